@@ -1,0 +1,157 @@
+#include "base/file.h"
+
+#include "base/memory.h"
+#include "base/scan.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void close_keeping_errno(int fd)
+{
+    int saved = errno;
+    close(fd);
+    errno = saved;
+}
+
+bool file_read_short(const char *path, char *text, size_t size)
+{
+    text[0] = '\0';
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t length = read(fd, text, size - 1);
+    close_keeping_errno(fd);
+    if (length < 0)
+        return false;
+    while (length > 0 && text[length - 1] == '\n')
+        length--;
+    text[length] = '\0';
+    return true;
+}
+
+bool file_read_u64(const char *path, uint64_t *value)
+{
+    char text[32];
+    const char *cursor = text;
+    if (!file_read_short(path, text, sizeof(text)))
+        return false;
+    errno = ENODATA;
+    return scan_u64(&cursor, value);
+}
+
+bool file_read_all(const char *path, size_t limit, struct buffer *out)
+{
+    enum { CHUNK = 8192 };
+    buffer_truncate(out, 0);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t length;
+    while ((length = read(fd, buffer_reserve(out, CHUNK), CHUNK)) > 0) {
+        buffer_truncate(out, out->size + (size_t)length);
+        if (out->size > limit) {
+            errno = EFBIG;
+            break;
+        }
+    }
+    close_keeping_errno(fd);
+    return length == 0;
+}
+
+size_t file_write_all(int fd, const void *data, size_t size)
+{
+    size_t written = 0;
+    while (written < size) {
+        ssize_t length = write(fd, (const char *)data + written, size - written);
+        if (length < 0 && errno == EINTR)
+            continue;
+        if (length <= 0)
+            break;
+        written += (size_t)length;
+    }
+    return written;
+}
+
+int file_replace(const char *path, const void *data, size_t size, struct error *err)
+{
+    char *draft = xformat("%s.%d.tmp", path, (int)getpid());
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    bool done = fd >= 0 && file_write_all(fd, data, size) == size;
+    if (done)
+        done = close(fd) == 0 && rename(draft, path) == 0;
+    else if (fd >= 0)
+        close_keeping_errno(fd);
+    if (!done) {
+        error_from_errno(err, "cannot write %s", path);
+        unlink(draft);
+    }
+    free(draft);
+    return done ? 0 : -1;
+}
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool folder_exists(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int folder_create(const char *path, struct error *err)
+{
+    if (mkdir(path, 0777) == 0)
+        return 0;
+    int code = errno;
+    if (folder_exists(path))
+        return 0;
+    const char *slash = strrchr(path, '/');
+    if (code == ENOENT && slash && slash != path) {
+        char *parent = xformat("%.*s", (int)(slash - path), path);
+        int status = folder_create(parent, err);
+        free(parent);
+        if (status < 0 || mkdir(path, 0777) == 0)
+            return status;
+        code = errno;
+        if (folder_exists(path))
+            return 0;
+    }
+    errno = code == EEXIST ? ENOTDIR : code;
+    return error_from_errno(err, "cannot create the folder %s", path);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+bool folder_list(const char *path, struct name_list *names)
+{
+    *names = (struct name_list){0};
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            *ARRAY_PUSH(*names) = xstrdup(entry->d_name);
+    closedir(folder);
+    if (names->count)
+        qsort(names->items, names->count, sizeof(*names->items), compare_names);
+    return true;
+}
+
+void name_list_free(struct name_list *names)
+{
+    ARRAY_EACH (name, *names)
+        free(*name);
+    free(names->items);
+    *names = (struct name_list){0};
+}

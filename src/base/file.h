@@ -1,0 +1,35 @@
+/* Files and folders. Unless there is a struct error, a failure leaves its cause in errno. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Reads the start of a file, in one call, as a string without trailing newlines. */
+bool file_read_short(const char *path, char *text, size_t size);
+bool file_read_u64(const char *path, uint64_t *value);
+/* Reads a whole file, and refuses one of more than `limit` bytes with EFBIG. */
+bool file_read_all(const char *path, size_t limit, struct buffer *out);
+
+/* Returns how much was written, which is less than `size` only after an error. */
+size_t file_write_all(int fd, const void *data, size_t size);
+/* Readers see the old contents or the new, never a part. */
+int file_replace(const char *path, const void *data, size_t size, struct error *err);
+
+bool file_exists(const char *path);
+bool folder_exists(const char *path);
+/* Like mkdir -p. */
+int folder_create(const char *path, struct error *err);
+
+struct name_list {
+    char **items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Lists a folder in natural order ("cpu2" before "cpu10"), without "." and "..". */
+bool folder_list(const char *path, struct name_list *names);
+void name_list_free(struct name_list *names);

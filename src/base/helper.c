@@ -1,0 +1,97 @@
+#include "base/helper.h"
+
+#include "base/clock.h"
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char *argument_area;
+static size_t argument_area_size;
+
+void helper_remember_arguments(int argc, char **argv)
+{
+    argument_area = argv[0];
+    argument_area_size = (size_t)(argv[argc - 1] - argv[0]) + strlen(argv[argc - 1]) + 1;
+}
+
+static size_t append_word(size_t used, const char *word)
+{
+    size_t size = strlen(word) + 1;
+    if (used + size > argument_area_size)
+        return used;
+    memcpy(argument_area + used, word, size);
+    return used + size;
+}
+
+void helper_rename(const char *name, char *const *words)
+{
+    prctl(PR_SET_NAME, name);
+    if (!argument_area)
+        return;
+    memset(argument_area, 0, argument_area_size);
+    size_t used = append_word(0, name);
+    for (; words && *words; words++)
+        used = append_word(used, *words);
+}
+
+struct kept_descriptors {
+    const int *fds;
+    size_t count;
+};
+
+static void close_unless_kept(int fd, void *context)
+{
+    const struct kept_descriptors *kept = context;
+    for (size_t i = 0; i < kept->count; i++)
+        if (kept->fds[i] == fd)
+            return;
+    /* The listing's own descriptor is among them. A folder held open harms no one. */
+    if (fd > STDERR_FILENO && !(fcntl(fd, F_GETFL) & O_DIRECTORY))
+        close(fd);
+}
+
+void helper_drop_descriptors(const int *keep, size_t count)
+{
+    struct kept_descriptors kept = {keep, count};
+    if (!process_each_number("/proc/self/fd", close_unless_kept, &kept))
+        for (int fd = 0; fd < 1024; fd++)
+            close_unless_kept(fd, &kept);
+
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (null < 0)
+            close(fd);
+        else
+            dup2(null, fd);
+    }
+    if (null > STDERR_FILENO)
+        close(null);
+}
+
+void helper_die_with(pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(0);
+}
+
+bool helper_reap(pid_t pid, double deadline, int *status)
+{
+    /* Every caller has SIGCHLD blocked, so it waits here as a pending signal. */
+    sigset_t child_ended;
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    for (;;) {
+        pid_t reaped = waitpid(pid, status, WNOHANG);
+        double left = deadline - clock_monotonic();
+        if (reaped != 0 || left <= 0)
+            return reaped == pid;
+        struct timespec pause = clock_timespec(left < 0.02 ? left : 0.02);
+        sigtimedwait(&child_ended, NULL, &pause);
+    }
+}

@@ -1,0 +1,17 @@
+/* What jobmeter's own forked processes do to themselves, to stay out of the job's way. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* Call once from main: helper_rename writes over the original arguments. */
+void helper_remember_arguments(int argc, char **argv);
+/* Sets what ps shows: `name`, then the `words` (NULL-terminated, or NULL) as far as they fit. */
+void helper_rename(const char *name, char *const *words);
+/* Closes every descriptor but those in `keep`, and points 0, 1 and 2 at /dev/null. */
+void helper_drop_descriptors(const int *keep, size_t count);
+/* Has the kernel kill this process when `parent` ends. */
+void helper_die_with(pid_t parent);
+/* Reaps a child that has been told to end, unless it is still there at the monotonic `deadline`. */
+bool helper_reap(pid_t pid, double deadline, int *status);

@@ -1,0 +1,138 @@
+#include "base/json.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LARGEST_EXACT_INTEGER 9e15
+
+void json_setup(void)
+{
+    json_set_alloc_funcs(xmalloc, free);
+}
+
+json_t *json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    struct buffer clean = {0};
+    text_append_utf8(&clean, text);
+    string = json_string(buffer_text(&clean));
+    buffer_free(&clean);
+    return string;
+}
+
+json_t *json_textf(const char *format, ...)
+{
+    char text[4096];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    return json_text(text);
+}
+
+json_t *json_figure(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    if (fabs(value) >= LARGEST_EXACT_INTEGER)
+        return json_real(value);
+    double scale = 1e6;
+    while (fabs(value) * scale < 1e5 && scale < 1e15)
+        scale *= 10;
+    double rounded = value == floor(value) ? value : round(value * scale) / scale;
+    return rounded == floor(rounded) ? json_integer((json_int_t)rounded) : json_real(rounded);
+}
+
+void json_put(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new(object, key, value ? value : json_null());
+}
+
+void json_put_text(json_t *object, const char *key, const char *text)
+{
+    json_put(object, key, json_text(text));
+}
+
+void json_put_number(json_t *object, const char *key, double value)
+{
+    json_put(object, key, json_figure(value));
+}
+
+json_t *json_child_object(json_t *object, const char *key)
+{
+    if (!json_is_object(json_object_get(object, key)))
+        json_put(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+json_t *json_child_array(json_t *object, const char *key)
+{
+    if (!json_is_array(json_object_get(object, key)))
+        json_put(object, key, json_array());
+    return json_object_get(object, key);
+}
+
+json_t *json_at(const json_t *root, const char *path)
+{
+    json_t *value = (json_t *)root;
+    for (path += *path == '/'; value && *path; path += *path == '/') {
+        char key[128];
+        size_t length = strcspn(path, "/");
+        if (length >= sizeof(key))
+            return NULL;
+        memcpy(key, path, length);
+        key[length] = '\0';
+        value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10)) : json_object_get(value, key);
+        path += length;
+    }
+    return value;
+}
+
+double json_number_at(const json_t *root, const char *path)
+{
+    const json_t *value = json_at(root, path);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+int json_int_at(const json_t *root, const char *path, int fallback)
+{
+    double value = json_number_at(root, path);
+    return fabs(value) < 2e9 ? (int)value : fallback;
+}
+
+const char *json_text_at(const json_t *root, const char *path, const char *fallback)
+{
+    const char *text = json_string_value(json_at(root, path));
+    return text ? text : fallback;
+}
+
+bool json_true_at(const json_t *root, const char *path)
+{
+    return json_is_true(json_at(root, path));
+}
+
+static int append_piece(const char *piece, size_t size, void *out)
+{
+    buffer_append(out, piece, size);
+    return 0;
+}
+
+void json_append_compact(struct buffer *out, const json_t *value)
+{
+    json_dump_callback(value, append_piece, out, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
+void json_append_indented(struct buffer *out, const json_t *value)
+{
+    json_dump_callback(value, append_piece, out, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    buffer_add(out, "\n");
+}

@@ -1,0 +1,101 @@
+/* The settings: one table declares them, for files, variables, flags, help and docs alike. */
+#pragma once
+
+#include "base/error.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+
+enum setting_id {
+    SETTING_OUTPUT_DIR,
+    SETTING_NAME,
+    SETTING_RUN_ID,
+    SETTING_INTERVAL,
+    SETTING_TIMEOUT,
+    SETTING_KILL_AFTER,
+    SETTING_SUMMARY,
+    SETTING_QUIET,
+    SETTING_PUE,
+    SETTING_POWER_OVERHEAD,
+    SETTING_EMISSIONS_FACTOR,
+    SETTING_PRICE_FACTOR,
+    SETTING_PRICE_UNIT,
+    SETTING_GPU_HOUR_PRICE,
+    SETTING_CORE_WATTS,
+    SETTING_MEMORY_WATTS,
+    SETTING_SYSFS,
+    SETTING_PROCFS,
+    SETTING_COUNT,
+};
+
+enum setting_type {
+    SETTING_IS_TEXT,
+    SETTING_IS_PATH,
+    SETTING_IS_FOLDER, /* A path that must exist. */
+    SETTING_IS_FILE_NAME,
+    SETTING_IS_NUMBER,
+    SETTING_IS_DURATION,
+    SETTING_IS_SWITCH,
+    SETTING_IS_CHOICE, /* One of the words in its placeholder. */
+};
+
+/* A command takes the flags of the groups that it names. */
+enum setting_group {
+    SETTINGS_FOLDER = 1 << 0,
+    SETTINGS_RUN = 1 << 1,
+    SETTINGS_FACTORS = 1 << 2,
+    SETTINGS_ROOTS = 1 << 3,
+    SETTINGS_ALL = (1 << 4) - 1,
+};
+
+/* Weakest first. */
+enum setting_source {
+    SETTING_FROM_DEFAULT,
+    SETTING_FROM_FILE,
+    SETTING_FROM_VARIABLE,
+    SETTING_FROM_FLAG,
+};
+
+struct setting {
+    const char *key;
+    const char *placeholder;
+    const char *fallback; /* NULL: unset by default. */
+    const char *help;
+    double minimum, maximum;
+    enum setting_type type;
+    enum setting_group group;
+    char letter;
+};
+
+extern const struct setting setting_table[SETTING_COUNT];
+
+struct setting_value {
+    char *text;    /* NULL if unset. */
+    double number; /* NAN if unset; 1 or 0 for a switch. */
+    char *origin;  /* As the user would name it: "./.jobmeter.ini, line 3". */
+    enum setting_source source;
+};
+
+struct settings {
+    struct setting_value values[SETTING_COUNT];
+};
+
+void settings_init(struct settings *settings);
+void settings_free(struct settings *settings);
+
+/* Checks `text` and keeps it, unless a stronger source has spoken. An empty text means the default. */
+int settings_assign(struct settings *settings, enum setting_id id, const char *text, enum setting_source source,
+                    const char *origin, struct error *err);
+/* Ignores case, and takes '-' for '_'. Returns -1 if there is no such setting. */
+int setting_find(const char *key);
+/* The key that `typed` may have meant, or NULL. */
+const char *setting_suggest(const char *typed);
+/* Reads the user's file, the folder's file and the JOBMETER_ variables. */
+int settings_load(struct settings *settings, struct error *err);
+
+const char *settings_text(const struct settings *settings, enum setting_id id);
+double settings_number(const struct settings *settings, enum setting_id id);
+bool settings_switch(const struct settings *settings, enum setting_id id);
+bool settings_is_default(const struct settings *settings, enum setting_id id);
+/* The value as JSON of its own type. */
+json_t *settings_json(const struct settings *settings, enum setting_id id);

@@ -1,0 +1,144 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+bool text_equal(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    size_t suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+bool text_is_one_of(const char *text, const char *const *words)
+{
+    for (; *words; words++)
+        if (text_equal(text, *words))
+            return true;
+    return false;
+}
+
+const char *text_basename(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+void text_copy(char *to, size_t size, const char *from)
+{
+    size_t length = strnlen(from, size - 1);
+    memmove(to, from, length);
+    to[length] = '\0';
+}
+
+char *text_trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+/* The length of the UTF-8 character at `text`, or 0 if there is none. */
+static size_t character_length(const char *text)
+{
+    const unsigned char *byte = (const unsigned char *)text;
+    if (byte[0] < 0x80)
+        return 1;
+    if (byte[0] < 0xC2 || byte[0] > 0xF4)
+        return 0;
+    size_t length = byte[0] < 0xE0 ? 2 : byte[0] < 0xF0 ? 3 : 4;
+    unsigned code = byte[0] & (0xFFU >> (length + 1));
+    for (size_t i = 1; i < length; i++) {
+        if ((byte[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (byte[i] & 0x3FU);
+    }
+    bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+    bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+    return overlong || surrogate || code > 0x10FFFF ? 0 : length;
+}
+
+void text_append_utf8(struct buffer *out, const char *text)
+{
+    while (*text) {
+        const char *start = text;
+        for (size_t length; *text && (length = character_length(text));)
+            text += length;
+        buffer_append(out, start, (size_t)(text - start));
+        if (*text) {
+            buffer_add(out, "\xEF\xBF\xBD");
+            text++;
+        }
+    }
+}
+
+void text_make_printable(char *text)
+{
+    while (*text) {
+        const unsigned char *byte = (const unsigned char *)text;
+        size_t length = character_length(text);
+        bool control = byte[0] < 0x20 || byte[0] == 0x7F || (length == 2 && byte[0] == 0xC2 && byte[1] < 0xA0);
+        if (!length || control) {
+            *text = isspace(byte[0]) ? ' ' : '?';
+            length = 1;
+        }
+        text += length;
+    }
+}
+
+void text_append_quoted(struct buffer *out, const char *word)
+{
+    bool plain = *word != '\0';
+    for (const char *c = word; *c; c++)
+        plain = plain && (isalnum((unsigned char)*c) || strchr("_-+=.,:/@%", *c));
+    if (plain) {
+        buffer_add(out, word);
+        return;
+    }
+    buffer_add(out, "'");
+    for (const char *c = word; *c; c++) {
+        if (*c == '\'')
+            buffer_add(out, "'\\''");
+        else
+            buffer_append(out, c, 1);
+    }
+    buffer_add(out, "'");
+}
+
+static int folded(char c)
+{
+    return c == '-' ? '_' : tolower((unsigned char)c);
+}
+
+static bool within_edits(const char *a, const char *b, int edits)
+{
+    while (*a && folded(*a) == folded(*b)) {
+        a++;
+        b++;
+    }
+    if (!*a && !*b)
+        return true;
+    if (edits == 0)
+        return false;
+    bool swapped = *a && *b && a[1] && b[1] && folded(a[0]) == folded(b[1]) && folded(a[1]) == folded(b[0]);
+    return (*a && within_edits(a + 1, b, edits - 1)) || (*b && within_edits(a, b + 1, edits - 1)) ||
+           (*a && *b && within_edits(a + 1, b + 1, edits - 1)) || (swapped && within_edits(a + 2, b + 2, edits - 1));
+}
+
+bool text_resembles(const char *typed, const char *known)
+{
+    return within_edits(typed, known, strlen(known) > 5 ? 2 : 1);
+}

@@ -1,0 +1,27 @@
+/* Small string tools, and the cleaning of text that comes from outside. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* `words` ends with NULL. */
+bool text_is_one_of(const char *text, const char *const *words);
+const char *text_basename(const char *path);
+/* Cuts to fit, and always terminates. */
+void text_copy(char *to, size_t size, const char *from);
+char *text_trim(char *text);
+
+/* Appends `text` with U+FFFD in place of each byte that is not UTF-8. */
+void text_append_utf8(struct buffer *out, const char *text);
+/* Replaces control characters and broken UTF-8 with '?', so that a name cannot drive a terminal. */
+void text_make_printable(char *text);
+/* Appends `word` so that a shell reads it back as one word. */
+void text_append_quoted(struct buffer *out, const char *word);
+
+/* Whether `typed` is probably a misspelling of `known`. Ignores case, and takes '-' for '_'. */
+bool text_resembles(const char *typed, const char *known);

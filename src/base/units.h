@@ -1,0 +1,28 @@
+/* Quantities as people write them. An unknown (NAN) one reads "unknown". */
+#pragma once
+
+#include <stdbool.h>
+
+#define KIB 1024.0
+#define MIB (1024.0 * KIB)
+#define GIB (1024.0 * MIB)
+#define JOULES_PER_KWH 3.6e6
+
+/* Returned by value, so that several can go into one printf. */
+struct quantity {
+    char text[48];
+};
+
+/* About three significant digits, without an exponent: 0.0123, 1.23, 123, 12345. */
+struct quantity format_number(double value);
+struct quantity format_percent(double percent);
+struct quantity format_bytes(double bytes);
+struct quantity format_duration(double seconds);
+struct quantity format_energy(double joules);
+struct quantity format_power(double watts);
+struct quantity format_mass(double grams);
+
+/* A plain finite decimal number, and nothing after it. */
+bool parse_number(const char *text, double *value);
+/* Seconds, or numbers with ms, s, m, h or d: "0.5", "500ms", "1h30m". */
+bool parse_duration(const char *text, double *seconds);

@@ -1,0 +1,40 @@
+/* A number together with how far it can be trusted. Unknown is not zero: its value is NAN. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* Best first. */
+enum quality {
+    QUALITY_MEASURED,
+    QUALITY_ESTIMATED,
+    QUALITY_PARTIAL,
+    QUALITY_SUSPECT,
+    QUALITY_UNAVAILABLE,
+};
+
+struct figure {
+    double value;
+    enum quality quality;
+    char reason[320];
+    bool empty; /* The start of a sum, to which nothing has been added. */
+};
+
+/* The start of a sum or a maximum. */
+struct figure figure_none(const char *reason_if_it_stays_empty);
+struct figure figure_measured(double value);
+struct figure figure_unavailable(const char *format, ...) PRINTF_LIKE(1);
+/* `value` if it is known, or else unavailable for that reason. */
+struct figure figure_or(double value, const char *reason);
+bool figure_known(struct figure figure);
+
+/* Lowers the quality, unless it is already as low. */
+struct figure figure_label(struct figure figure, enum quality quality, const char *format, ...) PRINTF_LIKE(3);
+/* A value worked out from `source`, which is no better than it. */
+struct figure figure_derive(struct figure source, double value);
+/* With one part unknown, these give the other, labelled partial. */
+struct figure figure_add(struct figure a, struct figure b);
+struct figure figure_larger(struct figure a, struct figure b);
+
+const char *quality_name(enum quality quality);

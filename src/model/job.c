@@ -1,0 +1,33 @@
+#include "model/job.h"
+
+#include <sys/wait.h>
+
+#define TIMED_OUT_STATUS 124
+
+bool job_is_outsider(const struct job *job, pid_t pid)
+{
+    for (int i = 0; i < job->outsider_count; i++)
+        if (job->outsiders[i] == pid)
+            return true;
+    return false;
+}
+
+void job_add_outsider(struct job *job, pid_t pid)
+{
+    if (pid > 0 && job->outsider_count < MOST_OUTSIDERS)
+        job->outsiders[job->outsider_count++] = pid;
+}
+
+void job_forget_outsider(struct job *job, pid_t pid)
+{
+    for (int i = 0; i < job->outsider_count; i++)
+        if (job->outsiders[i] == pid)
+            job->outsiders[i] = job->outsiders[--job->outsider_count];
+}
+
+int job_exit_code(const struct job *job)
+{
+    if (job->timed_out)
+        return TIMED_OUT_STATUS;
+    return WIFSIGNALED(job->wait_status) ? 128 + WTERMSIG(job->wait_status) : WEXITSTATUS(job->wait_status);
+}

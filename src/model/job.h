@@ -1,0 +1,47 @@
+/* What a supervisor knows of its job. It is plain data, and always complete, so the latest copy is all one needs. */
+#pragma once
+
+#include "base/process.h"
+#include "model/usage.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#define MOST_OUTSIDERS 64
+
+enum job_stage {
+    JOB_PENDING,
+    JOB_RUNNING,
+    JOB_ENDED,
+};
+
+struct job {
+    enum job_stage stage;
+    int rank;
+    pid_t supervisor;
+    pid_t pid;
+    /* The supervisor's children that are not the job's: its helpers, and any that it inherited through exec. */
+    pid_t outsiders[MOST_OUTSIDERS];
+    int outsider_count;
+
+    double started, ended; /* Monotonic. */
+    int wait_status;
+    bool timed_out;
+
+    /* Exact totals of the processes that the supervisor has reaped, and of those that they reaped. */
+    struct usage reaped;
+    double largest_resident_bytes;
+    double voluntary_switches, involuntary_switches;
+
+    /* The command's own process, without its children, as it ended. */
+    char name[PROCESS_NAME_SIZE];
+    double own_cpu_seconds;
+
+    double supervisor_cpu_seconds;
+};
+
+bool job_is_outsider(const struct job *job, pid_t pid);
+void job_add_outsider(struct job *job, pid_t pid);
+void job_forget_outsider(struct job *job, pid_t pid);
+/* As a shell would report it: 128 plus the number of a fatal signal. After a timeout, 124. */
+int job_exit_code(const struct job *job);

@@ -1,0 +1,43 @@
+/* The metric table, which is written out in metrics.def. */
+#pragma once
+
+enum metric_kind {
+    METRIC_GAUGE,   /* A level. */
+    METRIC_COUNTER, /* A total since the first reading, which never falls. */
+};
+
+/* What the entity of a series names. */
+enum metric_scope {
+    SCOPE_NODE,       /* Nothing: it is empty. */
+    SCOPE_RANK,       /* A rank's number. */
+    SCOPE_PROGRAM,    /* "RANK/NAME". */
+    SCOPE_CORE,       /* A CPU's number. */
+    SCOPE_DISK,       /* A block device. */
+    SCOPE_FILESYSTEM, /* A folder on it. */
+    SCOPE_INTERFACE,  /* A network interface. */
+    SCOPE_ZONE,       /* An energy meter. */
+    SCOPE_GPU,        /* A GPU's UUID. */
+};
+
+enum metric_id {
+#define METRIC(id, ...) METRIC_##id,
+#include "model/metrics.def"
+#undef METRIC
+    METRIC_COUNT,
+};
+
+struct metric {
+    const char *name;
+    const char *unit;
+    enum metric_kind kind;
+    enum metric_scope scope;
+    double step;
+    double pace;
+    const char *help;
+};
+
+extern const struct metric metric_table[METRIC_COUNT];
+
+/* Returns -1 for a name that this version does not know. */
+int metric_find(const char *name);
+const char *metric_scope_name(enum metric_scope scope);

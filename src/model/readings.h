@@ -1,0 +1,36 @@
+/* The latest value of each series, where sensors put them and consumers take them. */
+#pragma once
+
+#include "base/memory.h"
+#include "model/metric.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MOST_SERIES 16384
+
+struct reading {
+    enum metric_id metric;
+    char *entity;
+    double value;
+    bool fresh; /* Set since the last readings_settle. */
+    bool has_raw;
+    uint64_t raw; /* The counter as its source last showed it. */
+};
+
+struct readings {
+    ARRAY(struct reading) series;
+    json_t *records; /* Facts that are no time series, not yet taken. NULL if none. */
+};
+
+/* The number of a series, which stays valid. Sensors look it up once. Beyond MOST_SERIES it is -1, which is ignored. */
+int readings_series(struct readings *readings, enum metric_id metric, const char *entity);
+void readings_set(struct readings *readings, int series, double value);
+/* For a source's counter with any origin: adds its rise, times `scale`. A fall (a reset, a hotplug) adds nothing. */
+void readings_count(struct readings *readings, int series, uint64_t raw, double scale);
+/* Queues a new record for the caller to fill. A later one of the same kind and id replaces it. */
+json_t *readings_record(struct readings *readings, const char *kind, const char *id);
+/* Marks every value as taken, and drops the records. */
+void readings_settle(struct readings *readings);
+void readings_free(struct readings *readings);

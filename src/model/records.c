@@ -1,0 +1,37 @@
+#include "model/records.h"
+
+#include "base/json.h"
+
+json_t *record_new(const char *kind, const char *id)
+{
+    json_t *record = json_object();
+    json_put_text(record, "record", kind);
+    if (*id)
+        json_put_text(record, "id", id);
+    return record;
+}
+
+void records_put(json_t *set, json_t *record)
+{
+    const char *kind = json_text_at(record, "record", NULL);
+    if (kind)
+        json_object_set(json_child_object(set, kind), json_text_at(record, "id", ""), record);
+}
+
+json_t *records_get(const json_t *set, const char *kind, const char *id)
+{
+    return json_object_get(records_of(set, kind), id);
+}
+
+json_t *records_of(const json_t *set, const char *kind)
+{
+    return json_object_get(set, kind);
+}
+
+json_t *record_fields(const json_t *record)
+{
+    json_t *fields = record ? json_deep_copy(record) : json_object();
+    json_object_del(fields, "record");
+    json_object_del(fields, "id");
+    return fields;
+}

@@ -1,0 +1,29 @@
+/* Records hold a node's facts that are no time series, as JSON objects. docs/file-format.md lists their fields.
+ * A set of records keeps the latest for each kind and id, so that writing one again is harmless. */
+#pragma once
+
+#include <jansson.h>
+
+#define RECORD_RUN "run"
+#define RECORD_HOST "host"
+#define RECORD_RECORDER "recorder"
+#define RECORD_ALLOCATION "allocation"
+#define RECORD_START "start"
+#define RECORD_END "end"
+#define RECORD_REMAINDER "remainder"
+#define RECORD_GPU "gpu"
+#define RECORD_DRIVER "driver"
+#define RECORD_INTERFACE "interface"
+#define RECORD_SENSOR "sensor"
+#define RECORD_TROUBLE "trouble"
+#define RECORD_CLOSE "close"
+
+json_t *record_new(const char *kind, const char *id);
+
+/* `set` is an object of kinds, each an object of ids. Keeps a reference to `record`; ignores a malformed one. */
+void records_put(json_t *set, json_t *record);
+json_t *records_get(const json_t *set, const char *kind, const char *id);
+/* All of one kind, keyed by id, or NULL. */
+json_t *records_of(const json_t *set, const char *kind);
+/* A copy without the kind and id, or an empty object if `record` is NULL. */
+json_t *record_fields(const json_t *record);

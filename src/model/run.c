@@ -1,0 +1,105 @@
+#include "model/run.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void run_init(struct run *run)
+{
+    *run = (struct run){.warnings = json_array()};
+}
+
+void run_free(struct run *run)
+{
+    ARRAY_EACH (node, run->nodes) {
+        ARRAY_EACH (series, node->series)
+            series_free(*series);
+        free(node->series.items);
+        json_decref(node->records);
+        free(node->host);
+        free(node->path);
+    }
+    free(run->nodes.items);
+    free(run->folder);
+    json_decref(run->warnings);
+    *run = (struct run){0};
+}
+
+struct node *run_add_node(struct run *run, const char *host, const char *path)
+{
+    struct node *node = ARRAY_PUSH(run->nodes);
+    *node = (struct node){
+        .host = xstrdup(host), .path = xstrdup(path), .records = json_object(), .started_unix = NAN, .interval = 1};
+    return node;
+}
+
+void run_warn(struct run *run, const char *format, ...)
+{
+    char text[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    json_array_append_new(run->warnings, json_text(text));
+}
+
+const char *run_state_name(enum run_state state)
+{
+    static const char *const names[] = {"complete", "running", "interrupted"};
+    return names[state];
+}
+
+struct series *node_add_series(struct node *node, enum metric_id metric, const char *entity)
+{
+    struct series *series = series_new(metric, entity, node->interval);
+    *ARRAY_PUSH(node->series) = series;
+    return series;
+}
+
+const struct series *node_next_series(const struct node *node, enum metric_id metric, size_t *cursor)
+{
+    while (*cursor < node->series.count) {
+        const struct series *series = node->series.items[(*cursor)++];
+        if (series->metric == metric && series->count)
+            return series;
+    }
+    return NULL;
+}
+
+const struct series *node_series(const struct node *node, enum metric_id metric, const char *entity)
+{
+    size_t cursor = 0;
+    for (const struct series *series; (series = node_next_series(node, metric, &cursor));)
+        if (!entity || text_equal(series->entity, entity))
+            return series;
+    return NULL;
+}
+
+static double add_known(double sum, double more)
+{
+    return isnan(sum) ? more : isnan(more) ? sum : sum + more;
+}
+
+double node_total(const struct node *node, enum metric_id metric)
+{
+    double total = NAN;
+    size_t cursor = 0;
+    for (const struct series *series; (series = node_next_series(node, metric, &cursor));)
+        total = add_known(total, series_total(series));
+    return total;
+}
+
+struct stats node_sum_between(const struct node *node, enum metric_id metric, double from, double to)
+{
+    struct stats sum = {NAN, NAN, NAN, 0};
+    size_t cursor = 0;
+    for (const struct series *series; (series = node_next_series(node, metric, &cursor));) {
+        struct stats one = series_between(series, from, to);
+        sum = (struct stats){add_known(sum.minimum, one.minimum), add_known(sum.maximum, one.maximum),
+                             add_known(sum.mean, one.mean), fmax(sum.seconds, one.seconds)};
+    }
+    return sum;
+}

@@ -1,0 +1,51 @@
+/* A run as read from its files. Every source of data is read into this, and every report is made from it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "model/series.h"
+
+#include <jansson.h>
+
+enum run_state {
+    RUN_COMPLETE,
+    RUN_RUNNING,
+    RUN_INTERRUPTED,
+};
+
+struct node {
+    char *host;
+    char *path; /* The file that it came from. */
+    json_t *records;
+    ARRAY(struct series *) series;
+    enum run_state state;
+    double origin;       /* The job's start on the recording's clock. Series count from here. */
+    double started_unix; /* NAN if unknown. */
+    double seconds;      /* Until the job ended, or else until the last sample. */
+    double interval;     /* The longest planned time between samples. */
+    size_t samples;
+    bool lost_samples; /* To damage or a failed write. */
+};
+
+struct run {
+    char *folder; /* NULL if it has none. */
+    ARRAY(struct node) nodes;
+    json_t *warnings;
+};
+
+void run_init(struct run *run);
+void run_free(struct run *run);
+/* Moves the earlier nodes. */
+struct node *run_add_node(struct run *run, const char *host, const char *path);
+void run_warn(struct run *run, const char *format, ...) PRINTF_LIKE(2);
+const char *run_state_name(enum run_state state);
+
+struct series *node_add_series(struct node *node, enum metric_id metric, const char *entity);
+/* NULL if it has no readings. A NULL entity matches any. */
+const struct series *node_series(const struct node *node, enum metric_id metric, const char *entity);
+/* Walks the series of a metric: start `cursor` at 0, and stop at NULL. */
+const struct series *node_next_series(const struct node *node, enum metric_id metric, size_t *cursor);
+/* A counter's total over all its entities, or NAN. */
+double node_total(const struct node *node, enum metric_id metric);
+/* Means, minima and maxima summed over the metric's entities. */
+struct stats node_sum_between(const struct node *node, enum metric_id metric, double from, double to);

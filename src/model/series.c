@@ -1,0 +1,160 @@
+#include "model/series.h"
+
+#include <math.h>
+
+/* Counters move in steps of up to 10 ms, so a rate over less time than this would be noise. */
+#define SHORTEST_RATE_SECONDS 0.09
+#define LONGEST_RUN_SECONDS 1e10
+
+struct series *series_new(enum metric_id metric, const char *entity, double interval)
+{
+    struct series *series = xcalloc(1, sizeof(*series));
+    series->metric = metric;
+    series->entity = xstrdup(entity);
+    series->longest_step = 2.5 * fmax(interval, metric_table[metric].pace) + 0.5;
+    series->bucket_seconds = SERIES_FINEST_SECONDS;
+    series->minimum = series->maximum = NAN;
+    return series;
+}
+
+void series_free(struct series *series)
+{
+    if (!series)
+        return;
+    free(series->entity);
+    free(series->buckets.items);
+    free(series);
+}
+
+static void merge(struct bucket *into, struct bucket other)
+{
+    if (other.seconds <= 0)
+        return;
+    if (into->seconds <= 0) {
+        *into = other;
+        return;
+    }
+    into->minimum = fminf(into->minimum, other.minimum);
+    into->maximum = fmaxf(into->maximum, other.maximum);
+    into->seconds += other.seconds;
+    into->mean += (other.mean - into->mean) * other.seconds / into->seconds;
+}
+
+static void double_bucket_width(struct series *series)
+{
+    struct bucket *buckets = series->buckets.items;
+    for (size_t i = 1; i < series->buckets.count; i++) {
+        struct bucket moved = buckets[i];
+        buckets[i] = (struct bucket){0};
+        merge(&buckets[i / 2], moved);
+    }
+    series->buckets.count = (series->buckets.count + 1) / 2;
+    series->bucket_seconds *= 2;
+}
+
+static void cover(struct series *series, double from, double to, double level)
+{
+    from = fmax(from, 0);
+    if (to <= from)
+        return;
+    series->integral += level * (to - from);
+    series->covered_seconds += to - from;
+
+    while (to >= series->bucket_seconds * SERIES_BUCKETS)
+        double_bucket_width(series);
+    double width = series->bucket_seconds;
+    size_t last = (size_t)(to / width);
+    if (last >= series->buckets.count) {
+        ARRAY_RESERVE(series->buckets, last + 1);
+        series->buckets.count = last + 1;
+    }
+    for (size_t i = (size_t)(from / width); i <= last; i++) {
+        double seconds = fmin(to, (double)(i + 1) * width) - fmax(from, (double)i * width);
+        merge(&series->buckets.items[i], (struct bucket){(float)level, (float)level, (float)level, (float)seconds});
+    }
+}
+
+static void note_extreme(struct series *series, double level)
+{
+    series->minimum = fmin(series->minimum, level);
+    series->maximum = fmax(series->maximum, level);
+}
+
+static void add_level(struct series *series, double time, double value)
+{
+    note_extreme(series, value);
+    double since = series->count ? series->last_time : 0;
+    if (time - since <= series->longest_step)
+        cover(series, since, time, value);
+    else /* After a gap it stands for a moment only, so that a chart still shows it. */
+        cover(series, time - SERIES_FINEST_SECONDS / 2, time, value);
+}
+
+static void add_count(struct series *series, double time, double value)
+{
+    double elapsed = time - series->rate_time;
+    if (series->count && elapsed < SHORTEST_RATE_SECONDS)
+        return;
+    if (series->count && elapsed <= series->longest_step) {
+        double rate = fmax(value - series->rate_value, 0) / elapsed;
+        note_extreme(series, rate);
+        cover(series, series->rate_time, time, rate);
+    }
+    series->rate_time = time;
+    series->rate_value = value;
+}
+
+void series_add(struct series *series, double time, double value)
+{
+    if (!(fabs(time) < LONGEST_RUN_SECONDS) || !isfinite(value) || (series->count && time < series->last_time))
+        return;
+    if (metric_table[series->metric].kind == METRIC_COUNTER)
+        add_count(series, time, value);
+    else
+        add_level(series, time, value);
+    if (series->count++ == 0) {
+        series->first_time = time;
+        series->first_value = value;
+    }
+    series->last_time = time;
+    series->last_value = value;
+}
+
+double series_total(const struct series *series)
+{
+    return series && series->count ? series->last_value : NAN;
+}
+
+double series_mean(const struct series *series)
+{
+    return series && series->covered_seconds > 0 ? series->integral / series->covered_seconds : NAN;
+}
+
+double series_peak(const struct series *series)
+{
+    return series ? series->maximum : NAN;
+}
+
+struct stats series_between(const struct series *series, double from, double to)
+{
+    struct stats stats = {NAN, NAN, NAN, 0};
+    if (!series || !(to > from))
+        return stats;
+    double width = series->bucket_seconds;
+    double integral = 0;
+    for (size_t i = (size_t)fmin(fmax(from / width, 0), SERIES_BUCKETS); i < series->buckets.count; i++) {
+        const struct bucket *bucket = &series->buckets.items[i];
+        double share = (fmin(to, (double)(i + 1) * width) - fmax(from, (double)i * width)) / width;
+        if ((double)i * width >= to)
+            break;
+        if (bucket->seconds <= 0 || share < 1e-6)
+            continue;
+        stats.minimum = fmin(stats.minimum, bucket->minimum);
+        stats.maximum = fmax(stats.maximum, bucket->maximum);
+        stats.seconds += bucket->seconds * share;
+        integral += (double)bucket->mean * bucket->seconds * share;
+    }
+    if (stats.seconds > 0)
+        stats.mean = integral / stats.seconds;
+    return stats;
+}

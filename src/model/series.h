@@ -1,0 +1,51 @@
+/* One metric of one entity over a run, in bounded memory: exact totals, and at most SERIES_BUCKETS buckets.
+ * A gauge's level stands for the time since its last reading. A counter is kept as its rate, per second.
+ * Times are seconds since the job started. */
+#pragma once
+
+#include "base/memory.h"
+#include "model/metric.h"
+
+#include <stdbool.h>
+
+#define SERIES_BUCKETS 1200
+#define SERIES_FINEST_SECONDS 0.1
+
+struct bucket {
+    float minimum, maximum;
+    float mean;
+    float seconds; /* How much of the bucket the readings cover. */
+};
+
+/* Over some stretch of time. Where nothing was read, `seconds` is 0 and the rest NAN. */
+struct stats {
+    double minimum, maximum, mean;
+    double seconds;
+};
+
+struct series {
+    enum metric_id metric;
+    char *entity;
+    double longest_step; /* Readings further apart than this have a gap between them. */
+
+    size_t count;
+    double first_time, first_value;
+    double last_time, last_value;
+    double minimum, maximum;
+    double integral, covered_seconds;
+
+    double rate_time, rate_value; /* Where the counter's next rate is measured from. */
+    double bucket_seconds;
+    ARRAY(struct bucket) buckets;
+};
+
+struct series *series_new(enum metric_id metric, const char *entity, double interval);
+void series_free(struct series *series);
+/* Ignores a reading that is older than the last. */
+void series_add(struct series *series, double time, double value);
+
+/* These take NULL or an empty series, and then give NAN. */
+double series_total(const struct series *series);
+double series_mean(const struct series *series);
+double series_peak(const struct series *series);
+struct stats series_between(const struct series *series, double from, double to);

@@ -1,0 +1,30 @@
+/* The summary is a JSON tree, exactly as summary.json holds it, so a saved one serves wherever a new one does.
+ * docs/summary.md lists its fields. */
+#pragma once
+
+#include "base/error.h"
+#include "model/figure.h"
+
+#include <jansson.h>
+
+#define SUMMARY_SCHEMA 1
+
+/* An object in a summary, with the JSON pointer under which the quality of its figures is listed. */
+struct section {
+    json_t *summary;
+    json_t *object;
+    char pointer[96];
+};
+
+struct section section_root(json_t *summary);
+struct section section_child(struct section parent, const char *key);
+/* Appends an object to the array `key`. */
+struct section section_append(struct section parent, const char *key);
+/* Sets the number, and lists it under "quality" unless it is measured. */
+void section_put(struct section section, const char *key, struct figure figure);
+/* Lists a field that is no number under "quality". */
+void section_qualify(struct section section, const char *key, enum quality quality, const char *reason);
+
+/* Reads a number back, with its quality. The pointer has a leading slash: "/job/cpu_seconds". */
+struct figure summary_figure(const json_t *summary, const char *pointer_format, ...) PRINTF_LIKE(2);
+void summary_warn(json_t *summary, const char *format, ...) PRINTF_LIKE(2);
