@@ -1,0 +1,44 @@
+/* Run folders: DIR/NAME/RUN_ID. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <stdbool.h>
+
+#define SUMMARY_FILE "summary.json"
+
+struct run_folder {
+    char *path;
+    char *name;
+    char *id;        /* With a suffix, if the one asked for was taken. */
+    char *recording; /* The path of this node's file. */
+    int fd;          /* That file, open for appending. */
+};
+
+/* Makes a new folder and this node's empty recording in it. With a NULL `id`, that is the date and time. */
+int run_folder_create(struct run_folder *folder, const char *output_dir, const char *name, const char *id,
+                      const char *host, struct error *err);
+/* For a run that never started. */
+void run_folder_remove(const struct run_folder *folder);
+void run_folder_free(struct run_folder *folder);
+
+/* Where runs go when the default folder cannot be written. The caller frees it. */
+char *fallback_output_dir(void);
+/* Makes it if needed. It lies in a shared place, so it must be this user's own. */
+int fallback_output_dir_prepare(const char *path, struct error *err);
+bool fallback_output_dir_is_ours(const char *path);
+
+struct found_run {
+    char *path;
+    double started_unix;
+};
+
+struct found_runs {
+    struct found_run *items;
+    size_t count, capacity;
+};
+
+/* Adds the runs in a folder, which may be DIR, DIR/NAME or a run itself, and sorts them all, oldest first. */
+void runs_find(struct found_runs *runs, const char *folder);
+void runs_free(struct found_runs *runs);

@@ -1,0 +1,15 @@
+/* Whether the processes that write a recording still live, which tells a running run from an interrupted one. */
+#pragma once
+
+#include <jansson.h>
+#include <sys/types.h>
+
+enum liveness {
+    LIVENESS_UNKNOWN, /* They belong to another machine or container. */
+    LIVENESS_ALIVE,
+    LIVENESS_GONE,
+};
+
+/* Adds what identifies these processes, despite reused pids and reboots, to the recorder's record. */
+void liveness_describe(json_t *record, const pid_t *pids, size_t count);
+enum liveness liveness_check(const json_t *record);

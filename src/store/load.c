@@ -1,0 +1,172 @@
+#include "store/load.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "model/records.h"
+#include "store/liveness.h"
+#include "store/reader.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Allows for a network file system's caches, and for clocks that differ a little. */
+#define SILENCE_BEFORE_INTERRUPTED_SECONDS 90.0
+
+struct loader {
+    const struct recording *recording;
+    struct node *node;
+    struct series **series;
+    bool *looked_up;
+    double time;
+};
+
+static void on_frame(void *context, double monotonic, bool is_sample)
+{
+    struct loader *loader = context;
+    struct node *node = loader->node;
+    if (isnan(node->origin))
+        node->origin = monotonic;
+    loader->time = monotonic - node->origin;
+    node->seconds = fmax(node->seconds, loader->time);
+    node->samples += is_sample;
+}
+
+static void on_value(void *context, size_t number, double value)
+{
+    struct loader *loader = context;
+    if (!loader->looked_up[number]) {
+        const struct series_definition *definition = &loader->recording->series.items[number];
+        int metric = metric_find(definition->name);
+        if (metric >= 0)
+            loader->series[number] = node_add_series(loader->node, (enum metric_id)metric, definition->entity);
+        loader->looked_up[number] = true;
+    }
+    if (loader->series[number])
+        series_add(loader->series[number], loader->time, value);
+}
+
+static void read_samples(struct recording *recording, struct node *node)
+{
+    struct loader loader = {
+        .recording = recording,
+        .node = node,
+        .series = (struct series **)xcalloc(recording->series.count + 1, sizeof(struct series *)),
+        .looked_up = xcalloc(recording->series.count + 1, sizeof(bool)),
+    };
+    recording_replay(recording, (struct replay){on_frame, on_value, &loader});
+    free((void *)loader.series);
+    free(loader.looked_up);
+}
+
+/* The earliest or latest `key` among the records of a kind, or NAN. */
+static double extreme_of(const json_t *records, const char *kind, const char *key, double (*pick)(double, double))
+{
+    double extreme = NAN;
+    const char *id;
+    json_t *record;
+    json_object_foreach (records_of(records, kind), id, record)
+        extreme = pick(extreme, json_number_at(record, key));
+    return extreme;
+}
+
+static enum run_state state_of(const struct node *node)
+{
+    size_t ended = json_object_size(records_of(node->records, RECORD_END));
+    if (ended && ended >= json_object_size(records_of(node->records, RECORD_START)))
+        return RUN_COMPLETE;
+    if (records_of(node->records, RECORD_CLOSE))
+        return RUN_INTERRUPTED;
+    enum liveness liveness = liveness_check(records_get(node->records, RECORD_RECORDER, ""));
+    double silence = clock_unix() - (node->started_unix + node->seconds);
+    if (liveness == LIVENESS_UNKNOWN && silence < 2 * node->interval + SILENCE_BEFORE_INTERRUPTED_SECONDS)
+        return RUN_RUNNING;
+    return liveness == LIVENESS_ALIVE ? RUN_RUNNING : RUN_INTERRUPTED;
+}
+
+static void warn_of_damage(struct run *run, struct node *node, const struct recording *recording)
+{
+    const char *name = text_basename(node->path);
+    if (recording->read_error)
+        run_warn(run, "%s could not be read to its end: %s.", name, strerror(recording->read_error));
+    if (recording->damaged_places || recording->undecodable_blocks || recording->has_undefined_series)
+        run_warn(run, "%s is damaged or has a gap. The samples there are lost; the others are intact.", name);
+    /* A reader can catch a running recorder in the middle of a write. */
+    if (recording->cut_off && node->state != RUN_RUNNING)
+        run_warn(run, "%s is cut off in the middle of a block, whose samples are lost.", name);
+    if (recording->newer_blocks)
+        run_warn(run, "%s has parts that need a newer jobmeter. They are left out.", name);
+    node->lost_samples = recording->read_error || recording->damaged_places || recording->undecodable_blocks ||
+                         recording->has_undefined_series || recording->newer_blocks;
+}
+
+static char *host_of(const struct recording *recording, const char *path)
+{
+    const char *host = json_text_at(records_get(recording->records, RECORD_RUN, ""), "host", NULL);
+    const char *name = text_basename(path);
+    if (host)
+        return xstrdup(host);
+    return xformat("%.*s", (int)(strlen(name) - (text_ends_with(name, RECORDING_SUFFIX) ? strlen(RECORDING_SUFFIX) : 0)),
+                   name);
+}
+
+int load_recording(struct run *run, const char *path, const struct buffer *tail, struct error *err)
+{
+    struct recording recording;
+    if (recording_open(&recording, path, tail, err) < 0)
+        return -1;
+    path = path ? path : "";
+    if (recording.blocks == recording.newer_blocks) {
+        const char *why = recording.newer_blocks         ? "it was written by a newer jobmeter"
+                          : recording.read_error         ? strerror(recording.read_error)
+                          : !recording.source.file_size ? "it is empty"
+                          : recording.cut_off           ? "it is cut off before its first sample"
+                                                        : "it is no jobmeter recording, or all of it is damaged";
+        recording_close(&recording);
+        return error_set(err, "cannot read %s: %s", path, why);
+    }
+    char *host = host_of(&recording, path);
+    struct node *node = run_add_node(run, host, path);
+    free(host);
+    json_object_update(node->records, recording.records);
+    json_object_del(node->records, RECORD_SERIES);
+
+    const json_t *about = records_get(node->records, RECORD_RUN, "");
+    double interval = json_number_at(about, "interval_seconds");
+    node->interval = interval > 0 ? interval : 1;
+    node->origin = extreme_of(node->records, RECORD_START, "monotonic", fmin);
+    if (isnan(node->origin))
+        node->origin = extreme_of(node->records, RECORD_END, "started", fmin);
+    read_samples(&recording, node);
+    node->started_unix = json_number_at(about, "unix") + (node->origin - json_number_at(about, "monotonic"));
+
+    node->state = state_of(node);
+    double wall_seconds = extreme_of(node->records, RECORD_END, "monotonic", fmax) - node->origin;
+    if (node->state == RUN_COMPLETE && wall_seconds >= 0)
+        node->seconds = wall_seconds;
+    warn_of_damage(run, node, &recording);
+    recording_close(&recording);
+    return 0;
+}
+
+int load_run_folder(struct run *run, const char *folder, struct error *err)
+{
+    struct name_list names;
+    if (!folder_list(folder, &names))
+        return error_from_errno(err, "cannot read the folder %s", folder);
+    size_t before = run->nodes.count;
+    error_set(err, "%s holds no recording (*%s)", folder, RECORDING_SUFFIX);
+    ARRAY_EACH (name, names) {
+        if (!text_ends_with(*name, RECORDING_SUFFIX))
+            continue;
+        char *path = xformat("%s/%s", folder, *name);
+        if (load_recording(run, path, NULL, err) < 0)
+            run_warn(run, "%s.", err->message);
+        free(path);
+    }
+    name_list_free(&names);
+    if (!run->folder)
+        run->folder = xstrdup(folder);
+    return run->nodes.count > before ? 0 : -1;
+}

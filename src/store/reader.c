@@ -1,0 +1,223 @@
+#include "store/reader.h"
+
+#include "base/json.h"
+#include "base/scan.h"
+#include "model/readings.h"
+#include "model/records.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+static void take_lines(json_t *records, const char *text, size_t size)
+{
+    for (const char *end = text + size, *newline; (newline = memchr(text, '\n', (size_t)(end - text)));) {
+        json_t *record = json_loadb(text, (size_t)(newline - text), 0, NULL);
+        records_put(records, record);
+        json_decref(record);
+        text = newline + 1;
+    }
+}
+
+static void take_deflated_lines(json_t *records, const uint8_t *payload, size_t size)
+{
+    enum { CHUNK = 16384 };
+    struct buffer plain = {0};
+    z_stream stream = {.next_in = (Bytef *)payload, .avail_in = (uInt)size};
+    int status = inflateInit(&stream);
+    while (status == Z_OK && plain.size <= BLOCK_LARGEST_PAYLOAD) {
+        stream.next_out = (Bytef *)buffer_reserve(&plain, CHUNK);
+        stream.avail_out = CHUNK;
+        status = inflate(&stream, Z_NO_FLUSH);
+        buffer_truncate(&plain, stream.total_out);
+    }
+    inflateEnd(&stream);
+    if (status == Z_STREAM_END)
+        take_lines(records, buffer_text(&plain), plain.size);
+    buffer_free(&plain);
+}
+
+/* False for a block from a later release. */
+static bool take_records(json_t *records, const struct block_header *header, const uint8_t *payload)
+{
+    if (header->version != BLOCK_VERSION)
+        return false;
+    if (header->type == BLOCK_RECORDS)
+        take_lines(records, (const char *)payload, header->size);
+    else if (header->type == BLOCK_DEFLATED_RECORDS)
+        take_deflated_lines(records, payload, header->size);
+    else
+        return header->type == BLOCK_SAMPLES;
+    return true;
+}
+
+static void collect_definitions(struct recording *recording)
+{
+    const char *id;
+    json_t *record, *entry;
+    json_object_foreach (records_of(recording->records, RECORD_SERIES), id, record) {
+        const char *cursor = id;
+        uint64_t first;
+        size_t index;
+        if (!scan_u64(&cursor, &first) || first >= MOST_SERIES)
+            continue;
+        json_array_foreach (json_object_get(record, "series"), index, entry) {
+            size_t number = first + index;
+            if (number >= MOST_SERIES || !(json_number_at(entry, "2") > 0))
+                continue;
+            ARRAY_RESERVE(recording->series, number + 1);
+            if (number >= recording->series.count)
+                recording->series.count = number + 1;
+            recording->series.items[number] = (struct series_definition){
+                json_text_at(entry, "0", NULL), json_text_at(entry, "1", ""), json_number_at(entry, "2")};
+        }
+    }
+}
+
+static int open_source(struct block_source *source, const char *path, struct error *err)
+{
+    struct stat status;
+    /* Without O_NONBLOCK, a named pipe among the recordings would hang the reader. */
+    source->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (source->fd < 0 || fstat(source->fd, &status) < 0)
+        return error_from_errno(err, "cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_set(err, "cannot read %s: it is not a regular file", path);
+    source->file_size = status.st_size;
+    return 0;
+}
+
+int recording_open(struct recording *recording, const char *path, const struct buffer *tail, struct error *err)
+{
+    *recording = (struct recording){.source = {.fd = -1, .tail = tail}, .records = json_object()};
+    if (path && open_source(&recording->source, path, err) < 0) {
+        recording_close(recording);
+        return -1;
+    }
+    struct walker walker = {.source = recording->source};
+    struct block_header header;
+    const uint8_t *payload;
+    size_t damage_seen = 0, gaps = 0;
+    for (uint32_t expected = 0; walker_next(&walker, &header, &payload); expected = header.sequence + 1) {
+        recording->blocks++;
+        recording->newer_blocks += !take_records(recording->records, &header, payload);
+        /* Sequence 0 is a new writer. Any other jump, with no damage to explain it, is blocks that were never written. */
+        gaps += header.sequence != expected && header.sequence != 0 && walker.damaged_places == damage_seen;
+        damage_seen = walker.damaged_places;
+    }
+    recording->damaged_places = walker.damaged_places + gaps;
+    recording->cut_off = walker.cut_off;
+    recording->read_error = walker.read_error;
+    walker_free(&walker);
+    collect_definitions(recording);
+    return 0;
+}
+
+struct decoder {
+    struct recording *recording;
+    struct replay replay;
+    uint64_t *values; /* Unsigned, so that no input can overflow them. */
+    uint64_t microseconds;
+};
+
+static void deliver(struct decoder *decoder, size_t series)
+{
+    struct recording *recording = decoder->recording;
+    if (series >= recording->series.count || !recording->series.items[series].name) {
+        recording->has_undefined_series = true;
+        return;
+    }
+    double steps = (double)(int64_t)decoder->values[series], step = recording->series.items[series].step;
+    /* Dividing by 100 gives the double nearest to the decimal; multiplying by 0.01 may not. */
+    decoder->replay.value(decoder->replay.context, series, step < 1 ? steps / round(1 / step) : steps * step);
+}
+
+static bool decode_values(struct decoder *decoder, const uint8_t **cursor, const uint8_t *end)
+{
+    size_t series = 0;
+    for (uint64_t token; varint_read(cursor, end, &token);) {
+        enum token_kind kind = (enum token_kind)(token & 3);
+        uint64_t count = kind == TOKEN_CHANGE ? 1 : token >> 2;
+        if (kind == TOKEN_END || count > MOST_SERIES - series)
+            return kind == TOKEN_END;
+        if (kind == TOKEN_CHANGE)
+            decoder->values[series] += (uint64_t)zigzag_decode(token >> 2);
+        for (size_t i = 0; i < count && kind != TOKEN_ABSENT; i++)
+            deliver(decoder, series + i);
+        series += count;
+    }
+    return false;
+}
+
+static bool decode_frames(struct decoder *decoder, const uint8_t *cursor, const uint8_t *end)
+{
+    for (uint64_t head; cursor < end;) {
+        if (!varint_read(&cursor, end, &head))
+            return false;
+        decoder->microseconds += (uint64_t)zigzag_decode(head >> 1);
+        decoder->replay.frame(decoder->replay.context, (double)(int64_t)decoder->microseconds / 1e6, !(head & 1));
+        if (!decode_values(decoder, &cursor, end))
+            return false;
+    }
+    return true;
+}
+
+void recording_replay(struct recording *recording, struct replay replay)
+{
+    struct decoder decoder = {.recording = recording, .replay = replay};
+    struct walker walker = {.source = recording->source};
+    struct block_header header;
+    bool in_step = false;
+    uint32_t last_sequence = 0;
+    recording->undecodable_blocks = 0;
+    for (const uint8_t *cursor; walker_next(&walker, &header, &cursor);) {
+        if (header.type != BLOCK_SAMPLES || header.version != BLOCK_VERSION)
+            continue;
+        const uint8_t *end = cursor + header.size;
+        uint64_t link;
+        bool has_link = varint_read(&cursor, end, &link);
+        if (has_link && link == 0) {
+            if (decoder.values)
+                memset(decoder.values, 0, MOST_SERIES * sizeof(*decoder.values));
+            else
+                decoder.values = xcalloc(MOST_SERIES, sizeof(*decoder.values));
+            decoder.microseconds = 0;
+            in_step = true;
+        } else {
+            in_step = in_step && has_link && header.sequence - last_sequence == link;
+        }
+        in_step = in_step && decode_frames(&decoder, cursor, end);
+        recording->undecodable_blocks += !in_step;
+        last_sequence = header.sequence;
+    }
+    walker_free(&walker);
+    free(decoder.values);
+}
+
+void recording_close(struct recording *recording)
+{
+    if (recording->source.fd >= 0)
+        close(recording->source.fd);
+    json_decref(recording->records);
+    free(recording->series.items);
+    *recording = (struct recording){.source.fd = -1};
+}
+
+json_t *recording_peek(const char *path)
+{
+    json_t *records = json_object();
+    struct walker walker = {.source.fd = -1};
+    struct block_header header;
+    const uint8_t *payload;
+    struct error unused;
+    if (open_source(&walker.source, path, &unused) == 0 && walker_next(&walker, &header, &payload))
+        take_records(records, &header, payload);
+    if (walker.source.fd >= 0)
+        close(walker.source.fd);
+    walker_free(&walker);
+    return records;
+}

@@ -1,0 +1,44 @@
+/* Reads a recording in two passes: its records when it is opened, and then its samples as a stream. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "store/walker.h"
+
+#include <jansson.h>
+
+struct series_definition {
+    const char *name; /* NULL if the definition was lost. */
+    const char *entity;
+    double step;
+};
+
+struct recording {
+    struct block_source source;
+    json_t *records;
+    ARRAY(struct series_definition) series;
+
+    size_t blocks;
+    size_t damaged_places;
+    size_t newer_blocks; /* Of a type or version that this release cannot read. */
+    bool cut_off;
+    int read_error;
+    /* Known after a replay. */
+    size_t undecodable_blocks;
+    bool has_undefined_series;
+};
+
+/* A frame's values follow it. */
+struct replay {
+    void (*frame)(void *context, double monotonic, bool is_sample);
+    void (*value)(void *context, size_t series, double value);
+    void *context;
+};
+
+/* `tail` holds what could not be written to the file, or is NULL. With a tail, `path` may be NULL. */
+int recording_open(struct recording *recording, const char *path, const struct buffer *tail, struct error *err);
+void recording_replay(struct recording *recording, struct replay replay);
+void recording_close(struct recording *recording);
+
+/* The records of the first block alone, for a quick look at many runs. Never NULL. */
+json_t *recording_peek(const char *path);

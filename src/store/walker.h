@@ -1,0 +1,29 @@
+/* Walks the intact blocks of a file in bounded memory, stepping over whatever lies between them. */
+#pragma once
+
+#include "base/buffer.h"
+#include "store/block.h"
+
+#include <sys/types.h>
+
+/* A file, and then bytes that were meant for it. */
+struct block_source {
+    int fd; /* -1 if there is none. */
+    off_t file_size;
+    const struct buffer *tail; /* Or NULL. */
+};
+
+struct walker {
+    struct block_source source;
+    struct buffer window;
+    off_t window_start, position;
+
+    size_t damaged_places;
+    bool in_damage;
+    bool cut_off; /* The source ends inside a block. */
+    int read_error;
+};
+
+/* The payload is valid until the next call. */
+bool walker_next(struct walker *walker, struct block_header *header, const uint8_t **payload);
+void walker_free(struct walker *walker);

@@ -1,0 +1,27 @@
+/* Appends to a recording. A write that fails loses nothing at first: the blocks wait in memory, up to a bound. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/readings.h"
+
+#include <stdbool.h>
+
+struct writer;
+
+/* `fd` is open for appending, and stays the caller's. With -1, everything stays in memory. */
+struct writer *writer_new(int fd);
+void writer_free(struct writer *writer);
+
+/* Takes over the reference to `record`. */
+void writer_add_record(struct writer *writer, json_t *record);
+/* Takes the fresh values and the records, and settles them. Readings that come between samples have `is_sample` off.
+ * Every call must be given the same `readings`. */
+void writer_add_readings(struct writer *writer, struct readings *readings, double monotonic, bool is_sample);
+
+/* The time of the oldest frame that is not flushed, or INFINITY. */
+double writer_oldest_frame(const struct writer *writer);
+void writer_flush(struct writer *writer, double monotonic);
+/* The errno of the first write that failed, or 0. */
+int writer_error(const struct writer *writer);
+/* What belongs at the end of the file, but could not be written. */
+const struct buffer *writer_unwritten(const struct writer *writer);
