@@ -32,6 +32,11 @@ void *xcalloc(size_t count, size_t size)
     return checked(calloc(count ? count : 1, size));
 }
 
+void *xmemdup(const void *data, size_t size)
+{
+    return memcpy(xmalloc(size), data, size);
+}
+
 char *xstrdup(const char *text)
 {
     return checked(strdup(text));

@@ -13,6 +13,7 @@ void memory_set_failure_status(int status);
 
 void *xmalloc(size_t size) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xmemdup(const void *data, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xformat(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 
@@ -33,4 +34,4 @@ void *xgrow(void *items, size_t *capacity, size_t needed, size_t item_size) __at
 #define ARRAY_PUSH(array) (ARRAY_RESERVE(array, (array).count + 1), &(array).items[(array).count++])
 
 #define ARRAY_EACH(item, array) \
-    for (__typeof__((array).items) item = (array).items; item && item < (array).items + (array).count; item++)
+    for (__typeof__(&*(array).items) item = (array).items; item && item < (array).items + (array).count; item++)

@@ -1,0 +1,41 @@
+#include "base/cpus.h"
+
+int cpus_of(pid_t thread, struct cpus *cpus)
+{
+    if (sched_getaffinity(thread, sizeof(cpus->sets), cpus->sets) < 0)
+        *cpus = (struct cpus){0};
+    return cpus_count(cpus);
+}
+
+int cpus_count(const struct cpus *cpus)
+{
+    return CPU_COUNT_S(sizeof(cpus->sets), cpus->sets);
+}
+
+bool cpus_has(const struct cpus *cpus, int cpu)
+{
+    return cpu < MOST_CPUS && CPU_ISSET((size_t)cpu % CPU_SETSIZE, &cpus->sets[cpu / CPU_SETSIZE]);
+}
+
+void cpus_add_all(struct cpus *cpus, const struct cpus *more)
+{
+    for (int i = 0; i < MOST_CPUS / CPU_SETSIZE; i++)
+        CPU_OR(&cpus->sets[i], &cpus->sets[i], &more->sets[i]);
+}
+
+void cpus_append_list(struct buffer *out, const struct cpus *cpus)
+{
+    const char *separator = "";
+    for (int cpu = 0, left = cpus_count(cpus); left > 0; cpu++) {
+        if (!cpus_has(cpus, cpu))
+            continue;
+        int first = cpu;
+        while (cpus_has(cpus, cpu + 1))
+            cpu++;
+        buffer_printf(out, "%s%d", separator, first);
+        if (cpu > first)
+            buffer_printf(out, "-%d", cpu);
+        left -= cpu - first + 1;
+        separator = ",";
+    }
+}

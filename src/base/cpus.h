@@ -1,0 +1,21 @@
+/* Sets of CPUs, larger than glibc's 1024. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <sched.h>
+#include <stdbool.h>
+
+#define MOST_CPUS 8192
+
+struct cpus {
+    cpu_set_t sets[MOST_CPUS / CPU_SETSIZE];
+};
+
+/* The affinity of a thread (0 for this one). Returns how many CPUs that is, or 0 if it is gone. */
+int cpus_of(pid_t thread, struct cpus *cpus);
+int cpus_count(const struct cpus *cpus);
+bool cpus_has(const struct cpus *cpus, int cpu);
+void cpus_add_all(struct cpus *cpus, const struct cpus *more);
+/* As the kernel writes it: "0-3,8". */
+void cpus_append_list(struct buffer *out, const struct cpus *cpus);

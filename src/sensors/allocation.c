@@ -1,0 +1,179 @@
+/* What the job may use: its CPU affinity and the tightest limits of its cgroups, and how those limits bit. */
+#include "base/cpus.h"
+#include "base/json.h"
+#include "base/scan.h"
+#include "model/records.h"
+#include "sensors/cgroup.h"
+#include "sensors/meminfo.h"
+#include "sensors/sensor.h"
+#include "sensors/source.h"
+
+#include <math.h>
+
+#define MEMORY_PERIOD_SECONDS 0.95
+
+struct allocation {
+    int cpu_version, memory_version;
+    struct source cpu_stat, memory_used, memory_stat, memory_events;
+    int periods, throttled_periods, throttled, memory, oom_kills;
+    double memory_due;
+};
+
+static double quota_cores(const struct cgroup *cgroup)
+{
+    uint64_t quota, period;
+    char text[64];
+    const char *cursor = text;
+    bool known = cgroup->version == 2 ? path_read_text(text, sizeof(text), "%s/cpu.max", cgroup->folder) &&
+                                            scan_u64(&cursor, &quota) && scan_u64(&cursor, &period)
+                                      : path_read_u64(&quota, "%s/cpu.cfs_quota_us", cgroup->folder) &&
+                                            path_read_u64(&period, "%s/cpu.cfs_period_us", cgroup->folder);
+    return known && quota && period ? (double)quota / (double)period : INFINITY;
+}
+
+/* Past memory.high a job is not killed, but slowed to a crawl. */
+static double memory_limit(const struct cgroup *cgroup)
+{
+    uint64_t limit;
+    double tightest = INFINITY;
+    if (path_read_u64(&limit, "%s/%s", cgroup->folder, cgroup->version == 2 ? "memory.max" : "memory.limit_in_bytes"))
+        tightest = (double)limit;
+    if (cgroup->version == 2 && path_read_u64(&limit, "%s/memory.high", cgroup->folder))
+        tightest = fmin(tightest, (double)limit);
+    return tightest;
+}
+
+/* Moves `cgroup` to the ancestor that sets the limit. Of equal ones the highest is the first to fill. */
+static double tightest_limit(struct cgroup *cgroup, double (*limit_of)(const struct cgroup *))
+{
+    double tightest = INFINITY;
+    struct cgroup ancestor = *cgroup;
+    do {
+        double limit = limit_of(&ancestor);
+        if (isfinite(limit) && limit <= tightest) {
+            tightest = limit;
+            *cgroup = ancestor;
+        }
+    } while (cgroup_go_up(&ancestor));
+    return tightest;
+}
+
+static double open_cpu(struct allocation *allocation, struct sensing *sensing, struct cgroup *cgroup)
+{
+    double quota = tightest_limit(cgroup, quota_cores);
+    if (isfinite(quota) && source_open(&allocation->cpu_stat, "%s/cpu.stat", cgroup->folder)) {
+        struct rank_name rank = sensor_rank(sensing);
+        allocation->cpu_version = cgroup->version;
+        allocation->periods = readings_series(sensing->readings, METRIC_CGROUP_PERIODS, rank.text);
+        allocation->throttled_periods = readings_series(sensing->readings, METRIC_CGROUP_THROTTLED_PERIODS, rank.text);
+        allocation->throttled = readings_series(sensing->readings, METRIC_CGROUP_THROTTLED, rank.text);
+    }
+    return quota;
+}
+
+static double open_memory(struct allocation *allocation, struct sensing *sensing, struct cgroup *cgroup,
+                          double machine_bytes)
+{
+    struct rank_name rank = sensor_rank(sensing);
+    bool v2 = cgroup->version == 2;
+    allocation->memory_version = cgroup->version;
+
+    /* A kill is counted where the victim is: here, or in the nearest ancestor that has the controller. */
+    struct cgroup nearest = *cgroup;
+    while (!source_open(&allocation->memory_events, "%s/%s", nearest.folder, v2 ? "memory.events" : "memory.oom_control") &&
+           cgroup_go_up(&nearest))
+        ;
+    if (allocation->memory_events.path)
+        allocation->oom_kills = readings_series(sensing->readings, METRIC_CGROUP_OOM_KILLS, rank.text);
+
+    /* v1 writes "no limit" as a number near 2^63. */
+    double limit = tightest_limit(cgroup, memory_limit);
+    if (limit >= fmin(machine_bytes, 0x1p62))
+        return INFINITY;
+    if (source_open(&allocation->memory_used, "%s/%s", cgroup->folder, v2 ? "memory.current" : "memory.usage_in_bytes") &&
+        source_open(&allocation->memory_stat, "%s/memory.stat", cgroup->folder))
+        allocation->memory = readings_series(sensing->readings, METRIC_CGROUP_MEMORY, rank.text);
+    return limit;
+}
+
+static void record_limits(struct sensing *sensing, double quota, double limit, double machine_bytes)
+{
+    json_t *record = readings_record(sensing->readings, RECORD_ALLOCATION, sensor_rank(sensing).text);
+    struct cpus cpus;
+    struct buffer list = {0};
+    int count = cpus_of(0, &cpus);
+    cpus_append_list(&list, &cpus);
+    json_put_text(record, "affinity", buffer_text(&list));
+    json_put_number(record, "affinity_cores", count ? (double)count : NAN);
+    json_put_number(record, "cpu_quota_cores", quota);
+    json_put_number(record, "cgroup_memory_limit_bytes", limit);
+    json_put_number(record, "machine_memory_bytes", machine_bytes);
+    buffer_free(&list);
+}
+
+static void *allocation_open(struct sensing *sensing, struct error *err)
+{
+    (void)err;
+    struct allocation *allocation = xcalloc(1, sizeof(*allocation));
+    double quota = INFINITY, limit = INFINITY, machine_bytes = meminfo_read(sensing->procfs).total;
+    struct cgroup_tables tables;
+    struct cgroup cgroup;
+    cgroup_tables_read(&tables, sensing->procfs);
+    if (cgroup_find(&tables, sensing->sysfs, "cpu", &cgroup))
+        quota = open_cpu(allocation, sensing, &cgroup);
+    if (cgroup_find(&tables, sensing->sysfs, "memory", &cgroup))
+        limit = open_memory(allocation, sensing, &cgroup, machine_bytes);
+    cgroup_tables_free(&tables);
+    record_limits(sensing, quota, limit, machine_bytes);
+    return allocation;
+}
+
+static void count_key(struct readings *readings, int series, const char *text, const char *key, double scale)
+{
+    uint64_t value;
+    if (text && scan_keyed_u64(text, key, &value))
+        readings_count(readings, series, value, scale);
+}
+
+static void read_memory(struct allocation *allocation, struct readings *readings)
+{
+    uint64_t used, inactive;
+    const char *key = allocation->memory_version == 2 ? "inactive_file " : "total_inactive_file ";
+    const char *stat = source_read(&allocation->memory_stat);
+    if (stat && scan_keyed_u64(stat, key, &inactive) && source_read_u64(&allocation->memory_used, &used))
+        readings_set(readings, allocation->memory, used > inactive ? (double)(used - inactive) : 0);
+    count_key(readings, allocation->oom_kills, source_read(&allocation->memory_events), "oom_kill ", 1);
+}
+
+static void allocation_read(void *state, struct sensing *sensing)
+{
+    struct allocation *allocation = state;
+    const char *text = source_read(&allocation->cpu_stat);
+    bool v2 = allocation->cpu_version == 2;
+    count_key(sensing->readings, allocation->periods, text, "nr_periods ", 1);
+    count_key(sensing->readings, allocation->throttled_periods, text, "nr_throttled ", 1);
+    count_key(sensing->readings, allocation->throttled, text, v2 ? "throttled_usec " : "throttled_time ",
+              v2 ? 1e-6 : 1e-9);
+    if (sensing->moment != MOMENT_TICK || sensing->now >= allocation->memory_due) {
+        read_memory(allocation, sensing->readings);
+        allocation->memory_due = sensing->now + MEMORY_PERIOD_SECONDS;
+    }
+}
+
+static void allocation_close(void *state)
+{
+    struct allocation *allocation = state;
+    source_close(&allocation->cpu_stat);
+    source_close(&allocation->memory_used);
+    source_close(&allocation->memory_stat);
+    source_close(&allocation->memory_events);
+    free(allocation);
+}
+
+const struct sensor allocation_sensor = {
+    .name = "allocation",
+    .help = "CPU affinity, cgroup limits, throttling and OOM kills",
+    .open = allocation_open,
+    .read = allocation_read,
+    .close = allocation_close,
+};

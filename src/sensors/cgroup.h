@@ -1,0 +1,23 @@
+/* Finds this process's cgroup for a controller, under cgroup v1, v2 or a mix of both. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+
+struct cgroup_tables {
+    struct buffer memberships, mounts;
+};
+
+struct cgroup {
+    char folder[2048];
+    size_t mount_length; /* The start of `folder` that is the mount point: the highest ancestor in sight. */
+    int version;
+};
+
+void cgroup_tables_read(struct cgroup_tables *tables, const char *procfs);
+void cgroup_tables_free(struct cgroup_tables *tables);
+/* Mount points under /sys are looked for under `sysfs`. */
+bool cgroup_find(const struct cgroup_tables *tables, const char *sysfs, const char *controller, struct cgroup *cgroup);
+/* False at the top. */
+bool cgroup_go_up(struct cgroup *cgroup);

@@ -1,0 +1,11 @@
+/* The machine's memory, from the text of /proc/meminfo. */
+#pragma once
+
+/* In bytes; NAN where unknown. */
+struct meminfo {
+    double total, used;
+    double swap_total, swap_used;
+};
+
+struct meminfo meminfo_parse(const char *text);
+struct meminfo meminfo_read(const char *procfs);

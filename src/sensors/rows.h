@@ -1,0 +1,23 @@
+/* The named rows of a kernel table, such as disks or interfaces, each with the series that it feeds. */
+#pragma once
+
+#include "base/memory.h"
+
+#include <stdbool.h>
+
+#define ROW_NAME_SIZE 40
+
+struct row {
+    char name[ROW_NAME_SIZE];
+    bool counted; /* False for a row that repeats the traffic of others. */
+    int series[3];
+};
+
+struct rows {
+    ARRAY(struct row) all;
+    size_t next; /* Tables keep their order, so the search starts after the last match. */
+};
+
+/* Finds or adds a row. NULL once there are too many, as on a host where containers come and go for weeks. */
+struct row *rows_get(struct rows *rows, const char *name, bool *is_new);
+void rows_free(struct rows *rows);

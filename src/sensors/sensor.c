@@ -1,0 +1,51 @@
+#include "sensors/sensor.h"
+
+#include "base/json.h"
+#include "model/records.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+extern const struct sensor nvidia_sensor, job_sensor, allocation_sensor, rapl_sensor, cpu_sensor, cpu_clock_sensor,
+    memory_sensor, paging_sensor, disks_sensor, filesystems_sensor, network_sensor, pressure_sensor;
+
+/* Isolated sensors come first, so that they work while the others are read. */
+const struct sensor *const sensor_table[] = {
+    &nvidia_sensor, &rapl_sensor,   &cpu_sensor,   &job_sensor,         &allocation_sensor, &cpu_clock_sensor,
+    &memory_sensor, &paging_sensor, &disks_sensor, &filesystems_sensor, &network_sensor,    &pressure_sensor,
+    NULL,
+};
+
+void sensor_report_unavailable(struct sensing *sensing, const struct sensor *sensor, const struct error *err)
+{
+    json_t *record = readings_record(sensing->readings, RECORD_SENSOR, sensor->name);
+    bool absent = err->code == ENOENT || err->code == EOPNOTSUPP, denied = err->code == EACCES || err->code == EPERM;
+    json_put_text(record, "state", absent ? "absent" : denied ? "denied" : "failed");
+    json_put_text(record, "reason", err->message);
+    json_put_text(record, "fix", err->fix);
+}
+
+void sensor_report_trouble(struct sensing *sensing, const char *sensor, const char *entity, enum quality quality,
+                           const char *format, ...)
+{
+    char id[160], reason[320];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(reason, sizeof(reason), format, args);
+    va_end(args);
+    snprintf(id, sizeof(id), "%s/%s", sensor, entity);
+    json_t *record = readings_record(sensing->readings, RECORD_TROUBLE, id);
+    json_put_text(record, "sensor", sensor);
+    json_put_text(record, "entity", entity);
+    json_put_text(record, "label", quality_name(quality));
+    json_put_text(record, "reason", reason);
+    json_put_number(record, "monotonic", sensing->now);
+}
+
+struct rank_name sensor_rank(const struct sensing *sensing)
+{
+    struct rank_name name;
+    snprintf(name.text, sizeof(name.text), "%d", sensing->job->rank);
+    return name;
+}
