@@ -1,0 +1,22 @@
+/* The job's resident memory, with shared pages counted once.
+ *
+ * Only a sweep of every process's page tables (PSS) gives that, at about 20 ms a GiB. So sweeps run on a time budget,
+ * and only after something changed. Between them the figure follows the processes' resident sizes. */
+#pragma once
+
+#include "sensors/job/tree.h"
+
+struct footprint {
+    double bytes;
+    double largest_verified; /* Of the figures that were measured, and not inferred. */
+
+    double correction; /* What the last sweep showed, less what was inferred then. */
+    double departed;   /* Resident bytes of the processes that ended since. */
+    double last_sum, last_time;
+    double budget_seconds, seconds_a_byte;
+    double waiting_since;
+};
+
+void footprint_init(struct footprint *footprint, double now);
+void footprint_note_departure(struct footprint *footprint, const struct member *member);
+void footprint_update(struct footprint *footprint, struct tree *tree, double now);

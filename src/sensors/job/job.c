@@ -1,0 +1,235 @@
+/* What the job's processes use.
+ *
+ * A process's counters pass to whoever reaps it. So the job's total is what its supervisor has reaped, plus each living
+ * process's own and reaped counters, and no process is too short-lived to count. */
+#include "base/json.h"
+#include "base/scan.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/records.h"
+#include "sensors/job/footprint.h"
+#include "sensors/job/programs.h"
+
+#include <errno.h>
+#include <math.h>
+
+/* Reclaim and swapping shrink a process without its running. */
+#define IDLE_REFRESH_SECONDS 10.0
+#define SLOW_PERIOD_SECONDS 0.95
+#define MOST_LEFT_RUNNING_NAMED 32
+
+#define FIRST_SERIES METRIC_JOB_CPU
+#define LAST_SERIES METRIC_JOB_VERIFIED_MEMORY
+
+struct job_state {
+    struct tree tree;
+    struct footprint footprint;
+    struct programs programs;
+    struct thread_activity activity;
+    struct usage total;
+    struct usage discarded; /* Last seen in processes whose parent ignores SIGCHLD, so that no one inherits it. */
+    struct member command;  /* As last seen, to be credited with the rest of its time when it ends. */
+    bool reported_discarding, io_denied;
+    int series[LAST_SERIES - FIRST_SERIES + 1];
+    double last_time, refresh_due, slow_due;
+};
+
+static void *job_open(struct sensing *sensing, struct error *err)
+{
+    if (!process_table_is_ours()) {
+        error_set(err, "/proc is missing, or belongs to another PID namespace");
+        error_advise(err, ENOENT, "Mount a /proc of the container's own, as unshare --mount-proc does.");
+        return NULL;
+    }
+    struct job_state *state = xcalloc(1, sizeof(*state));
+    tree_open(&state->tree);
+    footprint_init(&state->footprint, sensing->now);
+    state->command.program = -1;
+    state->last_time = sensing->now;
+    for (int metric = FIRST_SERIES; metric <= LAST_SERIES; metric++)
+        state->series[metric - FIRST_SERIES] =
+            readings_series(sensing->readings, (enum metric_id)metric, sensor_rank(sensing).text);
+    return state;
+}
+
+static void publish(const struct job_state *state, struct sensing *sensing, enum metric_id metric, double value)
+{
+    readings_set(sensing->readings, state->series[metric - FIRST_SERIES], value);
+}
+
+static void note_departure(struct job_state *state, struct sensing *sensing, struct member *member)
+{
+    const struct member *parent = tree_find(&state->tree, member->stat.parent);
+    member->gone = true;
+    footprint_note_departure(&state->footprint, member);
+    if (!parent || parent->gone || !parent->stat.ignores_children)
+        return;
+    usage_add(&state->discarded, &member->usage);
+    if (!state->reported_discarding)
+        sensor_report_trouble(sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
+                              "%s ignores SIGCHLD, so the kernel discards what its children used after their last sample",
+                              parent->stat.name);
+    state->reported_discarding = true;
+}
+
+/* Parents are read first, so a child that is reaped meanwhile is missed for a moment, but never counted twice. */
+static bool read_members(struct job_state *state, struct sensing *sensing, bool even_if_idle)
+{
+    bool any_left = false;
+    ARRAY_EACH (member, state->tree.members) {
+        bool changed_before = member->changed;
+        if (!member_read(member, &state->activity, even_if_idle)) {
+            note_departure(state, sensing, member);
+            any_left = true;
+        } else if (member->changed) {
+            programs_credit(&state->programs, sensing, member);
+            if (member->pid == sensing->job->pid)
+                state->command = *member;
+        }
+        member->changed |= changed_before;
+    }
+    if (any_left)
+        tree_prune(&state->tree);
+    return any_left;
+}
+
+static void publish_counters(struct job_state *state, struct sensing *sensing)
+{
+    struct usage sum = sensing->job->reaped;
+    usage_add(&sum, &state->discarded);
+    state->io_denied = false;
+    ARRAY_EACH (member, state->tree.members) {
+        usage_add(&sum, &member->usage);
+        state->io_denied |= member->io_denied;
+    }
+    for (int field = 0; field < USAGE_COUNT; field++) {
+        state->total.of[field] = fmax(state->total.of[field], sum.of[field]);
+        publish(state, sensing, usage_metric((enum usage_field)field), state->total.of[field]);
+    }
+    if (state->activity.has_schedstat || sensing->moment == MOMENT_BASELINE) {
+        publish(state, sensing, METRIC_JOB_CPU_WAIT, (double)state->activity.wait_nanoseconds * 1e-9);
+        publish(state, sensing, METRIC_JOB_SWITCHES, (double)state->activity.switches);
+    }
+}
+
+static void publish_levels(struct job_state *state, struct sensing *sensing)
+{
+    double processes = 0, threads = 0, runnable = 0, blocked = 0, stopped = 0;
+    ARRAY_EACH (member, state->tree.members) {
+        if (!process_is_alive(&member->stat))
+            continue;
+        processes++;
+        threads += (double)member->stat.threads;
+        runnable += member->runnable;
+        blocked += member->blocked;
+        stopped += member->stopped;
+    }
+    /* The job has ended, and its supervisor is about to say so. */
+    if (processes == 0)
+        return;
+    double seconds = sensing->now - fmax(state->last_time, sensing->job->started);
+    if (seconds > 0)
+        publish(state, sensing, METRIC_JOB_BUSIEST_THREAD,
+                fmin((double)state->activity.busiest_nanoseconds * 1e-7 / seconds, 100));
+    publish(state, sensing, METRIC_JOB_PROCESSES, processes);
+    publish(state, sensing, METRIC_JOB_THREADS, threads);
+    publish(state, sensing, METRIC_JOB_RUNNABLE, runnable);
+    publish(state, sensing, METRIC_JOB_BLOCKED, blocked);
+    publish(state, sensing, METRIC_JOB_STOPPED, stopped);
+    publish(state, sensing, METRIC_JOB_MEMORY, state->footprint.bytes);
+    publish(state, sensing, METRIC_JOB_VERIFIED_MEMORY, state->footprint.largest_verified);
+}
+
+static void publish_slow_figures(struct job_state *state, struct sensing *sensing)
+{
+    struct cpus usable = {0};
+    ARRAY_EACH (member, state->tree.members)
+        member_add_usable_cpus(member, &usable);
+    if (cpus_count(&usable))
+        publish(state, sensing, METRIC_JOB_USABLE_CORES, cpus_count(&usable));
+    programs_publish(&state->programs, sensing->readings);
+    state->slow_due = sensing->now + SLOW_PERIOD_SECONDS;
+}
+
+static double high_water_mark(pid_t pid)
+{
+    char text[4096];
+    uint64_t kibibytes;
+    bool known = path_read_text(text, sizeof(text), "/proc/%d/status", (int)pid) && scan_keyed_u64(text, "VmHWM:", &kibibytes);
+    return known ? (double)kibibytes * KIB : 0;
+}
+
+static void record_remainder(struct job_state *state, struct sensing *sensing)
+{
+    json_t *record = readings_record(sensing->readings, RECORD_REMAINDER, sensor_rank(sensing).text);
+    json_t *named = json_child_array(record, "left_running");
+    double count = 0, largest = 0;
+    ARRAY_EACH (member, state->tree.members) {
+        if (!process_is_alive(&member->stat))
+            continue;
+        largest = fmax(largest, high_water_mark(member->pid));
+        if (count++ < MOST_LEFT_RUNNING_NAMED)
+            json_array_append_new(named, json_pack("{siso}", "pid", (int)member->pid, "name", json_text(member->stat.name)));
+    }
+    json_put_number(record, "left_running_count", count);
+    json_put_number(record, "largest_resident_bytes", largest);
+    json_put_number(record, "sampled_cpu_seconds",
+                    state->activity.has_schedstat ? (double)state->activity.run_nanoseconds * 1e-9 : 0);
+    json_put(record, "io_denied", json_boolean(state->io_denied));
+}
+
+static void finish(struct job_state *state, struct sensing *sensing)
+{
+    const struct job *job = sensing->job;
+    if (job->stage == JOB_ENDED && job->name[0]) {
+        text_copy(state->command.stat.name, sizeof(state->command.stat.name), job->name);
+        state->command.cpu_nanoseconds = llround(job->own_cpu_seconds * 1e9);
+        programs_credit(&state->programs, sensing, &state->command);
+    }
+    programs_publish(&state->programs, sensing->readings);
+    if (job->stage == JOB_ENDED)
+        record_remainder(state, sensing);
+}
+
+static void job_read(void *context, struct sensing *sensing)
+{
+    struct job_state *state = context;
+    bool is_final = sensing->moment == MOMENT_FINAL;
+    if (sensing->job->stage != JOB_PENDING) {
+        bool refresh = is_final || sensing->now >= state->refresh_due;
+        if (refresh)
+            state->refresh_due = sensing->now + IDLE_REFRESH_SECONDS;
+        state->activity.busiest_nanoseconds = 0;
+        ARRAY_EACH (member, state->tree.members)
+            member->changed = false;
+        tree_discover(&state->tree, sensing->job, sensing->now, is_final);
+        if (read_members(state, sensing, refresh) && is_final)
+            read_members(state, sensing, true);
+    }
+    publish_counters(state, sensing);
+    if (sensing->moment == MOMENT_TICK) {
+        footprint_update(&state->footprint, &state->tree, sensing->now);
+        publish_levels(state, sensing);
+        if (sensing->now >= state->slow_due)
+            publish_slow_figures(state, sensing);
+    } else if (is_final) {
+        finish(state, sensing);
+    }
+    state->last_time = sensing->now;
+}
+
+static void job_close(void *context)
+{
+    struct job_state *state = context;
+    tree_close(&state->tree);
+    free(state->programs.all.items);
+    free(state);
+}
+
+const struct sensor job_sensor = {
+    .name = "job",
+    .help = "CPU, memory, I/O and threads of the job's processes",
+    .open = job_open,
+    .read = job_read,
+    .close = job_close,
+};

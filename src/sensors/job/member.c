@@ -1,0 +1,137 @@
+#include "sensors/job/member.h"
+
+#include "base/scan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Each one holds a page of the kernel's memory. */
+#define MOST_KEPT_FILES 2048
+#define SPARE_DESCRIPTORS 128
+
+static long kept_files;
+
+static bool may_keep_file(void)
+{
+    static long most = -1;
+    struct rlimit limit;
+    if (most < 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        most = lround(fmax(fmin((double)limit.rlim_cur - SPARE_DESCRIPTORS, MOST_KEPT_FILES), 0));
+    return kept_files < most;
+}
+
+bool member_read_file(int *fd, pid_t pid, pid_t thread, const char *name, char *text, size_t size)
+{
+    int file = *fd - 1;
+    if (file < 0) {
+        char path[64];
+        if (thread)
+            snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", (int)pid, (int)thread, name);
+        else
+            snprintf(path, sizeof(path), "/proc/%d/%s", (int)pid, name);
+        file = open(path, O_RDONLY | O_CLOEXEC);
+        if (file < 0)
+            return false;
+        if (may_keep_file()) {
+            *fd = file + 1;
+            kept_files++;
+        }
+    }
+    ssize_t length = pread(file, text, size - 1, 0);
+    int code = length < 0 ? errno : ESRCH;
+    if (!*fd)
+        close(file);
+    text[length > 0 ? length : 0] = '\0';
+    errno = code;
+    return length > 0;
+}
+
+void member_close_file(int *fd)
+{
+    if (*fd) {
+        close(*fd - 1);
+        kept_files--;
+    }
+    *fd = 0;
+}
+
+struct member member_new(pid_t pid, const struct process_stat *stat)
+{
+    return (struct member){.pid = pid, .stat = *stat, .cpu_nanoseconds = -1, .inherited = NAN, .program = -1};
+}
+
+static void read_usage(struct member *member)
+{
+    static double tick_seconds;
+    if (tick_seconds == 0)
+        tick_seconds = 1.0 / (double)sysconf(_SC_CLK_TCK);
+    const struct process_stat *stat = &member->stat;
+    double *of = member->usage.of;
+    of[USAGE_CPU] = (double)member->cpu_nanoseconds * 1e-9 +
+                    (double)(stat->child_user_ticks + stat->child_system_ticks) * tick_seconds;
+    of[USAGE_USER] = (double)(stat->user_ticks + stat->child_user_ticks) * tick_seconds;
+    of[USAGE_SYSTEM] = (double)(stat->system_ticks + stat->child_system_ticks) * tick_seconds;
+    of[USAGE_MINOR_FAULTS] = (double)(stat->minor_faults + stat->child_minor_faults);
+    of[USAGE_MAJOR_FAULTS] = (double)(stat->major_faults + stat->child_major_faults);
+
+    char text[256];
+    if (member_read_file(&member->io_fd, member->pid, 0, "io", text, sizeof(text)))
+        member->io_denied = !usage_parse_io(text, &member->usage);
+    else
+        member->io_denied = errno != ESRCH && process_is_alive(stat);
+}
+
+static void read_memory(struct member *member)
+{
+    char text[128];
+    const char *cursor = text;
+    uint64_t pages[3];
+    if (!member_read_file(&member->statm_fd, member->pid, 0, "statm", text, sizeof(text)) ||
+        scan_u64s(&cursor, pages, 3) != 3)
+        return;
+    member->resident = (double)pages[1] * getpagesize();
+    member->file_backed = (double)pages[2] * getpagesize();
+}
+
+bool member_read(struct member *member, struct thread_activity *activity, bool even_if_idle)
+{
+    int64_t cpu_nanoseconds;
+    member->changed = false;
+    if (!process_cpu_nanoseconds(member->pid, &cpu_nanoseconds))
+        return false;
+    /* Nothing changes in a process that has not run, unless it was waiting for a core. */
+    if (cpu_nanoseconds == member->cpu_nanoseconds && !member->runnable && !even_if_idle)
+        return true;
+
+    char text[1024];
+    struct process_stat before = member->stat, now;
+    if (!member_read_file(&member->stat_fd, member->pid, 0, "stat", text, sizeof(text)) ||
+        !process_stat_parse(text, &now) || now.start_ticks != before.start_ticks)
+        return false;
+    bool is_new = member->cpu_nanoseconds < 0;
+    member->stat = now;
+    member->cpu_nanoseconds = cpu_nanoseconds;
+    member->changed = true;
+    read_usage(member);
+    /* The size in stat is rounded by some kernels, so a fault also counts as a change. */
+    if (is_new || now.resident_pages != before.resident_pages || now.minor_faults != before.minor_faults)
+        read_memory(member);
+    member_read_threads(member, activity);
+    return true;
+}
+
+void member_free(struct member *member)
+{
+    member_close_file(&member->stat_fd);
+    member_close_file(&member->io_fd);
+    member_close_file(&member->statm_fd);
+    ARRAY_EACH (thread, member->threads) {
+        member_close_file(&thread->schedstat_fd);
+        member_close_file(&thread->stat_fd);
+    }
+    free(member->threads.items);
+}

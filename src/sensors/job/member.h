@@ -1,0 +1,60 @@
+/* One process of the job, and its threads. These always come from the real /proc. */
+#pragma once
+
+#include "base/cpus.h"
+#include "base/memory.h"
+#include "base/process.h"
+#include "model/usage.h"
+
+/* Descriptors are stored plus one, so that a zeroed struct has none open. */
+struct thread {
+    pid_t id;
+    int schedstat_fd, stat_fd;
+    uint64_t run_nanoseconds, wait_nanoseconds, switches;
+    char state;
+    bool listed;
+    bool ran_lately; /* Since its affinity was last looked at. */
+};
+
+struct member {
+    pid_t pid;
+    int stat_fd, io_fd, statm_fd;
+    struct process_stat stat;
+    int64_t cpu_nanoseconds; /* Its own; -1 before the first reading. */
+    struct usage usage;      /* Its own, and that of the children that it has reaped. */
+    bool io_denied;
+    bool changed; /* In this sample. */
+    bool gone;
+
+    ARRAY(struct thread) threads;
+    int runnable, blocked, stopped;
+
+    /* Memory, in bytes. */
+    double resident, file_backed;
+    double inherited; /* Anonymous memory that it is taken to share with its parent. NAN until judged. */
+    bool borrows_memory; /* After vfork, until exec. */
+    double resident_at_sweep, faults_at_sweep;
+
+    int program; /* Its row in the table of programs, or -1. */
+    char program_name[PROCESS_NAME_SIZE];
+    double cpu_seconds_credited;
+};
+
+/* What the job's threads did. The caller clears `busiest_nanoseconds` for each sample. */
+struct thread_activity {
+    uint64_t run_nanoseconds, wait_nanoseconds, switches;
+    uint64_t busiest_nanoseconds;
+    bool has_schedstat;
+};
+
+struct member member_new(pid_t pid, const struct process_stat *stat);
+/* Reads whatever may have changed. False once the process has been reaped. */
+bool member_read(struct member *member, struct thread_activity *activity, bool even_if_idle);
+/* Adds the CPUs of the threads that ran since the last call. */
+void member_add_usable_cpus(struct member *member, struct cpus *usable);
+void member_free(struct member *member);
+
+/* For threads.c. `thread` is 0 for the process's own file. Keeps the descriptor in `fd` while there are few enough. */
+bool member_read_file(int *fd, pid_t pid, pid_t thread, const char *name, char *text, size_t size);
+void member_close_file(int *fd);
+void member_read_threads(struct member *member, struct thread_activity *activity);

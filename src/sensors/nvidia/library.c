@@ -1,0 +1,61 @@
+#include "sensors/nvidia/library.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#define LIBRARY "libnvidia-ml.so.1"
+
+static void *find(void *library, const char *symbol, const char *older)
+{
+    void *function = dlsym(library, symbol);
+    return function ? function : dlsym(library, older);
+}
+
+const char *nvml_describe(const struct nvml *nvml, int status)
+{
+    const char *text = nvml->error_text ? nvml->error_text(status) : NULL;
+    return text ? text : "unknown error";
+}
+
+static int explain_failed_start(const struct nvml *nvml, int status, struct error *err)
+{
+    error_set(err, "NVIDIA's library does not start: %s (error %d)", nvml_describe(nvml, status), status);
+    switch (status) {
+    case NVML_NO_DRIVER:
+    case NVML_NO_GPUS:
+        return error_advise(err, ENOENT, NULL);
+    case NVML_NO_PERMISSION:
+    case NVML_BLOCKED:
+        return error_advise(err, EACCES, "Ask for access to /dev/nvidia*, or for a GPU in the job's allocation.");
+    case NVML_VERSION_MISMATCH:
+        return error_advise(err, EIO, "The driver was probably upgraded. The machine needs a reboot.");
+    default:
+        return error_advise(err, EIO, "Check that nvidia-smi works here.");
+    }
+}
+
+int nvml_load(struct nvml *nvml, struct error *err)
+{
+    *nvml = (struct nvml){0};
+    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    if (!library) {
+        const char *cause = dlerror();
+        if (cause && (strncmp(cause, LIBRARY ":", strlen(LIBRARY ":")) != 0 || !strstr(cause, strerror(ENOENT))))
+            return error_set(err, "cannot load NVIDIA's library: %s", cause);
+        error_set(err, "no NVIDIA driver is installed (" LIBRARY " was not found)");
+        return error_advise(err, ENOENT, "In a container, pass the GPUs in: docker run --gpus all, apptainer --nv.");
+    }
+#define NVML_LOOK_UP(member, symbol, older, parameters) \
+    nvml->member = (__typeof__(nvml->member))find(library, #symbol, #older);
+    NVML_FUNCTIONS(NVML_LOOK_UP)
+#undef NVML_LOOK_UP
+    nvml->error_text = (__typeof__(nvml->error_text))dlsym(library, "nvmlErrorString");
+
+    int status = nvml->init ? nvml->init() : NVML_MISSING_FUNCTION;
+    if (status != NVML_OK)
+        return explain_failed_start(nvml, status, err);
+    if (NVML_CALL(nvml, driver_version, nvml->driver, sizeof(nvml->driver) - 1) != NVML_OK)
+        nvml->driver[0] = '\0';
+    return 0;
+}

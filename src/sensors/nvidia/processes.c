@@ -1,0 +1,88 @@
+/* The processes on a GPU, and whose they are. */
+#include "base/scan.h"
+#include "sensors/nvidia/gpu.h"
+
+#include <math.h>
+#include <string.h>
+
+#define WIDE_ENTRY_SIZE 32
+#define FIRST_CAPACITY 64
+#define MOST_ENTRIES 65536
+#define MOST_TRIES 4
+
+typedef int list_function(nvml_device, uint32_t *, void *);
+
+/* Drivers 535.43 to 535.86 write wider entries than every header declares. */
+static size_t entry_size(const struct nvml *nvml)
+{
+    const char *cursor = nvml->driver;
+    uint64_t major, minor;
+    if (scan_u64(&cursor, &major) && major == 535 && *cursor++ == '.' && scan_u64(&cursor, &minor) && minor >= 43 &&
+        minor < 98)
+        return WIDE_ENTRY_SIZE;
+    return sizeof(struct nvml_process);
+}
+
+static enum owner owner_of(pid_t pid, const struct job *job)
+{
+    struct process_stat stat;
+    if (!process_stat_read(pid, &stat))
+        return OWNER_UNKNOWN;
+    pid_t branch = process_branch_under(job->supervisor, pid);
+    if (branch && !job_is_outsider(job, branch))
+        return OWNER_JOB;
+    return process_table_is_ours() ? OWNER_OTHER : OWNER_UNKNOWN;
+}
+
+/* A process can be in several of the driver's lists, with the same memory in each. */
+static void note_process(struct gpu *gpu, const struct nvml_process *entry, const struct job *job)
+{
+    double bytes = entry->used_bytes == UINT64_MAX ? NAN : (double)entry->used_bytes;
+    ARRAY_EACH (process, gpu->processes) {
+        if (process->pid == (pid_t)entry->pid) {
+            process->bytes = process->listed ? fmax(process->bytes, bytes) : bytes;
+            process->listed = true;
+            return;
+        }
+    }
+    *ARRAY_PUSH(gpu->processes) = (struct gpu_process){(pid_t)entry->pid, owner_of((pid_t)entry->pid, job), bytes, true};
+}
+
+static int read_list(const struct nvml *nvml, list_function *list, struct gpu *gpu, const struct job *job)
+{
+    static ARRAY(char) entries;
+    static uint32_t capacity = FIRST_CAPACITY;
+    int status = list ? NVML_BUFFER_TOO_SMALL : NVML_MISSING_FUNCTION;
+    uint32_t count = 0;
+    for (int tries = 0; tries < MOST_TRIES && status == NVML_BUFFER_TOO_SMALL && count < MOST_ENTRIES; tries++) {
+        /* With slack, since the list can grow between two calls. */
+        if (count > capacity)
+            capacity = 2 * count;
+        ARRAY_RESERVE(entries, (size_t)capacity * WIDE_ENTRY_SIZE);
+        count = capacity;
+        status = list(gpu->device, &count, entries.items);
+    }
+    for (uint32_t i = 0; status == NVML_OK && i < count && i < capacity; i++) {
+        struct nvml_process entry;
+        memcpy(&entry, entries.items + i * entry_size(nvml), sizeof(entry));
+        note_process(gpu, &entry, job);
+    }
+    return status;
+}
+
+int gpu_list_processes(const struct nvml *nvml, struct gpu *gpu, const struct job *job)
+{
+    ARRAY_EACH (process, gpu->processes)
+        process->listed = false;
+    int status = read_list(nvml, nvml->compute_processes, gpu, job);
+    if (status != NVML_OK)
+        return status;
+    read_list(nvml, nvml->graphics_processes, gpu, job);
+    read_list(nvml, nvml->mps_processes, gpu, job);
+    size_t kept = 0;
+    ARRAY_EACH (process, gpu->processes)
+        if (process->listed)
+            gpu->processes.items[kept++] = *process;
+    gpu->processes.count = kept;
+    return NVML_OK;
+}

@@ -1,0 +1,254 @@
+#include "sensors/probe.h"
+
+#include "base/clock.h"
+#include "base/helper.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "model/records.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define HANG_SECONDS 5.0
+#define REAP_SECONDS 0.1
+#define VALUES_A_MESSAGE 256
+
+struct question {
+    enum moment moment;
+    struct job job;
+};
+
+enum message_kind {
+    MESSAGE_SERIES, /* `number` is a metric, and `text` its entity. */
+    MESSAGE_RECORD,
+    MESSAGE_VALUES, /* `number` of them. */
+    MESSAGE_OPENED,
+    MESSAGE_UNAVAILABLE,
+    MESSAGE_ANSWERED,
+};
+
+struct value {
+    size_t series;
+    double value;
+};
+
+struct message {
+    enum message_kind kind;
+    int number;
+    double time;
+    union {
+        char text[VALUES_A_MESSAGE * sizeof(struct value)];
+        struct value values[VALUES_A_MESSAGE];
+    };
+};
+
+static void send_message(int socket, const struct message *message, size_t size)
+{
+    if (send(socket, message, offsetof(struct message, text) + size, MSG_NOSIGNAL) < 0)
+        _exit(0);
+}
+
+static void send_text(int socket, enum message_kind kind, int number, const char *text)
+{
+    struct message message = {.kind = kind, .number = number};
+    text_copy(message.text, sizeof(message.text), text);
+    send_message(socket, &message, strlen(message.text) + 1);
+}
+
+static void send_readings(int socket, struct sensing *sensing, size_t *announced, enum message_kind last)
+{
+    struct readings *readings = sensing->readings;
+    for (; *announced < readings->series.count; ++*announced)
+        send_text(socket, MESSAGE_SERIES, (int)readings->series.items[*announced].metric,
+                  readings->series.items[*announced].entity);
+    size_t index;
+    json_t *record;
+    json_array_foreach (readings->records, index, record) {
+        struct buffer text = {0};
+        json_append_compact(&text, record);
+        send_text(socket, MESSAGE_RECORD, 0, buffer_text(&text));
+        buffer_free(&text);
+    }
+    struct message message = {.kind = MESSAGE_VALUES, .time = sensing->now};
+    for (size_t i = 0; i < readings->series.count; i++) {
+        if (readings->series.items[i].fresh)
+            message.values[message.number++] = (struct value){i, readings->series.items[i].value};
+        if (message.number == VALUES_A_MESSAGE) {
+            send_message(socket, &message, sizeof(message.values));
+            message.number = 0;
+        }
+    }
+    message.kind = last;
+    send_message(socket, &message, (size_t)message.number * sizeof(struct value));
+    readings_settle(readings);
+}
+
+static _Noreturn void serve(const struct sensor *sensor, struct sensing sensing, int socket)
+{
+    struct readings readings = {0};
+    struct question question = {MOMENT_BASELINE, *sensing.job};
+    struct error err = {0};
+    size_t announced = 0;
+    sensing.readings = &readings;
+    sensing.job = &question.job;
+
+    void *state = sensor->open(&sensing, &err);
+    if (!state)
+        sensor_report_unavailable(&sensing, sensor, &err);
+    send_readings(socket, &sensing, &announced, state ? MESSAGE_OPENED : MESSAGE_UNAVAILABLE);
+    while (state) {
+        sensing.moment = question.moment;
+        sensing.now = clock_monotonic();
+        sensor->read(state, &sensing);
+        send_readings(socket, &sensing, &announced, MESSAGE_ANSWERED);
+        if (recv(socket, &question, sizeof(question), 0) != sizeof(question)) {
+            sensor->close(state);
+            break;
+        }
+    }
+    _exit(0);
+}
+
+void probe_start(struct probe *probe, const struct sensor *sensor, struct sensing *sensing)
+{
+    *probe = (struct probe){.sensor = sensor, .socket = -1, .asked_at = NAN};
+    int sockets[2];
+    pid_t parent = getpid();
+    bool paired = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0;
+    probe->pid = paired ? fork() : -1;
+    if (probe->pid == 0) {
+        helper_die_with(parent);
+        helper_rename("jobmeter-probe", NULL);
+        helper_drop_descriptors(&sockets[1], 1);
+        /* A driver's crash must not leave a core file among the user's work. */
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        serve(sensor, *sensing, sockets[1]);
+    }
+    if (probe->pid < 0) {
+        struct error err;
+        error_from_errno(&err, "cannot start a process for this sensor");
+        sensor_report_unavailable(sensing, sensor, &err);
+    } else {
+        probe->socket = sockets[0];
+        probe->asked_at = sensing->now;
+    }
+    if (paired)
+        close(sockets[1]);
+    if (paired && probe->pid < 0)
+        close(sockets[0]);
+}
+
+bool probe_is_busy(const struct probe *probe)
+{
+    return !isnan(probe->asked_at);
+}
+
+static void report_hang(struct probe *probe, struct sensing *sensing)
+{
+    /* The record's time is when the readings stopped. */
+    struct sensing then = *sensing;
+    then.now = probe->asked_at;
+    if (!probe->reported_hang)
+        sensor_report_trouble(&then, probe->sensor->name, "", QUALITY_PARTIAL, "the %s driver stopped answering%s",
+                              probe->sensor->name, probe->opened ? "" : " while it started");
+    probe->reported_hang = true;
+}
+
+void probe_ask(struct probe *probe, struct sensing *sensing)
+{
+    struct question question = {sensing->moment, *sensing->job};
+    if (probe_is_busy(probe)) {
+        if (probe->opened && sensing->now - probe->asked_at > HANG_SECONDS)
+            report_hang(probe, sensing);
+    } else if (probe->socket >= 0 && send(probe->socket, &question, sizeof(question), MSG_NOSIGNAL | MSG_DONTWAIT) > 0) {
+        probe->asked_at = sensing->now;
+    }
+}
+
+static void hang_up(struct probe *probe)
+{
+    if (probe->socket >= 0)
+        close(probe->socket);
+    probe->socket = -1;
+    probe->asked_at = NAN;
+}
+
+static void report_crash(struct probe *probe, struct sensing *sensing)
+{
+    int status = 0;
+    hang_up(probe);
+    if (helper_reap(probe->pid, clock_monotonic() + REAP_SECONDS, &status))
+        probe->pid = 0;
+    sensor_report_trouble(sensing, probe->sensor->name, "", QUALITY_PARTIAL, "the process that calls the %s driver died (%s)",
+                          probe->sensor->name, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+}
+
+static void take_record(struct readings *readings, const char *text)
+{
+    json_t *record = json_loads(text, 0, NULL);
+    const char *kind = json_text_at(record, "record", NULL);
+    if (kind)
+        json_object_update(readings_record(readings, kind, json_text_at(record, "id", "")), record);
+    json_decref(record);
+}
+
+/* A driver can overwrite the other process's memory before it crashes, so nothing from there is used unchecked. */
+static void take_message(struct probe *probe, struct readings *readings, struct message *message)
+{
+    if (message->kind == MESSAGE_SERIES || message->kind == MESSAGE_RECORD)
+        message->text[sizeof(message->text) - 1] = '\0';
+    if (message->kind == MESSAGE_RECORD) {
+        take_record(readings, message->text);
+    } else if (message->kind == MESSAGE_SERIES) {
+        bool known = message->number >= 0 && message->number < METRIC_COUNT;
+        *ARRAY_PUSH(probe->series) = known ? readings_series(readings, (enum metric_id)message->number, message->text) : -1;
+    } else {
+        for (int i = 0; i < message->number && i < VALUES_A_MESSAGE; i++)
+            if (message->values[i].series < probe->series.count)
+                readings_set(readings, probe->series.items[message->values[i].series], message->values[i].value);
+    }
+}
+
+double probe_collect(struct probe *probe, struct sensing *sensing)
+{
+    struct message message;
+    while (probe->socket >= 0) {
+        ssize_t size = recv(probe->socket, &message, sizeof(message), MSG_DONTWAIT);
+        if (size < 0 && (errno == EAGAIN || errno == EINTR))
+            break;
+        if (size < (ssize_t)offsetof(struct message, text)) {
+            report_crash(probe, sensing);
+            break;
+        }
+        take_message(probe, sensing->readings, &message);
+        probe->opened |= message.kind == MESSAGE_OPENED;
+        if (message.kind == MESSAGE_UNAVAILABLE)
+            hang_up(probe);
+        if (message.kind == MESSAGE_ANSWERED) {
+            probe->asked_at = NAN;
+            return message.time;
+        }
+    }
+    return NAN;
+}
+
+double probe_stop(struct probe *probe, struct sensing *sensing)
+{
+    int64_t nanoseconds = 0;
+    if (probe_is_busy(probe))
+        report_hang(probe, sensing);
+    hang_up(probe);
+    if (probe->pid > 0) {
+        process_cpu_nanoseconds(probe->pid, &nanoseconds);
+        kill(probe->pid, SIGKILL);
+        helper_reap(probe->pid, clock_monotonic() + REAP_SECONDS, NULL);
+    }
+    free(probe->series.items);
+    return (double)nanoseconds * 1e-9;
+}

@@ -1,0 +1,157 @@
+#include "sensors/station.h"
+
+#include "base/clock.h"
+#include "sensors/probe.h"
+
+#include <math.h>
+
+/* Without persistence mode a driver takes seconds to start. The job waits this long, and then starts without it. */
+#define START_WAIT_SECONDS 1.5
+#define FINAL_WAIT_SECONDS 0.5
+/* So that a period of one second is met by a sample that comes a little early. */
+#define PERIOD_SLACK 0.95
+
+struct post {
+    const struct sensor *sensor;
+    void *state;
+    double due;
+};
+
+struct station {
+    struct sensing *sensing;
+    struct station_listener listener;
+    ARRAY(struct post) posts;
+    ARRAY(struct probe) probes;
+};
+
+static void deliver(struct station *station, double monotonic, bool is_sample)
+{
+    station->listener.take(station->listener.context, monotonic, is_sample);
+}
+
+static void read_posts(struct station *station, enum moment moment)
+{
+    struct sensing *sensing = station->sensing;
+    sensing->moment = moment;
+    sensing->now = clock_monotonic();
+    ARRAY_EACH (post, station->posts) {
+        if (moment == MOMENT_TICK && sensing->now < post->due)
+            continue;
+        post->sensor->read(post->state, sensing);
+        post->due = moment == MOMENT_TICK ? sensing->now + post->sensor->period * PERIOD_SLACK : 0;
+    }
+    deliver(station, sensing->now, true);
+}
+
+static void open_post(struct station *station, const struct sensor *sensor)
+{
+    struct error err = {0};
+    void *state = sensor->open(station->sensing, &err);
+    if (state)
+        *ARRAY_PUSH(station->posts) = (struct post){sensor, state, 0};
+    else
+        sensor_report_unavailable(station->sensing, sensor, &err);
+}
+
+struct station *station_open(const struct sensor *const *sensors, struct sensing *sensing, struct station_listener listener)
+{
+    struct station *station = xcalloc(1, sizeof(*station));
+    station->sensing = sensing;
+    station->listener = listener;
+    sensing->moment = MOMENT_BASELINE;
+    sensing->now = clock_monotonic();
+    double deadline = sensing->now + START_WAIT_SECONDS;
+    for (size_t i = 0; sensors[i] && i < MOST_SENSORS; i++) {
+        if (sensors[i]->isolated)
+            probe_start(ARRAY_PUSH(station->probes), sensors[i], sensing);
+        else
+            open_post(station, sensors[i]);
+    }
+    station_await(station, deadline);
+    read_posts(station, MOMENT_BASELINE);
+    return station;
+}
+
+static void ask_probes(struct station *station, enum moment moment)
+{
+    station->sensing->moment = moment;
+    station->sensing->now = clock_monotonic();
+    ARRAY_EACH (probe, station->probes)
+        probe_ask(probe, station->sensing);
+}
+
+void station_sample(struct station *station, enum moment moment)
+{
+    /* A probe that is still busy with the last sample is asked for the final one when it has answered. */
+    double deadline = clock_monotonic() + FINAL_WAIT_SECONDS;
+    bool any_busy = false;
+    ARRAY_EACH (probe, station->probes)
+        any_busy |= probe_is_busy(probe);
+    ask_probes(station, moment);
+    read_posts(station, moment);
+    if (moment != MOMENT_FINAL)
+        return;
+    station_await(station, deadline);
+    if (any_busy && clock_monotonic() < deadline) {
+        ask_probes(station, moment);
+        station_await(station, deadline);
+    }
+}
+
+size_t station_descriptors(const struct station *station, struct pollfd *descriptors)
+{
+    size_t count = 0;
+    ARRAY_EACH (probe, station->probes)
+        if (probe->socket >= 0)
+            descriptors[count++] = (struct pollfd){.fd = probe->socket, .events = POLLIN};
+    return count;
+}
+
+void station_collect(struct station *station)
+{
+    station->sensing->now = clock_monotonic();
+    ARRAY_EACH (probe, station->probes) {
+        double time = probe_collect(probe, station->sensing);
+        if (!isnan(time))
+            deliver(station, time, false);
+    }
+}
+
+void station_await(struct station *station, double deadline)
+{
+    for (;;) {
+        struct pollfd descriptors[MOST_SENSORS];
+        bool any_busy = false;
+        ARRAY_EACH (probe, station->probes)
+            any_busy |= probe_is_busy(probe);
+        if (!any_busy || clock_monotonic() >= deadline)
+            return;
+        poll(descriptors, station_descriptors(station, descriptors), clock_milliseconds_until(deadline));
+        station_collect(station);
+    }
+}
+
+double station_tend(struct station *station)
+{
+    double due = INFINITY;
+    station->sensing->now = clock_monotonic();
+    ARRAY_EACH (post, station->posts)
+        if (post->sensor->tend)
+            due = fmin(due, post->sensor->tend(post->state, station->sensing));
+    return due;
+}
+
+double station_close(struct station *station)
+{
+    double cpu_seconds = 0;
+    station->sensing->now = clock_monotonic();
+    ARRAY_EACH (probe, station->probes)
+        cpu_seconds += probe_stop(probe, station->sensing);
+    ARRAY_EACH (post, station->posts)
+        post->sensor->close(post->state);
+    deliver(station, station->sensing->now, false);
+    free(station->probes.items);
+    free(station->posts.items);
+    free(station);
+    return cpu_seconds;
+}
