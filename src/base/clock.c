@@ -37,9 +37,11 @@ struct timespec clock_timespec(double seconds)
     return (struct timespec){.tv_sec = nanoseconds / 1000000000, .tv_nsec = nanoseconds % 1000000000};
 }
 
-int clock_milliseconds_until(double deadline)
+int clock_poll(struct pollfd *descriptors, size_t count, double deadline)
 {
-    return (int)ceil(fmin(fmax(deadline - clock_monotonic(), 0), LONGEST_POLL_SECONDS) * 1000);
+    double seconds = fmin(deadline - clock_monotonic(), LONGEST_POLL_SECONDS);
+    struct timespec timeout = clock_timespec(seconds);
+    return ppoll(descriptors, count, &timeout, NULL);
 }
 
 struct time_text clock_format(double unix_seconds)

@@ -1,6 +1,7 @@
 /* Time, in seconds. */
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
 #include <time.h>
 
@@ -8,8 +9,8 @@ double clock_monotonic(void);
 double clock_unix(void);
 double clock_own_cpu(void);
 struct timespec clock_timespec(double seconds);
-/* Whole milliseconds from now to a monotonic deadline, rounded up, for poll(). */
-int clock_milliseconds_until(double deadline);
+/* Like poll(), until a monotonic deadline, which may be INFINITY. */
+int clock_poll(struct pollfd *descriptors, size_t count, double deadline);
 
 struct time_text {
     char text[40];

@@ -20,6 +20,7 @@ size_t file_write_all(int fd, const void *data, size_t size);
 int file_replace(const char *path, const void *data, size_t size, struct error *err);
 
 bool file_exists(const char *path);
+bool file_is_regular(const char *path);
 bool folder_exists(const char *path);
 /* Like mkdir -p. */
 int folder_create(const char *path, struct error *err);

@@ -3,10 +3,12 @@
 #include "base/clock.h"
 #include "base/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +19,23 @@ void helper_remember_arguments(int argc, char **argv)
 {
     argument_area = argv[0];
     argument_area_size = (size_t)(argv[argc - 1] - argv[0]) + strlen(argv[argc - 1]) + 1;
+}
+
+pid_t helper_fork(int *socket)
+{
+    int ends[2];
+    *socket = -1;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    pid_t pid = fork();
+    int code = errno;
+    close(ends[pid == 0 ? 0 : 1]);
+    if (pid < 0)
+        close(ends[0]);
+    else
+        *socket = ends[pid == 0 ? 1 : 0];
+    errno = code;
+    return pid;
 }
 
 static size_t append_word(size_t used, const char *word)

@@ -7,6 +7,8 @@
 
 /* Call once from main: helper_rename writes over the original arguments. */
 void helper_remember_arguments(int argc, char **argv);
+/* Forks, with a message socket between the two. Each side gets its own end in `socket`. Returns as fork() does. */
+pid_t helper_fork(int *socket);
 /* Sets what ps shows: `name`, then the `words` (NULL-terminated, or NULL) as far as they fit. */
 void helper_rename(const char *name, char *const *words);
 /* Closes every descriptor but those in `keep`, and points 0, 1 and 2 at /dev/null. */

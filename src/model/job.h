@@ -18,7 +18,7 @@ enum job_stage {
 struct job {
     enum job_stage stage;
     int rank;
-    pid_t supervisor;
+    pid_t supervisor, recorder;
     pid_t pid;
     /* The supervisor's children that are not the job's: its helpers, and any that it inherited through exec. */
     pid_t outsiders[MOST_OUTSIDERS];
@@ -30,6 +30,7 @@ struct job {
 
     /* Exact totals of the processes that the supervisor has reaped, and of those that they reaped. */
     struct usage reaped;
+    bool has_total_io; /* Some kernels count only the traffic with storage. */
     double largest_resident_bytes;
     double voluntary_switches, involuntary_switches;
 
@@ -38,6 +39,7 @@ struct job {
     double own_cpu_seconds;
 
     double supervisor_cpu_seconds;
+    bool recorder_hung;
 };
 
 bool job_is_outsider(const struct job *job, pid_t pid);

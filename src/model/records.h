@@ -27,3 +27,7 @@ json_t *records_get(const json_t *set, const char *kind, const char *id);
 json_t *records_of(const json_t *set, const char *kind);
 /* A copy without the kind and id, or an empty object if `record` is NULL. */
 json_t *record_fields(const json_t *record);
+
+/* Sources of trouble that are no sensors. */
+#define TROUBLE_RECORDER "recorder"
+#define TROUBLE_STORE "store"

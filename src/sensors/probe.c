@@ -118,30 +118,23 @@ static _Noreturn void serve(const struct sensor *sensor, struct sensing sensing,
 void probe_start(struct probe *probe, const struct sensor *sensor, struct sensing *sensing)
 {
     *probe = (struct probe){.sensor = sensor, .socket = -1, .asked_at = NAN};
-    int sockets[2];
     pid_t parent = getpid();
-    bool paired = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0;
-    probe->pid = paired ? fork() : -1;
+    probe->pid = helper_fork(&probe->socket);
     if (probe->pid == 0) {
         helper_die_with(parent);
         helper_rename("jobmeter-probe", NULL);
-        helper_drop_descriptors(&sockets[1], 1);
+        helper_drop_descriptors(&probe->socket, 1);
         /* A driver's crash must not leave a core file among the user's work. */
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        serve(sensor, *sensing, sockets[1]);
+        serve(sensor, *sensing, probe->socket);
     }
     if (probe->pid < 0) {
         struct error err;
         error_from_errno(&err, "cannot start a process for this sensor");
         sensor_report_unavailable(sensing, sensor, &err);
     } else {
-        probe->socket = sockets[0];
         probe->asked_at = sensing->now;
     }
-    if (paired)
-        close(sockets[1]);
-    if (paired && probe->pid < 0)
-        close(sockets[0]);
 }
 
 bool probe_is_busy(const struct probe *probe)

@@ -1,6 +1,7 @@
 #include "sensors/sensor.h"
 
 #include "base/json.h"
+#include "base/text.h"
 #include "model/records.h"
 
 #include <errno.h>
@@ -16,6 +17,14 @@ const struct sensor *const sensor_table[] = {
     &memory_sensor, &paging_sensor, &disks_sensor, &filesystems_sensor, &network_sensor,    &pressure_sensor,
     NULL,
 };
+
+const struct sensor *sensor_find(const char *name)
+{
+    for (const struct sensor *const *sensor = sensor_table; *sensor; sensor++)
+        if (text_equal((*sensor)->name, name))
+            return *sensor;
+    return NULL;
+}
 
 void sensor_report_unavailable(struct sensing *sensing, const struct sensor *sensor, const struct error *err)
 {

@@ -40,6 +40,8 @@ struct sensor {
 /* Ends with NULL. */
 extern const struct sensor *const sensor_table[];
 
+const struct sensor *sensor_find(const char *name);
+
 /* Records why a sensor could not be opened. */
 void sensor_report_unavailable(struct sensing *sensing, const struct sensor *sensor, const struct error *err);
 /* Records that a sensor's figures for `entity` ("" for all) are partial or suspect. */

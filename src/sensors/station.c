@@ -80,13 +80,19 @@ static void ask_probes(struct station *station, enum moment moment)
         probe_ask(probe, station->sensing);
 }
 
+bool station_is_waiting(const struct station *station)
+{
+    ARRAY_EACH (probe, station->probes)
+        if (probe_is_busy(probe))
+            return true;
+    return false;
+}
+
 void station_sample(struct station *station, enum moment moment)
 {
     /* A probe that is still busy with the last sample is asked for the final one when it has answered. */
     double deadline = clock_monotonic() + FINAL_WAIT_SECONDS;
-    bool any_busy = false;
-    ARRAY_EACH (probe, station->probes)
-        any_busy |= probe_is_busy(probe);
+    bool any_busy = station_is_waiting(station);
     ask_probes(station, moment);
     read_posts(station, moment);
     if (moment != MOMENT_FINAL)
@@ -119,14 +125,9 @@ void station_collect(struct station *station)
 
 void station_await(struct station *station, double deadline)
 {
-    for (;;) {
+    while (station_is_waiting(station) && clock_monotonic() < deadline) {
         struct pollfd descriptors[MOST_SENSORS];
-        bool any_busy = false;
-        ARRAY_EACH (probe, station->probes)
-            any_busy |= probe_is_busy(probe);
-        if (!any_busy || clock_monotonic() >= deadline)
-            return;
-        poll(descriptors, station_descriptors(station, descriptors), clock_milliseconds_until(deadline));
+        clock_poll(descriptors, station_descriptors(station, descriptors), deadline);
         station_collect(station);
     }
 }

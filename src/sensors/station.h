@@ -22,6 +22,7 @@ void station_sample(struct station *station, enum moment moment);
 /* Fills in the descriptors on which answers arrive, at most MOST_SENSORS, and returns how many. */
 size_t station_descriptors(const struct station *station, struct pollfd *descriptors);
 void station_collect(struct station *station);
+bool station_is_waiting(const struct station *station);
 /* Waits until every isolated sensor has answered, but not past `deadline`. */
 void station_await(struct station *station, double deadline);
 /* Does the work that is due between samples, and returns when there is more. */

@@ -42,7 +42,7 @@ static void *job_open(struct sensing *sensing, struct error *err)
         return NULL;
     }
     struct job_state *state = xcalloc(1, sizeof(*state));
-    tree_open(&state->tree);
+    tree_open(&state->tree, sensing->job);
     footprint_init(&state->footprint, sensing->now);
     state->command.program = -1;
     state->last_time = sensing->now;
@@ -171,6 +171,7 @@ static void record_remainder(struct job_state *state, struct sensing *sensing)
         if (count++ < MOST_LEFT_RUNNING_NAMED)
             json_array_append_new(named, json_pack("{siso}", "pid", (int)member->pid, "name", json_text(member->stat.name)));
     }
+    usage_put_json(json_child_object(record, "total"), &state->total);
     json_put_number(record, "left_running_count", count);
     json_put_number(record, "largest_resident_bytes", largest);
     json_put_number(record, "sampled_cpu_seconds",

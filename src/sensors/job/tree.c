@@ -24,15 +24,15 @@ static pid_t read_newest_pid(struct tree *tree)
     return scan_u64(&cursor, &pid) ? (pid_t)pid : 0;
 }
 
-void tree_open(struct tree *tree)
+void tree_open(struct tree *tree, const struct job *job)
 {
-    *tree = (struct tree){0};
+    /* A job that has not started is created after this process. Any other needs a scan first. */
+    *tree = (struct tree){.newest_pid = getpid(), .rechecked_pid = getpid()};
     source_open(&tree->loadavg, "/proc/loadavg");
-    tree->newest_pid = tree->rechecked_pid = read_newest_pid(tree);
     /* Sandboxes and lxcfs make the number up. */
-    if (!tree->loadavg.is_kernels || tree->newest_pid < getpid())
+    if (!tree->loadavg.is_kernels || !read_newest_pid(tree))
         source_close(&tree->loadavg);
-    else
+    else if (job->stage == JOB_PENDING)
         tree->next_scan = clock_monotonic() + SHORTEST_AUDIT_SECONDS;
 }
 

@@ -15,7 +15,7 @@ struct tree {
     double next_scan;
 };
 
-void tree_open(struct tree *tree);
+void tree_open(struct tree *tree, const struct job *job);
 /* Adds the processes created since the last call. */
 void tree_discover(struct tree *tree, const struct job *job, double now, bool is_final);
 struct member *tree_find(const struct tree *tree, pid_t pid);

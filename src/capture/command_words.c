@@ -1,0 +1,126 @@
+#include "capture/command_words.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define LONGEST_NAME 64
+
+bool word_is_in(const char *word, const char *list)
+{
+    size_t length = strlen(word);
+    if (!length || strchr(word, ' '))
+        return false;
+    for (const char *found = list; (found = strstr(found, word)); found++)
+        if (found[-1] == ' ' && found[length] == ' ')
+            return true;
+    return false;
+}
+
+size_t command_skip_wrappers(char *const *command)
+{
+    static const char wrappers[] = " env nice ionice nohup time timeout stdbuf sudo taskset numactl chrt setsid exec ";
+    size_t i = 0;
+    for (bool wrapped = false; command[i]; i++) {
+        const char *word = command[i];
+        bool is_argument = word[0] == '-' || isdigit((unsigned char)word[0]);
+        if (word_is_in(text_basename(word), wrappers))
+            wrapped = true;
+        else if (!(wrapped && is_argument) && !(strchr(word, '=') && word[0] != '.' && word[0] != '/'))
+            return i;
+    }
+    return 0;
+}
+
+const char *command_shell_script(char *const *command)
+{
+    if (!word_is_in(text_basename(command[0]), " sh bash dash zsh ksh "))
+        return NULL;
+    for (size_t i = 1; command[i] && command[i][0] == '-'; i++)
+        if (command[i][1] != '-' && strchr(command[i], 'c'))
+            return command[i + 1];
+    return NULL;
+}
+
+static char *next_word(const char **script)
+{
+    struct buffer word = {0};
+    char quote = '\0';
+    const char *c = *script;
+    for (; *c && (quote || !strchr(" \t\n;&|", *c)); c++) {
+        if (*c == quote || (!quote && (*c == '\'' || *c == '"'))) {
+            quote = (char)(quote ? '\0' : *c);
+            continue;
+        }
+        c += *c == '\\' && quote != '\'' && c[1];
+        buffer_append(&word, c, 1);
+    }
+    *script = c;
+    return buffer_take(&word);
+}
+
+char **command_split_next(const char **script)
+{
+    ARRAY(char *) words = {0};
+    *script += strspn(*script, " \t\n;&|");
+    for (; **script && !strchr("\n;&|", **script); *script += strspn(*script, " \t"))
+        *ARRAY_PUSH(words) = next_word(script);
+    *ARRAY_PUSH(words) = NULL;
+    return words.items;
+}
+
+static bool is_script(const char *word)
+{
+    const char *extension = strrchr(word, '.');
+    return extension && word[0] != '-' && !strpbrk(word, " \n=") && word_is_in(extension, " .py .sh .R .r .jl .js .pl .rb .lua .jar ");
+}
+
+static bool is_interpreter(const char *program)
+{
+    return text_starts_with(program, "python") || text_starts_with(program, "pypy") ||
+           word_is_in(program, " sh bash dash zsh ksh Rscript julia node perl ruby lua java torchrun accelerate deepspeed "
+                               "uv poetry conda mpirun mpiexec srun ");
+}
+
+char *command_default_name(char *const *command)
+{
+    command += command_skip_wrappers(command);
+    const char *chosen = text_basename(command[0]);
+    for (size_t i = 1; is_interpreter(text_basename(command[0])) && command[i] && !text_equal(command[i], "-c"); i++) {
+        if (i == 1 && text_equal(command[i], "-m") && command[i + 1])
+            chosen = command[i + 1];
+        if (is_script(command[i])) {
+            chosen = text_basename(command[i]);
+            break;
+        }
+    }
+    size_t length = is_script(chosen) ? (size_t)(strrchr(chosen, '.') - chosen) : strlen(chosen);
+    char *name = xformat("%.*s", (int)(length < LONGEST_NAME ? length : LONGEST_NAME), chosen);
+    text_make_printable(name);
+    for (char *c = name; *c; c++)
+        if ((!(*c & 0x80) && !isalnum((unsigned char)*c) && !strchr("._+-", *c)) || (c == name && strchr(".-", *c)))
+            *c = '_';
+    if (*name)
+        return name;
+    free(name);
+    return xstrdup("job");
+}
+
+char **command_copy(char *const *command)
+{
+    ARRAY(char *) words = {0};
+    for (; *command; command++)
+        *ARRAY_PUSH(words) = xstrdup(*command);
+    *ARRAY_PUSH(words) = NULL;
+    return words.items;
+}
+
+void command_free(char **command)
+{
+    for (char **word = command; *word; word++)
+        free(*word);
+    free((void *)command);
+}

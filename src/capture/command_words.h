@@ -1,0 +1,20 @@
+/* Reads a command line as a person would, to name the job and to see what it starts. A command ends with NULL. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* `list` has a blank before and after each of its words. */
+bool word_is_in(const char *word, const char *list);
+
+/* The position of the real program, after any such as env, nice or timeout. */
+size_t command_skip_wrappers(char *const *command);
+/* The SCRIPT of "sh -c SCRIPT", or NULL. */
+const char *command_shell_script(char *const *command);
+/* Splits the next simple command of a script into words, and moves past it. Expands nothing. */
+char **command_split_next(const char **script);
+/* The script that an interpreter runs, or else the program, fit to be a folder's name. The caller frees it. */
+char *command_default_name(char *const *command);
+
+char **command_copy(char *const *command);
+void command_free(char **command);

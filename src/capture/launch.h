@@ -1,0 +1,30 @@
+/* Starts the job's process. It waits at a gate, so that counters have their baselines before it runs. */
+#pragma once
+
+#include "base/error.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* What the job would have inherited without jobmeter. */
+struct inheritance {
+    sigset_t mask;
+    struct sigaction on_child;
+};
+
+struct launch {
+    pid_t pid;
+    int gate;  /* Readable once the command runs or has failed to; then -1. */
+    int error; /* Why it could not be run, or 0. */
+};
+
+/* Blocks every signal, and makes sure that children can be waited for. */
+void launch_take_over_signals(struct inheritance *inheritance);
+int launch_prepare(struct launch *launch, char *const *command, const struct inheritance *inheritance, struct error *err);
+void launch_open_gate(const struct launch *launch);
+void launch_read_outcome(struct launch *launch);
+/* Sets the message, and as the code the status that a shell would give. Returns -1. */
+int launch_explain_failure(const struct launch *launch, const char *program, struct error *err);
+/* Lets go of the pipes and sockets that only the job should hold, so that their other ends see it close them. */
+void launch_release_pipes(void);

@@ -1,0 +1,122 @@
+#include "capture/link.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/helper.h"
+#include "capture/recorder.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Seconds after the job's end. */
+#define RECORDER_SEAL_SECONDS 1.5
+#define FINISHER_SEAL_SECONDS 2.2
+#define LAST_WORD_SECONDS 2.7
+#define GONE_SECONDS 2.85
+
+static void start_helper(struct link *link, const struct plan *plan, struct job *job, enum recorder_task task)
+{
+    *link = (struct link){0};
+    link->pid = helper_fork(&link->socket);
+    if (link->pid == 0) {
+        job_add_outsider(job, getpid());
+        recorder_main(plan, job, link->socket, task);
+    }
+    job_add_outsider(job, link->pid);
+}
+
+void link_start(struct link *link, const struct plan *plan, struct job *job)
+{
+    start_helper(link, plan, job, RECORDER_RECORD);
+    job->recorder = link->pid;
+}
+
+struct pollfd link_descriptor(const struct link *link)
+{
+    return (struct pollfd){.fd = link->socket, .events = (short)(link->is_behind ? POLLIN | POLLOUT : POLLIN)};
+}
+
+static void hang_up(struct link *link)
+{
+    if (link->socket >= 0)
+        close(link->socket);
+    link->socket = -1;
+}
+
+void link_work(struct link *link, const struct job *job)
+{
+    if (link->is_behind && send(link->socket, job, sizeof(*job), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
+        link->is_behind = false;
+    while (link->socket >= 0) {
+        char message[RECORDER_MESSAGE_SIZE];
+        ssize_t size = recv(link->socket, message, sizeof(message), MSG_DONTWAIT);
+        if (size < 0 && errno == EAGAIN)
+            return;
+        if (size <= 0) {
+            hang_up(link);
+            return;
+        }
+        if (message[0] == RECORDER_TEXT)
+            file_write_all(STDERR_FILENO, message + 1, (size_t)size - 1);
+        link->ready |= message[0] == RECORDER_READY;
+        link->sealed |= message[0] == RECORDER_SEALED;
+        link->done |= message[0] == RECORDER_DONE;
+    }
+}
+
+static void wait_for(struct link *link, const struct job *job, const bool *event, double deadline)
+{
+    for (link_work(link, job); link->socket >= 0 && !*event && clock_monotonic() < deadline; link_work(link, job)) {
+        struct pollfd descriptor = link_descriptor(link);
+        clock_poll(&descriptor, 1, deadline);
+    }
+}
+
+/* One that the supervisor has already reaped is no outsider any more, and its pid may be someone else's. */
+static void dismiss(struct link *link, const struct job *job)
+{
+    hang_up(link);
+    if (link->pid > 0 && job_is_outsider(job, link->pid))
+        kill(link->pid, SIGKILL);
+}
+
+/* The recorder's own children come to us when it is killed. */
+static void reap_helpers(const pid_t *helpers, size_t count, const struct job *job, double deadline)
+{
+    for (size_t i = 0; i < count; i++)
+        if (helpers[i] > 0 && job_is_outsider(job, helpers[i]))
+            helper_reap(helpers[i], deadline, NULL);
+    while (job->recorder > 0 && helper_reap(-job->recorder, deadline, NULL))
+        ;
+}
+
+void link_conclude(struct link *link, const struct plan *plan, struct job *job)
+{
+    static const struct {
+        enum recorder_task task;
+        double seconds;
+    } fallbacks[] = {{RECORDER_FINISH, FINISHER_SEAL_SECONDS}, {RECORDER_FINISH_IN_MEMORY, LAST_WORD_SECONDS}};
+    pid_t helpers[1 + COUNT_OF(fallbacks)] = {link->pid};
+    double start = clock_monotonic();
+
+    link->is_behind = true;
+    if (job->stage == JOB_ENDED) {
+        wait_for(link, job, &link->sealed, start + RECORDER_SEAL_SECONDS);
+        job->recorder_hung = !link->sealed && link->socket >= 0;
+        for (size_t i = 0; i < COUNT_OF(fallbacks) && !link->sealed; i++) {
+            dismiss(link, job);
+            start_helper(link, plan, job, fallbacks[i].task);
+            helpers[i + 1] = link->pid;
+            wait_for(link, job, &link->sealed, start + fallbacks[i].seconds);
+        }
+        wait_for(link, job, &link->done, start + LAST_WORD_SECONDS);
+        if (!link->done)
+            say("%s. To see it, run: jobmeter report %s",
+                link->sealed && link->socket >= 0 ? "the report would hold up the job's exit" : "the report could not be made",
+                plan->folder->path);
+    }
+    dismiss(link, job);
+    reap_helpers(helpers, COUNT_OF(helpers), job, start + GONE_SECONDS);
+}

@@ -1,0 +1,21 @@
+/* The supervisor's side of the recorder. Nothing here waits without a deadline, or uses the heap. */
+#pragma once
+
+#include "capture/plan.h"
+#include "model/job.h"
+
+#include <poll.h>
+
+struct link {
+    pid_t pid;
+    int socket; /* -1 once the other side is gone. */
+    bool ready, sealed, done;
+    bool is_behind; /* It has not been sent the latest state of the job. */
+};
+
+void link_start(struct link *link, const struct plan *plan, struct job *job);
+struct pollfd link_descriptor(const struct link *link);
+/* Takes what the recorder has said, and sends it the job's state if it is behind. */
+void link_work(struct link *link, const struct job *job);
+/* Sees the ended job's recording completed and its summary printed, within 3 s whatever goes wrong. */
+void link_conclude(struct link *link, const struct plan *plan, struct job *job);

@@ -1,0 +1,26 @@
+/* The process that samples and writes. It alone touches the output folder while the job runs, so its crash or hang
+ * costs samples and nothing else. */
+#pragma once
+
+#include "capture/plan.h"
+#include "model/job.h"
+
+#define RECORDER_MESSAGE_SIZE 4096
+
+enum recorder_task {
+    RECORDER_RECORD,
+    /* These two stand in for a recorder that died or hung. They add the job's totals, and take no samples. */
+    RECORDER_FINISH,
+    RECORDER_FINISH_IN_MEMORY, /* For when the output folder itself hangs. */
+};
+
+/* The first byte of each message to the supervisor, which sends only copies of its struct job. */
+enum recorder_word {
+    RECORDER_READY = 'R',  /* The baselines are taken. */
+    RECORDER_SEALED = 'S', /* The recording is complete. */
+    RECORDER_TEXT = 'T',   /* What follows is for stderr. */
+    RECORDER_DONE = 'D',
+};
+
+/* Call in a new process, with every signal blocked. */
+_Noreturn void recorder_main(const struct plan *plan, struct job *job, int socket, enum recorder_task task);

@@ -1,0 +1,184 @@
+#include "capture/relay.h"
+
+#include "base/clock.h"
+#include "capture/witness.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Launchers such as Slurm signal a job's processes one after another. */
+#define HOLD_SECONDS 0.02
+#define REPORT_LIFE_SECONDS 0.1
+#define PING_WAIT_SECONDS 0.5
+
+bool relay_open(struct relay *relay)
+{
+    sigset_t all;
+    sigfillset(&all);
+    relay->signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
+    relay->witness_socket = -1;
+    relay->ping_time = NAN;
+    return relay->signals >= 0;
+}
+
+void relay_start(struct relay *relay, pid_t job, char *const *command)
+{
+    relay->job = job;
+    relay->witness = witness_start(command, &relay->witness_socket);
+}
+
+static void remove_signal(struct signal_list *list, size_t index)
+{
+    memmove(&list->items[index], &list->items[index + 1], (--list->count - index) * sizeof(*list->items));
+}
+
+static void tell_witness(const struct relay *relay, struct witness_message message)
+{
+    send(relay->witness_socket, &message, sizeof(message), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static void read_witness(struct relay *relay, double now)
+{
+    struct witness_message message;
+    while (relay->witness_socket >= 0 && relay->witnessed.count < MOST_HELD_SIGNALS) {
+        ssize_t size = recv(relay->witness_socket, &message, sizeof(message), MSG_DONTWAIT);
+        if (size < 0 && errno == EAGAIN)
+            return;
+        if (size != sizeof(message)) {
+            close(relay->witness_socket);
+            relay->witness_socket = -1;
+        } else if (message.word == WITNESS_PING) {
+            relay->settled_until = fmax(relay->settled_until, message.deadline);
+            relay->ping_time = NAN;
+        } else {
+            relay->witnessed.items[relay->witnessed.count++] =
+                (struct held_signal){message.signal, message.pid, .deadline = now + REPORT_LIFE_SECONDS};
+        }
+    }
+}
+
+static bool is_stop(int signal)
+{
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/* The kernel does the same, so the witness may never report the one that was cancelled. */
+static void cancel_opposites(struct signal_list *held, int signal)
+{
+    for (size_t i = held->count; i-- > 0;)
+        if ((signal == SIGCONT && is_stop(held->items[i].number)) || (is_stop(signal) && held->items[i].number == SIGCONT))
+            remove_signal(held, i);
+}
+
+static void read_signals(struct relay *relay, double now)
+{
+    struct signalfd_siginfo info;
+    while (relay->held.count < MOST_HELD_SIGNALS && read(relay->signals, &info, sizeof(info)) == sizeof(info)) {
+        int number = (int)info.ssi_signo;
+        pid_t sender = (pid_t)info.ssi_pid;
+        if ((number == SIGCHLD && info.ssi_code > 0) || sender == getpid() || sender == relay->witness)
+            continue;
+        /* It may have been stopped with the group, and not be woken with us. */
+        if (number == SIGCONT && relay->witness_socket >= 0)
+            kill(relay->witness, SIGCONT);
+        cancel_opposites(&relay->held, number);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): signalfd hands the sender's pointer over as an integer.
+        void *value = (void *)(uintptr_t)info.ssi_ptr;
+        relay->held.items[relay->held.count++] =
+            (struct held_signal){number, sender, info.ssi_code == SI_QUEUE, value, now + HOLD_SECONDS};
+    }
+}
+
+static bool take_report(struct relay *relay, const struct held_signal *signal, double now)
+{
+    for (size_t i = 0; i < relay->witnessed.count; i++) {
+        struct held_signal *report = &relay->witnessed.items[i];
+        if (report->number != signal->number || report->sender != signal->sender)
+            continue;
+        /* Real-time signals queue. Others merge while pending, so one report can stand for several. */
+        if (signal->number >= SIGRTMIN)
+            remove_signal(&relay->witnessed, i);
+        else
+            report->deadline = fmin(report->deadline, now + HOLD_SECONDS);
+        return true;
+    }
+    return false;
+}
+
+static void pass_on(const struct relay *relay, const struct held_signal *signal)
+{
+    if (signal->has_value)
+        sigqueue(relay->job, signal->number, (union sigval){.sival_ptr = signal->value});
+    else
+        kill(relay->job, signal->number);
+}
+
+/* Without jobmeter the job would often lead the group, and could not have left it. */
+static void pass_on_to_own_group(const struct relay *relay, const struct held_signal *signal)
+{
+    pid_t group = getpgid(relay->job);
+    if (group > 0 && group != getpgrp())
+        kill(group == relay->job ? -group : relay->job, signal->number);
+}
+
+static void forget_old_reports(struct relay *relay, double now)
+{
+    for (size_t i = relay->witnessed.count; i-- > 0;)
+        if (relay->witnessed.items[i].deadline <= now)
+            remove_signal(&relay->witnessed, i);
+}
+
+double relay_work(struct relay *relay)
+{
+    double now = clock_monotonic(), due = INFINITY;
+    read_witness(relay, now);
+    read_signals(relay, now);
+    if (relay->witness_socket < 0 || now >= relay->ping_time + PING_WAIT_SECONDS) {
+        relay->settled_until = relay->witness_socket < 0 ? INFINITY : relay->ping_time;
+        relay->ping_time = NAN;
+    }
+    for (size_t i = 0; i < relay->held.count;) {
+        const struct held_signal *signal = &relay->held.items[i];
+        if (take_report(relay, signal, now)) {
+            pass_on_to_own_group(relay, signal);
+        } else if (signal->deadline <= relay->settled_until) {
+            pass_on(relay, signal);
+        } else {
+            due = fmin(due, signal->deadline);
+            i++;
+            continue;
+        }
+        remove_signal(&relay->held, i);
+    }
+    forget_old_reports(relay, now);
+    /* On a busy machine the witness may simply not have run yet. */
+    if (due <= now && isnan(relay->ping_time)) {
+        relay->ping_time = now;
+        tell_witness(relay, (struct witness_message){.word = WITNESS_PING, .deadline = now});
+    }
+    if (!isnan(relay->ping_time))
+        due = relay->ping_time + PING_WAIT_SECONDS;
+    for (size_t i = 0; i < relay->witnessed.count; i++)
+        due = fmin(due, relay->witnessed.items[i].deadline);
+    return due;
+}
+
+void relay_stop_with_job(struct relay *relay, int signal, double deadline)
+{
+    sigset_t one;
+    struct sigaction before = {0};
+    sigemptyset(&one);
+    sigaddset(&one, signal);
+    tell_witness(relay, (struct witness_message){.word = WITNESS_STOPPING, .pid = relay->job, .deadline = deadline});
+    sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
+    raise(signal);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+    sigaction(signal, &before, NULL);
+    tell_witness(relay, (struct witness_message){.word = WITNESS_STOPPING});
+}

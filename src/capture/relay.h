@@ -1,0 +1,38 @@
+/* Passes each signal to the job once. One that went to the whole group has reached it already, so the relay holds every
+ * signal for a moment, and passes on only those that the witness did not get. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#define MOST_HELD_SIGNALS 256
+
+struct held_signal {
+    int number;
+    pid_t sender;
+    bool has_value; /* From sigqueue. */
+    void *value;
+    double deadline;
+};
+
+struct signal_list {
+    struct held_signal items[MOST_HELD_SIGNALS];
+    size_t count;
+};
+
+struct relay {
+    pid_t job, witness;
+    int signals, witness_socket;
+    struct signal_list held, witnessed;
+    double ping_time;     /* NAN unless a ping is unanswered. */
+    double settled_until; /* The witness has reported all that it got before this time. */
+};
+
+/* Every signal must be blocked. False if signals cannot be read. */
+bool relay_open(struct relay *relay);
+void relay_start(struct relay *relay, pid_t job, char *const *command);
+/* Reads what has arrived and passes on what is due. Returns when it must be called again. */
+double relay_work(struct relay *relay);
+/* Stops this process with the signal that stopped the job, until the job runs again or the deadline comes. */
+void relay_stop_with_job(struct relay *relay, int signal, double deadline);

@@ -1,0 +1,192 @@
+#include "capture/supervisor.h"
+
+#include "base/clock.h"
+#include "base/helper.h"
+#include "capture/launch.h"
+#include "capture/link.h"
+#include "capture/reaper.h"
+#include "capture/relay.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Longer than the recorder waits for a GPU driver. */
+#define READY_WAIT_SECONDS 2.0
+#define WITNESS_REAP_SECONDS 0.1
+#define SURVIVOR_POLL_SECONDS 0.05
+/* A process that SIGKILL has not ended by then is stuck inside the kernel. */
+#define KILL_WAIT_SECONDS 1.0
+
+struct supervisor {
+    const struct plan *plan;
+    struct job *job;
+    struct launch launch;
+    struct link link;
+    struct reaper reaper;
+    struct relay relay;
+    double gate_deadline; /* INFINITY once the gate is open. */
+    double timeout, kill_time;
+};
+
+void supervisor_hold_standard_descriptors(void)
+{
+    /* They close on exec, so the job finds them closed, as it would have. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
+            return;
+}
+
+static void open_gate(struct supervisor *supervisor)
+{
+    double timeout = settings_number(supervisor->plan->settings, SETTING_TIMEOUT);
+    supervisor->job->started = clock_monotonic();
+    supervisor->gate_deadline = INFINITY;
+    supervisor->timeout = timeout > 0 ? supervisor->job->started + timeout : INFINITY;
+    launch_open_gate(&supervisor->launch);
+}
+
+static void note_launch(struct supervisor *supervisor)
+{
+    launch_read_outcome(&supervisor->launch);
+    /* A signal can end it at the gate. */
+    if (supervisor->job->started == 0)
+        open_gate(supervisor);
+    if (!supervisor->launch.error) {
+        supervisor->job->stage = JOB_RUNNING;
+        supervisor->link.is_behind = true;
+    }
+}
+
+/* Returns when it is next due. */
+static double enforce_timeout(struct supervisor *supervisor)
+{
+    struct job *job = supervisor->job;
+    double now = clock_monotonic();
+    if (!job->timed_out) {
+        if (now < supervisor->timeout || supervisor->reaper.command_ended)
+            return supervisor->timeout;
+        job->timed_out = true;
+        supervisor->kill_time = now + settings_number(supervisor->plan->settings, SETTING_KILL_AFTER);
+        reaper_signal_all(job, SIGTERM);
+        reaper_signal_all(job, SIGCONT);
+    }
+    if (now >= supervisor->kill_time)
+        reaper_signal_all(job, SIGKILL);
+    else if (!supervisor->reaper.command_ended)
+        return supervisor->kill_time;
+    return now + SURVIVOR_POLL_SECONDS;
+}
+
+/* A timeout ends the whole job, and not only its first process. */
+static bool job_is_over(struct supervisor *supervisor)
+{
+    struct job *job = supervisor->job;
+    if (!supervisor->reaper.command_ended || !job->timed_out)
+        return supervisor->reaper.command_ended;
+    if (clock_monotonic() < supervisor->kill_time + KILL_WAIT_SECONDS && reaper_signal_all(job, 0) > 0)
+        return false;
+    reaper_collect(&supervisor->reaper, job);
+    job->ended = clock_monotonic();
+    return true;
+}
+
+static void watch(struct supervisor *supervisor)
+{
+    struct link *link = &supervisor->link;
+    for (double due = 0;;) {
+        struct pollfd descriptors[] = {
+            {.fd = supervisor->launch.gate, .events = POLLIN},
+            {.fd = supervisor->reaper.command_ended ? -1 : supervisor->relay.signals, .events = POLLIN},
+            {.fd = supervisor->reaper.command_ended ? -1 : supervisor->relay.witness_socket, .events = POLLIN},
+            link_descriptor(link),
+        };
+        clock_poll(descriptors, COUNT_OF(descriptors), due);
+        /* Once the command is reaped, its pid is no longer safe to signal. */
+        due = supervisor->reaper.command_ended ? INFINITY : relay_work(&supervisor->relay);
+        link->is_behind |= reaper_collect(&supervisor->reaper, supervisor->job);
+        if (supervisor->launch.gate >= 0 && (descriptors[0].revents || supervisor->reaper.command_ended))
+            note_launch(supervisor);
+        if (job_is_over(supervisor))
+            return;
+
+        link_work(link, supervisor->job);
+        if (isfinite(supervisor->gate_deadline) &&
+            (link->ready || link->socket < 0 || clock_monotonic() >= supervisor->gate_deadline))
+            open_gate(supervisor);
+        if (supervisor->reaper.stop_signal && !supervisor->job->timed_out && !supervisor->reaper.command_ended)
+            relay_stop_with_job(&supervisor->relay, supervisor->reaper.stop_signal, supervisor->timeout);
+        supervisor->reaper.stop_signal = 0;
+        due = fmin(fmin(due, supervisor->gate_deadline), enforce_timeout(supervisor));
+    }
+}
+
+static void conclude(struct supervisor *supervisor)
+{
+    struct job *job = supervisor->job;
+    pid_t witness = supervisor->relay.witness;
+    bool has_witness = witness > 0 && job_is_outsider(job, witness);
+    if (has_witness)
+        kill(witness, SIGKILL);
+    job->supervisor_cpu_seconds = clock_own_cpu();
+    link_conclude(&supervisor->link, supervisor->plan, job);
+    if (has_witness)
+        helper_reap(witness, clock_monotonic() + WITNESS_REAP_SECONDS, NULL);
+}
+
+int supervise(const struct plan *plan, struct job *job, struct error *err)
+{
+    static struct supervisor supervisor;
+    struct inheritance inheritance;
+    *job = (struct job){.supervisor = getpid()};
+    supervisor.plan = plan;
+    supervisor.job = job;
+    supervisor.timeout = INFINITY;
+    supervisor.gate_deadline = clock_monotonic() + READY_WAIT_SECONDS;
+
+    launch_take_over_signals(&inheritance);
+    if (!relay_open(&supervisor.relay)) {
+        error_from_errno(err, "cannot watch for signals");
+        return error_advise(err, OWN_FAILURE_STATUS, NULL);
+    }
+    reaper_open(&supervisor.reaper, job);
+    link_start(&supervisor.link, plan, job);
+    if (launch_prepare(&supervisor.launch, plan->command, &inheritance, err) < 0) {
+        conclude(&supervisor);
+        return error_advise(err, OWN_FAILURE_STATUS, NULL);
+    }
+    /* The witness comes after the job's process, so that no signal reaches it and misses the job. */
+    job->pid = supervisor.launch.pid;
+    relay_start(&supervisor.relay, job->pid, plan->command);
+    job_add_outsider(job, supervisor.relay.witness);
+    launch_release_pipes();
+
+    watch(&supervisor);
+    if (!supervisor.launch.error) {
+        job->ended = fmax(job->ended, job->started);
+        job->stage = JOB_ENDED;
+    }
+    conclude(&supervisor);
+    return supervisor.launch.error ? launch_explain_failure(&supervisor.launch, plan->command[0], err) : 0;
+}
+
+void supervisor_exit_like(const struct job *job)
+{
+    /* An exit status of 130 would not stop a shell's loop, as death by SIGINT does. PID 1 survives this. */
+    if (!job->timed_out && WIFSIGNALED(job->wait_status)) {
+        int number = WTERMSIG(job->wait_status);
+        sigset_t one;
+        sigemptyset(&one);
+        sigaddset(&one, number);
+        /* A core file of ours could replace the job's. */
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        prctl(PR_SET_DUMPABLE, 0);
+        signal(number, SIG_DFL);
+        kill(getpid(), number);
+        sigprocmask(SIG_UNBLOCK, &one, NULL);
+    }
+    _exit(job_exit_code(job));
+}
