@@ -78,23 +78,6 @@ size_t file_write_all(int fd, const void *data, size_t size)
     return written;
 }
 
-int file_replace(const char *path, const void *data, size_t size, struct error *err)
-{
-    char *draft = xformat("%s.%d.tmp", path, (int)getpid());
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-    bool done = fd >= 0 && file_write_all(fd, data, size) == size;
-    if (done)
-        done = close(fd) == 0 && rename(draft, path) == 0;
-    else if (fd >= 0)
-        close_keeping_errno(fd);
-    if (!done) {
-        error_from_errno(err, "cannot write %s", path);
-        unlink(draft);
-    }
-    free(draft);
-    return done ? 0 : -1;
-}
-
 bool file_exists(const char *path)
 {
     return access(path, F_OK) == 0;

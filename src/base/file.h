@@ -16,8 +16,6 @@ bool file_read_all(const char *path, size_t limit, struct buffer *out);
 
 /* Returns how much was written, which is less than `size` only after an error. */
 size_t file_write_all(int fd, const void *data, size_t size);
-/* Readers see the old contents or the new, never a part. */
-int file_replace(const char *path, const void *data, size_t size, struct error *err);
 
 bool file_exists(const char *path);
 bool file_is_regular(const char *path);

@@ -136,3 +136,11 @@ void json_append_indented(struct buffer *out, const json_t *value)
     json_dump_callback(value, append_piece, out, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     buffer_add(out, "\n");
 }
+
+void json_print(const json_t *value)
+{
+    struct buffer text = {0};
+    json_append_indented(&text, value);
+    fputs(buffer_text(&text), stdout);
+    buffer_free(&text);
+}

@@ -31,3 +31,5 @@ bool json_true_at(const json_t *root, const char *path);
 
 void json_append_compact(struct buffer *out, const json_t *value);
 void json_append_indented(struct buffer *out, const json_t *value);
+/* Indented, on stdout. */
+void json_print(const json_t *value);

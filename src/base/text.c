@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -97,6 +99,38 @@ void text_make_printable(char *text)
         }
         text += length;
     }
+}
+
+static size_t columns_of(const char *text, size_t size)
+{
+    size_t columns = 0;
+    for (size_t i = 0; i < size; i++)
+        columns += (text[i] & 0xC0) != 0x80;
+    return columns;
+}
+
+void text_append_wrapped(struct buffer *out, const char *start, const char *text)
+{
+    enum { WIDTH = 80 };
+    char *printable = xstrdup(text);
+    text_make_printable(printable);
+    size_t indent = columns_of(start, strlen(start)), column = indent;
+    buffer_add(out, start);
+    for (const char *word = printable; *(word += strspn(word, " "));) {
+        size_t size = strcspn(word, " "), columns = columns_of(word, size);
+        if (column > indent && column + 1 + columns > WIDTH) {
+            buffer_printf(out, "\n%*s", (int)indent, "");
+            column = indent;
+        } else if (column > indent) {
+            buffer_add(out, " ");
+            column++;
+        }
+        buffer_append(out, word, size);
+        column += columns;
+        word += size;
+    }
+    buffer_add(out, "\n");
+    free(printable);
 }
 
 void text_append_quoted(struct buffer *out, const char *word)

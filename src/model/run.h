@@ -16,6 +16,7 @@ enum run_state {
 struct node {
     char *host;
     char *path; /* The file that it came from. */
+    const char *source; /* The kind of foreign file that that is, or NULL for a recording. Static text. */
     json_t *records;
     ARRAY(struct series *) series;
     enum run_state state;
@@ -25,6 +26,7 @@ struct node {
     double interval;     /* The longest planned time between samples. */
     size_t samples;
     bool lost_samples; /* To damage or a failed write. */
+    bool has_every_sample; /* Its recorder saw the job end, and all that it wrote or held is here. */
 };
 
 struct run {

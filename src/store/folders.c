@@ -99,7 +99,7 @@ char *fallback_output_dir(void)
     return xformat("%s/jobmeter-results-%u", temporary && *temporary ? temporary : "/tmp", (unsigned)geteuid());
 }
 
-bool fallback_output_dir_is_ours(const char *path)
+static bool fallback_output_dir_is_ours(const char *path)
 {
     struct stat status;
     return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
@@ -112,17 +112,18 @@ int fallback_output_dir_prepare(const char *path, struct error *err)
     return fallback_output_dir_is_ours(path) ? 0 : error_set(err, "%s is not a folder of your own", path);
 }
 
-static double start_of(const char *folder, const char *name)
+static struct found_run look_at(const char *folder, const char *name)
 {
     char *path = xformat("%s/%s", folder, name);
     json_t *records = recording_peek(path);
-    double started = json_number_at(records_get(records, RECORD_RUN, ""), "unix");
+    const json_t *about = records_get(records, RECORD_RUN, "");
+    struct found_run run = {xstrdup(folder), xstrdup(json_text_at(about, "directory", "")), json_number_at(about, "unix")};
     struct stat status;
-    if (isnan(started))
-        started = stat(path, &status) == 0 ? (double)status.st_mtime : 0;
+    if (isnan(run.started_unix))
+        run.started_unix = stat(path, &status) == 0 ? (double)status.st_mtime : 0;
     json_decref(records);
     free(path);
-    return started;
+    return run;
 }
 
 static void search(struct found_runs *runs, const char *folder, int levels)
@@ -135,7 +136,7 @@ static void search(struct found_runs *runs, const char *folder, int levels)
         if (!recording && text_ends_with(*name, RECORDING_SUFFIX))
             recording = *name;
     if (recording)
-        *ARRAY_PUSH(*runs) = (struct found_run){xstrdup(folder), start_of(folder, recording)};
+        *ARRAY_PUSH(*runs) = look_at(folder, recording);
     for (size_t i = 0; i < names.count && !recording && levels > 0; i++) {
         char *child = xformat("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", names.items[i]);
         search(runs, child, levels - 1);
@@ -152,17 +153,50 @@ static int compare_starts(const void *a, const void *b)
     return strverscmp(left->path, right->path);
 }
 
+static void sort_by_start(struct found_runs *runs)
+{
+    if (runs->count)
+        qsort(runs->items, runs->count, sizeof(*runs->items), compare_starts);
+}
+
+static void free_found_run(struct found_run *run)
+{
+    free(run->path);
+    free(run->directory);
+}
+
 void runs_find(struct found_runs *runs, const char *folder)
 {
     search(runs, folder, LEVELS_ABOVE_A_RUN);
-    if (runs->count)
-        qsort(runs->items, runs->count, sizeof(*runs->items), compare_starts);
+    sort_by_start(runs);
+}
+
+void runs_find_by_settings(struct found_runs *runs, const struct settings *settings)
+{
+    const char *output_dir = settings_text(settings, SETTING_OUTPUT_DIR);
+    char *fallback = fallback_output_dir();
+    runs_find(runs, output_dir);
+    if (settings_is_default(settings, SETTING_OUTPUT_DIR) && fallback_output_dir_is_ours(fallback)) {
+        size_t kept = runs->count;
+        char *here = getcwd(NULL, 0);
+        search(runs, fallback, LEVELS_ABOVE_A_RUN);
+        for (size_t i = kept; i < runs->count; i++) {
+            if (here && text_equal(runs->items[i].directory, here))
+                runs->items[kept++] = runs->items[i];
+            else
+                free_found_run(&runs->items[i]);
+        }
+        runs->count = kept;
+        sort_by_start(runs);
+        free(here);
+    }
+    free(fallback);
 }
 
 void runs_free(struct found_runs *runs)
 {
     ARRAY_EACH (run, *runs)
-        free(run->path);
+        free_found_run(run);
     free(runs->items);
     *runs = (struct found_runs){0};
 }

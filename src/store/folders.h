@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/settings.h"
 
 #include <stdbool.h>
 
@@ -27,10 +28,10 @@ void run_folder_free(struct run_folder *folder);
 char *fallback_output_dir(void);
 /* Makes it if needed. It lies in a shared place, so it must be this user's own. */
 int fallback_output_dir_prepare(const char *path, struct error *err);
-bool fallback_output_dir_is_ours(const char *path);
 
 struct found_run {
     char *path;
+    char *directory; /* Where it was started. */
     double started_unix;
 };
 
@@ -41,4 +42,6 @@ struct found_runs {
 
 /* Adds the runs in a folder, which may be DIR, DIR/NAME or a run itself, and sorts them all, oldest first. */
 void runs_find(struct found_runs *runs, const char *folder);
+/* The runs in the output folder and, if that is the default, those that fell back to the temporary folder from here. */
+void runs_find_by_settings(struct found_runs *runs, const struct settings *settings);
 void runs_free(struct found_runs *runs);

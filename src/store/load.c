@@ -146,6 +146,7 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
     if (node->state == RUN_COMPLETE && wall_seconds >= 0)
         node->seconds = wall_seconds;
     warn_of_damage(run, node, &recording);
+    node->has_every_sample = !node->lost_samples && records_of(node->records, RECORD_CLOSE);
     recording_close(&recording);
     return 0;
 }

@@ -1,0 +1,228 @@
+#include "analysis/energy.h"
+
+#include "analysis/gpu_figures.h"
+#include "analysis/trust.h"
+#include "base/units.h"
+#include "model/records.h"
+
+#include <math.h>
+
+#define FROZEN_AFTER_SECONDS 1.0
+/* Long enough for the kernel's 10 ms ticks to give a usable ratio. */
+#define SHORTEST_SHARE_WINDOW 1.0
+#define MOST_SHARE_WINDOWS 600
+#define NO_GPU "there is no GPU"
+
+struct figure energy_of_meters(const struct node *node, enum metric_id metric)
+{
+    struct figure total = figure_none("");
+    size_t cursor = 0;
+    for (const struct series *zone; (zone = node_next_series(node, metric, &cursor));) {
+        struct figure joules = trust_reading(node, "rapl", zone->entity, series_total(zone));
+        if (joules.value == 0 && zone->last_time - zone->first_time >= FROZEN_AFTER_SECONDS) {
+            joules = figure_unavailable("the energy counter of %s did not move", zone->entity);
+            joules.quality = QUALITY_SUSPECT;
+        } else if (joules.value == 0) {
+            joules = figure_unavailable("the job's energy is below the meter's resolution");
+        } else if (zone->last_time < 0.99 * node->seconds) {
+            joules = figure_label(joules, QUALITY_PARTIAL, "the energy counter of %s stopped answering", zone->entity);
+        }
+        total = figure_add(total, joules);
+    }
+    if (!total.empty)
+        return total;
+    if (node->source || records_get(node->records, RECORD_SENSOR, "rapl"))
+        return trust_reading(node, "rapl", NULL, NAN);
+    return trust_sensor(node, TROUBLE_RECORDER, NULL, figure_unavailable("this machine has no such meter"));
+}
+
+typedef double share_function(const struct node *node, const char *entity, double from, double to);
+
+static double mean_between(const struct node *node, enum metric_id metric, const char *entity, double from, double to)
+{
+    return series_between(node_series(node, metric, entity), from, to).mean;
+}
+
+/* Counted against at least one busy CPU, so that a sleeping job does not get an idle machine's power. */
+static double cpu_share(const struct node *node, const char *entity, double from, double to)
+{
+    (void)entity;
+    double job = node_sum_between(node, METRIC_JOB_CPU, from, to).mean;
+    return job / fmax(fmax(mean_between(node, METRIC_CPU_BUSY, NULL, from, to), job), 1);
+}
+
+static double memory_share(const struct node *node, const char *entity, double from, double to)
+{
+    (void)entity;
+    double job = node_sum_between(node, METRIC_JOB_MEMORY, from, to).mean;
+    return job / fmax(mean_between(node, METRIC_MEMORY_USED, NULL, from, to), job);
+}
+
+/* A GPU is split evenly among the processes on it. */
+static double gpu_share(const struct node *node, const char *uuid, double from, double to)
+{
+    double job = mean_between(node, METRIC_GPU_JOB_PROCESSES, uuid, from, to);
+    return job / fmax(job + mean_between(node, METRIC_GPU_OTHER_PROCESSES, uuid, from, to) +
+                          mean_between(node, METRIC_GPU_UNKNOWN_PROCESSES, uuid, from, to),
+                      1);
+}
+
+/* The mean share over the run, weighted by the meter's power. NAN without samples. */
+static double weighted_share(const struct node *node, enum metric_id meter, const char *entity, share_function *share_of)
+{
+    int windows = (int)fmax(fmin(node->seconds / fmax(SHORTEST_SHARE_WINDOW, node->interval), MOST_SHARE_WINDOWS), 1);
+    double width = node->seconds / windows, shared = 0, weights = 0;
+    for (int i = 0; i < windows; i++) {
+        double from = i * width, to = from + width, share = share_of(node, entity, from, to);
+        double watts = entity ? mean_between(node, meter, entity, from, to) : node_sum_between(node, meter, from, to).mean;
+        if (share >= 0 && watts > 0) {
+            shared += share * watts;
+            weights += watts;
+        }
+    }
+    return weights > 0 ? shared / weights : NAN;
+}
+
+static struct figure estimate(struct figure source, double joules, const char *how)
+{
+    return figure_label(figure_derive(source, joules), QUALITY_ESTIMATED, "%s", how);
+}
+
+static void share_meters(const struct node *node, const struct job_figures *job, struct energy *energy)
+{
+    double cpu_seconds = job->of[JOB_CPU_SECONDS].value;
+    double share = weighted_share(node, METRIC_CPU_ENERGY, NULL, cpu_share);
+    if (isnan(share))
+        share = cpu_seconds / fmax(fmax(node_total(node, METRIC_CPU_BUSY), cpu_seconds), node->seconds);
+    energy->job.cpu = estimate(trust_local(node, energy->metered.cpu), energy->metered.cpu.value * share,
+                               "the meters' energy, split by the job's share of the machine's use");
+    share = weighted_share(node, METRIC_DRAM_ENERGY, NULL, memory_share);
+    double peak = job->of[JOB_PEAK_MEMORY].value;
+    if (isnan(share))
+        share = peak / fmax(series_peak(node_series(node, METRIC_MEMORY_USED, NULL)), peak);
+    energy->job.dram = estimate(trust_local(node, energy->metered.dram), energy->metered.dram.value * share,
+                                "the meters' energy, split by the job's share of the machine's use");
+}
+
+static void model_without_meters(const struct node *node, const struct job_figures *job, const struct factors *factors,
+                                 struct energy *energy)
+{
+    struct figure cpu = job->of[JOB_CPU_SECONDS];
+    struct figure memory = job->of[figure_known(job->of[JOB_MEAN_MEMORY]) ? JOB_MEAN_MEMORY : JOB_PEAK_MEMORY];
+    double core_watts = factors->of[SETTING_CORE_WATTS], memory_watts = factors->of[SETTING_MEMORY_WATTS];
+    char how[160];
+    snprintf(how, sizeof(how), "no CPU meter is readable, so the model assumes %g W a busy CPU and %g W a GB", core_watts,
+             memory_watts);
+    energy->job.cpu = estimate(cpu, cpu.value * core_watts, how);
+    /* In a job too short to sample, the memory's part is too small to make the whole partial. */
+    if (!figure_known(job->of[JOB_MEAN_MEMORY]) && node->samples <= 2 && figure_known(cpu))
+        memory = figure_derive(cpu, memory.value);
+    energy->job.dram = estimate(memory, memory.value / 1e9 * memory_watts * node->seconds, how);
+}
+
+static struct figure job_share_of_gpu(const struct node *node, const char *uuid, struct figure joules)
+{
+    enum gpu_use use = gpu_use_by_job(node, uuid);
+    if (use == GPU_USE_UNKNOWN)
+        return estimate(joules, joules.value, "the GPU's whole energy, since it is not known whose work was on it");
+    if (use == GPU_UNUSED)
+        return figure_derive(joules, 0);
+    enum metric_id meter = series_total(node_series(node, METRIC_GPU_ENERGY, uuid)) > 0 ? METRIC_GPU_ENERGY : METRIC_GPU_POWER;
+    double share = weighted_share(node, meter, uuid, gpu_share);
+    return estimate(joules, joules.value * (isnan(share) ? 1 : share), "the GPU's energy while the job was on it, split evenly with other processes");
+}
+
+static void add_gpus(const struct node *node, struct energy *energy)
+{
+    void *cursor = NULL;
+    const json_t *record;
+    energy->metered.gpu = energy->job.gpu = figure_none(NO_GPU);
+    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
+        struct figure joules = gpu_joules(node, uuid);
+        energy->metered.gpu = figure_add(energy->metered.gpu, joules);
+        energy->job.gpu = figure_add(energy->job.gpu, job_share_of_gpu(node, uuid, joules));
+        energy->gpu_seconds += node->seconds;
+    }
+    /* A driver that hung before it listed its GPUs. */
+    struct figure unlisted = trust_sensor(node, "nvidia", "", figure_unavailable(NO_GPU));
+    if (energy->metered.gpu.empty && records_get(node->records, RECORD_TROUBLE, "nvidia/"))
+        energy->metered.gpu = energy->job.gpu = unlisted;
+}
+
+/* Many processors have no meter for their memory, and a total is whole without one. */
+static void add_up(struct energy_parts *parts)
+{
+    parts->total = figure_known(parts->dram) ? figure_add(parts->cpu, parts->dram) : parts->cpu;
+    parts->total = figure_add(parts->total, parts->gpu);
+}
+
+void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors, struct energy *energy)
+{
+    *energy = (struct energy){.node_seconds = node->seconds};
+    energy->metered.cpu = energy_of_meters(node, METRIC_CPU_ENERGY);
+    energy->metered.dram = energy_of_meters(node, METRIC_DRAM_ENERGY);
+    if (figure_known(energy->metered.cpu))
+        share_meters(node, job, energy);
+    else
+        model_without_meters(node, job, factors, energy);
+    add_gpus(node, energy);
+    add_up(&energy->metered);
+    add_up(&energy->job);
+}
+
+void energy_start_sum(struct energy *sum)
+{
+    struct figure none = figure_none("there is no recording");
+    struct energy_parts parts = {none, none, figure_none(NO_GPU), none};
+    *sum = (struct energy){parts, parts};
+}
+
+static void add_parts(struct energy_parts *sum, const struct energy_parts *more)
+{
+    *sum = (struct energy_parts){figure_add(sum->cpu, more->cpu), figure_add(sum->dram, more->dram),
+                                 figure_add(sum->gpu, more->gpu), figure_add(sum->total, more->total)};
+}
+
+void energy_add(struct energy *sum, const struct energy *more)
+{
+    add_parts(&sum->metered, &more->metered);
+    add_parts(&sum->job, &more->job);
+    sum->node_seconds += more->node_seconds;
+    sum->gpu_seconds += more->gpu_seconds;
+}
+
+static struct figure cost_of(struct figure facility, double gpu_seconds, const struct factors *factors)
+{
+    double price = factors->of[SETTING_PRICE_FACTOR], gpu_price = factors->of[SETTING_GPU_HOUR_PRICE];
+    struct figure cost = figure_none("no price is set; see --price-factor and --gpu-hour-price");
+    if (!isnan(price))
+        cost = figure_derive(facility, facility.value / JOULES_PER_KWH * price);
+    if (!isnan(gpu_price))
+        cost = figure_add(cost, figure_measured(gpu_seconds / 3600 * gpu_price));
+    return cost;
+}
+
+static void put_parts(struct section section, const struct energy_parts *parts, const struct energy *energy,
+                      const struct factors *factors, double wall_seconds)
+{
+    struct figure total = parts->total;
+    double overhead = factors->of[SETTING_POWER_OVERHEAD] * energy->node_seconds;
+    struct figure facility = figure_derive(total, (total.value + overhead) * factors->of[SETTING_PUE]);
+    struct figure co2 = figure_derive(facility, facility.value / JOULES_PER_KWH * factors->of[SETTING_EMISSIONS_FACTOR]);
+    if (factors->is_default[SETTING_EMISSIONS_FACTOR])
+        co2 = figure_label(co2, QUALITY_ESTIMATED, "it assumes the world's average of %g g a kWh", factors->of[SETTING_EMISSIONS_FACTOR]);
+    section_put(section, "joules", total);
+    section_put(section, "cpu_joules", parts->cpu);
+    section_put(section, "dram_joules", parts->dram);
+    section_put(section, "gpu_joules", parts->gpu);
+    section_put(section, "mean_watts", figure_derive(total, total.value / wall_seconds));
+    section_put(section, "facility_joules", facility);
+    section_put(section, "co2_grams", co2);
+    section_put(section, "cost", cost_of(facility, energy->gpu_seconds, factors));
+}
+
+void energy_put(struct section section, const struct energy *energy, const struct factors *factors, double wall_seconds)
+{
+    put_parts(section_child(section, "metered"), &energy->metered, energy, factors, wall_seconds);
+    put_parts(section_child(section, "job"), &energy->job, energy, factors, wall_seconds);
+}

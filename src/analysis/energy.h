@@ -1,0 +1,22 @@
+/* Energy: what the meters showed, and the job's share of it. docs/energy.md gives the method. */
+#pragma once
+
+#include "analysis/factors.h"
+#include "analysis/job_figures.h"
+
+struct energy_parts {
+    struct figure cpu, dram, gpu;
+    struct figure total;
+};
+
+struct energy {
+    struct energy_parts metered, job;
+    double node_seconds, gpu_seconds;
+};
+
+void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors, struct energy *energy);
+void energy_start_sum(struct energy *sum);
+void energy_add(struct energy *sum, const struct energy *more);
+void energy_put(struct section section, const struct energy *energy, const struct factors *factors, double wall_seconds);
+/* The total of one kind of RAPL zone. */
+struct figure energy_of_meters(const struct node *node, enum metric_id metric);

@@ -1,0 +1,15 @@
+/* The numbers that turn measurements into facility energy, CO2 and money. */
+#pragma once
+
+#include "base/settings.h"
+#include "model/run.h"
+
+struct factors {
+    double of[SETTING_COUNT]; /* By setting; NAN where unset. */
+    bool is_default[SETTING_COUNT];
+    const char *price_unit; /* Or NULL. */
+};
+
+/* Those that the run was recorded with. A flag in `settings` replaces one; a file or variable only replaces a default. */
+struct factors factors_choose(const struct run *run, const struct settings *settings);
+json_t *factors_json(const struct factors *factors);

@@ -1,0 +1,7 @@
+/* What a node as a whole did during the run, neighbours included, and what it is. */
+#pragma once
+
+#include "model/run.h"
+#include "model/summary.h"
+
+void machine_figures_put(struct section node_section, const struct node *node);

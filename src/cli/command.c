@@ -1,0 +1,184 @@
+#include "cli/command.h"
+
+#include "base/text.h"
+#include "capture/supervisor.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+extern const struct command run_command, report_command, list_command, sensors_command, metadata_command, config_command;
+
+const struct command *const command_table[] = {
+    &run_command, &report_command, &list_command, &sensors_command, &metadata_command, &config_command, NULL,
+};
+
+#define MOST_OPTIONS 64
+/* getopt_long returns this plus an option's position, clear of every letter. */
+#define FIRST_CODE 256
+
+struct known_option {
+    struct flag_name name;
+    char letter;
+    int setting; /* Or -1. */
+    const struct flag *flag;
+};
+
+struct parser {
+    struct known_option known[MOST_OPTIONS];
+    struct option options[MOST_OPTIONS + 1];
+    char letters[3 * MOST_OPTIONS];
+    int count;
+};
+
+struct flag_name setting_flag_name(const struct setting *setting)
+{
+    struct flag_name name;
+    text_copy(name.text, sizeof(name.text), setting->key);
+    for (char *underscore; (underscore = strchr(name.text, '_'));)
+        *underscore = '-';
+    return name;
+}
+
+static void add_option(struct parser *parser, struct known_option option, bool takes_value)
+{
+    parser->known[parser->count] = option;
+    parser->options[parser->count] = (struct option){parser->known[parser->count].name.text,
+                                                     takes_value ? required_argument : no_argument, NULL,
+                                                     FIRST_CODE + parser->count};
+    parser->count++;
+    size_t used = strlen(parser->letters);
+    if (option.letter)
+        snprintf(parser->letters + used, sizeof(parser->letters) - used, "%c%s", option.letter, takes_value ? ":" : "");
+}
+
+static void list_options(struct parser *parser, const struct command *command)
+{
+    text_copy(parser->letters, sizeof(parser->letters), command->wraps_a_job ? "+:" : ":");
+    add_option(parser, (struct known_option){{"help"}, 'h', -1}, false);
+    for (const struct flag *flag = command->flags; flag && flag->name; flag++) {
+        struct known_option option = {.letter = flag->letter, .setting = -1, .flag = flag};
+        text_copy(option.name.text, sizeof(option.name.text), flag->name);
+        add_option(parser, option, flag->placeholder != NULL);
+    }
+    for (int id = 0; id < SETTING_COUNT; id++) {
+        const struct setting *setting = &setting_table[id];
+        if (setting->group & command->setting_groups)
+            add_option(parser, (struct known_option){setting_flag_name(setting), setting->letter, id}, setting->placeholder != NULL);
+    }
+}
+
+static int refuse_unknown(const struct parser *parser, const char *word, struct error *err)
+{
+    char typed[64];
+    text_copy(typed, sizeof(typed), word);
+    typed[strcspn(typed, "=")] = '\0';
+    const char *name = typed + strspn(typed, "-");
+    for (int i = 0; i < parser->count; i++) {
+        const char *known = parser->known[i].name.text;
+        if (text_equal(name, known) && text_starts_with(typed, "--") && !parser->options[i].has_arg)
+            return error_set(err, "%s takes no value", typed);
+        if (strlen(name) > 1 && (text_resembles(name, known) || text_starts_with(known, name)))
+            return error_set(err, "unknown option %s; did you mean --%s?", typed, known);
+    }
+    return error_set(err, "unknown option %s", typed);
+}
+
+/* getopt_long takes abbreviations, which a later flag would break. */
+static bool is_spelled_out(const char *word, const char *name)
+{
+    return strcspn(word + 2, "=") == strlen(name);
+}
+
+static int take_option(struct invocation *invocation, const struct known_option *option, struct error *err)
+{
+    if (option->flag) {
+        *ARRAY_PUSH(invocation->flags) = (struct given_flag){option->flag, optarg ? optarg : ""};
+    } else if (option->setting >= 0) {
+        char origin[40];
+        snprintf(origin, sizeof(origin), "--%s", option->name.text);
+        return settings_assign(&invocation->settings, (enum setting_id)option->setting, optarg ? optarg : "true",
+                               SETTING_FROM_FLAG, origin, err);
+    } else {
+        invocation->wants_help = true;
+    }
+    return 0;
+}
+
+static const struct known_option *option_for(const struct parser *parser, int code)
+{
+    for (int i = 0; i < parser->count; i++)
+        if (code == FIRST_CODE + i || code == parser->known[i].letter)
+            return &parser->known[i];
+    return NULL;
+}
+
+int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv, struct error *err)
+{
+    struct parser parser = {0};
+    *invocation = (struct invocation){.command = command};
+    settings_init(&invocation->settings);
+    list_options(&parser, command);
+    for (int code; (code = getopt_long(argc, argv, parser.letters, parser.options, NULL)) != -1;) {
+        const char *word = argv[optind - 1 - (optarg && optarg == argv[optind - 1])];
+        const struct known_option *option = option_for(&parser, code);
+        if (code == ':')
+            return error_set(err, "%s needs a value", word);
+        if (!option && optopt > 0 && optopt < FIRST_CODE)
+            return error_set(err, "unknown option -%c", optopt);
+        if (!option || (code >= FIRST_CODE && !is_spelled_out(word, option->name.text)))
+            return refuse_unknown(&parser, word, err);
+        if (take_option(invocation, option, err) < 0)
+            return -1;
+    }
+    invocation->operands = argv + optind;
+    invocation->operand_count = (size_t)(argc - optind);
+    if (!command->operands && invocation->operand_count && !invocation->wants_help)
+        return error_set(err, "%s takes no argument, but got '%s'", command->name, invocation->operands[0]);
+    return 0;
+}
+
+const char *invocation_flag(const struct invocation *invocation, const char *name)
+{
+    const char *value = NULL;
+    ARRAY_EACH (given, invocation->flags)
+        if (text_equal(given->flag->name, name))
+            value = given->value;
+    return value;
+}
+
+void invocation_free(struct invocation *invocation)
+{
+    settings_free(&invocation->settings);
+    free(invocation->flags.items);
+}
+
+int invocation_fail(const struct invocation *invocation, const struct error *err)
+{
+    say("%s", err->message);
+    if (err->fix)
+        say("%s", err->fix);
+    return invocation->command->wraps_a_job ? OWN_FAILURE_STATUS : FAILURE_STATUS;
+}
+
+int invocation_misuse(const struct invocation *invocation, const char *format, ...)
+{
+    char message[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof(message), format, args);
+    va_end(args);
+    say("%s", message);
+    say("See 'jobmeter %s --help'.", invocation->command->name);
+    return invocation->command->wraps_a_job ? OWN_FAILURE_STATUS : USAGE_STATUS;
+}
+
+int invocation_wants_json(const struct invocation *invocation)
+{
+    const char *format = invocation_flag(invocation, "format");
+    if (!format || text_equal(format, "text") || text_equal(format, "json"))
+        return text_equal(format, "json");
+    invocation_misuse(invocation, "unknown format '%s'; it must be text or json", format);
+    return -1;
+}

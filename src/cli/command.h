@@ -1,0 +1,67 @@
+/* A command is one file, and one row in command_table. */
+#pragma once
+
+#include "base/memory.h"
+#include "base/settings.h"
+
+#define FAILURE_STATUS 1
+#define USAGE_STATUS 2
+
+/* A flag that is no setting. */
+struct flag {
+    const char *name;
+    char letter;
+    const char *placeholder; /* NULL for a switch. */
+    const char *help;
+};
+
+struct given_flag {
+    const struct flag *flag;
+    const char *value;
+};
+
+struct invocation {
+    const struct command *command;
+    struct settings settings;
+    ARRAY(struct given_flag) flags; /* In the order given. */
+    char **operands;                /* Ends with NULL. */
+    size_t operand_count;
+    bool wants_help;
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* As the usage line shows them, or NULL if it takes none. */
+    const char *summary;
+    const char *description;
+    const char *examples;
+    const struct flag *flags; /* Ends with a NULL name. May be NULL. */
+    unsigned setting_groups;
+    /* Its flags end at the first operand, and its own failures have a status that jobs rarely use. */
+    bool wraps_a_job;
+    void (*print_more_help)(void);
+    int (*run)(struct invocation *invocation);
+};
+
+/* Ends with NULL. */
+extern const struct command *const command_table[];
+
+/* `argv[0]` is the command's name. */
+int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv, struct error *err);
+/* The last value of a flag, "" for a switch that is on, or NULL. */
+const char *invocation_flag(const struct invocation *invocation, const char *name);
+void invocation_free(struct invocation *invocation);
+
+/* These print the error, and return the status to exit with. */
+int invocation_fail(const struct invocation *invocation, const struct error *err);
+int invocation_misuse(const struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2);
+/* For a command with the flag --format text|json. Returns 1 for JSON, 0 for text, or -1 after printing an error. */
+int invocation_wants_json(const struct invocation *invocation);
+
+void help_print_overview(void);
+void help_print_command(const struct command *command);
+/* "output-dir" for output_dir. */
+struct flag_name {
+    char text[32];
+};
+struct flag_name setting_flag_name(const struct setting *setting);

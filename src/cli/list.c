@@ -1,0 +1,148 @@
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/table.h"
+#include "formats/input.h"
+#include "model/summary.h"
+#include "store/folders.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A finished run's saved summary spares reading its samples. */
+static json_t *summary_of(const char *folder, const struct settings *settings)
+{
+    char *sources[] = {xformat("%s/" SUMMARY_FILE, folder), xstrdup(folder)};
+    json_t *summary = NULL;
+    for (size_t i = 0; i < COUNT_OF(sources) && !summary; i++) {
+        struct input input;
+        struct error err;
+        bool is_last = i + 1 == COUNT_OF(sources);
+        if (input_read(&input, &sources[i], 1, settings, &err) < 0) {
+            if (is_last)
+                say("warning: %s", err.message);
+        } else if (is_last || text_equal(json_text_at(input.summary, "run/state", ""), "complete")) {
+            summary = json_incref(input.summary);
+        }
+        input_free(&input);
+    }
+    free(sources[0]);
+    free(sources[1]);
+    return summary;
+}
+
+static json_t *entry_of(const json_t *summary, const char *folder)
+{
+    static const char *const fields[] = {"/run/name",        "/run/id",          "/run/started",          "/run/state",
+                                         "/run/exit_code",   "/run/signal",      "/run/timed_out",        "/run/wall_seconds",
+                                         "/job/cpu_seconds", "/job/peak_memory_bytes"};
+    json_t *entry = json_object(), *quality = json_object();
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        const char *key = strrchr(fields[i], '/');
+        json_put(entry, key + 1, json_deep_copy(json_at(summary, fields[i])));
+        json_object_set(quality, key, json_object_get(json_object_get(summary, "quality"), fields[i]));
+    }
+    json_put_text(entry, "folder", folder);
+    json_put(entry, "quality", quality);
+    return entry;
+}
+
+static struct quantity cell(const json_t *entry, const char *key, struct quantity (*format)(double))
+{
+    struct figure figure = summary_figure(entry, "/%s", key);
+    struct quantity text;
+    snprintf(text.text, sizeof(text.text), "%s%s",
+             figure.quality == QUALITY_PARTIAL ? ">" : figure.quality == QUALITY_ESTIMATED ? "~" : "",
+             figure_known(figure) ? format(figure.value).text : "-");
+    return text;
+}
+
+static void add_row(struct table *table, const json_t *entry)
+{
+    char started[32] = "-", state[32];
+    double unix_time = clock_parse(json_text_at(entry, "started", ""));
+    time_t seconds = isnan(unix_time) ? 0 : (time_t)unix_time;
+    struct tm local;
+    if (seconds)
+        strftime(started, sizeof(started), "%Y-%m-%d %H:%M", localtime_r(&seconds, &local));
+    int status = json_int_at(entry, "exit_code", 0);
+    text_copy(state, sizeof(state), json_true_at(entry, "timed_out") ? "timed out" : json_text_at(entry, "state", "-"));
+    if (status && text_equal(state, "complete"))
+        snprintf(state, sizeof(state), "failed (%d)", status);
+    char *run = xformat("%s/%s", json_text_at(entry, "name", "?"), json_text_at(entry, "id", "?"));
+    table_add_row(table, (const char *const[]){run, started, state, cell(entry, "wall_seconds", format_duration).text,
+                                               cell(entry, "cpu_seconds", format_duration).text,
+                                               cell(entry, "peak_memory_bytes", format_bytes).text});
+    free(run);
+}
+
+static void print_table(const json_t *entries)
+{
+    struct table *table = table_new((const char *const[]){"RUN", "STARTED", "STATE", ">TIME", ">CPU TIME", ">MEMORY", NULL});
+    size_t index;
+    json_t *entry;
+    json_array_foreach (entries, index, entry)
+        add_row(table, entry);
+    table_print_and_free(table);
+}
+
+static int find_runs(const struct invocation *invocation, struct found_runs *runs, struct error *err)
+{
+    const char *output_dir = settings_text(&invocation->settings, SETTING_OUTPUT_DIR);
+    if (!invocation->operand_count)
+        runs_find_by_settings(runs, &invocation->settings);
+    for (char **operand = invocation->operands; *operand; operand++) {
+        char *folder = folder_exists(*operand) ? xstrdup(*operand) : xformat("%s/%s", output_dir, *operand);
+        bool exists = folder_exists(folder);
+        runs_find(runs, folder);
+        free(folder);
+        if (!exists)
+            return error_set(err, "%s is neither a folder nor the name of a job in %s", *operand, output_dir);
+    }
+    return 0;
+}
+
+static int list(struct invocation *invocation)
+{
+    int as_json = invocation_wants_json(invocation);
+    if (as_json < 0)
+        return USAGE_STATUS;
+    struct found_runs runs = {0};
+    struct error err = {0};
+    if (find_runs(invocation, &runs, &err) < 0) {
+        runs_free(&runs);
+        return invocation_fail(invocation, &err);
+    }
+    json_t *entries = json_array();
+    ARRAY_EACH (run, runs) {
+        json_t *summary = summary_of(run->path, &invocation->settings);
+        if (summary)
+            json_array_append_new(entries, entry_of(summary, run->path));
+        json_decref(summary);
+    }
+    if (as_json)
+        json_print(entries);
+    else if (json_array_size(entries))
+        print_table(entries);
+    else
+        say("there is no run in %s", invocation->operand_count ? invocation->operands[0] : settings_text(&invocation->settings, SETTING_OUTPUT_DIR));
+    json_decref(entries);
+    runs_free(&runs);
+    return 0;
+}
+
+const struct command list_command = {
+    .name = "list",
+    .operands = "[FOLDER|NAME...]",
+    .summary = "list the recorded runs",
+    .description = "Lists runs, oldest first. 'jobmeter report' takes what the RUN column shows. A figure after > is partial, "
+                   "and one after ~ is estimated.",
+    .examples = "  jobmeter list\n"
+                "  jobmeter list train --format json\n",
+    .flags = (const struct flag[]){{"format", 'f', "text|json", "form of the list (default: text)"}, {NULL}},
+    .setting_groups = SETTINGS_FOLDER,
+    .run = list,
+};

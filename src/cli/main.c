@@ -1,0 +1,87 @@
+#include "base/helper.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "capture/supervisor.h"
+#include "cli/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *const *command = command_table; *command; command++)
+        if (text_equal((*command)->name, name))
+            return *command;
+    return NULL;
+}
+
+static int refuse_command(const char *name)
+{
+    for (const struct command *const *command = command_table; *command; command++) {
+        if (text_resembles(name, (*command)->name)) {
+            say("unknown command '%s'; did you mean '%s'?", name, (*command)->name);
+            return USAGE_STATUS;
+        }
+    }
+    if (name[0] == '-')
+        say("unknown option %s; options go after the command, as in: jobmeter run %s ...", name, name);
+    else
+        say("unknown command '%s'; to record it as a job, use: jobmeter run -- %s ...", name, name);
+    say("See 'jobmeter --help'.");
+    return USAGE_STATUS;
+}
+
+static int dispatch(const struct command *command, int argc, char **argv)
+{
+    struct invocation invocation;
+    struct error err = {0};
+    int status = 0;
+    if (command->wraps_a_job) {
+        supervisor_hold_standard_descriptors();
+        memory_set_failure_status(OWN_FAILURE_STATUS);
+    }
+    if (invocation_parse(&invocation, command, argc, argv, &err) < 0)
+        status = invocation_misuse(&invocation, "%s", err.message);
+    else if (invocation.wants_help)
+        help_print_command(command);
+    /* The defaults must stay readable when a settings file is broken. */
+    else if (!invocation_flag(&invocation, "default") && settings_load(&invocation.settings, &err) < 0)
+        status = invocation_fail(&invocation, &err);
+    else
+        status = command->run(&invocation);
+    invocation_free(&invocation);
+    return status;
+}
+
+static int choose(int argc, char **argv)
+{
+    const char *word = argc > 1 ? argv[1] : NULL;
+    if (!word || text_is_one_of(word, (const char *const[]){"--help", "-h", "help", NULL})) {
+        const struct command *topic = argc > 2 ? find_command(argv[2]) : NULL;
+        if (topic)
+            help_print_command(topic);
+        else
+            help_print_overview();
+        return word ? 0 : USAGE_STATUS;
+    }
+    if (text_equal(word, "--version") || text_equal(word, "-V")) {
+        puts("jobmeter " JOBMETER_VERSION);
+        return 0;
+    }
+    const struct command *command = find_command(word);
+    return command ? dispatch(command, argc - 1, argv + 1) : refuse_command(word);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 0)
+        helper_remember_arguments(argc, argv);
+    json_setup();
+    int status = choose(argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0) {
+        say("cannot write to standard output: %s", strerror(errno));
+        return FAILURE_STATUS;
+    }
+    return status;
+}

@@ -1,0 +1,103 @@
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "formats/input.h"
+#include "formats/text.h"
+#include "store/load.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int refuse_format(const struct invocation *invocation, const char *name)
+{
+    struct buffer names = {0};
+    for (const struct format *const *format = format_table; *format; format++)
+        buffer_printf(&names, "%s%s", names.size ? ", " : "", (*format)->name);
+    int status = invocation_misuse(invocation, "unknown format '%s'; the formats are %s", name, buffer_text(&names));
+    buffer_free(&names);
+    return status;
+}
+
+static bool would_replace_a_source(const struct input *input, const char *path)
+{
+    struct stat target, source;
+    if (!path || stat(path, &target) < 0 || !S_ISREG(target.st_mode))
+        return false;
+    ARRAY_EACH (node, input->run.nodes)
+        if (stat(node->path, &source) == 0 && source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+            return true;
+    return text_ends_with(path, RECORDING_SUFFIX);
+}
+
+static bool changes_a_factor(const struct settings *settings)
+{
+    for (int id = 0; id < SETTING_COUNT; id++)
+        if (setting_table[id].group == SETTINGS_FACTORS && settings->values[id].source == SETTING_FROM_FLAG)
+            return true;
+    return false;
+}
+
+static int write_report(struct invocation *invocation, struct input *input, const struct format *format, struct error *err)
+{
+    const char *path = invocation_flag(invocation, "output");
+    if (input_read(input, invocation->operands, invocation->operand_count, &invocation->settings, err) < 0)
+        return -1;
+    struct report report = input_report(input);
+    if (would_replace_a_source(input, path))
+        return error_set(err, "%s holds measurements, which the report would replace", path);
+    if (!report.run && changes_a_factor(&invocation->settings))
+        return error_set(err, "a summary cannot be recomputed with other factors; name the run's folder instead");
+    /* The text shows them itself. */
+    if (path || !text_equal(format->name, "text")) {
+        struct buffer warnings = {0};
+        text_warnings(&warnings, input->summary);
+        fputs(buffer_text(&warnings), stderr);
+        buffer_free(&warnings);
+    }
+    return format_save(format, &report, path, err);
+}
+
+static int report(struct invocation *invocation)
+{
+    const char *name = invocation_flag(invocation, "format"), *path = invocation_flag(invocation, "output");
+    const struct format *format = name ? format_find(name) : path ? format_of_path(path) : NULL;
+    if (name && !format)
+        return refuse_format(invocation, name);
+    format = format ? format : format_find("text");
+    if (format->is_binary && !path && isatty(STDOUT_FILENO))
+        return invocation_misuse(invocation, "%s is not for a terminal; name a file with -o", format->name);
+
+    struct input input;
+    struct error err = {0};
+    int status = write_report(invocation, &input, format, &err) < 0 ? invocation_fail(invocation, &err) : 0;
+    input_free(&input);
+    return status;
+}
+
+static void print_formats(void)
+{
+    puts("\nFormats:");
+    for (const struct format *const *format = format_table; *format; format++)
+        printf("  %-10s%s\n", (*format)->name, (*format)->help);
+}
+
+const struct command report_command = {
+    .name = "report",
+    .operands = "[SOURCE...]",
+    .summary = "show a run again, in any format",
+    .description = "Reports on a run, also one that is in progress or was interrupted. SOURCE is a run's folder, a job's "
+                   "name, a recording or a summary.json. Without one, it is the latest run.",
+    .examples = "  jobmeter report\n"
+                "  jobmeter report train --format json\n"
+                "  jobmeter report jobmeter-results/train/20260301-091500 -o samples.csv\n"
+                "  jobmeter report --emissions-factor 56 --price-factor 0.25 --price-unit EUR\n",
+    .flags =
+        (const struct flag[]){
+            {"format", 'f', "FORMAT", "one of the formats below; by default text, or what the name after -o suggests"},
+            {"output", 'o', "PATH", "write to this file, and not to stdout"},
+            {NULL},
+        },
+    .setting_groups = SETTINGS_FOLDER | SETTINGS_FACTORS,
+    .print_more_help = print_formats,
+    .run = report,
+};

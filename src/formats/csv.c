@@ -1,0 +1,84 @@
+/* Every sample, one value a row. Streams from the recordings, so memory does not grow with the run. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "formats/format.h"
+#include "store/reader.h"
+
+#include <math.h>
+#include <string.h>
+
+struct table {
+    FILE *out;
+    const struct node *node;
+    const struct recording *recording;
+    char **names; /* By series: its cells before the value. */
+    const char **units;
+    struct buffer row_start;
+};
+
+/* A spreadsheet would run a cell that starts like a formula. An apostrophe makes it text. */
+static void append_cell(struct buffer *out, const char *text)
+{
+    bool is_formula = *text && strchr("=+-@\t\r", *text), needs_quotes = strpbrk(text, ",\"\r\n;") != NULL;
+    buffer_add(out, needs_quotes ? "\"" : "");
+    buffer_add(out, is_formula ? "'" : "");
+    for (const char *c = text; *c; c++)
+        buffer_append(out, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
+    buffer_add(out, needs_quotes ? "\"," : ",");
+}
+
+static void on_frame(void *context, double monotonic, bool is_sample)
+{
+    (void)is_sample;
+    struct table *table = context;
+    double seconds = monotonic - table->node->origin, unix_time = table->node->started_unix + seconds;
+    buffer_truncate(&table->row_start, 0);
+    append_cell(&table->row_start, table->node->host);
+    buffer_printf(&table->row_start, "%.6f,%s,", seconds, isnan(unix_time) ? "" : clock_format(unix_time).text);
+}
+
+static void on_value(void *context, size_t series, double value)
+{
+    struct table *table = context;
+    if (!table->names[series]) {
+        const struct series_definition *definition = &table->recording->series.items[series];
+        int metric = metric_find(definition->name);
+        struct buffer cells = {0};
+        append_cell(&cells, definition->name);
+        append_cell(&cells, definition->entity);
+        table->names[series] = buffer_take(&cells);
+        table->units[series] = metric < 0 ? "" : metric_table[metric].unit;
+    }
+    fprintf(table->out, "%s%s%.15g,%s\n", table->row_start.data, table->names[series], value, table->units[series]);
+}
+
+static int write_node(const struct node *node, FILE *out, struct error *err)
+{
+    struct recording recording;
+    if (node->source)
+        return error_set(err, "%s is no recording, and already holds every sample", node->path);
+    if (recording_open(&recording, node->path, NULL, err) < 0)
+        return -1;
+    size_t count = recording.series.count;
+    struct table table = {out, node, &recording, (char **)xcalloc(count + 1, sizeof(char *)),
+                          (const char **)xcalloc(count + 1, sizeof(char *))};
+    recording_replay(&recording, (struct replay){on_frame, on_value, &table});
+    for (size_t i = 0; i < count; i++)
+        free(table.names[i]);
+    free((void *)table.names);
+    free((void *)table.units);
+    buffer_free(&table.row_start);
+    recording_close(&recording);
+    return 0;
+}
+
+static int write_csv(const struct report *report, FILE *out, struct error *err)
+{
+    fputs("host,seconds,time,metric,entity,value,unit\n", out);
+    ARRAY_EACH (node, report->run->nodes)
+        if (write_node(node, out, err) < 0)
+            return -1;
+    return 0;
+}
+
+const struct format csv_format = {"csv", ".csv", "every sample, one value a row", .needs_samples = true, .write = write_csv};

@@ -1,0 +1,38 @@
+#include "formats/format.h"
+
+#include "base/output.h"
+#include "base/text.h"
+
+extern const struct format text_format, json_format, csv_format;
+
+const struct format *const format_table[] = {&text_format, &json_format, &csv_format, NULL};
+
+const struct format *format_find(const char *name)
+{
+    for (const struct format *const *format = format_table; *format; format++)
+        if (text_equal((*format)->name, name))
+            return *format;
+    return NULL;
+}
+
+const struct format *format_of_path(const char *path)
+{
+    for (const struct format *const *format = format_table; *format; format++)
+        if (text_ends_with(path, (*format)->extension))
+            return *format;
+    return NULL;
+}
+
+int format_save(const struct format *format, const struct report *report, const char *path, struct error *err)
+{
+    if (format->needs_samples && !report->run)
+        return error_set(err, "the %s format needs the samples, which a summary does not hold; name the run's folder instead", format->name);
+    struct output output;
+    if (output_open(&output, path, err) < 0)
+        return -1;
+    if (format->write(report, output.stream, err) < 0) {
+        output_abandon(&output);
+        return -1;
+    }
+    return output_finish(&output, err);
+}

@@ -1,0 +1,30 @@
+/* The report formats: one file, and one row in format_table, each. */
+#pragma once
+
+#include "model/run.h"
+
+#include <stdio.h>
+
+struct report {
+    const json_t *summary;
+    const struct run *run; /* NULL where only a summary was read. */
+};
+
+struct format {
+    const char *name;
+    const char *extension;
+    const char *help;
+    bool needs_samples;
+    bool is_binary;
+    /* Need not check `out` for errors. */
+    int (*write)(const struct report *report, FILE *out, struct error *err);
+};
+
+/* Ends with NULL. */
+extern const struct format *const format_table[];
+
+const struct format *format_find(const char *name);
+/* The format that a file's name asks for, or NULL. */
+const struct format *format_of_path(const char *path);
+/* Writes to `path`, which appears whole or not at all, or with NULL to stdout. */
+int format_save(const struct format *format, const struct report *report, const char *path, struct error *err);

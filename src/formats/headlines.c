@@ -1,0 +1,267 @@
+#include "formats/headlines.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/summary.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MOST_GPU_LINES 4
+#define MOST_PROGRAMS_NAMED 3
+#define NOTABLE_PERCENT 5.0
+
+static void append_signal(struct buffer *out, int number)
+{
+    static const char *const names[] = {
+        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT",
+        [SIGBUS] = "BUS",   [SIGFPE] = "FPE",   [SIGKILL] = "KILL", [SIGUSR1] = "USR1", [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2",
+        [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM", [SIGTERM] = "TERM", [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS",
+    };
+    if (number > 0 && (size_t)number < COUNT_OF(names) && names[number])
+        buffer_printf(out, "SIG%s", names[number]);
+    else
+        buffer_printf(out, "signal %d", number);
+}
+
+void headline_outcome(struct buffer *out, const json_t *summary)
+{
+    const char *state = json_text_at(summary, "run/state", ""), *source = json_text_at(summary, "run/source", NULL);
+    struct quantity wall = format_duration(json_number_at(summary, "run/wall_seconds"));
+    int status = json_int_at(summary, "run/exit_code", 0), signal = json_int_at(summary, "run/signal", 0);
+    buffer_add(out, json_text_at(summary, "run/name", "the job"));
+    if (source) {
+        buffer_printf(out, " (%s) covers %s", source, wall.text);
+    } else if (text_equal(state, "running")) {
+        buffer_printf(out, " is still running, after %s", wall.text);
+    } else if (!text_equal(state, "complete")) {
+        buffer_printf(out, " was interrupted; its recording covers %s", wall.text);
+    } else if (json_true_at(summary, "run/timed_out")) {
+        buffer_printf(out, " reached its timeout and was ended after %s", wall.text);
+    } else if (signal) {
+        buffer_add(out, " was killed by ");
+        append_signal(out, signal);
+        buffer_printf(out, " after %s", wall.text);
+    } else if (status) {
+        buffer_printf(out, " failed with status %d after %s", status, wall.text);
+    } else {
+        buffer_printf(out, " finished in %s", wall.text);
+    }
+}
+
+static struct headline *add_line(struct headlines *lines, const char *label)
+{
+    struct headline *line = ARRAY_PUSH(*lines);
+    text_copy(line->label, sizeof(line->label), label);
+    return line;
+}
+
+/* Returns the value, and has the line take on its quality. */
+static double show(struct headline *line, struct figure figure)
+{
+    if (figure_known(figure))
+        line->trust = figure_label(line->trust, figure.quality, "%s", figure.reason);
+    return figure.value;
+}
+
+static void separate(struct headline *line)
+{
+    buffer_add(&line->text, line->text.size ? ", " : "");
+}
+
+static void add_cpu(struct headlines *lines, const json_t *summary)
+{
+    struct figure cpu = summary_figure(summary, "/job/cpu_seconds");
+    if (!figure_known(cpu))
+        return;
+    struct headline *line = add_line(lines, "CPU");
+    double allowed = json_number_at(summary, "job/cpu_cores_allowed"), cores = json_number_at(summary, "job/mean_cores");
+    if (allowed > 0 && cores >= 0)
+        buffer_printf(&line->text, "%s of %s core%s (%s)", format_number(round(cores * 100) / 100).text, format_number(allowed).text,
+                      allowed == 1 ? "" : "s", format_percent(json_number_at(summary, "job/cpu_percent")).text);
+    separate(line);
+    buffer_printf(&line->text, "%s of CPU time", format_duration(show(line, cpu)).text);
+    double throttled = json_number_at(summary, "job/cpu_throttled_percent");
+    if (throttled >= NOTABLE_PERCENT)
+        buffer_printf(&line->text, ", at its quota %s of the time", format_percent(throttled).text);
+}
+
+static void add_memory(struct headlines *lines, const json_t *summary)
+{
+    struct figure peak = summary_figure(summary, "/job/peak_memory_bytes");
+    if (!figure_known(peak))
+        return;
+    struct headline *line = add_line(lines, "Memory");
+    double limit = json_number_at(summary, "job/memory_limit_bytes"), kills = json_number_at(summary, "job/oom_kills");
+    bool is_cgroup = text_equal(json_text_at(summary, "job/memory_limit_source", ""), "cgroup");
+    buffer_printf(&line->text, "%s at peak", format_bytes(show(line, peak)).text);
+    if (limit > 0)
+        buffer_printf(&line->text, ", %s of the %s%s%s", format_percent(100 * peak.value / limit).text,
+                      is_cgroup ? "" : "machine's ", format_bytes(limit).text, is_cgroup ? " limit" : "");
+    if (kills > 0)
+        buffer_printf(&line->text, "; %.0f OOM kill%s in its cgroup", kills, kills == 1 ? "" : "s");
+}
+
+static const char *short_gpu_name(const json_t *gpu)
+{
+    const char *name = json_text_at(gpu, "name", "");
+    return text_starts_with(name, "NVIDIA ") ? name + strlen("NVIDIA ") : name;
+}
+
+static void add_gpu(struct headlines *lines, const json_t *summary, size_t index)
+{
+    const json_t *gpu = json_array_get(json_object_get(summary, "gpus"), index);
+    char label[24];
+    snprintf(label, sizeof(label), "GPU %d", json_int_at(gpu, "index", (int)index));
+    struct headline *line = add_line(lines, label);
+    struct figure use = summary_figure(summary, "/gpus/%zu/mean_utilization_percent", index);
+    double memory = show(line, summary_figure(summary, "/gpus/%zu/peak_memory_bytes", index));
+    double total = json_number_at(gpu, "memory_total_bytes"), watts = json_number_at(gpu, "mean_watts");
+    if (json_is_false(json_object_get(gpu, "used_by_job")))
+        buffer_add(&line->text, "not used by this job");
+    if (figure_known(use)) {
+        separate(line);
+        buffer_printf(&line->text, "%s busy", format_percent(show(line, use)).text);
+    }
+    if (!isnan(memory)) {
+        separate(line);
+        buffer_add(&line->text, format_bytes(memory).text);
+        if (total > 0)
+            buffer_printf(&line->text, " of %s", format_bytes(total).text);
+    }
+    if (!isnan(watts)) {
+        separate(line);
+        buffer_add(&line->text, format_power(watts).text);
+    }
+    if (!line->text.size)
+        buffer_printf(&line->text, "no readings, since %s", use.reason);
+    if (json_true_at(gpu, "used_by_others") && json_true_at(gpu, "used_by_job"))
+        buffer_add(&line->text, ", shared with others");
+    if (*short_gpu_name(gpu))
+        buffer_printf(&line->text, " (%s)", short_gpu_name(gpu));
+}
+
+static void add_many_gpus(struct headlines *lines, const json_t *summary, size_t count)
+{
+    struct headline *line = add_line(lines, "GPUs");
+    double least = NAN, most = NAN, memory = NAN, watts = 0;
+    size_t unused = 0;
+    for (size_t i = 0; i < count; i++) {
+        double use = show(line, summary_figure(summary, "/gpus/%zu/mean_utilization_percent", i));
+        least = fmin(least, use);
+        most = fmax(most, use);
+        memory = fmax(memory, show(line, summary_figure(summary, "/gpus/%zu/peak_memory_bytes", i)));
+        watts += summary_figure(summary, "/gpus/%zu/mean_watts", i).value;
+        unused += json_is_false(json_object_get(json_array_get(json_object_get(summary, "gpus"), i), "used_by_job"));
+    }
+    buffer_printf(&line->text, "%zu GPUs", count);
+    if (unused)
+        buffer_printf(&line->text, " (%zu not used by this job)", unused);
+    if (round(most) > round(least))
+        buffer_printf(&line->text, ", %s to %s busy", format_percent(least).text, format_percent(most).text);
+    else if (!isnan(most))
+        buffer_printf(&line->text, ", each %s busy", format_percent(most).text);
+    if (!isnan(memory))
+        buffer_printf(&line->text, ", up to %s on one", format_bytes(memory).text);
+    if (!isnan(watts))
+        buffer_printf(&line->text, ", %s in all", format_power(watts).text);
+}
+
+static void add_traffic(struct headlines *lines, const json_t *summary, const char *label, const char *prefix, const char *note)
+{
+    struct figure read = summary_figure(summary, "/job/%sread_bytes", prefix);
+    struct figure written = summary_figure(summary, "/job/%swritten_bytes", prefix);
+    if (!figure_known(read) || !figure_known(written))
+        return;
+    struct headline *line = add_line(lines, label);
+    buffer_printf(&line->text, "%s read, %s written%s", format_bytes(show(line, read)).text,
+                  format_bytes(show(line, written)).text, note);
+}
+
+static void add_energy(struct headlines *lines, const json_t *summary, const char *label, const char *kind, const char *note)
+{
+    struct figure joules = summary_figure(summary, "/energy/%s/joules", kind);
+    if (!figure_known(joules))
+        return;
+    struct headline *line = add_line(lines, label);
+    double cost = summary_figure(summary, "/energy/%s/cost", kind).value;
+    const char *currency = json_text_at(summary, "run/factors/price_unit", NULL);
+    /* Where only the GPUs have meters, saying so is clearer than calling the total partial. */
+    struct figure gpus = summary_figure(summary, "/energy/%s/gpu_joules", kind);
+    bool only_gpus = gpus.value == joules.value && !figure_known(summary_figure(summary, "/energy/%s/cpu_joules", kind));
+    buffer_printf(&line->text, "%s (%s)%s, about %s of CO2", format_energy(show(line, only_gpus ? gpus : joules)).text,
+                  format_power(summary_figure(summary, "/energy/%s/mean_watts", kind).value).text,
+                  only_gpus ? " on the GPUs" : note, format_mass(summary_figure(summary, "/energy/%s/co2_grams", kind).value).text);
+    if (!isnan(cost))
+        buffer_printf(&line->text, ", cost %s%s%s", format_number(cost).text, currency ? " " : "", currency ? currency : "");
+}
+
+static void add_programs(struct headlines *lines, const json_t *summary)
+{
+    const json_t *programs = json_object_get(summary, "programs");
+    double total = json_number_at(summary, "job/cpu_seconds");
+    double unsampled = 100 * json_number_at(summary, "job/unsampled_cpu_seconds") / total;
+    if (!(total >= 0.1) || !json_array_size(programs) || (json_array_size(programs) == 1 && unsampled < NOTABLE_PERCENT))
+        return;
+    struct headline *line = add_line(lines, "Programs");
+    for (size_t i = 0; i < json_array_size(programs) && i < MOST_PROGRAMS_NAMED; i++) {
+        const json_t *program = json_array_get(programs, i);
+        double percent = fmin(100 * json_number_at(program, "cpu_seconds") / total, 100);
+        int processes = json_int_at(program, "processes", 1);
+        if (i && !(percent >= 0.5))
+            break;
+        separate(line);
+        buffer_add(&line->text, json_text_at(program, "name", "?"));
+        if (processes > 1)
+            buffer_printf(&line->text, " (%d)", processes);
+        buffer_printf(&line->text, " %s%s", format_percent(percent).text, i ? "" : " of the CPU time");
+    }
+    if (unsampled >= NOTABLE_PERCENT)
+        buffer_printf(&line->text, ", %s between samples", format_percent(unsampled).text);
+}
+
+static void add_left_running(struct headlines *lines, const json_t *summary)
+{
+    const json_t *named = json_object_get(summary, "left_running");
+    int count = json_int_at(summary, "job/left_running_count", 0), shown = 0;
+    if (count <= 0)
+        return;
+    struct headline *line = add_line(lines, "Running");
+    for (; shown < MOST_PROGRAMS_NAMED && (size_t)shown < json_array_size(named); shown++) {
+        const json_t *process = json_array_get(named, (size_t)shown);
+        separate(line);
+        buffer_printf(&line->text, "%s (pid %d)", json_text_at(process, "name", "?"), json_int_at(process, "pid", 0));
+    }
+    if (count > shown)
+        buffer_printf(&line->text, " and %d more", count - shown);
+    buffer_printf(&line->text, " outlived the command, and %s left running", count == 1 ? "was" : "were");
+}
+
+void headlines_make(struct headlines *lines, const json_t *summary)
+{
+    size_t gpus = json_array_size(json_object_get(summary, "gpus"));
+    *lines = (struct headlines){0};
+    add_cpu(lines, summary);
+    add_memory(lines, summary);
+    for (size_t i = 0; i < gpus && gpus <= MOST_GPU_LINES; i++)
+        add_gpu(lines, summary, i);
+    if (gpus > MOST_GPU_LINES)
+        add_many_gpus(lines, summary, gpus);
+    add_traffic(lines, summary, "Storage", "", "");
+    add_traffic(lines, summary, "All I/O", "total_", ", with the cache and pipes");
+    if (!json_text_at(summary, "run/source", NULL))
+        add_energy(lines, summary, "Energy", "job", "");
+    add_energy(lines, summary, "Metered", "metered", " with any neighbours");
+    add_programs(lines, summary);
+    add_left_running(lines, summary);
+}
+
+void headlines_free(struct headlines *lines)
+{
+    ARRAY_EACH (line, *lines)
+        buffer_free(&line->text);
+    free(lines->items);
+}

@@ -1,0 +1,25 @@
+/* A summary in words: the lines that the text report, and every other that people read, starts with. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "model/figure.h"
+
+#include <jansson.h>
+
+struct headline {
+    char label[24];
+    struct buffer text;
+    struct figure trust; /* The quality and reason of the least trusted figure in it. */
+};
+
+struct headlines {
+    struct headline *items;
+    size_t count, capacity;
+};
+
+/* "train finished in 2m 03s". */
+void headline_outcome(struct buffer *out, const json_t *summary);
+/* CPU, memory, GPUs, I/O, energy and programs, as far as they are known. */
+void headlines_make(struct headlines *lines, const json_t *summary);
+void headlines_free(struct headlines *lines);

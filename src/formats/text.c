@@ -1,0 +1,106 @@
+#include "formats/text.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "formats/format.h"
+#include "formats/headlines.h"
+
+#include <string.h>
+
+#define MOST_WARNINGS 4
+
+static void append_row(struct buffer *out, const char *label, const char *text)
+{
+    char *start = xformat("  %-8s  ", label);
+    text_append_wrapped(out, start, text);
+    free(start);
+}
+
+static bool is_among_warnings(const json_t *summary, const char *reason)
+{
+    size_t index;
+    json_t *warning;
+    json_array_foreach (json_object_get(summary, "warnings"), index, warning)
+        if (json_is_string(warning) && strcasestr(json_string_value(warning), reason))
+            return true;
+    return false;
+}
+
+static bool is_first_with_reason(const struct headlines *lines, const struct headline *line)
+{
+    for (const struct headline *earlier = lines->items; earlier < line; earlier++)
+        if (earlier->trust.quality == line->trust.quality && text_equal(earlier->trust.reason, line->trust.reason))
+            return false;
+    return true;
+}
+
+static void append_headlines(struct buffer *out, const json_t *summary)
+{
+    struct headlines lines;
+    headlines_make(&lines, summary);
+    ARRAY_EACH (line, lines) {
+        if (line->trust.quality != QUALITY_MEASURED) {
+            buffer_printf(&line->text, " [%s", quality_name(line->trust.quality));
+            if (is_first_with_reason(&lines, line) && !is_among_warnings(summary, line->trust.reason))
+                buffer_printf(&line->text, ": %s", line->trust.reason);
+            buffer_add(&line->text, "]");
+        }
+        append_row(out, line->label, buffer_text(&line->text));
+    }
+    headlines_free(&lines);
+}
+
+static void append_warnings(struct buffer *out, const json_t *summary)
+{
+    const json_t *warnings = json_object_get(summary, "warnings");
+    size_t count = json_array_size(warnings);
+    for (size_t i = 0; i < count && i < MOST_WARNINGS; i++)
+        append_row(out, "Warning", json_text_at(json_array_get(warnings, i), "", ""));
+    if (count > MOST_WARNINGS) {
+        char *more = xformat("%zu more are in the JSON report.", count - MOST_WARNINGS);
+        append_row(out, "Warning", more);
+        free(more);
+    }
+}
+
+void text_report(struct buffer *out, const json_t *summary, const char *prefix)
+{
+    struct buffer outcome = {0};
+    headline_outcome(&outcome, summary);
+    text_append_wrapped(out, prefix, buffer_text(&outcome));
+    buffer_free(&outcome);
+    append_headlines(out, summary);
+    append_warnings(out, summary);
+    const char *folder = json_text_at(summary, "run/folder", NULL);
+    if (folder) {
+        /* Never wrapped, so that it can be copied. */
+        char *path = xstrdup(folder);
+        text_make_printable(path);
+        buffer_printf(out, "  %-8s  %s\n", "Results", path);
+        free(path);
+    }
+}
+
+void text_warnings(struct buffer *out, const json_t *summary)
+{
+    size_t index;
+    json_t *warning;
+    json_array_foreach (json_object_get(summary, "warnings"), index, warning) {
+        char *text = xstrdup(json_text_at(warning, "", ""));
+        text_make_printable(text);
+        buffer_printf(out, "jobmeter: warning: %s\n", text);
+        free(text);
+    }
+}
+
+static int write_text(const struct report *report, FILE *out, struct error *err)
+{
+    (void)err;
+    struct buffer text = {0};
+    text_report(&text, report->summary, "");
+    fputs(buffer_text(&text), out);
+    buffer_free(&text);
+    return 0;
+}
+
+const struct format text_format = {"text", ".txt", "the summary on one screen", .write = write_text};

@@ -1,0 +1,11 @@
+/* The summary on one screen. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <jansson.h>
+
+/* `prefix` goes before the first line. */
+void text_report(struct buffer *out, const json_t *summary, const char *prefix);
+/* Only what went wrong, for a quiet run. */
+void text_warnings(struct buffer *out, const json_t *summary);
