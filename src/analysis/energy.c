@@ -68,13 +68,15 @@ static double gpu_share(const struct node *node, const char *uuid, double from, 
 }
 
 /* The mean share over the run, weighted by the meter's power. NAN without samples. */
-static double weighted_share(const struct node *node, enum metric_id meter, const char *entity, share_function *share_of)
+static double weighted_share(const struct node *node, enum metric_id meter, const char *entity,
+                             share_function *share_of)
 {
     int windows = (int)fmax(fmin(node->seconds / fmax(SHORTEST_SHARE_WINDOW, node->interval), MOST_SHARE_WINDOWS), 1);
     double width = node->seconds / windows, shared = 0, weights = 0;
     for (int i = 0; i < windows; i++) {
         double from = i * width, to = from + width, share = share_of(node, entity, from, to);
-        double watts = entity ? mean_between(node, meter, entity, from, to) : node_sum_between(node, meter, from, to).mean;
+        double watts =
+            entity ? mean_between(node, meter, entity, from, to) : node_sum_between(node, meter, from, to).mean;
         if (share >= 0 && watts > 0) {
             shared += share * watts;
             weights += watts;
@@ -111,8 +113,8 @@ static void model_without_meters(const struct node *node, const struct job_figur
     struct figure memory = job->of[figure_known(job->of[JOB_MEAN_MEMORY]) ? JOB_MEAN_MEMORY : JOB_PEAK_MEMORY];
     double core_watts = factors->of[SETTING_CORE_WATTS], memory_watts = factors->of[SETTING_MEMORY_WATTS];
     char how[160];
-    snprintf(how, sizeof(how), "no CPU meter is readable, so the model assumes %g W a busy CPU and %g W a GB", core_watts,
-             memory_watts);
+    snprintf(how, sizeof(how), "no CPU meter is readable, so the model assumes %g W a busy CPU and %g W a GB",
+             core_watts, memory_watts);
     energy->job.cpu = estimate(cpu, cpu.value * core_watts, how);
     /* In a job too short to sample, the memory's part is too small to make the whole partial. */
     if (!figure_known(job->of[JOB_MEAN_MEMORY]) && node->samples <= 2 && figure_known(cpu))
@@ -127,9 +129,11 @@ static struct figure job_share_of_gpu(const struct node *node, const char *uuid,
         return estimate(joules, joules.value, "the GPU's whole energy, since it is not known whose work was on it");
     if (use == GPU_UNUSED)
         return figure_derive(joules, 0);
-    enum metric_id meter = series_total(node_series(node, METRIC_GPU_ENERGY, uuid)) > 0 ? METRIC_GPU_ENERGY : METRIC_GPU_POWER;
+    enum metric_id meter =
+        series_total(node_series(node, METRIC_GPU_ENERGY, uuid)) > 0 ? METRIC_GPU_ENERGY : METRIC_GPU_POWER;
     double share = weighted_share(node, meter, uuid, gpu_share);
-    return estimate(joules, joules.value * (isnan(share) ? 1 : share), "the GPU's energy while the job was on it, split evenly with other processes");
+    return estimate(joules, joules.value * (isnan(share) ? 1 : share),
+                    "the GPU's energy while the job was on it, split evenly with other processes");
 }
 
 static void add_gpus(const struct node *node, struct energy *energy)
@@ -156,7 +160,8 @@ static void add_up(struct energy_parts *parts)
     parts->total = figure_add(parts->total, parts->gpu);
 }
 
-void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors, struct energy *energy)
+void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
+                    struct energy *energy)
 {
     *energy = (struct energy){.node_seconds = node->seconds};
     energy->metered.cpu = energy_of_meters(node, METRIC_CPU_ENERGY);
@@ -208,9 +213,11 @@ static void put_parts(struct section section, const struct energy_parts *parts, 
     struct figure total = parts->total;
     double overhead = factors->of[SETTING_POWER_OVERHEAD] * energy->node_seconds;
     struct figure facility = figure_derive(total, (total.value + overhead) * factors->of[SETTING_PUE]);
-    struct figure co2 = figure_derive(facility, facility.value / JOULES_PER_KWH * factors->of[SETTING_EMISSIONS_FACTOR]);
+    struct figure co2 =
+        figure_derive(facility, facility.value / JOULES_PER_KWH * factors->of[SETTING_EMISSIONS_FACTOR]);
     if (factors->is_default[SETTING_EMISSIONS_FACTOR])
-        co2 = figure_label(co2, QUALITY_ESTIMATED, "it assumes the world's average of %g g a kWh", factors->of[SETTING_EMISSIONS_FACTOR]);
+        co2 = figure_label(co2, QUALITY_ESTIMATED, "it assumes the world's average of %g g a kWh",
+                           factors->of[SETTING_EMISSIONS_FACTOR]);
     section_put(section, "joules", total);
     section_put(section, "cpu_joules", parts->cpu);
     section_put(section, "dram_joules", parts->dram);

@@ -14,9 +14,11 @@ struct energy {
     double node_seconds, gpu_seconds;
 };
 
-void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors, struct energy *energy);
+void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
+                    struct energy *energy);
 void energy_start_sum(struct energy *sum);
 void energy_add(struct energy *sum, const struct energy *more);
-void energy_put(struct section section, const struct energy *energy, const struct factors *factors, double wall_seconds);
+void energy_put(struct section section, const struct energy *energy, const struct factors *factors,
+                double wall_seconds);
 /* The total of one kind of RAPL zone. */
 struct figure energy_of_meters(const struct node *node, enum metric_id metric);

@@ -10,6 +10,7 @@ struct factors {
     const char *price_unit; /* Or NULL. */
 };
 
-/* Those that the run was recorded with. A flag in `settings` replaces one; a file or variable only replaces a default. */
+/* Those that the run was recorded with. A flag in `settings` replaces one; a file or variable only replaces a default.
+ */
 struct factors factors_choose(const struct run *run, const struct settings *settings);
 json_t *factors_json(const struct factors *factors);

@@ -43,8 +43,8 @@ enum gpu_use gpu_use_by_job(const struct node *node, const char *uuid)
     if (own > 0)
         return GPU_USED;
     /* In a container the driver may list other pids, or none, while the job keeps the GPU busy. */
-    bool work_is_explained =
-        peak_of(node, METRIC_GPU_OTHER_PROCESSES, uuid) > 0 || peak_of(node, METRIC_GPU_UTILIZATION, uuid) <= IDLE_PERCENT;
+    bool work_is_explained = peak_of(node, METRIC_GPU_OTHER_PROCESSES, uuid) > 0 ||
+                             peak_of(node, METRIC_GPU_UTILIZATION, uuid) <= IDLE_PERCENT;
     bool saw_all = trusted(node, uuid, own).quality == QUALITY_MEASURED || node->state != RUN_COMPLETE;
     return own == 0 && saw_all && peak_of(node, METRIC_GPU_UNKNOWN_PROCESSES, uuid) == 0 && work_is_explained
                ? GPU_UNUSED
@@ -65,20 +65,23 @@ struct figure gpu_joules(const struct node *node, const char *uuid)
     if (series_total(counter) > 0) {
         struct figure joules = trusted(node, uuid, series_total(counter));
         if (counter->first_time > TOLERATED_GAP_SHARE * node->seconds)
-            return figure_label(joules, QUALITY_PARTIAL, "the driver first answered %.1f s into the run", counter->first_time);
+            return figure_label(joules, QUALITY_PARTIAL, "the driver first answered %.1f s into the run",
+                                counter->first_time);
         if (counter->last_time < (1 - TOLERATED_GAP_SHARE) * node->seconds)
             return figure_label(joules, QUALITY_PARTIAL, "the GPU's energy counter was last read %.1f s into the run",
                                 counter->last_time);
         if (node->seconds < SHORTEST_METERED_SECONDS)
-            return figure_label(joules, QUALITY_ESTIMATED, "the job lasted only a few steps of the GPU's energy counter");
+            return figure_label(joules, QUALITY_ESTIMATED,
+                                "the job lasted only a few steps of the GPU's energy counter");
         return joules;
     }
     if (series_mean(power) > 0) {
         /* The last reading stands for the rest of the run only if the next was not yet due. */
         double rest = node->seconds - power->last_time;
         double joules = power->integral + (rest > 0 && rest <= power->longest_step ? power->last_value * rest : 0);
-        struct figure figure = figure_label(trusted(node, uuid, joules), QUALITY_ESTIMATED, "summed from power readings, because %s",
-                                            counter ? "the energy counter did not move" : "there is no energy counter");
+        struct figure figure =
+            figure_label(trusted(node, uuid, joules), QUALITY_ESTIMATED, "summed from power readings, because %s",
+                         counter ? "the energy counter did not move" : "there is no energy counter");
         if (power->covered_seconds < 0.9 * power->last_time)
             figure = figure_label(figure, QUALITY_PARTIAL, "the power readings have gaps");
         return figure;
@@ -136,9 +139,11 @@ static void put_gpu(struct section gpu, const struct node *node, const char *uui
     put_use(gpu, node, uuid);
     section_put(gpu, "memory_total_bytes",
                 figure_or(json_number_at(record, "memory_total_bytes"),
-                          node->source ? "the log does not have it" : "the driver does not report it, as when the GPU shares the system's memory"));
+                          node->source ? "the log does not have it"
+                                       : "the driver does not report it, as when the GPU shares the system's memory"));
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        section_put(gpu, figures[i].key, trusted(node, uuid, figures[i].statistic(node, figures[i].metric, uuid) * figures[i].scale));
+        section_put(gpu, figures[i].key,
+                    trusted(node, uuid, figures[i].statistic(node, figures[i].metric, uuid) * figures[i].scale));
     section_put(gpu, "joules", gpu_joules(node, uuid));
 }
 

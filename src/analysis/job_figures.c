@@ -73,7 +73,8 @@ static struct figure peak_memory(const struct node *node, double cpu_seconds)
     bool is_inferred = inferred > verified * INFERRED_PEAK_MARGIN;
     struct figure peak = trust_sampled(node, figure_measured(is_inferred ? inferred : verified));
     if (is_inferred)
-        peak = figure_label(peak, QUALITY_ESTIMATED, "at its peak, what the processes shared was inferred and not measured");
+        peak = figure_label(peak, QUALITY_ESTIMATED,
+                            "at its peak, what the processes shared was inferred and not measured");
     if (had_unseen_children(node, cpu_seconds) || records_get(node->records, RECORD_SENSOR, "job"))
         peak = figure_label(peak, QUALITY_PARTIAL, "without a sample, this is the peak of the largest single process");
     return trust_local(node, peak);
@@ -85,7 +86,8 @@ static struct figure cpu_wait(const struct node *node, double cpu_seconds)
     struct figure wait = sampled(node, series && series->count > 1 ? series_total(series) : NAN);
     double seen = json_number_at(first_record(node, RECORD_REMAINDER), "sampled_cpu_seconds");
     if (seen < LEAST_SAMPLED_SHARE * cpu_seconds)
-        wait = figure_label(wait, QUALITY_PARTIAL, "samples saw %.0f%% of the CPU time; the rest was in threads that ended between them",
+        wait = figure_label(wait, QUALITY_PARTIAL,
+                            "samples saw %.0f%% of the CPU time; the rest was in threads that ended between them",
                             100 * seen / cpu_seconds);
     return wait;
 }
@@ -109,7 +111,8 @@ static void add_allocation(const struct node *node, struct job_figures *figures)
     double limit = json_number_at(allocation, "cgroup_memory_limit_bytes");
     double quota = json_number_at(allocation, "cpu_quota_cores");
     /* A job can widen the affinity that it was given. */
-    double cores = fmax(json_number_at(allocation, "affinity_cores"), series_peak(node_series(node, METRIC_JOB_USABLE_CORES, NULL)));
+    double cores = fmax(json_number_at(allocation, "affinity_cores"),
+                        series_peak(node_series(node, METRIC_JOB_USABLE_CORES, NULL)));
     figures->has_cgroup_memory_limit = !isnan(limit);
     figures->of[JOB_CORES_ALLOWED] = figure_measured(fmin(cores, quota));
     figures->of[JOB_MEMORY_LIMIT] = figure_measured(fmin(limit, json_number_at(allocation, "machine_memory_bytes")));

@@ -67,9 +67,11 @@ static void put_programs(struct section root, const struct run *run)
         json_put_text(program.object, "name", rows.items[i].name);
         json_put_number(program.object, "cpu_seconds", rows.items[i].cpu_seconds);
         json_put_number(program.object, "processes", rows.items[i].processes);
-        section_put(program, "peak_memory_bytes", figure_or(rows.items[i].peak_memory, "it ended before a sample saw it"));
+        section_put(program, "peak_memory_bytes",
+                    figure_or(rows.items[i].peak_memory, "it ended before a sample saw it"));
     }
-    section_put(section_child(root, "job"), "unsampled_cpu_seconds", figure_derive(total, fmax(total.value - credited, 0)));
+    section_put(section_child(root, "job"), "unsampled_cpu_seconds",
+                figure_derive(total, fmax(total.value - credited, 0)));
     free(rows.items);
 }
 

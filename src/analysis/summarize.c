@@ -39,7 +39,8 @@ static void put_outcome(struct section section, const struct run *run)
             state = node->state;
         started = fmin(started, node->started_unix);
         wall = figure_larger(wall, trust_total(node, figure_measured(node->seconds)));
-        samples = figure_add(samples, trust_sensor(node, TROUBLE_STORE, NULL, trust_sampled(node, figure_measured((double)node->samples))));
+        samples = figure_add(samples, trust_sensor(node, TROUBLE_STORE, NULL,
+                                                   trust_sampled(node, figure_measured((double)node->samples))));
         ranks += (double)json_object_size(records_of(node->records, RECORD_START));
     }
     const json_t *end = deciding_end(run);
@@ -119,9 +120,10 @@ static void put_node(struct section root, const struct node *node, const struct 
 /* Fixes the order of the fields, and gives every list even if it stays empty. */
 static json_t *empty_summary(void)
 {
-    return json_pack("{si s{} s{} s{} s[] s[] s[] s[] s[] s[] s[] sn s[] s[] s[] s{} s[] s{}}", "schema", SUMMARY_SCHEMA,
-                     "run", "job", "energy", "gpus", "nodes", "ranks", "missing_ranks", "regions", "phases", "rounds",
-                     "resource_utilization", "findings", "programs", "left_running", "overhead", "warnings", "quality");
+    return json_pack("{si s{} s{} s{} s[] s[] s[] s[] s[] s[] s[] sn s[] s[] s[] s{} s[] s{}}", "schema",
+                     SUMMARY_SCHEMA, "run", "job", "energy", "gpus", "nodes", "ranks", "missing_ranks", "regions",
+                     "phases", "rounds", "resource_utilization", "findings", "programs", "left_running", "overhead",
+                     "warnings", "quality");
 }
 
 json_t *summarize(const struct run *run, const struct settings *settings)

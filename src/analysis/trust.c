@@ -25,7 +25,8 @@ struct figure trust_sensor(const struct node *node, const char *sensor, const ch
     json_t *trouble;
     json_object_foreach (records_of(node->records, RECORD_TROUBLE), id, trouble) {
         const char *troubled = json_text_at(trouble, "entity", "");
-        if (!text_equal(json_text_at(trouble, "sensor", ""), sensor) || (entity && *troubled && !text_equal(troubled, entity)))
+        if (!text_equal(json_text_at(trouble, "sensor", ""), sensor) ||
+            (entity && *troubled && !text_equal(troubled, entity)))
             continue;
         const char *reason = json_text_at(trouble, "reason", "");
         bool suspect = text_equal(json_text_at(trouble, "label", ""), quality_name(QUALITY_SUSPECT));
@@ -92,5 +93,6 @@ void trust_warn(const struct node *node, bool name_host, json_t *summary)
     /* Absent hardware is normal, and so are energy counters that only root may read. */
     json_object_foreach (records_of(node->records, RECORD_SENSOR), id, record)
         if (text_equal(json_text_at(record, "state", ""), "failed"))
-            warn(summary, node, name_host, json_text_at(record, "reason", "a sensor failed"), json_text_at(record, "fix", ""));
+            warn(summary, node, name_host, json_text_at(record, "reason", "a sensor failed"),
+                 json_text_at(record, "fix", ""));
 }

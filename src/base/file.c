@@ -47,7 +47,9 @@ bool file_read_u64(const char *path, uint64_t *value)
 
 bool file_read_all(const char *path, size_t limit, struct buffer *out)
 {
-    enum { CHUNK = 8192 };
+    enum {
+        CHUNK = 8192
+    };
     buffer_truncate(out, 0);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)

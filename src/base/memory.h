@@ -33,5 +33,7 @@ void *xgrow(void *items, size_t *capacity, size_t needed, size_t item_size) __at
 /* Gives a pointer to the new last item, for the caller to fill. It moves the earlier items. */
 #define ARRAY_PUSH(array) (ARRAY_RESERVE(array, (array).count + 1), &(array).items[(array).count++])
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is the name that is declared.
 #define ARRAY_EACH(item, array) \
     for (__typeof__(&*(array).items) item = (array).items; item && item < (array).items + (array).count; item++)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -15,17 +15,14 @@
 
 static size_t name_length(const char *text)
 {
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || (text[length] && strchr("_-.", text[length])))
-        length++;
-    return length;
+    return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
 }
 
 static bool is_secret_word(const char *word)
 {
     static const char *const whole[] = {"key", "pass", "pwd", "pw", "auth", "creds", "cookie", "sig", "pat", NULL};
     static const char *const endings[] = {
-        "token",     "password",   "passwd",     "passphrase",  "secret",        "secrets",   "apikey",   "accesskey",
+        "token",     "password",   "passwd",     "passphrase",  "secret",        "secrets",   "apikey",  "accesskey",
         "secretkey", "privatekey", "licensekey", "credentials", "authorization", "signature", "authkey", "credential",
     };
     for (size_t i = 0; i < COUNT_OF(endings); i++)

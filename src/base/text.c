@@ -111,7 +111,9 @@ static size_t columns_of(const char *text, size_t size)
 
 void text_append_wrapped(struct buffer *out, const char *start, const char *text)
 {
-    enum { WIDTH = 80 };
+    enum {
+        WIDTH = 80
+    };
     char *printable = xstrdup(text);
     text_make_printable(printable);
     size_t indent = columns_of(start, strlen(start)), column = indent;

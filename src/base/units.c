@@ -27,7 +27,7 @@ struct quantity format_number(double value)
     if (!isfinite(value))
         return unknown;
     int decimals = 0;
-    for (double size = fabs(value); size > 0 && size < 99.95 && decimals < 9; size *= 10)
+    while (value != 0 && fabs(value) * pow(10, decimals) < 99.95 && decimals < 9)
         decimals++;
     struct quantity out = quantity("%.*f", decimals, value);
     if (decimals) {

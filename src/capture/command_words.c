@@ -75,14 +75,16 @@ char **command_split_next(const char **script)
 static bool is_script(const char *word)
 {
     const char *extension = strrchr(word, '.');
-    return extension && word[0] != '-' && !strpbrk(word, " \n=") && word_is_in(extension, " .py .sh .R .r .jl .js .pl .rb .lua .jar ");
+    return extension && word[0] != '-' && !strpbrk(word, " \n=") &&
+           word_is_in(extension, " .py .sh .R .r .jl .js .pl .rb .lua .jar ");
 }
 
 static bool is_interpreter(const char *program)
 {
     return text_starts_with(program, "python") || text_starts_with(program, "pypy") ||
-           word_is_in(program, " sh bash dash zsh ksh Rscript julia node perl ruby lua java torchrun accelerate deepspeed "
-                               "uv poetry conda mpirun mpiexec srun ");
+           word_is_in(program,
+                      " sh bash dash zsh ksh Rscript julia node perl ruby lua java torchrun accelerate deepspeed "
+                      "uv poetry conda mpirun mpiexec srun ");
 }
 
 char *command_default_name(char *const *command)

@@ -16,7 +16,7 @@ struct launcher {
     const char *programs;    /* Words with a blank on each side, as in the lists below. */
     const char *subcommands; /* NULL if it has none. */
     const char *place;
-    const char *switches;     /* Options without a value. Any other takes the next word. */
+    const char *switches;      /* Options without a value. Any other takes the next word. */
     const char *double_takers; /* Options with two values. */
     int operands;              /* Words between the options and the command; -1 if it takes a script. */
     bool is_mpi;               /* Its options can be long with one dash, and it may well stay on this host. */

@@ -35,7 +35,8 @@ static _Noreturn void become_job(int gate, char *const *command, const struct in
     _exit(NOT_FOUND_STATUS);
 }
 
-int launch_prepare(struct launch *launch, char *const *command, const struct inheritance *inheritance, struct error *err)
+int launch_prepare(struct launch *launch, char *const *command, const struct inheritance *inheritance,
+                   struct error *err)
 {
     *launch = (struct launch){0};
     launch->pid = helper_fork(&launch->gate);

@@ -21,7 +21,8 @@ struct launch {
 
 /* Blocks every signal, and makes sure that children can be waited for. */
 void launch_take_over_signals(struct inheritance *inheritance);
-int launch_prepare(struct launch *launch, char *const *command, const struct inheritance *inheritance, struct error *err);
+int launch_prepare(struct launch *launch, char *const *command, const struct inheritance *inheritance,
+                   struct error *err);
 void launch_open_gate(const struct launch *launch);
 void launch_read_outcome(struct launch *launch);
 /* Sets the message, and as the code the status that a shell would give. Returns -1. */

@@ -47,7 +47,7 @@ static void hang_up(struct link *link)
 
 void link_work(struct link *link, const struct job *job)
 {
-    if (link->is_behind && send(link->socket, job, sizeof(*job), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
+    if (link->socket >= 0 && link->is_behind && send(link->socket, job, sizeof(*job), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
         link->is_behind = false;
     while (link->socket >= 0) {
         char message[RECORDER_MESSAGE_SIZE];
@@ -114,7 +114,8 @@ void link_conclude(struct link *link, const struct plan *plan, struct job *job)
         wait_for(link, job, &link->done, start + LAST_WORD_SECONDS);
         if (!link->done)
             say("%s. To see it, run: jobmeter report %s",
-                link->sealed && link->socket >= 0 ? "the report would hold up the job's exit" : "the report could not be made",
+                link->sealed && link->socket >= 0 ? "the report would hold up the job's exit"
+                                                  : "the report could not be made",
                 plan->folder->path);
     }
     dismiss(link, job);

@@ -125,7 +125,8 @@ static double record(struct recorder *recorder)
         files.rlim_cur = files.rlim_max < WANTED_DESCRIPTORS ? files.rlim_max : WANTED_DESCRIPTORS;
         setrlimit(RLIMIT_NOFILE, &files);
     }
-    recorder->station = station_open(sensor_table, &recorder->sensing, (struct station_listener){take_readings, recorder});
+    recorder->station =
+        station_open(sensor_table, &recorder->sensing, (struct station_listener){take_readings, recorder});
     tell(recorder, RECORDER_READY, NULL, 0);
 
     writer_add_record(recorder->writer, record_of_run(recorder->plan));
@@ -147,12 +148,14 @@ static double record(struct recorder *recorder)
 static void finish_for_lost_recorder(struct recorder *recorder, enum recorder_task task)
 {
     const struct sensor *sensors[] = {sensor_find("job"), sensor_find("allocation"), NULL};
-    struct station *station = station_open(sensors, &recorder->sensing, (struct station_listener){take_records_only, recorder});
+    struct station *station =
+        station_open(sensors, &recorder->sensing, (struct station_listener){take_records_only, recorder});
     station_sample(station, MOMENT_FINAL);
-    sensor_report_trouble(&recorder->sensing, TROUBLE_RECORDER, "", QUALITY_PARTIAL, "%s",
-                          task == RECORDER_FINISH_IN_MEMORY ? "the output folder does not answer, so the samples are out of reach"
-                          : recorder->job->recorder_hung    ? "the recorder hung, so sampling stopped before the job's end"
-                                                            : "the recorder died, so sampling stopped before the job's end");
+    sensor_report_trouble(
+        &recorder->sensing, TROUBLE_RECORDER, "", QUALITY_PARTIAL, "%s",
+        task == RECORDER_FINISH_IN_MEMORY ? "the output folder does not answer, so the samples are out of reach"
+        : recorder->job->recorder_hung    ? "the recorder hung, so sampling stopped before the job's end"
+                                          : "the recorder died, so sampling stopped before the job's end");
     station_close(station);
     writer_add_record(recorder->writer, record_of_run(recorder->plan));
     add_opening_records(recorder);
@@ -198,7 +201,8 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     helper_drop_descriptors((const int[]){socket, plan->folder->fd}, 2);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 
-    struct recorder recorder = {.plan = plan, .job = job, .socket = socket, .writer = writer_new(has_file ? plan->folder->fd : -1)};
+    struct recorder recorder = {
+        .plan = plan, .job = job, .socket = socket, .writer = writer_new(has_file ? plan->folder->fd : -1)};
     recorder.sensing = (struct sensing){
         .sysfs = settings_text(plan->settings, SETTING_SYSFS),
         .procfs = settings_text(plan->settings, SETTING_PROCFS),

@@ -39,7 +39,8 @@ static void remove_signal(struct signal_list *list, size_t index)
 
 static void tell_witness(const struct relay *relay, struct witness_message message)
 {
-    send(relay->witness_socket, &message, sizeof(message), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (relay->witness_socket >= 0)
+        send(relay->witness_socket, &message, sizeof(message), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 static void read_witness(struct relay *relay, double now)
@@ -71,7 +72,8 @@ static bool is_stop(int signal)
 static void cancel_opposites(struct signal_list *held, int signal)
 {
     for (size_t i = held->count; i-- > 0;)
-        if ((signal == SIGCONT && is_stop(held->items[i].number)) || (is_stop(signal) && held->items[i].number == SIGCONT))
+        if ((signal == SIGCONT && is_stop(held->items[i].number)) ||
+            (is_stop(signal) && held->items[i].number == SIGCONT))
             remove_signal(held, i);
 }
 

@@ -14,7 +14,7 @@
 
 #define FORMAT_VERSION 1
 /* A command line can reach megabytes, and records are repeated. */
-#define LONGEST_COMMAND_BYTES (128 * 1024)
+#define LONGEST_COMMAND_BYTES (128UL * 1024)
 
 static json_t *shortened_command(char *const *command)
 {

@@ -8,7 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const struct command run_command, report_command, list_command, sensors_command, metadata_command, config_command;
+extern const struct command run_command, report_command, list_command, sensors_command, metadata_command,
+    config_command;
 
 const struct command *const command_table[] = {
     &run_command, &report_command, &list_command, &sensors_command, &metadata_command, &config_command, NULL,
@@ -44,9 +45,9 @@ struct flag_name setting_flag_name(const struct setting *setting)
 static void add_option(struct parser *parser, struct known_option option, bool takes_value)
 {
     parser->known[parser->count] = option;
-    parser->options[parser->count] = (struct option){parser->known[parser->count].name.text,
-                                                     takes_value ? required_argument : no_argument, NULL,
-                                                     FIRST_CODE + parser->count};
+    parser->options[parser->count] =
+        (struct option){parser->known[parser->count].name.text, takes_value ? required_argument : no_argument, NULL,
+                        FIRST_CODE + parser->count};
     parser->count++;
     size_t used = strlen(parser->letters);
     if (option.letter)
@@ -65,7 +66,8 @@ static void list_options(struct parser *parser, const struct command *command)
     for (int id = 0; id < SETTING_COUNT; id++) {
         const struct setting *setting = &setting_table[id];
         if (setting->group & command->setting_groups)
-            add_option(parser, (struct known_option){setting_flag_name(setting), setting->letter, id}, setting->placeholder != NULL);
+            add_option(parser, (struct known_option){setting_flag_name(setting), setting->letter, id},
+                       setting->placeholder != NULL);
     }
 }
 
@@ -114,7 +116,8 @@ static const struct known_option *option_for(const struct parser *parser, int co
     return NULL;
 }
 
-int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv, struct error *err)
+int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv,
+                     struct error *err)
 {
     struct parser parser = {0};
     *invocation = (struct invocation){.command = command};

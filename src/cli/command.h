@@ -47,7 +47,8 @@ struct command {
 extern const struct command *const command_table[];
 
 /* `argv[0]` is the command's name. */
-int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv, struct error *err);
+int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv,
+                     struct error *err);
 /* The last value of a flag, "" for a switch that is on, or NULL. */
 const char *invocation_flag(const struct invocation *invocation, const char *name);
 void invocation_free(struct invocation *invocation);

@@ -41,8 +41,9 @@ static int config(struct invocation *invocation)
 const struct command config_command = {
     .name = "config",
     .summary = "show the settings, and where each comes from",
-    .description = "Prints the settings in force, as a file that jobmeter reads back. Each can also be a variable, such "
-                   "as JOBMETER_INTERVAL, or a flag, such as --interval.",
+    .description =
+        "Prints the settings in force, as a file that jobmeter reads back. Each can also be a variable, such "
+        "as JOBMETER_INTERVAL, or a flag, such as --interval.",
     .examples = "  jobmeter config\n"
                 "  jobmeter config --default > .jobmeter.ini\n",
     .flags = (const struct flag[]){{"default", 0, NULL, "ignore the files and variables"}, {NULL}},

@@ -58,7 +58,8 @@ void help_print_command(const struct command *command)
         print_flag(flag->name, flag->letter, flag->placeholder, flag->help, NULL);
     for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT; setting++)
         if (setting->group & command->setting_groups)
-            print_flag(setting_flag_name(setting).text, setting->letter, setting->placeholder, setting->help, setting->fallback);
+            print_flag(setting_flag_name(setting).text, setting->letter, setting->placeholder, setting->help,
+                       setting->fallback);
     print_flag("help", 'h', NULL, "show this text", NULL);
     if (command->print_more_help)
         command->print_more_help();

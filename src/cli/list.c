@@ -36,9 +36,9 @@ static json_t *summary_of(const char *folder, const struct settings *settings)
 
 static json_t *entry_of(const json_t *summary, const char *folder)
 {
-    static const char *const fields[] = {"/run/name",        "/run/id",          "/run/started",          "/run/state",
-                                         "/run/exit_code",   "/run/signal",      "/run/timed_out",        "/run/wall_seconds",
-                                         "/job/cpu_seconds", "/job/peak_memory_bytes"};
+    static const char *const fields[] = {
+        "/run/name",   "/run/id",        "/run/started",      "/run/state",       "/run/exit_code",
+        "/run/signal", "/run/timed_out", "/run/wall_seconds", "/job/cpu_seconds", "/job/peak_memory_bytes"};
     json_t *entry = json_object(), *quality = json_object();
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         const char *key = strrchr(fields[i], '/');
@@ -55,7 +55,9 @@ static struct quantity cell(const json_t *entry, const char *key, struct quantit
     struct figure figure = summary_figure(entry, "/%s", key);
     struct quantity text;
     snprintf(text.text, sizeof(text.text), "%s%s",
-             figure.quality == QUALITY_PARTIAL ? ">" : figure.quality == QUALITY_ESTIMATED ? "~" : "",
+             figure.quality == QUALITY_PARTIAL     ? ">"
+             : figure.quality == QUALITY_ESTIMATED ? "~"
+                                                   : "",
              figure_known(figure) ? format(figure.value).text : "-");
     return text;
 }
@@ -81,7 +83,8 @@ static void add_row(struct table *table, const json_t *entry)
 
 static void print_table(const json_t *entries)
 {
-    struct table *table = table_new((const char *const[]){"RUN", "STARTED", "STATE", ">TIME", ">CPU TIME", ">MEMORY", NULL});
+    struct table *table =
+        table_new((const char *const[]){"RUN", "STARTED", "STATE", ">TIME", ">CPU TIME", ">MEMORY", NULL});
     size_t index;
     json_t *entry;
     json_array_foreach (entries, index, entry)
@@ -128,7 +131,9 @@ static int list(struct invocation *invocation)
     else if (json_array_size(entries))
         print_table(entries);
     else
-        say("there is no run in %s", invocation->operand_count ? invocation->operands[0] : settings_text(&invocation->settings, SETTING_OUTPUT_DIR));
+        say("there is no run in %s", invocation->operand_count
+                                         ? invocation->operands[0]
+                                         : settings_text(&invocation->settings, SETTING_OUTPUT_DIR));
     json_decref(entries);
     runs_free(&runs);
     return 0;
@@ -138,8 +143,9 @@ const struct command list_command = {
     .name = "list",
     .operands = "[FOLDER|NAME...]",
     .summary = "list the recorded runs",
-    .description = "Lists runs, oldest first. 'jobmeter report' takes what the RUN column shows. A figure after > is partial, "
-                   "and one after ~ is estimated.",
+    .description =
+        "Lists runs, oldest first. 'jobmeter report' takes what the RUN column shows. A figure after > is partial, "
+        "and one after ~ is estimated.",
     .examples = "  jobmeter list\n"
                 "  jobmeter list train --format json\n",
     .flags = (const struct flag[]){{"format", 'f', "text|json", "form of the list (default: text)"}, {NULL}},

@@ -37,7 +37,8 @@ static bool changes_a_factor(const struct settings *settings)
     return false;
 }
 
-static int write_report(struct invocation *invocation, struct input *input, const struct format *format, struct error *err)
+static int write_report(struct invocation *invocation, struct input *input, const struct format *format,
+                        struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");
     if (input_read(input, invocation->operands, invocation->operand_count, &invocation->settings, err) < 0)
@@ -85,8 +86,9 @@ const struct command report_command = {
     .name = "report",
     .operands = "[SOURCE...]",
     .summary = "show a run again, in any format",
-    .description = "Reports on a run, also one that is in progress or was interrupted. SOURCE is a run's folder, a job's "
-                   "name, a recording or a summary.json. Without one, it is the latest run.",
+    .description =
+        "Reports on a run, also one that is in progress or was interrupted. SOURCE is a run's folder, a job's "
+        "name, a recording or a summary.json. Without one, it is the latest run.",
     .examples = "  jobmeter report\n"
                 "  jobmeter report train --format json\n"
                 "  jobmeter report jobmeter-results/train/20260301-091500 -o samples.csv\n"

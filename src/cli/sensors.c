@@ -35,7 +35,8 @@ static json_t *devices_of(const json_t *records, json_t *series)
         if (scope != SCOPE_DISK && scope != SCOPE_FILESYSTEM && scope != SCOPE_INTERFACE && scope != SCOPE_ZONE)
             continue;
         json_array_foreach (entities, index, entity)
-            add_device(devices, json_textf("%s%s", json_string_value(entity), metric == METRIC_DRAM_ENERGY ? " dram" : ""));
+            add_device(devices,
+                       json_textf("%s%s", json_string_value(entity), metric == METRIC_DRAM_ENERGY ? " dram" : ""));
     }
     return devices;
 }
@@ -48,7 +49,11 @@ static json_t *describe(const struct sensor *sensor, const struct settings *sett
     json_t *entry = json_object();
     json_put_text(entry, "name", sensor->name);
     json_put_text(entry, "measures", sensor->help);
-    json_put_text(entry, "state", json_text_at(failure, "state", !trouble ? "readable" : json_object_size(series) ? "partial" : "failed"));
+    json_put_text(entry, "state",
+                  json_text_at(failure, "state",
+                               !trouble                   ? "readable"
+                               : json_object_size(series) ? "partial"
+                                                          : "failed"));
     json_put_text(entry, "reason", json_text_at(failure ? failure : trouble, "reason", NULL));
     json_put_text(entry, "fix", json_text_at(failure, "fix", NULL));
     json_put(entry, "devices", devices_of(records, series));
@@ -99,8 +104,9 @@ static int sensors(struct invocation *invocation)
 const struct command sensors_command = {
     .name = "sensors",
     .summary = "show what can be measured here, what cannot, and why",
-    .description = "Tries each sensor as a run would. For one that is absent, denied or failed, it gives the reason and "
-                   "the fix, where there is one.",
+    .description =
+        "Tries each sensor as a run would. For one that is absent, denied or failed, it gives the reason and "
+        "the fix, where there is one.",
     .examples = "  jobmeter sensors\n"
                 "  srun --gpus=1 jobmeter sensors --format json\n",
     .flags = (const struct flag[]){{"format", 'f', "text|json", "form of the list (default: text)"}, {NULL}},

@@ -81,4 +81,5 @@ static int write_csv(const struct report *report, FILE *out, struct error *err)
     return 0;
 }
 
-const struct format csv_format = {"csv", ".csv", "every sample, one value a row", .needs_samples = true, .write = write_csv};
+const struct format csv_format = {"csv", ".csv", "every sample, one value a row", .needs_samples = true,
+                                  .write = write_csv};

@@ -26,7 +26,9 @@ const struct format *format_of_path(const char *path)
 int format_save(const struct format *format, const struct report *report, const char *path, struct error *err)
 {
     if (format->needs_samples && !report->run)
-        return error_set(err, "the %s format needs the samples, which a summary does not hold; name the run's folder instead", format->name);
+        return error_set(
+            err, "the %s format needs the samples, which a summary does not hold; name the run's folder instead",
+            format->name);
     struct output output;
     if (output_open(&output, path, err) < 0)
         return -1;

@@ -17,9 +17,10 @@
 static void append_signal(struct buffer *out, int number)
 {
     static const char *const names[] = {
-        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT",
-        [SIGBUS] = "BUS",   [SIGFPE] = "FPE",   [SIGKILL] = "KILL", [SIGUSR1] = "USR1", [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2",
-        [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM", [SIGTERM] = "TERM", [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS",
+        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP",
+        [SIGABRT] = "ABRT", [SIGBUS] = "BUS",   [SIGFPE] = "FPE",   [SIGKILL] = "KILL", [SIGUSR1] = "USR1",
+        [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2", [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM", [SIGTERM] = "TERM",
+        [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS",
     };
     if (number > 0 && (size_t)number < COUNT_OF(names) && names[number])
         buffer_printf(out, "SIG%s", names[number]);
@@ -78,10 +79,12 @@ static void add_cpu(struct headlines *lines, const json_t *summary)
     if (!figure_known(cpu))
         return;
     struct headline *line = add_line(lines, "CPU");
-    double allowed = json_number_at(summary, "job/cpu_cores_allowed"), cores = json_number_at(summary, "job/mean_cores");
+    double allowed = json_number_at(summary, "job/cpu_cores_allowed"),
+           cores = json_number_at(summary, "job/mean_cores");
     if (allowed > 0 && cores >= 0)
-        buffer_printf(&line->text, "%s of %s core%s (%s)", format_number(round(cores * 100) / 100).text, format_number(allowed).text,
-                      allowed == 1 ? "" : "s", format_percent(json_number_at(summary, "job/cpu_percent")).text);
+        buffer_printf(&line->text, "%s of %s core%s (%s)", format_number(round(cores * 100) / 100).text,
+                      format_number(allowed).text, allowed == 1 ? "" : "s",
+                      format_percent(json_number_at(summary, "job/cpu_percent")).text);
     separate(line);
     buffer_printf(&line->text, "%s of CPU time", format_duration(show(line, cpu)).text);
     double throttled = json_number_at(summary, "job/cpu_throttled_percent");
@@ -170,7 +173,8 @@ static void add_many_gpus(struct headlines *lines, const json_t *summary, size_t
         buffer_printf(&line->text, ", %s in all", format_power(watts).text);
 }
 
-static void add_traffic(struct headlines *lines, const json_t *summary, const char *label, const char *prefix, const char *note)
+static void add_traffic(struct headlines *lines, const json_t *summary, const char *label, const char *prefix,
+                        const char *note)
 {
     struct figure read = summary_figure(summary, "/job/%sread_bytes", prefix);
     struct figure written = summary_figure(summary, "/job/%swritten_bytes", prefix);
@@ -181,7 +185,8 @@ static void add_traffic(struct headlines *lines, const json_t *summary, const ch
                   format_bytes(show(line, written)).text, note);
 }
 
-static void add_energy(struct headlines *lines, const json_t *summary, const char *label, const char *kind, const char *note)
+static void add_energy(struct headlines *lines, const json_t *summary, const char *label, const char *kind,
+                       const char *note)
 {
     struct figure joules = summary_figure(summary, "/energy/%s/joules", kind);
     if (!figure_known(joules))
@@ -191,12 +196,15 @@ static void add_energy(struct headlines *lines, const json_t *summary, const cha
     const char *currency = json_text_at(summary, "run/factors/price_unit", NULL);
     /* Where only the GPUs have meters, saying so is clearer than calling the total partial. */
     struct figure gpus = summary_figure(summary, "/energy/%s/gpu_joules", kind);
-    bool only_gpus = gpus.value == joules.value && !figure_known(summary_figure(summary, "/energy/%s/cpu_joules", kind));
+    bool only_gpus =
+        gpus.value == joules.value && !figure_known(summary_figure(summary, "/energy/%s/cpu_joules", kind));
     buffer_printf(&line->text, "%s (%s)%s, about %s of CO2", format_energy(show(line, only_gpus ? gpus : joules)).text,
                   format_power(summary_figure(summary, "/energy/%s/mean_watts", kind).value).text,
-                  only_gpus ? " on the GPUs" : note, format_mass(summary_figure(summary, "/energy/%s/co2_grams", kind).value).text);
+                  only_gpus ? " on the GPUs" : note,
+                  format_mass(summary_figure(summary, "/energy/%s/co2_grams", kind).value).text);
     if (!isnan(cost))
-        buffer_printf(&line->text, ", cost %s%s%s", format_number(cost).text, currency ? " " : "", currency ? currency : "");
+        buffer_printf(&line->text, ", cost %s%s%s", format_number(cost).text, currency ? " " : "",
+                      currency ? currency : "");
 }
 
 static void add_programs(struct headlines *lines, const json_t *summary)
@@ -204,7 +212,8 @@ static void add_programs(struct headlines *lines, const json_t *summary)
     const json_t *programs = json_object_get(summary, "programs");
     double total = json_number_at(summary, "job/cpu_seconds");
     double unsampled = 100 * json_number_at(summary, "job/unsampled_cpu_seconds") / total;
-    if (!(total >= 0.1) || !json_array_size(programs) || (json_array_size(programs) == 1 && unsampled < NOTABLE_PERCENT))
+    if (!(total >= 0.1) || !json_array_size(programs) ||
+        (json_array_size(programs) == 1 && unsampled < NOTABLE_PERCENT))
         return;
     struct headline *line = add_line(lines, "Programs");
     for (size_t i = 0; i < json_array_size(programs) && i < MOST_PROGRAMS_NAMED; i++) {

@@ -40,7 +40,8 @@ static int read_folder(struct input *input, const char *folder, struct error *er
     struct found_runs runs = {0};
     runs_find(&runs, folder);
     char *summary = xformat("%s/" SUMMARY_FILE, folder);
-    int status = !runs.count && file_exists(summary) ? read_summary(input, summary, err) : read_latest(input, &runs, folder, err);
+    int status = !runs.count && file_exists(summary) ? read_summary(input, summary, err)
+                                                     : read_latest(input, &runs, folder, err);
     free(summary);
     return status;
 }
@@ -50,7 +51,8 @@ static int read_by_name(struct input *input, const char *name, const struct sett
 {
     char *path = xformat("%s/%s", settings_text(settings, SETTING_OUTPUT_DIR), name);
     errno = ENOENT;
-    int status = *name && folder_exists(path) ? read_folder(input, path, err) : error_from_errno(err, "cannot read %s", name);
+    int status =
+        *name && folder_exists(path) ? read_folder(input, path, err) : error_from_errno(err, "cannot read %s", name);
     free(path);
     return status;
 }
@@ -82,7 +84,8 @@ static int check_one_run(const struct run *run, struct error *err)
     return 0;
 }
 
-int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings, struct error *err)
+int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+               struct error *err)
 {
     *input = (struct input){0};
     run_init(&input->run);
@@ -91,7 +94,8 @@ int input_read(struct input *input, char *const *sources, size_t count, const st
         runs_find_by_settings(&runs, settings);
         bool is_empty = runs.count == 0;
         if (read_latest(input, &runs, settings_text(settings, SETTING_OUTPUT_DIR), err) < 0)
-            return error_advise(err, 0, is_empty ? "Record one with 'jobmeter run -- COMMAND', or name a run's folder." : NULL);
+            return error_advise(err, 0,
+                                is_empty ? "Record one with 'jobmeter run -- COMMAND', or name a run's folder." : NULL);
     }
     for (size_t i = 0; i < count; i++)
         if (read_source(input, sources[i], settings, err) < 0)

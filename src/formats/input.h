@@ -10,6 +10,7 @@ struct input {
 };
 
 /* Several sources are the nodes of one run. With none, it is the latest run. Free the input after a failure too. */
-int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings, struct error *err);
+int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+               struct error *err);
 struct report input_report(const struct input *input);
 void input_free(struct input *input);

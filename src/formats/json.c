@@ -13,4 +13,5 @@ static int write_json(const struct report *report, FILE *out, struct error *err)
     return 0;
 }
 
-const struct format json_format = {"json", ".json", "the summary, with the quality of each figure", .write = write_json};
+const struct format json_format = {"json", ".json", "the summary, with the quality of each figure",
+                                   .write = write_json};

@@ -3,7 +3,8 @@
 #include <string.h>
 
 const struct metric metric_table[METRIC_COUNT] = {
-#define METRIC(id, name, unit, kind, scope, step, pace, help) {name, unit, METRIC_##kind, SCOPE_##scope, step, pace, help},
+#define METRIC(id, name, unit, kind, scope, step, pace, help) \
+    {name, unit, METRIC_##kind, SCOPE_##scope, step, pace, help},
 #include "model/metrics.def"
 #undef METRIC
 };

@@ -15,7 +15,7 @@ enum run_state {
 
 struct node {
     char *host;
-    char *path; /* The file that it came from. */
+    char *path;         /* The file that it came from. */
     const char *source; /* The kind of foreign file that that is, or NULL for a recording. Static text. */
     json_t *records;
     ARRAY(struct series *) series;
@@ -25,7 +25,7 @@ struct node {
     double seconds;      /* Until the job ended, or else until the last sample. */
     double interval;     /* The longest planned time between samples. */
     size_t samples;
-    bool lost_samples; /* To damage or a failed write. */
+    bool lost_samples;     /* To damage or a failed write. */
     bool has_every_sample; /* Its recorder saw the job end, and all that it wrote or held is here. */
 };
 

@@ -80,7 +80,8 @@ static double open_memory(struct allocation *allocation, struct sensing *sensing
 
     /* A kill is counted where the victim is: here, or in the nearest ancestor that has the controller. */
     struct cgroup nearest = *cgroup;
-    while (!source_open(&allocation->memory_events, "%s/%s", nearest.folder, v2 ? "memory.events" : "memory.oom_control") &&
+    while (!source_open(&allocation->memory_events, "%s/%s", nearest.folder,
+                        v2 ? "memory.events" : "memory.oom_control") &&
            cgroup_go_up(&nearest))
         ;
     if (allocation->memory_events.path)
@@ -90,7 +91,8 @@ static double open_memory(struct allocation *allocation, struct sensing *sensing
     double limit = tightest_limit(cgroup, memory_limit);
     if (limit >= fmin(machine_bytes, 0x1p62))
         return INFINITY;
-    if (source_open(&allocation->memory_used, "%s/%s", cgroup->folder, v2 ? "memory.current" : "memory.usage_in_bytes") &&
+    if (source_open(&allocation->memory_used, "%s/%s", cgroup->folder,
+                    v2 ? "memory.current" : "memory.usage_in_bytes") &&
         source_open(&allocation->memory_stat, "%s/memory.stat", cgroup->folder))
         allocation->memory = readings_series(sensing->readings, METRIC_CGROUP_MEMORY, rank.text);
     return limit;

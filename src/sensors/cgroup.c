@@ -96,10 +96,12 @@ static bool place_under_mount(const char *line, const char *sysfs, const char *p
     unescape(root);
     unescape(point);
     size_t hidden = text_equal(root, "/") ? 0 : strlen(root);
-    if (strncmp(path, root, hidden) != 0 || (path[hidden] && path[hidden] != '/') || text_starts_with(path + hidden, "/.."))
+    if (strncmp(path, root, hidden) != 0 || (path[hidden] && path[hidden] != '/') ||
+        text_starts_with(path + hidden, "/.."))
         return false;
     bool in_sysfs = text_starts_with(point, "/sys/");
-    snprintf(cgroup->folder, sizeof(cgroup->folder), "%s%s", in_sysfs ? sysfs : "", point + (in_sysfs ? strlen("/sys") : 0));
+    snprintf(cgroup->folder, sizeof(cgroup->folder), "%s%s", in_sysfs ? sysfs : "",
+             point + (in_sysfs ? strlen("/sys") : 0));
     cgroup->mount_length = strlen(cgroup->folder);
     if (!text_equal(path + hidden, "/"))
         text_copy(cgroup->folder + cgroup->mount_length, sizeof(cgroup->folder) - cgroup->mount_length, path + hidden);

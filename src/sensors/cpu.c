@@ -14,7 +14,17 @@
 #define MOST_CORES 8192
 
 /* The guest columns follow these, but are already part of user and nice. */
-enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, COLUMNS };
+enum {
+    USER,
+    NICE,
+    SYSTEM,
+    IDLE,
+    IOWAIT,
+    IRQ,
+    SOFTIRQ,
+    STEAL,
+    COLUMNS
+};
 
 struct cpu {
     struct source stat;

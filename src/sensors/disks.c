@@ -15,7 +15,12 @@
 #define SECTOR_BYTES 512
 
 /* Counted from the first number after the name. */
-enum { SECTORS_READ = 2, SECTORS_WRITTEN = 6, BUSY_MILLISECONDS = 9, COLUMNS };
+enum {
+    SECTORS_READ = 2,
+    SECTORS_WRITTEN = 6,
+    BUSY_MILLISECONDS = 9,
+    COLUMNS
+};
 
 struct disks {
     struct source diskstats;

@@ -10,7 +10,11 @@
 
 #include <string.h>
 
-enum { RECEIVED = 0, SENT = 8, COLUMNS };
+enum {
+    RECEIVED = 0,
+    SENT = 8,
+    COLUMNS
+};
 
 struct network {
     struct source table;

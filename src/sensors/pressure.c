@@ -36,7 +36,8 @@ static void *pressure_open(struct sensing *sensing, struct error *err)
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
         struct source *source = &pressure->sources[i];
         /* With psi=0 the files open, but cannot be read. */
-        if (!source_open(source, "%s/pressure/%s", sensing->procfs, resources[i].name) || (!any && !source_read(source))) {
+        if (!source_open(source, "%s/pressure/%s", sensing->procfs, resources[i].name) ||
+            (!any && !source_read(source))) {
             source_close(source);
             continue;
         }

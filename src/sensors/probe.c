@@ -159,7 +159,8 @@ void probe_ask(struct probe *probe, struct sensing *sensing)
     if (probe_is_busy(probe)) {
         if (probe->opened && sensing->now - probe->asked_at > HANG_SECONDS)
             report_hang(probe, sensing);
-    } else if (probe->socket >= 0 && send(probe->socket, &question, sizeof(question), MSG_NOSIGNAL | MSG_DONTWAIT) > 0) {
+    } else if (probe->socket >= 0 &&
+               send(probe->socket, &question, sizeof(question), MSG_NOSIGNAL | MSG_DONTWAIT) > 0) {
         probe->asked_at = sensing->now;
     }
 }
@@ -178,8 +179,9 @@ static void report_crash(struct probe *probe, struct sensing *sensing)
     hang_up(probe);
     if (helper_reap(probe->pid, clock_monotonic() + REAP_SECONDS, &status))
         probe->pid = 0;
-    sensor_report_trouble(sensing, probe->sensor->name, "", QUALITY_PARTIAL, "the process that calls the %s driver died (%s)",
-                          probe->sensor->name, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+    sensor_report_trouble(sensing, probe->sensor->name, "", QUALITY_PARTIAL,
+                          "the process that calls the %s driver died (%s)", probe->sensor->name,
+                          WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 }
 
 static void take_record(struct readings *readings, const char *text)
@@ -200,7 +202,8 @@ static void take_message(struct probe *probe, struct readings *readings, struct 
         take_record(readings, message->text);
     } else if (message->kind == MESSAGE_SERIES) {
         bool known = message->number >= 0 && message->number < METRIC_COUNT;
-        *ARRAY_PUSH(probe->series) = known ? readings_series(readings, (enum metric_id)message->number, message->text) : -1;
+        *ARRAY_PUSH(probe->series) =
+            known ? readings_series(readings, (enum metric_id)message->number, message->text) : -1;
     } else {
         for (int i = 0; i < message->number && i < VALUES_A_MESSAGE; i++)
             if (message->values[i].series < probe->series.count)

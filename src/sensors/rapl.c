@@ -125,7 +125,8 @@ static void *rapl_open(struct sensing *sensing, struct error *err)
 static void report_once(struct zone *zone, struct sensing *sensing, enum quality quality, const char *what)
 {
     if (!zone->troubled)
-        sensor_report_trouble(sensing, "rapl", zone->entity, quality, "the energy counter of %s %s", zone->entity, what);
+        sensor_report_trouble(sensing, "rapl", zone->entity, quality, "the energy counter of %s %s", zone->entity,
+                              what);
     zone->troubled = true;
 }
 

@@ -13,9 +13,9 @@ extern const struct sensor nvidia_sensor, job_sensor, allocation_sensor, rapl_se
 
 /* Isolated sensors come first, so that they work while the others are read. */
 const struct sensor *const sensor_table[] = {
-    &nvidia_sensor, &rapl_sensor,   &cpu_sensor,   &job_sensor,         &allocation_sensor, &cpu_clock_sensor,
-    &memory_sensor, &paging_sensor, &disks_sensor, &filesystems_sensor, &network_sensor,    &pressure_sensor,
-    NULL,
+    &nvidia_sensor,    &rapl_sensor,     &cpu_sensor,    &job_sensor,   &allocation_sensor,
+    &cpu_clock_sensor, &memory_sensor,   &paging_sensor, &disks_sensor, &filesystems_sensor,
+    &network_sensor,   &pressure_sensor, NULL,
 };
 
 const struct sensor *sensor_find(const char *name)

@@ -53,7 +53,8 @@ static void open_post(struct station *station, const struct sensor *sensor)
         sensor_report_unavailable(station->sensing, sensor, &err);
 }
 
-struct station *station_open(const struct sensor *const *sensors, struct sensing *sensing, struct station_listener listener)
+struct station *station_open(const struct sensor *const *sensors, struct sensing *sensing,
+                             struct station_listener listener)
 {
     struct station *station = xcalloc(1, sizeof(*station));
     station->sensing = sensing;

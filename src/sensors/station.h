@@ -16,7 +16,8 @@ struct station_listener {
 };
 
 /* Opens the sensors in a list that ends with NULL, and reads their baselines. It waits a bounded time for drivers. */
-struct station *station_open(const struct sensor *const *sensors, struct sensing *sensing, struct station_listener listener);
+struct station *station_open(const struct sensor *const *sensors, struct sensing *sensing,
+                             struct station_listener listener);
 /* The final sample waits a bounded time for drivers; any other does not wait. */
 void station_sample(struct station *station, enum moment moment);
 /* Fills in the descriptors on which answers arrive, at most MOST_SENSORS, and returns how many. */

@@ -117,7 +117,8 @@ static struct found_run look_at(const char *folder, const char *name)
     char *path = xformat("%s/%s", folder, name);
     json_t *records = recording_peek(path);
     const json_t *about = records_get(records, RECORD_RUN, "");
-    struct found_run run = {xstrdup(folder), xstrdup(json_text_at(about, "directory", "")), json_number_at(about, "unix")};
+    struct found_run run = {xstrdup(folder), xstrdup(json_text_at(about, "directory", "")),
+                            json_number_at(about, "unix")};
     struct stat status;
     if (isnan(run.started_unix))
         run.started_unix = stat(path, &status) == 0 ? (double)status.st_mtime : 0;

@@ -107,8 +107,8 @@ static char *host_of(const struct recording *recording, const char *path)
     const char *name = text_basename(path);
     if (host)
         return xstrdup(host);
-    return xformat("%.*s", (int)(strlen(name) - (text_ends_with(name, RECORDING_SUFFIX) ? strlen(RECORDING_SUFFIX) : 0)),
-                   name);
+    return xformat("%.*s",
+                   (int)(strlen(name) - (text_ends_with(name, RECORDING_SUFFIX) ? strlen(RECORDING_SUFFIX) : 0)), name);
 }
 
 int load_recording(struct run *run, const char *path, const struct buffer *tail, struct error *err)
@@ -118,8 +118,8 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
         return -1;
     path = path ? path : "";
     if (recording.blocks == recording.newer_blocks) {
-        const char *why = recording.newer_blocks         ? "it was written by a newer jobmeter"
-                          : recording.read_error         ? strerror(recording.read_error)
+        const char *why = recording.newer_blocks        ? "it was written by a newer jobmeter"
+                          : recording.read_error        ? strerror(recording.read_error)
                           : !recording.source.file_size ? "it is empty"
                           : recording.cut_off           ? "it is cut off before its first sample"
                                                         : "it is no jobmeter recording, or all of it is damaged";

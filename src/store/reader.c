@@ -25,7 +25,9 @@ static void take_lines(json_t *records, const char *text, size_t size)
 
 static void take_deflated_lines(json_t *records, const uint8_t *payload, size_t size)
 {
-    enum { CHUNK = 16384 };
+    enum {
+        CHUNK = 16384
+    };
     struct buffer plain = {0};
     z_stream stream = {.next_in = (Bytef *)payload, .avail_in = (uInt)size};
     int status = inflateInit(&stream);
@@ -105,7 +107,8 @@ int recording_open(struct recording *recording, const char *path, const struct b
     for (uint32_t expected = 0; walker_next(&walker, &header, &payload); expected = header.sequence + 1) {
         recording->blocks++;
         recording->newer_blocks += !take_records(recording->records, &header, payload);
-        /* Sequence 0 is a new writer. Any other jump, with no damage to explain it, is blocks that were never written. */
+        /* Sequence 0 is a new writer. Any other jump, with no damage to explain it, is blocks that were never written.
+         */
         gaps += header.sequence != expected && header.sequence != 0 && walker.damaged_places == damage_seen;
         damage_seen = walker.damaged_places;
     }

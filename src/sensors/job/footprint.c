@@ -169,7 +169,8 @@ static void start_from_sweep(struct footprint *footprint, struct tree *tree, dou
 
 void footprint_update(struct footprint *footprint, struct tree *tree, double now)
 {
-    footprint->budget_seconds = fmin(footprint->budget_seconds + (now - footprint->last_time) * SWEEP_SHARE, BURST_SECONDS);
+    footprint->budget_seconds =
+        fmin(footprint->budget_seconds + (now - footprint->last_time) * SWEEP_SHARE, BURST_SECONDS);
     struct survey survey = take_survey(footprint, tree);
     bool verified = survey.sum <= survey.largest * (1 + TIGHT_BOUNDS);
     if (verified)

@@ -66,9 +66,10 @@ static void note_departure(struct job_state *state, struct sensing *sensing, str
         return;
     usage_add(&state->discarded, &member->usage);
     if (!state->reported_discarding)
-        sensor_report_trouble(sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
-                              "%s ignores SIGCHLD, so the kernel discards what its children used after their last sample",
-                              parent->stat.name);
+        sensor_report_trouble(
+            sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
+            "%s ignores SIGCHLD, so the kernel discards what its children used after their last sample",
+            parent->stat.name);
     state->reported_discarding = true;
 }
 
@@ -155,7 +156,8 @@ static double high_water_mark(pid_t pid)
 {
     char text[4096];
     uint64_t kibibytes;
-    bool known = path_read_text(text, sizeof(text), "/proc/%d/status", (int)pid) && scan_keyed_u64(text, "VmHWM:", &kibibytes);
+    bool known =
+        path_read_text(text, sizeof(text), "/proc/%d/status", (int)pid) && scan_keyed_u64(text, "VmHWM:", &kibibytes);
     return known ? (double)kibibytes * KIB : 0;
 }
 
@@ -169,7 +171,8 @@ static void record_remainder(struct job_state *state, struct sensing *sensing)
             continue;
         largest = fmax(largest, high_water_mark(member->pid));
         if (count++ < MOST_LEFT_RUNNING_NAMED)
-            json_array_append_new(named, json_pack("{siso}", "pid", (int)member->pid, "name", json_text(member->stat.name)));
+            json_array_append_new(named,
+                                  json_pack("{siso}", "pid", (int)member->pid, "name", json_text(member->stat.name)));
     }
     usage_put_json(json_child_object(record, "total"), &state->total);
     json_put_number(record, "left_running_count", count);

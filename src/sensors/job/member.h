@@ -31,7 +31,7 @@ struct member {
 
     /* Memory, in bytes. */
     double resident, file_backed;
-    double inherited; /* Anonymous memory that it is taken to share with its parent. NAN until judged. */
+    double inherited;    /* Anonymous memory that it is taken to share with its parent. NAN until judged. */
     bool borrows_memory; /* After vfork, until exec. */
     double resident_at_sweep, faults_at_sweep;
 

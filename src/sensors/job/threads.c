@@ -76,13 +76,19 @@ static uint64_t advance(uint64_t *counter, uint64_t now)
 /* False if the thread has ended. */
 static bool read_thread(const struct member *member, struct thread *thread, struct thread_activity *activity)
 {
-    enum { RUN, WAIT, SWITCHES, COLUMNS };
+    enum {
+        RUN,
+        WAIT,
+        SWITCHES,
+        COLUMNS
+    };
     char text[96];
     const char *cursor = text;
     uint64_t now[COLUMNS] = {0};
     /* Some kernels lack the file, or fill it with zeros. */
-    bool has_schedstat = member_read_file(&thread->schedstat_fd, member->pid, thread->id, "schedstat", text, sizeof(text)) &&
-                         scan_u64s(&cursor, now, COLUMNS) == COLUMNS && now[SWITCHES] > 0;
+    bool has_schedstat =
+        member_read_file(&thread->schedstat_fd, member->pid, thread->id, "schedstat", text, sizeof(text)) &&
+        scan_u64s(&cursor, now, COLUMNS) == COLUMNS && now[SWITCHES] > 0;
     activity->has_schedstat |= has_schedstat;
 
     if (!has_schedstat || now[SWITCHES] != thread->switches || thread->state == 'R') {

@@ -1,9 +1,9 @@
 /* What the NVIDIA sensor's files share. */
 #pragma once
 
+#include "base/memory.h"
 #include "model/job.h"
 #include "model/metric.h"
-#include "base/memory.h"
 #include "sensors/nvidia/library.h"
 
 #define FIRST_GPU_METRIC METRIC_GPU_UTILIZATION

@@ -29,7 +29,7 @@ enum {
     NVML_SLOWED_BY_HARDWARE = 0x08 | 0x80,
 };
 
-#define NVML_STRUCT_VERSION(type, number) ((uint32_t)sizeof(type) | (number) << 24)
+#define NVML_VERSION_OF(type, number) ((uint32_t)sizeof(type) | (number) << 24)
 
 typedef struct nvml_opaque_device *nvml_device;
 
@@ -65,41 +65,41 @@ struct nvml_process {
 
 /* NVML_FUNCTION(member, symbol, older symbol with the same layout, parameters). Plain names keep old layouts, so each
  * symbol is spelled with its version. */
-#define NVML_FUNCTIONS(NVML_FUNCTION)                                                                            \
-    NVML_FUNCTION(init, nvmlInit_v2, nvmlInit_v2, (void))                                                        \
-    NVML_FUNCTION(driver_version, nvmlSystemGetDriverVersion, nvmlSystemGetDriverVersion, (char *, uint32_t))    \
-    NVML_FUNCTION(cuda_version, nvmlSystemGetCudaDriverVersion_v2, nvmlSystemGetCudaDriverVersion, (int *))      \
-    NVML_FUNCTION(count, nvmlDeviceGetCount_v2, nvmlDeviceGetCount_v2, (uint32_t *))                             \
-    NVML_FUNCTION(device, nvmlDeviceGetHandleByIndex_v2, nvmlDeviceGetHandleByIndex_v2, (uint32_t, nvml_device *)) \
-    NVML_FUNCTION(name, nvmlDeviceGetName, nvmlDeviceGetName, (nvml_device, char *, uint32_t))                   \
-    NVML_FUNCTION(uuid, nvmlDeviceGetUUID, nvmlDeviceGetUUID, (nvml_device, char *, uint32_t))                   \
-    NVML_FUNCTION(pci, nvmlDeviceGetPciInfo_v3, nvmlDeviceGetPciInfo_v3, (nvml_device, struct nvml_pci *))       \
-    NVML_FUNCTION(utilization, nvmlDeviceGetUtilizationRates, nvmlDeviceGetUtilizationRates,                     \
-                  (nvml_device, struct nvml_utilization *))                                                      \
-    NVML_FUNCTION(memory, nvmlDeviceGetMemoryInfo, nvmlDeviceGetMemoryInfo, (nvml_device, struct nvml_memory *)) \
-    NVML_FUNCTION(memory_v2, nvmlDeviceGetMemoryInfo_v2, nvmlDeviceGetMemoryInfo_v2,                             \
-                  (nvml_device, struct nvml_memory_v2 *))                                                        \
-    NVML_FUNCTION(power, nvmlDeviceGetPowerUsage, nvmlDeviceGetPowerUsage, (nvml_device, uint32_t *))            \
-    NVML_FUNCTION(power_limit, nvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetEnforcedPowerLimit,                 \
-                  (nvml_device, uint32_t *))                                                                     \
-    NVML_FUNCTION(energy, nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetTotalEnergyConsumption,              \
-                  (nvml_device, uint64_t *))                                                                     \
-    NVML_FUNCTION(temperature, nvmlDeviceGetTemperature, nvmlDeviceGetTemperature, (nvml_device, int, uint32_t *)) \
-    NVML_FUNCTION(temperature_v, nvmlDeviceGetTemperatureV, nvmlDeviceGetTemperatureV,                           \
-                  (nvml_device, struct nvml_temperature *))                                                      \
-    NVML_FUNCTION(clock, nvmlDeviceGetClockInfo, nvmlDeviceGetClockInfo, (nvml_device, int, uint32_t *))         \
-    NVML_FUNCTION(top_clock, nvmlDeviceGetMaxClockInfo, nvmlDeviceGetMaxClockInfo, (nvml_device, int, uint32_t *)) \
-    NVML_FUNCTION(slowdowns, nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetCurrentClocksThrottleReasons,  \
-                  (nvml_device, uint64_t *))                                                                     \
-    NVML_FUNCTION(compute_processes, nvmlDeviceGetComputeRunningProcesses_v3,                                    \
-                  nvmlDeviceGetComputeRunningProcesses_v2, (nvml_device, uint32_t *, void *))                    \
-    NVML_FUNCTION(graphics_processes, nvmlDeviceGetGraphicsRunningProcesses_v3,                                  \
-                  nvmlDeviceGetGraphicsRunningProcesses_v2, (nvml_device, uint32_t *, void *))                   \
-    NVML_FUNCTION(mps_processes, nvmlDeviceGetMPSComputeRunningProcesses_v3,                                     \
-                  nvmlDeviceGetMPSComputeRunningProcesses_v2, (nvml_device, uint32_t *, void *))                 \
-    NVML_FUNCTION(mig_slots, nvmlDeviceGetMaxMigDeviceCount, nvmlDeviceGetMaxMigDeviceCount,                     \
-                  (nvml_device, uint32_t *))                                                                     \
-    NVML_FUNCTION(mig_device, nvmlDeviceGetMigDeviceHandleByIndex, nvmlDeviceGetMigDeviceHandleByIndex,          \
+#define NVML_FUNCTIONS(NVML_FUNCTION)                                                                                  \
+    NVML_FUNCTION(init, nvmlInit_v2, nvmlInit_v2, (void))                                                              \
+    NVML_FUNCTION(driver_version, nvmlSystemGetDriverVersion, nvmlSystemGetDriverVersion, (char *, uint32_t))          \
+    NVML_FUNCTION(cuda_version, nvmlSystemGetCudaDriverVersion_v2, nvmlSystemGetCudaDriverVersion, (int *))            \
+    NVML_FUNCTION(count, nvmlDeviceGetCount_v2, nvmlDeviceGetCount_v2, (uint32_t *))                                   \
+    NVML_FUNCTION(device, nvmlDeviceGetHandleByIndex_v2, nvmlDeviceGetHandleByIndex_v2, (uint32_t, nvml_device *))     \
+    NVML_FUNCTION(name, nvmlDeviceGetName, nvmlDeviceGetName, (nvml_device, char *, uint32_t))                         \
+    NVML_FUNCTION(uuid, nvmlDeviceGetUUID, nvmlDeviceGetUUID, (nvml_device, char *, uint32_t))                         \
+    NVML_FUNCTION(pci, nvmlDeviceGetPciInfo_v3, nvmlDeviceGetPciInfo_v3, (nvml_device, struct nvml_pci *))             \
+    NVML_FUNCTION(utilization, nvmlDeviceGetUtilizationRates, nvmlDeviceGetUtilizationRates,                           \
+                  (nvml_device, struct nvml_utilization *))                                                            \
+    NVML_FUNCTION(memory, nvmlDeviceGetMemoryInfo, nvmlDeviceGetMemoryInfo, (nvml_device, struct nvml_memory *))       \
+    NVML_FUNCTION(memory_v2, nvmlDeviceGetMemoryInfo_v2, nvmlDeviceGetMemoryInfo_v2,                                   \
+                  (nvml_device, struct nvml_memory_v2 *))                                                              \
+    NVML_FUNCTION(power, nvmlDeviceGetPowerUsage, nvmlDeviceGetPowerUsage, (nvml_device, uint32_t *))                  \
+    NVML_FUNCTION(power_limit, nvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetEnforcedPowerLimit,                       \
+                  (nvml_device, uint32_t *))                                                                           \
+    NVML_FUNCTION(energy, nvmlDeviceGetTotalEnergyConsumption, nvmlDeviceGetTotalEnergyConsumption,                    \
+                  (nvml_device, uint64_t *))                                                                           \
+    NVML_FUNCTION(temperature, nvmlDeviceGetTemperature, nvmlDeviceGetTemperature, (nvml_device, int, uint32_t *))     \
+    NVML_FUNCTION(temperature_v, nvmlDeviceGetTemperatureV, nvmlDeviceGetTemperatureV,                                 \
+                  (nvml_device, struct nvml_temperature *))                                                            \
+    NVML_FUNCTION(clock, nvmlDeviceGetClockInfo, nvmlDeviceGetClockInfo, (nvml_device, int, uint32_t *))               \
+    NVML_FUNCTION(top_clock, nvmlDeviceGetMaxClockInfo, nvmlDeviceGetMaxClockInfo, (nvml_device, int, uint32_t *))     \
+    NVML_FUNCTION(slowdowns, nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetCurrentClocksThrottleReasons,        \
+                  (nvml_device, uint64_t *))                                                                           \
+    NVML_FUNCTION(compute_processes, nvmlDeviceGetComputeRunningProcesses_v3, nvmlDeviceGetComputeRunningProcesses_v2, \
+                  (nvml_device, uint32_t *, void *))                                                                   \
+    NVML_FUNCTION(graphics_processes, nvmlDeviceGetGraphicsRunningProcesses_v3,                                        \
+                  nvmlDeviceGetGraphicsRunningProcesses_v2, (nvml_device, uint32_t *, void *))                         \
+    NVML_FUNCTION(mps_processes, nvmlDeviceGetMPSComputeRunningProcesses_v3,                                           \
+                  nvmlDeviceGetMPSComputeRunningProcesses_v2, (nvml_device, uint32_t *, void *))                       \
+    NVML_FUNCTION(mig_slots, nvmlDeviceGetMaxMigDeviceCount, nvmlDeviceGetMaxMigDeviceCount,                           \
+                  (nvml_device, uint32_t *))                                                                           \
+    NVML_FUNCTION(mig_device, nvmlDeviceGetMigDeviceHandleByIndex, nvmlDeviceGetMigDeviceHandleByIndex,                \
                   (nvml_device, uint32_t, nvml_device *))
 
 struct nvml {

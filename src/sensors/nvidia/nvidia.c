@@ -57,7 +57,7 @@ struct gpu_memory {
 
 static struct gpu_memory read_memory(const struct visit *visit)
 {
-    struct nvml_memory_v2 memory = {.version = NVML_STRUCT_VERSION(struct nvml_memory_v2, 2U)};
+    struct nvml_memory_v2 memory = {.version = NVML_VERSION_OF(struct nvml_memory_v2, 2U)};
     struct nvml_memory older;
     /* A GPU that shares the system's memory reports a total of 0. */
     if (ASK(visit, memory_v2, &memory) && memory.total)
@@ -157,7 +157,7 @@ static void read_load(const struct visit *visit)
 
 static void read_condition(const struct visit *visit)
 {
-    struct nvml_temperature temperature = {NVML_STRUCT_VERSION(struct nvml_temperature, 1U), NVML_CHIP_TEMPERATURE};
+    struct nvml_temperature temperature = {NVML_VERSION_OF(struct nvml_temperature, 1U), NVML_CHIP_TEMPERATURE};
     uint32_t celsius, megahertz;
     uint64_t reasons;
     if (ASK(visit, temperature, NVML_CHIP_TEMPERATURE, &celsius))

@@ -45,7 +45,8 @@ static void note_process(struct gpu *gpu, const struct nvml_process *entry, cons
             return;
         }
     }
-    *ARRAY_PUSH(gpu->processes) = (struct gpu_process){(pid_t)entry->pid, owner_of((pid_t)entry->pid, job), bytes, true};
+    *ARRAY_PUSH(gpu->processes) =
+        (struct gpu_process){(pid_t)entry->pid, owner_of((pid_t)entry->pid, job), bytes, true};
 }
 
 static int read_list(const struct nvml *nvml, list_function *list, struct gpu *gpu, const struct job *job)

@@ -1,0 +1,95 @@
+# shellcheck shell=bash
+# Shared by the scripts here: finds what is missing, and installs it or names it.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=$ROOT/build
+VENV=$BUILD/venv
+
+# Each need is "how to check for it|Debian and Ubuntu|Fedora and RHEL".
+BUILD_NEEDS=(
+    "command -v cc|gcc|gcc"
+    "test -e /usr/include/stdio.h|libc6-dev|glibc-devel"
+    "command -v make|make|make"
+    "command -v cmake|cmake|cmake"
+    "command -v pkg-config|pkg-config|pkgconf-pkg-config"
+    "pkg-config --exists jansson|libjansson-dev|jansson-devel"
+    "pkg-config --exists inih|libinih-dev|inih-devel"
+    "pkg-config --exists zlib|zlib1g-dev|zlib-devel"
+    "pkg-config --exists smartcols|libsmartcols-dev|libsmartcols-devel"
+)
+# shellcheck disable=SC2034 # For the scripts that include this one.
+TEST_NEEDS=(
+    "pkg-config --exists cmocka|libcmocka-dev|libcmocka-devel"
+    "python3 -c 'import ensurepip'|python3-venv|python3"
+    "command -v shellcheck|shellcheck|ShellCheck"
+    "command -v unshare|util-linux|util-linux"
+    "command -v pkill|procps|procps-ng"
+    "command -v git|git|git"
+)
+
+note() {
+    printf '%s\n' "$*" >&2
+}
+
+apt_install() {
+    local as_root=()
+    if [ "$(id -u)" -ne 0 ]; then
+        sudo -n true 2>/dev/null || return 1
+        as_root=(sudo -n)
+    fi
+    note "Installing with apt-get: $*"
+    # An unreachable source need not matter, so only the installation decides.
+    "${as_root[@]}" apt-get update -qq >&2 || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+ensure() {
+    local need check debian fedora for_debian=() for_fedora=()
+    for need in "$@"; do
+        IFS='|' read -r check debian fedora <<<"$need"
+        if ! eval "$check" >/dev/null 2>&1; then
+            for_debian+=("$debian")
+            for_fedora+=("$fedora")
+        fi
+    done
+    if [ ${#for_debian[@]} -eq 0 ] || { command -v apt-get >/dev/null && apt_install "${for_debian[@]}"; }; then
+        return 0
+    fi
+    note "Some packages are missing, and cannot be installed from here. Install them, and run this again:"
+    note "  Debian, Ubuntu:  sudo apt-get install ${for_debian[*]}"
+    note "  Fedora, RHEL:    sudo dnf install ${for_fedora[*]}"
+    return 1
+}
+
+# ensure_python VENV REQUIREMENTS
+ensure_python() {
+    if ! cmp -s "$2" "$1/installed.txt"; then
+        note "Installing with pip into $1: $(grep -v '^#' "$2" | tr '\n' ' ')"
+        python3 -m venv "$1"
+        "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$2" >&2
+        cp "$2" "$1/installed.txt"
+    fi
+}
+
+# build_in FOLDER [CMAKE OPTION...]
+build_in() {
+    local folder=$1
+    shift
+    mkdir -p "$folder"
+    if ! { cmake -S "$ROOT" -B "$folder" "$@" && cmake --build "$folder" --parallel "$(nproc)"; } >"$folder/build.log" 2>&1; then
+        grep -v -E '^\[ *[0-9]+%\]' "$folder/build.log" >&2
+        return 1
+    fi
+}
+
+build_program() {
+    ensure "${BUILD_NEEDS[@]}"
+    build_in "$BUILD"
+}
+
+# The program together with the unit tests, stand-ins and workloads.
+build_for_tests() {
+    ensure "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}"
+    ensure_python "$VENV" "$ROOT/tests/requirements.txt"
+    build_in "$BUILD" -DJOBMETER_TESTS=ON -DJOBMETER_WERROR=ON
+}

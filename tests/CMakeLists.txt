@@ -1,0 +1,26 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_package(Threads REQUIRED)
+
+file(GLOB nvml_header_folders ${PROJECT_SOURCE_DIR}/build/venv/lib/*/site-packages/nvidia/*/include)
+find_path(NVML_INCLUDE_DIR nvml.h HINTS ${nvml_header_folders} REQUIRED)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE jobmeter_core PkgConfig::CMOCKA)
+    target_include_directories(${name} SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+endforeach()
+
+if(NOT JOBMETER_SANITIZE)
+    add_library(nvidia-ml SHARED stand_ins/nvml.c)
+    target_include_directories(nvidia-ml SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+    set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
+
+    file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c ../bench/*.c)
+    foreach(source ${workloads})
+        get_filename_component(name ${source} NAME_WE)
+        add_executable(${name} ${source})
+        target_link_libraries(${name} PRIVATE Threads::Threads)
+    endforeach()
+endif()

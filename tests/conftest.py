@@ -1,0 +1,44 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from harness import BUILD, Jobmeter, StandInGpus
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_generate_tests(metafunc):
+    if "build" in metafunc.fixturenames:
+        plain_only = metafunc.definition.get_closest_marker("plain_only")
+        metafunc.parametrize("build", ["plain"] if plain_only else ["plain", "sanitized"], indirect=True)
+
+
+@pytest.fixture
+def build(request):
+    return BUILD if request.param == "plain" else BUILD / "sanitized"
+
+
+@pytest.fixture
+def jobmeter(build, tmp_path):
+    instance = Jobmeter(build / "jobmeter", tmp_path)
+    yield instance
+    instance.kill_everything()
+    assert "".join(log.read_text() for log in instance.sanitizer_logs.iterdir()) == ""
+
+
+@pytest.fixture
+def gpus(jobmeter, tmp_path):
+    stand_in = StandInGpus(tmp_path)
+    jobmeter.env |= stand_in.env
+    return stand_in
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(k, [])) for k in ("passed", "failed", "error", "skipped")
+        )
+        reporter.write_line(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
