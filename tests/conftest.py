@@ -1,6 +1,11 @@
+import contextlib
+import os
+import subprocess
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+import cgroups
 from harness import BUILD, Jobmeter, StandInGpus
 
 settings.register_profile(
@@ -33,6 +38,33 @@ def gpus(jobmeter, tmp_path):
     stand_in = StandInGpus(tmp_path)
     jobmeter.env |= stand_in.env
     return stand_in
+
+
+@pytest.fixture
+def cgroup():
+    """cgroup("cpu", 0.5) gives the words that start a command under that limit."""
+    with contextlib.ExitStack() as stack:
+
+        def make(controller, limit):
+            try:
+                return stack.enter_context(cgroups.limited(controller, limit))
+            except cgroups.Unavailable as error:
+                pytest.skip(str(error))
+
+        yield make
+
+
+@pytest.fixture
+def unshare():
+    """unshare("--mount") gives the words that start a command in new namespaces."""
+
+    def words(*options):
+        command = ["unshare", *([] if os.geteuid() == 0 else ["--map-root-user"]), *options]
+        if subprocess.run([*command, "true"], capture_output=True).returncode != 0:
+            pytest.skip("namespaces cannot be made here")
+        return command
+
+    return words
 
 
 def pytest_unconfigure(config):
