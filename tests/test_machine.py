@@ -225,6 +225,9 @@ def test_captured_trees(jobmeter, name):
     sensors = {entry["name"]: entry for entry in json.loads(jobmeter("sensors", "-f", "json", *roots).stdout)}
     assert "package-0" in sensors["rapl"]["devices"] and "core" not in sensors["rapl"]["devices"]
     assert "sda" in sensors["disks"]["devices"] and not {"sda1", "dm-0", "ram0"} & set(sensors["disks"]["devices"])
-    assert "eth0" in sensors["network"]["devices"] and "lo" not in sensors["network"]["devices"]
+    if name == "procfs":
+        assert "eth0" in sensors["network"]["devices"] and "lo" not in sensors["network"]["devices"]
+    else:
+        assert sensors["network"]["state"] == "absent"
     node = jobmeter.record(*roots, "true").summary["nodes"][0]
     assert 0 < node["machine"]["peak_memory_bytes"] < node["system"]["memory_total_bytes"]

@@ -156,6 +156,8 @@ static void report_hang(struct probe *probe, struct sensing *sensing)
 void probe_ask(struct probe *probe, struct sensing *sensing)
 {
     struct question question = {sensing->moment, *sensing->job};
+    if (probe->socket < 0 && probe->pid > 0 && waitpid(probe->pid, NULL, WNOHANG) != 0)
+        probe->pid = 0;
     if (probe_is_busy(probe)) {
         if (probe->opened && sensing->now - probe->asked_at > HANG_SECONDS)
             report_hang(probe, sensing);
