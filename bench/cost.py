@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import signal
 import statistics
@@ -114,9 +115,7 @@ def wall_seconds(command: list[str]) -> float:
     quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_WRONLY, 0) for fd in (1, 2)]
     start = time.perf_counter()
     _, status = os.waitpid(os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - start
+    return math.inf if status else time.perf_counter() - start
 
 
 def bench_start_up() -> list[bool]:
@@ -131,7 +130,8 @@ def bench_start_up() -> list[bool]:
     times["psrecord"] = [wall_seconds([str(PEERS / "psrecord"), "true", "--log", "ps"]) for _ in range(3)]
     median = {tool: statistics.median(values) for tool, values in times.items()}
     for tool, seconds in median.items():
-        print(f"  {tool:<11}{seconds * 1e3:8.2f} ms {seconds / median['GNU time']:8.2f}x")
+        figures = f"{seconds * 1e3:8.2f} ms {seconds / median['GNU time']:8.2f}x"
+        print(f"  {tool:<11}{figures if math.isfinite(seconds) else ' ends with an error'}")
     return [verdict("over GNU time", median["jobmeter"] / median["GNU time"], 5, "x")]
 
 

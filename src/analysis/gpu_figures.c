@@ -1,5 +1,6 @@
 #include "analysis/gpu_figures.h"
 
+#include "analysis/gpu_checks.h"
 #include "analysis/trust.h"
 #include "base/json.h"
 #include "model/records.h"
@@ -8,7 +9,6 @@
 
 /* Energy counters step about every 0.1 s. */
 #define SHORTEST_METERED_SECONDS 1.0
-#define IDLE_PERCENT 5.0
 #define TOLERATED_GAP_SHARE 0.01
 
 const char *gpu_next(const struct node *node, void **cursor, const json_t **record)
@@ -44,18 +44,11 @@ enum gpu_use gpu_use_by_job(const struct node *node, const char *uuid)
         return GPU_USED;
     /* In a container the driver may list other pids, or none, while the job keeps the GPU busy. */
     bool work_is_explained = peak_of(node, METRIC_GPU_OTHER_PROCESSES, uuid) > 0 ||
-                             peak_of(node, METRIC_GPU_UTILIZATION, uuid) <= IDLE_PERCENT;
+                             peak_of(node, METRIC_GPU_UTILIZATION, uuid) <= GPU_IDLE_PERCENT;
     bool saw_all = trusted(node, uuid, own).quality == QUALITY_MEASURED || node->state != RUN_COMPLETE;
     return own == 0 && saw_all && peak_of(node, METRIC_GPU_UNKNOWN_PROCESSES, uuid) == 0 && work_is_explained
                ? GPU_UNUSED
                : GPU_USE_UNKNOWN;
-}
-
-bool gpu_counter_is_frozen(const struct node *node, const char *uuid)
-{
-    const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
-    return series_total(counter) == 0 && counter->last_time - counter->first_time >= SHORTEST_METERED_SECONDS &&
-           mean_of(node, METRIC_GPU_POWER, uuid) > 0;
 }
 
 struct figure gpu_joules(const struct node *node, const char *uuid)
@@ -84,7 +77,7 @@ struct figure gpu_joules(const struct node *node, const char *uuid)
                          counter ? "the energy counter did not move" : "there is no energy counter");
         if (power->covered_seconds < 0.9 * power->last_time)
             figure = figure_label(figure, QUALITY_PARTIAL, "the power readings have gaps");
-        return figure;
+        return gpu_check(node, uuid, METRIC_GPU_POWER, figure);
     }
     struct figure unknown = trusted(node, uuid, NAN);
     if (counter && counter->count > 1 && node->seconds < SHORTEST_METERED_SECONDS)
@@ -141,9 +134,10 @@ static void put_gpu(struct section gpu, const struct node *node, const char *uui
                 figure_or(json_number_at(record, "memory_total_bytes"),
                           node->source ? "the log does not have it"
                                        : "the driver does not report it, as when the GPU shares the system's memory"));
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        section_put(gpu, figures[i].key,
-                    trusted(node, uuid, figures[i].statistic(node, figures[i].metric, uuid) * figures[i].scale));
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        double value = figures[i].statistic(node, figures[i].metric, uuid) * figures[i].scale;
+        section_put(gpu, figures[i].key, gpu_check(node, uuid, figures[i].metric, trusted(node, uuid, value)));
+    }
     section_put(gpu, "joules", gpu_joules(node, uuid));
 }
 

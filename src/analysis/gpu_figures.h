@@ -4,6 +4,8 @@
 #include "model/run.h"
 #include "model/summary.h"
 
+#define GPU_IDLE_PERCENT 5.0
+
 enum gpu_use {
     GPU_USE_UNKNOWN,
     GPU_USED,
@@ -14,7 +16,5 @@ enum gpu_use {
 const char *gpu_next(const struct node *node, void **cursor, const json_t **record);
 enum gpu_use gpu_use_by_job(const struct node *node, const char *uuid);
 struct figure gpu_joules(const struct node *node, const char *uuid);
-/* Whether the counter stood still although the board drew power. */
-bool gpu_counter_is_frozen(const struct node *node, const char *uuid);
 /* Appends the node's GPUs to "gpus". */
 void gpu_figures_put(struct section root, const struct node *node);

@@ -27,11 +27,6 @@ static const struct {
     [JOB_PEAK_THREADS] = {"peak_threads"},
 };
 
-static const json_t *first_record(const struct node *node, const char *kind)
-{
-    return json_object_iter_value(json_object_iter(records_of(node->records, kind)));
-}
-
 static struct figure sampled(const struct node *node, double value)
 {
     return trust_local(node, trust_reading(node, "job", NULL, value));
@@ -39,7 +34,8 @@ static struct figure sampled(const struct node *node, double value)
 
 static struct figure usage_total(const struct node *node, enum usage_field field)
 {
-    const json_t *end = first_record(node, RECORD_END), *remainder = first_record(node, RECORD_REMAINDER);
+    const json_t *end = records_first(node->records, RECORD_END),
+                 *remainder = records_first(node->records, RECORD_REMAINDER);
     double from_samples = node_total(node, usage_metric(field));
     if (!end)
         return sampled(node, from_samples);
@@ -65,9 +61,10 @@ static bool had_unseen_children(const struct node *node, double cpu_seconds)
 
 static struct figure peak_memory(const struct node *node, double cpu_seconds)
 {
-    const json_t *end = first_record(node, RECORD_END);
-    double largest_process = fmax(json_number_at(end, "largest_resident_bytes"),
-                                  json_number_at(first_record(node, RECORD_REMAINDER), "largest_resident_bytes"));
+    const json_t *end = records_first(node->records, RECORD_END);
+    double largest_process =
+        fmax(json_number_at(end, "largest_resident_bytes"),
+             json_number_at(records_first(node->records, RECORD_REMAINDER), "largest_resident_bytes"));
     double verified = fmax(largest_process, series_peak(node_series(node, METRIC_JOB_VERIFIED_MEMORY, NULL)));
     double inferred = series_peak(node_series(node, METRIC_JOB_MEMORY, NULL));
     bool is_inferred = inferred > verified * INFERRED_PEAK_MARGIN;
@@ -84,7 +81,7 @@ static struct figure cpu_wait(const struct node *node, double cpu_seconds)
 {
     const struct series *series = node_series(node, METRIC_JOB_CPU_WAIT, NULL);
     struct figure wait = sampled(node, series && series->count > 1 ? series_total(series) : NAN);
-    double seen = json_number_at(first_record(node, RECORD_REMAINDER), "sampled_cpu_seconds");
+    double seen = json_number_at(records_first(node->records, RECORD_REMAINDER), "sampled_cpu_seconds");
     if (seen < LEAST_SAMPLED_SHARE * cpu_seconds)
         wait = figure_label(wait, QUALITY_PARTIAL,
                             "samples saw %.0f%% of the CPU time; the rest was in threads that ended between them",
@@ -94,20 +91,20 @@ static struct figure cpu_wait(const struct node *node, double cpu_seconds)
 
 static struct figure switches(const struct node *node)
 {
-    const json_t *end = first_record(node, RECORD_END);
+    const json_t *end = records_first(node->records, RECORD_END);
     double seen = node_total(node, METRIC_JOB_SWITCHES);
     if (!end)
         return sampled(node, seen);
     struct figure total = figure_measured(
         fmax(json_number_at(end, "voluntary_switches") + json_number_at(end, "involuntary_switches"), seen));
-    if (json_number_at(first_record(node, RECORD_REMAINDER), "left_running_count") > 0)
+    if (json_number_at(records_first(node->records, RECORD_REMAINDER), "left_running_count") > 0)
         total = figure_label(total, QUALITY_PARTIAL, "it may miss those of the processes that were left running");
     return trust_local(node, total);
 }
 
 static void add_allocation(const struct node *node, struct job_figures *figures)
 {
-    const json_t *allocation = first_record(node, RECORD_ALLOCATION);
+    const json_t *allocation = records_first(node->records, RECORD_ALLOCATION);
     double limit = json_number_at(allocation, "cgroup_memory_limit_bytes");
     double quota = json_number_at(allocation, "cpu_quota_cores");
     /* A job can widen the affinity that it was given. */

@@ -1,5 +1,6 @@
 #include "analysis/summarize.h"
 
+#include "analysis/diagnosis.h"
 #include "analysis/energy.h"
 #include "analysis/gpu_figures.h"
 #include "analysis/machine_figures.h"
@@ -93,6 +94,7 @@ struct totals {
     struct job_figures job;
     struct energy energy;
     struct figure overhead;
+    struct diagnosis diagnosis;
 };
 
 static void put_node(struct section root, const struct node *node, const struct factors *factors, struct totals *totals)
@@ -111,6 +113,7 @@ static void put_node(struct section root, const struct node *node, const struct 
     machine_figures_put(section, node);
     gpu_figures_put(root, node);
 
+    diagnosis_add_node(&totals->diagnosis, node, &job);
     job_figures_add(&totals->job, &job);
     energy_add(&totals->energy, &energy);
     double own_cpu = json_number_at(records_get(node->records, RECORD_CLOSE, ""), "cpu_seconds");
@@ -120,10 +123,10 @@ static void put_node(struct section root, const struct node *node, const struct 
 /* Fixes the order of the fields, and gives every list even if it stays empty. */
 static json_t *empty_summary(void)
 {
-    return json_pack("{si s{} s{} s{} s[] s[] s[] s[] s[] s[] s[] sn s[] s[] s[] s{} s[] s{}}", "schema",
-                     SUMMARY_SCHEMA, "run", "job", "energy", "gpus", "nodes", "ranks", "missing_ranks", "regions",
-                     "phases", "rounds", "resource_utilization", "findings", "programs", "left_running", "overhead",
-                     "warnings", "quality");
+    return json_pack("{si sn s{} s{} s{} s[] s[] s[] s[] s[] s[] s[] sn s[] s[] s[] s{} s[] s{}}", "schema",
+                     SUMMARY_SCHEMA, "verdict", "run", "job", "energy", "gpus", "nodes", "ranks", "missing_ranks",
+                     "regions", "phases", "rounds", "resource_utilization", "findings", "programs", "left_running",
+                     "overhead", "warnings", "quality");
 }
 
 json_t *summarize(const struct run *run, const struct settings *settings)
@@ -135,6 +138,7 @@ json_t *summarize(const struct run *run, const struct settings *settings)
     json_array_extend(json_object_get(summary, "warnings"), run->warnings);
 
     struct totals totals = {.overhead = figure_none("there is no recording")};
+    diagnosis_start(&totals.diagnosis);
     job_figures_start_sum(&totals.job);
     energy_start_sum(&totals.energy);
     ARRAY_EACH (node, run->nodes) {
@@ -146,5 +150,6 @@ json_t *summarize(const struct run *run, const struct settings *settings)
     energy_put(section_child(root, "energy"), &totals.energy, &factors, wall_seconds);
     job_processes_put(root, run);
     section_put(section_child(root, "overhead"), "cpu_seconds", totals.overhead);
+    diagnosis_finish(&totals.diagnosis, run, summary);
     return summary;
 }

@@ -45,7 +45,7 @@ static json_t *describe(const struct sensor *sensor, const struct settings *sett
 {
     json_t *series, *records = survey_sensors((const struct sensor *const[]){sensor, NULL}, settings, &series);
     const json_t *failure = records_get(records, RECORD_SENSOR, sensor->name);
-    const json_t *trouble = json_object_iter_value(json_object_iter(records_of(records, RECORD_TROUBLE)));
+    const json_t *trouble = records_first(records, RECORD_TROUBLE);
     json_t *entry = json_object();
     json_put_text(entry, "name", sensor->name);
     json_put_text(entry, "measures", sensor->help);

@@ -2,12 +2,15 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "formats/format.h"
 #include "formats/headlines.h"
 
 #include <string.h>
 
 #define MOST_WARNINGS 4
+/* Leaves a line for the prompt. */
+#define SCREEN_LINES 23
 
 static void append_row(struct buffer *out, const char *label, const char *text)
 {
@@ -50,6 +53,52 @@ static void append_headlines(struct buffer *out, const json_t *summary)
     headlines_free(&lines);
 }
 
+static void append_finding(struct buffer *out, const json_t *finding, const json_t *summary)
+{
+    struct buffer text = {0};
+    bool is_note = text_equal(json_text_at(finding, "severity", ""), "info");
+    append_row(out, is_note ? "Note" : "Finding", json_text_at(finding, "summary", ""));
+    buffer_add(&text, json_text_at(finding, "advice", ""));
+    double gain = json_number_at(finding, "max_gain_seconds"), cost = json_number_at(finding, "max_gain_cost");
+    const char *currency = json_text_at(summary, "run/factors/price_unit", NULL);
+    if (gain > 0 && cost > 0 && currency)
+        buffer_printf(&text, " Saves up to %s and %s %s.", format_duration(gain).text, format_number(cost).text,
+                      currency);
+    else if (gain > 0)
+        buffer_printf(&text, " Saves up to %s.", format_duration(gain).text);
+    append_row(out, "  Try", buffer_text(&text));
+    buffer_free(&text);
+}
+
+static size_t lines_in(const struct buffer *text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text->size; i++)
+        count += text->data[i] == '\n';
+    return count;
+}
+
+/* The first in full, and as many more as fit within `most_lines`. */
+static void append_findings(struct buffer *out, const json_t *summary, size_t most_lines)
+{
+    const json_t *findings = json_object_get(summary, "findings");
+    struct buffer more = {0};
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        size_t size = out->size;
+        if (!more.size)
+            append_finding(out, json_array_get(findings, i), summary);
+        if (more.size || (i > 0 && lines_in(out) >= most_lines)) {
+            buffer_truncate(out, size);
+            buffer_printf(&more, "%s%s", more.size ? ", " : "", json_text_at(json_array_get(findings, i), "id", "?"));
+        }
+    }
+    if (more.size) {
+        buffer_add(&more, " (see the full report)");
+        append_row(out, "Also", buffer_text(&more));
+    }
+    buffer_free(&more);
+}
+
 static void append_warnings(struct buffer *out, const json_t *summary)
 {
     const json_t *warnings = json_object_get(summary, "warnings");
@@ -69,8 +118,15 @@ void text_report(struct buffer *out, const json_t *summary, const char *prefix)
     headline_outcome(&outcome, summary);
     text_append_wrapped(out, prefix, buffer_text(&outcome));
     buffer_free(&outcome);
-    append_headlines(out, summary);
-    append_warnings(out, summary);
+    struct buffer figures = {0};
+    append_headlines(&figures, summary);
+    append_warnings(&figures, summary);
+    size_t figure_lines = lines_in(&figures) + 1;
+    if (json_text_at(summary, "verdict", NULL))
+        append_row(out, "Verdict", json_text_at(summary, "verdict", NULL));
+    append_findings(out, summary, figure_lines < SCREEN_LINES ? SCREEN_LINES - figure_lines : 0);
+    buffer_add(out, buffer_text(&figures));
+    buffer_free(&figures);
     const char *folder = json_text_at(summary, "run/folder", NULL);
     if (folder) {
         /* Never wrapped, so that it can be copied. */

@@ -28,6 +28,11 @@ json_t *records_of(const json_t *set, const char *kind)
     return json_object_get(set, kind);
 }
 
+json_t *records_first(const json_t *set, const char *kind)
+{
+    return json_object_iter_value(json_object_iter(records_of(set, kind)));
+}
+
 json_t *record_fields(const json_t *record)
 {
     json_t *fields = record ? json_deep_copy(record) : json_object();

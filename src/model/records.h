@@ -25,6 +25,8 @@ void records_put(json_t *set, json_t *record);
 json_t *records_get(const json_t *set, const char *kind, const char *id);
 /* All of one kind, keyed by id, or NULL. */
 json_t *records_of(const json_t *set, const char *kind);
+/* The first of one kind, or NULL. */
+json_t *records_first(const json_t *set, const char *kind);
 /* A copy without the kind and id, or an empty object if `record` is NULL. */
 json_t *record_fields(const json_t *record);
 

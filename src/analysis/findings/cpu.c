@@ -1,0 +1,198 @@
+/* Findings about the CPU. While the GPU is busy the CPU holds nothing back, so that time is left out. */
+#include "analysis/findings/finding.h"
+#include "base/units.h"
+
+#include <math.h>
+
+#define LEAST_PERCENT_OF_RUN 20
+#define LEAST_SERIAL_PERCENT 35
+#define THROTTLED_PERIODS 0.3
+#define LOST_SHARE 0.2
+#define CROWDED_THREADS_A_CORE 2.5
+#define CROWDED_THREADS_A_BOUND_CORE 1.7
+#define ROOMY_CORES 4
+
+/* How many CPUs its threads would have kept busy. Threads that end between samples show only in the snapshots. */
+static double demand(const double *of)
+{
+    return fmax(of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0), of[SIGNAL_RUNNABLE]);
+}
+
+static double usable_cores(const struct patient *patient, const double *of)
+{
+    return isnan(of[SIGNAL_USABLE_CORES]) ? patient->affinity_cores : of[SIGNAL_USABLE_CORES];
+}
+
+static bool is_throttled(const struct slice *slice, const void *context)
+{
+    const double *of = slice->of;
+    return of[SIGNAL_THROTTLED] >= THROTTLED_PERIODS && !slice_has_busy_gpu(slice, context) &&
+           fmin(demand(of), usable_cores(context, of)) > (1 + LOST_SHARE) * of[SIGNAL_CORES];
+}
+
+static void find_throttling(struct patient *patient)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, is_throttled, patient);
+    if (percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
+        return;
+    const double *mean = stretch.mean;
+    double wanted = fmin(ceil(demand(mean) - 0.1), patient->affinity_cores);
+    struct finding *finding = finding_add(
+        patient, "cpu_quota_throttled",
+        "The CPU quota of %s cores paused the job in %s of its periods, while %s threads were ready to run.",
+        format_number(patient->quota_cores).text, format_percent(100 * mean[SIGNAL_THROTTLED]).text,
+        format_number(round(demand(mean) * 10) / 10).text);
+    finding_bound(finding, patient, &stretch, mean[SIGNAL_CORES] / fmax(wanted, 1));
+    finding_note(finding, "quota_cores", patient->quota_cores);
+    finding_note(finding, "throttled_percent", 100 * mean[SIGNAL_THROTTLED]);
+    finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
+    finding_note(finding, "ready_threads", demand(mean));
+    wanted = fmax(wanted, floor(patient->quota_cores) + 1);
+    finding_advise(
+        finding,
+        "Raise the quota: docker run --cpus=%.0f, limits.cpu: %.0f in Kubernetes, or CPUQuota=%.0f%% in systemd.",
+        wanted, wanted, 100 * wanted);
+}
+
+static double lost_cores(const struct patient *patient, const double *of)
+{
+    return fmin(fmin(of[SIGNAL_CORES] + of[SIGNAL_WAITING], usable_cores(patient, of)), patient->cores_allowed) -
+           of[SIGNAL_CORES];
+}
+
+static bool is_stolen(const struct patient *patient, const double *of)
+{
+    return of[SIGNAL_STOLEN_CORES] / (of[SIGNAL_STOLEN_CORES] + of[SIGNAL_MACHINE_CORES]) >= LOST_SHARE &&
+           of[SIGNAL_CORES] >= fmin(0.3, patient->cores_allowed / 2);
+}
+
+static bool is_contended(const struct slice *slice, const void *context)
+{
+    const double *of = slice->of;
+    double lost = lost_cores(context, of), others = of[SIGNAL_MACHINE_CORES] - of[SIGNAL_CORES];
+    if (slice_has_busy_gpu(slice, context) || of[SIGNAL_THROTTLED] >= THROTTLED_PERIODS)
+        return false;
+    return (of[SIGNAL_WAITING] >= 0.2 && lost >= LOST_SHARE * (lost + of[SIGNAL_CORES]) && others >= lost / 2) ||
+           is_stolen(context, of);
+}
+
+static void find_contention(struct patient *patient)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, is_contended, patient);
+    if (percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
+        return;
+    const double *mean = stretch.mean;
+    bool stolen = is_stolen(patient, mean);
+    double others = stolen ? mean[SIGNAL_STOLEN_CORES] : mean[SIGNAL_MACHINE_CORES] - mean[SIGNAL_CORES];
+    double wanted =
+        fmin(mean[SIGNAL_CORES] + fmax(lost_cores(patient, mean), 0) + (stolen ? others : 0), patient->cores_allowed);
+    struct finding *finding = finding_add(
+        patient, "cpu_contended", "%s took %.1f cores, so the job got %.1f of the %.1f that it was ready to use.",
+        stolen ? "Other virtual machines" : "Other processes", others, mean[SIGNAL_CORES], wanted);
+    finding_bound(finding, patient, &stretch, mean[SIGNAL_CORES] / wanted);
+    finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
+    finding_note(finding, "wanted_cores", wanted);
+    finding_note(finding, stolen ? "stolen_cores" : "cores_of_others", others);
+    if (stolen)
+        finding_advise(finding, "Move to an instance type with %.0f dedicated vCPUs, not shared or burstable ones.",
+                       ceil(wanted - 0.1));
+    else if (patient->under_slurm)
+        finding_advise(
+            finding, "Have the node to yourself with #SBATCH --exclusive, or bind the job with srun --cpu-bind=cores.");
+    else
+        finding_advise(finding,
+                       "Keep %.0f core%s free for the job: run it when the machine is quiet, or lower the others' "
+                       "priority with renice -n 19 -p PID.",
+                       ceil(wanted - 0.1), wanted > 1.1 ? "s" : "");
+}
+
+static bool is_bound_too_tightly(const struct patient *patient, const double *of)
+{
+    return usable_cores(patient, of) <= patient->cores_allowed / 2;
+}
+
+static bool is_oversubscribed(const struct slice *slice, const void *context)
+{
+    const double *of = slice->of;
+    double cores = usable_cores(context, of);
+    double crowd = is_bound_too_tightly(context, of) ? CROWDED_THREADS_A_BOUND_CORE : CROWDED_THREADS_A_CORE;
+    return demand(of) >= crowd * cores && of[SIGNAL_CORES] >= (1 - LOST_SHARE) * cores &&
+           !slice_has_busy_gpu(slice, context);
+}
+
+static void find_oversubscription(struct patient *patient)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, is_oversubscribed, patient);
+    if (percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
+        return;
+    const double *mean = stretch.mean;
+    double cores = round(usable_cores(patient, mean)), threads = demand(mean);
+    bool bound = is_bound_too_tightly(patient, mean);
+    struct finding *finding =
+        finding_add(patient, "cpu_oversubscribed",
+                    "%.0f threads were ready to run on %.0f core%s%s, and spent %s of their time waiting for a turn.",
+                    threads, cores, cores == 1 ? "" : "s", bound ? " that they are bound to" : "",
+                    format_percent(100 * (1 - mean[SIGNAL_CORES] / threads)).text);
+    /* Threads that spin while they wait for each other look like work, so the whole span is the only sure bound. */
+    finding_bound(finding, patient, &stretch, 0);
+    finding->worth *= 0.5;
+    finding_note(finding, "ready_threads", threads);
+    finding_note(finding, "usable_cores", cores);
+    finding_note(finding, "context_switches_per_second", mean[SIGNAL_SWITCHES]);
+    if (bound)
+        finding_advise(
+            finding,
+            "Let it use all its %.0f cores: drop the taskset, set OMP_PROC_BIND=false, or use mpirun --bind-to none.",
+            patient->cores_allowed);
+    else
+        finding_advise(finding,
+                       "Keep processes times threads at %.0f: OMP_NUM_THREADS=%.0f for one process, or "
+                       "OMP_NUM_THREADS=1 for %.0f workers (likewise MKL_NUM_THREADS and OPENBLAS_NUM_THREADS).",
+                       cores, cores, cores);
+}
+
+static bool is_serial(const struct slice *slice, const void *context)
+{
+    (void)context;
+    const double *of = slice->of;
+    return of[SIGNAL_CORES] >= 0.75 && of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0) <= 1.3;
+}
+
+static void find_serial_work(struct patient *patient)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, is_serial, patient);
+    double cores = patient->cores_allowed, percent = percent_of_run(patient, &stretch);
+    if (!(cores >= 2) || patient->timeline.working_gpus.count || percent < LEAST_SERIAL_PERCENT)
+        return;
+    bool takes_turns = stretch.mean[SIGNAL_BUSIEST_THREAD] < 60 && stretch.mean[SIGNAL_SWITCHES] > 100;
+    struct finding *finding = finding_add(
+        patient, "cpu_serial", "The job used one of its %s cores for %s of the run%s.", format_number(cores).text,
+        format_percent(percent).text, takes_turns ? ", with several threads or processes taking turns" : "");
+    finding_bound(finding, patient, &stretch, stretch.mean[SIGNAL_CORES] / cores);
+    /* On a small machine that nobody asked for, a serial program wastes little. */
+    if (!patient->chose_its_cores && cores < ROOMY_CORES)
+        finding->severity = SEVERITY_INFO;
+    finding_note(finding, "mean_cores", stretch.mean[SIGNAL_CORES]);
+    finding_note(finding, "cores_allowed", cores);
+    finding_note(finding, "busiest_thread_percent", stretch.mean[SIGNAL_BUSIEST_THREAD]);
+    const char *otherwise = percent < 80           ? ""
+                            : patient->under_slurm ? " If it cannot be split, ask for #SBATCH --cpus-per-task=1."
+                                                   : " If it cannot be split, one core is enough for it.";
+    if (takes_turns)
+        finding_advise(
+            finding, "Run the steps side by side. Python threads share one lock, so use multiprocessing.Pool(%.0f).%s",
+            floor(cores), otherwise);
+    else
+        finding_advise(
+            finding,
+            "Spread the work over %.0f workers: OMP_NUM_THREADS=%.0f, make -j%.0f or multiprocessing.Pool(%.0f).%s",
+            floor(cores), floor(cores), floor(cores), floor(cores), otherwise);
+}
+
+void find_cpu_problems(struct patient *patient)
+{
+    find_throttling(patient);
+    find_contention(patient);
+    find_oversubscription(patient);
+    find_serial_work(patient);
+}

@@ -1,0 +1,78 @@
+#include "analysis/findings/finding.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define WARNING_SHARE 0.15
+#define BUSY_GPU_PERCENT 80
+/* Work that is no longer interrupted also runs faster: caches stay warm, and clocks stay high. */
+#define BEST_CASE_SPEED_UP 0.85
+
+struct finding *finding_add(struct patient *patient, const char *id, const char *summary_format, ...)
+{
+    struct finding *finding = ARRAY_PUSH(patient->findings);
+    *finding = (struct finding){id, SEVERITY_WARNING, json_object(), json_array(), .to = patient->node->seconds};
+    json_array_append_new(finding->hosts, json_text(patient->node->host));
+    va_list args;
+    va_start(args, summary_format);
+    vsnprintf(finding->summary, sizeof(finding->summary), summary_format, args);
+    va_end(args);
+    return finding;
+}
+
+void finding_advise(struct finding *finding, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(finding->advice, sizeof(finding->advice), format, args);
+    va_end(args);
+}
+
+void finding_note(struct finding *finding, const char *key, double value)
+{
+    if (isfinite(value))
+        json_put_number(finding->evidence, key, fabs(value) >= 1000 ? round(value) : round(value * 100) / 100);
+}
+
+void finding_bound(struct finding *finding, const struct patient *patient, const struct stretch *stretch,
+                   double needed_share)
+{
+    double wall = patient->node->seconds, needed = stretch->seconds * fmax(fmin(needed_share, 1), 0);
+    /* The problem reaches into the slices on either side. */
+    double reach = fmin(stretch->seconds + 2 * patient->timeline.slice_seconds, wall);
+    finding->from = stretch->from;
+    finding->to = stretch->to;
+    finding->most_gain = reach - BEST_CASE_SPEED_UP * needed;
+    finding->worth = (stretch->seconds - needed) / wall;
+    finding->severity = finding->worth >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_INFO;
+    finding_note(finding, "affected_seconds", stretch->seconds);
+}
+
+bool finding_exists(const struct patient *patient, const char *id)
+{
+    ARRAY_EACH (finding, patient->findings)
+        if (text_equal(finding->id, id))
+            return true;
+    return false;
+}
+
+double percent_of_run(const struct patient *patient, const struct stretch *stretch)
+{
+    return 100 * stretch->seconds / patient->node->seconds;
+}
+
+bool slice_is_steady(const struct slice *slice, const void *patient)
+{
+    (void)patient;
+    return slice->phase == PHASE_STEADY;
+}
+
+bool slice_has_busy_gpu(const struct slice *slice, const void *patient)
+{
+    (void)patient;
+    return slice->of[SIGNAL_GPU_USE] >= BUSY_GPU_PERCENT;
+}

@@ -1,0 +1,64 @@
+/* What the rules share. Each family of findings is one file. docs/findings.md states every rule and bound. */
+#pragma once
+
+#include "analysis/job_figures.h"
+#include "analysis/timeline.h"
+
+enum severity {
+    SEVERITY_INFO,
+    SEVERITY_WARNING,
+    SEVERITY_CRITICAL,
+};
+
+struct finding {
+    const char *id;
+    enum severity severity;
+    json_t *evidence, *hosts;
+    char summary[400], advice[500];
+    double from, to;
+    double most_gain; /* An upper bound, in seconds. 0 where the fix saves no time; NAN where no bound is known. */
+    double worth;     /* What orders the findings: the share of the run that is likely at stake. */
+};
+
+struct findings {
+    struct finding *items;
+    size_t count, capacity;
+};
+
+/* One node under examination. */
+struct patient {
+    const struct node *node;
+    const struct job_figures *job;
+    struct timeline timeline;
+    double cores_allowed, affinity_cores, quota_cores;
+    bool under_slurm;
+    bool chose_its_cores; /* By a scheduler, a quota or an affinity, as opposed to simply having the machine. */
+    struct findings findings;
+};
+
+/* A warning over the whole run, without a gain. The pointer is valid until the next one is added. */
+struct finding *finding_add(struct patient *patient, const char *id, const char *summary_format, ...) PRINTF_LIKE(3);
+void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
+void finding_note(struct finding *finding, const char *key, double value);
+/* Sets the span, and the gain if the stretch shrank to `needed_share` of its length. A small gain makes it a note. */
+void finding_bound(struct finding *finding, const struct patient *patient, const struct stretch *stretch,
+                   double needed_share);
+bool finding_exists(const struct patient *patient, const char *id);
+double percent_of_run(const struct patient *patient, const struct stretch *stretch);
+
+/* Tests on slices, which take the patient as their context. */
+bool slice_is_steady(const struct slice *slice, const void *patient);
+bool slice_has_busy_gpu(const struct slice *slice, const void *patient);
+bool slice_swaps(const struct slice *slice, const void *patient);
+bool slice_waits_for_storage(const struct slice *slice, const void *patient);
+bool slice_waits_for_network(const struct slice *slice, const void *patient);
+
+void find_cpu_problems(struct patient *patient);
+void find_memory_problems(struct patient *patient);
+void find_io_problems(struct patient *patient);
+void find_idle_gpus(struct patient *patient);
+void find_slow_gpus(struct patient *patient);
+void find_gpu_memory_problems(struct patient *patient);
+/* These are facts, and hold for a run of any length. */
+void find_oom_kills(struct patient *patient);
+void find_suspect_sensors(struct patient *patient);

@@ -1,0 +1,246 @@
+/* Findings about GPUs that wait: unused, idle for a phase, or starved of input. */
+#include "analysis/findings/finding.h"
+#include "analysis/gpu_checks.h"
+#include "analysis/gpu_figures.h"
+#include "base/json.h"
+#include "base/units.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define STARVED_PERCENT 75
+#define LEAST_STARVED_PERCENT_OF_STEADY 30
+#define LEAST_IDLE_PERCENT 10
+#define IDLE_WARNING_PERCENT 20
+#define SHORTEST_IDLE_SECONDS 2.0
+#define NOTABLE_BYTES_A_SECOND 1e6
+
+static bool is_free_and_idle(const struct node *node, const char *uuid)
+{
+    return series_peak(node_series(node, METRIC_GPU_UTILIZATION, uuid)) <= GPU_IDLE_PERCENT &&
+           !gpu_is_suspect(node, uuid, METRIC_GPU_UTILIZATION) &&
+           !(series_peak(node_series(node, METRIC_GPU_OTHER_PROCESSES, uuid)) > 0) &&
+           node_series(node, METRIC_GPU_UTILIZATION, uuid)->covered_seconds >= 0.9 * node->seconds - node->interval;
+}
+
+static void find_unused(struct patient *patient)
+{
+    const struct node *node = patient->node;
+    struct buffer indexes = {0};
+    size_t idle = 0, working = patient->timeline.working_gpus.count;
+    void *cursor = NULL;
+    const json_t *record;
+    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
+        if (is_free_and_idle(node, uuid))
+            buffer_printf(&indexes, "%s%d", idle++ ? ", " : "", json_int_at(record, "index", 0));
+    if (!idle)
+        return;
+    struct finding *finding =
+        finding_add(patient, "gpu_unused", "GPU%s %.200s did no work: use never rose above %.0f%%.",
+                    idle == 1 ? "" : "s", buffer_text(&indexes), GPU_IDLE_PERCENT);
+    buffer_free(&indexes);
+    finding->worth = (double)idle / (double)(idle + working);
+    finding->most_gain = finding->worth * node->seconds;
+    finding_note(finding, "unused_gpus", (double)idle);
+    finding_note(finding, "working_gpus", (double)working);
+    char request[64];
+    snprintf(request, sizeof(request), patient->under_slurm ? "#SBATCH --gpus-per-node=%zu" : "docker run --gpus %zu",
+             working);
+    if (working)
+        finding_advise(finding,
+                       "Start a process for each GPU (torchrun --nproc-per-node=%zu), or ask for only %zu (%s).",
+                       idle + working, working, request);
+    else
+        finding_advise(finding,
+                       "If it should use a GPU, check that torch.cuda.is_available() and that the model is moved with "
+                       ".to(\"cuda\"). If not, %s.",
+                       patient->under_slurm ? "drop the #SBATCH --gpus and --gres lines"
+                                            : "run it without one, or with CUDA_VISIBLE_DEVICES= (empty)");
+}
+
+static bool is_in_phase(const struct slice *slice, const void *kind)
+{
+    return slice->phase == *(const enum phase_kind *)kind;
+}
+
+enum activity {
+    WRITING,
+    LOADING,
+    COMPUTING,
+    SLEEPING,
+    UNKNOWN_ACTIVITY,
+};
+
+static enum activity doing(const double *mean)
+{
+    if (mean[SIGNAL_WRITTEN] >= NOTABLE_BYTES_A_SECOND && !(mean[SIGNAL_READ] > mean[SIGNAL_WRITTEN]))
+        return WRITING;
+    if (fmax(mean[SIGNAL_READ], mean[SIGNAL_RECEIVED]) >= NOTABLE_BYTES_A_SECOND)
+        return LOADING;
+    return mean[SIGNAL_CORES] >= 0.5 ? COMPUTING : mean[SIGNAL_CORES] >= 0 ? SLEEPING : UNKNOWN_ACTIVITY;
+}
+
+static void advise_on_idle_phase(struct finding *finding, enum phase_kind kind, const struct stretch *stretch,
+                                 enum activity activity)
+{
+    struct quantity seconds = format_duration(stretch->seconds);
+    if (activity == WRITING)
+        finding_advise(finding,
+                       "Write the %s in the background (torch.distributed.checkpoint.async_save), to a local disk "
+                       "first, or half as often.",
+                       format_bytes(stretch->mean[SIGNAL_WRITTEN] * stretch->seconds).text);
+    else if (activity == LOADING)
+        finding_advise(
+            finding, "Stage the %s of input on a local disk before the job, or stream it while the GPU works.",
+            format_bytes(fmax(stretch->mean[SIGNAL_READ], stretch->mean[SIGNAL_RECEIVED]) * stretch->seconds).text);
+    else if (activity == COMPUTING && kind == PHASE_STALL)
+        finding_advise(finding,
+                       "Move these %s of CPU work off the training loop: evaluate in another process, and keep loaders "
+                       "alive with persistent_workers=True.",
+                       seconds.text);
+    else if (activity == COMPUTING)
+        finding_advise(finding,
+                       "Do these %s of CPU work in a job without a GPU (sbatch --dependency=afterok:JOB chains the "
+                       "two), or cache the result.",
+                       seconds.text);
+    else if (kind == PHASE_IDLE_TAIL)
+        finding_advise(finding, "End the job when its work ends, or cap it with jobmeter run --timeout %.0f.",
+                       ceil(1.2 * stretch->from));
+    else
+        finding_advise(finding,
+                       "Find what it waits for in these %s (py-spy dump --pid PID shows it), and take the GPU only "
+                       "once that is ready.",
+                       seconds.text);
+}
+
+static void find_idle_phase(struct patient *patient, enum phase_kind kind, const char *when)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, is_in_phase, &kind);
+    double percent = percent_of_run(patient, &stretch);
+    if (percent < LEAST_IDLE_PERCENT || stretch.seconds < SHORTEST_IDLE_SECONDS)
+        return;
+    static const char *const clauses[] = {", while the job wrote files", ", while the job loaded data",
+                                          ", while the job computed on the CPU", ", while the job slept", ""};
+    enum activity activity = doing(stretch.mean);
+    struct finding *finding =
+        finding_add(patient, "gpu_idle_phase", "The GPU sat idle for %s %s, %s of the run%s.",
+                    format_duration(stretch.seconds).text, when, format_percent(percent).text, clauses[activity]);
+    finding_bound(finding, patient, &stretch, 0);
+    finding->severity = percent >= IDLE_WARNING_PERCENT ? SEVERITY_WARNING : SEVERITY_INFO;
+    json_put_text(finding->evidence, "phase", phase_name(kind));
+    finding_note(finding, "mean_utilization_percent", stretch.mean[SIGNAL_GPU_USE]);
+    finding_note(finding, "gpu_watts", stretch.mean[SIGNAL_GPU_WATTS]);
+    finding_note(finding, "mean_cores", stretch.mean[SIGNAL_CORES]);
+    advise_on_idle_phase(finding, kind, &stretch, activity);
+}
+
+static bool is_starved(const struct slice *slice)
+{
+    return slice->phase == PHASE_STEADY && slice->of[SIGNAL_GPU_USE] < STARVED_PERCENT;
+}
+
+static bool is_starved_by_io(const struct slice *slice, const void *patient)
+{
+    return is_starved(slice) && (slice_waits_for_storage(slice, patient) || slice_waits_for_network(slice, patient));
+}
+
+/* One saturated loader is enough, however many cores idle beside it. So is a loop that loads and then computes. */
+static bool is_starved_by_cpu(const struct slice *slice, const void *context)
+{
+    const struct patient *patient = context;
+    const double *of = slice->of;
+    bool fills_the_gaps = of[SIGNAL_BUSIEST_THREAD] >= 0.7 * (100 - of[SIGNAL_GPU_USE]);
+    bool lacks_cores =
+        of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0) >= 0.85 * fmin(patient->cores_allowed, of[SIGNAL_USABLE_CORES]);
+    return is_starved(slice) && (fills_the_gaps || lacks_cores) && !is_starved_by_io(slice, patient);
+}
+
+/* NULL unless it holds for a good part of the steady work. The bound covers all of that, since a fix helps all. */
+static struct finding *add_starvation(struct patient *patient, const char *id, const struct stretch *starved,
+                                      const char *cause)
+{
+    struct stretch steady = timeline_where(&patient->timeline, slice_is_steady, patient);
+    if (!(100 * starved->seconds / steady.seconds >= LEAST_STARVED_PERCENT_OF_STEADY))
+        return NULL;
+    struct finding *finding =
+        finding_add(patient, id, "The GPU was only %s busy for %s, while %s.",
+                    format_percent(starved->mean[SIGNAL_GPU_USE]).text, format_duration(starved->seconds).text, cause);
+    finding_bound(finding, patient, &steady, steady.mean[SIGNAL_GPU_USE] / 100);
+    double most_gain = finding->most_gain;
+    finding_bound(finding, patient, starved, starved->mean[SIGNAL_GPU_USE] / 100);
+    finding->most_gain = fmax(finding->most_gain, most_gain);
+    finding_note(finding, "mean_utilization_percent", starved->mean[SIGNAL_GPU_USE]);
+    finding_note(finding, "mean_cores", starved->mean[SIGNAL_CORES]);
+    return finding;
+}
+
+static void find_cpu_starvation(struct patient *patient)
+{
+    struct stretch starved = timeline_where(&patient->timeline, is_starved_by_cpu, patient);
+    const double *mean = starved.mean;
+    double allowed = patient->cores_allowed,
+           needed =
+               ceil(fmin(mean[SIGNAL_CORES] * 100 / fmax(mean[SIGNAL_GPU_USE], 1), 16 * fmax(mean[SIGNAL_CORES], 1)));
+    bool lacks_cores = mean[SIGNAL_CORES] >= 0.85 * allowed;
+    char cause[120];
+    if (lacks_cores)
+        snprintf(cause, sizeof(cause), "the job used all of its %s core%s", format_number(allowed).text,
+                 allowed == 1 ? "" : "s");
+    else
+        snprintf(cause, sizeof(cause), "the job's busiest thread used %s of a core",
+                 format_percent(mean[SIGNAL_BUSIEST_THREAD]).text);
+    struct finding *finding = add_starvation(patient, "gpu_starved_cpu", &starved, cause);
+    if (!finding)
+        return;
+    finding_note(finding, "busiest_thread_percent", mean[SIGNAL_BUSIEST_THREAD]);
+    finding_note(finding, "cores_allowed", allowed);
+    needed = fmax(needed, lacks_cores ? floor(allowed) + 1 : 2);
+    if (needed <= allowed)
+        finding_advise(finding,
+                       "Prepare batches in parallel: DataLoader(num_workers=%.0f, pin_memory=True). If the busy thread "
+                       "is the training loop itself, double the batch size.",
+                       needed);
+    else
+        finding_advise(finding,
+                       "Filling the GPU takes about %.0f cores: %s%.0f, with DataLoader(num_workers=%.0f). Otherwise "
+                       "cache the preprocessing, or move it to the GPU.",
+                       needed, patient->under_slurm ? "#SBATCH --cpus-per-task=" : "give it ", needed, needed);
+}
+
+static void find_io_starvation(struct patient *patient)
+{
+    struct stretch starved = timeline_where(&patient->timeline, is_starved_by_io, patient);
+    const double *mean = starved.mean;
+    double stored = fmax(mean[SIGNAL_READ], mean[SIGNAL_WRITTEN]), rate = fmax(stored, mean[SIGNAL_RECEIVED]);
+    bool writes = rate == mean[SIGNAL_WRITTEN] && rate > 0;
+    if (!(rate > NOTABLE_BYTES_A_SECOND / 100))
+        rate = mean[SIGNAL_TOTAL_READ];
+    char cause[120];
+    snprintf(cause, sizeof(cause), "the job waited to %s %s/s",
+             writes                          ? "write"
+             : rate == mean[SIGNAL_RECEIVED] ? "receive"
+                                             : "read",
+             format_bytes(rate).text);
+    struct finding *finding = add_starvation(patient, "gpu_starved_io", &starved, cause);
+    if (!finding)
+        return;
+    finding_note(finding, "bytes_per_second", rate);
+    finding_note(finding, "blocked_threads", mean[SIGNAL_BLOCKED]);
+    finding_advise(finding, "Filling the GPU takes about %s/s. %s",
+                   format_bytes(rate * 100 / fmax(mean[SIGNAL_GPU_USE], 1)).text,
+                   writes ? "Write from a background thread, in larger pieces, and without an fsync for each step."
+                          : "Copy the data to a local SSD or /dev/shm, pack small files into shards, and read ahead "
+                            "with DataLoader(num_workers=8, prefetch_factor=4).");
+}
+
+void find_idle_gpus(struct patient *patient)
+{
+    find_unused(patient);
+    if (!patient->timeline.working_gpus.count)
+        return;
+    find_idle_phase(patient, PHASE_STARTUP, "at the start");
+    find_idle_phase(patient, PHASE_STALL, "in pauses");
+    find_idle_phase(patient, PHASE_IDLE_TAIL, "at the end");
+    find_cpu_starvation(patient);
+    find_io_starvation(patient);
+}

@@ -1,0 +1,92 @@
+/* Findings about the size of the GPUs' memory, judged by the fullest one. */
+#include "analysis/findings/finding.h"
+#include "analysis/gpu_checks.h"
+#include "base/json.h"
+#include "base/units.h"
+#include "model/records.h"
+
+#include <math.h>
+
+#define NEAR_LIMIT 0.95
+#define HEADROOM 1.2
+
+struct fullest {
+    const struct series *memory;
+    double peak, total;
+    int index;
+};
+
+static struct fullest fullest_gpu(const struct patient *patient)
+{
+    struct fullest fullest = {.peak = 0, .total = NAN};
+    ARRAY_EACH (uuid, patient->timeline.working_gpus) {
+        const json_t *record = records_get(patient->node->records, RECORD_GPU, *uuid);
+        const struct series *memory = node_series(patient->node, METRIC_GPU_MEMORY, *uuid);
+        double total = json_number_at(record, "memory_total_bytes"), share = series_peak(memory) / total;
+        if (share > 0 && !(share <= fullest.peak / fullest.total) &&
+            !gpu_is_suspect(patient->node, *uuid, METRIC_GPU_MEMORY))
+            fullest = (struct fullest){memory, series_peak(memory), total, json_int_at(record, "index", 0)};
+    }
+    return fullest;
+}
+
+/* JAX and TensorFlow take most of a card before they compute anything. */
+static bool was_reserved_before_any_work(const struct patient *patient, const struct fullest *gpu)
+{
+    double before = 0;
+    ARRAY_EACH (slice, patient->timeline.slices)
+        if (slice->phase == PHASE_STARTUP && slice->of[SIGNAL_GPU_USE] == 0)
+            before = fmax(before, series_between(gpu->memory, slice->from, slice->to).minimum);
+    return before >= 0.98 * gpu->peak;
+}
+
+static struct finding *add(struct patient *patient, const char *id, const struct fullest *gpu, const char *only)
+{
+    struct finding *finding = finding_add(
+        patient, id, "GPU %d's memory peaked at %s, %s%s of its %s.", gpu->index, format_bytes(gpu->peak).text, only,
+        format_percent(100 * gpu->peak / gpu->total).text, format_bytes(gpu->total).text);
+    finding_note(finding, "gpu_index", gpu->index);
+    finding_note(finding, "peak_memory_bytes", gpu->peak);
+    finding_note(finding, "memory_total_bytes", gpu->total);
+    return finding;
+}
+
+static void report_near_limit(struct patient *patient, const struct fullest *gpu)
+{
+    bool reserved = was_reserved_before_any_work(patient, gpu);
+    struct finding *finding = add(patient, "gpu_memory_near_limit", gpu, "");
+    finding->severity = reserved ? SEVERITY_INFO : SEVERITY_WARNING;
+    finding->worth = reserved ? 0.02 : 0.3;
+    if (reserved)
+        finding_advise(finding,
+                       "It was taken before any work, so it is probably a reservation. TF_FORCE_GPU_ALLOW_GROWTH=true "
+                       "or XLA_PYTHON_CLIENT_PREALLOCATE=false shows the real need.");
+    else
+        finding_advise(finding, "A longer input could run out. Lower the batch size by 10%%, use gradient "
+                                "checkpointing, or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.");
+}
+
+void find_gpu_memory_problems(struct patient *patient)
+{
+    static const double cards[] = {8, 12, 16, 24, 48, 80, 140};
+    struct fullest gpu = fullest_gpu(patient);
+    if (gpu.peak >= NEAR_LIMIT * gpu.total)
+        report_near_limit(patient, &gpu);
+    /* Only a whole run shows the peak. */
+    if (!(gpu.peak < gpu.total / 2) || patient->node->state != RUN_COMPLETE ||
+        gpu.memory->covered_seconds < 0.9 * patient->node->seconds - patient->node->interval)
+        return;
+    for (size_t i = 0; i < COUNT_OF(cards) && cards[i] * GIB < 0.85 * gpu.total; i++) {
+        if (cards[i] * GIB < HEADROOM * gpu.peak)
+            continue;
+        struct finding *finding = add(patient, "gpu_memory_oversized", &gpu, "only ");
+        finding->severity = SEVERITY_INFO;
+        finding->worth = 0.05;
+        finding_note(finding, "smallest_card_gib", cards[i]);
+        finding_advise(finding,
+                       "A card of %.0f GB holds that with a fifth to spare. On this one, the batch could be about %.0f "
+                       "times as large.",
+                       cards[i], fmax(fmin(floor(gpu.total / (HEADROOM * gpu.peak)), 16), 2));
+        return;
+    }
+}

@@ -1,0 +1,211 @@
+/* Findings about GPUs that are busy, and yet do less than they could. */
+#include "analysis/findings/finding.h"
+#include "analysis/gpu_checks.h"
+#include "base/json.h"
+#include "base/units.h"
+#include "model/records.h"
+
+#include <math.h>
+
+#define LEAST_PERCENT_OF_RUN 30
+#define LOW_POWER_SHARE 0.6
+#define VERY_LOW_POWER_SHARE 0.5
+#define IDLE_POWER_SHARE 0.15
+#define BUSY_MEMORY_PERCENT 80
+#define QUIET_MEMORY_PERCENT 50
+#define BALANCED 0.8
+
+static int index_of(const struct node *node, const char *uuid)
+{
+    return json_int_at(records_get(node->records, RECORD_GPU, uuid), "index", 0);
+}
+
+static bool is_underfilled(const struct slice *slice, const void *patient)
+{
+    const double *of = slice->of;
+    return slice_has_busy_gpu(slice, patient) && of[SIGNAL_GPU_WATTS] < LOW_POWER_SHARE * of[SIGNAL_GPU_WATTS_LIMIT] &&
+           !(of[SIGNAL_GPU_MEMORY_ACTIVITY] >= QUIET_MEMORY_PERCENT) && !(of[SIGNAL_GPU_THROTTLED] > 0.2);
+}
+
+static void find_underfilling(struct patient *patient)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, is_underfilled, patient);
+    if (percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
+        return;
+    const double *mean = stretch.mean;
+    double share = mean[SIGNAL_GPU_WATTS] / mean[SIGNAL_GPU_WATTS_LIMIT];
+    struct finding *finding =
+        finding_add(patient, "gpu_underfilled",
+                    "The GPU read %s busy but drew only %.0f of its %.0f W, so its kernels left much of it idle, or "
+                    "waited for other GPUs.",
+                    format_percent(mean[SIGNAL_GPU_USE]).text, mean[SIGNAL_GPU_WATTS], mean[SIGNAL_GPU_WATTS_LIMIT]);
+    finding_bound(finding, patient, &stretch, (share - IDLE_POWER_SHARE) / (1 - IDLE_POWER_SHARE));
+    if (share >= VERY_LOW_POWER_SHARE)
+        finding->severity = SEVERITY_INFO;
+    finding_note(finding, "mean_utilization_percent", mean[SIGNAL_GPU_USE]);
+    finding_note(finding, "mean_watts", mean[SIGNAL_GPU_WATTS]);
+    finding_note(finding, "power_limit_watts", mean[SIGNAL_GPU_WATTS_LIMIT]);
+    finding_advise(finding,
+                   "Give each kernel more work: a batch %d times as large if it fits, bfloat16, or "
+                   "torch.compile(mode=\"reduce-overhead\").",
+                   share < 0.35 ? 4 : 2);
+}
+
+static bool is_bandwidth_bound(const struct slice *slice, const void *patient)
+{
+    return slice_has_busy_gpu(slice, patient) && slice->of[SIGNAL_GPU_MEMORY_ACTIVITY] >= BUSY_MEMORY_PERCENT;
+}
+
+static void find_bandwidth_limit(struct patient *patient)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, is_bandwidth_bound, patient);
+    if (percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
+        return;
+    double activity = stretch.mean[SIGNAL_GPU_MEMORY_ACTIVITY];
+    struct finding *finding = finding_add(patient, "gpu_bandwidth_bound",
+                                          "The GPU's memory was being accessed %s of the time, so its kernels probably "
+                                          "waited for data more than they computed.",
+                                          format_percent(activity).text);
+    finding_bound(finding, patient, &stretch, 1 - activity / 100);
+    finding->worth *= 0.4;
+    finding_note(finding, "memory_activity_percent", activity);
+    finding_note(finding, "mean_utilization_percent", stretch.mean[SIGNAL_GPU_USE]);
+    finding_advise(finding, "Move fewer bytes: dtype=torch.bfloat16 or 8-bit weights, kernels fused with "
+                            "torch.compile(), or larger batches for inference.");
+}
+
+struct slowdown {
+    const struct series *use, *flag;
+};
+
+static bool is_slowed(const struct slice *slice, const void *context)
+{
+    const struct slowdown *slowdown = context;
+    return series_between(slowdown->use, slice->from, slice->to).mean >= 50 &&
+           series_between(slowdown->flag, slice->from, slice->to).mean >= 0.3;
+}
+
+static double mean_while(const struct patient *patient, const char *uuid, enum metric_id metric, slice_test *test,
+                         const void *context)
+{
+    const struct series *series = node_series(patient->node, metric, uuid);
+    double sum = 0, count = 0;
+    ARRAY_EACH (slice, patient->timeline.slices) {
+        double value = test(slice, context) ? series_between(series, slice->from, slice->to).mean : NAN;
+        sum += isnan(value) ? 0 : value;
+        count += !isnan(value);
+    }
+    return count > 0 ? sum / count : NAN;
+}
+
+/* A card that runs flat out touches its power limit by design, so that takes a deeper fall of the clock. */
+static const struct reason {
+    enum metric_id flag;
+    const char *words;
+    double least_clock_loss;
+} reasons[] = {
+    {METRIC_GPU_THERMAL_THROTTLED, "its temperature", 0.05},
+    {METRIC_GPU_HARDWARE_THROTTLED, "a hardware slowdown", 0.05},
+    {METRIC_GPU_POWER_THROTTLED, "its power limit", 0.25},
+};
+
+static bool check_slowdown(struct patient *patient, const char *uuid, const struct reason *reason)
+{
+    const struct node *node = patient->node;
+    struct slowdown slowdown = {node_series(node, METRIC_GPU_UTILIZATION, uuid), node_series(node, reason->flag, uuid)};
+    struct stretch stretch = timeline_where(&patient->timeline, is_slowed, &slowdown);
+    double top = fmax(json_number_at(records_get(node->records, RECORD_GPU, uuid), "top_clock_hertz"),
+                      series_peak(node_series(node, METRIC_GPU_CLOCK, uuid)));
+    double clock = mean_while(patient, uuid, METRIC_GPU_CLOCK, is_slowed, &slowdown);
+    if (percent_of_run(patient, &stretch) < 10 || !(1 - clock / top >= reason->least_clock_loss))
+        return false;
+    double celsius = mean_while(patient, uuid, METRIC_GPU_TEMPERATURE, is_slowed, &slowdown);
+    double limit = mean_while(patient, uuid, METRIC_GPU_POWER_LIMIT, is_slowed, &slowdown);
+    int index = index_of(node, uuid);
+    struct finding *finding = finding_add(
+        patient, "gpu_throttled", "GPU %d ran at %.0f of %.0f MHz for %s of the run, held down by %s.", index,
+        clock / 1e6, top / 1e6, format_percent(percent_of_run(patient, &stretch)).text, reason->words);
+    finding_bound(finding, patient, &stretch, clock / top);
+    finding_note(finding, "gpu_index", index);
+    finding_note(finding, "mean_clock_hertz", clock);
+    finding_note(finding, "top_clock_hertz", top);
+    finding_note(finding, "temperature_celsius", celsius);
+    finding_note(finding, "power_limit_watts", limit);
+    if (reason->flag == METRIC_GPU_POWER_THROTTLED)
+        finding_advise(finding,
+                       "See its highest allowed limit with nvidia-smi -i %d -q -d POWER. An administrator can raise it "
+                       "with nvidia-smi -i %d -pl WATTS.",
+                       index, index);
+    else
+        finding_advise(finding,
+                       "Have its %s checked (nvidia-smi -i %d -q -d PERFORMANCE shows the cause). Until then, %s%.80s.",
+                       reason->flag == METRIC_GPU_THERMAL_THROTTLED ? "fans and airflow" : "power supply and cooling",
+                       index, patient->under_slurm ? "avoid the node with #SBATCH --exclude=" : "use another GPU",
+                       patient->under_slurm ? node->host : "");
+    return true;
+}
+
+static void find_throttling(struct patient *patient)
+{
+    ARRAY_EACH (uuid, patient->timeline.working_gpus)
+        for (size_t i = 0; i < COUNT_OF(reasons) && !check_slowdown(patient, *uuid, &reasons[i]); i++)
+            ;
+}
+
+struct spread {
+    double least, mean, most;
+    int least_index, most_index;
+};
+
+static struct spread spread_of(const struct patient *patient, enum metric_id metric)
+{
+    struct spread spread = {INFINITY, 0, -INFINITY};
+    ARRAY_EACH (uuid, patient->timeline.working_gpus) {
+        double value = gpu_is_suspect(patient->node, *uuid, metric)
+                           ? NAN
+                           : mean_while(patient, *uuid, metric, slice_is_steady, NULL);
+        spread.mean += value / (double)patient->timeline.working_gpus.count;
+        if (value < spread.least)
+            spread =
+                (struct spread){value, spread.mean, spread.most, index_of(patient->node, *uuid), spread.most_index};
+        if (value > spread.most)
+            spread =
+                (struct spread){spread.least, spread.mean, value, spread.least_index, index_of(patient->node, *uuid)};
+    }
+    return spread;
+}
+
+static void find_imbalance(struct patient *patient)
+{
+    struct spread spread = spread_of(patient, METRIC_GPU_UTILIZATION),
+                  limits = spread_of(patient, METRIC_GPU_POWER_LIMIT);
+    /* A GPU that waits for another spins at 100%, and only its power gives it away. That takes cards of one kind. */
+    bool by_power = spread.least >= 90 && limits.least == limits.most;
+    if (by_power)
+        spread = spread_of(patient, METRIC_GPU_POWER);
+    if (patient->timeline.working_gpus.count < 2 || !(spread.mean < BALANCED * spread.most) ||
+        spread.most - spread.least < 20)
+        return;
+    const char *unit = by_power ? " W" : "%";
+    struct stretch steady = timeline_where(&patient->timeline, slice_is_steady, NULL);
+    struct finding *finding = finding_add(
+        patient, "gpu_imbalance", "The GPUs shared the work unevenly: GPU %d averaged %.0f%s, and GPU %d only %.0f%s.",
+        spread.most_index, spread.most, unit, spread.least_index, spread.least, unit);
+    double idle = by_power ? IDLE_POWER_SHARE * limits.most : 0;
+    finding_bound(finding, patient, &steady, (spread.mean - idle) / (spread.most - idle));
+    finding_note(finding, "balance", spread.mean / spread.most);
+    finding_note(finding, by_power ? "most_watts" : "most_utilization_percent", spread.most);
+    finding_note(finding, by_power ? "least_watts" : "least_utilization_percent", spread.least);
+    finding_advise(finding,
+                   "Move about %s of GPU %d's work to the others: use DistributedDataParallel in place of "
+                   "DataParallel, batch by length, or split the layers evenly.",
+                   format_percent(100 * (1 - spread.mean / spread.most)).text, spread.most_index);
+}
+
+void find_slow_gpus(struct patient *patient)
+{
+    find_throttling(patient);
+    find_imbalance(patient);
+    find_underfilling(patient);
+    find_bandwidth_limit(patient);
+}

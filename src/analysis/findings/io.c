@@ -1,0 +1,139 @@
+/* Findings about storage and the network. */
+#include "analysis/findings/finding.h"
+#include "base/json.h"
+#include "base/units.h"
+
+#include <math.h>
+
+#define LEAST_PERCENT_OF_RUN 25
+#define NOTABLE_BYTES_A_SECOND 2e4
+#define NOTABLE_NETWORK_BYTES_A_SECOND 5e5
+#define SATURATED 0.7
+#define SMALL_REQUEST_BYTES (128 * KIB)
+#define NEARLY_FULL_SHARE 0.05
+#define AMPLE_FREE_BYTES (100 * GIB)
+
+static bool has_spare_cpu(const struct slice *slice, const struct patient *patient)
+{
+    return slice->of[SIGNAL_CORES] < 0.75 * patient->cores_allowed;
+}
+
+bool slice_waits_for_storage(const struct slice *slice, const void *context)
+{
+    const struct patient *patient = context;
+    const double *of = slice->of;
+    double traffic = of[SIGNAL_READ] + of[SIGNAL_WRITTEN];
+    /* Network file systems can leave the storage counters at zero. */
+    bool moves_data =
+        traffic >= NOTABLE_BYTES_A_SECOND || of[SIGNAL_TOTAL_READ] + of[SIGNAL_TOTAL_WRITTEN] >= NOTABLE_BYTES_A_SECOND;
+    bool sleeps_on_it =
+        of[SIGNAL_BLOCKED] >= 0.3 || (of[SIGNAL_BLOCKED] > 0 && of[SIGNAL_IO_STALL] >= 0.3 && traffic > 0);
+    /* Asynchronous I/O blocks no thread. */
+    bool saturates_a_disk =
+        of[SIGNAL_DISK_BUSY] >= SATURATED && traffic >= fmax(of[SIGNAL_DISK_TRAFFIC] / 2, NOTABLE_BYTES_A_SECOND);
+    /* A training loop spins while it waits, so with a GPU a busy thread proves nothing. */
+    bool computes = of[SIGNAL_BUSIEST_THREAD] >= 85 && !(patient->timeline.working_gpus.count && sleeps_on_it);
+    return moves_data && (sleeps_on_it || saturates_a_disk) && !computes && has_spare_cpu(slice, patient) &&
+           !slice_swaps(slice, patient) && !slice_has_busy_gpu(slice, patient);
+}
+
+bool slice_waits_for_network(const struct slice *slice, const void *context)
+{
+    const double *of = slice->of;
+    double traffic = fmax(of[SIGNAL_RECEIVED], of[SIGNAL_SENT]);
+    /* The traffic is the machine's. It is taken for the job's only if the job wakes often enough to be moving it. */
+    bool is_the_jobs = of[SIGNAL_SWITCHES] >= fmax(10, traffic / (4 * MIB));
+    bool is_heavy = of[SIGNAL_LINK_LOAD] >= SATURATED ||
+                    (traffic >= NOTABLE_NETWORK_BYTES_A_SECOND && of[SIGNAL_BUSIEST_THREAD] < 50);
+    return is_the_jobs && is_heavy && has_spare_cpu(slice, context) && !slice_has_busy_gpu(slice, context) &&
+           !slice_waits_for_storage(slice, context);
+}
+
+static void find_storage_waits(struct patient *patient)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, slice_waits_for_storage, patient);
+    if (patient->timeline.working_gpus.count || percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
+        return;
+    const double *mean = stretch.mean;
+    bool counted = mean[SIGNAL_READ] + mean[SIGNAL_WRITTEN] >= NOTABLE_BYTES_A_SECOND;
+    double read = mean[counted ? SIGNAL_READ : SIGNAL_TOTAL_READ],
+           written = mean[counted ? SIGNAL_WRITTEN : SIGNAL_TOTAL_WRITTEN];
+    double rate = fmax(read, written), bytes_a_wait = rate / mean[SIGNAL_SWITCHES];
+    struct finding *finding =
+        finding_add(patient, "io_bound", "The job waited for storage in %s of the run, %s %s/s with %.1f cores busy.",
+                    format_percent(percent_of_run(patient, &stretch)).text, read > written ? "reading" : "writing",
+                    format_bytes(rate).text, mean[SIGNAL_CORES]);
+    finding_bound(finding, patient, &stretch, mean[SIGNAL_USER_CORES] / patient->cores_allowed);
+    finding_note(finding, "read_bytes_per_second", read);
+    finding_note(finding, "written_bytes_per_second", written);
+    finding_note(finding, "blocked_threads", mean[SIGNAL_BLOCKED]);
+    finding_note(finding, "io_stall_percent", 100 * mean[SIGNAL_IO_STALL]);
+    finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
+    if (bytes_a_wait < SMALL_REQUEST_BYTES)
+        finding_advise(finding, "It waits once for about every %s. %s", format_bytes(bytes_a_wait).text,
+                       read > written
+                           ? "Read in pieces of 4 MiB or more, in order, and pack small files into archives."
+                           : "Write in pieces of 4 MiB or more, and call fsync once at the end, not for each record.");
+    else
+        finding_advise(finding, "%s storage that is faster than %s/s, such as a local SSD or /dev/shm%s.",
+                       read > written ? "Copy the input to" : "Write to", format_bytes(rate).text,
+                       read > written ? ", or read it only once" : ", or write less");
+}
+
+static void find_network_waits(struct patient *patient)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, slice_waits_for_network, patient);
+    if (percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
+        return;
+    const double *mean = stretch.mean;
+    bool receives = mean[SIGNAL_RECEIVED] >= mean[SIGNAL_SENT], is_full = mean[SIGNAL_LINK_LOAD] >= SATURATED;
+    double rate = fmax(mean[SIGNAL_RECEIVED], mean[SIGNAL_SENT]);
+    struct finding *finding = finding_add(
+        patient, "network_bound", "For %s of the run the job kept only %.1f cores busy, while the machine %s %s/s%s.",
+        format_percent(percent_of_run(patient, &stretch)).text, mean[SIGNAL_CORES], receives ? "received" : "sent",
+        format_bytes(rate).text, is_full ? ", about all that its link carries" : "");
+    finding_bound(finding, patient, &stretch, mean[SIGNAL_USER_CORES] / patient->cores_allowed);
+    finding_note(finding, "received_bytes_per_second", mean[SIGNAL_RECEIVED]);
+    finding_note(finding, "sent_bytes_per_second", mean[SIGNAL_SENT]);
+    finding_note(finding, "link_load_percent", 100 * mean[SIGNAL_LINK_LOAD]);
+    finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
+    finding_advise(finding, "%s the %s%s, or %s.", receives ? "Keep a local copy of" : "Compress",
+                   format_bytes(rate * stretch.seconds).text, receives ? "" : " that it sends",
+                   is_full ? "use a faster link" : "move it over 8 connections at once");
+}
+
+static void check_filesystem(struct patient *patient, const struct series *free_space)
+{
+    const struct series *used = node_series(patient->node, METRIC_FILESYSTEM_USED, free_space->entity);
+    double least = free_space->minimum, size = series_total(used) + free_space->last_value,
+           taken = free_space->first_value - least;
+    double written = fmax(patient->job->of[USAGE_WRITTEN].value, patient->job->of[USAGE_TOTAL_WRITTEN].value);
+    /* A full disk that the job does not write to is not its problem. */
+    if (!(taken > 0.1 * least) || !(written >= taken / 2) ||
+        !(least < fmin(NEARLY_FULL_SHARE * size, AMPLE_FREE_BYTES) || least < taken / 2))
+        return;
+    struct finding *finding =
+        finding_add(patient, "disk_nearly_full",
+                    "The file system of %.150s was down to %s free of %s, after %s went in during the run.",
+                    free_space->entity, format_bytes(least).text, format_bytes(size).text, format_bytes(taken).text);
+    finding->severity = least < 0.05 * taken ? SEVERITY_CRITICAL : SEVERITY_WARNING;
+    finding->worth = 0.6;
+    json_put_text(finding->evidence, "folder", free_space->entity);
+    finding_note(finding, "least_free_bytes", least);
+    finding_note(finding, "size_bytes", size);
+    finding_note(finding, "taken_bytes", taken);
+    finding_advise(
+        finding,
+        "Have at least %s free there before the next run, or write elsewhere (TMPDIR=FOLDER moves temporary files).",
+        format_bytes(2 * taken).text);
+}
+
+void find_io_problems(struct patient *patient)
+{
+    find_storage_waits(patient);
+    find_network_waits(patient);
+    size_t cursor = 0;
+    for (const struct series *free_space;
+         (free_space = node_next_series(patient->node, METRIC_FILESYSTEM_FREE, &cursor));)
+        check_filesystem(patient, free_space);
+}

@@ -1,0 +1,49 @@
+/* Readings that are frozen, or that contradict each other. */
+#include "analysis/energy.h"
+#include "analysis/findings/finding.h"
+#include "analysis/gpu_checks.h"
+#include "analysis/gpu_figures.h"
+#include "base/json.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static struct finding *add(struct patient *patient, const char *device, enum metric_id metric,
+                           const struct series *series, const char *reason)
+{
+    struct finding *finding =
+        finding_add(patient, "sensor_suspect", "A sensor of %s cannot be right: %.300s.", device, reason);
+    finding->worth = 0.5;
+    json_put_text(finding->evidence, "metric", metric_table[metric].name);
+    finding_note(finding, "readings", series ? (double)series->count : NAN);
+    finding_note(finding, "last_value", series_total(series));
+    return finding;
+}
+
+void find_suspect_sensors(struct patient *patient)
+{
+    static const enum metric_id checked[] = {METRIC_GPU_POWER, METRIC_GPU_UTILIZATION, METRIC_GPU_MEMORY,
+                                             METRIC_GPU_ENERGY};
+    const struct node *node = patient->node;
+    void *cursor = NULL;
+    const json_t *record;
+    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
+        for (size_t i = 0; i < COUNT_OF(checked); i++) {
+            struct figure verdict = gpu_check(node, uuid, checked[i], figure_measured(0));
+            char device[24];
+            int index = json_int_at(record, "index", 0);
+            snprintf(device, sizeof(device), "GPU %d", index);
+            if (verdict.quality == QUALITY_SUSPECT)
+                finding_advise(add(patient, device, checked[i], node_series(node, checked[i], uuid), verdict.reason),
+                               "Do not rely on what is labelled suspect. If nvidia-smi -i %d -q shows the same, have "
+                               "the GPU reset or its driver updated.",
+                               index);
+        }
+    }
+    struct figure cpu = energy_of_meters(node, METRIC_CPU_ENERGY);
+    if (cpu.quality == QUALITY_SUSPECT)
+        finding_advise(
+            add(patient, "the processor", METRIC_CPU_ENERGY, node_series(node, METRIC_CPU_ENERGY, NULL), cpu.reason),
+            "Do not rely on the metered CPU energy. Some virtual machines show counters that are not real; "
+            "--core-watts sets the model that stands in.");
+}

@@ -1,0 +1,98 @@
+#include "analysis/gpu_checks.h"
+
+#include "base/json.h"
+#include "base/units.h"
+#include "model/records.h"
+
+#include <math.h>
+
+#define FEWEST_READINGS 20
+#define TELLING_DEGREES 10
+#define TELLING_UTILIZATION 50
+#define TELLING_WATTS 100
+/* Energy counters step about every 0.1 s. */
+#define FROZEN_COUNTER_SECONDS 1.0
+
+static double range_of(const struct series *series)
+{
+    return series ? series->maximum - series->minimum : NAN;
+}
+
+static bool never_changes(const struct series *series)
+{
+    return series && series->count >= FEWEST_READINGS && range_of(series) == 0;
+}
+
+static struct figure check_power(const struct node *node, const char *uuid, struct figure figure)
+{
+    const struct series *power = node_series(node, METRIC_GPU_POWER, uuid);
+    const struct series *heat = node_series(node, METRIC_GPU_TEMPERATURE, uuid);
+    const struct series *use = node_series(node, METRIC_GPU_UTILIZATION, uuid);
+    double limit = series_peak(node_series(node, METRIC_GPU_POWER_LIMIT, uuid));
+    if (never_changes(power) && range_of(heat) >= TELLING_DEGREES)
+        return figure_label(figure, QUALITY_SUSPECT,
+                            "power reads %g W throughout, while the temperature spans %.0f to %.0f °C", power->maximum,
+                            heat->minimum, heat->maximum);
+    if (never_changes(power) && range_of(use) >= TELLING_UTILIZATION)
+        return figure_label(figure, QUALITY_SUSPECT, "power reads %g W throughout, while use spans %.0f%% to %.0f%%",
+                            power->maximum, use->minimum, use->maximum);
+    /* Short peaks above the limit are real. */
+    if (limit > 0 && series_mean(power) > 1.5 * limit)
+        return figure_label(figure, QUALITY_SUSPECT, "power averages %.0f W, on a board that is limited to %.0f W",
+                            series_mean(power), limit);
+    return figure;
+}
+
+static struct figure check_utilization(const struct node *node, const char *uuid, struct figure figure)
+{
+    const struct series *use = node_series(node, METRIC_GPU_UTILIZATION, uuid);
+    const struct series *power = node_series(node, METRIC_GPU_POWER, uuid);
+    double limit = series_peak(node_series(node, METRIC_GPU_POWER_LIMIT, uuid)), watts = series_mean(power);
+    bool works_hard =
+        limit > 0 ? watts > 0.6 * limit && watts <= 1.5 * limit : power && watts - power->minimum > TELLING_WATTS;
+    if (never_changes(use) && use->maximum == 0 && works_hard)
+        return figure_label(figure, QUALITY_SUSPECT,
+                            "use reads 0%% throughout, while the board draws %.0f W on average", watts);
+    return figure;
+}
+
+static struct figure check_memory(const struct node *node, const char *uuid, struct figure figure)
+{
+    double peak = series_peak(node_series(node, METRIC_GPU_MEMORY, uuid));
+    double total = json_number_at(records_get(node->records, RECORD_GPU, uuid), "memory_total_bytes");
+    if (peak > 1.01 * total)
+        return figure_label(figure, QUALITY_SUSPECT, "memory in use reads %s, on a card of %s", format_bytes(peak).text,
+                            format_bytes(total).text);
+    return figure;
+}
+
+static struct figure check_energy(const struct node *node, const char *uuid, struct figure figure)
+{
+    const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
+    double watts = series_mean(node_series(node, METRIC_GPU_POWER, uuid));
+    if (series_total(counter) == 0 && counter->last_time - counter->first_time >= FROZEN_COUNTER_SECONDS && watts > 0)
+        return figure_label(figure, QUALITY_SUSPECT, "the energy counter stands still, while the board draws %.0f W",
+                            watts);
+    return figure;
+}
+
+struct figure gpu_check(const struct node *node, const char *uuid, enum metric_id metric, struct figure figure)
+{
+    switch (metric) {
+    case METRIC_GPU_POWER:
+        return check_power(node, uuid, figure);
+    case METRIC_GPU_UTILIZATION:
+        return check_utilization(node, uuid, figure);
+    case METRIC_GPU_MEMORY:
+        return check_memory(node, uuid, figure);
+    case METRIC_GPU_ENERGY:
+        return check_energy(node, uuid, figure);
+    default:
+        return figure;
+    }
+}
+
+bool gpu_is_suspect(const struct node *node, const char *uuid, enum metric_id metric)
+{
+    return gpu_check(node, uuid, metric, figure_measured(0)).quality == QUALITY_SUSPECT;
+}

@@ -1,0 +1,168 @@
+#include "analysis/timeline.h"
+
+#include "analysis/gpu_checks.h"
+#include "analysis/gpu_figures.h"
+#include "base/json.h"
+#include "model/records.h"
+
+#include <math.h>
+
+#define SHORTEST_SLICE_SECONDS 0.5
+#define MOST_SLICES 400
+/* Thread states are snapshots, so it takes several to tell a share of time. */
+#define SNAPSHOTS_A_SLICE 5
+
+static const struct {
+    enum signal signal;
+    enum metric_id metric;
+} sums[] = {
+    {SIGNAL_CORES, METRIC_JOB_CPU},
+    {SIGNAL_USER_CORES, METRIC_JOB_USER},
+    {SIGNAL_WAITING, METRIC_JOB_CPU_WAIT},
+    {SIGNAL_RUNNABLE, METRIC_JOB_RUNNABLE},
+    {SIGNAL_USABLE_CORES, METRIC_JOB_USABLE_CORES},
+    {SIGNAL_SWITCHES, METRIC_JOB_SWITCHES},
+    {SIGNAL_READ, METRIC_JOB_READ},
+    {SIGNAL_WRITTEN, METRIC_JOB_WRITTEN},
+    {SIGNAL_TOTAL_READ, METRIC_JOB_TOTAL_READ},
+    {SIGNAL_TOTAL_WRITTEN, METRIC_JOB_TOTAL_WRITTEN},
+    {SIGNAL_MAJOR_FAULTS, METRIC_JOB_MAJOR_FAULTS},
+    {SIGNAL_MEMORY, METRIC_JOB_MEMORY},
+    {SIGNAL_MACHINE_CORES, METRIC_CPU_BUSY},
+    {SIGNAL_STOLEN_CORES, METRIC_CPU_STEAL},
+    {SIGNAL_IO_STALL, METRIC_STALL_IO},
+    {SIGNAL_SWAP_IN, METRIC_SWAP_IN},
+    {SIGNAL_SWAP_OUT, METRIC_SWAP_OUT},
+    {SIGNAL_RECEIVED, METRIC_NETWORK_RECEIVED},
+    {SIGNAL_SENT, METRIC_NETWORK_SENT},
+};
+
+static double sum_in(const struct node *node, enum metric_id metric, const struct slice *slice)
+{
+    return node_sum_between(node, metric, slice->from, slice->to).mean;
+}
+
+static double mean_in(const struct series *series, const struct slice *slice)
+{
+    return series_between(series, slice->from, slice->to).mean;
+}
+
+static double largest_in(const struct node *node, enum metric_id metric, const struct slice *slice)
+{
+    double largest = NAN;
+    size_t cursor = 0;
+    for (const struct series *series; (series = node_next_series(node, metric, &cursor));)
+        largest = fmax(largest, mean_in(series, slice));
+    return largest;
+}
+
+static double link_load(const struct node *node, const struct slice *slice)
+{
+    double load = NAN;
+    const char *name;
+    json_t *link;
+    json_object_foreach (records_of(node->records, RECORD_INTERFACE), name, link)
+        load = fmax(load, fmax(mean_in(node_series(node, METRIC_NETWORK_RECEIVED, name), slice),
+                               mean_in(node_series(node, METRIC_NETWORK_SENT, name), slice)) /
+                              json_number_at(link, "bytes_per_second"));
+    return load;
+}
+
+static void fill_from_job_and_machine(const struct node *node, struct slice *slice)
+{
+    double *of = slice->of;
+    for (size_t i = 0; i < COUNT_OF(sums); i++)
+        of[sums[i].signal] = sum_in(node, sums[i].metric, slice);
+    double margin =
+        fmax(SNAPSHOTS_A_SLICE * node->seconds / (double)(node->samples + 1) - (slice->to - slice->from), 0) / 2;
+    of[SIGNAL_BLOCKED] = node_sum_between(node, METRIC_JOB_BLOCKED, slice->from - margin, slice->to + margin).mean;
+    of[SIGNAL_BUSIEST_THREAD] = largest_in(node, METRIC_JOB_BUSIEST_THREAD, slice);
+    double periods = sum_in(node, METRIC_CGROUP_PERIODS, slice);
+    of[SIGNAL_THROTTLED] = periods > 0 ? fmin(sum_in(node, METRIC_CGROUP_THROTTLED_PERIODS, slice) / periods, 1) : NAN;
+    of[SIGNAL_DISK_BUSY] = largest_in(node, METRIC_DISK_BUSY, slice);
+    of[SIGNAL_DISK_TRAFFIC] = sum_in(node, METRIC_DISK_READ, slice) + sum_in(node, METRIC_DISK_WRITTEN, slice);
+    of[SIGNAL_LINK_LOAD] = link_load(node, slice);
+}
+
+static void fill_from_gpu(const struct node *node, const char *uuid, struct slice *slice)
+{
+    double *of = slice->of, use = mean_in(node_series(node, METRIC_GPU_UTILIZATION, uuid), slice);
+    double watts =
+        gpu_is_suspect(node, uuid, METRIC_GPU_POWER) ? NAN : mean_in(node_series(node, METRIC_GPU_POWER, uuid), slice);
+    /* GPUs that wait for each other all read 100%; the one that works draws the most. */
+    if (isnan(use) || use < of[SIGNAL_GPU_USE] - 2 || (use <= of[SIGNAL_GPU_USE] + 2 && watts < of[SIGNAL_GPU_WATTS]))
+        return;
+    of[SIGNAL_GPU_USE] = use;
+    of[SIGNAL_GPU_WATTS] = watts;
+    of[SIGNAL_GPU_MEMORY_ACTIVITY] = mean_in(node_series(node, METRIC_GPU_MEMORY_ACTIVITY, uuid), slice);
+    of[SIGNAL_GPU_WATTS_LIMIT] = mean_in(node_series(node, METRIC_GPU_POWER_LIMIT, uuid), slice);
+    of[SIGNAL_GPU_THROTTLED] = fmax(fmax(mean_in(node_series(node, METRIC_GPU_POWER_THROTTLED, uuid), slice),
+                                         mean_in(node_series(node, METRIC_GPU_THERMAL_THROTTLED, uuid), slice)),
+                                    mean_in(node_series(node, METRIC_GPU_HARDWARE_THROTTLED, uuid), slice));
+}
+
+void timeline_make(struct timeline *timeline, const struct node *node)
+{
+    int count = (int)fmin(node->seconds / SHORTEST_SLICE_SECONDS, MOST_SLICES);
+    *timeline = (struct timeline){.node = node, .slice_seconds = count > 0 ? node->seconds / count : 0};
+    void *cursor = NULL;
+    const json_t *record;
+    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
+        if (gpu_use_by_job(node, uuid) != GPU_UNUSED &&
+            series_peak(node_series(node, METRIC_GPU_UTILIZATION, uuid)) > GPU_IDLE_PERCENT)
+            *ARRAY_PUSH(timeline->working_gpus) = uuid;
+
+    for (int i = 0; i < count; i++) {
+        struct slice *slice = ARRAY_PUSH(timeline->slices);
+        slice->from = i * timeline->slice_seconds;
+        slice->to = slice->from + timeline->slice_seconds;
+        for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+            slice->of[signal] = NAN;
+        fill_from_job_and_machine(node, slice);
+        ARRAY_EACH (uuid, timeline->working_gpus)
+            fill_from_gpu(node, *uuid, slice);
+    }
+    timeline_split_into_phases(timeline);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    free(timeline->slices.items);
+    free((void *)timeline->working_gpus.items);
+}
+
+struct stretch timeline_where(const struct timeline *timeline, slice_test *test, const void *context)
+{
+    struct stretch stretch = {.from = NAN, .to = NAN};
+    double known[SIGNAL_COUNT] = {0};
+    ARRAY_EACH (slice, timeline->slices) {
+        if (!test(slice, context))
+            continue;
+        stretch.seconds += timeline->slice_seconds;
+        stretch.from = fmin(stretch.from, slice->from);
+        stretch.to = slice->to;
+        for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
+            known[signal] += !isnan(slice->of[signal]);
+            stretch.mean[signal] += isnan(slice->of[signal]) ? 0 : slice->of[signal];
+        }
+    }
+    for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+        stretch.mean[signal] = known[signal] > 0 ? stretch.mean[signal] / known[signal] : NAN;
+    return stretch;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double timeline_quantile(const struct timeline *timeline, enum signal signal, double share)
+{
+    double values[MOST_SLICES];
+    size_t count = 0;
+    ARRAY_EACH (slice, timeline->slices)
+        if (!isnan(slice->of[signal]))
+            values[count++] = slice->of[signal];
+    qsort(values, count, sizeof(*values), ascending);
+    return count ? values[(size_t)lround(share * (double)(count - 1))] : NAN;
+}

@@ -1,0 +1,79 @@
+/* One node's run as slices of equal length, each with every signal, so that rules can reason across signals.
+ * A signal is NAN where it is unknown, and so fails every comparison: missing data raises no finding. */
+#pragma once
+
+#include "model/run.h"
+
+enum signal {
+    SIGNAL_CORES, /* CPUs that the job kept busy. */
+    SIGNAL_USER_CORES,
+    SIGNAL_WAITING, /* Its threads that waited for a CPU. */
+    SIGNAL_RUNNABLE,
+    SIGNAL_BLOCKED,
+    SIGNAL_BUSIEST_THREAD, /* Percent. */
+    SIGNAL_USABLE_CORES,
+    SIGNAL_SWITCHES, /* A second, as are the bytes and faults below. */
+    SIGNAL_READ,
+    SIGNAL_WRITTEN,
+    SIGNAL_TOTAL_READ,
+    SIGNAL_TOTAL_WRITTEN,
+    SIGNAL_MAJOR_FAULTS,
+    SIGNAL_MEMORY,
+    SIGNAL_THROTTLED, /* Share of the quota's periods. */
+    SIGNAL_MACHINE_CORES,
+    SIGNAL_STOLEN_CORES,
+    SIGNAL_IO_STALL,  /* Share of time. */
+    SIGNAL_DISK_BUSY, /* Of the busiest disk. */
+    SIGNAL_DISK_TRAFFIC,
+    SIGNAL_SWAP_IN,
+    SIGNAL_SWAP_OUT,
+    SIGNAL_RECEIVED,
+    SIGNAL_SENT,
+    SIGNAL_LINK_LOAD, /* Share of its speed, on the most loaded link. */
+    /* Of the busiest GPU that the job worked on. */
+    SIGNAL_GPU_USE,
+    SIGNAL_GPU_MEMORY_ACTIVITY,
+    SIGNAL_GPU_WATTS,
+    SIGNAL_GPU_WATTS_LIMIT,
+    SIGNAL_GPU_THROTTLED,
+    SIGNAL_COUNT,
+};
+
+enum phase_kind {
+    PHASE_STEADY,
+    PHASE_STARTUP,
+    PHASE_STALL,
+    PHASE_IDLE_TAIL,
+};
+
+struct slice {
+    double from, to;
+    double of[SIGNAL_COUNT];
+    enum phase_kind phase;
+};
+
+struct timeline {
+    const struct node *node;
+    ARRAY(struct slice) slices;
+    double slice_seconds;
+    ARRAY(const char *) working_gpus; /* By UUID: those that were busy, and not known to be busy for someone else. */
+};
+
+void timeline_make(struct timeline *timeline, const struct node *node);
+void timeline_free(struct timeline *timeline);
+
+/* Some of the slices, not necessarily adjacent. */
+struct stretch {
+    double seconds;
+    double from, to;
+    double mean[SIGNAL_COUNT];
+};
+
+typedef bool slice_test(const struct slice *slice, const void *context);
+struct stretch timeline_where(const struct timeline *timeline, slice_test *test, const void *context);
+/* The value below which this share of the slices lie, or NAN. */
+double timeline_quantile(const struct timeline *timeline, enum signal signal, double share);
+
+/* Gives each slice its phase. */
+void timeline_split_into_phases(struct timeline *timeline);
+const char *phase_name(enum phase_kind kind);

@@ -1,0 +1,72 @@
+/* "resource_utilization": the nine fields of torsh's ResourceUtilizationAnalytics, as percentages of the allocation. */
+#include "analysis/diagnosis.h"
+#include "base/json.h"
+
+#include <math.h>
+
+/* CPU counters move in steps, so a peak is taken over at least this long. */
+#define PEAK_WINDOW_SECONDS 0.5
+
+static struct figure peak_cpu(const struct run *run, const json_t *summary, struct figure mean)
+{
+    double wall = json_number_at(summary, "run/wall_seconds"), peak = NAN;
+    int windows = wall > 0 ? (int)fmax(fmin(wall / PEAK_WINDOW_SECONDS, SERIES_BUCKETS), 1) : 0;
+    double width = wall / fmax(windows, 1);
+    for (int i = 0; i < windows; i++) {
+        double cores = 0;
+        ARRAY_EACH (node, run->nodes) {
+            struct stats stats = node_sum_between(node, METRIC_JOB_CPU, i * width, (i + 1) * width);
+            /* In a long run a window holds many samples, each long enough to count. */
+            cores += fmax(
+                width > 2 * node->interval && node->interval >= PEAK_WINDOW_SECONDS ? stats.maximum : stats.mean, 0);
+        }
+        peak = fmax(peak, cores);
+    }
+    return figure_derive(mean,
+                         fmin(fmax(100 * peak / json_number_at(summary, "job/cpu_cores_allowed"), mean.value), 100));
+}
+
+static void gpu_figures(const json_t *summary, struct figure *mean, struct figure *peak)
+{
+    size_t count = json_array_size(json_object_get(summary, "gpus")), known = 0;
+    *mean = *peak = figure_none("there is no GPU");
+    for (size_t i = 0; i < count; i++) {
+        struct figure use = summary_figure(summary, "/gpus/%zu/mean_utilization_percent", i);
+        known += figure_known(use);
+        *mean = figure_add(*mean, use);
+        *peak = figure_larger(*peak, summary_figure(summary, "/gpus/%zu/peak_utilization_percent", i));
+    }
+    *mean = figure_derive(*mean, mean->value / fmax((double)known, 1));
+}
+
+void utilization_put(struct section root, const struct run *run, const char *bottleneck)
+{
+    const json_t *summary = root.summary;
+    struct figure cpu = summary_figure(summary, "/job/cpu_percent"),
+                  memory = summary_figure(summary, "/job/mean_memory_bytes"), gpu, peak_gpu;
+    cpu = figure_derive(cpu, fmin(cpu.value, 100));
+    memory = figure_derive(memory, 100 * memory.value / json_number_at(summary, "job/memory_limit_bytes"));
+    gpu_figures(summary, &gpu, &peak_gpu);
+
+    const struct figure means[] = {cpu, gpu, memory};
+    struct figure sum = figure_none("no mean is known");
+    double least = NAN, most = NAN, count = 0;
+    for (size_t i = 0; i < COUNT_OF(means); i++) {
+        if (figure_known(means[i])) {
+            sum = figure_add(sum, means[i]);
+            least = fmin(least, means[i].value);
+            most = fmax(most, means[i].value);
+            count++;
+        }
+    }
+    struct section section = section_child(root, "resource_utilization");
+    section_put(section, "avg_cpu_utilization", cpu);
+    section_put(section, "avg_gpu_utilization", gpu);
+    section_put(section, "avg_memory_utilization", memory);
+    section_put(section, "peak_cpu", peak_cpu(run, summary, cpu));
+    section_put(section, "peak_gpu", peak_gpu);
+    section_put(section, "peak_memory", summary_figure(summary, "/job/peak_memory_percent"));
+    section_put(section, "utilization_balance", figure_derive(sum, most > 0 ? least / most : 1));
+    section_put(section, "resource_efficiency", figure_derive(sum, sum.value / (100 * fmax(count, 1))));
+    json_put_text(section.object, "primary_bottleneck", bottleneck);
+}
