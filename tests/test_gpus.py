@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import MIB, label, reason
+from harness import MIB, ROOT, label, reason
 
 NOT_SUPPORTED, NO_PERMISSION, NO_DRIVER, LOST, MISMATCH = 3, 4, 9, 15, 18
 
@@ -176,3 +176,17 @@ def test_sensors_and_metadata_list_the_gpus(jobmeter, gpus):
         "00000000:10:00.0",
         "00000000:11:00.0",
     ]
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize(("their_power", "status"), [(300, 0), (400, 1)])
+def test_check_gpu_tells_agreement_from_disagreement(jobmeter, gpus, their_power, status):
+    gpus.set(utilization=90, used_mib=2000, power=300)
+    (jobmeter.home / "nvidia-smi").write_text(
+        '#!/bin/sh\ncase "$*" in *uuid) echo GPU-005ca1ab-0000-4000-8000-000000000000;;\n'
+        f'*) while echo "90, 2000, 81559, {their_power}, 40, 1980"; do sleep 0.1; done;; esac\n'
+    )
+    (jobmeter.home / "nvidia-smi").chmod(0o755)
+    env = {"PATH": f"{jobmeter.home}:{jobmeter.env['PATH']}", "JOBMETER": jobmeter.program}
+    jobmeter.program = ROOT / "scripts" / "check-gpu"
+    assert ("WRONG mean_watts" in jobmeter("sleep", "1.2", env=env, status=status).stdout) == bool(status)

@@ -106,7 +106,7 @@ static void check_against_limit(struct patient *patient)
     /* Only a whole, successful run shows what the job needs. Files in /dev/shm count against the limit too. */
     double needed = HEADROOM * fmax(peak.value, series_peak(node_series(patient->node, METRIC_CGROUP_MEMORY, NULL)));
     bool is_far = patient->job->has_cgroup_memory_limit && needed < limit / 2 && limit - needed >= GIB &&
-                  exit_code(patient) == 0 && peak.quality <= QUALITY_ESTIMATED;
+                  exit_code(patient) == 0 && peak.quality <= QUALITY_ESTIMATED && !finding_exists(patient, "memory_growth");
     if (!is_near && !is_far)
         return;
     struct finding *finding =
