@@ -1,0 +1,9 @@
+/* Text from outside, made to stay text inside markup. Broken UTF-8 and control characters become U+FFFD. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* For an element's content or a quoted attribute. */
+void html_append_text(struct buffer *out, const char *text);
+/* For inline text or a table cell, in CommonMark with GitHub's extensions. Line breaks become spaces. */
+void markdown_append_text(struct buffer *out, const char *text);
