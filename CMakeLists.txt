@@ -36,6 +36,8 @@ if(JOBMETER_SANITIZE)
     target_link_options(jobmeter_core PUBLIC ${sanitizers})
 endif()
 
+include(cmake/web.cmake)
+
 add_executable(jobmeter src/cli/main.c)
 target_link_libraries(jobmeter PRIVATE jobmeter_core)
 install(TARGETS jobmeter)

@@ -1,0 +1,12 @@
+/* The files of web/, which cmake/web.cmake builds into the program. */
+#pragma once
+
+#include <stddef.h>
+
+struct embedded {
+    const char *text;
+    size_t size;
+    const char *sha256; /* In base64, as a Content-Security-Policy names it. */
+};
+
+extern const struct embedded web_page_style;
