@@ -13,3 +13,31 @@ endfunction()
 
 set(web ${PROJECT_SOURCE_DIR}/web)
 embed(web_page_style ${web}/page.css)
+embed(web_report_style ${web}/report.css)
+embed(web_chart_style ${web}/charts.css)
+
+# Debian's libjs-dygraphs, or else npm's package where scripts/setup.sh puts it.
+find_file(DYGRAPHS_SCRIPT dygraph.min.js
+    PATHS /usr/share/javascript/dygraphs ${PROJECT_SOURCE_DIR}/build/dygraphs/node_modules/dygraphs/dist
+    NO_DEFAULT_PATH)
+if(NOT DYGRAPHS_SCRIPT)
+    message(FATAL_ERROR "dygraphs 2.2 is missing. Install libjs-dygraphs, or run scripts/build, which fetches it with "
+                        "npm, or name its dygraph.min.js with -DDYGRAPHS_SCRIPT.")
+endif()
+
+# The minified script only links to its licence, which asks that every copy hold the notice itself.
+get_filename_component(dygraphs_folder ${DYGRAPHS_SCRIPT} DIRECTORY)
+find_file(DYGRAPHS_LICENSE NAMES LICENSE.txt copyright
+    PATHS ${dygraphs_folder}/.. /usr/share/doc/libjs-dygraphs
+    NO_DEFAULT_PATH)
+set(notice "")
+if(DYGRAPHS_LICENSE)
+    file(READ ${DYGRAPHS_LICENSE} notice)
+    string(REPLACE "*/" "* /" notice "${notice}")
+else()
+    message(WARNING "dygraphs' licence file is missing, so reports will only link to it. Name it with -DDYGRAPHS_LICENSE.")
+endif()
+set(dygraphs_notice ${PROJECT_BINARY_DIR}/embedded/dygraphs_notice.js)
+file(CONFIGURE OUTPUT ${dygraphs_notice} CONTENT "/*! dygraphs\n@notice@*/" @ONLY)
+
+embed(web_chart_script ${dygraphs_notice} ${DYGRAPHS_SCRIPT} ${web}/units.js ${web}/chart.js ${web}/timeline.js)

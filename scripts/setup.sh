@@ -17,6 +17,8 @@ BUILD_NEEDS=(
     "pkg-config --exists zlib|zlib1g-dev|zlib-devel"
     "pkg-config --exists smartcols|libsmartcols-dev|libsmartcols-devel"
 )
+NPM_NEEDS=("command -v node|nodejs|nodejs" "command -v npm|npm|npm")
+PLOT_NEED="pkg-config --exists cairo|libcairo2-dev|cairo-devel"
 # shellcheck disable=SC2034 # For the scripts that include this one.
 TEST_NEEDS=(
     "pkg-config --exists cmocka|libcmocka-dev|libcmocka-devel"
@@ -25,6 +27,9 @@ TEST_NEEDS=(
     "command -v unshare|util-linux|util-linux"
     "command -v pkill|procps|procps-ng"
     "command -v git|git|git"
+    "command -v chromium|chromium|chromium"
+    "command -v pdftotext|poppler-utils|poppler-utils"
+    "$PLOT_NEED"
 )
 
 note() {
@@ -71,6 +76,27 @@ ensure_python() {
     fi
 }
 
+# ensure_npm FOLDER PACKAGE@VERSION...
+ensure_npm() {
+    local folder=$1
+    shift
+    ensure "${NPM_NEEDS[@]}"
+    if [ "$(cat "$folder/installed.txt" 2>/dev/null)" != "$*" ]; then
+        note "Installing with npm into $folder: $*"
+        mkdir -p "$folder"
+        npm install --prefix "$folder" --loglevel error --no-audit --no-fund --ignore-scripts --save-exact "$@" >&2
+        echo "$*" >"$folder/installed.txt"
+    fi
+}
+
+# Only Debian and its kin have a package of it.
+ensure_dygraphs() {
+    if [ -e /usr/share/javascript/dygraphs/dygraph.min.js ] || [ -e "$BUILD/dygraphs/installed.txt" ]; then
+        return 0
+    fi
+    { command -v apt-get >/dev/null && apt_install libjs-dygraphs; } || ensure_npm "$BUILD/dygraphs" dygraphs@2.2.1
+}
+
 # build_in FOLDER [CMAKE OPTION...]
 build_in() {
     local folder=$1
@@ -84,12 +110,15 @@ build_in() {
 
 build_program() {
     ensure "${BUILD_NEEDS[@]}"
+    ensure_dygraphs
+    ensure "$PLOT_NEED" || note "Going on without it: only the png and svg formats need cairo."
     build_in "$BUILD"
 }
 
 # The program together with the unit tests, stand-ins and workloads.
 build_for_tests() {
     ensure "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}"
+    ensure_dygraphs
     ensure_python "$VENV" "$ROOT/tests/requirements.txt"
     build_in "$BUILD" -DJOBMETER_TESTS=ON -DJOBMETER_WERROR=ON
 }

@@ -17,6 +17,9 @@ if(NOT JOBMETER_SANITIZE)
     target_include_directories(nvidia-ml SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
     set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
 
+    add_executable(long_recording long_recording.c)
+    target_link_libraries(long_recording PRIVATE jobmeter_core)
+
     file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c ../bench/*.c)
     foreach(source ${workloads})
         get_filename_component(name ${source} NAME_WE)

@@ -15,7 +15,7 @@ static void save_reports(const struct run *run, json_t *summary)
 {
     static const struct {
         const char *format, *file;
-    } reports[] = {{"json", SUMMARY_FILE}};
+    } reports[] = {{"json", SUMMARY_FILE}, {"html", REPORT_FILE}};
     for (size_t i = 0; i < COUNT_OF(reports); i++) {
         struct error err;
         char *path = xformat("%s/%s", run->folder, reports[i].file);

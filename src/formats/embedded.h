@@ -9,4 +9,4 @@ struct embedded {
     const char *sha256; /* In base64, as a Content-Security-Policy names it. */
 };
 
-extern const struct embedded web_page_style;
+extern const struct embedded web_page_style, web_report_style, web_chart_style, web_chart_script;

@@ -1,10 +1,12 @@
 #include "formats/text.h"
 
+#include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/format.h"
 #include "formats/headlines.h"
+#include "store/folders.h"
 
 #include <string.h>
 
@@ -130,7 +132,9 @@ void text_report(struct buffer *out, const json_t *summary, const char *prefix)
     const char *folder = json_text_at(summary, "run/folder", NULL);
     if (folder) {
         /* Never wrapped, so that it can be copied. */
-        char *path = xstrdup(folder);
+        char *path = xformat("%s/" REPORT_FILE, folder);
+        if (!file_exists(path))
+            path[strlen(folder)] = '\0';
         text_make_printable(path);
         buffer_printf(out, "  %-8s  %s\n", "Results", path);
         free(path);

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #define SUMMARY_FILE "summary.json"
+#define REPORT_FILE "report.html"
 
 struct run_folder {
     char *path;

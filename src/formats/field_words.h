@@ -1,0 +1,21 @@
+/* Any field of a summary in words. Its key tells the unit, so fields that are added later need nothing here. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/units.h"
+
+#include <jansson.h>
+
+/* "peak_gpu_memory_bytes" is "Peak GPU memory". */
+void field_append_label(struct buffer *out, const char *key);
+/* `summary` gives the currency of a cost. */
+struct quantity field_quantity(const json_t *summary, const char *key, double value);
+/* Plain text for a value of any type. Null is "unknown". */
+void field_append_value(struct buffer *out, const json_t *summary, const char *key, const json_t *value);
+
+/* The command line, as a shell would read it back. */
+void field_append_command(struct buffer *out, const json_t *summary);
+/* "4.2 s to 1m 10s". Returns false, and adds nothing, if the finding has no span. */
+bool finding_append_span(struct buffer *out, const json_t *finding);
+/* "12 s, 3.4 Wh and 0.02 EUR". Returns false, and adds nothing, if no gain is known. */
+bool finding_append_gain(struct buffer *out, const json_t *summary, const json_t *finding);

@@ -1,0 +1,181 @@
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "formats/field_words.h"
+#include "formats/html_page.h"
+#include "formats/html_report.h"
+#include "formats/html_table.h"
+
+#include <math.h>
+
+static const struct html_column gpu_columns[] = {
+    {"host", "Host"},
+    {"index", "GPU"},
+    {"name", "Model"},
+    {"used_by_job", "Used by the job"},
+    {"mean_utilization_percent", "Mean use"},
+    {"peak_memory_bytes", "Peak memory"},
+    {"memory_total_bytes", "Capacity"},
+    {"mean_watts", "Mean power"},
+    {"peak_temperature_celsius", "Hottest"},
+    {"joules", "Energy"},
+    {NULL},
+};
+
+static const struct html_column node_columns[] = {
+    {"host", "Host"},
+    {"state", "State"},
+    {"job/cpu_percent", "CPU use"},
+    {"job/peak_memory_bytes", "Peak memory"},
+    {"job/read_bytes", "Read"},
+    {"job/written_bytes", "Written"},
+    {"energy/job/joules", "Energy"},
+    {NULL},
+};
+
+static const struct html_column program_columns[] = {
+    {"name", "Program"},
+    {"processes", "Processes"},
+    {"cpu_seconds", "CPU time"},
+    {"peak_memory_bytes", "Largest process"},
+    {NULL},
+};
+
+static const struct html_column left_running_columns[] = {
+    {"name", "Program"}, {"host", "Host"}, {"pid", "PID"}, {NULL}};
+
+static size_t count_of(const json_t *summary, const char *list)
+{
+    return json_array_size(json_at(summary, list));
+}
+
+static void append_list(struct buffer *out, const json_t *summary, const char *heading, const char *pointer,
+                        const struct html_column *columns)
+{
+    if (!count_of(summary, pointer))
+        return;
+    buffer_printf(out, "<section id=\"%s\">\n<h2>%s</h2>\n", pointer + 1, heading);
+    html_append_list(out, summary, pointer, columns);
+    double unsampled = json_number_at(summary, "job/unsampled_cpu_seconds");
+    if (columns == program_columns && unsampled > 0.01 * json_number_at(summary, "job/cpu_seconds"))
+        buffer_printf(out, "<p class=\"muted\">Processes that no sample saw used another %s of CPU time.</p>\n",
+                      format_duration(unsampled).text);
+    buffer_add(out, "</section>\n");
+}
+
+static void append_energy(struct buffer *out, const json_t *summary)
+{
+    static const struct html_column rows[] = {
+        {"joules", "Energy"},         {"cpu_joules", "Processors"},
+        {"dram_joules", "Memory"},    {"gpu_joules", "GPUs"},
+        {"mean_watts", "Mean power"}, {"facility_joules", "With overhead and PUE"},
+        {"co2_grams", "CO₂"},         {"cost", "Cost"},
+    };
+    static const struct html_column kinds[] = {{"/energy/job", "This job"},
+                                               {"/energy/metered", "Metered, with any neighbours"}};
+    const struct html_column *shown[COUNT_OF(kinds)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (!isnan(json_number_at(json_at(summary, kinds[i].path), "joules")))
+            shown[count++] = &kinds[i];
+    if (!count)
+        return;
+    buffer_add(out, "<section id=\"energy\">\n<h2>Energy</h2>\n<div class=\"table\"><table>\n<thead><tr><td></td>");
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(out, "<th class=\"number\">%s</th>", shown[i]->heading);
+    buffer_add(out, "</tr></thead>\n<tbody>\n");
+    for (const struct html_column *row = rows; row < rows + COUNT_OF(rows); row++) {
+        bool is_part = row > rows && text_ends_with(row->path, "_joules") && !text_starts_with(row->path, "facility");
+        if (text_equal(row->path, "gpu_joules") && !count_of(summary, "gpus"))
+            continue;
+        buffer_printf(out, "<tr><th%s>%s</th>", is_part ? " class=\"part\"" : "", row->heading);
+        for (size_t i = 0; i < count; i++)
+            html_append_cell(out, summary, shown[i]->path, row->path);
+        buffer_add(out, "</tr>\n");
+    }
+    buffer_printf(
+        out, "</tbody></table></div>\n<p class=\"muted\">With a PUE of %s and %s g of CO₂ a kWh.</p>\n</section>\n",
+        format_number(json_number_at(summary, "run/factors/pue")).text,
+        format_number(json_number_at(summary, "run/factors/emissions_factor")).text);
+}
+
+/* Wraps `rows` in a table, if there are any, and empties them. */
+static void append_sheet(struct buffer *out, const char *heading, struct buffer *rows)
+{
+    if (rows->size) {
+        html_append_between(out, "<div class=\"table sheet\"><table>\n<caption>", heading, "</caption>\n<tbody>\n");
+        buffer_append(out, rows->data, rows->size);
+        buffer_add(out, "</tbody></table></div>\n");
+    }
+    buffer_free(rows);
+}
+
+static void append_object(struct buffer *out, const json_t *summary, const char *heading, const char *pointer)
+{
+    struct buffer rows = {0};
+    html_append_fields(&rows, summary, pointer);
+    append_sheet(out, heading, &rows);
+}
+
+static void append_run(struct buffer *out, const json_t *summary)
+{
+    static const char *const keys[] = {"name", "id", "source", "started", "state", "exit_code", "signal", "directory"};
+    struct buffer rows = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        html_append_field(&rows, summary, "/run", keys[i], NULL);
+    html_append_field(&rows, summary, "/run", "version", "Recorded by jobmeter");
+    html_append_field(&rows, summary, "/overhead", "cpu_seconds", "Its own CPU time");
+    append_sheet(out, "Run", &rows);
+}
+
+static void append_system(struct buffer *out, const json_t *summary, const char *heading)
+{
+    struct buffer rows = {0};
+    html_append_field(&rows, summary, "/nodes/0", "host", NULL);
+    html_append_fields(&rows, summary, "/nodes/0/system");
+    html_append_field(&rows, summary, "/nodes/0/drivers/nvidia", "version", "NVIDIA driver");
+    html_append_field(&rows, summary, "/nodes/0/drivers/nvidia", "cuda_version", "CUDA");
+    append_sheet(out, heading, &rows);
+}
+
+static void append_utilization(struct buffer *out, const json_t *summary)
+{
+    static const struct html_column fields[] = {
+        {"primary_bottleneck", "Primary bottleneck"},
+        {"avg_cpu_utilization", "Mean CPU use (%)"},
+        {"peak_cpu", "Peak CPU use (%)"},
+        {"avg_gpu_utilization", "Mean GPU use (%)"},
+        {"peak_gpu", "Peak GPU use (%)"},
+        {"avg_memory_utilization", "Mean memory use (%)"},
+        {"peak_memory", "Peak memory use (%)"},
+        {"utilization_balance", "Balance (0 to 1)"},
+        {"resource_efficiency", "Efficiency (0 to 1)"},
+    };
+    struct buffer rows = {0};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        html_append_field(&rows, summary, "/resource_utilization", fields[i].path, fields[i].heading);
+    append_sheet(out, "Resource utilization", &rows);
+}
+
+void html_append_details(struct buffer *out, const json_t *summary)
+{
+    bool is_one_node = count_of(summary, "nodes") <= 1;
+    append_list(out, summary, "GPUs", "/gpus", is_one_node ? gpu_columns + 1 : gpu_columns);
+    if (!is_one_node)
+        append_list(out, summary, "Nodes", "/nodes", node_columns);
+    append_list(out, summary, "Processes", "/programs", program_columns);
+    append_list(out, summary, "Left running", "/left_running", left_running_columns);
+    append_energy(out, summary);
+
+    buffer_add(out, "<section id=\"metadata\">\n<h2>Metadata</h2>\n<div class=\"sheets\">\n");
+    append_run(out, summary);
+    append_object(out, summary, "Tags", "/run/tags");
+    append_object(out, summary, "Scheduler", "/run/scheduler");
+    append_object(out, summary, is_one_node ? "Allocation" : "First rank's allocation", "/ranks/0/allocation");
+    append_system(out, summary, is_one_node ? "System" : "First node");
+    buffer_add(out, "</div>\n<details>\n<summary>More figures</summary>\n<div class=\"sheets\">\n");
+    append_object(out, summary, "Job", "/job");
+    append_utilization(out, summary);
+    append_object(out, summary, is_one_node ? "Machine" : "First node's machine", "/nodes/0/machine");
+    buffer_add(out, "</div>\n</details>\n</section>\n");
+}

@@ -1,0 +1,151 @@
+/* The headline figures. */
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "formats/field_words.h"
+#include "formats/html_page.h"
+#include "formats/html_report.h"
+#include "formats/html_table.h"
+#include "model/summary.h"
+
+#include <math.h>
+
+struct tile {
+    const char *title;
+    const char *unit; /* As a summary's key names it. */
+    struct figure figure;
+    double share; /* Of what there was to use, or NAN. */
+    struct buffer detail;
+};
+
+static struct tile wall_tile(const json_t *summary)
+{
+    struct tile tile = {"Duration", "seconds", summary_figure(summary, "/run/wall_seconds"), NAN};
+    double samples = json_number_at(summary, "run/samples");
+    if (samples >= 0)
+        buffer_printf(&tile.detail, "%.0f sample%s", samples, samples == 1 ? "" : "s");
+    return tile;
+}
+
+static struct tile cpu_tile(const json_t *summary)
+{
+    struct tile tile = {"CPU use", "percent", summary_figure(summary, "/job/cpu_percent")};
+    double cores = json_number_at(summary, "job/mean_cores"),
+           allowed = json_number_at(summary, "job/cpu_cores_allowed");
+    tile.share = tile.figure.value / 100;
+    if (cores >= 0 && allowed > 0)
+        buffer_printf(&tile.detail, "%s of %s core%s", format_number(round(cores * 100) / 100).text,
+                      format_number(allowed).text, allowed == 1 ? "" : "s");
+    return tile;
+}
+
+static struct tile peak_tile(const char *title, struct figure peak, double limit)
+{
+    struct tile tile = {title, "bytes", peak, limit > 0 ? peak.value / limit : NAN};
+    if (tile.share >= 0)
+        buffer_printf(&tile.detail, "%s of %s", format_percent(100 * tile.share).text, format_bytes(limit).text);
+    return tile;
+}
+
+static struct tile memory_tile(const json_t *summary)
+{
+    return peak_tile("Peak memory", summary_figure(summary, "/job/peak_memory_bytes"),
+                     json_number_at(summary, "job/memory_limit_bytes"));
+}
+
+static struct tile gpu_tile(const json_t *summary)
+{
+    struct tile tile = {"GPU use", "percent", figure_none("there is no GPU")};
+    size_t index, known = 0, unused = 0, count = json_array_size(json_object_get(summary, "gpus"));
+    json_t *gpu;
+    json_array_foreach (json_object_get(summary, "gpus"), index, gpu) {
+        struct figure use = summary_figure(summary, "/gpus/%zu/mean_utilization_percent", index);
+        tile.figure = figure_add(tile.figure, use);
+        known += figure_known(use);
+        unused += json_is_false(json_object_get(gpu, "used_by_job"));
+    }
+    tile.figure.value = known ? tile.figure.value / (double)known : NAN;
+    tile.share = tile.figure.value / 100;
+    if (count == 1)
+        buffer_add(&tile.detail, unused ? "not used by this job" : "mean of the run");
+    else if (unused)
+        buffer_printf(&tile.detail, "%zu GPUs, %zu unused", count, unused);
+    else if (known)
+        buffer_printf(&tile.detail, "mean of %zu GPU%s", known, known == 1 ? "" : "s");
+    return tile;
+}
+
+static struct tile gpu_memory_tile(const json_t *summary)
+{
+    struct figure peak = figure_none("there is no GPU");
+    double total = NAN;
+    size_t index;
+    json_t *gpu;
+    json_array_foreach (json_object_get(summary, "gpus"), index, gpu) {
+        struct figure one = summary_figure(summary, "/gpus/%zu/peak_memory_bytes", index);
+        peak = figure_larger(peak, one);
+        if (one.value == peak.value)
+            total = json_number_at(gpu, "memory_total_bytes");
+    }
+    return peak_tile("Peak GPU memory", peak, total);
+}
+
+static struct tile storage_tile(const json_t *summary)
+{
+    struct figure read = summary_figure(summary, "/job/read_bytes");
+    struct figure written = summary_figure(summary, "/job/written_bytes");
+    struct tile tile = {"Storage I/O", "bytes", figure_add(read, written), NAN};
+    if (figure_known(tile.figure))
+        buffer_printf(&tile.detail, "%s read\n%s written", format_bytes(read.value).text,
+                      format_bytes(written.value).text);
+    return tile;
+}
+
+static struct tile energy_tile(const json_t *summary)
+{
+    bool is_log = json_text_at(summary, "run/source", NULL);
+    const char *kind = is_log ? "metered" : "job";
+    struct tile tile = {is_log ? "GPU energy" : "Energy", "joules",
+                        summary_figure(summary, "/energy/%s/%s", kind, is_log ? "gpu_joules" : "joules"), NAN};
+    double grams = summary_figure(summary, "/energy/%s/co2_grams", kind).value;
+    double cost = summary_figure(summary, "/energy/%s/cost", kind).value;
+    if (!isnan(grams))
+        buffer_printf(&tile.detail, "%s of CO₂", format_mass(grams).text);
+    if (!isnan(cost))
+        buffer_printf(&tile.detail, "\ncost %s", field_quantity(summary, "cost", cost).text);
+    return tile;
+}
+
+static void append_tile(struct buffer *out, struct tile tile)
+{
+    bool known = isfinite(tile.figure.value);
+    buffer_printf(out, "<div class=\"tile\"><h3>%s</h3><strong%s>%s</strong>", tile.title,
+                  known ? "" : " class=\"muted\"", field_quantity(NULL, tile.unit, tile.figure.value).text);
+    if (tile.share >= 0)
+        buffer_printf(out, "<div class=\"bar\"><div style=\"width:%.1f%%\"></div></div>", 100 * fmin(tile.share, 1));
+    if (known)
+        html_append_between(out, "<p>", buffer_text(&tile.detail), "</p>");
+    else
+        buffer_add(out, "<p><a href=\"#quality\">Why?</a></p>");
+    html_append_trust(out, tile.figure);
+    buffer_add(out, "</div>\n");
+    buffer_free(&tile.detail);
+}
+
+void html_append_tiles(struct buffer *out, const json_t *summary)
+{
+    bool has_job = !json_text_at(summary, "run/source", NULL);
+    buffer_add(out, "<section class=\"tiles\">\n");
+    append_tile(out, wall_tile(summary));
+    if (json_array_size(json_object_get(summary, "gpus"))) {
+        append_tile(out, gpu_tile(summary));
+        append_tile(out, gpu_memory_tile(summary));
+    }
+    if (has_job) {
+        append_tile(out, cpu_tile(summary));
+        append_tile(out, memory_tile(summary));
+        append_tile(out, storage_tile(summary));
+    }
+    append_tile(out, energy_tile(summary));
+    buffer_add(out, "</section>\n");
+}

@@ -1,0 +1,18 @@
+/* Colours and text for cairo. */
+#pragma once
+
+#include <cairo.h>
+#include <stdbool.h>
+
+enum alignment {
+    ALIGN_LEFT,
+    ALIGN_CENTER,
+    ALIGN_RIGHT,
+};
+
+/* `color` is "#rrggbb". */
+void pen_color(cairo_t *pen, const char *color, double opacity);
+void pen_font(cairo_t *pen, double size, bool is_bold, const char *color);
+/* `y` is the baseline. Returns the text's width. */
+double pen_text(cairo_t *pen, double x, double y, enum alignment alignment, const char *text);
+void pen_rule(cairo_t *pen, double x, double y, double to_x, double to_y);

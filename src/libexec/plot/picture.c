@@ -1,0 +1,243 @@
+#include "libexec/plot/picture.h"
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "libexec/plot/pen.h"
+
+#include <math.h>
+
+#define TEXT_COLOR "#1a2029"
+#define MUTED_COLOR "#5c6675"
+#define GRID_COLOR "#8892a0"
+#define MOST_TIME_TICKS 10
+
+enum {
+    MARGIN = 20,
+    PLOT_LEFT = 92,
+    PLOT_RIGHT = PICTURE_WIDTH - 28,
+    HEADER_HEIGHT = 68,
+    PANEL_HEIGHT = 160,
+    PLOT_OFFSET = 24,
+    PLOT_HEIGHT = 104,
+    FOOTER_HEIGHT = 24,
+};
+
+/* One panel's plotting area. */
+struct frame {
+    cairo_t *pen;
+    double seconds, step;
+    double top_value, bottom;
+};
+
+enum point_part {
+    POINT_MINIMUM,
+    POINT_MEAN,
+    POINT_MAXIMUM,
+};
+
+static double x_of(const struct frame *frame, double seconds)
+{
+    return PLOT_LEFT + (PLOT_RIGHT - PLOT_LEFT) * fmin(fmax(seconds / frame->seconds, 0), 1);
+}
+
+static double y_of(const struct frame *frame, double value)
+{
+    return frame->bottom - PLOT_HEIGHT * fmin(fmax(value / frame->top_value, 0), 1);
+}
+
+static void trace_point(const struct frame *frame, const json_t *points, size_t index, enum point_part part)
+{
+    const json_t *point = json_array_get(points, index);
+    double value = json_number_value(json_is_array(point) ? json_array_get(point, part) : point);
+    cairo_line_to(frame->pen, x_of(frame, ((double)index + 0.5) * frame->step), y_of(frame, value));
+}
+
+/* The points from `first` up to `end`, between two gaps. */
+static void draw_stretch(const struct frame *frame, const json_t *line, size_t first, size_t end)
+{
+    const json_t *points = json_object_get(line, "points");
+    const char *color = json_text_at(line, "color", TEXT_COLOR);
+    for (size_t i = first; i < end; i++)
+        trace_point(frame, points, i, POINT_MAXIMUM);
+    for (size_t i = end; i > first; i--)
+        trace_point(frame, points, i - 1, POINT_MINIMUM);
+    pen_color(frame->pen, color, 0.2);
+    cairo_fill_preserve(frame->pen);
+    /* The outline keeps a peak of one point from fading away. */
+    cairo_set_line_width(frame->pen, 0.5);
+    cairo_stroke(frame->pen);
+
+    trace_point(frame, points, first, POINT_MEAN);
+    for (size_t i = first; i < end; i++)
+        trace_point(frame, points, i, POINT_MEAN);
+    pen_color(frame->pen, color, 1);
+    cairo_set_line_width(frame->pen, end - first > 1 ? 1.4 : 3);
+    cairo_stroke(frame->pen);
+}
+
+static void draw_line(const struct frame *frame, const json_t *line)
+{
+    const json_t *points = json_object_get(line, "points");
+    for (size_t first = 0, end = 0; first < json_array_size(points); first = ++end) {
+        while (end < json_array_size(points) && !json_is_null(json_array_get(points, end)))
+            end++;
+        if (end > first)
+            draw_stretch(frame, line, first, end);
+    }
+}
+
+static double time_tick_step(double seconds)
+{
+    static const double steps[] = {0.1, 0.2, 0.5, 1,   2,    5,    10,   15,    30,    60,
+                                   120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (seconds / steps[i] <= MOST_TIME_TICKS)
+            return steps[i];
+    return 86400 * ceil(seconds / 86400 / MOST_TIME_TICKS);
+}
+
+/* "1h 30m". */
+static void append_time(struct buffer *out, double seconds)
+{
+    static const struct {
+        double seconds;
+        char letter;
+    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (seconds >= units[i].seconds)
+            buffer_printf(out, "%s%.0f%c", out->size ? " " : "", floor(seconds / units[i].seconds), units[i].letter);
+        seconds = fmod(seconds, units[i].seconds);
+    }
+    if (seconds > 0 || !out->size)
+        buffer_printf(out, "%s%gs", out->size ? " " : "", seconds);
+}
+
+static void draw_axes(const struct frame *frame, const json_t *panel)
+{
+    size_t index;
+    json_t *tick;
+    json_array_foreach (json_object_get(panel, "ticks"), index, tick) {
+        double y = round(y_of(frame, json_number_at(tick, "0"))) + 0.5;
+        pen_color(frame->pen, GRID_COLOR, index ? 0.22 : 0.7);
+        pen_rule(frame->pen, PLOT_LEFT, y, PLOT_RIGHT, y);
+        pen_font(frame->pen, 10.5, false, MUTED_COLOR);
+        pen_text(frame->pen, PLOT_LEFT - 7, y + 3.5, ALIGN_RIGHT, json_text_at(tick, "1", ""));
+    }
+    double step = time_tick_step(frame->seconds);
+    for (int i = 0; i * step <= frame->seconds; i++) {
+        struct buffer label = {0};
+        double x = round(x_of(frame, i * step)) + 0.5;
+        append_time(&label, i * step);
+        pen_color(frame->pen, GRID_COLOR, 0.7);
+        pen_rule(frame->pen, x, frame->bottom, x, frame->bottom + 4);
+        pen_font(frame->pen, 10.5, false, MUTED_COLOR);
+        pen_text(frame->pen, x, frame->bottom + 16, ALIGN_CENTER, buffer_text(&label));
+        buffer_free(&label);
+    }
+}
+
+static void draw_spans(const struct frame *frame, const json_t *spans)
+{
+    size_t index;
+    json_t *span;
+    json_array_foreach (spans, index, span) {
+        if (!json_text_at(span, "color", NULL))
+            continue;
+        double left = x_of(frame, json_number_at(span, "start")), right = x_of(frame, json_number_at(span, "end"));
+        pen_color(frame->pen, json_text_at(span, "color", ""), 0.17);
+        cairo_rectangle(frame->pen, left, frame->bottom - PLOT_HEIGHT, fmax(right - left, 1), PLOT_HEIGHT);
+        cairo_fill(frame->pen);
+    }
+}
+
+/* Draws a line's or a span's label and colour leftwards from `right`, and returns where the next may end. */
+static double draw_key(cairo_t *pen, double right, double y, const json_t *item, bool is_span)
+{
+    pen_font(pen, 11, false, MUTED_COLOR);
+    right -= pen_text(pen, right, y, ALIGN_RIGHT, json_text_at(item, "label", "")) + 17;
+    pen_color(pen, json_text_at(item, "color", ""), is_span ? 0.4 : 1);
+    cairo_rectangle(pen, right, y - (is_span ? 10 : 5), 12, is_span ? 12 : 3);
+    cairo_fill(pen);
+    return right - 12;
+}
+
+static void draw_panel(cairo_t *pen, const json_t *charts, const json_t *panel, double top)
+{
+    struct frame frame = {pen, json_number_at(charts, "seconds"), json_number_at(charts, "step"),
+                          json_number_at(panel, "top"), top + PLOT_OFFSET + PLOT_HEIGHT};
+    pen_font(pen, 13, true, TEXT_COLOR);
+    double title_width = pen_text(pen, MARGIN, top + 14, ALIGN_LEFT, json_text_at(panel, "title", ""));
+    pen_font(pen, 11, false, MUTED_COLOR);
+    pen_text(pen, MARGIN + title_width + 10, top + 14, ALIGN_LEFT, json_text_at(panel, "note", ""));
+    draw_spans(&frame, json_object_get(charts, "spans"));
+    draw_axes(&frame, panel);
+
+    double limit = json_number_at(panel, "limit"), right = PLOT_RIGHT;
+    if (limit > 0) {
+        pen_color(pen, "#e5484d", 0.9);
+        cairo_set_dash(pen, (const double[]){5, 4}, 2, 0);
+        pen_rule(pen, PLOT_LEFT, y_of(&frame, limit), PLOT_RIGHT, y_of(&frame, limit));
+        cairo_set_dash(pen, NULL, 0, 0);
+    }
+    /* Backwards, so that the first line lies on top. */
+    const json_t *lines = json_object_get(panel, "lines");
+    for (size_t i = json_array_size(lines); i > 0; i--) {
+        draw_line(&frame, json_array_get(lines, i - 1));
+        right = draw_key(pen, right, top + 14, json_array_get(lines, i - 1), false);
+    }
+}
+
+static void draw_header(cairo_t *pen, const json_t *charts)
+{
+    pen_font(pen, 18, true, TEXT_COLOR);
+    pen_text(pen, MARGIN, 32, ALIGN_LEFT, json_text_at(charts, "title", ""));
+    pen_font(pen, 11, false, MUTED_COLOR);
+    pen_text(pen, MARGIN, 52, ALIGN_LEFT,
+             "Lines are means, bands reach the lowest and highest readings, and dashes are limits.");
+    const json_t *spans = json_object_get(charts, "spans");
+    json_t *seen = json_object();
+    double right = PLOT_RIGHT;
+    for (size_t i = json_array_size(spans); i > 0; i--) {
+        const json_t *span = json_array_get(spans, i - 1);
+        if (json_text_at(span, "color", NULL) && !json_object_get(seen, json_text_at(span, "label", "")))
+            right = draw_key(pen, right, 52, span, true);
+        json_put(seen, json_text_at(span, "label", ""), NULL);
+    }
+    json_decref(seen);
+}
+
+static void draw_footer(cairo_t *pen, const json_t *charts)
+{
+    struct buffer text = {0};
+    size_t index;
+    json_t *title;
+    json_array_foreach (json_object_get(charts, "at_zero"), index, title)
+        buffer_printf(&text, "%s%s", index ? ", " : "At zero throughout: ", json_text_at(title, "", ""));
+    pen_font(pen, 11, false, MUTED_COLOR);
+    pen_text(pen, MARGIN, picture_height(charts) - 14, ALIGN_LEFT, buffer_text(&text));
+    buffer_free(&text);
+}
+
+int picture_height(const json_t *charts)
+{
+    return HEADER_HEIGHT + PANEL_HEIGHT * (int)json_array_size(json_object_get(charts, "panels")) + FOOTER_HEIGHT;
+}
+
+void picture_draw(cairo_t *pen, const json_t *charts)
+{
+    cairo_font_options_t *options = cairo_font_options_create();
+    cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
+    cairo_set_font_options(pen, options);
+    cairo_font_options_destroy(options);
+    cairo_set_line_join(pen, CAIRO_LINE_JOIN_ROUND);
+    cairo_set_line_cap(pen, CAIRO_LINE_CAP_ROUND);
+    pen_color(pen, "#ffffff", 1);
+    cairo_paint(pen);
+
+    draw_header(pen, charts);
+    size_t index;
+    json_t *panel;
+    json_array_foreach (json_object_get(charts, "panels"), index, panel)
+        draw_panel(pen, charts, panel, HEADER_HEIGHT + PANEL_HEIGHT * (double)index);
+    draw_footer(pen, charts);
+}

@@ -1,0 +1,170 @@
+/* One panel of the timeline. src/formats/charts.h describes the data. */
+/* global Dygraph, formatQuantity, formatTime, timeTicks */
+/* exported Chart, element, swatch */
+
+const GRID_COLOR = "#8892a0";
+const LIMIT_COLOR = "#e5484d";
+const MARK_COLOR = "#3b82f6";
+
+/* Strings among the children become text, never markup. */
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function swatch(color) {
+  const made = element("span", "swatch");
+  made.style.background = color;
+  return made;
+}
+
+/* [minimum, mean, maximum], or null in a gap. */
+function rangeOf(point) {
+  return typeof point === "number" ? [point, point, point] : point;
+}
+
+class Chart {
+  constructor(parent, data, panel) {
+    this.data = data;
+    this.panel = panel;
+    this.marked = null;
+    this.hidden = new Set();
+    /* dygraphs draws the last series on top, where the first line belongs. */
+    this.layers = [...panel.lines].reverse();
+    this.drawing = element("div", "drawing");
+    this.cursor = element("div", "cursor");
+    this.tooltip = element("div", "tooltip");
+    this.plot = element("div", "plot", this.drawing, this.cursor, this.tooltip);
+    this.plot.setAttribute("role", "img");
+    this.plot.setAttribute("aria-label", `${panel.title} over time: ${panel.note}`);
+    this.hideCursor();
+    const legend = element("div", "legend", ...panel.lines.map((line) => this.legendButton(line)));
+    const caption = element("figcaption", "", element("h3", "", panel.title), element("span", "muted", panel.note), legend);
+    parent.append(element("figure", "chart", caption, this.plot));
+    this.graph = new Dygraph(this.drawing, this.rows(), this.options());
+  }
+
+  legendButton(line) {
+    const button = element("button", "", swatch(line.color), line.label);
+    button.setAttribute("aria-pressed", "true");
+    button.addEventListener("click", () => {
+      const isShown = this.hidden.delete(line);
+      if (!isShown) this.hidden.add(line);
+      button.setAttribute("aria-pressed", String(isShown));
+      this.graph.setVisibility(this.layers.indexOf(line), isShown);
+    });
+    return button;
+  }
+
+  rows() {
+    const { step, seconds } = this.data;
+    return this.layers[0].points.map((_, i) => [
+      Math.min((i + 0.5) * step, seconds),
+      ...this.layers.map((line) => rangeOf(line.points[i]) ?? [null, null, null]),
+    ]);
+  }
+
+  options() {
+    const ticks = this.panel.ticks.map(([v, label]) => ({ v, label }));
+    return {
+      /* dygraphs takes labels as HTML, so it gets none that come from outside. */
+      labels: ["time", ...this.layers.map((_, i) => `line ${i}`)],
+      colors: this.layers.map((line) => line.color),
+      customBars: true,
+      fillAlpha: 0.25,
+      strokeWidth: 1.4,
+      pointSize: 1.5,
+      dateWindow: [0, this.data.seconds],
+      valueRange: [-0.02 * this.panel.top, this.panel.top],
+      legend: "never",
+      showLabelsOnHighlight: false,
+      highlightCircleSize: 0,
+      interactionModel: {},
+      axisLineColor: "transparent",
+      gridLineColor: `${GRID_COLOR}66`,
+      gridLineWidth: 0.5,
+      rightGap: 2,
+      axes: {
+        x: { ticker: timeTicks, drawGrid: false, axisLabelWidth: 80, axisLabelFontSize: 11 },
+        y: { ticker: () => ticks, axisLabelWidth: 58, axisLabelFontSize: 11 },
+      },
+      underlayCallback: (context, area, graph) => this.drawUnderlay(context, area, graph),
+    };
+  }
+
+  drawUnderlay(context, area, graph) {
+    const dash = (color, x, y, toX, toY) => {
+      context.strokeStyle = color;
+      context.beginPath();
+      context.moveTo(x, y);
+      context.lineTo(toX, toY);
+      context.stroke();
+    };
+    context.save();
+    for (const span of this.data.spans.filter(({ color }) => color)) {
+      const left = graph.toDomXCoord(span.start);
+      context.fillStyle = `${span.color}2c`;
+      context.fillRect(left, area.y, Math.max(graph.toDomXCoord(span.end) - left, 1), area.h);
+    }
+    context.lineWidth = 1;
+    context.setLineDash([5, 4]);
+    if (this.panel.limit !== null) {
+      const y = Math.round(graph.toDomYCoord(this.panel.limit)) + 0.5;
+      dash(LIMIT_COLOR, area.x, y, area.x + area.w, y);
+    }
+    context.lineWidth = 2;
+    context.setLineDash([2, 3]);
+    for (const x of (this.marked ?? []).map((seconds) => graph.toDomXCoord(seconds))) {
+      dash(MARK_COLOR, x, area.y, x, area.y + area.h);
+    }
+    context.restore();
+  }
+
+  /* Both are [start, end] in seconds, and `marked` may be null. */
+  show(view, marked) {
+    this.marked = marked;
+    this.graph.updateOptions({ dateWindow: view });
+  }
+
+  timeAt(event) {
+    const [start, end] = this.graph.xAxisRange();
+    const seconds = this.graph.toDataXCoord(event.clientX - this.plot.getBoundingClientRect().left);
+    return Math.min(Math.max(seconds, start), end);
+  }
+
+  showCursor(from, to) {
+    const [left, right] = [Math.min(from, to), Math.max(from, to)].map((seconds) => this.graph.toDomXCoord(seconds));
+    this.cursor.hidden = false;
+    this.cursor.classList.toggle("selecting", from !== to);
+    this.cursor.style.left = `${left}px`;
+    this.cursor.style.width = `${right - left}px`;
+    this.tooltip.hidden = true;
+  }
+
+  hideCursor() {
+    this.cursor.hidden = this.tooltip.hidden = true;
+  }
+
+  describe(line, index) {
+    const range = rangeOf(line.points[Math.min(index, line.points.length - 1)]);
+    const [minimum, mean, maximum] = range?.map((value) => formatQuantity(value, this.panel.unit)) ?? [];
+    const spread = element("span", "muted", minimum === maximum ? "" : ` (${minimum} to ${maximum})`);
+    return element("div", "", swatch(line.color), `${line.label}: `, element("strong", "", mean ?? "no reading"), spread);
+  }
+
+  showTooltip(seconds) {
+    const { step, spans } = this.data;
+    const labels = spans.filter((span) => span.start <= seconds && seconds <= span.end).map((span) => span.label);
+    const lines = this.panel.lines.filter((line) => !this.hidden.has(line));
+    this.tooltip.replaceChildren(
+      element("div", "muted", [formatTime(seconds, step < 1 ? 0.1 : 1), ...labels].join(" · ")),
+      ...lines.map((line) => this.describe(line, Math.floor(seconds / step))),
+    );
+    this.tooltip.hidden = false;
+    const x = this.graph.toDomXCoord(seconds);
+    const width = this.tooltip.offsetWidth;
+    this.tooltip.style.left = `${x + 12 + width < this.plot.offsetWidth ? x + 12 : Math.max(x - 12 - width, 0)}px`;
+  }
+}
