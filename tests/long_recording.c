@@ -50,6 +50,7 @@ static void take_sample(double progress, bool is_peak, int gpus, double interval
     put(&place, METRIC_JOB_CPU, "0", 2 + busy * 20 + 4 * noise(), interval);
     put(&place, METRIC_JOB_BUSIEST_THREAD, "0", 80 + 20 * noise(), interval);
     put(&place, METRIC_JOB_MEMORY, "0", (is_peak ? 200 : 60 + 20 * progress + noise()) * GIB, interval);
+    put(&place, METRIC_JOB_VERIFIED_MEMORY, "0", (progress < 0.3 ? 60 : 200) * GIB, interval);
     put(&place, METRIC_CPU_BUSY, "", 6 + busy * 20 + 4 * noise(), interval);
     put(&place, METRIC_MEMORY_USED, "", (210 + noise()) * GIB, interval);
     put(&place, METRIC_STALL_IO, "", 0.1 * noise(), interval);

@@ -25,6 +25,26 @@ function rangeOf(point) {
   return typeof point === "number" ? [point, point, point] : point;
 }
 
+/* A band that is one point wide would all but vanish, and with it the peak of a long run. So it gets an outline. */
+function plotBandEdges({ drawingContext: context, points, color, plotArea: area }) {
+  context.save();
+  context.strokeStyle = color;
+  context.globalAlpha = 0.45;
+  context.lineWidth = 0.7;
+  context.lineJoin = "round";
+  for (const edge of ["y_top", "y_bottom"]) {
+    context.beginPath();
+    points.forEach((point, i) => {
+      if (Number.isNaN(point.y)) return;
+      const y = area.y + area.h * point[edge];
+      if (i === 0 || Number.isNaN(points[i - 1].y)) context.moveTo(point.canvasx, y);
+      else context.lineTo(point.canvasx, y);
+    });
+    context.stroke();
+  }
+  context.restore();
+}
+
 class Chart {
   constructor(parent, data, panel) {
     this.data = data;
@@ -73,7 +93,8 @@ class Chart {
       labels: ["time", ...this.layers.map((_, i) => `line ${i}`)],
       colors: this.layers.map((line) => line.color),
       customBars: true,
-      fillAlpha: 0.25,
+      plotter: [Dygraph.Plotters.errorPlotter, plotBandEdges, Dygraph.Plotters.linePlotter],
+      fillAlpha: 0.18,
       strokeWidth: 1.4,
       pointSize: 1.5,
       dateWindow: [0, this.data.seconds],
@@ -85,9 +106,9 @@ class Chart {
       axisLineColor: "transparent",
       gridLineColor: `${GRID_COLOR}66`,
       gridLineWidth: 0.5,
-      rightGap: 2,
+      rightGap: 12,
       axes: {
-        x: { ticker: timeTicks, drawGrid: false, axisLabelWidth: 80, axisLabelFontSize: 11 },
+        x: { ticker: timeTicks, drawGrid: false, axisLabelWidth: 2, axisLabelFontSize: 11 },
         y: { ticker: () => ticks, axisLabelWidth: 58, axisLabelFontSize: 11 },
       },
       underlayCallback: (context, area, graph) => this.drawUnderlay(context, area, graph),

@@ -31,7 +31,7 @@ function formatTime(seconds, precision) {
 }
 
 function timeTicks(start, end, pixels) {
-  const least = (end - start) / Math.max(pixels / 85, 3);
+  const least = (end - start) / Math.max(pixels / 85, 4);
   const steps = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
   const step = steps.find((seconds) => seconds >= least) ?? 86400 * Math.ceil(least / 86400);
   const ticks = [];

@@ -12,6 +12,7 @@
 
 #define FEWEST_POINTS 5
 #define MOST_TICK_STEPS 4
+#define HEADROOM 1.08
 /* A limit further above the peak than this would flatten the lines, so only the note names it. */
 #define FARTHEST_DRAWN_LIMIT 4.0
 
@@ -127,10 +128,12 @@ static void append_axis(struct buffer *out, const struct panel *panel, const str
     bool draws_limit = limit > 0 && (limit <= FARTHEST_DRAWN_LIMIT * lines->peak || lines->peak <= 0);
     double least_top = text_equal(panel->unit, "percent") ? 100 : text_starts_with(panel->unit, "bytes") ? KIB : 1;
     double highest = fmin(fmax(fmax(lines->peak, draws_limit ? limit : 0), least_top), 1e30);
-    double step = tick_step(panel, highest), top = highest * 1.08;
+    double step = tick_step(panel, highest);
+    int ticks = (int)(highest * HEADROOM / step);
+    double top = fmax(highest, ticks * step) * HEADROOM;
     buffer_printf(out, ",\"top\":%.6g,\"limit\":%s,\"ticks\":[[0,\"0\"]", top,
                   draws_limit ? level_text(limit).text : "null");
-    for (int i = 1; i * step <= top; i++) {
+    for (int i = 1; i <= ticks; i++) {
         buffer_printf(out, ",[%.6g", i * step);
         append_string(out, ",", field_quantity(NULL, panel->unit, i * step).text);
         buffer_add(out, "]");

@@ -9,20 +9,17 @@
 
 #include <string.h>
 
-static void append_state(struct buffer *out, const json_t *summary)
+static const char *state_badge(const json_t *summary)
 {
-    const char *state = json_text_at(summary, "run/state", ""), *tone = "good", *word = "finished";
-    if (json_text_at(summary, "run/source", NULL)) {
-        tone = "info";
-        word = "log";
-    } else if (!text_equal(state, "complete")) {
-        tone = text_equal(state, "running") ? "info" : "warning";
-        word = text_equal(state, "running") ? "running" : "interrupted";
-    } else if (json_true_at(summary, "run/timed_out") || json_int_at(summary, "run/exit_code", 0)) {
-        tone = "critical";
-        word = json_true_at(summary, "run/timed_out") ? "timed out" : "failed";
-    }
-    buffer_printf(out, "<span class=\"badge %s\">%s</span>", tone, word);
+    const char *state = json_text_at(summary, "run/state", "");
+    if (json_text_at(summary, "run/source", NULL))
+        return "";
+    if (text_equal(state, "running"))
+        return "<span class=\"badge info\">running</span>";
+    if (!text_equal(state, "complete"))
+        return "<span class=\"badge warning\">interrupted</span>";
+    bool failed = json_true_at(summary, "run/timed_out") || json_int_at(summary, "run/exit_code", 0);
+    return failed ? "<span class=\"badge critical\">failed</span>" : "";
 }
 
 static void append_header(struct buffer *out, const json_t *summary, const char *outcome)
@@ -31,7 +28,7 @@ static void append_header(struct buffer *out, const json_t *summary, const char 
     size_t nodes = json_array_size(json_object_get(summary, "nodes"));
     struct buffer place = {0}, command = {0};
     html_append_between(out, "<header>\n<div class=\"title\"><h1>", outcome, "</h1>");
-    append_state(out, summary);
+    buffer_add(out, state_badge(summary));
     if (nodes > 1)
         buffer_printf(&place, "%zu nodes", nodes);
     else if (!json_text_at(summary, "run/source", NULL))

@@ -57,7 +57,7 @@ static void append_list(struct buffer *out, const json_t *summary, const char *h
     buffer_printf(out, "<section id=\"%s\">\n<h2>%s</h2>\n", pointer + 1, heading);
     html_append_list(out, summary, pointer, columns);
     double unsampled = json_number_at(summary, "job/unsampled_cpu_seconds");
-    if (columns == program_columns && unsampled > 0.01 * json_number_at(summary, "job/cpu_seconds"))
+    if (columns == program_columns && unsampled > 0.1 + 0.01 * json_number_at(summary, "job/cpu_seconds"))
         buffer_printf(out, "<p class=\"muted\">Processes that no sample saw used another %s of CPU time.</p>\n",
                       format_duration(unsampled).text);
     buffer_add(out, "</section>\n");
@@ -94,7 +94,7 @@ static void append_energy(struct buffer *out, const json_t *summary)
         buffer_add(out, "</tr>\n");
     }
     buffer_printf(
-        out, "</tbody></table></div>\n<p class=\"muted\">With a PUE of %s and %s g of CO₂ a kWh.</p>\n</section>\n",
+        out, "</tbody></table></div>\n<p class=\"muted\">Assumes a PUE of %s, and %s g of CO₂ per kWh.</p>\n</section>\n",
         format_number(json_number_at(summary, "run/factors/pue")).text,
         format_number(json_number_at(summary, "run/factors/emissions_factor")).text);
 }

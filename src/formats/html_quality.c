@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#define MOST_FIGURES_NAMED 6
+#define MOST_FIGURES_NAMED 10
 #define MOST_REASONS 100
 
 struct reason {

@@ -64,7 +64,8 @@ static void draw_stretch(const struct frame *frame, const json_t *line, size_t f
     pen_color(frame->pen, color, 0.2);
     cairo_fill_preserve(frame->pen);
     /* The outline keeps a peak of one point from fading away. */
-    cairo_set_line_width(frame->pen, 0.5);
+    pen_color(frame->pen, color, 0.45);
+    cairo_set_line_width(frame->pen, 0.7);
     cairo_stroke(frame->pen);
 
     trace_point(frame, points, first, POINT_MEAN);

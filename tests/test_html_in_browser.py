@@ -1,0 +1,156 @@
+"""The HTML report in Chromium. Every test also fails on a console error or a request for anything but the page."""
+
+import io
+import shutil
+import subprocess
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from reports import HOSTILE, long_recording
+
+pytestmark = pytest.mark.plain_only
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def open_report(browser, jobmeter):
+    path = jobmeter.folder / "report.html"
+    pages, problems = [], []
+
+    def open_it(*sources, **options):
+        jobmeter("report", *(sources or [long_recording(jobmeter.folder)]), "-o", path)
+        page = browser.new_page(**options)
+        pages.append(page)
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    open_it.problems = problems
+    yield open_it
+    for page in pages:
+        page.close()
+    assert problems == []
+
+
+def views(page):
+    """The stretches of time that the charts show, without repeats."""
+    return {tuple(view) for view in page.evaluate("timeline.charts.map((chart) => chart.graph.xAxisRange())")}
+
+
+def place_of(page, title, seconds):
+    plot = page.locator(".chart", has=page.get_by_role("heading", name=title, exact=True)).locator(".plot")
+    plot.evaluate("(plot) => plot.scrollIntoView({block: 'center'})")
+    box = plot.bounding_box()
+    return box["x"] + page.evaluate(f"timeline.charts[0].graph.toDomXCoord({seconds})"), box["y"] + 50
+
+
+def painted_heights(page, chart, seconds):
+    """The values at which a chart's lines and bands cover the canvas."""
+    return page.evaluate(
+        """([index, seconds]) => {
+          const { graph } = timeline.charts[index];
+          const strip = new OffscreenCanvas(5, graph.hidden_.height).getContext("2d");
+          strip.drawImage(graph.hidden_, 2 - Math.round(graph.toDomXCoord(seconds)), 0);
+          const pixels = strip.getImageData(0, 0, 5, strip.canvas.height).data;
+          const isBlue = (i) => pixels[i + 3] > 40 && pixels[i + 2] > pixels[i] + 120;
+          const rows = [...Array(pixels.length / 4).keys()].filter((i) => isBlue(4 * i)).map((i) => Math.floor(i / 5));
+          return rows.map((y) => graph.toDataYCoord(y));
+        }""",
+        [chart, seconds],
+    )
+
+
+def brightness(page):
+    return Image.open(io.BytesIO(page.screenshot())).convert("L").resize((1, 1)).getpixel((0, 0))
+
+
+def test_dragging_on_one_chart_zooms_all(open_report):
+    page = open_report()
+    assert page.locator(".chart").count() == 12 and views(page) == {(0, 600)}
+    page.mouse.move(*place_of(page, "Job CPU", 300))
+    page.mouse.down()
+    page.mouse.move(*place_of(page, "Job CPU", 120))
+    page.mouse.up()
+    (view,) = views(page)
+    assert view == pytest.approx((120, 300), abs=1)
+
+    page.get_by_role("button", name="Later").click()
+    page.get_by_role("button", name="Zoom in").click()
+    (view,) = views(page)
+    assert view == pytest.approx((255, 345), abs=2)
+
+    page.mouse.dblclick(*place_of(page, "GPU use", 300))
+    assert views(page) == {(0, 600)}
+    expect(page.get_by_role("button", name="Zoom out")).to_be_disabled()
+
+
+def test_peaks_and_gaps_are_drawn_and_can_be_read_off(open_report, jobmeter):
+    page = open_report(long_recording(jobmeter.folder, seconds=90_000, interval=10))
+    assert max(painted_heights(page, 1, 27_000)) > 70 * 2**30 > max(painted_heights(page, 1, 40_000))
+    assert painted_heights(page, 1, 56_000) == []
+
+    page.get_by_role("button", name="GPU 1").nth(1).click()
+    page.mouse.move(*place_of(page, "GPU memory", 56_000))
+    expect(page.locator(".tooltip:visible > :not(.muted)")).to_have_text(["GPU 0: no reading"])
+    expect(page.locator(".cursor:visible")).to_have_count(12)
+    page.mouse.move(*place_of(page, "GPU memory", 40_000))
+    expect(page.locator(".tooltip:visible")).to_contain_text("GPU 0: 40.")
+
+
+def test_dark_mode_follows_the_system_but_not_onto_paper(open_report, jobmeter):
+    page = open_report(color_scheme="dark")
+    assert brightness(page) < 70
+    page.pdf(path=jobmeter.folder / "report.pdf", format="A4")
+    text = subprocess.check_output(["pdftotext", jobmeter.folder / "report.pdf", "-"], text=True)
+    assert "What could not be measured" in text and "Drag across" not in text
+    # The end of each chart's axis is on the paper, and so are the lines: nothing else has the second line's orange.
+    assert text.split().count("8m") >= page.locator(".chart").count()
+    second_sheet = subprocess.check_output(["pdftoppm", "-f", "2", "-l", "2", jobmeter.folder / "report.pdf"])
+    colors = Image.open(io.BytesIO(second_sheet)).getcolors(1 << 24)
+    assert sum(count for count, (red, _, blue) in colors if red > blue + 120) > 3000
+    page.emulate_media(media="print")
+    assert brightness(page) > 200
+    page.emulate_media(media="screen", color_scheme="light")
+    assert brightness(page) > 200
+
+
+def test_a_phone_need_not_scroll_sideways(open_report, jobmeter):
+    jobmeter("run", "--name", "n" * 60, "--", "sh", "-c", "sleep 0.7", "x" * 3000)
+    for source in jobmeter.recording(), long_recording(jobmeter.folder, gpus=8):
+        page = open_report(source, **PHONE)
+        page.get_by_text("More figures").click()
+        page.touchscreen.tap(*place_of(page, "Job memory", 0.5))
+        expect(page.locator(".tooltip:visible")).to_contain_text("Resident")
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_host_name_stays_text_in_the_charts(open_report, jobmeter):
+    page = open_report(*(long_recording(jobmeter.folder, host=host) for host in ("a", HOSTILE)))
+    page.mouse.move(*place_of(page, "Job memory", 100))
+    expect(page.locator(".tooltip:visible")).to_contain_text(f"Resident on {HOSTILE}")
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_no_other_script_may_run(open_report):
+    page = open_report()
+    with page.expect_console_message():
+        page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'self.ran = 1'}))")
+    assert page.evaluate("self.ran") is None
+    assert "Content Security Policy" in open_report.problems.pop()
+
+
+def test_without_javascript_only_the_charts_are_missing(open_report):
+    page = open_report(java_script_enabled=False)
+    text = page.inner_text("main")
+    assert "The charts need JavaScript" in text and "77 GiB" in text
