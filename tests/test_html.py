@@ -82,7 +82,7 @@ def test_a_summary_alone_gives_all_but_the_charts(jobmeter):
     page = html_report(jobmeter, saved_summary(jobmeter, summary))
     assert "a summary holds no samples" in page.text and "script" not in page.tags
     assert "The GPU waits." in page.text and "Upload from a job without a GPU." in page.text
-    assert "Idle time 1m 30s Peak GPU memory 3 GiB Cause upload" in page.text
+    assert "Idle time 1m 30s Peak GPU memory 3 GiB Cause upload Time left 1m 15s" in page.text
     assert page.text.count("Saves at most") == page.text.count("Saves at most 1m 30s and 2 Wh") == 1
     assert page.text.count("8m 30s to 10m 00s") == 1 and "data-start" not in page.attributes
 

@@ -95,6 +95,22 @@ def test_dragging_on_one_chart_zooms_all(open_report):
     expect(page.get_by_role("button", name="Zoom out")).to_be_disabled()
 
 
+def test_a_finding_links_to_its_span_which_is_shaded(open_report):
+    page = open_report()
+    page.locator(".finding", has_text="gpu_idle_phase").get_by_role("link", name="9m 00s to 10m 00s").click()
+    assert views(page) == {(534, 600)}
+    expect(page.locator(".chart").first).to_be_in_viewport(ratio=1)
+    expect(page.locator(".toolbar")).to_contain_text("Idle tail")
+
+    def color_at(seconds):
+        x, y = place_of(page, "GPU use", seconds)
+        return Image.open(io.BytesIO(page.screenshot())).convert("RGB").getpixel((x, y - 10))
+
+    assert color_at(536) == (255, 255, 255) != color_at(570)
+    page.get_by_role("button", name="Show the whole run").click()
+    assert views(page) == {(0, 600)}
+
+
 def test_peaks_and_gaps_are_drawn_and_can_be_read_off(open_report, jobmeter):
     page = open_report(long_recording(jobmeter.folder, seconds=90_000, interval=10))
     assert max(painted_heights(page, 1, 27_000)) > 70 * 2**30 > max(painted_heights(page, 1, 40_000))

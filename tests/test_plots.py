@@ -20,7 +20,9 @@ def test_png_draws_lines_and_leaves_gaps(jobmeter):
 
     def heights_of_gpu_use(share):
         x = round(left + share * (right - left))
-        return [(bottom - y) / (bottom - top) for y in range(top, bottom) if picture.getpixel((x, y)) == FIRST_LINE_COLOR]
+        return [
+            (bottom - y) / (bottom - top) for y in range(top, bottom) if picture.getpixel((x, y)) == FIRST_LINE_COLOR
+        ]
 
     assert min(heights_of_gpu_use(0.4)) > 0.8
     assert heights_of_gpu_use(0.625) == []
@@ -56,7 +58,9 @@ def test_an_installed_jobmeter_finds_the_plot_program_or_says_what_to_install(jo
     arguments = "report", long_recording(jobmeter.folder, seconds=20), "--format", "svg"
     assert "<svg" in jobmeter(*arguments).stdout
 
-    (prefix / PLOT_PROGRAM).write_text("#!/bin/sh\necho 'libcairo.so.2: cannot open shared object file' >&2; exit 127\n")
+    (prefix / PLOT_PROGRAM).write_text(
+        "#!/bin/sh\necho 'libcairo.so.2: cannot open shared object file' >&2; exit 127\n"
+    )
     complaint = jobmeter(*arguments, status=1).stderr
     assert "libcairo.so.2: cannot open" in complaint and "Install cairo" in complaint
 

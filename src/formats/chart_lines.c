@@ -28,8 +28,7 @@ struct chart_grid chart_grid_of(const struct run *run)
     /* As the series widen their buckets, so that a step never splits one. */
     while (grid.seconds >= grid.step * SERIES_BUCKETS)
         grid.step *= 2;
-    /* A sliver at the end would hold only the reading that is taken when the job has gone. */
-    grid.points = (size_t)ceil(grid.seconds / grid.step - (grid.step > SERIES_FINEST_SECONDS ? 0 : 0.5));
+    grid.points = (size_t)ceil(grid.seconds / grid.step - 1e-6);
     return grid;
 }
 

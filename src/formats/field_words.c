@@ -47,6 +47,9 @@ static const struct unit {
     {"hertz", "clock", format_clock},
 };
 
+/* As in "seconds_until_limit". */
+#define LEADING_SECONDS "seconds_"
+
 static const struct unit *unit_of(const char *key)
 {
     for (size_t i = 0; i < COUNT_OF(units); i++)
@@ -75,6 +78,10 @@ void field_append_label(struct buffer *out, const char *key)
     const struct unit *unit = unit_of(key);
     const char *end = key + strlen(key) - (unit ? strlen(unit->suffix) : 0);
     size_t start = out->size;
+    if (text_starts_with(key, LEADING_SECONDS)) {
+        buffer_add(out, "time");
+        key += strlen(LEADING_SECONDS);
+    }
     for (const char *word = key; (word += strspn(word, "_")) < end; word += strcspn(word, "_")) {
         buffer_add(out, out->size > start ? " " : "");
         append_word(out, word, strcspn(word, "_"));
@@ -95,6 +102,8 @@ struct quantity field_quantity(const json_t *summary, const char *key, double va
     const char *currency = json_text_at(summary, "run/factors/price_unit", NULL);
     if (!isfinite(value))
         return format_number(value);
+    if (text_starts_with(key, LEADING_SECONDS))
+        return format_duration(value);
     if (currency && text_ends_with(key, "cost"))
         return joined(format_number(value), " ", currency);
     return unit ? unit->format(value) : format_number(value);

@@ -94,7 +94,8 @@ static void append_energy(struct buffer *out, const json_t *summary)
         buffer_add(out, "</tr>\n");
     }
     buffer_printf(
-        out, "</tbody></table></div>\n<p class=\"muted\">Assumes a PUE of %s, and %s g of CO₂ per kWh.</p>\n</section>\n",
+        out,
+        "</tbody></table></div>\n<p class=\"muted\">Assumes a PUE of %s, and %s g of CO₂ per kWh.</p>\n</section>\n",
         format_number(json_number_at(summary, "run/factors/pue")).text,
         format_number(json_number_at(summary, "run/factors/emissions_factor")).text);
 }
