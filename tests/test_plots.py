@@ -44,6 +44,12 @@ def test_what_cannot_be_drawn_is_refused_and_leaves_no_file(jobmeter):
     assert not list(jobmeter.folder.glob("a.png*"))
 
 
+def test_a_closed_stdin_does_not_cost_the_picture(jobmeter):
+    recording = long_recording(jobmeter.folder, seconds=20)
+    jobmeter("report", recording, "-o", "a.svg", prefix=["sh", "-c", 'exec "$@" <&-', "sh"])
+    assert "<svg" in (jobmeter.folder / "a.svg").read_text()
+
+
 def test_a_full_disk_is_reported(jobmeter):
     recording = long_recording(jobmeter.folder, seconds=20)
     assert "No space left" in jobmeter("report", recording, "-f", "svg", "-o", "/dev/full", status=1).stderr

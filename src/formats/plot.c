@@ -4,6 +4,7 @@
 #include "formats/charts.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
@@ -47,16 +48,25 @@ static int explain_failure(const char *program, int status, int complaints, stru
 /* `streams` become its stdin, stdout and stderr. */
 static int run_plot_program(const char *program, const char *kind, const int streams[3], struct error *err)
 {
+    int code = 0;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    for (int fd = 0; fd < 3; fd++)
-        posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
+    /* Where jobmeter was started without some of its own, they may have those very numbers, in another order. */
+    int copies[3];
+    for (int fd = 0; fd < 3; fd++) {
+        copies[fd] = fcntl(streams[fd], F_DUPFD_CLOEXEC, 3);
+        code = code ? code : posix_spawn_file_actions_adddup2(&actions, copies[fd], fd);
+    }
     /* If it were inherited as ignored, there would be no status to wait for. */
     signal(SIGCHLD, SIG_DFL);
     pid_t pid;
     int status = 0;
-    int code = posix_spawn(&pid, program, &actions, NULL, (char *[]){(char *)program, (char *)kind, NULL}, environ);
+    if (!code)
+        code = posix_spawn(&pid, program, &actions, NULL, (char *[]){(char *)program, (char *)kind, NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
+    for (int fd = 0; fd < 3; fd++)
+        if (copies[fd] >= 0)
+            close(copies[fd]);
     if (code)
         return error_set(err, "cannot run %s: %s", program, strerror(code));
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
