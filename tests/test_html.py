@@ -65,6 +65,13 @@ def test_charts_show_limits(jobmeter):
     assert page.panel("GPU memory")["note"] == "peak 77 GiB · capacity 80 GiB"
 
 
+def test_a_chart_says_when_its_readings_are_suspect(jobmeter, gpus):
+    gpus.set(used_mib=200_000)
+    jobmeter("run", "--", "sleep", "0.8")
+    page = html_report(jobmeter)
+    assert "suspect" in page.panel("GPU memory")["note"] and "suspect" not in page.panel("GPU power")["note"]
+
+
 def test_many_gpus_become_one_band_that_keeps_the_peak(jobmeter):
     nodes = [long_recording(jobmeter.folder, gpus=8, host=host) for host in ("a", HOSTILE)]
     page = html_report(jobmeter, *nodes)
@@ -85,6 +92,14 @@ def test_a_summary_alone_gives_all_but_the_charts(jobmeter):
     assert "Idle time 1m 30s Peak GPU memory 3 GiB Cause upload Time left 1m 15s" in page.text
     assert page.text.count("Saves at most") == page.text.count("Saves at most 1m 30s and 2 Wh") == 1
     assert page.text.count("8m 30s to 10m 00s") == 1 and "data-start" not in page.attributes
+
+
+def test_a_log_shows_its_gpus_and_no_job(jobmeter):
+    summary = jobmeter.report(long_recording(jobmeter.folder))
+    summary["run"]["source"] = "nvidia-smi log"
+    page = html_report(jobmeter, saved_summary(jobmeter, summary))
+    assert {"GPU use", "GPU energy", "All figures of the job and the machine"} <= set(page.pieces)
+    assert not {"Storage I/O", "This job", "System"} & set(page.pieces)
 
 
 def test_unknown_figures_are_not_zero_and_doubtful_ones_say_why(jobmeter):

@@ -24,7 +24,7 @@ class Timeline {
     if (data.at_zero.length) card.append(element("p", "muted", `At zero throughout: ${data.at_zero.join(", ")}.`));
     const help = element("span", "on-screen", " Drag across a chart to zoom, and double-click to see all again.");
     const key = `A line is the mean of each ${formatTime(data.step, data.step < 60 ? 0.1 : 1)}, and its band reaches the ` +
-      "lowest and highest reading. Red dashes are limits.";
+      `lowest and highest reading.${data.panels.some(({ limit }) => limit) ? " Red dashes are limits." : ""}`;
     card.append(element("p", "muted", key, help));
     this.view = [0, data.seconds];
     this.updateToolbar();

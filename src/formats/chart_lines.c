@@ -1,5 +1,6 @@
 #include "formats/chart_lines.h"
 
+#include "analysis/gpu_checks.h"
 #include "analysis/gpu_figures.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -144,6 +145,7 @@ void chart_lines_make(struct chart_lines *lines, const struct report *report, co
             double limit = panel->limit ? json_number_at(subject->entry, panel->limit) : NAN;
             lines->lowest_limit = fmin(lines->lowest_limit, limit);
             lines->highest_limit = fmax(lines->highest_limit, limit);
+            lines->has_suspect_readings |= subject->gpu && gpu_is_suspect(subject->node, subject->gpu, source->metric);
             if (!is_crowded)
                 add_line(lines,
                          (struct chart_line){label_of(report, subject, source), points_of(subject, source, grid)},

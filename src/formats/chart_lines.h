@@ -21,6 +21,7 @@ struct chart_lines {
     size_t count;
     double peak;
     double lowest_limit, highest_limit; /* NAN if there is none. */
+    bool has_suspect_readings;
 };
 
 struct chart_grid chart_grid_of(const struct run *run);

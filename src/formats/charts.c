@@ -149,6 +149,8 @@ static void append_panel(struct buffer *out, const struct panel *panel, const st
         buffer_printf(&note, " · %s %s", panel->limit_label, quantity_in(panel, lines->lowest_limit).text);
     if (lines->lowest_limit > 0 && lines->highest_limit > lines->lowest_limit)
         buffer_printf(&note, " to %s", quantity_in(panel, lines->highest_limit).text);
+    if (lines->has_suspect_readings)
+        buffer_add(&note, " · has suspect readings");
     append_string(out, "{\"title\":", panel->title);
     append_string(out, ",\"unit\":", panel->unit);
     append_string(out, ",\"note\":", buffer_text(&note));

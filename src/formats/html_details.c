@@ -49,6 +49,12 @@ static size_t count_of(const json_t *summary, const char *list)
     return json_array_size(json_at(summary, list));
 }
 
+/* A log knows no job and no machine. */
+static bool is_log(const json_t *summary)
+{
+    return json_text_at(summary, "run/source", NULL);
+}
+
 static void append_list(struct buffer *out, const json_t *summary, const char *heading, const char *pointer,
                         const struct html_column *columns)
 {
@@ -75,7 +81,7 @@ static void append_energy(struct buffer *out, const json_t *summary)
                                                {"/energy/metered", "Metered, with any neighbours"}};
     const struct html_column *shown[COUNT_OF(kinds)];
     size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+    for (size_t i = is_log(summary) ? 1 : 0; i < COUNT_OF(kinds); i++)
         if (!isnan(json_number_at(json_at(summary, kinds[i].path), "joules")))
             shown[count++] = &kinds[i];
     if (!count)
@@ -173,7 +179,8 @@ void html_append_details(struct buffer *out, const json_t *summary)
     append_object(out, summary, "Tags", "/run/tags");
     append_object(out, summary, "Scheduler", "/run/scheduler");
     append_object(out, summary, is_one_node ? "Allocation" : "First rank's allocation", "/ranks/0/allocation");
-    append_system(out, summary, is_one_node ? "System" : "First node");
+    if (!is_log(summary))
+        append_system(out, summary, is_one_node ? "System" : "First node");
     buffer_add(out, "</div>\n<details>\n<summary>More figures</summary>\n<div class=\"sheets\">\n");
     append_object(out, summary, "Job", "/job");
     append_utilization(out, summary);

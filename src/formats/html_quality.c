@@ -55,11 +55,22 @@ static void name_figure(struct reason *reason, const char *pointer)
     buffer_free(&name);
 }
 
+static bool is_of_job_or_machine(const char *pointer)
+{
+    return strstr(pointer, "/job/") || strstr(pointer, "/machine/") || text_starts_with(pointer, "/overhead/");
+}
+
 static void add_figures(struct reasons *reasons, const json_t *summary)
 {
     const char *pointer;
     json_t *entries = json_object_get(summary, "quality"), *entry;
+    bool is_log = json_text_at(summary, "run/source", NULL);
+    struct reason *only_gpus = is_log ? reason_for(reasons, QUALITY_UNAVAILABLE, "the log holds only GPUs") : NULL;
+    if (only_gpus)
+        json_put(only_gpus->figures, "All figures of the job and the machine", NULL);
     json_object_foreach (entries, pointer, entry) {
+        if (is_log && is_of_job_or_machine(pointer))
+            continue;
         enum quality quality = QUALITY_ESTIMATED;
         while (quality < QUALITY_UNAVAILABLE && !text_equal(json_text_at(entry, "label", ""), quality_name(quality)))
             quality++;
