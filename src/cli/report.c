@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/log_flags.h"
 #include "formats/input.h"
 #include "formats/text.h"
 #include "store/load.h"
@@ -38,11 +39,13 @@ static bool changes_a_factor(const struct settings *settings)
 }
 
 static int write_report(struct invocation *invocation, struct input *input, const struct format *format,
-                        struct error *err)
+                        const struct gpu_log_options *log_options, struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");
-    if (input_read(input, invocation->operands, invocation->operand_count, &invocation->settings, err) < 0)
+    if (input_read_with(input, invocation->operands, invocation->operand_count, &invocation->settings, log_options, err) < 0)
         return -1;
+    if ((log_options->columns || log_options->interval > 0) && !input_is_log(input))
+        return error_set(err, "--columns and --interval describe an nvidia-smi log, and the source is none");
     struct report report = input_report(input);
     if (would_replace_a_source(input, path))
         return error_set(err, "%s holds measurements, which the report would replace", path);
@@ -68,9 +71,12 @@ static int report(struct invocation *invocation)
     if (format->is_binary && !path && isatty(STDOUT_FILENO))
         return invocation_misuse(invocation, "%s is not for a terminal; name a file with -o", format->name);
 
-    struct input input;
+    struct gpu_log_options log_options;
     struct error err = {0};
-    int status = write_report(invocation, &input, format, &err) < 0 ? invocation_fail(invocation, &err) : 0;
+    if (log_flags_read(invocation, &log_options, &err) < 0)
+        return invocation_misuse(invocation, "%s", err.message);
+    struct input input;
+    int status = write_report(invocation, &input, format, &log_options, &err) < 0 ? invocation_fail(invocation, &err) : 0;
     input_free(&input);
     return status;
 }
@@ -88,15 +94,18 @@ const struct command report_command = {
     .summary = "show a run again, in any format",
     .description =
         "Reports on a run, also one that is in progress or was interrupted. SOURCE is a run's folder, a job's "
-        "name, a recording or a summary.json. Without one, it is the latest run.",
+        "name, a recording, a summary.json, or a log of nvidia-smi --query-gpu or dmon; - is stdin. Without one, it is the latest run.",
     .examples = "  jobmeter report\n"
                 "  jobmeter report train --format json\n"
                 "  jobmeter report jobmeter-results/train/20260301-091500 -o samples.csv\n"
+                "  jobmeter report gpu.csv.gz --columns timestamp,utilization.gpu,power.draw\n"
                 "  jobmeter report --emissions-factor 56 --price-factor 0.25 --price-unit EUR\n",
     .flags =
         (const struct flag[]){
             {"format", 'f', "FORMAT", "one of the formats below; by default text, or what the name after -o suggests"},
             {"output", 'o', "PATH", "write to this file, and not to stdout"},
+            COLUMNS_FLAG,
+            INTERVAL_FLAG,
             {NULL},
         },
     .setting_groups = SETTINGS_FOLDER | SETTINGS_FACTORS,

@@ -1,7 +1,9 @@
-/* Every sample, one value a row. Streams from the recordings, so memory does not grow with the run. */
+/* Every sample, one value a row. Streams from the recordings and logs, so memory does not grow with the run. */
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "formats/format.h"
+#include "formats/gpu_log/gpu_log.h"
 #include "store/reader.h"
 
 #include <math.h>
@@ -52,11 +54,26 @@ static void on_value(void *context, size_t series, double value)
     fprintf(table->out, "%s%s%.15g,%s\n", table->row_start.data, table->names[series], value, table->units[series]);
 }
 
-static int write_node(const struct node *node, FILE *out, struct error *err)
+static void on_log_value(void *context, double seconds, enum metric_id metric, const char *gpu, double value)
+{
+    struct table *table = context;
+    on_frame(table, seconds, true);
+    append_cell(&table->row_start, metric_table[metric].name);
+    append_cell(&table->row_start, gpu);
+    fprintf(table->out, "%s%.15g,%s\n", table->row_start.data, value, metric_table[metric].unit);
+}
+
+static int write_log(const struct node *node, FILE *out, struct error *err)
+{
+    struct table table = {out, node};
+    int status = gpu_log_replay(node, on_log_value, &table, err);
+    buffer_free(&table.row_start);
+    return status;
+}
+
+static int write_recording(const struct node *node, FILE *out, struct error *err)
 {
     struct recording recording;
-    if (node->source)
-        return error_set(err, "%s is no recording, and already holds every sample", node->path);
     if (recording_open(&recording, node->path, NULL, err) < 0)
         return -1;
     size_t count = recording.series.count;
@@ -74,9 +91,12 @@ static int write_node(const struct node *node, FILE *out, struct error *err)
 
 static int write_csv(const struct report *report, FILE *out, struct error *err)
 {
+    ARRAY_EACH (node, report->run->nodes)
+        if (node->source && (text_equal(node->path, "-") || !file_is_regular(node->path)))
+            return error_set(err, "the csv format reads a log twice, which a pipe does not allow; save it to a file");
     fputs("host,seconds,time,metric,entity,value,unit\n", out);
     ARRAY_EACH (node, report->run->nodes)
-        if (write_node(node, out, err) < 0)
+        if ((node->source ? write_log(node, out, err) : write_recording(node, out, err)) < 0)
             return -1;
     return 0;
 }

@@ -6,25 +6,87 @@
 #include "base/text.h"
 #include "model/records.h"
 #include "model/summary.h"
+#include "store/block.h"
 #include "store/folders.h"
 #include "store/load.h"
 
 #include <errno.h>
+#include <string.h>
 
-static int read_summary(struct input *input, const char *path, struct error *err)
+#define LARGEST_SUMMARY_BYTES (256 << 20)
+
+static int check_summary(const struct input *input, const char *path, const json_error_t *problem, struct error *err)
 {
-    json_error_t problem;
-    if (input->summary)
-        return error_set(err, "%s: a summary cannot be joined with other sources", path);
-    input->summary = json_load_file(path, 0, &problem);
-    if (!input->summary && problem.line < 1)
+    if (!input->summary && problem->line < 1)
         return error_from_errno(err, "cannot read %s", path);
     if (!input->summary)
-        return error_set(err, "%s, line %d: not valid JSON: %s", path, problem.line, problem.text);
+        return error_set(err, "%s, line %d: not valid JSON: %s", path, problem->line, problem->text);
     int schema = json_int_at(input->summary, "schema", 0);
     if (!schema || !json_is_object(json_object_get(input->summary, "run")))
         return error_set(err, "%s is JSON, but no jobmeter summary", path);
     return schema > SUMMARY_SCHEMA ? error_set(err, "%s was written by a newer jobmeter", path) : 0;
+}
+
+static int read_summary(struct input *input, const char *path, struct error *err)
+{
+    json_error_t problem;
+    input->summary = json_load_file(path, 0, &problem);
+    return check_summary(input, path, &problem, err);
+}
+
+/* One that is piped, gzipped, or saved by a Windows shell with a BOM. */
+static int read_summary_lines(struct input *input, const char *name, struct line_reader *lines, char *line,
+                              struct error *err)
+{
+    struct buffer text = {0};
+    int status = 1;
+    for (long number = 1; number < line_reader_number(lines); number++)
+        buffer_add(&text, "\n");
+    for (; status > 0 && text.size < LARGEST_SUMMARY_BYTES; status = line_reader_next(lines, &line, err))
+        buffer_printf(&text, "%s\n", line);
+    json_error_t problem;
+    if (status == 0)
+        input->summary = json_loads(buffer_text(&text), 0, &problem);
+    buffer_free(&text);
+    if (status > 0)
+        return error_set(err, "%s is too large to be a summary", name);
+    return status < 0 ? -1 : check_summary(input, name, &problem, err);
+}
+
+/* A pipe cannot be read twice, so the first line both tells the kind and goes on to its reader. */
+static int read_text(struct input *input, const char *path, const struct gpu_log_options *log_options,
+                     struct error *err)
+{
+    const char *name = text_equal(path, "-") ? "stdin" : path;
+    struct line_reader *lines = line_reader_open(path, err);
+    if (!lines)
+        return -1;
+    char *line;
+    int status;
+    while ((status = line_reader_next(lines, &line, err)) > 0 && !line[strspn(line, " \t")])
+        continue;
+    if (status == 0)
+        status = error_set(err, "cannot read %s: it is empty", name);
+    else if (status < 0 && !err->code)
+        error_advise(err, 0, "It is no summary or nvidia-smi log. A recording must be a plain file, not piped or gzipped.");
+    else if (status > 0 && (line[strspn(line, " \t")] == '{' || text_ends_with(path, ".json")))
+        status = read_summary_lines(input, name, lines, line, err);
+    else if (status > 0)
+        status = gpu_log_load(&input->run, path, lines, line, log_options, err);
+    line_reader_close(lines);
+    return status;
+}
+
+static int read_file(struct input *input, const char *path, const struct gpu_log_options *log_options,
+                     struct error *err)
+{
+    char start[BLOCK_MARKER_SIZE + 1] = "";
+    if (file_is_regular(path))
+        file_read_short(path, start, sizeof(start));
+    /* The name still tells a recording whose start is damaged. */
+    if (text_equal(start, BLOCK_MARKER) || text_ends_with(path, RECORDING_SUFFIX))
+        return load_recording(&input->run, path, NULL, err);
+    return *start == '{' ? read_summary(input, path, err) : read_text(input, path, log_options, err);
 }
 
 static int read_latest(struct input *input, struct found_runs *runs, const char *where, struct error *err)
@@ -57,15 +119,18 @@ static int read_by_name(struct input *input, const char *name, const struct sett
     return status;
 }
 
-static int read_source(struct input *input, const char *source, const struct settings *settings, struct error *err)
+static int read_source(struct input *input, const char *source, const struct settings *settings,
+                       const struct gpu_log_options *log_options, struct error *err)
 {
+    if (input->summary)
+        return error_set(err, "%s: a summary cannot be joined with other sources", source);
+    if (text_equal(source, "-"))
+        return read_text(input, source, log_options, err);
     if (folder_exists(source))
         return read_folder(input, source, err);
     if (!file_exists(source) && errno == ENOENT)
         return read_by_name(input, source, settings, err);
-    if (text_ends_with(source, ".json"))
-        return read_summary(input, source, err);
-    return load_recording(&input->run, source, NULL, err);
+    return read_file(input, source, log_options, err);
 }
 
 static const char *about(const struct node *node, const char *key)
@@ -77,15 +142,26 @@ static const char *about(const struct node *node, const char *key)
 static int check_one_run(const struct run *run, struct error *err)
 {
     ARRAY_EACH (node, run->nodes) {
-        for (const struct node *other = run->nodes.items; other < node && !node->source; other++)
-            if (text_equal(node->host, other->host) || !text_equal(about(node, "run_id"), about(other, "run_id")))
+        for (const struct node *other = run->nodes.items; other < node; other++) {
+            if (!node->source != !other->source)
+                return error_set(err, "%s and %s: a log cannot be joined with a recording", other->path, node->path);
+            /* Logs in different folders often have one name, which stands in for the host. */
+            bool is_same = node->source ? text_equal(node->path, other->path) : text_equal(node->host, other->host);
+            if (is_same || !text_equal(about(node, "run_id"), about(other, "run_id")))
                 return error_set(err, "%s and %s are not different nodes of one run", other->path, node->path);
+        }
     }
     return 0;
 }
 
 int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                struct error *err)
+{
+    return input_read_with(input, sources, count, settings, &(struct gpu_log_options){0}, err);
+}
+
+int input_read_with(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                    const struct gpu_log_options *log_options, struct error *err)
 {
     *input = (struct input){0};
     run_init(&input->run);
@@ -98,7 +174,7 @@ int input_read(struct input *input, char *const *sources, size_t count, const st
                                 is_empty ? "Record one with 'jobmeter run -- COMMAND', or name a run's folder." : NULL);
     }
     for (size_t i = 0; i < count; i++)
-        if (read_source(input, sources[i], settings, err) < 0)
+        if (read_source(input, sources[i], settings, log_options, err) < 0)
             return -1;
     if (input->summary)
         return input->run.nodes.count ? error_set(err, "a summary cannot be joined with other sources") : 0;
@@ -106,6 +182,11 @@ int input_read(struct input *input, char *const *sources, size_t count, const st
         return -1;
     input->summary = summarize(&input->run, settings);
     return 0;
+}
+
+bool input_is_log(const struct input *input)
+{
+    return input->run.nodes.count && input->run.nodes.items[0].source;
 }
 
 struct report input_report(const struct input *input)

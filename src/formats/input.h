@@ -1,8 +1,9 @@
-/* Reads what a user names as a source: a run's folder, a folder of runs, a recording or a saved summary. */
+/* Reads what a user names as a source: a run's folder, a folder of runs, a recording, a saved summary or a GPU log. */
 #pragma once
 
 #include "base/settings.h"
 #include "formats/format.h"
+#include "formats/gpu_log/gpu_log.h"
 
 struct input {
     struct run run; /* Has no nodes where only a summary was read. */
@@ -12,5 +13,9 @@ struct input {
 /* Several sources are the nodes of one run. With none, it is the latest run. Free the input after a failure too. */
 int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                struct error *err);
+/* The same, with what the user says about the logs among them. */
+int input_read_with(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                    const struct gpu_log_options *log_options, struct error *err);
+bool input_is_log(const struct input *input);
 struct report input_report(const struct input *input);
 void input_free(struct input *input);
