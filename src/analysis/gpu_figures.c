@@ -75,7 +75,7 @@ struct figure gpu_joules(const struct node *node, const char *uuid)
         struct figure figure =
             figure_label(trusted(node, uuid, joules), QUALITY_ESTIMATED, "summed from power readings, because %s",
                          counter ? "the energy counter did not move" : "there is no energy counter");
-        if (power->covered_seconds < 0.9 * power->last_time)
+        if (power->covered_seconds < 0.9 * (node->source ? node->seconds : power->last_time))
             figure = figure_label(figure, QUALITY_PARTIAL, "the power readings have gaps");
         return gpu_check(node, uuid, METRIC_GPU_POWER, figure);
     }

@@ -40,6 +40,9 @@ static void put_outcome(struct section section, const struct run *run)
             state = node->state;
         started = fmin(started, node->started_unix);
         wall = figure_larger(wall, trust_total(node, figure_measured(node->seconds)));
+        const char *assumed = json_text_at(records_get(node->records, RECORD_RUN, ""), "assumed_time", NULL);
+        if (assumed)
+            wall = figure_label(wall, QUALITY_ESTIMATED, "%s", assumed);
         samples = figure_add(samples, trust_sensor(node, TROUBLE_STORE, NULL,
                                                    trust_sampled(node, figure_measured((double)node->samples))));
         ranks += (double)json_object_size(records_of(node->records, RECORD_START));
