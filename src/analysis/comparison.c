@@ -1,0 +1,170 @@
+#include "analysis/comparison.h"
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <math.h>
+
+/* People see them as A and B. */
+static const char *const sides[] = {"baseline", "candidate"};
+
+/* Why the run's figures are not those of the whole job. */
+static json_t *problem_of(const json_t *summary)
+{
+    const char *state = json_text_at(summary, "run/state", "");
+    int status = json_int_at(summary, "run/exit_code", 0), signal = json_int_at(summary, "run/signal", 0);
+    if (!text_equal(state, "complete"))
+        return json_text(text_equal(state, "running") ? "is still running" : "is incomplete");
+    if (json_true_at(summary, "run/timed_out"))
+        return json_text("reached its timeout");
+    if (signal || status)
+        return signal ? json_textf("was killed by signal %d", signal) : json_textf("failed with status %d", status);
+    return json_array_size(json_object_get(summary, "missing_ranks")) ? json_text("lacks some of its ranks") : NULL;
+}
+
+static void put_side(json_t *side, const json_t *summary, const char *source)
+{
+    static const char *const fields[] = {"name", "id", "command", "started", "state", "exit_code", "source"};
+    json_put_text(side, "path", source);
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        json_put(side, fields[i], json_deep_copy(json_object_get(json_object_get(summary, "run"), fields[i])));
+    json_put_number(side, "rounds", (double)json_array_size(json_object_get(summary, "rounds")));
+    json_put_number(side, "gpus", (double)json_array_size(json_object_get(summary, "gpus")));
+    json_put(side, "problem", problem_of(summary));
+    json_array_extend(json_child_array(side, "warnings"), json_object_get(summary, "warnings"));
+}
+
+static void put_value(json_t *side, const struct compared_value *value)
+{
+    json_put_number(side, "value", value->figure.value);
+    json_put_text(side, "quality", quality_name(value->figure.quality));
+    json_put_text(side, "reason", value->figure.quality == QUALITY_MEASURED ? NULL : value->figure.reason);
+    json_put(side, "spread", NULL);
+    if (value->rounds < 2)
+        return;
+    json_t *spread = json_child_object(side, "spread");
+    json_put_number(spread, "rounds", (double)value->rounds);
+    json_put_number(spread, "minimum", value->minimum);
+    json_put_number(spread, "maximum", value->maximum);
+    json_put_number(spread, "standard_deviation", value->deviation);
+}
+
+static void put_figure(json_t *row, const struct compared_figure *figure, const json_t *baseline,
+                       const json_t *candidate)
+{
+    struct compared_value a = compared_value_of(figure, baseline), b = compared_value_of(figure, candidate);
+    double change = b.figure.value - a.figure.value;
+    put_value(json_child_object(row, "baseline"), &a);
+    put_value(json_child_object(row, "candidate"), &b);
+    json_put_number(row, "change", change);
+    json_put_number(row, "change_percent", change == 0 ? 0 : 100 * change / a.figure.value);
+    json_put(row, "within_spread",
+             a.rounds > 1 && b.rounds > 1 ? json_boolean(a.minimum <= b.maximum && b.minimum <= a.maximum) : NULL);
+    char *mismatch = isnan(change) ? NULL : compared_mismatch(figure, baseline, candidate);
+    json_put_text(row, "mismatch", mismatch);
+    free(mismatch);
+}
+
+/* Why the figure cannot be judged, or NULL. */
+static json_t *doubt_about(const json_t *comparison, const json_t *row)
+{
+    static const char *const usable[] = {"measured", "estimated", NULL};
+    for (int i = 0; i < 2; i++) {
+        const char *problem = json_text_at(json_object_get(comparison, sides[i]), "problem", NULL);
+        if (problem)
+            return json_textf("%c %s", 'A' + i, problem);
+    }
+    for (int i = 0; i < 2; i++) {
+        const json_t *side = json_object_get(row, sides[i]);
+        const char *quality = json_text_at(side, "quality", "");
+        if (!text_is_one_of(quality, usable) || isnan(json_number_at(side, "value")))
+            return json_textf("it is %s in %c: %s", quality, 'A' + i, json_text_at(side, "reason", ""));
+    }
+    return json_text_at(row, "mismatch", NULL) ? json_copy(json_object_get(row, "mismatch")) : NULL;
+}
+
+/* An id can come more than once, as for several GPUs. Each finding of A is the partner of at most one of B. */
+static void put_findings(json_t *changes, const json_t *baseline, const json_t *candidate)
+{
+    json_t *appeared = json_child_array(changes, "appeared"), *gone = json_child_array(changes, "gone");
+    json_t *kept = json_child_array(changes, "kept"), *finding;
+    size_t index;
+    json_array_extend(gone, json_object_get(baseline, "findings"));
+    json_array_foreach (json_object_get(candidate, "findings"), index, finding) {
+        size_t partner = 0;
+        while (partner < json_array_size(gone) &&
+               !text_equal(json_text_at(json_array_get(gone, partner), "id", ""), json_text_at(finding, "id", "")))
+            partner++;
+        if (partner == json_array_size(gone)) {
+            json_array_append(appeared, finding);
+            continue;
+        }
+        json_t *both = json_copy(finding);
+        json_object_set(both, "baseline", json_array_get(gone, partner));
+        json_array_append_new(kept, both);
+        json_array_remove(gone, partner);
+    }
+}
+
+static void put_notes(json_t *comparison)
+{
+    json_t *notes = json_child_array(comparison, "notes");
+    const json_t *a = json_object_get(comparison, "baseline"), *b = json_object_get(comparison, "candidate");
+    if (!json_text_at(a, "source", NULL) != !json_text_at(b, "source", NULL))
+        json_array_append_new(notes, json_textf("%s is a log: its time is what the log covers, and it can show only "
+                                                "the findings about GPUs.", json_text_at(a, "source", NULL) ? "A" : "B"));
+    if (json_int_at(a, "rounds", 0) > 1 || json_int_at(b, "rounds", 0) > 1)
+        json_array_append_new(notes, json_text("Figures are means per round, with the standard deviation."));
+    if (json_int_at(a, "gpus", 0) != json_int_at(b, "gpus", 0))
+        json_array_append_new(notes, json_textf("The number of GPUs differs: A has %d, and B has %d.",
+                                                json_int_at(a, "gpus", 0), json_int_at(b, "gpus", 0)));
+}
+
+json_t *comparison_make(const json_t *baseline, const json_t *candidate, char *const *sources)
+{
+    json_t *comparison = json_pack("{si}", "schema", COMPARISON_SCHEMA);
+    put_side(json_child_object(comparison, "baseline"), baseline, sources[0]);
+    put_side(json_child_object(comparison, "candidate"), candidate, sources[1]);
+    json_t *figures = json_child_object(comparison, "figures");
+    for (const struct compared_figure *figure = compared_figures; figure->key; figure++) {
+        json_t *row = json_child_object(figures, figure->key);
+        put_figure(row, figure, baseline, candidate);
+        json_put(row, "doubt", doubt_about(comparison, row));
+    }
+    put_findings(json_child_object(comparison, "findings"), baseline, candidate);
+    put_notes(comparison);
+    json_child_array(comparison, "checks");
+    json_put(comparison, "passed", NULL);
+    return comparison;
+}
+
+static json_t *describe_change(const json_t *row)
+{
+    double percent = json_number_at(row, "change_percent");
+    bool is_estimate = text_equal(json_text_at(row, "baseline/quality", ""), "estimated") ||
+                       text_equal(json_text_at(row, "candidate/quality", ""), "estimated");
+    if (isnan(percent))
+        return json_text("it rose from 0");
+    if (percent == 0)
+        return json_text("it did not change");
+    return json_textf("it %s by %s%s%%%s", percent > 0 ? "rose" : "fell", is_estimate ? "an estimated " : "",
+                      format_number(fabs(percent)).text,
+                      json_true_at(row, "within_spread") ? ", within the spread of the rounds" : "");
+}
+
+void comparison_check(json_t *comparison, const struct compared_figure *figure, double percent)
+{
+    const json_t *row = json_object_get(json_object_get(comparison, "figures"), figure->key);
+    const char *doubt = json_text_at(row, "doubt", NULL);
+    json_t *check = json_object();
+    /* The change is rounded, so that a rise of exactly the limit passes. */
+    bool passes = !doubt && json_number_at(row, "change_percent") <= percent;
+    json_put_text(check, "key", figure->key);
+    json_put_number(check, "limit_percent", percent);
+    json_put_text(check, "verdict", doubt ? "undecided" : passes ? "passed" : "failed");
+    json_put(check, "reason", doubt ? json_text(doubt) : describe_change(row));
+    json_array_append_new(json_object_get(comparison, "checks"), check);
+    json_put(comparison, "passed", json_boolean(passes && !json_is_false(json_object_get(comparison, "passed"))));
+}
