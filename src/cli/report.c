@@ -42,7 +42,8 @@ static int write_report(struct invocation *invocation, struct input *input, cons
                         const struct gpu_log_options *log_options, struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");
-    if (input_read_with(input, invocation->operands, invocation->operand_count, &invocation->settings, log_options, err) < 0)
+    if (input_read_with(input, invocation->operands, invocation->operand_count, &invocation->settings, log_options,
+                        err) < 0)
         return -1;
     if ((log_options->columns || log_options->interval > 0) && !input_is_log(input))
         return error_set(err, "--columns and --interval describe an nvidia-smi log, and the source is none");
@@ -76,7 +77,8 @@ static int report(struct invocation *invocation)
     if (log_flags_read(invocation, &log_options, &err) < 0)
         return invocation_misuse(invocation, "%s", err.message);
     struct input input;
-    int status = write_report(invocation, &input, format, &log_options, &err) < 0 ? invocation_fail(invocation, &err) : 0;
+    int status =
+        write_report(invocation, &input, format, &log_options, &err) < 0 ? invocation_fail(invocation, &err) : 0;
     input_free(&input);
     return status;
 }
@@ -94,7 +96,8 @@ const struct command report_command = {
     .summary = "show a run again, in any format",
     .description =
         "Reports on a run, also one that is in progress or was interrupted. SOURCE is a run's folder, a job's "
-        "name, a recording, a summary.json, or a log of nvidia-smi --query-gpu or dmon; - is stdin. Without one, it is the latest run.",
+        "name, a recording, a summary.json, or a log of nvidia-smi --query-gpu or dmon; - is stdin. Without one, it is "
+        "the latest run.",
     .examples = "  jobmeter report\n"
                 "  jobmeter report train --format json\n"
                 "  jobmeter report jobmeter-results/train/20260301-091500 -o samples.csv\n"

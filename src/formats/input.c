@@ -68,7 +68,8 @@ static int read_text(struct input *input, const char *path, const struct gpu_log
     if (status == 0)
         status = error_set(err, "cannot read %s: it is empty", name);
     else if (status < 0 && !err->code)
-        error_advise(err, 0, "It is no summary or nvidia-smi log. A recording must be a plain file, not piped or gzipped.");
+        error_advise(err, 0,
+                     "It is no summary or nvidia-smi log. A recording must be a plain file, not piped or gzipped.");
     else if (status > 0 && (line[strspn(line, " \t")] == '{' || text_ends_with(path, ".json")))
         status = read_summary_lines(input, name, lines, line, err);
     else if (status > 0)

@@ -12,7 +12,7 @@ static void copy_with_plain_spaces(struct buffer *out, const char *line)
     buffer_add(out, line);
     char *to = out->data;
     for (const char *from = line; *from;) {
-        size_t width = *from == '\xC2' && from[1] == '\xA0'                       ? 2
+        size_t width = *from == '\xC2' && from[1] == '\xA0'                        ? 2
                        : *from == '\xE2' && text_starts_with(from, "\xE2\x80\xAF") ? 3
                                                                                    : 0;
         *to++ = (char)(width ? ' ' : *from);

@@ -89,13 +89,15 @@ static const struct {
 
 /* How the keys of nvidia-smi's and dmon's other fields start. */
 static const char *const unused_keys[] = {
-    "accounting", "addressing", "bar1",        "c2c",      "ccpm",         "clock",           "compute",
-    "count",      "dbecc",      "dec",         "display",  "driver",       "ecc",             "enc",
-    "fabric",     "fan",        "gom",         "gsp",      "inforom",      "jpg",             "memreserved",
-    "memtemp",    "mig",        "modulepower", "mtemp",    "ofa",          "pci",             "persistence",
-    "powerdefault", "powermanagement", "powermax", "powermin", "protectedmem", "pstate", "reasons",
-    "remapped",   "reset",      "retired",     "rxpci",    "sbecc",        "serial",          "tempmem",
-    "temptlimit", "txpci",      "utildec",     "utilenc",  "utiljpeg",     "utilofa",         "vbios",
+    "accounting", "addressing", "bar1",         "c2c",         "ccpm",         "clock",
+    "compute",    "count",      "dbecc",        "dec",         "display",      "driver",
+    "ecc",        "enc",        "fabric",       "fan",         "gom",          "gsp",
+    "inforom",    "jpg",        "memreserved",  "memtemp",     "mig",          "modulepower",
+    "mtemp",      "ofa",        "pci",          "persistence", "powerdefault", "powermanagement",
+    "powermax",   "powermin",   "protectedmem", "pstate",      "reasons",      "remapped",
+    "reset",      "retired",    "rxpci",        "sbecc",       "serial",       "tempmem",
+    "temptlimit", "txpci",      "utildec",      "utilenc",     "utiljpeg",     "utilofa",
+    "vbios",
 };
 
 struct key {
@@ -115,10 +117,21 @@ static struct key letters_of(const char *name)
 static struct key key_of(const char *name)
 {
     static const char *const spellings[][2] = {
-        {"gpu", ""},          {"current", ""},   {"utilization", "util"}, {"utilisation", "util"},
-        {"memory", "mem"},    {"vram", "mem"},   {"temperature", "temp"}, {"pwr", "power"},
-        {"clocksevent", ""},  {"clocksthrottle", ""}, {"throttle", ""},
-        {"clocks", "clock"},  {"clk", "clock"},  {"utc", ""},             {"iso", ""},
+        {"gpu", ""},
+        {"current", ""},
+        {"utilization", "util"},
+        {"utilisation", "util"},
+        {"memory", "mem"},
+        {"vram", "mem"},
+        {"temperature", "temp"},
+        {"pwr", "power"},
+        {"clocksevent", ""},
+        {"clocksthrottle", ""},
+        {"throttle", ""},
+        {"clocks", "clock"},
+        {"clk", "clock"},
+        {"utc", ""},
+        {"iso", ""},
     };
     struct key letters = letters_of(name), key = {0};
     size_t length = 0;

@@ -13,6 +13,7 @@
 /* A loop around nvidia-smi stalls for a second or two whenever the driver is busy, which is no gap in the log. */
 #define SHORTEST_INTERVAL_SECONDS 1.0
 #define TOLERATED_GAP_SHARE 0.01
+#define TOLERATED_SKIPPED_SHARE 0.05
 
 static const struct {
     enum log_field field;
@@ -144,7 +145,8 @@ static struct node *add_node(struct run *run, const char *path, const struct log
     json_put_text(about, "name", name);
     json_put_text(about, "given_columns", options->columns);
     json_put_number(about, "given_interval_seconds", options->interval);
-    json_put_text(about, "assumed_time", log->interval_is_assumed ? "the log has no times, so a row is taken to be 1 s" : NULL);
+    json_put_text(about, "assumed_time",
+                  log->interval_is_assumed ? "the log has no times, so a row is taken to be 1 s" : NULL);
     return node;
 }
 
@@ -163,6 +165,9 @@ int gpu_log_load(struct run *run, const char *path, struct line_reader *lines, c
     if (node && status == 0 && (status = log_judge(&log, run, err)) == 0) {
         ARRAY_RESERVE(gpus, log.gpus.count);
         describe_gpus(run, node, &log, gpus.items);
+        node->lost_samples =
+            line_reader_was_truncated(lines) ||
+            (double)log.rows.table.skipped.count > TOLERATED_SKIPPED_SHARE * (double)log.rows.table.rows;
     }
     free(gpus.items);
     log_samples_close(&log);

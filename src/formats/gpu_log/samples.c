@@ -124,8 +124,8 @@ static bool place(struct log_samples *log, struct log_gpu *gpu, struct log_sampl
 {
     const struct log_row *row = &sample->row;
     /* Dates in a double are only good to a fraction of a microsecond. */
-    sample->seconds = log->has_times ? round((row->time - log->origin) * 1e6) / 1e6
-                                     : (double)gpu->samples * log->interval;
+    sample->seconds =
+        log->has_times ? round((row->time - log->origin) * 1e6) / 1e6 : (double)gpu->samples * log->interval;
     sample->step = gpu->samples ? sample->seconds - gpu->seconds : 0;
     if (!(sample->step >= 0 && sample->seconds >= 0)) {
         flaw_note(&log->rows.table.skipped, row->line, "%s",

@@ -57,6 +57,15 @@ static void note_early_line(struct log_table *table, const char *line)
     flaw_note(&table->skipped, table->line, "it comes before the header");
 }
 
+static void note_contradictions(struct log_table *table, const struct log_layout *header)
+{
+    for (size_t i = 0; i < header->columns.count && i < table->layout.columns.count; i++) {
+        const struct log_column *named = &header->columns.items[i], *given = &table->layout.columns.items[i];
+        if (named->field < LOG_FIELD_COUNT && given->field < LOG_FIELD_COUNT && named->field != given->field)
+            flaw_note(&table->overruled, table->line, "'%s' is read as %s", named->name, given->name);
+    }
+}
+
 static bool take_header(struct log_table *table, const char *line)
 {
     if (!text_equal(line, buffer_text(&table->header))) {
@@ -66,9 +75,13 @@ static bool take_header(struct log_table *table, const char *line)
         /* What was taken for a header was a title. */
         if (!table->rows && table->header.size)
             table->skipped = (struct flaw){0};
-        layout_free(table->has_given_columns ? &layout : &table->layout);
-        if (!table->has_given_columns)
+        if (table->has_given_columns) {
+            note_contradictions(table, &layout);
+            layout_free(&layout);
+        } else {
+            layout_free(&table->layout);
             table->layout = layout;
+        }
         buffer_truncate(&table->header, 0);
         buffer_add(&table->header, line);
     }

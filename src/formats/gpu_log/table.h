@@ -18,8 +18,9 @@ struct log_table {
 
     long rows;
     struct flaw skipped;
-    long cut_off_line;    /* Or 0. */
-    struct buffer header; /* The line that last was one. */
+    struct flaw overruled;   /* Names in a header that --columns contradicts. */
+    long cut_off_line;       /* Or 0. */
+    struct buffer header;    /* The line that last was one. */
     struct buffer early_row; /* The first that came before the columns were known. */
     char last_cell[64];
 };

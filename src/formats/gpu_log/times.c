@@ -64,11 +64,10 @@ static bool take_date(struct reading *in, struct log_clock *clock)
     struct tm *date = &in->parts;
     size_t digits = strspn(in->rest, DIGITS);
     char mark[2] = {(char)(digits < 8 ? in->rest[digits] : '\0')};
-    bool found = strchr("/-.", *mark) &&
-                 (digits <= 2 ? take_date_with_year_last(in, clock, mark)
-                              : take_number(in, 4, 4, &date->tm_year) && take(in, mark) &&
-                                    take_number(in, 1, 2, &date->tm_mon) && take(in, mark) &&
-                                    take_number(in, 1, 2, &date->tm_mday));
+    bool found = strchr("/-.", *mark) && (digits <= 2 ? take_date_with_year_last(in, clock, mark)
+                                                      : take_number(in, 4, 4, &date->tm_year) && take(in, mark) &&
+                                                            take_number(in, 1, 2, &date->tm_mon) && take(in, mark) &&
+                                                            take_number(in, 1, 2, &date->tm_mday));
     date->tm_year -= 1900;
     date->tm_mon--;
     return found && date->tm_mon >= 0 && date->tm_mon < 12 && date->tm_mday >= 1 && date->tm_mday <= 31;
@@ -139,8 +138,11 @@ static double read_number(const char *text, const struct log_unit *unit, enum ti
         return NAN;
     number *= unit ? unit->scale : 1;
     *kind = number >= EARLIEST_UNIX_TIME ? TIME_UNIX : unit ? TIME_ELAPSED : TIME_BARE_NUMBER;
-    for (int i = 0; i < 3 && number >= 1000 * EARLIEST_UNIX_TIME; i++)
-        number /= 1000;
+    /* In one division, since each costs a fraction of a microsecond. */
+    double per_second = 1;
+    for (int i = 0; i < 3 && number >= 1000 * per_second * EARLIEST_UNIX_TIME; i++)
+        per_second *= 1000;
+    number /= per_second;
     return number < LATEST_UNIX_TIME ? number : NAN;
 }
 

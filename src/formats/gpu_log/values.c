@@ -27,8 +27,8 @@ static bool is_among(const char *cell, const char *const *words)
 
 bool log_cell_is_absent(const char *cell)
 {
-    static const char *const words[] = {"",     "-",    "--",   "n/a",           "na",           "#n/a", "nan",
-                                        "null", "none", "err!", "not supported", "unknown error", NULL};
+    static const char *const words[] = {
+        "", "-", "--", "n/a", "na", "#n/a", "nan", "null", "none", "err!", "not supported", "unknown error", NULL};
     /* nvidia-smi puts the driver's errors in brackets: [N/A], [GPU is lost]. */
     return !isdigit((unsigned char)*cell) && ((*cell == '[' && text_ends_with(cell, "]")) || is_among(cell, words));
 }

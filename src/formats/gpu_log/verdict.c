@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define COLUMNS_ADVICE \
+#define COLUMNS_ADVICE                                                                                    \
     "If the columns are not what they were taken for, name them with --columns. A - leaves one out, and " \
     "--interval stands in for the times."
 
@@ -49,6 +49,7 @@ static void warn_of_flaws(const struct log_samples *log, struct run *run, const 
         warn_of(run, name, &log->rows.bad_cells[field], "cell is skipped", "cells are skipped");
     warn_of(run, name, &log->repeated_times, "row stands for no time", "rows stand for no time");
     warn_of(run, name, &log->changed_names, "row may be another GPU's", "rows may be another GPU's");
+    warn_of(run, name, &table->overruled, "name is overruled by --columns", "names are overruled by --columns");
     if (table->cut_off_line)
         run_warn(run, "%s: 1 row is skipped, on line %ld: it is the last, and seems cut off.", name,
                  table->cut_off_line);
@@ -59,14 +60,20 @@ static void warn_of_flaws(const struct log_samples *log, struct run *run, const 
 static void warn_of_assumptions(const struct log_samples *log, struct run *run, const char *name)
 {
     if (log->interval_is_assumed)
-        run_warn(run, "%s has no times, so a row is taken to be %s, as dmon has it by default. Otherwise, give "
-                      "--interval.", name, format_duration(log->interval).text);
+        run_warn(run,
+                 "%s has no times, so a row is taken to be %s, as dmon has it by default. Otherwise, give "
+                 "--interval.",
+                 name, format_duration(log->interval).text);
     if (log->has_times && log->rows.clock.kind == TIME_BARE_NUMBER)
-        run_warn(run, "%s has times without a unit, which are taken for seconds. Otherwise, name the column time_ms "
-                      "or the like with --columns.", name);
+        run_warn(run,
+                 "%s has times without a unit, which are taken for seconds. Otherwise, name the column time_ms "
+                 "or the like with --columns.",
+                 name);
     if (!log->names_gpus && log->turns.gpus > 1)
-        run_warn(run, "%s does not name its GPUs. Its rows come in groups of %d, which are taken for %d GPUs. "
-                      "To be sure, add index to --query-gpu.", name, log->turns.gpus, log->turns.gpus);
+        run_warn(run,
+                 "%s does not name its GPUs. Its rows come in groups of %d, which are taken for %d GPUs. "
+                 "To be sure, add index to --query-gpu.",
+                 name, log->turns.gpus, log->turns.gpus);
     else if (!log->names_gpus && !log->has_times)
         run_warn(run, "%s has neither times nor an index, so all rows are taken to be of one GPU.", name);
 
