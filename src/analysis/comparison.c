@@ -114,7 +114,8 @@ static void put_notes(json_t *comparison)
     const json_t *a = json_object_get(comparison, "baseline"), *b = json_object_get(comparison, "candidate");
     if (!json_text_at(a, "source", NULL) != !json_text_at(b, "source", NULL))
         json_array_append_new(notes, json_textf("%s is a log: its time is what the log covers, and it can show only "
-                                                "the findings about GPUs.", json_text_at(a, "source", NULL) ? "A" : "B"));
+                                                "the findings about GPUs.",
+                                                json_text_at(a, "source", NULL) ? "A" : "B"));
     if (json_int_at(a, "rounds", 0) > 1 || json_int_at(b, "rounds", 0) > 1)
         json_array_append_new(notes, json_text("Figures are means per round, with the standard deviation."));
     if (json_int_at(a, "gpus", 0) != json_int_at(b, "gpus", 0))

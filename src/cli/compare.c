@@ -96,7 +96,8 @@ static json_t *read_summary(const struct invocation *invocation, const struct re
         return NULL;
     }
     struct input input;
-    int status = input_read_with(&input, &invocation->operands[side], 1, &invocation->settings, &request->log_options, err);
+    int status =
+        input_read_with(&input, &invocation->operands[side], 1, &invocation->settings, &request->log_options, err);
     json_t *summary = status < 0 ? NULL : json_incref(input.summary);
     input_free(&input);
     return summary;
@@ -159,15 +160,17 @@ const struct command compare_command = {
     .name = "compare",
     .operands = "A B",
     .summary = "show what changed between two runs",
-    .description = "Shows how B differs from the baseline A in time, CPU, memory, GPU use, energy and findings. Each is "
-                   "anything that 'jobmeter report' reads, also a lone summary.json. With --fail-above it exits with 1 "
-                   "if a figure rose by more than its limit, or if that cannot be told.",
+    .description =
+        "Shows how B differs from the baseline A in time, CPU, memory, GPU use, energy and findings. Each is "
+        "anything that 'jobmeter report' reads, also a lone summary.json. With --fail-above it exits with 1 "
+        "if a figure rose by more than its limit, or if that cannot be told.",
     .examples = "  jobmeter compare train/20260301-091500 train\n"
                 "  jobmeter compare baseline.json train --fail-above wall_seconds=5%\n"
                 "  jobmeter compare before.csv after.csv -o change.html\n",
     .flags =
         (const struct flag[]){
-            {"format", 'f', "FORMAT", "text, json, markdown or html; by default text, or what the name after -o suggests"},
+            {"format", 'f', "FORMAT",
+             "text, json, markdown or html; by default text, or what the name after -o suggests"},
             {"output", 'o', "PATH", "write to this file, and not to stdout"},
             {"fail-above", 0, "KEY=N%", "fail if that figure rose by more; may be repeated"},
             COLUMNS_FLAG,

@@ -104,8 +104,7 @@ static const char *tone_of(const struct compared_figure *figure, const json_t *r
     double percent = json_number_at(row, "change_percent");
     /* Busier cores or GPUs are neither good nor bad in themselves. */
     bool is_a_cost = figure->unit != COMPARED_PERCENT && !text_equal(figure->key, "mean_cores");
-    if (!is_a_cost || !is_sound(row) || json_true_at(row, "within_spread") ||
-        !(fabs(percent) >= NOTABLE_PERCENT))
+    if (!is_a_cost || !is_sound(row) || json_true_at(row, "within_spread") || !(fabs(percent) >= NOTABLE_PERCENT))
         return "";
     return percent < 0 ? "good" : "warning";
 }
@@ -120,8 +119,8 @@ static void add_rows(struct comparison_view *view, const json_t *comparison)
         double a = json_number_at(row, "baseline/value"), b = json_number_at(row, "candidate/value");
         /* In logs, the totals are only the GPUs' energy again. */
         bool repeats_gpus = figure->unit == COMPARED_JOULES && !text_equal(figure->key, "gpu_joules") &&
-                            a == json_number_at(figures, "gpu_joules/baseline/value") &&
-                            b == json_number_at(figures, "gpu_joules/candidate/value");
+                            json_equal(json_at(row, "baseline/value"), json_at(figures, "gpu_joules/baseline/value")) &&
+                            json_equal(json_at(row, "candidate/value"), json_at(figures, "gpu_joules/candidate/value"));
         if ((isnan(a) && isnan(b)) || repeats_gpus)
             continue;
         *ARRAY_PUSH(view->rows) = (struct view_row){
@@ -155,7 +154,9 @@ static void add_finding(struct view_list *list, const char *label, const json_t 
     buffer_printf(&text, "): %s", json_text_at(finding, "summary", ""));
     if (!is_gone && json_text_at(finding, "advice", NULL))
         buffer_printf(&text, " %s", json_text_at(finding, "advice", ""));
-    const char *tone = text_equal(severity, "critical") ? "critical" : text_equal(severity, "warning") ? "warning" : "info";
+    const char *tone = text_equal(severity, "critical")  ? "critical"
+                       : text_equal(severity, "warning") ? "warning"
+                                                         : "info";
     add_item(list, label, is_gone ? "good" : tone, buffer_take(&text));
 }
 
@@ -172,7 +173,10 @@ static void add_checks(struct view_list *list, const json_t *checks)
     json_array_foreach (checks, index, check) {
         const char *verdict = json_text_at(check, "verdict", "");
         bool passed = text_equal(verdict, "passed");
-        add_item(list, passed ? "Passed" : text_equal(verdict, "failed") ? "Failed" : "Undecided",
+        add_item(list,
+                 passed                          ? "Passed"
+                 : text_equal(verdict, "failed") ? "Failed"
+                                                 : "Undecided",
                  passed ? "good" : "critical",
                  xformat("%s may rise by %g%%; %s", json_text_at(check, "key", ""),
                          json_number_at(check, "limit_percent"), json_text_at(check, "reason", "")));
