@@ -85,7 +85,15 @@ def sample_cost(tool: str, processes: int) -> tuple[float, int]:
             return watch(monitor)
         command = {
             "bare reads": [str(BUILD / "tests" / "bare_reads"), "bare.out", *map(str, pids)],
-            "psrecord": [str(PEERS / "psrecord"), str(pids[0]), "--interval", "0.1", "--include-children", "--log", "ps"],
+            "psrecord": [
+                str(PEERS / "psrecord"),
+                str(pids[0]),
+                "--interval",
+                "0.1",
+                "--include-children",
+                "--log",
+                "ps",
+            ],
         }[tool]
         with running(command) as (watcher, _):
             return watch(watcher)
@@ -105,7 +113,9 @@ def bench_samples() -> list[bool]:
         cost = {tool: statistics.median(one[tool][0] for one in rounds) for tool in tools}
         memory = {tool: max(one[tool][1] for one in rounds) / 1e6 for tool in tools}
         for tool in tools:
-            print(f"  {tool:<11}{cost[tool] * 1e3:7.2f} ms {cost[tool] / cost['bare reads']:7.2f}x {memory[tool]:7.1f} MB")
+            print(
+                f"  {tool:<11}{cost[tool] * 1e3:7.2f} ms {cost[tool] / cost['bare reads']:7.2f}x {memory[tool]:7.1f} MB"
+            )
         met.append(verdict("over the baseline", cost["jobmeter"] / cost["bare reads"], 1.5, "x"))
         met.append(verdict("memory (PSS)", memory["jobmeter"], 4, " MB"))
     return met

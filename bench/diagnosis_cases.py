@@ -62,7 +62,12 @@ CASES = [
     Case("gpu-one-loader", "gpu_starved_cpu", gpu("train(70, 0.02, load=0.1, workers=1)")),
     Case("gpu-too-few-cores", "gpu_starved_cpu", gpu("train(60, 0.03, load=0.2, workers=2)")),
     Case("gpu-quota", "cpu_quota_throttled", gpu("train(60, 0.03, load=0.06, workers=2)", quota=0.5)),
-    Case("torch-loader", "gpu_starved_cpu", gpu("torch_loader(200, 0, 0.06, 0.04)"), gpu("torch_loader(200, 2, 0.06, 0.04)")),
+    Case(
+        "torch-loader",
+        "gpu_starved_cpu",
+        gpu("torch_loader(200, 0, 0.06, 0.04)"),
+        gpu("torch_loader(200, 2, 0.06, 0.04)"),
+    ),
     Case("gpu-slow-reads", "gpu_starved_io", gpu("train(60, 0.03, read=0.07)"), gpu("train(60, 0.03)")),
     Case("gpu-small-reads", "gpu_starved_io", gpu("train(70, 0.05, read=0.04, read_kib=16)")),
     Case("gpu-tiny-kernels", "gpu_underfilled", gpu("train(120, watts=170, memory_activity=6)")),
@@ -83,7 +88,11 @@ CASES = [
     Case("healthy-short-tasks", None, Setup("$ seq 600 | xargs -P 2 -I N sh -c 'seq 900000 | cksum'")),
     Case("healthy-sleeper", None, Setup("wait(6)")),
     Case("healthy-gpu", None, gpu("train(120, load=0.03, workers=2)")),
-    Case("healthy-gpu-edges", None, gpu("train(210, before=('burn', 1), pause=('checkpoint', 0.3), after=('wait', 0.6))")),
-    Case("healthy-gpus-at-limit", None, gpu("train(120, shares=(1, 0.95), watts=695, slowdowns=4, clock=1750)", gpus=2)),
+    Case(
+        "healthy-gpu-edges", None, gpu("train(210, before=('burn', 1), pause=('checkpoint', 0.3), after=('wait', 0.6))")
+    ),
+    Case(
+        "healthy-gpus-at-limit", None, gpu("train(120, shares=(1, 0.95), watts=695, slowdowns=4, clock=1750)", gpus=2)
+    ),
     Case("healthy-torch", None, gpu("torch_loader(400, 2, 0.03, 0.06)")),
 ]

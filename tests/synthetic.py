@@ -7,7 +7,18 @@ import zlib
 GIB = 1 << 30
 STEP = 1e-4
 START = 1000.0
-GAUGE_WORDS = ("memory", "percent", "threads", "processes", "usable", "watts", "celsius", "hertz", "throttled_by", "filesystem")
+GAUGE_WORDS = (
+    "memory",
+    "percent",
+    "threads",
+    "processes",
+    "usable",
+    "watts",
+    "celsius",
+    "hertz",
+    "throttled_by",
+    "filesystem",
+)
 
 
 def varint(value):
@@ -65,7 +76,9 @@ def step_of(key):
     return 1 if "bytes" in key else STEP
 
 
-def write(path, signals, seconds=100, interval=1, cores=8, quota=None, limit=None, slurm=False, exit_code=0, records=()):
+def write(
+    path, signals, seconds=100, interval=1, cores=8, quota=None, limit=None, slurm=False, exit_code=0, records=()
+):
     """`signals` maps "metric" or "metric:entity" to a gauge's level or a counter's rate. None is no reading."""
     payload, totals = samples(signals, seconds, interval)
     usage = {key.removeprefix("job_"): total for key, total in totals.items() if key.startswith("job_")}

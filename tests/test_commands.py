@@ -69,7 +69,13 @@ def test_default_name(jobmeter, command, name):
 
 def test_secrets_and_the_environment_stay_out(jobmeter):
     arguments = ["--token", "hunter1", "--api-key=hunter2", "DB_PASSWORD=hunter3", "postgres://me:hunter4@db/x"]
-    arguments += ["curl -H 'Authorization: Bearer hunter5' --password hunter6", "--max-tokens", "512", "--keyword", "cat"]
+    arguments += [
+        "curl -H 'Authorization: Bearer hunter5' --password hunter6",
+        "--max-tokens",
+        "512",
+        "--keyword",
+        "cat",
+    ]
     result = jobmeter.record("true", *arguments, env={"PRIVATE": "hunter7", "SLURM_JOB_ID": "4242"})
     stored = b"".join(path.read_bytes() for path in jobmeter.folder.rglob("*") if path.is_file())
     assert b"hunter" not in stored and "hunter" not in result.stderr
@@ -88,7 +94,7 @@ def test_odd_and_huge_command_lines(jobmeter):
 def test_names_stay_text_in_a_terminal_and_a_spreadsheet(jobmeter):
     os.symlink("/bin/sleep", jobmeter.folder / '=1,"\x1b[2J\n')
     (jobmeter.folder / "tmp").mkdir()
-    result = jobmeter("run", "sh", "-c", './=* 30 >/dev/null 2>&1 & sleep 0.4')
+    result = jobmeter("run", "sh", "-c", "./=* 30 >/dev/null 2>&1 & sleep 0.4")
     assert "\x1b" not in result.stderr
     assert '0/=1,"\x1b[2J\n' in {row["entity"] for row in jobmeter.samples()}
 

@@ -64,7 +64,9 @@ def test_disk_that_is_full_from_the_start(jobmeter, unshare):
 
 def test_disk_that_is_full_for_a_while_loses_nothing(jobmeter, unshare):
     job = ["sh", "-c", f"{FILL}; sleep 2.5; rm disk/filler"]
-    summary = jobmeter.record("--output-dir", "disk", "-i", "0.01", *job, prefix=on_small_disk(unshare, jobmeter)).summary
+    summary = jobmeter.record(
+        "--output-dir", "disk", "-i", "0.01", *job, prefix=on_small_disk(unshare, jobmeter)
+    ).summary
     assert "No space left" in summary["warnings"][0]
     again = jobmeter.report("copy")
     assert (again["run"]["samples"], again["job"]) == (summary["run"]["samples"], summary["job"])

@@ -143,7 +143,9 @@ def test_lost_gpu_keeps_its_totals_and_spares_the_others(jobmeter, gpus):
 @pytest.mark.parametrize(("failure", "words"), [("hang", "stopped answering"), ("crash", "died")])
 @pytest.mark.parametrize("when", ["start", "baseline", "running"])
 def test_driver_that_hangs_or_crashes(jobmeter, gpus, failure, words, when):
-    key = {"start": "fail.nvmlInit_v2", "baseline": "fail.nvmlDeviceGetTotalEnergyConsumption", "running": "later"}[when]
+    key = {"start": "fail.nvmlInit_v2", "baseline": "fail.nvmlDeviceGetTotalEnergyConsumption", "running": "later"}[
+        when
+    ]
     gpus.set({key: failure})
     start = time.monotonic()
     summary = jobmeter.record(*job("sleep 0.4", gpus.shell({"fail": failure}), "sleep 0.4", "exit 3"), status=3).summary

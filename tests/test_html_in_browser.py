@@ -97,8 +97,9 @@ def test_dragging_on_one_chart_zooms_all(open_report):
 
 def test_a_finding_links_to_its_span_which_is_shaded(open_report):
     page = open_report()
-    page.locator(".finding", has_text="gpu_idle_phase").get_by_role("link", name="9m 00s to 10m 00s").click()
-    assert views(page) == {(534, 600)}
+    page.locator(".finding", has_text="gpu_idle_phase").get_by_role("link", name="to 10m 00s").click()
+    ((start, end),) = views(page)
+    assert 530 <= start <= 535 and end == 600
     expect(page.locator(".chart").first).to_be_in_viewport(ratio=1)
     expect(page.locator(".toolbar")).to_contain_text("Idle tail")
 

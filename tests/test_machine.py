@@ -94,7 +94,10 @@ def test_counter_that_is_reset_is_suspect_and_adds_no_wrap(jobmeter, tree):
 def test_frozen_counter_is_not_zero_energy(jobmeter, tree):
     tree.zones({"intel-rapl:0": "package-0"})
     summary = jobmeter.record("sleep", "1.1").summary
-    assert (summary["energy"]["metered"]["cpu_joules"], label(summary, "/energy/metered/cpu_joules")) == (None, "suspect")
+    assert (summary["energy"]["metered"]["cpu_joules"], label(summary, "/energy/metered/cpu_joules")) == (
+        None,
+        "suspect",
+    )
 
 
 def test_denied_counters_are_told_from_absent_ones(jobmeter, tree):
@@ -121,17 +124,33 @@ def test_energy_without_a_meter_is_a_labelled_model(jobmeter, tree):
     assert energy["co2_grams"] == pytest.approx(energy["facility_joules"] / 1e3, rel=1e-4)
     assert energy["cost"] == pytest.approx(energy["facility_joules"] / 1e5, rel=1e-4)
     assert "10 W a busy CPU" in reason(summary, "/energy/job/joules")
-    assert jobmeter.report("--pue", "3")["energy"]["job"]["facility_joules"] == pytest.approx(3 * energy["joules"], rel=1e-4)
+    assert jobmeter.report("--pue", "3")["energy"]["job"]["facility_joules"] == pytest.approx(
+        3 * energy["joules"], rel=1e-4
+    )
 
 
 def diskstats(sectors):
-    names = ["loop0", "sda", "sda1", "sdaa", "dm-0", "bcache0", "nvme0c0n1", "nvme0n1", "nvme1n1", "nvme1n1p1", "nvme1n10"]
+    names = [
+        "loop0",
+        "sda",
+        "sda1",
+        "sdaa",
+        "dm-0",
+        "bcache0",
+        "nvme0c0n1",
+        "nvme0n1",
+        "nvme1n1",
+        "nvme1n1p1",
+        "nvme1n10",
+    ]
     return "\n".join(f" 8 0 {name} 1 0 {sectors} 0 1 0 {2 * sectors} 0 0 {sectors} 0" for name in names)
 
 
 def network(count):
     names = ["lo", "eno1", "bond0", "docker0"]
-    return "Inter-|\n face |\n" + "\n".join(f"{name:>6}:{count} 0 0 0 0 0 0 0 {3 * count} 0 0 0 0 0 0 0" for name in names)
+    return "Inter-|\n face |\n" + "\n".join(
+        f"{name:>6}:{count} 0 0 0 0 0 0 0 {3 * count} 0 0 0 0 0 0 0" for name in names
+    )
 
 
 def test_traffic_counts_once(jobmeter, tree):
@@ -154,10 +173,16 @@ def test_cpu_memory_and_pressure(jobmeter, tree):
             "proc/pressure/io": f"some avg10=0.00 total={90000 * n}\nfull avg10=0.00 total={50000 * n}",
         }
 
-    tree.write(snapshot(1, 50) | {f"sys/devices/system/cpu/cpu{n}/cpufreq/scaling_cur_freq": 2400000 for n in range(512)})
+    tree.write(
+        snapshot(1, 50) | {f"sys/devices/system/cpu/cpu{n}/cpufreq/scaling_cur_freq": 2400000 for n in range(512)}
+    )
     machine = jobmeter.record(*tree.job(0.4, snapshot(2, 45))).summary["nodes"][0]["machine"]
     last = {(row["metric"], row["entity"]): float(row["value"]) for row in jobmeter.samples()}
-    assert [last[name, ""] for name in ("cpu_busy_seconds", "cpu_steal_seconds", "cpu_iowait_seconds")] == [0.4, 0.01, 0]
+    assert [last[name, ""] for name in ("cpu_busy_seconds", "cpu_steal_seconds", "cpu_iowait_seconds")] == [
+        0.4,
+        0.01,
+        0,
+    ]
     assert (last["core_busy_seconds", "0"], last["core_busy_seconds", "7"]) == (0.4, 0)
     assert (last["stall_io_seconds", ""], last["stall_io_full_seconds", ""]) == (0.09, 0.05)
     assert (machine["peak_memory_bytes"], machine["peak_swap_bytes"]) == (128 * MIB, 40960)
@@ -207,8 +232,20 @@ def test_tightest_cgroup_limits(jobmeter, tree, files):
 
 
 def test_garbage_in_kernel_files_gives_unknowns(jobmeter, tree):
-    names = ["stat", "meminfo", "vmstat", "diskstats", "net/dev", "pressure/io", "cpuinfo", "self/cgroup", "self/mountinfo"]
-    tree.write({f"proc/{name}": "cpu x\n: :\n9" + "9" * 30 + " - cgroup2 \nsome total=\nMemTotal: kB\n0::" for name in names})
+    names = [
+        "stat",
+        "meminfo",
+        "vmstat",
+        "diskstats",
+        "net/dev",
+        "pressure/io",
+        "cpuinfo",
+        "self/cgroup",
+        "self/mountinfo",
+    ]
+    tree.write(
+        {f"proc/{name}": "cpu x\n: :\n9" + "9" * 30 + " - cgroup2 \nsome total=\nMemTotal: kB\n0::" for name in names}
+    )
     machine = jobmeter.record("sleep", "0.2").summary["nodes"][0]["machine"]
     assert {key for key, value in machine.items() if value is not None} <= {"filesystems"}
 

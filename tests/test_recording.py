@@ -92,3 +92,6 @@ def test_files_that_are_no_recording(jobmeter):
 def test_format_1_stays_readable(jobmeter):
     summary = jobmeter.report(ROOT / "tests" / "recordings" / "format-1.jmr")
     assert (summary["run"]["state"], summary["run"]["exit_code"], summary["warnings"]) == ("complete", 3, [])
+    assert (summary["run"]["samples"], summary["run"]["wall_seconds"]) == (31, 2.903805)
+    assert (summary["job"]["cpu_seconds"], summary["job"]["peak_memory_bytes"]) == (0.265952, 2117632)
+    assert summary["gpus"][0]["joules"] == 871.418

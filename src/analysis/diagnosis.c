@@ -64,7 +64,7 @@ static const char *why_unjudged(const struct node *node)
     if (trust_local(node, figure_measured(0)).quality != QUALITY_MEASURED)
         return "its work ran elsewhere";
     if (node->seconds < SHORTEST_JUDGED_SECONDS)
-        return "it is too short to judge, which takes 5 s";
+        return "a run under 5 s is too short to judge";
     if (node->samples < FEWEST_JUDGED_SAMPLES || covered < LEAST_COVERED_SHARE * node->seconds)
         return "it has too few samples to judge";
     return NULL;

@@ -31,7 +31,9 @@ struct figure energy_of_meters(const struct node *node, enum metric_id metric)
     }
     if (!total.empty)
         return total;
-    if (node->source || records_get(node->records, RECORD_SENSOR, "rapl"))
+    if (node->source)
+        return figure_unavailable("the log covers only the GPUs");
+    if (records_get(node->records, RECORD_SENSOR, "rapl"))
         return trust_reading(node, "rapl", NULL, NAN);
     return trust_sensor(node, TROUBLE_RECORDER, NULL, figure_unavailable("this machine has no such meter"));
 }

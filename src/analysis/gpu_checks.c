@@ -23,19 +23,50 @@ static bool never_changes(const struct series *series)
     return series && series->count >= FEWEST_READINGS && range_of(series) == 0;
 }
 
+struct span {
+    double from, to;
+    double value;
+};
+
+/* The longest time in which every reading was the same. */
+static struct span longest_standstill(const struct series *series)
+{
+    struct span longest = {0}, current = {0, 0, NAN};
+    for (size_t i = 0; series && i < series->buckets.count; i++) {
+        const struct bucket *bucket = &series->buckets.items[i];
+        double start = (double)i * series->bucket_seconds;
+        if (bucket->seconds <= 0)
+            continue;
+        if (bucket->minimum != bucket->maximum || bucket->minimum != current.value)
+            current = (struct span){start, start, bucket->minimum == bucket->maximum ? bucket->minimum : NAN};
+        current.to = start + series->bucket_seconds;
+        if (current.to - current.from > longest.to - longest.from)
+            longest = current;
+    }
+    return longest;
+}
+
 static struct figure check_power(const struct node *node, const char *uuid, struct figure figure)
 {
     const struct series *power = node_series(node, METRIC_GPU_POWER, uuid);
     const struct series *heat = node_series(node, METRIC_GPU_TEMPERATURE, uuid);
-    const struct series *use = node_series(node, METRIC_GPU_UTILIZATION, uuid);
     double limit = series_peak(node_series(node, METRIC_GPU_POWER_LIMIT, uuid));
-    if (never_changes(power) && range_of(heat) >= TELLING_DEGREES)
-        return figure_label(figure, QUALITY_SUSPECT,
-                            "power reads %g W throughout, while the temperature spans %.0f to %.0f °C", power->maximum,
-                            heat->minimum, heat->maximum);
-    if (never_changes(power) && range_of(use) >= TELLING_UTILIZATION)
-        return figure_label(figure, QUALITY_SUSPECT, "power reads %g W throughout, while use spans %.0f%% to %.0f%%",
-                            power->maximum, use->minimum, use->maximum);
+    struct span still = longest_standstill(power);
+    double seconds = still.to - still.from, margin = seconds / 20;
+    if (seconds >= node->seconds / 4 && seconds / node->seconds * (double)node->samples >= FEWEST_READINGS) {
+        struct stats use =
+            series_between(node_series(node, METRIC_GPU_UTILIZATION, uuid), still.from + margin, still.to - margin);
+        /* Only a rise tells: an idle card cools at a power that rounds to one number. */
+        double cold = series_between(heat, still.from, still.from + margin).minimum;
+        double hot = series_between(heat, still.from + margin, still.to).maximum;
+        if (hot - cold >= TELLING_DEGREES)
+            return figure_label(figure, QUALITY_SUSPECT,
+                                "power reads %g W for %s, while the card heats from %.0f to %.0f °C", still.value,
+                                format_duration(seconds).text, cold, hot);
+        if (use.maximum - use.minimum >= TELLING_UTILIZATION)
+            return figure_label(figure, QUALITY_SUSPECT, "power reads %g W for %s, while use spans %.0f%% to %.0f%%",
+                                still.value, format_duration(seconds).text, use.minimum, use.maximum);
+    }
     /* Short peaks above the limit are real. */
     if (limit > 0 && series_mean(power) > 1.5 * limit)
         return figure_label(figure, QUALITY_SUSPECT, "power averages %.0f W, on a board that is limited to %.0f W",

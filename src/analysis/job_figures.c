@@ -67,7 +67,7 @@ static struct figure peak_memory(const struct node *node, double cpu_seconds)
              json_number_at(records_first(node->records, RECORD_REMAINDER), "largest_resident_bytes"));
     double verified = fmax(largest_process, series_peak(node_series(node, METRIC_JOB_VERIFIED_MEMORY, NULL)));
     double inferred = series_peak(node_series(node, METRIC_JOB_MEMORY, NULL));
-    bool is_inferred = inferred > verified * INFERRED_PEAK_MARGIN;
+    bool is_inferred = inferred > fmax(verified, 0) * INFERRED_PEAK_MARGIN;
     struct figure peak = trust_sampled(node, figure_measured(is_inferred ? inferred : verified));
     if (is_inferred)
         peak = figure_label(peak, QUALITY_ESTIMATED,

@@ -63,11 +63,14 @@ json_t *diagnosis_verdict(const struct diagnosis *diagnosis)
     if (diagnosis->why_unjudged)
         return json_textf("No diagnosis: %s.", diagnosis->why_unjudged);
     if (diagnosis->steady_gpu_percent >= SATURATED_PERCENT)
-        return json_textf("The GPU set the pace, %s busy, and nothing held it back.", gpu.text);
+        return json_textf("The GPU set the pace: it was %s busy during the steady work.", gpu.text);
     if (diagnosis->steady_gpu_percent >= 0 && isnan(diagnosis->steady_cpu_percent))
-        return json_textf("The GPU was only %s busy. To learn why, record the job with jobmeter run.", gpu.text);
+        return json_textf(
+            "During the steady work the GPU was only %s busy. To learn why, record the job with jobmeter run.",
+            gpu.text);
     if (diagnosis->steady_gpu_percent >= 0)
-        return json_textf("The GPU was only %s busy, and no recorded resource explains it.", gpu.text);
+        return json_textf("During the steady work the GPU was only %s busy, and no recorded resource explains it.",
+                          gpu.text);
     if (diagnosis->steady_cpu_percent >= SATURATED_PERCENT)
         return json_text("The job kept its cores busy, and nothing held it back.");
     if (diagnosis->steady_busiest_thread >= SATURATED_PERCENT)

@@ -25,6 +25,12 @@ void job_forget_outsider(struct job *job, pid_t pid)
             job->outsiders[i] = job->outsiders[--job->outsider_count];
 }
 
+bool job_owns(const struct job *job, pid_t pid)
+{
+    pid_t branch = process_branch_under(job->supervisor, pid);
+    return branch && !job_is_outsider(job, branch);
+}
+
 int job_exit_code(const struct job *job)
 {
     if (job->timed_out)

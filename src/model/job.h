@@ -45,5 +45,7 @@ struct job {
 bool job_is_outsider(const struct job *job, pid_t pid);
 void job_add_outsider(struct job *job, pid_t pid);
 void job_forget_outsider(struct job *job, pid_t pid);
+/* Whether a living process is one of the job's. */
+bool job_owns(const struct job *job, pid_t pid);
 /* As a shell would report it: 128 plus the number of a fatal signal. After a timeout, 124. */
 int job_exit_code(const struct job *job);

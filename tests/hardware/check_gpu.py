@@ -20,13 +20,18 @@ def record_beside_nvidia_smi(jobmeter, command):
     run = [jobmeter, "run", "--name", "check-gpu", "--interval", "0.1", "--summary", "json", "--", *command]
     with tempfile.TemporaryFile("w+") as log:
         with subprocess.Popen([*query, f"--query-gpu={','.join(FIELDS)}", "--loop-ms=100"], stdout=log) as logger:
-            result = subprocess.run(run, env=os.environ | {"CUDA_VISIBLE_DEVICES": uuid}, stderr=subprocess.PIPE, text=True)
+            result = subprocess.run(
+                run, env=os.environ | {"CUDA_VISIBLE_DEVICES": uuid}, stderr=subprocess.PIPE, text=True
+            )
             logger.terminate()
         log.seek(0)
         rows = [line.split(",") for line in log if line.endswith("\n") and line.count(",") == len(FIELDS) - 1]
     if result.returncode:
         sys.exit(f"The load failed:\n{result.stderr[:2000]}")
-    columns = {name: [float(row[i]) for row in rows if "[" not in row[i] and "N/A" not in row[i]] for i, name in enumerate(FIELDS)}
+    columns = {
+        name: [float(row[i]) for row in rows if "[" not in row[i] and "N/A" not in row[i]]
+        for i, name in enumerate(FIELDS)
+    }
     return json.loads(result.stderr.splitlines()[-1]), uuid, columns
 
 
@@ -64,7 +69,9 @@ def main():
         agreed.append(compare("busy seconds", gpu["mean_utilization_percent"] / 100 * wall, gpu_load.BUSY_SECONDS, 1))
     if not command and gpu["used_by_job"] is not None:
         # CUDA's own context adds a few hundred MiB.
-        agreed.append(compare("job_peak_memory_bytes", gpu["job_peak_memory_bytes"], 1.5 * gpu_load.HELD_BYTES, 512 * MIB))
+        agreed.append(
+            compare("job_peak_memory_bytes", gpu["job_peak_memory_bytes"], 1.5 * gpu_load.HELD_BYTES, 512 * MIB)
+        )
     print(f"used_by_job: {gpu['used_by_job']}. The recording is in {Path(summary['run']['folder'])}.")
     return 0 if all(agreed) else 1
 

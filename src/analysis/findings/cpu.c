@@ -89,7 +89,8 @@ static void find_contention(struct patient *patient)
     struct finding *finding = finding_add(
         patient, "cpu_contended", "%s took %.1f cores, so the job got %.1f of the %.1f that it was ready to use.",
         stolen ? "Other virtual machines" : "Other processes", others, mean[SIGNAL_CORES], wanted);
-    finding_bound(finding, patient, &stretch, mean[SIGNAL_CORES] / wanted);
+    /* A job that mostly sleeps loses only the time in which it waited. */
+    finding_bound(finding, patient, &stretch, 1 - (wanted - mean[SIGNAL_CORES]) / fmax(wanted, 1));
     finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
     finding_note(finding, "wanted_cores", wanted);
     finding_note(finding, stolen ? "stolen_cores" : "cores_of_others", others);

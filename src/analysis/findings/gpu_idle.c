@@ -13,6 +13,9 @@
 #define LEAST_IDLE_PERCENT 10
 #define IDLE_WARNING_PERCENT 20
 #define SHORTEST_IDLE_SECONDS 2.0
+#define LONG_IDLE_SECONDS 1800
+#define LEAST_LONG_IDLE_PERCENT 3
+#define DRIVER_LAG_SECONDS 0.25
 #define NOTABLE_BYTES_A_SECOND 1e6
 
 static bool is_free_and_idle(const struct node *node, const char *uuid)
@@ -103,9 +106,13 @@ static void advise_on_idle_phase(struct finding *finding, enum phase_kind kind, 
                        "Do these %s of CPU work in a job without a GPU (sbatch --dependency=afterok:JOB chains the "
                        "two), or cache the result.",
                        seconds.text);
+    else if (activity == UNKNOWN_ACTIVITY)
+        finding_advise(finding,
+                       "Free the GPU for these %s. To learn what the job does in them, record it with jobmeter run.",
+                       seconds.text);
     else if (kind == PHASE_IDLE_TAIL)
         finding_advise(finding, "End the job when its work ends, or cap it with jobmeter run --timeout %.0f.",
-                       ceil(1.2 * stretch->from));
+                       ceil(fmin(1.2 * stretch->from, (stretch->from + stretch->to) / 2)));
     else
         finding_advise(finding,
                        "Find what it waits for in these %s (py-spy dump --pid PID shows it), and take the GPU only "
@@ -113,20 +120,46 @@ static void advise_on_idle_phase(struct finding *finding, enum phase_kind kind, 
                        seconds.text);
 }
 
+/* A phase ends within a slice, so the slices beside it count for as much as they fall short of the steady work. */
+static void add_edges(const struct patient *patient, enum phase_kind kind, struct stretch *stretch)
+{
+    const struct timeline *timeline = &patient->timeline;
+    double level = timeline_where(timeline, slice_is_steady, patient).mean[SIGNAL_GPU_USE], edges = 0;
+    for (size_t i = 0; i < timeline->slices.count; i++) {
+        const struct slice *slice = &timeline->slices.items[i];
+        bool is_beside =
+            (i > 0 && slice[-1].phase == kind) || (i + 1 < timeline->slices.count && slice[1].phase == kind);
+        if (is_beside && slice->phase != kind)
+            edges += timeline->slice_seconds * fmax(1 - slice->of[SIGNAL_GPU_USE] / level, 0);
+    }
+    /* The driver's figure trails the work, which makes a tail look shorter than it was. */
+    edges += kind == PHASE_IDLE_TAIL ? DRIVER_LAG_SECONDS : 0;
+    stretch->seconds += edges;
+    if (kind == PHASE_IDLE_TAIL)
+        stretch->from = fmax(stretch->from - edges, 0);
+    else
+        stretch->to = fmin(stretch->to + edges, patient->node->seconds);
+}
+
 static void find_idle_phase(struct patient *patient, enum phase_kind kind, const char *when)
 {
-    struct stretch stretch = timeline_where(&patient->timeline, is_in_phase, &kind);
-    double percent = percent_of_run(patient, &stretch);
-    if (percent < LEAST_IDLE_PERCENT || stretch.seconds < SHORTEST_IDLE_SECONDS)
-        return;
     static const char *const clauses[] = {", while the job wrote files", ", while the job loaded data",
                                           ", while the job computed on the CPU", ", while the job slept", ""};
+    struct stretch stretch = timeline_where(&patient->timeline, is_in_phase, &kind);
+    if (stretch.seconds == 0)
+        return;
+    add_edges(patient, kind, &stretch);
+    double percent = percent_of_run(patient, &stretch);
+    bool is_long = stretch.seconds >= LONG_IDLE_SECONDS && percent >= LEAST_LONG_IDLE_PERCENT;
+    if (!is_long && (percent < LEAST_IDLE_PERCENT || stretch.seconds < SHORTEST_IDLE_SECONDS))
+        return;
     enum activity activity = doing(stretch.mean);
     struct finding *finding =
         finding_add(patient, "gpu_idle_phase", "The GPU sat idle for %s %s, %s of the run%s.",
                     format_duration(stretch.seconds).text, when, format_percent(percent).text, clauses[activity]);
     finding_bound(finding, patient, &stretch, 0);
-    finding->severity = percent >= IDLE_WARNING_PERCENT ? SEVERITY_WARNING : SEVERITY_INFO;
+    finding->most_gain = stretch.seconds;
+    finding->severity = percent >= IDLE_WARNING_PERCENT || is_long ? SEVERITY_WARNING : SEVERITY_INFO;
     json_put_text(finding->evidence, "phase", phase_name(kind));
     finding_note(finding, "mean_utilization_percent", stretch.mean[SIGNAL_GPU_USE]);
     finding_note(finding, "gpu_watts", stretch.mean[SIGNAL_GPU_WATTS]);
@@ -204,7 +237,8 @@ static void find_cpu_starvation(struct patient *patient)
         finding_advise(finding,
                        "Filling the GPU takes about %.0f cores: %s%.0f, with DataLoader(num_workers=%.0f). Otherwise "
                        "cache the preprocessing, or move it to the GPU.",
-                       needed, patient->under_slurm ? "#SBATCH --cpus-per-task=" : "give it ", needed, needed);
+                       needed, patient->under_slurm ? "#SBATCH --cpus-per-task=" : "run it where it has ", needed,
+                       needed);
 }
 
 static void find_io_starvation(struct patient *patient)

@@ -73,8 +73,8 @@ static void find_growth(struct patient *patient)
     for (int i = 2; i < GROWTH_WINDOWS; i++)
         if (!(floors[i] - floors[i - 1] >= 0.4 * mean_step))
             return;
-    double peak = patient->job->of[JOB_PEAK_MEMORY].value, limit = patient->job->of[JOB_MEMORY_LIMIT].value;
-    double rate = mean_step / width, seconds_left = fmax(limit - peak, 0) / rate;
+    double level = last + mean_step, limit = patient->job->of[JOB_MEMORY_LIMIT].value;
+    double rate = mean_step / width, seconds_left = fmax(limit - level, 0) / rate;
     if (last - first < fmax(LEAST_GROWTH_BYTES, LEAST_GROWTH_SHARE * first) || isnan(limit))
         return;
     bool was_killed = finding_exists(patient, "oom_killed");
@@ -82,7 +82,7 @@ static void find_growth(struct patient *patient)
     snprintf(outlook, sizeof(outlook), "At that rate it reaches the %s available in another %s.",
              format_bytes(limit).text, format_duration(seconds_left).text);
     struct finding *finding = finding_add(patient, "memory_growth", "Memory grew steadily, by %s a minute, to %s. %s",
-                                          format_bytes(60 * rate).text, format_bytes(peak).text,
+                                          format_bytes(60 * rate).text, format_bytes(level).text,
                                           was_killed ? "That is what ran into the limit." : outlook);
     finding->severity = was_killed                                                       ? SEVERITY_CRITICAL
                         : seconds_left < fmax(10 * patient->node->seconds, SOON_SECONDS) ? SEVERITY_WARNING
@@ -95,7 +95,7 @@ static void find_growth(struct patient *patient)
     finding_advise(finding,
                    "Look for what each step keeps, such as a list, a cache or a loss tensor without .item(). If the "
                    "growth is meant, a run twice as long needs %s.",
-                   request_for(patient, HEADROOM * (peak + rate * patient->node->seconds)).text);
+                   request_for(patient, HEADROOM * (level + rate * patient->node->seconds)).text);
 }
 
 static void check_against_limit(struct patient *patient)
@@ -106,7 +106,8 @@ static void check_against_limit(struct patient *patient)
     /* Only a whole, successful run shows what the job needs. Files in /dev/shm count against the limit too. */
     double needed = HEADROOM * fmax(peak.value, series_peak(node_series(patient->node, METRIC_CGROUP_MEMORY, NULL)));
     bool is_far = patient->job->has_cgroup_memory_limit && needed < limit / 2 && limit - needed >= GIB &&
-                  exit_code(patient) == 0 && peak.quality <= QUALITY_ESTIMATED && !finding_exists(patient, "memory_growth");
+                  exit_code(patient) == 0 && peak.quality <= QUALITY_ESTIMATED &&
+                  !finding_exists(patient, "memory_growth");
     if (!is_near && !is_far)
         return;
     struct finding *finding =

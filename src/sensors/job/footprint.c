@@ -104,21 +104,22 @@ static bool read_rollup(struct member *member, double *proportional)
     return true;
 }
 
-/* When a process lets go of shared pages during a sweep, those read later claim them a second time. */
-static double memory_released(const struct tree *tree)
+/* When a process maps or lets go of shared pages during a sweep, the shares of a page no longer add up to one. */
+static double memory_moved(const struct tree *tree)
 {
-    double released = 0;
+    double moved = 0;
     ARRAY_EACH (member, tree->members) {
         char text[128];
         const char *cursor = text;
-        uint64_t pages[2] = {0};
+        uint64_t pages[3] = {0};
         if (member->borrows_memory || member->resident == 0)
             continue;
         if (member_read_file(&member->statm_fd, member->pid, 0, "statm", text, sizeof(text)))
-            scan_u64s(&cursor, pages, 2);
-        released += fmax(member->resident - (double)pages[1] * getpagesize(), 0);
+            scan_u64s(&cursor, pages, 3);
+        moved += fmax(member->resident - (double)pages[1] * getpagesize(), 0) +
+                 fmax((double)pages[2] * getpagesize() - member->file_backed, 0);
     }
-    return released;
+    return moved;
 }
 
 /* NAN if the result cannot be trusted. */
@@ -134,7 +135,7 @@ static double sweep(struct footprint *footprint, struct tree *tree, const struct
         else
             unread += member->resident;
     }
-    double doubt = unread + memory_released(tree), cost = clock_own_cpu() - cpu_before;
+    double doubt = unread + memory_moved(tree), cost = clock_own_cpu() - cpu_before;
     footprint->budget_seconds -= cost;
     /* In a small job, the cost of each process would pass for a cost of each byte. */
     if (survey->sum > 256 * MIB)

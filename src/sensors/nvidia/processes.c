@@ -28,8 +28,7 @@ static enum owner owner_of(pid_t pid, const struct job *job)
     struct process_stat stat;
     if (!process_stat_read(pid, &stat))
         return OWNER_UNKNOWN;
-    pid_t branch = process_branch_under(job->supervisor, pid);
-    if (branch && !job_is_outsider(job, branch))
+    if (job_owns(job, pid))
         return OWNER_JOB;
     return process_table_is_ours() ? OWNER_OTHER : OWNER_UNKNOWN;
 }
