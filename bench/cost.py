@@ -175,8 +175,29 @@ def bench_size() -> list[bool]:
     return met
 
 
+def bench_marks() -> list[bool]:
+    print("CPU time of a call of libjobmeter (begin, count and end in turn; best of 3)")
+
+    def nanoseconds(*command: str) -> float:
+        return min(float(subprocess.check_output(command)) for _ in range(3))
+
+    program = str(BUILD / "tests" / "mark_cost")
+    print(f"  outside a run: {nanoseconds(program, '1'):.0f} ns")
+    cases = {"one thread": "1", "two threads in one region": "2"}
+    return [
+        verdict(name, nanoseconds(JOBMETER, "run", "--quiet", program, count), 200, " ns")
+        for name, count in cases.items()
+    ]
+
+
 def main() -> int:
-    parts = {"samples": bench_samples, "start-up": bench_start_up, "growth": bench_growth, "size": bench_size}
+    parts = {
+        "samples": bench_samples,
+        "start-up": bench_start_up,
+        "growth": bench_growth,
+        "size": bench_size,
+        "marks": bench_marks,
+    }
     if set(sys.argv[1:]) - parts.keys():
         sys.exit(f"The parts are: {', '.join(parts)}")
     with tempfile.TemporaryDirectory() as folder:

@@ -23,6 +23,8 @@ PLOT_NEED="pkg-config --exists cairo|libcairo2-dev|cairo-devel"
 TEST_NEEDS=(
     "pkg-config --exists cmocka|libcmocka-dev|libcmocka-devel"
     "python3 -c 'import ensurepip'|python3-venv|python3"
+    "command -v g++|g++|gcc-c++"
+    "command -v gfortran|gfortran|gcc-gfortran"
     "command -v shellcheck|shellcheck|ShellCheck"
     "command -v unshare|util-linux|util-linux"
     "command -v pkill|procps|procps-ng"

@@ -88,6 +88,10 @@ class Jobmeter:
         result.summary = json.loads(result.stderr.splitlines()[-1])
         return result
 
+    def run_example(self, script):
+        env = self.env | {"PATH": f"{Path(self.program).parent}:{self.env['PATH']}"}
+        return subprocess.run([script], env=env, cwd=self.folder, capture_output=True, text=True, check=True)
+
     def report(self, *arguments, **options):
         return json.loads(self("report", "--format", "json", *arguments, **options).stdout)
 

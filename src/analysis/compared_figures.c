@@ -35,6 +35,14 @@ const struct compared_figure compared_figures[] = {
     {NULL},
 };
 
+const struct compared_figure compared_marks[] = {
+    {"regions", "time", "seconds", COMPARED_SECONDS},
+    {"regions", "energy", "job_joules", COMPARED_JOULES},
+    {"counts", "a second", "per_second", COMPARED_NUMBER, COMPARED_LEVEL},
+    {"counts", "energy for each", "job_joules_per_unit", COMPARED_JOULES, COMPARED_LEVEL},
+    {NULL},
+};
+
 const struct compared_figure *compared_figure_find(const char *name)
 {
     char *pointer = xformat("/%s", name + (*name == '/'));
@@ -137,7 +145,7 @@ static char *energy_mismatch(const char *kind, const json_t *baseline, const jso
 char *compared_mismatch(const struct compared_figure *figure, const json_t *baseline, const json_t *candidate)
 {
     char *mismatch = NULL;
-    if (text_starts_with(figure->pointer, "/energy/job/"))
+    if (text_starts_with(figure->pointer, "/energy/job/") || strstr(figure->pointer, "/job_joules"))
         mismatch = energy_mismatch("job", baseline, candidate);
     else if (text_equal(figure->pointer, "/energy/metered/joules"))
         mismatch = energy_mismatch("metered", baseline, candidate);

@@ -33,6 +33,9 @@ struct compared_figure {
 /* Ends with a NULL key. */
 extern const struct compared_figure compared_figures[];
 
+/* The same for each region and count. Their `key` is the list, and `pointer` the field. */
+extern const struct compared_figure compared_marks[];
+
 /* By its key, or its place in the summary: "job.cpu_seconds". NULL if there is none. */
 const struct compared_figure *compared_figure_find(const char *name);
 

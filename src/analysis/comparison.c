@@ -51,10 +51,11 @@ static void put_value(json_t *side, const struct compared_value *value)
     json_put_number(spread, "standard_deviation", value->deviation);
 }
 
-static void put_figure(json_t *row, const struct compared_figure *figure, const json_t *baseline,
-                       const json_t *candidate)
+/* The figure can lie at another place in the candidate. */
+static void put_figure(json_t *row, const struct compared_figure *figure, const struct compared_figure *in_candidate,
+                       const json_t *baseline, const json_t *candidate)
 {
-    struct compared_value a = compared_value_of(figure, baseline), b = compared_value_of(figure, candidate);
+    struct compared_value a = compared_value_of(figure, baseline), b = compared_value_of(in_candidate, candidate);
     double change = b.figure.value - a.figure.value;
     put_value(json_child_object(row, "baseline"), &a);
     put_value(json_child_object(row, "candidate"), &b);
@@ -108,6 +109,45 @@ static void put_findings(json_t *changes, const json_t *baseline, const json_t *
     }
 }
 
+/* Past the end if it is not there. */
+static size_t position_of(const json_t *summary, const char *list, const char *name)
+{
+    const json_t *items = json_object_get(summary, list);
+    size_t index = 0;
+    while (index < json_array_size(items) && !text_equal(json_text_at(json_array_get(items, index), "name", ""), name))
+        index++;
+    return index;
+}
+
+static void put_mark(json_t *rows, const char *list, const char *name, const json_t *baseline, const json_t *candidate)
+{
+    json_t *row = json_pack("{so}", "name", json_text(name));
+    json_array_append_new(rows, row);
+    for (const struct compared_figure *kind = compared_marks; kind->key; kind++) {
+        if (!text_equal(kind->key, list))
+            continue;
+        struct compared_figure a = *kind, b = *kind;
+        char *in_a = xformat("/%s/%zu/%s", list, position_of(baseline, list, name), kind->pointer);
+        char *in_b = xformat("/%s/%zu/%s", list, position_of(candidate, list, name), kind->pointer);
+        a.pointer = in_a;
+        b.pointer = in_b;
+        put_figure(json_child_object(row, kind->pointer), &a, &b, baseline, candidate);
+        free(in_a);
+        free(in_b);
+    }
+}
+
+static void put_marks(json_t *comparison, const char *list, const json_t *baseline, const json_t *candidate)
+{
+    json_t *rows = json_child_array(comparison, list), *item;
+    const json_t *summaries[] = {baseline, candidate};
+    size_t index;
+    for (size_t side = 0; side < COUNT_OF(summaries); side++)
+        json_array_foreach (json_object_get(summaries[side], list), index, item)
+            if (position_of(comparison, list, json_text_at(item, "name", "")) == json_array_size(rows))
+                put_mark(rows, list, json_text_at(item, "name", ""), baseline, candidate);
+}
+
 static void put_notes(json_t *comparison)
 {
     json_t *notes = json_child_array(comparison, "notes");
@@ -131,10 +171,12 @@ json_t *comparison_make(const json_t *baseline, const json_t *candidate, char *c
     json_t *figures = json_child_object(comparison, "figures");
     for (const struct compared_figure *figure = compared_figures; figure->key; figure++) {
         json_t *row = json_child_object(figures, figure->key);
-        put_figure(row, figure, baseline, candidate);
+        put_figure(row, figure, figure, baseline, candidate);
         json_put(row, "doubt", doubt_about(comparison, row));
     }
     put_findings(json_child_object(comparison, "findings"), baseline, candidate);
+    put_marks(comparison, "regions", baseline, candidate);
+    put_marks(comparison, "counts", baseline, candidate);
     put_notes(comparison);
     json_child_array(comparison, "checks");
     json_put(comparison, "passed", NULL);

@@ -59,10 +59,13 @@ static const char *why_unjudged(const struct node *node)
 {
     double covered = 0;
     ARRAY_EACH (series, node->series)
-        if ((*series)->metric == METRIC_JOB_CPU || (node->source && metric_table[(*series)->metric].scope == SCOPE_GPU))
+        if ((*series)->metric == METRIC_JOB_CPU ||
+            ((node->source || node->kind == JOB_MACHINE) && metric_table[(*series)->metric].scope == SCOPE_GPU))
             covered = fmax(covered, (*series)->covered_seconds);
     if (trust_local(node, figure_measured(0)).quality != QUALITY_MEASURED)
         return "its work ran elsewhere";
+    if (node->kind == JOB_MACHINE && covered == 0)
+        return "the whole machine was recorded, and no job";
     if (node->seconds < SHORTEST_JUDGED_SECONDS)
         return "a run under 5 s is too short to judge";
     if (node->samples < FEWEST_JUDGED_SAMPLES || covered < LEAST_COVERED_SHARE * node->seconds)
@@ -206,7 +209,10 @@ void diagnosis_finish(struct diagnosis *diagnosis, const struct run *run, json_t
         json_t *object = section_append(root, "findings").object;
         json_put_text(object, "id", finding->id);
         json_put_text(object, "severity", severities[finding->severity]);
-        json_put_text(object, "summary", finding->summary);
+        const char *region = json_text_at(finding->evidence, "region", NULL);
+        json_put(object, "summary",
+                 region ? json_textf("%s That is the region \"%s\".", finding->summary, region)
+                        : json_text(finding->summary));
         json_put(object, "evidence", finding->evidence);
         json_put_text(object, "advice", finding->advice);
         json_put_number(object, "start_seconds", finding->from);

@@ -42,6 +42,8 @@ enum gpu_use gpu_use_by_job(const struct node *node, const char *uuid)
     double own = peak_of(node, METRIC_GPU_JOB_PROCESSES, uuid);
     if (own > 0)
         return GPU_USED;
+    if (node->kind == JOB_MACHINE)
+        return GPU_USE_UNKNOWN;
     /* In a container the driver may list other pids, or none, while the job keeps the GPU busy. */
     bool work_is_explained = peak_of(node, METRIC_GPU_OTHER_PROCESSES, uuid) > 0 ||
                              peak_of(node, METRIC_GPU_UTILIZATION, uuid) <= GPU_IDLE_PERCENT;
@@ -149,6 +151,7 @@ void gpu_figures_put(struct section root, const struct node *node)
         put_gpu(section_append(root, "gpus"), node, uuid, record);
     /* The list itself may lack some. */
     struct figure list = trust_sensor(node, "nvidia", "unopened", figure_measured(0));
-    if (!records_of(node->records, RECORD_GPU) || records_get(node->records, RECORD_TROUBLE, "nvidia/unopened"))
+    if (list.quality != QUALITY_MEASURED &&
+        (!records_of(node->records, RECORD_GPU) || records_get(node->records, RECORD_TROUBLE, "nvidia/unopened")))
         section_qualify(root, "gpus", list.quality, list.reason);
 }

@@ -9,6 +9,7 @@
 /* An inferred peak that is this close to a measured one adds nothing. */
 #define INFERRED_PEAK_MARGIN 1.05
 #define LEAST_SAMPLED_SHARE 0.9
+#define UNSEEN_SHARE 0.01
 
 static const struct {
     const char *key;
@@ -49,7 +50,10 @@ static struct figure usage_total(const struct node *node, enum usage_field field
     if (!remainder)
         total = figure_label(total, QUALITY_PARTIAL, "processes that the command left running may be missing");
     if (field >= USAGE_READ && json_true_at(remainder, "io_denied"))
-        total = figure_label(total, QUALITY_PARTIAL, "a process that was left running does not show its I/O");
+        total = figure_label(total, QUALITY_PARTIAL, "a process does not show its I/O to this user");
+    /* Only its parent learns what a process used at the very end. */
+    if (json_true_at(end, "vanished") && node->interval > UNSEEN_SHARE * node->seconds)
+        total = figure_label(total, QUALITY_PARTIAL, "what the job used after its last sample is unknown");
     return trust_local(node, trust_sensor(node, "job", NULL, total));
 }
 
@@ -93,7 +97,7 @@ static struct figure switches(const struct node *node)
 {
     const json_t *end = records_first(node->records, RECORD_END);
     double seen = node_total(node, METRIC_JOB_SWITCHES);
-    if (!end)
+    if (!end || node->kind == JOB_ATTACHED)
         return sampled(node, seen);
     struct figure total = figure_measured(
         fmax(json_number_at(end, "voluntary_switches") + json_number_at(end, "involuntary_switches"), seen));
@@ -129,6 +133,12 @@ static void add_allocation(const struct node *node, struct job_figures *figures)
 void job_figures_of_node(const struct node *node, struct job_figures *figures)
 {
     struct figure *of = figures->of;
+    if (node->kind == JOB_MACHINE) {
+        figures->has_cgroup_memory_limit = false;
+        for (int i = 0; i < JOB_FIGURE_COUNT; i++)
+            of[i] = figure_unavailable("the whole machine was recorded, and no job");
+        return;
+    }
     for (int field = 0; field < USAGE_COUNT; field++)
         of[field] = usage_total(node, (enum usage_field)field);
     of[JOB_BUSIEST_THREAD] = sampled(node, series_mean(node_series(node, METRIC_JOB_BUSIEST_THREAD, NULL)));

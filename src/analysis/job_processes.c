@@ -33,8 +33,7 @@ static void add_node(struct program_rows *rows, const struct node *node)
 {
     size_t cursor = 0;
     for (const struct series *cpu; (cpu = node_next_series(node, METRIC_PROGRAM_CPU, &cursor));) {
-        const char *slash = strchr(cpu->entity, '/');
-        struct program_row *row = row_named(rows, slash ? slash + 1 : cpu->entity);
+        struct program_row *row = row_named(rows, entity_name(cpu->entity));
         row->cpu_seconds += series_total(cpu);
         row->processes += series_peak(node_series(node, METRIC_PROGRAM_PROCESSES, cpu->entity));
         row->peak_memory = fmax(row->peak_memory, series_peak(node_series(node, METRIC_PROGRAM_MEMORY, cpu->entity)));

@@ -4,6 +4,8 @@
 #include "analysis/energy.h"
 #include "analysis/gpu_figures.h"
 #include "analysis/machine_figures.h"
+#include "analysis/region_figures.h"
+#include "analysis/rounds.h"
 #include "analysis/trust.h"
 #include "base/clock.h"
 #include "base/json.h"
@@ -71,6 +73,8 @@ static void put_run(struct section section, const struct run *run, const struct 
     copy_field(section.object, "version", about, "version");
     json_put(section.object, "factors", factors_json(factors));
     json_put_text(section.object, "source", first->source);
+    json_put_text(section.object, "mode", json_text_at(about, "mode", first->source ? NULL : "run"));
+    copy_field(section.object, "round", about, "round");
     json_put_text(section.object, "folder", run->folder);
     copy_field(section.object, "directory", about, "directory");
     copy_field(section.object, "scheduler", about, "scheduler");
@@ -106,6 +110,8 @@ static void put_node(struct section root, const struct node *node, const struct 
     struct energy energy;
     job_figures_of_node(node, &job);
     energy_of_node(node, &job, factors, &energy);
+    if (node->kind == JOB_MACHINE)
+        energy.job.cpu = energy.job.dram = energy.job.gpu = energy.job.total = job.of[JOB_CPU_SECONDS];
 
     struct section section = section_append(root, "nodes");
     json_put_text(section.object, "host", node->host);
@@ -115,6 +121,7 @@ static void put_node(struct section root, const struct node *node, const struct 
     energy_put(section_child(section, "energy"), &energy, factors, node->seconds);
     machine_figures_put(section, node);
     gpu_figures_put(root, node);
+    region_figures_add(root, node, &job, &energy);
 
     diagnosis_add_node(&totals->diagnosis, node, &job);
     job_figures_add(&totals->job, &job);
@@ -126,13 +133,37 @@ static void put_node(struct section root, const struct node *node, const struct 
 /* Fixes the order of the fields, and gives every list even if it stays empty. */
 static json_t *empty_summary(void)
 {
-    return json_pack("{si sn s{} s{} s{} s[] s[] s[] s[] s[] s[] s[] sn s[] s[] s[] s{} s[] s{}}", "schema",
-                     SUMMARY_SCHEMA, "verdict", "run", "job", "energy", "gpus", "nodes", "ranks", "missing_ranks",
-                     "regions", "phases", "rounds", "resource_utilization", "findings", "programs", "left_running",
-                     "overhead", "warnings", "quality");
+    static const char *const fields[] = {
+        "verdict",
+        "{run",
+        "{job",
+        "{energy",
+        "[gpus",
+        "[nodes",
+        "[ranks",
+        "[missing_ranks",
+        "[regions",
+        "[counts",
+        "[phases",
+        "[rounds",
+        "round_statistics",
+        "resource_utilization",
+        "[findings",
+        "[programs",
+        "[left_running",
+        "{overhead",
+        "[warnings",
+        "{quality",
+    };
+    json_t *summary = json_pack("{si}", "schema", SUMMARY_SCHEMA);
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        json_t *empty = *fields[i] == '{' ? json_object() : *fields[i] == '[' ? json_array() : NULL;
+        json_put(summary, fields[i] + (empty != NULL), empty);
+    }
+    return summary;
 }
 
-json_t *summarize(const struct run *run, const struct settings *settings)
+static json_t *summarize_round(const struct run *run, const struct settings *settings)
 {
     json_t *summary = empty_summary();
     struct section root = section_root(summary);
@@ -152,7 +183,23 @@ json_t *summarize(const struct run *run, const struct settings *settings)
     job_figures_put(section_child(root, "job"), &totals.job, wall_seconds);
     energy_put(section_child(root, "energy"), &totals.energy, &factors, wall_seconds);
     job_processes_put(root, run);
+    count_figures_put(root, run);
     section_put(section_child(root, "overhead"), "cpu_seconds", totals.overhead);
     diagnosis_finish(&totals.diagnosis, run, summary);
+    return summary;
+}
+
+json_t *summarize(const struct run *run, const struct settings *settings)
+{
+    json_t *summary = summarize_round(run, settings), *rounds = json_array();
+    if (run->nodes.items[0].round < 0)
+        summary_warn(summary, "These are the figures of a warm-up round.");
+    for (int round = 0; run->nodes.items[0].round > 0 && (round = run_next_round(run, round));) {
+        struct run view = run_view_of_round(run, round);
+        json_array_append_new(rounds, summarize_round(&view, settings));
+        free(view.nodes.items);
+    }
+    rounds_join(summary, rounds);
+    json_decref(rounds);
     return summary;
 }

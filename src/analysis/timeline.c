@@ -11,6 +11,8 @@
 #define MOST_SLICES 400
 /* Thread states are snapshots, so it takes several to tell a share of time. */
 #define SNAPSHOTS_A_SLICE 5
+#define LEAST_REGION_OVERLAP 0.55
+#define WHOLE_RUN_SHARE 0.95
 
 static const struct {
     enum signal signal;
@@ -131,9 +133,29 @@ void timeline_free(struct timeline *timeline)
     free((void *)timeline->working_gpus.items);
 }
 
+/* A region that lasts the whole run coincides with anything, and so says nothing. */
+static const char *coinciding_region(const struct timeline *timeline, slice_test *test, const void *context)
+{
+    const char *name = NULL;
+    double best = LEAST_REGION_OVERLAP;
+    ARRAY_EACH (region, timeline->node->regions.all) {
+        double both = 0, either = 0;
+        ARRAY_EACH (slice, timeline->slices) {
+            double open = fmin(fmax(mean_in(region->seconds, slice), 0), 1), chosen = test(slice, context);
+            both += open * chosen;
+            either += fmax(open, chosen);
+        }
+        if (both > best * either && series_total(region->seconds) < WHOLE_RUN_SHARE * timeline->node->seconds) {
+            best = both / either;
+            name = entity_name(region->seconds->entity);
+        }
+    }
+    return name;
+}
+
 struct stretch timeline_where(const struct timeline *timeline, slice_test *test, const void *context)
 {
-    struct stretch stretch = {.from = NAN, .to = NAN};
+    struct stretch stretch = {.from = NAN, .to = NAN, .region = coinciding_region(timeline, test, context)};
     double known[SIGNAL_COUNT] = {0};
     ARRAY_EACH (slice, timeline->slices) {
         if (!test(slice, context))

@@ -67,6 +67,7 @@ struct stretch {
     double seconds;
     double from, to;
     double mean[SIGNAL_COUNT];
+    const char *region; /* The one that largely coincides with it, or NULL. */
 };
 
 typedef bool slice_test(const struct slice *slice, const void *context);

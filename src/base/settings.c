@@ -25,9 +25,13 @@ const struct setting setting_table[SETTING_COUNT] = {
     [SETTING_INTERVAL] = {"interval", "SECONDS", NULL, "time between samples; by default 0.1 for 10 s, then 1",
         0.01, 86400, SETTING_IS_DURATION, SETTINGS_RUN, 'i'},
     [SETTING_TIMEOUT] = {"timeout", "SECONDS", "0", "end the job with status 124 after this time (90, 30m, 2h); 0 is never",
-        0, 10 * YEAR_SECONDS, SETTING_IS_DURATION, SETTINGS_RUN, 't'},
+        0, 10 * YEAR_SECONDS, SETTING_IS_DURATION, SETTINGS_LAUNCH, 't'},
     [SETTING_KILL_AFTER] = {"kill_after", "SECONDS", "5", "time between a timeout's SIGTERM and SIGKILL",
-        0, 86400, SETTING_IS_DURATION, SETTINGS_RUN},
+        0, 86400, SETTING_IS_DURATION, SETTINGS_LAUNCH},
+    [SETTING_ROUNDS] = {"rounds", "N", "1", "run the command this many times, as one run with statistics",
+        1, 10000, SETTING_IS_WHOLE_NUMBER, SETTINGS_LAUNCH},
+    [SETTING_WARMUP_ROUNDS] = {"warmup_rounds", "N", "0", "rounds to run first, which the figures leave out",
+        0, 10000, SETTING_IS_WHOLE_NUMBER, SETTINGS_LAUNCH},
     [SETTING_SUMMARY] = {"summary", "text|json|none", "text", "form of the summary on stderr; json is one line",
         .type = SETTING_IS_CHOICE, .group = SETTINGS_RUN},
     [SETTING_QUIET] = {"quiet", NULL, "false", "print no text summary, only warnings",
@@ -103,6 +107,10 @@ static int parse_value(const struct setting *setting, const char *text, double *
     case SETTING_IS_NUMBER:
         if (!parse_number(text, number))
             return error_set(why, "it must be a number%s", comma_hint);
+        return check_range(setting, *number, why);
+    case SETTING_IS_WHOLE_NUMBER:
+        if (!parse_number(text, number) || *number != floor(*number))
+            return error_set(why, "it must be a whole number");
         return check_range(setting, *number, why);
     case SETTING_IS_DURATION:
         if (!parse_duration(text, number))
@@ -230,7 +238,7 @@ json_t *settings_json(const struct settings *settings, enum setting_id id)
     enum setting_type type = setting_table[id].type;
     if (type == SETTING_IS_SWITCH)
         return json_boolean(settings_switch(settings, id));
-    if (type == SETTING_IS_NUMBER || type == SETTING_IS_DURATION)
+    if (type == SETTING_IS_NUMBER || type == SETTING_IS_WHOLE_NUMBER || type == SETTING_IS_DURATION)
         return json_figure(settings_number(settings, id));
     return json_text(settings_text(settings, id));
 }

@@ -13,6 +13,8 @@ enum setting_id {
     SETTING_INTERVAL,
     SETTING_TIMEOUT,
     SETTING_KILL_AFTER,
+    SETTING_ROUNDS,
+    SETTING_WARMUP_ROUNDS,
     SETTING_SUMMARY,
     SETTING_QUIET,
     SETTING_PUE,
@@ -34,6 +36,7 @@ enum setting_type {
     SETTING_IS_FOLDER, /* A path that must exist. */
     SETTING_IS_FILE_NAME,
     SETTING_IS_NUMBER,
+    SETTING_IS_WHOLE_NUMBER,
     SETTING_IS_DURATION,
     SETTING_IS_SWITCH,
     SETTING_IS_CHOICE, /* One of the words in its placeholder. */
@@ -45,7 +48,8 @@ enum setting_group {
     SETTINGS_RUN = 1 << 1,
     SETTINGS_FACTORS = 1 << 2,
     SETTINGS_ROOTS = 1 << 3,
-    SETTINGS_ALL = (1 << 4) - 1,
+    SETTINGS_LAUNCH = 1 << 4, /* Only for a job that jobmeter starts. */
+    SETTINGS_ALL = (1 << 5) - 1,
 };
 
 /* Weakest first. */

@@ -74,6 +74,11 @@ static void wait_for(struct link *link, const struct job *job, const bool *event
     }
 }
 
+void link_wait_until_ready(struct link *link, const struct job *job, double deadline)
+{
+    wait_for(link, job, &link->ready, deadline);
+}
+
 /* One that the supervisor has already reaped is no outsider any more, and its pid may be someone else's. */
 static void dismiss(struct link *link, const struct job *job)
 {

@@ -17,5 +17,6 @@ void link_start(struct link *link, const struct plan *plan, struct job *job);
 struct pollfd link_descriptor(const struct link *link);
 /* Takes what the recorder has said, and sends it the job's state if it is behind. */
 void link_work(struct link *link, const struct job *job);
+void link_wait_until_ready(struct link *link, const struct job *job, double deadline);
 /* Sees the ended job's recording completed and its summary printed, within 3 s whatever goes wrong. */
 void link_conclude(struct link *link, const struct plan *plan, struct job *job);

@@ -129,7 +129,7 @@ static double record(struct recorder *recorder)
         station_open(sensor_table, &recorder->sensing, (struct station_listener){take_readings, recorder});
     tell(recorder, RECORDER_READY, NULL, 0);
 
-    writer_add_record(recorder->writer, record_of_run(recorder->plan));
+    writer_add_record(recorder->writer, record_of_run(recorder->plan, recorder->job));
     writer_add_record(recorder->writer, record_of_recorder(recorder->job));
     while (recorder->job->stage == JOB_PENDING && !recorder->orphaned)
         wait_for_news(recorder, INFINITY);
@@ -157,7 +157,7 @@ static void finish_for_lost_recorder(struct recorder *recorder, enum recorder_ta
         : recorder->job->recorder_hung    ? "the recorder hung, so sampling stopped before the job's end"
                                           : "the recorder died, so sampling stopped before the job's end");
     station_close(station);
-    writer_add_record(recorder->writer, record_of_run(recorder->plan));
+    writer_add_record(recorder->writer, record_of_run(recorder->plan, recorder->job));
     add_opening_records(recorder);
 }
 
@@ -179,7 +179,7 @@ static void conclude(struct recorder *recorder, bool has_file)
         run.folder = NULL;
     }
     if (status == 0)
-        plan->conclude(plan, &run, &text);
+        plan->conclude(plan, recorder->job, &run, &text);
     else
         buffer_printf(&text, "jobmeter: %s\n", err.message);
     for (size_t sent = 0, size; sent < text.size; sent += size) {

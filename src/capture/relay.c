@@ -32,6 +32,13 @@ void relay_start(struct relay *relay, pid_t job, char *const *command)
     relay->witness = witness_start(command, &relay->witness_socket);
 }
 
+void relay_close(struct relay *relay)
+{
+    close(relay->signals);
+    if (relay->witness_socket >= 0)
+        close(relay->witness_socket);
+}
+
 static void remove_signal(struct signal_list *list, size_t index)
 {
     memmove(&list->items[index], &list->items[index + 1], (--list->count - index) * sizeof(*list->items));
@@ -88,6 +95,7 @@ static void read_signals(struct relay *relay, double now)
         /* It may have been stopped with the group, and not be woken with us. */
         if (number == SIGCONT && relay->witness_socket >= 0)
             kill(relay->witness, SIGCONT);
+        relay->saw_request_to_end |= number == SIGINT || number == SIGTERM || number == SIGQUIT;
         cancel_opposites(&relay->held, number);
         // NOLINTNEXTLINE(performance-no-int-to-ptr): signalfd hands the sender's pointer over as an integer.
         void *value = (void *)(uintptr_t)info.ssi_ptr;

@@ -25,6 +25,7 @@ struct relay {
     pid_t job, witness;
     int signals, witness_socket;
     struct signal_list held, witnessed;
+    bool saw_request_to_end;
     double ping_time;     /* NAN unless a ping is unanswered. */
     double settled_until; /* The witness has reported all that it got before this time. */
 };
@@ -32,6 +33,7 @@ struct relay {
 /* Every signal must be blocked. False if signals cannot be read. */
 bool relay_open(struct relay *relay);
 void relay_start(struct relay *relay, pid_t job, char *const *command);
+void relay_close(struct relay *relay);
 /* Reads what has arrived and passes on what is due. Returns when it must be called again. */
 double relay_work(struct relay *relay);
 /* Stops this process with the signal that stopped the job, until the job runs again or the deadline comes. */

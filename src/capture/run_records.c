@@ -30,14 +30,17 @@ static json_t *shortened_command(char *const *command)
     return words;
 }
 
-json_t *record_of_run(const struct plan *plan)
+json_t *record_of_run(const struct plan *plan, const struct job *job)
 {
+    static const char *const modes[] = {[JOB_LAUNCHED] = "run", [JOB_ATTACHED] = "attach", [JOB_MACHINE] = "machine"};
     json_t *record = record_new(RECORD_RUN, "");
     char *directory = getcwd(NULL, 0);
     json_put_number(record, "format", FORMAT_VERSION);
     json_put_text(record, "version", JOBMETER_VERSION);
     json_put_text(record, "name", plan->folder->name);
     json_put_text(record, "run_id", plan->folder->id);
+    json_put_text(record, "mode", modes[job->kind]);
+    json_put_number(record, "round", plan->round ? (double)plan->round : NAN);
     json_put_text(record, "host", plan->host);
     json_put(record, "command", shortened_command(plan->command));
     json_put_text(record, "directory", directory);
@@ -83,7 +86,8 @@ json_t *record_of_end(const struct job *job)
     json_t *record = record_of_rank(RECORD_END, job);
     json_put_number(record, "started", job->started);
     json_put_number(record, "monotonic", job->ended);
-    json_put_number(record, "exit_code", job_exit_code(job));
+    json_put_number(record, "exit_code", job->kind == JOB_LAUNCHED ? (double)job_exit_code(job) : NAN);
+    json_put(record, "vanished", json_boolean(job->vanished));
     json_put_number(record, "signal", WIFSIGNALED(job->wait_status) ? (double)WTERMSIG(job->wait_status) : NAN);
     json_put(record, "timed_out", json_boolean(job->timed_out));
     usage_put_json(json_child_object(record, "reaped"), &job->reaped);

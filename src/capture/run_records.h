@@ -4,7 +4,7 @@
 #include "capture/plan.h"
 #include "model/job.h"
 
-json_t *record_of_run(const struct plan *plan);
+json_t *record_of_run(const struct plan *plan, const struct job *job);
 json_t *record_of_recorder(const struct job *job);
 json_t *record_of_start(const struct job *job);
 json_t *record_of_end(const struct job *job);

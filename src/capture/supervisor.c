@@ -30,6 +30,7 @@ struct supervisor {
     struct relay relay;
     double gate_deadline; /* INFINITY once the gate is open. */
     double timeout, kill_time;
+    double cpu_seconds_before; /* Spent on earlier rounds. */
 };
 
 void supervisor_hold_standard_descriptors(void)
@@ -131,7 +132,10 @@ static void conclude(struct supervisor *supervisor)
     bool has_witness = witness > 0 && job_is_outsider(job, witness);
     if (has_witness)
         kill(witness, SIGKILL);
-    job->supervisor_cpu_seconds = clock_own_cpu();
+    job->supervisor_cpu_seconds = clock_own_cpu() - supervisor->cpu_seconds_before;
+    job->was_asked_to_end = supervisor->relay.saw_request_to_end;
+    relay_close(&supervisor->relay);
+    close(supervisor->reaper.own_io);
     link_conclude(&supervisor->link, supervisor->plan, job);
     if (has_witness)
         helper_reap(witness, clock_monotonic() + WITNESS_REAP_SECONDS, NULL);
@@ -140,14 +144,15 @@ static void conclude(struct supervisor *supervisor)
 int supervise(const struct plan *plan, struct job *job, struct error *err)
 {
     static struct supervisor supervisor;
-    struct inheritance inheritance;
+    static struct inheritance inheritance;
+    /* Signals stay blocked between rounds, so that one sent then ends the next round as it starts. */
+    if (!supervisor.plan)
+        launch_take_over_signals(&inheritance);
+    double spent = supervisor.plan ? clock_own_cpu() : 0;
     *job = (struct job){.supervisor = getpid()};
-    supervisor.plan = plan;
-    supervisor.job = job;
-    supervisor.timeout = INFINITY;
-    supervisor.gate_deadline = clock_monotonic() + READY_WAIT_SECONDS;
+    supervisor = (struct supervisor){plan, job, .gate_deadline = clock_monotonic() + READY_WAIT_SECONDS,
+                                     .timeout = INFINITY, .cpu_seconds_before = spent};
 
-    launch_take_over_signals(&inheritance);
     if (!relay_open(&supervisor.relay)) {
         error_from_errno(err, "cannot watch for signals");
         return error_advise(err, OWN_FAILURE_STATUS, NULL);
@@ -162,7 +167,8 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
     job->pid = supervisor.launch.pid;
     relay_start(&supervisor.relay, job->pid, plan->command);
     job_add_outsider(job, supervisor.relay.witness);
-    launch_release_pipes();
+    if (!plan->has_more_rounds)
+        launch_release_pipes();
 
     watch(&supervisor);
     if (!supervisor.launch.error) {

@@ -8,12 +8,12 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const struct command run_command, report_command, list_command, compare_command, sensors_command,
-    metadata_command, config_command;
+extern const struct command run_command, attach_command, mark_command, report_command, list_command, compare_command,
+    sensors_command, metadata_command, config_command;
 
 const struct command *const command_table[] = {
-    &run_command,     &report_command,   &list_command,   &compare_command,
-    &sensors_command, &metadata_command, &config_command, NULL,
+    &run_command,  &attach_command,  &report_command,   &list_command,   &compare_command,
+    &mark_command, &sensors_command, &metadata_command, &config_command, NULL,
 };
 
 #define MOST_OPTIONS 64

@@ -39,6 +39,7 @@ struct command {
     unsigned setting_groups;
     /* Its flags end at the first operand, and its own failures have a status that jobs rarely use. */
     bool wraps_a_job;
+    bool ignores_settings; /* So that a broken settings file cannot fail it. */
     void (*print_more_help)(void);
     int (*run)(struct invocation *invocation);
 };

@@ -46,7 +46,8 @@ static int dispatch(const struct command *command, int argc, char **argv)
     else if (invocation.wants_help)
         help_print_command(command);
     /* The defaults must stay readable when a settings file is broken. */
-    else if (!invocation_flag(&invocation, "default") && settings_load(&invocation.settings, &err) < 0)
+    else if (!command->ignores_settings && !invocation_flag(&invocation, "default") &&
+             settings_load(&invocation.settings, &err) < 0)
         status = invocation_fail(&invocation, &err);
     else
         status = command->run(&invocation);

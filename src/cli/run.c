@@ -1,110 +1,113 @@
-#include "analysis/summarize.h"
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "capture/command_words.h"
 #include "capture/elsewhere.h"
 #include "capture/metadata.h"
 #include "capture/supervisor.h"
 #include "cli/command.h"
-#include "formats/format.h"
-#include "formats/text.h"
-#include "model/summary.h"
+#include "cli/recording.h"
+#include "store/load.h"
 
-static void save_reports(const struct run *run, json_t *summary)
+#include <stdio.h>
+
+static int rounds_planned(const struct settings *settings, bool warmup)
 {
-    static const struct {
-        const char *format, *file;
-    } reports[] = {{"json", SUMMARY_FILE}, {"html", REPORT_FILE}};
-    for (size_t i = 0; i < COUNT_OF(reports); i++) {
-        struct error err;
-        char *path = xformat("%s/%s", run->folder, reports[i].file);
-        int status = format_save(format_find(reports[i].format), &(struct report){summary, run}, path, &err);
-        free(path);
-        if (status < 0) {
-            summary_warn(summary, "The report is not saved: %s.", err.message);
-            return;
-        }
-    }
+    return (int)settings_number(settings, warmup ? SETTING_WARMUP_ROUNDS : SETTING_ROUNDS);
 }
 
-static void conclude(const struct plan *plan, const struct run *run, struct buffer *text)
+/* Warm-up rounds count up to -1, and the others from 1. A lone run is round 0. */
+static void plan_round(struct plan *plan, int position)
 {
-    const char *form = settings_text(plan->settings, SETTING_SUMMARY);
-    json_t *summary = summarize(run, plan->settings);
-    if (run->folder)
-        save_reports(run, summary);
-    if (text_equal(form, "json")) {
-        json_append_compact(text, summary);
-        buffer_add(text, "\n");
-    } else if (text_equal(form, "text") && !settings_switch(plan->settings, SETTING_QUIET)) {
-        text_report(text, summary, "jobmeter: ");
-    } else {
-        text_warnings(text, summary);
-    }
-    json_decref(summary);
+    int warmups = rounds_planned(plan->settings, true), rounds = rounds_planned(plan->settings, false);
+    plan->round = warmups + rounds == 1 ? 0 : position - warmups + (position >= warmups);
+    plan->has_more_rounds = position + 1 < warmups + rounds;
 }
 
-static int create_folder(struct run_folder *folder, const struct settings *settings, const char *name, const char *host,
-                         struct error *err)
+static int number_in_its_kind(const struct plan *plan)
 {
-    const char *id = settings_text(settings, SETTING_RUN_ID);
-    if (run_folder_create(folder, settings_text(settings, SETTING_OUTPUT_DIR), name, id, host, err) == 0)
-        return 0;
-    if (!settings_is_default(settings, SETTING_OUTPUT_DIR))
-        return -1;
-    struct error second;
-    char *fallback = fallback_output_dir();
-    int status = fallback_output_dir_prepare(fallback, &second);
-    if (status == 0)
-        status = run_folder_create(folder, fallback, name, id, host, &second);
-    if (status == 0)
-        say("warning: %s; the results go to %s", err->message, fallback);
-    else
-        error_set(err, "%s; and %s", err->message, second.message);
-    free(fallback);
-    return status < 0 ? error_advise(err, 0, "Name a writable folder with --output-dir.") : 0;
+    return plan->round < 0 ? rounds_planned(plan->settings, true) + plan->round + 1 : plan->round;
 }
 
-static int run_job(struct invocation *invocation, struct plan *plan)
+static char *file_stem(const struct plan *plan)
+{
+    if (!plan->round)
+        return xstrdup(plan->host);
+    return xformat("%s.%s-%d", plan->host, plan->round < 0 ? "warmup" : "round", number_in_its_kind(plan));
+}
+
+static bool series_goes_on(const struct plan *plan, const struct job *job)
+{
+    return plan->has_more_rounds && job_exit_code(job) == 0 && !job->was_asked_to_end;
+}
+
+static void conclude_round(const struct plan *plan, const struct job *job, const struct run *run, struct buffer *text)
+{
+    if (plan->round && text_equal(settings_text(plan->settings, SETTING_SUMMARY), "text") &&
+        !settings_switch(plan->settings, SETTING_QUIET))
+        buffer_printf(text, "jobmeter: %sround %d of %d %s %s\n", plan->round < 0 ? "warm-up " : "",
+                      number_in_its_kind(plan), rounds_planned(plan->settings, plan->round < 0),
+                      job_exit_code(job) ? "failed after" : "took", format_duration(job->ended - job->started).text);
+    if (series_goes_on(plan, job))
+        return;
+    struct run all;
+    struct error unused;
+    run_init(&all);
+    bool has_all = plan->round && run->folder && load_run_folder(&all, run->folder, &unused) == 0;
+    recording_conclude(plan, job, has_all ? &all : run, text);
+    run_free(&all);
+}
+
+/* Returns only if a round could not start. */
+static int run_rounds(struct invocation *invocation, struct plan *plan, struct run_folder *folder)
 {
     static struct job job;
     struct error err = {0};
-    struct elsewhere elsewhere = {0};
-    if (elsewhere_detect(plan->command, plan->host, &elsewhere)) {
-        say("warning: %s.", elsewhere.reason);
-        say("%s", elsewhere.advice);
+    for (int position = 1;; position++) {
+        plan->unix_time = clock_unix();
+        plan->monotonic = clock_monotonic();
+        if (supervise(plan, &job, &err) < 0) {
+            run_folder_remove(folder);
+            invocation_fail(invocation, &err);
+            return err.code;
+        }
+        if (!series_goes_on(plan, &job))
+            supervisor_exit_like(&job);
+        plan_round(plan, position);
+        char *stem = file_stem(plan);
+        int status = run_folder_add_recording(folder, stem, &err);
+        free(stem);
+        if (status < 0)
+            return invocation_fail(invocation, &err);
     }
-    plan->elsewhere = elsewhere.reason;
-    plan->unix_time = clock_unix();
-    plan->monotonic = clock_monotonic();
-    if (supervise(plan, &job, &err) == 0)
-        supervisor_exit_like(&job);
-
-    run_folder_remove(plan->folder);
-    invocation_fail(invocation, &err);
-    free(elsewhere.reason);
-    free(elsewhere.advice);
-    return err.code;
 }
 
 static int run(struct invocation *invocation)
 {
     if (!invocation->operand_count)
         return invocation_misuse(invocation, "run needs a command, as in: jobmeter run -- python3 train.py");
-    const struct settings *settings = &invocation->settings;
     struct host_name host = metadata_host_name();
     struct run_folder folder;
+    struct plan plan = {
+        .settings = &invocation->settings, .folder = &folder, .host = host.text, .conclude = conclude_round};
     struct error err = {0};
-    const char *chosen_name = settings_text(settings, SETTING_NAME);
-    char *name = chosen_name ? xstrdup(chosen_name) : command_default_name(invocation->operands);
-    int status = create_folder(&folder, settings, name, host.text, &err);
-    free(name);
+    plan_round(&plan, 0);
+    char *stem = file_stem(&plan);
+    int status = recording_prepare(&folder, plan.settings, invocation->operands, stem, &err);
+    free(stem);
     if (status < 0)
         return invocation_fail(invocation, &err);
 
-    struct plan plan = {command_copy(invocation->operands), settings, &folder, host.text, .conclude = conclude};
-    status = run_job(invocation, &plan);
+    struct elsewhere elsewhere = {0};
+    plan.command = command_copy(invocation->operands);
+    if (elsewhere_detect(plan.command, plan.host, &elsewhere)) {
+        say("warning: %s.", elsewhere.reason);
+        say("%s", elsewhere.advice);
+    }
+    plan.elsewhere = elsewhere.reason;
+    status = run_rounds(invocation, &plan, &folder);
+    free(elsewhere.reason);
+    free(elsewhere.advice);
     command_free(plan.command);
     run_folder_free(&folder);
     return status;
@@ -121,6 +124,7 @@ const struct command run_command = {
     .examples = "  jobmeter run -- python3 train.py --epochs 10\n"
                 "  jobmeter run --name baseline --interval 0.1 -- make -j8\n"
                 "  jobmeter run --timeout 2h --summary json -- ./simulate\n"
+                "  jobmeter run --rounds 5 --warmup-rounds 1 -- ./benchmark\n"
                 "  jobmeter run -- sh -c 'zcat big.gz | sort > sorted'\n",
     .setting_groups = SETTINGS_ALL,
     .wraps_a_job = true,

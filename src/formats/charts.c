@@ -169,21 +169,59 @@ static void append_panel(struct buffer *out, const struct panel *panel, const st
     buffer_add(out, "]}");
 }
 
-static void append_spans(struct buffer *out, const json_t *summary)
+static void append_span(struct buffer *out, const char *label, const char *color, double start, double end)
 {
-    size_t index, count = 0;
+    append_string(out, out->data[out->size - 1] == '[' ? "{\"label\":" : ",{\"label\":", label);
+    append_string(out, ",\"color\":", color);
+    buffer_printf(out, ",\"start\":%.3f,\"end\":%.3f}", start, end);
+}
+
+static void append_turns(struct buffer *out, const struct series *seconds, const char *color)
+{
+    char *label = xformat("Region %s", entity_name(seconds->entity));
+    const struct bucket *buckets = seconds->buckets.items;
+    for (size_t first = 0, end; first < seconds->buckets.count; first = end + 1) {
+        for (end = first; end < seconds->buckets.count && buckets[end].seconds > 0 && buckets[end].mean > 0.5;)
+            end++;
+        if (end > first)
+            append_span(out, label, color, (double)first * seconds->bucket_seconds,
+                        (double)end * seconds->bucket_seconds);
+    }
+    free(label);
+}
+
+/* The longest regions, but for any that would only tint the whole run. */
+static void append_regions(struct buffer *out, const struct node *node)
+{
+    static const char *const colors[] = {"#1ba46c", "#de4f9a", "#12aac2", "#9068f0", "#b09a00"};
+    double shorter_than = 0.95 * node->seconds;
+    for (size_t i = 0; i < COUNT_OF(colors); i++) {
+        const struct series *longest = NULL;
+        ARRAY_EACH (region, node->regions.all)
+            if (series_total(region->seconds) < shorter_than &&
+                !(series_total(region->seconds) <= series_total(longest)))
+                longest = region->seconds;
+        if (!longest)
+            return;
+        append_turns(out, longest, colors[i]);
+        shorter_than = series_total(longest);
+    }
+}
+
+static void append_spans(struct buffer *out, const struct report *report)
+{
+    const json_t *summary = report->summary;
+    size_t index;
     json_t *phase;
     buffer_add(out, ",\"spans\":[");
     json_array_foreach (json_object_get(summary, "phases"), index, phase) {
         for (size_t i = 0; i < COUNT_OF(span_kinds); i++) {
             double start = json_number_at(phase, "start_seconds"), end = json_number_at(phase, "end_seconds");
-            if (!text_equal(json_text_at(phase, "kind", NULL), span_kinds[i].kind) || !(end > start))
-                continue;
-            append_string(out, count++ ? ",{\"label\":" : "{\"label\":", span_kinds[i].label);
-            append_string(out, ",\"color\":", span_kinds[i].color);
-            buffer_printf(out, ",\"start\":%.3f,\"end\":%.3f}", start, end);
+            if (text_equal(json_text_at(phase, "kind", NULL), span_kinds[i].kind) && end > start)
+                append_span(out, span_kinds[i].label, span_kinds[i].color, start, end);
         }
     }
+    append_regions(out, &report->run->nodes.items[0]);
     buffer_add(out, "]");
 }
 
@@ -197,7 +235,7 @@ bool charts_append(struct buffer *out, const struct report *report)
     headline_outcome(&title, report->summary);
     append_string(out, "{\"title\":", buffer_text(&title));
     buffer_printf(out, ",\"seconds\":%.3f,\"step\":%.1f", grid.seconds, grid.step);
-    append_spans(out, report->summary);
+    append_spans(out, report);
     buffer_add(out, ",\"panels\":[");
     for (const struct panel *panel = panel_table; panel->title; panel++) {
         struct chart_lines lines;

@@ -51,7 +51,10 @@ static void on_value(void *context, size_t series, double value)
         table->names[series] = buffer_take(&cells);
         table->units[series] = metric < 0 ? "" : metric_table[metric].unit;
     }
-    fprintf(table->out, "%s%s%.15g,%s\n", table->row_start.data, table->names[series], value, table->units[series]);
+    fprintf(table->out, "%s%s%.15g,%s", table->row_start.data, table->names[series], value, table->units[series]);
+    if (table->node->round)
+        fprintf(table->out, ",%d", table->node->round);
+    fputc('\n', table->out);
 }
 
 static void on_log_value(void *context, double seconds, enum metric_id metric, const char *gpu, double value)
@@ -89,16 +92,29 @@ static int write_recording(const struct node *node, FILE *out, struct error *err
     return 0;
 }
 
+static int write_nodes(const struct run *run, FILE *out, struct error *err)
+{
+    ARRAY_EACH (node, run->nodes)
+        if ((node->source ? write_log(node, out, err) : write_recording(node, out, err)) < 0)
+            return -1;
+    return 0;
+}
+
 static int write_csv(const struct report *report, FILE *out, struct error *err)
 {
     ARRAY_EACH (node, report->run->nodes)
         if (node->source && (text_equal(node->path, "-") || !file_is_regular(node->path)))
             return error_set(err, "the csv format reads a log twice, which a pipe does not allow; save it to a file");
-    fputs("host,seconds,time,metric,entity,value,unit\n", out);
-    ARRAY_EACH (node, report->run->nodes)
-        if ((node->source ? write_log(node, out, err) : write_recording(node, out, err)) < 0)
-            return -1;
-    return 0;
+    int shown = report->run->nodes.items[0].round, status = 0;
+    fprintf(out, "host,seconds,time,metric,entity,value,unit%s\n", shown ? ",round" : "");
+    if (shown <= 0)
+        return write_nodes(report->run, out, err);
+    for (int round = 0; status == 0 && (round = run_next_round(report->run, round));) {
+        struct run view = run_view_of_round(report->run, round);
+        status = write_nodes(&view, out, err);
+        free(view.nodes.items);
+    }
+    return status;
 }
 
 const struct format csv_format = {"csv", ".csv", "every sample, one value a row", .needs_samples = true,

@@ -41,6 +41,7 @@ static const struct unit {
     {"seconds", "time", format_duration},
     {"percent", "", format_percent},
     {"joules", "energy", format_energy},
+    {"joules_per_unit", "energy", format_energy},
     {"watts", "power", format_power},
     {"grams", "", format_mass},
     {"celsius", "temperature", format_celsius},

@@ -40,6 +40,8 @@ void headline_outcome(struct buffer *out, const json_t *summary)
         buffer_printf(out, " is still running, after %s", wall.text);
     } else if (!text_equal(state, "complete")) {
         buffer_printf(out, " was interrupted; its recording covers %s", wall.text);
+    } else if (!text_equal(json_text_at(summary, "run/mode", "run"), "run")) {
+        buffer_printf(out, " was recorded for %s", wall.text);
     } else if (json_true_at(summary, "run/timed_out")) {
         buffer_printf(out, " reached its timeout and was ended after %s", wall.text);
     } else if (signal) {
@@ -53,15 +55,14 @@ void headline_outcome(struct buffer *out, const json_t *summary)
     }
 }
 
-static struct headline *add_line(struct headlines *lines, const char *label)
+struct headline *headlines_add(struct headlines *lines, const char *label)
 {
     struct headline *line = ARRAY_PUSH(*lines);
     text_copy(line->label, sizeof(line->label), label);
     return line;
 }
 
-/* Returns the value, and has the line take on its quality. */
-static double show(struct headline *line, struct figure figure)
+double headline_show(struct headline *line, struct figure figure)
 {
     if (figure_known(figure))
         line->trust = figure_label(line->trust, figure.quality, "%s", figure.reason);
@@ -78,7 +79,7 @@ static void add_cpu(struct headlines *lines, const json_t *summary)
     struct figure cpu = summary_figure(summary, "/job/cpu_seconds");
     if (!figure_known(cpu))
         return;
-    struct headline *line = add_line(lines, "CPU");
+    struct headline *line = headlines_add(lines, "CPU");
     double allowed = json_number_at(summary, "job/cpu_cores_allowed"),
            cores = json_number_at(summary, "job/mean_cores");
     if (allowed > 0 && cores >= 0)
@@ -86,10 +87,25 @@ static void add_cpu(struct headlines *lines, const json_t *summary)
                       format_number(allowed).text, allowed == 1 ? "" : "s",
                       format_percent(json_number_at(summary, "job/cpu_percent")).text);
     separate(line);
-    buffer_printf(&line->text, "%s of CPU time", format_duration(show(line, cpu)).text);
+    buffer_printf(&line->text, "%s of CPU time", format_duration(headline_show(line, cpu)).text);
     double throttled = json_number_at(summary, "job/cpu_throttled_percent");
     if (throttled >= NOTABLE_PERCENT)
         buffer_printf(&line->text, ", at its quota %s of the time", format_percent(throttled).text);
+}
+
+static void add_machine(struct headlines *lines, const json_t *summary)
+{
+    if (!text_equal(json_text_at(summary, "run/mode", ""), "machine"))
+        return;
+    struct headline *line = headlines_add(lines, "Machine");
+    const json_t *machine = json_at(summary, "nodes/0/machine");
+    buffer_printf(&line->text, "CPUs %s busy, %s of memory at peak; disks %s read, %s written; network %s in, %s out",
+                  format_percent(headline_show(line, summary_figure(summary, "/nodes/0/machine/cpu_percent"))).text,
+                  format_bytes(json_number_at(machine, "peak_memory_bytes")).text,
+                  format_bytes(json_number_at(machine, "disk_read_bytes")).text,
+                  format_bytes(json_number_at(machine, "disk_written_bytes")).text,
+                  format_bytes(json_number_at(machine, "network_received_bytes")).text,
+                  format_bytes(json_number_at(machine, "network_sent_bytes")).text);
 }
 
 static void add_memory(struct headlines *lines, const json_t *summary)
@@ -97,10 +113,10 @@ static void add_memory(struct headlines *lines, const json_t *summary)
     struct figure peak = summary_figure(summary, "/job/peak_memory_bytes");
     if (!figure_known(peak))
         return;
-    struct headline *line = add_line(lines, "Memory");
+    struct headline *line = headlines_add(lines, "Memory");
     double limit = json_number_at(summary, "job/memory_limit_bytes"), kills = json_number_at(summary, "job/oom_kills");
     bool is_cgroup = text_equal(json_text_at(summary, "job/memory_limit_source", ""), "cgroup");
-    buffer_printf(&line->text, "%s at peak", format_bytes(show(line, peak)).text);
+    buffer_printf(&line->text, "%s at peak", format_bytes(headline_show(line, peak)).text);
     if (limit > 0)
         buffer_printf(&line->text, ", %s of the %s%s%s", format_percent(100 * peak.value / limit).text,
                       is_cgroup ? "" : "machine's ", format_bytes(limit).text, is_cgroup ? " limit" : "");
@@ -119,15 +135,15 @@ static void add_gpu(struct headlines *lines, const json_t *summary, size_t index
     const json_t *gpu = json_array_get(json_object_get(summary, "gpus"), index);
     char label[24];
     snprintf(label, sizeof(label), "GPU %d", json_int_at(gpu, "index", (int)index));
-    struct headline *line = add_line(lines, label);
+    struct headline *line = headlines_add(lines, label);
     struct figure use = summary_figure(summary, "/gpus/%zu/mean_utilization_percent", index);
-    double memory = show(line, summary_figure(summary, "/gpus/%zu/peak_memory_bytes", index));
+    double memory = headline_show(line, summary_figure(summary, "/gpus/%zu/peak_memory_bytes", index));
     double total = json_number_at(gpu, "memory_total_bytes"), watts = json_number_at(gpu, "mean_watts");
     if (json_is_false(json_object_get(gpu, "used_by_job")))
         buffer_add(&line->text, "not used by this job");
     if (figure_known(use)) {
         separate(line);
-        buffer_printf(&line->text, "%s busy", format_percent(show(line, use)).text);
+        buffer_printf(&line->text, "%s busy", format_percent(headline_show(line, use)).text);
     }
     if (!isnan(memory)) {
         separate(line);
@@ -149,14 +165,14 @@ static void add_gpu(struct headlines *lines, const json_t *summary, size_t index
 
 static void add_many_gpus(struct headlines *lines, const json_t *summary, size_t count)
 {
-    struct headline *line = add_line(lines, "GPUs");
+    struct headline *line = headlines_add(lines, "GPUs");
     double least = NAN, most = NAN, memory = NAN, watts = 0;
     size_t unused = 0;
     for (size_t i = 0; i < count; i++) {
-        double use = show(line, summary_figure(summary, "/gpus/%zu/mean_utilization_percent", i));
+        double use = headline_show(line, summary_figure(summary, "/gpus/%zu/mean_utilization_percent", i));
         least = fmin(least, use);
         most = fmax(most, use);
-        memory = fmax(memory, show(line, summary_figure(summary, "/gpus/%zu/peak_memory_bytes", i)));
+        memory = fmax(memory, headline_show(line, summary_figure(summary, "/gpus/%zu/peak_memory_bytes", i)));
         watts += summary_figure(summary, "/gpus/%zu/mean_watts", i).value;
         unused += json_is_false(json_object_get(json_array_get(json_object_get(summary, "gpus"), i), "used_by_job"));
     }
@@ -180,9 +196,9 @@ static void add_traffic(struct headlines *lines, const json_t *summary, const ch
     struct figure written = summary_figure(summary, "/job/%swritten_bytes", prefix);
     if (!figure_known(read) || !figure_known(written))
         return;
-    struct headline *line = add_line(lines, label);
-    buffer_printf(&line->text, "%s read, %s written%s", format_bytes(show(line, read)).text,
-                  format_bytes(show(line, written)).text, note);
+    struct headline *line = headlines_add(lines, label);
+    buffer_printf(&line->text, "%s read, %s written%s", format_bytes(headline_show(line, read)).text,
+                  format_bytes(headline_show(line, written)).text, note);
 }
 
 static void add_energy(struct headlines *lines, const json_t *summary, const char *label, const char *kind,
@@ -191,14 +207,15 @@ static void add_energy(struct headlines *lines, const json_t *summary, const cha
     struct figure joules = summary_figure(summary, "/energy/%s/joules", kind);
     if (!figure_known(joules))
         return;
-    struct headline *line = add_line(lines, label);
+    struct headline *line = headlines_add(lines, label);
     double cost = summary_figure(summary, "/energy/%s/cost", kind).value;
     const char *currency = json_text_at(summary, "run/factors/price_unit", NULL);
     /* Where only the GPUs have meters, saying so is clearer than calling the total partial. */
     struct figure gpus = summary_figure(summary, "/energy/%s/gpu_joules", kind);
     bool only_gpus =
         gpus.value == joules.value && !figure_known(summary_figure(summary, "/energy/%s/cpu_joules", kind));
-    buffer_printf(&line->text, "%s (%s)%s, about %s of CO2", format_energy(show(line, only_gpus ? gpus : joules)).text,
+    buffer_printf(&line->text, "%s (%s)%s, about %s of CO2",
+                  format_energy(headline_show(line, only_gpus ? gpus : joules)).text,
                   format_power(summary_figure(summary, "/energy/%s/mean_watts", kind).value).text,
                   only_gpus ? " on the GPUs" : note,
                   format_mass(summary_figure(summary, "/energy/%s/co2_grams", kind).value).text);
@@ -215,7 +232,7 @@ static void add_programs(struct headlines *lines, const json_t *summary)
     if (!(total >= 0.1) || !json_array_size(programs) ||
         (json_array_size(programs) == 1 && unsampled < NOTABLE_PERCENT))
         return;
-    struct headline *line = add_line(lines, "Programs");
+    struct headline *line = headlines_add(lines, "Programs");
     for (size_t i = 0; i < json_array_size(programs) && i < MOST_PROGRAMS_NAMED; i++) {
         const json_t *program = json_array_get(programs, i);
         double percent = fmin(100 * json_number_at(program, "cpu_seconds") / total, 100);
@@ -238,7 +255,7 @@ static void add_left_running(struct headlines *lines, const json_t *summary)
     int count = json_int_at(summary, "job/left_running_count", 0), shown = 0;
     if (count <= 0)
         return;
-    struct headline *line = add_line(lines, "Running");
+    struct headline *line = headlines_add(lines, "Running");
     for (; shown < MOST_PROGRAMS_NAMED && (size_t)shown < json_array_size(named); shown++) {
         const json_t *process = json_array_get(named, (size_t)shown);
         separate(line);
@@ -253,6 +270,8 @@ void headlines_make(struct headlines *lines, const json_t *summary)
 {
     size_t gpus = json_array_size(json_object_get(summary, "gpus"));
     *lines = (struct headlines){0};
+    headlines_add_rounds(lines, summary);
+    add_machine(lines, summary);
     add_cpu(lines, summary);
     add_memory(lines, summary);
     for (size_t i = 0; i < gpus && gpus <= MOST_GPU_LINES; i++)
@@ -264,6 +283,7 @@ void headlines_make(struct headlines *lines, const json_t *summary)
     if (!json_text_at(summary, "run/source", NULL))
         add_energy(lines, summary, "Energy", "job", "");
     add_energy(lines, summary, "Metered", "metered", " with any neighbours");
+    headlines_add_marks(lines, summary);
     add_programs(lines, summary);
     add_left_running(lines, summary);
 }

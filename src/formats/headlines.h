@@ -23,3 +23,10 @@ void headline_outcome(struct buffer *out, const json_t *summary);
 /* CPU, memory, GPUs, I/O, energy and programs, as far as they are known. */
 void headlines_make(struct headlines *lines, const json_t *summary);
 void headlines_free(struct headlines *lines);
+
+/* For the files that make the lines. */
+struct headline *headlines_add(struct headlines *lines, const char *label);
+/* Returns the value, and has the line take on its quality. */
+double headline_show(struct headline *line, struct figure figure);
+void headlines_add_rounds(struct headlines *lines, const json_t *summary);
+void headlines_add_marks(struct headlines *lines, const json_t *summary);

@@ -5,6 +5,7 @@
 #include "formats/html_page.h"
 #include "formats/html_report.h"
 #include "formats/html_table.h"
+#include "model/summary.h"
 
 #include <math.h>
 
@@ -30,6 +31,40 @@ static const struct html_column node_columns[] = {
     {"job/read_bytes", "Read"},
     {"job/written_bytes", "Written"},
     {"energy/job/joules", "Energy"},
+    {NULL},
+};
+
+static const struct html_column region_columns[] = {
+    {"name", "Region"},
+    {"calls", "Calls"},
+    {"seconds", "Time"},
+    {"joules", "Metered energy"},
+    {"mean_watts", "Metered power"},
+    {"job_joules", "Job's energy"},
+    {"mean_cores", "Cores busy"},
+    {"mean_gpu_percent", "GPU use"},
+    {"peak_memory_bytes", "Peak memory"},
+    {NULL},
+};
+
+static const struct html_column count_columns[] = {
+    {"name", "Work"},
+    {"total", "Total"},
+    {"per_second", "Each second"},
+    {"joules_per_unit", "Metered energy for each"},
+    {"job_joules_per_unit", "Job's energy for each"},
+    {NULL},
+};
+
+static const struct html_column round_columns[] = {
+    {"round", "Round"},
+    {"exit_code", "Status"},
+    {"wall_seconds", "Time"},
+    {"job/cpu_percent", "CPU use"},
+    {"mean_gpu_percent", "GPU use"},
+    {"job/peak_memory_bytes", "Peak memory"},
+    {"energy/metered/joules", "Metered energy"},
+    {"energy/job/joules", "Job's energy"},
     {NULL},
 };
 
@@ -164,9 +199,40 @@ static void append_utilization(struct buffer *out, const json_t *summary)
     append_sheet(out, "Resource utilization", &rows);
 }
 
+static void append_round_statistics(struct buffer *out, const json_t *summary)
+{
+    static const char *const columns[] = {"mean", "deviation", "minimum", "maximum"};
+    const char *key;
+    json_t *spread, *statistics = json_object_get(summary, "round_statistics");
+    if (json_int_at(statistics, "count", 0) < 2)
+        return;
+    buffer_add(out, "<section id=\"round_statistics\">\n<div class=\"table list\" "
+                    "tabindex=\"0\"><table>\n<thead><tr><th>Each round</th>"
+                    "<th class=\"number\">Mean</th><th class=\"number\">Deviation</th><th class=\"number\">Least</th>"
+                    "<th class=\"number\">Most</th></tr></thead>\n<tbody>\n");
+    json_object_foreach (statistics, key, spread) {
+        if (isnan(json_number_at(spread, "mean")))
+            continue;
+        buffer_add(out, "<tr><td>");
+        html_append_label(out, key);
+        buffer_add(out, " ");
+        html_append_trust(out, summary_figure(summary, "/round_statistics/%s/mean", key));
+        buffer_add(out, "</td>");
+        for (size_t i = 0; i < COUNT_OF(columns); i++)
+            html_append_between(out, "<td class=\"number\">",
+                                field_quantity(summary, key, json_number_at(spread, columns[i])).text, "</td>");
+        buffer_add(out, "</tr>\n");
+    }
+    buffer_add(out, "</tbody></table></div>\n</section>\n");
+}
+
 void html_append_details(struct buffer *out, const json_t *summary)
 {
     bool is_one_node = count_of(summary, "nodes") <= 1;
+    append_list(out, summary, "Regions", "/regions", region_columns);
+    append_list(out, summary, "Counts", "/counts", count_columns);
+    append_list(out, summary, "Rounds", "/rounds", round_columns);
+    append_round_statistics(out, summary);
     append_list(out, summary, "GPUs", "/gpus", is_one_node ? gpu_columns + 1 : gpu_columns);
     if (!is_one_node)
         append_list(out, summary, "Nodes", "/nodes", node_columns);

@@ -25,10 +25,18 @@ void job_forget_outsider(struct job *job, pid_t pid)
             job->outsiders[i] = job->outsiders[--job->outsider_count];
 }
 
+pid_t job_root(const struct job *job)
+{
+    return job->kind == JOB_ATTACHED ? job->pid : job->supervisor;
+}
+
 bool job_owns(const struct job *job, pid_t pid)
 {
-    pid_t branch = process_branch_under(job->supervisor, pid);
-    return branch && !job_is_outsider(job, branch);
+    pid_t branch = process_branch_under(job_root(job), pid);
+    if (job->kind != JOB_ATTACHED)
+        return branch && !job_is_outsider(job, branch);
+    /* A job can have started the recording itself. */
+    return pid == job->pid || (branch && pid != job->supervisor && !process_branch_under(job->supervisor, pid));
 }
 
 int job_exit_code(const struct job *job)

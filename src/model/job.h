@@ -15,7 +15,14 @@ enum job_stage {
     JOB_ENDED,
 };
 
+enum job_kind {
+    JOB_LAUNCHED,
+    JOB_ATTACHED, /* It was running already, and is not the supervisor's child. */
+    JOB_MACHINE,  /* There is no job. */
+};
+
 struct job {
+    enum job_kind kind;
     enum job_stage stage;
     int rank;
     pid_t supervisor, recorder;
@@ -27,6 +34,8 @@ struct job {
     double started, ended; /* Monotonic. */
     int wait_status;
     bool timed_out;
+    bool was_asked_to_end; /* By a signal, whatever status it then gave. */
+    bool vanished;         /* An attached job ended before its recording did. */
 
     /* Exact totals of the processes that the supervisor has reaped, and of those that they reaped. */
     struct usage reaped;
@@ -45,6 +54,8 @@ struct job {
 bool job_is_outsider(const struct job *job, pid_t pid);
 void job_add_outsider(struct job *job, pid_t pid);
 void job_forget_outsider(struct job *job, pid_t pid);
+/* The process under which all of the job's are. */
+pid_t job_root(const struct job *job);
 /* Whether a living process is one of the job's. */
 bool job_owns(const struct job *job, pid_t pid);
 /* As a shell would report it: 128 plus the number of a fatal signal. After a timeout, 124. */

@@ -17,12 +17,8 @@ int metric_find(const char *name)
     return -1;
 }
 
-const char *metric_scope_name(enum metric_scope scope)
+const char *entity_name(const char *entity)
 {
-    static const char *const names[] = {
-        [SCOPE_NODE] = "node",           [SCOPE_RANK] = "rank", [SCOPE_PROGRAM] = "program",
-        [SCOPE_CORE] = "core",           [SCOPE_DISK] = "disk", [SCOPE_FILESYSTEM] = "filesystem",
-        [SCOPE_INTERFACE] = "interface", [SCOPE_ZONE] = "zone", [SCOPE_GPU] = "gpu",
-    };
-    return names[scope];
+    const char *slash = strchr(entity, '/');
+    return slash ? slash + 1 : entity;
 }

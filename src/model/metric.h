@@ -11,6 +11,7 @@ enum metric_scope {
     SCOPE_NODE,       /* Nothing: it is empty. */
     SCOPE_RANK,       /* A rank's number. */
     SCOPE_PROGRAM,    /* "RANK/NAME". */
+    SCOPE_MARK,       /* "RANK/NAME". */
     SCOPE_CORE,       /* A CPU's number. */
     SCOPE_DISK,       /* A block device. */
     SCOPE_FILESYSTEM, /* A folder on it. */
@@ -40,4 +41,5 @@ extern const struct metric metric_table[METRIC_COUNT];
 
 /* Returns -1 for a name that this version does not know. */
 int metric_find(const char *name);
-const char *metric_scope_name(enum metric_scope scope);
+/* The NAME in an entity "RANK/NAME". */
+const char *entity_name(const char *entity);

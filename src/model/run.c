@@ -12,17 +12,25 @@ void run_init(struct run *run)
     *run = (struct run){.warnings = json_array()};
 }
 
+static void node_free(struct node *node)
+{
+    ARRAY_EACH (series, node->series)
+        series_free(*series);
+    free(node->series.items);
+    regions_free(&node->regions);
+    json_decref(node->records);
+    free(node->host);
+    free(node->path);
+}
+
 void run_free(struct run *run)
 {
-    ARRAY_EACH (node, run->nodes) {
-        ARRAY_EACH (series, node->series)
-            series_free(*series);
-        free(node->series.items);
-        json_decref(node->records);
-        free(node->host);
-        free(node->path);
-    }
+    ARRAY_EACH (node, run->nodes)
+        node_free(node);
+    ARRAY_EACH (node, run->other_rounds)
+        node_free(node);
     free(run->nodes.items);
+    free(run->other_rounds.items);
     free(run->folder);
     json_decref(run->warnings);
     *run = (struct run){0};
@@ -46,6 +54,34 @@ void run_warn(struct run *run, const char *format, ...)
     json_array_append_new(run->warnings, json_text(text));
 }
 
+static const struct node *any_node(const struct run *run, size_t index)
+{
+    if (index < run->nodes.count)
+        return &run->nodes.items[index];
+    return index - run->nodes.count < run->other_rounds.count ? &run->other_rounds.items[index - run->nodes.count]
+                                                              : NULL;
+}
+
+int run_next_round(const struct run *run, int round)
+{
+    int next = 0;
+    const struct node *node;
+    for (size_t i = 0; (node = any_node(run, i)); i++)
+        if (node->round > round && (!next || node->round < next))
+            next = node->round;
+    return next;
+}
+
+struct run run_view_of_round(const struct run *run, int round)
+{
+    struct run view = {.folder = run->folder, .warnings = run->warnings};
+    const struct node *node;
+    for (size_t i = 0; (node = any_node(run, i)); i++)
+        if (node->round == round)
+            *ARRAY_PUSH(view.nodes) = *node;
+    return view;
+}
+
 const char *run_state_name(enum run_state state)
 {
     static const char *const names[] = {"complete", "running", "interrupted"};
@@ -56,6 +92,7 @@ struct series *node_add_series(struct node *node, enum metric_id metric, const c
 {
     struct series *series = series_new(metric, entity, node->interval);
     *ARRAY_PUSH(node->series) = series;
+    regions_watch(&node->regions, series);
     return series;
 }
 

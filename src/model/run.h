@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "model/series.h"
+#include "model/job.h"
+#include "model/regions.h"
 
 #include <jansson.h>
 
@@ -19,6 +20,9 @@ struct node {
     const char *source; /* The kind of foreign file that that is, or NULL for a recording. Static text. */
     json_t *records;
     ARRAY(struct series *) series;
+    struct regions regions;
+    enum job_kind kind;
+    int round; /* From 1; below 0 for a warm-up; 0 in a run without rounds. */
     enum run_state state;
     double origin;       /* The job's start on the recording's clock. Series count from here. */
     double started_unix; /* NAN if unknown. */
@@ -30,8 +34,9 @@ struct node {
 };
 
 struct run {
-    char *folder; /* NULL if it has none. */
-    ARRAY(struct node) nodes;
+    char *folder;             /* NULL if it has none. */
+    ARRAY(struct node) nodes; /* Of one round, which the charts and findings show. */
+    ARRAY(struct node) other_rounds;
     json_t *warnings;
 };
 
@@ -40,6 +45,10 @@ void run_free(struct run *run);
 /* Moves the earlier nodes. */
 struct node *run_add_node(struct run *run, const char *host, const char *path);
 void run_warn(struct run *run, const char *format, ...) PRINTF_LIKE(2);
+/* The first round after this one, or 0. Start with 0, which leaves out the warm-ups. */
+int run_next_round(const struct run *run, int round);
+/* One round's nodes, borrowed: free only `nodes.items`. */
+struct run run_view_of_round(const struct run *run, int round);
 const char *run_state_name(enum run_state state);
 
 struct series *node_add_series(struct node *node, enum metric_id metric, const char *entity);

@@ -18,21 +18,28 @@ struct section section_child(struct section parent, const char *key)
     return child;
 }
 
+struct section section_at(struct section parent, const char *key, size_t index)
+{
+    struct section item = {parent.summary, json_array_get(json_object_get(parent.object, key), index)};
+    snprintf(item.pointer, sizeof(item.pointer), "%.40s/%.30s/%zu", parent.pointer, key, index);
+    return item;
+}
+
 struct section section_append(struct section parent, const char *key)
 {
     json_t *array = json_child_array(parent.object, key);
-    struct section item = {.summary = parent.summary, .object = json_object()};
-    snprintf(item.pointer, sizeof(item.pointer), "%.40s/%.30s/%zu", parent.pointer, key, json_array_size(array));
-    json_array_append_new(array, item.object);
-    return item;
+    json_array_append_new(array, json_object());
+    return section_at(parent, key, json_array_size(array) - 1);
 }
 
 void section_qualify(struct section section, const char *key, enum quality quality, const char *reason)
 {
-    if (quality == QUALITY_MEASURED)
-        return;
     char pointer[192];
     snprintf(pointer, sizeof(pointer), "%s/%s", section.pointer, key);
+    if (quality == QUALITY_MEASURED) {
+        json_object_del(json_object_get(section.summary, "quality"), pointer);
+        return;
+    }
     json_t *entry = json_child_object(json_child_object(section.summary, "quality"), pointer);
     json_put_text(entry, "label", quality_name(quality));
     json_put_text(entry, "reason", reason);

@@ -18,6 +18,8 @@ struct section {
 
 struct section section_root(json_t *summary);
 struct section section_child(struct section parent, const char *key);
+/* An object that is already in the array `key`. */
+struct section section_at(struct section parent, const char *key, size_t index);
 /* Appends an object to the array `key`. */
 struct section section_append(struct section parent, const char *key);
 /* Sets the number, and lists it under "quality" unless it is measured. */

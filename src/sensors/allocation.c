@@ -98,12 +98,18 @@ static double open_memory(struct allocation *allocation, struct sensing *sensing
     return limit;
 }
 
+/* A job that we start inherits what this process has. */
+static pid_t whose_allocation(const struct sensing *sensing)
+{
+    return sensing->job->kind == JOB_ATTACHED ? sensing->job->pid : 0;
+}
+
 static void record_limits(struct sensing *sensing, double quota, double limit, double machine_bytes)
 {
     json_t *record = readings_record(sensing->readings, RECORD_ALLOCATION, sensor_rank(sensing).text);
     struct cpus cpus;
     struct buffer list = {0};
-    int count = cpus_of(0, &cpus);
+    int count = cpus_of(whose_allocation(sensing), &cpus);
     cpus_append_list(&list, &cpus);
     json_put_text(record, "affinity", buffer_text(&list));
     json_put_number(record, "affinity_cores", count ? (double)count : NAN);
@@ -120,7 +126,7 @@ static void *allocation_open(struct sensing *sensing, struct error *err)
     double quota = INFINITY, limit = INFINITY, machine_bytes = meminfo_read(sensing->procfs).total;
     struct cgroup_tables tables;
     struct cgroup cgroup;
-    cgroup_tables_read(&tables, sensing->procfs);
+    cgroup_tables_read(&tables, sensing->procfs, whose_allocation(sensing));
     if (cgroup_find(&tables, sensing->sysfs, "cpu", &cgroup))
         quota = open_cpu(allocation, sensing, &cgroup);
     if (cgroup_find(&tables, sensing->sysfs, "memory", &cgroup))

@@ -11,18 +11,18 @@
 #define LARGEST_TABLE (8U << 20)
 #define PATH_SIZE 1024
 
-static void read_table(struct buffer *table, const char *procfs, const char *name)
+static void read_table(struct buffer *table, const char *procfs, pid_t pid, const char *name)
 {
-    char *path = xformat("%s/self/%s", procfs, name);
+    char *path = pid ? xformat("%s/%d/%s", procfs, (int)pid, name) : xformat("%s/self/%s", procfs, name);
     file_read_all(path, LARGEST_TABLE, table);
     free(path);
 }
 
-void cgroup_tables_read(struct cgroup_tables *tables, const char *procfs)
+void cgroup_tables_read(struct cgroup_tables *tables, const char *procfs, pid_t pid)
 {
     *tables = (struct cgroup_tables){0};
-    read_table(&tables->memberships, procfs, "cgroup");
-    read_table(&tables->mounts, procfs, "mountinfo");
+    read_table(&tables->memberships, procfs, pid, "cgroup");
+    read_table(&tables->mounts, procfs, 0, "mountinfo");
 }
 
 void cgroup_tables_free(struct cgroup_tables *tables)

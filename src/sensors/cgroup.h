@@ -1,9 +1,10 @@
-/* Finds this process's cgroup for a controller, under cgroup v1, v2 or a mix of both. */
+/* Finds a process's cgroup for a controller, under cgroup v1, v2 or a mix of both. */
 #pragma once
 
 #include "base/buffer.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 struct cgroup_tables {
     struct buffer memberships, mounts;
@@ -15,7 +16,8 @@ struct cgroup {
     int version;
 };
 
-void cgroup_tables_read(struct cgroup_tables *tables, const char *procfs);
+/* With `pid` 0, for this process. */
+void cgroup_tables_read(struct cgroup_tables *tables, const char *procfs, pid_t pid);
 void cgroup_tables_free(struct cgroup_tables *tables);
 /* Mount points under /sys are looked for under `sysfs`. */
 bool cgroup_find(const struct cgroup_tables *tables, const char *sysfs, const char *controller, struct cgroup *cgroup);

@@ -41,8 +41,20 @@ static int claim_id(struct run_folder *folder, const char *parent, const char *i
     return error_from_errno(err, "cannot create the folder %s", folder->path);
 }
 
+int run_folder_add_recording(struct run_folder *folder, const char *file_stem, struct error *err)
+{
+    if (folder->fd >= 0)
+        close(folder->fd);
+    free(folder->recording);
+    folder->recording = xformat("%s/%s%s", folder->path, file_stem, RECORDING_SUFFIX);
+    for (char *slash; (slash = strchr(folder->recording + strlen(folder->path) + 1, '/'));)
+        *slash = '_';
+    folder->fd = open(folder->recording, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
+    return folder->fd < 0 ? error_from_errno(err, "cannot create %s", folder->recording) : 0;
+}
+
 int run_folder_create(struct run_folder *folder, const char *output_dir, const char *name, const char *id,
-                      const char *host, struct error *err)
+                      const char *file_stem, struct error *err)
 {
     char date[32];
     if (!id) {
@@ -56,13 +68,8 @@ int run_folder_create(struct run_folder *folder, const char *output_dir, const c
     int status = claim_id(folder, parent, id, err);
     free(parent);
     if (status == 0) {
-        folder->recording = xformat("%s/%s%s", folder->path, host, RECORDING_SUFFIX);
-        for (char *slash; (slash = strchr(folder->recording + strlen(folder->path) + 1, '/'));)
-            *slash = '_';
-        folder->fd = open(folder->recording, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
-        if (folder->fd >= 0)
+        if (run_folder_add_recording(folder, file_stem, err) == 0)
             return 0;
-        error_from_errno(err, "cannot create %s", folder->recording);
         run_folder_remove(folder);
     }
     run_folder_free(folder);

@@ -20,7 +20,9 @@ struct run_folder {
 
 /* Makes a new folder and this node's empty recording in it. With a NULL `id`, that is the date and time. */
 int run_folder_create(struct run_folder *folder, const char *output_dir, const char *name, const char *id,
-                      const char *host, struct error *err);
+                      const char *file_stem, struct error *err);
+/* Moves on to another empty recording, for the next round. */
+int run_folder_add_recording(struct run_folder *folder, const char *file_stem, struct error *err);
 /* For a run that never started. */
 void run_folder_remove(const struct run_folder *folder);
 void run_folder_free(struct run_folder *folder);

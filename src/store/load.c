@@ -19,7 +19,7 @@ struct loader {
     struct node *node;
     struct series **series;
     bool *looked_up;
-    double time;
+    double time, sample_time;
 };
 
 static void on_frame(void *context, double monotonic, bool is_sample)
@@ -30,7 +30,11 @@ static void on_frame(void *context, double monotonic, bool is_sample)
         node->origin = monotonic;
     loader->time = monotonic - node->origin;
     node->seconds = fmax(node->seconds, loader->time);
-    node->samples += is_sample;
+    if (!is_sample)
+        return;
+    if (node->samples++)
+        regions_settle(&node->regions, loader->sample_time);
+    loader->sample_time = loader->time;
 }
 
 static void on_value(void *context, size_t number, double value)
@@ -56,6 +60,7 @@ static void read_samples(struct recording *recording, struct node *node)
         .looked_up = xcalloc(recording->series.count + 1, sizeof(bool)),
     };
     recording_replay(recording, (struct replay){on_frame, on_value, &loader});
+    regions_settle(&node->regions, loader.sample_time);
     free((void *)loader.series);
     free(loader.looked_up);
 }
@@ -134,6 +139,9 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
 
     const json_t *about = records_get(node->records, RECORD_RUN, "");
     double interval = json_number_at(about, "interval_seconds");
+    node->round = json_int_at(about, "round", 0);
+    const char *mode = json_text_at(about, "mode", "");
+    node->kind = text_equal(mode, "attach") ? JOB_ATTACHED : text_equal(mode, "machine") ? JOB_MACHINE : JOB_LAUNCHED;
     node->interval = interval > 0 ? interval : 1;
     node->origin = extreme_of(node->records, RECORD_START, "monotonic", fmin);
     if (isnan(node->origin))
@@ -169,5 +177,8 @@ int load_run_folder(struct run *run, const char *folder, struct error *err)
     name_list_free(&names);
     if (!run->folder)
         run->folder = xstrdup(folder);
-    return run->nodes.count > before ? 0 : -1;
+    if (run->nodes.count == before)
+        return -1;
+    run_set_other_rounds_aside(run);
+    return 0;
 }

@@ -19,6 +19,7 @@
 #define REPEAT_SECONDS 300.0
 #define SYNC_SECONDS 30.0
 #define MOST_UNWRITTEN_BYTES (512UL * 1024)
+#define LARGEST_PLAIN_RECORDS 512
 #define LARGEST_VALUE 0x1p59
 
 struct writer {
@@ -199,19 +200,28 @@ static bool deflate_all(const struct buffer *plain, struct buffer *packed)
     return done;
 }
 
+static void queue_records(struct writer *writer, const struct buffer *lines)
+{
+    struct buffer packed = {0};
+    if (lines->size > LARGEST_PLAIN_RECORDS && deflate_all(lines, &packed))
+        queue_block(writer, BLOCK_DEFLATED_RECORDS, &packed);
+    else
+        queue_block(writer, BLOCK_RECORDS, lines);
+    buffer_free(&packed);
+}
+
 /* So that damage to the first copy of a definition does not cost the whole run. */
 static void queue_all_records(struct writer *writer)
 {
-    struct buffer plain = {0}, packed = {0};
+    struct buffer lines = {0};
     const char *kind, *id;
     json_t *of_kind, *record;
     json_object_foreach (writer->records, kind, of_kind)
         json_object_foreach (of_kind, id, record)
-            append_line(&plain, record);
-    if (plain.size <= BLOCK_LARGEST_PAYLOAD && deflate_all(&plain, &packed))
-        queue_block(writer, BLOCK_DEFLATED_RECORDS, &packed);
-    buffer_free(&plain);
-    buffer_free(&packed);
+            append_line(&lines, record);
+    if (lines.size <= BLOCK_LARGEST_PAYLOAD)
+        queue_records(writer, &lines);
+    buffer_free(&lines);
 }
 
 static void queue_frames(struct writer *writer)
@@ -266,7 +276,7 @@ void writer_flush(struct writer *writer, double monotonic)
         writer->next_sync = monotonic + SYNC_SECONDS;
     }
     if (writer->new_records.size) {
-        queue_block(writer, BLOCK_RECORDS, &writer->new_records);
+        queue_records(writer, &writer->new_records);
         buffer_free(&writer->new_records);
     }
     if (writer->frames.size)

@@ -50,6 +50,10 @@ void finding_bound(struct finding *finding, const struct patient *patient, const
     finding->worth = (stretch->seconds - needed) / wall;
     finding->severity = finding->worth >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_INFO;
     finding_note(finding, "affected_seconds", stretch->seconds);
+    if (stretch->region)
+        json_put_text(finding->evidence, "region", stretch->region);
+    else
+        json_object_del(finding->evidence, "region");
 }
 
 bool finding_exists(const struct patient *patient, const char *id)

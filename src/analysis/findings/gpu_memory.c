@@ -73,7 +73,7 @@ void find_gpu_memory_problems(struct patient *patient)
     if (gpu.peak >= NEAR_LIMIT * gpu.total)
         report_near_limit(patient, &gpu);
     /* Only a whole run shows the peak. */
-    if (!(gpu.peak < gpu.total / 2) || patient->node->state != RUN_COMPLETE ||
+    if (!(gpu.peak < gpu.total / 2) || patient->node->state != RUN_COMPLETE || patient->node->kind != JOB_LAUNCHED ||
         gpu.memory->covered_seconds < 0.9 * patient->node->seconds - patient->node->interval)
         return;
     for (size_t i = 0; i < COUNT_OF(cards) && cards[i] * GIB < 0.85 * gpu.total; i++) {

@@ -103,10 +103,20 @@ static const char *tone_of(const struct compared_figure *figure, const json_t *r
 {
     double percent = json_number_at(row, "change_percent");
     /* Busier cores or GPUs are neither good nor bad in themselves. */
-    bool is_a_cost = figure->unit != COMPARED_PERCENT && !text_equal(figure->key, "mean_cores");
+    bool is_a_cost = figure->unit != COMPARED_PERCENT && !text_equal(figure->key, "mean_cores") &&
+                     !text_equal(figure->pointer, "per_second");
     if (!is_a_cost || !is_sound(row) || json_true_at(row, "within_spread") || !(fabs(percent) >= NOTABLE_PERCENT))
         return "";
     return percent < 0 ? "good" : "warning";
+}
+
+/* Takes over the label. */
+static void add_row(struct comparison_view *view, char *label, const struct compared_figure *figure, const json_t *row)
+{
+    *ARRAY_PUSH(view->rows) = (struct view_row){{label, value_of(figure, json_object_get(row, "baseline")),
+                                                 value_of(figure, json_object_get(row, "candidate")),
+                                                 change_of(figure, row), remarks_of(view, row)},
+                                                tone_of(figure, row)};
 }
 
 static void add_rows(struct comparison_view *view, const json_t *comparison)
@@ -123,10 +133,16 @@ static void add_rows(struct comparison_view *view, const json_t *comparison)
                             json_equal(json_at(row, "candidate/value"), json_at(figures, "gpu_joules/candidate/value"));
         if ((isnan(a) && isnan(b)) || repeats_gpus)
             continue;
-        *ARRAY_PUSH(view->rows) = (struct view_row){
-            {xstrdup(figure->label), value_of(figure, json_object_get(row, "baseline")),
-             value_of(figure, json_object_get(row, "candidate")), change_of(figure, row), remarks_of(view, row)},
-            tone_of(figure, row)};
+        add_row(view, xstrdup(figure->label), figure, row);
+    }
+    for (const struct compared_figure *kind = compared_marks; kind->key; kind++) {
+        size_t index;
+        json_t *mark;
+        json_array_foreach (json_object_get(comparison, kind->key), index, mark) {
+            char *label = xformat("%s, %s", json_text_at(mark, "name", ""), kind->label);
+            text_make_printable(label);
+            add_row(view, label, kind, json_object_get(mark, kind->pointer));
+        }
     }
 }
 

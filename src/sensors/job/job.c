@@ -28,6 +28,7 @@ struct job_state {
     struct thread_activity activity;
     struct usage total;
     struct usage discarded; /* Last seen in processes whose parent ignores SIGCHLD, so that no one inherits it. */
+    struct usage earlier;   /* What an attached job had used before the recording began. */
     struct member command;  /* As last seen, to be credited with the rest of its time when it ends. */
     bool reported_discarding, io_denied;
     int series[LAST_SERIES - FIRST_SERIES + 1];
@@ -36,6 +37,11 @@ struct job_state {
 
 static void *job_open(struct sensing *sensing, struct error *err)
 {
+    if (sensing->job->kind == JOB_MACHINE) {
+        error_set(err, "the whole machine was recorded, and no job");
+        error_advise(err, ENOENT, NULL);
+        return NULL;
+    }
     if (!process_table_is_ours()) {
         error_set(err, "/proc is missing, or belongs to another PID namespace");
         error_advise(err, ENOENT, "Mount a /proc of the container's own, as unshare --mount-proc does.");
@@ -62,9 +68,13 @@ static void note_departure(struct job_state *state, struct sensing *sensing, str
     const struct member *parent = tree_find(&state->tree, member->stat.parent);
     member->gone = true;
     footprint_note_departure(&state->footprint, member);
-    if (!parent || parent->gone || !parent->stat.ignores_children)
+    bool is_ignored = parent && !parent->gone && parent->stat.ignores_children;
+    /* An attached job's first process, and its orphans, are reaped by strangers. */
+    member->is_discarded = is_ignored || (parent ? parent->is_discarded : sensing->job->kind == JOB_ATTACHED);
+    if (member->is_discarded)
+        usage_add(&state->discarded, &member->usage);
+    if (!is_ignored)
         return;
-    usage_add(&state->discarded, &member->usage);
     if (!state->reported_discarding)
         sensor_report_trouble(
             sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
@@ -104,7 +114,9 @@ static void publish_counters(struct job_state *state, struct sensing *sensing)
         state->io_denied |= member->io_denied;
     }
     for (int field = 0; field < USAGE_COUNT; field++) {
-        state->total.of[field] = fmax(state->total.of[field], sum.of[field]);
+        if (sensing->moment == MOMENT_BASELINE && sensing->job->kind == JOB_ATTACHED)
+            state->earlier.of[field] = sum.of[field];
+        state->total.of[field] = fmax(state->total.of[field], sum.of[field] - state->earlier.of[field]);
         publish(state, sensing, usage_metric((enum usage_field)field), state->total.of[field]);
     }
     if (state->activity.has_schedstat || sensing->moment == MOMENT_BASELINE) {
@@ -129,7 +141,7 @@ static void publish_levels(struct job_state *state, struct sensing *sensing)
     if (processes == 0)
         return;
     double seconds = sensing->now - fmax(state->last_time, sensing->job->started);
-    if (seconds > 0)
+    if (seconds > 0 && sensing->moment == MOMENT_TICK)
         publish(state, sensing, METRIC_JOB_BUSIEST_THREAD,
                 fmin((double)state->activity.busiest_nanoseconds * 1e-7 / seconds, 100));
     publish(state, sensing, METRIC_JOB_PROCESSES, processes);
@@ -169,8 +181,9 @@ static void record_remainder(struct job_state *state, struct sensing *sensing)
     ARRAY_EACH (member, state->tree.members) {
         if (!process_is_alive(&member->stat))
             continue;
-        largest = fmax(largest, high_water_mark(member->pid));
-        if (count++ < MOST_LEFT_RUNNING_NAMED)
+        double peak = high_water_mark(member->pid);
+        largest = fmax(largest, peak > member->earlier_peak ? peak : 0);
+        if (sensing->job->kind == JOB_LAUNCHED && count++ < MOST_LEFT_RUNNING_NAMED)
             json_array_append_new(named,
                                   json_pack("{siso}", "pid", (int)member->pid, "name", json_text(member->stat.name)));
     }
@@ -180,6 +193,15 @@ static void record_remainder(struct job_state *state, struct sensing *sensing)
     json_put_number(record, "sampled_cpu_seconds",
                     state->activity.has_schedstat ? (double)state->activity.run_nanoseconds * 1e-9 : 0);
     json_put(record, "io_denied", json_boolean(state->io_denied));
+}
+
+static void forget_the_past(struct job_state *state)
+{
+    state->activity = (struct thread_activity){0};
+    ARRAY_EACH (program, state->programs.all)
+        program->cpu_seconds = 0;
+    ARRAY_EACH (member, state->tree.members)
+        member->earlier_peak = high_water_mark(member->pid);
 }
 
 static void finish(struct job_state *state, struct sensing *sensing)
@@ -199,7 +221,8 @@ static void job_read(void *context, struct sensing *sensing)
 {
     struct job_state *state = context;
     bool is_final = sensing->moment == MOMENT_FINAL;
-    if (sensing->job->stage != JOB_PENDING) {
+    bool is_attached = sensing->job->kind == JOB_ATTACHED;
+    if (sensing->job->stage != JOB_PENDING || is_attached) {
         bool refresh = is_final || sensing->now >= state->refresh_due;
         if (refresh)
             state->refresh_due = sensing->now + IDLE_REFRESH_SECONDS;
@@ -210,15 +233,17 @@ static void job_read(void *context, struct sensing *sensing)
         if (read_members(state, sensing, refresh) && is_final)
             read_members(state, sensing, true);
     }
+    if (is_attached && sensing->moment == MOMENT_BASELINE)
+        forget_the_past(state);
     publish_counters(state, sensing);
-    if (sensing->moment == MOMENT_TICK) {
+    if (sensing->moment == MOMENT_TICK || is_attached) {
         footprint_update(&state->footprint, &state->tree, sensing->now);
         publish_levels(state, sensing);
         if (sensing->now >= state->slow_due)
             publish_slow_figures(state, sensing);
-    } else if (is_final) {
-        finish(state, sensing);
     }
+    if (is_final)
+        finish(state, sensing);
     state->last_time = sensing->now;
 }
 

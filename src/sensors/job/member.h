@@ -25,6 +25,8 @@ struct member {
     bool io_denied;
     bool changed; /* In this sample. */
     bool gone;
+    bool is_discarded;   /* It is gone, and no process of the job has inherited its counters. */
+    double earlier_peak; /* Its high-water mark before the recording began. */
 
     ARRAY(struct thread) threads;
     int runnable, blocked, stopped;

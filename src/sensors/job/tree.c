@@ -32,7 +32,7 @@ void tree_open(struct tree *tree, const struct job *job)
     /* Sandboxes and lxcfs make the number up. */
     if (!tree->loadavg.is_kernels || !read_newest_pid(tree))
         source_close(&tree->loadavg);
-    else if (job->stage == JOB_PENDING)
+    else if (job->stage == JOB_PENDING && job->kind == JOB_LAUNCHED)
         tree->next_scan = clock_monotonic() + SHORTEST_AUDIT_SECONDS;
 }
 
@@ -46,8 +46,11 @@ struct member *tree_find(const struct tree *tree, pid_t pid)
 
 static bool adopt_if_ours(struct tree *tree, const struct job *job, pid_t pid, const struct process_stat *stat)
 {
-    if (stat->parent == job->supervisor ? job_is_outsider(job, pid) : !tree_find(tree, stat->parent))
+    bool is_first = job->kind == JOB_ATTACHED ? pid == job->pid && !tree->has_had_root
+                                              : stat->parent == job->supervisor && !job_is_outsider(job, pid);
+    if (!is_first && (pid == job->supervisor || !tree_find(tree, stat->parent)))
         return false;
+    tree->has_had_root |= is_first;
     *ARRAY_PUSH(tree->members) = member_new(pid, stat);
     return true;
 }
@@ -84,8 +87,8 @@ static void note_stranger(int pid, void *context)
 static void scan_process_table(struct tree *tree, const struct job *job, double now)
 {
     double cpu_before = clock_own_cpu();
-    struct process_stat supervisor;
-    struct scan scan = {tree, process_stat_read(job->supervisor, &supervisor) ? supervisor.start_ticks : 0};
+    struct process_stat root;
+    struct scan scan = {tree, process_stat_read(job_root(job), &root) ? root.start_ticks : 0};
     process_each_number("/proc", note_stranger, &scan);
     /* After pids wrap, a child can be listed before its parent. */
     for (bool grew = true; grew;) {

@@ -13,6 +13,7 @@ struct tree {
     pid_t newest_pid;
     pid_t rechecked_pid; /* Pids up to here have been looked at twice. */
     double next_scan;
+    bool has_had_root; /* So that a later process with an attached job's pid is not taken for it. */
 };
 
 void tree_open(struct tree *tree, const struct job *job);

@@ -1,0 +1,51 @@
+/* Marks parts of a program for jobmeter's report. Link with -ljobmeter.
+ *
+ * Outside a recording the calls do nothing. They are safe in any thread and after fork, never fail, and leave errno as
+ * it was. A run holds up to 256 names, of which the first 87 bytes count. */
+#ifndef JOBMETER_H
+#define JOBMETER_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A region lasts from a begin to the matching end in the same process. Regions may nest, overlap and recur. Its time is
+ * that in which at least one call is open, in any thread or process. */
+void jobmeter_begin(const char *name);
+void jobmeter_end(const char *name);
+
+/* Adds to a count of the job's own work, such as samples, tokens or frames. An amount that is not above 0 is ignored.
+ */
+void jobmeter_count(const char *name, double amount);
+
+/* Looks at once for a recording that began after this process did, which the other calls notice only within 2 s, and
+ * only if there is no other. Returns how many recordings the marks go to. */
+int jobmeter_refresh(void);
+
+#ifdef __cplusplus
+}
+
+namespace jobmeter
+{
+/* A region that lasts until the end of its scope. The name must live as long. */
+class region
+{
+  public:
+    explicit region(const char *name) : name_(name)
+    {
+        jobmeter_begin(name_);
+    }
+    ~region()
+    {
+        jobmeter_end(name_);
+    }
+    region(const region &) = delete;
+    region &operator=(const region &) = delete;
+
+  private:
+    const char *name_;
+};
+} // namespace jobmeter
+#endif
+
+#endif

@@ -1,0 +1,252 @@
+#include "analysis/rounds.h"
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/summary.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The same object in each round that has it. */
+struct parts {
+    struct section *items;
+    size_t count, capacity;
+};
+
+enum rule {
+    RULE_KEEP,
+    RULE_LARGEST,
+    RULE_MEAN,
+    RULE_SUM,
+};
+
+/* A field's name tells how it adds up, so one that is added later needs nothing here. */
+static enum rule rule_for(const char *key)
+{
+    static const char *const kept[] = {
+        "index", "rank", "exit_code", "cpu_cores_allowed", "memory_total_bytes", "used_bytes", "free_bytes", NULL};
+    static const char *const mean_words[] = {"mean_", "avg_", "_percent", "_watts", "per_", "_balance", "_efficiency"};
+    if (text_is_one_of(key, kept) || strstr(key, "limit"))
+        return RULE_KEEP;
+    if (strstr(key, "peak") || text_equal(key, "left_running_count"))
+        return RULE_LARGEST;
+    for (size_t i = 0; i < COUNT_OF(mean_words); i++)
+        if (strstr(key, mean_words[i]))
+            return RULE_MEAN;
+    return RULE_SUM;
+}
+
+static double weight_of(const struct section *part, const char *key)
+{
+    double own = json_number_at(part->object, text_ends_with(key, "_per_unit") ? "total" : "seconds");
+    return isnan(own) ? json_number_at(part->summary, "run/wall_seconds") : own;
+}
+
+static struct figure figure_in(const struct section *part, const char *key)
+{
+    return summary_figure(part->summary, "%s/%s", part->pointer, key);
+}
+
+static void join_number(struct section whole, const struct parts *parts, const char *key)
+{
+    enum rule rule = rule_for(key);
+    struct figure joined = figure_none("");
+    double weights = 0;
+    ARRAY_EACH (part, *parts) {
+        struct figure figure = figure_in(part, key);
+        if (rule == RULE_MEAN && figure_known(figure)) {
+            figure.value *= weight_of(part, key);
+            weights += weight_of(part, key);
+        }
+        joined = rule == RULE_SUM || rule == RULE_MEAN ? figure_add(joined, figure) : figure_larger(joined, figure);
+    }
+    if (figure_known(joined) && (rule != RULE_KEEP || !json_object_get(whole.object, key)))
+        section_put(whole, key, rule == RULE_MEAN ? figure_derive(joined, joined.value / weights) : joined);
+    else if (!json_object_get(whole.object, key))
+        section_put(whole, key, joined);
+}
+
+static void join_object(struct section whole, const struct parts *parts);
+
+static bool is_same_item(const json_t *a, const json_t *b)
+{
+    static const char *const identities[] = {"uuid", "rank", "host", "name", "folder"};
+    for (size_t i = 0; i < COUNT_OF(identities); i++)
+        if (json_object_get(a, identities[i]))
+            return json_equal(json_object_get(a, identities[i]), json_object_get(b, identities[i]));
+    return json_equal(a, b);
+}
+
+static size_t position_in(const json_t *list, const json_t *item)
+{
+    size_t index = 0;
+    while (index < json_array_size(list) && !is_same_item(json_array_get(list, index), item))
+        index++;
+    return index;
+}
+
+static void join_list(struct section whole, const struct parts *parts, const char *key)
+{
+    json_t *list = json_child_array(whole.object, key), *item;
+    size_t index;
+    ARRAY_EACH (part, *parts)
+        json_array_foreach (json_object_get(part->object, key), index, item)
+            if (position_in(list, item) == json_array_size(list))
+                json_array_append_new(list, json_deep_copy(item));
+    json_array_foreach (list, index, item) {
+        struct parts items = {0};
+        ARRAY_EACH (part, *parts) {
+            struct section same = section_at(*part, key, position_in(json_object_get(part->object, key), item));
+            if (json_is_object(same.object))
+                *ARRAY_PUSH(items) = same;
+        }
+        join_object(section_at(whole, key, index), &items);
+        free(items.items);
+    }
+}
+
+static void join_member(struct section whole, const struct parts *parts, const char *key)
+{
+    static const char *const descriptions[] = {"system", "drivers", "unavailable_sensors", "allocation", NULL};
+    const json_t *value = json_object_get(whole.object, key);
+    if (json_is_array(value)) {
+        join_list(whole, parts, key);
+    } else if (json_is_object(value) && !text_is_one_of(key, descriptions)) {
+        struct parts children = {0};
+        ARRAY_EACH (part, *parts)
+            if (json_is_object(json_object_get(part->object, key)))
+                *ARRAY_PUSH(children) = section_child(*part, key);
+        join_object(section_child(whole, key), &children);
+        free(children.items);
+    } else if (json_is_number(value) || json_is_null(value)) {
+        join_number(whole, parts, key);
+    } else if (json_is_false(value)) {
+        ARRAY_EACH (part, *parts)
+            if (json_true_at(part->object, key))
+                json_put(whole.object, key, json_true());
+    }
+}
+
+static void join_object(struct section whole, const struct parts *parts)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (parts->count ? parts->items[0].object : NULL, key, value)
+        join_member(whole, parts, key);
+}
+
+static void copy_figures(struct section to, struct section from)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (from.object, key, value) {
+        if (json_is_object(value))
+            copy_figures(section_child(to, key), section_child(from, key));
+        else if (json_is_number(value) || json_is_null(value))
+            section_put(to, key, figure_in(&from, key));
+    }
+}
+
+static void put_round(struct section round, struct section own)
+{
+    static const char *const facts[] = {"round", "state", "exit_code"};
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        json_object_set(round.object, facts[i], json_object_get(json_object_get(own.summary, "run"), facts[i]));
+    section_put(round, "wall_seconds", summary_figure(own.summary, "/run/wall_seconds"));
+    section_put(round, "mean_gpu_percent", summary_figure(own.summary, "/resource_utilization/avg_gpu_utilization"));
+    copy_figures(section_child(round, "job"), section_child(own, "job"));
+    copy_figures(section_child(round, "energy"), section_child(own, "energy"));
+}
+
+static bool succeeded(const json_t *summary)
+{
+    return text_equal(json_text_at(summary, "run/state", ""), "complete") &&
+           json_int_at(summary, "run/exit_code", 1) == 0;
+}
+
+static void put_spread(struct section spread, const struct parts *rounds, const char *pointer)
+{
+    struct figure sum = figure_none("no round succeeded");
+    double count = 0, mean = 0, squares = 0, least = NAN, most = NAN;
+    ARRAY_EACH (round, *rounds) {
+        struct figure one = summary_figure(round->summary, "%s", pointer);
+        if (!succeeded(round->summary))
+            continue;
+        sum = figure_add(sum, one);
+        if (figure_known(one)) {
+            double distance = one.value - mean;
+            mean += distance / ++count;
+            squares += distance * (one.value - mean);
+            least = fmin(least, one.value);
+            most = fmax(most, one.value);
+        }
+    }
+    section_put(spread, "mean", figure_derive(sum, mean));
+    section_put(spread, "deviation",
+                count == 1 ? figure_unavailable("it takes two rounds")
+                           : figure_derive(sum, sqrt(squares / fmax(count - 1, 1))));
+    section_put(spread, "minimum", figure_derive(sum, least));
+    section_put(spread, "maximum", figure_derive(sum, most));
+}
+
+static void put_statistics(struct section statistics, const struct parts *rounds)
+{
+    static const char *const figures[][2] = {
+        {"wall_seconds", "/run/wall_seconds"},
+        {"cpu_seconds", "/job/cpu_seconds"},
+        {"cpu_percent", "/job/cpu_percent"},
+        {"gpu_percent", "/resource_utilization/avg_gpu_utilization"},
+        {"peak_memory_bytes", "/job/peak_memory_bytes"},
+        {"job_joules", "/energy/job/joules"},
+        {"job_watts", "/energy/job/mean_watts"},
+        {"metered_joules", "/energy/metered/joules"},
+        {"metered_watts", "/energy/metered/mean_watts"},
+    };
+    double count = 0;
+    ARRAY_EACH (round, *rounds)
+        count += succeeded(round->summary);
+    json_put_number(statistics.object, "count", count);
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        put_spread(section_child(statistics, figures[i][0]), rounds, figures[i][1]);
+}
+
+static void put_outcome(struct section run, const struct parts *rounds)
+{
+    const json_t *last = rounds->items[rounds->count - 1].summary;
+    int planned = json_int_at(last, "run/settings/rounds", 0);
+    struct parts runs = {0};
+    ARRAY_EACH (round, *rounds)
+        *ARRAY_PUSH(runs) = section_child(*round, "run");
+    join_number(run, &runs, "wall_seconds");
+    join_number(run, &runs, "samples");
+    free(runs.items);
+    json_object_set(run.object, "started", json_at(rounds->items[0].summary, "run/started"));
+    if ((int)rounds->count < planned && json_text_at(last, "run/folder", NULL) &&
+        !text_equal(json_text_at(last, "run/state", ""), "running"))
+        summary_warn(run.summary, "Only %zu of the %d rounds were run.", rounds->count, planned);
+}
+
+void rounds_join(json_t *summary, const json_t *rounds)
+{
+    static const char *const joined[] = {"job",     "energy", "gpus",     "nodes",    "ranks",
+                                         "regions", "counts", "programs", "overhead", "resource_utilization"};
+    struct section root = section_root(summary);
+    struct parts parts = {0};
+    size_t index, at;
+    json_t *round, *warning, *warnings = json_object_get(summary, "warnings");
+    json_array_foreach (rounds, index, round) {
+        *ARRAY_PUSH(parts) = section_root(round);
+        put_round(section_append(root, "rounds"), section_root(round));
+        json_array_foreach (json_object_get(round, "warnings"), at, warning)
+            if (position_in(warnings, warning) == json_array_size(warnings))
+                json_array_append(warnings, warning);
+    }
+    for (size_t i = 0; parts.count && i < COUNT_OF(joined); i++)
+        join_member(root, &parts, joined[i]);
+    if (parts.count) {
+        put_outcome(section_child(root, "run"), &parts);
+        put_statistics(section_child(root, "round_statistics"), &parts);
+    }
+    free(parts.items);
+}

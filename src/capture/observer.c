@@ -1,0 +1,88 @@
+#include "capture/observer.h"
+
+#include "base/clock.h"
+#include "capture/launch.h"
+#include "capture/link.h"
+
+#include <math.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define READY_WAIT_SECONDS 5.0
+/* For kernels before 5.3, which cannot tell us when a stranger ends. */
+#define POLL_SECONDS 0.05
+
+static int watch_for_the_end(pid_t pid)
+{
+#ifdef SYS_pidfd_open
+    return pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+#else
+    (void)pid;
+    return -1;
+#endif
+}
+
+static bool has_ended(pid_t pid, uint64_t start_ticks)
+{
+    struct process_stat stat;
+    return pid && !(process_stat_read(pid, &stat) && stat.start_ticks == start_ticks && process_is_alive(&stat));
+}
+
+static int open_stop_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    sigset_t stop;
+    sigemptyset(&stop);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action;
+        sigaction(numbers[i], NULL, &action);
+        /* As under nohup. A script's background job ignores SIGINT too, but is still stopped with it. */
+        if (numbers[i] != SIGHUP || action.sa_handler != SIG_IGN)
+            sigaddset(&stop, numbers[i]);
+    }
+    return signalfd(-1, &stop, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+int observe(const struct plan *plan, pid_t pid, double seconds, void (*on_start)(const struct plan *),
+            struct error *err)
+{
+    struct job job = {
+        .kind = pid ? JOB_ATTACHED : JOB_MACHINE, .supervisor = getpid(), .pid = pid, .has_total_io = true};
+    struct process_stat target = {0};
+    struct inheritance inheritance;
+    struct link link;
+    process_stat_read(pid, &target);
+    launch_take_over_signals(&inheritance);
+    int signals = open_stop_signals();
+    if (signals < 0)
+        return error_from_errno(err, "cannot watch for signals");
+    link_start(&link, plan, &job);
+    link_wait_until_ready(&link, &job, clock_monotonic() + READY_WAIT_SECONDS);
+    if (!link.ready) {
+        link_conclude(&link, plan, &job);
+        return error_set(err, "the recorder did not start");
+    }
+    job.started = clock_monotonic();
+    job.stage = JOB_RUNNING;
+    link.is_behind = true;
+    link_work(&link, &job);
+    on_start(plan);
+
+    int end = watch_for_the_end(pid);
+    for (double deadline = job.started + seconds; clock_monotonic() < deadline && link.socket >= 0;
+         link_work(&link, &job)) {
+        struct pollfd descriptors[] = {
+            {.fd = signals, .events = POLLIN}, {.fd = end, .events = POLLIN}, link_descriptor(&link)};
+        clock_poll(descriptors, COUNT_OF(descriptors),
+                   pid && end < 0 ? fmin(clock_monotonic() + POLL_SECONDS, deadline) : deadline);
+        job.vanished = has_ended(pid, target.start_ticks);
+        if (descriptors[0].revents || job.vanished)
+            break;
+    }
+    job.ended = clock_monotonic();
+    job.stage = JOB_ENDED;
+    job.supervisor_cpu_seconds = clock_own_cpu();
+    link_conclude(&link, plan, &job);
+    return 0;
+}

@@ -1,0 +1,138 @@
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/scan.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/command_words.h"
+#include "capture/metadata.h"
+#include "capture/observer.h"
+#include "capture/supervisor.h"
+#include "cli/command.h"
+#include "cli/recording.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LARGEST_PROC_FILE (8U << 20)
+
+static void read_proc_file(pid_t pid, const char *name, struct buffer *contents)
+{
+    char *path = xformat("/proc/%d/%s", (int)pid, name);
+    file_read_all(path, LARGEST_PROC_FILE, contents);
+    free(path);
+}
+
+static char **command_of(pid_t pid, const char *fallback)
+{
+    struct buffer text = {0};
+    ARRAY(char *) words = {0};
+    if (pid)
+        read_proc_file(pid, "cmdline", &text);
+    /* A process that sets its title pads it with empty words. */
+    while (text.size && !text.data[text.size - 1])
+        text.size--;
+    for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
+        *ARRAY_PUSH(words) = xstrdup(text.data + at);
+    if (!words.count)
+        *ARRAY_PUSH(words) = xstrdup(fallback);
+    *ARRAY_PUSH(words) = NULL;
+    buffer_free(&text);
+    return words.items;
+}
+
+/* Which GPUs count depends on the job's variables, not on ours. A parent has handed us its latest. */
+static void adopt_variables(pid_t pid)
+{
+    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                                        "ZE_AFFINITY_MASK", "SLURM_JOB_ID"};
+    struct buffer text = {0};
+    if (pid && pid == getppid())
+        return;
+    if (pid)
+        read_proc_file(pid, "environ", &text);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        size_t length = strlen(names[i]);
+        unsetenv(names[i]);
+        for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
+            if (text_starts_with(text.data + at, names[i]) && text.data[at + length] == '=')
+                setenv(names[i], text.data + at + length + 1, 1);
+    }
+    buffer_free(&text);
+}
+
+static void announce(const struct plan *plan)
+{
+    puts(plan->folder->path);
+    fflush(stdout);
+    if (isatty(STDERR_FILENO) && !settings_switch(plan->settings, SETTING_QUIET))
+        say("recording; Ctrl-C ends that, and leaves the job alone");
+}
+
+static int record(struct invocation *invocation, pid_t pid, const char *process_name, double seconds)
+{
+    struct host_name host = metadata_host_name();
+    struct run_folder folder;
+    struct error err = {0};
+    struct plan plan = {command_of(pid, process_name), &invocation->settings, &folder, host.text,
+                        .conclude = recording_conclude};
+    adopt_variables(pid);
+    int status = recording_prepare(&folder, plan.settings, plan.command, host.text, &err);
+    if (status == 0) {
+        plan.unix_time = clock_unix();
+        plan.monotonic = clock_monotonic();
+        status = observe(&plan, pid, seconds, announce, &err);
+        if (status < 0)
+            run_folder_remove(&folder);
+        run_folder_free(&folder);
+    }
+    command_free(plan.command);
+    return status < 0 ? invocation_fail(invocation, &err) : 0;
+}
+
+static int attach(struct invocation *invocation)
+{
+    const char *duration = invocation_flag(invocation, "duration"), *cursor = invocation->operands[0];
+    double seconds = INFINITY;
+    uint64_t pid = 0;
+    if (invocation->operand_count + (invocation_flag(invocation, "machine") != NULL) != 1)
+        return invocation_misuse(invocation, "attach needs either one PID or --machine");
+    if (cursor && (!scan_u64(&cursor, &pid) || *cursor || pid == 0 || pid > INT32_MAX))
+        return invocation_misuse(invocation, "'%s' is not a process id", invocation->operands[0]);
+    if (duration && !(parse_duration(duration, &seconds) && seconds > 0))
+        return invocation_misuse(invocation, "--duration: '%s' is not a time above 0, such as 90, 30m or 2h", duration);
+
+    struct process_stat stat = {.name = "machine"};
+    struct error err = {0};
+    int64_t unused;
+    if (pid && (!process_table_is_ours() || !process_stat_read((pid_t)pid, &stat) || !process_is_alive(&stat)))
+        error_set(&err, "there is no process %d that this user can see", (int)pid);
+    else if (pid && !process_cpu_nanoseconds((pid_t)pid, &unused))
+        error_set(&err, "%d is a thread; give the id of its process", (int)pid);
+    if (err.message[0])
+        return invocation_fail(invocation, &err);
+    supervisor_hold_standard_descriptors();
+    return record(invocation, (pid_t)pid, stat.name, seconds);
+}
+
+const struct command attach_command = {
+    .name = "attach",
+    .operands = "PID | --machine",
+    .summary = "record a job that is already running, or the whole machine",
+    .description = "Records a process and its descendants from now on, or the whole machine, until the process ends, "
+                   "--duration passes or you press Ctrl-C. It only reads, and never signals or stops the job. Once "
+                   "recording has begun it prints the run's folder on stdout; the summary goes to stderr.",
+    .examples = "  jobmeter attach 4242\n"
+                "  jobmeter attach --duration 10m $(pgrep -of train.py)\n"
+                "  jobmeter attach --machine --duration 1h\n",
+    .flags =
+        (const struct flag[]){
+            {"machine", 0, NULL, "record the whole machine, and no job"},
+            {"duration", 'd', "SECONDS", "stop after this time (90, 30m, 2h)"},
+            {NULL},
+        },
+    .setting_groups = SETTINGS_ALL & ~SETTINGS_LAUNCH,
+    .run = attach,
+};

@@ -1,0 +1,168 @@
+/* libjobmeter. A library is a guest: it prints nothing, keeps no descriptor, and starts no thread. */
+#include "marks/table.h"
+
+#pragma GCC visibility push(default)
+#include "jobmeter.h"
+#pragma GCC visibility pop
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A recording can lie inside another, as measure() does inside a run. */
+#define MOST_RECORDINGS 4
+#define LOOK_AGAIN_SECONDS 2
+#define MOST_WAITS 1000
+#define NO_HOLDER (-1)
+
+static struct recording {
+    /* Once mapped, never unmapped, since another thread may be in it. A later table takes its place. */
+    struct mark_table *_Atomic table;
+    ino_t identity;
+    _Atomic int holder;
+} recordings[MOST_RECORDINGS];
+
+static _Atomic long next_look;
+static atomic_flag looking = ATOMIC_FLAG_INIT;
+
+static struct mark_table *live_table(const struct recording *recording)
+{
+    struct mark_table *table = atomic_load(&recording->table);
+    return table && !atomic_load(&table->closed) ? table : NULL;
+}
+
+static int count_live_tables(void)
+{
+    int count = 0;
+    for (int i = 0; i < MOST_RECORDINGS; i++)
+        count += live_table(&recordings[i]) != NULL;
+    return count;
+}
+
+static void join(int fd, void *context)
+{
+    (void)context;
+    struct stat status;
+    struct recording *vacant = NULL;
+    if (fstat(fd, &status) < 0)
+        return;
+    for (struct recording *recording = recordings; recording < recordings + MOST_RECORDINGS; recording++) {
+        if (recording->identity == status.st_ino)
+            return;
+        if (!vacant && !live_table(recording))
+            vacant = recording;
+    }
+    if (!vacant)
+        return;
+    atomic_store(&vacant->holder, NO_HOLDER);
+    struct mark_table *table = mark_map_table(fd, atomic_load(&vacant->table));
+    if (table) {
+        vacant->identity = status.st_ino;
+        atomic_store(&vacant->table, table);
+    }
+}
+
+static long coarse_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec + 1;
+}
+
+static void look(bool only_if_due)
+{
+    int saved = errno, cancelling, waits = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    /* Other threads wait, or their first calls would be lost. Not for ever, since this may be a signal handler. */
+    while (waits < MOST_WAITS && atomic_flag_test_and_set(&looking)) {
+        nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+        waits++;
+    }
+    if (waits < MOST_WAITS) {
+        if (!only_if_due || coarse_seconds() >= atomic_load(&next_look))
+            mark_find_tables(join, NULL);
+        atomic_store(&next_look, coarse_seconds() + LOOK_AGAIN_SECONDS);
+        atomic_flag_clear(&looking);
+    }
+    pthread_setcancelstate(cancelling, NULL);
+    errno = saved;
+}
+
+static void look_if_alone(void)
+{
+    if (!count_live_tables() && coarse_seconds() >= atomic_load(&next_look))
+        look(true);
+}
+
+static int holder_in(struct recording *recording, struct mark_table *table)
+{
+    int holder = atomic_load(&recording->holder);
+    if (holder != NO_HOLDER)
+        return holder;
+    int taken = mark_take_holder(table, getpid());
+    if (atomic_compare_exchange_strong(&recording->holder, &holder, taken))
+        return taken;
+    atomic_store(&table->holders[taken], 0);
+    return holder;
+}
+
+void jobmeter_begin(const char *name)
+{
+    look_if_alone();
+    for (int i = 0; name && i < MOST_RECORDINGS; i++) {
+        struct mark_table *table = live_table(&recordings[i]);
+        if (table)
+            mark_begin(table, holder_in(&recordings[i], table), name);
+    }
+}
+
+void jobmeter_end(const char *name)
+{
+    for (int i = 0; name && i < MOST_RECORDINGS; i++) {
+        struct mark_table *table = live_table(&recordings[i]);
+        int holder = atomic_load(&recordings[i].holder);
+        if (table && holder != NO_HOLDER)
+            mark_end(table, holder, name);
+    }
+}
+
+void jobmeter_count(const char *name, double amount)
+{
+    look_if_alone();
+    for (int i = 0; name && i < MOST_RECORDINGS; i++) {
+        struct mark_table *table = live_table(&recordings[i]);
+        if (table)
+            mark_count(table, name, amount);
+    }
+}
+
+int jobmeter_refresh(void)
+{
+    look(false);
+    return count_live_tables();
+}
+
+static void start_afresh_in_child(void)
+{
+    for (int i = 0; i < MOST_RECORDINGS; i++)
+        atomic_store(&recordings[i].holder, NO_HOLDER);
+    atomic_flag_clear(&looking);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    pthread_atfork(NULL, NULL, start_afresh_in_child);
+}
+
+/* The recorder would notice the exit only at its next sample. */
+__attribute__((destructor)) static void on_exit_of_process(void)
+{
+    for (int i = 0; i < MOST_RECORDINGS; i++) {
+        struct mark_table *table = live_table(&recordings[i]);
+        int holder = atomic_exchange(&recordings[i].holder, NO_HOLDER);
+        if (table && holder > COMMON_HOLDER && atomic_load(&table->holders[holder]) == getpid())
+            mark_release_holder(table, holder, 0);
+    }
+}

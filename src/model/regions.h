@@ -1,0 +1,40 @@
+/* What happened while each region was open. It is added up as the samples stream by, since buckets are too coarse: in a
+ * long run one bucket holds many turns of several regions. */
+#pragma once
+
+#include "model/series.h"
+
+/* A region's part of one series. */
+struct portion {
+    double amount;      /* Of a counter's rise, or a gauge's level times the seconds. */
+    double seconds;     /* For which there were readings. */
+    double peak;        /* Of a gauge, at the samples that found the region open. */
+    double nearby_peak; /* The same, at those that followed any of its time. */
+};
+
+struct region {
+    const struct series *seconds, *open;
+    double settled_seconds;
+    double weighted_interval;       /* The time between samples, summed over its seconds. */
+    ARRAY(struct portion) portions; /* By position among the watched series. */
+};
+
+struct watched_series {
+    const struct series *series;
+    double settled_value;
+};
+
+struct regions {
+    ARRAY(struct region) all;
+    ARRAY(struct watched_series) watched;
+    double settled_time;
+};
+
+/* Call for each new series. */
+void regions_watch(struct regions *regions, const struct series *series);
+/* Shares out what the series gained up to the sample at `time`. Call once its late readings are in too. */
+void regions_settle(struct regions *regions, double time);
+/* NULL if the region had no part of it. */
+const struct portion *region_portion(const struct regions *regions, const struct region *region,
+                                     const struct series *series);
+void regions_free(struct regions *regions);
