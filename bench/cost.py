@@ -159,20 +159,18 @@ def bench_growth() -> list[bool]:
 
 
 def bench_size() -> list[bool]:
-    print("Bytes a sample, with every header and record, for a minute of the example job")
+    print("Bytes a sample, for a minute of the example job")
     job = ["sh", "-c", f"while :; do {BUILD.parent}/examples/sort-and-compress.sh; done"]
-    intervals = {"default interval": [], "every second": ["--interval", "1"]}
-    runs = {
-        name: subprocess.Popen([JOBMETER, "run", "--name", name, "--timeout", "60", *flags, "--", *job], **QUIET)
-        for name, flags in intervals.items()
-    }
-    met = []
-    for name, process in runs.items():
-        process.wait()
-        (recording,) = Path("jobmeter-results", name).glob("*/*.jmr")
-        samples = json.loads(recording.with_name("summary.json").read_text())["run"]["samples"]
-        met.append(verdict(name, recording.stat().st_size / samples, 150, " B"))
-    return met
+    process = subprocess.Popen([JOBMETER, "run", "--name", "size", "--timeout", "60", "--", *job], **QUIET)
+    time.sleep(15.5)
+    (recording,) = Path("jobmeter-results", "size").glob("*/*.jmr")
+    early = recording.stat().st_size
+    time.sleep(40)
+    growth = (recording.stat().st_size - early) / 40
+    process.wait()
+    samples = json.loads(recording.with_name("summary.json").read_text())["run"]["samples"]
+    whole = recording.stat().st_size / samples
+    return [verdict("the whole file", whole, 150, " B"), verdict("each further one, a second apart", growth, 150, " B")]
 
 
 def bench_marks() -> list[bool]:
