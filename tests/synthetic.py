@@ -18,6 +18,7 @@ GAUGE_WORDS = (
     "hertz",
     "throttled_by",
     "filesystem",
+    "mapped",
 )
 
 

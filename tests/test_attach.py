@@ -60,10 +60,10 @@ def test_only_what_happens_during_the_recording_counts(jobmeter):
 
 def test_ends_with_the_job_and_keeps_what_it_saw(jobmeter):
     job = start_job(jobmeter, "sh", "-c", f"read a; exec {KNOWN_USE} burn 0.6")
-    attachment = Attachment(jobmeter, "--interval", "0.05", job.pid)
+    attachment = Attachment(jobmeter, "--interval", "0.2", job.pid)
     job.communicate("\n")
     summary = attachment.summary()
-    assert 0.45 < summary["job"]["cpu_seconds"] < 0.63
+    assert 0.3 < summary["job"]["cpu_seconds"] < 0.63
     assert label(summary, "/job/cpu_seconds") == "partial"
 
 

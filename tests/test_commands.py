@@ -59,6 +59,7 @@ def test_text_summary_fits_one_screen(jobmeter, gpus):
         (["/bin/true"], "true"),
         (["env", "A=1", "nice", "-n", "5", "sh", "./steps/train.sh", "other.sh"], "train"),
         (["sh", "-c", "true x.py"], "sh"),
+        (["timeout", "-s", "KILL", "5", "true"], "true"),
         (["./.. \x1b[31m"], "_.___31m"),
     ],
 )
@@ -228,3 +229,24 @@ def test_quickstart_records_the_command(jobmeter):
     result = subprocess.run(command, cwd=jobmeter.folder, input="text", capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (3, "text")
     assert "sh failed with status 3" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-u", "admin:hunter"],
+        ["curl --user admin:hunter url"],
+        ["postgres://me:hunter/x@host/db"],
+        ["--api-keys=hunter", "--access-tokens", "hunter", "--passwords", "hunter", "--passcode", "hunter"],
+        ["--dbpass", "hunter", "OPENAIKEY=hunter"],
+        ["set", "aws_secret_access_key", "hunter"],
+        ["Bearer hunter", "Cookie: a=1; session=hunter"],
+        ['["--token","hunter"]'],
+    ],
+    ids=lambda words: words[0],
+)
+@pytest.mark.plain_only
+def test_forms_of_secrets(jobmeter, words):
+    plain = ["--no-auth", "train.py", "-u", "1000:1000", "http://host:80/a@b", "make_key.py", "input"]
+    command = jobmeter.record("true", *words, *plain).summary["run"]["command"]
+    assert "hunter" not in " ".join(command) and command[-len(plain) :] == plain

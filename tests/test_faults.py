@@ -81,7 +81,8 @@ def test_file_size_limit_is_survived(jobmeter):
 def test_job_that_deletes_the_results_still_gets_its_summary(jobmeter):
     summary = jobmeter.record("sh", "-c", "sleep 0.3; rm -r jobmeter-results").summary
     assert summary["run"]["wall_seconds"] >= 0.3
-    assert "no longer at" in summary["warnings"][0]
+    assert "restored" in summary["warnings"][0]
+    assert jobmeter.report()["job"] == summary["job"]
 
 
 def test_unwritable_output_dir_is_refused_before_the_job_starts(jobmeter):

@@ -74,6 +74,12 @@ PLANTED = {
         cpu(8) | memory(7.6 * GIB),
         {"limit": 8 * GIB, "slurm": True},
     ),
+    "files in /dev/shm": (
+        ["memory_near_limit"],
+        "--memory=10G",
+        cpu(8) | {"cgroup_memory_bytes": 7.8 * GIB},
+        {"limit": 8 * GIB},
+    ),
     "asked too much": (["memory_overrequested"], "--mem=1280M", cpu(8), {"limit": 48 * GIB, "slurm": True}),
     "swap": (
         ["swapping"],
@@ -137,7 +143,12 @@ HEALTHY = {
     "a neighbour's download": (DOWNLOADS | {"job_context_switches": 0}, {}),
     "a neighbour's full disk": (cpu(8) | FULL_DISK, {}),
     "a neighbour's swapping": (cpu(8) | {"swap_in_bytes": 80 * MIB, "job_major_faults": 0}, {}),
-    "a neighbour's oom kill": (cpu(8) | {"cgroup_oom_kills": 0.01}, {}),
+    "a neighbour's oom kill": (cpu(8) | {"cgroup_oom_kills": 0.01}, {"exit_code": 1}),
+    "a large mapped file": (
+        cpu(8) | memory(lambda t: GIB + t * 200 * MIB) | {"job_mapped_file_bytes": lambda t: t * 200 * MIB},
+        {"limit": 8 * GIB},
+    ),
+    "make with a few jobs too many": (cpu(8, waiting=24) | {"job_threads": 40, "job_processes": 40}, {}),
     "no readings of use, as under MIG": (cpu(8) | gpu(use=None, watts=100), {}),
     "low gpu use with no cause in the data": (gpu(use=30) | {"job_cpu_seconds": 0.1}, {}),
 }

@@ -34,7 +34,7 @@ def test_commands_that_cannot_run_end_as_in_a_shell(jobmeter):
     assert "Permission denied" in jobmeter("run", "./plain", status=126).stderr
     assert "Is a directory" in jobmeter("run", "/tmp", status=126).stderr
     assert "interpreter" in jobmeter("run", "./broken", status=127).stderr
-    assert list(jobmeter.folder.glob("jobmeter-results/*")) == []
+    assert list(jobmeter.folder.glob("jobmeter-results/*/*")) == []
     assert jobmeter.processes() == {}
     (jobmeter.folder / "plain").chmod(0o755)
     jobmeter("run", "./plain")
@@ -222,3 +222,18 @@ def test_without_its_own_proc_the_totals_still_hold(jobmeter, unshare):
     result = jobmeter.record(KNOWN_USE, "burn", 0.2, prefix=unshare("--pid", "--fork"))
     assert result.summary["job"]["cpu_seconds"] == pytest.approx(float(result.stdout), abs=0.02)
     assert result.summary["job"]["peak_threads"] is None
+
+
+def test_stderr_that_nobody_reads_does_not_hold_up_the_exit(jobmeter):
+    process = jobmeter.start("run", "sh", "-c", "head -c 65400 /dev/zero >&2; exit 7")
+    assert process.wait(timeout=10) == 7
+
+
+def test_signal_that_the_job_sends_to_its_parent_gets_there(jobmeter):
+    parent = ["bash", "-c", 'trap "echo parent" USR1; "$@"; exit', "bash"]
+    assert jobmeter("run", "sh", "-c", "kill -USR1 $PPID; sleep 0.5; echo job", prefix=parent).stdout == "job\nparent\n"
+
+
+def test_results_do_not_make_the_jobs_checkout_dirty(jobmeter):
+    subprocess.run(["git", "init", "--quiet"], cwd=jobmeter.folder, check=True)
+    assert jobmeter("run", "git", "status", "--porcelain").stdout == ""

@@ -197,8 +197,7 @@ CGROUP_V2 = {
     "sys/fs/cgroup/slurm/job 7/cpu.max": "25000 50000",
     "sys/fs/cgroup/slurm/job 7/cpu.stat": "usage_usec 5\nnr_periods {periods}\nnr_throttled {throttled}\nthrottled_usec {throttled}0000",  # noqa: E501
     "sys/fs/cgroup/slurm/job 7/memory.max": 512 * MIB,
-    "sys/fs/cgroup/slurm/job 7/memory.current": 300 * MIB,
-    "sys/fs/cgroup/slurm/job 7/memory.stat": f"active_file 1\ninactive_file {100 * MIB}",
+    "sys/fs/cgroup/slurm/job 7/memory.stat": f"anon {150 * MIB}\nfile {300 * MIB}\nshmem {50 * MIB}",
     "sys/fs/cgroup/slurm/job 7/task/cpu.max": "max 100000",
     "sys/fs/cgroup/slurm/job 7/task/memory.max": "max",
     "sys/fs/cgroup/slurm/job 7/task/memory.events": "oom 9\noom_kill {kills}",
@@ -212,8 +211,7 @@ CGROUP_V1_IN_A_CONTAINER = {
     "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": 100000,
     "sys/fs/cgroup/cpu,cpuacct/cpu.stat": "nr_periods {periods}\nnr_throttled {throttled}\nthrottled_time {throttled}0000000",
     "sys/fs/cgroup/memory/memory.limit_in_bytes": 512 * MIB,
-    "sys/fs/cgroup/memory/memory.usage_in_bytes": 300 * MIB,
-    "sys/fs/cgroup/memory/memory.stat": f"inactive_file 1\ntotal_inactive_file {100 * MIB}",
+    "sys/fs/cgroup/memory/memory.stat": f"rss 1\ntotal_rss {150 * MIB}\ntotal_shmem {50 * MIB}",
     "sys/fs/cgroup/memory/memory.oom_control": "oom_kill_disable 0\nunder_oom 0\noom_kill {kills}",
 }
 

@@ -1,5 +1,6 @@
 """Nothing that was recorded is lost, and nothing that was not is shown."""
 
+import re
 import shutil
 import time
 
@@ -95,3 +96,11 @@ def test_format_1_stays_readable(jobmeter):
     assert (summary["run"]["samples"], summary["run"]["wall_seconds"]) == (31, 2.903805)
     assert (summary["job"]["cpu_seconds"], summary["job"]["peak_memory_bytes"]) == (0.265952, 2117632)
     assert summary["gpus"][0]["joules"] == 871.418
+
+
+def test_no_cut_passes_for_a_complete_run(jobmeter):
+    jobmeter("run", "sleep", "0.8")
+    intact = jobmeter.recording().read_bytes()
+    for marker in list(re.finditer(b"\xf7JMR", intact))[1:]:
+        (jobmeter.folder / "cut.jmr").write_bytes(intact[: marker.start()])
+        assert jobmeter.report("cut.jmr")["run"]["state"] == "interrupted"

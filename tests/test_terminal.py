@@ -90,3 +90,13 @@ def test_background_job_stops_when_it_reads(terminal, jobmeter):
     wait_until(lambda: process_state(jobmeter.pid_of("jobmeter")) == "T")
     terminal.type("jobs -l\n")
     terminal.expect("Stopped (tty input)")
+
+
+def test_command_that_makes_its_own_process_group_keeps_the_terminal(terminal, jobmeter):
+    terminal.type("$J run timeout 30 sed -u 's/^/got-/;2q'\none\n")
+    terminal.expect("got-one")
+    terminal.type("\x1a")
+    terminal.expect("Stopped")
+    terminal.type("fg\ntwo\n")
+    terminal.expect("got-two")
+    terminal.expect("sed finished")

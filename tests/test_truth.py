@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -186,3 +187,56 @@ def test_default_schedule_and_chosen_interval(jobmeter):
     jobmeter.record("--name", "slow", "--interval", "400ms", "sleep", "1.05")
     assert 7 <= len(jobmeter.values("job_threads", "default")) <= 11
     assert len(jobmeter.values("job_threads", "slow")) == 2
+
+
+def test_children_that_are_discarded_unseen_make_the_total_partial(jobmeter):
+    summary = jobmeter.record("--interval", "60", KNOWN_USE, "unreaped-children", 2, 0.05).summary
+    assert "ignores SIGCHLD" in reason(summary, "/job/cpu_seconds")
+
+
+SLOW_COPY = """
+import os, time
+data = bytearray(b"x") * 250_000_000
+for _ in range(3):
+    if os.fork() == 0:
+        for at in range(0, len(data), 4096):
+            data[at] = 1
+            if at % (1 << 22) == 0:
+                time.sleep(0.03)
+        time.sleep(2)
+        os._exit(0)
+for _ in range(3):
+    os.wait()
+"""
+
+
+@pytest.mark.plain_only
+def test_pages_that_workers_copy_bit_by_bit_are_counted(jobmeter):
+    summary = jobmeter.record(sys.executable, "-c", SLOW_COPY).summary
+    assert summary["job"]["peak_memory_bytes"] == pytest.approx(1000 * MB, rel=0.05)
+
+
+def test_mapped_files_are_told_from_other_memory(jobmeter):
+    script = "import mmap, time; m = mmap.mmap(0, 0, prot=mmap.PROT_READ); m.find(b'y'); time.sleep(0.5)"
+    (jobmeter.folder / "data").write_bytes(bytes(100 * MIB))
+    with open(jobmeter.folder / "data") as data:
+        job = jobmeter.record(sys.executable, "-c", script, stdin=data).summary["job"]
+    assert 100 * MIB <= job["peak_mapped_file_bytes"] < job["peak_memory_bytes"]
+
+
+@pytest.mark.parametrize(("family", "networked"), [("AF_INET", 1), ("AF_UNIX", 0)])
+def test_network_sockets_are_seen(jobmeter, family, networked):
+    script = f"import socket, time\ns = socket.socket(socket.{family})\nfor _ in range(60): time.sleep(0.02)"
+    jobmeter.record(sys.executable, "-c", script)
+    assert max(jobmeter.values("job_processes_networked")) == networked
+
+
+def test_cgroup_that_the_command_enters_itself_is_its_allocation(jobmeter, cgroup):
+    job = jobmeter.record(*cgroup("cpu", 0.2), KNOWN_USE, "burn", 0.2).summary["job"]
+    assert job["cpu_cores_allowed"] == 0.2 and job["cpu_throttled_percent"] > 50
+
+
+def test_srun_in_a_script_makes_the_totals_partial(jobmeter):
+    (jobmeter.folder / "srun").symlink_to("/bin/sleep")
+    (jobmeter.folder / "job.sh").write_text("./srun 0.4; true")
+    assert "srun starts work" in reason(jobmeter.record("sh", "job.sh").summary, "/job/cpu_seconds")

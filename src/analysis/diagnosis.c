@@ -9,6 +9,7 @@
 
 #define FEWEST_JUDGED_SAMPLES 5
 #define LEAST_COVERED_SHARE 0.5
+#define LEAST_LOCAL_CORES 0.5
 
 /* Where both are found, the first explains the second, and so comes before it. */
 static const struct {
@@ -62,7 +63,8 @@ static const char *why_unjudged(const struct node *node)
         if ((*series)->metric == METRIC_JOB_CPU ||
             ((node->source || node->kind == JOB_MACHINE) && metric_table[(*series)->metric].scope == SCOPE_GPU))
             covered = fmax(covered, (*series)->covered_seconds);
-    if (trust_local(node, figure_measured(0)).quality != QUALITY_MEASURED)
+    if (trust_local(node, figure_measured(0)).quality != QUALITY_MEASURED &&
+        !(node_total(node, METRIC_JOB_CPU) >= LEAST_LOCAL_CORES * node->seconds))
         return "its work ran elsewhere";
     if (node->kind == JOB_MACHINE && covered == 0)
         return "the whole machine was recorded, and no job";
@@ -100,7 +102,10 @@ static void judge(struct diagnosis *diagnosis, struct patient *patient)
         diagnosis->phases = phases_of(&patient->timeline);
         diagnosis->steady_gpu_percent = steady.mean[SIGNAL_GPU_USE];
         diagnosis->steady_cpu_percent = 100 * steady.mean[SIGNAL_CORES] / patient->cores_allowed;
-        diagnosis->steady_busiest_thread = steady.mean[SIGNAL_BUSIEST_THREAD];
+        /* Processes that follow one another are as busy as one that lasts, but samples miss their ends. */
+        bool is_a_chain = steady.mean[SIGNAL_CORES] < 1.3 && steady.mean[SIGNAL_RUNNABLE] >= 0.8;
+        diagnosis->steady_busiest_thread =
+            fmax(steady.mean[SIGNAL_BUSIEST_THREAD], is_a_chain ? 100 * steady.mean[SIGNAL_CORES] : NAN);
     }
     timeline_free(&patient->timeline);
 }
@@ -205,6 +210,9 @@ void diagnosis_finish(struct diagnosis *diagnosis, const struct run *run, json_t
     json_put(summary, "phases", diagnosis->phases ? diagnosis->phases : json_array());
     json_put(summary, "verdict", diagnosis_verdict(diagnosis));
     utilization_put(root, run, diagnosis_bottleneck(diagnosis));
+    if (diagnosis->why_unjudged && text_equal(diagnosis_bottleneck(diagnosis), "None"))
+        section_qualify(section_child(root, "resource_utilization"), "primary_bottleneck", QUALITY_PARTIAL,
+                        diagnosis->why_unjudged);
     ARRAY_EACH (finding, diagnosis->findings) {
         json_t *object = section_append(root, "findings").object;
         json_put_text(object, "id", finding->id);

@@ -2,6 +2,7 @@
 
 #include "analysis/trust.h"
 #include "base/json.h"
+#include "base/units.h"
 #include "model/records.h"
 
 #include <math.h>
@@ -15,17 +16,12 @@ static const struct {
     const char *key;
     bool is_largest; /* Across nodes. The others are summed. */
 } columns[JOB_FIGURE_COUNT] = {
-    [JOB_CORES_ALLOWED] = {"cpu_cores_allowed"},
-    [JOB_BUSIEST_THREAD] = {"busiest_thread_percent", true},
-    [JOB_CPU_WAIT] = {"cpu_wait_seconds"},
-    [JOB_THROTTLED_PERCENT] = {"cpu_throttled_percent", true},
-    [JOB_SWITCHES] = {"context_switches"},
-    [JOB_PEAK_MEMORY] = {"peak_memory_bytes"},
-    [JOB_MEAN_MEMORY] = {"mean_memory_bytes"},
-    [JOB_MEMORY_LIMIT] = {"memory_limit_bytes"},
-    [JOB_OOM_KILLS] = {"oom_kills"},
-    [JOB_PEAK_PROCESSES] = {"peak_processes"},
-    [JOB_PEAK_THREADS] = {"peak_threads"},
+    [JOB_CORES_ALLOWED] = {"cpu_cores_allowed"}, [JOB_BUSIEST_THREAD] = {"busiest_thread_percent", true},
+    [JOB_CPU_WAIT] = {"cpu_wait_seconds"},       [JOB_THROTTLED_PERCENT] = {"cpu_throttled_percent", true},
+    [JOB_SWITCHES] = {"context_switches"},       [JOB_PEAK_MEMORY] = {"peak_memory_bytes"},
+    [JOB_MEAN_MEMORY] = {"mean_memory_bytes"},   [JOB_PEAK_MAPPED_FILES] = {"peak_mapped_file_bytes"},
+    [JOB_MEMORY_LIMIT] = {"memory_limit_bytes"}, [JOB_OOM_KILLS] = {"oom_kills"},
+    [JOB_PEAK_PROCESSES] = {"peak_processes"},   [JOB_PEAK_THREADS] = {"peak_threads"},
 };
 
 static struct figure sampled(const struct node *node, double value)
@@ -54,7 +50,11 @@ static struct figure usage_total(const struct node *node, enum usage_field field
     /* Only its parent learns what a process used at the very end. */
     if (json_true_at(end, "vanished") && node->interval > UNSEEN_SHARE * node->seconds)
         total = figure_label(total, QUALITY_PARTIAL, "what the job used after its last sample is unknown");
-    return trust_local(node, trust_sensor(node, "job", NULL, total));
+    total = trust_sensor(node, "job", NULL, total);
+    if (json_true_at(remainder, "ignores_children"))
+        total = figure_label(total, QUALITY_PARTIAL,
+                             "a process ignores SIGCHLD, so the kernel discards what any children of it used");
+    return trust_local(node, total);
 }
 
 static bool had_unseen_children(const struct node *node, double cpu_seconds)
@@ -76,6 +76,11 @@ static struct figure peak_memory(const struct node *node, double cpu_seconds)
     if (is_inferred)
         peak = figure_label(peak, QUALITY_ESTIMATED,
                             "at its peak, what the processes shared was inferred and not measured");
+    double possible = json_number_at(records_first(node->records, RECORD_REMAINDER), "possible_peak_bytes");
+    if (possible > peak.value * INFERRED_PEAK_MARGIN)
+        peak =
+            figure_label(peak, QUALITY_PARTIAL, "forked processes may have copied shared pages unseen, up to %s in all",
+                         format_bytes(possible).text);
     if (had_unseen_children(node, cpu_seconds) || records_get(node->records, RECORD_SENSOR, "job"))
         peak = figure_label(peak, QUALITY_PARTIAL, "without a sample, this is the peak of the largest single process");
     return trust_local(node, peak);
@@ -128,6 +133,11 @@ static void add_allocation(const struct node *node, struct job_figures *figures)
     if (isnan(kills) && node_total(node, METRIC_OOM_KILLS) == 0)
         kills = 0;
     figures->of[JOB_OOM_KILLS] = trust_reading(node, "allocation", NULL, kills);
+    if (!(kills > 0) && node_total(node, METRIC_OOM_KILLS) > 0 &&
+        json_int_at(records_first(node->records, RECORD_END), "exit_code", 0) == KILLED_STATUS)
+        figures->of[JOB_OOM_KILLS] =
+            figure_label(figure_measured(1), QUALITY_ESTIMATED,
+                         "the job was killed, and the machine had an OOM kill outside its cgroup");
 }
 
 void job_figures_of_node(const struct node *node, struct job_figures *figures)
@@ -143,10 +153,13 @@ void job_figures_of_node(const struct node *node, struct job_figures *figures)
         of[field] = usage_total(node, (enum usage_field)field);
     of[JOB_BUSIEST_THREAD] = sampled(node, series_mean(node_series(node, METRIC_JOB_BUSIEST_THREAD, NULL)));
     of[JOB_CPU_WAIT] = cpu_wait(node, of[JOB_CPU_SECONDS].value);
+    if (of[JOB_CPU_WAIT].quality == QUALITY_PARTIAL)
+        of[JOB_BUSIEST_THREAD] = figure_label(of[JOB_BUSIEST_THREAD], QUALITY_PARTIAL, "%s", of[JOB_CPU_WAIT].reason);
     of[JOB_SWITCHES] = switches(node);
     of[JOB_PEAK_MEMORY] = peak_memory(node, of[JOB_CPU_SECONDS].value);
     double mean_memory = series_mean(node_series(node, METRIC_JOB_MEMORY, NULL));
     of[JOB_MEAN_MEMORY] = sampled(node, isnan(mean_memory) ? NAN : fmin(mean_memory, of[JOB_PEAK_MEMORY].value));
+    of[JOB_PEAK_MAPPED_FILES] = sampled(node, series_peak(node_series(node, METRIC_JOB_MAPPED_FILES, NULL)));
     of[JOB_PEAK_PROCESSES] = sampled(node, series_peak(node_series(node, METRIC_JOB_PROCESSES, NULL)));
     of[JOB_PEAK_THREADS] = sampled(node, series_peak(node_series(node, METRIC_JOB_THREADS, NULL)));
     add_allocation(node, figures);

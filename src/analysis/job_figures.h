@@ -5,6 +5,9 @@
 #include "model/summary.h"
 #include "model/usage.h"
 
+/* As a shell reports death by SIGKILL. */
+#define KILLED_STATUS 137
+
 /* The first ones are those of enum usage_field. */
 enum job_figure {
     JOB_CPU_SECONDS = USAGE_CPU,
@@ -15,6 +18,7 @@ enum job_figure {
     JOB_SWITCHES,
     JOB_PEAK_MEMORY,
     JOB_MEAN_MEMORY,
+    JOB_PEAK_MAPPED_FILES,
     JOB_MEMORY_LIMIT,
     JOB_OOM_KILLS,
     JOB_PEAK_PROCESSES,

@@ -47,9 +47,20 @@ struct figure trust_sampled(const struct node *node, struct figure figure)
     return node->has_every_sample ? figure : trust_sensor(node, TROUBLE_STORE, NULL, figure);
 }
 
-struct figure trust_local(const struct node *node, struct figure figure)
+/* From the command line, or else from a launcher that a script of the job was seen to run. */
+static const char *why_elsewhere(const struct node *node)
 {
     const char *reason = json_text_at(records_get(node->records, RECORD_RUN, ""), "elsewhere", NULL);
+    size_t cursor = 0;
+    for (const struct series *program; !reason && (program = node_next_series(node, METRIC_PROGRAM_CPU, &cursor));)
+        if (text_equal(entity_name(program->entity), "srun"))
+            reason = "srun starts work through Slurm's daemons, where jobmeter cannot see it";
+    return reason;
+}
+
+struct figure trust_local(const struct node *node, struct figure figure)
+{
+    const char *reason = why_elsewhere(node);
     return reason ? figure_label(figure, QUALITY_PARTIAL, "%s", reason) : figure;
 }
 
@@ -79,10 +90,10 @@ static void warn(json_t *summary, const struct node *node, bool name_host, const
 
 void trust_warn(const struct node *node, bool name_host, json_t *summary)
 {
-    const char *id, *elsewhere = json_text_at(records_get(node->records, RECORD_RUN, ""), "elsewhere", NULL);
+    const char *id, *elsewhere = why_elsewhere(node);
     json_t *record;
     if (elsewhere)
-        warn(summary, node, name_host, elsewhere, "The totals cover only the launcher.");
+        warn(summary, node, name_host, elsewhere, "The totals cover only what ran here.");
     json_object_foreach (records_of(node->records, RECORD_TROUBLE), id, record) {
         char when[80] = "";
         double seconds = json_number_at(record, "monotonic") - node->origin;

@@ -24,7 +24,7 @@ bool process_stat_parse(const char *text, struct process_stat *stat)
         return false;
 
     const char *cursor = close + 3;
-    uint64_t parent, flags, use[8], threads, memory[3], ignored;
+    uint64_t parent, flags, use[8], threads, memory[3], signals[2] = {0};
     if (!scan_u64(&cursor, &parent))
         return false;
     scan_skip_words(&cursor, 4);
@@ -37,14 +37,14 @@ bool process_stat_parse(const char *text, struct process_stat *stat)
     if (scan_u64s(&cursor, memory, 3) != 3)
         return false;
     scan_skip_words(&cursor, 8);
-    if (!scan_u64(&cursor, &ignored))
-        ignored = 0;
+    scan_u64s(&cursor, signals, 2);
 
     *stat = (struct process_stat){
         .state = close[2],
         .parent = (pid_t)parent,
         .forked_without_exec = (flags & PF_FORKNOEXEC) != 0,
-        .ignores_children = (ignored >> (SIGCHLD - 1) & 1) != 0,
+        .ignores_children = (signals[0] >> (SIGCHLD - 1) & 1) != 0,
+        .caught_signals = signals[1],
         .minor_faults = use[0],
         .child_minor_faults = use[1],
         .major_faults = use[2],

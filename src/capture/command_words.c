@@ -29,6 +29,9 @@ size_t command_skip_wrappers(char *const *command)
         bool is_argument = word[0] == '-' || isdigit((unsigned char)word[0]);
         if (word_is_in(text_basename(word), wrappers))
             wrapped = true;
+        else if (wrapped && word_is_in(word, " -u -g -s -k -C --user --group --signal --kill-after --unset --chdir ") &&
+                 command[i + 1])
+            i++;
         else if (!(wrapped && is_argument) && !(strchr(word, '=') && word[0] != '.' && word[0] != '/'))
             return i;
     }

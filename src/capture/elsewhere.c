@@ -135,6 +135,15 @@ static char *advice_for(const struct launcher *launcher, char *const *command, s
         const char *word = json_string_value(json_array_get(masked, i));
         if (i == position)
             buffer_add(&line, word ? " jobmeter run --" : " jobmeter run -- COMMAND");
+        /* ssh hands its words to a shell there, which takes one layer of quotes off. */
+        if (i == position && word && text_equal(launcher->programs, " ssh ") && strpbrk(word, ";&|")) {
+            struct buffer script = {0};
+            text_append_quoted(&script, word);
+            buffer_add(&line, " sh -c ");
+            text_append_quoted(&line, buffer_text(&script));
+            buffer_free(&script);
+            continue;
+        }
         if (word) {
             buffer_add(&line, " ");
             text_append_quoted(&line, word);

@@ -3,10 +3,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/helper.h"
+#include "base/units.h"
 #include "capture/recorder.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -18,7 +21,7 @@
 
 static void start_helper(struct link *link, const struct plan *plan, struct job *job, enum recorder_task task)
 {
-    *link = (struct link){0};
+    *link = (struct link){.print_deadline = link->print_deadline};
     link->pid = helper_fork(&link->socket);
     if (link->pid == 0) {
         job_add_outsider(job, getpid());
@@ -29,6 +32,7 @@ static void start_helper(struct link *link, const struct plan *plan, struct job 
 
 void link_start(struct link *link, const struct plan *plan, struct job *job)
 {
+    link->print_deadline = 0;
     start_helper(link, plan, job, RECORDER_RECORD);
     job->recorder = link->pid;
 }
@@ -45,6 +49,14 @@ static void hang_up(struct link *link)
     link->socket = -1;
 }
 
+/* A full pipe that nobody reads must not hold up the exit. What does not fit by the deadline is dropped. */
+static void print_by(double deadline, const char *text, size_t size)
+{
+    struct pollfd descriptor = {.fd = STDERR_FILENO, .events = POLLOUT};
+    if (clock_poll(&descriptor, 1, deadline) > 0)
+        file_write_all(STDERR_FILENO, text, size);
+}
+
 void link_work(struct link *link, const struct job *job)
 {
     if (link->socket >= 0 && link->is_behind && send(link->socket, job, sizeof(*job), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
@@ -59,7 +71,7 @@ void link_work(struct link *link, const struct job *job)
             return;
         }
         if (message[0] == RECORDER_TEXT)
-            file_write_all(STDERR_FILENO, message + 1, (size_t)size - 1);
+            print_by(link->print_deadline, message + 1, (size_t)size - 1);
         link->ready |= message[0] == RECORDER_READY;
         link->sealed |= message[0] == RECORDER_SEALED;
         link->done |= message[0] == RECORDER_DONE;
@@ -97,6 +109,18 @@ static void reap_helpers(const pid_t *helpers, size_t count, const struct job *j
         ;
 }
 
+static void print_totals(const struct link *link, const struct plan *plan, const struct job *job)
+{
+    char text[RECORDER_MESSAGE_SIZE], totals[160] = "";
+    if (job->kind == JOB_LAUNCHED)
+        snprintf(totals, sizeof(totals), "jobmeter: the job ended with status %d after %s, and used %s of CPU time\n",
+                 job_exit_code(job), format_duration(job->ended - job->started).text,
+                 format_duration(job->reaped.of[USAGE_CPU]).text);
+    snprintf(text, sizeof(text), "%sjobmeter: the report %s. To see it, run: jobmeter report %s\n", totals,
+             link->sealed && link->socket >= 0 ? "would hold up the exit" : "could not be made", plan->folder->path);
+    print_by(link->print_deadline, text, strlen(text));
+}
+
 void link_conclude(struct link *link, const struct plan *plan, struct job *job)
 {
     static const struct {
@@ -107,6 +131,7 @@ void link_conclude(struct link *link, const struct plan *plan, struct job *job)
     double start = clock_monotonic();
 
     link->is_behind = true;
+    link->print_deadline = start + LAST_WORD_SECONDS;
     if (job->stage == JOB_ENDED) {
         wait_for(link, job, &link->sealed, start + RECORDER_SEAL_SECONDS);
         job->recorder_hung = !link->sealed && link->socket >= 0;
@@ -118,10 +143,7 @@ void link_conclude(struct link *link, const struct plan *plan, struct job *job)
         }
         wait_for(link, job, &link->done, start + LAST_WORD_SECONDS);
         if (!link->done)
-            say("%s. To see it, run: jobmeter report %s",
-                link->sealed && link->socket >= 0 ? "the report would hold up the job's exit"
-                                                  : "the report could not be made",
-                plan->folder->path);
+            print_totals(link, plan, job);
     }
     dismiss(link, job);
     reap_helpers(helpers, COUNT_OF(helpers), job, start + GONE_SECONDS);

@@ -10,6 +10,7 @@ struct link {
     pid_t pid;
     int socket; /* -1 once the other side is gone. */
     bool ready, sealed, done;
+    double print_deadline;
     bool is_behind; /* It has not been sent the latest state of the job. */
 };
 

@@ -1,6 +1,7 @@
 #include "capture/recorder.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/helper.h"
 #include "base/json.h"
 #include "capture/metadata.h"
@@ -170,7 +171,9 @@ static void conclude(struct recorder *recorder, bool has_file)
     struct buffer text = {0};
     run_init(&run);
     run.folder = has_file ? xstrdup(plan->folder->path) : NULL;
-    /* Through the descriptor, if the job has deleted or moved the folder. */
+    if (has_file && !file_exists(plan->folder->recording) && run_folder_restore(plan->folder))
+        run_warn(&run, "The recording was deleted or moved while the job ran, and has been restored.");
+    /* Through the descriptor, if even that failed. */
     char *own_copy = xformat("/proc/self/fd/%d", plan->folder->fd);
     int status = load_recording(&run, has_file ? plan->folder->recording : NULL, unwritten, &err);
     if (status < 0 && has_file && (status = load_recording(&run, own_copy, unwritten, &(struct error){0})) == 0) {
@@ -215,6 +218,8 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
         cpu_seconds = record(&recorder);
     else
         finish_for_lost_recorder(&recorder, task);
+    /* The end comes last, so that a recording which has it has every sample. */
+    flush(&recorder);
     if (job->stage == JOB_ENDED)
         writer_add_record(recorder.writer, record_of_end(job));
     writer_add_record(recorder.writer, record_of_close(job, cpu_seconds + clock_own_cpu()));

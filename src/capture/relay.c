@@ -1,6 +1,7 @@
 #include "capture/relay.h"
 
 #include "base/clock.h"
+#include "base/process.h"
 #include "capture/witness.h"
 
 #include <errno.h>
@@ -120,9 +121,20 @@ static bool take_report(struct relay *relay, const struct held_signal *signal, d
     return false;
 }
 
+/* A server may tell its parent that it is ready. Sent back, that signal would kill it. */
+static bool is_meant_for_our_parent(const struct relay *relay, const struct held_signal *signal)
+{
+    struct process_stat stat;
+    return signal->sender == relay->job && (signal->number == SIGUSR1 || signal->number == SIGUSR2) &&
+           !(process_stat_read(relay->job, &stat) && (stat.caught_signals >> (signal->number - 1) & 1));
+}
+
 static void pass_on(const struct relay *relay, const struct held_signal *signal)
 {
-    if (signal->has_value)
+    if (is_meant_for_our_parent(relay, signal)) {
+        if (getppid() > 0)
+            kill(getppid(), signal->number);
+    } else if (signal->has_value)
         sigqueue(relay->job, signal->number, (union sigval){.sival_ptr = signal->value});
     else
         kill(relay->job, signal->number);

@@ -6,6 +6,7 @@
 #include "capture/link.h"
 #include "capture/reaper.h"
 #include "capture/relay.h"
+#include "capture/terminal.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -121,6 +122,8 @@ static void watch(struct supervisor *supervisor)
         if (supervisor->reaper.stop_signal && !supervisor->job->timed_out && !supervisor->reaper.command_ended)
             relay_stop_with_job(&supervisor->relay, supervisor->reaper.stop_signal, supervisor->timeout);
         supervisor->reaper.stop_signal = 0;
+        if (supervisor->job->stage == JOB_RUNNING && !supervisor->reaper.command_ended)
+            due = fmin(due, terminal_follow(supervisor->job->pid, clock_monotonic() - supervisor->job->started));
         due = fmin(fmin(due, supervisor->gate_deadline), enforce_timeout(supervisor));
     }
 }
@@ -133,6 +136,7 @@ static void conclude(struct supervisor *supervisor)
     if (has_witness)
         kill(witness, SIGKILL);
     job->supervisor_cpu_seconds = clock_own_cpu() - supervisor->cpu_seconds_before;
+    terminal_take_back(job->pid);
     job->was_asked_to_end = supervisor->relay.saw_request_to_end;
     relay_close(&supervisor->relay);
     close(supervisor->reaper.own_io);

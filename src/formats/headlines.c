@@ -120,6 +120,9 @@ static void add_memory(struct headlines *lines, const json_t *summary)
     if (limit > 0)
         buffer_printf(&line->text, ", %s of the %s%s%s", format_percent(100 * peak.value / limit).text,
                       is_cgroup ? "" : "machine's ", format_bytes(limit).text, is_cgroup ? " limit" : "");
+    double mapped = json_number_at(summary, "job/peak_mapped_file_bytes");
+    if (mapped > peak.value / 4)
+        buffer_printf(&line->text, "; up to %s was mapped files, which the kernel can drop", format_bytes(mapped).text);
     if (kills > 0)
         buffer_printf(&line->text, "; %.0f OOM kill%s in its cgroup", kills, kills == 1 ? "" : "s");
 }

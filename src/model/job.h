@@ -46,6 +46,7 @@ struct job {
     /* The command's own process, without its children, as it ended. */
     char name[PROCESS_NAME_SIZE];
     double own_cpu_seconds;
+    bool ignores_children;
 
     double supervisor_cpu_seconds;
     bool recorder_hung;

@@ -2,6 +2,7 @@
 #include "base/cpus.h"
 #include "base/json.h"
 #include "base/scan.h"
+#include "base/text.h"
 #include "model/records.h"
 #include "sensors/cgroup.h"
 #include "sensors/meminfo.h"
@@ -14,9 +15,11 @@
 
 struct allocation {
     int cpu_version, memory_version;
-    struct source cpu_stat, memory_used, memory_stat, memory_events;
+    struct source cpu_stat, memory_stat, memory_events;
     int periods, throttled_periods, throttled, memory, oom_kills;
     double memory_due;
+    char memberships[4096];
+    double next_look; /* At the command's cgroups, as an age of the job. */
 };
 
 static double quota_cores(const struct cgroup *cgroup)
@@ -91,9 +94,7 @@ static double open_memory(struct allocation *allocation, struct sensing *sensing
     double limit = tightest_limit(cgroup, memory_limit);
     if (limit >= fmin(machine_bytes, 0x1p62))
         return INFINITY;
-    if (source_open(&allocation->memory_used, "%s/%s", cgroup->folder,
-                    v2 ? "memory.current" : "memory.usage_in_bytes") &&
-        source_open(&allocation->memory_stat, "%s/memory.stat", cgroup->folder))
+    if (source_open(&allocation->memory_stat, "%s/memory.stat", cgroup->folder))
         allocation->memory = readings_series(sensing->readings, METRIC_CGROUP_MEMORY, rank.text);
     return limit;
 }
@@ -119,21 +120,52 @@ static void record_limits(struct sensing *sensing, double quota, double limit, d
     buffer_free(&list);
 }
 
-static void *allocation_open(struct sensing *sensing, struct error *err)
+static void close_sources(struct allocation *allocation)
 {
-    (void)err;
-    struct allocation *allocation = xcalloc(1, sizeof(*allocation));
+    source_close(&allocation->cpu_stat);
+    source_close(&allocation->memory_stat);
+    source_close(&allocation->memory_events);
+}
+
+static void open_cgroups_of(pid_t pid, struct allocation *allocation, struct sensing *sensing)
+{
     double quota = INFINITY, limit = INFINITY, machine_bytes = meminfo_read(sensing->procfs).total;
     struct cgroup_tables tables;
     struct cgroup cgroup;
-    cgroup_tables_read(&tables, sensing->procfs, whose_allocation(sensing));
+    cgroup_tables_read(&tables, sensing->procfs, pid);
     if (cgroup_find(&tables, sensing->sysfs, "cpu", &cgroup))
         quota = open_cpu(allocation, sensing, &cgroup);
     if (cgroup_find(&tables, sensing->sysfs, "memory", &cgroup))
         limit = open_memory(allocation, sensing, &cgroup, machine_bytes);
+    text_copy(allocation->memberships, sizeof(allocation->memberships), buffer_text(&tables.memberships));
+    text_trim(allocation->memberships);
     cgroup_tables_free(&tables);
     record_limits(sensing, quota, limit, machine_bytes);
+}
+
+static void *allocation_open(struct sensing *sensing, struct error *err)
+{
+    (void)err;
+    struct allocation *allocation = xcalloc(1, sizeof(*allocation));
+    open_cgroups_of(whose_allocation(sensing), allocation, sensing);
     return allocation;
+}
+
+/* As under cgexec or systemd-run --scope. */
+static void follow_the_command(struct allocation *allocation, struct sensing *sensing)
+{
+    char memberships[sizeof(allocation->memberships)];
+    struct process_stat stat;
+    /* One that is ending shows in the root cgroup. */
+    if (!path_read_text(memberships, sizeof(memberships), "%s/%d/cgroup", sensing->procfs, (int)sensing->job->pid) ||
+        text_equal(memberships, allocation->memberships) || !process_stat_read(sensing->job->pid, &stat) ||
+        !stat.resident_pages)
+        return;
+    close_sources(allocation);
+    open_cgroups_of(sensing->job->pid, allocation, sensing);
+    ARRAY_EACH (reading, sensing->readings->series)
+        if (reading->metric >= METRIC_CGROUP_PERIODS && reading->metric <= METRIC_CGROUP_OOM_KILLS)
+            reading->has_raw = false;
 }
 
 static void count_key(struct readings *readings, int series, const char *text, const char *key, double scale)
@@ -145,17 +177,24 @@ static void count_key(struct readings *readings, int series, const char *text, c
 
 static void read_memory(struct allocation *allocation, struct readings *readings)
 {
-    uint64_t used, inactive;
-    const char *key = allocation->memory_version == 2 ? "inactive_file " : "total_inactive_file ";
+    bool v2 = allocation->memory_version == 2;
     const char *stat = source_read(&allocation->memory_stat);
-    if (stat && scan_keyed_u64(stat, key, &inactive) && source_read_u64(&allocation->memory_used, &used))
-        readings_set(readings, allocation->memory, used > inactive ? (double)(used - inactive) : 0);
+    uint64_t anonymous, shared = 0;
+    if (stat && scan_keyed_u64(stat, v2 ? "anon " : "total_rss ", &anonymous)) {
+        scan_keyed_u64(stat, v2 ? "shmem " : "total_shmem ", &shared);
+        readings_set(readings, allocation->memory, (double)anonymous + (double)shared);
+    }
     count_key(readings, allocation->oom_kills, source_read(&allocation->memory_events), "oom_kill ", 1);
 }
 
 static void allocation_read(void *state, struct sensing *sensing)
 {
     struct allocation *allocation = state;
+    double age = sensing->now - sensing->job->started;
+    if (sensing->moment == MOMENT_TICK && age >= allocation->next_look) {
+        follow_the_command(allocation, sensing);
+        allocation->next_look = 2 * age;
+    }
     const char *text = source_read(&allocation->cpu_stat);
     bool v2 = allocation->cpu_version == 2;
     count_key(sensing->readings, allocation->periods, text, "nr_periods ", 1);
@@ -171,10 +210,7 @@ static void allocation_read(void *state, struct sensing *sensing)
 static void allocation_close(void *state)
 {
     struct allocation *allocation = state;
-    source_close(&allocation->cpu_stat);
-    source_close(&allocation->memory_used);
-    source_close(&allocation->memory_stat);
-    source_close(&allocation->memory_events);
+    close_sources(allocation);
     free(allocation);
 }
 

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -18,8 +19,23 @@
 #define MOST_SUFFIXES 1000000
 #define LEVELS_ABOVE_A_RUN 2
 
+/* Otherwise the default folder would make the job's checkout dirty, and "git clean" would take the recording. */
+static void hide_from_git(const char *output_dir)
+{
+    char *path = xformat("%s/.gitignore", output_dir);
+    int fd = text_equal(output_dir, setting_table[SETTING_OUTPUT_DIR].fallback)
+                 ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+                 : -1;
+    if (fd >= 0) {
+        file_write_all(fd, "*\n", 2);
+        close(fd);
+    }
+    free(path);
+}
+
 /* mkdir is the lock: of any number of runs that want one id, exactly one gets it. */
-static int claim_id(struct run_folder *folder, const char *parent, const char *id, struct error *err)
+static int claim_id(struct run_folder *folder, const char *output_dir, const char *parent, const char *id,
+                    struct error *err)
 {
     for (int attempt = 1; attempt <= MOST_SUFFIXES; attempt++) {
         free(folder->id);
@@ -30,8 +46,11 @@ static int claim_id(struct run_folder *folder, const char *parent, const char *i
             return 0;
         /* The first time, or when a run that failed to start has just removed the parent. */
         if (errno == ENOENT || errno == ENOTDIR) {
+            bool is_new = !folder_exists(output_dir);
             if (folder_create(parent, err) < 0)
                 return -1;
+            if (is_new)
+                hide_from_git(output_dir);
             if (mkdir(folder->path, 0777) == 0)
                 return 0;
         }
@@ -65,7 +84,7 @@ int run_folder_create(struct run_folder *folder, const char *output_dir, const c
     }
     *folder = (struct run_folder){.name = xstrdup(name), .fd = -1};
     char *parent = xformat("%s%s%s", output_dir, text_ends_with(output_dir, "/") ? "" : "/", name);
-    int status = claim_id(folder, parent, id, err);
+    int status = claim_id(folder, output_dir, parent, id, err);
     free(parent);
     if (status == 0) {
         if (run_folder_add_recording(folder, file_stem, err) == 0)
@@ -74,6 +93,24 @@ int run_folder_create(struct run_folder *folder, const char *output_dir, const c
     }
     run_folder_free(folder);
     return -1;
+}
+
+bool run_folder_restore(const struct run_folder *folder)
+{
+    char source[32], piece[8192];
+    struct error unused;
+    snprintf(source, sizeof(source), "/proc/self/fd/%d", folder->fd);
+    int from = open(source, O_RDONLY | O_CLOEXEC);
+    int to = from >= 0 && folder_create(folder->path, &unused) == 0
+                 ? open(folder->recording, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+                 : -1;
+    ssize_t size = -1;
+    while (to >= 0 && (size = read(from, piece, sizeof(piece))) > 0 &&
+           file_write_all(to, piece, (size_t)size) == (size_t)size)
+        ;
+    if (from >= 0)
+        close(from);
+    return to >= 0 && close(to) == 0 && size == 0;
 }
 
 void run_folder_remove(const struct run_folder *folder)

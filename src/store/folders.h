@@ -23,6 +23,8 @@ int run_folder_create(struct run_folder *folder, const char *output_dir, const c
                       const char *file_stem, struct error *err);
 /* Moves on to another empty recording, for the next round. */
 int run_folder_add_recording(struct run_folder *folder, const char *file_stem, struct error *err);
+/* Writes the recording anew from its descriptor, after the job has deleted or moved it. */
+bool run_folder_restore(const struct run_folder *folder);
 /* For a run that never started. */
 void run_folder_remove(const struct run_folder *folder);
 void run_folder_free(struct run_folder *folder);

@@ -10,6 +10,7 @@
 #define LOST_SHARE 0.2
 #define CROWDED_THREADS_A_CORE 2.5
 #define CROWDED_THREADS_A_BOUND_CORE 1.7
+#define SWARM_A_CORE 8
 #define ROOMY_CORES 4
 
 /* How many CPUs its threads would have kept busy. Threads that end between samples show only in the snapshots. */
@@ -140,7 +141,17 @@ static void find_oversubscription(struct patient *patient)
     finding_note(finding, "ready_threads", threads);
     finding_note(finding, "usable_cores", cores);
     finding_note(finding, "context_switches_per_second", mean[SIGNAL_SWITCHES]);
-    if (bound)
+    /* Separate tasks, as those of make -j, mostly just take turns, and lose little by it. */
+    bool are_tasks = !bound && series_mean(node_series(patient->node, METRIC_JOB_THREADS, NULL)) <
+                                   1.2 * series_mean(node_series(patient->node, METRIC_JOB_PROCESSES, NULL));
+    if (are_tasks && threads < SWARM_A_CORE * cores)
+        finding->severity = SEVERITY_INFO;
+    if (are_tasks)
+        finding_advise(finding,
+                       "Run %.0f at a time: make -j%.0f, Pool(%.0f) or mpirun -n %.0f. That saves memory, and time if "
+                       "they wait for each other.",
+                       cores, cores, cores, cores);
+    else if (bound)
         finding_advise(
             finding,
             "Let it use all its %.0f cores: drop the taskset, set OMP_PROC_BIND=false, or use mpirun --bind-to none.",
@@ -179,10 +190,15 @@ static void find_serial_work(struct patient *patient)
     const char *otherwise = percent < 80           ? ""
                             : patient->under_slurm ? " If it cannot be split, ask for #SBATCH --cpus-per-task=1."
                                                    : " If it cannot be split, one core is enough for it.";
-    if (takes_turns)
-        finding_advise(
-            finding, "Run the steps side by side. Python threads share one lock, so use multiprocessing.Pool(%.0f).%s",
-            floor(cores), otherwise);
+    if (stretch.mean[SIGNAL_USABLE_CORES] < 1.5 &&
+        series_peak(node_series(patient->node, METRIC_JOB_USABLE_CORES, NULL)) < 1.5)
+        finding_advise(finding, "It is bound to one core. To use %.0f, drop the taskset or binding first.%s",
+                       floor(cores), otherwise);
+    else if (takes_turns)
+        finding_advise(finding,
+                       "Run the steps side by side: xargs -P %.0f, or multiprocessing.Pool(%.0f) in place of Python "
+                       "threads, which share one lock.%s",
+                       floor(cores), floor(cores), otherwise);
     else
         finding_advise(
             finding,

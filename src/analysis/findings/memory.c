@@ -13,6 +13,7 @@
 #define LEAST_GROWTH_BYTES (32 * MIB)
 #define LEAST_GROWTH_SHARE 0.15
 #define SOON_SECONDS 3600
+#define LONG_RUN_SECONDS 600
 #define NOTABLE_SWAP_BYTES_A_SECOND 2e5
 #define LEAST_SWAPPING_PERCENT 10
 
@@ -33,7 +34,7 @@ static struct request request_for(const struct patient *patient, double bytes)
         snprintf(request.text, sizeof(request.text),
                  "docker run --memory=%.0f%c, or limits.memory: %.0f%ci in Kubernetes", amount, unit, amount, unit);
     else
-        snprintf(request.text, sizeof(request.text), "a machine with %.0f %ciB", amount, unit);
+        snprintf(request.text, sizeof(request.text), "%.0f %ciB of free memory", amount, unit);
     return request;
 }
 
@@ -47,7 +48,7 @@ void find_oom_kills(struct patient *patient)
     const struct figure *of = patient->job->of;
     double kills = of[JOB_OOM_KILLS].value, peak = of[JOB_PEAK_MEMORY].value, limit = of[JOB_MEMORY_LIMIT].value;
     /* A cgroup can hold more than the job, so the victim may be a neighbour. */
-    if (!(kills > 0) || (exit_code(patient) <= 0 && !(peak >= limit / 2)))
+    if (!(kills > 0) || (exit_code(patient) != KILLED_STATUS && !(peak >= limit / 4)))
         return;
     struct finding *finding = finding_add(
         patient, "oom_killed", "The kernel killed %.0f process%s for lack of memory. The job had reached %s, of %s.",
@@ -63,12 +64,34 @@ void find_oom_kills(struct patient *patient)
                    request_for(patient, 2 * limit).text);
 }
 
+/* Mapped files are cache, which the kernel drops when it must. */
+static struct stats needed_between(const struct patient *patient, double from, double to)
+{
+    struct stats memory = node_sum_between(patient->node, METRIC_JOB_MEMORY, from, to);
+    struct stats mapped = node_sum_between(patient->node, METRIC_JOB_MAPPED_FILES, from, to);
+    memory.minimum -= fmax(mapped.minimum, 0);
+    memory.maximum -= fmax(mapped.maximum, 0);
+    return memory;
+}
+
+/* What counts against the limit includes the cgroup's files in /dev/shm. */
+static double peak_need(const struct patient *patient)
+{
+    double need = patient->job->of[JOB_PEAK_MEMORY].value;
+    if (patient->job->of[JOB_PEAK_MAPPED_FILES].value > 0) {
+        need = 0;
+        ARRAY_EACH (slice, patient->timeline.slices)
+            need = fmax(need, needed_between(patient, slice->from, slice->to).maximum);
+    }
+    return fmax(need, series_peak(node_series(patient->node, METRIC_CGROUP_MEMORY, NULL)));
+}
+
 /* The floor must rise in every window after the first, which leaves out warming up and a single step. */
 static void find_growth(struct patient *patient)
 {
     double width = patient->node->seconds / GROWTH_WINDOWS, floors[GROWTH_WINDOWS];
     for (int i = 1; i < GROWTH_WINDOWS; i++)
-        floors[i] = node_sum_between(patient->node, METRIC_JOB_MEMORY, i * width, (i + 0.8) * width).minimum;
+        floors[i] = needed_between(patient, i * width, (i + 0.8) * width).minimum;
     double first = floors[1], last = floors[GROWTH_WINDOWS - 1], mean_step = (last - first) / (GROWTH_WINDOWS - 2);
     for (int i = 2; i < GROWTH_WINDOWS; i++)
         if (!(floors[i] - floors[i - 1] >= 0.4 * mean_step))
@@ -84,9 +107,11 @@ static void find_growth(struct patient *patient)
     struct finding *finding = finding_add(patient, "memory_growth", "Memory grew steadily, by %s a minute, to %s. %s",
                                           format_bytes(60 * rate).text, format_bytes(level).text,
                                           was_killed ? "That is what ran into the limit." : outlook);
-    finding->severity = was_killed                                                       ? SEVERITY_CRITICAL
-                        : seconds_left < fmax(10 * patient->node->seconds, SOON_SECONDS) ? SEVERITY_WARNING
-                                                                                         : SEVERITY_INFO;
+    /* A short job that succeeded may simply have been loading its data. */
+    bool may_go_on =
+        exit_code(patient) != 0 || patient->node->seconds >= LONG_RUN_SECONDS || patient->job->has_cgroup_memory_limit;
+    bool is_soon = seconds_left < fmax(10 * patient->node->seconds, may_go_on ? SOON_SECONDS : 0);
+    finding->severity = was_killed ? SEVERITY_CRITICAL : is_soon ? SEVERITY_WARNING : SEVERITY_INFO;
     finding->worth = finding->severity == SEVERITY_INFO ? 0.1 : 0.7;
     finding->from = width;
     finding_note(finding, "growth_bytes_per_second", rate);
@@ -100,11 +125,11 @@ static void find_growth(struct patient *patient)
 
 static void check_against_limit(struct patient *patient)
 {
-    struct figure peak = patient->job->of[JOB_PEAK_MEMORY];
+    struct figure peak = figure_derive(patient->job->of[JOB_PEAK_MEMORY], peak_need(patient));
     double limit = patient->job->of[JOB_MEMORY_LIMIT].value, share = peak.value / limit;
     bool is_near = share >= NEAR_LIMIT && !finding_exists(patient, "oom_killed");
-    /* Only a whole, successful run shows what the job needs. Files in /dev/shm count against the limit too. */
-    double needed = HEADROOM * fmax(peak.value, series_peak(node_series(patient->node, METRIC_CGROUP_MEMORY, NULL)));
+    /* Only a whole, successful run shows what the job needs. It keeps its mapped files, or it would get slower. */
+    double needed = HEADROOM * fmax(peak.value, is_near ? 0 : patient->job->of[JOB_PEAK_MEMORY].value);
     bool is_far = patient->job->has_cgroup_memory_limit && needed < limit / 2 && limit - needed >= GIB &&
                   exit_code(patient) == 0 && peak.quality <= QUALITY_ESTIMATED &&
                   !finding_exists(patient, "memory_growth");

@@ -22,6 +22,7 @@ struct survey {
     double largest, sum; /* The truth lies between these two. */
     double inferred;
     double change; /* An upper bound, since the last sweep. */
+    double doubt;  /* How much more than the inferred figure it could be. */
 };
 
 void footprint_init(struct footprint *footprint, double now)
@@ -83,8 +84,9 @@ static struct survey take_survey(const struct footprint *footprint, struct tree 
         survey.inferred += anonymous(member) - member->inherited;
         file_backed = fmax(file_backed, member->file_backed);
         /* Writing to a page that is shared since a fork copies it, which shows as a fault but not in the size. */
-        survey.change += fmax(fabs(member->resident - member->resident_at_sweep),
-                              (own_faults(member) - member->faults_at_sweep) * page);
+        double faulted = (own_faults(member) - member->faults_at_sweep) * page;
+        survey.change += fmax(fabs(member->resident - member->resident_at_sweep), faulted);
+        survey.doubt += fmin(faulted, member->inherited);
     }
     survey.inferred += file_backed;
     return survey;
@@ -146,12 +148,18 @@ static double sweep(struct footprint *footprint, struct tree *tree, const struct
 static bool sweep_is_due(struct footprint *footprint, const struct survey *survey, double now)
 {
     double cost = survey->sum * footprint->seconds_a_byte;
-    if (survey->change <= NOTABLE_CHANGE * footprint->bytes || cost > LONGEST_SWEEP_SECONDS ||
-        footprint->budget_seconds < fmin(cost, BURST_SECONDS) || footprint->budget_seconds <= 0)
+    bool is_calm = fabs(survey->sum - footprint->last_sum) <= NOTABLE_CHANGE * survey->sum &&
+                   survey->doubt - footprint->last_doubt <= NOTABLE_CHANGE * footprint->bytes;
+    if (survey->change <= NOTABLE_CHANGE * footprint->bytes || cost > LONGEST_SWEEP_SECONDS)
+        return false;
+    /* A peak that has settled, and that only a sweep can show, is worth borrowing from the budget. */
+    if (is_calm && footprint->bytes + survey->doubt > (1 + TIGHT_BOUNDS) * footprint->largest_verified &&
+        footprint->budget_seconds > -BURST_SECONDS)
+        return true;
+    if (footprint->budget_seconds < fmin(cost, BURST_SECONDS))
         return false;
     /* With little budget left, it is kept for when the job has stopped growing. */
-    if (footprint->budget_seconds - cost >= BURST_SECONDS / 2 ||
-        fabs(survey->sum - footprint->last_sum) <= NOTABLE_CHANGE * survey->sum)
+    if (footprint->budget_seconds - cost >= BURST_SECONDS / 2 || is_calm)
         return true;
     footprint->waiting_since = fmin(footprint->waiting_since, now);
     return now - footprint->waiting_since >= LONGEST_WAIT_FOR_CALM_SECONDS;
@@ -186,6 +194,11 @@ void footprint_update(struct footprint *footprint, struct tree *tree, double now
         verified = true;
     }
     footprint->largest_verified = fmax(footprint->largest_verified, verified ? footprint->bytes : survey.largest);
+    /* Copied pages stay, so a later sweep settles the doubt, unless memory is released first. */
+    if (survey.sum < (1 - TIGHT_BOUNDS) * footprint->last_sum)
+        footprint->largest_possible = fmax(footprint->largest_possible, footprint->possible);
+    footprint->last_doubt = verified ? 0 : survey.doubt;
+    footprint->possible = fmin(footprint->bytes + footprint->last_doubt, survey.sum);
     footprint->last_sum = survey.sum;
     footprint->last_time = now;
 }

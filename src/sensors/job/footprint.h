@@ -10,9 +10,11 @@ struct footprint {
     double bytes;
     double largest_verified; /* Of the figures that were measured, and not inferred. */
 
+    double possible, largest_possible; /* Upper bounds that no sweep has settled: the latest, and the largest before. */
+
     double correction; /* What the last sweep showed, less what was inferred then. */
     double departed;   /* Resident bytes of the processes that ended since. */
-    double last_sum, last_time;
+    double last_sum, last_doubt, last_time;
     double budget_seconds, seconds_a_byte;
     double waiting_since;
 };

@@ -3,9 +3,7 @@
  * A process's counters pass to whoever reaps it. So the job's total is what its supervisor has reaped, plus each living
  * process's own and reaped counters, and no process is too short-lived to count. */
 #include "base/json.h"
-#include "base/scan.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "model/records.h"
 #include "sensors/job/footprint.h"
 #include "sensors/job/programs.h"
@@ -16,6 +14,8 @@
 /* Reclaim and swapping shrink a process without its running. */
 #define IDLE_REFRESH_SECONDS 10.0
 #define SLOW_PERIOD_SECONDS 0.95
+#define SOCKET_PERIOD_SECONDS 2.0
+#define MOST_SOCKET_SEARCHES 2
 #define MOST_LEFT_RUNNING_NAMED 32
 
 #define FIRST_SERIES METRIC_JOB_CPU
@@ -30,7 +30,7 @@ struct job_state {
     struct usage discarded; /* Last seen in processes whose parent ignores SIGCHLD, so that no one inherits it. */
     struct usage earlier;   /* What an attached job had used before the recording began. */
     struct member command;  /* As last seen, to be credited with the rest of its time when it ends. */
-    bool reported_discarding, io_denied;
+    bool reported_discarding, saw_children_ignored, io_denied;
     int series[LAST_SERIES - FIRST_SERIES + 1];
     double last_time, refresh_due, slow_due;
 };
@@ -68,7 +68,7 @@ static void note_departure(struct job_state *state, struct sensing *sensing, str
     const struct member *parent = tree_find(&state->tree, member->stat.parent);
     member->gone = true;
     footprint_note_departure(&state->footprint, member);
-    bool is_ignored = parent && !parent->gone && parent->stat.ignores_children;
+    bool is_ignored = parent && parent->stat.ignores_children;
     /* An attached job's first process, and its orphans, are reaped by strangers. */
     member->is_discarded = is_ignored || (parent ? parent->is_discarded : sensing->job->kind == JOB_ATTACHED);
     if (member->is_discarded)
@@ -112,6 +112,7 @@ static void publish_counters(struct job_state *state, struct sensing *sensing)
     ARRAY_EACH (member, state->tree.members) {
         usage_add(&sum, &member->usage);
         state->io_denied |= member->io_denied;
+        state->saw_children_ignored |= member->stat.ignores_children;
     }
     for (int field = 0; field < USAGE_COUNT; field++) {
         if (sensing->moment == MOMENT_BASELINE && sensing->job->kind == JOB_ATTACHED)
@@ -127,7 +128,8 @@ static void publish_counters(struct job_state *state, struct sensing *sensing)
 
 static void publish_levels(struct job_state *state, struct sensing *sensing)
 {
-    double processes = 0, threads = 0, runnable = 0, blocked = 0, stopped = 0;
+    double processes = 0, threads = 0, runnable = 0, blocked = 0, stopped = 0, networked = 0, mapped_files = 0;
+    int searches = 0;
     ARRAY_EACH (member, state->tree.members) {
         if (!process_is_alive(&member->stat))
             continue;
@@ -136,6 +138,16 @@ static void publish_levels(struct job_state *state, struct sensing *sensing)
         runnable += member->runnable;
         blocked += member->blocked;
         stopped += member->stopped;
+        if (member->changed && sensing->now >= member->sockets_due && member->sockets_due > 0 &&
+            searches++ < MOST_SOCKET_SEARCHES) {
+            member_look_for_sockets(member);
+            member->sockets_due = sensing->now + (member->is_networked ? 10 : 1) * SOCKET_PERIOD_SECONDS;
+        } else if (member->sockets_due == 0) {
+            /* Most processes are gone by then. */
+            member->sockets_due = sensing->now + SOCKET_PERIOD_SECONDS / 4;
+        }
+        networked += member->is_networked;
+        mapped_files = fmax(mapped_files, member->mapped_files);
     }
     /* The job has ended, and its supervisor is about to say so. */
     if (processes == 0)
@@ -149,6 +161,8 @@ static void publish_levels(struct job_state *state, struct sensing *sensing)
     publish(state, sensing, METRIC_JOB_RUNNABLE, runnable);
     publish(state, sensing, METRIC_JOB_BLOCKED, blocked);
     publish(state, sensing, METRIC_JOB_STOPPED, stopped);
+    publish(state, sensing, METRIC_JOB_NETWORKED, networked);
+    publish(state, sensing, METRIC_JOB_MAPPED_FILES, mapped_files);
     publish(state, sensing, METRIC_JOB_MEMORY, state->footprint.bytes);
     publish(state, sensing, METRIC_JOB_VERIFIED_MEMORY, state->footprint.largest_verified);
 }
@@ -164,15 +178,6 @@ static void publish_slow_figures(struct job_state *state, struct sensing *sensin
     state->slow_due = sensing->now + SLOW_PERIOD_SECONDS;
 }
 
-static double high_water_mark(pid_t pid)
-{
-    char text[4096];
-    uint64_t kibibytes;
-    bool known =
-        path_read_text(text, sizeof(text), "/proc/%d/status", (int)pid) && scan_keyed_u64(text, "VmHWM:", &kibibytes);
-    return known ? (double)kibibytes * KIB : 0;
-}
-
 static void record_remainder(struct job_state *state, struct sensing *sensing)
 {
     json_t *record = readings_record(sensing->readings, RECORD_REMAINDER, sensor_rank(sensing).text);
@@ -181,7 +186,7 @@ static void record_remainder(struct job_state *state, struct sensing *sensing)
     ARRAY_EACH (member, state->tree.members) {
         if (!process_is_alive(&member->stat))
             continue;
-        double peak = high_water_mark(member->pid);
+        double peak = member_status_bytes(member, "VmHWM:");
         largest = fmax(largest, peak > member->earlier_peak ? peak : 0);
         if (sensing->job->kind == JOB_LAUNCHED && count++ < MOST_LEFT_RUNNING_NAMED)
             json_array_append_new(named,
@@ -189,6 +194,8 @@ static void record_remainder(struct job_state *state, struct sensing *sensing)
     }
     usage_put_json(json_child_object(record, "total"), &state->total);
     json_put_number(record, "left_running_count", count);
+    json_put_number(record, "possible_peak_bytes", fmax(state->footprint.possible, state->footprint.largest_possible));
+    json_put(record, "ignores_children", json_boolean(state->saw_children_ignored || sensing->job->ignores_children));
     json_put_number(record, "largest_resident_bytes", largest);
     json_put_number(record, "sampled_cpu_seconds",
                     state->activity.has_schedstat ? (double)state->activity.run_nanoseconds * 1e-9 : 0);
@@ -201,7 +208,7 @@ static void forget_the_past(struct job_state *state)
     ARRAY_EACH (program, state->programs.all)
         program->cpu_seconds = 0;
     ARRAY_EACH (member, state->tree.members)
-        member->earlier_peak = high_water_mark(member->pid);
+        member->earlier_peak = member_status_bytes(member, "VmHWM:");
 }
 
 static void finish(struct job_state *state, struct sensing *sensing)

@@ -1,6 +1,8 @@
 #include "sensors/job/member.h"
 
 #include "base/scan.h"
+#include "base/units.h"
+#include "sensors/source.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +14,7 @@
 /* Each one holds a page of the kernel's memory. */
 #define MOST_KEPT_FILES 2048
 #define SPARE_DESCRIPTORS 128
+#define NOTABLE_MAPPED_BYTES (64 * MIB)
 
 static long kept_files;
 
@@ -85,6 +88,15 @@ static void read_usage(struct member *member)
         member->io_denied = errno != ESRCH && process_is_alive(stat);
 }
 
+double member_status_bytes(const struct member *member, const char *key)
+{
+    char text[4096];
+    uint64_t kibibytes;
+    bool known = path_read_text(text, sizeof(text), "/proc/%d/status", (int)member->pid) &&
+                 scan_keyed_u64(text, key, &kibibytes);
+    return known ? (double)kibibytes * KIB : 0;
+}
+
 static void read_memory(struct member *member)
 {
     char text[128];
@@ -94,7 +106,12 @@ static void read_memory(struct member *member)
         scan_u64s(&cursor, pages, 3) != 3)
         return;
     member->resident = (double)pages[1] * getpagesize();
+    double before = member->file_backed;
     member->file_backed = (double)pages[2] * getpagesize();
+    if (member->file_backed < NOTABLE_MAPPED_BYTES)
+        member->mapped_files = 0;
+    else if (member->file_backed != before)
+        member->mapped_files = member_status_bytes(member, "RssFile:");
 }
 
 bool member_read(struct member *member, struct thread_activity *activity, bool even_if_idle)

@@ -23,6 +23,8 @@ struct member {
     int64_t cpu_nanoseconds; /* Its own; -1 before the first reading. */
     struct usage usage;      /* Its own, and that of the children that it has reaped. */
     bool io_denied;
+    bool is_networked;
+    double sockets_due;
     bool changed; /* In this sample. */
     bool gone;
     bool is_discarded;   /* It is gone, and no process of the job has inherited its counters. */
@@ -32,9 +34,10 @@ struct member {
     int runnable, blocked, stopped;
 
     /* Memory, in bytes. */
-    double resident, file_backed;
-    double inherited;    /* Anonymous memory that it is taken to share with its parent. NAN until judged. */
-    bool borrows_memory; /* After vfork, until exec. */
+    double resident, file_backed; /* The second includes shared memory. */
+    double mapped_files;          /* It does not; 0 while that is too small to ask for. */
+    double inherited;             /* Anonymous memory that it is taken to share with its parent. NAN until judged. */
+    bool borrows_memory;          /* After vfork, until exec. */
     double resident_at_sweep, faults_at_sweep;
 
     int program; /* Its row in the table of programs, or -1. */
@@ -54,6 +57,9 @@ struct member member_new(pid_t pid, const struct process_stat *stat);
 bool member_read(struct member *member, struct thread_activity *activity, bool even_if_idle);
 /* Adds the CPUs of the threads that ran since the last call. */
 void member_add_usable_cpus(struct member *member, struct cpus *usable);
+/* A size from /proc/PID/status, or 0. */
+double member_status_bytes(const struct member *member, const char *key);
+void member_look_for_sockets(struct member *member);
 void member_free(struct member *member);
 
 /* For threads.c. `thread` is 0 for the process's own file. Keeps the descriptor in `fd` while there are few enough. */

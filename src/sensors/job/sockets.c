@@ -1,0 +1,37 @@
+/* Whether a process has a network connection, without which the machine's traffic cannot be its own. */
+#include "base/text.h"
+#include "sensors/job/member.h"
+
+#include <stdio.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define MOST_DESCRIPTORS_TRIED 256
+
+struct search {
+    pid_t pid;
+    int tried;
+    bool found;
+};
+
+static void try_descriptor(int fd, void *context)
+{
+    struct search *search = context;
+    char path[48], target[16] = "", protocol[16] = "";
+    if (search->found || search->tried++ >= MOST_DESCRIPTORS_TRIED)
+        return;
+    snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)search->pid, fd);
+    /* Only sockets are followed, since a file could lie on a server that hangs. */
+    search->found = readlink(path, target, sizeof(target) - 1) > 0 && text_starts_with(target, "socket:") &&
+                    getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1) > 0 &&
+                    (text_starts_with(protocol, "TCP") || text_starts_with(protocol, "UDP"));
+}
+
+void member_look_for_sockets(struct member *member)
+{
+    char folder[32];
+    struct search search = {member->pid};
+    snprintf(folder, sizeof(folder), "/proc/%d/fd", (int)member->pid);
+    process_each_number(folder, try_descriptor, &search);
+    member->is_networked = search.found;
+}
