@@ -46,6 +46,9 @@ def gpu(index=0, use=98, watts=None, processes=1, **more):
 
 WAITS_FOR_DISK = cpu(0.1, busiest=10) | {"job_read_bytes": 80 * MIB, "job_threads_blocked": 1}
 DOWNLOADS = cpu(0.1, busiest=10) | {"network_received_bytes:eth0": 110 * MIB, "network_sent_bytes:eth0": 0}
+READS_LUSTRE = cpu(0.1, busiest=10) | {"job_total_read_bytes": 80 * MIB, "lustre_read_bytes:scratch": 80 * MIB}
+FULL_PORT = {"infiniband_sent_bytes:mlx5_0/1": 11e9, "infiniband_received_bytes:mlx5_0/1": 10e9}
+PORT = {"records": [{"record": "interface", "id": "mlx5_0/1", "bytes_per_second": 12.5e9}]}
 THROTTLED = {"cgroup_cpu_periods": 10, "cgroup_cpu_throttled_periods": 9}
 FULL_DISK = {
     "filesystem_free_bytes:/data": lambda t: (101 - t) * GIB,
@@ -89,6 +92,8 @@ PLANTED = {
     ),
     "storage": (["io_bound"], "80 MiB/s", WAITS_FOR_DISK, {}),
     "network": (["network_bound"], "10.7 GiB", DOWNLOADS, {}),
+    "lustre": (["io_bound"], "80 MiB/s", READS_LUSTRE | {"infiniband_received_bytes:mlx5_0/1": 81 * MIB}, {}),
+    "ranks spin on a full port": (["network_bound"], "over InfiniBand", cpu(8) | FULL_PORT, PORT),
     "disk": (["disk_nearly_full"], "198 GiB", cpu(8) | FULL_DISK | {"job_written_bytes": GIB}, {}),
     "no gpu work": (["gpu_unused", "cpu_serial"], "is_available", cpu(1) | gpu(use=0, processes=0), {}),
     "one of two": (["gpu_unused"], "--gpus-per-node=1", cpu(1) | gpu() | gpu(1, 0, processes=0), {"slurm": True}),
@@ -109,6 +114,12 @@ PLANTED = {
     ),
     "starved by storage": (["gpu_starved_io"], "200 MiB/s", WAITS_FOR_DISK | gpu(use=40), {}),
     "starved by the network": (["network_bound", "gpu_starved_io"], "local copy", DOWNLOADS | gpu(use=40), {}),
+    "starved by nfs": (
+        ["gpu_starved_io"],
+        "200 MiB/s",
+        cpu(0.1, busiest=10) | {"job_total_read_bytes": 80 * MIB, "nfs_read_bytes:/home": 80 * MIB} | gpu(use=40),
+        {},
+    ),
     "small kernels": (["gpu_underfilled"], "4 times", cpu(1) | gpu(watts=200, memory_activity_percent=5), {}),
     "bandwidth": (["gpu_bandwidth_bound"], "bfloat16", cpu(1) | gpu(memory_activity_percent=92), {}),
     "one hot gpu": (
@@ -141,6 +152,9 @@ HEALTHY = {
     "memory that steps up once": (cpu(8) | memory([(50, GIB), (100, 6 * GIB)]), {"limit": 8 * GIB}),
     "memory that is freed again": (cpu(8) | memory(lambda t: GIB + t % 10 * 500 * MIB), {"limit": 8 * GIB}),
     "a neighbour's download": (DOWNLOADS | {"job_context_switches": 0}, {}),
+    "a neighbour's file server traffic": (READS_LUSTRE | {"job_total_read_bytes": MIB}, {}),
+    "a neighbour's full port": (cpu(4, others=4) | FULL_PORT, PORT),
+    "a full port beside a busy gpu": (cpu(1) | gpu() | FULL_PORT, PORT),
     "a neighbour's full disk": (cpu(8) | FULL_DISK, {}),
     "a neighbour's swapping": (cpu(8) | {"swap_in_bytes": 80 * MIB, "job_major_faults": 0}, {}),
     "a neighbour's oom kill": (cpu(8) | {"cgroup_oom_kills": 0.01}, {"exit_code": 1}),

@@ -2,44 +2,11 @@
 
 import json
 import os
-import tarfile
 
 import pytest
 
-from harness import KNOWN_USE, MIB, SHARED_DATA, label, reason
-
-
-class Tree:
-    def __init__(self, jobmeter):
-        self.root = jobmeter.folder
-        for name in "sys", "proc":
-            (self.root / name).mkdir()
-        jobmeter.env |= {"JOBMETER_SYSFS": str(self.root / "sys"), "JOBMETER_PROCFS": str(self.root / "proc")}
-
-    def write(self, files):
-        for name, text in files.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_text(f"{text}\n")
-
-    def job(self, *steps):
-        """A job that changes the tree. A step is files to replace, or seconds to sleep."""
-        commands = []
-        for number, step in enumerate(steps):
-            if isinstance(step, dict):
-                self.write({f"steps/{number}/{name}": text for name, text in step.items()})
-                commands += [f"mv 'steps/{number}/{name}' '{name}'" for name in step]
-            else:
-                commands.append(f"sleep {step}")
-        return ["sh", "-c", "; ".join(commands)]
-
-    def zones(self, names, wrap=262143328850):
-        for folder, name in names.items():
-            base = f"sys/class/powercap/{folder}"
-            self.write({f"{base}/name": name, f"{base}/max_energy_range_uj": wrap, f"{base}/energy_uj": 0})
-
-
-def joules(values):
-    return {f"sys/class/powercap/{folder}/energy_uj": round(value * 1e6) for folder, value in values.items()}
+from harness import KNOWN_USE, MIB, label, reason
+from trees import Tree, captured_tree, joules
 
 
 @pytest.fixture
@@ -167,8 +134,10 @@ def test_traffic_counts_once(jobmeter, tree):
 def test_cpu_memory_and_pressure(jobmeter, tree):
     def snapshot(n, iowait):
         return {
-            "proc/stat": f"cpu  {30 * n} 0 {10 * n} 900 {iowait} 0 0 {n} {20 * n} 0\ncpu0 {40 * n} 0 0 0 0\ncpu7 0 0 0 900 0",
-            "proc/meminfo": f"MemTotal: 1048576 kB\nMemAvailable: {1048576 - 65536 * n} kB\nSwapTotal: 80 kB\nSwapFree: 40 kB",
+            "proc/stat": f"cpu  {30 * n} 0 {10 * n} 900 {iowait} 0 0 {n} {20 * n} 0\n"
+            f"cpu0 {40 * n} 0 0 0 0\ncpu7 0 0 0 900 0",
+            "proc/meminfo": f"MemTotal: 1048576 kB\nMemAvailable: {1048576 - 65536 * n} kB\n"
+            "SwapTotal: 80 kB\nSwapFree: 40 kB",
             "proc/vmstat": f"pswpin {n}\npswpout {2 * n}\noom_kill 4",
             "proc/pressure/io": f"some avg10=0.00 total={90000 * n}\nfull avg10=0.00 total={50000 * n}",
         }
@@ -209,7 +178,8 @@ CGROUP_V1_IN_A_CONTAINER = {
     "3 1 0:3 / /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset",
     "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": 50000,
     "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": 100000,
-    "sys/fs/cgroup/cpu,cpuacct/cpu.stat": "nr_periods {periods}\nnr_throttled {throttled}\nthrottled_time {throttled}0000000",
+    "sys/fs/cgroup/cpu,cpuacct/cpu.stat": "nr_periods {periods}\nnr_throttled {throttled}\n"
+    "throttled_time {throttled}0000000",
     "sys/fs/cgroup/memory/memory.limit_in_bytes": 512 * MIB,
     "sys/fs/cgroup/memory/memory.stat": f"rss 1\ntotal_rss {150 * MIB}\ntotal_shmem {50 * MIB}",
     "sys/fs/cgroup/memory/memory.oom_control": "oom_kill_disable 0\nunder_oom 0\noom_kill {kills}",
@@ -250,12 +220,7 @@ def test_garbage_in_kernel_files_gives_unknowns(jobmeter, tree):
 
 @pytest.mark.parametrize("name", ["procfs", "node_exporter"])
 def test_captured_trees(jobmeter, name):
-    archive = SHARED_DATA / "hardware" / "trees" / f"{name}-fixtures.tar.gz"
-    if not archive.exists():
-        pytest.skip("the captured trees are not here")
-    with tarfile.open(archive) as tar:
-        tar.extractall(jobmeter.folder, filter="tar")
-    root = next(path.parent.parent.parent for path in jobmeter.folder.glob("**/sys/class/powercap"))
+    root = captured_tree(jobmeter.folder, name)
     roots = ["--sysfs", root / "sys", "--procfs", root / "proc"]
     sensors = {entry["name"]: entry for entry in json.loads(jobmeter("sensors", "-f", "json", *roots).stdout)}
     assert "package-0" in sensors["rapl"]["devices"] and "core" not in sensors["rapl"]["devices"]

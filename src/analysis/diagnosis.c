@@ -1,5 +1,6 @@
 #include "analysis/diagnosis.h"
 
+#include "analysis/meters.h"
 #include "analysis/trust.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -182,15 +183,12 @@ static void put_in_order(struct findings *findings)
 /* What the meters showed in the finding's span bounds what a shorter run would save. Without meters, the model does. */
 static void put_gains(json_t *object, const struct finding *finding, const struct run *run, const json_t *summary)
 {
-    static const enum metric_id meters[] = {METRIC_CPU_ENERGY, METRIC_DRAM_ENERGY, METRIC_GPU_POWER};
     struct figure joules = summary_figure(summary, "/energy/metered/joules");
     const char *kind = figure_known(joules) ? "metered" : "job";
     double share = finding->most_gain / json_number_at(summary, "run/wall_seconds"), in_span = 0, overall = 0;
     ARRAY_EACH (node, run->nodes) {
-        for (size_t i = 0; i < COUNT_OF(meters); i++) {
-            in_span += fmax(node_sum_between(node, meters[i], finding->from, finding->to).mean, 0);
-            overall += fmax(node_sum_between(node, meters[i], 0, node->seconds).mean, 0);
-        }
+        in_span += meters_watts(node, finding->from, finding->to);
+        overall += meters_watts(node, 0, node->seconds);
     }
     joules = summary_figure(summary, "/energy/%s/joules", kind);
     double energy_share = fmin(overall > 0 ? share * in_span / overall : share, 1);

@@ -2,41 +2,17 @@
 
 #include "analysis/gpu_figures.h"
 #include "analysis/trust.h"
+#include "base/json.h"
 #include "base/units.h"
 #include "model/records.h"
 
 #include <math.h>
 
-#define FROZEN_AFTER_SECONDS 1.0
 /* Long enough for the kernel's 10 ms ticks to give a usable ratio. */
 #define SHORTEST_SHARE_WINDOW 1.0
 #define MOST_SHARE_WINDOWS 600
+#define SPLIT "the meters' energy, split by the job's share of the machine's use"
 #define NO_GPU "there is no GPU"
-
-struct figure energy_of_meters(const struct node *node, enum metric_id metric)
-{
-    struct figure total = figure_none("");
-    size_t cursor = 0;
-    for (const struct series *zone; (zone = node_next_series(node, metric, &cursor));) {
-        struct figure joules = trust_reading(node, "rapl", zone->entity, series_total(zone));
-        if (joules.value == 0 && zone->last_time - zone->first_time >= FROZEN_AFTER_SECONDS) {
-            joules = figure_unavailable("the energy counter of %s did not move", zone->entity);
-            joules.quality = QUALITY_SUSPECT;
-        } else if (joules.value == 0) {
-            joules = figure_unavailable("the job's energy is below the meter's resolution");
-        } else if (zone->last_time < 0.99 * node->seconds) {
-            joules = figure_label(joules, QUALITY_PARTIAL, "the energy counter of %s stopped answering", zone->entity);
-        }
-        total = figure_add(total, joules);
-    }
-    if (!total.empty)
-        return total;
-    if (node->source)
-        return figure_unavailable("the log covers only the GPUs");
-    if (records_get(node->records, RECORD_SENSOR, "rapl"))
-        return trust_reading(node, "rapl", NULL, NAN);
-    return trust_sensor(node, TROUBLE_RECORDER, NULL, figure_unavailable("this machine has no such meter"));
-}
 
 typedef double share_function(const struct node *node, const char *entity, double from, double to);
 
@@ -45,19 +21,27 @@ static double mean_between(const struct node *node, enum metric_id metric, const
     return series_between(node_series(node, metric, entity), from, to).mean;
 }
 
+/* Where the machine's use is not known, all of it may be in use. */
+static double use_or_capacity(const struct node *node, double use, const char *capacity)
+{
+    return isnan(use) ? json_number_at(records_get(node->records, RECORD_HOST, ""), capacity) : use;
+}
+
 /* Counted against at least one busy CPU, so that a sleeping job does not get an idle machine's power. */
 static double cpu_share(const struct node *node, const char *entity, double from, double to)
 {
     (void)entity;
     double job = node_sum_between(node, METRIC_JOB_CPU, from, to).mean;
-    return job / fmax(fmax(mean_between(node, METRIC_CPU_BUSY, NULL, from, to), job), 1);
+    double busy = use_or_capacity(node, mean_between(node, METRIC_CPU_BUSY, NULL, from, to), "cpu_count");
+    return job / fmax(fmax(busy, job), 1);
 }
 
 static double memory_share(const struct node *node, const char *entity, double from, double to)
 {
     (void)entity;
     double job = node_sum_between(node, METRIC_JOB_MEMORY, from, to).mean;
-    return job / fmax(mean_between(node, METRIC_MEMORY_USED, NULL, from, to), job);
+    double used = use_or_capacity(node, mean_between(node, METRIC_MEMORY_USED, NULL, from, to), "memory_total_bytes");
+    return job / fmax(used, job);
 }
 
 /* A GPU is split evenly among the processes on it. */
@@ -69,16 +53,29 @@ static double gpu_share(const struct node *node, const char *uuid, double from, 
                       1);
 }
 
-/* The mean share over the run, weighted by the meter's power. NAN without samples. */
-static double weighted_share(const struct node *node, enum metric_id meter, const char *entity,
-                             share_function *share_of)
+/* What is shared: a kind of meter, one of them, or the rest of the whole meter. */
+struct shared {
+    enum metric_id meter;
+    const char *entity;
+    const struct whole_meter *rest_of;
+};
+
+static double watts_between(const struct node *node, struct shared what, double from, double to)
+{
+    if (what.rest_of)
+        return meters_rest_watts(node, what.rest_of, from, to);
+    return what.entity ? mean_between(node, what.meter, what.entity, from, to)
+                       : node_sum_between(node, what.meter, from, to).mean;
+}
+
+/* The mean share over the run, weighted by the power. NAN without samples. */
+static double weighted_share(const struct node *node, struct shared what, share_function *share_of)
 {
     int windows = (int)fmax(fmin(node->seconds / fmax(SHORTEST_SHARE_WINDOW, node->interval), MOST_SHARE_WINDOWS), 1);
     double width = node->seconds / windows, shared = 0, weights = 0;
     for (int i = 0; i < windows; i++) {
-        double from = i * width, to = from + width, share = share_of(node, entity, from, to);
-        double watts =
-            entity ? mean_between(node, meter, entity, from, to) : node_sum_between(node, meter, from, to).mean;
+        double from = i * width, to = from + width, share = share_of(node, what.entity, from, to);
+        double watts = watts_between(node, what, from, to);
         if (share >= 0 && watts > 0) {
             shared += share * watts;
             weights += watts;
@@ -92,20 +89,24 @@ static struct figure estimate(struct figure source, double joules, const char *h
     return figure_label(figure_derive(source, joules), QUALITY_ESTIMATED, "%s", how);
 }
 
+static double share_by_cpu_time(const struct node *node, const struct job_figures *job, struct shared what)
+{
+    double share = weighted_share(node, what, cpu_share), cpu_seconds = job->of[JOB_CPU_SECONDS].value;
+    if (!isnan(share))
+        return share;
+    double busy = use_or_capacity(node, node_total(node, METRIC_CPU_BUSY) / node->seconds, "cpu_count");
+    return cpu_seconds / fmax(fmax(busy * node->seconds, cpu_seconds), node->seconds);
+}
+
 static void share_meters(const struct node *node, const struct job_figures *job, struct energy *energy)
 {
-    double cpu_seconds = job->of[JOB_CPU_SECONDS].value;
-    double share = weighted_share(node, METRIC_CPU_ENERGY, NULL, cpu_share);
+    double share = share_by_cpu_time(node, job, (struct shared){METRIC_CPU_ENERGY});
+    energy->job.cpu = estimate(trust_local(node, energy->metered.cpu), energy->metered.cpu.value * share, SPLIT);
+    share = weighted_share(node, (struct shared){METRIC_DRAM_ENERGY}, memory_share);
+    double peak = job->of[JOB_PEAK_MEMORY].value, used = series_peak(node_series(node, METRIC_MEMORY_USED, NULL));
     if (isnan(share))
-        share = cpu_seconds / fmax(fmax(node_total(node, METRIC_CPU_BUSY), cpu_seconds), node->seconds);
-    energy->job.cpu = estimate(trust_local(node, energy->metered.cpu), energy->metered.cpu.value * share,
-                               "the meters' energy, split by the job's share of the machine's use");
-    share = weighted_share(node, METRIC_DRAM_ENERGY, NULL, memory_share);
-    double peak = job->of[JOB_PEAK_MEMORY].value;
-    if (isnan(share))
-        share = peak / fmax(series_peak(node_series(node, METRIC_MEMORY_USED, NULL)), peak);
-    energy->job.dram = estimate(trust_local(node, energy->metered.dram), energy->metered.dram.value * share,
-                                "the meters' energy, split by the job's share of the machine's use");
+        share = peak / fmax(use_or_capacity(node, used, "memory_total_bytes"), peak);
+    energy->job.dram = estimate(trust_local(node, energy->metered.dram), energy->metered.dram.value * share, SPLIT);
 }
 
 static void model_without_meters(const struct node *node, const struct job_figures *job, const struct factors *factors,
@@ -115,8 +116,9 @@ static void model_without_meters(const struct node *node, const struct job_figur
     struct figure memory = job->of[figure_known(job->of[JOB_MEAN_MEMORY]) ? JOB_MEAN_MEMORY : JOB_PEAK_MEMORY];
     double core_watts = factors->of[SETTING_CORE_WATTS], memory_watts = factors->of[SETTING_MEMORY_WATTS];
     char how[160];
-    snprintf(how, sizeof(how), "no CPU meter is readable, so the model assumes %g W a busy CPU and %g W a GB",
+    snprintf(how, sizeof(how), "no CPU meter is readable, so a linear model assumes %g W a busy CPU and %g W a GB",
              core_watts, memory_watts);
+    energy->is_modelled = figure_known(cpu);
     energy->job.cpu = estimate(cpu, cpu.value * core_watts, how);
     /* In a job too short to sample, the memory's part is too small to make the whole partial. */
     if (!figure_known(job->of[JOB_MEAN_MEMORY]) && node->samples <= 2 && figure_known(cpu))
@@ -133,7 +135,7 @@ static struct figure job_share_of_gpu(const struct node *node, const char *uuid,
         return figure_derive(joules, 0);
     enum metric_id meter =
         series_total(node_series(node, METRIC_GPU_ENERGY, uuid)) > 0 ? METRIC_GPU_ENERGY : METRIC_GPU_POWER;
-    double share = weighted_share(node, meter, uuid, gpu_share);
+    double share = weighted_share(node, (struct shared){meter, uuid}, gpu_share);
     return estimate(joules, joules.value * (isnan(share) ? 1 : share),
                     "the GPU's energy while the job was on it, split evenly with other processes");
 }
@@ -153,6 +155,8 @@ static void add_gpus(const struct node *node, struct energy *energy)
     struct figure unlisted = trust_sensor(node, "nvidia", "", figure_unavailable(NO_GPU));
     if (energy->metered.gpu.empty && records_get(node->records, RECORD_TROUBLE, "nvidia/"))
         energy->metered.gpu = energy->job.gpu = unlisted;
+    else if (energy->metered.gpu.empty && meters_excluded_gpus(node))
+        energy->metered.gpu = energy->job.gpu = figure_unavailable("%s", meters_excluded_gpus(node));
 }
 
 /* Many processors have no meter for their memory, and a total is whole without one. */
@@ -160,6 +164,26 @@ static void add_up(struct energy_parts *parts)
 {
     parts->total = figure_known(parts->dram) ? figure_add(parts->cpu, parts->dram) : parts->cpu;
     parts->total = figure_add(parts->total, parts->gpu);
+}
+
+/* The meter replaces the sum of its parts. The job keeps its share of those, and gets the rest by its CPU time. */
+static void use_whole_meter(const struct node *node, const struct job_figures *job, const struct whole_meter *whole,
+                            struct energy *energy)
+{
+    struct energy_parts *own = &energy->job;
+    double share = share_by_cpu_time(node, job, (struct shared){.rest_of = whole});
+    struct figure rest = estimate(trust_local(node, whole->joules), whole->rest_joules * share, SPLIT);
+    energy->metered.total = whole->joules;
+    /* Another job may claim the GPUs in the rest, so this one gets none of it, or what the model gives if that is less.
+     */
+    if (whole->rest_holds_gpus && !(energy->is_modelled && own->cpu.value + fmax(own->dram.value, 0) > rest.value))
+        return;
+    if (!figure_known(energy->metered.cpu)) {
+        own->cpu = own->dram = figure_unavailable("the meter does not tell the processors and memory from the rest");
+        own->total = own->gpu;
+        energy->is_modelled = false;
+    }
+    own->total = figure_add(rest, own->total);
 }
 
 void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
@@ -175,6 +199,9 @@ void energy_of_node(const struct node *node, const struct job_figures *job, cons
     add_gpus(node, energy);
     add_up(&energy->metered);
     add_up(&energy->job);
+    struct whole_meter whole;
+    if (meters_find_whole(node, &whole))
+        use_whole_meter(node, job, &whole, energy);
 }
 
 void energy_start_sum(struct energy *sum)
@@ -196,6 +223,7 @@ void energy_add(struct energy *sum, const struct energy *more)
     add_parts(&sum->job, &more->job);
     sum->node_seconds += more->node_seconds;
     sum->gpu_seconds += more->gpu_seconds;
+    sum->is_modelled |= more->is_modelled;
 }
 
 static struct figure cost_of(struct figure facility, double gpu_seconds, const struct factors *factors)
@@ -234,4 +262,5 @@ void energy_put(struct section section, const struct energy *energy, const struc
 {
     put_parts(section_child(section, "metered"), &energy->metered, energy, factors, wall_seconds);
     put_parts(section_child(section, "job"), &energy->job, energy, factors, wall_seconds);
+    json_put_text(section.object, "model", energy->is_modelled ? "linear" : NULL);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/factors.h"
 #include "analysis/job_figures.h"
+#include "analysis/meters.h"
 
 struct energy_parts {
     struct figure cpu, dram, gpu;
@@ -12,6 +13,7 @@ struct energy_parts {
 struct energy {
     struct energy_parts metered, job;
     double node_seconds, gpu_seconds;
+    bool is_modelled; /* Some of the job's energy comes from the model. */
 };
 
 void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
@@ -20,5 +22,3 @@ void energy_start_sum(struct energy *sum);
 void energy_add(struct energy *sum, const struct energy *more);
 void energy_put(struct section section, const struct energy *energy, const struct factors *factors,
                 double wall_seconds);
-/* The total of one kind of RAPL zone. */
-struct figure energy_of_meters(const struct node *node, enum metric_id metric);

@@ -4,12 +4,12 @@
 #include "base/text.h"
 #include "model/records.h"
 
-static bool was_chosen(const json_t *about, const char *key)
+static bool is_listed(const json_t *keys, const char *key)
 {
     size_t index;
-    json_t *chosen;
-    json_array_foreach (json_object_get(about, "chosen_settings"), index, chosen)
-        if (text_equal(json_string_value(chosen), key))
+    json_t *listed;
+    json_array_foreach (keys, index, listed)
+        if (text_equal(json_string_value(listed), key))
             return true;
     return false;
 }
@@ -21,7 +21,7 @@ struct factors factors_choose(const struct run *run, const struct settings *sett
     struct factors factors = {0};
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         const char *key = setting_table[id].key;
-        bool chosen = was_chosen(about, key);
+        bool chosen = is_listed(json_object_get(about, "chosen_settings"), key);
         bool keep = json_object_get(recorded, key) && settings->values[id].source != SETTING_FROM_FLAG &&
                     (chosen || settings_is_default(settings, id));
         factors.of[id] = keep ? json_number_at(recorded, key) : settings_number(settings, id);
@@ -45,4 +45,24 @@ json_t *factors_json(const struct factors *factors)
     }
     json_put(object, "defaults", defaults);
     return object;
+}
+
+bool factors_was_default(const json_t *summary, enum setting_id id)
+{
+    return is_listed(json_at(summary, "run/factors/defaults"), setting_table[id].key);
+}
+
+bool factors_would_change(const json_t *summary, const struct settings *settings, enum setting_source weakest)
+{
+    bool differs = false;
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        enum setting_source source = settings->values[id].source;
+        if (setting_table[id].group != SETTINGS_FACTORS || source < weakest ||
+            (source != SETTING_FROM_FLAG && !factors_was_default(summary, id)))
+            continue;
+        json_t *value = settings_json(settings, id);
+        differs |= !json_equal(value, json_object_get(json_at(summary, "run/factors"), setting_table[id].key));
+        json_decref(value);
+    }
+    return differs;
 }

@@ -29,6 +29,13 @@ static struct figure sampled(const struct node *node, double value)
     return trust_local(node, trust_reading(node, "job", NULL, value));
 }
 
+/* "WHAT, since WHY" if the job's sensor was not read. */
+static struct figure lacking_samples(const struct node *node, struct figure figure, const char *what)
+{
+    const char *why = json_text_at(records_get(node->records, RECORD_SENSOR, "job"), "reason", NULL);
+    return figure_label(figure, QUALITY_PARTIAL, "%s%s%s", what, why ? ", since " : "", why ? why : "");
+}
+
 static struct figure usage_total(const struct node *node, enum usage_field field)
 {
     const json_t *end = records_first(node->records, RECORD_END),
@@ -44,7 +51,7 @@ static struct figure usage_total(const struct node *node, enum usage_field field
     double with_living = json_number_at(json_object_get(remainder, "total"), usage_key(field));
     struct figure total = figure_measured(fmax(reaped, remainder ? with_living : from_samples));
     if (!remainder)
-        total = figure_label(total, QUALITY_PARTIAL, "processes that the command left running may be missing");
+        total = lacking_samples(node, total, "processes that the command left running may be missing");
     if (field >= USAGE_READ && json_true_at(remainder, "io_denied"))
         total = figure_label(total, QUALITY_PARTIAL, "a process does not show its I/O to this user");
     /* Only its parent learns what a process used at the very end. */
@@ -82,7 +89,7 @@ static struct figure peak_memory(const struct node *node, double cpu_seconds)
             figure_label(peak, QUALITY_PARTIAL, "forked processes may have copied shared pages unseen, up to %s in all",
                          format_bytes(possible).text);
     if (had_unseen_children(node, cpu_seconds) || records_get(node->records, RECORD_SENSOR, "job"))
-        peak = figure_label(peak, QUALITY_PARTIAL, "without a sample, this is the peak of the largest single process");
+        peak = lacking_samples(node, peak, "without a sample, this is the peak of the largest single process");
     return trust_local(node, peak);
 }
 
@@ -120,8 +127,10 @@ static void add_allocation(const struct node *node, struct job_figures *figures)
     double cores = fmax(json_number_at(allocation, "affinity_cores"),
                         series_peak(node_series(node, METRIC_JOB_USABLE_CORES, NULL)));
     figures->has_cgroup_memory_limit = !isnan(limit);
-    figures->of[JOB_CORES_ALLOWED] = figure_measured(fmin(cores, quota));
-    figures->of[JOB_MEMORY_LIMIT] = figure_measured(fmin(limit, json_number_at(allocation, "machine_memory_bytes")));
+    const char *why =
+        json_text_at(records_get(node->records, RECORD_SENSOR, "allocation"), "reason", "it was not recorded");
+    figures->of[JOB_CORES_ALLOWED] = figure_or(allocation ? fmin(cores, quota) : NAN, why);
+    figures->of[JOB_MEMORY_LIMIT] = figure_or(fmin(limit, json_number_at(allocation, "machine_memory_bytes")), why);
 
     double periods = node_total(node, METRIC_CGROUP_PERIODS);
     double throttled = periods == 0 ? 0 : 100 * node_total(node, METRIC_CGROUP_THROTTLED_PERIODS) / periods;

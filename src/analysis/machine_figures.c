@@ -1,11 +1,14 @@
 #include "analysis/machine_figures.h"
 
-#include "analysis/energy.h"
+#include "analysis/meters.h"
 #include "analysis/trust.h"
 #include "base/json.h"
+#include "base/units.h"
 #include "model/records.h"
 
 #include <math.h>
+
+#define TOLERATED_GAP_SHARE 0.01
 
 static double peak_of(const struct node *node, enum metric_id metric)
 {
@@ -37,6 +40,7 @@ static const struct {
     const char *key, *sensor;
     enum metric_id metric;
     double (*statistic)(const struct node *, enum metric_id);
+    bool may_start_late; /* The job does not wait for its baseline. */
 } figures[] = {
     {"cpu_percent", "cpu", METRIC_CPU_BUSY, percent_of_cpus},
     {"iowait_percent", "cpu", METRIC_CPU_IOWAIT, percent_of_cpus},
@@ -51,6 +55,12 @@ static const struct {
     {"disk_written_bytes", "disks", METRIC_DISK_WRITTEN, node_total},
     {"network_received_bytes", "network", METRIC_NETWORK_RECEIVED, node_total},
     {"network_sent_bytes", "network", METRIC_NETWORK_SENT, node_total},
+    {"infiniband_received_bytes", "infiniband", METRIC_INFINIBAND_RECEIVED, node_total, true},
+    {"infiniband_sent_bytes", "infiniband", METRIC_INFINIBAND_SENT, node_total, true},
+    {"nfs_read_bytes", "nfs", METRIC_NFS_READ, node_total},
+    {"nfs_written_bytes", "nfs", METRIC_NFS_WRITTEN, node_total},
+    {"lustre_read_bytes", "lustre", METRIC_LUSTRE_READ, node_total, true},
+    {"lustre_written_bytes", "lustre", METRIC_LUSTRE_WRITTEN, node_total, true},
     {"cpu_stall_percent", "pressure", METRIC_STALL_CPU, percent_of_time},
     {"memory_stall_percent", "pressure", METRIC_STALL_MEMORY, percent_of_time},
     {"io_stall_percent", "pressure", METRIC_STALL_IO, percent_of_time},
@@ -81,12 +91,23 @@ static json_t *fields_by_id(const struct node *node, const char *kind)
 void machine_figures_put(struct section node_section, const struct node *node)
 {
     struct section machine = section_child(node_section, "machine");
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        section_put(machine, figures[i].key,
-                    trust_reading(node, figures[i].sensor, NULL, figures[i].statistic(node, figures[i].metric)));
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        struct figure figure =
+            trust_reading(node, figures[i].sensor, NULL, figures[i].statistic(node, figures[i].metric));
+        const struct series *series = node_series(node, figures[i].metric, NULL);
+        if (figures[i].may_start_late && series && series->first_time > TOLERATED_GAP_SHARE * node->seconds)
+            figure = figure_label(figure, QUALITY_PARTIAL, "its first reading came %s into the run",
+                                  format_duration(series->first_time).text);
+        section_put(machine, figures[i].key, figure);
+    }
+    section_put(machine, "node_joules", meters_checked_whole(node, METRIC_NODE_ENERGY));
+    section_put(machine, "module_joules", meters_checked_whole(node, METRIC_MODULE_ENERGY));
     section_put(machine, "platform_joules", energy_of_meters(node, METRIC_PLATFORM_ENERGY));
     put_filesystems(machine, node);
     json_put(node_section.object, "system", record_fields(records_get(node->records, RECORD_HOST, "")));
     json_put(node_section.object, "drivers", fields_by_id(node, RECORD_DRIVER));
+    json_put(node_section.object, "meters", meters_sensors(node));
+    if (meters_excluded_gpus(node))
+        section_qualify(section_root(node_section.summary), "gpus", QUALITY_PARTIAL, meters_excluded_gpus(node));
     json_put(node_section.object, "unavailable_sensors", fields_by_id(node, RECORD_SENSOR));
 }

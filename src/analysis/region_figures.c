@@ -23,14 +23,21 @@ static double amount_of(const struct subject *subject, const struct series *seri
     return portion ? portion->amount : 0;
 }
 
+static bool is_part(enum metric_id metric)
+{
+    return metric == METRIC_CPU_ENERGY || metric == METRIC_DRAM_ENERGY || metric == METRIC_GPU_ENERGY;
+}
+
 /* The region's share of what the meters showed, or of the GPUs' alone. */
 static double energy_share(const struct subject *subject, bool gpus_only)
 {
     double part = 0, whole = 0;
+    struct whole_meter widest;
+    bool has_widest = !gpus_only && meters_find_whole(subject->node, &widest);
     ARRAY_EACH (watched, subject->node->regions.watched) {
         const struct series *series = watched->series;
-        bool is_meter = text_equal(metric_table[series->metric].unit, "J") && series->metric != METRIC_PLATFORM_ENERGY;
-        bool stands_in = series->metric == METRIC_GPU_POWER &&
+        bool is_meter = has_widest ? series->metric == widest.metric : is_part(series->metric);
+        bool stands_in = !has_widest && series->metric == METRIC_GPU_POWER &&
                          !(series_total(node_series(subject->node, METRIC_GPU_ENERGY, series->entity)) > 0);
         if (series->count && (is_meter || stands_in) &&
             (!gpus_only || metric_table[series->metric].scope == SCOPE_GPU)) {
@@ -52,7 +59,10 @@ static struct figure sampled(const struct subject *subject, struct figure source
 /* Each part of the job's energy is shared by what drives it. */
 static double job_joules(const struct subject *subject, const struct energy_parts *job, double cpu_share)
 {
-    double cpu = fmax(job->cpu.value, 0), gpu = fmax(job->gpu.value, 0), rest = fmax(job->total.value - cpu - gpu, 0);
+    /* Under a node's meter alone, all but the GPUs was shared out by CPU time. */
+    double gpu = fmax(job->gpu.value, 0),
+           cpu = fmax(figure_known(job->cpu) ? job->cpu.value : job->total.value - gpu, 0);
+    double rest = fmax(job->total.value - cpu - gpu, 0);
     return cpu * fmax(cpu_share, 0) + gpu * energy_share(subject, true) +
            rest * fmin(subject->seconds / subject->node->seconds, 1);
 }

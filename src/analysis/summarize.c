@@ -68,7 +68,7 @@ static void put_run(struct section section, const struct run *run, const struct 
     copy_field(section.object, "name", about, "name");
     copy_field(section.object, "id", about, "run_id");
     json_array_extend(json_child_array(section.object, "command"), json_object_get(about, "command"));
-    json_child_object(section.object, "tags");
+    json_object_update(json_child_object(section.object, "tags"), json_at(about, "settings/tag"));
     put_outcome(section, run);
     copy_field(section.object, "version", about, "version");
     json_put(section.object, "factors", factors_json(factors));

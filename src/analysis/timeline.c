@@ -58,16 +58,37 @@ static double largest_in(const struct node *node, enum metric_id metric, const s
     return largest;
 }
 
-static double link_load(const struct node *node, const struct slice *slice)
+static double link_load(const struct node *node, enum metric_id received, enum metric_id sent,
+                        const struct slice *slice)
 {
     double load = NAN;
     const char *name;
     json_t *link;
     json_object_foreach (records_of(node->records, RECORD_INTERFACE), name, link)
-        load = fmax(load, fmax(mean_in(node_series(node, METRIC_NETWORK_RECEIVED, name), slice),
-                               mean_in(node_series(node, METRIC_NETWORK_SENT, name), slice)) /
+        load = fmax(load, fmax(mean_in(node_series(node, received, name), slice),
+                               mean_in(node_series(node, sent, name), slice)) /
                               json_number_at(link, "bytes_per_second"));
     return load;
+}
+
+static double sum_of_known(double a, double b)
+{
+    return isnan(a) || isnan(b) ? fmax(a, b) : a + b;
+}
+
+static void fill_from_links_and_servers(const struct node *node, struct slice *slice)
+{
+    double *of = slice->of;
+    /* IP over InfiniBand shows in both, so they are not added. */
+    of[SIGNAL_RECEIVED] = fmax(of[SIGNAL_RECEIVED], sum_in(node, METRIC_INFINIBAND_RECEIVED, slice));
+    of[SIGNAL_SENT] = fmax(of[SIGNAL_SENT], sum_in(node, METRIC_INFINIBAND_SENT, slice));
+    of[SIGNAL_RDMA_LOAD] = link_load(node, METRIC_INFINIBAND_RECEIVED, METRIC_INFINIBAND_SENT, slice);
+    of[SIGNAL_LINK_LOAD] =
+        fmax(link_load(node, METRIC_NETWORK_RECEIVED, METRIC_NETWORK_SENT, slice), of[SIGNAL_RDMA_LOAD]);
+    of[SIGNAL_SERVER_READ] =
+        sum_of_known(sum_in(node, METRIC_NFS_READ, slice), sum_in(node, METRIC_LUSTRE_READ, slice));
+    of[SIGNAL_SERVER_WRITTEN] =
+        sum_of_known(sum_in(node, METRIC_NFS_WRITTEN, slice), sum_in(node, METRIC_LUSTRE_WRITTEN, slice));
 }
 
 static void fill_from_job_and_machine(const struct node *node, struct slice *slice)
@@ -83,7 +104,7 @@ static void fill_from_job_and_machine(const struct node *node, struct slice *sli
     of[SIGNAL_THROTTLED] = periods > 0 ? fmin(sum_in(node, METRIC_CGROUP_THROTTLED_PERIODS, slice) / periods, 1) : NAN;
     of[SIGNAL_DISK_BUSY] = largest_in(node, METRIC_DISK_BUSY, slice);
     of[SIGNAL_DISK_TRAFFIC] = sum_in(node, METRIC_DISK_READ, slice) + sum_in(node, METRIC_DISK_WRITTEN, slice);
-    of[SIGNAL_LINK_LOAD] = link_load(node, slice);
+    fill_from_links_and_servers(node, slice);
 }
 
 static void fill_from_gpu(const struct node *node, const char *uuid, struct slice *slice)

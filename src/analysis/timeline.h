@@ -29,7 +29,10 @@ enum signal {
     SIGNAL_SWAP_OUT,
     SIGNAL_RECEIVED,
     SIGNAL_SENT,
-    SIGNAL_LINK_LOAD, /* Share of its speed, on the most loaded link. */
+    SIGNAL_LINK_LOAD,   /* Share of its speed, on the most loaded link. */
+    SIGNAL_RDMA_LOAD,   /* The same, of the RDMA ports alone. */
+    SIGNAL_SERVER_READ, /* The machine's traffic with NFS and Lustre. */
+    SIGNAL_SERVER_WRITTEN,
     /* Of the busiest GPU that the job worked on. */
     SIGNAL_GPU_USE,
     SIGNAL_GPU_MEMORY_ACTIVITY,

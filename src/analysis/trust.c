@@ -75,7 +75,11 @@ struct figure trust_reading(const struct node *node, const char *sensor, const c
         reason = "the job ended before its first sample";
     else
         reason = "the kernel or driver does not report it";
-    return trust_sensor(node, sensor, entity, trust_sampled(node, figure_or(value, reason)));
+    struct figure figure = figure_or(value, reason);
+    const char *estimate = json_text_at(records_get(node->records, RECORD_ESTIMATE, sensor), "reason", NULL);
+    if (estimate)
+        figure = figure_label(figure, QUALITY_ESTIMATED, "%s", estimate);
+    return trust_sensor(node, sensor, entity, trust_sampled(node, figure));
 }
 
 static void warn(json_t *summary, const struct node *node, bool name_host, const char *text, const char *more)

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/tags.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -22,6 +23,8 @@ const struct setting setting_table[SETTING_COUNT] = {
         .type = SETTING_IS_FILE_NAME, .group = SETTINGS_RUN, .letter = 'n'},
     [SETTING_RUN_ID] = {"run_id", "ID", NULL, "id of this run; by default the date and time",
         .type = SETTING_IS_FILE_NAME, .group = SETTINGS_RUN},
+    [SETTING_TAG] = {"tag", "KEY=VALUE", NULL, "a label by which reports group and choose runs; may be repeated",
+        .type = SETTING_IS_TAGS, .group = SETTINGS_RUN},
     [SETTING_INTERVAL] = {"interval", "SECONDS", NULL, "time between samples; by default 0.1 for 10 s, then 1",
         0.01, 86400, SETTING_IS_DURATION, SETTINGS_RUN, 'i'},
     [SETTING_TIMEOUT] = {"timeout", "SECONDS", "0", "end the job with status 124 after this time (90, 30m, 2h); 0 is never",
@@ -52,6 +55,10 @@ const struct setting setting_table[SETTING_COUNT] = {
         0, 1000, SETTING_IS_NUMBER, SETTINGS_FACTORS},
     [SETTING_MEMORY_WATTS] = {"memory_watts", "WATTS", "0.392", "power of a GB of memory, assumed where there is no meter",
         0, 100, SETTING_IS_NUMBER, SETTINGS_FACTORS},
+    [SETTING_INCLUDE_SENSORS] = {"include_sensors", "PATTERNS", NULL, "read only these sensors, as in job,cpu*,rapl",
+        .type = SETTING_IS_TEXT, .group = SETTINGS_ROOTS},
+    [SETTING_EXCLUDE_SENSORS] = {"exclude_sensors", "PATTERNS", NULL, "do not read these; 'jobmeter sensors' lists the names",
+        .type = SETTING_IS_TEXT, .group = SETTINGS_ROOTS},
     [SETTING_SYSFS] = {"sysfs", "DIR", "/sys", "where the machine's /sys is",
         .type = SETTING_IS_FOLDER, .group = SETTINGS_ROOTS},
     [SETTING_PROCFS] = {"procfs", "DIR", "/proc", "where the machine's /proc is",
@@ -127,6 +134,11 @@ static int parse_value(const struct setting *setting, const char *text, double *
         return 0;
     case SETTING_IS_FOLDER:
         return folder_exists(text) ? 0 : error_set(why, "there is no such folder");
+    case SETTING_IS_TAGS:
+        if (!tags_are_valid(text) || strlen(text) > LONGEST_TAGS_BYTES)
+            return error_set(why, "it must be KEY=VALUE in at most %d bytes, with a key of letters, digits, _, - and .",
+                             LONGEST_TAGS_BYTES);
+        return 0;
     case SETTING_IS_PATH:
     case SETTING_IS_TEXT:
         break;
@@ -148,6 +160,18 @@ static void store(struct setting_value *value, struct setting_value replacement)
     free(value->text);
     free(value->origin);
     *value = replacement;
+}
+
+/* A later tag wins, so the text keeps the order files, variable, flags, although they are read in reverse. */
+static void add_tags(struct setting_value *value, const char *text, enum setting_source source, const char *origin)
+{
+    size_t at = source == SETTING_FROM_FLAG ? strlen(value->text) : value->from_files;
+    bool is_strongest = source >= value->source;
+    char *joined =
+        at ? xformat("%.*s,%s%s", (int)at, value->text, text, value->text + at) : xformat("%s,%s", text, value->text);
+    store(value, (struct setting_value){
+                     joined, NAN, xstrdup(is_strongest ? origin : value->origin), is_strongest ? source : value->source,
+                     source == SETTING_FROM_FILE ? at + (at > 0) + strlen(text) : value->from_files});
 }
 
 static struct setting_value default_value(const struct setting *setting)
@@ -179,7 +203,8 @@ int settings_assign(struct settings *settings, enum setting_id id, const char *t
 {
     const struct setting *setting = &setting_table[id];
     struct setting_value *value = &settings->values[id];
-    if (source < value->source)
+    bool adds_tags = setting->type == SETTING_IS_TAGS && value->text && *text;
+    if (source < value->source && !adds_tags)
         return 0;
     if (!*text) {
         store(value, default_value(setting));
@@ -189,7 +214,11 @@ int settings_assign(struct settings *settings, enum setting_id id, const char *t
     struct error why;
     if (parse_value(setting, text, &number, &why) < 0)
         return error_set(err, "%s: '%.200s' is not a valid %s: %s", origin, text, setting->key, why.message);
-    store(value, (struct setting_value){stored_text(setting, text), number, xstrdup(origin), source});
+    if (adds_tags)
+        add_tags(value, text, source, origin);
+    else
+        store(value, (struct setting_value){stored_text(setting, text), number, xstrdup(origin), source,
+                                            source == SETTING_FROM_FILE ? strlen(text) : 0});
     return 0;
 }
 
@@ -236,6 +265,8 @@ bool settings_is_default(const struct settings *settings, enum setting_id id)
 json_t *settings_json(const struct settings *settings, enum setting_id id)
 {
     enum setting_type type = setting_table[id].type;
+    if (type == SETTING_IS_TAGS)
+        return tags_json(settings_text(settings, id));
     if (type == SETTING_IS_SWITCH)
         return json_boolean(settings_switch(settings, id));
     if (type == SETTING_IS_NUMBER || type == SETTING_IS_WHOLE_NUMBER || type == SETTING_IS_DURATION)

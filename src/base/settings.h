@@ -10,6 +10,7 @@ enum setting_id {
     SETTING_OUTPUT_DIR,
     SETTING_NAME,
     SETTING_RUN_ID,
+    SETTING_TAG,
     SETTING_INTERVAL,
     SETTING_TIMEOUT,
     SETTING_KILL_AFTER,
@@ -25,6 +26,8 @@ enum setting_id {
     SETTING_GPU_HOUR_PRICE,
     SETTING_CORE_WATTS,
     SETTING_MEMORY_WATTS,
+    SETTING_INCLUDE_SENSORS,
+    SETTING_EXCLUDE_SENSORS,
     SETTING_SYSFS,
     SETTING_PROCFS,
     SETTING_COUNT,
@@ -40,6 +43,7 @@ enum setting_type {
     SETTING_IS_DURATION,
     SETTING_IS_SWITCH,
     SETTING_IS_CHOICE, /* One of the words in its placeholder. */
+    SETTING_IS_TAGS,   /* Each value adds to the others, wherever it comes from. */
 };
 
 /* A command takes the flags of the groups that it names. */
@@ -78,6 +82,7 @@ struct setting_value {
     double number; /* NAN if unset; 1 or 0 for a switch. */
     char *origin;  /* As the user would name it: "./.jobmeter.ini, line 3". */
     enum setting_source source;
+    size_t from_files; /* Of tags: how much of the text, at its start, the files gave. */
 };
 
 struct settings {

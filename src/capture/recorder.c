@@ -212,6 +212,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
         .output_folder = settings_text(plan->settings, SETTING_OUTPUT_DIR),
         .job = job,
         .readings = &recorder.readings,
+        .settings = plan->settings,
     };
     double cpu_seconds = NAN;
     if (task == RECORDER_RECORD)

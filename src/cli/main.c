@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "capture/supervisor.h"
 #include "cli/command.h"
+#include "sensors/selection.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -32,6 +33,13 @@ static int refuse_command(const char *name)
     return USAGE_STATUS;
 }
 
+static int load_settings(struct invocation *invocation, struct error *err)
+{
+    if (settings_load(&invocation->settings, err) < 0)
+        return -1;
+    return invocation->command->setting_groups & SETTINGS_ROOTS ? selection_check(&invocation->settings, err) : 0;
+}
+
 static int dispatch(const struct command *command, int argc, char **argv)
 {
     struct invocation invocation;
@@ -47,7 +55,7 @@ static int dispatch(const struct command *command, int argc, char **argv)
         help_print_command(command);
     /* The defaults must stay readable when a settings file is broken. */
     else if (!command->ignores_settings && !invocation_flag(&invocation, "default") &&
-             settings_load(&invocation.settings, &err) < 0)
+             load_settings(&invocation, &err) < 0)
         status = invocation_fail(&invocation, &err);
     else
         status = command->run(&invocation);

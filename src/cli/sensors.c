@@ -34,9 +34,13 @@ static json_t *devices_of(const json_t *records, json_t *series)
         enum metric_scope scope = metric_table[metric].scope;
         if (scope != SCOPE_DISK && scope != SCOPE_FILESYSTEM && scope != SCOPE_INTERFACE && scope != SCOPE_ZONE)
             continue;
-        json_array_foreach (entities, index, entity)
-            add_device(devices,
-                       json_textf("%s%s", json_string_value(entity), metric == METRIC_DRAM_ENERGY ? " dram" : ""));
+        json_array_foreach (entities, index, entity) {
+            /* A meter's name may start with its sensor's. */
+            const char *name =
+                scope == SCOPE_ZONE ? text_basename(json_string_value(entity)) : json_string_value(entity);
+            bool is_dram = metric == METRIC_DRAM_ENERGY && !text_equal(name, "memory");
+            add_device(devices, json_textf("%s%s", name, is_dram ? " dram" : ""));
+        }
     }
     return devices;
 }
@@ -46,6 +50,7 @@ static json_t *describe(const struct sensor *sensor, const struct settings *sett
     json_t *series, *records = survey_sensors((const struct sensor *const[]){sensor, NULL}, settings, &series);
     const json_t *failure = records_get(records, RECORD_SENSOR, sensor->name);
     const json_t *trouble = records_first(records, RECORD_TROUBLE);
+    const json_t *estimate = records_first(records, RECORD_ESTIMATE);
     json_t *entry = json_object();
     json_put_text(entry, "name", sensor->name);
     json_put_text(entry, "measures", sensor->help);
@@ -54,7 +59,7 @@ static json_t *describe(const struct sensor *sensor, const struct settings *sett
                                !trouble                   ? "readable"
                                : json_object_size(series) ? "partial"
                                                           : "failed"));
-    json_put_text(entry, "reason", json_text_at(failure ? failure : trouble, "reason", NULL));
+    json_put_text(entry, "reason", json_text_at(failure ? failure : trouble ? trouble : estimate, "reason", NULL));
     json_put_text(entry, "fix", json_text_at(failure, "fix", NULL));
     json_put(entry, "devices", devices_of(records, series));
     json_decref(series);
@@ -105,7 +110,7 @@ const struct command sensors_command = {
     .name = "sensors",
     .summary = "show what can be measured here, what cannot, and why",
     .description =
-        "Tries each sensor as a run would. For one that is absent, denied or failed, it gives the reason and "
+        "Tries each sensor as a run would. For one that is absent, denied, failed or excluded, it gives the reason and "
         "the fix, where there is one.",
     .examples = "  jobmeter sensors\n"
                 "  srun --gpus=1 jobmeter sensors --format json\n",

@@ -36,7 +36,7 @@ json_t *survey_sensors(const struct sensor *const *sensors, const struct setting
     struct survey survey = {.records = json_object(), .entities = json_object()};
     struct job job = {.supervisor = getpid()};
     struct sensing sensing = {settings_text(settings, SETTING_SYSFS), settings_text(settings, SETTING_PROCFS),
-                              .job = &job, .readings = &survey.readings};
+                              .job = &job, .readings = &survey.readings, .settings = settings};
     sigset_t child_ended;
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);

@@ -1,5 +1,6 @@
 #include "formats/headlines.h"
 
+#include "analysis/factor_words.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -13,6 +14,7 @@
 #define MOST_GPU_LINES 4
 #define MOST_PROGRAMS_NAMED 3
 #define NOTABLE_PERCENT 5.0
+#define NOTABLE_TRAFFIC_BYTES MIB
 
 static void append_signal(struct buffer *out, int number)
 {
@@ -204,6 +206,35 @@ static void add_traffic(struct headlines *lines, const json_t *summary, const ch
                   format_bytes(headline_show(line, written)).text, note);
 }
 
+static struct figure sum_of_machines(const json_t *summary, const char *prefix, const char *way)
+{
+    struct figure sum = figure_none("");
+    for (size_t i = 0; i < json_array_size(json_object_get(summary, "nodes")); i++)
+        sum = figure_add(sum, summary_figure(summary, "/nodes/%zu/machine/%s_%s_bytes", i, prefix, way));
+    return sum;
+}
+
+/* The traffic that a process's own counters can miss. */
+static void add_cluster_traffic(struct headlines *lines, const json_t *summary)
+{
+    static const struct {
+        const char *prefix, *name, *in, *out;
+    } kinds[] = {{"infiniband", "InfiniBand", "received", "sent"},
+                 {"nfs", "NFS", "read", "written"},
+                 {"lustre", "Lustre", "read", "written"}};
+    struct headline *line = NULL;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        struct figure in = sum_of_machines(summary, kinds[i].prefix, kinds[i].in);
+        struct figure out = sum_of_machines(summary, kinds[i].prefix, kinds[i].out);
+        if (!(in.value + out.value >= NOTABLE_TRAFFIC_BYTES))
+            continue;
+        line = line ? line : headlines_add(lines, "Machine");
+        buffer_printf(&line->text, "%s%s %s %s, %s %s", line->text.size ? "; " : "", kinds[i].name,
+                      format_bytes(headline_show(line, in)).text, kinds[i].in,
+                      format_bytes(headline_show(line, out)).text, kinds[i].out);
+    }
+}
+
 static void add_energy(struct headlines *lines, const json_t *summary, const char *label, const char *kind,
                        const char *note)
 {
@@ -225,6 +256,14 @@ static void add_energy(struct headlines *lines, const json_t *summary, const cha
     if (!isnan(cost))
         buffer_printf(&line->text, ", cost %s%s%s", format_number(cost).text, currency ? " " : "",
                       currency ? currency : "");
+}
+
+static void add_factors(struct headlines *lines, const json_t *summary)
+{
+    bool has_energy = figure_known(summary_figure(summary, "/energy/job/joules")) ||
+                      figure_known(summary_figure(summary, "/energy/metered/joules"));
+    if (has_energy && json_is_number(json_at(summary, "run/factors/pue")))
+        factors_append_briefly(&headlines_add(lines, "Factors")->text, summary);
 }
 
 static void add_programs(struct headlines *lines, const json_t *summary)
@@ -283,9 +322,11 @@ void headlines_make(struct headlines *lines, const json_t *summary)
         add_many_gpus(lines, summary, gpus);
     add_traffic(lines, summary, "Storage", "", "");
     add_traffic(lines, summary, "All I/O", "total_", ", with the cache and pipes");
+    add_cluster_traffic(lines, summary);
     if (!json_text_at(summary, "run/source", NULL))
         add_energy(lines, summary, "Energy", "job", "");
     add_energy(lines, summary, "Metered", "metered", " with any neighbours");
+    add_factors(lines, summary);
     headlines_add_marks(lines, summary);
     add_programs(lines, summary);
     add_left_running(lines, summary);

@@ -1,3 +1,4 @@
+#include "analysis/factor_words.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -104,6 +105,16 @@ static void append_list(struct buffer *out, const json_t *summary, const char *h
     buffer_add(out, "</section>\n");
 }
 
+static void append_assumption(struct buffer *out, const json_t *summary, const char *before,
+                              void (*append_words)(struct buffer *, const json_t *))
+{
+    struct buffer words = {0};
+    append_words(&words, summary);
+    if (words.size)
+        html_append_between(out, before, words.data, ".</p>\n");
+    buffer_free(&words);
+}
+
 static void append_energy(struct buffer *out, const json_t *summary)
 {
     static const struct html_column rows[] = {
@@ -134,11 +145,11 @@ static void append_energy(struct buffer *out, const json_t *summary)
             html_append_cell(out, summary, shown[i]->path, row->path);
         buffer_add(out, "</tr>\n");
     }
-    buffer_printf(
-        out,
-        "</tbody></table></div>\n<p class=\"muted\">Assumes a PUE of %s, and %s g of CO₂ per kWh.</p>\n</section>\n",
-        format_number(json_number_at(summary, "run/factors/pue")).text,
-        format_number(json_number_at(summary, "run/factors/emissions_factor")).text);
+    buffer_add(out, "</tbody></table></div>\n");
+    append_assumption(out, summary, "<p class=\"muted\">Assumes ", factors_append_fully);
+    append_assumption(out, summary, "<p class=\"muted\">Processors and memory have no meter, and follow ",
+                      factors_append_model);
+    buffer_add(out, "</section>\n");
 }
 
 /* Wraps `rows` in a table, if there are any, and empties them. */

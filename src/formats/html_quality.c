@@ -15,7 +15,8 @@
 struct reason {
     enum quality quality;
     const char *text, *fix;
-    json_t *figures; /* Their names, as keys. */
+    json_t *figures;          /* Their names, as keys. */
+    bool goes_without_saying; /* It is the lack of a device that few machines have. */
 };
 
 struct reasons {
@@ -88,6 +89,7 @@ static void add_sensors(struct reasons *reasons, const json_t *node)
         struct reason *reason = reason_for(reasons, QUALITY_UNAVAILABLE, json_text_at(sensor, "reason", ""));
         if (!reason)
             continue;
+        reason->goes_without_saying = json_true_at(sensor, "rare");
         reason->fix = json_text_at(sensor, "fix", NULL);
         if (!json_object_size(reason->figures))
             name_figure(reason, name);
@@ -125,7 +127,7 @@ void html_append_quality(struct buffer *out, const json_t *summary)
     static const enum quality order[] = {QUALITY_SUSPECT, QUALITY_PARTIAL, QUALITY_ESTIMATED, QUALITY_UNAVAILABLE};
     for (size_t i = 0; i < COUNT_OF(order); i++)
         ARRAY_EACH (reason, reasons)
-            if (reason->quality == order[i])
+            if (reason->quality == order[i] && !reason->goes_without_saying)
                 append_reason(out, reason);
     buffer_add(out, "</ul>\n");
     if (reasons.count > MOST_REASONS)

@@ -15,6 +15,8 @@
 #define RECORD_DRIVER "driver"
 #define RECORD_INTERFACE "interface"
 #define RECORD_SENSOR "sensor"
+#define RECORD_METER "meter"
+#define RECORD_ESTIMATE "estimate"
 #define RECORD_TROUBLE "trouble"
 #define RECORD_CLOSE "close"
 

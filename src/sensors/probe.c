@@ -89,6 +89,16 @@ static void send_readings(int socket, struct sensing *sensing, size_t *announced
     readings_settle(readings);
 }
 
+/* What it reads meanwhile goes out with the next answer. */
+static void tend_until_asked(const struct sensor *sensor, void *state, struct sensing *sensing, int socket)
+{
+    struct pollfd question = {.fd = socket, .events = POLLIN};
+    for (double due = 0; sensor->tend && clock_poll(&question, 1, due) <= 0;) {
+        sensing->now = clock_monotonic();
+        due = sensor->tend(state, sensing);
+    }
+}
+
 static _Noreturn void serve(const struct sensor *sensor, struct sensing sensing, int socket)
 {
     struct readings readings = {0};
@@ -107,6 +117,7 @@ static _Noreturn void serve(const struct sensor *sensor, struct sensing sensing,
         sensing.now = clock_monotonic();
         sensor->read(state, &sensing);
         send_readings(socket, &sensing, &announced, MESSAGE_ANSWERED);
+        tend_until_asked(sensor, state, &sensing, socket);
         if (recv(socket, &question, sizeof(question), 0) != sizeof(question)) {
             sensor->close(state);
             break;
@@ -118,6 +129,11 @@ static _Noreturn void serve(const struct sensor *sensor, struct sensing sensing,
 void probe_start(struct probe *probe, const struct sensor *sensor, struct sensing *sensing)
 {
     *probe = (struct probe){.sensor = sensor, .socket = -1, .asked_at = NAN};
+    struct error err = {0};
+    if (sensor->detect && !sensor->detect(sensing, &err)) {
+        sensor_report_unavailable(sensing, sensor, &err);
+        return;
+    }
     pid_t parent = getpid();
     probe->pid = helper_fork(&probe->socket);
     if (probe->pid == 0) {
@@ -129,7 +145,6 @@ void probe_start(struct probe *probe, const struct sensor *sensor, struct sensin
         serve(sensor, *sensing, probe->socket);
     }
     if (probe->pid < 0) {
-        struct error err;
         error_from_errno(&err, "cannot start a process for this sensor");
         sensor_report_unavailable(sensing, sensor, &err);
     } else {

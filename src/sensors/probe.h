@@ -9,6 +9,7 @@ struct probe {
     pid_t pid;
     int socket;      /* -1 once it has ended. */
     double asked_at; /* NAN unless an answer is outstanding. */
+    double due;      /* When its period has passed. */
     bool opened;
     bool reported_hang;
     ARRAY(int) series; /* Ours, by its numbers. */

@@ -1,8 +1,9 @@
 /* CPU and DRAM energy, from RAPL through powercap. Zones are told apart by name, never by number: "core" and "uncore"
  * lie inside their package, "dram" does not, and "psys" overlaps everything. */
+#include "sensors/rapl.h"
+
 #include "base/file.h"
 #include "base/text.h"
-#include "sensors/sensor.h"
 #include "sensors/source.h"
 
 #include <errno.h>
@@ -33,7 +34,7 @@ struct rapl {
     double poll_seconds, next_poll;
 };
 
-static bool is_amd(const struct sensing *sensing)
+bool rapl_dies_mirror_socket(const struct sensing *sensing)
 {
     char text[256];
     return path_read_text(text, sizeof(text), "%s/cpuinfo", sensing->procfs) &&
@@ -55,9 +56,8 @@ static bool identify(const struct sensing *sensing, const char *folder, struct z
     } else if (!text_starts_with(name, "package-") && !text_starts_with(name, "psys")) {
         return false;
     }
-    /* On AMD, older kernels show the socket's one counter under each of its dies. */
     char *die = strstr(zone->entity, "-die-");
-    if (die && is_amd(sensing))
+    if (die && rapl_dies_mirror_socket(sensing))
         *die = '\0';
     return true;
 }

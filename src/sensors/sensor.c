@@ -10,12 +10,14 @@
 
 extern const struct sensor nvidia_sensor, job_sensor, marks_sensor, allocation_sensor, rapl_sensor, cpu_sensor,
     cpu_clock_sensor, memory_sensor, paging_sensor, disks_sensor, filesystems_sensor, network_sensor, pressure_sensor;
+extern const struct sensor rapl_perf_sensor, cray_sensor, acpi_sensor, infiniband_sensor, nfs_sensor, lustre_sensor;
 
 /* Isolated sensors come first, so that they work while the others are read. */
 const struct sensor *const sensor_table[] = {
-    &nvidia_sensor,      &rapl_sensor,      &cpu_sensor,      &marks_sensor,  &job_sensor,
-    &allocation_sensor,  &cpu_clock_sensor, &memory_sensor,   &paging_sensor, &disks_sensor,
-    &filesystems_sensor, &network_sensor,   &pressure_sensor, NULL,
+    &nvidia_sensor,     &rapl_sensor,   &rapl_perf_sensor, &cray_sensor,        &acpi_sensor,
+    &cpu_sensor,        &marks_sensor,  &job_sensor,       &allocation_sensor,  &cpu_clock_sensor,
+    &memory_sensor,     &paging_sensor, &disks_sensor,     &filesystems_sensor, &network_sensor,
+    &infiniband_sensor, &nfs_sensor,    &lustre_sensor,    &pressure_sensor,    NULL,
 };
 
 const struct sensor *sensor_find(const char *name)
@@ -26,13 +28,31 @@ const struct sensor *sensor_find(const char *name)
     return NULL;
 }
 
+bool sensor_absent(struct error *err, const char *reason)
+{
+    error_set(err, "%s", reason);
+    error_advise(err, ENOENT, NULL);
+    return false;
+}
+
 void sensor_report_unavailable(struct sensing *sensing, const struct sensor *sensor, const struct error *err)
 {
     json_t *record = readings_record(sensing->readings, RECORD_SENSOR, sensor->name);
     bool absent = err->code == ENOENT || err->code == EOPNOTSUPP, denied = err->code == EACCES || err->code == EPERM;
-    json_put_text(record, "state", absent ? "absent" : denied ? "denied" : "failed");
+    json_put_text(record, "state",
+                  err->code == ECANCELED ? "excluded"
+                  : absent               ? "absent"
+                  : denied               ? "denied"
+                                         : "failed");
     json_put_text(record, "reason", err->message);
     json_put_text(record, "fix", err->fix);
+    if (absent && sensor->is_rare)
+        json_put(record, "rare", json_true());
+}
+
+void sensor_report_estimate(struct sensing *sensing, const char *sensor, const char *reason)
+{
+    json_put_text(readings_record(sensing->readings, RECORD_ESTIMATE, sensor), "reason", reason);
 }
 
 void sensor_report_trouble(struct sensing *sensing, const char *sensor, const char *entity, enum quality quality,

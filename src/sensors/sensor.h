@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "model/figure.h"
 #include "model/job.h"
 #include "model/readings.h"
@@ -18,7 +19,8 @@ struct sensing {
     const struct job *job;
     struct readings *readings;
     enum moment moment;
-    double now; /* Monotonic. */
+    double now;                      /* Monotonic. */
+    const struct settings *settings; /* They say which sensors are wanted. With NULL, all are. */
 };
 
 struct sensor {
@@ -28,7 +30,15 @@ struct sensor {
     double period;
     /* It calls a vendor's code, which may hang or crash, so it runs in a process of its own. */
     bool isolated;
+    /* It asks firmware or a file system's client, so it too has a process of its own. The job does not wait for it. */
+    bool may_block;
+    /* Most machines lack it, so a report need not say that this one does. */
+    bool is_rare;
+    /* An earlier sensor that measures the same. While that is open, this one is not. */
+    const char *stands_in_for;
 
+    /* Optional: a quick look that spares an isolated sensor its process where the hardware is absent. */
+    bool (*detect)(const struct sensing *sensing, struct error *err);
     /* Returns its state, or NULL. In `err`, ENOENT means absent and EACCES means denied. */
     void *(*open)(struct sensing *sensing, struct error *err);
     void (*read)(void *state, struct sensing *sensing);
@@ -42,11 +52,15 @@ extern const struct sensor *const sensor_table[];
 
 const struct sensor *sensor_find(const char *name);
 
+/* Sets the error of a sensor that has nothing to read here. Returns false. */
+bool sensor_absent(struct error *err, const char *reason);
 /* Records why a sensor could not be opened. */
 void sensor_report_unavailable(struct sensing *sensing, const struct sensor *sensor, const struct error *err);
 /* Records that a sensor's figures for `entity` ("" for all) are partial or suspect. */
 void sensor_report_trouble(struct sensing *sensing, const char *sensor, const char *entity, enum quality quality,
                            const char *format, ...) PRINTF_LIKE(5);
+/* Records that all of a sensor's figures are estimates. */
+void sensor_report_estimate(struct sensing *sensing, const char *sensor, const char *reason);
 /* The entity of this job's series. */
 struct rank_name {
     char text[16];

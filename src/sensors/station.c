@@ -1,12 +1,16 @@
 #include "sensors/station.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "sensors/probe.h"
+#include "sensors/selection.h"
 
 #include <math.h>
 
 /* Without persistence mode a driver takes seconds to start. The job waits this long, and then starts without it. */
 #define START_WAIT_SECONDS 1.5
+/* Time for a healthy sensor that may block to take its baseline. */
+#define BRIEF_WAIT_SECONDS 0.02
 #define FINAL_WAIT_SECONDS 0.5
 /* So that a period of one second is met by a sample that comes a little early. */
 #define PERIOD_SLACK 0.95
@@ -53,6 +57,42 @@ static void open_post(struct station *station, const struct sensor *sensor)
         sensor_report_unavailable(station->sensing, sensor, &err);
 }
 
+static bool is_open(const struct station *station, const char *name)
+{
+    ARRAY_EACH (post, station->posts)
+        if (text_equal(post->sensor->name, name))
+            return true;
+    return false;
+}
+
+static void open_sensor(struct station *station, const struct sensor *sensor)
+{
+    struct sensing *sensing = station->sensing;
+    struct error err = {0};
+    if (sensor->stands_in_for && is_open(station, sensor->stands_in_for))
+        return;
+    if (!selection_has(sensing->settings, sensor, &err))
+        sensor_report_unavailable(sensing, sensor, &err);
+    else if (sensor->isolated || sensor->may_block)
+        probe_start(ARRAY_PUSH(station->probes), sensor, sensing);
+    else
+        open_post(station, sensor);
+}
+
+static void open_sensors(struct station *station, const struct sensor *const *sensors, bool may_block, double wait)
+{
+    size_t earlier = station->probes.count;
+    station->sensing->now = clock_monotonic();
+    double deadline = station->sensing->now + wait;
+    for (size_t i = 0; sensors[i] && i < MOST_SENSORS; i++)
+        if (sensors[i]->may_block == may_block)
+            open_sensor(station, sensors[i]);
+    /* Not again for a driver that has had its time. */
+    for (size_t i = earlier; i < station->probes.count; i++)
+        if (probe_is_busy(&station->probes.items[i]))
+            station_await(station, deadline);
+}
+
 struct station *station_open(const struct sensor *const *sensors, struct sensing *sensing,
                              struct station_listener listener)
 {
@@ -60,15 +100,9 @@ struct station *station_open(const struct sensor *const *sensors, struct sensing
     station->sensing = sensing;
     station->listener = listener;
     sensing->moment = MOMENT_BASELINE;
-    sensing->now = clock_monotonic();
-    double deadline = sensing->now + START_WAIT_SECONDS;
-    for (size_t i = 0; sensors[i] && i < MOST_SENSORS; i++) {
-        if (sensors[i]->isolated)
-            probe_start(ARRAY_PUSH(station->probes), sensors[i], sensing);
-        else
-            open_post(station, sensors[i]);
-    }
-    station_await(station, deadline);
+    open_sensors(station, sensors, false, START_WAIT_SECONDS);
+    /* Only now, so that their baselines do not include the wait for a driver. */
+    open_sensors(station, sensors, true, BRIEF_WAIT_SECONDS);
     read_posts(station, MOMENT_BASELINE);
     return station;
 }
@@ -77,8 +111,12 @@ static void ask_probes(struct station *station, enum moment moment)
 {
     station->sensing->moment = moment;
     station->sensing->now = clock_monotonic();
-    ARRAY_EACH (probe, station->probes)
+    ARRAY_EACH (probe, station->probes) {
+        if (moment == MOMENT_TICK && station->sensing->now < probe->due)
+            continue;
         probe_ask(probe, station->sensing);
+        probe->due = station->sensing->now + probe->sensor->period * PERIOD_SLACK;
+    }
 }
 
 bool station_is_waiting(const struct station *station)

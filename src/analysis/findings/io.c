@@ -18,6 +18,28 @@ static bool has_spare_cpu(const struct slice *slice, const struct patient *patie
     return slice->of[SIGNAL_CORES] < 0.75 * patient->cores_allowed;
 }
 
+static double server_traffic(const double *of)
+{
+    return fmax(of[SIGNAL_SERVER_READ], of[SIGNAL_SERVER_WRITTEN]);
+}
+
+/* The traffic is the machine's. It is taken for the job's if the job itself reads or writes about as much. */
+static bool uses_a_file_server(const double *of)
+{
+    double read = fmax(of[SIGNAL_READ], of[SIGNAL_TOTAL_READ]),
+           written = fmax(of[SIGNAL_WRITTEN], of[SIGNAL_TOTAL_WRITTEN]);
+    return server_traffic(of) >= NOTABLE_NETWORK_BYTES_A_SECOND &&
+           (of[SIGNAL_SERVER_READ] == server_traffic(of) ? read : written) >= server_traffic(of) / 2;
+}
+
+/* RDMA is waited for by spinning, so neither wake-ups nor idle cores show it. The port is the job's if the machine is.
+ */
+static bool fills_an_rdma_port(const double *of)
+{
+    return of[SIGNAL_RDMA_LOAD] >= SATURATED && of[SIGNAL_CORES] >= fmax(0.75 * of[SIGNAL_MACHINE_CORES], 0.5) &&
+           of[SIGNAL_MACHINE_CORES] > 0;
+}
+
 bool slice_waits_for_storage(const struct slice *slice, const void *context)
 {
     const struct patient *patient = context;
@@ -28,13 +50,15 @@ bool slice_waits_for_storage(const struct slice *slice, const void *context)
         traffic >= NOTABLE_BYTES_A_SECOND || of[SIGNAL_TOTAL_READ] + of[SIGNAL_TOTAL_WRITTEN] >= NOTABLE_BYTES_A_SECOND;
     bool sleeps_on_it =
         of[SIGNAL_BLOCKED] >= 0.3 || (of[SIGNAL_BLOCKED] > 0 && of[SIGNAL_IO_STALL] >= 0.3 && traffic > 0);
+    /* Lustre's client sleeps in a way that does not count as blocked. */
+    bool waits_for_a_server = uses_a_file_server(of) && of[SIGNAL_BUSIEST_THREAD] < 50;
     /* Asynchronous I/O blocks no thread. */
     bool saturates_a_disk =
         of[SIGNAL_DISK_BUSY] >= SATURATED && traffic >= fmax(of[SIGNAL_DISK_TRAFFIC] / 2, NOTABLE_BYTES_A_SECOND);
     /* A training loop spins while it waits, so with a GPU a busy thread proves nothing. */
     bool computes = of[SIGNAL_BUSIEST_THREAD] >= 85 && !(patient->timeline.working_gpus.count && sleeps_on_it);
-    return moves_data && (sleeps_on_it || saturates_a_disk) && !computes && has_spare_cpu(slice, patient) &&
-           !slice_swaps(slice, patient) && !slice_has_busy_gpu(slice, patient);
+    return ((moves_data && (sleeps_on_it || saturates_a_disk)) || waits_for_a_server) && !computes &&
+           has_spare_cpu(slice, patient) && !slice_swaps(slice, patient) && !slice_has_busy_gpu(slice, patient);
 }
 
 bool slice_waits_for_network(const struct slice *slice, const void *context)
@@ -45,8 +69,8 @@ bool slice_waits_for_network(const struct slice *slice, const void *context)
     bool is_the_jobs = of[SIGNAL_SWITCHES] >= fmax(10, traffic / (4 * MIB));
     bool is_heavy = of[SIGNAL_LINK_LOAD] >= SATURATED ||
                     (traffic >= NOTABLE_NETWORK_BYTES_A_SECOND && of[SIGNAL_BUSIEST_THREAD] < 50);
-    return is_the_jobs && is_heavy && has_spare_cpu(slice, context) && !slice_has_busy_gpu(slice, context) &&
-           !slice_waits_for_storage(slice, context);
+    return ((is_the_jobs && is_heavy && has_spare_cpu(slice, context)) || fills_an_rdma_port(of)) &&
+           !slice_has_busy_gpu(slice, context) && !slice_waits_for_storage(slice, context);
 }
 
 static void find_storage_waits(struct patient *patient)
@@ -59,13 +83,15 @@ static void find_storage_waits(struct patient *patient)
     double read = mean[counted ? SIGNAL_READ : SIGNAL_TOTAL_READ],
            written = mean[counted ? SIGNAL_WRITTEN : SIGNAL_TOTAL_WRITTEN];
     double rate = fmax(read, written), bytes_a_wait = rate / mean[SIGNAL_SWITCHES];
-    struct finding *finding =
-        finding_add(patient, "io_bound", "The job waited for storage in %s of the run, %s %s/s with %.1f cores busy.",
-                    format_percent(percent_of_run(patient, &stretch)).text, read > written ? "reading" : "writing",
-                    format_bytes(rate).text, mean[SIGNAL_CORES]);
+    struct finding *finding = finding_add(
+        patient, "io_bound", "The job waited for %s in %s of the run, %s %s/s with %.1f cores busy.",
+        uses_a_file_server(mean) ? "a file server" : "storage", format_percent(percent_of_run(patient, &stretch)).text,
+        read > written ? "reading" : "writing", format_bytes(rate).text, mean[SIGNAL_CORES]);
     finding_bound(finding, patient, &stretch, mean[SIGNAL_USER_CORES] / patient->cores_allowed);
     finding_note(finding, "read_bytes_per_second", read);
     finding_note(finding, "written_bytes_per_second", written);
+    if (uses_a_file_server(mean))
+        finding_note(finding, "file_server_bytes_per_second", server_traffic(mean));
     finding_note(finding, "blocked_threads", mean[SIGNAL_BLOCKED]);
     finding_note(finding, "io_stall_percent", 100 * mean[SIGNAL_IO_STALL]);
     finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
@@ -87,19 +113,26 @@ static void find_network_waits(struct patient *patient)
         return;
     const double *mean = stretch.mean;
     bool receives = mean[SIGNAL_RECEIVED] >= mean[SIGNAL_SENT], is_full = mean[SIGNAL_LINK_LOAD] >= SATURATED;
+    bool spins = fills_an_rdma_port(mean);
     double rate = fmax(mean[SIGNAL_RECEIVED], mean[SIGNAL_SENT]);
     struct finding *finding = finding_add(
-        patient, "network_bound", "For %s of the run the job kept only %.1f cores busy, while the machine %s %s/s%s.",
-        format_percent(percent_of_run(patient, &stretch)).text, mean[SIGNAL_CORES], receives ? "received" : "sent",
-        format_bytes(rate).text, is_full ? ", about all that its link carries" : "");
-    finding_bound(finding, patient, &stretch, mean[SIGNAL_USER_CORES] / patient->cores_allowed);
+        patient, "network_bound", "For %s of the run the job kept %s%.1f cores busy, while the machine %s %s/s%s.",
+        format_percent(percent_of_run(patient, &stretch)).text, spins ? "" : "only ", mean[SIGNAL_CORES],
+        receives ? "received" : "sent", format_bytes(rate).text, is_full ? ", about all that its link carries" : "");
+    finding_bound(finding, patient, &stretch, spins ? 0 : mean[SIGNAL_USER_CORES] / patient->cores_allowed);
     finding_note(finding, "received_bytes_per_second", mean[SIGNAL_RECEIVED]);
     finding_note(finding, "sent_bytes_per_second", mean[SIGNAL_SENT]);
     finding_note(finding, "link_load_percent", 100 * mean[SIGNAL_LINK_LOAD]);
     finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
-    finding_advise(finding, "%s the %s%s, or %s.", receives ? "Keep a local copy of" : "Compress",
-                   format_bytes(rate * stretch.seconds).text, receives ? "" : " that it sends",
-                   is_full ? "use a faster link" : "move it over 8 connections at once");
+    if (spins)
+        finding_advise(finding,
+                       "Exchange less than these %s over InfiniBand: put ranks that talk on one node, send lower "
+                       "precision or less often, or use more ports.",
+                       format_bytes(rate * stretch.seconds).text);
+    else
+        finding_advise(finding, "%s the %s%s, or %s.", receives ? "Keep a local copy of" : "Compress",
+                       format_bytes(rate * stretch.seconds).text, receives ? "" : " that it sends",
+                       is_full ? "use a faster link" : "move it over 8 connections at once");
 }
 
 static void check_filesystem(struct patient *patient, const struct series *free_space)

@@ -1,0 +1,195 @@
+#include "analysis/meters.h"
+
+#include "analysis/gpu_figures.h"
+#include "analysis/trust.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/records.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define FROZEN_AFTER_SECONDS 1.0
+/* A node's counter steps about every 0.1 s. */
+#define SHORTEST_METERED_SECONDS 1.0
+/* A power meter that averages over seconds trails its parts. */
+#define LEAST_SHARE_OF_PARTS 0.9
+#define TOLERATED_AVERAGING_SECONDS 2.0
+
+struct sensor_name {
+    char text[32];
+};
+
+/* A meter's entity is "SENSOR/NAME", or for powercap the name alone. */
+static struct sensor_name sensor_of(const struct series *meter)
+{
+    struct sensor_name name = {"rapl"};
+    const char *slash = strchr(meter->entity, '/');
+    if (slash)
+        snprintf(name.text, sizeof(name.text), "%.*s", (int)(slash - meter->entity), meter->entity);
+    return name;
+}
+
+static bool covers_parts(enum metric_id metric)
+{
+    return metric == METRIC_NODE_ENERGY || metric == METRIC_MODULE_ENERGY;
+}
+
+static struct figure energy_of_meter(const struct node *node, const struct series *meter)
+{
+    double averaging =
+        json_number_at(records_get(node->records, RECORD_METER, sensor_of(meter).text), "averaging_seconds");
+    if (averaging > fmax(node->seconds / 2, TOLERATED_AVERAGING_SECONDS))
+        return figure_unavailable("the power meter averages over %s, which is too long for this run",
+                                  format_duration(averaging).text);
+    struct figure joules = trust_reading(node, sensor_of(meter).text, meter->entity, series_total(meter));
+    if (joules.value == 0 && meter->last_time - meter->first_time >= FROZEN_AFTER_SECONDS) {
+        joules = figure_unavailable("the energy counter of %s did not move", meter->entity);
+        joules.quality = QUALITY_SUSPECT;
+    } else if (joules.value == 0) {
+        joules = trust_sensor(node, sensor_of(meter).text, meter->entity,
+                              figure_unavailable("the job's energy is below the meter's resolution"));
+    } else if (meter->last_time < 0.99 * node->seconds) {
+        joules = figure_label(joules, QUALITY_PARTIAL, "the energy counter of %s stopped answering", meter->entity);
+    } else if (covers_parts(meter->metric) && node->seconds < SHORTEST_METERED_SECONDS) {
+        joules = figure_label(joules, QUALITY_ESTIMATED, "the job lasted only a few steps of the node's meter");
+    }
+    return joules;
+}
+
+static struct figure why_there_is_none(const struct node *node, enum metric_id metric)
+{
+    if (node->source)
+        return figure_unavailable("the log covers only the GPUs");
+    const char *sensor = covers_parts(metric) ? "acpi" : "rapl";
+    if (metric == METRIC_NODE_ENERGY &&
+        !text_equal(json_text_at(records_get(node->records, RECORD_SENSOR, "cray"), "state", "absent"), "absent"))
+        sensor = "cray";
+    if (records_get(node->records, RECORD_SENSOR, sensor))
+        return trust_reading(node, sensor, NULL, NAN);
+    return trust_sensor(node, TROUBLE_RECORDER, NULL,
+                        trust_sensor(node, sensor, "", figure_unavailable("this machine has no such meter")));
+}
+
+struct figure energy_of_meters(const struct node *node, enum metric_id metric)
+{
+    struct figure total = figure_none("");
+    size_t cursor = 0;
+    for (const struct series *meter; (meter = node_next_series(node, metric, &cursor));)
+        total = figure_add(total, energy_of_meter(node, meter));
+    return total.empty ? why_there_is_none(node, metric) : total;
+}
+
+static double known_joules(const struct node *node, enum metric_id metric)
+{
+    return fmax(energy_of_meters(node, metric).value, 0);
+}
+
+struct parts {
+    double host_joules, gpu_joules;
+    double metered_gpus;
+};
+
+static struct parts parts_of(const struct node *node)
+{
+    struct parts parts = {known_joules(node, METRIC_CPU_ENERGY) + known_joules(node, METRIC_DRAM_ENERGY)};
+    void *cursor = NULL;
+    const json_t *record;
+    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
+        struct figure joules = gpu_joules(node, uuid);
+        parts.gpu_joules += fmax(joules.value, 0);
+        parts.metered_gpus += figure_known(joules);
+    }
+    return parts;
+}
+
+bool meters_find_whole(const struct node *node, struct whole_meter *whole)
+{
+    static const enum metric_id widest_first[] = {METRIC_NODE_ENERGY, METRIC_MODULE_ENERGY};
+    for (size_t i = 0; i < COUNT_OF(widest_first); i++) {
+        if (!node_series(node, widest_first[i], NULL))
+            continue;
+        struct parts parts = parts_of(node);
+        *whole = (struct whole_meter){widest_first[i], energy_of_meters(node, widest_first[i])};
+        if (!(whole->joules.value >= parts.host_joules + parts.gpu_joules))
+            continue;
+        double accelerators = known_joules(node, METRIC_ACCELERATOR_ENERGY);
+        double gpus = fmax((double)json_object_size(records_of(node->records, RECORD_GPU)),
+                           json_number_at(records_first(node->records, RECORD_METER), "gpus"));
+        whole->rest_joules = fmax(whole->joules.value - parts.host_joules - fmax(parts.gpu_joules, accelerators), 0);
+        whole->rest_holds_gpus = accelerators == 0 && gpus > parts.metered_gpus;
+        return true;
+    }
+    return false;
+}
+
+struct figure meters_checked_whole(const struct node *node, enum metric_id metric)
+{
+    struct figure joules = energy_of_meters(node, metric);
+    if (!figure_known(joules))
+        return joules;
+    struct parts parts = parts_of(node);
+    if (joules.value >= LEAST_SHARE_OF_PARTS * (parts.host_joules + parts.gpu_joules))
+        return joules;
+    return figure_label(joules, QUALITY_SUSPECT, "it is less than the parts that it should cover, which count instead");
+}
+
+static double watts_of(const struct node *node, enum metric_id metric, double from, double to)
+{
+    return fmax(node_sum_between(node, metric, from, to).mean, 0);
+}
+
+static double host_watts(const struct node *node, double from, double to)
+{
+    return watts_of(node, METRIC_CPU_ENERGY, from, to) + watts_of(node, METRIC_DRAM_ENERGY, from, to);
+}
+
+static double gpu_watts(const struct node *node, double from, double to)
+{
+    double watts = watts_of(node, METRIC_GPU_POWER, from, to);
+    return watts > 0 ? watts : watts_of(node, METRIC_GPU_ENERGY, from, to);
+}
+
+double meters_watts(const struct node *node, double from, double to)
+{
+    struct whole_meter whole;
+    if (meters_find_whole(node, &whole))
+        return watts_of(node, whole.metric, from, to);
+    return host_watts(node, from, to) + gpu_watts(node, from, to);
+}
+
+double meters_rest_watts(const struct node *node, const struct whole_meter *whole, double from, double to)
+{
+    return watts_of(node, whole->metric, from, to) - host_watts(node, from, to) -
+           fmax(gpu_watts(node, from, to), watts_of(node, METRIC_ACCELERATOR_ENERGY, from, to));
+}
+
+json_t *meters_sensors(const struct node *node)
+{
+    static const enum metric_id parts[] = {METRIC_CPU_ENERGY, METRIC_DRAM_ENERGY};
+    json_t *set = json_object(), *names = json_array(), *unused;
+    struct whole_meter whole;
+    if (meters_find_whole(node, &whole))
+        json_put(set, sensor_of(node_series(node, whole.metric, NULL)).text, NULL);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (figure_known(energy_of_meters(node, parts[i])))
+            json_put(set, sensor_of(node_series(node, parts[i], NULL)).text, NULL);
+    const char *name;
+    json_object_foreach (set, name, unused)
+        json_array_append_new(names, json_text(name));
+    json_decref(set);
+    return names;
+}
+
+const char *meters_excluded_gpus(const struct node *node)
+{
+    const char *name;
+    json_t *sensor;
+    json_object_foreach (records_of(node->records, RECORD_SENSOR), name, sensor)
+        if ((text_equal(name, "nvidia") || text_ends_with(name, "_gpu")) &&
+            text_equal(json_text_at(sensor, "state", ""), "excluded"))
+            return json_text_at(sensor, "reason", "");
+    return NULL;
+}

@@ -1,0 +1,177 @@
+/* Traffic with NFS servers, from /proc/self/mountstats. The kernel makes that up without asking any server. */
+#include "base/file.h"
+#include "base/scan.h"
+#include "base/text.h"
+#include "sensors/sensor.h"
+#include "sensors/source.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LARGEST_TABLE (16U << 20)
+#define NAME_SIZE 256
+#define MOST_MOUNTS 1024
+
+/* The columns after "bytes:". The first four count what programs asked for, whether cached or not. */
+enum {
+    FROM_SERVER = 4,
+    TO_SERVER,
+    COLUMNS
+};
+
+struct mount {
+    char folder[NAME_SIZE];
+    char volume[NAME_SIZE]; /* Mounts of one volume repeat its counters. */
+    int read, written;
+    bool has_series, is_listed;
+};
+
+struct nfs {
+    char *path;
+    struct buffer table; /* Not a source, which would take a short piece between two long entries for the end. */
+    ARRAY(struct mount) mounts;
+    double opened_at;
+};
+
+/* "device SERVER:/PATH mounted on FOLDER with fstype nfs4 statvers=1.1" */
+static bool scan_mount(const char *line, struct mount *mount)
+{
+    char type[16];
+    if (!text_starts_with(line, "device "))
+        return false;
+    scan_skip_words(&line, 1);
+    scan_word(&line, mount->volume, sizeof(mount->volume));
+    scan_skip_words(&line, 2);
+    scan_word(&line, mount->folder, sizeof(mount->folder));
+    scan_skip_words(&line, 2);
+    return scan_word(&line, type, sizeof(type)) && (text_equal(type, "nfs") || text_equal(type, "nfs4"));
+}
+
+/* Different folders of one export can share a superblock, which only the device number shows. */
+static void identify_volume(const struct sensing *sensing, struct mount *mount)
+{
+    struct buffer table = {0};
+    char *path = xformat("%s/self/mountinfo", sensing->procfs);
+    file_read_all(path, LARGEST_TABLE, &table);
+    for (const char *line = buffer_text(&table); line; line = scan_next_line(line)) {
+        char device[32] = "", folder[NAME_SIZE];
+        scan_skip_words(&line, 2);
+        scan_word(&line, device, sizeof(device));
+        scan_skip_words(&line, 1);
+        if (scan_word(&line, folder, sizeof(folder)) && text_equal(folder, mount->folder))
+            text_copy(mount->volume, sizeof(mount->volume), device);
+    }
+    buffer_free(&table);
+    free(path);
+}
+
+/* NULL if its counters have been listed already. */
+static struct mount *list_mount(struct nfs *nfs, const struct sensing *sensing, struct mount *scanned)
+{
+    struct mount *mount = NULL;
+    ARRAY_EACH (known, nfs->mounts)
+        if (text_equal(known->folder, scanned->folder))
+            mount = known;
+    if (!mount && nfs->mounts.count == MOST_MOUNTS)
+        return NULL;
+    if (!mount) {
+        identify_volume(sensing, scanned);
+        mount = ARRAY_PUSH(nfs->mounts);
+        *mount = *scanned;
+    }
+    bool is_repeated = false;
+    ARRAY_EACH (other, nfs->mounts)
+        is_repeated |= other->is_listed && text_equal(other->volume, mount->volume);
+    mount->is_listed = true;
+    return is_repeated ? NULL : mount;
+}
+
+static void count(struct mount *mount, struct sensing *sensing, const uint64_t *columns, bool is_fresh)
+{
+    if (!mount->has_series) {
+        mount->has_series = true;
+        mount->read = readings_series(sensing->readings, METRIC_NFS_READ, mount->folder);
+        mount->written = readings_series(sensing->readings, METRIC_NFS_WRITTEN, mount->folder);
+        if (is_fresh) {
+            readings_count(sensing->readings, mount->read, 0, 1);
+            readings_count(sensing->readings, mount->written, 0, 1);
+        }
+    }
+    readings_count(sensing->readings, mount->read, columns[FROM_SERVER], 1);
+    readings_count(sensing->readings, mount->written, columns[TO_SERVER], 1);
+}
+
+static void forget_unmounted(struct nfs *nfs)
+{
+    size_t kept = 0;
+    ARRAY_EACH (mount, nfs->mounts) {
+        if (!mount->is_listed)
+            continue;
+        mount->is_listed = false;
+        nfs->mounts.items[kept++] = *mount;
+    }
+    nfs->mounts.count = kept;
+}
+
+static void nfs_read(void *state, struct sensing *sensing)
+{
+    struct nfs *nfs = state;
+    if (!file_read_all(nfs->path, LARGEST_TABLE, &nfs->table))
+        return;
+    struct mount *mount = NULL;
+    uint64_t age = UINT64_MAX, columns[COLUMNS];
+    for (const char *line = buffer_text(&nfs->table); line; line = scan_next_line(line)) {
+        char key[16];
+        if (text_starts_with(line, "device ")) {
+            struct mount scanned = {0};
+            mount = scan_mount(line, &scanned) ? list_mount(nfs, sensing, &scanned) : NULL;
+            age = UINT64_MAX;
+        } else if (mount && scan_word(&line, key, sizeof(key))) {
+            /* All the traffic of what an automounter has mounted since the start belongs to the run. */
+            bool is_fresh = sensing->moment != MOMENT_BASELINE && (double)age <= sensing->now - nfs->opened_at;
+            if (text_equal(key, "age:"))
+                scan_u64(&line, &age);
+            else if (text_equal(key, "bytes:") && scan_u64s(&line, columns, COLUMNS) == COLUMNS)
+                count(mount, sensing, columns, is_fresh);
+        }
+    }
+    forget_unmounted(nfs);
+}
+
+static void nfs_close(void *state)
+{
+    struct nfs *nfs = state;
+    buffer_free(&nfs->table);
+    free(nfs->mounts.items);
+    free(nfs->path);
+    free(nfs);
+}
+
+static void *nfs_open(struct sensing *sensing, struct error *err)
+{
+    struct nfs *nfs = xcalloc(1, sizeof(*nfs));
+    nfs->path = xformat("%s/self/mountstats", sensing->procfs);
+    nfs->opened_at = sensing->now;
+    if (!file_read_all(nfs->path, LARGEST_TABLE, &nfs->table) && errno != ENOENT) {
+        error_from_errno(err, "cannot read %s", nfs->path);
+    } else {
+        const char *table = buffer_text(&nfs->table);
+        if (strstr(table, " fstype nfs ") || strstr(table, " fstype nfs4 ") ||
+            (strstr(table, " fstype autofs") && path_exists("%s/fs/nfsfs", sensing->procfs)))
+            return nfs;
+        sensor_absent(err, "no NFS file system is mounted");
+    }
+    nfs_close(nfs);
+    return NULL;
+}
+
+const struct sensor nfs_sensor = {
+    .name = "nfs",
+    .help = "the machine's traffic with NFS servers",
+    .period = 1,
+    .is_rare = true,
+    .open = nfs_open,
+    .read = nfs_read,
+    .close = nfs_close,
+};
