@@ -208,9 +208,9 @@ def test_list_and_choosing_a_run(jobmeter):
     entries = json.loads(jobmeter("list", "--format", "json").stdout)
     assert [(e["name"], e["id"], e["exit_code"]) for e in entries] == [("b", "x", 0), ("a", "x", 4), ("b", "x-2", 5)]
     assert re.search(r"^a/x .* failed \(4\)", jobmeter("list").stdout, re.MULTILINE)
-    sources = [[], ["a"], ["b"], ["b/x"], ["jobmeter-results"], ["jobmeter-results/a/x/summary.json"]]
-    assert [jobmeter.report(*source)["run"]["exit_code"] for source in sources] == [5, 4, 5, 0, 5, 4]
-    assert "not different nodes of one run" in jobmeter("report", "a", "b", status=1).stderr
+    sources = [[], ["a"], ["b"], ["b/x"], ["jobmeter-results/a/x/summary.json"]]
+    assert [jobmeter.report(*source)["run"]["exit_code"] for source in sources] == [5, 4, 5, 0, 4]
+    assert "not different nodes of one run" in jobmeter("report", "a", "a", status=1).stderr
 
 
 def test_report_to_a_file(jobmeter):

@@ -68,7 +68,7 @@ def test_disk_that_is_full_for_a_while_loses_nothing(jobmeter, unshare):
         "--output-dir", "disk", "-i", "0.01", *job, prefix=on_small_disk(unshare, jobmeter)
     ).summary
     assert "No space left" in summary["warnings"][0]
-    again = jobmeter.report("copy")
+    again = jobmeter.report("--output-dir", "copy")
     assert (again["run"]["samples"], again["job"]) == (summary["run"]["samples"], summary["job"])
 
 

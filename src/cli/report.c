@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/log_flags.h"
+#include "cli/report_many.h"
 #include "formats/input.h"
 #include "formats/text.h"
 #include "store/load.h"
@@ -62,6 +63,16 @@ static int write_report(struct invocation *invocation, struct input *input, cons
     return format_save(format, &report, path, err);
 }
 
+/* What the first attempt took from a pipe is gone. */
+static bool can_be_read_again(const struct invocation *invocation)
+{
+    struct stat status;
+    for (char **source = invocation->operands; *source; source++)
+        if (text_equal(*source, "-") || (stat(*source, &status) == 0 && S_ISFIFO(status.st_mode)))
+            return false;
+    return true;
+}
+
 static int report(struct invocation *invocation)
 {
     const char *name = invocation_flag(invocation, "format"), *path = invocation_flag(invocation, "output");
@@ -76,11 +87,15 @@ static int report(struct invocation *invocation)
     struct error err = {0};
     if (log_flags_read(invocation, &log_options, &err) < 0)
         return invocation_misuse(invocation, "%s", err.message);
+    if (report_many_is_wanted(invocation))
+        return report_many(invocation, format->name, &log_options);
     struct input input;
-    int status =
-        write_report(invocation, &input, format, &log_options, &err) < 0 ? invocation_fail(invocation, &err) : 0;
+    int status = write_report(invocation, &input, format, &log_options, &err);
+    bool is_many = input.found_several_runs && invocation->operand_count > 1 && can_be_read_again(invocation);
     input_free(&input);
-    return status;
+    if (is_many)
+        return report_many(invocation, format->name, &log_options);
+    return status < 0 ? invocation_fail(invocation, &err) : 0;
 }
 
 static void print_formats(void)
@@ -93,20 +108,24 @@ static void print_formats(void)
 const struct command report_command = {
     .name = "report",
     .operands = "[SOURCE...]",
-    .summary = "show a run again, in any format",
+    .summary = "show a run again, or add up many, in any format",
     .description =
         "Reports on a run, also one that is in progress or was interrupted. SOURCE is a run's folder, a job's "
         "name, a recording, a summary.json, or a log of nvidia-smi --query-gpu or dmon; - is stdin. Without one, it is "
-        "the latest run.",
+        "the latest run. A folder of runs, several runs, --group-by or --tag give a table with a row for each run, "
+        "totals and a methods paragraph.",
     .examples = "  jobmeter report\n"
                 "  jobmeter report train --format json\n"
                 "  jobmeter report jobmeter-results/train/20260301-091500 -o samples.csv\n"
                 "  jobmeter report gpu.csv.gz --columns timestamp,utilization.gpu,power.draw\n"
+                "  jobmeter report jobmeter-results --group-by tag:model -o table.tex\n"
                 "  jobmeter report --emissions-factor 56 --price-factor 0.25 --price-unit EUR\n",
     .flags =
         (const struct flag[]){
             {"format", 'f', "FORMAT", "one of the formats below; by default text, or what the name after -o suggests"},
             {"output", 'o', "PATH", "write to this file, and not to stdout"},
+            {"group-by", 0, "WHAT", "add up the runs by name, array (Slurm's), tag (all of them) or tag:KEY"},
+            {"tag", 0, "KEY=VALUE", "take only the runs with this tag; may be repeated"},
             COLUMNS_FLAG,
             INTERVAL_FLAG,
             {NULL},

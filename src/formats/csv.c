@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "formats/format.h"
 #include "formats/gpu_log/gpu_log.h"
+#include "formats/markup.h"
 #include "store/reader.h"
 
 #include <math.h>
-#include <string.h>
 
 struct table {
     FILE *out;
@@ -18,24 +18,13 @@ struct table {
     struct buffer row_start;
 };
 
-/* A spreadsheet would run a cell that starts like a formula. An apostrophe makes it text. */
-static void append_cell(struct buffer *out, const char *text)
-{
-    bool is_formula = *text && strchr("=+-@\t\r", *text), needs_quotes = strpbrk(text, ",\"\r\n;") != NULL;
-    buffer_add(out, needs_quotes ? "\"" : "");
-    buffer_add(out, is_formula ? "'" : "");
-    for (const char *c = text; *c; c++)
-        buffer_append(out, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
-    buffer_add(out, needs_quotes ? "\"," : ",");
-}
-
 static void on_frame(void *context, double monotonic, bool is_sample)
 {
     (void)is_sample;
     struct table *table = context;
     double seconds = monotonic - table->node->origin, unix_time = table->node->started_unix + seconds;
     buffer_truncate(&table->row_start, 0);
-    append_cell(&table->row_start, table->node->host);
+    csv_append_cell(&table->row_start, table->node->host);
     buffer_printf(&table->row_start, "%.6f,%s,", seconds, isnan(unix_time) ? "" : clock_format(unix_time).text);
 }
 
@@ -46,8 +35,8 @@ static void on_value(void *context, size_t series, double value)
         const struct series_definition *definition = &table->recording->series.items[series];
         int metric = metric_find(definition->name);
         struct buffer cells = {0};
-        append_cell(&cells, definition->name);
-        append_cell(&cells, definition->entity);
+        csv_append_cell(&cells, definition->name);
+        csv_append_cell(&cells, definition->entity);
         table->names[series] = buffer_take(&cells);
         table->units[series] = metric < 0 ? "" : metric_table[metric].unit;
     }
@@ -61,8 +50,8 @@ static void on_log_value(void *context, double seconds, enum metric_id metric, c
 {
     struct table *table = context;
     on_frame(table, seconds, true);
-    append_cell(&table->row_start, metric_table[metric].name);
-    append_cell(&table->row_start, gpu);
+    csv_append_cell(&table->row_start, metric_table[metric].name);
+    csv_append_cell(&table->row_start, gpu);
     fprintf(table->out, "%s%.15g,%s\n", table->row_start.data, value, metric_table[metric].unit);
 }
 

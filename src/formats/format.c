@@ -4,10 +4,10 @@
 #include "base/text.h"
 
 extern const struct format text_format, json_format, csv_format;
-extern const struct format html_format, markdown_format, png_format, svg_format;
+extern const struct format html_format, markdown_format, latex_format, png_format, svg_format;
 
-const struct format *const format_table[] = {&text_format,     &json_format, &csv_format, &html_format,
-                                             &markdown_format, &png_format,  &svg_format, NULL};
+const struct format *const format_table[] = {&text_format,  &json_format, &csv_format, &html_format, &markdown_format,
+                                             &latex_format, &png_format,  &svg_format, NULL};
 
 const struct format *format_find(const char *name)
 {

@@ -11,6 +11,7 @@
 #include "store/load.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #define LARGEST_SUMMARY_BYTES (256 << 20)
@@ -120,11 +121,17 @@ static int read_by_name(struct input *input, const char *name, const struct sett
     return status;
 }
 
+static int refuse_summary(struct input *input, struct error *err)
+{
+    input->found_several_runs = true;
+    return error_set(err, "a summary cannot be joined with other sources");
+}
+
 static int read_source(struct input *input, const char *source, const struct settings *settings,
                        const struct gpu_log_options *log_options, struct error *err)
 {
     if (input->summary)
-        return error_set(err, "%s: a summary cannot be joined with other sources", source);
+        return refuse_summary(input, err);
     if (text_equal(source, "-"))
         return read_text(input, source, log_options, err);
     if (folder_exists(source))
@@ -139,16 +146,25 @@ static const char *about(const struct node *node, const char *key)
     return json_text_at(records_get(node->records, RECORD_RUN, ""), key, "");
 }
 
-/* Adding up two runs, or one node twice, would give figures that no job had. */
-static int check_one_run(const struct run *run, struct error *err)
+static bool are_of_different_runs(const struct node *a, const struct node *b)
 {
-    ARRAY_EACH (node, run->nodes) {
+    return !text_equal(about(a, "run_id"), about(b, "run_id")) || !text_equal(about(a, "name"), about(b, "name")) ||
+           (text_equal(a->host, b->host) && fabs(a->started_unix - b->started_unix) > 0);
+}
+
+/* Adding up two runs, or one node twice, would give figures that no job had. */
+static int check_one_run(struct input *input, size_t checked, struct error *err)
+{
+    const struct run *run = &input->run;
+    for (size_t i = checked; i < run->nodes.count; i++) {
+        const struct node *node = &run->nodes.items[i];
         for (const struct node *other = run->nodes.items; other < node; other++) {
             if (!node->source != !other->source)
                 return error_set(err, "%s and %s: a log cannot be joined with a recording", other->path, node->path);
             /* Logs in different folders often have one name, which stands in for the host. */
             bool is_same = node->source ? text_equal(node->path, other->path) : text_equal(node->host, other->host);
-            if (is_same || !text_equal(about(node, "run_id"), about(other, "run_id")))
+            input->found_several_runs = !node->source && are_of_different_runs(node, other);
+            if (is_same || input->found_several_runs)
                 return error_set(err, "%s and %s are not different nodes of one run", other->path, node->path);
         }
     }
@@ -174,12 +190,14 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
             return error_advise(err, 0,
                                 is_empty ? "Record one with 'jobmeter run -- COMMAND', or name a run's folder." : NULL);
     }
-    for (size_t i = 0; i < count; i++)
-        if (read_source(input, sources[i], settings, log_options, err) < 0)
+    for (size_t i = 0; i < count; i++) {
+        size_t checked = input->run.nodes.count;
+        if (read_source(input, sources[i], settings, log_options, err) < 0 || check_one_run(input, checked, err) < 0)
             return -1;
+    }
     if (input->summary)
-        return input->run.nodes.count ? error_set(err, "a summary cannot be joined with other sources") : 0;
-    if (check_one_run(&input->run, err) < 0)
+        return input->run.nodes.count ? refuse_summary(input, err) : 0;
+    if (count == 0 && check_one_run(input, 0, err) < 0)
         return -1;
     input->summary = summarize(&input->run, settings);
     return 0;

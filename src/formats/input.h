@@ -8,6 +8,7 @@
 struct input {
     struct run run; /* Has no nodes where only a summary was read. */
     json_t *summary;
+    bool found_several_runs; /* That is why reading failed. */
 };
 
 /* Several sources are the nodes of one run. With none, it is the latest run. Free the input after a failure too. */

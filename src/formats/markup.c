@@ -1,5 +1,6 @@
 #include "formats/markup.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -76,4 +77,59 @@ void markdown_append_text(struct buffer *out, const char *text)
         }
     }
     buffer_free(&valid);
+}
+
+static const char *latex_replacement(const char *c)
+{
+    switch (*c) {
+    case '\\':
+        return "\\textbackslash{}";
+    case '~':
+        return "$\\sim$";
+    case '^':
+        return "\\textasciicircum{}";
+    case '<':
+        return "\\textless{}";
+    case '>':
+        return "\\textgreater{}";
+    case '|':
+        return "\\textbar{}";
+    case '"':
+        return "\\texttt{\\char34}";
+    case '`':
+        return "\\`{}";
+    case '-':
+        return c[1] == '-' ? "-{}" : NULL;
+    /* After the end of a table's row, these would be its arguments. */
+    case '[':
+        return "{[}";
+    case '*':
+        return "{*}";
+    default:
+        return NULL;
+    }
+}
+
+void latex_append_text(struct buffer *out, const char *text)
+{
+    char *printable = xstrdup(text);
+    text_make_printable(printable);
+    for (const char *c = printable; *c; c++) {
+        const char *replacement = latex_replacement(c);
+        if (replacement)
+            buffer_add(out, replacement);
+        else
+            buffer_printf(out, "%s%c", strchr("{}$&#_%", *c) ? "\\" : "", *c);
+    }
+    free(printable);
+}
+
+void csv_append_cell(struct buffer *out, const char *text)
+{
+    bool is_formula = *text && strchr("=+-@\t\r", *text), needs_quotes = strpbrk(text, ",\"\r\n;") != NULL;
+    buffer_add(out, needs_quotes ? "\"" : "");
+    buffer_add(out, is_formula ? "'" : "");
+    for (const char *c = text; *c; c++)
+        buffer_append(out, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
+    buffer_add(out, needs_quotes ? "\"," : ",");
 }

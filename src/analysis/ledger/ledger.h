@@ -1,0 +1,23 @@
+/* A ledger is the table of many runs: a row each, totals, and a methods paragraph. It takes one summary at a time, and
+ * keeps none. docs/many-runs.md lists the fields of its JSON. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+
+struct ledger;
+
+/* `group_by` is "name", "array", "tag", "tag:KEY", a tag's key, or NULL. */
+struct ledger *ledger_new(const char *group_by);
+/* A run that is there already is ignored. */
+void ledger_add(struct ledger *ledger, const json_t *summary);
+/* Makes the total partial, and warns. */
+void ledger_add_unreadable(struct ledger *ledger, const char *why);
+/* NULL if there is no run, or none has the tag to group by. */
+json_t *ledger_json(struct ledger *ledger, struct error *err);
+void ledger_free(struct ledger *ledger);
+
+/* "a=1,b=2", sorted by key. */
+void ledger_append_tags(struct buffer *out, const json_t *tags);

@@ -1,0 +1,35 @@
+/* The figures of a run in a ledger, and their sums over runs. */
+#pragma once
+
+#include "model/summary.h"
+
+enum amount {
+    AMOUNT_WALL_SECONDS,
+    AMOUNT_CPU_HOURS,
+    AMOUNT_GPU_HOURS,
+    AMOUNT_ENERGY_KWH,
+    AMOUNT_FACILITY_KWH,
+    AMOUNT_CO2_GRAMS,
+    AMOUNT_COST,
+    AMOUNT_COUNT,
+};
+
+extern const char *const amount_keys[AMOUNT_COUNT];
+
+/* A zeroed one is empty. */
+struct sums {
+    size_t runs;
+    double of[AMOUNT_COUNT];
+    size_t with_quality[AMOUNT_COUNT][QUALITY_UNAVAILABLE + 1];
+    /* Why the first run with each quality has it. */
+    char *reasons[AMOUNT_COUNT][QUALITY_UNAVAILABLE + 1];
+    json_t *costs; /* By currency, which is "" where none is named. */
+};
+
+/* The job's own share of the energy, since metered figures of runs that shared a node would count twice. */
+struct figure amount_of(const json_t *summary, enum amount amount);
+void sums_add(struct sums *sums, const json_t *summary);
+/* Counts a run of which nothing is known. */
+void sums_add_unreadable(struct sums *sums);
+void sums_put(struct section section, const struct sums *sums);
+void sums_free(struct sums *sums);

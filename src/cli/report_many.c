@@ -1,0 +1,123 @@
+#include "cli/report_many.h"
+
+#include "analysis/ledger/ledger.h"
+#include "base/json.h"
+#include "base/tags.h"
+#include "base/text.h"
+#include "formats/ledger/ledger_format.h"
+#include "formats/many_inputs.h"
+#include "formats/text.h"
+#include "store/folders.h"
+#include "store/load.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+struct collector {
+    struct ledger *ledger;
+    json_t *wanted_tags;
+    size_t taken, passed_over;
+};
+
+static bool chooses_or_groups(const struct invocation *invocation)
+{
+    return invocation_flag(invocation, "tag") || invocation_flag(invocation, "group-by");
+}
+
+bool report_many_is_wanted(const struct invocation *invocation)
+{
+    for (char **source = invocation->operands; *source; source++)
+        if (many_inputs_is_collection(*source))
+            return true;
+    return chooses_or_groups(invocation);
+}
+
+static void take(void *context, const json_t *summary)
+{
+    struct collector *collector = context;
+    const char *key;
+    json_t *wanted;
+    json_object_foreach (collector->wanted_tags, key, wanted) {
+        if (!json_equal(wanted, json_object_get(json_at(summary, "run/tags"), key))) {
+            collector->passed_over++;
+            return;
+        }
+    }
+    collector->taken++;
+    ledger_add(collector->ledger, summary);
+}
+
+static void skip(void *context, const char *why)
+{
+    const struct collector *collector = context;
+    ledger_add_unreadable(collector->ledger, why);
+}
+
+static int read_wanted_tags(const struct invocation *invocation, json_t *wanted, struct error *err)
+{
+    ARRAY_EACH (given, invocation->flags) {
+        if (!text_equal(given->flag->name, "tag"))
+            continue;
+        if (!tags_are_valid(given->value))
+            return error_set(err, "--tag takes KEY=VALUE, not '%s'", given->value);
+        json_t *tags = tags_json(given->value);
+        json_object_update(wanted, tags);
+        json_decref(tags);
+    }
+    return 0;
+}
+
+static bool would_replace_a_source(const struct invocation *invocation, const char *path)
+{
+    struct stat target, source;
+    if (!path || stat(path, &target) < 0 || !S_ISREG(target.st_mode))
+        return false;
+    for (char **name = invocation->operands; *name; name++)
+        if (stat(*name, &source) == 0 && source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+            return true;
+    return text_ends_with(path, RECORDING_SUFFIX) || text_equal(text_basename(path), SUMMARY_FILE);
+}
+
+static int write_table(const struct invocation *invocation, const struct ledger_format *format,
+                       const struct gpu_log_options *log_options, struct collector *collector, struct error *err)
+{
+    const char *path = invocation_flag(invocation, "output");
+    struct many_inputs inputs = {
+        &invocation->settings, log_options, chooses_or_groups(invocation), take, skip, collector};
+    if (would_replace_a_source(invocation, path))
+        return error_set(err, "%s holds measurements, which the report would replace", path);
+    if (many_inputs_read(&inputs, invocation->operands, invocation->operand_count, err) < 0)
+        return -1;
+    if (!collector->taken && collector->passed_over)
+        return error_set(err, "none of the %zu runs has the tags that --tag asks for", collector->passed_over);
+    json_t *table = ledger_json(collector->ledger, err);
+    if (!table)
+        return -1;
+    struct buffer warnings = {0};
+    text_warnings(&warnings, table);
+    fputs(buffer_text(&warnings), stderr);
+    buffer_free(&warnings);
+    int status = ledger_save(format, table, path, err);
+    json_decref(table);
+    return status;
+}
+
+int report_many(const struct invocation *invocation, const char *format_name, const struct gpu_log_options *log_options)
+{
+    const struct ledger_format *format = ledger_format_find(format_name);
+    if (!format)
+        return invocation_misuse(invocation,
+                                 "%s shows one run, so name a job or a run's folder; a table of many is text, json, "
+                                 "csv, markdown or latex",
+                                 format_name);
+    struct collector collector = {ledger_new(invocation_flag(invocation, "group-by")), json_object()};
+    struct error err = {0};
+    int status = 0;
+    if (read_wanted_tags(invocation, collector.wanted_tags, &err) < 0)
+        status = invocation_misuse(invocation, "%s", err.message);
+    else if (write_table(invocation, format, log_options, &collector, &err) < 0)
+        status = invocation_fail(invocation, &err);
+    ledger_free(collector.ledger);
+    json_decref(collector.wanted_tags);
+    return status;
+}

@@ -1,0 +1,155 @@
+#include "formats/many_inputs.h"
+
+#include "analysis/factors.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "formats/input.h"
+#include "model/records.h"
+#include "store/folders.h"
+#include "store/load.h"
+#include "store/reader.h"
+
+#define LEVELS_ABOVE_A_RUN 2
+
+static bool has_summary(const char *folder)
+{
+    char *path = xformat("%s/" SUMMARY_FILE, folder);
+    bool exists = file_exists(path);
+    free(path);
+    return exists;
+}
+
+/* Unlike runs_find, it opens no recording, and also finds the runs of which only the summary was kept. */
+static void find_runs(struct name_list *runs, const char *folder, int levels)
+{
+    struct name_list names;
+    if (!folder_list(folder, &names))
+        return;
+    bool has_recording = false;
+    size_t before = runs->count;
+    ARRAY_EACH (name, names)
+        has_recording |= text_ends_with(*name, RECORDING_SUFFIX);
+    for (size_t i = 0; i < names.count && !has_recording && levels > 0; i++) {
+        char *child = xformat("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", names.items[i]);
+        find_runs(runs, child, levels - 1);
+        free(child);
+    }
+    if (has_recording || (runs->count == before && has_summary(folder)))
+        *ARRAY_PUSH(*runs) = xstrdup(folder);
+    name_list_free(&names);
+}
+
+bool many_inputs_is_collection(const char *source)
+{
+    struct name_list runs = {0};
+    find_runs(&runs, source, LEVELS_ABOVE_A_RUN);
+    bool is_collection = runs.count && !text_equal(runs.items[0], source);
+    name_list_free(&runs);
+    return is_collection;
+}
+
+static int read_run(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
+{
+    struct input input;
+    int status = input_read_with(&input, sources, count, inputs->settings, inputs->log_options, err);
+    if (status == 0 && !input.run.nodes.count &&
+        factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
+        status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
+    if (status == 0)
+        inputs->take(inputs->context, input.summary);
+    input_free(&input);
+    return status;
+}
+
+/* A finished run's saved summary spares reading its samples, unless the factors have changed. */
+static int read_run_folder(const struct many_inputs *inputs, char *folder, struct error *err)
+{
+    char *path = xformat("%s/" SUMMARY_FILE, folder);
+    struct input saved;
+    bool serves = input_read(&saved, &path, 1, inputs->settings, &(struct error){0}) == 0 &&
+                  text_equal(json_text_at(saved.summary, "run/state", ""), "complete") &&
+                  !factors_would_change(saved.summary, inputs->settings, SETTING_FROM_FILE);
+    if (serves) {
+        json_put_text(json_object_get(saved.summary, "run"), "folder", folder);
+        inputs->take(inputs->context, saved.summary);
+    }
+    input_free(&saved);
+    free(path);
+    return serves ? 0 : read_run(inputs, &folder, 1, err);
+}
+
+static int read_folder(const struct many_inputs *inputs, const char *folder, struct error *err)
+{
+    struct name_list runs = {0};
+    find_runs(&runs, folder, LEVELS_ABOVE_A_RUN);
+    int status = runs.count ? 0 : error_set(err, "there is no run in %s", folder);
+    ARRAY_EACH (run, runs) {
+        struct error why = {0};
+        if (text_equal(*run, folder))
+            status = read_run_folder(inputs, *run, err);
+        else if (read_run_folder(inputs, *run, &why) < 0)
+            inputs->skip(inputs->context, why.message);
+    }
+    name_list_free(&runs);
+    return status;
+}
+
+static int read_source(const struct many_inputs *inputs, char *source, struct error *err)
+{
+    if (folder_exists(source))
+        return read_folder(inputs, source, err);
+    char *named = xformat("%s/%s", settings_text(inputs->settings, SETTING_OUTPUT_DIR), source);
+    bool is_job = inputs->name_is_all_runs && *source && !file_exists(source) && folder_exists(named);
+    int status = is_job ? read_folder(inputs, named, err) : read_run(inputs, &source, 1, err);
+    free(named);
+    return status;
+}
+
+/* Recordings that lie together and name one run are its nodes. */
+static char *run_of_recording(const char *path)
+{
+    json_t *records = recording_peek(path);
+    const json_t *about = records_get(records, RECORD_RUN, "");
+    char *run = xformat("%.*s%s/%s", (int)(text_basename(path) - path), path, json_text_at(about, "name", ""),
+                        json_text_at(about, "run_id", text_basename(path)));
+    json_decref(records);
+    return run;
+}
+
+static int read_recordings(const struct many_inputs *inputs, char *const *sources, const json_t *positions,
+                           struct error *err)
+{
+    size_t count = json_array_size(positions);
+    char **paths = (char **)xcalloc(count, sizeof(char *));
+    for (size_t i = 0; i < count; i++)
+        paths[i] = sources[json_integer_value(json_array_get(positions, i))];
+    int status = read_run(inputs, paths, count, err);
+    free((void *)paths);
+    return status;
+}
+
+int many_inputs_read(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
+{
+    if (!count)
+        return read_folder(inputs, settings_text(inputs->settings, SETTING_OUTPUT_DIR), err);
+    json_t *recordings = json_object(), *positions;
+    int status = 0;
+    for (size_t i = 0; i < count && status == 0; i++) {
+        if (!text_ends_with(sources[i], RECORDING_SUFFIX) || !file_is_regular(sources[i])) {
+            status = read_source(inputs, sources[i], err);
+            continue;
+        }
+        char *run = run_of_recording(sources[i]);
+        if (!json_object_get(recordings, run))
+            json_object_set_new_nocheck(recordings, run, json_array());
+        json_array_append_new(json_object_get(recordings, run), json_integer((json_int_t)i));
+        free(run);
+    }
+    const char *run;
+    json_object_foreach (recordings, run, positions)
+        if (status == 0)
+            status = read_recordings(inputs, sources, positions, err);
+    json_decref(recordings);
+    return status;
+}

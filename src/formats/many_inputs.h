@@ -1,0 +1,21 @@
+/* Reads sources that stand for many runs, one summary at a time. */
+#pragma once
+
+#include "base/settings.h"
+#include "formats/gpu_log/gpu_log.h"
+
+struct many_inputs {
+    const struct settings *settings;
+    const struct gpu_log_options *log_options;
+    bool name_is_all_runs; /* Otherwise a job's name is its latest run. */
+
+    void (*take)(void *context, const json_t *summary);
+    /* For a run that was found in a folder. One that the user named is an error instead. */
+    void (*skip)(void *context, const char *why);
+    void *context;
+};
+
+/* Whether it is a folder with runs in it, as opposed to a run's own. */
+bool many_inputs_is_collection(const char *source);
+/* Without a source, it reads the output folder. */
+int many_inputs_read(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err);
