@@ -98,6 +98,7 @@ def test_unwritable_default_folder_falls_back(jobmeter):
     result = jobmeter.record("true")
     assert "warning" in result.stderr and jobmeter.env["TMPDIR"] in result.stderr
     assert jobmeter.report()["run"]["folder"].startswith(jobmeter.env["TMPDIR"])
+    assert jobmeter.report("true") == jobmeter.report()
     jobmeter("report", cwd=jobmeter.home, status=1)
 
 

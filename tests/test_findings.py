@@ -45,7 +45,11 @@ def gpu(index=0, use=98, watts=None, processes=1, **more):
 
 
 WAITS_FOR_DISK = cpu(0.1, busiest=10) | {"job_read_bytes": 80 * MIB, "job_threads_blocked": 1}
-DOWNLOADS = cpu(0.1, busiest=10) | {"network_received_bytes:eth0": 110 * MIB, "network_sent_bytes:eth0": 0}
+DOWNLOADS = cpu(0.1, busiest=10) | {
+    "network_received_bytes:eth0": 110 * MIB,
+    "network_sent_bytes:eth0": 0,
+    "job_processes_networked": 1,
+}
 READS_LUSTRE = cpu(0.1, busiest=10) | {"job_total_read_bytes": 80 * MIB, "lustre_read_bytes:scratch": 80 * MIB}
 FULL_PORT = {"infiniband_sent_bytes:mlx5_0/1": 11e9, "infiniband_received_bytes:mlx5_0/1": 10e9}
 PORT = {"records": [{"record": "interface", "id": "mlx5_0/1", "bytes_per_second": 12.5e9}]}
@@ -155,6 +159,11 @@ HEALTHY = {
     "a neighbour's file server traffic": (READS_LUSTRE | {"job_total_read_bytes": MIB}, {}),
     "a neighbour's full port": (cpu(4, others=4) | FULL_PORT, PORT),
     "a full port beside a busy gpu": (cpu(1) | gpu() | FULL_PORT, PORT),
+    "a job with no connection beside a download": (DOWNLOADS | {"job_processes_networked": 0}, {}),
+    "a job that polls beside a download": (
+        DOWNLOADS | {"job_context_switches": 10, "network_received_bytes:eth0": MIB},
+        {},
+    ),
     "a neighbour's full disk": (cpu(8) | FULL_DISK, {}),
     "a neighbour's swapping": (cpu(8) | {"swap_in_bytes": 80 * MIB, "job_major_faults": 0}, {}),
     "a neighbour's oom kill": (cpu(8) | {"cgroup_oom_kills": 0.01}, {"exit_code": 1}),

@@ -12,7 +12,8 @@ enum signal {
     SIGNAL_BLOCKED,
     SIGNAL_BUSIEST_THREAD, /* Percent. */
     SIGNAL_USABLE_CORES,
-    SIGNAL_SWITCHES, /* A second, as are the bytes and faults below. */
+    SIGNAL_NETWORKED, /* Its processes that have a connection. */
+    SIGNAL_SWITCHES,  /* A second, as are the bytes and faults below. */
     SIGNAL_READ,
     SIGNAL_WRITTEN,
     SIGNAL_TOTAL_READ,

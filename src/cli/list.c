@@ -98,7 +98,7 @@ static int find_runs(const struct invocation *invocation, struct found_runs *run
     if (!invocation->operand_count)
         runs_find_by_settings(runs, &invocation->settings);
     for (char **operand = invocation->operands; *operand; operand++) {
-        char *folder = folder_exists(*operand) ? xstrdup(*operand) : xformat("%s/%s", output_dir, *operand);
+        char *folder = folder_exists(*operand) ? xstrdup(*operand) : runs_folder_named(&invocation->settings, *operand);
         bool exists = folder_exists(folder);
         runs_find(runs, folder);
         free(folder);

@@ -113,7 +113,7 @@ static int read_folder(struct input *input, const char *folder, struct error *er
 /* A job's name, or NAME/RUN_ID, as "jobmeter list" shows them. */
 static int read_by_name(struct input *input, const char *name, const struct settings *settings, struct error *err)
 {
-    char *path = xformat("%s/%s", settings_text(settings, SETTING_OUTPUT_DIR), name);
+    char *path = runs_folder_named(settings, name);
     errno = ENOENT;
     int status =
         *name && folder_exists(path) ? read_folder(input, path, err) : error_from_errno(err, "cannot read %s", name);

@@ -238,6 +238,18 @@ void runs_find_by_settings(struct found_runs *runs, const struct settings *setti
     free(fallback);
 }
 
+char *runs_folder_named(const struct settings *settings, const char *name)
+{
+    char *path = xformat("%s/%s", settings_text(settings, SETTING_OUTPUT_DIR), name), *fallback = fallback_output_dir();
+    if (!folder_exists(path) && settings_is_default(settings, SETTING_OUTPUT_DIR) &&
+        fallback_output_dir_is_ours(fallback)) {
+        free(path);
+        path = xformat("%s/%s", fallback, name);
+    }
+    free(fallback);
+    return path;
+}
+
 void runs_free(struct found_runs *runs)
 {
     ARRAY_EACH (run, *runs)

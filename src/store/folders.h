@@ -49,4 +49,6 @@ struct found_runs {
 void runs_find(struct found_runs *runs, const char *folder);
 /* The runs in the output folder and, if that is the default, those that fell back to the temporary folder from here. */
 void runs_find_by_settings(struct found_runs *runs, const struct settings *settings);
+/* The folder of a job's NAME, or NAME/RUN_ID, in one of those places. It need not exist. The caller frees it. */
+char *runs_folder_named(const struct settings *settings, const char *name);
 void runs_free(struct found_runs *runs);

@@ -9,6 +9,7 @@
 #define NOTABLE_BYTES_A_SECOND 2e4
 #define NOTABLE_NETWORK_BYTES_A_SECOND 5e5
 #define SATURATED 0.7
+#define POLLING_SWITCHES_A_SECOND 30
 #define SMALL_REQUEST_BYTES (128 * KIB)
 #define NEARLY_FULL_SHARE 0.05
 #define AMPLE_FREE_BYTES (100 * GIB)
@@ -48,8 +49,10 @@ bool slice_waits_for_storage(const struct slice *slice, const void *context)
     /* Network file systems can leave the storage counters at zero. */
     bool moves_data =
         traffic >= NOTABLE_BYTES_A_SECOND || of[SIGNAL_TOTAL_READ] + of[SIGNAL_TOTAL_WRITTEN] >= NOTABLE_BYTES_A_SECOND;
+    /* With a GPU, only the time in which that idles can be lost. */
+    double notable = 0.3 * fmax(1 - fmax(of[SIGNAL_GPU_USE], 0) / 100, 0.3);
     bool sleeps_on_it =
-        of[SIGNAL_BLOCKED] >= 0.3 || (of[SIGNAL_BLOCKED] > 0 && of[SIGNAL_IO_STALL] >= 0.3 && traffic > 0);
+        of[SIGNAL_BLOCKED] >= notable || (of[SIGNAL_BLOCKED] > 0 && of[SIGNAL_IO_STALL] >= notable && traffic > 0);
     /* Lustre's client sleeps in a way that does not count as blocked. */
     bool waits_for_a_server = uses_a_file_server(of) && of[SIGNAL_BUSIEST_THREAD] < 50;
     /* Asynchronous I/O blocks no thread. */
@@ -65,10 +68,12 @@ bool slice_waits_for_network(const struct slice *slice, const void *context)
 {
     const double *of = slice->of;
     double traffic = fmax(of[SIGNAL_RECEIVED], of[SIGNAL_SENT]);
-    /* The traffic is the machine's. It is taken for the job's only if the job wakes often enough to be moving it. */
-    bool is_the_jobs = of[SIGNAL_SWITCHES] >= fmax(10, traffic / (4 * MIB));
+    /* The traffic is the machine's. It is taken for the job's only if the job has a connection, and wakes often enough
+     * to be moving it. */
+    bool is_the_jobs = of[SIGNAL_NETWORKED] > 0 && of[SIGNAL_SWITCHES] >= fmax(10, traffic / (4 * MIB));
     bool is_heavy = of[SIGNAL_LINK_LOAD] >= SATURATED ||
-                    (traffic >= NOTABLE_NETWORK_BYTES_A_SECOND && of[SIGNAL_BUSIEST_THREAD] < 50);
+                    (traffic >= NOTABLE_NETWORK_BYTES_A_SECOND && of[SIGNAL_BUSIEST_THREAD] < 50 &&
+                     of[SIGNAL_CORES] < 0.5 * of[SIGNAL_NETWORKED]);
     return ((is_the_jobs && is_heavy && has_spare_cpu(slice, context)) || fills_an_rdma_port(of)) &&
            !slice_has_busy_gpu(slice, context) && !slice_waits_for_storage(slice, context);
 }
@@ -120,6 +125,9 @@ static void find_network_waits(struct patient *patient)
         format_percent(percent_of_run(patient, &stretch)).text, spins ? "" : "only ", mean[SIGNAL_CORES],
         receives ? "received" : "sent", format_bytes(rate).text, is_full ? ", about all that its link carries" : "");
     finding_bound(finding, patient, &stretch, spins ? 0 : mean[SIGNAL_USER_CORES] / patient->cores_allowed);
+    /* A job that polls on a timer wakes about this often, whoever's the traffic is. */
+    if (!is_full && mean[SIGNAL_SWITCHES] < POLLING_SWITCHES_A_SECOND)
+        finding->severity = SEVERITY_INFO;
     finding_note(finding, "received_bytes_per_second", mean[SIGNAL_RECEIVED]);
     finding_note(finding, "sent_bytes_per_second", mean[SIGNAL_SENT]);
     finding_note(finding, "link_load_percent", 100 * mean[SIGNAL_LINK_LOAD]);
