@@ -11,8 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A recording can lie inside another, as measure() does inside a run. */
-#define MOST_RECORDINGS 4
 #define LOOK_AGAIN_SECONDS 2
 #define MOST_WAITS 1000
 #define NO_HOLDER (-1)

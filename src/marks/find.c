@@ -15,22 +15,22 @@
 /* A recorder makes the table before it opens the job's many files. */
 #define HIGHEST_TABLE_DESCRIPTOR 512
 
-socklen_t mark_address(struct sockaddr_un *address, pid_t root)
+socklen_t mark_address(struct sockaddr_un *address, pid_t root, int slot)
 {
     /* Containers can share abstract sockets, and yet have the same pids. */
     struct stat space = {0};
     stat("/proc/self/ns/pid", &space);
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "jobmeter/marks/%u/%llu/%d",
-                          (unsigned)geteuid(), (unsigned long long)space.st_ino, (int)root);
+    int length = snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "jobmeter/marks/%u/%llu/%d/%d",
+                          (unsigned)geteuid(), (unsigned long long)space.st_ino, (int)root, slot);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 
-static pid_t recorder_of(pid_t root)
+static pid_t recorder_of(pid_t root, int slot)
 {
     struct sockaddr_un address;
     struct ucred peer = {0};
-    socklen_t length = mark_address(&address, root), peer_size = sizeof(peer);
+    socklen_t length = mark_address(&address, root, slot), peer_size = sizeof(peer);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0)
         return 0;
@@ -70,10 +70,12 @@ void mark_find_tables(void (*found)(int fd, void *context), void *context)
 {
     pid_t pid = getpid();
     for (int depth = 0; pid > 0 && depth < DEEPEST_ANCESTRY; depth++, pid = parent_of(pid)) {
-        int fd = open_table_of(recorder_of(pid));
-        if (fd >= 0) {
-            found(fd, context);
-            close(fd);
+        for (int slot = 0; slot < MOST_RECORDINGS; slot++) {
+            int fd = open_table_of(recorder_of(pid, slot));
+            if (fd >= 0) {
+                found(fd, context);
+                close(fd);
+            }
         }
     }
 }

@@ -13,6 +13,8 @@
 
 #define MARK_MAGIC 0x314b52414d4d4aULL
 #define MARK_FILE_NAME "jobmeter-marks"
+/* A recording can lie inside another, as measure() does inside a run or another measure(). */
+#define MOST_RECORDINGS 4
 #define MOST_MARKS 256
 #define MARK_NAME_SIZE 88
 #define MOST_HOLDERS 1024
@@ -64,7 +66,7 @@ void mark_count(struct mark_table *table, const char *name, double amount);
 void mark_release_holder(struct mark_table *table, int holder, uint64_t ticks);
 
 /* A recorder listens at the address of the process under which it records. Returns the address's length. */
-socklen_t mark_address(struct sockaddr_un *address, pid_t root);
+socklen_t mark_address(struct sockaddr_un *address, pid_t root, int slot);
 /* Calls `found` with a descriptor of the table of each recording that covers this process, nearest first. */
 void mark_find_tables(void (*found)(int fd, void *context), void *context);
 /* Maps a table, at `place` unless that is NULL. Returns NULL if it is none. */

@@ -45,22 +45,31 @@ static void marks_close(void *state)
     free(marks);
 }
 
+static bool bind_free_slot(int listener, pid_t root)
+{
+    for (int slot = 0; slot < MOST_RECORDINGS; slot++) {
+        struct sockaddr_un address;
+        socklen_t length = mark_address(&address, root, slot);
+        if (bind(listener, (struct sockaddr *)&address, length) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void *marks_open(struct sensing *sensing, struct error *err)
 {
     struct marks *marks = xcalloc(1, sizeof(*marks));
-    struct sockaddr_un address;
     uint64_t magic = MARK_MAGIC;
-    socklen_t length = mark_address(&address, job_root(sensing->job));
     marks->file = memfd_create(MARK_FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     marks->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     /* Sealed, since a table that shrank would crash whoever has it mapped. */
     if (marks->file >= 0 && marks->listener >= 0 && ftruncate(marks->file, sizeof(struct mark_table)) == 0 &&
         pwrite(marks->file, &magic, sizeof(magic), 0) == sizeof(magic) &&
         fcntl(marks->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
-        bind(marks->listener, (struct sockaddr *)&address, length) == 0 && listen(marks->listener, BACKLOG) == 0)
+        bind_free_slot(marks->listener, job_root(sensing->job)) && listen(marks->listener, BACKLOG) == 0)
         return marks;
     if (errno == EADDRINUSE)
-        error_set(err, "another recording of the same process gets its regions and counts");
+        error_set(err, "%d other recordings of the same process get its regions and counts", MOST_RECORDINGS);
     else
         error_from_errno(err, "cannot share memory with the job for its regions and counts");
     /* Most jobs mark nothing, so this is no cause for a warning. */
