@@ -77,6 +77,17 @@ def test_job_gets_no_signal(jobmeter):
     assert job.communicate()[0] == ""
 
 
+def test_detached_recording_goes_on_alone(jobmeter):
+    job = start_job(jobmeter, "sleep", 60)
+    starter = jobmeter.start("attach", "--detach", "--summary", "json", job.pid)
+    assert starter.wait() == 0
+    pid, folder = int(starter.stdout.readline()), starter.stdout.readline().strip()
+    assert os.getsid(pid) == pid != starter.pid
+    os.kill(pid, signal.SIGTERM)
+    run = json.loads(starter.stderr.read())["run"]
+    assert (run["state"], run["folder"]) == ("complete", folder)
+
+
 def test_allocation_and_gpus_are_the_jobs(jobmeter, gpus):
     pin = ["taskset", "-c", min(os.sched_getaffinity(0))]
     job = start_job(jobmeter, *pin, "sleep", 60, CUDA_VISIBLE_DEVICES="1")

@@ -12,11 +12,13 @@
 #include "cli/recording.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #define LARGEST_PROC_FILE (8U << 20)
+#define REAP_WAIT_SECONDS 0.5
 
 static void read_proc_file(pid_t pid, const char *name, struct buffer *contents)
 {
@@ -67,8 +69,26 @@ static void announce(const struct plan *plan)
 {
     puts(plan->folder->path);
     fflush(stdout);
-    if (isatty(STDERR_FILENO) && !settings_switch(plan->settings, SETTING_QUIET))
+    /* A detached process has left its terminal. */
+    if (tcgetpgrp(STDERR_FILENO) >= 0 && !settings_switch(plan->settings, SETTING_QUIET))
         say("recording; Ctrl-C ends that, and leaves the job alone");
+}
+
+/* Once the starter is reaped we are no descendant of the job, so no recording of it is charged for this one. */
+static int detach(struct error *err)
+{
+    pid_t starter = getpid(), pid = fork();
+    if (pid < 0)
+        return error_from_errno(err, "cannot go on in the background");
+    if (pid > 0)
+        _exit(0);
+    setsid();
+    printf("%d\n", (int)getpid());
+    fflush(stdout);
+    for (double deadline = clock_monotonic() + REAP_WAIT_SECONDS;
+         kill(starter, 0) == 0 && clock_monotonic() < deadline;)
+        usleep(200);
+    return 0;
 }
 
 static int record(struct invocation *invocation, pid_t pid, const char *process_name, double seconds)
@@ -79,7 +99,9 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
     struct plan plan = {command_of(pid, process_name), &invocation->settings, &folder, host.text,
                         .conclude = recording_conclude};
     adopt_variables(pid);
-    int status = recording_prepare(&folder, plan.settings, plan.command, host.text, &err);
+    int status = invocation_flag(invocation, "detach") ? detach(&err) : 0;
+    if (status == 0)
+        status = recording_prepare(&folder, plan.settings, plan.command, host.text, &err);
     if (status == 0) {
         plan.unix_time = clock_unix();
         plan.monotonic = clock_monotonic();
@@ -131,6 +153,7 @@ const struct command attach_command = {
         (const struct flag[]){
             {"machine", 0, NULL, "record the whole machine, and no job"},
             {"duration", 'd', "SECONDS", "stop after this time (90, 30m, 2h)"},
+            {"detach", 0, NULL, "go on in the background, and print that process's id before the folder"},
             {NULL},
         },
     .setting_groups = SETTINGS_ALL & ~SETTINGS_LAUNCH,
