@@ -188,6 +188,13 @@ def bench_marks() -> list[bool]:
     ]
 
 
+def bench_python() -> list[bool]:
+    print(f"CPU time of a call of the Python package, in a run (Python {sys.version.split()[0]}; best of 5)")
+    command = [JOBMETER, "run", "--quiet", sys.executable, str(Path(__file__).with_name("python_cost.py"))]
+    costs = json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(BUILD.parent / "python")}))
+    return [verdict(name, seconds * 1e6, 3, " µs") for name, seconds in costs.items()]
+
+
 def main() -> int:
     parts = {
         "samples": bench_samples,
@@ -195,6 +202,7 @@ def main() -> int:
         "growth": bench_growth,
         "size": bench_size,
         "marks": bench_marks,
+        "python": bench_python,
     }
     if set(sys.argv[1:]) - parts.keys():
         sys.exit(f"The parts are: {', '.join(parts)}")

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import cgroups
 from harness import BUILD, Jobmeter, StandInGpus
+from python_scripts import Scripts
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -38,6 +39,11 @@ def gpus(jobmeter, tmp_path):
     stand_in = StandInGpus(tmp_path)
     jobmeter.env |= stand_in.env
     return stand_in
+
+
+@pytest.fixture
+def python(jobmeter):
+    return Scripts(jobmeter)
 
 
 @pytest.fixture

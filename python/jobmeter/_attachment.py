@@ -1,0 +1,73 @@
+"""A `jobmeter attach` that records this process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+from jobmeter import _native, _program
+from jobmeter._errors import Error
+
+# Well beyond the program's own limits, of 5 s to begin and 3 s to conclude.
+START_SECONDS = 30
+STOP_SECONDS = 10
+
+
+class Attachment:
+    """It detaches, since what a child has used passes to the parent that reaps it, and so to an outer recording."""
+
+    def __init__(self, flags: list[str]) -> None:
+        self._owner = os.getpid()
+        self._process = _program.Process(["attach", "--detach", *flags, "--", str(self._owner)])
+        try:
+            self.folder = self._wait_for_folder()
+            self._process.pass_on_messages()
+            _native.refresh()
+        except BaseException as error:
+            with contextlib.suppress(Exception):
+                if not isinstance(error, Error):
+                    self._wait_for_folder()
+            with contextlib.suppress(Exception):
+                self._end()
+            raise
+
+    def _has_begun(self) -> bool:
+        # Its pid and the folder, each in one write.
+        return self._process.stdout.count(b"\n") >= 2
+
+    def _wait_for_folder(self) -> Path:
+        status = self._process.wait()
+        is_running = self._process.read(START_SECONDS, until=self._has_begun)
+        if self._has_begun() and self._pid():
+            return Path(os.fsdecode(bytes(self._process.stdout.partition(b"\n")[2][:-1]))).absolute()
+        if is_running:
+            raise Error(f"the recording did not begin within {START_SECONDS} s")
+        raise self._process.failure(status)
+
+    def _pid(self) -> int | None:
+        line = self._process.stdout.partition(b"\n")[0]
+        return int(line) if line.isdigit() else None
+
+    def _end(self) -> None:
+        with contextlib.closing(self._process):
+            pid = self._pid()
+            # While its pipes are open it lives, so the pid is still its own.
+            if pid and self._process.read(0):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGTERM)
+                if self._process.read(STOP_SECONDS):
+                    raise Error(f"the recording did not end within {STOP_SECONDS} s")
+            # Orphans come back to a container's first process.
+            if pid and self._owner == 1:
+                with contextlib.suppress(ChildProcessError):
+                    os.waitpid(pid, 0)
+
+    def stop(self) -> None:
+        """Ends the recording and waits for its reports. A forked child only lets go of it."""
+        if os.getpid() != self._owner:
+            self._process.close()
+            return
+        self._end()
+        self._process.pass_on_messages()

@@ -1,0 +1,37 @@
+"""`pip install .` into a fresh environment."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from harness import BUILD, ROOT
+from reports import long_recording
+
+
+@pytest.mark.plain_only
+def test_installed_package_and_program_work_away_from_the_checkout(jobmeter):
+    prefix = jobmeter.home / "environment"
+    python, program = prefix / "bin" / "python", prefix / "bin" / "jobmeter"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", prefix], check=True)
+    # To be quick and need no network, it borrows our pip and build backend, and keeps its unoptimised objects.
+    options = [f"--config-settings={setting}" for setting in (f"build-dir={BUILD / 'wheel'}", "cmake.build-type=None")]
+    subprocess.run(
+        [python, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation", *options, ROOT],
+        env=os.environ | {"PYTHONPATH": sysconfig.get_path("purelib")},
+        check=True,
+    )
+
+    def output(*command):
+        return subprocess.check_output(command, env=jobmeter.env, cwd=jobmeter.folder)
+
+    assert program.read_bytes().startswith(b"\x7fELF") and list(prefix.glob("lib/*/site-packages/jobmeter/py.typed"))
+    version = output(python, "-c", "import importlib.metadata as m; print(m.version('jobmeter'))")
+    assert version.split() == output(program, "--version").split()[-1:]
+    output(python, ROOT / "examples" / "measure.py")
+    assert len(json.loads(output(program, "report", "--format", "json"))["regions"]) == 2
+    assert output(program, "report", "--format", "png", long_recording(jobmeter.folder)).startswith(b"\x89PNG")
+    assert (prefix / "include" / "jobmeter.h").exists() and (prefix / "lib" / "libjobmeter.so").exists()
