@@ -100,7 +100,7 @@ def test_threads_and_tasks(python):
 
 def test_generators_are_timed_without_their_consumer(python):
     summary = python.record("""
-        import asyncio, contextlib, weakref
+        import asyncio, weakref
         closed = []
 
         @jobmeter.region
@@ -142,13 +142,14 @@ def test_generators_are_timed_without_their_consumer(python):
 
         async def main():
             assert [item async for item in stream()] == [1, None]
-            async with contextlib.aclosing(stream()) as items:
-                assert await anext(items) == 1 and await items.asend(5) == 5
-                await asyncio.sleep(0.4)
+            items = stream()
+            assert await items.asend(None) == 1 and await items.asend(5) == 5
+            await asyncio.sleep(0.4)
+            await items.aclose()
             global abandoned
-            await anext(abandoned := stream())
+            await (abandoned := stream()).asend(None)
 
-        asyncio.run(main(), debug=False)
+        asyncio.run(main())
         assert closed == ["echo"] * 2 + ["stream"] * 3
     """)
     seconds = figures(summary, "seconds")
@@ -169,7 +170,7 @@ def test_async_generator_that_is_left_to_the_event_loop(python):
 
         async def main():
             for items in streams:
-                await anext(items)
+                await items.asend(None)
 
         streams = [stream() for _ in range(20)]
         asyncio.run(main())

@@ -20,8 +20,9 @@ class Attachment:
 
     def __init__(self, flags: list[str]) -> None:
         self._owner = os.getpid()
-        self._process = _program.Process(["attach", "--detach", *flags, "--", str(self._owner)])
+        self._process = _program.Process()
         try:
+            self._process.start(["attach", "--detach", *flags, "--", str(self._owner)])
             self.folder = self._wait_for_folder()
             self._process.pass_on_messages()
             _native.refresh()

@@ -59,9 +59,13 @@ def _pipe(cleanup: contextlib.ExitStack) -> tuple[int, int]:
 class Process:
     """Started by posix_spawn, since subprocess forks the interpreter in Python 3.9."""
 
-    def __init__(self, arguments: list[str]) -> None:
+    def __init__(self) -> None:
+        self.pid: int | None = None
         self.stdout, self.stderr = bytearray(), bytearray()
         self._open: dict[int, bytearray] = {}
+
+    def start(self, arguments: list[str]) -> None:
+        """Apart from __init__, so that a caller who is interrupted here can still end the program."""
         program = _native.find_program()
         try:
             with contextlib.ExitStack() as cleanup:
@@ -73,11 +77,8 @@ class Process:
                 # A pipe that the script closes must not stay open in the program.
                 actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in map(int, os.listdir("/proc/self/fd")) if fd > 2]
                 self.pid = os.posix_spawn(program, [program, *arguments], os.environ, file_actions=actions)
-        except BaseException as error:
-            self.close()
-            if isinstance(error, OSError):
-                raise Error(f"cannot start {program}: {error}") from error
-            raise
+        except OSError as error:
+            raise Error(f"cannot start {program}: {error}") from error
 
     def read(self, seconds: float = math.inf, until: Callable[[], bool] = lambda: False) -> bool:
         """Takes output until there is no more, the time is up or the condition holds. True if more may come."""
@@ -100,7 +101,7 @@ class Process:
     def wait(self) -> int | None:
         """The exit status, which is lost where the script ignores SIGCHLD or reaps every child itself."""
         try:
-            return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1]) if self.pid else None
         except ChildProcessError:
             return None
 
@@ -120,12 +121,14 @@ class Process:
 
 def call(arguments: list[str]) -> bytearray:
     """Runs the program to its end, and returns its stdout."""
-    with contextlib.closing(Process(arguments)) as process:
+    with contextlib.closing(Process()) as process:
         try:
+            process.start(arguments)
             process.read()
         except BaseException:
             with contextlib.suppress(ProcessLookupError):
-                os.kill(process.pid, signal.SIGKILL)
+                if process.pid:
+                    os.kill(process.pid, signal.SIGKILL)
             raise
         finally:
             status = process.wait()
