@@ -59,6 +59,15 @@ def test_refusals_come_before_the_block(python, jobmeter):
     assert not (jobmeter.folder / "jobmeter-results").exists()
 
 
+def test_tags(python):
+    python.run("""
+        for tag in {"lr": 0.1, "note": "a b=c"}, ["lr=0.1", "note=a b=c"]:
+            with jobmeter.measure(tag=tag) as run:
+                pass
+            assert run.summary["run"]["tags"] == {"lr": "0.1", "note": "a b=c"}
+    """)
+
+
 def test_empty_blocks_in_a_row(python):
     python.run("""
         measurement, folders = jobmeter.measure(quiet=True), set()
@@ -176,7 +185,7 @@ def test_our_failure_does_not_replace_the_blocks_exception(python, jobmeter):
             with jobmeter.measure() as run:
                 tell("ready")
                 input()
-                shutil.rmtree("jobmeter-results", ignore_errors=True)
+                shutil.rmtree("jobmeter-results")
                 sys.stderr.close()
                 raise KeyError("mine")
         except KeyError:
@@ -186,9 +195,11 @@ def test_our_failure_does_not_replace_the_blocks_exception(python, jobmeter):
                 tell(str(error))
     """)
     process.stdout.readline()
-    for name in "jobmeter-rec", "jobmeter":
-        for pid in [pid for pid, found in jobmeter.processes().items() if found == name]:
-            os.kill(pid, signal.SIGKILL)
+    ours = jobmeter.processes().keys() - {process.pid}
+    # Either would finish the run on seeing the other die.
+    for number in signal.SIGSTOP, signal.SIGKILL:
+        for pid in ours:
+            os.kill(pid, number)
     assert "cannot read" in process.communicate("\n", timeout=30)[0]
 
 
