@@ -51,6 +51,17 @@ def test_frame_has_every_sample_of_the_run_that_was_loaded(python, jobmeter):
     assert [(host[:3], value) for host, _, _, value in log_rows] == [("=NA", 40), ("=NA", 60)]
 
 
+def test_many_runs_are_a_table(python, jobmeter):
+    for name in "007", "=b":
+        jobmeter("run", "--name", name, "true")
+    python.run("""
+        runs = jobmeter.load("jobmeter-results")
+        frame = runs.to_pandas()
+        assert sorted(frame[frame.kind == "run"].name) == ["007", "=b"] and frame["cost"].isna().all()
+        assert runs._repr_html_() is None and "007" in runs._repr_markdown_() and len(runs.summary["runs"]) == 2
+    """)
+
+
 def test_report_shows_in_a_notebook(python, jobmeter, monkeypatch):
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(jobmeter.home))
     manager, client = start_new_kernel(env=jobmeter.env, cwd=jobmeter.folder)

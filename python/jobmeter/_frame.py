@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas
 
-TEXT_COLUMNS = ["host", "metric", "entity", "unit"]
+# Those of the samples, and those of a table of many runs.
+TEXT_COLUMNS = {"host", "metric", "entity", "unit", "group", "name", "id", "tags"}
 # The apostrophe that keeps a spreadsheet from running a cell.
 FORMULA_GUARD = r"^'(?=[=+\-@\t\r])"
 
@@ -21,14 +22,14 @@ def from_csv(export: Callable[[], bytearray]) -> pandas.DataFrame:
         raise ImportError("to_pandas() needs pandas. Install it with: pip install pandas") from error
     frame = pandas.read_csv(
         io.BytesIO(export()),
-        dtype={**dict.fromkeys([*TEXT_COLUMNS, "time"], str), "seconds": float, "value": float},
+        dtype={**dict.fromkeys([*TEXT_COLUMNS, "time"], str), "value": float},
         # A host can be called "NA", and a rank "0".
         keep_default_na=False,
-        na_values={"seconds": ["", "nan"], "value": ["", "nan"], "time": [""]},
+        na_values=[""],
         encoding_errors="replace",
     )
-    for column in {"host", "entity"}.intersection(frame.columns):
-        frame[column] = frame[column].str.replace(FORMULA_GUARD, "", regex=True)
+    for column in TEXT_COLUMNS.intersection(frame.columns):
+        frame[column] = frame[column].fillna("").str.replace(FORMULA_GUARD, "", regex=True)
     if "time" in frame.columns:
         frame["time"] = pandas.to_datetime(frame["time"], utc=True)
     return frame

@@ -47,8 +47,12 @@ class Run:
     def _report(self, form: str) -> bytearray:
         return _report(form, self._flags, self._sources)
 
-    def _repr_html_(self) -> str:
-        return _notebook.isolate(self._report("html").decode(errors="replace"))
+    def _repr_html_(self) -> str | None:
+        return _notebook.isolate(self._report("html").decode(errors="replace")) if "run" in self.summary else None
+
+    def _repr_markdown_(self) -> str | None:
+        """A table of many runs has no HTML page."""
+        return None if "run" in self.summary else self._report("markdown").decode(errors="replace")
 
     def __repr__(self) -> str:
         return f"<jobmeter.Run {', '.join(self._sources)}>"
