@@ -4,4 +4,4 @@ set -eu
 sha256sum /dev/zero &
 job=$!
 trap 'kill "$job"' EXIT
-jobmeter attach --duration 1 "$job"
+jobmeter attach --name sha256sum --duration 1 "$job"

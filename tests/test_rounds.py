@@ -102,3 +102,10 @@ def test_senseless_counts_are_refused(jobmeter, flag, value):
 @pytest.mark.plain_only
 def test_example(jobmeter):
     assert "means per round" in jobmeter.run_example(ROOT / "examples" / "rounds.sh").stdout
+
+
+def test_regions_of_all_rounds_come_longest_first(jobmeter):
+    script = f'{COUNT} "$0" mark begin r$n; sleep 0.$((n * 2 - 1)); "$0" mark end r$n'
+    summary = jobmeter.record("--rounds", 3, "sh", "-c", script, jobmeter.program).summary
+    assert [region["name"] for region in summary["regions"]] == ["r3", "r2", "r1"]
+    assert {label(summary, f"/regions/{index}/joules") for index in range(3)} == {"unavailable"}

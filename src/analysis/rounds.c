@@ -48,6 +48,14 @@ static struct figure figure_in(const struct section *part, const char *key)
     return summary_figure(part->summary, "%s/%s", part->pointer, key);
 }
 
+static bool is_qualified(const struct section *part, const char *key)
+{
+    char *pointer = xformat("%s/%s", part->pointer, key);
+    bool is_listed = json_object_get(json_object_get(part->summary, "quality"), pointer) != NULL;
+    free(pointer);
+    return is_listed;
+}
+
 static void join_number(struct section whole, const struct parts *parts, const char *key)
 {
     enum rule rule = rule_for(key);
@@ -61,10 +69,10 @@ static void join_number(struct section whole, const struct parts *parts, const c
         }
         joined = rule == RULE_SUM || rule == RULE_MEAN ? figure_add(joined, figure) : figure_larger(joined, figure);
     }
-    if (figure_known(joined) && (rule != RULE_KEEP || !json_object_get(whole.object, key)))
+    if (figure_known(joined) && rule != RULE_KEEP)
         section_put(whole, key, rule == RULE_MEAN ? figure_derive(joined, joined.value / weights) : joined);
-    else if (!json_object_get(whole.object, key))
-        section_put(whole, key, joined);
+    else if (!figure_known(joined) && is_qualified(&parts->items[0], key))
+        section_qualify(whole, key, joined.quality, joined.reason);
 }
 
 static void join_object(struct section whole, const struct parts *parts);
@@ -86,6 +94,31 @@ static size_t position_in(const json_t *list, const json_t *item)
     return index;
 }
 
+static double summed(const struct parts *parts, const char *list, const json_t *item, const char *key)
+{
+    double sum = 0;
+    ARRAY_EACH (part, *parts) {
+        const json_t *items = json_object_get(part->object, list);
+        sum += fmax(json_number_at(json_array_get(items, position_in(items, item)), key), 0);
+    }
+    return sum;
+}
+
+static void put_heaviest_first(json_t *list, const struct parts *parts, const char *name, const char *key)
+{
+    double *weights = xcalloc(json_array_size(list) + 1, sizeof(*weights));
+    for (size_t from = 0, to; from < json_array_size(list); from++) {
+        json_t *item = json_incref(json_array_get(list, from));
+        double weight = summed(parts, name, item, key);
+        for (to = from; to > 0 && weights[to - 1] < weight; to--)
+            weights[to] = weights[to - 1];
+        weights[to] = weight;
+        json_array_remove(list, from);
+        json_array_insert_new(list, to, item);
+    }
+    free(weights);
+}
+
 static void join_list(struct section whole, const struct parts *parts, const char *key)
 {
     json_t *list = json_child_array(whole.object, key), *item;
@@ -94,6 +127,8 @@ static void join_list(struct section whole, const struct parts *parts, const cha
         json_array_foreach (json_object_get(part->object, key), index, item)
             if (position_in(list, item) == json_array_size(list))
                 json_array_append_new(list, json_deep_copy(item));
+    if (text_equal(key, "programs") || text_equal(key, "regions"))
+        put_heaviest_first(list, parts, key, text_equal(key, "programs") ? "cpu_seconds" : "seconds");
     json_array_foreach (list, index, item) {
         struct parts items = {0};
         ARRAY_EACH (part, *parts) {

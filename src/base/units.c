@@ -80,6 +80,8 @@ struct quantity format_duration(double seconds)
 
 struct quantity format_energy(double joules)
 {
+    if (joules != 0 && fabs(joules) < 0.01)
+        return fabs(joules) < 1e-5 ? with_unit(joules * 1e6, "µJ") : with_unit(joules * 1e3, "mJ");
     if (fabs(joules) < 3600)
         return with_unit(joules, "J");
     return fabs(joules) < JOULES_PER_KWH ? with_unit(joules / 3600, "Wh") : with_unit(joules / JOULES_PER_KWH, "kWh");

@@ -128,10 +128,16 @@ static double record(struct recorder *recorder)
     }
     recorder->station =
         station_open(sensor_table, &recorder->sensing, (struct station_listener){take_readings, recorder});
-    tell(recorder, RECORDER_READY, NULL, 0);
-
+    /* A job that waits to start does not wait for the disk. Whoever attaches may read the recording at once. */
+    bool is_launched = recorder->job->kind == JOB_LAUNCHED;
+    if (is_launched)
+        tell(recorder, RECORDER_READY, NULL, 0);
     writer_add_record(recorder->writer, record_of_run(recorder->plan, recorder->job));
     writer_add_record(recorder->writer, record_of_recorder(recorder->job));
+    if (!is_launched) {
+        flush(recorder);
+        tell(recorder, RECORDER_READY, NULL, 0);
+    }
     while (recorder->job->stage == JOB_PENDING && !recorder->orphaned)
         wait_for_news(recorder, INFINITY);
     if (recorder->job->stage != JOB_PENDING)
