@@ -13,7 +13,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 if(NOT JOBMETER_SANITIZE)
-    add_library(nvidia-ml SHARED stand_ins/nvml.c)
+    add_library(nvidia-ml SHARED stand_ins/nvml.c stand_ins/nvml_details.c stand_ins/nvml_script.c)
     target_include_directories(nvidia-ml SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
     set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
 

@@ -132,7 +132,7 @@ class Jobmeter:
 
 
 class StandInGpus:
-    """Scripts tests/stand_ins/nvml.c."""
+    """Scripts the stand-in for NVML; see tests/stand_ins/nvml_script.h."""
 
     def __init__(self, folder):
         self.path = folder / "gpus.txt"

@@ -44,6 +44,10 @@ def gpu(index=0, use=98, watts=None, processes=1, **more):
     return {f"gpu_{name}:{index}": signal for name, signal in (signals | more).items()}
 
 
+def card(**fields):
+    return {"records": [{"record": "gpu", "id": "0", "index": 0, "sensor": "any", "visible": True} | fields]}
+
+
 WAITS_FOR_DISK = cpu(0.1, busiest=10) | {"job_read_bytes": 80 * MIB, "job_threads_blocked": 1}
 DOWNLOADS = cpu(0.1, busiest=10) | {
     "network_received_bytes:eth0": 110 * MIB,
@@ -126,6 +130,25 @@ PLANTED = {
     ),
     "small kernels": (["gpu_underfilled"], "4 times", cpu(1) | gpu(watts=200, memory_activity_percent=5), {}),
     "bandwidth": (["gpu_bandwidth_bound"], "bfloat16", cpu(1) | gpu(memory_activity_percent=92), {}),
+    "few multiprocessors at high power": (
+        ["gpu_underfilled"],
+        "4 times",
+        cpu(1) | gpu(sm_activity_percent=12, memory_bandwidth_percent=8),
+        {},
+    ),
+    "measured bandwidth": (
+        ["gpu_bandwidth_bound"],
+        "bfloat16",
+        cpu(1) | gpu(sm_activity_percent=35, memory_bandwidth_percent=85),
+        {},
+    ),
+    "amd at its power limit": (
+        ["gpu_throttled"],
+        "amd-smi set -g 0",
+        cpu(1) | gpu(throttled_by_power=1, clock_hertz=1e9),
+        card(vendor="AMD", top_clock_hertz=2e9),
+    ),
+    "no work on an intel gpu": (["gpu_unused"], "torch.xpu", cpu(8) | gpu(use=0, processes=0), card(vendor="Intel")),
     "one hot gpu": (
         ["gpu_throttled", "gpu_imbalance"],
         "-i 1",
@@ -172,6 +195,18 @@ HEALTHY = {
         {"limit": 8 * GIB},
     ),
     "make with a few jobs too many": (cpu(8, waiting=24) | {"job_threads": 40, "job_processes": 40}, {}),
+    "full gpu at low power": (cpu(1) | gpu(watts=200, memory_activity_percent=5, sm_activity_percent=90), {}),
+    "frequent but light memory traffic": (cpu(1) | gpu(memory_activity_percent=92, memory_bandwidth_percent=30), {}),
+    "a slice that cannot draw the board's power": (
+        cpu(1) | gpu(watts=150, memory_activity_percent=None),
+        card(mig_slices=[{"visible": True, "share": 1 / 7}]),
+    ),
+    "a laptop's idle gpu": (cpu(8) | gpu(use=0), card(dedicated=False)),
+    "a gpu that the desktop keeps busy": (cpu(8) | gpu(use=30, job_utilization_percent=1), card(dedicated=False)),
+    "an apu's full reserve": (
+        cpu(1) | gpu(memory_bytes=GIB / 2),
+        card(memory_total_bytes=GIB / 2, shares_system_memory=True),
+    ),
     "no readings of use, as under MIG": (cpu(8) | gpu(use=None, watts=100), {}),
     "low gpu use with no cause in the data": (gpu(use=30) | {"job_cpu_seconds": 0.1}, {}),
 }

@@ -47,7 +47,9 @@ def test_every_reading(jobmeter, gpus):
         "joules": 500.25,
     }
     assert {key: summary["gpus"][0][key] for key in expected} == pytest.approx(expected)
-    assert not [pointer for pointer in summary["quality"] if pointer.startswith("/gpus")]
+    assert {label(summary, f"/gpus/0/{key}") for key, value in summary["gpus"][0].items() if value is not None} == {
+        "measured"
+    }
     assert summary["energy"]["metered"]["gpu_joules"] == 500.25
     assert summary["nodes"][0]["drivers"] == {"nvidia": {"version": "570.86.15", "cuda_version": "12.8"}}
     assert set(jobmeter.values("gpu_memory_clock_hertz")) == {2619e6}
@@ -71,7 +73,7 @@ def test_every_reading(jobmeter, gpus):
     ],
 )
 def test_cuda_visible_devices(jobmeter, gpus, value, indexes):
-    gpus.set({"gpus": 4, "1.mig_slot": 2})
+    gpus.set({"gpus": 4, "1.mig_slots": 0})
     summary = jobmeter.record("true", env={} if value is None else {"CUDA_VISIBLE_DEVICES": value}).summary
     assert [gpu["index"] for gpu in summary["gpus"]] == indexes
 

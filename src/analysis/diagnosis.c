@@ -144,6 +144,7 @@ void diagnosis_add_node(struct diagnosis *diagnosis, const struct node *node, co
     struct patient patient = admit(node, job);
     const char *why = why_unjudged(node);
     find_oom_kills(&patient);
+    find_gpu_errors(&patient);
     find_suspect_sensors(&patient);
     if (!why)
         judge(diagnosis, &patient);

@@ -129,13 +129,12 @@ static void model_without_meters(const struct node *node, const struct job_figur
 static struct figure job_share_of_gpu(const struct node *node, const char *uuid, struct figure joules)
 {
     enum gpu_use use = gpu_use_by_job(node, uuid);
+    joules = figure_derive(joules, joules.value * gpu_board_share(node, uuid));
     if (use == GPU_USE_UNKNOWN)
         return estimate(joules, joules.value, "the GPU's whole energy, since it is not known whose work was on it");
     if (use == GPU_UNUSED)
         return figure_derive(joules, 0);
-    enum metric_id meter =
-        series_total(node_series(node, METRIC_GPU_ENERGY, uuid)) > 0 ? METRIC_GPU_ENERGY : METRIC_GPU_POWER;
-    double share = weighted_share(node, (struct shared){meter, uuid}, gpu_share);
+    double share = weighted_share(node, (struct shared){gpu_meter(node, uuid), uuid}, gpu_share);
     return estimate(joules, joules.value * (isnan(share) ? 1 : share),
                     "the GPU's energy while the job was on it, split evenly with other processes");
 }
@@ -147,6 +146,8 @@ static void add_gpus(const struct node *node, struct energy *energy)
     energy->metered.gpu = energy->job.gpu = figure_none(NO_GPU);
     for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
         struct figure joules = gpu_joules(node, uuid);
+        if (joules.empty && energy->metered.gpu.empty)
+            energy->metered.gpu = energy->job.gpu = joules;
         energy->metered.gpu = figure_add(energy->metered.gpu, joules);
         energy->job.gpu = figure_add(energy->job.gpu, job_share_of_gpu(node, uuid, joules));
         energy->gpu_seconds += node->seconds;

@@ -1,5 +1,6 @@
 #include "analysis/gpu_checks.h"
 
+#include "analysis/gpu_figures.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "model/records.h"
@@ -81,7 +82,9 @@ static struct figure check_utilization(const struct node *node, const char *uuid
     double limit = series_peak(node_series(node, METRIC_GPU_POWER_LIMIT, uuid)), watts = series_mean(power);
     bool works_hard =
         limit > 0 ? watts > 0.6 * limit && watts <= 1.5 * limit : power && watts - power->minimum > TELLING_WATTS;
-    if (never_changes(use) && use->maximum == 0 && works_hard)
+    /* The power is the whole board's, but the use may be only of the job's slices or of the processes in sight. */
+    bool sees_all = gpu_board_share(node, uuid) == 1 && !gpu_has(node, uuid, "is_read_through_clients");
+    if (never_changes(use) && use->maximum == 0 && works_hard && sees_all)
         return figure_label(figure, QUALITY_SUSPECT,
                             "use reads 0%% throughout, while the board draws %.0f W on average", watts);
     return figure;
@@ -101,7 +104,8 @@ static struct figure check_energy(const struct node *node, const char *uuid, str
 {
     const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
     double watts = series_mean(node_series(node, METRIC_GPU_POWER, uuid));
-    if (series_total(counter) == 0 && counter->last_time - counter->first_time >= FROZEN_COUNTER_SECONDS && watts > 0)
+    if (series_total(counter) == 0 && counter->last_time - counter->first_time >= FROZEN_COUNTER_SECONDS && watts > 0 &&
+        !gpu_has(node, uuid, "energy_counter_is_unproven"))
         return figure_label(figure, QUALITY_SUSPECT, "the energy counter stands still, while the board draws %.0f W",
                             watts);
     return figure;

@@ -1,15 +1,13 @@
 #include "analysis/gpu_figures.h"
 
 #include "analysis/gpu_checks.h"
+#include "analysis/gpu_details.h"
 #include "analysis/trust.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "model/records.h"
 
 #include <math.h>
-
-/* Energy counters step about every 0.1 s. */
-#define SHORTEST_METERED_SECONDS 1.0
-#define TOLERATED_GAP_SHARE 0.01
 
 const char *gpu_next(const struct node *node, void **cursor, const json_t **record)
 {
@@ -32,9 +30,21 @@ static double mean_of(const struct node *node, enum metric_id metric, const char
     return series_mean(node_series(node, metric, uuid));
 }
 
-static struct figure trusted(const struct node *node, const char *uuid, double value)
+bool gpu_has(const struct node *node, const char *uuid, const char *field)
+{
+    return json_true_at(records_get(node->records, RECORD_GPU, uuid), field);
+}
+
+struct figure gpu_reading(const struct node *node, const char *uuid, double value)
 {
     return trust_reading(node, json_text_at(records_get(node->records, RECORD_GPU, uuid), "sensor", ""), uuid, value);
+}
+
+const struct series *gpu_work_series(const struct node *node, const char *uuid)
+{
+    const struct series *own = node_series(node, METRIC_GPU_JOB_UTILIZATION, uuid);
+    bool is_shared = json_is_false(json_at(records_get(node->records, RECORD_GPU, uuid), "dedicated"));
+    return own && is_shared ? own : node_series(node, METRIC_GPU_UTILIZATION, uuid);
 }
 
 enum gpu_use gpu_use_by_job(const struct node *node, const char *uuid)
@@ -47,60 +57,63 @@ enum gpu_use gpu_use_by_job(const struct node *node, const char *uuid)
     /* In a container the driver may list other pids, or none, while the job keeps the GPU busy. */
     bool work_is_explained = peak_of(node, METRIC_GPU_OTHER_PROCESSES, uuid) > 0 ||
                              peak_of(node, METRIC_GPU_UTILIZATION, uuid) <= GPU_IDLE_PERCENT;
-    bool saw_all = trusted(node, uuid, own).quality == QUALITY_MEASURED || node->state != RUN_COMPLETE;
+    bool saw_all = gpu_reading(node, uuid, own).quality == QUALITY_MEASURED || node->state != RUN_COMPLETE;
     return own == 0 && saw_all && peak_of(node, METRIC_GPU_UNKNOWN_PROCESSES, uuid) == 0 && work_is_explained
                ? GPU_UNUSED
                : GPU_USE_UNKNOWN;
-}
-
-struct figure gpu_joules(const struct node *node, const char *uuid)
-{
-    const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
-    const struct series *power = node_series(node, METRIC_GPU_POWER, uuid);
-    if (series_total(counter) > 0) {
-        struct figure joules = trusted(node, uuid, series_total(counter));
-        if (counter->first_time > TOLERATED_GAP_SHARE * node->seconds)
-            return figure_label(joules, QUALITY_PARTIAL, "the driver first answered %.1f s into the run",
-                                counter->first_time);
-        if (counter->last_time < (1 - TOLERATED_GAP_SHARE) * node->seconds)
-            return figure_label(joules, QUALITY_PARTIAL, "the GPU's energy counter was last read %.1f s into the run",
-                                counter->last_time);
-        if (node->seconds < SHORTEST_METERED_SECONDS)
-            return figure_label(joules, QUALITY_ESTIMATED,
-                                "the job lasted only a few steps of the GPU's energy counter");
-        return joules;
-    }
-    if (series_mean(power) > 0) {
-        /* The last reading stands for the rest of the run only if the next was not yet due. */
-        double rest = node->seconds - power->last_time;
-        double joules = power->integral + (rest > 0 && rest <= power->longest_step ? power->last_value * rest : 0);
-        struct figure figure =
-            figure_label(trusted(node, uuid, joules), QUALITY_ESTIMATED, "summed from power readings, because %s",
-                         counter ? "the energy counter did not move" : "there is no energy counter");
-        if (power->covered_seconds < 0.9 * (node->source ? node->seconds : power->last_time))
-            figure = figure_label(figure, QUALITY_PARTIAL, "the power readings have gaps");
-        return gpu_check(node, uuid, METRIC_GPU_POWER, figure);
-    }
-    struct figure unknown = trusted(node, uuid, NAN);
-    if (counter && counter->count > 1 && node->seconds < SHORTEST_METERED_SECONDS)
-        return figure_unavailable("the job's energy is below the meter's resolution");
-    return unknown;
 }
 
 static void put_use(struct section gpu, const struct node *node, const char *uuid)
 {
     enum gpu_use use = gpu_use_by_job(node, uuid);
     json_put(gpu.object, "used_by_job", use == GPU_USE_UNKNOWN ? json_null() : json_boolean(use == GPU_USED));
-    struct figure memory = trusted(node, uuid, peak_of(node, METRIC_GPU_JOB_MEMORY, uuid));
+    struct figure memory = gpu_reading(node, uuid, peak_of(node, METRIC_GPU_JOB_MEMORY, uuid));
     if (use == GPU_USE_UNKNOWN) {
         if (memory.quality == QUALITY_MEASURED)
             memory = figure_unavailable("the driver does not show whose work is on this GPU, as happens in containers");
         section_qualify(gpu, "used_by_job", QUALITY_UNAVAILABLE, memory.reason);
         memory = figure_unavailable("%s", memory.reason);
     }
+    if (use == GPU_USED && memory.value == 0)
+        memory = gpu_reading(node, uuid, NAN);
     section_put(gpu, "job_peak_memory_bytes", memory);
     double others = peak_of(node, METRIC_GPU_OTHER_PROCESSES, uuid);
     json_put(gpu.object, "used_by_others", isnan(others) ? json_null() : json_boolean(others > 0));
+}
+
+static struct figure qualify(const struct node *node, const char *uuid, enum metric_id metric, struct figure figure)
+{
+    bool is_use = metric == METRIC_GPU_UTILIZATION, is_memory = metric == METRIC_GPU_MEMORY;
+    if ((is_use || is_memory) && gpu_has(node, uuid, "is_read_through_clients"))
+        figure = figure_label(figure, QUALITY_ESTIMATED, "the driver has no figure for the whole GPU, so it is %s",
+                              is_use ? "the engine time of the processes that could be read, or else the time out of "
+                                       "the idle state"
+                                     : "the sum over the processes that could be read");
+    if (metric == METRIC_GPU_POWER && gpu_has(node, uuid, "integrated"))
+        return gpu_joules(node, uuid);
+    if (metric == METRIC_GPU_POWER && gpu_has(node, uuid, "meters_only_the_chip"))
+        figure = figure_label(figure, QUALITY_PARTIAL, GPU_ONLY_THE_CHIP);
+    if (!figure_known(figure) && mean_of(node, METRIC_GPU_ASLEEP, uuid) == 1)
+        return figure_unavailable(GPU_SLEPT);
+    if (is_use && !figure_known(figure) && gpu_board_share(node, uuid) < 1 && node->samples > 2)
+        return figure_unavailable("under MIG the driver reports use only through the counters of Hopper and later");
+    const struct series *series = node_series(node, metric, uuid);
+    if (series && !node->source && series->first_time > series->longest_step)
+        figure = figure_label(figure, QUALITY_PARTIAL, "its readings start %.1f s into the run", series->first_time);
+    return gpu_check(node, uuid, metric, figure);
+}
+
+static void put_identity(struct section gpu, const struct node *node, const char *uuid, const json_t *record)
+{
+    /* A log may name its GPUs by index alone. A GPU that is known by its address has the UUID, if any, in a field. */
+    const char *own_uuid = json_object_get(record, "uuid") ? json_text_at(record, "uuid", NULL) : uuid;
+    json_put_text(gpu.object, "host", node->host);
+    json_put_number(gpu.object, "index", json_number_at(record, "index"));
+    json_put_text(gpu.object, "uuid", json_true_at(record, "uuid_unknown") ? NULL : own_uuid);
+    json_put_text(gpu.object, "name", json_text_at(record, "name", NULL));
+    json_put_text(gpu.object, "vendor", json_text_at(record, "vendor", GPU_FIRST_VENDOR));
+    json_put_text(gpu.object, "pci_bus_id", json_text_at(record, "pci_bus_id", NULL));
+    json_put(gpu.object, "shares_system_memory", json_deep_copy(json_object_get(record, "shares_system_memory")));
 }
 
 static void put_gpu(struct section gpu, const struct node *node, const char *uuid, const json_t *record)
@@ -125,12 +138,7 @@ static void put_gpu(struct section gpu, const struct node *node, const char *uui
         {"throttled_by_heat_percent", METRIC_GPU_THERMAL_THROTTLED, mean_of, 100},
         {"throttled_by_hardware_percent", METRIC_GPU_HARDWARE_THROTTLED, mean_of, 100},
     };
-    json_put_text(gpu.object, "host", node->host);
-    json_put_number(gpu.object, "index", json_number_at(record, "index"));
-    /* A log may name its GPUs by index alone. */
-    json_put_text(gpu.object, "uuid", json_true_at(record, "uuid_unknown") ? NULL : uuid);
-    json_put_text(gpu.object, "name", json_text_at(record, "name", NULL));
-    json_put_text(gpu.object, "pci_bus_id", json_text_at(record, "pci_bus_id", NULL));
+    put_identity(gpu, node, uuid, record);
     put_use(gpu, node, uuid);
     section_put(gpu, "memory_total_bytes",
                 figure_or(json_number_at(record, "memory_total_bytes"),
@@ -138,9 +146,25 @@ static void put_gpu(struct section gpu, const struct node *node, const char *uui
                                        : "the driver does not report it, as when the GPU shares the system's memory"));
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         double value = figures[i].statistic(node, figures[i].metric, uuid) * figures[i].scale;
-        section_put(gpu, figures[i].key, gpu_check(node, uuid, figures[i].metric, trusted(node, uuid, value)));
+        section_put(gpu, figures[i].key, qualify(node, uuid, figures[i].metric, gpu_reading(node, uuid, value)));
     }
     section_put(gpu, "joules", gpu_joules(node, uuid));
+    gpu_details_put(gpu, node, uuid, record);
+}
+
+struct figure gpu_trust_list(const struct node *node, struct figure figure)
+{
+    static const char *const sensors[] = {"nvidia", "amd_gpu", "intel_gpu"};
+    for (size_t i = 0; i < COUNT_OF(sensors); i++) {
+        const char *uuid;
+        json_t *record;
+        bool has_listed = false;
+        json_object_foreach (records_of(node->records, RECORD_GPU), uuid, record)
+            has_listed |= text_equal(json_text_at(record, "sensor", ""), sensors[i]);
+        if (!has_listed || (i == 0 && records_get(node->records, RECORD_TROUBLE, "nvidia/unopened")))
+            figure = trust_sensor(node, sensors[i], "unopened", figure);
+    }
+    return figure;
 }
 
 void gpu_figures_put(struct section root, const struct node *node)
@@ -149,9 +173,7 @@ void gpu_figures_put(struct section root, const struct node *node)
     const json_t *record;
     for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
         put_gpu(section_append(root, "gpus"), node, uuid, record);
-    /* The list itself may lack some. */
-    struct figure list = trust_sensor(node, "nvidia", "unopened", figure_measured(0));
-    if (list.quality != QUALITY_MEASURED &&
-        (!records_of(node->records, RECORD_GPU) || records_get(node->records, RECORD_TROUBLE, "nvidia/unopened")))
+    struct figure list = gpu_trust_list(node, figure_measured(0));
+    if (list.quality != QUALITY_MEASURED)
         section_qualify(root, "gpus", list.quality, list.reason);
 }

@@ -37,10 +37,9 @@ static double energy_share(const struct subject *subject, bool gpus_only)
     ARRAY_EACH (watched, subject->node->regions.watched) {
         const struct series *series = watched->series;
         bool is_meter = has_widest ? series->metric == widest.metric : is_part(series->metric);
-        bool stands_in = !has_widest && series->metric == METRIC_GPU_POWER &&
-                         !(series_total(node_series(subject->node, METRIC_GPU_ENERGY, series->entity)) > 0);
-        if (series->count && (is_meter || stands_in) &&
-            (!gpus_only || metric_table[series->metric].scope == SCOPE_GPU)) {
+        bool is_gpu = !has_widest && metric_table[series->metric].scope == SCOPE_GPU;
+        if (series->count &&
+            (is_gpu ? series->metric == gpu_meter(subject->node, series->entity) : is_meter && !gpus_only)) {
             part += amount_of(subject, series);
             whole += is_meter ? series_total(series) : series->integral;
         }

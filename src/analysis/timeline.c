@@ -110,7 +110,7 @@ static void fill_from_job_and_machine(const struct node *node, struct slice *sli
 
 static void fill_from_gpu(const struct node *node, const char *uuid, struct slice *slice)
 {
-    double *of = slice->of, use = mean_in(node_series(node, METRIC_GPU_UTILIZATION, uuid), slice);
+    double *of = slice->of, use = mean_in(gpu_work_series(node, uuid), slice);
     double watts =
         gpu_is_suspect(node, uuid, METRIC_GPU_POWER) ? NAN : mean_in(node_series(node, METRIC_GPU_POWER, uuid), slice);
     /* GPUs that wait for each other all read 100%; the one that works draws the most. */
@@ -119,7 +119,11 @@ static void fill_from_gpu(const struct node *node, const char *uuid, struct slic
     of[SIGNAL_GPU_USE] = use;
     of[SIGNAL_GPU_WATTS] = watts;
     of[SIGNAL_GPU_MEMORY_ACTIVITY] = mean_in(node_series(node, METRIC_GPU_MEMORY_ACTIVITY, uuid), slice);
-    of[SIGNAL_GPU_WATTS_LIMIT] = mean_in(node_series(node, METRIC_GPU_POWER_LIMIT, uuid), slice);
+    of[SIGNAL_GPU_SM_ACTIVITY] = mean_in(node_series(node, METRIC_GPU_SM_ACTIVITY, uuid), slice);
+    of[SIGNAL_GPU_BANDWIDTH] = mean_in(node_series(node, METRIC_GPU_BANDWIDTH, uuid), slice);
+    /* A slice cannot draw the whole board's limit. */
+    of[SIGNAL_GPU_WATTS_LIMIT] =
+        gpu_board_share(node, uuid) < 1 ? NAN : mean_in(node_series(node, METRIC_GPU_POWER_LIMIT, uuid), slice);
     of[SIGNAL_GPU_THROTTLED] = fmax(fmax(mean_in(node_series(node, METRIC_GPU_POWER_THROTTLED, uuid), slice),
                                          mean_in(node_series(node, METRIC_GPU_THERMAL_THROTTLED, uuid), slice)),
                                     mean_in(node_series(node, METRIC_GPU_HARDWARE_THROTTLED, uuid), slice));
@@ -132,8 +136,7 @@ void timeline_make(struct timeline *timeline, const struct node *node)
     void *cursor = NULL;
     const json_t *record;
     for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
-        if (gpu_use_by_job(node, uuid) != GPU_UNUSED &&
-            series_peak(node_series(node, METRIC_GPU_UTILIZATION, uuid)) > GPU_IDLE_PERCENT)
+        if (gpu_use_by_job(node, uuid) != GPU_UNUSED && series_peak(gpu_work_series(node, uuid)) > GPU_IDLE_PERCENT)
             *ARRAY_PUSH(timeline->working_gpus) = uuid;
 
     for (int i = 0; i < count; i++) {

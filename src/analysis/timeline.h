@@ -37,6 +37,8 @@ enum signal {
     /* Of the busiest GPU that the job worked on. */
     SIGNAL_GPU_USE,
     SIGNAL_GPU_MEMORY_ACTIVITY,
+    SIGNAL_GPU_SM_ACTIVITY,
+    SIGNAL_GPU_BANDWIDTH,
     SIGNAL_GPU_WATTS,
     SIGNAL_GPU_WATTS_LIMIT,
     SIGNAL_GPU_THROTTLED,

@@ -21,6 +21,7 @@ static const struct meaning {
     {"gpu_throttled", "GPU", "A throttled GPU held the job back."},
     {"gpu_memory_near_limit", NULL, "The GPU's memory was almost full."},
     {"gpu_imbalance", "GPU", "Uneven work among the GPUs held the job back."},
+    {"gpu_errors", NULL, "A GPU reported errors."},
     {"cpu_serial", "CPU", "The speed of a single core set the pace."},
     {"cpu_oversubscribed", "CPU", "Too many threads competed for the cores."},
     {"cpu_quota_throttled", "CPU", "The CPU quota held the job back."},

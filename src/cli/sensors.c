@@ -21,14 +21,35 @@ static void add_device(json_t *devices, json_t *name)
     json_array_append_new(devices, name);
 }
 
+static json_t *gpu_words(const char *id, const json_t *gpu)
+{
+    struct buffer words = {0};
+    size_t index, slices = json_array_size(json_object_get(gpu, "mig_slices"));
+    json_t *peer;
+    int links = 0;
+    json_array_foreach (json_object_get(gpu, "nvlink_peers"), index, peer)
+        links += json_int_at(peer, "links", 0);
+    buffer_add(&words, json_text_at(gpu, "name", id));
+    if (slices)
+        buffer_printf(&words, ", %zu MIG slice%s", slices, slices == 1 ? "" : "s");
+    if (links)
+        buffer_printf(&words, ", %d NVLink%s", links, links == 1 ? "" : "s");
+    if (json_text_at(gpu, "hidden_by", NULL))
+        buffer_printf(&words, ", hidden by %s", json_text_at(gpu, "hidden_by", NULL));
+    else if (!json_true_at(gpu, "visible"))
+        buffer_add(&words, ", recorded once the job uses it");
+    json_t *text = json_textf("GPU %d (%s)", json_int_at(gpu, "index", 0), buffer_text(&words));
+    buffer_free(&words);
+    return text;
+}
+
 static json_t *devices_of(const json_t *records, json_t *series)
 {
     json_t *devices = json_array(), *entities, *entity, *gpu;
     const char *key;
     size_t index;
     json_object_foreach (records_of(records, RECORD_GPU), key, gpu)
-        add_device(devices, json_textf("GPU %d (%s%s)", json_int_at(gpu, "index", 0), json_text_at(gpu, "name", key),
-                                       json_true_at(gpu, "visible") ? "" : ", hidden by CUDA_VISIBLE_DEVICES"));
+        add_device(devices, gpu_words(key, gpu));
     json_object_foreach (series, key, entities) {
         enum metric_id metric = (enum metric_id)metric_find(key);
         enum metric_scope scope = metric_table[metric].scope;

@@ -105,12 +105,26 @@ static struct stats *folded_points(const struct subjects *subjects, const struct
     return folded;
 }
 
+/* Each vendor numbers its GPUs from 0. */
+static bool has_several_vendors(const json_t *summary)
+{
+    size_t index;
+    json_t *gpu;
+    json_array_foreach (json_object_get(summary, "gpus"), index, gpu)
+        if (!text_equal(json_text_at(gpu, "vendor", ""), json_text_at(summary, "gpus/0/vendor", "")))
+            return true;
+    return false;
+}
+
 static char *label_of(const struct report *report, const struct subject *subject, const struct panel_source *source)
 {
     struct buffer label = {0};
-    buffer_add(&label, source->label);
+    if (!text_equal(source->label, "GPU"))
+        buffer_printf(&label, "%s%s", source->label, subject->gpu ? ", " : "");
+    if (subject->gpu && has_several_vendors(report->summary))
+        buffer_printf(&label, "%s ", json_text_at(subject->entry, "vendor", ""));
     if (subject->gpu)
-        buffer_printf(&label, " %d", json_int_at(subject->entry, "index", 0));
+        buffer_printf(&label, "GPU %d", json_int_at(subject->entry, "index", 0));
     if (report->run->nodes.count > 1)
         buffer_printf(&label, " on %s", subject->node->host);
     return buffer_take(&label);
@@ -152,9 +166,10 @@ void chart_lines_make(struct chart_lines *lines, const struct report *report, co
                          grid);
         }
         if (is_crowded) {
-            char *label = metric_table[source->metric].scope == SCOPE_GPU
+            char *label = text_equal(source->label, "GPU")
                               ? xformat("Mean of %zu GPUs", subjects.count)
-                              : xformat("%s, mean of %zu nodes", source->label, subjects.count);
+                              : xformat("%s, mean of %zu %s", source->label, subjects.count,
+                                        metric_table[source->metric].scope == SCOPE_GPU ? "GPUs" : "nodes");
             add_line(lines, (struct chart_line){label, folded_points(&subjects, source, grid)}, grid);
         }
         free(subjects.items);

@@ -61,8 +61,9 @@ static const struct unit *unit_of(const char *key)
 
 static void append_word(struct buffer *out, const char *word, size_t length)
 {
-    static const char *const spellings[] = {"CPU", "CPUs", "GPU", "GPUs", "DRAM", "CO2", "OOM",    "SM",  "UUID",
-                                            "PCI", "ID",   "OS",  "PUE",  "CUDA", "PID", "NVIDIA", "NFS", "InfiniBand"};
+    static const char *const spellings[] = {"CPU",  "CPUs",       "GPU", "GPUs", "DRAM",   "CO2",  "OOM", "SM",
+                                            "UUID", "PCI",        "ID",  "OS",   "PUE",    "CUDA", "PID", "NVIDIA",
+                                            "NFS",  "InfiniBand", "AMD", "PCIe", "NVLink", "XID"};
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         if (strlen(spellings[i]) == length && strncasecmp(word, spellings[i], length) == 0)
             word = spellings[i];

@@ -150,9 +150,15 @@ static void add_gpu(struct headlines *lines, const json_t *summary, size_t index
         separate(line);
         buffer_printf(&line->text, "%s busy", format_percent(headline_show(line, use)).text);
     }
+    if (!isnan(json_number_at(gpu, "mean_sm_activity_percent"))) {
+        separate(line);
+        buffer_printf(&line->text, "%s of SMs", format_percent(json_number_at(gpu, "mean_sm_activity_percent")).text);
+    }
     if (!isnan(memory)) {
         separate(line);
         buffer_add(&line->text, format_bytes(memory).text);
+        if (!(total > 0) && json_true_at(gpu, "shares_system_memory"))
+            buffer_add(&line->text, " of the system's memory");
         if (total > 0)
             buffer_printf(&line->text, " of %s", format_bytes(total).text);
     }

@@ -17,7 +17,7 @@ enum metric_scope {
     SCOPE_FILESYSTEM, /* A folder on it. */
     SCOPE_INTERFACE,  /* A network interface. */
     SCOPE_ZONE,       /* An energy meter. */
-    SCOPE_GPU,        /* A GPU's UUID. */
+    SCOPE_GPU,        /* A GPU's or MIG slice's UUID, or a GPU's PCI address. */
 };
 
 enum metric_id {

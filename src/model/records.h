@@ -12,6 +12,7 @@
 #define RECORD_END "end"
 #define RECORD_REMAINDER "remainder"
 #define RECORD_GPU "gpu"
+#define RECORD_XID "xid"
 #define RECORD_DRIVER "driver"
 #define RECORD_INTERFACE "interface"
 #define RECORD_SENSOR "sensor"

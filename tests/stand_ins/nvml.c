@@ -1,93 +1,13 @@
-/* A stand-in for libnvidia-ml.so.1, built against NVIDIA's own header.
- *
- * It answers from the file that STAND_IN_NVML names, read again whenever that is replaced. Lines are KEY=VALUE, and
- * "2.KEY" overrides KEY for GPU 2. The keys are in the calls to setting() below. "fail.FUNCTION" (or "fail", for every
- * device function) makes a function return a status, "hang" or "crash". Without an "energy" key, the counter
- * integrates "power". */
-#define NVML_NO_UNVERSIONED_FUNC_DEFS
-#include <nvml.h>
+/* A stand-in for libnvidia-ml.so.1, built against NVIDIA's own header: what every GPU has. */
+#include "nvml_script.h"
 
-#include <fcntl.h>
-#include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
-#define MOST_GPUS 64
-#define MIB (1024ULL * 1024)
 #define RESERVED_BYTES (480 * MIB)
 
-struct nvmlDevice_st {
-    int index;
-    bool is_mig;
-    double millijoules, last_time;
-};
-
-static struct nvmlDevice_st devices[MOST_GPUS], mig_devices[MOST_GPUS];
-static char script[1 << 16] = "\n";
-
-static void read_script(void)
-{
-    const char *path = getenv("STAND_IN_NVML");
-    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return;
-    ssize_t size = read(fd, script + 1, sizeof(script) - 2);
-    script[1 + (size > 0 ? size : 0)] = '\0';
-    close(fd);
-}
-
-static const char *setting(nvmlDevice_t device, const char *key, const char *fallback)
-{
-    char wanted[96];
-    snprintf(wanted, sizeof(wanted), "\n%d.%s=", device ? device->index : -1, key);
-    const char *found = strstr(script, wanted);
-    if (!found) {
-        snprintf(wanted, sizeof(wanted), "\n%s=", key);
-        found = strstr(script, wanted);
-    }
-    return found ? found + strlen(wanted) : fallback;
-}
-
-static double number(nvmlDevice_t device, const char *key, double fallback)
-{
-    const char *text = setting(device, key, NULL);
-    return text ? strtod(text, NULL) : fallback;
-}
-
-static nvmlReturn_t text(nvmlDevice_t device, const char *key, const char *fallback, char *out, unsigned size)
-{
-    const char *value = setting(device, key, fallback);
-    snprintf(out, size, "%.*s", (int)strcspn(value, "\n"), value);
-    return NVML_SUCCESS;
-}
-
-static nvmlReturn_t enter(nvmlDevice_t device, const char *function)
-{
-    char key[96];
-    read_script();
-    snprintf(key, sizeof(key), "fail.%s", function);
-    const char *failure = setting(device, key, device ? setting(device, "fail", "0") : "0");
-    while (strncmp(failure, "hang", 4) == 0)
-        pause();
-    if (strncmp(failure, "crash", 5) == 0)
-        abort();
-    snprintf(key, sizeof(key), "delay.%s", function);
-    double delay = number(device, key, device ? number(device, "delay", 0) : 0);
-    if (delay > 0)
-        usleep((useconds_t)(delay * 1e6));
-    return (nvmlReturn_t)strtol(failure, NULL, 10);
-}
-
-#define ENTER(device)                                    \
-    do {                                                 \
-        nvmlReturn_t status = enter((device), __func__); \
-        if (status != NVML_SUCCESS)                      \
-            return status;                               \
-    } while (0)
+static struct nvmlDevice_st devices[MOST_GPUS];
 
 nvmlReturn_t nvmlInit_v2(void)
 {
@@ -126,7 +46,10 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device)
 {
     if (index >= MOST_GPUS)
         return NVML_ERROR_INVALID_ARGUMENT;
-    devices[index].index = (int)index;
+    if (!devices[index].key[0]) {
+        devices[index].index = (int)index;
+        snprintf(devices[index].key, sizeof(devices[index].key), "%u", index);
+    }
     ENTER(&devices[index]);
     *device = &devices[index];
     return NVML_SUCCESS;
@@ -141,7 +64,8 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned length)
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned length)
 {
     ENTER(device);
-    snprintf(uuid, length, "%s-%02x5ca1ab-0000-4000-8000-000000000000", device->is_mig ? "MIG" : "GPU", device->index);
+    snprintf(uuid, length, "%s-%02x5ca1ab-0000-4000-8000-%012d", device->card ? "MIG" : "GPU", device->index,
+             device->slot);
     return NVML_SUCCESS;
 }
 
@@ -156,6 +80,8 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)
 {
     ENTER(device);
+    if (is_sliced(device))
+        return NVML_ERROR_NOT_SUPPORTED;
     utilization->gpu = (unsigned)number(device, "utilization", 0);
     utilization->memory = (unsigned)number(device, "memory_activity", 0);
     return NVML_SUCCESS;
@@ -164,6 +90,8 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)
 {
     ENTER(device);
+    if (is_sliced(device))
+        return NVML_ERROR_NO_PERMISSION;
     memory->total = (unsigned long long)number(device, "total_mib", 81559) * MIB;
     memory->used = (unsigned long long)number(device, "used_mib", 0) * MIB + RESERVED_BYTES;
     memory->free = memory->total - memory->used;
@@ -173,6 +101,8 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)
 {
     ENTER(device);
+    if (is_sliced(device))
+        return NVML_ERROR_NO_PERMISSION;
     if (memory->version != nvmlMemory_v2)
         return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     memory->total = (unsigned long long)number(device, "total_mib", 81559) * MIB;
@@ -199,9 +129,7 @@ nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned *limi
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)
 {
     ENTER(device);
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
+    double now = monotonic();
     device->millijoules += device->last_time > 0 ? (now - device->last_time) * number(device, "power", 70) * 1000 : 7e9;
     device->last_time = now;
     *energy = (unsigned long long)(number(device, "energy", device->millijoules / 1000) * 1000);
@@ -248,6 +176,8 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigne
 /* The value is "PID:MIB,PID:MIB". "entry_size" imitates the drivers that write wider entries. */
 static nvmlReturn_t list_processes(nvmlDevice_t device, const char *key, unsigned *count, nvmlProcessInfo_t *entries)
 {
+    if (is_sliced(device))
+        return NVML_ERROR_NO_PERMISSION;
     size_t stride = (size_t)number(device, "entry_size", sizeof(*entries));
     unsigned found = 0;
     for (char *cursor = (char *)setting(device, key, ""); *cursor >= '0' && *cursor <= '9'; found++) {
@@ -274,21 +204,4 @@ nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsig
 {
     ENTER(device);
     return list_processes(device, "graphics_processes", count, entries);
-}
-
-nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned *count)
-{
-    ENTER(device);
-    *count = 7;
-    return NVML_SUCCESS;
-}
-
-nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t *part)
-{
-    ENTER(device);
-    if ((int)index != (int)number(device, "mig_slot", -1))
-        return NVML_ERROR_NOT_FOUND;
-    mig_devices[device->index] = (struct nvmlDevice_st){.index = device->index, .is_mig = true};
-    *part = &mig_devices[device->index];
-    return NVML_SUCCESS;
 }

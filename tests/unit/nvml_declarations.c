@@ -26,6 +26,24 @@ static void layouts_match(void **state)
     SAME_FIELD(nvml_pci, bus_id, nvmlPciInfo_t, busId);
     SAME_FIELD(nvml_process, pid, nvmlProcessInfo_t, pid);
     SAME_FIELD(nvml_process, used_bytes, nvmlProcessInfo_t, usedGpuMemory);
+    SAME_FIELD(nvml_attributes, compute_slices, nvmlDeviceAttributes_t, computeInstanceSliceCount);
+    SAME_FIELD(nvml_field, id, nvmlFieldValue_t, fieldId);
+    SAME_FIELD(nvml_field, scope, nvmlFieldValue_t, scopeId);
+    SAME_FIELD(nvml_field, type, nvmlFieldValue_t, valueType);
+    SAME_FIELD(nvml_field, status, nvmlFieldValue_t, nvmlReturn);
+    SAME_FIELD(nvml_field, value, nvmlFieldValue_t, value);
+    SAME_FIELD(nvml_event, type, nvmlEventData_t, eventType);
+    SAME_FIELD(nvml_event, xid, nvmlEventData_t, eventData);
+    SAME_FIELD(nvml_event, gpu_instance, nvmlEventData_t, gpuInstanceId);
+    SAME_FIELD(nvml_profile_support, supported, nvmlGpmSupport_t, isSupportedDevice);
+    SAME_FIELD(nvml_profile_metric, id, nvmlGpmMetric_t, metricId);
+    SAME_FIELD(nvml_profile_metric, status, nvmlGpmMetric_t, nvmlReturn);
+    SAME_FIELD(nvml_profile_metric, value, nvmlGpmMetric_t, value);
+    assert_int_equal(offsetof(struct nvml_profile_request, count), offsetof(nvmlGpmMetricsGet_t, numMetrics));
+    assert_int_equal(offsetof(struct nvml_profile_request, older), offsetof(nvmlGpmMetricsGet_t, sample1));
+    assert_int_equal(offsetof(struct nvml_profile_request, newer), offsetof(nvmlGpmMetricsGet_t, sample2));
+    assert_int_equal(offsetof(struct nvml_profile_request, metrics), offsetof(nvmlGpmMetricsGet_t, metrics));
+    assert_true(sizeof(struct nvml_profile_request) >= sizeof(nvmlGpmMetricsGet_t));
     assert_int_equal(sizeof(nvmlProcessInfo_v2_t), sizeof(struct nvml_process));
 }
 
@@ -55,6 +73,44 @@ static void constants_match(void **state)
     assert_in_range(NVML_DEVICE_UUID_V2_BUFFER_SIZE, 0, NVML_TEXT_SIZE);
 }
 
+static void constants_of_details_match(void **state)
+{
+    (void)state;
+    assert_int_equal(NVML_NOT_SUPPORTED, NVML_ERROR_NOT_SUPPORTED);
+    assert_int_equal(NVML_MIG_ON, NVML_DEVICE_MIG_ENABLE);
+    assert_int_equal(NVML_PCIE_SENT, NVML_PCIE_UTIL_TX_BYTES);
+    assert_int_equal(NVML_PCIE_RECEIVED, NVML_PCIE_UTIL_RX_BYTES);
+    assert_int_equal(NVML_ECC_CORRECTED, NVML_MEMORY_ERROR_TYPE_CORRECTED);
+    assert_int_equal(NVML_ECC_UNCORRECTED, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+    assert_int_equal(NVML_ECC_SINCE_LOAD, NVML_VOLATILE_ECC);
+    assert_int_equal(NVML_EVENT_UNCORRECTED_ECC, nvmlEventTypeDoubleBitEccError);
+    assert_int_equal(NVML_EVENT_XID, nvmlEventTypeXidCriticalError);
+    assert_int_equal(NVML_MOST_LINKS, NVML_NVLINK_MAX_LINKS);
+    assert_int_equal(NVML_PEER_GPU, NVML_NVLINK_DEVICE_TYPE_GPU);
+    assert_int_equal(NVML_PEER_CPU, NVML_NVLINK_DEVICE_TYPE_IBMNPU);
+    assert_int_equal(NVML_PEER_SWITCH, NVML_NVLINK_DEVICE_TYPE_SWITCH);
+    assert_int_equal(NVML_FIELD_LINK_SENT_KIB, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX);
+    assert_int_equal(NVML_FIELD_LINK_RECEIVED_KIB, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX);
+    assert_int_equal(NVML_FIELD_POWER, NVML_FI_DEV_POWER_INSTANT);
+    assert_int_equal(NVML_FIELD_LINK5_SENT_BYTES, NVML_FI_DEV_NVLINK_COUNT_XMIT_BYTES);
+    assert_int_equal(NVML_FIELD_LINK5_RECEIVED_BYTES, NVML_FI_DEV_NVLINK_COUNT_RCV_BYTES);
+    assert_int_equal(NVML_WHOLE_MODULE, NVML_POWER_SCOPE_MODULE);
+    assert_int_equal(NVML_TYPE_U32, NVML_VALUE_TYPE_UNSIGNED_INT);
+    assert_int_equal(NVML_TYPE_ULONG, NVML_VALUE_TYPE_UNSIGNED_LONG);
+    assert_int_equal(NVML_TYPE_U64, NVML_VALUE_TYPE_UNSIGNED_LONG_LONG);
+    assert_int_equal(NVML_PROFILE_VERSION, NVML_GPM_METRICS_GET_VERSION);
+    assert_int_equal(NVML_PROFILE_VERSION, NVML_GPM_SUPPORT_VERSION);
+    assert_int_equal(NVML_PROFILE_BUSY, NVML_GPM_METRIC_GRAPHICS_UTIL);
+    assert_int_equal(NVML_PROFILE_SM_ACTIVITY, NVML_GPM_METRIC_SM_UTIL);
+    assert_int_equal(NVML_PROFILE_SM_OCCUPANCY, NVML_GPM_METRIC_SM_OCCUPANCY);
+    assert_int_equal(NVML_PROFILE_TENSOR_ACTIVITY, NVML_GPM_METRIC_ANY_TENSOR_UTIL);
+    assert_int_equal(NVML_PROFILE_BANDWIDTH, NVML_GPM_METRIC_DRAM_BW_UTIL);
+    assert_int_equal(NVML_PROFILE_PCIE_SENT, NVML_GPM_METRIC_PCIE_TX_PER_SEC);
+    assert_int_equal(NVML_PROFILE_PCIE_RECEIVED, NVML_GPM_METRIC_PCIE_RX_PER_SEC);
+    assert_int_equal(NVML_PROFILE_LINK_SENT, NVML_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC);
+    assert_int_equal(NVML_PROFILE_LINK_RECEIVED, NVML_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC);
+}
+
 /* A misspelled symbol fails to compile. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #define DECLARED(member, symbol, older, parameters) _Static_assert(sizeof(&(symbol)) == sizeof(&(older)), #member);
@@ -62,6 +118,7 @@ NVML_FUNCTIONS(DECLARED)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(layouts_match), cmocka_unit_test(constants_match)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(layouts_match), cmocka_unit_test(constants_match),
+                                       cmocka_unit_test(constants_of_details_match)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -61,4 +61,5 @@ void find_slow_gpus(struct patient *patient);
 void find_gpu_memory_problems(struct patient *patient);
 /* These are facts, and hold for a run of any length. */
 void find_oom_kills(struct patient *patient);
+void find_gpu_errors(struct patient *patient);
 void find_suspect_sensors(struct patient *patient);

@@ -1,8 +1,10 @@
 /* Findings about GPUs that wait: unused, idle for a phase, or starved of input. */
 #include "analysis/findings/finding.h"
+#include "analysis/findings/gpu_vendor.h"
 #include "analysis/gpu_checks.h"
 #include "analysis/gpu_figures.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -26,6 +28,31 @@ static bool is_free_and_idle(const struct node *node, const char *uuid)
            node_series(node, METRIC_GPU_UTILIZATION, uuid)->covered_seconds >= 0.9 * node->seconds - node->interval;
 }
 
+static void advise_on_unused(const struct patient *patient, struct finding *finding, const struct gpu_vendor *vendor,
+                             size_t idle, size_t working)
+{
+    char request[80];
+    if (!working)
+        snprintf(request, sizeof(request), "%s%s",
+                 patient->under_slurm ? "drop the #SBATCH --gpus and --gres lines" : "run it without one, or with ",
+                 patient->under_slurm ? "" : vendor->how_to_hide);
+    else if (patient->under_slurm)
+        snprintf(request, sizeof(request), "#SBATCH --gpus-per-node=%zu", working);
+    else if (text_equal(vendor->name, GPU_FIRST_VENDOR))
+        snprintf(request, sizeof(request), "docker run --gpus %zu", working);
+    else
+        snprintf(request, sizeof(request), "docker run --device for each /dev/dri/renderD file");
+    if (working)
+        finding_advise(finding,
+                       "Start a process for each GPU (torchrun --nproc-per-node=%zu), or ask for only %zu (%s).",
+                       idle + working, working, request);
+    else
+        finding_advise(finding,
+                       "If it should use a GPU, check that torch.%s.is_available() and that the model is moved with "
+                       ".to(\"%s\"). If not, %s.",
+                       vendor->torch_device, vendor->torch_device, request);
+}
+
 static void find_unused(struct patient *patient)
 {
     const struct node *node = patient->node;
@@ -33,10 +60,15 @@ static void find_unused(struct patient *patient)
     size_t idle = 0, working = patient->timeline.working_gpus.count;
     void *cursor = NULL;
     const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
-        if (is_free_and_idle(node, uuid))
-            buffer_printf(&indexes, "%s%d", idle++ ? ", " : "", json_int_at(record, "index", 0));
-    if (!idle)
+    const struct gpu_vendor *vendor = NULL;
+    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
+        /* A laptop's or a desktop's GPU is there anyway. */
+        if (json_is_false(json_at(record, "dedicated")) || !is_free_and_idle(node, uuid))
+            continue;
+        buffer_printf(&indexes, "%s%d", idle++ ? ", " : "", json_int_at(record, "index", 0));
+        vendor = gpu_vendor_of(node, uuid);
+    }
+    if (!vendor)
         return;
     struct finding *finding =
         finding_add(patient, "gpu_unused", "GPU%s %.200s did no work: use never rose above %.0f%%.",
@@ -46,19 +78,7 @@ static void find_unused(struct patient *patient)
     finding->most_gain = finding->worth * node->seconds;
     finding_note(finding, "unused_gpus", (double)idle);
     finding_note(finding, "working_gpus", (double)working);
-    char request[64];
-    snprintf(request, sizeof(request), patient->under_slurm ? "#SBATCH --gpus-per-node=%zu" : "docker run --gpus %zu",
-             working);
-    if (working)
-        finding_advise(finding,
-                       "Start a process for each GPU (torchrun --nproc-per-node=%zu), or ask for only %zu (%s).",
-                       idle + working, working, request);
-    else
-        finding_advise(finding,
-                       "If it should use a GPU, check that torch.cuda.is_available() and that the model is moved with "
-                       ".to(\"cuda\"). If not, %s.",
-                       patient->under_slurm ? "drop the #SBATCH --gpus and --gres lines"
-                                            : "run it without one, or with CUDA_VISIBLE_DEVICES= (empty)");
+    advise_on_unused(patient, finding, vendor, idle, working);
 }
 
 static bool is_in_phase(const struct slice *slice, const void *kind)

@@ -1,5 +1,6 @@
 /* Findings about the size of the GPUs' memory, judged by the fullest one. */
 #include "analysis/findings/finding.h"
+#include "analysis/findings/gpu_vendor.h"
 #include "analysis/gpu_checks.h"
 #include "base/json.h"
 #include "base/units.h"
@@ -14,6 +15,7 @@ struct fullest {
     const struct series *memory;
     double peak, total;
     int index;
+    const struct gpu_vendor *vendor;
 };
 
 static struct fullest fullest_gpu(const struct patient *patient)
@@ -23,9 +25,11 @@ static struct fullest fullest_gpu(const struct patient *patient)
         const json_t *record = records_get(patient->node->records, RECORD_GPU, *uuid);
         const struct series *memory = node_series(patient->node, METRIC_GPU_MEMORY, *uuid);
         double total = json_number_at(record, "memory_total_bytes"), share = series_peak(memory) / total;
-        if (share > 0 && !(share <= fullest.peak / fullest.total) &&
+        /* An APU spills from its small reserve into the system's memory. */
+        if (share > 0 && !json_true_at(record, "shares_system_memory") && !(share <= fullest.peak / fullest.total) &&
             !gpu_is_suspect(patient->node, *uuid, METRIC_GPU_MEMORY))
-            fullest = (struct fullest){memory, series_peak(memory), total, json_int_at(record, "index", 0)};
+            fullest = (struct fullest){memory, series_peak(memory), total, json_int_at(record, "index", 0),
+                                       gpu_vendor_of(patient->node, *uuid)};
     }
     return fullest;
 }
@@ -62,14 +66,17 @@ static void report_near_limit(struct patient *patient, const struct fullest *gpu
                        "It was taken before any work, so it is probably a reservation. TF_FORCE_GPU_ALLOW_GROWTH=true "
                        "or XLA_PYTHON_CLIENT_PREALLOCATE=false shows the real need.");
     else
-        finding_advise(finding, "A longer input could run out. Lower the batch size by 10%%, use gradient "
-                                "checkpointing, or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.");
+        finding_advise(finding,
+                       "A longer input could run out. Lower the batch size by 10%%, use gradient checkpointing, or %s.",
+                       gpu->vendor->less_fragmentation);
 }
 
 void find_gpu_memory_problems(struct patient *patient)
 {
     static const double cards[] = {8, 12, 16, 24, 48, 80, 140};
     struct fullest gpu = fullest_gpu(patient);
+    if (!gpu.memory || !gpu.vendor)
+        return;
     if (gpu.peak >= NEAR_LIMIT * gpu.total)
         report_near_limit(patient, &gpu);
     /* Only a whole run shows the peak. */

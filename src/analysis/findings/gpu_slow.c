@@ -1,11 +1,13 @@
 /* Findings about GPUs that are busy, and yet do less than they could. */
 #include "analysis/findings/finding.h"
+#include "analysis/findings/gpu_vendor.h"
 #include "analysis/gpu_checks.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "model/records.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #define LEAST_PERCENT_OF_RUN 30
 #define LOW_POWER_SHARE 0.6
@@ -13,6 +15,10 @@
 #define IDLE_POWER_SHARE 0.15
 #define BUSY_MEMORY_PERCENT 80
 #define QUIET_MEMORY_PERCENT 50
+#define LOW_SM_PERCENT 50
+#define VERY_LOW_SM_PERCENT 40
+/* No kernel reaches the nominal bandwidth. */
+#define HIGH_BANDWIDTH_PERCENT 70
 #define BALANCED 0.8
 
 static int index_of(const struct node *node, const char *uuid)
@@ -20,10 +26,22 @@ static int index_of(const struct node *node, const char *uuid)
     return json_int_at(records_get(node->records, RECORD_GPU, uuid), "index", 0);
 }
 
+static bool is_bandwidth_bound(const struct slice *slice, const void *patient)
+{
+    const double *of = slice->of;
+    return slice_has_busy_gpu(slice, patient) &&
+           (isnan(of[SIGNAL_GPU_BANDWIDTH]) ? of[SIGNAL_GPU_MEMORY_ACTIVITY] >= BUSY_MEMORY_PERCENT
+                                            : of[SIGNAL_GPU_BANDWIDTH] >= HIGH_BANDWIDTH_PERCENT);
+}
+
 static bool is_underfilled(const struct slice *slice, const void *patient)
 {
     const double *of = slice->of;
-    return slice_has_busy_gpu(slice, patient) && of[SIGNAL_GPU_WATTS] < LOW_POWER_SHARE * of[SIGNAL_GPU_WATTS_LIMIT] &&
+    if (!slice_has_busy_gpu(slice, patient))
+        return false;
+    if (!isnan(of[SIGNAL_GPU_SM_ACTIVITY]))
+        return of[SIGNAL_GPU_SM_ACTIVITY] < LOW_SM_PERCENT && !is_bandwidth_bound(slice, patient);
+    return of[SIGNAL_GPU_WATTS] < LOW_POWER_SHARE * of[SIGNAL_GPU_WATTS_LIMIT] &&
            !(of[SIGNAL_GPU_MEMORY_ACTIVITY] >= QUIET_MEMORY_PERCENT) && !(of[SIGNAL_GPU_THROTTLED] > 0.2);
 }
 
@@ -33,27 +51,28 @@ static void find_underfilling(struct patient *patient)
     if (percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
         return;
     const double *mean = stretch.mean;
-    double share = mean[SIGNAL_GPU_WATTS] / mean[SIGNAL_GPU_WATTS_LIMIT];
+    double active = mean[SIGNAL_GPU_SM_ACTIVITY], power = mean[SIGNAL_GPU_WATTS] / mean[SIGNAL_GPU_WATTS_LIMIT];
+    bool by_power = isnan(active);
+    char sign[80];
+    if (by_power)
+        snprintf(sign, sizeof(sign), "drew only %.0f of its %.0f W", mean[SIGNAL_GPU_WATTS],
+                 mean[SIGNAL_GPU_WATTS_LIMIT]);
+    else
+        snprintf(sign, sizeof(sign), "only %s of its multiprocessors had work", format_percent(active).text);
     struct finding *finding =
         finding_add(patient, "gpu_underfilled",
-                    "The GPU read %s busy but drew only %.0f of its %.0f W, so its kernels left much of it idle, or "
-                    "waited for other GPUs.",
-                    format_percent(mean[SIGNAL_GPU_USE]).text, mean[SIGNAL_GPU_WATTS], mean[SIGNAL_GPU_WATTS_LIMIT]);
-    finding_bound(finding, patient, &stretch, (share - IDLE_POWER_SHARE) / (1 - IDLE_POWER_SHARE));
-    if (share >= VERY_LOW_POWER_SHARE)
+                    "The GPU read %s busy but %s, so its kernels left much of it idle, or waited for other GPUs.",
+                    format_percent(mean[SIGNAL_GPU_USE]).text, sign);
+    double fill = by_power ? (power - IDLE_POWER_SHARE) / (1 - IDLE_POWER_SHARE) : active / 100;
+    finding_bound(finding, patient, &stretch, fill);
+    if (by_power ? power >= VERY_LOW_POWER_SHARE : active >= VERY_LOW_SM_PERCENT)
         finding->severity = SEVERITY_INFO;
     finding_note(finding, "mean_utilization_percent", mean[SIGNAL_GPU_USE]);
+    finding_note(finding, "sm_activity_percent", active);
     finding_note(finding, "mean_watts", mean[SIGNAL_GPU_WATTS]);
     finding_note(finding, "power_limit_watts", mean[SIGNAL_GPU_WATTS_LIMIT]);
-    finding_advise(finding,
-                   "Give each kernel more work: a batch %d times as large if it fits, bfloat16, or "
-                   "torch.compile(mode=\"reduce-overhead\").",
-                   share < 0.35 ? 4 : 2);
-}
-
-static bool is_bandwidth_bound(const struct slice *slice, const void *patient)
-{
-    return slice_has_busy_gpu(slice, patient) && slice->of[SIGNAL_GPU_MEMORY_ACTIVITY] >= BUSY_MEMORY_PERCENT;
+    finding_advise(finding, "Give each kernel more work: a batch %d times as large if it fits, bfloat16, or %s.",
+                   fill < 0.25 ? 4 : 2, gpu_vendor_at_work(patient)->fewer_launches);
 }
 
 static void find_bandwidth_limit(struct patient *patient)
@@ -61,13 +80,17 @@ static void find_bandwidth_limit(struct patient *patient)
     struct stretch stretch = timeline_where(&patient->timeline, is_bandwidth_bound, patient);
     if (percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
         return;
-    double activity = stretch.mean[SIGNAL_GPU_MEMORY_ACTIVITY];
-    struct finding *finding = finding_add(patient, "gpu_bandwidth_bound",
-                                          "The GPU's memory was being accessed %s of the time, so its kernels probably "
-                                          "waited for data more than they computed.",
-                                          format_percent(activity).text);
-    finding_bound(finding, patient, &stretch, 1 - activity / 100);
+    double activity = stretch.mean[SIGNAL_GPU_MEMORY_ACTIVITY], bandwidth = stretch.mean[SIGNAL_GPU_BANDWIDTH];
+    struct finding *finding = finding_add(
+        patient, "gpu_bandwidth_bound",
+        isnan(bandwidth) ? "The GPU's memory was being accessed %s of the time, so its kernels probably waited for "
+                           "data more than they computed."
+                         : "The GPU's memory ran at %s of its bandwidth, so its kernels waited for data more than they "
+                           "computed.",
+        format_percent(isnan(bandwidth) ? activity : bandwidth).text);
+    finding_bound(finding, patient, &stretch, 1 - fmax(activity, bandwidth) / 100);
     finding->worth *= 0.4;
+    finding_note(finding, "memory_bandwidth_percent", bandwidth);
     finding_note(finding, "memory_activity_percent", activity);
     finding_note(finding, "mean_utilization_percent", stretch.mean[SIGNAL_GPU_USE]);
     finding_advise(finding, "Move fewer bytes: dtype=torch.bfloat16 or 8-bit weights, kernels fused with "
@@ -131,16 +154,15 @@ static bool check_slowdown(struct patient *patient, const char *uuid, const stru
     finding_note(finding, "top_clock_hertz", top);
     finding_note(finding, "temperature_celsius", celsius);
     finding_note(finding, "power_limit_watts", limit);
+    const struct gpu_vendor *vendor = gpu_vendor_of(node, uuid);
     if (reason->flag == METRIC_GPU_POWER_THROTTLED)
-        finding_advise(finding,
-                       "See its highest allowed limit with nvidia-smi -i %d -q -d POWER. An administrator can raise it "
-                       "with nvidia-smi -i %d -pl WATTS.",
-                       index, index);
+        finding_advise(finding, "See its highest allowed limit with %s. An administrator can raise it with %s.",
+                       gpu_command(vendor->show_limit, index).text, gpu_command(vendor->set_limit, index).text);
     else
-        finding_advise(finding,
-                       "Have its %s checked (nvidia-smi -i %d -q -d PERFORMANCE shows the cause). Until then, %s%.80s.",
+        finding_advise(finding, "Have its %s checked (%s shows the cause). Until then, %s%.80s.",
                        reason->flag == METRIC_GPU_THERMAL_THROTTLED ? "fans and airflow" : "power supply and cooling",
-                       index, patient->under_slurm ? "avoid the node with #SBATCH --exclude=" : "use another GPU",
+                       gpu_command(vendor->show_slowdown, index).text,
+                       patient->under_slurm ? "avoid the node with #SBATCH --exclude=" : "use another GPU",
                        patient->under_slurm ? node->host : "");
     return true;
 }

@@ -1,6 +1,7 @@
 /* Readings that are frozen, or that contradict each other. */
 #include "analysis/energy.h"
 #include "analysis/findings/finding.h"
+#include "analysis/findings/gpu_vendor.h"
 #include "analysis/gpu_checks.h"
 #include "analysis/gpu_figures.h"
 #include "base/json.h"
@@ -35,9 +36,9 @@ void find_suspect_sensors(struct patient *patient)
             snprintf(device, sizeof(device), "GPU %d", index);
             if (verdict.quality == QUALITY_SUSPECT)
                 finding_advise(add(patient, device, checked[i], node_series(node, checked[i], uuid), verdict.reason),
-                               "Do not rely on what is labelled suspect. If nvidia-smi -i %d -q shows the same, have "
+                               "Do not rely on what is labelled suspect. If %s shows the same, have "
                                "the GPU reset or its driver updated.",
-                               index);
+                               gpu_command(gpu_vendor_of(node, uuid)->show_all, index).text);
         }
     }
     struct figure cpu = energy_of_meters(node, METRIC_CPU_ENERGY);

@@ -2,19 +2,8 @@
 #pragma once
 
 #include "base/memory.h"
-#include "model/job.h"
-#include "model/metric.h"
+#include "sensors/gpu_readings.h"
 #include "sensors/nvidia/library.h"
-
-#define FIRST_GPU_METRIC METRIC_GPU_UTILIZATION
-#define LAST_GPU_METRIC METRIC_GPU_UNKNOWN_PROCESSES
-
-enum owner {
-    OWNER_JOB,
-    OWNER_OTHER,
-    OWNER_UNKNOWN, /* Its pid is not in our /proc, as when the driver gives a container the host's pids. */
-    OWNER_COUNT,
-};
 
 struct gpu_process {
     pid_t pid;
@@ -23,17 +12,109 @@ struct gpu_process {
     bool listed;
 };
 
+/* What holds memory and processes: a MIG slice, or else the whole card. */
+struct part {
+    nvml_device device;
+    struct gpu_series series; /* Of a slice. */
+    uint32_t instance;        /* Slices of one GPU instance share their memory and their counters. */
+    double share;             /* Of the card's multiprocessors, or NAN. */
+    bool visible;
+    ARRAY(struct gpu_process) processes;
+    nvml_sample older, newer;
+    double sampled_at; /* 0 unless `older` holds a sample. */
+};
+
+struct link_traffic {
+    double time, sent, received;
+};
+
+struct xid {
+    uint64_t number, count;
+    double first_seen;
+};
+
 struct gpu {
     nvml_device device;
     unsigned index;
-    char uuid[NVML_TEXT_SIZE];
-    bool visible; /* To the job, by CUDA_VISIBLE_DEVICES or because it was seen there. */
+    struct gpu_series series; /* By UUID. */
+    bool visible;             /* To the job, by CUDA_VISIBLE_DEVICES or because it was seen there. */
     bool lost;
-    int series[LAST_GPU_METRIC - FIRST_GPU_METRIC + 1];
-    ARRAY(struct gpu_process) processes;
+    bool is_sliced, shares_system_memory;
+    ARRAY(struct part) parts;
+
+    /* The rest is set up while the job runs. */
+    bool prepared;
+    bool has_profile, has_ecc, has_events, has_module_power;
+    uint64_t active_links; /* A bit for each. */
+    json_t *peers;
+    struct link_traffic link_traffic;
+    struct pcie_watch *pcie_watch;
+    ARRAY(struct xid) xids;
 };
 
-/* Marks the GPUs that a value of CUDA_VISIBLE_DEVICES leaves to the job. NULL leaves all. */
-void gpus_mark_visible(const struct nvml *nvml, struct gpu *gpus, size_t count, const char *list);
-/* Brings the GPU's list of processes up to date. Returns the driver's status. */
-int gpu_list_processes(const struct nvml *nvml, struct gpu *gpu, const struct job *job);
+/* One GPU, while it is being read. */
+struct visit {
+    const struct nvml *nvml;
+    struct gpu *gpu;
+    struct sensing *sensing;
+};
+
+/* gpu.c */
+
+/* Notes a GPU that is lost. */
+void visit_note_failure(const struct visit *visit, int status);
+
+static inline bool visit_succeeded(const struct visit *visit, int status)
+{
+    if (status != NVML_OK)
+        visit_note_failure(visit, status);
+    return status == NVML_OK;
+}
+
+#define ASK_OF(visit, device, function, ...) \
+    (!(visit)->gpu->lost && visit_succeeded(visit, NVML_CALL((visit)->nvml, function, device, __VA_ARGS__)))
+#define ASK(visit, function, ...) ASK_OF(visit, (visit)->gpu->device, function, __VA_ARGS__)
+void visit_publish(const struct visit *visit, enum metric_id metric, double value);
+/* Writes the GPU's record, again whenever more is known. */
+void gpu_describe(const struct visit *visit);
+void gpu_free(struct gpu *gpu);
+
+/* parts.c */
+
+void parts_find(const struct visit *visit);
+/* Whether it is visible, and the first such of its GPU instance. */
+bool part_stands_for_instance(const struct gpu *gpu, const struct part *part);
+void parts_describe(const struct visit *visit, json_t *record);
+/* Reads memory and processes. A hidden part on which the job is found becomes visible. */
+void parts_read(const struct visit *visit, bool watch_hidden);
+
+/* visible.c: marks what a value of CUDA_VISIBLE_DEVICES leaves to the job. NULL leaves all. */
+void gpus_mark_visible(struct gpu *gpus, size_t count, const char *list);
+
+/* processes.c: brings the list up to date. Returns the driver's status. */
+int part_list_processes(const struct nvml *nvml, struct part *part, const struct job *job);
+
+/* profile.c */
+
+void profile_prepare(const struct visit *visit);
+/* Returns whether it gave the NVLinks' traffic. */
+bool profile_read(const struct visit *visit);
+
+/* nvlink.c */
+
+void nvlink_prepare(const struct visit *visit);
+void nvlink_read(const struct visit *visit);
+
+/* pcie.c */
+
+void pcie_prepare(const struct visit *visit);
+void pcie_read(const struct visit *visit);
+
+/* errors.c */
+
+/* `events` is shared by all GPUs, and starts as NULL. */
+void errors_prepare(const struct visit *visit, nvml_events *events);
+void errors_read_ecc(const struct visit *visit);
+/* Takes the events that have arrived, without waiting. */
+void errors_read_events(const struct nvml *nvml, nvml_events events, struct gpu *gpus, size_t count,
+                        struct sensing *sensing);

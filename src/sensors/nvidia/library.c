@@ -18,6 +18,13 @@ const char *nvml_describe(const struct nvml *nvml, int status)
     return text ? text : "unknown error";
 }
 
+bool nvml_field_read(const struct nvml_field *field, uint64_t *value)
+{
+    *value = field->type == NVML_TYPE_U32 ? field->value.u32 : field->value.u64;
+    return field->status == NVML_OK &&
+           (field->type == NVML_TYPE_U32 || field->type == NVML_TYPE_ULONG || field->type == NVML_TYPE_U64);
+}
+
 static int explain_failed_start(const struct nvml *nvml, int status, struct error *err)
 {
     error_set(err, "NVIDIA's library does not start: %s (error %d)", nvml_describe(nvml, status), status);

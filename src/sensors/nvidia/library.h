@@ -3,12 +3,14 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define NVML_TEXT_SIZE 96
 
 enum nvml_status {
     NVML_OK = 0,
+    NVML_NOT_SUPPORTED = 3,
     NVML_NO_PERMISSION = 4,
     NVML_BUFFER_TOO_SMALL = 7,
     NVML_NO_DRIVER = 9,
@@ -27,11 +29,57 @@ enum {
     NVML_SLOWED_BY_POWER = 0x04,
     NVML_SLOWED_BY_HEAT = 0x20 | 0x40,
     NVML_SLOWED_BY_HARDWARE = 0x08 | 0x80,
+    NVML_MIG_ON = 1,
+    NVML_PCIE_SENT = 0,
+    NVML_PCIE_RECEIVED = 1,
+    NVML_ECC_CORRECTED = 0,
+    NVML_ECC_UNCORRECTED = 1,
+    NVML_ECC_SINCE_LOAD = 0,
+    NVML_EVENT_UNCORRECTED_ECC = 0x2,
+    NVML_EVENT_XID = 0x8,
+    NVML_MOST_LINKS = 36,
+    NVML_PEER_GPU = 0,
+    NVML_PEER_CPU = 1,
+    NVML_PEER_SWITCH = 2,
+    NVML_PROFILE_VERSION = 1,
+};
+
+enum nvml_field_id {
+    NVML_FIELD_LINK_SENT_KIB = 138,
+    NVML_FIELD_LINK_RECEIVED_KIB = 139,
+    NVML_FIELD_POWER = 186,
+    NVML_FIELD_LINK5_SENT_BYTES = 202,
+    NVML_FIELD_LINK5_RECEIVED_BYTES = 204,
+};
+
+#define NVML_ALL_LINKS UINT32_MAX
+#define NVML_WHOLE_MODULE 1U
+#define NVML_NO_INSTANCE UINT32_MAX
+
+enum nvml_field_type {
+    NVML_TYPE_U32 = 1,
+    NVML_TYPE_ULONG = 2,
+    NVML_TYPE_U64 = 3,
+};
+
+/* Percentages, and then MiB a second. */
+enum nvml_profile_id {
+    NVML_PROFILE_BUSY = 1,
+    NVML_PROFILE_SM_ACTIVITY = 2,
+    NVML_PROFILE_SM_OCCUPANCY = 3,
+    NVML_PROFILE_TENSOR_ACTIVITY = 5,
+    NVML_PROFILE_BANDWIDTH = 10,
+    NVML_PROFILE_PCIE_SENT = 20,
+    NVML_PROFILE_PCIE_RECEIVED = 21,
+    NVML_PROFILE_LINK_RECEIVED = 60,
+    NVML_PROFILE_LINK_SENT = 61,
 };
 
 #define NVML_VERSION_OF(type, number) ((uint32_t)sizeof(type) | (number) << 24)
 
 typedef struct nvml_opaque_device *nvml_device;
+typedef struct nvml_opaque_sample *nvml_sample;
+typedef struct nvml_opaque_events *nvml_events;
 
 struct nvml_utilization {
     uint32_t gpu, memory;
@@ -61,6 +109,45 @@ struct nvml_process {
     uint32_t pid;
     uint64_t used_bytes;
     uint32_t gpu_instance, compute_instance;
+};
+
+struct nvml_attributes {
+    uint32_t multiprocessors, engines[5], instance_slices, compute_slices;
+    uint64_t memory_mib;
+};
+
+struct nvml_field {
+    uint32_t id, scope;
+    int64_t time, latency;
+    int type, status;
+    union {
+        uint32_t u32;
+        uint64_t u64;
+    } value;
+};
+
+struct nvml_event {
+    nvml_device device;
+    uint64_t type, xid;
+    uint32_t gpu_instance, compute_instance;
+};
+
+struct nvml_profile_support {
+    uint32_t version, supported;
+};
+
+struct nvml_profile_metric {
+    uint32_t id;
+    int status;
+    double value;
+    char *names[3];
+};
+
+struct nvml_profile_request {
+    uint32_t version, count;
+    nvml_sample older, newer;
+    /* NVIDIA's array has grown from 98 entries to 477 under one version number. */
+    struct nvml_profile_metric metrics[1024];
 };
 
 /* NVML_FUNCTION(member, symbol, older symbol with the same layout, parameters). Plain names keep old layouts, so each
@@ -100,7 +187,30 @@ struct nvml_process {
     NVML_FUNCTION(mig_slots, nvmlDeviceGetMaxMigDeviceCount, nvmlDeviceGetMaxMigDeviceCount,                           \
                   (nvml_device, uint32_t *))                                                                           \
     NVML_FUNCTION(mig_device, nvmlDeviceGetMigDeviceHandleByIndex, nvmlDeviceGetMigDeviceHandleByIndex,                \
-                  (nvml_device, uint32_t, nvml_device *))
+                  (nvml_device, uint32_t, nvml_device *))                                                              \
+    NVML_FUNCTION(mig_mode, nvmlDeviceGetMigMode, nvmlDeviceGetMigMode, (nvml_device, uint32_t *, uint32_t *))         \
+    NVML_FUNCTION(instance, nvmlDeviceGetGpuInstanceId, nvmlDeviceGetGpuInstanceId, (nvml_device, uint32_t *))         \
+    NVML_FUNCTION(attributes, nvmlDeviceGetAttributes_v2, nvmlDeviceGetAttributes_v2,                                  \
+                  (nvml_device, struct nvml_attributes *))                                                             \
+    NVML_FUNCTION(fields, nvmlDeviceGetFieldValues, nvmlDeviceGetFieldValues, (nvml_device, int, struct nvml_field *)) \
+    NVML_FUNCTION(pcie_rate, nvmlDeviceGetPcieThroughput, nvmlDeviceGetPcieThroughput, (nvml_device, int, uint32_t *)) \
+    NVML_FUNCTION(link_state, nvmlDeviceGetNvLinkState, nvmlDeviceGetNvLinkState, (nvml_device, uint32_t, int *))      \
+    NVML_FUNCTION(peer_type, nvmlDeviceGetNvLinkRemoteDeviceType, nvmlDeviceGetNvLinkRemoteDeviceType,                 \
+                  (nvml_device, uint32_t, int *))                                                                      \
+    NVML_FUNCTION(peer_pci, nvmlDeviceGetNvLinkRemotePciInfo_v2, nvmlDeviceGetNvLinkRemotePciInfo_v2,                  \
+                  (nvml_device, uint32_t, struct nvml_pci *))                                                          \
+    NVML_FUNCTION(ecc_errors, nvmlDeviceGetTotalEccErrors, nvmlDeviceGetTotalEccErrors,                                \
+                  (nvml_device, int, int, uint64_t *))                                                                 \
+    NVML_FUNCTION(new_events, nvmlEventSetCreate, nvmlEventSetCreate, (nvml_events *))                                 \
+    NVML_FUNCTION(watch_events, nvmlDeviceRegisterEvents, nvmlDeviceRegisterEvents,                                    \
+                  (nvml_device, uint64_t, nvml_events))                                                                \
+    NVML_FUNCTION(next_event, nvmlEventSetWait_v2, nvmlEventSetWait_v2, (nvml_events, struct nvml_event *, uint32_t))  \
+    NVML_FUNCTION(profile_support, nvmlGpmQueryDeviceSupport, nvmlGpmQueryDeviceSupport,                               \
+                  (nvml_device, struct nvml_profile_support *))                                                        \
+    NVML_FUNCTION(new_sample, nvmlGpmSampleAlloc, nvmlGpmSampleAlloc, (nvml_sample *))                                 \
+    NVML_FUNCTION(sample, nvmlGpmSampleGet, nvmlGpmSampleGet, (nvml_device, nvml_sample))                              \
+    NVML_FUNCTION(sample_instance, nvmlGpmMigSampleGet, nvmlGpmMigSampleGet, (nvml_device, uint32_t, nvml_sample))     \
+    NVML_FUNCTION(profile, nvmlGpmMetricsGet, nvmlGpmMetricsGet, (struct nvml_profile_request *))
 
 struct nvml {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are a name and a parameter list.
@@ -116,4 +226,6 @@ struct nvml {
 
 /* Loads and starts the library, for the life of the process. */
 int nvml_load(struct nvml *nvml, struct error *err);
+/* Whether the driver filled it with an unsigned number. */
+bool nvml_field_read(const struct nvml_field *field, uint64_t *value);
 const char *nvml_describe(const struct nvml *nvml, int status);

@@ -1,8 +1,8 @@
 /* NVIDIA GPUs, through NVML. A value that the driver does not support is left out, never zero. */
+#include "base/clock.h"
 #include "base/json.h"
 #include "model/records.h"
 #include "sensors/nvidia/gpu.h"
-#include "sensors/sensor.h"
 
 #include <errno.h>
 #include <math.h>
@@ -11,81 +11,19 @@
 /* A job can choose other GPUs by itself, so the hidden ones are watched for its processes. */
 #define HIDDEN_PERIOD_SECONDS 0.95
 
+/* A job that ends sooner is not held up by a GPU that is being prepared. */
+#define PREPARE_AFTER_SECONDS 0.05
+/* The job's end waits for a reading in progress, so the details take at most a hundredth of the time. */
+#define DETAIL_PAUSE_FACTOR 100
+#define SHORTEST_DETAIL_PAUSE 0.15
+#define LONGEST_DETAIL_PAUSE 4.0
+
 struct nvidia {
     struct nvml nvml;
     ARRAY(struct gpu) gpus;
-    double hidden_due;
+    nvml_events events;
+    double hidden_due, prepare_due, details_due;
 };
-
-/* One GPU, while it is being read. */
-struct visit {
-    const struct nvml *nvml;
-    struct gpu *gpu;
-    struct sensing *sensing;
-};
-
-static bool succeeded(const struct visit *visit, int status)
-{
-    if ((status == NVML_GPU_LOST || status == NVML_RESET_NEEDED) && !visit->gpu->lost) {
-        visit->gpu->lost = true;
-        sensor_report_trouble(visit->sensing, "nvidia", visit->gpu->uuid, QUALITY_PARTIAL, "GPU %u was lost: %s",
-                              visit->gpu->index, nvml_describe(visit->nvml, status));
-    }
-    return status == NVML_OK;
-}
-
-#define ASK(visit, function, ...) \
-    (!(visit)->gpu->lost && succeeded(visit, NVML_CALL((visit)->nvml, function, (visit)->gpu->device, __VA_ARGS__)))
-
-static int series_of(const struct visit *visit, enum metric_id metric)
-{
-    int *series = &visit->gpu->series[metric - FIRST_GPU_METRIC];
-    if (!*series)
-        *series = readings_series(visit->sensing->readings, metric, visit->gpu->uuid) + 1;
-    return *series - 1;
-}
-
-static void publish(const struct visit *visit, enum metric_id metric, double value)
-{
-    if (!isnan(value))
-        readings_set(visit->sensing->readings, series_of(visit, metric), value);
-}
-
-struct gpu_memory {
-    double total, used;
-};
-
-static struct gpu_memory read_memory(const struct visit *visit)
-{
-    struct nvml_memory_v2 memory = {.version = NVML_VERSION_OF(struct nvml_memory_v2, 2U)};
-    struct nvml_memory older;
-    /* A GPU that shares the system's memory reports a total of 0. */
-    if (ASK(visit, memory_v2, &memory) && memory.total)
-        return (struct gpu_memory){(double)memory.total, (double)memory.used};
-    if (ASK(visit, memory, &older) && older.total)
-        return (struct gpu_memory){(double)older.total, (double)older.used};
-    return (struct gpu_memory){NAN, NAN};
-}
-
-static void describe(const struct visit *visit)
-{
-    char name[NVML_TEXT_SIZE] = {0};
-    struct nvml_pci pci = {0};
-    uint32_t megahertz;
-    bool has_name = ASK(visit, name, name, sizeof(name) - 1), has_pci = ASK(visit, pci, &pci);
-    double top_clock = ASK(visit, top_clock, NVML_MULTIPROCESSOR_CLOCK, &megahertz) ? megahertz * 1e6 : NAN;
-    double total = read_memory(visit).total;
-    pci.bus_id[sizeof(pci.bus_id) - 1] = '\0';
-
-    json_t *record = readings_record(visit->sensing->readings, RECORD_GPU, visit->gpu->uuid);
-    json_put_number(record, "index", visit->gpu->index);
-    json_put_text(record, "name", has_name ? name : NULL);
-    json_put_text(record, "sensor", "nvidia");
-    json_put_text(record, "pci_bus_id", has_pci ? pci.bus_id : NULL);
-    json_put_number(record, "memory_total_bytes", total);
-    json_put_number(record, "top_clock_hertz", top_clock);
-    json_put(record, "visible", json_boolean(visit->gpu->visible));
-}
 
 static void record_driver(const struct nvml *nvml, struct readings *readings)
 {
@@ -105,7 +43,7 @@ static void find_gpus(struct nvidia *nvidia, struct sensing *sensing)
         struct gpu gpu = {.index = index};
         int status = NVML_CALL(&nvidia->nvml, device, index, &gpu.device);
         if (status == NVML_OK)
-            status = NVML_CALL(&nvidia->nvml, uuid, gpu.device, gpu.uuid, sizeof(gpu.uuid) - 1);
+            status = NVML_CALL(&nvidia->nvml, uuid, gpu.device, gpu.series.entity, sizeof(gpu.series.entity) - 1);
         if (status == NVML_OK)
             *ARRAY_PUSH(nvidia->gpus) = gpu;
         /* The count includes GPUs that belong to other jobs. */
@@ -127,9 +65,11 @@ static void *nvidia_open(struct sensing *sensing, struct error *err)
         error_advise(err, ENOENT, "Under a scheduler, ask for one: sbatch --gpus=1.");
         return NULL;
     }
-    gpus_mark_visible(&nvidia.nvml, nvidia.gpus.items, nvidia.gpus.count, getenv("CUDA_VISIBLE_DEVICES"));
     ARRAY_EACH (gpu, nvidia.gpus)
-        describe(&(struct visit){&nvidia.nvml, gpu, sensing});
+        parts_find(&(struct visit){&nvidia.nvml, gpu, sensing});
+    gpus_mark_visible(nvidia.gpus.items, nvidia.gpus.count, getenv("CUDA_VISIBLE_DEVICES"));
+    ARRAY_EACH (gpu, nvidia.gpus)
+        gpu_describe(&(struct visit){&nvidia.nvml, gpu, sensing});
     return xmemdup(&nvidia, sizeof(nvidia));
 }
 
@@ -137,7 +77,7 @@ static void read_energy(const struct visit *visit)
 {
     uint64_t millijoules;
     if (ASK(visit, energy, &millijoules))
-        readings_count(visit->sensing->readings, series_of(visit, METRIC_GPU_ENERGY), millijoules, 1e-3);
+        gpu_publish_count(&visit->gpu->series, visit->sensing, METRIC_GPU_ENERGY, millijoules, 1e-3);
 }
 
 static void read_load(const struct visit *visit)
@@ -145,14 +85,13 @@ static void read_load(const struct visit *visit)
     struct nvml_utilization utilization;
     uint32_t milliwatts;
     if (ASK(visit, utilization, &utilization) && utilization.gpu <= 100 && utilization.memory <= 100) {
-        publish(visit, METRIC_GPU_UTILIZATION, utilization.gpu);
-        publish(visit, METRIC_GPU_MEMORY_ACTIVITY, utilization.memory);
+        visit_publish(visit, METRIC_GPU_UTILIZATION, utilization.gpu);
+        visit_publish(visit, METRIC_GPU_MEMORY_ACTIVITY, utilization.memory);
     }
-    publish(visit, METRIC_GPU_MEMORY, read_memory(visit).used);
     if (ASK(visit, power, &milliwatts))
-        publish(visit, METRIC_GPU_POWER, milliwatts * 1e-3);
+        visit_publish(visit, METRIC_GPU_POWER, milliwatts * 1e-3);
     if (ASK(visit, power_limit, &milliwatts))
-        publish(visit, METRIC_GPU_POWER_LIMIT, milliwatts * 1e-3);
+        visit_publish(visit, METRIC_GPU_POWER_LIMIT, milliwatts * 1e-3);
 }
 
 static void read_condition(const struct visit *visit)
@@ -161,80 +100,128 @@ static void read_condition(const struct visit *visit)
     uint32_t celsius, megahertz;
     uint64_t reasons;
     if (ASK(visit, temperature, NVML_CHIP_TEMPERATURE, &celsius))
-        publish(visit, METRIC_GPU_TEMPERATURE, celsius);
+        visit_publish(visit, METRIC_GPU_TEMPERATURE, celsius);
     else if (ASK(visit, temperature_v, &temperature))
-        publish(visit, METRIC_GPU_TEMPERATURE, temperature.celsius);
+        visit_publish(visit, METRIC_GPU_TEMPERATURE, temperature.celsius);
     if (ASK(visit, clock, NVML_MULTIPROCESSOR_CLOCK, &megahertz))
-        publish(visit, METRIC_GPU_CLOCK, megahertz * 1e6);
+        visit_publish(visit, METRIC_GPU_CLOCK, megahertz * 1e6);
     if (ASK(visit, clock, NVML_MEMORY_CLOCK, &megahertz))
-        publish(visit, METRIC_GPU_MEMORY_CLOCK, megahertz * 1e6);
+        visit_publish(visit, METRIC_GPU_MEMORY_CLOCK, megahertz * 1e6);
     if (ASK(visit, slowdowns, &reasons)) {
-        publish(visit, METRIC_GPU_POWER_THROTTLED, (reasons & NVML_SLOWED_BY_POWER) != 0);
-        publish(visit, METRIC_GPU_THERMAL_THROTTLED, (reasons & NVML_SLOWED_BY_HEAT) != 0);
-        publish(visit, METRIC_GPU_HARDWARE_THROTTLED, (reasons & NVML_SLOWED_BY_HARDWARE) != 0);
+        visit_publish(visit, METRIC_GPU_POWER_THROTTLED, (reasons & NVML_SLOWED_BY_POWER) != 0);
+        visit_publish(visit, METRIC_GPU_THERMAL_THROTTLED, (reasons & NVML_SLOWED_BY_HEAT) != 0);
+        visit_publish(visit, METRIC_GPU_HARDWARE_THROTTLED, (reasons & NVML_SLOWED_BY_HARDWARE) != 0);
     }
 }
 
-static void read_processes(const struct visit *visit)
+/* A Grace module's power covers its CPU and all its GPUs, so it is never a GPU's own. */
+static bool read_module_power(const struct visit *visit)
 {
-    struct gpu *gpu = visit->gpu;
-    if (gpu->lost || !succeeded(visit, gpu_list_processes(visit->nvml, gpu, visit->sensing->job)))
-        return;
-    double counts[OWNER_COUNT] = {0}, job_bytes = 0;
-    ARRAY_EACH (process, gpu->processes) {
-        counts[process->owner]++;
-        job_bytes += process->owner == OWNER_JOB ? process->bytes : 0;
+    struct nvml_field field = {NVML_FIELD_POWER, NVML_WHOLE_MODULE};
+    uint64_t milliwatts;
+    if (!ASK(visit, fields, 1, &field) || !nvml_field_read(&field, &milliwatts) || !milliwatts)
+        return false;
+    visit_publish(visit, METRIC_GPU_MODULE_POWER, (double)milliwatts * 1e-3);
+    return true;
+}
+
+/* Sets up the details of one GPU, which takes dozens of calls. Returns false if none is left. */
+static bool prepare_next(struct nvidia *nvidia, struct sensing *sensing)
+{
+    ARRAY_EACH (gpu, nvidia->gpus) {
+        struct visit visit = {&nvidia->nvml, gpu, sensing};
+        if (!gpu->visible || gpu->prepared)
+            continue;
+        gpu->prepared = true;
+        errors_prepare(&visit, &nvidia->events);
+        profile_prepare(&visit);
+        nvlink_prepare(&visit);
+        pcie_prepare(&visit);
+        gpu->has_module_power = read_module_power(&visit);
+        if (!gpu->lost)
+            gpu_describe(&visit);
+        nvidia->details_due = fmax(nvidia->details_due, clock_monotonic() + SHORTEST_DETAIL_PAUSE);
+        return true;
     }
-    if (!gpu->visible && counts[OWNER_JOB] > 0) {
-        gpu->visible = true;
-        describe(visit);
+    return false;
+}
+
+static double nvidia_tend(void *state, struct sensing *sensing)
+{
+    struct nvidia *nvidia = state;
+    if (sensing->now < nvidia->prepare_due)
+        return nvidia->prepare_due;
+    return sensing->moment != MOMENT_FINAL && prepare_next(nvidia, sensing) ? sensing->now : INFINITY;
+}
+
+static void read_details(struct nvidia *nvidia, struct sensing *sensing)
+{
+    double start = clock_monotonic();
+    ARRAY_EACH (gpu, nvidia->gpus) {
+        struct visit visit = {&nvidia->nvml, gpu, sensing};
+        if (profile_read(&visit))
+            gpu->link_traffic.time = 0;
+        else
+            nvlink_read(&visit);
+        errors_read_ecc(&visit);
+        if (gpu->has_module_power)
+            read_module_power(&visit);
     }
-    if (!gpu->visible)
-        return;
-    publish(visit, METRIC_GPU_JOB_MEMORY, job_bytes);
-    publish(visit, METRIC_GPU_JOB_PROCESSES, counts[OWNER_JOB]);
-    publish(visit, METRIC_GPU_OTHER_PROCESSES, counts[OWNER_OTHER]);
-    publish(visit, METRIC_GPU_UNKNOWN_PROCESSES, counts[OWNER_UNKNOWN]);
+    double pause = DETAIL_PAUSE_FACTOR * (clock_monotonic() - start);
+    nvidia->details_due = start + fmin(fmax(pause, SHORTEST_DETAIL_PAUSE), LONGEST_DETAIL_PAUSE);
+}
+
+static void read_levels(struct nvidia *nvidia, struct sensing *sensing)
+{
+    bool watch_hidden = sensing->now >= nvidia->hidden_due;
+    if (watch_hidden)
+        nvidia->hidden_due = sensing->now + HIDDEN_PERIOD_SECONDS;
+    ARRAY_EACH (gpu, nvidia->gpus) {
+        struct visit visit = {&nvidia->nvml, gpu, sensing};
+        parts_read(&visit, watch_hidden);
+        if (gpu->visible) {
+            read_load(&visit);
+            read_condition(&visit);
+            pcie_read(&visit);
+        }
+    }
+    /* A survey has no job to hold up, and only this one reading. */
+    while (sensing->job->stage == JOB_PENDING && prepare_next(nvidia, sensing))
+        ;
+    if (sensing->now >= nvidia->details_due)
+        read_details(nvidia, sensing);
 }
 
 static void nvidia_read(void *state, struct sensing *sensing)
 {
     struct nvidia *nvidia = state;
-    bool watch_hidden = sensing->moment == MOMENT_TICK && sensing->now >= nvidia->hidden_due;
-    if (watch_hidden)
-        nvidia->hidden_due = sensing->now + HIDDEN_PERIOD_SECONDS;
     /* Energy comes first and alone, so that the counters of all GPUs are read close to the same moment. */
     ARRAY_EACH (gpu, nvidia->gpus)
         if (gpu->visible || sensing->moment == MOMENT_BASELINE)
             read_energy(&(struct visit){&nvidia->nvml, gpu, sensing});
+    errors_read_events(&nvidia->nvml, nvidia->events, nvidia->gpus.items, nvidia->gpus.count, sensing);
     /* Levels from before or after the job say nothing about it, and asking would delay it. */
-    if (sensing->moment != MOMENT_TICK)
-        return;
-    ARRAY_EACH (gpu, nvidia->gpus) {
-        struct visit visit = {&nvidia->nvml, gpu, sensing};
-        if (gpu->visible || watch_hidden)
-            read_processes(&visit);
-        if (gpu->visible) {
-            read_load(&visit);
-            read_condition(&visit);
-        }
-    }
+    if (sensing->moment == MOMENT_TICK)
+        read_levels(nvidia, sensing);
+    else if (sensing->moment == MOMENT_BASELINE)
+        nvidia->prepare_due = clock_monotonic() + PREPARE_AFTER_SECONDS;
 }
 
 static void nvidia_close(void *state)
 {
     struct nvidia *nvidia = state;
     ARRAY_EACH (gpu, nvidia->gpus)
-        free(gpu->processes.items);
+        gpu_free(gpu);
     free(nvidia->gpus.items);
     free(nvidia);
 }
 
 const struct sensor nvidia_sensor = {
     .name = "nvidia",
-    .help = "use, memory, power, energy, temperature and clocks of NVIDIA GPUs",
+    .help = "use, memory, power, energy, clocks, links and errors of NVIDIA GPUs",
     .isolated = true,
     .open = nvidia_open,
     .read = nvidia_read,
+    .tend = nvidia_tend,
     .close = nvidia_close,
 };

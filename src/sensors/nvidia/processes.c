@@ -1,4 +1,4 @@
-/* The processes on a GPU, and whose they are. */
+/* The processes on a GPU or one of its slices, and whose they are. */
 #include "base/scan.h"
 #include "sensors/nvidia/gpu.h"
 
@@ -23,32 +23,22 @@ static size_t entry_size(const struct nvml *nvml)
     return sizeof(struct nvml_process);
 }
 
-static enum owner owner_of(pid_t pid, const struct job *job)
-{
-    struct process_stat stat;
-    if (!process_stat_read(pid, &stat))
-        return OWNER_UNKNOWN;
-    if (job_owns(job, pid))
-        return OWNER_JOB;
-    return process_table_is_ours() ? OWNER_OTHER : OWNER_UNKNOWN;
-}
-
 /* A process can be in several of the driver's lists, with the same memory in each. */
-static void note_process(struct gpu *gpu, const struct nvml_process *entry, const struct job *job)
+static void note_process(struct part *part, const struct nvml_process *entry, const struct job *job)
 {
     double bytes = entry->used_bytes == UINT64_MAX ? NAN : (double)entry->used_bytes;
-    ARRAY_EACH (process, gpu->processes) {
+    ARRAY_EACH (process, part->processes) {
         if (process->pid == (pid_t)entry->pid) {
             process->bytes = process->listed ? fmax(process->bytes, bytes) : bytes;
             process->listed = true;
             return;
         }
     }
-    *ARRAY_PUSH(gpu->processes) =
-        (struct gpu_process){(pid_t)entry->pid, owner_of((pid_t)entry->pid, job), bytes, true};
+    *ARRAY_PUSH(part->processes) =
+        (struct gpu_process){(pid_t)entry->pid, gpu_owner_of((pid_t)entry->pid, job), bytes, true};
 }
 
-static int read_list(const struct nvml *nvml, list_function *list, struct gpu *gpu, const struct job *job)
+static int read_list(const struct nvml *nvml, list_function *list, struct part *part, const struct job *job)
 {
     static ARRAY(char) entries;
     static uint32_t capacity = FIRST_CAPACITY;
@@ -60,29 +50,29 @@ static int read_list(const struct nvml *nvml, list_function *list, struct gpu *g
             capacity = 2 * count;
         ARRAY_RESERVE(entries, (size_t)capacity * WIDE_ENTRY_SIZE);
         count = capacity;
-        status = list(gpu->device, &count, entries.items);
+        status = list(part->device, &count, entries.items);
     }
     for (uint32_t i = 0; status == NVML_OK && i < count && i < capacity; i++) {
         struct nvml_process entry;
         memcpy(&entry, entries.items + i * entry_size(nvml), sizeof(entry));
-        note_process(gpu, &entry, job);
+        note_process(part, &entry, job);
     }
     return status;
 }
 
-int gpu_list_processes(const struct nvml *nvml, struct gpu *gpu, const struct job *job)
+int part_list_processes(const struct nvml *nvml, struct part *part, const struct job *job)
 {
-    ARRAY_EACH (process, gpu->processes)
+    ARRAY_EACH (process, part->processes)
         process->listed = false;
-    int status = read_list(nvml, nvml->compute_processes, gpu, job);
+    int status = read_list(nvml, nvml->compute_processes, part, job);
     if (status != NVML_OK)
         return status;
-    read_list(nvml, nvml->graphics_processes, gpu, job);
-    read_list(nvml, nvml->mps_processes, gpu, job);
+    read_list(nvml, nvml->graphics_processes, part, job);
+    read_list(nvml, nvml->mps_processes, part, job);
     size_t kept = 0;
-    ARRAY_EACH (process, gpu->processes)
+    ARRAY_EACH (process, part->processes)
         if (process->listed)
-            gpu->processes.items[kept++] = *process;
-    gpu->processes.count = kept;
+            part->processes.items[kept++] = *process;
+    part->processes.count = kept;
     return NVML_OK;
 }

@@ -1,0 +1,67 @@
+#include "analysis/findings/gpu_vendor.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "model/records.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct gpu_vendor vendors[] = {
+    {
+        .name = "NVIDIA",
+        .torch_device = "cuda",
+        .how_to_hide = "CUDA_VISIBLE_DEVICES= (empty)",
+        .fewer_launches = "torch.compile(mode=\"reduce-overhead\")",
+        .less_fragmentation = "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",
+        .show_all = "nvidia-smi -i # -q",
+        .show_limit = "nvidia-smi -i # -q -d POWER",
+        .set_limit = "nvidia-smi -i # -pl WATTS",
+        .show_slowdown = "nvidia-smi -i # -q -d PERFORMANCE",
+    },
+    {
+        .name = "AMD",
+        .torch_device = "cuda",
+        .how_to_hide = "ROCR_VISIBLE_DEVICES= (empty)",
+        .fewer_launches = "torch.compile(mode=\"reduce-overhead\")",
+        .less_fragmentation = "set PYTORCH_HIP_ALLOC_CONF=expandable_segments:True",
+        .show_all = "amd-smi metric -g #",
+        .show_limit = "amd-smi static -g # --limit",
+        .set_limit = "amd-smi set -g # --power-cap WATTS",
+        .show_slowdown = "amd-smi metric -g #",
+    },
+    {
+        .name = "Intel",
+        .torch_device = "xpu",
+        .how_to_hide = "ZE_AFFINITY_MASK=-1",
+        .fewer_launches = "torch.compile()",
+        .less_fragmentation = "call torch.xpu.empty_cache() between phases",
+        .show_all = "xpu-smi stats -d #",
+        .show_limit = "xpu-smi config -d #",
+        .set_limit = "xpu-smi config -d # --powerlimit WATTS",
+        .show_slowdown = "xpu-smi health -d #",
+    },
+};
+
+const struct gpu_vendor *gpu_vendor_of(const struct node *node, const char *uuid)
+{
+    const char *name = json_text_at(records_get(node->records, RECORD_GPU, uuid), "vendor", "");
+    for (size_t i = 0; i < COUNT_OF(vendors); i++)
+        if (text_equal(vendors[i].name, name))
+            return &vendors[i];
+    return &vendors[0];
+}
+
+const struct gpu_vendor *gpu_vendor_at_work(const struct patient *patient)
+{
+    const struct timeline *timeline = &patient->timeline;
+    return gpu_vendor_of(patient->node, timeline->working_gpus.count ? timeline->working_gpus.items[0] : "");
+}
+
+struct gpu_command gpu_command(const char *pattern, int index)
+{
+    struct gpu_command command;
+    size_t before = strcspn(pattern, "#");
+    snprintf(command.text, sizeof(command.text), "%.*s%d%s", (int)before, pattern, index, pattern + before + 1);
+    return command;
+}

@@ -1,0 +1,94 @@
+/* A GPU's energy, from its counter or else its power. */
+#include "analysis/gpu_checks.h"
+#include "analysis/gpu_figures.h"
+#include "base/json.h"
+#include "model/records.h"
+
+#include <math.h>
+
+/* Energy counters step about every 0.1 s. */
+#define SHORTEST_METERED_SECONDS 1.0
+#define TOLERATED_GAP_SHARE 0.01
+#define TOLERATED_DISAGREEMENT 0.2
+
+enum metric_id gpu_meter(const struct node *node, const char *uuid)
+{
+    const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
+    const struct series *power = node_series(node, METRIC_GPU_POWER, uuid);
+    if (!(series_total(counter) > 0))
+        return METRIC_GPU_POWER;
+    if (!gpu_has(node, uuid, "energy_counter_is_unproven"))
+        return METRIC_GPU_ENERGY;
+    if (!power)
+        return METRIC_GPU_POWER;
+    double ratio = series_between(counter, 0, power->last_time).mean / series_mean(power);
+    return fabs(ratio - 1) <= TOLERATED_DISAGREEMENT ? METRIC_GPU_ENERGY : METRIC_GPU_POWER;
+}
+
+static bool has_slept(const struct node *node, const char *uuid)
+{
+    return series_peak(node_series(node, METRIC_GPU_ASLEEP, uuid)) > 0;
+}
+
+static struct figure from_counter(const struct node *node, const char *uuid, const struct series *counter)
+{
+    struct figure joules = gpu_reading(node, uuid, series_total(counter));
+    bool starts_late = counter->first_time > TOLERATED_GAP_SHARE * node->seconds;
+    bool ends_early = counter->last_time < (1 - TOLERATED_GAP_SHARE) * node->seconds;
+    if ((starts_late || ends_early) && has_slept(node, uuid))
+        return figure_label(joules, QUALITY_PARTIAL, "for a time " GPU_SLEPT);
+    if (starts_late)
+        return figure_label(joules, QUALITY_PARTIAL, "the driver first answered %.1f s into the run",
+                            counter->first_time);
+    if (ends_early)
+        return figure_label(joules, QUALITY_PARTIAL, "the GPU's energy counter was last read %.1f s into the run",
+                            counter->last_time);
+    if (gpu_has(node, uuid, "meters_only_the_chip"))
+        return figure_label(joules, QUALITY_PARTIAL, GPU_ONLY_THE_CHIP);
+    if (node->seconds < SHORTEST_METERED_SECONDS)
+        return figure_label(joules, QUALITY_ESTIMATED, "the job lasted only a few steps of the GPU's energy counter");
+    return joules;
+}
+
+static struct figure from_power(const struct node *node, const char *uuid, const struct series *power,
+                                const struct series *counter)
+{
+    /* The last reading stands for the rest of the run only if the next was not yet due. */
+    double rest = node->seconds - power->last_time;
+    double joules = power->integral + (rest > 0 && rest <= power->longest_step ? power->last_value * rest : 0);
+    struct figure figure =
+        figure_label(gpu_reading(node, uuid, joules), QUALITY_ESTIMATED, "summed from power readings, because %s",
+                     !counter                    ? "there is no energy counter"
+                     : series_total(counter) > 0 ? "the energy counter disagrees with them"
+                                                 : "the energy counter did not move");
+    if (has_slept(node, uuid))
+        figure = figure_label(figure, QUALITY_PARTIAL, "for a time " GPU_SLEPT);
+    if (power->covered_seconds < 0.9 * (node->source ? node->seconds : power->last_time))
+        figure = figure_label(figure, QUALITY_PARTIAL, "the power readings have gaps");
+    return gpu_check(node, uuid, METRIC_GPU_POWER, figure);
+}
+
+struct figure gpu_joules(const struct node *node, const char *uuid)
+{
+    const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
+    const struct series *power = node_series(node, METRIC_GPU_POWER, uuid);
+    if (gpu_has(node, uuid, "integrated"))
+        return figure_none("the GPU is part of the processor, whose meter includes it");
+    if (gpu_meter(node, uuid) == METRIC_GPU_ENERGY)
+        return from_counter(node, uuid, counter);
+    if (series_mean(power) > 0)
+        return from_power(node, uuid, power, counter);
+    if (counter && counter->count > 1 && node->seconds < SHORTEST_METERED_SECONDS)
+        return figure_unavailable("the job's energy is below the meter's resolution");
+    return has_slept(node, uuid) ? figure_unavailable(GPU_SLEPT) : gpu_reading(node, uuid, NAN);
+}
+
+double gpu_board_share(const struct node *node, const char *uuid)
+{
+    size_t index;
+    json_t *slice;
+    double share = 0;
+    json_array_foreach (json_at(records_get(node->records, RECORD_GPU, uuid), "mig_slices"), index, slice)
+        share += json_true_at(slice, "visible") ? json_number_at(slice, "share") : 0;
+    return share > 0 ? fmin(share, 1) : 1;
+}

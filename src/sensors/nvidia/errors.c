@@ -1,0 +1,104 @@
+/* ECC errors, and the errors that the driver reports by number (XIDs). */
+#include "base/json.h"
+#include "model/records.h"
+#include "sensors/nvidia/gpu.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A failing GPU can send events without end. */
+#define MOST_EVENTS_A_READING 64
+#define MOST_XID_KINDS 32
+
+static bool read_ecc(const struct visit *visit, int kind, enum metric_id metric)
+{
+    uint64_t errors;
+    if (!ASK(visit, ecc_errors, kind, NVML_ECC_SINCE_LOAD, &errors))
+        return false;
+    gpu_publish_count(&visit->gpu->series, visit->sensing, metric, errors, 1);
+    return true;
+}
+
+void errors_read_ecc(const struct visit *visit)
+{
+    if (!visit->gpu->has_ecc)
+        return;
+    read_ecc(visit, NVML_ECC_CORRECTED, METRIC_GPU_CORRECTED_ERRORS);
+    read_ecc(visit, NVML_ECC_UNCORRECTED, METRIC_GPU_UNCORRECTED_ERRORS);
+}
+
+void errors_prepare(const struct visit *visit, nvml_events *events)
+{
+    struct gpu *gpu = visit->gpu;
+    if (!*events && NVML_CALL(visit->nvml, new_events, events) != NVML_OK)
+        *events = NULL;
+    /* One kind that the GPU lacks makes the driver refuse all. */
+    gpu->has_events = *events && (ASK(visit, watch_events, NVML_EVENT_XID | NVML_EVENT_UNCORRECTED_ECC, *events) ||
+                                  ASK(visit, watch_events, NVML_EVENT_XID, *events));
+    gpu->has_ecc = read_ecc(visit, NVML_ECC_CORRECTED, METRIC_GPU_CORRECTED_ERRORS);
+    gpu->has_ecc |= read_ecc(visit, NVML_ECC_UNCORRECTED, METRIC_GPU_UNCORRECTED_ERRORS);
+}
+
+static bool concerns_job(const struct gpu *gpu, const struct nvml_event *event)
+{
+    ARRAY_EACH (part, gpu->parts)
+        if (part->visible && part->instance == event->gpu_instance)
+            return true;
+    return !gpu->is_sliced || event->gpu_instance == NVML_NO_INSTANCE;
+}
+
+static struct xid *tally_of(const struct visit *visit, uint64_t number)
+{
+    ARRAY_EACH (xid, visit->gpu->xids)
+        if (xid->number == number)
+            return xid;
+    if (visit->gpu->xids.count == MOST_XID_KINDS)
+        return NULL;
+    struct xid *xid = ARRAY_PUSH(visit->gpu->xids);
+    *xid = (struct xid){number, 0, visit->sensing->now};
+    return xid;
+}
+
+static void note_xid(const struct visit *visit, uint64_t number)
+{
+    struct xid *xid = tally_of(visit, number);
+    if (!xid)
+        return;
+    char id[GPU_ENTITY_SIZE + 24];
+    snprintf(id, sizeof(id), "%s/%" PRIu64, visit->gpu->series.entity, number);
+    json_t *record = readings_record(visit->sensing->readings, RECORD_XID, id);
+    json_put_text(record, "gpu", visit->gpu->series.entity);
+    json_put_number(record, "xid", (double)number);
+    json_put_number(record, "count", (double)++xid->count);
+    json_put_number(record, "monotonic", xid->first_seen);
+}
+
+static void publish_total(const struct visit *visit)
+{
+    double total = 0;
+    ARRAY_EACH (xid, visit->gpu->xids)
+        total += (double)xid->count;
+    visit_publish(visit, METRIC_GPU_XID_ERRORS, total);
+}
+
+void errors_read_events(const struct nvml *nvml, nvml_events events, struct gpu *gpus, size_t count,
+                        struct sensing *sensing)
+{
+    struct nvml_event event;
+    for (int taken = 0; events && taken < MOST_EVENTS_A_READING; taken++) {
+        if (NVML_CALL(nvml, next_event, events, &event, 0) != NVML_OK)
+            break;
+        for (struct gpu *gpu = gpus; gpu < gpus + count; gpu++) {
+            struct visit visit = {nvml, gpu, sensing};
+            if (gpu->device != event.device || !concerns_job(gpu, &event))
+                continue;
+            if (event.type == NVML_EVENT_XID)
+                note_xid(&visit, event.xid);
+            /* Such an error often ends the job before the counters are next due. */
+            errors_read_ecc(&visit);
+        }
+    }
+    for (struct gpu *gpu = gpus; gpu < gpus + count; gpu++)
+        if (gpu->has_events)
+            publish_total(&(struct visit){nvml, gpu, sensing});
+}
