@@ -7,7 +7,8 @@
 
 static int metadata(struct invocation *invocation)
 {
-    const struct sensor *sensors[] = {sensor_find("nvidia"), sensor_find("allocation"), NULL};
+    const struct sensor *sensors[] = {sensor_find("nvidia"), sensor_find("amd_gpu"), sensor_find("intel_gpu"),
+                                      sensor_find("allocation"), NULL};
     json_t *series, *records = survey_sensors(sensors, &invocation->settings, &series);
     json_t *all = json_object(), *host = record_of_host(settings_text(&invocation->settings, SETTING_PROCFS)), *record;
     json_put_text(all, "host", metadata_host_name().text);
@@ -22,7 +23,8 @@ static int metadata(struct invocation *invocation)
         json_put(drivers, id, record_fields(record));
     json_object_foreach (records_of(records, RECORD_GPU), id, record) {
         json_t *gpu = record_fields(record);
-        json_put_text(gpu, "uuid", id);
+        if (!json_object_get(gpu, "uuid"))
+            json_put_text(gpu, "uuid", id);
         json_array_append_new(gpus, gpu);
     }
     json_print(all);
