@@ -51,6 +51,13 @@ static struct figure figure_of(const struct node *node, const char *uuid, const 
     return figure;
 }
 
+static void put_list(struct section gpu, const struct node *node, const char *uuid, const char *key, json_t *list)
+{
+    json_put(gpu.object, key, list);
+    if (!list)
+        section_qualify(gpu, key, QUALITY_UNAVAILABLE, gpu_reading(node, uuid, NAN).reason);
+}
+
 static void put_xids(struct section gpu, const struct node *node, const char *uuid)
 {
     const char *id;
@@ -60,7 +67,7 @@ static void put_xids(struct section gpu, const struct node *node, const char *uu
             json_array_append_new(list, json_pack("{sososo}", "xid", json_figure(json_number_at(xid, "xid")), "count",
                                                   json_figure(json_number_at(xid, "count")), "first_seconds",
                                                   json_figure(json_number_at(xid, "monotonic") - node->origin)));
-    json_put(gpu.object, "xids", list);
+    put_list(gpu, node, uuid, "xids", list);
 }
 
 static void put_slice(struct section slice, const struct node *node, const char *gpu, const json_t *record)
@@ -84,7 +91,7 @@ void gpu_details_put(struct section gpu, const struct node *node, const char *uu
     for (size_t i = 0; i < COUNT_OF(details); i++)
         section_put(gpu, details[i].key, figure_of(node, uuid, &details[i]));
     put_xids(gpu, node, uuid);
-    json_put(gpu.object, "nvlink_peers", json_deep_copy(json_object_get(record, "nvlink_peers")));
+    put_list(gpu, node, uuid, "nvlink_peers", json_deep_copy(json_object_get(record, "nvlink_peers")));
     size_t index;
     json_t *slice;
     json_child_array(gpu.object, "mig_slices");
