@@ -35,7 +35,7 @@ def test_counters_reach_the_summary_and_the_charts(jobmeter, gpus):
     assert_has(summary["gpus"][0], expected)
     assert {label(summary, f"/gpus/0/{key}") for key in expected} == {"measured"}
     page = jobmeter("report", "--format", "html").stdout
-    assert '"Tensor cores, GPU 0"' in page and '"NVLink out, GPU 0"' in page
+    assert '"Tensor, GPU 0"' in page and '"NVLink out, GPU 0"' in page
 
 
 def test_links_without_counters_and_counters_that_fail(jobmeter, gpus):
@@ -58,6 +58,7 @@ def test_links_without_counters_and_counters_that_fail(jobmeter, gpus):
     for gpu in first, second:
         assert_has(gpu, {"pcie_sent_bytes_per_second": MIB, "pcie_received_bytes_per_second": 4 * MIB})
     assert label(summary, "/gpus/0/pcie_sent_bytes_per_second") == "estimated"
+    assert '"PCIe in, mean of 2"' in jobmeter("report", "--format", "html").stdout
     assert "3 NVLinks" in " ".join(jobmeter("sensors").stdout.split())
 
 

@@ -154,7 +154,10 @@ void chart_lines_make(struct chart_lines *lines, const struct report *report, co
         sources++;
     for (const struct panel_source *source = panel->sources; source < panel->sources + sources; source++) {
         struct subjects subjects = subjects_with(report, source->metric);
-        bool is_crowded = subjects.count * sources > MOST_CHART_LINES;
+        bool is_of_gpus = metric_table[source->metric].scope == SCOPE_GPU;
+        /* Several lines for each of several GPUs would not fit the legend. */
+        bool is_crowded =
+            subjects.count * sources > MOST_CHART_LINES || (is_of_gpus && sources > 1 && subjects.count > 1);
         ARRAY_EACH (subject, subjects) {
             double limit = panel->limit ? json_number_at(subject->entry, panel->limit) : NAN;
             lines->lowest_limit = fmin(lines->lowest_limit, limit);
@@ -166,10 +169,10 @@ void chart_lines_make(struct chart_lines *lines, const struct report *report, co
                          grid);
         }
         if (is_crowded) {
-            char *label = text_equal(source->label, "GPU")
-                              ? xformat("Mean of %zu GPUs", subjects.count)
-                              : xformat("%s, mean of %zu %s", source->label, subjects.count,
-                                        metric_table[source->metric].scope == SCOPE_GPU ? "GPUs" : "nodes");
+            char *label =
+                text_equal(source->label, "GPU")
+                    ? xformat("Mean of %zu GPUs", subjects.count)
+                    : xformat(is_of_gpus ? "%s, mean of %zu" : "%s, mean of %zu nodes", source->label, subjects.count);
             add_line(lines, (struct chart_line){label, folded_points(&subjects, source, grid)}, grid);
         }
         free(subjects.items);
