@@ -102,7 +102,7 @@ static void print_formats(void)
 {
     puts("\nFormats:");
     for (const struct format *const *format = format_table; *format; format++)
-        printf("  %-10s%s\n", (*format)->name, (*format)->help);
+        printf("  %-13s%s\n", (*format)->name, (*format)->help);
 }
 
 const struct command report_command = {

@@ -4,10 +4,11 @@
 #include "base/text.h"
 
 extern const struct format text_format, json_format, csv_format;
-extern const struct format html_format, markdown_format, latex_format, png_format, svg_format;
+extern const struct format html_format, markdown_format, latex_format, png_format, svg_format, tensorboard_format;
 
-const struct format *const format_table[] = {&text_format,  &json_format, &csv_format, &html_format, &markdown_format,
-                                             &latex_format, &png_format,  &svg_format, NULL};
+const struct format *const format_table[] = {&text_format,        &json_format,  &csv_format, &html_format,
+                                             &markdown_format,    &latex_format, &png_format, &svg_format,
+                                             &tensorboard_format, NULL};
 
 const struct format *format_find(const char *name)
 {
@@ -20,7 +21,7 @@ const struct format *format_find(const char *name)
 const struct format *format_of_path(const char *path)
 {
     for (const struct format *const *format = format_table; *format; format++)
-        if (text_ends_with(path, (*format)->extension))
+        if ((*format)->extension && text_ends_with(path, (*format)->extension))
             return *format;
     return NULL;
 }
@@ -31,6 +32,10 @@ int format_save(const struct format *format, const struct report *report, const 
         return error_set(
             err, "the %s format needs the samples, which a summary does not hold; name the run's folder instead",
             format->name);
+    if (format->save_in_folder)
+        return path && *path && !text_equal(path, "-")
+                   ? format->save_in_folder(report, path, err)
+                   : error_set(err, "the %s format is a folder; name one with -o", format->name);
     struct output output;
     if (output_open(&output, path, err) < 0)
         return -1;

@@ -12,12 +12,14 @@ struct report {
 
 struct format {
     const char *name;
-    const char *extension;
+    const char *extension; /* NULL for a folder. */
     const char *help;
     bool needs_samples;
     bool is_binary;
     /* Need not check `out` for errors. */
     int (*write)(const struct report *report, FILE *out, struct error *err);
+    /* In place of `write`, for a format that is a folder. */
+    int (*save_in_folder)(const struct report *report, const char *folder, struct error *err);
 };
 
 /* Ends with NULL. */
