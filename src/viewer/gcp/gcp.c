@@ -1,0 +1,161 @@
+/* Viewers on Compute Engine. Each is a VM, and all that is known of it is kept on that VM. */
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "viewer/gcp/forward.h"
+#include "viewer/gcp/gcloud.h"
+#include "viewer/gcp/instance.h"
+#include "viewer/gcp/new_vm.h"
+#include "viewer/gcp/startup.h"
+#include "viewer/loopback.h"
+#include "viewer/state.h"
+
+#include <unistd.h>
+
+/* The console keeps only its last megabyte, so an older VM's report may be gone. */
+#define LONGEST_BOOT_SECONDS 1800.0
+#define ANSWER_SECONDS 15.0
+
+static void add_viewers(json_t *instances, struct viewers *found)
+{
+    size_t index;
+    json_t *instance;
+    struct viewer viewer;
+    json_array_foreach (instances, index, instance) {
+        if (!instance_to_viewer(instance, &viewer))
+            continue;
+        int port = forward_port(&viewer);
+        if (text_equal(viewer.state, "running"))
+            viewer.url = port ? loopback_url(port) : instance_proxy_url(&viewer);
+        *ARRAY_PUSH(*found) = viewer;
+    }
+}
+
+static int list_vms(const struct viewer_options *options, const struct name_list *zones, const char *expression,
+                    struct viewers *found, struct error *err)
+{
+    struct name_list words =
+        gcloud_words(options, (const char *const[]){"compute", "instances", "list", "--format=json", NULL});
+    struct buffer text = {0};
+    ARRAY_EACH (zone, *zones)
+        buffer_printf(&text, "%s%s", text.size ? "," : "--zones=", *zone);
+    if (text.size)
+        words_add(&words, "%s", buffer_text(&text));
+    if (expression)
+        words_add(&words, "--filter=%s", expression);
+    buffer_truncate(&text, 0);
+    int status = gcloud_run(options, &words, "list the VMs", &text, err);
+    json_t *instances = json_loads(buffer_text(&text), JSON_ALLOW_NUL, NULL);
+    if (status == 0 && !json_is_array(instances))
+        status = error_set(err, "cannot list the VMs: gcloud printed no JSON list");
+    add_viewers(instances, found);
+    json_decref(instances);
+    buffer_free(&text);
+    return status;
+}
+
+static int delete_vm(const struct viewer_options *options, const struct viewer *viewer, bool takes_flags,
+                     struct error *err)
+{
+    struct name_list words = gcloud_vm_words(options, "delete", viewer);
+    words_add(&words, "--quiet");
+    if (takes_flags)
+        gcloud_add_own_flags(&words, options);
+    say("deleting the VM %s in %s", viewer->name, viewer->zone);
+    return gcloud_run(options, &words, "delete the VM", NULL, err);
+}
+
+static int remove_vm(const struct viewer_options *options, const struct viewer *viewer, struct error *err)
+{
+    struct error closing = {0};
+    if (delete_vm(options, viewer, true, err) < 0)
+        return -1;
+    if (forward_close(options, viewer, &closing) < 0)
+        say("warning: %s", closing.message);
+    return 0;
+}
+
+static int refuse_stopped(const struct viewer *viewer, struct error *err)
+{
+    return error_set(err, "the VM %s has stopped. Delete it, or run 'gcloud compute instances start %s --zone=%s'",
+                     viewer->name, viewer->name, viewer->zone);
+}
+
+static int reuse(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
+                 struct error *err)
+{
+    say("%s already has the viewer %s, in %s", viewer->log_path, viewer->name, viewer->zone);
+    if (text_equal(viewer->state, "stopped"))
+        return refuse_stopped(viewer, err);
+    double created = strtod(json_text_at(viewer->details, "labels/" CREATED_LABEL, "0"), NULL);
+    if (!plan->waits || clock_unix() - created > LONGEST_BOOT_SECONDS)
+        return 0;
+    viewer->state = "running";
+    return startup_wait(options, viewer, plan->timeout_seconds, err);
+}
+
+static int wait_or_delete(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
+                          struct error *err)
+{
+    if (startup_wait(options, viewer, plan->timeout_seconds, err) == 0) {
+        viewer->state = "running";
+        say("TensorBoard is up. Open it with: jobmeter viewer connect -n %s", viewer->name);
+        return 0;
+    }
+    struct error cleanup = {0};
+    /* A console that may not be read says nothing against the VM. */
+    if (plan->keeps_on_failure || err->code == GCLOUD_WAS_DENIED)
+        say("the VM %s is kept", viewer->name);
+    else if (delete_vm(options, viewer, false, &cleanup) < 0 && cleanup.code != GCLOUD_FOUND_NOTHING)
+        say("warning: the VM %s is still there, and costs money: %s", viewer->name, cleanup.message);
+    return -1;
+}
+
+static int create_vm(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
+                     struct error *err)
+{
+    /* It keeps two creates at once from making two VMs, and is not worth failing for. */
+    char *folder = state_path("gcp");
+    int lock = state_lock(folder, &(struct error){0});
+    free(folder);
+    struct viewers others = {0};
+    int status = list_vms(options, &(struct name_list){0}, NULL, &others, err);
+    bool exists = status == 0 && viewers_take(&others, plan->log_path, viewer);
+    viewers_free(&others);
+    if (status == 0 && !exists)
+        status = new_vm(options, plan, viewer, err);
+    if (lock >= 0)
+        close(lock);
+    if (status < 0)
+        return -1;
+    if (exists)
+        return reuse(options, plan, viewer, err);
+    return plan->waits ? wait_or_delete(options, plan, viewer, err) : 0;
+}
+
+static int connect_vm(const struct viewer_options *options, const struct viewer_route *route, struct viewer *viewer,
+                      struct error *err)
+{
+    if (route->closes) {
+        if (!forward_port(viewer))
+            say("no port forward to %s is open", viewer->name);
+        viewer_set_url(viewer, instance_proxy_url(viewer));
+        return forward_close(options, viewer, err);
+    }
+    if (text_equal(viewer->state, "stopped"))
+        return refuse_stopped(viewer, err);
+    if (route->uses_proxy) {
+        viewer_set_url(viewer, instance_proxy_url(viewer));
+        return viewer->url ? 0 : error_set(err, "%s has no address at Google's proxy; use --mode ssh", viewer->name);
+    }
+    int port = forward_open(options, viewer, route, err);
+    if (port < 0)
+        return -1;
+    viewer_set_url(viewer, loopback_url(port));
+    if (!loopback_tensorboard_answers(port, clock_monotonic() + ANSWER_SECONDS, NULL))
+        say("warning: TensorBoard does not answer yet; a new VM needs a few minutes");
+    say("the port forward stays open until: jobmeter viewer connect -n %s --disconnect", viewer->name);
+    return 0;
+}
+
+const struct provider gcp_provider = {"gcp", list_vms, create_vm, connect_vm, remove_vm};

@@ -1,0 +1,88 @@
+#include "viewer/server.h"
+
+#include "base/clock.h"
+#include "base/helper.h"
+#include "base/json.h"
+#include "store/liveness.h"
+#include "viewer/program.h"
+#include "viewer/state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define SECONDS_TO_END 5.0
+#define POLL_SECONDS 0.02
+
+static _Noreturn void become_server(char **argv, const char *log_file, int gate)
+{
+    char go;
+    setsid();
+    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+        _exit(0);
+    helper_drop_descriptors(NULL, 0);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGTERM, SIG_DFL);
+    int log = open(log_file, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+    /* Its working folder would keep a file system from being unmounted. */
+    if (log >= 0 && dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 && chdir("/") == 0)
+        execv(argv[0], argv);
+    dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], strerror(errno));
+    _exit(127);
+}
+
+int server_start(struct name_list *words, const char *log_file, json_t *record, const char *record_path,
+                 struct error *err)
+{
+    char **argv = words_vector(words);
+    int gate;
+    pid_t pid = helper_fork(&gate);
+    if (pid < 0)
+        return error_from_errno(err, "cannot start %s", argv[0]);
+    if (pid == 0)
+        become_server(argv, log_file, gate);
+    liveness_describe(record, &pid, 1);
+    struct buffer text = {0};
+    json_append_indented(&text, record);
+    int status = server_is_alive(record)
+                     ? state_write(record_path, buffer_text(&text), err)
+                     : error_set(err, "cannot keep track of a process here: /proc does not show this PID namespace");
+    if (status == 0)
+        send(gate, "", 1, MSG_NOSIGNAL);
+    close(gate);
+    buffer_free(&text);
+    return status;
+}
+
+bool server_is_alive(const json_t *record)
+{
+    return json_array_size(json_object_get(record, "processes")) == 1 && liveness_check(record) == LIVENESS_ALIVE;
+}
+
+static bool ends_in_time(const json_t *record)
+{
+    double deadline = clock_monotonic() + SECONDS_TO_END;
+    while (server_is_alive(record) && clock_monotonic() < deadline)
+        clock_poll(NULL, 0, clock_monotonic() + POLL_SECONDS);
+    return !server_is_alive(record);
+}
+
+int server_stop(const json_t *record, struct error *err)
+{
+    pid_t pid = json_int_at(record, "processes/0/0", 0);
+    if (pid <= 1 || !server_is_alive(record))
+        return 0;
+    /* It leads its group, unless it has only just been forked. */
+    pid_t target = getpgid(pid) == pid ? -pid : pid;
+    if (kill(target, SIGTERM) < 0 && errno != ESRCH)
+        return error_from_errno(err, "cannot end process %d", (int)pid);
+    if (!ends_in_time(record))
+        kill(target, SIGKILL);
+    return ends_in_time(record) ? 0 : error_set(err, "process %d does not end, even when killed", (int)pid);
+}

@@ -1,0 +1,73 @@
+#include "viewer/viewer.h"
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+
+#include <string.h>
+#include <sys/random.h>
+
+char *viewer_name_or_new(const char *name)
+{
+    if (name)
+        return xstrdup(name);
+    unsigned char bytes[16] = {0};
+    if (getrandom(bytes, sizeof(bytes), 0) < 0)
+        memcpy(bytes, (const double[]){clock_unix(), clock_monotonic()}, sizeof(bytes));
+    /* The version and variant of a random UUID. */
+    bytes[6] = (bytes[6] & 0x0F) | 0x40;
+    bytes[8] = (bytes[8] & 0x3F) | 0x80;
+    struct buffer text = {0};
+    buffer_add(&text, "xprofiler");
+    for (size_t i = 0; i < sizeof(bytes); i++)
+        buffer_printf(&text, "%s%02x", i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", bytes[i]);
+    return buffer_take(&text);
+}
+
+bool viewers_take(struct viewers *viewers, const char *log_path, struct viewer *viewer)
+{
+    ARRAY_EACH (other, *viewers) {
+        if (text_equal(other->log_path, log_path)) {
+            *viewer = *other;
+            *other = viewers->items[--viewers->count];
+            return true;
+        }
+    }
+    return false;
+}
+
+void viewer_set_url(struct viewer *viewer, char *url)
+{
+    free(viewer->url);
+    viewer->url = url;
+}
+
+json_t *viewer_json(const struct viewer *viewer)
+{
+    json_t *object = json_object();
+    json_put_text(object, "log_path", viewer->log_path);
+    json_put_text(object, "name", viewer->name);
+    json_put_text(object, "zone", viewer->zone);
+    json_put_text(object, "state", viewer->state);
+    json_put_text(object, "url", viewer->url);
+    return object;
+}
+
+void viewer_free(struct viewer *viewer)
+{
+    free(viewer->log_path);
+    free(viewer->name);
+    free(viewer->zone);
+    free(viewer->url);
+    json_decref(viewer->details);
+    *viewer = (struct viewer){0};
+}
+
+void viewers_free(struct viewers *viewers)
+{
+    ARRAY_EACH (viewer, *viewers)
+        viewer_free(viewer);
+    free(viewers->items);
+    *viewers = (struct viewers){0};
+}

@@ -1,0 +1,72 @@
+/* A viewer is a TensorBoard on one log path. A provider is a place where viewers run. */
+#pragma once
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <jansson.h>
+
+#define LOCAL_ZONE "local"
+/* What is installed, here and on a VM: the releases that the tests run. */
+#define TENSORBOARD_REQUIREMENT "tensorboard==2.22.*"
+#define XPROF_REQUIREMENT "xprof==2.24.*"
+/* XProf needs much memory for a large profile, and E2 machines are widely available. */
+#define DEFAULT_MACHINE_TYPE "e2-highmem-4"
+
+struct viewer {
+    const struct provider *provider;
+    char *log_path, *name, *zone;
+    const char *state; /* "starting", "running", "stopped" or "deleted". */
+    char *url;         /* NULL while there is no way in. */
+    json_t *details;   /* The provider's own. */
+};
+
+struct viewers {
+    struct viewer *items;
+    size_t count, capacity;
+};
+
+struct viewer_options {
+    bool is_verbose;
+    struct name_list gcloud_flags;
+};
+
+struct viewer_plan {
+    const char *log_path;
+    const char *name, *zone, *machine_type; /* NULL for the default. */
+    double lifetime_seconds;                /* INFINITY for no limit. */
+    double timeout_seconds;
+    bool waits, installs, keeps_on_failure;
+};
+
+struct viewer_route {
+    int port; /* 0 for any. */
+    int host_port;
+    bool uses_proxy, closes;
+};
+
+struct provider {
+    const char *name;
+    /* Adds the viewers in `zones`, or with none all. `expression` is a filter of gcloud's, or NULL. */
+    int (*list)(const struct viewer_options *options, const struct name_list *zones, const char *expression,
+                struct viewers *found, struct error *err);
+    /* Gives the path's viewer if it has one. Free `viewer` after a failure too. */
+    int (*create)(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
+                  struct error *err);
+    /* Sets the viewer's URL. */
+    int (*connect)(const struct viewer_options *options, const struct viewer_route *route, struct viewer *viewer,
+                   struct error *err);
+    int (*remove)(const struct viewer_options *options, const struct viewer *viewer, struct error *err);
+};
+
+extern const struct provider local_provider, gcp_provider;
+
+/* `name`, or without one "xprofiler-" and a UUID. The caller frees it. */
+char *viewer_name_or_new(const char *name);
+/* Moves the first viewer of a log path out of the list. */
+bool viewers_take(struct viewers *viewers, const char *log_path, struct viewer *viewer);
+/* Takes over `url`, which may be NULL. */
+void viewer_set_url(struct viewer *viewer, char *url);
+json_t *viewer_json(const struct viewer *viewer);
+void viewer_free(struct viewer *viewer);
+void viewers_free(struct viewers *viewers);
