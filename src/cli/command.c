@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/supervisor.h"
+#include "sensors/selection.h"
 
 #include <getopt.h>
 #include <stdarg.h>
@@ -9,11 +10,11 @@
 #include <string.h>
 
 extern const struct command run_command, attach_command, mark_command, report_command, list_command, compare_command,
-    sensors_command, metadata_command, config_command;
+    sensors_command, metadata_command, config_command, viewer_command, xprofiler_command;
 
 const struct command *const command_table[] = {
-    &run_command,  &attach_command,  &report_command,   &list_command,   &compare_command,
-    &mark_command, &sensors_command, &metadata_command, &config_command, NULL,
+    &run_command,     &attach_command,   &report_command, &list_command,   &compare_command,   &mark_command,
+    &sensors_command, &metadata_command, &config_command, &viewer_command, &xprofiler_command, NULL,
 };
 
 #define MOST_OPTIONS 64
@@ -185,4 +186,36 @@ int invocation_wants_json(const struct invocation *invocation)
         return text_equal(format, "json");
     invocation_misuse(invocation, "unknown format '%s'; it must be text or json", format);
     return -1;
+}
+
+static int load_settings(struct invocation *invocation, struct error *err)
+{
+    if (settings_load(&invocation->settings, err) < 0)
+        return -1;
+    return invocation->command->setting_groups & SETTINGS_ROOTS ? selection_check(&invocation->settings, err) : 0;
+}
+
+int command_dispatch(const struct command *command, int argc, char **argv)
+{
+    if (command->run_words)
+        return command->run_words(argc, argv);
+    struct invocation invocation;
+    struct error err = {0};
+    int status = 0;
+    if (command->wraps_a_job) {
+        supervisor_hold_standard_descriptors();
+        memory_set_failure_status(OWN_FAILURE_STATUS);
+    }
+    if (invocation_parse(&invocation, command, argc, argv, &err) < 0)
+        status = invocation_misuse(&invocation, "%s", err.message);
+    else if (invocation.wants_help)
+        help_print_command(command);
+    /* The defaults must stay readable when a settings file is broken. */
+    else if (!command->ignores_settings && !invocation_flag(&invocation, "default") &&
+             load_settings(&invocation, &err) < 0)
+        status = invocation_fail(&invocation, &err);
+    else
+        status = command->run(&invocation);
+    invocation_free(&invocation);
+    return status;
 }

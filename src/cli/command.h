@@ -42,12 +42,17 @@ struct command {
     bool ignores_settings; /* So that a broken settings file cannot fail it. */
     void (*print_more_help)(void);
     int (*run)(struct invocation *invocation);
+    /* In place of `run`, for a command that reads its own words. */
+    int (*run_words)(int argc, char **argv);
+    /* A link to jobmeter with the command's name runs it. */
+    bool answers_to_a_link;
 };
 
 /* Ends with NULL. */
 extern const struct command *const command_table[];
 
-/* `argv[0]` is the command's name. */
+/* In both, `argv[0]` is the command's name. The first gives the status to exit with. */
+int command_dispatch(const struct command *command, int argc, char **argv);
 int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv,
                      struct error *err);
 /* The last value of a flag, "" for a switch that is on, or NULL. */

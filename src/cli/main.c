@@ -1,9 +1,7 @@
 #include "base/helper.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "capture/supervisor.h"
 #include "cli/command.h"
-#include "sensors/selection.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -33,38 +31,11 @@ static int refuse_command(const char *name)
     return USAGE_STATUS;
 }
 
-static int load_settings(struct invocation *invocation, struct error *err)
-{
-    if (settings_load(&invocation->settings, err) < 0)
-        return -1;
-    return invocation->command->setting_groups & SETTINGS_ROOTS ? selection_check(&invocation->settings, err) : 0;
-}
-
-static int dispatch(const struct command *command, int argc, char **argv)
-{
-    struct invocation invocation;
-    struct error err = {0};
-    int status = 0;
-    if (command->wraps_a_job) {
-        supervisor_hold_standard_descriptors();
-        memory_set_failure_status(OWN_FAILURE_STATUS);
-    }
-    if (invocation_parse(&invocation, command, argc, argv, &err) < 0)
-        status = invocation_misuse(&invocation, "%s", err.message);
-    else if (invocation.wants_help)
-        help_print_command(command);
-    /* The defaults must stay readable when a settings file is broken. */
-    else if (!command->ignores_settings && !invocation_flag(&invocation, "default") &&
-             load_settings(&invocation, &err) < 0)
-        status = invocation_fail(&invocation, &err);
-    else
-        status = command->run(&invocation);
-    invocation_free(&invocation);
-    return status;
-}
-
 static int choose(int argc, char **argv)
 {
+    const struct command *linked = argc > 0 ? find_command(text_basename(argv[0])) : NULL;
+    if (linked && linked->answers_to_a_link)
+        return command_dispatch(linked, argc, argv);
     const char *word = argc > 1 ? argv[1] : NULL;
     if (!word || text_is_one_of(word, (const char *const[]){"--help", "-h", "help", NULL})) {
         const struct command *topic = argc > 2 ? find_command(argv[2]) : NULL;
@@ -79,7 +50,7 @@ static int choose(int argc, char **argv)
         return 0;
     }
     const struct command *command = find_command(word);
-    return command ? dispatch(command, argc - 1, argv + 1) : refuse_command(word);
+    return command ? command_dispatch(command, argc - 1, argv + 1) : refuse_command(word);
 }
 
 int main(int argc, char **argv)

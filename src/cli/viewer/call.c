@@ -1,0 +1,105 @@
+/* The flags and the output that all subcommands of viewer share. */
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/table.h"
+#include "cli/viewer/actions.h"
+#include "viewer/filter.h"
+#include "viewer/log_path.h"
+#include "viewer/program.h"
+
+#include <string.h>
+
+/* A folder, or else a run as "jobmeter report" takes it: NAME or NAME/RUN_ID. */
+static char *log_path_from(const char *typed, const struct settings *settings)
+{
+    char *run = xformat("%s/%s", settings_text(settings, SETTING_OUTPUT_DIR), typed);
+    bool names_a_run = *typed != '/' && !log_path_is_url(typed) && !file_exists(typed) && folder_exists(run);
+    char *path = log_path_normalize(names_a_run ? run : typed);
+    free(run);
+    return path;
+}
+
+static int take_zones(struct name_list *zones, const char *text, struct error *err)
+{
+    for (const char *zone = text; *zone; zone += *zone == ',') {
+        size_t length = strcspn(zone, ",");
+        if (!length || *zone == '-' || strspn(zone, "abcdefghijklmnopqrstuvwxyz0123456789-") < length)
+            return error_set(err, "'%s' is no zone; a zone looks like us-central1-a, or is " LOCAL_ZONE, text);
+        words_add(zones, "%.*s", (int)length, zone);
+        zone += length;
+    }
+    return 0;
+}
+
+static int take_flag(struct viewer_call *call, const char *name, const char *value, struct error *err)
+{
+    if (text_equal(name, "zone"))
+        return take_zones(&call->search.zones, value, err);
+    if (text_equal(name, "log-directory")) {
+        *ARRAY_PUSH(call->search.log_paths) = log_path_from(value, &call->invocation->settings);
+    } else if (text_equal(name, "vm-name")) {
+        words_add(&call->search.names, "%s", value);
+    } else if (text_equal(name, "filter")) {
+        words_add(&call->search.filters, "%s", value);
+    } else if (text_equal(name, "project")) {
+        words_add(&call->options.gcloud_flags, "--project=%s", value);
+    } else if (text_equal(name, "gcloud-flag")) {
+        if (!text_starts_with(value, "--") || !value[2])
+            return error_set(err, "--gcloud-flag takes one flag, such as --subnet=lab, and not '%s'", value);
+        words_add(&call->options.gcloud_flags, "%s", value);
+    } else if (text_equal(name, "provider")) {
+        if (!text_equal(value, local_provider.name) && !text_equal(value, gcp_provider.name))
+            return error_set(err, "unknown provider '%s'; it must be local or gcp", value);
+        call->search.provider = text_equal(value, local_provider.name) ? &local_provider : &gcp_provider;
+    }
+    return 0;
+}
+
+static int take_flags(struct viewer_call *call, struct error *err)
+{
+    ARRAY_EACH (given, call->invocation->flags) {
+        if (given->flag->placeholder && !*given->value)
+            return error_set(err, "--%s needs a value", given->flag->name);
+        if (take_flag(call, given->flag->name, given->value, err) < 0)
+            return -1;
+    }
+    return filters_check(&call->search.filters, err);
+}
+
+int viewer_call_run(const struct invocation *invocation, int (*action)(struct viewer_call *call))
+{
+    if (invocation_wants_json(invocation) < 0)
+        return USAGE_STATUS;
+    struct viewer_call call = {invocation, {.is_verbose = invocation_flag(invocation, "verbose") != NULL}};
+    struct error err = {0};
+    int status = take_flags(&call, &err) < 0 ? invocation_misuse(invocation, "%s", err.message) : action(&call);
+    name_list_free(&call.options.gcloud_flags);
+    viewer_search_free(&call.search);
+    return status;
+}
+
+static void print_table(const struct viewers *viewers, bool is_xprofiler)
+{
+    struct table *table =
+        table_new((const char *const[]){"LOG_PATH", "NAME", "ZONE", is_xprofiler ? NULL : "STATE", "URL", NULL});
+    ARRAY_EACH (viewer, *viewers)
+        table_add_row(table, (const char *const[]){*viewer->log_path ? viewer->log_path : "-", viewer->name,
+                                                   viewer->zone, viewer->state, viewer->url ? viewer->url : "-"});
+    table_print_and_free(table);
+}
+
+void viewer_call_print(const struct viewer_call *call, const struct viewers *viewers)
+{
+    if (invocation_flag(call->invocation, "abbrev")) {
+        ARRAY_EACH (viewer, *viewers)
+            puts(viewer->name);
+    } else if (invocation_wants_json(call->invocation)) {
+        json_t *objects = json_array();
+        ARRAY_EACH (viewer, *viewers)
+            json_array_append_new(objects, viewer_json(viewer));
+        json_print(objects);
+        json_decref(objects);
+    } else if (viewers->count) {
+        print_table(viewers, text_starts_with(call->invocation->command->name, "xprofiler"));
+    }
+}

@@ -1,0 +1,22 @@
+/* The subcommands of viewer, and the way from a command line to one of them. */
+#pragma once
+
+#include "base/file.h"
+#include "cli/command.h"
+
+/* A command line that leads to the subcommands. */
+struct viewer_dialect {
+    const struct command *command;
+    /* Rewrites the words after the subcommand's name. May be NULL. */
+    int (*translate)(const struct command *subcommand, struct name_list *words, struct error *err);
+    void (*print_more_help)(void);
+};
+
+/* Ends with NULL. */
+extern const struct command *const viewer_subcommands[];
+
+void viewer_print_subcommands(void);
+/* `argv[0]` is the command's name. */
+int viewer_dispatch(const struct viewer_dialect *dialect, int argc, char **argv);
+/* The flag that takes the next word as its value, as "--zone" or "-vz" do, or NULL. */
+const struct flag *viewer_flag_awaiting_value(const struct command *subcommand, const char *word);
