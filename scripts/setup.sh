@@ -29,6 +29,7 @@ TEST_NEEDS=(
     "command -v unshare|util-linux|util-linux"
     "command -v pkill|procps|procps-ng"
     "command -v git|git|git"
+    "command -v curl|curl|curl"
     "command -v chromium|chromium|chromium"
     "command -v pdftotext|poppler-utils|poppler-utils"
     "$PLOT_NEED"
