@@ -2,6 +2,7 @@
 They run in a network namespace that has only a loopback. scripts/test-viewers installs them."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -34,7 +35,8 @@ def console(viewer, jobmeter, unshare):
     path.touch()
     viewer.set(console_file=str(path))
     viewer.cut_off_the_network(unshare)
-    write_program(viewer.tools / "gcloud", f'PATH=/usr/bin:/bin:{sys.base_prefix}/bin exec {GCLOUD} "$@"')
+    path_of_gcloud = f"{os.path.dirname(GCLOUD)}:/usr/bin:/bin:{sys.base_prefix}/bin"
+    write_program(viewer.tools / "gcloud", f'PATH={path_of_gcloud} exec {GCLOUD} "$@"')
     return path
 
 
