@@ -103,7 +103,8 @@ PLANTED = {
     "lustre": (["io_bound"], "80 MiB/s", READS_LUSTRE | {"infiniband_received_bytes:mlx5_0/1": 81 * MIB}, {}),
     "ranks spin on a full port": (["network_bound"], "over InfiniBand", cpu(8) | FULL_PORT, PORT),
     "disk": (["disk_nearly_full"], "198 GiB", cpu(8) | FULL_DISK | {"job_written_bytes": GIB}, {}),
-    "no gpu work": (["gpu_unused", "cpu_serial"], "is_available", cpu(1) | gpu(use=0, processes=0), {}),
+    "no gpu work": (["gpu_unused", "cpu_serial"], "is_available", cpu(1) | gpu(use=0, processes=0), {"slurm": True}),
+    "barely any gpu work": (["gpu_starved_cpu"], "num_workers=16", cpu(1) | gpu(use=4), {"cores": 64}),
     "one of two": (["gpu_unused"], "--gpus-per-node=1", cpu(1) | gpu() | gpu(1, 0, processes=0), {"slurm": True}),
     "slow start": (["gpu_idle_phase"], "s of CPU work", cpu(1) | gpu(use=[(40, 0), (100, 98)]), {}),
     "checkpoints": (
@@ -175,6 +176,7 @@ HEALTHY = {
     "busy gpu beside a crowded cpu": (cpu(4, waiting=30, others=4) | gpu(), {}),
     "gpu that touches its power limit": (cpu(1) | gpu(throttled_by_power=1, clock_hertz=1.75e9), {}),
     "memory reserved at the start": (cpu(1) | gpu(use=[(5, 0), (100, 98)], memory_bytes=78 * GIB), {}),
+    "a cpu job on a machine that has a gpu": (cpu(8) | gpu(use=0, processes=0), {}),
     "someone else's gpu": (cpu(8) | gpu(use=30, processes=0, other_processes=1), {}),
     "memory that steps up once": (cpu(8) | memory([(50, GIB), (100, 6 * GIB)]), {"limit": 8 * GIB}),
     "memory that is freed again": (cpu(8) | memory(lambda t: GIB + t % 10 * 500 * MIB), {"limit": 8 * GIB}),
@@ -233,6 +235,10 @@ def test_planted_cause(jobmeter, name):
 def test_healthy_job_gets_no_warning(jobmeter, name):
     signals, circumstances = HEALTHY[name]
     assert [f["id"] for f in diagnose(jobmeter, signals, **circumstances)["findings"] if f["severity"] != "info"] == []
+
+
+def test_failed_run_is_not_told_to_take_a_smaller_card(jobmeter):
+    assert diagnose(jobmeter, PLANTED["gpu memory empty"][2], exit_code=1)["findings"] == []
 
 
 def test_phases(jobmeter):

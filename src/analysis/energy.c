@@ -153,9 +153,9 @@ static void add_gpus(const struct node *node, struct energy *energy)
         energy->gpu_seconds += node->seconds;
     }
     /* A driver that hung before it listed its GPUs. */
-    struct figure unlisted = trust_sensor(node, "nvidia", "", figure_unavailable(NO_GPU));
-    if (energy->metered.gpu.empty && records_get(node->records, RECORD_TROUBLE, "nvidia/"))
-        energy->metered.gpu = energy->job.gpu = unlisted;
+    struct figure list = gpu_trust_list(node, figure_measured(0));
+    if (energy->metered.gpu.empty && list.quality != QUALITY_MEASURED)
+        energy->metered.gpu = energy->job.gpu = figure_unavailable("%s", list.reason);
     else if (energy->metered.gpu.empty && meters_excluded_gpus(node))
         energy->metered.gpu = energy->job.gpu = figure_unavailable("%s", meters_excluded_gpus(node));
 }

@@ -63,6 +63,14 @@ enum gpu_use gpu_use_by_job(const struct node *node, const char *uuid)
                : GPU_USE_UNKNOWN;
 }
 
+bool gpu_did_work(const struct node *node, const char *uuid)
+{
+    enum gpu_use use = gpu_use_by_job(node, uuid);
+    const struct series *work = gpu_work_series(node, uuid);
+    /* A job that keeps it at a few percent starves it, which is not the same as leaving it unused. */
+    return use != GPU_UNUSED && (series_peak(work) > GPU_IDLE_PERCENT || (use == GPU_USED && series_mean(work) >= 1));
+}
+
 static void put_use(struct section gpu, const struct node *node, const char *uuid)
 {
     enum gpu_use use = gpu_use_by_job(node, uuid);

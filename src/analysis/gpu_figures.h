@@ -31,6 +31,8 @@ struct figure gpu_joules(const struct node *node, const char *uuid);
 enum metric_id gpu_meter(const struct node *node, const char *uuid);
 /* The part of the board that the job has: 1, except under MIG. */
 double gpu_board_share(const struct node *node, const char *uuid);
+/* Whether it was busy, and not known to be busy for someone else. */
+bool gpu_did_work(const struct node *node, const char *uuid);
 /* Partial if a driver failed before it listed its GPUs, or could not open one. */
 struct figure gpu_trust_list(const struct node *node, struct figure figure);
 /* Appends the node's GPUs to "gpus". */

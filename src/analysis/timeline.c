@@ -136,7 +136,7 @@ void timeline_make(struct timeline *timeline, const struct node *node)
     void *cursor = NULL;
     const json_t *record;
     for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
-        if (gpu_use_by_job(node, uuid) != GPU_UNUSED && series_peak(gpu_work_series(node, uuid)) > GPU_IDLE_PERCENT)
+        if (gpu_did_work(node, uuid))
             *ARRAY_PUSH(timeline->working_gpus) = uuid;
 
     for (int i = 0; i < count; i++) {

@@ -48,6 +48,9 @@ json_t *record_of_run(const struct plan *plan, const struct job *job)
     json_put_number(record, "monotonic", plan->monotonic);
     json_put_number(record, "interval_seconds", schedule_longest_interval(plan->settings));
     json_put_text(record, "elsewhere", plan->elsewhere);
+    json_put(record, "gpus_were_named",
+             json_boolean(getenv("CUDA_VISIBLE_DEVICES") || getenv("ROCR_VISIBLE_DEVICES") ||
+                          getenv("HIP_VISIBLE_DEVICES") || getenv("ZE_AFFINITY_MASK")));
     json_put(record, "scheduler", metadata_scheduler());
     json_t *settings = json_child_object(record, "settings"), *chosen = json_child_array(record, "chosen_settings");
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {

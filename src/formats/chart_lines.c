@@ -4,6 +4,7 @@
 #include "analysis/gpu_figures.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/records.h"
 
 #include <math.h>
 
@@ -68,15 +69,27 @@ static double add_to(double sum, double more)
     return isnan(sum) ? more : sum + more;
 }
 
+/* The kernel counts time in ticks, so over one short sample a rate can exceed what is possible. */
+static double ceiling_of(const struct node *node, enum metric_id metric)
+{
+    if (metric >= METRIC_STALL_CPU && metric <= METRIC_STALL_IO_FULL)
+        return 1;
+    bool is_cpu_time = metric == METRIC_JOB_CPU || (metric >= METRIC_CPU_BUSY && metric <= METRIC_CPU_STEAL);
+    return is_cpu_time ? json_number_at(records_get(node->records, RECORD_HOST, ""), "cpu_count") : NAN;
+}
+
 static struct stats *points_of(const struct subject *subject, const struct panel_source *source, struct chart_grid grid)
 {
     struct stats *points = empty_points(grid);
+    double ceiling = ceiling_of(subject->node, source->metric);
     size_t cursor = 0;
     for (const struct series *series; (series = node_next_series(subject->node, source->metric, &cursor));) {
         if (subject->gpu && !text_equal(series->entity, subject->gpu))
             continue;
         for (size_t i = 0; i < grid.points; i++) {
             struct stats one = series_between(series, (double)i * grid.step, (double)(i + 1) * grid.step);
+            one = (struct stats){fmin(one.minimum, ceiling), fmin(one.maximum, ceiling), fmin(one.mean, ceiling),
+                                 one.seconds};
             if (one.seconds > 0)
                 points[i] = (struct stats){add_to(points[i].minimum, one.minimum * source->scale),
                                            add_to(points[i].maximum, one.maximum * source->scale),

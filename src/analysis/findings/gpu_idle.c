@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/records.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -23,7 +24,7 @@
 static bool is_free_and_idle(const struct node *node, const char *uuid)
 {
     return series_peak(node_series(node, METRIC_GPU_UTILIZATION, uuid)) <= GPU_IDLE_PERCENT &&
-           !gpu_is_suspect(node, uuid, METRIC_GPU_UTILIZATION) &&
+           !gpu_did_work(node, uuid) && !gpu_is_suspect(node, uuid, METRIC_GPU_UTILIZATION) &&
            !(series_peak(node_series(node, METRIC_GPU_OTHER_PROCESSES, uuid)) > 0) &&
            node_series(node, METRIC_GPU_UTILIZATION, uuid)->covered_seconds >= 0.9 * node->seconds - node->interval;
 }
@@ -61,12 +62,16 @@ static void find_unused(struct patient *patient)
     void *cursor = NULL;
     const json_t *record;
     const struct gpu_vendor *vendor = NULL;
+    const json_t *about = records_get(node->records, RECORD_RUN, "");
+    bool was_meant = working || node->source || json_true_at(about, "gpus_were_named") ||
+                     json_text_at(about, "scheduler/name", NULL);
     for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
         /* A laptop's or a desktop's GPU is there anyway. */
         if (json_is_false(json_at(record, "dedicated")) || !is_free_and_idle(node, uuid))
             continue;
         buffer_printf(&indexes, "%s%d", idle++ ? ", " : "", json_int_at(record, "index", 0));
         vendor = gpu_vendor_of(node, uuid);
+        was_meant |= gpu_use_by_job(node, uuid) == GPU_USED;
     }
     if (!vendor)
         return;
@@ -75,7 +80,9 @@ static void find_unused(struct patient *patient)
                     idle == 1 ? "" : "s", buffer_text(&indexes), GPU_IDLE_PERCENT);
     buffer_free(&indexes);
     finding->worth = (double)idle / (double)(idle + working);
-    finding->most_gain = finding->worth * node->seconds;
+    /* The machine may simply have a GPU, which a CPU job has no use for. */
+    finding->severity = was_meant ? SEVERITY_WARNING : SEVERITY_INFO;
+    finding->most_gain = was_meant ? finding->worth * node->seconds : 0;
     finding_note(finding, "unused_gpus", (double)idle);
     finding_note(finding, "working_gpus", (double)working);
     advise_on_unused(patient, finding, vendor, idle, working);

@@ -79,8 +79,9 @@ void find_gpu_memory_problems(struct patient *patient)
         return;
     if (gpu.peak >= NEAR_LIMIT * gpu.total)
         report_near_limit(patient, &gpu);
-    /* Only a whole run shows the peak. */
-    if (!(gpu.peak < gpu.total / 2) || patient->node->state != RUN_COMPLETE || patient->node->kind != JOB_LAUNCHED ||
+    /* Only a whole, successful run shows the peak. */
+    if (!(gpu.peak < gpu.total / 2) || json_int_at(records_first(patient->node->records, RECORD_END), "exit_code", 0) ||
+        patient->node->state != RUN_COMPLETE || patient->node->kind != JOB_LAUNCHED ||
         gpu.memory->covered_seconds < 0.9 * patient->node->seconds - patient->node->interval)
         return;
     for (size_t i = 0; i < COUNT_OF(cards) && cards[i] * GIB < 0.85 * gpu.total; i++) {
