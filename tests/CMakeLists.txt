@@ -20,7 +20,7 @@ if(NOT JOBMETER_SANITIZE)
     add_executable(long_recording long_recording.c)
     target_link_libraries(long_recording PRIVATE jobmeter_core)
 
-    file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c ../bench/*.c)
+    file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c ../bench/*.c ../examples/regions/*.c)
     foreach(source ${workloads})
         get_filename_component(name ${source} NAME_WE)
         add_executable(${name} ${source})

@@ -7,7 +7,10 @@
 static void a_week_keeps_its_mean_and_its_peak(void **state)
 {
     (void)state;
-    enum { SECONDS = 7 * 86400, SPIKE = 123456 };
+    enum {
+        SECONDS = 7 * 86400,
+        SPIKE = 123456
+    };
     struct series *series = series_new(METRIC_JOB_MEMORY, "0", 1);
     uint64_t seed = 3;
     double sum = 0;

@@ -32,7 +32,7 @@ static void write_random_recording(struct truth *truth, uint64_t seed)
             snprintf(entity, sizeof(entity), "%d", series);
             int number = readings_series(&readings, METRIC_NETWORK_SENT, entity);
             if (choice < 3)
-                last[series] = (double)((int64_t)next_random(&seed) / ((int64_t)1 << (12 + next_random(&seed) % 50)));
+                last[series] = trunc(ldexp((double)(int64_t)next_random(&seed), -12 - (int)(next_random(&seed) % 50)));
             if (choice < 6)
                 readings_set(&readings, number, truth->values[frame][series] = last[series]);
         }
@@ -148,9 +148,11 @@ static void check_series(void *context, size_t series, double value)
 static void nonsense_with_good_checksums_is_survived(void **state)
 {
     (void)state;
-    static const char definitions[] = "{\"record\":\"series\",\"id\":\"1\",\"series\":[[\"a\",\"\",1],7,[\"b\",0,1e300]]}\n";
+    static const char definitions[] =
+        "{\"record\":\"series\",\"id\":\"1\",\"series\":[[\"a\",\"\",1],7,[\"b\",0,1e300]]}\n";
     for (uint64_t trial = 0; trial < 2000; trial++) {
-        uint64_t seed = trial, noise[4] = {next_random(&seed) & ~0xffULL, next_random(&seed), next_random(&seed), next_random(&seed)};
+        uint64_t seed = trial,
+                 noise[4] = {next_random(&seed) & ~0xffULL, next_random(&seed), next_random(&seed), next_random(&seed)};
         struct buffer file = {0};
         struct recording recording;
         struct error err;
