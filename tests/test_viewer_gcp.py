@@ -1,12 +1,15 @@
 """Viewers on VMs, with a stand-in for gcloud."""
 
 import json
+import os
 import re
+import signal
 import socket
 import subprocess
 
 import pytest
 
+from harness import wait_until
 from viewers import ODD_PATH, READY, UUID_NAME, get, metadata_of, viewer_fixture, vm, write_program, write_stand_in  # noqa: F401
 
 INSTALLING = "\0boot\njobmeter-viewer: progress installing\n"
@@ -180,3 +183,52 @@ def test_a_vm_that_fails_unwatched_deletes_itself(viewer, jobmeter, unshare, ste
     viewer.set(consoles=[console])
     cause = "installation failed: E: no network" if step == "install" else "TensorBoard ended: ImportError"
     assert cause in viewer("create", "-l", "gs://bucket/crash", status=1).stderr
+
+
+def test_a_name_is_not_taken_for_a_complaint(viewer):
+    assert "no such bucket" in viewer("create", "-l", "gs://permission-study/logs", status=1).stderr
+    assert viewer.cloud()["vms"] == []
+    viewer.set(consoles=[None, READY])
+    assert viewer.create("gs://bucket", "-n", "permissions")["state"] == "running"
+
+
+def test_a_create_that_fails_after_the_request_leaves_no_vm(viewer):
+    viewer.set(vms=OF_EVERY_VERSION + NO_VIEWERS, late_error="gcloud crashed (ConnectionError): Connection reset")
+    assert "Connection reset" in viewer("create", "-l", "gs://bucket/new", "--ttl", "none", status=1).stderr
+    assert viewer.cloud()["vms"] == OF_EVERY_VERSION + NO_VIEWERS
+    viewer.set(errors={"compute instances create": "Internal error"})
+    for taken in "trainer", "xprofiler-1":
+        viewer("create", "-l", "gs://bucket/new", "-z", "us-east1-b", "-n", taken, status=1)
+    assert viewer.cloud()["vms"] == OF_EVERY_VERSION + NO_VIEWERS
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("step", ["create", "get-serial-port-output"])
+def test_an_interrupted_create_names_the_vm_that_it_leaves(viewer, jobmeter, step, number):
+    viewer.set(consoles=[INSTALLING], hangs_after=step)
+    create = jobmeter.start("viewer", "create", "-l", "gs://bucket", "-n", "v", "--project", "p")
+    wait_until(viewer.cloud_file.with_suffix(".hangs").exists)
+    os.killpg(create.pid, number)
+    complaints = create.communicate()[1]
+    assert create.returncode == -number
+    assert "costs money" in complaints and "jobmeter viewer delete -z us-central1-a -n v --project=p\n" in complaints
+    assert list((jobmeter.home.parent / "tmp").iterdir()) == []
+
+
+def test_flags_that_would_lose_the_vm_or_belie_its_lifetime(viewer, jobmeter):
+    assert "-z" in viewer("create", "-l", "gs://bucket", "--gcloud-flag=--zone=us-east1-b", status=2).stderr
+    assert "--ttl" in jobmeter("xprofiler", "create", "-l", "gs://bucket", "--max-run-duration", "7d", status=2).stderr
+    viewer("delete", "-n", "xprofiler-1", "--gcloud-flag=--zone=eu-west4-a", status=2)
+    assert viewer.cloud()["calls"] == []
+
+
+def test_the_command_that_create_suggests_finds_the_vm(viewer):
+    complaints = viewer("create", "-l", "gs://bucket", "--project", "p", "--gcloud-flag=--account=a@b").stderr
+    viewer(*re.search("Open it with: jobmeter viewer (.*)", complaints)[1].split())
+    assert all({"--project=p", "--account=a@b"} <= set(call) for call in viewer.cloud()["calls"])
+
+
+def test_create_prefers_a_vm_that_runs(viewer):
+    states = {"xprof-1": "TERMINATED", "xprof-2": "RUNNING"}
+    viewer.set(vms=[vm(name, status=state, xprofiler_log_directory="gs://bucket") for name, state in states.items()])
+    assert viewer.create("gs://bucket")["name"] == "xprof-2"

@@ -27,14 +27,15 @@ char *viewer_name_or_new(const char *name)
 
 bool viewers_take(struct viewers *viewers, const char *log_path, struct viewer *viewer)
 {
-    ARRAY_EACH (other, *viewers) {
-        if (text_equal(other->log_path, log_path)) {
-            *viewer = *other;
-            *other = viewers->items[--viewers->count];
-            return true;
-        }
-    }
-    return false;
+    struct viewer *best = NULL;
+    ARRAY_EACH (other, *viewers)
+        if (text_equal(other->log_path, log_path) && (!best || text_equal(best->state, "stopped")))
+            best = other;
+    if (!best)
+        return false;
+    *viewer = *best;
+    *best = viewers->items[--viewers->count];
+    return true;
 }
 
 void viewer_set_url(struct viewer *viewer, char *url)

@@ -63,7 +63,7 @@ extern const struct provider local_provider, gcp_provider;
 
 /* `name`, or without one "xprofiler-" and a UUID. The caller frees it. */
 char *viewer_name_or_new(const char *name);
-/* Moves the first viewer of a log path out of the list. */
+/* Moves a viewer of a log path out of the list, if possible one that has not stopped. */
 bool viewers_take(struct viewers *viewers, const char *log_path, struct viewer *viewer);
 /* Takes over `url`, which may be NULL. */
 void viewer_set_url(struct viewer *viewer, char *url);

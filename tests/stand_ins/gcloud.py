@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import select
+import signal
 import socket
 import sys
 
@@ -73,6 +74,8 @@ def answer():
             items = [{"key": key, "value": read(path)} for key, path in pairs("metadata-from-file").items()]
             vm = {"name": name, "zone": f"zones/{flags['zone']}", "status": "RUNNING", "labels": pairs("labels")}
             cloud["vms"].append(vm | {"metadata": {"items": items}})
+            if "late_error" in cloud:
+                fail(cloud["late_error"])
         case ["compute", "instances", "delete", name, *_]:
             cloud["vms"].remove(find(name))
         case ["compute", "instances", "get-serial-port-output", name, *_]:
@@ -108,3 +111,7 @@ with open(os.environ["STAND_IN_CLOUD"], "r+") as state:
         state.truncate()
         state.flush()
         fcntl.flock(state, fcntl.LOCK_UN)
+
+if cloud.get("hangs_after") in words:
+    open(os.path.splitext(state.name)[0] + ".hangs", "w").close()
+    signal.pause()

@@ -46,6 +46,11 @@ static int take_flag(struct viewer_call *call, const char *name, const char *val
     } else if (text_equal(name, "gcloud-flag")) {
         if (!text_starts_with(value, "--") || !value[2])
             return error_set(err, "--gcloud-flag takes one flag, such as --subnet=lab, and not '%s'", value);
+        /* It would override ours, and so reach another VM than the one that is meant. */
+        if (text_starts_with(value, "--zone="))
+            return error_set(err, "give the zone with -z, and not with --gcloud-flag");
+        if (text_starts_with(value, "--max-run-duration="))
+            return error_set(err, "give the lifetime with --ttl, and not with --max-run-duration");
         words_add(&call->options.gcloud_flags, "%s", value);
     } else if (text_equal(name, "provider")) {
         if (!text_equal(value, local_provider.name) && !text_equal(value, gcp_provider.name))

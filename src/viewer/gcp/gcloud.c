@@ -28,7 +28,10 @@ static const struct cause {
     {"does not have enough resources", NULL, 0, GO_ELSEWHERE},
     {"does not exist in zone", NULL, 0, GO_ELSEWHERE},
     {"already exists", NULL, EEXIST, "Choose another name with -n."},
-    {"permission", NULL, GCLOUD_WAS_DENIED},
+    /* The bare word could be part of a VM's or a bucket's name. */
+    {" permission", NULL, GCLOUD_WAS_DENIED},
+    {"permission denied", NULL, GCLOUD_WAS_DENIED},
+    {"PERMISSION_DENIED:", NULL, GCLOUD_WAS_DENIED},
     {"not found", NULL, GCLOUD_FOUND_NOTHING},
 };
 

@@ -5,6 +5,7 @@
 #include "viewer/gcp/forward.h"
 #include "viewer/gcp/gcloud.h"
 #include "viewer/gcp/instance.h"
+#include "viewer/gcp/interruption.h"
 #include "viewer/gcp/new_vm.h"
 #include "viewer/gcp/startup.h"
 #include "viewer/loopback.h"
@@ -94,21 +95,90 @@ static int reuse(const struct viewer_options *options, const struct viewer_plan 
     return startup_wait(options, viewer, plan->timeout_seconds, err);
 }
 
+/* The command line that does `action` to this VM, in its project. The caller frees it. */
+static char *command_for(const struct viewer_options *options, const char *action, const struct viewer *viewer)
+{
+    struct buffer line = {0};
+    buffer_printf(&line, "jobmeter viewer %s -z %s -n %s", action, viewer->zone, viewer->name);
+    ARRAY_EACH (flag, options->gcloud_flags) {
+        if (gcloud_flag_is_for_every_call(*flag)) {
+            buffer_add(&line, text_starts_with(*flag, "--project=") ? " " : " --gcloud-flag=");
+            text_append_quoted(&line, *flag);
+        }
+    }
+    return buffer_take(&line);
+}
+
+static void say_command(const char *lead, const struct viewer_options *options, const char *action,
+                        const struct viewer *viewer)
+{
+    char *command = command_for(options, action, viewer);
+    say("%s: %s", lead, command);
+    free(command);
+}
+
+static void give_up(const struct viewer_options *options, const struct viewer *viewer, bool keeps)
+{
+    struct error err = {0};
+    if (keeps)
+        say("the VM %s is kept", viewer->name);
+    else if (delete_vm(options, viewer, false, &err) < 0 && err.code != GCLOUD_FOUND_NOTHING)
+        say("warning: the VM %s is still there, and costs money: %s", viewer->name, err.message);
+}
+
 static int wait_or_delete(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
                           struct error *err)
 {
-    if (startup_wait(options, viewer, plan->timeout_seconds, err) == 0) {
-        viewer->state = "running";
-        say("TensorBoard is up. Open it with: jobmeter viewer connect -n %s", viewer->name);
-        return 0;
+    if (startup_wait(options, viewer, plan->timeout_seconds, err) < 0) {
+        /* A console that may not be read says nothing against the VM. */
+        give_up(options, viewer, plan->keeps_on_failure || err->code == GCLOUD_WAS_DENIED);
+        return -1;
     }
-    struct error cleanup = {0};
-    /* A console that may not be read says nothing against the VM. */
-    if (plan->keeps_on_failure || err->code == GCLOUD_WAS_DENIED)
-        say("the VM %s is kept", viewer->name);
-    else if (delete_vm(options, viewer, false, &cleanup) < 0 && cleanup.code != GCLOUD_FOUND_NOTHING)
-        say("warning: the VM %s is still there, and costs money: %s", viewer->name, cleanup.message);
+    viewer->state = "running";
+    say_command("TensorBoard is up. Open it with", options, "connect", viewer);
+    return 0;
+}
+
+/* gcloud can fail after its request was taken. The path had no VM, so one that has both it and the name is ours. */
+static int insert_or_delete(const struct viewer_options *options, const struct viewer_plan *plan,
+                            const struct viewer *viewer, struct error *err)
+{
+    int status = new_vm_create(options, plan, viewer, err);
+    if (status == 0 || err->code == EEXIST)
+        return status;
+    struct viewers found = {0};
+    if (list_vms(options, &(struct name_list){(char *[]){viewer->zone}, 1}, NULL, &found, &(struct error){0}) < 0)
+        say_command("warning: if the VM was made all the same, it costs money until", options, "delete", viewer);
+    ARRAY_EACH (other, found)
+        if (text_equal(other->name, viewer->name) && text_equal(other->log_path, viewer->log_path))
+            give_up(options, viewer, plan->keeps_on_failure);
+    viewers_free(&found);
     return -1;
+}
+
+static void unlock(int lock)
+{
+    if (lock >= 0)
+        close(lock);
+}
+
+/* Releases `lock` once the VM exists. */
+static int bring_up(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
+                    int lock, struct error *err)
+{
+    /* Someone who stops waiting may still want the VM, and a request on its way cannot be taken back. */
+    char *command = command_for(options, "delete", viewer);
+    char *warning = xformat(
+        "\njobmeter: interrupted, but the VM may still come up. It costs money until it is deleted: %s\n", command);
+    interruption_prints(warning);
+    int status = insert_or_delete(options, plan, viewer, err);
+    unlock(lock);
+    if (status == 0 && plan->waits)
+        status = wait_or_delete(options, plan, viewer, err);
+    interruption_prints(NULL);
+    free(warning);
+    free(command);
+    return status;
 }
 
 static int create_vm(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
@@ -122,15 +192,10 @@ static int create_vm(const struct viewer_options *options, const struct viewer_p
     int status = list_vms(options, &(struct name_list){0}, NULL, &others, err);
     bool exists = status == 0 && viewers_take(&others, plan->log_path, viewer);
     viewers_free(&others);
-    if (status == 0 && !exists)
-        status = new_vm(options, plan, viewer, err);
-    if (lock >= 0)
-        close(lock);
-    if (status < 0)
-        return -1;
-    if (exists)
-        return reuse(options, plan, viewer, err);
-    return plan->waits ? wait_or_delete(options, plan, viewer, err) : 0;
+    if (status == 0 && !exists && new_vm_prepare(options, plan, viewer, err) == 0)
+        return bring_up(options, plan, viewer, lock, err);
+    unlock(lock);
+    return exists ? reuse(options, plan, viewer, err) : -1;
 }
 
 static int connect_vm(const struct viewer_options *options, const struct viewer_route *route, struct viewer *viewer,
@@ -154,7 +219,7 @@ static int connect_vm(const struct viewer_options *options, const struct viewer_
     viewer_set_url(viewer, loopback_url(port));
     if (!loopback_tensorboard_answers(port, clock_monotonic() + ANSWER_SECONDS, NULL))
         say("warning: TensorBoard does not answer yet; a new VM needs a few minutes");
-    say("the port forward stays open until: jobmeter viewer connect -n %s --disconnect", viewer->name);
+    say_command("the port forward stays open until", options, "connect --disconnect", viewer);
     return 0;
 }
 

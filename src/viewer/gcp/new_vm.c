@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "viewer/gcp/gcloud.h"
 #include "viewer/gcp/instance.h"
+#include "viewer/gcp/interruption.h"
 #include "viewer/gcp/startup.h"
 #include "viewer/log_path.h"
 #include "viewer/state.h"
@@ -104,6 +105,7 @@ static int insert(const struct viewer_options *options, const struct viewer_plan
 {
     char *script = startup_script(viewer, plan->keeps_on_failure);
     char *script_file = xformat("%s/startup-script", folder), *path_file = xformat("%s/log-path", folder);
+    interruption_removes((const char *const[]){script_file, path_file, folder, NULL});
     int status = state_write(script_file, script, err) < 0 ? -1 : state_write(path_file, viewer->log_path, err);
     if (status == 0) {
         struct name_list words = gcloud_vm_words(options, "create", viewer);
@@ -119,22 +121,27 @@ static int insert(const struct viewer_options *options, const struct viewer_plan
     }
     unlink(script_file);
     unlink(path_file);
+    interruption_removes(NULL);
     free(script_file);
     free(path_file);
     free(script);
     return status;
 }
 
-int new_vm(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
-           struct error *err)
+int new_vm_prepare(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
+                   struct error *err)
 {
     *viewer =
         (struct viewer){&gcp_provider, xstrdup(plan->log_path), viewer_name_or_new(plan->name), .state = "starting"};
     if (check_name(viewer->name, err) < 0)
         return -1;
     viewer->zone = plan->zone ? xstrdup(plan->zone) : default_zone(options, err);
-    if (!viewer->zone || check_bucket(options, plan->log_path, err) < 0)
-        return -1;
+    return viewer->zone ? check_bucket(options, plan->log_path, err) : -1;
+}
+
+int new_vm_create(const struct viewer_options *options, const struct viewer_plan *plan, const struct viewer *viewer,
+                  struct error *err)
+{
     const char *temporary = getenv("TMPDIR");
     char *folder =
         xformat("%s/jobmeter-XXXXXX", temporary && *temporary && !strchr(temporary, ',') ? temporary : "/tmp");

@@ -3,6 +3,9 @@
 
 #include "viewer/viewer.h"
 
-/* Checks the plan and the bucket, fills `viewer`, and returns when the VM exists. */
-int new_vm(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
-           struct error *err);
+/* Checks the plan and the bucket, and fills `viewer`. */
+int new_vm_prepare(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
+                   struct error *err);
+/* Returns when the VM exists. It may exist after a failure too. */
+int new_vm_create(const struct viewer_options *options, const struct viewer_plan *plan, const struct viewer *viewer,
+                  struct error *err);

@@ -1,0 +1,41 @@
+#include "viewer/gcp/interruption.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *_Atomic last_words;
+static const char *const *_Atomic litter;
+
+static void end(int number)
+{
+    for (const char *const *path = litter; path && *path; path++)
+        if (unlink(*path) < 0)
+            rmdir(*path);
+    const char *text = last_words;
+    if (text)
+        (void)!write(STDERR_FILENO, text, strlen(text));
+    raise(number);
+}
+
+static void catch_signals(void)
+{
+    for (const int *number = (const int[]){SIGINT, SIGTERM, SIGHUP, 0}; *number; number++) {
+        struct sigaction action;
+        /* One that is ignored, as under nohup, stays so. */
+        if (sigaction(*number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            sigaction(*number, &(struct sigaction){.sa_handler = end, .sa_flags = (int)SA_RESETHAND}, NULL);
+    }
+}
+
+void interruption_prints(const char *text)
+{
+    last_words = text;
+    catch_signals();
+}
+
+void interruption_removes(const char *const *paths)
+{
+    litter = paths;
+    catch_signals();
+}
