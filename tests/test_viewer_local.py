@@ -206,3 +206,34 @@ def test_state_is_private_and_needs_no_terminal(viewer, jobmeter):
     viewer("create", "-l", viewer.folder("logs"), stderr=subprocess.DEVNULL, preexec_fn=lambda: os.close(0))
     assert (jobmeter.home / ".local/state/jobmeter/viewers").stat().st_mode & 0o777 == 0o700
     assert viewer.json("list")[0]["state"] == "running"
+
+
+def test_a_folder_needs_no_gcloud_whatever_the_zone(viewer, jobmeter):
+    viewer.folder("logs")
+    for subcommand in "create", "list", "connect", "delete":
+        assert jobmeter("xprofiler", subcommand, "-z", "us-central1-a", "-l", "logs").stdout
+    assert viewer.names() == []
+
+
+def test_delete_does_not_pass_over_an_unknown_option(viewer, jobmeter):
+    made = viewer.create(viewer.folder("logs"))
+    assert "--dry-run is no option" in jobmeter("xprofiler", "delete", "-l", "logs", "--dry-run", status=2).stderr
+    assert viewer.json("list") == [made]
+
+
+def test_a_local_viewer_of_a_bucket_is_found_by_its_path(viewer):
+    made = viewer.create("gs://bucket/logs", "--provider", "local")
+    assert viewer.json("list", "-l", "gs://bucket/logs") == [made]
+    viewer("delete", "-l", "gs://bucket/logs", "-z", "us-central1-a", status=1)
+    viewer("delete", "-l", "gs://bucket/logs")
+    assert viewer.names() == []
+
+
+def test_delete_ends_what_the_server_started(viewer):
+    """The tensorboard on PATH is a wrapper, which ends at once while its child does not."""
+    server = viewer.tools / "server"
+    (viewer.tools / "tensorboard").rename(server)
+    write_program(viewer.tools / "tensorboard", f'{server} "$@"; exit')
+    pid = get(viewer.create(viewer.folder("logs", "stubborn"))["url"])["pid"]
+    viewer("delete", "-l", "logs")
+    wait_until(lambda: has_ended(pid), 5)

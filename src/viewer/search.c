@@ -17,8 +17,9 @@ static bool is_wanted(const struct viewer_search *search, const struct viewer *v
 {
     /* A folder's viewer is found whatever the zone, since create ignores the zone there too. */
     bool is_in_zone = !search->zones.count || words_have(&search->zones, viewer->zone);
-    bool is_named =
-        words_have(&search->log_paths, viewer->log_path) || (is_in_zone && words_have(&search->names, viewer->name));
+    bool has_its_path = words_have(&search->log_paths, viewer->log_path) &&
+                        (is_in_zone || search->provider || !log_path_is_in_bucket(viewer->log_path));
+    bool is_named = has_its_path || (is_in_zone && words_have(&search->names, viewer->name));
     return (is_named || search->log_paths.count + search->names.count == 0) && filters_match(&search->filters, viewer);
 }
 
@@ -52,15 +53,27 @@ static bool lacks_a_name(const struct viewer_search *search, const struct viewer
     return false;
 }
 
+static bool lacks_a_bucket_path(const struct viewer_search *search, const struct viewers *found)
+{
+    ARRAY_EACH (path, search->log_paths) {
+        bool is_found = false;
+        ARRAY_EACH (viewer, *found)
+            is_found |= text_equal(viewer->log_path, *path);
+        if (!is_found && log_path_is_in_bucket(*path))
+            return true;
+    }
+    return false;
+}
+
 static int search_cloud(const struct viewer_options *options, const struct viewer_search *search,
                         const struct name_list *zones, struct viewers *found, struct error *err)
 {
     char *expression = filters_expression(&search->filters);
-    bool is_asked_for =
-        search->provider || zones->count || has_path(search, true) || options->gcloud_flags.count || expression;
+    bool is_asked_for = search->provider || zones->count || lacks_a_bucket_path(search, found) ||
+                        options->gcloud_flags.count || expression;
     bool wants_all = search->log_paths.count + search->names.count == 0;
     free(expression);
-    if (!is_asked_for && !wants_all && !lacks_a_name(search, found))
+    if (!is_asked_for && !wants_all && !has_path(search, true) && !lacks_a_name(search, found))
         return 0;
     if (ask(&gcp_provider, options, search, zones, found, err) == 0)
         return 0;
@@ -80,9 +93,9 @@ int viewers_search(const struct viewer_options *options, const struct viewer_sea
         if (!text_equal(*zone, LOCAL_ZONE))
             words_add(&cloud_zones, "%s", *zone);
     bool names_local_zone = cloud_zones.count < search->zones.count;
-    bool wants_only_buckets = search->log_paths.count && !search->names.count && !has_path(search, false);
-    bool may_be_local = names_local_zone || has_path(search, false) || (!cloud_zones.count && !wants_only_buckets);
-    bool may_be_cloud = cloud_zones.count || !names_local_zone;
+    bool wants_only_folders = search->log_paths.count && !search->names.count && !has_path(search, true);
+    bool may_be_local = names_local_zone || has_path(search, false) || !cloud_zones.count;
+    bool may_be_cloud = !wants_only_folders && (cloud_zones.count || !names_local_zone);
     int status = 0;
     if (search->provider ? search->provider == &local_provider : may_be_local)
         status = ask(&local_provider, options, search, NULL, found, err);

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define SECONDS_TO_END 5.0
+#define SECONDS_FOR_CHILDREN 1.0
 #define POLL_SECONDS 0.02
 
 static _Noreturn void become_server(char **argv, const char *log_file, int gate)
@@ -73,6 +74,19 @@ static bool ends_in_time(const json_t *record)
     return !server_is_alive(record);
 }
 
+/* Its pid is not used again while its group has a member. */
+static void end_children(pid_t group)
+{
+    double deadline = clock_monotonic() + SECONDS_FOR_CHILDREN;
+    while (kill(-group, 0) == 0) {
+        if (clock_monotonic() >= deadline) {
+            kill(-group, SIGKILL);
+            return;
+        }
+        clock_poll(NULL, 0, clock_monotonic() + POLL_SECONDS);
+    }
+}
+
 int server_stop(const json_t *record, struct error *err)
 {
     pid_t pid = json_int_at(record, "processes/0/0", 0);
@@ -84,5 +98,7 @@ int server_stop(const json_t *record, struct error *err)
         return error_from_errno(err, "cannot end process %d", (int)pid);
     if (!ends_in_time(record))
         kill(target, SIGKILL);
+    else if (target < 0)
+        end_children(pid);
     return ends_in_time(record) ? 0 : error_set(err, "process %d does not end, even when killed", (int)pid);
 }

@@ -144,6 +144,16 @@ static int delete_all(struct viewer_call *call, struct viewers *found)
     return status;
 }
 
+/* xprofiler's command line takes any unknown option for gcloud's, even one such as --dry-run. */
+static int check_flags_have_a_use(const struct viewer_options *options, const struct viewers *found, struct error *err)
+{
+    ARRAY_EACH (viewer, *found)
+        ARRAY_EACH (flag, options->gcloud_flags)
+            if (viewer->provider == &local_provider && !gcloud_flag_is_for_every_call(*flag))
+                return error_set(err, "%s is no option of a local viewer", *flag);
+    return 0;
+}
+
 static int delete_chosen(struct viewer_call *call)
 {
     if (call->search.log_paths.count + call->search.names.count == 0)
@@ -152,7 +162,11 @@ static int delete_chosen(struct viewer_call *call)
     struct error err = {0};
     bool failed = viewers_search(&call->options, &call->search, &found, &err) < 0 ||
                   check_names_are_unique(&call->search, &found, &err) < 0;
-    int status = failed ? invocation_fail(call->invocation, &err) : delete_all(call, &found);
+    int status = failed ? invocation_fail(call->invocation, &err) : 0;
+    if (status == 0)
+        status = check_flags_have_a_use(&call->options, &found, &err) < 0
+                     ? invocation_misuse(call->invocation, "%s", err.message)
+                     : delete_all(call, &found);
     viewers_free(&found);
     return status;
 }
