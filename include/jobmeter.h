@@ -1,7 +1,7 @@
 /* Marks parts of a program for jobmeter's report. Link with -ljobmeter.
  *
  * Outside a recording the calls do nothing. They are safe in any thread and after fork, never fail, and leave errno as
- * it was. A run holds up to 256 names, of which the first 87 bytes count. */
+ * it was. A run holds up to 256 names, of which the first 79 bytes count. */
 #ifndef JOBMETER_H
 #define JOBMETER_H
 

@@ -101,7 +101,7 @@ def test_allocation_and_gpus_are_the_jobs(jobmeter, gpus):
 @pytest.mark.plain_only
 def test_regions_of_a_running_job_are_picked_up(jobmeter):
     job = start_job(jobmeter, BUILD / "tests" / "marked", "forever")
-    time.sleep(0.1)
+    time.sleep(0.5)
     attachment = Attachment(jobmeter, job.pid)
     wait_until(
         lambda: (
@@ -110,7 +110,8 @@ def test_regions_of_a_running_job_are_picked_up(jobmeter):
             and json.loads(s)["regions"]
         )
     )
-    assert attachment.summary(signal.SIGINT)["regions"][0]["calls"] > 0
+    summary = attachment.summary(signal.SIGINT)
+    assert summary["regions"][0]["calls"] > 0 and label(summary, "/regions/0/calls") == "partial"
 
 
 def test_machine(jobmeter, gpus):
@@ -122,6 +123,7 @@ def test_machine(jobmeter, gpus):
     assert summary["nodes"][0]["machine"]["peak_memory_bytes"] > 0 and summary["energy"]["metered"]["joules"] > 0
     assert [(gpu["mean_utilization_percent"], gpu["used_by_job"]) for gpu in summary["gpus"]] == [(60, None)] * 2
     assert "Machine   CPUs" in jobmeter("report").stdout
+    assert "energy is unknown" not in " ".join(jobmeter("report", "jobmeter-results").stdout.split())
 
 
 def test_wrong_usage(jobmeter):
@@ -136,3 +138,14 @@ def test_wrong_usage(jobmeter):
 @pytest.mark.plain_only
 def test_example(jobmeter):
     assert "sha256sum was recorded for 1" in jobmeter.run_example(ROOT / "examples" / "attach.sh").stderr
+
+
+def test_processes_that_die_together_do_not_freeze_the_total(jobmeter):
+    family = f"setsid sh -c '({KNOWN_USE} burn 0.6; exec sleep 60) & echo $$ > group; wait' & sleep 60 & read a"
+    job = start_job(
+        jobmeter, "sh", "-c", f"{family}; kill -9 -$(cat group); sleep 0.3; {KNOWN_USE} burn 0.5; echo done; read a"
+    )
+    wait_until(lambda: list(jobmeter.processes().values()).count("sleep") == 2)
+    attachment = Attachment(jobmeter, job.pid)
+    step(job)
+    assert attachment.summary(signal.SIGINT)["job"]["cpu_seconds"] == pytest.approx(0.5, abs=0.08)

@@ -173,6 +173,7 @@ def test_config_reads_back(jobmeter):
         (["--quiet=1"], {}, "", "takes no value"),
         (["-Z"], {}, "", "unknown option -Z"),
         ([], {"JOBMETER_PUE": "0.5"}, "", "JOBMETER_PUE"),
+        ([], {"JOBMETER_PUEE": "2"}, "", "JOBMETER_PUEE: unknown setting"),
         ([], {"JOBMETER_SYSFS": "/no/such"}, "", "no such folder"),
         ([], {}, "\nintervl = 1", "line 2: unknown setting 'intervl'; did you mean 'interval'"),
     ],

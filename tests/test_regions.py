@@ -216,3 +216,19 @@ def test_example_against_the_installed_library(jobmeter, language):
     summary = jobmeter.record("./regions").summary
     assert [(region["name"], region["calls"]) for region in summary["regions"]] == [("solve", 10)]
     assert summary["counts"][0]["name"] == "terms" and summary["counts"][0]["total"] >= 1e6
+
+
+def test_jobs_share_of_a_region_follows_the_power_and_whose_it_was(jobmeter):
+    halves = {"first": [(50, 1), (100, 0)], "second": [(50, 0), (100, 1)]}
+    marks = {f"region_{kind}:0/{name}": share for name, share in halves.items() for kind in ("seconds", "calls")}
+    meter = cpu(1) | {"cpu_energy_joules:package-0": [(50, 20), (100, 200)]}
+    regions = by_name(diagnose(jobmeter, meter | marks)["regions"])
+    assert [regions[name]["job_joules"] for name in halves] == pytest.approx([1000, 10000], rel=0.01)
+    shared = cpu(0) | gpu(watts=300, processes=halves["second"], other_processes=halves["first"])
+    regions = by_name(diagnose(jobmeter, shared | marks, "--memory-watts", "0")["regions"])
+    assert [regions[name]["job_joules"] for name in halves] == pytest.approx([0, 15000], abs=200)
+
+
+def test_process_killed_late_in_an_interval_takes_no_time_from_others(jobmeter):
+    regions, _, _ = record(jobmeter, "left-open", "--interval", "1")
+    assert 0 <= regions["killed"]["seconds"] < 1.1 and regions["exited"]["seconds"] > 0.29

@@ -109,3 +109,18 @@ def test_regions_of_all_rounds_come_longest_first(jobmeter):
     summary = jobmeter.record("--rounds", 3, "sh", "-c", script, jobmeter.program).summary
     assert [region["name"] for region in summary["regions"]] == ["r3", "r2", "r1"]
     assert {label(summary, f"/regions/{index}/joules") for index in range(3)} == {"unavailable"}
+
+
+def test_round_that_cannot_start_leaves_the_reports_of_the_earlier_ones(jobmeter):
+    (jobmeter.folder / "once").write_text('#!/bin/sh\nchmod -x "$0"\n')
+    (jobmeter.folder / "once").chmod(0o755)
+    summary = jobmeter.record("--rounds", 3, "./once", status=126).summary
+    assert len(summary["rounds"]) == 1 and "did not start" in summary["warnings"][0]
+    assert (jobmeter.folder / summary["run"]["folder"] / "report.html").exists()
+    assert jobmeter.report("once")["run"]["name"] == "once"
+
+
+def test_rate_of_a_count_that_only_one_round_has(jobmeter):
+    script = f'{COUNT} [ $n = 2 ] || "$0" mark count items 100; sleep 0.1'
+    summary = jobmeter.record("--rounds", 2, "sh", "-c", script, jobmeter.program).summary
+    assert summary["counts"][0]["per_second"] == pytest.approx(100 / summary["run"]["wall_seconds"], rel=1e-4)

@@ -77,6 +77,8 @@ struct compared_value compared_value_of(const struct compared_figure *figure, co
     struct figure sum = figure_none("");
     double mean = 0, squares = 0;
     for (size_t i = 0; i < rounds; i++) {
+        if (summary_figure(summary, "/rounds/%zu/exit_code", i).value > 0)
+            continue;
         struct figure one = summary_figure(summary, "/rounds/%zu%s", i, in_round);
         sum = figure_add(sum, one);
         if (!figure_known(one))

@@ -68,7 +68,9 @@ bool gpu_did_work(const struct node *node, const char *uuid)
     enum gpu_use use = gpu_use_by_job(node, uuid);
     const struct series *work = gpu_work_series(node, uuid);
     /* A job that keeps it at a few percent starves it, which is not the same as leaving it unused. */
-    return use != GPU_UNUSED && (series_peak(work) > GPU_IDLE_PERCENT || (use == GPU_USED && series_mean(work) >= 1));
+    return use != GPU_UNUSED &&
+           (series_peak(work) > GPU_IDLE_PERCENT || (use == GPU_USED && series_mean(work) >= 1 &&
+                                                     peak_of(node, METRIC_GPU_UTILIZATION, uuid) <= GPU_IDLE_PERCENT));
 }
 
 static void put_use(struct section gpu, const struct node *node, const char *uuid)

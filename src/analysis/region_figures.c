@@ -4,10 +4,12 @@
 #include "analysis/trust.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/records.h"
 
 #include <math.h>
 #include <stdio.h>
 
+#define TOLERATED_SMEAR 0.1
 #define NO_SAMPLE "no sample covers it"
 
 struct subject {
@@ -16,6 +18,12 @@ struct subject {
     double seconds;
     bool is_brief;
 };
+
+static struct figure marked(const struct node *node, struct figure figure)
+{
+    figure = trust_sampled(node, figure);
+    return figure_known(figure) ? trust_sensor(node, "marks", TROUBLE_LATE_MARKS, figure) : figure;
+}
 
 static double amount_of(const struct subject *subject, const struct series *series)
 {
@@ -49,10 +57,31 @@ static double energy_share(const struct subject *subject, bool gpus_only)
 
 static struct figure sampled(const struct subject *subject, struct figure source, double value)
 {
-    struct figure figure = trust_sampled(subject->node, figure_derive(source, value));
+    struct figure figure = marked(subject->node, figure_derive(source, value));
     if (subject->is_brief)
         figure = figure_label(figure, QUALITY_ESTIMATED, "its calls are shorter than the sampling interval");
+    if (subject->region->smeared_seconds > TOLERATED_SMEAR * subject->seconds)
+        figure = figure_label(figure, QUALITY_ESTIMATED, "its calls last only a few sampling intervals");
     return figure;
+}
+
+/* The region's share of the job's own part of the GPUs' meters, or of the CPUs' or the node's. NAN without any. */
+static double own_share(const struct subject *subject, bool of_gpus)
+{
+    double part = 0, whole = 0;
+    ARRAY_EACH (watched, subject->node->regions.watched) {
+        const struct series *series = watched->series;
+        const struct portion *portion = region_portion(&subject->node->regions, subject->region, series);
+        bool is_gpu = metric_table[series->metric].scope == SCOPE_GPU;
+        bool is_meter =
+            is_gpu ? series->metric == gpu_meter(subject->node, series->entity)
+                   : text_equal(metric_table[series->metric].unit, "J") && series->metric != METRIC_DRAM_ENERGY;
+        if (is_meter && is_gpu == of_gpus) {
+            part += portion ? portion->own_amount : 0;
+            whole += watched->own_total;
+        }
+    }
+    return whole > 0 ? part / whole : NAN;
 }
 
 /* Each part of the job's energy is shared by what drives it. */
@@ -62,7 +91,9 @@ static double job_joules(const struct subject *subject, const struct energy_part
     double gpu = fmax(job->gpu.value, 0),
            cpu = fmax(figure_known(job->cpu) ? job->cpu.value : job->total.value - gpu, 0);
     double rest = fmax(job->total.value - cpu - gpu, 0);
-    return cpu * fmax(cpu_share, 0) + gpu * energy_share(subject, true) +
+    double of_cpus = own_share(subject, false), of_gpus = own_share(subject, true);
+    return (cpu > 0 ? cpu * (isnan(of_cpus) ? cpu_share : of_cpus) : 0) +
+           gpu * (isnan(of_gpus) ? energy_share(subject, true) : of_gpus) +
            rest * fmin(subject->seconds / subject->node->seconds, 1);
 }
 
@@ -126,14 +157,14 @@ static void add_region(struct section root, const struct node *node, const struc
     struct subject subject = {node, region, seconds, !(seconds / calls >= region->weighted_interval / seconds)};
     const struct series *job_cpu = node_series(node, METRIC_JOB_CPU, NULL);
     double cpu_seconds = job_cpu ? amount_of(&subject, job_cpu) : NAN;
-    struct figure time = trust_sampled(node, figure_measured(seconds));
+    struct figure time = marked(node, figure_measured(seconds));
     if (never_closed > 0)
         time = figure_label(time, QUALITY_ESTIMATED,
                             "a call that was never ended counts until its process or the recording ended");
 
     bool is_new;
     struct section section = entry_named(root, "regions", entity_name(entity), &is_new);
-    join(section, is_new, "calls", trust_sampled(node, figure_measured(calls)), figure_add);
+    join(section, is_new, "calls", marked(node, figure_measured(calls)), figure_add);
     join(section, is_new, "seconds", time, figure_larger);
     join(section, is_new, "joules",
          sampled(&subject, energy->metered.total, energy->metered.total.value * energy_share(&subject, false)),
@@ -178,15 +209,20 @@ void region_figures_add(struct section root, const struct node *node, const stru
 
 void count_figures_put(struct section root, const struct run *run)
 {
-    json_t *counts = json_child_array(root.object, "counts");
     ARRAY_EACH (node, run->nodes) {
         size_t cursor = 0;
         bool is_new;
         for (const struct series *work; (work = node_next_series(node, METRIC_WORK, &cursor));) {
             struct section section = entry_named(root, "counts", entity_name(work->entity), &is_new);
-            join(section, is_new, "total", trust_sampled(node, figure_measured(series_total(work))), figure_add);
+            join(section, is_new, "total", marked(node, figure_measured(series_total(work))), figure_add);
         }
     }
+    count_rates_put(root);
+}
+
+void count_rates_put(struct section root)
+{
+    const json_t *counts = json_object_get(root.object, "counts");
     struct figure metered = summary_figure(root.summary, "/energy/metered/joules"),
                   own = summary_figure(root.summary, "/energy/job/joules");
     for (size_t i = 0; i < json_array_size(counts); i++) {
@@ -194,7 +230,10 @@ void count_figures_put(struct section root, const struct run *run)
         struct figure total = summary_figure(root.summary, "%s/total", section.pointer);
         section_put(section, "per_second",
                     figure_derive(total, total.value / json_number_at(root.summary, "run/wall_seconds")));
-        section_put(section, "joules_per_unit", figure_derive(metered, metered.value / total.value));
-        section_put(section, "job_joules_per_unit", figure_derive(own, own.value / total.value));
+        section_put(
+            section, "joules_per_unit",
+            figure_label(figure_derive(metered, metered.value / total.value), total.quality, "%s", total.reason));
+        section_put(section, "job_joules_per_unit",
+                    figure_label(figure_derive(own, own.value / total.value), total.quality, "%s", total.reason));
     }
 }

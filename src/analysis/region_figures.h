@@ -8,3 +8,5 @@ void region_figures_add(struct section root, const struct node *node, const stru
                         const struct energy *energy);
 /* Fills "counts". The summary must have its wall time and energy. */
 void count_figures_put(struct section root, const struct run *run);
+/* Works out the rates anew from the totals. */
+void count_rates_put(struct section root);

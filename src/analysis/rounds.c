@@ -1,5 +1,6 @@
 #include "analysis/rounds.h"
 
+#include "analysis/region_figures.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -37,9 +38,9 @@ static enum rule rule_for(const char *key)
     return RULE_SUM;
 }
 
-static double weight_of(const struct section *part, const char *key)
+static double weight_of(const struct section *part)
 {
-    double own = json_number_at(part->object, text_ends_with(key, "_per_unit") ? "total" : "seconds");
+    double own = json_number_at(part->object, "seconds");
     return isnan(own) ? json_number_at(part->summary, "run/wall_seconds") : own;
 }
 
@@ -64,8 +65,8 @@ static void join_number(struct section whole, const struct parts *parts, const c
     ARRAY_EACH (part, *parts) {
         struct figure figure = figure_in(part, key);
         if (rule == RULE_MEAN && figure_known(figure)) {
-            figure.value *= weight_of(part, key);
-            weights += weight_of(part, key);
+            figure.value *= weight_of(part);
+            weights += weight_of(part);
         }
         joined = rule == RULE_SUM || rule == RULE_MEAN ? figure_add(joined, figure) : figure_larger(joined, figure);
     }
@@ -257,9 +258,13 @@ static void put_outcome(struct section run, const struct parts *rounds)
     join_number(run, &runs, "samples");
     free(runs.items);
     json_object_set(run.object, "started", json_at(rounds->items[0].summary, "run/started"));
-    if ((int)rounds->count < planned && json_text_at(last, "run/folder", NULL) &&
+    int begun = json_int_at(last, "run/round", 0);
+    if ((int)rounds->count < begun && json_text_at(last, "run/folder", NULL))
+        summary_warn(run.summary, "The recordings of %d earlier rounds are missing, and so are their figures.",
+                     begun - (int)rounds->count);
+    if (begun < planned && json_text_at(last, "run/folder", NULL) &&
         !text_equal(json_text_at(last, "run/state", ""), "running"))
-        summary_warn(run.summary, "Only %zu of the %d rounds were run.", rounds->count, planned);
+        summary_warn(run.summary, "Only %d of the %d rounds were run.", begun, planned);
 }
 
 void rounds_join(json_t *summary, const json_t *rounds)
@@ -281,6 +286,7 @@ void rounds_join(json_t *summary, const json_t *rounds)
         join_member(root, &parts, joined[i]);
     if (parts.count) {
         put_outcome(section_child(root, "run"), &parts);
+        count_rates_put(root);
         put_statistics(section_child(root, "round_statistics"), &parts);
     }
     free(parts.items);

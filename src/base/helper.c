@@ -109,7 +109,7 @@ bool helper_reap(pid_t pid, double deadline, int *status)
         pid_t reaped = waitpid(pid, status, WNOHANG);
         double left = deadline - clock_monotonic();
         if (reaped != 0 || left <= 0)
-            return reaped == pid;
+            return reaped > 0;
         struct timespec pause = clock_timespec(left < 0.02 ? left : 0.02);
         sigtimedwait(&child_ended, NULL, &pause);
     }

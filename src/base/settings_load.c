@@ -122,11 +122,11 @@ static int load_variable(struct settings *settings, const char *entry, struct er
     const char *key = name + strlen(VARIABLE_PREFIX);
     int id = setting_find(key);
     int status = 0;
-    /* An unknown variable is no error: a site's own scripts may use the prefix. */
+    /* Only a misspelling is an error: a site's own scripts may use the prefix. */
     if (id >= 0)
         status = settings_assign(settings, (enum setting_id)id, equals + 1, SETTING_FROM_VARIABLE, name, err);
     else if (setting_suggest(key))
-        say("warning: ignoring %s; the setting is called '%s'", name, setting_suggest(key));
+        status = error_set(err, "%s: unknown setting; did you mean '%s'?", name, setting_suggest(key));
     free(name);
     return status;
 }

@@ -58,6 +58,20 @@ static void conclude_round(const struct plan *plan, const struct job *job, const
     run_free(&all);
 }
 
+static void conclude_earlier_rounds(const struct plan *plan, const struct job *job, const struct error *cause)
+{
+    struct run run;
+    struct buffer text = {0};
+    run_init(&run);
+    if (load_run_folder(&run, plan->folder->path, &(struct error){0}) == 0) {
+        run_warn(&run, "The next round did not start: %s.", cause->message);
+        recording_conclude(plan, job, &run, &text);
+    }
+    fputs(buffer_text(&text), stderr);
+    buffer_free(&text);
+    run_free(&run);
+}
+
 /* Returns only if a round could not start. */
 static int run_rounds(struct invocation *invocation, struct plan *plan, struct run_folder *folder)
 {
@@ -69,6 +83,7 @@ static int run_rounds(struct invocation *invocation, struct plan *plan, struct r
         if (supervise(plan, &job, &err) < 0) {
             run_folder_remove(folder);
             invocation_fail(invocation, &err);
+            conclude_earlier_rounds(plan, &job, &err);
             return err.code;
         }
         if (!series_goes_on(plan, &job))
@@ -77,8 +92,11 @@ static int run_rounds(struct invocation *invocation, struct plan *plan, struct r
         char *stem = file_stem(plan);
         int status = run_folder_add_recording(folder, stem, &err);
         free(stem);
-        if (status < 0)
-            return invocation_fail(invocation, &err);
+        if (status < 0) {
+            status = invocation_fail(invocation, &err);
+            conclude_earlier_rounds(plan, &job, &err);
+            return status;
+        }
     }
 }
 

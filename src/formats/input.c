@@ -134,11 +134,14 @@ static int read_source(struct input *input, const char *source, const struct set
         return refuse_summary(input, err);
     if (text_equal(source, "-"))
         return read_text(input, source, log_options, err);
-    if (folder_exists(source))
-        return read_folder(input, source, err);
     if (!file_exists(source) && errno == ENOENT)
         return read_by_name(input, source, settings, err);
-    return read_file(input, source, log_options, err);
+    size_t nodes = input->run.nodes.count;
+    int status = folder_exists(source) ? read_folder(input, source, err) : read_file(input, source, log_options, err);
+    /* A job is often named after a program that lies right here. */
+    bool may_be_a_name =
+        status < 0 && !strchr(source, '/') && *source != '.' && !input->summary && input->run.nodes.count == nodes;
+    return may_be_a_name && read_by_name(input, source, settings, &(struct error){0}) == 0 ? 0 : status;
 }
 
 static const char *about(const struct node *node, const char *key)

@@ -41,7 +41,7 @@ static int count_live_tables(void)
 
 static void join(int fd, void *context)
 {
-    (void)context;
+    const bool *is_late = context;
     struct stat status;
     struct recording *vacant = NULL;
     if (fstat(fd, &status) < 0)
@@ -57,6 +57,8 @@ static void join(int fd, void *context)
     atomic_store(&vacant->holder, NO_HOLDER);
     struct mark_table *table = mark_map_table(fd, atomic_load(&vacant->table));
     if (table) {
+        if (*is_late)
+            atomic_store(&table->joined_late, 1);
         vacant->identity = status.st_ino;
         atomic_store(&vacant->table, table);
     }
@@ -79,8 +81,9 @@ static void look(bool only_if_due)
         waits++;
     }
     if (waits < MOST_WAITS) {
+        bool is_late = only_if_due && atomic_load(&next_look) != 0;
         if (!only_if_due || coarse_seconds() >= atomic_load(&next_look))
-            mark_find_tables(join, NULL);
+            mark_find_tables(join, &is_late);
         atomic_store(&next_look, coarse_seconds() + LOOK_AGAIN_SECONDS);
         atomic_flag_clear(&looking);
     }
@@ -121,8 +124,8 @@ void jobmeter_end(const char *name)
     for (int i = 0; name && i < MOST_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         int holder = atomic_load(&recordings[i].holder);
-        if (table && holder != NO_HOLDER)
-            mark_end(table, holder, name);
+        if (table && (holder == NO_HOLDER || !mark_end(table, holder, name)))
+            atomic_store(&table->ended_unbegun, 1);
     }
 }
 

@@ -87,10 +87,13 @@ int mark_take_holder(struct mark_table *table, pid_t pid)
 
 static void open_clock(struct mark *mark)
 {
-    uint64_t clock = atomic_load(&mark->clock), next;
+    uint64_t clock = atomic_load(&mark->clock), next, now;
     do {
-        next = clock < ONE_HOLDER ? ONE_HOLDER | ((clock - mark_ticks_now()) & MARK_TICK_MASK) : clock + ONE_HOLDER;
+        now = clock < ONE_HOLDER ? mark_ticks_now() : 0;
+        next = now ? ONE_HOLDER | ((clock - now) & MARK_TICK_MASK) : clock + ONE_HOLDER;
     } while (!atomic_compare_exchange_weak(&mark->clock, &clock, next));
+    if (now)
+        atomic_store_explicit(&mark->opened, now, memory_order_relaxed);
 }
 
 /* With `ticks` 0, it closes now. */
@@ -147,7 +150,8 @@ void mark_release_holder(struct mark_table *table, int holder, uint64_t ticks)
             atomic_load(&table->depths[holder][index]) ? atomic_exchange(&table->depths[holder][index], 0) : 0;
         if (depth) {
             atomic_fetch_add(&table->marks[index].never_closed, depth);
-            close_clock(&table->marks[index], ticks);
+            uint64_t opened = atomic_load(&table->marks[index].opened);
+            close_clock(&table->marks[index], ticks && ticks < opened ? opened : ticks);
         }
     }
     atomic_store(&table->holders[holder], 0);

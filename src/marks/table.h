@@ -16,7 +16,7 @@
 /* A recording can lie inside another, as measure() does inside a run or another measure(). */
 #define MOST_RECORDINGS 4
 #define MOST_MARKS 256
-#define MARK_NAME_SIZE 88
+#define MARK_NAME_SIZE 80
 #define MOST_HOLDERS 1024
 /* The holder that never ends: for the shell, whose begin and end come from different processes. */
 #define COMMON_HOLDER 0
@@ -37,6 +37,7 @@ struct mark {
         key; /* 0 while free, 1 while its name is written; then a hash, with the kind in the low two bits. */
     _Atomic uint64_t calls;
     _Atomic uint64_t clock;
+    _Atomic uint64_t opened; /* In whole ticks, when its clock last started. */
     _Atomic uint64_t amount; /* The bits of a double. */
     _Atomic uint64_t never_closed;
     char name[MARK_NAME_SIZE];
@@ -44,8 +45,10 @@ struct mark {
 
 struct mark_table {
     uint64_t magic;
-    _Atomic uint32_t closed;       /* Its recording has ended. */
-    _Atomic uint32_t overflowed;   /* A name found no room. */
+    _Atomic uint32_t closed;      /* Its recording has ended. */
+    _Atomic uint32_t overflowed;  /* A name found no room. */
+    _Atomic uint32_t joined_late; /* A process had been making calls before it found this table. */
+    _Atomic uint32_t ended_unbegun;
     _Atomic uint32_t holders_used; /* No holder at or above this has ever been taken. */
     _Alignas(128) struct mark marks[MOST_MARKS];
     /* A holder is a process. Its own depths let a forked child's end leave its parent's region open, and let the

@@ -36,3 +36,5 @@ json_t *record_fields(const json_t *record);
 /* Sources of trouble that are no sensors. */
 #define TROUBLE_RECORDER "recorder"
 #define TROUBLE_STORE "store"
+/* An entity of the sensor "marks". */
+#define TROUBLE_LATE_MARKS "late"

@@ -7,6 +7,7 @@
 /* A region's part of one series. */
 struct portion {
     double amount;      /* Of a counter's rise, or a gauge's level times the seconds. */
+    double own_amount;  /* Of a meter: weighted, sample by sample, by the job's share. */
     double seconds;     /* For which there were readings. */
     double peak;        /* Of a gauge, at the samples that found the region open. */
     double nearby_peak; /* The same, at those that followed any of its time. */
@@ -15,6 +16,7 @@ struct portion {
 struct region {
     const struct series *seconds, *open;
     double settled_seconds;
+    double smeared_seconds;         /* How much of its samples' time may have been another part of the job. */
     double weighted_interval;       /* The time between samples, summed over its seconds. */
     ARRAY(struct portion) portions; /* By position among the watched series. */
 };
@@ -22,6 +24,7 @@ struct region {
 struct watched_series {
     const struct series *series;
     double settled_value;
+    double own_rise, own_total; /* In the latest sample, and in all. */
 };
 
 struct regions {

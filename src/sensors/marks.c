@@ -1,6 +1,7 @@
 /* The regions and counts that the job marks. The job can write anything into their table, so nothing in it is trusted
  * beyond its own figures. */
 #include "marks/table.h"
+#include "model/records.h"
 #include "sensors/sensor.h"
 
 #include <errno.h>
@@ -28,7 +29,7 @@ struct marks {
     struct tracked_mark *tracked; /* As many as the table has marks. */
     uint64_t last_ticks;
     double next_accept;
-    bool reported_overflow;
+    bool reported_overflow, reported_late_start;
 };
 
 static void marks_close(void *state)
@@ -176,6 +177,12 @@ static void marks_read(void *state, struct sensing *sensing)
             memcpy(&amount, &bits, sizeof(amount));
             readings_set(sensing->readings, tracked->series[0], amount);
         }
+    }
+    if (marks->table && !marks->reported_late_start && sensing->job->kind == JOB_ATTACHED &&
+        (atomic_load(&marks->table->joined_late) || atomic_load(&marks->table->ended_unbegun))) {
+        marks->reported_late_start = true;
+        sensor_report_trouble(sensing, "marks", TROUBLE_LATE_MARKS, QUALITY_PARTIAL,
+                              "the job was already marking when the recording began, so some of its calls are missed");
     }
     if (marks->table && atomic_load(&marks->table->overflowed) && !marks->reported_overflow) {
         marks->reported_overflow = true;

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -37,7 +38,12 @@ struct figure amount_of(const json_t *summary, enum amount amount)
     };
     if (amount == AMOUNT_GPU_HOURS)
         return gpu_hours(summary);
-    struct figure figure = summary_figure(summary, "%s", sources[amount].pointer);
+    /* A recording of the whole machine has no job, and stands for all that its meters showed. */
+    const char *pointer = sources[amount].pointer;
+    bool is_metered =
+        text_equal(json_text_at(summary, "run/mode", ""), "machine") && text_starts_with(pointer, "/energy/");
+    struct figure figure = is_metered ? summary_figure(summary, "/energy/metered/%s", text_basename(pointer))
+                                      : summary_figure(summary, "%s", pointer);
     return figure_derive(figure, figure.value / sources[amount].unit);
 }
 

@@ -16,6 +16,7 @@
 #define SLOW_PERIOD_SECONDS 0.95
 #define SOCKET_PERIOD_SECONDS 2.0
 #define MOST_SOCKET_SEARCHES 2
+#define TICKS_SECONDS 0.025
 #define MOST_LEFT_RUNNING_NAMED 32
 
 #define FIRST_SERIES METRIC_JOB_CPU
@@ -28,8 +29,12 @@ struct job_state {
     struct thread_activity activity;
     struct usage total;
     struct usage discarded; /* Last seen in processes whose parent ignores SIGCHLD, so that no one inherits it. */
-    struct usage earlier;   /* What an attached job had used before the recording began. */
-    struct member command;  /* As last seen, to be credited with the rest of its time when it ends. */
+    /* For an attached job, in this sample: what those that left had used, the part of it that no member can have
+     * reaped, and the CPU time that members did reap. */
+    struct usage departed, departed_to_strangers;
+    double reaped_cpu_seconds;
+    struct usage earlier;  /* What an attached job had used before the recording began. */
+    struct member command; /* As last seen, to be credited with the rest of its time when it ends. */
     bool reported_discarding, saw_children_ignored, io_denied;
     int series[LAST_SERIES - FIRST_SERIES + 1];
     double last_time, refresh_due, slow_due;
@@ -71,8 +76,11 @@ static void note_departure(struct job_state *state, struct sensing *sensing, str
     bool is_ignored = parent && parent->stat.ignores_children;
     /* An attached job's first process, and its orphans, are reaped by strangers. */
     member->is_discarded = is_ignored || (parent ? parent->is_discarded : sensing->job->kind == JOB_ATTACHED);
+    if (sensing->job->kind == JOB_ATTACHED)
+        usage_add(&state->departed, &member->usage);
     if (member->is_discarded)
-        usage_add(&state->discarded, &member->usage);
+        usage_add(sensing->job->kind == JOB_ATTACHED ? &state->departed_to_strangers : &state->discarded,
+                  &member->usage);
     if (!is_ignored)
         return;
     if (!state->reported_discarding)
@@ -83,16 +91,37 @@ static void note_departure(struct job_state *state, struct sensing *sensing, str
     state->reported_discarding = true;
 }
 
+static double reaped_cpu_seconds(const struct member *member)
+{
+    return member->usage.of[USAGE_CPU] - (double)member->cpu_nanoseconds * 1e-9;
+}
+
+/* Who reaps an attached job's process cannot be told from its last parent, so what the members' counters did not gain
+ * is kept here. Below a few ticks those counters cannot tell either. */
+static void keep_what_strangers_reaped(struct job_state *state)
+{
+    double departed = state->departed.of[USAGE_CPU], shortfall = departed - state->reaped_cpu_seconds;
+    if (departed <= 2 * TICKS_SECONDS)
+        usage_add(&state->discarded, &state->departed_to_strangers);
+    else if (shortfall > TICKS_SECONDS)
+        for (int field = 0; field < USAGE_COUNT; field++)
+            state->discarded.of[field] += state->departed.of[field] * shortfall / departed;
+    state->departed = state->departed_to_strangers = (struct usage){0};
+    state->reaped_cpu_seconds = 0;
+}
+
 /* Parents are read first, so a child that is reaped meanwhile is missed for a moment, but never counted twice. */
 static bool read_members(struct job_state *state, struct sensing *sensing, bool even_if_idle)
 {
     bool any_left = false;
     ARRAY_EACH (member, state->tree.members) {
         bool changed_before = member->changed;
+        double reaped_before = member->cpu_nanoseconds < 0 ? NAN : reaped_cpu_seconds(member);
         if (!member_read(member, &state->activity, even_if_idle)) {
             note_departure(state, sensing, member);
             any_left = true;
         } else if (member->changed) {
+            state->reaped_cpu_seconds += fmax(reaped_cpu_seconds(member) - reaped_before, 0);
             programs_credit(&state->programs, sensing, member);
             if (member->pid == sensing->job->pid)
                 state->command = *member;
@@ -237,8 +266,10 @@ static void job_read(void *context, struct sensing *sensing)
         ARRAY_EACH (member, state->tree.members)
             member->changed = false;
         tree_discover(&state->tree, sensing->job, sensing->now, is_final);
-        if (read_members(state, sensing, refresh) && is_final)
-            read_members(state, sensing, true);
+        for (int pass = 0; read_members(state, sensing, refresh || pass > 0) && (is_final || is_attached) && pass < 2;
+             pass++)
+            ;
+        keep_what_strangers_reaped(state);
     }
     if (is_attached && sensing->moment == MOMENT_BASELINE)
         forget_the_past(state);
