@@ -140,7 +140,7 @@ def test_settings_from_weakest_to_strongest(jobmeter):
         return jobmeter.record(*flags, "true", **options).summary["run"]["name"]
 
     (jobmeter.home / ".config").mkdir()
-    (jobmeter.home / ".config" / "jobmeter.ini").write_text("name = user\n")
+    (jobmeter.home / ".config" / "jobmeter.ini").write_text("name =\u00a0user\n")
     assert name() == "user"
     (jobmeter.folder / ".jobmeter.ini").write_bytes("[jobmeter]\r\nName: folder # why\r\n".encode("utf-16"))
     assert name() == "folder"

@@ -12,6 +12,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define VARIABLE_PREFIX "JOBMETER_"
 
 struct settings_file {
@@ -42,7 +43,9 @@ static char *line_value(const char *line)
 {
     const char *start = line + strcspn(line, "=:");
     start += *start != '\0';
-    start += strspn(start, " \t");
+    /* Text that is pasted from a web page can have no-break spaces. */
+    while (text_starts_with(start += strspn(start, " \t"), NO_BREAK_SPACE))
+        start += strlen(NO_BREAK_SPACE);
     const char *closing_quote = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
     if (closing_quote)
         return xformat("%.*s", (int)(closing_quote - start - 1), start + 1);
