@@ -232,3 +232,14 @@ def test_jobs_share_of_a_region_follows_the_power_and_whose_it_was(jobmeter):
 def test_process_killed_late_in_an_interval_takes_no_time_from_others(jobmeter):
     regions, _, _ = record(jobmeter, "left-open", "--interval", "1")
     assert 0 <= regions["killed"]["seconds"] < 1.1 and regions["exited"]["seconds"] > 0.29
+
+
+def test_region_that_only_some_ranks_enter(jobmeter):
+    everywhere = cpu(1) | gpu(watts=100) | {"region_seconds:0/step": 0.5, "region_calls:0/step": 1}
+    only_here = {"region_seconds:0/save": [(10, 1), (100, 0)], "region_calls:0/save": 0.01}
+    for host, signals in ("a", everywhere), ("b", everywhere | only_here):
+        about = {"record": "run", "name": "job", "run_id": "1", "host": host, "interval_seconds": 1}
+        synthetic.write(jobmeter.folder / f"{host}.jmr", signals, records=[about])
+    regions = by_name(jobmeter.report("a.jmr", "b.jmr")["regions"])
+    assert [regions["step"][key] for key in ("calls", "seconds", "joules")] == pytest.approx([200, 50, 10000])
+    assert [regions["save"][key] for key in ("calls", "seconds", "joules")] == pytest.approx([1, 10, 1000])
