@@ -97,6 +97,8 @@ def test_command_that_makes_its_own_process_group_keeps_the_terminal(terminal, j
     terminal.expect("got-one")
     terminal.type("\x1a")
     terminal.expect("Stopped")
+    # Until it has stopped too, it would read what is meant for the shell.
+    wait_until(lambda: process_state(jobmeter.pid_of("sed")) == "T")
     terminal.type("fg\ntwo\n")
     terminal.expect("got-two")
     terminal.expect("sed finished")
