@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import KNOWN_USE, label, reason, wait_until
+from harness import KNOWN_USE, label, reason
 
 
 def finish(process):
@@ -39,7 +39,7 @@ def test_lost_recorder(jobmeter, gpus, number, word):
         assert f"recorder {word}" in reason(summary, pointer)
     assert f"recorder {word}" in summary["warnings"][0]
     assert [process["name"] for process in summary["left_running"]] == ["sleep"]
-    wait_until(lambda: list(jobmeter.processes().values()) == ["sleep"], seconds=3)
+    assert list(jobmeter.processes().values()) == ["sleep"]
     assert jobmeter.report() == summary
 
 

@@ -91,12 +91,6 @@ static void reap_command(struct reaper *reaper, struct job *job)
     reaper->command_ended = true;
 }
 
-/* A recorder leads a session, and its own children come to us if it is killed. */
-static bool is_ours(const struct job *job, pid_t pid)
-{
-    return job_is_outsider(job, pid) || (job->recorder > 0 && getsid(pid) == job->recorder);
-}
-
 bool reaper_collect(struct reaper *reaper, struct job *job)
 {
     int count = 0;
@@ -112,7 +106,7 @@ bool reaper_collect(struct reaper *reaper, struct job *job)
                 reaper->stop_signal = info.si_status;
         } else if (is_command) {
             reap_command(reaper, job);
-        } else if (is_ours(job, pid)) {
+        } else if (job_excludes(job, pid)) {
             waitpid(pid, NULL, 0);
             job_forget_outsider(job, pid);
         } else {
@@ -134,7 +128,7 @@ static void signal_if_the_jobs(int pid, void *context)
     struct broadcast *broadcast = context;
     struct process_stat stat;
     pid_t branch = process_branch_under(broadcast->job->supervisor, pid);
-    if (branch && !is_ours(broadcast->job, branch) && process_stat_read(pid, &stat) && process_is_alive(&stat) &&
+    if (branch && !job_excludes(broadcast->job, branch) && process_stat_read(pid, &stat) && process_is_alive(&stat) &&
         kill(pid, broadcast->signal) == 0)
         broadcast->count++;
 }

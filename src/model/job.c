@@ -1,6 +1,7 @@
 #include "model/job.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define TIMED_OUT_STATUS 124
 
@@ -10,6 +11,12 @@ bool job_is_outsider(const struct job *job, pid_t pid)
         if (job->outsiders[i] == pid)
             return true;
     return false;
+}
+
+bool job_excludes(const struct job *job, pid_t pid)
+{
+    /* A recorder leads a session. */
+    return job_is_outsider(job, pid) || (job->recorder > 0 && getsid(pid) == job->recorder);
 }
 
 void job_add_outsider(struct job *job, pid_t pid)

@@ -53,6 +53,8 @@ struct job {
 };
 
 bool job_is_outsider(const struct job *job, pid_t pid);
+/* Whether a child of the supervisor is none of the job's: an outsider, or one that a killed recorder left to it. */
+bool job_excludes(const struct job *job, pid_t pid);
 void job_add_outsider(struct job *job, pid_t pid);
 void job_forget_outsider(struct job *job, pid_t pid);
 /* The process under which all of the job's are. */

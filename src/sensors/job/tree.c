@@ -47,7 +47,7 @@ struct member *tree_find(const struct tree *tree, pid_t pid)
 static bool adopt_if_ours(struct tree *tree, const struct job *job, pid_t pid, const struct process_stat *stat)
 {
     bool is_first = job->kind == JOB_ATTACHED ? pid == job->pid && !tree->has_had_root
-                                              : stat->parent == job->supervisor && !job_is_outsider(job, pid);
+                                              : stat->parent == job->supervisor && !job_excludes(job, pid);
     if (!is_first && (pid == job->supervisor || !tree_find(tree, stat->parent)))
         return false;
     tree->has_had_root |= is_first;
