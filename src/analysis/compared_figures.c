@@ -1,5 +1,6 @@
 #include "analysis/compared_figures.h"
 
+#include "analysis/spread.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -75,26 +76,23 @@ struct compared_value compared_value_of(const struct compared_figure *figure, co
     size_t rounds = json_array_size(json_object_get(summary, "rounds"));
     const char *in_round = figure->pointer + (text_starts_with(figure->pointer, "/run/") ? strlen("/run") : 0);
     struct figure sum = figure_none("");
-    double mean = 0, squares = 0;
+    struct value_spread values = value_spread_empty();
     for (size_t i = 0; i < rounds; i++) {
         if (summary_figure(summary, "/rounds/%zu/exit_code", i).value > 0)
             continue;
         struct figure one = summary_figure(summary, "/rounds/%zu%s", i, in_round);
         sum = figure_add(sum, one);
-        if (!figure_known(one))
-            continue;
-        value.minimum = fmin(value.minimum, one.value);
-        value.maximum = fmax(value.maximum, one.value);
-        /* Welford's method. */
-        double distance = one.value - mean;
-        mean += distance / (double)++value.rounds;
-        squares += distance * (one.value - mean);
+        if (figure_known(one))
+            value_spread_add(&values, one.value);
     }
-    if (value.rounds) {
-        sum = figure_derive(sum, mean);
+    if (values.count) {
+        value.rounds = values.count;
+        value.minimum = values.minimum;
+        value.maximum = values.maximum;
+        sum = figure_derive(sum, values.mean);
         value.figure =
             figure_known(value.figure) ? figure_label(sum, value.figure.quality, "%s", value.figure.reason) : sum;
-        value.deviation = value.rounds > 1 ? sqrt(squares / (double)(value.rounds - 1)) : NAN;
+        value.deviation = value_spread_deviation(&values);
     } else if (rounds && figure->kind == COMPARED_TOTAL) {
         value.figure = figure_derive(value.figure, value.figure.value / (double)rounds);
     }

@@ -1,6 +1,7 @@
 #include "analysis/rounds.h"
 
 #include "analysis/region_figures.h"
+#include "analysis/spread.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -204,26 +205,21 @@ static bool succeeded(const json_t *summary)
 static void put_spread(struct section spread, const struct parts *rounds, const char *pointer)
 {
     struct figure sum = figure_none("no round succeeded");
-    double count = 0, mean = 0, squares = 0, least = NAN, most = NAN;
+    struct value_spread values = value_spread_empty();
     ARRAY_EACH (round, *rounds) {
         struct figure one = summary_figure(round->summary, "%s", pointer);
         if (!succeeded(round->summary))
             continue;
         sum = figure_add(sum, one);
-        if (figure_known(one)) {
-            double distance = one.value - mean;
-            mean += distance / ++count;
-            squares += distance * (one.value - mean);
-            least = fmin(least, one.value);
-            most = fmax(most, one.value);
-        }
+        if (figure_known(one))
+            value_spread_add(&values, one.value);
     }
-    section_put(spread, "mean", figure_derive(sum, mean));
+    section_put(spread, "mean", figure_derive(sum, values.mean));
     section_put(spread, "deviation",
-                count == 1 ? figure_unavailable("it takes two rounds")
-                           : figure_derive(sum, sqrt(squares / fmax(count - 1, 1))));
-    section_put(spread, "minimum", figure_derive(sum, least));
-    section_put(spread, "maximum", figure_derive(sum, most));
+                values.count == 1 ? figure_unavailable("it takes two rounds")
+                                  : figure_derive(sum, value_spread_deviation(&values)));
+    section_put(spread, "minimum", figure_derive(sum, values.minimum));
+    section_put(spread, "maximum", figure_derive(sum, values.maximum));
 }
 
 static void put_statistics(struct section statistics, const struct parts *rounds)
