@@ -80,6 +80,11 @@ size_t file_write_all(int fd, const void *data, size_t size)
     return written;
 }
 
+bool file_is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool file_exists(const char *path)
 {
     return access(path, F_OK) == 0;

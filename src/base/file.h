@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 /* Reads the start of a file, in one call, as a string without trailing newlines. */
@@ -17,6 +18,7 @@ bool file_read_all(const char *path, size_t limit, struct buffer *out);
 /* Returns how much was written, which is less than `size` only after an error. */
 size_t file_write_all(int fd, const void *data, size_t size);
 
+bool file_is_same(const struct stat *a, const struct stat *b);
 bool file_exists(const char *path);
 bool file_is_regular(const char *path);
 /* The absolute path of a program on PATH, or NULL. The caller frees it. */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -61,22 +62,29 @@ void helper_rename(const char *name, char *const *words)
 struct kept_descriptors {
     const int *fds;
     size_t count;
+    int listing;
 };
+
+static int compare_descriptors(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
 
 static void close_unless_kept(int fd, void *context)
 {
     const struct kept_descriptors *kept = context;
-    for (size_t i = 0; i < kept->count; i++)
-        if (kept->fds[i] == fd)
-            return;
-    /* The listing's own descriptor is among them. A folder held open harms no one. */
-    if (fd > STDERR_FILENO && !(fcntl(fd, F_GETFL) & O_DIRECTORY))
+    if (fd > STDERR_FILENO && fd != kept->listing &&
+        !(kept->count && bsearch(&fd, kept->fds, kept->count, sizeof(fd), compare_descriptors)))
         close(fd);
 }
 
-void helper_drop_descriptors(const int *keep, size_t count)
+void helper_drop_descriptors(int *keep, size_t count)
 {
-    struct kept_descriptors kept = {keep, count};
+    if (count)
+        qsort(keep, count, sizeof(*keep), compare_descriptors);
+    /* The listing gets the lowest free number, and must stay open while it is read. */
+    struct kept_descriptors kept = {keep, count, open("/", O_PATH | O_CLOEXEC)};
+    close(kept.listing);
     if (!process_each_number("/proc/self/fd", close_unless_kept, &kept))
         for (int fd = 0; fd < 1024; fd++)
             close_unless_kept(fd, &kept);

@@ -11,8 +11,8 @@ void helper_remember_arguments(int argc, char **argv);
 pid_t helper_fork(int *socket);
 /* Sets what ps shows: `name`, then the `words` (NULL-terminated, or NULL) as far as they fit. */
 void helper_rename(const char *name, char *const *words);
-/* Closes every descriptor but those in `keep`, and points 0, 1 and 2 at /dev/null. */
-void helper_drop_descriptors(const int *keep, size_t count);
+/* Closes every descriptor but those in `keep`, which it sorts, and points 0, 1 and 2 at /dev/null. */
+void helper_drop_descriptors(int *keep, size_t count);
 /* Has the kernel kill this process when `parent` ends. */
 void helper_die_with(pid_t parent);
 /* Reaps a child that has been told to end, unless it is still there at the monotonic `deadline`. */

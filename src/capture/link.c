@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/helper.h"
 #include "base/units.h"
+#include "capture/hydra.h"
 #include "capture/recorder.h"
 
 #include <errno.h>
@@ -198,7 +199,7 @@ static void conclude_in_team(struct link *link, const struct plan *plan, struct 
     wait_for(link, job, &link->reporting, start + patience);
     /* With all other ranks over, nothing is held up but the launcher's own end. */
     if (link->reporting) {
-        link->print_deadline += plan->report_patience;
+        link->print_deadline = fmin(link->print_deadline + plan->report_patience, hydra_exit_deadline(job));
         wait_for(link, job, &link->done, link->print_deadline);
     }
     if (!link->done && (link->reporting || (!has_failed && job->rank == 0)))

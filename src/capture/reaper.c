@@ -24,13 +24,18 @@ static void note_if_child(int pid, void *context)
         job_add_outsider(job, pid);
 }
 
-void reaper_open(struct reaper *reaper, struct job *job)
+bool reaper_has_children(void)
 {
     siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void reaper_open(struct reaper *reaper, struct job *job)
+{
     *reaper = (struct reaper){.own_io = open("/proc/self/io", O_RDONLY | O_CLOEXEC)};
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    /* A shell that ran "helper & exec jobmeter ..." has left us its children. */
-    if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0)
+    /* An earlier round may have left processes running. */
+    if (reaper_has_children())
         process_each_number("/proc", note_if_child, job);
 }
 

@@ -9,6 +9,7 @@ struct reaper {
     int stop_signal; /* That of the command's latest stop, for the caller to clear. */
 };
 
+bool reaper_has_children(void);
 /* Makes this process adopt the job's orphans, and notes the children that it already has. */
 void reaper_open(struct reaper *reaper, struct job *job);
 /* Returns whether `job` changed. */

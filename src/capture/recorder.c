@@ -263,7 +263,7 @@ static void leave_the_job(const struct plan *plan, int socket, int listener)
     /* Out of the job's process group, so that stopping or killing that leaves the recording in order. */
     setsid();
     helper_rename("jobmeter-rec", NULL);
-    helper_drop_descriptors((const int[]){socket, plan->folder->fd, listener}, 3);
+    helper_drop_descriptors((int[]){socket, plan->folder->fd, listener}, 3);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     /* Or the one rank that started it would bear its cost, and hold up the others. */
     if (listener >= 0)

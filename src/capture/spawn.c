@@ -1,15 +1,11 @@
 #include "capture/spawn.h"
 
-#include "base/environment.h"
 #include "base/file.h"
 #include "base/helper.h"
-#include "base/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define CANNOT_RUN_STATUS 126
@@ -21,13 +17,20 @@ void spawn_take_over_signals(struct inheritance *inheritance)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &inheritance->mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance->on_child);
+    getrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+}
+
+void spawn_hand_back(const struct inheritance *inheritance)
+{
+    setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+    sigaction(SIGCHLD, &inheritance->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
 }
 
 static _Noreturn void become_job(int gate, char *const *command, const struct inheritance *inheritance)
 {
     char word;
-    sigaction(SIGCHLD, &inheritance->on_child, NULL);
-    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
+    spawn_hand_back(inheritance);
     if (recv(gate, &word, 1, 0) == 1) {
         execvp(command[0], command);
         int code = errno;
@@ -77,27 +80,4 @@ int spawn_explain_failure(const struct spawn *spawn, const char *program, struct
     else if (spawn->error == ENOENT && !has_path && file_exists(program))
         fix = "To run a file in this folder, put ./ or its interpreter in front of it.";
     return error_advise(err, spawn->error == ENOENT ? NOT_FOUND_STATUS : CANNOT_RUN_STATUS, fix);
-}
-
-/* Other files stay open: closing one would drop a lock that was taken on it before exec. So does the launcher's socket:
- * MPICH would kill this process at its closing, and never learn the job's status. */
-static void release_if_pipe(int fd, void *context)
-{
-    (void)context;
-    struct stat status;
-    if (fd == STDERR_FILENO || fd == environment_count("PMI_FD", -1) || fcntl(fd, F_GETFD) != 0 ||
-        fstat(fd, &status) < 0 || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
-        return;
-    int null = fd < STDERR_FILENO ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
-    if (null >= 0) {
-        dup2(null, fd);
-        close(null);
-    } else if (fd > STDERR_FILENO) {
-        close(fd);
-    }
-}
-
-void spawn_release_pipes(void)
-{
-    process_each_number("/proc/self/fd", release_if_pipe, NULL);
 }

@@ -5,12 +5,14 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 /* What the job would have inherited without jobmeter. */
 struct inheritance {
     sigset_t mask;
     struct sigaction on_child;
+    struct rlimit open_files; /* A supervisor raises its own, to hold the earlier rounds open. */
 };
 
 struct spawn {
@@ -21,10 +23,10 @@ struct spawn {
 
 /* Blocks every signal, and makes sure that children can be waited for. */
 void spawn_take_over_signals(struct inheritance *inheritance);
+/* Undoes that, in a child. */
+void spawn_hand_back(const struct inheritance *inheritance);
 int spawn_prepare(struct spawn *spawn, char *const *command, const struct inheritance *inheritance, struct error *err);
 void spawn_open_gate(const struct spawn *spawn);
 void spawn_read_outcome(struct spawn *spawn);
 /* Sets the message, and as the code the status that a shell would give. Returns -1. */
 int spawn_explain_failure(const struct spawn *spawn, const char *program, struct error *err);
-/* Lets go of the pipes and sockets that only the job should hold, so that their other ends see it close them. */
-void spawn_release_pipes(void);

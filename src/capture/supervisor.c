@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/helper.h"
+#include "capture/descriptors.h"
+#include "capture/hydra.h"
 #include "capture/link.h"
 #include "capture/reaper.h"
 #include "capture/relay.h"
@@ -33,6 +35,9 @@ struct supervisor {
     double timeout, kill_time;
     double cpu_seconds_before; /* Spent on earlier rounds. */
 };
+
+/* The process that the user started. It is the supervisor, or else its parent. */
+static pid_t first_process;
 
 void supervisor_hold_standard_descriptors(void)
 {
@@ -108,6 +113,13 @@ static void note_signals(struct supervisor *supervisor)
     supervisor->link.is_behind = true;
 }
 
+/* Looks for what no event tells of. Returns when it is next due. */
+static double follow_job(const struct job *job)
+{
+    return fmin(terminal_follow(first_process, job->pid, clock_monotonic() - job->started),
+                descriptors_follow(job->pid));
+}
+
 static void watch(struct supervisor *supervisor)
 {
     struct link *link = &supervisor->link;
@@ -136,7 +148,7 @@ static void watch(struct supervisor *supervisor)
             relay_stop_with_job(&supervisor->relay, supervisor->reaper.stop_signal, supervisor->timeout);
         supervisor->reaper.stop_signal = 0;
         if (supervisor->job->stage == JOB_RUNNING && !supervisor->reaper.command_ended)
-            due = fmin(due, terminal_follow(supervisor->job->pid, clock_monotonic() - supervisor->job->started));
+            due = fmin(due, follow_job(supervisor->job));
         due = fmin(fmin(due, supervisor->gate_deadline), enforce_timeout(supervisor));
     }
 }
@@ -158,10 +170,50 @@ static void conclude(struct supervisor *supervisor)
         helper_reap(witness, clock_monotonic() + WITNESS_REAP_SECONDS, NULL);
 }
 
+/* Treats the real supervisor as its job, and so passes on its signals, its stops and its end. */
+static _Noreturn void stand_in_for(pid_t child, struct supervisor *supervisor, char *const *command)
+{
+    static struct job job;
+    static const struct plan unrecorded;
+    job = (struct job){.stage = JOB_RUNNING, .supervisor = getpid(), .pid = child, .started = clock_monotonic()};
+    supervisor->plan = &unrecorded;
+    supervisor->job = &job;
+    descriptors_release();
+    relay_start(&supervisor->relay, child, command);
+    job_add_outsider(&job, supervisor->relay.witness);
+    watch(supervisor);
+    conclude(supervisor);
+    supervisor_exit_like(&job);
+}
+
+void supervisor_leave_inherited_children(char *const *command)
+{
+    static struct supervisor parent;
+    struct inheritance inheritance;
+    if (first_process)
+        return;
+    first_process = getpid();
+    descriptors_note_locks();
+    if (!reaper_has_children())
+        return;
+    parent = (struct supervisor){
+        .spawn.gate = -1, .link.socket = -1, .reaper.own_io = -1, .gate_deadline = INFINITY, .timeout = INFINITY};
+    spawn_take_over_signals(&inheritance);
+    pid_t child = relay_open(&parent.relay) ? fork() : -1;
+    if (child > 0)
+        stand_in_for(child, &parent, command);
+    /* "pkill jobmeter" must hit only one of the two, or the job would get the signal twice. */
+    if (child == 0)
+        helper_rename("jm-supervisor", command);
+    relay_close(&parent.relay);
+    spawn_hand_back(&inheritance);
+}
+
 int supervise(const struct plan *plan, struct job *job, struct error *err)
 {
     static struct supervisor supervisor;
     static struct inheritance inheritance;
+    supervisor_leave_inherited_children(plan->command);
     /* Signals stay blocked between rounds, so that one sent then ends the next round as it starts. */
     if (!supervisor.plan)
         spawn_take_over_signals(&inheritance);
@@ -182,12 +234,12 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
         conclude(&supervisor);
         return error_advise(err, OWN_FAILURE_STATUS, NULL);
     }
+    if (!plan->has_more_rounds)
+        descriptors_release();
     /* The witness comes after the job's process, so that no signal reaches it and misses the job. */
     job->pid = supervisor.spawn.pid;
     relay_start(&supervisor.relay, job->pid, plan->command);
     job_add_outsider(job, supervisor.relay.witness);
-    if (!plan->has_more_rounds)
-        spawn_release_pipes();
 
     watch(&supervisor);
     if (!supervisor.spawn.error) {
@@ -200,6 +252,8 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
 
 void supervisor_exit_like(const struct job *job)
 {
+    if (getpid() == first_process)
+        hydra_delay_cleanup(job);
     /* An exit status of 130 would not stop a shell's loop, as death by SIGINT does. PID 1 survives this. */
     if (!job->timed_out && WIFSIGNALED(job->wait_status)) {
         int number = WTERMSIG(job->wait_status);

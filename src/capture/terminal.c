@@ -9,10 +9,10 @@
 #define WATCHED_SECONDS 2.0
 #define FIRST_LOOK_SECONDS 0.005
 
-double terminal_follow(pid_t job, double age)
+double terminal_follow(pid_t started, pid_t job, double age)
 {
     /* In a pipeline, the others in our group may need the terminal. */
-    if (getpgrp() != getpid() || tcgetpgrp(STDIN_FILENO) != getpid() || !isatty(STDOUT_FILENO))
+    if (getpgrp() != started || tcgetpgrp(STDIN_FILENO) != started || !isatty(STDOUT_FILENO))
         return INFINITY;
     if (getpgid(job) == job && tcsetpgrp(STDIN_FILENO, job) == 0) {
         /* It may have been stopped for trying to read. */

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
-/* Returns when to look again, since nothing tells us of a new group. `age` is the time since the job started. */
-double terminal_follow(pid_t job, double age);
+/* Returns when to look again, since nothing tells us of a new group. `started` is the process that the shell
+ * started, and `age` the time since the job did. */
+double terminal_follow(pid_t started, pid_t job, double age);
 void terminal_take_back(pid_t job);

@@ -159,6 +159,7 @@ int recording_run(struct invocation *invocation, char *const *command, const str
         say("%s", elsewhere.advice);
     }
     plan.elsewhere = elsewhere.reason;
+    supervisor_leave_inherited_children(plan.command);
     int status = run_rounds(invocation, &plan);
     free(elsewhere.reason);
     free(elsewhere.advice);

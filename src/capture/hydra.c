@@ -1,0 +1,65 @@
+#include "capture/hydra.h"
+
+#include "base/clock.h"
+#include "base/environment.h"
+#include "base/helper.h"
+
+#include <math.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Both count from the job's end. */
+#define EXIT_SECONDS 1.0
+#define DELAY_SECONDS 1.5
+#define LOOK_SECONDS 0.002
+
+double hydra_exit_deadline(const struct job *job)
+{
+    int status = job_exit_code(job);
+    bool was_signalled = job->was_asked_to_end || job_died_of_signal_sent(job->last_signal, status, false);
+    bool has_other_ranks = environment_count("MPI_LOCALNRANKS", 0) > 0 && environment_count("PMI_SIZE", 1) > 1;
+    return status && was_signalled && has_other_ranks ? job->ended + EXIT_SECONDS : INFINITY;
+}
+
+/* A parent does not see the end of a traced process until the tracer lets go, and by then no signal can change its
+ * status. The job itself is gone, and is never traced. Hydra would also notice the socket's closing. */
+static _Noreturn void hide_end_of(pid_t supervisor, int socket, double deadline)
+{
+    char word;
+    setsid();
+    helper_rename("jm-hydra-delay", NULL);
+    helper_drop_descriptors((int[]){socket, environment_count("PMI_FD", -1)}, 2);
+    if (recv(socket, &word, 1, 0) != 1 || ptrace(PTRACE_SEIZE, supervisor, NULL, NULL) < 0)
+        _exit(0);
+    close(socket);
+    for (;;) {
+        siginfo_t stop = {0};
+        /* It fails once the supervisor has died. Until then, each signal waits here for permission. */
+        bool lives = waitid(P_PID, (id_t)supervisor, &stop, WSTOPPED | WNOHANG) == 0;
+        if (stop.si_pid)
+            ptrace(PTRACE_CONT, supervisor, NULL, (long)(stop.si_status & 0xff));
+        if (clock_monotonic() >= deadline)
+            _exit(0);
+        clock_poll(NULL, 0, lives ? clock_monotonic() + LOOK_SECONDS : deadline);
+    }
+}
+
+void hydra_delay_cleanup(const struct job *job)
+{
+    if (isinf(hydra_exit_deadline(job)))
+        return;
+    int socket;
+    double deadline = job->ended + DELAY_SECONDS;
+    pid_t supervisor = getpid(), tracer = helper_fork(&socket);
+    if (tracer == 0)
+        hide_end_of(supervisor, socket, deadline);
+    if (tracer < 0)
+        return;
+    /* Yama lets only ancestors trace, unless it is told of another. */
+    prctl(PR_SET_PTRACER, tracer);
+    send(socket, "", 1, MSG_NOSIGNAL);
+    clock_poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, deadline);
+}
