@@ -1,5 +1,7 @@
 """Real Open MPI and MPICH, over three hosts."""
 
+import signal
+
 import pytest
 
 from cluster import MPIS, mpi_job
@@ -53,6 +55,21 @@ def test_a_failure_ends_the_job_with_the_same_status(jobmeter, cluster, mpi, fai
         assert (summary["run"]["state"], label(summary, "/job/cpu_seconds")) == ("interrupted", "partial")
     elif "segfault" in failure:
         assert summary["run"]["exit_code"] == 139
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("uses_mpi", [True, False])
+def test_ctrl_c_leaves_mpichs_status_alone(jobmeter, cluster, uses_mpi):
+    # On several nodes MPICH gives 0, 2 or 255 by chance, also without jobmeter.
+    job = mpi_job("mpich", "forever") if uses_mpi else ["sh", "-c", "echo started; exec sleep 60"]
+    launch = jobmeter.start("run", *job, prefix=cluster.mpirun("mpich", n1=4))
+    for _ in range(1 if uses_mpi else 4):
+        assert launch.stdout.readline().startswith("started")
+    launch.send_signal(signal.SIGINT)
+    launch.communicate(timeout=60)
+    assert launch.returncode == signal.SIGINT
+    wait_for_recorders(jobmeter)
+    assert by_rank(jobmeter.report(), "exit_code") == dict.fromkeys(range(4), 130)
 
 
 @pytest.mark.plain_only

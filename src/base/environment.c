@@ -1,12 +1,15 @@
 #include "base/environment.h"
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/scan.h"
 #include "base/text.h"
 
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define LARGEST_ENVIRONMENT (8U << 20)
 
@@ -21,6 +24,18 @@ int environment_count(const char *name, int fallback)
     const char *cursor = getenv(name);
     uint64_t count;
     return cursor && scan_u64(&cursor, &count) && !*cursor && count <= INT32_MAX ? (int)count : fallback;
+}
+
+char *environment_state_folder(void)
+{
+    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    if (state && *state == '/')
+        return xformat("%s/jobmeter", state);
+    if (!home || *home != '/') {
+        const struct passwd *user = getpwuid(geteuid());
+        home = user ? user->pw_dir : "";
+    }
+    return xformat("%s/.local/state/jobmeter", home);
 }
 
 bool environment_read(pid_t pid, struct buffer *variables)

@@ -10,6 +10,8 @@
 const char *environment_text(const char *name);
 /* A variable that holds a whole number from 0 up and nothing else, or `fallback`. */
 int environment_count(const char *name, int fallback);
+/* Where jobmeter keeps what outlasts a command, by the XDG rules. The caller frees it. */
+char *environment_state_folder(void);
 
 bool environment_read(pid_t pid, struct buffer *variables);
 /* NULL if it is not among them. */

@@ -124,6 +124,32 @@ int folder_create(const char *path, struct error *err)
     return error_from_errno(err, "cannot create the folder %s", path);
 }
 
+int folder_create_private(const char *path, struct error *err)
+{
+    mode_t mask = umask(077);
+    int status = folder_create(path, err);
+    umask(mask);
+    return status;
+}
+
+static const char *next_name(DIR *folder)
+{
+    const struct dirent *entry;
+    while ((entry = readdir(folder)) && (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")))
+        continue;
+    return entry ? entry->d_name : NULL;
+}
+
+bool folder_is_empty(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    bool is_empty = !next_name(folder);
+    closedir(folder);
+    return is_empty;
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strverscmp(*(char *const *)a, *(char *const *)b);
@@ -135,9 +161,8 @@ bool folder_list(const char *path, struct name_list *names)
     DIR *folder = opendir(path);
     if (!folder)
         return false;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
-            *ARRAY_PUSH(*names) = xstrdup(entry->d_name);
+    for (const char *name; (name = next_name(folder));)
+        *ARRAY_PUSH(*names) = xstrdup(name);
     closedir(folder);
     if (names->count)
         qsort(names->items, names->count, sizeof(*names->items), compare_names);

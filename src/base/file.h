@@ -26,6 +26,10 @@ char *file_find_program(const char *name);
 bool folder_exists(const char *path);
 /* Like mkdir -p. */
 int folder_create(const char *path, struct error *err);
+/* The same, where only this user may enter the new folders. */
+int folder_create_private(const char *path, struct error *err);
+/* False also if it cannot be read. */
+bool folder_is_empty(const char *path);
 
 struct name_list {
     char **items;

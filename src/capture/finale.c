@@ -7,6 +7,7 @@
 #include "capture/mpi_rounds.h"
 #include "store/load.h"
 #include "store/markers.h"
+#include "store/restore.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -25,7 +26,7 @@ bool finale_has_next_round(const struct plan *plan, const struct roster *roster)
 static void append_report_command(struct buffer *text, const struct plan *plan, const char *command)
 {
     buffer_printf(text, "%s ", command);
-    text_append_quoted(text, plan->folder->path);
+    text_append_quoted(text, plan->folder->destination);
     buffer_add(text, "\n");
 }
 
@@ -94,7 +95,7 @@ static int load_own_recording(const struct plan *plan, struct run *run, bool has
     return status;
 }
 
-static void report(const struct plan *plan, const struct roster *roster, bool has_file, bool was_restored,
+static void report(const struct plan *plan, const struct roster *roster, bool has_file, const char *warning,
                    const struct buffer *unwritten, struct buffer *text)
 {
     struct run run;
@@ -107,8 +108,8 @@ static void report(const struct plan *plan, const struct roster *roster, bool ha
         if (load_own_recording(plan, &run, has_file, unwritten, &err) < 0)
             buffer_printf(text, "jobmeter: %s\n", err.message);
     }
-    if (was_restored)
-        run_warn(&run, "The recording was deleted or moved while the job ran, and has been restored.");
+    if (warning)
+        run_warn(&run, "%s", warning);
     if (run.nodes.count)
         plan->conclude(plan, &roster->all, &run, text);
     run_free(&run);
@@ -189,8 +190,26 @@ static size_t choose_speaker(const struct roster *roster)
     return speaker;
 }
 
-void finale_of_node(const struct plan *plan, struct roster *roster, bool has_file, const struct buffer *unwritten)
+/* Returns a warning for the report, to be freed, or NULL. */
+static char *settle_folder(const struct plan *plan, const struct roster *roster, struct folder_watch *watch)
 {
+    const struct run_folder *folder = plan->folder;
+    struct error err;
+    if (folder_watch_finish(watch, !finale_has_next_round(plan, roster), &err) < 0)
+        return run_folder_is_pending(folder)
+                   ? xformat("The run stays in %s, where 'jobmeter report' finds it: %s.", folder->path, err.message)
+                   : NULL;
+    if (!text_equal(text_basename(folder->destination), folder->id))
+        for (size_t place = 0; place < roster->count; place++)
+            roster_tell_text(roster, place, RECORDER_MOVED, folder->destination);
+    return watch->was_deleted ? xstrdup("The recording was deleted or moved while the job ran, and has been restored.")
+                              : NULL;
+}
+
+void finale_of_node(const struct plan *plan, struct roster *roster, struct folder_watch *watch,
+                    const struct buffer *unwritten)
+{
+    bool has_file = watch != NULL;
     struct buffer text = {0};
     size_t speaker = choose_speaker(roster);
     const struct job *all = &roster->all;
@@ -203,16 +222,19 @@ void finale_of_node(const struct plan *plan, struct roster *roster, bool has_fil
     if (plan->round_label && all->rank == 0)
         buffer_printf(&text, "jobmeter: %s %s %s\n", plan->round_label, job_exit_code(all) ? "failed after" : "took",
                       format_duration(all->ended - all->started).text);
-    bool was_restored = has_file && !file_exists(plan->folder->recording) && run_folder_restore(plan->folder);
+    char *warning = has_file ? settle_folder(plan, roster, watch) : NULL;
     if (!finale_has_next_round(plan, roster)) {
         if (!is_shared || check_out(plan, roster)) {
             roster_tell(roster, speaker, RECORDER_REPORTING);
-            report(plan, roster, has_file, was_restored, unwritten, &text);
+            report(plan, roster, has_file, warning, unwritten, &text);
+            if (has_file && !run_folder_is_pending(plan->folder))
+                restore_abandoned_runs(plan->folder);
         } else if (roster->peers[speaker].socket >= 0) {
             note_others_go_on(plan, roster, speaker, &text);
         }
     }
     let_go(plan, roster, speaker, &text);
+    free(warning);
     if (is_shared)
         fdatasync(plan->folder->fd);
 }

@@ -14,6 +14,7 @@
 /* Both count from the job's end. */
 #define EXIT_SECONDS 1.0
 #define DELAY_SECONDS 1.5
+#define NOTICE_SECONDS 0.2
 #define LOOK_SECONDS 0.002
 
 double hydra_exit_deadline(const struct job *job)
@@ -24,27 +25,37 @@ double hydra_exit_deadline(const struct job *job)
     return status && was_signalled && has_other_ranks ? job->ended + EXIT_SECONDS : INFINITY;
 }
 
-/* A parent does not see the end of a traced process until the tracer lets go, and by then no signal can change its
- * status. The job itself is gone, and is never traced. Hydra would also notice the socket's closing. */
-static _Noreturn void hide_end_of(pid_t supervisor, int socket, double deadline)
+/* Each signal to a traced process waits for the tracer's permission. */
+static void let_run_until(pid_t supervisor, double deadline)
 {
-    char word;
-    setsid();
-    helper_rename("jm-hydra-delay", NULL);
-    helper_drop_descriptors((int[]){socket, environment_count("PMI_FD", -1)}, 2);
-    if (recv(socket, &word, 1, 0) != 1 || ptrace(PTRACE_SEIZE, supervisor, NULL, NULL) < 0)
-        _exit(0);
-    close(socket);
-    for (;;) {
+    while (clock_monotonic() < deadline) {
         siginfo_t stop = {0};
-        /* It fails once the supervisor has died. Until then, each signal waits here for permission. */
+        /* It fails once the supervisor has died. */
         bool lives = waitid(P_PID, (id_t)supervisor, &stop, WSTOPPED | WNOHANG) == 0;
         if (stop.si_pid)
             ptrace(PTRACE_CONT, supervisor, NULL, (long)(stop.si_status & 0xff));
-        if (clock_monotonic() >= deadline)
-            _exit(0);
         clock_poll(NULL, 0, lives ? clock_monotonic() + LOOK_SECONDS : deadline);
     }
+}
+
+/* A parent does not see the end of a traced process until the tracer has, and by then no signal can change its status.
+ * The job itself is gone, and is never traced. */
+static _Noreturn void hide_end_of(pid_t supervisor, int socket, double deadline)
+{
+    char word;
+    int launcher = environment_count("PMI_FD", -1);
+    setsid();
+    helper_rename("jm-hydra-delay", NULL);
+    helper_drop_descriptors((int[]){socket, launcher, dup(STDERR_FILENO)}, 3);
+    if (recv(socket, &word, 1, 0) != 1 || ptrace(PTRACE_SEIZE, supervisor, NULL, NULL) < 0)
+        _exit(0);
+    close(socket);
+    let_run_until(supervisor, deadline);
+    waitid(P_PID, (id_t)supervisor, &(siginfo_t){0}, WEXITED | WNOHANG);
+    /* Hydra takes a rank's status only when something wakes it while some rank's stderr is still open. */
+    close(launcher);
+    clock_poll(NULL, 0, clock_monotonic() + NOTICE_SECONDS);
+    _exit(0);
 }
 
 void hydra_delay_cleanup(const struct job *job)

@@ -27,7 +27,7 @@
 
 static void start_helper(struct link *link, const struct plan *plan, struct job *job, enum recorder_task task)
 {
-    *link = (struct link){.print_deadline = link->print_deadline};
+    *link = (struct link){.folder = plan->folder, .print_deadline = link->print_deadline};
     link->pid = helper_fork(&link->socket);
     if (link->pid == 0) {
         job_add_outsider(job, getpid());
@@ -38,7 +38,7 @@ static void start_helper(struct link *link, const struct plan *plan, struct job 
 
 void link_start(struct link *link, const struct plan *plan, struct job *job)
 {
-    *link = (struct link){.socket = plan->joined, .ready = true};
+    *link = (struct link){.folder = plan->folder, .socket = plan->joined, .ready = true};
     if (plan->joined >= 0)
         return;
     start_helper(link, plan, job, RECORDER_RECORD);
@@ -85,6 +85,8 @@ void link_work(struct link *link, const struct job *job)
         }
         if (message[0] == RECORDER_TEXT)
             print_by(link->print_deadline, message + 1, (size_t)size - 1);
+        if (message[0] == RECORDER_MOVED)
+            snprintf(link->folder->new_destination, PATH_MAX, "%.*s", (int)size - 1, message + 1);
         link->ready |= message[0] == RECORDER_READY;
         link->sealed |= message[0] == RECORDER_SEALED;
         link->reporting |= message[0] == RECORDER_REPORTING;
@@ -134,7 +136,7 @@ static void print_totals(const struct link *link, const struct plan *plan, const
                  format_duration(job->reaped.of[USAGE_CPU]).text);
     snprintf(text, sizeof(text), "%sjobmeter: the report %s. To see it, run: jobmeter report %s\n", totals,
              link->sealed && link->socket >= 0 ? "would hold up the exit" : "could not be made",
-             plan->folder->path ? plan->folder->path : "");
+             plan->folder->path ? plan->folder->destination : "");
     print_by(link->print_deadline, text, strlen(text));
 }
 

@@ -7,6 +7,7 @@
 #include <poll.h>
 
 struct link {
+    struct run_folder *folder;
     pid_t pid;
     int socket; /* -1 once the other side is gone. */
     bool ready, sealed, reporting, is_last_round, done;

@@ -16,6 +16,7 @@ struct plan {
     int round;               /* From 1; below 0 for a warm-up; 0 in a run without rounds. */
     const char *round_label; /* "round 2 of 5" if its end is to be announced, or NULL. */
     bool has_earlier_rounds, has_more_rounds;
+    bool shares_working_folder; /* The job starts in ours, and so would see the results appear. */
     /* One moment on both clocks. */
     double unix_time, monotonic;
 

@@ -6,13 +6,13 @@
 #include "base/json.h"
 #include "capture/cadence.h"
 #include "capture/finale.h"
+#include "capture/folder_watch.h"
 #include "capture/metadata.h"
 #include "capture/run_records.h"
 #include "model/records.h"
 #include "sensors/station.h"
 #include "store/writer.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -34,6 +34,7 @@ struct recorder {
     struct readings readings;
     struct sensing sensing;
     struct station *station;
+    struct folder_watch folder_watch;
     double next_sample, next_repeat, linger_deadline;
     bool reported_write_error;
 };
@@ -68,12 +69,14 @@ static void flush(struct recorder *recorder)
     writer_flush(recorder->writer, recorder->sensing.now);
 }
 
-static void wait_for_news(struct recorder *recorder, double deadline)
+/* Returns whether there is news of the run's folder. */
+static bool wait_for_news(struct recorder *recorder, double deadline)
 {
     size_t own = roster_descriptors(&recorder->roster, recorder->descriptors);
     size_t count = own + station_descriptors(recorder->station, recorder->descriptors + own);
-    if (clock_poll(recorder->descriptors, count, deadline) <= 0)
-        return;
+    recorder->descriptors[count] = folder_watch_descriptor(&recorder->folder_watch);
+    if (clock_poll(recorder->descriptors, count + 1, deadline) <= 0)
+        return false;
     roster_read(&recorder->roster, recorder->descriptors);
     for (size_t i = own; i < count; i++) {
         if (recorder->descriptors[i].revents) {
@@ -81,6 +84,7 @@ static void wait_for_news(struct recorder *recorder, double deadline)
             break;
         }
     }
+    return recorder->descriptors[count].revents != 0;
 }
 
 /* Returns when it is next due. */
@@ -108,7 +112,7 @@ static void welcome_new_ranks(struct recorder *recorder)
     struct roster *roster = &recorder->roster;
     for (size_t place = 0; place < roster->count; place++) {
         if (!roster->peers[place].is_welcomed)
-            roster_tell_text(roster, place, RECORDER_READY, recorder->plan->folder->path);
+            roster_tell_text(roster, place, RECORDER_READY, recorder->plan->folder->destination);
         roster->peers[place].is_welcomed = true;
     }
 }
@@ -217,7 +221,7 @@ static double record(struct recorder *recorder)
 {
     struct roster *roster = &recorder->roster;
     allow_descriptors(roster->expected);
-    recorder->descriptors = xcalloc(roster_most_descriptors(roster) + MOST_SENSORS, sizeof(*recorder->descriptors));
+    recorder->descriptors = xcalloc(roster_most_descriptors(roster) + MOST_SENSORS + 1, sizeof(*recorder->descriptors));
     recorder->next_repeat = recorder->linger_deadline = INFINITY;
     recorder->station =
         station_open(sensor_table, &recorder->sensing, (struct station_listener){take_readings, recorder});
@@ -228,7 +232,7 @@ static double record(struct recorder *recorder)
     writer_add_record(recorder->writer, record_of_recorder(&roster->all));
     if (roster->all.kind != JOB_LAUNCHED)
         flush(recorder);
-    for (;;) {
+    for (bool has_folder_news = false;;) {
         if (roster->has_changed)
             follow_ranks(recorder);
         if (job_is_over(&roster->all) && (roster->listener < 0 || clock_monotonic() >= recorder->linger_deadline))
@@ -236,7 +240,9 @@ static double record(struct recorder *recorder)
         if (clock_monotonic() >= recorder->next_repeat)
             see_off_ended_ranks(recorder);
         double due = roster->all.stage == JOB_RUNNING ? sample_if_due(recorder) : recorder->linger_deadline;
-        wait_for_news(recorder, fmin(due, recorder->next_repeat));
+        if (roster->all.started > 0)
+            due = fmin(due, folder_watch_work(&recorder->folder_watch, &roster->all, has_folder_news));
+        has_folder_news = wait_for_news(recorder, fmin(due, recorder->next_repeat));
     }
     roster_stop_admitting(roster);
     return station_close(recorder->station);
@@ -262,8 +268,15 @@ static void leave_the_job(const struct plan *plan, int socket, int listener)
 {
     /* Out of the job's process group, so that stopping or killing that leaves the recording in order. */
     setsid();
-    helper_rename("jobmeter-rec", NULL);
-    helper_drop_descriptors((int[]){socket, plan->folder->fd, listener}, 3);
+    helper_rename(RECORDER_PROCESS_NAME, NULL);
+    ARRAY(int) kept = {0};
+    *ARRAY_PUSH(kept) = socket;
+    *ARRAY_PUSH(kept) = listener;
+    *ARRAY_PUSH(kept) = plan->folder->fd;
+    ARRAY_EACH (round, plan->folder->earlier_rounds)
+        *ARRAY_PUSH(kept) = round->fd;
+    helper_drop_descriptors(kept.items, kept.count);
+    free(kept.items);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     /* Or the one rank that started it would bear its cost, and hold up the others. */
     if (listener >= 0)
@@ -277,11 +290,16 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     bool has_file = task != RECORDER_FINISH_IN_MEMORY;
     int listener = task == RECORDER_RECORD ? plan->listener : -1;
     leave_the_job(plan, socket, listener);
-    if (has_file && folder->fd < 0)
-        folder->fd = open(folder->recording, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (task == RECORDER_FINISH) {
+        run_folder_locate(folder);
+        /* The ranks of a node must all add to the same file, although it may be a copy by now. */
+        if (plan->team.local_size > 1)
+            run_folder_open_recording(folder);
+    }
 
     struct roster *roster = &recorder.roster;
     recorder = (struct recorder){.plan = plan, .writer = writer_new(has_file ? folder->fd : -1)};
+    folder_watch_open(&recorder.folder_watch, folder);
     roster_open(roster, job, socket, listener, &plan->team);
     recorder.sensing = (struct sensing){
         .sysfs = settings_text(plan->settings, SETTING_SYSFS),
@@ -303,7 +321,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     bool closes = task == RECORDER_RECORD || plan->team.local_size == 1;
     write_ends(&recorder, closes ? record_of_close(&roster->all, cpu_seconds + clock_own_cpu()) : NULL);
     if (roster->all.started > 0)
-        finale_of_node(plan, roster, has_file, writer_unwritten(recorder.writer));
+        finale_of_node(plan, roster, has_file ? &recorder.folder_watch : NULL, writer_unwritten(recorder.writer));
     else if (plan->team.launcher != LAUNCHER_NONE)
         run_folder_remove(folder);
     _exit(0);

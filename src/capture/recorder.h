@@ -5,6 +5,7 @@
 #include "capture/plan.h"
 #include "model/job.h"
 
+#define RECORDER_PROCESS_NAME "jobmeter-rec"
 #define RECORDER_MESSAGE_SIZE 4096
 #define RECORDER_REPEAT_SECONDS 1.0
 
@@ -21,6 +22,7 @@ enum recorder_word {
     RECORDER_SEALED = 'S',    /* The rank's end is recorded. It is repeated while the rank waits for the next round. */
     RECORDER_TEXT = 'T',      /* What follows is for stderr. */
     RECORDER_REPORTING = 'P', /* All other ranks are over, and the report is being made. */
+    RECORDER_MOVED = 'M',     /* Another run took the run's folder while it was pending. Its new one follows. */
     RECORDER_LAST_ROUND = 'L',
     RECORDER_DONE = 'D',
 };

@@ -5,6 +5,8 @@
 #include "cli/command.h"
 #include "formats/format.h"
 #include "sensors/sensor.h"
+#include "store/pending.h"
+#include "store/runs.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -40,12 +42,15 @@ static void offer_job_names(struct settings *settings)
     struct name_list names = {0};
     settings_load(settings, &ignored);
     const char *folder = settings_text(settings, SETTING_OUTPUT_DIR);
-    folder_list(folder, &names);
+    char *pending = pending_find(folder);
+    if (!folder_list(folder, &names) && pending)
+        folder_list(pending, &names);
+    free(pending);
     ARRAY_EACH (name, names) {
         /* A name with control characters becomes one of no folder. */
         text_make_printable(*name);
         char *path = xformat("%s/%s", folder, *name);
-        if (**name != '.' && folder_exists(path))
+        if (**name != '.' && runs_folder_exists(path))
             offer(*name, "its latest run");
         free(path);
     }

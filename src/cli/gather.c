@@ -45,8 +45,12 @@ static const struct launcher {
 static char *folder_of(const char *run, const struct settings *settings)
 {
     const char *slash = strchr(run, '/');
-    bool is_named = slash && slash > run && *run != '.' && slash[1] && !strchr(slash + 1, '/') && !folder_exists(run);
-    return is_named ? runs_folder_named(settings, run) : xstrdup(run);
+    bool has_form = slash && slash > run && *run != '.' && slash[1] && !strchr(slash + 1, '/');
+    char *path = has_form ? runs_path_of(settings, run) : xstrdup(run);
+    if (!has_form || folder_exists(path))
+        return path;
+    free(path);
+    return xformat("%s/%s", settings_text(settings, SETTING_OUTPUT_DIR), run);
 }
 
 static _Noreturn void become_helper(const struct launcher *launcher, const char *folder, int outcome,

@@ -23,7 +23,7 @@ static json_t *summary_of(const char *folder, const struct settings *settings)
         struct input input;
         struct error err;
         bool is_last = i + 1 == COUNT_OF(sources);
-        if (input_read(&input, &sources[i], 1, settings, &err) < 0) {
+        if (input_read_paths(&input, &sources[i], 1, settings, &(struct gpu_log_options){0}, &err) < 0) {
             if (is_last)
                 say("warning: %s", err.message);
         } else if (is_last || text_equal(json_text_at(input.summary, "run/state", ""), "complete")) {
@@ -93,14 +93,9 @@ static int find_runs(const struct invocation *invocation, struct found_runs *run
     const char *output_dir = settings_text(&invocation->settings, SETTING_OUTPUT_DIR);
     if (!invocation->operand_count)
         runs_find_by_settings(runs, &invocation->settings);
-    for (char **operand = invocation->operands; *operand; operand++) {
-        char *folder = folder_exists(*operand) ? xstrdup(*operand) : runs_folder_named(&invocation->settings, *operand);
-        bool exists = folder_exists(folder);
-        runs_find(runs, folder);
-        free(folder);
-        if (!exists)
+    for (char **operand = invocation->operands; *operand; operand++)
+        if (!runs_find_source(runs, &invocation->settings, *operand))
             return error_set(err, "%s is neither a folder nor the name of a job in %s", *operand, output_dir);
-    }
     return 0;
 }
 

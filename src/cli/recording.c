@@ -3,14 +3,19 @@
 #include "analysis/summarize.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "capture/command_words.h"
 #include "capture/meeting.h"
+#include "capture/working_folder.h"
 #include "formats/condense.h"
 #include "formats/format.h"
 #include "formats/text.h"
 #include "model/summary.h"
+#include "store/fallback.h"
 #include "store/load.h"
+
+#include <unistd.h>
 
 int recording_save_reports(const struct run *run, json_t *summary, struct error *err)
 {
@@ -56,21 +61,54 @@ void recording_conclude(const struct plan *plan, const struct job *job, const st
     json_decref(summary);
 }
 
+/* NAME and RUN_ID are never typed, nor is the folder that another tool's command adds to its own. */
+static int untyped_parts(const struct plan *plan)
+{
+    const struct setting_value *output_dir = &plan->settings->values[SETTING_OUTPUT_DIR];
+    if (plan->context)
+        return 3;
+    return output_dir->source == SETTING_FROM_DEFAULT ? INT_MAX : 2;
+}
+
+/* A job such as "git clone URL ." needs an empty folder. The nodes of a launch have no other place that they are sure
+ * to share, and whoever names a folder for this one run expects it to appear. */
+static bool must_leave_folder_empty(const struct plan *plan)
+{
+    const char *output_dir = settings_text(plan->settings, SETTING_OUTPUT_DIR);
+    bool is_chosen = plan->settings->values[SETTING_OUTPUT_DIR].source >= SETTING_FROM_VARIABLE &&
+                     !text_equal(text_basename(output_dir), setting_table[SETTING_OUTPUT_DIR].fallback);
+    if (!plan->shares_working_folder || is_chosen || plan->team.local_size < plan->team.world_size ||
+        !folder_is_empty(".") || access(".", W_OK) < 0)
+        return false;
+    char *here = path_canonical("."), *there = path_canonical(output_dir);
+    bool is_inside = here && there && path_is_within(there, here);
+    free(there);
+    free(here);
+    return is_inside;
+}
+
 static int create_folder(const struct plan *plan, const char *name, const char *file_stem, struct folder_claim *claim,
                          struct error *err)
 {
     const struct settings *settings = plan->settings;
     struct run_folder *folder = plan->folder;
-    const char *id = claim ? plan->team.id : settings_text(settings, SETTING_RUN_ID);
-    if (run_folder_create(folder, settings_text(settings, SETTING_OUTPUT_DIR), name, id, file_stem, claim, err) == 0)
+    struct folder_request request = {.output_dir = settings_text(settings, SETTING_OUTPUT_DIR),
+                                     .name = name,
+                                     .file_stem = file_stem,
+                                     .id = claim ? plan->team.id : settings_text(settings, SETTING_RUN_ID),
+                                     .claim = claim,
+                                     .untyped_parts = untyped_parts(plan),
+                                     .wants_pending = must_leave_folder_empty(plan)};
+    if (run_folder_create(folder, &request, err) == 0)
         return 0;
     if (!settings_is_default(settings, SETTING_OUTPUT_DIR))
         return -1;
     struct error second;
     char *fallback = fallback_output_dir();
     int status = fallback_output_dir_prepare(fallback, &second);
+    request = (struct folder_request){fallback, name, file_stem, request.id, claim};
     if (status == 0)
-        status = run_folder_create(folder, fallback, name, id, file_stem, claim, &second);
+        status = run_folder_create(folder, &request, &second);
     if (status == 0)
         say("warning: %s; the results go to %s", err->message, fallback);
     else
@@ -95,17 +133,28 @@ static int open_recording(struct plan *plan, const char *name, const char *file_
     return status;
 }
 
+void recording_find_folder(const struct plan *plan)
+{
+    if (plan->folder->path)
+        working_folder_follow();
+    run_folder_locate(plan->folder);
+}
+
 int recording_prepare(struct plan *plan, const struct job *job, const char *file_stem, struct error *err)
 {
     const char *chosen_name = settings_text(plan->settings, SETTING_NAME);
     chosen_name = chosen_name ? chosen_name : plan->team.name;
     char *name = chosen_name ? xstrdup(chosen_name) : command_default_name(plan->command);
     plan->listener = plan->joined = -1;
+    working_folder_remember();
+    recording_find_folder(plan);
     if (plan->team.local_size > 1 && !meeting_attend(plan, job, name, file_stem)) {
         say("warning: rank %d cannot join the others on %s, so it is a run of its own.", plan->team.rank, plan->host);
         team_of_one(&plan->team);
         run_folder_free(plan->folder);
     }
+    if (plan->joined >= 0)
+        plan->folder->untyped_parts = untyped_parts(plan);
     int status = plan->joined < 0 ? open_recording(plan, name, file_stem, err) : 0;
     plan->unix_time = clock_unix();
     plan->monotonic = clock_monotonic();

@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/recording.h"
 #include "store/load.h"
+#include "store/restore.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -63,7 +64,10 @@ static void conclude_earlier_rounds(const struct plan *plan, const struct job *j
     struct run run;
     struct buffer text = {0};
     run_init(&run);
-    if (plan->folder->path && plan->team.rank == 0 && recording_load_folder(plan, &run, &(struct error){0}) == 0) {
+    bool is_reporter = plan->folder->path && plan->team.rank == 0;
+    if (is_reporter && run_folder_is_pending(plan->folder))
+        restore_to_destination(plan->folder, &(struct error){0});
+    if (is_reporter && recording_load_folder(plan, &run, &(struct error){0}) == 0) {
         run_warn(&run, "The next round did not start: %s.", cause->message);
         recording_conclude(plan, job, &run, &text);
     }
@@ -114,8 +118,10 @@ static int run_rounds(struct invocation *invocation, struct plan *plan)
         if (recording_goes_on(plan, &job))
             continue;
         const struct ending *ending = plan->context;
-        if (ending && ending->before_exit && plan->folder->path)
+        if (ending && ending->before_exit && plan->folder->path) {
+            recording_find_folder(plan);
             ending->before_exit(plan->folder->path, ending->context);
+        }
         supervisor_exit_like(&job);
     }
 }
@@ -140,6 +146,7 @@ int recording_run(struct invocation *invocation, char *const *command, const str
     struct plan plan = {.settings = &invocation->settings,
                         .folder = &folder,
                         .host = host.text,
+                        .shares_working_folder = true,
                         .conclude = recording_conclude,
                         .load_folder = recording_load_folder,
                         .context = ending,

@@ -83,7 +83,7 @@ static int report(struct invocation *invocation)
         return invocation_misuse(invocation, "%s", err.message);
     struct name_list copies = {0}, operands = {invocation->operands, invocation->operand_count};
     bool is_one_launch = !invocation_flag(invocation, "tag") && !invocation_flag(invocation, "group-by") &&
-                         many_inputs_are_one_launch(operands.items, operands.count, &copies);
+                         many_inputs_are_one_launch(operands.items, operands.count, &invocation->settings, &copies);
     if (!is_one_launch && report_many_is_wanted(invocation)) {
         name_list_free(&copies);
         return report_many(invocation, format->name, &log_options);

@@ -25,7 +25,7 @@ static bool chooses_or_groups(const struct invocation *invocation)
 bool report_many_is_wanted(const struct invocation *invocation)
 {
     for (char **source = invocation->operands; *source; source++)
-        if (many_inputs_is_collection(*source))
+        if (many_inputs_is_collection(*source, &invocation->settings))
             return true;
     return chooses_or_groups(invocation);
 }

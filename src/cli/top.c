@@ -11,19 +11,14 @@
 /* A recording, or the latest run in a folder or of a name. NULL if there is none. */
 static char *find_run(const char *given, const struct settings *settings)
 {
-    char *named = runs_folder_named(settings, given), *path = NULL;
+    char *path = NULL;
     struct found_runs runs = {0};
-    if (folder_exists(given))
-        runs_find(&runs, given);
-    /* A job is often named after a program that lies right here. */
-    if (!runs.count && *given && folder_exists(named))
-        runs_find(&runs, named);
+    runs_find_source(&runs, settings, given);
     if (runs.count)
         path = xstrdup(runs.items[runs.count - 1].path);
     else if (file_is_regular(given))
         path = xstrdup(given);
     runs_free(&runs);
-    free(named);
     return path;
 }
 

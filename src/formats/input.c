@@ -147,38 +147,23 @@ static int read_folder(struct input *input, const char *folder, struct error *er
     return status;
 }
 
-/* A job's name, or NAME/RUN_ID, as "jobmeter list" shows them. */
-static int read_by_name(struct input *input, const char *name, const struct settings *settings, struct error *err)
-{
-    char *path = runs_folder_named(settings, name);
-    errno = ENOENT;
-    int status =
-        *name && folder_exists(path) ? read_folder(input, path, err) : error_from_errno(err, "cannot read %s", name);
-    free(path);
-    return status;
-}
-
 static int refuse_summary(struct input *input, struct error *err)
 {
     input->found_several_runs = true;
     return error_set(err, "a summary cannot be joined with other sources");
 }
 
-static int read_source(struct input *input, const char *source, const struct settings *settings,
-                       const struct gpu_log_options *log_options, struct error *err)
+static int read_source(struct input *input, const char *source, const struct gpu_log_options *log_options,
+                       struct error *err)
 {
     if (input->summary)
         return refuse_summary(input, err);
     if (text_equal(source, "-"))
         return read_text(input, source, log_options, err);
-    if (!file_exists(source) && errno == ENOENT)
-        return read_by_name(input, source, settings, err);
-    size_t nodes = input->run.nodes.count;
-    int status = folder_exists(source) ? read_folder(input, source, err) : read_file(input, source, log_options, err);
-    /* A job is often named after a program that lies right here. */
-    bool may_be_a_name =
-        status < 0 && !strchr(source, '/') && *source != '.' && !input->summary && input->run.nodes.count == nodes;
-    return may_be_a_name && read_by_name(input, source, settings, &(struct error){0}) == 0 ? 0 : status;
+    if (runs_folder_exists(source))
+        return read_folder(input, source, err);
+    return file_exists(source) ? read_file(input, source, log_options, err)
+                               : error_from_errno(err, "cannot read %s", source);
 }
 
 /* Adding up one log twice would give figures that no job had. */
@@ -225,8 +210,34 @@ int input_read(struct input *input, char *const *sources, size_t count, const st
     return input_read_with(input, sources, count, settings, &(struct gpu_log_options){0}, err);
 }
 
+static int read_named(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                      const struct gpu_log_options *log_options, bool *has_moved, struct error *err)
+{
+    struct name_list paths = {0};
+    for (size_t i = 0; i < count; i++)
+        *ARRAY_PUSH(paths) = runs_path_of(settings, sources[i]);
+    int status = input_read_paths(input, paths.items, count, settings, log_options, err);
+    *has_moved = input->run.folder && !folder_exists(input->run.folder);
+    for (size_t i = 0; i < count; i++)
+        *has_moved |= !text_equal(paths.items[i], sources[i]) && !folder_exists(paths.items[i]);
+    name_list_free(&paths);
+    return status;
+}
+
 int input_read_with(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                     const struct gpu_log_options *log_options, struct error *err)
+{
+    bool has_moved;
+    int status = read_named(input, sources, count, settings, log_options, &has_moved, err);
+    if (!has_moved)
+        return status;
+    /* A pending run went to its own folder while it was read. */
+    input_free(input);
+    return read_named(input, sources, count, settings, log_options, &has_moved, err);
+}
+
+int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                     const struct gpu_log_options *log_options, struct error *err)
 {
     *input = (struct input){0};
     run_init(&input->run);
@@ -242,7 +253,7 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
                                 is_empty ? "Record one with 'jobmeter run -- COMMAND', or name a run's folder." : NULL);
     }
     for (size_t i = 0; i < count; i++)
-        if (read_source(input, sources[i], settings, log_options, err) < 0)
+        if (read_source(input, sources[i], log_options, err) < 0)
             return -1;
     /* Only now, since a source that cannot be read may have been meant to be perun's. */
     if (settings->values[SETTING_RUN_ID].source == SETTING_FROM_FLAG)

@@ -20,6 +20,9 @@ int input_read(struct input *input, char *const *sources, size_t count, const st
 /* The same, with what the user says about the logs among them. */
 int input_read_with(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                     const struct gpu_log_options *log_options, struct error *err);
+/* The same, where no source is a job's name. */
+int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                     const struct gpu_log_options *log_options, struct error *err);
 bool input_is_log(const struct input *input);
 struct report input_report(const struct input *input);
 void input_free(struct input *input);

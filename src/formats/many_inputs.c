@@ -9,55 +9,50 @@
 #include "store/copies.h"
 #include "store/folders.h"
 #include "store/load.h"
+#include "store/pending.h"
 #include "store/reader.h"
 #include "store/runs.h"
 
-/* DIR/NAME/RUN_ID, and one more for a folder of copies of DIR. */
-#define LEVELS_ABOVE_A_RUN 3
-
-static bool has_summary(const char *folder)
+static void find_runs(struct name_list *runs, const char *folder)
 {
-    char *path = xformat("%s/" SUMMARY_FILE, folder);
-    bool exists = file_exists(path);
-    free(path);
-    return exists;
+    /* One more level allows for a folder of copies of DIR. */
+    runs_list(runs, folder, RUN_LEVELS + 1, true);
 }
 
-/* Unlike runs_find, it opens no recording, and also finds the runs of which only the summary was kept. */
-static void find_runs(struct name_list *runs, const char *folder, int levels)
+static bool is_name(const char *source, const struct settings *settings)
 {
-    struct name_list names;
-    if (!runs_list_folder(folder, &names))
-        return;
-    bool has_recording = false;
-    size_t before = runs->count;
-    ARRAY_EACH (name, names)
-        has_recording |= text_ends_with(*name, RECORDING_SUFFIX);
-    for (size_t i = 0; i < names.count && !has_recording && levels > 0; i++) {
-        char *child = xformat("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", names.items[i]);
-        find_runs(runs, child, levels - 1);
-        free(child);
-    }
-    if (has_recording || (runs->count == before && has_summary(folder)))
-        *ARRAY_PUSH(*runs) = xstrdup(folder);
-    name_list_free(&names);
+    struct name_list folders = {0};
+    bool has_runs = runs_folders_named(&folders, settings, source);
+    name_list_free(&folders);
+    return has_runs;
 }
 
-bool many_inputs_is_collection(const char *source)
+static bool is_run(const char *folder, const char *found)
+{
+    char *place = pending_find(folder);
+    bool is_same = text_equal(found, folder) || (place && text_equal(found, place));
+    free(place);
+    return is_same;
+}
+
+bool many_inputs_is_collection(const char *source, const struct settings *settings)
 {
     struct name_list runs = {0};
-    find_runs(&runs, source, LEVELS_ABOVE_A_RUN);
-    bool is_collection = runs.count && !text_equal(runs.items[0], source);
+    if (runs_folder_exists(source) && !is_name(source, settings))
+        find_runs(&runs, source);
+    bool is_collection = runs.count && !is_run(source, runs.items[0]);
     name_list_free(&runs);
     return is_collection;
 }
 
-bool many_inputs_are_one_launch(char *const *sources, size_t count, struct name_list *folders)
+bool many_inputs_are_one_launch(char *const *sources, size_t count, const struct settings *settings,
+                                struct name_list *folders)
 {
     bool is_one = true;
     for (size_t i = 0; i < count && is_one; i++) {
         size_t before = folders->count;
-        find_runs(folders, sources[i], LEVELS_ABOVE_A_RUN);
+        if (runs_folder_exists(sources[i]) && !is_name(sources[i], settings))
+            find_runs(folders, sources[i]);
         is_one = folders->count > before;
     }
     is_one &= folders->count > 1;
@@ -74,7 +69,7 @@ bool many_inputs_are_one_launch(char *const *sources, size_t count, struct name_
 static int read_run(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
 {
     struct input input;
-    int status = input_read_with(&input, sources, count, inputs->settings, inputs->log_options, err);
+    int status = input_read_paths(&input, sources, count, inputs->settings, inputs->log_options, err);
     if (status == 0 && !input.run.nodes.count &&
         factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
         status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
@@ -89,7 +84,7 @@ static int read_run_folder(const struct many_inputs *inputs, char *folder, struc
 {
     char *path = xformat("%s/" SUMMARY_FILE, folder);
     struct input saved;
-    bool serves = input_read(&saved, &path, 1, inputs->settings, &(struct error){0}) == 0 &&
+    bool serves = input_read_paths(&saved, &path, 1, inputs->settings, inputs->log_options, &(struct error){0}) == 0 &&
                   text_equal(json_text_at(saved.summary, "run/state", ""), "complete") &&
                   !factors_would_change(saved.summary, inputs->settings, SETTING_FROM_FILE);
     if (serves) {
@@ -122,13 +117,13 @@ static int read_folder(const struct many_inputs *inputs, struct found_folders *f
                        struct error *err)
 {
     struct name_list runs = {0};
-    find_runs(&runs, folder, LEVELS_ABOVE_A_RUN);
+    find_runs(&runs, folder);
     int status = runs.count ? 0 : error_set(err, "there is no run in %s", folder);
     ARRAY_EACH (run, runs) {
         struct error why = {0};
         if (set_launch_aside(found, *run))
             continue;
-        if (text_equal(*run, folder))
+        if (runs.count == 1 && is_run(folder, *run))
             status = read_run_folder(inputs, *run, err);
         else if (read_run_folder(inputs, *run, &why) < 0)
             inputs->skip(inputs->context, why.message);
@@ -139,12 +134,18 @@ static int read_folder(const struct many_inputs *inputs, struct found_folders *f
 
 static int read_source(const struct many_inputs *inputs, struct found_folders *found, char *source, struct error *err)
 {
-    if (folder_exists(source))
-        return read_folder(inputs, found, source, err);
-    char *named = xformat("%s/%s", settings_text(inputs->settings, SETTING_OUTPUT_DIR), source);
-    bool is_job = inputs->name_is_all_runs && *source && !file_exists(source) && folder_exists(named);
-    int status = is_job ? read_folder(inputs, found, named, err) : read_run(inputs, &source, 1, err);
-    free(named);
+    struct name_list folders = {0};
+    if (!runs_folders_named(&folders, inputs->settings, source))
+        return runs_folder_exists(source) ? read_folder(inputs, found, source, err) : read_run(inputs, &source, 1, err);
+    int status = 0;
+    for (size_t i = 0; i < folders.count && status == 0 && inputs->name_is_all_runs; i++)
+        status = read_folder(inputs, found, folders.items[i], err);
+    name_list_free(&folders);
+    if (inputs->name_is_all_runs)
+        return status;
+    char *latest = runs_path_of(inputs->settings, source);
+    status = read_run(inputs, &latest, 1, err);
+    free(latest);
     return status;
 }
 

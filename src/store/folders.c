@@ -1,81 +1,164 @@
 #include "store/folders.h"
 
-#include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "store/load.h"
 #include "store/markers.h"
+#include "store/pending.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 #define MOST_SUFFIXES 1000000
+#define RECORDING_FLAGS (O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC)
 
-/* Otherwise the default folder would make the job's checkout dirty, and "git clean" would take the recording. */
-static void hide_from_git(const char *output_dir)
+/* Without this file the default folder would make the job's checkout dirty. NULL for any other folder. */
+static char *gitignore_of(const char *destination)
 {
-    char *path = xformat("%s/.gitignore", output_dir);
-    int fd = text_equal(output_dir, setting_table[SETTING_OUTPUT_DIR].fallback)
-                 ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
-                 : -1;
+    char *parent = path_parent(destination), *output_dir = path_parent(parent);
+    char *path =
+        text_equal(output_dir, setting_table[SETTING_OUTPUT_DIR].fallback) ? xformat("%s/.gitignore", output_dir) : NULL;
+    free(output_dir);
+    free(parent);
+    return path;
+}
+
+static void note_gitignore(struct run_folder *folder)
+{
+    char *path = gitignore_of(folder->destination);
+    folder->has_gitignore = path && file_exists(path);
+    free(path);
+}
+
+/* Whoever else can write to the working folder could lead our files anywhere with a link. */
+static int refuse_links(const char *path, int parts, struct error *err)
+{
+    struct stat status;
+    if (parts <= 0 || text_equal(path, ".") || text_equal(path, "/"))
+        return 0;
+    if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode)) {
+        error_set(err, "%s is a symbolic link, which is followed only where --output-dir names it", path);
+        return error_advise(err, ELOOP, NULL);
+    }
+    char *parent = path_parent(path);
+    int result = refuse_links(parent, parts - 1, err);
+    free(parent);
+    return result;
+}
+
+int run_folder_create_parent(const struct run_folder *folder, const char *destination, struct error *err)
+{
+    char *parent = path_parent(destination), *output_dir = path_parent(parent), *gitignore = gitignore_of(destination);
+    bool is_hidden = gitignore && (folder->has_gitignore || !folder_exists(output_dir));
+    int status = refuse_links(parent, folder->untyped_parts - 1, err) < 0 ? -1 : folder_create(parent, err);
+    int fd = status == 0 && is_hidden ? open(gitignore, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
     if (fd >= 0) {
         file_write_all(fd, "*\n", 2);
         close(fd);
     }
-    free(path);
+    free(gitignore);
+    free(output_dir);
+    free(parent);
+    return status;
+}
+
+static void replace(char **text, char *value)
+{
+    free(*text);
+    *text = value;
 }
 
 static void name_recording(struct run_folder *folder, const char *file_stem)
 {
-    if (folder->fd >= 0)
-        close(folder->fd);
-    folder->fd = -1;
-    free(folder->recording);
-    folder->recording = xformat("%s/%s%s", folder->path, file_stem, RECORDING_SUFFIX);
+    replace(&folder->recording, xformat("%s/%s%s", folder->path, file_stem, RECORDING_SUFFIX));
     for (char *slash; (slash = strchr(folder->recording + strlen(folder->path) + 1, '/'));)
         *slash = '_';
 }
 
-int run_folder_add_recording(struct run_folder *folder, const char *file_stem, struct error *err)
+void run_folder_open_recording(struct run_folder *folder)
+{
+    int fd = open(folder->recording, RECORDING_FLAGS);
+    if (fd >= 0 && folder->fd >= 0)
+        close(folder->fd);
+    folder->fd = fd >= 0 ? fd : folder->fd;
+}
+
+/* Half of the descriptors are left for the recorder's work. The job gets its own limit back. */
+static void hold_finished_round(struct run_folder *folder)
+{
+    struct rlimit files;
+    if (folder->fd < 0 && folder->recording)
+        run_folder_open_recording(folder);
+    if (folder->fd < 0 || getrlimit(RLIMIT_NOFILE, &files) < 0)
+        return;
+    files.rlim_cur = files.rlim_max;
+    if (setrlimit(RLIMIT_NOFILE, &files) == 0 && folder->earlier_rounds.count < files.rlim_max / 2)
+        *ARRAY_PUSH(folder->earlier_rounds) =
+            (struct held_recording){xstrdup(text_basename(folder->recording)), folder->fd};
+    else
+        close(folder->fd);
+    folder->fd = -1;
+}
+
+static int create_recording(struct run_folder *folder, const char *file_stem, struct error *err)
 {
     name_recording(folder, file_stem);
-    folder->fd = open(folder->recording, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
+    folder->fd = open(folder->recording, RECORDING_FLAGS | O_CREAT | O_EXCL, 0666);
     return folder->fd < 0 ? error_from_errno(err, "cannot create %s", folder->recording) : 0;
 }
 
-/* mkdir is the lock: of any number of runs that want one id, exactly one gets it. Fails with EEXIST for the others. */
-static bool take(struct run_folder *folder, const char *file_stem, struct folder_claim *claim)
+int run_folder_add_recording(struct run_folder *folder, const char *file_stem, struct error *err)
 {
+    hold_finished_round(folder);
+    return create_recording(folder, file_stem, err);
+}
+
+/* A run that waits for this folder keeps its id, unless it is another node of the same launch. */
+static bool is_promised(const struct run_folder *folder, const struct folder_claim *claim)
+{
+    char *place = folder->began_pending ? NULL : pending_find(folder->destination);
+    char *markers = place && claim ? markers_path(place, claim->key) : NULL;
+    bool is_taken = place && !(markers && folder_exists(markers));
+    free(markers);
+    free(place);
+    return is_taken;
+}
+
+/* mkdir is the lock: of any number of runs that want one id, exactly one gets it. Fails with EEXIST for the others. */
+static bool take(struct run_folder *folder, const struct folder_request *request)
+{
+    struct folder_claim *claim = request->claim;
+    if (is_promised(folder, claim) || (claim && refuse_links(folder->path, 1, &(struct error){0}) < 0)) {
+        errno = EEXIST;
+        return false;
+    }
     if (!claim)
         return mkdir(folder->path, 0777) == 0;
-    free(folder->markers);
-    folder->markers = markers_path(folder->path, claim->key);
-    name_recording(folder, file_stem);
+    replace(&folder->markers, markers_path(folder->path, claim->key));
+    name_recording(folder, request->file_stem);
     return markers_join(folder, claim);
 }
 
-static int claim_id(struct run_folder *folder, const char *output_dir, const char *parent, const char *id,
-                    const char *file_stem, struct folder_claim *claim, struct error *err)
+/* `place` is `parent`, or that folder's pending place. */
+static int claim_id(struct run_folder *folder, const struct folder_request *request, const char *id, const char *parent,
+                    const char *place, struct error *err)
 {
     for (int attempt = 1; attempt <= MOST_SUFFIXES; attempt++) {
-        free(folder->id);
-        free(folder->path);
-        folder->id = attempt == 1 ? xstrdup(id) : xformat("%s-%d", id, attempt);
-        folder->path = xformat("%s/%s", parent, folder->id);
-        if (take(folder, file_stem, claim))
+        replace(&folder->id, attempt == 1 ? xstrdup(id) : xformat("%s-%d", id, attempt));
+        replace(&folder->destination, xformat("%s/%s", parent, folder->id));
+        replace(&folder->path, xformat("%s/%s", place, folder->id));
+        if (take(folder, request))
             return 0;
-        /* The first time, or when a run that failed to start has just removed the parent. */
+        /* The first time, or when another run has just removed the parent. */
         if (errno == ENOENT || errno == ENOTDIR) {
-            bool is_new = !folder_exists(output_dir);
-            if (folder_create(parent, err) < 0)
+            if (run_folder_create_parent(folder, folder->path, err) < 0)
                 return -1;
-            if (is_new)
-                hide_from_git(output_dir);
-            if (take(folder, file_stem, claim))
+            if (take(folder, request))
                 return 0;
         }
         if (errno != EEXIST && errno != ENOENT)
@@ -84,22 +167,30 @@ static int claim_id(struct run_folder *folder, const char *output_dir, const cha
     return error_from_errno(err, "cannot create the folder %s", folder->path);
 }
 
-int run_folder_create(struct run_folder *folder, const char *output_dir, const char *name, const char *id,
-                      const char *file_stem, struct folder_claim *claim, struct error *err)
+int run_folder_create(struct run_folder *folder, const struct folder_request *request, struct error *err)
 {
     char date[32];
+    const char *id = request->id, *output_dir = request->output_dir;
     if (!id) {
         time_t now = time(NULL);
         struct tm local;
         strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
         id = date;
     }
-    *folder = (struct run_folder){.name = xstrdup(name), .fd = -1};
-    char *parent = xformat("%s%s%s", output_dir, text_ends_with(output_dir, "/") ? "" : "/", name);
-    int status = claim_id(folder, output_dir, parent, id, file_stem, claim, err);
+    char *parent = xformat("%s%s%s", output_dir, text_ends_with(output_dir, "/") ? "" : "/", request->name);
+    char *place = request->wants_pending ? pending_create(parent) : NULL;
+    *folder = (struct run_folder){.name = xstrdup(request->name),
+                                  .fd = -1,
+                                  .began_pending = place != NULL,
+                                  .untyped_parts = request->untyped_parts};
+    int status = refuse_links(parent, request->untyped_parts - 1, err) < 0
+                     ? -1
+                     : claim_id(folder, request, id, parent, place ? place : parent, err);
+    free(place);
     free(parent);
     if (status == 0) {
-        if (run_folder_add_recording(folder, file_stem, err) == 0)
+        note_gitignore(folder);
+        if (create_recording(folder, request->file_stem, err) == 0)
             return 0;
         rmdir(folder->path);
     }
@@ -107,80 +198,86 @@ int run_folder_create(struct run_folder *folder, const char *output_dir, const c
     return -1;
 }
 
-void run_folder_adopt(struct run_folder *folder, const char *path, const char *file_stem, uint64_t key)
+void run_folder_adopt(struct run_folder *folder, const char *destination, const char *file_stem, uint64_t key)
 {
-    char *own = xstrdup(path), *parent = xstrdup(path), *slash = strrchr(parent, '/');
-    if (slash)
-        *slash = '\0';
-    run_folder_free(folder);
-    *folder = (struct run_folder){own, xstrdup(text_basename(parent)), xstrdup(text_basename(own)), .fd = -1,
-                                  .markers = markers_path(own, key)};
+    bool is_first_round = !folder->path;
+    char *parent = path_parent(destination);
+    hold_finished_round(folder);
+    replace(&folder->destination, xstrdup(destination));
+    replace(&folder->path, xstrdup(destination));
+    replace(&folder->name, xstrdup(text_basename(parent)));
+    replace(&folder->id, xstrdup(text_basename(destination)));
+    replace(&folder->markers, markers_path(destination, key));
     name_recording(folder, file_stem);
+    run_folder_locate(folder);
+    if (is_first_round) {
+        folder->began_pending = run_folder_is_pending(folder);
+        note_gitignore(folder);
+    }
     free(parent);
 }
 
-bool run_folder_restore(const struct run_folder *folder)
+bool run_folder_is_pending(const struct run_folder *folder)
 {
-    char source[32], piece[8192];
-    struct error unused;
-    snprintf(source, sizeof(source), "/proc/self/fd/%d", folder->fd);
-    int from = open(source, O_RDONLY | O_CLOEXEC);
-    int to = from >= 0 && folder_create(folder->path, &unused) == 0
-                 ? open(folder->recording, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
-                 : -1;
-    ssize_t size = -1;
-    while (to >= 0 && (size = read(from, piece, sizeof(piece))) > 0 &&
-           file_write_all(to, piece, (size_t)size) == (size_t)size)
-        ;
-    if (from >= 0)
-        close(from);
-    return to >= 0 && close(to) == 0 && size == 0;
+    return !text_equal(folder->path, folder->destination);
 }
 
-void run_folder_remove(const struct run_folder *folder)
+void run_folder_set_path(struct run_folder *folder, const char *path)
 {
-    char parent[4096];
+    replace(&folder->path, xstrdup(path));
+    replace(&folder->recording, xformat("%s/%s", folder->path, text_basename(folder->recording)));
+    if (folder->markers)
+        replace(&folder->markers, xformat("%s/%s", folder->path, text_basename(folder->markers)));
+}
+
+void run_folder_locate(struct run_folder *folder)
+{
+    if (!folder->path)
+        return;
+    /* The working folder may have been renamed since the pending place was chosen. */
+    if (run_folder_is_pending(folder) && file_exists(folder->recording))
+        return;
+    if (*folder->new_destination)
+        replace(&folder->destination, xstrdup(folder->new_destination));
+    char *place = pending_find(folder->destination);
+    if (place)
+        run_folder_set_path(folder, place);
+    if (!place || !file_exists(folder->recording))
+        run_folder_set_path(folder, folder->destination);
+    free(place);
+}
+
+void run_folder_remove(struct run_folder *folder)
+{
     if (folder->fd < 0)
         return;
     unlink(folder->recording);
+    close(folder->fd);
+    folder->fd = -1;
     if (folder->markers)
         markers_remove_if_unused(folder);
-    rmdir(folder->path);
-    text_copy(parent, sizeof(parent), folder->path);
-    char *slash = strrchr(parent, '/');
-    if (slash) {
-        *slash = '\0';
+    char *parent = path_parent(folder->path);
+    if (run_folder_is_pending(folder))
+        pending_prune(folder->path);
+    else if (rmdir(folder->path) == 0)
         rmdir(parent);
-    }
+    free(parent);
 }
 
 void run_folder_free(struct run_folder *folder)
 {
     if (folder->fd >= 0)
         close(folder->fd);
+    ARRAY_EACH (round, folder->earlier_rounds) {
+        close(round->fd);
+        free(round->name);
+    }
+    free(folder->earlier_rounds.items);
+    free(folder->destination);
     free(folder->path);
     free(folder->name);
     free(folder->id);
     free(folder->recording);
     free(folder->markers);
     *folder = (struct run_folder){.fd = -1};
-}
-
-char *fallback_output_dir(void)
-{
-    const char *temporary = getenv("TMPDIR");
-    return xformat("%s/jobmeter-results-%u", temporary && *temporary ? temporary : "/tmp", (unsigned)geteuid());
-}
-
-bool fallback_output_dir_is_ours(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
-}
-
-int fallback_output_dir_prepare(const char *path, struct error *err)
-{
-    if (mkdir(path, 0700) < 0 && errno != EEXIST)
-        return error_from_errno(err, "cannot create the folder %s", path);
-    return fallback_output_dir_is_ours(path) ? 0 : error_set(err, "%s is not a folder of your own", path);
 }

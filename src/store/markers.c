@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define FOLDER_PREFIX ".launch-"
 #define OVER_PREFIX "over."
 #define SEAT_PREFIX "node."
 #define FAILED_MARKER "failed"
@@ -23,7 +24,12 @@
 
 char *markers_path(const char *run_folder, uint64_t key)
 {
-    return xformat("%s/.launch-%016" PRIx64, run_folder, key);
+    return xformat("%s/" FOLDER_PREFIX "%016" PRIx64, run_folder, key);
+}
+
+bool markers_is_name(const char *name)
+{
+    return text_starts_with(name, FOLDER_PREFIX);
 }
 
 static bool put_marker(const struct run_folder *folder, const char *name)
@@ -164,17 +170,35 @@ bool markers_take_task(const struct run_folder *folder, const char *task)
     return put_marker(folder, task);
 }
 
+void markers_copy(const struct run_folder *folder, const char *place)
+{
+    struct name_list names;
+    struct run_folder copy = {.markers = xformat("%s/%s", place, text_basename(folder->markers))};
+    folder_list(folder->markers, &names);
+    if (mkdir(copy.markers, 0777) == 0)
+        ARRAY_EACH (name, names)
+            put_marker(&copy, *name);
+    name_list_free(&names);
+    free(copy.markers);
+}
+
+void markers_remove(const struct run_folder *folder)
+{
+    struct name_list names;
+    folder_list(folder->markers, &names);
+    ARRAY_EACH (name, names) {
+        char *path = xformat("%s/%s", folder->markers, *name);
+        rmdir(path);
+        free(path);
+    }
+    rmdir(folder->markers);
+    name_list_free(&names);
+}
+
 void markers_remove_if_unused(const struct run_folder *folder)
 {
-    struct name_list others = {0}, names = {0};
-    if (folder_list(folder->path, &others) && others.count == 1 && folder_list(folder->markers, &names)) {
-        ARRAY_EACH (name, names) {
-            char *path = xformat("%s/%s", folder->markers, *name);
-            rmdir(path);
-            free(path);
-        }
-        rmdir(folder->markers);
-    }
-    name_list_free(&names);
+    struct name_list others = {0};
+    if (folder_list(folder->path, &others) && others.count == 1)
+        markers_remove(folder);
     name_list_free(&others);
 }

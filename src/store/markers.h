@@ -6,6 +6,7 @@
 
 /* The caller frees it. */
 char *markers_path(const char *run_folder, uint64_t key);
+bool markers_is_name(const char *name);
 /* Makes the run's folder, or finds that another node of this launch has. Fails with EEXIST if it is another run's. */
 bool markers_join(const struct run_folder *folder, struct folder_claim *claim);
 /* Notes that `count` ranks are over, and returns how many are on all nodes. */
@@ -14,5 +15,8 @@ int markers_leave(const struct run_folder *folder, int first_rank, int count, bo
 #define TASK_REPORT "report"
 #define TASK_NOTICE "notice"
 bool markers_take_task(const struct run_folder *folder, const char *task);
+/* Puts them in another folder as well, unless that has this launch's already. */
+void markers_copy(const struct run_folder *folder, const char *place);
+void markers_remove(const struct run_folder *folder);
 /* Does nothing while the run's folder holds anything else. */
 void markers_remove_if_unused(const struct run_folder *folder);

@@ -3,8 +3,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
+#include "store/fallback.h"
 #include "store/folders.h"
 #include "store/load.h"
+#include "store/pending.h"
 #include "store/reader.h"
 
 #include <errno.h>
@@ -13,24 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LEVELS_ABOVE_A_RUN 2
-
-static struct found_run look_at(const char *folder, const char *name)
-{
-    char *path = xformat("%s/%s", folder, name);
-    json_t *records = recording_peek(path);
-    const json_t *about = records_get(records, RECORD_RUN, "");
-    struct found_run run = {xstrdup(folder), xstrdup(json_text_at(about, "directory", "")),
-                            json_number_at(about, "unix")};
-    struct stat status;
-    if (isnan(run.started_unix))
-        run.started_unix = stat(path, &status) == 0 ? (double)status.st_mtime : 0;
-    json_decref(records);
-    free(path);
-    return run;
-}
-
-bool runs_list_folder(const char *folder, struct name_list *names)
+static bool list_folder(const char *folder, struct name_list *names)
 {
     static json_t *warned_of;
     if (folder_list(folder, names))
@@ -43,23 +28,84 @@ bool runs_list_folder(const char *folder, struct name_list *names)
     return false;
 }
 
-static void search(struct found_runs *runs, const char *folder, int levels)
+static char *child_of(const char *folder, const char *name)
+{
+    return xformat("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+}
+
+static void search(struct name_list *folders, const char *folder, int levels, bool with_summaries)
 {
     struct name_list names;
-    if (!runs_list_folder(folder, &names))
+    if (!list_folder(folder, &names))
         return;
-    const char *recording = NULL;
-    ARRAY_EACH (name, names)
-        if (!recording && text_ends_with(*name, RECORDING_SUFFIX))
-            recording = *name;
-    if (recording)
-        *ARRAY_PUSH(*runs) = look_at(folder, recording);
-    for (size_t i = 0; i < names.count && !recording && levels > 0; i++) {
-        char *child = xformat("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", names.items[i]);
-        search(runs, child, levels - 1);
+    bool has_recording = false, has_summary = false;
+    size_t before = folders->count;
+    ARRAY_EACH (name, names) {
+        has_recording |= text_ends_with(*name, RECORDING_SUFFIX);
+        has_summary |= text_equal(*name, SUMMARY_FILE);
+    }
+    for (size_t i = 0; i < names.count && !has_recording && levels > 0; i++) {
+        char *child = child_of(folder, names.items[i]);
+        search(folders, child, levels - 1, with_summaries);
         free(child);
     }
+    if (has_recording || (with_summaries && has_summary && folders->count == before))
+        *ARRAY_PUSH(*folders) = xstrdup(folder);
     name_list_free(&names);
+}
+
+/* Where a run is in both places, it is on its way, and only the pending one is sure to be whole. */
+static void add_pending(struct name_list *folders, size_t first, const char *folder, const char *run, const char *rest)
+{
+    char *destination = *rest ? child_of(folder, rest + 1) : xstrdup(folder);
+    size_t index = first;
+    while (index < folders->count && !text_equal(folders->items[index], destination))
+        index++;
+    if (index == folders->count)
+        *ARRAY_PUSH(*folders) = NULL;
+    free(folders->items[index]);
+    folders->items[index] = xstrdup(run);
+    free(destination);
+}
+
+void runs_list(struct name_list *folders, const char *folder, int levels, bool with_summaries)
+{
+    struct name_list pending = {0};
+    size_t first = folders->count;
+    /* The pending ones come first, so that a run which moves meanwhile is seen in one place or the other. */
+    char *place = pending_find(folder);
+    if (place)
+        search(&pending, place, levels, false);
+    search(folders, folder, levels, with_summaries);
+    for (size_t i = 0; place && i < pending.count; i++)
+        if (folder_exists(pending.items[i]))
+            add_pending(folders, first, folder, pending.items[i], pending.items[i] + strlen(place));
+    name_list_free(&pending);
+    free(place);
+}
+
+bool runs_folder_exists(const char *folder)
+{
+    char *place = pending_find(folder);
+    bool exists = place || folder_exists(folder);
+    free(place);
+    return exists;
+}
+
+static struct found_run look_at(const char *folder)
+{
+    struct name_list paths = {0};
+    const char *path = list_recordings(&paths, folder, &(struct error){0}) == 0 ? paths.items[0] : folder;
+    json_t *records = recording_peek(path);
+    const json_t *about = records_get(records, RECORD_RUN, "");
+    struct found_run run = {xstrdup(folder), xstrdup(json_text_at(about, "directory", "")),
+                            json_number_at(about, "unix")};
+    struct stat status;
+    if (isnan(run.started_unix))
+        run.started_unix = stat(path, &status) == 0 ? (double)status.st_mtime : 0;
+    json_decref(records);
+    name_list_free(&paths);
+    return run;
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -84,41 +130,123 @@ static void free_found_run(struct found_run *run)
 
 void runs_find(struct found_runs *runs, const char *folder)
 {
-    search(runs, folder, LEVELS_ABOVE_A_RUN);
+    struct name_list folders = {0};
+    runs_list(&folders, folder, RUN_LEVELS, false);
+    ARRAY_EACH (path, folders)
+        *ARRAY_PUSH(*runs) = look_at(*path);
+    name_list_free(&folders);
     sort_by_start(runs);
+}
+
+/* The temporary folder holds the runs of all working folders. */
+static void find_started_here(struct found_runs *runs, const char *folder)
+{
+    struct found_runs all = {0};
+    char *here = getcwd(NULL, 0);
+    runs_find(&all, folder);
+    ARRAY_EACH (run, all) {
+        if (here && text_equal(run->directory, here))
+            *ARRAY_PUSH(*runs) = *run;
+        else
+            free_found_run(run);
+    }
+    sort_by_start(runs);
+    free(all.items);
+    free(here);
+}
+
+/* NULL where it is not in use. */
+static char *fallback_of(const struct settings *settings)
+{
+    char *fallback = fallback_output_dir();
+    if (settings_is_default(settings, SETTING_OUTPUT_DIR) && fallback_output_dir_is_ours(fallback))
+        return fallback;
+    free(fallback);
+    return NULL;
 }
 
 void runs_find_by_settings(struct found_runs *runs, const struct settings *settings)
 {
-    const char *output_dir = settings_text(settings, SETTING_OUTPUT_DIR);
-    char *fallback = fallback_output_dir();
-    runs_find(runs, output_dir);
-    if (settings_is_default(settings, SETTING_OUTPUT_DIR) && fallback_output_dir_is_ours(fallback)) {
-        size_t kept = runs->count;
-        char *here = getcwd(NULL, 0);
-        search(runs, fallback, LEVELS_ABOVE_A_RUN);
-        for (size_t i = kept; i < runs->count; i++) {
-            if (here && text_equal(runs->items[i].directory, here))
-                runs->items[kept++] = runs->items[i];
-            else
-                free_found_run(&runs->items[i]);
-        }
-        runs->count = kept;
-        sort_by_start(runs);
-        free(here);
-    }
+    char *fallback = fallback_of(settings);
+    runs_find(runs, settings_text(settings, SETTING_OUTPUT_DIR));
+    if (fallback)
+        find_started_here(runs, fallback);
     free(fallback);
 }
 
-char *runs_folder_named(const struct settings *settings, const char *name)
+static bool has_form_of_name(const char *source)
 {
-    char *path = xformat("%s/%s", settings_text(settings, SETTING_OUTPUT_DIR), name), *fallback = fallback_output_dir();
-    if (!folder_exists(path) && settings_is_default(settings, SETTING_OUTPUT_DIR) &&
-        fallback_output_dir_is_ours(fallback)) {
-        free(path);
-        path = xformat("%s/%s", fallback, name);
+    const char *slash = strchr(source, '/');
+    size_t length = strcspn(source, "/");
+    bool is_dots = length <= 2 && strspn(source, ".") == length;
+    return !is_dots && !text_equal(source, "-") && (!slash || (slash[1] && !strchr(slash + 1, '/')));
+}
+
+static bool is_same_folder(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && file_is_same(&first, &second);
+}
+
+static bool add_if_it_has_runs(struct name_list *folders, const char *folder)
+{
+    struct name_list runs = {0};
+    runs_list(&runs, folder, RUN_LEVELS, true);
+    bool has_runs = runs.count > 0;
+    if (has_runs)
+        *ARRAY_PUSH(*folders) = xstrdup(folder);
+    name_list_free(&runs);
+    return has_runs;
+}
+
+bool runs_folders_named(struct name_list *folders, const struct settings *settings, const char *source)
+{
+    const char *output_dir = settings_text(settings, SETTING_OUTPUT_DIR);
+    if (!has_form_of_name(source) || is_same_folder(source, output_dir))
+        return false;
+    size_t before = folders->count;
+    char *named = child_of(output_dir, source), *fallback = fallback_of(settings);
+    bool is_here = !is_same_folder(source, named) && add_if_it_has_runs(folders, named);
+    if (fallback) {
+        struct found_runs runs = {0};
+        char *other = child_of(fallback, source);
+        find_started_here(&runs, other);
+        ARRAY_EACH (run, runs)
+            *ARRAY_PUSH(*folders) = xstrdup(run->path);
+        /* A run from another working folder counts only where nothing else has that name. */
+        if (!is_here && !runs.count && !file_exists(source))
+            add_if_it_has_runs(folders, other);
+        runs_free(&runs);
+        free(other);
     }
     free(fallback);
+    free(named);
+    return folders->count > before;
+}
+
+bool runs_find_source(struct found_runs *runs, const struct settings *settings, const char *source)
+{
+    struct name_list folders = {0};
+    if (!runs_folders_named(&folders, settings, source) && runs_folder_exists(source))
+        *ARRAY_PUSH(folders) = xstrdup(source);
+    bool exists = folders.count > 0;
+    ARRAY_EACH (folder, folders)
+        runs_find(runs, *folder);
+    name_list_free(&folders);
+    return exists;
+}
+
+char *runs_path_of(const struct settings *settings, const char *source)
+{
+    struct name_list folders = {0};
+    struct found_runs runs = {0};
+    runs_folders_named(&folders, settings, source);
+    ARRAY_EACH (folder, folders)
+        runs_find(&runs, *folder);
+    /* A folder that has only a summary is no found run. */
+    char *path = xstrdup(runs.count ? runs.items[runs.count - 1].path : folders.count ? folders.items[0] : source);
+    runs_free(&runs);
+    name_list_free(&folders);
     return path;
 }
 

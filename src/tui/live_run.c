@@ -7,6 +7,7 @@
 #include "model/records.h"
 #include "store/liveness.h"
 #include "store/load.h"
+#include "store/pending.h"
 
 #include <errno.h>
 #include <math.h>
@@ -151,8 +152,22 @@ void live_run_init(struct live_run *run, const char *path, double step)
     *run = (struct live_run){xstrdup(path), step, .known_files = json_object()};
 }
 
+/* A run moves between its pending place and its own folder. Its files are then read as if they were new. */
+static void follow_move(struct live_run *run)
+{
+    char *destination = pending_destination(run->path), *pending = destination ? NULL : pending_find(run->path);
+    if (pending || (destination && !folder_exists(run->path))) {
+        free(run->path);
+        run->path = xstrdup(pending ? pending : destination);
+        json_object_clear(run->known_files);
+    }
+    free(pending);
+    free(destination);
+}
+
 void live_run_refresh(struct live_run *run)
 {
+    follow_move(run);
     ARRAY_EACH (node, run->nodes)
         refresh_node(*node);
     struct name_list names;

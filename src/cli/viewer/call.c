@@ -13,10 +13,11 @@
 /* A folder, or else a run as "jobmeter report" takes it: NAME or NAME/RUN_ID. */
 static char *log_path_from(const char *typed, const struct settings *settings)
 {
-    char *run = runs_folder_named(settings, typed);
-    bool names_a_run = *typed != '/' && !log_path_is_url(typed) && !file_exists(typed) && folder_exists(run);
-    char *path = log_path_normalize(names_a_run ? run : typed);
-    free(run);
+    struct name_list folders = {0};
+    /* The flag asks for a folder, so one that exists goes before a name. */
+    bool is_name = !log_path_is_url(typed) && !folder_exists(typed) && runs_folders_named(&folders, settings, typed);
+    char *path = log_path_normalize(is_name ? folders.items[0] : typed);
+    name_list_free(&folders);
     return path;
 }
 

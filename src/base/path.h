@@ -1,0 +1,15 @@
+/* Paths as text, and the folders that they lead through. The caller frees each result. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Without its last part: "." for a bare name, and "/" for the root. */
+char *path_parent(const char *path);
+/* The path itself, or else the nearest folder above it that exists. */
+char *path_existing_part(const char *path);
+/* Without "." and "..", and with its links left in. NULL if the working folder has no name. */
+char *path_absolute(const char *path);
+/* The same with its links followed, as by realpath, although its end need not exist. */
+char *path_canonical(const char *path);
+/* Whether `path` is `folder` or lies beneath it. Both are canonical. */
+bool path_is_within(const char *path, const char *folder);

@@ -1,0 +1,25 @@
+/* Keeps a run's recordings where "jobmeter report" finds them, whatever the job does to the folder, and out of the
+ * job's way: they wait in their pending place while the job deletes the folder or needs it empty. */
+#pragma once
+
+#include "model/job.h"
+#include "store/folders.h"
+
+#include <poll.h>
+
+struct folder_watch {
+    struct run_folder *folder;
+    bool is_away;     /* The recordings are not in the run's own folder. */
+    bool was_deleted; /* They were there, and then were gone. */
+    bool has_moved;   /* So the file at the path is a copy, which must follow each write. */
+    double last_look, next_return, return_pause;
+    int signals, watched; /* For the kernel's word that a file has left the folder. Either may be -1. */
+};
+
+void folder_watch_open(struct folder_watch *watch, struct run_folder *folder);
+/* Readable when there is something to look at. */
+struct pollfd folder_watch_descriptor(const struct folder_watch *watch);
+/* Call whenever the recorder wakes. Returns when it is next due. */
+double folder_watch_work(struct folder_watch *watch, const struct job *job, bool is_readable);
+/* Once the job has ended. After the last round the run goes to its own folder, or else the error says why not. */
+int folder_watch_finish(struct folder_watch *watch, bool is_last_round, struct error *err);

@@ -1,0 +1,40 @@
+#include "capture/working_folder.h"
+
+#include "base/file.h"
+#include "base/path.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static char name[PATH_MAX];
+static struct stat current;
+
+void working_folder_remember(void)
+{
+    if (!*name && (!getcwd(name, sizeof(name)) || stat(".", &current) < 0))
+        *name = '\0';
+}
+
+bool working_folder_follow(void)
+{
+    char renamed[PATH_MAX];
+    struct stat named;
+    if (!*name)
+        return true;
+    if (lstat(name, &named) < 0 || !S_ISDIR(named.st_mode))
+        return getcwd(renamed, sizeof(renamed)) != NULL;
+    if (!file_is_same(&named, &current) && chdir(name) == 0)
+        current = named;
+    return true;
+}
+
+void working_folder_recreate(void)
+{
+    if (working_folder_follow())
+        return;
+    char *parent = path_parent(name);
+    if (folder_create(parent, &(struct error){0}) == 0 && mkdir(name, current.st_mode & ACCESSPERMS) == 0)
+        working_folder_follow();
+    free(parent);
+}

@@ -1,0 +1,11 @@
+/* Follows the working folder by its name, since a job may delete it and make a new one. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Call before the job starts. */
+void working_folder_remember(void);
+/* Moves to the folder that now has the name, if that is another. False if ours is deleted and there is none. */
+bool working_folder_follow(void);
+/* Makes it again if it is gone, with the mode that it had. */
+void working_folder_recreate(void);

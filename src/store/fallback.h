@@ -1,0 +1,12 @@
+/* Where runs go when the default folder cannot be written. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* The caller frees it. */
+char *fallback_output_dir(void);
+/* Makes it if needed. It lies in a shared place, so it must be this user's own. */
+int fallback_output_dir_prepare(const char *path, struct error *err);
+bool fallback_output_dir_is_ours(const char *path);

@@ -1,0 +1,144 @@
+#include "store/pending.h"
+
+#include "base/environment.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "store/fallback.h"
+
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+/* Another run that ends can prune a folder between two steps of making it. */
+#define CREATE_ATTEMPTS 5
+
+enum root {
+    ROOT_IN_STATE_FOLDER,
+    ROOT_IN_TEMPORARY_FOLDER,
+    ROOT_COUNT
+};
+
+static char *root_path(enum root root)
+{
+    char *base = root == ROOT_IN_STATE_FOLDER ? environment_state_folder() : fallback_output_dir();
+    char *path = xformat("%s/%s", base, root == ROOT_IN_STATE_FOLDER ? "pending" : ".pending");
+    free(base);
+    return path;
+}
+
+/* Under "sudo -E", HOME is someone else's. */
+static bool is_ours_to_fill(const char *path)
+{
+    struct stat status;
+    char *existing = path_existing_part(path);
+    bool is_ours = stat(existing, &status) == 0 && status.st_uid == geteuid();
+    free(existing);
+    return is_ours;
+}
+
+static bool would_fill_working_folder(const char *path)
+{
+    char *here = path_canonical("."), *canonical = path_canonical(path);
+    bool would = here && canonical && path_is_within(canonical, here) && folder_is_empty(".");
+    free(canonical);
+    free(here);
+    return would;
+}
+
+static bool prepare_root(enum root root, const char *path)
+{
+    struct error unused;
+    char *parent = path_parent(path);
+    bool is_ready =
+        *path == '/' && !would_fill_working_folder(path) &&
+        (root == ROOT_IN_STATE_FOLDER ? is_ours_to_fill(path) : fallback_output_dir_prepare(parent, &unused) == 0) &&
+        folder_create_private(path, &unused) == 0;
+    free(parent);
+    return is_ready;
+}
+
+static bool root_exists(enum root root, const char *path)
+{
+    char *parent = path_parent(path);
+    bool exists = root == ROOT_IN_STATE_FOLDER ? folder_exists(path) : fallback_output_dir_is_ours(parent);
+    free(parent);
+    return exists;
+}
+
+static bool create_place(const char *place)
+{
+    for (int attempt = 0; attempt < CREATE_ATTEMPTS; attempt++)
+        if (folder_create(place, &(struct error){0}) == 0)
+            return true;
+    return false;
+}
+
+static char *first_place(const char *path, char *(*resolve)(const char *), bool (*has_root)(enum root, const char *),
+                         bool (*has_place)(const char *))
+{
+    char *place = NULL;
+    for (enum root root = 0; root < ROOT_COUNT && !place; root++) {
+        char *start = root_path(root), *absolute = has_root(root, start) ? resolve(path) : NULL;
+        place = absolute ? xformat("%s%s", start, text_equal(absolute, "/") ? "" : absolute) : NULL;
+        if (place && !has_place(place)) {
+            free(place);
+            place = NULL;
+        }
+        free(absolute);
+        free(start);
+    }
+    return place;
+}
+
+char *pending_create(const char *path)
+{
+    return first_place(path, path_canonical, prepare_root, create_place);
+}
+
+char *pending_find(const char *path)
+{
+    char *place = *path ? first_place(path, path_canonical, root_exists, folder_exists) : NULL;
+    /* The job may have put a link where the run was to go. */
+    return place || !*path ? place : first_place(path, path_absolute, root_exists, folder_exists);
+}
+
+/* The length of the root that the place lies beneath, or 0. */
+static size_t root_length(const char *place, enum root root)
+{
+    char *start = root_path(root);
+    size_t length = path_is_within(place, start) && !text_equal(place, start) ? strlen(start) : 0;
+    free(start);
+    return length;
+}
+
+char *pending_destination(const char *place)
+{
+    for (enum root root = 0; root < ROOT_COUNT; root++) {
+        size_t length = root_length(place, root);
+        if (length)
+            return xstrdup(place + length);
+    }
+    return NULL;
+}
+
+void pending_prune(const char *place)
+{
+    char *destination = pending_destination(place), *parent = path_parent(place);
+    if (destination && rmdir(place) == 0)
+        pending_prune(parent);
+    free(parent);
+    free(destination);
+}
+
+bool pending_is_volatile(const char *place)
+{
+    struct stat there, here;
+    struct statfs system;
+    if (stat(place, &there) < 0 || stat(".", &here) < 0 || there.st_dev == here.st_dev || statfs(place, &system) < 0)
+        return false;
+    return root_length(place, ROOT_IN_TEMPORARY_FOLDER) || system.f_type == OVERLAYFS_SUPER_MAGIC ||
+           system.f_type == TMPFS_MAGIC;
+}

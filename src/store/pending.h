@@ -1,0 +1,16 @@
+/* Where a run waits while it must not, or cannot, be in its own folder. That place repeats the folder's absolute path
+ * beneath a private one, so the run can be found from its folder's path alone. The caller frees each result. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Makes the pending place of `path`, and gives it. NULL if there is nowhere to put it. */
+char *pending_create(const char *path);
+/* The pending place of `path`, if that exists, or else NULL. */
+char *pending_find(const char *path);
+/* The path that a pending place stands for, or NULL if `place` is none. */
+char *pending_destination(const char *place);
+/* Removes the place and those above it, as far as they are empty. */
+void pending_prune(const char *place);
+/* Whether it could vanish with a container or a node while the working folder stays. */
+bool pending_is_volatile(const char *place);
