@@ -79,6 +79,7 @@ def test_file_size_limit_is_survived(jobmeter):
 
 
 def test_job_that_deletes_the_results_still_gets_its_summary(jobmeter):
+    (jobmeter.folder / "file").touch()
     summary = jobmeter.record("sh", "-c", "sleep 0.3; rm -r jobmeter-results").summary
     assert summary["run"]["wall_seconds"] >= 0.3
     assert "restored" in summary["warnings"][0]
