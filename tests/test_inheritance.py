@@ -55,7 +55,9 @@ def test_a_lock_on_a_folder_is_not_held_either(jobmeter):
 
 def test_the_reader_of_a_further_pipe_sees_the_job_close_it(jobmeter):
     read_end, write_end = os.pipe()
-    job = jobmeter.start("run", "python3", "-c", f"import os; os.close({write_end}); {WAIT}", pass_fds=[write_end], stdin=-1)
+    job = jobmeter.start(
+        "run", "python3", "-c", f"import os; os.close({write_end}); {WAIT}", pass_fds=[write_end], stdin=-1
+    )
     os.close(write_end)
     assert os.read(read_end, 1) == b"" and job.poll() is None
     os.close(read_end)

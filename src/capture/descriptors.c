@@ -70,6 +70,8 @@ static void release(int fd)
         close(fd);
     } else if (fd < STDERR_FILENO) {
         int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+        if (null < 0)
+            return;
         dup2(null, fd);
         close(null);
     }

@@ -7,5 +7,7 @@
 bool finale_has_next_round(const struct plan *plan, const struct roster *roster);
 /* For a rank whose end is recorded, while others of its node may go on. */
 void finale_of_rank(const struct plan *plan, struct roster *roster, size_t place);
-/* For a recording that is closed. `unwritten` is what would not go into the file. Without a `watch`, there is no file. */
-void finale_of_node(const struct plan *plan, struct roster *roster, struct folder_watch *watch, const struct buffer *unwritten);
+/* For a recording that is closed. `unwritten` is what would not go into the file. Without a `watch`, there is no file.
+ */
+void finale_of_node(const struct plan *plan, struct roster *roster, struct folder_watch *watch,
+                    const struct buffer *unwritten);

@@ -21,8 +21,9 @@
 static char *gitignore_of(const char *destination)
 {
     char *parent = path_parent(destination), *output_dir = path_parent(parent);
-    char *path =
-        text_equal(output_dir, setting_table[SETTING_OUTPUT_DIR].fallback) ? xformat("%s/.gitignore", output_dir) : NULL;
+    char *path = text_equal(output_dir, setting_table[SETTING_OUTPUT_DIR].fallback)
+                     ? xformat("%s/.gitignore", output_dir)
+                     : NULL;
     free(output_dir);
     free(parent);
     return path;
