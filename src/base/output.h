@@ -8,14 +8,20 @@
 struct output {
     FILE *stream;
     const char *path;
-    char *draft; /* NULL where it is written in place: a device, a pipe or a link. */
+    char *target; /* The name that the draft gets at the end. */
+    char *draft;  /* NULL where it is written in place: a device, a pipe or a descriptor. */
 };
 
-/* NULL and "-" are stdout. */
+/* For a path that jobmeter chose. A link or a pipe at that name is replaced, and never written through. A file that is
+ * replaced keeps its permissions. NULL and "-" are stdout. */
 int output_open(struct output *output, const char *path, struct error *err);
+/* For a path that the user typed, which may be a link, a pipe or a device. A descriptor such as /dev/stdout is written
+ * to as it stands, so a file behind it is not emptied. */
+int output_open_typed(struct output *output, const char *path, struct error *err);
 /* Reports any write that failed. */
 int output_finish(struct output *output, struct error *err);
 void output_abandon(struct output *output);
 
-/* Opens, writes and finishes, for a text that is already whole. */
+/* These open, write and finish, for a text that is already whole. */
 int output_save(const char *path, const char *text, struct error *err);
+int output_save_typed(const char *path, const char *text, struct error *err);

@@ -125,7 +125,7 @@ static void tell_failures(const json_t *comparison)
 static int write_comparison(struct invocation *invocation, const struct request *request)
 {
     struct error err = {0};
-    if (destination_check(invocation, false, &err) < 0)
+    if (destination_check(invocation, &request->log_options, false, &err) < 0)
         return invocation_fail(invocation, &err);
     if (request->format == comparison_formats)
         destination_warn_of_text(invocation);

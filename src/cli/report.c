@@ -38,7 +38,7 @@ static int write_report(struct invocation *invocation, const struct name_list *s
     if ((log_options->columns || log_options->interval > 0) && !input_is_log(input))
         return error_set(err, "--columns and --interval describe an nvidia-smi log, and the source is none");
     struct report report = input_report(input);
-    if (destination_check(invocation, text_equal(format->name, "json"), err) < 0)
+    if (destination_check(invocation, log_options, text_equal(format->name, "json"), err) < 0)
         return -1;
     if (!report.run && changes_a_factor(&invocation->settings))
         return error_set(err, "a summary cannot be recomputed with other factors; name the run's folder instead");
@@ -49,7 +49,7 @@ static int write_report(struct invocation *invocation, const struct name_list *s
         fputs(buffer_text(&warnings), stderr);
         buffer_free(&warnings);
     }
-    return format_save(format, &report, path, err);
+    return format_save_typed(format, &report, path, err);
 }
 
 /* What the first attempt took from a pipe is gone. */

@@ -71,7 +71,7 @@ static int write_table(const struct invocation *invocation, const struct ledger_
     const char *path = invocation_flag(invocation, "output");
     struct many_inputs inputs = {
         &invocation->settings, log_options, chooses_or_groups(invocation), take, skip, collector};
-    if (destination_check(invocation, false, err) < 0)
+    if (destination_check(invocation, log_options, false, err) < 0)
         return -1;
     if (many_inputs_read(&inputs, invocation->operands, invocation->operand_count, err) < 0)
         return -1;

@@ -1,5 +1,6 @@
 #include "formats/format.h"
 
+#include "base/links.h"
 #include "base/output.h"
 #include "base/text.h"
 
@@ -29,20 +30,33 @@ const struct format *format_of_path(const char *path)
     return NULL;
 }
 
-int format_save(const struct format *format, const struct report *report, const char *path, struct error *err)
+static int save(const struct format *format, const struct report *report, const char *path, bool is_typed,
+                struct error *err)
 {
     if (format->needs_samples && !report->run)
         return error_set(
             err, "the %s format needs the samples, which a summary does not hold; name the run's folder instead",
             format->name);
+    if (format->save_in_folder && !is_typed && link_exists(path))
+        return error_set(err, "%s is a link", path);
     if (format->save_in_folder)
         return format->save_in_folder(report, path, err);
     struct output output;
-    if (output_open(&output, path, err) < 0)
+    if ((is_typed ? output_open_typed : output_open)(&output, path, err) < 0)
         return -1;
     if (format->write(report, output.stream, err) < 0) {
         output_abandon(&output);
         return -1;
     }
     return output_finish(&output, err);
+}
+
+int format_save(const struct format *format, const struct report *report, const char *path, struct error *err)
+{
+    return save(format, report, path, false, err);
+}
+
+int format_save_typed(const struct format *format, const struct report *report, const char *path, struct error *err)
+{
+    return save(format, report, path, true, err);
 }

@@ -28,5 +28,7 @@ extern const struct format *const format_table[];
 const struct format *format_find(const char *name);
 /* The format that a file's name asks for, or NULL. */
 const struct format *format_of_path(const char *path);
-/* Writes to `path`, which appears whole or not at all, or with NULL to stdout. */
+/* Writes to `path`, which appears whole or not at all, or with NULL to stdout. It never writes through a link. */
 int format_save(const struct format *format, const struct report *report, const char *path, struct error *err);
+/* The same for a path that the user typed, which may be a link, a pipe or a descriptor. */
+int format_save_typed(const struct format *format, const struct report *report, const char *path, struct error *err);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/links.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "formats/charts/lines.h"
@@ -139,7 +140,9 @@ static char *subfolder_for(const char *folder, const json_t *summary)
                          json_text_at(summary, "run/id", "log"));
     for (char *slash = path + strlen(folder) + 1; (slash = strchr(slash, '/'));)
         *slash = '-';
-    return path;
+    char *unlinked = link_bypass_last(path);
+    free(path);
+    return unlinked;
 }
 
 static int save_events(const struct report *report, const char *folder, struct error *err)

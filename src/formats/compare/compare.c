@@ -23,7 +23,7 @@ int comparison_save(const struct comparison_format *format, const json_t *compar
     } else {
         json_append_indented(&text, comparison);
     }
-    int status = output_save(path, buffer_text(&text), err);
+    int status = output_save_typed(path, buffer_text(&text), err);
     buffer_free(&text);
     return status;
 }

@@ -21,7 +21,7 @@ int ledger_save(const struct ledger_format *format, const json_t *table, const c
 {
     struct buffer text = {0};
     format->lay_out(&text, table);
-    int status = output_save(path, buffer_text(&text), err);
+    int status = output_save_typed(path, buffer_text(&text), err);
     buffer_free(&text);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "libexec/gather/transfer.h"
 
 #include "base/json.h"
+#include "base/permissions.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "store/copies.h"
@@ -124,7 +125,8 @@ void transfer_send(const char *folder, const struct name_list *names)
         struct offer offer = {0};
         struct stat status = {0};
         char *path = xformat("%s/%s", folder, *name);
-        int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        /* A link could hand any of the user's files to a folder that others read. */
+        int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
         offer.error = fd < 0 || fstat(fd, &status) < 0 ? errno : S_ISREG(status.st_mode) ? 0 : EINVAL;
         offer.size = status.st_size;
         offer.modified = status.st_mtim;
@@ -151,9 +153,11 @@ static void wish_for(int rank, struct wish wish)
 static int compare(const struct offer *offer, int rank, const char *path, struct error *err)
 {
     struct stat status;
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT)
         return 1;
+    if (fd < 0 && errno == ELOOP)
+        return error_set(err, "a link of that name is here, and is kept");
     if (fd < 0 || fstat(fd, &status) < 0) {
         error_from_errno(err, "cannot read %s", path);
         if (fd >= 0)
@@ -190,7 +194,11 @@ static int copy(const struct collection *collection, const struct offer *offer, 
     if (folder_create(collection->folder, err) < 0)
         return -1;
     char *draft = xformat("%s/%s.part", collection->folder, collection->token);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    struct stat old;
+    bool replaces = lstat(path, &old) == 0;
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+    if (fd >= 0 && replaces)
+        permissions_copy(fd, path, &old);
     int status = fd < 0 ? error_from_errno(err, "cannot create %s", draft) : fill(fd, offer, rank, draft, err);
     if (fd >= 0)
         close(fd);
@@ -205,7 +213,7 @@ static int copy(const struct collection *collection, const struct offer *offer, 
 static int take(struct collection *collection, const struct offer *offer, int rank, struct error *err)
 {
     if (offer->error)
-        return error_set(err, "it cannot be read: %s", strerror(offer->error));
+        return error_set(err, "it cannot be read: %s", offer->error == ELOOP ? "it is a link" : strerror(offer->error));
     if (!*collection->identity)
         text_copy(collection->identity, sizeof(collection->identity), offer->identity);
     if (*offer->identity && !text_equal(offer->identity, collection->identity))
