@@ -177,9 +177,8 @@ def test_config_reads_back(jobmeter):
         (["--quiet=1"], {}, "", "takes no value"),
         (["-Z"], {}, "", "unknown option -Z"),
         ([], {"JOBMETER_PUE": "0.5"}, "", "JOBMETER_PUE"),
-        ([], {"JOBMETER_PUEE": "2"}, "", "JOBMETER_PUEE: unknown setting"),
         ([], {"JOBMETER_SYSFS": "/no/such"}, "", "no such folder"),
-        ([], {}, "\nintervl = 1", "line 2: unknown setting 'intervl'; did you mean 'interval'"),
+        ([], {}, "\ninterval = soon", "line 2: 'soon' is not a valid interval"),
     ],
 )
 def test_bad_setting_is_refused_before_the_job_starts(jobmeter, arguments, env, ini, words):

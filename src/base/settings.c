@@ -24,7 +24,7 @@ const struct setting setting_table[SETTING_COUNT] = {
     [SETTING_RUN_ID] = {"run_id", "ID", NULL, "id of this run; by default the date and time, or the launcher's",
         .type = SETTING_IS_FILE_NAME, .group = SETTINGS_RUN},
     [SETTING_NODES] = {"nodes", "N", NULL, "join this many nodes that have the same name and run id into one run",
-        1, 1000000, SETTING_IS_WHOLE_NUMBER, SETTINGS_RUN},
+        1, 1000000, SETTING_IS_WHOLE_NUMBER, SETTINGS_RUN, .is_users_only = true},
     [SETTING_LAUNCHER] = {"launcher", "auto|none", "auto", "none: do not join the other ranks of mpirun, srun or torchrun",
         .type = SETTING_IS_CHOICE, .group = SETTINGS_LAUNCH},
     [SETTING_TAG] = {"tag", "KEY=VALUE", NULL, "a label by which reports group and choose runs; may be repeated",
@@ -32,13 +32,13 @@ const struct setting setting_table[SETTING_COUNT] = {
     [SETTING_INTERVAL] = {"interval", "SECONDS", NULL, "time between samples; by default 0.1 for 10 s, then 1",
         0.01, 86400, SETTING_IS_DURATION, SETTINGS_RUN, 'i'},
     [SETTING_TIMEOUT] = {"timeout", "SECONDS", "0", "end the job with status 124 after this time (90, 30m, 2h); 0 is never",
-        0, 10 * YEAR_SECONDS, SETTING_IS_DURATION, SETTINGS_LAUNCH, 't'},
+        0, 10 * YEAR_SECONDS, SETTING_IS_DURATION, SETTINGS_LAUNCH, 't', .is_users_only = true},
     [SETTING_KILL_AFTER] = {"kill_after", "SECONDS", "5", "time between a timeout's SIGTERM and SIGKILL",
-        0, 86400, SETTING_IS_DURATION, SETTINGS_LAUNCH},
+        0, 86400, SETTING_IS_DURATION, SETTINGS_LAUNCH, .is_users_only = true},
     [SETTING_ROUNDS] = {"rounds", "N", "1", "run the command this many times, as one run with statistics",
-        1, 10000, SETTING_IS_WHOLE_NUMBER, SETTINGS_LAUNCH},
+        1, 10000, SETTING_IS_WHOLE_NUMBER, SETTINGS_LAUNCH, .is_users_only = true},
     [SETTING_WARMUP_ROUNDS] = {"warmup_rounds", "N", "0", "rounds to run first, which the figures leave out",
-        0, 10000, SETTING_IS_WHOLE_NUMBER, SETTINGS_LAUNCH},
+        0, 10000, SETTING_IS_WHOLE_NUMBER, SETTINGS_LAUNCH, .is_users_only = true},
     [SETTING_SUMMARY] = {"summary", "text|json|none", "text", "form of the summary on stderr; json is one line",
         .type = SETTING_IS_CHOICE, .group = SETTINGS_RUN},
     [SETTING_QUIET] = {"quiet", NULL, "false", "print no text summary, only warnings",
@@ -64,9 +64,9 @@ const struct setting setting_table[SETTING_COUNT] = {
     [SETTING_EXCLUDE_SENSORS] = {"exclude_sensors", "PATTERNS", NULL, "do not read these; 'jobmeter sensors' lists the names",
         .type = SETTING_IS_TEXT, .group = SETTINGS_ROOTS},
     [SETTING_SYSFS] = {"sysfs", "DIR", "/sys", "where the machine's /sys is",
-        .type = SETTING_IS_FOLDER, .group = SETTINGS_ROOTS},
+        .type = SETTING_IS_FOLDER, .group = SETTINGS_ROOTS, .is_users_only = true},
     [SETTING_PROCFS] = {"procfs", "DIR", "/proc", "where the machine's /proc is",
-        .type = SETTING_IS_FOLDER, .group = SETTINGS_ROOTS},
+        .type = SETTING_IS_FOLDER, .group = SETTINGS_ROOTS, .is_users_only = true},
 };
 // clang-format on
 
@@ -192,6 +192,7 @@ static struct setting_value default_value(const struct setting *setting)
 
 void settings_init(struct settings *settings)
 {
+    *settings = (struct settings){0};
     for (int id = 0; id < SETTING_COUNT; id++)
         settings->values[id] = default_value(&setting_table[id]);
 }
@@ -200,6 +201,22 @@ void settings_free(struct settings *settings)
 {
     for (int id = 0; id < SETTING_COUNT; id++)
         store(&settings->values[id], (struct setting_value){0});
+    ARRAY_EACH (warning, settings->warnings)
+        free(warning->text);
+    free(settings->warnings.items);
+    *settings = (struct settings){0};
+}
+
+void settings_add_warning(struct settings *settings, unsigned group, const char *text)
+{
+    *ARRAY_PUSH(settings->warnings) = (struct setting_warning){xstrdup(text), group};
+}
+
+void settings_print_warnings(const struct settings *settings, unsigned groups)
+{
+    ARRAY_EACH (warning, settings->warnings)
+        if (!warning->group || (warning->group & groups))
+            say("warning: %s", warning->text);
 }
 
 int settings_assign(struct settings *settings, enum setting_id id, const char *text, enum setting_source source,
@@ -264,6 +281,11 @@ bool settings_switch(const struct settings *settings, enum setting_id id)
 bool settings_is_default(const struct settings *settings, enum setting_id id)
 {
     return settings->values[id].source == SETTING_FROM_DEFAULT;
+}
+
+bool settings_is_users_choice(const struct settings *settings, enum setting_id id)
+{
+    return !settings_is_default(settings, id) && !settings->values[id].is_untrusted;
 }
 
 json_t *settings_json(const struct settings *settings, enum setting_id id)

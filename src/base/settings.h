@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -75,6 +76,8 @@ struct setting {
     enum setting_type type;
     enum setting_group group;
     char letter;
+    /* The working folder's file cannot set it, since it could repeat, end or hold up the job, or forge readings. */
+    bool is_users_only;
 };
 
 extern const struct setting setting_table[SETTING_COUNT];
@@ -85,10 +88,17 @@ struct setting_value {
     char *origin;  /* As the user would name it: "./.jobmeter.ini, line 3". */
     enum setting_source source;
     size_t from_files; /* Of tags: how much of the text, at its start, the files gave. */
+    bool is_untrusted; /* The user did not choose it: it is from the working folder's file, or a front end's default. */
+};
+
+struct setting_warning {
+    char *text;
+    unsigned group; /* It concerns only the commands that take this group of settings. 0 is all commands. */
 };
 
 struct settings {
     struct setting_value values[SETTING_COUNT];
+    ARRAY(struct setting_warning) warnings;
 };
 
 void settings_init(struct settings *settings);
@@ -101,12 +111,21 @@ int settings_assign(struct settings *settings, enum setting_id id, const char *t
 int setting_find(const char *key);
 /* The key that `typed` may have meant, or NULL. */
 const char *setting_suggest(const char *typed);
-/* Reads the user's file, the folder's file and the JOBMETER_ variables. */
+/* Reads the user's file, the folder's file and the JOBMETER_ variables. A bad value is an error. An unknown name, or a
+ * setting that the folder's file cannot give, is a warning. */
 int settings_load(struct settings *settings, struct error *err);
+void settings_add_warning(struct settings *settings, unsigned group, const char *text);
+/* Prints the warnings that concern a command with these groups of settings. */
+void settings_print_warnings(const struct settings *settings, unsigned groups);
+/* Whether the working folder has a file of settings at `path` that may be read. If one is passed over, `warning` says
+ * why. */
+bool settings_folder_has_file(const char *path, struct error *warning);
 
 const char *settings_text(const struct settings *settings, enum setting_id id);
 double settings_number(const struct settings *settings, enum setting_id id);
 bool settings_switch(const struct settings *settings, enum setting_id id);
 bool settings_is_default(const struct settings *settings, enum setting_id id);
+/* Whether a flag, a variable or the user's own file gave it. Only such a path may lead through a link. */
+bool settings_is_users_choice(const struct settings *settings, enum setting_id id);
 /* The value as JSON of its own type. */
 json_t *settings_json(const struct settings *settings, enum setting_id id);

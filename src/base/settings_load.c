@@ -5,20 +5,27 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#include <errno.h>
+#include <ctype.h>
 #include <ini.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define VARIABLE_PREFIX "JOBMETER_"
+#define FOLDER_FILE "./.jobmeter.ini"
+/* These keep someone else's file from holding up the job or flooding its log. */
+#define LARGEST_FOLDER_FILE_BYTES (4U << 20)
+#define MAX_WARNINGS 20
 
 struct settings_file {
     struct settings *settings;
     const char *path;
+    const char *user_path; /* Set only for the folder's file: where the settings go that it cannot give. */
     struct line_reader *lines;
+    size_t size;
     const char *line; /* The whole of the line that inih is parsing. */
     struct error *err;
     bool failed;
@@ -30,6 +37,8 @@ static char *next_line(char *out, int size, void *context)
     struct settings_file *file = context;
     char *line = NULL;
     int status = file->failed ? 0 : line_reader_next(file->lines, &line, file->err);
+    if (status > 0 && file->user_path && (file->size += strlen(line) + 1) > LARGEST_FOLDER_FILE_BYTES)
+        status = error_set(file->err, "%s is too large to be a file of settings", file->path);
     file->failed = file->failed || status < 0;
     if (status <= 0)
         return NULL;
@@ -61,19 +70,57 @@ static char *line_value(const char *line)
     return value;
 }
 
+static void warn_of_line(struct settings_file *file, unsigned group, const struct error *why)
+{
+    if (file->settings->warnings.count < MAX_WARNINGS)
+        settings_add_warning(file->settings, group, why->message);
+}
+
+static void warn_of_unknown_key(struct settings_file *file, const char *key, const char *origin)
+{
+    struct error why;
+    if (setting_suggest(key))
+        error_set(&why, "%s: unknown setting '%s'; did you mean '%s'?", origin, key, setting_suggest(key));
+    else
+        error_set(&why, "%s: unknown setting '%s'; 'jobmeter config --default' lists them", origin, key);
+    warn_of_line(file, 0, &why);
+}
+
+static void warn_of_users_setting(struct settings_file *file, const struct setting *setting, const char *origin)
+{
+    char *flag = xstrdup(setting->key), *variable = xstrdup(setting->key);
+    for (size_t i = 0; flag[i]; i++) {
+        flag[i] = (char)(flag[i] == '_' ? '-' : flag[i]);
+        variable[i] = (char)toupper((unsigned char)variable[i]);
+    }
+    struct error why;
+    error_set(&why, "%s: %s is ignored in a folder's file; put it in %s, in " VARIABLE_PREFIX "%s or after run as --%s",
+              origin, setting->key, file->user_path, variable, flag);
+    warn_of_line(file, setting->group, &why);
+    free(flag);
+    free(variable);
+}
+
 static int assign_entry(struct settings_file *file, const char *section, const char *key, const char *origin)
 {
     if (*section && strcasecmp(section, "jobmeter") != 0)
         return error_set(file->err, "%s: unknown section [%s]; settings go under [jobmeter], or under no section",
                          origin, section);
     int id = setting_find(key);
-    if (id < 0 && setting_suggest(key))
-        return error_set(file->err, "%s: unknown setting '%s'; did you mean '%s'?", origin, key, setting_suggest(key));
-    if (id < 0)
-        return error_set(file->err, "%s: unknown setting '%s'; 'jobmeter config --default' lists them", origin, key);
-    char *value = line_value(file->line);
-    int status = settings_assign(file->settings, (enum setting_id)id, value, SETTING_FROM_FILE, origin, file->err);
-    free(value);
+    if (id < 0) {
+        warn_of_unknown_key(file, key, origin);
+        return 0;
+    }
+    if (file->user_path && setting_table[id].is_users_only) {
+        warn_of_users_setting(file, &setting_table[id], origin);
+        return 0;
+    }
+    char *text = line_value(file->line);
+    int status = settings_assign(file->settings, (enum setting_id)id, text, SETTING_FROM_FILE, origin, file->err);
+    free(text);
+    struct setting_value *value = &file->settings->values[id];
+    if (status == 0)
+        value->is_untrusted = file->user_path && value->source == SETTING_FROM_FILE;
     return status;
 }
 
@@ -87,33 +134,60 @@ static int on_entry(void *context, const char *section, const char *key, const c
     return !file->failed;
 }
 
-static int load_file(struct settings *settings, const char *path, struct error *err)
+static int load_file(struct settings_file *file)
 {
-    /* A folder that cannot be searched, such as another user's home after sudo, shows no file. */
-    if (access(path, F_OK) < 0)
-        return 0;
-    struct settings_file file = {settings, path, line_reader_open(path, err), .err = err};
-    if (!file.lines)
+    if (!(file->lines = line_reader_open(file->path, file->err)))
         return -1;
-    int bad_line = ini_parse_stream(next_line, &file, on_entry, &file);
-    line_reader_close(file.lines);
-    if (file.failed)
+    int bad_line = ini_parse_stream(next_line, file, on_entry, file);
+    line_reader_close(file->lines);
+    if (file->failed)
         return -1;
-    return bad_line ? error_set(err, "%s, line %d: expected 'setting = value'", path, bad_line) : 0;
+    return bad_line ? error_set(file->err, "%s, line %d: expected 'setting = value'", file->path, bad_line) : 0;
 }
 
-static int load_user_file(struct settings *settings, struct error *err)
+/* NULL for a user without a home. */
+static char *user_file_path(void)
 {
-    const char *config_home = getenv("XDG_CONFIG_HOME");
-    const char *home = getenv("HOME");
-    char *path = NULL;
+    const char *config_home = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
     if (config_home && *config_home == '/')
-        path = xformat("%s/jobmeter.ini", config_home);
-    else if (home)
-        path = xformat("%s/.config/jobmeter.ini", home);
-    int status = path ? load_file(settings, path, err) : 0;
-    free(path);
-    return status;
+        return xformat("%s/jobmeter.ini", config_home);
+    return home ? xformat("%s/.config/jobmeter.ini", home) : NULL;
+}
+
+/* A link could show any of the user's files in an error or in showconf, and a pipe or a device could block. */
+static const char *reason_to_ignore(const char *path, const struct stat *file)
+{
+    struct stat folder;
+    if (!S_ISREG(file->st_mode))
+        return S_ISLNK(file->st_mode) ? "it is a link" : "it is no plain file";
+    if (access(path, R_OK) < 0)
+        return "it cannot be read";
+    bool is_public = stat(".", &folder) == 0 && (folder.st_mode & S_IWOTH);
+    if (is_public && file->st_uid != geteuid() && file->st_uid != folder.st_uid)
+        return "it is another user's, in a folder that anyone can write to";
+    return NULL;
+}
+
+bool settings_folder_has_file(const char *path, struct error *warning)
+{
+    struct stat file;
+    *warning = (struct error){0};
+    if (lstat(path, &file) < 0)
+        return false;
+    const char *reason = reason_to_ignore(path, &file);
+    if (reason)
+        error_set(warning, "%s is ignored, since %s", path, reason);
+    return !reason;
+}
+
+static int load_folder_file(struct settings *settings, const char *user_path, struct error *err)
+{
+    struct error warning;
+    if (settings_folder_has_file(FOLDER_FILE, &warning))
+        return load_file(&(struct settings_file){settings, FOLDER_FILE, user_path, .err = err});
+    if (*warning.message)
+        settings_add_warning(settings, 0, warning.message);
+    return 0;
 }
 
 static int load_variable(struct settings *settings, const char *entry, struct error *err)
@@ -125,11 +199,14 @@ static int load_variable(struct settings *settings, const char *entry, struct er
     const char *key = name + strlen(VARIABLE_PREFIX);
     int id = setting_find(key);
     int status = 0;
-    /* Only a misspelling is an error: a site's own scripts may use the prefix. */
-    if (id >= 0)
+    /* A site's own scripts may use the prefix, so only what looks like a misspelling is worth a word. */
+    if (id >= 0) {
         status = settings_assign(settings, (enum setting_id)id, equals + 1, SETTING_FROM_VARIABLE, name, err);
-    else if (setting_suggest(key))
-        status = error_set(err, "%s: unknown setting; did you mean '%s'?", name, setting_suggest(key));
+    } else if (setting_suggest(key)) {
+        struct error why;
+        error_set(&why, "%s: unknown setting; did you mean '%s'?", name, setting_suggest(key));
+        settings_add_warning(settings, 0, why.message);
+    }
     free(name);
     return status;
 }
@@ -139,5 +216,12 @@ int settings_load(struct settings *settings, struct error *err)
     for (char **entry = environ; *entry; entry++)
         if (load_variable(settings, *entry, err) < 0)
             return -1;
-    return load_user_file(settings, err) < 0 ? -1 : load_file(settings, "./.jobmeter.ini", err);
+    char *user_path = user_file_path();
+    /* A folder that cannot be searched, such as another user's home after sudo, shows no file. */
+    bool has_user_file = user_path && access(user_path, F_OK) == 0;
+    int status = has_user_file ? load_file(&(struct settings_file){settings, user_path, .err = err}) : 0;
+    if (status == 0)
+        status = load_folder_file(settings, user_path ? user_path : "~/.config/jobmeter.ini", err);
+    free(user_path);
+    return status;
 }

@@ -276,9 +276,11 @@ static int check_choices(const struct invocation *invocation, struct error *err)
 
 static int load_settings(struct invocation *invocation, struct error *err)
 {
+    unsigned groups = invocation->command->setting_groups;
     if (settings_load(&invocation->settings, err) < 0)
         return -1;
-    return invocation->command->setting_groups & SETTINGS_ROOTS ? selection_check(&invocation->settings, err) : 0;
+    settings_print_warnings(&invocation->settings, groups);
+    return groups & SETTINGS_ROOTS ? selection_check(&invocation->settings, err) : 0;
 }
 
 int command_dispatch(const struct command *command, int argc, char **argv)

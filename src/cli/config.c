@@ -43,7 +43,8 @@ const struct command config_command = {
     .summary = "show the settings, and where each comes from",
     .description =
         "Prints the settings in force, as a file that jobmeter reads back. Each can also be a variable, such "
-        "as JOBMETER_INTERVAL, or a flag, such as --interval.",
+        "as JOBMETER_INTERVAL, or a flag, such as --interval. Those that change how often or how long the job runs "
+        "are ignored in ./.jobmeter.ini.",
     .examples = "  jobmeter config\n"
                 "  jobmeter config --default > .jobmeter.ini\n",
     .flags = (const struct flag[]){{"default", 0, NULL, "ignore the files and variables"}, {NULL}},

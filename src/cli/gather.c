@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/libexec.h"
+#include "base/links.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/recording.h"
@@ -47,6 +48,19 @@ static char *folder_of(const char *run, const struct settings *settings)
     const char *slash = strchr(run, '/');
     bool is_named = slash && slash > run && *run != '.' && slash[1] && !strchr(slash + 1, '/') && !folder_exists(run);
     return is_named ? runs_folder_named(settings, run) : xstrdup(run);
+}
+
+/* The reports would replace files wherever a link leads. The output folder may be one if the user named it. */
+static int check_found_folder(const char *folder, const struct invocation *invocation, struct error *err)
+{
+    bool is_users = settings_is_users_choice(&invocation->settings, SETTING_OUTPUT_DIR);
+    char *job = xformat("%.*s", (int)(text_basename(folder) - 1 - folder), folder);
+    bool is_linked = link_exists(folder) || link_exists(job) || (!is_users && link_is_on_the_way(folder));
+    free(job);
+    if (!is_linked)
+        return 0;
+    error_set(err, "there is a link on the way to %s", folder);
+    return error_advise(err, 0, "To gather there all the same, give that path in place of NAME/RUN_ID.");
 }
 
 static _Noreturn void become_helper(const struct launcher *launcher, const char *folder, int outcome,
@@ -136,7 +150,11 @@ static int gather(struct invocation *invocation)
                                      ? "give srun --mpi=pmix (for Open MPI) or --mpi=pmi2 (for MPICH)"
                                      : "start it on the job's nodes with mpirun or srun");
     char *folder = folder_of(invocation->operands[0], &invocation->settings);
-    int status = run_helper(invocation, launcher, folder);
+    struct error err;
+    bool is_typed = text_equal(folder, invocation->operands[0]);
+    int status = is_typed || check_found_folder(folder, invocation, &err) == 0
+                     ? run_helper(invocation, launcher, folder)
+                     : invocation_fail(invocation, &err);
     free(folder);
     return status;
 }

@@ -149,7 +149,8 @@ static void write_settings(const char *folder)
             *c = (char)toupper((unsigned char)*c);
         roff_entry(&page, term, setting->placeholder ? setting->placeholder : "true|false", setting->help,
                    setting->fallback);
-        char *others = xformat("Also JOBMETER_%s and --%s.", variable, setting_flag_name(setting).text);
+        char *others = xformat("Also JOBMETER_%s and --%s.%s", variable, setting_flag_name(setting).text,
+                               setting->is_users_only ? " It is ignored in ./.jobmeter.ini." : "");
         roff_next_line(&page, others);
         free(others);
         free(variable);
