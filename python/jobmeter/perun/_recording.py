@@ -73,7 +73,11 @@ class Recording:
         host = {"python": sys.version, "python_version": platform.python_version(), "mpi_version": _mpi.version()}
         with contextlib.suppress(OSError):
             if self._folder:
-                (self._folder / NOTES_FILE).write_text(json.dumps({"host": host, "wants_run": wants_run}))
+                # The script may have deleted the folder, or left a link at this name.
+                self._folder.mkdir(parents=True, exist_ok=True)
+                (self._folder / NOTES_FILE).unlink(missing_ok=True)
+                with (self._folder / NOTES_FILE).open("x") as file:
+                    json.dump({"host": host, "wants_run": wants_run}, file)
 
     def close(self) -> None:
         self._process.close()

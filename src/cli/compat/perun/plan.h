@@ -2,11 +2,13 @@
  *
  *   values                   the settled configuration, by "section.key"
  *   app_name, run_id         run_id is null for the time of the start
+ *   user_chose_data_out      whether that folder may be a link
  *   program                  this program's path
  *   rounds, warmup_rounds, queue_timeout, live_callback_files[]
  *   is_script, escort        added by Python; the second is the descriptor of a socket to monitor, or null */
 #pragma once
 
+#include "base/buffer.h"
 #include "cli/command.h"
 #include "cli/compat/perun/config.h"
 
@@ -18,7 +20,8 @@
 /* Checks the configuration, and sets the invocation's settings from it and from jobmeter's own sources. */
 int perun_prepare_settings(struct invocation *invocation, const struct perun_config *config, struct error *err);
 json_t *perun_plan_make(const struct perun_config *config, const char *default_name);
-const char *perun_plan_data_out(const json_t *plan);
+/* As output_folder_path. */
+char *perun_plan_data_out(const json_t *plan, struct buffer *messages);
 /* Sets the output folder, the name and the id of the recording. */
 int perun_plan_apply(const json_t *plan, struct settings *settings, struct error *err);
 /* For a process that Python starts: takes the first line of stdin, and sets up all from it. NULL after an error. */

@@ -36,7 +36,7 @@ static bool is_kept_apart(const json_t *plan, const json_t *summary)
 }
 
 static void save(const struct perun_results *results, const struct report *report, const struct settings *settings,
-                 const json_t *notes)
+                 const json_t *notes, const char *folder)
 {
     const json_t *plan = results->plan;
     json_t *host = perun_host_metadata(settings), *known = json_object(), *value;
@@ -50,7 +50,7 @@ static void save(const struct perun_results *results, const struct report *repor
     char *name = xformat("%s%s", is_apart ? "failed_" : "", json_text_at(plan, "app_name", ""));
     char *copy = xformat("%s/" RUN_FILE, report->run->folder);
     struct perun_request request = {
-        .folder = perun_plan_data_out(plan),
+        .folder = folder,
         .format = perun_config_text(results->config, "format"),
         .app_name = name,
         .run_id = json_text_at(plan, "run_id", NULL),
@@ -75,12 +75,16 @@ static void save(const struct perun_results *results, const struct report *repor
 static void report(const struct run *run, json_t *summary, const struct settings *settings, struct buffer *text,
                    void *context)
 {
+    perun_log_after_job();
     perun_log_divert(text);
     log_summary(summary);
     if (run->folder) {
         char *path = xformat("%s/" NOTES_FILE, run->folder);
         json_t *notes = json_load_file(path, 0, NULL);
-        save(context, &(struct report){summary, run}, settings, notes);
+        const struct perun_results *results = context;
+        char *folder = perun_plan_data_out(results->plan, text);
+        save(results, &(struct report){summary, run}, settings, notes, folder);
+        free(folder);
         unlink(path);
         json_decref(notes);
         free(path);
