@@ -47,11 +47,12 @@ static int install(const char *receipt, bool is_verbose, struct error *err)
     char *venv = state_path(VENV);
     say("installing TensorBoard and XProf into %s", venv);
     struct name_list words = {0};
-    words_add_all(&words, (const char *const[]){"python3", "-m", "venv", "--clear", venv, NULL});
+    /* Without -I, Python would take a venv.py or pip.py from the working folder. */
+    words_add_all(&words, (const char *const[]){"python3", "-Im", "venv", "--clear", venv, NULL});
     int status = run_step(&words, "make a virtualenv", is_verbose, err);
     if (status == 0) {
         words_add(&words, "%s/bin/python", venv);
-        words_add_all(&words, (const char *const[]){"-m", "pip", "install", "--disable-pip-version-check",
+        words_add_all(&words, (const char *const[]){"-Im", "pip", "install", "--disable-pip-version-check",
                                                     TENSORBOARD_REQUIREMENT, XPROF_REQUIREMENT, NULL});
         status = run_step(&words, "install TensorBoard and XProf", is_verbose, err);
     }

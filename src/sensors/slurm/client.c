@@ -21,7 +21,9 @@ static _Noreturn void become(const char *const *words, int output, pid_t parent)
     helper_die_with(parent);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
-    execvp(words[0], (char *const *)words);
+    /* An empty entry in PATH must not find a program in the job's folder. */
+    if (chdir("/") == 0)
+        execvp(words[0], (char *const *)words);
     dprintf(STDERR_FILENO, "cannot run %s: %s", words[0], strerror(errno));
     _exit(127);
 }
