@@ -47,7 +47,7 @@ def monitor(region_name: str | None = None) -> Callable[[Function], Function]:
 
 
 def perun(
-    configuration_file: str | os.PathLike[str] = "./.perun.ini", **settings: object
+    configuration_file: str | os.PathLike[str] | None = None, **settings: object
 ) -> Callable[[Callable[..., Any]], Callable[..., tuple[MonitorStatus, Any]]]:
     """Makes each call a whole run of `monitor`, with its rounds and files. The keywords are the configuration's keys.
 
@@ -56,6 +56,8 @@ def perun(
     if callable(configuration_file):
         raise TypeError("perun needs its parentheses: @perun.perun()")
     keywords = [f"--set={key}={value}" for key, value in settings.items() if value is not None]
+    # ./.perun.ini is read in any case. Naming it would give it the trust of a file that the user chose.
+    named_file = [] if configuration_file is None else ["-c", os.fspath(configuration_file)]
 
     def decorate(function: Callable[..., Any]) -> Callable[..., tuple[MonitorStatus, Any]]:
         @functools.wraps(function)
@@ -63,7 +65,7 @@ def perun(
             call = functools.partial(function, *args, **kwargs)
             if _session.Session.current:
                 return MonitorStatus.READY, call()
-            arguments = ["perun", "-c", os.fspath(configuration_file), "plan", *keywords, "--", function.__name__]
+            arguments = ["perun", *named_file, "plan", *keywords, "--", function.__name__]
             return MonitorStatus.READY, _session.Session(json.loads(_program.call(arguments))).run(call)
 
         return wrapper

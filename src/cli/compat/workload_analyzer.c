@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "capture/command_words.h"
 #include "capture/supervisor.h"
+#include "cli/compat/output_folder.h"
 #include "cli/recording.h"
 #include "formats/analyzer/analyzer.h"
 #include "formats/text.h"
@@ -16,7 +17,7 @@
 #define FILES_SECONDS 300.0
 
 struct analysis {
-    const char *folder;
+    struct output_folder folder;
     struct analyzer_sampling sampling;
     bool is_verbose;
     int own_stdout; /* A copy that is not the job's, and so stays open. */
@@ -56,12 +57,10 @@ static int name_the_job(struct settings *settings, const char *script, struct er
 static int translate(struct invocation *invocation, struct analysis *analysis, struct error *err)
 {
     struct settings *settings = &invocation->settings;
-    char *recordings = xformat("%s/%s", analysis->folder, setting_table[SETTING_OUTPUT_DIR].fallback);
     const struct {
         enum setting_id id;
         const char *value, *origin;
     } values[] = {
-        {SETTING_OUTPUT_DIR, recordings, "--output-dir"},
         {SETTING_TIMEOUT, flag_or(invocation, "timeout", "120"), "--timeout"},
         {SETTING_INTERVAL, flag_or(invocation, "interval", "3"), "--interval"},
         {SETTING_LAUNCHER, "none", ""},
@@ -72,7 +71,8 @@ static int translate(struct invocation *invocation, struct analysis *analysis, s
     int status = name_the_job(settings, invocation->operands[0], err);
     for (size_t i = 0; i < COUNT_OF(values) && status == 0; i++)
         status = settings_assign(settings, values[i].id, values[i].value, SETTING_FROM_FLAG, values[i].origin, err);
-    free(recordings);
+    if (status == 0)
+        status = output_folder_take_recordings(analysis->folder, settings, "--output-dir", err);
     analysis->sampling.interval = settings_number(settings, SETTING_INTERVAL);
     /* A longer one only thins stats.json, since the findings and the peaks need the usual samples. */
     if (status == 0 && analysis->sampling.interval >= 1)
@@ -84,11 +84,13 @@ static void save_files(const struct analysis *analysis, const struct report *rep
 {
     struct name_list saved = {0};
     struct error err = {0};
-    char *stats = xformat("%s/stats.json", analysis->folder);
-    int status = analyzer_stats_save(&report->run->nodes.items[0], &analysis->sampling, stats, &err);
+    char *folder = output_folder_path(analysis->folder, text), *stats = xformat("%s/stats.json", folder);
+    int status = folder_create(folder, &err);
+    if (status == 0)
+        status = analyzer_stats_save(&report->run->nodes.items[0], &analysis->sampling, stats, &err);
     if (status == 0) {
         *ARRAY_PUSH(saved) = xstrdup(stats);
-        status = analyzer_plots_save(report, analysis->folder, &saved, &err);
+        status = analyzer_plots_save(report, folder, &saved, &err);
     }
     for (size_t i = 0; analysis->is_verbose && i < saved.count; i++) {
         text_make_printable(saved.items[i]);
@@ -100,6 +102,7 @@ static void save_files(const struct analysis *analysis, const struct report *rep
         buffer_printf(text, "jobmeter: %s\n", err.fix);
     name_list_free(&saved);
     free(stats);
+    free(folder);
 }
 
 static void report(const struct run *run, json_t *summary, const struct settings *settings, struct buffer *text,
@@ -134,7 +137,7 @@ static void announce(const struct analysis *analysis, const struct settings *set
     if (timeout > 0)
         say("the timeout will end the job after %s; --timeout 0 turns it off", format_duration(timeout).text);
     if (analysis->is_verbose)
-        say("the results go to %s, with a row every %s", analysis->folder,
+        say("the results go to %s, with a row every %s", analysis->folder.path,
             format_duration(analysis->sampling.interval).text);
 }
 
@@ -148,7 +151,8 @@ static int analyze(struct invocation *invocation)
         return invocation_misuse(invocation, "give the command as one word, in quotes: \"python3 train.py\"");
     /* The helpers write over the arguments. */
     char *folder = xstrdup(flag_or(invocation, "output-dir", "workload_results"));
-    struct analysis analysis = {folder, .is_verbose = is_on(invocation, "verbose")};
+    struct analysis analysis = {{folder, flag_or(invocation, "output-dir", NULL) != NULL},
+                                .is_verbose = is_on(invocation, "verbose")};
     struct error err = {0};
     int status;
     supervisor_hold_standard_descriptors();

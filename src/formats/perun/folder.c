@@ -1,7 +1,9 @@
 #include "base/file.h"
 #include "base/json.h"
+#include "base/links.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "formats/perun/earlier_file.h"
 #include "formats/perun/from_run.h"
 #include "formats/perun/load.h"
 #include "formats/perun/totals.h"
@@ -17,15 +19,16 @@
 
 static const struct file_kind {
     const char *format, *suffix;
+    const char *signature; /* Every such file, ours or perun's, has it near its start. */
     void (*write_all)(const struct perun_node *app, FILE *out);
     void (*write_one)(const struct perun_node *app, const struct perun_node *run, FILE *out);
 } kinds[] = {
     {"hdf5", "hdf5"},
-    {"json", "json", perun_write_json},
-    {"pickle", "pkl", perun_write_pickle},
-    {"text", "txt", NULL, perun_write_text},
-    {"csv", "csv", NULL, perun_write_csv},
-    {"bench", "json", NULL, perun_write_bench},
+    {"json", "json", "\"type\": 1, \"metadata\": {", perun_write_json},
+    {"pickle", "pkl", "perun.data_model", perun_write_pickle},
+    {"text", "txt", "PERUN REPORT\n", NULL, perun_write_text},
+    {"csv", "csv", ",run id,hostname,device_group,", NULL, perun_write_csv},
+    {"bench", "json", "\",\n        \"unit\": \"", NULL, perun_write_bench},
 };
 
 static const struct file_kind *kind_named(const char *format)
@@ -78,11 +81,24 @@ static int write_file(const struct file_kind *kind, const char *path, const stru
     return output_finish(&output, err);
 }
 
+static bool is_the_source(const char *path, const char *source)
+{
+    struct stat file, other;
+    return source && lstat(path, &file) == 0 && stat(source, &other) == 0 && file.st_dev == other.st_dev &&
+           file.st_ino == other.st_ino;
+}
+
+/* `source` is the file that is being exported, or NULL. */
 static int write_in_folder(const struct file_kind *kind, const char *folder, const struct perun_node *app,
-                           const struct perun_node *run, struct error *err)
+                           const struct perun_node *run, const char *source, struct error *err)
 {
     char *path = path_of(folder, app, kind->write_one ? run : NULL, kind->suffix);
-    int status = kind->write_all || kind->write_one ? write_file(kind, path, app, run, err) : 0;
+    int status = is_the_source(path, source) ? perun_set_file_aside(path, err)
+                                             : perun_check_earlier_file(path, kind->signature, err);
+    if (status == 0 && kind->write_all && perun_file_has_other_runs(path, app))
+        status = perun_set_file_aside(path, err);
+    if (status == 0)
+        status = write_file(kind, path, app, run, err);
     free(path);
     return status;
 }
@@ -105,7 +121,7 @@ struct merger {
     const struct perun_node *news;
     const char *folder;
     const struct file_kind *kind;
-    bool is_export;
+    const char *source; /* The file that is being exported, or NULL. */
     struct perun_node all;
     size_t borrowed_from;
     struct error side_error; /* With the file of `kind`. */
@@ -122,12 +138,9 @@ static void add_run(struct merger *merger, const struct perun_node *run)
 {
     const struct perun_node *namesake = perun_child(&merger->all, run->id);
     const char *date = perun_metadata_text(run, "execution_dt", "");
-    for (size_t i = 0; merger->is_export && namesake && i < merger->borrowed_from; i++) {
-        const struct perun_node *known = &merger->all.children.items[i];
-        if (text_starts_with(known->id, run->id) && text_equal(perun_metadata_text(known, "execution_dt", ""), date))
-            return;
-    }
-    char *id = namesake || !merger->is_export ? unused_id(&merger->all, run->id) : xstrdup(run->id);
+    if (merger->source && namesake && perun_has_run(&merger->all, merger->borrowed_from, run))
+        return;
+    char *id = namesake || !merger->source ? unused_id(&merger->all, run->id) : xstrdup(run->id);
     struct perun_node *borrowed = ARRAY_PUSH(merger->all.children);
     *borrowed = *run;
     borrowed->id = id;
@@ -150,8 +163,9 @@ static const struct perun_node *newest(const struct merger *merger)
 static int merge_in_turn(struct merger *merger, struct turn *turn, const char *path, struct error *err)
 {
     struct stat file;
-    bool exists = stat(path, &file) == 0 ? file.st_size > 0 : errno != ENOENT;
-    bool needs_all = merger->is_export || merger->kind->write_all;
+    /* A link or a pipe is replaced unread. A link could lead to runs that are not for this folder's readers. */
+    bool exists = lstat(path, &file) == 0 ? S_ISREG(file.st_mode) && file.st_size > 0 : errno != ENOENT;
+    bool needs_all = merger->source || merger->kind->write_all;
     merger->borrowed_from = SIZE_MAX;
     if (!exists)
         perun_node_init(&merger->all, PERUN_APP, merger->news->id);
@@ -164,7 +178,7 @@ static int merge_in_turn(struct merger *merger, struct turn *turn, const char *p
         add_run(merger, run);
     perun_put_statistics(&merger->all);
 
-    bool extends = exists && !merger->is_export;
+    bool extends = exists && !merger->source;
     if (extends && turn_copy_file_to_draft(turn, err) < 0)
         return -1;
     if ((extends ? perun_hdf5_extend : perun_hdf5_write)(&merger->all, turn->fd, err) < 0) {
@@ -175,7 +189,9 @@ static int merge_in_turn(struct merger *merger, struct turn *turn, const char *p
     /* Within the turn, or a slower job would replace a file of all runs with one of fewer. */
     merger->side_error = (struct error){0};
     if (merger->kind->write_all && !turn_was_lost(turn))
-        write_in_folder(merger->kind, merger->folder, &merger->all, NULL, &merger->side_error);
+        write_in_folder(merger->kind, merger->folder, &merger->all, NULL, NULL, &merger->side_error);
+    if (is_the_source(path, merger->source) && !turn_was_lost(turn) && perun_set_file_aside(path, err) < 0)
+        return -1;
     return turn_commit(turn, err);
 }
 
@@ -199,13 +215,8 @@ static int merge(struct merger *merger, struct error *err)
 /* Its name is the first that is free, so that this loses no earlier run either. */
 static void rescue(const struct perun_node *app, const char *folder, struct error *err)
 {
-    char *path = path_of(folder, app, app->children.items, "pkl");
-    for (int number = 1; file_exists(path); number++) {
-        char *suffix = xformat("%d.pkl", number);
-        free(path);
-        path = path_of(folder, app, app->children.items, suffix);
-        free(suffix);
-    }
+    char *wanted = path_of(folder, app, app->children.items, "pkl"), *path = perun_free_path(wanted);
+    free(wanted);
     struct error cause = *err;
     if (write_file(kind_named("pickle"), path, app, NULL, &(struct error){0}) == 0) {
         error_set(err, "%s. The run is in %s", cause.message, path);
@@ -231,7 +242,7 @@ static int save_tree(const struct perun_node *app, const struct perun_request *r
     if (status < 0)
         rescue(app, request->folder, err);
     if (merger.kind->write_one)
-        write_in_folder(merger.kind, request->folder, all, run, &merger.side_error);
+        write_in_folder(merger.kind, request->folder, all, run, NULL, &merger.side_error);
     write_json_copy(request->json_copy_path, app, run, &merger.side_error);
     if (status == 0 && *merger.side_error.message) {
         *err = merger.side_error;
@@ -259,12 +270,12 @@ int perun_save_run(const struct report *report, const struct perun_request *requ
 }
 
 static int export_tree(const struct perun_node *app, const struct perun_node *run, const char *folder,
-                       const struct file_kind *kind, struct error *err)
+                       const char *source, const struct file_kind *kind, struct error *err)
 {
     if (kind->write_all || kind->write_one)
-        return write_in_folder(kind, folder, app, run, err);
+        return write_in_folder(kind, folder, app, run, source, err);
     /* An APP.hdf5 that is there may have runs that the source lacks. */
-    struct merger merger = {app, folder, kind, .is_export = true};
+    struct merger merger = {app, folder, kind, source};
     int status = merge(&merger, err);
     merger_clear(&merger);
     return status;
@@ -280,7 +291,7 @@ int perun_export(const char *path, const char *format, const char *run_id, struc
     int status = perun_load(&app, path,
                             (struct perun_selection){kind->write_one ? PERUN_ONE_RUN : PERUN_EVERY_RUN, run_id}, err);
     const struct perun_node *run = status < 0 ? NULL : perun_require_run(&app, run_id, path, err);
-    status = run ? export_tree(&app, run, folder, kind, err) : -1;
+    status = run ? export_tree(&app, run, folder, path, kind, err) : -1;
     perun_node_free(&app);
     free(folder);
     return status;

@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/links.h"
 #include "base/memory.h"
+#include "base/permissions.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -83,15 +85,38 @@ static int end_stale_turn(const struct turn *turn, const char *aside, struct wat
     return status;
 }
 
+/* The copy of a private file must be private from the start. */
+static mode_t draft_mode(const char *path)
+{
+    struct stat file;
+    return lstat(path, &file) == 0 && S_ISREG(file.st_mode) ? (file.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR
+                                                            : DEFFILEMODE;
+}
+
+/* It works by descriptor, since another user could put a link in the new folder's place. */
+static int create_draft(struct turn *turn, const char *own_folder, mode_t folder_mode, struct error *err)
+{
+    int folder = mkdir(own_folder, 0700) < 0 ? -1 : open(own_folder, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder >= 0)
+        turn->fd =
+            openat(folder, text_basename(turn->draft), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, draft_mode(turn->path));
+    int status = turn->fd < 0 ? error_from_errno(err, "cannot write beside %s", turn->path) : 0;
+    if (folder >= 0) {
+        /* Whoever may write the file must be able to end this turn. */
+        fchmod(folder, folder_mode);
+        close(folder);
+    }
+    return status;
+}
+
 /* A folder can be renamed onto an empty one, and onto no other. Returns 1 if the turn is someone else's. */
 static int try_to_take(struct turn *turn, const char *own_folder, mode_t folder_mode, struct error *err)
 {
     char *draft = xformat("%s/%s", own_folder, text_basename(turn->draft));
-    int status = 0;
-    if (mkdir(own_folder, 0700) < 0 || (turn->fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) < 0)
-        status = error_from_errno(err, "cannot write beside %s", turn->path);
-    /* Whoever may write the file must be able to end this turn. */
-    chmod(own_folder, folder_mode);
+    int status = create_draft(turn, own_folder, folder_mode, err);
+    /* This removes a link or a pipe. A real lock is a folder, which it cannot remove. */
+    if (!file_is_regular_itself(turn->lock))
+        unlink(turn->lock);
     if (status == 0 && rename(own_folder, turn->lock) < 0) {
         int cause = errno;
         /* NFS can report the failure of a repeated request whose first copy worked. */
@@ -132,8 +157,8 @@ static void start_heart(struct turn *turn)
 
 int turn_take(struct turn *turn, const char *path, struct error *err)
 {
-    char *real = realpath(path, NULL), *space = own_pid_space();
-    *turn = (struct turn){.path = real ? real : xstrdup(path), .fd = -1, .stop = -1};
+    char *space = own_pid_space();
+    *turn = (struct turn){.path = xstrdup(path), .fd = -1, .stop = -1};
     const char *name = text_basename(turn->path);
     char *folder = xformat("%.*s.", (int)(name - turn->path), turn->path);
     char *token = xformat("%s%d.%.0f", space, (int)getpid(), clock_unix() * 1e6);
@@ -165,7 +190,7 @@ int turn_take(struct turn *turn, const char *path, struct error *err)
 
 int turn_copy_file_to_draft(struct turn *turn, struct error *err)
 {
-    int source = open(turn->path, O_RDONLY | O_CLOEXEC);
+    int source = open(turn->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     ssize_t copied = source < 0 ? -1 : 1;
     /* The first lets a file server or a copy-on-write file system do the work. */
     while (copied > 0 && copy_file_range(source, NULL, turn->fd, NULL, COPY_STEP_BYTES, 0) > 0)
@@ -181,8 +206,8 @@ int turn_copy_file_to_draft(struct turn *turn, struct error *err)
 int turn_commit(struct turn *turn, struct error *err)
 {
     struct stat draft, file;
-    if (stat(turn->path, &file) == 0)
-        fchmod(turn->fd, file.st_mode & 0777);
+    if (lstat(turn->path, &file) == 0 && S_ISREG(file.st_mode))
+        permissions_copy(turn->fd, turn->path, &file);
     if (fsync(turn->fd) < 0 || fstat(turn->fd, &draft) < 0)
         return error_from_errno(err, "cannot write %s", turn->path);
     if (rename(turn->draft, turn->path) == 0)

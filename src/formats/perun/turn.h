@@ -12,7 +12,7 @@
 #include <stdbool.h>
 
 struct turn {
-    char *path; /* Of the file, past any link. */
+    char *path; /* Of the file. A link there is replaced, and not followed. */
     int fd;     /* The draft. It starts empty. */
     char *lock, *draft;
     int stop;

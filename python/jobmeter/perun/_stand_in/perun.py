@@ -2,22 +2,33 @@
 
 import os
 import sys
-import types
 
 HERE = os.path.dirname(os.path.realpath(__file__))
 
 
+def _is_working_folder(path: str) -> bool:
+    try:
+        return os.path.samefile(path or ".", ".")
+    except OSError:
+        return False
+
+
 def _import_the_package_beside_this_file() -> None:
-    """Its parent may be site-packages of another Python, so it does not stay on the path."""
-    parent = os.path.dirname(os.path.dirname(os.path.dirname(HERE)))
-    sys.path.insert(0, parent)
+    """Its parent may be site-packages of another Python, so it does not stay on the path.
+
+    An empty entry in PYTHONPATH, or `python -c`, puts the working folder on the path. Nothing of ours comes from there.
+    """
+    parent, before = os.path.dirname(os.path.dirname(os.path.dirname(HERE))), list(sys.path)
+    sys.path[:] = [parent, *(path for path in before if not _is_working_folder(path))]
     try:
         __import__("jobmeter.perun._script")
     finally:
-        sys.path.remove(parent)
+        sys.path[:] = before
 
 
 def _answer_for_perun() -> None:
+    import types
+
     from jobmeter import perun
     from jobmeter.perun import _data
 

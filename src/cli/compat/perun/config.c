@@ -16,6 +16,9 @@
 
 #define NO_SETTING SETTING_COUNT
 
+/* It is known by its address, since the same text after -c is the user's choice. */
+static const char folder_file[] = "./.perun.ini";
+
 enum kind {
     TEXT,
     FILTER,
@@ -99,6 +102,10 @@ static void write_value(struct perun_config *config, const struct key *key, cons
 {
     json_put_text(json_child_object(config->document, key->section), key->name, written);
     json_put_text(config->origins, full_name(key).text, origin);
+    if (origin == folder_file)
+        return;
+    json_put_text(json_child_object(config->users, key->section), key->name, written);
+    json_put(config->chosen, key->name, json_boolean(origin));
 }
 
 /* perun resolves references in these too. A lone %, which it refuses, stands for itself. */
@@ -114,7 +121,7 @@ static void write_typed_value(struct perun_config *config, const struct key *key
 
 void perun_config_init(struct perun_config *config)
 {
-    *config = (struct perun_config){json_object(), json_object(), json_object()};
+    *config = (struct perun_config){json_object(), json_object(), json_object(), json_object(), json_object()};
     for (const struct key *key = keys; key->name; key++)
         write_value(config, key, key->fallback, NULL);
 }
@@ -122,6 +129,8 @@ void perun_config_init(struct perun_config *config)
 void perun_config_free(struct perun_config *config)
 {
     json_decref(config->document);
+    json_decref(config->users);
+    json_decref(config->chosen);
     json_decref(config->values);
     json_decref(config->origins);
 }
@@ -137,6 +146,8 @@ static void merge_section(struct perun_config *config, const char *name, json_t 
             write_value(config, key, json_string_value(value), path);
         else if (!is_known)
             json_object_set(json_child_object(config->document, name), typed, value);
+        if (!is_known && path != folder_file)
+            json_object_set(json_child_object(config->users, name), typed, value);
     }
     json_child_object(config->document, name);
 }
@@ -153,6 +164,14 @@ static int load_file(struct perun_config *config, const char *path, struct error
         merge_section(config, name, section, path);
     json_decref(document);
     return 0;
+}
+
+static int load_folder_file(struct perun_config *config, const char *typed, struct error *err)
+{
+    bool is_typed = text_equal(typed, folder_file) || text_equal(typed, text_basename(folder_file));
+    if (is_typed || !settings_folder_has_file(folder_file, &config->folder_warning))
+        return 0;
+    return load_file(config, folder_file, err);
 }
 
 static void load_variable(struct perun_config *config, const struct key *key, const char *prefix, const char *suffix)
@@ -172,7 +191,7 @@ int perun_config_load(struct perun_config *config, const char *path, struct erro
     char *users = xformat("%s/.config/perun.ini", home ? home : "");
     int status = home ? load_file(config, users, err) : 0;
     free(users);
-    if (status < 0 || load_file(config, "./.perun.ini", err) < 0 || (path && load_file(config, path, err) < 0))
+    if (status < 0 || load_folder_file(config, path, err) < 0 || (path && load_file(config, path, err) < 0))
         return -1;
     if (path && !file_exists(path) && !text_equal(text_basename(path), ".perun.ini"))
         perun_log(LOG_WARNING, "there is no configuration file %s", path);
@@ -253,20 +272,67 @@ static void choose_filter(struct perun_config *config, const char *include, cons
     json_put_text(config->values, full_name(loser).text, "");
 }
 
+static const char *written_in(const json_t *document, const struct key *key)
+{
+    return json_string_value(json_object_get(json_object_get(document, key->section), key->name));
+}
+
+static int resolve(struct buffer *text, const json_t *document, const struct key *key, struct error *why)
+{
+    const char *written = written_in(document, key);
+    return ini_interpolate(text, document, key->section, written ? written : "", why);
+}
+
+/* The folder's file can also steer a value through a reference, as in the user's "log_file = %(place)s/log". */
+static bool is_steered_by_folder(const struct perun_config *config, const struct key *key)
+{
+    struct buffer text = {0};
+    bool is_same = resolve(&text, config->users, key, &(struct error){0}) == 0 &&
+                   text_equal(buffer_text(&text), perun_config_text(config, key->name));
+    buffer_free(&text);
+    return !is_same;
+}
+
+bool perun_config_is_users_choice(const struct perun_config *config, const char *key)
+{
+    return json_is_true(json_object_get(config->chosen, key)) && !is_steered_by_folder(config, find_key(key));
+}
+
+/* A log is appended to whatever file has its name, so only the user may name it. */
+static void open_log(struct perun_config *config)
+{
+    const struct key *key = find_key("log_file");
+    bool is_steered = is_steered_by_folder(config, key), warns = is_steered && *perun_config_text(config, key->name);
+    if (is_steered) {
+        struct buffer text = {0};
+        bool is_sound = resolve(&text, config->users, key, &(struct error){0}) == 0;
+        json_put_text(config->values, full_name(key).text, is_sound ? buffer_text(&text) : "");
+        json_put_text(json_object_get(config->document, key->section), key->name,
+                      is_sound ? written_in(config->users, key) : NULL);
+        buffer_free(&text);
+    }
+    perun_log_open(perun_config_text(config, "log_lvl"), perun_config_text(config, key->name));
+    /* These two do not go by the log's level, which the same file can set. */
+    if (warns)
+        say("warning: %s: log_file is ignored in a folder's file; put it in ~/.config/perun.ini, in PERUN_LOG_FILE or "
+            "after --log-file",
+            folder_file);
+    if (*config->folder_warning.message)
+        say("warning: %s; -c %s reads it", config->folder_warning.message, folder_file);
+}
+
 int perun_config_settle(struct perun_config *config, struct error *err)
 {
     for (const struct key *key = keys; key->name; key++) {
-        const char *written =
-            json_string_value(json_object_get(json_object_get(config->document, key->section), key->name));
         struct buffer text = {0};
         struct error why;
-        int status = ini_interpolate(&text, config->document, key->section, written ? written : "", &why);
+        int status = resolve(&text, config->document, key, &why);
         json_put_text(config->values, full_name(key).text, buffer_text(&text));
         buffer_free(&text);
         if (status < 0)
             return error_set(err, "%s: %s: %s", origin_of(config, key), key->name, why.message);
     }
-    perun_log_open(perun_config_text(config, "log_lvl"), perun_config_text(config, "log_file"));
+    open_log(config);
     for (const struct key *key = keys; key->name; key++)
         check_value(config, key);
     choose_filter(config, "include_backends", "exclude_backends");

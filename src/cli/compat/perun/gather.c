@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/links.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -31,7 +32,7 @@ static int take_answers(json_t *answers, const char *prefix)
     folder_list(".", &names);
     ARRAY_EACH (name, names) {
         char *end;
-        if (!text_starts_with(*name, prefix))
+        if (!text_starts_with(*name, prefix) || !file_is_regular_itself(*name))
             continue;
         size_t rank = strtoul(*name + strlen(prefix), &end, 10);
         json_t *answer = !*end && json_is_null(json_array_get(answers, rank)) ? json_load_file(*name, 0, NULL) : NULL;

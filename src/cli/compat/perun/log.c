@@ -16,6 +16,7 @@ static const char *const names[] = {"DEBUG", "INFO", "WARNING", "ERROR", "CRITIC
 static int least_level = LOG_WARNING;
 static char log_path[PATH_MAX];
 static struct buffer *diverted;
+static bool expects_job, waits_for_the_job;
 
 int perun_log_level(const char *name)
 {
@@ -25,29 +26,56 @@ int perun_log_level(const char *name)
     return text_equal(name, "WARN") ? LOG_WARNING : -1;
 }
 
+/* The folder is made each time, since the job may have deleted it. */
 static int open_file(void)
 {
-    return *log_path ? open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : -1;
+    if (!*log_path || waits_for_the_job)
+        return -1;
+    char *folder = xformat("%.*s", (int)(text_basename(log_path) - log_path), log_path);
+    if (*folder)
+        folder_create(folder, &(struct error){0});
+    free(folder);
+    return open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+}
+
+static void create_file(void)
+{
+    int fd = open_file();
+    if (fd >= 0)
+        close(fd);
+    else if (*log_path && !waits_for_the_job)
+        say("warning: cannot write to the log %s: %m", log_path);
+}
+
+static bool would_fill_the_working_folder(const char *path)
+{
+    struct name_list entries = {0};
+    char *here = getcwd(NULL, 0), *prefix = xformat("%s/", here ? here : ".");
+    bool lies_here = *path == '/' ? text_starts_with(path, prefix) : *path && !text_starts_with(path, "../");
+    bool is_first = lies_here && folder_list(".", &entries) && !entries.count;
+    name_list_free(&entries);
+    free(prefix);
+    free(here);
+    return is_first;
+}
+
+void perun_log_expect_job(void)
+{
+    expects_job = true;
 }
 
 void perun_log_open(const char *level, const char *path)
 {
     least_level = perun_log_level(level) < 0 ? LOG_WARNING : perun_log_level(level);
     text_copy(log_path, sizeof(log_path), path);
-    if (!*path)
-        return;
-    struct error err;
-    char *folder = xformat("%.*s", (int)(text_basename(path) - path), path);
-    if (*folder)
-        folder_create(folder, &err);
-    free(folder);
-    int fd = open_file();
-    if (fd >= 0) {
-        close(fd);
-        return;
-    }
-    error_from_errno(&err, "cannot write to the log %s", path);
-    say("warning: %s", err.message);
+    waits_for_the_job = expects_job && would_fill_the_working_folder(path);
+    create_file();
+}
+
+void perun_log_after_job(void)
+{
+    waits_for_the_job = false;
+    create_file();
 }
 
 void perun_log_divert(struct buffer *text)

@@ -10,24 +10,30 @@
 
 #include <stdio.h>
 
-/* Asking for the library's version needs no MPI_Init. */
-static const char ask_python[] = "import json, platform, sys\n"
-                                 "found = {'python': sys.version, 'python_version': platform.python_version()}\n"
-                                 "try:\n"
-                                 "    import mpi4py\n"
-                                 "    mpi4py.rc.initialize = False\n"
-                                 "    from mpi4py import MPI\n"
-                                 "    found['mpi_version'] = MPI.Get_library_version().split(',')[0].split('\\n')[0]\n"
-                                 "except Exception:\n"
-                                 "    pass\n"
-                                 "print(json.dumps(found))\n";
+/* It runs with -I, since Python would otherwise import from the working folder. mpi4py may be in the user's own
+ * packages or on PYTHONPATH, so those are put back. Asking for the library's version needs no MPI_Init. */
+static const char ask_python[] =
+    "import json, os, platform, site, sys\n"
+    "found = {'python': sys.version, 'python_version': platform.python_version()}\n"
+    "try:\n"
+    "    if sys.prefix == sys.base_prefix:\n"
+    "        site.addsitedir(site.getusersitepackages())\n"
+    "    paths = filter(os.path.isabs, os.environ.get('PYTHONPATH', '').split(':'))\n"
+    "    sys.path[:0] = [path for path in paths if os.path.realpath(path) != os.getcwd()]\n"
+    "    import mpi4py\n"
+    "    mpi4py.rc.initialize = False\n"
+    "    from mpi4py import MPI\n"
+    "    found['mpi_version'] = MPI.Get_library_version().split(',')[0].split('\\n')[0]\n"
+    "except Exception:\n"
+    "    pass\n"
+    "print(json.dumps(found))\n";
 
 static void add_python(json_t *host, const char *python)
 {
     struct name_list words = {0};
     struct program_output output = {0};
     *ARRAY_PUSH(words) = python ? xstrdup(python) : perun_default_python();
-    words_add_all(&words, (const char *[]){"-c", ask_python, NULL});
+    words_add_all(&words, (const char *[]){"-I", "-c", ask_python, NULL});
     if (program_run(&words, false, &output, &(struct error){0}) == 0) {
         json_t *found = json_loads(last_line_of(&output.out), 0, NULL);
         json_object_update(host, found);
@@ -73,6 +79,7 @@ static int metadata(struct invocation *invocation, struct perun_config *config)
     struct error err = {0};
     if (settings_load(&invocation->settings, &err) < 0)
         return invocation_fail(invocation, &err);
+    settings_print_warnings(&invocation->settings, SETTINGS_ROOTS);
     json_t *host = perun_host_metadata(&invocation->settings);
     add_python(host, invocation_flag(invocation, "python"));
     add_backends(host, &invocation->settings);

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "cli/compat/output_folder.h"
 #include "cli/compat/perun/filters.h"
 #include "cli/compat/perun/subcommands.h"
 #include "sensors/selection.h"
@@ -14,7 +15,12 @@
 int perun_prepare_settings(struct invocation *invocation, const struct perun_config *config, struct error *err)
 {
     struct settings *settings = &invocation->settings;
-    if (settings_load(settings, err) < 0 || selection_check(settings, err) < 0 || perun_filters_check(config, err) < 0)
+    if (settings_load(settings, err) < 0)
+        return -1;
+    /* A process that Python starts comes after one that has warned. */
+    if (!invocation->command->ignores_settings)
+        settings_print_warnings(settings, SETTINGS_ALL);
+    if (selection_check(settings, err) < 0 || perun_filters_check(config, err) < 0)
         return -1;
     return perun_config_translate(config, settings, err) < 0 ? -1 : perun_filters_translate(config, settings, err);
 }
@@ -35,6 +41,7 @@ json_t *perun_plan_make(const struct perun_config *config, const char *default_n
     json_t *plan = json_pack("{sOs[]}", "values", config->values, "live_callback_files");
     json_put_text(plan, "app_name", name ? name : default_name);
     json_put_text(plan, "run_id", chosen(config, "run_id", "SLURM_JOB_ID"));
+    json_put(plan, "user_chose_data_out", json_boolean(perun_config_is_users_choice(config, "data_out")));
     json_put_text(plan, "program", realpath("/proc/self/exe", path));
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         json_put_number(plan, numbers[i], perun_config_number(config, numbers[i]));
@@ -51,17 +58,20 @@ static int assign_folder_name(struct settings *settings, enum setting_id id, con
     return settings_assign(settings, id, name, SETTING_FROM_FLAG, setting_table[id].key, err);
 }
 
-const char *perun_plan_data_out(const json_t *plan)
+static struct output_folder data_out(const json_t *plan)
 {
     const char *folder = json_text_at(plan, "values/output.data_out", "");
-    return *folder ? folder : ".";
+    return (struct output_folder){*folder ? folder : ".", json_true_at(plan, "user_chose_data_out")};
+}
+
+char *perun_plan_data_out(const json_t *plan, struct buffer *messages)
+{
+    return output_folder_path(data_out(plan), messages);
 }
 
 int perun_plan_apply(const json_t *plan, struct settings *settings, struct error *err)
 {
-    char *recordings = xformat("%s/%s", perun_plan_data_out(plan), setting_table[SETTING_OUTPUT_DIR].fallback);
-    int status = settings_assign(settings, SETTING_OUTPUT_DIR, recordings, SETTING_FROM_FLAG, "data_out", err);
-    free(recordings);
+    int status = output_folder_take_recordings(data_out(plan), settings, "data_out", err);
     if (status < 0 || assign_folder_name(settings, SETTING_NAME, json_text_at(plan, "app_name", NULL), err) < 0)
         return -1;
     return assign_folder_name(settings, SETTING_RUN_ID, json_text_at(plan, "run_id", NULL), err);

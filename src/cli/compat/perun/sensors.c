@@ -109,6 +109,7 @@ static int sensors(struct invocation *invocation, struct perun_config *config)
         return invocation_misuse(invocation, "--all, --by-rank and --active exclude each other");
     if (settings_load(&invocation->settings, &err) < 0 || perun_filters_check(config, &err) < 0)
         return invocation_fail(invocation, &err);
+    settings_print_warnings(&invocation->settings, SETTINGS_ROOTS);
     json_t *own =
         json_pack("{soso}", "host", json_text(metadata_host_name().text), "sensors", survey(&invocation->settings));
     json_t *answers = perun_gather(own, &invocation->settings, "sensors", perun_config_number(config, "queue_timeout"));
