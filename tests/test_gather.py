@@ -92,6 +92,22 @@ def test_only_a_longer_copy_replaces_a_file(cluster, folders):
     assert recordings(folders["n1"]) == originals
 
 
+@pytest.mark.sanitized_only
+def test_links_are_neither_sent_nor_written_through(jobmeter, cluster, folders):
+    private = jobmeter.home / "private"
+    private.write_text("mine")
+    for name in "summary.json", "report.html", "n2.jmr":
+        (folders["n1"] / name).unlink(missing_ok=True)
+        (folders["n1"] / name).symlink_to(private)
+    (folders["n3"] / "taken.jmr").symlink_to(private)
+    complaints = gather(cluster, status=1).stderr
+    assert "n2.jmr on n2 was not taken: a link" in complaints and "taken.jmr on n3 was not taken" in complaints
+    assert private.read_text() == "mine" and not (folders["n1"] / "taken.jmr").exists()
+
+    (jobmeter.folder / "jobmeter-results").symlink_to(folders["n1"].parent.parent)
+    assert "a link on the way" in jobmeter("gather", RUN, prefix=cluster.mpirun("mpich", n1=1), status=1).stderr
+
+
 @pytest.mark.plain_only
 def test_another_run_in_a_folder_of_the_same_name_stays_out(jobmeter, cluster, folders):
     shutil.rmtree(folders["n3"])
