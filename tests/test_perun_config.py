@@ -69,11 +69,13 @@ def test_a_file_means_what_it_means_to_configparser(jobmeter, lines, ending):
 def test_older_names_count_and_bad_values_give_the_default(jobmeter):
     (jobmeter.folder / ".perun.ini").write_text(
         "[monitor]\nsampling_rate = 5\n[benchmarking.units]\npower = k\n[post-processing]\npue = 0.5\n"
+        "price_factor\u00a0=\u00a02\u00a0\n"
         "[benchmarking]\nrounds\n[debug]\nlog_lvl = WARN\n"
     )
     result = jobmeter("perun", "showconf", env={"PERUN_MONITOR_FORMAT": "csv"})
     for line in "sampling_period = 5", "watt = k", "pue = 1.0", "rounds = 1", "format = csv", "log_lvl = WARNING":
         assert line in result.stdout.splitlines()
+    assert "price_factor = 2" in result.stdout.splitlines()
     assert "./.perun.ini: '0.5' is not a valid pue" in result.stderr and "valid rounds" in result.stderr
     assert jobmeter("perun", "-l", "ERROR", "showconf").stderr == ""
     assert jobmeter("perun", "--log_file", "logs/perun.log", "showconf").stderr == ""

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define BLANKS " \t\f\v"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define DEEPEST_REFERENCE 10
 #define LARGEST_FILE_BYTES (4U << 20)
 
@@ -24,6 +25,16 @@ static char *lowered(char *text)
 {
     for (char *c = text; *c; c++)
         *c = (char)tolower((unsigned char)*c);
+    return text;
+}
+
+/* Python also strips the no-break spaces that text from a web page can have. */
+static char *stripped(char *text)
+{
+    while (text_starts_with(text = text_trim(text), NO_BREAK_SPACE))
+        text += strlen(NO_BREAK_SPACE);
+    while (text_ends_with(text_trim(text), NO_BREAK_SPACE))
+        text[strlen(text) - strlen(NO_BREAK_SPACE)] = '\0';
     return text;
 }
 
@@ -51,7 +62,7 @@ static int begin_value(struct parser *parser, char *line, struct error *why)
     char *separator = strpbrk(line, "=:");
     if (separator)
         *separator = '\0';
-    const char *key = lowered(text_trim(line));
+    const char *key = lowered(stripped(line));
     if (!parser->section)
         return error_set(why, "a section such as [output] must come first");
     if (!*key)
@@ -60,7 +71,7 @@ static int begin_value(struct parser *parser, char *line, struct error *why)
         return error_set(why, "the key '%.100s' is in its section twice", key);
     parser->key = xstrdup(key);
     parser->has_value = separator != NULL;
-    buffer_add(&parser->value, separator ? text_trim(separator + 1) : "");
+    buffer_add(&parser->value, separator ? stripped(separator + 1) : "");
     return 0;
 }
 
