@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 /* Reads the start of a file, in one call, as a string without trailing newlines. */
@@ -17,6 +18,7 @@ bool file_read_all(const char *path, size_t limit, struct buffer *out);
 /* Returns how much was written, which is less than `size` only after an error. */
 size_t file_write_all(int fd, const void *data, size_t size);
 
+bool file_is_same(const struct stat *a, const struct stat *b);
 bool file_exists(const char *path);
 bool file_is_regular(const char *path);
 /* The absolute path of a program on PATH, or NULL. The caller frees it. */
@@ -24,6 +26,10 @@ char *file_find_program(const char *name);
 bool folder_exists(const char *path);
 /* Like mkdir -p. */
 int folder_create(const char *path, struct error *err);
+/* The same, where only this user may enter the new folders. */
+int folder_create_private(const char *path, struct error *err);
+/* False also if it cannot be read. */
+bool folder_is_empty(const char *path);
 
 struct name_list {
     char **items;

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/helper.h"
 #include "base/units.h"
+#include "capture/hydra.h"
 #include "capture/recorder.h"
 
 #include <errno.h>
@@ -26,7 +27,7 @@
 
 static void start_helper(struct link *link, const struct plan *plan, struct job *job, enum recorder_task task)
 {
-    *link = (struct link){.print_deadline = link->print_deadline};
+    *link = (struct link){.folder = plan->folder, .print_deadline = link->print_deadline};
     link->pid = helper_fork(&link->socket);
     if (link->pid == 0) {
         job_add_outsider(job, getpid());
@@ -37,7 +38,7 @@ static void start_helper(struct link *link, const struct plan *plan, struct job 
 
 void link_start(struct link *link, const struct plan *plan, struct job *job)
 {
-    *link = (struct link){.socket = plan->joined, .ready = true};
+    *link = (struct link){.folder = plan->folder, .socket = plan->joined, .ready = true};
     if (plan->joined >= 0)
         return;
     start_helper(link, plan, job, RECORDER_RECORD);
@@ -84,6 +85,8 @@ void link_work(struct link *link, const struct job *job)
         }
         if (message[0] == RECORDER_TEXT)
             print_by(link->print_deadline, message + 1, (size_t)size - 1);
+        if (message[0] == RECORDER_MOVED)
+            snprintf(link->folder->new_destination, PATH_MAX, "%.*s", (int)size - 1, message + 1);
         link->ready |= message[0] == RECORDER_READY;
         link->sealed |= message[0] == RECORDER_SEALED;
         link->reporting |= message[0] == RECORDER_REPORTING;
@@ -133,7 +136,7 @@ static void print_totals(const struct link *link, const struct plan *plan, const
                  format_duration(job->reaped.of[USAGE_CPU]).text);
     snprintf(text, sizeof(text), "%sjobmeter: the report %s. To see it, run: jobmeter report %s\n", totals,
              link->sealed && link->socket >= 0 ? "would hold up the exit" : "could not be made",
-             plan->folder->path ? plan->folder->path : "");
+             plan->folder->path ? plan->folder->destination : "");
     print_by(link->print_deadline, text, strlen(text));
 }
 
@@ -198,7 +201,7 @@ static void conclude_in_team(struct link *link, const struct plan *plan, struct 
     wait_for(link, job, &link->reporting, start + patience);
     /* With all other ranks over, nothing is held up but the launcher's own end. */
     if (link->reporting) {
-        link->print_deadline += plan->report_patience;
+        link->print_deadline = fmin(link->print_deadline + plan->report_patience, hydra_exit_deadline(job));
         wait_for(link, job, &link->done, link->print_deadline);
     }
     if (!link->done && (link->reporting || (!has_failed && job->rank == 0)))
