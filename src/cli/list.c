@@ -19,7 +19,8 @@ static json_t *summary_of(const char *folder, const struct settings *settings)
 {
     char *sources[] = {xformat("%s/" SUMMARY_FILE, folder), xstrdup(folder)};
     json_t *summary = NULL;
-    for (size_t i = 0; i < COUNT_OF(sources) && !summary; i++) {
+    /* A pipe of that name would block. */
+    for (size_t i = !file_is_regular(sources[0]); i < COUNT_OF(sources) && !summary; i++) {
         struct input input;
         struct error err;
         bool is_last = i + 1 == COUNT_OF(sources);

@@ -15,6 +15,7 @@
 #include "store/fallback.h"
 #include "store/load.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 int recording_save_reports(const struct run *run, json_t *summary, struct error *err)
@@ -64,10 +65,10 @@ void recording_conclude(const struct plan *plan, const struct job *job, const st
 /* NAME and RUN_ID are never typed, nor is the folder that another tool's command adds to its own. */
 static int untyped_parts(const struct plan *plan)
 {
-    const struct setting_value *output_dir = &plan->settings->values[SETTING_OUTPUT_DIR];
-    if (plan->context)
-        return 3;
-    return output_dir->source == SETTING_FROM_DEFAULT ? INT_MAX : 2;
+    bool is_relative = *settings_text(plan->settings, SETTING_OUTPUT_DIR) != '/';
+    if (is_relative && !settings_is_users_choice(plan->settings, SETTING_OUTPUT_DIR))
+        return INT_MAX;
+    return plan->context ? 3 : 2;
 }
 
 /* A job such as "git clone URL ." needs an empty folder. The nodes of a launch have no other place that they are sure
@@ -101,7 +102,8 @@ static int create_folder(const struct plan *plan, const char *name, const char *
                                      .wants_pending = must_leave_folder_empty(plan)};
     if (run_folder_create(folder, &request, err) == 0)
         return 0;
-    if (!settings_is_default(settings, SETTING_OUTPUT_DIR))
+    bool is_folders_link = err->code == ELOOP && !settings_is_users_choice(settings, SETTING_OUTPUT_DIR);
+    if (!settings_is_default(settings, SETTING_OUTPUT_DIR) && !is_folders_link)
         return -1;
     struct error second;
     char *fallback = fallback_output_dir();

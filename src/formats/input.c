@@ -141,8 +141,8 @@ static int read_folder(struct input *input, const char *folder, struct error *er
     struct found_runs runs = {0};
     runs_find(&runs, folder);
     char *summary = xformat("%s/" SUMMARY_FILE, folder);
-    int status = !runs.count && file_exists(summary) ? read_summary(input, summary, err)
-                                                     : read_latest(input, &runs, folder, err);
+    int status = !runs.count && file_is_regular(summary) ? read_summary(input, summary, err)
+                                                         : read_latest(input, &runs, folder, err);
     free(summary);
     return status;
 }

@@ -83,8 +83,9 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
 static int read_run_folder(const struct many_inputs *inputs, char *folder, struct error *err)
 {
     char *path = xformat("%s/" SUMMARY_FILE, folder);
-    struct input saved;
-    bool serves = input_read_paths(&saved, &path, 1, inputs->settings, inputs->log_options, &(struct error){0}) == 0 &&
+    struct input saved = {0};
+    bool serves = file_is_regular(path) &&
+                  input_read_paths(&saved, &path, 1, inputs->settings, inputs->log_options, &(struct error){0}) == 0 &&
                   text_equal(json_text_at(saved.summary, "run/state", ""), "complete") &&
                   !factors_would_change(saved.summary, inputs->settings, SETTING_FROM_FILE);
     if (serves) {
