@@ -21,20 +21,26 @@ LOOK_SECONDS = 0.05
 NOTES_FILE, RUN_FILE = ".perun-notes.json", ".perun-run.json"
 
 
+def _versions() -> dict[str, str | None]:
+    return {"python": sys.version, "python_version": platform.python_version(), "mpi_version": _mpi.version()}
+
+
 class Recording:
     """Once the first round has begun, nothing that goes wrong here raises: the job goes on unrecorded."""
 
     def __init__(self, plan: dict[str, Any], escort: int | None) -> None:
         self.leads_host = self.is_over = False
         self._directory, self._patience = Path.cwd(), plan["queue_timeout"]
-        self._folder: Path | None = None  # Only on rank 0.
+        # Only on rank 0. The recording waits outside its destination while the job needs an empty working folder.
+        self._folder: Path | None = None
+        self._destination = self._directory
         self._has_begun = self._is_lost = False
         self._process = _program.Process()
         kept = [*_mpi.launcher_descriptors(), *([] if escort is None else [escort])]
         # After a crash of the script, `monitor` still shows what the session has to say.
         shares_stderr = escort is not None
         self._process.start(["perun", "session"], plan["program"], True, shares_stderr, kept)
-        self._process.write(json.dumps({**plan, "is_script": True, "escort": escort}))
+        self._process.write(json.dumps({**plan, "is_script": True, "escort": escort, "host": _versions()}))
         self._process.wait()
 
     def _answer(self, seconds: float) -> Any:
@@ -51,9 +57,9 @@ class Recording:
             if not answer:
                 raise self._process.failure(None) if self._process.stderr else Error("the recording did not begin")
             self._has_begun, self.leads_host = True, answer["leads_host"]
-            if answer["rank"] == 0 and answer["folder"]:
-                self._folder = self._directory / answer["folder"]
-            self._leave_notes(wants_run=False)
+        if answer and answer["rank"] == 0 and answer["folder"]:
+            self._folder = (self._directory / answer["folder"]).resolve()
+            self._destination = self._directory / answer["destination"]
         self._process.pass_on_messages()
         _native.refresh()
 
@@ -70,14 +76,14 @@ class Recording:
 
     def _leave_notes(self, wants_run: bool) -> None:
         """For whichever process writes the files, which may be on another host."""
-        host = {"python": sys.version, "python_version": platform.python_version(), "mpi_version": _mpi.version()}
-        with contextlib.suppress(OSError):
-            if self._folder:
-                # The script may have deleted the folder, or left a link at this name.
+        if not self._folder or not (wants_run or _mpi.version()):
+            return
+        with contextlib.suppress(OSError, RuntimeError):
+            # The script may have deleted the folder, or left a link on the way to it.
+            if self._folder.resolve() == self._folder:
                 self._folder.mkdir(parents=True, exist_ok=True)
-                (self._folder / NOTES_FILE).unlink(missing_ok=True)
                 with (self._folder / NOTES_FILE).open("x") as file:
-                    json.dump({"host": host, "wants_run": wants_run}, file)
+                    json.dump({"host": _versions(), "wants_run": wants_run}, file)
 
     def close(self) -> None:
         self._process.close()
@@ -86,7 +92,7 @@ class Recording:
         """On rank 0, the run as perun's JSON. It waits for as long as other ranks are being recorded."""
         if not self._folder:
             return None
-        path, recorded, deadline = self._folder / RUN_FILE, -1, 0.0
+        path, recorded, deadline = self._destination / RUN_FILE, -1, 0.0
         try:
             while (self._folder / NOTES_FILE).exists():
                 size = sum(recording.stat().st_size for recording in self._folder.glob("*.jmr"))

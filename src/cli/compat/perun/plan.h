@@ -5,7 +5,8 @@
  *   user_chose_data_out      whether that folder may be a link
  *   program                  this program's path
  *   rounds, warmup_rounds, queue_timeout, live_callback_files[]
- *   is_script, escort        added by Python; the second is the descriptor of a socket to monitor, or null */
+ *   is_script, escort        added by Python; the second is the descriptor of a socket to monitor, or null
+ *   host                     added by Python: its version and MPI's */
 #pragma once
 
 #include "base/buffer.h"

@@ -7,10 +7,12 @@
 #include "cli/compat/perun/plan.h"
 #include "formats/perun/perun.h"
 #include "formats/text.h"
+#include "store/pending.h"
 
 #include <unistd.h>
 
-/* In the run's own folder. Rank 0's interpreter leaves the first, and reads the second once the first is gone. */
+/* Rank 0's interpreter leaves the first where the last round began, and reads the second from the run's own folder once
+ * the first is gone. */
 #define NOTES_FILE ".perun-notes.json"
 #define RUN_FILE ".perun-run.json"
 
@@ -41,6 +43,7 @@ static void save(const struct perun_results *results, const struct report *repor
     const json_t *plan = results->plan;
     json_t *host = perun_host_metadata(settings), *known = json_object(), *value;
     const char *key;
+    json_object_update(host, json_object_get(plan, "host"));
     json_object_update(host, json_object_get(notes, "host"));
     json_object_foreach (host, key, value)
         if (!json_is_null(value))
@@ -79,13 +82,16 @@ static void report(const struct run *run, json_t *summary, const struct settings
     perun_log_divert(text);
     log_summary(summary);
     if (run->folder) {
-        char *path = xformat("%s/" NOTES_FILE, run->folder);
-        json_t *notes = json_load_file(path, 0, NULL);
+        char *pending = pending_find(run->folder), *path = xformat("%s/" NOTES_FILE, pending ? pending : run->folder);
+        json_t *notes = file_is_regular(path) ? json_load_file(path, 0, NULL) : NULL;
         const struct perun_results *results = context;
         char *folder = perun_plan_data_out(results->plan, text);
         save(results, &(struct report){summary, run}, settings, notes, folder);
         free(folder);
         unlink(path);
+        if (pending)
+            pending_prune(pending);
+        free(pending);
         json_decref(notes);
         free(path);
     } else {

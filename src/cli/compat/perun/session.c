@@ -1,7 +1,7 @@
 /* Records the rounds of the Python process that has started it. After the plan, they talk in lines:
  *
- *   begin                 {"folder", "rank", "leads_host"}   once the round is being recorded
- *   WAIT_STATUS HAS_MORE  {"goes_on"}                        once it is saved, and after the last one perun's files too
+ *   begin                 {"folder", "destination", "rank", "leads_host"}   once the round is being recorded
+ *   WAIT_STATUS HAS_MORE  {"goes_on"}   once it is saved, and after the last one perun's files too
  */
 #include "base/clock.h"
 #include "base/environment.h"
@@ -38,8 +38,8 @@ static void answer(json_t *object)
 
 static void announce(const struct plan *plan)
 {
-    answer(json_pack("{sosisb}", "folder", json_text(plan->folder->path), "rank", plan->team.rank, "leads_host",
-                     plan->joined < 0));
+    answer(json_pack("{sososisb}", "folder", json_text(plan->folder->path), "destination",
+                     json_text(plan->folder->destination), "rank", plan->team.rank, "leads_host", plan->joined < 0));
 }
 
 static bool is_readable(int fd, double seconds)
@@ -124,6 +124,7 @@ static int session(struct invocation *invocation, struct perun_config *config)
                         &invocation->settings,
                         &folder,
                         host.text,
+                        .shares_working_folder = true,
                         .conclude = recording_conclude,
                         .load_folder = recording_load_folder,
                         .context = &ending,
