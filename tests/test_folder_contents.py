@@ -93,6 +93,45 @@ def test_script_that_deletes_the_results_still_gets_its_files_and_callbacks(jobm
     assert results(jobmeter) == {"app.hdf5", "app_r.txt"}
 
 
+@pytest.mark.parametrize("folder", FRONT_ENDS)
+def test_empty_folder_stays_empty_for_the_job(jobmeter, folder):
+    words, names = FRONT_ENDS[folder]
+    jobmeter(*words, 'test -z "$(ls -A)"')
+    assert {*names, "jobmeter-results"} <= set(os.listdir(jobmeter.folder / folder))
+
+
+@pytest.mark.parametrize("folder", FRONT_ENDS)
+def test_link_that_the_job_brings_is_not_followed(jobmeter, victim, folder):
+    words, names = FRONT_ENDS[folder]
+    jobmeter(*words, f"ln -s {victim.parent} {folder}")
+    assert set(names) <= set(os.listdir(jobmeter.folder / f"{folder}-2"))
+
+
+def test_empty_folder_stays_empty_for_each_round_of_a_script(jobmeter):
+    (jobmeter.home / "app.py").write_text(
+        "import os, perun\nprint(os.listdir())\nperun.register_callback(lambda run: print('called with', run.id))"
+    )
+    assert jobmeter(*PERUN, "--rounds", "2", jobmeter.home / "app.py").stdout == "[]\n[]\ncalled with r\n"
+    assert results(jobmeter) == {"app.hdf5", "app_r.txt"}
+    assert not list(jobmeter.home.glob(".local/state/jobmeter/pending/*"))
+
+
+def test_link_that_the_folders_file_names_as_output_dir_is_not_followed(jobmeter, victim):
+    (jobmeter.folder / "out").symlink_to(victim.parent)
+    (jobmeter.folder / ".jobmeter.ini").write_text("output_dir = out")
+    assert "out is a symbolic link" in jobmeter("run", "true").stderr
+
+
+def test_pipe_in_place_of_a_summary_blocks_nothing(jobmeter):
+    jobmeter("run", "true")
+    (jobmeter.recording().parent / "summary.json").unlink()
+    os.mkfifo(jobmeter.recording().parent / "summary.json")
+    (jobmeter.folder / "jobmeter-results/other/1").mkdir(parents=True)
+    os.mkfifo(jobmeter.folder / "jobmeter-results/other/1/summary.json")
+    for words in ["list"], ["report"], ["report", "jobmeter-results"]:
+        assert "true" in jobmeter(*words).stdout
+
+
 def test_log_waits_for_a_job_whose_folder_is_empty(jobmeter):
     log = jobmeter.folder / "logs/perun.log"
     words = "perun", "-l", "INFO", "--log-file", "logs/perun.log", "monitor", "--data-out", jobmeter.home, "-b"

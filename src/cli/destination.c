@@ -30,7 +30,7 @@ static bool is_a_source(const struct stat *file, char *const *sources)
 {
     struct stat other;
     for (; *sources; sources++)
-        if (stat_source(*sources, &other) && other.st_dev == file->st_dev && other.st_ino == file->st_ino)
+        if (stat_source(*sources, &other) && file_is_same(&other, file))
             return true;
     return false;
 }

@@ -84,8 +84,7 @@ static int write_file(const struct file_kind *kind, const char *path, const stru
 static bool is_the_source(const char *path, const char *source)
 {
     struct stat file, other;
-    return source && lstat(path, &file) == 0 && stat(source, &other) == 0 && file.st_dev == other.st_dev &&
-           file.st_ino == other.st_ino;
+    return source && lstat(path, &file) == 0 && stat(source, &other) == 0 && file_is_same(&file, &other);
 }
 
 /* `source` is the file that is being exported, or NULL. */
