@@ -20,15 +20,13 @@ static const char *end_of_tag(const char *tag)
     return end;
 }
 
-static void put_masked(json_t *tags, char *tag)
+static void put_masked(json_t *tags, const char *tag)
 {
-    json_t *masked = secrets_mask_command((char *const[]){tag, NULL});
-    char *key = xstrdup(json_text_at(masked, "0", "")), *value = strchrnul(key, '=');
+    char *key = secrets_mask_tag(tag), *value = strchrnul(key, '=');
     if (*value)
         *value++ = '\0';
     json_put_text(tags, key, value);
     free(key);
-    json_decref(masked);
 }
 
 json_t *tags_json(const char *text)

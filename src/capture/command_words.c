@@ -2,7 +2,9 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -10,17 +12,6 @@
 #include <unistd.h>
 
 #define LONGEST_NAME 64
-
-bool word_is_in(const char *word, const char *list)
-{
-    size_t length = strlen(word);
-    if (!length || strchr(word, ' '))
-        return false;
-    for (const char *found = list; (found = strstr(found, word)); found++)
-        if (found[-1] == ' ' && found[length] == ' ')
-            return true;
-    return false;
-}
 
 size_t command_skip_wrappers(char *const *command)
 {
@@ -53,17 +44,7 @@ const char *command_shell_script(char *const *command)
 static char *next_word(const char **script)
 {
     struct buffer word = {0};
-    char quote = '\0';
-    const char *c = *script;
-    for (; *c && (quote || !strchr(" \t\n;&|", *c)); c++) {
-        if (*c == quote || (!quote && (*c == '\'' || *c == '"'))) {
-            quote = (char)(quote ? '\0' : *c);
-            continue;
-        }
-        c += *c == '\\' && quote != '\'' && c[1];
-        buffer_append(&word, c, 1);
-    }
-    *script = c;
+    *script = shell_read_word(*script, " \t\n;&|", &word, NULL);
     return buffer_take(&word);
 }
 
@@ -104,25 +85,38 @@ static bool is_program_file(const char *word)
            access(word, X_OK) == 0;
 }
 
-char *command_default_name(char *const *command)
+/* The position of the word that the job is named after. */
+static size_t naming_word(char *const *command)
 {
-    command += command_skip_wrappers(command);
-    const char *chosen = text_basename(command[0]);
-    bool launches = is_launcher(chosen), runs_another = launches || is_interpreter(chosen);
+    size_t chosen = 0;
+    const char *program = text_basename(command[0]);
+    bool launches = is_launcher(program), runs_another = launches || is_interpreter(program);
     for (size_t i = 1; runs_another && command[i] && !text_equal(command[i], "-c"); i++) {
         if (i == 1 && text_equal(command[i], "-m") && command[i + 1])
-            chosen = command[i + 1];
+            chosen = i + 1;
         /* Some file systems make every file executable. */
         if (launches &&
             word_is_in(command[i - 1], " -f -F -hostfile --hostfile -machinefile --machinefile --nodefile "))
             continue;
-        if (is_script(command[i]) || (launches && is_program_file(command[i]))) {
-            chosen = text_basename(command[i]);
-            break;
-        }
+        if (is_script(command[i]) || (launches && is_program_file(command[i])))
+            return i;
     }
+    return chosen;
+}
+
+char *command_default_name(char *const *command)
+{
+    size_t position = command_skip_wrappers(command);
+    position += naming_word(command + position);
+    /* The words after it cannot show it to be a secret, and may be many. */
+    char **start = xcalloc(position + 2, sizeof(*start));
+    memcpy((void *)start, (const void *)command, (position + 1) * sizeof(*start));
+    json_t *masked = secrets_mask_command(start);
+    free((void *)start);
+    const char *chosen = text_basename(json_string_value(json_array_get(masked, position)));
     size_t length = is_script(chosen) ? (size_t)(strrchr(chosen, '.') - chosen) : strlen(chosen);
     char *name = xformat("%.*s", (int)(length < LONGEST_NAME ? length : LONGEST_NAME), chosen);
+    json_decref(masked);
     text_make_printable(name);
     for (char *c = name; *c; c++)
         if ((!(*c & 0x80) && !isalnum((unsigned char)*c) && !strchr("._+-", *c)) || (c == name && strchr(".-", *c)))

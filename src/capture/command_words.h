@@ -1,11 +1,9 @@
 /* Reads a command line as a person would, to name the job and to see what it starts. A command ends with NULL. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/shell.h"
 
-/* `list` has a blank before and after each of its words. */
-bool word_is_in(const char *word, const char *list);
+#include <stddef.h>
 
 /* The position of the real program, after any such as env, nice or timeout. */
 size_t command_skip_wrappers(char *const *command);
@@ -14,7 +12,7 @@ const char *command_shell_script(char *const *command);
 /* Splits the next simple command of a script into words, and moves past it. Expands nothing. */
 char **command_split_next(const char **script);
 /* The script or program that an interpreter or launcher runs, or else the command's own program, fit to be a folder's
- * name. The caller frees it. */
+ * name, and with no secret in it. The caller frees it. */
 char *command_default_name(char *const *command);
 
 char **command_copy(char *const *command);

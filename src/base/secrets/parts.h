@@ -1,0 +1,62 @@
+/* The rules behind base/secrets.h. Each marks bytes and changes no text, so none depends on another's order.
+ * Each takes time in proportion to the text, which can be megabytes long. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define BLANKS " \t\r\n"
+#define DIGITS "0123456789"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
+#define ALPHANUMERICS SMALL_LETTERS CAPITALS DIGITS
+#define NAME_CHARACTERS ALPHANUMERICS "_-."
+
+enum secret_mark {
+    MARK_NONE,
+    MARK_RANDOM, /* It only looks random, and may be a hash. */
+    MARK_SECRET,
+};
+
+struct secret_word {
+    const char *text;
+    unsigned char *marks; /* An enum secret_mark for each byte of the text. */
+};
+
+/* What a name says about its value. */
+enum secrecy {
+    SECRECY_NONE,
+    SECRECY_POSSIBLE, /* The value is secret if it looks like a password. */
+    SECRECY_LIKELY,   /* The value is secret unless it looks like a path, a small number or a choice. */
+    SECRECY_CERTAIN,
+};
+
+/* names.c */
+enum secrecy secret_name_rate(const char *name, size_t length);
+/* Whether it ends in a word such as "commit" or "id". */
+bool secret_name_is_of_identifier(const char *name, size_t length);
+
+/* values.c */
+#define LONGEST_JUDGED_VALUE 160
+bool secret_value_counts(enum secrecy secrecy, const char *value, size_t length);
+/* Marks `length` bytes from `start`, which points into the word's text. */
+void secret_mark(const struct secret_word *word, const char *start, size_t length, enum secret_mark mark);
+/* The same, if secret_value_counts. */
+bool secret_mark_value(const struct secret_word *word, enum secrecy secrecy, const char *value, size_t length);
+
+/* random.c */
+bool secret_looks_random(const char *text, size_t length);
+/* Marks tokens with a well-known prefix, and random-looking words but for their start. */
+void secrets_mark_tokens(const struct secret_word *word);
+
+/* text.c: marks NAME=VALUE, headers, JSON, URLs, SQL and private keys anywhere in the word. */
+void secrets_mark_text(const struct secret_word *word);
+
+/* programs.c: marks what only the program's name shows to be secret, in one simple command. */
+void secrets_mark_program_options(const struct secret_word *words, size_t count);
+
+/* commands.c: applies the rules above to a command, and to the scripts within its words. */
+void secrets_mark_command(const struct secret_word *words, size_t count);
+
+/* variables.c */
+void secrets_mark_variable_values(const struct secret_word *words, size_t count);

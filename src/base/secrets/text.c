@@ -1,0 +1,166 @@
+/* Finds secrets by what stands before them in free text, which may be a script, a URL, a header, JSON or SQL. */
+#include "base/secrets/parts.h"
+#include "base/text.h"
+
+#include <stdint.h>
+#include <string.h>
+#include <strings.h>
+
+#define QUOTES "\"'"
+#define SHORTEST_LONE_TOKEN 20
+#define LONGEST_LOGIN 512
+
+static bool is_one_of(char c, const char *characters)
+{
+    return c && strchr(characters, c);
+}
+
+static bool ends_with_any_case(const char *name, size_t length, const char *ending)
+{
+    return length >= strlen(ending) && strncasecmp(name + length - strlen(ending), ending, strlen(ending)) == 0;
+}
+
+static size_t span_before(const char *text, const char *stops, size_t limit)
+{
+    size_t length = 0;
+    while (length < limit && !strchr(stops, text[length]))
+        length++;
+    return length;
+}
+
+/* `rest` follows "://". Marks the password in "user:password@host", or a lone long "token@host". */
+static const char *mark_url_login(const struct secret_word *word, const char *rest)
+{
+    /* A password can hold a slash. A port has digits after its colon. */
+    size_t authority = strcspn(rest, BLANKS "/");
+    const char *colon = *rest == '[' ? NULL : memchr(rest, ':', authority), *at = memrchr(rest, '@', authority);
+    if (!at && colon && colon[1] != '$' && !strchr(BLANKS QUOTES "/,;?", colon[1 + strspn(colon + 1, DIGITS)]))
+        at = memchr(rest, '@', span_before(rest, BLANKS, LONGEST_LOGIN));
+    if (!at)
+        return rest;
+    bool has_password = colon && colon < at;
+    size_t user = (size_t)((has_password ? colon : at) - rest);
+    if (has_password)
+        secret_mark_value(word, SECRECY_CERTAIN, colon + 1, (size_t)(at - colon - 1));
+    if (has_password ? secret_looks_random(rest, user) : user >= SHORTEST_LONE_TOKEN)
+        secret_mark(word, rest, user, MARK_SECRET);
+    return at;
+}
+
+static size_t quoted_length(const char *value, char quote, size_t limit)
+{
+    size_t length = 0;
+    while (length < limit && value[length] && value[length] != quote)
+        length += value[length] == '\\' && value[length + 1] ? 2 : 1;
+    return length;
+}
+
+/* In a list such as "user=me,password=a,b,port=1", only a comma before another name ends the value. */
+static size_t bare_length(const char *value, const char *stops, size_t limit)
+{
+    size_t length = 0;
+    for (; length < limit && !strchr(stops, value[length]); length++)
+        if (value[length] == ',' && value[length + 1 + strspn(value + length + 1, NAME_CHARACTERS)] == '=')
+            break;
+    return length;
+}
+
+static size_t value_length(const char *value, char quote, const char *stops, size_t limit)
+{
+    return quote ? quoted_length(value, quote, limit) : bare_length(value, stops, limit);
+}
+
+/* Returns where the search goes on. An ordinary value is searched too, so only its start is read here. */
+static const char *mark_value(const struct secret_word *word, enum secrecy secrecy, const char *value,
+                              const char *stops)
+{
+    char quote = (char)(is_one_of(*value, QUOTES) ? *value++ : '\0');
+    if (!secret_value_counts(secrecy, value, value_length(value, quote, stops, LONGEST_JUDGED_VALUE)))
+        return value;
+    size_t length = value_length(value, quote, stops, SIZE_MAX);
+    secret_mark(word, value, length, MARK_SECRET);
+    return value + length;
+}
+
+/* Any other word in front may be the secret's first half. */
+static const char *skip_scheme(const char *value)
+{
+    static const char *const schemes[] = {"bearer ", "basic ", "token ", NULL};
+    for (const char *const *scheme = schemes; *scheme; scheme++)
+        if (strncasecmp(value, *scheme, strlen(*scheme)) == 0)
+            return value + strlen(*scheme) + strspn(value + strlen(*scheme), " ");
+    return value;
+}
+
+static const char *mark_after_colon(const struct secret_word *word, const char *name, size_t length,
+                                    enum secrecy secrecy, const char *colon)
+{
+    const char *value = colon + 1 + strspn(colon + 1, " \t");
+    bool is_in_path = name > word->text && name[-1] == '/';
+    if (colon[1] == ':' || text_starts_with(colon, "://") || (is_in_path && (*value == '/' || secrecy < SECRECY_CERTAIN)))
+        return colon;
+    if (colon > name + length)
+        return *value == '{' ? value : mark_value(word, secrecy, value + (*value == '['), BLANKS ",}]");
+    /* A header's value has blanks and quotes in it, and ends with its line or with the quote that it began in. */
+    bool is_header = memchr(name, '-', length) || ends_with_any_case(name, length, "authorization") ||
+                     ends_with_any_case(name, length, "cookie");
+    if (name == word->text)
+        return mark_value(word, secrecy, skip_scheme(value), is_header || value > colon + 1 ? "\r\n" : BLANKS);
+    if (is_header && is_one_of(name[-1], QUOTES))
+        return mark_value(word, secrecy, skip_scheme(value), name[-1] == '"' ? "\r\n\"" : "\r\n'");
+    return mark_value(word, secrecy, skip_scheme(value),
+                      is_header && value > colon + 1 ? "\r\n" QUOTES : BLANKS QUOTES "&;|,}");
+}
+
+/* As in "IDENTIFIED BY 'x'" and "WITH PASSWORD 'x'". */
+static bool announces_sql_password(const char *text, const char *name, size_t length)
+{
+    return ends_with_any_case(text, (size_t)(name + length - text), "identified by") ||
+           ends_with_any_case(text, (size_t)(name + length - text), "_password by") ||
+           (length == strlen("password") && ends_with_any_case(name, length, "password"));
+}
+
+static const char *mark_after_name(const struct secret_word *word, const char *name, size_t length)
+{
+    const char *end = name + length, *next = end + strspn(end, " \t");
+    if (next > end && is_one_of(*next, QUOTES) && announces_sql_password(word->text, name, length))
+        return mark_value(word, SECRECY_CERTAIN, next, "");
+    /* The name may be quoted, as in JSON, or an index, as in env["TOKEN"] = "x". */
+    const char *closed = end + is_one_of(*end, QUOTES);
+    closed += *closed == ']';
+    const char *sign = closed + strspn(closed, " \t");
+    enum secrecy secrecy = *sign == '=' || *sign == ':' ? secret_name_rate(name, length) : SECRECY_NONE;
+    if (!secrecy)
+        return end;
+    if (*sign == ':')
+        return mark_after_colon(word, name, length, secrecy, sign);
+    /* In a shell, "TOKEN= command" has an empty value. */
+    const char *value = sign + 1 + (sign > closed ? strspn(sign + 1, " \t") : 0);
+    bool is_argument = name > word->text && name[-1] == '(';
+    return mark_value(word, secrecy, skip_scheme(value), is_argument ? BLANKS ",)" : BLANKS QUOTES "&;|");
+}
+
+static const char *mark_private_key(const struct secret_word *word, const char *body)
+{
+    const char *end = body;
+    while (*end && !text_starts_with(end, "-----END"))
+        end++;
+    secret_mark(word, body, (size_t)(end - body), MARK_SECRET);
+    return end;
+}
+
+void secrets_mark_text(const struct secret_word *word)
+{
+    static const char key_heading[] = "PRIVATE KEY-----";
+    for (const char *at = word->text; *at;) {
+        size_t length = strspn(at, NAME_CHARACTERS);
+        if (text_starts_with(at, key_heading))
+            at = mark_private_key(word, at + strlen(key_heading));
+        else if (length)
+            at = mark_after_name(word, at, length);
+        else if (text_starts_with(at, "://"))
+            at = mark_url_login(word, at + strlen("://"));
+        else
+            at++;
+    }
+}

@@ -1,0 +1,68 @@
+/* Finds the values of secret-named environment variables, which the shell has put into the command. */
+#include "base/memory.h"
+#include "base/secrets.h"
+#include "base/secrets/parts.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SHORTEST_PART 4
+#define SHORTEST_DISTINCT_VALUE 6
+#define SHORTEST_DISTINCT_WORD 12
+
+static struct buffer other_variables;
+
+void secrets_add_environment(const struct buffer *variables)
+{
+    buffer_append(&other_variables, buffer_text(variables), variables->size + 1);
+}
+
+static bool joins(char c)
+{
+    return c && strchr(NAME_CHARACTERS "/", c);
+}
+
+/* A value such as "test" or "postgres" is also found in paths and names, by chance. */
+static bool stands_alone(const char *text, const char *found, size_t length)
+{
+    bool follows_option = found - text >= 2 && found[-2] == '-' && isalpha((unsigned char)found[-1]);
+    return (found == text || follows_option || !joins(found[-1])) && !joins(found[length]);
+}
+
+static void mark_occurrences(const struct secret_word *word, const char *value, size_t length, bool is_distinct)
+{
+    const char *text = word->text, *end = text + strlen(text);
+    if (length < SHORTEST_PART && !text_equal(text, value))
+        return;
+    for (const char *at = text; (at = memmem(at, (size_t)(end - at), value, length)); at += length)
+        if (is_distinct || stands_alone(text, at, length))
+            secret_mark(word, at, length, MARK_SECRET);
+}
+
+static void mark_value_of(const char *variable, const struct secret_word *words, size_t count)
+{
+    const char *value = strchr(variable, '=');
+    if (!value || text_starts_with(variable, "PWD="))
+        return;
+    enum secrecy secrecy = secret_name_rate(variable, (size_t)(value++ - variable));
+    size_t length = secrecy ? strlen(value) : 0;
+    /* A value that was read from a file may end in a newline, which the shell drops. */
+    while (length && isspace((unsigned char)value[length - 1]))
+        length--;
+    if (!secret_value_counts(secrecy, value, length) || (length < SHORTEST_PART && isdigit((unsigned char)*value)))
+        return;
+    bool is_word = strspn(value, SMALL_LETTERS) == length;
+    bool is_distinct = length >= (is_word ? SHORTEST_DISTINCT_WORD : SHORTEST_DISTINCT_VALUE);
+    for (size_t i = 0; i < count; i++)
+        mark_occurrences(&words[i], value, length, is_distinct);
+}
+
+void secrets_mark_variable_values(const struct secret_word *words, size_t count)
+{
+    for (char **variable = environ; variable && *variable; variable++)
+        mark_value_of(*variable, words, count);
+    for (size_t at = 0; at < other_variables.size; at += strlen(other_variables.data + at) + 1)
+        mark_value_of(other_variables.data + at, words, count);
+}
