@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define MASK "***"
-
 static struct secret_word word_of(const char *text)
 {
     return (struct secret_word){text, xcalloc(strlen(text) + 1, 1)};
@@ -27,18 +25,20 @@ static char *masked_text(struct secret_word *word, enum secret_mark least)
     return buffer_take(&out);
 }
 
-static void mark_all(struct secret_word *words, size_t count)
+typedef void marker(const struct secret_word *words, size_t count);
+
+static void mark_with_environment(const struct secret_word *words, size_t count)
 {
     secrets_mark_command(words, count);
     secrets_mark_variable_values(words, count);
 }
 
-json_t *secrets_mask_command(char *const *command)
+static json_t *mask_command(char *const *command, marker *mark)
 {
     ARRAY(struct secret_word) words = {0};
     for (; *command; command++)
         *ARRAY_PUSH(words) = word_of(*command);
-    mark_all(words.items, words.count);
+    mark(words.items, words.count);
     json_t *masked = json_array();
     ARRAY_EACH (word, words) {
         char *text = masked_text(word, MARK_RANDOM);
@@ -49,18 +49,52 @@ json_t *secrets_mask_command(char *const *command)
     return masked;
 }
 
+json_t *secrets_mask_command(char *const *command)
+{
+    return mask_command(command, mark_with_environment);
+}
+
 char *secrets_mask_text(const char *text)
 {
     struct secret_word word = word_of(text);
-    mark_all(&word, 1);
+    mark_with_environment(&word, 1);
     return masked_text(&word, MARK_RANDOM);
 }
 
-char *secrets_mask_tag(const char *tag)
+static void mask_tags(json_t *tags, marker *mark)
 {
-    struct secret_word word = word_of(tag);
-    size_t key_length = strcspn(tag, "=");
-    mark_all(&word, 1);
-    memset(word.marks, MARK_NONE, key_length + 1);
-    return masked_text(&word, secret_name_is_of_identifier(tag, key_length) ? MARK_SECRET : MARK_RANDOM);
+    const char *key;
+    json_t *value;
+    json_object_foreach (tags, key, value) {
+        if (!json_is_string(value))
+            continue;
+        char *tag = xformat("%s=%s", key, json_string_value(value));
+        size_t length = strlen(key);
+        struct secret_word word = word_of(tag);
+        mark(&word, 1);
+        memset(word.marks, MARK_NONE, length + 1);
+        char *masked = masked_text(&word, secret_name_is_of_identifier(key, length) ? MARK_SECRET : MARK_RANDOM);
+        json_put_text(tags, key, masked + length + 1);
+        free(masked);
+        free(tag);
+    }
+}
+
+void secrets_mask_tags(json_t *tags)
+{
+    mask_tags(tags, mark_with_environment);
+}
+
+void secrets_mask_run(json_t *run)
+{
+    const json_t *command = json_object_get(run, "command");
+    size_t count = json_array_size(command);
+    const char **words = xcalloc(count + 1, sizeof(*words));
+    for (size_t i = 0; i < count; i++)
+        words[i] = json_text_at(json_array_get(command, i), "", "");
+    if (count)
+        json_put(run, "command", mask_command((char *const *)words, secrets_mark_command));
+    free((void *)words);
+    mask_tags(json_object_get(run, "tags"), secrets_mark_command);
+    mask_tags(json_object_get(json_object_get(run, "settings"), "tag"), secrets_mark_command);
 }

@@ -20,24 +20,18 @@ static const char *end_of_tag(const char *tag)
     return end;
 }
 
-static void put_masked(json_t *tags, const char *tag)
-{
-    char *key = secrets_mask_tag(tag), *value = strchrnul(key, '=');
-    if (*value)
-        *value++ = '\0';
-    json_put_text(tags, key, value);
-    free(key);
-}
-
 json_t *tags_json(const char *text)
 {
     json_t *tags = json_object();
     while (text && *text) {
         const char *end = end_of_tag(text);
-        char *tag = xformat("%.*s", (int)(end - text), text);
-        put_masked(tags, tag);
-        free(tag);
+        char *key = xformat("%.*s", (int)(end - text), text), *value = strchrnul(key, '=');
+        if (*value)
+            *value++ = '\0';
+        json_put_text(tags, key, value);
+        free(key);
         text = end + strspn(end, ", ");
     }
+    secrets_mask_tags(tags);
     return tags;
 }

@@ -1,8 +1,10 @@
 #include "cli/attaching.h"
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -28,6 +30,10 @@ char **attaching_command_of(pid_t pid, const char *fallback)
     if (!words.count)
         *ARRAY_PUSH(words) = xstrdup(fallback);
     *ARRAY_PUSH(words) = NULL;
+    buffer_free(&text);
+    /* Its shell put the values of its variables into the command, and this process may not have them. */
+    if (pid && environment_read(pid, &text))
+        secrets_add_environment(&text);
     buffer_free(&text);
     return words.items;
 }

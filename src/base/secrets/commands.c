@@ -29,7 +29,8 @@ static bool is_name(const char *text)
 static enum secrecy secrecy_of_next(const char *name, const char *previous)
 {
     enum secrecy secrecy = is_name(name) ? secret_name_rate(name, strlen(name)) : SECRECY_NONE;
-    if (!secrecy || *name == '-' || strcasecmp(name, "bearer") == 0 || word_is_in(previous, " set --set SET setenv "))
+    if (!secrecy || *name == '-' || strcasecmp(name, "bearer") == 0 ||
+        word_is_in(previous, " set --set SET setenv -env -genv "))
         return secrecy;
     /* It is itself a value, as in "docker run -e HF_TOKEN image". */
     if (*previous == '-' || !*previous || strchr(name, '.') || word_is_in(previous, " export unset "))
@@ -40,6 +41,25 @@ static enum secrecy secrecy_of_next(const char *name, const char *previous)
 static bool is_option(const char *text)
 {
     return *text == '-' && (text[1] == '-' || strlen(text) == 2);
+}
+
+/* Cloud launchers take "--secret HF_TOKEN" as the name of a variable to hand on. */
+static bool names_variable(const char *text, const char *previous)
+{
+    return word_is_in(previous, " --secret --secrets ") && !text[strspn(text, CAPITALS "_")] &&
+           (text_ends_with(text, "_TOKEN") || text_ends_with(text, "_KEY"));
+}
+
+static void mark_values_after_names(const struct secret_word *words, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        const char *text = words[i].text, *name = words[i - 1].text;
+        /* A secret can look like a name, as in "mysql -pmypassword shop". */
+        if (!*name || words[i - 1].marks[strlen(name) - 1])
+            continue;
+        if (!is_option(text) && !names_variable(text, name))
+            secret_mark_value(&words[i], secrecy_of_next(name, i > 1 ? words[i - 2].text : ""), text, strlen(text));
+    }
 }
 
 /* In a script, "TOKEN=x ./train" has a value that ends at the blank. */
@@ -84,7 +104,7 @@ static void mark_standard_input(const struct secret_word *words, size_t before, 
 {
     if (!reads_password(words + before, count - before))
         return;
-    bool is_printed = before > 1 && word_is_in(words[0].text, " echo printf ");
+    bool is_printed = before > 1 && word_is_in(words[0].text, " echo printf yes ");
     for (size_t i = 1; i < count; i++)
         if ((is_printed && i == before - 1) || text_equal(words[i - 1].text, "<<<"))
             secret_mark_value(&words[i], SECRECY_CERTAIN, words[i].text, strlen(words[i].text));
@@ -155,8 +175,6 @@ static void mark_words(const struct secret_word *words, size_t count, int depth)
     for (size_t i = 0; i < count; i++) {
         const struct secret_word *word = &words[i];
         const char *text = word->text, *previous = i ? words[i - 1].text : "";
-        if (!is_option(text))
-            secret_mark_value(word, secrecy_of_next(previous, i > 1 ? words[i - 2].text : ""), text, strlen(text));
         if (!is_script(text, previous, is_remote))
             mark_assignment(word);
         secrets_mark_text(word);
@@ -167,6 +185,8 @@ static void mark_words(const struct secret_word *words, size_t count, int depth)
         is_remote = is_remote || text_equal(text_basename(text), "ssh");
     }
     secrets_mark_program_options(words, count);
+    mark_values_after_names(words, count);
+    secrets_mark_common_options(words, count);
 }
 
 void secrets_mark_command(const struct secret_word *words, size_t count)

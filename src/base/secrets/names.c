@@ -12,6 +12,10 @@
 
 static const char granting[] = " api access auth license licence secret private priv account master encryption ";
 
+/* After one of these, "pass" and its like can only mean a password. */
+static const char accounts[] =
+    " db database sql mysql pg postgres mongo redis ldap smtp mail ftp ssh proxy root admin user ";
+
 static const struct secret_noun {
     const char *text;
     enum secrecy secrecy;
@@ -65,7 +69,7 @@ static const char describing[] =
     "variable name names id ids user username column columns col cols field fields type types kind format mode "
     "method scheme provider backend plugin helper command cmd store ring length len size bits dim count limit "
     "budget ttl timeout lifetime expiry expiration interval policy prompt prefix algorithm alg version region "
-    "enabled required jar txt json yaml yml pem py sh csv ";
+    "enabled required from samesite jar txt json yaml yml pem py sh csv ";
 
 /* Before the noun, these make a switch of it. */
 static const char switching[] = " no ask use with without enable disable skip show print generate require check ";
@@ -101,6 +105,10 @@ static enum secrecy rate_word(const char *word, const char *previous, bool *is_a
             return SECRECY_NONE;
         if (noun->ordinary_after && word_is_in(qualifier, noun->ordinary_after))
             return SECRECY_NONE;
+        if (word_is_in(noun->text, " pass pw pwd ") && word_is_in(qualifier, accounts)) {
+            *is_ambiguous = false;
+            return SECRECY_CERTAIN;
+        }
         *is_ambiguous = noun->ordinary_after && !grants;
         return noun->secrecy == SECRECY_POSSIBLE ? SECRECY_LIKELY : noun->secrecy;
     }
@@ -134,7 +142,8 @@ bool secret_name_is_of_identifier(const char *name, size_t length)
     char word[WORD_SIZE];
     bool is_identifier = false;
     for (const char *end = name + length; name = read_word(name, end, word), *word;)
-        is_identifier = word_is_in(word, " id ids uuid guid commit sha hash rev revision git digest checksum md gpu mig "
-                                         "version devices subscription tenant ");
+        is_identifier =
+            word_is_in(word, " id ids uuid guid commit sha hash rev revision git digest checksum md gpu mig "
+                             "version devices subscription tenant ");
     return is_identifier;
 }

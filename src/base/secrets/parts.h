@@ -1,9 +1,13 @@
-/* The rules behind base/secrets.h. Each marks bytes and changes no text, so none depends on another's order.
+/* The rules behind base/secrets.h. Each marks bytes and changes no text, so none hides anything from the next.
  * Each takes time in proportion to the text, which can be megabytes long. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+
+#define MASK "***"
+/* Of a word that only looks random. It is as much as git shows of a commit. */
+#define KEPT_CHARACTERS 7
 
 #define BLANKS " \t\r\n"
 #define DIGITS "0123456789"
@@ -44,9 +48,11 @@ void secret_mark(const struct secret_word *word, const char *start, size_t lengt
 /* The same, if secret_value_counts. */
 bool secret_mark_value(const struct secret_word *word, enum secrecy secrecy, const char *value, size_t length);
 
-/* random.c */
+/* randomness.c */
+#define SHORTEST_KEY 20
 bool secret_looks_random(const char *text, size_t length);
-/* Marks tokens with a well-known prefix, and random-looking words but for their start. */
+
+/* tokens.c: marks tokens with a well-known prefix, and random-looking words but for their start. */
 void secrets_mark_tokens(const struct secret_word *word);
 
 /* text.c: marks NAME=VALUE, headers, JSON, URLs, SQL and private keys anywhere in the word. */
@@ -54,6 +60,8 @@ void secrets_mark_text(const struct secret_word *word);
 
 /* programs.c: marks what only the program's name shows to be secret, in one simple command. */
 void secrets_mark_program_options(const struct secret_word *words, size_t count);
+/* Marks "-pPASSWORD" and "-u USER:PASSWORD" for any program. */
+void secrets_mark_common_options(const struct secret_word *words, size_t count);
 
 /* commands.c: applies the rules above to a command, and to the scripts within its words. */
 void secrets_mark_command(const struct secret_word *words, size_t count);

@@ -6,16 +6,19 @@
 
 #include <string.h>
 
+#define SHORTEST_LOGIN_PASSWORD 2
+#define SHORTEST_JOINED_PASSWORD 6
+
 struct program {
     const char *names;
     const char *passwords; /* The short options whose value is secret. */
     const char *logins;    /* Those whose value is a user, then one of `separators`, then a password. */
     const char *separators;
-    const char *switches; /* Those without a value, which may stand in front in a cluster. */
-    const char *words;    /* The long options and subcommands that a secret follows. */
-    int skipped;          /* How many operands lie between such a word and the secret. */
-    bool is_joined_only;  /* "-p VALUE" asks for the password, and VALUE is something else. */
-    bool runs_command;    /* Its options end at the first operand. */
+    const char *switches;    /* Those without a value, which may stand in front in a cluster. */
+    const char *words;       /* The long options and subcommands that a secret follows. */
+    int skipped;             /* How many operands lie between such a word and the secret. */
+    bool is_joined_only;     /* "-p VALUE" asks for the password, and VALUE is something else. */
+    bool runs_command;       /* Its options end at the first operand. */
     bool has_login_operand;  /* It takes "user/password@database". */
     bool ends_with_password; /* With -b, its last word is one. */
     bool has_plain_options;  /* Its -u and -p hold no secret, however the value looks. */
@@ -33,7 +36,7 @@ static const struct program programs[] = {
     {" ab ", NULL, "AP", ":"},
     {" http https xh ", NULL, "a", ":"},
     {" lftp ", NULL, "u", ",:"},
-    {" smbclient smbget smbmap rpcclient net winexe ", NULL, "U", "%"},
+    {" smbclient smbcacls smbget smbmap rpcclient net winexe ", NULL, "U", "%"},
     {" mongo mongosh mongodump mongorestore mongoexport mongoimport mongostat cqlsh beeline cypher-shell twine "
      "rdesktop useradd usermod ncftp ncftpget ncftpput mqttx rabbitmqadmin couchbase-cli ",
      "p"},
@@ -50,7 +53,8 @@ static const struct program programs[] = {
     {" mc mcli ", .words = " set ", .skipped = 3},
     {" wpa_passphrase ", .words = " wpa_passphrase ", .skipped = 1},
     {" sqlplus sqlldr expdp impdp rman ", .has_login_operand = true},
-    {" rsync scp cp tar git sort find sbatch gcc g++ cc clang nvcc ps ", .has_plain_options = true},
+    {" rsync scp cp mkdir tar git sort find ps gcc g++ cc clang nvcc sbatch srun salloc squeue sinfo sacct ",
+     .has_plain_options = true},
 };
 
 /* As in "docker login -p", "az login -p" and "helm registry login -p". */
@@ -105,9 +109,10 @@ static bool is_login(const char *value)
 {
     const char *colon = strchr(value, ':');
     size_t user = colon ? (size_t)(colon - value) : 0;
-    if (!colon || strpbrk(value, BLANKS) || has("/$~", colon[1]) || memchr(value, '/', user))
+    if (!colon || strlen(colon + 1) < SHORTEST_LOGIN_PASSWORD || strpbrk(value, BLANKS) || has("/$~", colon[1]) ||
+        memchr(value, '/', user))
         return false;
-    return !is_port_mapping(value) && strcmp(colon + 1, "0") != 0;
+    return !is_port_mapping(value);
 }
 
 static bool is_user_and_group(const char *value)
@@ -118,16 +123,37 @@ static bool is_user_and_group(const char *value)
            word_is_in(group, " root users staff nogroup docker video ");
 }
 
-/* The two commonest forms count for a program that is not known, if the value looks the part. */
-static void mark_common_option(const struct secret_word *word, const struct secret_word *end, bool is_container)
+/* In "python -u train.py", the option has no value. */
+static bool names_user(const struct secret_word *words, size_t count)
+{
+    for (size_t i = 1; i + 1 < count; i++)
+        if (word_is_in(words[i].text, " -u -U --user --username ") && *words[i + 1].text != '-' &&
+            !text_starts_with(text_basename(words[i - 1].text), "python") && !text_equal(words[i - 1].text, "sudo"))
+            return true;
+    return false;
+}
+
+/* What follows "-p" may be the rest of an option's name, as in "-pthread" and "-postProcess". */
+static enum secrecy secrecy_of_joined(const char *value, bool has_user)
+{
+    bool is_likely =
+        strlen(value) >= SHORTEST_JOINED_PASSWORD && !is_port_mapping(value) && (has_user || has(CAPITALS, *value));
+    return is_likely ? SECRECY_LIKELY : SECRECY_POSSIBLE;
+}
+
+/* The commonest forms count for a program that is not known, if the value looks the part. */
+static void mark_common_option(const struct secret_word *word, const struct secret_word *end, bool is_container,
+                               bool has_user)
 {
     const char *text = word->text;
     size_t letters = strspn(text + 1, SMALL_LETTERS CAPITALS);
-    if (text[1] == 'p' && secret_mark_value(word, SECRECY_POSSIBLE, text + 2, strlen(text + 2)))
+    if (text[1] == 'p' && secret_mark_value(word, secrecy_of_joined(text + 2, has_user), text + 2, strlen(text + 2)))
         return;
-    const char *last = text[1] == 'u' && text[1 + letters]                       ? text + 1
+    if (has_user && word + 1 < end && word_is_in(text, " -p -P "))
+        secret_mark_value(word + 1, SECRECY_POSSIBLE, word[1].text, strlen(word[1].text));
+    const char *last = text[1] == 'u' && text[1 + letters]                     ? text + 1
                        : letters && !text[1 + letters] && text[letters] == 'u' ? text + letters
-                                                                                : NULL;
+                                                                               : NULL;
     const char *value = last ? option_value(&word, end, last, false) : "";
     if (is_login(value) && !(is_container && is_user_and_group(value)))
         mark_login(word, value, ":");
@@ -168,8 +194,10 @@ static void mark_operand(const struct program *program, const struct secret_word
     /* An address is the value of an option, as in "wandb login --host URL KEY". */
     if (*left < 0 || (*left == 0 && strstr(text, "://")))
         return;
-    /* A random key keeps its start, as it does anywhere else. */
-    if ((*left)-- == 0 && !(secret_looks_random(text, strlen(text)) && word->marks[strlen(text) - 1]))
+    /* A random key keeps its start, as it does anywhere else, also when a report masks it again. */
+    bool keeps_start = text_ends_with(text, MASK) ? strlen(text) == KEPT_CHARACTERS + strlen(MASK)
+                                                  : *text && word->marks[strlen(text) - 1] == MARK_RANDOM;
+    if ((*left)-- == 0 && !keeps_start)
         secret_mark_value(word, SECRECY_LIKELY, text, strlen(text));
 }
 
@@ -192,7 +220,7 @@ static const struct program *program_after(const struct program *current, const 
     if (text_equal(word, "login") && !is_settled)
         return &any_login;
     /* A value can have a program's name, as in "mysql -D net -pX" and "--name mongo". */
-    if (is_settled || word_is_in(previous, " --name --job-name -J "))
+    if (is_settled || word_is_in(previous, " --name --job-name -J -name -iname -user -group "))
         return current;
     const struct program *named = program_named(text_basename(word));
     return named ? named : current;
@@ -200,21 +228,28 @@ static const struct program *program_after(const struct program *current, const 
 
 void secrets_mark_program_options(const struct secret_word *words, size_t count)
 {
-    const struct secret_word *end = words + count;
     const struct program *program = NULL;
-    bool is_container = false;
     int left = -1;
-    for (const struct secret_word *word = words; word < end; word++) {
+    for (const struct secret_word *word = words, *end = words + count; word < end; word++) {
+        program = program_after(program, word->text, word > words ? word[-1].text : "");
+        if (program)
+            mark_operand(program, word, &left);
+        if (program && *word->text == '-' && word->text[1] != '-')
+            mark_short_option(program, word, end);
+    }
+}
+
+void secrets_mark_common_options(const struct secret_word *words, size_t count)
+{
+    const struct program *program = NULL;
+    bool is_container = false, has_user = names_user(words, count);
+    for (const struct secret_word *word = words, *end = words + count; word < end; word++) {
         const char *text = word->text;
         program = program_after(program, text, word > words ? word[-1].text : "");
         is_container = is_container || word_is_in(text_basename(text), " docker podman nerdctl docker-compose ");
-        if (program)
-            mark_operand(program, word, &left);
         if (text_starts_with(text, "--"))
             mark_long_login(program, word, end, is_container);
-        else if (*text == '-' && program)
-            mark_short_option(program, word, end);
-        if (*text == '-' && text[1] != '-' && !(program && program->has_plain_options))
-            mark_common_option(word, end, is_container);
+        else if (*text == '-' && !(program && program->has_plain_options))
+            mark_common_option(word, end, is_container, has_user);
     }
 }

@@ -1,13 +1,12 @@
 /* Finds secrets by what stands before them in free text, which may be a script, a URL, a header, JSON or SQL. */
-#include "base/secrets/parts.h"
 #include "base/text.h"
+#include "base/secrets/parts.h"
 
 #include <stdint.h>
 #include <string.h>
 #include <strings.h>
 
 #define QUOTES "\"'"
-#define SHORTEST_LONE_TOKEN 20
 #define LONGEST_LOGIN 512
 
 static bool is_one_of(char c, const char *characters)
@@ -42,7 +41,7 @@ static const char *mark_url_login(const struct secret_word *word, const char *re
     size_t user = (size_t)((has_password ? colon : at) - rest);
     if (has_password)
         secret_mark_value(word, SECRECY_CERTAIN, colon + 1, (size_t)(at - colon - 1));
-    if (has_password ? secret_looks_random(rest, user) : user >= SHORTEST_LONE_TOKEN)
+    if (has_password ? secret_looks_random(rest, user) : user >= SHORTEST_KEY)
         secret_mark(word, rest, user, MARK_SECRET);
     return at;
 }
@@ -97,7 +96,10 @@ static const char *mark_after_colon(const struct secret_word *word, const char *
 {
     const char *value = colon + 1 + strspn(colon + 1, " \t");
     bool is_in_path = name > word->text && name[-1] == '/';
-    if (colon[1] == ':' || text_starts_with(colon, "://") || (is_in_path && (*value == '/' || secrecy < SECRECY_CERTAIN)))
+    /* "/password:x" is an option in the style of Windows. */
+    if (is_in_path && secrecy == SECRECY_CERTAIN && *value != '/')
+        is_in_path = name - 1 > word->text && !is_one_of(name[-2], BLANKS QUOTES);
+    if (colon[1] == ':' || text_starts_with(colon, "://") || is_in_path)
         return colon;
     if (colon > name + length)
         return *value == '{' ? value : mark_value(word, secrecy, value + (*value == '['), BLANKS ",}]");
@@ -120,6 +122,17 @@ static bool announces_sql_password(const char *text, const char *name, size_t le
            (length == strlen("password") && ends_with_any_case(name, length, "password"));
 }
 
+/* As in "user:password@host". Without a scheme it may also be "npm:package@latest", so a port or the look decides. */
+static void mark_bare_login(const struct secret_word *word, const char *password)
+{
+    size_t length = span_before(password, BLANKS "@:/", LONGEST_JUDGED_VALUE);
+    if (password[length] != '@' || text_starts_with(password + length, "@sha256:"))
+        return;
+    const char *host = password + length + 1, *port = host + strspn(host, NAME_CHARACTERS);
+    bool is_server = text_starts_with(host, "tcp(") || (*port == ':' && is_one_of(port[1], DIGITS));
+    secret_mark_value(word, is_server ? SECRECY_CERTAIN : SECRECY_POSSIBLE, password, length);
+}
+
 static const char *mark_after_name(const struct secret_word *word, const char *name, size_t length)
 {
     const char *end = name + length, *next = end + strspn(end, " \t");
@@ -130,6 +143,8 @@ static const char *mark_after_name(const struct secret_word *word, const char *n
     closed += *closed == ']';
     const char *sign = closed + strspn(closed, " \t");
     enum secrecy secrecy = *sign == '=' || *sign == ':' ? secret_name_rate(name, length) : SECRECY_NONE;
+    if (!secrecy && *end == ':')
+        mark_bare_login(word, end + 1);
     if (!secrecy)
         return end;
     if (*sign == ':')

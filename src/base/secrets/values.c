@@ -35,9 +35,12 @@ static bool is_path(const char *value)
     if (text_starts_with(value, "./") || text_starts_with(value, "../") || text_starts_with(value, "~/") ||
         (*value == '$' && strchr(value, '/')))
         return true;
-    /* Base64 can start with a slash too. */
-    return *value == '/' && (strchr(value + 1, '/') || !strpbrk(value, CAPITALS DIGITS)) &&
-           !secret_looks_random(value, strlen(value));
+    /* Base64 has slashes too. */
+    if (secret_looks_random(value, strlen(value)))
+        return false;
+    if (*value == '/')
+        return strchr(value + 1, '/') || !strpbrk(value, CAPITALS DIGITS);
+    return strchr(value, '/') && consists_of(value, SMALL_LETTERS "_-./");
 }
 
 /* A count, a fraction, or a field of sort such as "2,2n". */
@@ -46,7 +49,7 @@ static bool is_small_number(const char *value)
     size_t digits = strspn(value, DIGITS);
     const char *rest = value + digits;
     return digits && digits <= LONGEST_COUNT_DIGITS &&
-           (strlen(rest) <= 1 || (strchr(".,e", *rest) && consists_of(rest, DIGITS ".,-enr")));
+           (strlen(rest) <= 1 || (strchr(".,e", *rest) && consists_of(rest, DIGITS ".,-eghnr")));
 }
 
 /* As in "<|endoftext|>" and "[MASK]". */
@@ -69,13 +72,18 @@ bool secret_value_counts(enum secrecy secrecy, const char *value, size_t length)
         return false;
     char start[LONGEST_JUDGED_VALUE + 1] = "";
     memcpy(start, value, length < LONGEST_JUDGED_VALUE ? length : LONGEST_JUDGED_VALUE);
-    if (is_reference(start) || word_is_in(start, " true false True False TRUE FALSE yes no on off none None null - "))
+    if (is_reference(start) ||
+        word_is_in(start, " true false True False TRUE FALSE yes no on off none None null - 0 1 "))
+        return false;
+    /* A shell writes a quote within quotes as '"'"'. */
+    if (consists_of(start, "\"'"))
         return false;
     if (secrecy == SECRECY_CERTAIN)
         return true;
     if (is_path(start) || is_small_number(start) || is_vocabulary_token(start) ||
-        word_is_in(start, " id name text label time date auto default latest basic digest bearer oauth ldap kerberos "
-                          "gssapi token password trust md5 "))
+        word_is_in(start,
+                   " id name value text label time date auto default latest basic digest bearer oauth ldap kerberos "
+                   "gssapi token password trust md5 "))
         return false;
     return secrecy == SECRECY_LIKELY || looks_like_password(start);
 }

@@ -31,13 +31,18 @@ static bool stands_alone(const char *text, const char *found, size_t length)
     return (found == text || follows_option || !joins(found[-1])) && !joins(found[length]);
 }
 
-static void mark_occurrences(const struct secret_word *word, const char *value, size_t length, bool is_distinct)
+static bool is_distinct(const char *value, size_t length)
+{
+    return length >= (strspn(value, SMALL_LETTERS) == length ? SHORTEST_DISTINCT_WORD : SHORTEST_DISTINCT_VALUE);
+}
+
+static void mark_occurrences(const struct secret_word *word, const char *value, size_t length, bool counts_anywhere)
 {
     const char *text = word->text, *end = text + strlen(text);
     if (length < SHORTEST_PART && !text_equal(text, value))
         return;
     for (const char *at = text; (at = memmem(at, (size_t)(end - at), value, length)); at += length)
-        if (is_distinct || stands_alone(text, at, length))
+        if (counts_anywhere || stands_alone(text, at, length))
             secret_mark(word, at, length, MARK_SECRET);
 }
 
@@ -53,14 +58,38 @@ static void mark_value_of(const char *variable, const struct secret_word *words,
         length--;
     if (!secret_value_counts(secrecy, value, length) || (length < SHORTEST_PART && isdigit((unsigned char)*value)))
         return;
-    bool is_word = strspn(value, SMALL_LETTERS) == length;
-    bool is_distinct = length >= (is_word ? SHORTEST_DISTINCT_WORD : SHORTEST_DISTINCT_VALUE);
+    bool counts_anywhere = is_distinct(value, length);
     for (size_t i = 0; i < count; i++)
-        mark_occurrences(&words[i], value, length, is_distinct);
+        mark_occurrences(&words[i], value, length, counts_anywhere);
+}
+
+static const char *after_equals_sign(const char *text)
+{
+    const char *sign = strrchr(text, '=');
+    return sign && sign[1] ? sign + 1 : text;
+}
+
+/* The command can set a variable itself, as in "env TOKEN=VALUE tool VALUE". */
+static void mark_repeated_values(const struct secret_word *words, size_t count)
+{
+    json_t *values = json_object();
+    for (const struct secret_word *word = words; word < words + count; word++) {
+        const char *value = after_equals_sign(word->text);
+        const unsigned char *marks = word->marks + (value - word->text);
+        if (is_distinct(value, strlen(value)) && *marks == MARK_SECRET && !memchr(marks, MARK_NONE, strlen(value)))
+            json_object_set_new_nocheck(values, value, json_true());
+    }
+    for (const struct secret_word *word = words; word < words + count; word++) {
+        const char *value = after_equals_sign(word->text);
+        if (json_object_get(values, value))
+            secret_mark(word, value, strlen(value), MARK_SECRET);
+    }
+    json_decref(values);
 }
 
 void secrets_mark_variable_values(const struct secret_word *words, size_t count)
 {
+    mark_repeated_values(words, count);
     for (char **variable = environ; variable && *variable; variable++)
         mark_value_of(*variable, words, count);
     for (size_t at = 0; at < other_variables.size; at += strlen(other_variables.data + at) + 1)
