@@ -8,6 +8,7 @@
 #include "analysis/slurm/slurm.h"
 #include "analysis/trust.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "model/records.h"
 
 #include <math.h>
@@ -45,6 +46,7 @@ static struct figure put_run(struct section root, const struct run *run, const s
     copy_field(section.object, "directory", about, "directory");
     copy_field(section.object, "scheduler", about, "scheduler");
     copy_field(section.object, "settings", about, "settings");
+    secrets_mask_run(section.object);
     return whole;
 }
 

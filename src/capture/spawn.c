@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/helper.h"
 #include "base/process.h"
+#include "base/secrets.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,7 +69,9 @@ int spawn_explain_failure(const struct spawn *spawn, const char *program, struct
         cause = !has_path ? "command not found" : file_exists(program) ? "its interpreter or loader is missing" : cause;
     else if (has_path && folder_exists(program))
         cause = strerror(EISDIR);
-    error_set(err, "cannot run '%s': %s", program, cause);
+    char *shown = secrets_mask_text(program);
+    error_set(err, "cannot run '%s': %s", shown, cause);
+    free(shown);
     const char *fix = NULL;
     if (spawn->error == ENOENT && strchr(program, ' '))
         fix = "Give the program and its arguments as separate words, or use: sh -c 'COMMAND'";

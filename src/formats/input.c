@@ -3,6 +3,7 @@
 #include "analysis/summarize.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "formats/analyzer/analyzer.h"
 #include "formats/condense.h"
@@ -30,6 +31,7 @@ static int check_summary(const struct input *input, const char *path, const json
     int schema = json_int_at(input->summary, "schema", 0);
     if (!schema || !json_is_object(json_object_get(input->summary, "run")))
         return error_set(err, "%s is JSON, but no jobmeter summary", path);
+    secrets_mask_run(json_object_get(input->summary, "run"));
     return schema > SUMMARY_SCHEMA ? error_set(err, "%s was written by a newer jobmeter", path) : 0;
 }
 
