@@ -10,7 +10,21 @@ import subprocess
 import pytest
 
 from harness import wait_until
-from viewers import ODD_PATH, READY, UUID_NAME, get, metadata_of, viewer_fixture, vm, write_program, write_stand_in  # noqa: F401
+from viewers import (
+    ODD_PATH,
+    OTHER_USER,
+    READY,
+    UUID_NAME,
+    ask_as,
+    get,
+    listening_sockets,
+    metadata_of,
+    needs_another_user,
+    viewer_fixture,  # noqa: F401
+    vm,
+    write_program,
+    write_stand_in,
+)
 
 INSTALLING = "\0boot\njobmeter-viewer: progress installing\n"
 OF_EVERY_VERSION = [
@@ -135,12 +149,29 @@ def test_port_forward(viewer):
     assert url == f"http://127.0.0.1:{port}/" and get(url) == {}
     assert viewer("connect", "-n", "xprofiler-1").stdout.strip() == viewer.json("list")[0]["url"] == url
     (call,) = viewer.calls("compute", "ssh")
-    assert call[-2:] == ["-L", f"127.0.0.1:{port}:127.0.0.1:6006"]
+    assert call[-2] == "-L" and call[-1].startswith("/") and call[-1].endswith(".web:127.0.0.1:6006")
     for ending in ["connect", "-d"], ["delete"]:
         viewer("connect", "-n", "xprofiler-1", "-p", port)
         viewer(*ending, "-n", "xprofiler-1")
         with pytest.raises(OSError):
             get(url)
+
+
+@needs_another_user
+def test_a_port_forward_is_its_owners_alone(viewer, jobmeter):
+    viewer.set(vms=OF_EVERY_VERSION)
+    url = viewer("connect", "-n", "mine").stdout.strip()
+    assert ask_as(0, url)[0] == 200 and ask_as(OTHER_USER, url)[0] == 403
+    assert [f"http://127.0.0.1:{port}/" for _, port in listening_sockets(jobmeter.processes())] == [url]
+
+
+def test_the_port_is_released_when_ssh_ends(viewer, jobmeter):
+    viewer.set(vms=OF_EVERY_VERSION)
+    viewer("connect", "-n", "mine")
+    (ssh,) = (pid for pid, name in jobmeter.processes().items() if name != "jobmeter-proxy")
+    os.kill(ssh, signal.SIGKILL)
+    wait_until(lambda: not jobmeter.processes())
+    assert get(viewer("connect", "-n", "mine").stdout.strip()) == {}
 
 
 def test_a_forward_that_fails_gives_the_reason_of_ssh(viewer):

@@ -60,7 +60,7 @@ def test_creates_at_once_make_one_viewer(viewer, jobmeter):
     names = {create.communicate()[0].strip() for create in creates}
     assert [create.returncode for create in creates] == [0] * 5
     assert viewer.names() == list(names)
-    assert len(jobmeter.processes()) == 1
+    assert len(jobmeter.processes()) == 2 and "jobmeter-proxy" in jobmeter.processes().values()
 
 
 def test_a_crashed_viewer_is_stopped_until_the_next_create(viewer):

@@ -1,6 +1,5 @@
 """The tensorboard format and local viewers, with the real TensorBoard and XProf."""
 
-import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -9,7 +8,7 @@ import pytest
 
 import synthetic
 from harness import BUILD, ROOT, wait_until
-from viewers import REAL_TENSORBOARD, get, viewer_fixture  # noqa: F401
+from viewers import REAL_TENSORBOARD, check_it_is_private, get, listening_sockets, viewer_fixture  # noqa: F401
 
 JAX_PYTHON = BUILD / "viewer-venv" / "bin" / "python"
 USE, POWER = "GPU use (percent)/GPU 0", "GPU power (watts)/GPU 0"
@@ -40,16 +39,6 @@ def write_loss(folder):
 def scalars(url, run, tag):
     wait_until(lambda: tag in get(url, "data/plugin/scalars/tags").get(run, {}))
     return get(url, "data/plugin/scalars/scalars", run=run, tag=tag)
-
-
-def listening_addresses(pids):
-    sockets = set()
-    for pid in pids:
-        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-            with contextlib.suppress(OSError):
-                sockets.add(os.readlink(descriptor))
-    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]]
-    return {row[1].split(":")[0] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets}
 
 
 def test_event_files_have_the_curves_and_valid_checksums(viewer, jobmeter):
@@ -97,8 +86,9 @@ def test_a_run_appears_beside_the_loss(viewer, jobmeter):
     (text,) = get(url, "data/plugin/text/text", run="tensorboard", tag="summary")
     assert "<table>" in text["text"] and "\\" not in text["text"]
 
-    loopbacks = {"0100007F", "00000000000000000000000001000000"}
-    assert "0100007F" in listening_addresses(jobmeter.processes()) <= loopbacks
+    assert [address for address, _ in listening_sockets(jobmeter.processes())] == ["0100007F"] * 2
+    if os.geteuid() == 0:
+        check_it_is_private(jobmeter, url)
 
     recorded_run(viewer, SIGNALS | {"gpu_utilization_percent": 55})
     viewer.create(run)

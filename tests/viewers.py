@@ -1,5 +1,6 @@
 """What the tests of viewers share. PATH holds only the tools that a test asks for, so none can reach a real cloud."""
 
+import contextlib
 import gzip
 import json
 import os
@@ -21,6 +22,8 @@ REAL_TENSORBOARD = BUILD / "venv" / "bin" / "tensorboard"
 UUID_NAME = r"xprofiler-[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"
 ODD_PATH = "gs://my.bucket/Run.1, \"a\" 'b' $(touch${IFS}x) `id`; k=v ^|^ {[ \\ 100% é"
 READY = "startup-script: jobmeter-viewer: ready on port 6006\r\n"
+OTHER_USER = 54321
+needs_another_user = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a second user")
 
 
 def get(url, path="", **query):
@@ -30,6 +33,43 @@ def get(url, path="", **query):
     if body.startswith(b"\x1f\x8b"):
         body = gzip.decompress(body)
     return json.loads(body)
+
+
+def ask_as(user, url, *options):
+    """The status and body that curl gets with that user id. The status is 0 if nothing answers in HTTP."""
+    command = [shutil.which("curl"), "-q", "-s", "--noproxy", "*", "-m", "60", "-w", "%{http_code}", *options, url]
+    identity = {} if user == os.geteuid() else {"user": user, "group": user, "extra_groups": []}
+    said = subprocess.run(command, cwd="/", capture_output=True, **identity).stdout
+    return int(said[-3:]), said[:-3]
+
+
+def listening_sockets(pids):
+    """The address, as /proc/net/tcp writes it, and the port of each."""
+    sockets = set()
+    for pid in pids:
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(OSError):
+                sockets.add(os.readlink(descriptor))
+    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]]
+    ends = [row[1].split(":") for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
+    return {(address, int(port, 16)) for address, port in ends}
+
+
+def check_it_is_private(jobmeter, url):
+    """Another user gets nothing from any of its ports, and can read the secret path nowhere."""
+    assert ask_as(os.geteuid(), f"{url}data/plugins_listing")[0] == 200
+    sockets = listening_sockets(jobmeter.processes())
+    assert {address for address, _ in sockets} == {"0100007F"}
+    statuses = [ask_as(OTHER_USER, f"http://127.0.0.1:{port}/data/plugins_listing")[0] for _, port in sockets]
+    assert sorted(statuses) == [403, 404]
+    (flags,) = jobmeter.home.rglob("flags")
+    secret = flags.read_bytes().split(b"/")[1].strip()
+    assert len(secret) == 32
+    assert not any(secret in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in jobmeter.processes())
+    for path in jobmeter.home.parent.rglob("*"):
+        if path.is_file() and secret in path.read_bytes():
+            assert not path.stat().st_mode & 0o077 or flags.parent in path.parents
+    assert flags.parent.stat().st_mode & 0o777 == 0o700
 
 
 def write_program(path, text):

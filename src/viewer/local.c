@@ -1,4 +1,4 @@
-/* Viewers on this machine. Each is a process, with NAME.json and NAME.log in the state folder. */
+/* Viewers on this machine. Each is a process, with NAME.json, NAME.log and NAME.tmp in the state folder. */
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/program.h"
@@ -8,6 +8,7 @@
 #include "viewer/loopback.h"
 #include "viewer/server.h"
 #include "viewer/state.h"
+#include "viewer/tensorboard.h"
 #include "viewer/viewer.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@
 
 #define RECORD_SUFFIX ".json"
 #define LOG_SUFFIX ".log"
+#define FOLDER_SUFFIX ".tmp"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 #define LONGEST_NAME 63
 #define POLL_SECONDS 0.05
@@ -57,9 +59,10 @@ static struct viewer viewer_from(char *name, json_t *record)
     struct viewer viewer = {
         &local_provider,  xstrdup(json_text_at(record, "log_path", "")), name, xstrdup(LOCAL_ZONE), "stopped",
         .details = record};
-    if (server_is_alive(record)) {
-        viewer.state = loopback_listens(port_of(&viewer)) ? "running" : "starting";
-        viewer.url = loopback_url(port_of(&viewer));
+    int port = port_of(&viewer);
+    if (server_is_alive(record) && loopback_listens(port)) {
+        viewer.state = loopback_listens(json_int_at(record, "tensorboard_port", port)) ? "running" : "starting";
+        viewer.url = loopback_url(port);
     }
     return viewer;
 }
@@ -87,17 +90,16 @@ static int list_local(const struct viewer_options *options, const struct name_li
     return status;
 }
 
-static int remove_file(const char *name, const char *suffix, struct error *err)
-{
-    char *path = file_of(name, suffix);
-    int status = unlink(path) == 0 || errno == ENOENT ? 0 : error_from_errno(err, "cannot remove %s", path);
-    free(path);
-    return status;
-}
-
 static int forget(const char *name, struct error *err)
 {
-    return remove_file(name, RECORD_SUFFIX, err) < 0 ? -1 : remove_file(name, LOG_SUFFIX, err);
+    static const char *const suffixes[] = {RECORD_SUFFIX, LOG_SUFFIX, FOLDER_SUFFIX};
+    int status = 0;
+    for (size_t i = 0; i < COUNT_OF(suffixes) && status == 0; i++) {
+        char *path = file_of(name, suffixes[i]);
+        status = state_remove(path, err);
+        free(path);
+    }
+    return status;
 }
 
 static int remove_local(const struct viewer_options *options, const struct viewer *viewer, struct error *err)
@@ -119,27 +121,16 @@ static int remove_local(const struct viewer_options *options, const struct viewe
 static int start(const struct viewer_options *options, const char *log_path, char *name, struct viewer *viewer,
                  struct error *err)
 {
-    char *program = tensorboard_find(err), *log = file_of(name, LOG_SUFFIX), *path = file_of(name, RECORD_SUFFIX);
-    int port = loopback_free_port(0);
-    int status = !program ? -1 : port < 0 ? error_from_errno(err, "cannot find a free port on 127.0.0.1") : 0;
-    json_t *record = json_pack("{sssi}", "log_path", log_path, "port", port);
-    if (status == 0) {
-        struct name_list words = {0};
-        words_add_all(&words, (const char *const[]){program, "--logdir", log_path, "--host", "127.0.0.1", NULL});
-        words_add(&words, "--port");
-        words_add(&words, "%d", port);
-        say("starting TensorBoard on %s", log_path);
-        if (options->is_verbose) {
-            words_say(&words);
-            say("its output goes to %s", log);
-        }
-        status = server_start(&words, log, record, path, err);
-        name_list_free(&words);
-    }
+    struct tensorboard_files files = {file_of(name, RECORD_SUFFIX), file_of(name, LOG_SUFFIX),
+                                      file_of(name, FOLDER_SUFFIX)};
+    json_t *record = json_pack("{ss}", "log_path", log_path);
+    int status = state_remove(files.folder, err);
+    if (status == 0 && (status = tensorboard_start(log_path, &files, options->is_verbose, record, err)) < 0)
+        state_remove(files.folder, &(struct error){0});
     *viewer = viewer_from(name, record);
-    free(program);
-    free(log);
-    free(path);
+    free(files.record);
+    free(files.log);
+    free(files.folder);
     return status;
 }
 
@@ -163,7 +154,9 @@ static int find_or_start(const struct viewer_options *options, const struct view
     struct viewers others = {0};
     struct viewer old = {0};
     int status = list_local(options, NULL, NULL, &others, err);
-    if (status == 0 && viewers_take(&others, plan->log_path, &old) && old.url) {
+    /* One without a proxy is open to all users, so it is started anew. */
+    if (status == 0 && viewers_take(&others, plan->log_path, &old) && old.url &&
+        json_object_get(old.details, "tensorboard_port")) {
         say("%s already has the viewer %s", old.log_path, old.name);
         *viewer = old;
         viewers_free(&others);
@@ -171,6 +164,9 @@ static int find_or_start(const struct viewer_options *options, const struct view
     }
     if (status == 0 && plan->name)
         status = check_name(plan->name, &others, err);
+    /* TensorBoard lives on if only its proxy was killed. */
+    if (status == 0)
+        status = server_stop(old.details, err);
     if (status == 0)
         status = start(options, plan->log_path, viewer_name_or_new(plan->name ? plan->name : old.name), viewer, err);
     if (status == 0 && old.name && !text_equal(old.name, viewer->name))

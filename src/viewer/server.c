@@ -19,35 +19,50 @@
 #define SECONDS_FOR_CHILDREN 1.0
 #define POLL_SECONDS 0.02
 
-static _Noreturn void become_server(char **argv, const char *log_file, int gate)
+/* The program is the recorded process, and the proxy is a child that ends with it. */
+static _Noreturn void become_program(const struct server *server)
+{
+    char **argv = words_vector(server->words);
+    pid_t program = getpid(), proxy = fork();
+    if (proxy == 0) {
+        helper_die_with(program);
+        proxy_serve(&server->proxy);
+    }
+    int code = errno, log = open(server->log_file, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+    if (log >= 0 && dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 && proxy > 0 &&
+        setenv("TMPDIR", server->temporary_folder, 1) == 0)
+        execv(argv[0], argv);
+    dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], strerror(proxy < 0 ? code : errno));
+    _exit(127);
+}
+
+static _Noreturn void become_server(struct server server, int gate)
 {
     char go;
     setsid();
-    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+    /* Its working folder would keep a file system from being unmounted. */
+    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1 || chdir("/") < 0)
         _exit(0);
-    helper_drop_descriptors(NULL, 0);
+    /* If stdin was closed, the listener has its number. */
+    server.proxy.listener = fcntl(server.proxy.listener, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    helper_drop_descriptors(&server.proxy.listener, 1);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGTERM, SIG_DFL);
-    int log = open(log_file, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
-    /* Its working folder would keep a file system from being unmounted. */
-    if (log >= 0 && dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 && chdir("/") == 0)
-        execv(argv[0], argv);
-    dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], strerror(errno));
-    _exit(127);
+    if (server.words)
+        become_program(&server);
+    proxy_serve(&server.proxy);
 }
 
-int server_start(struct name_list *words, const char *log_file, json_t *record, const char *record_path,
-                 struct error *err)
+int server_start(const struct server *server, json_t *record, const char *record_path, struct error *err)
 {
-    char **argv = words_vector(words);
     int gate;
     pid_t pid = helper_fork(&gate);
     if (pid < 0)
-        return error_from_errno(err, "cannot start %s", argv[0]);
+        return error_from_errno(err, "cannot start a process");
     if (pid == 0)
-        become_server(argv, log_file, gate);
+        become_server(*server, gate);
     liveness_describe(record, &pid, 1);
     struct buffer text = {0};
     json_append_indented(&text, record);

@@ -6,12 +6,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdarg.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define OPEN_FOLDERS 16
 
 char *state_path(const char *format, ...)
 {
@@ -36,14 +39,14 @@ int state_lock(const char *folder, struct error *err)
     int status = folder_create(folder, err);
     umask(mask);
     if (status < 0)
-        return error_advise(err, err->code, "XDG_STATE_HOME can name another place for jobmeter's state.");
+        return error_advise(err, err->code, STATE_ADVICE);
     char *path = xformat("%s/lock", folder);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0) {
         error_from_errno(err, "cannot lock %s", path);
         if (fd >= 0)
             close(fd);
-        fd = error_advise(err, err->code, "XDG_STATE_HOME can name another place for jobmeter's state.");
+        fd = error_advise(err, err->code, STATE_ADVICE);
     }
     free(path);
     return fd;
@@ -52,8 +55,31 @@ int state_lock(const char *folder, struct error *err)
 int state_write(const char *path, const char *text, struct error *err)
 {
     struct output output;
-    if (output_open(&output, path, err) < 0)
+    mode_t mask = umask(077);
+    int status = output_open(&output, path, err);
+    umask(mask);
+    if (status < 0)
         return -1;
     fputs(text, output.stream);
     return output_finish(&output, err);
+}
+
+bool state_folder_is_private(const char *folder)
+{
+    struct stat status;
+    return lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           !(status.st_mode & 077);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+int state_remove(const char *path, struct error *err)
+{
+    if (nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT)
+        return 0;
+    return error_from_errno(err, "cannot remove %s", path);
 }

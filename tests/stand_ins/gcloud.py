@@ -38,22 +38,21 @@ def find(name):
 
 
 def forward():
-    control = socket.socket(socket.AF_UNIX)
-    control.bind(after("-S"))
-    control.listen()
-    host, port, *_ = after("-L").split(":")
-    web = socket.create_server((host, int(port)))
+    control, web = (socket.create_server(after(flag).split(":")[0], family=socket.AF_UNIX) for flag in ("-S", "-L"))
     if os.fork():
         return
     state.close()
+    clients = {}
     while True:
-        (server, *_), _, _ = select.select([control, web], [], [])
-        with server.accept()[0] as client:
-            request = client.recv(4096)
-            if server is web:
-                client.sendall(b"HTTP/1.0 200 OK\r\n\r\n{}")
+        (ready, *_), _, _ = select.select([control, web, *clients], [], [])
+        if ready not in clients:
+            clients[ready.accept()[0]] = ready
+            continue
+        with ready:
+            request = ready.recv(4096)
+            if clients.pop(ready) is web:
+                ready.sendall(b"HTTP/1.0 200 OK\r\n\r\n{}")
             elif request == b"exit":
-                web.close()
                 os._exit(0)
 
 

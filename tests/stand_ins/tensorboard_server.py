@@ -8,10 +8,13 @@ import sys
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-parser = argparse.ArgumentParser()
+parser = argparse.ArgumentParser(fromfile_prefix_chars="@")
 for flag in "--logdir", "--host", "--port":
     parser.add_argument(flag, required=True)
-flags = parser.parse_args()
+parser.add_argument("--load_fast")
+parser.add_argument("--reload_multifile")
+parser.add_argument("--path_prefix", default="")
+flags = parser.parse_args([word.replace("--flagfile=", "@") for word in sys.argv[1:]])
 
 
 def has(name):
@@ -19,7 +22,16 @@ def has(name):
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(body)
+
     def do_GET(self):
+        if not self.path.startswith(flags.path_prefix + "/"):
+            self.send_error(404)
+            return
         self.send_response(503 if has("unready") else 200)
         self.end_headers()
         plugins = {} if has("no-xprof") else {"profile": {}}

@@ -1,4 +1,5 @@
-/* The SSH port forward to a VM. It stays in the background, and is known again by ssh's control socket. */
+/* The SSH port forward to a VM. It stays in the background behind a proxy, and is known again by ssh's control socket.
+ */
 #pragma once
 
 #include "viewer/viewer.h"

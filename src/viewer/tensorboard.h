@@ -1,0 +1,19 @@
+/* Starts TensorBoard so that only its owner can read it.
+ *
+ * TensorBoard has no login, and listens only on TCP, where any user can connect. So it answers only under a secret
+ * path, which the proxy adds for the owner. */
+#pragma once
+
+#include "base/error.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+
+struct tensorboard_files {
+    char *record, *log;
+    char *folder; /* For what holds the secret path. It must not exist yet. */
+};
+
+/* Adds the process, the proxy's "port" and the "tensorboard_port" to `record`, and saves it. */
+int tensorboard_start(const char *log_path, const struct tensorboard_files *files, bool is_verbose, json_t *record,
+                      struct error *err);
