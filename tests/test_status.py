@@ -104,6 +104,18 @@ def test_failures_are_named_and_never_look_idle(jobmeter, gpus):
         assert words in text and "No GPU" not in text
 
 
+def test_an_intel_card_is_not_judged_by_one_users_processes(jobmeter, tmp_path, unshare):
+    tree = DrmTree(tmp_path / "tree", jobmeter)
+    tree.add_card(0, "i915", {"lmem_total_bytes": 6 * GIB, "gt/gt0/rc6_residency_ms": 7})
+    tree.open(os.getpid(), 5, 0, "drm-client-id:\t1\ndrm-engine-render:\t5 ns\ndrm-resident-local0:\t512 MiB")
+    is_root = os.geteuid() == 0
+    (card,) = status(jobmeter, prefix=unshare("--user") if is_root else [])["gpus"]
+    assert (card["memory_used_bytes"], card["utilization_percent"]) == (None, 100)
+    assert card["processes"][0]["memory_used_bytes"] == GIB // 2
+    if is_root:
+        assert status(jobmeter)["gpus"][0]["memory_used_bytes"] == GIB // 2
+
+
 def test_all_vendors_in_one_machine(jobmeter, gpus, tmp_path):
     tree = DrmTree(tmp_path / "tree", jobmeter)
     tree.add_card(0, "amdgpu", AMD_CARD | {"device/gpu_busy_percent": 64, "hwmon/temp1_input": 55000})

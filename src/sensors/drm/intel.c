@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #define INTEGRATED_ADDRESS "0000:00:02.0"
 #define SHORTEST_RATE_SECONDS 0.05
@@ -136,14 +137,16 @@ static void read_levels(struct card *card, struct sensing *sensing, const struct
     struct meters *meters = card->meters;
     struct source *files = meters->files;
     struct gpu_series *series = &card->series;
+    /* Only root can read every client, and a machine's status has no label for a sum of some of them. */
+    bool misses_clients = sensing->job->is_live_view && geteuid() != 0;
     /* Time out of the idle state is the fallback, since the GPU also stays there for a while after each kernel. */
-    double busy = card->busy_percent;
+    double busy = misses_clients ? NAN : card->busy_percent;
     if (isnan(busy)) {
         double idle = rate_since(&meters->idle_seconds, card_read(&files[IDLE_TIME], 1e-3));
         busy = idle > 1 ? 0 : 100 * (1 - idle);
     }
     gpu_publish(series, sensing, METRIC_GPU_UTILIZATION, busy);
-    meters->has_seen_memory |= users->all_bytes > 0;
+    meters->has_seen_memory |= users->all_bytes > 0 && !misses_clients;
     gpu_publish(series, sensing, METRIC_GPU_MEMORY, meters->has_seen_memory ? users->all_bytes : NAN);
     gpu_publish(series, sensing, METRIC_GPU_POWER, meters->watts);
     double limit = card_read(&files[POWER_LIMIT], 1e-6);
