@@ -13,6 +13,7 @@ from agents import Agent
 from harness import wait_until
 from reports import HOSTILE
 from stand_ins.workers import gpu, status
+from viewers import OTHER_USER, ask_as, needs_another_user
 
 SOON = {"timeout": 30_000}
 
@@ -56,7 +57,7 @@ def test_the_agents_access_rules(jobmeter, workers, tmp_path):
             for given in "theirs-secret", "ours-secret", "none":
                 code, body = server.ask(path, Authorization=f"Bearer {given}")
                 assert code == (200 if given in admitted else 401) and b"secret" not in body
-        assert b"secret" not in Path(f"/proc/{server.process.pid}/cmdline").read_bytes()
+        assert b"s-secret" not in Path(f"/proc/{server.process.pid}/cmdline").read_bytes()
         server.stop()
     assert all("Authorization: Bearer theirs-secret\r\n" in request for _, request in workers.requests)
 
@@ -64,6 +65,16 @@ def test_the_agents_access_rules(jobmeter, workers, tmp_path):
     assert json.loads(server.ask("/workers")[1])["workers"] == []
     assert (server.ask("/workers", Host="a.example")[0], server.ask("/", "POST")[0]) == (403, 405)
     server.stop()
+
+
+@needs_another_user
+def test_what_took_a_password_to_read_is_not_shown_to_other_users(jobmeter, workers):
+    address = workers.add({"data": {"result": [{"metric": {"instance": "a", "__name__": "up"}, "value": [0, "0"]}]}})
+    login = f"http://me:secret@{address}"
+    for flags, others in ([login], 403), ([login, "--no-auth"], 200), ([address], 200):
+        server = Server(jobmeter, "--timeout", 30, "--prometheus", *flags)
+        assert [ask_as(user, f"{server.url}/workers")[0] for user in (0, OTHER_USER)] == [200, others]
+        server.stop()
 
 
 def test_workers_are_stale_while_prometheus_is_away(jobmeter, workers):

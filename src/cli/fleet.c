@@ -10,6 +10,7 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -110,6 +111,13 @@ static int watch(struct view *view, const struct invocation *invocation)
     }
 }
 
+static bool has_login(const fleet_source *source)
+{
+    const char *scheme_end = strstr(json_text_at(source, "prometheus", ""), "://");
+    const char *authority = scheme_end ? scheme_end + strlen("://") : "";
+    return authority[strcspn(authority, "@/")] == '@';
+}
+
 static int serve(const struct view *view, struct invocation *invocation)
 {
     double history = DEFAULT_HISTORY;
@@ -124,6 +132,9 @@ static int serve(const struct view *view, struct invocation *invocation)
     json_t *options = serving_options(invocation, DEFAULT_LISTEN, token_file);
     if (!options)
         return USAGE_STATUS;
+    /* What took a password to read is not for every user of this machine. */
+    if (!token_file && !invocation_flag(invocation, "no-auth") && has_login(view->query.source))
+        json_put(options, "owner-only", json_true());
     struct error err = {0};
     /* Not among the arguments, which anyone can see, and which are too short for a large fleet. */
     json_t *plan = json_pack("{sO sO sO sf sf}", "source", view->query.source, "filters", view->query.filters, "order",

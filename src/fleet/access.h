@@ -12,11 +12,12 @@ struct access {
     socklen_t address_size;
     bool is_loopback;
     bool is_open_to_all;
+    bool is_for_its_owner_only;
     const char *token_file, *cert_file, *key_file; /* Or NULL. */
 };
 
-/* `options` has the flags by their names: listen, token-file, no-auth, cert, key. It must outlive `access`.
- * An error is one of usage, since no file is read. */
+/* `options` has the flags by their names: listen, token-file, no-auth, cert, key; and owner-only. It must outlive
+ * `access`. An error is one of usage, since no file is read. */
 int access_plan(struct access *access, const json_t *options, struct error *err);
 
 /* The file's one word. The caller frees it. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "fleet/access.h"
+#include "viewer/loopback.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,12 @@ static bool has_token(const struct site *site, const struct request *request)
     return matches;
 }
 
+static bool is_from_owner(const struct request *request)
+{
+    return loopback_peer_is_trusted(
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+}
+
 static bool refuse(struct reply *reply, unsigned status, const char *reason)
 {
     reply->status = status;
@@ -53,6 +60,8 @@ bool request_is_refused(const struct site *site, const struct request *request, 
         return refuse(reply, 413, "A request may have no body.");
     if (site->is_for_this_machine_only && !access_host_is_local(header(request, MHD_HTTP_HEADER_HOST, "")))
         return refuse(reply, MHD_HTTP_FORBIDDEN, "To answer under that name, it needs --token-file or --no-auth.");
+    if (site->is_for_its_owner_only && !is_from_owner(request))
+        return refuse(reply, MHD_HTTP_FORBIDDEN, "To answer other users, it needs --page-token-file or --no-auth.");
     if (site->token && !(route && route->is_public) && !has_token(site, request))
         return refuse(reply, MHD_HTTP_UNAUTHORIZED, "Send the token as a bearer token, or as the password.");
     return false;

@@ -15,7 +15,7 @@ struct site {
     const struct route *routes;
     void *context;
     char *token; /* Or NULL. */
-    bool is_for_this_machine_only;
+    bool is_for_this_machine_only, is_for_its_owner_only;
 };
 
 struct request {

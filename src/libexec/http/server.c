@@ -205,7 +205,8 @@ struct http_server *http_server_start(const json_t *options, const struct route 
     struct http_server *server = xcalloc(1, sizeof(*server));
     server->signals = server->ending = -1;
     int status = access_plan(&server->access, options, err);
-    server->site = (struct site){routes, context, NULL, !server->access.token_file && !server->access.is_open_to_all};
+    server->site = (struct site){routes, context, NULL, !server->access.token_file && !server->access.is_open_to_all,
+                                 server->access.is_for_its_owner_only};
     if (status == 0 && read_secrets(server, err) == 0 && start_daemon(server, err) == 0 &&
         start_thread(server, err) == 0)
         return server;
