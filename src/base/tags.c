@@ -20,26 +20,18 @@ static const char *end_of_tag(const char *tag)
     return end;
 }
 
-static void put_masked(json_t *tags, char *tag)
-{
-    json_t *masked = secrets_mask_command((char *const[]){tag, NULL});
-    char *key = xstrdup(json_text_at(masked, "0", "")), *value = strchrnul(key, '=');
-    if (*value)
-        *value++ = '\0';
-    json_put_text(tags, key, value);
-    free(key);
-    json_decref(masked);
-}
-
 json_t *tags_json(const char *text)
 {
     json_t *tags = json_object();
     while (text && *text) {
         const char *end = end_of_tag(text);
-        char *tag = xformat("%.*s", (int)(end - text), text);
-        put_masked(tags, tag);
-        free(tag);
+        char *key = xformat("%.*s", (int)(end - text), text), *value = strchrnul(key, '=');
+        if (*value)
+            *value++ = '\0';
+        json_put_text(tags, key, value);
+        free(key);
         text = end + strspn(end, ", ");
     }
+    secrets_mask_tags(tags);
     return tags;
 }
