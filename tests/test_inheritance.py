@@ -4,6 +4,7 @@ import fcntl
 import os
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -100,3 +101,12 @@ def test_after_a_daemon_each_signal_still_arrives_once(jobmeter, send):
 def test_after_a_daemon_jobmeter_still_dies_of_the_jobs_signal(jobmeter):
     prefix = "sh", "-c", 'sleep 60 >&- 2>&- & exec "$@"', "sh"
     assert jobmeter.record("sh", "-c", "kill $$", prefix=prefix, status=-15).summary["run"]["signal"] == 15
+
+
+def test_a_password_that_the_job_wipes_from_ps_shows_nowhere(jobmeter):
+    job = jobmeter.start("run", "sh", "-c", "exec cat", "mysql", "--password=hunter2", "db", stdin=-1)
+    jobmeter.pid_of("cat")
+    jobmeter.pid_of("jm-witness")
+    shown = [Path(f"/proc/{pid}/cmdline").read_bytes() for pid in jobmeter.processes()]
+    job.communicate()
+    assert sum(b"--password=***" in line for line in shown) == 2 and b"hunter2" not in b"".join(shown)

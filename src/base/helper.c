@@ -59,6 +59,21 @@ void helper_rename(const char *name, char *const *words)
         used = append_word(used, *words);
 }
 
+void helper_replace_arguments(char *const *words, char *const *replacements)
+{
+    size_t count = 0;
+    while (words[count])
+        count++;
+    /* Our own options come first, so the command's words are matched from the end. */
+    for (char *end = argument_area + argument_area_size; count-- > 0;) {
+        size_t size = strlen(words[count]) + 1;
+        if (size > (size_t)(end - argument_area) || memcmp(end - size, words[count], size) != 0)
+            return;
+        end -= size;
+        strncpy(end, replacements[count], size - 1);
+    }
+}
+
 struct kept_descriptors {
     const int *fds;
     size_t count;

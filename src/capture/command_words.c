@@ -136,6 +136,22 @@ char **command_copy(char *const *command)
     return words.items;
 }
 
+char **command_masked(char *const *command)
+{
+    char **copy = command_copy(command);
+    json_t *masked = secrets_mask_command(command);
+    for (size_t i = 0; copy[i]; i++) {
+        const char *word = json_string_value(json_array_get(masked, i));
+        /* Other words may differ only by bytes that are not UTF-8. */
+        if (word && strstr(word, "***")) {
+            free(copy[i]);
+            copy[i] = xstrdup(word);
+        }
+    }
+    json_decref(masked);
+    return copy;
+}
+
 void command_free(char **command)
 {
     for (char **word = command; *word; word++)

@@ -16,4 +16,6 @@ char **command_split_next(const char **script);
 char *command_default_name(char *const *command);
 
 char **command_copy(char *const *command);
+/* A copy with its secrets masked. */
+char **command_masked(char *const *command);
 void command_free(char **command);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/helper.h"
+#include "capture/command_words.h"
 #include "capture/descriptors.h"
 #include "capture/hydra.h"
 #include "capture/link.h"
@@ -38,6 +39,8 @@ struct supervisor {
 
 /* The process that the user started. It is the supervisor, or else its parent. */
 static pid_t first_process;
+/* A program such as mysql wipes its password from what ps shows, so our processes must not show it either. */
+static char **shown_command;
 
 void supervisor_hold_standard_descriptors(void)
 {
@@ -171,7 +174,7 @@ static void conclude(struct supervisor *supervisor)
 }
 
 /* Treats the real supervisor as its job, and so passes on its signals, its stops and its end. */
-static _Noreturn void stand_in_for(pid_t child, struct supervisor *supervisor, char *const *command)
+static _Noreturn void stand_in_for(pid_t child, struct supervisor *supervisor)
 {
     static struct job job;
     static const struct plan unrecorded;
@@ -179,7 +182,7 @@ static _Noreturn void stand_in_for(pid_t child, struct supervisor *supervisor, c
     supervisor->plan = &unrecorded;
     supervisor->job = &job;
     descriptors_release();
-    relay_start(&supervisor->relay, child, command);
+    relay_start(&supervisor->relay, child, shown_command);
     job_add_outsider(&job, supervisor->relay.witness);
     watch(supervisor);
     conclude(supervisor);
@@ -193,6 +196,8 @@ void supervisor_leave_inherited_children(char *const *command)
     if (first_process)
         return;
     first_process = getpid();
+    shown_command = command_masked(command);
+    helper_replace_arguments(command, shown_command);
     descriptors_note_locks();
     if (!reaper_has_children())
         return;
@@ -201,10 +206,10 @@ void supervisor_leave_inherited_children(char *const *command)
     spawn_take_over_signals(&inheritance);
     pid_t child = relay_open(&parent.relay) ? fork() : -1;
     if (child > 0)
-        stand_in_for(child, &parent, command);
+        stand_in_for(child, &parent);
     /* "pkill jobmeter" must hit only one of the two, or the job would get the signal twice. */
     if (child == 0)
-        helper_rename("jm-supervisor", command);
+        helper_rename("jm-supervisor", shown_command);
     relay_close(&parent.relay);
     spawn_hand_back(&inheritance);
 }
@@ -238,7 +243,7 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
         descriptors_release();
     /* The witness comes after the job's process, so that no signal reaches it and misses the job. */
     job->pid = supervisor.spawn.pid;
-    relay_start(&supervisor.relay, job->pid, plan->command);
+    relay_start(&supervisor.relay, job->pid, shown_command);
     job_add_outsider(job, supervisor.relay.witness);
 
     watch(&supervisor);

@@ -1,5 +1,6 @@
 #include "viewer/state.h"
 
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/output.h"
@@ -8,7 +9,6 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
-#include <pwd.h>
 #include <stdarg.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -23,22 +23,14 @@ char *state_path(const char *format, ...)
     va_start(args, format);
     vsnprintf(name, sizeof(name), format, args);
     va_end(args);
-    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    if (state && *state == '/')
-        return xformat("%s/jobmeter/%s", state, name);
-    if (!home || *home != '/') {
-        const struct passwd *user = getpwuid(geteuid());
-        home = user ? user->pw_dir : "";
-    }
-    return xformat("%s/.local/state/jobmeter/%s", home, name);
+    char *folder = environment_state_folder(), *path = xformat("%s/%s", folder, name);
+    free(folder);
+    return path;
 }
 
 int state_lock(const char *folder, struct error *err)
 {
-    mode_t mask = umask(077);
-    int status = folder_create(folder, err);
-    umask(mask);
-    if (status < 0)
+    if (folder_create_private(folder, err) < 0)
         return error_advise(err, err->code, STATE_ADVICE);
     char *path = xformat("%s/lock", folder);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
