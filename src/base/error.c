@@ -13,7 +13,7 @@ int error_set(struct error *err, const char *format, ...)
     char message[sizeof(err->message)];
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof(message), format, args);
+    text_vformat(message, sizeof(message), format, args);
     va_end(args);
     *err = (struct error){0};
     text_copy(err->message, sizeof(err->message), message);
@@ -26,7 +26,7 @@ int error_from_errno(struct error *err, const char *format, ...)
     char action[sizeof(err->message)];
     va_list args;
     va_start(args, format);
-    vsnprintf(action, sizeof(action), format, args);
+    text_vformat(action, sizeof(action), format, args);
     va_end(args);
     error_set(err, "%s: %s", action, strerror(code));
     err->code = code;
@@ -45,7 +45,7 @@ void say(const char *format, ...)
     char line[4096];
     va_list args;
     va_start(args, format);
-    vsnprintf(line, sizeof(line), format, args);
+    text_vformat(line, sizeof(line), format, args);
     va_end(args);
     text_make_printable(line);
     fprintf(stderr, "jobmeter: %s\n", line);

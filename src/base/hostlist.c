@@ -1,6 +1,7 @@
 #include "base/hostlist.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -86,7 +87,7 @@ int hostlist_expand(const char *list, struct name_list *hosts, struct error *err
             continue;
         while (hosts->count > count_before)
             free(hosts->items[--hosts->count]);
-        return error_set(err, "cannot read the host list '%.100s': %s", list, expansion.fault);
+        return error_set(err, "cannot read the host list '%.*s': %s", TEXT_AT_MOST(100, list), expansion.fault);
     }
     return 0;
 }

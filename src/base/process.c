@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/scan.h"
+#include "base/text.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #define PF_FORKNOEXEC 0x40U
+#define KERNEL_NAME_BYTES 15
 #define DEEPEST_ANCESTRY 4096
 
 bool process_stat_parse(const char *text, struct process_stat *stat)
@@ -45,6 +47,7 @@ bool process_stat_parse(const char *text, struct process_stat *stat)
         .forked_without_exec = (flags & PF_FORKNOEXEC) != 0,
         .ignores_children = (signals[0] >> (SIGCHLD - 1) & 1) != 0,
         .caught_signals = signals[1],
+        .ignored_signals = signals[0],
         .minor_faults = use[0],
         .child_minor_faults = use[1],
         .major_faults = use[2],
@@ -60,6 +63,9 @@ bool process_stat_parse(const char *text, struct process_stat *stat)
     };
     size_t length = (size_t)(close - open - 1);
     memcpy(stat->name, open + 1, length < sizeof(stat->name) ? length : sizeof(stat->name) - 1);
+    /* The kernel's cut may have split a character. */
+    if (length == KERNEL_NAME_BYTES)
+        stat->name[text_fitting_size(stat->name, length)] = '\0';
     return true;
 }
 

@@ -15,7 +15,7 @@ struct process_stat {
     bool ignores_children; /* SIGCHLD is ignored, so the kernel discards what its children used. */
     uint64_t minor_faults, major_faults, user_ticks, system_ticks;
     uint64_t child_minor_faults, child_major_faults, child_user_ticks, child_system_ticks;
-    uint64_t caught_signals; /* Bit n - 1 stands for signal n. */
+    uint64_t caught_signals, ignored_signals; /* Bit n - 1 stands for signal n. */
     uint64_t threads;
     uint64_t start_ticks;
     uint64_t virtual_bytes;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 bool text_equal(const char *a, const char *b)
@@ -44,11 +45,29 @@ const char *text_basename(const char *path)
     return slash ? slash + 1 : path;
 }
 
+int text_fitting_size(const char *text, size_t most)
+{
+    size_t size = strnlen(text, most), start = size;
+    if (size < most)
+        return (int)size;
+    while (start > 0 && size - start < 3 && (text[start - 1] & 0xC0) == 0x80)
+        start--;
+    unsigned char lead = start ? (unsigned char)text[start - 1] : 0;
+    size_t needed = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 0;
+    return (int)(size - start + 1 < needed ? start - 1 : size);
+}
+
 void text_copy(char *to, size_t size, const char *from)
 {
-    size_t length = strnlen(from, size - 1);
+    size_t length = (size_t)text_fitting_size(from, size - 1);
     memmove(to, from, length);
     to[length] = '\0';
+}
+
+void text_vformat(char *to, size_t size, const char *format, va_list args)
+{
+    if (vsnprintf(to, size, format, args) >= (int)size)
+        to[text_fitting_size(to, size - 1)] = '\0';
 }
 
 char *text_trim(char *text)
@@ -156,14 +175,17 @@ void text_append_wrapped(struct buffer *out, const char *start, const char *text
     text_make_printable(printable);
     size_t indent = (size_t)text_columns(start), column = indent;
     buffer_add(out, start);
-    for (const char *word = printable; *(word += strspn(word, " "));) {
+    for (const char *word = printable;;) {
+        size_t gap = strspn(word, " ");
+        if (!*(word += gap))
+            break;
         size_t size = size_of_word(word), columns = columns_of(word, size);
-        if (column > indent && column + 1 + columns > WIDTH) {
+        if (column > indent && column + gap + columns > WIDTH) {
             buffer_printf(out, "\n%*s", (int)indent, "");
             column = indent;
         } else if (column > indent) {
-            buffer_add(out, " ");
-            column++;
+            buffer_append(out, word - gap, gap);
+            column += gap;
         }
         buffer_append(out, word, size);
         column += columns;

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -14,8 +15,13 @@ bool text_is_one_of(const char *text, const char *const *words);
 /* The second of the pair whose first is `key`. */
 const char *text_look_up(const char *key, const char *const pairs[][2], size_t count, const char *fallback);
 const char *text_basename(const char *path);
-/* Cuts to fit, and always terminates. */
+/* The size of the longest start of `text` that has at most `most` bytes and splits no UTF-8 character. */
+int text_fitting_size(const char *text, size_t most);
+/* That start, as the two arguments of "%.*s". A plain "%.60s" can split a character. */
+#define TEXT_AT_MOST(most, text) text_fitting_size(text, most), (text)
+/* These two cut to fit, between characters, and always terminate. */
 void text_copy(char *to, size_t size, const char *from);
+void text_vformat(char *to, size_t size, const char *format, va_list args) __attribute__((format(printf, 3, 0)));
 char *text_trim(char *text);
 
 /* Appends `text` with U+FFFD in place of each byte that is not UTF-8. */

@@ -110,7 +110,8 @@ json_t *metadata_scheduler(void)
         const char *id = getenv(schedulers[i].job_id);
         if (!id || !*id || (schedulers[i].sign && !getenv(schedulers[i].sign)))
             continue;
-        json_t *scheduler = json_pack("{ssso}", "name", schedulers[i].name, "job_id", json_textf("%.100s", id));
+        json_t *scheduler =
+            json_pack("{ssso}", "name", schedulers[i].name, "job_id", json_textf("%.*s", TEXT_AT_MOST(100, id)));
         if (text_equal(schedulers[i].name, "slurm"))
             put_slurm(scheduler);
         return scheduler;

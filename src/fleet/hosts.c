@@ -102,7 +102,7 @@ static int add_pattern(struct host_list *list, const char *word, const char *por
 {
     const char *open = strchr(word, '[');
     if (strlen(word) >= LONGEST_WORD)
-        return error_set(err, "'%.40s...' is too long for a host", word);
+        return error_set(err, "'%.*s...' is too long for a host", TEXT_AT_MOST(40, word));
     if (!open || is_ipv6(open + 1, strcspn(open + 1, "]")))
         return add_host(list, word, port, err);
     struct name_list names = {0};

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 struct figure figure_none(const char *reason_if_it_stays_empty)
 {
@@ -23,7 +22,7 @@ struct figure figure_unavailable(const char *format, ...)
     struct figure figure = {.value = NAN, .quality = QUALITY_UNAVAILABLE};
     va_list args;
     va_start(args, format);
-    vsnprintf(figure.reason, sizeof(figure.reason), format, args);
+    text_vformat(figure.reason, sizeof(figure.reason), format, args);
     va_end(args);
     return figure;
 }
@@ -45,7 +44,7 @@ struct figure figure_label(struct figure figure, enum quality quality, const cha
     figure.quality = quality;
     va_list args;
     va_start(args, format);
-    vsnprintf(figure.reason, sizeof(figure.reason), format, args);
+    text_vformat(figure.reason, sizeof(figure.reason), format, args);
     va_end(args);
     return figure;
 }

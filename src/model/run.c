@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 void run_init(struct run *run)
@@ -67,7 +66,7 @@ void run_warn(struct run *run, const char *format, ...)
     char text[2048];
     va_list args;
     va_start(args, format);
-    vsnprintf(text, sizeof(text), format, args);
+    text_vformat(text, sizeof(text), format, args);
     va_end(args);
     json_array_append_new(run->warnings, json_text(text));
     if (run->summary)

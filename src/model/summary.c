@@ -79,7 +79,7 @@ void summary_warn(json_t *summary, const char *format, ...)
     char text[2048];
     va_list args;
     va_start(args, format);
-    vsnprintf(text, sizeof(text), format, args);
+    text_vformat(text, sizeof(text), format, args);
     va_end(args);
     json_array_append_new(json_child_array(summary, "warnings"), json_text(text));
 }

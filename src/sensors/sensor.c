@@ -81,7 +81,7 @@ void sensor_report_trouble(struct sensing *sensing, const char *sensor, const ch
     char id[160], reason[320];
     va_list args;
     va_start(args, format);
-    vsnprintf(reason, sizeof(reason), format, args);
+    text_vformat(reason, sizeof(reason), format, args);
     va_end(args);
     snprintf(id, sizeof(id), "%s/%s", sensor, entity);
     json_t *record = readings_record(sensing->readings, RECORD_TROUBLE, id);

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #define NEARLY_FULL 0.95
@@ -14,7 +13,7 @@ void sheet_note(struct sheet *sheet, const char *format, ...)
     char note[512];
     va_list args;
     va_start(args, format);
-    vsnprintf(note, sizeof(note), format, args);
+    text_vformat(note, sizeof(note), format, args);
     va_end(args);
     text_make_printable(note);
     *ARRAY_PUSH(sheet->notes) = xstrdup(note);
@@ -86,7 +85,7 @@ struct cell *put_number(struct row *row, double value, const char *format, ...)
     va_list args;
     va_start(args, format);
     if (!isnan(value))
-        vsnprintf(cell->text, sizeof(cell->text), format, args);
+        text_vformat(cell->text, sizeof(cell->text), format, args);
     va_end(args);
     cell->value = value;
     return cell;

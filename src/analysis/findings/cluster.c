@@ -196,14 +196,15 @@ static bool find_stalled_nodes(struct cluster *cluster, bool *straggles, double 
         return false;
     struct finding *finding = add_straggler(cluster, hosts, worst, most - typical);
     snprintf(finding->summary, sizeof(finding->summary),
-             "Node %.100s lost %s of its time to %s, and a typical node %s, so the others probably waited for it.",
-             host_of(cluster, worst), format_percent(100 * most).text, cluster->nodes[worst].stalled_by,
-             format_percent(100 * typical).text);
+             "Node %.*s lost %s of its time to %s, and a typical node %s, so the others probably waited for it.",
+             TEXT_AT_MOST(100, host_of(cluster, worst)), format_percent(100 * most).text,
+             cluster->nodes[worst].stalled_by, format_percent(100 * typical).text);
     json_put_text(finding->evidence, "cause", cluster->nodes[worst].stalled_by);
     finding_note(finding, "stalled_percent", 100 * most);
     finding_note(finding, "typical_stalled_percent", 100 * typical);
-    finding_advise(finding, "Check that it has no more ranks than the others, and no other work. If so, %s%.100s.",
-                   cluster->under_slurm ? "avoid it with #SBATCH --exclude=" : "run without ", host_of(cluster, worst));
+    finding_advise(finding, "Check that it has no more ranks than the others, and no other work. If so, %s%.*s.",
+                   cluster->under_slurm ? "avoid it with #SBATCH --exclude=" : "run without ",
+                   TEXT_AT_MOST(100, host_of(cluster, worst)));
     return true;
 }
 
@@ -225,14 +226,14 @@ static void find_slow_nodes(struct cluster *cluster, bool *straggles, double typ
     const char *host = host_of(cluster, work->busiest);
     struct finding *finding = add_straggler(cluster, hosts, work->busiest, lost_share(work, typical));
     snprintf(finding->summary, sizeof(finding->summary),
-             "Every rank on %.100s was busier than a typical one: they averaged %s of %s, against %s.", host,
-             words_for(work, work->most).text, basis_words(work->basis), words_for(work, typical).text);
+             "Every rank on %.*s was busier than a typical one: they averaged %s of %s, against %s.",
+             TEXT_AT_MOST(100, host), words_for(work, work->most).text, basis_words(work->basis),
+             words_for(work, typical).text);
     json_put_text(finding->evidence, "basis", work->basis);
     note_load(finding, work, "slowest", work->most);
     note_load(finding, work, "typical", typical);
-    finding_advise(finding,
-                   "Run once %s%.100s. If the same ranks are still slow, they have more work: split it evenly.",
-                   cluster->under_slurm ? "with #SBATCH --exclude=" : "without ", host);
+    finding_advise(finding, "Run once %s%.*s. If the same ranks are still slow, they have more work: split it evenly.",
+                   cluster->under_slurm ? "with #SBATCH --exclude=" : "without ", TEXT_AT_MOST(100, host));
 }
 
 static void find_stragglers(struct cluster *cluster)
@@ -269,11 +270,11 @@ static void find_imbalance(struct cluster *cluster)
     const struct rank_load *busiest = &ranks[work.busiest];
     struct finding *finding = add(cluster, "rank_imbalance", json_pack("[O]", cluster->nodes[busiest->node].host));
     snprintf(finding->summary, sizeof(finding->summary),
-             "The ranks shared the work unevenly: rank %d%s%.100s had %s of %s, the mean was %s, and rank %d had %s.",
+             "The ranks shared the work unevenly: rank %d%s%.*s had %s of %s, the mean was %s, and rank %d had %s.",
              busiest->number, cluster->count > 1 ? " on " : "",
-             cluster->count > 1 ? host_of(cluster, busiest->node) : "", words_for(&work, work.most).text,
-             basis_words(work.basis), words_for(&work, work.mean).text, ranks[work.idlest].number,
-             words_for(&work, work.least).text);
+             TEXT_AT_MOST(100, cluster->count > 1 ? host_of(cluster, busiest->node) : ""),
+             words_for(&work, work.most).text, basis_words(work.basis), words_for(&work, work.mean).text,
+             ranks[work.idlest].number, words_for(&work, work.least).text);
     finding_bound_share(finding, lost, cluster->wall_seconds);
     json_put_text(finding->evidence, "basis", work.basis);
     finding_note(finding, "balance", balance);

@@ -89,8 +89,8 @@ static void check(struct patient *patient, const char *uuid, int index)
     add_ecc(&errors, corrected, "corrected");
     if (!errors.words.size)
         return;
-    struct finding *finding =
-        finding_add(patient, "gpu_errors", "GPU %d reported %.340s.", index, buffer_text(&errors.words));
+    struct finding *finding = finding_add(patient, "gpu_errors", "GPU %d reported %.*s.", index,
+                                          TEXT_AT_MOST(340, buffer_text(&errors.words)));
     buffer_free(&errors.words);
     finding->worth = errors.blames_hardware ? 1 : errors.xids > 0 ? 0.9 : 0.01;
     /* An event is seen at the sample after it. */
@@ -102,9 +102,9 @@ static void check(struct patient *patient, const char *uuid, int index)
     if (errors.blames_hardware) {
         finding_advise(finding,
                        "Distrust what the job computed since then, and have the GPU checked (nvidia-smi -i %d -q -d "
-                       "ECC,ROW_REMAPPER, and the kernel's log). Until then, %s%.80s.",
+                       "ECC,ROW_REMAPPER, and the kernel's log). Until then, %s%.*s.",
                        index, patient->under_slurm ? "avoid the node with #SBATCH --exclude=" : "use another GPU",
-                       patient->under_slurm ? node->host : "");
+                       TEXT_AT_MOST(80, patient->under_slurm ? node->host : ""));
     } else if (errors.xids > 0) {
         finding_advise(finding, "That is usually a fault of a program on the GPU. If it was this job, "
                                 "compute-sanitizer or CUDA_LAUNCH_BLOCKING=1 shows where.");

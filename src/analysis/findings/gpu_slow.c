@@ -4,6 +4,7 @@
 #include "analysis/findings/gpu_vendor.h"
 #include "analysis/gpu_checks.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "model/records.h"
 
@@ -159,11 +160,11 @@ static bool check_slowdown(struct patient *patient, const char *uuid, const stru
         finding_advise(finding, "See its highest allowed limit with %s. An administrator can raise it with %s.",
                        gpu_command(vendor->show_limit, index).text, gpu_command(vendor->set_limit, index).text);
     else
-        finding_advise(finding, "Have its %s checked (%s shows the cause). Until then, %s%.80s.",
+        finding_advise(finding, "Have its %s checked (%s shows the cause). Until then, %s%.*s.",
                        reason->flag == METRIC_GPU_THERMAL_THROTTLED ? "fans and airflow" : "power supply and cooling",
                        gpu_command(vendor->show_slowdown, index).text,
                        patient->under_slurm ? "avoid the node with #SBATCH --exclude=" : "use another GPU",
-                       patient->under_slurm ? node->host : "");
+                       TEXT_AT_MOST(80, patient->under_slurm ? node->host : ""));
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* Findings about storage and the network. */
 #include "analysis/findings/finding.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -167,8 +168,9 @@ static void check_filesystem(struct patient *patient, const struct series *free_
         return;
     struct finding *finding =
         finding_add(patient, "disk_nearly_full",
-                    "The file system of %.150s was down to %s free of %s, after %s went in during the run.",
-                    free_space->entity, format_bytes(least).text, format_bytes(size).text, format_bytes(taken).text);
+                    "The file system of %.*s was down to %s free of %s, after %s went in during the run.",
+                    TEXT_AT_MOST(150, free_space->entity), format_bytes(least).text, format_bytes(size).text,
+                    format_bytes(taken).text);
     finding->severity = least < 0.05 * taken ? SEVERITY_CRITICAL : SEVERITY_WARNING;
     finding->worth = 0.6;
     json_put_text(finding->evidence, "folder", free_space->entity);

@@ -237,8 +237,8 @@ static void advise_gpus(const struct advice *advice)
     }
     bool has_type = is_plain(job->gpu_type);
     char option[128];
-    snprintf(option, sizeof(option), "gpus-per-node=%.64s%s%.0f", has_type ? job->gpu_type : "", has_type ? ":" : "",
-             total / job->nodes);
+    snprintf(option, sizeof(option), "gpus-per-node=%.*s%s%.0f", TEXT_AT_MOST(64, has_type ? job->gpu_type : ""),
+             has_type ? ":" : "", total / job->nodes);
     advise(advice, "gpus", total, total ? option : NULL,
            is_kept ? UNCHANGED
            : total ? "as many as it used"

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 void flaw_note(struct flaw *flaw, long line, const char *format, ...)
 {
@@ -12,7 +11,7 @@ void flaw_note(struct flaw *flaw, long line, const char *format, ...)
     flaw->first_line = line;
     va_list args;
     va_start(args, format);
-    vsnprintf(flaw->first, sizeof(flaw->first), format, args);
+    text_vformat(flaw->first, sizeof(flaw->first), format, args);
     va_end(args);
     text_make_printable(flaw->first);
 }

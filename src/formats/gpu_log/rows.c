@@ -19,7 +19,7 @@ static const char *cell_of(const struct log_table *table, enum log_field field)
 
 static int refuse_ambiguous(const struct log_table *table, const char *cell, const char *problem, struct error *err)
 {
-    error_set(err, "%s, line %ld: '%.60s' %s", table->name, table->line, cell, problem);
+    error_set(err, "%s, line %ld: '%.*s' %s", table->name, table->line, TEXT_AT_MOST(60, cell), problem);
     text_make_printable(err->message);
     return -1;
 }
@@ -43,7 +43,7 @@ static int read_time(struct log_rows *rows, struct log_row *row, struct error *e
     if (read.status == CELL_AMBIGUOUS)
         return refuse_ambiguous(table, text, read.problem, err);
     if (read.status != CELL_READ)
-        flaw_note(&table->skipped, table->line, "'%.60s' %s", text, read.problem);
+        flaw_note(&table->skipped, table->line, "'%.*s' %s", TEXT_AT_MOST(60, text), read.problem);
     row->time = read.value;
     return read.status == CELL_READ;
 }
@@ -75,7 +75,7 @@ static int read_identity(struct log_table *table, struct log_identity *gpu)
     if (isdigit((unsigned char)*digits) && !end[strspn(end, ".,0")] && index <= LARGEST_INDEX)
         gpu->index = (int)index;
     else
-        flaw_note(&table->skipped, table->line, "'%.60s' is no index of a GPU", cell);
+        flaw_note(&table->skipped, table->line, "'%.*s' is no index of a GPU", TEXT_AT_MOST(60, cell));
     return gpu->index >= 0;
 }
 
@@ -104,7 +104,8 @@ static int read_values(struct log_rows *rows, double *values, struct error *err)
         if (read.status == CELL_AMBIGUOUS)
             return refuse_ambiguous(table, cell, read.problem, err);
         if (read.status == CELL_BAD)
-            flaw_note(&rows->bad_cells[field], table->line, "'%.60s' under %s %s", cell, column->name, read.problem);
+            flaw_note(&rows->bad_cells[field], table->line, "'%.*s' under %s %s", TEXT_AT_MOST(60, cell), column->name,
+                      read.problem);
         if (read.status != CELL_READ)
             continue;
         rows->good_cells[field]++;

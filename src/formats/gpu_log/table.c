@@ -152,8 +152,8 @@ static int refuse(struct log_table *table, struct error *err)
                          table->skipped.first_line, cells_filled(&table->cells), table->layout.columns.count);
     struct buffer names = {0};
     layout_suggest(&names, &table->cells);
-    error_set(err, "%s has no header that names its columns, so line %ld is ambiguous. It looks like %.400s",
-              table->name, table->skipped.first_line, buffer_text(&names));
+    error_set(err, "%s has no header that names its columns, so line %ld is ambiguous. It looks like %.*s", table->name,
+              table->skipped.first_line, TEXT_AT_MOST(400, buffer_text(&names)));
     buffer_free(&names);
     return error_advise(err, 0,
                         "Name them with --columns, as they were given to --query-gpu: for example "

@@ -82,8 +82,8 @@ static void warn_of_assumptions(const struct log_samples *log, struct run *run, 
         if (column->field == LOG_UNKNOWN && log_name_suggests_a_reading(column->name))
             buffer_printf(&unknown, "%s'%s'", unknown.size ? ", " : "", column->name);
     if (unknown.size)
-        run_warn(run, "%s: it is not clear what is under %.600s, so that is left out. Name the columns with --columns.",
-                 name, buffer_text(&unknown));
+        run_warn(run, "%s: it is not clear what is under %.*s, so that is left out. Name the columns with --columns.",
+                 name, TEXT_AT_MOST(600, buffer_text(&unknown)));
     buffer_free(&unknown);
 }
 

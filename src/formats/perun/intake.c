@@ -26,7 +26,7 @@ int intake_fail(struct intake *intake, const char *format, ...)
     char cause[400];
     va_list args;
     va_start(args, format);
-    vsnprintf(cause, sizeof(cause), format, args);
+    text_vformat(cause, sizeof(cause), format, args);
     va_end(args);
     text_make_printable(cause);
     return error_set(intake->err, "cannot read %s: %s", intake->name, cause);
@@ -34,7 +34,8 @@ int intake_fail(struct intake *intake, const char *format, ...)
 
 int intake_lacks(struct intake *intake, const char *id, const char *part)
 {
-    return intake_fail(intake, "it is no file of perun's, or is damaged: '%.80s' has no valid %s", id, part);
+    return intake_fail(intake, "it is no file of perun's, or is damaged: '%.*s' has no valid %s", TEXT_AT_MOST(80, id),
+                       part);
 }
 
 int intake_spend(struct intake *intake, size_t count, size_t size)
@@ -50,9 +51,11 @@ static int admit(struct intake *intake, const char *name, size_t count, size_t m
 {
     size_t length = strnlen(name, PERUN_LONGEST_NAME + 1);
     if (length > PERUN_LONGEST_NAME)
-        return intake_fail(intake, "the name '%.40s...' is longer than %d bytes", name, PERUN_LONGEST_NAME);
+        return intake_fail(intake, "the name '%.*s...' is longer than %d bytes", TEXT_AT_MOST(40, name),
+                           PERUN_LONGEST_NAME);
     if (count >= most)
-        return intake_fail(intake, "it is too large: '%.80s' is one of more than %zu of its kind", name, most);
+        return intake_fail(intake, "it is too large: '%.*s' is one of more than %zu of its kind",
+                           TEXT_AT_MOST(80, name), most);
     return intake_spend(intake, 1, SLACK * size + length + MEMBER_BYTES);
 }
 
@@ -166,5 +169,5 @@ int intake_check_samples(struct intake *intake, const struct perun_node *sensor)
     if (sensor->values.numbers.count == count &&
         (!sensor->counter.scale.type || sensor->counter.numbers.count == count))
         return 0;
-    return intake_fail(intake, "it is damaged: '%.80s' has not as many values as times", sensor->id);
+    return intake_fail(intake, "it is damaged: '%.*s' has not as many values as times", TEXT_AT_MOST(80, sensor->id));
 }

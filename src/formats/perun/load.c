@@ -96,7 +96,7 @@ struct perun_node *perun_require_run(const struct perun_node *app, const char *i
     struct buffer ids = {0};
     buffer_add(&ids, first ? "..." : "");
     for (size_t i = first; i < count; i++)
-        buffer_printf(&ids, "%s%.60s", i ? ", " : "", app->children.items[i].id);
+        buffer_printf(&ids, "%s%.*s", i ? ", " : "", TEXT_AT_MOST(60, app->children.items[i].id));
     if (count) {
         text_make_printable(ids.data);
         error_set(err, "%s has no run '%s'; its runs are %s", path, id, buffer_text(&ids));

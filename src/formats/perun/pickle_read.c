@@ -1,5 +1,6 @@
 /* Reads a pickle as data. Nothing in it is imported or called: pickle_classes.c imitates the few classes allowed. */
 #include "base/json.h"
+#include "base/text.h"
 #include "formats/perun/document.h"
 #include "formats/perun/pickle.h"
 
@@ -116,8 +117,8 @@ static int push_class(struct machine *machine, size_t used, const char *module, 
         return damaged(machine);
     int class = pickle_find_class(module, name);
     if (class < 0)
-        return intake_fail(&machine->intake, "it refers to %.60s.%.60s, which is not perun's data. Nothing was run",
-                           module, name);
+        return intake_fail(&machine->intake, "it refers to %.*s.%.*s, which is not perun's data. Nothing was run",
+                           TEXT_AT_MOST(60, module), TEXT_AT_MOST(60, name));
     return push(machine, used, pickle_class_object((enum pickle_class)class));
 }
 

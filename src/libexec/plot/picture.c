@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "libexec/plot/heat.h"
 #include "libexec/plot/pen.h"
 
@@ -208,9 +209,7 @@ static bool shorten_longest(json_t *keys)
     if (length < SHORTEST_LABEL)
         return false;
     const char *label = json_text_at(longest, "label", "");
-    for (length -= strlen("…") + 1; (label[length] & 0xC0) == 0x80;)
-        length--;
-    json_put(longest, "label", json_textf("%.*s…", (int)length, label));
+    json_put(longest, "label", json_textf("%.*s…", TEXT_AT_MOST(length - strlen("…") - 1, label)));
     return true;
 }
 

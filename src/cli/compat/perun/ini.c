@@ -41,7 +41,7 @@ static void finish_value(struct parser *parser)
 static int begin_section(struct parser *parser, const char *name, struct error *why)
 {
     if (json_object_get(parser->document, name) && !text_equal(name, INI_DEFAULT_SECTION))
-        return error_set(why, "the section [%.100s] is there twice", name);
+        return error_set(why, "the section [%.*s] is there twice", TEXT_AT_MOST(100, name));
     parser->section = json_child_object(parser->document, name);
     return 0;
 }
@@ -57,7 +57,7 @@ static int begin_value(struct parser *parser, char *line, struct error *why)
     if (!*key)
         return error_set(why, "the key is missing");
     if (json_object_get(parser->section, key))
-        return error_set(why, "the key '%.100s' is in its section twice", key);
+        return error_set(why, "the key '%.*s' is in its section twice", TEXT_AT_MOST(100, key));
     parser->key = xstrdup(key);
     parser->has_value = separator != NULL;
     buffer_add(&parser->value, separator ? text_trim(separator + 1) : "");
@@ -164,8 +164,9 @@ static int resolve(struct buffer *out, struct scope *scope, const char *text, in
         char *key = lowered(xformat("%.*s", (int)(end - c - 1), c + 1));
         const json_t *value = json_object_get(scope->section, key);
         const char *found = json_string_value(value ? value : json_object_get(scope->defaults, key));
-        int status = found ? resolve(out, scope, found, depth + 1, err)
-                           : error_set(err, "it refers to '%.100s', which has no value in its section", key);
+        int status =
+            found ? resolve(out, scope, found, depth + 1, err)
+                  : error_set(err, "it refers to '%.*s', which has no value in its section", TEXT_AT_MOST(100, key));
         free(key);
         if (status < 0)
             return -1;
