@@ -217,7 +217,8 @@ int settings_assign(struct settings *settings, enum setting_id id, const char *t
     double number = NAN;
     struct error why;
     if (parse_value(setting, text, &number, &why) < 0)
-        return error_set(err, "%s: '%.200s' is not a valid %s: %s", origin, text, setting->key, why.message);
+        return error_set(err, "%s: '%.*s' is not a valid %s: %s", origin, TEXT_AT_MOST(200, text), setting->key,
+                         why.message);
     if (adds_tags)
         add_tags(value, text, source, origin);
     else

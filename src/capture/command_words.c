@@ -122,7 +122,7 @@ char *command_default_name(char *const *command)
         }
     }
     size_t length = is_script(chosen) ? (size_t)(strrchr(chosen, '.') - chosen) : strlen(chosen);
-    char *name = xformat("%.*s", (int)(length < LONGEST_NAME ? length : LONGEST_NAME), chosen);
+    char *name = xformat("%.*s", TEXT_AT_MOST(length < LONGEST_NAME ? length : LONGEST_NAME, chosen));
     text_make_printable(name);
     for (char *c = name; *c; c++)
         if ((!(*c & 0x80) && !isalnum((unsigned char)*c) && !strchr("._+-", *c)) || (c == name && strchr(".-", *c)))

@@ -207,7 +207,7 @@ int invocation_misuse(const struct invocation *invocation, const char *format, .
     char message[1024];
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof(message), format, args);
+    text_vformat(message, sizeof(message), format, args);
     va_end(args);
     say("%s", message);
     say("See 'jobmeter %s --help'.", invocation->command->name);

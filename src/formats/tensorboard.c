@@ -135,8 +135,8 @@ static void remove_earlier(const char *folder, const char *mark, const char *lat
 
 static char *subfolder_for(const char *folder, const json_t *summary)
 {
-    char *path = xformat("%s/jobmeter-%.100s-%.100s", folder, json_text_at(summary, "run/name", "run"),
-                         json_text_at(summary, "run/id", "log"));
+    char *path = xformat("%s/jobmeter-%.*s-%.*s", folder, TEXT_AT_MOST(100, json_text_at(summary, "run/name", "run")),
+                         TEXT_AT_MOST(100, json_text_at(summary, "run/id", "log")));
     for (char *slash = path + strlen(folder) + 1; (slash = strchr(slash, '/'));)
         *slash = '-';
     return path;

@@ -207,7 +207,8 @@ int perun_config_assign(struct perun_config *config, const char *name, const cha
     if (!key)
         return error_set(err, "%s: perun has no such setting", origin);
     if (key->kind != FILTER && key->kind != TEXT && check_kind(key, text, &why) < 0)
-        return error_set(err, "%s: '%.200s' is not a valid %s: %s", origin, text, key->name, why.message);
+        return error_set(err, "%s: '%.*s' is not a valid %s: %s", origin, TEXT_AT_MOST(200, text), key->name,
+                         why.message);
     if (key->kind == FILTER || *text || text_equal(key->section, "benchmarking.units"))
         write_typed_value(config, key, key->kind == FILTER && strcasecmp(text, "none") == 0 ? "" : text, origin);
     return 0;
@@ -227,8 +228,8 @@ static void check_value(struct perun_config *config, const struct key *key)
         (key->kind == NUMBER || key->kind == WHOLE_NUMBER))
         error_set(&why, "it must be at least %g", key->minimum);
     if (*why.message)
-        perun_log(LOG_WARNING, "%s: '%.200s' is not a valid %s: %s. It is %s instead", origin_of(config, key), text,
-                  key->name, why.message, better);
+        perun_log(LOG_WARNING, "%s: '%.*s' is not a valid %s: %s. It is %s instead", origin_of(config, key),
+                  TEXT_AT_MOST(200, text), key->name, why.message, better);
     else if (key->kind != LEVEL || !text_equal(text, "WARN"))
         return;
     write_value(config, key, better, NULL);
