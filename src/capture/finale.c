@@ -201,7 +201,10 @@ void finale_of_node(const struct plan *plan, struct roster *roster, bool has_fil
             finale_of_rank(plan, roster, place);
     }
     if (plan->round_label && all->rank == 0)
-        buffer_printf(&text, "jobmeter: %s %s %s\n", plan->round_label, job_exit_code(all) ? "failed after" : "took",
+        buffer_printf(&text, "jobmeter: %s %s %s\n", plan->round_label,
+                      job_exit_code(all)      ? "failed after"
+                      : all->was_asked_to_end ? "was interrupted after"
+                                              : "took",
                       format_duration(all->ended - all->started).text);
     bool was_restored = has_file && !file_exists(plan->folder->recording) && run_folder_restore(plan->folder);
     if (!finale_has_next_round(plan, roster)) {

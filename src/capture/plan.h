@@ -31,4 +31,6 @@ struct plan {
     int (*load_folder)(const struct plan *plan, struct run *run, struct error *err);
     const void *context;    /* For `conclude`. */
     double report_patience; /* Further seconds for `conclude`, where its files are what the user asked for. */
+    /* Called in the supervisor when a signal first asks the job to end, or NULL. */
+    void (*on_request_to_end)(void);
 };

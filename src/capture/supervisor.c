@@ -99,11 +99,16 @@ static bool all_has_ended(struct supervisor *supervisor)
 static void note_signals(struct supervisor *supervisor)
 {
     struct job *job = supervisor->job;
+    if (supervisor->relay.saw_request_to_end && !job->was_asked_to_end) {
+        job->was_asked_to_end = true;
+        supervisor->link.is_behind = true;
+        if (supervisor->plan->on_request_to_end)
+            supervisor->plan->on_request_to_end();
+    }
     if (!supervisor->relay.last_signal)
         return;
     job->last_signal = supervisor->relay.last_signal;
     job->last_signal_time = clock_monotonic();
-    job->was_asked_to_end = supervisor->relay.saw_request_to_end;
     supervisor->relay.last_signal = 0;
     supervisor->link.is_behind = true;
 }
@@ -190,6 +195,8 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
         spawn_release_pipes();
 
     watch(&supervisor);
+    relay_read_last_signals(&supervisor.relay);
+    note_signals(&supervisor);
     if (!supervisor.spawn.error) {
         job->ended = fmax(job->ended, job->started);
         job->stage = JOB_ENDED;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "capture/group_signals.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -32,13 +33,15 @@ char **attaching_command_of(pid_t pid, const char *fallback)
     return words.items;
 }
 
-int attaching_detach(bool prints_pid, struct error *err)
+int attaching_detach(bool prints_pid, bool watches_group, struct error *err)
 {
     pid_t starter = getpid(), pid = fork();
     if (pid < 0)
         return error_from_errno(err, "cannot go on in the background");
     if (pid > 0)
         _exit(0);
+    if (watches_group)
+        group_signals_start();
     setsid();
     if (prints_pid)
         printf("%d\n", (int)getpid());

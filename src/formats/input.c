@@ -1,5 +1,6 @@
 #include "formats/input.h"
 
+#include "analysis/interruption.h"
 #include "analysis/summarize.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -30,6 +31,7 @@ static int check_summary(const struct input *input, const char *path, const json
     int schema = json_int_at(input->summary, "schema", 0);
     if (!schema || !json_is_object(json_object_get(input->summary, "run")))
         return error_set(err, "%s is JSON, but no jobmeter summary", path);
+    interruption_note(input->summary);
     return schema > SUMMARY_SCHEMA ? error_set(err, "%s was written by a newer jobmeter", path) : 0;
 }
 

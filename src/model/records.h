@@ -13,6 +13,8 @@
 #define RECORD_LOST "lost"
 #define RECORD_REMAINDER "remainder"
 #define RECORD_CALLS "calls"
+#define RECORD_REGION "region"
+#define RECORD_COUNT "count"
 #define RECORD_GPU "gpu"
 #define RECORD_GPU_PROCESSES "gpu_processes" /* Only in a live view, never in a recording. */
 #define RECORD_XID "xid"

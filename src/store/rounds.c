@@ -1,8 +1,7 @@
 /* Each round has a recording of its own. One stands for the run in the charts and findings. */
 #include "store/load.h"
 
-#include "base/json.h"
-#include "model/records.h"
+#include "model/ranks.h"
 
 #include <limits.h>
 #include <math.h>
@@ -20,16 +19,6 @@ static int by_length(const void *a, const void *b)
     return (left->seconds > right->seconds) - (left->seconds < right->seconds);
 }
 
-static bool has_failed(const struct node *node)
-{
-    const char *rank;
-    json_t *end;
-    json_object_foreach (records_of(node->records, RECORD_END), rank, end)
-        if (json_int_at(end, "exit_code", 0))
-            return true;
-    return node->state != RUN_COMPLETE;
-}
-
 static struct round round_numbered(const struct run *run, int number)
 {
     struct round round = {number};
@@ -37,7 +26,7 @@ static struct round round_numbered(const struct run *run, int number)
         if (node->round == number) {
             round.seconds = fmax(round.seconds, node->seconds);
             round.nodes++;
-            round.has_failed |= has_failed(node);
+            round.has_failed |= node->state != RUN_COMPLETE || ranks_have_failure(node->records);
         }
     }
     return round;
