@@ -156,7 +156,7 @@ def test_ctrl_c_reaches_only_the_script(python, jobmeter):
     stdout, stderr = process.communicate(timeout=30)
     summary = json.loads(stdout)
     assert process.returncode == -signal.SIGINT and stderr.endswith("KeyboardInterrupt\n")
-    assert summary["run"]["state"] == "complete" and summary["counts"][0]["total"] == 1
+    assert summary["run"]["state"] == "interrupted" and summary["counts"][0]["total"] == 1
 
 
 def test_interrupt_while_starting_leaves_no_recording_behind(python, jobmeter):
@@ -178,7 +178,7 @@ def test_interrupt_while_starting_leaves_no_recording_behind(python, jobmeter):
 def test_recording_ends_when_the_script_is_killed(python, jobmeter):
     python.start("with jobmeter.measure(): os.kill(os.getpid(), 9)").communicate()
     wait_until(lambda: not jobmeter.processes())
-    assert jobmeter.report()["run"]["state"] == "complete"
+    assert jobmeter.report()["run"]["state"] == "interrupted"
 
 
 def test_our_failure_does_not_replace_the_blocks_exception(python, jobmeter):

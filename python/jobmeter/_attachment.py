@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-import signal
 from pathlib import Path
 
-from jobmeter import _native, _program
+from jobmeter import _native, _outcome, _program
 from jobmeter._errors import Error
 
 # Well beyond the program's own limits, of 5 s to begin and 3 s to conclude.
@@ -22,7 +21,7 @@ class Attachment:
         self._owner = os.getpid()
         self._process = _program.Process()
         try:
-            self._process.start(["attach", "--detach", *flags, "--", str(self._owner)])
+            self._process.start(["attach", "--detach", "--until-told", *flags, "--", str(self._owner)], has_input=True)
             self.folder = self._wait_for_folder()
             self._process.pass_on_messages()
             _native.refresh()
@@ -31,7 +30,7 @@ class Attachment:
                 if not isinstance(error, Error):
                     self._wait_for_folder()
             with contextlib.suppress(Exception):
-                self._end()
+                self._end("interrupted")
             raise
 
     def _has_begun(self) -> bool:
@@ -51,13 +50,11 @@ class Attachment:
         line = self._process.stdout.partition(b"\n")[0]
         return int(line) if line.isdigit() else None
 
-    def _end(self) -> None:
+    def _end(self, outcome: str) -> None:
         with contextlib.closing(self._process):
             pid = self._pid()
-            # While its pipes are open it lives, so the pid is still its own.
             if pid and self._process.read(0):
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGTERM)
+                self._process.write(outcome)
                 if self._process.read(STOP_SECONDS):
                     raise Error(f"the recording did not end within {STOP_SECONDS} s")
             # Orphans come back to a container's first process.
@@ -65,10 +62,10 @@ class Attachment:
                 with contextlib.suppress(ChildProcessError):
                     os.waitpid(pid, 0)
 
-    def stop(self) -> None:
+    def stop(self, error: BaseException | None) -> None:
         """Ends the recording and waits for its reports. A forked child only lets go of it."""
         if os.getpid() != self._owner:
             self._process.close()
             return
-        self._end()
+        self._end(_outcome.of_block(error))
         self._process.pass_on_messages()

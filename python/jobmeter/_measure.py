@@ -35,12 +35,12 @@ class Measurement:
         self._under_way = attachment, run
         return run
 
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if not self._under_way:
             return
         (attachment, run), self._under_way = self._under_way, None
         try:
-            attachment.stop()
+            attachment.stop(error)
         except Exception as failure:
             _program.tell_user(f"jobmeter: {failure}\n")
         # Read now, as the folder may be temporary. Without the file, `summary` asks the program.
@@ -50,7 +50,7 @@ class Measurement:
     async def __aenter__(self) -> Run:
         return self.__enter__()
 
-    async def __aexit__(self, kind: object, error: object, traceback: object) -> None:
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.__exit__(kind, error, traceback)
 
     def __call__(self, function: Function) -> Function:

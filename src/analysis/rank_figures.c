@@ -47,6 +47,7 @@ json_t *rank_figures_put(struct section root, const struct node *node, const str
     json_put_number(section.object, "exit_code", json_number_at(rank->end, "exit_code"));
     json_put_number(section.object, "signal", json_number_at(rank->end, "signal"));
     json_put(section.object, "asked_to_end", json_boolean(json_true_at(rank->end, "asked_to_end")));
+    json_put(section.object, "unfinished", json_boolean(json_true_at(rank->end, "unfinished")));
     section_put(section, "wall_seconds", trust_total(&own, figure_measured(rank->to - rank->from)));
     section_put(section, "cpu_seconds", job->of[JOB_CPU_SECONDS]);
     section_put(section, "peak_memory_bytes", job->of[JOB_PEAK_MEMORY]);

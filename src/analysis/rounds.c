@@ -220,21 +220,23 @@ static void put_round(struct section round, struct section own)
     copy_figures(section_child(round, "energy"), section_child(own, "energy"));
 }
 
-/* Another tool's file may not know the status. */
-static bool succeeded(const json_t *summary)
+bool round_succeeded(const json_t *summary, size_t index)
 {
-    return text_equal(json_text_at(summary, "run/state", ""), "complete") &&
-           json_int_at(summary, "run/exit_code", !json_text_at(summary, "run/source", NULL)) == 0;
+    const json_t *round = json_array_get(json_object_get(summary, "rounds"), index);
+    /* Another tool's file may not know the status. */
+    bool lacks_status = json_is_null(json_object_get(round, "exit_code")) && !json_text_at(summary, "run/source", NULL);
+    return text_equal(json_text_at(round, "state", "complete"), "complete") && !lacks_status &&
+           json_int_at(round, "exit_code", 0) == 0;
 }
 
-static void put_spread(struct section spread, const struct parts *rounds, const char *pointer)
+static void put_spread(struct section spread, const char *path)
 {
     struct figure sum = figure_none("no round succeeded");
     struct value_spread values = value_spread_empty();
-    ARRAY_EACH (round, *rounds) {
-        struct figure one = summary_figure(round->summary, "%s", pointer);
-        if (!succeeded(round->summary))
+    for (size_t i = 0; i < json_array_size(json_object_get(spread.summary, "rounds")); i++) {
+        if (!round_succeeded(spread.summary, i))
             continue;
+        struct figure one = summary_figure(spread.summary, "/rounds/%zu/%s", i, path);
         sum = figure_add(sum, one);
         if (figure_known(one))
             value_spread_add(&values, one.value);
@@ -247,25 +249,26 @@ static void put_spread(struct section spread, const struct parts *rounds, const 
     section_put(spread, "maximum", figure_derive(sum, values.maximum));
 }
 
-static void put_statistics(struct section statistics, const struct parts *rounds)
+void rounds_put_statistics(json_t *summary)
 {
     static const char *const figures[][2] = {
-        {"wall_seconds", "/run/wall_seconds"},
-        {"cpu_seconds", "/job/cpu_seconds"},
-        {"cpu_percent", "/job/cpu_percent"},
-        {"gpu_percent", "/resource_utilization/avg_gpu_utilization"},
-        {"peak_memory_bytes", "/job/peak_memory_bytes"},
-        {"job_joules", "/energy/job/joules"},
-        {"job_watts", "/energy/job/mean_watts"},
-        {"metered_joules", "/energy/metered/joules"},
-        {"metered_watts", "/energy/metered/mean_watts"},
+        {"wall_seconds", "wall_seconds"},
+        {"cpu_seconds", "job/cpu_seconds"},
+        {"cpu_percent", "job/cpu_percent"},
+        {"gpu_percent", "mean_gpu_percent"},
+        {"peak_memory_bytes", "job/peak_memory_bytes"},
+        {"job_joules", "energy/job/joules"},
+        {"job_watts", "energy/job/mean_watts"},
+        {"metered_joules", "energy/metered/joules"},
+        {"metered_watts", "energy/metered/mean_watts"},
     };
+    struct section statistics = section_child(section_root(summary), "round_statistics");
     double count = 0;
-    ARRAY_EACH (round, *rounds)
-        count += succeeded(round->summary);
+    for (size_t i = 0; i < json_array_size(json_object_get(summary, "rounds")); i++)
+        count += round_succeeded(summary, i);
     json_put_number(statistics.object, "count", count);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        put_spread(section_child(statistics, figures[i][0]), rounds, figures[i][1]);
+        put_spread(section_child(statistics, figures[i][0]), figures[i][1]);
 }
 
 static void put_outcome(struct section run, const struct parts *rounds)
@@ -321,7 +324,7 @@ void rounds_join(json_t *summary, const json_t *rounds)
         put_outcome(section_child(root, "run"), &parts);
         confine_verdict(summary, &parts);
         count_rates_put(root);
-        put_statistics(section_child(root, "round_statistics"), &parts);
+        rounds_put_statistics(summary);
     }
     free(parts.items);
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/digest.h"
 #include "analysis/findings/cluster.h"
+#include "analysis/interruption.h"
 #include "analysis/launch.h"
 #include "analysis/rank_figures.h"
 #include "analysis/rounds.h"
@@ -164,6 +165,7 @@ json_t *summarizer_finish(struct summarizer *summarizer, const struct run *run, 
     rounds_join(summary, rounds);
     json_decref(rounds);
     slurm_put(summary, run);
+    interruption_note(summary);
     return summary;
 }
 

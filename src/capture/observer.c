@@ -93,7 +93,7 @@ static int follow(const struct plan *plan, struct job *job, double seconds, cons
     }
     job->ended = clock_monotonic();
     job->stage = JOB_ENDED;
-    if (guide->learn_outcome)
+    if (guide->learn_outcome && job->ended < job->started + seconds)
         guide->learn_outcome(job);
     job->supervisor_cpu_seconds = clock_own_cpu() - spent;
     close(signals);
@@ -103,11 +103,10 @@ static int follow(const struct plan *plan, struct job *job, double seconds, cons
     return 0;
 }
 
-int observe(const struct plan *plan, pid_t pid, double seconds, void (*on_start)(const struct plan *),
-            struct error *err)
+int observe(const struct plan *plan, pid_t pid, double seconds, const struct round_guide *guide, struct error *err)
 {
     struct job job = observer_job(plan, pid);
-    return follow(plan, &job, seconds, &(struct round_guide){on_start, .fd = -1}, err);
+    return follow(plan, &job, seconds, guide, err);
 }
 
 int observe_round(const struct plan *plan, struct job *job, const struct round_guide *guide, struct error *err)

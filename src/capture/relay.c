@@ -85,6 +85,19 @@ static void cancel_opposites(struct signal_list *held, int signal)
             remove_signal(held, i);
 }
 
+/* A job under nohup, or in a script's background, ignores some of these and goes on. That the command ignores one is
+ * not enough, since system() does so while its child gets the signal. */
+bool relay_is_request_to_end(pid_t job, int number, pid_t sender)
+{
+    struct sigaction inherited;
+    struct process_stat stat;
+    if (number != SIGINT && number != SIGQUIT && number != SIGHUP)
+        return number == SIGTERM && sender != job; /* A script may clean up with "kill 0". */
+    sigaction(number, NULL, &inherited);
+    return !((number == SIGHUP || inherited.sa_handler == SIG_IGN) && process_stat_read(job, &stat) &&
+             (stat.ignored_signals >> (number - 1) & 1));
+}
+
 static void read_signals(struct relay *relay, double now)
 {
     struct signalfd_siginfo info;
@@ -96,7 +109,7 @@ static void read_signals(struct relay *relay, double now)
         /* It may have been stopped with the group, and not be woken with us. */
         if (number == SIGCONT && relay->witness_socket >= 0)
             kill(relay->witness, SIGCONT);
-        relay->saw_request_to_end |= number == SIGINT || number == SIGTERM || number == SIGQUIT;
+        relay->saw_request_to_end |= relay_is_request_to_end(relay->job, number, sender);
         if (number != SIGCONT && number != SIGWINCH)
             relay->last_signal = number;
         cancel_opposites(&relay->held, number);
@@ -171,6 +184,8 @@ double relay_work(struct relay *relay)
         if (take_report(relay, signal, now)) {
             pass_on_to_own_group(relay, signal);
         } else if (signal->deadline <= relay->settled_until) {
+            /* Also one that the job sent to us alone. */
+            relay->saw_request_to_end |= signal->number == SIGTERM;
             pass_on(relay, signal);
         } else {
             due = fmin(due, signal->deadline);
@@ -190,6 +205,11 @@ double relay_work(struct relay *relay)
     for (size_t i = 0; i < relay->witnessed.count; i++)
         due = fmin(due, relay->witnessed.items[i].deadline);
     return due;
+}
+
+void relay_read_last_signals(struct relay *relay)
+{
+    read_signals(relay, clock_monotonic());
 }
 
 void relay_stop_with_job(struct relay *relay, int signal, double deadline)

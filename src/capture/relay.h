@@ -31,11 +31,16 @@ struct relay {
     double settled_until; /* The witness has reported all that it got before this time. */
 };
 
+/* Whether this signal, sent to the job, asks it to end before its work is done. */
+bool relay_is_request_to_end(pid_t job, int number, pid_t sender);
+
 /* Every signal must be blocked. False if signals cannot be read. */
 bool relay_open(struct relay *relay);
 void relay_start(struct relay *relay, pid_t job, char *const *command);
 void relay_close(struct relay *relay);
 /* Reads what has arrived and passes on what is due. Returns when it must be called again. */
 double relay_work(struct relay *relay);
+/* For when the job has just been reaped: the signal that ended it may still be unread. Passes nothing on. */
+void relay_read_last_signals(struct relay *relay);
 /* Stops this process with the signal that stopped the job, until the job runs again or the deadline comes. */
 void relay_stop_with_job(struct relay *relay, int signal, double deadline);

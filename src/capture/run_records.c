@@ -113,6 +113,8 @@ json_t *record_of_end(const struct job *job)
     json_put_number(record, "signal", WIFSIGNALED(job->wait_status) ? (double)WTERMSIG(job->wait_status) : NAN);
     json_put(record, "timed_out", json_boolean(job->timed_out));
     json_put(record, "asked_to_end", json_boolean(job->was_asked_to_end));
+    if (job->is_unfinished)
+        json_put(record, "unfinished", json_true());
     if (job->last_signal) {
         json_put_number(record, "last_signal", job->last_signal);
         json_put_number(record, "last_signal_monotonic", job->last_signal_time);

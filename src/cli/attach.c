@@ -1,9 +1,11 @@
+#include "base/clock.h"
 #include "base/environment.h"
 #include "base/process.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/command_words.h"
+#include "capture/group_signals.h"
 #include "capture/metadata.h"
 #include "capture/observer.h"
 #include "capture/supervisor.h"
@@ -39,6 +41,20 @@ static void announce(const struct plan *plan)
         say("recording; Ctrl-C ends that, and leaves the job alone");
 }
 
+/* A block of code is finished only if it says so. One that is killed says nothing. */
+static void learn_how_the_block_ended(struct job *job)
+{
+    char line[32] = "";
+    const char *cursor = line;
+    uint64_t wait_status = 0;
+    if (clock_poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, clock_monotonic()) > 0)
+        job->vanished |= read(STDIN_FILENO, line, sizeof(line) - 1) <= 0;
+    job->was_asked_to_end = group_signals_asked_to_end(job->pid);
+    job->is_unfinished = !text_equal(line, "done\n");
+    job->told_its_status = scan_u64(&cursor, &wait_status);
+    job->wait_status = (int)(wait_status & 0xffff);
+}
+
 static int record(struct invocation *invocation, pid_t pid, const char *process_name, double seconds)
 {
     struct host_name host = metadata_host_name();
@@ -54,17 +70,21 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
         team_detect(&plan.team, plan.settings, plan.command, invocation_flag(invocation, "as-rank") != NULL, &err);
     adopt_variables(pid);
     if (status == 0 && invocation_flag(invocation, "detach"))
-        status = attaching_detach(true, &err);
+        status = attaching_detach(true, invocation_flag(invocation, "until-told") != NULL, &err);
     if (status == 0) {
         struct job job = observer_job(&plan, pid);
         status = recording_prepare(&plan, &job, host.text, &err);
     }
     if (status == 0) {
-        status = observe(&plan, pid, seconds, announce, &err);
+        struct round_guide guide = {announce, .fd = -1};
+        if (invocation_flag(invocation, "until-told"))
+            guide = (struct round_guide){announce, STDIN_FILENO, learn_how_the_block_ended};
+        status = observe(&plan, pid, seconds, &guide, &err);
         if (status < 0 && plan.team.local_size == 1)
             run_folder_remove(&folder);
         run_folder_free(&folder);
     }
+    group_signals_stop();
     command_free(plan.command);
     return status < 0 ? invocation_fail(invocation, &err) : 0;
 }
@@ -110,6 +130,7 @@ const struct command attach_command = {
             {"duration", 'd', "SECONDS", "stop after this time (90, 30m, 2h)"},
             {"as-rank", 0, NULL, "join the other ranks of the mpirun, srun or torchrun that started this command"},
             {"detach", 0, NULL, "go on in the background, and print that process's id before the folder"},
+            {"until-told", 0, NULL, "end on a line from stdin; unless that is \"done\", the run was interrupted"},
             {NULL},
         },
     .setting_groups = SETTINGS_ALL & ~SETTINGS_LAUNCH,

@@ -16,7 +16,9 @@
 static struct quantity joined(struct quantity number, const char *space, const char *unit)
 {
     struct quantity out;
-    snprintf(out.text, sizeof(out.text), "%s%s%s", number.text, space, unit);
+    char *whole = xformat("%s%s%s", number.text, space, unit);
+    text_copy(out.text, sizeof(out.text), whole);
+    free(whole);
     return out;
 }
 
@@ -138,14 +140,21 @@ void field_append_value(struct buffer *out, const json_t *summary, const char *k
     }
 }
 
+bool field_run_failed(const json_t *run)
+{
+    const char *state = json_text_at(run, "state", "");
+    int status = json_int_at(run, "exit_code", 0);
+    /* A status above 128 stands for the signal that interrupted it. */
+    return status && (text_equal(state, "complete") || (text_equal(state, "interrupted") && status <= 128));
+}
+
 struct quantity field_run_state(const json_t *run)
 {
     struct quantity words;
-    int status = json_int_at(run, "exit_code", 0);
-    text_copy(words.text, sizeof(words.text),
-              json_true_at(run, "timed_out") ? "timed out" : json_text_at(run, "state", "-"));
-    if (status && text_equal(words.text, "complete"))
-        snprintf(words.text, sizeof(words.text), "failed (%d)", status);
+    bool timed_out = json_true_at(run, "timed_out");
+    text_copy(words.text, sizeof(words.text), timed_out ? "timed out" : json_text_at(run, "state", "-"));
+    if (!timed_out && field_run_failed(run))
+        snprintf(words.text, sizeof(words.text), "failed (%d)", json_int_at(run, "exit_code", 0));
     return words;
 }
 

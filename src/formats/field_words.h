@@ -13,7 +13,9 @@ struct quantity field_quantity(const json_t *summary, const char *key, double va
 /* Plain text for a value of any type. Null is "unknown". */
 void field_append_value(struct buffer *out, const json_t *summary, const char *key, const json_t *value);
 
-/* "complete", "timed out" or "failed (3)", for an object with the fields of a summary's run. */
+/* These two take an object with the fields of a summary's run. */
+bool field_run_failed(const json_t *run);
+/* "complete", "interrupted", "timed out" or "failed (3)". */
 struct quantity field_run_state(const json_t *run);
 /* The command line, as a shell would read it back. */
 void field_append_command(struct buffer *out, const json_t *summary);

@@ -40,6 +40,7 @@ struct job {
     int last_signal;       /* The last but SIGCONT that came for the job, or 0. */
     double last_signal_time;
     bool told_its_status; /* An attached job has given `wait_status`. */
+    bool is_unfinished;   /* An attached block of code did not reach its end. */
     bool vanished;        /* An attached job ended before its recording did. */
 
     /* Exact totals of the processes that the supervisor has reaped, and of those that they reaped. */

@@ -77,6 +77,27 @@ bool rank_was_killed_with_all(const struct node *node, const json_t *end)
            records_get(node->records, RECORD_TROUBLE, TROUBLE_RECORDER "/");
 }
 
+bool rank_was_cut_short(const json_t *end)
+{
+    return json_true_at(end, "unfinished") ||
+           (json_true_at(end, "asked_to_end") && json_int_at(end, "exit_code", 0) == 0);
+}
+
+bool rank_succeeded(const json_t *end)
+{
+    return end && json_int_at(end, "exit_code", 0) == 0 && !rank_was_cut_short(end);
+}
+
+bool ranks_have_failure(const json_t *records)
+{
+    const char *id;
+    json_t *end;
+    json_object_foreach (records_of(records, RECORD_END), id, end)
+        if (!rank_succeeded(end))
+            return true;
+    return false;
+}
+
 int ranks_exit_code(const struct node *node)
 {
     int status = 0;
@@ -85,5 +106,5 @@ int ranks_exit_code(const struct node *node)
     json_object_foreach (ends, id, end)
         if (status <= 0 || json_int_at(end, "exit_code", 0) == KILLED_STATUS)
             status = json_int_at(end, "exit_code", -1);
-    return status == 0 && (!ends || node->state != RUN_COMPLETE) ? -1 : status;
+    return status == 0 && (!ends || node->state != RUN_COMPLETE || ranks_have_failure(node->records)) ? -1 : status;
 }

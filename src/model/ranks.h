@@ -33,5 +33,12 @@ const json_t *launch_of(const struct node *node);
 bool rank_owns(const struct rank *rank, const char *entity);
 /* Whether the rank with this end record got a SIGKILL that took the node's recorder too, and so was meant for all. */
 bool rank_was_killed_with_all(const struct node *node, const json_t *end);
+/* Whether a rank stopped before its work was done, though its status need not say so: it was asked to end and gave 0,
+ * or is a block of code that did not reach its end. `end` is its end record, or its entry in a summary. */
+bool rank_was_cut_short(const json_t *end);
+/* Whether it ran to its end, and gave 0. */
+bool rank_succeeded(const json_t *end);
+/* Whether any of the node's ranks gave another status than 0, or was cut short. */
+bool ranks_have_failure(const json_t *records);
 /* 0 if all the node's ranks succeeded. Otherwise the status of a killed one, or of any that failed, or else -1. */
 int ranks_exit_code(const struct node *node);

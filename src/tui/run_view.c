@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/ranks.h"
 #include "model/records.h"
 #include "tui/live_run.h"
 #include "tui/shared_rows.h"
@@ -24,7 +25,7 @@ struct run_view {
 struct totals {
     double cores, most_cores, memory, most_memory;
     struct history history, memory_history;
-    int running, failed, started;
+    int running, failed, cut_short, started;
 };
 
 static const struct column node_columns[] = {{"HOST", COLUMN_TEXT},
@@ -75,11 +76,15 @@ static bool put_rank_state(struct row *row, const struct live_node *node, const 
     char words[32];
     snprintf(words, sizeof(words), "exit %d", code);
     if (end || is_lost)
-        put_text(row, end ? words : "lost")->is_alarming = code || is_lost;
+        put_text(row, is_lost                   ? "lost"
+                      : rank_was_cut_short(end) ? "interrupted"
+                                                : words)
+            ->is_alarming = !rank_succeeded(end);
     else
         put_node_state(row, node);
     totals->started++;
     totals->failed += code || is_lost;
+    totals->cut_short += rank_was_cut_short(end);
     return !end && !is_lost && node->state == LIVE_RUNNING;
 }
 
@@ -144,6 +149,7 @@ static void add_ranks(struct grid *grid, const struct live_node *node, struct to
     }
     all->started += here->started;
     all->failed += here->failed;
+    all->cut_short += here->cut_short;
     if (!here->running)
         return;
     bool is_alone = here->started == 1;
@@ -224,10 +230,10 @@ static void describe_run(struct sheet *sheet, const struct live_run *run, const 
     struct buffer title = {0};
     buffer_printf(&title, "%s/%s%s, %s %s", json_text_at(about, "name", "?"), json_text_at(about, "run_id", "?"),
                   round < 0 ? ", warm-up" : "",
-                  counts[LIVE_RUNNING]       ? "running for"
-                  : counts[LIVE_SILENT]      ? "silent after"
-                  : counts[LIVE_INTERRUPTED] ? "interrupted after"
-                                             : "ended after",
+                  counts[LIVE_RUNNING]                         ? "running for"
+                  : counts[LIVE_SILENT]                        ? "silent after"
+                  : counts[LIVE_INTERRUPTED] || all->cut_short ? "interrupted after"
+                                                               : "ended after",
                   format_duration(seconds).text);
     if (round > 0)
         buffer_printf(&title, " in round %d", round);

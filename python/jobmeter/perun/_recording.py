@@ -57,10 +57,10 @@ class Recording:
         self._process.pass_on_messages()
         _native.refresh()
 
-    def end_round(self, wait_status: int, has_more: bool, wants_run: bool) -> None:
+    def end_round(self, wait_status: int, has_more: bool, was_asked_to_end: bool, wants_run: bool) -> None:
         if not has_more:
             self._leave_notes(wants_run)
-        self._process.write(f"{wait_status} {has_more:d}")
+        self._process.write(f"{wait_status} {has_more:d} {was_asked_to_end:d}")
         if has_more:
             # First, since the session waits for the host's other ranks, which may wait for this one's messages.
             _mpi.wait_for_all_ranks()

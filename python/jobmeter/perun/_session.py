@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import gc
 import os
-import signal
 import sys
 import types
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from jobmeter import _program
+from jobmeter import _outcome, _program
 from jobmeter._errors import Error
 from jobmeter.perun import _data, _mpi
 from jobmeter.perun._live import Follower, LiveFactory
@@ -18,14 +17,6 @@ from jobmeter.perun._recording import Recording
 
 callbacks: dict[str, Callable[[_data.DataNode], None]] = {}
 live_factories: dict[str, LiveFactory] = {}
-
-
-def _wait_status(error: BaseException) -> int:
-    """What the parent would see if this ended the interpreter."""
-    if isinstance(error, KeyboardInterrupt):
-        return signal.SIGINT
-    code = error.code if isinstance(error, SystemExit) else 1
-    return (0 if code is None else code & 255 if isinstance(code, int) else 1) << 8
 
 
 class Session:
@@ -61,24 +52,24 @@ class Session:
         return result
 
     def _round(self, call: Callable[[], Any], has_more: bool) -> Any:
-        status, result = 0, None
+        status, was_asked, result = 0, False, None
         try:
             self.follow()
             result = call()
         except BaseException as error:
-            status = _wait_status(error)
+            status, was_asked = _outcome.wait_status(error), _outcome.came_from_a_signal_handler(error)
             if os.getpid() != self._owner:
                 raise
             if not (self._is_script or isinstance(error, SystemExit)):
                 _mpi.abort_unless_caught()
             elif status and (has_more or not isinstance(error, SystemExit)):
                 _mpi.abort_at_exit(status >> 8 or 1)
-            if status or not self._is_script:
+            if status or was_asked or not self._is_script:
                 has_more = False
                 raise
         finally:
             if os.getpid() == self._owner:
-                self._recording.end_round(status, has_more, wants_run=bool(callbacks) and not status)
+                self._recording.end_round(status, has_more, was_asked, wants_run=bool(callbacks) and not status)
         if os.getpid() != self._owner:
             raise SystemExit  # A forked child has come to the end of the code.
         return result

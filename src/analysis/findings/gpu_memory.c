@@ -79,8 +79,8 @@ void find_gpu_memory_problems(struct patient *patient)
     if (gpu.peak >= NEAR_LIMIT * gpu.total)
         report_near_limit(patient, &gpu);
     /* Only a whole, successful run shows the peak. */
-    if (!(gpu.peak < gpu.total / 2) || ranks_exit_code(patient->node) > 0 || patient->node->state != RUN_COMPLETE ||
-        patient->node->kind != JOB_LAUNCHED ||
+    if (!(gpu.peak < gpu.total / 2) || ranks_have_failure(patient->node->records) ||
+        patient->node->state != RUN_COMPLETE || patient->node->kind != JOB_LAUNCHED ||
         gpu.memory->covered_seconds < 0.9 * patient->node->seconds - patient->node->interval)
         return;
     double card = gpu_smaller_card_gib(gpu.peak, gpu.total);

@@ -48,7 +48,7 @@ static void tell_memory_size(struct buffer *out, const json_t *summary, size_t g
         buffer_add(out, "; no smaller card holds that with a fifth to spare");
     else
         buffer_printf(out, "; a card of %.0f GB holds that with a fifth to spare", card);
-    if (json_int_at(summary, "run/exit_code", 0))
+    if (json_int_at(summary, "run/exit_code", 0) || text_equal(json_text_at(summary, "run/state", ""), "interrupted"))
         buffer_add(out, ". The job was cut short, so it may need more");
 }
 

@@ -36,13 +36,13 @@ void headlines_add_rounds(struct headlines *lines, const json_t *summary)
         return;
     struct headline *line = headlines_add(lines, "Rounds");
     bool is_metered = !isnan(json_number_at(statistics, "metered_joules/mean"));
-    buffer_printf(&line->text, "%d, each ", count);
+    size_t all = json_array_size(json_object_get(summary, "rounds"));
+    buffer_printf(&line->text, "%d%s, each ", count, (size_t)count < all ? " that succeeded" : "");
     append_spread(line, statistics, "wall_seconds", format_duration);
     if (is_metered || !isnan(json_number_at(statistics, "job_joules/mean"))) {
         buffer_add(&line->text, is_metered ? " and a metered " : " and an estimated ");
         append_spread(line, statistics, is_metered ? "metered_joules" : "job_joules", format_energy);
     }
-    size_t all = json_array_size(json_object_get(summary, "rounds"));
     if (all > 1)
         buffer_printf(&line->text, ". The figures below are of all %zu together", all);
     if (all > 1 && json_array_size(json_object_get(summary, "findings")))

@@ -2,8 +2,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/field_words.h"
 #include "formats/headlines/parts.h"
 #include "formats/slurm_words.h"
+#include "model/summary.h"
 
 #include <signal.h>
 
@@ -21,6 +23,20 @@ void headline_append_signal(struct buffer *out, int number)
         buffer_printf(out, "signal %d", number);
 }
 
+static void append_interruption(struct buffer *out, const json_t *summary, const char *wall)
+{
+    const json_t *run = json_object_get(summary, "run");
+    bool only_lacks =
+        json_array_size(json_at(summary, "missing_ranks")) && !json_array_size(json_at(summary, "interrupted_ranks"));
+    /* The time is partial wherever a recording is missing, or ends before its job did. */
+    if (summary_figure(summary, "/run/wall_seconds").quality != QUALITY_MEASURED)
+        buffer_printf(out, " %s; its recording covers %s", only_lacks ? "lacks some ranks" : "was interrupted", wall);
+    else if (field_run_failed(run))
+        buffer_printf(out, " failed with status %d after %s", json_int_at(run, "exit_code", 0), wall);
+    else
+        buffer_printf(out, " was interrupted after %s", wall);
+}
+
 void headline_outcome(struct buffer *out, const json_t *summary)
 {
     const char *state = json_text_at(summary, "run/state", ""), *source = json_text_at(summary, "run/source", NULL);
@@ -33,10 +49,7 @@ void headline_outcome(struct buffer *out, const json_t *summary)
     } else if (text_equal(state, "running")) {
         buffer_printf(out, " is still running, after %s", wall.text);
     } else if (!text_equal(state, "complete") && !json_is_number(json_at(summary, "run/failed_rank"))) {
-        bool only_lacks = json_array_size(json_at(summary, "missing_ranks")) &&
-                          !json_array_size(json_at(summary, "interrupted_ranks"));
-        buffer_printf(out, " %s; its recording covers %s", only_lacks ? "lacks some ranks" : "was interrupted",
-                      wall.text);
+        append_interruption(out, summary, wall.text);
     } else if (!text_equal(json_text_at(summary, "run/mode", "run"), "run")) {
         buffer_printf(out, " was recorded for %s", wall.text);
     } else if (json_true_at(summary, "run/timed_out")) {

@@ -17,10 +17,9 @@ static const char *state_badge(const json_t *summary)
         return "";
     if (text_equal(state, "running"))
         return "<span class=\"badge info\">running</span>";
-    if (!text_equal(state, "complete") && !json_is_number(json_at(summary, "run/failed_rank")))
-        return "<span class=\"badge warning\">interrupted</span>";
-    bool failed = json_true_at(summary, "run/timed_out") || json_int_at(summary, "run/exit_code", 0);
-    return failed ? "<span class=\"badge critical\">failed</span>" : "";
+    if (field_run_failed(json_object_get(summary, "run")) || json_is_number(json_at(summary, "run/failed_rank")))
+        return "<span class=\"badge critical\">failed</span>";
+    return text_equal(state, "complete") ? "" : "<span class=\"badge warning\">interrupted</span>";
 }
 
 static void append_header(struct buffer *out, const json_t *summary, const char *outcome)

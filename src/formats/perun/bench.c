@@ -73,7 +73,8 @@ static void add_regions(struct bench *bench)
     ARRAY_EACH (round, bench->run->children)
         ARRAY_EACH (region, round->regions)
             ARRAY_EACH (metric, region->metrics) {
-                if (!json_object_get(bench->choices.region_metrics, metric->type))
+                if (!json_object_get(bench->choices.region_metrics, metric->type) ||
+                    !perun_round_enters_means(bench->run, round))
                     continue;
                 json_t *types = json_child_object(positions, region->name);
                 size_t at = (size_t)json_int_at(types, metric->type, (int)all.count);

@@ -66,6 +66,10 @@ static void describe_host(struct perun_node *round, struct perun_node *host, con
         describe_first_host(round, host, system);
     if (!(perun_metadata_number(round, "exit_code") > 0))
         put_known(round, "exit_code", json_at(summary, "run/exit_code"));
+    if (text_equal(json_text_at(summary, "run/state", ""), "interrupted")) {
+        json_put_number(round->metadata, PERUN_INTERRUPTED_KEY, 1);
+        json_put_text(host->metadata, PERUN_NOTE_KEY, "the job was interrupted");
+    }
 
     struct figure wall = summary_figure(summary, "/run/wall_seconds");
     struct figure energy = summary_figure(summary, "/nodes/0/energy/metered/joules");

@@ -117,7 +117,9 @@ static bool add_node(struct importer *importer, const struct perun_node *round, 
         records_add(node->records, RECORD_START, rank);
         /* The status is the round's, and is known for a rank only if that is the only one. */
         bool is_alone = json_object_size(ranks) == 1 && round->children.count == 1;
-        json_put_number(records_add(node->records, RECORD_END, rank), "exit_code", is_alone ? status_of(round) : NAN);
+        json_t *end = records_add(node->records, RECORD_END, rank);
+        json_put_number(end, "exit_code", is_alone ? status_of(round) : NAN);
+        json_put(end, "unfinished", json_boolean(perun_metadata_number(round, PERUN_INTERRUPTED_KEY) > 0));
     }
 
     struct host_view view = perun_view_host(importer->chosen, round, host);

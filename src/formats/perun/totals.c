@@ -13,15 +13,28 @@ struct perun_factors perun_factors_of(const struct perun_node *run)
                                   perun_metadata_number(run, "post-processing.price_factor")};
 }
 
+static bool was_interrupted(const struct perun_node *round)
+{
+    return perun_metadata_number(round, PERUN_INTERRUPTED_KEY) > 0;
+}
+
+bool perun_round_enters_means(const struct perun_node *run, const struct perun_node *round)
+{
+    /* The only round of a failed run is all that there is to show of it. */
+    return !was_interrupted(round) && (run->children.count == 1 || !(perun_metadata_number(round, "exit_code") > 0));
+}
+
 /* Disks and networks changed from B to B/s in perun 1.0, and one file can hold both. */
 static void gather(struct value_spread *values, const struct perun_node *node, enum perun_level level,
-                   const struct perun_metric *like)
+                   const struct perun_metric *like, bool is_for_a_mean)
 {
     const struct perun_metric *metric = node->level == level ? perun_metric(&node->metrics, like->type) : NULL;
     if (metric && !isnan(metric->value) && text_equal(metric->scale.unit, like->scale.unit))
         value_spread_add(values, metric->value * metric->scale.magnitude / like->scale.magnitude);
     for (size_t i = 0; node->level < level && i < node->children.count; i++)
-        gather(values, &node->children.items[i], level, like);
+        if (!is_for_a_mean || node->children.items[i].level != PERUN_ROUND ||
+            perun_round_enters_means(node, &node->children.items[i]))
+            gather(values, &node->children.items[i], level, like, is_for_a_mean);
 }
 
 static double by_rule(const char *rule, const struct value_spread *values)
@@ -41,7 +54,7 @@ void perun_join_children(struct perun_node *node)
             if (perun_metric(&node->metrics, metric->type) || node->metrics.count >= MOST_TYPES)
                 continue;
             struct value_spread values = value_spread_empty();
-            gather(&values, node, child->level, metric);
+            gather(&values, node, child->level, metric, false);
             perun_put_value(&node->metrics, metric->type, metric->scale, metric->rule, by_rule(metric->rule, &values));
         }
 }
@@ -98,8 +111,12 @@ void perun_put_statistics(struct perun_node *node)
     node->metrics.count = 0;
     collect_types(&node->metrics, node);
     ARRAY_EACH (metric, node->metrics) {
-        struct value_spread values = value_spread_empty();
-        gather(&values, node, PERUN_ROUND, metric);
-        perun_put_metric(&node->metrics, perun_statistic(metric->type, metric->scale, &values));
+        struct value_spread values = value_spread_empty(), all = value_spread_empty();
+        gather(&values, node, PERUN_ROUND, metric, true);
+        gather(&all, node, PERUN_ROUND, metric, false);
+        struct perun_metric statistic = perun_statistic(metric->type, metric->scale, &values);
+        /* What a round used is spent, however it ended. */
+        statistic.sum = perun_statistic(metric->type, metric->scale, &all).sum;
+        perun_put_metric(&node->metrics, statistic);
     }
 }

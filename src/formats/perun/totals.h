@@ -20,3 +20,5 @@ struct perun_metric perun_statistic(const char *type, struct perun_scale scale, 
 
 /* Gives a round's regions their power, use of CPU and memory, and traffic, from its hosts' samples. */
 void perun_measure_regions(struct perun_node *round);
+/* False for a round that was cut short. */
+bool perun_round_enters_means(const struct perun_node *run, const struct perun_node *round);

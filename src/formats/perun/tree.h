@@ -9,6 +9,8 @@
 
 /* Metadata of our own on a host: why its figures are not simply measured, for which perun has no field. */
 #define PERUN_NOTE_KEY "jobmeter_note"
+/* In a round's metadata: 1 if it was interrupted, whatever its status. */
+#define PERUN_INTERRUPTED_KEY "jobmeter_interrupted"
 /* And on a run that jobmeter made. */
 #define PERUN_WRITER_KEY "jobmeter_version"
 

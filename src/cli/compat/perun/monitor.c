@@ -22,6 +22,14 @@
 
 #define USUAL_END_SECONDS 5.0
 
+static int session_socket = -1;
+
+/* The script may handle the signal and end with 0, so only this process knows. */
+static void tell_of_request_to_end(void)
+{
+    send(session_socket, PERUN_ASKED_TO_END, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
 /* The session learns how the interpreter ended. It closes its end once the files are written. */
 static void wait_for_the_files(int socket, const struct job *job, double patience)
 {
@@ -47,8 +55,11 @@ static int escort(struct invocation *invocation, const json_t *plan, const char 
     words_add(&words, "%d", sockets[1]);
     words_add_all(&words, (const char *const *)invocation->operands);
     double patience = json_number_at(plan, "queue_timeout");
+    session_socket = sockets[0];
     /* It closes this process's copy of the script's socket, as of every other. */
-    if (supervise(&(struct plan){words_vector(&words), &invocation->settings}, &job, err) == 0) {
+    if (supervise(
+            &(struct plan){words_vector(&words), &invocation->settings, .on_request_to_end = tell_of_request_to_end},
+            &job, err) == 0) {
         wait_for_the_files(sockets[0], &job, patience);
         supervisor_exit_like(&job);
     }

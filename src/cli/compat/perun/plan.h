@@ -14,6 +14,8 @@
 #define PERUN_STAND_IN "jobmeter/perun/_stand_in"
 /* That file and two descriptors stand between the interpreter and the script. */
 #define PERUN_RUNNER_WORDS 3
+/* What monitor sends to the session, before the status, if a signal has asked the script to end. */
+#define PERUN_ASKED_TO_END "!"
 
 /* Checks the configuration, and sets the invocation's settings from it and from jobmeter's own sources. */
 int perun_prepare_settings(struct invocation *invocation, const struct perun_config *config, struct error *err);

@@ -7,6 +7,7 @@
 #include "cli/compat/perun/plan.h"
 #include "formats/perun/perun.h"
 #include "formats/text.h"
+#include "model/ranks.h"
 
 #include <unistd.h>
 
@@ -29,10 +30,11 @@ static void log_summary(const json_t *summary)
     buffer_free(&text);
 }
 
-/* As in perun, a script that failed stays out of the application's statistics. */
+/* As in perun, a script that failed or was interrupted stays out of the application's statistics. */
 static bool is_kept_apart(const json_t *plan, const json_t *summary)
 {
-    return json_true_at(plan, "is_script") && json_int_at(summary, "run/exit_code", 1) != 0;
+    return json_true_at(plan, "is_script") &&
+           (json_int_at(summary, "run/exit_code", 1) != 0 || rank_was_cut_short(json_at(summary, "ranks/0")));
 }
 
 static void save(const struct perun_results *results, const struct report *report, const struct settings *settings,
@@ -65,7 +67,9 @@ static void save(const struct perun_results *results, const struct report *repor
         perun_log(LOG_CRITICAL, "%s\n%s%sThe recording is in %s.", err.message, err.fix ? err.fix : "",
                   err.fix ? "\n" : "", report->run->folder);
     else if (is_apart)
-        perun_log(LOG_WARNING, "the script failed, so its run is saved in %s as %s", request.folder, name);
+        perun_log(LOG_WARNING, "the script %s, so its run is saved in %s as %s",
+                  json_int_at(report->summary, "run/exit_code", 0) ? "failed" : "was interrupted", request.folder,
+                  name);
     free(copy);
     free(name);
     json_decref(known);

@@ -1,7 +1,7 @@
 /* Records the rounds of the Python process that has started it. After the plan, they talk in lines:
  *
- *   begin                 {"folder", "rank", "leads_host"}   once the round is being recorded
- *   WAIT_STATUS HAS_MORE  {"goes_on"}                        once it is saved, and after the last one perun's files too
+ *   begin                           {"folder", "rank", "leads_host"}   once the round is being recorded
+ *   WAIT_STATUS HAS_MORE WAS_ASKED  {"goes_on"}                        once it, and at last perun's files, are saved
  */
 #include "base/clock.h"
 #include "base/environment.h"
@@ -9,6 +9,7 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "capture/command_words.h"
+#include "capture/group_signals.h"
 #include "capture/metadata.h"
 #include "capture/observer.h"
 #include "capture/supervisor.h"
@@ -20,6 +21,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define LOOK_SECONDS 0.2
@@ -47,19 +49,30 @@ static bool is_readable(int fd, double seconds)
     return fd >= 0 && clock_poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, clock_monotonic() + seconds) > 0;
 }
 
+static bool take_request_to_end(void)
+{
+    char letter;
+    return recv(escort, &letter, 1, MSG_PEEK | MSG_DONTWAIT) == 1 && letter == *PERUN_ASKED_TO_END &&
+           recv(escort, &letter, 1, 0) == 1;
+}
+
 /* A script that dies says nothing, and then only monitor knows how. */
 static void learn_outcome(struct job *job)
 {
     char line[32] = "";
     const char *cursor = line;
-    uint64_t numbers[2] = {0};
-    bool has_word = is_readable(STDIN_FILENO, 0);
-    if (!(has_word && fgets(line, sizeof(line), stdin)) && (has_word || job->vanished) &&
-        is_readable(escort, STATUS_WAIT_SECONDS) && read(escort, line, sizeof(line) - 1) < 0)
-        *line = '\0';
+    uint64_t numbers[3] = {0};
+    bool has_word = is_readable(STDIN_FILENO, 0), was_asked = take_request_to_end();
+    if (!(has_word && fgets(line, sizeof(line), stdin)) && (has_word || job->vanished)) {
+        was_asked |= is_readable(escort, STATUS_WAIT_SECONDS) && take_request_to_end();
+        if (is_readable(escort, STATUS_WAIT_SECONDS) && read(escort, line, sizeof(line) - 1) < 0)
+            *line = '\0';
+    }
     job->told_its_status = scan_u64s(&cursor, numbers, COUNT_OF(numbers)) > 0;
     job->wait_status = (int)(numbers[0] & 0xffff);
     job->is_last_round = !numbers[1];
+    job->was_asked_to_end = was_asked || numbers[2] || group_signals_asked_to_end(job->pid);
+    job->is_unfinished = !job->told_its_status;
 }
 
 /* False if the interpreter is gone. A child that it has forked may still hold the pipe. */
@@ -133,8 +146,9 @@ static int session(struct invocation *invocation, struct perun_config *config)
     /* MPICH's launcher learns of a rank's end when this closes. */
     if (plan.team.launcher == LAUNCHER_MPICH)
         close(environment_count("PMI_FD", -1));
-    if (status < 0 || attaching_detach(false, &err) < 0 || record_rounds(&plan, pid, &err) < 0)
+    if (status < 0 || attaching_detach(false, escort < 0, &err) < 0 || record_rounds(&plan, pid, &err) < 0)
         status = invocation_fail(invocation, &err);
+    group_signals_stop();
     run_folder_free(&folder);
     command_free(plan.command);
     json_decref(agreed);
