@@ -93,7 +93,7 @@ def test_every_check_counts(jobmeter):
         (summary({"run/exit_code": 3}), "{} failed with status 3"),
         (summary({"run/signal": 9}), "{} was killed by signal 9"),
         (summary({"run/timed_out": True}), "{} reached its timeout"),
-        (summary({"run/state": "interrupted"}), "{} is incomplete"),
+        (summary({"run/state": "interrupted"}), "{} was interrupted"),
         (summary(missing_ranks=[2]), "{} lacks some of its ranks"),
         (summary(rounds=[{"job": {"cpu_seconds": 50}}, {"job": {}}]), "it is partial in {}"),
     ],
@@ -154,10 +154,12 @@ def test_rounds_compare_by_their_means(jobmeter):
 def test_findings_appear_go_and_stay(jobmeter):
     a = summary(findings=[finding("io_bound"), finding("gpu_unused", max_gain_seconds=40), finding("gpu_unused")])
     b = summary(findings=[finding("gpu_unused", severity="info", max_gain_seconds=5), finding("cpu_serial")])
+    a["gpus"] = b["gpus"] = [{"mean_utilization_percent": 0}]
     assert {kind: [one["id"] for one in found] for kind, found in compared(jobmeter, a, b)["findings"].items()} == {
         "appeared": ["cpu_serial"],
         "gone": ["io_bound", "gpu_unused"],
         "kept": ["gpu_unused"],
+        "not_comparable": [],
     }
     text = " ".join(compare(jobmeter, a, b).stdout.split())
     assert "Appeared cpu_serial (warning): About cpu_serial. Act." in text

@@ -1,6 +1,7 @@
 #include "analysis/compared_figures.h"
 
 #include "analysis/gpu_totals.h"
+#include "analysis/rounds.h"
 #include "analysis/spread.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -57,11 +58,22 @@ const struct compared_figure *compared_figure_find(const char *name)
     return figure->key ? figure : NULL;
 }
 
+/* For a figure that the summary has only for all rounds together. */
+static struct figure of_whole_rounds(struct figure figure, const json_t *summary)
+{
+    size_t rounds = json_array_size(json_object_get(summary, "rounds"));
+    for (size_t i = 0; i < rounds && figure_known(figure); i++)
+        if (!round_succeeded(summary, i))
+            return figure_unavailable("it is known only together with a round that failed or was interrupted");
+    return figure;
+}
+
 struct compared_value compared_value_of(const struct compared_figure *figure, const json_t *summary)
 {
     if (figure->kind >= COMPARED_MEAN_OF_GPUS) {
         struct gpu_totals gpus = gpu_totals_of(summary, figure->pointer);
-        return (struct compared_value){figure->kind == COMPARED_MEAN_OF_GPUS ? gpus.mean : gpus.largest};
+        return (struct compared_value){figure->kind == COMPARED_MEAN_OF_GPUS ? of_whole_rounds(gpus.mean, summary)
+                                                                             : gpus.largest};
     }
     struct compared_value value = {summary_figure(summary, "%s", figure->pointer), 0, NAN, NAN};
     size_t rounds = json_array_size(json_object_get(summary, "rounds"));
@@ -69,7 +81,7 @@ struct compared_value compared_value_of(const struct compared_figure *figure, co
     struct figure sum = figure_none("");
     struct value_spread values = value_spread_empty();
     for (size_t i = 0; i < rounds; i++) {
-        if (summary_figure(summary, "/rounds/%zu/exit_code", i).value > 0)
+        if (!round_succeeded(summary, i))
             continue;
         struct figure one = summary_figure(summary, "/rounds/%zu%s", i, in_round);
         sum = figure_add(sum, one);
@@ -84,8 +96,9 @@ struct compared_value compared_value_of(const struct compared_figure *figure, co
         value.figure =
             figure_known(value.figure) ? figure_label(sum, value.figure.quality, "%s", value.figure.reason) : sum;
         value.deviation = value_spread_deviation(&values);
-    } else if (rounds && figure->kind == COMPARED_TOTAL) {
-        value.figure = figure_derive(value.figure, value.figure.value / (double)rounds);
+    } else if (rounds) {
+        double parts = figure->kind == COMPARED_TOTAL ? (double)rounds : 1;
+        value.figure = of_whole_rounds(figure_derive(value.figure, value.figure.value / parts), summary);
     }
     return value;
 }

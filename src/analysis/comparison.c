@@ -1,5 +1,7 @@
 #include "analysis/comparison.h"
 
+#include "analysis/comparable.h"
+#include "analysis/compared_findings.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -10,20 +12,6 @@
 /* People see them as A and B. */
 static const char *const sides[] = {"baseline", "candidate"};
 
-/* Why the run's figures are not those of the whole job. */
-static json_t *problem_of(const json_t *summary)
-{
-    const char *state = json_text_at(summary, "run/state", "");
-    int status = json_int_at(summary, "run/exit_code", 0), signal = json_int_at(summary, "run/signal", 0);
-    if (!text_equal(state, "complete"))
-        return json_text(text_equal(state, "running") ? "is still running" : "is incomplete");
-    if (json_true_at(summary, "run/timed_out"))
-        return json_text("reached its timeout");
-    if (signal || status)
-        return signal ? json_textf("was killed by signal %d", signal) : json_textf("failed with status %d", status);
-    return json_array_size(json_object_get(summary, "missing_ranks")) ? json_text("lacks some of its ranks") : NULL;
-}
-
 static void put_side(json_t *side, const json_t *summary, const char *source)
 {
     static const char *const fields[] = {"name", "id", "command", "started", "state", "exit_code", "source"};
@@ -32,7 +20,7 @@ static void put_side(json_t *side, const json_t *summary, const char *source)
         json_put(side, fields[i], json_deep_copy(json_object_get(json_object_get(summary, "run"), fields[i])));
     json_put_number(side, "rounds", (double)json_array_size(json_object_get(summary, "rounds")));
     json_put_number(side, "gpus", (double)json_array_size(json_object_get(summary, "gpus")));
-    json_put(side, "problem", problem_of(summary));
+    json_put(side, "problem", comparable_problem(summary));
     json_array_extend(json_child_array(side, "warnings"), json_object_get(summary, "warnings"));
 }
 
@@ -51,9 +39,22 @@ static void put_value(json_t *side, const struct compared_value *value)
     json_put_number(spread, "standard_deviation", value->deviation);
 }
 
-/* The figure can lie at another place in the candidate. */
+/* Why the figure cannot be judged, or NULL. */
+static json_t *doubt_about(const json_t *row)
+{
+    static const char *const usable[] = {"measured", "estimated", NULL};
+    for (int i = 0; i < 2; i++) {
+        const json_t *side = json_object_get(row, sides[i]);
+        const char *quality = json_text_at(side, "quality", "");
+        if (!text_is_one_of(quality, usable) || isnan(json_number_at(side, "value")))
+            return json_textf("it is %s in %c: %s", quality, 'A' + i, json_text_at(side, "reason", ""));
+    }
+    return json_text_at(row, "mismatch", NULL) ? json_copy(json_object_get(row, "mismatch")) : NULL;
+}
+
+/* The figure can lie at another place in the candidate. `obstacle` is why the two runs are not comparable, or NULL. */
 static void put_figure(json_t *row, const struct compared_figure *figure, const struct compared_figure *in_candidate,
-                       const json_t *baseline, const json_t *candidate)
+                       const json_t *baseline, const json_t *candidate, json_t *obstacle)
 {
     struct compared_value a = compared_value_of(figure, baseline), b = compared_value_of(in_candidate, candidate);
     double change = b.figure.value - a.figure.value;
@@ -64,51 +65,15 @@ static void put_figure(json_t *row, const struct compared_figure *figure, const 
     json_put(row, "within_spread",
              a.rounds > 1 && b.rounds > 1 ? json_boolean(a.minimum <= b.maximum && b.minimum <= a.maximum) : NULL);
     char *mismatch = isnan(change) ? NULL : compared_mismatch(figure, baseline, candidate);
-    json_put_text(row, "mismatch", mismatch);
+    json_put(row, "mismatch", obstacle && !isnan(change) ? json_copy(obstacle) : json_text(mismatch));
+    json_put(row, "doubt", obstacle ? json_copy(obstacle) : doubt_about(row));
     free(mismatch);
-}
-
-/* Why the figure cannot be judged, or NULL. */
-static json_t *doubt_about(const json_t *comparison, const json_t *row)
-{
-    static const char *const usable[] = {"measured", "estimated", NULL};
-    for (int i = 0; i < 2; i++) {
-        const char *problem = json_text_at(json_object_get(comparison, sides[i]), "problem", NULL);
-        if (problem)
-            return json_textf("%c %s", 'A' + i, problem);
-    }
-    for (int i = 0; i < 2; i++) {
-        const json_t *side = json_object_get(row, sides[i]);
-        const char *quality = json_text_at(side, "quality", "");
-        if (!text_is_one_of(quality, usable) || isnan(json_number_at(side, "value")))
-            return json_textf("it is %s in %c: %s", quality, 'A' + i, json_text_at(side, "reason", ""));
-    }
-    return json_text_at(row, "mismatch", NULL) ? json_copy(json_object_get(row, "mismatch")) : NULL;
-}
-
-/* An id can come more than once, as for several GPUs. Each finding of A is the partner of at most one of B. */
-static void put_findings(json_t *changes, const json_t *baseline, const json_t *candidate)
-{
-    json_t *appeared = json_child_array(changes, "appeared"), *gone = json_child_array(changes, "gone");
-    json_t *kept = json_child_array(changes, "kept"), *finding;
-    size_t index;
-    json_array_extend(gone, json_object_get(baseline, "findings"));
-    json_array_foreach (json_object_get(candidate, "findings"), index, finding) {
-        size_t partner = json_position_of(gone, "id", json_text_at(finding, "id", ""));
-        if (partner == json_array_size(gone)) {
-            json_array_append(appeared, finding);
-            continue;
-        }
-        json_t *both = json_copy(finding);
-        json_object_set(both, "baseline", json_array_get(gone, partner));
-        json_array_append_new(kept, both);
-        json_array_remove(gone, partner);
-    }
 }
 
 static void put_mark(json_t *rows, const char *list, const char *name, const json_t *baseline, const json_t *candidate)
 {
     json_t *row = json_pack("{so}", "name", json_text(name));
+    json_t *obstacle = comparable_marks_obstacle(baseline, candidate);
     json_array_append_new(rows, row);
     for (const struct compared_figure *kind = compared_marks; kind->key; kind++) {
         if (!text_equal(kind->key, list))
@@ -120,10 +85,11 @@ static void put_mark(json_t *rows, const char *list, const char *name, const jso
                              kind->pointer);
         a.pointer = in_a;
         b.pointer = in_b;
-        put_figure(json_child_object(row, kind->pointer), &a, &b, baseline, candidate);
+        put_figure(json_child_object(row, kind->pointer), &a, &b, baseline, candidate, obstacle);
         free(in_a);
         free(in_b);
     }
+    json_decref(obstacle);
 }
 
 static void put_marks(json_t *comparison, const char *list, const json_t *baseline, const json_t *candidate)
@@ -158,12 +124,11 @@ json_t *comparison_make(const json_t *baseline, const json_t *candidate, char *c
     put_side(json_child_object(comparison, "baseline"), baseline, sources[0]);
     put_side(json_child_object(comparison, "candidate"), candidate, sources[1]);
     json_t *figures = json_child_object(comparison, "figures");
-    for (const struct compared_figure *figure = compared_figures; figure->key; figure++) {
-        json_t *row = json_child_object(figures, figure->key);
-        put_figure(row, figure, figure, baseline, candidate);
-        json_put(row, "doubt", doubt_about(comparison, row));
-    }
-    put_findings(json_child_object(comparison, "findings"), baseline, candidate);
+    json_t *obstacle = comparable_runs_obstacle(baseline, candidate);
+    for (const struct compared_figure *figure = compared_figures; figure->key; figure++)
+        put_figure(json_child_object(figures, figure->key), figure, figure, baseline, candidate, obstacle);
+    json_decref(obstacle);
+    compared_findings_put(json_child_object(comparison, "findings"), baseline, candidate);
     put_marks(comparison, "regions", baseline, candidate);
     put_marks(comparison, "counts", baseline, candidate);
     put_notes(comparison);

@@ -112,6 +112,22 @@ static bool is_worse(const struct finding *a, const struct finding *b)
     return json_number_at(a->evidence, "peak_memory_bytes") > json_number_at(b->evidence, "peak_memory_bytes");
 }
 
+/* The GPUs of two cases together, in order, or NULL if they name none. */
+static json_t *gpus_of_both(const struct finding *a, const struct finding *b)
+{
+    json_t *all = finding_gpu_indexes(a->evidence), *more = finding_gpu_indexes(b->evidence), *gpu;
+    size_t index;
+    json_array_foreach (more, index, gpu) {
+        size_t at = 0;
+        while (at < json_array_size(all) && json_number_value(json_array_get(all, at)) < json_number_value(gpu))
+            at++;
+        if (!json_equal(json_array_get(all, at), gpu))
+            json_array_insert(all, at, gpu);
+    }
+    json_decref(more);
+    return all;
+}
+
 /* The same problem on several GPUs or hosts is one finding, told by its worst case. */
 static void keep(struct findings *findings, struct finding *finding)
 {
@@ -124,12 +140,15 @@ static void keep(struct findings *findings, struct finding *finding)
         if (!json_equal(json_array_get(hosts, 0), host))
             json_array_insert(hosts, replaces ? 0 : json_array_size(hosts), host);
         double cases = json_int_at(known->evidence, "cases", 1) + json_int_at(finding->evidence, "cases", 1);
+        json_t *gpus = gpus_of_both(known, finding);
         json_decref(finding->hosts);
         json_decref(replaces ? known->evidence : finding->evidence);
         if (replaces)
             *known = *finding;
         known->hosts = hosts;
         finding_note(known, "cases", cases);
+        if (gpus)
+            json_put(known->evidence, "gpu_indexes", gpus);
         return;
     }
     *ARRAY_PUSH(*findings) = *finding;

@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 #define WARNING_SHARE 0.15
 #define BUSY_GPU_PERCENT 80
@@ -19,7 +18,7 @@ struct finding *finding_add(struct patient *patient, const char *id, const char 
     json_array_append_new(finding->hosts, json_text(patient->node->host));
     va_list args;
     va_start(args, summary_format);
-    vsnprintf(finding->summary, sizeof(finding->summary), summary_format, args);
+    text_vformat(finding->summary, sizeof(finding->summary), summary_format, args);
     va_end(args);
     return finding;
 }
@@ -28,7 +27,7 @@ void finding_advise(struct finding *finding, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    vsnprintf(finding->advice, sizeof(finding->advice), format, args);
+    text_vformat(finding->advice, sizeof(finding->advice), format, args);
     va_end(args);
 }
 
@@ -61,6 +60,14 @@ void finding_bound_share(struct finding *finding, double lost_share, double wall
     finding->worth = lost_share;
     finding->most_gain = wall_seconds * (1 - BEST_CASE_SPEED_UP * (1 - lost_share));
     finding->severity = lost_share >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_INFO;
+}
+
+json_t *finding_gpu_indexes(const json_t *evidence)
+{
+    json_t *all = json_object_get(evidence, "gpu_indexes"), *worst = json_object_get(evidence, "gpu_index");
+    if (json_is_array(all))
+        return json_copy(all);
+    return worst && json_int_at(evidence, "cases", 1) == 1 ? json_pack("[O]", worst) : NULL;
 }
 
 bool finding_exists(const struct patient *patient, const char *id)

@@ -49,6 +49,8 @@ void finding_bound(struct finding *finding, const struct patient *patient, const
                    double needed_share);
 /* The same, for one that may take this share of the whole run. */
 void finding_bound_share(struct finding *finding, double lost_share, double wall_seconds);
+/* A new array of the GPUs that a finding's evidence is about, or NULL if it does not name them all. */
+json_t *finding_gpu_indexes(const json_t *evidence);
 bool finding_exists(const struct patient *patient, const char *id);
 double percent_of_run(const struct patient *patient, const struct stretch *stretch);
 

@@ -58,6 +58,7 @@ static void find_unused(struct patient *patient)
 {
     const struct node *node = patient->node;
     struct buffer indexes = {0};
+    json_t *unused = NULL;
     size_t idle = 0, working = patient->timeline.working_gpus.count;
     void *cursor = NULL;
     const json_t *record;
@@ -70,19 +71,21 @@ static void find_unused(struct patient *patient)
         if (json_is_false(json_at(record, "dedicated")) || !is_free_and_idle(node, uuid))
             continue;
         buffer_printf(&indexes, "%s%d", idle++ ? ", " : "", json_int_at(record, "index", 0));
+        unused = unused ? unused : json_array();
+        json_array_append_new(unused, json_integer(json_int_at(record, "index", 0)));
         vendor = gpu_vendor_of(node, uuid);
         was_meant |= gpu_use_by_job(node, uuid) == GPU_USED;
     }
     if (!vendor)
         return;
-    struct finding *finding =
-        finding_add(patient, "gpu_unused", "GPU%s %.200s did no work: use never rose above %.0f%%.", PLURAL(idle),
-                    buffer_text(&indexes), GPU_IDLE_PERCENT);
+    struct finding *finding = finding_add(patient, "gpu_unused", "GPU%s %.*s did no work: use never rose above %.0f%%.",
+                                          PLURAL(idle), TEXT_AT_MOST(200, buffer_text(&indexes)), GPU_IDLE_PERCENT);
     buffer_free(&indexes);
     finding->worth = (double)idle / (double)(idle + working);
     /* The machine may simply have a GPU, which a CPU job has no use for. */
     finding->severity = was_meant ? SEVERITY_WARNING : SEVERITY_INFO;
     finding->most_gain = was_meant ? finding->worth * node->seconds : 0;
+    json_put(finding->evidence, "gpu_indexes", unused);
     finding_note(finding, "unused_gpus", (double)idle);
     finding_note(finding, "working_gpus", (double)working);
     advise_on_unused(patient, finding, vendor, idle, working);

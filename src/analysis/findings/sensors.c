@@ -5,6 +5,7 @@
 #include "analysis/gpu_checks.h"
 #include "analysis/gpu_figures.h"
 #include "base/json.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,8 +13,8 @@
 static struct finding *add(struct patient *patient, const char *device, enum metric_id metric,
                            const struct series *series, const char *reason)
 {
-    struct finding *finding =
-        finding_add(patient, "sensor_suspect", "A sensor of %s cannot be right: %.300s.", device, reason);
+    struct finding *finding = finding_add(patient, "sensor_suspect", "A sensor of %s cannot be right: %.*s.", device,
+                                          TEXT_AT_MOST(300, reason));
     finding->worth = 0.5;
     json_put_text(finding->evidence, "metric", metric_table[metric].name);
     finding_note(finding, "readings", series ? (double)series->count : NAN);
@@ -34,11 +35,15 @@ void find_suspect_sensors(struct patient *patient)
             char device[24];
             int index = json_int_at(record, "index", 0);
             snprintf(device, sizeof(device), "GPU %d", index);
-            if (verdict.quality == QUALITY_SUSPECT)
-                finding_advise(add(patient, device, checked[i], node_series(node, checked[i], uuid), verdict.reason),
-                               "Do not rely on what is labelled suspect. If %s shows the same, have "
-                               "the GPU reset or its driver updated.",
-                               gpu_command(gpu_vendor_of(node, uuid)->show_all, index).text);
+            if (verdict.quality != QUALITY_SUSPECT)
+                continue;
+            struct finding *finding =
+                add(patient, device, checked[i], node_series(node, checked[i], uuid), verdict.reason);
+            finding_note(finding, "gpu_index", index);
+            finding_advise(finding,
+                           "Do not rely on what is labelled suspect. If %s shows the same, have "
+                           "the GPU reset or its driver updated.",
+                           gpu_command(gpu_vendor_of(node, uuid)->show_all, index).text);
         }
     }
     struct figure cpu = energy_of_meters(node, METRIC_CPU_ENERGY);

@@ -159,8 +159,12 @@ static void add_finding(struct view_list *list, const char *label, const json_t 
     const char *before = json_text_at(finding, "baseline/severity", severity);
     double gain = json_number_at(finding, "max_gain_seconds");
     double gain_before = json_number_at(finding, "baseline/max_gain_seconds");
-    bool is_gone = text_equal(label, "Gone");
+    bool is_gone = text_equal(label, "Gone"),
+         is_of_baseline = text_equal(json_text_at(finding, "only_in", ""), "baseline");
+    const char *obstacle = json_text_at(finding, "reason", NULL);
     struct buffer text = {0};
+    if (obstacle)
+        buffer_printf(&text, "Only in %s, but %s: ", is_of_baseline ? "A" : "B", obstacle);
     buffer_printf(&text, "%s (%s", json_text_at(finding, "id", "?"), severity);
     if (!text_equal(before, severity))
         buffer_printf(&text, ", was %s", before);
@@ -169,12 +173,12 @@ static void add_finding(struct view_list *list, const char *label, const json_t 
     if (gain > 0 && gain_before > 0 && gain_before != gain)
         buffer_printf(&text, ", was %s", format_duration(gain_before).text);
     buffer_printf(&text, "): %s", json_text_at(finding, "summary", ""));
-    if (!is_gone && json_text_at(finding, "advice", NULL))
+    if (!is_gone && !is_of_baseline && json_text_at(finding, "advice", NULL))
         buffer_printf(&text, " %s", json_text_at(finding, "advice", ""));
     const char *tone = text_equal(severity, "critical")  ? "critical"
                        : text_equal(severity, "warning") ? "warning"
                                                          : "info";
-    add_item(list, label, is_gone ? "good" : tone, buffer_take(&text));
+    add_item(list, label, is_gone ? "good" : is_of_baseline ? "" : tone, buffer_take(&text));
 }
 
 static void add_findings(struct view_list *list, const char *label, const json_t *findings)
@@ -228,6 +232,7 @@ void comparison_view_make(struct comparison_view *view, const json_t *comparison
     add_findings(&view->lists[VIEW_FINDINGS], "Appeared", json_at(comparison, "findings/appeared"));
     add_findings(&view->lists[VIEW_FINDINGS], "Gone", json_at(comparison, "findings/gone"));
     add_findings(&view->lists[VIEW_FINDINGS], "Kept", json_at(comparison, "findings/kept"));
+    add_findings(&view->lists[VIEW_FINDINGS], "Not comparable", json_at(comparison, "findings/not_comparable"));
     add_checks(&view->lists[VIEW_CHECKS], json_object_get(comparison, "checks"));
 }
 
