@@ -1,7 +1,7 @@
 /* Marks parts of a program for jobmeter's report. Link with -ljobmeter.
  *
  * Outside a recording the calls do nothing. They are safe in any thread and after fork, never fail, and leave errno as
- * it was. A run holds up to 256 names, of which the first 79 bytes count. */
+ * it was. Where a job has more than 256 names, the lighter ones may be left out. */
 #ifndef JOBMETER_H
 #define JOBMETER_H
 
@@ -18,8 +18,8 @@ void jobmeter_end(const char *name);
  */
 void jobmeter_count(const char *name, double amount);
 
-/* Looks at once for a recording that began after this process did, which the other calls notice only within 2 s, and
- * only if there is no other. Returns how many recordings the marks go to. */
+/* Looks at once for a recording that began after this process did, which the other calls may notice only within 2 s.
+ * The process's forked relatives look at their next call. Returns how many recordings the marks go to. */
 int jobmeter_refresh(void);
 
 #ifdef __cplusplus

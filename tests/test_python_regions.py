@@ -198,3 +198,19 @@ def test_multiprocessing(python, method):
 def test_example(python, jobmeter):
     summary = jobmeter.record(sys.executable, ROOT / "examples" / "regions" / "regions.py").summary
     assert figures(summary, "calls") == {"solve": 10} and summary["counts"][0]["total"] == 5e6
+
+
+@pytest.mark.parametrize(("method", "is_inside_a_run"), [("fork", False), ("spawn", True)])
+def test_workers_that_were_marking_before_a_block_lose_no_mark_in_it(python, method, is_inside_a_run):
+    text = f"""
+        import multiprocessing
+
+        if __name__ == "__main__":
+            with multiprocessing.get_context("{method}").Pool(1) as pool:
+                pool.map(jobmeter.count, ["items"])
+                for _ in range(2):
+                    with jobmeter.measure(quiet=True) as run:
+                        pool.map(jobmeter.count, ["items"] * 5)
+                    assert [count["total"] for count in run.summary["counts"]] == [5]
+    """
+    (python.record if is_inside_a_run else python.run)(text)

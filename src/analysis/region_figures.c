@@ -26,6 +26,16 @@ static struct figure marked(const struct node *node, struct figure figure)
     return figure_known(figure) ? trust_sensor(node, "marks", TROUBLE_LATE_MARKS, figure) : figure;
 }
 
+/* For a name that came after the first 256. `kind` is that of its record. */
+static struct figure of_name(const struct node *node, const char *kind, const char *entity, struct figure figure)
+{
+    figure = marked(node, figure);
+    return json_true_at(records_get(node->records, kind, entity), "lacks_calls")
+               ? figure_label(figure, QUALITY_PARTIAL,
+                              "the job marked so many names that some of this one's calls may be lost")
+               : figure;
+}
+
 static double amount_of(const struct subject *subject, const struct series *series)
 {
     const struct portion *portion = region_portion(&subject->node->regions, subject->region, series);
@@ -58,10 +68,15 @@ static double energy_share(const struct subject *subject, bool gpus_only)
 
 static struct figure sampled(const struct subject *subject, struct figure source, double value)
 {
-    struct figure figure = marked(subject->node, figure_derive(source, value));
+    const char *entity = subject->region->seconds->entity;
+    double unsampled =
+        fmax(json_number_at(records_get(subject->node->records, RECORD_REGION, entity), "unsampled_seconds"), 0);
+    if (unsampled > TOLERATED_SMEAR * subject->seconds)
+        return figure_unavailable("the job marked so many names that samples followed this one only later");
+    struct figure figure = of_name(subject->node, RECORD_REGION, entity, figure_derive(source, value));
     if (subject->is_brief)
         figure = figure_label(figure, QUALITY_ESTIMATED, "its calls are shorter than the sampling interval");
-    if (subject->region->smeared_seconds > TOLERATED_SMEAR * subject->seconds)
+    if (subject->region->smeared_seconds + unsampled > TOLERATED_SMEAR * subject->seconds)
         figure = figure_label(figure, QUALITY_ESTIMATED, "its calls last only a few sampling intervals");
     return figure;
 }
@@ -139,7 +154,8 @@ static struct figure split(const struct subject *subject, struct figure source, 
 
 static struct figure time_of(const struct node *node, const struct region *region)
 {
-    struct figure time = marked(node, figure_measured(series_total(region->seconds)));
+    struct figure time =
+        of_name(node, RECORD_REGION, region->seconds->entity, figure_measured(series_total(region->seconds)));
     if (series_total(node_series(node, METRIC_REGION_NEVER_CLOSED, region->seconds->entity)) > 0)
         time = figure_label(time, QUALITY_ESTIMATED,
                             "a call that was never ended counts until its process or the recording ended");
@@ -148,7 +164,9 @@ static struct figure time_of(const struct node *node, const struct region *regio
 
 static struct figure calls_of(const struct node *node, const struct region *region)
 {
-    return marked(node, figure_measured(series_total(node_series(node, METRIC_REGION_CALLS, region->seconds->entity))));
+    const char *entity = region->seconds->entity;
+    return of_name(node, RECORD_REGION, entity,
+                   figure_measured(series_total(node_series(node, METRIC_REGION_CALLS, entity))));
 }
 
 static struct region_row row_of(const struct subject *subject, const struct job_figures *job,
@@ -229,6 +247,7 @@ void count_rows_of_node(struct region_rows *rows, const struct node *node)
     for (const struct series *work; (work = node_next_series(node, METRIC_WORK, &cursor));)
         region_rows_add(rows,
                         &(struct region_row){(char *)entity_name(work->entity),
-                                             {[REGION_CALLS] = marked(node, figure_measured(series_total(work)))}},
+                                             {[REGION_CALLS] = of_name(node, RECORD_COUNT, work->entity,
+                                                                       figure_measured(series_total(work)))}},
                         true);
 }

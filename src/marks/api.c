@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,8 +21,12 @@ static struct recording {
     struct mark_table *_Atomic table;
     ino_t identity;
     _Atomic int holder;
+    _Atomic uint32_t known_news;
 } recordings[MOST_RECORDINGS];
 
+/* Shared with forked relatives, such as a pool's workers. It rises when one of them knows of a new recording. */
+static _Atomic uint32_t *family_news;
+static _Atomic uint32_t known_family_news;
 static _Atomic long next_look;
 static atomic_flag looking = ATOMIC_FLAG_INIT;
 
@@ -71,6 +76,20 @@ static long coarse_seconds(void)
     return now.tv_sec + 1;
 }
 
+/* News counts as known only after the search, so that other threads wait for it. */
+static void search(bool is_late)
+{
+    uint32_t of_family = family_news ? atomic_load(family_news) : 0, of_tables[MOST_RECORDINGS];
+    for (int i = 0; i < MOST_RECORDINGS; i++) {
+        const struct mark_table *table = live_table(&recordings[i]);
+        of_tables[i] = table ? atomic_load(&table->news) : 0;
+    }
+    mark_find_tables(getpid(), join, &is_late);
+    atomic_store(&known_family_news, of_family);
+    for (int i = 0; i < MOST_RECORDINGS; i++)
+        atomic_store(&recordings[i].known_news, of_tables[i]);
+}
+
 static void look(bool only_if_due)
 {
     int saved = errno, cancelling, waits = 0;
@@ -83,7 +102,7 @@ static void look(bool only_if_due)
     if (waits < MOST_WAITS) {
         bool is_late = only_if_due && atomic_load(&next_look) != 0;
         if (!only_if_due || coarse_seconds() >= atomic_load(&next_look))
-            mark_find_tables(join, &is_late);
+            search(is_late);
         atomic_store(&next_look, coarse_seconds() + LOOK_AGAIN_SECONDS);
         atomic_flag_clear(&looking);
     }
@@ -91,10 +110,16 @@ static void look(bool only_if_due)
     errno = saved;
 }
 
-static void look_if_alone(void)
+static void look_if_needed(void)
 {
-    if (!count_live_tables() && coarse_seconds() >= atomic_load(&next_look))
-        look(true);
+    bool is_alone = true, has_news = family_news && atomic_load(family_news) != atomic_load(&known_family_news);
+    for (int i = 0; i < MOST_RECORDINGS; i++) {
+        const struct mark_table *table = live_table(&recordings[i]);
+        is_alone &= !table;
+        has_news |= table && atomic_load(&table->news) != atomic_load(&recordings[i].known_news);
+    }
+    if (has_news || (is_alone && coarse_seconds() >= atomic_load(&next_look)))
+        look(!has_news);
 }
 
 static int holder_in(struct recording *recording, struct mark_table *table)
@@ -111,7 +136,7 @@ static int holder_in(struct recording *recording, struct mark_table *table)
 
 void jobmeter_begin(const char *name)
 {
-    look_if_alone();
+    look_if_needed();
     for (int i = 0; name && i < MOST_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         if (table)
@@ -131,7 +156,7 @@ void jobmeter_end(const char *name)
 
 void jobmeter_count(const char *name, double amount)
 {
-    look_if_alone();
+    look_if_needed();
     for (int i = 0; name && i < MOST_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         if (table)
@@ -141,6 +166,8 @@ void jobmeter_count(const char *name, double amount)
 
 int jobmeter_refresh(void)
 {
+    if (family_news)
+        atomic_fetch_add(family_news, 1);
     look(false);
     return count_live_tables();
 }
@@ -154,6 +181,8 @@ static void start_afresh_in_child(void)
 
 __attribute__((constructor)) static void on_load(void)
 {
+    void *page = mmap(NULL, sizeof(*family_news), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    family_news = page == MAP_FAILED ? NULL : page;
     pthread_atfork(NULL, NULL, start_afresh_in_child);
 }
 

@@ -67,9 +67,8 @@ static pid_t parent_of(pid_t pid)
     return end_of_name && strlen(end_of_name) > 4 ? (pid_t)strtol(end_of_name + 4, NULL, 10) : 0;
 }
 
-void mark_find_tables(void (*found)(int fd, void *context), void *context)
+void mark_find_tables(pid_t pid, void (*found)(int fd, void *context), void *context)
 {
-    pid_t pid = getpid();
     for (int depth = 0; pid > 0 && depth < DEEPEST_ANCESTRY; depth++, pid = parent_of(pid)) {
         for (int slot = 0; slot < MOST_RECORDINGS; slot++) {
             int fd = open_table_of(recorder_of(pid, slot), pid);
@@ -85,7 +84,7 @@ struct mark_table *mark_map_table(int fd, struct mark_table *place)
 {
     struct stat status;
     uint64_t magic;
-    if (fstat(fd, &status) < 0 || (size_t)status.st_size < sizeof(*place) ||
+    if (fstat(fd, &status) < 0 || (size_t)status.st_size < offsetof(struct mark_table, extension) ||
         pread(fd, &magic, sizeof(magic), 0) != sizeof(magic) || magic != MARK_MAGIC)
         return NULL;
     void *memory = mmap(place, sizeof(*place), PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0), fd, 0);

@@ -1,14 +1,15 @@
 #include "marks/table.h"
 
-#include <sched.h>
+#include "marks/lookup.h"
+
+#include <stddef.h>
 #include <string.h>
 #include <time.h>
 
-#define BEING_NAMED 1
-#define KIND_MASK 3ULL
 #define ONE_HOLDER (1ULL << MARK_TICK_BITS)
-/* A process can be killed while it names a mark. */
-#define MOST_YIELDS 10000
+
+_Static_assert(offsetof(struct mark_table, marks) == 128 && offsetof(struct mark_table, extension) == 1101952,
+               "libraries that are in use expect this layout");
 
 uint64_t mark_ticks_now(void)
 {
@@ -17,57 +18,19 @@ uint64_t mark_ticks_now(void)
     return ((uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec) / MARK_TICK_NANOSECONDS;
 }
 
-int mark_kind_of(const struct mark *mark)
+int mark_index_limit(const struct mark_table *table)
 {
-    uint64_t key = atomic_load(&mark->key);
-    return key > KIND_MASK ? (int)(key & KIND_MASK) : 0;
+    return table->has_extension && atomic_load(&table->uses_spares) ? ALL_MARKS : FIXED_MARKS;
 }
 
-static uint64_t key_of(const char *name, size_t length, enum mark_kind kind)
+struct mark *mark_at(struct mark_table *table, int index)
 {
-    uint64_t hash = length;
-    for (size_t at = 0; at < length; at += sizeof(hash)) {
-        uint64_t word = 0;
-        memcpy(&word, name + at, length - at < sizeof(word) ? length - at : sizeof(word));
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 32U;
-    }
-    return ((hash | 1ULL << 63U) & ~KIND_MASK) | kind;
+    return index < FIXED_MARKS ? &table->marks[index] : &table->extension.spares[index - FIXED_MARKS].mark;
 }
 
-static uint64_t settled_key(struct mark *mark, uint64_t key)
+_Atomic uint32_t *mark_depth_at(struct mark_table *table, int holder, int index)
 {
-    for (int yields = 0; key == BEING_NAMED && yields < MOST_YIELDS; yields++) {
-        sched_yield();
-        key = atomic_load(&mark->key);
-    }
-    /* Given up for good, so that no later call waits again. */
-    if (key == BEING_NAMED)
-        atomic_compare_exchange_strong(&mark->key, &key, KIND_MASK);
-    return key;
-}
-
-static int find(struct mark_table *table, const char *name, enum mark_kind kind, bool may_add)
-{
-    size_t length = strnlen(name, MARK_NAME_SIZE - 1);
-    uint64_t wanted = key_of(name, length, kind);
-    for (uint64_t step = 0; step < MOST_MARKS; step++) {
-        int index = (int)(((wanted >> 8U) + step) % MOST_MARKS);
-        struct mark *mark = &table->marks[index];
-        uint64_t key = atomic_load(&mark->key);
-        if (key == 0 && !may_add)
-            return -1;
-        if (key == 0 && atomic_compare_exchange_strong(&mark->key, &key, BEING_NAMED)) {
-            memcpy(mark->name, name, length);
-            atomic_store(&mark->key, wanted);
-            return index;
-        }
-        if (settled_key(mark, key) == wanted && memcmp(mark->name, name, length) == 0)
-            return index;
-    }
-    if (may_add)
-        atomic_store(&table->overflowed, 1);
-    return -1;
+    return index < FIXED_MARKS ? &table->depths[holder][index] : &table->extension.depths[holder][index - FIXED_MARKS];
 }
 
 int mark_take_holder(struct mark_table *table, pid_t pid)
@@ -150,44 +113,53 @@ static bool close_clock(struct mark *mark, uint64_t ticks)
 
 void mark_begin(struct mark_table *table, int holder, const char *name)
 {
-    int index = find(table, name, MARK_REGION, true);
+    int index = mark_acquire(table, name, MARK_REGION, true);
     if (index < 0)
         return;
-    atomic_fetch_add(&table->marks[index].calls, 1);
-    if (atomic_fetch_add(&table->depths[holder][index], 1) != 0 || !open_clock(&table->marks[index]))
-        atomic_fetch_sub(&table->marks[index].overlap, mark_ticks_now());
+    struct mark *mark = mark_at(table, index);
+    atomic_fetch_add(&mark->calls, 1);
+    if (atomic_fetch_add(mark_depth_at(table, holder, index), 1) != 0 || !open_clock(mark))
+        atomic_fetch_sub(&mark->overlap, mark_ticks_now());
+    mark_release(table, index);
 }
 
 bool mark_end(struct mark_table *table, int holder, const char *name)
 {
-    int index = find(table, name, MARK_REGION, false);
-    uint32_t depth = index < 0 ? 0 : atomic_load(&table->depths[holder][index]);
-    while (depth > 0 && !atomic_compare_exchange_weak(&table->depths[holder][index], &depth, depth - 1))
+    int index = mark_acquire(table, name, MARK_REGION, false);
+    if (index < 0)
+        return false;
+    struct mark *mark = mark_at(table, index);
+    _Atomic uint32_t *open_calls = mark_depth_at(table, holder, index);
+    uint32_t depth = atomic_load(open_calls);
+    while (depth > 0 && !atomic_compare_exchange_weak(open_calls, &depth, depth - 1))
         ;
-    if (depth > 1 || (depth == 1 && !close_clock(&table->marks[index], 0)))
-        atomic_fetch_add(&table->marks[index].overlap, mark_ticks_now());
+    if (depth > 1 || (depth == 1 && !close_clock(mark, 0)))
+        atomic_fetch_add(&mark->overlap, mark_ticks_now());
+    mark_release(table, index);
     return depth > 0;
 }
 
 void mark_count(struct mark_table *table, const char *name, double amount)
 {
-    int index = amount > 0 && amount < 1e300 ? find(table, name, MARK_COUNT, true) : -1;
+    int index = amount > 0 && amount < 1e300 ? mark_acquire(table, name, MARK_COUNT, true) : -1;
     if (index < 0)
         return;
-    add_double(&table->marks[index].amount, amount);
+    add_double(&mark_at(table, index)->amount, amount);
+    mark_release(table, index);
 }
 
 void mark_release_holder(struct mark_table *table, int holder, uint64_t ticks)
 {
-    for (int index = 0; index < MOST_MARKS; index++) {
-        uint32_t depth =
-            atomic_load(&table->depths[holder][index]) ? atomic_exchange(&table->depths[holder][index], 0) : 0;
+    for (int index = 0, limit = mark_index_limit(table); index < limit; index++) {
+        _Atomic uint32_t *open_calls = mark_depth_at(table, holder, index);
+        uint32_t depth = atomic_load(open_calls) ? atomic_exchange(open_calls, 0) : 0;
         if (depth) {
-            atomic_fetch_add(&table->marks[index].never_closed, depth);
-            uint64_t opened = atomic_load(&table->marks[index].opened);
+            struct mark *mark = mark_at(table, index);
+            atomic_fetch_add(&mark->never_closed, depth);
+            uint64_t opened = atomic_load(&mark->opened);
             uint64_t end = !ticks ? mark_ticks_now() : ticks < opened ? opened : ticks;
-            bool stopped = close_clock(&table->marks[index], end);
-            atomic_fetch_add(&table->marks[index].overlap, (depth - stopped) * end);
+            bool stopped = close_clock(mark, end);
+            atomic_fetch_add(&mark->overlap, (depth - stopped) * end);
         }
     }
     atomic_store(&table->holders[holder], 0);

@@ -1,7 +1,7 @@
 /* The memory that a recorder shares with all the processes of its job. It holds running totals and no events, so a call
  * needs no system call, lock or allocation, and any number of calls fit. This folder uses libc alone.
  *
- * A job may link an older library than the recorder, so this layout never changes under one MARK_MAGIC. */
+ * A job may link an older or newer library than the recorder, so under one MARK_MAGIC this layout only grows. */
 #pragma once
 
 #include <stdatomic.h>
@@ -16,8 +16,16 @@
 #define MARK_FILE_NAME "jobmeter-marks-%d."
 /* A recording can lie inside another, as measure() does inside a run or another measure(). */
 #define MOST_RECORDINGS 4
-#define MOST_MARKS 256
+/* The first names keep their marks for good. Later ones share the spare marks, where the lightest makes way. */
+#define FIXED_MARKS 256
+#define SPARE_MARKS 1024
+#define ALL_MARKS (FIXED_MARKS + SPARE_MARKS)
+/* A name can lie only in one set of the spare marks. */
+#define MARKS_IN_A_SET 16
+#define MARK_SETS (SPARE_MARKS / MARKS_IN_A_SET)
 #define MARK_NAME_SIZE 80
+#define MARK_LONG_NAME_SIZE 1002
+#define MARK_DROPPED_WORDS (1U << 15U)
 #define MOST_HOLDERS 1024
 /* The holder that never ends: for the shell, whose begin and end come from different processes. */
 #define COMMON_HOLDER 0
@@ -49,7 +57,25 @@ struct mark {
     _Atomic uint64_t longest_span;
     _Atomic uint64_t inverted_shortest_span;
     _Atomic uint64_t never_closed;
-    char name[MARK_NAME_SIZE];
+    char name[MARK_NAME_SIZE]; /* As much as fits. The key covers all of it. */
+};
+
+struct spare_mark {
+    struct mark mark;
+    /* The bits of a double: the weight of the mark whose place it took. Without it, a name whose many brief calls add
+     * up would always be the next to go. This is the Space-Saving algorithm of Metwally, Agrawal and El Abbadi. */
+    _Atomic uint64_t inherited_weight;
+    _Atomic uint32_t generation;  /* How many names have had this place. */
+    _Atomic uint32_t lacks_calls; /* Its name may have been dropped before. */
+};
+
+/* Its pages take no memory until a job has a long name, or more names than fixed marks. */
+struct mark_extension {
+    _Atomic uint32_t locks[MARK_SETS];
+    struct spare_mark spares[SPARE_MARKS];
+    _Atomic uint64_t dropped[MARK_DROPPED_WORDS]; /* A bit for the key of each name that lost its place or got none. */
+    char long_names[ALL_MARKS][MARK_LONG_NAME_SIZE];
+    _Atomic uint32_t depths[MOST_HOLDERS][SPARE_MARKS];
 };
 
 struct mark_table {
@@ -59,16 +85,27 @@ struct mark_table {
     _Atomic uint32_t joined_late; /* A process had been making calls before it found this table. */
     _Atomic uint32_t ended_unbegun;
     _Atomic uint32_t holders_used; /* No holder at or above this has ever been taken. */
-    _Alignas(128) struct mark marks[MOST_MARKS];
+    uint32_t has_extension;        /* Set by the recorder. */
+    _Atomic uint32_t uses_spares;
+    _Atomic uint32_t has_evicted; /* A name made way for another. */
+    _Atomic uint32_t news;        /* Rises when another recording begins, so that the job's processes look for it. */
+    _Alignas(128) struct mark marks[FIXED_MARKS];
     /* A holder is a process. Its own depths let a forked child's end leave its parent's region open, and let the
      * recorder close what a killed process left. */
     _Atomic pid_t holders[MOST_HOLDERS];
-    _Atomic uint32_t depths[MOST_HOLDERS][MOST_MARKS];
+    _Atomic uint32_t depths[MOST_HOLDERS][FIXED_MARKS];
+    struct mark_extension extension;
 };
 
+/* The indexes of the spare marks follow those of the fixed ones. This is the end of those that may be in use. */
+int mark_index_limit(const struct mark_table *table);
+struct mark *mark_at(struct mark_table *table, int index);
+/* How many calls of the region at `index` the holder has open. */
+_Atomic uint32_t *mark_depth_at(struct mark_table *table, int holder, int index);
+
 uint64_t mark_ticks_now(void);
-/* The kind of a mark that is ready, or 0. */
-int mark_kind_of(const struct mark *mark);
+/* The kind of a mark with this key, or 0 if it is not ready. */
+int mark_kind_of(uint64_t key);
 double mark_load_double(const _Atomic uint64_t *bits);
 int mark_take_holder(struct mark_table *table, pid_t pid);
 void mark_begin(struct mark_table *table, int holder, const char *name);
@@ -80,7 +117,7 @@ void mark_release_holder(struct mark_table *table, int holder, uint64_t ticks);
 
 /* A recorder listens at the address of the process under which it records. Returns the address's length. */
 socklen_t mark_address(struct sockaddr_un *address, pid_t root, int slot);
-/* Calls `found` with a descriptor of the table of each recording that covers this process, nearest first. */
-void mark_find_tables(void (*found)(int fd, void *context), void *context);
+/* Calls `found` with a descriptor of the table of each recording that covers process `pid`, nearest first. */
+void mark_find_tables(pid_t pid, void (*found)(int fd, void *context), void *context);
 /* Maps a table, at `place` unless that is NULL. Returns NULL if it is none. */
 struct mark_table *mark_map_table(int fd, struct mark_table *place);

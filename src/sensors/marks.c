@@ -1,13 +1,12 @@
 /* The regions and counts that the job marks. The job can write anything into their table, so nothing in it is trusted
  * beyond its own figures. */
-#include "base/json.h"
 #include "marks/table.h"
 #include "model/records.h"
+#include "sensors/mark_series.h"
 #include "sensors/sensor.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,23 +16,14 @@
 #define BACKLOG 4096
 #define MOST_ACCEPTS_AT_ONCE 8192
 #define ACCEPT_PERIOD_SECONDS 5.0
-#define TICK_SECONDS (MARK_TICK_NANOSECONDS * 1e-9)
-
-struct tracked_mark {
-    bool is_known;
-    char entity[MARK_NAME_SIZE + 16];
-    int series[4];
-    uint64_t last_ticks;
-    double seconds;
-};
 
 struct marks {
     int listener, file;
-    struct mark_table *table;     /* NULL until a process has asked for it. */
-    struct tracked_mark *tracked; /* As many as the table has marks. */
+    struct mark_table *table; /* NULL until a process has asked for it. */
+    struct mark_series *series;
     uint64_t last_ticks;
     double next_accept;
-    bool reported_overflow, reported_late_start;
+    bool reported_overflow, reported_light_names, reported_late_start;
 };
 
 static void marks_close(void *state)
@@ -46,7 +36,7 @@ static void marks_close(void *state)
         close(marks->listener);
     if (marks->file >= 0 && pwrite(marks->file, &closed, sizeof(closed), offsetof(struct mark_table, closed)) >= 0)
         close(marks->file);
-    free(marks->tracked);
+    mark_series_free(marks->series);
     free(marks);
 }
 
@@ -61,10 +51,22 @@ static bool bind_free_slot(int listener, pid_t root)
     return false;
 }
 
+/* A process that has a table looks for no other unless it is told to. */
+static void announce(int fd, void *unused)
+{
+    (void)unused;
+    struct mark_table *table = mark_map_table(fd, NULL);
+    if (table) {
+        atomic_fetch_add(&table->news, 1);
+        munmap(table, sizeof(*table));
+    }
+}
+
 static void *marks_open(struct sensing *sensing, struct error *err)
 {
     struct marks *marks = xcalloc(1, sizeof(*marks));
     uint64_t magic = MARK_MAGIC;
+    uint32_t yes = 1;
     char name[48];
     snprintf(name, sizeof(name), MARK_FILE_NAME, (int)job_root(sensing->job));
     marks->file = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -72,9 +74,13 @@ static void *marks_open(struct sensing *sensing, struct error *err)
     /* Sealed, since a table that shrank would crash whoever has it mapped. */
     if (marks->file >= 0 && marks->listener >= 0 && ftruncate(marks->file, sizeof(struct mark_table)) == 0 &&
         pwrite(marks->file, &magic, sizeof(magic), 0) == sizeof(magic) &&
+        pwrite(marks->file, &yes, sizeof(yes), offsetof(struct mark_table, has_extension)) == sizeof(yes) &&
         fcntl(marks->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
-        bind_free_slot(marks->listener, job_root(sensing->job)) && listen(marks->listener, BACKLOG) == 0)
+        bind_free_slot(marks->listener, job_root(sensing->job)) && listen(marks->listener, BACKLOG) == 0) {
+        if (sensing->job->kind == JOB_ATTACHED)
+            mark_find_tables(job_root(sensing->job), announce, NULL);
         return marks;
+    }
     if (errno == EADDRINUSE)
         error_set(err, "%d other recordings of the same process get its regions and counts", MOST_RECORDINGS);
     else
@@ -99,15 +105,15 @@ static double marks_tend(void *state, struct sensing *sensing)
          count++) {
         close(fd);
         if (!marks->table && (marks->table = mark_map_table(marks->file, NULL)))
-            marks->tracked = xcalloc(MOST_MARKS, sizeof(*marks->tracked));
+            marks->series = mark_series_new();
     }
     return marks->next_accept = sensing->now + ACCEPT_PERIOD_SECONDS;
 }
 
-static bool has_a_region_open(const struct mark_table *table, uint32_t holder)
+static bool has_a_region_open(struct mark_table *table, uint32_t holder)
 {
-    for (int index = 0; index < MOST_MARKS; index++)
-        if (atomic_load(&table->depths[holder][index]))
+    for (int index = 0, limit = mark_index_limit(table); index < limit; index++)
+        if (atomic_load(mark_depth_at(table, (int)holder, index)))
             return true;
     return false;
 }
@@ -129,51 +135,6 @@ static void release_holders(struct marks *marks, bool all, uint64_t ticks)
     }
 }
 
-static void track(struct tracked_mark *tracked, const struct mark *mark, int kind, struct sensing *sensing)
-{
-    static const enum metric_id region_metrics[] = {METRIC_REGION_SECONDS, METRIC_REGION_CALLS, METRIC_REGION_OPEN,
-                                                    METRIC_REGION_NEVER_CLOSED};
-    char *entity = tracked->entity;
-    snprintf(entity, sizeof(tracked->entity), "%s/%.*s", sensor_rank(sensing).text, MARK_NAME_SIZE - 1, mark->name);
-    tracked->is_known = true;
-    for (size_t i = 0; i < COUNT_OF(region_metrics); i++)
-        tracked->series[i] = kind == MARK_REGION ? readings_series(sensing->readings, region_metrics[i], entity)
-                             : i == 0            ? readings_series(sensing->readings, METRIC_WORK, entity)
-                                                 : -1;
-}
-
-static void read_region(struct tracked_mark *tracked, const struct mark *mark, struct readings *readings)
-{
-    uint64_t clock = atomic_load(&mark->clock);
-    bool is_open = clock > MARK_TICK_MASK;
-    uint64_t ticks = (clock + (is_open ? mark_ticks_now() : 0)) & MARK_TICK_MASK,
-             rise = (ticks - tracked->last_ticks) & MARK_TICK_MASK;
-    /* A region can close at a time just before the one at which it was read as open. */
-    if (rise < MARK_TICK_MASK / 2) {
-        tracked->seconds += (double)rise * TICK_SECONDS;
-        tracked->last_ticks = ticks;
-    }
-    readings_set(readings, tracked->series[0], tracked->seconds);
-    readings_set(readings, tracked->series[1], (double)atomic_load(&mark->calls));
-    readings_set(readings, tracked->series[2], is_open);
-    readings_set(readings, tracked->series[3], (double)atomic_load(&mark->never_closed));
-}
-
-/* Once every call has ended. The spread of their lengths is known only if none overlapped another. */
-static void record_calls(const struct tracked_mark *tracked, const struct mark *mark, struct readings *readings)
-{
-    json_t *record = readings_record(readings, RECORD_CALLS, tracked->entity);
-    uint64_t calls = atomic_load(&mark->calls);
-    double overlap = (double)atomic_load(&mark->overlap) * TICK_SECONDS;
-    /* A call that was just beginning or ending leaves a whole timestamp in it. */
-    json_put_number(record, "seconds", overlap <= (double)calls * tracked->seconds ? tracked->seconds + overlap : NAN);
-    if (atomic_load(&mark->spans) != calls)
-        return;
-    json_put_number(record, "squared_seconds", mark_load_double(&mark->squared_spans) * TICK_SECONDS * TICK_SECONDS);
-    json_put_number(record, "shortest_seconds", (double)~atomic_load(&mark->inverted_shortest_span) * TICK_SECONDS);
-    json_put_number(record, "longest_seconds", (double)atomic_load(&mark->longest_span) * TICK_SECONDS);
-}
-
 static void marks_read(void *state, struct sensing *sensing)
 {
     struct marks *marks = state;
@@ -187,18 +148,11 @@ static void marks_read(void *state, struct sensing *sensing)
         release_holders(marks, is_final, ticks);
     }
     marks->last_ticks = ticks;
-    for (int index = 0; marks->table && index < MOST_MARKS; index++) {
-        const struct mark *mark = &marks->table->marks[index];
-        struct tracked_mark *tracked = &marks->tracked[index];
-        int kind = mark_kind_of(mark);
-        if (kind && !tracked->is_known)
-            track(tracked, mark, kind, sensing);
-        if (kind == MARK_REGION)
-            read_region(tracked, mark, sensing->readings);
-        else if (kind)
-            readings_set(sensing->readings, tracked->series[0], mark_load_double(&mark->amount));
-        if (kind == MARK_REGION && is_final)
-            record_calls(tracked, mark, sensing->readings);
+    if (marks->table && mark_series_read(marks->series, marks->table, sensing) && !marks->reported_light_names) {
+        marks->reported_light_names = true;
+        sensor_report_trouble(sensing, "marks", "light", QUALITY_PARTIAL,
+                              "the job marked more than %d names, so some of the lighter ones are left out",
+                              FIXED_MARKS);
     }
     if (marks->table && !marks->reported_late_start && sensing->job->kind == JOB_ATTACHED &&
         (atomic_load(&marks->table->joined_late) || atomic_load(&marks->table->ended_unbegun))) {
@@ -209,7 +163,8 @@ static void marks_read(void *state, struct sensing *sensing)
     if (marks->table && atomic_load(&marks->table->overflowed) && !marks->reported_overflow) {
         marks->reported_overflow = true;
         sensor_report_trouble(sensing, "marks", "overflow", QUALITY_PARTIAL,
-                              "the job marked more than %d names, so the later ones are left out", MOST_MARKS);
+                              "the job marked more than %d names, and some found no room, so they are left out",
+                              FIXED_MARKS);
     }
 }
 

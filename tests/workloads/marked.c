@@ -171,6 +171,32 @@ static void many_names(void)
     exit(errno != EDOM);
 }
 
+static void light_names(int first, int count, int frequent)
+{
+    char name[32];
+    for (int i = first; i < first + count; i++) {
+        snprintf(name, sizeof(name), "step %d", i);
+        jobmeter_begin(name);
+        jobmeter_count(name, 2);
+        jobmeter_end(name);
+        jobmeter_count("frequent", frequent);
+    }
+}
+
+static void light_names_and_a_nap(void)
+{
+    light_names(20000, 20000, 1);
+    short_nap();
+}
+
+static void heavy_after_many(void)
+{
+    light_names(0, 20000, 0);
+    jobmeter_count("heavy", 1e9);
+    timed("heavy", light_names_and_a_nap);
+    light_names(40000, 20000, 0);
+}
+
 static void hold_memory(void)
 {
     size_t size = 200000000;
@@ -223,9 +249,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } jobs[] = {
-        {"long", long_region},  {"nested", nested},       {"recursive", recursive},   {"threaded", threaded},
-        {"forked", forked},     {"left-open", left_open}, {"many-calls", many_calls}, {"many-names", many_names},
-        {"contrast", contrast}, {"forever", forever},     {"scribble", scribble},
+        {"long", long_region},      {"nested", nested},         {"recursive", recursive},
+        {"threaded", threaded},     {"forked", forked},         {"left-open", left_open},
+        {"many-calls", many_calls}, {"many-names", many_names}, {"contrast", contrast},
+        {"forever", forever},       {"scribble", scribble},     {"heavy-after-many", heavy_after_many},
     };
     for (size_t i = 0; argc > 1 && i < sizeof(jobs) / sizeof(jobs[0]); i++) {
         if (strcmp(argv[1], jobs[i].name) == 0) {

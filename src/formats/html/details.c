@@ -76,6 +76,7 @@ static const struct html_column count_columns[] = {
 
 static const struct html_column round_columns[] = {
     {"round", "Round"},
+    {"state", "State"},
     {"exit_code", "Status"},
     {"wall_seconds", "Time"},
     {"job/cpu_percent", "CPU use"},
@@ -190,6 +191,19 @@ static void append_object(struct buffer *out, const json_t *summary, const char 
     append_sheet(out, heading, &rows);
 }
 
+/* Keys and values are the user's own words, and no fields of ours. */
+static void append_tags(struct buffer *out, const json_t *summary)
+{
+    struct buffer rows = {0};
+    const char *key;
+    json_t *tags = json_at(summary, "run/tags"), *value;
+    json_object_foreach (tags, key, value) {
+        html_append_between(&rows, "<tr><th>", key, "</th>");
+        html_append_between(&rows, "<td>", json_text_at(value, "", ""), "</td></tr>\n");
+    }
+    append_sheet(out, "Tags", &rows);
+}
+
 static void append_run(struct buffer *out, const json_t *summary)
 {
     static const char *const keys[] = {"name", "id", "source", "started", "state", "exit_code", "signal", "directory"};
@@ -299,7 +313,7 @@ void html_append_details(struct buffer *out, const json_t *summary)
 
     buffer_add(out, "<section id=\"metadata\">\n<h2>Metadata</h2>\n<div class=\"sheets\">\n");
     append_run(out, summary);
-    append_object(out, summary, "Tags", "/run/tags");
+    append_tags(out, summary);
     append_object(out, summary, "Scheduler", "/run/scheduler");
     append_object(out, summary, count_of(summary, "ranks") <= 1 ? "Allocation" : "First rank's allocation",
                   "/ranks/0/allocation");

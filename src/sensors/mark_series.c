@@ -1,0 +1,262 @@
+#include "sensors/mark_series.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "model/records.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define TICK_SECONDS (MARK_TICK_NANOSECONDS * 1e-9)
+#define LONGEST_NAME (MARK_LONG_NAME_SIZE - 2)
+/* While the job runs, a name must outweigh the 256th by this much. Otherwise names of about one weight would take
+ * series without end. */
+#define ADMISSION_FACTOR 2
+
+/* A count has only the first. */
+enum total {
+    TOTAL_WEIGHT, /* A region's seconds, or a count's amount. */
+    TOTAL_CALLS,
+    TOTAL_OPEN,
+    TOTAL_NEVER_CLOSED,
+    TOTAL_COUNT,
+};
+
+struct tracked_mark {
+    uint64_t key; /* 0 while the mark is free. */
+    uint32_t generation;
+    uint64_t last_ticks;
+    double totals[TOTAL_COUNT];
+    bool lacks_calls;
+    /* Once it is recorded: */
+    char *entity;
+    int series[TOTAL_COUNT];
+    double unsampled_seconds;           /* What a region had at the last sample that left it out. */
+    double earlier_totals[TOTAL_COUNT]; /* Of the same name, in a mark that it has lost. */
+};
+
+struct mark_series {
+    ARRAY(struct tracked_mark) marks;   /* By index in the table. */
+    ARRAY(struct tracked_mark) evicted; /* Only their keys and totals count. */
+};
+
+struct mark_series *mark_series_new(void)
+{
+    return xcalloc(1, sizeof(struct mark_series));
+}
+
+void mark_series_free(struct mark_series *all)
+{
+    if (!all)
+        return;
+    ARRAY_EACH (tracked, all->marks)
+        free(tracked->entity);
+    free(all->marks.items);
+    free(all->evicted.items);
+    free(all);
+}
+
+static bool is_region(const struct tracked_mark *tracked)
+{
+    return mark_kind_of(tracked->key) == MARK_REGION;
+}
+
+static uint32_t generation_of(const struct mark_table *table, int index)
+{
+    return index < FIXED_MARKS ? 0 : atomic_load(&table->extension.spares[index - FIXED_MARKS].generation);
+}
+
+/* The job may give a spare mark to another name at any moment, so whatever was read from it is checked with this. */
+static bool is_still_there(const struct tracked_mark *tracked, struct mark_table *table, int index)
+{
+    return atomic_load(&mark_at(table, index)->key) == tracked->key &&
+           generation_of(table, index) == tracked->generation;
+}
+
+/* A name that cannot be shown in full ends in a part of its key, which keeps it apart from others that begin alike. */
+static char *entity_of(struct mark_table *table, int index, uint64_t key, const struct sensing *sensing)
+{
+    char name[MARK_LONG_NAME_SIZE] = "";
+    memcpy(name, mark_at(table, index)->name, MARK_NAME_SIZE - 1);
+    /* The first version of the library cuts a name where the mark ends. */
+    size_t most = MARK_NAME_SIZE - 1;
+    if (strlen(name) == most && *table->extension.long_names[index]) {
+        memcpy(name, table->extension.long_names[index], MARK_LONG_NAME_SIZE - 1);
+        most = LONGEST_NAME;
+    }
+    char *start = xformat("%.*s", TEXT_AT_MOST(most, name));
+    struct buffer entity = {0};
+    buffer_printf(&entity, "%s/", sensor_rank(sensing).text);
+    size_t prefix = entity.size;
+    text_append_utf8(&entity, start);
+    if (!text_equal(buffer_text(&entity) + prefix, name))
+        buffer_printf(&entity, "…%08" PRIx32, (uint32_t)(key >> 24U));
+    free(start);
+    return buffer_take(&entity);
+}
+
+static void record_gaps(const struct tracked_mark *tracked, struct readings *readings)
+{
+    json_t *record = readings_record(readings, is_region(tracked) ? RECORD_REGION : RECORD_COUNT, tracked->entity);
+    json_put(record, "lacks_calls", json_boolean(tracked->lacks_calls));
+    if (is_region(tracked))
+        json_put_number(record, "unsampled_seconds", tracked->unsampled_seconds);
+}
+
+static void start_recording(struct tracked_mark *tracked, struct mark_table *table, int index, struct sensing *sensing)
+{
+    static const enum metric_id region_metrics[] = {METRIC_REGION_SECONDS, METRIC_REGION_CALLS, METRIC_REGION_OPEN,
+                                                    METRIC_REGION_NEVER_CLOSED};
+    struct readings *readings = sensing->readings;
+    char *entity = entity_of(table, index, tracked->key, sensing);
+    if (!is_still_there(tracked, table, index)) {
+        free(entity);
+        return;
+    }
+    tracked->entity = entity;
+    for (int i = 0; i < TOTAL_COUNT; i++) {
+        tracked->series[i] = is_region(tracked)  ? readings_series(readings, region_metrics[i], entity)
+                             : i == TOTAL_WEIGHT ? readings_series(readings, METRIC_WORK, entity)
+                                                 : -1;
+        if (tracked->series[i] >= 0 && i != TOTAL_OPEN)
+            tracked->earlier_totals[i] = readings->series.items[tracked->series[i]].value;
+    }
+    if (tracked->lacks_calls || tracked->unsampled_seconds > 0)
+        record_gaps(tracked, readings);
+}
+
+/* Its series keep their last values. It may have had calls since. */
+static void forget(struct mark_series *all, struct tracked_mark *tracked, struct readings *readings)
+{
+    if (tracked->entity) {
+        tracked->lacks_calls = true;
+        record_gaps(tracked, readings);
+        readings_set(readings, tracked->series[TOTAL_OPEN], 0);
+        *ARRAY_PUSH(all->evicted) = *tracked;
+        free(tracked->entity);
+    }
+    *tracked = (struct tracked_mark){0};
+}
+
+static void read_region(struct tracked_mark *tracked, const struct mark *mark)
+{
+    uint64_t clock = atomic_load(&mark->clock);
+    bool is_open = clock > MARK_TICK_MASK;
+    uint64_t ticks = (clock + (is_open ? mark_ticks_now() : 0)) & MARK_TICK_MASK,
+             rise = (ticks - tracked->last_ticks) & MARK_TICK_MASK;
+    /* A region can close at a time just before the one at which it was read as open. */
+    if (rise < MARK_TICK_MASK / 2) {
+        tracked->totals[TOTAL_WEIGHT] += (double)rise * TICK_SECONDS;
+        tracked->last_ticks = ticks;
+    }
+    tracked->totals[TOTAL_CALLS] = (double)atomic_load(&mark->calls);
+    tracked->totals[TOTAL_OPEN] = is_open;
+    tracked->totals[TOTAL_NEVER_CLOSED] = (double)atomic_load(&mark->never_closed);
+}
+
+static void read_mark(struct mark_series *all, struct mark_table *table, int index, struct readings *readings)
+{
+    struct tracked_mark *tracked = &all->marks.items[index];
+    const struct mark *mark = mark_at(table, index);
+    if (tracked->key && !is_still_there(tracked, table, index))
+        forget(all, tracked, readings);
+    uint64_t key = atomic_load(&mark->key);
+    if (!tracked->key && mark_kind_of(key)) {
+        tracked->key = key;
+        tracked->generation = generation_of(table, index);
+        tracked->lacks_calls =
+            index >= FIXED_MARKS && atomic_load(&table->extension.spares[index - FIXED_MARKS].lacks_calls);
+    }
+    if (!tracked->key)
+        return;
+    if (is_region(tracked) && !tracked->entity)
+        tracked->unsampled_seconds = tracked->totals[TOTAL_WEIGHT];
+    if (is_region(tracked))
+        read_region(tracked, mark);
+    else
+        tracked->totals[TOTAL_WEIGHT] = mark_load_double(&mark->amount);
+    if (!is_still_there(tracked, table, index))
+        forget(all, tracked, readings);
+}
+
+static int heaviest_first(const void *a, const void *b)
+{
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left < right) - (left > right);
+}
+
+/* The weight of the 256th heaviest region or count in the recording, or -1 if it has fewer. */
+static double weight_to_beat(const struct mark_series *all, bool of_regions)
+{
+    ARRAY(double) weights = {0};
+    ARRAY_EACH (tracked, all->marks)
+        if (tracked->entity && is_region(tracked) == of_regions && !isnan(tracked->totals[TOTAL_WEIGHT]))
+            *ARRAY_PUSH(weights) = tracked->totals[TOTAL_WEIGHT];
+    ARRAY_EACH (tracked, all->evicted)
+        if (is_region(tracked) == of_regions && !isnan(tracked->totals[TOTAL_WEIGHT]))
+            *ARRAY_PUSH(weights) = tracked->totals[TOTAL_WEIGHT];
+    double weight = -1;
+    if (weights.count >= FIXED_MARKS) {
+        qsort(weights.items, weights.count, sizeof(double), heaviest_first);
+        weight = weights.items[FIXED_MARKS - 1];
+    }
+    free(weights.items);
+    return weight;
+}
+
+/* Returns whether some are too light. */
+static bool admit_heavy_spares(struct mark_series *all, struct mark_table *table, struct sensing *sensing)
+{
+    double factor = sensing->moment == MOMENT_FINAL ? 1 : ADMISSION_FACTOR, to_beat[2] = {NAN, NAN};
+    bool has_light = false;
+    for (int index = FIXED_MARKS; index < (int)all->marks.count; index++) {
+        struct tracked_mark *tracked = &all->marks.items[index];
+        if (!tracked->key || tracked->entity)
+            continue;
+        double *least = &to_beat[is_region(tracked)];
+        if (isnan(*least))
+            *least = factor * weight_to_beat(all, is_region(tracked));
+        if (tracked->totals[TOTAL_WEIGHT] > *least)
+            start_recording(tracked, table, index, sensing);
+        else
+            has_light = true;
+    }
+    return has_light;
+}
+
+/* Once every call has ended. The spread of their lengths is known only if none overlapped another. */
+static void record_calls(const struct tracked_mark *tracked, const struct mark *mark, struct readings *readings)
+{
+    json_t *record = readings_record(readings, RECORD_CALLS, tracked->entity);
+    uint64_t calls = atomic_load(&mark->calls);
+    double overlap = (double)atomic_load(&mark->overlap) * TICK_SECONDS, seconds = tracked->totals[TOTAL_WEIGHT];
+    /* A call that was just beginning or ending leaves a whole timestamp in it. */
+    json_put_number(record, "seconds", overlap <= (double)calls * seconds ? seconds + overlap : NAN);
+    if (atomic_load(&mark->spans) != calls)
+        return;
+    json_put_number(record, "squared_seconds", mark_load_double(&mark->squared_spans) * TICK_SECONDS * TICK_SECONDS);
+    json_put_number(record, "shortest_seconds", (double)~atomic_load(&mark->inverted_shortest_span) * TICK_SECONDS);
+    json_put_number(record, "longest_seconds", (double)atomic_load(&mark->longest_span) * TICK_SECONDS);
+}
+
+bool mark_series_read(struct mark_series *all, struct mark_table *table, struct sensing *sensing)
+{
+    bool is_final = sensing->moment == MOMENT_FINAL;
+    for (size_t limit = (size_t)mark_index_limit(table); all->marks.count < limit;)
+        *ARRAY_PUSH(all->marks) = (struct tracked_mark){0};
+    for (int index = 0; index < (int)all->marks.count; index++) {
+        struct tracked_mark *tracked = &all->marks.items[index];
+        read_mark(all, table, index, sensing->readings);
+        if (index < FIXED_MARKS && tracked->key && !tracked->entity)
+            start_recording(tracked, table, index, sensing);
+    }
+    bool has_light = admit_heavy_spares(all, table, sensing);
+    ARRAY_EACH (tracked, all->marks) {
+        for (int i = 0; tracked->entity && i < TOTAL_COUNT; i++)
+            readings_set(sensing->readings, tracked->series[i], tracked->earlier_totals[i] + tracked->totals[i]);
+        if (is_final && tracked->entity && is_region(tracked) && !tracked->lacks_calls)
+            record_calls(tracked, mark_at(table, (int)(tracked - all->marks.items)), sensing->readings);
+    }
+    return (is_final && has_light) || atomic_load(&table->has_evicted);
+}
