@@ -2,15 +2,20 @@
 
 #include "formats/compare/compare.h"
 
+/* A longer name gets a line of its own, so that it does not push all figures off the screen. */
+#define WIDEST_LABEL 40
+
 static void append_table(struct buffer *out, const struct comparison_view *view)
 {
     int widths[VIEW_COLUMNS] = {0};
     ARRAY_EACH (row, view->rows)
         for (size_t i = 0; i < VIEW_COLUMNS; i++)
-            widths[i] = text_columns(row->cells[i]) > widths[i] ? text_columns(row->cells[i]) : widths[i];
+            if (text_columns(row->cells[i]) > widths[i] && text_columns(row->cells[i]) <= WIDEST_LABEL)
+                widths[i] = text_columns(row->cells[i]);
     ARRAY_EACH (row, view->rows) {
-        buffer_printf(out, "  %s%*s", row->cells[VIEW_LABEL], widths[VIEW_LABEL] - text_columns(row->cells[VIEW_LABEL]),
-                      "");
+        int room = widths[VIEW_LABEL] - text_columns(row->cells[VIEW_LABEL]);
+        buffer_printf(out, "  %s%s%*s", row->cells[VIEW_LABEL], room < 0 ? "\n  " : "",
+                      room < 0 ? widths[VIEW_LABEL] : room, "");
         for (size_t i = VIEW_BASELINE; i <= VIEW_CHANGE; i++)
             buffer_printf(out, "  %*s%s", widths[i] - text_columns(row->cells[i]), "", row->cells[i]);
         buffer_printf(out, "%s%s\n", *row->cells[VIEW_REMARKS] ? "  " : "", row->cells[VIEW_REMARKS]);
