@@ -156,6 +156,7 @@ def test_the_time_limit_and_the_warning_before_it(jobmeter, slurm):
     output, summary = slurm.wait(warned), report(jobmeter, "warned")
     assert output.count("saved") == 1 and "Slurm's warning (SIGUSR1)" in " ".join(output.split())
     assert summary["slurm"]["end"]["cause"] == "time_limit_warning" and summary["run"]["exit_code"] == 0
+    assert summary["run"]["state"] == "interrupted"
     assert 120 < summary["slurm"]["end"]["seconds_left_at_signal"] <= 220
     assert lines(summary) == ["--cpus-per-task=1", "--mem-per-cpu=500M", "--time=00:28:00"]
 
