@@ -115,7 +115,7 @@ char *command_default_name(char *const *command)
     free((void *)start);
     const char *chosen = text_basename(json_string_value(json_array_get(masked, position)));
     size_t length = is_script(chosen) ? (size_t)(strrchr(chosen, '.') - chosen) : strlen(chosen);
-    char *name = xformat("%.*s", (int)(length < LONGEST_NAME ? length : LONGEST_NAME), chosen);
+    char *name = xformat("%.*s", TEXT_AT_MOST(length < LONGEST_NAME ? length : LONGEST_NAME, chosen));
     json_decref(masked);
     text_make_printable(name);
     for (char *c = name; *c; c++)
