@@ -110,3 +110,8 @@ def test_a_password_that_the_job_wipes_from_ps_shows_nowhere(jobmeter):
     shown = [Path(f"/proc/{pid}/cmdline").read_bytes() for pid in jobmeter.processes()]
     job.communicate()
     assert sum(b"--password=***" in line for line in shown) == 2 and b"hunter2" not in b"".join(shown)
+
+
+def test_a_detached_recording_holds_no_lock_of_its_starter(jobmeter):
+    script = 'exec 9>lock; flock 9; "$@" $$ >/dev/null; exec 9>&-; flock --wait 10 lock true'
+    jobmeter("attach", "--detach", "--quiet", prefix=("sh", "-c", script, "sh"))

@@ -258,3 +258,34 @@ def test_example(python, jobmeter):
     command = [sys.executable, ROOT / "examples" / "measure.py"]
     output = subprocess.check_output(command, env=jobmeter.env, cwd=jobmeter.folder, text=True)
     assert "level 9: " in output and os.path.exists(output.split("The report is ")[1].strip())
+
+
+def test_an_empty_folder_stays_empty_for_the_block(python):
+    python.run("""
+        os.unlink("script.py")
+        with jobmeter.measure(name="block", run_id="one") as run:
+            assert os.listdir() == [] and run.summary["run"]["id"] == "one"
+        assert run.folder.samefile("jobmeter-results/block/one") and (run.folder / "report.html").exists()
+        assert run.summary["run"]["state"] == "complete"
+    """)
+
+
+def test_a_block_that_brings_another_run_of_its_id_gets_its_own(python):
+    python.run("""
+        import shutil
+        with jobmeter.measure(name="block", run_id="one", output_dir="../old", tag={"age": "old"}):
+            pass
+        os.unlink("script.py")
+        with jobmeter.measure(name="block", run_id="one", tag={"age": "new"}) as run:
+            shutil.copytree("../old", "jobmeter-results")
+        assert (run.folder.name, run.summary["run"]["tags"]) == ("one-2", {"age": "new"})
+    """)
+
+
+def test_a_tag_may_hold_what_looks_like_further_tags(python):
+    python.run("""
+        tags = {"overrides": "a=1,b=2, c=3", "path": "C:\\\\", "last": "x"}
+        with jobmeter.measure(tag=tags) as run:
+            pass
+        assert run.summary["run"]["tags"] == tags
+    """)

@@ -19,6 +19,10 @@ class Attachment:
 
     def __init__(self, flags: list[str]) -> None:
         self._owner = os.getpid()
+        self._directory = Path()
+        with contextlib.suppress(OSError):
+            self._directory = Path.cwd()
+        self._announced = 0
         self._process = _program.Process()
         try:
             self._process.start(["attach", "--detach", "--until-told", *flags, "--", str(self._owner)], has_input=True)
@@ -41,10 +45,14 @@ class Attachment:
         status = self._process.wait()
         is_running = self._process.read(START_SECONDS, until=self._has_begun)
         if self._has_begun() and self._pid():
-            return Path(os.fsdecode(bytes(self._process.stdout.partition(b"\n")[2][:-1]))).absolute()
+            self._announced = len(self._process.stdout)
+            return self._folder_after(self._process.stdout.index(b"\n") + 1)
         if is_running:
             raise Error(f"the recording did not begin within {START_SECONDS} s")
         raise self._process.failure(status)
+
+    def _folder_after(self, position: int) -> Path:
+        return self._directory / os.fsdecode(bytes(self._process.stdout[position:-1]))
 
     def _pid(self) -> int | None:
         line = self._process.stdout.partition(b"\n")[0]
@@ -68,4 +76,7 @@ class Attachment:
             self._process.close()
             return
         self._end(_outcome.of_block(error))
+        # It names the folder again if the run had to take another.
+        if len(self._process.stdout) > self._announced:
+            self.folder = self._folder_after(self._announced)
         self._process.pass_on_messages()

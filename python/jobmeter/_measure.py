@@ -43,6 +43,7 @@ class Measurement:
             attachment.stop(error)
         except Exception as failure:
             _program.tell_user(f"jobmeter: {failure}\n")
+        run._folder, run._sources = attachment.folder, [str(attachment.folder)]
         # Read now, as the folder may be temporary. Without the file, `summary` asks the program.
         with contextlib.suppress(OSError, ValueError):
             run._summary = json.loads((attachment.folder / "summary.json").read_bytes())

@@ -6,6 +6,7 @@ import contextlib
 import fcntl
 import math
 import os
+import re
 import select
 import signal
 import sys
@@ -25,7 +26,8 @@ def flags(settings: Mapping[str, object]) -> list[str]:
 
 def _words(flag: str, value: object) -> Iterator[str]:
     if isinstance(value, Mapping):
-        yield from (f"{flag}={key}={item}" for key, item in value.items())
+        # Without the backslash, ",KEY=" within a value would start another tag.
+        yield from (f"{flag}={key}=" + re.sub(r"(, *[\w.-]+)=", r"\1\\=", str(item), flags=re.A) for key, item in value.items())
     elif isinstance(value, (list, tuple)):
         yield from (word for item in value for word in _words(flag, item))
     elif isinstance(value, (bytes, os.PathLike)):

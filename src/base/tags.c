@@ -6,9 +6,14 @@
 
 #include <string.h>
 
+static size_t key_length(const char *text)
+{
+    return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
+}
+
 bool tags_are_valid(const char *text)
 {
-    size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
+    size_t length = key_length(text);
     return length > 0 && text[length] == '=';
 }
 
@@ -20,6 +25,17 @@ static const char *end_of_tag(const char *tag)
     return end;
 }
 
+/* ",KEY\=" is how a value holds what would otherwise start the next tag. */
+static void unescape(char *value)
+{
+    for (char *key = value; (key = strchr(key, ','));) {
+        key += 1 + strspn(key + 1, " ");
+        char *after = key + key_length(key);
+        if (after > key && after[0] == '\\' && after[1] == '=')
+            memmove(after, after + 1, strlen(after));
+    }
+}
+
 json_t *tags_json(const char *text)
 {
     json_t *tags = json_object();
@@ -28,6 +44,7 @@ json_t *tags_json(const char *text)
         char *key = xformat("%.*s", (int)(end - text), text), *value = strchrnul(key, '=');
         if (*value)
             *value++ = '\0';
+        unescape(value);
         json_put_text(tags, key, value);
         free(key);
         text = end + strspn(end, ", ");

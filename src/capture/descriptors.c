@@ -93,6 +93,18 @@ void descriptors_release(void)
     locked.is_followed = locked.count && process_table_is_ours();
 }
 
+static void release_if_extra(int fd, void *context)
+{
+    (void)context;
+    if (fd > STDERR_FILENO && is_inherited(fd))
+        release(fd);
+}
+
+void descriptors_release_extra(void)
+{
+    process_each_number("/proc/self/fd", release_if_extra, NULL);
+}
+
 static bool has_closed(pid_t job, int fd)
 {
     char path[48];

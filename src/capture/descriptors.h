@@ -11,3 +11,5 @@ void descriptors_note_locks(void);
 void descriptors_release(void);
 /* Closes the locked files that the job has closed. Returns when to look again. */
 double descriptors_follow(pid_t job);
+/* For a process that starts no job: closes all that it inherited beyond stdin, stdout and stderr. */
+void descriptors_release_extra(void);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/command_words.h"
+#include "capture/descriptors.h"
 #include "capture/group_signals.h"
 #include "capture/metadata.h"
 #include "capture/observer.h"
@@ -34,11 +35,20 @@ static void adopt_variables(pid_t pid)
 
 static void announce(const struct plan *plan)
 {
-    puts(plan->folder->path ? plan->folder->path : "");
+    puts(plan->folder->path ? plan->folder->destination : "");
     fflush(stdout);
     /* A detached process has left its terminal. */
     if (tcgetpgrp(STDERR_FILENO) >= 0 && !settings_switch(plan->settings, SETTING_QUIET))
         say("recording; Ctrl-C ends that, and leaves the job alone");
+}
+
+/* A pending run may have had to take another folder than the one that was announced. */
+static void announce_move(const struct plan *plan)
+{
+    recording_find_folder(plan);
+    if (plan->folder->path && (*plan->folder->new_destination || run_folder_is_pending(plan->folder)))
+        puts(plan->folder->path);
+    fflush(stdout);
 }
 
 /* A block of code is finished only if it says so. One that is killed says nothing. */
@@ -60,28 +70,34 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
     struct host_name host = metadata_host_name();
     struct run_folder folder = {.fd = -1};
     struct error err = {0};
+    bool is_block = invocation_flag(invocation, "until-told") != NULL;
     struct plan plan = {attaching_command_of(pid, process_name),
                         &invocation->settings,
                         &folder,
                         host.text,
+                        .shares_working_folder = is_block,
                         .conclude = recording_conclude,
                         .load_folder = recording_load_folder};
     int status =
         team_detect(&plan.team, plan.settings, plan.command, invocation_flag(invocation, "as-rank") != NULL, &err);
     adopt_variables(pid);
-    if (status == 0 && invocation_flag(invocation, "detach"))
-        status = attaching_detach(true, invocation_flag(invocation, "until-told") != NULL, &err);
+    if (status == 0 && invocation_flag(invocation, "detach")) {
+        descriptors_release_extra();
+        status = attaching_detach(true, is_block, &err);
+    }
     if (status == 0) {
         struct job job = observer_job(&plan, pid);
         status = recording_prepare(&plan, &job, host.text, &err);
     }
     if (status == 0) {
         struct round_guide guide = {announce, .fd = -1};
-        if (invocation_flag(invocation, "until-told"))
+        if (is_block)
             guide = (struct round_guide){announce, STDIN_FILENO, learn_how_the_block_ended};
         status = observe(&plan, pid, seconds, &guide, &err);
         if (status < 0 && plan.team.local_size == 1)
             run_folder_remove(&folder);
+        if (status == 0 && is_block)
+            announce_move(&plan);
         run_folder_free(&folder);
     }
     group_signals_stop();
