@@ -11,17 +11,6 @@
 
 #define LONGEST_NAME 64
 
-bool word_is_in(const char *word, const char *list)
-{
-    size_t length = strlen(word);
-    if (!length || strchr(word, ' '))
-        return false;
-    for (const char *found = list; (found = strstr(found, word)); found++)
-        if (found[-1] == ' ' && found[length] == ' ')
-            return true;
-    return false;
-}
-
 size_t command_skip_wrappers(char *const *command)
 {
     static const char wrappers[] = " env nice ionice nohup time timeout stdbuf sudo taskset numactl chrt setsid exec ";
@@ -53,17 +42,7 @@ const char *command_shell_script(char *const *command)
 static char *next_word(const char **script)
 {
     struct buffer word = {0};
-    char quote = '\0';
-    const char *c = *script;
-    for (; *c && (quote || !strchr(" \t\n;&|", *c)); c++) {
-        if (*c == quote || (!quote && (*c == '\'' || *c == '"'))) {
-            quote = (char)(quote ? '\0' : *c);
-            continue;
-        }
-        c += *c == '\\' && quote != '\'' && c[1];
-        buffer_append(&word, c, 1);
-    }
-    *script = c;
+    *script = shell_read_word(*script, " \t\n;&|", &word, NULL);
     return buffer_take(&word);
 }
 

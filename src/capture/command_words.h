@@ -1,11 +1,9 @@
 /* Reads a command line as a person would, to name the job and to see what it starts. A command ends with NULL. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/shell.h"
 
-/* `list` has a blank before and after each of its words. */
-bool word_is_in(const char *word, const char *list);
+#include <stddef.h>
 
 /* The position of the real program, after any such as env, nice or timeout. */
 size_t command_skip_wrappers(char *const *command);
