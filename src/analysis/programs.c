@@ -77,22 +77,47 @@ static void put_programs(struct section root, struct program_rows rows)
                 figure_derive(total, fmax(total.value - credited, 0)));
 }
 
-void programs_put(struct section root, struct program_rows *rows, const struct run *run)
+struct left_process {
+    const char *host;
+    const json_t *record;
+    size_t order;
+};
+
+static int busiest_first(const void *a, const void *b)
 {
-    put_programs(root, *rows);
-    json_t *left_running = json_child_array(root.object, "left_running"), *remainder, *process;
+    const struct left_process *left = a, *right = b;
+    double more = fmax(json_number_at(right->record, "cpu_seconds"), 0) - fmax(json_number_at(left->record, "cpu_seconds"), 0);
+    return more > 0 ? 1 : more < 0 ? -1 : (left->order > right->order) - (left->order < right->order);
+}
+
+static void put_left_running(struct section root, const struct run *run)
+{
+    ARRAY(struct left_process) all = {0};
+    json_t *listed = json_child_array(root.object, "left_running"), *remainder, *process;
     double count = 0;
     ARRAY_EACH (node, run->nodes) {
         const char *rank;
         size_t index;
         json_object_foreach (records_of(node->records, RECORD_REMAINDER), rank, remainder) {
             count += json_int_at(remainder, "left_running_count", 0);
-            json_array_foreach (json_object_get(remainder, "left_running"), index, process)
-                if (json_array_size(left_running) < MOST_LEFT_RUNNING_LISTED)
-                    json_array_append_new(left_running, json_pack("{sosiso}", "host", json_text(node->host), "pid",
-                                                                  json_int_at(process, "pid", 0), "name",
-                                                                  json_text(json_text_at(process, "name", "?"))));
+            json_array_foreach (json_object_get(remainder, "left_running"), index, process) {
+                struct left_process found = {node->host, process, all.count};
+                *ARRAY_PUSH(all) = found;
+            }
         }
     }
+    if (all.count)
+        qsort(all.items, all.count, sizeof(*all.items), busiest_first);
+    for (size_t i = 0; i < all.count && i < MOST_LEFT_RUNNING_LISTED; i++)
+        json_array_append_new(listed, json_pack("{sosiso}", "host", json_text(all.items[i].host), "pid",
+                                                json_int_at(all.items[i].record, "pid", 0), "name",
+                                                json_text(json_text_at(all.items[i].record, "name", "?"))));
     json_put_number(json_child_object(root.object, "job"), "left_running_count", count);
+    free(all.items);
+}
+
+void programs_put(struct section root, struct program_rows *rows, const struct run *run)
+{
+    put_programs(root, *rows);
+    put_left_running(root, run);
 }

@@ -56,6 +56,9 @@ struct figure trust_sampled(const struct node *node, struct figure figure)
 static const char *why_elsewhere(const struct node *node)
 {
     const char *reason = json_text_at(records_get(node->records, RECORD_RUN, ""), "elsewhere", NULL);
+    if (!reason)
+        reason = json_text_at(records_first(node->records, RECORD_ELSEWHERE), "reason", NULL);
+    /* A recording need not have that record, and the name of srun is enough. */
     size_t cursor = 0;
     for (const struct series *program; !reason && (program = node_next_series(node, METRIC_PROGRAM_CPU, &cursor));)
         if (text_equal(entity_name(program->entity), "srun"))

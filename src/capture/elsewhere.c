@@ -7,42 +7,11 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "capture/command_words.h"
+#include "model/remote_launchers.h"
 
 #include <string.h>
 
 #define LARGEST_HOST_FILE (1U << 20)
-
-struct launcher {
-    const char *programs;    /* Words with a blank on each side, as in the lists below. */
-    const char *subcommands; /* NULL if it has none. */
-    const char *place;
-    const char *switches;      /* Options without a value. Any other takes the next word. */
-    const char *double_takers; /* Options with two values. */
-    int operands;              /* Words between the options and the command; -1 if it takes a script. */
-    bool is_mpi;               /* Its options can be long with one dash, and it may well stay on this host. */
-};
-
-static const struct launcher launchers[] = {
-    {" srun ", NULL, "through Slurm's daemons",
-     " -l -u -v -K -k -O -Q -s -X -E -H -I -Z --label --unbuffered --verbose --pty --exclusive --overlap --exact "
-     "--overcommit --oversubscribe --kill-on-bad-exit --no-kill --quiet --contiguous --multi-prog --preserve-env ",
-     "", 0},
-    {" aprun jsrun ibrun ", NULL, "on the compute nodes", " -q -B ", "", 0},
-    {" flux ", " run submit ", "on the compute nodes", " -l -v --label-io --exclusive ", "", 0},
-    {" sbatch qsub bsub ", NULL, "later, on the compute nodes", "", "", -1},
-    {" mpirun mpiexec mpiexec.hydra mpirun.openmpi mpiexec.openmpi mpirun.mpich mpiexec.mpich orterun prterun ", NULL,
-     "on other hosts",
-     " -v -q -l --verbose --quiet --allow-run-as-root --oversubscribe -oversubscribe --tag-output --report-bindings "
-     "--display-map --use-hwthread-cpus --timestamp-output --pernode -pernode -prepend-rank -genvall -envall ",
-     " --mca -mca --gmca --prtemca --pmixmca -genv -env ", 0, true},
-    {" docker nerdctl ", " run exec ", "in a container, under Docker's daemon",
-     " -d -i -t -T -P -q --rm --detach --interactive --tty --privileged --init --read-only --publish-all --quiet "
-     "--no-deps --service-ports --oom-kill-disable --no-healthcheck ",
-     "", 1},
-    {" docker docker-compose ", " up start ", "in a container, under Docker's daemon", "", "", -1},
-    {" kubectl oc ", " run exec ", "in a pod", " -i -t -q --stdin --tty --rm --command --attach --quiet ", "", 1},
-    {" ssh ", NULL, "on another host", " -4 -6 -A -a -C -f -g -K -k -M -N -n -q -s -T -t -v -X -x -Y -y ", "", 1},
-};
 
 static bool is_this_host(const char *name, size_t length, const char *host)
 {
@@ -92,39 +61,7 @@ static bool mpi_leaves_host(char *const *words, size_t end, const char *host)
     return (nodes && scan_u64(&nodes, &count) && count > 1) || (node_file && file_names_other_host(node_file, host));
 }
 
-static size_t values_taken(const struct launcher *launcher, const char *option)
-{
-    bool is_cluster = option[1] != '-' && strlen(option) > 2 && !launcher->is_mpi;
-    bool has_number = launcher->is_mpi && option[1] != '-' && strpbrk(option, "0123456789");
-    if (strchr(option, '=') || is_cluster || has_number || word_is_in(option, launcher->switches))
-        return 0;
-    return word_is_in(option, launcher->double_takers) ? 2 : 1;
-}
-
-/* Where the launched command starts among `words`, which begin with the launcher. 0 if this is another subcommand. */
-static size_t find_launched(const struct launcher *launcher, char *const *words)
-{
-    bool needs_subcommand = launcher->subcommands != NULL;
-    int operands = launcher->operands;
-    size_t i = 1;
-    for (; words[i]; i++) {
-        if (text_equal(words[i], "--"))
-            return needs_subcommand ? 0 : i + 1 + (operands > 0 && words[i + 1]);
-        if (words[i][0] == '-') {
-            for (size_t values = values_taken(launcher, words[i]); values && words[i + 1]; values--)
-                i++;
-        } else if (needs_subcommand) {
-            needs_subcommand = word_is_in(words[i], " container compose ");
-            if (!needs_subcommand && !word_is_in(words[i], launcher->subcommands))
-                return 0;
-        } else if (operands-- <= 0) {
-            break;
-        }
-    }
-    return needs_subcommand ? 0 : i;
-}
-
-static char *advice_for(const struct launcher *launcher, char *const *command, size_t position)
+static char *advice_for(const struct remote_launcher *launcher, char *const *command, size_t position)
 {
     if (launcher->operands < 0)
         return xstrdup("Put 'jobmeter run --' in front of the command that it starts, in its script or definition.");
@@ -136,7 +73,7 @@ static char *advice_for(const struct launcher *launcher, char *const *command, s
         if (i == position)
             buffer_add(&line, word ? " jobmeter run --" : " jobmeter run -- COMMAND");
         /* ssh hands its words to a shell there, which takes one layer of quotes off. */
-        if (i == position && word && text_equal(launcher->programs, " ssh ") && strpbrk(word, ";&|")) {
+        if (i == position && word && word_is_in("ssh", launcher->programs) && strpbrk(word, ";&|")) {
             struct buffer script = {0};
             text_append_quoted(&script, word);
             buffer_add(&line, " sh -c ");
@@ -157,16 +94,13 @@ static bool detect_in(char *const *command, const char *host, struct elsewhere *
 {
     size_t first = command_skip_wrappers(command);
     char *const *words = command + first;
-    const char *program = text_basename(words[0]);
-    for (const struct launcher *launcher = launchers; launcher < launchers + COUNT_OF(launchers); launcher++) {
-        size_t launched = word_is_in(program, launcher->programs) ? find_launched(launcher, words) : 0;
-        if (!launched || (launcher->is_mpi && !mpi_leaves_host(words, launched, host)))
-            continue;
-        elsewhere->reason = xformat("%s starts the work %s, where jobmeter cannot see it", program, launcher->place);
-        elsewhere->advice = advice_for(launcher, command, first + launched);
-        return true;
-    }
-    return false;
+    size_t launched;
+    const struct remote_launcher *launcher = remote_launcher_of(words, &launched);
+    if (!launcher || (launcher->is_mpi && !mpi_leaves_host(words, launched, host)))
+        return false;
+    elsewhere->reason = remote_launcher_reason(launcher, text_basename(words[0]));
+    elsewhere->advice = advice_for(launcher, command, first + launched);
+    return true;
 }
 
 bool elsewhere_detect(char *const *command, const char *host, struct elsewhere *elsewhere)

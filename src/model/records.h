@@ -12,6 +12,7 @@
 #define RECORD_END "end"
 #define RECORD_LOST "lost"
 #define RECORD_REMAINDER "remainder"
+#define RECORD_ELSEWHERE "elsewhere"
 #define RECORD_CALLS "calls"
 #define RECORD_GPU "gpu"
 #define RECORD_GPU_PROCESSES "gpu_processes" /* Only in a live view, never in a recording. */

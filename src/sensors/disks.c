@@ -104,6 +104,7 @@ static void disks_read(void *state, struct sensing *sensing)
 {
     struct disks *disks = state;
     const char *table = source_read(&disks->diskstats);
+    rows_start_reading(&disks->rows);
     for (const char *line = table; line; line = scan_next_line(line)) {
         char name[ROW_NAME_SIZE];
         uint64_t columns[COLUMNS];

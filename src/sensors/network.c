@@ -77,6 +77,7 @@ static void record_speeds(struct network *network, struct sensing *sensing)
 static void network_read(void *state, struct sensing *sensing)
 {
     struct network *network = state;
+    rows_start_reading(&network->rows);
     for (const char *line = source_read(&network->table); line; line = scan_next_line(line)) {
         char name[ROW_NAME_SIZE];
         uint64_t columns[COLUMNS];

@@ -4,6 +4,18 @@
 
 #define MOST_ROWS 4096
 
+void rows_start_reading(struct rows *rows)
+{
+    size_t kept = 0;
+    ARRAY_EACH (row, rows->all) {
+        if (!row->is_listed && rows->all.count == MOST_ROWS)
+            continue;
+        row->is_listed = false;
+        rows->all.items[kept++] = *row;
+    }
+    rows->all.count = kept;
+}
+
 struct row *rows_get(struct rows *rows, const char *name, bool *is_new)
 {
     *is_new = false;
@@ -11,6 +23,7 @@ struct row *rows_get(struct rows *rows, const char *name, bool *is_new)
         size_t index = (rows->next + i) % rows->all.count;
         if (text_equal(rows->all.items[index].name, name)) {
             rows->next = index + 1;
+            rows->all.items[index].is_listed = true;
             return &rows->all.items[index];
         }
     }
@@ -18,6 +31,7 @@ struct row *rows_get(struct rows *rows, const char *name, bool *is_new)
         return NULL;
     *is_new = true;
     struct row *row = ARRAY_PUSH(rows->all);
+    *row = (struct row){.is_listed = true};
     text_copy(row->name, sizeof(row->name), name);
     return row;
 }

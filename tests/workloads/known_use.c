@@ -104,6 +104,13 @@ static void unreaped_children(void)
     nap(0.3);
 }
 
+static void unwaited_children(void)
+{
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDWAIT}, NULL);
+    children();
+    nap(argument[2]);
+}
+
 /* A daemon burns, tells how much, and lingers for argument[1]. */
 static void orphan(void)
 {
@@ -212,6 +219,21 @@ static void threads(void)
     print_cpu_seconds(0);
 }
 
+static void *hold_in_thread(void *unused)
+{
+    nap(0.1);
+    touch(argument[0], MAP_PRIVATE);
+    nap(argument[1]);
+    return unused;
+}
+
+static void without_main_thread(void)
+{
+    pthread_t id;
+    pthread_create(&id, NULL, hold_in_thread, NULL);
+    pthread_exit(NULL);
+}
+
 static void lifetime(void)
 {
     double start = read_clock(CLOCK_MONOTONIC);
@@ -244,6 +266,8 @@ int main(int argc, char **argv)
         {"burn", burn},                           /* SECONDS */
         {"children", children},                   /* COUNT SECONDS */
         {"unreaped-children", unreaped_children}, /* COUNT SECONDS */
+        {"unwaited-children", unwaited_children}, /* COUNT SECONDS LINGER */
+        {"without-main-thread", without_main_thread}, /* MB SECONDS */
         {"orphan", orphan},                       /* SECONDS LINGER */
         {"inherited", inherited},                 /* MB PROCESSES SECONDS */
         {"shared", shared},                       /* MB PROCESSES SECONDS */

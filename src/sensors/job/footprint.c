@@ -50,7 +50,7 @@ static double own_faults(const struct member *member)
 
 static bool shares_address_space(const struct member *child, const struct member *parent)
 {
-    long order = syscall(SYS_kcmp, child->pid, parent->pid, KCMP_VM, 0, 0);
+    long order = syscall(SYS_kcmp, child->live_thread, parent->live_thread, KCMP_VM, 0, 0);
     if (order >= 0)
         return order == 0;
     /* Containers often forbid kcmp. A true fork starts with few of its parent's file pages mapped. */
@@ -102,7 +102,7 @@ static bool read_rollup(struct member *member, double *proportional)
 {
     char text[2048];
     uint64_t pss, clean, dirty;
-    if (!path_read_text(text, sizeof(text), "/proc/%d/smaps_rollup", (int)member->pid) ||
+    if (!path_read_text(text, sizeof(text), "/proc/%d/smaps_rollup", (int)member->live_thread) ||
         !scan_keyed_u64(text, "Pss:", &pss))
         return false;
     *proportional = (double)pss * KIB;
@@ -122,7 +122,7 @@ static double memory_moved(const struct tree *tree)
         uint64_t pages[3] = {0};
         if (member->borrows_memory || member->resident == 0)
             continue;
-        if (member_read_file(&member->statm_fd, member->pid, 0, "statm", text, sizeof(text)))
+        if (member_read_file(&member->statm_fd, member->live_thread, 0, "statm", text, sizeof(text)))
             scan_u64s(&cursor, pages, 3);
         moved += fmax(member->resident - (double)pages[1] * getpagesize(), 0) +
                  fmax((double)pages[2] * getpagesize() - member->file_backed, 0);

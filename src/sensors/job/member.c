@@ -64,7 +64,7 @@ void member_close_file(int *fd)
 
 struct member member_new(pid_t pid, const struct process_stat *stat)
 {
-    return (struct member){.pid = pid, .stat = *stat, .cpu_nanoseconds = -1, .inherited = NAN, .program = -1};
+    return (struct member){.pid = pid, .live_thread = pid, .stat = *stat, .cpu_nanoseconds = -1, .inherited = NAN, .program = -1};
 }
 
 static void read_usage(struct member *member)
@@ -82,7 +82,7 @@ static void read_usage(struct member *member)
     of[USAGE_MAJOR_FAULTS] = (double)(stat->major_faults + stat->child_major_faults);
 
     char text[256];
-    if (member_read_file(&member->io_fd, member->pid, 0, "io", text, sizeof(text)))
+    if (member_read_file(&member->io_fd, member->live_thread, 0, "io", text, sizeof(text)))
         member->io_denied = !usage_parse_io(text, &member->usage);
     else
         member->io_denied = errno != ESRCH && process_is_alive(stat);
@@ -92,7 +92,7 @@ double member_status_bytes(const struct member *member, const char *key)
 {
     char text[4096];
     uint64_t kibibytes;
-    bool known = path_read_text(text, sizeof(text), "/proc/%d/status", (int)member->pid) &&
+    bool known = path_read_text(text, sizeof(text), "/proc/%d/status", (int)member->live_thread) &&
                  scan_keyed_u64(text, key, &kibibytes);
     return known ? (double)kibibytes * KIB : 0;
 }
@@ -102,7 +102,7 @@ static void read_memory(struct member *member)
     char text[128];
     const char *cursor = text;
     uint64_t pages[3];
-    if (!member_read_file(&member->statm_fd, member->pid, 0, "statm", text, sizeof(text)) ||
+    if (!member_read_file(&member->statm_fd, member->live_thread, 0, "statm", text, sizeof(text)) ||
         scan_u64s(&cursor, pages, 3) != 3)
         return;
     member->resident = (double)pages[1] * getpagesize();
@@ -112,6 +112,22 @@ static void read_memory(struct member *member)
         member->mapped_files = 0;
     else if (member->file_backed != before)
         member->mapped_files = member_status_bytes(member, "RssFile:");
+}
+
+/* Once the main thread has called pthread_exit, its files show no memory and no descriptors, and only root may open
+ * some of them. */
+static void choose_live_thread(struct member *member)
+{
+    pid_t chosen = member->pid;
+    if (member->stat.state == 'Z')
+        ARRAY_EACH (thread, member->threads)
+            if (chosen == member->pid && thread->state && thread->state != 'Z' && thread->state != 'X')
+                chosen = thread->id;
+    if (chosen != member->live_thread) {
+        member_close_file(&member->io_fd);
+        member_close_file(&member->statm_fd);
+    }
+    member->live_thread = chosen;
 }
 
 bool member_check_still(struct member *member)
@@ -143,12 +159,28 @@ bool member_read(struct member *member, struct thread_activity *activity, bool e
     member->stat = now;
     member->cpu_nanoseconds = cpu_nanoseconds;
     member->changed = true;
+    member_read_threads(member, activity);
+    choose_live_thread(member);
     read_usage(member);
     /* The size in stat is rounded by some kernels, so a fault also counts as a change. */
-    if (is_new || now.resident_pages != before.resident_pages || now.minor_faults != before.minor_faults)
+    if (is_new || now.resident_pages != before.resident_pages || now.minor_faults != before.minor_faults ||
+        now.state == 'Z')
         read_memory(member);
-    member_read_threads(member, activity);
     return true;
+}
+
+bool member_was_discarded_by(const struct member *member, const struct member *parent)
+{
+    int64_t unused;
+    struct process_stat now;
+    if (parent->pid != member->first_parent || member->cpu_nanoseconds < 0)
+        return false;
+    /* Faults are counted exactly, and every process has some. */
+    uint64_t expected = member->parent_child_faults + member->stat.minor_faults + member->stat.child_minor_faults;
+    /* The parent was read first, and may have reaped it since. If the parent has ended, another did. */
+    return parent->stat.child_minor_faults < expected && !process_cpu_nanoseconds(member->pid, &unused) &&
+           process_stat_read(parent->pid, &now) && now.start_ticks == parent->stat.start_ticks &&
+           now.resident_pages > 0 && now.child_minor_faults < expected;
 }
 
 void member_free(struct member *member)

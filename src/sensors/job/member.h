@@ -18,6 +18,7 @@ struct thread {
 
 struct member {
     pid_t pid;
+    pid_t live_thread; /* The pid, unless the main thread has left. /proc then shows the process under another. */
     size_t rank; /* Its place among the node's ranks. */
     int stat_fd, io_fd, statm_fd;
     struct process_stat stat;
@@ -30,6 +31,8 @@ struct member {
     bool is_still; /* This sample has already found that it has not run. */
     bool gone;
     bool is_discarded;   /* It is gone, and no process of the job has inherited its counters. */
+    pid_t first_parent;            /* Its parent when it was found, if that is a member. */
+    uint64_t parent_child_faults; /* The faults that this parent had inherited by then. */
     double earlier_peak; /* Its high-water mark before the recording began. */
 
     ARRAY(struct thread) threads;
@@ -65,6 +68,10 @@ void member_add_usable_cpus(struct member *member, struct cpus *usable);
 /* A size from /proc/PID/status, or 0. */
 double member_status_bytes(const struct member *member, const char *key);
 void member_look_for_sockets(struct member *member);
+/* Returns why the process's work cannot be seen from here, or NULL. The caller frees it. */
+char *member_remote_work(const struct member *member);
+/* For a member that is gone: whether `parent` should have inherited its counters, and has not. */
+bool member_was_discarded_by(const struct member *member, const struct member *parent);
 void member_free(struct member *member);
 
 /* For threads.c. `thread` is 0 for the process's own file. Keeps the descriptor in `fd` while there are few enough. */

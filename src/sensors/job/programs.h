@@ -1,4 +1,7 @@
-/* The job's CPU time and memory by program name. */
+/* The job's CPU time and memory by program name.
+ *
+ * A series cannot be taken back once it is recorded. So after the first names, a program is only tallied here until it
+ * is among the heaviest. What is still light at the end, or has to make way, is recorded as "(other programs)". */
 #pragma once
 
 #include "sensors/job/member.h"
@@ -7,14 +10,20 @@
 struct program {
     char name[PROCESS_NAME_SIZE];
     double cpu_seconds, peak_resident;
+    double head_start; /* The weight of the one that it replaced, so that a newcomer is not the next to go. */
     int processes;
+    bool has_series;
     int cpu_series, memory_series, processes_series;
 };
 
 struct programs {
     ARRAY(struct program) all;
+    size_t with_series;
+    struct program others;
+    double cpu_seconds; /* All that has been credited. */
 };
 
 /* Credits a process's program with what it has used since the last call. */
-void programs_credit(struct programs *programs, struct sensing *sensing, struct member *member);
-void programs_publish(const struct programs *programs, struct readings *readings);
+void programs_credit(struct programs *programs, struct member *member);
+void programs_forget_cpu(struct programs *programs);
+void programs_publish(struct programs *programs, struct sensing *sensing, bool is_final);

@@ -10,6 +10,7 @@
 #define SOCKET_PERIOD_SECONDS 2.0
 #define MOST_SOCKET_SEARCHES 2
 #define TICKS_SECONDS 0.025
+#define ROUNDING_SECONDS 0.002
 #define MOST_LEFT_RUNNING_NAMED 32
 
 void rank_use_open(struct rank_use *use, struct tree *tree, struct footprint *whole, size_t place,
@@ -31,7 +32,8 @@ static void note_departure(struct rank_use *use, struct sensing *sensing, struct
     const struct member *parent = tree_find(use->tree, member->stat.parent);
     member->gone = true;
     footprint_note_departure(use->whole, member);
-    bool is_ignored = parent && parent->stat.ignores_children;
+    /* Unlike an ignored SIGCHLD, SA_NOCLDWAIT shows only in its effect. */
+    bool is_ignored = parent && (parent->stat.ignores_children || member_was_discarded_by(member, parent));
     /* An attached job's first process, and its orphans, are reaped by strangers. */
     member->is_discarded = is_ignored || (parent ? parent->is_discarded : sensing->job->kind == JOB_ATTACHED);
     if (sensing->job->kind == JOB_ATTACHED)
@@ -43,8 +45,8 @@ static void note_departure(struct rank_use *use, struct sensing *sensing, struct
     if (!use->reported_discarding)
         sensor_report_trouble(
             sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
-            "%s ignores SIGCHLD, so the kernel discards what its children used after their last sample",
-            parent->stat.name);
+            "%s %s, so the kernel discards what its children used after their last sample",
+            parent->stat.name, parent->stat.ignores_children ? "ignores SIGCHLD" : "has set SA_NOCLDWAIT");
     use->reported_discarding = true;
 }
 
@@ -67,20 +69,32 @@ static void keep_what_strangers_reaped(struct rank_use *use)
     use->reaped_cpu_seconds = 0;
 }
 
+static void note_remote_work(struct rank_use *use, struct sensing *sensing, const struct member *member)
+{
+    char *reason = use->saw_remote_work ? NULL : member_remote_work(member);
+    if (!reason)
+        return;
+    json_put_text(readings_record(sensing->readings, RECORD_ELSEWHERE, sensor_rank(sensing).text), "reason", reason);
+    use->saw_remote_work = true;
+    free(reason);
+}
+
 /* Parents are read first, so a child that is reaped meanwhile is missed for a moment, but never counted twice. */
 static bool read_members(struct rank_use *use, struct sensing *sensing, bool even_if_idle)
 {
     bool any_left = false;
     struct member_span members = tree_members_of(use->tree, use->place);
     ARRAY_EACH (member, members) {
-        bool changed_before = member->changed;
+        bool changed_before = member->changed, was_forked = member->stat.forked_without_exec;
         double reaped_before = member->cpu_nanoseconds < 0 ? NAN : reaped_cpu_seconds(member);
         if (!member_read(member, &use->activity, even_if_idle)) {
             note_departure(use, sensing, member);
             any_left = true;
         } else if (member->changed) {
             use->reaped_cpu_seconds += fmax(reaped_cpu_seconds(member) - reaped_before, 0);
-            programs_credit(&use->programs, sensing, member);
+            if (!text_equal(member->program_name, member->stat.name) || member->stat.forked_without_exec != was_forked)
+                note_remote_work(use, sensing, member);
+            programs_credit(&use->programs, member);
             if (member->pid == sensing->job->pid)
                 use->command = *member;
         }
@@ -163,27 +177,49 @@ static void publish_slow_figures(struct rank_use *use, struct sensing *sensing)
         member_add_usable_cpus(member, &usable);
     if (cpus_count(&usable))
         publish(use, sensing, METRIC_JOB_USABLE_CORES, cpus_count(&usable));
-    programs_publish(&use->programs, sensing->readings);
+    programs_publish(&use->programs, sensing, false);
     use->slow_due = sensing->now + SLOW_PERIOD_SECONDS;
+}
+
+static int busiest_first(const void *a, const void *b)
+{
+    const struct member *left = *(const struct member *const *)a, *right = *(const struct member *const *)b;
+    if (left->cpu_nanoseconds != right->cpu_nanoseconds)
+        return left->cpu_nanoseconds > right->cpu_nanoseconds ? -1 : 1;
+    return left->pid - right->pid;
+}
+
+static void put_left_running(json_t *record, struct member_span members)
+{
+    ARRAY(const struct member *) living = {0};
+    ARRAY_EACH (member, members)
+        if (process_is_alive(&member->stat))
+            *ARRAY_PUSH(living) = member;
+    if (living.count)
+        qsort((void *)living.items, living.count, sizeof(*living.items), busiest_first);
+    json_t *named = json_child_array(record, "left_running");
+    for (size_t i = 0; i < living.count && i < MOST_LEFT_RUNNING_NAMED; i++) {
+        const struct member *member = living.items[i];
+        json_array_append_new(named, json_pack("{sisoso}", "pid", (int)member->pid, "name", json_text(member->stat.name),
+                                               "cpu_seconds", json_figure((double)member->cpu_nanoseconds * 1e-9)));
+    }
+    json_put_number(record, "left_running_count", (double)living.count);
+    free((void *)living.items);
 }
 
 static void record_remainder(struct rank_use *use, struct sensing *sensing)
 {
     json_t *record = readings_record(sensing->readings, RECORD_REMAINDER, sensor_rank(sensing).text);
-    json_t *named = json_child_array(record, "left_running");
-    double count = 0, largest = 0;
+    double largest = 0;
     struct member_span members = tree_members_of(use->tree, use->place);
     ARRAY_EACH (member, members) {
         if (!process_is_alive(&member->stat))
             continue;
         double peak = member_status_bytes(member, "VmHWM:");
         largest = fmax(largest, peak > member->earlier_peak ? peak : 0);
-        if (sensing->job->kind == JOB_LAUNCHED && count++ < MOST_LEFT_RUNNING_NAMED)
-            json_array_append_new(named,
-                                  json_pack("{siso}", "pid", (int)member->pid, "name", json_text(member->stat.name)));
     }
+    put_left_running(record, sensing->job->kind == JOB_LAUNCHED ? members : (struct member_span){0});
     usage_put_json(json_child_object(record, "total"), &use->total);
-    json_put_number(record, "left_running_count", count);
     json_put_number(record, "possible_peak_bytes", fmax(use->whole->possible, use->whole->largest_possible));
     json_put(record, "ignores_children", json_boolean(use->saw_children_ignored || sensing->job->ignores_children));
     json_put_number(record, "largest_resident_bytes", largest);
@@ -195,11 +231,28 @@ static void record_remainder(struct rank_use *use, struct sensing *sensing)
 static void forget_the_past(struct rank_use *use)
 {
     use->activity = (struct thread_activity){0};
-    ARRAY_EACH (program, use->programs.all)
-        program->cpu_seconds = 0;
+    programs_forget_cpu(&use->programs);
     struct member_span members = tree_members_of(use->tree, use->place);
     ARRAY_EACH (member, members)
         member->earlier_peak = member_status_bytes(member, "VmHWM:");
+}
+
+/* A parent that discards its children may end before a sample shows it at fault. The total then falls short of what the
+ * samples saw. */
+static void note_lost_cpu_time(struct rank_use *use, struct sensing *sensing)
+{
+    struct member_span members = tree_members_of(use->tree, use->place);
+    double counted = sensing->job->reaped.of[USAGE_CPU] + use->discarded.of[USAGE_CPU];
+    ARRAY_EACH (member, members)
+        counted += member->usage.of[USAGE_CPU] + TICKS_SECONDS;
+    if (use->programs.cpu_seconds <= counted + ROUNDING_SECONDS)
+        return;
+    use->total.of[USAGE_CPU] = fmax(use->total.of[USAGE_CPU], use->programs.cpu_seconds);
+    publish(use, sensing, METRIC_JOB_CPU, use->total.of[USAGE_CPU]);
+    if (!use->reported_discarding && !use->saw_children_ignored && !sensing->job->ignores_children)
+        sensor_report_trouble(sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
+                              "the kernel discarded what some processes used after their last sample, as it does "
+                              "under SA_NOCLDWAIT");
 }
 
 void rank_use_finish(struct rank_use *use, struct sensing *sensing)
@@ -208,9 +261,10 @@ void rank_use_finish(struct rank_use *use, struct sensing *sensing)
     if (job->stage == JOB_ENDED && job->name[0]) {
         text_copy(use->command.stat.name, sizeof(use->command.stat.name), job->name);
         use->command.cpu_nanoseconds = llround(job->own_cpu_seconds * 1e9);
-        programs_credit(&use->programs, sensing, &use->command);
+        programs_credit(&use->programs, &use->command);
+        note_lost_cpu_time(use, sensing);
     }
-    programs_publish(&use->programs, sensing->readings);
+    programs_publish(&use->programs, sensing, true);
     if (job->stage == JOB_ENDED)
         record_remainder(use, sensing);
 }

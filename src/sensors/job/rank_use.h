@@ -25,7 +25,7 @@ struct rank_use {
     double reaped_cpu_seconds;
     struct usage earlier;  /* What an attached job had used before the recording began. */
     struct member command; /* As last seen, to be credited with the rest of its time when it ends. */
-    bool reported_discarding, saw_children_ignored, io_denied;
+    bool reported_discarding, saw_children_ignored, saw_remote_work, io_denied;
     int series[LAST_RANK_SERIES - FIRST_RANK_SERIES + 1];
     double last_time, slow_due;
 };

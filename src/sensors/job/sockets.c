@@ -30,8 +30,8 @@ static void try_descriptor(int fd, void *context)
 void member_look_for_sockets(struct member *member)
 {
     char folder[32];
-    struct search search = {member->pid};
-    snprintf(folder, sizeof(folder), "/proc/%d/fd", (int)member->pid);
+    struct search search = {member->live_thread};
+    snprintf(folder, sizeof(folder), "/proc/%d/fd", (int)member->live_thread);
     process_each_number(folder, try_descriptor, &search);
     member->is_networked = search.found;
 }

@@ -77,6 +77,7 @@ static bool adopt_if_ours(struct tree *tree, const struct sensing *sensing, pid_
 {
     const struct job *ranks = sensing->ranks ? sensing->ranks : sensing->job;
     size_t count = sensor_rank_count(sensing), rank = 0;
+    struct member found = member_new(pid, stat);
     while (rank < count && !is_first_of(&ranks[rank], tree->has_had_root[rank], pid, stat))
         rank++;
     if (rank < count) {
@@ -86,12 +87,14 @@ static bool adopt_if_ours(struct tree *tree, const struct sensing *sensing, pid_
         if (!parent || pid == ranks[parent->rank].supervisor)
             return false;
         rank = parent->rank;
+        found.first_parent = parent->pid;
+        found.parent_child_faults = parent->stat.child_minor_faults;
     }
     size_t place = count_before(tree, rank + 1);
     ARRAY_RESERVE(tree->members, tree->members.count + 1);
     struct member *member = &tree->members.items[place];
     memmove(member + 1, member, (tree->members.count++ - place) * sizeof(*member));
-    *member = member_new(pid, stat);
+    *member = found;
     member->rank = rank;
     return true;
 }

@@ -1,0 +1,41 @@
+/* Notices a process of the job that starts work elsewhere, such as ssh in a script. */
+#include "base/file.h"
+#include "base/text.h"
+#include "model/remote_launchers.h"
+#include "sensors/job/member.h"
+
+#include <string.h>
+
+#define LONGEST_COMMAND_BYTES (4U << 20)
+/* A launcher that is a script comes after its interpreter, and that interpreter's option. */
+#define MOST_WORDS_BEFORE_PROGRAM 2
+
+static char *reason_in(char *const *words, const char *program)
+{
+    for (size_t i = 0, launched; words[i] && i <= MOST_WORDS_BEFORE_PROGRAM; i++) {
+        if (!text_equal(text_basename(words[i]), program))
+            continue;
+        const struct remote_launcher *launcher = remote_launcher_of(words + i, &launched);
+        /* To reach other hosts, mpirun starts ssh or srun, which is noticed in its turn. */
+        return launcher && !launcher->is_mpi ? remote_launcher_reason(launcher, program) : NULL;
+    }
+    return NULL;
+}
+
+char *member_remote_work(const struct member *member)
+{
+    if (!remote_launcher_is_named(member->stat.name))
+        return NULL;
+    char *path = xformat("/proc/%d/cmdline", (int)member->live_thread);
+    struct buffer text = {0};
+    ARRAY(char *) words = {0};
+    if (file_read_all(path, LONGEST_COMMAND_BYTES, &text))
+        for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
+            *ARRAY_PUSH(words) = text.data + at;
+    *ARRAY_PUSH(words) = NULL;
+    char *reason = reason_in(words.items, member->stat.name);
+    free((void *)words.items);
+    buffer_free(&text);
+    free(path);
+    return reason;
+}
