@@ -10,6 +10,7 @@
 
 /* An inferred peak that is this close to a measured one adds nothing. */
 #define INFERRED_PEAK_MARGIN 1.05
+#define LEAST_BRIEF_BYTES (4 * MIB)
 #define LEAST_SAMPLED_SHARE 0.9
 #define UNSEEN_SHARE 0.01
 
@@ -42,6 +43,14 @@ static struct figure lacking_samples(const struct node *node, struct figure figu
     return figure_label(figure, QUALITY_PARTIAL, "%s%s%s", what, why ? ", since " : "", why ? why : "");
 }
 
+/* Only its parent learns what a process used at the very end. */
+static struct figure unless_vanished(const struct node *node, const struct rank *rank, struct figure figure)
+{
+    if (!json_true_at(rank->end, "vanished") || !(node->interval > UNSEEN_SHARE * node->seconds))
+        return figure;
+    return figure_label(figure, QUALITY_PARTIAL, "what the job used after its last sample is unknown");
+}
+
 static struct figure usage_total(const struct node *node, const struct rank *rank, enum usage_field field)
 {
     const json_t *end = rank->end, *remainder = rank->remainder;
@@ -59,10 +68,7 @@ static struct figure usage_total(const struct node *node, const struct rank *ran
         total = lacking_samples(node, total, "processes that the command left running may be missing");
     if (field >= USAGE_READ && json_true_at(remainder, "io_denied"))
         total = figure_label(total, QUALITY_PARTIAL, "a process does not show its I/O to this user");
-    /* Only its parent learns what a process used at the very end. */
-    if (json_true_at(end, "vanished") && node->interval > UNSEEN_SHARE * node->seconds)
-        total = figure_label(total, QUALITY_PARTIAL, "what the job used after its last sample is unknown");
-    total = trust_sensor(node, "job", rank->entity, total);
+    total = trust_sensor(node, "job", rank->entity, unless_vanished(node, rank, total));
     if (json_true_at(remainder, "ignores_children"))
         total = figure_label(total, QUALITY_PARTIAL,
                              "a process ignores SIGCHLD, so the kernel discards what any children of it used");
@@ -87,10 +93,17 @@ static double largest_process_of(const struct rank *rank)
                 json_number_at(rank->remainder, "largest_resident_bytes"));
 }
 
-static struct figure judge_peak(const struct node *node, double verified, double inferred, double possible)
+/* `brief` is what the recorder worked out about the time between samples. */
+static struct figure judge_peak(const struct node *node, double verified, double inferred, double possible,
+                                const json_t *brief)
 {
     bool is_inferred = inferred > fmax(verified, 0) * INFERRED_PEAK_MARGIN;
-    struct figure peak = trust_sampled(node, figure_measured(is_inferred ? inferred : verified));
+    double sampled_peak = is_inferred ? inferred : verified, reached = json_number_at(brief, "reached_bytes");
+    bool is_brief = reached > sampled_peak * INFERRED_PEAK_MARGIN && reached > sampled_peak + LEAST_BRIEF_BYTES;
+    struct figure peak = trust_sampled(node, figure_measured(is_brief ? reached : sampled_peak));
+    if (is_brief)
+        peak = figure_label(peak, QUALITY_ESTIMATED,
+                            "the peak fell between two samples, and is worked out from the kernel's high-water marks");
     if (is_inferred)
         peak = figure_label(peak, QUALITY_ESTIMATED,
                             "at its peak, what the processes shared was inferred and not measured");
@@ -98,6 +111,10 @@ static struct figure judge_peak(const struct node *node, double verified, double
         peak =
             figure_label(peak, QUALITY_PARTIAL, "forked processes may have copied shared pages unseen, up to %s in all",
                          format_bytes(possible).text);
+    if (json_number_at(brief, "possible_bytes") > peak.value * INFERRED_PEAK_MARGIN)
+        peak = figure_label(peak, QUALITY_PARTIAL,
+                            "memory was taken and given back between two samples, so the peak may be up to %s",
+                            format_bytes(json_number_at(brief, "possible_bytes")).text);
     return peak;
 }
 
@@ -106,7 +123,9 @@ static struct figure peak_memory(const struct node *node, const struct rank *ran
     double verified = fmax(largest_process_of(rank), series_peak(own(node, rank, METRIC_JOB_VERIFIED_MEMORY)));
     /* With several ranks, the bound is the node's. */
     struct figure peak = judge_peak(node, verified, series_peak(own(node, rank, METRIC_JOB_MEMORY)),
-                                    rank->entity ? NAN : json_number_at(rank->remainder, "possible_peak_bytes"));
+                                    rank->entity ? NAN : json_number_at(rank->remainder, "possible_peak_bytes"),
+                                    json_object_get(rank->remainder, "brief_peak"));
+    peak = unless_vanished(node, rank, peak);
     if (had_unseen_children(node, rank, cpu_seconds) || records_get(node->records, RECORD_SENSOR, "job"))
         peak = lacking_samples(node, peak, "without a sample, this is the peak of the largest single process");
     return trust_local(node, rank->entity ? trust_sensor(node, "job", rank->entity, peak) : peak);
@@ -117,12 +136,15 @@ static struct figure peak_memory_of_all(const struct node *node, const struct ra
 {
     double verified = series_peak(node_series(node, METRIC_NODE_JOB_VERIFIED_MEMORY, NULL)), possible = NAN;
     double inferred = series_peak(node_series(node, METRIC_NODE_JOB_MEMORY, NULL));
+    const json_t *brief = NULL;
     ARRAY_EACH (rank, *ranks) {
+        if (json_object_get(rank->remainder, "node_brief_peak"))
+            brief = json_object_get(rank->remainder, "node_brief_peak");
         verified =
             fmax(fmax(verified, largest_process_of(rank)), series_peak(own(node, rank, METRIC_JOB_VERIFIED_MEMORY)));
         possible = fmax(possible, json_number_at(rank->remainder, "possible_peak_bytes"));
     }
-    struct figure peak = judge_peak(node, verified, inferred, possible);
+    struct figure peak = judge_peak(node, verified, inferred, possible, brief);
     if (!(inferred > 0))
         peak = lacking_samples(node, peak, "without a sample, this is the peak of each node's largest rank");
     return trust_local(node, trust_sensor(node, "job", NULL, peak));

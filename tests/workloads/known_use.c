@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -185,6 +186,40 @@ static void spike(void)
     nap(argument[1]);
 }
 
+/* The gate makes the peak certain, however the processes are scheduled. */
+static void burst_at_once(bool stays)
+{
+    int full[2];
+    char none;
+    size_t size = (size_t)(argument[0] * MB);
+    if (pipe(full) < 0)
+        abort();
+    for (int i = 0; i < (int)argument[1]; i++) {
+        if (fork() != 0)
+            continue;
+        char *memory = touch(argument[0], MAP_PRIVATE);
+        close(full[1]);
+        if (read(full[0], &none, 1) != 0)
+            abort();
+        munmap(memory, size);
+        nap(stays ? argument[2] : 0);
+        _exit(0);
+    }
+    close(full[1]);
+    wait_for_children();
+    nap(stays ? 0 : argument[2]);
+}
+
+static void burst(void)
+{
+    burst_at_once(false);
+}
+
+static void burst_and_stay(void)
+{
+    burst_at_once(true);
+}
+
 static void vforked(void)
 {
     touch(argument[0], MAP_PRIVATE);
@@ -274,6 +309,8 @@ int main(int argc, char **argv)
         {"copied", copied},                       /* MB PROCESSES SECONDS */
         {"separate", separate},                   /* MB PROCESSES SECONDS */
         {"spike", spike},                         /* MB SECONDS */
+        {"burst", burst}, /* MB PROCESSES LINGER */
+        {"burst-and-stay", burst_and_stay}, /* MB PROCESSES LINGER */
         {"vforked", vforked},                     /* MB SECONDS */
         {"idle", idle},                           /* PROCESSES SECONDS */
         {"threads", threads},                     /* COUNT SECONDS */

@@ -117,15 +117,11 @@ static double memory_moved(const struct tree *tree)
 {
     double moved = 0;
     ARRAY_EACH (member, tree->members) {
-        char text[128];
-        const char *cursor = text;
-        uint64_t pages[3] = {0};
+        double resident = 0, file_backed = 0;
         if (member->borrows_memory || member->resident == 0)
             continue;
-        if (member_read_file(&member->statm_fd, member->live_thread, 0, "statm", text, sizeof(text)))
-            scan_u64s(&cursor, pages, 3);
-        moved += fmax(member->resident - (double)pages[1] * getpagesize(), 0) +
-                 fmax((double)pages[2] * getpagesize() - member->file_backed, 0);
+        member_read_size(member, &resident, &file_backed);
+        moved += fmax(member->resident - resident, 0) + fmax(file_backed - member->file_backed, 0);
     }
     return moved;
 }

@@ -1,15 +1,26 @@
 /* What the job's processes use. A node's ranks share the search for new processes, and the budget for measuring memory.
  */
+#include "base/json.h"
+#include "sensors/job/brief_peaks.h"
 #include "sensors/job/rank_use.h"
 
 #include <errno.h>
+#include <math.h>
 
 /* Reclaim and swapping shrink a process without its running. */
 #define IDLE_REFRESH_SECONDS 10.0
+/* The shortest jobs do not pay for opening files that they would never need. */
+#define SOURCES_DELAY_SECONDS 0.02
+/* Looks between samples come at this share of the recording's age, so a long one has no more than about 2,500. */
+#define LOOK_SHARE 0.002
+#define SHORTEST_LOOK_SECONDS 0.002
+#define LONGEST_LOOK_SECONDS 0.1
+#define NEAR_MARK 0.98
 
 struct followed_rank {
     struct rank_use use;
     struct rank_footprint footprint;
+    struct brief_peaks brief_peaks; /* Only on a node with several. */
     bool has_baseline, was_seen_running, is_done;
     bool is_due; /* In this reading. */
 };
@@ -19,7 +30,11 @@ struct job_state {
     struct footprint footprint;
     ARRAY(struct followed_rank) ranks;
     int memory_series, verified_series;
-    double refresh_due;
+    double refresh_due, look_due;
+    struct memory_interval interval; /* Of all ranks, since the last sample. */
+    struct brief_peaks brief_peaks;
+    struct peak_sources peak_sources;
+    double largest_mark; /* Of the ranks that have ended. */
 };
 
 static void *job_open(struct sensing *sensing, struct error *err)
@@ -37,6 +52,7 @@ static void *job_open(struct sensing *sensing, struct error *err)
     struct job_state *state = xcalloc(1, sizeof(*state));
     tree_open(&state->tree, sensing->job);
     footprint_init(&state->footprint, sensing->now);
+    state->brief_peaks.last_time = sensing->now;
     if (sensing->ranks) {
         state->memory_series = readings_series(sensing->readings, METRIC_NODE_JOB_MEMORY, "");
         state->verified_series = readings_series(sensing->readings, METRIC_NODE_JOB_VERIFIED_MEMORY, "");
@@ -50,6 +66,7 @@ static void add_new_ranks(struct job_state *state, const struct sensing *sensing
         struct sensing own = sensing_of_rank(sensing, place);
         struct followed_rank *rank = ARRAY_PUSH(state->ranks);
         rank_use_open(&rank->use, &state->tree, &state->footprint, place, &own);
+        rank->brief_peaks.last_time = sensing->now;
         rank->is_done = own.job->is_hidden;
         if (own.job->is_hidden)
             sensor_report_trouble(&own, "job", sensor_rank(&own).text, QUALITY_PARTIAL,
@@ -115,6 +132,74 @@ static void publish_levels(struct job_state *state, struct sensing *sensing)
     }
 }
 
+static double job_faults(const struct job_state *state)
+{
+    double faults = 0;
+    ARRAY_EACH (rank, state->ranks)
+        faults += rank->use.total.of[USAGE_MINOR_FAULTS] + rank->use.total.of[USAGE_MAJOR_FAULTS];
+    return faults;
+}
+
+/* A launched job's last reading has no figure of its own, since little is left by then. */
+static double bytes_left(double last_figure, struct member_span members)
+{
+    double sum = 0;
+    ARRAY_EACH (member, members)
+        sum += member->resident;
+    return fmin(last_figure, sum);
+}
+
+static void add_brief_peaks(struct job_state *state, const struct sensing *sensing, bool has_levels)
+{
+    struct tree *tree = &state->tree;
+    struct peak_sample sample = {sensing->now, .unseen_processes = tree->unmatched_pids, .job_faults = NAN};
+    bool any_goes_on = false, any_ends = false;
+    ARRAY_EACH (rank, state->ranks) {
+        struct sensing own = sensing_of(rank, sensing);
+        bool ends = rank->is_due && own.moment == MOMENT_FINAL;
+        any_ends |= ends;
+        any_goes_on |= !rank->is_done && !ends;
+        if (!rank->is_due)
+            continue;
+        struct memory_interval interval = rank_use_conclude_interval(&rank->use, &own);
+        memory_interval_add(&state->interval, &interval);
+        sample.bytes = bytes_left(rank->footprint.bytes, tree_members_of(tree, rank->use.place));
+        if (sensing->ranks)
+            brief_peaks_add(&rank->brief_peaks, &interval, sample, &state->peak_sources);
+    }
+    if (!has_levels && (any_goes_on || !any_ends))
+        return;
+    sample.bytes = bytes_left(state->footprint.bytes, (struct member_span){tree->members.items, tree->members.count});
+    sample.job_faults = job_faults(state);
+    brief_peaks_add(&state->brief_peaks, &state->interval, sample, &state->peak_sources);
+    state->interval = (struct memory_interval){0};
+    tree->unmatched_pids = 0;
+}
+
+/* Only a parent learns the marks of the processes that have ended. */
+static double largest_mark(const struct job *job, double of_living)
+{
+    return job->kind == JOB_ATTACHED ? INFINITY : fmax(job->largest_resident_bytes, of_living);
+}
+
+static void finish_rank(struct job_state *state, struct followed_rank *rank, const struct sensing *sensing)
+{
+    struct sensing own = sensing_of(rank, sensing);
+    const struct brief_peaks *peaks = sensing->ranks ? &rank->brief_peaks : &state->brief_peaks;
+    json_t *record = rank_use_finish(&rank->use, &own, peaks->largest_process);
+    rank->is_done = true;
+    if (!record)
+        return;
+    double mark = largest_mark(own.job, json_number_at(record, "largest_resident_bytes"));
+    brief_peaks_put(peaks, mark, json_child_object(record, "brief_peak"));
+    state->largest_mark = fmax(state->largest_mark, mark);
+    bool is_last = true;
+    ARRAY_EACH (other, state->ranks)
+        is_last &= other->is_done;
+    if (sensing->ranks && is_last)
+        brief_peaks_put(&state->brief_peaks, state->largest_mark, json_child_object(record, "node_brief_peak"));
+}
+
 static void job_read(void *context, struct sensing *sensing)
 {
     struct job_state *state = context;
@@ -130,22 +215,50 @@ static void job_read(void *context, struct sensing *sensing)
         if (rank->is_due)
             rank_use_read(&rank->use, &own, refresh);
     }
-    if (sensing->moment == MOMENT_TICK || sensing->job->kind == JOB_ATTACHED)
+    bool has_levels = sensing->moment == MOMENT_TICK || sensing->job->kind == JOB_ATTACHED;
+    if (has_levels)
         publish_levels(state, sensing);
+    add_brief_peaks(state, sensing, has_levels);
     ARRAY_EACH (rank, state->ranks) {
-        struct sensing own = sensing_of(rank, sensing);
-        if (rank->is_due && own.moment == MOMENT_FINAL) {
-            rank_use_finish(&rank->use, &own);
-            rank->is_done = true;
-        }
+        if (rank->is_due && sensing_of(rank, sensing).moment == MOMENT_FINAL)
+            finish_rank(state, rank, sensing);
         rank->has_baseline = true;
     }
+    if (sensing->job->kind == JOB_ATTACHED && !state->peak_sources.is_open)
+        peak_sources_open(&state->peak_sources, sensing, state->footprint.bytes, job_faults(state));
+}
+
+/* The mark of an attached process cannot show a peak below one from before the recording, so its size is watched. */
+static double watch_attached(struct job_state *state, const struct sensing *sensing)
+{
+    struct member *root = tree_find(&state->tree, sensing->job->pid);
+    double period = fmax(LOOK_SHARE * (sensing->now - sensing->job->started), SHORTEST_LOOK_SECONDS);
+    if (!root || period > LONGEST_LOOK_SECONDS ||
+        fmax(fmax(root->peak.largest, root->peak.highest), root->resident) >= NEAR_MARK * root->earlier_peak)
+        return INFINITY;
+    if (sensing->now >= state->look_due) {
+        process_peak_look(root);
+        state->look_due = sensing->now + period;
+    }
+    return state->look_due;
+}
+
+static double job_tend(void *context, struct sensing *sensing)
+{
+    struct job_state *state = context;
+    double due = sensing->job->started + SOURCES_DELAY_SECONDS;
+    if (sensing->job->kind == JOB_ATTACHED)
+        return watch_attached(state, sensing);
+    if (!state->peak_sources.is_open && sensing->now >= due)
+        peak_sources_open(&state->peak_sources, sensing, state->footprint.bytes, job_faults(state));
+    return state->peak_sources.is_open ? INFINITY : due;
 }
 
 static void job_close(void *context)
 {
     struct job_state *state = context;
     tree_close(&state->tree);
+    peak_sources_close(&state->peak_sources);
     ARRAY_EACH (rank, state->ranks)
         rank_use_free(&rank->use);
     free(state->ranks.items);
@@ -158,5 +271,6 @@ const struct sensor job_sensor = {
     .subject = FOR_ALL_RANKS,
     .open = job_open,
     .read = job_read,
+    .tend = job_tend,
     .close = job_close,
 };

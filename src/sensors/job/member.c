@@ -97,17 +97,31 @@ double member_status_bytes(const struct member *member, const char *key)
     return known ? (double)kibibytes * KIB : 0;
 }
 
-static void read_memory(struct member *member)
+bool member_read_stat(struct member *member, struct process_stat *stat)
+{
+    char text[1024];
+    return member_read_file(&member->stat_fd, member->pid, 0, "stat", text, sizeof(text)) &&
+           process_stat_parse(text, stat) && stat->start_ticks == member->stat.start_ticks;
+}
+
+bool member_read_size(struct member *member, double *resident, double *file_backed)
 {
     char text[128];
     const char *cursor = text;
     uint64_t pages[3];
     if (!member_read_file(&member->statm_fd, member->live_thread, 0, "statm", text, sizeof(text)) ||
         scan_u64s(&cursor, pages, 3) != 3)
-        return;
-    member->resident = (double)pages[1] * getpagesize();
+        return false;
+    *resident = (double)pages[1] * getpagesize();
+    *file_backed = (double)pages[2] * getpagesize();
+    return true;
+}
+
+static void read_memory(struct member *member)
+{
     double before = member->file_backed;
-    member->file_backed = (double)pages[2] * getpagesize();
+    if (!member_read_size(member, &member->resident, &member->file_backed))
+        return;
     if (member->file_backed < NOTABLE_MAPPED_BYTES)
         member->mapped_files = 0;
     else if (member->file_backed != before)
@@ -150,10 +164,8 @@ bool member_read(struct member *member, struct thread_activity *activity, bool e
     if (cpu_nanoseconds == member->cpu_nanoseconds && !member->runnable && !even_if_idle)
         return true;
 
-    char text[1024];
     struct process_stat before = member->stat, now;
-    if (!member_read_file(&member->stat_fd, member->pid, 0, "stat", text, sizeof(text)) ||
-        !process_stat_parse(text, &now) || now.start_ticks != before.start_ticks)
+    if (!member_read_stat(member, &now))
         return false;
     bool is_new = member->cpu_nanoseconds < 0;
     member->stat = now;

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/process.h"
 #include "model/usage.h"
+#include "sensors/job/process_peak.h"
 
 /* Descriptors are stored plus one, so that a zeroed struct has none open. */
 struct thread {
@@ -45,6 +46,7 @@ struct member {
     bool borrows_memory;          /* After vfork, until exec. */
     double resident_at_sweep, faults_at_sweep;
     double proportional; /* Its PSS at the last sweep. */
+    struct process_peak peak;
 
     int program; /* Its row in the table of programs, or -1. */
     char program_name[PROCESS_NAME_SIZE];
@@ -65,6 +67,9 @@ bool member_check_still(struct member *member);
 bool member_read(struct member *member, struct thread_activity *activity, bool even_if_idle);
 /* Adds the CPUs of the threads that ran since the last call. */
 void member_add_usable_cpus(struct member *member, struct cpus *usable);
+/* These two give the present state, and leave the member as it was. */
+bool member_read_stat(struct member *member, struct process_stat *stat);
+bool member_read_size(struct member *member, double *resident, double *file_backed);
 /* A size from /proc/PID/status, or 0. */
 double member_status_bytes(const struct member *member, const char *key);
 void member_look_for_sockets(struct member *member);

@@ -57,7 +57,14 @@ void programs_credit(struct programs *programs, struct member *member)
     program->cpu_seconds += used;
     programs->cpu_seconds += used;
     member->cpu_seconds_credited += used;
-    program->peak_resident = fmax(program->peak_resident, member->resident);
+    programs_note_peak(programs, member, member->resident);
+}
+
+void programs_note_peak(struct programs *programs, const struct member *member, double bytes)
+{
+    struct program *program = member->program < 0 ? NULL : &programs->all.items[member->program];
+    if (program && text_equal(program->name, member->stat.name))
+        program->peak_resident = fmax(program->peak_resident, bytes);
 }
 
 void programs_forget_cpu(struct programs *programs)

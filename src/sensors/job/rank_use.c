@@ -16,7 +16,7 @@
 void rank_use_open(struct rank_use *use, struct tree *tree, struct footprint *whole, size_t place,
                    struct sensing *sensing)
 {
-    *use = (struct rank_use){tree, whole, place, .command.program = -1, .last_time = sensing->now};
+    *use = (struct rank_use){tree, whole, place, .command.program = -1, .last_time = sensing->now, .peaks.last_time = sensing->now};
     for (int metric = FIRST_RANK_SERIES; metric <= LAST_RANK_SERIES; metric++)
         use->series[metric - FIRST_RANK_SERIES] =
             readings_series(sensing->readings, (enum metric_id)metric, sensor_rank(sensing).text);
@@ -29,9 +29,10 @@ static void publish(const struct rank_use *use, struct sensing *sensing, enum me
 
 static void note_departure(struct rank_use *use, struct sensing *sensing, struct member *member)
 {
-    const struct member *parent = tree_find(use->tree, member->stat.parent);
+    struct member *parent = tree_find(use->tree, member->stat.parent);
     member->gone = true;
     footprint_note_departure(use->whole, member);
+    rank_peaks_note_end(&use->peaks, member, parent);
     /* Unlike an ignored SIGCHLD, SA_NOCLDWAIT shows only in its effect. */
     bool is_ignored = parent && (parent->stat.ignores_children || member_was_discarded_by(member, parent));
     /* An attached job's first process, and its orphans, are reaped by strangers. */
@@ -207,10 +208,9 @@ static void put_left_running(json_t *record, struct member_span members)
     free((void *)living.items);
 }
 
-static void record_remainder(struct rank_use *use, struct sensing *sensing)
+static json_t *record_remainder(struct rank_use *use, struct sensing *sensing, double largest)
 {
     json_t *record = readings_record(sensing->readings, RECORD_REMAINDER, sensor_rank(sensing).text);
-    double largest = 0;
     struct member_span members = tree_members_of(use->tree, use->place);
     ARRAY_EACH (member, members) {
         if (!process_is_alive(&member->stat))
@@ -226,6 +226,7 @@ static void record_remainder(struct rank_use *use, struct sensing *sensing)
     json_put_number(record, "sampled_cpu_seconds",
                     use->activity.has_schedstat ? (double)use->activity.run_nanoseconds * 1e-9 : 0);
     json_put(record, "io_denied", json_boolean(use->io_denied));
+    return record;
 }
 
 static void forget_the_past(struct rank_use *use)
@@ -234,7 +235,7 @@ static void forget_the_past(struct rank_use *use)
     programs_forget_cpu(&use->programs);
     struct member_span members = tree_members_of(use->tree, use->place);
     ARRAY_EACH (member, members)
-        member->earlier_peak = member_status_bytes(member, "VmHWM:");
+        process_peak_start(member);
 }
 
 /* A parent that discards its children may end before a sample shows it at fault. The total then falls short of what the
@@ -255,18 +256,28 @@ static void note_lost_cpu_time(struct rank_use *use, struct sensing *sensing)
                               "under SA_NOCLDWAIT");
 }
 
-void rank_use_finish(struct rank_use *use, struct sensing *sensing)
+static void credit_ended_command(struct rank_use *use, struct sensing *sensing)
 {
     const struct job *job = sensing->job;
-    if (job->stage == JOB_ENDED && job->name[0]) {
-        text_copy(use->command.stat.name, sizeof(use->command.stat.name), job->name);
-        use->command.cpu_nanoseconds = llround(job->own_cpu_seconds * 1e9);
-        programs_credit(&use->programs, &use->command);
-        note_lost_cpu_time(use, sensing);
-    }
+    text_copy(use->command.stat.name, sizeof(use->command.stat.name), job->name);
+    use->command.cpu_nanoseconds = llround(job->own_cpu_seconds * 1e9);
+    programs_credit(&use->programs, &use->command);
+    /* If it had no children, the mark is its own. A small one may be that of our process before exec. */
+    if (use->total.of[USAGE_CPU] < job->own_cpu_seconds + ROUNDING_SECONDS &&
+        job->largest_resident_bytes > SMALL_PROCESS_BYTES)
+        programs_note_peak(&use->programs, &use->command, job->largest_resident_bytes);
+    note_lost_cpu_time(use, sensing);
+}
+
+struct memory_interval rank_use_conclude_interval(struct rank_use *use, const struct sensing *sensing)
+{
+    return rank_peaks_conclude(&use->peaks, use->tree, use->place, &use->total, &use->programs, sensing);
+}
+
+json_t *rank_use_finish(struct rank_use *use, struct sensing *sensing, double largest_seen)
+{
     programs_publish(&use->programs, sensing, true);
-    if (job->stage == JOB_ENDED)
-        record_remainder(use, sensing);
+    return sensing->job->stage == JOB_ENDED ? record_remainder(use, sensing, largest_seen) : NULL;
 }
 
 void rank_use_read(struct rank_use *use, struct sensing *sensing, bool even_if_idle)
@@ -287,6 +298,8 @@ void rank_use_read(struct rank_use *use, struct sensing *sensing, bool even_if_i
     if (is_attached && is_baseline)
         forget_the_past(use);
     publish_counters(use, sensing);
+    if (is_final && sensing->job->stage == JOB_ENDED && sensing->job->name[0])
+        credit_ended_command(use, sensing);
 }
 
 void rank_use_publish_levels(struct rank_use *use, struct sensing *sensing, double bytes, double largest_verified)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "sensors/job/footprint.h"
-#include "sensors/job/programs.h"
+#include "sensors/job/rank_peaks.h"
 
 #define FIRST_RANK_SERIES METRIC_JOB_CPU
 #define LAST_RANK_SERIES METRIC_JOB_VERIFIED_MEMORY
@@ -16,6 +16,7 @@ struct rank_use {
     struct footprint *whole;
     size_t place;
     struct programs programs;
+    struct rank_peaks peaks;
     struct thread_activity activity;
     struct usage total;
     struct usage discarded; /* Last seen in processes whose parent ignores SIGCHLD, so that no one inherits it. */
@@ -36,5 +37,8 @@ void rank_use_open(struct rank_use *use, struct tree *tree, struct footprint *wh
 /* Reads its processes, and publishes the counters. */
 void rank_use_read(struct rank_use *use, struct sensing *sensing, bool even_if_idle);
 void rank_use_publish_levels(struct rank_use *use, struct sensing *sensing, double bytes, double largest_verified);
-void rank_use_finish(struct rank_use *use, struct sensing *sensing);
+/* Returns what its processes did with memory since the last call. */
+struct memory_interval rank_use_conclude_interval(struct rank_use *use, const struct sensing *sensing);
+/* Returns the rank's remainder record, for the caller to add to, or NULL if the rank has not ended. */
+json_t *rank_use_finish(struct rank_use *use, struct sensing *sensing, double largest_seen);
 void rank_use_free(struct rank_use *use);

@@ -186,6 +186,7 @@ void tree_discover(struct tree *tree, const struct sensing *sensing, bool is_fin
                    newest - tree->rechecked_pid <= MOST_PIDS_TO_TRY;
     bool must_scan = sensing->now >= tree->next_scan || (newest ? !can_try : is_final);
     bool must_try = !must_scan && newest > tree->rechecked_pid && (is_final || tree->expects_new || has_any_run(tree));
+    size_t members = tree->members.count;
     if (must_scan)
         scan_process_table(tree, sensing);
     /* Each pid is tried twice, because a process shows up a moment after its pid is taken. */
@@ -193,6 +194,11 @@ void tree_discover(struct tree *tree, const struct sensing *sensing, bool is_fin
         try_pids(tree, sensing, tree->rechecked_pid, newest);
     else
         tree->strangers.count = 0;
+    if (!can_try || !newest)
+        tree->unmatched_pids = INFINITY;
+    else if (must_scan || must_try)
+        tree->unmatched_pids +=
+            fmax(newest - tree->newest_pid - (double)(tree->members.count - members + tree->strangers.count), 0);
     tree->expects_new = false;
     tree->rechecked_pid = tree->newest_pid;
     tree->newest_pid = newest;

@@ -15,6 +15,8 @@ struct tree {
     bool expects_new;    /* A rank has started or a member has gone, so a new process may have no parent among them. */
     ARRAY(pid_t) strangers; /* Among the pids that have been looked at once, in rising order. */
     double next_scan;
+    /* Pids that were taken, and that no living process had when they were tried. The reader sets it back to 0. */
+    double unmatched_pids;
     /* For each rank, so that a later process with an attached job's pid is not taken for it. */
     bool has_had_root[MOST_LOCAL_RANKS];
 };

@@ -1,0 +1,134 @@
+#include "sensors/job/process_peak.h"
+
+#include "sensors/job/member.h"
+
+#include <math.h>
+#include <unistd.h>
+
+/* The kernel clears each page that it hands out, and one core clears no more than this. */
+#define FASTEST_BYTES_A_SECOND (20 * GIB)
+/* Below these, a process cannot have taken enough to be worth a reading of its mark. */
+#define NOTABLE_BYTES (2 * MIB)
+#define NOTABLE_FAULTS 8
+/* A process that takes and gives back as much in every interval has its mark read less often. */
+#define SAMPLES_BETWEEN_STEADY_MARKS 8
+#define STEADY_RATIO 2
+
+double most_bytes_faulted(double faults, double cpu_seconds)
+{
+    /* A huge page takes the place of one page of 8-byte entries. */
+    double page = getpagesize(), huge_page = page * page / 8;
+    return fmax(faults * page, fmin(faults * huge_page, cpu_seconds * FASTEST_BYTES_A_SECOND));
+}
+
+static struct process_look look_from(const struct process_stat *stat, double resident, int64_t cpu_nanoseconds)
+{
+    return (struct process_look){resident, (double)(stat->minor_faults + stat->major_faults),
+                                 (double)cpu_nanoseconds * 1e-9};
+}
+
+static void add_look(struct process_peak *peak, struct process_look look)
+{
+    double faults = look.faults - peak->latest.faults, cpu_seconds = look.cpu_seconds - peak->latest.cpu_seconds;
+    peak->highest = fmax(peak->highest, look.resident);
+    peak->ceiling = fmax(peak->ceiling, peak->latest.resident + faults * getpagesize());
+    peak->huge_ceiling = fmax(peak->huge_ceiling, peak->latest.resident + most_bytes_faulted(faults, cpu_seconds));
+    peak->latest = look;
+}
+
+static void start_interval(struct member *member)
+{
+    struct process_peak *peak = &member->peak;
+    peak->at_sample = peak->latest = look_from(&member->stat, member->resident, member->cpu_nanoseconds);
+    peak->system_ticks_at_sample = (double)member->stat.system_ticks;
+    peak->highest = peak->ceiling = peak->huge_ceiling = 0;
+}
+
+void process_peak_start(struct member *member)
+{
+    member->peak.mark = member->earlier_peak = member_status_bytes(member, "VmHWM:");
+    start_interval(member);
+}
+
+void process_peak_look(struct member *member)
+{
+    int64_t cpu_nanoseconds;
+    struct process_stat stat;
+    if (!process_cpu_nanoseconds(member->pid, &cpu_nanoseconds) ||
+        (double)cpu_nanoseconds * 1e-9 == member->peak.latest.cpu_seconds || !member_read_stat(member, &stat))
+        return;
+    struct process_look look = look_from(&stat, member->peak.latest.resident, cpu_nanoseconds);
+    if (look.faults != member->peak.latest.faults || stat.resident_pages != member->stat.resident_pages)
+        member_read_size(member, &look.resident, &(double){0});
+    add_look(&member->peak, look);
+}
+
+/* Returns the size that the process is known to have reached in this interval. */
+static double read_mark(struct member *member)
+{
+    struct process_peak *peak = &member->peak;
+    double mark = member_status_bytes(member, "VmHWM:");
+    /* A rise that the faults cannot explain is what a forked process has inherited. */
+    bool rose = mark > peak->mark && !peak->mark_is_stale && mark <= peak->huge_ceiling + member->file_backed;
+    peak->mark = mark;
+    peak->samples_since_mark = 0;
+    if (mark > member->earlier_peak)
+        peak->largest = fmax(peak->largest, mark);
+    return rose ? mark : 0;
+}
+
+static void add_rise(struct memory_interval *interval, double over_first, double over_last)
+{
+    if (fmin(over_first, over_last) > fmin(interval->rise.over_first, interval->rise.over_last)) {
+        interval->rise.over_first = over_first;
+        interval->rise.over_last = over_last;
+    }
+}
+
+void process_peak_conclude(struct member *member, double seconds, bool may_read_mark, struct memory_interval *interval)
+{
+    struct process_peak *peak = &member->peak;
+    if (peak->at_sample.cpu_seconds == 0) {
+        peak->at_sample.resident = peak->latest.resident = fmax(member->inherited, 0);
+        interval->newcomers += member->borrows_memory ? 0 : member->resident - peak->at_sample.resident;
+        interval->newcomer_runs |= member->runnable > 0;
+    }
+    add_look(peak, look_from(&member->stat, member->resident, member->cpu_nanoseconds));
+    double first = peak->at_sample.resident, last = member->resident, ends = fmax(first, last);
+    double faults = peak->latest.faults - peak->at_sample.faults, unkept = faults * getpagesize() - (ends - first);
+    bool may_have_peaked =
+        !member->borrows_memory &&
+        (unkept >= NOTABLE_BYTES || peak->highest >= ends + NOTABLE_BYTES ||
+         (faults >= NOTABLE_FAULTS && (double)member->stat.system_ticks > peak->system_ticks_at_sample));
+    if (may_have_peaked && may_read_mark) {
+        bool is_steady = unkept >= NOTABLE_BYTES && unkept <= STEADY_RATIO * peak->churn * seconds && peak->mark >= ends &&
+                         ++peak->samples_since_mark < SAMPLES_BETWEEN_STEADY_MARKS;
+        double reached = fmax(is_steady ? 0 : read_mark(member), peak->highest);
+        peak->mark_is_stale = is_steady;
+        interval->room += fmax(fmax(reached, fmin(peak->ceiling, peak->mark)) - ends, 0);
+        interval->huge_room += fmax(fmax(reached, fmin(peak->huge_ceiling, peak->mark)) - ends, 0);
+        add_rise(interval, reached - first, reached - last);
+    }
+    peak->mark_is_stale |= may_have_peaked && !may_read_mark;
+    peak->churn = seconds > 0 ? fmax(unkept, 0) / seconds : 0;
+    peak->largest = fmax(peak->largest, peak->highest);
+    interval->kept_huge += fmax(-unkept, 0);
+    interval->largest = fmax(interval->largest, peak->largest);
+    start_interval(member);
+}
+
+void memory_interval_add(struct memory_interval *sum, const struct memory_interval *more)
+{
+    sum->room += more->room;
+    sum->huge_room += more->huge_room;
+    sum->kept_huge += more->kept_huge;
+    sum->newcomers += more->newcomers;
+    sum->largest = fmax(sum->largest, more->largest);
+    sum->newcomer_runs |= more->newcomer_runs;
+    add_rise(sum, more->rise.over_first, more->rise.over_last);
+    sum->ended_count += more->ended_count;
+    sum->ended_resident += more->ended_resident;
+    sum->ended_churn += more->ended_churn;
+    sum->unseen += more->unseen;
+    sum->unseen_huge += more->unseen_huge;
+}

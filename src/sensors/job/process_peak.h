@@ -1,0 +1,61 @@
+/* How large one process was, or can have been, since the last sample.
+ *
+ * The kernel's high-water mark tells that only while it rises. Otherwise page faults give a bound, since a process
+ * cannot grow without them. The mark is never reset, because the job and its scheduler read it too. */
+#pragma once
+
+#include "base/units.h"
+
+#include <stdbool.h>
+
+/* Shells and the usual tools of a script are below this. */
+#define SMALL_PROCESS_BYTES (16 * MIB)
+
+/* Sizes are in bytes. */
+struct process_look {
+    double resident, faults, cpu_seconds;
+};
+
+struct process_peak {
+    struct process_look at_sample, latest;
+    double system_ticks_at_sample;
+    double highest;               /* That a look has seen since the sample. */
+    double ceiling, huge_ceiling; /* If every fault brought a small page, or as many as possible a huge one. */
+    double mark;                  /* VmHWM, as last read. */
+    bool mark_is_stale;           /* It may have risen in an earlier interval. */
+    double churn;                 /* Bytes a second that it took and gave back in the last interval. */
+    double largest;               /* Its largest known size during the recording. */
+    int samples_since_mark;
+    bool has_ended, was_waiting;
+};
+
+/* What the job's processes did with memory since the last sample. Sizes are in bytes. */
+struct memory_interval {
+    /* Living processes. */
+    double room, huge_room; /* How far they can have been above both samples, without and with huge pages. */
+    double kept_huge;       /* The growth that small pages do not explain. */
+    double newcomers;       /* What those hold that the last sample did not see. */
+    double largest;
+    bool newcomer_runs;
+    /* The one that is known to have been furthest above both samples. */
+    struct {
+        double over_first, over_last;
+    } rise;
+
+    /* Processes that have ended. */
+    double ended_count, ended_resident, ended_churn; /* Of those that a sample saw, as it last did. */
+    double unseen, unseen_huge;                      /* What they can have taken that no sample saw. */
+};
+
+struct member;
+
+/* The most that so many faults can bring in, in so much CPU time, where there are huge pages. */
+double most_bytes_faulted(double faults, double cpu_seconds);
+
+/* Starts from what an attached process has done before the recording. */
+void process_peak_start(struct member *member);
+/* Takes a look between samples. */
+void process_peak_look(struct member *member);
+/* Adds the process to `interval`, and starts the next one. Without `may_read_mark`, only its churn is kept. */
+void process_peak_conclude(struct member *member, double seconds, bool may_read_mark, struct memory_interval *interval);
+void memory_interval_add(struct memory_interval *sum, const struct memory_interval *more);

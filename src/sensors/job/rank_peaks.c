@@ -1,0 +1,78 @@
+#include "sensors/job/rank_peaks.h"
+
+#include <math.h>
+#include <unistd.h>
+
+/* The kernel counts the time of reaped children in ticks. */
+#define TICKS_SECONDS 0.02
+/* A process that took and gave back memory all along is taken to have gone on so, at up to twice the rate. */
+#define CHURN_ALLOWANCE 2
+
+void rank_peaks_note_end(struct rank_peaks *peaks, struct member *member, struct member *parent)
+{
+    struct memory_interval *interval = &peaks->interval;
+    if (member->peak.has_ended)
+        return;
+    member->peak.has_ended = true;
+    interval->largest = fmax(interval->largest, fmax(member->peak.largest, member->peak.highest));
+    interval->ended_resident += member->peak.at_sample.resident;
+    interval->ended_churn += member->peak.churn;
+    /* A shell that ends with the program which it waited for is not a second user of memory. */
+    if (parent && parent->peak.has_ended && !parent->peak.was_waiting &&
+        parent->peak.at_sample.resident < SMALL_PROCESS_BYTES)
+        parent->peak.was_waiting = true;
+    else
+        interval->ended_count++;
+}
+
+static double rise_of(double *total, double now)
+{
+    double rise = fmax(now - *total, 0);
+    *total += rise;
+    return rise;
+}
+
+static void add_unseen(struct rank_peaks *peaks, const struct usage *total, double seen_cpu_seconds,
+                       const struct sensing *sensing)
+{
+    struct memory_interval *interval = &peaks->interval;
+    double all_faults = total->of[USAGE_MINOR_FAULTS] + total->of[USAGE_MAJOR_FAULTS];
+    double faults = rise_of(&peaks->unseen_faults, all_faults - peaks->seen_faults);
+    double cpu_seconds = rise_of(&peaks->unseen_cpu_seconds, total->of[USAGE_CPU] - seen_cpu_seconds);
+    double system_seconds = rise_of(&peaks->system_seconds, total->of[USAGE_SYSTEM]);
+    double churned = CHURN_ALLOWANCE * interval->ended_churn * (sensing->now - peaks->last_time);
+    faults = fmax(faults - churned / getpagesize(), 0);
+    interval->unseen = faults * getpagesize();
+    interval->unseen_huge = most_bytes_faulted(faults, fmin(cpu_seconds + TICKS_SECONDS, system_seconds));
+    /* The command's own time is seen to its end. If there is no other, its mark tells all. */
+    if (sensing->job->kind == JOB_LAUNCHED && sensing->job->stage == JOB_ENDED && cpu_seconds < TICKS_SECONDS) {
+        double most = fmax(sensing->job->largest_resident_bytes - interval->ended_resident, 0);
+        interval->unseen = interval->unseen_huge = fmin(interval->unseen, most);
+    }
+}
+
+struct memory_interval rank_peaks_conclude(struct rank_peaks *peaks, struct tree *tree, size_t place,
+                                           const struct usage *total, struct programs *programs,
+                                           const struct sensing *sensing)
+{
+    struct member_span members = tree_members_of(tree, place);
+    /* The supervisor learns the mark of a command that runs alone. */
+    bool may_read_marks = sensing->job->kind == JOB_ATTACHED || tree->members.count > 1;
+    ARRAY_EACH (member, members) {
+        if (member->cpu_nanoseconds < 0 || (double)member->cpu_nanoseconds * 1e-9 == member->peak.at_sample.cpu_seconds) {
+            member->peak.churn = 0;
+        } else if (!process_is_alive(&member->stat)) {
+            rank_peaks_note_end(peaks, member, tree_find(tree, member->stat.parent));
+        } else if (member->resident > 0) {
+            peaks->seen_faults -= member->peak.at_sample.faults;
+            process_peak_conclude(member, sensing->now - peaks->last_time, may_read_marks, &peaks->interval);
+            peaks->seen_faults += member->peak.at_sample.faults;
+            programs_note_peak(programs, member, member->peak.largest);
+        }
+    }
+    add_unseen(peaks, total, programs->cpu_seconds, sensing);
+    struct memory_interval interval = peaks->interval;
+    peaks->interval = (struct memory_interval){0};
+    peaks->last_time = sensing->now;
+    return interval;
+}

@@ -1,0 +1,19 @@
+/* Gathers what one rank's processes did with memory between two samples, those that no sample saw included. */
+#pragma once
+
+#include "sensors/job/programs.h"
+#include "sensors/job/tree.h"
+
+struct rank_peaks {
+    struct memory_interval interval; /* The one under way. */
+    double last_time;
+    /* These are totals as of the last sample. */
+    double seen_faults, unseen_faults, unseen_cpu_seconds, system_seconds;
+};
+
+/* For a process that is gone or a zombie. `parent` may be NULL. */
+void rank_peaks_note_end(struct rank_peaks *peaks, struct member *member, struct member *parent);
+/* Ends the interval, and returns it. `total` is what the rank has used, of which `programs` has what samples saw. */
+struct memory_interval rank_peaks_conclude(struct rank_peaks *peaks, struct tree *tree, size_t place,
+                                           const struct usage *total, struct programs *programs,
+                                           const struct sensing *sensing);
