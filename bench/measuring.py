@@ -21,7 +21,7 @@ def family(root: int) -> dict[int, str]:
     parents, names = {}, {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
-            head, _, rest = path.read_text().rpartition(")")
+            head, _, rest = path.read_text(errors="replace").rpartition(")")
             pid = int(path.parent.name)
             if rest.split()[0] != "Z":
                 parents[pid], names[pid] = int(rest.split()[1]), head.partition("(")[2]

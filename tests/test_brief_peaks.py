@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from harness import KNOWN_USE, MB, MIB, label, reason
+from ranks import start_ranks, the_summary
 from trees import Tree
 
 PEAK = "/job/peak_memory_bytes"
@@ -33,6 +34,15 @@ def check_right_or_labelled(summary, truth):
 def test_processes_that_peak_together_between_samples(jobmeter, no_cgroup, job):
     summary = jobmeter.record(*INTERVAL, "sh", "-c", f"{AFTER_SAMPLE}; {KNOWN_USE} {job}").summary
     check_right_or_labelled(summary, 320 * MB)
+
+
+@pytest.mark.parametrize("linger", [0, 1.5])
+def test_ranks_that_peak_together_between_samples(jobmeter, no_cgroup, linger):
+    script = f"{AFTER_SAMPLE}; exec {KNOWN_USE} spike 150 {linger}"
+    summary = the_summary(start_ranks(jobmeter, 2, *INTERVAL, "sh", "-c", script))
+    # Nothing makes the two overlap, so only the label is certain.
+    assert label(summary, PEAK) == "partial" or summary["job"]["peak_memory_bytes"] > 270 * MB
+    assert label(summary, "/ranks/0/peak_memory_bytes") == "measured"
 
 
 def test_cgroup_gives_the_peak_although_it_also_holds_cache(jobmeter, cgroup):

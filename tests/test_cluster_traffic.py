@@ -83,6 +83,11 @@ def test_nfs_counts_each_volume_once_and_follows_an_automounter(jobmeter, tree):
     assert (machine(summary, "nfs"), label(summary, "/nodes/0/machine/nfs_read_bytes")) == ([2500, 25], "measured")
 
 
+def test_nfs_is_partial_with_more_mounts_than_are_counted(jobmeter, tree):
+    tree.write({"proc/self/mountstats": mountstats(*((f"s:/{n}", f"/{n}", 900, 0, 0) for n in range(1025)))})
+    assert label(jobmeter.record("sleep", "0.3").summary, "/nodes/0/machine/nfs_read_bytes") == "partial"
+
+
 @pytest.mark.sanitized_only
 @pytest.mark.parametrize("folder", ["proc/fs/lustre", "sys/kernel/debug/lustre"])
 def test_lustre_bytes(jobmeter, tree, folder):

@@ -254,7 +254,16 @@ def test_desktop_gpus_appear_only_once_the_job_uses_them(jobmeter, tree):
     assert (apu["job_peak_memory_bytes"], apu["mean_module_watts"], apu["joules"]) == (64 * MIB, 100, None)
     assert summary["energy"]["metered"]["gpu_joules"] is None
     assert "part of the processor" in reason(summary, "/nodes/0/energy/metered/gpu_joules")
-    assert label(summary, "/energy/job/joules") == "estimated"
+    assert "it lacks the GPU" in reason(summary, "/energy/job/joules")
+    tree.write("sys/class/powercap/intel-rapl:0/name", "package-0")
+    tree.write("sys/class/powercap/intel-rapl:0/max_energy_range_uj", 10**12)
+    tree.write("sys/class/powercap/intel-rapl:0/energy_uj", 0)
+
+    def draw_metered(pid, elapsed):
+        draw(pid, elapsed)
+        tree.write("sys/class/powercap/intel-rapl:0/energy_uj", round(elapsed * 10**8))
+
+    assert label(tree.record(0.5, draw_metered), "/energy/job/joules") == "estimated"
 
 
 def test_variables_that_choose_the_gpus(jobmeter, tree):

@@ -185,6 +185,18 @@ static void use_whole_meter(const struct node *node, const struct job_figures *j
     own->total = figure_add(rest, own->total);
 }
 
+/* An integrated GPU counts through the processor's meter. The model that stands in for that knows only of CPUs. */
+static struct figure unless_gpu_is_unmetered(const struct node *node, struct figure total)
+{
+    void *cursor = NULL;
+    const json_t *record;
+    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
+        if (json_true_at(record, "integrated") && (gpu_use_by_job(node, uuid) == GPU_USED || gpu_did_work(node, uuid)))
+            return figure_label(total, QUALITY_PARTIAL,
+                                "it lacks the GPU, which is part of a processor that has no readable meter");
+    return total;
+}
+
 void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
                     struct energy *energy)
 {
@@ -201,6 +213,8 @@ void energy_of_node(const struct node *node, const struct job_figures *job, cons
     struct whole_meter whole;
     if (meters_find_whole(node, &whole))
         use_whole_meter(node, job, &whole, energy);
+    if (energy->is_modelled)
+        energy->job.total = unless_gpu_is_unmetered(node, energy->job.total);
 }
 
 void energy_start_sum(struct energy *sum)

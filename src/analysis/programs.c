@@ -86,7 +86,8 @@ struct left_process {
 static int busiest_first(const void *a, const void *b)
 {
     const struct left_process *left = a, *right = b;
-    double more = fmax(json_number_at(right->record, "cpu_seconds"), 0) - fmax(json_number_at(left->record, "cpu_seconds"), 0);
+    double more =
+        fmax(json_number_at(right->record, "cpu_seconds"), 0) - fmax(json_number_at(left->record, "cpu_seconds"), 0);
     return more > 0 ? 1 : more < 0 ? -1 : (left->order > right->order) - (left->order < right->order);
 }
 

@@ -56,14 +56,12 @@ struct figure trust_sampled(const struct node *node, struct figure figure)
 static const char *why_elsewhere(const struct node *node)
 {
     const char *reason = json_text_at(records_get(node->records, RECORD_RUN, ""), "elsewhere", NULL);
-    if (!reason)
-        reason = json_text_at(records_first(node->records, RECORD_ELSEWHERE), "reason", NULL);
-    /* A recording need not have that record, and the name of srun is enough. */
+    /* The name is enough for srun. The others depend on their arguments, which only the recorder has seen. */
     size_t cursor = 0;
     for (const struct series *program; !reason && (program = node_next_series(node, METRIC_PROGRAM_CPU, &cursor));)
         if (text_equal(entity_name(program->entity), "srun"))
             reason = "srun starts work through Slurm's daemons, where jobmeter cannot see it";
-    return reason;
+    return reason ? reason : json_text_at(records_first(node->records, RECORD_ELSEWHERE), "reason", NULL);
 }
 
 struct figure trust_local(const struct node *node, struct figure figure)

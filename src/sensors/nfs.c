@@ -32,6 +32,7 @@ struct nfs {
     struct buffer table; /* Not a source, which would take a short piece between two long entries for the end. */
     ARRAY(struct mount) mounts;
     double opened_at;
+    bool has_overflowed;
 };
 
 /* "device SERVER:/PATH mounted on FOLDER with fstype nfs4 statvers=1.1" */
@@ -67,14 +68,19 @@ static void identify_volume(const struct sensing *sensing, struct mount *mount)
 }
 
 /* NULL if its counters have been listed already. */
-static struct mount *list_mount(struct nfs *nfs, const struct sensing *sensing, struct mount *scanned)
+static struct mount *list_mount(struct nfs *nfs, struct sensing *sensing, struct mount *scanned)
 {
     struct mount *mount = NULL;
     ARRAY_EACH (known, nfs->mounts)
         if (text_equal(known->folder, scanned->folder))
             mount = known;
-    if (!mount && nfs->mounts.count == MOST_MOUNTS)
+    if (!mount && nfs->mounts.count == MOST_MOUNTS) {
+        if (!nfs->has_overflowed)
+            sensor_report_trouble(sensing, "nfs", "", QUALITY_PARTIAL, "only the first %d NFS mounts are counted",
+                                  MOST_MOUNTS);
+        nfs->has_overflowed = true;
         return NULL;
+    }
     if (!mount) {
         identify_volume(sensing, scanned);
         mount = ARRAY_PUSH(nfs->mounts);

@@ -9,7 +9,7 @@
 
 struct row {
     char name[ROW_NAME_SIZE];
-    bool counted; /* False for a row that repeats the traffic of others. */
+    bool counted;   /* False for a row that repeats the traffic of others. */
     bool is_listed; /* In the latest reading of the table. */
     int series[3];
 };

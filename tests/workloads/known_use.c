@@ -298,24 +298,24 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } jobs[] = {
-        {"burn", burn},                           /* SECONDS */
-        {"children", children},                   /* COUNT SECONDS */
-        {"unreaped-children", unreaped_children}, /* COUNT SECONDS */
-        {"unwaited-children", unwaited_children}, /* COUNT SECONDS LINGER */
+        {"burn", burn},                               /* SECONDS */
+        {"children", children},                       /* COUNT SECONDS */
+        {"unreaped-children", unreaped_children},     /* COUNT SECONDS */
+        {"unwaited-children", unwaited_children},     /* COUNT SECONDS LINGER */
         {"without-main-thread", without_main_thread}, /* MB SECONDS */
-        {"orphan", orphan},                       /* SECONDS LINGER */
-        {"inherited", inherited},                 /* MB PROCESSES SECONDS */
-        {"shared", shared},                       /* MB PROCESSES SECONDS */
-        {"copied", copied},                       /* MB PROCESSES SECONDS */
-        {"separate", separate},                   /* MB PROCESSES SECONDS */
-        {"spike", spike},                         /* MB SECONDS */
-        {"burst", burst}, /* MB PROCESSES LINGER */
-        {"burst-and-stay", burst_and_stay}, /* MB PROCESSES LINGER */
-        {"vforked", vforked},                     /* MB SECONDS */
-        {"idle", idle},                           /* PROCESSES SECONDS */
-        {"threads", threads},                     /* COUNT SECONDS */
-        {"lifetime", lifetime},                   /* SECONDS */
-        {"signals", signals},                     /* IN_OWN_GROUP */
+        {"orphan", orphan},                           /* SECONDS LINGER */
+        {"inherited", inherited},                     /* MB PROCESSES SECONDS */
+        {"shared", shared},                           /* MB PROCESSES SECONDS */
+        {"copied", copied},                           /* MB PROCESSES SECONDS */
+        {"separate", separate},                       /* MB PROCESSES SECONDS */
+        {"spike", spike},                             /* MB SECONDS */
+        {"burst", burst},                             /* MB PROCESSES LINGER */
+        {"burst-and-stay", burst_and_stay},           /* MB PROCESSES LINGER */
+        {"vforked", vforked},                         /* MB SECONDS */
+        {"idle", idle},                               /* PROCESSES SECONDS */
+        {"threads", threads},                         /* COUNT SECONDS */
+        {"lifetime", lifetime},                       /* SECONDS */
+        {"signals", signals},                         /* IN_OWN_GROUP */
     };
     for (int i = 2; i < argc && i < 6; i++)
         argument[i - 2] = strtod(argv[i], NULL);

@@ -24,6 +24,9 @@ struct reasons {
     size_t count, capacity;
 };
 
+/* The gravest comes first. */
+static const enum quality order[] = {QUALITY_SUSPECT, QUALITY_PARTIAL, QUALITY_ESTIMATED, QUALITY_UNAVAILABLE};
+
 /* NULL once there are too many. */
 static struct reason *reason_for(struct reasons *reasons, enum quality quality, const char *text)
 {
@@ -58,6 +61,14 @@ static bool is_of_job_or_machine(const char *pointer)
     return strstr(pointer, "/job/") || strstr(pointer, "/machine/") || text_starts_with(pointer, "/overhead/");
 }
 
+static enum quality quality_of(const json_t *entry)
+{
+    enum quality quality = QUALITY_ESTIMATED;
+    while (quality < QUALITY_UNAVAILABLE && !text_equal(json_text_at(entry, "label", ""), quality_name(quality)))
+        quality++;
+    return quality;
+}
+
 static void add_figures(struct reasons *reasons, const json_t *summary)
 {
     const char *pointer;
@@ -66,15 +77,14 @@ static void add_figures(struct reasons *reasons, const json_t *summary)
     struct reason *only_gpus = is_log ? reason_for(reasons, QUALITY_UNAVAILABLE, "the log holds only GPUs") : NULL;
     if (only_gpus)
         json_put(only_gpus->figures, "All figures of the job and the machine", NULL);
-    json_object_foreach (entries, pointer, entry) {
-        if (is_log && is_of_job_or_machine(pointer))
-            continue;
-        enum quality quality = QUALITY_ESTIMATED;
-        while (quality < QUALITY_UNAVAILABLE && !text_equal(json_text_at(entry, "label", ""), quality_name(quality)))
-            quality++;
-        struct reason *reason = reason_for(reasons, quality, json_text_at(entry, "reason", ""));
-        if (reason)
-            name_figure(reason, pointer);
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        json_object_foreach (entries, pointer, entry) {
+            if (quality_of(entry) != order[i] || (is_log && is_of_job_or_machine(pointer)))
+                continue;
+            struct reason *reason = reason_for(reasons, order[i], json_text_at(entry, "reason", ""));
+            if (reason)
+                name_figure(reason, pointer);
+        }
     }
 }
 
@@ -121,7 +131,6 @@ void html_append_quality(struct buffer *out, const json_t *summary)
     if (!reasons.count)
         return;
     buffer_add(out, "<section id=\"quality\">\n<h2>What could not be measured</h2>\n<ul class=\"card reasons\">\n");
-    static const enum quality order[] = {QUALITY_SUSPECT, QUALITY_PARTIAL, QUALITY_ESTIMATED, QUALITY_UNAVAILABLE};
     for (size_t i = 0; i < COUNT_OF(order); i++)
         ARRAY_EACH (reason, reasons)
             if (reason->quality == order[i] && !reason->goes_without_saying)

@@ -11,8 +11,8 @@ struct peak_sources {
     bool is_open;
     struct cgroup_peak cgroup;
     struct source vmstat;
-    double huge_faults;              /* The machine's count, as last read. */
-    double kept_huge;                /* Bytes by which the job has grown in huge pages since. */
+    double huge_faults;               /* The machine's count, as last read. */
+    double kept_huge;                 /* Bytes by which the job has grown in huge pages since. */
     double spare_huge, spare_huge_at; /* Bytes of the other huge pages in that reading, and its time. */
 };
 
@@ -41,7 +41,8 @@ struct brief_peaks {
     double catches, caught_bytes_a_second;
 };
 
-void peak_sources_open(struct peak_sources *sources, const struct sensing *sensing, double job_bytes, double job_faults);
+void peak_sources_open(struct peak_sources *sources, const struct sensing *sensing, double job_bytes,
+                       double job_faults);
 void peak_sources_close(struct peak_sources *sources);
 
 void brief_peaks_add(struct brief_peaks *peaks, const struct memory_interval *interval, struct peak_sample sample,

@@ -10,14 +10,14 @@
 struct cgroup_peak {
     struct source mark_file, usage_file, stat_file;
     const char *faults_key;
-    double mark, rest, read_at;             /* As last read. `rest` is the usage that was not the job's. */
+    double mark, rest, read_at; /* As last read. `rest` is the usage that was not the job's. */
     double faults_at_start, job_faults_at_start;
     double job_faults_checked;
     bool holds_job;
 };
 
 struct cgroup_evidence {
-    double ceiling; /* The most that the job can have had since the last reading, or INFINITY. */
+    double ceiling;  /* The most that the job can have had since the last reading, or INFINITY. */
     bool is_reached; /* The mark rose and the rest stayed as it was, so something did have that much. */
 };
 

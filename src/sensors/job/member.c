@@ -64,7 +64,8 @@ void member_close_file(int *fd)
 
 struct member member_new(pid_t pid, const struct process_stat *stat)
 {
-    return (struct member){.pid = pid, .live_thread = pid, .stat = *stat, .cpu_nanoseconds = -1, .inherited = NAN, .program = -1};
+    return (struct member){
+        .pid = pid, .live_thread = pid, .stat = *stat, .cpu_nanoseconds = -1, .inherited = NAN, .program = -1};
 }
 
 static void read_usage(struct member *member)

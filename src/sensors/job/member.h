@@ -20,7 +20,7 @@ struct thread {
 struct member {
     pid_t pid;
     pid_t live_thread; /* The pid, unless the main thread has left. /proc then shows the process under another. */
-    size_t rank; /* Its place among the node's ranks. */
+    size_t rank;       /* Its place among the node's ranks. */
     int stat_fd, io_fd, statm_fd;
     struct process_stat stat;
     int64_t cpu_nanoseconds; /* Its own; -1 before the first reading. */
@@ -31,10 +31,10 @@ struct member {
     bool changed;  /* In this sample. */
     bool is_still; /* This sample has already found that it has not run. */
     bool gone;
-    bool is_discarded;   /* It is gone, and no process of the job has inherited its counters. */
-    pid_t first_parent;            /* Its parent when it was found, if that is a member. */
+    bool is_discarded;            /* It is gone, and no process of the job has inherited its counters. */
+    pid_t first_parent;           /* Its parent when it was found, if that is a member. */
     uint64_t parent_child_faults; /* The faults that this parent had inherited by then. */
-    double earlier_peak; /* Its high-water mark before the recording began. */
+    double earlier_peak;          /* Its high-water mark before the recording began. */
 
     ARRAY(struct thread) threads;
     int runnable, blocked, stopped;

@@ -101,8 +101,8 @@ void process_peak_conclude(struct member *member, double seconds, bool may_read_
         (unkept >= NOTABLE_BYTES || peak->highest >= ends + NOTABLE_BYTES ||
          (faults >= NOTABLE_FAULTS && (double)member->stat.system_ticks > peak->system_ticks_at_sample));
     if (may_have_peaked && may_read_mark) {
-        bool is_steady = unkept >= NOTABLE_BYTES && unkept <= STEADY_RATIO * peak->churn * seconds && peak->mark >= ends &&
-                         ++peak->samples_since_mark < SAMPLES_BETWEEN_STEADY_MARKS;
+        bool is_steady = unkept >= NOTABLE_BYTES && unkept <= STEADY_RATIO * peak->churn * seconds &&
+                         peak->mark >= ends && ++peak->samples_since_mark < SAMPLES_BETWEEN_STEADY_MARKS;
         double reached = fmax(is_steady ? 0 : read_mark(member), peak->highest);
         peak->mark_is_stale = is_steady;
         interval->room += fmax(fmax(reached, fmin(peak->ceiling, peak->mark)) - ends, 0);

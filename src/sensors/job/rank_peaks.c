@@ -59,7 +59,8 @@ struct memory_interval rank_peaks_conclude(struct rank_peaks *peaks, struct tree
     /* The supervisor learns the mark of a command that runs alone. */
     bool may_read_marks = sensing->job->kind == JOB_ATTACHED || tree->members.count > 1;
     ARRAY_EACH (member, members) {
-        if (member->cpu_nanoseconds < 0 || (double)member->cpu_nanoseconds * 1e-9 == member->peak.at_sample.cpu_seconds) {
+        if (member->cpu_nanoseconds < 0 ||
+            (double)member->cpu_nanoseconds * 1e-9 == member->peak.at_sample.cpu_seconds) {
             member->peak.churn = 0;
         } else if (!process_is_alive(&member->stat)) {
             rank_peaks_note_end(peaks, member, tree_find(tree, member->stat.parent));

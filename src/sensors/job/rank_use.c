@@ -16,7 +16,8 @@
 void rank_use_open(struct rank_use *use, struct tree *tree, struct footprint *whole, size_t place,
                    struct sensing *sensing)
 {
-    *use = (struct rank_use){tree, whole, place, .command.program = -1, .last_time = sensing->now, .peaks.last_time = sensing->now};
+    *use = (struct rank_use){
+        tree, whole, place, .command.program = -1, .last_time = sensing->now, .peaks.last_time = sensing->now};
     for (int metric = FIRST_RANK_SERIES; metric <= LAST_RANK_SERIES; metric++)
         use->series[metric - FIRST_RANK_SERIES] =
             readings_series(sensing->readings, (enum metric_id)metric, sensor_rank(sensing).text);
@@ -44,10 +45,10 @@ static void note_departure(struct rank_use *use, struct sensing *sensing, struct
     if (!is_ignored)
         return;
     if (!use->reported_discarding)
-        sensor_report_trouble(
-            sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
-            "%s %s, so the kernel discards what its children used after their last sample",
-            parent->stat.name, parent->stat.ignores_children ? "ignores SIGCHLD" : "has set SA_NOCLDWAIT");
+        sensor_report_trouble(sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
+                              "%s %s, so the kernel discards what its children used after their last sample",
+                              parent->stat.name,
+                              parent->stat.ignores_children ? "ignores SIGCHLD" : "has set SA_NOCLDWAIT");
     use->reported_discarding = true;
 }
 
@@ -201,8 +202,9 @@ static void put_left_running(json_t *record, struct member_span members)
     json_t *named = json_child_array(record, "left_running");
     for (size_t i = 0; i < living.count && i < MOST_LEFT_RUNNING_NAMED; i++) {
         const struct member *member = living.items[i];
-        json_array_append_new(named, json_pack("{sisoso}", "pid", (int)member->pid, "name", json_text(member->stat.name),
-                                               "cpu_seconds", json_figure((double)member->cpu_nanoseconds * 1e-9)));
+        json_array_append_new(named,
+                              json_pack("{sisoso}", "pid", (int)member->pid, "name", json_text(member->stat.name),
+                                        "cpu_seconds", json_figure((double)member->cpu_nanoseconds * 1e-9)));
     }
     json_put_number(record, "left_running_count", (double)living.count);
     free((void *)living.items);

@@ -8,7 +8,8 @@
 
 /* A failing GPU can send events without end. */
 #define MOST_EVENTS_A_READING 64
-#define MOST_XID_KINDS 32
+/* The driver defines fewer numbers than this, so none has to make way. */
+#define MOST_XID_KINDS 256
 
 static bool read_ecc(const struct visit *visit, int kind, enum metric_id metric)
 {
