@@ -88,6 +88,25 @@ def test_spike_of_one_process_adds_to_what_the_others_hold(jobmeter, no_cgroup):
     assert spiky["peak_memory_bytes"] == pytest.approx(100 * MB, rel=0.05)
 
 
+BRIEF_READER = """
+import mmap, os, time
+data = mmap.mmap(-1, 200_000_000)
+data[::4096] = b"x" * len(range(0, len(data), 4096))
+if os.fork() == 0:
+    time.sleep(0.5)
+    data[::4096]
+    data.close()
+    time.sleep(1.2)
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_shared_pages_that_a_worker_maps_briefly_count_once(jobmeter, no_cgroup):
+    summary = jobmeter.record(*INTERVAL, sys.executable, "-c", BRIEF_READER).summary
+    assert summary["job"]["peak_memory_bytes"] == pytest.approx(210 * MB, rel=0.07)
+
+
 CHURN = "import time\nend = time.time() + 0.7\nwhile time.time() < end: block = b'x' * 40_000_000"
 
 

@@ -89,13 +89,18 @@ static void read_usage(struct member *member)
         member->io_denied = errno != ESRCH && process_is_alive(stat);
 }
 
-double member_status_bytes(const struct member *member, const char *key)
+static double bytes_in(const char *status, const char *key)
+{
+    uint64_t kibibytes;
+    return scan_keyed_u64(status, key, &kibibytes) ? (double)kibibytes * KIB : 0;
+}
+
+struct member_status member_read_status(const struct member *member)
 {
     char text[4096];
-    uint64_t kibibytes;
-    bool known = path_read_text(text, sizeof(text), "/proc/%d/status", (int)member->live_thread) &&
-                 scan_keyed_u64(text, key, &kibibytes);
-    return known ? (double)kibibytes * KIB : 0;
+    if (!path_read_text(text, sizeof(text), "/proc/%d/status", (int)member->live_thread))
+        return (struct member_status){0};
+    return (struct member_status){bytes_in(text, "VmHWM:"), bytes_in(text, "VmRSS:"), bytes_in(text, "RssFile:")};
 }
 
 bool member_read_stat(struct member *member, struct process_stat *stat)
@@ -126,7 +131,7 @@ static void read_memory(struct member *member)
     if (member->file_backed < NOTABLE_MAPPED_BYTES)
         member->mapped_files = 0;
     else if (member->file_backed != before)
-        member->mapped_files = member_status_bytes(member, "RssFile:");
+        member->mapped_files = member_read_status(member).mapped_files;
 }
 
 /* Once the main thread has called pthread_exit, its files show no memory and no descriptors, and only root may open

@@ -60,6 +60,11 @@ struct thread_activity {
     bool has_schedstat;
 };
 
+/* These are bytes from /proc/PID/status, or 0. */
+struct member_status {
+    double mark, resident, mapped_files;
+};
+
 struct member member_new(pid_t pid, const struct process_stat *stat);
 /* Sets `is_still`, and returns it. */
 bool member_check_still(struct member *member);
@@ -70,8 +75,7 @@ void member_add_usable_cpus(struct member *member, struct cpus *usable);
 /* These two give the present state, and leave the member as it was. */
 bool member_read_stat(struct member *member, struct process_stat *stat);
 bool member_read_size(struct member *member, double *resident, double *file_backed);
-/* A size from /proc/PID/status, or 0. */
-double member_status_bytes(const struct member *member, const char *key);
+struct member_status member_read_status(const struct member *member);
 void member_look_for_sockets(struct member *member);
 /* Returns why the process's work cannot be seen from here, or NULL. The caller frees it. */
 char *member_remote_work(const struct member *member);

@@ -46,7 +46,7 @@ static void start_interval(struct member *member)
 
 void process_peak_start(struct member *member)
 {
-    member->peak.mark = member->earlier_peak = member_status_bytes(member, "VmHWM:");
+    member->peak.mark = member->earlier_peak = member_read_status(member).mark;
     start_interval(member);
 }
 
@@ -63,18 +63,20 @@ void process_peak_look(struct member *member)
     add_look(&member->peak, look);
 }
 
-/* Returns the size that the process is known to have reached in this interval. */
+/* Returns the size that the process is known to have reached in this interval, with memory of its own. */
 static double read_mark(struct member *member)
 {
     struct process_peak *peak = &member->peak;
-    double mark = member_status_bytes(member, "VmHWM:");
-    /* A rise that the faults cannot explain is what a forked process has inherited. */
-    bool rose = mark > peak->mark && !peak->mark_is_stale && mark <= peak->huge_ceiling + member->file_backed;
-    peak->mark = mark;
+    struct member_status status = member_read_status(member);
+    double earlier = peak->mark;
     peak->samples_since_mark = 0;
-    if (mark > member->earlier_peak)
-        peak->largest = fmax(peak->largest, mark);
-    return rose ? mark : 0;
+    if (status.mark > member->earlier_peak)
+        peak->largest = fmax(peak->largest, status.mark);
+    /* One that is still growing has raised its mark since the sample, which says nothing about the time before. */
+    peak->mark = status.mark < status.resident + NOTABLE_BYTES ? fmin(status.mark, member->resident) : status.mark;
+    /* A rise that small pages cannot explain may be of pages that others hold too, which come many to a fault. */
+    bool rose = peak->mark > earlier && !peak->mark_is_stale && peak->mark <= peak->ceiling + SMALL_PROCESS_BYTES;
+    return rose ? peak->mark : 0;
 }
 
 static void add_rise(struct memory_interval *interval, double over_first, double over_last)

@@ -217,7 +217,7 @@ static json_t *record_remainder(struct rank_use *use, struct sensing *sensing, d
     ARRAY_EACH (member, members) {
         if (!process_is_alive(&member->stat))
             continue;
-        double peak = member_status_bytes(member, "VmHWM:");
+        double peak = member_read_status(member).mark;
         largest = fmax(largest, peak > member->earlier_peak ? peak : 0);
     }
     put_left_running(record, sensing->job->kind == JOB_LAUNCHED ? members : (struct member_span){0});
