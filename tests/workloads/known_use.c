@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,6 +105,13 @@ static void unreaped_children(void)
     nap(0.3);
 }
 
+static void unwaited_children(void)
+{
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDWAIT}, NULL);
+    children();
+    nap(argument[2]);
+}
+
 /* A daemon burns, tells how much, and lingers for argument[1]. */
 static void orphan(void)
 {
@@ -178,6 +186,40 @@ static void spike(void)
     nap(argument[1]);
 }
 
+/* The gate makes the peak certain, however the processes are scheduled. */
+static void burst_at_once(bool stays)
+{
+    int full[2];
+    char none;
+    size_t size = (size_t)(argument[0] * MB);
+    if (pipe(full) < 0)
+        abort();
+    for (int i = 0; i < (int)argument[1]; i++) {
+        if (fork() != 0)
+            continue;
+        char *memory = touch(argument[0], MAP_PRIVATE);
+        close(full[1]);
+        if (read(full[0], &none, 1) != 0)
+            abort();
+        munmap(memory, size);
+        nap(stays ? argument[2] : 0);
+        _exit(0);
+    }
+    close(full[1]);
+    wait_for_children();
+    nap(stays ? 0 : argument[2]);
+}
+
+static void burst(void)
+{
+    burst_at_once(false);
+}
+
+static void burst_and_stay(void)
+{
+    burst_at_once(true);
+}
+
 static void vforked(void)
 {
     touch(argument[0], MAP_PRIVATE);
@@ -212,6 +254,21 @@ static void threads(void)
     print_cpu_seconds(0);
 }
 
+static void *hold_in_thread(void *unused)
+{
+    nap(0.1);
+    touch(argument[0], MAP_PRIVATE);
+    nap(argument[1]);
+    return unused;
+}
+
+static void without_main_thread(void)
+{
+    pthread_t id;
+    pthread_create(&id, NULL, hold_in_thread, NULL);
+    pthread_exit(NULL);
+}
+
 static void lifetime(void)
 {
     double start = read_clock(CLOCK_MONOTONIC);
@@ -241,20 +298,24 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } jobs[] = {
-        {"burn", burn},                           /* SECONDS */
-        {"children", children},                   /* COUNT SECONDS */
-        {"unreaped-children", unreaped_children}, /* COUNT SECONDS */
-        {"orphan", orphan},                       /* SECONDS LINGER */
-        {"inherited", inherited},                 /* MB PROCESSES SECONDS */
-        {"shared", shared},                       /* MB PROCESSES SECONDS */
-        {"copied", copied},                       /* MB PROCESSES SECONDS */
-        {"separate", separate},                   /* MB PROCESSES SECONDS */
-        {"spike", spike},                         /* MB SECONDS */
-        {"vforked", vforked},                     /* MB SECONDS */
-        {"idle", idle},                           /* PROCESSES SECONDS */
-        {"threads", threads},                     /* COUNT SECONDS */
-        {"lifetime", lifetime},                   /* SECONDS */
-        {"signals", signals},                     /* IN_OWN_GROUP */
+        {"burn", burn},                               /* SECONDS */
+        {"children", children},                       /* COUNT SECONDS */
+        {"unreaped-children", unreaped_children},     /* COUNT SECONDS */
+        {"unwaited-children", unwaited_children},     /* COUNT SECONDS LINGER */
+        {"without-main-thread", without_main_thread}, /* MB SECONDS */
+        {"orphan", orphan},                           /* SECONDS LINGER */
+        {"inherited", inherited},                     /* MB PROCESSES SECONDS */
+        {"shared", shared},                           /* MB PROCESSES SECONDS */
+        {"copied", copied},                           /* MB PROCESSES SECONDS */
+        {"separate", separate},                       /* MB PROCESSES SECONDS */
+        {"spike", spike},                             /* MB SECONDS */
+        {"burst", burst},                             /* MB PROCESSES LINGER */
+        {"burst-and-stay", burst_and_stay},           /* MB PROCESSES LINGER */
+        {"vforked", vforked},                         /* MB SECONDS */
+        {"idle", idle},                               /* PROCESSES SECONDS */
+        {"threads", threads},                         /* COUNT SECONDS */
+        {"lifetime", lifetime},                       /* SECONDS */
+        {"signals", signals},                         /* IN_OWN_GROUP */
     };
     for (int i = 2; i < argc && i < 6; i++)
         argument[i - 2] = strtod(argv[i], NULL);

@@ -64,7 +64,8 @@ void member_close_file(int *fd)
 
 struct member member_new(pid_t pid, const struct process_stat *stat)
 {
-    return (struct member){.pid = pid, .stat = *stat, .cpu_nanoseconds = -1, .inherited = NAN, .program = -1};
+    return (struct member){
+        .pid = pid, .live_thread = pid, .stat = *stat, .cpu_nanoseconds = -1, .inherited = NAN, .program = -1};
 }
 
 static void read_usage(struct member *member)
@@ -82,36 +83,71 @@ static void read_usage(struct member *member)
     of[USAGE_MAJOR_FAULTS] = (double)(stat->major_faults + stat->child_major_faults);
 
     char text[256];
-    if (member_read_file(&member->io_fd, member->pid, 0, "io", text, sizeof(text)))
+    if (member_read_file(&member->io_fd, member->live_thread, 0, "io", text, sizeof(text)))
         member->io_denied = !usage_parse_io(text, &member->usage);
     else
         member->io_denied = errno != ESRCH && process_is_alive(stat);
 }
 
-double member_status_bytes(const struct member *member, const char *key)
+static double bytes_in(const char *status, const char *key)
 {
-    char text[4096];
     uint64_t kibibytes;
-    bool known = path_read_text(text, sizeof(text), "/proc/%d/status", (int)member->pid) &&
-                 scan_keyed_u64(text, key, &kibibytes);
-    return known ? (double)kibibytes * KIB : 0;
+    return scan_keyed_u64(status, key, &kibibytes) ? (double)kibibytes * KIB : 0;
 }
 
-static void read_memory(struct member *member)
+struct member_status member_read_status(const struct member *member)
+{
+    char text[4096];
+    if (!path_read_text(text, sizeof(text), "/proc/%d/status", (int)member->live_thread))
+        return (struct member_status){0};
+    return (struct member_status){bytes_in(text, "VmHWM:"), bytes_in(text, "VmRSS:"), bytes_in(text, "RssFile:")};
+}
+
+bool member_read_stat(struct member *member, struct process_stat *stat)
+{
+    char text[1024];
+    return member_read_file(&member->stat_fd, member->pid, 0, "stat", text, sizeof(text)) &&
+           process_stat_parse(text, stat) && stat->start_ticks == member->stat.start_ticks;
+}
+
+bool member_read_size(struct member *member, double *resident, double *file_backed)
 {
     char text[128];
     const char *cursor = text;
     uint64_t pages[3];
-    if (!member_read_file(&member->statm_fd, member->pid, 0, "statm", text, sizeof(text)) ||
+    if (!member_read_file(&member->statm_fd, member->live_thread, 0, "statm", text, sizeof(text)) ||
         scan_u64s(&cursor, pages, 3) != 3)
-        return;
-    member->resident = (double)pages[1] * getpagesize();
+        return false;
+    *resident = (double)pages[1] * getpagesize();
+    *file_backed = (double)pages[2] * getpagesize();
+    return true;
+}
+
+static void read_memory(struct member *member)
+{
     double before = member->file_backed;
-    member->file_backed = (double)pages[2] * getpagesize();
+    if (!member_read_size(member, &member->resident, &member->file_backed))
+        return;
     if (member->file_backed < NOTABLE_MAPPED_BYTES)
         member->mapped_files = 0;
     else if (member->file_backed != before)
-        member->mapped_files = member_status_bytes(member, "RssFile:");
+        member->mapped_files = member_read_status(member).mapped_files;
+}
+
+/* Once the main thread has called pthread_exit, its files show no memory and no descriptors, and only root may open
+ * some of them. */
+static void choose_live_thread(struct member *member)
+{
+    pid_t chosen = member->pid;
+    if (member->stat.state == 'Z')
+        ARRAY_EACH (thread, member->threads)
+            if (chosen == member->pid && thread->state && thread->state != 'Z' && thread->state != 'X')
+                chosen = thread->id;
+    if (chosen != member->live_thread) {
+        member_close_file(&member->io_fd);
+        member_close_file(&member->statm_fd);
+    }
+    member->live_thread = chosen;
 }
 
 bool member_check_still(struct member *member)
@@ -134,21 +170,35 @@ bool member_read(struct member *member, struct thread_activity *activity, bool e
     if (cpu_nanoseconds == member->cpu_nanoseconds && !member->runnable && !even_if_idle)
         return true;
 
-    char text[1024];
     struct process_stat before = member->stat, now;
-    if (!member_read_file(&member->stat_fd, member->pid, 0, "stat", text, sizeof(text)) ||
-        !process_stat_parse(text, &now) || now.start_ticks != before.start_ticks)
+    if (!member_read_stat(member, &now))
         return false;
     bool is_new = member->cpu_nanoseconds < 0;
     member->stat = now;
     member->cpu_nanoseconds = cpu_nanoseconds;
     member->changed = true;
+    member_read_threads(member, activity);
+    choose_live_thread(member);
     read_usage(member);
     /* The size in stat is rounded by some kernels, so a fault also counts as a change. */
-    if (is_new || now.resident_pages != before.resident_pages || now.minor_faults != before.minor_faults)
+    if (is_new || now.resident_pages != before.resident_pages || now.minor_faults != before.minor_faults ||
+        now.state == 'Z')
         read_memory(member);
-    member_read_threads(member, activity);
     return true;
+}
+
+bool member_was_discarded_by(const struct member *member, const struct member *parent)
+{
+    int64_t unused;
+    struct process_stat now;
+    if (parent->pid != member->first_parent || member->cpu_nanoseconds < 0)
+        return false;
+    /* Faults are counted exactly, and every process has some. */
+    uint64_t expected = member->parent_child_faults + member->stat.minor_faults + member->stat.child_minor_faults;
+    /* The parent was read first, and may have reaped it since. If the parent has ended, another did. */
+    return parent->stat.child_minor_faults < expected && !process_cpu_nanoseconds(member->pid, &unused) &&
+           process_stat_read(parent->pid, &now) && now.start_ticks == parent->stat.start_ticks &&
+           now.resident_pages > 0 && now.child_minor_faults < expected;
 }
 
 void member_free(struct member *member)

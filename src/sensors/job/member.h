@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/process.h"
 #include "model/usage.h"
+#include "sensors/job/process_peak.h"
 
 /* Descriptors are stored plus one, so that a zeroed struct has none open. */
 struct thread {
@@ -18,7 +19,8 @@ struct thread {
 
 struct member {
     pid_t pid;
-    size_t rank; /* Its place among the node's ranks. */
+    pid_t live_thread; /* The pid, unless the main thread has left. /proc then shows the process under another. */
+    size_t rank;       /* Its place among the node's ranks. */
     int stat_fd, io_fd, statm_fd;
     struct process_stat stat;
     int64_t cpu_nanoseconds; /* Its own; -1 before the first reading. */
@@ -29,8 +31,10 @@ struct member {
     bool changed;  /* In this sample. */
     bool is_still; /* This sample has already found that it has not run. */
     bool gone;
-    bool is_discarded;   /* It is gone, and no process of the job has inherited its counters. */
-    double earlier_peak; /* Its high-water mark before the recording began. */
+    bool is_discarded;            /* It is gone, and no process of the job has inherited its counters. */
+    pid_t first_parent;           /* Its parent when it was found, if that is a member. */
+    uint64_t parent_child_faults; /* The faults that this parent had inherited by then. */
+    double earlier_peak;          /* Its high-water mark before the recording began. */
 
     ARRAY(struct thread) threads;
     int runnable, blocked, stopped;
@@ -42,6 +46,7 @@ struct member {
     bool borrows_memory;          /* After vfork, until exec. */
     double resident_at_sweep, faults_at_sweep;
     double proportional; /* Its PSS at the last sweep. */
+    struct process_peak peak;
 
     int program; /* Its row in the table of programs, or -1. */
     char program_name[PROCESS_NAME_SIZE];
@@ -55,6 +60,11 @@ struct thread_activity {
     bool has_schedstat;
 };
 
+/* These are bytes from /proc/PID/status, or 0. */
+struct member_status {
+    double mark, resident, mapped_files;
+};
+
 struct member member_new(pid_t pid, const struct process_stat *stat);
 /* Sets `is_still`, and returns it. */
 bool member_check_still(struct member *member);
@@ -62,9 +72,15 @@ bool member_check_still(struct member *member);
 bool member_read(struct member *member, struct thread_activity *activity, bool even_if_idle);
 /* Adds the CPUs of the threads that ran since the last call. */
 void member_add_usable_cpus(struct member *member, struct cpus *usable);
-/* A size from /proc/PID/status, or 0. */
-double member_status_bytes(const struct member *member, const char *key);
+/* These two give the present state, and leave the member as it was. */
+bool member_read_stat(struct member *member, struct process_stat *stat);
+bool member_read_size(struct member *member, double *resident, double *file_backed);
+struct member_status member_read_status(const struct member *member);
 void member_look_for_sockets(struct member *member);
+/* Returns why the process's work cannot be seen from here, or NULL. The caller frees it. */
+char *member_remote_work(const struct member *member);
+/* For a member that is gone: whether `parent` should have inherited its counters, and has not. */
+bool member_was_discarded_by(const struct member *member, const struct member *parent);
 void member_free(struct member *member);
 
 /* For threads.c. `thread` is 0 for the process's own file. Keeps the descriptor in `fd` while there are few enough. */

@@ -77,6 +77,7 @@ static bool adopt_if_ours(struct tree *tree, const struct sensing *sensing, pid_
 {
     const struct job *ranks = sensing->ranks ? sensing->ranks : sensing->job;
     size_t count = sensor_rank_count(sensing), rank = 0;
+    struct member found = member_new(pid, stat);
     while (rank < count && !is_first_of(&ranks[rank], tree->has_had_root[rank], pid, stat))
         rank++;
     if (rank < count) {
@@ -86,12 +87,14 @@ static bool adopt_if_ours(struct tree *tree, const struct sensing *sensing, pid_
         if (!parent || pid == ranks[parent->rank].supervisor)
             return false;
         rank = parent->rank;
+        found.first_parent = parent->pid;
+        found.parent_child_faults = parent->stat.child_minor_faults;
     }
     size_t place = count_before(tree, rank + 1);
     ARRAY_RESERVE(tree->members, tree->members.count + 1);
     struct member *member = &tree->members.items[place];
     memmove(member + 1, member, (tree->members.count++ - place) * sizeof(*member));
-    *member = member_new(pid, stat);
+    *member = found;
     member->rank = rank;
     return true;
 }
@@ -183,6 +186,7 @@ void tree_discover(struct tree *tree, const struct sensing *sensing, bool is_fin
                    newest - tree->rechecked_pid <= MOST_PIDS_TO_TRY;
     bool must_scan = sensing->now >= tree->next_scan || (newest ? !can_try : is_final);
     bool must_try = !must_scan && newest > tree->rechecked_pid && (is_final || tree->expects_new || has_any_run(tree));
+    size_t members = tree->members.count;
     if (must_scan)
         scan_process_table(tree, sensing);
     /* Each pid is tried twice, because a process shows up a moment after its pid is taken. */
@@ -190,6 +194,11 @@ void tree_discover(struct tree *tree, const struct sensing *sensing, bool is_fin
         try_pids(tree, sensing, tree->rechecked_pid, newest);
     else
         tree->strangers.count = 0;
+    if (!can_try || !newest)
+        tree->unmatched_pids = INFINITY;
+    else if (must_scan || must_try)
+        tree->unmatched_pids +=
+            fmax(newest - tree->newest_pid - (double)(tree->members.count - members + tree->strangers.count), 0);
     tree->expects_new = false;
     tree->rechecked_pid = tree->newest_pid;
     tree->newest_pid = newest;
