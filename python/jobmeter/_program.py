@@ -27,7 +27,9 @@ def flags(settings: Mapping[str, object]) -> list[str]:
 def _words(flag: str, value: object) -> Iterator[str]:
     if isinstance(value, Mapping):
         # Without the backslash, ",KEY=" within a value would start another tag.
-        yield from (f"{flag}={key}=" + re.sub(r"(, *[\w.-]+)=", r"\1\\=", str(item), flags=re.A) for key, item in value.items())
+        yield from (
+            f"{flag}={key}=" + re.sub(r"(, *[\w.-]+)=", r"\1\\=", str(item), flags=re.A) for key, item in value.items()
+        )
     elif isinstance(value, (list, tuple)):
         yield from (word for item in value for word in _words(flag, item))
     elif isinstance(value, (bytes, os.PathLike)):

@@ -11,7 +11,8 @@ void helper_remember_arguments(int argc, char **argv);
 pid_t helper_fork(int *socket);
 /* Sets what ps shows: `name`, then the `words` (NULL-terminated, or NULL) as far as they fit. */
 void helper_rename(const char *name, char *const *words);
-/* Changes what ps shows of our last arguments, as far as they are these words, to as much of each replacement as fits. */
+/* Changes what ps shows of our last arguments, as far as they are these words, to as much of each replacement as fits.
+ */
 void helper_replace_arguments(char *const *words, char *const *replacements);
 /* Closes every descriptor but those in `keep`, which it sorts, and points 0, 1 and 2 at /dev/null. */
 void helper_drop_descriptors(int *keep, size_t count);

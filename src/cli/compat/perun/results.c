@@ -7,8 +7,8 @@
 #include "cli/compat/perun/plan.h"
 #include "formats/perun/perun.h"
 #include "formats/text.h"
-#include "store/pending.h"
 #include "model/ranks.h"
+#include "store/pending.h"
 
 #include <unistd.h>
 
