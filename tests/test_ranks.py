@@ -92,7 +92,8 @@ def test_a_rank_that_starts_after_the_others_have_ended_still_joins(jobmeter):
 def test_a_rank_whose_others_never_come_says_so(jobmeter):
     statuses, text = finish([start_rank(jobmeter, 1, 3, "sleep", "2")])
     assert statuses == [0] and "only 1 of the 3 ranks" in text
-    assert f"jobmeter report {run_folders(jobmeter)[0].relative_to(jobmeter.folder)}" in text
+    folder = re.search(r"jobmeter report (jobmeter-results/\S+)", text)[1]
+    assert list(by_rank(jobmeter.report(folder), "rank")) == [1]
 
 
 @pytest.mark.parametrize(

@@ -269,3 +269,69 @@ def test_a_link_that_the_user_names_is_followed_but_none_beneath_it(jobmeter):
     assert len(list(target.glob("true/*/summary.json"))) == 1
     (target / "false").symlink_to(jobmeter.home)
     assert "symbolic link" in jobmeter("run", "--output-dir", "link", "false", status=125).stderr
+
+
+def test_runs_that_start_together_in_an_empty_folder_all_arrive(jobmeter):
+    jobs = [jobmeter.start("run", "--quiet", "--run-id", "same", "true") for _ in range(12)]
+    assert [job.communicate()[1] for job in jobs] == [""] * 12
+    assert sorted(run_id for run_id, _ in listed(jobmeter)) == sorted(folder.name for folder in run_folders(jobmeter))
+    assert (len(run_folders(jobmeter)), pending_files(jobmeter)) == (12, [])
+
+
+def test_a_pending_run_does_not_take_the_empty_file_of_one_that_is_starting(jobmeter):
+    other = f"jobmeter-results/sh/one/{os.uname().nodename}.jmr"
+    jobmeter("run", "--run-id", "one", "sh", "-c", f"mkdir -p jobmeter-results/sh/one; touch {other}")
+    assert (jobmeter.folder / other).stat().st_size == 0 and jobmeter.report("sh/one-2")["run"]["exit_code"] == 0
+
+
+def test_a_run_that_was_killed_on_another_machine_arrives_after_its_silence(jobmeter, unshare):
+    script = f'"$@" sleep 60 & until {jobmeter.program} report >/dev/null 2>&1; do sleep 0.1; done'
+    jobmeter("run", "--name", "old", prefix=[*unshare("--pid", "--fork", "--mount-proc"), "sh", "-c", script, "sh"])
+    jobmeter("run", "true")
+    (recording,) = jobmeter.home.rglob("*.jmr")
+    os.utime(recording, (0, 0))
+    jobmeter("run", "true")
+    assert (len(run_folders(jobmeter)), pending_files(jobmeter)) == (3, [])
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("when", ["before", "meanwhile", "before a deletion"])
+def test_a_full_home_folder_costs_no_recording(jobmeter, unshare, when):
+    fill = 'cat /dev/zero > "$HOME/filler" 2>/dev/null'
+    script = f'mount -t tmpfs -o size=64k none "$HOME"; {"" if when == "meanwhile" else fill}\n"$@"'
+    job = {"before": "ls -A; sleep 1", "meanwhile": f"{fill}; sleep 1"}.get(when, "rm -r jobmeter-results; sleep 1")
+    if when == "before a deletion":
+        (jobmeter.folder / "file").touch()
+    prefix = *unshare("--mount"), "sh", "-c", script, "sh"
+    result = jobmeter.record("--interval", 0.01, "sh", "-c", job, prefix=prefix)
+    assert result.stdout == "" and jobmeter.report()["run"]["samples"] == result.summary["run"]["samples"] > 10
+    assert jobmeter.report()["run"]["state"] == "complete"
+
+
+@pytest.mark.parametrize(
+    ("options", "away", "back"),
+    [
+        ([], "git stash --all", "git stash pop"),
+        (["--output-dir", "out"], "git stash --include-untracked", "git stash pop"),
+        ([], "mv jobmeter-results ../aside", "mv -T ../aside jobmeter-results"),
+        (["--output-dir", "out"], "rm -r out", "mkdir out"),
+    ],
+)
+def test_a_job_may_set_the_results_aside_and_bring_them_back(jobmeter, options, away, back):
+    (make_repository(jobmeter.folder) / "file").write_text("changed\n")
+    jobmeter.env |= {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+    run = jobmeter.record(*options, "sh", "-ec", f"sleep 0.1; {away}; sleep 1.2; {back}").summary["run"]
+    assert listed(jobmeter, *options) == [(run["id"], "complete")] and pending_files(jobmeter) == []
+    assert jobmeter.report(*options)["run"]["samples"] == run["samples"]
+
+
+def test_an_emptied_folder_stays_empty_whatever_path_names_the_results(jobmeter):
+    (jobmeter.folder / "file").touch()
+    options = "--output-dir", jobmeter.folder / "jobmeter-results"
+    assert jobmeter("run", *options, "sh", "-c", "rm -r ./*; sleep 1.2; ls -A").stdout == ""
+
+
+def test_quick_rounds_of_ranks_find_their_folder_restored(jobmeter):
+    (jobmeter.folder / "file").touch()
+    ranks = start_ranks(jobmeter, 3, "--rounds", 6, "sh", "-c", "[ $R != 0 ] || rm -rf jobmeter-results")
+    assert len(the_summary(ranks)["rounds"]) == 6

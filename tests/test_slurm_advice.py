@@ -206,7 +206,7 @@ UNTIL_ASKED = ["--interval", "0.1", "sh", "-c", "until [ -e asked ]; do sleep 0.
 
 def stand_in(jobmeter, script):
     program = jobmeter.home / "scontrol"
-    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.write_text(f"#!/bin/sh\ncd '{jobmeter.folder}'\n{script}\n")
     program.chmod(0o755)
     jobmeter.env |= JOB | {"PATH": f"{jobmeter.home}:{jobmeter.env['PATH']}"}
 

@@ -68,3 +68,12 @@ bool path_is_within(const char *path, const char *folder)
     size_t length = text_equal(folder, "/") ? 0 : strlen(folder);
     return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
 }
+
+char *path_shortest(const char *path)
+{
+    char *here = getcwd(NULL, 0);
+    bool is_beneath = here && path_is_within(path, here) && path[strlen(here)] == '/';
+    char *shortest = xstrdup(is_beneath ? path + strlen(here) + 1 : path);
+    free(here);
+    return shortest;
+}

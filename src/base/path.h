@@ -11,5 +11,7 @@ char *path_existing_part(const char *path);
 char *path_absolute(const char *path);
 /* The same with its links followed, as by realpath, although its end need not exist. */
 char *path_canonical(const char *path);
+/* A canonical path as it is reached from the working folder, if it lies beneath that. */
+char *path_shortest(const char *path);
 /* Whether `path` is `folder` or lies beneath it. Both are canonical. */
 bool path_is_within(const char *path, const char *folder);

@@ -195,7 +195,7 @@ static char *settle_folder(const struct plan *plan, const struct roster *roster,
 {
     const struct run_folder *folder = plan->folder;
     struct error err;
-    if (folder_watch_finish(watch, !finale_has_next_round(plan, roster), &err) < 0)
+    if (folder_watch_finish(watch, &roster->all, !finale_has_next_round(plan, roster), &err) < 0)
         return run_folder_is_pending(folder)
                    ? xformat("The run stays in %s, where 'jobmeter report' finds it: %s.", folder->path, err.message)
                    : NULL;
@@ -214,18 +214,19 @@ void finale_of_node(const struct plan *plan, struct roster *roster, struct folde
     size_t speaker = choose_speaker(roster);
     const struct job *all = &roster->all;
     bool is_shared = plan->team.launcher != LAUNCHER_NONE && has_file;
-    for (size_t place = 0; place < roster->count; place++) {
+    for (size_t place = 0; place < roster->count; place++)
         roster_tell(roster, place, RECORDER_SEALED);
+    /* A rank that is let go may start the next round, which needs the folder. */
+    char *warning = has_file ? settle_folder(plan, roster, watch) : NULL;
+    for (size_t place = 0; place < roster->count; place++)
         if (place != speaker && roster->peers[place].socket >= 0)
             finale_of_rank(plan, roster, place);
-    }
     if (plan->round_label && all->rank == 0)
         buffer_printf(&text, "jobmeter: %s %s %s\n", plan->round_label,
                       job_exit_code(all)      ? "failed after"
                       : all->was_asked_to_end ? "was interrupted after"
                                               : "took",
                       format_duration(all->ended - all->started).text);
-    char *warning = has_file ? settle_folder(plan, roster, watch) : NULL;
     if (!finale_has_next_round(plan, roster)) {
         if (!is_shared || check_out(plan, roster)) {
             roster_tell(roster, speaker, RECORDER_REPORTING);

@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "capture/folder_users.h"
+#include "capture/git_stash.h"
 #include "capture/working_folder.h"
 #include "store/pending.h"
 #include "store/restore.h"
@@ -40,6 +42,7 @@ void folder_watch_open(struct folder_watch *watch, struct run_folder *folder)
     *watch = (struct folder_watch){.folder = folder,
                                    .is_away = run_folder_is_pending(folder),
                                    .last_look = clock_monotonic(),
+                                   .next_return = clock_monotonic() + SHORTEST_PAUSE_SECONDS,
                                    .return_pause = FIRST_RETURN_SECONDS,
                                    .signals = -1,
                                    .watched = -1};
@@ -65,29 +68,48 @@ static void take_signals(struct folder_watch *watch)
 static void keep_whole(struct folder_watch *watch, bool with_earlier_rounds)
 {
     struct run_folder *folder = watch->folder;
+    struct stat status;
     working_folder_follow();
-    if (restore_update(folder) && (!with_earlier_rounds || restore_has_earlier_rounds(folder)))
+    bool is_there = restore_update(folder);
+    if (is_there && (!with_earlier_rounds || restore_has_earlier_rounds(folder)))
         return;
     if (!watch->is_away) {
         watch->was_deleted = watch->is_away = true;
+        watch->was_moved = !is_there && fstat(folder->fd, &status) == 0 && status.st_nlink > 0;
         watch->return_pause = FIRST_RETURN_SECONDS;
         watch->next_return = clock_monotonic() + FIRST_RETURN_SECONDS;
     }
-    watch->has_moved = true;
     restore_to_pending(folder);
 }
 
-static bool is_volatile(const struct run_folder *folder)
+static bool is_at_risk(const struct folder_watch *watch)
 {
-    return !run_folder_is_pending(folder) || pending_is_volatile(folder->path);
+    return watch->lacks_room || !run_folder_is_pending(watch->folder) || pending_is_volatile(watch->folder->path);
 }
 
-static bool may_return(const struct run_folder *folder, const struct job *job)
+/* A folder with a name that the user chose may be the job's too, which then makes it again itself. */
+static bool lacks_a_chosen_folder(const char *destination)
 {
-    bool is_overdue = clock_monotonic() - job->started > LONGEST_VOLATILE_SECONDS && is_volatile(folder);
-    if (*folder->destination != '/' && (!working_folder_follow() || (folder_is_empty(".") && !is_overdue)))
+    char *parent = path_parent(destination), *output_dir = path_parent(parent);
+    bool lacks = !text_equal(text_basename(output_dir), setting_table[SETTING_OUTPUT_DIR].fallback) &&
+                 !folder_exists(output_dir);
+    free(output_dir);
+    free(parent);
+    return lacks;
+}
+
+static bool may_return(const struct folder_watch *watch, const struct job *job)
+{
+    const char *destination = watch->folder->destination;
+    double age = clock_monotonic() - job->started;
+    bool is_inside = working_folder_holds(destination);
+    if ((watch->folder->began_pending && !is_at_risk(watch)) || (is_inside && !working_folder_follow()) ||
+        watch->was_moved || (is_inside && git_stash_is_newer_than(clock_unix() - age)))
         return false;
-    char *existing = path_existing_part(folder->destination);
+    bool is_in_the_way = (is_inside && folder_is_empty(".")) || lacks_a_chosen_folder(destination);
+    if (is_in_the_way && !(age > LONGEST_VOLATILE_SECONDS && is_at_risk(watch)))
+        return false;
+    char *existing = path_existing_part(destination);
     bool may = !folder_is_in_use(existing, job);
     free(existing);
     return may;
@@ -96,21 +118,25 @@ static bool may_return(const struct run_folder *folder, const struct job *job)
 static void try_to_return(struct folder_watch *watch, const struct job *job)
 {
     struct run_folder *folder = watch->folder;
-    if (folder->began_pending && !is_volatile(folder)) {
-        watch->next_return = INFINITY;
-        return;
-    }
-    watch->is_away = !may_return(folder, job) || restore_to_destination(folder, &(struct error){0}) < 0;
-    watch->has_moved |= !watch->is_away;
-    watch->next_return = clock_monotonic() + watch->return_pause;
+    watch->is_away = !may_return(watch, job) || restore_to_destination(folder, &(struct error){0}) < 0;
+    bool waits_for_the_end = watch->was_moved || (folder->began_pending && !is_at_risk(watch));
+    watch->next_return = waits_for_the_end ? INFINITY : clock_monotonic() + watch->return_pause;
     watch->return_pause = fmin(watch->return_pause * RETURN_PAUSE_GROWTH, LONGEST_RETURN_PAUSE_SECONDS);
+}
+
+void folder_watch_note_lack_of_room(struct folder_watch *watch)
+{
+    if (watch->lacks_room || !run_folder_is_pending(watch->folder))
+        return;
+    watch->lacks_room = true;
+    watch->next_return = 0;
 }
 
 double folder_watch_work(struct folder_watch *watch, const struct job *job, bool is_readable)
 {
     double now = clock_monotonic();
     bool is_time_to_return = watch->is_away && now >= watch->next_return;
-    if (is_readable || is_time_to_return || watch->has_moved || now >= watch->last_look + SHORTEST_PAUSE_SECONDS) {
+    if (is_readable || is_time_to_return || now >= watch->last_look + SHORTEST_PAUSE_SECONDS) {
         bool was_away = watch->is_away;
         watch->last_look = now;
         if (is_readable || watch->signals < 0) {
@@ -127,14 +153,15 @@ double folder_watch_work(struct folder_watch *watch, const struct job *job, bool
                 watch->is_away ? watch->next_return : INFINITY);
 }
 
-int folder_watch_finish(struct folder_watch *watch, bool is_last_round, struct error *err)
+int folder_watch_finish(struct folder_watch *watch, const struct job *job, bool is_last_round, struct error *err)
 {
     struct run_folder *folder = watch->folder;
     keep_whole(watch, true);
-    bool can_wait = !is_last_round && run_folder_is_pending(folder);
-    if (!watch->is_away || can_wait)
+    /* Between rounds no job is at work, which makes that the best time to return. */
+    if (!watch->is_away || (!is_last_round && run_folder_is_pending(folder) && !may_return(watch, job)))
         return 0;
-    if (*folder->destination != '/')
+    if (working_folder_holds(folder->destination))
         working_folder_recreate();
-    return restore_to_destination(folder, err);
+    watch->is_away = restore_to_destination(folder, err) < 0;
+    return watch->is_away ? -1 : 0;
 }

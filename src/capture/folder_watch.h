@@ -11,7 +11,8 @@ struct folder_watch {
     struct run_folder *folder;
     bool is_away;     /* The recordings are not in the run's own folder. */
     bool was_deleted; /* They were there, and then were gone. */
-    bool has_moved;   /* So the file at the path is a copy, which must follow each write. */
+    bool was_moved;   /* They went somewhere, so the job may bring them back. */
+    bool lacks_room;  /* Writing to the pending place has failed. */
     double last_look, next_return, return_pause;
     int signals, watched; /* For the kernel's word that a file has left the folder. Either may be -1. */
 };
@@ -21,5 +22,7 @@ void folder_watch_open(struct folder_watch *watch, struct run_folder *folder);
 struct pollfd folder_watch_descriptor(const struct folder_watch *watch);
 /* Call whenever the recorder wakes. Returns when it is next due. */
 double folder_watch_work(struct folder_watch *watch, const struct job *job, bool is_readable);
+/* Call after a write has failed. */
+void folder_watch_note_lack_of_room(struct folder_watch *watch);
 /* Once the job has ended. After the last round the run goes to its own folder, or else the error says why not. */
-int folder_watch_finish(struct folder_watch *watch, bool is_last_round, struct error *err);
+int folder_watch_finish(struct folder_watch *watch, const struct job *job, bool is_last_round, struct error *err);

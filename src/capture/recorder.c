@@ -11,6 +11,7 @@
 #include "capture/run_records.h"
 #include "model/records.h"
 #include "sensors/station.h"
+#include "store/restore.h"
 #include "store/writer.h"
 
 #include <math.h>
@@ -60,6 +61,8 @@ static void flush(struct recorder *recorder)
 {
     recorder->sensing.now = clock_monotonic();
     writer_flush(recorder->writer, recorder->sensing.now);
+    if (writer_unwritten(recorder->writer)->size)
+        folder_watch_note_lack_of_room(&recorder->folder_watch);
     if (!writer_error(recorder->writer) || recorder->reported_write_error)
         return;
     recorder->reported_write_error = true;
@@ -292,9 +295,11 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     leave_the_job(plan, socket, listener);
     if (task == RECORDER_FINISH) {
         run_folder_locate(folder);
-        /* The ranks of a node must all add to the same file, although it may be a copy by now. */
-        if (plan->team.local_size > 1)
+        /* The recorder may have gone on in a new file. */
+        if (folder->fd < 0)
             run_folder_open_recording(folder);
+        else
+            restore_update(folder);
     }
 
     struct roster *roster = &recorder.roster;
@@ -320,6 +325,10 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     /* One that finishes for a single rank cannot speak for the node's others. */
     bool closes = task == RECORDER_RECORD || plan->team.local_size == 1;
     write_ends(&recorder, closes ? record_of_close(&roster->all, cpu_seconds + clock_own_cpu()) : NULL);
+    /* What found no room in the pending place may find it in the run's own folder. */
+    if (has_file && recorder.folder_watch.lacks_room && roster->all.started > 0 &&
+        folder_watch_finish(&recorder.folder_watch, &roster->all, true, &(struct error){0}) == 0)
+        flush(&recorder);
     if (roster->all.started > 0)
         finale_of_node(plan, roster, has_file ? &recorder.folder_watch : NULL, writer_unwritten(recorder.writer));
     else if (plan->team.launcher != LAUNCHER_NONE)

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static char name[PATH_MAX];
@@ -37,4 +38,14 @@ void working_folder_recreate(void)
     if (folder_create(parent, &(struct error){0}) == 0 && mkdir(name, current.st_mode & ACCESSPERMS) == 0)
         working_folder_follow();
     free(parent);
+}
+
+bool working_folder_holds(const char *path)
+{
+    if (*path != '/' && !strstr(path, ".."))
+        return true;
+    char *canonical = path_canonical(path);
+    bool holds = *name && canonical && path_is_within(canonical, name);
+    free(canonical);
+    return holds;
 }

@@ -9,3 +9,5 @@ void working_folder_remember(void);
 bool working_folder_follow(void);
 /* Makes it again if it is gone, with the mode that it had. */
 void working_folder_recreate(void);
+/* Whether the path lies beneath it, even after it was deleted. */
+bool working_folder_holds(const char *path);

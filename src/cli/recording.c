@@ -3,7 +3,6 @@
 #include "analysis/summarize.h"
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "capture/command_words.h"
 #include "capture/meeting.h"
@@ -14,6 +13,7 @@
 #include "model/summary.h"
 #include "store/fallback.h"
 #include "store/load.h"
+#include "store/restore.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -78,14 +78,8 @@ static bool must_leave_folder_empty(const struct plan *plan)
     const char *output_dir = settings_text(plan->settings, SETTING_OUTPUT_DIR);
     bool is_chosen = plan->settings->values[SETTING_OUTPUT_DIR].source >= SETTING_FROM_VARIABLE &&
                      !text_equal(text_basename(output_dir), setting_table[SETTING_OUTPUT_DIR].fallback);
-    if (!plan->shares_working_folder || is_chosen || plan->team.local_size < plan->team.world_size ||
-        !folder_is_empty(".") || access(".", W_OK) < 0)
-        return false;
-    char *here = path_canonical("."), *there = path_canonical(output_dir);
-    bool is_inside = here && there && path_is_within(there, here);
-    free(there);
-    free(here);
-    return is_inside;
+    return plan->shares_working_folder && !is_chosen && plan->team.local_size >= plan->team.world_size &&
+           folder_is_empty(".") && access(".", W_OK) == 0 && working_folder_holds(output_dir);
 }
 
 static int create_folder(const struct plan *plan, const char *name, const char *file_stem, struct folder_claim *claim,
@@ -119,11 +113,20 @@ static int create_folder(const struct plan *plan, const char *name, const char *
     return status < 0 ? error_advise(err, 0, "Name a writable folder with --output-dir.") : 0;
 }
 
+/* The job on another node may have deleted the folder since the last round. */
+static int add_recording(struct run_folder *folder, const char *file_stem, struct error *err)
+{
+    int status = run_folder_add_recording(folder, file_stem, err);
+    if (status < 0 && err->code == ENOENT && (restore_to_pending(folder) || restore_to_destination(folder, err) == 0))
+        status = run_folder_add_recording(folder, file_stem, err);
+    return status;
+}
+
 static int open_recording(struct plan *plan, const char *name, const char *file_stem, struct error *err)
 {
     struct team *team = &plan->team;
     if (plan->folder->path)
-        return run_folder_add_recording(plan->folder, file_stem, err);
+        return add_recording(plan->folder, file_stem, err);
     if (team->launcher == LAUNCHER_NONE)
         return create_folder(plan, name, file_stem, NULL, err);
     bool is_manual = team->launcher == LAUNCHER_MANUAL;

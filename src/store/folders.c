@@ -81,19 +81,26 @@ static void name_recording(struct run_folder *folder, const char *file_stem)
         *slash = '_';
 }
 
-void run_folder_open_recording(struct run_folder *folder)
+bool run_folder_open_recording(struct run_folder *folder)
 {
     int fd = open(folder->recording, RECORDING_FLAGS);
-    if (fd >= 0 && folder->fd >= 0)
-        close(folder->fd);
-    folder->fd = fd >= 0 ? fd : folder->fd;
+    if (fd < 0)
+        return false;
+    if (folder->fd < 0) {
+        folder->fd = fd;
+        return true;
+    }
+    bool is_open = dup3(fd, folder->fd, O_CLOEXEC) >= 0;
+    close(fd);
+    return is_open;
 }
 
 /* Half of the descriptors are left for the recorder's work. The job gets its own limit back. */
 static void hold_finished_round(struct run_folder *folder)
 {
     struct rlimit files;
-    if (folder->fd < 0 && folder->recording)
+    /* The recorder may have gone on in a new file. */
+    if (folder->recording)
         run_folder_open_recording(folder);
     if (folder->fd < 0 || getrlimit(RLIMIT_NOFILE, &files) < 0)
         return;
@@ -119,10 +126,12 @@ int run_folder_add_recording(struct run_folder *folder, const char *file_stem, s
     return create_recording(folder, file_stem, err);
 }
 
-/* A run that waits for this folder keeps its id, unless it is another node of the same launch. */
-static bool is_promised(const struct run_folder *folder, const struct folder_claim *claim)
+/* An id is taken by a run in either of its places, unless that is another node of the same launch. */
+static bool is_taken_in_other_place(const struct run_folder *folder, const struct folder_claim *claim)
 {
-    char *place = folder->began_pending ? NULL : pending_find(folder->destination);
+    if (folder->began_pending)
+        return file_exists(folder->destination);
+    char *place = pending_find(folder->destination);
     char *markers = place && claim ? markers_path(place, claim->key) : NULL;
     bool is_taken = place && !(markers && folder_exists(markers));
     free(markers);
@@ -130,19 +139,25 @@ static bool is_promised(const struct run_folder *folder, const struct folder_cla
     return is_taken;
 }
 
-/* mkdir is the lock: of any number of runs that want one id, exactly one gets it. Fails with EEXIST for the others. */
+/* mkdir is the lock: of any number of runs that want one id, at most one gets it. Fails with EEXIST for the others. */
 static bool take(struct run_folder *folder, const struct folder_request *request)
 {
     struct folder_claim *claim = request->claim;
-    if (is_promised(folder, claim) || (claim && refuse_links(folder->path, 1, &(struct error){0}) < 0)) {
-        errno = EEXIST;
-        return false;
+    bool is_free = !is_taken_in_other_place(folder, claim);
+    if (is_free && !claim) {
+        if (mkdir(folder->path, 0777) < 0)
+            return false;
+        /* Of two runs that take the two places at once, one at least now sees the other. */
+        if (!is_taken_in_other_place(folder, NULL))
+            return true;
+        rmdir(folder->path);
+    } else if (is_free && refuse_links(folder->path, 1, &(struct error){0}) == 0) {
+        replace(&folder->markers, markers_path(folder->path, claim->key));
+        name_recording(folder, request->file_stem);
+        return markers_join(folder, claim);
     }
-    if (!claim)
-        return mkdir(folder->path, 0777) == 0;
-    replace(&folder->markers, markers_path(folder->path, claim->key));
-    name_recording(folder, request->file_stem);
-    return markers_join(folder, claim);
+    errno = EEXIST;
+    return false;
 }
 
 /* `place` is `parent`, or that folder's pending place. */

@@ -54,8 +54,8 @@ struct folder_request {
 int run_folder_create(struct run_folder *folder, const struct folder_request *request, struct error *err);
 /* Names a folder and a recording that another rank has made. Neither is opened. */
 void run_folder_adopt(struct run_folder *folder, const char *destination, const char *file_stem, uint64_t key);
-/* Opens the file that now has the recording's name, if there is one. */
-void run_folder_open_recording(struct run_folder *folder);
+/* Opens the file that now has the recording's name, if there is one. The descriptor keeps its number. */
+bool run_folder_open_recording(struct run_folder *folder);
 /* Moves on to another empty recording, for the next round. */
 int run_folder_add_recording(struct run_folder *folder, const char *file_stem, struct error *err);
 /* Makes the folder above `destination`, with the .gitignore that DIR had, or gets when it is new. */

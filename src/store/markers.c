@@ -182,16 +182,18 @@ void markers_copy(const struct run_folder *folder, const char *place)
     free(copy.markers);
 }
 
-void markers_remove(const struct run_folder *folder)
+void markers_remove(const struct run_folder *folder, const char *place)
 {
     struct name_list names;
-    folder_list(folder->markers, &names);
+    char *markers = xformat("%s/%s", place, text_basename(folder->markers));
+    folder_list(markers, &names);
     ARRAY_EACH (name, names) {
-        char *path = xformat("%s/%s", folder->markers, *name);
+        char *path = xformat("%s/%s", markers, *name);
         rmdir(path);
         free(path);
     }
-    rmdir(folder->markers);
+    rmdir(markers);
+    free(markers);
     name_list_free(&names);
 }
 
@@ -199,6 +201,6 @@ void markers_remove_if_unused(const struct run_folder *folder)
 {
     struct name_list others = {0};
     if (folder_list(folder->path, &others) && others.count == 1)
-        markers_remove(folder);
+        markers_remove(folder, folder->path);
     name_list_free(&others);
 }

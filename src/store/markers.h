@@ -17,6 +17,6 @@ int markers_leave(const struct run_folder *folder, int first_rank, int count, bo
 bool markers_take_task(const struct run_folder *folder, const char *task);
 /* Puts them in another folder as well, unless that has this launch's already. */
 void markers_copy(const struct run_folder *folder, const char *place);
-void markers_remove(const struct run_folder *folder);
+void markers_remove(const struct run_folder *folder, const char *place);
 /* Does nothing while the run's folder holds anything else. */
 void markers_remove_if_unused(const struct run_folder *folder);

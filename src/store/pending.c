@@ -7,8 +7,10 @@
 #include "base/text.h"
 #include "store/fallback.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
@@ -48,6 +50,25 @@ static bool would_fill_working_folder(const char *path)
     return would;
 }
 
+/* A folder can still be made under a quota that is used up. */
+static bool has_room(const char *folder)
+{
+    static const char block[4096];
+    struct rlimit limit = {0};
+    /* A write beyond this limit would end the process. */
+    getrlimit(RLIMIT_FSIZE, &limit);
+    size_t size = limit.rlim_cur < sizeof(block) ? (size_t)limit.rlim_cur : sizeof(block);
+    char *path = xformat("%s/.room-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    bool fits = fd >= 0 && file_write_all(fd, block, size) == size;
+    if (fd >= 0) {
+        fits &= close(fd) == 0;
+        unlink(path);
+    }
+    free(path);
+    return fits;
+}
+
 static bool prepare_root(enum root root, const char *path)
 {
     struct error unused;
@@ -55,7 +76,7 @@ static bool prepare_root(enum root root, const char *path)
     bool is_ready =
         *path == '/' && !would_fill_working_folder(path) &&
         (root == ROOT_IN_STATE_FOLDER ? is_ours_to_fill(path) : fallback_output_dir_prepare(parent, &unused) == 0) &&
-        folder_create_private(path, &unused) == 0;
+        folder_create_private(path, &unused) == 0 && has_room(path);
     free(parent);
     return is_ready;
 }

@@ -1,5 +1,6 @@
 #include "store/restore.h"
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "model/records.h"
@@ -13,55 +14,69 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
 /* The first block has the run's time in it. */
 #define COMPARED_BYTES 512
+#define LARGEST_PIECE (1U << 30)
 #define MOST_SUFFIXES 1000
+/* The processes of another machine, container or boot cannot be seen, so their silence must tell. */
+#define ABANDONED_SECONDS 3600.0
 
-static bool starts_alike(int original, int copy)
+/* An empty file may be one that another run has just made. */
+static bool is_copy_of(int original, int copy)
 {
     char ours[COMPARED_BYTES], theirs[COMPARED_BYTES];
-    ssize_t size = pread(copy, theirs, sizeof(theirs), 0);
-    return size >= 0 && pread(original, ours, (size_t)size, 0) == size && memcmp(ours, theirs, (size_t)size) == 0;
+    struct stat status;
+    bool is_plain = fstat(copy, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1;
+    ssize_t size = is_plain ? pread(copy, theirs, sizeof(theirs), 0) : 0;
+    bool is_copy = size > 0 && pread(original, ours, (size_t)size, 0) == size && !memcmp(ours, theirs, (size_t)size);
+    errno = EEXIST;
+    return is_copy;
 }
 
-/* Fails with EEXIST where the file is no copy of the original. */
 static bool append_missing_part(int original, int copy)
 {
-    struct stat from, to;
-    if (fstat(original, &from) < 0 || fstat(copy, &to) < 0)
-        return false;
-    errno = EEXIST;
-    if (!S_ISREG(to.st_mode) || to.st_nlink > 1 || !starts_alike(original, copy))
-        return false;
-    for (off_t done = lseek(copy, 0, SEEK_END); done < from.st_size;)
-        if (sendfile(copy, original, &done, (size_t)(from.st_size - done)) <= 0)
-            return false;
-    return true;
+    off_t done = lseek(copy, 0, SEEK_END);
+    ssize_t size;
+    while ((size = sendfile(copy, original, &done, LARGEST_PIECE)) > 0)
+        continue;
+    return size == 0;
 }
 
-static bool update_copy(int original, const char *path, int flags)
+static bool is_at(int fd, const char *path)
 {
     struct stat ours, theirs;
-    if (lstat(path, &theirs) == 0 && fstat(original, &ours) == 0 && file_is_same(&ours, &theirs))
-        return true;
-    int copy = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | flags, 0666);
-    if (copy < 0)
-        return false;
-    bool is_whole = append_missing_part(original, copy);
-    int code = errno;
-    /* NFS reports a failed write only now. */
-    if (close(copy) < 0)
-        return false;
-    errno = code;
-    return is_whole;
+    return lstat(path, &theirs) == 0 && fstat(fd, &ours) == 0 && file_is_same(&ours, &theirs);
 }
 
-bool restore_update(const struct run_folder *folder)
+/* Fails with EEXIST where another file has the name. */
+static bool update_copy(int original, const char *path, bool may_create)
 {
-    return update_copy(folder->fd, folder->recording, 0);
+    if (is_at(original, path))
+        return true;
+    int copy = may_create ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+    bool is_new = copy >= 0;
+    if (!is_new && (!may_create || errno == EEXIST))
+        copy = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (copy < 0)
+        return false;
+    int code = (is_new || is_copy_of(original, copy)) && append_missing_part(original, copy) ? 0 : errno;
+    /* NFS reports a failed write only now. */
+    if (close(copy) < 0 && !code)
+        code = errno;
+    if (code && is_new)
+        unlink(path);
+    errno = code;
+    return code == 0;
+}
+
+bool restore_update(struct run_folder *folder)
+{
+    return is_at(folder->fd, folder->recording) ||
+           (update_copy(folder->fd, folder->recording, false) && run_folder_open_recording(folder));
 }
 
 /* This round's has none if it could not start. */
@@ -78,13 +93,13 @@ static struct held_recording recording_at(const struct run_folder *folder, size_
     return (struct held_recording){(char *)text_basename(folder->recording), folder->fd};
 }
 
-static bool update_copies(const struct run_folder *folder, size_t count, const char *place, int flags)
+static bool update_copies(const struct run_folder *folder, size_t count, const char *place, bool may_create)
 {
     bool is_whole = true;
     for (size_t i = 0; i < count && is_whole; i++) {
         struct held_recording recording = recording_at(folder, i);
         char *path = xformat("%s/%s", place, recording.name);
-        is_whole = update_copy(recording.fd, path, flags);
+        is_whole = update_copy(recording.fd, path, may_create);
         free(path);
     }
     return is_whole;
@@ -92,38 +107,46 @@ static bool update_copies(const struct run_folder *folder, size_t count, const c
 
 bool restore_has_earlier_rounds(const struct run_folder *folder)
 {
-    return update_copies(folder, folder->earlier_rounds.count, folder->path, 0);
+    return update_copies(folder, folder->earlier_rounds.count, folder->path, false);
 }
 
 static bool copy_run(const struct run_folder *folder, const char *place)
 {
     if (folder->markers)
         markers_copy(folder, place);
-    return update_copies(folder, recording_count(folder), place, O_CREAT);
+    return update_copies(folder, recording_count(folder), place, true);
+}
+
+static void clear_pending_place(const struct run_folder *folder, const char *place)
+{
+    for (size_t i = 0; i < recording_count(folder); i++) {
+        char *path = xformat("%s/%s", place, recording_at(folder, i).name);
+        unlink(path);
+        free(path);
+    }
+    if (folder->markers)
+        markers_remove(folder, place);
+    pending_prune(place);
+}
+
+static void go_on_in(struct run_folder *folder, const char *place)
+{
+    run_folder_set_path(folder, place);
+    if (folder->fd >= 0)
+        run_folder_open_recording(folder);
 }
 
 bool restore_to_pending(struct run_folder *folder)
 {
     char *place = pending_create(folder->destination);
     bool is_there = place && copy_run(folder, place);
+    /* Readers prefer the pending place, so a part of the run must not stay there. */
     if (is_there)
-        run_folder_set_path(folder, place);
-    else if (place)
-        pending_prune(place);
+        go_on_in(folder, place);
+    else if (place && !text_equal(place, folder->path))
+        clear_pending_place(folder, place);
     free(place);
     return is_there;
-}
-
-static void clear_pending_place(const struct run_folder *folder)
-{
-    for (size_t i = 0; i < recording_count(folder); i++) {
-        char *path = xformat("%s/%s", folder->path, recording_at(folder, i).name);
-        unlink(path);
-        free(path);
-    }
-    if (folder->markers)
-        markers_remove(folder);
-    pending_prune(folder->path);
 }
 
 /* A run that began in its folder still has the right to it, and other nodes may have made it again. */
@@ -135,7 +158,7 @@ static bool take_folder(const struct run_folder *folder, const char *destination
     if (errno != EEXIST)
         return false;
     bool is_ours = lstat(destination, &status) == 0 && S_ISDIR(status.st_mode) &&
-                   ((is_first_choice && !folder->began_pending) || update_copies(folder, 1, destination, 0));
+                   ((is_first_choice && !folder->began_pending) || update_copies(folder, 1, destination, false));
     errno = EEXIST;
     return is_ours;
 }
@@ -149,10 +172,10 @@ int restore_to_destination(struct run_folder *folder, struct error *err)
             attempt == 1 ? xstrdup(folder->destination) : xformat("%s-%d", folder->destination, attempt);
         if (take_folder(folder, destination, attempt == 1) && copy_run(folder, destination)) {
             if (run_folder_is_pending(folder))
-                clear_pending_place(folder);
+                clear_pending_place(folder, folder->path);
             free(folder->destination);
             folder->destination = destination;
-            run_folder_set_path(folder, destination);
+            go_on_in(folder, destination);
             return 0;
         }
         free(destination);
@@ -160,6 +183,16 @@ int restore_to_destination(struct run_folder *folder, struct error *err)
             break;
     }
     return error_from_errno(err, "cannot write to %s", folder->destination);
+}
+
+static bool has_lost_its_writer(const char *path)
+{
+    struct stat status;
+    json_t *records = recording_peek(path);
+    enum liveness liveness = liveness_check(records_get(records, RECORD_RECORDER, ""));
+    json_decref(records);
+    return liveness == LIVENESS_GONE || (liveness == LIVENESS_UNKNOWN && stat(path, &status) == 0 &&
+                                         clock_unix() - (double)status.st_mtime > ABANDONED_SECONDS);
 }
 
 /* Fails unless every file in it is a recording whose processes are gone. */
@@ -173,9 +206,7 @@ static bool open_abandoned_run(struct run_folder *folder)
             folder->markers = path;
             continue;
         }
-        json_t *records = recording_peek(path);
-        is_abandoned = liveness_check(records_get(records, RECORD_RECORDER, "")) == LIVENESS_GONE;
-        json_decref(records);
+        is_abandoned = text_ends_with(path, RECORDING_SUFFIX) && has_lost_its_writer(path);
         if (folder->recording)
             *ARRAY_PUSH(folder->earlier_rounds) =
                 (struct held_recording){xstrdup(text_basename(folder->recording)), folder->fd};
@@ -192,7 +223,9 @@ void restore_abandoned_runs(const struct run_folder *beside)
     char *parent = path_parent(beside->destination), *output_dir = path_parent(parent);
     char *place = pending_find(output_dir);
     struct name_list runs = {0};
-    if (place)
+    /* One of the runs that end at once does it for all. NFS gives no lock on a folder. */
+    int lock = place ? open(place, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (lock >= 0 && (flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK))
         runs_list(&runs, place, RUN_LEVELS, false);
     ARRAY_EACH (run, runs) {
         struct run_folder folder = {.destination = xformat("%s%s", output_dir, *run + strlen(place)),
@@ -204,6 +237,8 @@ void restore_abandoned_runs(const struct run_folder *beside)
             restore_to_destination(&folder, &(struct error){0});
         run_folder_free(&folder);
     }
+    if (lock >= 0)
+        close(lock);
     name_list_free(&runs);
     free(place);
     free(output_dir);

@@ -1,11 +1,11 @@
-/* Writes a run's recordings anew from their descriptors, in its folder or in its pending place. The recorder goes on
- * writing to the file that it began with, even one that was deleted, so the file at the path may be a copy. */
+/* Writes a run's recordings anew from their descriptors, in its folder or in its pending place. This round's
+ * descriptor then stands for the new file. */
 #pragma once
 
 #include "store/folders.h"
 
-/* Brings this round's file up to date. False if it is gone, or cannot be written. */
-bool restore_update(const struct run_folder *folder);
+/* False if this round's file is gone. If an older copy has taken its place, that is brought up to date. */
+bool restore_update(struct run_folder *folder);
 /* Whether the files of all earlier rounds are there. */
 bool restore_has_earlier_rounds(const struct run_folder *folder);
 /* Puts every round in the pending place, where the job does not reach it. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "store/liveness.h"
@@ -158,7 +159,7 @@ static void follow_move(struct live_run *run)
     char *destination = pending_destination(run->path), *pending = destination ? NULL : pending_find(run->path);
     if (pending || (destination && !folder_exists(run->path))) {
         free(run->path);
-        run->path = xstrdup(pending ? pending : destination);
+        run->path = pending ? xstrdup(pending) : path_shortest(destination);
         json_object_clear(run->known_files);
     }
     free(pending);
