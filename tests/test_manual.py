@@ -30,7 +30,7 @@ PLACEHOLDERS = {
     "[options] [--] COMMAND...": "true",
     "PID [--duration 10m]": "$$ --duration 10m",
     "[--id ID] ": "",
-    "jobmeter run -- git clone URL .": "git init -q origin; mkdir model; cd model; jobmeter run -- git clone ../origin .",
+    "jobmeter run -- git clone URL .": "git init -q a; mkdir b; cd b; jobmeter run -- git clone ../a .",
     "/scratch/results": "$PWD/jobmeter-results",
     # It needs a package index, so scripts/test-viewers runs it.
     " --install": "",
