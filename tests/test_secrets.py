@@ -1,5 +1,6 @@
 """Secrets in a command line reach no recording, report or message, and all else stays as typed."""
 
+import itertools
 import json
 import random
 import resource
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import synthetic
+from harness import label
 
 KEY = "3f9a1c07be52d846a0c1e97b5d3f28a46c0e71bd"
 # Each line has "@@" where the secret stands, and is recorded with "***" there.
@@ -42,6 +44,13 @@ wandb login --relogin @@
 python3 -c 'login(user="me", token="@@")'
 python3 train.py +db.password=@@ --wandb-key @@
 java -Ddb.password=@@ -jar app.jar 'jdbc:x://host;user=me;pwd=@@;'
+git clone https://@@@github.com/a/b
+pip install --index-url=https://@@@example.org/simple git+https://@@@github.com/a/b@v1
+python3 train.py --opts DB.PASSWORD @@ SOLVER.STEPS -1 wandb.key @@ AUTH.MODE password MODEL.NAME vit TOKEN @@
+python3 train.py --config-file a.yaml WANDB.API_KEY @@ db.password @@ OUTPUT_DIR out
+python3 -u fetch.py -u me:@@
+java -jar app.jar jdbc:oracle:thin:scott/@@@db:1521/x -Durl=jdbc:oracle:oci:scott/@@@alias
+./load --dsn scott/@@@db:1521/x scott/@@@//db/x 'jdbc:oracle:thin:scott/"@@"@db'
 psql postgres://me:@@@db/shop -c "ALTER USER me PASSWORD '@@'"
 """.splitlines()
 ORDINARY_LINES = """\
@@ -53,6 +62,14 @@ ORDINARY_LINES = """\
 ./trim -a AGATCGGAAGAGCACACGTCTGAACTCCAGTCA --protein MKTAYIAKQRQISFVKSHFSRQLEERLGLIEVQ
 cat /cache/snapshots/0e9e39f249a16976918f6564b8830bc894c89659/config.json data/Zk3pQ9xW7mLr2VtB8nYc4HsD
 ./train --run-id 8932f937-d72c-4106-c12f-20bd9faed9f6 --prompt 'What is the secret of good bread?'
+./train --run lr3e4bs256wd01ep100seed42 bs32lr1e4wd0p01ep100 vitb16in21kft1kres384 r8_alpha16_dropout005
+./train --run r8_alpha16lr3e4bs256ep10 LR1e4BS64Epoch30Seed7Fold3
+./dock --smiles CN1CCN2c3ccccc3Cc4ccccc4C2C1 c1ccc2cc3ccccc3cc2c1
+python -u train.py:main
+python3.12 -W ignore -Bu package.train:run -p resnet50
+git clone ssh://git@host/a/b 'https://example.org?to=me@example.org' 'https://$TOKEN@example.org'
+curl --negotiate -u : https://example.org/@me
+./sign --password-file db.password input server.key output owner/repository@v1 jdbc:oracle:thin:@db:1521/x
 gcc -pthread -pedantic -pipe main.c
 ffmpeg -i in.mp4 -pix_fmt yuv420p -preset slow -pass 2 out.mp4
 mysql -u root -p shop -P 3306
@@ -114,6 +131,21 @@ def test_a_random_word_keeps_seven_characters(jobmeter):
         assert len({f"{key[:7]}***" for key in keys} & set(recorded(jobmeter, *keys))) >= 495
 
 
+def test_a_key_in_the_place_of_a_user(jobmeter):
+    for line in "curl -u @@: https://example.org", "curl -sSu@@: --proxy-user=@@: https://@@:@example.org":
+        typed, masked = line.replace("@@", "hunter"), line.replace("@@", "***")
+        assert recorded(jobmeter, *typed.split(), *as_scripts([typed])) == [*masked.split(), *as_scripts([masked])]
+    words = ["curl", "-u", "hunter:X", "https://hunter:x-oauth-basic@example.org"]
+    assert recorded(jobmeter, *words) == ["curl", "-u", "***:***", "https://***:***@example.org"]
+    assert recorded(jobmeter, "./fetch", "-u", "hunter22:", "-u", "host:") == ["./fetch", "-u", "***:", "-u", "host:"]
+
+
+def test_the_names_of_a_sweep_stay(jobmeter):
+    grid = itertools.product(["1e3", "3e4", "5e-5"], [8, 48, 256], ["0", "01", "0p05"], [3, 90, 100], [7, 42, 1337])
+    names = [f"lr{lr}bs{size}wd{decay}ep{epochs}seed{seed}" for lr, size, decay, epochs, seed in grid]
+    assert recorded(jobmeter, *names) == names
+
+
 def test_values_of_secret_variables(jobmeter):
     env = {"DBPASS": "open sesame", "MY_API_TOKEN": "tulip\n", "MODEL": "rose", "TOKEN_FILE": "iris", "USE_AUTH": "1"}
     words = ["open sesame", "--to=tulip", "run 'open sesame' -xtulip", "tulips", "rose", "iris", "1"]
@@ -132,8 +164,53 @@ def test_attach_knows_the_variables_of_the_job(jobmeter):
 def test_tags_and_names(jobmeter):
     tags = ["--tag", f"commit={KEY},run={KEY},dbpass=hunter,note=hunter2,lr=0.1"]
     run = jobmeter.record(*tags, "sh", "hunter2.sh", env={"API_KEY": "hunter2"}, status=None).summary["run"]
-    assert run["tags"] == {"commit": KEY, "run": "3f9a1c0***", "dbpass": "***", "note": "***", "lr": "0.1"}
+    assert run["tags"] == {"commit": KEY, "run": KEY, "dbpass": "***", "note": "***", "lr": "0.1"}
     assert b"hunter" not in all_text(jobmeter.folder)
+
+
+def test_a_tag_is_masked_only_on_a_sign(jobmeter):
+    plain = {"experiment": "8932f937-d72c-4106-c12f-20bd9faed9f6", "job": "Zk3pQ9xW7mLr2VtB8nYc4HsD"}
+    secret = {"a": f"ghp_{KEY}", "b": f"https://{KEY}@host", "c": f"wandb login {KEY}", "api_key": KEY}
+    tags = [f"--tag={key}={value}" for key, value in (plain | secret).items()]
+    masked = {"a": "***", "b": "https://***@host", "c": "wandb login 3f9a1c0***", "api_key": "***"}
+    assert jobmeter.record(*tags, "true").summary["run"]["tags"] == plain | masked
+
+
+def test_tags_that_look_random_keep_their_runs_apart(jobmeter):
+    values = "lr3e4bs256wd01ep100seed42", "lr3e4bs128wd05ep100seed43", KEY, KEY[:-1]
+    for value in values:
+        jobmeter("run", "--tag", f"cfg={value}", "true")
+    for value in values:
+        assert [run["tags"] for run in jobmeter.report("--tag", f"cfg={value}")["runs"]] == [{"cfg": value}]
+    table = jobmeter.report("--group-by", "tag:cfg")
+    assert {group["group"] for group in table["groups"]} == {f"cfg={value}" for value in values}
+    assert not table["warnings"]
+
+
+def test_masked_tags_never_pass_for_equal(jobmeter):
+    for password in "hunter1", "hunter2":
+        jobmeter("run", "--tag", f"db=pg://me:{password}@a,note={password}", "true", env={"DBPASS": password})
+    jobmeter("run", "--tag", "db=pg://me@b,note=hunter1", "true")
+    said = jobmeter("report", "--tag", "db=pg://me:hunter1@a", status=None)
+    assert said.returncode and "'db' was masked as a secret" in said.stderr and "hunter" not in said.stderr
+    for grouping in "db", "tag":
+        assert "adds up 2 runs that may differ" in jobmeter("report", "--group-by", grouping).stderr
+    assert "'db' is masked as a secret" in jobmeter("report", "--tag", "db=pg://me:***@a").stderr
+    table = jobmeter.report("--tag", "note=hunter1")
+    assert len(table["runs"]) == 1 and label(table, "/total/wall_seconds") == "partial"
+    assert ["'note' masked as a secret" in warning for warning in table["warnings"]] == [True, True]
+    assert not jobmeter.report("--tag", "db=pg://me@b,note=hunter1")["warnings"]
+
+
+def test_masked_names_never_pass_for_equal(jobmeter):
+    for module in KEY, KEY, KEY[:-1]:
+        jobmeter("run", "sh", "-m", module, status=None)
+    table = jobmeter.report("--group-by", "name")
+    assert sorted(group["run_count"] for group in table["groups"]) == [1, 2] and not table["warnings"]
+    assert KEY[7:-1].encode() not in all_text(jobmeter.folder)
+    for password in "hunter1", "hunter2":
+        jobmeter("run", "sh", f"{password}.sh", env={"DBPASS": password}, status=None)
+    assert "The group ___ adds up 2 runs that may differ" in jobmeter("report", "--group-by", "name").stderr
 
 
 def test_messages(jobmeter):
@@ -182,6 +259,6 @@ def test_huge_words_do_not_hold_up_the_job(jobmeter):
     def limit_cpu_time():
         resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 
-    units = "a=", "a:", "a://a:b", "key=id,", "'a ", "[", "eyJ", "-u ", "echo a|", "Ab1", "a/", "key:", "a@"
+    units = "a=", "a:", "a://a:b", "key=id,", "'a ", "[", "eyJ", "-u ", "echo a|", "Ab1", "a/", "key:", "a@", "a/b@"
     words = [unit * (120_000 // len(unit)) for unit in units]
     assert recorded(jobmeter, "mysql", "-phunter", *words, preexec_fn=limit_cpu_time)[:2] == ["mysql", "-p***"]

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/secrets/parts.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -33,7 +34,7 @@ static void mark_with_environment(const struct secret_word *words, size_t count)
     secrets_mark_variable_values(words, count);
 }
 
-static json_t *mask_command(char *const *command, marker *mark)
+static json_t *mask_command(char *const *command, marker *mark, enum secret_mark least)
 {
     ARRAY(struct secret_word) words = {0};
     for (; *command; command++)
@@ -41,7 +42,7 @@ static json_t *mask_command(char *const *command, marker *mark)
     mark(words.items, words.count);
     json_t *masked = json_array();
     ARRAY_EACH (word, words) {
-        char *text = masked_text(word, MARK_RANDOM);
+        char *text = masked_text(word, least);
         json_array_append_new(masked, json_text(text));
         free(text);
     }
@@ -51,7 +52,12 @@ static json_t *mask_command(char *const *command, marker *mark)
 
 json_t *secrets_mask_command(char *const *command)
 {
-    return mask_command(command, mark_with_environment);
+    return mask_command(command, mark_with_environment, MARK_RANDOM);
+}
+
+json_t *secrets_mask_command_keeping_random(char *const *command)
+{
+    return mask_command(command, mark_with_environment, MARK_SECRET);
 }
 
 char *secrets_mask_text(const char *text)
@@ -72,8 +78,10 @@ static void mask_tags(json_t *tags, marker *mark)
         size_t length = strlen(key);
         struct secret_word word = word_of(tag);
         mark(&word, 1);
+        /* The value may be a command, whose program the key would hide. */
+        mark(&(struct secret_word){tag + length + 1, word.marks + length + 1}, 1);
         memset(word.marks, MARK_NONE, length + 1);
-        char *masked = masked_text(&word, secret_name_is_of_identifier(key, length) ? MARK_SECRET : MARK_RANDOM);
+        char *masked = masked_text(&word, MARK_SECRET);
         json_put_text(tags, key, masked + length + 1);
         free(masked);
         free(tag);
@@ -85,6 +93,13 @@ void secrets_mask_tags(json_t *tags)
     mask_tags(tags, mark_with_environment);
 }
 
+bool secrets_may_hide(const char *masked, const char *text)
+{
+    const char *first = strstr(masked, MASK);
+    return first && strncmp(masked, text, (size_t)(first - masked)) == 0 &&
+           text_ends_with(text, strrchr(masked, *MASK) + 1);
+}
+
 void secrets_mask_run(json_t *run)
 {
     const json_t *command = json_object_get(run, "command");
@@ -93,7 +108,7 @@ void secrets_mask_run(json_t *run)
     for (size_t i = 0; i < count; i++)
         words[i] = json_text_at(json_array_get(command, i), "", "");
     if (count)
-        json_put(run, "command", mask_command((char *const *)words, secrets_mark_command));
+        json_put(run, "command", mask_command((char *const *)words, secrets_mark_command, MARK_RANDOM));
     free((void *)words);
     mask_tags(json_object_get(run, "tags"), secrets_mark_command);
     mask_tags(json_object_get(json_object_get(run, "settings"), "tag"), secrets_mark_command);

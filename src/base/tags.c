@@ -36,7 +36,7 @@ static void unescape(char *value)
     }
 }
 
-json_t *tags_json(const char *text)
+json_t *tags_as_typed(const char *text)
 {
     json_t *tags = json_object();
     while (text && *text) {
@@ -49,6 +49,12 @@ json_t *tags_json(const char *text)
         free(key);
         text = end + strspn(end, ", ");
     }
+    return tags;
+}
+
+json_t *tags_json(const char *text)
+{
+    json_t *tags = tags_as_typed(text);
     secrets_mask_tags(tags);
     return tags;
 }

@@ -8,5 +8,7 @@
 
 /* Whether the text starts with KEY=. */
 bool tags_are_valid(const char *text);
-/* An object, with secrets masked. Of two tags with one key, the later counts. NULL gives an empty one. */
+/* An object. Of two tags with one key, the later counts. NULL gives an empty one. */
+json_t *tags_as_typed(const char *text);
+/* The same, with secrets masked. */
 json_t *tags_json(const char *text);

@@ -2,6 +2,8 @@
 
 #include "analysis/ledger/ledger.h"
 #include "base/json.h"
+#include "base/memory.h"
+#include "base/secrets.h"
 #include "base/tags.h"
 #include "base/text.h"
 #include "cli/destination.h"
@@ -10,11 +12,13 @@
 #include "formats/text.h"
 
 #include <stdio.h>
+#include <string.h>
 
 struct collector {
     struct ledger *ledger;
     json_t *wanted_tags;
     size_t taken, passed_over;
+    const char *masked_key; /* Of a wanted tag that some run has only in masked form. */
 };
 
 static bool chooses_or_groups(const struct invocation *invocation)
@@ -33,13 +37,25 @@ bool report_many_is_wanted(const struct invocation *invocation)
 static void take(void *context, const json_t *summary)
 {
     struct collector *collector = context;
-    const char *key;
+    const char *key, *masked_key = NULL;
     json_t *wanted;
     json_object_foreach (collector->wanted_tags, key, wanted) {
-        if (!json_equal(wanted, json_object_get(json_at(summary, "run/tags"), key))) {
+        const json_t *value = json_object_get(json_at(summary, "run/tags"), key);
+        if (json_equal(wanted, value))
+            continue;
+        if (!secrets_may_hide(json_text_at(value, "", ""), json_text_at(wanted, "", ""))) {
             collector->passed_over++;
             return;
         }
+        masked_key = key;
+    }
+    if (masked_key) {
+        char *why = xformat("%s/%s has its tag '%s' masked as a secret, so --tag cannot compare it",
+                            json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""), masked_key);
+        ledger_leave_out(collector->ledger, "its tag is masked", why);
+        free(why);
+        collector->masked_key = masked_key;
+        return;
     }
     collector->taken++;
     ledger_add(collector->ledger, summary);
@@ -48,7 +64,7 @@ static void take(void *context, const json_t *summary)
 static void skip(void *context, const char *why)
 {
     const struct collector *collector = context;
-    ledger_add_unreadable(collector->ledger, why);
+    ledger_leave_out(collector->ledger, "the run cannot be read", why);
 }
 
 static int read_wanted_tags(const struct invocation *invocation, json_t *wanted, struct error *err)
@@ -58,11 +74,22 @@ static int read_wanted_tags(const struct invocation *invocation, json_t *wanted,
             continue;
         if (!tags_are_valid(given->value))
             return error_set(err, "--tag takes KEY=VALUE, not '%s'", given->value);
-        json_t *tags = tags_json(given->value);
+        json_t *tags = tags_as_typed(given->value);
         json_object_update(wanted, tags);
         json_decref(tags);
     }
     return 0;
+}
+
+/* The mask itself can be asked for, as a report shows it. */
+static void warn_of_wanted_masks(const struct collector *collector)
+{
+    const char *key;
+    json_t *wanted;
+    json_object_foreach (collector->wanted_tags, key, wanted)
+        if (collector->taken > 1 && strstr(json_text_at(wanted, "", ""), MASK))
+            ledger_warn(collector->ledger,
+                        json_textf("The tag '%s' is masked as a secret, so the runs may differ in it.", key));
 }
 
 static int write_table(const struct invocation *invocation, const struct ledger_format *format,
@@ -75,8 +102,12 @@ static int write_table(const struct invocation *invocation, const struct ledger_
         return -1;
     if (many_inputs_read(&inputs, invocation->operands, invocation->operand_count, err) < 0)
         return -1;
+    if (!collector->taken && collector->masked_key)
+        return error_set(err, "the tag '%s' was masked as a secret when it was recorded, so --tag cannot compare it",
+                         collector->masked_key);
     if (!collector->taken && collector->passed_over)
         return error_set(err, "none of the %zu runs has the tags that --tag asks for", collector->passed_over);
+    warn_of_wanted_masks(collector);
     json_t *table = ledger_json(collector->ledger, err);
     if (!table)
         return -1;

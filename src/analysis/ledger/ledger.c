@@ -4,6 +4,7 @@
 #include "analysis/ledger/sums.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -137,10 +138,15 @@ void ledger_add(struct ledger *ledger, const json_t *summary)
     methods_note(ledger->methods, summary);
 }
 
-void ledger_add_unreadable(struct ledger *ledger, const char *why)
+void ledger_warn(struct ledger *ledger, json_t *sentence)
 {
-    sums_add_unreadable(&ledger->total);
-    json_array_append_new(ledger->warnings, json_textf("A run is left out: %s.", why));
+    json_array_append_new(ledger->warnings, sentence);
+}
+
+void ledger_leave_out(struct ledger *ledger, const char *reason, const char *why)
+{
+    sums_add_unknown(&ledger->total, reason);
+    ledger_warn(ledger, json_textf("A run is left out: %s.", why));
 }
 
 /* In natural order, and the nameless last. */
@@ -181,6 +187,14 @@ static void put_rows(json_t *table, struct ledger *ledger)
     }
 }
 
+static void warn_if_masked(struct ledger *ledger, const struct group *group)
+{
+    const char *mask = text_equal(ledger->group_by, "name") ? MASK_IN_NAME : MASK;
+    if (group->name && group->sums.runs > 1 && strstr(group->name, mask))
+        ledger_warn(ledger, json_textf("The group %s adds up %zu runs that may differ, since %s stands for any secret.",
+                                       group->name, group->sums.runs, mask));
+}
+
 json_t *ledger_json(struct ledger *ledger, struct error *err)
 {
     if (!ledger->entries.count) {
@@ -202,6 +216,7 @@ json_t *ledger_json(struct ledger *ledger, struct error *err)
         struct section section = section_append(section_root(table), "groups");
         json_put_text(section.object, "group", group->name);
         sums_put(section, &group->sums);
+        warn_if_masked(ledger, group);
     }
     sums_put(section_child(section_root(table), "total"), &ledger->total);
     json_put(table, "methods", methods_paragraph(ledger->methods, table));

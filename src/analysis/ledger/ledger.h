@@ -13,8 +13,10 @@ struct ledger;
 struct ledger *ledger_new(const char *group_by);
 /* A run that is there already is ignored. */
 void ledger_add(struct ledger *ledger, const json_t *summary);
-/* Makes the total partial, and warns. */
-void ledger_add_unreadable(struct ledger *ledger, const char *why);
+/* Takes over `sentence`. */
+void ledger_warn(struct ledger *ledger, json_t *sentence);
+/* Makes the total partial for `reason`, and warns with `why`, which names the run. */
+void ledger_leave_out(struct ledger *ledger, const char *reason, const char *why);
 /* NULL if there is no run, or none has the tag to group by. */
 json_t *ledger_json(struct ledger *ledger, struct error *err);
 void ledger_free(struct ledger *ledger);

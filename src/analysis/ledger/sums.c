@@ -68,11 +68,11 @@ void sums_add(struct sums *sums, const json_t *summary)
     json_put(sums->costs, currency, json_real(json_number_value(json_object_get(sums->costs, currency)) + cost.value));
 }
 
-void sums_add_unreadable(struct sums *sums)
+void sums_add_unknown(struct sums *sums, const char *reason)
 {
     sums->runs++;
     for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        add_figure(sums, amount, figure_unavailable("the run cannot be read"));
+        add_figure(sums, amount, figure_unavailable("%s", reason));
 }
 
 static struct figure total_of(const struct sums *sums, enum amount amount)

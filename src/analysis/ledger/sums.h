@@ -30,6 +30,6 @@ struct sums {
 struct figure amount_of(const json_t *summary, enum amount amount);
 void sums_add(struct sums *sums, const json_t *summary);
 /* Counts a run of which nothing is known. */
-void sums_add_unreadable(struct sums *sums);
+void sums_add_unknown(struct sums *sums, const char *reason);
 void sums_put(struct section section, const struct sums *sums);
 void sums_free(struct sums *sums);

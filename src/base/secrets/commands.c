@@ -25,15 +25,29 @@ static bool is_name(const char *text)
     return *text && !text[strspn(text, NAME_CHARACTERS)];
 }
 
+/* "DB.PASSWORD" is a key of a configuration. "db.password" and "server.key" may also be files. */
+static enum secrecy secrecy_of_dotted(const char *name, enum secrecy secrecy, const char *previous)
+{
+    const char *last = strrchr(name, '.') + 1;
+    if (*name == '.' || !secret_name_rate(last, strlen(last)))
+        return SECRECY_NONE;
+    if (!strpbrk(last, SMALL_LETTERS))
+        return secrecy;
+    bool is_clear = secrecy == SECRECY_CERTAIN || (secrecy == SECRECY_LIKELY && strchr(last, '_'));
+    return is_clear && *previous != '-' ? SECRECY_LIKELY : SECRECY_POSSIBLE;
+}
+
 /* What a word says about the next. Besides options, there are keys as in "aws configure set aws_secret_access_key". */
-static enum secrecy secrecy_of_next(const char *name, const char *previous)
+static enum secrecy secrecy_of_next(const char *name, const char *previous, bool is_key)
 {
     enum secrecy secrecy = is_name(name) ? secret_name_rate(name, strlen(name)) : SECRECY_NONE;
-    if (!secrecy || *name == '-' || strcasecmp(name, "bearer") == 0 ||
+    if (!secrecy || is_key || *name == '-' || strcasecmp(name, "bearer") == 0 ||
         word_is_in(previous, " set --set SET setenv -env -genv "))
         return secrecy;
+    if (strchr(name, '.'))
+        return secrecy_of_dotted(name, secrecy, previous);
     /* It is itself a value, as in "docker run -e HF_TOKEN image". */
-    if (*previous == '-' || !*previous || strchr(name, '.') || word_is_in(previous, " export unset "))
+    if (*previous == '-' || !*previous || word_is_in(previous, " export unset "))
         return SECRECY_NONE;
     return strchr(name, '_') && secrecy > SECRECY_POSSIBLE ? SECRECY_LIKELY : SECRECY_POSSIBLE;
 }
@@ -52,13 +66,21 @@ static bool names_variable(const char *text, const char *previous)
 
 static void mark_values_after_names(const struct secret_word *words, size_t count)
 {
+    /* Keys and values take turns after "--opts", as yacs reads them. This is the place of the next value, or 0. */
+    size_t paired = 0;
     for (size_t i = 1; i < count; i++) {
         const char *text = words[i].text, *name = words[i - 1].text;
+        bool is_key = i == paired;
+        if (text_starts_with(name, "--"))
+            paired = word_is_in(name, " --opts --options --overrides --cfg-options ") ? i + 1 : 0;
+        else if (is_key)
+            paired += 2;
         /* A secret can look like a name, as in "mysql -pmypassword shop". */
         if (!*name || words[i - 1].marks[strlen(name) - 1])
             continue;
         if (!is_option(text) && !names_variable(text, name))
-            secret_mark_value(&words[i], secrecy_of_next(name, i > 1 ? words[i - 2].text : ""), text, strlen(text));
+            secret_mark_value(&words[i], secrecy_of_next(name, i > 1 ? words[i - 2].text : "", is_key), text,
+                              strlen(text));
     }
 }
 

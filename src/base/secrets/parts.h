@@ -2,10 +2,11 @@
  * Each takes time in proportion to the text, which can be megabytes long. */
 #pragma once
 
+#include "base/secrets.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
-#define MASK "***"
 /* Of a word that only looks random. It is as much as git shows of a commit. */
 #define KEPT_CHARACTERS 7
 
@@ -47,6 +48,11 @@ bool secret_value_counts(enum secrecy secrecy, const char *value, size_t length)
 void secret_mark(const struct secret_word *word, const char *start, size_t length, enum secret_mark mark);
 /* The same, if secret_value_counts. */
 bool secret_mark_value(const struct secret_word *word, enum secrecy secrecy, const char *value, size_t length);
+/* Marks the key in a login such as "KEY:" or "KEY:x", where an API takes it in the user's place. */
+void secret_mark_key_as_user(const struct secret_word *word, enum secrecy secrecy, const char *login, size_t length);
+
+/* notations.c: whether the text is a sweep's settings run together, or a molecule. Both look random. */
+bool secret_is_notation(const char *text, size_t length);
 
 /* randomness.c */
 #define SHORTEST_KEY 20

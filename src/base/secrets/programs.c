@@ -71,6 +71,7 @@ static const char *option_value(const struct secret_word **word, const struct se
 static void mark_login(const struct secret_word *word, const char *login, const char *separators)
 {
     const char *password = strpbrk(login, separators);
+    secret_mark_key_as_user(word, SECRECY_CERTAIN, login, strlen(login));
     if (password && !text_starts_with(password, "://"))
         secret_mark_value(word, SECRECY_CERTAIN, password + 1, strlen(password + 1));
 }
@@ -104,13 +105,13 @@ static void mark_short_option(const struct program *program, const struct secret
     }
 }
 
-/* Docker's "1000:1000" and "app:app" are a user and a group, and "host:/path" is a place. */
+/* Docker's "1000:1000" and "app:app" are a user and a group, "host:/path" is a place, and "a.py:main" a function. */
 static bool is_login(const char *value)
 {
     const char *colon = strchr(value, ':');
     size_t user = colon ? (size_t)(colon - value) : 0;
     if (!colon || strlen(colon + 1) < SHORTEST_LOGIN_PASSWORD || strpbrk(value, BLANKS) || has("/$~", colon[1]) ||
-        memchr(value, '/', user))
+        memchr(value, '/', user) || strstr(value, ".py:"))
         return false;
     return !is_port_mapping(value);
 }
@@ -123,12 +124,43 @@ static bool is_user_and_group(const char *value)
            word_is_in(group, " root users staff nogroup docker video ");
 }
 
-/* In "python -u train.py", the option has no value. */
+static void mark_possible_login(const struct secret_word *word, const char *value, bool is_container)
+{
+    secret_mark_key_as_user(word, SECRECY_POSSIBLE, value, strlen(value));
+    if (is_login(value) && !(is_container && is_user_and_group(value)))
+        mark_login(word, value, ":");
+}
+
+static bool is_python(const char *word)
+{
+    const char *name = text_basename(word);
+    size_t length = text_starts_with(name, "python") ? strlen("python")
+                    : text_starts_with(name, "pypy") ? strlen("pypy")
+                                                     : 0;
+    return length && !name[length + strspn(name + length, DIGITS ".")];
+}
+
+static bool is_python_switches(const char *word)
+{
+    return *word == '-' && (strchr("WX", word[1]) || !word[1 + strspn(word + 1, "bBdEiIOPqsSuv")]);
+}
+
+/* Passes over Python and its own options. Its -u has no value, as in "python -u package:main". */
+static const struct secret_word *skip_python(const struct secret_word *word, const struct secret_word *end)
+{
+    if (!is_python(word->text))
+        return word;
+    while (word + 1 < end && (is_python_switches(word[1].text) || word_is_in(word->text, " -W -X ")))
+        word++;
+    return word;
+}
+
 static bool names_user(const struct secret_word *words, size_t count)
 {
-    for (size_t i = 1; i + 1 < count; i++)
-        if (word_is_in(words[i].text, " -u -U --user --username ") && *words[i + 1].text != '-' &&
-            !text_starts_with(text_basename(words[i - 1].text), "python") && !text_equal(words[i - 1].text, "sudo"))
+    for (const struct secret_word *word = words, *end = words + count; word + 1 < end;
+         word = skip_python(word, end) + 1)
+        if (word > words && word_is_in(word->text, " -u -U --user --username ") && *word[1].text != '-' &&
+            !text_equal(word[-1].text, "sudo"))
             return true;
     return false;
 }
@@ -155,8 +187,7 @@ static void mark_common_option(const struct secret_word *word, const struct secr
                        : letters && !text[1 + letters] && text[letters] == 'u' ? text + letters
                                                                                : NULL;
     const char *value = last ? option_value(&word, end, last, false) : "";
-    if (is_login(value) && !(is_container && is_user_and_group(value)))
-        mark_login(word, value, ":");
+    mark_possible_login(word, value, is_container);
 }
 
 static void mark_long_login(const struct program *program, const struct secret_word *word,
@@ -170,8 +201,8 @@ static void mark_long_login(const struct program *program, const struct secret_w
         const char *value = option_value(&word, end, word->text + length - 1, false);
         if (program && program->logins)
             mark_login(word, value, program->separators);
-        else if (is_login(value) && !(is_container && is_user_and_group(value)))
-            mark_login(word, value, ":");
+        else
+            mark_possible_login(word, value, is_container);
         return;
     }
 }
@@ -195,9 +226,14 @@ static void mark_operand(const struct program *program, const struct secret_word
     if (*left < 0 || (*left == 0 && strstr(text, "://")))
         return;
     /* A random key keeps its start, as it does anywhere else, also when a report masks it again. */
-    bool keeps_start = text_ends_with(text, MASK) ? strlen(text) == KEPT_CHARACTERS + strlen(MASK)
-                                                  : *text && word->marks[strlen(text) - 1] == MARK_RANDOM;
-    if ((*left)-- == 0 && !keeps_start)
+    bool keeps_start = text_ends_with(text, MASK)
+                           ? strlen(text) == KEPT_CHARACTERS + strlen(MASK)
+                           : strlen(text) > KEPT_CHARACTERS && word->marks[strlen(text) - 1] == MARK_RANDOM;
+    if ((*left)-- != 0)
+        return;
+    if (keeps_start)
+        secret_mark(word, text + KEPT_CHARACTERS, strlen(text + KEPT_CHARACTERS), MARK_SECRET);
+    else
         secret_mark_value(word, SECRECY_LIKELY, text, strlen(text));
 }
 
@@ -243,7 +279,7 @@ void secrets_mark_common_options(const struct secret_word *words, size_t count)
 {
     const struct program *program = NULL;
     bool is_container = false, has_user = names_user(words, count);
-    for (const struct secret_word *word = words, *end = words + count; word < end; word++) {
+    for (const struct secret_word *word = words, *end = words + count; word < end; word = skip_python(word, end) + 1) {
         const char *text = word->text;
         program = program_after(program, text, word > words ? word[-1].text : "");
         is_container = is_container || word_is_in(text_basename(text), " docker podman nerdctl docker-compose ");

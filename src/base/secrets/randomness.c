@@ -94,7 +94,7 @@ static double bits_of_evidence(const char *text, size_t length, const struct alp
 
 bool secret_looks_random(const char *text, size_t length)
 {
-    if (length < SHORTEST_KEY)
+    if (length < SHORTEST_KEY || secret_is_notation(text, length))
         return false;
     struct alphabet alphabet = alphabet_of(text, length);
     bool has_letters = alphabet.has_small_letters || alphabet.has_capitals;

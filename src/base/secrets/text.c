@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/secrets/parts.h"
 
+#include <ctype.h>
 #include <stdint.h>
 #include <string.h>
 #include <strings.h>
@@ -27,7 +28,21 @@ static size_t span_before(const char *text, const char *stops, size_t limit)
     return length;
 }
 
-/* `rest` follows "://". Marks the password in "user:password@host", or a lone long "token@host". */
+/* These schemes take a token in the user's place. In "ssh://git@host" and its like, it is a name. */
+static bool is_lone_token(const char *text, const char *user, size_t length)
+{
+    static const char *const schemes[] = {"http://", "https://", "ws://",     "wss://",
+                                          "nats://", "redis://", "rediss://", NULL};
+    /* The address may have ended before the "@", as in "https://host?to=me@example.org". */
+    if (span_before(user, QUOTES "?,;&|", length) < length || text_starts_with(user, "git@"))
+        return false;
+    for (const char *const *scheme = schemes; *scheme; scheme++)
+        if (ends_with_any_case(text, (size_t)(user - text), *scheme))
+            return true;
+    return length >= SHORTEST_KEY;
+}
+
+/* `rest` follows "://". Marks the password in "user:password@host", or the token in "token@host". */
 static const char *mark_url_login(const struct secret_word *word, const char *rest)
 {
     /* A password can hold a slash. A port has digits after its colon. */
@@ -41,8 +56,10 @@ static const char *mark_url_login(const struct secret_word *word, const char *re
     size_t user = (size_t)((has_password ? colon : at) - rest);
     if (has_password)
         secret_mark_value(word, SECRECY_CERTAIN, colon + 1, (size_t)(at - colon - 1));
-    if (has_password ? secret_looks_random(rest, user) : user >= SHORTEST_KEY)
-        secret_mark(word, rest, user, MARK_SECRET);
+    if (is_lone_token(word->text, rest, user))
+        secret_mark_key_as_user(word, SECRECY_CERTAIN, rest, (size_t)(at - rest));
+    if (has_password ? secret_looks_random(rest, user) : is_lone_token(word->text, rest, user))
+        secret_mark_value(word, SECRECY_CERTAIN, rest, user);
     return at;
 }
 
@@ -133,6 +150,33 @@ static void mark_bare_login(const struct secret_word *word, const char *password
     secret_mark_value(word, is_server ? SECRECY_CERTAIN : SECRECY_POSSIBLE, password, length);
 }
 
+/* As in "db:1521/service", "//db/service" and "(DESCRIPTION=...)". */
+static bool is_oracle_server(const char *host)
+{
+    const char *port = host + strspn(host, NAME_CHARACTERS);
+    size_t digits = *port == ':' ? strspn(port + 1, DIGITS) : 0;
+    return text_starts_with(host, "//") || *host == '(' || (digits && !isalnum((unsigned char)port[1 + digits]));
+}
+
+/* Oracle writes "user/password@database". Outside a JDBC address it may be "owner/repository@branch". */
+static void mark_oracle_login(const struct secret_word *word, const char *user, const char *password)
+{
+    static const char *const drivers[] = {"oracle:thin:", "oracle:oci:", "oracle:oci8:", NULL};
+    bool has_driver = false;
+    for (const char *const *driver = drivers; *driver; driver++)
+        has_driver = has_driver || ends_with_any_case(word->text, (size_t)(user - word->text), *driver);
+    bool is_quoted = *password == '"', is_in_path = user > word->text && user[-1] == '/';
+    password += is_quoted;
+    size_t length = span_before(password,
+                                is_quoted    ? "\""
+                                : has_driver ? BLANKS "@"
+                                             : BLANKS "@/",
+                                LONGEST_JUDGED_VALUE);
+    const char *at = password + length + (password[length] == '"');
+    if (*at == '@' && (has_driver || (!is_in_path && is_oracle_server(at + 1))))
+        secret_mark_value(word, SECRECY_CERTAIN, password, length);
+}
+
 static const char *mark_after_name(const struct secret_word *word, const char *name, size_t length)
 {
     const char *end = name + length, *next = end + strspn(end, " \t");
@@ -145,6 +189,8 @@ static const char *mark_after_name(const struct secret_word *word, const char *n
     enum secrecy secrecy = *sign == '=' || *sign == ':' ? secret_name_rate(name, length) : SECRECY_NONE;
     if (!secrecy && *end == ':')
         mark_bare_login(word, end + 1);
+    if (*end == '/')
+        mark_oracle_login(word, name, end + 1);
     if (!secrecy)
         return end;
     if (*sign == ':')

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define SHORTEST_FOLDER_NAME 3
+#define SHORTEST_TOKEN_PART 16
 #define UUID_LENGTH 36
 #define LONGEST_NAME 40
 #define LONGEST_EXTENSION 11
@@ -25,23 +26,28 @@ static size_t known_token_length(const char *text, size_t length)
     static const char *const with_separators[] = {"sk-",    "sk_live_", "sk_test_",  "rk_live_",  "github_pat_",
                                                   "xoxb-",  "xoxp-",    "xapp-",     "AIza",      "glpat-",
                                                   "nvapi-", "pypi-Ag",  "dckr_pat_", "wandb_v1_", NULL};
-    static const char *const unbroken[] = {"hf_",  "ghp_", "gho_", "ghs_", "ghu_", "ghr_",
-                                           "AKIA", "ASIA", "npm_", "gsk_", "r8_",  NULL};
+    static const char *const with_long_part[] = {"hf_",  "ghp_", "gho_", "ghs_", "ghu_", "ghr_",
+                                                 "AKIA", "ASIA", "npm_", "gsk_", "r8_",  NULL};
     if (starts_with_any(text, dotted)) {
         size_t whole = strspn(text, NAME_CHARACTERS);
         return whole >= SHORTEST_KEY ? whole : 0;
     }
     if (length < SHORTEST_KEY)
         return 0;
-    /* These tell a token from a name such as hf_model_checkpoint. */
-    size_t separators = 0;
+    /* These tell a token from a name such as hf_model_checkpoint or r8_alpha16_dropout005. */
+    size_t part = 0;
+    bool has_long_part = false;
     bool is_varied = false;
     for (size_t i = 0; i < length; i++) {
-        separators += !isalnum((unsigned char)text[i]);
+        part = isalnum((unsigned char)text[i]) ? part + 1 : 0;
+        has_long_part = has_long_part || part >= SHORTEST_TOKEN_PART;
         is_varied = is_varied || isdigit((unsigned char)text[i]) || isupper((unsigned char)text[i]);
     }
-    bool has_prefix = starts_with_any(text, with_separators) || (separators <= 2 && starts_with_any(text, unbroken));
-    return has_prefix && is_varied ? length : 0;
+    bool has_prefix =
+        starts_with_any(text, with_separators) || (has_long_part && starts_with_any(text, with_long_part));
+    if (!has_prefix || !is_varied)
+        return 0;
+    return strcspn(text, CAPITALS) >= length && secret_is_notation(text, length) ? 0 : length;
 }
 
 static bool is_uuid(const char *text, size_t length)

@@ -83,7 +83,7 @@ bool secret_value_counts(enum secrecy secrecy, const char *value, size_t length)
     if (is_path(start) || is_small_number(start) || is_vocabulary_token(start) ||
         word_is_in(start,
                    " id name value text label time date auto default latest basic digest bearer oauth ldap kerberos "
-                   "gssapi token password trust md5 "))
+                   "gssapi token password trust md5 main app "))
         return false;
     return secrecy == SECRECY_LIKELY || looks_like_password(start);
 }
@@ -102,4 +102,14 @@ bool secret_mark_value(const struct secret_word *word, enum secrecy secrecy, con
     if (counts)
         secret_mark(word, value, length, MARK_SECRET);
     return counts;
+}
+
+void secret_mark_key_as_user(const struct secret_word *word, enum secrecy secrecy, const char *login, size_t length)
+{
+    static const char *const fillers[] = {"", "x", "X", "x-oauth-basic", "api_token", NULL};
+    const char *colon = memchr(login, ':', length);
+    size_t user = colon ? (size_t)(colon - login) : 0;
+    for (const char *const *filler = fillers; colon && *filler; filler++)
+        if (user + 1 + strlen(*filler) == length && text_starts_with(colon + 1, *filler))
+            secret_mark_value(word, secrecy, login, user);
 }
