@@ -10,6 +10,7 @@
 #include <ctype.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define LONGEST_NAME 64
 
@@ -104,6 +105,22 @@ static size_t naming_word(char *const *command)
     return chosen;
 }
 
+/* Words that look random may differ only in what is masked, so a checksum tells them apart. It leaves out what is
+ * known to be secret, since a short password could be found from it. Takes over `name`. */
+static char *with_checksum(char *name, char *const *command, size_t position, const char *masked)
+{
+    json_t *words = secrets_mask_command_keeping_random(command);
+    const char *whole = text_basename(json_string_value(json_array_get(words, position)));
+    if (!text_equal(whole, masked)) {
+        char *distinct = xformat("%.*s-%08lx", (int)(strstr(name, MASK) - name), name,
+                                 crc32_z(0, (const Bytef *)whole, strlen(whole)));
+        free(name);
+        name = distinct;
+    }
+    json_decref(words);
+    return name;
+}
+
 char *command_default_name(char *const *command)
 {
     size_t position = command_skip_wrappers(command);
@@ -112,10 +129,12 @@ char *command_default_name(char *const *command)
     char **start = xcalloc(position + 2, sizeof(*start));
     memcpy((void *)start, (const void *)command, (position + 1) * sizeof(*start));
     json_t *masked = secrets_mask_command(start);
-    free((void *)start);
     const char *chosen = text_basename(json_string_value(json_array_get(masked, position)));
     size_t length = is_script(chosen) ? (size_t)(strrchr(chosen, '.') - chosen) : strlen(chosen);
     char *name = xformat("%.*s", TEXT_AT_MOST(length < LONGEST_NAME ? length : LONGEST_NAME, chosen));
+    if (strstr(name, MASK))
+        name = with_checksum(name, start, position, chosen);
+    free((void *)start);
     json_decref(masked);
     text_make_printable(name);
     for (char *c = name; *c; c++)
@@ -143,7 +162,7 @@ char **command_masked(char *const *command)
     for (size_t i = 0; copy[i]; i++) {
         const char *word = json_string_value(json_array_get(masked, i));
         /* Other words may differ only by bytes that are not UTF-8. */
-        if (word && strstr(word, "***")) {
+        if (word && strstr(word, MASK)) {
             free(copy[i]);
             copy[i] = xstrdup(word);
         }
