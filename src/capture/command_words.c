@@ -31,9 +31,14 @@ size_t command_skip_wrappers(char *const *command)
     return 0;
 }
 
+bool command_is_shell(const char *program)
+{
+    return word_is_in(text_basename(program), " sh bash dash zsh ksh ");
+}
+
 const char *command_shell_script(char *const *command)
 {
-    if (!word_is_in(text_basename(command[0]), " sh bash dash zsh ksh "))
+    if (!command_is_shell(command[0]))
         return NULL;
     for (size_t i = 1; command[i] && command[i][0] == '-'; i++)
         if (command[i][1] != '-' && strchr(command[i], 'c'))

@@ -7,6 +7,7 @@
 
 /* The position of the real program, after any such as env, nice or timeout. */
 size_t command_skip_wrappers(char *const *command);
+bool command_is_shell(const char *program);
 /* The SCRIPT of "sh -c SCRIPT", or NULL. */
 const char *command_shell_script(char *const *command);
 /* Splits the next simple command of a script into words, and moves past it. Expands nothing. */
