@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from harness import KNOWN_USE, MB, MIB, label, reason
-from ranks import start_ranks, the_summary
+from ranks import start_rank, start_ranks, the_summary
 from trees import Tree
 
 PEAK = "/job/peak_memory_bytes"
@@ -50,6 +50,22 @@ def test_cgroup_gives_the_peak_although_it_also_holds_cache(jobmeter, cgroup):
     summary = jobmeter.record(*INTERVAL, "sh", "-c", script, prefix=cgroup("memory", 2000 * MB)).summary
     assert summary["job"]["peak_memory_bytes"] == pytest.approx(320 * MB, rel=0.12)
     assert label(summary, PEAK) != "partial"
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("has_cgroup", [False, True])
+def test_only_one_process_is_called_the_largest(jobmeter, cgroup, ranks, has_cgroup):
+    command = ["--interval", "60", "sh", "-c", f"sleep 0.3; {KNOWN_USE} burst 60 4 0"]
+    prefix = cgroup("memory", 2000 * MB) if has_cgroup else ()
+    if not has_cgroup:
+        jobmeter.env["JOBMETER_SYSFS"] = str(jobmeter.home)
+    if ranks == 1:
+        summary = jobmeter.record(*command, prefix=prefix).summary
+    else:
+        summary = the_summary([start_rank(jobmeter, rank, ranks, *command, prefix=prefix) for rank in range(ranks)])
+    is_of_one = summary["job"]["peak_memory_bytes"] < 100 * MB
+    assert is_of_one != has_cgroup and label(summary, PEAK) != "measured"
+    assert is_of_one or "largest" not in reason(summary, PEAK)
 
 
 def test_cgroup_shows_that_processes_ran_in_turn(jobmeter, cgroup):

@@ -7,6 +7,7 @@
 #include "model/records.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* An inferred peak that is this close to a measured one adds nothing. */
 #define INFERRED_PEAK_MARGIN 1.05
@@ -118,6 +119,21 @@ static struct figure judge_peak(const struct node *node, double verified, double
     return peak;
 }
 
+/* Labels a peak for which samples are lacking. The kernel's marks may have given more than one process's peak. `whole`
+ * names what the figure is of, where it will be added to others. */
+static struct figure unsampled_peak(const struct node *node, struct figure peak, double largest_process,
+                                    const char *whole)
+{
+    char what[80] = "without a sample, this is the peak of the largest single process";
+    if (peak.value > largest_process && !records_get(node->records, RECORD_SENSOR, "job"))
+        return peak;
+    if (peak.value > largest_process)
+        return lacking_samples(node, peak, "samples of the job's memory are missing");
+    if (whole)
+        snprintf(what, sizeof(what), "a %s that no sample saw counts only with its largest process", whole);
+    return lacking_samples(node, peak, what);
+}
+
 static struct figure peak_memory(const struct node *node, const struct rank *rank, double cpu_seconds)
 {
     double verified = fmax(largest_process_of(rank), series_peak(own(node, rank, METRIC_JOB_VERIFIED_MEMORY)));
@@ -127,8 +143,8 @@ static struct figure peak_memory(const struct node *node, const struct rank *ran
                                     json_object_get(rank->remainder, "brief_peak"));
     peak = unless_vanished(node, rank, peak);
     if (had_unseen_children(node, rank, cpu_seconds) || records_get(node->records, RECORD_SENSOR, "job"))
-        peak = lacking_samples(node, peak, "without a sample, this is the peak of the largest single process");
-    return trust_local(node, rank->entity ? trust_sensor(node, "job", rank->entity, peak) : peak);
+        peak = unsampled_peak(node, peak, largest_process_of(rank), launch_of(node) ? "rank" : NULL);
+    return trust_local(node, trust_sensor(node, "job", rank->entity, peak));
 }
 
 /* The ranks may peak at different times, and share pages. */
@@ -136,17 +152,18 @@ static struct figure peak_memory_of_all(const struct node *node, const struct ra
 {
     double verified = series_peak(node_series(node, METRIC_NODE_JOB_VERIFIED_MEMORY, NULL)), possible = NAN;
     double inferred = series_peak(node_series(node, METRIC_NODE_JOB_MEMORY, NULL));
+    double largest_process = NAN;
     const json_t *brief = NULL;
     ARRAY_EACH (rank, *ranks) {
         if (json_object_get(rank->remainder, "node_brief_peak"))
             brief = json_object_get(rank->remainder, "node_brief_peak");
-        verified =
-            fmax(fmax(verified, largest_process_of(rank)), series_peak(own(node, rank, METRIC_JOB_VERIFIED_MEMORY)));
+        largest_process = fmax(largest_process, largest_process_of(rank));
+        verified = fmax(fmax(verified, largest_process), series_peak(own(node, rank, METRIC_JOB_VERIFIED_MEMORY)));
         possible = fmax(possible, json_number_at(rank->remainder, "possible_peak_bytes"));
     }
     struct figure peak = judge_peak(node, verified, inferred, possible, brief);
     if (!(inferred > 0))
-        peak = lacking_samples(node, peak, "without a sample, this is the peak of each node's largest rank");
+        peak = unsampled_peak(node, peak, largest_process, "node");
     return trust_local(node, trust_sensor(node, "job", NULL, peak));
 }
 
