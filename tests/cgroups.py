@@ -24,12 +24,14 @@ def own_folder(controller):
 
 @contextlib.contextmanager
 def limited(controller, limit):
-    """Limits "cpu" to cores or "memory" to bytes. Gives the words that start a command inside."""
+    """Limits "cpu" to cores or "memory" to bytes; "cpuacct" has no limit. Gives the words that run a command in it."""
     parent, is_v2 = own_folder(controller)
     folder = parent / f"jobmeter-test-{uuid.uuid4().hex}"
     name, value = {
         ("cpu", False): ("cpu.cfs_quota_us", f"{limit * 100000:.0f}"),
         ("cpu", True): ("cpu.max", f"{limit * 100000:.0f} 100000"),
+        ("cpuacct", False): ("cpuacct.usage", "0"),
+        ("cpuacct", True): ("cgroup.max.depth", "max"),
         ("memory", False): ("memory.limit_in_bytes", f"{limit:.0f}"),
         ("memory", True): ("memory.max", f"{limit:.0f}"),
     }[controller, is_v2]

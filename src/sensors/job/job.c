@@ -2,6 +2,7 @@
  */
 #include "base/json.h"
 #include "sensors/job/brief_peaks.h"
+#include "sensors/job/cgroup_cpu.h"
 #include "sensors/job/rank_use.h"
 
 #include <errno.h>
@@ -34,7 +35,8 @@ struct job_state {
     struct memory_interval interval; /* Of all ranks, since the last sample. */
     struct brief_peaks brief_peaks;
     struct peak_sources peak_sources;
-    double largest_mark; /* Of the ranks that have ended. */
+    struct cgroup_cpu cgroup_cpu; /* Only for a lone rank. */
+    double largest_mark;          /* Of the ranks that have ended. */
 };
 
 static void *job_open(struct sensing *sensing, struct error *err)
@@ -206,14 +208,19 @@ static void job_read(void *context, struct sensing *sensing)
     bool refresh = sensing->moment == MOMENT_TICK && sensing->now >= state->refresh_due;
     if (refresh)
         state->refresh_due = sensing->now + IDLE_REFRESH_SECONDS;
+    /* It is read before the processes, since some of them may run on. */
+    bool has_ended = sensing->moment == MOMENT_FINAL && sensing->job->stage == JOB_ENDED;
+    double cgroup_seconds = has_ended ? cgroup_cpu_of_job(&state->cgroup_cpu, sensing->job) : NAN;
     add_new_ranks(state, sensing);
     if (choose_ranks(state, sensing))
         tree_discover(&state->tree, sensing, sensing->moment != MOMENT_TICK);
     drop_members_of_done_ranks(state);
     ARRAY_EACH (rank, state->ranks) {
         struct sensing own = sensing_of(rank, sensing);
-        if (rank->is_due)
+        if (rank->is_due) {
             rank_use_read(&rank->use, &own, refresh);
+            rank_use_check_total(&rank->use, &own, cgroup_seconds);
+        }
     }
     bool has_levels = sensing->moment == MOMENT_TICK || sensing->job->kind == JOB_ATTACHED;
     if (has_levels)
@@ -249,8 +256,11 @@ static double job_tend(void *context, struct sensing *sensing)
     double due = sensing->job->started + SOURCES_DELAY_SECONDS;
     if (sensing->job->kind == JOB_ATTACHED)
         return watch_attached(state, sensing);
-    if (!state->peak_sources.is_open && sensing->now >= due)
+    if (!state->peak_sources.is_open && sensing->now >= due) {
         peak_sources_open(&state->peak_sources, sensing, state->footprint.bytes, job_faults(state));
+        if (!sensing->ranks && sensing->job->kind == JOB_LAUNCHED)
+            cgroup_cpu_open(&state->cgroup_cpu, sensing);
+    }
     return state->peak_sources.is_open ? INFINITY : due;
 }
 
@@ -259,6 +269,7 @@ static void job_close(void *context)
     struct job_state *state = context;
     tree_close(&state->tree);
     peak_sources_close(&state->peak_sources);
+    cgroup_cpu_close(&state->cgroup_cpu);
     ARRAY_EACH (rank, state->ranks)
         rank_use_free(&rank->use);
     free(state->ranks.items);

@@ -11,6 +11,9 @@
 #define MOST_SOCKET_SEARCHES 2
 #define TICKS_SECONDS 0.025
 #define ROUNDING_SECONDS 0.002
+/* Only a cgroup counts the last moments of each process and thread, which in a storm of threads is a tenth of all. */
+#define NOTABLE_LOST_SECONDS 0.05
+#define NOTABLE_LOST_SHARE 0.25
 #define MOST_LEFT_RUNNING_NAMED 32
 
 void rank_use_open(struct rank_use *use, struct tree *tree, struct footprint *whole, size_t place,
@@ -240,6 +243,11 @@ static void forget_the_past(struct rank_use *use)
         process_peak_start(member);
 }
 
+static bool knows_of_discarding(const struct rank_use *use, const struct sensing *sensing)
+{
+    return use->reported_discarding || use->saw_children_ignored || sensing->job->ignores_children;
+}
+
 /* A parent that discards its children may end before a sample shows it at fault. The total then falls short of what the
  * samples saw. */
 static void note_lost_cpu_time(struct rank_use *use, struct sensing *sensing)
@@ -252,10 +260,20 @@ static void note_lost_cpu_time(struct rank_use *use, struct sensing *sensing)
         return;
     use->total.of[USAGE_CPU] = fmax(use->total.of[USAGE_CPU], use->programs.cpu_seconds);
     publish(use, sensing, METRIC_JOB_CPU, use->total.of[USAGE_CPU]);
-    if (!use->reported_discarding && !use->saw_children_ignored && !sensing->job->ignores_children)
+    if (!knows_of_discarding(use, sensing))
         sensor_report_trouble(sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
                               "the kernel discarded what some processes used after their last sample, as it does "
                               "under SA_NOCLDWAIT");
+}
+
+void rank_use_check_total(struct rank_use *use, struct sensing *sensing, double cgroup_seconds)
+{
+    double lost = cgroup_seconds - use->total.of[USAGE_CPU];
+    if (lost > fmax(NOTABLE_LOST_SECONDS, NOTABLE_LOST_SHARE * cgroup_seconds) && !knows_of_discarding(use, sensing))
+        sensor_report_trouble(sensing, "job", sensor_rank(sensing).text, QUALITY_PARTIAL,
+                              "the job's cgroup counted %s more CPU time than its processes did, as when children "
+                              "end under SA_NOCLDWAIT",
+                              format_duration(lost).text);
 }
 
 static void credit_ended_command(struct rank_use *use, struct sensing *sensing)

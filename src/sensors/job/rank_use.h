@@ -36,6 +36,8 @@ void rank_use_open(struct rank_use *use, struct tree *tree, struct footprint *wh
                    struct sensing *sensing);
 /* Reads its processes, and publishes the counters. */
 void rank_use_read(struct rank_use *use, struct sensing *sensing, bool even_if_idle);
+/* Labels the totals if they fall short of the CPU time that the cgroup counted for the rank, which may be NAN. */
+void rank_use_check_total(struct rank_use *use, struct sensing *sensing, double cgroup_seconds);
 void rank_use_publish_levels(struct rank_use *use, struct sensing *sensing, double bytes, double largest_verified);
 /* Returns what its processes did with memory since the last call. */
 struct memory_interval rank_use_conclude_interval(struct rank_use *use, const struct sensing *sensing);
