@@ -7,6 +7,7 @@
 #include "capture/cadence.h"
 #include "capture/finale.h"
 #include "capture/folder_watch.h"
+#include "capture/launcher_watch.h"
 #include "capture/metadata.h"
 #include "capture/run_records.h"
 #include "model/records.h"
@@ -219,6 +220,18 @@ static void add_opening_records(struct recorder *recorder)
     writer_add_record(recorder->writer, record_of_host(recorder->sensing.procfs));
 }
 
+/* It comes after any record of a launcher that a sample saw, whose reason is the more certain. */
+static void add_watched_launcher(struct recorder *recorder, struct launcher_watch *watch)
+{
+    char *reason = launcher_watch_close(watch);
+    if (!reason)
+        return;
+    json_t *record = record_new(RECORD_ELSEWHERE, "script");
+    json_put_text(record, "reason", reason);
+    writer_add_record(recorder->writer, record);
+    free(reason);
+}
+
 /* Returns the CPU time of the isolated sensors. */
 static double record(struct recorder *recorder)
 {
@@ -228,6 +241,9 @@ static double record(struct recorder *recorder)
     recorder->next_repeat = recorder->linger_deadline = INFINITY;
     recorder->station =
         station_open(sensor_table, &recorder->sensing, (struct station_listener){take_readings, recorder});
+    struct launcher_watch launcher_watch;
+    bool may_hide_launcher = roster->all.kind == JOB_LAUNCHED && !recorder->plan->elsewhere;
+    launcher_watch_open(&launcher_watch, may_hide_launcher ? recorder->plan->command : NULL);
     /* A job that waits to start does not wait for the disk. Whoever attaches may read the recording at once. */
     if (roster->all.kind == JOB_LAUNCHED)
         welcome_new_ranks(recorder);
@@ -248,7 +264,9 @@ static double record(struct recorder *recorder)
         has_folder_news = wait_for_news(recorder, fmin(due, recorder->next_repeat));
     }
     roster_stop_admitting(roster);
-    return station_close(recorder->station);
+    double cpu_seconds = station_close(recorder->station);
+    add_watched_launcher(recorder, &launcher_watch);
+    return cpu_seconds;
 }
 
 static void finish_for_lost_recorder(struct recorder *recorder, enum recorder_task task)
