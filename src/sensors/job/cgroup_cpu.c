@@ -78,10 +78,11 @@ void cgroup_cpu_open(struct cgroup_cpu *cpu, const struct sensing *sensing)
 double cgroup_cpu_of_job(struct cgroup_cpu *cpu, const struct job *job)
 {
     struct cgroup_others others, before = cpu->others_at_start;
+    if (!cpu->folder)
+        return NAN;
     /* The cgroup is read last at the start and first at the end, so that a delay can only lower the result. */
-    double seconds = cpu->folder ? read_seconds(cpu) - cpu->seconds_at_start : NAN;
-    if (isnan(seconds) || !read_others(cpu, job, &others) || others.pid_sum != before.pid_sum ||
-        others.faults != before.faults)
+    double seconds = read_seconds(cpu) - cpu->seconds_at_start;
+    if (!read_others(cpu, job, &others) || others.pid_sum != before.pid_sum || others.faults != before.faults)
         return NAN;
     return seconds - (others.cpu_seconds - before.cpu_seconds);
 }
