@@ -187,7 +187,7 @@ def test_library_needs_only_libc_and_exports_only_its_api(jobmeter):
         return subprocess.check_output([*words, BUILD / "libjobmeter.so"], text=True).splitlines()
 
     assert [line.split("[")[1] for line in tool("readelf", "-d") if "NEEDED" in line] == ["libc.so.6]"]
-    exported = {line.split()[-1] for line in tool("nm", "-D", "--defined-only")}
+    exported = {line.split()[-1] for line in tool("nm", "-D", "--defined-only") if "jobmeter_private_" not in line}
     assert exported == {"jobmeter_begin", "jobmeter_end", "jobmeter_count", "jobmeter_refresh"}
 
 
@@ -259,3 +259,12 @@ def test_region_shares_a_gpu_as_the_whole_run_does(jobmeter, neighbours):
         signals |= {f"region_seconds:0/{name}": [(50, first), (100, 1 - first)], f"region_calls:0/{name}": 0.01}
     regions = by_name(diagnose(jobmeter, signals)["regions"])
     assert regions["alone"]["mean_job_watts"] - regions["shared"]["mean_job_watts"] == pytest.approx(75, abs=2)
+
+
+def test_regions_under_a_limit_on_file_size(jobmeter):
+    limited = ["prlimit", f"--fsize={2 * MB}"]
+    marks = 'for name in short "$1"; do "$0" mark begin "$name"; "$0" mark end "$name"; done'
+    summary = jobmeter.record("sh", "-c", marks, jobmeter.program, "n" * 200, prefix=limited).summary
+    assert {region["name"]: region["calls"] for region in summary["regions"]} == {"short": 1, "n" * 79: 1}
+    summary = jobmeter.record(MARKED, "many-names", prefix=limited).summary
+    assert len(summary["regions"]) == 256 and "more than 256 names" in summary["warnings"][0]

@@ -88,5 +88,15 @@ struct mark_table *mark_map_table(int fd, struct mark_table *place)
         pread(fd, &magic, sizeof(magic), 0) != sizeof(magic) || magic != MARK_MAGIC)
         return NULL;
     void *memory = mmap(place, sizeof(*place), PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0), fd, 0);
-    return memory == MAP_FAILED ? NULL : memory;
+    if (memory == MAP_FAILED)
+        return NULL;
+    /* The file may lack the extension, and touching a page beyond its end would raise SIGBUS. */
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), backed = ((size_t)status.st_size + page - 1) / page * page;
+    if (backed < sizeof(*place) && mmap((char *)memory + backed, sizeof(*place) - backed, PROT_READ | PROT_WRITE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+        if (!place)
+            munmap(memory, sizeof(*place));
+        return NULL;
+    }
+    return memory;
 }

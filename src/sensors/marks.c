@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define BACKLOG 4096
@@ -62,19 +63,28 @@ static void announce(int fd, void *unused)
     }
 }
 
+/* "ulimit -f" applies to a file in memory too. */
+static bool has_room_for_extension(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur >= sizeof(struct mark_table);
+}
+
 static void *marks_open(struct sensing *sensing, struct error *err)
 {
     struct marks *marks = xcalloc(1, sizeof(*marks));
     uint64_t magic = MARK_MAGIC;
-    uint32_t yes = 1;
+    uint32_t has_extension = has_room_for_extension();
+    off_t size = has_extension ? sizeof(struct mark_table) : offsetof(struct mark_table, extension);
     char name[48];
     snprintf(name, sizeof(name), MARK_FILE_NAME, (int)job_root(sensing->job));
     marks->file = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     marks->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     /* Sealed, since a table that shrank would crash whoever has it mapped. */
-    if (marks->file >= 0 && marks->listener >= 0 && ftruncate(marks->file, sizeof(struct mark_table)) == 0 &&
+    if (marks->file >= 0 && marks->listener >= 0 && ftruncate(marks->file, size) == 0 &&
         pwrite(marks->file, &magic, sizeof(magic), 0) == sizeof(magic) &&
-        pwrite(marks->file, &yes, sizeof(yes), offsetof(struct mark_table, has_extension)) == sizeof(yes) &&
+        pwrite(marks->file, &has_extension, sizeof(has_extension), offsetof(struct mark_table, has_extension)) ==
+            sizeof(has_extension) &&
         fcntl(marks->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
         bind_free_slot(marks->listener, job_root(sensing->job)) && listen(marks->listener, BACKLOG) == 0) {
         if (sensing->job->kind == JOB_ATTACHED)
