@@ -27,7 +27,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(REQUIRED_LIBRARIES REQUIRED IMPORTED_TARGET jansson inih zlib smartcols)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "src/(cli/main\\.c$|marks/api\\.c$|libexec/|manual/)")
+list(FILTER core_sources EXCLUDE REGEX "src/(cli/main\\.c$|marks/(api|handled_signals)\\.c$|libexec/|manual/)")
 add_library(jobmeter_core STATIC ${core_sources})
 target_include_directories(jobmeter_core PUBLIC src)
 target_link_libraries(jobmeter_core PUBLIC PkgConfig::REQUIRED_LIBRARIES m rt pthread ${CMAKE_DL_LIBS})

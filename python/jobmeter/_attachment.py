@@ -6,7 +6,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from jobmeter import _native, _outcome, _program
+from jobmeter import _native, _outcome, _program, _signals
 from jobmeter._errors import Error
 
 # Well beyond the program's own limits, of 5 s to begin and 3 s to conclude.
@@ -24,6 +24,7 @@ class Attachment:
             self._directory = Path.cwd()
         self._announced = 0
         self._process = _program.Process()
+        self._signals = _signals.Watch()
         try:
             self._process.start(["attach", "--detach", "--until-told", *flags, "--", str(self._owner)], has_input=True)
             self.folder = self._wait_for_folder()
@@ -59,10 +60,10 @@ class Attachment:
         return int(line) if line.isdigit() else None
 
     def _end(self, outcome: str) -> None:
-        with contextlib.closing(self._process):
+        with contextlib.closing(self._signals), contextlib.closing(self._process):
             pid = self._pid()
             if pid and self._process.read(0):
-                self._process.write(outcome)
+                self._process.write(outcome + self._signals.take())
                 if self._process.read(STOP_SECONDS):
                     raise Error(f"the recording did not end within {STOP_SECONDS} s")
             # Orphans come back to a container's first process.
@@ -73,6 +74,7 @@ class Attachment:
     def stop(self, error: BaseException | None) -> None:
         """Ends the recording and waits for its reports. A forked child only lets go of it."""
         if os.getpid() != self._owner:
+            self._signals.close()
             self._process.close()
             return
         self._end(_outcome.of_block(error))

@@ -37,10 +37,10 @@ def _load_library() -> ctypes.PyDLL:
         raise ImportError(str(error)) from None
 
 
-_library = _load_library()
-begin = _library.jobmeter_begin
-end = _library.jobmeter_end
-count = _library.jobmeter_count
-refresh = _library.jobmeter_refresh
+library = _load_library()
+begin = library.jobmeter_begin
+end = library.jobmeter_end
+count = library.jobmeter_count
+refresh = library.jobmeter_refresh
 begin.restype = end.restype = count.restype = None
 count.argtypes = [ctypes.c_char_p, ctypes.c_double]

@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/helper.h"
-#include "capture/relay.h"
+#include "base/memory.h"
+#include "base/scan.h"
+#include "capture/end_requests.h"
 #include "capture/witness.h"
 
 #include <signal.h>
@@ -11,30 +13,54 @@
 
 #define ANSWER_SECONDS 0.5
 
+struct reports {
+    ARRAY(struct witness_message) messages;
+};
+
 static pid_t witness = -1;
 static int witness_socket = -1;
 
-void group_signals_start(void)
+void group_signals_start(pid_t script)
 {
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    witness = witness_start(NULL, &witness_socket);
+    witness = witness_start(script, NULL, &witness_socket);
     sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
-bool group_signals_asked_to_end(pid_t script)
+static void read_reports(struct reports *reports)
 {
     struct witness_message message = {.word = WITNESS_PING};
-    if (witness <= 0)
-        return false;
-    bool was_asked = false;
     double deadline = clock_monotonic() + ANSWER_SECONDS;
     send(witness_socket, &message, sizeof(message), MSG_NOSIGNAL | MSG_DONTWAIT);
     while (clock_poll(&(struct pollfd){.fd = witness_socket, .events = POLLIN}, 1, deadline) > 0 &&
            recv(witness_socket, &message, sizeof(message), 0) == sizeof(message) && message.word != WITNESS_PING)
-        was_asked |= relay_is_request_to_end(script, message.signal, message.pid);
-    return was_asked;
+        *ARRAY_PUSH(reports->messages) = message;
+}
+
+static bool was_cleanup(const struct reports *reports, int number, pid_t sender)
+{
+    ARRAY_EACH (report, reports->messages)
+        if (report->is_from_job && report->signal == number && report->pid == sender)
+            return true;
+    return false;
+}
+
+bool group_signals_asked_to_end(const struct job *job, const char *handled)
+{
+    struct reports reports = {0};
+    struct end_requests requests = {0};
+    if (witness > 0)
+        read_reports(&reports);
+    ARRAY_EACH (report, reports.messages)
+        if (!report->is_from_job && end_request_reaches(job->pid, report->signal))
+            end_requests_add(&requests, report->signal, report->time);
+    for (uint64_t signal[3]; scan_u64s(&handled, signal, COUNT_OF(signal)) == COUNT_OF(signal);)
+        if (end_request_is_signal((int)signal[0]) && !was_cleanup(&reports, (int)signal[0], (pid_t)signal[1]))
+            end_requests_add(&requests, (int)signal[0], (double)signal[2] * 1e-9);
+    free(reports.messages.items);
+    return end_requests_cut_short(&requests, job->started, job->ended);
 }
 
 void group_signals_stop(void)

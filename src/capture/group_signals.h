@@ -2,11 +2,14 @@
  * if it were done. Its handlers are its own, so a witness stays in its process group to see the signal. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "model/job.h"
+
+/* Room for a line from the script, with the signals that it has handled. */
+#define OUTCOME_LINE_SIZE 4096
 
 /* Call before leaving the script's process group. */
-void group_signals_start(void);
-/* Whether a signal has asked the group to end, since the start or the last call. False if nothing was started. */
-bool group_signals_asked_to_end(pid_t script);
+void group_signals_start(pid_t script);
+/* Whether signals since the start or the last call have cut the job short. `handled` has "NUMBER SENDER NANOSECONDS"
+ * for each that the script says it has handled, which covers those that were sent to its pid alone. */
+bool group_signals_asked_to_end(const struct job *job, const char *handled);
 void group_signals_stop(void);

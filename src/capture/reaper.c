@@ -90,6 +90,7 @@ static void reap_command(struct reaper *reaper, struct job *job)
     if (process_stat_read(job->pid, &stat) && process_cpu_nanoseconds(job->pid, &nanoseconds)) {
         text_copy(job->name, sizeof(job->name), stat.name);
         job->ignores_children = stat.ignores_children;
+        reaper->ignored_signals = stat.ignored_signals;
         job->own_cpu_seconds = (double)nanoseconds * 1e-9;
     }
     job->wait_status = reap_and_count(reaper, job, job->pid);

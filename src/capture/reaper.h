@@ -6,7 +6,8 @@
 struct reaper {
     int own_io; /* /proc/self/io, or -1. */
     bool command_ended;
-    int stop_signal; /* That of the command's latest stop, for the caller to clear. */
+    int stop_signal;          /* That of the command's latest stop, for the caller to clear. */
+    uint64_t ignored_signals; /* By the command, as it ended. */
 };
 
 bool reaper_has_children(void);

@@ -30,7 +30,7 @@ bool relay_open(struct relay *relay)
 void relay_start(struct relay *relay, pid_t job, char *const *command)
 {
     relay->job = job;
-    relay->witness = witness_start(command, &relay->witness_socket);
+    relay->witness = witness_start(getpid(), command, &relay->witness_socket);
 }
 
 void relay_close(struct relay *relay)
@@ -65,8 +65,8 @@ static void read_witness(struct relay *relay, double now)
             relay->settled_until = fmax(relay->settled_until, message.deadline);
             relay->ping_time = NAN;
         } else {
-            relay->witnessed.items[relay->witnessed.count++] =
-                (struct held_signal){message.signal, message.pid, .deadline = now + REPORT_LIFE_SECONDS};
+            relay->witnessed.items[relay->witnessed.count++] = (struct held_signal){
+                message.signal, message.pid, .deadline = now + REPORT_LIFE_SECONDS, .is_from_job = message.is_from_job};
         }
     }
 }
@@ -85,19 +85,6 @@ static void cancel_opposites(struct signal_list *held, int signal)
             remove_signal(held, i);
 }
 
-/* A job under nohup, or in a script's background, ignores some of these and goes on. That the command ignores one is
- * not enough, since system() does so while its child gets the signal. */
-bool relay_is_request_to_end(pid_t job, int number, pid_t sender)
-{
-    struct sigaction inherited;
-    struct process_stat stat;
-    if (number != SIGINT && number != SIGQUIT && number != SIGHUP)
-        return number == SIGTERM && sender != job; /* A script may clean up with "kill 0". */
-    sigaction(number, NULL, &inherited);
-    return !((number == SIGHUP || inherited.sa_handler == SIG_IGN) && process_stat_read(job, &stat) &&
-             (stat.ignored_signals >> (number - 1) & 1));
-}
-
 static void read_signals(struct relay *relay, double now)
 {
     struct signalfd_siginfo info;
@@ -109,23 +96,32 @@ static void read_signals(struct relay *relay, double now)
         /* It may have been stopped with the group, and not be woken with us. */
         if (number == SIGCONT && relay->witness_socket >= 0)
             kill(relay->witness, SIGCONT);
-        relay->saw_request_to_end |= relay_is_request_to_end(relay->job, number, sender);
+        bool is_from_job =
+            end_request_is_signal(number) && (sender == relay->job || end_request_is_from_under(getpid(), sender));
         if (number != SIGCONT && number != SIGWINCH)
             relay->last_signal = number;
         cancel_opposites(&relay->held, number);
         // NOLINTNEXTLINE(performance-no-int-to-ptr): signalfd hands the sender's pointer over as an integer.
         void *value = (void *)(uintptr_t)info.ssi_ptr;
-        relay->held.items[relay->held.count++] =
-            (struct held_signal){number, sender, info.ssi_code == SI_QUEUE, value, now + HOLD_SECONDS};
+        relay->held.items[relay->held.count++] = (struct held_signal){number,
+                                                                      sender,
+                                                                      info.ssi_code == SI_QUEUE,
+                                                                      value,
+                                                                      now + HOLD_SECONDS,
+                                                                      now,
+                                                                      end_request_reaches(relay->job, number),
+                                                                      is_from_job};
     }
 }
 
-static bool take_report(struct relay *relay, const struct held_signal *signal, double now)
+static bool take_report(struct relay *relay, struct held_signal *signal, double now)
 {
     for (size_t i = 0; i < relay->witnessed.count; i++) {
         struct held_signal *report = &relay->witnessed.items[i];
         if (report->number != signal->number || report->sender != signal->sender)
             continue;
+        /* Only one of the two may have looked before the sender was reaped. */
+        signal->is_from_job |= report->is_from_job;
         /* Real-time signals queue. Others merge while pending, so one report can stand for several. */
         if (signal->number >= SIGRTMIN)
             remove_signal(&relay->witnessed, i);
@@ -163,6 +159,13 @@ static void pass_on_to_own_group(const struct relay *relay, const struct held_si
         kill(group == relay->job ? -group : relay->job, signal->number);
 }
 
+/* A signal that the job sends to its own group, as with "kill 0", only cleans up. */
+static void note_request(struct relay *relay, const struct held_signal *signal, bool went_to_group)
+{
+    if (signal->asks_to_end && !(went_to_group && signal->is_from_job))
+        end_requests_add(&relay->end_requests, signal->number, signal->time);
+}
+
 static void forget_old_reports(struct relay *relay, double now)
 {
     for (size_t i = relay->witnessed.count; i-- > 0;)
@@ -180,12 +183,12 @@ double relay_work(struct relay *relay)
         relay->ping_time = NAN;
     }
     for (size_t i = 0; i < relay->held.count;) {
-        const struct held_signal *signal = &relay->held.items[i];
+        struct held_signal *signal = &relay->held.items[i];
         if (take_report(relay, signal, now)) {
+            note_request(relay, signal, true);
             pass_on_to_own_group(relay, signal);
         } else if (signal->deadline <= relay->settled_until) {
-            /* Also one that the job sent to us alone. */
-            relay->saw_request_to_end |= signal->number == SIGTERM;
+            note_request(relay, signal, false);
             pass_on(relay, signal);
         } else {
             due = fmin(due, signal->deadline);
@@ -207,9 +210,27 @@ double relay_work(struct relay *relay)
     return due;
 }
 
+static void wait_for_reports(struct relay *relay, double now)
+{
+    tell_witness(relay, (struct witness_message){.word = WITNESS_PING, .deadline = now});
+    while (relay->witness_socket >= 0 && relay->settled_until < now && relay->witnessed.count < MOST_HELD_SIGNALS &&
+           clock_poll(&(struct pollfd){.fd = relay->witness_socket, .events = POLLIN}, 1, now + PING_WAIT_SECONDS) > 0)
+        read_witness(relay, now);
+}
+
 void relay_read_last_signals(struct relay *relay)
 {
-    read_signals(relay, clock_monotonic());
+    double now = clock_monotonic();
+    read_signals(relay, now);
+    for (size_t i = 0; i < relay->held.count; i++) {
+        struct held_signal *signal = &relay->held.items[i];
+        if (signal->asks_to_end && !signal->is_from_job && signal->sender > 0) {
+            wait_for_reports(relay, now);
+            take_report(relay, signal, now);
+        }
+        /* One that the job sent to us alone came too late to end it. */
+        note_request(relay, signal, true);
+    }
 }
 
 void relay_stop_with_job(struct relay *relay, int signal, double deadline)

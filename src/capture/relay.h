@@ -2,6 +2,8 @@
  * signal for a moment, and passes on only those that the witness did not get. */
 #pragma once
 
+#include "capture/end_requests.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
@@ -13,7 +15,8 @@ struct held_signal {
     pid_t sender;
     bool has_value; /* From sigqueue. */
     void *value;
-    double deadline;
+    double deadline, time;
+    bool asks_to_end, is_from_job;
 };
 
 struct signal_list {
@@ -25,14 +28,11 @@ struct relay {
     pid_t job, witness;
     int signals, witness_socket;
     struct signal_list held, witnessed;
-    bool saw_request_to_end;
+    struct end_requests end_requests;
     int last_signal;      /* But for SIGCONT. For the caller to clear. */
     double ping_time;     /* NAN unless a ping is unanswered. */
     double settled_until; /* The witness has reported all that it got before this time. */
 };
-
-/* Whether this signal, sent to the job, asks it to end before its work is done. */
-bool relay_is_request_to_end(pid_t job, int number, pid_t sender);
 
 /* Every signal must be blocked. False if signals cannot be read. */
 bool relay_open(struct relay *relay);

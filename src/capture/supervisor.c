@@ -10,6 +10,7 @@
 #include "capture/relay.h"
 #include "capture/spawn.h"
 #include "capture/terminal.h"
+#include "capture/timeout_command.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -107,7 +108,7 @@ static bool all_has_ended(struct supervisor *supervisor)
 static void note_signals(struct supervisor *supervisor)
 {
     struct job *job = supervisor->job;
-    if (supervisor->relay.saw_request_to_end && !job->was_asked_to_end) {
+    if (supervisor->relay.end_requests.is_certain && !job->was_asked_to_end) {
         job->was_asked_to_end = true;
         supervisor->link.is_behind = true;
         if (supervisor->plan->on_request_to_end)
@@ -257,6 +258,8 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
     if (!supervisor.spawn.error) {
         job->ended = fmax(job->ended, job->started);
         job->stage = JOB_ENDED;
+        job->was_asked_to_end |= end_requests_cut_short(&supervisor.relay.end_requests, job->started, job->ended) ||
+                                 timeout_command_expired(plan->command, job, &supervisor.reaper);
     }
     conclude(&supervisor);
     return supervisor.spawn.error ? spawn_explain_failure(&supervisor.spawn, plan->command[0], err) : 0;

@@ -3,20 +3,26 @@
 #include "base/clock.h"
 #include "base/helper.h"
 #include "base/process.h"
+#include "capture/end_requests.h"
 
 #include <math.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define WATCH_PERIOD_SECONDS 0.05
+#define SHORTEST_SLICE_NANOSECONDS 100000
 
-static void report_signals(int signals, int socket)
+static void report_signals(int signals, int socket, pid_t root)
 {
     struct signalfd_siginfo info;
     while (read(signals, &info, sizeof(info)) == sizeof(info)) {
         struct witness_message message = {WITNESS_SIGNAL, (int)info.ssi_signo, (pid_t)info.ssi_pid};
+        message.is_from_job = end_request_is_signal(message.signal) && end_request_is_from_under(root, message.pid);
+        message.time = clock_monotonic();
         send(socket, &message, sizeof(message), MSG_NOSIGNAL);
     }
 }
@@ -27,19 +33,40 @@ static bool is_stopped(pid_t pid)
     return process_stat_read(pid, &stat) && (stat.state == 'T' || stat.state == 't');
 }
 
-static _Noreturn void keep_watch(int socket, pid_t supervisor)
+/* A sender such as /bin/kill is reaped within a fraction of a millisecond, and must be looked at before that. */
+static void prepare_to_look_quickly(pid_t root)
+{
+    /* This is the kernel's struct sched_attr, which older C libraries lack. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } scheduling = {0};
+    /* From Linux 6.12, a process with a short slice runs first when it wakes. It gets no more CPU time. */
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) == 0 && scheduling.policy == SCHED_OTHER) {
+        scheduling.runtime = SHORTEST_SLICE_NANOSECONDS;
+        syscall(SYS_sched_setattr, 0, &scheduling, 0);
+    }
+    /* After a fork, the first use of each page of code costs a fault. */
+    end_request_is_from_under(root, getpid());
+}
+
+static _Noreturn void keep_watch(int socket, pid_t supervisor, pid_t root)
 {
     sigset_t all;
     sigfillset(&all);
     int signals = signalfd(-1, &all, SFD_NONBLOCK);
     struct witness_message watch = {0}, message;
+    prepare_to_look_quickly(root);
     while (signals >= 0) {
         struct pollfd descriptors[] = {{.fd = socket, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
         clock_poll(descriptors, 2, watch.pid ? clock_monotonic() + WATCH_PERIOD_SECONDS : INFINITY);
         bool has_message = descriptors[0].revents != 0;
         if (has_message && recv(socket, &message, sizeof(message), 0) != sizeof(message))
             break;
-        report_signals(signals, socket);
+        report_signals(signals, socket, root);
         if (has_message && message.word == WITNESS_PING)
             send(socket, &message, sizeof(message), MSG_NOSIGNAL);
         else if (has_message)
@@ -50,7 +77,7 @@ static _Noreturn void keep_watch(int socket, pid_t supervisor)
     _exit(0);
 }
 
-pid_t witness_start(char *const *command, int *socket)
+pid_t witness_start(pid_t root, char *const *command, int *socket)
 {
     pid_t supervisor = getpid(), pid = helper_fork(socket);
     if (pid != 0)
@@ -59,5 +86,5 @@ pid_t witness_start(char *const *command, int *socket)
     /* "pkill jobmeter" must miss it, and "pkill -f train.py", which hits the job and the supervisor, must hit it. */
     helper_rename("jm-witness", command);
     helper_drop_descriptors(socket, 1);
-    keep_watch(*socket, supervisor);
+    keep_watch(*socket, supervisor, root);
 }

@@ -2,10 +2,11 @@
  * has it. It also wakes the supervisor, which stops whenever the job does. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 enum witness_word {
-    WITNESS_SIGNAL,   /* From it: it got `signal` from `pid`. */
+    WITNESS_SIGNAL,   /* From it: it got `signal` from `pid` at `time`. */
     WITNESS_PING,     /* To it, and back once it has reported every signal so far. */
     WITNESS_STOPPING, /* To it: wake me when process `pid` runs again, or at `deadline`. */
 };
@@ -14,8 +15,9 @@ struct witness_message {
     enum witness_word word;
     int signal;
     pid_t pid;
-    double deadline;
+    double deadline, time;
+    bool is_from_job; /* Of a request to end: the sender is known to be one of the job's processes. */
 };
 
-/* Every signal must be blocked. Returns its pid, or -1. */
-pid_t witness_start(char *const *command, int *socket);
+/* Every signal must be blocked. The job's processes are `root` and its descendants. Returns its pid, or -1. */
+pid_t witness_start(pid_t root, char *const *command, int *socket);

@@ -54,13 +54,15 @@ static void announce_move(const struct plan *plan)
 /* A block of code is finished only if it says so. One that is killed says nothing. */
 static void learn_how_the_block_ended(struct job *job)
 {
-    char line[32] = "";
+    char line[OUTCOME_LINE_SIZE] = "";
     const char *cursor = line;
     uint64_t wait_status = 0;
     if (clock_poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, clock_monotonic()) > 0)
         job->vanished |= read(STDIN_FILENO, line, sizeof(line) - 1) <= 0;
-    job->was_asked_to_end = group_signals_asked_to_end(job->pid);
-    job->is_unfinished = !text_equal(line, "done\n");
+    size_t word_size = strcspn(line, " \n");
+    job->was_asked_to_end = group_signals_asked_to_end(job, line + word_size);
+    line[word_size] = '\0';
+    job->is_unfinished = !text_equal(line, "done");
     job->told_its_status = scan_u64(&cursor, &wait_status);
     job->wait_status = (int)(wait_status & 0xffff);
 }
@@ -83,7 +85,7 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
     adopt_variables(pid);
     if (status == 0 && invocation_flag(invocation, "detach")) {
         descriptors_release_extra();
-        status = attaching_detach(true, is_block, &err);
+        status = attaching_detach(true, is_block ? pid : 0, &err);
     }
     if (status == 0) {
         struct job job = observer_job(&plan, pid);

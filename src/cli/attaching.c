@@ -39,15 +39,15 @@ char **attaching_command_of(pid_t pid, const char *fallback)
     return words.items;
 }
 
-int attaching_detach(bool prints_pid, bool watches_group, struct error *err)
+int attaching_detach(bool prints_pid, pid_t script, struct error *err)
 {
     pid_t starter = getpid(), pid = fork();
     if (pid < 0)
         return error_from_errno(err, "cannot go on in the background");
     if (pid > 0)
         _exit(0);
-    if (watches_group)
-        group_signals_start();
+    if (script)
+        group_signals_start(script);
     setsid();
     if (prints_pid)
         printf("%d\n", (int)getpid());

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from jobmeter import _native, _program
+from jobmeter import _native, _program, _signals
 from jobmeter._errors import Error
 from jobmeter.perun import _mpi
 
@@ -42,6 +42,7 @@ class Recording:
         self._process.start(["perun", "session"], plan["program"], True, shares_stderr, kept)
         self._process.write(json.dumps({**plan, "is_script": True, "escort": escort, "host": _versions()}))
         self._process.wait()
+        self._signals = _signals.Watch()
 
     def _answer(self, seconds: float) -> Any:
         line = None if self._is_lost else self._process.read_line(seconds)
@@ -66,7 +67,7 @@ class Recording:
     def end_round(self, wait_status: int, has_more: bool, was_asked_to_end: bool, wants_run: bool) -> None:
         if not has_more:
             self._leave_notes(wants_run)
-        self._process.write(f"{wait_status} {has_more:d} {was_asked_to_end:d}")
+        self._process.write(f"{wait_status} {has_more:d} {was_asked_to_end:d}{self._signals.take()}")
         if has_more:
             # First, since the session waits for the host's other ranks, which may wait for this one's messages.
             _mpi.wait_for_all_ranks()
@@ -86,6 +87,7 @@ class Recording:
                     json.dump({"host": _versions(), "wants_run": wants_run}, file)
 
     def close(self) -> None:
+        self._signals.close()
         self._process.close()
 
     def saved_run(self) -> dict[str, Any] | None:

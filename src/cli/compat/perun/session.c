@@ -2,6 +2,8 @@
  *
  *   begin                           {"folder", "destination", "rank", "leads_host"}   once the round is being recorded
  *   WAIT_STATUS HAS_MORE WAS_ASKED  {"goes_on"}   once it is saved, and after the last one perun's files too
+ *
+ * The second line goes on with the signals that the script has handled, as capture/group_signals.h describes.
  */
 #include "base/clock.h"
 #include "base/environment.h"
@@ -59,7 +61,7 @@ static bool take_request_to_end(void)
 /* A script that dies says nothing, and then only monitor knows how. */
 static void learn_outcome(struct job *job)
 {
-    char line[32] = "";
+    char line[OUTCOME_LINE_SIZE] = "";
     const char *cursor = line;
     uint64_t numbers[3] = {0};
     bool has_word = is_readable(STDIN_FILENO, 0), was_asked = take_request_to_end();
@@ -71,7 +73,7 @@ static void learn_outcome(struct job *job)
     job->told_its_status = scan_u64s(&cursor, numbers, COUNT_OF(numbers)) > 0;
     job->wait_status = (int)(numbers[0] & 0xffff);
     job->is_last_round = !numbers[1];
-    job->was_asked_to_end = was_asked || numbers[2] || group_signals_asked_to_end(job->pid);
+    job->was_asked_to_end = was_asked || numbers[2] || group_signals_asked_to_end(job, cursor);
     job->is_unfinished = !job->told_its_status;
 }
 
@@ -147,7 +149,7 @@ static int session(struct invocation *invocation, struct perun_config *config)
     /* MPICH's launcher learns of a rank's end when this closes. */
     if (plan.team.launcher == LAUNCHER_MPICH)
         close(environment_count("PMI_FD", -1));
-    if (status < 0 || attaching_detach(false, escort < 0, &err) < 0 || record_rounds(&plan, pid, &err) < 0)
+    if (status < 0 || attaching_detach(false, pid, &err) < 0 || record_rounds(&plan, pid, &err) < 0)
         status = invocation_fail(invocation, &err);
     group_signals_stop();
     run_folder_free(&folder);
