@@ -25,3 +25,6 @@ if rank == 0:
     print(f"weights {model.module.weight.sum().item():.5f}")
 dist.barrier()
 dist.destroy_process_group()
+# A thread of gloo's can abort the process while the interpreter shuts down.
+sys.stdout.flush()
+os._exit(0)
