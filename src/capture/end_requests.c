@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <stddef.h>
 
 /* How long a job may take to save its work and leave. One that has run for longer has more to save. */
 #define LEAVING_SHARE 0.1
