@@ -208,3 +208,11 @@ def test_heat_map_names_outliers_finds_any_node_and_follows_the_zoom(open_report
     whole = field.locator("canvas").bounding_box()["width"]
     page.get_by_label("Zoom in").click()
     assert field.locator("canvas").bounding_box()["width"] == pytest.approx(2 * whole, rel=0.01)
+
+
+def test_charts_that_were_drawn_without_room_appear_once_they_have_it(open_report):
+    page = open_report()
+    page.evaluate("document.body.style.display = 'none'; timeline.charts.forEach((chart) => chart.graph.resize())")
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    page.evaluate("document.body.style.display = ''")
+    expect(page.locator(".chart canvas").first).to_be_visible()

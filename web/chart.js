@@ -65,6 +65,8 @@ class Chart {
     const caption = element("figcaption", "", element("h3", "", panel.title), element("span", "muted", panel.note), legend);
     parent.append(element("figure", "chart", caption, this.plot));
     this.graph = new Dygraph(this.drawing, this.rows(), this.options());
+    /* A notebook's frame may have no width yet, and dygraphs follows only the window. */
+    new ResizeObserver(() => this.graph.resize()).observe(this.drawing);
   }
 
   legendButton(line) {
