@@ -73,7 +73,7 @@ json_t *comparable_marks_obstacle(const json_t *baseline, const json_t *candidat
 /* By a finding's id, or by the metric of a suspect sensor. The first row whose prefix fits counts. */
 static const struct gpu_need {
     const char *prefix;
-    const char *fields[3]; /* Of a GPU in the summary. One of them must be known. */
+    const char *fields[3]; /* At least one of these must be known for some GPU in the summary. */
 } gpu_needs[] = {
     {"gpu_throttled", {"throttled_by_heat_percent", "throttled_by_power_percent", "throttled_by_hardware_percent"}},
     {"gpu_underfilled", {"mean_sm_activity_percent", "power_limit_watts"}},

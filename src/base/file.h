@@ -26,9 +26,9 @@ char *file_find_program(const char *name);
 bool folder_exists(const char *path);
 /* Like mkdir -p. */
 int folder_create(const char *path, struct error *err);
-/* The same, where only this user may enter the new folders. */
+/* Does as folder_create, but only this user may enter the new folders. */
 int folder_create_private(const char *path, struct error *err);
-/* False also if it cannot be read. */
+/* A folder that cannot be read does not count as empty. */
 bool folder_is_empty(const char *path);
 
 struct name_list {

@@ -11,7 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* As in the kernel. */
+/* The kernel also stops after this many links. */
 #define MAX_LINKS 40
 
 bool link_exists(const char *path)

@@ -7,9 +7,9 @@
 char *path_parent(const char *path);
 /* The path itself, or else the nearest folder above it that exists. */
 char *path_existing_part(const char *path);
-/* Without "." and "..", and with its links left in. NULL if the working folder has no name. */
+/* Returns the absolute path, with its links left in, or NULL if the working folder has no name. */
 char *path_absolute(const char *path);
-/* The same with its links followed, as by realpath, although its end need not exist. */
+/* Returns the absolute path with its links followed, or NULL. Unlike for realpath, its end need not exist. */
 char *path_canonical(const char *path);
 /* A canonical path as it is reached from the working folder, if it lies beneath that. */
 char *path_shortest(const char *path);

@@ -90,12 +90,16 @@ static bool is_at_risk(const struct folder_watch *watch)
 /* A folder with a name that the user chose may be the job's too, which then makes it again itself. */
 static bool lacks_a_chosen_folder(const char *destination)
 {
-    char *parent = path_parent(destination), *output_dir = path_parent(parent);
+    char *output_dir = run_folder_output_dir(destination);
     bool lacks = !text_equal(text_basename(output_dir), setting_table[SETTING_OUTPUT_DIR].fallback) &&
                  !folder_exists(output_dir);
     free(output_dir);
-    free(parent);
     return lacks;
+}
+
+static bool waits_for_the_end(const struct folder_watch *watch)
+{
+    return watch->was_moved || (watch->folder->began_pending && !is_at_risk(watch));
 }
 
 static bool may_return(const struct folder_watch *watch, const struct job *job)
@@ -103,8 +107,8 @@ static bool may_return(const struct folder_watch *watch, const struct job *job)
     const char *destination = watch->folder->destination;
     double age = clock_monotonic() - job->started;
     bool is_inside = working_folder_holds(destination);
-    if ((watch->folder->began_pending && !is_at_risk(watch)) || (is_inside && !working_folder_follow()) ||
-        watch->was_moved || (is_inside && git_stash_is_newer_than(clock_unix() - age)))
+    if (waits_for_the_end(watch) ||
+        (is_inside && (!working_folder_follow() || git_stash_is_newer_than(clock_unix() - age))))
         return false;
     bool is_in_the_way = (is_inside && folder_is_empty(".")) || lacks_a_chosen_folder(destination);
     if (is_in_the_way && !(age > LONGEST_VOLATILE_SECONDS && is_at_risk(watch)))
@@ -119,8 +123,7 @@ static void try_to_return(struct folder_watch *watch, const struct job *job)
 {
     struct run_folder *folder = watch->folder;
     watch->is_away = !may_return(watch, job) || restore_to_destination(folder, &(struct error){0}) < 0;
-    bool waits_for_the_end = watch->was_moved || (folder->began_pending && !is_at_risk(watch));
-    watch->next_return = waits_for_the_end ? INFINITY : clock_monotonic() + watch->return_pause;
+    watch->next_return = waits_for_the_end(watch) ? INFINITY : clock_monotonic() + watch->return_pause;
     watch->return_pause = fmin(watch->return_pause * RETURN_PAUSE_GROWTH, LONGEST_RETURN_PAUSE_SECONDS);
 }
 

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Both count from the job's end. */
+/* The exit and the delay both count from the job's end. */
 #define EXIT_SECONDS 1.0
 #define DELAY_SECONDS 1.5
 #define NOTICE_SECONDS 0.2

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/libexec.h"
 #include "base/links.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/recording.h"
@@ -58,7 +59,7 @@ static char *folder_of(const char *run, const struct settings *settings)
 static int check_found_folder(const char *folder, const struct invocation *invocation, struct error *err)
 {
     bool is_users = settings_is_users_choice(&invocation->settings, SETTING_OUTPUT_DIR);
-    char *job = xformat("%.*s", (int)(text_basename(folder) - 1 - folder), folder);
+    char *job = path_parent(folder);
     bool is_linked = link_exists(folder) || link_exists(job) || (!is_users && link_is_on_the_way(folder));
     free(job);
     if (!is_linked)

@@ -136,17 +136,19 @@ static int read_folder(const struct many_inputs *inputs, struct found_folders *f
 static int read_source(const struct many_inputs *inputs, struct found_folders *found, char *source, struct error *err)
 {
     struct name_list folders = {0};
-    if (!runs_folders_named(&folders, inputs->settings, source))
-        return runs_folder_exists(source) ? read_folder(inputs, found, source, err) : read_run(inputs, &source, 1, err);
     int status = 0;
-    for (size_t i = 0; i < folders.count && status == 0 && inputs->name_is_all_runs; i++)
-        status = read_folder(inputs, found, folders.items[i], err);
+    if (!runs_folders_named(&folders, inputs->settings, source)) {
+        status =
+            runs_folder_exists(source) ? read_folder(inputs, found, source, err) : read_run(inputs, &source, 1, err);
+    } else if (inputs->name_is_all_runs) {
+        for (size_t i = 0; i < folders.count && status == 0; i++)
+            status = read_folder(inputs, found, folders.items[i], err);
+    } else {
+        char *latest = runs_path_of(inputs->settings, source);
+        status = read_run(inputs, &latest, 1, err);
+        free(latest);
+    }
     name_list_free(&folders);
-    if (inputs->name_is_all_runs)
-        return status;
-    char *latest = runs_path_of(inputs->settings, source);
-    status = read_run(inputs, &latest, 1, err);
-    free(latest);
     return status;
 }
 

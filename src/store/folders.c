@@ -1,5 +1,6 @@
 #include "store/folders.h"
 
+#include "base/links.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "store/load.h"
@@ -17,15 +18,21 @@
 #define MOST_SUFFIXES 1000000
 #define RECORDING_FLAGS (O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC)
 
+char *run_folder_output_dir(const char *destination)
+{
+    char *parent = path_parent(destination), *output_dir = path_parent(parent);
+    free(parent);
+    return output_dir;
+}
+
 /* Without this file the default folder would make the job's checkout dirty. NULL for any other folder. */
 static char *gitignore_of(const char *destination)
 {
-    char *parent = path_parent(destination), *output_dir = path_parent(parent);
+    char *output_dir = run_folder_output_dir(destination);
     char *path = text_equal(output_dir, setting_table[SETTING_OUTPUT_DIR].fallback)
                      ? xformat("%s/.gitignore", output_dir)
                      : NULL;
     free(output_dir);
-    free(parent);
     return path;
 }
 
@@ -39,10 +46,9 @@ static void note_gitignore(struct run_folder *folder)
 /* Whoever else can write to the working folder could lead our files anywhere with a link. */
 static int refuse_links(const char *path, int parts, struct error *err)
 {
-    struct stat status;
     if (parts <= 0 || text_equal(path, ".") || text_equal(path, "/"))
         return 0;
-    if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode)) {
+    if (link_exists(path)) {
         error_set(err, "%s is a symbolic link, which is followed only where --output-dir names it", path);
         return error_advise(err, ELOOP, NULL);
     }
@@ -151,7 +157,7 @@ static bool take(struct run_folder *folder, const struct folder_request *request
         if (!is_taken_in_other_place(folder, NULL))
             return true;
         rmdir(folder->path);
-    } else if (is_free && refuse_links(folder->path, 1, &(struct error){0}) == 0) {
+    } else if (is_free && !link_exists(folder->path)) {
         replace(&folder->markers, markers_path(folder->path, claim->key));
         name_recording(folder, request->file_stem);
         return markers_join(folder, claim);

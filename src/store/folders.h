@@ -61,6 +61,8 @@ int run_folder_add_recording(struct run_folder *folder, const char *file_stem, s
 /* Makes the folder above `destination`, with the .gitignore that DIR had, or gets when it is new. */
 int run_folder_create_parent(const struct run_folder *folder, const char *destination, struct error *err);
 
+/* Returns the DIR of DIR/NAME/RUN_ID. The caller frees it. */
+char *run_folder_output_dir(const char *destination);
 bool run_folder_is_pending(const struct run_folder *folder);
 /* Notes that the files are now at `path`. */
 void run_folder_set_path(struct run_folder *folder, const char *path);

@@ -97,33 +97,40 @@ static bool create_place(const char *place)
     return false;
 }
 
-static char *first_place(const char *path, char *(*resolve)(const char *), bool (*has_root)(enum root, const char *),
-                         bool (*has_place)(const char *))
+/* Takes over `absolute`, which may be NULL. Returns its place beneath `start` if `has_place` accepts that. */
+static char *place_beneath(const char *start, char *absolute, bool (*has_place)(const char *))
+{
+    char *place = absolute ? xformat("%s%s", start, text_equal(absolute, "/") ? "" : absolute) : NULL;
+    free(absolute);
+    if (!place || has_place(place))
+        return place;
+    free(place);
+    return NULL;
+}
+
+char *pending_create(const char *path)
 {
     char *place = NULL;
     for (enum root root = 0; root < ROOT_COUNT && !place; root++) {
-        char *start = root_path(root), *absolute = has_root(root, start) ? resolve(path) : NULL;
-        place = absolute ? xformat("%s%s", start, text_equal(absolute, "/") ? "" : absolute) : NULL;
-        if (place && !has_place(place)) {
-            free(place);
-            place = NULL;
-        }
-        free(absolute);
+        char *start = root_path(root);
+        if (prepare_root(root, start))
+            place = place_beneath(start, path_canonical(path), create_place);
         free(start);
     }
     return place;
 }
 
-char *pending_create(const char *path)
-{
-    return first_place(path, path_canonical, prepare_root, create_place);
-}
-
 char *pending_find(const char *path)
 {
-    char *place = *path ? first_place(path, path_canonical, root_exists, folder_exists) : NULL;
-    /* The job may have put a link where the run was to go. */
-    return place || !*path ? place : first_place(path, path_absolute, root_exists, folder_exists);
+    char *place = NULL;
+    for (enum root root = 0; *path && root < ROOT_COUNT && !place; root++) {
+        char *start = root_path(root);
+        /* The second form is for a job that has put a link where the run was to go. */
+        if (root_exists(root, start) && !(place = place_beneath(start, path_canonical(path), folder_exists)))
+            place = place_beneath(start, path_absolute(path), folder_exists);
+        free(start);
+    }
+    return place;
 }
 
 /* The length of the root that the place lies beneath, or 0. */

@@ -1,7 +1,6 @@
 #include "store/restore.h"
 
 #include "base/clock.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "store/liveness.h"
@@ -220,7 +219,7 @@ static bool open_abandoned_run(struct run_folder *folder)
 
 void restore_abandoned_runs(const struct run_folder *beside)
 {
-    char *parent = path_parent(beside->destination), *output_dir = path_parent(parent);
+    char *output_dir = run_folder_output_dir(beside->destination);
     char *place = pending_find(output_dir);
     struct name_list runs = {0};
     /* One of the runs that end at once does it for all. NFS gives no lock on a folder. */
@@ -242,5 +241,4 @@ void restore_abandoned_runs(const struct run_folder *beside)
     name_list_free(&runs);
     free(place);
     free(output_dir);
-    free(parent);
 }

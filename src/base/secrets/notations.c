@@ -39,7 +39,7 @@ static bool is_round(const char *digits, size_t length)
                           number == 12 || number == 42);
 }
 
-/* As in "3e4", "1e-5" and "0p1". */
+/* Returns the length of a number such as "3e4", "1e-5" or "0p1" at the start of the text, or 0. */
 static size_t fraction_length(const char *text, size_t length)
 {
     size_t last = length > 3 && text_starts_with(text + 1, "e-") ? 3 : 2;
@@ -47,7 +47,7 @@ static size_t fraction_length(const char *text, size_t length)
     return has_sign && isdigit((unsigned char)text[last]) ? last + 1 : 0;
 }
 
-/* As in "lr3e4bs256wd01ep100seed42". */
+/* The name of a sweep's run often joins its settings, as in "lr3e4bs256wd01ep100seed42". */
 static bool is_list_of_settings(const char *text, size_t length)
 {
     size_t familiar = 0;

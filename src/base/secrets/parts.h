@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Of a word that only looks random. It is as much as git shows of a commit. */
+/* A word that only looks random keeps this many characters, as many as git shows of a commit. */
 #define KEPT_CHARACTERS 7
 
 #define BLANKS " \t\r\n"

@@ -49,7 +49,7 @@ static int follow(struct invocation *invocation, struct perun_config *config)
     json_t *plan = perun_plan_receive(invocation, config, &err);
     bool has_plan = plan != NULL;
     json_decref(plan);
-    if (!has_plan || attaching_detach(false, false, &err) < 0)
+    if (!has_plan || attaching_detach(false, 0, &err) < 0)
         return invocation_fail(invocation, &err);
     const struct settings *settings = &invocation->settings;
     struct watch *watch = watch_new(settings, WATCH_MACHINE, settings_number(settings, SETTING_INTERVAL), NULL);

@@ -49,11 +49,9 @@ static void create_file(void)
 
 static bool would_fill_the_working_folder(const char *path)
 {
-    struct name_list entries = {0};
     char *here = getcwd(NULL, 0), *prefix = xformat("%s/", here ? here : ".");
     bool lies_here = *path == '/' ? text_starts_with(path, prefix) : *path && !text_starts_with(path, "../");
-    bool is_first = lies_here && folder_list(".", &entries) && !entries.count;
-    name_list_free(&entries);
+    bool is_first = lies_here && folder_is_empty(".");
     free(prefix);
     free(here);
     return is_first;
