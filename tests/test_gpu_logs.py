@@ -121,7 +121,7 @@ def spell(draw, log):
             lines.append(line(cells))
         lines += [header] * repeats_header + ["", separator * 5] * has_blank_rows
     ending = draw(st.sampled_from(["\n", "\r\n", "\r"]))
-    data = (ending.join(lines) + ending).encode(draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])))
+    data = (ending.join(lines) + ending).encode(draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"])))
     return gzip.compress(data) if draw(st.booleans()) else data
 
 

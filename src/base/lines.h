@@ -1,21 +1,34 @@
-/* Reads a text file as people save it: gzipped or not, UTF-8 with or without a BOM, UTF-16, any line ending.
- * Memory stays bounded whatever the file's size. */
+/* Reads a text file as people save it: gzipped or not, with any line ending. Its encoding is the one that its
+ * byte-order mark or the caller names, and otherwise UTF-8. Memory stays bounded whatever the file's size. */
 #pragma once
 
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct line_reader;
 
 /* "-" is standard input. */
 struct line_reader *line_reader_open(const char *path, struct error *err);
+/* Opens a file that a program wrote line by line. `encoding` is the value of --encoding, or NULL. A run of zero bytes,
+ * as a crash or a file server leaves it, ends a line here and is no error. */
+struct line_reader *line_reader_open_log(const char *path, const char *encoding, struct error *err);
+/* Reads a copy of `text`, which is UTF-8. */
+struct line_reader *line_reader_open_text(const char *text);
+bool line_reader_knows_encoding(const char *encoding);
+
 /* Gives the next line as UTF-8 without its ending. The caller may change it, until the next call.
  * Returns 1, 0 at the end, or -1. */
 int line_reader_next(struct line_reader *reader, char **line, struct error *err);
+/* Copies the whole lines in about the next `bytes` bytes, each ended by '\n' alone, and leaves them to be read.
+ * The caller frees the copy. Returns NULL on failure. */
+char *line_reader_peek(struct line_reader *reader, size_t bytes, struct error *err);
 long line_reader_number(const struct line_reader *reader);
 /* Whether the last line had a line ending. Without one it may have been cut off. */
 bool line_reader_line_was_ended(const struct line_reader *reader);
+/* Whether a run of zero bytes came right before the last line, which may then lack its start. */
+bool line_reader_line_follows_zeros(const struct line_reader *reader);
 /* Whether a gzip stream stopped before its end. */
 bool line_reader_was_truncated(const struct line_reader *reader);
 void line_reader_close(struct line_reader *reader);

@@ -21,7 +21,7 @@ struct limit {
 struct request {
     const struct comparison_format *format;
     const char *path;
-    struct gpu_log_options log_options;
+    struct import_options log_options;
     ARRAY(struct limit) limits;
     const char *run_ids[2];
 };
@@ -180,8 +180,7 @@ const struct command compare_command = {
             {"output", 'o', "PATH", "write to this file, and not to stdout"},
             {"fail-above", 0, "KEY=N%", "fail if that figure rose by more; may be repeated"},
             {"run-id", 0, "ID", "the run to take from perun's files; given twice, A's and then B's"},
-            COLUMNS_FLAG,
-            INTERVAL_FLAG,
+            LOG_FLAGS,
             {NULL},
         },
     .setting_groups = SETTINGS_FOLDER,

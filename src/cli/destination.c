@@ -46,7 +46,7 @@ static bool has_a_pipe(char *const *sources)
 
 /* A pipe does not tell which file feeds it, as in "cat g.csv | jobmeter report - -o g.csv". Any file that reads as a
  * log or a summary may be the one. perun's files cannot be piped. */
-static bool may_feed_a_pipe(const struct invocation *invocation, const struct gpu_log_options *log_options, char *path,
+static bool may_feed_a_pipe(const struct invocation *invocation, const struct import_options *log_options, char *path,
                             bool is_a_summary)
 {
     if (!has_a_pipe(invocation->operands) || perun_owns_file(path))
@@ -80,7 +80,7 @@ static bool is_own_descriptor(const char *path)
     return is_own;
 }
 
-int destination_check(const struct invocation *invocation, const struct gpu_log_options *log_options, bool is_a_summary,
+int destination_check(const struct invocation *invocation, const struct import_options *log_options, bool is_a_summary,
                       struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");

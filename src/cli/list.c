@@ -24,7 +24,7 @@ static json_t *summary_of(const char *folder, const struct settings *settings)
         struct input input;
         struct error err;
         bool is_last = i + 1 == COUNT_OF(sources);
-        if (input_read_paths(&input, &sources[i], 1, settings, &(struct gpu_log_options){0}, &err) < 0) {
+        if (input_read_paths(&input, &sources[i], 1, settings, &(struct import_options){0}, &err) < 0) {
             if (is_last)
                 say("warning: %s", err.message);
         } else if (is_last || text_equal(json_text_at(input.summary, "run/state", ""), "complete")) {

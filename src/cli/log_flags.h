@@ -2,12 +2,15 @@
 #pragma once
 
 #include "cli/command.h"
-#include "formats/gpu_log/gpu_log.h"
+#include "import/import.h"
 
-#define COLUMNS_FLAG {"columns", 0, "NAME,...", "the columns of a log without a header, as given to --query-gpu"}
-#define INTERVAL_FLAG {"interval", 0, "SECONDS", "the time between the samples of a log without times"}
+#define LOG_FLAGS                                                                                 \
+    {"columns", 0, "NAME,...", "the columns of a log without a header, as given to --query-gpu"}, \
+        {"interval", 0, "SECONDS", "the time between the samples of a log without times"},        \
+        {"gpus", 0, "COUNT", "how many GPUs take turns in a log whose rows do not name them"},    \
+        {"encoding", 0, "NAME", "the encoding of a file that is not UTF-8 and has no byte-order mark"}
 
 /* A failure is wrong usage. */
-int log_flags_read(const struct invocation *invocation, struct gpu_log_options *options, struct error *err);
+int log_flags_read(const struct invocation *invocation, struct import_options *options, struct error *err);
 /* Chooses the run to take from one of perun's files. NULL is its latest. */
 int run_id_choose(struct settings *settings, const char *id, struct error *err);

@@ -30,13 +30,13 @@ static bool changes_a_factor(const struct settings *settings)
 }
 
 static int write_report(struct invocation *invocation, const struct name_list *sources, struct input *input,
-                        const struct format *format, const struct gpu_log_options *log_options, struct error *err)
+                        const struct format *format, const struct import_options *log_options, struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");
     if (input_read_with(input, sources->items, sources->count, &invocation->settings, log_options, err) < 0)
         return -1;
-    if ((log_options->columns || log_options->interval > 0) && !input_is_log(input))
-        return error_set(err, "--columns and --interval describe an nvidia-smi log, and the source is none");
+    if ((log_options->columns || log_options->interval > 0 || log_options->gpus) && !input_is_log(input))
+        return error_set(err, "--columns, --interval and --gpus describe a GPU log, and the source is none");
     struct report report = input_report(input);
     if (destination_check(invocation, log_options, text_equal(format->name, "json"), err) < 0)
         return -1;
@@ -76,7 +76,7 @@ static int report(struct invocation *invocation)
     if (format->save_in_folder && (!path || !*path || text_equal(path, "-")))
         return invocation_misuse(invocation, "the %s format is a folder; name one with -o", format->name);
 
-    struct gpu_log_options log_options;
+    struct import_options log_options;
     struct error err = {0};
     if (log_flags_read(invocation, &log_options, &err) < 0 ||
         run_id_choose(&invocation->settings, invocation_flag(invocation, "run-id"), &err) < 0)
@@ -128,8 +128,7 @@ const struct command report_command = {
             {"group-by", 0, "WHAT", "add up the runs by name, array (Slurm's), tag (all of them) or tag:KEY"},
             {"tag", 0, "KEY=VALUE", "take only the runs with this tag; may be repeated"},
             {"run-id", 0, "ID", "the run to take from one of perun's files; by default its latest"},
-            COLUMNS_FLAG,
-            INTERVAL_FLAG,
+            LOG_FLAGS,
             {NULL},
         },
     .setting_groups = SETTINGS_FOLDER | SETTINGS_FACTORS,

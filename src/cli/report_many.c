@@ -93,7 +93,7 @@ static void warn_of_wanted_masks(const struct collector *collector)
 }
 
 static int write_table(const struct invocation *invocation, const struct ledger_format *format,
-                       const struct gpu_log_options *log_options, struct collector *collector, struct error *err)
+                       const struct import_options *log_options, struct collector *collector, struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");
     struct many_inputs inputs = {
@@ -120,7 +120,7 @@ static int write_table(const struct invocation *invocation, const struct ledger_
     return status;
 }
 
-int report_many(const struct invocation *invocation, const char *format_name, const struct gpu_log_options *log_options)
+int report_many(const struct invocation *invocation, const char *format_name, const struct import_options *log_options)
 {
     const struct ledger_format *format = ledger_format_find(format_name);
     if (!format)

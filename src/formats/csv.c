@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "formats/analyzer/analyzer.h"
 #include "formats/format.h"
-#include "formats/gpu_log/gpu_log.h"
 #include "formats/markup.h"
 #include "formats/perun/to_model.h"
+#include "import/gpu_log/gpu_log.h"
 #include "store/reader.h"
 
 #include <math.h>

@@ -67,14 +67,12 @@ static int read_summary(struct input *input, const char *path, struct error *err
 }
 
 /* One that is piped, gzipped, or saved by a Windows shell with a BOM. */
-static int read_summary_lines(struct input *input, const char *name, struct line_reader *lines, char *line,
-                              struct error *err)
+static int read_summary_lines(struct input *input, const char *name, struct line_reader *lines, struct error *err)
 {
     struct buffer text = {0};
-    int status = 1;
-    for (long number = 1; number < line_reader_number(lines); number++)
-        buffer_add(&text, "\n");
-    for (; status > 0 && text.size < LARGEST_SUMMARY_BYTES; status = line_reader_next(lines, &line, err))
+    char *line;
+    int status;
+    while ((status = line_reader_next(lines, &line, err)) > 0 && text.size < LARGEST_SUMMARY_BYTES)
         buffer_printf(&text, "%s\n", line);
     if (status == 0 && analyzer_stats_begins(buffer_text(&text))) {
         status = read_analyzer_stats(input, name, fmemopen(text.data, text.size, "r"), err);
@@ -90,33 +88,24 @@ static int read_summary_lines(struct input *input, const char *name, struct line
     return status < 0 ? -1 : check_summary(input, name, &problem, err);
 }
 
-/* A pipe cannot be read twice, so the first line both tells the kind and goes on to its reader. */
-static int read_text(struct input *input, const char *path, const struct gpu_log_options *log_options,
-                     struct error *err)
+static int read_open_text(struct input *input, struct import_file *file, struct error *err)
 {
-    const char *name = text_equal(path, "-") ? "stdin" : path;
-    struct line_reader *lines = line_reader_open(path, err);
-    if (!lines)
-        return -1;
-    char *line;
-    int status;
-    while ((status = line_reader_next(lines, &line, err)) > 0 && !line[strspn(line, " \t")])
-        continue;
-    if (status == 0)
-        status = error_set(err, "cannot read %s: it is empty", name);
-    else if (status < 0 && !err->code)
-        error_advise(err, 0,
-                     "It is no summary or nvidia-smi log. A recording must be a plain file, not piped or gzipped.");
-    else if (status > 0 && (line[strspn(line, " \t")] == '{' || text_ends_with(path, ".json")))
-        status = read_summary_lines(input, name, lines, line, err);
-    else if (status > 0)
-        status = gpu_log_load(&input->run, path, lines, line, log_options, err);
-    line_reader_close(lines);
+    if (!file->head[strspn(file->head, " \t\n")])
+        return error_set(err, "cannot read %s: it is empty", file->name);
+    if (import_is_json(file))
+        return read_summary_lines(input, file->name, file->lines, err);
+    return import_load(&input->run, file, err);
+}
+
+static int read_text(struct input *input, const char *path, const struct import_options *log_options, struct error *err)
+{
+    struct import_file file;
+    int status = import_open(&file, path, log_options, err) < 0 ? -1 : read_open_text(input, &file, err);
+    import_close(&file);
     return status;
 }
 
-static int read_file(struct input *input, const char *path, const struct gpu_log_options *log_options,
-                     struct error *err)
+static int read_file(struct input *input, const char *path, const struct import_options *log_options, struct error *err)
 {
     char start[BLOCK_MARKER_SIZE + 1] = "";
     if (file_is_regular(path))
@@ -126,7 +115,8 @@ static int read_file(struct input *input, const char *path, const struct gpu_log
         *ARRAY_PUSH(input->recordings) = xstrdup(path);
         return 0;
     }
-    return *start == '{' ? read_summary(input, path, err) : read_text(input, path, log_options, err);
+    return *start == '{' && start[1] != '\'' && !log_options->encoding ? read_summary(input, path, err)
+                                                                       : read_text(input, path, log_options, err);
 }
 
 static int read_latest(struct input *input, struct found_runs *runs, const char *where, struct error *err)
@@ -157,7 +147,7 @@ static int refuse_summary(struct input *input, struct error *err)
     return error_set(err, "a summary cannot be joined with other sources");
 }
 
-static int read_source(struct input *input, const char *source, const struct gpu_log_options *log_options,
+static int read_source(struct input *input, const char *source, const struct import_options *log_options,
                        struct error *err)
 {
     if (input->summary)
@@ -211,11 +201,11 @@ static int read_perun_file(struct input *input, const char *path, size_t sources
 int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                struct error *err)
 {
-    return input_read_with(input, sources, count, settings, &(struct gpu_log_options){0}, err);
+    return input_read_with(input, sources, count, settings, &(struct import_options){0}, err);
 }
 
 static int read_named(struct input *input, char *const *sources, size_t count, const struct settings *settings,
-                      const struct gpu_log_options *log_options, bool *has_moved, struct error *err)
+                      const struct import_options *log_options, bool *has_moved, struct error *err)
 {
     struct name_list paths = {0};
     for (size_t i = 0; i < count; i++)
@@ -229,7 +219,7 @@ static int read_named(struct input *input, char *const *sources, size_t count, c
 }
 
 int input_read_with(struct input *input, char *const *sources, size_t count, const struct settings *settings,
-                    const struct gpu_log_options *log_options, struct error *err)
+                    const struct import_options *log_options, struct error *err)
 {
     bool has_moved;
     int status = read_named(input, sources, count, settings, log_options, &has_moved, err);
@@ -241,7 +231,7 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
 }
 
 int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
-                     const struct gpu_log_options *log_options, struct error *err)
+                     const struct import_options *log_options, struct error *err)
 {
     *input = (struct input){0};
     run_init(&input->run);

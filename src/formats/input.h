@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/settings.h"
 #include "formats/format.h"
-#include "formats/gpu_log/gpu_log.h"
+#include "import/import.h"
 
 struct input {
     struct run run; /* Has no nodes where only a summary was read. */
@@ -19,10 +19,10 @@ int input_read(struct input *input, char *const *sources, size_t count, const st
                struct error *err);
 /* The same, with what the user says about the logs among them. */
 int input_read_with(struct input *input, char *const *sources, size_t count, const struct settings *settings,
-                    const struct gpu_log_options *log_options, struct error *err);
+                    const struct import_options *log_options, struct error *err);
 /* The same, where no source is a job's name. */
 int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
-                     const struct gpu_log_options *log_options, struct error *err);
+                     const struct import_options *log_options, struct error *err);
 bool input_is_log(const struct input *input);
 struct report input_report(const struct input *input);
 void input_free(struct input *input);

@@ -3,11 +3,11 @@
 
 #include "base/file.h"
 #include "base/settings.h"
-#include "formats/gpu_log/gpu_log.h"
+#include "import/import.h"
 
 struct many_inputs {
     const struct settings *settings;
-    const struct gpu_log_options *log_options;
+    const struct import_options *log_options;
     bool name_is_all_runs; /* Otherwise a job's name is its latest run. */
 
     void (*take)(void *context, const json_t *summary);

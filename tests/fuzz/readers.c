@@ -1,6 +1,6 @@
 /* Targets for a reader alone. The summary and the formats cost far more, so without them many more inputs are tried. */
-#include "formats/gpu_log/gpu_log.h"
 #include "fuzz.h"
+#include "import/gpu_log/gpu_log.h"
 #include "store/reader.h"
 
 #include <string.h>
@@ -53,15 +53,13 @@ bool fuzz_gpu_log_rows(const struct buffer *input)
 {
     struct run run;
     struct error err = {0};
-    char *line;
+    struct import_file file;
+    const struct import_options options = {0};
     scratch_write("input", input->data, input->size);
-    struct line_reader *lines = line_reader_open("input", &err);
-    if (!lines)
-        return accepted(-1, &err);
     run_init(&run);
-    bool is_read = line_reader_next(lines, &line, &err) > 0 &&
-                   accepted(gpu_log_load(&run, "input", lines, line, &(struct gpu_log_options){0}, &err), &err);
+    bool is_read =
+        accepted(import_open(&file, "input", &options, &err), &err) && accepted(import_load(&run, &file, &err), &err);
     run_free(&run);
-    line_reader_close(lines);
+    import_close(&file);
     return is_read;
 }

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "formats/analyzer/analyzer.h"
-#include "formats/gpu_log/gpu_log.h"
+#include "import/gpu_log/gpu_log.h"
 #include "model/records.h"
 #include "store/load.h"
 #include "store/reader.h"

@@ -1,0 +1,41 @@
+/* One line of a table, split into cells. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <stdbool.h>
+
+/* In the order in which they are tried. A space stands for any run of blanks. */
+#define CELL_SEPARATORS ";\t,| "
+
+struct cells {
+    char **items;
+    size_t count, capacity;
+    struct buffer text;
+};
+
+enum cell_status {
+    CELL_READ,
+    CELL_ABSENT, /* Empty, N/A or the like. */
+    CELL_BAD,
+    CELL_AMBIGUOUS,
+};
+
+struct cell_value {
+    enum cell_status status;
+    double value;
+    const char *problem; /* Completes "'CELL' ...". Static text. */
+};
+
+/* Cells lose their quotes and outer blanks. They last until the next call. */
+void cells_split(struct cells *cells, const char *line, char separator);
+/* Not counting the empty cells at the end, which spreadsheets add. */
+size_t cells_filled(const struct cells *cells);
+/* How many start with a digit, as no column's name does. */
+size_t cells_numeric(const struct cells *cells);
+void cells_free(struct cells *cells);
+
+bool cell_is_absent(const char *cell);
+/* `words` ends with NULL. Case does not matter. */
+bool cell_is_one_of(const char *cell, const char *const *words);

@@ -1,0 +1,9 @@
+/* The forms of GPU logs that can be read. */
+#pragma once
+
+#include "import/gpu_log/rows.h"
+
+extern const struct log_form log_table_form;
+
+/* The form that reads the file, or NULL if none owns it. */
+const struct log_form *log_form_of(const struct import_file *file);

@@ -1,0 +1,166 @@
+#include "import/gpu_log/gpu_log.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "import/gpu_log/checks.h"
+#include "import/gpu_log/forms.h"
+#include "import/gpu_log/layout.h"
+#include "import/gpu_log/readings.h"
+#include "model/records.h"
+
+/* The rules take the node's interval as their tolerance, and a GPU's use is itself a mean over up to a second. */
+#define SHORTEST_INTERVAL_SECONDS 1.0
+#define TOLERATED_GAP_SHARE 0.01
+#define TOLERATED_SKIPPED_SHARE 0.05
+
+struct loaded_gpu {
+    const struct log_gpu *gpu;
+    int index;
+    struct log_readings readings;
+    double gap_seconds;
+    struct flaw gaps;
+};
+
+static void add_sample(struct node *node, struct loaded_gpu *gpu, const struct log_samples *log,
+                       const struct log_sample *sample)
+{
+    log_readings_add(&gpu->readings, node, log, sample);
+    if (sample->step > log->longest_step) {
+        gpu->gap_seconds += sample->step;
+        flaw_note(&gpu->gaps, sample->row.line, "%s", format_duration(sample->step).text);
+    }
+    node->seconds = sample->seconds > node->seconds ? sample->seconds : node->seconds;
+}
+
+/* The GPUs of a log share their gaps, so the one with the most speaks for all. */
+static void describe_gaps(struct run *run, struct node *node, const char *program, const struct loaded_gpu *gpu)
+{
+    char *reason = xformat("the log has no rows for %s, in %ld gap%s; the first, of %s, ends on line %ld",
+                           format_duration(gpu->gap_seconds).text, gpu->gaps.count, PLURAL(gpu->gaps.count),
+                           gpu->gaps.first, gpu->gaps.first_line);
+    if (gpu->gap_seconds > TOLERATED_GAP_SHARE * node->seconds) {
+        char *id = xformat("%s/", program);
+        json_t *trouble = records_add(node->records, RECORD_TROUBLE, id);
+        json_put_text(trouble, "sensor", program);
+        json_put_text(trouble, "reason", reason);
+        free(id);
+    } else if (gpu->gaps.count) {
+        run_warn(run, "%s: %s.", node->host, reason);
+    }
+    free(reason);
+}
+
+static int by_index(const void *a, const void *b)
+{
+    const struct loaded_gpu *first = a, *second = b;
+    return first->index != second->index ? first->index - second->index : (int)(first->gpu - second->gpu);
+}
+
+static void describe_gpus(struct run *run, struct node *node, const struct log_samples *log, struct loaded_gpu *gpus)
+{
+    for (size_t i = 0; i < log->gpus.count; i++) {
+        gpus[i].gpu = &log->gpus.items[i];
+        /* nvidia-smi lists the GPUs in the order of their indexes. */
+        gpus[i].index = gpus[i].gpu->identity.index >= 0 ? gpus[i].gpu->identity.index : (int)i;
+    }
+    qsort(gpus, log->gpus.count, sizeof(*gpus), by_index);
+    const struct loaded_gpu *most_gaps = gpus;
+    for (const struct loaded_gpu *gpu = gpus; gpu < gpus + log->gpus.count; gpu++) {
+        log_readings_describe(&gpu->readings, node, log, gpu->gpu, gpu->index);
+        node->samples = gpu->gpu->samples > node->samples ? gpu->gpu->samples : node->samples;
+        most_gaps = gpu->gap_seconds > most_gaps->gap_seconds ? gpu : most_gaps;
+    }
+    describe_gaps(run, node, log->rows.form->program, most_gaps);
+}
+
+static struct node *add_node(struct run *run, const struct import_file *file, const struct log_samples *log)
+{
+    const char *name = text_basename(file->name);
+    const char *host = log->first_rows.count ? log->first_rows.items[0].gpu.host : "";
+    struct node *node = run_add_node(run, *host ? host : name, file->path);
+    node->source = log->rows.source;
+    node->interval = fmax(log->pace.interval, SHORTEST_INTERVAL_SECONDS);
+    node->started_unix = log_unix_time(log->clock, log->origin);
+    json_t *about = records_add(node->records, RECORD_RUN, "");
+    json_put_text(about, "name", name);
+    json_put_text(about, "given_columns", file->options->columns);
+    json_put_text(about, "given_encoding", file->options->encoding);
+    json_put_number(about, "given_interval_seconds", file->options->interval);
+    json_put_number(about, "given_gpus", file->options->gpus);
+    if (log->interval_is_assumed) {
+        char *reason = xformat("the log has no times, so a row is taken to be %g s", log->pace.interval);
+        json_put_text(about, "assumed_time", reason);
+        free(reason);
+    }
+    return node;
+}
+
+static bool has_lost_samples(const struct log_samples *log)
+{
+    const struct log_rows *rows = &log->rows;
+    /* Only times can show how many rows the zeros replaced. */
+    return line_reader_was_truncated(rows->file->lines) || (rows->zeros.count && !log->has_times) ||
+           (double)rows->skipped.count > TOLERATED_SKIPPED_SHARE * (double)rows->count;
+}
+
+bool gpu_log_owns(const struct import_file *file)
+{
+    return log_form_of(file) != NULL;
+}
+
+int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
+{
+    struct log_samples log;
+    struct log_sample sample;
+    ARRAY(struct loaded_gpu) gpus = {0};
+    int status = log_samples_open(&log, log_form_of(file), file, err);
+    struct node *node = status < 0 ? NULL : add_node(run, file, &log);
+    while (node && (status = log_samples_next(&log, &sample, err)) > 0) {
+        if (sample.gpu >= gpus.capacity)
+            ARRAY_RESERVE(gpus, log.gpus.count);
+        add_sample(node, &gpus.items[sample.gpu], &log, &sample);
+    }
+    if (node && status == 0 && (status = log_check(&log, run, err)) == 0) {
+        ARRAY_RESERVE(gpus, log.gpus.count);
+        describe_gpus(run, node, &log, gpus.items);
+        node->lost_samples = has_lost_samples(&log);
+    }
+    free(gpus.items);
+    log_samples_close(&log);
+    return status;
+}
+
+static int visit_samples(const struct import_file *file, gpu_log_visitor *visit, void *context, struct error *err)
+{
+    const struct log_form *form = log_form_of(file);
+    if (!form)
+        return error_set(err, "%s changed while it was read", file->name);
+    struct log_samples log;
+    struct log_sample sample;
+    int status = log_samples_open(&log, form, file, err);
+    while (status >= 0 && (status = log_samples_next(&log, &sample, err)) > 0)
+        log_readings_visit(&log, &sample, visit, context);
+    log_samples_close(&log);
+    return status;
+}
+
+int gpu_log_replay(const struct node *node, gpu_log_visitor *visit, void *context, struct error *err)
+{
+    const json_t *about = records_get(node->records, RECORD_RUN, "");
+    struct import_options options = {
+        json_text_at(about, "given_columns", NULL), json_text_at(about, "given_encoding", NULL),
+        json_number_at(about, "given_interval_seconds"), json_int_at(about, "given_gpus", 0)};
+    struct import_file file;
+    int status = import_open(&file, node->path, &options, err) < 0 ? -1 : visit_samples(&file, visit, context, err);
+    import_close(&file);
+    return status;
+}
+
+int gpu_log_check_columns(const char *columns, struct error *err)
+{
+    struct log_layout layout = {0};
+    int status = layout_from_list(&layout, columns, err);
+    layout_free(&layout);
+    return status;
+}

@@ -1,0 +1,28 @@
+/* Finds readings that repeat every few rows. One GPU's row is most like the next, but where several take turns, it is
+ * most like the one that is a turn later. */
+#pragma once
+
+#include "import/gpu_log/rows.h"
+
+#define MOST_GPUS_IN_A_TURN 16
+
+/* A period is stronger evidence of several GPUs the less a job can change the readings that show it. */
+enum period_evidence {
+    PERIOD_IN_RATINGS, /* Names, sizes and limits. */
+    PERIOD_IN_LEVELS,  /* Memory and temperature too. */
+    PERIOD_IN_WORK,    /* Use and power too. */
+};
+
+enum row_likeness {
+    ROWS_ARE_EQUAL,
+    ROWS_REPEAT, /* Each is like the one that is a period later, and unlike the next. */
+    ROWS_GO_ON,  /* Each is more like the next. */
+    ROWS_UNCLEAR,
+};
+
+/* The number of rows after which clearly different readings repeat, or 1. */
+int log_find_period(const struct log_row *rows, size_t count, enum period_evidence evidence);
+/* Here the smallest differences count, so something else must speak for the period. */
+enum row_likeness log_compare_at_period(const struct log_row *rows, size_t count, size_t period);
+/* The value below which that share of them lies, or NAN. Sorts them. */
+double log_quantile(double *values, size_t count, double share);

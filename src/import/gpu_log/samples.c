@@ -1,0 +1,239 @@
+#include "import/gpu_log/samples.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "import/gpu_log/summer_time.h"
+
+#include <stdio.h>
+
+#define FIRST_ROWS 1024
+/* A loop around nvidia-smi stalls for some seconds whenever the driver or the machine is busy, which is no gap. */
+#define GAP_INTERVALS 5
+#define GAP_EXTRA_SECONDS 5.0
+/* So many rows that go far back in time are no strays. */
+#define MOST_EARLIER_ROWS 8
+
+static void number_by_turn(struct log_samples *log, struct log_row *row)
+{
+    if (log->place_in_turn == log->turns.gpus || log_starts_turn(&log->turns, row, log->time_before))
+        log->place_in_turn = 0;
+    row->gpu.index = log->place_in_turn++;
+    log->time_before = row->time;
+}
+
+static void choose_clock(struct log_samples *log)
+{
+    log->clock = &log->rows.clock;
+    ARRAY_EACH (row, log->first_rows)
+        log->has_times = log->has_times || !isnan(row->time);
+    if (log->has_times || !log_has_date_for_each_sample(log->first_rows.items, log->first_rows.count))
+        return;
+    log->clock = &log->rows.date_clock;
+    log->has_times = true;
+    ARRAY_EACH (row, log->first_rows)
+        row->time = row->date_above;
+}
+
+static int find_interval(struct log_samples *log, struct error *err)
+{
+    double given = log->rows.file->options->interval;
+    log->pace = (struct log_pace){log->rows.default_interval, 1};
+    if (log->has_times && log_find_pace(&log->pace, log->first_rows.items, log->first_rows.count, &log->rows,
+                                        log->clock->resolution, err) < 0)
+        return -1;
+    log->pace.interval = given > 0 ? given : log->pace.interval;
+    double longest_interval = fmax(fmax(log->pace.interval, 1), log->has_times ? log->clock->resolution : 0);
+    log->longest_step = GAP_INTERVALS * longest_interval + GAP_EXTRA_SECONDS;
+    log->interval_is_assumed = !log->has_times && !(given > 0);
+    if (!log->interval_is_assumed || log->pace.interval > 0)
+        return 0;
+    error_set(err, "%s has no column of times, so the time that it covers is unknown", log->rows.file->name);
+    return error_advise(err, 0, "Give the time between samples with --interval, as it was given to nvidia-smi -l.");
+}
+
+/* The GPUs of one turn need not be in the order of their times. */
+static void find_origin(struct log_samples *log)
+{
+    ARRAY_EACH (row, log->first_rows) {
+        log->latest_time = isnan(log->latest_time) ? row->time : log->latest_time;
+        if (row->time >= log->latest_time - log->longest_step)
+            log->origin = fmin(log->origin, row->time);
+    }
+}
+
+int log_samples_open(struct log_samples *log, const struct log_form *form, const struct import_file *file,
+                     struct error *err)
+{
+    *log = (struct log_samples){.origin = NAN, .latest_time = NAN, .last_clock_change = NAN, .time_before = NAN};
+    log_rows_open(&log->rows, form, file);
+    struct log_row read;
+    int status = 1;
+    while (log->first_rows.count < FIRST_ROWS && (status = log_rows_next(&log->rows, &read, err)) > 0) {
+        *ARRAY_PUSH(log->first_rows) = read;
+        log->names_gpus = log->names_gpus || log_names_a_gpu(&read.gpu);
+    }
+    choose_clock(log);
+    if (status < 0 || !log->first_rows.count)
+        return status;
+    if (!log->names_gpus) {
+        if (log_find_turns(&log->turns, log->first_rows.items, log->first_rows.count, log->clock->resolution, file,
+                           err) < 0)
+            return -1;
+        ARRAY_EACH (row, log->first_rows)
+            number_by_turn(log, row);
+    }
+    status = find_interval(log, err);
+    find_origin(log);
+    return status;
+}
+
+static int next_row(struct log_samples *log, struct log_row *row, struct error *err)
+{
+    if (log->first_rows_given < log->first_rows.count) {
+        *row = log->first_rows.items[log->first_rows_given++];
+        return 1;
+    }
+    int status = log->first_rows.count == FIRST_ROWS ? log_rows_next(&log->rows, row, err) : 0;
+    if (status > 0 && log->clock == &log->rows.date_clock)
+        row->time = row->date_above;
+    if (status > 0 && !log->names_gpus && !log_names_a_gpu(&row->gpu))
+        number_by_turn(log, row);
+    return status;
+}
+
+static struct log_gpu *add_gpu(struct log_samples *log, const struct log_row *row, struct error *err)
+{
+    if (log->gpus.count == IMPORT_MOST_GPUS) {
+        error_set(err, "%s, line %ld: the log names more than %d GPUs", log->rows.file->name, row->line,
+                  IMPORT_MOST_GPUS);
+        error_advise(err, 0, "If a column only numbers the rows, leave it out with a - in --columns.");
+        return NULL;
+    }
+    struct log_gpu *gpu = ARRAY_PUSH(log->gpus);
+    gpu->identity = row->gpu;
+    if (*row->gpu.uuid || *row->gpu.bus_id)
+        text_copy(gpu->key, sizeof(gpu->key), *row->gpu.uuid ? row->gpu.uuid : row->gpu.bus_id);
+    else
+        snprintf(gpu->key, sizeof(gpu->key), "gpu%d", row->gpu.index);
+    /* It is a key in JSON, which takes only UTF-8. */
+    text_make_printable(gpu->key);
+    return gpu;
+}
+
+static struct log_gpu *find_gpu(struct log_samples *log, const struct log_row *row, struct error *err)
+{
+    const char *host = log->gpus.count ? log->gpus.items[0].identity.host : "";
+    if (*host && *row->gpu.host && !text_equal(host, row->gpu.host)) {
+        error_set(err, "%s, line %ld is from a second host; give each host a file of its own", log->rows.file->name,
+                  row->line);
+        return NULL;
+    }
+    /* GPUs take turns, so the search starts after the last one. */
+    for (size_t tried = 0; tried < log->gpus.count; tried++) {
+        log->last_gpu = log->last_gpu + 1 < log->gpus.count ? log->last_gpu + 1 : 0;
+        if (log_is_same_gpu(&log->gpus.items[log->last_gpu].identity, &row->gpu))
+            return &log->gpus.items[log->last_gpu];
+    }
+    return add_gpu(log, row, err);
+}
+
+static double written_seconds(struct log_samples *log, const struct log_row *row)
+{
+    /* Clocks change once in months, and a repeated hour could otherwise be found twice. */
+    bool may_change = !(row->time - log->last_clock_change < 30 * 86400.0);
+    double change = may_change ? summer_time_change(log->clock, log->latest_time, row->time, log->pace.interval) : 0;
+    if (change != 0) {
+        log->summer_seconds += change;
+        log->last_clock_change = row->time;
+        flaw_note(&log->clock_changes, row->line, "the clock is put %s by %s", change > 0 ? "forward" : "back",
+                  format_duration(fabs(change)).text);
+    }
+    if (change != 0 || row->time > log->latest_time)
+        log->latest_time = row->time;
+    /* Dates in a double are only good to a fraction of a microsecond. */
+    return rint((row->time - log->summer_seconds - log->origin) * 1e6) / 1e6;
+}
+
+/* Returns 0, or -1 once the rows that are left out would be a part of the log. */
+static int skip_earlier_row(struct log_samples *log, struct log_gpu *gpu, const struct log_row *row,
+                            double seconds_back, struct error *err)
+{
+    flaw_note(&log->rows.skipped, row->line, "%s",
+              isnan(row->time) ? "it has no time" : "its time is earlier than that of the row before");
+    gpu->first_earlier_line = gpu->earlier_rows++ ? gpu->first_earlier_line : row->line;
+    gpu->most_seconds_back = fmax(gpu->earlier_rows > 1 ? gpu->most_seconds_back : 0, seconds_back);
+    if (gpu->earlier_rows <= MOST_EARLIER_ROWS || !(gpu->most_seconds_back > log->longest_step))
+        return 0;
+    error_set(err, "%s, line %ld: its time is earlier than that of the row before, and the rows go on from there",
+              log->rows.file->name, gpu->first_earlier_line);
+    return error_advise(err, 0,
+                        "If the file holds several runs, or its clock was set back, split it at that line. If its rows "
+                        "are out of order, sort them by time.");
+}
+
+/* Rows that share a time, because they came faster than it can show, are spread over it. */
+static double spread(const struct log_samples *log, size_t place_in_time)
+{
+    double place = (double)place_in_time;
+    return log->clock->resolution * place / fmax(log->pace.rows_per_time, place + 1);
+}
+
+static void note_name(struct log_samples *log, struct log_gpu *gpu, const struct log_row *row)
+{
+    if (!*gpu->identity.name)
+        text_copy(gpu->identity.name, sizeof(gpu->identity.name), row->gpu.name);
+    if (!text_equal(row->gpu.name, gpu->identity.name))
+        flaw_note(&log->changed_names, row->line, "it names %s after %s", row->gpu.name, gpu->identity.name);
+}
+
+/* Returns 1, 0 if the row is skipped, or -1. */
+static int place(struct log_samples *log, struct log_gpu *gpu, struct log_sample *sample, struct error *err)
+{
+    const struct log_row *row = &sample->row;
+    /* A script may ask for some readings in one query, and for others in the next. */
+    bool continues = gpu->fields && row->fields && !(gpu->fields & row->fields);
+    double written =
+        log->has_times ? written_seconds(log, row) : (double)(gpu->samples - continues) * log->pace.interval;
+    if (!(written >= gpu->written_seconds))
+        return skip_earlier_row(log, gpu, row, gpu->written_seconds - written, err);
+    bool shares_time = gpu->samples && written == gpu->written_seconds;
+    gpu->place_in_time = shares_time ? gpu->place_in_time + !continues : 0;
+    bool is_spread = gpu->place_in_time && log->has_times && log->clock->resolution > 0 &&
+                     log->pace.interval <= log->clock->resolution;
+    sample->seconds = is_spread ? written + spread(log, gpu->place_in_time) : written;
+    sample->step = gpu->samples ? sample->seconds - gpu->seconds : 0;
+    if (shares_time && !continues && !is_spread)
+        flaw_note(&log->repeated_times, row->line, "it has the same time as the GPU's row before");
+    if (*row->gpu.name)
+        note_name(log, gpu, row);
+    sample->gpu = (size_t)(gpu - log->gpus.items);
+    gpu->seconds = sample->seconds;
+    gpu->written_seconds = written;
+    gpu->fields = row->fields | (continues ? gpu->fields : 0);
+    gpu->samples += !continues;
+    gpu->earlier_rows = 0;
+    return 1;
+}
+
+int log_samples_next(struct log_samples *log, struct log_sample *sample, struct error *err)
+{
+    int status;
+    while ((status = next_row(log, &sample->row, err)) > 0) {
+        if (!log_names_a_gpu(&sample->row.gpu)) {
+            flaw_note(&log->rows.skipped, sample->row.line, "it does not name its GPU");
+            continue;
+        }
+        struct log_gpu *gpu = find_gpu(log, &sample->row, err);
+        status = gpu ? place(log, gpu, sample, err) : -1;
+        if (status)
+            break;
+    }
+    return status;
+}
+
+void log_samples_close(struct log_samples *log)
+{
+    log_rows_close(&log->rows);
+    free(log->first_rows.items);
+    free(log->gpus.items);
+}

@@ -1,0 +1,53 @@
+/* A log as samples: each row with its GPU and its time since the start. It holds only the first rows in memory. */
+#pragma once
+
+#include "import/gpu_log/pace.h"
+#include "import/gpu_log/turns.h"
+
+struct log_gpu {
+    struct log_identity identity;
+    char key[80]; /* Its UUID, or one that is made up. */
+    size_t samples;
+    /* These describe its latest sample. */
+    double seconds, written_seconds;
+    uint64_t fields;
+    size_t place_in_time; /* How many before it have the same written time. */
+    /* These describe the rows since then, which went back in time. */
+    size_t earlier_rows;
+    long first_earlier_line;
+    double most_seconds_back;
+};
+
+struct log_sample {
+    size_t gpu; /* Its position in `gpus`. */
+    double seconds;
+    double step; /* Since that GPU's sample before, or 0. */
+    struct log_row row;
+};
+
+struct log_samples {
+    struct log_rows rows;
+    ARRAY(struct log_row) first_rows;
+    size_t first_rows_given;
+    ARRAY(struct log_gpu) gpus;
+    size_t last_gpu;
+
+    bool has_times, names_gpus, interval_is_assumed;
+    const struct log_clock *clock; /* The rows' own, or that of the dates above them. */
+    double origin;                 /* On that clock. */
+    double latest_time, last_clock_change;
+    double summer_seconds; /* How far the clock has been put forward since the start. */
+    struct log_pace pace;
+    double longest_step; /* A longer one is a gap. */
+    struct log_turns turns;
+    int place_in_turn;
+    double time_before;
+    struct flaw repeated_times, changed_names, clock_changes;
+};
+
+/* Close it after a failure too. */
+int log_samples_open(struct log_samples *log, const struct log_form *form, const struct import_file *file,
+                     struct error *err);
+/* Returns 1, 0 at the end, or -1. */
+int log_samples_next(struct log_samples *log, struct log_sample *sample, struct error *err);
+void log_samples_close(struct log_samples *log);

@@ -1,0 +1,232 @@
+#include "import/gpu_log/table_line.h"
+
+#include "base/text.h"
+#include "import/numbers.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LARGEST_INDEX 9999
+#define LONGEST_UNIT 10
+#define MOST_DATES_TRIED 4
+
+int table_cell_index(const char *cell)
+{
+    if (isdigit((unsigned char)cell[0]) && !cell[1])
+        return cell[0] - '0';
+    const char *digits = cell + strspn(cell, "GPUgpucda:_- ");
+    char *end;
+    long index = strtol(digits, &end, 10);
+    return isdigit((unsigned char)*digits) && !end[strspn(end, ".,0")] && index <= LARGEST_INDEX ? (int)index : -1;
+}
+
+bool table_cell_is_uuid(const char *cell)
+{
+    return *cell == 'G' && text_starts_with(cell, "GPU-") && strlen(cell) > strlen("GPU-9999");
+}
+
+static bool is_number(const char *cell, char separator)
+{
+    struct cell_number number = cell_read_number(cell, separator);
+    const char *end = number.rest;
+    while (*end && *end != ' ' && *end != ':' && *end != '/')
+        end++;
+    return !isnan(number.value) && !*end && end - number.rest <= LONGEST_UNIT;
+}
+
+static bool is_value(const char *cell, char separator)
+{
+    return is_number(cell, separator) || cell_is_absent(cell) || text_starts_with(cell, "0x") ||
+           cell_is_one_of(cell, (const char *const[]){"active", "not active", "true", "false", "yes", "no", NULL});
+}
+
+static size_t split_and_count(struct cells *cells, const char *line, char separator)
+{
+    size_t numbers = 0;
+    cells_split(cells, line, separator);
+    ARRAY_EACH (cell, *cells)
+        numbers += is_number(*cell, separator);
+    return numbers;
+}
+
+size_t table_split_at_best(struct cells *cells, const char *line)
+{
+    char best = ' ';
+    size_t most = 0;
+    /* Blanks are the last resort, since cells hold them too. */
+    for (const char *separator = CELL_SEPARATORS; *separator != ' '; separator++) {
+        size_t numbers = strchr(line, *separator) ? split_and_count(cells, line, *separator) : 0;
+        best = (char)(numbers > most ? *separator : best);
+        most = numbers > most ? numbers : most;
+    }
+    return split_and_count(cells, line, best);
+}
+
+static enum line_kind refuse(struct table_line *read, enum line_kind kind, const char *cell, const char *problem)
+{
+    read->cell = cell;
+    read->problem = problem;
+    return kind;
+}
+
+/* A line of a job's output may have as many cells as a row, but most of them are words. */
+static const char *find_words(const struct table_line *read, const struct log_layout *layout)
+{
+    const struct log_group *group = layout->groups.items;
+    const char *words = NULL;
+    size_t values = 0;
+    for (size_t i = 0; i < group->readings.count && 2 * values < group->readings.count; i++) {
+        const char *cell = read->cells.items[group->readings.items[i]];
+        if (is_value(cell, layout->separator))
+            values++;
+        else if (!words)
+            words = cell;
+    }
+    return 2 * values >= group->readings.count ? NULL : words;
+}
+
+static enum line_kind read_time(struct table_line *read, const struct log_layout *layout, struct log_clock *clock)
+{
+    int time = layout->groups.items->positions[LOG_TIME], date = layout->groups.items->positions[LOG_DATE];
+    /* dmon -o D gives the day alone, which does not place a row. */
+    if (time < 0 && (date < 0 || layout->is_dmon))
+        return LINE_ROW;
+    const char *text = read->cells.items[time < 0 ? date : time];
+    if (time >= 0 && date >= 0 && log_is_time_of_day(text)) {
+        char *end = stpncpy(read->joined_time, read->cells.items[date], sizeof(read->joined_time) / 2);
+        *end++ = ' ';
+        text_copy(end, sizeof(read->joined_time) / 2 - 1, text);
+        text = read->joined_time;
+    }
+    const struct log_unit *unit = time < 0 ? NULL : layout->columns.items[time].unit;
+    struct cell_value value = log_read_time(clock, text, unit ? unit->scale : 0);
+    read->time = value.value;
+    if (value.status == CELL_READ)
+        return LINE_ROW;
+    return refuse(read, value.status == CELL_AMBIGUOUS ? LINE_AMBIGUOUS_ROW : LINE_BROKEN_ROW, text, value.problem);
+}
+
+static enum line_kind check_cells(struct table_line *read, const struct log_layout *layout)
+{
+    size_t columns = layout->columns.count;
+    read->has_enough_cells =
+        read->cells.count == columns || (read->cells.count > columns && cells_filled(&read->cells) <= columns);
+    if (!read->has_enough_cells)
+        return LINE_OTHER;
+    const char *words = find_words(read, layout);
+    if (words)
+        return refuse(read, LINE_OTHER, words, "is no number");
+    int position = layout->groups.items->positions[LOG_INDEX];
+    const char *index = position < 0 ? "0" : read->cells.items[position];
+    if (table_cell_index(index) < 0 && !table_cell_is_uuid(index))
+        return refuse(read, LINE_BROKEN_ROW, index, "is no index of a GPU");
+    return LINE_ROW;
+}
+
+static bool starts_with_time(const struct log_layout *layout)
+{
+    return layout->columns.items->field == LOG_TIME || layout->columns.items->field == LOG_DATE;
+}
+
+static bool has_time_before(const char *cell)
+{
+    return strlen(cell) > strlen("0:00:00") && log_take_time(&(struct log_clock){0}, &cell).status != CELL_BAD;
+}
+
+static enum line_kind read_cells(struct table_line *read, const char *line, const struct log_layout *layout,
+                                 struct log_clock *clock)
+{
+    cells_split(&read->cells, line, layout->separator);
+    enum line_kind kind = check_cells(read, layout);
+    if (kind != LINE_ROW)
+        return kind;
+    /* A time would otherwise pass for the start of the first cell. */
+    if (!starts_with_time(layout) && strchr(read->cells.items[0], ':') && has_time_before(read->cells.items[0]))
+        return LINE_OTHER;
+    return read_time(read, layout, clock);
+}
+
+static enum line_kind read_after_time(struct table_line *read, const char *line, const struct log_layout *layout,
+                                      struct log_clock *clock, bool is_column)
+{
+    const struct log_group *group = layout->groups.items;
+    bool has_own_time = !is_column && (group->positions[LOG_TIME] >= 0 || starts_with_time(layout));
+    struct log_clock tried = has_own_time ? (struct log_clock){.month_comes_first = true} : *clock;
+    const char *start = line;
+    struct cell_value time =
+        is_column && !starts_with_time(layout) ? (struct cell_value){CELL_BAD} : log_take_time(&tried, &line);
+    if (time.status == CELL_AMBIGUOUS)
+        return refuse(read, LINE_AMBIGUOUS_ROW, start, time.problem);
+    if (time.status != CELL_READ)
+        return LINE_OTHER;
+    if (has_own_time)
+        return read_cells(read, line, layout, clock);
+    cells_split(&read->cells, line, layout->separator);
+    if (is_column) {
+        (void)ARRAY_PUSH(read->cells);
+        memmove((void *)(read->cells.items + 1), (void *)read->cells.items, (read->cells.count - 1) * sizeof(char *));
+    }
+    if (check_cells(read, layout) != LINE_ROW)
+        return LINE_OTHER;
+    *clock = tried;
+    read->time = time.value;
+    return LINE_ROW;
+}
+
+static enum line_kind read_after_other_output(struct table_line *read, const char *line,
+                                              const struct log_layout *layout, struct log_clock *clock)
+{
+    int tries = starts_with_time(layout) ? MOST_DATES_TRIED : 0;
+    for (const char *year = line; tries && (year = strstr(year + 1, "20"));) {
+        if (strspn(year, "0123456789") != strlen("2026") || (year[4] != '/' && year[4] != '-'))
+            continue;
+        read->start_size = (size_t)(year - line);
+        if (read_cells(read, year, layout, clock) == LINE_ROW)
+            return LINE_ROW;
+        tries--;
+    }
+    return LINE_OTHER;
+}
+
+static enum line_kind read_as(struct table_line *read, const char *line, const struct log_layout *layout,
+                              struct log_clock *clock, enum row_start start)
+{
+    read->time = NAN;
+    read->start_size = 0;
+    if (start == START_NOTHING)
+        return read_cells(read, line, layout, clock);
+    return start == START_OTHER_OUTPUT ? read_after_other_output(read, line, layout, clock)
+                                       : read_after_time(read, line, layout, clock, start == START_TIME_COLUMN);
+}
+
+/* It is a row of other columns, or one that lost some, if it starts as rows do and is mostly numbers. */
+static bool resembles_a_row(const char *line, const struct log_layout *layout)
+{
+    bool has_time = log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
+    if (!has_time && starts_with_time(layout))
+        return false;
+    struct cells cells = {0};
+    size_t numbers = table_split_at_best(&cells, line), count = cells_filled(&cells);
+    cells_free(&cells);
+    bool has_every_reading = numbers > 1 && numbers >= layout->groups.items->readings.count && strpbrk(line, ",;");
+    return count + has_time > 1 && (2 * numbers > count || (has_every_reading && count <= 2 * layout->columns.count));
+}
+
+enum line_kind table_line_read(struct table_line *read, const char *line, const struct log_layout *layout,
+                               struct log_clock *clock)
+{
+    enum line_kind kind = read_as(read, line, layout, clock, read->start);
+    if (kind == LINE_ROW)
+        return kind;
+    for (enum row_start start = 0; start < START_COUNT; start++) {
+        kind = read_as(read, line, layout, clock, start);
+        read->start = kind == LINE_ROW ? start : read->start;
+        /* A job's own lines may start with an ambiguous date too, but then they are mostly words. */
+        if (kind == LINE_ROW || (kind == LINE_AMBIGUOUS_ROW && (!start || resembles_a_row(line, layout))))
+            return kind;
+    }
+    kind = read_as(read, line, layout, clock, START_NOTHING);
+    return !read->has_enough_cells && resembles_a_row(line, layout) ? LINE_BROKEN_ROW : kind;
+}

@@ -1,0 +1,41 @@
+/* Tells what one line is to a table with known columns: a row, a broken row, or something else. */
+#pragma once
+
+#include "import/gpu_log/layout.h"
+#include "import/times.h"
+
+/* What stands before a row's cells. */
+enum row_start {
+    START_NOTHING,
+    START_TIME,         /* A time that is no column, as `ts` or `date` adds it. */
+    START_TIME_COLUMN,  /* The first column, which is a time, without a separator after it. */
+    START_OTHER_OUTPUT, /* What a job wrote without ending its line. */
+    START_COUNT,
+};
+
+enum line_kind {
+    LINE_ROW,
+    LINE_BROKEN_ROW,
+    LINE_AMBIGUOUS_ROW,
+    LINE_OTHER,
+};
+
+/* A zeroed struct is the start. */
+struct table_line {
+    struct cells cells;   /* A row has one for each column. */
+    enum row_start start; /* The last row's, which is tried first. */
+    size_t start_size;    /* The length of the other output. */
+    double time;          /* The row's, or NAN. */
+    bool has_enough_cells;
+    const char *cell, *problem; /* Why it is no row, where it has enough cells. */
+    char joined_time[96];
+};
+
+/* Only a row moves the clock. */
+enum line_kind table_line_read(struct table_line *read, const char *line, const struct log_layout *layout,
+                               struct log_clock *clock);
+/* Gives the index in a cell such as "1", "GPU 1" or "cuda:1", or -1. */
+int table_cell_index(const char *cell);
+bool table_cell_is_uuid(const char *cell);
+/* Splits a line whose separator is unknown. Returns how many cells are numbers, with or without a unit. */
+size_t table_split_at_best(struct cells *cells, const char *line);

@@ -1,0 +1,59 @@
+#include "import/import.h"
+
+#include "base/text.h"
+#include "import/gpu_log/gpu_log.h"
+
+#include <string.h>
+
+#define HEAD_BYTES ((size_t)256 << 10)
+/* A job's own output may come first, so this much is searched where the head shows no sign. */
+#define LONG_HEAD_BYTES ((size_t)4 << 20)
+
+static const struct import_reader {
+    bool (*owns)(const struct import_file *file);
+    int (*load)(struct run *run, struct import_file *file, struct error *err);
+} readers[] = {
+    {gpu_log_owns, gpu_log_load},
+};
+
+static int find_reader(struct import_file *file, size_t head_bytes, struct error *err)
+{
+    free(file->head);
+    if (!(file->head = line_reader_peek(file->lines, head_bytes, err)))
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(readers) && !file->reader && !import_is_json(file); i++)
+        file->reader = readers[i].owns(file) ? &readers[i] : NULL;
+    return 0;
+}
+
+int import_open(struct import_file *file, const char *path, const struct import_options *options, struct error *err)
+{
+    *file = (struct import_file){path, text_equal(path, "-") ? "stdin" : path, .options = options};
+    if (!(file->lines = line_reader_open_log(path, options->encoding, err)) || find_reader(file, HEAD_BYTES, err) < 0)
+        return -1;
+    bool may_have_more = strlen(file->head) > HEAD_BYTES / 4;
+    return !file->reader && may_have_more && !import_is_json(file) ? find_reader(file, LONG_HEAD_BYTES, err) : 0;
+}
+
+bool import_is_json(const struct import_file *file)
+{
+    const char *start = file->head + strspn(file->head, " \t\n");
+    /* Python prints a dictionary with single quotes, as a job's output may start. */
+    return (*start == '{' && start[1] != '\'') || text_ends_with(file->path, ".json");
+}
+
+int import_load(struct run *run, struct import_file *file, struct error *err)
+{
+    if (file->reader)
+        return file->reader->load(run, file, err);
+    if (gpu_log_explain_unnamed_table(file, err))
+        return -1;
+    return error_set(err, "%s is no recording, summary or nvidia-smi log, nor any other log that jobmeter reads",
+                     file->name);
+}
+
+void import_close(struct import_file *file)
+{
+    line_reader_close(file->lines);
+    free(file->head);
+}

@@ -1,0 +1,32 @@
+/* Reads other programs' text files into a run. Each reader tells from a file's first text whether it is its own. */
+#pragma once
+
+#include "base/lines.h"
+#include "model/run.h"
+
+#define IMPORT_MOST_GPUS 256
+
+/* What a file may not say itself. A zeroed struct gives nothing. */
+struct import_options {
+    const char *columns;  /* Names between commas, in place of the header's. */
+    const char *encoding; /* A name that iconv knows. */
+    double interval;      /* Seconds between samples. */
+    int gpus;             /* How many take turns in rows that do not name them. */
+};
+
+struct import_file {
+    const char *path;
+    const char *name;          /* The name that messages use. */
+    struct line_reader *lines; /* It stands at the first line. */
+    char *head;                /* The first lines, each ended by '\n'. */
+    const struct import_options *options;
+    const struct import_reader *reader; /* The one that owns it, or NULL. */
+};
+
+/* "-" is standard input. Close the file after a failure too. */
+int import_open(struct import_file *file, const char *path, const struct import_options *options, struct error *err);
+/* No reader here owns JSON. */
+bool import_is_json(const struct import_file *file);
+/* Adds the file's nodes to the run. If no reader owns the file, the error says what it is. */
+int import_load(struct run *run, struct import_file *file, struct error *err);
+void import_close(struct import_file *file);

@@ -1,0 +1,38 @@
+/* The times of a log's rows. */
+#pragma once
+
+#include "import/cells.h"
+
+enum time_kind {
+    TIME_UNIX,
+    TIME_LOCAL, /* A date and time without a zone, counted as if it were UTC. */
+    TIME_OF_DAY,
+    TIME_ELAPSED,
+    TIME_BARE_NUMBER, /* Taken for elapsed seconds. */
+};
+
+/* The text around the seconds of the last time. The next time mostly differs in its seconds alone. */
+struct known_minute {
+    char before[40], after[24];
+    size_t before_size, after_size; /* The first is 0 until a minute is known. */
+    double start;
+};
+
+/* What earlier rows have shown. A zeroed struct is the start. */
+struct log_clock {
+    bool has_started;
+    enum time_kind kind;
+    bool day_comes_first, month_comes_first;
+    double resolution; /* The finest that a time was written with: 60 s, 1 s, or 0 for fractions. */
+    double last;
+    struct known_minute minute;
+};
+
+/* Gives seconds. A plain number is in units of `unit_seconds`, which is 0 where the column names no unit. */
+struct cell_value log_read_time(struct log_clock *clock, const char *text, double unit_seconds);
+/* Reads the time that `*text` starts with, in brackets or not, and moves past it and the blanks or marks after it.
+ * Of plain numbers only Unix times count. Without a time it gives CELL_BAD and changes nothing. */
+struct cell_value log_take_time(struct log_clock *clock, const char **text);
+bool log_is_time_of_day(const char *text);
+/* NAN where the times are no dates. One without a zone is taken to be in this machine's. */
+double log_unix_time(const struct log_clock *clock, double time);
