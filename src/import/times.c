@@ -6,11 +6,13 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdint.h>
 #include <string.h>
 #include <time.h>
 
 #define DIGITS "0123456789"
 #define DAY_SECONDS 86400.0
+#define FINEST_FRACTION 1000000000000
 /* From 1973 to 2286. Three more digits are milliseconds, and so on. */
 #define EARLIEST_UNIX_TIME 1e8
 #define LATEST_UNIX_TIME 1e10
@@ -108,12 +110,12 @@ static const char *read_seconds(const char *text, double *seconds)
     if (!isdigit((unsigned char)text[0]) || !isdigit((unsigned char)text[1]))
         return NULL;
     int whole = (text[0] - '0') * 10 + (text[1] - '0');
-    double digits = whole, divisor = 1;
+    int64_t digits = whole, divisor = 1;
     text += 2;
     if ((*text == '.' || *text == ',') && isdigit((unsigned char)text[1]))
-        for (text++; isdigit((unsigned char)*text) && divisor < 1e12; text++, divisor *= 10)
+        for (text++; isdigit((unsigned char)*text) && divisor < FINEST_FRACTION; text++, divisor *= 10)
             digits = digits * 10 + (*text - '0');
-    *seconds = digits / divisor;
+    *seconds = (double)digits / (double)divisor;
     return whole <= 60 ? text : NULL;
 }
 
