@@ -159,7 +159,10 @@ static void add_gpus(const struct node *node, struct energy *energy)
         if (joules.empty && energy->metered.gpu.empty)
             energy->metered.gpu = energy->job.gpu = joules;
         energy->metered.gpu = figure_add(energy->metered.gpu, joules);
-        energy->job.gpu = figure_add(energy->job.gpu, job_share_of_gpu(node, uuid, joules));
+        struct figure own = job_share_of_gpu(node, uuid, joules);
+        energy->job.gpu = figure_add(energy->job.gpu, own);
+        energy->metered.watts += fmax(joules.value / gpu_metered_seconds(node, uuid), 0);
+        energy->job.watts += fmax(own.value / gpu_metered_seconds(node, uuid), 0);
         energy->gpu_seconds += node->seconds;
     }
     /* A driver that hung before it listed its GPUs. */
@@ -209,6 +212,13 @@ static struct figure unless_gpu_is_unmetered(const struct node *node, struct fig
     return total;
 }
 
+/* The GPUs' power is there already. A whole meter has run through any gaps in their readings. */
+static void finish_power(struct energy_parts *parts, double seconds, bool has_whole_meter)
+{
+    double rest = parts->total.value - (has_whole_meter ? 0 : fmax(parts->gpu.value, 0));
+    parts->watts = (has_whole_meter ? 0 : parts->watts) + (seconds > 0 ? fmax(rest / seconds, 0) : 0);
+}
+
 void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
                     struct energy *energy)
 {
@@ -223,8 +233,11 @@ void energy_of_node(const struct node *node, const struct job_figures *job, cons
     add_up(&energy->metered);
     add_up(&energy->job);
     struct whole_meter whole;
-    if (meters_find_whole(node, &whole))
+    bool has_whole_meter = meters_find_whole(node, &whole);
+    if (has_whole_meter)
         use_whole_meter(node, job, &whole, energy);
+    finish_power(&energy->metered, node->seconds, has_whole_meter);
+    finish_power(&energy->job, node->seconds, has_whole_meter);
     if (energy->is_modelled)
         energy->job.total = unless_gpu_is_unmetered(node, energy->job.total);
 }
@@ -239,7 +252,7 @@ void energy_start_sum(struct energy *sum)
 static void add_parts(struct energy_parts *sum, const struct energy_parts *more)
 {
     *sum = (struct energy_parts){figure_add(sum->cpu, more->cpu), figure_add(sum->dram, more->dram),
-                                 figure_add(sum->gpu, more->gpu), figure_add(sum->total, more->total)};
+                                 figure_add(sum->gpu, more->gpu), figure_add(sum->total, more->total), sum->watts + more->watts};
 }
 
 void energy_add(struct energy *sum, const struct energy *more)
@@ -277,7 +290,7 @@ static void put_parts(struct section section, const struct energy_parts *parts, 
     section_put(section, "cpu_joules", parts->cpu);
     section_put(section, "dram_joules", parts->dram);
     section_put(section, "gpu_joules", parts->gpu);
-    section_put(section, "mean_watts", figure_derive(total, total.value / wall_seconds));
+    section_put(section, "mean_watts", figure_derive(total, wall_seconds > 0 ? parts->watts : NAN));
     section_put(section, "facility_joules", facility);
     section_put(section, "co2_grams", co2);
     section_put(section, "cost", cost_of(facility, energy->gpu_seconds, factors));

@@ -8,6 +8,7 @@
 struct energy_parts {
     struct figure cpu, dram, gpu;
     struct figure total;
+    double watts; /* The sum of the means of its meters, each over the time in which it was read. */
 };
 
 struct energy {

@@ -6,6 +6,8 @@
 
 /* The share by which an energy counter and the power readings may differ. */
 #define GPU_METERS_TOLERANCE 0.2
+/* In a shorter time, the counter and the power readings cannot check each other. */
+#define GPU_SHORTEST_COMPARED_SECONDS 3.0
 
 /* Labels a figure of this metric suspect, if the GPU's other readings contradict it. */
 struct figure gpu_check(const struct node *node, const char *uuid, enum metric_id metric, struct figure figure);

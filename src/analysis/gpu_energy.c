@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-/* Energy counters step about every 0.1 s. */
-#define SHORTEST_METERED_SECONDS 1.0
+#define COUNTER_STEP_SECONDS 0.1
+#define SHORTEST_METERED_SECONDS (10 * COUNTER_STEP_SECONDS)
 #define TOLERATED_GAP_SHARE 0.01
 
 enum metric_id gpu_meter(const struct node *node, const char *uuid)
@@ -29,17 +29,25 @@ static bool has_slept(const struct node *node, const char *uuid)
     return series_peak(node_series(node, METRIC_GPU_ASLEEP, uuid)) > 0;
 }
 
+static bool starts_late(const struct node *node, const struct series *counter)
+{
+    return counter->first_time > TOLERATED_GAP_SHARE * node->seconds;
+}
+
+static bool ends_early(const struct node *node, const struct series *counter)
+{
+    return counter->last_time < (1 - TOLERATED_GAP_SHARE) * node->seconds;
+}
+
 static struct figure from_counter(const struct node *node, const char *uuid, const struct series *counter)
 {
     struct figure joules = gpu_reading(node, uuid, series_total(counter));
-    bool starts_late = counter->first_time > TOLERATED_GAP_SHARE * node->seconds;
-    bool ends_early = counter->last_time < (1 - TOLERATED_GAP_SHARE) * node->seconds;
-    if ((starts_late || ends_early) && has_slept(node, uuid))
+    if ((starts_late(node, counter) || ends_early(node, counter)) && has_slept(node, uuid))
         return figure_label(joules, QUALITY_PARTIAL, "for a time " GPU_SLEPT);
-    if (starts_late)
+    if (starts_late(node, counter))
         return figure_label(joules, QUALITY_PARTIAL, "the driver first answered %.1f s into the run",
                             counter->first_time);
-    if (ends_early)
+    if (ends_early(node, counter))
         return figure_label(joules, QUALITY_PARTIAL, "the GPU's energy counter was last read %.1f s into the run",
                             counter->last_time);
     if (gpu_has(node, uuid, "meters_only_the_chip"))
@@ -82,6 +90,32 @@ struct figure gpu_joules(const struct node *node, const char *uuid)
     if (counter && counter->count > 1 && node->seconds < SHORTEST_METERED_SECONDS)
         return figure_unavailable("the job's energy is below the meter's resolution");
     return has_slept(node, uuid) ? figure_unavailable(GPU_SLEPT) : gpu_reading(node, uuid, NAN);
+}
+
+static bool meters_are_comparable(const struct node *node, const char *uuid)
+{
+    return node->seconds >= GPU_SHORTEST_COMPARED_SECONDS && !gpu_is_suspect(node, uuid, METRIC_GPU_POWER) &&
+           !gpu_is_suspect(node, uuid, METRIC_GPU_ENERGY);
+}
+
+double gpu_mean_watts(const struct node *node, const char *uuid)
+{
+    double read = series_mean(node_series(node, METRIC_GPU_POWER, uuid));
+    if (gpu_meter(node, uuid) != METRIC_GPU_ENERGY || !meters_are_comparable(node, uuid))
+        return read;
+    const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
+    if (starts_late(node, counter) || ends_early(node, counter))
+        return read;
+    /* The counter also sees what lies between the readings, but is itself good only to one of its steps. */
+    double counted = series_total(counter) / node->seconds;
+    return fabs(counted - read) > counted * COUNTER_STEP_SECONDS / node->seconds ? counted : read;
+}
+
+double gpu_metered_seconds(const struct node *node, const char *uuid)
+{
+    double seconds = gpu_joules(node, uuid).value / gpu_mean_watts(node, uuid);
+    bool has_one_mean = gpu_meter(node, uuid) == METRIC_GPU_POWER || meters_are_comparable(node, uuid);
+    return has_one_mean && isfinite(seconds) && seconds > 0 ? seconds : node->seconds;
 }
 
 double gpu_board_share(const struct node *node, const char *uuid)

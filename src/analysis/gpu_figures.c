@@ -32,6 +32,18 @@ static double mean_of(const struct node *node, enum metric_id metric, const char
     return series_mean(node_series(node, metric, uuid));
 }
 
+static double mean_power(const struct node *node, enum metric_id metric, const char *uuid)
+{
+    (void)metric;
+    return gpu_mean_watts(node, uuid);
+}
+
+/* A mean from the energy counter can exceed every reading. */
+static double peak_power(const struct node *node, enum metric_id metric, const char *uuid)
+{
+    return fmax(gpu_peak(node, metric, uuid), gpu_mean_watts(node, uuid));
+}
+
 bool gpu_has(const struct node *node, const char *uuid, const char *field)
 {
     return json_true_at(records_get(node->records, RECORD_GPU, uuid), field);
@@ -119,8 +131,8 @@ static void put_gpu(struct section gpu, const struct node *node, const char *uui
         {"peak_utilization_percent", METRIC_GPU_UTILIZATION, gpu_peak, 1},
         {"mean_memory_activity_percent", METRIC_GPU_MEMORY_ACTIVITY, mean_of, 1},
         {"peak_memory_bytes", METRIC_GPU_MEMORY, gpu_peak, 1},
-        {"mean_watts", METRIC_GPU_POWER, mean_of, 1},
-        {"peak_watts", METRIC_GPU_POWER, gpu_peak, 1},
+        {"mean_watts", METRIC_GPU_POWER, mean_power, 1},
+        {"peak_watts", METRIC_GPU_POWER, peak_power, 1},
         {"power_limit_watts", METRIC_GPU_POWER_LIMIT, gpu_peak, 1},
         {"mean_temperature_celsius", METRIC_GPU_TEMPERATURE, mean_of, 1},
         {"peak_temperature_celsius", METRIC_GPU_TEMPERATURE, gpu_peak, 1},

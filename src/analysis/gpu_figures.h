@@ -20,6 +20,10 @@ bool gpu_has(const struct node *node, const char *uuid, const char *field);
 struct figure gpu_reading(const struct node *node, const char *uuid, double value);
 /* For an integrated GPU it is empty, and so adds nothing to a sum: the processor's meter covers it. */
 struct figure gpu_joules(const struct node *node, const char *uuid);
+/* Over the time in which the GPU was read. NAN without readings of its power. */
+double gpu_mean_watts(const struct node *node, const char *uuid);
+/* The time that gpu_joules stands for, which lacks the gaps. Dividing by it gives the mean power. */
+double gpu_metered_seconds(const struct node *node, const char *uuid);
 /* Where gpu_joules comes from: METRIC_GPU_ENERGY, or else METRIC_GPU_POWER. */
 enum metric_id gpu_meter(const struct node *node, const char *uuid);
 /* The part of the board that the job has: 1, except under MIG. */

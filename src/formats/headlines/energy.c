@@ -1,11 +1,37 @@
 /* The headlines about energy, CO2 and cost. */
 #include "analysis/factor_words.h"
+#include "analysis/gpu_totals.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "formats/field_words.h"
 #include "formats/headlines/parts.h"
 #include "model/summary.h"
 
 #include <math.h>
+
+/* Less than this is rounding, or a step of an energy counter. */
+#define NOTABLE_SHARE 0.01
+#define COUNTER_STEP_SECONDS 0.1
+
+static bool is_of_gpus_alone(const json_t *summary, const char *kind)
+{
+    return summary_figure(summary, "/energy/%s/gpu_joules", kind).value ==
+               summary_figure(summary, "/energy/%s/joules", kind).value &&
+           !figure_known(summary_figure(summary, "/energy/%s/cpu_joules", kind));
+}
+
+const char *headline_power_basis(const json_t *summary, const char *kind)
+{
+    double watts = summary_figure(summary, "/energy/%s/mean_watts", kind).value;
+    double seconds = summary_figure(summary, "/energy/%s/joules", kind).value / watts;
+    struct gpu_totals gpus = gpu_totals_of(summary, "mean_watts");
+    if (seconds + COUNTER_STEP_SECONDS < (1 - NOTABLE_SHARE) * json_number_at(summary, "run/wall_seconds"))
+        return " while measured";
+    bool differs = text_equal(kind, "metered") && is_of_gpus_alone(summary, kind) && gpus.known &&
+                   !text_equal(format_power(watts).text, format_power(gpus.sum.value).text) &&
+                   fabs(watts - gpus.sum.value) > 1e-4 * watts;
+    return differs ? " by the energy counter" : "";
+}
 
 static void add_energy(struct headlines *lines, const json_t *summary, const char *label, const char *kind,
                        const char *note)
@@ -17,12 +43,11 @@ static void add_energy(struct headlines *lines, const json_t *summary, const cha
     double cost = summary_figure(summary, "/energy/%s/cost", kind).value;
     /* Where only the GPUs have meters, saying so is clearer than calling the total partial. */
     struct figure gpus = summary_figure(summary, "/energy/%s/gpu_joules", kind);
-    bool only_gpus =
-        gpus.value == joules.value && !figure_known(summary_figure(summary, "/energy/%s/cpu_joules", kind));
-    buffer_printf(&line->text, "%s (%s)%s, about %s of CO2",
+    bool only_gpus = is_of_gpus_alone(summary, kind);
+    buffer_printf(&line->text, "%s (%s%s)%s, about %s of CO2",
                   format_energy(headline_show(line, only_gpus ? gpus : joules)).text,
                   format_power(summary_figure(summary, "/energy/%s/mean_watts", kind).value).text,
-                  only_gpus ? " on the GPUs" : note,
+                  headline_power_basis(summary, kind), only_gpus ? " on the GPUs" : note,
                   format_mass(summary_figure(summary, "/energy/%s/co2_grams", kind).value).text);
     if (!isnan(cost))
         buffer_printf(&line->text, ", cost %s", field_quantity(summary, "cost", cost).text);
@@ -39,7 +64,8 @@ static void add_factors(struct headlines *lines, const json_t *summary)
 void headlines_add_energy(struct headlines *lines, const json_t *summary)
 {
     if (!json_text_at(summary, "run/source", NULL))
-        add_energy(lines, summary, "Energy", "job", "");
+        add_energy(lines, summary, "Energy", "job",
+ figure_known(summary_figure(summary, "/energy/metered/joules")) ? " for this job" : "");
     add_energy(lines, summary, "Metered", "metered", " with any neighbours");
     add_factors(lines, summary);
 }

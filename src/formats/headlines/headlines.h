@@ -30,3 +30,5 @@ void headlines_free(struct headlines *lines);
 
 /* Each of a thousand nodes may have its own. */
 #define MOST_WARNINGS_IN_FULL_REPORT 12
+/* What must follow the mean power of "job" or "metered" where it is not of the whole run, or not the GPUs' own. */
+const char *headline_power_basis(const json_t *summary, const char *kind);

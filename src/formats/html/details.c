@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "formats/field_words.h"
+#include "formats/headlines/headlines.h"
 #include "formats/html/page.h"
 #include "formats/html/parts.h"
 #include "formats/html/table.h"
@@ -161,7 +162,8 @@ static void append_energy(struct buffer *out, const json_t *summary)
         bool is_part = row > rows && text_ends_with(row->path, "_joules") && !text_starts_with(row->path, "facility");
         if (text_equal(row->path, "gpu_joules") && !count_of(summary, "gpus"))
             continue;
-        buffer_printf(out, "<tr><th%s>%s</th>", is_part ? " class=\"part\"" : "", row->heading);
+        buffer_printf(out, "<tr><th%s>%s%s</th>", is_part ? " class=\"part\"" : "", row->heading,
+ text_equal(row->path, "mean_watts") ? headline_power_basis(summary, "metered") : "");
         for (size_t i = 0; i < count; i++)
             html_append_cell(out, summary, shown[i]->path, row->path);
         buffer_add(out, "</tr>\n");
