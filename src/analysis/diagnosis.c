@@ -80,7 +80,9 @@ static void judge(struct diagnosis *diagnosis, struct patient *patient)
     find_cpu_problems(patient);
     find_slow_loaders(patient);
     find_io_problems(patient);
+    find_unused_gpus(patient);
     find_idle_gpus(patient);
+    find_starved_gpus(patient);
     find_slow_gpus(patient);
     find_gpu_memory_problems(patient);
     struct stretch steady = timeline_where(&patient->timeline, slice_is_steady, NULL);
@@ -96,6 +98,7 @@ static void judge(struct diagnosis *diagnosis, struct patient *patient)
                            : steady.mean[SIGNAL_GPU_VIDEO_USE] >= BUSY_VIDEO_PERCENT ? GPU_CODES_VIDEO
                                                                                      : GPU_IS_CLEAR;
     diagnosis->judged_nodes = 1;
+    diagnosis->working_gpus = patient->timeline.working_gpus.count;
     diagnosis->gpu_nodes = !isnan(diagnosis->steady_gpu_percent);
     diagnosis->cpu_nodes = !isnan(diagnosis->steady_cpu_percent);
     timeline_free(&patient->timeline);
@@ -199,6 +202,7 @@ void diagnosis_join(struct diagnosis *diagnosis, struct diagnosis *more)
     diagnosis->steady_busiest_thread = fmax(diagnosis->steady_busiest_thread, more->steady_busiest_thread);
     diagnosis->gpu_doubt = more->gpu_doubt > diagnosis->gpu_doubt ? more->gpu_doubt : diagnosis->gpu_doubt;
     diagnosis->judged_nodes += more->judged_nodes;
+    diagnosis->working_gpus += more->working_gpus;
     diagnosis->gpu_nodes += more->gpu_nodes;
     diagnosis->cpu_nodes += more->cpu_nodes;
 }

@@ -20,7 +20,7 @@ struct diagnosis {
     /* Means over the steady work, and over the nodes that were judged and have them. */
     double steady_gpu_percent, steady_cpu_percent, steady_busiest_thread;
     enum gpu_doubt gpu_doubt;
-    size_t judged_nodes, gpu_nodes, cpu_nodes;
+    size_t judged_nodes, gpu_nodes, cpu_nodes, working_gpus;
 };
 
 void diagnosis_start(struct diagnosis *diagnosis);

@@ -11,6 +11,8 @@
 
 #include <math.h>
 
+#define LEAST_LOGGED_SHARE 0.95
+
 const char *gpu_next(const struct node *node, void **cursor, const json_t **record)
 {
     json_t *gpus = records_of(node->records, RECORD_GPU);
@@ -103,6 +105,9 @@ static struct figure qualify(const struct node *node, const char *uuid, enum met
     const struct series *series = node_series(node, metric, uuid);
     if (series && !node->source && series->first_time > series->longest_step)
         figure = figure_label(figure, QUALITY_PARTIAL, "its readings start %.1f s into the run", series->first_time);
+    if (series && node->source && series->covered_seconds < LEAST_LOGGED_SHARE * node->seconds - node->interval)
+        figure = figure_label(figure, QUALITY_PARTIAL, "its readings cover only %s of the %s",
+                              format_duration(series->covered_seconds).text, format_duration(node->seconds).text);
     return gpu_check(node, uuid, metric, figure);
 }
 

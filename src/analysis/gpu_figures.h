@@ -5,6 +5,8 @@
 #include "model/summary.h"
 
 #define GPU_MEMORY_HEADROOM 1.2
+/* The least that a program takes when it opens a GPU. */
+#define GPU_CONTEXT_BYTES (100.0 * 1024 * 1024)
 /* Of a record that names none. */
 #define GPU_FIRST_VENDOR "NVIDIA"
 #define GPU_ONLY_THE_CHIP "the driver meters the GPU's chip, and not the rest of its card"

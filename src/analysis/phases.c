@@ -9,7 +9,9 @@
 #define QUIET_GPU_PERCENT 10.0
 #define QUIET_CORES 0.5
 #define LEAST_WORKING_CORES 0.3
-#define SHORTEST_STALL_SECONDS 1.4
+/* Of the quiet level. */
+#define BURST_FACTOR 2.5
+#define FEWEST_REPEATED_BURSTS 3
 #define NOTABLE_BYTES_A_SECOND 1e5
 
 const char *phase_name(enum phase_kind kind)
@@ -26,14 +28,48 @@ static bool moves_data(const struct slice *first, const struct slice *end)
     return bytes_a_second / (double)(end - first) > NOTABLE_BYTES_A_SECOND;
 }
 
+double timeline_burst_level(const struct timeline *timeline)
+{
+    return fmax(BURST_FACTOR * timeline->quiet_level, GPU_IDLE_PERCENT);
+}
+
+/* A gap in the GPU's readings is no work, so the quiet on both of its sides is of one kind. */
+static bool has_work(const struct timeline *timeline, const struct slice *first, const struct slice *end)
+{
+    for (const struct slice *slice = first; slice < end; slice++)
+        if (!timeline->working_gpus.count || slice->of[SIGNAL_GPU_USE] >= timeline->quiet_level)
+            return true;
+    return false;
+}
+
 static enum phase_kind kind_of_quiet(const struct timeline *timeline, const struct slice *first,
                                      const struct slice *end)
 {
-    if (first == timeline->slices.items)
+    if (!has_work(timeline, timeline->slices.items, first))
         return PHASE_STARTUP;
-    if (end == timeline->slices.items + timeline->slices.count)
+    if (!has_work(timeline, end, timeline->slices.items + timeline->slices.count))
         return timeline->working_gpus.count || !moves_data(first, end) ? PHASE_IDLE_TAIL : PHASE_STALL;
     return end[-1].to - first->from >= SHORTEST_STALL_SECONDS ? PHASE_STALL : PHASE_STEADY;
+}
+
+/* In a long run, work that is brief leaves its slice quiet. Where it comes again and again, the job has begun or has not
+ * ended, and what lies between is pauses. */
+static void keep_bursts_out_of(struct timeline *timeline, enum phase_kind kind)
+{
+    size_t bursts = 0;
+    double first = NAN, last = NAN;
+    ARRAY_EACH (slice, timeline->slices) {
+        if (slice->phase != kind || !(slice->of[SIGNAL_GPU_USE] > 0) || slice->of[SIGNAL_GPU_OTHERS_USE] > GPU_IDLE_PERCENT ||
+            !(timeline_gpu_work_between(timeline, slice->from, slice->to).maximum >= timeline_burst_level(timeline)))
+            continue;
+        bursts += !(slice->from - last < SHORTEST_STALL_SECONDS);
+        first = fmin(first, slice->from);
+        last = slice->from;
+    }
+    ARRAY_EACH (slice, timeline->slices)
+        if (bursts >= FEWEST_REPEATED_BURSTS && slice->phase == kind &&
+            (kind == PHASE_STARTUP ? slice->from >= first : slice->from <= last))
+            slice->phase = PHASE_STALL;
 }
 
 void timeline_split_into_phases(struct timeline *timeline)
@@ -47,6 +83,7 @@ void timeline_split_into_phases(struct timeline *timeline)
     if (!has_gpu && !(level >= LEAST_WORKING_CORES))
         return;
     double quiet = fmin(QUIET_SHARE * level, has_gpu ? QUIET_GPU_PERCENT : QUIET_CORES);
+    timeline->quiet_level = quiet;
     struct slice *last = timeline->slices.items + timeline->slices.count;
     for (struct slice *first = timeline->slices.items, *end; first < last; first = end) {
         end = first + 1;
@@ -59,4 +96,6 @@ void timeline_split_into_phases(struct timeline *timeline)
         for (struct slice *slice = first; slice < end; slice++)
             slice->phase = kind;
     }
+    keep_bursts_out_of(timeline, PHASE_STARTUP);
+    keep_bursts_out_of(timeline, PHASE_IDLE_TAIL);
 }

@@ -89,9 +89,10 @@ static void put_gains(json_t *object, const struct finding *finding, const struc
     const char *kind = figure_known(joules) && !is_shared ? "metered" : "job";
     double share = finding->most_gain / json_number_at(summary, "run/wall_seconds");
     double in_span = fmax(series_between(watts, finding->from, finding->to).mean, 0);
-    double overall = series_between(watts, 0, json_number_at(summary, "run/wall_seconds")).mean;
+    in_span *= finding->power_share > 0 ? finding->power_share : 1;
+    struct stats overall = series_between(watts, 0, json_number_at(summary, "run/wall_seconds"));
     joules = summary_figure(summary, "/energy/%s/joules", kind);
-    double energy_share = fmin(overall > 0 ? share * in_span / overall : share, 1);
+    double energy_share = fmin(overall.mean > 0 ? finding->most_gain * in_span / (overall.mean * overall.seconds) : share, 1);
     bool is_trusted = joules.quality != QUALITY_SUSPECT && !isnan(share);
     json_put_number(object, "max_gain_seconds", finding->most_gain);
     json_put_number(object, "max_gain_joules", is_trusted ? energy_share * joules.value : NAN);

@@ -134,11 +134,33 @@ static const struct series *trusted(const struct node *node, const char *uuid, e
     return gpu_is_suspect(node, uuid, metric) ? NULL : node_series(node, metric, uuid);
 }
 
+/* A log's first reading covers the moment before it, and so can show the end of an earlier job. That is taken to be so
+ * if a pause follows, and then either lasting work or a program that takes memory. Returns the end of that reading's
+ * slices, or 0. */
+static double end_of_earlier_work(const struct timeline *timeline, const struct gpu_signals *gpu)
+{
+    const struct node *node = timeline->node;
+    double step = node->interval, end = step + timeline->slice_seconds;
+    if (!node->source || !gpu->work || !(gpu->work->first_value > GPU_IDLE_PERCENT) ||
+        !(series_between(gpu->work, fmax(step, gpu->work->bucket_seconds), end + step).maximum <= GPU_IDLE_PERCENT))
+        return 0;
+    const struct series *memory = node_series(node, METRIC_GPU_MEMORY, gpu->uuid);
+    ARRAY_EACH (slice, timeline->slices) {
+        if (slice->to <= end || !(mean_in(gpu->work, slice) > GPU_IDLE_PERCENT))
+            continue;
+        bool lasts = series_between(gpu->work, slice->to, slice->to + 2 * step).minimum > GPU_IDLE_PERCENT;
+        double taken = series_between(memory, slice->from, slice->to).maximum - series_between(memory, 0, slice->from).minimum;
+        return lasts || taken >= GPU_CONTEXT_BYTES ? end : 0;
+    }
+    return 0;
+}
+
 static struct gpu_signals signals_of_gpu(const struct timeline *timeline, const char *uuid)
 {
     const struct node *node = timeline->node;
     struct gpu_signals gpu = {uuid, gpu_work_series(node, uuid), trusted(node, uuid, METRIC_GPU_POWER),
                               trusted(node, uuid, METRIC_GPU_SM_ACTIVITY), trusted(node, uuid, METRIC_GPU_BANDWIDTH)};
+    gpu.job_arrives = end_of_earlier_work(timeline, &gpu);
     const struct series *processes = node_series(node, METRIC_GPU_JOB_PROCESSES, uuid);
     for (size_t i = 0; series_peak(processes) > 0 && i < timeline->slices.count; i++) {
         if (mean_in(processes, &timeline->slices.items[i]) != 0)
@@ -268,6 +290,17 @@ struct stretch timeline_where(const struct timeline *timeline, slice_test *test,
     for (int signal = 0; signal < SIGNAL_COUNT; signal++)
         stretch.mean[signal] = known[signal] > 0 ? stretch.mean[signal] / known[signal] : NAN;
     return stretch;
+}
+
+struct stats timeline_gpu_work_between(const struct timeline *timeline, double from, double to)
+{
+    struct stats busiest = {NAN, NAN, NAN, 0};
+    ARRAY_EACH (uuid, timeline->working_gpus) {
+        struct stats use = series_between(gpu_work_series(timeline->node, *uuid), from, to);
+        busiest.mean = fmax(busiest.mean, use.mean);
+        busiest.maximum = fmax(busiest.maximum, use.maximum);
+    }
+    return busiest;
 }
 
 double timeline_quantile(const struct timeline *timeline, enum signal signal, double share)

@@ -5,6 +5,7 @@
 #include "model/run.h"
 
 #define BUSY_GPU_PERCENT 80
+#define SHORTEST_STALL_SECONDS 1.4
 
 enum signal {
     SIGNAL_CORES, /* CPUs that the job kept busy. */
@@ -75,6 +76,7 @@ struct timeline {
     const struct node *node;
     ARRAY(struct slice) slices;
     double slice_seconds;
+    double quiet_level; /* Below this the resource that decides the phases does not work. */
     ARRAY(const char *) working_gpus; /* By UUID: those that were busy, and not known to be busy for someone else. */
     bool has_unread_gpu;              /* For most of the run. */
 };
@@ -94,6 +96,11 @@ typedef bool slice_test(const struct slice *slice, const void *context);
 struct stretch timeline_where(const struct timeline *timeline, slice_test *test, const void *context);
 /* The value below which this share of the slices lie, or NAN. */
 double timeline_quantile(const struct timeline *timeline, enum signal signal, double share);
+
+/* The largest mean and the largest maximum among the working GPUs, at the finer grain of their series. */
+struct stats timeline_gpu_work_between(const struct timeline *timeline, double from, double to);
+/* A reading this high is work, even if it is too brief to lift a mean above the quiet level. */
+double timeline_burst_level(const struct timeline *timeline);
 
 /* Gives each slice its phase. */
 void timeline_split_into_phases(struct timeline *timeline);

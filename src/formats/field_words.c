@@ -98,6 +98,9 @@ void field_append_label(struct buffer *out, const char *key)
         buffer_printf(out, "%s%s", out->size > start ? " " : "", unit->noun);
     if (text_equal(key, "cpu_percent") || text_equal(key, "peak_memory_percent"))
         buffer_add(out, " use");
+    /* The means that follow it in a finding's evidence differ from those of the whole run. */
+    if (text_equal(key, "affected_seconds"))
+        buffer_add(out, " (the span of these figures)");
     if (out->size == start)
         buffer_add(out, key);
     if (out->size > start)

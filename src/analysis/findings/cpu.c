@@ -41,7 +41,7 @@ static void find_throttling(struct patient *patient)
     double wanted = fmin(ceil(demand(mean) - 0.1), patient->affinity_cores);
     struct finding *finding = finding_add(
         patient, "cpu_quota_throttled",
-        "The CPU quota of %s core%s paused the job in %s of its periods, while %s threads were ready to run.",
+        "For %s of the run the CPU quota of %s core%s paused the job in %s of its periods, while %s threads were ready to run.", format_percent(percent_of_run(patient, &stretch)).text,
         format_number(patient->quota_cores).text, PLURAL(patient->quota_cores),
         format_percent(100 * mean[SIGNAL_THROTTLED]).text, format_number(round(demand(mean) * 10) / 10).text);
     finding_bound(finding, patient, &stretch, mean[SIGNAL_CORES] / fmax(wanted, 1));
@@ -98,8 +98,8 @@ static void find_contention(struct patient *patient)
     double wanted =
         fmin(mean[SIGNAL_CORES] + fmax(lost_cores(patient, mean), 0) + (stolen ? others : 0), patient->cores_allowed);
     struct finding *finding = finding_add(
-        patient, "cpu_contended", "%s took %.1f cores, so the job got %.1f of the %.1f that it was ready to use.",
-        stolen ? "Other virtual machines" : "Other processes", others, mean[SIGNAL_CORES], wanted);
+        patient, "cpu_contended", "%s took %.1f cores for %s of the run, so the job got %.1f of the %.1f that it was ready to use.",
+        stolen ? "Other virtual machines" : "Other processes", others, format_percent(percent_of_run(patient, &stretch)).text, mean[SIGNAL_CORES], wanted);
     /* A job that mostly sleeps loses only the time in which it waited. */
     finding_bound(finding, patient, &stretch, 1 - (wanted - mean[SIGNAL_CORES]) / fmax(wanted, 1));
     finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
@@ -142,7 +142,7 @@ static void find_oversubscription(struct patient *patient)
     bool bound = is_bound_too_tightly(patient, mean);
     struct finding *finding =
         finding_add(patient, "cpu_oversubscribed",
-                    "%.0f threads were ready to run on %.0f core%s%s, and spent %s of their time waiting for a turn.",
+                    "For %s of the run, %.0f threads were ready to run on %.0f core%s%s, and spent %s of their time waiting for a turn.", format_percent(percent_of_run(patient, &stretch)).text,
                     threads, cores, PLURAL(cores), bound ? " that they are bound to" : "",
                     format_percent(100 * (1 - mean[SIGNAL_CORES] / threads)).text);
     /* Threads that spin while they wait for each other look like work, so the whole span is the only sure bound. */

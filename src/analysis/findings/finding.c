@@ -100,6 +100,16 @@ double percent_of_run(const struct patient *patient, const struct stretch *stret
     return 100 * stretch->seconds / patient->node->seconds;
 }
 
+bool sees_a_job(const struct patient *patient)
+{
+    return !patient->node->source && patient->node->kind != JOB_MACHINE;
+}
+
+const char *busiest_gpu_words(const struct patient *patient)
+{
+    return patient->timeline.working_gpus.count > 1 ? "the busiest GPU" : "the GPU";
+}
+
 bool slice_is_steady(const struct slice *slice, const void *patient)
 {
     (void)patient;

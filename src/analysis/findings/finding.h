@@ -26,6 +26,8 @@ struct finding {
     double worth;       /* What orders the findings: the share of the run that is likely at stake. */
     bool is_of_cluster; /* It compares nodes or ranks, and names them itself. */
     struct slurm_change change;
+    const char *verdict; /* Static text in place of the usual verdict for its id, or NULL. */
+    double power_share;  /* The power in the time to be gained, over the mean of its span. Ignored unless above 0. */
 };
 
 struct findings {
@@ -64,6 +66,10 @@ void finding_bound_share(struct finding *finding, double lost_share, double wall
 json_t *finding_gpu_indexes(const json_t *evidence);
 bool finding_exists(const struct patient *patient, const char *id);
 double percent_of_run(const struct patient *patient, const struct stretch *stretch);
+/* False for a log or a recording of a whole machine, which do not show what ran, or when. */
+bool sees_a_job(const struct patient *patient);
+/* What the timeline's GPU signals are of: "the GPU", or "the busiest GPU". */
+const char *busiest_gpu_words(const struct patient *patient);
 
 /* Tests on slices, which take the patient as their context. */
 bool slice_is_steady(const struct slice *slice, const void *patient);
@@ -89,7 +95,9 @@ void find_cpu_problems(struct patient *patient);
 void find_slow_loaders(struct patient *patient);
 void find_memory_problems(struct patient *patient);
 void find_io_problems(struct patient *patient);
+void find_unused_gpus(struct patient *patient);
 void find_idle_gpus(struct patient *patient);
+void find_starved_gpus(struct patient *patient);
 void find_slow_gpus(struct patient *patient);
 void find_gpu_memory_problems(struct patient *patient);
 /* These are facts, and hold for a run of any length. */

@@ -41,6 +41,9 @@ static struct fullest fullest_gpu(const struct patient *patient)
 static bool was_reserved_before_any_work(const struct patient *patient, const struct fullest *gpu)
 {
     double before = 0;
+    /* A log may begin in a pause of a job that has long been at work. */
+    if (!sees_a_job(patient) && gpu->memory->first_value >= 0.98 * gpu->peak)
+        return false;
     ARRAY_EACH (slice, patient->timeline.slices)
         if (slice->phase == PHASE_STARTUP && slice->of[SIGNAL_GPU_USE] == 0)
             before = fmax(before, series_between(gpu->memory, slice->from, slice->to).minimum);
@@ -100,6 +103,10 @@ static void report_near_limit(struct patient *patient, const struct fullest *gpu
         finding_advise(finding,
                        "It was taken before any work, so it is probably a reservation. TF_FORCE_GPU_ALLOW_GROWTH=true "
                        "or XLA_PYTHON_CLIENT_PREALLOCATE=false shows the real need.");
+    else if (!sees_a_job(patient))
+        finding_advise(finding,
+                       "That is harmless if it is only reserved, as JAX, TensorFlow and vLLM do. If the job needs it, a "
+                       "longer input could run out: lower the batch size by 10%%, or use gradient checkpointing.");
     else
         finding_advise(finding, "%s Lower the batch size%s, use gradient checkpointing, or %s.",
                        ran_out ? "The job then failed, so it may have run out." : "A longer input could run out.",
@@ -128,7 +135,7 @@ void find_gpu_memory_problems(struct patient *patient)
     finding->worth = 0.05;
     finding_note(finding, "smallest_card_bytes", card * GIB);
     finding_advise(finding,
-                   "A card of %.0f GB holds that with a fifth to spare. On this one, the batch could be about %.0f "
+                   "%s card of %.0f GB holds that with a fifth to spare. On this one, the batch could be about %.0f "
                    "times as large.",
-                   card, fmax(fmin(floor(gpu.total / (GPU_MEMORY_HEADROOM * gpu.peak)), 16), 2));
+sees_a_job(patient) ? "A" : "If the log covers the whole job, a", card, fmax(fmin(floor(gpu.total / (GPU_MEMORY_HEADROOM * gpu.peak)), 16), 2));
 }

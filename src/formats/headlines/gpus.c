@@ -29,6 +29,17 @@ static bool append_figure(struct headline *line, struct figure figure, struct qu
     return true;
 }
 
+/* Beside a verdict or a finding with a mean over part of the run, the run's own means say what they cover. */
+static const char *busy_words(const json_t *summary)
+{
+    size_t index;
+    json_t *finding;
+    bool has_parts = json_array_size(json_object_get(summary, "phases")) > 1;
+    json_array_foreach (json_object_get(summary, "findings"), index, finding)
+        has_parts |= json_number_at(finding, "evidence/affected_seconds") < 0.99 * json_number_at(summary, "run/wall_seconds");
+    return has_parts ? " busy overall" : " busy";
+}
+
 static void append_readings(struct headline *line, const json_t *summary, const json_t *gpu, size_t index)
 {
     struct figure use = summary_figure(summary, "/gpus/%zu/mean_utilization_percent", index);
@@ -38,7 +49,7 @@ static void append_readings(struct headline *line, const json_t *summary, const 
         headline_separate(line);
         buffer_add(&line->text, "not used by this job");
     }
-    append_figure(line, use, format_percent, " busy");
+    append_figure(line, use, format_percent, busy_words(summary));
     append_figure(line, summary_figure(summary, "/gpus/%zu/mean_sm_activity_percent", index), format_percent,
                   " of SMs");
     for (const char *const *engine = (const char *const[]){"encoder", "decoder", NULL}; *engine; engine++) {
@@ -86,9 +97,9 @@ static void add_all(struct headlines *lines, const json_t *summary, size_t count
         buffer_printf(&line->text, " (%zu not used by this job)", unused);
     double most = headline_show(line, use.largest);
     if (round(most) > round(use.least))
-        buffer_printf(&line->text, ", %s to %s busy", format_percent(use.least).text, format_percent(most).text);
+        buffer_printf(&line->text, ", %s to %s%s", format_percent(use.least).text, format_percent(most).text, busy_words(summary));
     else if (!isnan(most))
-        buffer_printf(&line->text, ", each %s busy", format_percent(most).text);
+        buffer_printf(&line->text, ", each %s%s", format_percent(most).text, busy_words(summary));
     if (figure_known(memory))
         buffer_printf(&line->text, ", up to %s on one", format_bytes(headline_show(line, memory)).text);
     append_figure(line, gpu_totals_of(summary, "mean_watts").sum, format_power, " in all");

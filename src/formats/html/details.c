@@ -16,7 +16,7 @@ static const struct html_column gpu_columns[] = {
     {"index", "GPU"},
     {"name", "Model"},
     {"used_by_job", "Used by the job"},
-    {"mean_utilization_percent", "Mean use"},
+    {"mean_utilization_percent", "Card's mean use"},
     {"mean_sm_activity_percent", "SM activity"},
     {"peak_memory_bytes", "Peak memory"},
     {"memory_total_bytes", "Capacity"},

@@ -59,15 +59,18 @@ static struct tile gpu_tile(const json_t *summary)
     struct gpu_totals use = gpu_own_totals_of(summary, "mean_utilization_percent");
     struct tile tile = {"GPU use", "percent", use.mean, use.mean.value / 100};
     size_t unused = gpus_unused_by_job(summary), count = json_array_size(json_object_get(summary, "gpus"));
+    bool is_shared = gpu_totals_of(summary, "others_mean_utilization_percent").largest.value >= 1;
     if (count == 1)
         buffer_add(&tile.detail, unused ? "not used by this job"
-                                 : json_number_at(summary, "gpus/0/others_mean_utilization_percent") >= 1
+                                 : is_shared
                                      ? "the job's part of a shared card"
                                      : "mean of the run");
     else if (unused)
         buffer_printf(&tile.detail, "%zu GPUs, %zu unused", count, unused);
     else if (use.known)
         buffer_printf(&tile.detail, "mean of %zu GPU%s", use.known, PLURAL(use.known));
+    if (count > 1)
+        buffer_add(&tile.detail, is_shared ? "\nthe job's part, over the run" : "\nover the run");
     return tile;
 }
 
