@@ -252,7 +252,8 @@ void energy_start_sum(struct energy *sum)
 static void add_parts(struct energy_parts *sum, const struct energy_parts *more)
 {
     *sum = (struct energy_parts){figure_add(sum->cpu, more->cpu), figure_add(sum->dram, more->dram),
-                                 figure_add(sum->gpu, more->gpu), figure_add(sum->total, more->total), sum->watts + more->watts};
+                                 figure_add(sum->gpu, more->gpu), figure_add(sum->total, more->total),
+                                 sum->watts + more->watts};
 }
 
 void energy_add(struct energy *sum, const struct energy *more)

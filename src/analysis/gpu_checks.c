@@ -107,7 +107,8 @@ static struct figure check_memory(const struct node *node, const char *uuid, str
 static struct figure compare_with_power(const struct node *node, const char *uuid, struct figure figure)
 {
     const struct series *power = node_series(node, METRIC_GPU_POWER, uuid);
-    if (!power || power->covered_seconds < GPU_SHORTEST_COMPARED_SECONDS || gpu_is_suspect(node, uuid, METRIC_GPU_POWER))
+    if (!power || power->covered_seconds < GPU_SHORTEST_COMPARED_SECONDS ||
+        gpu_is_suspect(node, uuid, METRIC_GPU_POWER))
         return figure;
     struct stats counted = series_between(node_series(node, METRIC_GPU_ENERGY, uuid),
                                           power->last_time - power->covered_seconds, power->last_time);

@@ -103,6 +103,8 @@ static struct figure qualify(const struct node *node, const char *uuid, enum met
     if (is_use && !figure_known(figure) && gpu_board_share(node, uuid) < 1 && node->samples > 2)
         return figure_unavailable("under MIG the driver reports use only through the counters of Hopper and later");
     const struct series *series = node_series(node, metric, uuid);
+    if (series && node->source && node->seconds == 0 && !figure_known(figure))
+        return figure_unavailable("the log shows a single moment");
     if (series && !node->source && series->first_time > series->longest_step)
         figure = figure_label(figure, QUALITY_PARTIAL, "its readings start %.1f s into the run", series->first_time);
     if (series && node->source && series->covered_seconds < LEAST_LOGGED_SHARE * node->seconds - node->interval)

@@ -52,14 +52,15 @@ static enum phase_kind kind_of_quiet(const struct timeline *timeline, const stru
     return end[-1].to - first->from >= SHORTEST_STALL_SECONDS ? PHASE_STALL : PHASE_STEADY;
 }
 
-/* In a long run, work that is brief leaves its slice quiet. Where it comes again and again, the job has begun or has not
- * ended, and what lies between is pauses. */
+/* In a long run, work that is brief leaves its slice quiet. Where it comes again and again, the job has begun or has
+ * not ended, and what lies between is pauses. */
 static void keep_bursts_out_of(struct timeline *timeline, enum phase_kind kind)
 {
     size_t bursts = 0;
     double first = NAN, last = NAN;
     ARRAY_EACH (slice, timeline->slices) {
-        if (slice->phase != kind || !(slice->of[SIGNAL_GPU_USE] > 0) || slice->of[SIGNAL_GPU_OTHERS_USE] > GPU_IDLE_PERCENT ||
+        if (slice->phase != kind || !(slice->of[SIGNAL_GPU_USE] > 0) ||
+            slice->of[SIGNAL_GPU_OTHERS_USE] > GPU_IDLE_PERCENT ||
             !(timeline_gpu_work_between(timeline, slice->from, slice->to).maximum >= timeline_burst_level(timeline)))
             continue;
         bursts += !(slice->from - last < SHORTEST_STALL_SECONDS);

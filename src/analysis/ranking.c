@@ -92,7 +92,8 @@ static void put_gains(json_t *object, const struct finding *finding, const struc
     in_span *= finding->power_share > 0 ? finding->power_share : 1;
     struct stats overall = series_between(watts, 0, json_number_at(summary, "run/wall_seconds"));
     joules = summary_figure(summary, "/energy/%s/joules", kind);
-    double energy_share = fmin(overall.mean > 0 ? finding->most_gain * in_span / (overall.mean * overall.seconds) : share, 1);
+    double energy_share =
+        fmin(overall.mean > 0 ? finding->most_gain * in_span / (overall.mean * overall.seconds) : share, 1);
     bool is_trusted = joules.quality != QUALITY_SUSPECT && !isnan(share);
     json_put_number(object, "max_gain_seconds", finding->most_gain);
     json_put_number(object, "max_gain_joules", is_trusted ? energy_share * joules.value : NAN);

@@ -148,8 +148,10 @@ static double end_of_earlier_work(const struct timeline *timeline, const struct 
     ARRAY_EACH (slice, timeline->slices) {
         if (slice->to <= end || !(mean_in(gpu->work, slice) > GPU_IDLE_PERCENT))
             continue;
-        bool lasts = series_between(gpu->work, slice->to, slice->to + 2 * step).minimum > GPU_IDLE_PERCENT;
-        double taken = series_between(memory, slice->from, slice->to).maximum - series_between(memory, 0, slice->from).minimum;
+        double begun = slice->to + gpu->work->bucket_seconds;
+        bool lasts = series_between(gpu->work, begun, begun + 2 * step).minimum > GPU_IDLE_PERCENT;
+        double taken =
+            series_between(memory, slice->from, slice->to).maximum - series_between(memory, 0, slice->from).minimum;
         return lasts || taken >= GPU_CONTEXT_BYTES ? end : 0;
     }
     return 0;

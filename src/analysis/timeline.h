@@ -76,7 +76,7 @@ struct timeline {
     const struct node *node;
     ARRAY(struct slice) slices;
     double slice_seconds;
-    double quiet_level; /* Below this the resource that decides the phases does not work. */
+    double quiet_level;               /* Below this the resource that decides the phases does not work. */
     ARRAY(const char *) working_gpus; /* By UUID: those that were busy, and not known to be busy for someone else. */
     bool has_unread_gpu;              /* For most of the run. */
 };

@@ -68,8 +68,8 @@ json_t *diagnosis_verdict(const struct diagnosis *diagnosis)
     const struct meaning *first = diagnosis->findings.count ? meaning_of(diagnosis->findings.items) : NULL;
     struct quantity gpu = format_percent(diagnosis->steady_gpu_percent);
     /* Each moment counts with the busiest GPU of a node, so the figure can exceed every GPU's own mean. */
-    const char *several = diagnosis->working_gpus <= 1 ? NULL
-                          : diagnosis->gpu_nodes <= 1  ? "the busiest GPU at each moment"
+    const char *several = diagnosis->working_gpus <= 1                     ? NULL
+                          : diagnosis->gpu_nodes <= 1                      ? "the busiest GPU at each moment"
                           : diagnosis->working_gpus > diagnosis->gpu_nodes ? "a node's busiest GPU on average"
                                                                            : "the average GPU";
     if (first)
@@ -77,21 +77,22 @@ json_t *diagnosis_verdict(const struct diagnosis *diagnosis)
     if (diagnosis->why_unjudged)
         return json_textf("No diagnosis: %s.", diagnosis->why_unjudged);
     if (diagnosis->steady_gpu_percent >= SATURATED_PERCENT && diagnosis->gpu_doubt == GPU_CODES_VIDEO)
-        return json_textf("The GPU set the pace: its busiest engine was %s busy during the steady work, with encoding or decoding under way.",
+        return json_textf("The GPU set the pace: its busiest engine was %s busy during the steady work, with encoding "
+                          "or decoding under way.",
                           gpu.text);
     if (diagnosis->steady_gpu_percent >= SATURATED_PERCENT)
-        return json_textf("The GPU set the pace: %s was %s busy during the steady work.", several ? several : "it", gpu.text);
+        return json_textf("The GPU set the pace: %s was %s busy during the steady work.", several ? several : "it",
+                          gpu.text);
     if (diagnosis->gpu_doubt == GPU_CODES_VIDEO)
         return json_text("The GPU encoded or decoded, and one of its engines for that may have set the pace.");
     if (diagnosis->gpu_doubt == GPU_IS_UNREAD)
         return json_text("No diagnosis: the readings do not show how busy the GPU was.");
     if (diagnosis->steady_gpu_percent >= 0 && isnan(diagnosis->steady_cpu_percent))
-        return json_textf(
-            "During the steady work %s was only %s busy. To learn why, record the job with jobmeter run.", several ? several : "the GPU",
-            gpu.text);
+        return json_textf("During the steady work %s was only %s busy. To learn why, record the job with jobmeter run.",
+                          several ? several : "the GPU", gpu.text);
     if (diagnosis->steady_gpu_percent >= 0)
-        return json_textf("During the steady work %s was only %s busy, and no recorded resource explains it.", several ? several : "the GPU",
-                          gpu.text);
+        return json_textf("During the steady work %s was only %s busy, and no recorded resource explains it.",
+                          several ? several : "the GPU", gpu.text);
     if (diagnosis->steady_cpu_percent >= SATURATED_PERCENT)
         return json_text("The CPU set the pace: the job kept its cores busy.");
     if (diagnosis->steady_busiest_thread >= SATURATED_PERCENT)

@@ -39,11 +39,13 @@ static void find_throttling(struct patient *patient)
         return;
     const double *mean = stretch.mean;
     double wanted = fmin(ceil(demand(mean) - 0.1), patient->affinity_cores);
-    struct finding *finding = finding_add(
-        patient, "cpu_quota_throttled",
-        "For %s of the run the CPU quota of %s core%s paused the job in %s of its periods, while %s threads were ready to run.", format_percent(percent_of_run(patient, &stretch)).text,
-        format_number(patient->quota_cores).text, PLURAL(patient->quota_cores),
-        format_percent(100 * mean[SIGNAL_THROTTLED]).text, format_number(round(demand(mean) * 10) / 10).text);
+    struct finding *finding =
+        finding_add(patient, "cpu_quota_throttled",
+                    "For %s of the run the CPU quota of %s core%s paused the job in %s of its periods, while %s "
+                    "threads were ready to run.",
+                    format_percent(percent_of_run(patient, &stretch)).text, format_number(patient->quota_cores).text,
+                    PLURAL(patient->quota_cores), format_percent(100 * mean[SIGNAL_THROTTLED]).text,
+                    format_number(round(demand(mean) * 10) / 10).text);
     finding_bound(finding, patient, &stretch, mean[SIGNAL_CORES] / fmax(wanted, 1));
     finding_note(finding, "quota_cores", patient->quota_cores);
     finding_note(finding, "throttled_percent", 100 * mean[SIGNAL_THROTTLED]);
@@ -97,9 +99,11 @@ static void find_contention(struct patient *patient)
     double others = stolen ? mean[SIGNAL_STOLEN_CORES] : mean[SIGNAL_MACHINE_CORES] - mean[SIGNAL_CORES];
     double wanted =
         fmin(mean[SIGNAL_CORES] + fmax(lost_cores(patient, mean), 0) + (stolen ? others : 0), patient->cores_allowed);
-    struct finding *finding = finding_add(
-        patient, "cpu_contended", "%s took %.1f cores for %s of the run, so the job got %.1f of the %.1f that it was ready to use.",
-        stolen ? "Other virtual machines" : "Other processes", others, format_percent(percent_of_run(patient, &stretch)).text, mean[SIGNAL_CORES], wanted);
+    struct finding *finding =
+        finding_add(patient, "cpu_contended",
+                    "%s took %.1f cores for %s of the run, so the job got %.1f of the %.1f that it was ready to use.",
+                    stolen ? "Other virtual machines" : "Other processes", others,
+                    format_percent(percent_of_run(patient, &stretch)).text, mean[SIGNAL_CORES], wanted);
     /* A job that mostly sleeps loses only the time in which it waited. */
     finding_bound(finding, patient, &stretch, 1 - (wanted - mean[SIGNAL_CORES]) / fmax(wanted, 1));
     finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
@@ -140,11 +144,12 @@ static void find_oversubscription(struct patient *patient)
     const double *mean = stretch.mean;
     double cores = round(usable_cores(patient, mean)), threads = demand(mean);
     bool bound = is_bound_too_tightly(patient, mean);
-    struct finding *finding =
-        finding_add(patient, "cpu_oversubscribed",
-                    "For %s of the run, %.0f threads were ready to run on %.0f core%s%s, and spent %s of their time waiting for a turn.", format_percent(percent_of_run(patient, &stretch)).text,
-                    threads, cores, PLURAL(cores), bound ? " that they are bound to" : "",
-                    format_percent(100 * (1 - mean[SIGNAL_CORES] / threads)).text);
+    struct finding *finding = finding_add(patient, "cpu_oversubscribed",
+                                          "For %s of the run, %.0f threads were ready to run on %.0f core%s%s, and "
+                                          "spent %s of their time waiting for a turn.",
+                                          format_percent(percent_of_run(patient, &stretch)).text, threads, cores,
+                                          PLURAL(cores), bound ? " that they are bound to" : "",
+                                          format_percent(100 * (1 - mean[SIGNAL_CORES] / threads)).text);
     /* Threads that spin while they wait for each other look like work, so the whole span is the only sure bound. */
     finding_bound(finding, patient, &stretch, 0);
     finding->worth *= 0.5;

@@ -107,7 +107,7 @@ bool sees_a_job(const struct patient *patient)
 
 const char *busiest_gpu_words(const struct patient *patient)
 {
-    return patient->timeline.working_gpus.count > 1 ? "the busiest GPU" : "the GPU";
+    return patient->timeline.working_gpus.count > 1 ? "busiest GPU" : "GPU";
 }
 
 bool slice_is_steady(const struct slice *slice, const void *patient)

@@ -68,7 +68,7 @@ bool finding_exists(const struct patient *patient, const char *id);
 double percent_of_run(const struct patient *patient, const struct stretch *stretch);
 /* False for a log or a recording of a whole machine, which do not show what ran, or when. */
 bool sees_a_job(const struct patient *patient);
-/* What the timeline's GPU signals are of: "the GPU", or "the busiest GPU". */
+/* What the timeline's GPU signals are of: "GPU", or "busiest GPU". */
 const char *busiest_gpu_words(const struct patient *patient);
 
 /* Tests on slices, which take the patient as their context. */

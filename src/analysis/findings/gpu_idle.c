@@ -77,7 +77,7 @@ static void add_edges(const struct patient *patient, enum phase_kind kind, struc
     stretch->seconds += edges;
     if (kind == PHASE_IDLE_TAIL)
         stretch->from = fmax(stretch->from - edges, 0);
-    else
+    else if (kind == PHASE_STARTUP)
         stretch->to = fmin(stretch->to + edges, patient->node->seconds);
 }
 
@@ -123,7 +123,8 @@ static bool memory_was_released(const struct timeline *timeline, double from, do
         double held = series_between(memory, from + seconds / 4, from + 3 * seconds / 4).mean;
         if (!memory || gpu_has(timeline->node, *uuid, "shares_system_memory") ||
             !(held < RELEASED_MEMORY_SHARE * memory->maximum &&
-              held - memory->minimum < fmin(RELEASED_MEMORY_SHARE * (memory->maximum - memory->minimum), GPU_CONTEXT_BYTES)))
+              held - memory->minimum <
+                  fmin(RELEASED_MEMORY_SHARE * (memory->maximum - memory->minimum), GPU_CONTEXT_BYTES)))
             return false;
     }
     return true;
@@ -144,14 +145,20 @@ static void advise_on_edge_of_log(struct finding *finding, const struct timeline
     } else if (kind == PHASE_IDLE_TAIL && was_released) {
         finding->severity = SEVERITY_INFO;
         finding->most_gain = NAN;
-        finding_advise(finding, "Its memory had been released, so the job had probably ended while the log went on. "
-                                "Free the GPU for these %s if it was still reserved.", seconds.text);
+        finding_advise(finding,
+                       "Its memory had been released, so the job had probably ended while the log went on. "
+                       "Free the GPU for these %s if it was still reserved.",
+                       seconds.text);
     } else if (was_released) {
-        finding_advise(finding, "Its memory was not taken yet, so the log may have begun before the job. Free the GPU "
-                                "for these %s if the job was running; to learn what it did, " RECORD_IT ".", seconds.text);
+        finding_advise(finding,
+                       "Its memory was not taken yet, so the log may have begun before the job. Free the GPU "
+                       "for these %s if the job was running; to learn what it did, " RECORD_IT ".",
+                       seconds.text);
     } else {
-        finding_advise(finding, "Free the GPU for these %s, unless the log only %s. To learn what the job does in them, "
-                       RECORD_IT ".", seconds.text, kind == PHASE_STARTUP ? "began before the job" : "outlasted the job");
+        finding_advise(
+            finding,
+            "Free the GPU for these %s, unless the log only %s. To learn what the job does in them, " RECORD_IT ".",
+            seconds.text, kind == PHASE_STARTUP ? "began before the job" : "outlasted the job");
     }
 }
 
@@ -180,14 +187,16 @@ static void append_pauses(struct buffer *out, const struct gpu_pauses *pauses)
         append_group(out, &pauses->long_ones);
     buffer_add(out, pauses->long_ones.count && (brief->count || pauses->lacks_some) ? " and " : "");
     if (pauses->lacks_some)
-        buffer_printf(out, "at least %.0f pauses of under %s", fmax((double)brief->count, ceil(brief->seconds / brief->longest)),
+        buffer_printf(out, "at least %.0f pauses of under %s",
+                      fmax((double)brief->count, ceil(brief->seconds / brief->longest)),
                       format_duration(ceil(brief->longest)).text);
     else if (brief->count)
         append_group(out, brief);
 }
 
 /* The advice for a job that slept, or of which nothing is known, turns on whether the GPU can be given up. */
-static void advise_on_pauses(struct finding *finding, const struct timeline *timeline, const struct gpu_pauses *pauses, enum activity activity)
+static void advise_on_pauses(struct finding *finding, const struct timeline *timeline, const struct gpu_pauses *pauses,
+                             enum activity activity)
 {
     const struct pause_group *freed = &pauses->long_ones, *brief = &pauses->short_ones;
     bool has_short = brief->seconds > 0, is_lone = brief->count == 1 && !pauses->lacks_some;
@@ -196,14 +205,18 @@ static void advise_on_pauses(struct finding *finding, const struct timeline *tim
         buffer_printf(&advice, "Free the GPU for the %s that begin at %s. ", format_duration(freed->seconds).text,
                       format_duration(freed->longest_from).text);
     else if (freed->count)
-        buffer_printf(&advice, "Free the GPU for the %s of the %zu%s pauses%s. ",
-                      format_duration(freed->seconds).text, freed->count, has_short ? " long" : "",
- memory_was_released(timeline, freed->longest_from, freed->longest) ? ", or queue the next program so that it starts at once" : ", by running the work between them as separate jobs");
+        buffer_printf(&advice, "Free the GPU for the %s of the %zu%s pauses%s. ", format_duration(freed->seconds).text,
+                      freed->count, has_short ? " long" : "",
+                      memory_was_released(timeline, freed->longest_from, freed->longest)
+                          ? ", or queue the next program so that it starts at once"
+                          : ", by running the work between them as separate jobs");
     if (has_short)
         buffer_printf(&advice, "%s too short to hand the GPU to another job. %s. ",
                       is_lone ? (freed->count ? "The other is" : "The pause is")
                               : (freed->count ? "The others are" : "Each pause is"),
- !pauses->lacks_some && memory_was_released(timeline, brief->longest_from, brief->longest) ? "Its memory is released in between, so do the work of several programs in one process" : "Load, evaluate and save in the background while it works");
+                      !pauses->lacks_some && memory_was_released(timeline, brief->longest_from, brief->longest)
+                          ? "Its memory is released in between, so do the work of several programs in one process"
+                          : "Load, evaluate and save in the background while it works");
     finding_advise(finding, "%sTo learn what the job %s.", buffer_text(&advice),
                    activity == SLEEPING ? "waits for, use py-spy dump --pid PID" : "does meanwhile, " RECORD_IT);
     buffer_free(&advice);
@@ -250,16 +263,18 @@ static bool measure_phase(const struct patient *patient, enum phase_kind kind, s
            (percent_of_run(patient, stretch) >= LEAST_IDLE_PERCENT && stretch->seconds >= SHORTEST_IDLE_SECONDS);
 }
 
-static struct finding *add(struct patient *patient, enum phase_kind kind, const struct stretch *stretch, const char *when)
+static struct finding *add(struct patient *patient, enum phase_kind kind, const struct stretch *stretch,
+                           const char *when)
 {
     static const char *const clauses[] = {", while the job wrote files", ", while the job loaded data",
                                           ", while the job computed on the CPU", ", while the job slept", ""};
     double percent = percent_of_run(patient, stretch);
-    struct finding *finding = finding_add(
-        patient, "gpu_idle_phase", "The GPU%s %s for %s %s, %s of the run%s.", PLURAL(patient->timeline.working_gpus.count),
-        stretch->mean[SIGNAL_GPU_OTHERS_USE] > GPU_IDLE_PERCENT ? "worked only for others" : "sat idle",
-        format_duration(stretch->seconds).text, when, format_percent(percent).text,
-        clauses[doing(&patient->timeline, kind)]);
+    struct finding *finding =
+        finding_add(patient, "gpu_idle_phase", "The GPU%s %s for %s %s, %s of the run%s.",
+                    PLURAL(patient->timeline.working_gpus.count),
+                    stretch->mean[SIGNAL_GPU_OTHERS_USE] > GPU_IDLE_PERCENT ? "worked only for others" : "sat idle",
+                    format_duration(stretch->seconds).text, when, format_percent(percent).text,
+                    clauses[doing(&patient->timeline, kind)]);
     finding_bound(finding, patient, stretch, 0);
     finding->most_gain = stretch->seconds;
     finding->severity = percent >= IDLE_WARNING_PERCENT || is_long(patient, stretch) ? SEVERITY_WARNING : SEVERITY_INFO;

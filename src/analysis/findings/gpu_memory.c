@@ -104,9 +104,9 @@ static void report_near_limit(struct patient *patient, const struct fullest *gpu
                        "It was taken before any work, so it is probably a reservation. TF_FORCE_GPU_ALLOW_GROWTH=true "
                        "or XLA_PYTHON_CLIENT_PREALLOCATE=false shows the real need.");
     else if (!sees_a_job(patient))
-        finding_advise(finding,
-                       "That is harmless if it is only reserved, as JAX, TensorFlow and vLLM do. If the job needs it, a "
-                       "longer input could run out: lower the batch size by 10%%, or use gradient checkpointing.");
+        finding_advise(
+            finding, "That is harmless if it is only reserved, as JAX, TensorFlow and vLLM do. If the job needs it, a "
+                     "longer input could run out: lower the batch size by 10%%, or use gradient checkpointing.");
     else
         finding_advise(finding, "%s Lower the batch size%s, use gradient checkpointing, or %s.",
                        ran_out ? "The job then failed, so it may have run out." : "A longer input could run out.",
@@ -137,5 +137,6 @@ void find_gpu_memory_problems(struct patient *patient)
     finding_advise(finding,
                    "%s card of %.0f GB holds that with a fifth to spare. On this one, the batch could be about %.0f "
                    "times as large.",
-sees_a_job(patient) ? "A" : "If the log covers the whole job, a", card, fmax(fmin(floor(gpu.total / (GPU_MEMORY_HEADROOM * gpu.peak)), 16), 2));
+                   sees_a_job(patient) ? "A" : "If the log covers the whole job, a", card,
+                   fmax(fmin(floor(gpu.total / (GPU_MEMORY_HEADROOM * gpu.peak)), 16), 2));
 }

@@ -68,8 +68,9 @@ static void find_underfilling(struct patient *patient)
         snprintf(sign, sizeof(sign), "only %s of its multiprocessors had work", format_percent(active).text);
     struct finding *finding =
         finding_add(patient, "gpu_underfilled",
-                    "For %s of the run %s read %s busy but %s, so its kernels %sleft much of it idle, or waited for other GPUs.",
-format_percent(percent_of_run(patient, &stretch)).text, busiest_gpu_words(patient),
+                    "For %s of the run the %s read %s busy but %s, so its kernels %sleft much of it idle, or waited "
+                    "for other GPUs.",
+                    format_percent(percent_of_run(patient, &stretch)).text, busiest_gpu_words(patient),
                     format_percent(mean[SIGNAL_GPU_USE]).text, sign, by_power ? "probably " : "");
     double fill = by_power ? (power - IDLE_POWER_SHARE) / (1 - IDLE_POWER_SHARE) : active / 100;
     finding_bound(finding, patient, &stretch, fill);
@@ -101,11 +102,14 @@ static void find_bandwidth_limit(struct patient *patient)
     double activity = stretch.mean[SIGNAL_GPU_MEMORY_ACTIVITY], bandwidth = stretch.mean[SIGNAL_GPU_BANDWIDTH];
     struct finding *finding = finding_add(
         patient, "gpu_bandwidth_bound",
-        isnan(bandwidth) ? "For %s of the run %s's memory was being accessed %s of the time, so its kernels probably waited for "
-                           "data more than they computed."
-                         : "For %s of the run %s's memory ran at %s of its bandwidth, so its kernels waited for data more than they "
-                           "computed.",
-format_percent(percent_of_run(patient, &stretch)).text, busiest_gpu_words(patient), format_percent(isnan(bandwidth) ? activity : bandwidth).text);
+        isnan(bandwidth)
+            ? "For %s of the run the %s's memory was being accessed %s of the time, so its kernels probably waited for "
+              "data more than they computed."
+            : "For %s of the run the %s's memory ran at %s of its bandwidth, so its kernels waited for data more than "
+              "they "
+              "computed.",
+        format_percent(percent_of_run(patient, &stretch)).text, busiest_gpu_words(patient),
+        format_percent(isnan(bandwidth) ? activity : bandwidth).text);
     finding_bound(finding, patient, &stretch, 1 - fmax(activity, bandwidth) / 100);
     finding->worth *= 0.4;
     /* Stencils and inference are so by nature, and the readings cannot tell them from kernels that waste bytes. */
@@ -292,7 +296,8 @@ static void find_imbalance(struct patient *patient)
     const char *unit = by_power ? " W" : "%";
     struct stretch steady = timeline_where(&patient->timeline, slice_is_steady, NULL);
     struct finding *finding = finding_add(
-        patient, "gpu_imbalance", "The GPUs shared the work unevenly: during the steady work GPU %d averaged %.0f%s, and GPU %d only %.0f%s.",
+        patient, "gpu_imbalance",
+        "The GPUs shared the work unevenly: during the steady work GPU %d averaged %.0f%s, and GPU %d only %.0f%s.",
         spread.most_index, spread.most, unit, spread.least_index, spread.least, unit);
     double idle = by_power ? IDLE_POWER_SHARE * limits.most : 0;
     finding_bound(finding, patient, &steady, (spread.mean - idle) / (spread.most - idle));
@@ -302,7 +307,8 @@ static void find_imbalance(struct patient *patient)
     finding_advise(finding,
                    "%s about %s of GPU %d's work to the others: use DistributedDataParallel in place of "
                    "DataParallel, batch by length, or split the layers evenly.",
-sees_a_job(patient) ? "Move" : "If they ran one job, move", format_percent(100 * (1 - spread.mean / spread.most)).text, spread.most_index);
+                   sees_a_job(patient) ? "Move" : "If they ran one job, move",
+                   format_percent(100 * (1 - spread.mean / spread.most)).text, spread.most_index);
 }
 
 void find_slow_gpus(struct patient *patient)

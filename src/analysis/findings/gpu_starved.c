@@ -39,8 +39,8 @@ static struct finding *add_starvation(struct patient *patient, const char *id, c
     if (!(100 * starved->seconds / steady.seconds >= LEAST_STARVED_PERCENT_OF_STEADY))
         return NULL;
     struct finding *finding =
-        finding_add(patient, id, "For %s, %s was only %s busy, while %s.", format_duration(starved->seconds).text, busiest_gpu_words(patient),
-                    format_percent(starved->mean[SIGNAL_GPU_USE]).text, cause);
+        finding_add(patient, id, "The %s was only %s busy for %s, while %s.", busiest_gpu_words(patient),
+                    format_percent(starved->mean[SIGNAL_GPU_USE]).text, format_duration(starved->seconds).text, cause);
     finding_bound(finding, patient, &steady, steady.mean[SIGNAL_GPU_USE] / 100);
     double most_gain = finding->most_gain;
     finding_bound(finding, patient, starved, starved->mean[SIGNAL_GPU_USE] / 100);

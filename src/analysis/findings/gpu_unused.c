@@ -64,22 +64,30 @@ static void append_how_to_use(struct buffer *advice, const struct patient *patie
 {
     const char *device = unused->vendor->torch_device;
     if (unused->working && unused->reach >= MEMORY_TAKEN)
-        buffer_printf(advice, "%s GPU %d, so check that it also gives work to it (torch.%s.set_device(LOCAL_RANK) in "
-                      "each process)", sees_a_job(patient) ? "The job found" : "A program found", unused->index, device);
+        buffer_printf(advice,
+                      "%s GPU %d, so check that it also gives work to it (torch.%s.set_device(LOCAL_RANK) in "
+                      "each process)",
+                      sees_a_job(patient) ? "The job found" : "A program found", unused->index, device);
     else if (unused->working)
         buffer_printf(advice, "%s a process for each GPU (torchrun --nproc-per-node=%zu)",
                       sees_a_job(patient) ? "Start" : "If the job is meant to use them all, start",
                       unused->idle + unused->working);
     else if (unused->reach >= MEMORY_TAKEN)
-        buffer_printf(advice, "%s found its GPU. Check whether it waits for something (py-spy dump --pid PID), or computes "
-                      "on the CPU%s", unused->reach == JOB_WAS_ON_IT ? "The job" : "A program",
-                      patient->node->source ? ". Brief work can also fall between a log's rows; jobmeter run sees more of it" : "");
+        buffer_printf(advice,
+                      "%s found its GPU. Check whether it waits for something (py-spy dump --pid PID), or computes "
+                      "on the CPU%s",
+                      unused->reach == JOB_WAS_ON_IT ? "The job" : "A program",
+                      patient->node->source
+                          ? ". Brief work can also fall between a log's rows; jobmeter run sees more of it"
+                          : "");
     else if (unused->reach == MEMORY_HELD)
-        buffer_add(advice, "If that memory is the job's, it found its GPU: check whether it waits for something (py-spy dump "
-                           "--pid PID), or computes on the CPU. If it is another program's, the job never reached this GPU");
+        buffer_add(advice,
+                   "If that memory is the job's, it found its GPU: check whether it waits for something (py-spy dump "
+                   "--pid PID), or computes on the CPU. If it is another program's, the job never reached this GPU");
     else
-        buffer_printf(advice, "If %s a GPU, check that torch.%s.is_available() and that the model is moved with .to(\"%s\")",
-                      sees_a_job(patient) ? "it should use" : "a job ran here in this time and should use", device, device);
+        buffer_printf(
+            advice, "If %s a GPU, check that torch.%s.is_available() and that the model is moved with .to(\"%s\")",
+            sees_a_job(patient) ? "it should use" : "a job ran here in this time and should use", device, device);
 }
 
 static void append_how_to_ask_for_fewer(struct buffer *advice, const struct patient *patient, struct finding *finding,
@@ -121,11 +129,11 @@ static struct finding *add(struct patient *patient, const struct unused *unused,
         return finding_add(patient, "gpu_unused", "GPU%s %.*s did no work: %s never rose above %.0f%%.",
                            PLURAL(unused->idle), TEXT_AT_MOST(200, indexes), use, GPU_IDLE_PERCENT);
     snprintf(memory, sizeof(memory), "Memory was %s on GPU %d (%s%s)", unused->reach == MEMORY_HELD ? "held" : "taken",
-             unused->index, format_bytes(unused->bytes).text, unused->reach == JOB_WAS_ON_IT ? " by the job" : " at peak");
-    struct finding *finding =
-        finding_add(patient, "gpu_unused", "%s, but no work was seen%s%.*s: %s never rose above %.0f%%.", memory,
-                    unused->idle > 1 ? " on GPUs " : "", TEXT_AT_MOST(200, unused->idle > 1 ? indexes : ""), use,
-                    GPU_IDLE_PERCENT);
+             unused->index, format_bytes(unused->bytes).text,
+             unused->reach == JOB_WAS_ON_IT ? " by the job" : " at peak");
+    struct finding *finding = finding_add(
+        patient, "gpu_unused", "%s, but no work was seen%s%.*s: %s never rose above %.0f%%.", memory,
+        unused->idle > 1 ? " on GPUs " : "", TEXT_AT_MOST(200, unused->idle > 1 ? indexes : ""), use, GPU_IDLE_PERCENT);
     finding->verdict = "A GPU's memory was taken, but no work was seen.";
     finding_note(finding, "taken_memory_bytes", unused->bytes);
     return finding;

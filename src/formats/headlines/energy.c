@@ -65,7 +65,7 @@ void headlines_add_energy(struct headlines *lines, const json_t *summary)
 {
     if (!json_text_at(summary, "run/source", NULL))
         add_energy(lines, summary, "Energy", "job",
- figure_known(summary_figure(summary, "/energy/metered/joules")) ? " for this job" : "");
+                   figure_known(summary_figure(summary, "/energy/metered/joules")) ? " for this job" : "");
     add_energy(lines, summary, "Metered", "metered", " with any neighbours");
     add_factors(lines, summary);
 }

@@ -29,6 +29,22 @@ static bool append_figure(struct headline *line, struct figure figure, struct qu
     return true;
 }
 
+/* A log of a single moment has no means. Its peaks are its readings. */
+static bool is_one_moment(const json_t *summary)
+{
+    return json_number_at(summary, "run/wall_seconds") == 0 && json_text_at(summary, "run/source", NULL);
+}
+
+static const char *use_key(const json_t *summary)
+{
+    return is_one_moment(summary) ? "peak_utilization_percent" : "mean_utilization_percent";
+}
+
+static const char *power_key(const json_t *summary)
+{
+    return is_one_moment(summary) ? "peak_watts" : "mean_watts";
+}
+
 /* Beside a verdict or a finding with a mean over part of the run, the run's own means say what they cover. */
 static const char *busy_words(const json_t *summary)
 {
@@ -36,13 +52,14 @@ static const char *busy_words(const json_t *summary)
     json_t *finding;
     bool has_parts = json_array_size(json_object_get(summary, "phases")) > 1;
     json_array_foreach (json_object_get(summary, "findings"), index, finding)
-        has_parts |= json_number_at(finding, "evidence/affected_seconds") < 0.99 * json_number_at(summary, "run/wall_seconds");
-    return has_parts ? " busy overall" : " busy";
+        has_parts |=
+            json_number_at(finding, "evidence/affected_seconds") < 0.99 * json_number_at(summary, "run/wall_seconds");
+    return is_one_moment(summary) ? " busy at that moment" : has_parts ? " busy overall" : " busy";
 }
 
 static void append_readings(struct headline *line, const json_t *summary, const json_t *gpu, size_t index)
 {
-    struct figure use = summary_figure(summary, "/gpus/%zu/mean_utilization_percent", index);
+    struct figure use = summary_figure(summary, "/gpus/%zu/%s", index, use_key(summary));
     double total = json_number_at(gpu, "memory_total_bytes");
     size_t before = line->text.size;
     if (json_is_false(json_object_get(gpu, "used_by_job"))) {
@@ -63,7 +80,7 @@ static void append_readings(struct headline *line, const json_t *summary, const 
         else if (json_true_at(gpu, "shares_system_memory"))
             buffer_add(&line->text, " of the system's memory");
     }
-    append_figure(line, summary_figure(summary, "/gpus/%zu/mean_watts", index), format_power, "");
+    append_figure(line, summary_figure(summary, "/gpus/%zu/%s", index, power_key(summary)), format_power, "");
     if (line->text.size == before) {
         headline_separate(line);
         buffer_printf(&line->text, "no readings, since %s", use.reason);
@@ -89,7 +106,7 @@ static void add_one(struct headlines *lines, const json_t *summary, size_t index
 static void add_all(struct headlines *lines, const json_t *summary, size_t count)
 {
     struct headline *line = headlines_add(lines, "GPUs");
-    struct gpu_totals use = gpu_totals_of(summary, "mean_utilization_percent");
+    struct gpu_totals use = gpu_totals_of(summary, use_key(summary));
     struct figure memory = gpu_totals_of(summary, "peak_memory_bytes").largest;
     size_t unused = gpus_unused_by_job(summary);
     buffer_printf(&line->text, "%zu GPUs", count);
@@ -97,12 +114,13 @@ static void add_all(struct headlines *lines, const json_t *summary, size_t count
         buffer_printf(&line->text, " (%zu not used by this job)", unused);
     double most = headline_show(line, use.largest);
     if (round(most) > round(use.least))
-        buffer_printf(&line->text, ", %s to %s%s", format_percent(use.least).text, format_percent(most).text, busy_words(summary));
+        buffer_printf(&line->text, ", %s to %s%s", format_percent(use.least).text, format_percent(most).text,
+                      busy_words(summary));
     else if (!isnan(most))
         buffer_printf(&line->text, ", each %s%s", format_percent(most).text, busy_words(summary));
     if (figure_known(memory))
         buffer_printf(&line->text, ", up to %s on one", format_bytes(headline_show(line, memory)).text);
-    append_figure(line, gpu_totals_of(summary, "mean_watts").sum, format_power, " in all");
+    append_figure(line, gpu_totals_of(summary, power_key(summary)).sum, format_power, " in all");
 }
 
 void headlines_add_gpus(struct headlines *lines, const json_t *summary)

@@ -163,7 +163,7 @@ static void append_energy(struct buffer *out, const json_t *summary)
         if (text_equal(row->path, "gpu_joules") && !count_of(summary, "gpus"))
             continue;
         buffer_printf(out, "<tr><th%s>%s%s</th>", is_part ? " class=\"part\"" : "", row->heading,
- text_equal(row->path, "mean_watts") ? headline_power_basis(summary, "metered") : "");
+                      text_equal(row->path, "mean_watts") ? headline_power_basis(summary, "metered") : "");
         for (size_t i = 0; i < count; i++)
             html_append_cell(out, summary, shown[i]->path, row->path);
         buffer_add(out, "</tr>\n");

@@ -61,10 +61,9 @@ static struct tile gpu_tile(const json_t *summary)
     size_t unused = gpus_unused_by_job(summary), count = json_array_size(json_object_get(summary, "gpus"));
     bool is_shared = gpu_totals_of(summary, "others_mean_utilization_percent").largest.value >= 1;
     if (count == 1)
-        buffer_add(&tile.detail, unused ? "not used by this job"
-                                 : is_shared
-                                     ? "the job's part of a shared card"
-                                     : "mean of the run");
+        buffer_add(&tile.detail, unused      ? "not used by this job"
+                                 : is_shared ? "the job's part of a shared card"
+                                             : "mean of the run");
     else if (unused)
         buffer_printf(&tile.detail, "%zu GPUs, %zu unused", count, unused);
     else if (use.known)
