@@ -161,8 +161,10 @@ static void add_gpus(const struct node *node, struct energy *energy)
         energy->metered.gpu = figure_add(energy->metered.gpu, joules);
         struct figure own = job_share_of_gpu(node, uuid, joules);
         energy->job.gpu = figure_add(energy->job.gpu, own);
-        energy->metered.watts += fmax(joules.value / gpu_metered_seconds(node, uuid), 0);
-        energy->job.watts += fmax(own.value / gpu_metered_seconds(node, uuid), 0);
+        /* This is what the GPU's mean has over its energy spread across the whole run, gaps included. */
+        double missed_per_joule = 1 / gpu_metered_seconds(node, uuid) - 1 / node->seconds;
+        energy->metered.watts += figure_known(joules) && node->seconds > 0 ? joules.value * missed_per_joule : 0;
+        energy->job.watts += figure_known(own) && node->seconds > 0 ? own.value * missed_per_joule : 0;
         energy->gpu_seconds += node->seconds;
     }
     /* A driver that hung before it listed its GPUs. */
@@ -188,6 +190,8 @@ static void use_whole_meter(const struct node *node, const struct job_figures *j
     double share = share_by_cpu_time(node, job, (struct shared){.rest_of = whole});
     struct figure rest = estimate(trust_local(node, whole->joules), whole->rest_joules * share, SPLIT);
     energy->metered.total = whole->joules;
+    /* It has run through any gaps in the GPUs' readings. */
+    energy->metered.watts = own->watts = 0;
     /* Another job may claim the GPUs in the rest, so this one gets none of it, or what the model gives if that is less.
      */
     if (whole->rest_holds_gpus && !(energy->is_modelled && own->cpu.value + fmax(own->dram.value, 0) > rest.value))
@@ -212,13 +216,6 @@ static struct figure unless_gpu_is_unmetered(const struct node *node, struct fig
     return total;
 }
 
-/* The GPUs' power is there already. A whole meter has run through any gaps in their readings. */
-static void finish_power(struct energy_parts *parts, double seconds, bool has_whole_meter)
-{
-    double rest = parts->total.value - (has_whole_meter ? 0 : fmax(parts->gpu.value, 0));
-    parts->watts = (has_whole_meter ? 0 : parts->watts) + (seconds > 0 ? fmax(rest / seconds, 0) : 0);
-}
-
 void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
                     struct energy *energy)
 {
@@ -233,13 +230,18 @@ void energy_of_node(const struct node *node, const struct job_figures *job, cons
     add_up(&energy->metered);
     add_up(&energy->job);
     struct whole_meter whole;
-    bool has_whole_meter = meters_find_whole(node, &whole);
-    if (has_whole_meter)
+    if (meters_find_whole(node, &whole))
         use_whole_meter(node, job, &whole, energy);
-    finish_power(&energy->metered, node->seconds, has_whole_meter);
-    finish_power(&energy->job, node->seconds, has_whole_meter);
     if (energy->is_modelled)
         energy->job.total = unless_gpu_is_unmetered(node, energy->job.total);
+}
+
+void energy_finish_node(struct energy *energy, double seconds)
+{
+    if (!(seconds > 0))
+        return;
+    energy->metered.watts += fmax(energy->metered.total.value / seconds, 0);
+    energy->job.watts += fmax(energy->job.total.value / seconds, 0);
 }
 
 void energy_start_sum(struct energy *sum)

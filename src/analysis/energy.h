@@ -19,6 +19,8 @@ struct energy {
 
 void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
                     struct energy *energy);
+/* Completes the mean powers, once the totals are final. */
+void energy_finish_node(struct energy *energy, double seconds);
 void energy_start_sum(struct energy *sum);
 void energy_add(struct energy *sum, const struct energy *more);
 void energy_put(struct section section, const struct energy *energy, const struct factors *factors,
