@@ -64,6 +64,7 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     energy_of_node(node, job, factors, energy);
     if (node->kind == JOB_MACHINE)
         energy->job.cpu = energy->job.dram = energy->job.gpu = energy->job.total = job->of[JOB_CPU_SECONDS];
+    energy_finish_node(energy, node->seconds);
 
     job_figures_put(section_child(section, "job"), job, node->seconds);
     energy_put(section_child(section, "energy"), energy, factors, node->seconds);
