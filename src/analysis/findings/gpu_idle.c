@@ -264,17 +264,17 @@ static bool measure_phase(const struct patient *patient, enum phase_kind kind, s
 }
 
 static struct finding *add(struct patient *patient, enum phase_kind kind, const struct stretch *stretch,
-                           const char *when)
+                           const char *when, bool is_rough)
 {
     static const char *const clauses[] = {", while the job wrote files", ", while the job loaded data",
                                           ", while the job computed on the CPU", ", while the job slept", ""};
     double percent = percent_of_run(patient, stretch);
     struct finding *finding =
-        finding_add(patient, "gpu_idle_phase", "The GPU%s %s for %s %s, %s of the run%s.",
+        finding_add(patient, "gpu_idle_phase", "The GPU%s %s for %s%s %s, %s of the run%s.",
                     PLURAL(patient->timeline.working_gpus.count),
                     stretch->mean[SIGNAL_GPU_OTHERS_USE] > GPU_IDLE_PERCENT ? "worked only for others" : "sat idle",
-                    format_duration(stretch->seconds).text, when, format_percent(percent).text,
-                    clauses[doing(&patient->timeline, kind)]);
+                    is_rough ? "roughly " : "", format_duration(stretch->seconds).text, when,
+                    format_percent(percent).text, clauses[doing(&patient->timeline, kind)]);
     finding_bound(finding, patient, stretch, 0);
     finding->most_gain = stretch->seconds;
     finding->severity = percent >= IDLE_WARNING_PERCENT || is_long(patient, stretch) ? SEVERITY_WARNING : SEVERITY_INFO;
@@ -291,7 +291,7 @@ static void find_idle_edge(struct patient *patient, enum phase_kind kind, const 
     if (!measure_phase(patient, kind, &stretch))
         return;
     enum activity activity = doing(&patient->timeline, kind);
-    struct finding *finding = add(patient, kind, &stretch, when);
+    struct finding *finding = add(patient, kind, &stretch, when, false);
     if (kind == PHASE_STARTUP && activity == COMPUTING && stretch.seconds < USUAL_STARTUP_SECONDS) {
         finding->severity = SEVERITY_INFO;
         finding_advise(finding, "Loading a framework and building a model usually take that long. If there are many "
@@ -317,7 +317,7 @@ static void find_pauses(struct patient *patient)
     stretch.to = pauses.to;
     struct buffer when = {0};
     append_pauses(&when, &pauses);
-    struct finding *finding = add(patient, PHASE_STALL, &stretch, buffer_text(&when));
+    struct finding *finding = add(patient, PHASE_STALL, &stretch, buffer_text(&when), pauses.lacks_some);
     buffer_free(&when);
     note_pauses(finding, &pauses);
     finding->power_share = share_of_power_in_span(&patient->timeline, &stretch);
