@@ -159,7 +159,12 @@ static void add_gpus(const struct node *node, struct energy *energy)
         if (joules.empty && energy->metered.gpu.empty)
             energy->metered.gpu = energy->job.gpu = joules;
         energy->metered.gpu = figure_add(energy->metered.gpu, joules);
-        energy->job.gpu = figure_add(energy->job.gpu, job_share_of_gpu(node, uuid, joules));
+        struct figure own = job_share_of_gpu(node, uuid, joules);
+        energy->job.gpu = figure_add(energy->job.gpu, own);
+        /* This is what the GPU's mean has over its energy spread across the whole run, gaps included. */
+        double missed_per_joule = 1 / gpu_metered_seconds(node, uuid) - 1 / node->seconds;
+        energy->metered.watts += figure_known(joules) && node->seconds > 0 ? joules.value * missed_per_joule : 0;
+        energy->job.watts += figure_known(own) && node->seconds > 0 ? own.value * missed_per_joule : 0;
         energy->gpu_seconds += node->seconds;
     }
     /* A driver that hung before it listed its GPUs. */
@@ -185,6 +190,8 @@ static void use_whole_meter(const struct node *node, const struct job_figures *j
     double share = share_by_cpu_time(node, job, (struct shared){.rest_of = whole});
     struct figure rest = estimate(trust_local(node, whole->joules), whole->rest_joules * share, SPLIT);
     energy->metered.total = whole->joules;
+    /* It has run through any gaps in the GPUs' readings. */
+    energy->metered.watts = own->watts = 0;
     /* Another job may claim the GPUs in the rest, so this one gets none of it, or what the model gives if that is less.
      */
     if (whole->rest_holds_gpus && !(energy->is_modelled && own->cpu.value + fmax(own->dram.value, 0) > rest.value))
@@ -229,6 +236,14 @@ void energy_of_node(const struct node *node, const struct job_figures *job, cons
         energy->job.total = unless_gpu_is_unmetered(node, energy->job.total);
 }
 
+void energy_finish_node(struct energy *energy, double seconds)
+{
+    if (!(seconds > 0))
+        return;
+    energy->metered.watts += fmax(energy->metered.total.value / seconds, 0);
+    energy->job.watts += fmax(energy->job.total.value / seconds, 0);
+}
+
 void energy_start_sum(struct energy *sum)
 {
     struct figure none = figure_none("there is no recording");
@@ -239,7 +254,8 @@ void energy_start_sum(struct energy *sum)
 static void add_parts(struct energy_parts *sum, const struct energy_parts *more)
 {
     *sum = (struct energy_parts){figure_add(sum->cpu, more->cpu), figure_add(sum->dram, more->dram),
-                                 figure_add(sum->gpu, more->gpu), figure_add(sum->total, more->total)};
+                                 figure_add(sum->gpu, more->gpu), figure_add(sum->total, more->total),
+                                 sum->watts + more->watts};
 }
 
 void energy_add(struct energy *sum, const struct energy *more)
@@ -277,7 +293,7 @@ static void put_parts(struct section section, const struct energy_parts *parts, 
     section_put(section, "cpu_joules", parts->cpu);
     section_put(section, "dram_joules", parts->dram);
     section_put(section, "gpu_joules", parts->gpu);
-    section_put(section, "mean_watts", figure_derive(total, total.value / wall_seconds));
+    section_put(section, "mean_watts", figure_derive(total, wall_seconds > 0 ? parts->watts : NAN));
     section_put(section, "facility_joules", facility);
     section_put(section, "co2_grams", co2);
     section_put(section, "cost", cost_of(facility, energy->gpu_seconds, factors));
