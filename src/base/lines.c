@@ -255,6 +255,11 @@ bool line_reader_line_follows_zeros(const struct line_reader *reader)
     return reader->line_follows_zeros;
 }
 
+bool line_reader_line_is_whole(const struct line_reader *reader)
+{
+    return reader->line_ended && !reader->line_follows_zeros;
+}
+
 bool line_reader_was_truncated(const struct line_reader *reader)
 {
     return reader->truncated;

@@ -29,6 +29,8 @@ long line_reader_number(const struct line_reader *reader);
 bool line_reader_line_was_ended(const struct line_reader *reader);
 /* Whether a run of zero bytes came right before the last line, which may then lack its start. */
 bool line_reader_line_follows_zeros(const struct line_reader *reader);
+/* Whether the last line had an ending, and no zero bytes before it. */
+bool line_reader_line_is_whole(const struct line_reader *reader);
 /* Whether a gzip stream stopped before its end. */
 bool line_reader_was_truncated(const struct line_reader *reader);
 void line_reader_close(struct line_reader *reader);

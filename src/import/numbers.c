@@ -4,12 +4,9 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdint.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
-/* A double holds this many digits exactly, so one division rounds them as strtod does. */
-#define MOST_EXACT_DIGITS 15
 
 /* Whether `text` starts with three digits and no more. */
 static bool is_group(const char *text)
@@ -45,33 +42,15 @@ static const char *respell(const char *cell, char *out, size_t size, char *may_b
     return end + strspn(end, " ");
 }
 
-static bool is_digit(char c)
-{
-    return (unsigned)(c - '0') < 10;
-}
-
-/* Nearly every cell is digits with at most one point, and strtod would take most of the time of reading a log. */
-static bool read_plain(const char *cell, struct cell_number *number)
-{
-    uint64_t digits = 0, divisor = 1;
-    const char *end = cell;
-    for (; is_digit(*end) && end - cell < MOST_EXACT_DIGITS; end++)
-        digits = digits * 10 + (uint64_t)(*end - '0');
-    if (*end == '.' && end > cell)
-        for (end++; is_digit(*end) && end - cell < MOST_EXACT_DIGITS; end++, divisor *= 10)
-            digits = digits * 10 + (uint64_t)(*end - '0');
-    bool has_unit = *end == ' ' && end[1] > ' ' && !is_digit(end[1]);
-    if (end == cell || (*end && !has_unit && *end != '%' && *end != 'W' && *end != 'M' && *end != 'C'))
-        return false;
-    *number = (struct cell_number){(double)digits / (double)divisor, end + has_unit};
-    return true;
-}
-
 struct cell_number cell_read_number(const char *cell, char separator)
 {
     struct cell_number number;
-    if (read_plain(cell, &number) && (separator != ';' || !strchr(cell, '.')))
-        return number;
+    const char *end = number_read_digits(cell, &number.value);
+    const char *unit = end + (*end == ' ');
+    bool is_whole = !*end || *unit == '%' || (*unit >= 'A' && *unit != 'e' && *unit != 'E');
+    if (end > cell && is_whole &&
+        (separator != ';' || !memchr(cell, '.', (size_t)(end - cell))))
+        return (struct cell_number){number.value, unit};
     char spelled[48], mark = '\0';
     number.rest = respell(cell, spelled, sizeof(spelled), &mark);
     if (!number.rest || !parse_number(spelled, &number.value))

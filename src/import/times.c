@@ -34,6 +34,12 @@ struct reading {
     const char *seconds, *after_seconds; /* Where they stand in the text, or NULL. */
 };
 
+/* Unlike isdigit this is no call, and every row passes through it. */
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
 static bool take(struct reading *in, const char *word)
 {
     bool found = strncasecmp(in->rest, word, strlen(word)) == 0;
@@ -44,7 +50,7 @@ static bool take(struct reading *in, const char *word)
 static bool take_number(struct reading *in, int fewest_digits, int most_digits, int *number)
 {
     int digits = 0;
-    for (*number = 0; digits < most_digits && isdigit((unsigned char)*in->rest); digits++)
+    for (*number = 0; digits < most_digits && is_digit(*in->rest); digits++)
         *number = *number * 10 + (*in->rest++ - '0');
     return digits >= fewest_digits;
 }
@@ -105,15 +111,15 @@ static bool take_date_with_named_month(struct reading *in)
 }
 
 /* Reads the 07.250 of 10:00:07.250, and returns what follows it, or NULL. */
-static const char *read_seconds(const char *text, double *seconds)
+static const char *read_seconds(const char *text, char separator, double *seconds)
 {
-    if (!isdigit((unsigned char)text[0]) || !isdigit((unsigned char)text[1]))
+    if (!is_digit(text[0]) || !is_digit(text[1]))
         return NULL;
     int whole = (text[0] - '0') * 10 + (text[1] - '0');
     int64_t digits = whole, divisor = 1;
     text += 2;
-    if ((*text == '.' || *text == ',') && isdigit((unsigned char)text[1]))
-        for (text++; isdigit((unsigned char)*text) && divisor < FINEST_FRACTION; text++, divisor *= 10)
+    if ((*text == '.' || (*text == ',' && separator != ',')) && is_digit(text[1]))
+        for (text++; is_digit(*text) && divisor < FINEST_FRACTION; text++, divisor *= 10)
             digits = digits * 10 + (*text - '0');
     *seconds = (double)digits / (double)divisor;
     return whole <= 60 ? text : NULL;
@@ -127,7 +133,7 @@ static bool take_time_of_day(struct reading *in)
     in->resolution = 60;
     if (take(in, ":")) {
         in->seconds = in->rest;
-        if (!(in->after_seconds = read_seconds(in->rest, &in->second)))
+        if (!(in->after_seconds = read_seconds(in->rest, 0, &in->second)))
             return false;
         in->rest = in->after_seconds;
         in->resolution = in->after_seconds - in->seconds == 2;
@@ -158,7 +164,7 @@ static void take_zone(struct reading *in)
         int hours, minutes;
         in->rest = sign + 1;
         take_number(in, 2, 2, &hours);
-        in->rest += *in->rest == ':' && isdigit((unsigned char)in->rest[1]);
+        in->rest += *in->rest == ':' && is_digit(in->rest[1]);
         take_number(in, 2, 2, &minutes);
         in->kind = TIME_UNIX;
         in->offset = (*sign == '+' ? 1 : -1) * (hours * 3600.0 + minutes * 60.0);
@@ -258,13 +264,12 @@ static void remember_minute(struct known_minute *minute, const char *text, const
     minute->start = round(time - in->second);
 }
 
-/* Returns what follows the time, or NULL if `text` is not in the known minute. */
-static const char *read_in_known_minute(struct log_clock *clock, const char *text, double *time)
+const char *log_read_in_known_minute(const struct log_clock *clock, const char *text, char separator, double *time)
 {
     const struct known_minute *minute = &clock->minute;
     if (!minute->before_size || strncmp(text, minute->before, minute->before_size) != 0)
         return NULL;
-    const char *seconds = text + minute->before_size, *rest = read_seconds(seconds, time);
+    const char *seconds = text + minute->before_size, *rest = read_seconds(seconds, separator, time);
     if (!rest || (minute->after_size && strncmp(rest, minute->after, minute->after_size) != 0))
         return NULL;
     *time += minute->start;
@@ -295,7 +300,7 @@ static struct cell_value accept(struct log_clock *clock, const char *text, const
 struct cell_value log_read_time(struct log_clock *clock, const char *text, double unit_seconds)
 {
     double time;
-    const char *rest = read_in_known_minute(clock, text, &time);
+    const char *rest = log_read_in_known_minute(clock, text, 0, &time);
     if (rest && !*rest)
         return (struct cell_value){CELL_READ, clock->last = time};
     struct reading in = {.rest = text, .kind = TIME_OF_DAY};
@@ -322,7 +327,7 @@ struct cell_value log_take_time(struct log_clock *clock, const char **text)
     static const char marks[] = " \t]:,;|";
     const char *start = *text + strspn(*text, " \t["), *rest;
     double time = NAN;
-    if ((rest = read_in_known_minute(clock, start, &time)) && strchr(marks, *rest)) {
+    if ((rest = log_read_in_known_minute(clock, start, 0, &time)) && strchr(marks, *rest)) {
         clock->last = time;
     } else {
         struct reading in = {.rest = start, .kind = TIME_OF_DAY};

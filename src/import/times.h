@@ -33,6 +33,8 @@ struct cell_value log_read_time(struct log_clock *clock, const char *text, doubl
 /* Reads the time that `*text` starts with, in brackets or not, and moves past it and the blanks or marks after it.
  * Of plain numbers only Unix times count. Without a time it gives CELL_BAD and changes nothing. */
 struct cell_value log_take_time(struct log_clock *clock, const char **text);
+/* Reads a time that differs from the last in its seconds alone, and returns what follows it, or else NULL. */
+const char *log_read_in_known_minute(const struct log_clock *clock, const char *text, char separator, double *time);
 bool log_is_time_of_day(const char *text);
 /* NAN where the times are no dates. One without a zone is taken to be in this machine's. */
 double log_unix_time(const struct log_clock *clock, double time);

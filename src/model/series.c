@@ -204,8 +204,31 @@ struct stats series_between(const struct series *series, double from, double to)
     return stats.seconds > 0 ? (struct stats){minimum, maximum, integral / stats.seconds, stats.seconds} : stats;
 }
 
+/* In a long log nearly every step lies within the last bucket, where both of its halves can be added at once. */
+static bool add_step_within_bucket(struct series *series, double time, double value)
+{
+    double since = series->last_time, before = series->last_value, step = time - since;
+    double end = (double)(long)series->buckets.count * series->bucket_seconds;
+    if (!(step > 0 && step <= series->longest_step && time < end && since >= end - series->bucket_seconds) ||
+        series->is_counter || !isfinite(value) || !metric_is_possible(series->metric, value))
+        return false;
+    double mean = (before + value) / 2;
+    float low = (float)(value < before ? value : before), high = (float)(value > before ? value : before);
+    bucket_merge(&series->buckets.items[series->buckets.count - 1], (struct bucket){low, high, (float)mean, (float)step});
+    series->minimum = value < series->minimum ? value : series->minimum;
+    series->maximum = value > series->maximum ? value : series->maximum;
+    series->integral += mean * step;
+    series->covered_seconds += step;
+    series->count += 2;
+    series->last_time = time;
+    series->last_value = value;
+    return true;
+}
+
 void series_add_moment(struct series *series, double time, double value)
 {
+    if (add_step_within_bucket(series, time, value))
+        return;
     if (series->count && time - series->last_time <= series->longest_step)
         series_add(series, (series->last_time + time) / 2, series->last_value);
     series_add(series, time, value);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "import/gpu_log/forms.h"
+#include "import/gpu_log/table_plain.h"
 #include "import/gpu_log/table_row.h"
 
 #include <ctype.h>
@@ -19,6 +20,8 @@ struct table {
     bool is_in_other_table;
 
     struct table_line line;
+    struct plain_table plain; /* It is planned once a row has shown the layout to be right. */
+    bool is_planned;
     size_t groups_left; /* The current row has not given these yet. */
     bool follows_header;
     struct buffer other_line; /* The last that was neither a row nor a header. */
@@ -158,6 +161,7 @@ static enum line_kind read_line(struct log_rows *rows, const char *line)
             layout_free(&table->layout);
             table->layout = table->next_layout;
             table->next_layout = (struct log_layout){0};
+            table->is_planned = false;
             return kind;
         }
     }
@@ -244,6 +248,40 @@ static int finish(struct log_rows *rows, struct error *err)
     return error_advise(err, 0, "Name the column gpu_util_percent or gpu_util_fraction, in its header or --columns.");
 }
 
+static bool take_plain_row(struct log_rows *rows, const char *line, struct log_row *row)
+{
+    struct table *table = rows->state;
+    if (!table->is_planned || !table->plain.count || table->next_layout.separator || table->line.start != START_NOTHING ||
+        !line_reader_line_is_whole(rows->file->lines))
+        return false;
+    const char *last_cell = plain_table_read(&table->plain, line, &rows->clock, row);
+    /* The general way keeps the cells, which show whether such a use has a unit. */
+    double use = log_row_value(row, LOG_UTILIZATION);
+    if (!last_cell || (table->most_use <= 1 && use > 0)) {
+        log_row_clear(row);
+        return false;
+    }
+    size_t size = 0;
+    for (; last_cell[size] && size + 1 < sizeof(table->last_cell); size++)
+        table->last_cell[size] = last_cell[size];
+    table->last_cell[size] = '\0';
+    table->is_in_other_table = false;
+    return true;
+}
+
+static int take_group(struct log_rows *rows, struct log_row *row, struct error *err)
+{
+    struct table *table = rows->state;
+    const struct log_group *group = &table->layout.groups.items[table->layout.groups.count - table->groups_left--];
+    if (table_row_read(rows, &table->line, &table->layout, group, row, err) < 0)
+        return -1;
+    watch_for_fractions(rows, row);
+    if (!table->is_planned)
+        plain_table_plan(&table->plain, &table->layout);
+    table->is_planned = true;
+    return 1;
+}
+
 static int next_in_known_file(struct log_rows *rows, struct log_row *row, struct error *err)
 {
     struct table *table = rows->state;
@@ -252,17 +290,15 @@ static int next_in_known_file(struct log_rows *rows, struct log_row *row, struct
         int status = log_rows_next_line(rows, &line, err);
         if (status <= 0)
             return status < 0 ? -1 : finish(rows, err);
+        if (take_plain_row(rows, line, row))
+            break;
         if ((status = take_line(rows, line, err)) < 0)
             return -1;
         table->groups_left = status ? table->layout.groups.count : 0;
     }
-    const struct log_group *group = &table->layout.groups.items[table->layout.groups.count - table->groups_left--];
     row->follows_header = table->follows_header;
     table->follows_header = false;
-    if (table_row_read(rows, &table->line, &table->layout, group, row, err) < 0)
-        return -1;
-    watch_for_fractions(rows, row);
-    return 1;
+    return table->groups_left ? take_group(rows, row, err) : 1;
 }
 
 static void take_given_columns(struct log_rows *rows)
@@ -347,6 +383,7 @@ static void close_table(struct log_rows *rows)
     struct table *table = rows->state;
     layout_free(&table->layout);
     layout_free(&table->next_layout);
+    plain_table_free(&table->plain);
     cells_free(&table->line.cells);
     buffer_free(&table->header);
     buffer_free(&table->other_line);

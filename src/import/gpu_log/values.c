@@ -44,13 +44,17 @@ static struct cell_value read_mask(const char *cell)
     return isdigit((unsigned char)*cell) && !*end ? good((double)(mask & 0xFFFFU)) : bad("is no mask of reasons");
 }
 
-/* Most cells have their column's unit, which then need not be looked up. */
-static bool is_unit(const char *text, const struct log_unit *unit)
+static struct log_scale scale_with(const struct log_column *column, const struct log_unit *unit)
 {
-    const char *name = unit->name;
-    for (; *name && (*text == *name || *text == *name - 'a' + 'A'); name++)
-        text++;
-    return !*name && !*text;
+    /* dmon gives the share of the time at the power limit in percent. */
+    double share = column->field == LOG_POWER_THROTTLED ? 0.01 : 1;
+    return (struct log_scale){unit->name, unit->scale * share, unit->offset, ranges[column->dimension].least,
+                              ranges[column->dimension].most * share};
+}
+
+struct log_scale log_scale_of(const struct log_column *column)
+{
+    return scale_with(column, column->unit ? column->unit : log_usual_unit(column->dimension));
 }
 
 static struct cell_value read_quantity(const char *cell, const struct log_column *column, char separator)
@@ -58,18 +62,19 @@ static struct cell_value read_quantity(const char *cell, const struct log_column
     struct cell_number number = cell_read_number(cell, separator);
     if (isnan(number.value))
         return cell_is_absent(cell) ? (struct cell_value){CELL_ABSENT, NAN} : bad("is no number");
-    const struct log_unit *unit = column->unit ? column->unit : log_usual_unit(column->dimension);
-    if (*number.rest && !is_unit(number.rest, unit))
-        unit = log_unit_named(number.rest);
-    if (!unit || unit->dimension != column->dimension)
-        return bad("has a unit that does not fit the column");
-    double value = number.value * unit->scale + unit->offset, most = ranges[column->dimension].most;
-    if (number.may_be_thousands && value * 1000 <= most)
+    struct log_scale scale = log_scale_of(column);
+    const char *after_unit = *number.rest ? log_after_unit(number.rest, scale.unit) : "";
+    if (!after_unit || *after_unit) {
+        const struct log_unit *unit = log_unit_named(number.rest);
+        if (!unit || unit->dimension != column->dimension)
+            return bad("has a unit that does not fit the column");
+        scale = scale_with(column, unit);
+    }
+    double value = number.value * scale.factor + scale.offset;
+    if (number.may_be_thousands && value * 1000 <= scale.most)
         return (struct cell_value){CELL_AMBIGUOUS, NAN,
                                    "may have decimals or a thousands separator; save the log without such separators"};
-    if (value < ranges[column->dimension].least || value > most)
-        return bad("is outside what a GPU can show");
-    return good(column->field == LOG_POWER_THROTTLED ? value / 100 : value);
+    return value < scale.least || value > scale.most ? bad("is outside what a GPU can show") : good(value);
 }
 
 struct cell_value log_read_value(const char *cell, const struct log_column *column, char separator)
