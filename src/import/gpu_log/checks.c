@@ -82,7 +82,12 @@ static void warn_of_unnamed_gpus(const struct log_samples *log, struct run *run,
 
 static void warn_of_assumptions(const struct log_samples *log, struct run *run, const char *name)
 {
-    if (log->interval_is_assumed)
+    if (log->interval_is_counted)
+        run_warn(run,
+                 "%s has no times. Its energy counter and power readings show about %g s a row, which is taken. "
+                 "Otherwise, give --interval.",
+                 name, log->pace.interval);
+    else if (log->interval_is_assumed)
         run_warn(run,
                  "%s has no times, so a row is taken to be %s, as %s has it by default. Otherwise, give --interval.",
                  name, format_duration(log->pace.interval).text, log->rows.form->program);

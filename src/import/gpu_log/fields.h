@@ -31,6 +31,28 @@ enum log_field {
     LOG_THERMAL_THROTTLED,
     LOG_HARDWARE_THROTTLED,
     LOG_THROTTLE_MASK,
+    LOG_SM_ACTIVITY,
+    LOG_SM_OCCUPANCY,
+    LOG_TENSOR_ACTIVITY,
+    LOG_BANDWIDTH,
+    LOG_PCIE_SENT,
+    LOG_PCIE_RECEIVED,
+    LOG_NVLINK_SENT,
+    LOG_NVLINK_RECEIVED,
+    /* These count from when the driver was loaded. */
+    LOG_ENERGY,
+    LOG_CORRECTED_ERRORS,
+    LOG_UNCORRECTED_ERRORS,
+    /* These describe the machine of which the GPU is a part. */
+    LOG_CPU_USE,
+    LOG_CPU_CLOCK,
+    LOG_SYSTEM_MEMORY,
+    LOG_SYSTEM_MEMORY_TOTAL,
+    LOG_SWAP,
+    LOG_CPU_POWER,
+    LOG_DRAM_POWER,
+    LOG_MODULE_POWER,
+    LOG_BOARD_POWER,
     LOG_FIELD_COUNT,
     LOG_UNUSED, /* Known, but of no use in a report. */
     LOG_UNKNOWN,
@@ -57,6 +79,7 @@ enum dimension {
     DIMENSION_POWER,
     DIMENSION_TEMPERATURE,
     DIMENSION_FREQUENCY,
+    DIMENSION_AMOUNT, /* A count or a rate. Its column must have a unit. */
     DIMENSION_SWITCH,
     DIMENSION_MASK,
 };

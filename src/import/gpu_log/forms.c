@@ -2,6 +2,8 @@
 
 /* A tie goes to the earlier form. The table comes last, since it takes the most shapes. */
 static const struct log_form *const forms[] = {
+    &log_dcgmi_form,
+    &log_tegrastats_form,
     &log_table_form,
 };
 

@@ -3,6 +3,8 @@
 
 #include "import/gpu_log/rows.h"
 
+extern const struct log_form log_dcgmi_form;
+extern const struct log_form log_tegrastats_form;
 extern const struct log_form log_table_form;
 
 /* The form that reads the file, or NULL if none owns it. */

@@ -33,18 +33,26 @@ static void add_sample(struct node *node, struct loaded_gpu *gpu, const struct l
     node->seconds = sample->seconds > node->seconds ? sample->seconds : node->seconds;
 }
 
-/* The GPUs of a log share their gaps, so the one with the most speaks for all. */
-static void describe_gaps(struct run *run, struct node *node, const char *program, const struct loaded_gpu *gpu)
+static void add_trouble(struct node *node, const char *sensor, const char *reason)
 {
+    char *id = xformat("%s/", sensor);
+    json_t *trouble = records_add(node->records, RECORD_TROUBLE, id);
+    json_put_text(trouble, "sensor", sensor);
+    json_put_text(trouble, "reason", reason);
+    free(id);
+}
+
+/* The GPUs of a log share their gaps, so the one with the most speaks for all. */
+static void describe_gaps(struct run *run, struct node *node, const struct log_form *form, const struct loaded_gpu *gpu)
+{
+    static const char *const machine_sensors[] = {"cpu", "cpu_clock", "memory"};
     char *reason = xformat("the log has no rows for %s, in %ld gap%s; the first, of %s, ends on line %ld",
                            format_duration(gpu->gap_seconds).text, gpu->gaps.count, PLURAL(gpu->gaps.count),
                            gpu->gaps.first, gpu->gaps.first_line);
     if (gpu->gap_seconds > TOLERATED_GAP_SHARE * node->seconds) {
-        char *id = xformat("%s/", program);
-        json_t *trouble = records_add(node->records, RECORD_TROUBLE, id);
-        json_put_text(trouble, "sensor", program);
-        json_put_text(trouble, "reason", reason);
-        free(id);
+        add_trouble(node, form->program, reason);
+        for (size_t i = 0; form->is_of_one_chip && i < COUNT_OF(machine_sensors); i++)
+            add_trouble(node, machine_sensors[i], reason);
     } else if (gpu->gaps.count) {
         run_warn(run, "%s: %s.", node->host, reason);
     }
@@ -71,7 +79,7 @@ static void describe_gpus(struct run *run, struct node *node, const struct log_s
         node->samples = gpu->gpu->samples > node->samples ? gpu->gpu->samples : node->samples;
         most_gaps = gpu->gap_seconds > most_gaps->gap_seconds ? gpu : most_gaps;
     }
-    describe_gaps(run, node, log->rows.form->program, most_gaps);
+    describe_gaps(run, node, log->rows.form, most_gaps);
 }
 
 static struct node *add_node(struct run *run, const struct import_file *file, const struct log_samples *log)
@@ -138,9 +146,13 @@ static int visit_samples(const struct import_file *file, gpu_log_visitor *visit,
         return error_set(err, "%s changed while it was read", file->name);
     struct log_samples log;
     struct log_sample sample;
+    ARRAY(struct log_readings) gpus = {0};
     int status = log_samples_open(&log, form, file, err);
-    while (status >= 0 && (status = log_samples_next(&log, &sample, err)) > 0)
-        log_readings_visit(&log, &sample, visit, context);
+    while (status >= 0 && (status = log_samples_next(&log, &sample, err)) > 0) {
+        ARRAY_RESERVE(gpus, log.gpus.count);
+        log_readings_visit(&gpus.items[sample.gpu], &log, &sample, visit, context);
+    }
+    free(gpus.items);
     log_samples_close(&log);
     return status;
 }

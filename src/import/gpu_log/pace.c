@@ -82,7 +82,8 @@ static int find_pace(struct log_pace *pace, const struct log_row *rows, size_t c
     bool outpaces_times = resolution > 0 && !(pace->interval > resolution);
     bool may_be_several =
         outpaces_times ? log_compare_at_period(rows, count, period) == ROWS_REPEAT : !repeats_equal_rows(rows, count);
-    if ((may_be_several || source->has_second_index) && source->file->options->gpus != 1)
+    if ((may_be_several || source->has_second_index) && source->file->options->gpus != 1 &&
+        !(outpaces_times && source->form->is_of_one_chip))
         return refuse_shared_times(first_repeat, period, source, err);
     if (outpaces_times)
         *pace = (struct log_pace){resolution / rows_per_time, rows_per_time};

@@ -3,23 +3,52 @@
 #include "base/json.h"
 #include "model/records.h"
 
+/* An idle card's power rises by less than this factor under load. */
+#define PAUSE_FACTOR 50
+
+enum conversion {
+    NO_METRIC,
+    LEVEL,
+    RISE,     /* The driver's counter, less its first value. */
+    INTEGRAL, /* The energy of a power. */
+};
+
 static const struct {
-    bool is_metric;
+    enum conversion conversion;
     enum metric_id metric;
 } metrics[LOG_FIELD_COUNT] = {
-    [LOG_UTILIZATION] = {true, METRIC_GPU_UTILIZATION},
-    [LOG_MEMORY_ACTIVITY] = {true, METRIC_GPU_MEMORY_ACTIVITY},
-    [LOG_ENCODER] = {true, METRIC_GPU_ENCODER},
-    [LOG_DECODER] = {true, METRIC_GPU_DECODER},
-    [LOG_MEMORY_USED] = {true, METRIC_GPU_MEMORY},
-    [LOG_POWER] = {true, METRIC_GPU_POWER},
-    [LOG_POWER_LIMIT] = {true, METRIC_GPU_POWER_LIMIT},
-    [LOG_TEMPERATURE] = {true, METRIC_GPU_TEMPERATURE},
-    [LOG_CLOCK] = {true, METRIC_GPU_CLOCK},
-    [LOG_MEMORY_CLOCK] = {true, METRIC_GPU_MEMORY_CLOCK},
-    [LOG_POWER_THROTTLED] = {true, METRIC_GPU_POWER_THROTTLED},
-    [LOG_THERMAL_THROTTLED] = {true, METRIC_GPU_THERMAL_THROTTLED},
-    [LOG_HARDWARE_THROTTLED] = {true, METRIC_GPU_HARDWARE_THROTTLED},
+    [LOG_UTILIZATION] = {LEVEL, METRIC_GPU_UTILIZATION},
+    [LOG_MEMORY_ACTIVITY] = {LEVEL, METRIC_GPU_MEMORY_ACTIVITY},
+    [LOG_ENCODER] = {LEVEL, METRIC_GPU_ENCODER},
+    [LOG_DECODER] = {LEVEL, METRIC_GPU_DECODER},
+    [LOG_MEMORY_USED] = {LEVEL, METRIC_GPU_MEMORY},
+    [LOG_POWER] = {LEVEL, METRIC_GPU_POWER},
+    [LOG_POWER_LIMIT] = {LEVEL, METRIC_GPU_POWER_LIMIT},
+    [LOG_TEMPERATURE] = {LEVEL, METRIC_GPU_TEMPERATURE},
+    [LOG_CLOCK] = {LEVEL, METRIC_GPU_CLOCK},
+    [LOG_MEMORY_CLOCK] = {LEVEL, METRIC_GPU_MEMORY_CLOCK},
+    [LOG_POWER_THROTTLED] = {LEVEL, METRIC_GPU_POWER_THROTTLED},
+    [LOG_THERMAL_THROTTLED] = {LEVEL, METRIC_GPU_THERMAL_THROTTLED},
+    [LOG_HARDWARE_THROTTLED] = {LEVEL, METRIC_GPU_HARDWARE_THROTTLED},
+    [LOG_SM_ACTIVITY] = {LEVEL, METRIC_GPU_SM_ACTIVITY},
+    [LOG_SM_OCCUPANCY] = {LEVEL, METRIC_GPU_SM_OCCUPANCY},
+    [LOG_TENSOR_ACTIVITY] = {LEVEL, METRIC_GPU_TENSOR_ACTIVITY},
+    [LOG_BANDWIDTH] = {LEVEL, METRIC_GPU_BANDWIDTH},
+    [LOG_PCIE_SENT] = {LEVEL, METRIC_GPU_PCIE_SENT},
+    [LOG_PCIE_RECEIVED] = {LEVEL, METRIC_GPU_PCIE_RECEIVED},
+    [LOG_NVLINK_SENT] = {LEVEL, METRIC_GPU_NVLINK_SENT},
+    [LOG_NVLINK_RECEIVED] = {LEVEL, METRIC_GPU_NVLINK_RECEIVED},
+    [LOG_ENERGY] = {RISE, METRIC_GPU_ENERGY},
+    [LOG_CORRECTED_ERRORS] = {RISE, METRIC_GPU_CORRECTED_ERRORS},
+    [LOG_UNCORRECTED_ERRORS] = {RISE, METRIC_GPU_UNCORRECTED_ERRORS},
+    [LOG_CPU_USE] = {LEVEL, METRIC_CPU_USE},
+    [LOG_CPU_CLOCK] = {LEVEL, METRIC_CPU_CLOCK},
+    [LOG_SYSTEM_MEMORY] = {LEVEL, METRIC_MEMORY_USED},
+    [LOG_SWAP] = {LEVEL, METRIC_SWAP_USED},
+    [LOG_CPU_POWER] = {INTEGRAL, METRIC_CPU_ENERGY},
+    [LOG_DRAM_POWER] = {INTEGRAL, METRIC_DRAM_ENERGY},
+    [LOG_MODULE_POWER] = {INTEGRAL, METRIC_MODULE_ENERGY},
+    [LOG_BOARD_POWER] = {INTEGRAL, METRIC_NODE_ENERGY},
 };
 
 /* Unlike fmax this is no call, and every row passes through it. */
@@ -28,24 +57,71 @@ static void raise_to(double *most, double value)
     *most = value > *most ? value : *most;
 }
 
+static double rise_of(struct log_total *total, const struct log_samples *log, enum log_field field, double value)
+{
+    /* A counter starts again when the driver is loaded anew. */
+    double rise = fmax(value - total->last_value, 0);
+    /* Without times, only the counter shows where one log was appended to another. */
+    if (field == LOG_ENERGY && !log->has_times && total->largest_rise > 0 && rise > PAUSE_FACTOR * total->largest_rise)
+        return 0;
+    raise_to(&total->largest_rise, rise);
+    return rise;
+}
+
+static double add_to_total(struct log_total *total, const struct log_samples *log, const struct log_sample *sample,
+                           enum log_field field)
+{
+    double value = sample->row.values[field], step = sample->seconds - total->last_seconds;
+    if (total->has_started && metrics[field].conversion == RISE)
+        total->total += rise_of(total, log, field, value);
+    else if (total->has_started && step <= log->longest_step)
+        total->total += (total->last_value + value) / 2 * step;
+    total->has_started = true;
+    total->last_value = value;
+    total->last_seconds = sample->seconds;
+    return total->total;
+}
+
+static const char *entity_of(const struct log_samples *log, const struct log_sample *sample, enum log_field field)
+{
+    if (metric_table[metrics[field].metric].scope == SCOPE_GPU)
+        return log->gpus.items[sample->gpu].key;
+    return log->rows.meters[field] ? log->rows.meters[field] : "";
+}
+
 void log_readings_add(struct log_readings *readings, struct node *node, const struct log_samples *log,
                       const struct log_sample *sample)
 {
     const struct log_row *row = &sample->row;
     for (uint64_t fields = row->fields; fields; fields &= fields - 1) {
-        int field = __builtin_ctzll(fields);
-        if (!metrics[field].is_metric)
+        enum log_field field = (enum log_field)__builtin_ctzll(fields);
+        if (metrics[field].conversion == NO_METRIC)
             continue;
         if (!readings->series[field]) {
-            readings->series[field] = node_add_series(node, metrics[field].metric, log->gpus.items[sample->gpu].key);
+            readings->series[field] = node_add_series(node, metrics[field].metric, entity_of(log, sample, field));
             readings->series[field]->longest_step = log->longest_step;
         }
-        series_add_moment(readings->series[field], sample->seconds, row->values[field]);
+        if (metrics[field].conversion == LEVEL)
+            series_add_moment(readings->series[field], sample->seconds, row->values[field]);
+        else
+            series_add(readings->series[field], sample->seconds,
+                       add_to_total(&readings->totals[field], log, sample, field));
     }
+    raise_to(&readings->system_bytes, log_row_value(row, LOG_SYSTEM_MEMORY_TOTAL));
     raise_to(&readings->total_bytes, log_row_value(row, LOG_MEMORY_TOTAL));
     raise_to(&readings->used_and_free_bytes, log_row_value(row, LOG_MEMORY_USED) + log_row_value(row, LOG_MEMORY_FREE));
     raise_to(&readings->top_clock, log_row_value(row, LOG_TOP_CLOCK));
     raise_to(&readings->default_limit, log_row_value(row, LOG_DEFAULT_POWER_LIMIT));
+}
+
+static void describe_chip(const struct log_readings *readings, struct node *node, const char *program, json_t *gpu)
+{
+    json_put(gpu, "shares_system_memory", json_true());
+    /* Without a rail of its own, the GPU counts only through the module's meter. */
+    json_put(gpu, "integrated", json_boolean(!readings->series[LOG_POWER]));
+    json_put(records_add(node->records, RECORD_METER, program), "sums_power", json_true());
+    json_put_number(records_add(node->records, RECORD_HOST, ""), "memory_total_bytes",
+                    readings->system_bytes > 0 ? readings->system_bytes : NAN);
 }
 
 void log_readings_describe(const struct log_readings *readings, struct node *node, const struct log_samples *log,
@@ -63,15 +139,19 @@ void log_readings_describe(const struct log_readings *readings, struct node *nod
     json_put_number(record, "default_power_limit_watts", readings->default_limit > 0 ? readings->default_limit : NAN);
     json_put(record, "visible", json_true());
     json_put(record, "uuid_unknown", json_boolean(!*identity->uuid));
+    if (log->rows.form->is_of_one_chip)
+        describe_chip(readings, node, log->rows.form->program, record);
 }
 
-void log_readings_visit(const struct log_samples *log, const struct log_sample *sample, gpu_log_visitor *visit,
-                        void *context)
+void log_readings_visit(struct log_readings *readings, const struct log_samples *log, const struct log_sample *sample,
+                        gpu_log_visitor *visit, void *context)
 {
     for (uint64_t fields = sample->row.fields; fields; fields &= fields - 1) {
-        int field = __builtin_ctzll(fields);
-        if (metrics[field].is_metric)
-            visit(context, sample->seconds, metrics[field].metric, log->gpus.items[sample->gpu].key,
-                  sample->row.values[field]);
+        enum log_field field = (enum log_field)__builtin_ctzll(fields);
+        if (metrics[field].conversion == NO_METRIC)
+            continue;
+        double value = metrics[field].conversion == LEVEL ? sample->row.values[field]
+                                                          : add_to_total(&readings->totals[field], log, sample, field);
+        visit(context, sample->seconds, metrics[field].metric, entity_of(log, sample, field), value);
     }
 }

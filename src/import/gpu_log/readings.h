@@ -4,10 +4,19 @@
 #include "import/gpu_log/gpu_log.h"
 #include "import/gpu_log/samples.h"
 
+/* A counter from the log's start, which is made of the driver's own counter or of a power. */
+struct log_total {
+    bool has_started;
+    double total;
+    double last_value, last_seconds;
+    double largest_rise;
+};
+
 /* What one GPU's rows have given. A zeroed struct is the start. */
 struct log_readings {
     struct series *series[LOG_FIELD_COUNT];
-    double total_bytes, used_and_free_bytes, top_clock, default_limit; /* 0 if unknown. */
+    struct log_total totals[LOG_FIELD_COUNT];
+    double total_bytes, used_and_free_bytes, system_bytes, top_clock, default_limit; /* 0 if unknown. */
 };
 
 void log_readings_add(struct log_readings *readings, struct node *node, const struct log_samples *log,
@@ -16,5 +25,5 @@ void log_readings_add(struct log_readings *readings, struct node *node, const st
 void log_readings_describe(const struct log_readings *readings, struct node *node, const struct log_samples *log,
                            const struct log_gpu *gpu, int index);
 /* Gives what log_readings_add would add. */
-void log_readings_visit(const struct log_samples *log, const struct log_sample *sample, gpu_log_visitor *visit,
+void log_readings_visit(struct log_readings *readings, const struct log_samples *log, const struct log_sample *sample, gpu_log_visitor *visit,
                         void *context);

@@ -49,6 +49,7 @@ struct log_form {
     const char *source;      /* What the report calls the file. */
     const char *program;     /* The program that took the readings. */
     double default_interval; /* The program's time between samples, or 0 if a log without times needs --interval. */
+    bool is_of_one_chip;     /* Its one GPU shares a chip and the memory with the CPUs. */
     /* Looks for positive signs. Of several forms that own a file, the one with the most rows in its head reads it. */
     bool (*owns)(const struct import_file *file);
     size_t state_size; /* `rows->state` starts as so many zero bytes. */
@@ -69,6 +70,8 @@ struct log_rows {
     bool has_second_index;   /* Another column than the one that is read could tell the GPUs apart. */
     long line;               /* The number of the line that was read last. */
     long count;              /* The rows that were given so far. */
+    /* For a field that is the power of a part of the machine, its meter as "SENSOR/NAME". Static text. */
+    const char *meters[LOG_FIELD_COUNT];
 
     struct log_clock clock;      /* It reads the rows' own times. */
     struct log_clock date_clock; /* It reads the lines that hold only a time. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "import/gpu_log/counted_interval.h"
 #include "import/gpu_log/summer_time.h"
 
 #include <stdio.h>
@@ -41,7 +42,9 @@ static int find_interval(struct log_samples *log, struct error *err)
     if (log->has_times && log_find_pace(&log->pace, log->first_rows.items, log->first_rows.count, &log->rows,
                                         log->clock->resolution, err) < 0)
         return -1;
-    log->pace.interval = given > 0 ? given : log->pace.interval;
+    double counted = log_counted_interval(log->first_rows.items, log->first_rows.count, log->pace.interval);
+    log->interval_is_counted = !log->has_times && !(given > 0) && counted > 0;
+    log->pace.interval = given > 0 ? given : log->interval_is_counted ? counted : log->pace.interval;
     double longest_interval = fmax(fmax(log->pace.interval, 1), log->has_times ? log->clock->resolution : 0);
     log->longest_step = GAP_INTERVALS * longest_interval + GAP_EXTRA_SECONDS;
     log->interval_is_assumed = !log->has_times && !(given > 0);

@@ -33,6 +33,7 @@ struct log_samples {
     size_t last_gpu;
 
     bool has_times, names_gpus, interval_is_assumed;
+    bool interval_is_counted;      /* The energy counters show it. */
     const struct log_clock *clock; /* The rows' own, or that of the dates above them. */
     double origin;                 /* On that clock. */
     double latest_time, last_clock_change;
