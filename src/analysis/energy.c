@@ -192,6 +192,12 @@ static void use_whole_meter(const struct node *node, const struct job_figures *j
     energy->metered.total = whole->joules;
     /* It has run through any gaps in the GPUs' readings. */
     energy->metered.watts = own->watts = 0;
+    if (whole->logged_seconds > 0) {
+        /* A sum of power readings has not. A log knows no job, so all of it counts, as a GPU's energy does. */
+        energy->metered.watts = whole->joules.value * (1 / whole->logged_seconds - 1 / node->seconds);
+        *own = energy->metered;
+        return;
+    }
     /* Another job may claim the GPUs in the rest, so this one gets none of it, or what the model gives if that is less.
      */
     if (whole->rest_holds_gpus && !(energy->is_modelled && own->cpu.value + fmax(own->dram.value, 0) > rest.value))

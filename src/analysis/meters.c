@@ -38,8 +38,34 @@ static bool covers_parts(enum metric_id metric)
     return metric == METRIC_NODE_ENERGY || metric == METRIC_MODULE_ENERGY;
 }
 
+static bool sums_power(const struct node *node, const struct series *meter)
+{
+    return json_true_at(records_get(node->records, RECORD_METER, sensor_of(meter).text), "sums_power");
+}
+
+/* Where readings come fast, the last of them are not yet part of a rate. */
+static double seconds_with_readings(const struct series *meter)
+{
+    return meter->covered_seconds + meter->last_time - meter->rate_time;
+}
+
+/* Unlike a counter, such a sum lacks the time without readings. */
+static struct figure energy_from_power(const struct node *node, const struct series *meter)
+{
+    const char *name = strchr(meter->entity, '/');
+    struct figure joules =
+        trust_reading(node, sensor_of(meter).text, meter->entity, meter->count > 1 ? series_total(meter) : NAN);
+    double seconds = seconds_with_readings(meter);
+    if (seconds < 0.99 * node->seconds)
+        joules = figure_label(joules, QUALITY_PARTIAL, "its readings cover only %s of the %s",
+                              format_duration(seconds).text, format_duration(node->seconds).text);
+    return figure_label(joules, QUALITY_ESTIMATED, "summed from power readings of %s", name ? name + 1 : meter->entity);
+}
+
 static struct figure energy_of_meter(const struct node *node, const struct series *meter)
 {
+    if (sums_power(node, meter))
+        return energy_from_power(node, meter);
     double averaging =
         json_number_at(records_get(node->records, RECORD_METER, sensor_of(meter).text), "averaging_seconds");
     if (averaging > fmax(node->seconds / 2, TOLERATED_AVERAGING_SECONDS))
@@ -62,6 +88,8 @@ static struct figure energy_of_meter(const struct node *node, const struct serie
 
 static struct figure why_there_is_none(const struct node *node, enum metric_id metric)
 {
+    if (json_true_at(records_first(node->records, RECORD_METER), "sums_power"))
+        return figure_unavailable("the log has no rail that feeds just this");
     if (node->source)
         return figure_unavailable(node->kind == JOB_MACHINE ? "the file has no such meter"
                                                             : "the log covers only the GPUs");
@@ -117,6 +145,8 @@ bool meters_find_whole(const struct node *node, struct whole_meter *whole)
         *whole = (struct whole_meter){widest_first[i], energy_of_meters(node, widest_first[i])};
         if (!(whole->joules.value >= parts.host_joules + parts.gpu_joules))
             continue;
+        const struct series *meter = node_series(node, widest_first[i], NULL);
+        whole->logged_seconds = sums_power(node, meter) ? seconds_with_readings(meter) : 0;
         double accelerators = known_joules(node, METRIC_ACCELERATOR_ENERGY);
         double gpus = fmax((double)json_object_size(records_of(node->records, RECORD_GPU)),
                            json_number_at(records_first(node->records, RECORD_METER), "gpus"));

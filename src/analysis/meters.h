@@ -15,6 +15,8 @@ struct whole_meter {
     double rest_joules;
     /* The rest holds a GPU that the job cannot read, and whose energy is some other job's. */
     bool rest_holds_gpus;
+    /* Where the energy is summed from a log's power readings, the time that they cover. Otherwise 0. */
+    double logged_seconds;
 };
 
 /* False if there is none, or if it shows less than its parts and so cannot be covering them. */

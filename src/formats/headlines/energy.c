@@ -61,11 +61,19 @@ static void add_factors(struct headlines *lines, const json_t *summary)
         factors_append_briefly(&headlines_add(lines, "Factors")->text, summary);
 }
 
+static const char *scope_of_meters(const json_t *summary)
+{
+    if (!json_text_at(summary, "run/source", NULL) || !json_is_number(json_at(summary, "nodes/0/machine/module_joules")))
+        return " with any neighbours";
+    return json_is_number(json_at(summary, "nodes/0/machine/node_joules")) ? " for the module and its carrier board"
+                                                                           : " for the whole module";
+}
+
 void headlines_add_energy(struct headlines *lines, const json_t *summary)
 {
     if (!json_text_at(summary, "run/source", NULL))
         add_energy(lines, summary, "Energy", "job",
                    figure_known(summary_figure(summary, "/energy/metered/joules")) ? " for this job" : "");
-    add_energy(lines, summary, "Metered", "metered", " with any neighbours");
+    add_energy(lines, summary, "Metered", "metered", scope_of_meters(summary));
     add_factors(lines, summary);
 }

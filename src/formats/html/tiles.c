@@ -125,15 +125,33 @@ static void append_tile(struct buffer *out, struct tile tile)
     buffer_free(&tile.detail);
 }
 
+static struct tile machine_cpu_tile(const json_t *summary)
+{
+    struct figure use = summary_figure(summary, "/nodes/0/machine/cpu_percent");
+    struct tile tile = {"CPU use", "percent", use, use.value / 100};
+    buffer_add(&tile.detail, "of the whole machine");
+    return tile;
+}
+
+static struct tile shared_memory_tile(const json_t *summary)
+{
+    return peak_tile("Peak shared memory", summary_figure(summary, "/nodes/0/machine/peak_memory_bytes"),
+                     json_number_at(summary, "nodes/0/system/memory_total_bytes"));
+}
+
 void html_append_tiles(struct buffer *out, const json_t *summary)
 {
     bool has_job = !json_text_at(summary, "run/source", NULL);
+    bool is_of_one_chip = !has_job && json_array_size(json_object_get(summary, "nodes")) == 1 &&
+                          json_true_at(summary, "gpus/0/shares_system_memory");
     buffer_add(out, "<section class=\"tiles\">\n");
     append_tile(out, wall_tile(summary));
     if (json_array_size(json_object_get(summary, "gpus"))) {
         append_tile(out, gpu_tile(summary));
-        append_tile(out, gpu_memory_tile(summary));
+        append_tile(out, is_of_one_chip ? shared_memory_tile(summary) : gpu_memory_tile(summary));
     }
+    if (is_of_one_chip)
+        append_tile(out, machine_cpu_tile(summary));
     if (has_job) {
         append_tile(out, cpu_tile(summary));
         append_tile(out, memory_tile(summary));
