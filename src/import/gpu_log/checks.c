@@ -112,8 +112,8 @@ int log_check(const struct log_samples *log, struct run *run, struct error *err)
     ARRAY_EACH (gpu, log->gpus)
         seconds = fmax(seconds, gpu->samples > 1 ? gpu->seconds : 0);
     if (seconds == 0)
-        run_warn(run, "%s shows a single moment, so it gives no means and no energy. nvidia-smi -l 1 goes on sampling.",
-                 name);
+        run_warn(run, "%s shows a single moment, so it gives no means and no energy.%s", name,
+                 text_equal(log->rows.form->program, "nvidia-smi") ? " nvidia-smi -l 1 goes on sampling." : "");
     warn_of_assumptions(log, run, name);
     if (log->rows.form->warn)
         log->rows.form->warn(&log->rows, run, name);

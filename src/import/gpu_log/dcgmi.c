@@ -218,6 +218,8 @@ static bool split_by_position(struct cells *cells, const struct header *header, 
     for (size_t i = count; i-- > 0;) {
         copy[columns[i].offset - 1] = '\0';
         cells->items[i] = text_trim(copy + columns[i].offset);
+        if (strstr(cells->items[i], log_is_reading(columns[i].about.field) ? " " : "  "))
+            return false;
     }
     cells->count = count;
     return true;

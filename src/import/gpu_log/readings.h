@@ -10,6 +10,7 @@ struct log_total {
     double total;
     double last_value, last_seconds;
     double largest_rise;
+    double doubted_rise; /* The last, if it was left out. */
 };
 
 /* What one GPU's rows have given. A zeroed struct is the start. */
