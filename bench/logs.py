@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pandas
+
 from measuring import JOBMETER, verdict, wall_seconds
 
 ROWS = 1_000_000
@@ -80,7 +81,9 @@ def bench(name: str, gpus: int, header: str, row: Row) -> bool:
         write_log(path, gpus, header, row)
         rounds = [(wall_seconds([JOBMETER, "report", str(path)]), pandas_seconds(path)) for _ in range(ROUNDS)]
         own, peer = (statistics.median(times) for times in zip(*rounds, strict=True))
-        print(f"{name}, {path.stat().st_size / 1e6:.0f} MB: jobmeter {own:.2f} s, pandas {pandas.__version__} {peer:.2f} s")
+        print(
+            f"{name}, {path.stat().st_size / 1e6:.0f} MB: jobmeter {own:.2f} s, pandas {pandas.__version__} {peer:.2f} s"
+        )
     return verdict("the report over read_csv", own / peer, 0.5, "x")
 
 

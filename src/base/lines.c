@@ -14,8 +14,7 @@
 
 #define CHUNK_BYTES ((size_t)32768)
 #define LONGEST_LINE_BYTES (1 << 20)
-/* UTF-32 that is read as UTF-8 has three zero bytes in a row, and must not pass for a damaged log. */
-#define SHORTEST_RUN_OF_ZEROS 4
+#define WIDEST_CHARACTER_BYTES 4
 
 struct line_reader {
     gzFile file;
@@ -136,6 +135,13 @@ static int decode(struct line_reader *reader, struct error *err)
     return 0;
 }
 
+/* Text of wider characters is valid UTF-8 too, but has zeros between its letters from the first line on. */
+static bool may_have_zeros(const struct line_reader *reader, const char *end)
+{
+    return reader->is_log && (reader->zeros >= WIDEST_CHARACTER_BYTES || reader->number ||
+                              memchr(reader->text.data, '\n', (size_t)(end - reader->text.data)));
+}
+
 /* A run may be gigabytes long, so it is shortened as it is read. */
 static void shorten_zeros(struct line_reader *reader, size_t start)
 {
@@ -143,7 +149,7 @@ static void shorten_zeros(struct line_reader *reader, size_t start)
     if (!reader->zeros && !memchr(from, '\0', (size_t)(end - from)))
         return;
     for (; from < end; from++) {
-        if (*from && reader->zeros && (reader->zeros < SHORTEST_RUN_OF_ZEROS || !reader->is_log)) {
+        if (*from && reader->zeros && !may_have_zeros(reader, to)) {
             reader->is_invalid = true;
             to -= to > reader->text.data;
             break;

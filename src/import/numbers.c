@@ -48,8 +48,7 @@ struct cell_number cell_read_number(const char *cell, char separator)
     const char *end = number_read_digits(cell, &number.value);
     const char *unit = end + (*end == ' ');
     bool is_whole = !*end || *unit == '%' || (*unit >= 'A' && *unit != 'e' && *unit != 'E');
-    if (end > cell && is_whole &&
-        (separator != ';' || !memchr(cell, '.', (size_t)(end - cell))))
+    if (end > cell && is_whole && (separator != ';' || !memchr(cell, '.', (size_t)(end - cell))))
         return (struct cell_number){number.value, unit};
     char spelled[48], mark = '\0';
     number.rest = respell(cell, spelled, sizeof(spelled), &mark);

@@ -149,7 +149,7 @@ static void skip_zone_name(struct reading *in)
 {
     const char *name = in->rest + strspn(in->rest, " ");
     size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    if (length >= 3 && length <= 5 && name[length - 1] == 'T' && (!name[length] || strchr(" \t],;|", name[length])))
+    if (length >= 3 && length <= 5 && name[length - 1] == 'T' && (!name[length] || strchr(" \t]:,;|", name[length])))
         in->rest = name + length;
     else
         (void)(take_word(in, "MSK") || take_word(in, "WIB") || take_word(in, "WITA") || take_word(in, "UTC"));

@@ -214,7 +214,8 @@ static bool add_step_within_bucket(struct series *series, double time, double va
         return false;
     double mean = (before + value) / 2;
     float low = (float)(value < before ? value : before), high = (float)(value > before ? value : before);
-    bucket_merge(&series->buckets.items[series->buckets.count - 1], (struct bucket){low, high, (float)mean, (float)step});
+    bucket_merge(&series->buckets.items[series->buckets.count - 1],
+                 (struct bucket){low, high, (float)mean, (float)step});
     series->minimum = value < series->minimum ? value : series->minimum;
     series->maximum = value > series->maximum ? value : series->maximum;
     series->integral += mean * step;

@@ -4,13 +4,15 @@
 #include "base/units.h"
 #include "import/gpu_log/forms.h"
 
+#define MOST_SKIPPED_SHARE 0.2
 #define COLUMNS_ADVICE                                                                                    \
     "If the columns are not what they were taken for, name them with --columns. A - leaves one out, and " \
-    "--interval stands in for the times."
+    "--interval stands in for the times. If they change within the file, split it there."
 
-static int refuse(const struct log_rows *rows, const struct flaw *flaw, const char *what, struct error *err)
+static int refuse(const struct log_rows *rows, const struct flaw *flaw, long good, const char *what, struct error *err)
 {
-    error_set(err, "%s, line %ld: %s; most %s cannot be used", rows->file->name, flaw->first_line, flaw->first, what);
+    error_set(err, "%s, line %ld: %s; %ld of %ld %s cannot be used", rows->file->name, flaw->first_line, flaw->first,
+              flaw->count, flaw->count + good, what);
     return error_advise(err, 0, rows->form == &log_table_form ? COLUMNS_ADVICE : NULL);
 }
 
@@ -32,8 +34,8 @@ static int check_readable(const struct log_samples *log, struct error *err)
     long samples = 0, readings = 0;
     ARRAY_EACH (gpu, log->gpus)
         samples += (long)gpu->samples;
-    if (rows->skipped.count > samples)
-        return refuse(rows, &rows->skipped, "rows", err);
+    if (rows->skipped.count > samples || log_skips_over(log, MOST_SKIPPED_SHARE))
+        return refuse(rows, &rows->skipped, samples, "rows", err);
     if (!samples)
         return error_set(err, "%s has a header, but no whole row of readings", rows->file->name);
     if (numbers_its_rows(log)) {
@@ -42,7 +44,7 @@ static int check_readable(const struct log_samples *log, struct error *err)
     }
     for (size_t field = 0; field < LOG_FIELD_COUNT; field++) {
         if (rows->bad_cells[field].count > rows->good_cells[field])
-            return refuse(rows, &rows->bad_cells[field], "cells of that column", err);
+            return refuse(rows, &rows->bad_cells[field], rows->good_cells[field], "cells of that column", err);
         readings += rows->good_cells[field];
     }
     return readings ? 0 : error_set(err, "%s holds no reading: every cell is empty or N/A", rows->file->name);

@@ -101,7 +101,8 @@ static bool has_lost_samples(const struct log_samples *log)
     const struct log_rows *rows = &log->rows;
     /* Only times can show how many rows the zeros replaced. */
     return line_reader_was_truncated(rows->file->lines) || (rows->zeros.count && !log->has_times) ||
-           (double)rows->skipped.count > TOLERATED_SKIPPED_SHARE * (double)rows->count;
+           (double)rows->skipped.count > TOLERATED_SKIPPED_SHARE * (double)rows->count ||
+           log_skips_over(log, TOLERATED_GAP_SHARE);
 }
 
 bool gpu_log_owns(const struct import_file *file)

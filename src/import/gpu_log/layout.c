@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "import/gpu_log/groups.h"
+#include "import/times.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -150,6 +151,24 @@ int layout_from_list(struct log_layout *layout, const char *list, struct error *
         return error_set(err, "--columns names no reading, such as utilization.gpu or power.draw");
     layout_find_groups(layout);
     return 0;
+}
+
+bool layout_find_time_by_content(struct log_layout *layout, const struct cells *row)
+{
+    if (layout_count(layout, LOG_TIME) || layout_count(layout, LOG_DATE))
+        return false;
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        const char *rest = row->items[i];
+        struct log_clock clock = {.month_comes_first = true};
+        if (layout->columns.items[i].field != LOG_UNKNOWN || log_take_time(&clock, &rest).status != CELL_READ ||
+            *rest || clock.kind == TIME_OF_DAY || !strchr(row->items[i], ':'))
+            continue;
+        layout->columns.items[i].field = LOG_TIME;
+        ARRAY_EACH (group, layout->groups)
+            group->positions[LOG_TIME] = (int)i;
+        return true;
+    }
+    return false;
 }
 
 void layout_free(struct log_layout *layout)

@@ -23,6 +23,8 @@ struct log_layout {
 /* Replaces the layout if `line` is a header with positive signs of a GPU's readings. */
 bool layout_from_header(struct log_layout *layout, const char *line);
 int layout_from_list(struct log_layout *layout, const char *list, struct error *err);
+/* Where no column has the name of a time, takes the first unknown one that holds a time in `row`. */
+bool layout_find_time_by_content(struct log_layout *layout, const struct cells *row);
 /* How many columns have that field. */
 size_t layout_count(const struct log_layout *layout, enum log_field field);
 void layout_free(struct log_layout *layout);

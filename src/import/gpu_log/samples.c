@@ -10,8 +10,8 @@
 /* A loop around nvidia-smi stalls for some seconds whenever the driver or the machine is busy, which is no gap. */
 #define GAP_INTERVALS 5
 #define GAP_EXTRA_SECONDS 5.0
-/* So many rows that go far back in time are no strays. */
-#define MOST_EARLIER_ROWS 8
+/* More rows than this that cannot be used are a part of the log, and no accident. */
+#define MOST_STRAY_ROWS 8
 
 static void number_by_turn(struct log_samples *log, struct log_row *row)
 {
@@ -55,10 +55,11 @@ static int find_interval(struct log_samples *log, struct error *err)
 static void find_origin(struct log_samples *log)
 {
     ARRAY_EACH (row, log->first_rows) {
-        log->latest_time = isnan(log->latest_time) ? row->time : log->latest_time;
-        if (row->time >= log->latest_time - log->longest_step)
-            log->origin = fmin(log->origin, row->time);
+        if (!isnan(log->origin) && log_is_same_gpu(&row->gpu, &log->first_rows.items->gpu))
+            break;
+        log->origin = fmin(log->origin, row->time);
     }
+    log->latest_time = log->origin;
 }
 
 int log_samples_open(struct log_samples *log, const struct log_form *form, const struct import_file *file,
@@ -162,7 +163,7 @@ static int skip_earlier_row(struct log_samples *log, struct log_gpu *gpu, const 
               isnan(row->time) ? "it has no time" : "its time is earlier than that of the row before");
     gpu->first_earlier_line = gpu->earlier_rows++ ? gpu->first_earlier_line : row->line;
     gpu->most_seconds_back = fmax(gpu->earlier_rows > 1 ? gpu->most_seconds_back : 0, seconds_back);
-    if (gpu->earlier_rows <= MOST_EARLIER_ROWS || !(gpu->most_seconds_back > log->longest_step))
+    if (gpu->earlier_rows <= MOST_STRAY_ROWS || !(gpu->most_seconds_back > log->longest_step))
         return 0;
     error_set(err, "%s, line %ld: its time is earlier than that of the row before, and the rows go on from there",
               log->rows.file->name, gpu->first_earlier_line);
@@ -229,6 +230,14 @@ int log_samples_next(struct log_samples *log, struct log_sample *sample, struct 
             break;
     }
     return status;
+}
+
+bool log_skips_over(const struct log_samples *log, double share)
+{
+    double skipped = (double)log->rows.skipped.count, all = skipped;
+    ARRAY_EACH (gpu, log->gpus)
+        all += (double)gpu->samples;
+    return skipped > MOST_STRAY_ROWS && skipped > share * all;
 }
 
 void log_samples_close(struct log_samples *log)

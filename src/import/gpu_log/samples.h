@@ -50,4 +50,6 @@ int log_samples_open(struct log_samples *log, const struct log_form *form, const
                      struct error *err);
 /* Returns 1, 0 at the end, or -1. */
 int log_samples_next(struct log_samples *log, struct log_sample *sample, struct error *err);
+/* Whether more rows were skipped than strays, and more than that share of all. */
+bool log_skips_over(const struct log_samples *log, double share);
 void log_samples_close(struct log_samples *log);

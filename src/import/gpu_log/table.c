@@ -16,6 +16,7 @@ struct table {
     struct log_layout layout;
     struct log_layout next_layout; /* From a line that counts as a header only once a row fits it. */
     struct buffer header;          /* The line that last looked like one. */
+    bool takes_titles;             /* Words alone, such as "GPU utilization", may name its one column. */
     bool is_above_header;
     bool is_in_other_table;
 
@@ -42,11 +43,17 @@ static bool has_given_columns(const struct log_rows *rows)
 static void note_contradictions(struct log_rows *rows, const struct log_layout *header)
 {
     struct table *table = rows->state;
-    for (size_t i = 0; i < header->columns.count && i < table->layout.columns.count; i++) {
+    for (size_t i = 0; header->columns.count == table->layout.columns.count && i < header->columns.count; i++) {
         const struct log_column *named = &header->columns.items[i], *given = &table->layout.columns.items[i];
         if (named->field < LOG_FIELD_COUNT && given->field < LOG_FIELD_COUNT && named->field != given->field)
             flaw_note(&table->overruled, rows->line, "'%s' is read as %s", named->name, given->name);
     }
+}
+
+/* nvidia-smi's names have a point, as in power.draw. */
+static bool is_title(const struct log_layout *layout)
+{
+    return layout->columns.count == 1 && !strchr(layout->columns.items->name, '.');
 }
 
 static bool take_header(struct log_rows *rows, const char *line)
@@ -55,8 +62,13 @@ static bool take_header(struct log_rows *rows, const char *line)
     /* What adds a time to each row adds one to the header too. */
     log_take_time(&(struct log_clock){.month_comes_first = true}, &line);
     if (!table->header.size || !text_equal(line, buffer_text(&table->header))) {
-        if (!layout_from_header(&table->next_layout, line))
+        struct log_layout header = {0};
+        if (!layout_from_header(&header, line) || (is_title(&header) && !table->takes_titles)) {
+            layout_free(&header);
             return false;
+        }
+        layout_free(&table->next_layout);
+        table->next_layout = header;
         if (has_given_columns(rows)) {
             note_contradictions(rows, &table->next_layout);
             layout_free(&table->next_layout);
@@ -157,6 +169,8 @@ static enum line_kind read_line(struct log_rows *rows, const char *line)
     struct table *table = rows->state;
     if (table->next_layout.separator) {
         enum line_kind kind = table_line_read(&table->line, line, &table->next_layout, &rows->clock);
+        if (kind == LINE_ROW && layout_find_time_by_content(&table->next_layout, &table->line.cells))
+            kind = table_line_read(&table->line, line, &table->next_layout, &rows->clock);
         if (kind == LINE_ROW || (kind != LINE_OTHER && !table->layout.separator)) {
             layout_free(&table->layout);
             table->layout = table->next_layout;
@@ -251,8 +265,8 @@ static int finish(struct log_rows *rows, struct error *err)
 static bool take_plain_row(struct log_rows *rows, const char *line, struct log_row *row)
 {
     struct table *table = rows->state;
-    if (!table->is_planned || !table->plain.count || table->next_layout.separator || table->line.start != START_NOTHING ||
-        !line_reader_line_is_whole(rows->file->lines))
+    if (!table->is_planned || !table->plain.count || table->next_layout.separator ||
+        table->line.start != START_NOTHING || !line_reader_line_is_whole(rows->file->lines))
         return false;
     const char *last_cell = plain_table_read(&table->plain, line, &rows->clock, row);
     /* The general way keeps the cells, which show whether such a use has a unit. */
@@ -309,7 +323,7 @@ static void take_given_columns(struct log_rows *rows)
 }
 
 /* Gives the layout of the first row, or else of a header that has several columns and no rows. */
-static bool find_first_layout(const struct import_file *file, struct log_layout *layout)
+static bool search_head(const struct import_file *file, struct log_layout *layout, bool takes_titles)
 {
     struct import_file head = *file;
     head.lines = line_reader_open_text(file->head);
@@ -317,6 +331,7 @@ static bool find_first_layout(const struct import_file *file, struct log_layout 
     struct log_row row = {0};
     log_rows_open(&rows, &log_table_form, &head);
     struct table *table = rows.state;
+    table->takes_titles = takes_titles;
     take_given_columns(&rows);
     next_in_known_file(&rows, &row, &(struct error){0});
     struct log_layout *found = table->layout.separator ? &table->layout : &table->next_layout;
@@ -327,6 +342,14 @@ static bool find_first_layout(const struct import_file *file, struct log_layout 
     log_rows_close(&rows);
     line_reader_close(head.lines);
     return is_found;
+}
+
+static bool find_first_layout(const struct import_file *file, struct log_layout *layout)
+{
+    if (search_head(file, layout, false))
+        return true;
+    layout_free(layout);
+    return !file->options->columns && search_head(file, layout, true);
 }
 
 static bool owns(const struct import_file *file)
@@ -343,6 +366,7 @@ static void start(struct log_rows *rows)
     struct table *table = rows->state;
     table->has_started = true;
     find_first_layout(rows->file, &table->layout);
+    table->takes_titles = is_title(&table->layout);
     table->is_above_header = !has_given_columns(rows);
     rows->has_second_index = layout_count(&table->layout, LOG_INDEX) > table->layout.groups.count;
     if (table->layout.is_dmon) {

@@ -132,7 +132,8 @@ static bool starts_with_time(const struct log_layout *layout)
 
 static bool has_time_before(const char *cell)
 {
-    return strlen(cell) > strlen("0:00:00") && log_take_time(&(struct log_clock){0}, &cell).status != CELL_BAD;
+    return strlen(cell) > strlen("0:00:00") &&
+           log_take_time(&(struct log_clock){.month_comes_first = true}, &cell).status == CELL_READ && *cell;
 }
 
 static enum line_kind read_cells(struct table_line *read, const char *line, const struct log_layout *layout,
@@ -143,7 +144,7 @@ static enum line_kind read_cells(struct table_line *read, const char *line, cons
     if (kind != LINE_ROW)
         return kind;
     /* A time would otherwise pass for the start of the first cell. */
-    if (!starts_with_time(layout) && strchr(read->cells.items[0], ':') && has_time_before(read->cells.items[0]))
+    if (!starts_with_time(layout) && has_time_before(read->cells.items[0]))
         return LINE_OTHER;
     return read_time(read, layout, clock);
 }

@@ -65,6 +65,12 @@ static bool is_header_of(const char *line, size_t count)
     return is_header;
 }
 
+static bool may_be_of_a_gpu(const char *header)
+{
+    return strcasestr(header, "gpu") || strcasestr(header, "power") || strcasestr(header, "watt") ||
+           strcasestr(header, "util");
+}
+
 static void explain(const struct import_file *file, const struct shape *shape, size_t count, struct error *err)
 {
     if (file->options->columns) {
@@ -88,8 +94,7 @@ static void explain(const struct import_file *file, const struct shape *shape, s
                   file->name, shape->first_line, TEXT_AT_MOST(400, buffer_text(&names)));
     text_make_printable(err->message);
     buffer_free(&names);
-    if (!has_header || has_units || strcasestr(shape->line_above, "gpu") ||
-        log_name_suggests_a_reading(shape->line_above))
+    if (!has_header || has_units || may_be_of_a_gpu(shape->line_above))
         error_advise(
             err, 0,
             "If its rows are samples of GPUs, name the columns with --columns, as they were given to --query-gpu: "
