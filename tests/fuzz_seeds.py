@@ -32,6 +32,16 @@ TYPED = {
     "kernel_line": fuzz_kernel_seeds.LINES,
     "scontrol": fuzz_kernel_seeds.SCONTROL,
 }
+TYPED["gpu_log"] += [
+    "#Entity   DVNAM       GPUTL  POWER    TOTEC\nID\n"
+    + "".join(f"GPU 0     NVIDIA A30  9{i}     100.500  {i}0000\nGPU-I 1   N/A         N/A\n" for i in range(6)),
+    "# GPU  GRACT  SMACT\n# Id\n" + "".join(f"10:00:0{i}    0  0.{i}00  0.100\n" for i in range(6)),
+    "".join(
+        f"03-04-2026 10:00:0{i // 2} RAM 9/39MB (lfb 4x4MB) SWAP 5/19MB CPU [1%@10,off] GR3D_FREQ {i}%@[305,0] "
+        "gpu@41.5C VDD_GPU 30mW/9mW VDD_CPU_SOC_MSS 90/9 VIN_SYS_5V0 50mW/9mW VIN 520mW/9mW\n"
+        for i in range(8)
+    ),
+]
 
 
 def as_bytes(content):

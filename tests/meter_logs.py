@@ -2,7 +2,22 @@
 
 from itertools import pairwise
 
-FORMATS = ("text", "json", "csv", "html", "markdown", "latex", "svg", "tensorboard", "hdf5", "pickle", "bench", "perun-json", "perun-csv", "perun-text")
+FORMATS = (
+    "text",
+    "json",
+    "csv",
+    "html",
+    "markdown",
+    "latex",
+    "svg",
+    "tensorboard",
+    "hdf5",
+    "pickle",
+    "bench",
+    "perun-json",
+    "perun-csv",
+    "perun-text",
+)
 
 
 def save(jobmeter, content, name="run.log"):

@@ -84,7 +84,9 @@ SPELLINGS = {
     "repeated header": log(rows=ROWS[:4]) + log(rows=ROWS[4:]),
     "header comes late": "".join(map(left_aligned, ROWS[:4])) + log(rows=ROWS[4:]),
     "other columns later": log(rows=ROWS[:4]) + log(TAGS[::-1], [(row[0], *row[:0:-1]) for row in ROWS[4:]]),
-    "job's output": each_line(lambda line, _: line + "GPU 0 has 5 GB free\nUsing GPU 1\nloss on GPU 2 1 2 3\n7 8 9 1\n"),
+    "job's output": each_line(
+        lambda line, _: line + "GPU 0 has 5 GB free\nUsing GPU 1\nloss on GPU 2 1 2 3\n7 8 9 1\n"
+    ),
     "after a progress bar": each_line(lambda line, second: (" 50%|##| 1/2" if second == 2 else "") + line),
     "other entities": log() + "".join(left_aligned([name, 1, 2, 3]) for name in ("Switch 0", "vGPU 4", "GPU 0 LINK 1")),
     "empty cells": log(["CPUUT", *TAGS], [(row[0], "", *row[1:]) for row in ROWS]),
@@ -167,6 +169,11 @@ def test_the_counter_shows_another_delay(jobmeter, delay):
 def test_a_reset_or_a_pause_between_two_logs_adds_no_energy(jobmeter, jump):
     summary = read(jobmeter, counted(range(0, 4001, 200)) + counted(range(jump, jump + 4001, 200)))
     assert (summary["gpus"][0]["joules"], summary["run"]["wall_seconds"]) == (8000, 41)
+
+
+def test_the_counter_alone_is_a_reading(jobmeter):
+    save(jobmeter, log(["TOTEC"], [("GPU 0", 1_000_000 + 200_000 * row) for row in range(6)]))
+    assert "GPU 0     1000 J\n" in jobmeter("report", "run.log").stdout
 
 
 def test_a_small_first_rise_hides_no_energy(jobmeter):

@@ -157,7 +157,9 @@ def test_one_row_gives_no_energy(jobmeter):
 
 def test_two_boards_are_refused(jobmeter):
     assert "line 4 has the rails of a second board" in refusal(jobmeter, line() * 3 + line(ORIN) * 3)
-    assert "second host" in refusal(jobmeter, stamped(range(3), "a: %m-%d-%Y %H:%M:%S ") + stamped([3], "b: %m-%d-%Y %H:%M:%S "))
+    assert "second host" in refusal(
+        jobmeter, stamped(range(3), "a: %m-%d-%Y %H:%M:%S ") + stamped([3], "b: %m-%d-%Y %H:%M:%S ")
+    )
 
 
 def test_every_format_takes_it(jobmeter):

@@ -63,7 +63,8 @@ static void add_factors(struct headlines *lines, const json_t *summary)
 
 static const char *scope_of_meters(const json_t *summary)
 {
-    if (!json_text_at(summary, "run/source", NULL) || !json_is_number(json_at(summary, "nodes/0/machine/module_joules")))
+    if (!json_text_at(summary, "run/source", NULL) ||
+        !json_is_number(json_at(summary, "nodes/0/machine/module_joules")))
         return " with any neighbours";
     return json_is_number(json_at(summary, "nodes/0/machine/node_joules")) ? " for the module and its carrier board"
                                                                            : " for the whole module";

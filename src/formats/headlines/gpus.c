@@ -81,7 +81,9 @@ static void append_readings(struct headline *line, const json_t *summary, const 
             buffer_add(&line->text, " of the system's memory");
     }
     append_figure(line, summary_figure(summary, "/gpus/%zu/%s", index, power_key(summary)), format_power, "");
-    if (line->text.size == before) {
+    /* A log may have nothing but the energy counter. */
+    if (line->text.size == before &&
+        !append_figure(line, summary_figure(summary, "/gpus/%zu/joules", index), format_energy, "")) {
         headline_separate(line);
         buffer_printf(&line->text, "no readings, since %s", use.reason);
     }

@@ -2,22 +2,46 @@
 
 #include <string.h>
 
-#define RAILS(X)                                                                                                    \
-    X(VDD_IN) X(POM_5V_IN) X(VIN) X(VDD_GPU) X(VDD_SYS_GPU) X(POM_5V_GPU) X(GPU) X(VDD_CPU) X(VDD_SYS_CPU)          \
-    X(POM_5V_CPU) X(CPU) X(VDD_DDR) X(VDD_SYS_DDR) X(VDDRQ) X(SOC) X(CV) X(SYS5V) X(VDD_GPU_SOC) X(VDD_CPU_CV)      \
-    X(VDD_CPU_SOC_MSS) X(VIN_SYS_5V0)
-#define AS_ID(name) RAIL_##name,
-#define AS_NAME(name) {#name, sizeof(#name) - 1},
+#define NAMED(name) [RAIL_##name] = {#name, sizeof(#name) - 1}
 #define BIT(name) (1U << RAIL_##name)
 #define ALONE(name) BIT(name), "tegrastats/" #name
 
-enum { RAILS(AS_ID) RAIL_COUNT };
+enum {
+    RAIL_VDD_IN,
+    RAIL_POM_5V_IN,
+    RAIL_VIN,
+    RAIL_VDD_GPU,
+    RAIL_VDD_SYS_GPU,
+    RAIL_POM_5V_GPU,
+    RAIL_GPU,
+    RAIL_VDD_CPU,
+    RAIL_VDD_SYS_CPU,
+    RAIL_POM_5V_CPU,
+    RAIL_CPU,
+    RAIL_VDD_DDR,
+    RAIL_VDD_SYS_DDR,
+    RAIL_VDDRQ,
+    RAIL_SOC,
+    RAIL_CV,
+    RAIL_SYS5V,
+    RAIL_VDD_GPU_SOC,
+    RAIL_VDD_CPU_CV,
+    RAIL_VDD_CPU_SOC_MSS,
+    RAIL_VIN_SYS_5V0,
+    RAIL_COUNT,
+};
 _Static_assert(RAIL_COUNT <= JETSON_MOST_RAILS, "each rail needs a bit");
 
 static const struct {
     const char *text;
     size_t length;
-} names[] = {RAILS(AS_NAME)};
+} names[] = {
+    NAMED(VDD_IN),      NAMED(POM_5V_IN), NAMED(VIN),         NAMED(VDD_GPU),     NAMED(VDD_SYS_GPU),
+    NAMED(POM_5V_GPU),  NAMED(GPU),       NAMED(VDD_CPU),     NAMED(VDD_SYS_CPU), NAMED(POM_5V_CPU),
+    NAMED(CPU),         NAMED(VDD_DDR),   NAMED(VDD_SYS_DDR), NAMED(VDDRQ),       NAMED(SOC),
+    NAMED(CV),          NAMED(SYS5V),     NAMED(VDD_GPU_SOC), NAMED(VDD_CPU_CV),  NAMED(VDD_CPU_SOC_MSS),
+    NAMED(VIN_SYS_5V0),
+};
 
 /* The first sum whose rails are all there gives the field. A rail that feeds several parts, such as VDD_GPU_SOC or
  * VDD_CPU_GPU_CV, is the power of none of them. */

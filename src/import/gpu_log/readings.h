@@ -26,5 +26,5 @@ void log_readings_add(struct log_readings *readings, struct node *node, const st
 void log_readings_describe(const struct log_readings *readings, struct node *node, const struct log_samples *log,
                            const struct log_gpu *gpu, int index);
 /* Gives what log_readings_add would add. */
-void log_readings_visit(struct log_readings *readings, const struct log_samples *log, const struct log_sample *sample, gpu_log_visitor *visit,
-                        void *context);
+void log_readings_visit(struct log_readings *readings, const struct log_samples *log, const struct log_sample *sample,
+                        gpu_log_visitor *visit, void *context);

@@ -14,7 +14,7 @@ static const struct {
     double least, most;
 } ranges[] = {
     [DIMENSION_PERCENT] = {0, 100},       [DIMENSION_BYTES] = {0, 2048 * GIB}, [DIMENSION_POWER] = {0, 6000},
-    [DIMENSION_TEMPERATURE] = {-60, 200}, [DIMENSION_FREQUENCY] = {0, 50e9}, [DIMENSION_AMOUNT] = {0, 1e15},
+    [DIMENSION_TEMPERATURE] = {-60, 200}, [DIMENSION_FREQUENCY] = {0, 50e9},   [DIMENSION_AMOUNT] = {0, 1e15},
 };
 
 static struct cell_value good(double value)
