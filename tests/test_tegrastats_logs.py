@@ -188,3 +188,9 @@ def test_any_log_gives_its_means(jobmeter, samples, has_units):
     assert summary["energy"]["metered"]["joules"] == pytest.approx(trapezoid([sum(row[1:]) for row in samples], 1e-3))
     use = trapezoid([row[0] for row in samples]) / (len(samples) - 1)
     assert summary["gpus"][0]["mean_utilization_percent"] == pytest.approx(use, abs=1e-5)
+
+
+def test_a_row_that_lost_its_time_is_named(jobmeter):
+    summary = read(jobmeter, stamped(range(30)) + line() + stamped(range(31, 60)))
+    assert summary["energy"]["metered"]["joules"] == 295
+    assert "on line 31: it has no time" in summary["warnings"][0]

@@ -35,7 +35,7 @@ static bool fits_a_change(const struct log_clock *clock, double before, double a
 
 double summer_time_change(const struct log_clock *clock, double before, double after, double interval)
 {
-    if ((clock->kind != TIME_LOCAL && clock->kind != TIME_OF_DAY) ||
+    if ((clock->kind != TIME_LOCAL && clock->kind != TIME_OF_DAY) || isnan(after - before) ||
         fabs(after - before - interval) < SMALLEST_CHANGE / 2)
         return 0;
     if (fits_a_change(clock, before, after, interval, HOUR))
