@@ -33,8 +33,8 @@ def without_units(moment: datetime, gpu: int, use: int, mib: int, watts: float) 
 
 def with_many_fields(moment: datetime, gpu: int, use: int, mib: int, watts: float) -> str:
     return (
-        f"{smi_time(moment)}, {gpu}, NVIDIA H100 80GB HBM3, {use} %, {use // 2} %, {mib} MiB, 81559 MiB, {watts:.2f} W, "
-        f"700.00 W, {40 + use // 3}, 1980 MHz, 0x0000000000000004"
+        f"{smi_time(moment)}, {gpu}, NVIDIA H100 80GB HBM3, {use} %, {use // 2} %, {mib} MiB, 81559 MiB, "
+        f"{watts:.2f} W, 700.00 W, {40 + use // 3}, 1980 MHz, 0x0000000000000004"
     )
 
 
@@ -81,12 +81,11 @@ def bench(name: str, gpus: int, header: str, row: Row) -> bool:
         write_log(path, gpus, header, row)
         rounds = [(wall_seconds([JOBMETER, "report", str(path)]), pandas_seconds(path)) for _ in range(ROUNDS)]
         own, peer = (statistics.median(times) for times in zip(*rounds, strict=True))
-        print(
-            f"{name}, {path.stat().st_size / 1e6:.0f} MB: jobmeter {own:.2f} s, pandas {pandas.__version__} {peer:.2f} s"
-        )
+        print(f"{name}, {path.stat().st_size / 1e6:.0f} MB: jobmeter {own:.2f} s, pandas {peer:.2f} s")
     return verdict("the report over read_csv", own / peer, 0.5, "x")
 
 
 if __name__ == "__main__":
+    print(f"{ROWS:,} rows, beside pandas {pandas.__version__}")
     met = [bench(*log) for log in LOGS]
     sys.exit(not all(met))

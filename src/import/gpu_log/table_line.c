@@ -202,11 +202,11 @@ static enum line_kind read_as(struct table_line *read, const char *line, const s
                                        : read_after_time(read, line, layout, clock, start == START_TIME_COLUMN);
 }
 
-/* It is a row of other columns, or one that lost some, if it starts as rows do and is mostly numbers. */
+/* It is a row of other columns, or one that lost some, if it is mostly numbers and has a row's start or units. */
 static bool resembles_a_row(const char *line, const struct log_layout *layout)
 {
     bool has_time = log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
-    if (!has_time && starts_with_time(layout))
+    if (!has_time && starts_with_time(layout) && !strstr(line, " %, ") && !strstr(line, " MiB, "))
         return false;
     struct cells cells = {0};
     size_t numbers = table_split_at_best(&cells, line), count = cells_filled(&cells);
