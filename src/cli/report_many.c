@@ -108,16 +108,14 @@ static int write_table(const struct invocation *invocation, const struct ledger_
     if (!collector->taken && collector->passed_over)
         return error_set(err, "none of the %zu runs has the tags that --tag asks for", collector->passed_over);
     warn_of_wanted_masks(collector);
-    json_t *table = ledger_json(collector->ledger, err);
-    if (!table)
+    struct ledger_table table;
+    if (ledger_finish(collector->ledger, &table, err) < 0)
         return -1;
     struct buffer warnings = {0};
-    text_warnings(&warnings, table);
+    text_warnings(&warnings, table.sums);
     fputs(buffer_text(&warnings), stderr);
     buffer_free(&warnings);
-    int status = ledger_save(format, table, path, err);
-    json_decref(table);
-    return status;
+    return ledger_save(format, &table, path, err);
 }
 
 int report_many(const struct invocation *invocation, const char *format_name, const struct gpu_log_options *log_options)

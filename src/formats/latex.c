@@ -7,16 +7,12 @@ static int write_latex(const struct report *report, FILE *out, struct error *err
 {
     struct ledger *ledger = ledger_new(NULL);
     ledger_add(ledger, report->summary);
-    json_t *table = ledger_json(ledger, err);
+    struct ledger_table table;
+    int status = ledger_finish(ledger, &table, err);
+    if (status == 0)
+        ledger_as_latex(out, &table);
     ledger_free(ledger);
-    if (!table)
-        return -1;
-    struct buffer text = {0};
-    ledger_as_latex(&text, table);
-    fputs(buffer_text(&text), out);
-    buffer_free(&text);
-    json_decref(table);
-    return 0;
+    return status;
 }
 
 const struct format latex_format = {"latex", ".tex", "a table and a methods paragraph for a paper",

@@ -55,6 +55,19 @@ void section_put(struct section section, const char *key, struct figure figure)
     section_qualify(section, key, figure.quality, figure.reason);
 }
 
+struct figure summary_labelled(double value, const json_t *entry)
+{
+    const char *label = json_string_value(json_object_get(entry, "label"));
+    for (enum quality quality = QUALITY_ESTIMATED; label && quality <= QUALITY_UNAVAILABLE; quality++) {
+        if (text_equal(label, quality_name(quality))) {
+            struct figure figure = {value, quality};
+            text_copy(figure.reason, sizeof(figure.reason), json_text_at(entry, "reason", ""));
+            return figure;
+        }
+    }
+    return figure_measured(value);
+}
+
 struct figure summary_figure(const json_t *summary, const char *pointer_format, ...)
 {
     char pointer[192];
@@ -63,15 +76,8 @@ struct figure summary_figure(const json_t *summary, const char *pointer_format, 
     vsnprintf(pointer, sizeof(pointer), pointer_format, args);
     va_end(args);
 
-    struct figure figure = figure_measured(json_number_at(summary, pointer));
-    const json_t *entry = json_object_get(json_object_get(summary, "quality"), pointer);
-    for (enum quality quality = QUALITY_ESTIMATED; entry && quality <= QUALITY_UNAVAILABLE; quality++) {
-        if (text_equal(json_text_at(entry, "label", NULL), quality_name(quality))) {
-            figure.quality = quality;
-            text_copy(figure.reason, sizeof(figure.reason), json_text_at(entry, "reason", ""));
-        }
-    }
-    return figure;
+    return summary_labelled(json_number_at(summary, pointer),
+                            json_object_get(json_object_get(summary, "quality"), pointer));
 }
 
 void summary_warn(json_t *summary, const char *format, ...)

@@ -17,21 +17,18 @@ struct group {
     struct sums sums;
 };
 
-struct entry {
-    json_t *row, *quality;
-};
-
 struct ledger {
     const char *group_by;
-    ARRAY(struct entry) entries;
+    struct ledger_rows rows;
     ARRAY(struct group) groups;
     struct sums total;
-    json_t *identities, *methods, *warnings;
+    json_t *identities, *methods, *warnings, *table;
+    json_t *group_places; /* By name, which is "" for the nameless. */
 };
 
 struct ledger *ledger_new(const char *group_by)
 {
-    struct ledger ledger = {group_by, .identities = json_object(), .methods = json_object(), .warnings = json_array()};
+    struct ledger ledger = {group_by, .identities = json_object(), .methods = json_object(), .warnings = json_array(), .group_places = json_object()};
     return xmemdup(&ledger, sizeof(ledger));
 }
 
@@ -63,9 +60,9 @@ void ledger_append_tags(struct buffer *out, const json_t *tags)
     free((void *)keys.items);
 }
 
-static json_t *group_name(const char *group_by, const json_t *row)
+static json_t *group_name(const char *group_by, const json_t *run)
 {
-    const json_t *tags = json_object_get(row, "tags");
+    const json_t *tags = json_object_get(run, "tags");
     const char *key = grouping_tag(group_by), *value = key ? json_string_value(json_object_get(tags, key)) : NULL;
     struct buffer name = {0};
     if (value)
@@ -73,7 +70,7 @@ static json_t *group_name(const char *group_by, const json_t *row)
     else if (text_equal(group_by, "tag"))
         ledger_append_tags(&name, tags);
     else if (!key)
-        buffer_add(&name, json_text_at(row, text_equal(group_by, "name") ? "name" : "array_job_id", ""));
+        buffer_add(&name, json_text_at(run, text_equal(group_by, "name") ? "name" : "scheduler/array_job_id", ""));
     json_t *text = json_text(name.size ? name.data : NULL);
     buffer_free(&name);
     return text;
@@ -81,9 +78,10 @@ static json_t *group_name(const char *group_by, const json_t *row)
 
 static struct group *group_named(struct ledger *ledger, const char *name)
 {
-    ARRAY_EACH (group, ledger->groups)
-        if (name ? text_equal(group->name, name) : !group->name)
-            return group;
+    const json_t *place = json_object_get(ledger->group_places, name ? name : "");
+    if (place)
+        return &ledger->groups.items[json_integer_value(place)];
+    json_put_number(ledger->group_places, name ? name : "", (double)ledger->groups.count);
     struct group *group = ARRAY_PUSH(ledger->groups);
     *group = (struct group){name ? xstrdup(name) : NULL};
     return group;
@@ -102,39 +100,17 @@ static bool is_new(struct ledger *ledger, const json_t *summary)
     return !is_known;
 }
 
-static struct entry entry_of(const json_t *summary)
-{
-    static const char *const fields[] = {"run/name",
-                                         "run/id",
-                                         "run/started",
-                                         "run/state",
-                                         "run/exit_code",
-                                         "run/timed_out",
-                                         "run/tags",
-                                         "run/folder",
-                                         "run/scheduler/array_job_id",
-                                         "run/scheduler/array_task_id"};
-    json_t *row = json_object();
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        json_put(row, text_basename(fields[i]), json_deep_copy(json_at(summary, fields[i])));
-    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        section_put(section_root(row), amount_keys[amount], amount_of(summary, amount));
-    json_put_text(row, "currency", json_text_at(summary, "run/factors/price_unit", NULL));
-    struct entry entry = {row, json_incref(json_object_get(row, "quality"))};
-    json_object_del(row, "quality");
-    return entry;
-}
-
 void ledger_add(struct ledger *ledger, const json_t *summary)
 {
     if (!is_new(ledger, summary))
         return;
-    struct entry entry = entry_of(summary);
-    *ARRAY_PUSH(ledger->entries) = entry;
-    json_put(entry.row, "group", ledger->group_by ? group_name(ledger->group_by, entry.row) : NULL);
-    if (ledger->group_by)
-        sums_add(&group_named(ledger, json_text_at(entry.row, "group", NULL))->sums, summary);
-    sums_add(&ledger->total, summary);
+    struct amounts amounts = amounts_of(summary);
+    const char *currency = json_text_at(summary, "run/factors/price_unit", "");
+    json_t *group = ledger->group_by ? group_name(ledger->group_by, json_object_get(summary, "run")) : NULL;
+    if (group)
+        sums_add(&group_named(ledger, json_string_value(group))->sums, &amounts, currency);
+    sums_add(&ledger->total, &amounts, currency);
+    ledger_rows_add(&ledger->rows, summary, &amounts, group);
     methods_note(ledger->methods, summary);
 }
 
@@ -149,42 +125,9 @@ void ledger_leave_out(struct ledger *ledger, const char *reason, const char *why
     ledger_warn(ledger, json_textf("A run is left out: %s.", why));
 }
 
-/* In natural order, and the nameless last. */
-static int compare_names(const char *a, const char *b)
-{
-    return a && b ? strverscmp(a, b) : !a - !b;
-}
-
 static int compare_groups(const void *a, const void *b)
 {
-    return compare_names(((const struct group *)a)->name, ((const struct group *)b)->name);
-}
-
-static int compare_entries(const void *a, const void *b)
-{
-    static const char *const keys[] = {"group", "started", "name", "id"};
-    int order = 0;
-    for (size_t i = 0; i < COUNT_OF(keys) && !order; i++) {
-        const char *left = json_text_at(((const struct entry *)a)->row, keys[i], NULL);
-        const char *right = json_text_at(((const struct entry *)b)->row, keys[i], NULL);
-        order = left && right && text_equal(keys[i], "started") ? strcmp(left, right) : compare_names(left, right);
-    }
-    return order;
-}
-
-static void put_rows(json_t *table, struct ledger *ledger)
-{
-    qsort(ledger->entries.items, ledger->entries.count, sizeof(struct entry), compare_entries);
-    ARRAY_EACH (entry, ledger->entries) {
-        const char *key;
-        json_t *quality;
-        json_array_append(json_object_get(table, "runs"), entry->row);
-        json_object_foreach (entry->quality, key, quality) {
-            char *pointer = xformat("/runs/%td%s", entry - ledger->entries.items, key);
-            json_object_set(json_object_get(table, "quality"), pointer, quality);
-            free(pointer);
-        }
-    }
+    return ledger_compare_names(((const struct group *)a)->name, ((const struct group *)b)->name);
 }
 
 static void warn_if_masked(struct ledger *ledger, const struct group *group)
@@ -195,21 +138,17 @@ static void warn_if_masked(struct ledger *ledger, const struct group *group)
                                        group->name, group->sums.runs, mask));
 }
 
-json_t *ledger_json(struct ledger *ledger, struct error *err)
+int ledger_finish(struct ledger *ledger, struct ledger_table *finished, struct error *err)
 {
-    if (!ledger->entries.count) {
-        error_set(err, "no run is left to report on");
-        return NULL;
-    }
-    if (grouping_tag(ledger->group_by) && ledger->groups.count == 1 && !ledger->groups.items[0].name) {
-        error_set(err, "--group-by takes name, array, tag or a tag's key, and no run has the tag '%s'",
-                  grouping_tag(ledger->group_by));
-        return NULL;
-    }
-    json_t *table =
+    if (!ledger->rows.count)
+        return error_set(err, "no run is left to report on");
+    if (grouping_tag(ledger->group_by) && ledger->groups.count == 1 && !ledger->groups.items[0].name)
+        return error_set(err, "--group-by takes name, array, tag or a tag's key, and no run has the tag '%s'",
+                         grouping_tag(ledger->group_by));
+    json_t *table = ledger->table =
         json_pack("{si so s[] s[] s{} sn sO s{}}", "schema", LEDGER_SCHEMA, "group_by", json_text(ledger->group_by),
                   "runs", "groups", "total", "methods", "warnings", ledger->warnings, "quality");
-    put_rows(table, ledger);
+    ledger_rows_sort(&ledger->rows);
     if (ledger->groups.count)
         qsort(ledger->groups.items, ledger->groups.count, sizeof(struct group), compare_groups);
     ARRAY_EACH (group, ledger->groups) {
@@ -219,16 +158,14 @@ json_t *ledger_json(struct ledger *ledger, struct error *err)
         warn_if_masked(ledger, group);
     }
     sums_put(section_child(section_root(table), "total"), &ledger->total);
-    json_put(table, "methods", methods_paragraph(ledger->methods, table));
-    return table;
+    json_put(table, "methods", methods_paragraph(ledger->methods, table, ledger->rows.count));
+    *finished = (struct ledger_table){&ledger->rows, table};
+    return 0;
 }
 
 void ledger_free(struct ledger *ledger)
 {
-    ARRAY_EACH (entry, ledger->entries) {
-        json_decref(entry->row);
-        json_decref(entry->quality);
-    }
+    ledger_rows_free(&ledger->rows);
     ARRAY_EACH (group, ledger->groups) {
         free(group->name);
         sums_free(&group->sums);
@@ -237,7 +174,8 @@ void ledger_free(struct ledger *ledger)
     json_decref(ledger->identities);
     json_decref(ledger->methods);
     json_decref(ledger->warnings);
-    free(ledger->entries.items);
+    json_decref(ledger->table);
+    json_decref(ledger->group_places);
     free(ledger->groups.items);
     free(ledger);
 }

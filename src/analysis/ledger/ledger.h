@@ -2,12 +2,19 @@
  * keeps none. docs/many-runs.md lists the fields of its JSON. */
 #pragma once
 
+#include "analysis/ledger/rows.h"
 #include "base/buffer.h"
 
 #include <jansson.h>
 #include <stdbool.h>
 
 struct ledger;
+
+/* It lasts as long as its ledger. */
+struct ledger_table {
+    const struct ledger_rows *rows;
+    json_t *sums; /* The ledger's JSON, with "runs" left empty and without their quality. */
+};
 
 /* `group_by` is "name", "array", "tag", "tag:KEY", a tag's key, or NULL. */
 struct ledger *ledger_new(const char *group_by);
@@ -17,8 +24,8 @@ void ledger_add(struct ledger *ledger, const json_t *summary);
 void ledger_warn(struct ledger *ledger, json_t *sentence);
 /* Makes the total partial for `reason`, and warns with `why`, which names the run. */
 void ledger_leave_out(struct ledger *ledger, const char *reason, const char *why);
-/* NULL if there is no run, or none has the tag to group by. */
-json_t *ledger_json(struct ledger *ledger, struct error *err);
+/* Fails if there is no run, or none has the tag to group by. */
+int ledger_finish(struct ledger *ledger, struct ledger_table *table, struct error *err);
 void ledger_free(struct ledger *ledger);
 
 /* "a=1,b=2", sorted by key. */

@@ -141,15 +141,18 @@ static void append_results(struct buffer *out, const json_t *table)
                       format_number(cost.value).text, *currency ? " " : "", currency);
     }
     buffer_add(out, ".");
+    struct figure gpus = summary_figure(table, "/total/gpu_kwh");
+    if (gpus.value > 0)
+        buffer_printf(out, " The GPUs alone used %s%s kWh, before overhead and PUE.", bound_of(gpus),
+                      format_number(gpus.value).text);
     if (energy.quality >= QUALITY_PARTIAL)
         buffer_printf(out, " These figures are %s, since the energy is %s.",
                       energy.quality == QUALITY_PARTIAL ? "lower bounds" : "doubtful", energy.reason);
 }
 
-json_t *methods_paragraph(const json_t *notes, const json_t *table)
+json_t *methods_paragraph(const json_t *notes, const json_t *table, size_t runs)
 {
     struct buffer out = {0};
-    size_t runs = json_array_size(json_object_get(table, "runs"));
     buffer_printf(&out, "We measured %zu run%s with jobmeter", runs, PLURAL(runs));
     append_list(&out, notes, "versions", " ", "");
     append_list(&out, notes, "machines", " on ", "");

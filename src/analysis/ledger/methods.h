@@ -5,5 +5,5 @@
 
 /* Adds what the paragraph needs of one run to `notes`, which starts as an empty object. */
 void methods_note(json_t *notes, const json_t *summary);
-/* `table` has its rows and total. */
-json_t *methods_paragraph(const json_t *notes, const json_t *table);
+/* `table` has its total. */
+json_t *methods_paragraph(const json_t *notes, const json_t *table, size_t runs);

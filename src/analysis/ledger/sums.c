@@ -10,7 +10,7 @@
 #define HOUR_SECONDS 3600.0
 
 const char *const amount_keys[AMOUNT_COUNT] = {"wall_seconds", "cpu_hours", "gpu_hours", "energy_kwh",
-                                               "facility_kwh", "co2_grams", "cost"};
+                                               "facility_kwh", "co2_grams", "cost", "gpu_kwh"};
 
 /* The GPUs that the job could use, for as long as it ran. */
 static struct figure gpu_hours(const json_t *summary)
@@ -23,7 +23,7 @@ static struct figure gpu_hours(const json_t *summary)
     return gpus > 0 ? figure_label(hours, list.quality, "%s", list.reason) : figure_unavailable("%s", list.reason);
 }
 
-struct figure amount_of(const json_t *summary, enum amount amount)
+static struct figure amount_of(const json_t *summary, enum amount amount)
 {
     static const struct {
         const char *pointer;
@@ -35,6 +35,7 @@ struct figure amount_of(const json_t *summary, enum amount amount)
         [AMOUNT_FACILITY_KWH] = {"/energy/job/facility_joules", JOULES_PER_KWH},
         [AMOUNT_CO2_GRAMS] = {"/energy/job/co2_grams", 1},
         [AMOUNT_COST] = {"/energy/job/cost", 1},
+        [AMOUNT_GPU_KWH] = {"/energy/job/gpu_joules", JOULES_PER_KWH},
     };
     if (amount == AMOUNT_GPU_HOURS)
         return gpu_hours(summary);
@@ -47,6 +48,18 @@ struct figure amount_of(const json_t *summary, enum amount amount)
     return figure_derive(figure, figure.value / sources[amount].unit);
 }
 
+struct amounts amounts_of(const json_t *summary)
+{
+    struct amounts amounts;
+    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
+        amounts.of[amount] = amount_of(summary, amount);
+    /* A run that had no GPU leaves the total of the others whole. */
+    struct figure hours = amounts.of[AMOUNT_GPU_HOURS];
+    if (hours.value == 0 && !figure_known(amounts.of[AMOUNT_GPU_KWH]))
+        amounts.of[AMOUNT_GPU_KWH] = hours;
+    return amounts;
+}
+
 static void add_figure(struct sums *sums, enum amount amount, struct figure figure)
 {
     enum quality quality = figure_known(figure) ? figure.quality : QUALITY_UNAVAILABLE;
@@ -55,13 +68,12 @@ static void add_figure(struct sums *sums, enum amount amount, struct figure figu
         sums->reasons[amount][quality] = xstrdup(figure.reason);
 }
 
-void sums_add(struct sums *sums, const json_t *summary)
+void sums_add(struct sums *sums, const struct amounts *amounts, const char *currency)
 {
     sums->runs++;
     for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        add_figure(sums, amount, amount_of(summary, amount));
-    const char *currency = json_text_at(summary, "run/factors/price_unit", "");
-    struct figure cost = amount_of(summary, AMOUNT_COST);
+        add_figure(sums, amount, amounts->of[amount]);
+    struct figure cost = amounts->of[AMOUNT_COST];
     if (!figure_known(cost))
         return;
     sums->costs = sums->costs ? sums->costs : json_object();
@@ -113,8 +125,9 @@ static void put_costs(struct section section, const struct sums *sums)
 void sums_put(struct section section, const struct sums *sums)
 {
     json_put_number(section.object, "run_count", (double)sums->runs);
-    for (enum amount amount = 0; amount < AMOUNT_COST; amount++)
-        section_put(section, amount_keys[amount], total_of(sums, amount));
+    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
+        if (amount != AMOUNT_COST)
+            section_put(section, amount_keys[amount], total_of(sums, amount));
     put_costs(section, sums);
 }
 

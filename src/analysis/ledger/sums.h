@@ -11,10 +11,15 @@ enum amount {
     AMOUNT_FACILITY_KWH,
     AMOUNT_CO2_GRAMS,
     AMOUNT_COST,
+    AMOUNT_GPU_KWH,
     AMOUNT_COUNT,
 };
 
 extern const char *const amount_keys[AMOUNT_COUNT];
+
+struct amounts {
+    struct figure of[AMOUNT_COUNT];
+};
 
 /* A zeroed one is empty. */
 struct sums {
@@ -27,8 +32,9 @@ struct sums {
 };
 
 /* The job's own share of the energy, since metered figures of runs that shared a node would count twice. */
-struct figure amount_of(const json_t *summary, enum amount amount);
-void sums_add(struct sums *sums, const json_t *summary);
+struct amounts amounts_of(const json_t *summary);
+/* `currency` is "" where none is named. */
+void sums_add(struct sums *sums, const struct amounts *amounts, const char *currency);
 /* Counts a run of which nothing is known. */
 void sums_add_unknown(struct sums *sums, const char *reason);
 void sums_put(struct section section, const struct sums *sums);

@@ -24,10 +24,9 @@ static void append_words(struct buffer *out, struct buffer *text)
     buffer_free(text);
 }
 
-static void append_row(struct buffer *out, const json_t *table, const char *kind, const char *pointer,
+static void append_row(struct buffer *out, const char *kind, const json_t *row, const enum quality *qualities,
                        const char *methods)
 {
-    const json_t *row = json_at(table, pointer);
     struct buffer tags = {0}, labels = {0};
     csv_append_cell(out, kind);
     for (size_t i = 0; i < COUNT_OF(fields); i++)
@@ -35,36 +34,59 @@ static void append_row(struct buffer *out, const json_t *table, const char *kind
     ledger_append_tags(&tags, json_object_get(row, "tags"));
     append_words(out, &tags);
     for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++) {
-        enum quality quality = summary_figure(table, "%s/%s", pointer, amount_keys[amount]).quality;
-        append_value(out, json_object_get(row, amount_keys[amount]));
-        if (quality != QUALITY_MEASURED)
-            buffer_printf(&labels, "%s%s=%s", labels.size ? " " : "", amount_keys[amount], quality_name(quality));
+        if (amount != AMOUNT_GPU_KWH)
+            append_value(out, json_object_get(row, amount_keys[amount]));
+        if (qualities[amount] != QUALITY_MEASURED)
+            buffer_printf(&labels, "%s%s=%s", labels.size ? " " : "", amount_keys[amount],
+                          quality_name(qualities[amount]));
     }
     append_value(out, json_object_get(row, "currency"));
     append_words(out, &labels);
     csv_append_cell(out, methods);
+    append_value(out, json_object_get(row, amount_keys[AMOUNT_GPU_KWH]));
     out->data[out->size - 1] = '\n';
 }
 
-static void append_rows(struct buffer *out, const json_t *table, const char *kind, const char *list)
+static void append_run(struct buffer *out, const struct ledger_row *row)
 {
-    for (size_t i = 0; i < json_array_size(json_object_get(table, list)); i++) {
-        char *pointer = xformat("/%s/%zu", list, i);
-        append_row(out, table, kind, pointer, "");
-        free(pointer);
-    }
+    enum quality qualities[AMOUNT_COUNT];
+    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
+        qualities[amount] = ledger_row_amount(row, amount).quality;
+    json_t *entry = ledger_row_json(row);
+    append_row(out, "run", entry, qualities, "");
+    json_decref(entry);
 }
 
-void ledger_as_csv(struct buffer *out, const json_t *table)
+static void append_sum(struct buffer *out, const json_t *sums, const char *kind, const char *pointer,
+                       const char *methods)
 {
-    buffer_add(out, "kind,");
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        csv_append_cell(out, fields[i]);
-    buffer_add(out, "tags,");
+    enum quality qualities[AMOUNT_COUNT];
     for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        csv_append_cell(out, amount_keys[amount]);
-    buffer_add(out, "currency,quality,methods\n");
-    append_rows(out, table, "run", "runs");
-    append_rows(out, table, "group", "groups");
-    append_row(out, table, "total", "/total", json_text_at(table, "methods", ""));
+        qualities[amount] = summary_figure(sums, "%s/%s", pointer, amount_keys[amount]).quality;
+    append_row(out, kind, json_at(sums, pointer), qualities, methods);
+}
+
+void ledger_as_csv(FILE *out, const struct ledger_table *table)
+{
+    struct buffer text = {0};
+    buffer_add(&text, "kind,");
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        csv_append_cell(&text, fields[i]);
+    buffer_add(&text, "tags,");
+    /* The GPUs' energy comes last, for scripts that take the other columns by their places. */
+    for (enum amount amount = 0; amount < AMOUNT_GPU_KWH; amount++)
+        csv_append_cell(&text, amount_keys[amount]);
+    buffer_printf(&text, "currency,quality,methods,%s\n", amount_keys[AMOUNT_GPU_KWH]);
+    ARRAY_EACH (row, *table->rows) {
+        append_run(&text, row);
+        ledger_flush(out, &text);
+    }
+    for (size_t i = 0; i < json_array_size(json_object_get(table->sums, "groups")); i++) {
+        char *pointer = xformat("/groups/%zu", i);
+        append_sum(&text, table->sums, "group", pointer, "");
+        free(pointer);
+    }
+    append_sum(&text, table->sums, "total", "/total", json_text_at(table->sums, "methods", ""));
+    ledger_flush(out, &text);
+    buffer_free(&text);
 }

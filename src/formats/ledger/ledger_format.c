@@ -1,11 +1,10 @@
 #include "formats/ledger/ledger_format.h"
 
-#include "base/json.h"
 #include "base/output.h"
 #include "base/text.h"
 
 const struct ledger_format ledger_formats[] = {
-    {"text", ledger_as_text},         {"json", json_append_indented}, {"csv", ledger_as_csv},
+    {"text", ledger_as_text},         {"json", ledger_as_json}, {"csv", ledger_as_csv},
     {"markdown", ledger_as_markdown}, {"latex", ledger_as_latex},     {NULL},
 };
 
@@ -17,11 +16,18 @@ const struct ledger_format *ledger_format_find(const char *name)
     return NULL;
 }
 
-int ledger_save(const struct ledger_format *format, const json_t *table, const char *path, struct error *err)
+int ledger_save(const struct ledger_format *format, const struct ledger_table *table, const char *path,
+                struct error *err)
 {
-    struct buffer text = {0};
-    format->lay_out(&text, table);
-    int status = output_save_typed(path, buffer_text(&text), err);
-    buffer_free(&text);
-    return status;
+    struct output output;
+    if (output_open_typed(&output, path, err) < 0)
+        return -1;
+    format->write(output.stream, table);
+    return output_finish(&output, err);
+}
+
+void ledger_flush(FILE *out, struct buffer *text)
+{
+    fputs(buffer_text(text), out);
+    buffer_truncate(text, 0);
 }

@@ -1,13 +1,13 @@
 /* The formats of a ledger, the table of many runs. */
 #pragma once
 
-#include "base/buffer.h"
+#include "analysis/ledger/ledger.h"
 
-#include <jansson.h>
+#include <stdio.h>
 
 struct ledger_format {
     const char *name; /* That of a format of one run, whose extension it shares. */
-    void (*lay_out)(struct buffer *out, const json_t *table);
+    void (*write)(FILE *out, const struct ledger_table *table);
 };
 
 /* Ends with a NULL name. */
@@ -15,9 +15,13 @@ extern const struct ledger_format ledger_formats[];
 
 const struct ledger_format *ledger_format_find(const char *name);
 /* Writes to `path`, which appears whole or not at all, or with NULL to stdout. */
-int ledger_save(const struct ledger_format *format, const json_t *table, const char *path, struct error *err);
+int ledger_save(const struct ledger_format *format, const struct ledger_table *table, const char *path, struct error *err);
 
-void ledger_as_text(struct buffer *out, const json_t *table);
-void ledger_as_csv(struct buffer *out, const json_t *table);
-void ledger_as_markdown(struct buffer *out, const json_t *table);
-void ledger_as_latex(struct buffer *out, const json_t *table);
+/* Writes `text` and empties it, so that a long table is never in memory whole. */
+void ledger_flush(FILE *out, struct buffer *text);
+
+void ledger_as_text(FILE *out, const struct ledger_table *table);
+void ledger_as_json(FILE *out, const struct ledger_table *table);
+void ledger_as_csv(FILE *out, const struct ledger_table *table);
+void ledger_as_markdown(FILE *out, const struct ledger_table *table);
+void ledger_as_latex(FILE *out, const struct ledger_table *table);

@@ -10,7 +10,7 @@ static void append_line(struct buffer *out, const struct ledger_line *line)
         /* Not the label, since emphasis fails around text that ends in a blank. */
         const char *emphasis = is_sum && i == 1 ? "**" : "";
         buffer_printf(out, "| %s", emphasis);
-        markdown_append_text(out, line->cells[i]);
+        markdown_append_text(out, line->cells[i].data);
         buffer_printf(out, "%s ", emphasis);
     }
     buffer_add(out, "|\n");
@@ -21,16 +21,21 @@ static void append_line(struct buffer *out, const struct ledger_line *line)
     buffer_add(out, "|\n");
 }
 
-void ledger_as_markdown(struct buffer *out, const json_t *table)
+void ledger_as_markdown(FILE *out, const struct ledger_table *table)
 {
-    struct ledger_view view;
-    ledger_view_make(&view, table);
-    ARRAY_EACH (line, view.lines)
-        append_line(out, line);
-    buffer_add(out, "\n");
-    markdown_append_text(out, buffer_text(&view.notes));
-    buffer_add(out, "\n\n**Methods.** ");
-    markdown_append_text(out, json_text_at(table, "methods", ""));
-    buffer_add(out, "\n");
-    ledger_view_free(&view);
+    struct buffer text = {0};
+    const struct ledger_line *line;
+    for (struct ledger_view view = {table}; (line = ledger_view_next(&view));) {
+        append_line(&text, line);
+        ledger_flush(out, &text);
+    }
+    char *notes = ledger_notes(table);
+    buffer_add(&text, "\n");
+    markdown_append_text(&text, notes);
+    buffer_add(&text, "\n\n**Methods.** ");
+    markdown_append_text(&text, json_text_at(table->sums, "methods", ""));
+    buffer_add(&text, "\n");
+    ledger_flush(out, &text);
+    buffer_free(&text);
+    free(notes);
 }

@@ -9,17 +9,18 @@
 #include <stdio.h>
 
 static const struct column {
-    const char *heading, *key;
+    const char *heading;
+    enum amount amount;
     struct quantity (*format)(double value);
 } columns[LEDGER_COLUMNS] = {
     {"Run"},
     {"State"},
-    {"Time", "wall_seconds", format_duration},
-    {"CPU-hours", "cpu_hours", format_number},
-    {"GPU-hours", "gpu_hours", format_number},
-    {"kWh", "facility_kwh", format_number},
-    {"CO2", "co2_grams", format_mass},
-    {"Cost", "cost", format_number},
+    {"Time", AMOUNT_WALL_SECONDS, format_duration},
+    {"CPU-hours", AMOUNT_CPU_HOURS, format_number},
+    {"GPU-hours", AMOUNT_GPU_HOURS, format_number},
+    {"kWh", AMOUNT_FACILITY_KWH, format_number},
+    {"CO2", AMOUNT_CO2_GRAMS, format_mass},
+    {"Cost", AMOUNT_COST, format_number},
 };
 
 static void append_figure(struct buffer *out, struct figure figure, const struct column *column, const char *currency)
@@ -31,96 +32,96 @@ static void append_figure(struct buffer *out, struct figure figure, const struct
                       *currency ? " " : "", currency);
 }
 
-static char *figure_cell(const json_t *table, const char *pointer, const struct column *column)
+static void append_sum(struct buffer *cell, const json_t *sums, const char *pointer, const struct column *column)
 {
-    struct buffer cell = {0};
-    const json_t *row = json_at(table, pointer);
-    bool is_cost = text_equal(column->key, "cost");
-    const json_t *costs = is_cost ? json_object_get(row, "costs") : NULL;
+    const json_t *costs = column->amount == AMOUNT_COST ? json_at(json_at(sums, pointer), "costs") : NULL;
     for (size_t i = 0; i < json_array_size(costs); i++) {
-        buffer_add(&cell, i ? " + " : "");
-        append_figure(&cell, summary_figure(table, "%s/costs/%zu/cost", pointer, i), column,
+        buffer_add(cell, i ? " + " : "");
+        append_figure(cell, summary_figure(sums, "%s/costs/%zu/cost", pointer, i), column,
                       json_text_at(json_array_get(costs, i), "currency", ""));
     }
-    if (!cell.size)
-        append_figure(&cell, summary_figure(table, "%s/%s", pointer, column->key), column,
-                      is_cost ? json_text_at(row, "currency", "") : "");
-    return buffer_take(&cell);
+    if (!cell->size)
+        append_figure(cell, summary_figure(sums, "%s/%s", pointer, amount_keys[column->amount]), column, "");
 }
 
-static char *state_cell(const json_t *row)
-{
-    int runs = json_int_at(row, "run_count", 0);
-    if (runs)
-        return xformat("%d run%s", runs, PLURAL(runs));
-    return xstrdup(field_run_state(row).text);
-}
-
-static char *label_cell(const json_t *row, enum ledger_line_kind kind)
-{
-    const char *id = json_text_at(row, "id", "");
-    if (kind == LEDGER_RUN)
-        return xformat("%s%s%s", json_text_at(row, "name", "?"), *id ? "/" : "", id);
-    return xstrdup(kind == LEDGER_TOTAL ? "Total" : json_text_at(row, "group", "(none)"));
-}
-
-static void add_line(struct ledger_view *view, const json_t *table, enum ledger_line_kind kind, size_t index)
+static void fill_sums(struct ledger_line *line, const json_t *sums, size_t group)
 {
     char pointer[48] = "/total";
-    if (kind != LEDGER_TOTAL)
-        snprintf(pointer, sizeof(pointer), "/%s/%zu", kind == LEDGER_RUN ? "runs" : "groups", index);
-    const json_t *row = json_at(table, pointer);
-    struct ledger_line line = {kind, {label_cell(row, kind), state_cell(row)}};
+    if (line->kind == LEDGER_GROUP)
+        snprintf(pointer, sizeof(pointer), "/groups/%zu", group);
+    const json_t *row = json_at(sums, pointer);
+    int runs = json_int_at(row, "run_count", 0);
+    buffer_add(&line->cells[0], line->kind == LEDGER_TOTAL ? "Total" : json_text_at(row, "group", "(none)"));
+    buffer_printf(&line->cells[1], "%d run%s", runs, PLURAL(runs));
     for (size_t i = LEDGER_TEXT_COLUMNS; i < LEDGER_COLUMNS; i++)
-        line.cells[i] = figure_cell(table, pointer, &columns[i]);
-    for (size_t i = 0; i < LEDGER_COLUMNS; i++)
-        text_make_printable(line.cells[i]);
-    *ARRAY_PUSH(view->lines) = line;
+        append_sum(&line->cells[i], sums, pointer, &columns[i]);
 }
 
-static void append_notes(struct buffer *out, const json_t *table)
+static void fill_run(struct ledger_line *line, const struct ledger_row *row)
 {
+    const char *id = row->id ? row->id : "";
+    buffer_printf(&line->cells[0], "%s%s%s", json_text_at(row->about, "name", "?"), *id ? "/" : "", id);
+    buffer_add(&line->cells[1], field_run_state(row->about).text);
+    for (size_t i = LEDGER_TEXT_COLUMNS; i < LEDGER_COLUMNS; i++)
+        append_figure(&line->cells[i], ledger_row_amount(row, columns[i].amount), &columns[i],
+                      columns[i].amount == AMOUNT_COST ? json_text_at(row->about, "currency", "") : "");
+}
+
+static void fill_next(struct ledger_view *view)
+{
+    struct ledger_line *line = &view->line;
+    const json_t *sums = view->table->sums, *group = json_array_get(json_object_get(sums, "groups"), view->groups);
+    if (!view->lines++) {
+        for (size_t i = 0; i < LEDGER_COLUMNS; i++)
+            buffer_add(&line->cells[i], columns[i].heading);
+    } else if (group && view->runs_in_group == (size_t)json_int_at(group, "run_count", 0)) {
+        line->kind = LEDGER_GROUP;
+        view->runs_in_group = 0;
+        fill_sums(line, sums, view->groups++);
+    } else if (view->runs < view->table->rows->count) {
+        line->kind = LEDGER_RUN;
+        view->runs_in_group++;
+        fill_run(line, &view->table->rows->items[view->runs++]);
+    } else {
+        line->kind = LEDGER_TOTAL;
+        fill_sums(line, sums, 0);
+    }
+}
+
+const struct ledger_line *ledger_view_next(struct ledger_view *view)
+{
+    struct ledger_line *line = &view->line;
+    if (line->kind == LEDGER_TOTAL) {
+        for (size_t i = 0; i < LEDGER_COLUMNS; i++)
+            buffer_free(&line->cells[i]);
+        return NULL;
+    }
+    for (size_t i = 0; i < LEDGER_COLUMNS; i++)
+        buffer_truncate(&line->cells[i], 0);
+    fill_next(view);
+    for (size_t i = 0; i < LEDGER_COLUMNS; i++)
+        text_make_printable(line->cells[i].data);
+    return line;
+}
+
+char *ledger_notes(const struct ledger_table *table)
+{
+    struct buffer out = {0};
     struct figure previous = {0};
-    buffer_add(out, "Marks: ~ estimated, > partial, ? suspect, - unknown. The energy is the jobs' own share, with "
-                    "overhead and PUE.");
+    buffer_add(&out, "Marks: ~ estimated, > partial, ? suspect, - unknown. The energy is the jobs' own share, with "
+                     "overhead and PUE.");
     for (const struct column *column = columns + LEDGER_TEXT_COLUMNS; column < columns + LEDGER_COLUMNS; column++) {
-        bool is_cost = text_equal(column->key, "cost");
-        struct figure total = summary_figure(table, "/total/%s%s", is_cost ? "costs/0/" : "", column->key);
+        bool is_cost = column->amount == AMOUNT_COST;
+        struct figure total =
+            summary_figure(table->sums, "/total/%s%s", is_cost ? "costs/0/" : "", amount_keys[column->amount]);
         if (total.quality < QUALITY_PARTIAL || (is_cost && !figure_known(total)))
             continue;
         if (text_equal(total.reason, previous.reason))
-            buffer_printf(out, " %s: likewise.", column->heading);
+            buffer_printf(&out, " %s: likewise.", column->heading);
         else
-            buffer_printf(out, " %s: %s.", column->heading, total.reason);
+            buffer_printf(&out, " %s: %s.", column->heading, total.reason);
         previous = total;
     }
-    text_make_printable(out->data);
-}
-
-void ledger_view_make(struct ledger_view *view, const json_t *table)
-{
-    *view = (struct ledger_view){0};
-    struct ledger_line *headings = ARRAY_PUSH(view->lines);
-    for (size_t i = 0; i < LEDGER_COLUMNS; i++)
-        headings->cells[i] = xstrdup(columns[i].heading);
-    const json_t *groups = json_object_get(table, "groups");
-    size_t group = 0, in_group = 0;
-    for (size_t run = 0; run < json_array_size(json_object_get(table, "runs")); run++) {
-        add_line(view, table, LEDGER_RUN, run);
-        if (++in_group == (size_t)json_int_at(json_array_get(groups, group), "run_count", 0)) {
-            add_line(view, table, LEDGER_GROUP, group++);
-            in_group = 0;
-        }
-    }
-    add_line(view, table, LEDGER_TOTAL, 0);
-    append_notes(&view->notes, table);
-}
-
-void ledger_view_free(struct ledger_view *view)
-{
-    ARRAY_EACH (line, view->lines)
-        for (size_t i = 0; i < LEDGER_COLUMNS; i++)
-            free(line->cells[i]);
-    free(view->lines.items);
-    buffer_free(&view->notes);
+    text_make_printable(out.data);
+    return buffer_take(&out);
 }

@@ -1,10 +1,7 @@
 /* A ledger in words, which text, Markdown and LaTeX lay out alike. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/memory.h"
-
-#include <jansson.h>
+#include "analysis/ledger/ledger.h"
 
 #define LEDGER_COLUMNS 8
 /* The others hold figures. */
@@ -19,13 +16,17 @@ enum ledger_line_kind {
 
 struct ledger_line {
     enum ledger_line_kind kind;
-    char *cells[LEDGER_COLUMNS]; /* Printable. */
+    struct buffer cells[LEDGER_COLUMNS]; /* Printable, and never without text. */
 };
 
+/* A walk over the lines of a table. Start with `table` set, and the rest zeroed. */
 struct ledger_view {
-    ARRAY(struct ledger_line) lines;
-    struct buffer notes; /* What the marks mean, and why a total is not whole. */
+    const struct ledger_table *table;
+    struct ledger_line line;
+    size_t lines, runs, groups, runs_in_group; /* Those that it has given. */
 };
 
-void ledger_view_make(struct ledger_view *view, const json_t *table);
-void ledger_view_free(struct ledger_view *view);
+/* The next line, which lasts until the next call. After the last it frees the view's memory, and returns NULL. */
+const struct ledger_line *ledger_view_next(struct ledger_view *view);
+/* What the marks mean, and why a total is not whole. The caller frees it. */
+char *ledger_notes(const struct ledger_table *table);
