@@ -11,6 +11,9 @@
 #include <math.h>
 #include <string.h>
 
+/* A factor that is worked out from a file's rounded figures differs by this much from run to run. */
+#define FACTOR_ROUNDING 1e-4
+
 const struct compared_figure compared_figures[] = {
     {"wall_seconds", "Time", "/run/wall_seconds", COMPARED_SECONDS},
     {"cpu_seconds", "CPU time", "/job/cpu_seconds", COMPARED_SECONDS},
@@ -113,6 +116,8 @@ static char *energy_basis(const json_t *summary, const char *kind)
 {
     static const char *const parts[][2] = {{"cpu", "CPU"}, {"dram", "memory"}, {"gpu", "GPU"}};
     struct buffer basis = {0};
+    if (summary_is_of_totals(summary))
+        return xstrdup("what CodeCarbon counts");
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (has(summary, kind, parts[i][0]))
             buffer_printf(&basis, "%s%s %s", basis.size ? " + " : "",
@@ -128,7 +133,7 @@ static char *factor_mismatch(const char *const *factors, const json_t *baseline,
         const json_t *a = json_object_get(json_at(baseline, "run/factors"), *factors);
         const json_t *b = json_object_get(json_at(candidate, "run/factors"), *factors);
         bool are_numbers = json_is_number(a) && json_is_number(b);
-        if (a && b && (are_numbers ? json_number_value(a) != json_number_value(b) : !json_equal(a, b)))
+        if (a && b && (are_numbers ? fabs(json_number_value(a) - json_number_value(b)) > FACTOR_ROUNDING * json_number_value(a) : !json_equal(a, b)))
             return xformat("A and B were worked out with different values of %s", *factors);
     }
     return NULL;

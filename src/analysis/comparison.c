@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/summary.h"
 
 #include <math.h>
 
@@ -103,17 +104,26 @@ static void put_marks(json_t *comparison, const char *list, const json_t *baseli
                 put_mark(rows, list, json_text_at(item, "name", ""), baseline, candidate);
 }
 
-static void put_notes(json_t *comparison)
+static bool counts_its_gpus(const json_t *summary)
+{
+    return !summary_is_of_totals(summary) || !json_object_get(json_object_get(summary, "quality"), "/gpus");
+}
+
+static void put_notes(json_t *comparison, const json_t *baseline, const json_t *candidate)
 {
     json_t *notes = json_child_array(comparison, "notes");
     const json_t *a = json_object_get(comparison, "baseline"), *b = json_object_get(comparison, "candidate");
-    if (!json_text_at(a, "source", NULL) != !json_text_at(b, "source", NULL))
+    bool has_totals = summary_is_of_totals(baseline) || summary_is_of_totals(candidate);
+    if (summary_is_of_totals(baseline) != summary_is_of_totals(candidate))
+        json_array_append_new(notes, json_textf("%s has only CodeCarbon's totals, which can show no findings.",
+                                                summary_is_of_totals(baseline) ? "A" : "B"));
+    if (!has_totals && !json_text_at(a, "source", NULL) != !json_text_at(b, "source", NULL))
         json_array_append_new(notes, json_textf("%s is a log: its time is what the log covers, and it can show only "
                                                 "the findings about GPUs.",
                                                 json_text_at(a, "source", NULL) ? "A" : "B"));
     if (json_int_at(a, "rounds", 0) > 1 || json_int_at(b, "rounds", 0) > 1)
         json_array_append_new(notes, json_text("Figures are means per round, with the standard deviation."));
-    if (json_int_at(a, "gpus", 0) != json_int_at(b, "gpus", 0))
+    if (counts_its_gpus(baseline) && counts_its_gpus(candidate) && json_int_at(a, "gpus", 0) != json_int_at(b, "gpus", 0))
         json_array_append_new(notes, json_textf("The number of GPUs differs: A has %d, and B has %d.",
                                                 json_int_at(a, "gpus", 0), json_int_at(b, "gpus", 0)));
 }
@@ -131,7 +141,7 @@ json_t *comparison_make(const json_t *baseline, const json_t *candidate, char *c
     compared_findings_put(json_child_object(comparison, "findings"), baseline, candidate);
     put_marks(comparison, "regions", baseline, candidate);
     put_marks(comparison, "counts", baseline, candidate);
-    put_notes(comparison);
+    put_notes(comparison, baseline, candidate);
     json_child_array(comparison, "checks");
     json_put(comparison, "passed", NULL);
     return comparison;

@@ -3,6 +3,7 @@
 #include "analysis/gpu_figures.h"
 #include "analysis/machine_figures.h"
 #include "analysis/rank_figures.h"
+#include "analysis/stated_figures.h"
 #include "analysis/trust.h"
 #include "base/json.h"
 #include "model/combined.h"
@@ -61,7 +62,10 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     add_extent(digest, node);
     section_put(section, "wall_seconds", digest->wall);
     add_ranks(digest, json_child_array(section.object, "ranks"), node, &ranks);
-    energy_of_node(node, job, factors, energy);
+    if (node->totals)
+        stated_energy(node, energy);
+    else
+        energy_of_node(node, job, factors, energy);
     if (node->kind == JOB_MACHINE)
         energy->job.cpu = energy->job.dram = energy->job.gpu = energy->job.total = job->of[JOB_CPU_SECONDS];
 

@@ -7,6 +7,7 @@
 #include "analysis/rank_figures.h"
 #include "analysis/rounds.h"
 #include "analysis/slurm/slurm.h"
+#include "analysis/stated_figures.h"
 #include "analysis/trust.h"
 #include "base/json.h"
 #include "base/secrets.h"
@@ -169,6 +170,8 @@ json_t *summarizer_finish(struct summarizer *summarizer, const struct run *run, 
     json_decref(rounds);
     slurm_put(summary, run);
     interruption_note(summary);
+    if (run->nodes.items[0].totals)
+        stated_figures_put(summary, run->nodes.items);
     return summary;
 }
 

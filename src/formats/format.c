@@ -1,8 +1,10 @@
 #include "formats/format.h"
 
+#include "base/json.h"
 #include "base/links.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "model/summary.h"
 
 extern const struct format text_format, json_format, csv_format;
 extern const struct format html_format, markdown_format, latex_format, png_format, svg_format, tensorboard_format;
@@ -33,6 +35,9 @@ const struct format *format_of_path(const char *path)
 static int save(const struct format *format, const struct report *report, const char *path, bool is_typed,
                 struct error *err)
 {
+    if (format->needs_samples && summary_is_of_totals(report->summary))
+        return error_set(err, "the %s format needs samples, and %s hold only totals; 'report --group-by name' gives them as a table, also in csv",
+                         format->name, json_text_at(report->summary, "run/source", ""));
     if (format->needs_samples && !report->run)
         return error_set(
             err, "the %s format needs the samples, which a summary does not hold; name the run's folder instead",

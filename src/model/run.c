@@ -32,6 +32,7 @@ static void node_free(struct node *node)
         series_free(*outline);
     free((void *)node->outlines.items);
     json_decref(node->records);
+    free(node->totals);
     free(node->host);
     free(node->path);
 }

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "model/job.h"
 #include "model/regions.h"
+#include "model/stated_totals.h"
 
 #include <jansson.h>
 
@@ -29,6 +30,7 @@ struct node {
     json_t *series_places;           /* By metric and entity. */
     ARRAY(struct series *) outlines; /* All that is left of the series in a run of many nodes. */
     struct regions regions;
+    struct stated_totals *totals; /* Only where its file has totals in place of samples. */
     enum job_kind kind;
     int round; /* From 1; below 0 for a warm-up; 0 in a run without rounds. */
     enum run_state state;

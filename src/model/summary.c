@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "model/stated_totals.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -78,6 +79,11 @@ struct figure summary_figure(const json_t *summary, const char *pointer_format, 
 
     return summary_labelled(json_number_at(summary, pointer),
                             json_object_get(json_object_get(summary, "quality"), pointer));
+}
+
+bool summary_is_of_totals(const json_t *summary)
+{
+    return text_equal(json_text_at(summary, "run/mode", ""), RUN_MODE_TOTALS);
 }
 
 void summary_warn(json_t *summary, const char *format, ...)

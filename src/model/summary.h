@@ -31,6 +31,8 @@ void section_qualify(struct section section, const char *key, enum quality quali
 struct figure summary_figure(const json_t *summary, const char *pointer_format, ...) PRINTF_LIKE(2);
 /* The same from a number and its entry under "quality", which may be NULL. */
 struct figure summary_labelled(double value, const json_t *entry);
+/* Whether its run is known only by the totals that another program stated. */
+bool summary_is_of_totals(const json_t *summary);
 void summary_warn(json_t *summary, const char *format, ...) PRINTF_LIKE(2);
 
 /* Appends the items of each list of `part`, with their quality. They are then shared. */

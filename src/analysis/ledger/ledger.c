@@ -159,7 +159,7 @@ int ledger_finish(struct ledger *ledger, struct ledger_table *finished, struct e
     }
     sums_put(section_child(section_root(table), "total"), &ledger->total);
     json_put(table, "methods", methods_paragraph(ledger->methods, table, ledger->rows.count));
-    *finished = (struct ledger_table){&ledger->rows, table};
+    *finished = (struct ledger_table){&ledger->rows, table, methods_stated_runs(ledger->methods)};
     return 0;
 }
 

@@ -14,6 +14,7 @@ struct ledger;
 struct ledger_table {
     const struct ledger_rows *rows;
     json_t *sums; /* The ledger's JSON, with "runs" left empty and without their quality. */
+    size_t stated_runs; /* Those that are known only by CodeCarbon's totals. */
 };
 
 /* `group_by` is "name", "array", "tag", "tag:KEY", a tag's key, or NULL. */

@@ -54,6 +54,10 @@ void methods_note(json_t *notes, const json_t *summary)
     size_t index, inner;
     json_t *item, *sensor;
     note(notes, "versions", json_text_at(summary, "run/version", NULL));
+    if (summary_is_of_totals(summary)) {
+        note(notes, "stated", "runs");
+        note(notes, "stated_versions", json_text_at(summary, "run/tags/codecarbon_version", NULL));
+    }
     note_words(notes, "factors", factors_append_fully, summary);
     note_words(notes, "models", factors_append_model, summary);
     json_array_foreach (json_object_get(summary, "nodes"), index, item) {
@@ -62,9 +66,8 @@ void methods_note(json_t *notes, const json_t *summary)
             note(notes, "meters", meter_words(json_text_at(sensor, "", "")));
     }
     json_array_foreach (json_object_get(summary, "gpus"), index, item) {
-        struct figure joules = summary_figure(summary, "/gpus/%zu/joules", index);
         note(notes, "gpus", json_text_at(item, "name", "unnamed"));
-        if (figure_known(joules))
+        if (!summary_is_of_totals(summary) && json_is_number(json_object_get(item, "joules")))
             note(notes, "meters", "the GPUs' own meters");
     }
 }
@@ -150,11 +153,29 @@ static void append_results(struct buffer *out, const json_t *table)
                       energy.quality == QUALITY_PARTIAL ? "lower bounds" : "doubtful", energy.reason);
 }
 
+size_t methods_stated_runs(const json_t *notes)
+{
+    return (size_t)json_int_at(notes, "stated/runs", 0);
+}
+
+static void append_tools(struct buffer *out, const json_t *notes, size_t runs)
+{
+    size_t stated = methods_stated_runs(notes), own = runs - stated;
+    buffer_add(out, "We measured ");
+    if (own) {
+        buffer_printf(out, "%zu run%s with jobmeter", own, PLURAL(own));
+        append_list(out, notes, "versions", " ", "");
+    }
+    if (stated) {
+        buffer_printf(out, "%s%zu run%s with CodeCarbon", own ? " and " : "", stated, PLURAL(stated));
+        append_list(out, notes, "stated_versions", " ", "");
+    }
+}
+
 json_t *methods_paragraph(const json_t *notes, const json_t *table, size_t runs)
 {
     struct buffer out = {0};
-    buffer_printf(&out, "We measured %zu run%s with jobmeter", runs, PLURAL(runs));
-    append_list(&out, notes, "versions", " ", "");
+    append_tools(&out, notes, runs);
     append_list(&out, notes, "machines", " on ", "");
     append_list(&out, notes, "gpus", ", with ", " GPUs");
     buffer_add(&out, ".");
@@ -164,6 +185,9 @@ json_t *methods_paragraph(const json_t *notes, const json_t *table, size_t runs)
                 "processes.");
     append_cases(&out, notes, "models", " For lack of a meter, the energy of processors and memory was estimated with ",
                  runs);
+    if (methods_stated_runs(notes))
+        buffer_add(&out, " CodeCarbon assumes a power for the memory, and for processors whose meters it cannot read. "
+                         "Its figures include any other work on the metered hardware.");
     append_cases(&out, notes, "factors", " We assumed ", runs);
     append_results(&out, table);
     json_t *paragraph = json_text(buffer_text(&out));

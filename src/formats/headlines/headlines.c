@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/headlines/parts.h"
 #include "formats/slurm_words.h"
+#include "model/summary.h"
 
 struct headline *headlines_add(struct headlines *lines, const char *label)
 {
@@ -26,6 +27,10 @@ void headline_separate(struct headline *line)
 void headlines_make(struct headlines *lines, const json_t *summary)
 {
     *lines = (struct headlines){0};
+    if (summary_is_of_totals(summary)) {
+        headlines_add_stated_totals(lines, summary);
+        return;
+    }
     headlines_add_ranks(lines, summary);
     headlines_add_rounds(lines, summary);
     headlines_add_machine(lines, summary);

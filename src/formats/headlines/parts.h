@@ -21,6 +21,7 @@ void headlines_add_gpus(struct headlines *lines, const json_t *summary);
 void headlines_add_io(struct headlines *lines, const json_t *summary);
 void headlines_add_cluster_traffic(struct headlines *lines, const json_t *summary);
 void headlines_add_energy(struct headlines *lines, const json_t *summary);
+void headlines_add_stated_totals(struct headlines *lines, const json_t *summary);
 void headlines_add_marks(struct headlines *lines, const json_t *summary);
 void headlines_add_programs(struct headlines *lines, const json_t *summary);
 void headlines_add_left_running(struct headlines *lines, const json_t *summary);

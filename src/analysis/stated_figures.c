@@ -1,0 +1,103 @@
+#include "analysis/stated_figures.h"
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "model/records.h"
+
+#include <math.h>
+
+#define NO_GPU_COUNT "the file does not say how many GPUs there were"
+
+static size_t gpu_count(const struct node *node)
+{
+    return json_object_size(records_of(node->records, RECORD_GPU));
+}
+
+static struct figure as_own(const struct stated_totals *totals, struct figure joules)
+{
+    return joules.value == 0 ? joules : figure_label(joules, QUALITY_ESTIMATED, "%s", totals->scope);
+}
+
+void stated_energy(const struct node *node, struct energy *energy)
+{
+    const struct stated_totals *totals = node->totals;
+    *energy = (struct energy){
+        .metered = {totals->cpu, totals->dram, totals->gpu, totals->all},
+        .job = {totals->cpu, totals->dram, as_own(totals, totals->gpu), totals->all},
+        .node_seconds = node->seconds,
+        .gpu_seconds = (double)gpu_count(node) * node->seconds,
+    };
+}
+
+static struct figure mean_watts(const struct stated_totals *totals, struct figure joules)
+{
+    if (totals->seconds.quality != QUALITY_MEASURED)
+        return figure_unavailable("%s", totals->seconds.reason);
+    return figure_derive(joules, joules.value / totals->seconds.value);
+}
+
+/* What the time leaves in doubt, and what a price for GPUs needs. */
+static void put_rates(struct section energy, const struct node *node, const char *kind)
+{
+    struct section section = section_child(energy, kind);
+    section_put(section, "mean_watts", mean_watts(node->totals, node->totals->all));
+    struct figure cost = summary_figure(section.summary, "%s/cost", section.pointer);
+    if (!(json_number_at(section.summary, "run/factors/gpu_hour_price") > 0))
+        return;
+    if (node->totals->lacks_gpu_count)
+        cost = figure_label(cost, QUALITY_PARTIAL, NO_GPU_COUNT);
+    if (gpu_count(node))
+        cost = figure_label(cost, node->totals->seconds.quality, "%s", node->totals->seconds.reason);
+    section_put(section, "cost", cost);
+}
+
+static void put_run_wide(struct section root, const struct node *node)
+{
+    section_put(section_child(root, "run"), "wall_seconds", node->totals->seconds);
+    put_rates(section_child(root, "energy"), node, "job");
+    if (node->totals->lacks_gpu_count)
+        section_qualify(root, "gpus", QUALITY_PARTIAL, NO_GPU_COUNT);
+}
+
+void stated_figures_put(json_t *summary, const struct node *node)
+{
+    const struct stated_totals *totals = node->totals;
+    struct section root = section_root(summary), entry = section_at(root, "nodes", 0);
+    put_run_wide(root, node);
+    put_rates(section_child(root, "energy"), node, "metered");
+    put_rates(section_child(entry, "energy"), node, "job");
+    put_rates(section_child(entry, "energy"), node, "metered");
+    section_put(entry, "wall_seconds", totals->seconds);
+    json_put_text(summary, "verdict", "No diagnosis: the file holds totals, and no samples.");
+    if (gpu_count(node) != 1)
+        return;
+    struct section gpu = section_at(root, "gpus", 0);
+    section_put(gpu, "joules", totals->gpu);
+    section_put(gpu, "mean_watts", mean_watts(totals, totals->gpu));
+    if (!isnan(totals->gpu_percent))
+        section_put(gpu, "mean_utilization_percent", figure_measured(totals->gpu_percent));
+}
+
+json_t *stated_brief_summary(const struct run *run, const struct settings *settings)
+{
+    const struct node *node = run->nodes.items;
+    const json_t *about = records_get(node->records, RECORD_RUN, "");
+    struct factors factors = factors_choose(run, settings);
+    json_t *summary = json_pack(
+        "{s{sO sO sO so ss ss sO so} s[{sO}] s[]}", "run", "name", json_object_get(about, "name"), "id",
+        json_object_get(about, "run_id"), "tags", json_at(about, "settings/tag"), "started",
+        json_text(isnan(node->started_unix) ? NULL : clock_format(node->started_unix).text), "state",
+        run_state_name(node->state), "source", node->source, "mode", json_object_get(about, "mode"), "factors",
+        factors_json(&factors), "nodes", "system", records_get(node->records, RECORD_HOST, ""), "gpus");
+    const char *key;
+    json_t *gpu;
+    json_object_foreach (records_of(node->records, RECORD_GPU), key, gpu)
+        json_array_append(json_object_get(summary, "gpus"), gpu);
+    struct section root = section_root(summary);
+    struct energy energy;
+    stated_energy(node, &energy);
+    energy_put(section_child(root, "energy"), &energy, &factors, node->seconds);
+    section_put(section_child(root, "job"), "cpu_seconds", figure_unavailable("the file does not have it"));
+    put_run_wide(root, node);
+    return summary;
+}

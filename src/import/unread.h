@@ -1,0 +1,13 @@
+/* Files that jobmeter knows but does not read. Each function returns true if it has set an error that names the file. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* `head` is the file's first text. */
+bool unread_name(const char *name, const char *head, struct error *err);
+/* The same for the kinds that would pass for a table of GPU readings, and so are tested before any reader. */
+bool unread_name_first(const char *name, const char *head, struct error *err);
+/* The same for a plain file that is no text, by its first bytes. */
+bool unread_name_binary(const char *path, struct error *err);

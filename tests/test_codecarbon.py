@@ -1,0 +1,286 @@
+"""CodeCarbon's results as runs."""
+
+import csv
+import gzip
+import io
+import json
+import random
+import re
+from datetime import datetime, timedelta
+
+import pytest
+from pytest import approx
+
+from codecarbon_files import COLUMNS, START, row, run_id, text
+from harness import label, reason
+
+ROWS = [row(0), row(1, gpu_watts=240), row(2, gpu_watts=270)]
+CLEAN = text(ROWS)
+KWH = 3.6e6
+
+
+def save(jobmeter, contents, name="emissions.csv"):
+    (jobmeter.folder / name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+    return name
+
+
+def report(jobmeter, contents, *flags, **options):
+    return jobmeter.report(save(jobmeter, contents), *flags, **options)
+
+
+def totals(table):
+    return [table["total"][key] for key in ("run_count", "wall_seconds", "facility_kwh", "co2_grams")]
+
+
+def test_several_runs_give_the_table_in_every_format(jobmeter):
+    table = report(jobmeter, CLEAN)
+    assert totals(table) == approx([3, 1800, 0.170, 68])
+    assert [table["total"]["gpu_kwh"], table["total"]["gpu_hours"]] == approx([0.135, 0.5])
+    assert [run["id"] for run in table["runs"]] == [run_id(n) for n in range(3)]
+    assert table["runs"][0]["started"] == "2026-03-17T09:00:00.000Z"
+    assert label(table, "/runs/2/facility_kwh") == label(table, "/total/co2_grams") == "estimated"
+    assert table["methods"].startswith("We measured 3 runs with CodeCarbon 2.4.2 on Some CPU @ 3.00GHz")
+    assert "share" not in table["methods"]
+    for form in "text", "markdown", "latex":
+        words = " ".join(jobmeter("report", "emissions.csv", "-f", form).stdout.split())
+        assert "3 runs" in words and "0.17 kWh" in words and "0.135 kWh" in words
+    *_, total = csv.DictReader(io.StringIO(jobmeter("report", "emissions.csv", "-f", "csv").stdout))
+    assert float(total["gpu_kwh"]) == approx(0.135)
+    assert "--run-id" in jobmeter("report", "emissions.csv", "-f", "html", status=2).stderr
+
+
+def test_one_run_gives_its_report_with_each_figure_labelled(jobmeter):
+    summary = report(jobmeter, text([row(0, gpu_utilization_percent=80.5)], "3.2"))
+    assert (summary["run"]["source"], summary["run"]["wall_seconds"]) == ("CodeCarbon results", 600)
+    for energy in summary["energy"]["metered"], summary["energy"]["job"]:
+        parts = [energy[key] for key in ("cpu_joules", "dram_joules", "gpu_joules", "joules", "mean_watts")]
+        assert parts == approx([36000, 6000, 180000, 222000, 370])
+    labels = [label(summary, f"/energy/metered/{part}joules") for part in ("gpu_", "cpu_", "dram_", "")]
+    assert labels == ["measured", "estimated", "estimated", "estimated"]
+    (gpu,) = summary["gpus"]
+    assert [gpu["name"], gpu["mean_watts"], gpu["mean_utilization_percent"]] == ["NVIDIA T4", 300, 80.5]
+    for form in "text", "markdown", "html":
+        shown = jobmeter("report", "emissions.csv", "-f", form).stdout
+        assert "61.7 Wh" in shown and "50 Wh" in shown and "24.7 g" in shown and "475" not in shown
+    assert "only totals" in jobmeter("report", "emissions.csv", "-f", "csv", status=1).stderr
+    assert label(report(jobmeter, text(ROWS[:1], "2.1")), "/energy/metered/gpu_joules") == "estimated"
+
+
+def test_the_files_own_factors_count_once_and_flags_replace_them(jobmeter):
+    cells = row(0, pue=1.5)
+    energy = report(jobmeter, text([cells]), env={"JOBMETER_PUE": "2"})["energy"]["job"]
+    assert energy["joules"] == approx(222000)
+    assert energy["facility_joules"] == approx(cells["energy_consumed"] * KWH)
+    assert energy["co2_grams"] == approx(cells["emissions"] * 1000)
+    flags = "--pue", "1.2", "--emissions-factor", "50", "--price-factor", "2"
+    energy = jobmeter.report("emissions.csv", *flags)["energy"]["job"]
+    assert [energy["co2_grams"], energy["cost"]] == approx([0.074 * 50, 0.074 * 2])
+    assert report(jobmeter, CLEAN, *flags)["total"]["cost"] == approx(0.170 * 1.2 * 2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_running_totals_are_not_added_up_in_whatever_order(jobmeter, seed):
+    chance = random.Random(seed)
+    rows, seconds, kwh = [], 0, 0
+    for number in range(30):
+        moments = sorted(round(chance.uniform(0.1, 10 ** chance.randint(0, 4)), 4) for _ in range(chance.randint(1, 5)))
+        rows += [row(number, moment, start=START) for moment in moments]
+        seconds, kwh = seconds + moments[-1], kwh + rows[-1]["energy_consumed"]
+    chance.shuffle(rows)
+    assert totals(report(jobmeter, text(rows))) == approx([30, seconds, kwh, kwh * 400], rel=1e-5)
+    save(jobmeter, text(rows[:40]), "backup.csv")
+    assert totals(jobmeter.report("backup.csv", "emissions.csv")) == approx([30, seconds, kwh, kwh * 400], rel=1e-5)
+
+
+def later(hours):
+    return START + timedelta(hours=hours)
+
+
+@pytest.mark.parametrize(
+    ("rows", "seconds", "joules"),
+    [
+        pytest.param([row(0, 100), row(0, 50, start=later(1), energy_seconds=150)], 150, 55500, id="started again"),
+        pytest.param([row(0, 100), row(0, 200, start=later(1), energy_seconds=300)], 300, 111000, id="for longer"),
+        pytest.param([row(0, 100), row(0, 200, start=later(5))], 200, 74000, id="the machine slept"),
+        pytest.param([row(0, 100), row(0, 200, start=later(-1))], 200, 74000, id="summer time ended"),
+        pytest.param([row(0, 100, run_id=""), row(0, 200, run_id="")], 200, 74000, id="no id"),
+    ],
+)
+def test_rows_of_one_tracker_are_one_run(jobmeter, rows, seconds, joules):
+    summary = report(jobmeter, text(rows))
+    assert [summary["run"]["wall_seconds"], summary["energy"]["job"]["joules"]] == approx([seconds, joules])
+    assert label(summary, "/run/wall_seconds") == "measured"
+
+
+def test_rows_that_cannot_be_running_totals_are_runs_of_their_own(jobmeter):
+    for same in "", run_id(7):
+        rows = [row(number, 600 - number, run_id=same) for number in range(3)]
+        assert totals(report(jobmeter, text(rows)))[:2] == [3, 1797]
+
+
+def test_tasks_are_runs_and_count_once_beside_their_whole_run(jobmeter):
+    tasks = [row(0, 100, task_name="load"), row(0, 200, start=later(1), task_name="train")]
+    table = jobmeter.report(save(jobmeter, text(tasks, "tasks"), "tasks.csv"))
+    assert [(run["id"], run["wall_seconds"]) for run in table["runs"]] == [("load", 100), ("train", 200)]
+    summary = report(jobmeter, text([row(0, 200, start=later(1), energy_seconds=300)]))
+    assert label(summary, "/run/wall_seconds") == "partial"
+    assert summary["energy"]["job"]["mean_watts"] is None
+    both = jobmeter.report("tasks.csv", "emissions.csv")
+    assert both["total"]["facility_kwh"] == table["total"]["facility_kwh"]
+    assert "2 tasks" in both["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "quality", "why"),
+    [
+        ([row(0, gpu_watts=0)], "partial", "found a GPU"),
+        ([row(0, energy_consumed=61.7)], "suspect", "sum of its parts"),
+        ([row(0, 100), row(0, 200, cpu_energy="", energy_consumed="", emissions="")], "partial", "last row"),
+    ],
+)
+def test_doubtful_energy_is_labelled(jobmeter, rows, quality, why):
+    summary = report(jobmeter, text(rows))
+    assert label(summary, "/energy/job/joules") == quality
+    assert why in reason(summary, "/energy/job/joules")
+
+
+def respelled(time_form=None, comma=False, **dialect):
+    rows = [
+        {key: str(value).replace(".", ",") if comma and isinstance(value, float) else value for key, value in r.items()}
+        | ({"timestamp": datetime.fromisoformat(r["timestamp"]).strftime(time_form)} if time_form else {})
+        for r in ROWS
+    ]
+    return text(rows, **dialect)
+
+
+def without_empty_cells(contents):
+    """As the versions append a row that leave out the cells which hold None."""
+    return contents.replace(",,,,", ",,,").replace("T4,,,", "T4,")
+
+
+FORMS = {
+    **{version: text(ROWS, version) for version in ("1.2", "2.1", "3.2")},
+    "semicolons and decimal commas": respelled("%d.%m.%Y %H:%M", comma=True, delimiter=";"),
+    "quoted decimal commas": respelled("%m/%d/%Y %I:%M:%S %p", comma=True),
+    "tabs": respelled("%Y-%m-%d %H:%M:%S", delimiter="\t"),
+    "an index": "".join(f"{n - 1 if n else ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
+    "a title and sums": "Energy of our runs,,\n\n" + CLEAN + ",,,\nTotal,,,1800,0.068" + "," * 26 + "\nSee the wiki.\n",
+    "other headings": CLEAN.replace("duration", "Duration (s)").replace("energy_consumed", "Energy Consumed [kWh]"),
+    "chosen columns": text(ROWS, columns=["energy_consumed", "emissions", "duration", "timestamp"]),
+    "joined": text(ROWS[:1], "2.1") + text(ROWS[1:2], "3.2") + text(ROWS[2:], "1.2"),
+    "joined without headers": text(ROWS[:1], "2.1") + text(ROWS[1:2], "3.2", False) + text(ROWS[2:], "1.2", False),
+    "no header": text(ROWS, header=False),
+    "a scrap of a row": CLEAN + ".0" + "," * 30 + "\n",
+    "no last line ending": CLEAN.rstrip(),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "UTF-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_other_forms_give_the_same_runs(jobmeter, form):
+    table = report(jobmeter, FORMS[form])
+    assert totals(table) == approx([3, 1800, 0.170, 68])
+    assert [run["started"] for run in table["runs"]] == [f"2026-03-{day}T09:00:00.000Z" for day in (17, 18, 19)]
+    assert not table["warnings"]
+
+
+def test_a_row_without_its_empty_cells_keeps_its_pue_and_gpus(jobmeter):
+    rows = [row(0), row(1, pue=1.5, gpu_count=2, gpu_model="2 x NVIDIA T4")]
+    short = without_empty_cells(text(rows[1:], "3.2", header=False))
+    assert short.count(",") == len(COLUMNS["3.2"].split()) - 3
+    for last in short, short.replace("\n", ",,,\n"):
+        assert report(jobmeter, text(rows[:1], "3.2") + last) == report(jobmeter, text(rows, "3.2"))
+
+
+def test_other_rows_and_cells_settle_what_one_leaves_open(jobmeter):
+    rows = [row(0, timestamp="01/02/2026 10:00"), row(1, timestamp="13/02/2026 10:00")]
+    assert report(jobmeter, text(rows))["runs"][0]["started"].startswith("2026-02-01")
+    german = respelled(comma=True, delimiter=";")
+    assert totals(report(jobmeter, german.replace(";600;", ";1,234;")))[1] == approx(3.702)
+    assert totals(report(jobmeter, german.replace(";600;", ";1.234;")))[1] == 3702
+
+
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [
+        (text([row(0, timestamp="01/02/2026 10:00")]), "line 2: .*day or the month"),
+        (text([ROWS[0], row(1, duration="soon")]), "line 3: .*duration 'soon' is no number"),
+        (text([row(0, duration="6.001.234")]), "line 2: .*decimal point"),
+        (CLEAN.replace("energy_consumed", "energy_consumed (Wh)"), "not in CodeCarbon's units"),
+        (CLEAN.replace("duration", "length"), "'duration' is missing"),
+        (text([]), "no whole row"),
+        (text(ROWS[:1]) + text(ROWS[1:], header=False)[:90] + "\n", "line 3: the row has 5 cells"),
+    ],
+    ids=range(7),
+)
+def test_what_cannot_be_read_is_named(jobmeter, contents, words):
+    error = jobmeter("report", save(jobmeter, contents), status=1).stderr
+    assert re.search(words, error) and "--columns" not in error
+
+
+def test_a_file_that_is_cut_off_makes_the_total_partial(jobmeter):
+    table = report(jobmeter, CLEAN[: CLEAN.rindex("demo") + 70])
+    assert len(table["runs"]) == 2 and label(table, "/total/facility_kwh") == "partial"
+    assert "cut off at line 4" in table["warnings"][0]
+
+
+def test_runs_are_chosen_grouped_and_joined_with_recordings(jobmeter):
+    save(jobmeter, text([*ROWS, row(0x11, project_name="large", gpu_model="1 x NVIDIA H100")]))
+    for wanted, number in (run_id(1), 1), ("00000001", 1), ("demo", 2), (f"demo/{run_id(0)}", 0), ("large", 0x11):
+        assert jobmeter.report("emissions.csv", "--run-id", wanted)["run"]["id"] == run_id(number)
+    assert "4 runs" in jobmeter("report", "emissions.csv", "--run-id", "000", status=1).stderr
+    assert "no run or project 'x'" in jobmeter("report", "emissions.csv", "--run-id", "x", status=1).stderr
+    for key in "name", "gpu_model":
+        groups = jobmeter.report("emissions.csv", "--group-by", key)["groups"]
+        assert sorted(group["run_count"] for group in groups) == [1, 3]
+    assert totals(jobmeter.report("emissions.csv", "--tag", "gpu_model=1 x NVIDIA T4")) == approx([3, 1800, 0.170, 68])
+    jobmeter("run", "true")
+    table = jobmeter.report("emissions.csv", "true")
+    assert table["total"]["run_count"] == 5
+    assert re.match(r"We measured 1 run with jobmeter \S+ and 4 runs with CodeCarbon", table["methods"])
+
+
+def test_a_pipe_is_read_once(jobmeter):
+    assert totals(jobmeter.report("-", input=CLEAN)) == approx([3, 1800, 0.170, 68])
+    assert totals(jobmeter.report("-", save(jobmeter, text([row(5)])), input=CLEAN))[0] == 4
+    assert "+12.5%" in jobmeter("compare", "-", input=CLEAN).stdout
+
+
+def test_compare_takes_runs_of_one_file_or_of_two(jobmeter):
+    def compared(*arguments, **options):
+        result = json.loads(jobmeter("compare", "-f", "json", *arguments, **options).stdout)
+        assert not any(figure["mismatch"] for figure in result["figures"].values())
+        return result, [result["figures"]["gpu_joules"][side]["value"] / 600 for side in ("baseline", "candidate")]
+
+    save(jobmeter, CLEAN)
+    save(jobmeter, text([row(9, gpu_watts=330, emissions=0.0266667)]), "after.csv")
+    assert compared("emissions.csv")[1] == [240, 270]
+    for files in ["emissions.csv"], ["emissions.csv"] * 2:
+        assert compared(*files, "--run-id", run_id(2), "--run-id", run_id(0))[1] == [270, 300]
+    result, watts = compared("emissions.csv", "after.csv", "--fail-above", "co2_grams=5%", status=1)
+    assert watts == [270, 330] and result["checks"][0]["verdict"] == "failed"
+    assert "latest of the 3 runs" in result["notes"][0]
+    assert compared("emissions.csv", "after.csv", "--run-id", run_id(0))[1] == [300, 330]
+    assert "only one run" in jobmeter("compare", "after.csv", status=1).stderr
+
+
+@pytest.mark.plain_only
+def test_many_rows_take_little_memory(jobmeter):
+    count = 20000
+    first = text(ROWS[:1], header=False)
+    save(jobmeter, text([]) + "".join(first.replace(run_id(0), run_id(number)) for number in range(count)))
+    result = jobmeter.record("--", jobmeter.program, "report", "emissions.csv", "-o", "table.json")
+    assert result.summary["job"]["peak_memory_bytes"] < 10e6 + 700 * count
+    assert json.loads((jobmeter.folder / "table.json").read_text())["total"]["wall_seconds"] == 600 * count
+
+
+@pytest.mark.plain_only
+def test_python_loads_the_table_or_one_run(jobmeter, python):
+    save(jobmeter, CLEAN)
+    kwh, gpu_kwh, seconds = python.run("""
+        table, one = jobmeter.load("emissions.csv"), jobmeter.load("emissions.csv", run_id="00000001")
+        assert "51.7 Wh" in one._repr_html_()
+        tell([table.summary["total"]["facility_kwh"], list(table.to_pandas().gpu_kwh), one.summary["run"]["wall_seconds"]])
+    """)
+    assert [kwh, *gpu_kwh, seconds] == approx([0.170, 0.05, 0.04, 0.045, 0.135, 600])
