@@ -23,7 +23,9 @@ struct request {
     const char *path;
     struct import_options log_options;
     ARRAY(struct limit) limits;
+    char *sources[2];
     const char *run_ids[2];
+    size_t run_id_count;
 };
 
 static const struct comparison_format *choose_format(const char *name, const char *path)
@@ -62,29 +64,36 @@ static int parse_limit(struct limit *limit, const char *given, struct error *err
 
 static int parse_run_ids(struct request *request, const struct invocation *invocation, struct error *err)
 {
-    size_t count = 0;
     ARRAY_EACH (given, invocation->flags) {
         if (!text_equal(given->flag->name, "run-id"))
             continue;
-        if (count == COUNT_OF(request->run_ids))
+        if (request->run_id_count == COUNT_OF(request->run_ids))
             return error_set(err, "--run-id can be given once for both runs, or once for each");
-        request->run_ids[count++] = given->value;
+        if (!*given->value)
+            return error_set(err, "--run-id needs an id");
+        request->run_ids[request->run_id_count++] = given->value;
         request->run_ids[1] = given->value;
     }
-    /* One id is for whichever of the two is perun's. */
-    bool is_perun[] = {perun_owns_file(invocation->operands[0]), perun_owns_file(invocation->operands[1])};
-    if (count == 1 && is_perun[0] != is_perun[1])
-        request->run_ids[is_perun[0]] = NULL;
     return 0;
+}
+
+static int refuse_count(const struct invocation *invocation, struct error *err)
+{
+    return error_set(err, "compare takes two runs, the baseline first, but got %zu", invocation->operand_count);
 }
 
 static int parse_request(struct request *request, const struct invocation *invocation, struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");
     *request = (struct request){choose_format(invocation_flag(invocation, "format"), path), path};
-    if (invocation->operand_count != 2)
-        return error_set(err, "compare takes two runs, the baseline first, but got %zu", invocation->operand_count);
-    if (text_equal(invocation->operands[0], "-") && text_equal(invocation->operands[1], "-"))
+    char **operands = invocation->operands;
+    bool is_one_file = invocation->operand_count == 1 &&
+                       (text_equal(*operands, "-") || (file_exists(*operands) && !folder_exists(*operands)));
+    if (invocation->operand_count != 2 && !is_one_file)
+        return refuse_count(invocation, err);
+    request->sources[0] = operands[0];
+    request->sources[1] = operands[!is_one_file];
+    if (!is_one_file && text_equal(operands[0], "-") && text_equal(operands[1], "-"))
         return error_set(err, "only one of the two can come from stdin");
     ARRAY_EACH (given, invocation->flags)
         if (text_equal(given->flag->name, "fail-above") &&
@@ -93,17 +102,89 @@ static int parse_request(struct request *request, const struct invocation *invoc
     return log_flags_read(invocation, &request->log_options, err) < 0 ? -1 : parse_run_ids(request, invocation, err);
 }
 
-static json_t *read_summary(struct invocation *invocation, const struct request *request, size_t side,
+/* The summaries of A and B, and what to say of how they were chosen. */
+struct sides {
+    json_t *summaries[2], *notes;
+    size_t chosen_by_id;
+    bool lacks_a_run; /* The only source is of a kind that holds one run. */
+};
+
+static int read_input(struct input *input, struct invocation *invocation, const struct request *request, size_t side,
+                      const char *run_id, struct error *err)
+{
+    *input = (struct input){0};
+    if (run_id_choose(&invocation->settings, run_id, err) < 0)
+        return -1;
+    return input_read_with(input, &request->sources[side], 1, &invocation->settings, &request->log_options, err);
+}
+
+/* A single id is for whichever source has such a run. If it is not this one's, the error says why. */
+static int read_side(struct sides *sides, struct invocation *invocation, const struct request *request, size_t side,
+                     struct error *err)
+{
+    const char *id = request->run_ids[side];
+    bool needs_id = id && (request->run_id_count == 2 || perun_owns_file(request->sources[side]));
+    struct input input;
+    int status = read_input(&input, invocation, request, side, needs_id ? id : NULL, err);
+    size_t runs = status == 0 ? input.results.runs.count : 0;
+    const struct codecarbon_run *run = id && !needs_id && runs ? codecarbon_choose(&input.results, id, err) : NULL;
+    if (run)
+        input_choose(&input, run, &invocation->settings);
+    sides->chosen_by_id += needs_id || run;
+    if (runs > 1 && !needs_id && !run)
+        json_array_append_new(sides->notes, json_textf("%c is the latest of the %zu runs in its file; --run-id chooses "
+                                                       "another.", (int)('A' + side), runs));
+    sides->summaries[side] = json_incref(input.summary);
+    input_free(&input);
+    return status;
+}
+
+static int read_two_sources(struct sides *sides, struct invocation *invocation, const struct request *request,
                             struct error *err)
 {
-    if (run_id_choose(&invocation->settings, request->run_ids[side], err) < 0)
-        return NULL;
+    input_refuse_run_id(err);
+    if (read_side(sides, invocation, request, 0, err) < 0 || read_side(sides, invocation, request, 1, err) < 0)
+        return -1;
+    return request->run_id_count && !sides->chosen_by_id ? -1 : 0;
+}
+
+/* B is the latest run unless a second id names it, and A the one before unless an id names it. */
+static int choose_both(struct sides *sides, struct input *input, const struct invocation *invocation,
+                       const struct request *request, struct error *err)
+{
+    size_t runs = input->results.runs.count;
+    sides->lacks_a_run = !runs;
+    if (!runs)
+        return refuse_count(invocation, err);
+    if (runs == 1)
+        return error_set(err, "%s holds only one run; name another source to compare it with", request->sources[0]);
+    for (size_t side = 0; side < COUNT_OF(sides->summaries); side++) {
+        const struct codecarbon_run *run = side < request->run_id_count
+                                               ? codecarbon_choose(&input->results, request->run_ids[side], err)
+                                               : &input->results.runs.items[runs - 2 + side];
+        if (!run)
+            return -1;
+        input_choose(input, run, &invocation->settings);
+        sides->summaries[side] = json_incref(input->summary);
+    }
+    if (runs > 2 && request->run_id_count < 2)
+        json_array_append_new(sides->notes,
+                              json_textf("%s of the file's %zu runs; --run-id, given twice, chooses both.",
+                                         request->run_id_count ? "B is the latest" : "These are the last two", runs));
+    return 0;
+}
+
+static int read_sides(struct sides *sides, struct invocation *invocation, const struct request *request,
+                      struct error *err)
+{
+    if (invocation->operand_count == 2 || (request->run_id_count == 2 && perun_owns_file(request->sources[0])))
+        return read_two_sources(sides, invocation, request, err);
     struct input input;
-    int status =
-        input_read_with(&input, &invocation->operands[side], 1, &invocation->settings, &request->log_options, err);
-    json_t *summary = status < 0 ? NULL : json_incref(input.summary);
+    int status = read_input(&input, invocation, request, 0, NULL, err);
+    if (status == 0)
+        status = choose_both(sides, &input, invocation, request, err);
     input_free(&input);
-    return summary;
+    return status;
 }
 
 /* A CI log should say why the step failed, wherever the comparison went. */
@@ -129,13 +210,16 @@ static int write_comparison(struct invocation *invocation, const struct request 
         return invocation_fail(invocation, &err);
     if (request->format == comparison_formats)
         destination_warn_of_text(invocation);
-    json_t *baseline = read_summary(invocation, request, 0, &err);
-    json_t *candidate = baseline ? read_summary(invocation, request, 1, &err) : NULL;
-    json_t *comparison = candidate ? comparison_make(baseline, candidate, invocation->operands) : NULL;
-    json_decref(baseline);
-    json_decref(candidate);
+    struct sides sides = {.notes = json_array()};
+    json_t *comparison = read_sides(&sides, invocation, request, &err) < 0
+                             ? NULL
+                             : comparison_make(sides.summaries[0], sides.summaries[1], request->sources);
+    json_array_extend(json_object_get(comparison, "notes"), sides.notes);
+    json_decref(sides.summaries[0]);
+    json_decref(sides.summaries[1]);
+    json_decref(sides.notes);
     if (!comparison)
-        return invocation_fail(invocation, &err);
+        return sides.lacks_a_run ? invocation_misuse(invocation, "%s", err.message) : invocation_fail(invocation, &err);
     ARRAY_EACH (limit, request->limits)
         comparison_check(comparison, limit->figure, limit->percent);
     int status = json_is_false(json_object_get(comparison, "passed")) ? FAILURE_STATUS : 0;
@@ -169,17 +253,18 @@ const struct command compare_command = {
     .summary = "show what changed between two runs",
     .description =
         "Shows how B differs from the baseline A in time, CPU, memory, GPU use, energy and findings. Each is "
-        "anything that 'jobmeter report' reads, also a lone summary.json. With --fail-above it exits with 1 "
+        "anything that 'jobmeter report' reads, also a lone summary.json. CodeCarbon's results, named alone, give their last two runs. With --fail-above it exits with 1 "
         "if a figure rose by more than its limit, or if that cannot be told.",
     .examples = "  jobmeter compare train/20260301-091500 train\n"
                 "  jobmeter compare baseline.json train --fail-above wall_seconds=5%\n"
+                "  jobmeter compare emissions.csv --run-id small --run-id large\n"
                 "  jobmeter compare before.csv after.csv -o change.html\n",
     .flags =
         (const struct flag[]){
             {"format", 'f', "text|json|markdown|html", "by default text, or what the name after -o suggests"},
             {"output", 'o', "PATH", "write to this file, and not to stdout"},
             {"fail-above", 0, "KEY=N%", "fail if that figure rose by more; may be repeated"},
-            {"run-id", 0, "ID", "the run to take from perun's files; given twice, A's and then B's"},
+            {"run-id", 0, "ID", "the run to take from perun's or CodeCarbon's files; given twice, A's and then B's"},
             LOG_FLAGS,
             {NULL},
         },

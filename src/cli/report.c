@@ -29,14 +29,20 @@ static bool changes_a_factor(const struct settings *settings)
     return false;
 }
 
-static int write_report(struct invocation *invocation, const struct name_list *sources, struct input *input,
-                        const struct format *format, const struct import_options *log_options, struct error *err)
+static int read_input(const struct invocation *invocation, const struct name_list *sources, struct input *input,
+                      const struct import_options *log_options, struct error *err)
 {
-    const char *path = invocation_flag(invocation, "output");
     if (input_read_with(input, sources->items, sources->count, &invocation->settings, log_options, err) < 0)
         return -1;
     if ((log_options->columns || log_options->interval > 0 || log_options->gpus) && !input_is_log(input))
         return error_set(err, "--columns, --interval and --gpus describe a GPU log, and the source is none");
+    return 0;
+}
+
+static int write_report(struct invocation *invocation, const struct input *input, const struct format *format,
+                        const struct import_options *log_options, struct error *err)
+{
+    const char *path = invocation_flag(invocation, "output");
     struct report report = input_report(input);
     if (destination_check(invocation, log_options, text_equal(format->name, "json"), err) < 0)
         return -1;
@@ -86,15 +92,22 @@ static int report(struct invocation *invocation)
                          many_inputs_are_one_launch(operands.items, operands.count, &invocation->settings, &copies);
     if (!is_one_launch && report_many_is_wanted(invocation)) {
         name_list_free(&copies);
-        return report_many(invocation, format->name, &log_options);
+        return report_many(invocation, format->name, &log_options, NULL);
     }
     struct input input;
-    int status = write_report(invocation, is_one_launch ? &copies : &operands, &input, format, &log_options, &err);
+    int status = read_input(invocation, is_one_launch ? &copies : &operands, &input, &log_options, &err);
     name_list_free(&copies);
+    if (status == 0 && input_has_many_runs(&input, &invocation->settings)) {
+        status = report_many(invocation, format->name, &log_options, &input.results);
+        input_free(&input);
+        return status;
+    }
+    if (status == 0)
+        status = write_report(invocation, &input, format, &log_options, &err);
     bool is_many = input.found_several_runs && invocation->operand_count > 1 && can_be_read_again(invocation);
     input_free(&input);
     if (is_many)
-        return report_many(invocation, format->name, &log_options);
+        return report_many(invocation, format->name, &log_options, NULL);
     return status < 0 ? invocation_fail(invocation, &err) : 0;
 }
 
@@ -111,7 +124,7 @@ const struct command report_command = {
     .summary = "show a run again, or add up many, in any format",
     .description =
         "Reports on a run, also one that is in progress or was interrupted. SOURCE is a run's folder, a job's "
-        "name, a recording, a summary.json, a file of perun's, or a log of nvidia-smi --query-gpu or dmon; - is stdin. "
+        "name, a recording, a summary.json, a file of perun's, CodeCarbon's emissions.csv, or a log of nvidia-smi --query-gpu or dmon; - is stdin. "
         "Without one, it is the latest run. Folders that were copied from the nodes of one launch are one run. A "
         "folder of runs, several runs, --group-by or --tag give a table with a row for each run, "
         "totals and a methods paragraph.",
@@ -120,6 +133,7 @@ const struct command report_command = {
                 "  jobmeter report jobmeter-results/train/20260301-091500 -o samples.csv\n"
                 "  jobmeter report gpu.csv.gz --columns timestamp,utilization.gpu,power.draw\n"
                 "  jobmeter report jobmeter-results --group-by tag:model -o table.tex\n"
+                "  jobmeter report emissions.csv --group-by name\n"
                 "  jobmeter report --emissions-factor 56 --price-factor 0.25 --price-unit EUR\n",
     .flags =
         (const struct flag[]){
@@ -127,7 +141,7 @@ const struct command report_command = {
             {"output", 'o', "PATH", "write to this file, and not to stdout"},
             {"group-by", 0, "WHAT", "add up the runs by name, array (Slurm's), tag (all of them) or tag:KEY"},
             {"tag", 0, "KEY=VALUE", "take only the runs with this tag; may be repeated"},
-            {"run-id", 0, "ID", "the run to take from one of perun's files; by default its latest"},
+            {"run-id", 0, "ID", "the run to take from a file of perun's (by default its latest) or of CodeCarbon's"},
             LOG_FLAGS,
             {NULL},
         },

@@ -17,6 +17,7 @@
 struct collector {
     struct ledger *ledger;
     json_t *wanted_tags;
+    struct codecarbon_results results;
     size_t taken, passed_over;
     const char *masked_key; /* Of a wanted tag that some run has only in masked form. */
 };
@@ -67,6 +68,12 @@ static void skip(void *context, const char *why)
     ledger_leave_out(collector->ledger, "the run cannot be read", why);
 }
 
+static void warn(void *context, const char *sentence)
+{
+    const struct collector *collector = context;
+    ledger_warn(collector->ledger, json_text(sentence));
+}
+
 static int read_wanted_tags(const struct invocation *invocation, json_t *wanted, struct error *err)
 {
     ARRAY_EACH (given, invocation->flags) {
@@ -97,10 +104,12 @@ static int write_table(const struct invocation *invocation, const struct ledger_
 {
     const char *path = invocation_flag(invocation, "output");
     struct many_inputs inputs = {
-        &invocation->settings, log_options, chooses_or_groups(invocation), take, skip, collector};
+        &invocation->settings, log_options, chooses_or_groups(invocation), take, skip, warn, collector, &collector->results};
     if (destination_check(invocation, log_options, false, err) < 0)
         return -1;
-    if (many_inputs_read(&inputs, invocation->operands, invocation->operand_count, err) < 0)
+    if (collector->results.rows.count)
+        many_inputs_take_results(&inputs);
+    else if (many_inputs_read(&inputs, invocation->operands, invocation->operand_count, err) < 0)
         return -1;
     if (!collector->taken && collector->masked_key)
         return error_set(err, "the tag '%s' was masked as a secret when it was recorded, so --tag cannot compare it",
@@ -118,22 +127,24 @@ static int write_table(const struct invocation *invocation, const struct ledger_
     return ledger_save(format, &table, path, err);
 }
 
-int report_many(const struct invocation *invocation, const char *format_name, const struct import_options *log_options)
+int report_many(const struct invocation *invocation, const char *format_name, const struct import_options *log_options, struct codecarbon_results *results)
 {
     const struct ledger_format *format = ledger_format_find(format_name);
     if (!format)
         return invocation_misuse(invocation,
-                                 "%s shows one run, so name a job or a run's folder; a table of many is text, json, "
-                                 "csv, markdown or latex",
-                                 format_name);
+                                 "%s shows one run, so %s; a table of many is text, json, csv, markdown or latex",
+                                 format_name, results ? "choose one with --run-id" : "name a job or a run's folder");
     struct collector collector = {ledger_new(invocation_flag(invocation, "group-by")), json_object()};
     struct error err = {0};
     int status = 0;
+    if (results)
+        codecarbon_take_over(&collector.results, results);
     if (read_wanted_tags(invocation, collector.wanted_tags, &err) < 0)
         status = invocation_misuse(invocation, "%s", err.message);
     else if (write_table(invocation, format, log_options, &collector, &err) < 0)
         status = invocation_fail(invocation, &err);
     ledger_free(collector.ledger);
     json_decref(collector.wanted_tags);
+    codecarbon_free(&collector.results);
     return status;
 }

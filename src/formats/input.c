@@ -10,6 +10,7 @@
 #include "formats/condense.h"
 #include "formats/perun/load.h"
 #include "formats/perun/to_model.h"
+#include "import/unread.h"
 #include "model/summary.h"
 #include "store/block.h"
 #include "store/copies.h"
@@ -53,6 +54,13 @@ static int read_analyzer_stats(struct input *input, const char *path, FILE *file
     return status;
 }
 
+/* Replaces the error if the file is of a known kind. A summary's command may hold any kind's signs. */
+static void name_other_json(const struct input *input, const struct import_file *file, struct error *err)
+{
+    if (!json_object_get(input->summary, "run") && !strstr(file->head, "\"run\": {"))
+        unread_name(file->name, file->head, err);
+}
+
 static int read_summary(struct input *input, const char *path, struct error *err)
 {
     char start[64];
@@ -63,7 +71,13 @@ static int read_summary(struct input *input, const char *path, struct error *err
         return refuse_large_summary(path, err);
     json_error_t problem;
     input->summary = json_load_file(path, 0, &problem);
-    return check_summary(input, path, &problem, err);
+    if (check_summary(input, path, &problem, err) == 0)
+        return 0;
+    struct import_file other;
+    if (import_open(&other, path, &(struct import_options){0}, &(struct error){0}) == 0)
+        name_other_json(input, &other, err);
+    import_close(&other);
+    return -1;
 }
 
 /* One that is piped, gzipped, or saved by a Windows shell with a BOM. */
@@ -92,9 +106,12 @@ static int read_open_text(struct input *input, struct import_file *file, struct 
 {
     if (!file->head[strspn(file->head, " \t\n")])
         return error_set(err, "cannot read %s: it is empty", file->name);
-    if (import_is_json(file))
-        return read_summary_lines(input, file->name, file->lines, err);
-    return import_load(&input->run, file, err);
+    if (!import_is_json(file))
+        return import_load(&input->run, &input->results, file, err);
+    if (read_summary_lines(input, file->name, file->lines, err) == 0)
+        return 0;
+    name_other_json(input, file, err);
+    return -1;
 }
 
 static int read_text(struct input *input, const char *path, const struct import_options *log_options, struct error *err)
@@ -115,6 +132,8 @@ static int read_file(struct input *input, const char *path, const struct import_
         *ARRAY_PUSH(input->recordings) = xstrdup(path);
         return 0;
     }
+    if (file_is_regular(path) && unread_name_binary(path, err))
+        return -1;
     return *start == '{' && start[1] != '\'' && !log_options->encoding ? read_summary(input, path, err)
                                                                        : read_text(input, path, log_options, err);
 }
@@ -184,18 +203,59 @@ static int read_recordings(struct input *input, const struct settings *settings,
     return copies_check_nodes(&input->run, err);
 }
 
+static const char *wanted_id(const struct settings *settings)
+{
+    const struct setting_value *id = &settings->values[SETTING_RUN_ID];
+    return id->source == SETTING_FROM_FLAG ? id->text : NULL;
+}
+
 /* It holds all of a run's nodes, so nothing can be joined with it. */
 static int read_perun_file(struct input *input, const char *path, size_t sources, const struct settings *settings,
                            struct error *err)
 {
-    const struct setting_value *id = &settings->values[SETTING_RUN_ID];
     input->found_several_runs = sources > 1;
     if (sources > 1)
         return error_set(err, "%s holds whole runs, and cannot be joined with other sources", path);
-    if (perun_load_run(&input->run, path, id->source == SETTING_FROM_FLAG ? id->text : NULL, err) < 0)
+    if (perun_load_run(&input->run, path, wanted_id(settings), err) < 0)
         return -1;
     input->summary = summarize(&input->run, settings);
     return 0;
+}
+
+void input_choose(struct input *input, const struct codecarbon_run *run, const struct settings *settings)
+{
+    run_free(&input->run);
+    run_init(&input->run);
+    codecarbon_fill_run(&input->run, run);
+    size_t index;
+    json_t *loss;
+    json_array_foreach (input->results.losses, index, loss)
+        run_warn(&input->run, "A row is left out, which may be a later one of this run: %s.", json_string_value(loss));
+    json_decref(input->summary);
+    input->summary = summarize(&input->run, settings);
+}
+
+static int choose_among_results(struct input *input, const struct settings *settings, struct error *err)
+{
+    input->found_several_runs = input->summary || input->run.nodes.count || input->recordings.count;
+    if (input->found_several_runs)
+        return error_set(err, "CodeCarbon's results hold whole runs, and cannot be joined with other sources");
+    codecarbon_find_runs(&input->results);
+    const struct codecarbon_run *run = codecarbon_choose(&input->results, wanted_id(settings), err);
+    if (run)
+        input_choose(input, run, settings);
+    return run ? 0 : -1;
+}
+
+int input_refuse_run_id(struct error *err)
+{
+    return error_set(err, "--run-id chooses among the runs in one of perun's files or in CodeCarbon's results; name "
+                          "any other run as NAME/ID");
+}
+
+bool input_has_many_runs(const struct input *input, const struct settings *settings)
+{
+    return (input->results.runs.count > 1 || input->results.tasks_left_out) && !wanted_id(settings);
 }
 
 int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings,
@@ -249,9 +309,11 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
     for (size_t i = 0; i < count; i++)
         if (read_source(input, sources[i], log_options, err) < 0)
             return -1;
+    if (input->results.rows.count)
+        return choose_among_results(input, settings, err);
     /* Only now, since a source that cannot be read may have been meant to be perun's. */
-    if (settings->values[SETTING_RUN_ID].source == SETTING_FROM_FLAG)
-        return error_set(err, "--run-id chooses among the runs in one of perun's files; name any other run as NAME/ID");
+    if (wanted_id(settings))
+        return input_refuse_run_id(err);
     if (input->summary)
         return input->run.nodes.count || input->recordings.count ? refuse_summary(input, err) : 0;
     if (check_logs(input, err) < 0 || (input->recordings.count && read_recordings(input, settings, err) < 0))
@@ -262,7 +324,8 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
 
 bool input_is_log(const struct input *input)
 {
-    return input->run.nodes.count && input->run.nodes.items[0].source && !perun_is_source(input->run.nodes.items);
+    return input->run.nodes.count && input->run.nodes.items[0].source && !perun_is_source(input->run.nodes.items) &&
+           !input->results.rows.count;
 }
 
 struct report input_report(const struct input *input)
@@ -274,5 +337,6 @@ void input_free(struct input *input)
 {
     run_free(&input->run);
     name_list_free(&input->recordings);
+    codecarbon_free(&input->results);
     json_decref(input->summary);
 }

@@ -5,12 +5,14 @@
 #include "base/file.h"
 #include "base/settings.h"
 #include "formats/format.h"
+#include "import/codecarbon/codecarbon.h"
 #include "import/import.h"
 
 struct input {
     struct run run; /* Has no nodes where only a summary was read. */
     json_t *summary;
     struct name_list recordings; /* Of all the sources, which are read together. */
+    struct codecarbon_results results; /* Of all the sources. `run` is one of its runs, by default the latest. */
     bool found_several_runs;     /* That is why reading failed. */
 };
 
@@ -23,6 +25,12 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
 /* The same, where no source is a job's name. */
 int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                      const struct import_options *log_options, struct error *err);
+/* Makes another of the runs in `results` the input's. */
+void input_choose(struct input *input, const struct codecarbon_run *run, const struct settings *settings);
+/* Sets the error for --run-id with a source that holds one run. */
+int input_refuse_run_id(struct error *err);
+/* Whether it holds results that a table should show, since nothing chose one of their runs. */
+bool input_has_many_runs(const struct input *input, const struct settings *settings);
 bool input_is_log(const struct input *input);
 struct report input_report(const struct input *input);
 void input_free(struct input *input);

@@ -1,9 +1,11 @@
 #include "formats/many_inputs.h"
 
 #include "analysis/factors.h"
+#include "analysis/stated_figures.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "formats/input.h"
 #include "model/records.h"
 #include "store/copies.h"
@@ -73,7 +75,9 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
     if (status == 0 && !input.run.nodes.count &&
         factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
         status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
-    if (status == 0)
+    if (status == 0 && input.results.rows.count && inputs->settings->values[SETTING_RUN_ID].source != SETTING_FROM_FLAG)
+        codecarbon_take_over(inputs->results, &input.results);
+    else if (status == 0)
         inputs->take(inputs->context, input.summary);
     input_free(&input);
     return status;
@@ -191,6 +195,34 @@ static void read_launches(const struct many_inputs *inputs, const struct found_f
     }
 }
 
+void many_inputs_take_results(const struct many_inputs *inputs)
+{
+    struct codecarbon_results *results = inputs->results;
+    if (!results->rows.count)
+        return;
+    codecarbon_find_runs(results);
+    ARRAY_EACH (found, results->runs) {
+        struct run run;
+        run_init(&run);
+        codecarbon_fill_run(&run, found);
+        json_t *summary = stated_brief_summary(&run, inputs->settings);
+        inputs->take(inputs->context, summary);
+        json_decref(summary);
+        run_free(&run);
+    }
+    size_t index;
+    json_t *loss;
+    json_array_foreach (results->losses, index, loss)
+        inputs->skip(inputs->context, json_string_value(loss));
+    if (!results->tasks_left_out)
+        return;
+    char *sentence = xformat("The table leaves out %zu task%s, whose energy is part of a run in it. Name a file of "
+                             "tasks alone to see them.",
+                             results->tasks_left_out, PLURAL(results->tasks_left_out));
+    inputs->warn(inputs->context, sentence);
+    free(sentence);
+}
+
 int many_inputs_read(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
 {
     struct found_folders found = {json_object()};
@@ -211,8 +243,10 @@ int many_inputs_read(const struct many_inputs *inputs, char *const *sources, siz
     json_object_foreach (recordings, run, positions)
         if (status == 0)
             status = read_recordings(inputs, sources, positions, err);
-    if (status == 0)
+    if (status == 0) {
         read_launches(inputs, &found);
+        many_inputs_take_results(inputs);
+    }
     json_decref(recordings);
     json_decref(found.launches);
     name_list_free(&found.folders);

@@ -1,7 +1,9 @@
 #include "import/import.h"
 
 #include "base/text.h"
+#include "import/codecarbon/codecarbon.h"
 #include "import/gpu_log/gpu_log.h"
+#include "import/unread.h"
 
 #include <string.h>
 
@@ -12,7 +14,10 @@
 static const struct import_reader {
     bool (*owns)(const struct import_file *file);
     int (*load)(struct run *run, struct import_file *file, struct error *err);
+    /* In place of `load`, for a file that can hold many runs. */
+    int (*read_results)(struct codecarbon_results *results, struct import_file *file, struct error *err);
 } readers[] = {
+    {codecarbon_owns, .read_results = codecarbon_read},
     {gpu_log_owns, gpu_log_load},
 };
 
@@ -42,11 +47,15 @@ bool import_is_json(const struct import_file *file)
     return (*start == '{' && start[1] != '\'') || text_ends_with(file->path, ".json");
 }
 
-int import_load(struct run *run, struct import_file *file, struct error *err)
+int import_load(struct run *run, struct codecarbon_results *results, struct import_file *file, struct error *err)
 {
+    if (file->reader && file->reader->read_results)
+        return file->reader->read_results(results, file, err);
+    if (file->reader && !file->options->columns && unread_name_first(file->name, file->head, err))
+        return -1;
     if (file->reader)
         return file->reader->load(run, file, err);
-    if (gpu_log_explain_unnamed_table(file, err))
+    if (unread_name(file->name, file->head, err) || gpu_log_explain_unnamed_table(file, err))
         return -1;
     return error_set(err, "%s is no recording, summary or nvidia-smi log, nor any other log that jobmeter reads",
                      file->name);

@@ -14,6 +14,8 @@ struct import_options {
     int gpus;             /* How many take turns in rows that do not name them. */
 };
 
+struct codecarbon_results;
+
 struct import_file {
     const char *path;
     const char *name;          /* The name that messages use. */
@@ -27,6 +29,7 @@ struct import_file {
 int import_open(struct import_file *file, const char *path, const struct import_options *options, struct error *err);
 /* No reader here owns JSON. */
 bool import_is_json(const struct import_file *file);
-/* Adds the file's nodes to the run. If no reader owns the file, the error says what it is. */
-int import_load(struct run *run, struct import_file *file, struct error *err);
+/* Adds a log's nodes to the run, or CodeCarbon's rows to the results. If no reader owns the file, the error says what
+ * it is. */
+int import_load(struct run *run, struct codecarbon_results *results, struct import_file *file, struct error *err);
 void import_close(struct import_file *file);

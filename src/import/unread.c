@@ -27,7 +27,7 @@
 #define LATER GAP "(.*" GAP ")?"
 #define CELL "(^|" GAP ")"
 /* A loop around nvidia-smi often logs the GPUs and their processes by turns. */
-#define GPU_READINGS "utilization\\.gpu|power\\.draw|memory\\.used|^# *gpu |NVIDIA-SMI [0-9]"
+#define GPU_READINGS "utilization\\.gpu|power\\.draw|memory\\.used|^# *(gpu|date|time|entity) |NVIDIA-SMI [0-9]|GR3D"
 
 /* The signs are extended regular expressions that ignore case, in which ^ and $ are the ends of a line. */
 static const struct kind {

@@ -14,6 +14,7 @@
 #define LONGEST_SECONDS 3.2e8
 #define LARGEST_FIGURE 1e10
 #define MOST_GPUS 1024
+#define MOST_TITLE_LINES 100
 #define SEPARATORS ",;\t|"
 /* A spreadsheet counts days from 1899. Those from 2009 to 2064 are taken. */
 #define SPREADSHEET_DAY_OF_1970 25569
@@ -38,6 +39,7 @@ struct reader {
     ARRAY(struct waiting_time) waiting;
     struct buffer setup_key;
     unsigned rows;
+    long last_loss; /* Its line, or 0. */
 };
 
 static bool may_be_header(const char *line)
@@ -64,10 +66,7 @@ static char read_header(struct codecarbon_layout *layout, struct cells *cells, c
 static char separator_of_row(struct cells *cells, const char *line)
 {
     struct codecarbon_layout layout;
-    const char *dash = line;
-    for (int i = 0; i < 4 && dash; i++)
-        dash = strchr(dash + (i > 0), '-');
-    for (const char *separator = SEPARATORS; *separator && dash; separator++) {
+    for (const char *separator = SEPARATORS; *separator; separator++) {
         if (!strchr(line, *separator))
             continue;
         cells_split(cells, line, *separator);
@@ -83,7 +82,7 @@ bool codecarbon_owns(const struct import_file *file)
     struct cells cells = {0};
     char *head = xstrdup(file->head), *rest = head, *line;
     bool is_own = false;
-    for (int i = 0; i < IMPORT_TITLE_LINES && !is_own && (line = strsep(&rest, "\n")); i++)
+    for (int i = 0; i < MOST_TITLE_LINES && !is_own && (line = strsep(&rest, "\n")); i++)
         is_own = read_header(&layout, &cells, line) || separator_of_row(&cells, line);
     cells_free(&cells);
     free(head);
@@ -267,10 +266,13 @@ static int add_row(struct reader *reader, const struct codecarbon_layout *layout
     return 0;
 }
 
-static void note_loss(const struct reader *reader, const char *what)
+/* Damage that goes on in the next line counts once. */
+static void note_loss(struct reader *reader, const char *what)
 {
-    json_array_append_new(reader->results->losses, json_textf("%s %s at line %ld", reader->file->name, what,
-                                                              line_reader_number(reader->file->lines)));
+    long line = line_reader_number(reader->file->lines);
+    if (!reader->last_loss || line > reader->last_loss + 1)
+        json_array_append_new(reader->results->losses, json_textf("%s %s at line %ld", reader->file->name, what, line));
+    reader->last_loss = line;
 }
 
 /* Whether a line that is no row as a whole has a row's time or id. Any other is a note, or the job's own output. */
@@ -333,7 +335,7 @@ static int use_header(struct reader *reader, const struct codecarbon_layout *hea
 
 static int read_line(struct reader *reader, const char *line, struct error *err)
 {
-    if (line_reader_line_follows_zeros(reader->file->lines) && *line) {
+    if (line_reader_line_follows_zeros(reader->file->lines)) {
         note_loss(reader, "has zero bytes in place of text");
         if (!separator_of_row(&reader->cells, line))
             return 0;
@@ -354,7 +356,6 @@ int codecarbon_read(struct codecarbon_results *results, struct import_file *file
     struct reader reader = {results, file};
     results->setups = results->setups ? results->setups : json_object();
     results->losses = results->losses ? results->losses : json_array();
-    size_t losses = json_array_size(results->losses);
     char *line;
     int status;
     while ((status = line_reader_next(file->lines, &line, err)) > 0 && (status = read_line(&reader, line, err)) == 0)
@@ -363,7 +364,7 @@ int codecarbon_read(struct codecarbon_results *results, struct import_file *file
         status = read_waiting_times(&reader, err);
     if (status == 0 && !reader.rows)
         status = error_set(err, "%s has CodeCarbon's header, but no whole row", file->name);
-    if (line_reader_was_truncated(file->lines) && json_array_size(results->losses) == losses)
+    if (line_reader_was_truncated(file->lines))
         note_loss(&reader, "is cut off");
     cells_free(&reader.cells);
     free(reader.waiting.items);
