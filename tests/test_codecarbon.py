@@ -123,7 +123,7 @@ def test_tasks_are_runs_and_count_once_beside_their_whole_run(jobmeter):
     table = jobmeter.report(save(jobmeter, text(tasks, "tasks"), "tasks.csv"))
     assert [(run["id"], run["wall_seconds"]) for run in table["runs"]] == [("load", 100), ("train", 200)]
     summary = report(jobmeter, text([row(0, 200, start=later(1), energy_seconds=300)]))
-    assert label(summary, "/run/wall_seconds") == "partial"
+    assert label(summary, "/run/wall_seconds") == label(summary, "/energy/job/joules") == "suspect"
     assert summary["energy"]["job"]["mean_watts"] is None
     both = jobmeter.report("tasks.csv", "emissions.csv")
     assert both["total"]["facility_kwh"] == table["total"]["facility_kwh"]
@@ -172,6 +172,7 @@ FORMS = {
     "no header": text(ROWS, header=False),
     "a scrap of a row": CLEAN + ".0" + "," * 30 + "\n",
     "no last line ending": CLEAN.rstrip(),
+    "a line break in a cell": CLEAN.replace("Korea, South", "Korea,\nSouth"),
     "gzip": gzip.compress(CLEAN.encode()),
     "UTF-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
 }
@@ -210,7 +211,7 @@ def test_other_rows_and_cells_settle_what_one_leaves_open(jobmeter):
         (CLEAN.replace("energy_consumed", "energy_consumed (Wh)"), "not in CodeCarbon's units"),
         (CLEAN.replace("duration", "length"), "'duration' is missing"),
         (text([]), "no whole row"),
-        (text(ROWS[:1]) + text(ROWS[1:], header=False)[:90] + "\n", "line 3: the row has 5 cells"),
+        (text(ROWS[:1]) + text(ROWS[1:], header=False)[:90] + "\n", "line 3: the row has 6 cells"),
     ],
     ids=range(7),
 )

@@ -47,7 +47,7 @@ def test_the_report_gives_what_the_trackers_gave(jobmeter, unshare):
     assert runs["flushed"]["energy_kwh"] == approx(expected["flushed"][0] / 1.5, rel=1e-4)
     assert runs["flushed"]["wall_seconds"] == approx(expected["flushed"][2], abs=1e-5)
     assert 2.4 <= runs["twice"]["wall_seconds"] <= expected["twice"][3]
-    assert label(jobmeter.report("emissions.csv", "--run-id", "tasks"), "/run/wall_seconds") == "partial"
+    assert label(jobmeter.report("emissions.csv", "--run-id", "tasks"), "/run/wall_seconds") == "suspect"
     (of_tasks,) = jobmeter.folder.glob("emissions_*.csv")
     total = jobmeter.report(of_tasks)["total"]
     assert [total["run_count"], total["facility_kwh"]] == approx([3, expected["tasks"][0]], rel=0.05)

@@ -283,9 +283,14 @@ static void put_parts(struct section section, const struct energy_parts *parts, 
     section_put(section, "cost", cost_of(facility, energy->gpu_seconds, factors));
 }
 
+void energy_put_job(struct section section, const struct energy *energy, const struct factors *factors, double wall_seconds)
+{
+    put_parts(section_child(section, "job"), &energy->job, energy, factors, wall_seconds);
+}
+
 void energy_put(struct section section, const struct energy *energy, const struct factors *factors, double wall_seconds)
 {
     put_parts(section_child(section, "metered"), &energy->metered, energy, factors, wall_seconds);
-    put_parts(section_child(section, "job"), &energy->job, energy, factors, wall_seconds);
+    energy_put_job(section, energy, factors, wall_seconds);
     json_put_text(section.object, "model", energy->is_modelled ? "linear" : NULL);
 }

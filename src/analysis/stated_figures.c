@@ -41,9 +41,9 @@ static void put_rates(struct section energy, const struct node *node, const char
 {
     struct section section = section_child(energy, kind);
     section_put(section, "mean_watts", mean_watts(node->totals, node->totals->all));
-    struct figure cost = summary_figure(section.summary, "%s/cost", section.pointer);
     if (!(json_number_at(section.summary, "run/factors/gpu_hour_price") > 0))
         return;
+    struct figure cost = summary_figure(section.summary, "%s/cost", section.pointer);
     if (node->totals->lacks_gpu_count)
         cost = figure_label(cost, QUALITY_PARTIAL, NO_GPU_COUNT);
     if (gpu_count(node))
@@ -55,8 +55,7 @@ static void put_run_wide(struct section root, const struct node *node)
 {
     section_put(section_child(root, "run"), "wall_seconds", node->totals->seconds);
     put_rates(section_child(root, "energy"), node, "job");
-    if (node->totals->lacks_gpu_count)
-        section_qualify(root, "gpus", QUALITY_PARTIAL, NO_GPU_COUNT);
+    section_qualify(root, "gpus", node->totals->lacks_gpu_count ? QUALITY_PARTIAL : QUALITY_MEASURED, NO_GPU_COUNT);
 }
 
 void stated_figures_put(json_t *summary, const struct node *node)
@@ -78,26 +77,36 @@ void stated_figures_put(json_t *summary, const struct node *node)
         section_put(gpu, "mean_utilization_percent", figure_measured(totals->gpu_percent));
 }
 
-json_t *stated_brief_summary(const struct run *run, const struct settings *settings)
+static void put_brief_run(json_t *entry, const struct node *node, const struct factors *factors)
+{
+    const json_t *about = records_get(node->records, RECORD_RUN, "");
+    json_object_set(entry, "name", json_object_get(about, "name"));
+    json_object_set(entry, "id", json_object_get(about, "run_id"));
+    json_object_set(entry, "mode", json_object_get(about, "mode"));
+    json_object_set(entry, "tags", json_at(about, "settings/tag"));
+    json_put_text(entry, "started", isnan(node->started_unix) ? NULL : clock_format(node->started_unix).text);
+    json_put_text(entry, "state", run_state_name(node->state));
+    json_put_text(entry, "source", node->source);
+    json_put(entry, "factors", factors_json(factors));
+}
+
+void stated_fill_brief_summary(json_t *summary, const struct run *run, const struct settings *settings)
 {
     const struct node *node = run->nodes.items;
-    const json_t *about = records_get(node->records, RECORD_RUN, "");
     struct factors factors = factors_choose(run, settings);
-    json_t *summary = json_pack(
-        "{s{sO sO sO so ss ss sO so} s[{sO}] s[]}", "run", "name", json_object_get(about, "name"), "id",
-        json_object_get(about, "run_id"), "tags", json_at(about, "settings/tag"), "started",
-        json_text(isnan(node->started_unix) ? NULL : clock_format(node->started_unix).text), "state",
-        run_state_name(node->state), "source", node->source, "mode", json_object_get(about, "mode"), "factors",
-        factors_json(&factors), "nodes", "system", records_get(node->records, RECORD_HOST, ""), "gpus");
-    const char *key;
-    json_t *gpu;
-    json_object_foreach (records_of(node->records, RECORD_GPU), key, gpu)
-        json_array_append(json_object_get(summary, "gpus"), gpu);
     struct section root = section_root(summary);
+    put_brief_run(json_child_object(summary, "run"), node, &factors);
+    if (!json_object_get(summary, "nodes"))
+        section_append(root, "nodes");
+    json_object_set(json_at(summary, "nodes/0"), "system", records_get(node->records, RECORD_HOST, ""));
+    const char *key;
+    json_t *gpus = json_child_array(summary, "gpus"), *gpu;
+    json_array_clear(gpus);
+    json_object_foreach (records_of(node->records, RECORD_GPU), key, gpu)
+        json_array_append(gpus, gpu);
     struct energy energy;
     stated_energy(node, &energy);
-    energy_put(section_child(root, "energy"), &energy, &factors, node->seconds);
+    energy_put_job(section_child(root, "energy"), &energy, &factors, node->seconds);
     section_put(section_child(root, "job"), "cpu_seconds", figure_unavailable("the file does not have it"));
     put_run_wide(root, node);
-    return summary;
 }

@@ -6,5 +6,6 @@
 void stated_energy(const struct node *node, struct energy *energy);
 /* Completes the summary of a run whose only node is such a one. */
 void stated_figures_put(json_t *summary, const struct node *node);
-/* A summary of that run with only what the table of many runs reads. It is made many times as fast. */
-json_t *stated_brief_summary(const struct run *run, const struct settings *settings);
+/* Makes `summary` one of that run, with only what the table of many runs reads. It is an empty object, or else the
+ * brief summary of another run, which is much quicker to fill again. */
+void stated_fill_brief_summary(json_t *summary, const struct run *run, const struct settings *settings);

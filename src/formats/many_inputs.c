@@ -201,15 +201,16 @@ void many_inputs_take_results(const struct many_inputs *inputs)
     if (!results->rows.count)
         return;
     codecarbon_find_runs(results);
+    json_t *summary = json_object();
     ARRAY_EACH (found, results->runs) {
         struct run run;
         run_init(&run);
         codecarbon_fill_run(&run, found);
-        json_t *summary = stated_brief_summary(&run, inputs->settings);
+        stated_fill_brief_summary(summary, &run, inputs->settings);
         inputs->take(inputs->context, summary);
-        json_decref(summary);
         run_free(&run);
     }
+    json_decref(summary);
     size_t index;
     json_t *loss;
     json_array_foreach (results->losses, index, loss)

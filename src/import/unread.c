@@ -51,7 +51,7 @@ static const struct kind {
      "ROCm System Management Interface|^\"?device" LATER "(GPU use \\(%\\)|Temperature \\(Sensor|"
      "(Average|Current Socket) Graphics Package Power)|\"card[0-9]+\": *\\{", true},
     {"output of amd-smi", RECORD_OTHER_GPUS,
-     "AMDSMI Tool:|\\| AMD-SMI [0-9]|" CELL "GPU" LATER "(GFX_UTIL|GFX_CLK|gfx_activity|hotspot_temperature)|"
+     "AMDSMI Tool:|POWER +GPU_T(EMP)? +MEM_T|\\| AMD-SMI [0-9]|" CELL "GPU" LATER "(GFX_UTIL|GFX_CLK|gfx_activity|hotspot_temperature)|"
      "^ *\"?GFX_ACTIVITY\"?:", true},
     {"a table of eco2AI's", RECORD, "power_consumption\\(kWh\\)" GAP "CO2_emissions\\(kg\\)", true},
 
@@ -61,6 +61,8 @@ static const struct kind {
     {"jobmeter's own text report", NAME_THE_RUN, "^  (Verdict   [A-Z]|Factors   PUE )"},
     {"jobmeter's own comparison of two runs", "Name the two runs: 'jobmeter compare A B'.",
      "^[ |]+A[ |]+B[ |]+Change|^  \"candidate\": \\{"},
+    {"jobmeter's own list of runs", "Name a run from it, or their folder.", "^RUN +STARTED +STATE +TIME"},
+    {"a drawing", NULL, "^<svg xmlns="},
     {"perun's text report", NAME_PERUNS_FILE, "^PERUN REPORT|Round #.*Host.*RUNTIME"},
     {"perun's list for github-action-benchmark", NAME_PERUNS_FILE, "\"name\": \".* - RUNTIME\""},
     {"CodeCarbon's messages", "Name the emissions.csv that CodeCarbon wrote.", "\\[codecarbon (INFO|WARNING|DEBUG) @"},

@@ -43,6 +43,10 @@ void section_qualify(struct section section, const char *key, enum quality quali
         json_object_del(json_object_get(section.summary, "quality"), pointer);
         return;
     }
+    const json_t *old = json_object_get(json_object_get(section.summary, "quality"), pointer);
+    if (old && text_equal(json_text_at(old, "reason", ""), reason) &&
+        text_equal(json_text_at(old, "label", ""), quality_name(quality)))
+        return;
     /* A new one, since the old may be shared. */
     json_t *entry = json_object();
     json_put(json_child_object(section.summary, "quality"), pointer, entry);

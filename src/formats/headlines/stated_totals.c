@@ -14,7 +14,7 @@ static void add_time(struct headlines *lines, const json_t *summary)
     if (seconds.quality == QUALITY_MEASURED)
         return;
     struct headline *line = headlines_add(lines, "Time");
-    buffer_printf(&line->text, "at least %s", format_duration(headline_show(line, seconds)).text);
+    buffer_add(&line->text, format_duration(headline_show(line, seconds)).text);
 }
 
 static struct headline *add_energy(struct headlines *lines, const json_t *summary, const char *label, const char *key)

@@ -7,6 +7,7 @@
 #include "formats/html/page.h"
 #include "formats/html/parts.h"
 #include "formats/slurm_words.h"
+#include "model/summary.h"
 
 #include <string.h>
 
@@ -75,7 +76,8 @@ static void append_charts(struct buffer *out, const struct report *report, const
         buffer_add(out, "</script>\n");
     } else {
         buffer_printf(out, "<p class=\"card muted\">%s</p>\n",
-                      report->run ? "There are no charts, because the run has too few readings."
+                      summary_is_of_totals(report->summary) ? "There are no charts, because the file holds only totals."
+ : report->run ? "There are no charts, because the run has too few readings."
                                   : "There are no charts, because a summary holds no samples. A report on the run's "
                                     "folder has them.");
     }

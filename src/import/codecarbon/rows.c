@@ -15,6 +15,7 @@
 #define LARGEST_FIGURE 1e10
 #define MOST_GPUS 1024
 #define MOST_TITLE_LINES 100
+#define MOST_LINES_OF_A_ROW 20
 #define SEPARATORS ",;\t|"
 /* A spreadsheet counts days from 1899. Those from 2009 to 2064 are taken. */
 #define SPREADSHEET_DAY_OF_1970 25569
@@ -37,7 +38,7 @@ struct reader {
     char separator;
     struct log_clock clock;
     ARRAY(struct waiting_time) waiting;
-    struct buffer setup_key;
+    struct buffer setup_key, joined_lines;
     unsigned rows;
     long last_loss; /* Its line, or 0. */
 };
@@ -351,6 +352,40 @@ static int read_line(struct reader *reader, const char *line, struct error *err)
     return line[strspn(line, " \t")] == '#' ? 0 : read_cells(reader, err);
 }
 
+/* Only a quote at a cell's start opens it. */
+static bool ends_within_quotes(const char *line, char separator)
+{
+    bool is_open = false;
+    for (const char *quote = line; (quote = strchr(quote, '"')); quote++) {
+        if (is_open && quote[1] == '"')
+            quote++;
+        else
+            is_open = !is_open && (quote == line || quote[-1] == separator);
+    }
+    return is_open;
+}
+
+/* A quoted cell may hold line breaks, which become spaces. */
+static int next_line(struct reader *reader, char **line, struct error *err)
+{
+    struct buffer *joined = &reader->joined_lines;
+    int status = line_reader_next(reader->file->lines, line, err);
+    if (status <= 0 || !reader->separator || !ends_within_quotes(*line, reader->separator))
+        return status;
+    long first = line_reader_number(reader->file->lines);
+    buffer_truncate(joined, 0);
+    buffer_add(joined, *line);
+    for (int i = 0; i < MOST_LINES_OF_A_ROW && ends_within_quotes(joined->data, reader->separator); i++) {
+        if ((status = line_reader_next(reader->file->lines, line, err)) <= 0)
+            break;
+        buffer_printf(joined, " %s", *line);
+    }
+    *line = joined->data;
+    if (status >= 0 && line_reader_number(reader->file->lines) > first && ends_within_quotes(*line, reader->separator))
+        return error_set(err, "%s, line %ld: a quote is never closed", reader->file->name, first);
+    return status < 0 ? -1 : 1;
+}
+
 int codecarbon_read(struct codecarbon_results *results, struct import_file *file, struct error *err)
 {
     struct reader reader = {results, file};
@@ -358,7 +393,7 @@ int codecarbon_read(struct codecarbon_results *results, struct import_file *file
     results->losses = results->losses ? results->losses : json_array();
     char *line;
     int status;
-    while ((status = line_reader_next(file->lines, &line, err)) > 0 && (status = read_line(&reader, line, err)) == 0)
+    while ((status = next_line(&reader, &line, err)) > 0 && (status = read_line(&reader, line, err)) == 0)
         continue;
     if (status == 0)
         status = read_waiting_times(&reader, err);
@@ -369,6 +404,7 @@ int codecarbon_read(struct codecarbon_results *results, struct import_file *file
     cells_free(&reader.cells);
     free(reader.waiting.items);
     buffer_free(&reader.setup_key);
+    buffer_free(&reader.joined_lines);
     return status;
 }
 

@@ -80,17 +80,19 @@ static void fill_energy(struct stated_totals *totals, const struct codecarbon_ru
         *figures[i] = figure_label(*figures[i], QUALITY_PARTIAL, "the run's last row has no energy");
 }
 
-/* The memory's power is constant for a whole machine, so its energy tells how long CodeCarbon measured. */
-static struct figure seconds_of(const struct codecarbon_run *run)
+/* The memory's power is constant for a whole machine, so its energy tells for how long CodeCarbon counted. That is
+ * longer than the duration after tasks, and where two of its threads have added the same step. */
+static void check_time(struct stated_totals *totals, const struct codecarbon_run *run)
 {
+    static const char doubt[] = "the energy covers more time than the duration, since CodeCarbon gave only its last "
+                                "task's duration or counted a step twice";
     const struct codecarbon_row *row = run->row;
-    double measured = row->kwh[CODECARBON_RAM] * JOULES_PER_KWH / pue_of(row) / row->ram_watts;
-    struct figure seconds = figure_measured(run->seconds);
-    if (json_is_number(json_object_get(row->setup, "pue")) && !is_of_process(row) && isfinite(measured) &&
-        measured > run->seconds * USUAL_OVERRUN_FACTOR + USUAL_OVERRUN_SECONDS)
-        return figure_label(seconds, QUALITY_PARTIAL,
-                            "the energy covers a longer time, as when CodeCarbon gives only its last task's duration");
-    return seconds;
+    double counted = totals->dram.value / row->ram_watts;
+    if (!json_is_number(json_object_get(row->setup, "pue")) || is_of_process(row) || !isfinite(counted) ||
+        counted <= run->seconds * USUAL_OVERRUN_FACTOR + USUAL_OVERRUN_SECONDS)
+        return;
+    totals->seconds = figure_label(totals->seconds, QUALITY_SUSPECT, "%s", doubt);
+    totals->all = figure_label(totals->all, QUALITY_SUSPECT, "%s", doubt);
 }
 
 /* CodeCarbon writes "2 x Tesla T4", and for mixed cards "1 x A1 x B". */
@@ -164,11 +166,12 @@ void codecarbon_fill_run(struct run *run, const struct codecarbon_run *from)
     node->source = SOURCE;
     node->seconds = from->seconds;
     node->totals = xcalloc(1, sizeof(*node->totals));
-    node->totals->seconds = seconds_of(from);
+    node->totals->seconds = figure_measured(from->seconds);
     node->started_unix = from->start;
     node->totals->scope = is_of_process(row) ? "CodeCarbon counts whole GPUs and metered CPUs, even for one process"
                                              : "CodeCarbon counts the whole machine, with any other work on it";
     fill_energy(node->totals, from);
+    check_time(node->totals, from);
     add_gpus(node, from);
 
     json_t *about = records_add(node->records, RECORD_RUN, "");
