@@ -11,6 +11,8 @@
 
 #include <math.h>
 
+#define LEAST_LOGGED_SHARE 0.95
+
 const char *gpu_next(const struct node *node, void **cursor, const json_t **record)
 {
     json_t *gpus = records_of(node->records, RECORD_GPU);
@@ -30,6 +32,18 @@ double gpu_peak(const struct node *node, enum metric_id metric, const char *uuid
 static double mean_of(const struct node *node, enum metric_id metric, const char *uuid)
 {
     return series_mean(node_series(node, metric, uuid));
+}
+
+static double mean_power(const struct node *node, enum metric_id metric, const char *uuid)
+{
+    (void)metric;
+    return gpu_mean_watts(node, uuid);
+}
+
+/* A mean from the energy counter can exceed every reading. */
+static double peak_power(const struct node *node, enum metric_id metric, const char *uuid)
+{
+    return fmax(gpu_peak(node, metric, uuid), gpu_mean_watts(node, uuid));
 }
 
 bool gpu_has(const struct node *node, const char *uuid, const char *field)
@@ -89,8 +103,13 @@ static struct figure qualify(const struct node *node, const char *uuid, enum met
     if (is_use && !figure_known(figure) && gpu_board_share(node, uuid) < 1 && node->samples > 2)
         return figure_unavailable("under MIG the driver reports use only through the counters of Hopper and later");
     const struct series *series = node_series(node, metric, uuid);
+    if (series && node->source && node->seconds == 0 && !figure_known(figure))
+        return figure_unavailable("the log shows a single moment");
     if (series && !node->source && series->first_time > series->longest_step)
         figure = figure_label(figure, QUALITY_PARTIAL, "its readings start %.1f s into the run", series->first_time);
+    if (series && node->source && series->covered_seconds < LEAST_LOGGED_SHARE * node->seconds - node->interval)
+        figure = figure_label(figure, QUALITY_PARTIAL, "its readings cover only %s of the %s",
+                              format_duration(series->covered_seconds).text, format_duration(node->seconds).text);
     return gpu_check(node, uuid, metric, figure);
 }
 
@@ -119,8 +138,8 @@ static void put_gpu(struct section gpu, const struct node *node, const char *uui
         {"peak_utilization_percent", METRIC_GPU_UTILIZATION, gpu_peak, 1},
         {"mean_memory_activity_percent", METRIC_GPU_MEMORY_ACTIVITY, mean_of, 1},
         {"peak_memory_bytes", METRIC_GPU_MEMORY, gpu_peak, 1},
-        {"mean_watts", METRIC_GPU_POWER, mean_of, 1},
-        {"peak_watts", METRIC_GPU_POWER, gpu_peak, 1},
+        {"mean_watts", METRIC_GPU_POWER, mean_power, 1},
+        {"peak_watts", METRIC_GPU_POWER, peak_power, 1},
         {"power_limit_watts", METRIC_GPU_POWER_LIMIT, gpu_peak, 1},
         {"mean_temperature_celsius", METRIC_GPU_TEMPERATURE, mean_of, 1},
         {"peak_temperature_celsius", METRIC_GPU_TEMPERATURE, gpu_peak, 1},

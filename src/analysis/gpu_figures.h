@@ -5,6 +5,8 @@
 #include "model/summary.h"
 
 #define GPU_MEMORY_HEADROOM 1.2
+/* The least that a program takes when it opens a GPU. */
+#define GPU_CONTEXT_BYTES (100.0 * 1024 * 1024)
 /* Of a record that names none. */
 #define GPU_FIRST_VENDOR "NVIDIA"
 #define GPU_ONLY_THE_CHIP "the driver meters the GPU's chip, and not the rest of its card"
@@ -20,6 +22,10 @@ bool gpu_has(const struct node *node, const char *uuid, const char *field);
 struct figure gpu_reading(const struct node *node, const char *uuid, double value);
 /* For an integrated GPU it is empty, and so adds nothing to a sum: the processor's meter covers it. */
 struct figure gpu_joules(const struct node *node, const char *uuid);
+/* Over the time in which the GPU was read. NAN without readings of its power. */
+double gpu_mean_watts(const struct node *node, const char *uuid);
+/* The time that gpu_joules stands for, which lacks the gaps. Dividing by it gives the mean power. */
+double gpu_metered_seconds(const struct node *node, const char *uuid);
 /* Where gpu_joules comes from: METRIC_GPU_ENERGY, or else METRIC_GPU_POWER. */
 enum metric_id gpu_meter(const struct node *node, const char *uuid);
 /* The part of the board that the job has: 1, except under MIG. */

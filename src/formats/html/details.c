@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "formats/field_words.h"
+#include "formats/headlines/headlines.h"
 #include "formats/html/page.h"
 #include "formats/html/parts.h"
 #include "formats/html/table.h"
@@ -15,7 +16,7 @@ static const struct html_column gpu_columns[] = {
     {"index", "GPU"},
     {"name", "Model"},
     {"used_by_job", "Used by the job"},
-    {"mean_utilization_percent", "Mean use"},
+    {"mean_utilization_percent", "Card's mean use"},
     {"mean_sm_activity_percent", "SM activity"},
     {"peak_memory_bytes", "Peak memory"},
     {"memory_total_bytes", "Capacity"},
@@ -161,7 +162,8 @@ static void append_energy(struct buffer *out, const json_t *summary)
         bool is_part = row > rows && text_ends_with(row->path, "_joules") && !text_starts_with(row->path, "facility");
         if (text_equal(row->path, "gpu_joules") && !count_of(summary, "gpus"))
             continue;
-        buffer_printf(out, "<tr><th%s>%s</th>", is_part ? " class=\"part\"" : "", row->heading);
+        buffer_printf(out, "<tr><th%s>%s%s</th>", is_part ? " class=\"part\"" : "", row->heading,
+                      text_equal(row->path, "mean_watts") ? headline_power_basis(summary, "metered") : "");
         for (size_t i = 0; i < count; i++)
             html_append_cell(out, summary, shown[i]->path, row->path);
         buffer_add(out, "</tr>\n");
