@@ -5,7 +5,7 @@
 #include "formats/field_words.h"
 #include "formats/html/page.h"
 #include "formats/html/parts.h"
-#include "model/figure.h"
+#include "model/summary.h"
 
 #include <string.h>
 
@@ -80,6 +80,9 @@ static void add_figures(struct reasons *reasons, const json_t *summary)
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         json_object_foreach (entries, pointer, entry) {
             if (quality_of(entry) != order[i] || (is_log && is_of_job_or_machine(pointer)))
+                continue;
+            /* Of a run that has only totals, the page shows nothing else. */
+            if (summary_is_of_totals(summary) && !text_starts_with(pointer, "/energy/metered/") && !text_starts_with(pointer, "/run/"))
                 continue;
             struct reason *reason = reason_for(reasons, order[i], json_text_at(entry, "reason", ""));
             if (reason)

@@ -23,7 +23,7 @@ static struct tile wall_tile(const json_t *summary)
 {
     struct tile tile = {"Duration", "seconds", summary_figure(summary, "/run/wall_seconds"), NAN};
     double samples = json_number_at(summary, "run/samples");
-    if (samples >= 0)
+    if (samples >= 0 && !summary_is_of_totals(summary))
         buffer_printf(&tile.detail, "%.0f sample%s", samples, PLURAL(samples));
     return tile;
 }
@@ -130,7 +130,7 @@ void html_append_tiles(struct buffer *out, const json_t *summary)
     bool has_job = !json_text_at(summary, "run/source", NULL);
     buffer_add(out, "<section class=\"tiles\">\n");
     append_tile(out, wall_tile(summary));
-    if (json_array_size(json_object_get(summary, "gpus"))) {
+    if (json_array_size(json_object_get(summary, "gpus")) && !summary_is_of_totals(summary)) {
         append_tile(out, gpu_tile(summary));
         append_tile(out, gpu_memory_tile(summary));
     }
