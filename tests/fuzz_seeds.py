@@ -7,6 +7,7 @@ import tempfile
 import zlib
 from pathlib import Path
 
+import codecarbon_files
 import fuzz_kernel_seeds
 import synthetic
 from harness import BUILD, ROOT, Jobmeter, StandInGpus
@@ -122,6 +123,8 @@ def write_seeds(folder):
     with tempfile.TemporaryDirectory() as scratch:
         seeds = TYPED | written_by_the_product(Jobmeter(BUILD / "jobmeter", Path(scratch)))
     seeds["gpu_log_rows"] = seeds["gpu_log"]
+    rows = [codecarbon_files.row(0, 5), codecarbon_files.row(0, 9, task_name="a"), codecarbon_files.row(1, pue=1.5)]
+    seeds["gpu_log"] = [*seeds["gpu_log"], *(codecarbon_files.text(rows, version) for version in ("3.2", "tasks"))]
     seeds["prometheus"] = [prometheus_answer()]
     seeds["kernel"] = [b"".join(parts(tree(n) | {"sample": ""}) for n in (1, 2)) for tree in fuzz_kernel_seeds.TREES]
     for target, inputs in seeds.items():

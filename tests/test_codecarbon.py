@@ -104,6 +104,7 @@ def later(hours):
         pytest.param([row(0, 100), row(0, 200, start=later(5))], 200, 74000, id="the machine slept"),
         pytest.param([row(0, 100), row(0, 200, start=later(-1))], 200, 74000, id="summer time ended"),
         pytest.param([row(0, 100, run_id=""), row(0, 200, run_id="")], 200, 74000, id="no id"),
+        pytest.param([row(0, 100, run_id="a"), row(0, 200, run_id="a")], 200, 74000, id="an id of a person's"),
     ],
 )
 def test_rows_of_one_tracker_are_one_run(jobmeter, rows, seconds, joules):
@@ -116,6 +117,7 @@ def test_rows_that_cannot_be_running_totals_are_runs_of_their_own(jobmeter):
     for same in "", run_id(7):
         rows = [row(number, 600 - number, run_id=same) for number in range(3)]
         assert totals(report(jobmeter, text(rows)))[:2] == [3, 1797]
+    assert totals(report(jobmeter, text([row(number, 600 + number, run_id="1") for number in range(3)])))[0] == 3
 
 
 def test_tasks_are_runs_and_count_once_beside_their_whole_run(jobmeter):

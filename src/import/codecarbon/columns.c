@@ -95,8 +95,9 @@ bool codecarbon_layout_of_header(struct codecarbon_layout *layout, const struct 
         places[COLUMN_EXPERIMENT] = 0;
     }
     bool has_parts = places[COLUMN_CPU_ENERGY] && places[COLUMN_GPU_ENERGY] && places[COLUMN_RAM_ENERGY];
-    bool is_named = places[COLUMN_PROJECT] || places[COLUMN_RUN_ID];
-    return has_parts || (places[COLUMN_ENERGY] && (places[COLUMN_EMISSIONS] || (is_named && places[COLUMN_DURATION])));
+    int signs = has_parts + !!places[COLUMN_DURATION] + !!places[COLUMN_EMISSIONS] + !!places[COLUMN_PROJECT] +
+                !!places[COLUMN_RUN_ID];
+    return (has_parts || places[COLUMN_ENERGY]) && signs >= 2;
 }
 
 bool codecarbon_is_uuid(const char *cell)

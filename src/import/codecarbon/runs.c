@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "import/codecarbon/codecarbon.h"
+#include "import/codecarbon/columns.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -41,11 +42,16 @@ static double start_of(const struct codecarbon_row *row)
     return row->end - row->seconds;
 }
 
-/* CodeCarbon writes no id if it could not reach its API. Such rows are of one tracker if they have one start. */
 static bool is_of_same_tracker(const struct codecarbon_row *last, const struct codecarbon_row *row)
 {
-    if (row->id || last->id)
-        return compare_ids(last, row) == 0;
+    if (compare_ids(last, row) != 0)
+        return false;
+    if (row->id && (*row->parent || codecarbon_is_uuid(row->id)))
+        return true;
+    /* An id that a person gave, such as the number of a repetition, may stand for several runs. */
+    if (row->id)
+        return row->setup == last->setup && start_of(row) < start_of(last) + last->seconds / 2;
+    /* CodeCarbon writes no id if it could not reach its API. Such rows are of one tracker if they have one start. */
     return row->lost_its_id && row->setup == last->setup && row->seconds > last->seconds + CLOCK_TOLERANCE_SECONDS &&
            fabs(start_of(row) - start_of(last)) < CLOCK_TOLERANCE_SECONDS;
 }
