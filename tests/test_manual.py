@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+import codecarbon_files
 from agents import make_certificate, server_program
 from cluster import HEAD
 from harness import ROOT, StandInGpus, wait_until
@@ -116,6 +117,14 @@ def start_a_farm(jobmeter, cluster):
     wait_until(lambda: time.sleep(0.2) or cluster.run(*ask, status=None).returncode == 0, 60)
 
 
+def write_codecarbon_results(jobmeter):
+    rows = [codecarbon_files.row(0x6FA20000, start=codecarbon_files.START, project_name="small")]
+    rows.append(codecarbon_files.row(1, project_name="large"))
+    for name in ".", "before", "after":
+        (jobmeter.folder / name).mkdir(exist_ok=True)
+        (jobmeter.folder / name / "emissions.csv").write_text(codecarbon_files.text(rows))
+
+
 def stand_in_for_the_cloud(jobmeter, request):
     path = jobmeter.env["PATH"]
     tools = request.getfixturevalue("viewer").tools
@@ -164,6 +173,8 @@ def test_commands(jobmeter, cluster, request, page):
         request.getfixturevalue("slurm")
     if page.stem == "fleets":
         start_a_farm(jobmeter, cluster)
+    if page.stem == "codecarbon":
+        write_codecarbon_results(jobmeter)
     if page.stem == "viewers":
         stand_in_for_the_cloud(jobmeter, request)
     cluster.run(*cluster.on(HEAD), "bash", "-ec", EARLIER.get(page.stem, ""))
