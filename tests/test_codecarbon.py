@@ -284,6 +284,7 @@ def test_python_loads_the_table_or_one_run(jobmeter, python):
     kwh, gpu_kwh, seconds = python.run("""
         table, one = jobmeter.load("emissions.csv"), jobmeter.load("emissions.csv", run_id="00000001")
         assert "51.7 Wh" in one._repr_html_()
-        tell([table.summary["total"]["facility_kwh"], list(table.to_pandas().gpu_kwh), one.summary["run"]["wall_seconds"]])
+        total = table.summary["total"]
+        tell([total["facility_kwh"], list(table.to_pandas().gpu_kwh), one.summary["run"]["wall_seconds"]])
     """)
     assert [kwh, *gpu_kwh, seconds] == approx([0.170, 0.05, 0.04, 0.045, 0.135, 600])

@@ -133,7 +133,9 @@ static char *factor_mismatch(const char *const *factors, const json_t *baseline,
         const json_t *a = json_object_get(json_at(baseline, "run/factors"), *factors);
         const json_t *b = json_object_get(json_at(candidate, "run/factors"), *factors);
         bool are_numbers = json_is_number(a) && json_is_number(b);
-        if (a && b && (are_numbers ? fabs(json_number_value(a) - json_number_value(b)) > FACTOR_ROUNDING * json_number_value(a) : !json_equal(a, b)))
+        if (a && b &&
+            (are_numbers ? fabs(json_number_value(a) - json_number_value(b)) > FACTOR_ROUNDING * json_number_value(a)
+                         : !json_equal(a, b)))
             return xformat("A and B were worked out with different values of %s", *factors);
     }
     return NULL;

@@ -123,7 +123,8 @@ static void put_notes(json_t *comparison, const json_t *baseline, const json_t *
                                                 json_text_at(a, "source", NULL) ? "A" : "B"));
     if (json_int_at(a, "rounds", 0) > 1 || json_int_at(b, "rounds", 0) > 1)
         json_array_append_new(notes, json_text("Figures are means per round, with the standard deviation."));
-    if (counts_its_gpus(baseline) && counts_its_gpus(candidate) && json_int_at(a, "gpus", 0) != json_int_at(b, "gpus", 0))
+    if (counts_its_gpus(baseline) && counts_its_gpus(candidate) &&
+        json_int_at(a, "gpus", 0) != json_int_at(b, "gpus", 0))
         json_array_append_new(notes, json_textf("The number of GPUs differs: A has %d, and B has %d.",
                                                 json_int_at(a, "gpus", 0), json_int_at(b, "gpus", 0)));
 }

@@ -299,7 +299,8 @@ static void put_parts(struct section section, const struct energy_parts *parts, 
     section_put(section, "cost", cost_of(facility, energy->gpu_seconds, factors));
 }
 
-void energy_put_job(struct section section, const struct energy *energy, const struct factors *factors, double wall_seconds)
+void energy_put_job(struct section section, const struct energy *energy, const struct factors *factors,
+                    double wall_seconds)
 {
     put_parts(section_child(section, "job"), &energy->job, energy, factors, wall_seconds);
 }

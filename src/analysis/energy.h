@@ -24,6 +24,7 @@ void energy_finish_node(struct energy *energy, double seconds);
 void energy_start_sum(struct energy *sum);
 void energy_add(struct energy *sum, const struct energy *more);
 /* Only the job's figures. */
-void energy_put_job(struct section section, const struct energy *energy, const struct factors *factors, double wall_seconds);
+void energy_put_job(struct section section, const struct energy *energy, const struct factors *factors,
+                    double wall_seconds);
 void energy_put(struct section section, const struct energy *energy, const struct factors *factors,
                 double wall_seconds);

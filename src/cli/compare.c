@@ -133,7 +133,8 @@ static int read_side(struct sides *sides, struct invocation *invocation, const s
     sides->chosen_by_id += needs_id || run;
     if (runs > 1 && !needs_id && !run)
         json_array_append_new(sides->notes, json_textf("%c is the latest of the %zu runs in its file; --run-id chooses "
-                                                       "another.", (int)('A' + side), runs));
+                                                       "another.",
+                                                       (int)('A' + side), runs));
     sides->summaries[side] = json_incref(input.summary);
     input_free(&input);
     return status;
@@ -253,7 +254,8 @@ const struct command compare_command = {
     .summary = "show what changed between two runs",
     .description =
         "Shows how B differs from the baseline A in time, CPU, memory, GPU use, energy and findings. Each is "
-        "anything that 'jobmeter report' reads, also a lone summary.json. CodeCarbon's results, named alone, give their last two runs. With --fail-above it exits with 1 "
+        "anything that 'jobmeter report' reads, also a lone summary.json. CodeCarbon's results, named alone, give "
+        "their last two runs. With --fail-above it exits with 1 "
         "if a figure rose by more than its limit, or if that cannot be told.",
     .examples = "  jobmeter compare train/20260301-091500 train\n"
                 "  jobmeter compare baseline.json train --fail-above wall_seconds=5%\n"

@@ -124,7 +124,8 @@ const struct command report_command = {
     .summary = "show a run again, or add up many, in any format",
     .description =
         "Reports on a run, also one that is in progress or was interrupted. SOURCE is a run's folder, a job's "
-        "name, a recording, a summary.json, a file of perun's, CodeCarbon's emissions.csv, or a log of nvidia-smi --query-gpu or dmon; - is stdin. "
+        "name, a recording, a summary.json, a file of perun's, CodeCarbon's emissions.csv, or a log of nvidia-smi "
+        "--query-gpu or dmon; - is stdin. "
         "Without one, it is the latest run. Folders that were copied from the nodes of one launch are one run. A "
         "folder of runs, several runs, --group-by or --tag give a table with a row for each run, "
         "totals and a methods paragraph.",

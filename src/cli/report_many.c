@@ -104,7 +104,8 @@ static int write_table(const struct invocation *invocation, const struct ledger_
 {
     const char *path = invocation_flag(invocation, "output");
     struct many_inputs inputs = {
-        &invocation->settings, log_options, chooses_or_groups(invocation), take, skip, warn, collector, &collector->results};
+        &invocation->settings, log_options, chooses_or_groups(invocation), take, skip, warn, collector,
+        &collector->results};
     if (destination_check(invocation, log_options, false, err) < 0)
         return -1;
     if (collector->results.rows.count)
@@ -127,7 +128,8 @@ static int write_table(const struct invocation *invocation, const struct ledger_
     return ledger_save(format, &table, path, err);
 }
 
-int report_many(const struct invocation *invocation, const char *format_name, const struct import_options *log_options, struct codecarbon_results *results)
+int report_many(const struct invocation *invocation, const char *format_name, const struct import_options *log_options,
+                struct codecarbon_results *results)
 {
     const struct ledger_format *format = ledger_format_find(format_name);
     if (!format)

@@ -8,4 +8,5 @@
 bool report_many_is_wanted(const struct invocation *invocation);
 /* Returns the status to exit with. */
 /* `results` is NULL, or else all that the sources hold, which are then not read again. */
-int report_many(const struct invocation *invocation, const char *format_name, const struct import_options *log_options, struct codecarbon_results *results);
+int report_many(const struct invocation *invocation, const char *format_name, const struct import_options *log_options,
+                struct codecarbon_results *results);

@@ -36,7 +36,9 @@ static int save(const struct format *format, const struct report *report, const 
                 struct error *err)
 {
     if (format->needs_samples && summary_is_of_totals(report->summary))
-        return error_set(err, "the %s format needs samples, and %s hold only totals; 'report --group-by name' gives them as a table, also in csv",
+        return error_set(err,
+                         "the %s format needs samples, and %s hold only totals; 'report --group-by name' gives them as "
+                         "a table, also in csv",
                          format->name, json_text_at(report->summary, "run/source", ""));
     if (format->needs_samples && !report->run)
         return error_set(

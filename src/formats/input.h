@@ -11,9 +11,9 @@
 struct input {
     struct run run; /* Has no nodes where only a summary was read. */
     json_t *summary;
-    struct name_list recordings; /* Of all the sources, which are read together. */
+    struct name_list recordings;       /* Of all the sources, which are read together. */
     struct codecarbon_results results; /* Of all the sources. `run` is one of its runs, by default the latest. */
-    bool found_several_runs;     /* That is why reading failed. */
+    bool found_several_runs;           /* That is why reading failed. */
 };
 
 /* Several sources are the nodes of one run. With none, it is the latest run. Free the input after a failure too. */

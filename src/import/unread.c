@@ -13,11 +13,12 @@
 #define LONGEST_LINE_BYTES 1000
 
 #define RECORD "Record the job with 'jobmeter run -- COMMAND'."
-#define LOG_GPUS                                                                                                    \
+#define LOG_GPUS                                                                                                     \
     "Log the GPUs with 'nvidia-smi --query-gpu=timestamp,index,utilization.gpu,memory.used,power.draw --format=csv " \
     "-l 1', or record the job with 'jobmeter run -- COMMAND'."
 #define RECORD_OTHER_GPUS "'jobmeter run -- COMMAND' records AMD and Intel GPUs too."
-#define RECORD_IN_SLURM "Put 'jobmeter run --' before the command in the batch script; its report says what to ask Slurm for."
+#define RECORD_IN_SLURM \
+    "Put 'jobmeter run --' before the command in the batch script; its report says what to ask Slurm for."
 #define NAME_THE_RUN "Name the run's folder or its summary.json, or the log that the report was made from."
 #define NAME_PERUNS_FILE "Name the .hdf5, .json or .pkl file in perun's results folder."
 #define UNPACK "Unpack it, or pipe its text into 'jobmeter report -'."
@@ -38,21 +39,27 @@ static const struct kind {
      CELL "max_memory_usage|" CELL "pid" LATER "(gpu|mem)_utilization \\[%\\]", true},
     {"nvidia-smi's table of processes (--query-compute-apps)", LOG_GPUS,
      CELL "used_gpu_memory|" CELL "pid" LATER "(process_name|used_memory \\[MiB)", true},
-    {"jobmeter's own table of samples", NAME_THE_RUN, "^\"?host" GAP "seconds" GAP "time" GAP "metric" GAP "entity", true},
+    {"jobmeter's own table of samples", NAME_THE_RUN, "^\"?host" GAP "seconds" GAP "time" GAP "metric" GAP "entity",
+     true},
     {"jobmeter's own table of many runs", "Name the folder of the runs, or the files that the table was made from.",
      "^\"?kind" GAP "group" GAP "name" GAP "id" GAP "started|Run[ |&]+State[ |&]+Time[ |&]+CPU-hours|"
-     "^ *\"group_by\": ", true},
+     "^ *\"group_by\": ",
+     true},
     {"perun's table of samples", NAME_PERUNS_FILE, CELL "run id" GAP "hostname" GAP "device_group" GAP "sensor", true},
     {"output of Slurm's sacct or sstat", RECORD_IN_SLURM,
      CELL "JobID(Raw)?" LATER "(JobName|Elapsed|MaxRSS|ExitCode|Alloc(CPUS|TRES)|(Total|Ave)CPU|ReqMem|"
-     "ConsumedEnergy|TRESUsage|NCPUS|CPUTime)|" CELL "(Elapsed|State|MaxRSS)" LATER "(MaxRSS|TotalCPU|Alloc(CPUS|TRES))",
+          "ConsumedEnergy|TRESUsage|NCPUS|CPUTime)|" CELL "(Elapsed|State|MaxRSS)" LATER
+          "(MaxRSS|TotalCPU|Alloc(CPUS|TRES))",
      true},
     {"output of rocm-smi", RECORD_OTHER_GPUS,
      "ROCm System Management Interface|^\"?device" LATER "(GPU use \\(%\\)|Temperature \\(Sensor|"
-     "(Average|Current Socket) Graphics Package Power)|\"card[0-9]+\": *\\{", true},
+     "(Average|Current Socket) Graphics Package Power)|\"card[0-9]+\": *\\{",
+     true},
     {"output of amd-smi", RECORD_OTHER_GPUS,
-     "AMDSMI Tool:|POWER +GPU_T(EMP)? +MEM_T|\\| AMD-SMI [0-9]|" CELL "GPU" LATER "(GFX_UTIL|GFX_CLK|gfx_activity|hotspot_temperature)|"
-     "^ *\"?GFX_ACTIVITY\"?:", true},
+     "AMDSMI Tool:|POWER +GPU_T(EMP)? +MEM_T|\\| AMD-SMI [0-9]|" CELL "GPU" LATER
+     "(GFX_UTIL|GFX_CLK|gfx_activity|hotspot_temperature)|"
+     "^ *\"?GFX_ACTIVITY\"?:",
+     true},
     {"a table of eco2AI's", RECORD, "power_consumption\\(kWh\\)" GAP "CO2_emissions\\(kg\\)", true},
 
     {"jobmeter's own HTML report", NAME_THE_RUN,

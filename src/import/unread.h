@@ -1,4 +1,5 @@
-/* Files that jobmeter knows but does not read. Each function returns true if it has set an error that names the file. */
+/* Files that jobmeter knows but does not read. Each function returns true if it has set an error that names the file.
+ */
 #pragma once
 
 #include "base/error.h"

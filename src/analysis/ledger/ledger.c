@@ -28,7 +28,8 @@ struct ledger {
 
 struct ledger *ledger_new(const char *group_by)
 {
-    struct ledger ledger = {group_by, .identities = json_object(), .methods = json_object(), .warnings = json_array(), .group_places = json_object()};
+    struct ledger ledger = {group_by, .identities = json_object(), .methods = json_object(), .warnings = json_array(),
+                            .group_places = json_object()};
     return xmemdup(&ledger, sizeof(ledger));
 }
 

@@ -13,7 +13,7 @@ struct ledger;
 /* It lasts as long as its ledger. */
 struct ledger_table {
     const struct ledger_rows *rows;
-    json_t *sums; /* The ledger's JSON, with "runs" left empty and without their quality. */
+    json_t *sums;       /* The ledger's JSON, with "runs" left empty and without their quality. */
     size_t stated_runs; /* Those that are known only by CodeCarbon's totals. */
 };
 

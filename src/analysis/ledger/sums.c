@@ -10,7 +10,7 @@
 #define HOUR_SECONDS 3600.0
 
 const char *const amount_keys[AMOUNT_COUNT] = {"wall_seconds", "cpu_hours", "gpu_hours", "energy_kwh",
-                                               "facility_kwh", "co2_grams", "cost", "gpu_kwh"};
+                                               "facility_kwh", "co2_grams", "cost",      "gpu_kwh"};
 
 /* The GPUs that the job could use, for as long as it ran. */
 static struct figure gpu_hours(const json_t *summary)

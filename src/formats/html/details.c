@@ -156,12 +156,13 @@ static void append_energy(struct buffer *out, const json_t *summary)
         return;
     buffer_add(out, "<section id=\"energy\">\n<h2>Energy</h2>\n<div class=\"table\"><table>\n<thead><tr><td></td>");
     for (size_t i = 0; i < count; i++)
-        buffer_printf(out, "<th class=\"number\">%s</th>", summary_is_of_totals(summary) ? "From the file" : shown[i]->heading);
+        buffer_printf(out, "<th class=\"number\">%s</th>",
+                      summary_is_of_totals(summary) ? "From the file" : shown[i]->heading);
     buffer_add(out, "</tr></thead>\n<tbody>\n");
     for (const struct html_column *row = rows; row < rows + COUNT_OF(rows); row++) {
         bool is_part = row > rows && text_ends_with(row->path, "_joules") && !text_starts_with(row->path, "facility");
         if (text_equal(row->path, "gpu_joules") && !count_of(summary, "gpus") &&
- !(json_number_at(summary, "energy/metered/gpu_joules") > 0))
+            !(json_number_at(summary, "energy/metered/gpu_joules") > 0))
             continue;
         buffer_printf(out, "<tr><th%s>%s%s</th>", is_part ? " class=\"part\"" : "", row->heading,
                       text_equal(row->path, "mean_watts") ? headline_power_basis(summary, "metered") : "");

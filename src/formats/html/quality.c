@@ -82,7 +82,8 @@ static void add_figures(struct reasons *reasons, const json_t *summary)
             if (quality_of(entry) != order[i] || (is_log && is_of_job_or_machine(pointer)))
                 continue;
             /* Of a run that has only totals, the page shows nothing else. */
-            if (summary_is_of_totals(summary) && !text_starts_with(pointer, "/energy/metered/") && !text_starts_with(pointer, "/run/"))
+            if (summary_is_of_totals(summary) && !text_starts_with(pointer, "/energy/metered/") &&
+                !text_starts_with(pointer, "/run/"))
                 continue;
             struct reason *reason = reason_for(reasons, order[i], json_text_at(entry, "reason", ""));
             if (reason)

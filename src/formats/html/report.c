@@ -77,9 +77,9 @@ static void append_charts(struct buffer *out, const struct report *report, const
     } else {
         buffer_printf(out, "<p class=\"card muted\">%s</p>\n",
                       summary_is_of_totals(report->summary) ? "There are no charts, because the file holds only totals."
- : report->run ? "There are no charts, because the run has too few readings."
-                                  : "There are no charts, because a summary holds no samples. A report on the run's "
-                                    "folder has them.");
+                      : report->run ? "There are no charts, because the run has too few readings."
+                                    : "There are no charts, because a summary holds no samples. A report on the run's "
+                                      "folder has them.");
     }
     buffer_add(out, "</section>\n");
 }

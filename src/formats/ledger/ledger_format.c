@@ -4,8 +4,8 @@
 #include "base/text.h"
 
 const struct ledger_format ledger_formats[] = {
-    {"text", ledger_as_text},         {"json", ledger_as_json}, {"csv", ledger_as_csv},
-    {"markdown", ledger_as_markdown}, {"latex", ledger_as_latex},     {NULL},
+    {"text", ledger_as_text},         {"json", ledger_as_json},   {"csv", ledger_as_csv},
+    {"markdown", ledger_as_markdown}, {"latex", ledger_as_latex}, {NULL},
 };
 
 const struct ledger_format *ledger_format_find(const char *name)

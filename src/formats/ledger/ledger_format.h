@@ -15,7 +15,8 @@ extern const struct ledger_format ledger_formats[];
 
 const struct ledger_format *ledger_format_find(const char *name);
 /* Writes to `path`, which appears whole or not at all, or with NULL to stdout. */
-int ledger_save(const struct ledger_format *format, const struct ledger_table *table, const char *path, struct error *err);
+int ledger_save(const struct ledger_format *format, const struct ledger_table *table, const char *path,
+                struct error *err);
 
 /* Writes `text` and empties it, so that a long table is never in memory whole. */
 void ledger_flush(FILE *out, struct buffer *text);

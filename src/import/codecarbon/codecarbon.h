@@ -19,7 +19,7 @@ struct codecarbon_row {
     double end, seconds;
     double kwh[CODECARBON_PART_COUNT], kilograms; /* These include the PUE. */
     double ram_watts, gpu_percent;
-    unsigned number; /* Its place among the rows, from 1. */
+    unsigned number;  /* Its place among the rows, from 1. */
     bool lost_its_id; /* The column is there, but the cell is empty. */
 };
 

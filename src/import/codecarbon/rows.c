@@ -313,9 +313,11 @@ static int read_cells(struct reader *reader, struct error *err)
                 note_loss(reader, "is cut off");
                 return 0;
             }
-            return error_set(err, "%s, line %ld: the row has %zu cells, which fit neither %s nor any version of "
-                             "CodeCarbon", reader->file->name, line_reader_number(reader->file->lines),
-                             reader->cells.count, header->width ? "the header" : "the rows above it");
+            return error_set(err,
+                             "%s, line %ld: the row has %zu cells, which fit neither %s nor any version of "
+                             "CodeCarbon",
+                             reader->file->name, line_reader_number(reader->file->lines), reader->cells.count,
+                             header->width ? "the header" : "the rows above it");
         }
     }
     return is_of_a_run(reader, header) ? add_row(reader, header, err) : 0;
@@ -327,7 +329,8 @@ static int use_header(struct reader *reader, const struct codecarbon_layout *hea
     reader->header = *header;
     reader->separator = separator;
     if (header->odd_heading)
-        return error_set(err, "%s, line %ld: the column '%.*s' is not in CodeCarbon's units, which are s, W, kWh and kg",
+        return error_set(err,
+                         "%s, line %ld: the column '%.*s' is not in CodeCarbon's units, which are s, W, kWh and kg",
                          reader->file->name, line, TEXT_AT_MOST(60, header->odd_heading));
     if (!header->places[COLUMN_DURATION])
         return error_set(err, "%s, line %ld: CodeCarbon's column 'duration' is missing", reader->file->name, line);

@@ -147,8 +147,8 @@ static void put_factors(json_t *about, const struct codecarbon_row *row)
 
 static void put_tags(json_t *tags, const struct codecarbon_row *row)
 {
-    static const char *const columns[] = {"experiment_id", "country_iso_code", "cpu_model", "gpu_model",
-                                          "tracking_mode", "codecarbon_version"};
+    static const char *const columns[] = {"experiment_id", "country_iso_code", "cpu_model",
+                                          "gpu_model",     "tracking_mode",    "codecarbon_version"};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         if (json_object_get(row->setup, columns[i]))
             json_object_set(tags, columns[i], json_object_get(row->setup, columns[i]));
