@@ -33,6 +33,10 @@ FILES = [
     ("sacct", "$ sacct -P\nJobID|Elapsed|MaxRSS|State\n4242|00:10:00||COMPLETED\n4242.0|00:10:00|900K|COMPLETED\n"),
     ("sacct", "JobID,Start,End,ConsumedEnergyRaw\n4242,2026-03-17T09:00:00,2026-03-17T09:10:00,5000\n"),
     ("sacct", "4242|train|00:10:00|COMPLETED\n4242.batch|batch|00:10:00|COMPLETED\n"),
+    (
+        "sacct",
+        "JobID|Start|Elapsed|MaxRSS|AveCPUFreq|ReqMem|AllocTRES\n42|2026-03-17T09:00:00|00:10:00|9K|2G|4G|gres/gpu=1\n",
+    ),
     ("seff", "Job ID: 4242\nState: COMPLETED (exit code 0)\nCPU Efficiency: 12.50% of 01:20:00 core-walltime\n"),
     ("scontrol", "JobId=4242 JobName=train\n   UserId=me(1000) GroupId=me(1000)\n"),
     ("squeue", " JOBID PARTITION     NAME     USER ST       TIME\n  4242       gpu    train       me  R       1:00\n"),
@@ -103,6 +107,13 @@ def test_our_own_reports_are_named(jobmeter):
         assert "table of many runs" in refusal(jobmeter, jobmeter("report", "jobmeter-results", "-f", form).stdout)
     for form in "text", "markdown", "json":
         assert "comparison" in refusal(jobmeter, jobmeter("compare", "true", "true", "-f", form).stdout)
+
+
+def test_a_log_may_have_columns_that_sacct_has_too(jobmeter):
+    (jobmeter.folder / "log.csv").write_text(
+        "JobID,Elapsed,gpu_util,power\n" + "".join(f"7,{n},50,100\n" for n in range(9))
+    )
+    assert jobmeter.report("log.csv")["gpus"][0]["mean_watts"] == 100
 
 
 @pytest.mark.parametrize("other", [SACCT, "pid, used_gpu_memory [MiB]\n", "real\t0m1.002s\n"], ids=range(3))

@@ -46,11 +46,6 @@ static const struct kind {
      "^ *\"group_by\": ",
      true},
     {"perun's table of samples", NAME_PERUNS_FILE, CELL "run id" GAP "hostname" GAP "device_group" GAP "sensor", true},
-    {"output of Slurm's sacct or sstat", RECORD_IN_SLURM,
-     CELL "JobID(Raw)?" LATER "(JobName|Elapsed|MaxRSS|ExitCode|Alloc(CPUS|TRES)|(Total|Ave)CPU|ReqMem|"
-          "ConsumedEnergy|TRESUsage|NCPUS|CPUTime)|" CELL "(Elapsed|State|MaxRSS)" LATER
-          "(MaxRSS|TotalCPU|Alloc(CPUS|TRES))",
-     true},
     {"output of rocm-smi", RECORD_OTHER_GPUS,
      "ROCm System Management Interface|^\"?device" LATER "(GPU use \\(%\\)|Temperature \\(Sensor|"
      "(Average|Current Socket) Graphics Package Power)|\"card[0-9]+\": *\\{",
@@ -89,8 +84,11 @@ static const struct kind {
     {"output of Slurm's scontrol", RECORD_IN_SLURM, "^JobId=[0-9]+ .*JobName="},
     {"output of Slurm's squeue", RECORD_IN_SLURM, "JOBID +PARTITION +NAME"},
     {"output of Slurm's sacct or sstat", RECORD_IN_SLURM,
-     "^[0-9_]+\\.(batch|extern|ba\\+|ex\\+)[ |,]|" CELL "JobID" LATER "State" CELL "|"
-     "^[0-9_]+\\|(.*\\|)?(COMPLETED|FAILED|TIMEOUT|OUT_OF_MEMORY|CANCELLED)"},
+     CELL "JobID(Raw)?" LATER "(JobName|State|Elapsed|MaxRSS|ExitCode|Alloc(CPUS|TRES)|(Total|Ave)CPU|ReqMem|"
+          "ConsumedEnergy|TRESUsage|NCPUS|CPUTime)|" CELL "(Elapsed|State|MaxRSS)" LATER
+          "(MaxRSS|TotalCPU|Alloc(CPUS|TRES))|"
+          "^[0-9_]+\\.(batch|extern|ba\\+|ex\\+)[ |,]|"
+          "^[0-9_]+\\|(.*\\|)?(COMPLETED|FAILED|TIMEOUT|OUT_OF_MEMORY|CANCELLED)"},
     {"LSF's summary of a job", RECORD, "^Resource usage summary:"},
     {"PBS's summary of a job", RECORD, "resources_used\\.(cput|walltime|mem) *="},
     {"a batch script", "Name the log that the job wrote. 'jobmeter run -- COMMAND' in the script records the job.",

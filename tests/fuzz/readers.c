@@ -1,5 +1,6 @@
 /* Targets for a reader alone. The summary and the formats cost far more, so without them many more inputs are tried. */
 #include "fuzz.h"
+#include "import/codecarbon/codecarbon.h"
 #include "import/gpu_log/gpu_log.h"
 #include "store/reader.h"
 
@@ -54,12 +55,14 @@ bool fuzz_gpu_log_rows(const struct buffer *input)
     struct run run;
     struct error err = {0};
     struct import_file file;
+    struct codecarbon_results results = {0};
     const struct import_options options = {0};
     scratch_write("input", input->data, input->size);
     run_init(&run);
-    bool is_read =
-        accepted(import_open(&file, "input", &options, &err), &err) && accepted(import_load(&run, &file, &err), &err);
+    bool is_read = accepted(import_open(&file, "input", &options, &err), &err) &&
+                   accepted(import_load(&run, &results, &file, &err), &err);
     run_free(&run);
+    codecarbon_free(&results);
     import_close(&file);
     return is_read;
 }

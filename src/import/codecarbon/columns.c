@@ -102,7 +102,7 @@ bool codecarbon_layout_of_header(struct codecarbon_layout *layout, const struct 
 
 bool codecarbon_is_uuid(const char *cell)
 {
-    return strspn(cell, DIGITS "abcdefABCDEF-") == UUID_LENGTH && !cell[UUID_LENGTH] && cell[8] == '-';
+    return strlen(cell) == UUID_LENGTH && strspn(cell, DIGITS "abcdefABCDEF-") == UUID_LENGTH && strchr(cell, '-');
 }
 
 static const char *cell_at(const struct cells *cells, size_t place)
@@ -129,13 +129,8 @@ static bool is_mode(const char *cell)
 
 static bool is_version(const char *cell)
 {
-    for (int i = 0; i < 2; i++) {
-        size_t digits = strspn(cell, DIGITS);
-        if (!digits || cell[digits] != '.')
-            return false;
-        cell += digits + 1;
-    }
-    return isdigit((unsigned char)*cell);
+    const char *first = strchr(cell, '.'), *second = first ? strchr(first + 1, '.') : NULL;
+    return isdigit((unsigned char)*cell) && second && cell + strspn(cell, DIGITS ".") > second + 1;
 }
 
 /* Some versions leave an empty cell out of a row that they append, so only neighbours tell what a cell is. */
