@@ -268,6 +268,13 @@ def test_compare_takes_runs_of_one_file_or_of_two(jobmeter):
     assert "only one run" in jobmeter("compare", "after.csv", status=1).stderr
 
 
+def test_totals_do_not_make_a_logs_findings_go_away(jobmeter):
+    log = "timestamp, utilization.gpu [%]\n" + "".join(f"2026/03/17 09:00:{n:02}, 0 %\n" for n in range(60))
+    results = save(jobmeter, text([row(0, gpu_count="")]))
+    result = json.loads(jobmeter("compare", save(jobmeter, log, "gpu.csv"), results, "-f", "json").stdout)
+    assert {finding["reason"] for finding in result["findings"]["not_comparable"]} == {"B has only totals"}
+
+
 @pytest.mark.plain_only
 def test_many_rows_take_little_memory(jobmeter):
     count = 20000

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/shares.h"
+#include "model/summary.h"
 
 #include <math.h>
 
@@ -107,6 +108,8 @@ static json_t *lack_of_gpu_readings(const char *name, const json_t *summary)
 static json_t *lack_of_readings(const json_t *finding, const json_t *summary)
 {
     const char *id = json_text_at(finding, "id", ""), *name = json_text_at(finding, "evidence/metric", id);
+    if (summary_is_of_totals(summary))
+        return json_text("has only totals");
     bool is_of_gpu = text_starts_with(name, "gpu_");
     json_t *lack = is_of_gpu ? lack_of_gpu_readings(name, summary) : NULL;
     if (lack)
