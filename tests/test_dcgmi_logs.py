@@ -230,3 +230,7 @@ def test_any_log_gives_its_means(jobmeter, samples, order):
         expected = (use / steps, milliwatts / 2000, active / 10 / steps)
         found = (gpu["mean_utilization_percent"], gpu["joules"], gpu["mean_sm_activity_percent"])
         assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_header_may_have_the_fields_numbers(jobmeter):
+    assert figures(read(jobmeter, log(["203", "252", "155"]))) == figures(read(jobmeter, log()))

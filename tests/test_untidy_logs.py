@@ -267,7 +267,9 @@ def test_use_that_alternates_may_be_of_one_gpu_or_two(jobmeter):
 @pytest.mark.parametrize("index", ["", "0,"])
 @pytest.mark.parametrize(("spelling", "step"), [("%Y-%m-%d %H:%M:%S", 0.1), ("%m/%d/%Y %H:%M", 5)])
 def test_samples_may_come_faster_than_their_times_can_show(jobmeter, index, spelling, step):
-    text = "".join(f"{(NOON + timedelta(seconds=i * step)).strftime(spelling)},{index}{100 + i}\n" for i in range(120))
+    text = "".join(
+        f"{(NOON + timedelta(seconds=(i + 3) * step)).strftime(spelling)},{index}{100 + i}\n" for i in range(120)
+    )
     summary = read(jobmeter, f"time,{'index,' * bool(index)}power.draw\n{text}")
     (gpu,) = summary["gpus"]
     assert (summary["run"]["wall_seconds"], gpu["mean_watts"]) == pytest.approx((119 * step, 159.5))

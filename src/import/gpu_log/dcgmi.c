@@ -19,42 +19,42 @@ static const struct log_unit percent = {"%", DIMENSION_PERCENT, 1}, ratio = {"fr
 /* Of two tags with one field, the later stands in where the earlier has no value. The header's units are not read,
  * since most are missing or cut to three letters. */
 static const struct tag {
-    const char *name;
+    const char *name, *id; /* A header may have the number that was given to -e. */
     enum log_field field;
     const struct log_unit *unit;
 } tags[] = {
-    {"DVNAM", LOG_NAME, &words},
-    {"UUID#", LOG_UUID, &words},
-    {"PCBID", LOG_BUS_ID, &words},
-    {"GPUTL", LOG_UTILIZATION, &percent},
-    {"GRACT", LOG_UTILIZATION, &ratio},
-    {"MCUTL", LOG_MEMORY_ACTIVITY, &percent},
-    {"ECUTL", LOG_ENCODER, &percent},
-    {"DCUTL", LOG_DECODER, &percent},
-    {"FBUSD", LOG_MEMORY_USED, &mebibytes},
-    {"FBFRE", LOG_MEMORY_FREE, &mebibytes},
-    {"FBTTL", LOG_MEMORY_TOTAL, &mebibytes},
-    {"POWER", LOG_POWER, &watts},
-    {"POWINST", LOG_POWER, &watts},
-    {"EPLMT", LOG_POWER_LIMIT, &watts},
-    {"PMLMT", LOG_POWER_LIMIT, &watts},
-    {"PMDEF", LOG_DEFAULT_POWER_LIMIT, &watts},
-    {"TOTEC", LOG_ENERGY, &millijoules},
-    {"TMPTR", LOG_TEMPERATURE, &degrees},
-    {"SMCLK", LOG_CLOCK, &megahertz},
-    {"MMCLK", LOG_MEMORY_CLOCK, &megahertz},
-    {"SMMAX", LOG_TOP_CLOCK, &megahertz},
-    {"DVCCTR", LOG_THROTTLE_MASK, &mask},
-    {"SMACT", LOG_SM_ACTIVITY, &ratio},
-    {"SMOCC", LOG_SM_OCCUPANCY, &ratio},
-    {"TENSO", LOG_TENSOR_ACTIVITY, &ratio},
-    {"DRAMA", LOG_BANDWIDTH, &ratio},
-    {"PCITX", LOG_PCIE_SENT, &amount},
-    {"PCIRX", LOG_PCIE_RECEIVED, &amount},
-    {"NVLTX", LOG_NVLINK_SENT, &amount},
-    {"NVLRX", LOG_NVLINK_RECEIVED, &amount},
-    {"ESVTL", LOG_CORRECTED_ERRORS, &amount},
-    {"EDVTL", LOG_UNCORRECTED_ERRORS, &amount},
+    {"DVNAM", "50", LOG_NAME, &words},
+    {"UUID#", "54", LOG_UUID, &words},
+    {"PCBID", "57", LOG_BUS_ID, &words},
+    {"GPUTL", "203", LOG_UTILIZATION, &percent},
+    {"GRACT", "1001", LOG_UTILIZATION, &ratio},
+    {"MCUTL", "204", LOG_MEMORY_ACTIVITY, &percent},
+    {"ECUTL", "206", LOG_ENCODER, &percent},
+    {"DCUTL", "207", LOG_DECODER, &percent},
+    {"FBUSD", "252", LOG_MEMORY_USED, &mebibytes},
+    {"FBFRE", "251", LOG_MEMORY_FREE, &mebibytes},
+    {"FBTTL", "250", LOG_MEMORY_TOTAL, &mebibytes},
+    {"POWER", "155", LOG_POWER, &watts},
+    {"POWINST", "157", LOG_POWER, &watts},
+    {"EPLMT", "164", LOG_POWER_LIMIT, &watts},
+    {"PMLMT", "160", LOG_POWER_LIMIT, &watts},
+    {"PMDEF", "163", LOG_DEFAULT_POWER_LIMIT, &watts},
+    {"TOTEC", "156", LOG_ENERGY, &millijoules},
+    {"TMPTR", "150", LOG_TEMPERATURE, &degrees},
+    {"SMCLK", "100", LOG_CLOCK, &megahertz},
+    {"MMCLK", "101", LOG_MEMORY_CLOCK, &megahertz},
+    {"SMMAX", "113", LOG_TOP_CLOCK, &megahertz},
+    {"DVCCTR", "112", LOG_THROTTLE_MASK, &mask},
+    {"SMACT", "1002", LOG_SM_ACTIVITY, &ratio},
+    {"SMOCC", "1003", LOG_SM_OCCUPANCY, &ratio},
+    {"TENSO", "1004", LOG_TENSOR_ACTIVITY, &ratio},
+    {"DRAMA", "1005", LOG_BANDWIDTH, &ratio},
+    {"PCITX", "1009", LOG_PCIE_SENT, &amount},
+    {"PCIRX", "1010", LOG_PCIE_RECEIVED, &amount},
+    {"NVLTX", "1011", LOG_NVLINK_SENT, &amount},
+    {"NVLRX", "1012", LOG_NVLINK_RECEIVED, &amount},
+    {"ESVTL", "310", LOG_CORRECTED_ERRORS, &amount},
+    {"EDVTL", "311", LOG_UNCORRECTED_ERRORS, &amount},
 };
 
 struct column {
@@ -81,7 +81,7 @@ static struct log_column column_tagged(const char *name)
 {
     struct log_column column = {LOG_UNUSED, DIMENSION_TEXT};
     for (size_t i = 0; i < COUNT_OF(tags); i++)
-        if (strcasecmp(name, tags[i].name) == 0)
+        if (strcasecmp(name, tags[i].name) == 0 || text_equal(name, tags[i].id))
             column = (struct log_column){tags[i].field, tags[i].unit->dimension, tags[i].unit, (int)i};
     text_copy(column.name, sizeof(column.name), name);
     return column;
@@ -89,7 +89,7 @@ static struct log_column column_tagged(const char *name)
 
 static bool is_tag(const char *word)
 {
-    return isupper((unsigned char)*word) && !word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ#_." DIGITS)];
+    return isalnum((unsigned char)*word) && !word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ#_." DIGITS)];
 }
 
 /* `start` is the # before the first column's name, and `names` what follows that name. */
@@ -110,8 +110,9 @@ static bool read_tags(struct header *header, const char *start, const char *name
         struct column column = {column_tagged(*cell), place ? (size_t)(place - start) : 0};
         *ARRAY_PUSH(header->columns) = column;
         header->readings += log_is_reading(column.about.field);
-        /* Anyone may call a column POWER. */
-        known += column.about.field != LOG_UNUSED && (header->has_entities || strcasecmp(*cell, "POWER") != 0);
+        /* Anyone may call a column POWER, or print a number. */
+        known += column.about.field != LOG_UNUSED &&
+                 (header->has_entities || (strcasecmp(*cell, "POWER") != 0 && isalpha((unsigned char)**cell)));
         others += column.about.field == LOG_UNUSED && !is_tag(*cell);
     }
     cells_free(&cells);

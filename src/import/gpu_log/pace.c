@@ -65,17 +65,22 @@ static int find_pace(struct log_pace *pace, const struct log_row *rows, size_t c
                      double resolution, struct error *err)
 {
     double *steps = xcalloc(count, sizeof(*steps));
-    size_t moves = 0, repeats = 0;
+    size_t moves = 0, repeats = 0, first_move = 0, last_move = 0;
     const struct log_row *first_repeat = NULL;
     for (size_t i = 1; i < count; i++) {
-        if (rows[i].time > rows[i - 1].time)
+        if (rows[i].time > rows[i - 1].time) {
+            first_move = moves ? first_move : i;
+            last_move = i;
             steps[moves++] = rows[i].time - rows[i - 1].time;
-        else if (rows[i].time == rows[i - 1].time && !repeats++)
+        } else if (rows[i].time == rows[i - 1].time && !repeats++) {
             first_repeat = &rows[i];
+        }
     }
     *pace = (struct log_pace){log_quantile(steps, moves, 0.5), 1};
     free(steps);
-    double rows_per_time = (double)(moves + repeats + 1) / (double)(moves + 1);
+    /* The log starts and ends within its first and last time, which so have fewer rows. */
+    double rows_per_time = moves > 1 ? (double)(last_move - first_move) / (double)(moves - 1)
+                                     : (double)(moves + repeats + 1) / (double)(moves + 1);
     size_t period = (size_t)lround(rows_per_time);
     if (!first_repeat || period < 2 || pace->interval <= SHORTEST_STEP_SECONDS)
         return 0;
@@ -86,7 +91,8 @@ static int find_pace(struct log_pace *pace, const struct log_row *rows, size_t c
         !(outpaces_times && source->form->is_of_one_chip))
         return refuse_shared_times(first_repeat, period, source, err);
     if (outpaces_times)
-        *pace = (struct log_pace){resolution / rows_per_time, rows_per_time};
+        *pace = (struct log_pace){resolution / rows_per_time, rows_per_time,
+                                  moves && first_move < period ? period - first_move : 0};
     return 0;
 }
 

@@ -6,6 +6,7 @@
 struct log_pace {
     double interval;      /* The usual time between a GPU's samples, or NAN. */
     double rows_per_time; /* Above 1 where the samples came faster than the times can show. */
+    size_t missed_rows;   /* So many of those came before the log began, within its first time. */
 };
 
 bool log_is_same_gpu(const struct log_identity *a, const struct log_identity *b);

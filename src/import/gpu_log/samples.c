@@ -176,10 +176,11 @@ static int skip_earlier_row(struct log_samples *log, struct log_gpu *gpu, const 
 }
 
 /* Rows that share a time, because they came faster than it can show, are spread over it. */
-static double spread(const struct log_samples *log, size_t place_in_time)
+static double spread(const struct log_samples *log, double written, size_t place_in_time)
 {
-    double place = (double)place_in_time;
-    return log->clock->resolution * place / fmax(log->pace.rows_per_time, place + 1);
+    double missed = (double)log->pace.missed_rows, place = (double)place_in_time + (written == 0 ? missed : 0);
+    double share = place / fmax(log->pace.rows_per_time, place + 1) - missed / log->pace.rows_per_time;
+    return written + log->clock->resolution * share;
 }
 
 static void note_name(struct log_samples *log, struct log_gpu *gpu, const struct log_row *row)
@@ -202,9 +203,9 @@ static int place(struct log_samples *log, struct log_gpu *gpu, struct log_sample
         return skip_earlier_row(log, gpu, row, gpu->written_seconds - written, err);
     bool shares_time = gpu->samples && written == gpu->written_seconds;
     gpu->place_in_time = shares_time ? gpu->place_in_time + !continues : 0;
-    bool is_spread = gpu->place_in_time && log->has_times && log->clock->resolution > 0 &&
+    bool is_spread = (gpu->place_in_time || log->pace.missed_rows) && log->has_times && log->clock->resolution > 0 &&
                      log->pace.interval <= log->clock->resolution;
-    sample->seconds = is_spread ? written + spread(log, gpu->place_in_time) : written;
+    sample->seconds = is_spread ? fmax(spread(log, written, gpu->place_in_time), gpu->seconds) : written;
     sample->step = gpu->samples ? sample->seconds - gpu->seconds : 0;
     if (shares_time && !continues && !is_spread)
         flaw_note(&log->repeated_times, row->line, "it has the same time as the GPU's row before");
