@@ -224,6 +224,26 @@ int line_reader_next(struct line_reader *reader, char **line, struct error *err)
     }
 }
 
+int line_reader_next_part(struct line_reader *reader, struct buffer *out, struct error *err)
+{
+    while (reader->position == reader->text.size) {
+        if (reader->at_end)
+            return 0;
+        if (refill(reader, err) < 0)
+            return -1;
+    }
+    const char *start = reader->text.data + reader->position;
+    size_t length = strcspn(start, "\n");
+    bool has_ending = reader->position + length < reader->text.size;
+    reader->number += reader->line_ended || !reader->number;
+    reader->line_ended = start[length] == '\n';
+    reader->line_follows_zeros = reader->line_ended_in_zeros;
+    reader->line_ended_in_zeros = has_ending && !reader->line_ended;
+    buffer_append(out, start, length + reader->line_ended);
+    reader->position += length + has_ending;
+    return 1;
+}
+
 char *line_reader_peek(struct line_reader *reader, size_t bytes, struct error *err)
 {
     while (!reader->at_end && reader->text.size - reader->position < bytes)

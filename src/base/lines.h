@@ -2,6 +2,7 @@
  * byte-order mark or the caller names, and otherwise UTF-8. Memory stays bounded whatever the file's size. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #include <stdbool.h>
@@ -21,6 +22,9 @@ bool line_reader_knows_encoding(const char *encoding);
 /* Gives the next line as UTF-8 without its ending. The caller may change it, until the next call.
  * Returns 1, 0 at the end, or -1. */
 int line_reader_next(struct line_reader *reader, char **line, struct error *err);
+/* Appends some of the text that comes next to `out`, at most to the end of a line, and with that ending as it is.
+ * A line may then have any length. Returns 1, 0 at the end, or -1. */
+int line_reader_next_part(struct line_reader *reader, struct buffer *out, struct error *err);
 /* Copies the whole lines in about the next `bytes` bytes, each ended by '\n' alone, and leaves them to be read.
  * The caller frees the copy. Returns NULL on failure. */
 char *line_reader_peek(struct line_reader *reader, size_t bytes, struct error *err);

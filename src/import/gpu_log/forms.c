@@ -2,10 +2,12 @@
 
 /* A tie goes to the earlier form. The table comes last, since it takes the most shapes. */
 static const struct log_form *const forms[] = {
+    &log_pmon_form,
+    &log_screens_form,
     &log_table_form,
 };
 
-static long count_rows_in_head(const struct log_form *form, const struct import_file *file)
+long log_count_rows_in_head(const struct log_form *form, const struct import_file *file)
 {
     struct import_file head = *file;
     head.lines = line_reader_open_text(file->head);
@@ -25,7 +27,7 @@ const struct log_form *log_form_of(const struct import_file *file)
 {
     const struct log_form *best = NULL;
     for (size_t i = 0; i < COUNT_OF(forms); i++)
-        if (forms[i]->owns(file) && (!best || count_rows_in_head(forms[i], file) > count_rows_in_head(best, file)))
+        if (forms[i]->owns(file) && (!best || log_count_rows_in_head(forms[i], file) > log_count_rows_in_head(best, file)))
             best = forms[i];
     return best;
 }

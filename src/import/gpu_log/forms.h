@@ -3,7 +3,11 @@
 
 #include "import/gpu_log/rows.h"
 
+extern const struct log_form log_pmon_form;
+extern const struct log_form log_screens_form;
 extern const struct log_form log_table_form;
 
 /* The form that reads the file, or NULL if none owns it. */
 const struct log_form *log_form_of(const struct import_file *file);
+/* How many rows with readings the form finds in the file's head. */
+long log_count_rows_in_head(const struct log_form *form, const struct import_file *file);

@@ -78,14 +78,19 @@ static void remove_escape_codes(char *from)
     *to = '\0';
 }
 
+void log_rows_note_place(struct log_rows *rows)
+{
+    rows->line = line_reader_number(rows->file->lines);
+    if (line_reader_line_follows_zeros(rows->file->lines))
+        flaw_note(&rows->zeros, rows->line, "a crash or a file server leaves them, and rows may be lost there");
+}
+
 int log_rows_next_line(struct log_rows *rows, char **line, struct error *err)
 {
     int status = line_reader_next(rows->file->lines, line, err);
     if (status <= 0)
         return status;
-    rows->line = line_reader_number(rows->file->lines);
-    if (line_reader_line_follows_zeros(rows->file->lines))
-        flaw_note(&rows->zeros, rows->line, "a crash or a file server leaves them, and rows may be lost there");
+    log_rows_note_place(rows);
     char *escape = strchr(*line, ESCAPE);
     if (escape)
         remove_escape_codes(escape);

@@ -91,6 +91,8 @@ void log_rows_close(struct log_rows *rows);
 
 /* Gives the next line, without a terminal's escape codes. Returns 1, 0 at the end, or -1. */
 int log_rows_next_line(struct log_rows *rows, char **line, struct error *err);
+/* Sets `line` and notes zero bytes, for a form that takes text from the file's reader itself. */
+void log_rows_note_place(struct log_rows *rows);
 /* Takes note of a line that is no row. If it holds only a time, as `date` in a loop writes it, that becomes
  * `date_above`, and this returns true. Rows without times take theirs from it, where each sample has one. */
 bool log_rows_note_other_line(struct log_rows *rows, const char *line);

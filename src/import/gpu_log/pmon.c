@@ -1,0 +1,263 @@
+/* Reads nvidia-smi pmon, which has a row for each process. A GPU's readings are the sums of its rows in one sample. */
+#include "import/gpu_log/forms.h"
+#include "import/gpu_log/pmon_line.h"
+
+#include <string.h>
+
+/* No GPU runs so many at once, and it bounds the memory. */
+#define MOST_PROCESSES 1024
+/* A time that a script puts before each line may turn to the next second within one sample. */
+#define LONGEST_SAMPLE_SECONDS 1.5
+/* Without a header, fewer lines could have the shape of pmon's rows by chance. */
+#define FEWEST_ROWS_WITHOUT_HEADER 3
+
+static const enum log_field summed[] = {LOG_UTILIZATION, LOG_MEMORY_ACTIVITY, LOG_ENCODER, LOG_DECODER,
+                                        LOG_MEMORY_USED};
+
+struct process {
+    int gpu;
+    long pid;
+    char type;
+    bool follows_header, has_own_time;
+    long line, date_line;
+    double time, date_above;
+    double values[COUNT_OF(summed)]; /* NAN where the cell is broken or the log has no such column. */
+};
+
+struct pmon {
+    bool has_started, follows_header, has_processes, ends_within_line;
+    struct pmon_layout layout;
+    /* A dash means that a process did no work, or else that the GPU cannot tell, as with MIG. Only a number in the
+     * column shows which. */
+    bool is_measured[COUNT_OF(summed)];
+    ARRAY(struct process) rows, rows_before; /* Those not yet given, and those of the sample before. */
+    size_t processes_before[PMON_MOST_GPUS]; /* The rows in each GPU's sample before. */
+};
+
+static int place_of(enum log_field field)
+{
+    for (size_t i = 0; i < COUNT_OF(summed); i++)
+        if (summed[i] == field)
+            return (int)i;
+    return -1;
+}
+
+static void note_measured(struct pmon *pmon, const struct pmon_line *line)
+{
+    pmon->has_processes = pmon->has_processes || line->pid != PMON_NO_PROCESS;
+    for (size_t i = 0; i < line->count && i < pmon->layout.count; i++) {
+        int place = place_of(pmon->layout.columns[i].field);
+        if (place >= 0 && !pmon->is_measured[place])
+            pmon->is_measured[place] = !cell_is_absent(line->cells[i]);
+    }
+}
+
+/* Finds the first header, which also fits the rows above it, and the columns that are measured. */
+static void look_ahead(struct pmon *pmon, const struct import_file *file)
+{
+    struct line_reader *lines = line_reader_open_text(file->head);
+    struct pmon_layout first = {0};
+    struct pmon_line row;
+    for (char *line; line_reader_next(lines, &line, &(struct error){0}) > 0;) {
+        if (pmon_read_line(&row, &pmon->layout, line))
+            note_measured(pmon, &row);
+        else if (pmon_read_header(&pmon->layout, line) && !first.count)
+            first = pmon->layout;
+    }
+    line_reader_close(lines);
+    pmon->layout = first;
+}
+
+static int read_time(struct log_rows *rows, const char *text, struct process *process, struct error *err)
+{
+    struct cell_value read = log_take_time(&rows->clock, &(const char *){text});
+    process->time = read.value;
+    return read.status == CELL_AMBIGUOUS ? log_rows_refuse_cell(rows, text, read.problem, err) : 0;
+}
+
+static void read_values(struct log_rows *rows, const struct pmon *pmon, const struct pmon_line *line, double *values)
+{
+    for (size_t i = 0; i < COUNT_OF(summed); i++)
+        values[i] = NAN;
+    if (line->count < pmon->layout.count) {
+        flaw_note(&rows->skipped, rows->line, "it has %zu readings, but the header names %zu", line->count,
+                  pmon->layout.count);
+        return;
+    }
+    for (size_t i = 0; i < line->count; i++) {
+        const struct log_column *column = &pmon->layout.columns[i];
+        int place = place_of(column->field);
+        if (place < 0)
+            continue;
+        struct log_row cell = {.fields = 0};
+        if (*line->cells[i] != '-')
+            (void)log_rows_read_cell(rows, &cell, line->cells[i], column, ',', &(struct error){0});
+        values[place] = cell.fields || !cell_is_absent(line->cells[i]) ? log_row_value(&cell, column->field) : 0;
+    }
+}
+
+/* Adds a process to `rows`. Returns 1, 0 at the end, or -1. */
+static int read_process(struct log_rows *rows, struct pmon *pmon, struct error *err)
+{
+    char *text;
+    int status;
+    while ((status = log_rows_next_line(rows, &text, err)) > 0) {
+        struct pmon_line line;
+        pmon->ends_within_line = !line_reader_line_was_ended(rows->file->lines);
+        if (!pmon_read_line(&line, &pmon->layout, text)) {
+            if (pmon_read_header(&pmon->layout, text) || log_rows_note_other_line(rows, text))
+                pmon->follows_header = true;
+            continue;
+        }
+        if (pmon->ends_within_line && !line.has_command) {
+            flaw_note(&rows->cut_off, rows->line, "it is cut off");
+            continue;
+        }
+        /* Such a line is more likely the job's own than the first of a GPU. */
+        if (line.count < pmon->layout.count && !pmon->processes_before[line.gpu])
+            continue;
+        struct process *process = ARRAY_PUSH(pmon->rows);
+        *process = (struct process){line.gpu,   line.pid,        line.type, pmon->follows_header, line.time != NULL,
+                                    rows->line, rows->date_line, NAN,       rows->date_above};
+        pmon->follows_header = false;
+        note_measured(pmon, &line);
+        read_values(rows, pmon, &line, process->values);
+        return line.has_prefix && read_time(rows, line.time ? line.time : text, process, err) < 0 ? -1 : 1;
+    }
+    return status;
+}
+
+/* Gives its place among the first `count` rows, or `count`. */
+static size_t find_process(const struct process *rows, size_t count, const struct process *process)
+{
+    size_t place = 0;
+    while (place < count && (rows[place].pid != process->pid || rows[place].type != process->type))
+        place++;
+    return place;
+}
+
+/* The first `count` rows have shown no end of a sample. Gives how many make one if the next row shows that, or 0. */
+static size_t find_end_of_sample(const struct pmon *pmon, size_t count)
+{
+    const struct process *first = pmon->rows.items, *next = first + count;
+    double step = fabs(next->time - first->time);
+    if (next->gpu != first->gpu || next->pid == PMON_NO_PROCESS || first->pid == PMON_NO_PROCESS ||
+        count == MOST_PROCESSES || step > (next->has_own_time ? 0 : LONGEST_SAMPLE_SECONDS))
+        return count;
+    size_t place = find_process(first, count, next);
+    if (place == count)
+        return next->follows_header && !next->has_own_time ? count : 0;
+    /* Where one job follows another, the rows of its first sample come right after those of the other's last. */
+    size_t before = pmon->rows_before.count;
+    bool follows_other_job = place && find_process(pmon->rows_before.items, before, first) < before &&
+                             find_process(pmon->rows_before.items, before, first + place) == before;
+    return follows_other_job ? place : count;
+}
+
+static void add_up(const struct pmon *pmon, size_t count, struct log_row *row)
+{
+    const struct process *first = pmon->rows.items;
+    row->line = first->line;
+    row->follows_header = first->follows_header;
+    row->time = first->time;
+    row->date_above = first->date_above;
+    row->date_line = first->date_line;
+    row->gpu.index = first->gpu;
+    for (size_t i = 0; i < COUNT_OF(summed); i++) {
+        double sum = 0;
+        for (size_t process = 0; process < count; process++)
+            sum += first[process].values[i];
+        /* Processes that run side by side each count the same time. */
+        if (!isnan(sum) && (pmon->is_measured[i] || !pmon->has_processes))
+            log_row_set(row, summed[i], summed[i] != LOG_MEMORY_USED && sum > 100 ? 100 : sum);
+    }
+}
+
+static void drop_sample(struct pmon *pmon, size_t count)
+{
+    pmon->processes_before[pmon->rows.items->gpu] = pmon->rows_before.count = count;
+    ARRAY_RESERVE(pmon->rows_before, count);
+    memcpy(pmon->rows_before.items, pmon->rows.items, count * sizeof(struct process));
+    pmon->rows.count -= count;
+    memmove(pmon->rows.items, pmon->rows.items + count, pmon->rows.count * sizeof(struct process));
+}
+
+/* Gives how many rows are left for a last sample. One that lost some of them would have sums that are too low. */
+static size_t last_sample(struct log_rows *rows, const struct pmon *pmon)
+{
+    size_t count = pmon->rows.count;
+    if (!count || !pmon->ends_within_line || count >= pmon->processes_before[pmon->rows.items->gpu])
+        return count;
+    flaw_note(&rows->cut_off, rows->line, "it is cut off");
+    return 0;
+}
+
+static int refuse_without_header(const struct log_rows *rows, struct error *err)
+{
+    error_set(err, "%s has rows of nvidia-smi pmon, but not the header that names their columns", rows->file->name);
+    return error_advise(err, 0, "Put the line '# gpu pid type ...' above them, as pmon writes it with the same options.");
+}
+
+static int next_row(struct log_rows *rows, struct log_row *row, struct error *err)
+{
+    struct pmon *pmon = rows->state;
+    if (!pmon->has_started)
+        look_ahead(pmon, rows->file);
+    pmon->has_started = true;
+    if (!pmon->layout.count)
+        return refuse_without_header(rows, err);
+    size_t count = 0;
+    for (size_t checked = 0; !count; checked++) {
+        int status = checked < pmon->rows.count ? 1 : read_process(rows, pmon, err);
+        if (status < 0)
+            return -1;
+        count = status == 0 ? last_sample(rows, pmon) : checked ? find_end_of_sample(pmon, checked) : 0;
+        if (status == 0 && !count)
+            return 0;
+    }
+    add_up(pmon, count, row);
+    drop_sample(pmon, count);
+    return 1;
+}
+
+static void warn(const struct log_rows *rows, struct run *run, const char *name)
+{
+    const struct pmon *pmon = rows->state;
+    for (size_t i = 0; i < pmon->layout.count; i++)
+        if (pmon->layout.columns[i].field == LOG_UTILIZATION && !rows->good_cells[LOG_UTILIZATION])
+            run_warn(run, "%s has no number under sm, so the GPU's use is unknown. It did no work, or cannot tell, as "
+                     "with MIG.", name);
+}
+
+static void close_pmon(struct log_rows *rows)
+{
+    struct pmon *pmon = rows->state;
+    free(pmon->rows.items);
+    free(pmon->rows_before.items);
+}
+
+static bool owns(const struct import_file *file)
+{
+    struct line_reader *lines = line_reader_open_text(file->head);
+    struct pmon_layout layout = {0};
+    struct pmon_line row;
+    int rows = 0;
+    for (char *line; rows < FEWEST_ROWS_WITHOUT_HEADER && line_reader_next(lines, &line, &(struct error){0}) > 0;) {
+        if (pmon_read_header(&layout, line))
+            break;
+        rows += !strpbrk(line, ",;|") && pmon_read_line(&row, &layout, line) && row.count && row.has_command;
+    }
+    line_reader_close(lines);
+    return layout.count || rows == FEWEST_ROWS_WITHOUT_HEADER;
+}
+
+const struct log_form log_pmon_form = {
+    .source = "nvidia-smi pmon log",
+    .program = "nvidia-smi",
+    .default_interval = 1,
+    .owns = owns,
+    .state_size = sizeof(struct pmon),
+    .next = next_row,
+    .warn = warn,
+    .close = close_pmon,
+};

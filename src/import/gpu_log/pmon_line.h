@@ -1,0 +1,33 @@
+/* The header and the rows of nvidia-smi pmon. */
+#pragma once
+
+#include "import/gpu_log/fields.h"
+
+#include <stddef.h>
+
+#define PMON_MOST_COLUMNS 24
+#define PMON_MOST_GPUS 1000
+#define PMON_NO_PROCESS (-1L)
+
+/* A zeroed struct is no header. */
+struct pmon_layout {
+    int time_words; /* How many columns before the GPU's hold the time: 0 to 2. */
+    size_t count;
+    struct log_column columns[PMON_MOST_COLUMNS]; /* Those between the type and the command. */
+};
+
+struct pmon_line {
+    int gpu;
+    long pid;
+    char type;        /* Its first letter. */
+    const char *time; /* Where pmon's own time starts, or NULL. */
+    size_t count;     /* Fewer than the layout's where the line is broken. */
+    char cells[PMON_MOST_COLUMNS][16];
+    bool has_prefix; /* Something stands before the GPU. */
+    bool has_command;
+};
+
+/* Replaces the layout if `line` is pmon's header. */
+bool pmon_read_header(struct pmon_layout *layout, const char *line);
+/* A row is known by its GPU, process and type. Anything may stand before them. */
+bool pmon_read_line(struct pmon_line *row, const struct pmon_layout *layout, const char *line);
