@@ -30,7 +30,8 @@ static bool fits_a_change(const struct log_clock *clock, double before, double a
     /* In a slow log, a missed row could pass for the change. */
     if (change > 0)
         return interval <= HOUR / 2 && (clock->kind == TIME_OF_DAY || is_day_for_spring(full_hour));
-    return after <= before;
+    /* The GPUs of one sample have the same time, which in a slow log is no step back. */
+    return after <= before && interval <= HOUR / 2;
 }
 
 double summer_time_change(const struct log_clock *clock, double before, double after, double interval)
