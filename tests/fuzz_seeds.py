@@ -11,6 +11,7 @@ import fuzz_kernel_seeds
 import synthetic
 from harness import BUILD, ROOT, Jobmeter, StandInGpus
 from launches import Rank, gpu, regions, working, write_launch, write_node
+from screens import Gpu, screen
 
 HDF5_EDITS = bytes(32)
 LOG = "timestamp, index, name, utilization.gpu [%], memory.used [MiB], memory.total [MiB], power.draw [W]\n" + "".join(
@@ -21,8 +22,18 @@ LOG = "timestamp, index, name, utilization.gpu [%], memory.used [MiB], memory.to
 DMON = "#Date Time gpu pwr gtemp sm mem pclk pviol fb\n#YYYYMMDD HH:MM:SS Idx W C % % MHz % MB\n" + "".join(
     f"20250613 10:00:0{second} 0 9{second} 40 50 - 1400 0 900\n" for second in range(6)
 )
+SCREENS = "".join(screen(second, [Gpu(), Gpu(index=1)], "three lines") for second in range(3))
+WATCH = (
+    "\x1b[?1049h\x1b[1;40r\x1b[H\x1b[2J"
+    + screen(0, [Gpu()]).replace("\n", "\r\n")
+    + "\x1b[1;19H1\x1b[9;62H7\x1b[2P\x1b[2@\x1b[12d\x1b[L\x1b[40;80H\x1b[?1049l"
+)
+PMON = (ROOT / "tests/hardware/h100/multiply-pmon.log").read_text()
 TYPED = {
-    "gpu_log": [LOG, DMON, LOG.encode("utf-16"), gzip.compress(LOG.encode(), mtime=0), LOG.replace(",", ";")],
+    "gpu_log": [
+        *(LOG, DMON, LOG.encode("utf-16"), gzip.compress(LOG.encode(), mtime=0), LOG.replace(",", ";")),
+        *(SCREENS, WATCH, PMON, "# gpu pid type sm fb command\n" + "0 7 C 50 900 a\n0 8 C+G - 10 b c\n" * 3),
+    ],
     "settings": [
         "[jobmeter]\ninterval = 0.5 # s\nname: 'a b'\ntag = k=v\ntimeout=2h\nquiet=yes\nexclude_sensors=cpu\n"
     ],

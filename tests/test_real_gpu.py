@@ -51,10 +51,13 @@ def test_energy_is_that_of_the_jobs_own_work(jobmeter, scene, seconds, tolerance
     assert joules == pytest.approx(695 * seconds, rel=tolerance)
 
 
-def test_log_of_the_same_job_agrees(jobmeter):
-    recorded, logged = (jobmeter.report(SCENES / name)["gpus"][0] for name in ("multiply.jmr", "multiply-dmon.log"))
-    for key in "mean_utilization_percent", "peak_memory_bytes", "mean_watts", "joules":
-        assert logged[key] == pytest.approx(recorded[key], rel=0.05)
+# The screens are 2 s apart, and cover 16 of the job's 17.3 s. pmon has no power, and its use lags by about a second.
+@pytest.mark.parametrize(("form", "tolerance"), [("dmon", 0.05), ("screens", 0.08), ("pmon", 0.08)])
+def test_log_of_the_same_job_agrees(jobmeter, form, tolerance):
+    recorded, logged = (jobmeter.report(SCENES / name)["gpus"][0] for name in ("multiply.jmr", f"multiply-{form}.log"))
+    assert logged["peak_memory_bytes"] == pytest.approx(recorded["peak_memory_bytes"], rel=0.01)
+    for key in "mean_utilization_percent", *(() if form == "pmon" else ("mean_watts", "joules")):
+        assert logged[key] == pytest.approx(recorded[key], rel=tolerance)
 
 
 def test_turns_on_a_shared_card_are_no_pauses(jobmeter):

@@ -67,6 +67,7 @@ struct log_rows {
     const char *source;      /* The form's, unless its reader finds a more exact one. */
     double default_interval; /* The same holds for this. */
     bool has_second_index;   /* Another column than the one that is read could tell the GPUs apart. */
+    bool shows_no_loop;      /* The samples are too few to show that they were taken at an interval. */
     long line;               /* The number of the line that was read last. */
     long count;              /* The rows that were given so far. */
 

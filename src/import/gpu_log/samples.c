@@ -10,6 +10,7 @@
 /* A loop around nvidia-smi stalls for some seconds whenever the driver or the machine is busy, which is no gap. */
 #define GAP_INTERVALS 5
 #define GAP_EXTRA_SECONDS 5.0
+#define LONGEST_STEP_WITHOUT_LOOP 65.0
 /* So many rows that go far back in time are no strays. */
 #define MOST_EARLIER_ROWS 8
 
@@ -44,6 +45,10 @@ static int find_interval(struct log_samples *log, struct error *err)
     log->pace.interval = given > 0 ? given : log->pace.interval;
     double longest_interval = fmax(fmax(log->pace.interval, 1), log->has_times ? log->clock->resolution : 0);
     log->longest_step = GAP_INTERVALS * longest_interval + GAP_EXTRA_SECONDS;
+    if (log->rows.shows_no_loop && !(given > 0)) {
+        log->longest_step = LONGEST_STEP_WITHOUT_LOOP;
+        return 0;
+    }
     log->interval_is_assumed = !log->has_times && !(given > 0);
     if (!log->interval_is_assumed || log->pace.interval > 0)
         return 0;

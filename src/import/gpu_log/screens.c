@@ -33,6 +33,7 @@ struct screens {
     enum date_kind next_date_kind;
     char next_date[sizeof("Tue Mar 17 09:00:00 2026")];
     bool has_dates;
+    long count; /* Readings that do not name their GPU each count as a screen. */
 
     /* These describe the current screen. */
     double time;
@@ -132,6 +133,7 @@ static int take_readings(struct log_rows *rows, struct screens *screens, struct 
     else if (screens->next_date_kind != NO_DATE)
         start_screen(rows, screens);
     row->follows_header = screens->is_new;
+    screens->count += screens->is_new || !screens->gpu_line;
     screens->is_new = false;
     screens->gpu_line = 0;
     if (check_label(rows, screens, err) < 0 || find_time(rows, screens, &row->time, err) < 0)
@@ -197,6 +199,8 @@ static int next_row(struct log_rows *rows, struct log_row *row, struct error *er
             take_title(rows, screens);
     }
     forget_gpu(screens, &rows->cut_off);
+    /* Job scripts show a screen before the work and one after it, which say nothing of the time between. */
+    rows->shows_no_loop = screens->count <= (screens->has_dates ? 2 : 1);
     return status;
 }
 
