@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import MIB, wait_until
+from harness import MIB, label, wait_until
 from screens import LAYOUTS, START, Gpu, screen
 from test_gpu_logs import read, refusal
 
@@ -129,7 +129,8 @@ def test_screens_around_a_job_say_nothing_of_it(jobmeter):
     idle = [Gpu(use=0, mib=0)]
     text = screen(0, idle) + "training\n" + screen(7200, idle)
     summary = read(jobmeter, text)
-    assert (figures(summary), summary["findings"]) == ((7200, [(0, None, 0, None)]), [])
+    assert (summary["findings"], label(summary, "/gpus/0/joules")) == ([], "partial")
+    assert summary["gpus"][0]["joules"] < 60
     assert read(jobmeter, text, "--interval", "7200")["gpus"][0]["joules"] == 60 * 7200
 
 

@@ -46,9 +46,9 @@ static void note_measured(struct pmon *pmon, const struct pmon_line *line)
 {
     pmon->has_processes = pmon->has_processes || line->pid != PMON_NO_PROCESS;
     for (size_t i = 0; i < line->count && i < pmon->layout.count; i++) {
-        int place = place_of(pmon->layout.columns[i].field);
-        if (place >= 0 && !pmon->is_measured[place])
-            pmon->is_measured[place] = !cell_is_absent(line->cells[i]);
+        int place = line->has_number[i] ? place_of(pmon->layout.columns[i].field) : -1;
+        if (place >= 0)
+            pmon->is_measured[place] = true;
     }
 }
 
@@ -75,25 +75,27 @@ static int read_time(struct log_rows *rows, const char *text, struct process *pr
     return read.status == CELL_AMBIGUOUS ? log_rows_refuse_cell(rows, text, read.problem, err) : 0;
 }
 
-static void read_values(struct log_rows *rows, const struct pmon *pmon, const struct pmon_line *line, double *values)
+static int read_values(struct log_rows *rows, const struct pmon *pmon, const struct pmon_line *line, double *values, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(summed); i++)
         values[i] = NAN;
     if (line->count < pmon->layout.count) {
         flaw_note(&rows->skipped, rows->line, "it has %zu readings, but the header names %zu", line->count,
                   pmon->layout.count);
-        return;
+        return 0;
     }
     for (size_t i = 0; i < line->count; i++) {
         const struct log_column *column = &pmon->layout.columns[i];
         int place = place_of(column->field);
         if (place < 0)
             continue;
-        struct log_row cell = {.fields = 0};
-        if (*line->cells[i] != '-')
-            (void)log_rows_read_cell(rows, &cell, line->cells[i], column, ',', &(struct error){0});
-        values[place] = cell.fields || !cell_is_absent(line->cells[i]) ? log_row_value(&cell, column->field) : 0;
+        struct log_row cell;
+        cell.fields = 0;
+        if (line->has_number[i] && log_rows_read_cell(rows, &cell, line->cells[i], column, ',', err) < 0)
+            return -1;
+        values[place] = line->has_number[i] ? log_row_value(&cell, column->field) : 0;
     }
+    return 0;
 }
 
 /* Adds a process to `rows`. Returns 1, 0 at the end, or -1. */
@@ -105,7 +107,7 @@ static int read_process(struct log_rows *rows, struct pmon *pmon, struct error *
         struct pmon_line line;
         pmon->ends_within_line = !line_reader_line_was_ended(rows->file->lines);
         if (!pmon_read_line(&line, &pmon->layout, text)) {
-            if (pmon_read_header(&pmon->layout, text) || log_rows_note_other_line(rows, text))
+            if (pmon_read_header(&pmon->layout, text) || (!rows->clock.has_started && log_rows_note_other_line(rows, text)))
                 pmon->follows_header = true;
             continue;
         }
@@ -121,7 +123,8 @@ static int read_process(struct log_rows *rows, struct pmon *pmon, struct error *
                                     rows->line, rows->date_line, NAN,       rows->date_above};
         pmon->follows_header = false;
         note_measured(pmon, &line);
-        read_values(rows, pmon, &line, process->values);
+        if (read_values(rows, pmon, &line, process->values, err) < 0)
+            return -1;
         return line.has_prefix && read_time(rows, line.time ? line.time : text, process, err) < 0 ? -1 : 1;
     }
     return status;

@@ -52,14 +52,14 @@ static long number_in(struct word word, size_t most_digits)
 static bool is_type(struct word word)
 {
     for (size_t i = 0; i < word.length; i++)
-        if (!strchr(i % 2 ? "+" : "CGMO", word.start[i]))
+        if (i % 2 ? word.start[i] != '+' : !isupper((unsigned char)word.start[i]) || !strchr("CGMO", word.start[i]))
             return false;
     return word.length % 2;
 }
 
 bool pmon_read_header(struct pmon_layout *layout, const char *line)
 {
-    if (!strcasestr(line, "pid"))
+    if (!strstr(line, "pid") && !strstr(line, "PID"))
         return false;
     struct word word = word_after((struct word){line, 0});
     int time_words = 0;
@@ -90,7 +90,8 @@ static void read_cells(struct pmon_line *row, size_t wanted, struct word word)
         char *cell = row->cells[row->count];
         memcpy(cell, word.start, word.length);
         cell[word.length] = '\0';
-        if (!is_dash(word) && number_in(word, 10) < 0 && !cell_is_absent(cell))
+        row->has_number[row->count] = number_in(word, 10) >= 0;
+        if (!row->has_number[row->count] && !is_dash(word) && !cell_is_absent(cell))
             break;
     }
     row->has_command = word.length > 0;

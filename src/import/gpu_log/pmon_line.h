@@ -23,6 +23,7 @@ struct pmon_line {
     const char *time; /* Where pmon's own time starts, or NULL. */
     size_t count;     /* Fewer than the layout's where the line is broken. */
     char cells[PMON_MOST_COLUMNS][16];
+    bool has_number[PMON_MOST_COLUMNS];
     bool has_prefix; /* Something stands before the GPU. */
     bool has_command;
 };

@@ -10,6 +10,7 @@
 #define ESCAPE '\x1b'
 #define DECORATION " \t#=-*_+<>[](){}|\"'"
 #define LONGEST_DATE_LINE 160
+#define LONGEST_DATE 48
 
 void log_row_clear(struct log_row *row)
 {
@@ -116,6 +117,9 @@ bool log_rows_note_other_line(struct log_rows *rows, const char *line)
     text_copy(text, length + 1, line);
     const char *rest = after_label(text);
     rest += strspn(rest, DECORATION);
+    /* Trying each spelling of a date is slow, and most of a job's own lines are too long to be one. */
+    if (text + length - rest > LONGEST_DATE)
+        return false;
     struct log_clock clock = rows->date_clock;
     struct cell_value read = log_take_time(&clock, &rest);
     if (read.status != CELL_READ || *rest)
