@@ -160,7 +160,7 @@ static enum line_kind read_after_time(struct table_line *read, const char *line,
         is_column && !starts_with_time(layout) ? (struct cell_value){CELL_BAD} : log_take_time(&tried, &line);
     if (time.status == CELL_AMBIGUOUS)
         return refuse(read, LINE_AMBIGUOUS_ROW, start, time.problem);
-    if (time.status != CELL_READ)
+    if (time.status != CELL_READ || !*line)
         return LINE_OTHER;
     if (has_own_time)
         return read_cells(read, line, layout, clock);
