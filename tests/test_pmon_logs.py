@@ -114,6 +114,12 @@ def test_dashes_are_no_work_only_where_the_gpu_can_tell(jobmeter):
     assert "no number under sm" in mig["warnings"][0]
 
 
+def test_several_tasks_are_refused(jobmeter):
+    lines = pmon(JOB, options="T").splitlines(keepends=True)
+    assert figures(read(jobmeter, "".join(f"0: {line}" for line in lines))) == (20, [(90, 10000)])
+    assert "'1' is a second host or task" in refusal(jobmeter, "".join(f"0: {line}1: {line}" for line in lines))
+
+
 def test_rows_without_a_header_are_named(jobmeter):
     rows = "".join(line for line in pmon(JOB).splitlines(keepends=True) if "python" in line)
     message = refusal(jobmeter, rows)

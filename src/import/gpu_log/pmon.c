@@ -1,5 +1,6 @@
 /* Reads nvidia-smi pmon, which has a row for each process. A GPU's readings are the sums of its rows in one sample. */
 #include "import/gpu_log/forms.h"
+#include "import/gpu_log/labels.h"
 #include "import/gpu_log/pmon_line.h"
 
 #include <string.h>
@@ -27,6 +28,7 @@ struct process {
 struct pmon {
     bool has_started, follows_header, has_processes, ends_within_line;
     struct pmon_layout layout;
+    struct log_label first_label;
     /* A dash means that a process did no work, or else that the GPU cannot tell, as with MIG. Only a number in the
      * column shows which. */
     bool is_measured[COUNT_OF(summed)];
@@ -98,6 +100,18 @@ static int read_values(struct log_rows *rows, const struct pmon *pmon, const str
     return 0;
 }
 
+static int take_other_line(struct log_rows *rows, struct pmon *pmon, const char *text, struct error *err)
+{
+    if (pmon_read_header(&pmon->layout, text)) {
+        pmon->follows_header = true;
+        struct log_label label = log_label_before(text, strchr(text, '#'));
+        return log_check_label(rows, &pmon->first_label, &label, err);
+    }
+    if (!rows->clock.has_started && log_rows_note_other_line(rows, text))
+        pmon->follows_header = true;
+    return 0;
+}
+
 /* Adds a process to `rows`. Returns 1, 0 at the end, or -1. */
 static int read_process(struct log_rows *rows, struct pmon *pmon, struct error *err)
 {
@@ -107,8 +121,8 @@ static int read_process(struct log_rows *rows, struct pmon *pmon, struct error *
         struct pmon_line line;
         pmon->ends_within_line = !line_reader_line_was_ended(rows->file->lines);
         if (!pmon_read_line(&line, &pmon->layout, text)) {
-            if (pmon_read_header(&pmon->layout, text) || (!rows->clock.has_started && log_rows_note_other_line(rows, text)))
-                pmon->follows_header = true;
+            if (take_other_line(rows, pmon, text, err) < 0)
+                return -1;
             continue;
         }
         if (pmon->ends_within_line && !line.has_command) {

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "import/gpu_log/capture.h"
 #include "import/gpu_log/forms.h"
+#include "import/gpu_log/labels.h"
 #include "import/gpu_log/screen_line.h"
 
 #include <ctype.h>
@@ -10,7 +11,6 @@
 
 /* nvidia-smi writes these after its date. */
 #define BLANKS_AFTER_DATE 7
-#define LONGEST_LABEL 72
 
 static const struct log_column columns[SCREEN_READING_COUNT] = {
     [SCREEN_TEMPERATURE] = {LOG_TEMPERATURE, DIMENSION_TEMPERATURE, .name = "Temp"},
@@ -43,7 +43,7 @@ struct screens {
     /* These describe the GPU whose readings come next. `gpu_line` is 0 if none does. */
     struct log_identity gpu;
     long gpu_line;
-    char label[LONGEST_LABEL], first_label[LONGEST_LABEL];
+    struct log_label label, first_label;
 };
 
 static void note_date(struct screens *screens, char *line, size_t length)
@@ -77,27 +77,11 @@ static void forget_gpu(struct screens *screens, struct flaw *flaw)
     screens->gpu_line = 0;
 }
 
-/* pdsh and srun --label write "node7: " or "3: " before each line. It gives "" for any other start. */
-static void copy_label(char *label, const char *line, const char *bar)
-{
-    line += strspn(line, " ");
-    size_t length = strcspn(line, ": |"), digits = strspn(line, "0123456789");
-    bool is_label = line[length] == ':' && line + length + strlen(": ") == bar && length < LONGEST_LABEL &&
-                    (isalpha((unsigned char)*line) || (digits == length && digits <= strlen("99999")));
-    text_copy(label, is_label ? length + 1 : 1, line);
-}
-
+/* A job's own output may end like a label, but not before both lines of a GPU. */
 static int check_label(const struct log_rows *rows, struct screens *screens, struct error *err)
 {
-    char label[LONGEST_LABEL];
-    copy_label(label, screens->line, screens->part.start);
-    if (!*label || !text_equal(label, screens->label))
-        return 0;
-    if (!*screens->first_label)
-        text_copy(screens->first_label, sizeof(screens->first_label), label);
-    return text_equal(label, screens->first_label)
-               ? 0
-               : log_rows_refuse_cell(rows, label, "is a second host or task; give each a file of its own", err);
+    struct log_label label = log_label_before(screens->line, screens->part.start);
+    return text_equal(label.text, screens->label.text) ? log_check_label(rows, &screens->first_label, &label, err) : 0;
 }
 
 static void take_gpu(struct log_rows *rows, struct screens *screens)
@@ -111,7 +95,7 @@ static void take_gpu(struct log_rows *rows, struct screens *screens)
     text_copy(screens->gpu.name, sizeof(screens->gpu.name), part->name);
     text_copy(screens->gpu.bus_id, sizeof(screens->gpu.bus_id), part->bus_id);
     screens->gpu_line = rows->line;
-    copy_label(screens->label, screens->line, part->start);
+    screens->label = log_label_before(screens->line, part->start);
 }
 
 /* A time before each line counts where the screens have no dates. A pipe may have delayed it. */
