@@ -42,7 +42,11 @@ def gpu_cells(gpu: Gpu, layout: str) -> list[tuple[str, str, str]]:
     state = "  30%   55 C  P0" if layout == "295" else "100%   55C   P12" if layout == "windows" else " N/A   55C    P0"
     return [
         (f"{index}  {gpu.name}".ljust(width - len(mode)) + mode, bus, "0 "),
-        (state + f"{with_unit(gpu.watts, 'W')} / 700W".rjust(width - 16), f"{memory} ", f"{with_unit(gpu.use, '%')}      Default "),
+        (
+            state + f"{with_unit(gpu.watts, 'W')} / 700W".rjust(width - 16),
+            f"{memory} ",
+            f"{with_unit(gpu.use, '%')}      Default ",
+        ),
         ("", "", "N/A "),
     ][:lines]
 
@@ -71,5 +75,8 @@ def screen(seconds: float, gpus: Sequence[Gpu], layout: str = "two lines", proce
     for gpu in gpus:
         lines += [*(cells(*row) for row in gpu_cells(gpu, layout)), rule]
     lines += ["", edge, whole(" Processes:"), whole("  GPU   GI   CI        PID   Type   Process name"), edge]
-    lines += [whole(f"    9   N/A  N/A   {1234 + pid * 1111:7}      C   {'python' * (1 + pid % 4)}   123MiB") for pid in range(processes)]
+    lines += [
+        whole(f"    9   N/A  N/A   {1234 + pid * 1111:7}      C   {'python' * (1 + pid % 4)}   123MiB")
+        for pid in range(processes)
+    ]
     return "\n".join([*lines, edge, ""])

@@ -29,7 +29,9 @@ def pmon(samples, columns=NEW, options="", header_every=10, step=1):
         for gpu, processes in enumerate(gpus):
             for pid, use, mib in processes:
                 cells = [{"sm": use, "fb": mib, "ccpm": 0}.get(name, "-") for name in names]
-                text += line(*when, gpu, pid, ["C", "M+C", "G"][pid % 3], *cells, ["python", "ray::A 1 2 C", "7"][pid % 3])
+                text += line(
+                    *when, gpu, pid, ["C", "M+C", "G"][pid % 3], *cells, ["python", "ray::A 1 2 C", "7"][pid % 3]
+                )
             if not processes:
                 text += line(*when, gpu, "-", "-", *["-"] * len(names), "-")
     return text
@@ -43,7 +45,13 @@ def figures(summary):
 @pytest.mark.parametrize("options", ["", "D", "T", "DT"])
 @pytest.mark.parametrize(
     ("columns", "expected"),
-    [(OLD, (90, 10000)), (NEW, (90, 10000)), ("fb sm mem enc dec", (90, 10000)), ("sm mem enc dec", (90, None)), ("fb ccpm", (None, 10000))],
+    [
+        (OLD, (90, 10000)),
+        (NEW, (90, 10000)),
+        ("fb sm mem enc dec", (90, 10000)),
+        ("sm mem enc dec", (90, None)),
+        ("fb ccpm", (None, 10000)),
+    ],
 )
 def test_gpu_is_the_sum_of_its_processes(jobmeter, columns, options, expected):
     summary = read(jobmeter, pmon(JOB, columns, options))
@@ -58,7 +66,9 @@ def test_interval(jobmeter):
 
 
 def sample_by_sample(change):
-    return "".join(change(START + timedelta(seconds=2 * number), pmon([sample])) for number, sample in enumerate(JOB[:11]))
+    return "".join(
+        change(START + timedelta(seconds=2 * number), pmon([sample])) for number, sample in enumerate(JOB[:11])
+    )
 
 
 UNTIDY = {
@@ -141,7 +151,9 @@ def test_each_sample_is_found_as_processes_come_and_go(jobmeter, gpus, options, 
     for sample in samples if gpus == 1 and not options else samples[:1]:
         sample[0].insert(0, (1, 1, 4))
     name = save(jobmeter, pmon(samples, NEW, options, header_every))
-    found = {(float(row["seconds"]), row["entity"], row["metric"]): float(row["value"]) for row in jobmeter.samples(name)}
+    found = {
+        (float(row["seconds"]), row["entity"], row["metric"]): float(row["value"]) for row in jobmeter.samples(name)
+    }
     expected = {}
     for second, sample in enumerate(samples):
         for gpu, processes in enumerate(sample):

@@ -31,7 +31,12 @@ MIG_TABLE = """\
 
 def figures(summary):
     return summary["run"]["wall_seconds"], [
-        (gpu["index"], gpu["mean_utilization_percent"], gpu["peak_memory_bytes"] and gpu["peak_memory_bytes"] / MIB, gpu["joules"])
+        (
+            gpu["index"],
+            gpu["mean_utilization_percent"],
+            gpu["peak_memory_bytes"] and gpu["peak_memory_bytes"] / MIB,
+            gpu["joules"],
+        )
         for gpu in summary["gpus"]
     ]
 
@@ -78,7 +83,9 @@ UNTIDY = {
     "a container's name": each_line(lambda _, line: f"train-1  | {line}"),
     "one task's label": each_line(lambda _, line: f"0: {line}"),
     "one line each": each_screen(lambda _, text: " ".join(text.split()) + "\n"),
-    "cleared and coloured": each_screen(lambda _, text: f"\x1b[H\x1b[2J\x1b[3J{text}".replace("Tesla", "\x1b[1mTesla\x1b[m")),
+    "cleared and coloured": each_screen(
+        lambda _, text: f"\x1b[H\x1b[2J\x1b[3J{text}".replace("Tesla", "\x1b[1mTesla\x1b[m")
+    ),
     "the job's lines": each_line(lambda _, line: f"{line}| 3 | loss 0.25 | 80% | 10 / 20 |\n"),
     "the job's dates": each_line(lambda _, line: f"{line}checkpoint of Wed Jan 15 10:00:00 2020\n"),
     "a progress bar": each_line(lambda _, line: f" 45%|████     | 45/100 [00:10<00:12]{line}"),
@@ -155,7 +162,9 @@ def test_readings_never_go_to_another_gpu(jobmeter, filler):
 
 
 def test_several_hosts_are_refused(jobmeter):
-    text = each_screen(lambda _, text: "".join(f"{host}: {line}\n" for host in ("n1", "n2") for line in text.splitlines()))
+    text = each_screen(
+        lambda _, text: "".join(f"{host}: {line}\n" for host in ("n1", "n2") for line in text.splitlines())
+    )
     assert "'n2' is a second host" in refusal(jobmeter, text)
 
 
@@ -186,7 +195,12 @@ def drawn_by_watch(jobmeter, screens, terminal, columns, flags):
 def test_capture_of_watch_gives_every_reading(jobmeter, terminal, columns, flags):
     chance = random.Random(terminal)
     screens = [
-        screen(time, [Gpu(i, *(chance.choice([0, 7, 88, 100]) for _ in "123")) for i in range(chance.choice([2, 3]))], "wide", chance.randrange(9))
+        screen(
+            time,
+            [Gpu(i, *(chance.choice([0, 7, 88, 100]) for _ in "123")) for i in range(chance.choice([2, 3]))],
+            "wide",
+            chance.randrange(9),
+        )
         for time in TIMES
     ]
     (jobmeter.folder / "plain").write_text("".join(screens))
@@ -207,7 +221,9 @@ def test_long_capture_of_watch_has_no_line_endings(jobmeter):
 READINGS = st.tuples(st.integers(0, 100), st.integers(0, 15360), st.integers(10, 700))
 
 
-@given(st.sampled_from(list(LAYOUTS)), st.integers(1, 16), st.integers(1, 60), st.randoms(use_true_random=False), st.data())
+@given(
+    st.sampled_from(list(LAYOUTS)), st.integers(1, 16), st.integers(1, 60), st.randoms(use_true_random=False), st.data()
+)
 def test_figures_follow_the_readings_whatever_the_job_prints(jobmeter, layout, count, step, chance, data):
     samples = data.draw(st.lists(st.lists(READINGS, min_size=count, max_size=count), min_size=3, max_size=6))
     text = "".join(
@@ -219,5 +235,7 @@ def test_figures_follow_the_readings_whatever_the_job_prints(jobmeter, layout, c
     assert len(summary["gpus"]) == count
     for gpu, readings in zip(summary["gpus"], zip(*samples, strict=True), strict=True):
         use, mib, watts = zip(*readings, strict=True)
-        assert gpu["mean_utilization_percent"] == pytest.approx(sum(map(sum, pairwise(use))) / 2 / (len(use) - 1), abs=1e-5)
+        assert gpu["mean_utilization_percent"] == pytest.approx(
+            sum(map(sum, pairwise(use))) / 2 / (len(use) - 1), abs=1e-5
+        )
         assert (gpu["peak_memory_bytes"], gpu["joules"]) == (max(mib) * MIB, sum(map(sum, pairwise(watts))) / 2 * step)

@@ -77,7 +77,8 @@ static int read_time(struct log_rows *rows, const char *text, struct process *pr
     return read.status == CELL_AMBIGUOUS ? log_rows_refuse_cell(rows, text, read.problem, err) : 0;
 }
 
-static int read_values(struct log_rows *rows, const struct pmon *pmon, const struct pmon_line *line, double *values, struct error *err)
+static int read_values(struct log_rows *rows, const struct pmon *pmon, const struct pmon_line *line, double *values,
+                       struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(summed); i++)
         values[i] = NAN;
@@ -212,7 +213,8 @@ static size_t last_sample(struct log_rows *rows, const struct pmon *pmon)
 static int refuse_without_header(const struct log_rows *rows, struct error *err)
 {
     error_set(err, "%s has rows of nvidia-smi pmon, but not the header that names their columns", rows->file->name);
-    return error_advise(err, 0, "Put the line '# gpu pid type ...' above them, as pmon writes it with the same options.");
+    return error_advise(err, 0,
+                        "Put the line '# gpu pid type ...' above them, as pmon writes it with the same options.");
 }
 
 static int next_row(struct log_rows *rows, struct log_row *row, struct error *err)
@@ -242,8 +244,10 @@ static void warn(const struct log_rows *rows, struct run *run, const char *name)
     const struct pmon *pmon = rows->state;
     for (size_t i = 0; i < pmon->layout.count; i++)
         if (pmon->layout.columns[i].field == LOG_UTILIZATION && !rows->good_cells[LOG_UTILIZATION])
-            run_warn(run, "%s has no number under sm, so the GPU's use is unknown. It did no work, or cannot tell, as "
-                     "with MIG.", name);
+            run_warn(run,
+                     "%s has no number under sm, so the GPU's use is unknown. It did no work, or cannot tell, as "
+                     "with MIG.",
+                     name);
 }
 
 static void close_pmon(struct log_rows *rows)

@@ -22,7 +22,11 @@ static const struct log_column columns[SCREEN_READING_COUNT] = {
 };
 
 /* A job may print dates of the same shape as nvidia-smi's, so the likeliest one before a screen counts. */
-enum date_kind { NO_DATE, DATE_AFTER_TEXT, OWN_DATE };
+enum date_kind {
+    NO_DATE,
+    DATE_AFTER_TEXT,
+    OWN_DATE
+};
 
 struct screens {
     bool has_started;

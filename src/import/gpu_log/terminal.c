@@ -131,23 +131,55 @@ static void obey_sequence(struct terminal *terminal, const struct control *contr
     char *rest = terminal->rows[row] + column;
     switch (control->name) {
     case 'H':
-    case 'f': move_to(terminal, count - 1, control->second - 1); break;
-    case 'A': move_to(terminal, row - count, column); break;
-    case 'B': move_to(terminal, row + count, column); break;
-    case 'C': move_to(terminal, row, column + count); break;
-    case 'D': move_to(terminal, row, column - count); break;
+    case 'f':
+        move_to(terminal, count - 1, control->second - 1);
+        break;
+    case 'A':
+        move_to(terminal, row - count, column);
+        break;
+    case 'B':
+        move_to(terminal, row + count, column);
+        break;
+    case 'C':
+        move_to(terminal, row, column + count);
+        break;
+    case 'D':
+        move_to(terminal, row, column - count);
+        break;
     case 'G':
-    case '`': move_to(terminal, row, count - 1); break;
-    case 'd': move_to(terminal, count - 1, column); break;
-    case 'J': erase_rows(terminal, control->first); break;
-    case 'K': erase_in_row(terminal, control->first); break;
-    case 'X': memset(rest, 0, (size_t)clamp(count, 0, TERMINAL_COLUMNS - column)); break;
-    case '@': shift(rest, 1, TERMINAL_COLUMNS - column, count); break;
-    case 'P': shift(rest, 1, TERMINAL_COLUMNS - column, -count); break;
-    case 'L': scroll_down(terminal, row, count); break;
-    case 'M': scroll_down(terminal, row, -count); break;
-    case 'T': scroll_down(terminal, terminal->scroll_top, count); break;
-    case 'S': scroll_down(terminal, terminal->scroll_top, -count); break;
+    case '`':
+        move_to(terminal, row, count - 1);
+        break;
+    case 'd':
+        move_to(terminal, count - 1, column);
+        break;
+    case 'J':
+        erase_rows(terminal, control->first);
+        break;
+    case 'K':
+        erase_in_row(terminal, control->first);
+        break;
+    case 'X':
+        memset(rest, 0, (size_t)clamp(count, 0, TERMINAL_COLUMNS - column));
+        break;
+    case '@':
+        shift(rest, 1, TERMINAL_COLUMNS - column, count);
+        break;
+    case 'P':
+        shift(rest, 1, TERMINAL_COLUMNS - column, -count);
+        break;
+    case 'L':
+        scroll_down(terminal, row, count);
+        break;
+    case 'M':
+        scroll_down(terminal, row, -count);
+        break;
+    case 'T':
+        scroll_down(terminal, terminal->scroll_top, count);
+        break;
+    case 'S':
+        scroll_down(terminal, terminal->scroll_top, -count);
+        break;
     case 'b':
         for (int i = 0; i < count && i < TERMINAL_COLUMNS; i++)
             put(terminal, terminal->last_character);
@@ -157,7 +189,8 @@ static void obey_sequence(struct terminal *terminal, const struct control *contr
         terminal->scroll_end = clamp(control->second, 0, TERMINAL_ROWS);
         move_to(terminal, 0, 0);
         break;
-    default: break;
+    default:
+        break;
     }
 }
 
