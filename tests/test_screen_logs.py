@@ -149,7 +149,8 @@ def test_cut_off_screen_adds_nothing(jobmeter, end):
 
 def test_log_that_starts_within_a_screen(jobmeter):
     first = screen(-5, [Gpu(use=0), Gpu(1, use=0)])
-    assert figures(read(jobmeter, first[first.index("| N/A") :] + LOG)) == FIGURES
+    summary = read(jobmeter, first[first.index("| N/A") :] + LOG)
+    assert (figures(summary), summary["warnings"]) == (FIGURES, [])
 
 
 @pytest.mark.parametrize("filler", ["Epoch 3\n", "\0" * 100])

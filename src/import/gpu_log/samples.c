@@ -146,7 +146,7 @@ static struct log_gpu *find_gpu(struct log_samples *log, const struct log_row *r
 static double written_seconds(struct log_samples *log, const struct log_row *row)
 {
     /* Clocks change once in months, and a repeated hour could otherwise be found twice. */
-    bool may_change = !(row->time - log->last_clock_change < 30 * 86400.0);
+    bool may_change = !isnan(row->time) && !(row->time - log->last_clock_change < 30 * 86400.0);
     double change = may_change ? summer_time_change(log->clock, log->latest_time, row->time, log->pace.interval) : 0;
     if (change != 0) {
         log->summer_seconds += change;

@@ -141,7 +141,7 @@ char *screen_find_date(char *line, size_t length)
             continue;
         char *date = line + length - left;
         for (; left; left--) {
-            int wanted = shapes[i][left - 1], found = (unsigned char)date[left - 1];
+            int wanted = (unsigned char)shapes[i][left - 1], found = (unsigned char)date[left - 1];
             int shape = isdigit(found) ? '0' : isupper(found) ? 'A' : islower(found) ? 'a' : found;
             if (wanted != '?' && wanted != shape)
                 break;

@@ -11,6 +11,9 @@
 
 /* nvidia-smi writes these after its date. */
 #define BLANKS_AFTER_DATE 7
+#define TITLE "| NVIDIA-SMI "
+/* In lines, with 16 GPUs. */
+#define LONGEST_GPU_TABLE 70
 
 static const struct log_column columns[SCREEN_READING_COUNT] = {
     [SCREEN_TEMPERATURE] = {LOG_TEMPERATURE, DIMENSION_TEMPERATURE, .name = "Temp"},
@@ -36,7 +39,7 @@ struct screens {
 
     enum date_kind next_date_kind;
     char next_date[sizeof("Tue Mar 17 09:00:00 2026")];
-    bool has_dates;
+    bool has_dates, has_titles;
     long count; /* Readings that do not name their GPU each count as a screen. */
 
     /* These describe the current screen. */
@@ -66,7 +69,7 @@ static void note_date(struct screens *screens, char *line, size_t length)
 static void start_screen(struct log_rows *rows, struct screens *screens)
 {
     screens->time = NAN;
-    if (screens->next_date_kind != NO_DATE && (screens->has_dates || !rows->count))
+    if (screens->next_date_kind >= (screens->has_dates || !rows->count ? DATE_AFTER_TEXT : OWN_DATE))
         screens->time = log_read_time(&rows->clock, screens->next_date, 0).value;
     screens->has_dates = screens->has_dates || !isnan(screens->time);
     screens->next_date_kind = NO_DATE;
@@ -170,6 +173,15 @@ static void take_title(struct log_rows *rows, struct screens *screens)
         note_date(screens, screens->line, (size_t)(rule - screens->line));
     forget_gpu(screens, &rows->skipped);
     start_screen(rows, screens);
+    screens->has_titles = true;
+}
+
+/* What tail leaves of a first screen has no date and lacks some GPUs, so the log starts with the next. */
+static bool is_in_cut_screen(const struct log_rows *rows, const struct screens *screens)
+{
+    return !screens->has_titles && !rows->count && rows->line <= LONGEST_GPU_TABLE && screens->line[0] == '|' &&
+           isnan(rows->date_above) && isnan(screens->time) && screens->next_date_kind == NO_DATE &&
+           strstr(rows->file->head, "\n" TITLE);
 }
 
 static int next_row(struct log_rows *rows, struct log_row *row, struct error *err)
@@ -179,6 +191,8 @@ static int next_row(struct log_rows *rows, struct log_row *row, struct error *er
         *screens = (struct screens){true, log_capture_open(rows->file), .time = NAN, .last_index = INT_MAX};
     int status;
     while ((status = next_part(rows, screens, err)) > 0) {
+        if (screens->part.kind != SCREEN_TITLE && is_in_cut_screen(rows, screens))
+            continue;
         if (screens->part.kind == SCREEN_READINGS)
             return take_readings(rows, screens, row, err);
         if (screens->part.kind == SCREEN_GPU)
@@ -201,7 +215,7 @@ static void close_screens(struct log_rows *rows)
 
 static bool owns(const struct import_file *file)
 {
-    if (strstr(file->head, "| NVIDIA-SMI "))
+    if (strstr(file->head, TITLE))
         return true;
     /* Other makers' programs, such as hl-smi, copy the screen under a title of their own. */
     if (!strchr(file->head, '|') || strstr(file->head, "-SMI Version"))
