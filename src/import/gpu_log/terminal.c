@@ -56,7 +56,8 @@ static bool switches_screens(const struct control *control, char name)
 /* On a terminal without a second screen, curses still starts by setting the rows that scroll. */
 static bool takes_over(const struct control *control)
 {
-    return switches_screens(control, 'h') || (control->kind == '[' && control->name == 'r' && control->first == 1 && control->second);
+    return switches_screens(control, 'h') ||
+           (control->kind == '[' && control->name == 'r' && control->first == 1 && control->second);
 }
 
 bool terminal_is_taken_over(const char *text)
