@@ -84,7 +84,12 @@ static void warn_of_unnamed_gpus(const struct log_samples *log, struct run *run,
 
 static void warn_of_assumptions(const struct log_samples *log, struct run *run, const char *name)
 {
-    if (log->interval_is_assumed)
+    if (log->interval_is_counted)
+        run_warn(run,
+                 "%s has no times. Its energy counter and power readings show about %g s a row, which is taken. "
+                 "Otherwise, give --interval.",
+                 name, log->pace.interval);
+    else if (log->interval_is_assumed)
         run_warn(run,
                  "%s has no times, so a row is taken to be %s, as %s has it by default. Otherwise, give --interval.",
                  name, format_duration(log->pace.interval).text, log->rows.form->program);
@@ -109,8 +114,8 @@ int log_check(const struct log_samples *log, struct run *run, struct error *err)
     ARRAY_EACH (gpu, log->gpus)
         seconds = fmax(seconds, gpu->samples > 1 ? gpu->seconds : 0);
     if (seconds == 0)
-        run_warn(run, "%s shows a single moment, so it gives no means and no energy. nvidia-smi -l 1 goes on sampling.",
-                 name);
+        run_warn(run, "%s shows a single moment, so it gives no means and no energy.%s", name,
+                 text_equal(log->rows.form->program, "nvidia-smi") ? " nvidia-smi -l 1 goes on sampling." : "");
     warn_of_assumptions(log, run, name);
     if (log->rows.form->warn)
         log->rows.form->warn(&log->rows, run, name);

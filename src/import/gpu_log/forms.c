@@ -4,6 +4,8 @@
 static const struct log_form *const forms[] = {
     &log_pmon_form,
     &log_screens_form,
+    &log_dcgmi_form,
+    &log_tegrastats_form,
     &log_table_form,
 };
 

@@ -5,6 +5,8 @@
 
 extern const struct log_form log_pmon_form;
 extern const struct log_form log_screens_form;
+extern const struct log_form log_dcgmi_form;
+extern const struct log_form log_tegrastats_form;
 extern const struct log_form log_table_form;
 
 /* The form that reads the file, or NULL if none owns it. */
