@@ -10,6 +10,7 @@
 #define ESCAPE '\x1b'
 #define DECORATION " \t#=-*_+<>[](){}|\"'"
 #define LONGEST_DATE_LINE 160
+#define LONGEST_DATE 48
 
 void log_row_clear(struct log_row *row)
 {
@@ -78,14 +79,19 @@ static void remove_escape_codes(char *from)
     *to = '\0';
 }
 
+void log_rows_note_place(struct log_rows *rows)
+{
+    rows->line = line_reader_number(rows->file->lines);
+    if (line_reader_line_follows_zeros(rows->file->lines))
+        flaw_note(&rows->zeros, rows->line, "a crash or a file server leaves them, and rows may be lost there");
+}
+
 int log_rows_next_line(struct log_rows *rows, char **line, struct error *err)
 {
     int status = line_reader_next(rows->file->lines, line, err);
     if (status <= 0)
         return status;
-    rows->line = line_reader_number(rows->file->lines);
-    if (line_reader_line_follows_zeros(rows->file->lines))
-        flaw_note(&rows->zeros, rows->line, "a crash or a file server leaves them, and rows may be lost there");
+    log_rows_note_place(rows);
     char *escape = strchr(*line, ESCAPE);
     if (escape)
         remove_escape_codes(escape);
@@ -111,6 +117,9 @@ bool log_rows_note_other_line(struct log_rows *rows, const char *line)
     text_copy(text, length + 1, line);
     const char *rest = after_label(text);
     rest += strspn(rest, DECORATION);
+    /* Trying each spelling of a date is slow, and most of a job's own lines are too long to be one. */
+    if (text + length - rest > LONGEST_DATE)
+        return false;
     struct log_clock clock = rows->date_clock;
     struct cell_value read = log_take_time(&clock, &rest);
     if (read.status != CELL_READ || *rest)

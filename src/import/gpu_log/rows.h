@@ -68,6 +68,7 @@ struct log_rows {
     const char *source;      /* The form's, unless its reader finds a more exact one. */
     double default_interval; /* The same holds for this. */
     bool has_second_index;   /* Another column than the one that is read could tell the GPUs apart. */
+    bool shows_no_loop;      /* The samples are too few to show that they were taken at an interval. */
     long line;               /* The number of the line that was read last. */
     long count;              /* The rows that were given so far. */
     /* For a field that is the power of a part of the machine, its meter as "SENSOR/NAME". Static text. */
@@ -94,6 +95,8 @@ void log_rows_close(struct log_rows *rows);
 
 /* Gives the next line, without a terminal's escape codes. Returns 1, 0 at the end, or -1. */
 int log_rows_next_line(struct log_rows *rows, char **line, struct error *err);
+/* Sets `line` and notes zero bytes, for a form that takes text from the file's reader itself. */
+void log_rows_note_place(struct log_rows *rows);
 /* Takes note of a line that is no row. If it holds only a time, as `date` in a loop writes it, that becomes
  * `date_above`, and this returns true. Rows without times take theirs from it, where each sample has one. */
 bool log_rows_note_other_line(struct log_rows *rows, const char *line);

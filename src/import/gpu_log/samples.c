@@ -11,6 +11,7 @@
 /* A loop around nvidia-smi stalls for some seconds whenever the driver or the machine is busy, which is no gap. */
 #define GAP_INTERVALS 5
 #define GAP_EXTRA_SECONDS 5.0
+#define LONGEST_STEP_WITHOUT_LOOP 65.0
 /* More rows than this that cannot be used are a part of the log, and no accident. */
 #define MOST_STRAY_ROWS 8
 
@@ -47,6 +48,10 @@ static int find_interval(struct log_samples *log, struct error *err)
     log->pace.interval = given > 0 ? given : log->interval_is_counted ? counted : log->pace.interval;
     double longest_interval = fmax(fmax(log->pace.interval, 1), log->has_times ? log->clock->resolution : 0);
     log->longest_step = GAP_INTERVALS * longest_interval + GAP_EXTRA_SECONDS;
+    if (log->rows.shows_no_loop && !(given > 0)) {
+        log->longest_step = LONGEST_STEP_WITHOUT_LOOP;
+        return 0;
+    }
     log->interval_is_assumed = !log->has_times && !(given > 0);
     if (!log->interval_is_assumed || log->pace.interval > 0)
         return 0;
@@ -144,7 +149,7 @@ static struct log_gpu *find_gpu(struct log_samples *log, const struct log_row *r
 static double written_seconds(struct log_samples *log, const struct log_row *row)
 {
     /* Clocks change once in months, and a repeated hour could otherwise be found twice. */
-    bool may_change = !(row->time - log->last_clock_change < 30 * 86400.0);
+    bool may_change = !isnan(row->time) && !(row->time - log->last_clock_change < 30 * 86400.0);
     double change = may_change ? summer_time_change(log->clock, log->latest_time, row->time, log->pace.interval) : 0;
     if (change != 0) {
         log->summer_seconds += change;
