@@ -240,3 +240,18 @@ def test_figures_follow_the_readings_whatever_the_job_prints(jobmeter, layout, c
             sum(map(sum, pairwise(use))) / 2 / (len(use) - 1), abs=1e-5
         )
         assert (gpu["peak_memory_bytes"], gpu["joules"]) == (max(mib) * MIB, sum(map(sum, pairwise(watts))) / 2 * step)
+
+
+def test_a_lost_gpu_ends_its_readings(jobmeter):
+    def lost(text):
+        return text.replace("00.0 Off ", "00.0ERR! ").replace("9000MiB / 15360MiB", "GPU is lost       ")
+
+    gone = Gpu(use="ERR!", watts="ERR!")
+    text = "".join(screen(i, [Gpu()]) if i <= 20 else lost(screen(i, [gone])) for i in range(40))
+    summary = read(jobmeter, text)
+    assert (summary["gpus"][0]["joules"], label(summary, "/gpus/0/joules")) == (1200, "partial")
+
+
+def test_a_screen_does_not_hide_a_table_without_a_header(jobmeter):
+    text = screen(0, [Gpu()]) + "".join(f"2026/03/08 00:00:{i:02}.000, 80, 9000\n" for i in range(30))
+    assert "--columns" in refusal(jobmeter, text)

@@ -110,7 +110,7 @@ def test_a_row_may_follow_other_output_on_its_line(jobmeter, before):
 
 def test_the_rows_of_two_tasks_are_not_one_gpu(jobmeter):
     text = HEADER + "".join(f"{task}: {rows([second])}" for second in range(5) for task in (0, 1))
-    assert "line 3: '1' marks the rows of a second host or task" in refusal(jobmeter, text)
+    assert "line 3: '1' is a second host or task" in refusal(jobmeter, text)
 
 
 @pytest.mark.parametrize("command", ["D:\\jobs>nvidia-smi", "$ nvidia-smi", "+ /usr/bin/nvidia-smi"])
@@ -155,7 +155,7 @@ def test_a_date_may_stand_before_each_row(jobmeter, date, mark, names, gpus):
 
 @given(
     date=st.sampled_from(DATES),
-    frame=st.sampled_from(["{}", "=== {} ===", "Timestamp: {}", "--- GPU status at {} ---"]),
+    frame=st.sampled_from(["{}", "=== {} ===", "Timestamp: {}", "--- GPU status at {} ---", "{} GPU status:"]),
     gpus=st.sampled_from([[ONE], [ONE, ONE], [ONE, OTHER, ONE]]),
 )
 def test_a_date_may_stand_above_each_sample(jobmeter, date, frame, gpus):
@@ -338,6 +338,36 @@ def test_a_slightly_long_step_is_no_gap(jobmeter):
     summary = read(jobmeter, HEADER + rows([*range(20), *range(23, 40), *range(47, 61)]))
     assert (figures(summary), summary["warnings"]) == (expected(60, (50, 1000, 100)), [])
     assert is_whole(summary)
+
+
+def test_a_slower_pace_is_no_row_of_gaps(jobmeter):
+    summary = read(jobmeter, HEADER + rows([*range(100), *range(159, 3160, 60)]))
+    assert summary["gpus"][0]["joules"] == pytest.approx(100 * (3159 - 60), abs=10)
+    assert "in 1 gap" in summary["warnings"][0]
+
+
+def test_one_row_of_each_gpu_gives_no_energy(jobmeter):
+    summary = read(jobmeter, HEADER + "".join(f"{stamp(gpu / 2)}, {gpu}, {cells(ONE)}\n" for gpu in range(3)))
+    assert figures(summary) == (0, [[None, 7000 * MIB, None]] * 3)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Time     GPU%   Mem Used   Power\n=====\n", "{time}    90.0    7000   200"),
+        ("Time,GPU,Util (%),Memory Used (Dedicated) [MB],Power\n", "{time},Tesla T4,90,7000,200"),
+        ("", "GPU_ID: 2,  Timestamp:  {time} , Util: 90 %, Memory: 7000 MiB, Power consumption: 200.00 W"),
+        ("", "{time} | Power Usage: 200W/320W | Memory: 7000MB / 8192MB | GPU Utilization: 90%"),
+        ("", "[{time}] gpu_util=90, mem_used_mb=7000, power=200\nstep: 5, loss: 0.1, gpu_mem_mb: 12"),
+    ],
+)
+def test_a_script_may_align_or_name_its_cells(jobmeter, header, row):
+    summary = read(jobmeter, header + "".join(row.format(time=stamp(i)) + "\n" for i in range(11)))
+    assert (figures(summary), summary["warnings"]) == (expected(10, ONE), [])
+
+
+def test_a_lone_column_with_units_gets_a_hint(jobmeter):
+    assert "It looks like power.?" in refusal(jobmeter, "296.80 W\n" * 5)
 
 
 def test_use_as_a_share_of_one_is_not_taken_for_percent(jobmeter):

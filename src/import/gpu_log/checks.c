@@ -21,9 +21,9 @@ static bool numbers_its_rows(const struct log_samples *log)
 {
     bool is_one_moment = true;
     ARRAY_EACH (gpu, log->gpus) {
-        if (gpu->samples > 1 || *gpu->identity.uuid)
+        if (gpu->samples > 1 || *gpu->identity.uuid || *gpu->identity.bus_id)
             return false;
-        is_one_moment = is_one_moment && gpu->seconds <= 2;
+        is_one_moment = is_one_moment && gpu->written_seconds <= 2;
     }
     return !is_one_moment && log->gpus.count > 1;
 }

@@ -70,7 +70,7 @@ static const struct {
     {LOG_MEMORY_ACTIVITY, DIMENSION_PERCENT, " utilmem memutil memactivity "},
     {LOG_ENCODER, DIMENSION_PERCENT, " utilencoder utilenc enc encutil "},
     {LOG_DECODER, DIMENSION_PERCENT, " utildecoder utildec dec decutil "},
-    {LOG_MEMORY_USED, DIMENSION_BYTES, " memused usedmem fb fbused ", " mem memusage used "},
+    {LOG_MEMORY_USED, DIMENSION_BYTES, " memused usedmem fb fbused memuseddedicated ", " mem memusage used "},
     {LOG_MEMORY_FREE, DIMENSION_BYTES, " memfree freemem fbfree ", " free "},
     {LOG_MEMORY_TOTAL, DIMENSION_BYTES, " memtotal totalmem fbtotal ", " total "},
     {LOG_POWER, DIMENSION_POWER, " powerdraw power powerusage powerconsumption ", "  "},

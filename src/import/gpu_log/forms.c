@@ -2,11 +2,7 @@
 
 /* A tie goes to the earlier form. The table comes last, since it takes the most shapes. */
 static const struct log_form *const forms[] = {
-    &log_pmon_form,
-    &log_screens_form,
-    &log_dcgmi_form,
-    &log_tegrastats_form,
-    &log_table_form,
+    &log_pmon_form, &log_screens_form, &log_dcgmi_form, &log_tegrastats_form, &log_table_form,
 };
 
 long log_count_rows_in_head(const struct log_form *form, const struct import_file *file)
@@ -29,7 +25,9 @@ const struct log_form *log_form_of(const struct import_file *file)
 {
     const struct log_form *best = NULL;
     for (size_t i = 0; i < COUNT_OF(forms); i++)
-        if (forms[i]->owns(file) && (!best || log_count_rows_in_head(forms[i], file) > log_count_rows_in_head(best, file)))
+        if (forms[i]->owns(file) &&
+            (!best || log_count_rows_in_head(forms[i], file) > log_count_rows_in_head(best, file)))
             best = forms[i];
-    return best;
+    /* A job's own lines can have this form, so it never outweighs another. */
+    return best || !log_named_cells_form.owns(file) ? best : &log_named_cells_form;
 }

@@ -8,6 +8,7 @@ extern const struct log_form log_screens_form;
 extern const struct log_form log_dcgmi_form;
 extern const struct log_form log_tegrastats_form;
 extern const struct log_form log_table_form;
+extern const struct log_form log_named_cells_form;
 
 /* The form that reads the file, or NULL if none owns it. */
 const struct log_form *log_form_of(const struct import_file *file);

@@ -26,7 +26,7 @@ static void add_sample(struct node *node, struct loaded_gpu *gpu, const struct l
                        const struct log_sample *sample)
 {
     log_readings_add(&gpu->readings, node, log, sample);
-    if (sample->step > log->longest_step) {
+    if (sample->step > sample->longest_step) {
         gpu->gap_seconds += sample->step;
         flaw_note(&gpu->gaps, sample->row.line, "%s", format_duration(sample->step).text);
     }
@@ -130,6 +130,10 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
             ARRAY_RESERVE(gpus, log.gpus.count);
         add_sample(node, &gpus.items[sample.gpu], &log, &sample);
     }
+    /* Job scripts show one screen before the log that they are about. */
+    if (node && status == 0 && log.is_one_moment && log.rows.form == &log_screens_form &&
+        gpu_log_explain_unnamed_table(file, err))
+        status = -1;
     if (node && status == 0 && (status = log_check(&log, run, err)) == 0) {
         ARRAY_RESERVE(gpus, log.gpus.count);
         describe_gpus(run, node, &log, gpus.items);

@@ -47,7 +47,8 @@ static bool mentions(const struct log_layout *layout, const char *const *words)
 static bool has_other_rows_than_samples(const struct log_layout *layout)
 {
     /* A row is then a process, or a whole run. */
-    return mentions(layout, (const char *const[]){"pid", "duration", "emissions", NULL}) &&
+    return mentions(layout, (const char *const[]){"pid", "duration", "emissions", "runtime", "run_time",
+                                                  "execution_time", NULL}) &&
            (2 * layout_count(layout, LOG_UNKNOWN) > layout->columns.count || !layout_count(layout, LOG_UTILIZATION) ||
             layout->is_dmon);
 }
@@ -93,16 +94,32 @@ static void doubt_memory(struct log_layout *layout)
             column->field = LOG_UNKNOWN;
 }
 
+/* Names that are aligned with blanks may have a space in them, as "Mem Used" does. */
+static void split_at_wide_blanks(struct cells *names, const char *line)
+{
+    char *text = xstrdup(line);
+    for (char *blanks = text; (blanks = strstr(blanks, "  ")); blanks += 1 + strspn(blanks + 1, " "))
+        *blanks = '\t';
+    cells_split(names, text, '\t');
+    names->count = cells_filled(names);
+    free(text);
+}
+
 /* Returns how many of the names are known, or 0 if they are no header. */
 static size_t try_header(struct log_layout *layout, struct cells *names, const char *line)
 {
     char separator = layout->separator;
     if (separator != ',' && !strchr(line, separator))
         return 0;
-    cells_split(names, line + strspn(line, "# "), separator);
-    /* Any title has words between spaces, and may be the name of one column. */
-    bool is_title = separator == ' ' ? !are_dmon_names(names) : names->count == 1 && *line == '#';
-    if (is_title || cells_numeric(names))
+    const char *start = line + strspn(line, "# ");
+    cells_split(names, start, separator);
+    /* Any title has words between single spaces, and may be the name of one column. */
+    bool is_aligned = separator == ' ' && !are_dmon_names(names);
+    if (is_aligned && strchr(line, '|'))
+        return 0;
+    if (is_aligned)
+        split_at_wide_blanks(names, start);
+    if ((names->count == 1 && (is_aligned || *line == '#')) || cells_numeric(names))
         return 0;
     name_columns(layout, names, cells_filled(names));
     return shows_a_gpu(layout) ? layout->columns.count - layout_count(layout, LOG_UNKNOWN) : 0;
@@ -153,7 +170,7 @@ int layout_from_list(struct log_layout *layout, const char *list, struct error *
     return 0;
 }
 
-bool layout_find_time_by_content(struct log_layout *layout, const struct cells *row)
+static bool find_time_by_content(struct log_layout *layout, const struct cells *row)
 {
     if (layout_count(layout, LOG_TIME) || layout_count(layout, LOG_DATE))
         return false;
@@ -169,6 +186,39 @@ bool layout_find_time_by_content(struct log_layout *layout, const struct cells *
         return true;
     }
     return false;
+}
+
+/* A column that is called "GPU" may hold the card's name. */
+static bool find_name_by_content(struct log_layout *layout, const struct cells *row)
+{
+    int *positions = layout->groups.items->positions, position = positions[LOG_INDEX];
+    const char *cell = position < 0 ? "" : row->items[position];
+    if (!isalpha((unsigned char)*cell) || !strchr(cell, ' ') || strncasecmp(cell, "GPU", strlen("GPU")) == 0 ||
+        !layout->columns.items[position].names_gpus || positions[LOG_NAME] >= 0)
+        return false;
+    layout->columns.items[position].field = LOG_NAME;
+    positions[LOG_NAME] = position;
+    positions[LOG_INDEX] = -1;
+    return true;
+}
+
+bool layout_learn_from_row(struct log_layout *layout, const struct cells *row)
+{
+    bool has_time = find_time_by_content(layout, row), has_name = find_name_by_content(layout, row);
+    return has_time || has_name;
+}
+
+void layout_warn_of_unclear_names(const struct log_layout *layout, struct run *run, const char *name,
+                                  const char *advice)
+{
+    struct buffer unknown = {0};
+    ARRAY_EACH (column, layout->columns)
+        if (column->field == LOG_UNKNOWN && log_name_suggests_a_reading(column->name))
+            buffer_printf(&unknown, "%s'%s'", unknown.size ? ", " : "", column->name);
+    if (unknown.size)
+        run_warn(run, "%s: it is not clear what is under %.*s, so that is left out.%s", name,
+                 TEXT_AT_MOST(600, buffer_text(&unknown)), advice);
+    buffer_free(&unknown);
 }
 
 void layout_free(struct log_layout *layout)

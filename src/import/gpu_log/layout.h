@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "import/cells.h"
 #include "import/gpu_log/fields.h"
+#include "model/run.h"
 
 /* The columns of one GPU. Most tables have one such group, and some have one for each GPU. */
 struct log_group {
@@ -23,8 +24,10 @@ struct log_layout {
 /* Replaces the layout if `line` is a header with positive signs of a GPU's readings. */
 bool layout_from_header(struct log_layout *layout, const char *line);
 int layout_from_list(struct log_layout *layout, const char *list, struct error *err);
-/* Where no column has the name of a time, takes the first unknown one that holds a time in `row`. */
-bool layout_find_time_by_content(struct log_layout *layout, const struct cells *row);
+/* Settles what the names left open, such as which column has the times. Returns whether the layout changed. */
+bool layout_learn_from_row(struct log_layout *layout, const struct cells *row);
 /* How many columns have that field. */
 size_t layout_count(const struct log_layout *layout, enum log_field field);
+void layout_warn_of_unclear_names(const struct log_layout *layout, struct run *run, const char *name,
+                                  const char *advice);
 void layout_free(struct log_layout *layout);

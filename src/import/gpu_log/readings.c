@@ -81,7 +81,7 @@ static double add_to_total(struct log_total *total, const struct log_samples *lo
     double value = sample->row.values[field], step = sample->seconds - total->last_seconds;
     if (total->has_started && metrics[field].conversion == RISE)
         total->total += rise_of(total, log, field, value);
-    else if (total->has_started && step <= log->longest_step)
+    else if (total->has_started && step <= sample->longest_step)
         total->total += (total->last_value + value) / 2 * step;
     total->has_started = true;
     total->last_value = value;
@@ -104,9 +104,11 @@ void log_readings_add(struct log_readings *readings, struct node *node, const st
         enum log_field field = (enum log_field)__builtin_ctzll(fields);
         if (metrics[field].conversion == NO_METRIC)
             continue;
-        if (!readings->series[field]) {
+        if (readings->series[field]) {
+            readings->series[field]->longest_step = sample->longest_step;
+        } else {
             readings->series[field] = node_add_series(node, metrics[field].metric, entity_of(log, sample, field));
-            readings->series[field]->longest_step = log->longest_step;
+            readings->longest_edge = fmin(readings->series[field]->longest_step, log->longest_step);
         }
         if (metrics[field].conversion == LEVEL)
             series_add_moment(readings->series[field], sample->seconds, row->values[field]);
@@ -135,6 +137,9 @@ void log_readings_describe(const struct log_readings *readings, struct node *nod
                            const struct log_gpu *gpu, int index)
 {
     const struct log_identity *identity = &gpu->identity;
+    for (size_t field = 0; field < LOG_FIELD_COUNT; field++)
+        if (readings->series[field])
+            readings->series[field]->longest_step = readings->longest_edge;
     double total = readings->total_bytes > 0 ? readings->total_bytes : readings->used_and_free_bytes;
     json_t *record = records_add(node->records, RECORD_GPU, gpu->key);
     json_put_number(record, "index", index);

@@ -17,6 +17,8 @@ struct log_total {
 struct log_readings {
     struct series *series[LOG_FIELD_COUNT];
     struct log_total totals[LOG_FIELD_COUNT];
+    /* A long step between two readings can be bridged, but the first and the last stand for no more time than this. */
+    double longest_edge;
     double total_bytes, used_and_free_bytes, system_bytes, top_clock, default_limit; /* 0 if unknown. */
 };
 

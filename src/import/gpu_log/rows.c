@@ -122,7 +122,8 @@ bool log_rows_note_other_line(struct log_rows *rows, const char *line)
         return false;
     struct log_clock clock = rows->date_clock;
     struct cell_value read = log_take_time(&clock, &rest);
-    if (read.status != CELL_READ || *rest)
+    bool is_title = strncasecmp(rest, "GPU", strlen("GPU")) == 0 && !strpbrk(rest, "0123456789");
+    if (read.status != CELL_READ || (*rest && !is_title))
         return false;
     rows->date_clock = clock;
     rows->date_above = read.value;

@@ -11,6 +11,7 @@
 /* A loop around nvidia-smi stalls for some seconds whenever the driver or the machine is busy, which is no gap. */
 #define GAP_INTERVALS 5
 #define GAP_EXTRA_SECONDS 5.0
+#define PACE_TOLERANCE 0.1
 #define LONGEST_STEP_WITHOUT_LOOP 65.0
 /* More rows than this that cannot be used are a part of the log, and no accident. */
 #define MOST_STRAY_ROWS 8
@@ -70,6 +71,15 @@ static void find_origin(struct log_samples *log)
     log->latest_time = log->origin;
 }
 
+static bool has_no_gpu_twice(const struct log_samples *log)
+{
+    ARRAY_EACH (row, log->first_rows)
+        for (const struct log_row *earlier = log->first_rows.items; earlier < row; earlier++)
+            if (log_is_same_gpu(&row->gpu, &earlier->gpu))
+                return false;
+    return true;
+}
+
 int log_samples_open(struct log_samples *log, const struct log_form *form, const struct import_file *file,
                      struct error *err)
 {
@@ -93,6 +103,7 @@ int log_samples_open(struct log_samples *log, const struct log_form *form, const
     }
     status = find_interval(log, err);
     find_origin(log);
+    log->is_one_moment = has_no_gpu_twice(log);
     return status;
 }
 
@@ -211,7 +222,12 @@ static int place(struct log_samples *log, struct log_gpu *gpu, struct log_sample
     bool is_spread = (gpu->place_in_time || log->pace.missed_rows) && log->has_times && log->clock->resolution > 0 &&
                      log->pace.interval <= log->clock->resolution;
     sample->seconds = is_spread ? fmax(spread(log, written, gpu->place_in_time), gpu->seconds) : written;
+    sample->seconds = log->is_one_moment ? 0 : sample->seconds;
     sample->step = gpu->samples ? sample->seconds - gpu->seconds : 0;
+    /* A long step that comes again is the pace of a slower loop. */
+    bool keeps_pace = sample->step > log->longest_step && fabs(sample->step - gpu->step) < PACE_TOLERANCE * gpu->step;
+    sample->longest_step = keeps_pace ? 2 * sample->step : log->longest_step;
+    gpu->step = continues ? gpu->step : sample->step;
     if (shares_time && !continues && !is_spread)
         flaw_note(&log->repeated_times, row->line, "it has the same time as the GPU's row before");
     if (*row->gpu.name)

@@ -9,7 +9,7 @@ struct log_gpu {
     char key[80]; /* Its UUID, or one that is made up. */
     size_t samples;
     /* These describe its latest sample. */
-    double seconds, written_seconds;
+    double seconds, written_seconds, step;
     uint64_t fields;
     size_t place_in_time; /* How many before it have the same written time. */
     /* These describe the rows since then, which went back in time. */
@@ -21,7 +21,8 @@ struct log_gpu {
 struct log_sample {
     size_t gpu; /* Its position in `gpus`. */
     double seconds;
-    double step; /* Since that GPU's sample before, or 0. */
+    double step;         /* Since that GPU's sample before, or 0. */
+    double longest_step; /* If `step` is longer, it is a gap. */
     struct log_row row;
 };
 
@@ -33,6 +34,7 @@ struct log_samples {
     size_t last_gpu;
 
     bool has_times, names_gpus, interval_is_assumed;
+    bool is_one_moment;            /* No GPU has a second sample. */
     bool interval_is_counted;      /* The energy counters show it. */
     const struct log_clock *clock; /* The rows' own, or that of the dates above them. */
     double origin;                 /* On that clock. */

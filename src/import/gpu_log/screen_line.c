@@ -41,6 +41,9 @@ static bool read_gpu(struct screen_part *part, char *first, char *second, char *
     static const char *const modes[] = {"On", "Off", "WDDM", "TCC", "MCDM", "WDM", "N/A", "ERR!", NULL};
     struct cells *words = &part->words[0], *bus = &part->words[1];
     split(bus, second + 1, third);
+    /* A lost GPU has ERR! right after its bus id. */
+    if (bus->count == 1 && text_ends_with(bus->items[0], "0ERR!"))
+        *strrchr(bus->items[0], 'E') = '\0';
     if (!bus->count || !(is_bus_id(bus->items[0]) || (bus->count == 2 && starts_without_value(bus->items[0]))))
         return false;
     split(words, first + 1, second);

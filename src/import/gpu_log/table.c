@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "import/gpu_log/forms.h"
+#include "import/gpu_log/labels.h"
 #include "import/gpu_log/table_plain.h"
 #include "import/gpu_log/table_row.h"
 
@@ -27,7 +28,7 @@ struct table {
     bool follows_header;
     struct buffer other_line; /* The last that was neither a row nor a header. */
     char last_cell[64];
-    char label[72]; /* What a launcher put before the first row. */
+    struct log_label first_label;
 
     struct flaw words;     /* Lines with enough cells, which are not numbers. */
     struct flaw overruled; /* Names in a header that --columns contradicts. */
@@ -169,7 +170,8 @@ static enum line_kind read_line(struct log_rows *rows, const char *line)
     struct table *table = rows->state;
     if (table->next_layout.separator) {
         enum line_kind kind = table_line_read(&table->line, line, &table->next_layout, &rows->clock);
-        if (kind == LINE_ROW && layout_find_time_by_content(&table->next_layout, &table->line.cells))
+        if (kind != LINE_OTHER && table->line.has_enough_cells &&
+            layout_learn_from_row(&table->next_layout, &table->line.cells))
             kind = table_line_read(&table->line, line, &table->next_layout, &rows->clock);
         if (kind == LINE_ROW || (kind != LINE_OTHER && !table->layout.separator)) {
             layout_free(&table->layout);
@@ -190,24 +192,18 @@ static enum line_kind read_line(struct log_rows *rows, const char *line)
     return kind;
 }
 
-/* srun --label and pdsh start each line with the task or host that wrote it. */
-static int check_label(struct log_rows *rows, char *line, struct error *err)
+/* A job's unended line may look like a label, but a launcher puts one before every row. */
+static int check_label(struct log_rows *rows, const char *line, struct error *err)
 {
     struct table *table = rows->state;
-    size_t size = table->line.start_size;
-    if (size < 2 || !text_starts_with(line + size - 2, ": "))
+    if (rows->count && !*table->first_label.text)
         return 0;
-    line[size - 2] = '\0';
-    if (!rows->count)
-        text_copy(table->label, sizeof(table->label), line);
-    if (!*table->label || text_equal(table->label, line))
-        return 0;
-    return log_rows_refuse_cell(rows, line, "marks the rows of a second host or task; give each a file of its own",
-                                err);
+    struct log_label label = log_label_before(line, line + table->line.start_size);
+    return log_check_label(rows, &table->first_label, &label, err);
 }
 
 /* Returns 1 for a row, 0 for another line, or -1. */
-static int take_line(struct log_rows *rows, char *line, struct error *err)
+static int take_line(struct log_rows *rows, const char *line, struct error *err)
 {
     struct table *table = rows->state;
     if (!isdigit((unsigned char)*line) && !line[strspn(line, CELL_SEPARATORS "\"`")])
@@ -388,14 +384,7 @@ static int next(struct log_rows *rows, struct log_row *row, struct error *err)
 static void warn(const struct log_rows *rows, struct run *run, const char *name)
 {
     const struct table *table = rows->state;
-    struct buffer unknown = {0};
-    ARRAY_EACH (column, table->layout.columns)
-        if (column->field == LOG_UNKNOWN && log_name_suggests_a_reading(column->name))
-            buffer_printf(&unknown, "%s'%s'", unknown.size ? ", " : "", column->name);
-    if (unknown.size)
-        run_warn(run, "%s: it is not clear what is under %.*s, so that is left out. Name the columns with --columns.",
-                 name, TEXT_AT_MOST(600, buffer_text(&unknown)));
-    buffer_free(&unknown);
+    layout_warn_of_unclear_names(&table->layout, run, name, " Name the columns with --columns.");
     if (table->layout.repeats_columns && !layout_count(&table->layout, LOG_INDEX))
         run_warn(run, "%s has each column %zu times, which is taken for %zu GPUs.", name, table->layout.groups.count,
                  table->layout.groups.count);

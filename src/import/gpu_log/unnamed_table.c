@@ -25,7 +25,10 @@ static size_t split(struct cells *cells, const char *line, bool *has_time)
 {
     *has_time = log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
     size_t numbers = table_split_at_best(cells, line), count = cells_filled(cells);
-    bool is_row = numbers && (2 * numbers > count || ((numbers > 1 || *has_time) && strpbrk(line, ",;")));
+    bool is_one_reading = count == 2 && log_unit_named(cells->items[1]);
+    count -= is_one_reading;
+    bool is_row =
+        numbers && *line != '|' && (2 * numbers > count || ((numbers > 1 || *has_time) && strpbrk(line, ",;")));
     return is_row ? count + *has_time : 0;
 }
 
@@ -45,9 +48,11 @@ static bool suggest_columns(struct buffer *out, const char *row)
 {
     struct cells cells = {0};
     bool has_time;
-    split(&cells, row, &has_time);
+    size_t count = split(&cells, row, &has_time) - has_time;
+    if (count == 1 && !has_time)
+        cells_split(&cells, row, ',');
     buffer_add(out, has_time ? "timestamp" : "");
-    for (size_t i = 0, count = cells_filled(&cells); i < count; i++)
+    for (size_t i = 0; i < count; i++)
         buffer_printf(out, "%s%s", out->size ? "," : "", likely_name(cells.items[i]));
     cells_free(&cells);
     return strchr(buffer_text(out), '.') != NULL;
