@@ -204,7 +204,7 @@ static bool find_name_by_content(struct log_layout *layout, const struct cells *
 
 bool layout_learn_from_row(struct log_layout *layout, const struct cells *row)
 {
-    bool has_time = find_time_by_content(layout, row), has_name = find_name_by_content(layout, row);
+    bool has_name = find_name_by_content(layout, row), has_time = find_time_by_content(layout, row);
     return has_time || has_name;
 }
 
