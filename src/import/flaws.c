@@ -16,6 +16,14 @@ void flaw_note(struct flaw *flaw, long line, const char *format, ...)
     text_make_printable(flaw->first);
 }
 
+void flaw_add(struct flaw *flaw, const struct flaw *more)
+{
+    long count = flaw->count + more->count;
+    if (more->count && (!flaw->count || more->first_line < flaw->first_line))
+        *flaw = *more;
+    flaw->count = count;
+}
+
 void flaw_warn(const struct flaw *flaw, struct run *run, const char *name, const char *one, const char *many)
 {
     if (flaw->count == 1)

@@ -9,5 +9,6 @@ struct flaw {
 };
 
 void flaw_note(struct flaw *flaw, long line, const char *format, ...) PRINTF_LIKE(3);
+void flaw_add(struct flaw *flaw, const struct flaw *more);
 /* `one` and `many` complete "1 ..." and "2 ...". */
 void flaw_warn(const struct flaw *flaw, struct run *run, const char *name, const char *one, const char *many);

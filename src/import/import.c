@@ -26,6 +26,7 @@ static int find_reader(struct import_file *file, size_t head_bytes, struct error
     free(file->head);
     if (!(file->head = line_reader_peek(file->lines, head_bytes, err)))
         return -1;
+    file->may_look_further = head_bytes < LONG_HEAD_BYTES && strlen(file->head) > head_bytes / 4;
     for (size_t i = 0; i < COUNT_OF(readers) && !file->reader && !import_is_json(file); i++)
         file->reader = readers[i].owns(file) ? &readers[i] : NULL;
     return 0;
@@ -36,8 +37,16 @@ int import_open(struct import_file *file, const char *path, const struct import_
     *file = (struct import_file){path, text_equal(path, "-") ? "stdin" : path, .options = options};
     if (!(file->lines = line_reader_open_log(path, options->encoding, err)) || find_reader(file, HEAD_BYTES, err) < 0)
         return -1;
-    bool may_have_more = strlen(file->head) > HEAD_BYTES / 4;
-    return !file->reader && may_have_more && !import_is_json(file) ? find_reader(file, LONG_HEAD_BYTES, err) : 0;
+    if (file->reader || !file->may_look_further || import_is_json(file))
+        return 0;
+    if (find_reader(file, LONG_HEAD_BYTES, err) < 0)
+        return -1;
+    /* Reading such a line gives the error that states the limit. */
+    char *line;
+    return !file->reader && strcspn(file->head, "\n") >= LONG_HEAD_BYTES &&
+                   line_reader_next(file->lines, &line, err) < 0
+               ? -1
+               : 0;
 }
 
 bool import_is_json(const struct import_file *file)

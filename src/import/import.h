@@ -22,6 +22,7 @@ struct import_file {
     struct line_reader *lines; /* It stands at the first line. */
     char *head;                /* The first lines, each ended by '\n'. */
     const struct import_options *options;
+    bool may_look_further;              /* A longer head is tried if no reader owns this one. */
     const struct import_reader *reader; /* The one that owns it, or NULL. */
 };
 

@@ -28,12 +28,28 @@ static bool numbers_its_rows(const struct log_samples *log)
     return !is_one_moment && log->gpus.count > 1;
 }
 
+static long first_lost_line(const struct log_rows *rows)
+{
+    return rows->skipped.count ? rows->skipped.first_line : rows->zeros.count ? rows->zeros.first_line : 0;
+}
+
 static int check_readable(const struct log_samples *log, struct error *err)
 {
     const struct log_rows *rows = &log->rows;
     long samples = 0, readings = 0;
     ARRAY_EACH (gpu, log->gpus)
         samples += (long)gpu->samples;
+    if (rows->zeros.count > samples + LOG_MOST_STRAY_ROWS) {
+        error_set(err, "%s has zero bytes between its letters from line %ld on, as text in another encoding does",
+                  rows->file->name, rows->zeros.first_line);
+        return error_advise(err, 0, "Split the file there, and name each part's encoding with --encoding.");
+    }
+    if (!log->names_gpus && log->turns.gpus > 1 && log->turns.sign != TURNS_BY_PAUSES && first_lost_line(rows) > 1) {
+        error_set(err,
+                  "%s does not name its GPUs, and rows are lost at line %ld, so the GPUs of the later ones are unknown",
+                  rows->file->name, first_lost_line(rows));
+        return error_advise(err, 0, "Split the file there.");
+    }
     if (rows->skipped.count > samples || log_skips_over(log, MOST_SKIPPED_SHARE))
         return refuse(rows, &rows->skipped, samples, "rows", err);
     if (!samples)

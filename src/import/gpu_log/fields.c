@@ -235,6 +235,8 @@ struct log_column log_column_named(const char *name, bool is_dmon)
     char *suffix = strrchr(own, '.');
     if (suffix && suffix[1] && !suffix[1 + strspn(suffix + 1, DIGITS)])
         *suffix = '\0';
+    if (!*own)
+        return (struct log_column){.field = LOG_UNKNOWN, .gpu = -1};
     struct log_column column = find_column(own, is_dmon);
     if (column.field == LOG_UNKNOWN)
         column = find_numbered_column(own);

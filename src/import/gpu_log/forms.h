@@ -3,6 +3,9 @@
 
 #include "import/gpu_log/rows.h"
 
+/* More rows than this that cannot be used are a part of the log, and no accident. */
+#define LOG_MOST_STRAY_ROWS 8
+
 extern const struct log_form log_pmon_form;
 extern const struct log_form log_screens_form;
 extern const struct log_form log_dcgmi_form;

@@ -11,6 +11,7 @@
 
 /* The rules take the node's interval as their tolerance, and a GPU's use is itself a mean over up to a second. */
 #define SHORTEST_INTERVAL_SECONDS 1.0
+#define MOST_ROWS_OF_LONE_SCREENS 32
 #define TOLERATED_GAP_SHARE 0.01
 #define TOLERATED_SKIPPED_SHARE 0.05
 
@@ -46,9 +47,11 @@ static void add_trouble(struct node *node, const char *sensor, const char *reaso
 static void describe_gaps(struct run *run, struct node *node, const struct log_form *form, const struct loaded_gpu *gpu)
 {
     static const char *const machine_sensors[] = {"cpu", "cpu_clock", "memory"};
-    char *reason = xformat("the log has no rows for %s, in %ld gap%s; the first, of %s, ends on line %ld",
+    bool is_one = gpu->gaps.count == 1;
+    char *reason = xformat("the log has no rows for %s, in %ld gap%s%s%s%s ends on line %ld",
                            format_duration(gpu->gap_seconds).text, gpu->gaps.count, PLURAL(gpu->gaps.count),
-                           gpu->gaps.first, gpu->gaps.first_line);
+                           is_one ? " that" : "; the first, of ", is_one ? "" : gpu->gaps.first, is_one ? "" : ",",
+                           gpu->gaps.first_line);
     if (gpu->gap_seconds > TOLERATED_GAP_SHARE * node->seconds) {
         add_trouble(node, form->program, reason);
         for (size_t i = 0; form->is_of_one_chip && i < COUNT_OF(machine_sensors); i++)
@@ -85,7 +88,7 @@ static void describe_gpus(struct run *run, struct node *node, const struct log_s
 static struct node *add_node(struct run *run, const struct import_file *file, const struct log_samples *log)
 {
     const char *name = text_basename(file->name);
-    const char *host = log->first_rows.count ? log->first_rows.items[0].gpu.host : "";
+    const char *host = log->block.count ? log->block.items[0].gpu.host : "";
     struct node *node = run_add_node(run, *host ? host : name, file->path);
     node->source = log->rows.source;
     node->interval = fmax(log->pace.interval, SHORTEST_INTERVAL_SECONDS);
@@ -115,7 +118,11 @@ static bool has_lost_samples(const struct log_samples *log)
 
 bool gpu_log_owns(const struct import_file *file)
 {
-    return log_form_of(file) != NULL;
+    const struct log_form *form = log_form_of(file);
+    /* A job script's one screen may stand far above its log. */
+    if (form == &log_screens_form && file->may_look_further)
+        return log_count_rows_in_head(form, file) > MOST_ROWS_OF_LONE_SCREENS;
+    return form != NULL;
 }
 
 int gpu_log_load(struct run *run, struct import_file *file, struct error *err)

@@ -97,6 +97,32 @@ static void leave_out_shared_readings(struct log_layout *layout)
     }
 }
 
+static bool has_gpus_number(const struct log_layout *layout, const struct log_column *column)
+{
+    bool counts_from_zero = false, has_other_number = false, has_plain_twin = false, has_plain_gpu_reading = false;
+    ARRAY_EACH (other, layout->columns) {
+        bool is_twin = other->field == column->field;
+        counts_from_zero = counts_from_zero || (is_twin && other->gpu == 0);
+        has_other_number = has_other_number || (is_twin && other->gpu >= 0 && other->gpu != column->gpu);
+        has_plain_twin = has_plain_twin || (is_twin && other->gpu < 0);
+        has_plain_gpu_reading =
+            has_plain_gpu_reading || (other->gpu < 0 && other->names_gpus && log_is_reading(other->field));
+    }
+    if (has_plain_twin && !has_other_number)
+        return false;
+    return column->names_gpus || (counts_from_zero && !has_plain_gpu_reading);
+}
+
+void layout_doubt_numbers(struct log_layout *layout)
+{
+    bool *is_doubted = xcalloc(layout->columns.count + 1, sizeof(*is_doubted));
+    for (size_t i = 0; i < layout->columns.count; i++)
+        is_doubted[i] = layout->columns.items[i].gpu >= 0 && !has_gpus_number(layout, &layout->columns.items[i]);
+    for (size_t i = 0; i < layout->columns.count; i++)
+        layout->columns.items[i].field = is_doubted[i] ? LOG_UNKNOWN : layout->columns.items[i].field;
+    free(is_doubted);
+}
+
 void layout_find_groups(struct log_layout *layout)
 {
     layout->repeats_columns = has_column_sets(layout);

@@ -3,5 +3,7 @@
 
 #include "import/gpu_log/layout.h"
 
+/* Leaves out the columns whose number is unlikely to be a GPU's, such as load5 or temp2. */
+void layout_doubt_numbers(struct log_layout *layout);
 /* Fills the groups from the columns. */
 void layout_find_groups(struct log_layout *layout);

@@ -23,6 +23,7 @@ static void name_columns(struct log_layout *layout, const struct cells *names, s
     layout->is_dmon = are_dmon_names(names);
     for (size_t i = 0; i < count && i < MOST_COLUMNS; i++)
         *ARRAY_PUSH(layout->columns) = log_column_named(names->items[i], layout->is_dmon);
+    layout_doubt_numbers(layout);
 }
 
 size_t layout_count(const struct log_layout *layout, enum log_field field)
@@ -44,13 +45,18 @@ static bool mentions(const struct log_layout *layout, const char *const *words)
     return false;
 }
 
+/* A row is then a process, or a whole run. */
 static bool has_other_rows_than_samples(const struct log_layout *layout)
 {
-    /* A row is then a process, or a whole run. */
-    return mentions(layout, (const char *const[]){"pid", "duration", "emissions", "runtime", "run_time",
-                                                  "execution_time", NULL}) &&
-           (2 * layout_count(layout, LOG_UNKNOWN) > layout->columns.count || !layout_count(layout, LOG_UTILIZATION) ||
-            layout->is_dmon);
+    bool is_mostly_unknown = 2 * layout_count(layout, LOG_UNKNOWN) > layout->columns.count;
+    bool has_use = layout_count(layout, LOG_UTILIZATION), has_power = layout_count(layout, LOG_POWER);
+    if (mentions(layout, (const char *const[]){"utilization.gpu", "power.draw", NULL}))
+        return false;
+    if (mentions(layout, (const char *const[]){"pid", NULL}) && (layout->is_dmon || !(has_use || has_power)))
+        return true;
+    if (mentions(layout, (const char *const[]){"duration", "emissions", NULL}))
+        return is_mostly_unknown || !has_use;
+    return is_mostly_unknown && mentions(layout, (const char *const[]){"runtime", "run_time", "execution_time", NULL});
 }
 
 static bool mentions_the_cpu(const struct log_layout *layout)
@@ -119,16 +125,25 @@ static size_t try_header(struct log_layout *layout, struct cells *names, const c
         return 0;
     if (is_aligned)
         split_at_wide_blanks(names, start);
-    if ((names->count == 1 && (is_aligned || *line == '#')) || cells_numeric(names))
+    if ((names->count == 1 && (is_aligned || *line == '#')) || cells_numeric(names) ||
+        cells_filled(names) > MOST_COLUMNS)
         return 0;
     name_columns(layout, names, cells_filled(names));
     return shows_a_gpu(layout) ? layout->columns.count - layout_count(layout, LOG_UNKNOWN) : 0;
 }
 
+static bool has_a_value(const char *line)
+{
+    for (const char *mark = line; (mark = strpbrk(mark, "=.")); mark++)
+        if (isdigit((unsigned char)mark[1]) && (*mark == '=' || (mark > line && isdigit((unsigned char)mark[-1]))))
+            return true;
+    return false;
+}
+
 bool layout_from_header(struct log_layout *layout, const char *line)
 {
-    /* It is the command that wrote the log, saved above it. */
-    if (strstr(line, "--query-gpu") || strstr(line, "nvidia-smi "))
+    /* It is the command that wrote the log, or a line with values, whose words need not be looked up. */
+    if (strstr(line, "--query-gpu") || strstr(line, "nvidia-smi ") || has_a_value(line))
         return false;
     struct cells names = {0};
     size_t most_known = 0;

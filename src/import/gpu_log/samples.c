@@ -3,37 +3,81 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "import/gpu_log/counted_interval.h"
+#include "import/gpu_log/forms.h"
 #include "import/gpu_log/summer_time.h"
 
 #include <stdio.h>
+#include <string.h>
 
-#define FIRST_ROWS 1024
+#define BLOCK_ROWS 1024
 /* A loop around nvidia-smi stalls for some seconds whenever the driver or the machine is busy, which is no gap. */
 #define GAP_INTERVALS 5
 #define GAP_EXTRA_SECONDS 5.0
 #define PACE_TOLERANCE 0.1
 #define LONGEST_STEP_WITHOUT_LOOP 65.0
-/* More rows than this that cannot be used are a part of the log, and no accident. */
-#define MOST_STRAY_ROWS 8
 
-static void number_by_turn(struct log_samples *log, struct log_row *row)
+/* A turn that lacks a row does not show whose it was. */
+static void number_by_turn(struct log_samples *log)
 {
-    if (log->place_in_turn == log->turns.gpus || log_starts_turn(&log->turns, row, log->time_before))
-        log->place_in_turn = 0;
-    row->gpu.index = log->place_in_turn++;
-    log->time_before = row->time;
+    struct log_row *rows = log->block.items;
+    size_t kept = 0, gpus = (size_t)log->turns.gpus;
+    for (size_t start = 0, end; start < log->block.count; start = end) {
+        end = start + 1;
+        while (end < log->block.count && end - start < gpus &&
+               !log_starts_turn(&log->turns, &rows[end], rows[end - 1].time))
+            end++;
+        bool is_last = end == log->block.count;
+        if (is_last && end - start < gpus && !log->is_at_end) {
+            log->rows_held = end - start;
+            memmove(rows + kept, rows + start, log->rows_held * sizeof(*rows));
+            break;
+        }
+        for (size_t i = start; i < end; i++) {
+            if (end - start < gpus && !is_last) {
+                flaw_note(&log->rows.skipped, rows[i].line, "its turn lacks a row, so its GPU is unknown");
+                continue;
+            }
+            rows[kept] = rows[i];
+            if (!log_names_a_gpu(&rows[kept].gpu))
+                rows[kept].gpu.index = (int)(i - start);
+            kept++;
+        }
+    }
+    log->block.count = kept;
+}
+
+static int read_row(struct log_samples *log, struct log_row *row, struct error *err)
+{
+    int status = log->is_at_end ? 0 : log_rows_next(&log->rows, row, err);
+    log->is_at_end = status <= 0;
+    if (status > 0 && log->clock == &log->rows.date_clock)
+        row->time = row->date_above;
+    return status;
+}
+
+static int read_block(struct log_samples *log, struct error *err)
+{
+    if (log->rows_held)
+        memmove(log->block.items, log->block.items + log->block.count, log->rows_held * sizeof(struct log_row));
+    log->block.count = log->rows_held;
+    log->rows_held = log->rows_given = 0;
+    struct log_row row;
+    int status = 1;
+    while (log->block.count < BLOCK_ROWS && (status = read_row(log, &row, err)) > 0)
+        *ARRAY_PUSH(log->block) = row;
+    return status < 0 ? -1 : 0;
 }
 
 static void choose_clock(struct log_samples *log)
 {
     log->clock = &log->rows.clock;
-    ARRAY_EACH (row, log->first_rows)
+    ARRAY_EACH (row, log->block)
         log->has_times = log->has_times || !isnan(row->time);
-    if (log->has_times || !log_has_date_for_each_sample(log->first_rows.items, log->first_rows.count))
+    if (log->has_times || !log_has_date_for_each_sample(log->block.items, log->block.count))
         return;
     log->clock = &log->rows.date_clock;
     log->has_times = true;
-    ARRAY_EACH (row, log->first_rows)
+    ARRAY_EACH (row, log->block)
         row->time = row->date_above;
 }
 
@@ -41,10 +85,10 @@ static int find_interval(struct log_samples *log, struct error *err)
 {
     double given = log->rows.file->options->interval;
     log->pace = (struct log_pace){log->rows.default_interval, 1};
-    if (log->has_times && log_find_pace(&log->pace, log->first_rows.items, log->first_rows.count, &log->rows,
-                                        log->clock->resolution, err) < 0)
+    if (log->has_times &&
+        log_find_pace(&log->pace, log->block.items, log->block.count, &log->rows, log->clock->resolution, err) < 0)
         return -1;
-    double counted = log_counted_interval(log->first_rows.items, log->first_rows.count, log->pace.interval);
+    double counted = log_counted_interval(log->block.items, log->block.count, log->pace.interval);
     log->interval_is_counted = !log->has_times && !(given > 0) && counted > 0;
     log->pace.interval = given > 0 ? given : log->interval_is_counted ? counted : log->pace.interval;
     double longest_interval = fmax(fmax(log->pace.interval, 1), log->has_times ? log->clock->resolution : 0);
@@ -63,8 +107,8 @@ static int find_interval(struct log_samples *log, struct error *err)
 /* The GPUs of one turn need not be in the order of their times. */
 static void find_origin(struct log_samples *log)
 {
-    ARRAY_EACH (row, log->first_rows) {
-        if (!isnan(log->origin) && log_is_same_gpu(&row->gpu, &log->first_rows.items->gpu))
+    ARRAY_EACH (row, log->block) {
+        if (!isnan(log->origin) && log_is_same_gpu(&row->gpu, &log->block.items->gpu))
             break;
         log->origin = fmin(log->origin, row->time);
     }
@@ -73,8 +117,8 @@ static void find_origin(struct log_samples *log)
 
 static bool has_no_gpu_twice(const struct log_samples *log)
 {
-    ARRAY_EACH (row, log->first_rows)
-        for (const struct log_row *earlier = log->first_rows.items; earlier < row; earlier++)
+    ARRAY_EACH (row, log->block)
+        for (const struct log_row *earlier = log->block.items; earlier < row; earlier++)
             if (log_is_same_gpu(&row->gpu, &earlier->gpu))
                 return false;
     return true;
@@ -83,24 +127,21 @@ static bool has_no_gpu_twice(const struct log_samples *log)
 int log_samples_open(struct log_samples *log, const struct log_form *form, const struct import_file *file,
                      struct error *err)
 {
-    *log = (struct log_samples){.origin = NAN, .latest_time = NAN, .last_clock_change = NAN, .time_before = NAN};
+    *log = (struct log_samples){.origin = NAN, .latest_time = NAN, .last_clock_change = NAN};
     log_rows_open(&log->rows, form, file);
-    struct log_row read;
-    int status = 1;
-    while (log->first_rows.count < FIRST_ROWS && (status = log_rows_next(&log->rows, &read, err)) > 0) {
-        *ARRAY_PUSH(log->first_rows) = read;
-        log->names_gpus = log->names_gpus || log_names_a_gpu(&read.gpu);
-    }
+    int status = read_block(log, err);
+    ARRAY_EACH (row, log->block)
+        log->names_gpus = log->names_gpus || log_names_a_gpu(&row->gpu);
     choose_clock(log);
-    if (status < 0 || !log->first_rows.count)
+    if (status < 0 || !log->block.count)
         return status;
     if (!log->names_gpus) {
-        if (log_find_turns(&log->turns, log->first_rows.items, log->first_rows.count, log->clock->resolution, file,
-                           err) < 0)
+        if (log_find_turns(&log->turns, log->block.items, log->block.count, log->clock->resolution, file, err) < 0)
             return -1;
-        ARRAY_EACH (row, log->first_rows)
-            number_by_turn(log, row);
+        number_by_turn(log);
     }
+    if (!log->block.count)
+        return 0;
     status = find_interval(log, err);
     find_origin(log);
     log->is_one_moment = has_no_gpu_twice(log);
@@ -109,16 +150,18 @@ int log_samples_open(struct log_samples *log, const struct log_form *form, const
 
 static int next_row(struct log_samples *log, struct log_row *row, struct error *err)
 {
-    if (log->first_rows_given < log->first_rows.count) {
-        *row = log->first_rows.items[log->first_rows_given++];
-        return 1;
+    while (log->rows_given == log->block.count) {
+        if (log->names_gpus || log->is_at_end)
+            return read_row(log, row, err);
+        if (read_block(log, err) < 0)
+            return -1;
+        if (log->turns.gpus == 1 && !log->has_times && !log->rows.file->options->gpus &&
+            log_check_later_rows(log->block.items, log->block.count, log->rows.file, err) < 0)
+            return -1;
+        number_by_turn(log);
     }
-    int status = log->first_rows.count == FIRST_ROWS ? log_rows_next(&log->rows, row, err) : 0;
-    if (status > 0 && log->clock == &log->rows.date_clock)
-        row->time = row->date_above;
-    if (status > 0 && !log->names_gpus && !log_names_a_gpu(&row->gpu))
-        number_by_turn(log, row);
-    return status;
+    *row = log->block.items[log->rows_given++];
+    return 1;
 }
 
 static struct log_gpu *add_gpu(struct log_samples *log, const struct log_row *row, struct error *err)
@@ -182,7 +225,7 @@ static int skip_earlier_row(struct log_samples *log, struct log_gpu *gpu, const 
               isnan(row->time) ? "it has no time" : "its time is earlier than that of the row before");
     gpu->first_earlier_line = gpu->earlier_rows++ ? gpu->first_earlier_line : row->line;
     gpu->most_seconds_back = fmax(gpu->earlier_rows > 1 ? gpu->most_seconds_back : 0, seconds_back);
-    if (gpu->earlier_rows <= MOST_STRAY_ROWS || !(gpu->most_seconds_back > log->longest_step))
+    if (gpu->earlier_rows <= LOG_MOST_STRAY_ROWS || !(gpu->most_seconds_back > log->longest_step))
         return 0;
     error_set(err, "%s, line %ld: its time is earlier than that of the row before, and the rows go on from there",
               log->rows.file->name, gpu->first_earlier_line);
@@ -262,12 +305,12 @@ bool log_skips_over(const struct log_samples *log, double share)
     double skipped = (double)log->rows.skipped.count, all = skipped;
     ARRAY_EACH (gpu, log->gpus)
         all += (double)gpu->samples;
-    return skipped > MOST_STRAY_ROWS && skipped > share * all;
+    return skipped > LOG_MOST_STRAY_ROWS && skipped > share * all;
 }
 
 void log_samples_close(struct log_samples *log)
 {
     log_rows_close(&log->rows);
-    free(log->first_rows.items);
+    free(log->block.items);
     free(log->gpus.items);
 }

@@ -1,4 +1,4 @@
-/* A log as samples: each row with its GPU and its time since the start. It holds only the first rows in memory. */
+/* A log as samples: each row with its GPU and its time since the start. It holds only a block of rows in memory. */
 #pragma once
 
 #include "import/gpu_log/pace.h"
@@ -28,8 +28,11 @@ struct log_sample {
 
 struct log_samples {
     struct log_rows rows;
-    ARRAY(struct log_row) first_rows;
-    size_t first_rows_given;
+    /* The first rows show how the log was sampled. Rows that do not name their GPUs go on in such blocks. */
+    ARRAY(struct log_row) block;
+    size_t rows_given;
+    size_t rows_held; /* They start a turn that the next block ends, and lie after the block's last row. */
+    bool is_at_end;
     ARRAY(struct log_gpu) gpus;
     size_t last_gpu;
 
@@ -43,8 +46,6 @@ struct log_samples {
     struct log_pace pace;
     double longest_step; /* A longer one is a gap. */
     struct log_turns turns;
-    int place_in_turn;
-    double time_before;
     struct flaw repeated_times, changed_names, clock_changes;
 };
 

@@ -1,11 +1,12 @@
-/* The form of nvidia-smi --query-gpu, of dmon and of people's own scripts: rows among titles, headers and other output.
- */
+/* The form of nvidia-smi --query-gpu, of dmon and of people's own scripts: rows among titles and other output. */
 #include "base/text.h"
 #include "base/units.h"
 #include "import/gpu_log/forms.h"
 #include "import/gpu_log/labels.h"
+#include "import/gpu_log/table_header.h"
 #include "import/gpu_log/table_plain.h"
 #include "import/gpu_log/table_row.h"
+#include "import/gpu_log/table_style.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -14,73 +15,32 @@
 
 struct table {
     bool has_started;
-    struct log_layout layout;
-    struct log_layout next_layout; /* From a line that counts as a header only once a row fits it. */
-    struct buffer header;          /* The line that last looked like one. */
-    bool takes_titles;             /* Words alone, such as "GPU utilization", may name its one column. */
-    bool is_above_header;
-    bool is_in_other_table;
+    struct table_header header;
+    bool is_above_header, is_in_table_of_processes;
 
     struct table_line line;
-    struct plain_table plain; /* It is planned once a row has shown the layout to be right. */
-    bool is_planned;
     size_t groups_left; /* The current row has not given these yet. */
     bool follows_header;
+    long rows_in_a_row;       /* They came with no other line between them. */
     struct buffer other_line; /* The last that was neither a row nor a header. */
-    char last_cell[64];
-    struct log_label first_label;
 
-    struct flaw words;     /* Lines with enough cells, which are not numbers. */
-    struct flaw overruled; /* Names in a header that --columns contradicts. */
+    /* The first row under each layout sets these. */
+    long known_changes;
+    struct table_style style;
+    struct plain_table plain;
+
+    /* These describe the rows before. */
+    struct log_label first_label;
+    double last_time;
+    int last_index;
+    char last_cell[64];
     double most_use;
     long fractional_use_line;
+
+    /* Lines since the last row that may be broken rows, or the job's own. Between rows, a loss would show as a gap. */
+    struct flaw doubted;
+    struct flaw other_style; /* Lines that fit the columns, but are written unlike the rows. */
 };
-
-static bool has_given_columns(const struct log_rows *rows)
-{
-    return rows->file->options->columns != NULL;
-}
-
-static void note_contradictions(struct log_rows *rows, const struct log_layout *header)
-{
-    struct table *table = rows->state;
-    for (size_t i = 0; header->columns.count == table->layout.columns.count && i < header->columns.count; i++) {
-        const struct log_column *named = &header->columns.items[i], *given = &table->layout.columns.items[i];
-        if (named->field < LOG_FIELD_COUNT && given->field < LOG_FIELD_COUNT && named->field != given->field)
-            flaw_note(&table->overruled, rows->line, "'%s' is read as %s", named->name, given->name);
-    }
-}
-
-/* nvidia-smi's names have a point, as in power.draw. */
-static bool is_title(const struct log_layout *layout)
-{
-    return layout->columns.count == 1 && !strchr(layout->columns.items->name, '.');
-}
-
-static bool take_header(struct log_rows *rows, const char *line)
-{
-    struct table *table = rows->state;
-    /* What adds a time to each row adds one to the header too. */
-    log_take_time(&(struct log_clock){.month_comes_first = true}, &line);
-    if (!table->header.size || !text_equal(line, buffer_text(&table->header))) {
-        struct log_layout header = {0};
-        if (!layout_from_header(&header, line) || (is_title(&header) && !table->takes_titles)) {
-            layout_free(&header);
-            return false;
-        }
-        layout_free(&table->next_layout);
-        table->next_layout = header;
-        if (has_given_columns(rows)) {
-            note_contradictions(rows, &table->next_layout);
-            layout_free(&table->next_layout);
-        }
-        buffer_truncate(&table->header, 0);
-        buffer_add(&table->header, line);
-    }
-    table->follows_header = true;
-    table->is_above_header = table->is_in_other_table = false;
-    return true;
-}
 
 static bool is_drivers_error(const char *line)
 {
@@ -98,35 +58,67 @@ static void take_other_line(struct log_rows *rows, const char *line)
     /* A loop that prints the same line each time marks its turns as a header does. */
     if (text_equal(line, buffer_text(&table->other_line))) {
         table->follows_header = true;
+    } else if (log_rows_note_other_line(rows, line)) {
         return;
+    } else if (table_header_take(&table->header, rows, line)) {
+        table->follows_header = true;
+        table->is_above_header = table->is_in_table_of_processes = false;
+    } else if (text_starts_with(line, "pid, ") || strstr(line, ", pid, ")) {
+        table->is_in_table_of_processes = true;
+    } else {
+        buffer_truncate(&table->other_line, 0);
+        buffer_add(&table->other_line, line);
     }
-    if (log_rows_note_other_line(rows, line) || take_header(rows, line))
-        return;
-    if (text_starts_with(line, "pid,") || strstr(line, " pid,") || strstr(line, " pid ")) {
-        table->is_in_other_table = true;
-        return;
-    }
-    buffer_truncate(&table->other_line, 0);
-    buffer_add(&table->other_line, line);
 }
 
 static void note_broken_row(struct log_rows *rows, struct flaw *flaw)
 {
     const struct table *table = rows->state;
     const struct table_line *line = &table->line;
-    if (line->has_enough_cells)
+    if (line->has_enough_cells && line->cell)
         flaw_note(flaw, rows->line, "'%.*s' %s", TEXT_AT_MOST(60, line->cell), line->problem);
     else
         flaw_note(flaw, rows->line, "it has %zu cell%s, but %s names %zu", line->cells.count, PLURAL(line->cells.count),
-                  has_given_columns(rows) ? "--columns" : "the header", table->layout.columns.count);
+                  rows->file->options->columns ? "--columns" : "the header", table->header.layout.columns.count);
+}
+
+static bool starts_with_a_time(const char *line)
+{
+    return log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
+}
+
+static void take_line_that_is_no_row(struct log_rows *rows, const char *line, enum line_kind kind)
+{
+    struct table *table = rows->state;
+    const struct log_layout *layout = &table->header.layout;
+    bool is_like_rows = kind == LINE_BROKEN_ROW && table_style_matches(&table->style, line, layout);
+    if (kind == LINE_BROKEN_ROW && table->is_in_table_of_processes)
+        return;
+    if ((is_like_rows && !table->is_above_header) || (layout->separator && is_drivers_error(line))) {
+        note_broken_row(rows, &rows->skipped);
+        return;
+    }
+    bool has_words = table->line.has_enough_cells && table->line.cell;
+    if ((kind == LINE_BROKEN_ROW || has_words) && (starts_with_a_time(line) || strstr(line, " %, ")))
+        note_broken_row(rows, &table->doubted);
+    if (kind == LINE_OTHER)
+        take_other_line(rows, line);
+}
+
+/* A stretch of such lines at the start or the end would make the log shorter, and leave no gap. */
+static void count_doubted_lines(struct log_rows *rows)
+{
+    const struct table *table = rows->state;
+    if (table->doubted.count > LOG_MOST_STRAY_ROWS)
+        flaw_add(&rows->skipped, &table->doubted);
 }
 
 /* nvidia-smi ends every line, but editors may not. A last cell is cut if it has less after its whole number than the
  * one above ("56.1" under "56.12 W"), or where that has nothing there, if it is shorter. */
 static bool last_cell_is_cut(const struct table *table)
 {
-    size_t last = table->layout.columns.count - 1;
-    if (table->line.cells.count > last + 1 || table->layout.columns.items[last].field > LOG_FIELD_COUNT)
+    size_t last = table->header.layout.columns.count - 1;
+    if (table->line.cells.count > last + 1 || table->header.layout.columns.items[last].field > LOG_FIELD_COUNT)
         return false;
     const char *cell = table->line.cells.items[last], *above = table->last_cell;
     size_t digits = strspn(cell, "0123456789"), digits_above = strspn(above, "0123456789");
@@ -139,57 +131,14 @@ static bool is_cut_off(const struct log_rows *rows, const char *line, enum line_
 {
     const struct table *table = rows->state;
     const struct line_reader *lines = rows->file->lines;
-    if (line_reader_line_follows_zeros(lines) && kind != LINE_OTHER &&
-        (kind != LINE_ROW || (!table->line.start && log_is_reading(table->layout.columns.items->field))))
+    if (line_reader_line_follows_zeros(lines) && kind > LINE_OTHER &&
+        (kind != LINE_ROW || (!table->line.start && log_is_reading(table->header.layout.columns.items->field))))
         return true;
     if (line_reader_line_was_ended(lines))
         return false;
     if (kind == LINE_ROW)
         return line_reader_was_truncated(lines) || last_cell_is_cut(table);
     return !table->line.has_enough_cells && rows->count && isdigit((unsigned char)line[strspn(line, " ")]);
-}
-
-/* --columns does not name the separator, so the first row that fits does. */
-static enum line_kind find_separator(struct log_rows *rows, const char *line)
-{
-    struct table *table = rows->state;
-    for (const char *separator = CELL_SEPARATORS; *separator; separator++) {
-        if (*separator == ' ' ? strpbrk(line, ",;") != NULL : *separator != ',' && !strchr(line, *separator))
-            continue;
-        table->layout.separator = *separator;
-        enum line_kind kind = table_line_read(&table->line, line, &table->layout, &rows->clock);
-        if (kind == LINE_ROW || (kind != LINE_OTHER && table->line.has_enough_cells))
-            return kind;
-    }
-    table->layout.separator = 0;
-    return LINE_OTHER;
-}
-
-static enum line_kind read_line(struct log_rows *rows, const char *line)
-{
-    struct table *table = rows->state;
-    if (table->next_layout.separator) {
-        enum line_kind kind = table_line_read(&table->line, line, &table->next_layout, &rows->clock);
-        if (kind != LINE_OTHER && table->line.has_enough_cells &&
-            layout_learn_from_row(&table->next_layout, &table->line.cells))
-            kind = table_line_read(&table->line, line, &table->next_layout, &rows->clock);
-        if (kind == LINE_ROW || (kind != LINE_OTHER && !table->layout.separator)) {
-            layout_free(&table->layout);
-            table->layout = table->next_layout;
-            table->next_layout = (struct log_layout){0};
-            table->is_planned = false;
-            return kind;
-        }
-    }
-    if (!table->layout.separator)
-        return has_given_columns(rows) ? find_separator(rows, line) : LINE_OTHER;
-    enum line_kind kind = table_line_read(&table->line, line, &table->layout, &rows->clock);
-    if (kind == LINE_ROW && table->next_layout.separator) {
-        /* What looked like a header was a title. */
-        layout_free(&table->next_layout);
-        buffer_truncate(&table->header, 0);
-    }
-    return kind;
 }
 
 /* A job's unended line may look like a label, but a launcher puts one before every row. */
@@ -202,33 +151,82 @@ static int check_label(struct log_rows *rows, const char *line, struct error *er
     return log_check_label(rows, &table->first_label, &label, err);
 }
 
+/* Without a time to vouch for it, a line must also be written as the rows before it are. */
+static bool is_written_like_rows(const struct table *table, const char *line, int most_differences)
+{
+    if (!table->style.is_known || table->known_changes != table->header.changes)
+        return true;
+    struct table_style style = table_style_of(line, &table->line, &table->header.layout);
+    return table_style_distance(&table->style, &style) <= most_differences;
+}
+
+/* echo "$(date), $(nvidia-smi ...)" puts the time before the first GPU's row alone. */
+static bool takes_time_from_above(struct table *table, const char *line, enum line_kind kind)
+{
+    const struct log_layout *layout = &table->header.layout;
+    if (!table->rows_in_a_row || isnan(table->last_time) || (kind == LINE_ROW && !isnan(table->line.time)))
+        return false;
+    if (kind != LINE_ROW && (table->line.has_enough_cells || !table_line_read_without_time(&table->line, line, layout)))
+        return false;
+    int position = layout->groups.items->positions[LOG_INDEX];
+    if (!is_written_like_rows(table, line, 0) ||
+        (position >= 0 && table_cell_index(table->line.cells.items[position]) <= table->last_index))
+        return false;
+    table->line.time = table->last_time;
+    return true;
+}
+
+/* Any line of a job's output could pass for a row of one or two plain numbers. */
+static bool is_too_early(const struct table *table, const char *line)
+{
+    return table->is_above_header && table->header.layout.columns.count < 3 && isnan(table->line.time) &&
+           !table_style_of(line, &table->line, &table->header.layout).has_units;
+}
+
+static int take_row(struct log_rows *rows, const char *line, struct error *err)
+{
+    struct table *table = rows->state;
+    const struct log_layout *layout = &table->header.layout;
+    if (is_too_early(table, line))
+        return 0;
+    if (isnan(table->line.time) && !is_written_like_rows(table, line, 1)) {
+        flaw_note(&table->other_style, rows->line, "it is written unlike the first row");
+        return 0;
+    }
+    if (!table->style.is_known || table->known_changes != table->header.changes) {
+        table->style = table_style_of(line, &table->line, layout);
+        table->known_changes = table->header.changes;
+        plain_table_plan(&table->plain, layout);
+    }
+    if (!rows->count)
+        count_doubted_lines(rows);
+    text_copy(table->last_cell, sizeof(table->last_cell), table->line.cells.items[layout->columns.count - 1]);
+    return check_label(rows, line, err) < 0 ? -1 : 1;
+}
+
 /* Returns 1 for a row, 0 for another line, or -1. */
 static int take_line(struct log_rows *rows, const char *line, struct error *err)
 {
     struct table *table = rows->state;
-    if (!isdigit((unsigned char)*line) && !line[strspn(line, CELL_SEPARATORS "\"`")])
+    if (table_is_blank(line)) {
+        /* A blank line after every row says nothing of turns. */
+        table->follows_header = table->follows_header || table->rows_in_a_row > 1;
         return 0;
-    bool is_comment = !isdigit((unsigned char)*line) && line[strspn(line, " \t")] == '#';
-    enum line_kind kind = is_comment ? LINE_OTHER : read_line(rows, line);
-    if (!is_comment && is_cut_off(rows, line, kind)) {
+    }
+    if (table_is_comment(line)) {
+        take_other_line(rows, line);
+        return 0;
+    }
+    enum line_kind kind = table_header_read_line(&table->header, rows, &table->line, line);
+    if (is_cut_off(rows, line, kind)) {
         flaw_note(&rows->cut_off, rows->line, "it seems cut off");
         return 0;
     }
     if (kind == LINE_AMBIGUOUS_ROW)
         return log_rows_refuse_cell(rows, table->line.cell, table->line.problem, err);
-    if (kind == LINE_ROW) {
-        text_copy(table->last_cell, sizeof(table->last_cell), table->line.cells.items[table->layout.columns.count - 1]);
-        table->is_in_other_table = false;
-        return check_label(rows, line, err) < 0 ? -1 : 1;
-    }
-    if (kind == LINE_BROKEN_ROW || (table->layout.separator && is_drivers_error(line))) {
-        if (!table->is_above_header && !table->is_in_other_table)
-            note_broken_row(rows, &rows->skipped);
-        return 0;
-    }
-    if (!is_comment && table->line.has_enough_cells && table->line.cell && strpbrk(line, "0123456789"))
-        note_broken_row(rows, &table->words);
-    take_other_line(rows, line);
+    if (takes_time_from_above(table, line, kind) || kind == LINE_ROW)
+        return take_row(rows, line, err);
+    take_line_that_is_no_row(rows, line, kind);
     return 0;
 }
 
@@ -240,17 +238,22 @@ static void watch_for_fractions(struct log_rows *rows, const struct log_row *row
     table->most_use = use > table->most_use ? use : table->most_use;
     if (!(use > 0 && use < 1) || table->fractional_use_line)
         return;
-    ARRAY_EACH (column, table->layout.columns)
+    ARRAY_EACH (column, table->header.layout.columns)
         if (column->field == LOG_UTILIZATION && !column->unit &&
-            !strchr(table->line.cells.items[column - table->layout.columns.items], '%'))
+            !strchr(table->line.cells.items[column - table->header.layout.columns.items], '%'))
             table->fractional_use_line = rows->line;
 }
 
 static int finish(struct log_rows *rows, struct error *err)
 {
     struct table *table = rows->state;
-    if (!rows->count && !rows->skipped.count)
-        rows->skipped = table->words;
+    if (!rows->count)
+        flaw_add(&rows->skipped, &table->doubted);
+    else
+        count_doubted_lines(rows);
+    /* The first row may have been the job's, and these the log's. */
+    if (table->other_style.count > rows->count)
+        flaw_add(&rows->skipped, &table->other_style);
     if (!table->fractional_use_line || table->most_use > 1)
         return 0;
     error_set(err, "%s, line %ld: the GPU's use is never above 1, so it may be in percent or a share of 1",
@@ -261,13 +264,14 @@ static int finish(struct log_rows *rows, struct error *err)
 static bool take_plain_row(struct log_rows *rows, const char *line, struct log_row *row)
 {
     struct table *table = rows->state;
-    if (!table->is_planned || !table->plain.count || table->next_layout.separator ||
+    if (!table->plain.count || table->known_changes != table->header.changes || table->header.next_layout.separator ||
         table->line.start != START_NOTHING || !line_reader_line_is_whole(rows->file->lines))
         return false;
     const char *last_cell = plain_table_read(&table->plain, line, &rows->clock, row);
-    /* The general way keeps the cells, which show whether such a use has a unit. */
+    /* The general way keeps the cells, which show whether a use has a unit, and how a row is written. */
     double use = log_row_value(row, LOG_UTILIZATION);
-    if (!last_cell || (table->most_use <= 1 && use > 0)) {
+    if (!last_cell || (table->most_use <= 1 && use > 0) ||
+        (isnan(row->time) && !table_style_matches(&table->style, line, &table->header.layout))) {
         log_row_clear(row);
         return false;
     }
@@ -275,26 +279,40 @@ static bool take_plain_row(struct log_rows *rows, const char *line, struct log_r
     for (; last_cell[size] && size + 1 < sizeof(table->last_cell); size++)
         table->last_cell[size] = last_cell[size];
     table->last_cell[size] = '\0';
-    table->is_in_other_table = false;
     return true;
 }
 
 static int take_group(struct log_rows *rows, struct log_row *row, struct error *err)
 {
     struct table *table = rows->state;
-    const struct log_group *group = &table->layout.groups.items[table->layout.groups.count - table->groups_left--];
-    if (table_row_read(rows, &table->line, &table->layout, group, row, err) < 0)
+    const struct log_layout *layout = &table->header.layout;
+    const struct log_group *group = &layout->groups.items[layout->groups.count - table->groups_left--];
+    if (table_row_read(rows, &table->line, layout, group, row, err) < 0)
         return -1;
     watch_for_fractions(rows, row);
-    if (!table->is_planned)
-        plain_table_plan(&table->plain, &table->layout);
-    table->is_planned = true;
     return 1;
 }
 
-static int next_in_known_file(struct log_rows *rows, struct log_row *row, struct error *err)
+/* A log that was cut with tail, or whose header was printed late, has rows above its first header. */
+static void start(struct log_rows *rows)
 {
     struct table *table = rows->state;
+    struct log_layout *layout = &table->header.layout;
+    table->has_started = true;
+    table_header_open(&table->header, rows->file);
+    table->is_above_header = !rows->file->options->columns;
+    rows->has_second_index = layout_count(layout, LOG_INDEX) > layout->groups.count;
+    if (layout->is_dmon) {
+        rows->source = "nvidia-smi dmon log";
+        rows->default_interval = DMON_DEFAULT_SECONDS;
+    }
+}
+
+static int next(struct log_rows *rows, struct log_row *row, struct error *err)
+{
+    struct table *table = rows->state;
+    if (!table->has_started)
+        start(rows);
     while (!table->groups_left) {
         char *line;
         int status = log_rows_next_line(rows, &line, err);
@@ -304,101 +322,45 @@ static int next_in_known_file(struct log_rows *rows, struct log_row *row, struct
             break;
         if ((status = take_line(rows, line, err)) < 0)
             return -1;
-        table->groups_left = status ? table->layout.groups.count : 0;
+        table->groups_left = status ? table->header.layout.groups.count : 0;
+        table->rows_in_a_row *= status;
     }
     row->follows_header = table->follows_header;
-    table->follows_header = false;
-    return table->groups_left ? take_group(rows, row, err) : 1;
-}
-
-static void take_given_columns(struct log_rows *rows)
-{
-    /* They were checked with the other flags. */
-    if (has_given_columns(rows))
-        layout_from_list(&((struct table *)rows->state)->layout, rows->file->options->columns, &(struct error){0});
-}
-
-/* Gives the layout of the first row, or else of a header that has several columns and no rows. */
-static bool search_head(const struct import_file *file, struct log_layout *layout, bool takes_titles)
-{
-    struct import_file head = *file;
-    head.lines = line_reader_open_text(file->head);
-    struct log_rows rows;
-    struct log_row row = {0};
-    log_rows_open(&rows, &log_table_form, &head);
-    struct table *table = rows.state;
-    table->takes_titles = takes_titles;
-    take_given_columns(&rows);
-    next_in_known_file(&rows, &row, &(struct error){0});
-    struct log_layout *found = table->layout.separator ? &table->layout : &table->next_layout;
-    bool is_found = table->layout.separator || (found->columns.count > 1 && found->separator != '|' &&
-                                                2 * layout_count(found, LOG_UNKNOWN) < found->columns.count);
-    *layout = *found;
-    *found = (struct log_layout){0};
-    log_rows_close(&rows);
-    line_reader_close(head.lines);
-    return is_found;
-}
-
-static bool find_first_layout(const struct import_file *file, struct log_layout *layout)
-{
-    if (search_head(file, layout, false))
-        return true;
-    layout_free(layout);
-    return !file->options->columns && search_head(file, layout, true);
+    if (table->groups_left && take_group(rows, row, err) < 0)
+        return -1;
+    table->follows_header = table->is_in_table_of_processes = false;
+    table->doubted.count = 0;
+    table->rows_in_a_row++;
+    table->last_time = row->time;
+    table->last_index = row->gpu.index;
+    return 1;
 }
 
 static bool owns(const struct import_file *file)
 {
-    struct log_layout layout;
-    bool is_found = find_first_layout(file, &layout);
-    layout_free(&layout);
+    struct table_header header;
+    bool is_found = table_header_open(&header, file);
+    table_header_free(&header);
     return is_found;
-}
-
-/* A log that was cut with tail, or whose header was printed late, has rows above its first header. */
-static void start(struct log_rows *rows)
-{
-    struct table *table = rows->state;
-    table->has_started = true;
-    find_first_layout(rows->file, &table->layout);
-    table->takes_titles = is_title(&table->layout);
-    table->is_above_header = !has_given_columns(rows);
-    rows->has_second_index = layout_count(&table->layout, LOG_INDEX) > table->layout.groups.count;
-    if (table->layout.is_dmon) {
-        rows->source = "nvidia-smi dmon log";
-        rows->default_interval = DMON_DEFAULT_SECONDS;
-    }
-    /* Any line of a job's output could pass for a row of one or two numbers. */
-    if (table->is_above_header && table->layout.columns.count < 3 && !layout_count(&table->layout, LOG_TIME))
-        layout_free(&table->layout);
-}
-
-static int next(struct log_rows *rows, struct log_row *row, struct error *err)
-{
-    if (!((struct table *)rows->state)->has_started)
-        start(rows);
-    return next_in_known_file(rows, row, err);
 }
 
 static void warn(const struct log_rows *rows, struct run *run, const char *name)
 {
     const struct table *table = rows->state;
-    layout_warn_of_unclear_names(&table->layout, run, name, " Name the columns with --columns.");
-    if (table->layout.repeats_columns && !layout_count(&table->layout, LOG_INDEX))
-        run_warn(run, "%s has each column %zu times, which is taken for %zu GPUs.", name, table->layout.groups.count,
-                 table->layout.groups.count);
-    flaw_warn(&table->overruled, run, name, "name is overruled by --columns", "names are overruled by --columns");
+    layout_warn_of_unclear_names(&table->header.layout, run, name, " Name the columns with --columns.");
+    if (table->header.layout.repeats_columns && !layout_count(&table->header.layout, LOG_INDEX))
+        run_warn(run, "%s has each column %zu times, which is taken for %zu GPUs.", name,
+                 table->header.layout.groups.count, table->header.layout.groups.count);
+    flaw_warn(&table->header.overruled, run, name, "name is overruled by --columns",
+              "names are overruled by --columns");
 }
 
 static void close_table(struct log_rows *rows)
 {
     struct table *table = rows->state;
-    layout_free(&table->layout);
-    layout_free(&table->next_layout);
+    table_header_free(&table->header);
     plain_table_free(&table->plain);
     cells_free(&table->line.cells);
-    buffer_free(&table->header);
     buffer_free(&table->other_line);
 }
 

@@ -1,16 +1,16 @@
 #include "import/gpu_log/table_line.h"
 
 #include "base/text.h"
+#include "import/gpu_log/labels.h"
 #include "import/numbers.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #define LARGEST_INDEX 9999
 #define LONGEST_UNIT 10
-#define MOST_DATES_TRIED 4
+#define DIGITS "0123456789"
 
 int table_cell_index(const char *cell)
 {
@@ -130,74 +130,165 @@ static bool starts_with_time(const struct log_layout *layout)
     return layout->columns.items->field == LOG_TIME || layout->columns.items->field == LOG_DATE;
 }
 
+bool table_is_blank(const char *line)
+{
+    return !line[strspn(line, CELL_SEPARATORS "\"`")];
+}
+
+bool table_is_comment(const char *line)
+{
+    return line[strspn(line, " \t")] == '#';
+}
+
+const char *table_after_label(const char *line)
+{
+    const char *end = strstr(line, ": ");
+    return end && *log_label_before(line, end + strlen(": ")).text ? end + strlen(": ") : line;
+}
+
 static bool has_time_before(const char *cell)
 {
     return strlen(cell) > strlen("0:00:00") &&
            log_take_time(&(struct log_clock){.month_comes_first = true}, &cell).status == CELL_READ && *cell;
 }
 
+/* Whatever stands before a row would otherwise pass for the start of its first cell. */
+static bool has_clean_first_cell(const struct table_line *read, const struct log_layout *layout)
+{
+    const char *cell = read->cells.items[0];
+    if (starts_with_time(layout))
+        return true;
+    if (log_is_reading(layout->columns.items->field))
+        return is_value(cell, layout->separator) && !has_time_before(cell);
+    return table_after_label(cell) == cell && !has_time_before(cell);
+}
+
 static enum line_kind read_cells(struct table_line *read, const char *line, const struct log_layout *layout,
-                                 struct log_clock *clock)
+                                 struct log_clock *clock, bool needs_clean_start)
 {
     cells_split(&read->cells, line, layout->separator);
     enum line_kind kind = check_cells(read, layout);
     if (kind != LINE_ROW)
         return kind;
-    /* A time would otherwise pass for the start of the first cell. */
-    if (!starts_with_time(layout) && has_time_before(read->cells.items[0]))
-        return LINE_OTHER;
-    return read_time(read, layout, clock);
+    return needs_clean_start && !has_clean_first_cell(read, layout) ? LINE_OTHER : read_time(read, layout, clock);
+}
+
+/* The first cell is then a copy of the second, and is not read. */
+static bool read_after_first_column(struct table_line *read, const char *rest, const struct log_layout *layout)
+{
+    cells_split(&read->cells, rest, layout->separator);
+    if (!read->cells.count)
+        return false;
+    (void)ARRAY_PUSH(read->cells);
+    memmove((void *)(read->cells.items + 1), (void *)read->cells.items, (read->cells.count - 1) * sizeof(char *));
+    return check_cells(read, layout) == LINE_ROW;
+}
+
+bool table_line_read_without_time(struct table_line *read, const char *line, const struct log_layout *layout)
+{
+    struct table_line tried = {0};
+    bool fits = starts_with_time(layout) && read_after_first_column(&tried, line, layout) &&
+                is_value(tried.cells.items[layout->groups.items->readings.items[0]], layout->separator);
+    cells_free(&tried.cells);
+    read->start_size = fits ? 0 : read->start_size;
+    return fits && read_after_first_column(read, line, layout);
 }
 
 static enum line_kind read_after_time(struct table_line *read, const char *line, const struct log_layout *layout,
                                       struct log_clock *clock, bool is_column)
 {
-    const struct log_group *group = layout->groups.items;
-    bool has_own_time = !is_column && (group->positions[LOG_TIME] >= 0 || starts_with_time(layout));
+    if (is_column && !starts_with_time(layout))
+        return LINE_OTHER;
+    bool has_own_time = !is_column && (layout->groups.items->positions[LOG_TIME] >= 0 || starts_with_time(layout));
     struct log_clock tried = has_own_time ? (struct log_clock){.month_comes_first = true} : *clock;
     const char *start = line;
-    struct cell_value time =
-        is_column && !starts_with_time(layout) ? (struct cell_value){CELL_BAD} : log_take_time(&tried, &line);
+    struct cell_value time = log_take_time(&tried, &line);
     if (time.status == CELL_AMBIGUOUS)
         return refuse(read, LINE_AMBIGUOUS_ROW, start, time.problem);
     if (time.status != CELL_READ || !*line)
         return LINE_OTHER;
     if (has_own_time)
-        return read_cells(read, line, layout, clock);
-    cells_split(&read->cells, line, layout->separator);
-    if (is_column) {
-        (void)ARRAY_PUSH(read->cells);
-        memmove((void *)(read->cells.items + 1), (void *)read->cells.items, (read->cells.count - 1) * sizeof(char *));
-    }
-    if (check_cells(read, layout) != LINE_ROW)
+        return read_cells(read, line, layout, clock, true);
+    if (is_column ? !read_after_first_column(read, line, layout)
+                  : read_cells(read, line, layout, clock, true) != LINE_ROW)
         return LINE_OTHER;
     *clock = tried;
     read->time = time.value;
     return LINE_ROW;
 }
 
+/* Returns the last part of the line that has as many cells as the layout, with all of its first cell, or NULL. */
+static const char *find_last_cells(const char *line, const struct log_layout *layout)
+{
+    const char *start = line + strlen(line);
+    for (size_t left = layout->columns.count; left; left--) {
+        while (layout->separator == ' ' && start > line && start[-1] == ' ')
+            start--;
+        if (start == line)
+            return NULL;
+        start -= layout->separator != ' ' && left < layout->columns.count;
+        while (start > line && start[-1] != layout->separator)
+            start--;
+    }
+    return start;
+}
+
+static const char *find_year(const char *text)
+{
+    for (; (text = strstr(text, "20")); text++)
+        if (strspn(text, DIGITS) == strlen("2026") && (text[4] == '/' || text[4] == '-'))
+            return text;
+    return NULL;
+}
+
+/* The number that ends `cell` is the row's own only where a mark such as ] or ... shows the end of the other output. */
+static const char *find_last_number(const char *cell, char separator)
+{
+    const char *start = strchrnul(cell, separator);
+    while (start > cell && !isdigit((unsigned char)start[-1]))
+        start--;
+    while (start > cell && (isdigit((unsigned char)start[-1]) ||
+                            (start[-1] == '.' && start - 1 > cell && isdigit((unsigned char)start[-2]))))
+        start--;
+    const char *before = start;
+    while (before > cell && before[-1] == ' ')
+        before--;
+    return before > cell && strchr("]).>!|", before[-1]) ? start : NULL;
+}
+
 static enum line_kind read_after_other_output(struct table_line *read, const char *line,
                                               const struct log_layout *layout, struct log_clock *clock)
 {
-    int tries = starts_with_time(layout) ? MOST_DATES_TRIED : 0;
-    for (const char *year = line; tries && (year = strstr(year + 1, "20"));) {
-        if (strspn(year, "0123456789") != strlen("2026") || (year[4] != '/' && year[4] != '-'))
-            continue;
-        read->start_size = (size_t)(year - line);
-        if (read_cells(read, year, layout, clock) == LINE_ROW)
-            return LINE_ROW;
-        tries--;
+    const char *start = NULL;
+    if (starts_with_time(layout) && !layout->is_dmon) {
+        for (const char *year = line; (year = find_year(year + 1));)
+            start = year;
+    } else if ((start = find_last_cells(line, layout)) && layout->separator != ' ') {
+        start = find_last_number(start, layout->separator);
+    } else if (start && (!layout->is_dmon || strchr(start, '.') || start - line < 2)) {
+        start = NULL;
     }
-    return LINE_OTHER;
+    /* A line of more numbers than the layout has columns is a row of other columns. */
+    if (!start || strspn(line, DIGITS " -:") >= (size_t)(start - line))
+        return LINE_OTHER;
+    read->start_size = (size_t)(start - line);
+    if (read_cells(read, start, layout, clock, true) != LINE_ROW)
+        return LINE_OTHER;
+    int position = layout->groups.items->positions[LOG_INDEX];
+    bool is_known_gpu = position < 0 || table_cell_index(read->cells.items[position]) <= read->highest_index + 1;
+    return is_known_gpu || !isnan(read->time) ? LINE_ROW : LINE_OTHER;
 }
 
 static enum line_kind read_as(struct table_line *read, const char *line, const struct log_layout *layout,
                               struct log_clock *clock, enum row_start start)
 {
     read->time = NAN;
-    read->start_size = 0;
-    if (start == START_NOTHING)
-        return read_cells(read, line, layout, clock);
+    read->cell = NULL;
+    read->start_size = start == START_LABEL ? (size_t)(table_after_label(line) - line) : 0;
+    if (start == START_NOTHING || read->start_size)
+        return read_cells(read, line + read->start_size, layout, clock, true);
+    if (start == START_LABEL || !*line)
+        return LINE_OTHER;
     return start == START_OTHER_OUTPUT ? read_after_other_output(read, line, layout, clock)
                                        : read_after_time(read, line, layout, clock, start == START_TIME_COLUMN);
 }
@@ -206,7 +297,7 @@ static enum line_kind read_as(struct table_line *read, const char *line, const s
 static bool resembles_a_row(const char *line, const struct log_layout *layout)
 {
     bool has_time = log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
-    if (!has_time && starts_with_time(layout) && !strstr(line, " %, ") && !strstr(line, " MiB, "))
+    if (!has_time && starts_with_time(layout) && !layout->is_dmon && !strstr(line, " %, ") && !strstr(line, " MiB, "))
         return false;
     struct cells cells = {0};
     size_t numbers = table_split_at_best(&cells, line), count = cells_filled(&cells);
@@ -215,19 +306,33 @@ static bool resembles_a_row(const char *line, const struct log_layout *layout)
     return count + has_time > 1 && (2 * numbers > count || (has_every_reading && count <= 2 * layout->columns.count));
 }
 
+static enum line_kind accept(struct table_line *read, const struct log_layout *layout, enum row_start start)
+{
+    int position = layout->groups.items->positions[LOG_INDEX];
+    int index = position < 0 ? 0 : table_cell_index(read->cells.items[position]);
+    read->highest_index = index > read->highest_index ? index : read->highest_index;
+    /* Other output is rare, and the search for a row after it must not go before the plain reading. */
+    read->start = start == START_OTHER_OUTPUT ? START_NOTHING : start;
+    return LINE_ROW;
+}
+
 enum line_kind table_line_read(struct table_line *read, const char *line, const struct log_layout *layout,
                                struct log_clock *clock)
 {
-    enum line_kind kind = read_as(read, line, layout, clock, read->start);
-    if (kind == LINE_ROW)
-        return kind;
+    if (read_as(read, line, layout, clock, read->start) == LINE_ROW)
+        return accept(read, layout, read->start);
     for (enum row_start start = 0; start < START_COUNT; start++) {
-        kind = read_as(read, line, layout, clock, start);
-        read->start = kind == LINE_ROW ? start : read->start;
+        enum line_kind kind = read_as(read, line, layout, clock, start);
+        if (kind == LINE_ROW)
+            return accept(read, layout, start);
         /* A job's own lines may start with an ambiguous date too, but then they are mostly words. */
-        if (kind == LINE_ROW || (kind == LINE_AMBIGUOUS_ROW && (!start || resembles_a_row(line, layout))))
+        if (kind == LINE_AMBIGUOUS_ROW && (!start || resembles_a_row(line, layout)))
             return kind;
     }
-    kind = read_as(read, line, layout, clock, START_NOTHING);
+    /* With nothing found before it, an odd first cell is only a broken cell. */
+    read->time = NAN;
+    read->cell = NULL;
+    read->start_size = 0;
+    enum line_kind kind = read_cells(read, line, layout, clock, false);
     return !read->has_enough_cells && resembles_a_row(line, layout) ? LINE_BROKEN_ROW : kind;
 }

@@ -9,23 +9,26 @@ enum row_start {
     START_NOTHING,
     START_TIME,         /* A time that is no column, as `ts` or `date` adds it. */
     START_TIME_COLUMN,  /* The first column, which is a time, without a separator after it. */
+    START_LABEL,        /* The task or host that wrote it, as srun --label and pdsh add it. */
     START_OTHER_OUTPUT, /* What a job wrote without ending its line. */
     START_COUNT,
 };
 
+/* Each kind is more like a row than the one before. */
 enum line_kind {
-    LINE_ROW,
+    LINE_OTHER,
     LINE_BROKEN_ROW,
     LINE_AMBIGUOUS_ROW,
-    LINE_OTHER,
+    LINE_ROW,
 };
 
 /* A zeroed struct is the start. */
 struct table_line {
     struct cells cells;   /* A row has one for each column. */
     enum row_start start; /* The last row's, which is tried first. */
-    size_t start_size;    /* The length of the other output. */
+    size_t start_size;    /* The length of the label or the other output. */
     double time;          /* The row's, or NAN. */
+    int highest_index;    /* It is the highest in the rows that had no other output before them. */
     bool has_enough_cells;
     const char *cell, *problem; /* Why it is no row, where it has enough cells. */
     char joined_time[96];
@@ -34,6 +37,12 @@ struct table_line {
 /* Only a row moves the clock. */
 enum line_kind table_line_read(struct table_line *read, const char *line, const struct log_layout *layout,
                                struct log_clock *clock);
+/* Reads a line that has every cell but the first, which is the time. */
+bool table_line_read_without_time(struct table_line *read, const char *line, const struct log_layout *layout);
+bool table_is_blank(const char *line);
+bool table_is_comment(const char *line);
+/* Returns what follows a label such as "node7: ", or else the line. */
+const char *table_after_label(const char *line);
 /* Gives the index in a cell such as "1", "GPU 1" or "cuda:1", or -1. */
 int table_cell_index(const char *cell);
 bool table_cell_is_uuid(const char *cell);

@@ -93,7 +93,7 @@ void plain_table_plan(struct plain_table *table, const struct log_layout *layout
 static const char *end_of_text(const char *cell, char separator)
 {
     const char *end = strchrnul(cell, separator);
-    return *cell == '"' || (end > cell && (unsigned char)end[-1] <= ' ') ? NULL : end;
+    return *cell == '"' || *cell == '#' || (end > cell && (unsigned char)end[-1] <= ' ') ? NULL : end;
 }
 
 static const char *read_word(struct plain_column *column, const char *cell, char separator, struct log_row *row)
@@ -142,7 +142,8 @@ static const char *copy_text(const struct plain_column *column, const char *cell
     if (!end || (size_t)(end - cell) >= column->size)
         return NULL;
     *(char *)mempcpy(text, cell, (size_t)(end - cell)) = '\0';
-    return cell_is_absent(text) ? NULL : end;
+    /* These bytes start the spaces that do not break. */
+    return cell_is_absent(text) || strchr(text, 0xC2) || strchr(text, 0xE2) ? NULL : end;
 }
 
 /* The text of a time that is not in the clock's known minute, after its date if that has a column. */

@@ -58,6 +58,14 @@ static bool may_outpace_times(const struct log_row *rows, size_t count, double r
     return resolution > 0 && 2 * repeats >= steps && repeats && 50 * skips <= steps;
 }
 
+static bool each_has_a_header(const struct log_row *rows, size_t count)
+{
+    size_t headers = 0;
+    for (size_t i = 0; i < count; i++)
+        headers += rows[i].follows_header;
+    return (double)headers >= LEAST_REGULAR_SHARE * (double)count;
+}
+
 static int refuse(const struct import_file *file, const char *sign, int rows, struct error *err)
 {
     error_set(err, "%s does not name its GPUs, and %s %d rows, so they may be of one GPU or of %d", file->name, sign,
@@ -92,7 +100,7 @@ int log_find_turns(struct log_turns *turns, const struct log_row *rows, size_t c
     *turns = (struct log_turns){rows_between_pauses(rows, count, pause), TURNS_BY_PAUSES, pause};
     if (given && given != turns->gpus)
         *turns = (struct log_turns){given, TURNS_GIVEN};
-    if (given || (by_headers > 1 && by_headers == turns->gpus))
+    if (given || (by_headers > 1 && by_headers == turns->gpus) || (turns->gpus == 1 && each_has_a_header(rows, count)))
         return 0;
     if (!has_times || may_outpace_times(rows, count, resolution))
         return settle_by_readings(turns, rows, count, file, err);
@@ -101,4 +109,10 @@ int log_find_turns(struct log_turns *turns, const struct log_row *rows, size_t c
     /* A script that asks for one GPU after the other leaves no pause between its turns. */
     *turns = (struct log_turns){log_find_period(rows, count, PERIOD_IN_RATINGS), TURNS_BY_READINGS};
     return 0;
+}
+
+int log_check_later_rows(const struct log_row *rows, size_t count, const struct import_file *file, struct error *err)
+{
+    int period = each_has_a_header(rows, count) ? 1 : log_find_period(rows, count, PERIOD_IN_WORK);
+    return period == 1 ? 0 : refuse(file, "its later readings repeat every", period, err);
 }

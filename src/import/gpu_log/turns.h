@@ -19,3 +19,5 @@ struct log_turns {
 int log_find_turns(struct log_turns *turns, const struct log_row *rows, size_t count, double resolution,
                    const struct import_file *file, struct error *err);
 bool log_starts_turn(const struct log_turns *turns, const struct log_row *row, double time_before);
+/* GPUs that are all idle at first look like one. This fails where later rows of a log without times show several. */
+int log_check_later_rows(const struct log_row *rows, size_t count, const struct import_file *file, struct error *err);
