@@ -255,3 +255,9 @@ def test_a_lost_gpu_ends_its_readings(jobmeter):
 def test_a_screen_does_not_hide_a_table_without_a_header(jobmeter):
     text = screen(0, [Gpu()]) + "".join(f"2026/03/08 00:00:{i:02}.000, 80, 9000\n" for i in range(30))
     assert "--columns" in refusal(jobmeter, text)
+
+
+def test_a_screen_does_not_hide_a_log_far_below_it(jobmeter):
+    table = "time_s,gpu_util\n" + "".join(f"{i},50\n" for i in range(61))
+    text = screen(0, [Gpu()]) + "Collecting a package that the job needs\n" * 9000 + table
+    assert read(jobmeter, text)["run"]["wall_seconds"] == 60

@@ -26,6 +26,9 @@ JOBS_LINES = [
     "Temperature:",
     "-----",
     "42",
+    "0,0.568,0.912",
+    "      3/100      7.21G      1.152      1.322      1.201        212        640",
+    "2025-06-14 00:00:01, 7, 0.53",
     "+ nvidia-smi --query-gpu=timestamp,index,utilization.gpu,memory.used,power.draw --format=csv",
     "Sat Jun 14 00:00:01 UTC 2025",
     "pid, process_name, used_gpu_memory [MiB]\n4711, python, 900 MiB",
@@ -342,8 +345,10 @@ def test_a_slightly_long_step_is_no_gap(jobmeter):
 
 def test_a_slower_pace_is_no_row_of_gaps(jobmeter):
     summary = read(jobmeter, HEADER + rows([*range(100), *range(159, 3160, 60)]))
-    assert summary["gpus"][0]["joules"] == pytest.approx(100 * (3159 - 60), abs=10)
-    assert "in 1 gap" in summary["warnings"][0]
+    assert summary["gpus"][0]["joules"] == pytest.approx(100 * (3159 - 120), abs=10)
+    assert "in 2 gaps" in summary["warnings"][0]
+    days = read(jobmeter, HEADER + rows([*range(100), *range(86400, 5 * 86400, 86400)]))
+    assert days["gpus"][0]["joules"] == pytest.approx(100 * 99, abs=50)
 
 
 def test_one_row_of_each_gpu_gives_no_energy(jobmeter):
@@ -426,3 +431,86 @@ def test_a_character_may_lie_across_the_readers_chunks(jobmeter):
     for encoding in "utf-8", "utf-16":
         assert figures(read(jobmeter, text.encode(encoding))) == expected(3999, (50, 1000, 100))
     assert "line 8002 holds bytes" in refusal(jobmeter, text.encode() + b"\xfc\n")
+
+
+@pytest.mark.parametrize("before", [" 45%|##  | 45/100 [00:10<00:12, 4.5it/s, loss=0.3]", "Loading... "])
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (READINGS, cells(ONE)),
+        (f"index, {READINGS}", f"0, {cells(ONE)}"),
+        ("# gpu pwr sm fb", "    0   200    90  7000"),
+        ("#Date Time gpu pwr sm fb", " 20260613   09:00:{:02}    0   200    90  7000"),
+    ],
+)
+def test_any_row_may_follow_an_unended_line(jobmeter, before, header, row):
+    text = "".join(before * (i % 2) + row.format(i) + "\n" for i in range(12))
+    assert figures(read(jobmeter, f"{header}\n{text}", "--interval", "1")) == expected(11, ONE)
+
+
+@pytest.mark.parametrize(("header", "row"), [(READINGS, cells(ONE)), ("# gpu pwr sm fb", "    0   200    90  7000")])
+def test_a_launcher_may_label_every_line(jobmeter, header, row):
+    text = f"node1: {header}\n" + f"node1: {row}\n" * 11
+    assert figures(read(jobmeter, text, "--interval", "1")) == expected(10, ONE)
+    assert "line 13: 'node2' is a second host" in refusal(jobmeter, f"{text}node2: {row}\n", "--interval", "1")
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("names", ["timestamp,", ""])
+def test_a_date_may_stand_before_a_samples_first_row_alone(jobmeter, index, names):
+    turns = (f"{stamp(5 * i)}, {'0, ' * index}{cells(ONE)}\n{'1, ' * index}{cells(OTHER)}\n" for i in range(9))
+    summary = read(jobmeter, "".join(turns), "--columns", f"{names}{'index,' * index}util,memory.used,power")
+    assert figures(summary) == expected(40, ONE, OTHER)
+
+
+def test_a_date_may_stand_before_each_header(jobmeter):
+    text = "".join(f"{stamp(5 * i)} index, {READINGS}\n0, {cells(ONE)}\n" for i in range(9))
+    assert figures(read(jobmeter, text)) == expected(40, ONE)
+
+
+@pytest.mark.parametrize("row", ["{}, 0, error, error, error", "{}, 0, 90, 100.00"])
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_stretch_of_odd_rows_never_shortens_a_log(jobmeter, row, is_first):
+    odd = "".join(row.format(stamp(i - 200 * is_first)) + "\n" for i in range(100, 200))
+    parts = [HEADER + rows(range(100)), odd]
+    assert "100 of 200 rows cannot be used" in refusal(jobmeter, "".join(parts[:: -1 if is_first else 1]))
+
+
+@pytest.mark.parametrize("others", ["load1,load5,load15", "temp1,temp2,x", "temp0,temp1,x", "gpu_power_2,a,b"])
+def test_not_every_number_in_a_name_is_a_gpu(jobmeter, others):
+    summary = read(jobmeter, f"time_s,gpu_util,gpu_power,{others}\n0,50,300,4,3,2\n10,50,300,4,3,2\n")
+    assert figures(summary) == (10, [[50, None, 3000]])
+
+
+def test_a_turn_that_lacks_a_row_goes_to_no_gpu(jobmeter):
+    lines = [f"{stamp(i)}, {cells([ONE, OTHER][gpu])}\n" for i in range(700) for gpu in (0, 1)]
+    del lines[1200], lines[40]
+    assert figures(read(jobmeter, f"timestamp, {READINGS}\n" + "".join(lines))) == expected(699, ONE, OTHER)
+    turns = f"{cells(ONE)}\n{cells(OTHER)}\n" * 20
+    assert "rows are lost at line 42" in refusal(jobmeter, f"{READINGS}\n{turns}\0\0\0\0\n{turns}", "--interval", "1")
+
+
+def test_headers_and_blank_lines_show_the_turns(jobmeter):
+    alone = "".join(f"{READINGS}\n{cells(gpu)}\n" for gpu in [ONE, OTHER] * 10)
+    assert len(read(jobmeter, alone, "--interval", "1")["gpus"]) == 1
+    pairs = f"{READINGS}\n" + f"{cells(ONE)}\n{cells(ONE)}\n\n" * 11
+    assert figures(read(jobmeter, pairs, "--interval", "1")) == expected(10, ONE, ONE)
+
+
+def test_gpus_that_are_idle_at_first_are_not_taken_for_one(jobmeter):
+    text = f"{READINGS}\n" + f"{cells((0, 0, 30))}\n" * 1200 + f"{cells(ONE)}\n{cells(OTHER)}\n" * 600
+    assert "its later readings repeat every 2 rows" in refusal(jobmeter, text, "--interval", "1")
+
+
+def test_two_hosts_in_one_file_are_not_one_gpu(jobmeter):
+    text = "".join(f"{stamp(i)}, 0, {cells(ONE)}\n{stamp(i + 0.02)}, 0, {cells(OTHER)}\n" for i in range(20))
+    assert "may be of several GPUs or hosts" in refusal(jobmeter, HEADER + text)
+
+
+def test_a_row_that_is_commented_out_does_not_count(jobmeter):
+    text = "".join(f"{'#' * (i == 5)}P0, {stamp(i)}, {999 if i == 5 else 100}\n" for i in range(11))
+    assert read(jobmeter, f"pstate, timestamp, power.draw\n{text}")["gpus"][0]["joules"] == 1000
+
+
+def test_rows_that_were_appended_in_another_encoding_are_named(jobmeter):
+    assert "--encoding" in refusal(jobmeter, HEADER.encode() + rows(range(5)).encode("utf-16-le"))

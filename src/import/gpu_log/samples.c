@@ -14,6 +14,7 @@
 #define GAP_INTERVALS 5
 #define GAP_EXTRA_SECONDS 5.0
 #define PACE_TOLERANCE 0.1
+#define SLOWEST_PACE_SECONDS 3700.0
 #define LONGEST_STEP_WITHOUT_LOOP 65.0
 
 /* A turn that lacks a row does not show whose it was. */
@@ -242,6 +243,13 @@ static double spread(const struct log_samples *log, double written, size_t place
     return written + log->clock->resolution * share;
 }
 
+/* A long step that keeps coming is the pace of a slower loop. Two alike may still be gaps. */
+static bool keeps_slow_pace(struct log_gpu *gpu, double step)
+{
+    gpu->equal_steps = fabs(step - gpu->step) < PACE_TOLERANCE * gpu->step ? gpu->equal_steps + 1 : 0;
+    return gpu->equal_steps > 1 && step <= SLOWEST_PACE_SECONDS;
+}
+
 static void note_name(struct log_samples *log, struct log_gpu *gpu, const struct log_row *row)
 {
     if (!*gpu->identity.name)
@@ -267,9 +275,8 @@ static int place(struct log_samples *log, struct log_gpu *gpu, struct log_sample
     sample->seconds = is_spread ? fmax(spread(log, written, gpu->place_in_time), gpu->seconds) : written;
     sample->seconds = log->is_one_moment ? 0 : sample->seconds;
     sample->step = gpu->samples ? sample->seconds - gpu->seconds : 0;
-    /* A long step that comes again is the pace of a slower loop. */
-    bool keeps_pace = sample->step > log->longest_step && fabs(sample->step - gpu->step) < PACE_TOLERANCE * gpu->step;
-    sample->longest_step = keeps_pace ? 2 * sample->step : log->longest_step;
+    sample->longest_step =
+        sample->step > log->longest_step && keeps_slow_pace(gpu, sample->step) ? 2 * sample->step : log->longest_step;
     gpu->step = continues ? gpu->step : sample->step;
     if (shares_time && !continues && !is_spread)
         flaw_note(&log->repeated_times, row->line, "it has the same time as the GPU's row before");

@@ -10,6 +10,7 @@ struct log_gpu {
     size_t samples;
     /* These describe its latest sample. */
     double seconds, written_seconds, step;
+    size_t equal_steps; /* How often in a row a long step came again. */
     uint64_t fields;
     size_t place_in_time; /* How many before it have the same written time. */
     /* These describe the rows since then, which went back in time. */

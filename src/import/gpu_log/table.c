@@ -91,7 +91,7 @@ static void take_line_that_is_no_row(struct log_rows *rows, const char *line, en
 {
     struct table *table = rows->state;
     const struct log_layout *layout = &table->header.layout;
-    bool is_like_rows = kind == LINE_BROKEN_ROW && table_style_matches(&table->style, line, layout);
+    bool is_like_rows = kind == LINE_BROKEN_ROW && rows->count && table_style_matches(&table->style, line, layout);
     if (kind == LINE_BROKEN_ROW && table->is_in_table_of_processes)
         return;
     if ((is_like_rows && !table->is_above_header) || (layout->separator && is_drivers_error(line))) {
@@ -99,7 +99,9 @@ static void take_line_that_is_no_row(struct log_rows *rows, const char *line, en
         return;
     }
     bool has_words = table->line.has_enough_cells && table->line.cell;
-    if ((kind == LINE_BROKEN_ROW || has_words) && (starts_with_a_time(line) || strstr(line, " %, ")))
+    bool is_under_header = kind == LINE_BROKEN_ROW && !rows->count && !table->is_above_header;
+    if (is_under_header ||
+        ((kind == LINE_BROKEN_ROW || has_words) && (starts_with_a_time(line) || strstr(line, " %, "))))
         note_broken_row(rows, &table->doubted);
     if (kind == LINE_OTHER)
         take_other_line(rows, line);

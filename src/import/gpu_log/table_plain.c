@@ -155,7 +155,7 @@ struct time_text {
 static const char *add_to_time(struct time_text *time, const char *cell, char separator)
 {
     const char *end = end_of_text(cell, separator);
-    if (!end || end - cell >= LONGEST_CELL || end == cell)
+    if (!end || end - cell >= LONGEST_CELL || end <= cell)
         return NULL;
     if (time->size)
         time->text[time->size++] = ' ';

@@ -40,8 +40,8 @@ int table_style_distance(const struct table_style *style, const struct table_sty
 
 bool table_style_matches(const struct table_style *style, const char *line, const struct log_layout *layout)
 {
-    if (!style->is_known || style->has_units)
-        return !style->is_known || has_units(line);
+    if (style->has_units)
+        return has_units(line);
     if (layout->separator == ' ')
         return !strpbrk(line, style->has_fractions ? ",;" : ",;./");
     return strchr(line, layout->separator) &&
