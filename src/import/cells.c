@@ -98,3 +98,11 @@ bool cell_is_absent(const char *cell)
     /* nvidia-smi puts the driver's errors in brackets: [N/A], [GPU is lost]. */
     return (*cell == '[' && text_ends_with(cell, "]")) || cell_is_one_of(cell, words);
 }
+
+bool cell_seems_cut(const char *cell, const char *above)
+{
+    size_t digits = strspn(cell, "0123456789"), digits_above = strspn(above, "0123456789");
+    if (!digits_above)
+        return strlen(cell) < strlen(above) && text_starts_with(above, cell);
+    return above[digits_above] ? strlen(cell + digits) < strlen(above + digits_above) : strlen(cell) < digits_above;
+}

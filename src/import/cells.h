@@ -37,5 +37,8 @@ size_t cells_numeric(const struct cells *cells);
 void cells_free(struct cells *cells);
 
 bool cell_is_absent(const char *cell);
+/* For the last cell of a line without an ending. It is cut if it has less after its whole number than the one above
+ * ("56.1" under "56.12 W"), or where that has nothing there, if it is shorter. */
+bool cell_seems_cut(const char *cell, const char *above);
 /* `words` ends with NULL. Case does not matter. */
 bool cell_is_one_of(const char *cell, const char *const *words);

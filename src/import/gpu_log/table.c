@@ -7,6 +7,7 @@
 #include "import/gpu_log/table_plain.h"
 #include "import/gpu_log/table_row.h"
 #include "import/gpu_log/table_style.h"
+#include "import/gpu_log/use_scale.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -34,8 +35,7 @@ struct table {
     double last_time;
     int last_index;
     char last_cell[64];
-    double most_use;
-    long fractional_use_line;
+    struct log_use_scale use;
 
     /* Lines since the last row that may be broken rows, or the job's own. Between rows, a loss would show as a gap. */
     struct flaw doubted;
@@ -115,18 +115,13 @@ static void count_doubted_lines(struct log_rows *rows)
         flaw_add(&rows->skipped, &table->doubted);
 }
 
-/* nvidia-smi ends every line, but editors may not. A last cell is cut if it has less after its whole number than the
- * one above ("56.1" under "56.12 W"), or where that has nothing there, if it is shorter. */
+/* nvidia-smi ends every line, but editors may not. */
 static bool last_cell_is_cut(const struct table *table)
 {
     size_t last = table->header.layout.columns.count - 1;
     if (table->line.cells.count > last + 1 || table->header.layout.columns.items[last].field > LOG_FIELD_COUNT)
         return false;
-    const char *cell = table->line.cells.items[last], *above = table->last_cell;
-    size_t digits = strspn(cell, "0123456789"), digits_above = strspn(above, "0123456789");
-    if (!digits_above)
-        return strlen(cell) < strlen(above) && text_starts_with(above, cell);
-    return above[digits_above] ? strlen(cell + digits) < strlen(above + digits_above) : strlen(cell) < digits_above;
+    return cell_seems_cut(table->line.cells.items[last], table->last_cell);
 }
 
 static bool is_cut_off(const struct log_rows *rows, const char *line, enum line_kind kind)
@@ -232,20 +227,6 @@ static int take_line(struct log_rows *rows, const char *line, struct error *err)
     return 0;
 }
 
-/* GPUtil and others give use as a share of 1, and nvidia-smi gives whole percents. */
-static void watch_for_fractions(struct log_rows *rows, const struct log_row *row)
-{
-    struct table *table = rows->state;
-    double use = log_row_value(row, LOG_UTILIZATION);
-    table->most_use = use > table->most_use ? use : table->most_use;
-    if (!(use > 0 && use < 1) || table->fractional_use_line)
-        return;
-    ARRAY_EACH (column, table->header.layout.columns)
-        if (column->field == LOG_UTILIZATION && !column->unit &&
-            !strchr(table->line.cells.items[column - table->header.layout.columns.items], '%'))
-            table->fractional_use_line = rows->line;
-}
-
 static int finish(struct log_rows *rows, struct error *err)
 {
     struct table *table = rows->state;
@@ -256,11 +237,8 @@ static int finish(struct log_rows *rows, struct error *err)
     /* The first row may have been the job's, and these the log's. */
     if (table->other_style.count > rows->count)
         flaw_add(&rows->skipped, &table->other_style);
-    if (!table->fractional_use_line || table->most_use > 1)
-        return 0;
-    error_set(err, "%s, line %ld: the GPU's use is never above 1, so it may be in percent or a share of 1",
-              rows->file->name, table->fractional_use_line);
-    return error_advise(err, 0, "Name the column gpu_util_percent or gpu_util_fraction, in its header or --columns.");
+    return log_check_use(&table->use, rows,
+                         "Name the column gpu_util_percent or gpu_util_fraction, in its header or --columns.", err);
 }
 
 static bool take_plain_row(struct log_rows *rows, const char *line, struct log_row *row)
@@ -272,7 +250,7 @@ static bool take_plain_row(struct log_rows *rows, const char *line, struct log_r
     const char *last_cell = plain_table_read(&table->plain, line, &rows->clock, row);
     /* The general way keeps the cells, which show whether a use has a unit, and how a row is written. */
     double use = log_row_value(row, LOG_UTILIZATION);
-    if (!last_cell || (table->most_use <= 1 && use > 0) ||
+    if (!last_cell || (table->use.most_use <= 1 && use > 0) ||
         (isnan(row->time) && !table_style_matches(&table->style, line, &table->header.layout))) {
         log_row_clear(row);
         return false;
@@ -291,7 +269,7 @@ static int take_group(struct log_rows *rows, struct log_row *row, struct error *
     const struct log_group *group = &layout->groups.items[layout->groups.count - table->groups_left--];
     if (table_row_read(rows, &table->line, layout, group, row, err) < 0)
         return -1;
-    watch_for_fractions(rows, row);
+    log_watch_use(&table->use, rows, row, &table->header.layout, &table->line.cells);
     return 1;
 }
 
