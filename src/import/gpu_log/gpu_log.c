@@ -151,7 +151,8 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
     return status;
 }
 
-static int visit_samples(const struct import_file *file, gpu_log_visitor *visit, void *context, struct error *err)
+static int visit_samples(const struct node *node, const struct import_file *file, gpu_log_visitor *visit, void *context,
+                         struct error *err)
 {
     const struct log_form *form = log_form_of(file);
     if (!form)
@@ -162,7 +163,7 @@ static int visit_samples(const struct import_file *file, gpu_log_visitor *visit,
     int status = log_samples_open(&log, form, file, err);
     while (status >= 0 && (status = log_samples_next(&log, &sample, err)) > 0) {
         ARRAY_RESERVE(gpus, log.gpus.count);
-        log_readings_visit(&gpus.items[sample.gpu], &log, &sample, visit, context);
+        log_readings_visit(&gpus.items[sample.gpu], &log, &sample, node, visit, context);
     }
     free(gpus.items);
     log_samples_close(&log);
@@ -176,7 +177,8 @@ int gpu_log_replay(const struct node *node, gpu_log_visitor *visit, void *contex
         json_text_at(about, "given_columns", NULL), json_text_at(about, "given_encoding", NULL),
         json_number_at(about, "given_interval_seconds"), json_int_at(about, "given_gpus", 0)};
     struct import_file file;
-    int status = import_open(&file, node->path, &options, err) < 0 ? -1 : visit_samples(&file, visit, context, err);
+    int status =
+        import_open(&file, node->path, &options, err) < 0 ? -1 : visit_samples(node, &file, visit, context, err);
     import_close(&file);
     return status;
 }

@@ -137,9 +137,14 @@ void log_readings_describe(const struct log_readings *readings, struct node *nod
                            const struct log_gpu *gpu, int index)
 {
     const struct log_identity *identity = &gpu->identity;
-    for (size_t field = 0; field < LOG_FIELD_COUNT; field++)
-        if (readings->series[field])
-            readings->series[field]->longest_step = readings->longest_edge;
+    for (size_t field = 0; field < LOG_FIELD_COUNT; field++) {
+        struct series *series = readings->series[field];
+        if (!series)
+            continue;
+        series->longest_step = readings->longest_edge;
+        /* The model passes over a series without readings. */
+        series->count = log->rows.withdrawn_fields >> field & 1 ? 0 : series->count;
+    }
     double total = readings->total_bytes > 0 ? readings->total_bytes : readings->used_and_free_bytes;
     json_t *record = records_add(node->records, RECORD_GPU, gpu->key);
     json_put_number(record, "index", index);
@@ -156,11 +161,11 @@ void log_readings_describe(const struct log_readings *readings, struct node *nod
 }
 
 void log_readings_visit(struct log_readings *readings, const struct log_samples *log, const struct log_sample *sample,
-                        gpu_log_visitor *visit, void *context)
+                        const struct node *node, gpu_log_visitor *visit, void *context)
 {
     for (uint64_t fields = sample->row.fields; fields; fields &= fields - 1) {
         enum log_field field = (enum log_field)__builtin_ctzll(fields);
-        if (metrics[field].conversion == NO_METRIC)
+        if (metrics[field].conversion == NO_METRIC || !node_series(node, metrics[field].metric, NULL))
             continue;
         double value = metrics[field].conversion == LEVEL ? sample->row.values[field]
                                                           : add_to_total(&readings->totals[field], log, sample, field);

@@ -27,6 +27,6 @@ void log_readings_add(struct log_readings *readings, struct node *node, const st
 /* Adds the GPU's record to the node, once all rows are read. */
 void log_readings_describe(const struct log_readings *readings, struct node *node, const struct log_samples *log,
                            const struct log_gpu *gpu, int index);
-/* Gives what log_readings_add would add. */
+/* Gives what log_readings_add added to the node. */
 void log_readings_visit(struct log_readings *readings, const struct log_samples *log, const struct log_sample *sample,
-                        gpu_log_visitor *visit, void *context);
+                        const struct node *node, gpu_log_visitor *visit, void *context);

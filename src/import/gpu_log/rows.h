@@ -84,6 +84,7 @@ struct log_rows {
     struct flaw zeros;
     struct flaw bad_cells[LOG_FIELD_COUNT];
     long good_cells[LOG_FIELD_COUNT];
+    uint64_t withdrawn_fields; /* A bit for each field whose values, as the end of the log shows, were no readings. */
 };
 
 void log_rows_open(struct log_rows *rows, const struct log_form *form, const struct import_file *file);
