@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from harness import MIB, label, wait_until
 from screens import LAYOUTS, START, Gpu, screen
-from test_gpu_logs import read, refusal
+from test_gpu_logs import read, refusal, save
 
 TIMES = range(0, 35, 5)
 PAIR = [Gpu(), Gpu(1, 10, 500, 30)]
@@ -250,6 +250,21 @@ def test_a_lost_gpu_ends_its_readings(jobmeter):
     text = "".join(screen(i, [Gpu()]) if i <= 20 else lost(screen(i, [gone])) for i in range(40))
     summary = read(jobmeter, text)
     assert (summary["gpus"][0]["joules"], label(summary, "/gpus/0/joules")) == (1200, "partial")
+    first = text[: text.index("GPU is lost")].count("\n") + 1
+    assert "19 samples are of a GPU that was lost" in summary["warnings"][0]
+    assert f"line {first}:" in summary["warnings"][0]
+
+
+def test_a_gpu_that_the_driver_cannot_reach_is_named(jobmeter):
+    error = "Unable to determine the device handle for GPU0000:3A:00.0: Unknown Error\n"
+    summary = read(jobmeter, "".join(screen(i, [Gpu()]) for i in range(5)) + error * 3)
+    assert "3 samples are of a GPU that was lost" in summary["warnings"][0]
+
+
+def test_lines_that_scroll_a_picture_do_not_repeat_it(jobmeter):
+    pictures = "".join("\x1b[40;1H\x1b[20;1H" + screen(i, [Gpu()]).replace("\n", "\r\n") for i in range(5))
+    text = "\x1b[?1049h\x1b[1;60r" + pictures + "\x1b[60;1H" + "done\r\n" * 30
+    assert len(jobmeter.values("gpu_power_watts", save(jobmeter, text))) == 5
 
 
 def test_a_screen_does_not_hide_a_table_without_a_header(jobmeter):

@@ -6,7 +6,7 @@ struct log_capture {
     struct terminal terminal;
     struct buffer text;
     size_t played;
-    int next_row, picture_rows;
+    int next_row, end_row;
     char line[TERMINAL_COLUMNS + 1];
 };
 
@@ -35,12 +35,12 @@ static int play_next_picture(struct log_capture *capture, struct log_rows *rows,
 
 int log_capture_next_line(struct log_capture *capture, struct log_rows *rows, char **line, struct error *err)
 {
-    while (capture->next_row == capture->picture_rows) {
+    while (capture->next_row == capture->end_row) {
         int status = play_next_picture(capture, rows, err);
         if (status <= 0)
             return status;
-        capture->next_row = 0;
-        capture->picture_rows = capture->terminal.used_rows;
+        capture->next_row = capture->terminal.picture_start;
+        capture->end_row = capture->terminal.picture_end;
     }
     terminal_copy_row(&capture->terminal, capture->next_row++, capture->line);
     *line = capture->line;

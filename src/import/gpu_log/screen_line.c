@@ -88,6 +88,7 @@ static bool read_readings(struct screen_part *part, char *first, char *second, c
     /* A GPU that shares the machine's memory has words there, such as "Not Supported". */
     if (!take_pair(memory, &part->readings[SCREEN_MEMORY_USED]) && cells_numeric(memory))
         return false;
+    part->is_lost = memory->count && text_equal(memory->items[memory->count - 1], "lost");
     part->end = word + strcspn(word, " \t|");
     split(use, word, part->end);
     part->readings[SCREEN_TEMPERATURE] = power->items[1];

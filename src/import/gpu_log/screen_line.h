@@ -28,6 +28,7 @@ struct screen_part {
     int index;
     const char *name, *bus_id; /* They are empty where the screen has none. */
     const char *readings[SCREEN_READING_COUNT];
+    bool is_lost; /* The driver cannot reach the GPU of these readings. */
     struct cells words[3];
     struct buffer joined_name;
 };

@@ -12,6 +12,7 @@
 /* nvidia-smi writes these after its date. */
 #define BLANKS_AFTER_DATE 7
 #define TITLE "| NVIDIA-SMI "
+#define NO_HANDLE "Unable to determine the device handle"
 /* In lines, with 16 GPUs. */
 #define LONGEST_GPU_TABLE 70
 
@@ -40,6 +41,7 @@ struct screens {
     enum date_kind next_date_kind;
     char next_date[sizeof("Tue Mar 17 09:00:00 2026")];
     bool has_dates, has_titles;
+    struct flaw lost_gpus;
     long count; /* Readings that do not name their GPU each count as a screen. */
 
     /* These describe the current screen. */
@@ -123,6 +125,8 @@ static int take_readings(struct log_rows *rows, struct screens *screens, struct 
         row->gpu = screens->gpu;
     else if (screens->next_date_kind != NO_DATE)
         start_screen(rows, screens);
+    if (screens->part.is_lost)
+        flaw_note(&screens->lost_gpus, rows->line, "nvidia-smi says 'GPU is lost'");
     row->follows_header = screens->is_new;
     screens->count += screens->is_new || !screens->gpu_line;
     screens->is_new = false;
@@ -140,6 +144,9 @@ static void note_other_line(struct log_rows *rows, struct screens *screens, char
     /* The next readings after a rule between two GPUs are the second one's. */
     if (screens->gpu_line && strstr(line, "----+----"))
         forget_gpu(screens, &rows->skipped);
+    /* Most drivers write this in place of the GPU, or of the whole screen. */
+    if (*line != '|' && *line != '+' && strstr(line, NO_HANDLE))
+        flaw_note(&screens->lost_gpus, rows->line, "nvidia-smi says '%s'", NO_HANDLE);
     note_date(screens, line, strlen(line));
     if (!screens->has_dates && *line != '|' && *line != '+' && log_rows_note_other_line(rows, line))
         screens->is_new = true;
@@ -206,6 +213,12 @@ static int next_row(struct log_rows *rows, struct log_row *row, struct error *er
     return status;
 }
 
+static void warn(const struct log_rows *rows, struct run *run, const char *name)
+{
+    const struct screens *screens = rows->state;
+    flaw_warn(&screens->lost_gpus, run, name, "sample is of a GPU that was lost", "samples are of a GPU that was lost");
+}
+
 static void close_screens(struct log_rows *rows)
 {
     struct screens *screens = rows->state;
@@ -217,8 +230,11 @@ static bool owns(const struct import_file *file)
 {
     if (strstr(file->head, TITLE))
         return true;
+    /* Every line of readings has the likes of "60W / 70W |". */
+    if (!strchr(file->head, '|') || !(strstr(file->head, " / ") || strstr(file->head, "\t/")))
+        return false;
     /* Other makers' programs, such as hl-smi, copy the screen under a title of their own. */
-    if (!strchr(file->head, '|') || strstr(file->head, "-SMI Version"))
+    if (strstr(file->head, "-SMI Version"))
         return false;
     return log_count_rows_in_head(&log_screens_form, file) > 0;
 }
@@ -229,5 +245,6 @@ const struct log_form log_screens_form = {
     .owns = owns,
     .state_size = sizeof(struct screens),
     .next = next_row,
+    .warn = warn,
     .close = close_screens,
 };

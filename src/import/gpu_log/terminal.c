@@ -85,6 +85,8 @@ static void put(struct terminal *terminal, char character)
 {
     terminal->rows[terminal->row][terminal->column] = terminal->last_character = character;
     terminal->used_rows = clamp(terminal->row + 1, terminal->used_rows, TERMINAL_ROWS);
+    if (!terminal->has_changed || terminal->row < terminal->first_changed_row)
+        terminal->first_changed_row = terminal->row;
     terminal->has_changed = true;
     move_to(terminal, terminal->row, terminal->column + 1);
 }
@@ -242,6 +244,15 @@ static bool ends_picture(const struct terminal *terminal, const struct control *
     return control->name && strchr("ALMSTr", control->name);
 }
 
+/* The rows above a line that is printed at the bottom were all given before. */
+static void take_picture(struct terminal *terminal)
+{
+    bool is_one_line = terminal->first_changed_row == terminal->row && terminal->row + 1 == scroll_end(terminal);
+    terminal->picture_start = is_one_line ? terminal->row : 0;
+    terminal->picture_end = is_one_line ? terminal->row + 1 : terminal->used_rows;
+    terminal->has_changed = false;
+}
+
 bool terminal_play(struct terminal *terminal, const char **text)
 {
     while (**text) {
@@ -249,7 +260,7 @@ bool terminal_play(struct terminal *terminal, const char **text)
         if (!control.end)
             break;
         if (terminal->has_changed && ends_picture(terminal, &control)) {
-            terminal->has_changed = false;
+            take_picture(terminal);
             return true;
         }
         terminal->is_taken_over = terminal->is_taken_over || takes_over(&control);
@@ -270,13 +281,14 @@ bool terminal_finish(struct terminal *terminal)
 {
     /* watch leaves the cursor in the last row after each picture. */
     bool is_whole = terminal->has_changed && terminal->row + 1 == scroll_end(terminal);
-    terminal->has_changed = false;
+    take_picture(terminal);
     return is_whole;
 }
 
 void terminal_copy_row(const struct terminal *terminal, int row, char *line)
 {
-    int length = TERMINAL_COLUMNS;
+    static const char empty_row[TERMINAL_COLUMNS];
+    int length = memcmp(terminal->rows[row], empty_row, sizeof(empty_row)) == 0 ? 0 : TERMINAL_COLUMNS;
     while (length && !terminal->rows[row][length - 1])
         length--;
     for (int i = 0; i < length; i++)
