@@ -1,6 +1,7 @@
 """jobmeter report on the logs of dcgmi dmon."""
 
 import json
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -234,3 +235,43 @@ def test_any_log_gives_its_means(jobmeter, samples, order):
 
 def test_a_header_may_have_the_fields_numbers(jobmeter):
     assert figures(read(jobmeter, log(["203", "252", "155"]))) == figures(read(jobmeter, log()))
+
+
+BARE_ROWS = [(row[0][-1], *row[1:]) for row in ROWS]
+UNENDED = ["\r 9%|#  | 9/100 [00:12<00:40, 9.5it/s]", "Loading... ", "[3/100] ", "Epoch 1: on GPU 0 and GPU 1 "]
+
+
+@pytest.mark.parametrize("text", UNENDED)
+@pytest.mark.parametrize("spelling", ["version 2.1", "no entities", "commas", "ISO time", "Unix time"])
+def test_a_jobs_unended_line_loses_no_row(jobmeter, spelling, text):
+    lines = SPELLINGS[spelling].splitlines(keepends=True)
+    summary = read(jobmeter, "".join(text * (i > 3) + line for i, line in enumerate(lines)))
+    assert figures(summary) == figures(read(jobmeter, log()))
+
+
+def test_a_jobs_unended_line_is_no_label_and_no_time(jobmeter):
+    texts = {1: "Loading: ", 3: "2026-03-17 09:00:00 INFO saving... "}
+    summary = read(jobmeter, each_line(lambda line, second: texts.get(second, "") + line))
+    assert figures(summary) == figures(read(jobmeter, log()))
+
+
+@pytest.mark.parametrize("line", ["0 0.521 0.912 3", "7 8 9 1", "  1  8  9  1", right_aligned([5, 0.52, 0.9, 1])])
+def test_a_jobs_numbers_are_no_rows_of_an_early_version(jobmeter, line):
+    summary = read(jobmeter, old_log("# GPU", BARE_ROWS).replace("\n", f"\n{line}\n"))
+    assert (figures(summary), len(summary["warnings"])) == (figures(read(jobmeter, log())), 1)
+
+
+def test_a_number_that_no_turn_had_is_no_gpu(jobmeter):
+    summary = read(jobmeter, old_log("# GPU", [*BARE_ROWS[:6], (7, 8, 9, 1), *BARE_ROWS[6:]]))
+    assert len(summary["gpus"]) == 2
+    assert "no GPU 7" in summary["warnings"][1]
+
+
+@pytest.mark.parametrize(
+    "write", [lambda rows: log(rows=[(f"GPU {a}", *b) for a, *b in rows]), partial(old_log, "# GPU")]
+)
+def test_rows_with_words_are_not_lost_in_silence(jobmeter, write):
+    summary = read(jobmeter, write([(0, 50, 900, "Error" if i == 4 else "100.000") for i in range(11)]))
+    assert summary["run"]["wall_seconds"] == 10
+    assert "'Error' under POWER" in summary["warnings"][1]
+    assert "rows cannot be used" in refusal(jobmeter, write([(0, 50, 900, 100)] * 2 + [(0, *["Error"] * 3)] * 18))

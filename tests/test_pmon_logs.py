@@ -161,3 +161,29 @@ def test_each_sample_is_found_as_processes_come_and_go(jobmeter, gpus, options, 
             expected[second, f"gpu{gpu}", "gpu_utilization_percent"] = min(use, 100)
             expected[second, f"gpu{gpu}", "gpu_memory_bytes"] = sum(mib for _, _, mib in processes) * MIB
     assert found == expected
+
+
+def test_a_long_wait_before_the_first_work_counts(jobmeter):
+    waiting, working = [[(2001, "-", 9000)]], [[(2001, 100, 9000)]]
+    for first in waiting, [[]]:
+        summary = read(jobmeter, pmon([first] * 4500 + [working] * 501, options="DT", header_every=9999))
+        assert figures(summary) == (5000, [(pytest.approx(10.01), 9000)])
+        assert summary["gpus"][0]["mean_encoder_percent"] is None
+        assert "partial" not in {entry["label"] for entry in summary["quality"].values()}
+
+
+@pytest.mark.parametrize("text", ["\r 9%|#  | 9/100 [00:12<00:40, 9.5it/s]", "Loading...", "0 - - waiting "])
+@pytest.mark.parametrize("name", ["DT", "T", "", "a prefix that turns"])
+def test_a_jobs_unended_line_loses_no_row(jobmeter, name, text):
+    lines = UNTIDY.get(name, pmon(JOB, options=name)).splitlines(keepends=True)
+    assert figures(read(jobmeter, "".join(text + line for line in lines))) == (20, [(90, 10000)])
+
+
+def test_rows_with_words_are_not_lost_in_silence(jobmeter):
+    content = pmon([[[(2001, 85, 9000)], [(2004, 85, "Error")]]] * 21)
+    assert "rows cannot be used" in refusal(jobmeter, content)
+
+
+def test_rows_of_several_tasks_are_refused_under_one_header(jobmeter):
+    header, units, *rows = pmon(JOB, header_every=99).splitlines(keepends=True)
+    assert "second host or task" in refusal(jobmeter, header + units + "".join(f"0: {row}1: {row}" for row in rows))

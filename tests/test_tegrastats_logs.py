@@ -194,3 +194,12 @@ def test_a_row_that_lost_its_time_is_named(jobmeter):
     summary = read(jobmeter, stamped(range(30)) + line() + stamped(range(31, 60)))
     assert summary["energy"]["metered"]["joules"] == 295
     assert "on line 31: it has no time" in summary["warnings"][0]
+
+
+@pytest.mark.parametrize("text", ["\r 9%|#  | 9/100 [00:12<00:40, 9.5it/s]", "[3/100] ", "Epoch 1: "])
+def test_a_jobs_unended_line_loses_no_row(jobmeter, text):
+    assert figures(read(jobmeter, (text + line()) * 11)) == figures(read(jobmeter, line() * 11))
+
+
+def test_rows_without_their_start_are_not_lost_in_silence(jobmeter):
+    assert "18 of 20 rows cannot be used" in refusal(jobmeter, line() * 2 + line()[8:] * 18)

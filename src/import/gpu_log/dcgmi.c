@@ -1,276 +1,42 @@
 /* The form of dcgmi dmon: a header of short tags, and a row for each entity. */
 #include "base/text.h"
 #include "base/units.h"
+#include "import/gpu_log/dcgmi_line.h"
 #include "import/gpu_log/forms.h"
 #include "import/gpu_log/line_start.h"
 
-#include <ctype.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
-#define LARGEST_INDEX 9999
-
-static const struct log_unit percent = {"%", DIMENSION_PERCENT, 1}, ratio = {"fraction", DIMENSION_PERCENT, 100},
-                             mebibytes = {"mib", DIMENSION_BYTES, MIB}, watts = {"w", DIMENSION_POWER, 1},
-                             degrees = {"c", DIMENSION_TEMPERATURE, 1}, megahertz = {"mhz", DIMENSION_FREQUENCY, 1e6},
-                             millijoules = {"mj", DIMENSION_AMOUNT, 1e-3}, amount = {"", DIMENSION_AMOUNT, 1},
-                             mask = {"", DIMENSION_MASK, 1}, words = {"", DIMENSION_TEXT, 1};
-
-/* Of two tags with one field, the later stands in where the earlier has no value. The header's units are not read,
- * since most are missing or cut to three letters. */
-static const struct tag {
-    const char *name, *id; /* A header may have the number that was given to -e. */
-    enum log_field field;
-    const struct log_unit *unit;
-} tags[] = {
-    {"DVNAM", "50", LOG_NAME, &words},
-    {"UUID#", "54", LOG_UUID, &words},
-    {"PCBID", "57", LOG_BUS_ID, &words},
-    {"GPUTL", "203", LOG_UTILIZATION, &percent},
-    {"GRACT", "1001", LOG_UTILIZATION, &ratio},
-    {"MCUTL", "204", LOG_MEMORY_ACTIVITY, &percent},
-    {"ECUTL", "206", LOG_ENCODER, &percent},
-    {"DCUTL", "207", LOG_DECODER, &percent},
-    {"FBUSD", "252", LOG_MEMORY_USED, &mebibytes},
-    {"FBFRE", "251", LOG_MEMORY_FREE, &mebibytes},
-    {"FBTTL", "250", LOG_MEMORY_TOTAL, &mebibytes},
-    {"POWER", "155", LOG_POWER, &watts},
-    {"POWINST", "157", LOG_POWER, &watts},
-    {"EPLMT", "164", LOG_POWER_LIMIT, &watts},
-    {"PMLMT", "160", LOG_POWER_LIMIT, &watts},
-    {"PMDEF", "163", LOG_DEFAULT_POWER_LIMIT, &watts},
-    {"TOTEC", "156", LOG_ENERGY, &millijoules},
-    {"TMPTR", "150", LOG_TEMPERATURE, &degrees},
-    {"SMCLK", "100", LOG_CLOCK, &megahertz},
-    {"MMCLK", "101", LOG_MEMORY_CLOCK, &megahertz},
-    {"SMMAX", "113", LOG_TOP_CLOCK, &megahertz},
-    {"DVCCTR", "112", LOG_THROTTLE_MASK, &mask},
-    {"SMACT", "1002", LOG_SM_ACTIVITY, &ratio},
-    {"SMOCC", "1003", LOG_SM_OCCUPANCY, &ratio},
-    {"TENSO", "1004", LOG_TENSOR_ACTIVITY, &ratio},
-    {"DRAMA", "1005", LOG_BANDWIDTH, &ratio},
-    {"PCITX", "1009", LOG_PCIE_SENT, &amount},
-    {"PCIRX", "1010", LOG_PCIE_RECEIVED, &amount},
-    {"NVLTX", "1011", LOG_NVLINK_SENT, &amount},
-    {"NVLRX", "1012", LOG_NVLINK_RECEIVED, &amount},
-    {"ESVTL", "310", LOG_CORRECTED_ERRORS, &amount},
-    {"EDVTL", "311", LOG_UNCORRECTED_ERRORS, &amount},
-};
-
-struct column {
-    struct log_column about;
-    size_t offset; /* Where its tag stands, from the header's #. */
-};
-
-struct header {
-    ARRAY(struct column) columns;
-    char separator;
-    bool has_entities; /* Early versions give only the GPU's number. */
-    size_t readings;
-};
+/* A job's unended line may name GPUs before the row does. */
+#define MOST_ENTITIES_TRIED 8
 
 struct dcgmi {
     bool has_started;
-    struct header header;
+    struct dcgmi_header header;
+    bool has_aligned_rows; /* It is set only where the rows have no entities. */
     struct cells cells;
+    struct log_line_starts starts;
+    struct flaw slices;
+
+    /* These describe the rows so far, and tell the next from a job's own lines. */
     size_t last_cell_size;
-    struct flaw slices, unread_starts;
+    bool is_padded;
+    bool has_gpu[IMPORT_MOST_GPUS];
+    size_t gpus, rows_since_header;
 };
 
-static struct log_column column_tagged(const char *name)
-{
-    struct log_column column = {LOG_UNUSED, DIMENSION_TEXT};
-    for (size_t i = 0; i < COUNT_OF(tags); i++)
-        if (strcasecmp(name, tags[i].name) == 0 || text_equal(name, tags[i].id))
-            column = (struct log_column){tags[i].field, tags[i].unit->dimension, tags[i].unit, (int)i};
-    text_copy(column.name, sizeof(column.name), name);
-    return column;
-}
-
-static bool is_tag(const char *word)
-{
-    return isalnum((unsigned char)*word) && !word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ#_." DIGITS)];
-}
-
-/* `start` is the # before the first column's name, and `names` what follows that name. */
-static bool read_tags(struct header *header, const char *start, const char *names)
-{
-    struct cells cells = {0};
-    const char *separator = strpbrk(names, ";,|");
-    size_t known = 0, others = 0;
-    header->separator = (char)(separator ? *separator : ' ');
-    cells_split(&cells, names, header->separator);
-    ARRAY_EACH (cell, cells) {
-        if (!header->columns.count && cell_is_one_of(*cell, (const char *const[]){"", "id", NULL}))
-            continue;
-        if ((size_t)(cell - cells.items) >= cells_filled(&cells))
-            break;
-        const char *place = strstr(names, *cell);
-        names = place ? place + strlen(*cell) : names;
-        struct column column = {column_tagged(*cell), place ? (size_t)(place - start) : 0};
-        *ARRAY_PUSH(header->columns) = column;
-        header->readings += log_is_reading(column.about.field);
-        /* Anyone may call a column POWER, or print a number. */
-        known += column.about.field != LOG_UNUSED &&
-                 (header->has_entities || (strcasecmp(*cell, "POWER") != 0 && isalpha((unsigned char)**cell)));
-        others += column.about.field == LOG_UNUSED && !is_tag(*cell);
-    }
-    cells_free(&cells);
-    return !others && (known || (*start == '#' && header->has_entities && header->columns.count));
-}
-
-/* The first column is "#Entity", "# Entity", "# EntityId" or "# GPU", by version. */
-static bool take_header(struct header *header, const char *line)
-{
-    const char *entity = strcasestr(line, "Entity"), *name = entity ? entity : strstr(line, "GPU"), *start = name;
-    if (!name)
-        return false;
-    while (start > line && start[-1] == ' ')
-        start--;
-    start = start > line && start[-1] == '#' ? start - 1 : name;
-    struct header found = {.has_entities = entity != NULL};
-    bool is_header = (entity || *start == '#') && read_tags(&found, start, name + strcspn(name, CELL_SEPARATORS));
-    free(is_header ? header->columns.items : found.columns.items);
-    if (is_header)
-        *header = found;
-    return is_header;
-}
-
-static bool find_first_header(const struct import_file *file, struct header *header)
-{
-    struct line_reader *lines = line_reader_open_text(file->head);
-    char *line;
-    while (!header->separator && line_reader_next(lines, &line, &(struct error){0}) > 0)
-        take_header(header, line);
-    line_reader_close(lines);
-    return header->separator != 0;
-}
+enum line_kind {
+    OTHER_LINE,
+    BROKEN_ROW,
+    ROW,
+};
 
 static bool owns(const struct import_file *file)
 {
-    struct header header = {0};
-    bool is_found = find_first_header(file, &header);
+    struct dcgmi_header header = {0};
+    bool is_found = dcgmi_find_first_header(&header, file);
     free(header.columns.items);
     return is_found;
-}
-
-struct entity {
-    char *start;
-    const char *values;
-    int index;
-    bool is_slice;
-};
-
-static bool take_index(struct entity *entity, const char *digits, char separator)
-{
-    char *end;
-    long index = isdigit((unsigned char)*digits) ? strtol(digits, &end, 10) : -1;
-    if (index < 0 || index > LARGEST_INDEX)
-        return false;
-    end += *end == '"';
-    entity->index = (int)index;
-    entity->values = end + (*end != '\0');
-    return *end == separator || *end == '\t' || !*end;
-}
-
-/* Switches, links and CPUs have rows too, which are passed over like any other line. */
-static bool find_entity(struct entity *entity, char *line, char separator)
-{
-    for (char *name = line; (name = strstr(name, "GPU")); name++) {
-        const char *rest = name + strlen("GPU");
-        entity->start = name;
-        entity->is_slice = *rest == '-' && (rest[1] == 'I' || text_starts_with(rest, "-CI"));
-        rest = entity->is_slice ? strchr(rest, 'I') + 1 : rest;
-        while (*rest == ' ' || *rest == '\t' || *rest == separator)
-            rest++;
-        if ((name == line || name[-1] != 'v') && take_index(entity, rest, separator))
-            return !text_starts_with(entity->values, "LINK");
-    }
-    return false;
-}
-
-/* A time may come before the number, so the words are counted from the end. */
-static bool find_bare_index(struct entity *entity, char *line, const struct header *header)
-{
-    char *start = line + strlen(line);
-    for (size_t i = 0; i <= header->columns.count; i++) {
-        while (start > line && strchr(CELL_SEPARATORS, start[-1]))
-            start--;
-        while (start > line && start[-1] != header->separator && !isblank((unsigned char)start[-1]))
-            start--;
-    }
-    *entity = (struct entity){start};
-    return take_index(entity, start, header->separator);
-}
-
-/* Newer versions put each value under the start of its tag. A name may then have spaces, and a cell be empty. */
-static bool split_by_position(struct cells *cells, const struct header *header, const struct entity *entity)
-{
-    const struct column *columns = header->columns.items;
-    size_t length = strlen(entity->start), count = header->columns.count;
-    if (length < columns[count - 1].offset)
-        return false;
-    for (size_t i = 0, end = (size_t)(entity->values - entity->start); i < count; end = columns[i++].offset + 1)
-        if (columns[i].offset <= end || strncmp(entity->start + columns[i].offset - 2, "  ", 2) != 0)
-            return false;
-    char *copy = buffer_reserve(&cells->text, length + 1);
-    memcpy(copy, entity->start, length + 1);
-    ARRAY_RESERVE(*cells, count);
-    for (size_t i = count; i-- > 0;) {
-        copy[columns[i].offset - 1] = '\0';
-        cells->items[i] = text_trim(copy + columns[i].offset);
-        if (strstr(cells->items[i], log_is_reading(columns[i].about.field) ? " " : "  "))
-            return false;
-    }
-    cells->count = count;
-    return true;
-}
-
-/* Where the values are not aligned, the words that are too many belong to the GPU's name. */
-static void join_name(struct cells *cells, const struct header *header)
-{
-    size_t name = 0, surplus = cells->count - header->columns.count;
-    while (name < header->columns.count && header->columns.items[name].about.field != LOG_NAME)
-        name++;
-    if (name == header->columns.count)
-        return;
-    for (size_t i = 1; i <= surplus; i++)
-        cells->items[name + i][-1] = ' ';
-    for (size_t i = name + 1; i < header->columns.count; i++)
-        cells->items[i] = cells->items[i + surplus];
-    cells->count = header->columns.count;
-}
-
-static void split_values(struct cells *cells, const struct header *header, const struct entity *entity)
-{
-    bool has_blanks = header->separator == ' ';
-    if (has_blanks && split_by_position(cells, header, entity))
-        return;
-    cells_split(cells, entity->values, header->separator);
-    while (cells->count > header->columns.count && !*cells->items[cells->count - 1])
-        cells->count--;
-    if (has_blanks && cells->count > header->columns.count)
-        join_name(cells, header);
-}
-
-static bool is_value(const char *cell)
-{
-    return isdigit((unsigned char)*cell) || cell_is_absent(cell);
-}
-
-/* The job's own lines may name a GPU too, but go on with words. */
-static bool has_values(const struct cells *cells, const struct header *header)
-{
-    size_t numbers = 0, texts = 0;
-    bool fits = cells->count == header->columns.count;
-    for (size_t i = 0; i < cells->count; i++) {
-        if (fits && !log_is_reading(header->columns.items[i].about.field))
-            continue;
-        bool is_number = is_value(cells->items[i]);
-        numbers += is_number;
-        texts += !is_number;
-    }
-    return fits ? numbers > 2 * texts : !texts;
 }
 
 /* DCGM marks an unknown value with a number just below 2^31 or 2^63, or just above 2^47. Some versions print it. */
@@ -327,44 +93,131 @@ static bool is_cut_off(const struct log_rows *rows, const char *line)
     return !(*last && text_ends_with(line, " ")) && strlen(last) < dcgmi->last_cell_size;
 }
 
+static bool has_values(const struct dcgmi_line *found)
+{
+    return found->fits ? found->numbers > 2 * found->words : !found->words;
+}
+
+static bool starts_as_of_a_script(const struct log_rows *rows, const char *line, const struct dcgmi_line *found)
+{
+    char first = *found->start;
+    *found->start = '\0';
+    bool is_of_a_script = log_line_start_is_of_a_script(rows, line);
+    *found->start = first;
+    return is_of_a_script;
+}
+
+/* The job's own lines may name a GPU too, but go on with words, or are not spaced as the rows are. */
+static enum line_kind judge_entity(const struct log_rows *rows, const char *line, const struct dcgmi_line *found)
+{
+    const struct dcgmi *dcgmi = rows->state;
+    bool is_like_rows = dcgmi->has_gpu[found->index] && found->is_padded == dcgmi->is_padded;
+    bool is_first = found->start == line, is_set_apart = found->is_padded || dcgmi->header.separator != ' ';
+    if (has_values(found) && !found->fits)
+        return found->is_padded || (is_first && dcgmi->cells.count) ? BROKEN_ROW : OTHER_LINE;
+    if (has_values(found))
+        return found->is_padded || is_first || is_like_rows ||
+                       (!dcgmi->is_padded && starts_as_of_a_script(rows, line, found))
+                   ? ROW
+                   : OTHER_LINE;
+    /* A GPU may fail from its first row on, so a line that is aligned with the header needs no row before it. */
+    if (!is_like_rows && !(found->is_padded && found->fits && dcgmi->header.is_padded))
+        return OTHER_LINE;
+    if (found->fits && found->numbers && (is_set_apart || found->numbers >= found->words))
+        return ROW;
+    return (found->is_padded || (found->fits && is_set_apart)) && starts_as_of_a_script(rows, line, found) ? BROKEN_ROW
+                                                                                                           : OTHER_LINE;
+}
+
+static enum line_kind find_row_of_entity(struct log_rows *rows, char *line, struct dcgmi_line *found)
+{
+    struct dcgmi *dcgmi = rows->state;
+    char *from = line;
+    for (int i = 0; i < MOST_ENTITIES_TRIED && dcgmi_find_entity(found, &dcgmi->cells, &dcgmi->header, line, from);
+         i++) {
+        enum line_kind kind = judge_entity(rows, line, found);
+        from = found->start + 1;
+        if (kind == ROW || (kind == BROKEN_ROW && !strstr(from, "GPU ")))
+            return kind;
+    }
+    return OTHER_LINE;
+}
+
+/* A job's own lines may be numbers alone too, so only its spacing and its kinds of numbers show such a row. */
+static enum line_kind find_row_of_bare_index(struct log_rows *rows, char *line, struct dcgmi_line *found)
+{
+    struct dcgmi *dcgmi = rows->state;
+    const struct dcgmi_header *header = &dcgmi->header;
+    if (dcgmi_find_bare_index(found, &dcgmi->cells, header, line) && found->fits && !found->has_odd_fraction &&
+        (found->is_aligned ? found->numbers
+                           : has_values(found) && !dcgmi->has_aligned_rows &&
+                                 (found->is_padded || !header->is_padded) && starts_as_of_a_script(rows, line, found)))
+        return ROW;
+    return dcgmi_take_first_word(found, &dcgmi->cells, header, line) && dcgmi->has_gpu[found->index] &&
+                   found->is_aligned && !found->has_odd_fraction && dcgmi->cells.count <= header->columns.count
+               ? BROKEN_ROW
+               : OTHER_LINE;
+}
+
+/* dcgmi gives the same GPUs in each turn, so only a new header can bring another. */
+static bool is_stray(const struct dcgmi *dcgmi, const struct dcgmi_line *found)
+{
+    return !dcgmi->header.has_entities && !dcgmi->has_gpu[found->index] && dcgmi->rows_since_header > dcgmi->gpus;
+}
+
+static void note_broken_row(struct log_rows *rows, const struct dcgmi_line *found)
+{
+    const struct dcgmi *dcgmi = rows->state;
+    size_t count = dcgmi->cells.count;
+    if (found->fits)
+        flaw_note(&rows->skipped, rows->line, "it has words in place of its readings");
+    else
+        flaw_note(&rows->skipped, rows->line, "it has %zu value%s, but the header names %zu", count, PLURAL(count),
+                  dcgmi->header.columns.count);
+}
+
+static void remember_row(struct dcgmi *dcgmi, const struct dcgmi_line *found)
+{
+    dcgmi->last_cell_size = strlen(dcgmi->cells.items[dcgmi->cells.count - 1]);
+    dcgmi->is_padded = found->is_padded;
+    dcgmi->gpus += !dcgmi->has_gpu[found->index];
+    dcgmi->has_gpu[found->index] = true;
+    dcgmi->rows_since_header++;
+}
+
+static void take_other_line(struct log_rows *rows, const char *line)
+{
+    struct dcgmi *dcgmi = rows->state;
+    if (dcgmi_read_header(&dcgmi->header, line))
+        dcgmi->rows_since_header = 0;
+    else
+        log_rows_note_other_line(rows, line);
+}
+
 /* Returns 1 for a row, 0 for another line, or -1. */
 static int take_line(struct log_rows *rows, struct log_row *row, char *line, struct error *err)
 {
     struct dcgmi *dcgmi = rows->state;
-    const struct header *header = &dcgmi->header;
-    struct entity entity;
-    bool is_found =
-        header->has_entities ? find_entity(&entity, line, header->separator) : find_bare_index(&entity, line, header);
-    if (is_found)
-        split_values(&dcgmi->cells, header, &entity);
-    if (!is_found || !has_values(&dcgmi->cells, header)) {
-        if (!take_header(&dcgmi->header, line))
-            log_rows_note_other_line(rows, line);
-        return 0;
-    }
-    if (entity.is_slice) {
+    struct dcgmi_line found;
+    enum line_kind kind = dcgmi->header.has_entities ? find_row_of_entity(rows, line, &found)
+                                                     : find_row_of_bare_index(rows, line, &found);
+    if (kind == OTHER_LINE) {
+        take_other_line(rows, line);
+    } else if (found.is_slice) {
         flaw_note(&dcgmi->slices, rows->line, "a slice is a part of a GPU, whose own row includes it");
-        return 0;
-    }
-    if (is_cut_off(rows, line)) {
+    } else if (is_cut_off(rows, line)) {
         flaw_note(&rows->cut_off, rows->line, "it seems cut off");
-        return 0;
+    } else if (kind == BROKEN_ROW) {
+        note_broken_row(rows, &found);
+    } else if (is_stray(dcgmi, &found)) {
+        flaw_note(&rows->skipped, rows->line, "the turns before it have no GPU %d", found.index);
+    } else {
+        *found.start = '\0';
+        row->gpu.index = found.index;
+        remember_row(dcgmi, &found);
+        return log_read_line_start(rows, &dcgmi->starts, line, row, err) < 0 ? -1 : read_values(rows, row, err);
     }
-    bool is_padded = header->has_entities && *entity.values == ' ', fits = dcgmi->cells.count == header->columns.count;
-    if (!fits && !is_padded && (entity.start > line || !dcgmi->cells.count || !header->has_entities))
-        return 0;
-    if (!fits) {
-        flaw_note(&rows->skipped, rows->line, "it has %zu value%s, but the header names %zu", dcgmi->cells.count,
-                  PLURAL(dcgmi->cells.count), header->columns.count);
-        return 0;
-    }
-    *entity.start = '\0';
-    int status = log_read_line_start(rows, row, line, &dcgmi->unread_starts, err);
-    if (status < 0 || (!status && !is_padded && isnan(row->time)))
-        return status;
-    row->gpu.index = entity.index;
-    dcgmi->last_cell_size = strlen(dcgmi->cells.items[dcgmi->cells.count - 1]);
-    return read_values(rows, row, err);
+    return 0;
 }
 
 static int finish(const struct log_rows *rows, struct error *err)
@@ -378,16 +231,29 @@ static int finish(const struct log_rows *rows, struct error *err)
         error_set(err, "%s is a log of dcgmi dmon, but has no field that a report uses", rows->file->name);
         return error_advise(err, 0, "dcgmi dmon -e 203,252,155,156 logs use, memory, power and energy.");
     }
-    return log_check_line_starts(rows, &dcgmi->unread_starts, err);
+    return log_check_line_starts(rows, &dcgmi->starts, err);
+}
+
+static void start(struct dcgmi *dcgmi, const struct import_file *file)
+{
+    dcgmi->has_started = true;
+    /* A log that was cut with tail has rows above its first header. */
+    dcgmi_find_first_header(&dcgmi->header, file);
+    if (dcgmi->header.has_entities || !dcgmi->header.is_padded)
+        return;
+    struct line_reader *lines = line_reader_open_text(file->head);
+    struct dcgmi_line found;
+    for (char *line; !dcgmi->has_aligned_rows && line_reader_next(lines, &line, &(struct error){0}) > 0;)
+        dcgmi->has_aligned_rows = dcgmi_find_bare_index(&found, &dcgmi->cells, &dcgmi->header, line) && found.fits &&
+                                  found.is_aligned && has_values(&found) && !found.has_odd_fraction;
+    line_reader_close(lines);
 }
 
 static int next(struct log_rows *rows, struct log_row *row, struct error *err)
 {
     struct dcgmi *dcgmi = rows->state;
-    /* A log that was cut with tail has rows above its first header. */
     if (!dcgmi->has_started)
-        find_first_header(rows->file, &dcgmi->header);
-    dcgmi->has_started = true;
+        start(dcgmi, rows->file);
     char *line;
     int status;
     while ((status = log_rows_next_line(rows, &line, err)) > 0) {

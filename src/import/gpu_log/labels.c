@@ -5,18 +5,36 @@
 #include <ctype.h>
 #include <string.h>
 
-struct log_label log_label_before(const char *line, const char *rest)
+/* pdsh may be given its hosts as IPv4 addresses. */
+static bool is_address(const char *text, size_t length)
+{
+    size_t points = 0;
+    for (size_t i = 0; i < length; i++)
+        points += text[i] == '.';
+    return points == 3 && strspn(text, "0123456789.") == length;
+}
+
+struct log_label log_take_label(const char **text)
 {
     struct log_label label = {""};
-    if (line == rest)
-        return label;
-    line += strspn(line, " ");
-    size_t length = strcspn(line, ": |"), digits = strspn(line, "0123456789");
+    const char *start = *text + strspn(*text, " ");
+    size_t length = strcspn(start, ": |"), digits = strspn(start, "0123456789");
     /* A longer number is a time. */
-    bool is_name = isalpha((unsigned char)*line) || (digits == length && digits <= strlen("99999"));
-    if (is_name && line[length] == ':' && line + length + strlen(": ") == rest && length < sizeof(label.text))
-        text_copy(label.text, length + 1, line);
+    bool is_name = isalpha((unsigned char)*start) || (digits && digits == length && digits <= strlen("99999")) ||
+                   (digits && is_address(start, length));
+    if (!is_name || !text_starts_with(start + length, ": ") || length >= sizeof(label.text))
+        return label;
+    text_copy(label.text, length + 1, start);
+    *text = start + length + strlen(": ");
     return label;
+}
+
+struct log_label log_label_before(const char *line, const char *rest)
+{
+    if (line == rest)
+        return (struct log_label){""};
+    struct log_label label = log_take_label(&line);
+    return line == rest ? label : (struct log_label){""};
 }
 
 int log_check_label(const struct log_rows *rows, struct log_label *first, const struct log_label *label,

@@ -7,6 +7,8 @@ struct log_label {
     char text[72]; /* It is empty where a line has none. */
 };
 
+/* Gives the label that `*text` starts with, and moves past it and one blank. Without one it changes nothing. */
+struct log_label log_take_label(const char **text);
 /* The label that stands alone before `rest` in the line. */
 struct log_label log_label_before(const char *line, const char *rest);
 /* Keeps the first label in `first`, and fails at any other. */

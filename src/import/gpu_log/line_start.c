@@ -8,22 +8,23 @@
 
 #define DIGITS "0123456789"
 #define MARKS CELL_SEPARATORS "\""
+#define LONGEST_TIME 48
+
+struct line_start {
+    struct log_label label;
+    struct cell_value time;
+    const char *other_text; /* It is empty if there is none. */
+};
 
 static const char *after_marks(const char *text)
 {
     return text + strspn(text, MARKS);
 }
 
-/* srun --label starts each line with the number of the task that wrote it, and pdsh with the host. */
-static bool take_label(const char **text, struct log_identity *gpu)
+/* A dash may part a time from its row. */
+static const char *after_marks_and_dashes(const char *text)
 {
-    size_t length = strcspn(*text, ": ");
-    if (!length || !text_starts_with(*text + length, ": "))
-        return false;
-    snprintf(gpu->host, sizeof(gpu->host), "%s%.*s", strspn(*text, DIGITS) == length ? "task " : "", (int)length,
-             *text);
-    *text = after_marks(*text + length + 1);
-    return true;
+    return text + strspn(text, MARKS "-");
 }
 
 /* A whole number alone may only count the lines, so seconds since the start need a fraction. */
@@ -38,35 +39,110 @@ static struct cell_value take_seconds(struct log_clock *clock, const char **text
     return log_read_time(clock, number, 0);
 }
 
-int log_read_line_start(struct log_rows *rows, struct log_row *row, const char *start, struct flaw *unread,
-                        struct error *err)
+static struct line_start split_start(struct log_clock *clock, const char *text)
 {
-    const char *rest = after_marks(start);
-    if (!*rest)
-        return 1;
-    struct cell_value time = log_take_time(&rows->clock, &rest);
-    if (*rest && take_label(&rest, &row->gpu) && time.status == CELL_BAD)
-        time = log_take_time(&rows->clock, &rest);
-    bool starts_with_digit = isdigit((unsigned char)rest[*rest == '[']);
-    if (time.status == CELL_BAD)
-        time = take_seconds(&rows->clock, &rest);
-    if (time.status == CELL_AMBIGUOUS)
-        return log_rows_refuse_cell(rows, start, time.problem, err);
-    if (time.status == CELL_READ)
-        row->time = time.value;
-    else if (strpbrk(rest, DIGITS) && (starts_with_digit || strchr(rest, ':')))
-        flaw_note(unread, rows->line, "'%.*s'", TEXT_AT_MOST(60, rest));
-    if (!*after_marks(rest))
-        return 1;
-    *row->gpu.host = '\0';
-    return 0;
+    struct line_start start = {.time = {CELL_BAD, NAN}};
+    text = after_marks(text);
+    if (*text)
+        start.time = log_take_time(clock, &text);
+    if (*text)
+        start.label = log_take_label(&text);
+    text = after_marks(text);
+    if (*text && *start.label.text && start.time.status == CELL_BAD)
+        start.time = log_take_time(clock, &text);
+    if (*text && start.time.status == CELL_BAD)
+        start.time = take_seconds(clock, &text);
+    start.other_text = after_marks_and_dashes(text);
+    return start;
 }
 
-int log_check_line_starts(const struct log_rows *rows, const struct flaw *unread, struct error *err)
+bool log_line_start_is_of_a_script(const struct log_rows *rows, const char *start)
 {
-    if (2 * unread->count <= rows->count || rows->file->options->interval > 0)
+    struct log_clock clock = rows->clock;
+    struct line_start parts = split_start(&clock, start);
+    return !*parts.other_text || parts.time.status != CELL_BAD;
+}
+
+/* A script's time comes after the job's unended line. Only a time that is found moves the clock. */
+static struct cell_value find_time_at_end(struct log_clock *clock, const char *text)
+{
+    size_t length = strlen(text);
+    for (const char *at = text + (length > LONGEST_TIME ? length - LONGEST_TIME : 0); *at; at++) {
+        if (!isdigit((unsigned char)*at) && !isupper((unsigned char)*at))
+            continue;
+        struct log_clock tried = *clock;
+        const char *rest = at;
+        struct cell_value time = log_take_time(&tried, &rest);
+        /* A progress bar may end with the time that is left. */
+        if (time.status == CELL_READ && !*after_marks_and_dashes(rest) &&
+            (clock->has_started || tried.kind != TIME_OF_DAY)) {
+            *clock = tried;
+            return time;
+        }
+    }
+    return (struct cell_value){CELL_BAD, NAN};
+}
+
+/* A progress bar or a job's figures have digits too, but among signs and words that no date has. */
+static bool looks_like_a_time(const char *text)
+{
+    if (strlen(text) > LONGEST_TIME || strpbrk(text, "%=<>"))
+        return false;
+    size_t letters = 0, slashes = 0;
+    for (const char *at = text; *at; at++) {
+        if (isdigit((unsigned char)*at) && at[1] == ':' && strspn(at + 2, DIGITS) == 2)
+            return true;
+        letters += isalpha((unsigned char)*at) != 0;
+        slashes += *at == '/';
+    }
+    return isdigit((unsigned char)text[*text == '[']) && letters <= strlen("Sept") && slashes != 1;
+}
+
+/* A job's unended line may look like a label, but a launcher puts one before every row. */
+static int read_label(const struct log_rows *rows, struct log_line_starts *starts, const struct line_start *start,
+                      struct log_identity *gpu, struct error *err)
+{
+    const char *label = start->label.text;
+    if (!*label || *start->other_text) {
+        *starts->label.text = '\0';
+        starts->lacked_label = true;
+        return 0;
+    }
+    if (!starts->lacked_label)
+        snprintf(gpu->host, sizeof(gpu->host), "%s%.64s", label[strspn(label, DIGITS)] ? "" : "task ", label);
+    return log_check_label(rows, &starts->label, &start->label, err);
+}
+
+int log_read_line_start(struct log_rows *rows, struct log_line_starts *starts, const char *start, struct log_row *row,
+                        struct error *err)
+{
+    struct log_clock before = rows->clock;
+    struct line_start parts = split_start(&rows->clock, start);
+    if (*parts.other_text) {
+        /* In a log whose rows have no times, any time here is the job's own. */
+        bool has_no_times = starts->lacked_time && !before.has_started;
+        struct cell_value last = has_no_times ? (struct cell_value){CELL_BAD, NAN} : find_time_at_end(&before, start);
+        if (has_no_times || last.status == CELL_READ) {
+            rows->clock = before;
+            parts.time = last;
+        }
+    }
+    if (parts.time.status == CELL_AMBIGUOUS)
+        return log_rows_refuse_cell(rows, start, parts.time.problem, err);
+    if (parts.time.status == CELL_READ)
+        row->time = parts.time.value;
+    else if (looks_like_a_time(parts.other_text))
+        flaw_note(&starts->unread, rows->line, "'%.*s'", TEXT_AT_MOST(60, parts.other_text));
+    starts->count++;
+    starts->lacked_time = starts->lacked_time || (parts.time.status != CELL_READ && !*parts.other_text);
+    return read_label(rows, starts, &parts, &row->gpu, err);
+}
+
+int log_check_line_starts(const struct log_rows *rows, const struct log_line_starts *starts, struct error *err)
+{
+    if (2 * starts->unread.count <= starts->count || rows->file->options->interval > 0)
         return 0;
     error_set(err, "%s, line %ld: %s before the row is no time that jobmeter can read", rows->file->name,
-              unread->first_line, unread->first);
+              starts->unread.first_line, starts->unread.first);
     return error_advise(err, 0, "Give the time between samples with --interval.");
 }

@@ -1,116 +1,231 @@
 /* The form of scripts that print each reading after its name: "GPU: 0, Utilization: 45%, Power: 120 W". */
 #include "base/text.h"
 #include "import/gpu_log/forms.h"
+#include "import/gpu_log/line_start.h"
+#include "import/gpu_log/named_line.h"
 #include "import/gpu_log/table_row.h"
-#include "import/numbers.h"
+#include "import/gpu_log/use_scale.h"
 
-#include <ctype.h>
 #include <string.h>
 
+/* Fewer lines could be a job's own. */
+#define FEWEST_ROWS 3
+/* A job's unended line may have the row's first name too. */
+#define MOST_STARTS_TRIED 4
+#define MOST_ROWS_SEARCHED 100
+
 struct named_cells {
-    struct cells cells;
-    struct buffer header, row; /* The current line as a table of two lines, with tabs. */
-    struct buffer known_header;
-    struct log_layout layout; /* It is empty if the known header shows no GPU. */
+    bool has_started;
+    struct named_line found;
+    struct buffer refused_header; /* The last that showed no GPU. */
+
+    /* These describe the last row that had other names than the one before. */
+    struct log_layout layout;
+    struct buffer names, header;
+
     struct table_line line;
+    struct log_row start; /* What stands before the current row gives this its time and host. */
     size_t groups_left;
+    struct log_line_starts starts;
+    struct log_use_scale use;
+    char last_cell[64];
 };
 
-static bool take_cell(struct named_cells *named, char *cell, char separator)
+static void copy_text(struct buffer *to, const struct buffer *from)
 {
-    size_t name_size = strcspn(cell, ":=");
-    if (!cell[name_size] || !isalpha((unsigned char)*cell))
-        return false;
-    char *value = text_trim(cell + name_size + 1);
-    const char *unit = cell_read_number(value, separator).rest;
-    size_t unit_size = unit > value ? strcspn(unit, " /") : 0;
-    /* What follows a slash is the most that is possible, as in 120W/300W. */
-    if (unit_size && *unit != '-' && *unit != ':')
-        value[unit + unit_size - value] = '\0';
-    /* The unit tells what a name such as "Memory" means. */
-    unit = unit_size && log_unit_named(unit) && !memchr(cell, '(', name_size) ? unit : "";
-    buffer_printf(&named->header, "%.*s %s\t", (int)name_size, cell, unit);
-    buffer_printf(&named->row, "%s\t", value);
-    return true;
+    buffer_truncate(to, 0);
+    buffer_append(to, buffer_text(from), from->size);
 }
 
-static bool take_cells(struct named_cells *named, const char *line)
+static bool has_same_text(const struct buffer *a, const struct buffer *b)
 {
-    const char *start = line + strspn(line, " ["), *mark = strpbrk(line, "=:");
-    buffer_truncate(&named->header, 0);
-    buffer_truncate(&named->row, 0);
-    if (!mark)
-        return false;
-    if (log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ) {
-        size_t size = (size_t)(line - start);
-        while (strchr(" \t]:,;|", start[size - 1]))
-            size--;
-        buffer_add(&named->header, "timestamp\t");
-        buffer_printf(&named->row, "%.*s\t", (int)size, start);
-        line += strspn(line, "- ");
-    }
-    char separator = (char)(strchr(line, '|') ? '|' : strchr(line, ';') ? ';' : strchr(line, '\t') ? '\t' : ',');
-    cells_split(&named->cells, line, separator);
-    for (size_t i = 0; i < cells_filled(&named->cells); i++)
-        if (!take_cell(named, named->cells.items[i], separator))
-            return false;
-    return true;
+    return text_equal(buffer_text(a), buffer_text(b));
 }
 
 /* A job's own lines have this shape too, and may name the GPU's memory among their losses and rates. */
-static bool is_mostly_of_a_gpu(const struct log_layout *layout)
+static bool is_mostly_of_a_gpu(const struct log_layout *layout, bool follows_time)
 {
-    return layout->columns.count > 1 && 2 * layout_count(layout, LOG_UNKNOWN) < layout->columns.count;
+    size_t count = layout->columns.count + follows_time;
+    return count > 1 && 2 * layout_count(layout, LOG_UNKNOWN) < count;
 }
 
-static enum line_kind read_line(struct log_rows *rows, const char *line)
+/* Takes the names that were found for those of the rows, if they are a GPU's and have values. */
+static bool take_names(struct named_cells *named, const char *line)
 {
-    struct named_cells *named = rows->state;
-    if (!take_cells(named, line))
-        return LINE_OTHER;
-    if (!text_equal(buffer_text(&named->header), buffer_text(&named->known_header))) {
-        struct log_layout layout = {0};
-        if (!layout_from_header(&layout, buffer_text(&named->header)) || !is_mostly_of_a_gpu(&layout)) {
-            layout_free(&layout);
-            return LINE_OTHER;
-        }
+    const struct named_line *found = &named->found;
+    if (!found->count || has_same_text(&found->header, &named->refused_header))
+        return false;
+    bool follows_time = log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
+    struct log_layout layout = {0};
+    if (!layout_from_header(&layout, buffer_text(&found->header)) || !is_mostly_of_a_gpu(&layout, follows_time)) {
+        copy_text(&named->refused_header, &found->header);
+    } else if (table_line_read(&named->line, buffer_text(&found->values), &layout, &(struct log_clock){0}) !=
+               LINE_OTHER) {
         layout_free(&named->layout);
         named->layout = layout;
-        buffer_truncate(&named->known_header, 0);
-        buffer_add(&named->known_header, buffer_text(&named->header));
+        copy_text(&named->names, &found->names);
+        copy_text(&named->header, &found->header);
+        return true;
     }
-    if (!named->layout.separator)
-        return LINE_OTHER;
-    return table_line_read(&named->line, buffer_text(&named->row), &named->layout, &rows->clock);
+    layout_free(&layout);
+    return false;
+}
+
+/* A row may lack a unit where it has no value, or go on with the job's own cells. */
+static bool starts_with_known_names(struct named_cells *named)
+{
+    if (!named->names.size || !text_starts_with(buffer_text(&named->found.names), buffer_text(&named->names)))
+        return false;
+    const char *values = buffer_text(&named->found.values), *end = values;
+    for (size_t i = 0; i < named->layout.columns.count; i++)
+        end = strchr(end, '\t') + 1;
+    buffer_truncate(&named->found.values, (size_t)(end - values));
+    return true;
+}
+
+static const char *find_after_other_text(struct named_cells *named, const char *line, const char *first)
+{
+    const char *name = buffer_text(&named->names), *end = line + strlen(line), *at = line;
+    size_t size = strcspn(name, "\t");
+    for (int i = 0; size && i < MOST_STARTS_TRIED && (at = memmem(at, (size_t)(end - at), name, size)); i++, at++) {
+        if (at == first)
+            continue;
+        named_line_read(&named->found, at);
+        if (starts_with_known_names(named))
+            return at;
+    }
+    return NULL;
+}
+
+static bool starts_with_known_field(const struct named_line *found)
+{
+    char name[sizeof(((struct log_column *)0)->name)];
+    text_copy(name, sizeof(name), buffer_text(&found->header));
+    name[strcspn(name, "\t")] = '\0';
+    return log_column_named(name, false).field < LOG_FIELD_COUNT;
+}
+
+/* Gives where the row starts, whose cells are then in `found` and fit the layout, or NULL. */
+static const char *find_row(struct named_cells *named, const char *line)
+{
+    if (!strpbrk(line, ":=") || !named_may_have_readings(line))
+        return NULL;
+    const char *first = named_find_first(line), *later;
+    named_line_read(&named->found, first ? first : "");
+    if (named->found.count && has_same_text(&named->found.header, &named->header))
+        return first;
+    if (!starts_with_known_field(&named->found)) {
+        if ((later = find_after_other_text(named, line, first)))
+            return later;
+        named_line_read(&named->found, first ? first : "");
+    }
+    if (take_names(named, line) || starts_with_known_names(named))
+        return first;
+    return find_after_other_text(named, line, first);
+}
+
+/* The first names also find the rows above them that follow a job's unended line. */
+static void find_first_names(struct named_cells *named, const struct import_file *file)
+{
+    struct line_reader *lines = line_reader_open_text(file->head);
+    int rows = 0;
+    for (char *line; rows < MOST_ROWS_SEARCHED && line_reader_next(lines, &line, &(struct error){0}) > 0;) {
+        rows += find_row(named, line) != NULL;
+        /* An unknown first name may be the job's own. */
+        if (rows && named->layout.columns.items->field != LOG_UNKNOWN)
+            break;
+    }
+    line_reader_close(lines);
+}
+
+/* Returns 1 for a row, 0 for another line, or -1. */
+static int take_line(struct log_rows *rows, char *line, struct error *err)
+{
+    struct named_cells *named = rows->state;
+    size_t columns_before = named->layout.columns.count;
+    const char *first = find_row(named, line);
+    if (!first) {
+        log_rows_note_other_line(rows, line);
+        return 0;
+    }
+    enum line_kind kind =
+        table_line_read(&named->line, buffer_text(&named->found.values), &named->layout, &rows->clock);
+    if (kind == LINE_AMBIGUOUS_ROW)
+        return log_rows_refuse_cell(rows, named->line.cell, named->line.problem, err);
+    size_t columns = named->layout.columns.count;
+    if (!line_reader_line_was_ended(rows->file->lines) &&
+        (kind != LINE_ROW || columns < columns_before ||
+         cell_seems_cut(named->line.cells.items[columns - 1], named->last_cell))) {
+        flaw_note(&rows->cut_off, rows->line, "it seems cut off");
+        return 0;
+    }
+    if (kind != LINE_ROW) {
+        flaw_note(&rows->skipped, rows->line, "'%.*s' is broken", TEXT_AT_MOST(60, first));
+        return 0;
+    }
+    text_copy(named->last_cell, sizeof(named->last_cell), named->line.cells.items[columns - 1]);
+    line[first - line] = '\0';
+    log_row_clear(&named->start);
+    /* Only a launcher's label adds to a row that has its own time. */
+    bool needs_start = isnan(named->line.time) || *log_label_before(line, first).text;
+    return log_read_line_start(rows, &named->starts, needs_start ? line : "", &named->start, err) < 0 ? -1 : 1;
+}
+
+static int finish(const struct log_rows *rows, struct error *err)
+{
+    const struct named_cells *named = rows->state;
+    if (log_check_use(&named->use, rows, "Name it gpu_util_percent or gpu_util_fraction in each row.", err) < 0)
+        return -1;
+    return log_check_line_starts(rows, &named->starts, err);
 }
 
 static int next(struct log_rows *rows, struct log_row *row, struct error *err)
 {
     struct named_cells *named = rows->state;
+    if (!named->has_started)
+        find_first_names(named, rows->file);
+    named->has_started = true;
     while (!named->groups_left) {
         char *line;
         int status = log_rows_next_line(rows, &line, err);
         if (status <= 0)
-            return status;
-        enum line_kind kind = read_line(rows, line);
-        if (kind == LINE_AMBIGUOUS_ROW)
-            return log_rows_refuse_cell(rows, named->line.cell, named->line.problem, err);
-        if (kind == LINE_OTHER)
-            log_rows_note_other_line(rows, line);
-        else if (kind == LINE_BROKEN_ROW)
-            flaw_note(&rows->skipped, rows->line, "'%.*s' is broken", TEXT_AT_MOST(60, line));
-        else if (!line_reader_line_was_ended(rows->file->lines) && isdigit((unsigned char)line[strlen(line) - 1]))
-            flaw_note(&rows->cut_off, rows->line, "it seems cut off");
-        else
-            named->groups_left = named->layout.groups.count;
+            return status < 0 ? -1 : finish(rows, err);
+        if ((status = take_line(rows, line, err)) < 0)
+            return -1;
+        named->groups_left = status ? named->layout.groups.count : 0;
     }
     const struct log_group *group = &named->layout.groups.items[named->layout.groups.count - named->groups_left--];
-    return table_row_read(rows, &named->line, &named->layout, group, row, err);
+    row->gpu = named->start.gpu;
+    if (table_row_read(rows, &named->line, &named->layout, group, row, err) < 0)
+        return -1;
+    row->time = isnan(row->time) ? named->start.time : row->time;
+    log_watch_use(&named->use, rows, row, &named->layout, &named->line.cells);
+    return 1;
 }
 
+static void free_named_cells(struct named_cells *named)
+{
+    named_line_free(&named->found);
+    cells_free(&named->line.cells);
+    buffer_free(&named->refused_header);
+    buffer_free(&named->names);
+    buffer_free(&named->header);
+    layout_free(&named->layout);
+}
+
+/* Rows that will be refused count too, so that the message can name the cause. */
 static bool owns(const struct import_file *file)
 {
-    return !file->options->columns && log_count_rows_in_head(&log_named_cells_form, file) > 2;
+    if (file->options->columns || !named_may_have_readings(file->head))
+        return false;
+    struct named_cells named = {0};
+    struct line_reader *lines = line_reader_open_text(file->head);
+    int rows = 0;
+    for (char *line; rows < FEWEST_ROWS && line_reader_next(lines, &line, &(struct error){0}) > 0;)
+        rows += find_row(&named, line) != NULL;
+    line_reader_close(lines);
+    free_named_cells(&named);
+    return rows == FEWEST_ROWS;
 }
 
 static void warn(const struct log_rows *rows, struct run *run, const char *name)
@@ -120,18 +235,12 @@ static void warn(const struct log_rows *rows, struct run *run, const char *name)
 
 static void close_named_cells(struct log_rows *rows)
 {
-    struct named_cells *named = rows->state;
-    cells_free(&named->cells);
-    cells_free(&named->line.cells);
-    buffer_free(&named->header);
-    buffer_free(&named->row);
-    buffer_free(&named->known_header);
-    layout_free(&named->layout);
+    free_named_cells(rows->state);
 }
 
 const struct log_form log_named_cells_form = {
     .source = "GPU log",
-    .program = "nvidia-smi",
+    .program = "script",
     .owns = owns,
     .state_size = sizeof(struct named_cells),
     .next = next,

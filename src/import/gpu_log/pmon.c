@@ -1,6 +1,6 @@
 /* Reads nvidia-smi pmon, which has a row for each process. A GPU's readings are the sums of its rows in one sample. */
 #include "import/gpu_log/forms.h"
-#include "import/gpu_log/labels.h"
+#include "import/gpu_log/line_start.h"
 #include "import/gpu_log/pmon_line.h"
 
 #include <string.h>
@@ -11,6 +11,8 @@
 #define LONGEST_SAMPLE_SECONDS 1.5
 /* Without a header, fewer lines could have the shape of pmon's rows by chance. */
 #define FEWEST_ROWS_WITHOUT_HEADER 3
+/* Such rows are only looked for to say what the file lacks, which is not worth a long search. */
+#define MOST_LINES_WITHOUT_HEADER 1000
 
 static const enum log_field summed[] = {LOG_UTILIZATION, LOG_MEMORY_ACTIVITY, LOG_ENCODER, LOG_DECODER,
                                         LOG_MEMORY_USED};
@@ -28,7 +30,8 @@ struct process {
 struct pmon {
     bool has_started, follows_header, has_processes, ends_within_line;
     struct pmon_layout layout;
-    struct log_label first_label;
+    struct log_label first_label; /* That of the headers. */
+    struct log_line_starts starts;
     /* A dash means that a process did no work, or else that the GPU cannot tell, as with MIG. Only a number in the
      * column shows which. */
     bool is_measured[COUNT_OF(summed)];
@@ -54,27 +57,29 @@ static void note_measured(struct pmon *pmon, const struct pmon_line *line)
     }
 }
 
-/* Finds the first header, which also fits the rows above it, and the columns that are measured. */
-static void look_ahead(struct pmon *pmon, const struct import_file *file)
+/* The first header also fits the rows above it. */
+static bool find_first_header(const struct import_file *file, struct pmon_layout *layout)
 {
+    if (!pmon_may_have_header(file->head))
+        return false;
     struct line_reader *lines = line_reader_open_text(file->head);
-    struct pmon_layout first = {0};
-    struct pmon_line row;
-    for (char *line; line_reader_next(lines, &line, &(struct error){0}) > 0;) {
-        if (pmon_read_line(&row, &pmon->layout, line))
-            note_measured(pmon, &row);
-        else if (pmon_read_header(&pmon->layout, line) && !first.count)
-            first = pmon->layout;
-    }
+    for (char *line; !layout->count && line_reader_next(lines, &line, &(struct error){0}) > 0;)
+        pmon_read_header(layout, line);
     line_reader_close(lines);
-    pmon->layout = first;
+    return layout->count > 0;
 }
 
-static int read_time(struct log_rows *rows, const char *text, struct process *process, struct error *err)
+/* Returns 1 or -1. */
+static int read_start(struct log_rows *rows, char *text, const struct pmon_line *line, struct process *process,
+                      struct error *err)
 {
-    struct cell_value read = log_take_time(&rows->clock, &(const char *){text});
-    process->time = read.value;
-    return read.status == CELL_AMBIGUOUS ? log_rows_refuse_cell(rows, text, read.problem, err) : 0;
+    struct pmon *pmon = rows->state;
+    struct log_row row;
+    log_row_clear(&row);
+    text[line->start_size] = '\0';
+    int status = log_read_line_start(rows, &pmon->starts, line->time ? line->time : text, &row, err);
+    process->time = row.time;
+    return status < 0 ? -1 : 1;
 }
 
 static int read_values(struct log_rows *rows, const struct pmon *pmon, const struct pmon_line *line, double *values,
@@ -130,8 +135,12 @@ static int read_process(struct log_rows *rows, struct pmon *pmon, struct error *
             flaw_note(&rows->cut_off, rows->line, "it is cut off");
             continue;
         }
+        if (line.gpu < 0) {
+            flaw_note(&rows->skipped, rows->line, "other text has run into its GPU's number");
+            continue;
+        }
         /* Such a line is more likely the job's own than the first of a GPU. */
-        if (line.count < pmon->layout.count && !pmon->processes_before[line.gpu])
+        if (!line.count && !pmon->processes_before[line.gpu])
             continue;
         struct process *process = ARRAY_PUSH(pmon->rows);
         *process = (struct process){line.gpu,   line.pid,        line.type, pmon->follows_header, line.time != NULL,
@@ -140,7 +149,7 @@ static int read_process(struct log_rows *rows, struct pmon *pmon, struct error *
         note_measured(pmon, &line);
         if (read_values(rows, pmon, &line, process->values, err) < 0)
             return -1;
-        return line.has_prefix && read_time(rows, line.time ? line.time : text, process, err) < 0 ? -1 : 1;
+        return read_start(rows, text, &line, process, err);
     }
     return status;
 }
@@ -186,7 +195,7 @@ static void add_up(const struct pmon *pmon, size_t count, struct log_row *row)
         for (size_t process = 0; process < count; process++)
             sum += first[process].values[i];
         /* Processes that run side by side each count the same time. */
-        if (!isnan(sum) && (pmon->is_measured[i] || !pmon->has_processes))
+        if (!isnan(sum))
             log_row_set(row, summed[i], summed[i] != LOG_MEMORY_USED && sum > 100 ? 100 : sum);
     }
 }
@@ -217,11 +226,23 @@ static int refuse_without_header(const struct log_rows *rows, struct error *err)
                         "Put the line '# gpu pid type ...' above them, as pmon writes it with the same options.");
 }
 
+static int finish(struct log_rows *rows, struct error *err)
+{
+    const struct pmon *pmon = rows->state;
+    for (size_t i = 0; i < COUNT_OF(summed); i++) {
+        if (!pmon->has_processes || pmon->is_measured[i])
+            continue;
+        rows->withdrawn_fields |= (uint64_t)1 << summed[i];
+        rows->good_cells[summed[i]] = 0;
+    }
+    return log_check_line_starts(rows, &pmon->starts, err);
+}
+
 static int next_row(struct log_rows *rows, struct log_row *row, struct error *err)
 {
     struct pmon *pmon = rows->state;
     if (!pmon->has_started)
-        look_ahead(pmon, rows->file);
+        find_first_header(rows->file, &pmon->layout);
     pmon->has_started = true;
     if (!pmon->layout.count)
         return refuse_without_header(rows, err);
@@ -232,7 +253,7 @@ static int next_row(struct log_rows *rows, struct log_row *row, struct error *er
             return -1;
         count = status == 0 ? last_sample(rows, pmon) : checked ? find_end_of_sample(pmon, checked) : 0;
         if (status == 0 && !count)
-            return 0;
+            return finish(rows, err);
     }
     add_up(pmon, count, row);
     drop_sample(pmon, count);
@@ -257,19 +278,22 @@ static void close_pmon(struct log_rows *rows)
     free(pmon->rows_before.items);
 }
 
-static bool owns(const struct import_file *file)
+static bool has_rows_without_header(const struct import_file *file)
 {
     struct line_reader *lines = line_reader_open_text(file->head);
-    struct pmon_layout layout = {0};
     struct pmon_line row;
     int rows = 0;
-    for (char *line; rows < FEWEST_ROWS_WITHOUT_HEADER && line_reader_next(lines, &line, &(struct error){0}) > 0;) {
-        if (pmon_read_header(&layout, line))
-            break;
-        rows += !strpbrk(line, ",;|") && pmon_read_line(&row, &layout, line) && row.count && row.has_command;
-    }
+    for (char *line; rows < FEWEST_ROWS_WITHOUT_HEADER && line_reader_number(lines) < MOST_LINES_WITHOUT_HEADER &&
+                     line_reader_next(lines, &line, &(struct error){0}) > 0;)
+        rows += !strpbrk(line, ",;|") && pmon_read_line(&row, &(struct pmon_layout){0}, line) && row.count &&
+                row.has_command;
     line_reader_close(lines);
-    return layout.count || rows == FEWEST_ROWS_WITHOUT_HEADER;
+    return rows == FEWEST_ROWS_WITHOUT_HEADER;
+}
+
+static bool owns(const struct import_file *file)
+{
+    return find_first_header(file, &(struct pmon_layout){0}) || has_rows_without_header(file);
 }
 
 const struct log_form log_pmon_form = {

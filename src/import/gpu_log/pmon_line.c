@@ -29,8 +29,10 @@ static struct word word_after(struct word before)
 
 static bool is(struct word word, const char *text)
 {
-    if (*word.start == '#')
-        word = (struct word){word.start + 1, word.length - 1};
+    /* A job's unended line may stand before the header's mark. */
+    const char *mark = memrchr(word.start, '#', word.length);
+    if (mark)
+        word = (struct word){mark + 1, (size_t)(word.start + word.length - mark - 1)};
     return word.length == strlen(text) && strncasecmp(word.start, text, word.length) == 0;
 }
 
@@ -57,9 +59,14 @@ static bool is_type(struct word word)
     return word.length % 2;
 }
 
+bool pmon_may_have_header(const char *text)
+{
+    return strstr(text, "pid") || strstr(text, "PID");
+}
+
 bool pmon_read_header(struct pmon_layout *layout, const char *line)
 {
-    if (!strstr(line, "pid") && !strstr(line, "PID"))
+    if (!pmon_may_have_header(line))
         return false;
     struct word word = word_after((struct word){line, 0});
     int time_words = 0;
@@ -67,7 +74,7 @@ bool pmon_read_header(struct pmon_layout *layout, const char *line)
         time_words = is(word, "date") ? -1 : !is(word, "time") ? 0 : time_words < 0 ? 2 : 1;
     if (!is(word = word_after(word), "pid") || !is(word = word_after(word), "type"))
         return false;
-    struct pmon_layout found = {time_words > 0 ? time_words : 0};
+    struct pmon_layout found = {time_words > 0 ? time_words : 0, time_words < 0};
     bool has_reading = false;
     for (word = word_after(word); word.length && found.count < PMON_MOST_COLUMNS; word = word_after(word)) {
         if (is(word, "command"))
@@ -97,19 +104,27 @@ static void read_cells(struct pmon_line *row, size_t wanted, struct word word)
     row->has_command = word.length > 0;
 }
 
+/* Without blanks before it, the GPU's number is the end of the job's last word. */
+static bool ends_with_digit(struct word word)
+{
+    return word.length && isdigit((unsigned char)word.start[word.length - 1]);
+}
+
 bool pmon_read_line(struct pmon_line *row, const struct pmon_layout *layout, const char *line)
 {
     struct word start = {line, 0}, date = start, time = start, gpu = start, pid = start;
     for (struct word type = word_after(start); type.length; type = word_after(type)) {
-        if ((is_dash(type) ? is_dash(pid) : is_type(type) && number_in(pid, 10) >= 0) && number_in(gpu, 3) >= 0) {
+        if ((is_dash(type) ? is_dash(pid) : is_type(type) && number_in(pid, 10) >= 0) && ends_with_digit(gpu)) {
             row->gpu = (int)number_in(gpu, 3);
             row->pid = is_dash(pid) ? PMON_NO_PROCESS : number_in(pid, 10);
             row->type = *type.start;
             row->time = layout->time_words == 2 ? date.start : layout->time_words ? time.start : NULL;
-            row->has_prefix = time.length > 0;
+            row->start_size = (size_t)((layout->has_day_alone ? time : gpu).start - line);
             read_cells(row, layout->count ? layout->count : PMON_MOST_COLUMNS, word_after(type));
+            bool is_whole = row->count == layout->count;
             /* dmon's rows also have a number before two dashes. */
-            return !is_dash(pid) || (row->count == layout->count && !strpbrk(type.start, "0123456789"));
+            if (is_dash(pid) ? is_whole && !strpbrk(type.start, "0123456789") : is_whole || row->gpu >= 0)
+                return true;
         }
         date = time;
         time = gpu;

@@ -14,7 +14,7 @@
 #define NO_TEMPERATURE "-256"
 
 struct tegrastats {
-    struct flaw unread_starts;
+    struct log_line_starts starts;
     uint64_t fields_before;
 };
 
@@ -225,11 +225,19 @@ static int read_start(struct log_rows *rows, struct log_row *row, char *line, ch
     if (stamp && !rows->clock.has_started)
         rows->clock.month_comes_first = strncmp(stamp, "13", 2) < 0;
     /* Only a launcher's label adds to what the stamp says. */
-    bool has_label = stamp && stamp - line > 2 && text_starts_with(stamp - 2, ": ") &&
-                     strchr(line + strspn(line, " "), ' ') == stamp - 1 && strchr(line, ':') == stamp - 2;
-    int status = log_read_line_start(rows, row, stamp && !has_label ? stamp : line, &tegrastats->unread_starts, err);
+    bool has_label = stamp && *log_label_before(line, stamp).text;
+    int status = log_read_line_start(rows, &tegrastats->starts, stamp && !has_label ? stamp : line, row, err);
     *ram = 'R';
     return status;
+}
+
+static void note_other_line(struct log_rows *rows, const char *line)
+{
+    if (!strstr(line, "GR3D") || !strstr(line, "CPU ["))
+        log_rows_note_other_line(rows, line);
+    else
+        flaw_note(line_reader_line_follows_zeros(rows->file->lines) ? &rows->cut_off : &rows->skipped, rows->line,
+                  "it lacks the RAM that a row starts with");
 }
 
 /* Returns 1 for a row, 0 for another line, or -1. */
@@ -238,7 +246,7 @@ static int take_line(struct log_rows *rows, struct log_row *row, char *line, str
     struct tegrastats *tegrastats = rows->state;
     struct reading in = {rows, row, .rest = find_row(line)};
     if (!in.rest) {
-        log_rows_note_other_line(rows, line);
+        note_other_line(rows, line);
         return 0;
     }
     if (read_start(rows, row, line, in.rest, err) < 0)
@@ -266,7 +274,7 @@ static int next(struct log_rows *rows, struct log_row *row, struct error *err)
             return status;
         log_row_clear(row);
     }
-    return status < 0 ? -1 : log_check_line_starts(rows, &tegrastats->unread_starts, err);
+    return status < 0 ? -1 : log_check_line_starts(rows, &tegrastats->starts, err);
 }
 
 const struct log_form log_tegrastats_form = {
