@@ -1,6 +1,7 @@
 #include "import/gpu_log/layout.h"
 
 #include "base/text.h"
+#include "import/gpu_log/dcgmi_header.h"
 #include "import/gpu_log/groups.h"
 #include "import/times.h"
 
@@ -144,6 +145,9 @@ bool layout_from_header(struct log_layout *layout, const char *line)
 {
     /* It is the command that wrote the log, or a line with values, whose words need not be looked up. */
     if (strstr(line, "--query-gpu") || strstr(line, "nvidia-smi ") || has_a_value(line))
+        return false;
+    /* Its GPU and POWER would pass for a table's names. */
+    if (strchr(line, '#') && dcgmi_is_header(line))
         return false;
     struct cells names = {0};
     size_t most_known = 0;
