@@ -74,7 +74,8 @@ static void add_figures(struct reasons *reasons, const json_t *summary)
     const char *pointer;
     json_t *entries = json_object_get(summary, "quality"), *entry;
     const char *source = json_text_at(summary, "run/source", "");
-    bool is_log = text_starts_with(source, "nvidia-smi") || text_starts_with(source, "dcgmi");
+    bool is_log =
+        text_starts_with(source, "nvidia-smi") || text_starts_with(source, "dcgmi") || text_equal(source, "GPU log");
     struct reason *only_gpus = is_log ? reason_for(reasons, QUALITY_UNAVAILABLE, "the log holds only GPUs") : NULL;
     if (only_gpus)
         json_put(only_gpus->figures, "All figures of the job and the machine", NULL);
