@@ -2,10 +2,12 @@
 #pragma once
 
 #include "import/cells.h"
+#include "import/zones.h"
 
 enum time_kind {
     TIME_UNIX,
-    TIME_LOCAL, /* A date and time without a zone, counted as if it were UTC. */
+    TIME_LOCAL,        /* A date and time without a zone, counted as if it were UTC. */
+    TIME_WITHOUT_YEAR, /* The same, counted from a day in a year that is made up. */
     TIME_OF_DAY,
     TIME_ELAPSED,
     TIME_BARE_NUMBER, /* Taken for elapsed seconds. */
@@ -13,8 +15,14 @@ enum time_kind {
 
 /* The text around the seconds of the last time. The next time mostly differs in its seconds alone. */
 struct known_minute {
-    char before[40], after[24];
+    char before[48], after[24];
     size_t before_size, after_size; /* The first is 0 until a minute is known. */
+    double start;
+};
+
+/* The last date that had no year. */
+struct known_day {
+    int month, day; /* As in struct tm, so the day is 0 until one is known. */
     double start;
 };
 
@@ -26,13 +34,19 @@ struct log_clock {
     double resolution; /* The finest that a time was written with: 60 s, 1 s, or 0 for fractions. */
     double last;
     struct known_minute minute;
+    struct known_day day;
+    struct time_zone first_zone; /* Local times count in it, whatever their own zone is. */
 };
 
 /* Gives seconds. A plain number is in units of `unit_seconds`, which is 0 where the column names no unit. */
 struct cell_value log_read_time(struct log_clock *clock, const char *text, double unit_seconds);
-/* Reads the time that `*text` starts with, in brackets or not, and moves past it and the blanks or marks after it.
- * Of plain numbers only Unix times count. Without a time it gives CELL_BAD and changes nothing. */
+/* Reads the time that `*text` starts with, in brackets or not, and moves past it and the blanks or marks after it, and
+ * past a logger's level on either side. Of plain numbers only Unix times count. Without a time it gives CELL_BAD and
+ * changes nothing. */
 struct cell_value log_take_time(struct log_clock *clock, const char **text);
+/* Moves past what log_take_time would, however the date is to be read. Returns where the time starts, or NULL. `size`
+ * may be NULL, and gets the time's own. */
+const char *log_skip_time(const char **text, size_t *size);
 /* Reads a time that differs from the last in its seconds alone, and returns what follows it, or else NULL. */
 const char *log_read_in_known_minute(const struct log_clock *clock, const char *text, char separator, double *time);
 bool log_is_time_of_day(const char *text);
