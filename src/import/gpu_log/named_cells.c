@@ -36,15 +36,14 @@ static bool take_cell(struct named_cells *named, char *cell, char separator)
 
 static bool take_cells(struct named_cells *named, const char *line)
 {
-    const char *start = line + strspn(line, " ["), *mark = strpbrk(line, "=:");
+    const char *mark = strpbrk(line, "=:");
     buffer_truncate(&named->header, 0);
     buffer_truncate(&named->row, 0);
     if (!mark)
         return false;
-    if (log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ) {
-        size_t size = (size_t)(line - start);
-        while (strchr(" \t]:,;|", start[size - 1]))
-            size--;
+    size_t size;
+    const char *start = log_skip_time(&line, &size);
+    if (start) {
         buffer_add(&named->header, "timestamp\t");
         buffer_printf(&named->row, "%.*s\t", (int)size, start);
         line += strspn(line, "- ");
