@@ -8,9 +8,6 @@
 #include <string.h>
 
 #define ESCAPE '\x1b'
-#define DECORATION " \t#=-*_+<>[](){}|\"'"
-#define LONGEST_DATE_LINE 160
-#define LONGEST_DATE 48
 
 void log_row_clear(struct log_row *row)
 {
@@ -51,6 +48,7 @@ int log_rows_next(struct log_rows *rows, struct log_row *row, struct error *err)
         rows->good_cells[__builtin_ctzll(fields)]++;
     if (!isnan(log_row_value(row, LOG_THROTTLE_MASK)))
         expand_throttle_mask(row);
+    times_above_note_row(&rows->times_above);
     rows->count++;
     return 1;
 }
@@ -98,35 +96,13 @@ int log_rows_next_line(struct log_rows *rows, char **line, struct error *err)
     return 1;
 }
 
-/* Scripts label the time, as in "Timestamp: ..." or "=== GPU status at ... ===". */
-static const char *after_label(const char *text)
-{
-    size_t length = strcspn(text, "0123456789");
-    const char *colon = memrchr(text, ':', length), *at = strcasestr(text, " at ");
-    return colon ? colon + 1 : at && at < text + length ? at + strlen(" at ") : text;
-}
-
 bool log_rows_note_other_line(struct log_rows *rows, const char *line)
 {
-    char text[LONGEST_DATE_LINE];
-    size_t length = strlen(line);
-    while (length && strchr(DECORATION ":,;.", line[length - 1]))
-        length--;
-    if (length < strlen("0:00:00") || length >= sizeof(text))
+    times_above_note_line(&rows->times_above, line, rows->line);
+    double time = date_line_read(&rows->date_clock, &rows->date_sort, rows->file, line);
+    if (isnan(time))
         return false;
-    text_copy(text, length + 1, line);
-    const char *rest = after_label(text);
-    rest += strspn(rest, DECORATION);
-    /* Trying each spelling of a date is slow, and most of a job's own lines are too long to be one. */
-    if (text + length - rest > LONGEST_DATE)
-        return false;
-    struct log_clock clock = rows->date_clock;
-    struct cell_value read = log_take_time(&clock, &rest);
-    bool is_title = strncasecmp(rest, "GPU", strlen("GPU")) == 0 && !strpbrk(rest, "0123456789");
-    if (read.status != CELL_READ || (*rest && !is_title))
-        return false;
-    rows->date_clock = clock;
-    rows->date_above = read.value;
+    rows->date_above = time;
     rows->date_line = rows->line;
     return true;
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "import/flaws.h"
+#include "import/gpu_log/date_lines.h"
 #include "import/gpu_log/fields.h"
+#include "import/gpu_log/times_above.h"
 #include "import/import.h"
 #include "import/times.h"
 
@@ -76,8 +78,10 @@ struct log_rows {
 
     struct log_clock clock;      /* It reads the rows' own times. */
     struct log_clock date_clock; /* It reads the lines that hold only a time. */
+    enum date_sort date_sort;
     double date_above;
     long date_line;
+    struct times_above times_above;
 
     struct flaw skipped; /* Lines that are rows, but cannot be used. A job's own output is none. */
     struct flaw cut_off; /* Rows that lack their end or start, at the end of the file or beside zero bytes. */
