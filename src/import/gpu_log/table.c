@@ -105,6 +105,8 @@ static void take_line_that_is_no_row(struct log_rows *rows, const char *line, en
         note_broken_row(rows, &table->doubted);
     if (kind == LINE_OTHER)
         take_other_line(rows, line);
+    else
+        log_rows_note_other_line(rows, line);
 }
 
 /* A stretch of such lines at the start or the end would make the log shorter, and leave no gap. */
