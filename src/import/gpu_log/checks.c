@@ -76,6 +76,7 @@ static void warn_of_flaws(const struct log_samples *log, struct run *run, const 
     flaw_warn(&log->changed_names, run, name, "row may be another GPU's", "rows may be another GPU's");
     flaw_warn(&log->clock_changes, run, name, "change to or from summer time is allowed for",
               "changes to or from summer time are allowed for");
+    flaw_warn(&log->unclear_clock_changes, run, name, "step may be wrong by an hour", "steps may be wrong by an hour");
     /* That also accounts for the rows that the zeros cut. */
     flaw_warn(&rows->zeros, run, name, "run of zero bytes is passed over", "runs of zero bytes are passed over");
     if (rows->cut_off.count && !rows->zeros.count)

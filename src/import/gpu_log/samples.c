@@ -201,11 +201,20 @@ static struct log_gpu *find_gpu(struct log_samples *log, const struct log_row *r
     return add_gpu(log, row, err);
 }
 
-static double written_seconds(struct log_samples *log, const struct log_row *row)
+static double written_seconds(struct log_samples *log, const struct log_gpu *gpu, const struct log_row *row)
 {
     /* Clocks change once in months, and a repeated hour could otherwise be found twice. */
     bool may_change = !isnan(row->time) && !(row->time - log->last_clock_change < 30 * 86400.0);
-    double change = may_change ? summer_time_change(log->clock, log->latest_time, row->time, log->pace.interval) : 0;
+    /* A script may ask for other readings in a second query, which is no step. */
+    double own = gpu->fields & row->fields ? log->origin + log->summer_seconds + gpu->written_seconds : NAN;
+    struct clock_step step = {log->latest_time, own, row->time, log->pace.interval, log->repeated_times.count > 0};
+    double change = may_change ? summer_time_change(log->clock, &step) : 0;
+    if (isnan(change)) {
+        change = 0;
+        if (gpu == log->gpus.items)
+            flaw_note(&log->unclear_clock_changes, row->line,
+                      "summer time may start or end there, which times without a zone do not show at this pace");
+    }
     if (change != 0) {
         log->summer_seconds += change;
         log->last_clock_change = row->time;
@@ -265,7 +274,7 @@ static int place(struct log_samples *log, struct log_gpu *gpu, struct log_sample
     /* A script may ask for some readings in one query, and for others in the next. */
     bool continues = gpu->fields && row->fields && !(gpu->fields & row->fields);
     double written =
-        log->has_times ? written_seconds(log, row) : (double)(gpu->samples - continues) * log->pace.interval;
+        log->has_times ? written_seconds(log, gpu, row) : (double)(gpu->samples - continues) * log->pace.interval;
     if (!(written >= gpu->written_seconds))
         return skip_earlier_row(log, gpu, row, gpu->written_seconds - written, err);
     bool shares_time = gpu->samples && written == gpu->written_seconds;

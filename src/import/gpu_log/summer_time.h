@@ -3,6 +3,15 @@
 
 #include "import/times.h"
 
-/* The seconds by which the clock was put forward between the two, which is negative if it was put back, or else 0.
- * `interval` is the usual time between rows. */
-double summer_time_change(const struct log_clock *clock, double before, double after, double interval);
+/* The step from one row to the next. */
+struct clock_step {
+    double latest; /* The latest time of any row so far. */
+    double own;    /* The time of this GPU's sample before, or NAN where it would tell nothing. */
+    double time;
+    double interval;  /* The usual time between samples. */
+    bool rows_repeat; /* Earlier rows had the time of their GPU's row before, so one more means nothing. */
+};
+
+/* The seconds by which the clock was put forward in the step, which is negative if it was put back, or else 0. It is
+ * NAN where there are signs of a change, but the rows fit as well without one. */
+double summer_time_change(const struct log_clock *clock, const struct clock_step *step);
