@@ -82,6 +82,14 @@ static void choose_clock(struct log_samples *log)
         row->time = row->date_above;
 }
 
+static int check_times_above(const struct log_samples *log, struct error *err)
+{
+    size_t samples = 0;
+    ARRAY_EACH (row, log->block)
+        samples += log_is_same_gpu(&row->gpu, &log->block.items->gpu) && row->fields & log->block.items->fields;
+    return times_above_check(&log->rows.times_above, samples, log->pace.interval, log->rows.file->name, err);
+}
+
 static int find_interval(struct log_samples *log, struct error *err)
 {
     double given = log->rows.file->options->interval;
@@ -99,6 +107,8 @@ static int find_interval(struct log_samples *log, struct error *err)
         return 0;
     }
     log->interval_is_assumed = !log->has_times && !(given > 0);
+    if (log->interval_is_assumed && !log->interval_is_counted && check_times_above(log, err) < 0)
+        return -1;
     if (!log->interval_is_assumed || log->pace.interval > 0)
         return 0;
     error_set(err, "%s has no column of times, so the time that it covers is unknown", log->rows.file->name);
