@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import label
+from screens import Gpu, screen
 from test_gpu_logs import read, refusal
 
 START = datetime(2026, 6, 13, 23, 59, 30, tzinfo=UTC)
@@ -53,6 +54,7 @@ def at_300_watts(seconds):
         "sam. %d juin %Y %H:%M:%S UTC",
         "sam. juin %d %H:%M:%S UTC %Y",
         "samedi %d juin %Y, %H:%M:%S (UTC+0000)",
+        "sab %d giu %Y, %H:%M:%S, UTC",
         "sáb %d jun %Y %H:%M:%S UTC",
         "Сб %d июн %Y %H:%M:%S UTC",
         "%Y年 %m月 %d日 星期六 %H:%M:%S CST",
@@ -238,5 +240,6 @@ def test_a_loggers_level_and_name_are_passed_over(jobmeter, start):
 
 
 def test_a_clock_that_placed_no_row_gives_no_start(jobmeter):
-    summary = read(jobmeter, DMON + "2026-06-13 09:00:00 0 - - - - -\n" + ROW * 3, "--interval", 1)
-    assert summary["run"]["started"] is None
+    dated, undated = screen(0, [Gpu()]), screen(0, [Gpu()]).split("\n", 1)[1]
+    without_readings = "".join(line for line in dated.splitlines(keepends=True) if "MiB" not in line)
+    assert read(jobmeter, without_readings + undated * 3, "--interval", 1)["run"]["started"] is None

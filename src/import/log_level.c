@@ -72,6 +72,11 @@ static bool is_logger(const struct field *field, const struct field *level)
 const char *log_after_level(const char *text)
 {
     struct field level = {.rest = text}, name;
+    /* Every row with a time before it comes here, and most go on with a number. */
+    while (*level.rest == ' ')
+        level.rest++;
+    if (*level.rest >= '0' && *level.rest <= '9')
+        return text;
     take_mark(&level.rest);
     for (int names = 0;; names++) {
         if (names > MOST_NAMES || !read_field(&level, level.rest))

@@ -75,10 +75,14 @@ const char *time_zone_read(struct time_zone *zone, const char *text)
     *zone = (struct time_zone){0};
     /* French dates end in "(UTC+0100)", and Italian ones in ", CET". */
     bool is_bracketed = text_starts_with(text, " (UTC");
-    const char *start = text + (is_bracketed || text_starts_with(text, ", CE") ? 2 : 0);
+    bool follows_comma = text_starts_with(text, ", ") && isupper((unsigned char)text[2]);
+    const char *start = text + (is_bracketed || follows_comma ? 2 : 0);
     const char *rest = read_offset(zone, read_name(zone, start));
     rest = *zone->name ? rest : read_name(zone, rest);
-    return rest == start ? text : rest + (is_bracketed && *rest == ')');
+    if (rest > start && (zone->has_offset || !follows_comma))
+        return rest + (is_bracketed && *rest == ')');
+    *zone = (struct time_zone){0};
+    return text;
 }
 
 static bool is_summer_of(const char *winter, const char *summer)
