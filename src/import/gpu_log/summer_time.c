@@ -108,5 +108,8 @@ double summer_time_change(const struct log_clock *clock, const struct clock_step
     /* A zone's name changes with the clock, and the times allow for that. */
     if (clock->kind < TIME_LOCAL || clock->kind > TIME_OF_DAY || *clock->first_zone.name)
         return 0;
+    /* A single moment has no pace. */
+    if (isnan(step->interval))
+        return 0;
     return step->interval > LONGEST_FAST_INTERVAL ? change_in_slow_log(clock, step) : change_in_fast_log(clock, step);
 }
