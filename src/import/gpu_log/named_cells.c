@@ -55,7 +55,7 @@ static bool take_names(struct named_cells *named, const char *line)
     const struct named_line *found = &named->found;
     if (!found->count || has_same_text(&found->header, &named->refused_header))
         return false;
-    bool follows_time = log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
+    bool follows_time = log_skip_time(&line, NULL) != NULL;
     struct log_layout layout = {0};
     if (!layout_from_header(&layout, buffer_text(&found->header)) || !is_mostly_of_a_gpu(&layout, follows_time)) {
         copy_text(&named->refused_header, &found->header);

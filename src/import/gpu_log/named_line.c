@@ -64,11 +64,6 @@ static const char *after_gpu(const char *text)
                : NULL;
 }
 
-static bool skip_time(const char **text)
-{
-    return log_take_time(&(struct log_clock){.month_comes_first = true}, text).status == CELL_READ;
-}
-
 /* "node7: " is a label, but "GPU: " is a name, and so is any word before a number. */
 static void skip_label(const char **text)
 {
@@ -76,13 +71,13 @@ static void skip_label(const char **text)
     struct log_label label = log_take_label(&rest);
     if (!*label.text || after_gpu(*text) || log_column_named(label.text, false).field != LOG_UNKNOWN)
         return;
-    if (skip_time(&rest) || isalpha((unsigned char)rest[strspn(rest, " ")]))
+    if (log_skip_time(&rest, NULL) || isalpha((unsigned char)rest[strspn(rest, " ")]))
         *text = rest;
 }
 
 const char *named_find_first(const char *line)
 {
-    skip_time(&line);
+    log_skip_time(&line, NULL);
     skip_label(&line);
     line += strspn(line, " -");
     const char *mark = find_mark(line), *name = line;
@@ -125,7 +120,7 @@ static const char *end_of_quantity(const char *value, char separator, const char
     if (unit <= value)
         return NULL;
     /* A time may also start with a day and go on with a word, as in "13 Jun 2025 10:00:00". */
-    if (unit[-1] == ' ' && skip_time(&(const char *){value}))
+    if (unit[-1] == ' ' && log_skip_time(&(const char *){value}, NULL))
         return NULL;
     /* A date, a time or a bus id has more digits and marks in its first word than a number and its limit have. */
     const char *word_end = value + strcspn(value, " ");

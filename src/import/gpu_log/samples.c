@@ -82,6 +82,14 @@ static void choose_clock(struct log_samples *log)
         row->time = row->date_above;
 }
 
+static int check_times_above(const struct log_samples *log, struct error *err)
+{
+    size_t samples = 0;
+    ARRAY_EACH (row, log->block)
+        samples += log_is_same_gpu(&row->gpu, &log->block.items->gpu) && row->fields & log->block.items->fields;
+    return times_above_check(&log->rows.times_above, samples, log->pace.interval, log->rows.file->name, err);
+}
+
 static int find_interval(struct log_samples *log, struct error *err)
 {
     double given = log->rows.file->options->interval;
@@ -99,6 +107,8 @@ static int find_interval(struct log_samples *log, struct error *err)
         return 0;
     }
     log->interval_is_assumed = !log->has_times && !(given > 0);
+    if (log->interval_is_assumed && !log->interval_is_counted && check_times_above(log, err) < 0)
+        return -1;
     if (!log->interval_is_assumed || log->pace.interval > 0)
         return 0;
     error_set(err, "%s has no column of times, so the time that it covers is unknown", log->rows.file->name);
@@ -201,11 +211,20 @@ static struct log_gpu *find_gpu(struct log_samples *log, const struct log_row *r
     return add_gpu(log, row, err);
 }
 
-static double written_seconds(struct log_samples *log, const struct log_row *row)
+static double written_seconds(struct log_samples *log, const struct log_gpu *gpu, const struct log_row *row)
 {
     /* Clocks change once in months, and a repeated hour could otherwise be found twice. */
     bool may_change = !isnan(row->time) && !(row->time - log->last_clock_change < 30 * 86400.0);
-    double change = may_change ? summer_time_change(log->clock, log->latest_time, row->time, log->pace.interval) : 0;
+    /* A script may ask for other readings in a second query, which is no step. */
+    double own = gpu->fields & row->fields ? log->origin + log->summer_seconds + gpu->written_seconds : NAN;
+    struct clock_step step = {log->latest_time, own, row->time, log->pace.interval, log->repeated_times.count > 0};
+    double change = may_change ? summer_time_change(log->clock, &step) : 0;
+    if (isnan(change)) {
+        change = 0;
+        if (gpu == log->gpus.items)
+            flaw_note(&log->unclear_clock_changes, row->line,
+                      "summer time may start or end there, which times without a zone do not show at this pace");
+    }
     if (change != 0) {
         log->summer_seconds += change;
         log->last_clock_change = row->time;
@@ -265,7 +284,7 @@ static int place(struct log_samples *log, struct log_gpu *gpu, struct log_sample
     /* A script may ask for some readings in one query, and for others in the next. */
     bool continues = gpu->fields && row->fields && !(gpu->fields & row->fields);
     double written =
-        log->has_times ? written_seconds(log, row) : (double)(gpu->samples - continues) * log->pace.interval;
+        log->has_times ? written_seconds(log, gpu, row) : (double)(gpu->samples - continues) * log->pace.interval;
     if (!(written >= gpu->written_seconds))
         return skip_earlier_row(log, gpu, row, gpu->written_seconds - written, err);
     bool shares_time = gpu->samples && written == gpu->written_seconds;
