@@ -463,6 +463,11 @@ def test_a_date_may_stand_before_a_samples_first_row_alone(jobmeter, index, name
     assert figures(summary) == expected(40, ONE, OTHER)
 
 
+def test_a_logger_may_put_its_level_before_each_row(jobmeter):
+    text = f"INFO:root:index, {READINGS}\n" + f"INFO:root:0, {cells(ONE)}\n" * 11
+    assert figures(read(jobmeter, text, "--interval", "1")) == expected(10, ONE)
+
+
 def test_a_date_may_stand_before_each_header(jobmeter):
     text = "".join(f"{stamp(5 * i)} index, {READINGS}\n0, {cells(ONE)}\n" for i in range(9))
     assert figures(read(jobmeter, text)) == expected(40, ONE)

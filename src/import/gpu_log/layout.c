@@ -195,9 +195,8 @@ static bool find_time_by_content(struct log_layout *layout, const struct cells *
         return false;
     for (size_t i = 0; i < layout->columns.count; i++) {
         const char *rest = row->items[i];
-        struct log_clock clock = {.month_comes_first = true};
-        if (layout->columns.items[i].field != LOG_UNKNOWN || log_take_time(&clock, &rest).status != CELL_READ ||
-            *rest || clock.kind == TIME_OF_DAY || !strchr(row->items[i], ':'))
+        if (layout->columns.items[i].field != LOG_UNKNOWN || !strchr(rest, ':') || log_is_time_of_day(rest) ||
+            !log_skip_time(&rest, NULL) || *rest)
             continue;
         layout->columns.items[i].field = LOG_TIME;
         ARRAY_EACH (group, layout->groups)

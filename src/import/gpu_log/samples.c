@@ -112,7 +112,7 @@ static int find_interval(struct log_samples *log, struct error *err)
     if (!log->interval_is_assumed || log->pace.interval > 0)
         return 0;
     error_set(err, "%s has no column of times, so the time that it covers is unknown", log->rows.file->name);
-    return error_advise(err, 0, "Give the time between samples with --interval, as it was given to nvidia-smi -l.");
+    return error_advise(err, 0, "Give the time between samples with --interval.");
 }
 
 /* The GPUs of one turn need not be in the order of their times. */

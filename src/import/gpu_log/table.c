@@ -82,11 +82,6 @@ static void note_broken_row(struct log_rows *rows, struct flaw *flaw)
                   rows->file->options->columns ? "--columns" : "the header", table->header.layout.columns.count);
 }
 
-static bool starts_with_a_time(const char *line)
-{
-    return log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
-}
-
 static void take_line_that_is_no_row(struct log_rows *rows, const char *line, enum line_kind kind)
 {
     struct table *table = rows->state;
@@ -100,8 +95,8 @@ static void take_line_that_is_no_row(struct log_rows *rows, const char *line, en
     }
     bool has_words = table->line.has_enough_cells && table->line.cell;
     bool is_under_header = kind == LINE_BROKEN_ROW && !rows->count && !table->is_above_header;
-    if (is_under_header ||
-        ((kind == LINE_BROKEN_ROW || has_words) && (starts_with_a_time(line) || strstr(line, " %, "))))
+    if (is_under_header || ((kind == LINE_BROKEN_ROW || has_words) &&
+                            (log_skip_time(&(const char *){line}, NULL) || strstr(line, " %, "))))
         note_broken_row(rows, &table->doubted);
     if (kind == LINE_OTHER)
         take_other_line(rows, line);

@@ -47,7 +47,7 @@ bool table_header_take(struct table_header *header, struct log_rows *rows, const
 {
     /* What puts a label or a time before each row puts it before the header too. */
     const char *start = table_after_label(line), *names = start;
-    log_take_time(&(struct log_clock){.month_comes_first = true}, &names);
+    log_skip_time(&names, NULL);
     if (!take_names(header, rows, names))
         return false;
     if (names > start) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "import/gpu_log/labels.h"
+#include "import/log_level.h"
 #include "import/numbers.h"
 
 #include <ctype.h>
@@ -142,14 +143,15 @@ bool table_is_comment(const char *line)
 
 const char *table_after_label(const char *line)
 {
-    const char *end = strstr(line, ": ");
+    const char *message = log_after_level(line), *end = strstr(line, ": ");
+    if (message > line)
+        return message;
     return end && *log_label_before(line, end + strlen(": ")).text ? end + strlen(": ") : line;
 }
 
 static bool has_time_before(const char *cell)
 {
-    return strlen(cell) > strlen("0:00:00") &&
-           log_take_time(&(struct log_clock){.month_comes_first = true}, &cell).status == CELL_READ && *cell;
+    return strlen(cell) > strlen("0:00:00") && log_skip_time(&cell, NULL) && *cell;
 }
 
 /* Whatever stands before a row would otherwise pass for the start of its first cell. */
@@ -199,16 +201,15 @@ static enum line_kind read_after_time(struct table_line *read, const char *line,
 {
     if (is_column && !starts_with_time(layout))
         return LINE_OTHER;
-    bool has_own_time = !is_column && (layout->groups.items->positions[LOG_TIME] >= 0 || starts_with_time(layout));
-    struct log_clock tried = has_own_time ? (struct log_clock){.month_comes_first = true} : *clock;
+    if (!is_column && (layout->groups.items->positions[LOG_TIME] >= 0 || starts_with_time(layout)))
+        return log_skip_time(&line, NULL) && *line ? read_cells(read, line, layout, clock, true) : LINE_OTHER;
+    struct log_clock tried = *clock;
     const char *start = line;
     struct cell_value time = log_take_time(&tried, &line);
     if (time.status == CELL_AMBIGUOUS)
         return refuse(read, LINE_AMBIGUOUS_ROW, start, time.problem);
     if (time.status != CELL_READ || !*line)
         return LINE_OTHER;
-    if (has_own_time)
-        return read_cells(read, line, layout, clock, true);
     if (is_column ? !read_after_first_column(read, line, layout)
                   : read_cells(read, line, layout, clock, true) != LINE_ROW)
         return LINE_OTHER;
@@ -296,7 +297,7 @@ static enum line_kind read_as(struct table_line *read, const char *line, const s
 /* It is a row of other columns, or one that lost some, if it is mostly numbers and has a row's start or units. */
 static bool resembles_a_row(const char *line, const struct log_layout *layout)
 {
-    bool has_time = log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
+    bool has_time = log_skip_time(&line, NULL);
     if (!has_time && starts_with_time(layout) && !layout->is_dmon && !strstr(line, " %, ") && !strstr(line, " MiB, "))
         return false;
     struct cells cells = {0};

@@ -41,7 +41,7 @@ enum line_kind table_line_read(struct table_line *read, const char *line, const 
 bool table_line_read_without_time(struct table_line *read, const char *line, const struct log_layout *layout);
 bool table_is_blank(const char *line);
 bool table_is_comment(const char *line);
-/* Returns what follows a label such as "node7: ", or else the line. */
+/* Returns what follows a label such as "node7: " or a logger's level, or else the line. */
 const char *table_after_label(const char *line);
 /* Gives the index in a cell such as "1", "GPU 1" or "cuda:1", or -1. */
 int table_cell_index(const char *cell);

@@ -23,7 +23,7 @@ static bool is_time(const char *cell)
 /* A time before the first cell counts as a cell. */
 static size_t split(struct cells *cells, const char *line, bool *has_time)
 {
-    *has_time = log_take_time(&(struct log_clock){.month_comes_first = true}, &line).status == CELL_READ;
+    *has_time = log_skip_time(&line, NULL);
     size_t numbers = table_split_at_best(cells, line), count = cells_filled(cells);
     bool is_one_reading = count == 2 && log_unit_named(cells->items[1]);
     count -= is_one_reading;
