@@ -1,0 +1,155 @@
+/* Reads one of CodeCarbon's files line by line, and notes where rows are lost. */
+#include "base/json.h"
+#include "base/text.h"
+#include "import/codecarbon/row.h"
+#include "import/codecarbon/signs.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define MOST_LINES_OF_A_ROW 20
+
+/* Damage that goes on in the next line counts once. */
+static void note_loss(struct codecarbon_reader *reader, const char *what)
+{
+    long line = line_reader_number(reader->file->lines);
+    if (!reader->last_loss || line > reader->last_loss + 1)
+        json_array_append_new(reader->results->losses, json_textf("%s %s at line %ld", reader->file->name, what, line));
+    reader->last_loss = line;
+}
+
+/* Whether a line that is no row as a whole has a row's time or id. Any other is a note, or the job's own output. */
+static bool looks_like_a_row(const struct codecarbon_reader *reader)
+{
+    struct log_clock clock = {0};
+    const char *time = codecarbon_cell(&reader->header, &reader->cells, COLUMN_TIMESTAMP);
+    ARRAY_EACH (cell, reader->cells)
+        if (codecarbon_is_uuid(*cell))
+            return true;
+    bool has_time = strchr(time, ':') && log_read_time(&clock, time, 0).status != CELL_BAD;
+    return has_time || cells_numeric(&reader->cells) > 2;
+}
+
+/* Whether the cells that a short row lacks are none that are read. */
+static bool lacks_only_its_end(const struct codecarbon_reader *reader)
+{
+    for (enum codecarbon_column column = 0; column < COLUMN_COUNT; column++)
+        if (reader->header.places[column] > reader->cells.count)
+            return false;
+    return cells_filled(&reader->cells) <= reader->header.width;
+}
+
+static int read_cells(struct codecarbon_reader *reader, struct error *err)
+{
+    const struct codecarbon_layout *header = &reader->header;
+    struct codecarbon_layout own;
+    bool may_be_cut = !line_reader_line_was_ended(reader->file->lines);
+    if (!header->width || !codecarbon_layout_fits(header, &reader->cells)) {
+        if (codecarbon_layout_of_row(&own, &reader->cells, reader->separator) &&
+            !(may_be_cut && reader->cells.count < header->filled_width && !own.places[COLUMN_PUE]))
+            return codecarbon_add_row(reader, &own, err);
+        if (!header->width || !lacks_only_its_end(reader)) {
+            if (!looks_like_a_row(reader))
+                return 0;
+            if (may_be_cut && reader->cells.count < header->filled_width) {
+                note_loss(reader, "is cut off");
+                return 0;
+            }
+            return error_set(err,
+                             "%s, line %ld: the row has %zu cells, which fit neither %s nor any version of "
+                             "CodeCarbon",
+                             reader->file->name, line_reader_number(reader->file->lines), reader->cells.count,
+                             header->width ? "the header" : "the rows above it");
+        }
+    }
+    return codecarbon_is_of_a_run(reader, header) ? codecarbon_add_row(reader, header, err) : 0;
+}
+
+static int use_header(struct codecarbon_reader *reader, const struct codecarbon_layout *header, char separator,
+                      struct error *err)
+{
+    long line = line_reader_number(reader->file->lines);
+    reader->header = *header;
+    reader->separator = separator;
+    if (header->odd_heading)
+        return error_set(err,
+                         "%s, line %ld: the column '%.*s' is not in CodeCarbon's units, which are s, W, kWh and kg",
+                         reader->file->name, line, TEXT_AT_MOST(60, header->odd_heading));
+    if (!header->places[COLUMN_DURATION])
+        return error_set(err, "%s, line %ld: CodeCarbon's column 'duration' is missing", reader->file->name, line);
+    return 0;
+}
+
+static int read_line(struct codecarbon_reader *reader, const char *line, struct error *err)
+{
+    if (line_reader_line_follows_zeros(reader->file->lines)) {
+        note_loss(reader, "has zero bytes in place of text");
+        if (!codecarbon_separator_of_row(&reader->cells, line))
+            return 0;
+    }
+    /* Files that were joined have a header each. */
+    struct codecarbon_layout header;
+    char separator = codecarbon_read_header(&header, &reader->cells, line);
+    if (separator)
+        return use_header(reader, &header, separator, err);
+    if (!reader->separator && !(reader->separator = codecarbon_separator_of_row(&reader->cells, line)))
+        return 0;
+    cells_split(&reader->cells, line, reader->separator);
+    return line[strspn(line, " \t")] == '#' ? 0 : read_cells(reader, err);
+}
+
+/* Only a quote at a cell's start opens it. */
+static bool ends_within_quotes(const char *line, char separator)
+{
+    bool is_open = false;
+    for (const char *quote = line; (quote = strchr(quote, '"')); quote++) {
+        if (is_open && quote[1] == '"')
+            quote++;
+        else
+            is_open = !is_open && (quote == line || quote[-1] == separator);
+    }
+    return is_open;
+}
+
+/* A quoted cell may hold line breaks, which become spaces. */
+static int next_line(struct codecarbon_reader *reader, char **line, struct error *err)
+{
+    struct buffer *joined = &reader->joined_lines;
+    int status = line_reader_next(reader->file->lines, line, err);
+    if (status <= 0 || !reader->separator || !ends_within_quotes(*line, reader->separator))
+        return status;
+    long first = line_reader_number(reader->file->lines);
+    buffer_truncate(joined, 0);
+    buffer_add(joined, *line);
+    for (int i = 0; i < MOST_LINES_OF_A_ROW && ends_within_quotes(joined->data, reader->separator); i++) {
+        if ((status = line_reader_next(reader->file->lines, line, err)) <= 0)
+            break;
+        buffer_printf(joined, " %s", *line);
+    }
+    *line = joined->data;
+    if (status >= 0 && line_reader_number(reader->file->lines) > first && ends_within_quotes(*line, reader->separator))
+        return error_set(err, "%s, line %ld: a quote is never closed", reader->file->name, first);
+    return status < 0 ? -1 : 1;
+}
+
+int codecarbon_read(struct codecarbon_results *results, struct import_file *file, struct error *err)
+{
+    struct codecarbon_reader reader = {results, file};
+    results->setups = results->setups ? results->setups : json_object();
+    results->losses = results->losses ? results->losses : json_array();
+    char *line;
+    int status;
+    while ((status = next_line(&reader, &line, err)) > 0 && (status = read_line(&reader, line, err)) == 0)
+        continue;
+    if (status == 0)
+        status = codecarbon_read_waiting_times(&reader, err);
+    if (status == 0 && !reader.rows)
+        status = error_set(err, "%s has CodeCarbon's header, but no whole row", file->name);
+    if (line_reader_was_truncated(file->lines))
+        note_loss(&reader, "is cut off");
+    cells_free(&reader.cells);
+    free(reader.waiting.items);
+    buffer_free(&reader.setup_key);
+    buffer_free(&reader.joined_lines);
+    return status;
+}

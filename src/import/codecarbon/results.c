@@ -1,0 +1,29 @@
+/* Joins and frees the rows of several files. */
+#include "base/json.h"
+#include "import/codecarbon/codecarbon.h"
+
+void codecarbon_take_over(struct codecarbon_results *results, struct codecarbon_results *more)
+{
+    if (!results->setups) {
+        *results = *more;
+        *more = (struct codecarbon_results){0};
+        return;
+    }
+    ARRAY_EACH (row, more->rows)
+        *ARRAY_PUSH(results->rows) = *row;
+    more->rows.count = more->runs.count = 0;
+    /* The rows point to their setups, so those are kept as they are, under a key that no setup has. */
+    json_array_append(json_child_array(results->setups, ""), more->setups);
+    json_array_extend(results->losses, more->losses);
+}
+
+void codecarbon_free(struct codecarbon_results *results)
+{
+    ARRAY_EACH (row, results->rows)
+        free(row->id);
+    free(results->rows.items);
+    free(results->runs.items);
+    json_decref(results->setups);
+    json_decref(results->losses);
+    *results = (struct codecarbon_results){0};
+}

@@ -1,0 +1,33 @@
+/* Makes a row of figures from the cells of a line. */
+#pragma once
+
+#include "import/codecarbon/codecarbon.h"
+#include "import/codecarbon/columns.h"
+#include "import/times.h"
+
+/* A later row may show whether the day or the month comes first. */
+struct codecarbon_waiting_time {
+    size_t row;
+    long line;
+    char text[48];
+};
+
+struct codecarbon_reader {
+    struct codecarbon_results *results;
+    const struct import_file *file;
+    struct cells cells;
+    struct codecarbon_layout header; /* Its width is 0 until there is one. */
+    char separator;
+    struct log_clock clock;
+    ARRAY(struct codecarbon_waiting_time) waiting;
+    struct buffer setup_key, joined_lines;
+    unsigned rows;
+    long last_loss; /* Its line, or 0. */
+};
+
+/* Whether the reader's cells are a run's. A spreadsheet's row of sums or means has figures, but no time or id. */
+bool codecarbon_is_of_a_run(const struct codecarbon_reader *reader, const struct codecarbon_layout *layout);
+/* Adds the reader's cells to its results. */
+int codecarbon_add_row(struct codecarbon_reader *reader, const struct codecarbon_layout *layout, struct error *err);
+/* Reads the times whose order of day and month was open. Call it after the last row. */
+int codecarbon_read_waiting_times(struct codecarbon_reader *reader, struct error *err);
