@@ -132,9 +132,21 @@ json_t *json_item_with(const json_t *array, const char *key, const char *text)
     return json_array_get(array, json_position_of(array, key, text));
 }
 
+/* Jansson escapes only the control characters below the space. Its pieces hold whole characters. */
 static int append_piece(const char *piece, size_t size, void *out)
 {
-    buffer_append(out, piece, size);
+    const char *end = piece + size;
+    for (const char *c = piece; c < end; c++) {
+        const unsigned char *byte = (const unsigned char *)c;
+        size_t control = *byte >= 0x7F ? text_control_size(c) : 0;
+        if (!control)
+            continue;
+        buffer_append(out, piece, (size_t)(c - piece));
+        buffer_printf(out, "\\u%04X",
+                      control < 3 ? byte[control - 1] : 0x2000 | (byte[1] & 0x3F) << 6 | (byte[2] & 0x3F));
+        piece = c + control;
+    }
+    buffer_append(out, piece, (size_t)(end - piece));
     return 0;
 }
 

@@ -114,18 +114,25 @@ void text_append_utf8(struct buffer *out, const char *text)
     }
 }
 
+size_t text_control_size(const char *text)
+{
+    const unsigned char *byte = (const unsigned char *)text;
+    if (byte[0] < 0x80)
+        return byte[0] < 0x20 || byte[0] == 0x7F;
+    if (byte[0] == 0xC2)
+        return byte[1] >= 0x80 && byte[1] < 0xA0 ? 2 : 0;
+    /* U+202A to U+202E and U+2066 to U+2069 can turn the rest of a line around, with its figures. */
+    bool turns_line = byte[0] == 0xE2 && ((byte[1] == 0x80 && byte[2] >= 0xAA && byte[2] <= 0xAE) ||
+                                          (byte[1] == 0x81 && byte[2] >= 0xA6 && byte[2] <= 0xA9));
+    return turns_line ? 3 : 0;
+}
+
 void text_make_printable(char *text)
 {
     while (*text) {
-        const unsigned char *byte = (const unsigned char *)text;
         size_t length = character_length(text);
-        bool control = byte[0] < 0x20 || byte[0] == 0x7F || (length == 2 && byte[0] == 0xC2 && byte[1] < 0xA0);
-        /* U+202A to U+202E and U+2066 to U+2069 can turn the rest of a line around, with its figures. */
-        control |= length == 3 && byte[0] == 0xE2 &&
-                   ((byte[1] == 0x80 && byte[2] >= 0xAA && byte[2] <= 0xAE) ||
-                    (byte[1] == 0x81 && byte[2] >= 0xA6 && byte[2] <= 0xA9));
-        if (!length || control) {
-            *text = isspace(byte[0]) ? ' ' : '?';
+        if (!length || text_control_size(text)) {
+            *text = isspace((unsigned char)*text) ? ' ' : '?';
             length = 1;
         }
         text += length;

@@ -26,6 +26,8 @@ char *text_trim(char *text);
 
 /* Appends `text` with U+FFFD in place of each byte that is not UTF-8. */
 void text_append_utf8(struct buffer *out, const char *text);
+/* The size of the character at `text` if it can drive a terminal or turn a line around, or else 0. */
+size_t text_control_size(const char *text);
 /* Replaces control characters and broken UTF-8 with '?', so that a name cannot drive a terminal. */
 void text_make_printable(char *text);
 /* How many characters it has, each of which is taken to fill one column. */

@@ -8,9 +8,28 @@
 
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
-static bool is_control(char c)
+static bool is_plain_ascii(const char *text)
 {
-    return ((unsigned char)c < 0x20 && c != '\t' && c != '\n' && c != '\r') || c == 0x7F;
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
+
+/* Returns `text` with U+FFFD for broken UTF-8, and for each control character but tabs and line breaks. Any copy that
+ * this takes lies in `room`. */
+static const char *without_controls(struct buffer *room, const char *text)
+{
+    if (is_plain_ascii(text))
+        return text;
+    struct buffer valid = {0};
+    text_append_utf8(&valid, text);
+    for (const char *c = valid.data; *c;) {
+        size_t control = strchr("\t\n\r", *c) ? 0 : text_control_size(c);
+        buffer_append(room, control ? REPLACEMENT_CHARACTER : c, control ? strlen(REPLACEMENT_CHARACTER) : 1);
+        c += control ? control : 1;
+    }
+    buffer_free(&valid);
+    return room->data;
 }
 
 static const char *html_replacement(char c)
@@ -27,15 +46,14 @@ static const char *html_replacement(char c)
     case '\'':
         return "&#39;";
     default:
-        return is_control(c) ? REPLACEMENT_CHARACTER : NULL;
+        return NULL;
     }
 }
 
 void html_append_text(struct buffer *out, const char *text)
 {
     struct buffer valid = {0};
-    text_append_utf8(&valid, text);
-    const char *pending = buffer_text(&valid);
+    const char *pending = without_controls(&valid, text);
     for (const char *c = pending; *c; c++) {
         const char *replacement = html_replacement(*c);
         if (replacement) {
@@ -63,13 +81,11 @@ static bool is_markdown_syntax(const char *start, const char *c)
 void markdown_append_text(struct buffer *out, const char *text)
 {
     struct buffer valid = {0};
-    text_append_utf8(&valid, text);
+    text = without_controls(&valid, text);
     /* Leading spaces could start a code block. */
-    const char *start = buffer_text(&valid) + strspn(buffer_text(&valid), " \t\r\n");
+    const char *start = text + strspn(text, " \t\r\n");
     for (const char *c = start; *c; c++) {
-        if (is_control(*c)) {
-            buffer_add(out, REPLACEMENT_CHARACTER);
-        } else if (strchr("\t\r\n", *c)) {
+        if (strchr("\t\r\n", *c)) {
             buffer_add(out, " ");
         } else {
             buffer_add(out, is_markdown_syntax(start, c) ? "\\" : "");
@@ -126,10 +142,16 @@ void latex_append_text(struct buffer *out, const char *text)
 
 void csv_append_cell(struct buffer *out, const char *text)
 {
+    struct buffer valid = {0};
+    text = without_controls(&valid, text);
     bool is_formula = *text && strchr("=+-@\t\r", *text), needs_quotes = strpbrk(text, ",\"\r\n;") != NULL;
     buffer_add(out, needs_quotes ? "\"" : "");
     buffer_add(out, is_formula ? "'" : "");
-    for (const char *c = text; *c; c++)
-        buffer_append(out, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+        buffer_append(out, text, (size_t)(quote - text));
+        buffer_add(out, "\"\"");
+    }
+    buffer_add(out, text);
     buffer_add(out, needs_quotes ? "\"," : ",");
+    buffer_free(&valid);
 }
