@@ -62,7 +62,7 @@ def test_one_run_gives_its_report_with_each_figure_labelled(jobmeter):
     for form in "text", "markdown", "html":
         shown = jobmeter("report", "emissions.csv", "-f", form).stdout
         assert "61.7 Wh" in shown and "50 Wh" in shown and "24.7 g" in shown and "475" not in shown
-    assert "only totals" in jobmeter("report", "emissions.csv", "-f", "csv", status=1).stderr
+    assert "only totals" in jobmeter("report", "emissions.csv", "-f", "svg", status=1).stderr
     assert label(report(jobmeter, text(ROWS[:1], "2.1")), "/energy/metered/gpu_joules") == "estimated"
 
 
@@ -137,6 +137,8 @@ def test_tasks_are_runs_and_count_once_beside_their_whole_run(jobmeter):
     [
         ([row(0, gpu_watts=0)], "partial", "found a GPU"),
         ([row(0, energy_consumed=61.7)], "suspect", "sum of its parts"),
+        ([row(0, gpu_watts=5000)], "suspect", "more power"),
+        ([row(0, gpu_watts=300000, gpu_count="")], "suspect", "more power"),
         ([row(0, 100), row(0, 200, cpu_energy="", energy_consumed="", emissions="")], "partial", "last row"),
     ],
 )
@@ -222,10 +224,96 @@ def test_what_cannot_be_read_is_named(jobmeter, contents, words):
     assert re.search(words, error) and "--columns" not in error
 
 
-def test_a_file_that_is_cut_off_makes_the_total_partial(jobmeter):
-    table = report(jobmeter, CLEAN[: CLEAN.rindex("demo") + 70])
-    assert len(table["runs"]) == 2 and label(table, "/total/facility_kwh") == "partial"
-    assert "cut off at line 4" in table["warnings"][0]
+def test_a_table_with_some_of_the_names_is_not_taken_for_codecarbons(jobmeter):
+    rows = "".join(f"2026-03-17 09:00:{n:02},exp1,{n},300,{300 * n},0\n" for n in range(60))
+    log = report(jobmeter, f"timestamp,run_id,duration,power.draw,energy_consumed,utilization.gpu\n{rows}")
+    assert log["gpus"][0]["joules"] == approx(59 * 300)
+    save(jobmeter, f"timestamp,run_id,duration,power.draw,energy_consumed,emissions\n{rows}")
+    result = jobmeter("report", "emissions.csv", status=None)
+    assert "CodeCarbon" not in result.stdout + result.stderr
+    save(jobmeter, f"timestamp,project_name,duration,gpu_power,energy_consumed,emissions\n{rows}", "named.csv")
+    log = jobmeter.report("named.csv", "--columns", "timestamp,-,-,power.draw,-,-")
+    assert log["gpus"][0]["joules"] == approx(59 * 300)
+    assert label(jobmeter.report("named.csv", "--run-id", "exp1"), "/energy/job/joules") == "suspect"
+    for table in "run_id,model,duration,energy_consumed\n1,a,60,15000\n", "run_id;duration;energy_consumed\n1;60;2\n":
+        assert "unknown units" in jobmeter("report", save(jobmeter, table), status=1).stderr
+    save(jobmeter, rows, "bare.csv")
+    both = jobmeter.report(save(jobmeter, CLEAN), "bare.csv", "--columns", "timestamp,-,-,power.draw,-,-")
+    assert both["total"]["run_count"] == 4
+
+
+def cut_in_last_row(rows, chance, version="2.4", header=True):
+    """Gives the file cut within the time, after the id, and at some other places before the PUE."""
+    whole = text(rows, version, header)
+    start = whole.rindex("\n", 0, -1) + 1
+    places = [start + 1, start + 15, start + 70, *chance.sample(range(start + 1, whole.rindex(",N,")), 5)]
+    return [whole[:place] for place in places]
+
+
+@pytest.mark.parametrize(("version", "header"), [("2.4", True), ("3.2", True), ("2.4", False)])
+def test_a_run_whose_last_row_is_cut_is_partial(jobmeter, version, header):
+    for contents in cut_in_last_row([row(0, 100), row(0, 200), row(0, 300)], random.Random(1), version, header):
+        summary = jobmeter.report("-", input=contents)
+        assert label(summary, "/run/wall_seconds") == label(summary, "/energy/job/joules") == "partial"
+        assert "cut off" in reason(summary, "/energy/job/joules")
+    table = report(jobmeter, contents, "--group-by", "name")
+    assert totals(table)[:2] == [1, 200] and label(table, "/total/facility_kwh") == "partial"
+
+
+@pytest.mark.parametrize("version", ["2.4", "tasks"])
+def test_a_run_that_is_cut_off_makes_the_total_partial_and_fails_a_comparison(jobmeter, version):
+    rows = [one | {"task_name": f"task{number}"} for number, one in enumerate(ROWS)]
+    if version == "tasks":
+        whole = text(rows, version)
+        cuts = [whole[: whole.rindex("task2") + size] for size in (2, 12, 90)]
+    else:
+        cuts = cut_in_last_row(rows, random.Random(2))
+    save(jobmeter, text([row(9)]), "before.csv")
+    for contents in cuts:
+        table = report(jobmeter, contents)
+        assert len(table["runs"]) == table["total"]["run_count"] == 2
+        assert label(table, "/total/facility_kwh") == "partial" and "cut off at line 4" in table["warnings"][0]
+    for sources in ["emissions.csv"], ["before.csv", "emissions.csv"], ["before.csv", "emissions.csv", "--run-id=demo"]:
+        assert "cut off" in jobmeter("compare", *sources, "--fail-above", "joules=50%", status=1).stderr
+    ids = [f"--run-id={run['id']}" for run in report(jobmeter, cuts[2])["runs"]]
+    jobmeter("compare", "emissions.csv", *ids, "--fail-above", "joules=50%")
+
+
+def test_a_lost_run_beside_the_only_whole_one_gives_the_table(jobmeter):
+    table = report(jobmeter, text(ROWS[:2])[:-60])
+    assert (label(table, "/runs/0/wall_seconds"), label(table, "/total/wall_seconds")) == ("measured", "partial")
+
+
+def test_zero_bytes_between_rows_add_no_run(jobmeter):
+    table = report(jobmeter, text(ROWS[:1]) + "\0" * 900 + text(ROWS[1:], header=False))
+    assert totals(table) == approx([3, 1800, 0.170, 68]) and label(table, "/total/facility_kwh") == "partial"
+    jobmeter("compare", "emissions.csv", "--fail-above", "joules=50%")
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        CLEAN,
+        text([one | {"run_id": ""} for one in ROWS]),
+        text([one | {"run_id": "1"} for one in ROWS]),
+        text([row(0)] * 3, columns=["duration", "emissions", "energy_consumed"]),
+    ],
+    ids=["ids", "lost ids", "a person's ids", "equal runs without times"],
+)
+def test_a_run_that_is_named_twice_counts_once(jobmeter, contents):
+    once = totals(report(jobmeter, contents))
+    assert once[0] == 3
+    for other in "emissions.csv", save(jobmeter, contents, "copy.csv"):
+        assert totals(jobmeter.report("emissions.csv", other)) == approx(once)
+    jobmeter("report", "emissions.csv", "--run-id", jobmeter.report("copy.csv")["runs"][2]["id"], "-o", "s.json")
+    assert totals(jobmeter.report("s.json", "emissions.csv", "s.json")) == approx(once, rel=1e-5)
+
+
+def test_the_later_of_a_saved_summary_and_a_row_counts(jobmeter):
+    for name, seconds in ("early", 100), ("late", 200):
+        jobmeter("report", save(jobmeter, text([row(0, seconds)]), f"{name}.csv"), "-o", f"{name}.json")
+    for sources in ("early.json", "late.csv"), ("early.csv", "late.json"), ("late.json", "early.json"):
+        assert totals(jobmeter.report(*sources))[:2] == [1, 200]
 
 
 def test_runs_are_chosen_grouped_and_joined_with_recordings(jobmeter):
@@ -234,6 +322,9 @@ def test_runs_are_chosen_grouped_and_joined_with_recordings(jobmeter):
         assert jobmeter.report("emissions.csv", "--run-id", wanted)["run"]["id"] == run_id(number)
     assert "4 runs" in jobmeter("report", "emissions.csv", "--run-id", "000", status=1).stderr
     assert "no run or project 'x'" in jobmeter("report", "emissions.csv", "--run-id", "x", status=1).stderr
+    other = save(jobmeter, text([row(0x20)]), "other.csv")
+    table = jobmeter.report(other, "emissions.csv", "--run-id", "00000001", "--group-by", "name")
+    assert [run["id"] for run in table["runs"]] == [run_id(1)]
     for key in "name", "gpu_model":
         groups = jobmeter.report("emissions.csv", "--group-by", key)["groups"]
         assert sorted(group["run_count"] for group in groups) == [1, 3]
@@ -258,7 +349,9 @@ def test_compare_takes_runs_of_one_file_or_of_two(jobmeter):
 
     save(jobmeter, CLEAN)
     save(jobmeter, text([row(9, gpu_watts=330, emissions=0.0266667)]), "after.csv")
-    assert compared("emissions.csv")[1] == [240, 270]
+    assert compared("emissions.csv")[1] == compared("emissions.csv", "--run-id", run_id(2))[1] == [240, 270]
+    assert compared("emissions.csv", "--run-id", run_id(0))[1] == [300, 270]
+    assert "same run" in jobmeter("compare", "emissions.csv", "--run-id=demo", "--run-id=00000002", status=1).stderr
     for files in ["emissions.csv"], ["emissions.csv"] * 2:
         assert compared(*files, "--run-id", run_id(2), "--run-id", run_id(0))[1] == [270, 300]
     result, watts = compared("emissions.csv", "after.csv", "--fail-above", "co2_grams=5%", status=1)
@@ -291,6 +384,8 @@ def test_python_loads_the_table_or_one_run(jobmeter, python):
     kwh, gpu_kwh, seconds = python.run("""
         table, one = jobmeter.load("emissions.csv"), jobmeter.load("emissions.csv", run_id="00000001")
         assert "51.7 Wh" in one._repr_html_()
+        assert list(one.to_pandas().columns) == list(table.to_pandas().columns)
+        assert list(one.to_pandas().gpu_kwh) == [0.04, 0.04]
         total = table.summary["total"]
         tell([total["facility_kwh"], list(table.to_pandas().gpu_kwh), one.summary["run"]["wall_seconds"]])
     """)

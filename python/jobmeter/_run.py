@@ -41,7 +41,7 @@ class Run:
         return summary
 
     def to_pandas(self) -> pandas.DataFrame:
-        """Every sample, one value a row, with the columns of `jobmeter report --format csv`."""
+        """What `jobmeter report --format csv` gives: every sample, or the table of many runs or of CodeCarbon's."""
         return _frame.from_csv(lambda: self._report("csv"))
 
     def _report(self, form: str) -> bytearray:

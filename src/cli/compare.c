@@ -131,6 +131,9 @@ static int read_side(struct sides *sides, struct invocation *invocation, const s
     if (run)
         input_choose(&input, run, &invocation->settings);
     sides->chosen_by_id += needs_id || run;
+    const char *wanted = needs_id || run ? id : NULL;
+    if (runs)
+        status = codecarbon_check_choice(&input.results, codecarbon_choose(&input.results, wanted, err), wanted, err);
     if (runs > 1 && !needs_id && !run)
         json_array_append_new(sides->notes, json_textf("%c is the latest of the %zu runs in its file; --run-id chooses "
                                                        "another.",
@@ -149,29 +152,40 @@ static int read_two_sources(struct sides *sides, struct invocation *invocation, 
     return request->run_id_count && !sides->chosen_by_id ? -1 : 0;
 }
 
-/* B is the latest run unless a second id names it, and A the one before unless an id names it. */
+/* Two ids name A and B. One names A, and B is the latest run. If that leaves A open, it is the run before the latest.
+ */
 static int choose_both(struct sides *sides, struct input *input, const struct invocation *invocation,
                        const struct request *request, struct error *err)
 {
-    size_t runs = input->results.runs.count;
+    const struct codecarbon_results *results = &input->results;
+    size_t runs = results->runs.count;
     sides->lacks_a_run = !runs;
     if (!runs)
         return refuse_count(invocation, err);
     if (runs == 1)
-        return error_set(err, "%s holds only one run; name another source to compare it with", request->sources[0]);
-    for (size_t side = 0; side < COUNT_OF(sides->summaries); side++) {
-        const struct codecarbon_run *run = side < request->run_id_count
-                                               ? codecarbon_choose(&input->results, request->run_ids[side], err)
-                                               : &input->results.runs.items[runs - 2 + side];
-        if (!run)
+        return error_set(err, "%s holds only one %srun; name another source to compare it with", request->sources[0],
+                         results->losses.count ? "whole " : "");
+    const char *ids[2] = {request->run_ids[0], request->run_id_count == 2 ? request->run_ids[1] : NULL};
+    const struct codecarbon_run *chosen[2];
+    for (size_t side = 0; side < COUNT_OF(chosen); side++)
+        if (!(chosen[side] = codecarbon_choose(results, ids[side], err)))
             return -1;
-        input_choose(input, run, &invocation->settings);
+    if (chosen[0] == chosen[1] && ids[1])
+        return error_set(err, "'%s' and '%s' name the same run", ids[0], ids[1]);
+    if (chosen[0] == chosen[1]) {
+        chosen[0]--;
+        ids[0] = NULL;
+    }
+    for (size_t side = 0; side < COUNT_OF(chosen); side++) {
+        if (codecarbon_check_choice(results, chosen[side], ids[side], err) < 0)
+            return -1;
+        input_choose(input, chosen[side], &invocation->settings);
         sides->summaries[side] = json_incref(input->summary);
     }
-    if (runs > 2 && request->run_id_count < 2)
+    if (runs > 2 && !ids[1])
         json_array_append_new(sides->notes,
                               json_textf("%s of the file's %zu runs; --run-id, given twice, chooses both.",
-                                         request->run_id_count ? "B is the latest" : "These are the last two", runs));
+                                         ids[0] ? "B is the latest" : "These are the last two", runs));
     return 0;
 }
 

@@ -9,6 +9,7 @@
 #include "cli/destination.h"
 #include "formats/ledger/ledger_format.h"
 #include "formats/many_inputs.h"
+#include "formats/many_results.h"
 #include "formats/text.h"
 
 #include <stdio.h>
@@ -16,7 +17,7 @@
 
 struct collector {
     struct ledger *ledger;
-    json_t *wanted_tags;
+    json_t *wanted_tags, *saved_results;
     struct codecarbon_results results;
     size_t taken, passed_over;
     const char *masked_key; /* Of a wanted tag that some run has only in masked form. */
@@ -51,10 +52,11 @@ static void take(void *context, const json_t *summary)
         masked_key = key;
     }
     if (masked_key) {
-        char *why = xformat("%s/%s has its tag '%s' masked as a secret, so --tag cannot compare it",
-                            json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""), masked_key);
-        ledger_leave_out(collector->ledger, "its tag is masked", why);
-        free(why);
+        ledger_warn(
+            collector->ledger,
+            json_textf("A run is left out: %s/%s has its tag '%s' masked as a secret, so --tag cannot compare it.",
+                       json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""), masked_key));
+        ledger_note_missing_run(collector->ledger, "a run's tag is masked");
         collector->masked_key = masked_key;
         return;
     }
@@ -62,16 +64,12 @@ static void take(void *context, const json_t *summary)
     ledger_add(collector->ledger, summary);
 }
 
-static void skip(void *context, const char *why)
-{
-    const struct collector *collector = context;
-    ledger_leave_out(collector->ledger, "the run cannot be read", why);
-}
-
-static void warn(void *context, const char *sentence)
+static void warn(void *context, const char *sentence, bool lacks_a_run)
 {
     const struct collector *collector = context;
     ledger_warn(collector->ledger, json_text(sentence));
+    if (lacks_a_run)
+        ledger_note_missing_run(collector->ledger, "a run cannot be read");
 }
 
 static int read_wanted_tags(const struct invocation *invocation, json_t *wanted, struct error *err)
@@ -104,13 +102,13 @@ static int write_table(const struct invocation *invocation, const struct ledger_
 {
     const char *path = invocation_flag(invocation, "output");
     struct many_inputs inputs = {
-        &invocation->settings, log_options, chooses_or_groups(invocation), take, skip, warn, collector,
-        &collector->results};
+        &invocation->settings,   log_options, chooses_or_groups(invocation), take, warn, collector, &collector->results,
+        collector->saved_results};
     if (destination_check(invocation, log_options, false, err) < 0)
         return -1;
-    if (collector->results.rows.count)
-        many_inputs_take_results(&inputs);
-    else if (many_inputs_read(&inputs, invocation->operands, invocation->operand_count, err) < 0)
+    if ((collector->results.rows.count
+             ? many_results_take(&inputs, err)
+             : many_inputs_read(&inputs, invocation->operands, invocation->operand_count, err)) < 0)
         return -1;
     if (!collector->taken && collector->masked_key)
         return error_set(err, "the tag '%s' was masked as a secret when it was recorded, so --tag cannot compare it",
@@ -136,7 +134,7 @@ int report_many(const struct invocation *invocation, const char *format_name, co
         return invocation_misuse(invocation,
                                  "%s shows one run, so %s; a table of many is text, json, csv, markdown or latex",
                                  format_name, results ? "choose one with --run-id" : "name a job or a run's folder");
-    struct collector collector = {ledger_new(invocation_flag(invocation, "group-by")), json_object()};
+    struct collector collector = {ledger_new(invocation_flag(invocation, "group-by")), json_object(), json_object()};
     struct error err = {0};
     int status = 0;
     if (results)
@@ -147,6 +145,7 @@ int report_many(const struct invocation *invocation, const char *format_name, co
         status = invocation_fail(invocation, &err);
     ledger_free(collector.ledger);
     json_decref(collector.wanted_tags);
+    json_decref(collector.saved_results);
     codecarbon_free(&collector.results);
     return status;
 }

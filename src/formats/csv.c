@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/analyzer/analyzer.h"
 #include "formats/format.h"
+#include "formats/ledger/ledger_format.h"
 #include "formats/markup.h"
 #include "formats/perun/to_model.h"
 #include "import/gpu_log/gpu_log.h"
@@ -132,5 +133,15 @@ static int write_csv(const struct report *report, FILE *out, struct error *err)
     return status;
 }
 
-const struct format csv_format = {"csv", ".csv", "every sample, one value a row", .needs_samples = true,
-                                  .write = write_csv};
+/* A file of CodeCarbon's gives the same columns whether it holds one run or many. */
+static int write_totals(const struct report *report, FILE *out, struct error *err)
+{
+    return ledger_write_one(ledger_format_find("csv"), report->summary, out, err);
+}
+
+const struct format csv_format = {"csv",
+                                  ".csv",
+                                  "every sample, one value a row",
+                                  .needs_samples = true,
+                                  .write = write_csv,
+                                  .write_totals = write_totals};

@@ -35,12 +35,11 @@ const struct format *format_of_path(const char *path)
 static int save(const struct format *format, const struct report *report, const char *path, bool is_typed,
                 struct error *err)
 {
-    if (format->needs_samples && summary_is_of_totals(report->summary))
-        return error_set(err,
-                         "the %s format needs samples, and %s hold only totals; 'report --group-by name' gives them as "
-                         "a table, also in csv",
+    bool is_of_totals = summary_is_of_totals(report->summary), writes_totals = is_of_totals && format->write_totals;
+    if (format->needs_samples && is_of_totals && !writes_totals)
+        return error_set(err, "the %s format needs samples, and %s hold only totals; csv gives them as a table",
                          format->name, json_text_at(report->summary, "run/source", ""));
-    if (format->needs_samples && !report->run)
+    if (format->needs_samples && !report->run && !writes_totals)
         return error_set(
             err, "the %s format needs the samples, which a summary does not hold; name the run's folder instead",
             format->name);
@@ -51,7 +50,7 @@ static int save(const struct format *format, const struct report *report, const 
     struct output output;
     if ((is_typed ? output_open_typed : output_open)(&output, path, err) < 0)
         return -1;
-    if (format->write(report, output.stream, err) < 0) {
+    if ((writes_totals ? format->write_totals : format->write)(report, output.stream, err) < 0) {
         output_abandon(&output);
         return -1;
     }

@@ -18,6 +18,8 @@ struct format {
     bool is_binary;
     /* Need not check `out` for errors. */
     int (*write)(const struct report *report, FILE *out, struct error *err);
+    /* In place of `write`, for a run that has only totals and so no samples. May be NULL. */
+    int (*write_totals)(const struct report *report, FILE *out, struct error *err);
     /* In place of `write`, for a format that is a folder. */
     int (*save_in_folder)(const struct report *report, const char *folder, struct error *err);
 };

@@ -203,7 +203,7 @@ static int read_recordings(struct input *input, const struct settings *settings,
     return copies_check_nodes(&input->run, err);
 }
 
-static const char *wanted_id(const struct settings *settings)
+const char *input_wanted_id(const struct settings *settings)
 {
     const struct setting_value *id = &settings->values[SETTING_RUN_ID];
     return id->source == SETTING_FROM_FLAG ? id->text : NULL;
@@ -216,7 +216,7 @@ static int read_perun_file(struct input *input, const char *path, size_t sources
     input->found_several_runs = sources > 1;
     if (sources > 1)
         return error_set(err, "%s holds whole runs, and cannot be joined with other sources", path);
-    if (perun_load_run(&input->run, path, wanted_id(settings), err) < 0)
+    if (perun_load_run(&input->run, path, input_wanted_id(settings), err) < 0)
         return -1;
     input->summary = summarize(&input->run, settings);
     return 0;
@@ -227,10 +227,9 @@ void input_choose(struct input *input, const struct codecarbon_run *run, const s
     run_free(&input->run);
     run_init(&input->run);
     codecarbon_fill_run(&input->run, run);
-    size_t index;
-    json_t *loss;
-    json_array_foreach (input->results.losses, index, loss)
-        run_warn(&input->run, "A row is left out, which may be a later one of this run: %s.", json_string_value(loss));
+    ARRAY_EACH (loss, input->results.losses)
+        if (loss != run->loss)
+            run_warn(&input->run, "A row is left out: %s.", loss->clause);
     json_decref(input->summary);
     input->summary = summarize(&input->run, settings);
 }
@@ -241,7 +240,7 @@ static int choose_among_results(struct input *input, const struct settings *sett
     if (input->found_several_runs)
         return error_set(err, "CodeCarbon's results hold whole runs, and cannot be joined with other sources");
     codecarbon_find_runs(&input->results);
-    const struct codecarbon_run *run = codecarbon_choose(&input->results, wanted_id(settings), err);
+    const struct codecarbon_run *run = codecarbon_choose(&input->results, input_wanted_id(settings), err);
     if (run)
         input_choose(input, run, settings);
     return run ? 0 : -1;
@@ -255,7 +254,9 @@ int input_refuse_run_id(struct error *err)
 
 bool input_has_many_runs(const struct input *input, const struct settings *settings)
 {
-    return (input->results.runs.count > 1 || input->results.tasks_left_out) && !wanted_id(settings);
+    const struct codecarbon_results *results = &input->results;
+    return (results->runs.count > 1 || results->tasks_left_out || codecarbon_lacks_a_run(results)) &&
+           !input_wanted_id(settings);
 }
 
 int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings,
@@ -312,7 +313,7 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
     if (input->results.rows.count)
         return choose_among_results(input, settings, err);
     /* Only now, since a source that cannot be read may have been meant to be perun's. */
-    if (wanted_id(settings))
+    if (input_wanted_id(settings))
         return input_refuse_run_id(err);
     if (input->summary)
         return input->run.nodes.count || input->recordings.count ? refuse_summary(input, err) : 0;

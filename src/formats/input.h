@@ -27,6 +27,8 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
                      const struct import_options *log_options, struct error *err);
 /* Makes another of the runs in `results` the input's. */
 void input_choose(struct input *input, const struct codecarbon_run *run, const struct settings *settings);
+/* The value of --run-id, or NULL. */
+const char *input_wanted_id(const struct settings *settings);
 /* Sets the error for --run-id with a source that holds one run. */
 int input_refuse_run_id(struct error *err);
 /* Whether it holds results that a table should show, since nothing chose one of their runs. */

@@ -1,12 +1,12 @@
 #include "formats/many_inputs.h"
 
 #include "analysis/factors.h"
-#include "analysis/stated_figures.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "formats/input.h"
+#include "formats/many_results.h"
+#include "formats/perun/load.h"
 #include "model/records.h"
 #include "store/copies.h"
 #include "store/folders.h"
@@ -68,17 +68,32 @@ bool many_inputs_are_one_launch(char *const *sources, size_t count, const struct
     return is_one;
 }
 
+/* For a run that was found in a folder. One that the user named is an error instead. */
+static void skip(const struct many_inputs *inputs, const char *why)
+{
+    char *sentence = xformat("A run is left out: %s.", why);
+    inputs->warn(inputs->context, sentence, true);
+    free(sentence);
+}
+
 static int read_run(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
 {
+    /* Among CodeCarbon's runs --run-id chooses once all the files are read. */
+    struct settings settings = *inputs->settings;
+    bool chooses_later = input_wanted_id(&settings) && !perun_owns_file(sources[0]);
+    if (chooses_later)
+        settings.values[SETTING_RUN_ID] = (struct setting_value){.source = SETTING_FROM_DEFAULT};
     struct input input;
-    int status = input_read_paths(&input, sources, count, inputs->settings, inputs->log_options, err);
+    int status = input_read_paths(&input, sources, count, &settings, inputs->log_options, err);
+    if (status == 0 && chooses_later && !input.results.rows.count)
+        status = input_refuse_run_id(err);
     if (status == 0 && !input.run.nodes.count &&
         factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
         status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
-    if (status == 0 && input.results.rows.count && inputs->settings->values[SETTING_RUN_ID].source != SETTING_FROM_FLAG)
+    if (status == 0 && input.results.rows.count)
         codecarbon_take_over(inputs->results, &input.results);
     else if (status == 0)
-        inputs->take(inputs->context, input.summary);
+        many_results_take_summary(inputs, input.summary);
     input_free(&input);
     return status;
 }
@@ -94,7 +109,7 @@ static int read_run_folder(const struct many_inputs *inputs, char *folder, struc
                   !factors_would_change(saved.summary, inputs->settings, SETTING_FROM_FILE);
     if (serves) {
         json_put_text(json_object_get(saved.summary, "run"), "folder", folder);
-        inputs->take(inputs->context, saved.summary);
+        many_results_take_summary(inputs, saved.summary);
     }
     input_free(&saved);
     free(path);
@@ -131,7 +146,7 @@ static int read_folder(const struct many_inputs *inputs, struct found_folders *f
         if (runs.count == 1 && is_run(folder, *run))
             status = read_run_folder(inputs, *run, err);
         else if (read_run_folder(inputs, *run, &why) < 0)
-            inputs->skip(inputs->context, why.message);
+            skip(inputs, why.message);
     }
     name_list_free(&runs);
     return status;
@@ -191,37 +206,8 @@ static void read_launches(const struct many_inputs *inputs, const struct found_f
         char *first = folders[json_int_at(places, "0", 0)];
         if ((json_array_size(places) > 1 ? read_recordings(inputs, folders, places, &why)
                                          : read_run_folder(inputs, first, &why)) < 0)
-            inputs->skip(inputs->context, why.message);
+            skip(inputs, why.message);
     }
-}
-
-void many_inputs_take_results(const struct many_inputs *inputs)
-{
-    struct codecarbon_results *results = inputs->results;
-    if (!results->rows.count)
-        return;
-    codecarbon_find_runs(results);
-    json_t *summary = json_object();
-    ARRAY_EACH (found, results->runs) {
-        struct run run;
-        run_init(&run);
-        codecarbon_fill_run(&run, found);
-        stated_fill_brief_summary(summary, &run, inputs->settings);
-        inputs->take(inputs->context, summary);
-        run_free(&run);
-    }
-    json_decref(summary);
-    size_t index;
-    json_t *loss;
-    json_array_foreach (results->losses, index, loss)
-        inputs->skip(inputs->context, json_string_value(loss));
-    if (!results->tasks_left_out)
-        return;
-    char *sentence = xformat("The table leaves out %zu task%s, whose energy is part of a run in it. Name a file of "
-                             "tasks alone to see them.",
-                             results->tasks_left_out, PLURAL(results->tasks_left_out));
-    inputs->warn(inputs->context, sentence);
-    free(sentence);
 }
 
 int many_inputs_read(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
@@ -246,7 +232,7 @@ int many_inputs_read(const struct many_inputs *inputs, char *const *sources, siz
             status = read_recordings(inputs, sources, positions, err);
     if (status == 0) {
         read_launches(inputs, &found);
-        many_inputs_take_results(inputs);
+        status = many_results_take(inputs, err);
     }
     json_decref(recordings);
     json_decref(found.launches);

@@ -34,6 +34,7 @@
 static const struct kind {
     const char *what, *fix, *sign;
     bool comes_first;
+    const char *counter_sign; /* It rules the kind out. May be NULL. */
 } kinds[] = {
     {"nvidia-smi's table of finished processes (--query-accounted-apps)", LOG_GPUS,
      CELL "max_memory_usage|" CELL "pid" LATER "(gpu|mem)_utilization \\[%\\]", true},
@@ -68,6 +69,10 @@ static const struct kind {
     {"perun's text report", NAME_PERUNS_FILE, "^PERUN REPORT|Round #.*Host.*RUNTIME"},
     {"perun's list for github-action-benchmark", NAME_PERUNS_FILE, "\"name\": \".* - RUNTIME\""},
     {"CodeCarbon's messages", "Name the emissions.csv that CodeCarbon wrote.", "\\[codecarbon (INFO|WARNING|DEBUG) @"},
+    {"a table of energies in unknown units",
+     "If it comes from CodeCarbon, name the emissions.csv that it wrote, or keep its columns project_name and "
+     "emissions.",
+     CELL "duration" LATER "energy_consumed|" CELL "energy_consumed" LATER "duration", .counter_sign = GPU_READINGS},
     {"a log of carbontracker's", RECORD,
      "carbontracker version [0-9]|Average power usage \\(W\\) for [cg]pu|CarbonTracker: |"
      "Actual consumption for [0-9]+ epoch"},
@@ -151,7 +156,8 @@ static bool has_sign(const char *text, const char *sign)
 static const struct kind *kind_of(const char *text, bool only_first)
 {
     for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
-        if ((kind->comes_first || !only_first) && has_sign(text, kind->sign))
+        if ((kind->comes_first || !only_first) && has_sign(text, kind->sign) &&
+            !(kind->counter_sign && has_sign(text, kind->counter_sign)))
             return kind;
     return NULL;
 }

@@ -88,16 +88,22 @@ static struct group *group_named(struct ledger *ledger, const char *name)
     return group;
 }
 
-/* A log has no id, and may have no time either. */
 static bool is_new(struct ledger *ledger, const json_t *summary)
 {
-    if (!json_text_at(summary, "run/id", NULL) || json_text_at(summary, "run/source", NULL))
+    if (summary_is_of_totals(summary))
         return true;
-    char *identity = xformat("%s/%s/%s/%s", json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""),
-                             json_text_at(summary, "run/started", ""), json_text_at(summary, "nodes/0/host", ""));
-    bool is_known = json_object_get(ledger->identities, identity);
-    json_put(ledger->identities, identity, NULL);
-    free(identity);
+    struct buffer identity = {0};
+    buffer_printf(&identity, "%s/%s/%s/%s", json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""),
+                  json_text_at(summary, "run/started", ""), json_text_at(summary, "nodes/0/host", ""));
+    /* A log has no id, and may have no time either, so its figures tell it from another of that name. */
+    if (!json_text_at(summary, "run/id", NULL)) {
+        buffer_printf(&identity, "/%g/%g", json_number_at(summary, "run/wall_seconds"),
+                      json_number_at(summary, "energy/metered/joules"));
+        json_append_compact(&identity, json_object_get(summary, "gpus"));
+    }
+    bool is_known = json_object_get(ledger->identities, identity.data);
+    json_put(ledger->identities, identity.data, NULL);
+    buffer_free(&identity);
     return !is_known;
 }
 
@@ -120,10 +126,9 @@ void ledger_warn(struct ledger *ledger, json_t *sentence)
     json_array_append_new(ledger->warnings, sentence);
 }
 
-void ledger_leave_out(struct ledger *ledger, const char *reason, const char *why)
+void ledger_note_missing_run(struct ledger *ledger, const char *reason)
 {
-    sums_add_unknown(&ledger->total, reason);
-    ledger_warn(ledger, json_textf("A run is left out: %s.", why));
+    ledger->total.why_incomplete = reason;
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -160,7 +165,7 @@ int ledger_finish(struct ledger *ledger, struct ledger_table *finished, struct e
     }
     sums_put(section_child(section_root(table), "total"), &ledger->total);
     json_put(table, "methods", methods_paragraph(ledger->methods, table, ledger->rows.count));
-    *finished = (struct ledger_table){&ledger->rows, table, methods_stated_runs(ledger->methods)};
+    *finished = (struct ledger_table){&ledger->rows, table, methods_energy_words(ledger->methods)};
     return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "model/summary.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MOST_NAMED 6
 
@@ -49,27 +50,69 @@ static const char *meter_words(const char *sensor)
     return text_equal(sensor, "acpi") ? "ACPI power meters, whose readings were summed over time" : sensor;
 }
 
+/* A source is a program's name and a word for its output, as in "dcgmi dmon log". */
+static void append_program(struct buffer *out, const json_t *summary)
+{
+    const char *source = json_text_at(summary, "run/source", ""), *last_word = strrchr(source, ' ');
+    if (text_equal(source, "GPU log"))
+        buffer_add(out, "a logger of GPU readings");
+    else
+        buffer_append(out, source, last_word ? (size_t)(last_word - source) : strlen(source));
+}
+
+/* Only a recording of a job has what it takes to work out the job's share. */
+static const char *energy_kind(const json_t *summary)
+{
+    if (summary_is_of_totals(summary))
+        return "stated";
+    return json_text_at(summary, "run/source", NULL) || text_equal(json_text_at(summary, "run/mode", ""), "machine")
+               ? "whole"
+               : "shared";
+}
+
+static void note_meters(json_t *notes, const json_t *summary)
+{
+    size_t index, inner, meters = 0, gpus = 0;
+    json_t *item, *sensor;
+    json_array_foreach (json_object_get(summary, "nodes"), index, item) {
+        json_array_foreach (json_object_get(item, "meters"), inner, sensor)
+            note(notes, "meters", meter_words(json_text_at(sensor, "", "")));
+        meters += json_array_size(json_object_get(item, "meters"));
+    }
+    json_array_foreach (json_object_get(summary, "gpus"), index, item)
+        gpus += json_is_number(json_object_get(item, "joules"));
+    if (gpus)
+        note(notes, "meters", "the GPUs' own meters");
+    if (meters || gpus)
+        note(notes, "metered", energy_kind(summary));
+    if (gpus && !meters && !json_text_at(summary, "energy/model", NULL))
+        note(notes, "metered", "only_gpus");
+}
+
 void methods_note(json_t *notes, const json_t *summary)
 {
-    size_t index, inner;
-    json_t *item, *sensor;
-    note(notes, "versions", json_text_at(summary, "run/version", NULL));
+    size_t index;
+    json_t *item;
+    note(notes, "energy", energy_kind(summary));
     if (summary_is_of_totals(summary)) {
-        note(notes, "stated", "runs");
         note(notes, "stated_versions", json_text_at(summary, "run/tags/codecarbon_version", NULL));
+    } else {
+        if (!json_text_at(summary, "run/source", NULL))
+            note(notes, "versions", json_text_at(summary, "run/version", NULL));
+        note_words(notes, "programs", append_program, summary);
+        note_meters(notes, summary);
     }
     note_words(notes, "factors", factors_append_fully, summary);
     note_words(notes, "models", factors_append_model, summary);
-    json_array_foreach (json_object_get(summary, "nodes"), index, item) {
+    json_array_foreach (json_object_get(summary, "nodes"), index, item)
         note_words(notes, "machines", append_machine, json_object_get(item, "system"));
-        json_array_foreach (json_object_get(item, "meters"), inner, sensor)
-            note(notes, "meters", meter_words(json_text_at(sensor, "", "")));
-    }
-    json_array_foreach (json_object_get(summary, "gpus"), index, item) {
+    json_array_foreach (json_object_get(summary, "gpus"), index, item)
         note(notes, "gpus", json_text_at(item, "name", "unnamed"));
-        if (!summary_is_of_totals(summary) && json_is_number(json_object_get(item, "joules")))
-            note(notes, "meters", "the GPUs' own meters");
-    }
+}
+
+static size_t count_at(const json_t *notes, const char *path)
+{
+    return (size_t)json_int_at(notes, path, 0);
 }
 
 /* Adds nothing if the topic has no phrase. */
@@ -153,23 +196,65 @@ static void append_results(struct buffer *out, const json_t *table)
                       energy.quality == QUALITY_PARTIAL ? "lower bounds" : "doubtful", energy.reason);
 }
 
-size_t methods_stated_runs(const json_t *notes)
+const char *methods_energy_words(const json_t *notes)
 {
-    return (size_t)json_int_at(notes, "stated/runs", 0);
+    bool has_whole = count_at(notes, "energy/whole"), has_stated = count_at(notes, "energy/stated");
+    if (!count_at(notes, "energy/shared"))
+        return !has_whole   ? "CodeCarbon's figure"
+               : has_stated ? "all that was metered or CodeCarbon's figure"
+                            : "all that was metered";
+    if (has_whole)
+        return has_stated ? "the jobs' own share, all that was metered or CodeCarbon's figure"
+                          : "the jobs' own share or all that was metered";
+    return has_stated ? "the jobs' own share or CodeCarbon's figure" : "the jobs' own share";
+}
+
+/* `left` counts the runs that are still to be named. */
+static void append_tool(struct buffer *out, const char *tool, size_t count, size_t runs, size_t *left)
+{
+    if (count)
+        buffer_printf(out, "%s%zu run%s with %s",
+                      *left == runs    ? "We measured "
+                      : *left == count ? " and "
+                                       : ", ",
+                      count, PLURAL(count), tool);
+    *left -= count;
 }
 
 static void append_tools(struct buffer *out, const json_t *notes, size_t runs)
 {
-    size_t stated = methods_stated_runs(notes), own = runs - stated;
-    buffer_add(out, "We measured ");
-    if (own) {
-        buffer_printf(out, "%zu run%s with jobmeter", own, PLURAL(own));
-        append_list(out, notes, "versions", " ", "");
-    }
-    if (stated) {
-        buffer_printf(out, "%s%zu run%s with CodeCarbon", own ? " and " : "", stated, PLURAL(stated));
-        append_list(out, notes, "stated_versions", " ", "");
-    }
+    size_t stated = count_at(notes, "energy/stated"), own = runs - stated, left = runs;
+    const char *program;
+    json_t *programs = json_object_get(notes, "programs"), *count;
+    json_object_foreach (programs, program, count)
+        own -= (size_t)json_integer_value(count);
+    append_tool(out, "jobmeter", own, runs, &left);
+    append_list(out, notes, "versions", " ", "");
+    json_object_foreach (programs, program, count)
+        append_tool(out, program, (size_t)json_integer_value(count), runs, &left);
+    append_tool(out, "CodeCarbon", stated, runs, &left);
+    append_list(out, notes, "stated_versions", " ", "");
+}
+
+/* The sentence has no full stop yet. It holds for `count` runs. */
+static void append_sentence(struct buffer *out, const char *sentence, size_t count, size_t runs)
+{
+    if (count && count < runs)
+        buffer_printf(out, " %s, in %zu of the runs.", sentence, count);
+    else if (count)
+        buffer_printf(out, " %s.", sentence);
+}
+
+static void append_meters(struct buffer *out, const json_t *notes, size_t runs)
+{
+    append_list(out, notes, "meters", " Energy was read from ", ".");
+    append_sentence(
+        out, "Each job's share of it was estimated from its part in the machine's CPU time, memory and GPU processes",
+        count_at(notes, "metered/shared"), runs);
+    append_sentence(out, "All of it was counted, with any other work on the metered hardware",
+                    count_at(notes, "metered/whole"), runs);
+    append_sentence(out, "The energy of processors and memory is not included", count_at(notes, "metered/only_gpus"),
+                    runs);
 }
 
 json_t *methods_paragraph(const json_t *notes, const json_t *table, size_t runs)
@@ -180,12 +265,10 @@ json_t *methods_paragraph(const json_t *notes, const json_t *table, size_t runs)
     append_list(&out, notes, "gpus", ", with ", " GPUs");
     buffer_add(&out, ".");
     append_time(&out, table);
-    append_list(&out, notes, "meters", " Energy was read from ",
-                ". Each job's share of it was estimated from its part in the machine's CPU time, memory and GPU "
-                "processes.");
+    append_meters(&out, notes, runs);
     append_cases(&out, notes, "models", " For lack of a meter, the energy of processors and memory was estimated with ",
                  runs);
-    if (methods_stated_runs(notes))
+    if (count_at(notes, "energy/stated"))
         buffer_add(&out, " CodeCarbon assumes a power for the memory, and for processors whose meters it cannot read. "
                          "Its figures include any other work on the metered hardware.");
     append_cases(&out, notes, "factors", " We assumed ", runs);

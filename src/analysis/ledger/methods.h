@@ -5,7 +5,7 @@
 
 /* Adds what the paragraph needs of one run to `notes`, which starts as an empty object. */
 void methods_note(json_t *notes, const json_t *summary);
-/* How many of the runs are known only by CodeCarbon's totals. */
-size_t methods_stated_runs(const json_t *notes);
+/* Completes "The energy is". Static text. */
+const char *methods_energy_words(const json_t *notes);
 /* `table` has its total. */
 json_t *methods_paragraph(const json_t *notes, const json_t *table, size_t runs);

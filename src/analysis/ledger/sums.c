@@ -23,7 +23,7 @@ static struct figure gpu_hours(const json_t *summary)
     return gpus > 0 ? figure_label(hours, list.quality, "%s", list.reason) : figure_unavailable("%s", list.reason);
 }
 
-static struct figure amount_of(const json_t *summary, enum amount amount)
+static struct figure amount_of(const json_t *summary, enum amount amount, bool has_no_job)
 {
     static const struct {
         const char *pointer;
@@ -39,20 +39,23 @@ static struct figure amount_of(const json_t *summary, enum amount amount)
     };
     if (amount == AMOUNT_GPU_HOURS)
         return gpu_hours(summary);
-    /* A recording of the whole machine has no job, and stands for all that its meters showed. */
     const char *pointer = sources[amount].pointer;
-    bool is_metered =
-        text_equal(json_text_at(summary, "run/mode", ""), "machine") && text_starts_with(pointer, "/energy/");
-    struct figure figure = is_metered ? summary_figure(summary, "/energy/metered/%s", text_basename(pointer))
-                                      : summary_figure(summary, "%s", pointer);
+    struct figure figure = has_no_job && text_starts_with(pointer, "/energy/")
+                               ? summary_figure(summary, "/energy/metered/%s", text_basename(pointer))
+                               : summary_figure(summary, "%s", pointer);
     return figure_derive(figure, figure.value / sources[amount].unit);
 }
 
 struct amounts amounts_of(const json_t *summary)
 {
+    /* A recording of the whole machine, or perun's, has no job, and stands for all that its meters showed. */
+    bool has_no_job =
+        text_equal(json_text_at(summary, "run/mode", ""), "machine") ||
+        (json_text_at(summary, "run/source", NULL) && isnan(json_number_at(summary, "energy/job/joules")) &&
+         !isnan(json_number_at(summary, "energy/metered/joules")));
     struct amounts amounts;
     for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        amounts.of[amount] = amount_of(summary, amount);
+        amounts.of[amount] = amount_of(summary, amount, has_no_job);
     /* A run that had no GPU leaves the total of the others whole. */
     struct figure hours = amounts.of[AMOUNT_GPU_HOURS];
     if (hours.value == 0 && !figure_known(amounts.of[AMOUNT_GPU_KWH]))
@@ -80,14 +83,7 @@ void sums_add(struct sums *sums, const struct amounts *amounts, const char *curr
     json_put(sums->costs, currency, json_real(json_number_value(json_object_get(sums->costs, currency)) + cost.value));
 }
 
-void sums_add_unknown(struct sums *sums, const char *reason)
-{
-    sums->runs++;
-    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        add_figure(sums, amount, figure_unavailable("%s", reason));
-}
-
-static struct figure total_of(const struct sums *sums, enum amount amount)
+static struct figure total_of_rows(const struct sums *sums, enum amount amount)
 {
     static const enum quality worst_first[] = {QUALITY_SUSPECT, QUALITY_UNAVAILABLE, QUALITY_PARTIAL,
                                                QUALITY_ESTIMATED};
@@ -104,6 +100,12 @@ static struct figure total_of(const struct sums *sums, enum amount amount)
                                 PLURAL(sums->runs), sums->reasons[amount][quality]);
     }
     return total;
+}
+
+static struct figure total_of(const struct sums *sums, enum amount amount)
+{
+    struct figure total = total_of_rows(sums, amount);
+    return sums->why_incomplete ? figure_label(total, QUALITY_PARTIAL, "incomplete (%s)", sums->why_incomplete) : total;
 }
 
 static void put_costs(struct section section, const struct sums *sums)

@@ -26,6 +26,18 @@ int ledger_save(const struct ledger_format *format, const struct ledger_table *t
     return output_finish(&output, err);
 }
 
+int ledger_write_one(const struct ledger_format *format, const json_t *summary, FILE *out, struct error *err)
+{
+    struct ledger *ledger = ledger_new(NULL);
+    ledger_add(ledger, summary);
+    struct ledger_table table;
+    int status = ledger_finish(ledger, &table, err);
+    if (status == 0)
+        format->write(out, &table);
+    ledger_free(ledger);
+    return status;
+}
+
 void ledger_flush(FILE *out, struct buffer *text)
 {
     fputs(buffer_text(text), out);

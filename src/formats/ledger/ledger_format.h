@@ -17,6 +17,8 @@ const struct ledger_format *ledger_format_find(const char *name);
 /* Writes to `path`, which appears whole or not at all, or with NULL to stdout. */
 int ledger_save(const struct ledger_format *format, const struct ledger_table *table, const char *path,
                 struct error *err);
+/* Writes one run as a table of one row. */
+int ledger_write_one(const struct ledger_format *format, const json_t *summary, FILE *out, struct error *err);
 
 /* Writes `text` and empties it, so that a long table is never in memory whole. */
 void ledger_flush(FILE *out, struct buffer *text);

@@ -109,9 +109,7 @@ char *ledger_notes(const struct ledger_table *table)
     struct buffer out = {0};
     struct figure previous = {0};
     buffer_printf(&out, "Marks: ~ estimated, > partial, ? suspect, - unknown. The energy is %s, with overhead and PUE.",
-                  !table->stated_runs                       ? "the jobs' own share"
-                  : table->stated_runs < table->rows->count ? "the jobs' own share or CodeCarbon's figure"
-                                                            : "CodeCarbon's figure");
+                  table->energy_words);
     for (const struct column *column = columns + LEDGER_TEXT_COLUMNS; column < columns + LEDGER_COLUMNS; column++) {
         bool is_cost = column->amount == AMOUNT_COST;
         struct figure total =

@@ -19,14 +19,30 @@ struct codecarbon_row {
     double end, seconds;
     double kwh[CODECARBON_PART_COUNT], kilograms; /* These include the PUE. */
     double ram_watts, gpu_percent;
-    unsigned number;  /* Its place among the rows, from 1. */
+    unsigned number;  /* Its place among its file's rows, from 1. */
     bool lost_its_id; /* The column is there, but the cell is empty. */
+};
+
+enum codecarbon_loss_kind {
+    LOSS_OF_ANY_RUN,   /* It may be a later row of the run above it. */
+    LOSS_OF_KNOWN_RUN, /* The run has other rows. */
+    LOSS_OF_OTHER_RUN, /* The run is missing as a whole. */
+};
+
+/* A place where a file is cut off, or has zero bytes. */
+struct codecarbon_loss {
+    char *clause; /* Names the file, the damage and the line. */
+    char *id;     /* Of the one row that is lost, or NULL if it does not show. */
+    char *path;
+    unsigned rows_above;            /* In its file. */
+    enum codecarbon_loss_kind kind; /* codecarbon_find_runs sets it. */
 };
 
 struct codecarbon_run {
     const struct codecarbon_row *row; /* The last one that has its energy. */
     double start, seconds;
     bool was_restarted, lacks_its_end;
+    const struct codecarbon_loss *loss; /* It may have held a later row of the run. NULL if none may. */
 };
 
 /* The rows of any number of files. A zeroed struct is empty. */
@@ -34,7 +50,7 @@ struct codecarbon_results {
     ARRAY(struct codecarbon_row) rows;
     ARRAY(struct codecarbon_run) runs; /* By their ends, once codecarbon_find_runs has made them. */
     json_t *setups;
-    json_t *losses; /* A clause for each file that lacks rows. */
+    ARRAY(struct codecarbon_loss) losses;
     size_t tasks_left_out;
 };
 
@@ -50,6 +66,11 @@ void codecarbon_find_runs(struct codecarbon_results *results);
 /* `wanted` is an id or its start, a project (its latest run), PROJECT/ID, or NULL for the latest run. */
 const struct codecarbon_run *codecarbon_choose(const struct codecarbon_results *results, const char *wanted,
                                                struct error *err);
+/* Fails if a lost row may be of a later run than `run`, and `wanted` chose that by its place and not by its id. */
+int codecarbon_check_choice(const struct codecarbon_results *results, const struct codecarbon_run *run,
+                            const char *wanted, struct error *err);
+/* Whether a run is surely missing as a whole. */
+bool codecarbon_lacks_a_run(const struct codecarbon_results *results);
 
 struct codecarbon_id {
     char text[256];

@@ -49,6 +49,12 @@ static const char *const units[COLUMN_COUNT][8] = {
     [COLUMN_ENERGY] = {"kwh"},
 };
 
+/* CodeCarbon's columns that are not read, without their underscores. Hardly any other table has the first kind. */
+static const char *const rare_headings[] = {"emissionsrate", "countryname",  "oncloud",       "cloudprovider",
+                                            "cloudregion",   "ramtotalsize", "waterconsumed", NULL};
+static const char *const common_headings[] = {"cpupower",  "gpupower", "region", "os", "pythonversion",
+                                              "longitude", "latitude", "wue",    NULL};
+
 /* Returns what follows `name` in a heading of letters and digits, or NULL if it does not start with it. */
 static const char *after_name(const char *heading, const char *name)
 {
@@ -58,8 +64,15 @@ static const char *after_name(const char *heading, const char *name)
     return heading;
 }
 
-static void read_heading(struct codecarbon_layout *layout, const char *cell, size_t place)
+enum heading_kind {
+    HEADING_FOREIGN,
+    HEADING_KNOWN,
+    HEADING_RARE,
+};
+
+static enum heading_kind read_heading(struct codecarbon_layout *layout, const char *cell, size_t place)
 {
+    enum heading_kind kind = HEADING_FOREIGN;
     char heading[64];
     size_t length = 0, before_bracket = 0;
     for (const char *c = cell; *c && length + 1 < sizeof(heading); c++) {
@@ -79,14 +92,20 @@ static void read_heading(struct codecarbon_layout *layout, const char *cell, siz
         layout->places[column] = place;
         if (!is_own_unit && units[column][0])
             layout->odd_heading = cell;
+        kind = HEADING_KNOWN;
     }
+    /* pandas gives its index an empty heading, and later calls that "Unnamed: 0". */
+    if (!length || text_starts_with(heading, "unnamed") || text_is_one_of(heading, common_headings))
+        return HEADING_KNOWN;
+    return text_is_one_of(heading, rare_headings) ? HEADING_RARE : kind;
 }
 
 bool codecarbon_layout_of_header(struct codecarbon_layout *layout, const struct cells *cells)
 {
     *layout = (struct codecarbon_layout){.width = cells->count, .filled_width = cells_filled(cells)};
+    size_t kinds[HEADING_RARE + 1] = {0};
     for (size_t i = 0; i < cells->count; i++)
-        read_heading(layout, cells->items[i], i + 1);
+        kinds[read_heading(layout, cells->items[i], i + 1)]++;
     size_t *places = layout->places;
     /* Version 1 made a new experiment id for each row. Later ones have one for all, and put it after the project. */
     if (!places[COLUMN_RUN_ID] && !places[COLUMN_CPU_ENERGY] && places[COLUMN_EXPERIMENT] &&
@@ -95,9 +114,14 @@ bool codecarbon_layout_of_header(struct codecarbon_layout *layout, const struct 
         places[COLUMN_EXPERIMENT] = 0;
     }
     bool has_parts = places[COLUMN_CPU_ENERGY] && places[COLUMN_GPU_ENERGY] && places[COLUMN_RAM_ENERGY];
-    int signs = has_parts + !!places[COLUMN_DURATION] + !!places[COLUMN_EMISSIONS] + !!places[COLUMN_PROJECT] +
-                !!places[COLUMN_RUN_ID];
-    return (has_parts || places[COLUMN_ENERGY]) && signs >= 2;
+    /* Many tables have an id, a duration and an energy, in units of their own. So those are no signs. */
+    static const enum codecarbon_column telling[] = {COLUMN_EMISSIONS, COLUMN_PROJECT, COLUMN_VERSION, COLUMN_COUNTRY,
+                                                     COLUMN_MODE};
+    size_t signs = kinds[HEADING_RARE] + has_parts + (has_parts && places[COLUMN_ENERGY]);
+    for (size_t i = 0; i < COUNT_OF(telling); i++)
+        signs += places[telling[i]] != 0;
+    bool has_only_own_columns = !kinds[HEADING_FOREIGN] && places[COLUMN_DURATION];
+    return (has_parts || places[COLUMN_ENERGY]) && signs + has_only_own_columns >= 2;
 }
 
 bool codecarbon_is_uuid(const char *cell)

@@ -9,13 +9,38 @@
 
 #define MOST_LINES_OF_A_ROW 20
 
-/* Damage that goes on in the next line counts once. */
-static void note_loss(struct codecarbon_reader *reader, const char *what)
+/* `id` is that of the one row that is lost, or NULL. Damage that goes on in the next line counts once. */
+static void note_loss(struct codecarbon_reader *reader, const char *what, const char *id)
 {
+    struct codecarbon_results *results = reader->results;
     long line = line_reader_number(reader->file->lines);
-    if (!reader->last_loss || line > reader->last_loss + 1)
-        json_array_append_new(reader->results->losses, json_textf("%s %s at line %ld", reader->file->name, what, line));
+    if (reader->last_loss && line <= reader->last_loss + 1 &&
+        results->losses.items[results->losses.count - 1].rows_above == reader->rows) {
+        struct codecarbon_loss *last = &results->losses.items[results->losses.count - 1];
+        free(last->id);
+        last->id = NULL;
+    } else {
+        *ARRAY_PUSH(results->losses) =
+            (struct codecarbon_loss){xformat("%s %s at line %ld", reader->file->name, what, line),
+                                     id ? xstrdup(id) : NULL, xstrdup(reader->file->path), reader->rows};
+    }
     reader->last_loss = line;
+}
+
+static void note_cut_row(struct codecarbon_reader *reader)
+{
+    const char *id = codecarbon_cell(&reader->last, &reader->cells, COLUMN_RUN_ID);
+    note_loss(reader, "is cut off", codecarbon_is_uuid(id) && !reader->last.places[COLUMN_TASK] ? id : NULL);
+}
+
+/* Whether a line that stops early starts as a row does. A shell's prompt or a last note has no line ending either. */
+static bool starts_like_a_row(const struct codecarbon_reader *reader)
+{
+    const size_t *places = reader->last.places;
+    const char *first = reader->cells.count ? reader->cells.items[0] : "";
+    bool starts_with_name = places[COLUMN_TASK] == 1 || places[COLUMN_PROJECT] == 1 || places[COLUMN_RUN_ID] == 1;
+    return isdigit((unsigned char)*first) || (starts_with_name && *first) ||
+           isdigit((unsigned char)*codecarbon_cell(&reader->last, &reader->cells, COLUMN_TIMESTAMP));
 }
 
 /* Whether a line that is no row as a whole has a row's time or id. Any other is a note, or the job's own output. */
@@ -30,11 +55,11 @@ static bool looks_like_a_row(const struct codecarbon_reader *reader)
     return has_time || cells_numeric(&reader->cells) > 2;
 }
 
-/* Whether the cells that a short row lacks are none that are read. */
-static bool lacks_only_its_end(const struct codecarbon_reader *reader)
+/* Whether the cells that a short row lacks are none that are read. A cut may have shortened its last cell too. */
+static bool lacks_only_its_end(const struct codecarbon_reader *reader, bool may_be_cut)
 {
     for (enum codecarbon_column column = 0; column < COLUMN_COUNT; column++)
-        if (reader->header.places[column] > reader->cells.count)
+        if (reader->header.places[column] + may_be_cut > reader->cells.count)
             return false;
     return cells_filled(&reader->cells) <= reader->header.width;
 }
@@ -43,18 +68,17 @@ static int read_cells(struct codecarbon_reader *reader, struct error *err)
 {
     const struct codecarbon_layout *header = &reader->header;
     struct codecarbon_layout own;
-    bool may_be_cut = !line_reader_line_was_ended(reader->file->lines);
+    bool may_be_cut =
+        !line_reader_line_was_ended(reader->file->lines) && reader->cells.count < reader->last.filled_width;
     if (!header->width || !codecarbon_layout_fits(header, &reader->cells)) {
         if (codecarbon_layout_of_row(&own, &reader->cells, reader->separator) &&
-            !(may_be_cut && reader->cells.count < header->filled_width && !own.places[COLUMN_PUE]))
+            !(may_be_cut && !own.places[COLUMN_PUE]))
             return codecarbon_add_row(reader, &own, err);
-        if (!header->width || !lacks_only_its_end(reader)) {
-            if (!looks_like_a_row(reader))
+        if (!header->width || !lacks_only_its_end(reader, may_be_cut)) {
+            if (may_be_cut && (starts_like_a_row(reader) || looks_like_a_row(reader)))
+                note_cut_row(reader);
+            if (may_be_cut || !looks_like_a_row(reader))
                 return 0;
-            if (may_be_cut && reader->cells.count < header->filled_width) {
-                note_loss(reader, "is cut off");
-                return 0;
-            }
             return error_set(err,
                              "%s, line %ld: the row has %zu cells, which fit neither %s nor any version of "
                              "CodeCarbon",
@@ -69,7 +93,7 @@ static int use_header(struct codecarbon_reader *reader, const struct codecarbon_
                       struct error *err)
 {
     long line = line_reader_number(reader->file->lines);
-    reader->header = *header;
+    reader->header = reader->last = *header;
     reader->separator = separator;
     if (header->odd_heading)
         return error_set(err,
@@ -83,7 +107,7 @@ static int use_header(struct codecarbon_reader *reader, const struct codecarbon_
 static int read_line(struct codecarbon_reader *reader, const char *line, struct error *err)
 {
     if (line_reader_line_follows_zeros(reader->file->lines)) {
-        note_loss(reader, "has zero bytes in place of text");
+        note_loss(reader, "has zero bytes in place of text", NULL);
         if (!codecarbon_separator_of_row(&reader->cells, line))
             return 0;
     }
@@ -136,7 +160,6 @@ int codecarbon_read(struct codecarbon_results *results, struct import_file *file
 {
     struct codecarbon_reader reader = {results, file};
     results->setups = results->setups ? results->setups : json_object();
-    results->losses = results->losses ? results->losses : json_array();
     char *line;
     int status;
     while ((status = next_line(&reader, &line, err)) > 0 && (status = read_line(&reader, line, err)) == 0)
@@ -146,7 +169,7 @@ int codecarbon_read(struct codecarbon_results *results, struct import_file *file
     if (status == 0 && !reader.rows)
         status = error_set(err, "%s has CodeCarbon's header, but no whole row", file->name);
     if (line_reader_was_truncated(file->lines))
-        note_loss(&reader, "is cut off");
+        note_loss(&reader, "is cut off", NULL);
     cells_free(&reader.cells);
     free(reader.waiting.items);
     buffer_free(&reader.setup_key);

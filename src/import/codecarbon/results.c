@@ -14,7 +14,9 @@ void codecarbon_take_over(struct codecarbon_results *results, struct codecarbon_
     more->rows.count = more->runs.count = 0;
     /* The rows point to their setups, so those are kept as they are, under a key that no setup has. */
     json_array_append(json_child_array(results->setups, ""), more->setups);
-    json_array_extend(results->losses, more->losses);
+    ARRAY_EACH (loss, more->losses)
+        *ARRAY_PUSH(results->losses) = *loss;
+    more->losses.count = 0;
 }
 
 void codecarbon_free(struct codecarbon_results *results)
@@ -24,6 +26,11 @@ void codecarbon_free(struct codecarbon_results *results)
     free(results->rows.items);
     free(results->runs.items);
     json_decref(results->setups);
-    json_decref(results->losses);
+    ARRAY_EACH (loss, results->losses) {
+        free(loss->clause);
+        free(loss->id);
+        free(loss->path);
+    }
+    free(results->losses.items);
     *results = (struct codecarbon_results){0};
 }

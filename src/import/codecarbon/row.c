@@ -190,5 +190,7 @@ int codecarbon_add_row(struct codecarbon_reader *reader, const struct codecarbon
     row.id = *task ? xstrdup(task) : cell_is_absent(id) ? NULL : xstrdup(id);
     row.lost_its_id = !row.id && layout->places[COLUMN_RUN_ID];
     *ARRAY_PUSH(reader->results->rows) = row;
+    reader->last = *layout;
+    reader->last.filled_width = layout->width ? layout->filled_width : reader->cells.count;
     return 0;
 }

@@ -17,6 +17,7 @@ struct codecarbon_reader {
     const struct import_file *file;
     struct cells cells;
     struct codecarbon_layout header; /* Its width is 0 until there is one. */
+    struct codecarbon_layout last;   /* That of the last row, with its width, or else the header. */
     char separator;
     struct log_clock clock;
     ARRAY(struct codecarbon_waiting_time) waiting;

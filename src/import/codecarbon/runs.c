@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "import/codecarbon/codecarbon.h"
 #include "import/codecarbon/columns.h"
+#include "import/codecarbon/losses.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -54,6 +55,20 @@ static bool is_of_same_tracker(const struct codecarbon_row *last, const struct c
     /* CodeCarbon writes no id if it could not reach its API. Such rows are of one tracker if they have one start. */
     return row->lost_its_id && row->setup == last->setup && row->seconds > last->seconds + CLOCK_TOLERANCE_SECONDS &&
            fabs(start_of(row) - start_of(last)) < CLOCK_TOLERANCE_SECONDS;
+}
+
+static bool is_same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* A file may be named twice, or beside a copy. Without a time, only its place tells a row from an equal run. */
+static bool is_a_copy(const struct codecarbon_row *last, const struct codecarbon_row *row)
+{
+    return row->seconds == last->seconds && is_same_number(row->kwh[CODECARBON_ALL], last->kwh[CODECARBON_ALL]) &&
+           is_same_number(row->end, last->end) && (!isnan(row->end) || row->number == last->number) &&
+           compare_ids(last, row) == 0 &&
+           text_equal(json_text_at(last->setup, "project_name", ""), json_text_at(row->setup, "project_name", ""));
 }
 
 /* The end of summer time puts an earlier row of a run after a later one. */
@@ -122,6 +137,8 @@ void codecarbon_find_runs(struct codecarbon_results *results)
             results->tasks_left_out++;
             continue;
         }
+        if (last && is_a_copy(last, row))
+            continue;
         if (last && row->id && is_of_same_tracker(last, row) && row->seconds < last->seconds &&
             row->kwh[CODECARBON_ALL] < last->kwh[CODECARBON_ALL] && is_an_earlier_row(last, row))
             continue;
@@ -132,6 +149,7 @@ void codecarbon_find_runs(struct codecarbon_results *results)
         last = row;
     }
     qsort(results->runs.items, results->runs.count, sizeof(*run), compare_runs);
+    codecarbon_place_losses(results);
 }
 
 struct codecarbon_id codecarbon_id_of(const struct codecarbon_run *run)

@@ -39,6 +39,16 @@ char codecarbon_separator_of_row(struct cells *cells, const char *line)
     return 0;
 }
 
+/* --columns may be meant for another of the sources, so it claims only a table of its own width. */
+static bool is_named_by(const char *columns, const struct cells *cells)
+{
+    struct cells names = {0};
+    cells_split(&names, columns, ',');
+    bool is_named = names.count >= cells_filled(cells) && names.count <= cells->count;
+    cells_free(&names);
+    return is_named;
+}
+
 bool codecarbon_owns(const struct import_file *file)
 {
     struct codecarbon_layout layout;
@@ -47,6 +57,8 @@ bool codecarbon_owns(const struct import_file *file)
     bool is_own = false;
     for (int i = 0; i < MOST_TITLE_LINES && !is_own && (line = strsep(&rest, "\n")); i++)
         is_own = codecarbon_read_header(&layout, &cells, line) || codecarbon_separator_of_row(&cells, line);
+    if (is_own && file->options->columns)
+        is_own = !is_named_by(file->options->columns, &cells);
     cells_free(&cells);
     free(head);
     return is_own;

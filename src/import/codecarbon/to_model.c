@@ -14,6 +14,9 @@
 /* The memory's energy and the duration are taken at slightly different moments. */
 #define USUAL_OVERRUN_FACTOR 1.2
 #define USUAL_OVERRUN_SECONDS 1.0
+/* CodeCarbon measures one machine. These are twice what the largest server and the largest GPU can draw. */
+#define MOST_WATTS 30000
+#define MOST_GPU_WATTS 3000
 /* An energy counter steps about every 0.1 s. */
 #define SHORTEST_METERED_SECONDS 1.0
 
@@ -95,6 +98,30 @@ static void check_time(struct stated_totals *totals, const struct codecarbon_run
     totals->all = figure_label(totals->all, QUALITY_SUSPECT, "%s", doubt);
 }
 
+static void check_power(struct stated_totals *totals, const struct codecarbon_run *run)
+{
+    static const char doubt[] = "it would take more power than the hardware can draw, so the file's units may not be "
+                                "s and kWh";
+    /* A spreadsheet may have rounded a short duration to 0. */
+    double seconds = run->seconds > 0 ? run->seconds : 1, gpus = json_number_at(run->row->setup, "gpu_count");
+    struct figure *figures[] = {&totals->cpu, &totals->dram, &totals->gpu, &totals->all};
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        double most = figures[i] == &totals->gpu && gpus > 0 ? gpus * MOST_GPU_WATTS : MOST_WATTS;
+        if (!(figures[i]->value > most * seconds))
+            continue;
+        *figures[i] = figure_label(*figures[i], QUALITY_SUSPECT, "%s", doubt);
+        totals->all = figure_label(totals->all, QUALITY_SUSPECT, "%s", doubt);
+    }
+}
+
+static void label_loss(struct stated_totals *totals, const struct codecarbon_loss *loss)
+{
+    struct figure *figures[] = {&totals->seconds, &totals->cpu, &totals->dram, &totals->gpu, &totals->all};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        *figures[i] = figure_label(*figures[i], QUALITY_PARTIAL, "a later row of the run %s lost: %s",
+                                   loss->kind == LOSS_OF_KNOWN_RUN ? "is" : "may be", loss->clause);
+}
+
 /* CodeCarbon writes "2 x Tesla T4", and for mixed cards "1 x A1 x B". */
 static char *name_of_gpus(const char *model)
 {
@@ -172,7 +199,10 @@ void codecarbon_fill_run(struct run *run, const struct codecarbon_run *from)
                                              : "CodeCarbon counts the whole machine, with any other work on it";
     fill_energy(node->totals, from);
     check_time(node->totals, from);
+    check_power(node->totals, from);
     add_gpus(node, from);
+    if (from->loss)
+        label_loss(node->totals, from->loss);
 
     json_t *about = records_add(node->records, RECORD_RUN, "");
     json_put_text(about, "name", codecarbon_project_of(from));
