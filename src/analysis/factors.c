@@ -20,6 +20,8 @@ struct factors factors_choose(const struct run *run, const struct settings *sett
     const json_t *recorded = json_object_get(about, "settings");
     struct factors factors = {0};
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        if (setting_table[id].group != SETTINGS_FACTORS)
+            continue;
         const char *key = setting_table[id].key;
         bool chosen = is_listed(json_object_get(about, "chosen_settings"), key);
         bool keep = json_object_get(recorded, key) && settings->values[id].source != SETTING_FROM_FLAG &&

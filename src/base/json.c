@@ -85,10 +85,13 @@ json_t *json_at(const json_t *root, const char *path)
     json_t *value = (json_t *)root;
     for (path += *path == '/'; value && *path; path += *path == '/') {
         char key[128];
-        size_t length = strcspn(path, "/");
-        if (length >= sizeof(key))
-            return NULL;
-        memcpy(key, path, length);
+        size_t length = 0;
+        /* Keys are so short that one loop beats a search and a copy. */
+        for (; path[length] && path[length] != '/'; length++) {
+            if (length + 1 == sizeof(key))
+                return NULL;
+            key[length] = path[length];
+        }
         key[length] = '\0';
         value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10)) : json_object_get(value, key);
         path += length;

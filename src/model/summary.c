@@ -73,6 +73,12 @@ struct figure summary_labelled(double value, const json_t *entry)
     return figure_measured(value);
 }
 
+struct figure summary_figure_at(const json_t *summary, const char *pointer)
+{
+    return summary_labelled(json_number_at(summary, pointer),
+                            json_object_get(json_object_get(summary, "quality"), pointer));
+}
+
 struct figure summary_figure(const json_t *summary, const char *pointer_format, ...)
 {
     char pointer[192];
@@ -80,9 +86,7 @@ struct figure summary_figure(const json_t *summary, const char *pointer_format, 
     va_start(args, pointer_format);
     vsnprintf(pointer, sizeof(pointer), pointer_format, args);
     va_end(args);
-
-    return summary_labelled(json_number_at(summary, pointer),
-                            json_object_get(json_object_get(summary, "quality"), pointer));
+    return summary_figure_at(summary, pointer);
 }
 
 bool summary_is_of_totals(const json_t *summary)

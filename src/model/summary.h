@@ -29,6 +29,8 @@ void section_qualify(struct section section, const char *key, enum quality quali
 
 /* Reads a number back, with its quality. The pointer has a leading slash: "/job/cpu_seconds". */
 struct figure summary_figure(const json_t *summary, const char *pointer_format, ...) PRINTF_LIKE(2);
+/* The same for a pointer that needs no formatting. */
+struct figure summary_figure_at(const json_t *summary, const char *pointer);
 /* The same from a number and its entry under "quality", which may be NULL. */
 struct figure summary_labelled(double value, const json_t *entry);
 /* Whether its run is known only by the totals that another program stated. */

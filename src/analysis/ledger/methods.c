@@ -16,8 +16,11 @@
 static void note(json_t *notes, const char *topic, const char *phrase)
 {
     json_t *phrases = json_child_object(notes, topic);
-    if (phrase && *phrase)
-        json_put(phrases, phrase, json_integer(json_integer_value(json_object_get(phrases, phrase)) + 1));
+    json_t *count = phrase ? json_object_get(phrases, phrase) : NULL;
+    if (count)
+        json_integer_set(count, json_integer_value(count) + 1);
+    else if (phrase && *phrase)
+        json_put(phrases, phrase, json_integer(1));
 }
 
 static void note_words(json_t *notes, const char *topic, void (*append)(struct buffer *, const json_t *),
@@ -89,6 +92,20 @@ static void note_meters(json_t *notes, const json_t *summary)
         note(notes, "metered", "only_gpus");
 }
 
+/* A run mostly has the factors of the one before it, and their words are slow to make. */
+static void note_factors(json_t *notes, const json_t *summary)
+{
+    json_t *factors = json_at(summary, "run/factors");
+    if (!json_equal(factors, json_object_get(notes, "last_factors"))) {
+        struct buffer words = {0};
+        factors_append_fully(&words, summary);
+        json_put(notes, "last_factors", json_incref(factors));
+        json_put_text(notes, "last_factor_words", buffer_text(&words));
+        buffer_free(&words);
+    }
+    note(notes, "factors", json_text_at(notes, "last_factor_words", NULL));
+}
+
 void methods_note(json_t *notes, const json_t *summary)
 {
     size_t index;
@@ -102,8 +119,9 @@ void methods_note(json_t *notes, const json_t *summary)
         note_words(notes, "programs", append_program, summary);
         note_meters(notes, summary);
     }
-    note_words(notes, "factors", factors_append_fully, summary);
-    note_words(notes, "models", factors_append_model, summary);
+    note_factors(notes, summary);
+    if (json_text_at(summary, "energy/model", NULL))
+        note_words(notes, "models", factors_append_model, summary);
     json_array_foreach (json_object_get(summary, "nodes"), index, item)
         note_words(notes, "machines", append_machine, json_object_get(item, "system"));
     json_array_foreach (json_object_get(summary, "gpus"), index, item)

@@ -15,7 +15,7 @@ const char *const amount_keys[AMOUNT_COUNT] = {"wall_seconds", "cpu_hours", "gpu
 /* The GPUs that the job could use, for as long as it ran. */
 static struct figure gpu_hours(const json_t *summary)
 {
-    struct figure wall = summary_figure(summary, "/run/wall_seconds"), list = summary_figure(summary, "/gpus");
+    struct figure wall = summary_figure_at(summary, "/run/wall_seconds"), list = summary_figure_at(summary, "/gpus");
     double gpus = (double)json_array_size(json_object_get(summary, "gpus"));
     struct figure hours = gpus > 0 ? figure_derive(wall, gpus * wall.value / HOUR_SECONDS) : figure_measured(0);
     if (list.quality == QUALITY_UNAVAILABLE) /* A list is no number, so this means that nothing qualifies it. */
@@ -42,7 +42,7 @@ static struct figure amount_of(const json_t *summary, enum amount amount, bool h
     const char *pointer = sources[amount].pointer;
     struct figure figure = has_no_job && text_starts_with(pointer, "/energy/")
                                ? summary_figure(summary, "/energy/metered/%s", text_basename(pointer))
-                               : summary_figure(summary, "%s", pointer);
+                               : summary_figure_at(summary, pointer);
     return figure_derive(figure, figure.value / sources[amount].unit);
 }
 
