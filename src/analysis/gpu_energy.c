@@ -7,7 +7,6 @@
 #include <math.h>
 
 #define COUNTER_STEP_SECONDS 0.1
-#define SHORTEST_METERED_SECONDS (10 * COUNTER_STEP_SECONDS)
 #define TOLERATED_GAP_SHARE 0.01
 
 enum metric_id gpu_meter(const struct node *node, const char *uuid)

@@ -13,8 +13,6 @@
 #include <string.h>
 
 #define FROZEN_AFTER_SECONDS 1.0
-/* A node's counter steps about every 0.1 s. */
-#define SHORTEST_METERED_SECONDS 1.0
 /* A power meter that averages over seconds trails its parts. */
 #define LEAST_SHARE_OF_PARTS 0.9
 #define TOLERATED_AVERAGING_SECONDS 2.0

@@ -17,8 +17,6 @@
 /* CodeCarbon measures one machine. These are twice what the largest server and the largest GPU can draw. */
 #define MOST_WATTS 30000
 #define MOST_GPU_WATTS 3000
-/* An energy counter steps about every 0.1 s. */
-#define SHORTEST_METERED_SECONDS 1.0
 
 static double pue_of(const struct codecarbon_row *row)
 {
