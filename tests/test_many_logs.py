@@ -50,5 +50,7 @@ def test_a_file_of_peruns_counts_once_with_all_that_it_metered(jobmeter):
     if not path.exists():
         pytest.skip("perun's captures are absent")
     table = jobmeter.report(path, path)
-    assert table["total"]["energy_kwh"] * 3.6e6 == pytest.approx(jobmeter.report(path)["energy"]["metered"]["joules"], rel=1e-5)
+    assert table["total"]["energy_kwh"] * 3.6e6 == pytest.approx(
+        jobmeter.report(path)["energy"]["metered"]["joules"], rel=1e-5
+    )
     assert table["methods"].startswith("We measured 1 run with perun") and "share" not in table["methods"]
