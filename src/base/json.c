@@ -85,10 +85,13 @@ json_t *json_at(const json_t *root, const char *path)
     json_t *value = (json_t *)root;
     for (path += *path == '/'; value && *path; path += *path == '/') {
         char key[128];
-        size_t length = strcspn(path, "/");
-        if (length >= sizeof(key))
-            return NULL;
-        memcpy(key, path, length);
+        size_t length = 0;
+        /* Keys are so short that one loop beats a search and a copy. */
+        for (; path[length] && path[length] != '/'; length++) {
+            if (length + 1 == sizeof(key))
+                return NULL;
+            key[length] = path[length];
+        }
         key[length] = '\0';
         value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10)) : json_object_get(value, key);
         path += length;
@@ -132,9 +135,21 @@ json_t *json_item_with(const json_t *array, const char *key, const char *text)
     return json_array_get(array, json_position_of(array, key, text));
 }
 
+/* Jansson escapes only the control characters below the space. Its pieces hold whole characters. */
 static int append_piece(const char *piece, size_t size, void *out)
 {
-    buffer_append(out, piece, size);
+    const char *end = piece + size;
+    for (const char *c = piece; c < end; c++) {
+        const unsigned char *byte = (const unsigned char *)c;
+        size_t control = *byte >= 0x7F ? text_control_size(c) : 0;
+        if (!control)
+            continue;
+        buffer_append(out, piece, (size_t)(c - piece));
+        buffer_printf(out, "\\u%04X",
+                      control < 3 ? byte[control - 1] : 0x2000 | (byte[1] & 0x3F) << 6 | (byte[2] & 0x3F));
+        piece = c + control;
+    }
+    buffer_append(out, piece, (size_t)(end - piece));
     return 0;
 }
 
