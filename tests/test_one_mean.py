@@ -35,7 +35,46 @@ def test_gpu_that_joins_late_says_what_its_means_cover(jobmeter):
     assert label(summary, "/gpus/0/mean_utilization_percent") == "measured"
     assert label(summary, "/gpus/1/mean_utilization_percent") == "partial"
     assert "of the 1m 40s" in reason(summary, "/gpus/1/mean_utilization_percent")
-    assert summary["energy"]["metered"]["mean_watts"] == pytest.approx(500)
+    assert summary["energy"]["metered"]["mean_watts"] == pytest.approx(380, abs=0.5)
+
+
+def test_gpus_read_one_after_the_other_do_not_add_their_means(jobmeter):
+    early, late = {"watts": [(300, 300), (600, None)]}, {"watts": [(300, None), (600, 300)]}
+    path = write_log(jobmeter.folder / "gpu.csv", range(601), early, late)
+    assert jobmeter.report(path)["energy"]["metered"]["mean_watts"] == pytest.approx(300, abs=0.5)
+    assert "(300 W over the run)" in words(jobmeter, path)
+    many = words(jobmeter, write_log(jobmeter.folder / "many.csv", range(601), *[early, late] * 3))
+    assert "900 W in all" in many and "(900 W over the run)" in many
+
+
+def test_node_that_ends_early_counts_for_its_own_time(jobmeter):
+    paths = [write_log(jobmeter.folder / f"{end}.csv", range(end + 1), {"watts": 300}) for end in (600, 60)]
+    text = words(jobmeter, *paths)
+    assert "(330 W over the run)" in text and "on 60.csv for 1m 00s, 300 W" in text
+
+
+def test_co2_of_a_log_names_what_it_lacks(jobmeter):
+    paths = [write_log(jobmeter.folder / f"{end}.csv", range(end), {"use": 95, "watts": 300}) for end in (60, 90)]
+    text = jobmeter("compare", *paths).stdout
+    assert "the log covers only the GPUs" in text and "does not have it" not in text
+
+
+@pytest.mark.parametrize(
+    ("count", "expected"), [(1, "GPU 0 1 MiB/s sent over PCIe"), (8, "8 MiB/s sent over PCIe in all")]
+)
+def test_log_without_use_memory_or_power_shows_what_it_has(jobmeter, count, expected):
+    rows = "".join(f"GPU {index}     1048576     2097152\n" for index in range(count))
+    (jobmeter.folder / "dcgmi.log").write_text("#Entity   PCITX       PCIRX\nID\n" + rows * 10)
+    assert expected in words(jobmeter, "dcgmi.log")
+    assert "2 MiB/s</td>" in words(jobmeter, "--format", "html", "dcgmi.log")
+
+
+def test_gpus_with_one_index_are_told_apart(jobmeter):
+    buses = ["00000000:1A:00.0", "00000000:1B:00.0"]
+    rows = "".join(f"2026/01/15 09:00:00.000, 0, {bus}, 70\n" for bus in buses)
+    (jobmeter.folder / "gpu.csv").write_text("timestamp, index, pci.bus_id, utilization.gpu [%]\n" + rows)
+    text, page = words(jobmeter, "gpu.csv"), words(jobmeter, "--format", "html", "gpu.csv")
+    assert all(f"GPU 0 at {bus}, 70%" in text and f"<td>{bus}</td>" in page for bus in buses)
 
 
 @pytest.mark.parametrize("scene", ["multiply", "bad_index", "busy_neighbour", "mps_server_only"])
@@ -64,6 +103,8 @@ def test_single_moment_shows_its_readings(jobmeter):
     path = write_log(jobmeter.folder / "gpu.csv", [0], {"use": 95, "watts": 299})
     assert "GPU 0 95% busy at that moment, 299 W" in words(jobmeter, path)
     assert reason(jobmeter.report(path), "/gpus/0/mean_watts") == "the log shows a single moment"
+    page = words(jobmeter, "--format", "html", path)
+    assert all(f"<strong>{value}</strong>" in page and f"{value}</td>" in page for value in ("95%", "299 W"))
 
 
 def test_gpus_that_take_turns(jobmeter):
@@ -91,7 +132,10 @@ def test_any_logs_give_no_two_unnamed_means(jobmeter):
         ]
         summary, text = jobmeter.report(*paths), words(jobmeter, *paths)
         metered = summary["energy"]["metered"]
-        assert metered["mean_watts"] == pytest.approx(sum(card["mean_watts"] for card in summary["gpus"]), rel=1e-4)
+        added = sum(card["mean_watts"] for card in summary["gpus"])
+        assert metered["joules"] / summary["run"]["wall_seconds"] <= metered["mean_watts"] * 1.0001 <= added * 1.0002
+        if metered["mean_watts"] != pytest.approx(added, rel=0.02):
+            assert "W while measured" in text or "W over the run" in text
         if metered["joules"] / summary["run"]["wall_seconds"] != pytest.approx(metered["mean_watts"], rel=0.02):
             assert "W while measured" in text
         for sentence in summary["verdict"], *(finding["summary"] for finding in summary["findings"]):

@@ -43,11 +43,7 @@ static struct patient admit(const struct node *node, const struct job_figures *j
 
 static const char *why_unjudged(const struct node *node)
 {
-    double covered = 0;
-    ARRAY_EACH (series, node->series)
-        if ((*series)->metric == METRIC_JOB_CPU ||
-            ((node->source || node->kind == JOB_MACHINE) && metric_table[(*series)->metric].scope == SCOPE_GPU))
-            covered = fmax(covered, (*series)->covered_seconds);
+    double covered = covered_seconds(node);
     if (trust_local(node, figure_measured(0)).quality != QUALITY_MEASURED &&
         !(node_total(node, METRIC_JOB_CPU) >= LEAST_LOCAL_CORES * node->seconds))
         return "its work ran elsewhere";
@@ -55,8 +51,11 @@ static const char *why_unjudged(const struct node *node)
         return "the whole machine was recorded, and no job";
     if (node->seconds < SHORTEST_JUDGED_SECONDS)
         return node->round ? "a round under 5 s is too short to judge" : "a run under 5 s is too short to judge";
-    if (node->samples < FEWEST_JUDGED_SAMPLES || covered < LEAST_COVERED_SHARE * node->seconds)
+    if (node->samples < FEWEST_JUDGED_SAMPLES || covered == 0)
         return "it has too few samples to judge";
+    /* A gap in a log is mostly the time between two sessions. In a recording it hides part of the job. */
+    if (covered < LEAST_COVERED_SHARE * node->seconds && (!node->source || covered < SHORTEST_JUDGED_SECONDS))
+        return "its samples leave too many gaps to judge";
     return NULL;
 }
 
@@ -81,8 +80,8 @@ static void judge(struct diagnosis *diagnosis, struct patient *patient)
     find_slow_loaders(patient);
     find_io_problems(patient);
     find_unused_gpus(patient);
-    find_idle_gpus(patient);
     find_starved_gpus(patient);
+    find_idle_gpus(patient);
     find_slow_gpus(patient);
     find_gpu_memory_problems(patient);
     struct stretch steady = timeline_where(&patient->timeline, slice_is_steady, NULL);

@@ -68,7 +68,8 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
         energy_of_node(node, job, factors, energy);
     if (node->kind == JOB_MACHINE)
         energy->job.cpu = energy->job.dram = energy->job.gpu = energy->job.total = job->of[JOB_CPU_SECONDS];
-    energy_finish_node(energy, node->seconds);
+    digest->watts = meters_power(node);
+    energy_widen_span(energy, digest->watts, node->seconds);
 
     job_figures_put(section_child(section, "job"), job, node->seconds);
     energy_put(section_child(section, "energy"), energy, factors, node->seconds);
@@ -81,7 +82,6 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     loads_add_node(&digest->loads, node, job, &digest->diagnosis);
     trust_note_troubles(digest->troubles, node);
     digest->cores = combined_of_node(node, METRIC_JOB_CPU);
-    digest->watts = meters_power(node);
     free(ranks.items);
     return digest;
 }

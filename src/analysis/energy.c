@@ -13,6 +13,8 @@
 /* Long enough for the kernel's 10 ms ticks to give a usable ratio. */
 #define SHORTEST_SHARE_WINDOW 1.0
 #define MOST_SHARE_WINDOWS 600
+/* Buckets hold floats, so their times add up only this well. */
+#define BUCKET_ROUNDING 1e-5
 #define SPLIT "the meters' energy, split by the job's share of the machine's use"
 #define NO_GPU "there is no GPU"
 
@@ -159,12 +161,9 @@ static void add_gpus(const struct node *node, struct energy *energy)
         if (joules.empty && energy->metered.gpu.empty)
             energy->metered.gpu = energy->job.gpu = joules;
         energy->metered.gpu = figure_add(energy->metered.gpu, joules);
-        struct figure own = job_share_of_gpu(node, uuid, joules);
-        energy->job.gpu = figure_add(energy->job.gpu, own);
-        /* This is what the GPU's mean has over its energy spread across the whole run, gaps included. */
-        double missed_per_joule = 1 / gpu_metered_seconds(node, uuid) - 1 / node->seconds;
-        energy->metered.watts += figure_known(joules) && node->seconds > 0 ? joules.value * missed_per_joule : 0;
-        energy->job.watts += figure_known(own) && node->seconds > 0 ? own.value * missed_per_joule : 0;
+        energy->job.gpu = figure_add(energy->job.gpu, job_share_of_gpu(node, uuid, joules));
+        if (figure_known(joules))
+            energy->metered.seconds = fmax(energy->metered.seconds, gpu_metered_seconds(node, uuid));
         energy->gpu_seconds += node->seconds;
     }
     /* A driver that hung before it listed its GPUs. */
@@ -191,10 +190,10 @@ static void use_whole_meter(const struct node *node, const struct job_figures *j
     struct figure rest = estimate(trust_local(node, whole->joules), whole->rest_joules * share, SPLIT);
     energy->metered.total = whole->joules;
     /* It has run through any gaps in the GPUs' readings. */
-    energy->metered.watts = own->watts = 0;
+    energy->metered.seconds = own->seconds = node->seconds;
     if (whole->logged_seconds > 0) {
         /* A sum of power readings has not. A log knows no job, so all of it counts, as a GPU's energy does. */
-        energy->metered.watts = whole->joules.value * (1 / whole->logged_seconds - 1 / node->seconds);
+        energy->metered.seconds = whole->logged_seconds;
         *own = energy->metered;
         return;
     }
@@ -232,7 +231,13 @@ void energy_of_node(const struct node *node, const struct job_figures *job, cons
         share_meters(node, job, energy);
     else
         model_without_meters(node, job, factors, energy);
+    /* The file is the reason why the job's part is unknown, and its meters name what it lacks. */
+    if (node->source && !figure_known(energy->job.cpu) && !figure_known(energy->metered.cpu))
+        energy->job.cpu = energy->job.dram = energy->metered.cpu;
     add_gpus(node, energy);
+    energy->metered.seconds = fmax(energy->metered.seconds, fmax(meters_seconds(node, METRIC_CPU_ENERGY),
+                                                                 meters_seconds(node, METRIC_DRAM_ENERGY)));
+    energy->job.seconds = energy->is_modelled ? node->seconds : energy->metered.seconds;
     add_up(&energy->metered);
     add_up(&energy->job);
     struct whole_meter whole;
@@ -242,12 +247,13 @@ void energy_of_node(const struct node *node, const struct job_figures *job, cons
         energy->job.total = unless_gpu_is_unmetered(node, energy->job.total);
 }
 
-void energy_finish_node(struct energy *energy, double seconds)
+void energy_widen_span(struct energy *energy, const struct series *watts, double wall_seconds)
 {
-    if (!(seconds > 0))
-        return;
-    energy->metered.watts += fmax(energy->metered.total.value / seconds, 0);
-    energy->job.watts += fmax(energy->job.total.value / seconds, 0);
+    double covered = fmin(series_between(watts, 0, INFINITY).seconds, wall_seconds);
+    struct energy_parts *kinds[] = {&energy->metered, &energy->job};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (covered > (1 + BUCKET_ROUNDING) * kinds[i]->seconds)
+            kinds[i]->seconds = covered;
 }
 
 void energy_start_sum(struct energy *sum)
@@ -261,7 +267,7 @@ static void add_parts(struct energy_parts *sum, const struct energy_parts *more)
 {
     *sum = (struct energy_parts){figure_add(sum->cpu, more->cpu), figure_add(sum->dram, more->dram),
                                  figure_add(sum->gpu, more->gpu), figure_add(sum->total, more->total),
-                                 sum->watts + more->watts};
+                                 fmax(sum->seconds, more->seconds)};
 }
 
 void energy_add(struct energy *sum, const struct energy *more)
@@ -299,7 +305,10 @@ static void put_parts(struct section section, const struct energy_parts *parts, 
     section_put(section, "cpu_joules", parts->cpu);
     section_put(section, "dram_joules", parts->dram);
     section_put(section, "gpu_joules", parts->gpu);
-    section_put(section, "mean_watts", figure_derive(total, wall_seconds > 0 ? parts->watts : NAN));
+    section_put(section, "mean_watts",
+                figure_derive(total, wall_seconds > 0
+                                         ? total.value / (parts->seconds > 0 ? parts->seconds : wall_seconds)
+                                         : NAN));
     section_put(section, "facility_joules", facility);
     section_put(section, "co2_grams", co2);
     section_put(section, "cost", cost_of(facility, energy->gpu_seconds, factors));

@@ -8,7 +8,7 @@
 struct energy_parts {
     struct figure cpu, dram, gpu;
     struct figure total;
-    double watts; /* The sum of the means of its meters, each over the time in which it was read. */
+    double seconds; /* The time in which any of it was measured, which the mean power is of. */
 };
 
 struct energy {
@@ -19,8 +19,9 @@ struct energy {
 
 void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
                     struct energy *energy);
-/* Completes the mean powers, once the totals are final. */
-void energy_finish_node(struct energy *energy, double seconds);
+/* Meters that were read at different times cover more together than the longest does. `watts` is their combined
+ * series, or NULL. */
+void energy_widen_span(struct energy *energy, const struct series *watts, double wall_seconds);
 void energy_start_sum(struct energy *sum);
 void energy_add(struct energy *sum, const struct energy *more);
 /* Only the job's figures. */

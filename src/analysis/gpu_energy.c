@@ -6,8 +6,7 @@
 
 #include <math.h>
 
-#define COUNTER_STEP_SECONDS 0.1
-#define SHORTEST_METERED_SECONDS (10 * COUNTER_STEP_SECONDS)
+#define SHORTEST_METERED_SECONDS (10 * GPU_COUNTER_STEP_SECONDS)
 #define TOLERATED_GAP_SHARE 0.01
 
 enum metric_id gpu_meter(const struct node *node, const char *uuid)
@@ -108,7 +107,7 @@ double gpu_mean_watts(const struct node *node, const char *uuid)
         return read;
     /* The counter also sees what lies between the readings, but is itself good only to one of its steps. */
     double counted = series_total(counter) / node->seconds;
-    return fabs(counted - read) > counted * COUNTER_STEP_SECONDS / node->seconds ? counted : read;
+    return fabs(counted - read) > counted * GPU_COUNTER_STEP_SECONDS / node->seconds ? counted : read;
 }
 
 double gpu_metered_seconds(const struct node *node, const char *uuid)

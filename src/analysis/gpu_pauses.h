@@ -1,23 +1,20 @@
-/* The single pauses of a node's GPUs, found in buckets that are finer than the timeline's slices. */
+/* The single pauses of a node's GPUs, between its start-up and its idle tail. */
 #pragma once
 
 #include "analysis/timeline.h"
 
-struct pause_group {
-    size_t count;
-    double seconds; /* Of all together. */
-    double shortest, longest;
-    double longest_from;
-};
-
 struct gpu_pauses {
-    /* A long one is worth giving up the GPU for. */
     struct pause_group long_ones, short_ones;
+    /* Whether the GPUs' memory was released in nearly all of them. */
+    bool long_ones_release_memory, short_ones_release_memory;
     double from, to;
-    /* In a long run, pauses near a bucket's width show only in part. Then the short ones' time is known from the
-     * slices, `longest` is a bound, and `count` is too low. */
+    /* Where only buckets show the job's work, pauses near a bucket's width show only in part. Then the short ones' time
+     * is known from the slices, and their number and lengths are not. */
     bool lacks_some;
 };
 
-/* `stalls` is the stretch of all the slices in that phase, with its edges. */
+/* `stalls` is the stretch of all the slices in that phase, with its edges. It may be empty. */
 struct gpu_pauses gpu_pauses_of(const struct timeline *timeline, const struct stretch *stalls);
+/* Whether each GPU had as little memory in use in this idle time as without a program, and far more in the work on
+ * each side of it. */
+bool gpu_memory_was_released(const struct timeline *timeline, enum phase_kind kind, double from, double seconds);

@@ -62,14 +62,14 @@ bool gpu_did_work(const struct node *node, const char *uuid)
                                         gpu_peak(node, METRIC_GPU_UTILIZATION, uuid) <= GPU_IDLE_PERCENT));
 }
 
-bool gpu_work_is_unknown(const struct node *node, const char *uuid)
+bool gpu_work_is_unknown(const struct node *node, const char *uuid, double judged_seconds)
 {
     const struct series *work = gpu_work_series(node, uuid);
     enum gpu_use use = gpu_use_by_job(node, uuid);
     bool may_be_on_it = use == GPU_USED || (use == GPU_USE_UNKNOWN && !gpu_serves_desktop(node, uuid) &&
                                             !(gpu_peak(node, METRIC_GPU_MEMORY, uuid) < GPU_PROGRAM_BYTES));
     return may_be_on_it &&
-           (!work || work->covered_seconds < node->seconds / 2 || gpu_is_suspect(node, uuid, METRIC_GPU_UTILIZATION));
+           (!work || work->covered_seconds < judged_seconds / 2 || gpu_is_suspect(node, uuid, METRIC_GPU_UTILIZATION));
 }
 
 static bool is_anothers(const struct node *node, const char *uuid)

@@ -18,6 +18,6 @@ const struct series *gpu_work_series(const struct node *node, const char *uuid);
 /* Whether it was busy, and not known to be busy for someone else. */
 bool gpu_did_work(const struct node *node, const char *uuid);
 /* Whether the job may have kept it busy, although no reading that can be trusted shows how much. */
-bool gpu_work_is_unknown(const struct node *node, const char *uuid);
+bool gpu_work_is_unknown(const struct node *node, const char *uuid, double judged_seconds);
 /* False for one that did none of its work and was not there for it: another job's, or one that drives a screen. */
 bool gpu_is_for_job(const struct node *node, const char *uuid);

@@ -112,6 +112,16 @@ struct figure energy_of_meters(const struct node *node, enum metric_id metric)
     return total.empty ? why_there_is_none(node, metric) : total;
 }
 
+double meters_seconds(const struct node *node, enum metric_id metric)
+{
+    double seconds = 0;
+    size_t cursor = 0;
+    for (const struct series *meter; (meter = node_next_series(node, metric, &cursor));)
+        if (figure_known(energy_of_meter(node, meter)))
+            seconds = fmax(seconds, sums_power(node, meter) ? seconds_with_readings(meter) : node->seconds);
+    return seconds;
+}
+
 static double known_joules(const struct node *node, enum metric_id metric)
 {
     return fmax(energy_of_meters(node, metric).value, 0);

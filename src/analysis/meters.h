@@ -7,6 +7,9 @@
 /* The total of one kind of meter. */
 struct figure energy_of_meters(const struct node *node, enum metric_id metric);
 
+/* The time that this total stands for, or 0 without it. */
+double meters_seconds(const struct node *node, enum metric_id metric);
+
 /* A meter that covers the processors, memory and GPUs together: the node's, or else those of its modules. */
 struct whole_meter {
     enum metric_id metric;

@@ -6,7 +6,6 @@
 /* Of the level at which it works. */
 #define QUIET_SHARE 0.2
 #define WORKING_QUANTILE 0.97
-#define QUIET_GPU_PERCENT 10.0
 #define QUIET_CORES 0.5
 #define LEAST_WORKING_CORES 0.3
 /* Of the quiet level. */

@@ -22,8 +22,8 @@ void stated_energy(const struct node *node, struct energy *energy)
 {
     const struct stated_totals *totals = node->totals;
     *energy = (struct energy){
-        .metered = {totals->cpu, totals->dram, totals->gpu, totals->all},
-        .job = {totals->cpu, totals->dram, as_own(totals, totals->gpu), totals->all},
+        .metered = {totals->cpu, totals->dram, totals->gpu, totals->all, node->seconds},
+        .job = {totals->cpu, totals->dram, as_own(totals, totals->gpu), totals->all, node->seconds},
         .node_seconds = node->seconds,
         .gpu_seconds = (double)gpu_count(node) * node->seconds,
     };

@@ -61,7 +61,8 @@ static void put_totals(struct section root, struct digest *digest, const struct 
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         *kinds[i] = (struct energy_parts){no_better_than(kinds[i]->cpu, whole), no_better_than(kinds[i]->dram, whole),
                                           no_better_than(kinds[i]->gpu, whole), no_better_than(kinds[i]->total, whole),
-                                          kinds[i]->watts};
+                                          kinds[i]->seconds};
+    energy_widen_span(&digest->energy, digest->watts, wall_seconds);
     job_figures_put(section_child(root, "job"), &digest->job, wall_seconds);
     energy_put(section_child(root, "energy"), &digest->energy, factors, wall_seconds);
     region_rows_put(root, &digest->regions, &digest->counts, whole);

@@ -16,6 +16,7 @@
 #define SNAPSHOTS_A_SLICE 5
 #define LEAST_REGION_OVERLAP 0.55
 #define WHOLE_RUN_SHARE 0.95
+#define NOTABLE_GAP_SHARE 0.1
 #define NOTABLE_OTHERS_PERCENT 10
 #define SHORTEST_SHARE_SECONDS 4.0
 
@@ -215,16 +216,58 @@ static void fill_from_gpu(const struct node *node, const struct gpu_signals *gpu
                                     mean_in(node_series(node, METRIC_GPU_HARDWARE_THROTTLED, uuid), slice));
 }
 
+static bool is_judged_by(const struct node *node, const struct series *series)
+{
+    return series->metric == METRIC_JOB_CPU ||
+           ((node->source || node->kind == JOB_MACHINE) && metric_table[series->metric].scope == SCOPE_GPU);
+}
+
+double covered_seconds(const struct node *node)
+{
+    double covered = 0;
+    ARRAY_EACH (series, node->series)
+        if (is_judged_by(node, *series))
+            covered = fmax(covered, (*series)->covered_seconds);
+    return covered;
+}
+
+static double covered_between(const struct node *node, double from, double to)
+{
+    double covered = 0;
+    ARRAY_EACH (series, node->series)
+        if (is_judged_by(node, *series))
+            covered = fmax(covered, series_between(*series, from, to).seconds);
+    return covered;
+}
+
+static int slice_count(const struct node *node)
+{
+    return (int)fmin(node->seconds / SHORTEST_SLICE_SECONDS, MOST_SLICES);
+}
+
+double judged_seconds(const struct node *node)
+{
+    double notable = (1 - NOTABLE_GAP_SHARE) * node->seconds;
+    if (!node->source || covered_seconds(node) >= notable)
+        return node->seconds;
+    /* GPUs can be read at different times. */
+    double covered = 0, width = node->seconds / slice_count(node);
+    for (int i = 0; i < slice_count(node); i++)
+        covered += covered_between(node, i * width, (i + 1) * width);
+    return covered >= notable ? node->seconds : covered;
+}
+
 void timeline_make(struct timeline *timeline, const struct node *node)
 {
-    int count = (int)fmin(node->seconds / SHORTEST_SLICE_SECONDS, MOST_SLICES);
-    *timeline = (struct timeline){.node = node, .slice_seconds = count > 0 ? node->seconds / count : 0};
+    int count = slice_count(node);
+    *timeline = (struct timeline){
+        .node = node, .seconds = judged_seconds(node), .slice_seconds = count > 0 ? node->seconds / count : 0};
     void *cursor = NULL;
     const json_t *record;
     for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
         if (gpu_did_work(node, uuid))
             *ARRAY_PUSH(timeline->working_gpus) = uuid;
-        timeline->has_unread_gpu |= gpu_work_is_unknown(node, uuid);
+        timeline->has_unread_gpu |= gpu_work_is_unknown(node, uuid, timeline->seconds);
     }
 
     double affinity_cores = allotment_of_node(node).affinity_cores;
@@ -232,6 +275,8 @@ void timeline_make(struct timeline *timeline, const struct node *node)
         struct slice *slice = ARRAY_PUSH(timeline->slices);
         slice->from = i * timeline->slice_seconds;
         slice->to = slice->from + timeline->slice_seconds;
+        slice->seconds =
+            timeline->seconds < node->seconds ? covered_between(node, slice->from, slice->to) : timeline->slice_seconds;
         slice->gpu_is_unread = timeline->has_unread_gpu;
         for (int signal = 0; signal < SIGNAL_COUNT; signal++)
             slice->of[signal] = NAN;
@@ -281,12 +326,13 @@ struct stretch timeline_where(const struct timeline *timeline, slice_test *test,
     ARRAY_EACH (slice, timeline->slices) {
         if (!test(slice, context))
             continue;
-        stretch.seconds += timeline->slice_seconds;
+        stretch.seconds += slice->seconds;
         stretch.from = fmin(stretch.from, slice->from);
         stretch.to = slice->to;
+        double weight = slice->seconds / timeline->slice_seconds;
         for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
-            known[signal] += !isnan(slice->of[signal]);
-            stretch.mean[signal] += isnan(slice->of[signal]) ? 0 : slice->of[signal];
+            known[signal] += isnan(slice->of[signal]) ? 0 : weight;
+            stretch.mean[signal] += isnan(slice->of[signal]) ? 0 : weight * slice->of[signal];
         }
     }
     for (int signal = 0; signal < SIGNAL_COUNT; signal++)

@@ -5,7 +5,6 @@
 #include "model/run.h"
 
 #define BUSY_GPU_PERCENT 80
-#define SHORTEST_STALL_SECONDS 1.4
 
 enum signal {
     SIGNAL_CORES, /* CPUs that the job kept busy. */
@@ -67,6 +66,7 @@ enum phase_kind {
 
 struct slice {
     double from, to;
+    double seconds; /* Its length, less its gaps where the timeline leaves those out. */
     double of[SIGNAL_COUNT];
     enum phase_kind phase;
     bool gpu_is_unread; /* The job has a GPU that may have been busy, but its use was not read. */
@@ -76,11 +76,16 @@ struct timeline {
     const struct node *node;
     ARRAY(struct slice) slices;
     double slice_seconds;
+    double seconds;                   /* See judged_seconds. */
     double quiet_level;               /* Below this the resource that decides the phases does not work. */
     ARRAY(const char *) working_gpus; /* By UUID: those that were busy, and not known to be busy for someone else. */
     bool has_unread_gpu;              /* For most of the run. */
 };
 
+/* The time that shares are of: the whole run, or for a log with notable gaps the time that has readings. */
+double judged_seconds(const struct node *node);
+/* The most that any series by which the node is judged covers. */
+double covered_seconds(const struct node *node);
 void timeline_make(struct timeline *timeline, const struct node *node);
 void timeline_free(struct timeline *timeline);
 

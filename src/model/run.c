@@ -20,6 +20,8 @@ void node_drop_series(struct node *node)
     json_decref(node->series_places);
     node->series_places = NULL;
     regions_free(&node->regions);
+    pause_counter_free(node->pauses);
+    node->pauses = NULL;
     memset(&node->series, 0, sizeof(node->series));
     memset(node->first_series, 0, sizeof(node->first_series));
     node->regions = (struct regions){0};
@@ -123,6 +125,8 @@ struct series *node_add_series(struct node *node, enum metric_id metric, const c
     if (!json_object_get(places, entity))
         json_object_set_new_nocheck(places, entity, json_integer((json_int_t)node->series.count));
     regions_watch(&node->regions, series);
+    if (metric == METRIC_GPU_UTILIZATION || metric == METRIC_GPU_ENCODER || metric == METRIC_GPU_DECODER)
+        series->pauses = node->pauses = node->pauses ? node->pauses : pause_counter_new();
     return series;
 }
 

@@ -30,6 +30,7 @@ struct node {
     json_t *series_places;           /* By metric and entity. */
     ARRAY(struct series *) outlines; /* All that is left of the series in a run of many nodes. */
     struct regions regions;
+    struct pause_counter *pauses; /* NULL if no GPU's use was read. */
     struct stated_totals *totals; /* Only where its file has totals in place of samples. */
     enum job_kind kind;
     int round; /* From 1; below 0 for a warm-up; 0 in a run without rounds. */
@@ -76,7 +77,7 @@ struct run run_view_of_round(const struct run *run, int round);
 const char *run_state_name(enum run_state state);
 
 struct series *node_add_series(struct node *node, enum metric_id metric, const char *entity);
-/* Frees its series and regions. */
+/* Frees its series, regions and pauses. */
 void node_drop_series(struct node *node);
 /* Where a node has several ranks, the metric that counts the memory which they share once. Otherwise `metric`. */
 enum metric_id node_metric_for(const struct node *node, enum metric_id metric);

@@ -58,6 +58,8 @@ static void cover(struct series *series, double from, double to, double level)
         return;
     series->integral += level * (to - from);
     series->covered_seconds += to - from;
+    if (series->pauses)
+        pause_counter_add(series->pauses, from, to, level, series->longest_step);
 
     double end = (double)series->buckets.count * series->bucket_seconds;
     if (to < end && from >= end - series->bucket_seconds) {
@@ -145,7 +147,8 @@ void series_catch_up(struct series *series)
 void series_add_lazily(struct series *series, double time, double value)
 {
     double step = time - series->last_time;
-    bool repeats = series->count && value == series->last_value && step >= SHORTEST_RATE_SECONDS &&
+    /* Pauses are counted across series, so their readings cannot wait. */
+    bool repeats = !series->pauses && series->count && value == series->last_value && step >= SHORTEST_RATE_SECONDS &&
                    step <= series->longest_step && time < LONGEST_RUN_SECONDS;
     if (!repeats || (series->is_counter && !series->is_behind &&
                      (series->rate_time != series->last_time || series->rate_value != value))) {
@@ -204,6 +207,18 @@ struct stats series_between(const struct series *series, double from, double to)
     return stats.seconds > 0 ? (struct stats){minimum, maximum, integral / stats.seconds, stats.seconds} : stats;
 }
 
+/* This stays a call, so that the readings of other metrics do not pay for its registers. */
+__attribute__((noinline)) static void count_pauses_in_step(const struct series *series, double since, double before)
+{
+    double time = series->last_time, value = series->last_value;
+    if ((before < QUIET_GPU_PERCENT) == (value < QUIET_GPU_PERCENT)) {
+        pause_counter_add(series->pauses, since, time, (before + value) / 2, series->longest_step);
+        return;
+    }
+    pause_counter_add(series->pauses, since, (since + time) / 2, before, series->longest_step);
+    pause_counter_add(series->pauses, (since + time) / 2, time, value, series->longest_step);
+}
+
 /* In a long log nearly every step lies within the last bucket, where both of its halves can be added at once. */
 static bool add_step_within_bucket(struct series *series, double time, double value)
 {
@@ -223,6 +238,8 @@ static bool add_step_within_bucket(struct series *series, double time, double va
     series->count += 2;
     series->last_time = time;
     series->last_value = value;
+    if (series->pauses)
+        count_pauses_in_step(series, since, before);
     return true;
 }
 

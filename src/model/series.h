@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "model/metric.h"
+#include "model/pauses.h"
 
 #include <stdbool.h>
 
@@ -41,6 +42,7 @@ struct series {
     double bucket_seconds;
     size_t most_buckets; /* SERIES_BUCKETS, unless it is lowered before the first reading. */
     ARRAY(struct bucket) buckets;
+    struct pause_counter *pauses; /* Its node's, if this is the use of a GPU's engine. Otherwise NULL. */
 };
 
 struct series *series_new(enum metric_id metric, const char *entity, double interval);

@@ -57,7 +57,7 @@ void finding_note(struct finding *finding, const char *key, double value)
 void finding_bound(struct finding *finding, const struct patient *patient, const struct stretch *stretch,
                    double needed_share)
 {
-    double wall = patient->node->seconds, needed = stretch->seconds * fmax(fmin(needed_share, 1), 0);
+    double wall = patient->timeline.seconds, needed = stretch->seconds * fmax(fmin(needed_share, 1), 0);
     /* The problem reaches into the slices on either side. */
     double reach = fmin(stretch->seconds + 2 * patient->timeline.slice_seconds, wall);
     finding->from = stretch->from;
@@ -97,7 +97,12 @@ bool finding_exists(const struct patient *patient, const char *id)
 
 double percent_of_run(const struct patient *patient, const struct stretch *stretch)
 {
-    return 100 * stretch->seconds / patient->node->seconds;
+    return 100 * stretch->seconds / patient->timeline.seconds;
+}
+
+const char *run_words(const struct patient *patient)
+{
+    return patient->timeline.seconds < patient->node->seconds ? "the time with readings" : "the run";
 }
 
 bool sees_a_job(const struct patient *patient)

@@ -66,6 +66,8 @@ void finding_bound_share(struct finding *finding, double lost_share, double wall
 json_t *finding_gpu_indexes(const json_t *evidence);
 bool finding_exists(const struct patient *patient, const char *id);
 double percent_of_run(const struct patient *patient, const struct stretch *stretch);
+/* What that is a share of: "the run", or "the time with readings". */
+const char *run_words(const struct patient *patient);
 /* False for a log or a recording of a whole machine, which do not show what ran, or when. */
 bool sees_a_job(const struct patient *patient);
 /* What the timeline's GPU signals are of: "GPU", or "busiest GPU". */
@@ -96,8 +98,9 @@ void find_slow_loaders(struct patient *patient);
 void find_memory_problems(struct patient *patient);
 void find_io_problems(struct patient *patient);
 void find_unused_gpus(struct patient *patient);
-void find_idle_gpus(struct patient *patient);
 void find_starved_gpus(struct patient *patient);
+/* Comes after find_starved_gpus, whose findings can explain short pauses. */
+void find_idle_gpus(struct patient *patient);
 void find_slow_gpus(struct patient *patient);
 void find_gpu_memory_problems(struct patient *patient);
 /* These are facts, and hold for a run of any length. */

@@ -1,6 +1,6 @@
 /* Findings about GPUs that are idle for a phase: at the start, in pauses, or at the end. */
 #include "analysis/findings/finding.h"
-#include "analysis/gpu_figures.h"
+#include "analysis/findings/gpu_vendor.h"
 #include "analysis/gpu_pauses.h"
 #include "analysis/meters.h"
 #include "base/json.h"
@@ -20,7 +20,10 @@
 #define STREAMING_BYTES_A_SECOND 50e6
 /* Pauses whose lengths are within this factor are told by their mean. */
 #define SIMILAR_LENGTHS 1.5
-#define RELEASED_MEMORY_SHARE 0.2
+/* Pauses are mostly within slices that look steady if the stalls have less than this share of their time. */
+#define LEAST_SHARE_IN_STALLS 0.5
+#define TOO_SHORT "too short to hand the GPU to another job"
+#define PROBABLY_ENDED "Its memory had been released, so the job had probably ended while the log went on."
 #define RECORD_IT "record it with jobmeter run"
 
 static bool is_in_phase(const struct slice *slice, const void *kind)
@@ -48,7 +51,8 @@ static enum activity doing_in(const struct slice *slice)
     return of[SIGNAL_CORES] >= 0.5 ? COMPUTING : of[SIGNAL_CORES] >= 0 ? SLEEPING : UNKNOWN_ACTIVITY;
 }
 
-/* What it did for most of the phase. A mean would let one burst of reading stand for a long sleep. */
+/* What it did for most of the phase, which must have slices. A mean would let one burst of reading stand for a long
+ * sleep. */
 static enum activity doing(const struct timeline *timeline, enum phase_kind kind)
 {
     size_t slices[UNKNOWN_ACTIVITY + 1] = {0};
@@ -70,7 +74,7 @@ static void add_edges(const struct patient *patient, enum phase_kind kind, struc
         bool is_beside =
             (i > 0 && slice[-1].phase == kind) || (i + 1 < timeline->slices.count && slice[1].phase == kind);
         if (is_beside && slice->phase != kind)
-            edges += timeline->slice_seconds * fmax(1 - slice->of[SIGNAL_GPU_USE] / level, 0);
+            edges += slice->seconds * fmax(1 - slice->of[SIGNAL_GPU_USE] / level, 0);
     }
     /* The driver's figure trails the work, which makes a tail look shorter than it was. */
     edges += kind == PHASE_IDLE_TAIL ? DRIVER_LAG_SECONDS : 0;
@@ -79,6 +83,11 @@ static void add_edges(const struct patient *patient, enum phase_kind kind, struc
         stretch->from = fmax(stretch->from - edges, 0);
     else if (kind == PHASE_STARTUP)
         stretch->to = fmin(stretch->to + edges, patient->node->seconds);
+}
+
+static bool is_worth_freeing(const struct stretch *stretch)
+{
+    return stretch->seconds >= WORTH_FREEING_SECONDS;
 }
 
 static void advise_by_activity(struct finding *finding, enum phase_kind kind, const struct stretch *stretch,
@@ -100,6 +109,9 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
                        "Move these %s of CPU work off the training loop: evaluate in another process, and keep loaders "
                        "alive with persistent_workers=True.",
                        seconds.text);
+    else if (activity == COMPUTING && !is_worth_freeing(stretch))
+        finding_advise(finding, "Shorten these %s of CPU work: cache the result, or do it while the GPU works.",
+                       seconds.text);
     else if (activity == COMPUTING)
         finding_advise(finding,
                        "Do these %s of CPU work in a job without a GPU (sbatch --dependency=afterok:JOB chains the "
@@ -109,25 +121,26 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
         finding_advise(finding, "End the job when its work ends, or cap it with jobmeter run --timeout %.0f.",
                        ceil(fmin(1.2 * stretch->from, (stretch->from + stretch->to) / 2)));
     else
-        finding_advise(finding,
-                       "Find what it waits for in these %s (py-spy dump --pid PID shows it), and take the GPU only "
-                       "once that is ready.",
-                       seconds.text);
+        finding_advise(finding, "Find what it waits for in these %s (py-spy dump --pid PID shows it), and %s.",
+                       seconds.text,
+                       is_worth_freeing(stretch) ? "take the GPU only once that is ready" : "have that ready sooner");
 }
 
-/* Whether each GPU's memory was back at its lowest in the middle of this time, as when no program is on it. */
-static bool memory_was_released(const struct timeline *timeline, double from, double seconds)
+/* A device that waits for its input is idle by design, so there may be no time to gain. */
+static void advise_on_embedded_gpu(struct finding *finding)
 {
-    ARRAY_EACH (uuid, timeline->working_gpus) {
-        const struct series *memory = node_series(timeline->node, METRIC_GPU_MEMORY, *uuid);
-        double held = series_between(memory, from + seconds / 4, from + 3 * seconds / 4).mean;
-        if (!memory || gpu_has(timeline->node, *uuid, "shares_system_memory") ||
-            !(held < RELEASED_MEMORY_SHARE * memory->maximum &&
-              held - memory->minimum <
-                  fmin(RELEASED_MEMORY_SHARE * (memory->maximum - memory->minimum), GPU_CONTEXT_BYTES)))
-            return false;
-    }
-    return true;
+    finding->most_gain = NAN;
+    finding_advise(
+        finding,
+        "If the device only waits for input then, or nothing ran, a lower power mode (nvpmodel) can save energy. "
+        "Otherwise, prepare the next input while the GPU works; py-spy dump --pid PID shows what the program does "
+        "meanwhile.");
+}
+
+static const char *how_to_shorten(enum phase_kind kind)
+{
+    return kind == PHASE_STARTUP ? "cache what it prepares, or load while the first batches run"
+                                 : "evaluate and save while the GPU still works, and exit once it is done";
 }
 
 /* A log does not show when its job began and ended. */
@@ -135,7 +148,8 @@ static void advise_on_edge_of_log(struct finding *finding, const struct timeline
                                   const struct stretch *stretch)
 {
     struct quantity seconds = format_duration(stretch->seconds);
-    bool was_released = memory_was_released(timeline, stretch->from, stretch->seconds);
+    bool was_released = gpu_memory_was_released(timeline, kind, stretch->from, stretch->seconds);
+    const char *doubt = kind == PHASE_STARTUP ? "began before the job" : "outlasted the job";
     if (stretch->seconds < USUAL_STARTUP_SECONDS) {
         finding->severity = SEVERITY_INFO;
         finding->most_gain = NAN;
@@ -145,10 +159,17 @@ static void advise_on_edge_of_log(struct finding *finding, const struct timeline
     } else if (kind == PHASE_IDLE_TAIL && was_released) {
         finding->severity = SEVERITY_INFO;
         finding->most_gain = NAN;
+        if (is_worth_freeing(stretch))
+            finding_advise(finding, PROBABLY_ENDED " Free the GPU for these %s if it was still reserved.",
+                           seconds.text);
+        else
+            finding_advise(finding, PROBABLY_ENDED " That needs no change.");
+    } else if (!is_worth_freeing(stretch)) {
+        finding->most_gain = NAN;
         finding_advise(finding,
-                       "Its memory had been released, so the job had probably ended while the log went on. "
-                       "Free the GPU for these %s if it was still reserved.",
-                       seconds.text);
+                       "That is " TOO_SHORT ". Unless the log only %s, %s. To learn what the job does then, " RECORD_IT
+                       ".",
+                       doubt, how_to_shorten(kind));
     } else if (was_released) {
         finding_advise(finding,
                        "Its memory was not taken yet, so the log may have begun before the job. Free the GPU "
@@ -158,7 +179,7 @@ static void advise_on_edge_of_log(struct finding *finding, const struct timeline
         finding_advise(
             finding,
             "Free the GPU for these %s, unless the log only %s. To learn what the job does in them, " RECORD_IT ".",
-            seconds.text, kind == PHASE_STARTUP ? "began before the job" : "outlasted the job");
+            seconds.text, doubt);
     }
 }
 
@@ -187,16 +208,13 @@ static void append_pauses(struct buffer *out, const struct gpu_pauses *pauses)
         append_group(out, &pauses->long_ones);
     buffer_add(out, pauses->long_ones.count && (brief->count || pauses->lacks_some) ? " and " : "");
     if (pauses->lacks_some)
-        buffer_printf(out, "at least %.0f pauses of under %s",
-                      fmax((double)brief->count, ceil(brief->seconds / brief->longest)),
-                      format_duration(ceil(brief->longest)).text);
+        buffer_add(out, "pauses that are too short to count");
     else if (brief->count)
         append_group(out, brief);
 }
 
 /* The advice for a job that slept, or of which nothing is known, turns on whether the GPU can be given up. */
-static void advise_on_pauses(struct finding *finding, const struct timeline *timeline, const struct gpu_pauses *pauses,
-                             enum activity activity)
+static void advise_on_pauses(struct finding *finding, bool is_recorded, const struct gpu_pauses *pauses)
 {
     const struct pause_group *freed = &pauses->long_ones, *brief = &pauses->short_ones;
     bool has_short = brief->seconds > 0, is_lone = brief->count == 1 && !pauses->lacks_some;
@@ -207,18 +225,17 @@ static void advise_on_pauses(struct finding *finding, const struct timeline *tim
     else if (freed->count)
         buffer_printf(&advice, "Free the GPU for the %s of the %zu%s pauses%s. ", format_duration(freed->seconds).text,
                       freed->count, has_short ? " long" : "",
-                      memory_was_released(timeline, freed->longest_from, freed->longest)
-                          ? ", or queue the next program so that it starts at once"
-                          : ", by running the work between them as separate jobs");
+                      pauses->long_ones_release_memory ? ", or queue the next program so that it starts at once"
+                                                       : ", by running the work between them as separate jobs");
     if (has_short)
-        buffer_printf(&advice, "%s too short to hand the GPU to another job. %s. ",
+        buffer_printf(&advice, "%s " TOO_SHORT ". %s. ",
                       is_lone ? (freed->count ? "The other is" : "The pause is")
                               : (freed->count ? "The others are" : "Each pause is"),
-                      !pauses->lacks_some && memory_was_released(timeline, brief->longest_from, brief->longest)
+                      pauses->short_ones_release_memory
                           ? "Its memory is released in between, so do the work of several programs in one process"
                           : "Load, evaluate and save in the background while it works");
-    finding_advise(finding, "%sTo learn what the job %s.", buffer_text(&advice),
-                   activity == SLEEPING ? "waits for, use py-spy dump --pid PID" : "does meanwhile, " RECORD_IT);
+    finding_advise(finding, "%sTo learn what the job does meanwhile, %s.", buffer_text(&advice),
+                   is_recorded ? "use py-spy dump --pid PID" : RECORD_IT);
     buffer_free(&advice);
 }
 
@@ -252,29 +269,32 @@ static bool is_long(const struct patient *patient, const struct stretch *stretch
     return stretch->seconds >= LONG_IDLE_SECONDS && percent_of_run(patient, stretch) >= LEAST_LONG_IDLE_PERCENT;
 }
 
-/* False if the phase is too short to tell of. */
-static bool measure_phase(const struct patient *patient, enum phase_kind kind, struct stretch *stretch)
+static bool is_notable(const struct patient *patient, const struct stretch *stretch)
 {
-    *stretch = timeline_where(&patient->timeline, is_in_phase, &kind);
-    if (stretch->seconds == 0)
-        return false;
-    add_edges(patient, kind, stretch);
     return is_long(patient, stretch) ||
            (percent_of_run(patient, stretch) >= LEAST_IDLE_PERCENT && stretch->seconds >= SHORTEST_IDLE_SECONDS);
 }
 
+static struct stretch measure_phase(const struct patient *patient, enum phase_kind kind)
+{
+    struct stretch stretch = timeline_where(&patient->timeline, is_in_phase, &kind);
+    if (stretch.seconds > 0)
+        add_edges(patient, kind, &stretch);
+    return stretch;
+}
+
 static struct finding *add(struct patient *patient, enum phase_kind kind, const struct stretch *stretch,
-                           const char *when, bool is_rough)
+                           enum activity activity, const char *when, bool is_rough)
 {
     static const char *const clauses[] = {", while the job wrote files", ", while the job loaded data",
                                           ", while the job computed on the CPU", ", while the job slept", ""};
     double percent = percent_of_run(patient, stretch);
     struct finding *finding =
-        finding_add(patient, "gpu_idle_phase", "The GPU%s %s for %s%s %s, %s of the run%s.",
+        finding_add(patient, "gpu_idle_phase", "The GPU%s %s for %s%s %s, %s of %s%s.",
                     PLURAL(patient->timeline.working_gpus.count),
                     stretch->mean[SIGNAL_GPU_OTHERS_USE] > GPU_IDLE_PERCENT ? "worked only for others" : "sat idle",
                     is_rough ? "roughly " : "", format_duration(stretch->seconds).text, when,
-                    format_percent(percent).text, clauses[doing(&patient->timeline, kind)]);
+                    format_percent(percent).text, run_words(patient), clauses[activity]);
     finding_bound(finding, patient, stretch, 0);
     finding->most_gain = stretch->seconds;
     finding->severity = percent >= IDLE_WARNING_PERCENT || is_long(patient, stretch) ? SEVERITY_WARNING : SEVERITY_INFO;
@@ -287,20 +307,24 @@ static struct finding *add(struct patient *patient, enum phase_kind kind, const 
 
 static void find_idle_edge(struct patient *patient, enum phase_kind kind, const char *when)
 {
-    struct stretch stretch;
-    if (!measure_phase(patient, kind, &stretch))
+    struct stretch stretch = measure_phase(patient, kind);
+    if (!is_notable(patient, &stretch))
         return;
     enum activity activity = doing(&patient->timeline, kind);
-    struct finding *finding = add(patient, kind, &stretch, when, false);
+    struct finding *finding = add(patient, kind, &stretch, activity, when, false);
     if (kind == PHASE_STARTUP && activity == COMPUTING && stretch.seconds < USUAL_STARTUP_SECONDS) {
         finding->severity = SEVERITY_INFO;
         finding_advise(finding, "Loading a framework and building a model usually take that long. If there are many "
                                 "such short jobs, do several in one process.");
     } else if (activity != UNKNOWN_ACTIVITY) {
         advise_by_activity(finding, kind, &stretch, activity);
+    } else if (sees_a_job(patient) && !is_worth_freeing(&stretch)) {
+        finding_advise(finding, "That is " TOO_SHORT ". Have the job %s.", how_to_shorten(kind));
     } else if (sees_a_job(patient)) {
         finding_advise(finding, "Free the GPU for these %s, by doing that part in a job without one.",
                        format_duration(stretch.seconds).text);
+    } else if (gpu_vendor_at_work(patient)->is_embedded && stretch.seconds >= USUAL_STARTUP_SECONDS) {
+        advise_on_embedded_gpu(finding);
     } else {
         advise_on_edge_of_log(finding, &patient->timeline, kind, &stretch);
     }
@@ -308,22 +332,35 @@ static void find_idle_edge(struct patient *patient, enum phase_kind kind, const 
 
 static void find_pauses(struct patient *patient)
 {
-    struct stretch stretch;
-    if (!measure_phase(patient, PHASE_STALL, &stretch))
-        return;
+    struct stretch stretch = measure_phase(patient, PHASE_STALL);
     struct gpu_pauses pauses = gpu_pauses_of(&patient->timeline, &stretch);
-    stretch.seconds = fmin(pauses.long_ones.seconds + pauses.short_ones.seconds, patient->node->seconds);
+    double seconds = fmin(pauses.long_ones.seconds + pauses.short_ones.seconds, patient->timeline.seconds);
+    bool are_within_slices = stretch.seconds < LEAST_SHARE_IN_STALLS * seconds;
+    /* A finding that gives the cause of the low use already tells of short pauses within the steady work. */
+    bool are_explained = are_within_slices && !is_notable(patient, &stretch) &&
+                         pauses.long_ones.seconds < pauses.short_ones.seconds &&
+                         (finding_exists(patient, "gpu_starved_cpu") || finding_exists(patient, "gpu_starved_io"));
+    stretch.seconds = seconds;
     stretch.from = pauses.from;
     stretch.to = pauses.to;
+    if (are_explained || !is_notable(patient, &stretch))
+        return;
+    /* The stalls' signals then say little of the pauses. */
+    for (int signal = 0; are_within_slices && signal < SIGNAL_COUNT; signal++)
+        stretch.mean[signal] = NAN;
+    enum activity activity = are_within_slices ? UNKNOWN_ACTIVITY : doing(&patient->timeline, PHASE_STALL);
     struct buffer when = {0};
     append_pauses(&when, &pauses);
-    struct finding *finding = add(patient, PHASE_STALL, &stretch, buffer_text(&when), pauses.lacks_some);
+    struct finding *finding = add(patient, PHASE_STALL, &stretch, activity, buffer_text(&when), pauses.lacks_some);
     buffer_free(&when);
     note_pauses(finding, &pauses);
     finding->power_share = share_of_power_in_span(&patient->timeline, &stretch);
-    enum activity activity = doing(&patient->timeline, PHASE_STALL);
+    if (gpu_vendor_at_work(patient)->is_embedded) {
+        advise_on_embedded_gpu(finding);
+        return;
+    }
     if (activity == SLEEPING || activity == UNKNOWN_ACTIVITY)
-        advise_on_pauses(finding, &patient->timeline, &pauses, activity);
+        advise_on_pauses(finding, sees_a_job(patient), &pauses);
     else
         advise_by_activity(finding, PHASE_STALL, &stretch, activity);
     /* Without a cause, nothing says how much of the short ones could go. */

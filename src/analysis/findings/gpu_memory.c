@@ -57,11 +57,11 @@ bool gpu_serves_from_reserved_memory(const struct patient *patient)
     ARRAY_EACH (slice, patient->timeline.slices) {
         if (!slice_is_bandwidth_bound(slice, patient))
             continue;
-        bound += patient->timeline.slice_seconds;
+        bound += slice->seconds;
         if (series_between(gpu.memory, slice->from, slice->to).minimum >= 0.97 * gpu.peak)
-            steady += patient->timeline.slice_seconds;
+            steady += slice->seconds;
     }
-    return gpu.peak >= RESERVED_SHARE * gpu.total && steady >= fmax(0.8 * bound, patient->node->seconds / 4);
+    return gpu.peak >= RESERVED_SHARE * gpu.total && steady >= fmax(0.8 * bound, patient->timeline.seconds / 4);
 }
 
 /* A job that asks for more than is left dies at once, with the card still full. */

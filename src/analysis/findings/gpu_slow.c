@@ -66,12 +66,12 @@ static void find_underfilling(struct patient *patient)
                  mean[SIGNAL_GPU_WATTS_LIMIT]);
     else
         snprintf(sign, sizeof(sign), "only %s of its multiprocessors had work", format_percent(active).text);
-    struct finding *finding =
-        finding_add(patient, "gpu_underfilled",
-                    "For %s of the run the %s read %s busy but %s, so its kernels %sleft much of it idle, or waited "
-                    "for other GPUs.",
-                    format_percent(percent_of_run(patient, &stretch)).text, busiest_gpu_words(patient),
-                    format_percent(mean[SIGNAL_GPU_USE]).text, sign, by_power ? "probably " : "");
+    struct finding *finding = finding_add(
+        patient, "gpu_underfilled",
+        "For %s of %s the %s read %s busy but %s, so its kernels %sleft much of it idle, or waited "
+        "for other GPUs.",
+        format_percent(percent_of_run(patient, &stretch)).text, run_words(patient), busiest_gpu_words(patient),
+        format_percent(mean[SIGNAL_GPU_USE]).text, sign, by_power ? "probably " : "");
     double fill = by_power ? (power - IDLE_POWER_SHARE) / (1 - IDLE_POWER_SHARE) : active / 100;
     finding_bound(finding, patient, &stretch, fill);
     if (by_power ? power >= VERY_LOW_POWER_SHARE : active >= VERY_LOW_SM_PERCENT)
@@ -103,12 +103,12 @@ static void find_bandwidth_limit(struct patient *patient)
     struct finding *finding = finding_add(
         patient, "gpu_bandwidth_bound",
         isnan(bandwidth)
-            ? "For %s of the run the %s's memory was being accessed %s of the time, so its kernels probably waited for "
+            ? "For %s of %s the %s's memory was being accessed %s of the time, so its kernels probably waited for "
               "data more than they computed."
-            : "For %s of the run the %s's memory ran at %s of its bandwidth, so its kernels waited for data more than "
+            : "For %s of %s the %s's memory ran at %s of its bandwidth, so its kernels waited for data more than "
               "they "
               "computed.",
-        format_percent(percent_of_run(patient, &stretch)).text, busiest_gpu_words(patient),
+        format_percent(percent_of_run(patient, &stretch)).text, run_words(patient), busiest_gpu_words(patient),
         format_percent(isnan(bandwidth) ? activity : bandwidth).text);
     finding_bound(finding, patient, &stretch, 1 - fmax(activity, bandwidth) / 100);
     finding->worth *= 0.4;
@@ -141,9 +141,9 @@ static void find_contention(struct patient *patient)
     if (percent_of_run(patient, &stretch) < LEAST_PERCENT_OF_RUN)
         return;
     double others = stretch.mean[SIGNAL_GPU_OTHERS_USE];
-    struct finding *finding =
-        finding_add(patient, "gpu_contended", "Other processes took %s of the GPU's time for %s of the run.",
-                    format_percent(others).text, format_percent(percent_of_run(patient, &stretch)).text);
+    struct finding *finding = finding_add(
+        patient, "gpu_contended", "Other processes took %s of the GPU's time for %s of %s.",
+        format_percent(others).text, format_percent(percent_of_run(patient, &stretch)).text, run_words(patient));
     finding_bound(finding, patient, &stretch, 1 - others / 100);
     finding_note(finding, "others_utilization_percent", others);
     finding_advise(finding, "Give the job a GPU of its own, or run it once the others are done.");
@@ -231,8 +231,8 @@ static bool check_slowdown(struct patient *patient, const char *uuid, const stru
     double celsius = mean_while(patient, uuid, METRIC_GPU_TEMPERATURE, is_slowed, &slowdown);
     int index = index_of(node, uuid);
     struct finding *finding = finding_add(
-        patient, "gpu_throttled", "GPU %d ran at %.0f of %.0f MHz for %s of the run, held down by %s.", index,
-        clock / 1e6, top / 1e6, format_percent(percent_of_run(patient, &stretch)).text, reason->words);
+        patient, "gpu_throttled", "GPU %d ran at %.0f of %.0f MHz for %s of %s, held down by %s.", index, clock / 1e6,
+        top / 1e6, format_percent(percent_of_run(patient, &stretch)).text, run_words(patient), reason->words);
     /* Work grows no faster than the power that it gets. */
     finding_bound(finding, patient, &stretch, fmax(clock / top, is_by_power ? limit.watts / limit.usual_watts : 0));
     finding_note(finding, "gpu_index", index);

@@ -32,13 +32,14 @@ struct unused {
     int index;
 };
 
-static bool is_free_and_idle(const struct node *node, const char *uuid)
+static bool is_free_and_idle(const struct timeline *timeline, const char *uuid)
 {
+    const struct node *node = timeline->node;
     const struct series *use = node_series(node, METRIC_GPU_UTILIZATION, uuid);
     /* A display server's brief work is none of the job's. */
     bool is_idle = use && (series_peak(gpu_work_series(node, uuid)) <= GPU_IDLE_PERCENT ||
                            gpu_use_by_job(node, uuid) == GPU_UNUSED);
-    return is_idle && use->covered_seconds >= 0.9 * node->seconds - node->interval && gpu_is_for_job(node, uuid) &&
+    return is_idle && use->covered_seconds >= 0.9 * timeline->seconds - node->interval && gpu_is_for_job(node, uuid) &&
            !gpu_did_work(node, uuid) && !gpu_is_suspect(node, uuid, METRIC_GPU_UTILIZATION);
 }
 
@@ -134,7 +135,8 @@ static struct finding *add(struct patient *patient, const struct unused *unused,
     struct finding *finding = finding_add(
         patient, "gpu_unused", "%s, but no work was seen%s%.*s: %s never rose above %.0f%%.", memory,
         unused->idle > 1 ? " on GPUs " : "", TEXT_AT_MOST(200, unused->idle > 1 ? indexes : ""), use, GPU_IDLE_PERCENT);
-    finding->verdict = "A GPU's memory was taken, but no work was seen.";
+    finding->verdict = unused->reach == MEMORY_HELD ? "A GPU's memory was held, but no work was seen."
+                                                    : "A GPU's memory was taken, but no work was seen.";
     finding_note(finding, "taken_memory_bytes", unused->bytes);
     return finding;
 }
@@ -149,7 +151,7 @@ void find_unused_gpus(struct patient *patient)
     const json_t *record;
     double peak = 0;
     for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
-        if (!is_free_and_idle(node, uuid))
+        if (!is_free_and_idle(&patient->timeline, uuid))
             continue;
         int index = json_int_at(record, "index", 0);
         buffer_printf(&words, "%s%d", unused.idle++ ? ", " : "", index);
@@ -170,7 +172,7 @@ void find_unused_gpus(struct patient *patient)
                      json_true_at(about, "gpus_were_named") || json_text_at(about, "scheduler/name", NULL);
     finding->worth = (double)unused.idle / (double)(unused.idle + unused.working);
     finding->severity = was_meant ? SEVERITY_WARNING : SEVERITY_INFO;
-    finding->most_gain = was_meant ? finding->worth * node->seconds : 0;
+    finding->most_gain = was_meant ? finding->worth * patient->timeline.seconds : 0;
     json_put(finding->evidence, "gpu_indexes", indexes);
     finding_note(finding, "unused_gpus", (double)unused.idle);
     finding_note(finding, "working_gpus", (double)unused.working);

@@ -7,9 +7,10 @@ struct gpu_vendor {
     const char *name;
     const char *torch_device;
     const char *how_to_hide;
-    const char *fewer_launches, *less_fragmentation;
+    const char *fewer_launches, *less_fragmentation, *how_to_reset;
     /* Commands, in which '#' stands for the GPU. */
     const char *show_all, *show_limit, *set_limit, *show_slowdown;
+    bool is_embedded; /* It is part of a device, where no other job waits for it. */
 };
 
 struct gpu_command {

@@ -40,10 +40,9 @@ void find_suspect_sensors(struct patient *patient)
             struct finding *finding =
                 add(patient, device, checked[i], node_series(node, checked[i], uuid), verdict.reason);
             finding_note(finding, "gpu_index", index);
-            finding_advise(finding,
-                           "Do not rely on what is labelled suspect. If %s shows the same, have "
-                           "the GPU reset or its driver updated.",
-                           gpu_command(gpu_vendor_of(node, uuid)->show_all, node, uuid).text);
+            const struct gpu_vendor *vendor = gpu_vendor_of(node, uuid);
+            finding_advise(finding, "Do not rely on what is labelled suspect. If %s shows the same, %s.",
+                           gpu_command(vendor->show_all, node, uuid).text, vendor->how_to_reset);
         }
     }
     struct figure cpu = energy_of_meters(node, METRIC_CPU_ENERGY);

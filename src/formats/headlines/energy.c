@@ -1,5 +1,6 @@
 /* The headlines about energy, CO2 and cost. */
 #include "analysis/factor_words.h"
+#include "analysis/gpu_checks.h"
 #include "analysis/gpu_totals.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -11,7 +12,6 @@
 
 /* Less than this is rounding, or a step of an energy counter. */
 #define NOTABLE_SHARE 0.01
-#define COUNTER_STEP_SECONDS 0.1
 
 static bool is_of_gpus_alone(const json_t *summary, const char *kind)
 {
@@ -20,17 +20,37 @@ static bool is_of_gpus_alone(const json_t *summary, const char *kind)
            !figure_known(summary_figure(summary, "/energy/%s/cpu_joules", kind));
 }
 
+static double measured_seconds(const json_t *summary, const char *kind)
+{
+    return summary_figure(summary, "/energy/%s/joules", kind).value /
+           summary_figure(summary, "/energy/%s/mean_watts", kind).value;
+}
+
+struct figure headline_power_of_gpus(const json_t *summary)
+{
+    struct figure sum = gpu_totals_of(summary, "mean_watts").sum;
+    double watts = summary_figure(summary, "/energy/metered/gpu_joules").value / measured_seconds(summary, "metered");
+    return watts < sum.value ? figure_derive(sum, watts) : sum;
+}
+
 const char *headline_power_basis(const json_t *summary, const char *kind)
 {
     double watts = summary_figure(summary, "/energy/%s/mean_watts", kind).value;
-    double seconds = summary_figure(summary, "/energy/%s/joules", kind).value / watts;
+    double seconds = measured_seconds(summary, kind), wall_seconds = json_number_at(summary, "run/wall_seconds");
     struct gpu_totals gpus = gpu_totals_of(summary, "mean_watts");
-    if (seconds + COUNTER_STEP_SECONDS < (1 - NOTABLE_SHARE) * json_number_at(summary, "run/wall_seconds"))
+    if (seconds + GPU_COUNTER_STEP_SECONDS < (1 - NOTABLE_SHARE) * wall_seconds)
         return " while measured";
     bool differs = text_equal(kind, "metered") && is_of_gpus_alone(summary, kind) && gpus.known &&
                    !text_equal(format_power(watts).text, format_power(gpus.sum.value).text) &&
                    fabs(watts - gpus.sum.value) > 1e-4 * watts;
-    return differs ? " by the energy counter" : "";
+    if (!differs)
+        return "";
+    bool is_suspect = gpus.sum.quality == QUALITY_SUSPECT ||
+                      summary_figure(summary, "/energy/metered/gpu_joules").quality == QUALITY_SUSPECT;
+    if (wall_seconds < GPU_SHORTEST_COMPARED_SECONDS || (is_suspect && !json_text_at(summary, "run/source", NULL)))
+        return " by the energy counter";
+    /* Some GPU's own mean is then of a part of the run. */
+    return fabs(watts - gpus.sum.value) > NOTABLE_SHARE * watts ? " over the run" : "";
 }
 
 static void add_energy(struct headlines *lines, const json_t *summary, const char *label, const char *kind,

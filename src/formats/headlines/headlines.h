@@ -28,6 +28,11 @@ bool headline_shown_round(struct buffer *out, const json_t *summary);
 void headlines_make(struct headlines *lines, const json_t *summary);
 void headlines_free(struct headlines *lines);
 
+/* A log of a single moment has no means. Its peaks are its readings. */
+bool summary_is_of_one_moment(const json_t *summary);
+/* Whether another GPU of its host has the index of the one at this place in "gpus". */
+bool gpu_shares_its_index(const json_t *summary, size_t place);
+
 /* Each of a thousand nodes may have its own. */
 #define MOST_WARNINGS_IN_FULL_REPORT 12
 /* What must follow the mean power of "job" or "metered" where it is not of the whole run, or not the GPUs' own. */

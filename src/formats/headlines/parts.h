@@ -8,6 +8,8 @@ struct headline *headlines_add(struct headlines *lines, const char *label);
 double headline_show(struct headline *line, struct figure figure);
 /* Adds a comma, unless the line is still empty. */
 void headline_separate(struct headline *line);
+/* The mean power of all GPUs together. Their own means do not add up to it where they cover different times. */
+struct figure headline_power_of_gpus(const json_t *summary);
 void headline_append_signal(struct buffer *out, int number);
 void headline_failed_rank(struct buffer *out, const json_t *summary);
 

@@ -1,4 +1,5 @@
 #include "analysis/factor_words.h"
+#include "analysis/gpu_totals.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -14,15 +15,22 @@
 static const struct html_column gpu_columns[] = {
     {"host", "Host"},
     {"index", "GPU"},
+    {"pci_bus_id", "Bus"},
     {"name", "Model"},
     {"used_by_job", "Used by the job"},
     {"mean_utilization_percent", "Card's mean use"},
+    {"peak_utilization_percent", "Use"},
     {"mean_sm_activity_percent", "SM activity"},
     {"peak_memory_bytes", "Peak memory"},
     {"memory_total_bytes", "Capacity"},
     {"mean_watts", "Mean power"},
+    {"peak_watts", "Power"},
     {"peak_temperature_celsius", "Hottest"},
     {"joules", "Energy"},
+    {"pcie_sent_bytes_per_second", "PCIe sent"},
+    {"pcie_received_bytes_per_second", "PCIe received"},
+    {"nvlink_sent_bytes_per_second", "NVLink sent"},
+    {"nvlink_received_bytes_per_second", "NVLink received"},
     {NULL},
 };
 
@@ -125,6 +133,33 @@ static void append_list(struct buffer *out, const json_t *summary, const char *h
             "processes and at the ends of others.</p>\n",
             format_duration(unsampled).text);
     buffer_add(out, "</section>\n");
+}
+
+static bool needs_gpu_column(const json_t *summary, const char *path)
+{
+    if (text_equal(path, "host"))
+        return count_of(summary, "nodes") > 1;
+    if (text_equal(path, "peak_utilization_percent") || text_equal(path, "peak_watts"))
+        return summary_is_of_one_moment(summary);
+    if (text_ends_with(path, "_per_second"))
+        return !gpu_totals_of(summary, "mean_utilization_percent").known;
+    if (!text_equal(path, "pci_bus_id"))
+        return true;
+    /* Only a log can give two GPUs one index. */
+    for (size_t i = 0; is_log(summary) && i < count_of(summary, "gpus"); i++)
+        if (gpu_shares_its_index(summary, i))
+            return true;
+    return false;
+}
+
+static void append_gpus(struct buffer *out, const json_t *summary)
+{
+    struct html_column columns[COUNT_OF(gpu_columns)] = {0};
+    size_t count = 0;
+    for (const struct html_column *column = gpu_columns; column->path; column++)
+        if (needs_gpu_column(summary, column->path))
+            columns[count++] = *column;
+    append_list(out, summary, "GPUs", "/gpus", columns);
 }
 
 static void append_assumption(struct buffer *out, const json_t *summary, const char *before,
@@ -306,7 +341,7 @@ void html_append_details(struct buffer *out, const json_t *summary)
     append_list(out, summary, "Counts", "/counts", count_columns);
     append_list(out, summary, "Rounds", "/rounds", round_columns);
     append_round_statistics(out, summary);
-    append_list(out, summary, "GPUs", "/gpus", is_one_node ? gpu_columns + 1 : gpu_columns);
+    append_gpus(out, summary);
     if (!is_one_node)
         append_list(out, summary, "Nodes", "/nodes", node_columns);
     if (count_of(summary, "ranks") > 1 && !is_log(summary))

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "formats/field_words.h"
+#include "formats/headlines/headlines.h"
 #include "formats/html/page.h"
 #include "formats/html/parts.h"
 #include "formats/html/table.h"
@@ -56,20 +57,25 @@ static struct tile memory_tile(const json_t *summary)
 
 static struct tile gpu_tile(const json_t *summary)
 {
-    struct gpu_totals use = gpu_own_totals_of(summary, "mean_utilization_percent");
+    bool is_moment = summary_is_of_one_moment(summary);
+    struct gpu_totals use =
+        gpu_own_totals_of(summary, is_moment ? "peak_utilization_percent" : "mean_utilization_percent");
     struct tile tile = {"GPU use", "percent", use.mean, use.mean.value / 100};
     size_t unused = gpus_unused_by_job(summary), count = json_array_size(json_object_get(summary, "gpus"));
     bool is_shared = gpu_totals_of(summary, "others_mean_utilization_percent").largest.value >= 1;
     if (count == 1)
         buffer_add(&tile.detail, unused      ? "not used by this job"
                                  : is_shared ? "the job's part of a shared card"
+                                 : is_moment ? "at that moment"
                                              : "mean of the run");
     else if (unused)
         buffer_printf(&tile.detail, "%zu GPUs, %zu unused", count, unused);
     else if (use.known)
         buffer_printf(&tile.detail, "mean of %zu GPU%s", use.known, PLURAL(use.known));
     if (count > 1)
-        buffer_add(&tile.detail, is_shared ? "\nthe job's part, over the run" : "\nover the run");
+        buffer_add(&tile.detail, is_shared   ? "\nthe job's part, over the run"
+                                 : is_moment ? "\nat that moment"
+                                             : "\nover the run");
     return tile;
 }
 
@@ -106,6 +112,13 @@ static struct tile energy_tile(const json_t *summary)
         buffer_printf(&tile.detail, "%s of CO₂", format_mass(grams).text);
     if (!isnan(cost))
         buffer_printf(&tile.detail, "\ncost %s", field_quantity(summary, "cost", cost).text);
+    return tile;
+}
+
+static struct tile power_tile(const json_t *summary)
+{
+    struct tile tile = {"GPU power", "watts", gpu_totals_of(summary, "peak_watts").sum, NAN};
+    buffer_add(&tile.detail, "at that moment");
     return tile;
 }
 
@@ -157,6 +170,7 @@ void html_append_tiles(struct buffer *out, const json_t *summary)
         append_tile(out, memory_tile(summary));
         append_tile(out, storage_tile(summary));
     }
-    append_tile(out, energy_tile(summary));
+    bool shows_power = summary_is_of_one_moment(summary) && gpu_totals_of(summary, "peak_watts").known;
+    append_tile(out, shows_power ? power_tile(summary) : energy_tile(summary));
     buffer_add(out, "</section>\n");
 }
