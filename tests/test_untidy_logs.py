@@ -26,6 +26,7 @@ JOBS_LINES = [
     "Temperature:",
     "-----",
     "42",
+    '{"lr": 0.1}',
     "0,0.568,0.912",
     "      3/100      7.21G      1.152      1.322      1.201        212        640",
     "2025-06-14 00:00:01, 7, 0.53",
@@ -191,6 +192,10 @@ def test_rows_above_the_first_header_count(jobmeter):
     lines = [f"20250613 10:00:{second:02} 0 200 40 - 90 5 877 1312 0 0 7000\n" for second in range(21)]
     summary = read(jobmeter, "".join([*lines[:10], DMON_HEADER, *lines[10:]]))
     assert (figures(summary), summary["warnings"]) == (expected(20, ONE), [])
+
+
+def test_a_jobs_json_above_a_log_is_no_summary(jobmeter):
+    assert figures(read(jobmeter, '{"lr": 0.1}\n' + HEADER + rows(range(11)))) == expected(10, (50, 1000, 100))
 
 
 def test_a_log_may_start_far_down_in_a_jobs_output(jobmeter):

@@ -61,7 +61,8 @@ static void name_other_json(const struct input *input, const struct import_file 
         unread_name(file->name, file->head, err);
 }
 
-static int read_summary(struct input *input, const char *path, struct error *err)
+static int read_summary(struct input *input, const char *path, const struct import_options *log_options,
+                        struct error *err)
 {
     char start[64];
     if (file_read_short(path, start, sizeof(start)) && analyzer_stats_begins(start))
@@ -74,10 +75,14 @@ static int read_summary(struct input *input, const char *path, struct error *err
     if (check_summary(input, path, &problem, err) == 0)
         return 0;
     struct import_file other;
-    if (import_open(&other, path, &(struct import_options){0}, &(struct error){0}) == 0)
+    int status = import_open(&other, path, log_options, &(struct error){0});
+    /* A log may stand below a job's output that starts with JSON. */
+    bool is_log = status == 0 && other.reader && !input->summary;
+    if (status == 0 && !is_log)
         name_other_json(input, &other, err);
+    status = is_log ? import_load(&input->run, &input->results, &other, err) : -1;
     import_close(&other);
-    return -1;
+    return status;
 }
 
 /* One that is piped, gzipped, or saved by a Windows shell with a BOM. */
@@ -134,7 +139,7 @@ static int read_file(struct input *input, const char *path, const struct import_
     }
     if (file_is_regular(path) && unread_name_binary(path, err))
         return -1;
-    return *start == '{' && start[1] != '\'' && !log_options->encoding ? read_summary(input, path, err)
+    return *start == '{' && start[1] != '\'' && !log_options->encoding ? read_summary(input, path, log_options, err)
                                                                        : read_text(input, path, log_options, err);
 }
 
@@ -154,8 +159,9 @@ static int read_folder(struct input *input, const char *folder, struct error *er
     struct found_runs runs = {0};
     runs_find(&runs, folder);
     char *summary = xformat("%s/" SUMMARY_FILE, folder);
-    int status = !runs.count && file_is_regular(summary) ? read_summary(input, summary, err)
-                                                         : read_latest(input, &runs, folder, err);
+    int status = !runs.count && file_is_regular(summary)
+                     ? read_summary(input, summary, &(struct import_options){0}, err)
+                     : read_latest(input, &runs, folder, err);
     free(summary);
     return status;
 }

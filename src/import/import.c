@@ -21,13 +21,27 @@ static const struct import_reader {
     {gpu_log_owns, gpu_log_load},
 };
 
+static bool starts_as_json(const struct import_file *file)
+{
+    const char *start = file->head + strspn(file->head, " \t\n");
+    /* Python prints a dictionary with single quotes. */
+    return (*start == '{' && start[1] != '\'') || text_ends_with(file->path, ".json");
+}
+
+/* A job's output may start with a whole object on one line, above its log. */
+static bool may_be_a_log(const struct import_file *file)
+{
+    const char *ending = strchr(file->head, '\n');
+    return !starts_as_json(file) || (ending && ending > file->head && ending[-1] == '}' && ending[1]);
+}
+
 static int find_reader(struct import_file *file, size_t head_bytes, struct error *err)
 {
     free(file->head);
     if (!(file->head = line_reader_peek(file->lines, head_bytes, err)))
         return -1;
     file->may_look_further = head_bytes < LONG_HEAD_BYTES && strlen(file->head) > head_bytes / 4;
-    for (size_t i = 0; i < COUNT_OF(readers) && !file->reader && !import_is_json(file); i++)
+    for (size_t i = 0; i < COUNT_OF(readers) && !file->reader && may_be_a_log(file); i++)
         file->reader = readers[i].owns(file) ? &readers[i] : NULL;
     return 0;
 }
@@ -37,7 +51,7 @@ int import_open(struct import_file *file, const char *path, const struct import_
     *file = (struct import_file){path, text_equal(path, "-") ? "stdin" : path, .options = options};
     if (!(file->lines = line_reader_open_log(path, options->encoding, err)) || find_reader(file, HEAD_BYTES, err) < 0)
         return -1;
-    if (file->reader || !file->may_look_further || import_is_json(file))
+    if (file->reader || !file->may_look_further || !may_be_a_log(file))
         return 0;
     if (find_reader(file, LONG_HEAD_BYTES, err) < 0)
         return -1;
@@ -51,9 +65,7 @@ int import_open(struct import_file *file, const char *path, const struct import_
 
 bool import_is_json(const struct import_file *file)
 {
-    const char *start = file->head + strspn(file->head, " \t\n");
-    /* Python prints a dictionary with single quotes, as a job's output may start. */
-    return (*start == '{' && start[1] != '\'') || text_ends_with(file->path, ".json");
+    return !file->reader && starts_as_json(file);
 }
 
 int import_load(struct run *run, struct codecarbon_results *results, struct import_file *file, struct error *err)
