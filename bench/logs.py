@@ -1,5 +1,6 @@
 """How long the report of a long GPU log takes, beside pandas.read_csv merely loading it with its dates."""
 
+import os
 import random
 import statistics
 import sys
@@ -14,7 +15,7 @@ import pandas
 from measuring import JOBMETER, verdict, wall_seconds
 
 ROWS = 1_000_000
-ROUNDS = 5
+ROUNDS = 11
 START = datetime(2026, 1, 5, 9, tzinfo=UTC)
 Row = Callable[[datetime, int, int, int, float], str]
 
@@ -79,6 +80,8 @@ def bench(name: str, gpus: int, header: str, row: Row) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "gpu.csv")
         write_log(path, gpus, header, row)
+        # Writing it back to the disk would disturb the first rounds.
+        os.sync()
         rounds = [(wall_seconds([JOBMETER, "report", str(path)]), pandas_seconds(path)) for _ in range(ROUNDS)]
         own, peer = (statistics.median(times) for times in zip(*rounds, strict=True))
         print(f"{name}, {path.stat().st_size / 1e6:.0f} MB: jobmeter {own:.2f} s, pandas {peer:.2f} s")

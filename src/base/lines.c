@@ -22,7 +22,8 @@ struct line_reader {
     const char *encoding;
     iconv_t converter; /* NULL until a byte needs it. */
     bool is_log, has_started, at_end, truncated;
-    bool is_invalid; /* What follows `text` is not in the encoding. */
+    bool has_carriage_return; /* Without one in `text`, a quicker search finds the end of a line. */
+    bool is_invalid;          /* What follows `text` is not in the encoding. */
     bool line_ended, line_ended_in_zeros, line_follows_zeros;
     size_t zeros; /* The length of the run that `text` ends with. */
     struct buffer raw;
@@ -30,6 +31,11 @@ struct line_reader {
     size_t position;
     long number;
 };
+
+static void note_carriage_returns(struct line_reader *reader)
+{
+    reader->has_carriage_return = memchr(buffer_text(&reader->text), '\r', reader->text.size) != NULL;
+}
 
 struct line_reader *line_reader_open(const char *path, struct error *err)
 {
@@ -65,6 +71,7 @@ struct line_reader *line_reader_open_text(const char *text)
     reader->name = xstrdup("the text");
     reader->at_end = true;
     buffer_add(&reader->text, text);
+    note_carriage_returns(reader);
     return reader;
 }
 
@@ -197,6 +204,7 @@ static int refill(struct line_reader *reader, struct error *err)
     if (decode(reader, err) < 0)
         return -1;
     shorten_zeros(reader, start);
+    note_carriage_returns(reader);
     /* Only a log may have been cut off within a character. */
     bool ends_badly = reader->at_end && !reader->is_log && (reader->raw.size || reader->zeros);
     return reader->is_invalid || ends_badly ? refuse_encoding(reader, err) : 0;
@@ -207,7 +215,9 @@ int line_reader_next(struct line_reader *reader, char **line, struct error *err)
     for (;;) {
         size_t left = reader->text.size - reader->position;
         char *start = left ? reader->text.data + reader->position : NULL;
-        size_t length = left ? strcspn(start, "\r\n") : 0;
+        size_t length = !left                         ? 0
+                        : reader->has_carriage_return ? strcspn(start, "\r\n")
+                                                      : (size_t)(strchrnul(start, '\n') - start);
         if (length > LONGEST_LINE_BYTES)
             return error_set(err, "%s, line %ld is longer than 1 MiB", reader->name, reader->number + 1);
 
@@ -228,6 +238,26 @@ int line_reader_next(struct line_reader *reader, char **line, struct error *err)
         if (refill(reader, err) < 0)
             return -1;
     }
+}
+
+long line_reader_offer(struct line_reader *reader, bool (*take)(void *context, const char *line), void *context)
+{
+    if (!reader->line_ended)
+        return 0;
+    char *start = reader->text.data + reader->position;
+    long taken = 0;
+    for (char *ending; *(ending = strchrnul(start, '\n')); start = ending + 1, taken++) {
+        char *end = ending - (ending > start && ending[-1] == '\r'), own = *end;
+        *end = '\0';
+        if ((reader->has_carriage_return && strchr(start, '\r')) || !take(context, start)) {
+            *end = own;
+            break;
+        }
+    }
+    reader->position = (size_t)(start - reader->text.data);
+    reader->number += taken;
+    reader->line_follows_zeros = reader->line_follows_zeros && !taken;
+    return taken;
 }
 
 int line_reader_next_part(struct line_reader *reader, struct buffer *out, struct error *err)

@@ -22,6 +22,9 @@ bool line_reader_knows_encoding(const char *encoding);
 /* Gives the next line as UTF-8 without its ending. The caller may change it, until the next call.
  * Returns 1, 0 at the end, or -1. */
 int line_reader_next(struct line_reader *reader, char **line, struct error *err);
+/* Offers the next lines, as far as they are in memory and whole, until `take` refuses one, which stays to be read.
+ * This costs far less for each line. Returns how many were taken. */
+long line_reader_offer(struct line_reader *reader, bool (*take)(void *context, const char *line), void *context);
 /* Appends some of the text that comes next to `out`, at most to the end of a line, and with that ending as it is.
  * A line may then have any length. Returns 1, 0 at the end, or -1. */
 int line_reader_next_part(struct line_reader *reader, struct buffer *out, struct error *err);

@@ -3,13 +3,13 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "import/date_words.h"
+#include "import/numbers.h"
 
 #include <ctype.h>
 #include <stdint.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define FINEST_FRACTION 1000000000000
 #define LONGEST_NAMED_DATE 32
 /* A date that starts with an earlier year of two digits is taken to start with its day or month. */
 #define EARLIEST_SHORT_YEAR 2013
@@ -90,14 +90,18 @@ const char *written_time_read_seconds(const char *text, char separator, double *
 {
     if (!is_digit(text[0]) || !is_digit(text[1]))
         return NULL;
-    int whole = (text[0] - '0') * 10 + (text[1] - '0');
-    int64_t digits = whole, divisor = 1;
-    text += 2;
-    if ((*text == '.' || (*text == ',' && separator != ',')) && is_digit(text[1]))
-        for (text++; is_digit(*text) && divisor < FINEST_FRACTION; text++, divisor *= 10)
-            digits = digits * 10 + (*text - '0');
-    *seconds = (double)digits / (double)divisor;
-    return whole <= 60 ? text : NULL;
+    uint64_t digits = (uint64_t)((text[0] - '0') * 10 + (text[1] - '0'));
+    const char *mark = text + 2;
+    *seconds = (double)(int64_t)digits;
+    if (digits > 60)
+        return NULL;
+    if ((*mark != '.' && (*mark != ',' || separator == ',')) || !is_digit(mark[1]))
+        return mark;
+    const char *end = number_append_digits(mark + 1, &digits);
+    if (end - text > NUMBER_EXACT_DIGITS)
+        return NULL;
+    *seconds = number_with_decimals(digits, end - mark - 1);
+    return end;
 }
 
 static const char *read_time_of_day(struct written_time *time, const char *text, const char *const marks[3])

@@ -219,35 +219,52 @@ __attribute__((noinline)) static void count_pauses_in_step(const struct series *
     pause_counter_add(series->pauses, (since + time) / 2, time, value, series->longest_step);
 }
 
-/* In a long log nearly every step lies within the last bucket, where both of its halves can be added at once. */
-static bool add_step_within_bucket(struct series *series, double time, double value)
+/* This stays a call, so that the steps that do not need it do not pay for its registers. */
+__attribute__((noinline)) static void add_step_in_halves(struct series *series, double time, double value)
 {
+    series_end_moments(series);
+    if (series->count && time - series->last_time <= series->longest_step)
+        series_add(series, (series->last_time + time) / 2, series->last_value);
+    series_add(series, time, value);
+    double end = (double)series->buckets.count * series->bucket_seconds;
+    bool is_in_last_bucket = series->count && !series->is_counter && series->last_time >= end - series->bucket_seconds;
+    series->moments =
+        (struct moments){series->last_time, is_in_last_bucket ? end : 0, 0, series->last_value, series->last_value};
+}
+
+void series_end_moments(struct series *series)
+{
+    const struct moments *moments = &series->moments;
+    double seconds = series->last_time - moments->from;
+    if (moments->until > 0 && seconds > 0) {
+        bucket_merge(&series->buckets.items[series->buckets.count - 1],
+                     (struct bucket){(float)moments->minimum, (float)moments->maximum,
+                                     (float)(moments->twice_integral / 2 / seconds), (float)seconds});
+        note_extreme(series, moments->minimum);
+        note_extreme(series, moments->maximum);
+        series->integral += moments->twice_integral / 2;
+        series->covered_seconds += seconds;
+    }
+    series->moments.until = 0;
+}
+
+void series_add_moment(struct series *series, double time, double value)
+{
+    struct moments *moments = &series->moments;
     double since = series->last_time, before = series->last_value, step = time - since;
-    double end = (double)(long)series->buckets.count * series->bucket_seconds;
-    if (!(step > 0 && step <= series->longest_step && time < end && since >= end - series->bucket_seconds) ||
-        series->is_counter || !isfinite(value) || !metric_is_possible(series->metric, value))
-        return false;
-    double mean = (before + value) / 2;
-    float low = (float)(value < before ? value : before), high = (float)(value > before ? value : before);
-    bucket_merge(&series->buckets.items[series->buckets.count - 1],
-                 (struct bucket){low, high, (float)mean, (float)step});
-    series->minimum = value < series->minimum ? value : series->minimum;
-    series->maximum = value > series->maximum ? value : series->maximum;
-    series->integral += mean * step;
-    series->covered_seconds += step;
+    /* A value between two possible ones is possible, and most lie between the extremes so far. */
+    bool is_usual = value >= moments->minimum && value <= moments->maximum;
+    if (!(time < moments->until && step > 0 && step <= series->longest_step) ||
+        !(is_usual || (isfinite(value) && metric_is_possible(series->metric, value)))) {
+        add_step_in_halves(series, time, value);
+        return;
+    }
+    moments->minimum = value < moments->minimum ? value : moments->minimum;
+    moments->maximum = value > moments->maximum ? value : moments->maximum;
+    moments->twice_integral += (before + value) * step;
     series->count += 2;
     series->last_time = time;
     series->last_value = value;
     if (series->pauses)
         count_pauses_in_step(series, since, before);
-    return true;
-}
-
-void series_add_moment(struct series *series, double time, double value)
-{
-    if (add_step_within_bucket(series, time, value))
-        return;
-    if (series->count && time - series->last_time <= series->longest_step)
-        series_add(series, (series->last_time + time) / 2, series->last_value);
-    series_add(series, time, value);
 }

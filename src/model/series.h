@@ -24,6 +24,13 @@ struct stats {
     double seconds;
 };
 
+/* The latest steps, which lie within the last bucket and are not yet added to it. In a long log that is nearly all. */
+struct moments {
+    double from, until; /* The second is the bucket's end, or 0 if no step may wait here. */
+    double twice_integral;
+    double minimum, maximum;
+};
+
 struct series {
     enum metric_id metric;
     char *entity;
@@ -39,6 +46,7 @@ struct series {
     double integral, covered_seconds;
 
     double rate_time, rate_value; /* Where the counter's next rate is measured from. */
+    struct moments moments;
     double bucket_seconds;
     size_t most_buckets; /* SERIES_BUCKETS, unless it is lowered before the first reading. */
     ARRAY(struct bucket) buckets;
@@ -50,8 +58,9 @@ void series_free(struct series *series);
 /* Ignores a reading that is older than the last, or impossible. */
 void series_add(struct series *series, double time, double value);
 /* For a level that was read at a moment, and stands for the time nearest to it. Means then follow the trapezoid rule.
- */
+ * Call series_end_moments before using more than `count` and the last reading. */
 void series_add_moment(struct series *series, double time, double value);
+void series_end_moments(struct series *series);
 
 /* Like series_add, but repeats of a value, which are half of all readings, reach the buckets only with the next change.
  * Call series_catch_up before using more than `count` and the last reading. */

@@ -261,8 +261,11 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
     node->started_unix = trial.origin;
     node->samples = trial.most_rows;
     json_put_text(records_add(node->records, RECORD_RUN, ""), "name", text_basename(path));
-    return read_stats(
-        &(struct reading){path, file, err, .visit = add_value, .context = node, .records = node->records});
+    int status =
+        read_stats(&(struct reading){path, file, err, .visit = add_value, .context = node, .records = node->records});
+    ARRAY_EACH (series, node->series)
+        series_end_moments(*series);
+    return status;
 }
 
 int analyzer_stats_replay(const struct node *node, analyzer_visitor *visit, void *context, struct error *err)

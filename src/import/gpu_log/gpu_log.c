@@ -23,10 +23,18 @@ struct loaded_gpu {
     struct flaw gaps;
 };
 
-static void add_sample(struct node *node, struct loaded_gpu *gpu, const struct log_samples *log,
-                       const struct log_sample *sample)
+struct loading {
+    struct node *node;
+    const struct log_samples *log;
+    ARRAY(struct loaded_gpu) gpus;
+};
+
+static void add_sample(void *context, const struct log_sample *sample)
 {
-    log_readings_add(&gpu->readings, node, log, sample);
+    struct loading *loading = context;
+    struct node *node = loading->node;
+    struct loaded_gpu *gpu = &loading->gpus.items[sample->gpu];
+    log_readings_add(&gpu->readings, node, loading->log, sample);
     if (sample->step > sample->longest_step) {
         gpu->gap_seconds += sample->step;
         flaw_note(&gpu->gaps, sample->row.line, "%s", format_duration(sample->step).text);
@@ -129,24 +137,24 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
 {
     struct log_samples log;
     struct log_sample sample;
-    ARRAY(struct loaded_gpu) gpus = {0};
     int status = log_samples_open(&log, log_form_of(file), file, err);
     struct node *node = status < 0 ? NULL : add_node(run, file, &log);
+    struct loading loading = {node, &log};
     while (node && (status = log_samples_next(&log, &sample, err)) > 0) {
-        if (sample.gpu >= gpus.capacity)
-            ARRAY_RESERVE(gpus, log.gpus.count);
-        add_sample(node, &gpus.items[sample.gpu], &log, &sample);
+        ARRAY_RESERVE(loading.gpus, log.gpus.count);
+        add_sample(&loading, &sample);
+        log_samples_go_on(&log, &sample, add_sample, &loading);
     }
     /* Job scripts show one screen before the log that they are about. */
     if (node && status == 0 && log.is_one_moment && log.rows.form == &log_screens_form &&
         gpu_log_explain_unnamed_table(file, err))
         status = -1;
     if (node && status == 0 && (status = log_check(&log, run, err)) == 0) {
-        ARRAY_RESERVE(gpus, log.gpus.count);
-        describe_gpus(run, node, &log, gpus.items);
+        ARRAY_RESERVE(loading.gpus, log.gpus.count);
+        describe_gpus(run, node, &log, loading.gpus.items);
         node->lost_samples = has_lost_samples(&log);
     }
-    free(gpus.items);
+    free(loading.gpus.items);
     log_samples_close(&log);
     return status;
 }

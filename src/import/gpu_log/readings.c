@@ -96,31 +96,43 @@ static const char *entity_of(const struct log_samples *log, const struct log_sam
     return log->rows.meters[field] ? log->rows.meters[field] : "";
 }
 
+/* It is a counter, or the first reading of a level. */
+static void add_other(struct log_readings *readings, struct node *node, const struct log_samples *log,
+                      const struct log_sample *sample, enum log_field field)
+{
+    if (readings->series[field]) {
+        readings->series[field]->longest_step = sample->longest_step;
+    } else {
+        readings->series[field] = node_add_series(node, metrics[field].metric, entity_of(log, sample, field));
+        readings->longest_edge = fmin(readings->series[field]->longest_step, log->longest_step);
+    }
+    if (metrics[field].conversion == LEVEL) {
+        readings->levels |= (uint64_t)1 << field;
+        series_add_moment(readings->series[field], sample->seconds, sample->row.values[field]);
+    } else {
+        series_add(readings->series[field], sample->seconds,
+                   add_to_total(&readings->totals[field], log, sample, field));
+    }
+}
+
 void log_readings_add(struct log_readings *readings, struct node *node, const struct log_samples *log,
                       const struct log_sample *sample)
 {
     const struct log_row *row = &sample->row;
-    for (uint64_t fields = row->fields; fields; fields &= fields - 1) {
-        enum log_field field = (enum log_field)__builtin_ctzll(fields);
-        if (metrics[field].conversion == NO_METRIC)
-            continue;
-        if (readings->series[field]) {
-            readings->series[field]->longest_step = sample->longest_step;
-        } else {
-            readings->series[field] = node_add_series(node, metrics[field].metric, entity_of(log, sample, field));
-            readings->longest_edge = fmin(readings->series[field]->longest_step, log->longest_step);
-        }
-        if (metrics[field].conversion == LEVEL)
-            series_add_moment(readings->series[field], sample->seconds, row->values[field]);
-        else
-            series_add(readings->series[field], sample->seconds,
-                       add_to_total(&readings->totals[field], log, sample, field));
+    uint64_t others = row->fields & ~readings->levels;
+    for (uint64_t fields = row->fields & readings->levels; fields; fields &= fields - 1) {
+        int field = __builtin_ctzll(fields);
+        readings->series[field]->longest_step = sample->longest_step;
+        series_add_moment(readings->series[field], sample->seconds, row->values[field]);
     }
-    raise_to(&readings->system_bytes, log_row_value(row, LOG_SYSTEM_MEMORY_TOTAL));
-    raise_to(&readings->total_bytes, log_row_value(row, LOG_MEMORY_TOTAL));
-    raise_to(&readings->used_and_free_bytes, log_row_value(row, LOG_MEMORY_USED) + log_row_value(row, LOG_MEMORY_FREE));
-    raise_to(&readings->top_clock, log_row_value(row, LOG_TOP_CLOCK));
-    raise_to(&readings->default_limit, log_row_value(row, LOG_DEFAULT_POWER_LIMIT));
+    for (; others; others &= others - 1) {
+        enum log_field field = (enum log_field)__builtin_ctzll(others);
+        if (metrics[field].conversion != NO_METRIC)
+            add_other(readings, node, log, sample, field);
+        else
+            raise_to(&readings->most[field],
+                     row->values[field] + (field == LOG_MEMORY_FREE ? log_row_value(row, LOG_MEMORY_USED) : 0));
+    }
 }
 
 static void describe_chip(const struct log_readings *readings, struct node *node, const char *program, json_t *gpu)
@@ -130,7 +142,7 @@ static void describe_chip(const struct log_readings *readings, struct node *node
     json_put(gpu, "integrated", json_boolean(!readings->series[LOG_POWER]));
     json_put(records_add(node->records, RECORD_METER, program), "sums_power", json_true());
     json_put_number(records_add(node->records, RECORD_HOST, ""), "memory_total_bytes",
-                    readings->system_bytes > 0 ? readings->system_bytes : NAN);
+                    readings->most[LOG_SYSTEM_MEMORY_TOTAL] > 0 ? readings->most[LOG_SYSTEM_MEMORY_TOTAL] : NAN);
 }
 
 void log_readings_describe(const struct log_readings *readings, struct node *node, const struct log_samples *log,
@@ -141,19 +153,22 @@ void log_readings_describe(const struct log_readings *readings, struct node *nod
         struct series *series = readings->series[field];
         if (!series)
             continue;
+        series_end_moments(series);
         series->longest_step = readings->longest_edge;
         /* The model passes over a series without readings. */
         series->count = log->rows.withdrawn_fields >> field & 1 ? 0 : series->count;
     }
-    double total = readings->total_bytes > 0 ? readings->total_bytes : readings->used_and_free_bytes;
+    double total =
+        readings->most[LOG_MEMORY_TOTAL] > 0 ? readings->most[LOG_MEMORY_TOTAL] : readings->most[LOG_MEMORY_FREE];
     json_t *record = records_add(node->records, RECORD_GPU, gpu->key);
     json_put_number(record, "index", index);
     json_put_text(record, "name", *identity->name ? identity->name : NULL);
     json_put_text(record, "sensor", log->rows.form->program);
     json_put_text(record, "pci_bus_id", *identity->bus_id ? identity->bus_id : NULL);
     json_put_number(record, "memory_total_bytes", total > 0 ? total : NAN);
-    json_put_number(record, "top_clock_hertz", readings->top_clock > 0 ? readings->top_clock : NAN);
-    json_put_number(record, "default_power_limit_watts", readings->default_limit > 0 ? readings->default_limit : NAN);
+    json_put_number(record, "top_clock_hertz", readings->most[LOG_TOP_CLOCK] > 0 ? readings->most[LOG_TOP_CLOCK] : NAN);
+    json_put_number(record, "default_power_limit_watts",
+                    readings->most[LOG_DEFAULT_POWER_LIMIT] > 0 ? readings->most[LOG_DEFAULT_POWER_LIMIT] : NAN);
     json_put(record, "visible", json_true());
     json_put(record, "uuid_unknown", json_boolean(!*identity->uuid));
     if (log->rows.form->is_of_one_chip)

@@ -19,7 +19,9 @@ struct log_readings {
     struct log_total totals[LOG_FIELD_COUNT];
     /* A long step between two readings can be bridged, but the first and the last stand for no more time than this. */
     double longest_edge;
-    double total_bytes, used_and_free_bytes, system_bytes, top_clock, default_limit; /* 0 if unknown. */
+    uint64_t levels; /* A bit for each field that is a level and has its series. */
+    /* The largest value of each field that is no metric, or 0. That of the free memory includes the used memory. */
+    double most[LOG_FIELD_COUNT];
 };
 
 void log_readings_add(struct log_readings *readings, struct node *node, const struct log_samples *log,

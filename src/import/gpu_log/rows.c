@@ -25,12 +25,21 @@ void log_rows_open(struct log_rows *rows, const struct log_form *form, const str
                               form->source, form->default_interval,       .date_above = NAN};
 }
 
-static void expand_throttle_mask(struct log_row *row)
+void log_row_expand_mask(struct log_row *row)
 {
+    if (!(row->fields >> LOG_THROTTLE_MASK & 1))
+        return;
     unsigned mask = (unsigned)row->values[LOG_THROTTLE_MASK];
     log_row_set(row, LOG_POWER_THROTTLED, (mask & NVML_SLOWED_BY_POWER) != 0);
     log_row_set(row, LOG_THERMAL_THROTTLED, (mask & NVML_SLOWED_BY_HEAT) != 0);
     log_row_set(row, LOG_HARDWARE_THROTTLED, (mask & NVML_SLOWED_BY_HARDWARE) != 0);
+}
+
+static void count_rows(struct log_rows *rows, uint64_t fields, long count)
+{
+    for (; fields; fields &= fields - 1)
+        rows->good_cells[__builtin_ctzll(fields)] += count;
+    rows->count += count;
 }
 
 int log_rows_next(struct log_rows *rows, struct log_row *row, struct error *err)
@@ -44,13 +53,19 @@ int log_rows_next(struct log_rows *rows, struct log_row *row, struct error *err)
         row->date_above = rows->date_above;
         row->date_line = rows->date_line;
     }
-    for (uint64_t fields = row->fields; fields; fields &= fields - 1)
-        rows->good_cells[__builtin_ctzll(fields)]++;
-    if (!isnan(log_row_value(row, LOG_THROTTLE_MASK)))
-        expand_throttle_mask(row);
+    count_rows(rows, row->fields, 1);
+    log_row_expand_mask(row);
     times_above_note_row(&rows->times_above);
-    rows->count++;
     return 1;
+}
+
+void log_rows_offer_more(struct log_rows *rows, struct log_row *row, log_row_taker *take, void *context)
+{
+    uint64_t fields = row->fields;
+    if (!rows->form->offer_more)
+        return;
+    count_rows(rows, fields, rows->form->offer_more(rows, row, take, context));
+    rows->line = line_reader_number(rows->file->lines);
 }
 
 void log_rows_close(struct log_rows *rows)

@@ -44,7 +44,13 @@ static inline void log_row_set(struct log_row *row, enum log_field field, double
 /* Empties the row, which log_rows_next does before it asks a form for one. */
 void log_row_clear(struct log_row *row);
 
+/* Sets the reasons for throttling from their mask, if the row has that. */
+void log_row_expand_mask(struct log_row *row);
+
 struct log_rows;
+
+/* Takes the row that the form has just filled, or refuses it. */
+typedef bool log_row_taker(void *context);
 
 /* One way in which a program writes a log. */
 struct log_form {
@@ -57,6 +63,9 @@ struct log_form {
     size_t state_size; /* `rows->state` starts as so many zero bytes. */
     /* Fills the row. Returns 1, 0 at the end, or -1. */
     int (*next)(struct log_rows *rows, struct log_row *row, struct error *err);
+    /* May be NULL. It reads on while rows are written just as the last one, and `take` wants them. Only their times,
+     * GPUs and values are set. Returns how many were taken. */
+    long (*offer_more)(struct log_rows *rows, struct log_row *row, log_row_taker *take, void *context);
     /* These two may be NULL. The first adds warnings once all rows are read, and the second frees what the state holds.
      */
     void (*warn)(const struct log_rows *rows, struct run *run, const char *name);
@@ -94,6 +103,8 @@ struct log_rows {
 void log_rows_open(struct log_rows *rows, const struct log_form *form, const struct import_file *file);
 /* Returns 1, 0 at the end, or -1. A row gets the current line and the date above it, unless the form sets `line`. */
 int log_rows_next(struct log_rows *rows, struct log_row *row, struct error *err);
+/* Offers the rows that are like `row`, which is the last that was read, in its place. */
+void log_rows_offer_more(struct log_rows *rows, struct log_row *row, log_row_taker *take, void *context);
 void log_rows_close(struct log_rows *rows);
 
 /* The rest is for the forms. */

@@ -13,6 +13,7 @@
 /* A loop around nvidia-smi stalls for some seconds whenever the driver or the machine is busy, which is no gap. */
 #define GAP_INTERVALS 5
 #define GAP_EXTRA_SECONDS 5.0
+#define QUICK_STEP_SECONDS 300.0
 #define PACE_TOLERANCE 0.1
 #define SLOWEST_PACE_SECONDS 3700.0
 #define LONGEST_STEP_WITHOUT_LOOP 65.0
@@ -166,6 +167,11 @@ static int next_row(struct log_samples *log, struct log_row *row, struct error *
     while (log->rows_given == log->block.count) {
         if (log->names_gpus || log->is_at_end)
             return read_row(log, row, err);
+        if (log->turns.gpus == 1 && log->has_times) {
+            int status = read_row(log, row, err);
+            row->gpu.index = log_names_a_gpu(&row->gpu) ? row->gpu.index : 0;
+            return status;
+        }
         if (read_block(log, err) < 0)
             return -1;
         if (log->turns.gpus == 1 && !log->has_times && !log->rows.file->options->gpus &&
@@ -213,7 +219,7 @@ static struct log_gpu *find_gpu(struct log_samples *log, const struct log_row *r
     return add_gpu(log, row, err);
 }
 
-static double written_seconds(struct log_samples *log, const struct log_gpu *gpu, const struct log_row *row)
+static void follow_summer_time(struct log_samples *log, const struct log_gpu *gpu, const struct log_row *row)
 {
     /* Clocks change once in months, and a repeated hour could otherwise be found twice. */
     bool may_change = !isnan(row->time) && !(row->time - log->last_clock_change < 30 * 86400.0);
@@ -233,10 +239,22 @@ static double written_seconds(struct log_samples *log, const struct log_gpu *gpu
         flaw_note(&log->clock_changes, row->line, "the clock is put %s by %s", change > 0 ? "forward" : "back",
                   format_duration(fabs(change)).text);
     }
-    if (change != 0 || row->time > log->latest_time)
-        log->latest_time = row->time;
-    /* Dates in a double are only good to a fraction of a microsecond. */
+    log->latest_time = change != 0 ? row->time : log->latest_time;
+}
+
+/* Dates in a double are only good to a fraction of a microsecond. */
+static double seconds_since_start(const struct log_samples *log, const struct log_row *row)
+{
     return rint((row->time - log->summer_seconds - log->origin) * 1e6) / 1e6;
+}
+
+static double written_seconds(struct log_samples *log, const struct log_gpu *gpu, const struct log_row *row)
+{
+    /* Nearly every row comes moments after the one before, which leaves no room for a change of the clock. */
+    if (!(fabs(row->time - log->latest_time) < QUICK_STEP_SECONDS && log->pace.interval < QUICK_STEP_SECONDS))
+        follow_summer_time(log, gpu, row);
+    log->latest_time = row->time > log->latest_time ? row->time : log->latest_time;
+    return seconds_since_start(log, row);
 }
 
 /* Returns 0, or -1 once the rows that are left out would be a part of the log. */
@@ -326,6 +344,52 @@ int log_samples_next(struct log_samples *log, struct log_sample *sample, struct 
             break;
     }
     return status;
+}
+
+struct steady_reading {
+    struct log_samples *log;
+    struct log_sample *sample;
+    void (*add)(void *context, const struct log_sample *sample);
+    void *context;
+};
+
+/* Takes a row for which place() would find nothing to note: the next GPU's, a usual step after that GPU's last. */
+static bool take_steady_row(void *context)
+{
+    const struct steady_reading *reading = context;
+    struct log_samples *log = reading->log;
+    struct log_sample *sample = reading->sample;
+    const struct log_row *row = &sample->row;
+    size_t position = sample->gpu + 1 < log->gpus.count ? sample->gpu + 1 : 0;
+    struct log_gpu *gpu = &log->gpus.items[position];
+    double seconds = log->has_times ? seconds_since_start(log, row) : (double)gpu->samples * log->pace.interval;
+    double step = seconds - gpu->seconds;
+    bool is_its_row =
+        !log->names_gpus || (*row->gpu.uuid || *row->gpu.bus_id ? log_is_same_gpu(&gpu->identity, &row->gpu)
+                                                                : row->gpu.index == gpu->identity.index);
+    if (!is_its_row || !(seconds > gpu->written_seconds && step > 0 && step <= log->longest_step) ||
+        step >= QUICK_STEP_SECONDS || gpu->fields != row->fields ||
+        (*row->gpu.name && strcmp(row->gpu.name, gpu->identity.name) != 0))
+        return false;
+    sample->gpu = log->last_gpu = position;
+    sample->seconds = gpu->seconds = gpu->written_seconds = seconds;
+    sample->step = gpu->step = step;
+    gpu->samples++;
+    gpu->place_in_time = gpu->earlier_rows = 0;
+    log->latest_time = row->time > log->latest_time ? row->time : log->latest_time;
+    reading->add(reading->context, sample);
+    return true;
+}
+
+void log_samples_go_on(struct log_samples *log, struct log_sample *sample,
+                       void (*add)(void *context, const struct log_sample *sample), void *context)
+{
+    bool reads_row_by_row = log->names_gpus || (log->turns.gpus == 1 && log->has_times);
+    if (!reads_row_by_row || log->rows_given < log->block.count || log->clock != &log->rows.clock ||
+        log->pace.missed_rows || *sample->row.gpu.host)
+        return;
+    sample->longest_step = log->longest_step;
+    log_rows_offer_more(&log->rows, &sample->row, take_steady_row, &(struct steady_reading){log, sample, add, context});
 }
 
 bool log_skips_over(const struct log_samples *log, double share)

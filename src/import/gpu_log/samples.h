@@ -55,6 +55,10 @@ int log_samples_open(struct log_samples *log, const struct log_form *form, const
                      struct error *err);
 /* Returns 1, 0 at the end, or -1. */
 int log_samples_next(struct log_samples *log, struct log_sample *sample, struct error *err);
+/* After log_samples_next: gives the samples that go on at the log's pace, in `sample`, at a far lower cost. None of
+ * them follows a gap or has a line number. */
+void log_samples_go_on(struct log_samples *log, struct log_sample *sample,
+                       void (*add)(void *context, const struct log_sample *sample), void *context);
 /* Whether more rows were skipped than strays, and more than that share of all. */
 bool log_skips_over(const struct log_samples *log, double share);
 void log_samples_close(struct log_samples *log);

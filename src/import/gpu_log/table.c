@@ -238,25 +238,74 @@ static int finish(struct log_rows *rows, struct error *err)
                          "Name the column gpu_util_percent or gpu_util_fraction, in its header or --columns.", err);
 }
 
+static bool may_have_plain_rows(const struct table *table)
+{
+    return table->plain.count && table->known_changes == table->header.changes &&
+           !table->header.next_layout.separator && table->line.start == START_NOTHING;
+}
+
+/* Returns the row's last cell, or NULL. */
+static inline const char *read_plain_row(struct log_rows *rows, const char *line, struct log_row *row)
+{
+    struct table *table = rows->state;
+    const char *last_cell = plain_table_read(&table->plain, line, &rows->clock, row);
+    /* The general way keeps the cells, which show whether a use has a unit, and how a row is written. */
+    if (!last_cell || (table->use.most_use <= 1 && log_row_value(row, LOG_UTILIZATION) > 0) ||
+        (isnan(row->time) && !table_style_matches(&table->style, line, &table->header.layout)))
+        return NULL;
+    return last_cell;
+}
+
 static bool take_plain_row(struct log_rows *rows, const char *line, struct log_row *row)
 {
     struct table *table = rows->state;
-    if (!table->plain.count || table->known_changes != table->header.changes || table->header.next_layout.separator ||
-        table->line.start != START_NOTHING || !line_reader_line_is_whole(rows->file->lines))
+    if (!may_have_plain_rows(table) || !line_reader_line_is_whole(rows->file->lines))
         return false;
-    const char *last_cell = plain_table_read(&table->plain, line, &rows->clock, row);
-    /* The general way keeps the cells, which show whether a use has a unit, and how a row is written. */
-    double use = log_row_value(row, LOG_UTILIZATION);
-    if (!last_cell || (table->use.most_use <= 1 && use > 0) ||
-        (isnan(row->time) && !table_style_matches(&table->style, line, &table->header.layout))) {
+    const char *last_cell = read_plain_row(rows, line, row);
+    if (last_cell)
+        text_copy(table->last_cell, sizeof(table->last_cell), last_cell);
+    else
         log_row_clear(row);
+    return last_cell != NULL;
+}
+
+struct offer {
+    struct log_rows *rows;
+    struct log_row *row;
+    uint64_t fields;
+    log_row_taker *take;
+    void *context;
+    const char *last_cell;
+};
+
+static bool offer_line(void *context, const char *line)
+{
+    struct offer *offer = context;
+    struct table *table = offer->rows->state;
+    struct log_row *row = offer->row;
+    row->fields = 0;
+    row->time = NAN;
+    const char *last_cell = read_plain_row(offer->rows, line, row);
+    if (row->fields != offer->fields)
+        log_row_expand_mask(row);
+    int index = row->gpu.index;
+    if (!last_cell || row->fields != offer->fields || !offer->take(offer->context))
         return false;
-    }
-    size_t size = 0;
-    for (; last_cell[size] && size + 1 < sizeof(table->last_cell); size++)
-        table->last_cell[size] = last_cell[size];
-    table->last_cell[size] = '\0';
+    offer->last_cell = last_cell;
+    table->last_time = row->time;
+    table->last_index = index;
     return true;
+}
+
+static long offer_more(struct log_rows *rows, struct log_row *row, log_row_taker *take, void *context)
+{
+    struct table *table = rows->state;
+    struct offer offer = {rows, row, row->fields, take, context};
+    long taken = may_have_plain_rows(table) ? line_reader_offer(rows->file->lines, offer_line, &offer) : 0;
+    if (taken)
+        text_copy(table->last_cell, sizeof(table->last_cell), offer.last_cell);
+    table->rows_in_a_row += taken;
+    return taken;
 }
 
 static int take_group(struct log_rows *rows, struct log_row *row, struct error *err)
@@ -347,6 +396,7 @@ const struct log_form log_table_form = {
     .owns = owns,
     .state_size = sizeof(struct table),
     .next = next,
+    .offer_more = offer_more,
     .warn = warn,
     .close = close_table,
 };

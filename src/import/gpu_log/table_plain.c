@@ -142,8 +142,8 @@ static const char *copy_text(const struct plain_column *column, const char *cell
     if (!end || (size_t)(end - cell) >= column->size)
         return NULL;
     *(char *)mempcpy(text, cell, (size_t)(end - cell)) = '\0';
-    /* These bytes start the spaces that do not break. */
-    return cell_is_absent(text) || strchr(text, 0xC2) || strchr(text, 0xE2) ? NULL : end;
+    /* These bytes start a terminal's codes, and the spaces that do not break. */
+    return cell_is_absent(text) || strpbrk(text, "\x1B\xC2\xE2") ? NULL : end;
 }
 
 /* The text of a time that is not in the clock's known minute, after its date if that has a column. */
