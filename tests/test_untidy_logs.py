@@ -106,6 +106,26 @@ def test_plain_rows_are_read_as_quoted_ones_are(jobmeter, seed):
     assert plain == quoted
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_long_log_is_read_as_a_quoted_one_is(jobmeter, seed):
+    """Rows after the first thousand take the fastest way, until something is unusual."""
+    chance, time, table = random.Random(seed), 0, []
+    gpus, ending = [1, 2, 3][seed % 3], ["\n", "\r\n"][seed % 2]
+    for _ in range(3000 // gpus):
+        time += chance.choices([1, 0, -2, 4, 90], [400, 1, 1, 2, 1])[0]
+        for gpu in range(gpus):
+            use = chance.choices([f"{chance.choice([0, 95])} %", "[N/A]", "300 %"], [300, 1, 1])[0]
+            row = [stamp(time), str(gpu), use, f"{chance.randint(5000, 40000) / 100} W", f"0x{chance.choice([0, 4])}"]
+            table += chance.choices([[row], [row, ["Epoch 3"]], [row[:3]], []], [600, 3, 1, 1])[0]
+    names = ["timestamp", "index", "utilization.gpu", "power.draw", "clocks_event_reasons.active"]
+    plain, quoted = (
+        read(jobmeter, "".join(", ".join(q + cell + q for cell in row) + ending for row in [names, *table]))
+        for q in ("", '"')
+    )
+    assert plain["gpus"][0]["joules"] > 1e5
+    assert plain == quoted
+
+
 @pytest.mark.parametrize("before", ["\r 45%|##  | 45/100 [00:45<00:55]", "training...", "0: ", "[12:00:00] "])
 def test_a_row_may_follow_other_output_on_its_line(jobmeter, before):
     summary = read(jobmeter, HEADER + "".join(before + row for row in rows(range(11)).splitlines(True)))

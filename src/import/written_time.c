@@ -90,7 +90,7 @@ const char *written_time_read_seconds(const char *text, char separator, double *
 {
     if (!is_digit(text[0]) || !is_digit(text[1]))
         return NULL;
-    uint64_t digits = (uint64_t)((text[0] - '0') * 10 + (text[1] - '0'));
+    uint64_t digits = (uint64_t)(text[0] - '0') * 10 + (uint64_t)(text[1] - '0');
     const char *mark = text + 2;
     *seconds = (double)(int64_t)digits;
     if (digits > 60)
