@@ -35,8 +35,9 @@ def test_the_methods_claim_no_share_for_a_log(jobmeter):
     assert "metered hardware, in 1 of the runs." in methods
 
 
-@pytest.mark.parametrize("form", ["csv", "markdown", "html", "json", "latex", "text"])
-def test_no_format_passes_on_a_files_control_characters(jobmeter, form):
+@pytest.mark.parametrize("form", ["markdown", "html", "json", "latex", "text"])
+def test_no_page_passes_on_a_files_control_characters(jobmeter, form):
+    """CSV is data, and keeps each name as it is."""
     name = f"é{CONTROLS}x"
     (jobmeter.folder / "emissions.csv").write_text(text([row(0, project_name=name, cpu_model=name)]), encoding="utf-8")
     for source in save_log(jobmeter, "gpu.csv", host=name), "emissions.csv":

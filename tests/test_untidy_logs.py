@@ -26,6 +26,7 @@ JOBS_LINES = [
     "Temperature:",
     "-----",
     "42",
+    " 14:03:07 up 5 days,  3:02,  2 users,  load average: 0.52, 0.61, 0.70",
     '{"lr": 0.1}',
     "0,0.568,0.912",
     "      3/100      7.21G      1.152      1.322      1.201        212        640",
@@ -413,6 +414,7 @@ def test_use_as_a_share_of_one_is_not_taken_for_percent(jobmeter):
         ("time,cpu_percent,mem_used_mb", False),
         ("time,temperature,humidity", False),
         ("epoch,loss,accuracy", False),
+        ("time,memory_used,memory_total", False),
         ("time,duration,gpu_power", True),
         ("time,gpu0,gpu1", True),
     ],
@@ -544,3 +546,23 @@ def test_a_row_that_is_commented_out_does_not_count(jobmeter):
 
 def test_rows_that_were_appended_in_another_encoding_are_named(jobmeter):
     assert "--encoding" in refusal(jobmeter, HEADER.encode() + rows(range(5)).encode("utf-16-le"))
+
+
+def test_gpus_that_are_asked_one_after_the_other_are_told_apart(jobmeter):
+    text = "".join(f"{stamp(i)}, {cells(ONE)}\n{stamp(i + 0.4)}, {cells(OTHER)}\n" for i in range(50))
+    assert [gpu["mean_watts"] for gpu in read(jobmeter, f"timestamp, {READINGS}\n{text}")["gpus"]] == [200, 80]
+
+
+def test_memory_alone_does_not_show_how_many_gpus_there_are(jobmeter):
+    text = "".join(f"{cells((90, 4000 + i % 2 * 400, 200))}\n" for i in range(20))
+    assert "--gpus" in refusal(jobmeter, f"{READINGS}\n{text}", "--interval", "1")
+
+
+def test_a_dash_may_follow_the_date(jobmeter):
+    text = "".join(f"{stamp(i)} - {cells(ONE)}\n" for i in range(11))
+    assert figures(read(jobmeter, text, "--columns", "time,util,memory.used,power")) == expected(10, ONE)
+
+
+def test_zero_bytes_at_the_end_are_told(jobmeter):
+    (warning,) = read(jobmeter, (HEADER + rows(range(11))).encode() + bytes(512))["warnings"]
+    assert "1 run of zero bytes" in warning

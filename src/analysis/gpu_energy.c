@@ -113,7 +113,7 @@ double gpu_metered_seconds(const struct node *node, const char *uuid)
 {
     double seconds = gpu_joules(node, uuid).value / gpu_mean_watts(node, uuid);
     bool has_one_mean = gpu_meter(node, uuid) == METRIC_GPU_POWER || meters_are_comparable(node, uuid);
-    return has_one_mean && isfinite(seconds) && seconds > 0 ? seconds : node->seconds;
+    return has_one_mean && isfinite(seconds) && seconds > 0 ? fmin(seconds, node->seconds) : node->seconds;
 }
 
 double gpu_board_share(const struct node *node, const char *uuid)

@@ -126,8 +126,9 @@ static int decode(struct line_reader *reader, struct error *err)
 {
     char *in = reader->raw.data;
     size_t in_left = reader->raw.size, out_left = in_left * 4;
-    /* ASCII is UTF-8 already, and iconv takes longer to confirm that than a log takes to parse. */
-    if (text_equal(reader->encoding, "UTF-8") && is_ascii(&reader->raw)) {
+    /* UTF-8 needs only a check. ASCII passes it, and iconv would take longer than a log takes to parse. Settings and
+     * lists of hosts go without, since their readers check each value, and a comment may hold anything. */
+    if (text_equal(reader->encoding, "UTF-8") && (!reader->is_log || is_ascii(&reader->raw))) {
         buffer_append(&reader->text, in, in_left);
         buffer_truncate(&reader->raw, 0);
         return 0;
@@ -233,8 +234,11 @@ int line_reader_next(struct line_reader *reader, char **line, struct error *err)
             *line = start;
             return 1;
         }
-        if (reader->at_end)
+        if (reader->at_end) {
+            reader->line_follows_zeros = reader->line_ended_in_zeros;
+            reader->line_ended_in_zeros = false;
             return 0;
+        }
         if (refill(reader, err) < 0)
             return -1;
     }

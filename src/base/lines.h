@@ -34,7 +34,7 @@ char *line_reader_peek(struct line_reader *reader, size_t bytes, struct error *e
 long line_reader_number(const struct line_reader *reader);
 /* Whether the last line had a line ending. Without one it may have been cut off. */
 bool line_reader_line_was_ended(const struct line_reader *reader);
-/* Whether a run of zero bytes came right before the last line, which may then lack its start. */
+/* Whether a run of zero bytes came right before the last line, which may then lack its start, or before the end. */
 bool line_reader_line_follows_zeros(const struct line_reader *reader);
 /* Whether the last line had an ending, and no zero bytes before it. */
 bool line_reader_line_is_whole(const struct line_reader *reader);

@@ -52,16 +52,21 @@ static void take(void *context, const json_t *summary)
         masked_key = key;
     }
     if (masked_key) {
-        ledger_warn(
-            collector->ledger,
-            json_textf("A run is left out: %s/%s has its tag '%s' masked as a secret, so --tag cannot compare it.",
-                       json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""), masked_key));
-        ledger_note_missing_run(collector->ledger, "a run's tag is masked");
+        char *why = xformat("%s/%s has its tag '%s' masked as a secret, so --tag cannot compare it",
+                            json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""), masked_key);
+        ledger_leave_out(collector->ledger, "its tag is masked", why);
+        free(why);
         collector->masked_key = masked_key;
         return;
     }
     collector->taken++;
     ledger_add(collector->ledger, summary);
+}
+
+static void skip(void *context, const char *why)
+{
+    const struct collector *collector = context;
+    ledger_leave_out(collector->ledger, "the run cannot be read", why);
 }
 
 static void warn(void *context, const char *sentence, bool lacks_a_run)
@@ -101,9 +106,15 @@ static int write_table(const struct invocation *invocation, const struct ledger_
                        const struct import_options *log_options, struct collector *collector, struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");
-    struct many_inputs inputs = {
-        &invocation->settings,   log_options, chooses_or_groups(invocation), take, warn, collector, &collector->results,
-        collector->saved_results};
+    struct many_inputs inputs = {&invocation->settings,
+                                 log_options,
+                                 chooses_or_groups(invocation),
+                                 take,
+                                 skip,
+                                 warn,
+                                 collector,
+                                 &collector->results,
+                                 collector->saved_results};
     if (destination_check(invocation, log_options, false, err) < 0)
         return -1;
     if ((collector->results.rows.count

@@ -68,14 +68,6 @@ bool many_inputs_are_one_launch(char *const *sources, size_t count, const struct
     return is_one;
 }
 
-/* For a run that was found in a folder. One that the user named is an error instead. */
-static void skip(const struct many_inputs *inputs, const char *why)
-{
-    char *sentence = xformat("A run is left out: %s.", why);
-    inputs->warn(inputs->context, sentence, true);
-    free(sentence);
-}
-
 static int read_run(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
 {
     /* Among CodeCarbon's runs --run-id chooses once all the files are read. */
@@ -146,7 +138,7 @@ static int read_folder(const struct many_inputs *inputs, struct found_folders *f
         if (runs.count == 1 && is_run(folder, *run))
             status = read_run_folder(inputs, *run, err);
         else if (read_run_folder(inputs, *run, &why) < 0)
-            skip(inputs, why.message);
+            inputs->skip(inputs->context, why.message);
     }
     name_list_free(&runs);
     return status;
@@ -206,7 +198,7 @@ static void read_launches(const struct many_inputs *inputs, const struct found_f
         char *first = folders[json_int_at(places, "0", 0)];
         if ((json_array_size(places) > 1 ? read_recordings(inputs, folders, places, &why)
                                          : read_run_folder(inputs, first, &why)) < 0)
-            skip(inputs, why.message);
+            inputs->skip(inputs->context, why.message);
     }
 }
 

@@ -11,6 +11,8 @@ struct many_inputs {
     bool name_is_all_runs; /* Otherwise a job's name is its latest run. */
 
     void (*take)(void *context, const json_t *summary);
+    /* It gets a run in a folder that cannot be read. One that the user named is an error instead. */
+    void (*skip)(void *context, const char *why);
     /* `lacks_a_run` makes the total partial. */
     void (*warn)(void *context, const char *sentence, bool lacks_a_run);
     void *context;

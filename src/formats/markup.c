@@ -142,8 +142,6 @@ void latex_append_text(struct buffer *out, const char *text)
 
 void csv_append_cell(struct buffer *out, const char *text)
 {
-    struct buffer valid = {0};
-    text = without_controls(&valid, text);
     bool is_formula = *text && strchr("=+-@\t\r", *text), needs_quotes = strpbrk(text, ",\"\r\n;") != NULL;
     buffer_add(out, needs_quotes ? "\"" : "");
     buffer_add(out, is_formula ? "'" : "");
@@ -153,5 +151,4 @@ void csv_append_cell(struct buffer *out, const char *text)
     }
     buffer_add(out, text);
     buffer_add(out, needs_quotes ? "\"," : ",");
-    buffer_free(&valid);
 }

@@ -9,5 +9,5 @@ void html_append_text(struct buffer *out, const char *text);
 void markdown_append_text(struct buffer *out, const char *text);
 /* For a paragraph or a table cell. Control characters become '?', since LaTeX's fonts lack U+FFFD. */
 void latex_append_text(struct buffer *out, const char *text);
-/* A cell and its comma. An apostrophe keeps a spreadsheet from running one that starts like a formula. */
+/* A cell, unchanged, and its comma. An apostrophe keeps a spreadsheet from running one that starts like a formula. */
 void csv_append_cell(struct buffer *out, const char *text);

@@ -129,9 +129,9 @@ static struct finding *add(struct patient *patient, const struct unused *unused,
     if (unused->reach == NOT_REACHED || !(unused->bytes > 0))
         return finding_add(patient, "gpu_unused", "GPU%s %.*s did no work: %s never rose above %.0f%%.",
                            PLURAL(unused->idle), TEXT_AT_MOST(200, indexes), use, GPU_IDLE_PERCENT);
-    snprintf(memory, sizeof(memory), "Memory was %s on GPU %d (%s%s)", unused->reach == MEMORY_HELD ? "held" : "taken",
-             unused->index, format_bytes(unused->bytes).text,
-             unused->reach == JOB_WAS_ON_IT ? " by the job" : " at peak");
+    snprintf(memory, sizeof(memory), "Memory was %s%s on GPU %d (%s%s)",
+             unused->reach == MEMORY_HELD ? "held" : "taken", unused->idle > 1 ? ", the most" : "", unused->index,
+             format_bytes(unused->bytes).text, unused->reach == JOB_WAS_ON_IT ? " by the job" : " at peak");
     struct finding *finding = finding_add(
         patient, "gpu_unused", "%s, but no work was seen%s%.*s: %s never rose above %.0f%%.", memory,
         unused->idle > 1 ? " on GPUs " : "", TEXT_AT_MOST(200, unused->idle > 1 ? indexes : ""), use, GPU_IDLE_PERCENT);

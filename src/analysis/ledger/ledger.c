@@ -126,6 +126,12 @@ void ledger_warn(struct ledger *ledger, json_t *sentence)
     json_array_append_new(ledger->warnings, sentence);
 }
 
+void ledger_leave_out(struct ledger *ledger, const char *reason, const char *why)
+{
+    sums_add_unknown(&ledger->total, reason);
+    ledger_warn(ledger, json_textf("A run is left out: %s.", why));
+}
+
 void ledger_note_missing_run(struct ledger *ledger, const char *reason)
 {
     ledger->total.why_incomplete = reason;

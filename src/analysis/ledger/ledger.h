@@ -23,7 +23,9 @@ struct ledger *ledger_new(const char *group_by);
 void ledger_add(struct ledger *ledger, const json_t *summary);
 /* Takes over `sentence`. */
 void ledger_warn(struct ledger *ledger, json_t *sentence);
-/* Makes the total partial. `reason` is static text. */
+/* Makes the total partial for `reason`, and warns with `why`, which names the run. */
+void ledger_leave_out(struct ledger *ledger, const char *reason, const char *why);
+/* Makes the total partial where rows are lost, and so an unknown number of runs. `reason` is static text. */
 void ledger_note_missing_run(struct ledger *ledger, const char *reason);
 /* Fails if there is no run, or none has the tag to group by. */
 int ledger_finish(struct ledger *ledger, struct ledger_table *table, struct error *err);

@@ -83,6 +83,13 @@ void sums_add(struct sums *sums, const struct amounts *amounts, const char *curr
     json_put(sums->costs, currency, json_real(json_number_value(json_object_get(sums->costs, currency)) + cost.value));
 }
 
+void sums_add_unknown(struct sums *sums, const char *reason)
+{
+    sums->runs++;
+    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
+        add_figure(sums, amount, figure_unavailable("%s", reason));
+}
+
 static struct figure total_of_rows(const struct sums *sums, enum amount amount)
 {
     static const enum quality worst_first[] = {QUALITY_SUSPECT, QUALITY_UNAVAILABLE, QUALITY_PARTIAL,

@@ -36,5 +36,7 @@ struct sums {
 struct amounts amounts_of(const json_t *summary);
 /* `currency` is "" where none is named. */
 void sums_add(struct sums *sums, const struct amounts *amounts, const char *currency);
+/* Counts a run of which nothing is known. */
+void sums_add_unknown(struct sums *sums, const char *reason);
 void sums_put(struct section section, const struct sums *sums);
 void sums_free(struct sums *sums);

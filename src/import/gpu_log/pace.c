@@ -5,7 +5,6 @@
 
 /* Times in milliseconds repeat in a log that is as fast as this. */
 #define SHORTEST_STEP_SECONDS 0.002
-#define UNEVEN_SHARE 0.2
 
 bool log_names_a_gpu(const struct log_identity *gpu)
 {
@@ -61,16 +60,6 @@ static bool repeats_equal_rows(const struct log_row *rows, size_t count)
     return true;
 }
 
-/* Hosts that write to one file each keep their own beat, so their rows are unevenly spaced. */
-static size_t count_offset_sources(const struct log_row *rows, size_t count)
-{
-    size_t period = (size_t)log_find_period(rows, count, PERIOD_IN_LEVELS);
-    if (period == 1)
-        return 1;
-    double even_step = (rows[period].time - rows[0].time) / (double)period;
-    return fabs(rows[1].time - rows[0].time - even_step) > UNEVEN_SHARE * even_step ? period : 1;
-}
-
 /* The rows are one GPU's. */
 static int find_pace(struct log_pace *pace, const struct log_row *rows, size_t count, const struct log_rows *source,
                      double resolution, struct error *err)
@@ -93,7 +82,7 @@ static int find_pace(struct log_pace *pace, const struct log_row *rows, size_t c
     double rows_per_time = moves > 1 ? (double)(last_move - first_move) / (double)(moves - 1)
                                      : (double)(moves + repeats + 1) / (double)(moves + 1);
     size_t period = (size_t)lround(rows_per_time);
-    size_t sources = first_repeat || source->file->options->gpus ? 1 : count_offset_sources(rows, count);
+    size_t sources = first_repeat || source->file->options->gpus ? 1 : (size_t)log_find_uneven_period(rows, count);
     if (sources > 1) {
         error_set(
             err, "%s, line %ld: the readings of one GPU repeat every %zu rows, so they may be of several GPUs or hosts",

@@ -7,6 +7,7 @@
 #define FEWEST_TURNS 4
 #define CLEARLY_SMALLER 3
 #define SMALLER 1.5
+#define UNEVEN_SHARE 0.1
 
 static const struct {
     enum log_field field;
@@ -16,8 +17,8 @@ static const struct {
     {LOG_NAME, PERIOD_IN_RATINGS, 0.05},
     {LOG_MEMORY_TOTAL, PERIOD_IN_RATINGS, 0.1 * MIB},
     {LOG_POWER_LIMIT, PERIOD_IN_RATINGS, 1},
-    {LOG_MEMORY_USED, PERIOD_IN_LEVELS, 4 * MIB},
-    {LOG_MEMORY_FREE, PERIOD_IN_LEVELS, 4 * MIB},
+    {LOG_MEMORY_USED, PERIOD_IN_LEVELS, 1.5 * MIB},
+    {LOG_MEMORY_FREE, PERIOD_IN_LEVELS, 1.5 * MIB},
     {LOG_TEMPERATURE, PERIOD_IN_LEVELS, 1.5},
     {LOG_POWER, PERIOD_IN_WORK, 10},
     {LOG_UTILIZATION, PERIOD_IN_WORK, 10},
@@ -60,6 +61,35 @@ int log_find_period(const struct log_row *rows, size_t count, enum period_eviden
             period = lengthen(rows, count, sign, period);
     }
     return (int)period;
+}
+
+int log_find_uneven_period(const struct log_row *rows, size_t count)
+{
+    size_t period = (size_t)log_find_period(rows, count, PERIOD_IN_LEVELS), turns = (count - 1) / period;
+    if (period == 1)
+        return 1;
+    double even_steps = (rows[turns * period].time - rows[0].time) / (double)period;
+    for (size_t place = 0; place < period; place++) {
+        double steps = 0;
+        for (size_t i = place; i < turns * period; i += period)
+            steps += rows[i + 1].time - rows[i].time;
+        if (fabs(steps - even_steps) > UNEVEN_SHARE * even_steps)
+            return (int)period;
+    }
+    return 1;
+}
+
+bool log_period_is_sure(const struct log_row *rows, size_t count, size_t period)
+{
+    size_t agreeing = 0;
+    for (size_t sign = 0; sign < COUNT_OF(signs); sign++) {
+        double next = mean_difference(rows, count, signs[sign].field, 1);
+        /* The free memory only mirrors the used. */
+        if (signs[sign].field != LOG_MEMORY_FREE && next >= signs[sign].least_difference &&
+            CLEARLY_SMALLER * mean_difference(rows, count, signs[sign].field, period) < next)
+            agreeing += signs[sign].evidence == PERIOD_IN_RATINGS ? 2 : 1;
+    }
+    return agreeing > 1;
 }
 
 enum row_likeness log_compare_at_period(const struct log_row *rows, size_t count, size_t period)

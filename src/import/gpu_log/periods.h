@@ -22,6 +22,10 @@ enum row_likeness {
 
 /* The number of rows after which clearly different readings repeat, or 1. */
 int log_find_period(const struct log_row *rows, size_t count, enum period_evidence evidence);
+/* The same for levels, where the rows of a period are also unevenly spaced in time, as one GPU's would not be. */
+int log_find_uneven_period(const struct log_row *rows, size_t count);
+/* Whether a rating or two kinds of reading show the period. A job can make any one reading repeat. */
+bool log_period_is_sure(const struct log_row *rows, size_t count, size_t period);
 /* Here the smallest differences count, so something else must speak for the period. */
 enum row_likeness log_compare_at_period(const struct log_row *rows, size_t count, size_t period);
 /* The value below which that share of them lies, or NAN. Sorts them. */

@@ -102,9 +102,9 @@ void log_rows_note_place(struct log_rows *rows)
 int log_rows_next_line(struct log_rows *rows, char **line, struct error *err)
 {
     int status = line_reader_next(rows->file->lines, line, err);
+    log_rows_note_place(rows);
     if (status <= 0)
         return status;
-    log_rows_note_place(rows);
     char *escape = strchr(*line, ESCAPE);
     if (escape)
         remove_escape_codes(escape);

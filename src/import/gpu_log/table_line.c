@@ -210,6 +210,8 @@ static enum line_kind read_after_time(struct table_line *read, const char *line,
         return refuse(read, LINE_AMBIGUOUS_ROW, start, time.problem);
     if (time.status != CELL_READ || !*line)
         return LINE_OTHER;
+    /* Between blanks, a dash is a cell without a value. */
+    line += layout->separator != ' ' && text_starts_with(line, "- ");
     if (is_column ? !read_after_first_column(read, line, layout)
                   : read_cells(read, line, layout, clock, true) != LINE_ROW)
         return LINE_OTHER;
@@ -297,13 +299,15 @@ static enum line_kind read_as(struct table_line *read, const char *line, const s
 /* It is a row of other columns, or one that lost some, if it is mostly numbers and has a row's start or units. */
 static bool resembles_a_row(const char *line, const struct log_layout *layout)
 {
-    bool has_time = log_skip_time(&line, NULL);
+    bool has_time =
+        log_skip_time(&line, NULL) || (*line == '"' && isdigit((unsigned char)line[1]) && strchr(line, ':'));
     if (!has_time && starts_with_time(layout) && !layout->is_dmon && !strstr(line, " %, ") && !strstr(line, " MiB, "))
         return false;
     struct cells cells = {0};
     size_t numbers = table_split_at_best(&cells, line), count = cells_filled(&cells);
     cells_free(&cells);
-    bool has_every_reading = numbers > 1 && numbers >= layout->groups.items->readings.count && strpbrk(line, ",;");
+    bool has_every_reading =
+        numbers > 1 && numbers >= layout->groups.items->readings.count && (strstr(line, "%,") || strstr(line, "MiB,"));
     return count + has_time > 1 && (2 * numbers > count || (has_every_reading && count <= 2 * layout->columns.count));
 }
 

@@ -77,8 +77,11 @@ static int settle_by_readings(struct log_turns *turns, const struct log_row *row
                               const struct import_file *file, struct error *err)
 {
     int period = log_find_period(rows, count, PERIOD_IN_LEVELS);
-    if (period > 1 && turns->gpus % period != 0)
+    if (period > 1 && turns->gpus % period != 0) {
         *turns = (struct log_turns){period, TURNS_BY_READINGS};
+        return log_period_is_sure(rows, count, (size_t)period) ? 0
+                                                               : refuse(file, "its readings repeat every", period, err);
+    }
     if (period > 1)
         return 0;
     if (turns->gpus == 1) {
@@ -107,7 +110,8 @@ int log_find_turns(struct log_turns *turns, const struct log_row *rows, size_t c
     if (turns->gpus > 1)
         return 0;
     /* A script that asks for one GPU after the other leaves no pause between its turns. */
-    *turns = (struct log_turns){log_find_period(rows, count, PERIOD_IN_RATINGS), TURNS_BY_READINGS};
+    int by_ratings = log_find_period(rows, count, PERIOD_IN_RATINGS);
+    *turns = (struct log_turns){by_ratings > 1 ? by_ratings : log_find_uneven_period(rows, count), TURNS_BY_READINGS};
     return 0;
 }
 

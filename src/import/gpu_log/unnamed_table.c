@@ -25,7 +25,7 @@ static size_t split(struct cells *cells, const char *line, bool *has_time)
 {
     *has_time = log_skip_time(&line, NULL);
     size_t numbers = table_split_at_best(cells, line), count = cells_filled(cells);
-    bool is_one_reading = count == 2 && log_unit_named(cells->items[1]);
+    bool is_one_reading = !*has_time && count == 2 && log_unit_named(cells->items[1]);
     count -= is_one_reading;
     bool is_row =
         numbers && *line != '|' && (2 * numbers > count || ((numbers > 1 || *has_time) && strpbrk(line, ",;")));
