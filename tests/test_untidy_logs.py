@@ -160,7 +160,7 @@ DATES = [
 
 @given(
     date=st.sampled_from(DATES),
-    mark=st.sampled_from([" ", ": ", "\t", ", ", " | "]),
+    mark=st.sampled_from([" ", ": ", "\t", ", ", ",", " | "]),
     names=st.sampled_from(["header", "columns with time", "columns without", "dated header"]),
     gpus=st.sampled_from([[ONE], [ONE, OTHER]]),
 )
@@ -566,3 +566,10 @@ def test_a_dash_may_follow_the_date(jobmeter):
 def test_zero_bytes_at_the_end_are_told(jobmeter):
     (warning,) = read(jobmeter, (HEADER + rows(range(11))).encode() + bytes(512))["warnings"]
     assert "1 run of zero bytes" in warning
+
+
+def test_a_job_whose_readings_repeat_is_one_gpu(jobmeter):
+    times = [*range(30), *range(34, 60)]
+    text = "".join(f"{stamp(time)}, {cells([ONE, OTHER][i % 2])}\n" for i, time in enumerate(times))
+    summary = read(jobmeter, f"timestamp, {READINGS}\n{text}")
+    assert (len(summary["gpus"]), summary["warnings"]) == (1, [])

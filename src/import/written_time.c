@@ -98,6 +98,9 @@ const char *written_time_read_seconds(const char *text, char separator, double *
     if ((*mark != '.' && (*mark != ',' || separator == ',')) || !is_digit(mark[1]))
         return mark;
     const char *end = number_append_digits(mark + 1, &digits);
+    /* In 10:00:07,90,7000 and 10:00:07,90 %, the comma starts the next cell. */
+    if (*mark == ',' && ((*end == ',' && end[1] != ' ') || end[*end == ' '] == '%'))
+        return mark;
     if (end - text > NUMBER_EXACT_DIGITS)
         return NULL;
     *seconds = number_with_decimals(digits, end - mark - 1);

@@ -218,8 +218,9 @@ static struct log_column find_numbered_column(const char *name)
 
 static bool names_gpus(const char *name, enum log_field field)
 {
-    static const char *const words[] = {"gpu",         "vram",        "cuda",         "nvidia",     "utilization.",
-                                        "memory.used", "memory.free", "memory.total", "power.draw", "clocks."};
+    static const char *const words[] = {"gpu",          "vram",        "cuda",        "nvidia",
+                                        "utilization.", "memory.used", "memory.free", "memory.total",
+                                        "power.draw",   "clocks.",     "reasons."};
     for (size_t i = 0; i < COUNT_OF(words) && field != LOG_UNKNOWN; i++)
         if (strcasestr(name, words[i]))
             return true;

@@ -85,11 +85,9 @@ static bool shows_a_gpu(const struct log_layout *layout)
     if (names_gpus)
         return true;
     bool has_use_or_power = layout_count(layout, LOG_UTILIZATION) || layout_count(layout, LOG_POWER);
-    if (mentions_the_cpu(layout) || mentions_the_machines_memory(layout) || (!has_use_or_power && readings > 1))
+    if (mentions_the_cpu(layout) || mentions_the_machines_memory(layout) || !has_use_or_power)
         return false;
     readings -= layout_count(layout, LOG_TEMPERATURE);
-    if (!readings)
-        return false;
     return !unrelated || (readings > 1 && 2 * unrelated < layout->columns.count);
 }
 

@@ -13,13 +13,14 @@ static const struct {
     enum log_field field;
     enum period_evidence evidence;
     double least_difference; /* Smaller ones are noise. */
+    double sure_difference;  /* One GPU does not swing by so much from each row to the next. It is 0 where one may. */
 } signs[] = {
     {LOG_NAME, PERIOD_IN_RATINGS, 0.05},
     {LOG_MEMORY_TOTAL, PERIOD_IN_RATINGS, 0.1 * MIB},
     {LOG_POWER_LIMIT, PERIOD_IN_RATINGS, 1},
-    {LOG_MEMORY_USED, PERIOD_IN_LEVELS, 1.5 * MIB},
+    {LOG_MEMORY_USED, PERIOD_IN_LEVELS, 1.5 * MIB, GIB},
     {LOG_MEMORY_FREE, PERIOD_IN_LEVELS, 1.5 * MIB},
-    {LOG_TEMPERATURE, PERIOD_IN_LEVELS, 1.5},
+    {LOG_TEMPERATURE, PERIOD_IN_LEVELS, 1.5, 8},
     {LOG_POWER, PERIOD_IN_WORK, 10},
     {LOG_UTILIZATION, PERIOD_IN_WORK, 10},
 };
@@ -68,12 +69,14 @@ int log_find_uneven_period(const struct log_row *rows, size_t count)
     size_t period = (size_t)log_find_period(rows, count, PERIOD_IN_LEVELS), turns = (count - 1) / period;
     if (period == 1)
         return 1;
-    double even_steps = (rows[turns * period].time - rows[0].time) / (double)period;
     for (size_t place = 0; place < period; place++) {
-        double steps = 0;
-        for (size_t i = place; i < turns * period; i += period)
-            steps += rows[i + 1].time - rows[i].time;
-        if (fabs(steps - even_steps) > UNEVEN_SHARE * even_steps)
+        size_t longer = 0;
+        for (size_t start = 0; start < turns * period; start += period) {
+            double even_step = (rows[start + period].time - rows[start].time) / (double)period;
+            longer += rows[start + place + 1].time - rows[start + place].time > (1 + UNEVEN_SHARE) * even_step;
+        }
+        /* One stall or gap makes a single step long. */
+        if (5 * longer >= 4 * turns)
             return (int)period;
     }
     return 1;
@@ -82,14 +85,19 @@ int log_find_uneven_period(const struct log_row *rows, size_t count)
 bool log_period_is_sure(const struct log_row *rows, size_t count, size_t period)
 {
     size_t agreeing = 0;
+    bool is_beyond_a_job = false;
     for (size_t sign = 0; sign < COUNT_OF(signs); sign++) {
         double next = mean_difference(rows, count, signs[sign].field, 1);
         /* The free memory only mirrors the used. */
-        if (signs[sign].field != LOG_MEMORY_FREE && next >= signs[sign].least_difference &&
-            CLEARLY_SMALLER * mean_difference(rows, count, signs[sign].field, period) < next)
-            agreeing += signs[sign].evidence == PERIOD_IN_RATINGS ? 2 : 1;
+        if (signs[sign].field == LOG_MEMORY_FREE || !(next >= signs[sign].least_difference) ||
+            !(CLEARLY_SMALLER * mean_difference(rows, count, signs[sign].field, period) < next))
+            continue;
+        if (signs[sign].evidence == PERIOD_IN_RATINGS)
+            return true;
+        agreeing++;
+        is_beyond_a_job = is_beyond_a_job || (signs[sign].sure_difference > 0 && next >= signs[sign].sure_difference);
     }
-    return agreeing > 1;
+    return agreeing > 1 && is_beyond_a_job;
 }
 
 enum row_likeness log_compare_at_period(const struct log_row *rows, size_t count, size_t period)

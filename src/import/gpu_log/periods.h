@@ -24,7 +24,8 @@ enum row_likeness {
 int log_find_period(const struct log_row *rows, size_t count, enum period_evidence evidence);
 /* The same for levels, where the rows of a period are also unevenly spaced in time, as one GPU's would not be. */
 int log_find_uneven_period(const struct log_row *rows, size_t count);
-/* Whether a rating or two kinds of reading show the period. A job can make any one reading repeat. */
+/* Whether the period is more than a job on one GPU could cause: a rating shows it, or a large swing and a second
+ * reading. */
 bool log_period_is_sure(const struct log_row *rows, size_t count, size_t period);
 /* Here the smallest differences count, so something else must speak for the period. */
 enum row_likeness log_compare_at_period(const struct log_row *rows, size_t count, size_t period);
