@@ -1,5 +1,6 @@
 """jobmeter.measure, in real scripts."""
 
+import contextlib
 import json
 import os
 import signal
@@ -202,7 +203,9 @@ def test_our_failure_does_not_replace_the_blocks_exception(python, jobmeter):
     # Either would finish the run on seeing the other die.
     for number in signal.SIGSTOP, signal.SIGKILL:
         for pid in ours:
-            os.kill(pid, number)
+            # A helper of the start may have ended by itself.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
     assert "cannot read" in process.communicate("\n", timeout=30)[0]
 
 

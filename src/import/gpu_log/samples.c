@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "import/gpu_log/blocks.h"
 #include "import/gpu_log/counted_interval.h"
 #include "import/gpu_log/forms.h"
 #include "import/gpu_log/summer_time.h"
@@ -9,7 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define BLOCK_ROWS 1024
 /* A loop around nvidia-smi stalls for some seconds whenever the driver or the machine is busy, which is no gap. */
 #define GAP_INTERVALS 5
 #define GAP_EXTRA_SECONDS 5.0
@@ -17,60 +17,6 @@
 #define PACE_TOLERANCE 0.1
 #define SLOWEST_PACE_SECONDS 3700.0
 #define LONGEST_STEP_WITHOUT_LOOP 65.0
-
-/* A turn that lacks a row does not show whose it was. */
-static void number_by_turn(struct log_samples *log)
-{
-    struct log_row *rows = log->block.items;
-    size_t kept = 0, gpus = (size_t)log->turns.gpus;
-    for (size_t start = 0, end; start < log->block.count; start = end) {
-        end = start + 1;
-        while (end < log->block.count && end - start < gpus &&
-               !log_starts_turn(&log->turns, &rows[end], rows[end - 1].time))
-            end++;
-        bool is_last = end == log->block.count;
-        if (is_last && end - start < gpus && !log->is_at_end) {
-            log->rows_held = end - start;
-            memmove(rows + kept, rows + start, log->rows_held * sizeof(*rows));
-            break;
-        }
-        for (size_t i = start; i < end; i++) {
-            if (end - start < gpus && !is_last) {
-                bool is_beside_zeros = log->rows.cut_off.count < 2 * (long)gpus * log->rows.zeros.count;
-                flaw_note(is_beside_zeros ? &log->rows.cut_off : &log->rows.skipped, rows[i].line,
-                          "its turn lacks a row, so its GPU is unknown");
-                continue;
-            }
-            rows[kept] = rows[i];
-            if (!log_names_a_gpu(&rows[kept].gpu))
-                rows[kept].gpu.index = (int)(i - start);
-            kept++;
-        }
-    }
-    log->block.count = kept;
-}
-
-static int read_row(struct log_samples *log, struct log_row *row, struct error *err)
-{
-    int status = log->is_at_end ? 0 : log_rows_next(&log->rows, row, err);
-    log->is_at_end = status <= 0;
-    if (status > 0 && log->clock == &log->rows.date_clock)
-        row->time = row->date_above;
-    return status;
-}
-
-static int read_block(struct log_samples *log, struct error *err)
-{
-    if (log->rows_held)
-        memmove(log->block.items, log->block.items + log->block.count, log->rows_held * sizeof(struct log_row));
-    log->block.count = log->rows_held;
-    log->rows_held = log->rows_given = 0;
-    struct log_row row;
-    int status = 1;
-    while (log->block.count < BLOCK_ROWS && (status = read_row(log, &row, err)) > 0)
-        *ARRAY_PUSH(log->block) = row;
-    return status < 0 ? -1 : 0;
-}
 
 static void choose_clock(struct log_samples *log)
 {
@@ -143,7 +89,7 @@ int log_samples_open(struct log_samples *log, const struct log_form *form, const
 {
     *log = (struct log_samples){.origin = NAN, .latest_time = NAN, .last_clock_change = NAN};
     log_rows_open(&log->rows, form, file);
-    int status = read_block(log, err);
+    int status = log_read_block(log, err);
     ARRAY_EACH (row, log->block)
         log->names_gpus = log->names_gpus || log_names_a_gpu(&row->gpu);
     choose_clock(log);
@@ -152,7 +98,7 @@ int log_samples_open(struct log_samples *log, const struct log_form *form, const
     if (!log->names_gpus) {
         if (log_find_turns(&log->turns, log->block.items, log->block.count, log->clock->resolution, file, err) < 0)
             return -1;
-        number_by_turn(log);
+        log_number_by_turn(log);
     }
     if (!log->block.count)
         return 0;
@@ -160,27 +106,6 @@ int log_samples_open(struct log_samples *log, const struct log_form *form, const
     find_origin(log);
     log->is_one_moment = has_no_gpu_twice(log);
     return status;
-}
-
-static int next_row(struct log_samples *log, struct log_row *row, struct error *err)
-{
-    while (log->rows_given == log->block.count) {
-        if (log->names_gpus || log->is_at_end)
-            return read_row(log, row, err);
-        if (log->turns.gpus == 1 && log->has_times) {
-            int status = read_row(log, row, err);
-            row->gpu.index = log_names_a_gpu(&row->gpu) ? row->gpu.index : 0;
-            return status;
-        }
-        if (read_block(log, err) < 0)
-            return -1;
-        if (log->turns.gpus == 1 && !log->has_times && !log->rows.file->options->gpus &&
-            log_check_later_rows(log->block.items, log->block.count, log->rows.file, err) < 0)
-            return -1;
-        number_by_turn(log);
-    }
-    *row = log->block.items[log->rows_given++];
-    return 1;
 }
 
 static struct log_gpu *add_gpu(struct log_samples *log, const struct log_row *row, struct error *err)
@@ -333,7 +258,7 @@ static int place(struct log_samples *log, struct log_gpu *gpu, struct log_sample
 int log_samples_next(struct log_samples *log, struct log_sample *sample, struct error *err)
 {
     int status;
-    while ((status = next_row(log, &sample->row, err)) > 0) {
+    while ((status = log_next_row(log, &sample->row, err)) > 0) {
         if (!log_names_a_gpu(&sample->row.gpu)) {
             flaw_note(&log->rows.skipped, sample->row.line, "it does not name its GPU");
             continue;
