@@ -24,7 +24,7 @@ void energy_of_node(const struct node *node, const struct job_figures *job, cons
 void energy_widen_span(struct energy *energy, const struct series *watts, double wall_seconds);
 void energy_start_sum(struct energy *sum);
 void energy_add(struct energy *sum, const struct energy *more);
-/* Only the job's figures. */
+/* Puts the job's figures alone, without the metered ones. */
 void energy_put_job(struct section section, const struct energy *energy, const struct factors *factors,
                     double wall_seconds);
 void energy_put(struct section section, const struct energy *energy, const struct factors *factors,

@@ -8,7 +8,7 @@
 #define WORKING_QUANTILE 0.97
 #define QUIET_CORES 0.5
 #define LEAST_WORKING_CORES 0.3
-/* Of the quiet level. */
+/* A burst is use of at least so many times the quiet level. */
 #define BURST_FACTOR 2.5
 #define FEWEST_REPEATED_BURSTS 3
 #define NOTABLE_BYTES_A_SECOND 1e5

@@ -7,6 +7,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define DIGITS "0123456789"
+
+/* Unlike isdigit this is no call, which matters where every row of a log passes. */
+static inline bool text_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#define HOUR_SECONDS 3600.0
+#define DAY_SECONDS 86400.0
 #define KIB 1024.0
 #define MIB (1024.0 * KIB)
 #define GIB (1024.0 * MIB)

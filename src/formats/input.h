@@ -11,8 +11,8 @@
 struct input {
     struct run run; /* Has no nodes where only a summary was read. */
     json_t *summary;
-    struct name_list recordings;       /* Of all the sources, which are read together. */
-    struct codecarbon_results results; /* Of all the sources. `run` is one of its runs, by default the latest. */
+    struct name_list recordings;       /* The recordings of all sources are read together. */
+    struct codecarbon_results results; /* It holds the runs of all sources. `run` is one, by default the latest. */
     bool found_several_runs;           /* That is why reading failed. */
 };
 

@@ -12,7 +12,7 @@
 #define LONG_HEAD_BYTES ((size_t)4 << 20)
 
 static const struct import_reader {
-    bool (*owns)(const struct import_file *file);
+    bool (*owns)(struct import_file *file);
     int (*load)(struct run *run, struct import_file *file, struct error *err);
     /* In place of `load`, for a file that can hold many runs. */
     int (*read_results)(struct codecarbon_results *results, struct import_file *file, struct error *err);
@@ -55,12 +55,11 @@ int import_open(struct import_file *file, const char *path, const struct import_
         return 0;
     if (find_reader(file, LONG_HEAD_BYTES, err) < 0)
         return -1;
-    /* Reading such a line gives the error that states the limit. */
+    if (file->reader || strcspn(file->head, "\n") < LONG_HEAD_BYTES)
+        return 0;
+    /* Reading so long a line gives the error that states the limit. */
     char *line;
-    return !file->reader && strcspn(file->head, "\n") >= LONG_HEAD_BYTES &&
-                   line_reader_next(file->lines, &line, err) < 0
-               ? -1
-               : 0;
+    return line_reader_next(file->lines, &line, err) < 0 ? -1 : 0;
 }
 
 bool import_is_json(const struct import_file *file)

@@ -23,6 +23,7 @@ struct import_file {
     char *head;                /* The first lines, each ended by '\n'. */
     const struct import_options *options;
     bool may_look_further;              /* A longer head is tried if no reader owns this one. */
+    const struct log_form *log_form;    /* The reader of GPU logs keeps here which form it found. */
     const struct import_reader *reader; /* The one that owns it, or NULL. */
 };
 

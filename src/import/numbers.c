@@ -1,12 +1,11 @@
 #include "import/numbers.h"
 
+#include "base/text.h"
 #include "base/units.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
-
-#define DIGITS "0123456789"
 
 /* Whether `text` starts with three digits and no more. */
 static bool is_group(const char *text)

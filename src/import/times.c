@@ -1,6 +1,7 @@
 #include "import/times.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "import/log_level.h"
 #include "import/numbers.h"
 #include "import/written_time.h"
@@ -8,8 +9,6 @@
 #include <math.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
-#define DAY_SECONDS 86400.0
 #define MARKS_AFTER_TIME " \t]:,;|"
 /* From 1973 to 2286. Three more digits are milliseconds, and so on. */
 #define EARLIEST_UNIX_TIME 1e8
@@ -17,9 +16,7 @@
 /* At the start of a line only the years 2008 to 2049 count, since any other number may stand there. */
 #define EARLIEST_UNIX_PREFIX 1.2e9
 #define LATEST_UNIX_PREFIX 2.5e9
-/* A spreadsheet's dates from 2009 to 2064. As seconds, their steps would be shorter than nvidia-smi's. */
-#define EARLIEST_SPREADSHEET_DAY 40000
-#define LATEST_SPREADSHEET_DAY 60000
+/* As seconds, the steps between a spreadsheet's dates would be shorter than nvidia-smi's. */
 #define LONGEST_STEP_IN_DAYS 0.005
 
 struct reading {

@@ -4,6 +4,10 @@
 #include "import/cells.h"
 #include "import/zones.h"
 
+/* A spreadsheet counts the dates from 2009 to 2064 with these days. */
+#define EARLIEST_SPREADSHEET_DAY 40000
+#define LATEST_SPREADSHEET_DAY 60000
+
 enum time_kind {
     TIME_UNIX,
     TIME_LOCAL,        /* A date and time without a zone, counted as if it were UTC. */

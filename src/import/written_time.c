@@ -9,7 +9,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
 #define LONGEST_NAMED_DATE 32
 /* A date that starts with an earlier year of two digits is taken to start with its day or month. */
 #define EARLIEST_SHORT_YEAR 2013
@@ -56,12 +55,6 @@ static const char *const time_marks[][3] = {
     {"時", "分", "秒"}, {"时", "分", "秒"}, {"시 ", "분 ", "초"}, {"", "", ""},
 };
 
-/* Unlike isdigit this is no call, and every row passes through it. */
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 static bool take(const char **text, const char *mark)
 {
     bool found = text_starts_with(*text, mark);
@@ -72,7 +65,7 @@ static bool take(const char **text, const char *mark)
 static bool take_number(const char **text, int fewest_digits, int most_digits, int *number)
 {
     int digits = 0;
-    for (*number = 0; digits < most_digits && is_digit(**text); digits++)
+    for (*number = 0; digits < most_digits && text_is_digit(**text); digits++)
         *number = *number * 10 + (*(*text)++ - '0');
     return digits >= fewest_digits;
 }
@@ -88,14 +81,14 @@ static bool take_word(const char **text, const char *word)
 
 const char *written_time_read_seconds(const char *text, char separator, double *seconds)
 {
-    if (!is_digit(text[0]) || !is_digit(text[1]))
+    if (!text_is_digit(text[0]) || !text_is_digit(text[1]))
         return NULL;
     uint64_t digits = (uint64_t)(text[0] - '0') * 10 + (uint64_t)(text[1] - '0');
     const char *mark = text + 2;
     *seconds = (double)(int64_t)digits;
     if (digits > 60)
         return NULL;
-    if ((*mark != '.' && (*mark != ',' || separator == ',')) || !is_digit(mark[1]))
+    if ((*mark != '.' && (*mark != ',' || separator == ',')) || !text_is_digit(mark[1]))
         return mark;
     const char *end = number_append_digits(mark + 1, &digits);
     /* In 10:00:07,90,7000 and 10:00:07,90 %, the comma starts the next cell. */
@@ -116,7 +109,7 @@ static const char *read_time_of_day(struct written_time *time, const char *text,
     time->resolution = 60;
     time->second = 0;
     time->seconds = NULL;
-    if (*marks[1] ? take(&text, marks[1]) : is_digit(*text)) {
+    if (*marks[1] ? take(&text, marks[1]) : text_is_digit(*text)) {
         time->seconds = text;
         if (!(text = time->after_seconds = written_time_read_seconds(text, 0, &time->second)))
             return NULL;
@@ -164,7 +157,7 @@ static const char *read_spelling(struct tm *date, const char *text, const struct
         return NULL;
     /* strptime stops within a number that is too large. But a script may have taken the blank before the hour out. */
     bool hour_follows = strchr(spelling->format, 'Y') && strspn(rest, DIGITS) == 2 && rest[2] == ':';
-    if (is_digit(*rest) && spelling->format[2] != '%' && !hour_follows)
+    if (text_is_digit(*rest) && spelling->format[2] != '%' && !hour_follows)
         return NULL;
     return spelling->order == ORDER_YEAR_FIRST && date->tm_year + 1900 < EARLIEST_SHORT_YEAR ? NULL : rest;
 }

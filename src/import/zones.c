@@ -2,12 +2,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <ctype.h>
 #include <string.h>
-
-#define DIGITS "0123456789"
-#define HOUR 3600.0
 
 /* Names such as CST, IST and PST stand for several zones, so they are not here. */
 static const struct {
@@ -38,7 +36,7 @@ static const char *read_name(struct time_zone *zone, const char *text)
     for (size_t i = 0; i < COUNT_OF(named_offsets); i++) {
         if (is_universal ? !strcasecmp(zone->name, named_offsets[i].name)
                          : text_equal(zone->name, named_offsets[i].name) && (ends || strchr("+-", name[length]))) {
-            zone->offset = zone->has_offset ? zone->offset : named_offsets[i].hours * HOUR;
+            zone->offset = zone->has_offset ? zone->offset : named_offsets[i].hours * HOUR_SECONDS;
             zone->has_offset = true;
             return name + length;
         }
@@ -66,7 +64,7 @@ static const char *read_offset(struct time_zone *zone, const char *text)
     bool has_minutes = isdigit((unsigned char)*minutes);
     zone->has_offset = true;
     zone->offset =
-        (*sign == '+' ? 1 : -1) * (two_digits(sign + 1) * HOUR + (has_minutes ? two_digits(minutes) * 60 : 0));
+        (*sign == '+' ? 1 : -1) * (two_digits(sign + 1) * HOUR_SECONDS + (has_minutes ? two_digits(minutes) * 60 : 0));
     return minutes + (has_minutes ? 2 : 0);
 }
 
@@ -98,7 +96,7 @@ bool time_zone_relate(struct time_zone *zone, const struct time_zone *first)
     int hours = is_summer_of(first->name, zone->name) - is_summer_of(zone->name, first->name);
     if (hours) {
         zone->has_offset = first->has_offset;
-        zone->offset = first->offset + hours * HOUR;
+        zone->offset = first->offset + hours * HOUR_SECONDS;
     }
     bool both_have_one = (*zone->name || zone->has_offset) && (*first->name || first->has_offset);
     return hours || !both_have_one || text_equal(zone->name, first->name);

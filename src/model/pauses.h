@@ -13,7 +13,7 @@
 
 struct pause_group {
     size_t count;
-    double seconds; /* Of all together. */
+    double seconds; /* The pauses last so long together. */
     double from, to;
     double shortest, longest;
     double longest_from;

@@ -11,7 +11,7 @@
 #define LEAST_IDLE_PERCENT 10
 #define IDLE_WARNING_PERCENT 20
 #define SHORTEST_IDLE_SECONDS 2.0
-/* That long it takes a program to load, or to save and exit. */
+/* A program usually takes up to this long to load, or to save and exit. */
 #define USUAL_STARTUP_SECONDS 20
 #define LONG_IDLE_SECONDS 1800
 #define LEAST_LONG_IDLE_PERCENT 3

@@ -9,7 +9,7 @@ struct ledger_row {
     const json_t *about;
     char *id, *started; /* Either may be NULL. */
     double amounts[AMOUNT_COUNT];
-    const json_t *labels[AMOUNT_COUNT]; /* As in a summary's "quality". NULL for a measured figure. */
+    const json_t *labels[AMOUNT_COUNT]; /* Each is an entry as in a summary's "quality", or NULL if measured. */
 };
 
 /* A zeroed one is empty. */
@@ -28,5 +28,5 @@ void ledger_rows_free(struct ledger_rows *rows);
 struct figure ledger_row_amount(const struct ledger_row *row, enum amount amount);
 /* A new entry for "runs" in the ledger's JSON. */
 json_t *ledger_row_json(const struct ledger_row *row);
-/* In natural order, and the nameless last. */
+/* Sorts names in natural order, and puts the nameless last. */
 int ledger_compare_names(const char *a, const char *b);

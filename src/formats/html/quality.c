@@ -83,7 +83,7 @@ static void add_figures(struct reasons *reasons, const json_t *summary)
         json_object_foreach (entries, pointer, entry) {
             if (quality_of(entry) != order[i] || (is_log && is_of_job_or_machine(pointer)))
                 continue;
-            /* Of a run that has only totals, the page shows nothing else. */
+            /* The page of a run that has only totals shows no other figure. */
             if (summary_is_of_totals(summary) && !text_starts_with(pointer, "/energy/metered/") &&
                 !text_starts_with(pointer, "/run/"))
                 continue;

@@ -32,9 +32,9 @@ enum codecarbon_loss_kind {
 /* A place where a file is cut off, or has zero bytes. */
 struct codecarbon_loss {
     char *clause; /* Names the file, the damage and the line. */
-    char *id;     /* Of the one row that is lost, or NULL if it does not show. */
+    char *id;     /* The lost row has this run id. It is NULL if that does not show. */
     char *path;
-    unsigned rows_above;            /* In its file. */
+    unsigned rows_above;            /* So many rows come before it in its file. */
     enum codecarbon_loss_kind kind; /* codecarbon_find_runs sets it. */
 };
 
@@ -54,7 +54,7 @@ struct codecarbon_results {
     size_t tasks_left_out;
 };
 
-bool codecarbon_owns(const struct import_file *file);
+bool codecarbon_owns(struct import_file *file);
 /* Adds the file's rows, of which there is at least one. */
 int codecarbon_read(struct codecarbon_results *results, struct import_file *file, struct error *err);
 /* Moves the rows of `more` to `results`. */

@@ -7,7 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
 #define UUID_LENGTH 36
 /* From the duration on: emissions, their rate, three powers, three energies and their sum. */
 #define FIGURES_AFTER_DURATION 9

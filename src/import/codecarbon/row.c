@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "import/numbers.h"
 
 #include <math.h>
@@ -11,11 +12,8 @@
 #define LONGEST_SECONDS 3.2e8
 #define LARGEST_FIGURE 1e10
 #define MOST_GPUS 1024
-/* A spreadsheet counts days from 1899. Those from 2009 to 2064 are taken. */
+/* A spreadsheet counts days from 1899. */
 #define SPREADSHEET_DAY_OF_1970 25569
-#define EARLIEST_SPREADSHEET_DAY 40000
-#define LATEST_SPREADSHEET_DAY 60000
-#define DAY_SECONDS 86400
 
 static int refuse_cell(const struct codecarbon_reader *reader, long line, enum codecarbon_column column,
                        const char *cell, const char *problem, struct error *err)

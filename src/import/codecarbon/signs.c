@@ -49,7 +49,7 @@ static bool is_named_by(const char *columns, const struct cells *cells)
     return is_named;
 }
 
-bool codecarbon_owns(const struct import_file *file)
+bool codecarbon_owns(struct import_file *file)
 {
     struct codecarbon_layout layout;
     struct cells cells = {0};

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
 #define DECORATION " \t#=-*_+<>[](){}|\"'"
 #define LONGEST_LINE 160
 #define LONGEST_DATE 64

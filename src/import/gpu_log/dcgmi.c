@@ -254,14 +254,8 @@ static int next(struct log_rows *rows, struct log_row *row, struct error *err)
     struct dcgmi *dcgmi = rows->state;
     if (!dcgmi->has_started)
         start(dcgmi, rows->file);
-    char *line;
-    int status;
-    while ((status = log_rows_next_line(rows, &line, err)) > 0) {
-        if ((status = take_line(rows, row, line, err)))
-            return status;
-        log_row_clear(row);
-    }
-    return status < 0 ? -1 : finish(rows, err);
+    int status = log_rows_find_row(rows, row, take_line, err);
+    return status ? status : finish(rows, err);
 }
 
 static void warn(const struct log_rows *rows, struct run *run, const char *name)

@@ -7,7 +7,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
 /* DCGM has fewer fields than this. */
 #define MOST_COLUMNS 1024
 

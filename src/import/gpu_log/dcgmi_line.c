@@ -5,8 +5,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
-
 static bool take_index(struct dcgmi_line *row, const char *digits, char separator)
 {
     char *end;

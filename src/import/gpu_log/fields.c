@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
-
 /* The first of each dimension is nvidia-smi's. What dmon calls MB are MiB, and people's headers follow it. */
 static const struct log_unit units[] = {
     {"%", DIMENSION_PERCENT, 1},

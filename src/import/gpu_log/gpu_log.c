@@ -124,20 +124,20 @@ static bool has_lost_samples(const struct log_samples *log)
            log_skips_over(log, TOLERATED_GAP_SHARE);
 }
 
-bool gpu_log_owns(const struct import_file *file)
+bool gpu_log_owns(struct import_file *file)
 {
-    const struct log_form *form = log_form_of(file);
+    file->log_form = log_form_of(file);
     /* A job script's one screen may stand far above its log. */
-    if (form == &log_screens_form && file->may_look_further)
-        return log_count_rows_in_head(form, file) > MOST_ROWS_OF_LONE_SCREENS;
-    return form != NULL;
+    if (file->log_form == &log_screens_form && file->may_look_further)
+        return log_count_rows_in_head(file->log_form, file) > MOST_ROWS_OF_LONE_SCREENS;
+    return file->log_form != NULL;
 }
 
 int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
 {
     struct log_samples log;
     struct log_sample sample;
-    int status = log_samples_open(&log, log_form_of(file), file, err);
+    int status = log_samples_open(&log, file->log_form, file, err);
     struct node *node = status < 0 ? NULL : add_node(run, file, &log);
     struct loading loading = {node, &log};
     while (node && (status = log_samples_next(&log, &sample, err)) > 0) {
@@ -162,13 +162,12 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
 static int visit_samples(const struct node *node, const struct import_file *file, gpu_log_visitor *visit, void *context,
                          struct error *err)
 {
-    const struct log_form *form = log_form_of(file);
-    if (!form)
+    if (!file->log_form)
         return error_set(err, "%s changed while it was read", file->name);
     struct log_samples log;
     struct log_sample sample;
     ARRAY(struct log_readings) gpus = {0};
-    int status = log_samples_open(&log, form, file, err);
+    int status = log_samples_open(&log, file->log_form, file, err);
     while (status >= 0 && (status = log_samples_next(&log, &sample, err)) > 0) {
         ARRAY_RESERVE(gpus, log.gpus.count);
         log_readings_visit(&gpus.items[sample.gpu], &log, &sample, node, visit, context);

@@ -4,7 +4,7 @@
 #include "import/import.h"
 
 int gpu_log_check_columns(const char *columns, struct error *err);
-bool gpu_log_owns(const struct import_file *file);
+bool gpu_log_owns(struct import_file *file);
 /* Adds one node. */
 int gpu_log_load(struct run *run, struct import_file *file, struct error *err);
 /* If the file is a table of numbers whose columns have no known names, sets an error that says so and returns true. */

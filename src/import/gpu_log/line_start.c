@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
 #define MARKS CELL_SEPARATORS "\""
 #define LONGEST_TIME 48
 

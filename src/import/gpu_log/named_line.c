@@ -7,7 +7,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
 #define LONGEST_UNIT 10
 #define LONGEST_NAME 63
 

@@ -122,6 +122,17 @@ bool log_rows_note_other_line(struct log_rows *rows, const char *line)
     return true;
 }
 
+int log_rows_find_row(struct log_rows *rows, struct log_row *row,
+                      int (*take_line)(struct log_rows *rows, struct log_row *row, char *line, struct error *err),
+                      struct error *err)
+{
+    char *line;
+    int status;
+    while ((status = log_rows_next_line(rows, &line, err)) > 0 && !(status = take_line(rows, row, line, err)))
+        log_row_clear(row);
+    return status;
+}
+
 int log_rows_read_cell(struct log_rows *rows, struct log_row *row, const char *cell, const struct log_column *column,
                        char separator, struct error *err)
 {

@@ -111,6 +111,11 @@ void log_rows_close(struct log_rows *rows);
 
 /* Gives the next line, without a terminal's escape codes. Returns 1, 0 at the end, or -1. */
 int log_rows_next_line(struct log_rows *rows, char **line, struct error *err);
+/* Gives lines to `take_line`, which returns 1 for a row, 0 for another line, or -1. Returns the same, with 0 at the
+ * end. */
+int log_rows_find_row(struct log_rows *rows, struct log_row *row,
+                      int (*take_line)(struct log_rows *rows, struct log_row *row, char *line, struct error *err),
+                      struct error *err);
 /* Sets `line` and notes zero bytes, for a form that takes text from the file's reader itself. */
 void log_rows_note_place(struct log_rows *rows);
 /* Takes note of a line that is no row. If it holds only a time, as `date` in a loop writes it, that becomes

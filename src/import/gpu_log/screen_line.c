@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
 /* The widest that nvidia-smi writes has 41 characters. */
 #define LONGEST_CELL 96
 

@@ -13,7 +13,7 @@
 #define BLANKS_AFTER_DATE 7
 #define TITLE "| NVIDIA-SMI "
 #define NO_HANDLE "Unable to determine the device handle"
-/* In lines, with 16 GPUs. */
+/* The table of 16 GPUs takes at most so many lines. */
 #define LONGEST_GPU_TABLE 70
 
 static const struct log_column columns[SCREEN_READING_COUNT] = {

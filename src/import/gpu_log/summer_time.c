@@ -1,15 +1,15 @@
 #include "import/gpu_log/summer_time.h"
 
+#include "base/units.h"
+
 #include <math.h>
 #include <time.h>
 
-#define HOUR 3600.0
-#define DAY 86400.0
-#define WEEK (7 * DAY)
+#define WEEK (7 * DAY_SECONDS)
 #define LATEST_CHANGE_HOUR 4
 #define SMALLEST_CHANGE 1800.0
 /* Up to this interval, the rows of a repeated hour go back in time, and no missed row is an hour long. */
-#define LONGEST_FAST_INTERVAL (HOUR / 2)
+#define LONGEST_FAST_INTERVAL (HOUR_SECONDS / 2)
 /* A row may come this much later than the interval has it. */
 #define SLACK_SECONDS 10
 #define SLOW_SLACK_SECONDS 120
@@ -27,12 +27,12 @@ static bool is_day_for_change(const struct log_clock *clock, double time, double
 
 static double next_full_hour(double time)
 {
-    return (floor(time / HOUR) + 1) * HOUR;
+    return (floor(time / HOUR_SECONDS) + 1) * HOUR_SECONDS;
 }
 
 static bool is_at_night(double time)
 {
-    return fmod(time, DAY) <= LATEST_CHANGE_HOUR * HOUR;
+    return fmod(time, DAY_SECONDS) <= LATEST_CHANGE_HOUR * HOUR_SECONDS;
 }
 
 /* What this machine's zone does between two times. */
@@ -65,15 +65,15 @@ static double change_in_fast_log(const struct log_clock *clock, const struct clo
 {
     if (isnan(step->time - step->latest) || fabs(step->time - step->latest - step->interval) < SMALLEST_CHANGE / 2)
         return 0;
-    return fits_a_change(clock, step, HOUR)    ? HOUR
-           : fits_a_change(clock, step, -HOUR) ? -HOUR
-                                               : change_in_gap(clock, step->latest, step->time);
+    return fits_a_change(clock, step, HOUR_SECONDS)    ? HOUR_SECONDS
+           : fits_a_change(clock, step, -HOUR_SECONDS) ? -HOUR_SECONDS
+                                                       : change_in_gap(clock, step->latest, step->time);
 }
 
 static bool spans_a_night_for_change(const struct log_clock *clock, double before, double after, double change)
 {
-    for (int hours = 0; hours < WEEK / HOUR; hours++) {
-        double hour = next_full_hour(before) + hours * HOUR;
+    for (int hours = 0; hours < WEEK / HOUR_SECONDS; hours++) {
+        double hour = next_full_hour(before) + hours * HOUR_SECONDS;
         if (hour > after - change)
             break;
         if (is_at_night(hour) && is_day_for_change(clock, hour, change))
@@ -91,11 +91,14 @@ static double change_in_slow_log(const struct log_clock *clock, const struct clo
     /* Either cron kept to the clock, or the log is from a zone without the change. The span starts an hour early,
      * since a row in the repeated hour may be followed by the short step. */
     if (fabs(excess) < SMALLEST_CHANGE / 2)
-        return change_here(clock, before - HOUR - SLOW_SLACK_SECONDS, after - HOUR - SLOW_SLACK_SECONDS) != 0 ? NAN : 0;
-    double change = copysign(HOUR, excess);
+        return change_here(clock, before - HOUR_SECONDS - SLOW_SLACK_SECONDS,
+                           after - HOUR_SECONDS - SLOW_SLACK_SECONDS) != 0
+                   ? NAN
+                   : 0;
+    double change = copysign(HOUR_SECONDS, excess);
     if (fabs(excess - change) > SLOW_SLACK_SECONDS)
         return change_in_gap(clock, before, after);
-    if (change_here(clock, before - HOUR, after + HOUR) == change)
+    if (change_here(clock, before - HOUR_SECONDS, after + HOUR_SECONDS) == change)
         return change;
     if (!spans_a_night_for_change(clock, before, after, change))
         return 0;

@@ -11,7 +11,6 @@
 
 #define LARGEST_INDEX 9999
 #define LONGEST_UNIT 10
-#define DIGITS "0123456789"
 
 int table_cell_index(const char *cell)
 {

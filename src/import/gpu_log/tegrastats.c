@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define DIGITS "0123456789"
 #define STAMP "00-00-0000 00:00:00"
 /* A sensor reads this while its part of the chip is powered down. */
 #define NO_TEMPERATURE "-256"
@@ -25,11 +24,6 @@ struct reading {
     struct jetson_rails rails;
     char *rest;
 };
-
-static bool is_digit(char c)
-{
-    return (unsigned)(c - '0') < 10;
-}
 
 /* tegrastats writes spaces, which a script or a spreadsheet may replace. */
 static bool is_separator(char c)
@@ -48,7 +42,7 @@ static bool take(struct reading *in, char mark)
 static double take_number(struct reading *in)
 {
     char *start = in->rest, *end = start + (*start == '-');
-    while (is_digit(*end) || *end == '.')
+    while (text_is_digit(*end) || *end == '.')
         end++;
     if (end == start)
         return NAN;
@@ -102,7 +96,7 @@ static void read_cpus(struct reading *in)
 {
     double cores = 0, percent = 0, hertz = 0;
     do {
-        if (is_digit(*in->rest)) {
+        if (text_is_digit(*in->rest)) {
             cores++;
             percent += take_percent(in);
             hertz += take_clock(in);
@@ -149,7 +143,7 @@ static void read_value(struct reading *in, const char *name, size_t length)
     int rail;
     if ((is(name, length, "CPU") || is(name, length, "cpu")) && take(in, '[')) {
         read_cpus(in);
-    } else if (!is_digit(*in->rest) && *in->rest != '@') {
+    } else if (!text_is_digit(*in->rest) && *in->rest != '@') {
         return;
     } else if (is(name, length, "RAM")) {
         read_memory(in, LOG_SYSTEM_MEMORY, "RAM");
@@ -189,7 +183,7 @@ static char *find_row(const char *text)
 {
     for (char *ram = strstr(text, "RAM"); ram; ram = strstr(ram + 1, "RAM")) {
         const char *rest = ram + strlen("RAM");
-        if (!is_separator(*rest++) || !is_digit(*rest))
+        if (!is_separator(*rest++) || !text_is_digit(*rest))
             continue;
         rest += strspn(rest, DIGITS "/");
         if (text_starts_with(rest, "MB") && is_separator(rest[2]) && text_starts_with(rest + 3, "(lfb"))
@@ -210,7 +204,9 @@ static char *find_stamp(const char *line, char *ram)
         return NULL;
     char *stamp = ram - sizeof(STAMP);
     for (size_t i = 0; i < strlen(STAMP); i++)
-        if (STAMP[i] == '0' ? !is_digit(stamp[i]) : STAMP[i] == ' ' ? !is_separator(stamp[i]) : stamp[i] != STAMP[i])
+        if (STAMP[i] == '0'   ? !text_is_digit(stamp[i])
+            : STAMP[i] == ' ' ? !is_separator(stamp[i])
+                              : stamp[i] != STAMP[i])
             return NULL;
     stamp[strlen("00-00-0000")] = ' ';
     return stamp;
@@ -267,14 +263,8 @@ static int take_line(struct log_rows *rows, struct log_row *row, char *line, str
 static int next(struct log_rows *rows, struct log_row *row, struct error *err)
 {
     const struct tegrastats *tegrastats = rows->state;
-    char *line;
-    int status;
-    while ((status = log_rows_next_line(rows, &line, err)) > 0) {
-        if ((status = take_line(rows, row, line, err)))
-            return status;
-        log_row_clear(row);
-    }
-    return status < 0 ? -1 : log_check_line_starts(rows, &tegrastats->starts, err);
+    int status = log_rows_find_row(rows, row, take_line, err);
+    return status ? status : log_check_line_starts(rows, &tegrastats->starts, err);
 }
 
 const struct log_form log_tegrastats_form = {

@@ -1,13 +1,12 @@
 #include "import/gpu_log/times_above.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
-#define HOUR 3600.0
-#define DAY 86400.0
 #define PACE_TOLERANCE 0.1
 #define LEAST_SHARE_OF_SAMPLES 0.8
 #define MOST_STEPS_BACK_SHARE 0.1
@@ -25,7 +24,7 @@ static double find_time_of_day(const char *line)
         if (second < 0 || !isdigit((unsigned char)colon[-1]))
             continue;
         int hour = colon - line > 1 ? number_at(colon - 2) : -1;
-        return (hour < 0 ? colon[-1] - '0' : hour) * HOUR + minute * 60 + second;
+        return (hour < 0 ? colon[-1] - '0' : hour) * HOUR_SECONDS + minute * 60 + second;
     }
     return NAN;
 }
@@ -49,7 +48,7 @@ void times_above_note_row(struct times_above *times)
     if (!times->awaits_row)
         return;
     double step = times->count++ ? times->latest - times->before : 0;
-    step += step < -HOUR ? DAY : 0;
+    step += step < -HOUR_SECONDS ? DAY_SECONDS : 0;
     times->steps_back += step < 0;
     times->seconds += step;
     times->before = times->latest;
