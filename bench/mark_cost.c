@@ -6,7 +6,7 @@
 #include <time.h>
 
 #define TURNS 2000000
-#define MOST_THREADS 64
+#define MAX_THREADS 64
 
 static void *mark(void *unused)
 {
@@ -20,9 +20,9 @@ static void *mark(void *unused)
 
 int main(int argc, char **argv)
 {
-    pthread_t threads[MOST_THREADS];
+    pthread_t threads[MAX_THREADS];
     long count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
-    if (count < 1 || count > MOST_THREADS)
+    if (count < 1 || count > MAX_THREADS)
         return 2;
     for (long i = 0; i < count; i++)
         pthread_create(&threads[i], NULL, mark, NULL);

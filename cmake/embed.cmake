@@ -1,5 +1,5 @@
 # cmake -DNAME=symbol -DOUTPUT=file.c -DINPUTS=a;b -P embed.cmake
-# Joins the inputs into one `struct embedded` (src/formats/embedded.h).
+# Joins the inputs into one `struct embedded` (src/report/embedded.h).
 
 function(hex_to_base64 hex result)
     set(alphabet "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")
@@ -32,7 +32,7 @@ hex_to_base64(${digest} digest)
 string(HEX "${text}" bytes)
 string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
 string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
-file(WRITE "${OUTPUT}" "#include \"formats/embedded.h\"
+file(WRITE "${OUTPUT}" "#include \"report/embedded.h\"
 static const unsigned char text[] = {
 ${bytes}0};
 const struct embedded ${NAME} = {(const char *)text, sizeof(text) - 1, \"${digest}\"};

@@ -1,8 +1,8 @@
 /* Usage: perun_save RUN FOLDER FORMAT RUN_ID [SECTION.KEY VALUE]...
  * Does with a finished run what "perun monitor" does at its end, so that tests can choose the run and the moment. */
 #include "base/json.h"
-#include "formats/input.h"
-#include "formats/perun/perun.h"
+#include "cli/input/input.h"
+#include "compat/perun/files/perun.h"
 
 int main(int argc, char **argv)
 {

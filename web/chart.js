@@ -1,4 +1,4 @@
-/* One panel of the timeline. src/formats/charts/charts.h describes the data. */
+/* One panel of the timeline. src/report/charts/charts.h describes the data. */
 /* global Dygraph, formatQuantity, formatTime, timeTicks */
 /* exported Chart, element, swatch */
 

@@ -1,4 +1,4 @@
-/* The node-by-time heat map, which follows the charts' time axis. src/formats/charts/heat_map.h describes the data. */
+/* The node-by-time heat map, which follows the charts' time axis. src/report/charts/heat_map.h describes the data. */
 /* global element, formatQuantity, formatTime, timeTicks */
 /* exported HeatMap */
 

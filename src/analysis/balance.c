@@ -7,21 +7,21 @@
 
 #include <math.h>
 
-#define LEAST_WATCHED_SHARE 0.5
+#define MIN_WATCHED_SHARE 0.5
 #define EVEN 0.9
 /* A later basis must show this much more to replace an earlier one. */
 #define TELLING_DIFFERENCE 0.05
 #define IDLE_POWER_SHARE 0.15
 /* Less than this is the cost of waking up, or of starting among many others. */
-#define LEAST_CPU_SECONDS 1.0
-#define LEAST_CPU_SHARE 0.01
+#define MIN_CPU_SECONDS 1.0
+#define MIN_CPU_SHARE 0.01
 
 double extent_scale(struct extent extent, double wall_seconds)
 {
     if (extent.is_whole)
         return 1;
-    return extent.seconds > 0 && extent.seconds >= LEAST_WATCHED_SHARE * wall_seconds ? wall_seconds / extent.seconds
-                                                                                      : NAN;
+    return extent.seconds > 0 && extent.seconds >= MIN_WATCHED_SHARE * wall_seconds ? wall_seconds / extent.seconds
+                                                                                    : NAN;
 }
 
 void workloads_measure(struct workloads *workloads)
@@ -133,7 +133,7 @@ static struct workloads by_cpu_time(const struct balance *balance)
                      extent_scale(ranks[i].extent, balance->wall_seconds);
     workloads_measure(&work);
     work.busy_share = fmin(work.most / balance->wall_seconds, 1);
-    if (work.most < LEAST_CPU_SECONDS || work.busy_share < LEAST_CPU_SHARE) {
+    if (work.most < MIN_CPU_SECONDS || work.busy_share < MIN_CPU_SHARE) {
         free(work.of);
         return (struct workloads){0};
     }

@@ -1,17 +1,17 @@
 #include "analysis/diagnosis.h"
 
 #include "analysis/allotment.h"
-#include "analysis/findings/memory.h"
-#include "analysis/trust.h"
+#include "analysis/quality.h"
+#include "analysis/rules/memory.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 
 #include <math.h>
 
-#define FEWEST_JUDGED_SAMPLES 5
-#define LEAST_COVERED_SHARE 0.5
-#define LEAST_LOCAL_CORES 0.5
+#define MIN_JUDGED_SAMPLES 5
+#define MIN_COVERED_SHARE 0.5
+#define MIN_LOCAL_CORES 0.5
 
 void diagnosis_start(struct diagnosis *diagnosis)
 {
@@ -21,11 +21,11 @@ void diagnosis_start(struct diagnosis *diagnosis)
                                     .steady_busiest_thread = NAN};
 }
 
-static struct patient admit(const struct node *node, const struct job_figures *job)
+static struct node_evidence admit(const struct node *node, const struct job_figures *job)
 {
     struct allotment allotment = allotment_of_node(node);
     const char *scheduler = json_text_at(records_get(node->records, RECORD_RUN, ""), "scheduler/name", NULL);
-    struct patient patient = {
+    struct node_evidence seen = {
         .node = node,
         .job = job,
         .cores_allowed = job->of[JOB_CORES_ALLOWED].value,
@@ -37,24 +37,24 @@ static struct patient admit(const struct node *node, const struct job_figures *j
         .is_launched = launch_of(node) && !text_equal(json_text_at(launch_of(node), "launcher", ""), "manual"),
         .under_slurm = text_equal(scheduler, "slurm"),
     };
-    patient.chose_its_cores = scheduler || patient.cores_allowed < patient.machine_cores;
-    return patient;
+    seen.chose_its_cores = scheduler || seen.cores_allowed < seen.machine_cores;
+    return seen;
 }
 
 static const char *why_unjudged(const struct node *node)
 {
     double covered = covered_seconds(node);
-    if (trust_local(node, figure_measured(0)).quality != QUALITY_MEASURED &&
-        !(node_total(node, METRIC_JOB_CPU) >= LEAST_LOCAL_CORES * node->seconds))
+    if (quality_of_local(node, figure_measured(0)).quality != QUALITY_MEASURED &&
+        !(node_total(node, METRIC_JOB_CPU) >= MIN_LOCAL_CORES * node->seconds))
         return "its work ran elsewhere";
     if (node->kind == JOB_MACHINE && covered == 0)
         return "the whole machine was recorded, and no job";
     if (node->seconds < SHORTEST_JUDGED_SECONDS)
         return node->round ? "a round under 5 s is too short to judge" : "a run under 5 s is too short to judge";
-    if (node->samples < FEWEST_JUDGED_SAMPLES || covered == 0)
+    if (node->samples < MIN_JUDGED_SAMPLES || covered == 0)
         return "it has too few samples to judge";
     /* A gap in a log is mostly the time between two sessions. In a recording it hides part of the job. */
-    if (covered < LEAST_COVERED_SHARE * node->seconds && (!node->source || covered < SHORTEST_JUDGED_SECONDS))
+    if (covered < MIN_COVERED_SHARE * node->seconds && (!node->source || covered < SHORTEST_JUDGED_SECONDS))
         return "its samples leave too many gaps to judge";
     return NULL;
 }
@@ -72,35 +72,35 @@ static json_t *phases_of(const struct timeline *timeline)
     return phases;
 }
 
-static void judge(struct diagnosis *diagnosis, struct patient *patient)
+static void judge(struct diagnosis *diagnosis, struct node_evidence *seen)
 {
-    timeline_make(&patient->timeline, patient->node);
-    find_memory_problems(patient);
-    find_cpu_problems(patient);
-    find_slow_loaders(patient);
-    find_io_problems(patient);
-    find_unused_gpus(patient);
-    find_starved_gpus(patient);
-    find_idle_gpus(patient);
-    find_slow_gpus(patient);
-    find_gpu_memory_problems(patient);
-    struct stretch steady = timeline_where(&patient->timeline, slice_is_steady, NULL);
-    diagnosis->phases = phases_of(&patient->timeline);
-    diagnosis->has_phases_of_work = steady.mean[SIGNAL_GPU_USE] > 0 || steady.mean[SIGNAL_CORES] >= LEAST_LOCAL_CORES;
+    timeline_make(&seen->timeline, seen->node);
+    find_memory_problems(seen);
+    find_cpu_problems(seen);
+    find_slow_loaders(seen);
+    find_io_problems(seen);
+    find_unused_gpus(seen);
+    find_starved_gpus(seen);
+    find_idle_gpus(seen);
+    find_slow_gpus(seen);
+    find_gpu_memory_problems(seen);
+    struct stretch steady = timeline_where(&seen->timeline, slice_is_steady, NULL);
+    diagnosis->phases = phases_of(&seen->timeline);
+    diagnosis->has_phases_of_work = steady.mean[SIGNAL_GPU_USE] > 0 || steady.mean[SIGNAL_CORES] >= MIN_LOCAL_CORES;
     diagnosis->steady_gpu_percent = steady.mean[SIGNAL_GPU_USE];
-    diagnosis->steady_cpu_percent = 100 * steady.mean[SIGNAL_CORES] / patient->cores_allowed;
+    diagnosis->steady_cpu_percent = 100 * steady.mean[SIGNAL_CORES] / seen->cores_allowed;
     /* Processes that follow one another are as busy as one that lasts, but samples miss their ends. */
     bool is_a_chain = steady.mean[SIGNAL_CORES] < 1.3 && steady.mean[SIGNAL_RUNNABLE] >= 0.8;
     diagnosis->steady_busiest_thread =
         fmax(steady.mean[SIGNAL_BUSIEST_THREAD], is_a_chain ? 100 * steady.mean[SIGNAL_CORES] : NAN);
-    diagnosis->gpu_doubt = patient->timeline.has_unread_gpu                          ? GPU_IS_UNREAD
+    diagnosis->gpu_doubt = seen->timeline.has_unread_gpu                             ? GPU_IS_UNREAD
                            : steady.mean[SIGNAL_GPU_VIDEO_USE] >= BUSY_VIDEO_PERCENT ? GPU_CODES_VIDEO
                                                                                      : GPU_IS_CLEAR;
     diagnosis->judged_nodes = 1;
-    diagnosis->working_gpus = patient->timeline.working_gpus.count;
+    diagnosis->working_gpus = seen->timeline.working_gpus.count;
     diagnosis->gpu_nodes = !isnan(diagnosis->steady_gpu_percent);
     diagnosis->cpu_nodes = !isnan(diagnosis->steady_cpu_percent);
-    timeline_free(&patient->timeline);
+    timeline_free(&seen->timeline);
 }
 
 static bool is_same_problem(const struct finding *a, const struct finding *b)
@@ -113,8 +113,8 @@ static bool is_worse(const struct finding *a, const struct finding *b)
 {
     if (a->severity != b->severity)
         return a->severity > b->severity;
-    if (a->worth != b->worth)
-        return a->worth > b->worth;
+    if (a->priority != b->priority)
+        return a->priority > b->priority;
     return json_number_at(a->evidence, "peak_memory_bytes") > json_number_at(b->evidence, "peak_memory_bytes");
 }
 
@@ -162,19 +162,19 @@ static void keep(struct findings *findings, struct finding *finding)
 
 void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct job_figures *job)
 {
-    struct patient patient = admit(node, job);
+    struct node_evidence seen = admit(node, job);
     const char *why = why_unjudged(node);
-    find_oom_kills(&patient);
-    find_gpu_errors(&patient);
-    find_suspect_sensors(&patient);
+    find_oom_kills(&seen);
+    find_gpu_errors(&seen);
+    find_suspect_sensors(&seen);
     if (!why)
-        judge(diagnosis, &patient);
+        judge(diagnosis, &seen);
     else if (node->seconds >= SHORTEST_JUDGED_SECONDS)
-        find_memory_throttling(&patient);
+        find_memory_throttling(&seen);
     diagnosis->why_unjudged = why;
-    ARRAY_EACH (finding, patient.findings)
+    ARRAY_EACH (finding, seen.findings)
         keep(&diagnosis->findings, finding);
-    free(patient.findings.items);
+    free(seen.findings.items);
 }
 
 static double mean_of(double a, size_t a_count, double b, size_t b_count)

@@ -1,7 +1,7 @@
 /* Phases, findings and the verdict. */
 #pragma once
 
-#include "analysis/findings/finding.h"
+#include "analysis/rules/finding.h"
 
 #define SHORTEST_JUDGED_SECONDS 5.0
 

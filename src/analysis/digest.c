@@ -1,10 +1,10 @@
 #include "analysis/digest.h"
 
-#include "analysis/gpu_figures.h"
+#include "analysis/gpu/figures.h"
 #include "analysis/machine_figures.h"
+#include "analysis/quality.h"
 #include "analysis/rank_figures.h"
 #include "analysis/stated_figures.h"
-#include "analysis/trust.h"
 #include "base/json.h"
 #include "model/combined.h"
 #include "model/records.h"
@@ -40,12 +40,12 @@ static void add_ranks(struct digest *digest, json_t *numbers, const struct node 
 
 static void add_extent(struct digest *digest, const struct node *node)
 {
-    digest->wall = trust_total(node, figure_measured(node->seconds));
+    digest->wall = quality_of_total(node, figure_measured(node->seconds));
     const char *assumed = json_text_at(records_get(node->records, RECORD_RUN, ""), "assumed_time", NULL);
     if (assumed)
         digest->wall = figure_label(digest->wall, QUALITY_ESTIMATED, "%s", assumed);
     digest->samples =
-        trust_sensor(node, TROUBLE_STORE, NULL, trust_sampled(node, figure_measured((double)node->samples)));
+        quality_of_sensor(node, TROUBLE_STORE, NULL, quality_of_sampled(node, figure_measured((double)node->samples)));
     digest->overhead = figure_or(json_number_at(records_get(node->records, RECORD_CLOSE, ""), "cpu_seconds"),
                                  "the recorder did not run to the job's end");
 }
@@ -80,7 +80,7 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     program_rows_of_node(&digest->programs, node);
     diagnosis_of_node(&digest->diagnosis, node, job);
     loads_add_node(&digest->loads, node, job, &digest->diagnosis);
-    trust_note_troubles(digest->troubles, node);
+    troubles_note(digest->troubles, node);
     digest->cores = combined_of_node(node, METRIC_JOB_CPU);
     free(ranks.items);
     return digest;
@@ -89,7 +89,7 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
 void digest_join(struct digest *digest, struct digest *more)
 {
     summary_append_lists(digest->entries, more->entries);
-    trust_join_troubles(digest->troubles, more->troubles);
+    troubles_join(digest->troubles, more->troubles);
     job_figures_add(&digest->job, &more->job);
     energy_add(&digest->energy, &more->energy);
     digest->wall = figure_larger(digest->wall, more->wall);

@@ -10,7 +10,7 @@
 /* Of one node, or of several that were joined. */
 struct digest {
     json_t *entries;  /* As a summary has them: "nodes", "gpus", "ranks" and their "quality". */
-    json_t *troubles; /* See trust_note_troubles. */
+    json_t *troubles; /* See troubles_note. */
     struct job_figures job;
     struct energy energy;
     struct figure wall, samples, overhead;

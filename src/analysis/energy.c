@@ -1,8 +1,8 @@
 #include "analysis/energy.h"
 
-#include "analysis/gpu_figures.h"
-#include "analysis/gpu_use.h"
-#include "analysis/trust.h"
+#include "analysis/gpu/figures.h"
+#include "analysis/gpu/use.h"
+#include "analysis/quality.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "model/records.h"
@@ -12,7 +12,7 @@
 
 /* Long enough for the kernel's 10 ms ticks to give a usable ratio. */
 #define SHORTEST_SHARE_WINDOW 1.0
-#define MOST_SHARE_WINDOWS 600
+#define MAX_SHARE_WINDOWS 600
 /* Buckets hold floats, so their times add up only this well. */
 #define BUCKET_ROUNDING 1e-5
 #define SPLIT "the meters' energy, split by the job's share of the machine's use"
@@ -73,7 +73,7 @@ static double watts_between(const struct node *node, struct shared what, double 
 /* The mean share over the run, weighted by the power. NAN without samples. */
 static double weighted_share(const struct node *node, struct shared what, share_function *share_of)
 {
-    int windows = (int)fmax(fmin(node->seconds / fmax(SHORTEST_SHARE_WINDOW, node->interval), MOST_SHARE_WINDOWS), 1);
+    int windows = (int)fmax(fmin(node->seconds / fmax(SHORTEST_SHARE_WINDOW, node->interval), MAX_SHARE_WINDOWS), 1);
     double width = node->seconds / windows, shared = 0, weights = 0;
     for (int i = 0; i < windows; i++) {
         double from = i * width, to = from + width, share = share_of(node, what.entity, from, to);
@@ -103,12 +103,13 @@ static double share_by_cpu_time(const struct node *node, const struct job_figure
 static void share_meters(const struct node *node, const struct job_figures *job, struct energy *energy)
 {
     double share = share_by_cpu_time(node, job, (struct shared){METRIC_CPU_ENERGY});
-    energy->job.cpu = estimate(trust_local(node, energy->metered.cpu), energy->metered.cpu.value * share, SPLIT);
+    energy->job.cpu = estimate(quality_of_local(node, energy->metered.cpu), energy->metered.cpu.value * share, SPLIT);
     share = weighted_share(node, (struct shared){METRIC_DRAM_ENERGY}, memory_share);
     double peak = job->of[JOB_PEAK_MEMORY].value, used = series_peak(node_series(node, METRIC_MEMORY_USED, NULL));
     if (isnan(share))
         share = peak / fmax(use_or_capacity(node, used, "memory_total_bytes"), peak);
-    energy->job.dram = estimate(trust_local(node, energy->metered.dram), energy->metered.dram.value * share, SPLIT);
+    energy->job.dram =
+        estimate(quality_of_local(node, energy->metered.dram), energy->metered.dram.value * share, SPLIT);
 }
 
 static void model_without_meters(const struct node *node, const struct job_figures *job, const struct factors *factors,
@@ -187,7 +188,7 @@ static void use_whole_meter(const struct node *node, const struct job_figures *j
 {
     struct energy_parts *own = &energy->job;
     double share = share_by_cpu_time(node, job, (struct shared){.rest_of = whole});
-    struct figure rest = estimate(trust_local(node, whole->joules), whole->rest_joules * share, SPLIT);
+    struct figure rest = estimate(quality_of_local(node, whole->joules), whole->rest_joules * share, SPLIT);
     energy->metered.total = whole->joules;
     /* It has run through any gaps in the GPUs' readings. */
     energy->metered.seconds = own->seconds = node->seconds;

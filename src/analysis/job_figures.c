@@ -2,7 +2,7 @@
 
 #include "analysis/allotment.h"
 #include "analysis/oom_kills.h"
-#include "analysis/trust.h"
+#include "analysis/quality.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "model/records.h"
@@ -12,8 +12,8 @@
 
 /* An inferred peak that is this close to a measured one adds nothing. */
 #define INFERRED_PEAK_MARGIN 1.05
-#define LEAST_BRIEF_BYTES (4 * MIB)
-#define LEAST_SAMPLED_SHARE 0.9
+#define MIN_BRIEF_BYTES (4 * MIB)
+#define MIN_SAMPLED_SHARE 0.9
 #define UNSEEN_SHARE 0.01
 
 static const struct {
@@ -30,7 +30,7 @@ static const struct {
 
 static struct figure sampled(const struct node *node, const struct rank *rank, double value)
 {
-    return trust_local(node, trust_reading(node, "job", rank ? rank->entity : NULL, value));
+    return quality_of_local(node, quality_of_reading(node, "job", rank ? rank->entity : NULL, value));
 }
 
 static const struct series *own(const struct node *node, const struct rank *rank, enum metric_id metric)
@@ -70,11 +70,11 @@ static struct figure usage_total(const struct node *node, const struct rank *ran
         total = lacking_samples(node, total, "processes that the command left running may be missing");
     if (field >= USAGE_READ && json_true_at(remainder, "io_denied"))
         total = figure_label(total, QUALITY_PARTIAL, "a process does not show its I/O to this user");
-    total = trust_sensor(node, "job", rank->entity, unless_vanished(node, rank, total));
+    total = quality_of_sensor(node, "job", rank->entity, unless_vanished(node, rank, total));
     if (json_true_at(remainder, "ignores_children"))
         total = figure_label(total, QUALITY_PARTIAL,
                              "a process ignores SIGCHLD, so the kernel discards what any children of it used");
-    return trust_local(node, total);
+    return quality_of_local(node, total);
 }
 
 static bool had_unseen_children(const struct node *node, const struct rank *rank, double cpu_seconds)
@@ -101,8 +101,8 @@ static struct figure judge_peak(const struct node *node, double verified, double
 {
     bool is_inferred = inferred > fmax(verified, 0) * INFERRED_PEAK_MARGIN;
     double sampled_peak = is_inferred ? inferred : verified, reached = json_number_at(brief, "reached_bytes");
-    bool is_brief = reached > sampled_peak * INFERRED_PEAK_MARGIN && reached > sampled_peak + LEAST_BRIEF_BYTES;
-    struct figure peak = trust_sampled(node, figure_measured(is_brief ? reached : sampled_peak));
+    bool is_brief = reached > sampled_peak * INFERRED_PEAK_MARGIN && reached > sampled_peak + MIN_BRIEF_BYTES;
+    struct figure peak = quality_of_sampled(node, figure_measured(is_brief ? reached : sampled_peak));
     if (is_brief)
         peak = figure_label(peak, QUALITY_ESTIMATED,
                             "the peak fell between two samples, and is worked out from the kernel's high-water marks");
@@ -145,7 +145,7 @@ static struct figure peak_memory(const struct node *node, const struct rank *ran
     peak = unless_vanished(node, rank, peak);
     if (had_unseen_children(node, rank, cpu_seconds) || records_get(node->records, RECORD_SENSOR, "job"))
         peak = unsampled_peak(node, peak, largest_process_of(rank), launch_of(node) ? "rank" : NULL);
-    return trust_local(node, trust_sensor(node, "job", rank->entity, peak));
+    return quality_of_local(node, quality_of_sensor(node, "job", rank->entity, peak));
 }
 
 /* The ranks may peak at different times, and share pages. */
@@ -165,7 +165,7 @@ static struct figure peak_memory_of_all(const struct node *node, const struct ra
     struct figure peak = judge_peak(node, verified, inferred, possible, brief);
     if (!(inferred > 0))
         peak = unsampled_peak(node, peak, largest_process, "node");
-    return trust_local(node, trust_sensor(node, "job", NULL, peak));
+    return quality_of_local(node, quality_of_sensor(node, "job", NULL, peak));
 }
 
 static struct figure cpu_wait(const struct node *node, const struct rank *rank, double cpu_seconds)
@@ -173,7 +173,7 @@ static struct figure cpu_wait(const struct node *node, const struct rank *rank, 
     const struct series *series = own(node, rank, METRIC_JOB_CPU_WAIT);
     struct figure wait = sampled(node, rank, series && series->count > 1 ? series_total(series) : NAN);
     double seen = json_number_at(rank->remainder, "sampled_cpu_seconds");
-    if (seen < LEAST_SAMPLED_SHARE * cpu_seconds)
+    if (seen < MIN_SAMPLED_SHARE * cpu_seconds)
         wait = figure_label(wait, QUALITY_PARTIAL,
                             "samples saw %.0f%% of the CPU time; the rest was in threads that ended between them",
                             100 * seen / cpu_seconds);
@@ -190,7 +190,7 @@ static struct figure switches(const struct node *node, const struct rank *rank)
         fmax(json_number_at(end, "voluntary_switches") + json_number_at(end, "involuntary_switches"), seen));
     if (json_number_at(rank->remainder, "left_running_count") > 0)
         total = figure_label(total, QUALITY_PARTIAL, "it may miss those of the processes that were left running");
-    return trust_local(node, total);
+    return quality_of_local(node, total);
 }
 
 static struct figure throttled_percent(const struct node *node, const struct rank *rank)
@@ -200,7 +200,7 @@ static struct figure throttled_percent(const struct node *node, const struct ran
         periods == 0 ? 0 : 100 * series_total(own(node, rank, METRIC_CGROUP_THROTTLED_PERIODS)) / periods;
     return rank->allocation && isnan(json_number_at(rank->allocation, "cpu_quota_cores"))
                ? figure_measured(0)
-               : trust_reading(node, "allocation", NULL, throttled);
+               : quality_of_reading(node, "allocation", NULL, throttled);
 }
 
 static void set_allotment(struct job_figures *figures, const struct node *node, const struct ranks *ranks)
@@ -223,7 +223,7 @@ static struct figure mean_memory(const struct node *node, const struct rank *ran
 
 void job_figures_of_rank(const struct node *whole_node, const struct rank *rank, struct job_figures *figures)
 {
-    const struct node view = trust_view_of_rank(whole_node, rank), *node = &view;
+    const struct node view = node_view_of_rank(whole_node, rank), *node = &view;
     struct figure *of = figures->of;
     figures->has_cgroup_memory_limit = false;
     figures->peak_cgroup_memory_bytes = 0;
@@ -263,7 +263,7 @@ void job_figures_settle_node(struct job_figures *sum, const struct node *node, c
     }
     /* Some of its ranks may never have come. */
     for (int i = 0; i < JOB_FIGURE_COUNT && launch_of(node); i++)
-        of[i] = trust_total(node, of[i]);
+        of[i] = quality_of_total(node, of[i]);
     set_allotment(sum, node, ranks);
 }
 

@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define MOST_NAMED 4
+#define MAX_NAMED 4
 
 static void note_name(json_t *names, const char *name)
 {
@@ -46,7 +46,7 @@ static int largest_promise(const struct run *run, const char *key)
     int largest = 0;
     ARRAY_EACH (node, run->nodes) {
         int promised = json_int_at(launch_of(node), key, 0);
-        largest = promised > largest && promised <= MOST_LAUNCH_RANKS ? promised : largest;
+        largest = promised > largest && promised <= MAX_LAUNCH_RANKS ? promised : largest;
     }
     return largest;
 }
@@ -89,14 +89,14 @@ static void append_members(struct buffer *out, struct members members)
     size_t count = json_array_size(ranks), nodes = members.nodes;
     if (count) {
         buffer_add(out, count == 1 ? "rank " : "ranks ");
-        listing_append_numbers(out, ranks, MOST_NAMED);
+        listing_append_numbers(out, ranks, MAX_NAMED);
     }
     if (!nodes)
         return;
     buffer_add(out, count ? members.joint : "");
     if (json_array_size(hosts)) {
         buffer_add(out, json_array_size(hosts) == 1 ? "node " : "nodes ");
-        listing_append_names(out, hosts, MOST_NAMED - 1);
+        listing_append_names(out, hosts, MAX_NAMED - 1);
     } else {
         buffer_printf(out, "%zu node%s", nodes, nodes == 1 ? "" : "s");
     }
@@ -165,7 +165,7 @@ struct figure launch_put(struct section root, const struct run *run)
     bool is_counted = launch && !world_size;
     if (is_counted)
         world_size = (int)fmin(json_int_at(json_array_get(ranks, json_array_size(ranks) - 1), "rank", 0) + 1.0,
-                               MOST_LAUNCH_RANKS);
+                               MAX_LAUNCH_RANKS);
     list_missing_ranks(missing, ranks, world_size);
     size_t recorded = run->nodes.count, nodes = (size_t)largest_promise(run, "nodes");
     /* A name that matches no recording is only another name for one, unless some ranks are missing too. */

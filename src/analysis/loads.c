@@ -1,8 +1,8 @@
 #include "analysis/loads.h"
 
-#include "analysis/gpu_checks.h"
-#include "analysis/gpu_figures.h"
-#include "analysis/gpu_use.h"
+#include "analysis/gpu/checks.h"
+#include "analysis/gpu/figures.h"
+#include "analysis/gpu/use.h"
 #include "analysis/rank_figures.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-#define LEAST_STALLED_CORES 0.5
+#define MIN_STALLED_CORES 0.5
 
 static struct extent extent_of(const struct node *node)
 {
@@ -91,7 +91,7 @@ static void find_stalls(struct node_load *load, const struct node *node, const s
     double waiting = fmax(job->of[JOB_CPU_WAIT].value, 0) / node->seconds;
     double blocked = fmax(node_sum_between(node, METRIC_JOB_BLOCKED, 0, node->seconds).mean, 0);
     double demand = load->cores + waiting + blocked, stolen = node_total(node, METRIC_CPU_STEAL);
-    if (demand >= LEAST_STALLED_CORES) {
+    if (demand >= MIN_STALLED_CORES) {
         note_stall(load, waiting / demand, "waiting for a core");
         note_stall(load, stolen / (stolen + node_total(node, METRIC_CPU_BUSY)), "other virtual machines");
         note_stall(load, blocked / demand, "waiting for storage");
@@ -99,7 +99,7 @@ static void find_stalls(struct node_load *load, const struct node *node, const s
     }
     ARRAY_EACH (finding, diagnosis->findings)
         if (text_equal(finding->id, "gpu_throttled"))
-            note_stall(load, finding->worth, STALLED_BY_GPU);
+            note_stall(load, finding->priority, STALLED_BY_GPU);
 }
 
 void loads_add_node(struct loads *loads, const struct node *node, const struct job_figures *job,

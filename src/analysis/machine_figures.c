@@ -1,7 +1,7 @@
 #include "analysis/machine_figures.h"
 
 #include "analysis/meters.h"
-#include "analysis/trust.h"
+#include "analysis/quality.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "model/records.h"
@@ -98,7 +98,7 @@ void machine_figures_put(struct section node_section, const struct node *node)
     struct section machine = section_child(node_section, "machine");
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         struct figure figure =
-            trust_reading(node, figures[i].sensor, NULL, figures[i].statistic(node, figures[i].metric));
+            quality_of_reading(node, figures[i].sensor, NULL, figures[i].statistic(node, figures[i].metric));
         const struct series *series = node_series(node, figures[i].metric, NULL);
         if (figures[i].may_start_late && series && series->first_time > TOLERATED_GAP_SHARE * node->seconds)
             figure = figure_label(figure, QUALITY_PARTIAL, "its first reading came %s into the run",

@@ -1,7 +1,7 @@
 #include "analysis/meters.h"
 
-#include "analysis/gpu_figures.h"
-#include "analysis/trust.h"
+#include "analysis/gpu/figures.h"
+#include "analysis/quality.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -14,7 +14,7 @@
 
 #define FROZEN_AFTER_SECONDS 1.0
 /* A power meter that averages over seconds trails its parts. */
-#define LEAST_SHARE_OF_PARTS 0.9
+#define MIN_SHARE_OF_PARTS 0.9
 #define TOLERATED_AVERAGING_SECONDS 2.0
 
 struct sensor_name {
@@ -52,7 +52,7 @@ static struct figure energy_from_power(const struct node *node, const struct ser
 {
     const char *name = strchr(meter->entity, '/');
     struct figure joules =
-        trust_reading(node, sensor_of(meter).text, meter->entity, meter->count > 1 ? series_total(meter) : NAN);
+        quality_of_reading(node, sensor_of(meter).text, meter->entity, meter->count > 1 ? series_total(meter) : NAN);
     double seconds = seconds_with_readings(meter);
     if (seconds < 0.99 * node->seconds)
         joules = figure_label(joules, QUALITY_PARTIAL, "its readings cover only %s of the %s",
@@ -69,13 +69,13 @@ static struct figure energy_of_meter(const struct node *node, const struct serie
     if (averaging > fmax(node->seconds / 2, TOLERATED_AVERAGING_SECONDS))
         return figure_unavailable("the power meter averages over %s, which is too long for this run",
                                   format_duration(averaging).text);
-    struct figure joules = trust_reading(node, sensor_of(meter).text, meter->entity, series_total(meter));
+    struct figure joules = quality_of_reading(node, sensor_of(meter).text, meter->entity, series_total(meter));
     if (joules.value == 0 && meter->last_time - meter->first_time >= FROZEN_AFTER_SECONDS) {
         joules = figure_unavailable("the energy counter of %s did not move", meter->entity);
         joules.quality = QUALITY_SUSPECT;
     } else if (joules.value == 0) {
-        joules = trust_sensor(node, sensor_of(meter).text, meter->entity,
-                              figure_unavailable("the job's energy is below the meter's resolution"));
+        joules = quality_of_sensor(node, sensor_of(meter).text, meter->entity,
+                                   figure_unavailable("the job's energy is below the meter's resolution"));
     } else if (meter->last_time < 0.99 * node->seconds) {
         joules = figure_label(joules, QUALITY_PARTIAL, "the energy counter of %s stopped answering", meter->entity);
     } else if (covers_parts(meter->metric) && node->seconds < SHORTEST_METERED_SECONDS) {
@@ -96,9 +96,9 @@ static struct figure why_there_is_none(const struct node *node, enum metric_id m
         !text_equal(json_text_at(records_get(node->records, RECORD_SENSOR, "cray"), "state", "absent"), "absent"))
         sensor = "cray";
     if (records_get(node->records, RECORD_SENSOR, sensor))
-        return trust_reading(node, sensor, NULL, NAN);
-    return trust_sensor(node, TROUBLE_RECORDER, NULL,
-                        trust_sensor(node, sensor, "", figure_unavailable("this machine has no such meter")));
+        return quality_of_reading(node, sensor, NULL, NAN);
+    return quality_of_sensor(node, TROUBLE_RECORDER, NULL,
+                             quality_of_sensor(node, sensor, "", figure_unavailable("this machine has no such meter")));
 }
 
 struct figure energy_of_meters(const struct node *node, enum metric_id metric)
@@ -171,7 +171,7 @@ struct figure meters_checked_whole(const struct node *node, enum metric_id metri
     if (!figure_known(joules))
         return joules;
     struct parts parts = parts_of(node);
-    if (joules.value >= LEAST_SHARE_OF_PARTS * (parts.host_joules + parts.gpu_joules))
+    if (joules.value >= MIN_SHARE_OF_PARTS * (parts.host_joules + parts.gpu_joules))
         return joules;
     return figure_label(joules, QUALITY_SUSPECT, "it is less than the parts that it should cover, which count instead");
 }

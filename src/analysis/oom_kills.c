@@ -1,6 +1,6 @@
 #include "analysis/oom_kills.h"
 
-#include "analysis/trust.h"
+#include "analysis/quality.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "model/readings.h"
@@ -9,10 +9,10 @@
 #include <math.h>
 
 /* The kernel picks the largest process. This leaves room for growth since the last sample, and for oom_score_adj. */
-#define LEAST_SHARE_OF_LARGEST 0.25
-#define LEAST_SHARE_OF_ROOM 0.5
-#define LEAST_SHARE_OF_LIMIT 0.25
-#define LEAST_VICTIM_BYTES (16 * MIB)
+#define MIN_SHARE_OF_LARGEST 0.25
+#define MIN_SHARE_OF_ROOM 0.5
+#define MIN_SHARE_OF_LIMIT 0.25
+#define MIN_VICTIM_BYTES (16 * MIB)
 #define FULL 0.9
 #define MARK_MARGIN 1.05
 /* Kills are counted once a second. */
@@ -53,7 +53,7 @@ static bool had_unsampled_large_process(const struct ranks *ranks)
         mark = fmax(mark, json_number_at(rank->end, "largest_resident_bytes"));
         sampled = fmax(sampled, json_number_at(rank->remainder, "largest_resident_bytes"));
     }
-    return mark > fmax(MARK_MARGIN * sampled, LEAST_VICTIM_BYTES);
+    return mark > fmax(MARK_MARGIN * sampled, MIN_VICTIM_BYTES);
 }
 
 static double possible_peak(const struct ranks *ranks)
@@ -73,11 +73,11 @@ static bool lost_a_process(const json_t *kill, const struct ranks *ranks, struct
     /* A job that cleans up after the kill has also filled the room with its files, as in /dev/shm. */
     double files = fmax(json_number_at(kill, "freed_file_bytes"), 0);
     /* If the job never filled half of the room that the kill left, then it was others who gave it back. */
-    if (!json_true_at(kill, "any_ended") || fmax(peak.value, possible_peak(ranks)) + files < LEAST_SHARE_OF_ROOM * room)
+    if (!json_true_at(kill, "any_ended") || fmax(peak.value, possible_peak(ranks)) + files < MIN_SHARE_OF_ROOM * room)
         return false;
     /* When workers start and grow together, a victim that no sample saw was about as large as the survivors. */
     double with_victim = peak.value + files + (survivor > 2 * before ? survivor : 0);
-    return (ended > 0 && ended >= LEAST_SHARE_OF_LARGEST * fmax(before, survivor)) || with_victim >= FULL * room ||
+    return (ended > 0 && ended >= MIN_SHARE_OF_LARGEST * fmax(before, survivor)) || with_victim >= FULL * room ||
            had_unsampled_large_process(ranks);
 }
 
@@ -99,7 +99,7 @@ static struct figure from_records(const struct node *node, const struct ranks *r
             any_ended |= json_true_at(kill, "any_ended");
     }
     /* Ranks that share a cgroup each record its kills. */
-    struct figure own = trust_reading(node, "allocation", NULL, fmin(of_ranks + of_children, cgroup_kills));
+    struct figure own = quality_of_reading(node, "allocation", NULL, fmin(of_ranks + of_children, cgroup_kills));
     if (of_children > 0)
         return figure_label(own, QUALITY_ESTIMATED, "a large process of the job ended as its cgroup had an OOM kill");
     return any_ended ? figure_label(own, QUALITY_ESTIMATED,
@@ -117,12 +117,12 @@ struct figure oom_kills_of_job(const struct node *node, const struct ranks *rank
                             "the job was killed, and the machine had an OOM kill outside its cgroup");
     /* With no kill on the whole machine, there was none in the job. */
     if (!(cgroup_kills > 0))
-        return trust_reading(node, "allocation", NULL, node_total(node, METRIC_OOM_KILLS) == 0 ? 0 : cgroup_kills);
+        return quality_of_reading(node, "allocation", NULL, node_total(node, METRIC_OOM_KILLS) == 0 ? 0 : cgroup_kills);
     if (records_of(node->records, RECORD_OOM_KILL))
         return from_records(node, ranks, peak, cgroup_kills);
     if (may_have_risen_in(node, METRIC_CGROUP_OOM_KILLS, deaths))
-        return trust_reading(node, "allocation", NULL, cgroup_kills);
-    bool was_large = peak.value >= LEAST_SHARE_OF_LIMIT * figures->of[JOB_MEMORY_LIMIT].value;
+        return quality_of_reading(node, "allocation", NULL, cgroup_kills);
+    bool was_large = peak.value >= MIN_SHARE_OF_LIMIT * figures->of[JOB_MEMORY_LIMIT].value;
     return figure_label(figure_measured(was_large ? cgroup_kills : 0), QUALITY_ESTIMATED,
                         "no sample shows whom the kernel killed in the cgroup, so it is judged by the job's size");
 }

@@ -7,10 +7,10 @@
 #define QUIET_SHARE 0.2
 #define WORKING_QUANTILE 0.97
 #define QUIET_CORES 0.5
-#define LEAST_WORKING_CORES 0.3
+#define MIN_WORKING_CORES 0.3
 /* A burst is use of at least so many times the quiet level. */
 #define BURST_FACTOR 2.5
-#define FEWEST_REPEATED_BURSTS 3
+#define MIN_REPEATED_BURSTS 3
 #define NOTABLE_BYTES_A_SECOND 1e5
 
 const char *phase_name(enum phase_kind kind)
@@ -67,7 +67,7 @@ static void keep_bursts_out_of(struct timeline *timeline, enum phase_kind kind)
         last = slice->from;
     }
     ARRAY_EACH (slice, timeline->slices)
-        if (bursts >= FEWEST_REPEATED_BURSTS && slice->phase == kind &&
+        if (bursts >= MIN_REPEATED_BURSTS && slice->phase == kind &&
             (kind == PHASE_STARTUP ? slice->from >= first : slice->from <= last))
             slice->phase = PHASE_STALL;
 }
@@ -80,7 +80,7 @@ void timeline_split_into_phases(struct timeline *timeline)
     /* A GPU that works for a few minutes of a day has its level only in those. */
     if (has_gpu && level < QUIET_GPU_PERCENT)
         level = timeline_quantile(timeline, signal, 1);
-    if (!has_gpu && !(level >= LEAST_WORKING_CORES))
+    if (!has_gpu && !(level >= MIN_WORKING_CORES))
         return;
     double quiet = fmin(QUIET_SHARE * level, has_gpu ? QUIET_GPU_PERCENT : QUIET_CORES);
     timeline->quiet_level = quiet;

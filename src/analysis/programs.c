@@ -7,8 +7,8 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_PROGRAMS_LISTED 20
-#define MOST_LEFT_RUNNING_LISTED 32
+#define MAX_PROGRAMS_LISTED 20
+#define MAX_LEFT_RUNNING_LISTED 32
 
 static struct program_row *row_named(struct program_rows *rows, const char *name)
 {
@@ -64,7 +64,7 @@ static void put_programs(struct section root, struct program_rows rows)
     double credited = 0;
     for (size_t i = 0; i < rows.count; i++) {
         credited += rows.items[i].cpu_seconds;
-        if (i >= MOST_PROGRAMS_LISTED)
+        if (i >= MAX_PROGRAMS_LISTED)
             continue;
         struct section program = section_append(root, "programs");
         json_put_text(program.object, "name", rows.items[i].name);
@@ -109,7 +109,7 @@ static void put_left_running(struct section root, const struct run *run)
     }
     if (all.count)
         qsort(all.items, all.count, sizeof(*all.items), busiest_first);
-    for (size_t i = 0; i < all.count && i < MOST_LEFT_RUNNING_LISTED; i++)
+    for (size_t i = 0; i < all.count && i < MAX_LEFT_RUNNING_LISTED; i++)
         json_array_append_new(listed, json_pack("{sosiso}", "host", json_text(all.items[i].host), "pid",
                                                 json_int_at(all.items[i].record, "pid", 0), "name",
                                                 json_text(json_text_at(all.items[i].record, "name", "?"))));

@@ -1,8 +1,8 @@
 #include "analysis/rank_figures.h"
 
-#include "analysis/gpu_figures.h"
+#include "analysis/gpu/figures.h"
+#include "analysis/quality.h"
 #include "analysis/region_figures.h"
-#include "analysis/trust.h"
 #include "base/json.h"
 #include "model/records.h"
 
@@ -39,7 +39,7 @@ static void put_gpus(struct section section, const struct node *node, const stru
 json_t *rank_figures_put(struct section root, const struct node *node, const struct rank *rank,
                          const struct job_figures *job)
 {
-    struct node own = trust_view_of_rank(node, rank);
+    struct node own = node_view_of_rank(node, rank);
     struct section section = section_append(root, "ranks");
     json_put_number(section.object, "rank", rank->number);
     json_put_text(section.object, "host", node->host);
@@ -48,7 +48,7 @@ json_t *rank_figures_put(struct section root, const struct node *node, const str
     json_put_number(section.object, "signal", json_number_at(rank->end, "signal"));
     json_put(section.object, "asked_to_end", json_boolean(json_true_at(rank->end, "asked_to_end")));
     json_put(section.object, "unfinished", json_boolean(json_true_at(rank->end, "unfinished")));
-    section_put(section, "wall_seconds", trust_total(&own, figure_measured(rank->to - rank->from)));
+    section_put(section, "wall_seconds", quality_of_total(&own, figure_measured(rank->to - rank->from)));
     section_put(section, "cpu_seconds", job->of[JOB_CPU_SECONDS]);
     section_put(section, "peak_memory_bytes", job->of[JOB_PEAK_MEMORY]);
     section_put(section, "read_bytes", job->of[USAGE_READ]);

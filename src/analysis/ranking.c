@@ -1,6 +1,6 @@
 /* Puts the findings of all nodes in order, and into the summary. */
 #include "analysis/diagnosis.h"
-#include "analysis/gpu_totals.h"
+#include "analysis/gpu/totals.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -59,8 +59,8 @@ static int most_valuable_first(const void *a, const void *b)
     const struct finding *left = a, *right = b;
     if (left->severity != right->severity)
         return left->severity > right->severity ? -1 : 1;
-    if (left->worth != right->worth)
-        return left->worth > right->worth ? -1 : 1;
+    if (left->priority != right->priority)
+        return left->priority > right->priority ? -1 : 1;
     return (left->from > right->from) - (left->from < right->from);
 }
 
@@ -73,7 +73,7 @@ static void put_in_order(struct findings *findings)
                 if (text_equal(cause->id, causes[i % COUNT_OF(causes)].cause) &&
                     text_equal(symptom->id, causes[i % COUNT_OF(causes)].symptom) &&
                     (cause->severity > SEVERITY_INFO || symptom->severity == SEVERITY_INFO)) {
-                    cause->worth = fmax(cause->worth, symptom->worth + 1e-6);
+                    cause->priority = fmax(cause->priority, symptom->priority + 1e-6);
                     cause->severity = symptom->severity > cause->severity ? symptom->severity : cause->severity;
                 }
     if (findings->count)

@@ -1,7 +1,7 @@
 #include "analysis/region_figures.h"
 
-#include "analysis/gpu_figures.h"
-#include "analysis/trust.h"
+#include "analysis/gpu/figures.h"
+#include "analysis/quality.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
@@ -22,8 +22,8 @@ struct subject {
 
 static struct figure marked(const struct node *node, struct figure figure)
 {
-    figure = trust_sampled(node, figure);
-    return figure_known(figure) ? trust_sensor(node, "marks", TROUBLE_LATE_MARKS, figure) : figure;
+    figure = quality_of_sampled(node, figure);
+    return figure_known(figure) ? quality_of_sensor(node, "marks", TROUBLE_LATE_MARKS, figure) : figure;
 }
 
 /* For a name that came after the first 256. `kind` is that of its record. */

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Marked work tells nothing if it is a small part of the run, and neither does a region around all of it. */
-#define LEAST_MARKED_SHARE 0.3
+#define MIN_MARKED_SHARE 0.3
 #define WHOLE_RUN_SHARE 0.9
 #define EVEN 0.95
 
@@ -113,7 +113,7 @@ static struct workloads by_kind(struct named_regions *regions, int kind, const s
     }
     workloads_measure(&work);
     work.busy_share = fmin(work.most / wall_seconds, 1);
-    if (all_have_one && work.busy_share >= LEAST_MARKED_SHARE)
+    if (all_have_one && work.busy_share >= MIN_MARKED_SHARE)
         return work;
     free(work.of);
     return (struct workloads){0};

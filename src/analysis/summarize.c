@@ -1,14 +1,14 @@
 #include "analysis/summarize.h"
 
 #include "analysis/digest.h"
-#include "analysis/findings/cluster.h"
 #include "analysis/interruption.h"
 #include "analysis/launch.h"
+#include "analysis/quality.h"
 #include "analysis/rank_figures.h"
 #include "analysis/rounds.h"
+#include "analysis/rules/cluster.h"
 #include "analysis/slurm/slurm.h"
 #include "analysis/stated_figures.h"
-#include "analysis/trust.h"
 #include "base/json.h"
 #include "base/secrets.h"
 #include "model/records.h"
@@ -116,7 +116,7 @@ static json_t *summarize_round(const struct run *run, struct digest *digest, con
     rank_figures_sort(summary);
     struct figure whole = put_run(root, run, digest, factors);
     json_array_extend(json_object_get(summary, "warnings"), run->warnings);
-    trust_warn(digest->troubles, run->nodes.count, summary);
+    troubles_warn(digest->troubles, run->nodes.count, summary);
     put_totals(root, digest, factors, whole);
     programs_put(root, &digest->programs, run);
     utilization_put(root, digest->cores, run->nodes.items[0].interval);

@@ -1,9 +1,9 @@
 #include "analysis/timeline.h"
 
 #include "analysis/allotment.h"
-#include "analysis/gpu_checks.h"
-#include "analysis/gpu_figures.h"
-#include "analysis/gpu_use.h"
+#include "analysis/gpu/checks.h"
+#include "analysis/gpu/figures.h"
+#include "analysis/gpu/use.h"
 #include "analysis/spread.h"
 #include "base/json.h"
 #include "model/records.h"
@@ -11,10 +11,10 @@
 #include <math.h>
 
 #define SHORTEST_SLICE_SECONDS 0.5
-#define MOST_SLICES 400
+#define MAX_SLICES 400
 /* Thread states are snapshots, so it takes several to tell a share of time. */
 #define SNAPSHOTS_A_SLICE 5
-#define LEAST_REGION_OVERLAP 0.55
+#define MIN_REGION_OVERLAP 0.55
 #define WHOLE_RUN_SHARE 0.95
 #define NOTABLE_GAP_SHARE 0.1
 #define NOTABLE_OTHERS_PERCENT 10
@@ -242,7 +242,7 @@ static double covered_between(const struct node *node, double from, double to)
 
 static int slice_count(const struct node *node)
 {
-    return (int)fmin(node->seconds / SHORTEST_SLICE_SECONDS, MOST_SLICES);
+    return (int)fmin(node->seconds / SHORTEST_SLICE_SECONDS, MAX_SLICES);
 }
 
 double judged_seconds(const struct node *node)
@@ -303,7 +303,7 @@ void timeline_free(struct timeline *timeline)
 static const char *coinciding_region(const struct timeline *timeline, slice_test *test, const void *context)
 {
     const char *name = NULL;
-    double best = LEAST_REGION_OVERLAP;
+    double best = MIN_REGION_OVERLAP;
     ARRAY_EACH (region, timeline->node->regions.all) {
         double both = 0, either = 0;
         ARRAY_EACH (slice, timeline->slices) {
@@ -353,7 +353,7 @@ struct stats timeline_gpu_work_between(const struct timeline *timeline, double f
 
 double timeline_quantile(const struct timeline *timeline, enum signal signal, double share)
 {
-    double values[MOST_SLICES];
+    double values[MAX_SLICES];
     size_t count = 0;
     ARRAY_EACH (slice, timeline->slices)
         if (!isnan(slice->of[signal]))

@@ -1,6 +1,6 @@
 /* "resource_utilization": the nine fields of torsh's ResourceUtilizationAnalytics, as percentages of the allocation. */
 #include "analysis/diagnosis.h"
-#include "analysis/gpu_totals.h"
+#include "analysis/gpu/totals.h"
 #include "base/json.h"
 
 #include <math.h>

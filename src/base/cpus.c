@@ -18,12 +18,12 @@ int cpus_count(const struct cpus *cpus)
 
 bool cpus_has(const struct cpus *cpus, int cpu)
 {
-    return cpu < MOST_CPUS && CPU_ISSET((size_t)cpu % CPU_SETSIZE, &cpus->sets[cpu / CPU_SETSIZE]);
+    return cpu < MAX_CPUS && CPU_ISSET((size_t)cpu % CPU_SETSIZE, &cpus->sets[cpu / CPU_SETSIZE]);
 }
 
 void cpus_add_all(struct cpus *cpus, const struct cpus *more)
 {
-    for (int i = 0; i < MOST_CPUS / CPU_SETSIZE; i++)
+    for (int i = 0; i < MAX_CPUS / CPU_SETSIZE; i++)
         CPU_OR(&cpus->sets[i], &cpus->sets[i], &more->sets[i]);
 }
 
@@ -60,7 +60,7 @@ bool cpus_add_list(struct cpus *cpus, const char *list)
             if (!scan_u64(&list, &last))
                 return false;
         }
-        for (uint64_t cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
+        for (uint64_t cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
             CPU_SET(cpu % CPU_SETSIZE, &cpus->sets[cpu / CPU_SETSIZE]);
         if (*list != ',')
             return !*list;

@@ -6,10 +6,10 @@
 #include <sched.h>
 #include <stdbool.h>
 
-#define MOST_CPUS 8192
+#define MAX_CPUS 8192
 
 struct cpus {
-    cpu_set_t sets[MOST_CPUS / CPU_SETSIZE];
+    cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
 };
 
 /* The affinity of a thread (0 for this one). Returns how many CPUs that is, or 0 if it is gone. */

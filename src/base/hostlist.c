@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define NAME_SIZE 256
-#define MOST_DIGITS 18
+#define MAX_DIGITS 18
 #define SEPARATORS ", \t\n"
 
 struct expansion {
@@ -27,7 +27,7 @@ static bool fail(struct expansion *expansion, const char *fault)
 static int read_number(const char **cursor, unsigned long long *number)
 {
     size_t digits = strspn(*cursor, "0123456789");
-    if (digits > MOST_DIGITS)
+    if (digits > MAX_DIGITS)
         return 0;
     *number = strtoull(*cursor, NULL, 10);
     *cursor += digits;
@@ -40,7 +40,7 @@ static int read_number(const char **cursor, unsigned long long *number)
 static bool expand(struct expansion *expansion, size_t length, const char *rest)
 {
     size_t plain = strcspn(rest, "[]" SEPARATORS);
-    if (length + plain + MOST_DIGITS >= NAME_SIZE)
+    if (length + plain + MAX_DIGITS >= NAME_SIZE)
         return fail(expansion, "a name is too long");
     length += (size_t)snprintf(expansion->name + length, plain + 1, "%.*s", (int)plain, rest);
     rest += plain;
@@ -63,7 +63,7 @@ static bool expand(struct expansion *expansion, size_t length, const char *rest)
         if (!width || last < first || (*rest != ',' && rest != close))
             return fail(expansion, "brackets must hold numbers and rising ranges");
         for (unsigned long long number = first; number <= last; number++) {
-            int digits = snprintf(expansion->name + length, MOST_DIGITS + 1, "%0*llu", width, number);
+            int digits = snprintf(expansion->name + length, MAX_DIGITS + 1, "%0*llu", width, number);
             if (!expand(expansion, length + (size_t)digits, close + 1))
                 return false;
         }
@@ -80,7 +80,7 @@ static const char *end_of_entry(const char *entry)
 
 int hostlist_expand(const char *list, struct name_list *hosts, struct error *err)
 {
-    struct expansion expansion = {.hosts = hosts, .room = MOST_HOSTS};
+    struct expansion expansion = {.hosts = hosts, .room = MAX_HOSTS};
     size_t count_before = hosts->count;
     for (const char *entry = list; *(entry += strspn(entry, SEPARATORS)); entry = end_of_entry(entry)) {
         if (expand(&expansion, 0, entry))

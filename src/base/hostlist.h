@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 
-#define MOST_HOSTS 131072
+#define MAX_HOSTS 131072
 
-/* Appends the names in the list's order. A malformed list, or one of over MOST_HOSTS, is an error and adds nothing. */
+/* Appends the names in the list's order. A malformed list, or one of over MAX_HOSTS, is an error and adds nothing. */
 int hostlist_expand(const char *list, struct name_list *hosts, struct error *err);

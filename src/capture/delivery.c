@@ -14,7 +14,7 @@
 #define START_WAIT_SECONDS 0.5
 #define SHORT_ROUND_SECONDS 1.0
 /* Each copy makes the server sync, so the nodes of a large launch share this rate. */
-#define MOST_COPIES_A_SECOND 333
+#define MAX_COPIES_A_SECOND 333
 #define LONGEST_PAUSE_SECONDS 30.0
 
 struct delivery {
@@ -80,7 +80,7 @@ static void find_folder(struct delivery *delivery)
     const struct team *team = &delivery->plan->team;
     double nodes = fmax(team->nodes, team->local_size > 0 ? (double)team->world_size / team->local_size : 0);
     delivery->watch.look_pause =
-        fmax(delivery->watch.look_pause, fmin(nodes / MOST_COPIES_A_SECOND, LONGEST_PAUSE_SECONDS));
+        fmax(delivery->watch.look_pause, fmin(nodes / MAX_COPIES_A_SECOND, LONGEST_PAUSE_SECONDS));
 }
 
 /* A short round makes no claim, since it would only end in the middle of it. */

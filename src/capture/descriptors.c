@@ -13,12 +13,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MOST_LOCKED 1024
+#define MAX_LOCKED 1024
 #define FOLLOW_SECONDS 0.1
 
 /* Closing any descriptor of a file drops its POSIX locks, so this lists all those of each locked file. */
 static struct {
-    int fds[MOST_LOCKED];
+    int fds[MAX_LOCKED];
     size_t count;
     bool is_incomplete, is_followed;
 } locked;
@@ -42,7 +42,7 @@ static void note_if_same_file(int fd, void *context)
     struct stat status;
     if (fstat(fd, &status) < 0 || !file_is_same(&status, context) || is_locked(fd))
         return;
-    if (locked.count < MOST_LOCKED)
+    if (locked.count < MAX_LOCKED)
         locked.fds[locked.count++] = fd;
     else
         locked.is_incomplete = true;

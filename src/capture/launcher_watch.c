@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 /* The job waits while its scripts are read. */
-#define MOST_SCRIPT_BYTES (256U << 10)
-#define MOST_FILES_TRIED 32
+#define MAX_SCRIPT_BYTES (256U << 10)
+#define MAX_FILES_TRIED 32
 #define DEEPEST_SCRIPT 4
-#define MOST_LAUNCHERS 16
+#define MAX_LAUNCHERS 16
 
 struct search {
     struct launcher_watch *watch;
@@ -46,7 +46,7 @@ static char *script_file_of(char *const *words, struct search *search, int depth
 {
     bool takes_script = command_is_shell(words[0]) || word_is_in(words[0], " . source ");
     /* Looking up each command of a script on PATH would keep the job waiting. */
-    if ((depth > 0 && !takes_script && !strchr(words[0], '/')) || search->files_tried++ >= MOST_FILES_TRIED)
+    if ((depth > 0 && !takes_script && !strchr(words[0], '/')) || search->files_tried++ >= MAX_FILES_TRIED)
         return NULL;
     if (takes_script) {
         size_t i = 1;
@@ -67,8 +67,7 @@ static void add_launcher(struct launcher_watch *watch, char *const *words)
     size_t launched;
     const struct remote_launcher *launcher = remote_launcher_of(words, &launched);
     /* The name alone is a pattern of a case, or a function's. mpirun stays for as long as its work does. */
-    if (!launcher || launcher->is_mpi || watch->called.count == MOST_LAUNCHERS ||
-        (!words[1] && launcher->operands >= 0))
+    if (!launcher || launcher->is_mpi || watch->called.count == MAX_LAUNCHERS || (!words[1] && launcher->operands >= 0))
         return;
     ARRAY_EACH (called, watch->called)
         if (text_equal(called->program, words[0]))
@@ -137,7 +136,7 @@ static bool may_be_found_later(const struct search *search, const char *program)
 void launcher_watch_open(struct launcher_watch *watch, char *const *command)
 {
     *watch = (struct launcher_watch){.inotify = -1};
-    struct search search = {watch, MOST_SCRIPT_BYTES};
+    struct search search = {watch, MAX_SCRIPT_BYTES};
     if (command && command[0])
         search_command(&search, command, 0);
     ARRAY_EACH (called, watch->called) {

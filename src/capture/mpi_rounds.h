@@ -1,7 +1,7 @@
 /* No launcher lets a rank call MPI_Init a second time, so jobmeter cannot repeat an MPI program under one. */
 #pragma once
 
-#include "capture/team.h"
+#include "capture/launch/launch.h"
 
 #define MPI_ROUNDS_ADVICE                                                                                             \
     "On one node, put jobmeter first: jobmeter run --rounds N -- mpirun ... On several, start the launcher once for " \

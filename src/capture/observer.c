@@ -1,7 +1,7 @@
 #include "capture/observer.h"
 
 #include "base/clock.h"
-#include "capture/link.h"
+#include "capture/recorder_client.h"
 #include "capture/spawn.h"
 
 #include <math.h>
@@ -66,25 +66,25 @@ static int follow(const struct plan *plan, struct job *job, double seconds, cons
     int signals = open_stop_signals();
     if (signals < 0)
         return error_from_errno(err, "cannot watch for signals");
-    link_start(&link, plan, job);
-    link_wait_until_ready(&link, job, clock_monotonic() + READY_WAIT_SECONDS);
+    recorder_client_start(&link, plan, job);
+    recorder_client_wait_until_ready(&link, job, clock_monotonic() + READY_WAIT_SECONDS);
     if (!link.ready) {
-        link_conclude(&link, plan, job);
+        recorder_client_conclude(&link, plan, job);
         return error_set(err, "the recorder did not start");
     }
     job->started = clock_monotonic();
     job->stage = JOB_RUNNING;
     link.is_behind = true;
-    link_work(&link, job);
+    recorder_client_work(&link, job);
     guide->on_start(plan);
 
     int end = watch_for_the_end(pid);
     for (double deadline = job->started + seconds; clock_monotonic() < deadline && link.socket >= 0;
-         link_work(&link, job)) {
+         recorder_client_work(&link, job)) {
         struct pollfd descriptors[] = {{.fd = signals, .events = POLLIN},
                                        {.fd = end, .events = POLLIN},
                                        {.fd = guide->fd, .events = POLLIN},
-                                       link_descriptor(&link)};
+                                       recorder_client_descriptor(&link)};
         clock_poll(descriptors, COUNT_OF(descriptors),
                    pid && end < 0 ? fmin(clock_monotonic() + POLL_SECONDS, deadline) : deadline);
         job->vanished = has_ended(pid, target.start_ticks);
@@ -99,7 +99,7 @@ static int follow(const struct plan *plan, struct job *job, double seconds, cons
     close(signals);
     if (end >= 0)
         close(end);
-    link_conclude(&link, plan, job);
+    recorder_client_conclude(&link, plan, job);
     return 0;
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/settings.h"
-#include "capture/team.h"
+#include "capture/launch/launch.h"
 #include "model/run.h"
 #include "store/folders.h"
 

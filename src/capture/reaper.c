@@ -14,7 +14,7 @@
 
 #define BLOCK_BYTES 512.0
 /* So that a storm of orphans cannot keep signals waiting. */
-#define MOST_REAPED_AT_ONCE 1000
+#define MAX_REAPED_AT_ONCE 1000
 
 static void note_if_child(int pid, void *context)
 {
@@ -100,7 +100,7 @@ static void reap_command(struct reaper *reaper, struct job *job)
 bool reaper_collect(struct reaper *reaper, struct job *job)
 {
     int count = 0;
-    for (; count < MOST_REAPED_AT_ONCE; count++) {
+    for (; count < MAX_REAPED_AT_ONCE; count++) {
         siginfo_t info = {0};
         if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) < 0 || info.si_pid == 0)
             return count > 0;

@@ -5,16 +5,16 @@
 #include "base/file_server.h"
 #include "base/helper.h"
 #include "base/json.h"
-#include "capture/cadence.h"
 #include "capture/delivery.h"
-#include "capture/finale.h"
+#include "capture/finish_run.h"
 #include "capture/folder_watch.h"
 #include "capture/launcher_watch.h"
 #include "capture/metadata.h"
 #include "capture/run_records.h"
+#include "capture/sample_schedule.h"
 #include "capture/spool_message.h"
 #include "model/records.h"
-#include "sensors/station.h"
+#include "sensors/sensor_set.h"
 #include "store/restore.h"
 #include "store/spool.h"
 #include "store/writer.h"
@@ -35,12 +35,12 @@
 
 struct recorder {
     const struct plan *plan;
-    struct roster roster;
+    struct rank_table rank_table;
     struct pollfd *descriptors;
     struct writer *writer;
     struct readings readings;
     struct sensing sensing;
-    struct station *station;
+    struct sensor_set *sensor_set;
     struct folder_watch folder_watch;
     struct delivery *delivery; /* For a spooled run, it takes the place of `folder_watch`. */
     double next_sample, next_repeat, linger_deadline;
@@ -84,7 +84,7 @@ static void flush(struct recorder *recorder)
     else if (writer_unwritten(recorder->writer)->size)
         folder_watch_note_lack_of_room(&recorder->folder_watch);
     if (recorder->delivery)
-        delivery_request(recorder->delivery, &recorder->roster.all, false);
+        delivery_request(recorder->delivery, &recorder->rank_table.all, false);
     if (!writer_error(recorder->writer) || recorder->reported_write_error)
         return;
     recorder->reported_write_error = true;
@@ -97,15 +97,15 @@ static void flush(struct recorder *recorder)
 /* Returns whether there is news of the run's folder. */
 static bool wait_for_news(struct recorder *recorder, double deadline)
 {
-    size_t own = roster_descriptors(&recorder->roster, recorder->descriptors);
-    size_t count = own + station_descriptors(recorder->station, recorder->descriptors + own);
+    size_t own = rank_table_descriptors(&recorder->rank_table, recorder->descriptors);
+    size_t count = own + sensor_set_descriptors(recorder->sensor_set, recorder->descriptors + own);
     recorder->descriptors[count] = folder_watch_descriptor(&recorder->folder_watch);
     if (clock_poll(recorder->descriptors, count + 1, deadline) <= 0)
         return false;
-    roster_read(&recorder->roster, recorder->descriptors);
+    rank_table_read(&recorder->rank_table, recorder->descriptors);
     for (size_t i = own; i < count; i++) {
         if (recorder->descriptors[i].revents) {
-            station_collect(recorder->station);
+            sensor_set_collect(recorder->sensor_set);
             break;
         }
     }
@@ -116,45 +116,45 @@ static bool wait_for_news(struct recorder *recorder, double deadline)
 static double sample_if_due(struct recorder *recorder)
 {
     const struct settings *settings = recorder->plan->settings;
-    double started = recorder->roster.all.started, now = clock_monotonic();
+    double started = recorder->rank_table.all.started, now = clock_monotonic();
     if (recorder->next_sample == 0)
-        recorder->next_sample = started + cadence_next(settings, 0);
+        recorder->next_sample = started + next_sample_time(settings, 0);
     if (now >= recorder->next_sample) {
-        station_sample(recorder->station, MOMENT_TICK);
-        recorder->next_sample = started + cadence_next(settings, clock_monotonic() - started);
+        sensor_set_sample(recorder->sensor_set, MOMENT_TICK);
+        recorder->next_sample = started + next_sample_time(settings, clock_monotonic() - started);
     }
     /* If no other sample would join them in time, frames go out at once, which saves a wake-up. */
     double flush_time = writer_oldest_frame(recorder->writer) + FLUSH_SECONDS;
-    if (now >= flush_time || (recorder->next_sample > flush_time && !station_is_waiting(recorder->station))) {
+    if (now >= flush_time || (recorder->next_sample > flush_time && !sensor_set_is_waiting(recorder->sensor_set))) {
         flush(recorder);
         flush_time = INFINITY;
     }
-    return fmin(fmin(recorder->next_sample, flush_time), station_tend(recorder->station));
+    return fmin(fmin(recorder->next_sample, flush_time), sensor_set_tend(recorder->sensor_set));
 }
 
 static void welcome_new_ranks(struct recorder *recorder)
 {
-    struct roster *roster = &recorder->roster;
-    for (size_t place = 0; place < roster->count; place++) {
-        if (!roster->peers[place].is_welcomed && recorder->plan->folder->is_spooled)
-            spool_message_send(roster->peers[place].socket, recorder->plan->folder, file_server_is_silent());
-        else if (!roster->peers[place].is_welcomed)
-            roster_tell_text(roster, place, RECORDER_READY, recorder->plan->folder->destination);
-        roster->peers[place].is_welcomed = true;
+    struct rank_table *rank_table = &recorder->rank_table;
+    for (size_t place = 0; place < rank_table->count; place++) {
+        if (!rank_table->peers[place].is_welcomed && recorder->plan->folder->is_spooled)
+            spool_message_send(rank_table->peers[place].socket, recorder->plan->folder, file_server_is_silent());
+        else if (!rank_table->peers[place].is_welcomed)
+            rank_table_tell_text(rank_table, place, RECORDER_READY, recorder->plan->folder->destination);
+        rank_table->peers[place].is_welcomed = true;
     }
 }
 
 /* Returns whether it added any. */
 static bool add_start_records(struct recorder *recorder)
 {
-    struct roster *roster = &recorder->roster;
+    struct rank_table *rank_table = &recorder->rank_table;
     bool added = false;
-    for (size_t place = 0; place < roster->count; place++) {
-        if (roster->peers[place].has_start_record || roster->ranks[place].started == 0 ||
-            roster->ranks[place].stage == JOB_PENDING)
+    for (size_t place = 0; place < rank_table->count; place++) {
+        if (rank_table->peers[place].has_start_record || rank_table->ranks[place].started == 0 ||
+            rank_table->ranks[place].stage == JOB_PENDING)
             continue;
-        writer_add_record(recorder->writer, record_of_start(&roster->ranks[place]));
-        added = roster->peers[place].has_start_record = true;
+        writer_add_record(recorder->writer, record_of_start(&rank_table->ranks[place]));
+        added = rank_table->peers[place].has_start_record = true;
     }
     return added;
 }
@@ -162,11 +162,11 @@ static bool add_start_records(struct recorder *recorder)
 /* An end comes after the rank's last readings, so that a recording which has it has them all. */
 static void write_ends(struct recorder *recorder, json_t *close_record)
 {
-    struct roster *roster = &recorder->roster;
+    struct rank_table *rank_table = &recorder->rank_table;
     flush(recorder);
-    for (size_t place = 0; place < roster->count; place++) {
-        const struct job *rank = &roster->ranks[place];
-        struct peer *peer = &roster->peers[place];
+    for (size_t place = 0; place < rank_table->count; place++) {
+        const struct job *rank = &rank_table->ranks[place];
+        struct peer *peer = &rank_table->peers[place];
         if (job_is_over(rank) && peer->has_start_record && !peer->has_end_record)
             writer_add_record(recorder->writer, rank->stage == JOB_ENDED ? record_of_end(rank) : record_of_loss(rank));
         peer->has_end_record = job_is_over(rank);
@@ -176,60 +176,60 @@ static void write_ends(struct recorder *recorder, json_t *close_record)
     flush(recorder);
     /* A launcher may kill everything as soon as one rank has failed. */
     if (recorder->delivery)
-        delivery_request(recorder->delivery, &roster->all, true);
+        delivery_request(recorder->delivery, &rank_table->all, true);
 }
 
 /* Between rounds the ranks of a node wait for each other, or two recordings would have the same energy. */
 static void see_off_ended_ranks(struct recorder *recorder)
 {
-    struct roster *roster = &recorder->roster;
-    bool has_next_round = finale_has_next_round(recorder->plan, roster);
+    struct rank_table *rank_table = &recorder->rank_table;
+    bool has_next_round = finish_has_next_round(recorder->plan, rank_table);
     recorder->next_repeat = INFINITY;
-    for (size_t place = 0; place < roster->count; place++) {
-        if (roster->ranks[place].stage != JOB_ENDED || roster->peers[place].socket < 0)
+    for (size_t place = 0; place < rank_table->count; place++) {
+        if (rank_table->ranks[place].stage != JOB_ENDED || rank_table->peers[place].socket < 0)
             continue;
-        roster_tell(roster, place, RECORDER_SEALED);
+        rank_table_tell(rank_table, place, RECORDER_SEALED);
         if (has_next_round)
             recorder->next_repeat = clock_monotonic() + RECORDER_REPEAT_SECONDS;
-        else if (!roster_stay_deadline(roster) || roster_has_failure(roster))
-            finale_of_rank(recorder->plan, roster, place);
+        else if (!rank_table_stay_deadline(rank_table) || rank_table_has_failure(rank_table))
+            finish_rank(recorder->plan, rank_table, place);
     }
 }
 
-static bool has_unrecorded_end(const struct roster *roster)
+static bool has_unrecorded_end(const struct rank_table *rank_table)
 {
-    for (size_t place = 0; place < roster->count; place++)
-        if (job_is_over(&roster->ranks[place]) && !roster->peers[place].has_end_record)
+    for (size_t place = 0; place < rank_table->count; place++)
+        if (job_is_over(&rank_table->ranks[place]) && !rank_table->peers[place].has_end_record)
             return true;
     return false;
 }
 
 static void follow_ranks(struct recorder *recorder)
 {
-    struct roster *roster = &recorder->roster;
-    bool is_over = job_is_over(&roster->all), has_end = has_unrecorded_end(roster);
-    roster->has_changed = false;
+    struct rank_table *rank_table = &recorder->rank_table;
+    bool is_over = job_is_over(&rank_table->all), has_end = has_unrecorded_end(rank_table);
+    rank_table->has_changed = false;
     if (recorder->sensing.ranks) {
-        recorder->sensing.rank_count = roster->count;
-        station_follow_ranks(recorder->station);
+        recorder->sensing.rank_count = rank_table->count;
+        sensor_set_follow_ranks(recorder->sensor_set);
     }
     welcome_new_ranks(recorder);
     bool has_start = add_start_records(recorder);
     /* Without its supervisor a job's processes have other parents, and a sample would miss what they reaped. */
-    if (roster->all.stage == JOB_ENDED && has_end)
-        station_sample(recorder->station, MOMENT_FINAL);
-    double stay_deadline = roster_stay_deadline(roster);
+    if (rank_table->all.stage == JOB_ENDED && has_end)
+        sensor_set_sample(recorder->sensor_set, MOMENT_FINAL);
+    double stay_deadline = rank_table_stay_deadline(rank_table);
     if (stay_deadline && clock_monotonic() >= stay_deadline)
-        roster_stop_admitting(roster);
-    if (is_over && roster->listener < 0)
+        rank_table_stop_admitting(rank_table);
+    if (is_over && rank_table->listener < 0)
         return;
     if (has_end)
         write_ends(recorder, NULL);
     else if (has_start)
         flush(recorder);
-    if (has_end || !roster->is_count_known)
+    if (has_end || !rank_table->is_count_known)
         see_off_ended_ranks(recorder);
-    double linger = roster_has_failure(roster) ? LINGER_AFTER_FAILURE_SECONDS : LINGER_SECONDS;
+    double linger = rank_table_has_failure(rank_table) ? LINGER_AFTER_FAILURE_SECONDS : LINGER_SECONDS;
     recorder->linger_deadline = stay_deadline ? stay_deadline : is_over ? clock_monotonic() + linger : INFINITY;
 }
 
@@ -245,14 +245,14 @@ static void allow_descriptors(size_t ranks)
 
 static void add_opening_records(struct recorder *recorder)
 {
-    writer_add_record(recorder->writer, record_of_run(recorder->plan, &recorder->roster.all));
+    writer_add_record(recorder->writer, record_of_run(recorder->plan, &recorder->rank_table.all));
     writer_add_record(recorder->writer, record_of_host(recorder->sensing.procfs));
 }
 
 static void start_delivery(struct recorder *recorder)
 {
     struct run_folder *folder = recorder->plan->folder;
-    recorder->delivery = delivery_start(recorder->plan, &recorder->roster.all);
+    recorder->delivery = delivery_start(recorder->plan, &recorder->rank_table.all);
     if (recorder->delivery)
         return;
     /* Without a thread, the folder watch does the copying between samples. */
@@ -266,7 +266,7 @@ static void start_delivery(struct recorder *recorder)
 static void open_recording(struct recorder *recorder)
 {
     add_opening_records(recorder);
-    writer_add_record(recorder->writer, record_of_recorder(&recorder->roster.all));
+    writer_add_record(recorder->writer, record_of_recorder(&recorder->rank_table.all));
 }
 
 /* The file is made before the job starts, which may begin by deleting the folder. The wait comes before the sensors'
@@ -295,39 +295,41 @@ static void add_watched_launcher(struct recorder *recorder, struct launcher_watc
 /* Returns the CPU time of the isolated sensors. */
 static double record(struct recorder *recorder)
 {
-    struct roster *roster = &recorder->roster;
-    allow_descriptors(roster->expected);
-    recorder->descriptors = xcalloc(roster_most_descriptors(roster) + MOST_SENSORS + 1, sizeof(*recorder->descriptors));
+    struct rank_table *rank_table = &recorder->rank_table;
+    allow_descriptors(rank_table->expected);
+    recorder->descriptors =
+        xcalloc(rank_table_most_descriptors(rank_table) + MAX_SENSORS + 1, sizeof(*recorder->descriptors));
     recorder->next_repeat = recorder->linger_deadline = INFINITY;
     bool is_spooled = recorder->plan->folder->is_spooled;
     if (is_spooled)
         open_spooled_recording(recorder);
-    recorder->station =
-        station_open(sensor_table, &recorder->sensing, (struct station_listener){take_readings, recorder});
+    recorder->sensor_set =
+        sensor_set_open(sensor_table, &recorder->sensing, (struct sensor_set_listener){take_readings, recorder});
     struct launcher_watch launcher_watch;
-    bool may_hide_launcher = roster->all.kind == JOB_LAUNCHED && !recorder->plan->elsewhere;
+    bool may_hide_launcher = rank_table->all.kind == JOB_LAUNCHED && !recorder->plan->elsewhere;
     launcher_watch_open(&launcher_watch, may_hide_launcher ? recorder->plan->command : NULL);
     /* A job that waits to start does not wait for the disk. Whoever attaches may read the recording at once. */
-    if (roster->all.kind == JOB_LAUNCHED)
+    if (rank_table->all.kind == JOB_LAUNCHED)
         welcome_new_ranks(recorder);
     if (!is_spooled)
         open_recording(recorder);
-    if (roster->all.kind != JOB_LAUNCHED)
+    if (rank_table->all.kind != JOB_LAUNCHED)
         flush(recorder);
     for (bool has_folder_news = false;;) {
-        if (roster->has_changed)
+        if (rank_table->has_changed)
             follow_ranks(recorder);
-        if (job_is_over(&roster->all) && (roster->listener < 0 || clock_monotonic() >= recorder->linger_deadline))
+        if (job_is_over(&rank_table->all) &&
+            (rank_table->listener < 0 || clock_monotonic() >= recorder->linger_deadline))
             break;
         if (clock_monotonic() >= recorder->next_repeat)
             see_off_ended_ranks(recorder);
-        double due = roster->all.stage == JOB_RUNNING ? sample_if_due(recorder) : recorder->linger_deadline;
-        if (roster->all.started > 0 && !recorder->delivery)
-            due = fmin(due, folder_watch_work(&recorder->folder_watch, &roster->all, has_folder_news));
+        double due = rank_table->all.stage == JOB_RUNNING ? sample_if_due(recorder) : recorder->linger_deadline;
+        if (rank_table->all.started > 0 && !recorder->delivery)
+            due = fmin(due, folder_watch_work(&recorder->folder_watch, &rank_table->all, has_folder_news));
         has_folder_news = wait_for_news(recorder, fmin(due, recorder->next_repeat));
     }
-    roster_stop_admitting(roster);
-    double cpu_seconds = station_close(recorder->station);
+    rank_table_stop_admitting(rank_table);
+    double cpu_seconds = sensor_set_close(recorder->sensor_set);
     add_watched_launcher(recorder, &launcher_watch);
     return cpu_seconds;
 }
@@ -335,15 +337,15 @@ static double record(struct recorder *recorder)
 static void finish_for_lost_recorder(struct recorder *recorder, enum recorder_task task)
 {
     const struct sensor *sensors[] = {sensor_find("job"), sensor_find("allocation"), NULL};
-    struct station *station =
-        station_open(sensors, &recorder->sensing, (struct station_listener){take_records_only, recorder});
-    station_sample(station, MOMENT_FINAL);
+    struct sensor_set *sensor_set =
+        sensor_set_open(sensors, &recorder->sensing, (struct sensor_set_listener){take_records_only, recorder});
+    sensor_set_sample(sensor_set, MOMENT_FINAL);
     sensor_report_trouble(
         &recorder->sensing, TROUBLE_RECORDER, "", QUALITY_PARTIAL, "%s",
-        task == RECORDER_FINISH_IN_MEMORY    ? "the output folder does not answer, so the samples are out of reach"
-        : recorder->roster.all.recorder_hung ? "the recorder hung, so sampling stopped before the job's end"
-                                             : "the recorder died, so sampling stopped before the job's end");
-    station_close(station);
+        task == RECORDER_FINISH_IN_MEMORY        ? "the output folder does not answer, so the samples are out of reach"
+        : recorder->rank_table.all.recorder_hung ? "the recorder hung, so sampling stopped before the job's end"
+                                                 : "the recorder died, so sampling stopped before the job's end");
+    sensor_set_close(sensor_set);
     add_opening_records(recorder);
     add_start_records(recorder);
 }
@@ -385,22 +387,22 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
             restore_update(folder);
     }
 
-    struct roster *roster = &recorder.roster;
+    struct rank_table *rank_table = &recorder.rank_table;
     recorder = (struct recorder){.plan = plan, .writer = writer_new(has_file ? folder->fd : -1)};
     if (folder->is_spooled)
         recorder.folder_watch.signals = -1;
     else
         folder_watch_open(&recorder.folder_watch, folder);
-    roster_open(roster, job, socket, listener, &plan->team);
+    rank_table_open(rank_table, job, socket, listener, &plan->team);
     recorder.sensing = (struct sensing){
         .sysfs = settings_text(plan->settings, SETTING_SYSFS),
         .procfs = settings_text(plan->settings, SETTING_PROCFS),
         .output_folder = settings_text(plan->settings, SETTING_OUTPUT_DIR),
-        .job = &roster->all,
+        .job = &rank_table->all,
         .readings = &recorder.readings,
         .settings = plan->settings,
-        .ranks = listener >= 0 ? roster->ranks : NULL,
-        .roots = listener >= 0 ? roster->roots : NULL,
+        .ranks = listener >= 0 ? rank_table->ranks : NULL,
+        .roots = listener >= 0 ? rank_table->roots : NULL,
         .rank_count = listener >= 0,
     };
     double cpu_seconds = NAN;
@@ -412,15 +414,15 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
         start_delivery(&recorder);
     /* One that finishes for a single rank cannot speak for the node's others. */
     bool closes = task == RECORDER_RECORD || plan->team.local_size == 1;
-    write_ends(&recorder, closes ? record_of_close(&roster->all, cpu_seconds + clock_own_cpu()) : NULL);
+    write_ends(&recorder, closes ? record_of_close(&rank_table->all, cpu_seconds + clock_own_cpu()) : NULL);
     /* What found no room in the pending place may find it in the run's own folder. */
-    if (has_file && recorder.folder_watch.lacks_room && roster->all.started > 0 &&
-        folder_watch_finish(&recorder.folder_watch, &roster->all, true, &(struct error){0}) == 0)
+    if (has_file && recorder.folder_watch.lacks_room && rank_table->all.started > 0 &&
+        folder_watch_finish(&recorder.folder_watch, &rank_table->all, true, &(struct error){0}) == 0)
         flush(&recorder);
-    if (roster->all.started > 0 && recorder.delivery)
-        finale_of_spooled_node(plan, roster, recorder.delivery, writer_unwritten(recorder.writer));
-    else if (roster->all.started > 0)
-        finale_of_node(plan, roster, has_file ? &recorder.folder_watch : NULL, writer_unwritten(recorder.writer));
+    if (rank_table->all.started > 0 && recorder.delivery)
+        finish_spooled_node(plan, rank_table, recorder.delivery, writer_unwritten(recorder.writer));
+    else if (rank_table->all.started > 0)
+        finish_node(plan, rank_table, has_file ? &recorder.folder_watch : NULL, writer_unwritten(recorder.writer));
     else if (plan->team.launcher != LAUNCHER_NONE)
         run_folder_remove(folder);
     _exit(0);

@@ -54,7 +54,7 @@ static void tell_witness(const struct relay *relay, struct witness_message messa
 static void read_witness(struct relay *relay, double now)
 {
     struct witness_message message;
-    while (relay->witness_socket >= 0 && relay->witnessed.count < MOST_HELD_SIGNALS) {
+    while (relay->witness_socket >= 0 && relay->witnessed.count < MAX_HELD_SIGNALS) {
         ssize_t size = recv(relay->witness_socket, &message, sizeof(message), MSG_DONTWAIT);
         if (size < 0 && errno == EAGAIN)
             return;
@@ -88,7 +88,7 @@ static void cancel_opposites(struct signal_list *held, int signal)
 static void read_signals(struct relay *relay, double now)
 {
     struct signalfd_siginfo info;
-    while (relay->held.count < MOST_HELD_SIGNALS && read(relay->signals, &info, sizeof(info)) == sizeof(info)) {
+    while (relay->held.count < MAX_HELD_SIGNALS && read(relay->signals, &info, sizeof(info)) == sizeof(info)) {
         int number = (int)info.ssi_signo;
         pid_t sender = (pid_t)info.ssi_pid;
         if ((number == SIGCHLD && info.ssi_code > 0) || sender == getpid() || sender == relay->witness)
@@ -213,7 +213,7 @@ double relay_work(struct relay *relay)
 static void wait_for_reports(struct relay *relay, double now)
 {
     tell_witness(relay, (struct witness_message){.word = WITNESS_PING, .deadline = now});
-    while (relay->witness_socket >= 0 && relay->settled_until < now && relay->witnessed.count < MOST_HELD_SIGNALS &&
+    while (relay->witness_socket >= 0 && relay->settled_until < now && relay->witnessed.count < MAX_HELD_SIGNALS &&
            clock_poll(&(struct pollfd){.fd = relay->witness_socket, .events = POLLIN}, 1, now + PING_WAIT_SECONDS) > 0)
         read_witness(relay, now);
 }

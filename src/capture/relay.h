@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#define MOST_HELD_SIGNALS 256
+#define MAX_HELD_SIGNALS 256
 
 struct held_signal {
     int number;
@@ -20,7 +20,7 @@ struct held_signal {
 };
 
 struct signal_list {
-    struct held_signal items[MOST_HELD_SIGNALS];
+    struct held_signal items[MAX_HELD_SIGNALS];
     size_t count;
 };
 

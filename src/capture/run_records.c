@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/secrets.h"
-#include "capture/cadence.h"
 #include "capture/metadata.h"
+#include "capture/sample_schedule.h"
 #include "model/records.h"
 #include "store/liveness.h"
 
@@ -68,7 +68,7 @@ json_t *record_of_run(const struct plan *plan, const struct job *job)
     json_put_text(record, "directory", directory);
     json_put_number(record, "unix", plan->unix_time);
     json_put_number(record, "monotonic", plan->monotonic);
-    json_put_number(record, "interval_seconds", cadence_longest_interval(plan->settings));
+    json_put_number(record, "interval_seconds", longest_sample_interval(plan->settings));
     json_put_text(record, "elsewhere", plan->elsewhere);
     json_put(record, "gpus_were_named",
              json_boolean(getenv("CUDA_VISIBLE_DEVICES") || getenv("ROCR_VISIBLE_DEVICES") ||

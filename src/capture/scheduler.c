@@ -5,8 +5,8 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/launch/slurm_task.h"
 #include "capture/metadata.h"
-#include "capture/slurm_task.h"
 #include "model/tres.h"
 
 #include <math.h>

@@ -4,9 +4,9 @@
 #include "base/helper.h"
 #include "capture/command_words.h"
 #include "capture/descriptors.h"
-#include "capture/hydra.h"
-#include "capture/link.h"
+#include "capture/launch/hydra.h"
 #include "capture/reaper.h"
+#include "capture/recorder_client.h"
 #include "capture/relay.h"
 #include "capture/spawn.h"
 #include "capture/terminal.h"
@@ -137,7 +137,7 @@ static void watch(struct supervisor *supervisor)
             {.fd = supervisor->spawn.gate, .events = POLLIN},
             {.fd = supervisor->reaper.command_ended ? -1 : supervisor->relay.signals, .events = POLLIN},
             {.fd = supervisor->reaper.command_ended ? -1 : supervisor->relay.witness_socket, .events = POLLIN},
-            link_descriptor(link),
+            recorder_client_descriptor(link),
         };
         clock_poll(descriptors, COUNT_OF(descriptors), due);
         /* Once the command is reaped, its pid is no longer safe to signal. */
@@ -149,7 +149,7 @@ static void watch(struct supervisor *supervisor)
         if (all_has_ended(supervisor))
             return;
 
-        link_work(link, supervisor->job);
+        recorder_client_work(link, supervisor->job);
         if (isfinite(supervisor->gate_deadline) &&
             (link->ready || link->socket < 0 || clock_monotonic() >= supervisor->gate_deadline))
             open_gate(supervisor);
@@ -174,7 +174,7 @@ static void conclude(struct supervisor *supervisor)
     relay_close(&supervisor->relay);
     close(supervisor->reaper.own_io);
     if (supervisor->plan->folder)
-        link_conclude(&supervisor->link, supervisor->plan, job);
+        recorder_client_conclude(&supervisor->link, supervisor->plan, job);
     if (has_witness)
         helper_reap(witness, clock_monotonic() + WITNESS_REAP_SECONDS, NULL);
 }
@@ -240,7 +240,7 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
     reaper_open(&supervisor.reaper, job);
     supervisor.link.socket = -1;
     if (plan->folder)
-        link_start(&supervisor.link, plan, job);
+        recorder_client_start(&supervisor.link, plan, job);
     if (spawn_prepare(&supervisor.spawn, plan->command, &inheritance, err) < 0) {
         conclude(&supervisor);
         return error_advise(err, OWN_FAILURE_STATUS, NULL);

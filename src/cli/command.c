@@ -31,14 +31,14 @@ const struct command *const command_table[] = {
     &xprofiler_command, NULL,
 };
 
-#define MOST_OPTIONS 64
+#define MAX_OPTIONS 64
 /* getopt_long returns this plus an option's position, clear of every letter. */
 #define FIRST_CODE 256
 
 struct parser {
-    struct command_option known[MOST_OPTIONS];
-    struct option options[MOST_OPTIONS + 1];
-    char letters[3 * MOST_OPTIONS];
+    struct command_option known[MAX_OPTIONS];
+    struct option options[MAX_OPTIONS + 1];
+    char letters[3 * MAX_OPTIONS];
     int count;
 };
 

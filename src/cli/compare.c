@@ -1,14 +1,14 @@
-#include "formats/compare/compare.h"
+#include "report/compare/compare.h"
 
-#include "analysis/comparison.h"
+#include "analysis/compare/comparison.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/destination.h"
+#include "cli/input/input.h"
 #include "cli/log_flags.h"
-#include "formats/input.h"
-#include "formats/perun/load.h"
+#include "compat/perun/files/load.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "formats/format.h"
+#include "report/format.h"
 #include "sensors/sensor.h"
 #include "store/pending.h"
 #include "store/runs.h"

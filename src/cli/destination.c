@@ -2,8 +2,8 @@
 
 #include "base/links.h"
 #include "base/text.h"
-#include "formats/input.h"
-#include "formats/perun/load.h"
+#include "cli/input/input.h"
+#include "compat/perun/files/load.h"
 #include "store/folders.h"
 #include "store/load.h"
 

@@ -3,16 +3,16 @@
 #include "base/units.h"
 #include "cli/fleet_flags.h"
 #include "cli/fleet_table.h"
+#include "cli/input/input.h"
 #include "cli/table.h"
 #include "fleet/choice.h"
 #include "fleet/placement.h"
 #include "fleet/worker.h"
-#include "formats/input.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#define MOST_GPUS 64
+#define MAX_GPUS 64
 
 static bool size_flag(const struct invocation *invocation, const char *name, double *bytes)
 {
@@ -44,8 +44,8 @@ static int read_demand(struct demand *demand, const struct invocation *invocatio
     double vram = NAN, memory = NAN, count = NAN;
     if (!size_flag(invocation, "vram", &vram) || !size_flag(invocation, "memory", &memory))
         return USAGE_STATUS;
-    if (gpus && !(parse_number(gpus, &count) && count >= 1 && count <= MOST_GPUS && count == floor(count)))
-        return invocation_misuse(invocation, "--gpus: '%s' is not a whole number from 1 to %d", gpus, MOST_GPUS);
+    if (gpus && !(parse_number(gpus, &count) && count >= 1 && count <= MAX_GPUS && count == floor(count)))
+        return invocation_misuse(invocation, "--gpus: '%s' is not a whole number from 1 to %d", gpus, MAX_GPUS);
     if (vram == 0)
         return invocation_misuse(invocation, "--vram must be more than 0");
     if (!invocation->operand_count && isnan(vram) && isnan(memory))

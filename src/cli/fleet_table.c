@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cli/table.h"
 #include "fleet/worker.h"
-#include "formats/markup.h"
+#include "report/markup.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,8 +16,8 @@
 /* One worker's odd text must not widen every row. */
 #define LONGEST_NAME 90
 #define LONGEST_STATE 300
-#define LEAST_STATE (sizeof("degraded") - 1)
-#define LEAST_STATE_WITH_REASON 20
+#define MIN_STATE (sizeof("degraded") - 1)
+#define MIN_STATE_WITH_REASON 20
 
 enum column {
     HOST,
@@ -121,11 +121,11 @@ static size_t choose_columns(bool *is_hidden, const struct row *rows, size_t cou
             width = strlen(rows[i].cells[column]) > width ? strlen(rows[i].cells[column]) : width;
         used += widths[column] = width + GAP;
     }
-    for (size_t i = 0; i < COUNT_OF(spared_first) && used + LEAST_STATE > most_columns; i++) {
+    for (size_t i = 0; i < COUNT_OF(spared_first) && used + MIN_STATE > most_columns; i++) {
         is_hidden[spared_first[i]] = true;
         used -= widths[spared_first[i]];
     }
-    return used + LEAST_STATE > most_columns ? LEAST_STATE : most_columns - used;
+    return used + MIN_STATE > most_columns ? MIN_STATE : most_columns - used;
 }
 
 static const char **pick(const char **picked, const char *const *cells, const bool *is_hidden)
@@ -152,7 +152,7 @@ void fleet_print_table(const json_t *workers, size_t most_rows, size_t most_colu
     struct table *table = table_new(pick(picked, headings, is_hidden));
     for (size_t i = 0; i < count; i++) {
         char *state = rows[i].cells[STATE];
-        if (strlen(state) > room && room < LEAST_STATE_WITH_REASON)
+        if (strlen(state) > room && room < MIN_STATE_WITH_REASON)
             state[strcspn(state, ":")] = '\0';
         shorten(state, room < LONGEST_STATE ? room : LONGEST_STATE);
         table_add_row(table, pick(picked, (const char *const *)rows[i].cells, is_hidden));

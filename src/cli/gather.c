@@ -8,9 +8,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/input/condense.h"
 #include "cli/recording.h"
-#include "formats/condense.h"
-#include "formats/text.h"
+#include "report/text.h"
 #include "store/load.h"
 #include "store/runs.h"
 

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/input/input.h"
 #include "cli/table.h"
-#include "formats/field_words.h"
-#include "formats/input.h"
 #include "model/summary.h"
+#include "report/field_words.h"
 #include "store/folders.h"
 #include "store/runs.h"
 

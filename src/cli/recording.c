@@ -3,10 +3,10 @@
 #include "analysis/summarize.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "formats/condense.h"
-#include "formats/format.h"
-#include "formats/text.h"
+#include "cli/input/condense.h"
 #include "model/summary.h"
+#include "report/format.h"
+#include "report/text.h"
 #include "store/load.h"
 
 int recording_save_reports(const struct run *run, json_t *summary, struct error *err)

@@ -3,7 +3,7 @@
 #include "base/file_server.h"
 #include "base/text.h"
 #include "capture/command_words.h"
-#include "capture/meeting.h"
+#include "capture/rank_socket.h"
 #include "capture/working_folder.h"
 #include "cli/recording.h"
 #include "model/ranks.h"
@@ -99,7 +99,7 @@ static void create_folder(struct creation *creation, struct run_folder *folder)
     struct folder_claim claim = {team->key, team->key_can_repeat, has_seats ? team->nodes : 0, team->node};
     /* Without a count of the ranks, the seats tell which node is the last to end. */
     if (team->world_size == UNKNOWN_SIZE)
-        claim.seats = MOST_LAUNCH_RANKS;
+        claim.seats = MAX_LAUNCH_RANKS;
     creation->status = create_here_or_in_fallback(creation, folder, team->launcher == LAUNCHER_NONE ? NULL : &claim);
     creation->seat = claim.seat;
 }
@@ -283,7 +283,7 @@ int recording_prepare(struct plan *plan, const struct job *job, const char *file
     plan->claim_folder = claim_folder;
     working_folder_remember();
     recording_find_folder(plan);
-    if (plan->team.local_size != 1 && !meeting_attend(plan, job, name, file_stem)) {
+    if (plan->team.local_size != 1 && !rank_socket_open(plan, job, name, file_stem)) {
         say("warning: rank %d cannot join the others on %s, so it is a run of its own.", plan->team.rank, plan->host);
         team_of_one(&plan->team);
         run_folder_free(plan->folder);

@@ -1,9 +1,9 @@
 /* Records a command that jobmeter starts, round after round. */
 #include "base/text.h"
 #include "capture/command_words.h"
-#include "capture/elsewhere.h"
 #include "capture/metadata.h"
 #include "capture/mpi_rounds.h"
+#include "capture/remote_commands.h"
 #include "capture/supervisor.h"
 #include "cli/command.h"
 #include "cli/recording.h"
@@ -161,7 +161,7 @@ int recording_run(struct invocation *invocation, char *const *command, const str
 
     struct elsewhere elsewhere = {0};
     plan.command = command_copy(command);
-    if (elsewhere_detect(plan.command, plan.host, &elsewhere)) {
+    if (remote_command_detect(plan.command, plan.host, &elsewhere)) {
         say("warning: %s.", elsewhere.reason);
         say("%s", elsewhere.advice);
     }

@@ -2,11 +2,11 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/destination.h"
+#include "cli/input/input.h"
+#include "cli/input/many_inputs.h"
 #include "cli/log_flags.h"
 #include "cli/report_many.h"
-#include "formats/input.h"
-#include "formats/many_inputs.h"
-#include "formats/text.h"
+#include "report/text.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

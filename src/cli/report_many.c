@@ -1,22 +1,22 @@
 #include "cli/report_many.h"
 
-#include "analysis/ledger/ledger.h"
+#include "analysis/totals/totals.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/tags.h"
 #include "base/text.h"
 #include "cli/destination.h"
-#include "formats/ledger/ledger_format.h"
-#include "formats/many_inputs.h"
-#include "formats/many_results.h"
-#include "formats/text.h"
+#include "cli/input/many_inputs.h"
+#include "cli/input/many_results.h"
+#include "report/text.h"
+#include "report/totals/totals_format.h"
 
 #include <stdio.h>
 #include <string.h>
 
 struct collector {
-    struct ledger *ledger;
+    struct totals *totals;
     json_t *wanted_tags, *saved_results;
     struct codecarbon_results results;
     size_t taken, passed_over;
@@ -54,27 +54,27 @@ static void take(void *context, const json_t *summary)
     if (masked_key) {
         char *why = xformat("%s/%s has its tag '%s' masked as a secret, so --tag cannot compare it",
                             json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""), masked_key);
-        ledger_leave_out(collector->ledger, "its tag is masked", why);
+        totals_leave_out(collector->totals, "its tag is masked", why);
         free(why);
         collector->masked_key = masked_key;
         return;
     }
     collector->taken++;
-    ledger_add(collector->ledger, summary);
+    totals_add(collector->totals, summary);
 }
 
 static void skip(void *context, const char *why)
 {
     const struct collector *collector = context;
-    ledger_leave_out(collector->ledger, "the run cannot be read", why);
+    totals_leave_out(collector->totals, "the run cannot be read", why);
 }
 
 static void warn(void *context, const char *sentence, bool lacks_a_run)
 {
     const struct collector *collector = context;
-    ledger_warn(collector->ledger, json_text(sentence));
+    totals_warn(collector->totals, json_text(sentence));
     if (lacks_a_run)
-        ledger_note_missing_run(collector->ledger, "a run cannot be read");
+        totals_note_missing_run(collector->totals, "a run cannot be read");
 }
 
 static int read_wanted_tags(const struct invocation *invocation, json_t *wanted, struct error *err)
@@ -98,11 +98,11 @@ static void warn_of_wanted_masks(const struct collector *collector)
     json_t *wanted;
     json_object_foreach (collector->wanted_tags, key, wanted)
         if (collector->taken > 1 && strstr(json_text_at(wanted, "", ""), MASK))
-            ledger_warn(collector->ledger,
+            totals_warn(collector->totals,
                         json_textf("The tag '%s' is masked as a secret, so the runs may differ in it.", key));
 }
 
-static int write_table(const struct invocation *invocation, const struct ledger_format *format,
+static int write_table(const struct invocation *invocation, const struct totals_format *format,
                        const struct import_options *log_options, struct collector *collector, struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");
@@ -127,25 +127,25 @@ static int write_table(const struct invocation *invocation, const struct ledger_
     if (!collector->taken && collector->passed_over)
         return error_set(err, "none of the %zu runs has the tags that --tag asks for", collector->passed_over);
     warn_of_wanted_masks(collector);
-    struct ledger_table table;
-    if (ledger_finish(collector->ledger, &table, err) < 0)
+    struct totals_table table;
+    if (totals_finish(collector->totals, &table, err) < 0)
         return -1;
     struct buffer warnings = {0};
     text_warnings(&warnings, table.sums);
     fputs(buffer_text(&warnings), stderr);
     buffer_free(&warnings);
-    return ledger_save(format, &table, path, err);
+    return totals_save(format, &table, path, err);
 }
 
 int report_many(const struct invocation *invocation, const char *format_name, const struct import_options *log_options,
                 struct codecarbon_results *results)
 {
-    const struct ledger_format *format = ledger_format_find(format_name);
+    const struct totals_format *format = totals_format_find(format_name);
     if (!format)
         return invocation_misuse(invocation,
                                  "%s shows one run, so %s; a table of many is text, json, csv, markdown or latex",
                                  format_name, results ? "choose one with --run-id" : "name a job or a run's folder");
-    struct collector collector = {ledger_new(invocation_flag(invocation, "group-by")), json_object(), json_object()};
+    struct collector collector = {totals_new(invocation_flag(invocation, "group-by")), json_object(), json_object()};
     struct error err = {0};
     int status = 0;
     if (results)
@@ -154,7 +154,7 @@ int report_many(const struct invocation *invocation, const char *format_name, co
         status = invocation_misuse(invocation, "%s", err.message);
     else if (write_table(invocation, format, log_options, &collector, &err) < 0)
         status = invocation_fail(invocation, &err);
-    ledger_free(collector.ledger);
+    totals_free(collector.totals);
     json_decref(collector.wanted_tags);
     json_decref(collector.saved_results);
     codecarbon_free(&collector.results);

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-#define MOST_DEVICES_NAMED 8
+#define MAX_DEVICES_NAMED 8
 
 static void add_device(json_t *devices, json_t *name)
 {
@@ -94,10 +94,10 @@ static void print_entry(const json_t *entry)
     struct buffer out = {0}, text = {0};
     const json_t *devices = json_object_get(entry, "devices");
     buffer_add(&text, json_text_at(entry, "measures", ""));
-    for (size_t i = 0; i < json_array_size(devices) && i < MOST_DEVICES_NAMED; i++)
+    for (size_t i = 0; i < json_array_size(devices) && i < MAX_DEVICES_NAMED; i++)
         buffer_printf(&text, "%s%s", i ? ", " : ": ", json_string_value(json_array_get(devices, i)));
-    if (json_array_size(devices) > MOST_DEVICES_NAMED)
-        buffer_printf(&text, " and %zu more", json_array_size(devices) - MOST_DEVICES_NAMED);
+    if (json_array_size(devices) > MAX_DEVICES_NAMED)
+        buffer_printf(&text, " and %zu more", json_array_size(devices) - MAX_DEVICES_NAMED);
     char start[64];
     snprintf(start, sizeof(start), "%-12s %-9s ", json_text_at(entry, "name", ""), json_text_at(entry, "state", ""));
     text_append_wrapped(&out, start, buffer_text(&text));

@@ -40,7 +40,7 @@ static void print_and_free(struct buffer *line)
     buffer_free(line);
 }
 
-static void print_line(const json_t *status, const struct board_gpus *gpus)
+static void print_line(const json_t *status, const struct latest_values_gpus *gpus)
 {
     struct buffer line = {0};
     size_t index;
@@ -56,14 +56,14 @@ static void print_line(const json_t *status, const struct board_gpus *gpus)
                       whole(gpu, "temperature_celsius", " C").text, whole(gpu, "power_watts", " W").text);
         if (json_at(gpu, "nvlink_peers/0"))
             buffer_add(&line, ", NVLink to ");
-        board_gpu_append_peers(&line, gpus, &gpus->items[index]);
+        latest_values_gpu_append_peers(&line, gpus, &gpus->items[index]);
     }
     json_array_foreach (json_object_get(status, "problems"), index, problem)
         buffer_printf(&line, " | %s", json_text_at(problem, "reason", ""));
     print_and_free(&line);
 }
 
-static void print_gpus(const json_t *status, const struct board_gpus *gpus)
+static void print_gpus(const json_t *status, const struct latest_values_gpus *gpus)
 {
     struct table *table =
         table_new((const char *const[]){">GPU", "NAME", ">USE", ">VRAM", ">TEMP", ">POWER", "NVLINK", "STATE", NULL});
@@ -71,7 +71,7 @@ static void print_gpus(const json_t *status, const struct board_gpus *gpus)
     json_t *gpu;
     json_array_foreach (json_object_get(status, "gpus"), index, gpu) {
         struct buffer peers = {0};
-        board_gpu_append_peers(&peers, gpus, &gpus->items[index]);
+        latest_values_gpu_append_peers(&peers, gpus, &gpus->items[index]);
         table_add_row(table, (const char *const[]){whole(gpu, "index", "").text, json_text_at(gpu, "name", "unknown"),
                                                    whole(gpu, "utilization_percent", "%").text, memory_of(gpu).text,
                                                    whole(gpu, "temperature_celsius", " C").text,
@@ -102,7 +102,7 @@ static void print_processes(const json_t *status)
     }
 }
 
-static void print_text(const json_t *status, const struct board_gpus *gpus)
+static void print_text(const json_t *status, const struct latest_values_gpus *gpus)
 {
     struct buffer line = {0};
     size_t index;
@@ -128,9 +128,9 @@ static int show_status(struct invocation *invocation)
     const char *format = invocation_flag(invocation, "format");
     struct watch *watch = watch_new(&invocation->settings, WATCH_STATUS, 1, NULL);
     watch_start(watch, DRIVER_WAIT_SECONDS);
-    const struct board *board = watch_lock(watch);
-    struct board_gpus gpus = board_gpus(board);
-    json_t *status = status_of(board);
+    const struct latest_values *latest_values = watch_lock(watch);
+    struct latest_values_gpus gpus = latest_values_gpus(latest_values);
+    json_t *status = status_of(latest_values);
     if (text_equal(format, "json"))
         json_print(status);
     else

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "model/records.h"
-#include "sensors/station.h"
+#include "sensors/sensor_set.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -43,11 +43,11 @@ json_t *survey_sensors(const struct sensor *const *sensors, const struct setting
     sigprocmask(SIG_BLOCK, &child_ended, NULL);
 
     double deadline = clock_monotonic() + DRIVER_WAIT_SECONDS;
-    struct station *station = station_open(sensors, &sensing, (struct station_listener){take, &survey});
-    station_await(station, deadline);
-    station_sample(station, MOMENT_TICK);
-    station_await(station, deadline);
-    station_close(station);
+    struct sensor_set *sensor_set = sensor_set_open(sensors, &sensing, (struct sensor_set_listener){take, &survey});
+    sensor_set_await(sensor_set, deadline);
+    sensor_set_sample(sensor_set, MOMENT_TICK);
+    sensor_set_await(sensor_set, deadline);
+    sensor_set_close(sensor_set);
     readings_free(&survey.readings);
 
     const char *metric, *entity;

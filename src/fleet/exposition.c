@@ -13,8 +13,8 @@
 
 struct page {
     struct buffer *out;
-    const struct board *board;
-    struct board_gpus gpus;
+    const struct latest_values *latest_values;
+    struct latest_values_gpus gpus;
     struct buffer *gpu_labels; /* One for each GPU. */
 
     /* The family in hand. Its heading is written with its first sample. */
@@ -50,7 +50,7 @@ static void add_label(struct buffer *labels, const char *name, const char *value
     buffer_free(&clean);
 }
 
-static void label_gpu(struct page *page, const struct board_gpu *gpu)
+static void label_gpu(struct page *page, const struct latest_values_gpu *gpu)
 {
     buffer_add(&page->labels, buffer_text(&page->gpu_labels[gpu - page->gpus.items]));
 }
@@ -78,25 +78,25 @@ static void add_gauge(struct page *page, const char *name, const char *help, dou
 
 static void add_machine(struct page *page)
 {
-    const struct board *board = page->board;
-    const json_t *host = records_get(board->records, RECORD_HOST, "");
-    json_t *problems = board_problems(board);
+    const struct latest_values *latest_values = page->latest_values;
+    const json_t *host = records_get(latest_values->records, RECORD_HOST, "");
+    json_t *problems = latest_values_problems(latest_values);
     add_label(&page->labels, "host", json_text_at(host, "name", ""));
     add_label(&page->labels, "version", JOBMETER_VERSION);
     add_gauge(page, "host_info", "The machine's name, and jobmeter's version", 1);
     add_gauge(page, "sample_age_seconds", "Time since the last sample",
-              round((board->now - board->sampled) * 1e3) / 1e3);
-    add_gauge(page, "sample_stale_after_seconds", "The age beyond which a sample is stale", board->stale_after);
+              round((latest_values->now - latest_values->sampled) * 1e3) / 1e3);
+    add_gauge(page, "sample_stale_after_seconds", "The age beyond which a sample is stale", latest_values->stale_after);
     add_gauge(page, "sensor_problems", "Failures of drivers and sensors, which /status names",
               (double)json_array_size(problems));
     add_gauge(page, "cpus", "CPUs that are online", json_number_at(host, "cpu_count"));
     add_gauge(page, "cpu_utilization_ratio", "Use of all CPUs since the sample before",
-              round(board_cpu_percent(board) * 10) / 1e3);
+              round(latest_values_cpu_percent(latest_values) * 10) / 1e3);
     add_gauge(page, "memory_total_bytes", "The machine's memory", json_number_at(host, "memory_total_bytes"));
     json_decref(problems);
 }
 
-static void add_gpu_info(struct page *page, const struct board_gpu *gpu)
+static void add_gpu_info(struct page *page, const struct latest_values_gpu *gpu)
 {
     static const char *const keys[] = {"name", "vendor", "pci_bus_id"};
     label_gpu(page, gpu);
@@ -107,32 +107,32 @@ static void add_gpu_info(struct page *page, const struct board_gpu *gpu)
     add_sample(page, 1);
 }
 
-static void add_gpu_up(struct page *page, const struct board_gpu *gpu)
+static void add_gpu_up(struct page *page, const struct latest_values_gpu *gpu)
 {
     label_gpu(page, gpu);
     add_sample(page, gpu->is_read);
 }
 
-static void add_gpu_state(struct page *page, const struct board_gpu *gpu)
+static void add_gpu_state(struct page *page, const struct latest_values_gpu *gpu)
 {
     label_gpu(page, gpu);
     add_label(&page->labels, "state", gpu->state);
     add_sample(page, 1);
 }
 
-static void add_gpu_size(struct page *page, const struct board_gpu *gpu)
+static void add_gpu_size(struct page *page, const struct latest_values_gpu *gpu)
 {
     label_gpu(page, gpu);
     add_sample(page, json_number_at(gpu->record, "memory_total_bytes"));
 }
 
-static void add_gpu_processes(struct page *page, const struct board_gpu *gpu)
+static void add_gpu_processes(struct page *page, const struct latest_values_gpu *gpu)
 {
     label_gpu(page, gpu);
-    add_sample(page, board_gpu_process_count(page->board, gpu));
+    add_sample(page, latest_values_gpu_process_count(page->latest_values, gpu));
 }
 
-static void add_slice_sizes(struct page *page, const struct board_gpu *gpu)
+static void add_slice_sizes(struct page *page, const struct latest_values_gpu *gpu)
 {
     size_t index;
     json_t *slice;
@@ -143,9 +143,9 @@ static void add_slice_sizes(struct page *page, const struct board_gpu *gpu)
     }
 }
 
-static void add_links(struct page *page, const struct board_gpu *gpu)
+static void add_links(struct page *page, const struct latest_values_gpu *gpu)
 {
-    json_t *peers = board_gpu_peers(&page->gpus, gpu), *peer;
+    json_t *peers = latest_values_gpu_peers(&page->gpus, gpu), *peer;
     size_t index;
     json_array_foreach (peers, index, peer) {
         label_gpu(page, gpu);
@@ -157,11 +157,11 @@ static void add_links(struct page *page, const struct board_gpu *gpu)
     json_decref(peers);
 }
 
-static void add_xids(struct page *page, const struct board_gpu *gpu)
+static void add_xids(struct page *page, const struct latest_values_gpu *gpu)
 {
     const char *id;
     json_t *xid;
-    json_object_foreach (records_of(page->board->records, RECORD_XID), id, xid) {
+    json_object_foreach (records_of(page->latest_values->records, RECORD_XID), id, xid) {
         if (!text_equal(json_text_at(xid, "gpu", ""), gpu->entity))
             continue;
         label_gpu(page, gpu);
@@ -175,7 +175,7 @@ static const struct {
     const char *name;
     enum metric_kind kind;
     const char *help;
-    void (*add)(struct page *page, const struct board_gpu *gpu);
+    void (*add)(struct page *page, const struct latest_values_gpu *gpu);
 } gpu_families[] = {
     {"gpu_info", METRIC_GAUGE, "What the GPU is", add_gpu_info},
     {"gpu_up", METRIC_GAUGE, "1 while the GPU has fresh readings", add_gpu_up},
@@ -187,7 +187,7 @@ static const struct {
     {"gpu_xid_events", METRIC_COUNTER, "Errors that NVIDIA's driver reported, by their number", add_xids},
 };
 
-static bool has_slice(const struct board_gpu *gpu, const char *uuid)
+static bool has_slice(const struct latest_values_gpu *gpu, const char *uuid)
 {
     return json_item_with(json_object_get(gpu->record, "mig_slices"), "uuid", uuid) != NULL;
 }
@@ -234,14 +234,14 @@ static void add_metric(struct page *page, enum metric_id id)
     const struct metric *metric = &metric_table[id];
     double divisor = text_ends_with(metric->name, PERCENT) ? 100 : 1;
     begin_family(page, metric->name, metric->kind, metric->help);
-    ARRAY_EACH (level, page->board->levels[id])
-        if (board_is_fresh(page->board, id, level) && label_entity(page, id, level->entity))
+    ARRAY_EACH (level, page->latest_values->levels[id])
+        if (latest_values_is_fresh(page->latest_values, id, level) && label_entity(page, id, level->entity))
             add_sample(page, level->value / divisor);
 }
 
-void exposition_append(struct buffer *out, const struct board *board)
+void exposition_append(struct buffer *out, const struct latest_values *latest_values)
 {
-    struct page page = {out, board, board_gpus(board)};
+    struct page page = {out, latest_values, latest_values_gpus(latest_values)};
     page.gpu_labels = xcalloc(page.gpus.count + 1, sizeof(*page.gpu_labels));
     for (size_t i = 0; i < page.gpus.count; i++) {
         buffer_printf(&page.gpu_labels[i], "gpu=\"%d\"", json_int_at(page.gpus.items[i].record, "index", 0));
@@ -254,7 +254,7 @@ void exposition_append(struct buffer *out, const struct board *board)
             gpu_families[i].add(&page, gpu);
     }
     for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-        if (board->levels[id].count && !needs_a_job(id))
+        if (latest_values->levels[id].count && !needs_a_job(id))
             add_metric(&page, id);
     for (size_t i = 0; i < page.gpus.count; i++)
         buffer_free(&page.gpu_labels[i]);

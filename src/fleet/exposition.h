@@ -2,6 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "fleet/board.h"
+#include "fleet/latest_values.h"
 
-void exposition_append(struct buffer *out, const struct board *board);
+void exposition_append(struct buffer *out, const struct latest_values *latest_values);

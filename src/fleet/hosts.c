@@ -119,8 +119,8 @@ static int add_host(struct host_list *list, const char *word, struct beside besi
     long number = !port ? AGENT_PORT : is_digits(port) ? strtol(port, NULL, 10) : 0;
     if (number < 1 || number > 65535)
         return error_set(err, "the port of '%s' is '%s', but must be from 1 to 65535", word, port);
-    if (json_object_size(list->urls) >= MOST_HOSTS)
-        return error_set(err, "there are more than %d hosts", MOST_HOSTS);
+    if (json_object_size(list->urls) >= MAX_HOSTS)
+        return error_set(err, "there are more than %d hosts", MAX_HOSTS);
     for (char *c = name; *c; c++)
         *c = (char)tolower((unsigned char)*c);
     text_make_printable(path);
@@ -338,10 +338,10 @@ int host_list_add_file(struct host_list *list, const char *path, struct error *e
     struct name_list lines = {0};
     char *line;
     int rc;
-    while ((rc = line_reader_next(reader, &line, err)) > 0 && lines.count <= MOST_HOSTS)
+    while ((rc = line_reader_next(reader, &line, err)) > 0 && lines.count <= MAX_HOSTS)
         *ARRAY_PUSH(lines) = xstrdup(clean_line(line));
     if (rc > 0)
-        rc = error_set(err, "%s has more than %d lines", path, MOST_HOSTS);
+        rc = error_set(err, "%s has more than %d lines", path, MAX_HOSTS);
     else if (rc == 0 && line_reader_was_truncated(reader))
         rc = error_set(err, "%s is cut off", path);
     line_reader_close(reader);

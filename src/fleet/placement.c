@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 /* Where it is unknown whose a card's memory was, less than this is the driver's or a desktop's. */
-#define LEAST_USE_BYTES (256 * MIB)
+#define MIN_USE_BYTES (256 * MIB)
 
 static int largest_first(const void *a, const void *b)
 {
@@ -42,7 +42,7 @@ static double need_on(const json_t *summary, size_t index, const char **doubt)
                      ? peak(summary, "gpus", index, "job_peak_memory_bytes", doubt)
                      : NAN;
     double bytes = isnan(own) ? peak(summary, "gpus", index, "peak_memory_bytes", doubt) : own;
-    return json_true_at(gpu, "used_by_job") || !(bytes < LEAST_USE_BYTES) ? bytes : 0;
+    return json_true_at(gpu, "used_by_job") || !(bytes < MIN_USE_BYTES) ? bytes : 0;
 }
 
 bool demand_of_run(struct demand *demand, const json_t *summary, const char **doubt)

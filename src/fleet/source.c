@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "fleet/board.h"
 #include "fleet/fetch.h"
+#include "fleet/latest_values.h"
 #include "fleet/prometheus_client.h"
 #include "fleet/worker.h"
 
@@ -11,7 +11,7 @@
 
 /* Room for 64 GPUs with 64 processes each. */
 #define LONGEST_STATUS (1 << 20)
-#define MOST_STATUS_VALUES 25000
+#define MAX_STATUS_VALUES 25000
 /* An agent at its slowest gives the limit for a status that names none. */
 #define LONGEST_INTERVAL_SECONDS 60
 
@@ -24,8 +24,8 @@ static json_t *worker_from(const struct answer *answer, const char *address, con
         return worker_without_status(NULL, address, "error", "it answers, but is no jobmeter agent");
     double stale_after = json_number_at(source, "stale_after");
     if (isnan(stale_after))
-        stale_after =
-            fmin(json_number_at(answer->body, "stale_after_seconds"), board_stale_after(LONGEST_INTERVAL_SECONDS));
+        stale_after = fmin(json_number_at(answer->body, "stale_after_seconds"),
+                           latest_values_stale_after(LONGEST_INTERVAL_SECONDS));
     return worker_of(answer->body, address, stale_after);
 }
 
@@ -37,7 +37,7 @@ static json_t *ask_agents(const fleet_source *source, struct error *err)
         json_array_append_new(urls, json_textf("%s/status", url));
     struct fetch_options options = {json_number_at(source, "timeout"), LONGEST_STATUS,
                                     json_text_at(source, "token", NULL), json_text_at(source, "ca_file", NULL),
-                                    .most_values = MOST_STATUS_VALUES};
+                                    .most_values = MAX_STATUS_VALUES};
     struct answer *answers = fetch_all(urls, &options, err);
     json_decref(urls);
     if (!answers)

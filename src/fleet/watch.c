@@ -6,7 +6,7 @@
 #include "capture/metadata.h"
 #include "model/records.h"
 #include "sensors/gpu_readings.h"
-#include "sensors/station.h"
+#include "sensors/sensor_set.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -29,13 +29,13 @@
 static const char *const drivers[] = {"nvidia", "amd_gpu", "intel_gpu"};
 #define DESK_COUNT (COUNT_OF(drivers) + 1)
 
-struct desk {
+struct sensor_group {
     struct watch *watch;
     const char *driver; /* NULL at the desk of the machine's own sensors. */
-    const struct sensor *sensors[MOST_SENSORS + 1];
+    const struct sensor *sensors[MAX_SENSORS + 1];
     struct readings readings;
     struct sensing sensing;
-    struct station *station;
+    struct sensor_set *sensor_set;
     double opened;
     double heard; /* When it was opened, or last answered. */
     double pause; /* From then until it is opened again, if it has failed. */
@@ -44,18 +44,18 @@ struct desk {
 
 struct watch {
     pthread_mutex_t lock;
-    struct board board;
+    struct latest_values latest_values;
     struct job job;
-    struct desk desks[DESK_COUNT];
+    struct sensor_group desks[DESK_COUNT];
     double interval, due;
     double round_ends; /* NAN between rounds. */
 };
 
-const struct board *watch_lock(struct watch *watch)
+const struct latest_values *watch_lock(struct watch *watch)
 {
     pthread_mutex_lock(&watch->lock);
-    watch->board.now = clock_monotonic();
-    return &watch->board;
+    watch->latest_values.now = clock_monotonic();
+    return &watch->latest_values;
 }
 
 void watch_unlock(struct watch *watch)
@@ -68,54 +68,55 @@ struct trouble_id {
     char text[32];
 };
 
-static struct trouble_id trouble_id(const struct desk *desk)
+static struct trouble_id trouble_id(const struct sensor_group *sensor_group)
 {
     struct trouble_id id;
-    snprintf(id.text, sizeof(id.text), "%s/", desk->driver);
+    snprintf(id.text, sizeof(id.text), "%s/", sensor_group->driver);
     return id;
 }
 
 /* Only with the first news of the new start, so that a lasting failure is shown without a break. */
-static void forget_failures(struct desk *desk)
+static void forget_failures(struct sensor_group *sensor_group)
 {
-    json_t *records = desk->watch->board.records, *record;
+    json_t *records = sensor_group->watch->latest_values.records, *record;
     const char *id;
     void *next;
-    json_object_del(records_of(records, RECORD_SENSOR), desk->driver);
+    json_object_del(records_of(records, RECORD_SENSOR), sensor_group->driver);
     json_object_foreach_safe (records_of(records, RECORD_TROUBLE), next, id, record)
-        if (text_equal(json_text_at(record, "sensor", ""), desk->driver))
+        if (text_equal(json_text_at(record, "sensor", ""), sensor_group->driver))
             json_object_del(records_of(records, RECORD_TROUBLE), id);
-    desk->is_reopening = false;
+    sensor_group->is_reopening = false;
 }
 
 static void take(void *context, double monotonic, bool is_sample)
 {
-    struct desk *desk = context;
-    struct board *board = &desk->watch->board;
+    struct sensor_group *sensor_group = context;
+    struct latest_values *latest_values = &sensor_group->watch->latest_values;
     size_t index;
     json_t *record;
-    bool is_answer = desk->driver && !is_sample;
-    watch_lock(desk->watch);
-    if (desk->is_reopening)
-        forget_failures(desk);
+    bool is_answer = sensor_group->driver && !is_sample;
+    watch_lock(sensor_group->watch);
+    if (sensor_group->is_reopening)
+        forget_failures(sensor_group);
     if (is_answer) {
-        json_object_del(records_of(board->records, RECORD_TROUBLE), trouble_id(desk).text);
-        desk->heard = clock_monotonic();
-        desk->has_answered = true;
+        json_object_del(records_of(latest_values->records, RECORD_TROUBLE), trouble_id(sensor_group).text);
+        sensor_group->heard = clock_monotonic();
+        sensor_group->has_answered = true;
     }
-    json_array_foreach (desk->readings.records, index, record)
-        records_put(board->records, record);
+    json_array_foreach (sensor_group->readings.records, index, record)
+        records_put(latest_values->records, record);
     /* A slow driver's refusal is its answer. */
-    if (desk->driver && records_get(board->records, RECORD_SENSOR, desk->driver))
-        json_object_del(records_of(board->records, RECORD_TROUBLE), trouble_id(desk).text);
-    ARRAY_EACH (reading, desk->readings.series)
+    if (sensor_group->driver && records_get(latest_values->records, RECORD_SENSOR, sensor_group->driver))
+        json_object_del(records_of(latest_values->records, RECORD_TROUBLE), trouble_id(sensor_group).text);
+    ARRAY_EACH (reading, sensor_group->readings.series)
         if (reading->fresh)
-            board_set(board, reading->metric, board_place(board, reading->metric, reading->entity), reading->value,
-                      monotonic);
-    if (is_sample && !desk->driver)
-        board->sampled = monotonic;
-    readings_settle(&desk->readings);
-    watch_unlock(desk->watch);
+            latest_values_set(latest_values, reading->metric,
+                              latest_values_place(latest_values, reading->metric, reading->entity), reading->value,
+                              monotonic);
+    if (is_sample && !sensor_group->driver)
+        latest_values->sampled = monotonic;
+    readings_settle(&sensor_group->readings);
+    watch_unlock(sensor_group->watch);
 }
 
 static bool is_wanted(const struct sensor *sensor, enum watch_extent extent)
@@ -141,74 +142,77 @@ struct watch *watch_new(const struct settings *settings, enum watch_extent exten
     watch->job = (struct job){.kind = JOB_MACHINE, .supervisor = getpid(), .is_live_view = true};
     watch->interval = interval;
     watch->round_ends = NAN;
-    board_init(&watch->board, board_stale_after(interval), RATE_SPAN_SECONDS);
+    latest_values_init(&watch->latest_values, latest_values_stale_after(interval), RATE_SPAN_SECONDS);
     const char *procfs = settings_text(settings, SETTING_PROCFS);
     json_t *record = record_of_host(procfs);
     json_put_text(record, "name", host ? host : metadata_host_name().text);
-    records_put(watch->board.records, record);
+    records_put(watch->latest_values.records, record);
     json_decref(record);
 
     for (size_t i = 0; i < DESK_COUNT; i++) {
-        struct desk *desk = &watch->desks[i];
-        *desk = (struct desk){watch, i < COUNT_OF(drivers) ? drivers[i] : NULL, .pause = FIRST_RETRY_SECONDS};
-        desk->sensing = (struct sensing){settings_text(settings, SETTING_SYSFS), procfs, .job = &watch->job,
-                                         .readings = &desk->readings, .settings = settings};
+        struct sensor_group *sensor_group = &watch->desks[i];
+        *sensor_group =
+            (struct sensor_group){watch, i < COUNT_OF(drivers) ? drivers[i] : NULL, .pause = FIRST_RETRY_SECONDS};
+        sensor_group->sensing = (struct sensing){settings_text(settings, SETTING_SYSFS), procfs, .job = &watch->job,
+                                                 .readings = &sensor_group->readings, .settings = settings};
         size_t count = 0;
-        for (const struct sensor *const *sensor = sensor_table; *sensor && count < MOST_SENSORS; sensor++)
-            if (desk->driver ? text_equal((*sensor)->name, desk->driver) : is_wanted(*sensor, extent))
-                desk->sensors[count++] = *sensor;
+        for (const struct sensor *const *sensor = sensor_table; *sensor && count < MAX_SENSORS; sensor++)
+            if (sensor_group->driver ? text_equal((*sensor)->name, sensor_group->driver) : is_wanted(*sensor, extent))
+                sensor_group->sensors[count++] = *sensor;
     }
     return watch;
 }
 
-static void open_desk(struct desk *desk)
+static void open_desk(struct sensor_group *sensor_group)
 {
-    desk->has_answered = false;
-    desk->opened = desk->heard = clock_monotonic();
-    desk->station = station_open(desk->sensors, &desk->sensing, (struct station_listener){take, desk});
+    sensor_group->has_answered = false;
+    sensor_group->opened = sensor_group->heard = clock_monotonic();
+    sensor_group->sensor_set = sensor_set_open(sensor_group->sensors, &sensor_group->sensing,
+                                               (struct sensor_set_listener){take, sensor_group});
     /* Or a machine whose driver hangs as it starts would pass for one without GPUs. */
-    if (desk->driver && !desk->has_answered && station_is_waiting(desk->station)) {
-        sensor_report_trouble(&desk->sensing, desk->driver, "", QUALITY_PARTIAL, "the %s driver has not answered yet",
-                              desk->driver);
-        take(desk, desk->heard, true);
+    if (sensor_group->driver && !sensor_group->has_answered && sensor_set_is_waiting(sensor_group->sensor_set)) {
+        sensor_report_trouble(&sensor_group->sensing, sensor_group->driver, "", QUALITY_PARTIAL,
+                              "the %s driver has not answered yet", sensor_group->driver);
+        take(sensor_group, sensor_group->heard, true);
     }
 }
 
-static void close_desk(struct desk *desk)
+static void close_desk(struct sensor_group *sensor_group)
 {
-    if (desk->station)
-        station_close(desk->station);
-    readings_free(&desk->readings);
+    if (sensor_group->sensor_set)
+        sensor_set_close(sensor_group->sensor_set);
+    readings_free(&sensor_group->readings);
 }
 
 /* A driver may be loaded after this process has started, and its probe may crash or hang. */
-static void revive(struct desk *desk)
+static void revive(struct sensor_group *sensor_group)
 {
-    struct pollfd descriptors[MOST_SENSORS];
-    double silence = clock_monotonic() - desk->heard;
-    bool is_gone = station_descriptors(desk->station, descriptors) == 0;
-    bool is_hung = station_is_waiting(desk->station) && silence > HUNG_SECONDS + desk->watch->interval;
-    if (desk->heard - desk->opened > LONGEST_RETRY_SECONDS)
-        desk->pause = FIRST_RETRY_SECONDS;
-    if ((!is_gone && !is_hung) || silence < desk->pause)
+    struct pollfd descriptors[MAX_SENSORS];
+    double silence = clock_monotonic() - sensor_group->heard;
+    bool is_gone = sensor_set_descriptors(sensor_group->sensor_set, descriptors) == 0;
+    bool is_hung =
+        sensor_set_is_waiting(sensor_group->sensor_set) && silence > HUNG_SECONDS + sensor_group->watch->interval;
+    if (sensor_group->heard - sensor_group->opened > LONGEST_RETRY_SECONDS)
+        sensor_group->pause = FIRST_RETRY_SECONDS;
+    if ((!is_gone && !is_hung) || silence < sensor_group->pause)
         return;
-    desk->pause = fmin(2 * desk->pause, LONGEST_RETRY_SECONDS);
-    close_desk(desk);
-    desk->is_reopening = true;
-    open_desk(desk);
+    sensor_group->pause = fmin(2 * sensor_group->pause, LONGEST_RETRY_SECONDS);
+    close_desk(sensor_group);
+    sensor_group->is_reopening = true;
+    open_desk(sensor_group);
 }
 
 static void sample(struct watch *watch)
 {
     for (size_t i = 0; i < DESK_COUNT; i++)
-        station_sample(watch->desks[i].station, MOMENT_TICK);
+        sensor_set_sample(watch->desks[i].sensor_set, MOMENT_TICK);
 }
 
 static void await_drivers(struct watch *watch, double deadline)
 {
     for (size_t i = 0; i < COUNT_OF(drivers); i++) {
-        station_await(watch->desks[i].station, deadline);
-        station_collect(watch->desks[i].station);
+        sensor_set_await(watch->desks[i].sensor_set, deadline);
+        sensor_set_collect(watch->desks[i].sensor_set);
     }
 }
 
@@ -244,7 +248,7 @@ static bool ends_round(struct watch *watch)
 {
     bool is_waiting = false;
     for (size_t i = 0; i < COUNT_OF(drivers); i++)
-        is_waiting |= station_is_waiting(watch->desks[i].station);
+        is_waiting |= sensor_set_is_waiting(watch->desks[i].sensor_set);
     if (isnan(watch->round_ends) || (is_waiting && clock_monotonic() < watch->round_ends))
         return false;
     watch->round_ends = NAN;
@@ -258,17 +262,17 @@ bool watch_wait(struct watch *watch, struct pollfd *extras, size_t count)
             begin_round(watch);
         if (ends_round(watch))
             return true;
-        struct pollfd descriptors[WATCH_MOST_EXTRAS + DESK_COUNT * MOST_SENSORS];
+        struct pollfd descriptors[WATCH_MOST_EXTRAS + DESK_COUNT * MAX_SENSORS];
         size_t total = count;
         double deadline = fmin(watch->due, watch->round_ends);
         memcpy(descriptors, extras, count * sizeof(*extras));
         for (size_t i = 0; i < DESK_COUNT; i++) {
-            deadline = fmin(deadline, station_tend(watch->desks[i].station));
-            total += station_descriptors(watch->desks[i].station, descriptors + total);
+            deadline = fmin(deadline, sensor_set_tend(watch->desks[i].sensor_set));
+            total += sensor_set_descriptors(watch->desks[i].sensor_set, descriptors + total);
         }
         int ready = clock_poll(descriptors, total, deadline);
         for (size_t i = 0; i < DESK_COUNT && ready > 0; i++)
-            station_collect(watch->desks[i].station);
+            sensor_set_collect(watch->desks[i].sensor_set);
         bool is_called = ready < 0;
         for (size_t i = 0; i < count; i++) {
             extras[i].revents = descriptors[i].revents;
@@ -283,7 +287,7 @@ void watch_free(struct watch *watch)
 {
     for (size_t i = 0; i < DESK_COUNT; i++)
         close_desk(&watch->desks[i]);
-    board_free(&watch->board);
+    latest_values_free(&watch->latest_values);
     pthread_mutex_destroy(&watch->lock);
     free(watch);
 }

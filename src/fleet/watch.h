@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/settings.h"
-#include "fleet/board.h"
+#include "fleet/latest_values.h"
 
 #include <poll.h>
 
@@ -25,5 +25,5 @@ bool watch_wait(struct watch *watch, struct pollfd *extras, size_t count);
 void watch_free(struct watch *watch);
 
 /* For any thread. The sampler never holds the lock while it reads a sensor. */
-const struct board *watch_lock(struct watch *watch);
+const struct latest_values *watch_lock(struct watch *watch);
 void watch_unlock(struct watch *watch);

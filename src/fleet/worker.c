@@ -10,7 +10,7 @@
 #define BUSY_GPU_PERCENT 10
 #define BUSY_CPU_PERCENT 25
 /* Pools take time with the square of this. */
-#define MOST_GPUS 256
+#define MAX_GPUS 256
 
 const char *const worker_states[] = {"dead", "error", "stale", "degraded", "busy", "up", "idle", NULL};
 
@@ -219,7 +219,7 @@ json_t *worker_of(json_t *status, const char *address, double stale_after)
     forget_impossible(status);
     const char *host = json_text_at(status, "host", NULL);
     double age = json_number_at(status, "age_seconds");
-    if (json_array_size(json_object_get(status, "gpus")) > MOST_GPUS)
+    if (json_array_size(json_object_get(status, "gpus")) > MAX_GPUS)
         return worker_without_status(host, address, "error", "it lists more GPUs than a machine can have");
     if (age > stale_after || json_is_null(json_object_get(status, "age_seconds"))) {
         json_t *worker = worker_without_status(host, address, "stale", "it has no sample yet");

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define MOST_NAMES 2
+#define MAX_NAMES 2
 
 struct field {
     const char *name;
@@ -79,7 +79,7 @@ const char *log_after_level(const char *text)
         return text;
     take_mark(&level.rest);
     for (int names = 0;; names++) {
-        if (names > MOST_NAMES || !read_field(&level, level.rest))
+        if (names > MAX_NAMES || !read_field(&level, level.rest))
             return text;
         if (is_level(&level))
             break;

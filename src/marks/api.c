@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define LOOK_AGAIN_SECONDS 2
-#define MOST_WAITS 1000
+#define MAX_WAITS 1000
 #define NO_HOLDER (-1)
 
 static struct recording {
@@ -22,7 +22,7 @@ static struct recording {
     ino_t identity;
     _Atomic int holder;
     _Atomic uint32_t known_news;
-} recordings[MOST_RECORDINGS];
+} recordings[MAX_RECORDINGS];
 
 /* Shared with forked relatives, such as a pool's workers. It rises when one of them knows of a new recording. */
 static _Atomic uint32_t *family_news;
@@ -39,7 +39,7 @@ static struct mark_table *live_table(const struct recording *recording)
 static int count_live_tables(void)
 {
     int count = 0;
-    for (int i = 0; i < MOST_RECORDINGS; i++)
+    for (int i = 0; i < MAX_RECORDINGS; i++)
         count += live_table(&recordings[i]) != NULL;
     return count;
 }
@@ -51,7 +51,7 @@ static void join(int fd, void *context)
     struct recording *vacant = NULL;
     if (fstat(fd, &status) < 0)
         return;
-    for (struct recording *recording = recordings; recording < recordings + MOST_RECORDINGS; recording++) {
+    for (struct recording *recording = recordings; recording < recordings + MAX_RECORDINGS; recording++) {
         if (recording->identity == status.st_ino)
             return;
         if (!vacant && !live_table(recording))
@@ -79,14 +79,14 @@ static long coarse_seconds(void)
 /* News counts as known only after the search, so that other threads wait for it. */
 static void search(bool is_late)
 {
-    uint32_t of_family = family_news ? atomic_load(family_news) : 0, of_tables[MOST_RECORDINGS];
-    for (int i = 0; i < MOST_RECORDINGS; i++) {
+    uint32_t of_family = family_news ? atomic_load(family_news) : 0, of_tables[MAX_RECORDINGS];
+    for (int i = 0; i < MAX_RECORDINGS; i++) {
         const struct mark_table *table = live_table(&recordings[i]);
         of_tables[i] = table ? atomic_load(&table->news) : 0;
     }
     mark_find_tables(getpid(), join, &is_late);
     atomic_store(&known_family_news, of_family);
-    for (int i = 0; i < MOST_RECORDINGS; i++)
+    for (int i = 0; i < MAX_RECORDINGS; i++)
         atomic_store(&recordings[i].known_news, of_tables[i]);
 }
 
@@ -95,11 +95,11 @@ static void look(bool only_if_due)
     int saved = errno, cancelling, waits = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
     /* Other threads wait, or their first calls would be lost. Not for ever, since this may be a signal handler. */
-    while (waits < MOST_WAITS && atomic_flag_test_and_set(&looking)) {
+    while (waits < MAX_WAITS && atomic_flag_test_and_set(&looking)) {
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
         waits++;
     }
-    if (waits < MOST_WAITS) {
+    if (waits < MAX_WAITS) {
         bool is_late = only_if_due && atomic_load(&next_look) != 0;
         if (!only_if_due || coarse_seconds() >= atomic_load(&next_look))
             search(is_late);
@@ -113,7 +113,7 @@ static void look(bool only_if_due)
 static void look_if_needed(void)
 {
     bool is_alone = true, has_news = family_news && atomic_load(family_news) != atomic_load(&known_family_news);
-    for (int i = 0; i < MOST_RECORDINGS; i++) {
+    for (int i = 0; i < MAX_RECORDINGS; i++) {
         const struct mark_table *table = live_table(&recordings[i]);
         is_alone &= !table;
         has_news |= table && atomic_load(&table->news) != atomic_load(&recordings[i].known_news);
@@ -137,7 +137,7 @@ static int holder_in(struct recording *recording, struct mark_table *table)
 void jobmeter_begin(const char *name)
 {
     look_if_needed();
-    for (int i = 0; name && i < MOST_RECORDINGS; i++) {
+    for (int i = 0; name && i < MAX_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         if (table)
             mark_begin(table, holder_in(&recordings[i], table), name);
@@ -146,7 +146,7 @@ void jobmeter_begin(const char *name)
 
 void jobmeter_end(const char *name)
 {
-    for (int i = 0; name && i < MOST_RECORDINGS; i++) {
+    for (int i = 0; name && i < MAX_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         int holder = atomic_load(&recordings[i].holder);
         if (table && (holder == NO_HOLDER || !mark_end(table, holder, name)))
@@ -157,7 +157,7 @@ void jobmeter_end(const char *name)
 void jobmeter_count(const char *name, double amount)
 {
     look_if_needed();
-    for (int i = 0; name && i < MOST_RECORDINGS; i++) {
+    for (int i = 0; name && i < MAX_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         if (table)
             mark_count(table, name, amount);
@@ -174,7 +174,7 @@ int jobmeter_refresh(void)
 
 static void start_afresh_in_child(void)
 {
-    for (int i = 0; i < MOST_RECORDINGS; i++)
+    for (int i = 0; i < MAX_RECORDINGS; i++)
         atomic_store(&recordings[i].holder, NO_HOLDER);
     atomic_flag_clear(&looking);
 }
@@ -189,7 +189,7 @@ __attribute__((constructor)) static void on_load(void)
 /* The recorder would notice the exit only at its next sample. */
 __attribute__((destructor)) static void on_exit_of_process(void)
 {
-    for (int i = 0; i < MOST_RECORDINGS; i++) {
+    for (int i = 0; i < MAX_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         int holder = atomic_exchange(&recordings[i].holder, NO_HOLDER);
         if (table && holder > COMMON_HOLDER && atomic_load(&table->holders[holder]) == getpid())

@@ -70,7 +70,7 @@ static pid_t parent_of(pid_t pid)
 void mark_find_tables(pid_t pid, void (*found)(int fd, void *context), void *context)
 {
     for (int depth = 0; pid > 0 && depth < DEEPEST_ANCESTRY; depth++, pid = parent_of(pid)) {
-        for (int slot = 0; slot < MOST_RECORDINGS; slot++) {
+        for (int slot = 0; slot < MAX_RECORDINGS; slot++) {
             int fd = open_table_of(recorder_of(pid, slot), pid);
             if (fd >= 0) {
                 found(fd, context);

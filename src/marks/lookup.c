@@ -7,7 +7,7 @@
 #define BEING_NAMED 1
 #define KIND_MASK 3ULL
 /* A process can be killed while it names a mark or holds a lock, and a signal handler can interrupt the holder. */
-#define MOST_YIELDS 10000
+#define MAX_YIELDS 10000
 #define NOT_FOUND (-1)
 #define NO_ROOM (-2)
 
@@ -57,7 +57,7 @@ static bool has_name(const struct mark *mark, uint64_t key, const struct name *n
 
 static uint64_t settled_key(struct mark *mark, uint64_t key)
 {
-    for (int yields = 0; key == BEING_NAMED && yields < MOST_YIELDS; yields++) {
+    for (int yields = 0; key == BEING_NAMED && yields < MAX_YIELDS; yields++) {
         sched_yield();
         key = atomic_load(&mark->key);
     }
@@ -94,7 +94,7 @@ static int set_of(uint64_t key)
 /* Whoever has waited too long takes the lock over. */
 static void lock_set(struct mark_table *table, int set)
 {
-    for (int yields = 0; atomic_exchange(&table->extension.locks[set], 1) && yields < MOST_YIELDS; yields++)
+    for (int yields = 0; atomic_exchange(&table->extension.locks[set], 1) && yields < MAX_YIELDS; yields++)
         sched_yield();
 }
 

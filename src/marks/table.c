@@ -35,7 +35,7 @@ _Atomic uint32_t *mark_depth_at(struct mark_table *table, int holder, int index)
 
 int mark_take_holder(struct mark_table *table, pid_t pid)
 {
-    for (uint32_t holder = COMMON_HOLDER + 1; holder < MOST_HOLDERS; holder++) {
+    for (uint32_t holder = COMMON_HOLDER + 1; holder < MAX_HOLDERS; holder++) {
         pid_t none = 0;
         if (atomic_load(&table->holders[holder]) ||
             !atomic_compare_exchange_strong(&table->holders[holder], &none, pid))

@@ -15,7 +15,7 @@
 /* With the pid under which the job is, since a recorder has a table for each rank. */
 #define MARK_FILE_NAME "jobmeter-marks-%d."
 /* A recording can lie inside another, as measure() does inside a run or another measure(). */
-#define MOST_RECORDINGS 4
+#define MAX_RECORDINGS 4
 /* The first names keep their marks for good. Later ones share the spare marks, where the lightest makes way. */
 #define FIXED_MARKS 256
 #define SPARE_MARKS 1024
@@ -26,7 +26,7 @@
 #define MARK_NAME_SIZE 80
 #define MARK_LONG_NAME_SIZE 1002
 #define MARK_DROPPED_WORDS (1U << 15U)
-#define MOST_HOLDERS 1024
+#define MAX_HOLDERS 1024
 /* The holder that never ends: for the shell, whose begin and end come from different processes. */
 #define COMMON_HOLDER 0
 
@@ -75,7 +75,7 @@ struct mark_extension {
     struct spare_mark spares[SPARE_MARKS];
     _Atomic uint64_t dropped[MARK_DROPPED_WORDS]; /* A bit for the key of each name that lost its place or got none. */
     char long_names[ALL_MARKS][MARK_LONG_NAME_SIZE];
-    _Atomic uint32_t depths[MOST_HOLDERS][SPARE_MARKS];
+    _Atomic uint32_t depths[MAX_HOLDERS][SPARE_MARKS];
 };
 
 struct mark_table {
@@ -92,8 +92,8 @@ struct mark_table {
     _Alignas(128) struct mark marks[FIXED_MARKS];
     /* A holder is a process. Its own depths let a forked child's end leave its parent's region open, and let the
      * recorder close what a killed process left. */
-    _Atomic pid_t holders[MOST_HOLDERS];
-    _Atomic uint32_t depths[MOST_HOLDERS][FIXED_MARKS];
+    _Atomic pid_t holders[MAX_HOLDERS];
+    _Atomic uint32_t depths[MAX_HOLDERS][FIXED_MARKS];
     struct mark_extension extension;
 };
 

@@ -22,7 +22,7 @@ bool job_excludes(const struct job *job, pid_t pid)
 
 void job_add_outsider(struct job *job, pid_t pid)
 {
-    if (pid > 0 && job->outsider_count < MOST_OUTSIDERS)
+    if (pid > 0 && job->outsider_count < MAX_OUTSIDERS)
         job->outsiders[job->outsider_count++] = pid;
 }
 

@@ -7,8 +7,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#define MOST_OUTSIDERS 64
-#define MOST_LOCAL_RANKS 2048
+#define MAX_OUTSIDERS 64
+#define MAX_LOCAL_RANKS 2048
 
 enum job_stage {
     JOB_PENDING,
@@ -30,7 +30,7 @@ struct job {
     pid_t supervisor, recorder;
     pid_t pid;
     /* The supervisor's children that are not the job's: its helpers, and any that it inherited through exec. */
-    pid_t outsiders[MOST_OUTSIDERS];
+    pid_t outsiders[MAX_OUTSIDERS];
     int outsider_count;
 
     double started, ended; /* Monotonic. */

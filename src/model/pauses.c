@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define MOST_GROUPS 256
+#define MAX_GROUPS 256
 
 void pause_group_join(struct pause_group *into, const struct pause_group *later)
 {
@@ -43,7 +43,7 @@ void pause_lists_add(struct pause_lists *lists, double from, double to)
         pause_group_join(&list->groups.items[count - 1], &pause);
         return;
     }
-    if (count == MOST_GROUPS)
+    if (count == MAX_GROUPS)
         halve(list);
     *ARRAY_PUSH(list->groups) = pause;
 }

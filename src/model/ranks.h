@@ -7,7 +7,7 @@
 #define KILLED_STATUS 137
 
 /* More than any launch has, so that a damaged number cannot ask for all the memory. */
-#define MOST_LAUNCH_RANKS (1 << 22)
+#define MAX_LAUNCH_RANKS (1 << 22)
 
 struct rank {
     int number;

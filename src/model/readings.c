@@ -14,7 +14,7 @@ static void report_overflow(struct readings *readings)
     json_put_text(record, "entity", "");
     json_put_text(record, "label", quality_name(QUALITY_PARTIAL));
     json_put(record, "reason",
-             json_textf("the node has more than %d series, and the later ones are not recorded", MOST_SERIES));
+             json_textf("the node has more than %d series, and the later ones are not recorded", MAX_SERIES));
 }
 
 int readings_series(struct readings *readings, enum metric_id metric, const char *entity)
@@ -22,7 +22,7 @@ int readings_series(struct readings *readings, enum metric_id metric, const char
     const json_t *known = json_object_get(readings->numbers[metric], entity);
     if (known)
         return (int)json_integer_value(known);
-    if (readings->series.count == MOST_SERIES) {
+    if (readings->series.count == MAX_SERIES) {
         report_overflow(readings);
         return -1;
     }

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define MOST_SERIES 262144
+#define MAX_SERIES 262144
 
 struct reading {
     enum metric_id metric;
@@ -44,7 +44,7 @@ struct readings {
 };
 
 /* The number of a series, which stays valid. Sensors look it up once.
- * Beyond MOST_SERIES it is -1, which is ignored, and a record of trouble says so. */
+ * Beyond MAX_SERIES it is -1, which is ignored, and a record of trouble says so. */
 int readings_series(struct readings *readings, enum metric_id metric, const char *entity);
 void readings_set(struct readings *readings, int series, double value);
 /* For a source's counter with any origin: adds its rise, times `scale`. A fall (a reset, a hotplug) adds nothing. */

@@ -54,7 +54,7 @@ struct overview {
     bool has_suspect_readings;
 };
 
-/* A run of many nodes is condensed as it is read: see formats/condense.h. Its nodes then have no series. To get one
+/* A run of many nodes is condensed as it is read: see cli/input/condense.h. Its nodes then have no series. To get one
  * node's back, load its `path` into a run of its own. */
 struct run {
     char *folder;             /* NULL if it has none. */

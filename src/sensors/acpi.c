@@ -20,7 +20,7 @@
 /* Slow firmware gets this many times as long to rest. */
 #define REST_FACTOR 10
 /* Firmware that does not know says 2^32 - 1 mW. */
-#define MOST_WATTS 1e6
+#define MAX_WATTS 1e6
 
 struct meter {
     char entity[80];
@@ -153,7 +153,7 @@ static void poll_meters(struct acpi *acpi, struct sensing *sensing, double until
 {
     ARRAY_EACH (meter, acpi->meters) {
         uint64_t microwatts;
-        bool known = source_read_u64(&meter->power, &microwatts) && (double)microwatts < MOST_WATTS * 1e6;
+        bool known = source_read_u64(&meter->power, &microwatts) && (double)microwatts < MAX_WATTS * 1e6;
         meter->watts = known ? (double)microwatts * 1e-6 : NAN;
         count_until(meter, until);
         if (!known && !meter->troubled)

@@ -11,7 +11,7 @@
 /* On a larger machine single CPUs are recorded less often, so that a sample stays small. */
 #define CORES_A_SECOND 16
 #define LONGEST_CORE_PERIOD 16.0
-#define MOST_CORES 8192
+#define MAX_CORES 8192
 
 /* The guest columns follow these, but are already part of user and nice. */
 enum {
@@ -69,7 +69,7 @@ static void read_cores(struct cpu *cpu, struct sensing *sensing, const char *lin
     for (; line && text_starts_with(line, "cpu"); line = scan_next_line(line), count++) {
         const char *cursor = line + 3;
         uint64_t number, ticks[COLUMNS] = {0};
-        if (scan_u64(&cursor, &number) && number < MOST_CORES && scan_u64s(&cursor, ticks, COLUMNS) > IDLE)
+        if (scan_u64(&cursor, &number) && number < MAX_CORES && scan_u64s(&cursor, ticks, COLUMNS) > IDLE)
             readings_count(sensing->readings, core_series(cpu, sensing->readings, number), busy_ticks(ticks),
                            cpu->tick_seconds);
     }

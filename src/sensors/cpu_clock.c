@@ -3,10 +3,10 @@
 #include "sensors/sensor.h"
 #include "sensors/source.h"
 
-#define MOST_CLOCKS 8
+#define MAX_CLOCKS 8
 
 struct cpu_clock {
-    struct source sources[MOST_CLOCKS];
+    struct source sources[MAX_CLOCKS];
     int count;
     int series;
 };
@@ -15,8 +15,8 @@ static void *clock_open(struct sensing *sensing, struct error *err)
 {
     struct cpu_clock clock = {0};
     struct cpus allowed;
-    int stride = (cpus_of(sensing->ranks ? job_root(sensing->job) : 0, &allowed) + MOST_CLOCKS - 1) / MOST_CLOCKS;
-    for (int cpu = 0, seen = 0; cpu < MOST_CPUS && clock.count < MOST_CLOCKS; cpu++)
+    int stride = (cpus_of(sensing->ranks ? job_root(sensing->job) : 0, &allowed) + MAX_CLOCKS - 1) / MAX_CLOCKS;
+    for (int cpu = 0, seen = 0; cpu < MAX_CPUS && clock.count < MAX_CLOCKS; cpu++)
         if (cpus_has(&allowed, cpu) && seen++ % stride == 0)
             clock.count += source_open(&clock.sources[clock.count],
                                        "%s/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq", sensing->sysfs, cpu);

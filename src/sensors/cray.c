@@ -8,8 +8,8 @@
 #include <stdio.h>
 
 #define FOLDER "%s/cray/pm_counters"
-#define MOST_ACCELERATORS 16
-#define MOST_ATTEMPTS 3
+#define MAX_ACCELERATORS 16
+#define MAX_ATTEMPTS 3
 
 struct counter {
     char entity[32];
@@ -57,7 +57,7 @@ static void *cray_open(struct sensing *sensing, struct error *err)
         add_counter(&cray, sensing, "cpu", METRIC_CPU_ENERGY);
     if (!is_metered(sensing, METRIC_DRAM_ENERGY))
         add_counter(&cray, sensing, "memory", METRIC_DRAM_ENERGY);
-    for (int i = 0; i < MOST_ACCELERATORS; i++) {
+    for (int i = 0; i < MAX_ACCELERATORS; i++) {
         char part[16];
         snprintf(part, sizeof(part), "accel%d", i);
         if (!add_counter(&cray, sensing, part, METRIC_ACCELERATOR_ENERGY))
@@ -83,7 +83,7 @@ static bool read_together(struct cray *cray)
 static void cray_read(void *state, struct sensing *sensing)
 {
     struct cray *cray = state;
-    for (int attempt = 1; !read_together(cray) && attempt < MOST_ATTEMPTS; attempt++)
+    for (int attempt = 1; !read_together(cray) && attempt < MAX_ATTEMPTS; attempt++)
         continue;
     ARRAY_EACH (counter, cray->counters) {
         if (!counter->known)

@@ -10,7 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define MOST_FILESYSTEMS 4
+#define MAX_FILESYSTEMS 4
 /* On Lustre or NFS each question goes to the servers, and a thousand nodes may be asking. */
 #define REMOTE_PERIOD_SECONDS 60.0
 #define ZFS_MAGIC 0x2fc12fc1
@@ -34,7 +34,7 @@ struct filesystem {
 };
 
 struct filesystems {
-    struct filesystem all[MOST_FILESYSTEMS];
+    struct filesystem all[MAX_FILESYSTEMS];
     int count;
     bool must_not_wait;
 };

@@ -71,11 +71,11 @@ enum owner gpu_owner_of(pid_t pid, const struct sensing *sensing, int *rank)
 static void list_user(struct gpu_users *users, struct gpu_user user)
 {
     size_t place = users->listed;
-    users->listed += users->listed < MOST_LISTED_USERS;
+    users->listed += users->listed < MAX_LISTED_USERS;
     for (; place > 0 && fmax(user.bytes, 0) > fmax(users->largest[place - 1].bytes, 0); place--)
-        if (place < MOST_LISTED_USERS)
+        if (place < MAX_LISTED_USERS)
             users->largest[place] = users->largest[place - 1];
-    if (place < MOST_LISTED_USERS)
+    if (place < MAX_LISTED_USERS)
         users->largest[place] = user;
 }
 
@@ -105,7 +105,7 @@ void gpu_users_add(struct gpu_users *users, pid_t pid, enum owner owner, int ran
     size_t i = 0;
     while (i < users->rank_count && users->ranks[i].rank != rank)
         i++;
-    if (i == MOST_RANKS_ON_A_GPU)
+    if (i == MAX_RANKS_ON_A_GPU)
         return;
     users->rank_count += i == users->rank_count;
     users->ranks[i].rank = rank;

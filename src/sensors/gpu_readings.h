@@ -4,7 +4,7 @@
 #include "sensors/sensor.h"
 
 #define GPU_ENTITY_SIZE 96
-#define MOST_RANKS_ON_A_GPU 256
+#define MAX_RANKS_ON_A_GPU 256
 
 /* Those by which a job chooses its GPUs. Ends with NULL. */
 extern const char *const gpu_choice_variables[];
@@ -34,7 +34,7 @@ bool gpu_has_hidden_rank(const struct sensing *sensing);
 enum owner gpu_owner_of(pid_t pid, const struct sensing *sensing, int *rank);
 
 /* A record from a probe has at most 4 KiB. */
-#define MOST_LISTED_USERS 64
+#define MAX_LISTED_USERS 64
 
 struct gpu_user {
     pid_t pid;
@@ -43,13 +43,13 @@ struct gpu_user {
 
 struct gpu_users {
     double counts[OWNER_COUNT];
-    double job_bytes, other_bytes, all_bytes;   /* NAN if the driver does not say for one of them. */
-    struct gpu_user largest[MOST_LISTED_USERS]; /* By falling memory. */
+    double job_bytes, other_bytes, all_bytes;  /* NAN if the driver does not say for one of them. */
+    struct gpu_user largest[MAX_LISTED_USERS]; /* By falling memory. */
     size_t listed;
     struct {
         int rank;
         double bytes;
-    } ranks[MOST_RANKS_ON_A_GPU];
+    } ranks[MAX_RANKS_ON_A_GPU];
     size_t rank_count;
 };
 

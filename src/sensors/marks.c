@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #define BACKLOG 4096
-#define MOST_ACCEPTS_AT_ONCE 8192
+#define MAX_ACCEPTS_AT_ONCE 8192
 #define ACCEPT_PERIOD_SECONDS 5.0
 
 struct marks {
@@ -43,7 +43,7 @@ static void marks_close(void *state)
 
 static bool bind_free_slot(int listener, pid_t root)
 {
-    for (int slot = 0; slot < MOST_RECORDINGS; slot++) {
+    for (int slot = 0; slot < MAX_RECORDINGS; slot++) {
         struct sockaddr_un address;
         socklen_t length = mark_address(&address, root, slot);
         if (bind(listener, (struct sockaddr *)&address, length) == 0)
@@ -92,7 +92,7 @@ static void *marks_open(struct sensing *sensing, struct error *err)
         return marks;
     }
     if (errno == EADDRINUSE)
-        error_set(err, "%d other recordings of the same process get its regions and counts", MOST_RECORDINGS);
+        error_set(err, "%d other recordings of the same process get its regions and counts", MAX_RECORDINGS);
     else
         error_from_errno(err, "cannot share memory with the job for its regions and counts");
     /* Most jobs mark nothing, so this is no cause for a warning. */
@@ -111,7 +111,7 @@ static double marks_tend(void *state, struct sensing *sensing)
     /* accept makes a socket even to find that nobody calls. */
     bool has_caller = poll(&(struct pollfd){.fd = marks->listener, .events = POLLIN}, 1, 0) > 0;
     for (int count = 0;
-         has_caller && count < MOST_ACCEPTS_AT_ONCE && (fd = accept4(marks->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
+         has_caller && count < MAX_ACCEPTS_AT_ONCE && (fd = accept4(marks->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
          count++) {
         close(fd);
         if (!marks->table && (marks->table = mark_map_table(marks->file, NULL)))
@@ -132,7 +132,7 @@ static void release_holders(struct marks *marks, bool all, uint64_t ticks)
 {
     struct mark_table *table = marks->table;
     for (uint32_t holder = 0;
-         holder < MOST_HOLDERS && (holder == COMMON_HOLDER || holder < atomic_load(&table->holders_used)); holder++) {
+         holder < MAX_HOLDERS && (holder == COMMON_HOLDER || holder < atomic_load(&table->holders_used)); holder++) {
         pid_t pid = atomic_load(&table->holders[holder]);
         struct process_stat stat;
         int64_t unused;

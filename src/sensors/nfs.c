@@ -11,7 +11,7 @@
 
 #define LARGEST_TABLE (16U << 20)
 #define NAME_SIZE 256
-#define MOST_MOUNTS 1024
+#define MAX_MOUNTS 1024
 
 /* The columns after "bytes:". The first four count what programs asked for, whether cached or not. */
 enum {
@@ -87,10 +87,10 @@ static struct mount *list_mount(struct nfs *nfs, struct sensing *sensing, struct
     ARRAY_EACH (known, nfs->mounts)
         if (text_equal(known->folder, scanned->folder))
             mount = known;
-    if (!mount && nfs->mounts.count == MOST_MOUNTS) {
+    if (!mount && nfs->mounts.count == MAX_MOUNTS) {
         if (!nfs->has_overflowed)
             sensor_report_trouble(sensing, "nfs", "", QUALITY_PARTIAL, "only the first %d NFS mounts are counted",
-                                  MOST_MOUNTS);
+                                  MAX_MOUNTS);
         nfs->has_overflowed = true;
         return NULL;
     }

@@ -9,9 +9,9 @@
 #include <stdio.h>
 
 /* A neighbour can be killed and restarted for weeks. */
-#define MOST_RECORDS 1000
+#define MAX_RECORDS 1000
 /* This is room for jobmeter's own processes, and for a shell that waits for them. */
-#define MOST_BYSTANDER_BYTES (16 * MIB)
+#define MAX_BYSTANDER_BYTES (16 * MIB)
 
 static void write_record(const struct oom_watch *watch, struct sensing *sensing)
 {
@@ -34,7 +34,7 @@ static void write_record(const struct oom_watch *watch, struct sensing *sensing)
 static bool job_was_alone(const struct oom_watch *watch)
 {
     return watch->previous_use.process_bytes - watch->previous.remaining_bytes <
-           fmax(MOST_BYSTANDER_BYTES, watch->previous.largest_process_bytes);
+           fmax(MAX_BYSTANDER_BYTES, watch->previous.largest_process_bytes);
 }
 
 static void note_kills(struct oom_watch *watch, const struct sensing *sensing, double kills, struct limit_use use)
@@ -56,7 +56,7 @@ static void note_kills(struct oom_watch *watch, const struct sensing *sensing, d
 
 void oom_watch_update(struct oom_watch *watch, struct sensing *sensing, double kills, struct limit_use use)
 {
-    if (kills > watch->kills && sensing->readings->job_ends.is_known && watch->records < MOST_RECORDS)
+    if (kills > watch->kills && sensing->readings->job_ends.is_known && watch->records < MAX_RECORDS)
         note_kills(watch, sensing, kills - watch->kills, use);
     if (watch->latest.kills > 0) {
         watch->latest.largest_survivor_bytes =

@@ -22,7 +22,7 @@
 struct question {
     enum moment moment;
     struct job job;
-    struct rank_root roots[MOST_LOCAL_RANKS]; /* Only those in use are sent. */
+    struct rank_root roots[MAX_LOCAL_RANKS]; /* Only those in use are sent. */
 };
 
 enum message_kind {

@@ -13,7 +13,7 @@
 
 #define NAME_SIZE 48
 /* No zone draws more. It sets how often a counter is read, and tells a wrap from a reset. */
-#define MOST_WATTS 2000.0
+#define MAX_WATTS 2000.0
 #define SHORTEST_POLL_SECONDS 0.05
 #define LONGEST_POLL_SECONDS 2.0
 
@@ -85,7 +85,7 @@ static void add_zone(struct rapl *rapl, struct sensing *sensing, const char *fol
         return;
     }
     if (path_read_u64(&zone.range, "%s/class/powercap/%s/max_energy_range_uj", sensing->sysfs, folder) && zone.range)
-        rapl->poll_seconds = fmin(rapl->poll_seconds, (double)zone.range * 1e-6 / MOST_WATTS);
+        rapl->poll_seconds = fmin(rapl->poll_seconds, (double)zone.range * 1e-6 / MAX_WATTS);
     zone.series = readings_series(sensing->readings, zone.metric, zone.entity);
     *ARRAY_PUSH(rapl->zones) = zone;
 }
@@ -139,7 +139,7 @@ static bool poll_zone(struct zone *zone, struct sensing *sensing)
     if (!isnan(seconds)) {
         bool fell = now < zone->last;
         double joules = ((double)now - (double)zone->last + (fell ? (double)zone->range : 0)) * 1e-6;
-        if (fell && (joules < 0 || joules > MOST_WATTS * (seconds + 1))) {
+        if (fell && (joules < 0 || joules > MAX_WATTS * (seconds + 1))) {
             report_once(zone, sensing, QUALITY_SUSPECT, "went back, by more than a wrap explains");
             joules = 0;
         } else if (zone->range && seconds > 2 * LONGEST_POLL_SECONDS &&

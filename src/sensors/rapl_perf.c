@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define PMU "%s/bus/event_source/devices/power"
-#define MOST_PACKAGES 64
+#define MAX_PACKAGES 64
 
 /* "cores" and "gpu" lie inside the package. */
 static const struct event {
@@ -33,7 +33,7 @@ struct counters {
 
 struct pmu {
     uint64_t type;
-    uint64_t cpus[MOST_PACKAGES]; /* One in each package or die. */
+    uint64_t cpus[MAX_PACKAGES]; /* One in each package or die. */
     size_t cpu_count;
 };
 
@@ -66,7 +66,7 @@ static bool find_pmu(struct pmu *pmu, const struct sensing *sensing)
             cursor++;
             scan_u64(&cursor, &last);
         }
-        for (uint64_t cpu = first; cpu <= last && cpu - first < MOST_PACKAGES && pmu->cpu_count < MOST_PACKAGES; cpu++)
+        for (uint64_t cpu = first; cpu <= last && cpu - first < MAX_PACKAGES && pmu->cpu_count < MAX_PACKAGES; cpu++)
             add_cpu(pmu, sensing, cpu);
     }
     return true;

@@ -2,13 +2,13 @@
 
 #include "base/text.h"
 
-#define MOST_ROWS 4096
+#define MAX_ROWS 4096
 
 void rows_start_reading(struct rows *rows)
 {
     size_t kept = 0;
     ARRAY_EACH (row, rows->all) {
-        if (!row->is_listed && rows->all.count == MOST_ROWS)
+        if (!row->is_listed && rows->all.count == MAX_ROWS)
             continue;
         row->is_listed = false;
         rows->all.items[kept++] = *row;
@@ -27,7 +27,7 @@ struct row *rows_get(struct rows *rows, const char *name, bool *is_new)
             return &rows->all.items[index];
         }
     }
-    if (rows->all.count == MOST_ROWS)
+    if (rows->all.count == MAX_ROWS)
         return NULL;
     *is_new = true;
     struct row *row = ARRAY_PUSH(rows->all);

@@ -12,9 +12,9 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#define MOST_THREADS 16
+#define MAX_THREADS 16
 
-struct glance {
+struct recording_identity {
     char *run;  /* NULL if its start is damaged. */
     char *node; /* Its host and round. */
     double started;
@@ -24,7 +24,7 @@ struct glance {
 
 struct sorting {
     struct name_list *paths;
-    struct glance *glances;
+    struct recording_identity *glances;
 };
 
 char *copies_identity(const json_t *about)
@@ -45,35 +45,35 @@ static void take_id_from_folder(json_t *about, const char *path)
     free(canonical);
 }
 
-static struct glance glance_at(const char *path)
+static struct recording_identity glance_at(const char *path)
 {
     json_t *records = recording_peek(path);
     json_t *about = records_get(records, RECORD_RUN, "");
     if (json_true_at(about, "began_without_folder"))
         take_id_from_folder(about, path);
-    struct glance glance = {0};
+    struct recording_identity recording_identity = {0};
     struct stat status;
     if (json_text_at(about, "host", NULL))
-        glance = (struct glance){copies_identity(about),
-                                 xformat("%s/%d", json_text_at(about, "host", ""), json_int_at(about, "round", 0)),
-                                 json_number_at(about, "unix"), stat(path, &status) == 0 ? status.st_size : 0,
-                                 json_text_at(about, "launch/key", NULL) != NULL};
+        recording_identity = (struct recording_identity){
+            copies_identity(about), xformat("%s/%d", json_text_at(about, "host", ""), json_int_at(about, "round", 0)),
+            json_number_at(about, "unix"), stat(path, &status) == 0 ? status.st_size : 0,
+            json_text_at(about, "launch/key", NULL) != NULL};
     json_decref(records);
-    return glance;
+    return recording_identity;
 }
 
 char *copies_launch_in(const char *folder)
 {
     struct name_list paths = {0};
-    struct glance glance = {0};
+    struct recording_identity recording_identity = {0};
     list_recordings(&paths, folder, &(struct error){0});
-    for (size_t i = 0; i < paths.count && !glance.run; i++)
-        glance = glance_at(paths.items[i]);
+    for (size_t i = 0; i < paths.count && !recording_identity.run; i++)
+        recording_identity = glance_at(paths.items[i]);
     name_list_free(&paths);
-    free(glance.node);
-    if (!glance.is_launch)
-        free(glance.run);
-    return glance.is_launch ? glance.run : NULL;
+    free(recording_identity.node);
+    if (!recording_identity.is_launch)
+        free(recording_identity.run);
+    return recording_identity.is_launch ? recording_identity.run : NULL;
 }
 
 static void *look(void *context, size_t index)
@@ -84,30 +84,32 @@ static void *look(void *context, size_t index)
 }
 
 /* Frees the paths of the lesser copies, and leaves NULL in their places. */
-static enum copies_verdict compare_all(char **paths, const struct glance *glances, size_t count, struct error *err)
+static enum copies_verdict compare_all(char **paths, const struct recording_identity *glances, size_t count,
+                                       struct error *err)
 {
     json_t *places = json_object();
     enum copies_verdict verdict = COPIES_OF_ONE_RUN;
     const char *first_run = NULL;
     for (size_t i = 0, latest = 0; i < count && verdict == COPIES_OF_ONE_RUN; i++) {
-        const struct glance *glance = &glances[i];
-        if (!glance->run)
+        const struct recording_identity *recording_identity = &glances[i];
+        if (!recording_identity->run)
             continue;
-        first_run = first_run ? first_run : glance->run;
-        const json_t *twin = json_object_get(places, glance->node);
+        first_run = first_run ? first_run : recording_identity->run;
+        const json_t *twin = json_object_get(places, recording_identity->node);
         size_t other = twin ? (size_t)json_integer_value(twin) : latest, kept = i;
-        if (!text_equal(glance->run, first_run) || (twin && fabs(glance->started - glances[other].started) > 0))
+        if (!text_equal(recording_identity->run, first_run) ||
+            (twin && fabs(recording_identity->started - glances[other].started) > 0))
             verdict = COPIES_OF_SEVERAL_RUNS;
-        else if (twin && !glance->is_launch)
+        else if (twin && !recording_identity->is_launch)
             verdict = COPIES_REPEAT_A_JOB;
         if (verdict != COPIES_OF_ONE_RUN) {
             error_set(err, "%s and %s are not different nodes of one run", paths[other], paths[i]);
         } else if (twin) {
-            kept = glance->size > glances[other].size ? i : other;
+            kept = recording_identity->size > glances[other].size ? i : other;
             free(paths[kept == i ? other : i]);
             paths[kept == i ? other : i] = NULL;
         }
-        json_put_number(places, glance->node, (double)kept);
+        json_put_number(places, recording_identity->node, (double)kept);
         latest = kept;
     }
     json_decref(places);
@@ -119,8 +121,8 @@ enum copies_verdict copies_sort_out(struct name_list *paths, struct error *err)
     if (paths->count < 2)
         return COPIES_OF_ONE_RUN;
     size_t count = paths->count;
-    struct sorting sorting = {paths, xcalloc(count, sizeof(struct glance))};
-    parallel_run(&(struct parallel_tasks){count, look, NULL, &sorting}, MOST_THREADS);
+    struct sorting sorting = {paths, xcalloc(count, sizeof(struct recording_identity))};
+    parallel_run(&(struct parallel_tasks){count, look, NULL, &sorting}, MAX_THREADS);
     enum copies_verdict verdict = compare_all(paths->items, sorting.glances, count, err);
     paths->count = 0;
     for (size_t i = 0; i < count; i++) {

@@ -19,7 +19,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define MOST_SUFFIXES 1000000
+#define MAX_SUFFIXES 1000000
 #define RECORDING_FLAGS (O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC)
 
 char *run_folder_output_dir(const char *destination)
@@ -238,7 +238,7 @@ static bool take(struct run_folder *folder, const struct folder_request *request
 static int claim_id(struct run_folder *folder, const struct folder_request *request, const char *parent,
                     const char *place, struct error *err)
 {
-    for (int attempt = 1; attempt <= MOST_SUFFIXES; attempt++) {
+    for (int attempt = 1; attempt <= MAX_SUFFIXES; attempt++) {
         replace(&folder->id, run_folder_with_suffix(request->id, attempt));
         replace(&folder->destination, xformat("%s/%s", parent, folder->id));
         replace(&folder->path, xformat("%s/%s", place, folder->id));

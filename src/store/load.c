@@ -14,7 +14,7 @@
 
 #define SILENCE_WORTH_A_WORD_SECONDS 3.0
 /* A node with more series than this has fewer buckets in each, so that its memory stops growing. */
-#define MOST_DETAILED_SERIES 16384
+#define MAX_DETAILED_SERIES 16384
 /* Of each metric, so that the node's own series and its GPUs' keep their detail. */
 #define ALWAYS_DETAILED_SERIES 64
 
@@ -49,8 +49,8 @@ static struct series *add_series(struct loader *loader, enum metric_id metric, c
 {
     struct series *series = node_add_series(loader->node, metric, entity);
     size_t count = loader->recording->series.count;
-    if (++loader->series_of[metric] > ALWAYS_DETAILED_SERIES && count > MOST_DETAILED_SERIES)
-        series->most_buckets = (size_t)SERIES_BUCKETS * MOST_DETAILED_SERIES / count;
+    if (++loader->series_of[metric] > ALWAYS_DETAILED_SERIES && count > MAX_DETAILED_SERIES)
+        series->most_buckets = (size_t)SERIES_BUCKETS * MAX_DETAILED_SERIES / count;
     series_expect(series, loader->expected_seconds);
     return series;
 }

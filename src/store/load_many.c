@@ -7,7 +7,7 @@
 #include <malloc.h>
 
 /* Each holds all the series of a node, which are several MB. */
-#define MOST_THREADS 16
+#define MAX_THREADS 16
 #define KEPT_HEAP_BYTES (32 << 20)
 #define LARGEST_HEAP_BLOCK (1 << 20)
 
@@ -75,7 +75,7 @@ int load_recordings(struct run *run, const struct name_list *paths, const struct
     while (visitor && batch.done < paths->count && run->nodes.count == before)
         take_one(&batch, batch.done, load_one(&batch, batch.done));
     batch.paths += batch.done;
-    parallel_run(&(struct parallel_tasks){paths->count - batch.done, load_one, take_one, &batch}, MOST_THREADS);
+    parallel_run(&(struct parallel_tasks){paths->count - batch.done, load_one, take_one, &batch}, MAX_THREADS);
     progress_end(&batch.progress);
     if (run->nodes.count == before)
         return -1;

@@ -22,13 +22,13 @@ static bool has_room_for(struct recording *recording, const json_t *record, json
     const char *id = json_text_at(record, "id", "");
     recording->record_bytes += size - json_integer_value(json_object_get(sizes, id));
     json_put(sizes, id, json_integer(size));
-    return recording->record_bytes <= MOST_RECORD_BYTES;
+    return recording->record_bytes <= MAX_RECORD_BYTES;
 }
 
 static void take_lines(struct recording *recording, const char *text, size_t size)
 {
     for (const char *end = text + size, *newline;
-         recording->record_bytes <= MOST_RECORD_BYTES && (newline = memchr(text, '\n', (size_t)(end - text)));) {
+         recording->record_bytes <= MAX_RECORD_BYTES && (newline = memchr(text, '\n', (size_t)(end - text)));) {
         json_t *record = json_loadb(text, (size_t)(newline - text), 0, NULL);
         if (has_room_for(recording, record, newline - text))
             records_put(recording->records, record);
@@ -91,11 +91,11 @@ static void collect_definitions(struct recording *recording)
         const char *cursor = id;
         uint64_t first;
         size_t index;
-        if (!scan_u64(&cursor, &first) || first >= MOST_SERIES)
+        if (!scan_u64(&cursor, &first) || first >= MAX_SERIES)
             continue;
         json_array_foreach (json_object_get(record, "series"), index, entry) {
             size_t number = first + index;
-            if (number >= MOST_SERIES || !(json_number_at(entry, "2") > 0))
+            if (number >= MAX_SERIES || !(json_number_at(entry, "2") > 0))
                 continue;
             ARRAY_RESERVE(recording->series, number + 1);
             if (number >= recording->series.count)
@@ -133,7 +133,7 @@ int recording_open(struct recording *recording, const char *path, const struct b
     struct buffer last_records = {0};
     size_t damage_seen = 0, gaps = 0;
     for (uint32_t expected = 0; walker_next(&walker, &header, &payload); expected = header.sequence + 1) {
-        if (recording->record_bytes > MOST_RECORD_BYTES)
+        if (recording->record_bytes > MAX_RECORD_BYTES)
             break;
         recording->blocks++;
         if (!repeats_last_records(&last_records, &header, payload))
@@ -147,10 +147,10 @@ int recording_open(struct recording *recording, const char *path, const struct b
     recording->read_error = walker.read_error;
     walker_free(&walker);
     buffer_free(&last_records);
-    if (recording->record_bytes > MOST_RECORD_BYTES) {
+    if (recording->record_bytes > MAX_RECORD_BYTES) {
         recording_close(recording);
         return error_set(err, "cannot read %s: it has more than %d MiB of records", path ? path : "the recording",
-                         MOST_RECORD_BYTES >> 20);
+                         MAX_RECORD_BYTES >> 20);
     }
     collect_definitions(recording);
     return 0;
@@ -186,7 +186,7 @@ static bool decode_values(struct decoder *decoder, const uint8_t **cursor, const
     for (uint64_t token; varint_read(cursor, end, &token);) {
         enum token_kind kind = (enum token_kind)(token & 3);
         uint64_t count = kind == TOKEN_CHANGE ? 1 : token >> 2;
-        if (kind == TOKEN_END || count > MOST_SERIES - series)
+        if (kind == TOKEN_END || count > MAX_SERIES - series)
             return kind == TOKEN_END;
         if (series + count > decoder->values.capacity)
             ARRAY_RESERVE(decoder->values, series + count);

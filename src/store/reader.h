@@ -8,7 +8,7 @@
 #include <jansson.h>
 
 /* Of all a recording's records, as text, without those that were replaced. */
-#define MOST_RECORD_BYTES (64 << 20)
+#define MAX_RECORD_BYTES (64 << 20)
 
 struct series_definition {
     const char *name; /* NULL if the definition was lost. */

@@ -20,7 +20,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#define MOST_SUFFIXES 1000
+#define MAX_SUFFIXES 1000
 /* The processes of another machine, container or boot cannot be seen, so their silence must tell. */
 #define ABANDONED_SECONDS 3600.0
 
@@ -87,7 +87,7 @@ static void clear_pending_place(const struct run_folder *folder, const char *pla
 static char *take_local_place(const struct run_folder *folder)
 {
     char *parent = path_parent(folder->destination), *place = NULL;
-    for (int attempt = 1; attempt <= MOST_SUFFIXES && !place; attempt++) {
+    for (int attempt = 1; attempt <= MAX_SUFFIXES && !place; attempt++) {
         char *above = pending_create_temporary(parent);
         if (!above)
             break;
@@ -158,7 +158,7 @@ int restore_to_destination(struct run_folder *folder, struct error *err)
 {
     if (run_folder_create_parent(folder, folder->destination, err) < 0)
         return -1;
-    for (int attempt = 1; attempt <= MOST_SUFFIXES; attempt++) {
+    for (int attempt = 1; attempt <= MAX_SUFFIXES; attempt++) {
         char *destination = run_folder_with_suffix(folder->destination, attempt);
         if (take_folder(folder, destination, attempt == 1) && copy_run(folder, destination)) {
             if (run_folder_is_pending(folder))

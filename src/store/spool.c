@@ -10,14 +10,14 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define LEAST_FREE_BYTES (256 * MIB)
+#define MIN_FREE_BYTES (256 * MIB)
 
 static void check_temporary_folder(void *is_fit)
 {
     struct statvfs system;
     const char *folder = fallback_temporary_folder();
     *(bool *)is_fit = !file_server_holds(folder) && statvfs(folder, &system) == 0 &&
-                      (double)system.f_bavail * (double)system.f_frsize >= LEAST_FREE_BYTES;
+                      (double)system.f_bavail * (double)system.f_frsize >= MIN_FREE_BYTES;
 }
 
 bool spool_is_in_temporary_folder(void)

@@ -13,15 +13,15 @@
 #include <zlib.h>
 
 /* These two bound what one damaged block can take with it. */
-#define MOST_BLOCKS_BETWEEN_KEYS 10
-#define MOST_BYTES_BETWEEN_KEYS 4096
+#define MAX_BLOCKS_BETWEEN_KEYS 10
+#define MAX_BYTES_BETWEEN_KEYS 4096
 #define FIRST_REPEAT_SECONDS 2.0
 #define REPEAT_SECONDS 300.0
 #define SYNC_SECONDS 30.0
-#define MOST_UNWRITTEN_BYTES (512UL * 1024)
+#define MAX_UNWRITTEN_BYTES (512UL * 1024)
 #define LARGEST_PLAIN_RECORDS 512
-/* With these, neither MOST_SERIES definitions nor a frame of that many values overfills a block. */
-#define MOST_SERIES_A_RECORD 512
+/* With these, neither MAX_SERIES definitions nor a frame of that many values overfills a block. */
+#define MAX_SERIES_A_RECORD 512
 #define FULL_BLOCK_BYTES (1UL << 20)
 #define LARGEST_VALUE 0x1p59
 
@@ -89,7 +89,7 @@ void writer_add_record(struct writer *writer, json_t *record)
 
 static void define_new_series(struct writer *writer, const struct readings *readings)
 {
-    size_t first = writer->last_values.count, end = first + MOST_SERIES_A_RECORD;
+    size_t first = writer->last_values.count, end = first + MAX_SERIES_A_RECORD;
     end = end < readings->series.count ? end : readings->series.count;
     char id[24];
     snprintf(id, sizeof(id), "%zu", first);
@@ -248,7 +248,7 @@ static void queue_frames(struct writer *writer)
     writer->last_samples_sequence = writer->sequence;
     queue_block(writer, BLOCK_SAMPLES, frames);
     writer->bytes_since_key += writer->frames_start_at_key ? 0 : size;
-    if (++writer->blocks_since_key >= MOST_BLOCKS_BETWEEN_KEYS || writer->bytes_since_key > MOST_BYTES_BETWEEN_KEYS)
+    if (++writer->blocks_since_key >= MAX_BLOCKS_BETWEEN_KEYS || writer->bytes_since_key > MAX_BYTES_BETWEEN_KEYS)
         writer->blocks_since_key = writer->bytes_since_key = 0;
     buffer_truncate(frames, 0);
     writer->oldest_frame = INFINITY;
@@ -262,7 +262,7 @@ static void write_out(struct writer *writer)
     buffer_drop_front(&writer->unwritten, file_write_all(writer->fd, writer->unwritten.data, writer->unwritten.size));
     if (writer->unwritten.size && !writer->error)
         writer->error = errno;
-    if (writer->unwritten.size > MOST_UNWRITTEN_BYTES) {
+    if (writer->unwritten.size > MAX_UNWRITTEN_BYTES) {
         buffer_truncate(&writer->unwritten, 0);
         writer->blocks_since_key = writer->bytes_since_key = 0;
         queue_all_records(writer);

@@ -11,7 +11,7 @@ struct grid_choice {
 
 struct controls {
     size_t focus;
-    struct grid_choice choices[MOST_GRIDS];
+    struct grid_choice choices[MAX_GRIDS];
 };
 
 /* Sorts a sheet's tables, and moves the focus off one that is empty. */

@@ -50,7 +50,7 @@ static int least_width(const struct grid *grid, size_t index, bool is_kept)
 
 static int spare_width(const struct widths *widths, int width)
 {
-    for (size_t i = 0; i < MOST_COLUMNS; i++)
+    for (size_t i = 0; i < MAX_COLUMNS; i++)
         width -= widths->whole[i] ? widths->whole[i] + COLUMN_GAP : 0;
     return width + COLUMN_GAP;
 }
@@ -104,7 +104,7 @@ struct widths layout_columns(const struct grid *grid, size_t kept, int width)
 
 void layout_rows(const struct sheet *sheet, size_t focus, int lines, int *rows)
 {
-    memset(rows, 0, MOST_GRIDS * sizeof(*rows));
+    memset(rows, 0, MAX_GRIDS * sizeof(*rows));
     /* A row for each in turn, beginning with the one in focus, which gets two. */
     for (bool has_grown = true; has_grown;) {
         has_grown = false;

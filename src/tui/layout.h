@@ -6,8 +6,8 @@
 #define COLUMN_GAP 2
 
 struct widths {
-    int whole[MOST_COLUMNS]; /* 0 for a column that is left out. */
-    int bar;                 /* The part of a bar's column that is the bar. */
+    int whole[MAX_COLUMNS]; /* 0 for a column that is left out. */
+    int bar;                /* The part of a bar's column that is the bar. */
 };
 
 /* How many terminal columns the start of `text` takes, up to `limit`. `bytes` (or NULL) gets the length of that start.

@@ -24,7 +24,7 @@ struct live_series {
 
 const json_t *live_node_about(const struct live_node *node)
 {
-    return records_get(node->board.records, RECORD_RUN, "");
+    return records_get(node->latest_values.records, RECORD_RUN, "");
 }
 
 const char *live_node_host(const struct live_node *node)
@@ -40,16 +40,16 @@ static double interval_of(const struct live_node *node)
 static void on_frame(void *context, double monotonic, bool is_sample)
 {
     struct live_node *node = context;
-    struct board *board = &node->board;
+    struct latest_values *latest_values = &node->latest_values;
     double step = node->trails.step;
     if (isnan(node->latest) || floor(monotonic / step) > floor(node->latest / step)) {
-        board->stale_after = board_stale_after(interval_of(node));
-        trails_note(&node->trails, board);
+        latest_values->stale_after = latest_values_stale_after(interval_of(node));
+        trails_note(&node->trails, latest_values);
     }
     node->frame_time = monotonic;
-    board->now = node->latest = fmax(node->latest, monotonic);
+    latest_values->now = node->latest = fmax(node->latest, monotonic);
     if (is_sample)
-        board->sampled = monotonic;
+        latest_values->sampled = monotonic;
 }
 
 static void on_value(void *context, size_t number, double value)
@@ -61,10 +61,11 @@ static void on_value(void *context, size_t number, double value)
         const struct series_definition *definition = &node->follower.recording.series.items[number];
         *series = (struct live_series){true, metric_find(definition->name)};
         if (series->metric >= 0)
-            series->place = board_place(&node->board, (enum metric_id)series->metric, definition->entity);
+            series->place =
+                latest_values_place(&node->latest_values, (enum metric_id)series->metric, definition->entity);
     }
     if (series->metric >= 0)
-        board_set(&node->board, (enum metric_id)series->metric, series->place, value, node->frame_time);
+        latest_values_set(&node->latest_values, (enum metric_id)series->metric, series->place, value, node->frame_time);
 }
 
 static struct live_node *new_node(const char *path, double step)
@@ -73,8 +74,8 @@ static struct live_node *new_node(const char *path, double step)
     node->path = xstrdup(path);
     node->latest = node->grew_at = NAN;
     node->trails.step = step;
-    board_init(&node->board, board_stale_after(0), fmax(0.9 * step, 0.45));
-    follower_init(&node->follower, node->board.records, (struct replay){on_frame, on_value, node});
+    latest_values_init(&node->latest_values, latest_values_stale_after(0), fmax(0.9 * step, 0.45));
+    follower_init(&node->follower, node->latest_values.records, (struct replay){on_frame, on_value, node});
     return node;
 }
 
@@ -82,7 +83,7 @@ static void free_node(struct live_node *node)
 {
     follower_free(&node->follower);
     trails_free(&node->trails);
-    board_free(&node->board);
+    latest_values_free(&node->latest_values);
     free(node->series.items);
     free(node->path);
     free(node);
@@ -90,7 +91,7 @@ static void free_node(struct live_node *node)
 
 static enum live_state state_of(const struct live_node *node)
 {
-    const json_t *records = node->board.records;
+    const json_t *records = node->latest_values.records;
     size_t ended = json_object_size(records_of(records, RECORD_END));
     bool is_over =
         records_of(records, RECORD_CLOSE) || liveness_check(records_get(records, RECORD_RECORDER, "")) == LIVENESS_GONE;
@@ -101,7 +102,7 @@ static enum live_state state_of(const struct live_node *node)
 
 static void refresh_node(struct live_node *node)
 {
-    if (records_of(node->board.records, RECORD_CLOSE))
+    if (records_of(node->latest_values.records, RECORD_CLOSE))
         return;
     int status = follower_catch_up(&node->follower, node->path);
     double now = clock_monotonic();
@@ -112,10 +113,10 @@ static void refresh_node(struct live_node *node)
     else if (status > 0)
         node->grew_at = now;
     if (status > 0)
-        trails_note(&node->trails, &node->board);
+        trails_note(&node->trails, &node->latest_values);
     node->silence = now - node->grew_at;
     node->state = state_of(node);
-    node->board.now = node->state == LIVE_RUNNING ? node->latest : INFINITY;
+    node->latest_values.now = node->state == LIVE_RUNNING ? node->latest : INFINITY;
 }
 
 /* Of two files of one host, the later is the round in hand. */

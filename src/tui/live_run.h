@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/follower.h"
-#include "tui/trails.h"
+#include "tui/history.h"
 
 enum live_state {
     LIVE_RUNNING,
@@ -13,7 +13,7 @@ enum live_state {
 
 struct live_node {
     char *path;
-    struct board board;
+    struct latest_values latest_values;
     struct trails trails;
     enum live_state state;
     double silence; /* Seconds since its file grew. */

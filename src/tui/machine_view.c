@@ -121,11 +121,11 @@ static void add_processes(struct machine_view *view, struct sheet *sheet, const 
         sheet_note(sheet, "Only root sees all the processes on AMD and Intel GPUs.");
 }
 
-static struct quantity total_rate(const struct board *board, enum metric_id metric)
+static struct quantity total_rate(const struct latest_values *latest_values, enum metric_id metric)
 {
     double sum = NAN;
-    ARRAY_EACH (level, board->levels[metric])
-        if (board_is_fresh(board, metric, level) && !isnan(level->rate))
+    ARRAY_EACH (level, latest_values->levels[metric])
+        if (latest_values_is_fresh(latest_values, metric, level) && !isnan(level->rate))
             sum = fmax(sum, 0) + level->rate;
     struct quantity words = {"-"};
     if (!isnan(sum))
@@ -133,35 +133,36 @@ static struct quantity total_rate(const struct board *board, enum metric_id metr
     return words;
 }
 
-static void add_machine(const struct machine_view *view, struct sheet *sheet, const struct board *board,
+static void add_machine(const struct machine_view *view, struct sheet *sheet, const struct latest_values *latest_values,
                         const json_t *status)
 {
     struct grid *meters = add_meters(sheet);
-    double cpus = json_number_at(status, "cpu_count"), cores = board_cpu_percent(board) / 100 * cpus;
+    double cpus = json_number_at(status, "cpu_count"), cores = latest_values_cpu_percent(latest_values) / 100 * cpus;
     double used = json_number_at(status, "memory_used_bytes"), total = json_number_at(status, "memory_total_bytes");
     char words[64];
     snprintf(words, sizeof(words), "%.1f of %.0f cores", cores, cpus);
-    add_meter(meters, "CPU", cores, cpus, trails_get(&view->trails, board, METRIC_CPU_BUSY, ""), words);
+    add_meter(meters, "CPU", cores, cpus, trails_get(&view->trails, latest_values, METRIC_CPU_BUSY, ""), words);
     snprintf(words, sizeof(words), "%s of %s", format_bytes(used).text, format_bytes(total).text);
-    add_meter(meters, "Memory", used, total, trails_get(&view->trails, board, METRIC_MEMORY_USED, ""), words);
-    sheet_note(sheet, "Disks: %s read, %s written. Network: %s in, %s out.", total_rate(board, METRIC_DISK_READ).text,
-               total_rate(board, METRIC_DISK_WRITTEN).text, total_rate(board, METRIC_NETWORK_RECEIVED).text,
-               total_rate(board, METRIC_NETWORK_SENT).text);
+    add_meter(meters, "Memory", used, total, trails_get(&view->trails, latest_values, METRIC_MEMORY_USED, ""), words);
+    sheet_note(sheet, "Disks: %s read, %s written. Network: %s in, %s out.",
+               total_rate(latest_values, METRIC_DISK_READ).text, total_rate(latest_values, METRIC_DISK_WRITTEN).text,
+               total_rate(latest_values, METRIC_NETWORK_RECEIVED).text,
+               total_rate(latest_values, METRIC_NETWORK_SENT).text);
 }
 
 static void fill(struct view *base, struct sheet *sheet)
 {
     struct machine_view *view = (struct machine_view *)base;
-    const struct board *board = watch_lock(view->watch);
-    json_t *status = status_of(board);
-    trails_note(&view->trails, board);
+    const struct latest_values *latest_values = watch_lock(view->watch);
+    json_t *status = status_of(latest_values);
+    trails_note(&view->trails, latest_values);
     sheet->title = xstrdup(json_text_at(status, "host", ""));
-    add_machine(view, sheet, board, status);
-    add_problem_notes(sheet, NULL, board);
+    add_machine(view, sheet, latest_values, status);
+    add_problem_notes(sheet, NULL, latest_values);
     struct grid *grid = add_gpu_grid(sheet, false);
-    struct board_gpus gpus = board_gpus(board);
+    struct latest_values_gpus gpus = latest_values_gpus(latest_values);
     ARRAY_EACH (gpu, gpus)
-        add_gpu_row(grid, NULL, board, &view->trails, &gpus, gpu);
+        add_gpu_row(grid, NULL, latest_values, &view->trails, &gpus, gpu);
     watch_unlock(view->watch);
     if (!gpus.count && !json_at(status, "problems/0"))
         sheet_note(sheet, "No GPU was found.");

@@ -13,7 +13,7 @@
 #include <string.h>
 
 #define NOTABLE_SILENCE_SECONDS 5.0
-#define MOST_NOTES 3
+#define MAX_NOTES 3
 
 struct run_view {
     struct view view;
@@ -51,7 +51,7 @@ static const struct column program_columns[] = {
 
 static double host_number(const struct live_node *node, const char *key)
 {
-    return json_number_at(records_get(node->board.records, RECORD_HOST, ""), key);
+    return json_number_at(records_get(node->latest_values.records, RECORD_HOST, ""), key);
 }
 
 static void put_node_state(struct row *row, const struct live_node *node)
@@ -70,8 +70,9 @@ static void put_node_state(struct row *row, const struct live_node *node)
 /* Returns whether it still runs. */
 static bool put_rank_state(struct row *row, const struct live_node *node, const char *rank, struct totals *totals)
 {
-    const json_t *end = records_get(node->board.records, RECORD_END, rank);
-    bool is_lost = !end && (records_get(node->board.records, RECORD_LOST, rank) || node->state == LIVE_INTERRUPTED);
+    const json_t *end = records_get(node->latest_values.records, RECORD_END, rank);
+    bool is_lost =
+        !end && (records_get(node->latest_values.records, RECORD_LOST, rank) || node->state == LIVE_INTERRUPTED);
     int code = json_int_at(end, "exit_code", 0);
     char words[32];
     snprintf(words, sizeof(words), "exit %d", code);
@@ -89,13 +90,13 @@ static bool put_rank_state(struct row *row, const struct live_node *node, const 
 }
 
 /* A node's only rank has all that the job has there. */
-static double gpu_memory_of(const struct board *board, const char *rank)
+static double gpu_memory_of(const struct latest_values *latest_values, const char *rank)
 {
-    bool is_alone = json_object_size(records_of(board->records, RECORD_START)) == 1;
+    bool is_alone = json_object_size(records_of(latest_values->records, RECORD_START)) == 1;
     enum metric_id metric = is_alone ? METRIC_GPU_JOB_MEMORY : METRIC_RANK_GPU_MEMORY;
     double bytes = NAN;
-    ARRAY_EACH (level, board->levels[metric])
-        if (board_is_fresh(board, metric, level) &&
+    ARRAY_EACH (level, latest_values->levels[metric])
+        if (latest_values_is_fresh(latest_values, metric, level) &&
             (is_alone || (text_starts_with(level->entity, rank) && level->entity[strlen(rank)] == '/')))
             bytes = fmax(bytes, 0) + level->value;
     return bytes;
@@ -103,8 +104,8 @@ static double gpu_memory_of(const struct board *board, const char *rank)
 
 static void add_rank(struct grid *grid, const struct live_node *node, const char *rank, struct totals *totals)
 {
-    const struct board *board = &node->board;
-    const json_t *allocation = records_get(board->records, RECORD_ALLOCATION, rank);
+    const struct latest_values *latest_values = &node->latest_values;
+    const json_t *allocation = records_get(latest_values->records, RECORD_ALLOCATION, rank);
     double allowed = fmin(json_number_at(allocation, "affinity_cores"), json_number_at(allocation, "cpu_quota_cores"));
     struct row *row = grid_add_row(grid);
     put_number(row, strtod(rank, NULL), "%.0f", strtod(rank, NULL));
@@ -112,18 +113,19 @@ static void add_rank(struct grid *grid, const struct live_node *node, const char
     bool runs = put_rank_state(row, node, rank, totals);
     /* No series has this entity, so a rank that has ended shows none of its last readings. */
     const char *entity = runs ? rank : "";
-    double cores = board_rate(board, METRIC_JOB_CPU, entity), memory = board_value(board, METRIC_JOB_MEMORY, entity);
-    double threads = board_value(board, METRIC_JOB_THREADS, entity);
+    double cores = latest_values_rate(latest_values, METRIC_JOB_CPU, entity),
+           memory = latest_values_value(latest_values, METRIC_JOB_MEMORY, entity);
+    double threads = latest_values_value(latest_values, METRIC_JOB_THREADS, entity);
     put_number(row, cores, "%.2f", cores)->share = cores / allowed;
     put_bytes(row, memory);
-    if (records_of(board->records, RECORD_GPU))
-        put_bytes(row, runs ? gpu_memory_of(board, rank) : NAN);
+    if (records_of(latest_values->records, RECORD_GPU))
+        put_bytes(row, runs ? gpu_memory_of(latest_values, rank) : NAN);
     else
         put_text(row, "");
-    put_rate(row, board_rate(board, METRIC_JOB_READ, entity));
-    put_rate(row, board_rate(board, METRIC_JOB_WRITTEN, entity));
+    put_rate(row, latest_values_rate(latest_values, METRIC_JOB_READ, entity));
+    put_rate(row, latest_values_rate(latest_values, METRIC_JOB_WRITTEN, entity));
     put_number(row, threads, "%.0f", threads);
-    put_history(row, trails_get(&node->trails, board, METRIC_JOB_CPU, entity), allowed);
+    put_history(row, trails_get(&node->trails, latest_values, METRIC_JOB_CPU, entity), allowed);
     if (!runs)
         return;
     totals->running++;
@@ -137,15 +139,15 @@ static void add_ranks(struct grid *grid, const struct live_node *node, struct to
 {
     const char *rank;
     json_t *start;
-    const struct board *board = &node->board;
+    const struct latest_values *latest_values = &node->latest_values;
     /* Several ranks may share pages, CPUs and limits, so they are counted together and held against their node. */
-    bool has_joint = board->levels[METRIC_NODE_JOB_MEMORY].count > 0;
-    trails_add(&all->memory_history, &node->trails, board, METRIC_NODE_JOB_MEMORY, "");
-    json_object_foreach (records_of(board->records, RECORD_START), rank, start) {
+    bool has_joint = latest_values->levels[METRIC_NODE_JOB_MEMORY].count > 0;
+    trails_add(&all->memory_history, &node->trails, latest_values, METRIC_NODE_JOB_MEMORY, "");
+    json_object_foreach (records_of(latest_values->records, RECORD_START), rank, start) {
         add_rank(grid, node, rank, here);
-        trails_add(&all->history, &node->trails, board, METRIC_JOB_CPU, rank);
+        trails_add(&all->history, &node->trails, latest_values, METRIC_JOB_CPU, rank);
         if (!has_joint)
-            trails_add(&all->memory_history, &node->trails, board, METRIC_JOB_MEMORY, rank);
+            trails_add(&all->memory_history, &node->trails, latest_values, METRIC_JOB_MEMORY, rank);
     }
     all->started += here->started;
     all->failed += here->failed;
@@ -155,38 +157,39 @@ static void add_ranks(struct grid *grid, const struct live_node *node, struct to
     bool is_alone = here->started == 1;
     all->running += here->running;
     all->cores += here->cores;
-    all->memory += has_joint ? board_value(board, METRIC_NODE_JOB_MEMORY, "") : here->memory;
+    all->memory += has_joint ? latest_values_value(latest_values, METRIC_NODE_JOB_MEMORY, "") : here->memory;
     all->most_cores += fmin(host_number(node, "cpu_count"), is_alone ? here->most_cores : NAN);
     all->most_memory += fmin(host_number(node, "memory_total_bytes"), is_alone ? here->most_memory : NAN);
 }
 
 static void add_node(struct grid *grid, const struct live_node *node, const struct totals *here)
 {
-    const struct board *board = &node->board;
+    const struct latest_values *latest_values = &node->latest_values;
     struct row *row = grid_add_row(grid);
     put_text(row, live_node_host(node));
     put_node_state(row, node);
     put_number(row, here->running, "%d", here->running);
-    put_percent_bar(row, board_cpu_percent(board));
-    put_memory_bar(row, board_value(board, METRIC_MEMORY_USED, ""), host_number(node, "memory_total_bytes"));
-    put_history(row, trails_get(&node->trails, board, METRIC_CPU_BUSY, ""), host_number(node, "cpu_count"));
+    put_percent_bar(row, latest_values_cpu_percent(latest_values));
+    put_memory_bar(row, latest_values_value(latest_values, METRIC_MEMORY_USED, ""),
+                   host_number(node, "memory_total_bytes"));
+    put_history(row, trails_get(&node->trails, latest_values, METRIC_CPU_BUSY, ""), host_number(node, "cpu_count"));
 }
 
 static void add_gpus(struct grid *grid, const struct live_node *node, const char *host)
 {
-    struct board_gpus gpus = board_gpus(&node->board);
+    struct latest_values_gpus gpus = latest_values_gpus(&node->latest_values);
     ARRAY_EACH (gpu, gpus)
         if (json_true_at(gpu->record, "visible") && node->state <= LIVE_SILENT)
-            add_gpu_row(grid, host, &node->board, &node->trails, &gpus, gpu);
+            add_gpu_row(grid, host, &node->latest_values, &node->trails, &gpus, gpu);
     free(gpus.items);
 }
 
 /* `programs` has for each name its cores and its CPU time, over all ranks. */
-static void tally_programs(json_t *programs, const struct board *board)
+static void tally_programs(json_t *programs, const struct latest_values *latest_values)
 {
-    ARRAY_EACH (level, board->levels[METRIC_PROGRAM_CPU]) {
+    ARRAY_EACH (level, latest_values->levels[METRIC_PROGRAM_CPU]) {
         json_t *program = json_child_object(programs, entity_name(level->entity));
-        if (board_is_fresh(board, METRIC_PROGRAM_CPU, level) && !isnan(level->rate))
+        if (latest_values_is_fresh(latest_values, METRIC_PROGRAM_CPU, level) && !isnan(level->rate))
             json_put_number(program, "cores", fmax(json_number_at(program, "cores"), 0) + level->rate);
         json_put_number(program, "seconds", fmax(json_number_at(program, "seconds"), 0) + level->value);
     }
@@ -266,7 +269,7 @@ static void fill(struct view *base, struct sheet *sheet)
         has_job |= here.started > 0;
         add_node(nodes, *node, &here);
         add_gpus(gpus, *node, has_several ? live_node_host(*node) : NULL);
-        tally_programs(programs, &(*node)->board);
+        tally_programs(programs, &(*node)->latest_values);
     }
     add_programs(by_program, programs);
     json_decref(programs);
@@ -274,10 +277,10 @@ static void fill(struct view *base, struct sheet *sheet)
         add_job(meters, &all);
     describe_run(sheet, run, &all, has_job);
     ARRAY_EACH (node, run->nodes) {
-        if (sheet->notes.count < MOST_NOTES && (*node)->error)
+        if (sheet->notes.count < MAX_NOTES && (*node)->error)
             sheet_note(sheet, "Cannot read %s: %s", text_basename((*node)->path), strerror((*node)->error));
-        if (sheet->notes.count < MOST_NOTES)
-            add_problem_notes(sheet, live_node_host(*node), &(*node)->board);
+        if (sheet->notes.count < MAX_NOTES)
+            add_problem_notes(sheet, live_node_host(*node), &(*node)->latest_values);
     }
 }
 

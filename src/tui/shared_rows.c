@@ -40,50 +40,52 @@ struct grid *add_gpu_grid(struct sheet *sheet, bool with_hosts)
     return sheet_add_grid(sheet, "GPUs", columns + !with_hosts, 0);
 }
 
-static void put_peers(struct row *row, const struct board_gpus *gpus, const struct board_gpu *gpu)
+static void put_peers(struct row *row, const struct latest_values_gpus *gpus, const struct latest_values_gpu *gpu)
 {
     struct buffer names = {0};
-    board_gpu_append_peers(&names, gpus, gpu);
+    latest_values_gpu_append_peers(&names, gpus, gpu);
     put_text(row, buffer_text(&names));
     buffer_free(&names);
 }
 
-static const char *state_words(const struct board *board, const struct board_gpu *gpu)
+static const char *state_words(const struct latest_values *latest_values, const struct latest_values_gpu *gpu)
 {
     if (!text_equal(gpu->state, "ok"))
         return gpu->state;
-    if (board_value(board, METRIC_GPU_THERMAL_THROTTLED, gpu->entity) == 1 ||
-        board_value(board, METRIC_GPU_HARDWARE_THROTTLED, gpu->entity) == 1)
+    if (latest_values_value(latest_values, METRIC_GPU_THERMAL_THROTTLED, gpu->entity) == 1 ||
+        latest_values_value(latest_values, METRIC_GPU_HARDWARE_THROTTLED, gpu->entity) == 1)
         return "throttled";
-    return board_value(board, METRIC_GPU_XID_ERRORS, gpu->entity) > 0 ? "XID" : "";
+    return latest_values_value(latest_values, METRIC_GPU_XID_ERRORS, gpu->entity) > 0 ? "XID" : "";
 }
 
-void add_gpu_row(struct grid *grid, const char *host, const struct board *board, const struct trails *trails,
-                 const struct board_gpus *gpus, const struct board_gpu *gpu)
+void add_gpu_row(struct grid *grid, const char *host, const struct latest_values *latest_values,
+                 const struct trails *trails, const struct latest_values_gpus *gpus,
+                 const struct latest_values_gpu *gpu)
 {
     struct row *row = grid_add_row(grid);
-    double index = json_number_at(gpu->record, "index"), watts = board_gpu_value(board, gpu, METRIC_GPU_POWER);
-    double celsius = board_gpu_value(board, gpu, METRIC_GPU_TEMPERATURE);
+    double index = json_number_at(gpu->record, "index"),
+           watts = latest_values_gpu_value(latest_values, gpu, METRIC_GPU_POWER);
+    double celsius = latest_values_gpu_value(latest_values, gpu, METRIC_GPU_TEMPERATURE);
     const char *name = json_text_at(gpu->record, "name", json_text_at(gpu->record, "vendor", NULL));
-    const char *state = state_words(board, gpu);
+    const char *state = state_words(latest_values, gpu);
     if (host)
         put_text(row, host);
     /* Each vendor counts from 0, so it sorts by its place. */
     put_number(row, (double)(gpu - gpus->items), "%.0f", index);
     put_text(row, name && text_starts_with(name, "NVIDIA ") ? name + sizeof("NVIDIA") : name);
-    put_percent_bar(row, board_gpu_value(board, gpu, METRIC_GPU_UTILIZATION));
-    put_memory_bar(row, board_gpu_value(board, gpu, METRIC_GPU_MEMORY),
+    put_percent_bar(row, latest_values_gpu_value(latest_values, gpu, METRIC_GPU_UTILIZATION));
+    put_memory_bar(row, latest_values_gpu_value(latest_values, gpu, METRIC_GPU_MEMORY),
                    json_number_at(gpu->record, "memory_total_bytes"));
     put_number(row, celsius, "%.0f C", celsius)->is_alarming = celsius >= HOT_CELSIUS;
     put_number(row, watts, "%.0f W", watts);
     put_peers(row, gpus, gpu);
     put_text(row, state)->is_alarming = *state && !text_equal(state, "asleep");
-    put_history(row, trails_get(trails, board, METRIC_GPU_UTILIZATION, gpu->entity), 100);
+    put_history(row, trails_get(trails, latest_values, METRIC_GPU_UTILIZATION, gpu->entity), 100);
 }
 
-void add_problem_notes(struct sheet *sheet, const char *host, const struct board *board)
+void add_problem_notes(struct sheet *sheet, const char *host, const struct latest_values *latest_values)
 {
-    json_t *problems = board_problems(board), *problem;
+    json_t *problems = latest_values_problems(latest_values), *problem;
     size_t index;
     json_array_foreach (problems, index, problem)
         sheet_note(sheet, "Problem%s%s: %s", host ? " on " : "", host ? host : "", json_text_at(problem, "reason", ""));

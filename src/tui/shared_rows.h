@@ -12,6 +12,7 @@ void add_meter(struct grid *meters, const char *label, double used, double ceili
 
 struct grid *add_gpu_grid(struct sheet *sheet, bool with_hosts);
 /* `host` is NULL unless the table is one with hosts. */
-void add_gpu_row(struct grid *grid, const char *host, const struct board *board, const struct trails *trails,
-                 const struct board_gpus *gpus, const struct board_gpu *gpu);
-void add_problem_notes(struct sheet *sheet, const char *host, const struct board *board);
+void add_gpu_row(struct grid *grid, const char *host, const struct latest_values *latest_values,
+                 const struct trails *trails, const struct latest_values_gpus *gpus,
+                 const struct latest_values_gpu *gpu);
+void add_problem_notes(struct sheet *sheet, const char *host, const struct latest_values *latest_values);

@@ -3,9 +3,9 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "tui/trails.h"
+#include "tui/history.h"
 
-#define MOST_COLUMNS 14
+#define MAX_COLUMNS 14
 
 enum column_kind {
     COLUMN_TEXT,
@@ -29,7 +29,7 @@ struct cell {
 };
 
 struct row {
-    struct cell cells[MOST_COLUMNS];
+    struct cell cells[MAX_COLUMNS];
     size_t filled;
     struct history history; /* In shares. */
     size_t place;           /* Before sorting. */
@@ -43,12 +43,12 @@ struct grid {
     ARRAY(struct row) rows;
 };
 
-#define MOST_GRIDS 5
+#define MAX_GRIDS 5
 
 struct sheet {
     char *title;
     ARRAY(char *) notes;
-    struct grid grids[MOST_GRIDS];
+    struct grid grids[MAX_GRIDS];
     size_t grid_count;
 };
 

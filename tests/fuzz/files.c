@@ -1,11 +1,11 @@
 /* Targets for the files that users name. What is accepted goes on through the summary and the formats. */
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/compat/perun/ini.h"
-#include "formats/input.h"
-#include "formats/perun/document.h"
-#include "formats/perun/upgrade.h"
-#include "formats/perun/writers.h"
+#include "cli/input/input.h"
+#include "compat/perun/files/document.h"
+#include "compat/perun/files/upgrade.h"
+#include "compat/perun/files/writers.h"
+#include "compat/perun/ini.h"
 #include "fuzz.h"
 
 static void write_formats(const struct report *report)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "formats/perun/tree.h"
+#include "compat/perun/files/tree.h"
 
 #include <stdbool.h>
 

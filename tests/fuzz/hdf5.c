@@ -2,7 +2,7 @@
  * process of its own. So the input is a list of edits and a pickle: the pickle is written as HDF5, the library makes
  * the edits, and the result is read. */
 #include "base/file.h"
-#include "formats/perun/document.h"
+#include "compat/perun/files/document.h"
 #include "fuzz.h"
 #include "libexec/hdf5/h5_tree.h"
 

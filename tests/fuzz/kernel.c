@@ -4,15 +4,15 @@
 #include "base/text.h"
 #include "fuzz.h"
 #include "sensors/drm/fdinfo.h"
+#include "sensors/sensor_set.h"
 #include "sensors/slurm/answer.h"
-#include "sensors/station.h"
 #include "store/writer.h"
 
 #include <unistd.h>
 
 struct bench {
     struct sensing sensing;
-    void *states[MOST_SENSORS];
+    void *states[MAX_SENSORS];
     struct writer *writer;
     bool has_read;
 };

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define MOST_REPLACEMENTS 6
+#define MAX_REPLACEMENTS 6
 #define LONG_TEXT_SIZE 1100
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
@@ -86,7 +86,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
     }
     if (!size || rand_r(&seed) % 2)
         return LLVMFuzzerMutate(data, size, most);
-    for (int left = rand_r(&seed) % MOST_REPLACEMENTS; left >= 0; left--)
+    for (int left = rand_r(&seed) % MAX_REPLACEMENTS; left >= 0; left--)
         size = replace_value(data, size, most, &seed);
     return size;
 }

@@ -7,7 +7,7 @@
 
 #define RESERVED_BYTES (480 * MIB)
 
-static struct nvmlDevice_st devices[MOST_GPUS];
+static struct nvmlDevice_st devices[MAX_GPUS];
 
 nvmlReturn_t nvmlInit_v2(void)
 {
@@ -44,7 +44,7 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count)
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device)
 {
-    if (index >= MOST_GPUS)
+    if (index >= MAX_GPUS)
         return NVML_ERROR_INVALID_ARGUMENT;
     if (!devices[index].key[0]) {
         devices[index].index = (int)index;

@@ -15,7 +15,7 @@
             return NVML_ERROR_NOT_SUPPORTED; \
     } while (0)
 
-static struct nvmlDevice_st slices[MOST_GPUS][MIG_SLOTS];
+static struct nvmlDevice_st slices[MAX_GPUS][MIG_SLOTS];
 
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *current, unsigned *pending)
 {
@@ -197,8 +197,8 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
 }
 
 struct nvmlEventSet_st {
-    nvmlDevice_t devices[MOST_GPUS];
-    unsigned delivered[MOST_GPUS];
+    nvmlDevice_t devices[MAX_GPUS];
+    unsigned delivered[MAX_GPUS];
 };
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)
@@ -221,7 +221,7 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long ty
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *event, unsigned milliseconds)
 {
     ENTER(NULL);
-    for (int i = 0; i < MOST_GPUS; i++) {
+    for (int i = 0; i < MAX_GPUS; i++) {
         const char *item = set->devices[i] ? list_item(set->devices[i], "xids", set->delivered[i]) : NULL;
         if (!item)
             continue;

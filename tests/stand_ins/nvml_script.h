@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#define MOST_GPUS 64
+#define MAX_GPUS 64
 #define MIB (1024ULL * 1024)
 
 struct nvmlDevice_st {

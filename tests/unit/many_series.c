@@ -14,14 +14,14 @@
 static void record(struct writer *writer)
 {
     struct readings readings = {0};
-    for (int i = 0; i <= MOST_SERIES; i++) {
+    for (int i = 0; i <= MAX_SERIES; i++) {
         char entity[32];
         snprintf(entity, sizeof(entity), "%d", i);
-        assert_int_equal(readings_series(&readings, METRIC_NETWORK_SENT, entity), i < MOST_SERIES ? i : -1);
+        assert_int_equal(readings_series(&readings, METRIC_NETWORK_SENT, entity), i < MAX_SERIES ? i : -1);
     }
     assert_int_equal(readings_series(&readings, METRIC_NETWORK_SENT, "70000"), 70000);
     for (int sample = 1; sample <= SAMPLES; sample++) {
-        for (int i = 0; i < MOST_SERIES; i++)
+        for (int i = 0; i < MAX_SERIES; i++)
             readings_set(&readings, i, sample * LARGE + i);
         writer_add_readings(writer, &readings, sample, true);
     }
@@ -39,9 +39,9 @@ static void all_are_kept_and_the_one_too_many_is_reported(void **state)
     assert_int_equal(load_recording(&run, NULL, writer_unwritten(writer), &(struct error){0}), 0);
     const struct node *node = run.nodes.items;
     assert_false(node->lost_samples);
-    assert_int_equal(node->series.count, MOST_SERIES);
+    assert_int_equal(node->series.count, MAX_SERIES);
     size_t buckets = 0;
-    for (size_t i = 0; i < MOST_SERIES; i++) {
+    for (size_t i = 0; i < MAX_SERIES; i++) {
         assert_true(series_total(node->series.items[i]) == SAMPLES * LARGE + (double)i);
         buckets += node->series.items[i]->most_buckets;
     }

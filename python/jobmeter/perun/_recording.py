@@ -1,4 +1,4 @@
-"""This side of the talk with `jobmeter perun session`, which src/cli/compat/perun/session.c describes."""
+"""This side of the talk with `jobmeter perun session`, which src/compat/perun/session.c describes."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ USUAL_END_SECONDS = 10
 LOOK_SECONDS = 0.05
 # As in src/base/file_server.h.
 SILENCE_SECONDS = 2
-# As in src/cli/compat/perun/results.c.
+# As in src/compat/perun/results.c.
 NOTES_FILE, RUN_FILE = ".perun-notes.json", ".perun-run.json"
 
 

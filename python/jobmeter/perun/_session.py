@@ -20,7 +20,7 @@ live_factories: dict[str, LiveFactory] = {}
 
 
 class Session:
-    """`plan` is what src/cli/compat/perun/plan.h describes. `escort` is the socket on which `monitor` waits."""
+    """`plan` is what src/compat/perun/plan.h describes. `escort` is the socket on which `monitor` waits."""
 
     current: ClassVar[Session | None] = None
 

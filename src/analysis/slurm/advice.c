@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define LEAST_SPARE_SECONDS 120.0
+#define MIN_SPARE_SECONDS 120.0
 /* CPU counters move in steps, so one busy thread can show a peak of a little over 1. */
 #define PEAK_CPU_NOISE 0.15
 #define MEAN_CPU_NOISE 0.02
@@ -148,7 +148,7 @@ static void want_time(struct advice *advice)
     bool lowers = may_lower(advice, used);
     if (!lowers && isnan(job->time_limit))
         return;
-    double needed = fmax(SLURM_MARGIN * used.value, used.value + LEAST_SPARE_SECONDS);
+    double needed = fmax(SLURM_MARGIN * used.value, used.value + MIN_SPARE_SECONDS);
     const char *reason = needed > SLURM_MARGIN * used.value ? "the time + 2 minutes" : "the time + 25%";
     /* The work must be done before --signal comes, since that ends most programs. */
     double lead = either(job->signal_lead, 0);

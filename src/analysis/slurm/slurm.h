@@ -1,7 +1,7 @@
 /* The summary's "slurm": why the job ended, its use against its request, and what to ask for next time. */
 #pragma once
 
-#include "analysis/findings/finding.h"
+#include "analysis/rules/finding.h"
 #include "model/run.h"
 #include "model/summary.h"
 

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/words.h"
+#include "cli/input/input.h"
 #include "cli/viewer/actions.h"
-#include "formats/input.h"
 #include "store/runs.h"
 #include "viewer/log_path.h"
 

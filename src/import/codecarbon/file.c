@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define MOST_LINES_OF_A_ROW 20
+#define MAX_LINES_OF_A_ROW 20
 
 /* `id` is that of the one row that is lost, or NULL. Damage that goes on in the next line counts once. */
 static void note_loss(struct codecarbon_reader *reader, const char *what, const char *id)
@@ -145,7 +145,7 @@ static int next_line(struct codecarbon_reader *reader, char **line, struct error
     long first = line_reader_number(reader->file->lines);
     buffer_truncate(joined, 0);
     buffer_add(joined, *line);
-    for (int i = 0; i < MOST_LINES_OF_A_ROW && ends_within_quotes(joined->data, reader->separator); i++) {
+    for (int i = 0; i < MAX_LINES_OF_A_ROW && ends_within_quotes(joined->data, reader->separator); i++) {
         if ((status = line_reader_next(reader->file->lines, line, err)) <= 0)
             break;
         buffer_printf(joined, " %s", *line);

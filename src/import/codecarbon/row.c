@@ -11,7 +11,7 @@
 /* Ten years, and a gigawatt for a year. Only a number whose decimal mark got lost is larger. */
 #define LONGEST_SECONDS 3.2e8
 #define LARGEST_FIGURE 1e10
-#define MOST_GPUS 1024
+#define MAX_GPUS 1024
 /* A spreadsheet counts days from 1899. */
 #define SPREADSHEET_DAY_OF_1970 25569
 
@@ -36,7 +36,7 @@ static char decimal_mark(const struct codecarbon_reader *reader)
 
 static double most_of(enum codecarbon_column column)
 {
-    return column == COLUMN_DURATION ? LONGEST_SECONDS : column == COLUMN_GPU_COUNT ? MOST_GPUS : LARGEST_FIGURE;
+    return column == COLUMN_DURATION ? LONGEST_SECONDS : column == COLUMN_GPU_COUNT ? MAX_GPUS : LARGEST_FIGURE;
 }
 
 static int read_number(const struct codecarbon_reader *reader, const struct codecarbon_layout *layout,

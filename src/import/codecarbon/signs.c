@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define MOST_TITLE_LINES 100
+#define MAX_TITLE_LINES 100
 #define SEPARATORS ",;\t|"
 
 static bool may_be_header(const char *line)
@@ -55,7 +55,7 @@ bool codecarbon_owns(struct import_file *file)
     struct cells cells = {0};
     char *head = xstrdup(file->head), *rest = head, *line;
     bool is_own = false;
-    for (int i = 0; i < MOST_TITLE_LINES && !is_own && (line = strsep(&rest, "\n")); i++)
+    for (int i = 0; i < MAX_TITLE_LINES && !is_own && (line = strsep(&rest, "\n")); i++)
         is_own = codecarbon_read_header(&layout, &cells, line) || codecarbon_separator_of_row(&cells, line);
     if (is_own && file->options->columns)
         is_own = !is_named_by(file->options->columns, &cells);

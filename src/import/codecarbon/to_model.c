@@ -15,8 +15,8 @@
 #define USUAL_OVERRUN_FACTOR 1.2
 #define USUAL_OVERRUN_SECONDS 1.0
 /* CodeCarbon measures one machine. These are twice what the largest server and the largest GPU can draw. */
-#define MOST_WATTS 30000
-#define MOST_GPU_WATTS 3000
+#define MAX_WATTS 30000
+#define MAX_GPU_WATTS 3000
 
 static double pue_of(const struct codecarbon_row *row)
 {
@@ -104,7 +104,7 @@ static void check_power(struct stated_totals *totals, const struct codecarbon_ru
     double seconds = run->seconds > 0 ? run->seconds : 1, gpus = json_number_at(run->row->setup, "gpu_count");
     struct figure *figures[] = {&totals->cpu, &totals->dram, &totals->gpu, &totals->all};
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
-        double most = figures[i] == &totals->gpu && gpus > 0 ? gpus * MOST_GPU_WATTS : MOST_WATTS;
+        double most = figures[i] == &totals->gpu && gpus > 0 ? gpus * MAX_GPU_WATTS : MAX_WATTS;
         if (!(figures[i]->value > most * seconds))
             continue;
         *figures[i] = figure_label(*figures[i], QUALITY_SUSPECT, "%s", doubt);

@@ -22,8 +22,8 @@ void log_number_by_turn(struct log_samples *log)
         for (size_t i = start; i < end; i++) {
             if (end - start < gpus && !is_last) {
                 bool is_beside_zeros = log->rows.cut_off.count < 2 * (long)gpus * log->rows.zeros.count;
-                flaw_note(is_beside_zeros ? &log->rows.cut_off : &log->rows.skipped, rows[i].line,
-                          "its turn lacks a row, so its GPU is unknown");
+                parse_error_note(is_beside_zeros ? &log->rows.cut_off : &log->rows.skipped, rows[i].line,
+                                 "its turn lacks a row, so its GPU is unknown");
                 continue;
             }
             rows[kept] = rows[i];

@@ -4,15 +4,16 @@
 #include "base/units.h"
 #include "import/gpu_log/forms.h"
 
-#define MOST_SKIPPED_SHARE 0.2
+#define MAX_SKIPPED_SHARE 0.2
 #define COLUMNS_ADVICE                                                                                    \
     "If the columns are not what they were taken for, name them with --columns. A - leaves one out, and " \
     "--interval stands in for the times. If they change within the file, split it there."
 
-static int refuse(const struct log_rows *rows, const struct flaw *flaw, long good, const char *what, struct error *err)
+static int refuse(const struct log_rows *rows, const struct parse_error *parse_error, long good, const char *what,
+                  struct error *err)
 {
-    error_set(err, "%s, line %ld: %s; %ld of %ld %s cannot be used", rows->file->name, flaw->first_line, flaw->first,
-              flaw->count, flaw->count + good, what);
+    error_set(err, "%s, line %ld: %s; %ld of %ld %s cannot be used", rows->file->name, parse_error->first_line,
+              parse_error->first, parse_error->count, parse_error->count + good, what);
     return error_advise(err, 0, rows->form == &log_table_form ? COLUMNS_ADVICE : NULL);
 }
 
@@ -50,7 +51,7 @@ static int check_readable(const struct log_samples *log, struct error *err)
                   rows->file->name, first_lost_line(rows));
         return error_advise(err, 0, "Split the file there.");
     }
-    if (rows->skipped.count > samples || log_skips_over(log, MOST_SKIPPED_SHARE))
+    if (rows->skipped.count > samples || log_skips_over(log, MAX_SKIPPED_SHARE))
         return refuse(rows, &rows->skipped, samples, "rows", err);
     if (!samples)
         return error_set(err, "%s has a header, but no whole row of readings", rows->file->name);
@@ -69,16 +70,17 @@ static int check_readable(const struct log_samples *log, struct error *err)
 static void warn_of_flaws(const struct log_samples *log, struct run *run, const char *name)
 {
     const struct log_rows *rows = &log->rows;
-    flaw_warn(&rows->skipped, run, name, "row is skipped", "rows are skipped");
+    parse_error_warn(&rows->skipped, run, name, "row is skipped", "rows are skipped");
     for (size_t field = 0; field < LOG_FIELD_COUNT; field++)
-        flaw_warn(&rows->bad_cells[field], run, name, "cell is skipped", "cells are skipped");
-    flaw_warn(&log->repeated_times, run, name, "row stands for no time", "rows stand for no time");
-    flaw_warn(&log->changed_names, run, name, "row may be another GPU's", "rows may be another GPU's");
-    flaw_warn(&log->clock_changes, run, name, "change to or from summer time is allowed for",
-              "changes to or from summer time are allowed for");
-    flaw_warn(&log->unclear_clock_changes, run, name, "step may be wrong by an hour", "steps may be wrong by an hour");
+        parse_error_warn(&rows->bad_cells[field], run, name, "cell is skipped", "cells are skipped");
+    parse_error_warn(&log->repeated_times, run, name, "row stands for no time", "rows stand for no time");
+    parse_error_warn(&log->changed_names, run, name, "row may be another GPU's", "rows may be another GPU's");
+    parse_error_warn(&log->clock_changes, run, name, "change to or from summer time is allowed for",
+                     "changes to or from summer time are allowed for");
+    parse_error_warn(&log->unclear_clock_changes, run, name, "step may be wrong by an hour",
+                     "steps may be wrong by an hour");
     /* That also accounts for the rows that the zeros cut. */
-    flaw_warn(&rows->zeros, run, name, "run of zero bytes is passed over", "runs of zero bytes are passed over");
+    parse_error_warn(&rows->zeros, run, name, "run of zero bytes is passed over", "runs of zero bytes are passed over");
     if (rows->cut_off.count && !rows->zeros.count)
         run_warn(run, "%s: 1 row is skipped, on line %ld: it is the last, and seems cut off.", name,
                  rows->cut_off.first_line);

@@ -3,7 +3,7 @@
 #include "import/gpu_log/pace.h"
 #include "import/gpu_log/periods.h"
 
-#define FEWEST_RISES 3
+#define MIN_RISES 3
 /* A card's two meters differ by up to this much. */
 #define TOLERATED_DIFFERENCE 0.2
 /* A rise that is so many times the usual one spans a pause between two logs. */
@@ -49,7 +49,7 @@ double log_counted_interval(const struct log_row *rows, size_t count, double ass
             sum = (struct rise){sum.joules + rises[i].joules, sum.watts + rises[i].watts};
     free(seconds);
     free(rises);
-    double interval = found >= FEWEST_RISES ? sum.joules / sum.watts : NAN;
+    double interval = found >= MIN_RISES ? sum.joules / sum.watts : NAN;
     double last_digit = pow(10, floor(log10(interval)) - 2);
     return fabs(interval / assumed - 1) > TOLERATED_DIFFERENCE ? round(interval / last_digit) * last_digit : NAN;
 }

@@ -8,10 +8,10 @@
 #define DECORATION " \t#=-*_+<>[](){}|\"'"
 #define LONGEST_LINE 160
 #define LONGEST_DATE 64
-#define MOST_LINES_COUNTED 64
+#define MAX_LINES_COUNTED 64
 /* A job script may write the date at its start and at its end. */
-#define FEWEST_LINES_OF_A_LOOP 3
-#define MOST_JOB_LINES_PER_DATE 4
+#define MIN_LINES_OF_A_LOOP 3
+#define MAX_JOB_LINES_PER_DATE 4
 
 /* Scripts label the time, as in "Timestamp: ..." or "=== GPU status at ... ===". */
 static const char *after_label(const char *text)
@@ -76,7 +76,7 @@ static enum date_sort commonest_sort(const char *head)
 {
     int counts[DATE_SORT_COUNT] = {0}, all = 0;
     struct log_clock order = {0};
-    for (const char *end; all < MOST_LINES_COUNTED && (end = strchr(head, '\n')); head = end + 1) {
+    for (const char *end; all < MAX_LINES_COUNTED && (end = strchr(head, '\n')); head = end + 1) {
         struct log_clock clock = {.day_comes_first = order.day_comes_first,
                                   .month_comes_first = order.month_comes_first};
         enum date_sort sort = read_line(&clock, head, (size_t)(end - head));
@@ -88,7 +88,7 @@ static enum date_sort commonest_sort(const char *head)
     }
     enum date_sort best = DATE_SORT_UNKNOWN;
     for (enum date_sort sort = DATE_WITH_ZONE; sort < DATE_SORT_COUNT; sort++)
-        if (counts[sort] > counts[best] * (counts[best] < FEWEST_LINES_OF_A_LOOP ? 1 : MOST_JOB_LINES_PER_DATE))
+        if (counts[sort] > counts[best] * (counts[best] < MIN_LINES_OF_A_LOOP ? 1 : MAX_JOB_LINES_PER_DATE))
             best = sort;
     return best;
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A job's unended line may name GPUs before the row does. */
-#define MOST_ENTITIES_TRIED 8
+#define MAX_ENTITIES_TRIED 8
 
 struct dcgmi {
     bool has_started;
@@ -16,7 +16,7 @@ struct dcgmi {
     bool has_aligned_rows; /* It is set only where the rows have no entities. */
     struct cells cells;
     struct log_line_starts starts;
-    struct flaw slices;
+    struct parse_error slices;
 
     /* These describe the rows so far, and tell the next from a job's own lines. */
     size_t last_cell_size;
@@ -133,7 +133,7 @@ static enum line_kind find_row_of_entity(struct log_rows *rows, char *line, stru
 {
     struct dcgmi *dcgmi = rows->state;
     char *from = line;
-    for (int i = 0; i < MOST_ENTITIES_TRIED && dcgmi_find_entity(found, &dcgmi->cells, &dcgmi->header, line, from);
+    for (int i = 0; i < MAX_ENTITIES_TRIED && dcgmi_find_entity(found, &dcgmi->cells, &dcgmi->header, line, from);
          i++) {
         enum line_kind kind = judge_entity(rows, line, found);
         from = found->start + 1;
@@ -170,10 +170,10 @@ static void note_broken_row(struct log_rows *rows, const struct dcgmi_line *foun
     const struct dcgmi *dcgmi = rows->state;
     size_t count = dcgmi->cells.count;
     if (found->fits)
-        flaw_note(&rows->skipped, rows->line, "it has words in place of its readings");
+        parse_error_note(&rows->skipped, rows->line, "it has words in place of its readings");
     else
-        flaw_note(&rows->skipped, rows->line, "it has %zu value%s, but the header names %zu", count, PLURAL(count),
-                  dcgmi->header.columns.count);
+        parse_error_note(&rows->skipped, rows->line, "it has %zu value%s, but the header names %zu", count,
+                         PLURAL(count), dcgmi->header.columns.count);
 }
 
 static void remember_row(struct dcgmi *dcgmi, const struct dcgmi_line *found)
@@ -204,13 +204,13 @@ static int take_line(struct log_rows *rows, struct log_row *row, char *line, str
     if (kind == OTHER_LINE) {
         take_other_line(rows, line);
     } else if (found.is_slice) {
-        flaw_note(&dcgmi->slices, rows->line, "a slice is a part of a GPU, whose own row includes it");
+        parse_error_note(&dcgmi->slices, rows->line, "a slice is a part of a GPU, whose own row includes it");
     } else if (is_cut_off(rows, line)) {
-        flaw_note(&rows->cut_off, rows->line, "it seems cut off");
+        parse_error_note(&rows->cut_off, rows->line, "it seems cut off");
     } else if (kind == BROKEN_ROW) {
         note_broken_row(rows, &found);
     } else if (is_stray(dcgmi, &found)) {
-        flaw_note(&rows->skipped, rows->line, "the turns before it have no GPU %d", found.index);
+        parse_error_note(&rows->skipped, rows->line, "the turns before it have no GPU %d", found.index);
     } else {
         *found.start = '\0';
         row->gpu.index = found.index;
@@ -261,7 +261,7 @@ static int next(struct log_rows *rows, struct log_row *row, struct error *err)
 static void warn(const struct log_rows *rows, struct run *run, const char *name)
 {
     const struct dcgmi *dcgmi = rows->state;
-    flaw_warn(&dcgmi->slices, run, name, "row of a MIG slice is left out", "rows of MIG slices are left out");
+    parse_error_warn(&dcgmi->slices, run, name, "row of a MIG slice is left out", "rows of MIG slices are left out");
 }
 
 static void close_dcgmi(struct log_rows *rows)

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* DCGM has fewer fields than this. */
-#define MOST_COLUMNS 1024
+#define MAX_COLUMNS 1024
 
 static const struct log_unit percent = {"%", DIMENSION_PERCENT, 1}, ratio = {"fraction", DIMENSION_PERCENT, 100},
                              mebibytes = {"mib", DIMENSION_BYTES, MIB}, watts = {"w", DIMENSION_POWER, 1},
@@ -81,7 +81,7 @@ static bool read_tags(struct dcgmi_header *header, const char *start, const char
     header->index_end = (size_t)(names - start);
     cells_split(&cells, names, header->separator);
     size_t count = cells_filled(&cells), known = 0;
-    bool has_only_tags = count <= MOST_COLUMNS;
+    bool has_only_tags = count <= MAX_COLUMNS;
     for (size_t i = 0; i < count && has_only_tags; i++) {
         const char *cell = cells.items[i];
         if (!header->columns.count && cell_is_one_of(cell, (const char *const[]){"", "id", NULL}))

@@ -11,7 +11,7 @@
 
 /* The rules take the node's interval as their tolerance, and a GPU's use is itself a mean over up to a second. */
 #define SHORTEST_INTERVAL_SECONDS 1.0
-#define MOST_ROWS_OF_LONE_SCREENS 32
+#define MAX_ROWS_OF_LONE_SCREENS 32
 #define TOLERATED_GAP_SHARE 0.01
 #define TOLERATED_SKIPPED_SHARE 0.05
 
@@ -20,7 +20,7 @@ struct loaded_gpu {
     int index;
     struct log_readings readings;
     double gap_seconds;
-    struct flaw gaps;
+    struct parse_error gaps;
 };
 
 struct loading {
@@ -37,7 +37,7 @@ static void add_sample(void *context, const struct log_sample *sample)
     log_readings_add(&gpu->readings, node, loading->log, sample);
     if (sample->step > sample->longest_step) {
         gpu->gap_seconds += sample->step;
-        flaw_note(&gpu->gaps, sample->row.line, "%s", format_duration(sample->step).text);
+        parse_error_note(&gpu->gaps, sample->row.line, "%s", format_duration(sample->step).text);
     }
     node->seconds = sample->seconds > node->seconds ? sample->seconds : node->seconds;
 }
@@ -129,7 +129,7 @@ bool gpu_log_owns(struct import_file *file)
     file->log_form = log_form_of(file);
     /* A job script's one screen may stand far above its log. */
     if (file->log_form == &log_screens_form && file->may_look_further)
-        return log_count_rows_in_head(file->log_form, file) > MOST_ROWS_OF_LONE_SCREENS;
+        return log_count_rows_in_head(file->log_form, file) > MAX_ROWS_OF_LONE_SCREENS;
     return file->log_form != NULL;
 }
 

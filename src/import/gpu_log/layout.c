@@ -8,7 +8,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define MOST_COLUMNS 512
+#define MAX_COLUMNS 512
 
 static bool are_dmon_names(const struct cells *names)
 {
@@ -22,7 +22,7 @@ static bool are_dmon_names(const struct cells *names)
 static void name_columns(struct log_layout *layout, const struct cells *names, size_t count)
 {
     layout->is_dmon = are_dmon_names(names);
-    for (size_t i = 0; i < count && i < MOST_COLUMNS; i++)
+    for (size_t i = 0; i < count && i < MAX_COLUMNS; i++)
         *ARRAY_PUSH(layout->columns) = log_column_named(names->items[i], layout->is_dmon);
     layout_doubt_numbers(layout);
 }
@@ -128,7 +128,7 @@ static size_t try_header(struct log_layout *layout, struct cells *names, const c
     if (is_aligned)
         split_at_wide_blanks(names, start);
     if ((names->count == 1 && (is_aligned || *line == '#')) || cells_numeric(names) ||
-        cells_filled(names) > MOST_COLUMNS)
+        cells_filled(names) > MAX_COLUMNS)
         return 0;
     name_columns(layout, names, cells_filled(names));
     return shows_a_gpu(layout) ? layout->columns.count - layout_count(layout, LOG_UNKNOWN) : 0;

@@ -131,7 +131,7 @@ int log_read_line_start(struct log_rows *rows, struct log_line_starts *starts, c
     if (parts.time.status == CELL_READ)
         row->time = parts.time.value;
     else if (looks_like_a_time(parts.other_text))
-        flaw_note(&starts->unread, rows->line, "'%.*s'", TEXT_AT_MOST(60, parts.other_text));
+        parse_error_note(&starts->unread, rows->line, "'%.*s'", TEXT_AT_MOST(60, parts.other_text));
     starts->count++;
     starts->lacked_time = starts->lacked_time || (parts.time.status != CELL_READ && !*parts.other_text);
     return read_label(rows, starts, &parts, &row->gpu, err);

@@ -6,8 +6,8 @@
 /* What the starts of earlier rows have shown. A zeroed struct is the start. */
 struct log_line_starts {
     long count;
-    struct flaw unread;     /* Those that look like a time and are none. */
-    struct log_label label; /* That of the row before. */
+    struct parse_error unread; /* Those that look like a time and are none. */
+    struct log_label label;    /* That of the row before. */
     bool lacked_label, lacked_time;
 };
 

@@ -9,10 +9,10 @@
 #include <string.h>
 
 /* Fewer lines could be a job's own. */
-#define FEWEST_ROWS 3
+#define MIN_ROWS 3
 /* A job's unended line may have the row's first name too. */
-#define MOST_STARTS_TRIED 4
-#define MOST_ROWS_SEARCHED 100
+#define MAX_STARTS_TRIED 4
+#define MAX_ROWS_SEARCHED 100
 
 struct named_cells {
     bool has_started;
@@ -87,7 +87,7 @@ static const char *find_after_other_text(struct named_cells *named, const char *
 {
     const char *name = buffer_text(&named->names), *end = line + strlen(line), *at = line;
     size_t size = strcspn(name, "\t");
-    for (int i = 0; size && i < MOST_STARTS_TRIED && (at = memmem(at, (size_t)(end - at), name, size)); i++, at++) {
+    for (int i = 0; size && i < MAX_STARTS_TRIED && (at = memmem(at, (size_t)(end - at), name, size)); i++, at++) {
         if (at == first)
             continue;
         named_line_read(&named->found, at);
@@ -129,7 +129,7 @@ static void find_first_names(struct named_cells *named, const struct import_file
 {
     struct line_reader *lines = line_reader_open_text(file->head);
     int rows = 0;
-    for (char *line; rows < MOST_ROWS_SEARCHED && line_reader_next(lines, &line, &(struct error){0}) > 0;) {
+    for (char *line; rows < MAX_ROWS_SEARCHED && line_reader_next(lines, &line, &(struct error){0}) > 0;) {
         rows += find_row(named, line) != NULL;
         /* An unknown first name may be the job's own. */
         if (rows && named->layout.columns.items->field != LOG_UNKNOWN)
@@ -156,11 +156,11 @@ static int take_line(struct log_rows *rows, char *line, struct error *err)
     if (!line_reader_line_was_ended(rows->file->lines) &&
         (kind != LINE_ROW || columns < columns_before ||
          cell_seems_cut(named->line.cells.items[columns - 1], named->last_cell))) {
-        flaw_note(&rows->cut_off, rows->line, "it seems cut off");
+        parse_error_note(&rows->cut_off, rows->line, "it seems cut off");
         return 0;
     }
     if (kind != LINE_ROW) {
-        flaw_note(&rows->skipped, rows->line, "'%.*s' is broken", TEXT_AT_MOST(60, first));
+        parse_error_note(&rows->skipped, rows->line, "'%.*s' is broken", TEXT_AT_MOST(60, first));
         return 0;
     }
     text_copy(named->last_cell, sizeof(named->last_cell), named->line.cells.items[columns - 1]);
@@ -221,11 +221,11 @@ static bool owns(const struct import_file *file)
     struct named_cells named = {0};
     struct line_reader *lines = line_reader_open_text(file->head);
     int rows = 0;
-    for (char *line; rows < FEWEST_ROWS && line_reader_next(lines, &line, &(struct error){0}) > 0;)
+    for (char *line; rows < MIN_ROWS && line_reader_next(lines, &line, &(struct error){0}) > 0;)
         rows += find_row(&named, line) != NULL;
     line_reader_close(lines);
     free_named_cells(&named);
-    return rows == FEWEST_ROWS;
+    return rows == MIN_ROWS;
 }
 
 static void warn(const struct log_rows *rows, struct run *run, const char *name)

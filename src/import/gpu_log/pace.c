@@ -25,7 +25,7 @@ bool log_has_date_for_each_sample(const struct log_row *rows, size_t count)
         for (size_t earlier = i - length; earlier < i; earlier++)
             if (log_is_same_gpu(&rows[i].gpu, &rows[earlier].gpu) && rows[i].fields & rows[earlier].fields)
                 return false;
-        if (++length > MOST_GPUS_IN_A_TURN && !log_names_a_gpu(&rows[i].gpu))
+        if (++length > MAX_GPUS_IN_A_TURN && !log_names_a_gpu(&rows[i].gpu))
             return false;
         if (i + 1 < count && rows[i + 1].date_line == rows[i].date_line)
             continue;

@@ -4,7 +4,7 @@
 #include "base/units.h"
 
 /* Fewer turns could be alike by chance. */
-#define FEWEST_TURNS 4
+#define MIN_TURNS 4
 #define CLEARLY_SMALLER 3
 #define SMALLER 1.5
 #define UNEVEN_SHARE 0.1
@@ -43,10 +43,10 @@ static double mean_difference(const struct log_row *rows, size_t count, enum log
 static size_t lengthen(const struct log_row *rows, size_t count, size_t sign, size_t period)
 {
     double difference = mean_difference(rows, count, signs[sign].field, period);
-    size_t fewest_turns = signs[sign].evidence == PERIOD_IN_RATINGS ? 2 : FEWEST_TURNS;
+    size_t fewest_turns = signs[sign].evidence == PERIOD_IN_RATINGS ? 2 : MIN_TURNS;
     if (!(difference >= signs[sign].least_difference))
         return period;
-    for (size_t longer = 2 * period; longer <= MOST_GPUS_IN_A_TURN && longer * fewest_turns <= count; longer += period)
+    for (size_t longer = 2 * period; longer <= MAX_GPUS_IN_A_TURN && longer * fewest_turns <= count; longer += period)
         if (CLEARLY_SMALLER * mean_difference(rows, count, signs[sign].field, longer) < difference)
             return longer;
     return period;

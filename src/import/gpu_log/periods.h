@@ -4,7 +4,7 @@
 
 #include "import/gpu_log/rows.h"
 
-#define MOST_GPUS_IN_A_TURN 16
+#define MAX_GPUS_IN_A_TURN 16
 
 /* A period is stronger evidence of several GPUs the less a job can change the readings that show it. */
 enum period_evidence {

@@ -6,13 +6,13 @@
 #include <string.h>
 
 /* No GPU runs so many at once, and it bounds the memory. */
-#define MOST_PROCESSES 1024
+#define MAX_PROCESSES 1024
 /* A time that a script puts before each line may turn to the next second within one sample. */
 #define LONGEST_SAMPLE_SECONDS 1.5
 /* Without a header, fewer lines could have the shape of pmon's rows by chance. */
-#define FEWEST_ROWS_WITHOUT_HEADER 3
+#define MIN_ROWS_WITHOUT_HEADER 3
 /* Such rows are only looked for to say what the file lacks, which is not worth a long search. */
-#define MOST_LINES_WITHOUT_HEADER 1000
+#define MAX_LINES_WITHOUT_HEADER 1000
 
 static const enum log_field summed[] = {LOG_UTILIZATION, LOG_MEMORY_ACTIVITY, LOG_ENCODER, LOG_DECODER,
                                         LOG_MEMORY_USED};
@@ -88,8 +88,8 @@ static int read_values(struct log_rows *rows, const struct pmon *pmon, const str
     for (size_t i = 0; i < COUNT_OF(summed); i++)
         values[i] = NAN;
     if (line->count < pmon->layout.count) {
-        flaw_note(&rows->skipped, rows->line, "it has %zu readings, but the header names %zu", line->count,
-                  pmon->layout.count);
+        parse_error_note(&rows->skipped, rows->line, "it has %zu readings, but the header names %zu", line->count,
+                         pmon->layout.count);
         return 0;
     }
     for (size_t i = 0; i < line->count; i++) {
@@ -132,11 +132,11 @@ static int read_process(struct log_rows *rows, struct pmon *pmon, struct error *
             continue;
         }
         if (pmon->ends_within_line && !line.has_command) {
-            flaw_note(&rows->cut_off, rows->line, "it is cut off");
+            parse_error_note(&rows->cut_off, rows->line, "it is cut off");
             continue;
         }
         if (line.gpu < 0) {
-            flaw_note(&rows->skipped, rows->line, "other text has run into its GPU's number");
+            parse_error_note(&rows->skipped, rows->line, "other text has run into its GPU's number");
             continue;
         }
         /* Such a line is more likely the job's own than the first of a GPU. */
@@ -169,7 +169,7 @@ static size_t find_end_of_sample(const struct pmon *pmon, size_t count)
     const struct process *first = pmon->rows.items, *next = first + count;
     double step = fabs(next->time - first->time);
     if (next->gpu != first->gpu || next->pid == PMON_NO_PROCESS || first->pid == PMON_NO_PROCESS ||
-        count == MOST_PROCESSES || step > (next->has_own_time ? 0 : LONGEST_SAMPLE_SECONDS))
+        count == MAX_PROCESSES || step > (next->has_own_time ? 0 : LONGEST_SAMPLE_SECONDS))
         return count;
     size_t place = find_process(first, count, next);
     if (place == count)
@@ -215,7 +215,7 @@ static size_t last_sample(struct log_rows *rows, const struct pmon *pmon)
     size_t count = pmon->rows.count;
     if (!count || !pmon->ends_within_line || count >= pmon->processes_before[pmon->rows.items->gpu])
         return count;
-    flaw_note(&rows->cut_off, rows->line, "it is cut off");
+    parse_error_note(&rows->cut_off, rows->line, "it is cut off");
     return 0;
 }
 
@@ -283,12 +283,12 @@ static bool has_rows_without_header(const struct import_file *file)
     struct line_reader *lines = line_reader_open_text(file->head);
     struct pmon_line row;
     int rows = 0;
-    for (char *line; rows < FEWEST_ROWS_WITHOUT_HEADER && line_reader_number(lines) < MOST_LINES_WITHOUT_HEADER &&
+    for (char *line; rows < MIN_ROWS_WITHOUT_HEADER && line_reader_number(lines) < MAX_LINES_WITHOUT_HEADER &&
                      line_reader_next(lines, &line, &(struct error){0}) > 0;)
         rows += !strpbrk(line, ",;|") && pmon_read_line(&row, &(struct pmon_layout){0}, line) && row.count &&
                 row.has_command;
     line_reader_close(lines);
-    return rows == FEWEST_ROWS_WITHOUT_HEADER;
+    return rows == MIN_ROWS_WITHOUT_HEADER;
 }
 
 static bool owns(const struct import_file *file)

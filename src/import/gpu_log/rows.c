@@ -96,7 +96,7 @@ void log_rows_note_place(struct log_rows *rows)
 {
     rows->line = line_reader_number(rows->file->lines);
     if (line_reader_line_follows_zeros(rows->file->lines))
-        flaw_note(&rows->zeros, rows->line, "a crash or a file server leaves them, and rows may be lost there");
+        parse_error_note(&rows->zeros, rows->line, "a crash or a file server leaves them, and rows may be lost there");
 }
 
 int log_rows_next_line(struct log_rows *rows, char **line, struct error *err)
@@ -140,8 +140,8 @@ int log_rows_read_cell(struct log_rows *rows, struct log_row *row, const char *c
     if (read.status == CELL_READ)
         log_row_set(row, column->field, read.value);
     else if (read.status == CELL_BAD)
-        flaw_note(&rows->bad_cells[column->field], rows->line, "'%.*s' under %s %s", TEXT_AT_MOST(60, cell),
-                  column->name, read.problem);
+        parse_error_note(&rows->bad_cells[column->field], rows->line, "'%.*s' under %s %s", TEXT_AT_MOST(60, cell),
+                         column->name, read.problem);
     return read.status == CELL_AMBIGUOUS ? log_rows_refuse_cell(rows, cell, read.problem, err) : 0;
 }
 

@@ -1,11 +1,11 @@
 /* A log's rows, as times, names and numbers, and what the readers of its forms share to get them. */
 #pragma once
 
-#include "import/flaws.h"
 #include "import/gpu_log/date_lines.h"
 #include "import/gpu_log/fields.h"
 #include "import/gpu_log/times_above.h"
 #include "import/import.h"
+#include "import/parse_errors.h"
 #include "import/times.h"
 
 #include <math.h>
@@ -92,10 +92,10 @@ struct log_rows {
     long date_line;
     struct times_above times_above;
 
-    struct flaw skipped; /* Lines that are rows, but cannot be used. A job's own output is none. */
-    struct flaw cut_off; /* Rows that lack their end or start, at the end of the file or beside zero bytes. */
-    struct flaw zeros;
-    struct flaw bad_cells[LOG_FIELD_COUNT];
+    struct parse_error skipped; /* Lines that are rows, but cannot be used. A job's own output is none. */
+    struct parse_error cut_off; /* Rows that lack their end or start, at the end of the file or beside zero bytes. */
+    struct parse_error zeros;
+    struct parse_error bad_cells[LOG_FIELD_COUNT];
     long good_cells[LOG_FIELD_COUNT];
     uint64_t withdrawn_fields; /* A bit for each field whose values, as the end of the log shows, were no readings. */
 };

@@ -155,14 +155,14 @@ static void follow_summer_time(struct log_samples *log, const struct log_gpu *gp
     if (isnan(change)) {
         change = 0;
         if (gpu == log->gpus.items)
-            flaw_note(&log->unclear_clock_changes, row->line,
-                      "summer time may start or end there, which times without a zone do not show at this pace");
+            parse_error_note(&log->unclear_clock_changes, row->line,
+                             "summer time may start or end there, which times without a zone do not show at this pace");
     }
     if (change != 0) {
         log->summer_seconds += change;
         log->last_clock_change = row->time;
-        flaw_note(&log->clock_changes, row->line, "the clock is put %s by %s", change > 0 ? "forward" : "back",
-                  format_duration(fabs(change)).text);
+        parse_error_note(&log->clock_changes, row->line, "the clock is put %s by %s", change > 0 ? "forward" : "back",
+                         format_duration(fabs(change)).text);
     }
     log->latest_time = change != 0 ? row->time : log->latest_time;
 }
@@ -186,8 +186,8 @@ static double written_seconds(struct log_samples *log, const struct log_gpu *gpu
 static int skip_earlier_row(struct log_samples *log, struct log_gpu *gpu, const struct log_row *row,
                             double seconds_back, struct error *err)
 {
-    flaw_note(&log->rows.skipped, row->line, "%s",
-              isnan(row->time) ? "it has no time" : "its time is earlier than that of the row before");
+    parse_error_note(&log->rows.skipped, row->line, "%s",
+                     isnan(row->time) ? "it has no time" : "its time is earlier than that of the row before");
     gpu->first_earlier_line = gpu->earlier_rows++ ? gpu->first_earlier_line : row->line;
     gpu->most_seconds_back = fmax(gpu->earlier_rows > 1 ? gpu->most_seconds_back : 0, seconds_back);
     if (gpu->earlier_rows <= LOG_MOST_STRAY_ROWS || !(gpu->most_seconds_back > log->longest_step))
@@ -219,7 +219,7 @@ static void note_name(struct log_samples *log, struct log_gpu *gpu, const struct
     if (!*gpu->identity.name)
         text_copy(gpu->identity.name, sizeof(gpu->identity.name), row->gpu.name);
     if (!text_equal(row->gpu.name, gpu->identity.name))
-        flaw_note(&log->changed_names, row->line, "it names %s after %s", row->gpu.name, gpu->identity.name);
+        parse_error_note(&log->changed_names, row->line, "it names %s after %s", row->gpu.name, gpu->identity.name);
 }
 
 /* Returns 1, 0 if the row is skipped, or -1. */
@@ -243,7 +243,7 @@ static int place(struct log_samples *log, struct log_gpu *gpu, struct log_sample
         sample->step > log->longest_step && keeps_slow_pace(gpu, sample->step) ? 2 * sample->step : log->longest_step;
     gpu->step = continues ? gpu->step : sample->step;
     if (shares_time && !continues && !is_spread)
-        flaw_note(&log->repeated_times, row->line, "it has the same time as the GPU's row before");
+        parse_error_note(&log->repeated_times, row->line, "it has the same time as the GPU's row before");
     if (*row->gpu.name)
         note_name(log, gpu, row);
     sample->gpu = (size_t)(gpu - log->gpus.items);
@@ -260,7 +260,7 @@ int log_samples_next(struct log_samples *log, struct log_sample *sample, struct 
     int status;
     while ((status = log_next_row(log, &sample->row, err)) > 0) {
         if (!log_names_a_gpu(&sample->row.gpu)) {
-            flaw_note(&log->rows.skipped, sample->row.line, "it does not name its GPU");
+            parse_error_note(&log->rows.skipped, sample->row.line, "it does not name its GPU");
             continue;
         }
         struct log_gpu *gpu = find_gpu(log, &sample->row, err);

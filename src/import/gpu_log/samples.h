@@ -47,7 +47,7 @@ struct log_samples {
     struct log_pace pace;
     double longest_step; /* A longer one is a gap. */
     struct log_turns turns;
-    struct flaw repeated_times, changed_names, clock_changes, unclear_clock_changes;
+    struct parse_error repeated_times, changed_names, clock_changes, unclear_clock_changes;
 };
 
 /* Close it after a failure too. */

@@ -41,7 +41,7 @@ struct screens {
     enum date_kind next_date_kind;
     char next_date[sizeof("Tue Mar 17 09:00:00 2026")];
     bool has_dates, has_titles;
-    struct flaw lost_gpus;
+    struct parse_error lost_gpus;
     long count; /* Readings that do not name their GPU each count as a screen. */
 
     /* These describe the current screen. */
@@ -79,10 +79,11 @@ static void start_screen(struct log_rows *rows, struct screens *screens)
     screens->last_index = -1;
 }
 
-static void forget_gpu(struct screens *screens, struct flaw *flaw)
+static void forget_gpu(struct screens *screens, struct parse_error *parse_error)
 {
     if (screens->gpu_line)
-        flaw_note(flaw, screens->gpu_line, "the readings of GPU %d are broken or missing", screens->gpu.index);
+        parse_error_note(parse_error, screens->gpu_line, "the readings of GPU %d are broken or missing",
+                         screens->gpu.index);
     screens->gpu_line = 0;
 }
 
@@ -126,7 +127,7 @@ static int take_readings(struct log_rows *rows, struct screens *screens, struct 
     else if (screens->next_date_kind != NO_DATE)
         start_screen(rows, screens);
     if (screens->part.is_lost)
-        flaw_note(&screens->lost_gpus, rows->line, "nvidia-smi says 'GPU is lost'");
+        parse_error_note(&screens->lost_gpus, rows->line, "nvidia-smi says 'GPU is lost'");
     row->follows_header = screens->is_new;
     screens->count += screens->is_new || !screens->gpu_line;
     screens->is_new = false;
@@ -146,7 +147,7 @@ static void note_other_line(struct log_rows *rows, struct screens *screens, char
         forget_gpu(screens, &rows->skipped);
     /* Most drivers write this in place of the GPU, or of the whole screen. */
     if (*line != '|' && *line != '+' && strstr(line, NO_HANDLE))
-        flaw_note(&screens->lost_gpus, rows->line, "nvidia-smi says '%s'", NO_HANDLE);
+        parse_error_note(&screens->lost_gpus, rows->line, "nvidia-smi says '%s'", NO_HANDLE);
     note_date(screens, line, strlen(line));
     if (!screens->has_dates && *line != '|' && *line != '+' && log_rows_note_other_line(rows, line))
         screens->is_new = true;
@@ -216,7 +217,8 @@ static int next_row(struct log_rows *rows, struct log_row *row, struct error *er
 static void warn(const struct log_rows *rows, struct run *run, const char *name)
 {
     const struct screens *screens = rows->state;
-    flaw_warn(&screens->lost_gpus, run, name, "sample is of a GPU that was lost", "samples are of a GPU that was lost");
+    parse_error_warn(&screens->lost_gpus, run, name, "sample is of a GPU that was lost",
+                     "samples are of a GPU that was lost");
 }
 
 static void close_screens(struct log_rows *rows)

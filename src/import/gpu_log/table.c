@@ -38,8 +38,8 @@ struct table {
     struct log_use_scale use;
 
     /* Lines since the last row that may be broken rows, or the job's own. Between rows, a loss would show as a gap. */
-    struct flaw doubted;
-    struct flaw other_style; /* Lines that fit the columns, but are written unlike the rows. */
+    struct parse_error doubted;
+    struct parse_error other_style; /* Lines that fit the columns, but are written unlike the rows. */
 };
 
 static bool is_drivers_error(const char *line)
@@ -71,15 +71,16 @@ static void take_other_line(struct log_rows *rows, const char *line)
     }
 }
 
-static void note_broken_row(struct log_rows *rows, struct flaw *flaw)
+static void note_broken_row(struct log_rows *rows, struct parse_error *parse_error)
 {
     const struct table *table = rows->state;
     const struct table_line *line = &table->line;
     if (line->has_enough_cells && line->cell)
-        flaw_note(flaw, rows->line, "'%.*s' %s", TEXT_AT_MOST(60, line->cell), line->problem);
+        parse_error_note(parse_error, rows->line, "'%.*s' %s", TEXT_AT_MOST(60, line->cell), line->problem);
     else
-        flaw_note(flaw, rows->line, "it has %zu cell%s, but %s names %zu", line->cells.count, PLURAL(line->cells.count),
-                  rows->file->options->columns ? "--columns" : "the header", table->header.layout.columns.count);
+        parse_error_note(parse_error, rows->line, "it has %zu cell%s, but %s names %zu", line->cells.count,
+                         PLURAL(line->cells.count), rows->file->options->columns ? "--columns" : "the header",
+                         table->header.layout.columns.count);
 }
 
 static void take_line_that_is_no_row(struct log_rows *rows, const char *line, enum line_kind kind)
@@ -109,7 +110,7 @@ static void count_doubted_lines(struct log_rows *rows)
 {
     const struct table *table = rows->state;
     if (table->doubted.count > LOG_MOST_STRAY_ROWS)
-        flaw_add(&rows->skipped, &table->doubted);
+        parse_error_add(&rows->skipped, &table->doubted);
 }
 
 /* nvidia-smi ends every line, but editors may not. */
@@ -184,7 +185,7 @@ static int take_row(struct log_rows *rows, const char *line, struct error *err)
     if (is_too_early(table, line))
         return 0;
     if (isnan(table->line.time) && !is_written_like_rows(table, line, 1)) {
-        flaw_note(&table->other_style, rows->line, "it is written unlike the first row");
+        parse_error_note(&table->other_style, rows->line, "it is written unlike the first row");
         return 0;
     }
     if (!table->style.is_known || table->known_changes != table->header.changes) {
@@ -213,7 +214,7 @@ static int take_line(struct log_rows *rows, const char *line, struct error *err)
     }
     enum line_kind kind = table_header_read_line(&table->header, rows, &table->line, line);
     if (is_cut_off(rows, line, kind)) {
-        flaw_note(&rows->cut_off, rows->line, "it seems cut off");
+        parse_error_note(&rows->cut_off, rows->line, "it seems cut off");
         return 0;
     }
     if (kind == LINE_AMBIGUOUS_ROW)
@@ -228,12 +229,12 @@ static int finish(struct log_rows *rows, struct error *err)
 {
     struct table *table = rows->state;
     if (!rows->count)
-        flaw_add(&rows->skipped, &table->doubted);
+        parse_error_add(&rows->skipped, &table->doubted);
     else
         count_doubted_lines(rows);
     /* The first row may have been the job's, and these the log's. */
     if (table->other_style.count > rows->count)
-        flaw_add(&rows->skipped, &table->other_style);
+        parse_error_add(&rows->skipped, &table->other_style);
     return log_check_use(&table->use, rows,
                          "Name the column gpu_util_percent or gpu_util_fraction, in its header or --columns.", err);
 }
@@ -377,8 +378,8 @@ static void warn(const struct log_rows *rows, struct run *run, const char *name)
     if (table->header.layout.repeats_columns && !layout_count(&table->header.layout, LOG_INDEX))
         run_warn(run, "%s has each column %zu times, which is taken for %zu GPUs.", name,
                  table->header.layout.groups.count, table->header.layout.groups.count);
-    flaw_warn(&table->header.overruled, run, name, "name is overruled by --columns",
-              "names are overruled by --columns");
+    parse_error_warn(&table->header.overruled, run, name, "name is overruled by --columns",
+                     "names are overruled by --columns");
 }
 
 static void close_table(struct log_rows *rows)

@@ -10,7 +10,7 @@ static void note_contradictions(struct table_header *header, long line)
     for (size_t i = 0; named->columns.count == given->columns.count && i < named->columns.count; i++) {
         const struct log_column *own = &named->columns.items[i], *other = &given->columns.items[i];
         if (own->field < LOG_FIELD_COUNT && other->field < LOG_FIELD_COUNT && own->field != other->field)
-            flaw_note(&header->overruled, line, "'%s' is read as %s", own->name, other->name);
+            parse_error_note(&header->overruled, line, "'%s' is read as %s", own->name, other->name);
     }
 }
 

@@ -11,7 +11,7 @@ struct table_header {
     struct buffer text;            /* The line that last looked like a header. */
     bool takes_titles;             /* Words alone, such as "GPU utilization", may name a table's one column. */
     bool has_seen_title;
-    struct flaw overruled; /* Names in a header that --columns contradicts. */
+    struct parse_error overruled; /* Names in a header that --columns contradicts. */
 };
 
 /* Starts with the layout of the file's first row. Returns false if the file has no table of GPUs' readings. */

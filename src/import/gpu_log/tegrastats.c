@@ -59,7 +59,7 @@ static void set(struct reading *in, enum log_field field, const char *name, doub
     if (value >= least && value <= most)
         log_row_set(in->row, field, value);
     else if (!isnan(value))
-        flaw_note(&in->rows->bad_cells[field], in->rows->line, "%s is outside what a Jetson can show", name);
+        parse_error_note(&in->rows->bad_cells[field], in->rows->line, "%s is outside what a Jetson can show", name);
 }
 
 /* As in "2274/6834MB". */
@@ -118,8 +118,8 @@ static void read_rail(struct reading *in, int rail)
     if (!is_whole || isnan(watts))
         return;
     if (watts < 0 || watts > 1000) {
-        flaw_note(&in->rows->bad_cells[LOG_MODULE_POWER], in->rows->line, "%g W is outside what a Jetson can show",
-                  watts);
+        parse_error_note(&in->rows->bad_cells[LOG_MODULE_POWER], in->rows->line,
+                         "%g W is outside what a Jetson can show", watts);
         return;
     }
     in->rails.found |= 1U << rail;
@@ -232,8 +232,8 @@ static void note_other_line(struct log_rows *rows, const char *line)
     if (!strstr(line, "GR3D") || !strstr(line, "CPU ["))
         log_rows_note_other_line(rows, line);
     else
-        flaw_note(line_reader_line_follows_zeros(rows->file->lines) ? &rows->cut_off : &rows->skipped, rows->line,
-                  "it lacks the RAM that a row starts with");
+        parse_error_note(line_reader_line_follows_zeros(rows->file->lines) ? &rows->cut_off : &rows->skipped,
+                         rows->line, "it lacks the RAM that a row starts with");
 }
 
 /* Returns 1 for a row, 0 for another line, or -1. */
@@ -252,7 +252,7 @@ static int take_line(struct log_rows *rows, struct log_row *row, char *line, str
         return error_set(err, "%s, line %ld has the rails of a second board; give each board a file of its own",
                          rows->file->name, rows->line);
     if (!line_reader_line_was_ended(rows->file->lines) && tegrastats->fields_before & ~row->fields) {
-        flaw_note(&rows->cut_off, rows->line, "it seems cut off");
+        parse_error_note(&rows->cut_off, rows->line, "it seems cut off");
         return 0;
     }
     tegrastats->fields_before = row->fields;

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #define PACE_TOLERANCE 0.1
-#define LEAST_SHARE_OF_SAMPLES 0.8
-#define MOST_STEPS_BACK_SHARE 0.1
+#define MIN_SHARE_OF_SAMPLES 0.8
+#define MAX_STEPS_BACK_SHARE 0.1
 
 static int number_at(const char *text)
 {
@@ -60,8 +60,8 @@ int times_above_check(const struct times_above *times, size_t samples, double in
 {
     double count = (double)times->count, expected = interval * ((double)samples - 1);
     /* A job's limit stands still, and its estimate of the time left goes back. */
-    bool is_clock = times->seconds > 0 && (double)times->steps_back <= MOST_STEPS_BACK_SHARE * count;
-    if (!is_clock || count < LEAST_SHARE_OF_SAMPLES * (double)samples || samples < 2 ||
+    bool is_clock = times->seconds > 0 && (double)times->steps_back <= MAX_STEPS_BACK_SHARE * count;
+    if (!is_clock || count < MIN_SHARE_OF_SAMPLES * (double)samples || samples < 2 ||
         fabs(times->seconds * ((double)samples - 1) / (count - 1) - expected) <= 1 + PACE_TOLERANCE * expected)
         return 0;
     error_set(err, "%s, line %ld: '%s' stands above a sample, but jobmeter cannot read it as the sample's time", name,

@@ -5,7 +5,7 @@
 /* With the most GPUs, one step in 16 is a pause. */
 #define PAUSE_QUANTILE 0.95
 #define LONGEST_STEP_IN_A_TURN 0.25
-#define LEAST_REGULAR_SHARE 0.8
+#define MIN_REGULAR_SHARE 0.8
 
 static bool follows_pause(double pause_seconds, const struct log_row *row, double time_before)
 {
@@ -29,18 +29,18 @@ static double shortest_pause(const struct log_row *rows, size_t count)
 
 static int rows_between_pauses(const struct log_row *rows, size_t count, double pause_seconds)
 {
-    size_t rows_in_turns_of[MOST_GPUS_IN_A_TURN + 1] = {0}, length = 1;
+    size_t rows_in_turns_of[MAX_GPUS_IN_A_TURN + 1] = {0}, length = 1;
     for (size_t i = 1; i <= count; i++, length++) {
         if (i < count && !follows_pause(pause_seconds, &rows[i], rows[i - 1].time))
             continue;
-        if (length <= MOST_GPUS_IN_A_TURN)
+        if (length <= MAX_GPUS_IN_A_TURN)
             rows_in_turns_of[length] += length;
         length = 0;
     }
     /* One turn's worth of rows may be in turns that are cut, at the start and the end. */
-    for (int gpus = MOST_GPUS_IN_A_TURN; gpus > 1; gpus--)
+    for (int gpus = MAX_GPUS_IN_A_TURN; gpus > 1; gpus--)
         if (rows_in_turns_of[gpus] >= 2 * (size_t)gpus &&
-            (double)rows_in_turns_of[gpus] >= LEAST_REGULAR_SHARE * ((double)count - gpus))
+            (double)rows_in_turns_of[gpus] >= MIN_REGULAR_SHARE * ((double)count - gpus))
             return gpus;
     return 1;
 }
@@ -63,7 +63,7 @@ static bool each_has_a_header(const struct log_row *rows, size_t count)
     size_t headers = 0;
     for (size_t i = 0; i < count; i++)
         headers += rows[i].follows_header;
-    return (double)headers >= LEAST_REGULAR_SHARE * (double)count;
+    return (double)headers >= MIN_REGULAR_SHARE * (double)count;
 }
 
 static int refuse(const struct import_file *file, const char *sign, int rows, struct error *err)

@@ -7,7 +7,7 @@
 
 /* So many rows of one shape make a table among other output. A short file needs only most of its lines. */
 #define ROWS_OF_A_TABLE 20
-#define MOST_CELLS 128
+#define MAX_CELLS 128
 
 struct shape {
     long rows, first_line;
@@ -108,7 +108,7 @@ static void explain(const struct import_file *file, const struct shape *shape, s
 
 bool gpu_log_explain_unnamed_table(const struct import_file *file, struct error *err)
 {
-    struct shape shapes[MOST_CELLS + 1] = {0}, *commonest = shapes;
+    struct shape shapes[MAX_CELLS + 1] = {0}, *commonest = shapes;
     struct cells cells = {0};
     char *text = xstrdup(file->head), *rest = text, *above = "";
     long number = 0, filled = 0;
@@ -117,7 +117,7 @@ bool gpu_log_explain_unnamed_table(const struct import_file *file, struct error 
         size_t count = split(&cells, line, &has_time);
         number++;
         filled += *line != '\0';
-        if (!count || count > MOST_CELLS)
+        if (!count || count > MAX_CELLS)
             continue;
         if (!shapes[count].rows++)
             shapes[count] = (struct shape){1, number, line, above};

@@ -31,8 +31,8 @@ static void answer_status(void *watch, struct reply *reply)
 
 static void answer_health(void *watch, struct reply *reply)
 {
-    const struct board *board = watch_lock(watch);
-    bool is_fresh = board->now - board->sampled <= board->stale_after;
+    const struct latest_values *latest_values = watch_lock(watch);
+    bool is_fresh = latest_values->now - latest_values->sampled <= latest_values->stale_after;
     watch_unlock(watch);
     reply->status = is_fresh ? reply->status : UNAVAILABLE;
     buffer_add(&reply->body, is_fresh ? "ok\n" : "no fresh sample\n");

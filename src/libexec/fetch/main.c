@@ -19,7 +19,7 @@
 #define DESCRIPTORS_A_REQUEST 3
 #define SPARE_DESCRIPTORS 32
 /* A TLS handshake takes milliseconds of our own CPU. With many, that time must not make living workers look dead. */
-#define MOST_CPU_SECONDS_A_REQUEST 0.01
+#define MAX_CPU_SECONDS_A_REQUEST 0.01
 
 struct request {
     CURL *handle;
@@ -161,7 +161,7 @@ static void fetch(const json_t *order)
             curl_multi_remove_handle(multi, request->handle);
             curl_easy_cleanup(request->handle);
         }
-        double left = deadline + fmin(clock_own_cpu(), MOST_CPU_SECONDS_A_REQUEST * (double)count) - clock_monotonic();
+        double left = deadline + fmin(clock_own_cpu(), MAX_CPU_SECONDS_A_REQUEST * (double)count) - clock_monotonic();
         if (finished == count || !(left > 0))
             break;
         if (started == count || started - finished == room)

@@ -5,8 +5,8 @@
 #include "fleet/choice.h"
 #include "fleet/prometheus_client.h"
 #include "fleet/worker.h"
-#include "formats/html/page.h"
 #include "libexec/http/server.h"
+#include "report/html/page.h"
 
 #include <math.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 /* perun's tree in HDF5: a group for each node, with its metadata as attributes. */
 #pragma once
 
-#include "formats/perun/hdf5.h"
-#include "formats/perun/intake.h"
+#include "compat/perun/files/hdf5.h"
+#include "compat/perun/files/read_limits.h"
 
 #include <hdf5.h>
 

@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "base/libexec.h"
 #include "base/text.h"
-#include "formats/perun/document.h"
-#include "formats/perun/writers.h"
+#include "compat/perun/files/document.h"
+#include "compat/perun/files/writers.h"
 #include "libexec/hdf5/h5_tree.h"
 
 #include <signal.h>
@@ -20,9 +20,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LEAST_CPU_SECONDS 5
+#define MIN_CPU_SECONDS 5
 #define BYTES_PER_CPU_SECOND (1 << 20)
-#define LEAST_DATA_BYTES ((rlim_t)128 << 20)
+#define MIN_DATA_BYTES ((rlim_t)128 << 20)
 
 static void lower_limit(int resource, rlim_t most)
 {
@@ -37,9 +37,9 @@ static void limit_resources(const char *path)
     struct stat status;
     size_t size = stat(path, &status) == 0 ? (size_t)status.st_size : 0;
     lower_limit(RLIMIT_CORE, 0);
-    lower_limit(RLIMIT_CPU, LEAST_CPU_SECONDS + size / BYTES_PER_CPU_SECOND);
+    lower_limit(RLIMIT_CPU, MIN_CPU_SECONDS + size / BYTES_PER_CPU_SECOND);
 #ifndef __SANITIZE_ADDRESS__
-    lower_limit(RLIMIT_DATA, LEAST_DATA_BYTES + 2 * intake_start(path, size, NULL).bytes_left);
+    lower_limit(RLIMIT_DATA, MIN_DATA_BYTES + 2 * read_limits_start(path, size, NULL).bytes_left);
 #endif
 }
 

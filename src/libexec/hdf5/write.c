@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "formats/perun/python_text.h"
+#include "compat/perun/files/python_text.h"
 #include "libexec/hdf5/h5_tree.h"
 
 #include <math.h>

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "fleet/access.h"
-#include "libexec/http/guests.h"
+#include "libexec/http/connections.h"
 #include "libexec/http/requests.h"
 
 #include <errno.h>
@@ -168,7 +168,7 @@ static int start_daemon(struct http_server *server, struct error *err)
     server->daemon = MHD_start_daemon(MHD_USE_EPOLL | (has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
         /* Those that are leaving still count. */
-        MHD_OPTION_CONNECTION_LIMIT, 2U * MOST_GUESTS,
+        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_GUESTS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_URI_LOG_CALLBACK, on_request_line, NULL,

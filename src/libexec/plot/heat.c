@@ -1,8 +1,8 @@
 #include "libexec/plot/heat.h"
 
 #include "base/json.h"
-#include "formats/charts/heat_map.h"
 #include "libexec/plot/pen.h"
+#include "report/charts/heat_map.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@ enum {
     NAMED_ROWS = 12,
     NAMED_ROW_HEIGHT = 16,
     CROWD_ROW_HEIGHT = 6,
-    MOST_CROWD_HEIGHT = 120,
+    MAX_CROWD_HEIGHT = 120,
     RAMP_WIDTH = 102,
     LEVELS = sizeof(HEAT_LEVELS) - 1,
 };
@@ -25,7 +25,7 @@ static size_t named_among(size_t rows)
 
 static int crowd_height(size_t rows)
 {
-    return (int)fmin((double)(rows - named_among(rows)) * CROWD_ROW_HEIGHT, MOST_CROWD_HEIGHT);
+    return (int)fmin((double)(rows - named_among(rows)) * CROWD_ROW_HEIGHT, MAX_CROWD_HEIGHT);
 }
 
 int heat_rows_height(const json_t *charts)

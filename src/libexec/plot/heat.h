@@ -1,4 +1,4 @@
-/* The first of a document's heat maps, as formats/charts/heat_map.h describes them. */
+/* The first of a document's heat maps, as report/charts/heat_map.h describes them. */
 #pragma once
 
 #include <cairo.h>

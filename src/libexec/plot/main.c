@@ -1,4 +1,4 @@
-/* Usage: jobmeter-plot png|svg. Draws the charts on stdin, which formats/charts/charts.h describes, to stdout. */
+/* Usage: jobmeter-plot png|svg. Draws the charts on stdin, which report/charts/charts.h describes, to stdout. */
 #include "base/json.h"
 #include "base/libexec.h"
 #include "base/memory.h"

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define GRID_COLOR "#8892a0"
-#define MOST_TIME_TICKS 10
+#define MAX_TIME_TICKS 10
 #define KEY_OPACITY 0.4
 
 enum {
@@ -97,9 +97,9 @@ static double time_tick_step(double seconds)
     static const double steps[] = {0.1, 0.2, 0.5, 1,   2,    5,    10,   15,    30,    60,
                                    120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200};
     for (size_t i = 0; i < COUNT_OF(steps); i++)
-        if (seconds / steps[i] <= MOST_TIME_TICKS)
+        if (seconds / steps[i] <= MAX_TIME_TICKS)
             return steps[i];
-    return 86400 * ceil(seconds / 86400 / MOST_TIME_TICKS);
+    return 86400 * ceil(seconds / 86400 / MAX_TIME_TICKS);
 }
 
 /* "1h 30m". */

@@ -153,7 +153,7 @@ static int paint_meters(int y, const struct grid *grid)
 void paint(const struct sheet *sheet, struct controls *controls)
 {
     static const char start[] = "jobmeter top: ";
-    int y = 1, last = LINES - 1, rows[MOST_GRIDS];
+    int y = 1, last = LINES - 1, rows[MAX_GRIDS];
     erase();
     put(0, 0, COLS, A_NORMAL, start);
     put(0, (int)strlen(start), COLS, A_BOLD, sheet->title);

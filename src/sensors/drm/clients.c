@@ -6,7 +6,7 @@
 #include <math.h>
 
 #define FDINFO_SIZE 8192
-#define LEAST_SHARE_IN_USE 0.01
+#define MIN_SHARE_IN_USE 0.01
 #define HIDDEN_PERIOD_SECONDS 0.95
 
 struct load {
@@ -63,7 +63,7 @@ static void add_loads(struct tally *tally, struct handle *handle, struct fdinfo 
         struct load *load = load_of(tally, engine->name);
         load->all += share;
         load->job += owner == OWNER_JOB ? share : 0;
-        handle->in_use |= share >= LEAST_SHARE_IN_USE;
+        handle->in_use |= share >= MIN_SHARE_IN_USE;
     }
 }
 
@@ -103,7 +103,7 @@ static void add_handle(struct tally *tally, struct holder *holder, struct handle
     }
     *ARRAY_PUSH(tally->clients) = handle->info.client;
     double bytes = handle->info.card_bytes + (tally->card->integrated ? handle->info.system_bytes : 0);
-    handle->in_use |= bytes >= LEAST_BYTES_IN_USE;
+    handle->in_use |= bytes >= MIN_BYTES_IN_USE;
     if (!handle->in_use)
         return;
     struct card_user *user = card_user(tally->card, holder->pid);

@@ -44,7 +44,7 @@ static struct engine *engine_named(struct fdinfo *info, const char *name, struct
     const struct engine *known = fdinfo_engine(info, name);
     if (known)
         return &info->engines[known - info->engines];
-    struct engine *engine = info->engine_count < MOST_ENGINES ? &info->engines[info->engine_count++] : overflow;
+    struct engine *engine = info->engine_count < MAX_ENGINES ? &info->engines[info->engine_count++] : overflow;
     *engine = (struct engine){.capacity = 1};
     text_copy(engine->name, sizeof(engine->name), name);
     return engine;

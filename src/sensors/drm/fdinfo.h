@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MOST_ENGINES 12
+#define MAX_ENGINES 12
 #define ENGINE_NAME_SIZE 24
 
 struct engine {
@@ -18,7 +18,7 @@ struct engine {
 struct fdinfo {
     uint64_t client;
     double card_bytes, system_bytes; /* Both NAN if the kernel does not show memory. */
-    struct engine engines[MOST_ENGINES];
+    struct engine engines[MAX_ENGINES];
     size_t engine_count;
 };
 

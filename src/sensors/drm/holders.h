@@ -5,7 +5,7 @@
 #include "sensors/drm/fdinfo.h"
 
 /* Importing a framework opens every GPU, and puts a few pages on each. */
-#define LEAST_BYTES_IN_USE 4194304.0
+#define MIN_BYTES_IN_USE 4194304.0
 
 struct handle {
     int fd;

@@ -77,7 +77,7 @@ static void add_process(int pid, void *context)
             if (node->card == card &&
                 path_read_u64(&part, KFD "/proc/%d/vram_%" PRIu64, listing->sensing->sysfs, pid, node->id))
                 bytes += (double)part;
-        if (bytes < LEAST_BYTES_IN_USE)
+        if (bytes < MIN_BYTES_IN_USE)
             continue;
         /* Its fdinfo shows the same memory. */
         struct card_user *user = card_user(card, pid);

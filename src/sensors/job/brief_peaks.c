@@ -17,7 +17,7 @@
 #define START_BYTES MIB
 /* Work that goes on all the time, as in a build, is sampled like any level once so many samples have fallen into it. */
 #define ENOUGH_CATCHES 8
-#define MOST_TYPICAL_RATE_RATIO 8
+#define MAX_TYPICAL_RATE_RATIO 8
 
 static double read_huge_faults(struct peak_sources *sources)
 {
@@ -147,7 +147,7 @@ static double possible_of_several(const struct brief_peaks *peaks, double larges
     const struct possible_peak *worst = &peaks->of_several;
     bool saw_the_largest = !isfinite(largest_mark) || peaks->largest_process >= largest_mark / 2;
     if (peaks->catches >= ENOUGH_CATCHES && saw_the_largest &&
-        worst->bytes_a_second <= MOST_TYPICAL_RATE_RATIO * peaks->caught_bytes_a_second / peaks->catches)
+        worst->bytes_a_second <= MAX_TYPICAL_RATE_RATIO * peaks->caught_bytes_a_second / peaks->catches)
         return 0;
     bool are_only_starts =
         largest_mark < SMALL_PROCESS_BYTES && worst->without_their_starts < known + NOTABLE_BYTES_OF_ENDED;

@@ -7,7 +7,7 @@
 
 /* These are shares: of the job's part, and of the job's faults. */
 #define STEADY_REST 0.15
-#define LEAST_FAULTS_COUNTED 0.8
+#define MIN_FAULTS_COUNTED 0.8
 #define FAULTS_BETWEEN_CHECKS 0.1
 
 static double read_faults(struct cgroup_peak *peak)
@@ -64,7 +64,7 @@ bool cgroup_peak_holds_job(struct cgroup_peak *peak, double job_faults)
 {
     double faults = job_faults - peak->job_faults_at_start;
     if (faults > (1 + FAULTS_BETWEEN_CHECKS) * peak->job_faults_checked) {
-        peak->holds_job = read_faults(peak) - peak->faults_at_start >= LEAST_FAULTS_COUNTED * faults;
+        peak->holds_job = read_faults(peak) - peak->faults_at_start >= MIN_FAULTS_COUNTED * faults;
         peak->job_faults_checked = faults;
     }
     return peak->holds_job;

@@ -1,6 +1,6 @@
 #include "sensors/job/process_peak.h"
 
-#include "sensors/job/member.h"
+#include "sensors/job/process.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #define FIRST_PROGRAMS 64
-#define MOST_WITHOUT_SERIES 256
+#define MAX_WITHOUT_SERIES 256
 /* This is more than a summary lists. */
 #define HEAVIEST_PROGRAMS 32
 /* The margin raises the bar geometrically, which bounds the number of series however long the job runs. */
@@ -35,7 +35,7 @@ static int find_or_add(struct programs *programs, const char *name)
             lightest = program;
     }
     text_copy(added.name, sizeof(added.name), name);
-    if (!lightest || programs->all.count - programs->with_series < MOST_WITHOUT_SERIES) {
+    if (!lightest || programs->all.count - programs->with_series < MAX_WITHOUT_SERIES) {
         *ARRAY_PUSH(programs->all) = added;
         return (int)programs->all.count - 1;
     }

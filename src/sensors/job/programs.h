@@ -4,7 +4,7 @@
  * is among the heaviest. What is still light at the end, or has to make way, is recorded as "(other programs)". */
 #pragma once
 
-#include "sensors/job/member.h"
+#include "sensors/job/process.h"
 #include "sensors/sensor.h"
 
 struct program {

@@ -8,13 +8,13 @@
 
 #define SLOW_PERIOD_SECONDS 0.95
 #define SOCKET_PERIOD_SECONDS 2.0
-#define MOST_SOCKET_SEARCHES 2
+#define MAX_SOCKET_SEARCHES 2
 #define TICKS_SECONDS 0.025
 /* Only a cgroup counts the last moments of each process and thread, which in a storm of threads is a tenth of all. */
 #define NOTABLE_LOST_SECONDS 0.05
 #define NOTABLE_LOST_SHARE 0.25
 #define NOTABLE_MAJOR_FAULTS 5
-#define MOST_LEFT_RUNNING_NAMED 32
+#define MAX_LEFT_RUNNING_NAMED 32
 
 void rank_use_open(struct rank_use *use, struct tree *tree, struct footprint *whole, size_t place,
                    struct sensing *sensing)
@@ -148,7 +148,7 @@ static bool publish_threads(struct rank_use *use, struct sensing *sensing)
         blocked += member->blocked;
         stopped += member->stopped;
         if (member->changed && sensing->now >= member->sockets_due && member->sockets_due > 0 &&
-            searches++ < MOST_SOCKET_SEARCHES) {
+            searches++ < MAX_SOCKET_SEARCHES) {
             member_look_for_sockets(member);
             member->sockets_due = sensing->now + (member->is_networked ? 10 : 1) * SOCKET_PERIOD_SECONDS;
         } else if (member->sockets_due == 0) {
@@ -225,7 +225,7 @@ static void put_left_running(json_t *record, struct member_span members)
     if (living.count)
         qsort((void *)living.items, living.count, sizeof(*living.items), busiest_first);
     json_t *named = json_child_array(record, "left_running");
-    for (size_t i = 0; i < living.count && i < MOST_LEFT_RUNNING_NAMED; i++) {
+    for (size_t i = 0; i < living.count && i < MAX_LEFT_RUNNING_NAMED; i++) {
         const struct member *member = living.items[i];
         json_array_append_new(named,
                               json_pack("{sisoso}", "pid", (int)member->pid, "name", json_text(member->stat.name),

@@ -2,17 +2,17 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "model/remote_launchers.h"
-#include "sensors/job/member.h"
+#include "sensors/job/process.h"
 
 #include <string.h>
 
 #define LONGEST_COMMAND_BYTES (4U << 20)
 /* A launcher that is a script comes after its interpreter, and that interpreter's option. */
-#define MOST_WORDS_BEFORE_PROGRAM 2
+#define MAX_WORDS_BEFORE_PROGRAM 2
 
 static char *reason_in(char *const *words, const char *program)
 {
-    for (size_t i = 0, launched; words[i] && i <= MOST_WORDS_BEFORE_PROGRAM; i++) {
+    for (size_t i = 0, launched; words[i] && i <= MAX_WORDS_BEFORE_PROGRAM; i++) {
         if (!text_equal(text_basename(words[i]), program))
             continue;
         const struct remote_launcher *launcher = remote_launcher_of(words + i, &launched);

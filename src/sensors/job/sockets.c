@@ -1,12 +1,12 @@
 /* Whether a process has a network connection, without which the machine's traffic cannot be its own. */
 #include "base/text.h"
-#include "sensors/job/member.h"
+#include "sensors/job/process.h"
 
 #include <stdio.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#define MOST_DESCRIPTORS_TRIED 256
+#define MAX_DESCRIPTORS_TRIED 256
 
 struct search {
     pid_t pid;
@@ -18,7 +18,7 @@ static void try_descriptor(int fd, void *context)
 {
     struct search *search = context;
     char path[48], target[16] = "", protocol[16] = "";
-    if (search->found || search->tried++ >= MOST_DESCRIPTORS_TRIED)
+    if (search->found || search->tried++ >= MAX_DESCRIPTORS_TRIED)
         return;
     snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)search->pid, fd);
     /* Only sockets are followed, since a file could lie on a server that hangs. */

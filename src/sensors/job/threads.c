@@ -2,7 +2,7 @@
 #include "base/file_server.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "sensors/job/member.h"
+#include "sensors/job/process.h"
 #include "sensors/source.h"
 
 #include <math.h>

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* Beyond this many new pids, reading the whole process table is cheaper than trying each. */
-#define MOST_PIDS_TO_TRY 20000
+#define MAX_PIDS_TO_TRY 20000
 /* Shares of one CPU. A scan is the only way where the newest pid is hidden, and otherwise a safety net. */
 #define SCAN_SHARE 0.005
 #define AUDIT_SHARE 0.0001
@@ -127,7 +127,7 @@ static bool has_any_run(struct tree *tree)
     return tree->members.count == 0;
 }
 
-struct stranger {
+struct untracked_process {
     pid_t pid;
     struct process_stat stat;
 };
@@ -135,16 +135,16 @@ struct stranger {
 struct scan {
     const struct tree *tree;
     uint64_t earliest_start;
-    ARRAY(struct stranger) strangers;
+    ARRAY(struct untracked_process) strangers;
 };
 
 static void note_stranger(int pid, void *context)
 {
     struct scan *scan = context;
-    struct stranger stranger = {.pid = pid};
-    if (!tree_find(scan->tree, pid) && process_stat_read(pid, &stranger.stat) &&
-        stranger.stat.start_ticks >= scan->earliest_start)
-        *ARRAY_PUSH(scan->strangers) = stranger;
+    struct untracked_process untracked_process = {.pid = pid};
+    if (!tree_find(scan->tree, pid) && process_stat_read(pid, &untracked_process.stat) &&
+        untracked_process.stat.start_ticks >= scan->earliest_start)
+        *ARRAY_PUSH(scan->strangers) = untracked_process;
 }
 
 static void scan_process_table(struct tree *tree, const struct sensing *sensing)
@@ -157,9 +157,10 @@ static void scan_process_table(struct tree *tree, const struct sensing *sensing)
     /* After pids wrap, a child can be listed before its parent. */
     for (bool grew = true; grew;) {
         grew = false;
-        ARRAY_EACH (stranger, scan.strangers) {
-            if (stranger->pid && adopt_if_ours(tree, sensing, stranger->pid, &stranger->stat)) {
-                stranger->pid = 0;
+        ARRAY_EACH (untracked_process, scan.strangers) {
+            if (untracked_process->pid &&
+                adopt_if_ours(tree, sensing, untracked_process->pid, &untracked_process->stat)) {
+                untracked_process->pid = 0;
                 grew = true;
             }
         }
@@ -183,7 +184,7 @@ void tree_discover(struct tree *tree, const struct sensing *sensing, bool is_fin
 {
     pid_t newest = read_newest_pid(tree);
     bool can_try = newest >= tree->newest_pid && tree->newest_pid >= tree->rechecked_pid &&
-                   newest - tree->rechecked_pid <= MOST_PIDS_TO_TRY;
+                   newest - tree->rechecked_pid <= MAX_PIDS_TO_TRY;
     bool must_scan = sensing->now >= tree->next_scan || (newest ? !can_try : is_final);
     bool must_try = !must_scan && newest > tree->rechecked_pid && (is_final || tree->expects_new || has_any_run(tree));
     size_t members = tree->members.count;

@@ -1,7 +1,7 @@
 /* Which processes are the job's: all that descend from a rank's supervisor, which adopts the orphans. */
 #pragma once
 
-#include "sensors/job/member.h"
+#include "sensors/job/process.h"
 #include "sensors/sensor.h"
 #include "sensors/source.h"
 
@@ -18,7 +18,7 @@ struct tree {
     /* Pids that were taken, and that no living process had when they were tried. The reader sets it back to 0. */
     double unmatched_pids;
     /* For each rank, so that a later process with an attached job's pid is not taken for it. */
-    bool has_had_root[MOST_LOCAL_RANKS];
+    bool has_had_root[MAX_LOCAL_RANKS];
 };
 
 /* It holds until the tree next changes. */

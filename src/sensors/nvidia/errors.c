@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 /* A failing GPU can send events without end. */
-#define MOST_EVENTS_A_READING 64
+#define MAX_EVENTS_A_READING 64
 /* The driver defines fewer numbers than this, so none has to make way. */
-#define MOST_XID_KINDS 256
+#define MAX_XID_KINDS 256
 
 static bool read_ecc(const struct visit *visit, int kind, enum metric_id metric)
 {
@@ -53,7 +53,7 @@ static struct xid *tally_of(const struct visit *visit, uint64_t number)
     ARRAY_EACH (xid, visit->gpu->xids)
         if (xid->number == number)
             return xid;
-    if (visit->gpu->xids.count == MOST_XID_KINDS)
+    if (visit->gpu->xids.count == MAX_XID_KINDS)
         return NULL;
     struct xid *xid = ARRAY_PUSH(visit->gpu->xids);
     *xid = (struct xid){number, 0, visit->sensing->now};
@@ -86,7 +86,7 @@ void errors_read_events(const struct nvml *nvml, nvml_events events, struct gpu 
                         struct sensing *sensing)
 {
     struct nvml_event event;
-    for (int taken = 0; events && taken < MOST_EVENTS_A_READING; taken++) {
+    for (int taken = 0; events && taken < MAX_EVENTS_A_READING; taken++) {
         if (NVML_CALL(nvml, next_event, events, &event, 0) != NVML_OK)
             break;
         for (struct gpu *gpu = gpus; gpu < gpus + count; gpu++) {

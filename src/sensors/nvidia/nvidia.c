@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <math.h>
 
-#define MOST_GPUS 64
+#define MAX_GPUS 64
 /* A job can choose other GPUs by itself, so the hidden ones are watched for its processes. */
 #define HIDDEN_PERIOD_SECONDS 0.95
 #define STEADY_PERIOD_SECONDS 0.95
@@ -50,7 +50,7 @@ static void find_gpus(struct nvidia *nvidia, struct sensing *sensing)
     uint32_t count = 0;
     if (NVML_CALL(&nvidia->nvml, count, &count) != NVML_OK)
         return;
-    for (uint32_t index = 0; index < count && index < MOST_GPUS; index++) {
+    for (uint32_t index = 0; index < count && index < MAX_GPUS; index++) {
         struct gpu gpu = {.index = index};
         int status = NVML_CALL(&nvidia->nvml, device, index, &gpu.device);
         if (status == NVML_OK)

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#define MOST_SLOTS 16
+#define MAX_SLOTS 16
 
 static void add_slice(const struct visit *visit, uint32_t slot, uint32_t slots)
 {
@@ -26,7 +26,7 @@ void parts_find(const struct visit *visit)
     if (!gpu->is_sliced)
         *ARRAY_PUSH(gpu->parts) = (struct part){.device = gpu->device, .instance = NVML_NO_INSTANCE, .share = 1};
     else if (ASK(visit, mig_slots, &slots))
-        for (uint32_t slot = 0; slot < slots && slot < MOST_SLOTS; slot++)
+        for (uint32_t slot = 0; slot < slots && slot < MAX_SLOTS; slot++)
             add_slice(visit, slot, slots);
 }
 

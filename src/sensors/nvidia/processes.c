@@ -8,8 +8,8 @@
 
 #define WIDE_ENTRY_SIZE 32
 #define FIRST_CAPACITY 64
-#define MOST_ENTRIES 65536
-#define MOST_TRIES 4
+#define MAX_ENTRIES 65536
+#define MAX_TRIES 4
 
 typedef int list_function(nvml_device, uint32_t *, void *);
 
@@ -51,7 +51,7 @@ static int read_list(const struct nvml *nvml, list_function *list, struct part *
     static uint32_t capacity = FIRST_CAPACITY;
     int status = list ? NVML_BUFFER_TOO_SMALL : NVML_MISSING_FUNCTION;
     uint32_t count = 0;
-    for (int tries = 0; tries < MOST_TRIES && status == NVML_BUFFER_TOO_SMALL && count < MOST_ENTRIES; tries++) {
+    for (int tries = 0; tries < MAX_TRIES && status == NVML_BUFFER_TOO_SMALL && count < MAX_ENTRIES; tries++) {
         /* With slack, since the list can grow between two calls. */
         if (count > capacity)
             capacity = 2 * count;

@@ -9,7 +9,7 @@
 #define CONTEXT_BYTES (256.0 * MIB)
 /* The driver samples each process five times a second, and needs 2 ms to answer. */
 #define SHORTEST_WINDOW_SECONDS 0.45
-#define MOST_SAMPLES 1024
+#define MAX_SAMPLES 1024
 /* The processes' figures and the card's cover slightly different times. */
 #define TOLERATED_POINTS 20
 /* Others that have paused for this long when the job comes are taken to be idle. */
@@ -130,13 +130,13 @@ static void add_sample(struct work *work, const struct gpu *gpu, const struct nv
 /* Means since the last figures. NAN where the driver does not account for the card's work. */
 static struct work ask_for_work(const struct visit *visit, const struct scene *scene)
 {
-    static struct nvml_process_use samples[MOST_SAMPLES];
+    static struct nvml_process_use samples[MAX_SAMPLES];
     struct sharing *sharing = &visit->gpu->sharing;
     struct work work = {0};
-    uint32_t count = MOST_SAMPLES;
+    uint32_t count = MAX_SAMPLES;
     int status =
         NVML_CALL(visit->nvml, process_use, visit->gpu->device, samples, &count, (uint64_t)(sharing->work_time * 1e6));
-    for (uint32_t i = 0; status == NVML_OK && i < count && i < MOST_SAMPLES; i++)
+    for (uint32_t i = 0; status == NVML_OK && i < count && i < MAX_SAMPLES; i++)
         add_sample(&work, visit->gpu, &samples[i], scene);
     sharing->tells_work |= work.own + work.others > 0;
     if (!sharing->tells_work || (status != NVML_OK && status != NVML_NOT_FOUND))

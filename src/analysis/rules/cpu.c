@@ -1,0 +1,240 @@
+/* Findings about the CPU. While the GPU is busy the CPU holds nothing back, so that time is left out. */
+#include "analysis/rules/finding.h"
+#include "base/units.h"
+
+#include <math.h>
+
+#define MIN_PERCENT_OF_RUN 20
+#define MIN_SERIAL_PERCENT 35
+#define THROTTLED_PERIODS 0.3
+#define LOST_SHARE 0.2
+#define FULL_MACHINE_SHARE 0.95
+#define CROWDED_THREADS_A_CORE 2.5
+#define CROWDED_THREADS_A_BOUND_CORE 1.7
+#define SWARM_A_CORE 8
+#define ROOMY_CORES 4
+
+/* How many CPUs its threads would have kept busy. Threads that end between samples show only in the snapshots. */
+static double demand(const double *of)
+{
+    return fmax(of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0), of[SIGNAL_RUNNABLE]);
+}
+
+static double usable_cores(const struct node_evidence *seen, const double *of)
+{
+    return isnan(of[SIGNAL_USABLE_CORES]) ? seen->affinity_cores : of[SIGNAL_USABLE_CORES];
+}
+
+static bool is_throttled(const struct slice *slice, const void *context)
+{
+    const double *of = slice->of;
+    return of[SIGNAL_THROTTLED] >= THROTTLED_PERIODS && !slice_has_busy_gpu(slice, context) &&
+           fmin(demand(of), usable_cores(context, of)) > (1 + LOST_SHARE) * of[SIGNAL_CORES];
+}
+
+static void find_throttling(struct node_evidence *seen)
+{
+    struct stretch stretch = timeline_where(&seen->timeline, is_throttled, seen);
+    if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
+        return;
+    const double *mean = stretch.mean;
+    double wanted = fmin(ceil(demand(mean) - 0.1), seen->affinity_cores);
+    struct finding *finding =
+        finding_add(seen, "cpu_quota_throttled",
+                    "For %s of the run the CPU quota of %s core%s paused the job in %s of its periods, while %s "
+                    "threads were ready to run.",
+                    format_percent(percent_of_run(seen, &stretch)).text, format_number(seen->quota_cores).text,
+                    PLURAL(seen->quota_cores), format_percent(100 * mean[SIGNAL_THROTTLED]).text,
+                    format_number(round(demand(mean) * 10) / 10).text);
+    finding_bound(finding, seen, &stretch, mean[SIGNAL_CORES] / fmax(wanted, 1));
+    finding_note(finding, "quota_cores", seen->quota_cores);
+    finding_note(finding, "throttled_percent", 100 * mean[SIGNAL_THROTTLED]);
+    finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
+    finding_note(finding, "ready_threads", demand(mean));
+    wanted = fmax(wanted, floor(seen->quota_cores) + 1);
+    finding_advise(
+        finding,
+        "Raise the quota: docker run --cpus=%.0f, limits.cpu: %.0f in Kubernetes, or CPUQuota=%.0f%% in systemd.",
+        wanted, wanted, 100 * wanted);
+}
+
+/* The waits of short processes, as in a build, go unseen. Snapshots show them, but are rough, and so are believed only
+ * where the machine is full. */
+static double waiting_threads(const struct node_evidence *seen, const double *of)
+{
+    bool is_full = of[SIGNAL_MACHINE_CORES] >= FULL_MACHINE_SHARE * seen->machine_cores;
+    return fmax(of[SIGNAL_WAITING], is_full ? of[SIGNAL_RUNNABLE] - of[SIGNAL_CORES] : NAN);
+}
+
+static double lost_cores(const struct node_evidence *seen, const double *of)
+{
+    double ready = of[SIGNAL_CORES] + waiting_threads(seen, of);
+    return fmin(fmin(ready, usable_cores(seen, of)), seen->cores_allowed) - of[SIGNAL_CORES];
+}
+
+static bool is_stolen(const struct node_evidence *seen, const double *of)
+{
+    return of[SIGNAL_STOLEN_CORES] / (of[SIGNAL_STOLEN_CORES] + of[SIGNAL_MACHINE_CORES]) >= LOST_SHARE &&
+           of[SIGNAL_CORES] >= fmin(0.3, seen->cores_allowed / 2);
+}
+
+static bool is_contended(const struct slice *slice, const void *context)
+{
+    const double *of = slice->of;
+    double lost = lost_cores(context, of), others = of[SIGNAL_MACHINE_CORES] - of[SIGNAL_CORES];
+    if (slice_has_busy_gpu(slice, context) || of[SIGNAL_THROTTLED] >= THROTTLED_PERIODS)
+        return false;
+    return (waiting_threads(context, of) >= 0.2 && lost >= LOST_SHARE * (lost + of[SIGNAL_CORES]) &&
+            others >= lost / 2) ||
+           is_stolen(context, of);
+}
+
+static void find_contention(struct node_evidence *seen)
+{
+    struct stretch stretch = timeline_where(&seen->timeline, is_contended, seen);
+    if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
+        return;
+    const double *mean = stretch.mean;
+    bool stolen = is_stolen(seen, mean);
+    double others = stolen ? mean[SIGNAL_STOLEN_CORES] : mean[SIGNAL_MACHINE_CORES] - mean[SIGNAL_CORES];
+    double wanted =
+        fmin(mean[SIGNAL_CORES] + fmax(lost_cores(seen, mean), 0) + (stolen ? others : 0), seen->cores_allowed);
+    struct finding *finding =
+        finding_add(seen, "cpu_contended",
+                    "%s took %.1f cores for %s of the run, so the job got %.1f of the %.1f that it was ready to use.",
+                    stolen ? "Other virtual machines" : "Other processes", others,
+                    format_percent(percent_of_run(seen, &stretch)).text, mean[SIGNAL_CORES], wanted);
+    /* A job that mostly sleeps loses only the time in which it waited. */
+    finding_bound(finding, seen, &stretch, 1 - (wanted - mean[SIGNAL_CORES]) / fmax(wanted, 1));
+    finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
+    finding_note(finding, "wanted_cores", wanted);
+    finding_note(finding, stolen ? "stolen_cores" : "cores_of_others", others);
+    if (stolen)
+        finding_advise(finding, "Move to an instance type with %.0f dedicated vCPU%s, not a shared or burstable one.",
+                       ceil(wanted - 0.1), PLURAL(ceil(wanted - 0.1)));
+    else if (seen->under_slurm)
+        finding_advise(finding, "Have the node to yourself (%s), or bind the job with srun --cpu-bind=cores.",
+                       finding_ask_slurm(finding, SLURM_WHOLE_NODES, NAN));
+    else
+        finding_advise(finding,
+                       "Keep %.0f core%s free for the job: run it when the machine is quiet, or lower the others' "
+                       "priority with renice -n 19 -p PID.",
+                       ceil(wanted - 0.1), PLURAL(ceil(wanted - 0.1)));
+}
+
+static bool is_bound_too_tightly(const struct node_evidence *seen, const double *of)
+{
+    return usable_cores(seen, of) <= seen->cores_allowed / 2;
+}
+
+static bool is_oversubscribed(const struct slice *slice, const void *context)
+{
+    const double *of = slice->of;
+    double cores = usable_cores(context, of);
+    double crowd = is_bound_too_tightly(context, of) ? CROWDED_THREADS_A_BOUND_CORE : CROWDED_THREADS_A_CORE;
+    return demand(of) >= crowd * cores && of[SIGNAL_CORES] >= (1 - LOST_SHARE) * cores &&
+           !slice_has_busy_gpu(slice, context);
+}
+
+static void find_oversubscription(struct node_evidence *seen)
+{
+    struct stretch stretch = timeline_where(&seen->timeline, is_oversubscribed, seen);
+    if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
+        return;
+    const double *mean = stretch.mean;
+    double cores = round(usable_cores(seen, mean)), threads = demand(mean);
+    bool bound = is_bound_too_tightly(seen, mean);
+    struct finding *finding = finding_add(seen, "cpu_oversubscribed",
+                                          "For %s of the run, %.0f threads were ready to run on %.0f core%s%s, and "
+                                          "spent %s of their time waiting for a turn.",
+                                          format_percent(percent_of_run(seen, &stretch)).text, threads, cores,
+                                          PLURAL(cores), bound ? " that they are bound to" : "",
+                                          format_percent(100 * (1 - mean[SIGNAL_CORES] / threads)).text);
+    /* Threads that spin while they wait for each other look like work, so the whole span is the only sure bound. */
+    finding_bound(finding, seen, &stretch, 0);
+    finding->priority *= 0.5;
+    finding_note(finding, "ready_threads", threads);
+    finding_note(finding, "usable_cores", cores);
+    finding_note(finding, "context_switches_per_second", mean[SIGNAL_SWITCHES]);
+    /* Separate tasks, as those of make -j, mostly just take turns, and lose little by it. */
+    bool are_tasks = !bound && series_mean(node_series(seen->node, METRIC_JOB_THREADS, NULL)) <
+                                   1.2 * series_mean(node_series(seen->node, METRIC_JOB_PROCESSES, NULL));
+    if (are_tasks && threads < SWARM_A_CORE * cores)
+        finding->severity = SEVERITY_INFO;
+    if (are_tasks)
+        finding_advise(finding,
+                       "Run %.0f at a time: make -j%.0f, Pool(%.0f) or mpirun -n %.0f. That saves memory, and time if "
+                       "they wait for each other.",
+                       cores, cores, cores, cores);
+    else if (bound)
+        finding_advise(
+            finding,
+            "Let it use all its %.0f cores: drop the taskset, set OMP_PROC_BIND=false, or use mpirun --bind-to none.",
+            seen->cores_allowed);
+    else
+        finding_advise(finding,
+                       "Keep processes times threads at %.0f: OMP_NUM_THREADS=%.0f for one process, or "
+                       "OMP_NUM_THREADS=1 for %.0f workers (likewise MKL_NUM_THREADS and OPENBLAS_NUM_THREADS).",
+                       cores, cores, cores);
+}
+
+static bool is_serial(const struct slice *slice, const void *context)
+{
+    (void)context;
+    const double *of = slice->of;
+    return of[SIGNAL_CORES] >= 0.75 && of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0) <= 1.3;
+}
+
+static void find_serial_work(struct node_evidence *seen)
+{
+    struct stretch stretch = timeline_where(&seen->timeline, is_serial, seen);
+    double cores = seen->cores_allowed, percent = percent_of_run(seen, &stretch);
+    if (!(cores >= 2) || seen->timeline.working_gpus.count || seen->timeline.has_unread_gpu ||
+        percent < MIN_SERIAL_PERCENT)
+        return;
+    bool takes_turns = stretch.mean[SIGNAL_BUSIEST_THREAD] < 60 && stretch.mean[SIGNAL_SWITCHES] > 100;
+    struct finding *finding = finding_add(seen, "cpu_serial", "The job used one of its %s cores for %s of the run%s.",
+                                          format_number(cores).text, format_percent(percent).text,
+                                          takes_turns ? ", with several threads or processes taking turns" : "");
+    finding_bound(finding, seen, &stretch, stretch.mean[SIGNAL_CORES] / cores);
+    /* On a small machine that nobody asked for, a serial program wastes little. */
+    if (!seen->chose_its_cores && cores < ROOMY_CORES)
+        finding->severity = SEVERITY_INFO;
+    finding_note(finding, "mean_cores", stretch.mean[SIGNAL_CORES]);
+    finding_note(finding, "cores_allowed", cores);
+    finding_note(finding, "busiest_thread_percent", stretch.mean[SIGNAL_BUSIEST_THREAD]);
+    finding_ask_slurm(finding, SLURM_NODE_CPUS, 1);
+    const char *otherwise = percent < 80        ? ""
+                            : seen->under_slurm ? " If it cannot be split, ask for less: " SLURM_CHANGE_WORDS "."
+                                                : " If it cannot be split, one core is enough for it.";
+    if (seen->is_launched && seen->ranks == 1)
+        finding_advise(finding,
+                       "Start %.0f ranks on each node, or give each rank %.0f threads (OMP_NUM_THREADS=%.0f).%s",
+                       floor(cores), floor(cores), floor(cores), otherwise);
+    else if (seen->is_launched)
+        finding_advise(finding, "Only one of a node's %zu ranks worked at a time. Give the others a part of that work.",
+                       seen->ranks);
+    else if (stretch.mean[SIGNAL_USABLE_CORES] < 1.5 &&
+             series_peak(node_series(seen->node, METRIC_JOB_USABLE_CORES, NULL)) < 1.5)
+        finding_advise(finding, "It is bound to one core. To use %.0f, drop the taskset or binding first.%s",
+                       floor(cores), otherwise);
+    else if (takes_turns)
+        finding_advise(
+            finding,
+            "Run the steps side by side: make -j%.0f, xargs -P %.0f, or multiprocessing.Pool(%.0f) in place of "
+            "Python threads, which share one lock.%s",
+            floor(cores), floor(cores), floor(cores), otherwise);
+    else
+        finding_advise(
+            finding,
+            "Spread the work over %.0f workers: OMP_NUM_THREADS=%.0f, make -j%.0f or multiprocessing.Pool(%.0f).%s",
+            floor(cores), floor(cores), floor(cores), floor(cores), otherwise);
+}
+
+void find_cpu_problems(struct node_evidence *seen)
+{
+    find_throttling(seen);
+    find_contention(seen);
+    find_oversubscription(seen);
+    find_serial_work(seen);
+}

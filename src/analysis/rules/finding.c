@@ -1,0 +1,129 @@
+#include "analysis/rules/finding.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+#define WARNING_SHARE 0.15
+/* Work that is no longer interrupted also runs faster: caches stay warm, and clocks stay high. */
+#define BEST_CASE_SPEED_UP 0.85
+
+struct finding *finding_add(struct node_evidence *seen, const char *id, const char *summary_format, ...)
+{
+    struct finding *finding = ARRAY_PUSH(seen->findings);
+    *finding = (struct finding){id, SEVERITY_WARNING, json_object(), json_array(), .to = seen->node->seconds};
+    json_array_append_new(finding->hosts, json_text(seen->node->host));
+    va_list args;
+    va_start(args, summary_format);
+    text_vformat(finding->summary, sizeof(finding->summary), summary_format, args);
+    va_end(args);
+    return finding;
+}
+
+struct finding *finding_latest(const struct node_evidence *seen)
+{
+    return &seen->findings.items[seen->findings.count - 1];
+}
+
+void finding_advise(struct finding *finding, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    text_vformat(finding->advice, sizeof(finding->advice), format, args);
+    va_end(args);
+}
+
+const char *finding_ask_slurm(struct finding *finding, enum slurm_change_kind kind, double amount)
+{
+    finding->change = (struct slurm_change){kind, amount};
+    return SLURM_CHANGE_WORDS;
+}
+
+const char *finding_avoid_host(struct finding *finding, const char *host)
+{
+    const char *words = finding_ask_slurm(finding, SLURM_WITHOUT_HOST, NAN);
+    text_copy(finding->change.host, sizeof(finding->change.host), host);
+    return words;
+}
+
+void finding_note(struct finding *finding, const char *key, double value)
+{
+    if (isfinite(value))
+        json_put_number(finding->evidence, key, fabs(value) >= 1000 ? round(value) : round(value * 100) / 100);
+}
+
+void finding_bound(struct finding *finding, const struct node_evidence *seen, const struct stretch *stretch,
+                   double needed_share)
+{
+    double wall = seen->timeline.seconds, needed = stretch->seconds * fmax(fmin(needed_share, 1), 0);
+    /* The problem reaches into the slices on either side. */
+    double reach = fmin(stretch->seconds + 2 * seen->timeline.slice_seconds, wall);
+    finding->from = stretch->from;
+    finding->to = stretch->to;
+    finding->most_gain = reach - BEST_CASE_SPEED_UP * needed;
+    finding->priority = (stretch->seconds - needed) / wall;
+    finding->severity = finding->priority >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_INFO;
+    finding_note(finding, "affected_seconds", stretch->seconds);
+    if (stretch->region)
+        json_put_text(finding->evidence, "region", stretch->region);
+    else
+        json_object_del(finding->evidence, "region");
+}
+
+void finding_bound_share(struct finding *finding, double lost_share, double wall_seconds)
+{
+    finding->priority = lost_share;
+    finding->most_gain = wall_seconds * (1 - BEST_CASE_SPEED_UP * (1 - lost_share));
+    finding->severity = lost_share >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_INFO;
+}
+
+json_t *finding_gpu_indexes(const json_t *evidence)
+{
+    json_t *all = json_object_get(evidence, "gpu_indexes"), *worst = json_object_get(evidence, "gpu_index");
+    if (json_is_array(all))
+        return json_copy(all);
+    return worst && json_int_at(evidence, "cases", 1) == 1 ? json_pack("[O]", worst) : NULL;
+}
+
+bool finding_exists(const struct node_evidence *seen, const char *id)
+{
+    ARRAY_EACH (finding, seen->findings)
+        if (text_equal(finding->id, id))
+            return true;
+    return false;
+}
+
+double percent_of_run(const struct node_evidence *seen, const struct stretch *stretch)
+{
+    return 100 * stretch->seconds / seen->timeline.seconds;
+}
+
+const char *run_words(const struct node_evidence *seen)
+{
+    return seen->timeline.seconds < seen->node->seconds ? "the time with readings" : "the run";
+}
+
+bool sees_a_job(const struct node_evidence *seen)
+{
+    return !seen->node->source && seen->node->kind != JOB_MACHINE;
+}
+
+const char *busiest_gpu_words(const struct node_evidence *seen)
+{
+    return seen->timeline.working_gpus.count > 1 ? "busiest GPU" : "GPU";
+}
+
+bool slice_is_steady(const struct slice *slice, const void *seen)
+{
+    (void)seen;
+    return slice->phase == PHASE_STEADY;
+}
+
+bool slice_has_busy_gpu(const struct slice *slice, const void *seen)
+{
+    (void)seen;
+    return slice->of[SIGNAL_GPU_USE] >= BUSY_GPU_PERCENT || slice->of[SIGNAL_GPU_VIDEO_USE] >= BUSY_VIDEO_PERCENT ||
+           slice->gpu_is_unread;
+}

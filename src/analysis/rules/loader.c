@@ -1,0 +1,128 @@
+/* A PyTorch training on the CPU that waits for its batches. Its own threads spin while they wait, and so look busy.
+ * But the workers of a DataLoader rest as soon as they are ahead, so those that never do are what sets the pace. */
+#include "analysis/rules/finding.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <math.h>
+
+/* PyTorch gives its workers this name. */
+#define WORKER_NAME "pt_data_worker"
+#define MIN_PERCENT_OF_RUN 30
+#define RESTLESS_CORES 0.9
+#define MAX_WAITING_SHARE 0.2
+/* Beyond this a worker has several threads, and nothing shows whether it rests. */
+#define MAX_CORES_A_WORKER 1.15
+#define FULL_SHARE 0.85
+/* A program's first reading can come this long after its start. */
+#define PROGRAM_LAG_SECONDS 1.0
+
+struct loaders {
+    const struct node_evidence *seen;
+    ARRAY(const struct series *) cpu; /* One for each rank. */
+    double other_processes;           /* The job's, before there were any workers. */
+};
+
+static struct loaders loaders_of(const struct node_evidence *seen)
+{
+    struct loaders loaders = {seen};
+    double start = NAN;
+    size_t cursor = 0;
+    for (const struct series *cpu; (cpu = node_next_series(seen->node, METRIC_PROGRAM_CPU, &cursor));) {
+        if (!text_equal(entity_name(cpu->entity), WORKER_NAME))
+            continue;
+        *ARRAY_PUSH(loaders.cpu) = cpu;
+        start = fmin(start, cpu->first_time);
+    }
+    double before = node_sum_between(seen->node, METRIC_JOB_PROCESSES, 0, start - PROGRAM_LAG_SECONDS).mean;
+    loaders.other_processes = fmax(floor(before + 0.2), (double)loaders.cpu.count);
+    return loaders;
+}
+
+struct load {
+    double cores, workers;
+};
+
+static struct load load_in(const struct loaders *loaders, const struct slice *slice)
+{
+    const struct node *node = loaders->seen->node;
+    double cores = 0, ever_seen = 0;
+    ARRAY_EACH (cpu, loaders->cpu) {
+        const struct series *processes = node_series(node, METRIC_PROGRAM_PROCESSES, (*cpu)->entity);
+        cores += series_between(*cpu, slice->from, slice->to).mean;
+        ever_seen += series_between(processes, slice->from, slice->to).maximum;
+    }
+    /* Each epoch may start new workers. */
+    double living = node_sum_between(node, METRIC_JOB_PROCESSES, slice->from, slice->to).maximum;
+    return (struct load){cores, fmax(fmin(ever_seen, living - loaders->other_processes), 1)};
+}
+
+/* A worker that waits for a core is not resting, and is taken to have its part of the job's waits. */
+static bool never_rests(struct load load, const double *of)
+{
+    double ready = load.cores * (1 + fmin(fmax(of[SIGNAL_WAITING], 0) / of[SIGNAL_CORES], MAX_WAITING_SHARE));
+    return ready >= RESTLESS_CORES * load.workers && load.cores <= MAX_CORES_A_WORKER * load.workers;
+}
+
+/* Workers that have to share the cores cannot be busy all the time. */
+static bool is_loader_bound(const struct slice *slice, const void *context)
+{
+    const struct loaders *loaders = context;
+    struct load load = load_in(loaders, slice);
+    double cores = slice->of[SIGNAL_CORES];
+    return never_rests(load, slice->of) ||
+           (cores >= FULL_SHARE * loaders->seen->cores_allowed && load.cores > cores / 2);
+}
+
+static struct load mean_load(const struct loaders *loaders)
+{
+    struct load sum = {0};
+    double count = 0;
+    ARRAY_EACH (slice, loaders->seen->timeline.slices) {
+        if (!is_loader_bound(slice, loaders))
+            continue;
+        struct load load = load_in(loaders, slice);
+        sum = (struct load){sum.cores + load.cores, sum.workers + load.workers};
+        count++;
+    }
+    return (struct load){sum.cores / count, round(sum.workers / count)};
+}
+
+static void report(struct node_evidence *seen, const struct loaders *loaders, const struct stretch *stretch)
+{
+    struct load load = mean_load(loaders);
+    double cores = seen->cores_allowed, ranks = (double)loaders->cpu.count;
+    struct finding *finding =
+        finding_add(seen, "loader_bound",
+                    "For %s of the run, %.0f DataLoader worker%s kept %s of the job's %s core%s busy, so the training "
+                    "probably waited for batches.",
+                    format_percent(percent_of_run(seen, stretch)).text, load.workers, PLURAL(load.workers),
+                    format_cores(load.cores).text, format_number(cores).text, PLURAL(cores));
+    /* How much of the training's own CPU time was spinning is unknown, so the whole span is the only sure bound. */
+    finding_bound(finding, seen, stretch, 0);
+    finding->priority *= 0.5;
+    finding_note(finding, "loader_workers", load.workers);
+    finding_note(finding, "loader_cores", load.cores);
+    finding_note(finding, "mean_cores", stretch->mean[SIGNAL_CORES]);
+    double more = fmin(2 * load.workers, floor(cores));
+    if (floor(more / ranks) > round(load.workers / ranks))
+        finding_advise(finding, "Use more workers, as in DataLoader(num_workers=%.0f), or cache the preprocessing.",
+                       floor(more / ranks));
+    else
+        finding_advise(finding, "More workers would find no free core. Cache the preprocessing, or give the job more "
+                                "cores.");
+}
+
+void find_slow_loaders(struct node_evidence *seen)
+{
+    /* With a GPU, its use shows the waiting itself. */
+    if (seen->timeline.working_gpus.count)
+        return;
+    struct loaders loaders = loaders_of(seen);
+    if (!loaders.cpu.count)
+        return;
+    struct stretch stretch = timeline_where(&seen->timeline, is_loader_bound, &loaders);
+    if (percent_of_run(seen, &stretch) >= MIN_PERCENT_OF_RUN)
+        report(seen, &loaders, &stretch);
+    free((void *)loaders.cpu.items);
+}

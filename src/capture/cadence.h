@@ -1,8 +1,0 @@
-/* When samples are due. Times count from the job's start, so a late sample does not shift the rest. */
-#pragma once
-
-#include "base/settings.h"
-
-/* The first sampling time after `elapsed`. */
-double cadence_next(const struct settings *settings, double elapsed);
-double cadence_longest_interval(const struct settings *settings);

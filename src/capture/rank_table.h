@@ -1,0 +1,46 @@
+/* The recorder's side of the supervisors: who has come, and what each has last said. A lone job is one rank. */
+#pragma once
+
+#include "capture/recorder.h"
+#include "sensors/sensor.h"
+
+#include <poll.h>
+
+struct peer {
+    int socket; /* -1 once it is gone or has been let go. */
+    bool is_welcomed, has_start_record, has_end_record;
+};
+
+struct rank_table {
+    /* These three are in the order of arrival, and never move. */
+    struct job *ranks;
+    struct rank_root *roots;
+    struct peer *peers;
+    size_t count, expected; /* Where the launcher does not say how many will come, `expected` is the most that can. */
+    struct job all;
+    int world_size;
+    bool is_count_known;
+    double last_arrival;
+
+    int listener;         /* -1 once all have come. */
+    ARRAY(int) newcomers; /* Connected, but yet to say who they are. */
+    bool has_changed;     /* A rank has come or moved to another stage. For the caller to clear. */
+};
+
+void rank_table_open(struct rank_table *rank_table, const struct job *first, int socket, int listener,
+                     const struct team *team);
+size_t rank_table_most_descriptors(const struct rank_table *rank_table);
+size_t rank_table_descriptors(const struct rank_table *rank_table, struct pollfd *descriptors);
+/* Takes what has arrived on the descriptors that the last call filled in. */
+void rank_table_read(struct rank_table *rank_table, const struct pollfd *descriptors);
+void rank_table_stop_admitting(struct rank_table *rank_table);
+bool rank_table_has_failure(const struct rank_table *rank_table);
+/* Where the launcher does not say how many ranks will come, the last to end stay until this time in case more do, so
+ * that one is left to print the report. It is 0 while they need not stay. */
+double rank_table_stay_deadline(const struct rank_table *rank_table);
+
+void rank_table_tell(const struct rank_table *rank_table, size_t place, enum recorder_word word);
+/* Any length of text, in as many messages as it takes. */
+void rank_table_tell_text(const struct rank_table *rank_table, size_t place, enum recorder_word word, const char *text);
+/* Tells it that it may leave. */
+void rank_table_let_go(struct rank_table *rank_table, size_t place);

@@ -1,0 +1,12 @@
+/* Recognises commands that only start work somewhere else, where it cannot be seen from here. */
+#pragma once
+
+#include <stdbool.h>
+
+/* The caller frees both. */
+struct elsewhere {
+    char *reason;
+    char *advice; /* With the command line that works, secrets masked. */
+};
+
+bool remote_command_detect(char *const *command, const char *host, struct elsewhere *elsewhere);

@@ -1,0 +1,124 @@
+#include "cli/input/condense.h"
+
+#include "analysis/digest.h"
+#include "analysis/gpu/checks.h"
+#include "analysis/gpu/figures.h"
+#include "analysis/summarize.h"
+#include "base/json.h"
+#include "model/combined.h"
+#include "model/records.h"
+#include "report/charts/heat_map.h"
+#include "report/charts/panels.h"
+#include "store/load.h"
+
+#define MAX_RECORDINGS_KEPT_WHOLE 16
+
+struct condenser {
+    struct run *run;
+    const struct settings *settings;
+    struct factors factors;
+    bool has_factors;
+    struct summarizer summarizer;
+};
+
+struct node_digest {
+    struct digest *digest;
+    ARRAY(struct overview) overviews;
+};
+
+static struct overview overview_of(const struct node *node, enum metric_id metric)
+{
+    struct overview overview = {node->round, metric, combined_of_node(node, metric), 1};
+    if (!overview.mean || metric_table[metric].scope != SCOPE_GPU)
+        return overview;
+    overview.subjects = overview.mean->count;
+    void *cursor = NULL;
+    const json_t *record;
+    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
+        overview.has_suspect_readings |= gpu_is_suspect(node, uuid, metric);
+    return overview;
+}
+
+/* What the summary has taken over, and a node of 128 ranks has 128 times. */
+static void drop_bulky_records(struct node *node)
+{
+    const char *rank;
+    json_t *record;
+    json_object_foreach (records_of(node->records, RECORD_END), rank, record)
+        json_object_del(record, "reaped");
+    void *next;
+    json_t *remainders = records_of(node->records, RECORD_REMAINDER);
+    json_object_foreach_safe (remainders, next, rank, record)
+        if (json_int_at(record, "left_running_count", 0) == 0)
+            json_object_del(remainders, rank);
+    json_object_del(node->records, RECORD_ALLOCATION);
+}
+
+static void *examine(void *context, struct node *node)
+{
+    struct condenser *condenser = context;
+    if (!condenser->has_factors) {
+        condenser->factors = factors_choose(&(struct run){.nodes = {node, 1}}, condenser->settings);
+        condenser->has_factors = true;
+    }
+    struct node_digest *node_digest = xcalloc(1, sizeof(*node_digest));
+    node_digest->digest = digest_of_node(node, &condenser->factors);
+    for (const struct panel *panel = panel_table; panel->title; panel++)
+        for (size_t i = 0; i < MAX_PANEL_SOURCES && panel->sources[i].label; i++)
+            *ARRAY_PUSH(node_digest->overviews) = overview_of(node, panel->sources[i].metric);
+    for (const struct heat_kind *kind = heat_kinds; kind->title; kind++) {
+        struct series *outline = combined_outline(node, kind->metric);
+        if (outline)
+            *ARRAY_PUSH(node->outlines) = outline;
+    }
+    node_drop_series(node);
+    drop_bulky_records(node);
+    return node_digest;
+}
+
+static void join_overview(struct run *run, struct overview more)
+{
+    ARRAY_EACH (known, run->overviews) {
+        if (known->round != more.round || known->metric != more.metric)
+            continue;
+        combined_add(&known->mean, more.mean, COMBINE_MEAN);
+        known->subjects += more.subjects;
+        known->has_suspect_readings |= more.has_suspect_readings;
+        series_free(more.mean);
+        return;
+    }
+    *ARRAY_PUSH(run->overviews) = more;
+}
+
+static void join(void *context, const struct node *node, void *examined)
+{
+    struct condenser *condenser = context;
+    struct node_digest *node_digest = examined;
+    summarizer_add(&condenser->summarizer, node, node_digest->digest);
+    ARRAY_EACH (overview, node_digest->overviews)
+        if (overview->mean)
+            join_overview(condenser->run, *overview);
+    free(node_digest->overviews.items);
+    free(node_digest);
+}
+
+int condense_recordings(struct run *run, const struct name_list *paths, const struct settings *settings,
+                        struct error *err)
+{
+    if (paths->count <= MAX_RECORDINGS_KEPT_WHOLE)
+        return load_recordings(run, paths, NULL, err);
+    struct condenser condenser = {run, settings};
+    if (load_recordings(run, paths, &(struct node_visitor){examine, join, &condenser}, err) < 0)
+        return -1;
+    run->summary = summarizer_finish(&condenser.summarizer, run, &condenser.factors);
+    return 0;
+}
+
+int condense_run_folder(struct run *run, const char *folder, const struct settings *settings, struct error *err)
+{
+    struct name_list paths = {0};
+    run->folder = xstrdup(folder);
+    int status = list_recordings(&paths, folder, err) < 0 ? -1 : condense_recordings(run, &paths, settings, err);
+    name_list_free(&paths);
+    return status;
+}

@@ -1,0 +1,349 @@
+#include "cli/input/input.h"
+
+#include "analysis/interruption.h"
+#include "analysis/summarize.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "cli/input/condense.h"
+#include "compat/analyzer/analyzer.h"
+#include "compat/perun/files/load.h"
+#include "compat/perun/files/to_model.h"
+#include "import/unread.h"
+#include "model/summary.h"
+#include "store/block.h"
+#include "store/copies.h"
+#include "store/folders.h"
+#include "store/load.h"
+#include "store/runs.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define LARGEST_SUMMARY_BYTES (256 << 20)
+
+static int check_summary(const struct input *input, const char *path, const json_error_t *problem, struct error *err)
+{
+    if (!input->summary && problem->line < 1)
+        return error_from_errno(err, "cannot read %s", path);
+    if (!input->summary)
+        return error_set(err, "%s, line %d: not valid JSON: %s", path, problem->line, problem->text);
+    int schema = json_int_at(input->summary, "schema", 0);
+    if (!schema || !json_is_object(json_object_get(input->summary, "run")))
+        return error_set(err, "%s is JSON, but no jobmeter summary", path);
+    secrets_mask_run(json_object_get(input->summary, "run"));
+    interruption_note(input->summary);
+    return schema > SUMMARY_SCHEMA ? error_set(err, "%s was written by a newer jobmeter", path) : 0;
+}
+
+static int refuse_large_summary(const char *name, struct error *err)
+{
+    return error_set(err, "%s is too large to be a summary, of which the limit is %d MiB", name,
+                     LARGEST_SUMMARY_BYTES >> 20);
+}
+
+/* Closes the file, which may be NULL after a failure to open it. */
+static int read_analyzer_stats(struct input *input, const char *path, FILE *file, struct error *err)
+{
+    if (!file)
+        return error_from_errno(err, "cannot read %s", path);
+    int status = analyzer_stats_load(&input->run, path, file, err);
+    fclose(file);
+    return status;
+}
+
+/* Replaces the error if the file is of a known kind. A summary's command may hold any kind's signs. */
+static void name_other_json(const struct input *input, const struct import_file *file, struct error *err)
+{
+    if (!json_object_get(input->summary, "run") && !strstr(file->head, "\"run\": {"))
+        unread_name(file->name, file->head, err);
+}
+
+static int read_summary(struct input *input, const char *path, const struct import_options *log_options,
+                        struct error *err)
+{
+    char start[64];
+    if (file_read_short(path, start, sizeof(start)) && analyzer_stats_begins(start))
+        return read_analyzer_stats(input, path, fopen(path, "re"), err);
+    struct stat file;
+    if (stat(path, &file) == 0 && file.st_size > LARGEST_SUMMARY_BYTES)
+        return refuse_large_summary(path, err);
+    json_error_t problem;
+    input->summary = json_load_file(path, 0, &problem);
+    if (check_summary(input, path, &problem, err) == 0)
+        return 0;
+    struct import_file other;
+    int status = import_open(&other, path, log_options, &(struct error){0});
+    /* A log may stand below a job's output that starts with JSON. */
+    bool is_log = status == 0 && other.reader && !input->summary;
+    if (status == 0 && !is_log)
+        name_other_json(input, &other, err);
+    status = is_log ? import_load(&input->run, &input->results, &other, err) : -1;
+    import_close(&other);
+    return status;
+}
+
+/* One that is piped, gzipped, or saved by a Windows shell with a BOM. */
+static int read_summary_lines(struct input *input, const char *name, struct line_reader *lines, struct error *err)
+{
+    struct buffer text = {0};
+    char *line;
+    int status;
+    while ((status = line_reader_next(lines, &line, err)) > 0 && text.size < LARGEST_SUMMARY_BYTES)
+        buffer_printf(&text, "%s\n", line);
+    if (status == 0 && analyzer_stats_begins(buffer_text(&text))) {
+        status = read_analyzer_stats(input, name, fmemopen(text.data, text.size, "r"), err);
+        buffer_free(&text);
+        return status;
+    }
+    json_error_t problem;
+    if (status == 0)
+        input->summary = json_loads(buffer_text(&text), 0, &problem);
+    buffer_free(&text);
+    if (status > 0)
+        return refuse_large_summary(name, err);
+    return status < 0 ? -1 : check_summary(input, name, &problem, err);
+}
+
+static int read_open_text(struct input *input, struct import_file *file, struct error *err)
+{
+    if (!file->head[strspn(file->head, " \t\n")])
+        return error_set(err, "cannot read %s: it is empty", file->name);
+    if (!import_is_json(file))
+        return import_load(&input->run, &input->results, file, err);
+    if (read_summary_lines(input, file->name, file->lines, err) == 0)
+        return 0;
+    name_other_json(input, file, err);
+    return -1;
+}
+
+static int read_text(struct input *input, const char *path, const struct import_options *log_options, struct error *err)
+{
+    struct import_file file;
+    int status = import_open(&file, path, log_options, err) < 0 ? -1 : read_open_text(input, &file, err);
+    import_close(&file);
+    return status;
+}
+
+static int read_file(struct input *input, const char *path, const struct import_options *log_options, struct error *err)
+{
+    char start[BLOCK_MARKER_SIZE + 1] = "";
+    if (file_is_regular(path))
+        file_read_short(path, start, sizeof(start));
+    /* The name still tells a recording whose start is damaged. */
+    if (text_equal(start, BLOCK_MARKER) || text_ends_with(path, RECORDING_SUFFIX)) {
+        *ARRAY_PUSH(input->recordings) = xstrdup(path);
+        return 0;
+    }
+    if (file_is_regular(path) && unread_name_binary(path, err))
+        return -1;
+    return *start == '{' && start[1] != '\'' && !log_options->encoding ? read_summary(input, path, log_options, err)
+                                                                       : read_text(input, path, log_options, err);
+}
+
+static int read_latest(struct input *input, struct found_runs *runs, const char *where, struct error *err)
+{
+    const char *folder = runs->count ? runs->items[runs->count - 1].path : NULL;
+    int status =
+        folder ? list_recordings(&input->recordings, folder, err) : error_set(err, "there is no run in %s", where);
+    if (folder && !input->run.folder)
+        input->run.folder = xstrdup(folder);
+    runs_free(runs);
+    return status;
+}
+
+static int read_folder(struct input *input, const char *folder, struct error *err)
+{
+    struct found_runs runs = {0};
+    runs_find(&runs, folder);
+    char *summary = xformat("%s/" SUMMARY_FILE, folder);
+    int status = !runs.count && file_is_regular(summary)
+                     ? read_summary(input, summary, &(struct import_options){0}, err)
+                     : read_latest(input, &runs, folder, err);
+    free(summary);
+    return status;
+}
+
+static int refuse_summary(struct input *input, struct error *err)
+{
+    input->found_several_runs = true;
+    return error_set(err, "a summary cannot be joined with other sources");
+}
+
+static int read_source(struct input *input, const char *source, const struct import_options *log_options,
+                       struct error *err)
+{
+    if (input->summary)
+        return refuse_summary(input, err);
+    if (text_equal(source, "-"))
+        return read_text(input, source, log_options, err);
+    if (runs_folder_exists(source))
+        return read_folder(input, source, err);
+    return file_exists(source) ? read_file(input, source, log_options, err)
+                               : error_from_errno(err, "cannot read %s", source);
+}
+
+/* Adding up one log twice would give figures that no job had. */
+static int check_logs(const struct input *input, struct error *err)
+{
+    ARRAY_EACH (node, input->run.nodes) {
+        if (input->recordings.count)
+            return error_set(err, "%s and %s: a log cannot be joined with a recording", node->path,
+                             input->recordings.items[0]);
+        /* Logs in different folders often have one name, which stands in for the host. */
+        for (const struct node *other = input->run.nodes.items; other < node; other++)
+            if (text_equal(node->path, other->path))
+                return error_set(err, "%s and %s are not different nodes of one run", other->path, node->path);
+    }
+    return 0;
+}
+
+static int read_recordings(struct input *input, const struct settings *settings, struct error *err)
+{
+    enum copies_verdict verdict = copies_sort_out(&input->recordings, err);
+    input->found_several_runs = verdict == COPIES_OF_SEVERAL_RUNS;
+    if (verdict != COPIES_OF_ONE_RUN || condense_recordings(&input->run, &input->recordings, settings, err) < 0)
+        return -1;
+    return copies_check_nodes(&input->run, err);
+}
+
+const char *input_wanted_id(const struct settings *settings)
+{
+    const struct setting_value *id = &settings->values[SETTING_RUN_ID];
+    return id->source == SETTING_FROM_FLAG ? id->text : NULL;
+}
+
+/* It holds all of a run's nodes, so nothing can be joined with it. */
+static int read_perun_file(struct input *input, const char *path, size_t sources, const struct settings *settings,
+                           struct error *err)
+{
+    input->found_several_runs = sources > 1;
+    if (sources > 1)
+        return error_set(err, "%s holds whole runs, and cannot be joined with other sources", path);
+    if (perun_load_run(&input->run, path, input_wanted_id(settings), err) < 0)
+        return -1;
+    input->summary = summarize(&input->run, settings);
+    return 0;
+}
+
+void input_choose(struct input *input, const struct codecarbon_run *run, const struct settings *settings)
+{
+    run_free(&input->run);
+    run_init(&input->run);
+    codecarbon_fill_run(&input->run, run);
+    ARRAY_EACH (loss, input->results.losses)
+        if (loss != run->loss)
+            run_warn(&input->run, "A row is left out: %s.", loss->clause);
+    json_decref(input->summary);
+    input->summary = summarize(&input->run, settings);
+}
+
+static int choose_among_results(struct input *input, const struct settings *settings, struct error *err)
+{
+    input->found_several_runs = input->summary || input->run.nodes.count || input->recordings.count;
+    if (input->found_several_runs)
+        return error_set(err, "CodeCarbon's results hold whole runs, and cannot be joined with other sources");
+    codecarbon_find_runs(&input->results);
+    const struct codecarbon_run *run = codecarbon_choose(&input->results, input_wanted_id(settings), err);
+    if (run)
+        input_choose(input, run, settings);
+    return run ? 0 : -1;
+}
+
+int input_refuse_run_id(struct error *err)
+{
+    return error_set(err, "--run-id chooses among the runs in one of perun's files or in CodeCarbon's results; name "
+                          "any other run as NAME/ID");
+}
+
+bool input_has_many_runs(const struct input *input, const struct settings *settings)
+{
+    const struct codecarbon_results *results = &input->results;
+    return (results->runs.count > 1 || results->tasks_left_out || codecarbon_lacks_a_run(results)) &&
+           !input_wanted_id(settings);
+}
+
+int input_read(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+               struct error *err)
+{
+    return input_read_with(input, sources, count, settings, &(struct import_options){0}, err);
+}
+
+static int read_named(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                      const struct import_options *log_options, bool *has_moved, struct error *err)
+{
+    struct name_list paths = {0};
+    for (size_t i = 0; i < count; i++)
+        *ARRAY_PUSH(paths) = runs_path_of(settings, sources[i]);
+    int status = input_read_paths(input, paths.items, count, settings, log_options, err);
+    *has_moved = input->run.folder && !folder_exists(input->run.folder);
+    for (size_t i = 0; i < count; i++)
+        *has_moved |= !text_equal(paths.items[i], sources[i]) && !folder_exists(paths.items[i]);
+    name_list_free(&paths);
+    return status;
+}
+
+int input_read_with(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                    const struct import_options *log_options, struct error *err)
+{
+    bool has_moved;
+    int status = read_named(input, sources, count, settings, log_options, &has_moved, err);
+    if (!has_moved)
+        return status;
+    /* A pending run went to its own folder while it was read. */
+    input_free(input);
+    return read_named(input, sources, count, settings, log_options, &has_moved, err);
+}
+
+int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                     const struct import_options *log_options, struct error *err)
+{
+    *input = (struct input){0};
+    run_init(&input->run);
+    for (size_t i = 0; i < count; i++)
+        if (perun_owns_file(sources[i]))
+            return read_perun_file(input, sources[i], count, settings, err);
+    if (count == 0) {
+        struct found_runs runs = {0};
+        runs_find_by_settings(&runs, settings);
+        bool is_empty = runs.count == 0;
+        if (read_latest(input, &runs, settings_text(settings, SETTING_OUTPUT_DIR), err) < 0)
+            return error_advise(err, 0,
+                                is_empty ? "Record one with 'jobmeter run -- COMMAND', or name a run's folder." : NULL);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (read_source(input, sources[i], log_options, err) < 0)
+            return -1;
+    if (input->results.rows.count)
+        return choose_among_results(input, settings, err);
+    /* Only now, since a source that cannot be read may have been meant to be perun's. */
+    if (input_wanted_id(settings))
+        return input_refuse_run_id(err);
+    if (input->summary)
+        return input->run.nodes.count || input->recordings.count ? refuse_summary(input, err) : 0;
+    if (check_logs(input, err) < 0 || (input->recordings.count && read_recordings(input, settings, err) < 0))
+        return -1;
+    input->summary = summarize(&input->run, settings);
+    return 0;
+}
+
+bool input_is_log(const struct input *input)
+{
+    return input->run.nodes.count && input->run.nodes.items[0].source && !perun_is_source(input->run.nodes.items) &&
+           !input->results.rows.count;
+}
+
+struct report input_report(const struct input *input)
+{
+    return (struct report){input->summary, input->run.nodes.count ? &input->run : NULL};
+}
+
+void input_free(struct input *input)
+{
+    run_free(&input->run);
+    name_list_free(&input->recordings);
+    codecarbon_free(&input->results);
+    json_decref(input->summary);
+}

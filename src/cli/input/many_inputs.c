@@ -1,0 +1,233 @@
+#include "cli/input/many_inputs.h"
+
+#include "analysis/factors.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/input/input.h"
+#include "cli/input/many_results.h"
+#include "compat/perun/files/load.h"
+#include "model/records.h"
+#include "store/copies.h"
+#include "store/folders.h"
+#include "store/load.h"
+#include "store/pending.h"
+#include "store/reader.h"
+#include "store/runs.h"
+
+static void find_runs(struct name_list *runs, const char *folder)
+{
+    /* One more level allows for a folder of copies of DIR. */
+    runs_list(runs, folder, RUN_LEVELS + 1, true);
+}
+
+static bool is_name(const char *source, const struct settings *settings)
+{
+    struct name_list folders = {0};
+    bool has_runs = runs_folders_named(&folders, settings, source);
+    name_list_free(&folders);
+    return has_runs;
+}
+
+static bool is_run(const char *folder, const char *found)
+{
+    char *place = pending_find(folder);
+    bool is_same = text_equal(found, folder) || (place && text_equal(found, place));
+    free(place);
+    return is_same;
+}
+
+bool many_inputs_is_collection(const char *source, const struct settings *settings)
+{
+    struct name_list runs = {0};
+    if (runs_folder_exists(source) && !is_name(source, settings))
+        find_runs(&runs, source);
+    bool is_collection = runs.count && !is_run(source, runs.items[0]);
+    name_list_free(&runs);
+    return is_collection;
+}
+
+bool many_inputs_are_one_launch(char *const *sources, size_t count, const struct settings *settings,
+                                struct name_list *folders)
+{
+    bool is_one = true;
+    for (size_t i = 0; i < count && is_one; i++) {
+        size_t before = folders->count;
+        if (runs_folder_exists(sources[i]) && !is_name(sources[i], settings))
+            find_runs(folders, sources[i]);
+        is_one = folders->count > before;
+    }
+    is_one &= folders->count > 1;
+    char *first = is_one ? copies_launch_in(folders->items[0]) : NULL;
+    for (size_t i = 1; i < folders->count && is_one; i++) {
+        char *launch = copies_launch_in(folders->items[i]);
+        is_one = text_equal(launch, first);
+        free(launch);
+    }
+    free(first);
+    return is_one;
+}
+
+static int read_run(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
+{
+    /* Among CodeCarbon's runs --run-id chooses once all the files are read. */
+    struct settings settings = *inputs->settings;
+    bool chooses_later = input_wanted_id(&settings) && !perun_owns_file(sources[0]);
+    if (chooses_later)
+        settings.values[SETTING_RUN_ID] = (struct setting_value){.source = SETTING_FROM_DEFAULT};
+    struct input input;
+    int status = input_read_paths(&input, sources, count, &settings, inputs->log_options, err);
+    if (status == 0 && chooses_later && !input.results.rows.count)
+        status = input_refuse_run_id(err);
+    if (status == 0 && !input.run.nodes.count &&
+        factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
+        status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
+    if (status == 0 && input.results.rows.count)
+        codecarbon_take_over(inputs->results, &input.results);
+    else if (status == 0)
+        many_results_take_summary(inputs, input.summary);
+    input_free(&input);
+    return status;
+}
+
+/* A finished run's saved summary spares reading its samples, unless the factors have changed. */
+static int read_run_folder(const struct many_inputs *inputs, char *folder, struct error *err)
+{
+    char *path = xformat("%s/" SUMMARY_FILE, folder);
+    struct input saved = {0};
+    bool serves = file_is_regular(path) &&
+                  input_read_paths(&saved, &path, 1, inputs->settings, inputs->log_options, &(struct error){0}) == 0 &&
+                  text_equal(json_text_at(saved.summary, "run/state", ""), "complete") &&
+                  !factors_would_change(saved.summary, inputs->settings, SETTING_FROM_FILE);
+    if (serves) {
+        json_put_text(json_object_get(saved.summary, "run"), "folder", folder);
+        many_results_take_summary(inputs, saved.summary);
+    }
+    input_free(&saved);
+    free(path);
+    return serves ? 0 : read_run(inputs, &folder, 1, err);
+}
+
+/* A launch may have a copied folder from each node, so its folders wait until all sources are known. */
+struct found_folders {
+    json_t *launches; /* By identity: places in `folders`. */
+    struct name_list folders;
+};
+
+static bool set_launch_aside(struct found_folders *found, const char *folder)
+{
+    char *launch = copies_launch_in(folder);
+    if (!launch)
+        return false;
+    json_array_append_new(json_child_array(found->launches, launch), json_integer((json_int_t)found->folders.count));
+    *ARRAY_PUSH(found->folders) = xstrdup(folder);
+    free(launch);
+    return true;
+}
+
+static int read_folder(const struct many_inputs *inputs, struct found_folders *found, const char *folder,
+                       struct error *err)
+{
+    struct name_list runs = {0};
+    find_runs(&runs, folder);
+    int status = runs.count ? 0 : error_set(err, "there is no run in %s", folder);
+    ARRAY_EACH (run, runs) {
+        struct error why = {0};
+        if (set_launch_aside(found, *run))
+            continue;
+        if (runs.count == 1 && is_run(folder, *run))
+            status = read_run_folder(inputs, *run, err);
+        else if (read_run_folder(inputs, *run, &why) < 0)
+            inputs->skip(inputs->context, why.message);
+    }
+    name_list_free(&runs);
+    return status;
+}
+
+static int read_source(const struct many_inputs *inputs, struct found_folders *found, char *source, struct error *err)
+{
+    struct name_list folders = {0};
+    int status = 0;
+    if (!runs_folders_named(&folders, inputs->settings, source)) {
+        status =
+            runs_folder_exists(source) ? read_folder(inputs, found, source, err) : read_run(inputs, &source, 1, err);
+    } else if (inputs->name_is_all_runs) {
+        for (size_t i = 0; i < folders.count && status == 0; i++)
+            status = read_folder(inputs, found, folders.items[i], err);
+    } else {
+        char *latest = runs_path_of(inputs->settings, source);
+        status = read_run(inputs, &latest, 1, err);
+        free(latest);
+    }
+    name_list_free(&folders);
+    return status;
+}
+
+/* Recordings that lie together and name one run are its nodes. */
+static char *run_of_recording(const char *path)
+{
+    json_t *records = recording_peek(path);
+    const json_t *about = records_get(records, RECORD_RUN, "");
+    char *run = xformat("%.*s%s/%s", (int)(text_basename(path) - path), path, json_text_at(about, "name", ""),
+                        json_text_at(about, "run_id", text_basename(path)));
+    json_decref(records);
+    return run;
+}
+
+static int read_recordings(const struct many_inputs *inputs, char *const *sources, const json_t *positions,
+                           struct error *err)
+{
+    size_t count = json_array_size(positions);
+    char **paths = (char **)xcalloc(count, sizeof(char *));
+    for (size_t i = 0; i < count; i++)
+        paths[i] = sources[json_integer_value(json_array_get(positions, i))];
+    int status = read_run(inputs, paths, count, err);
+    free((void *)paths);
+    return status;
+}
+
+static void read_launches(const struct many_inputs *inputs, const struct found_folders *found)
+{
+    const char *launch;
+    json_t *places;
+    char **folders = found->folders.items;
+    if (!folders)
+        return;
+    json_object_foreach (found->launches, launch, places) {
+        struct error why = {0};
+        char *first = folders[json_int_at(places, "0", 0)];
+        if ((json_array_size(places) > 1 ? read_recordings(inputs, folders, places, &why)
+                                         : read_run_folder(inputs, first, &why)) < 0)
+            inputs->skip(inputs->context, why.message);
+    }
+}
+
+int many_inputs_read(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
+{
+    struct found_folders found = {json_object()};
+    json_t *recordings = json_object(), *positions;
+    int status = count ? 0 : read_folder(inputs, &found, settings_text(inputs->settings, SETTING_OUTPUT_DIR), err);
+    for (size_t i = 0; i < count && status == 0; i++) {
+        if (!text_ends_with(sources[i], RECORDING_SUFFIX) || !file_is_regular(sources[i])) {
+            status = read_source(inputs, &found, sources[i], err);
+            continue;
+        }
+        char *run = run_of_recording(sources[i]);
+        if (!json_object_get(recordings, run))
+            json_object_set_new_nocheck(recordings, run, json_array());
+        json_array_append_new(json_object_get(recordings, run), json_integer((json_int_t)i));
+        free(run);
+    }
+    const char *run;
+    json_object_foreach (recordings, run, positions)
+        if (status == 0)
+            status = read_recordings(inputs, sources, positions, err);
+    if (status == 0) {
+        read_launches(inputs, &found);
+        status = many_results_take(inputs, err);
+    }
+    json_decref(recordings);
+    json_decref(found.launches);
+    name_list_free(&found.folders);
+    return status;
+}

@@ -1,0 +1,230 @@
+#include "compat/perun/files/to_model.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "compat/perun/files/load.h"
+#include "compat/perun/files/node_feed.h"
+#include "compat/perun/files/totals.h"
+#include "model/figure.h"
+#include "model/records.h"
+#include "store/load.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+#define SOURCE "perun file"
+#define MAX_NODES 4096
+#define MAX_RANKS 65536
+#define MAX_SERIES 40000
+#define MAX_STEPS 1e9
+#define USUAL_OVERRUN_FACTOR 1.25
+#define USUAL_OVERRUN_SECONDS 0.1
+/* Where a node came from, in its record of the run. */
+#define ROUND_KEY "perun_round"
+
+struct importer {
+    struct run *run;
+    const struct perun_node *app, *chosen;
+    const char *path;
+    struct feed_budget budget;
+    double started_unix, ranks;
+};
+
+bool perun_is_source(const struct node *node)
+{
+    return node->source && text_equal(node->source, SOURCE);
+}
+
+/* perun stores local time, without a zone. */
+static double parse_local_time(const char *text)
+{
+    struct tm parts = {.tm_isdst = -1};
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+    if (!rest || parts.tm_year <= 70)
+        return NAN;
+    return (double)mktime(&parts) + (*rest == '.' ? fmin(strtod(rest, NULL), 1) : 0);
+}
+
+static void put_factors(json_t *about, const struct perun_node *run)
+{
+    struct perun_factors factors = perun_factors_of(run);
+    json_t *settings = json_child_object(about, "settings"), *value;
+    const char *unit = perun_metadata_text(run, "post-processing.price_unit", ""), *key;
+    json_put_number(settings, "power_overhead", factors.power_overhead);
+    json_put_number(settings, "pue", factors.pue);
+    if (factors.emissions_factor >= 0)
+        json_put_number(settings, "emissions_factor", factors.emissions_factor);
+    if (factors.price_factor >= 0)
+        json_put_number(settings, "price_factor", factors.price_factor);
+    if (*unit)
+        json_put_text(settings, "price_unit", unit);
+    json_object_foreach (settings, key, value)
+        json_array_append_new(json_child_array(about, "chosen_settings"), json_text(key));
+}
+
+/* Gives the figures back the label that they had when jobmeter wrote them. */
+static void restore_note(struct node *node, const char *note)
+{
+    const char *reason = strstr(note, ", since ");
+    if (!reason)
+        return;
+    bool is_estimate = text_starts_with(note, quality_name(QUALITY_ESTIMATED));
+    bool is_suspect = text_starts_with(note, quality_name(QUALITY_SUSPECT));
+    json_t *record = records_add(node->records, is_estimate ? RECORD_ESTIMATE : RECORD_TROUBLE, PERUN_SENSOR_NAME);
+    json_put_text(record, "sensor", PERUN_SENSOR_NAME);
+    json_put_text(record, "label", quality_name(is_suspect ? QUALITY_SUSPECT : QUALITY_PARTIAL));
+    json_put_text(record, "reason", reason + strlen(", since "));
+}
+
+/* A round in which the script raised has no ranks, but its regions have. */
+static json_t *ranks_of(const struct perun_node *round, const struct perun_node *host)
+{
+    json_t *ranks = perun_host_ranks(host);
+    if (!json_object_size(ranks) && round->children.count == 1)
+        json_put(ranks, "0", NULL);
+    return ranks;
+}
+
+/* perun keeps no status, but marks a round in which the script raised, and then exits with 1. */
+static double status_of(const struct perun_node *round)
+{
+    return text_equal(round->id, "failed") ? 1 : perun_metadata_number(round, "exit_code");
+}
+
+static bool add_node(struct importer *importer, const struct perun_node *round, const struct perun_node *host,
+                     int number)
+{
+    struct node *node = run_add_node(importer->run, host->id, importer->path);
+    double seconds = perun_value(&host->metrics, "runtime");
+    node->source = SOURCE;
+    node->kind = JOB_MACHINE;
+    node->round = number;
+    node->started_unix = number <= 1 ? importer->started_unix : NAN;
+    node->seconds = seconds >= 0 && seconds < 1e9 ? seconds : 0;
+    json_t *about = records_add(node->records, RECORD_RUN, ""), *ranks = ranks_of(round, host), *unused;
+    json_put_text(about, "name", importer->app->id);
+    json_put_text(about, "run_id", importer->chosen->id);
+    json_put_text(about, ROUND_KEY, round->id);
+    json_put_number(about, "round", number ? (double)number : NAN);
+    put_factors(about, importer->chosen);
+    restore_note(node, perun_metadata_text(host, PERUN_NOTE_KEY, ""));
+    bool fits =
+        (importer->ranks += (double)json_object_size(ranks)) <= MAX_RANKS && importer->run->nodes.count <= MAX_NODES;
+    const char *rank;
+    json_object_foreach (fits ? ranks : NULL, rank, unused) {
+        records_add(node->records, RECORD_START, rank);
+        /* The status is the round's, and is known for a rank only if that is the only one. */
+        bool is_alone = json_object_size(ranks) == 1 && round->children.count == 1;
+        json_t *end = records_add(node->records, RECORD_END, rank);
+        json_put_number(end, "exit_code", is_alone ? status_of(round) : NAN);
+        json_put(end, "unfinished", json_boolean(perun_metadata_number(round, PERUN_INTERRUPTED_KEY) > 0));
+    }
+
+    struct host_view view = perun_view_host(importer->chosen, round, host);
+    json_object_update(node->records, view.records);
+    fits = fits && perun_feed_node(node, &view, round, ranks, &importer->budget);
+    host_view_free(&view);
+    json_decref(ranks);
+    return fits;
+}
+
+/* perun's runtime is the time of its last sample, which for a short script can come long before the end. */
+static void warn_of_missed_time(struct run *run, const struct perun_node *round, size_t number)
+{
+    double runtime = perun_value(&round->metrics, "runtime"), longest = 0;
+    ARRAY_EACH (region, round->regions)
+        ARRAY_EACH (calls, region->ranks)
+            if (calls->times.count)
+                longest = fmax(longest, calls->times.items[calls->times.count - 1] - calls->times.items[0]);
+    if (longest > runtime * USUAL_OVERRUN_FACTOR + USUAL_OVERRUN_SECONDS)
+        run_warn(run, "In round %zu perun sampled only %s, and a region spans %s, so its time and energy are too low.",
+                 number, format_duration(runtime).text, format_duration(longest).text);
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return strverscmp((*(const struct perun_node *const *)a)->id, (*(const struct perun_node *const *)b)->id);
+}
+
+static int fill_run(struct run *run, const struct perun_node *app, const struct perun_node *chosen, const char *path,
+                    struct error *err)
+{
+    struct importer importer = {run,
+                                app,
+                                chosen,
+                                path,
+                                {MAX_SERIES, MAX_STEPS},
+                                parse_local_time(perun_metadata_text(chosen, "execution_dt", ""))};
+    ARRAY(const struct perun_node *) rounds = {0};
+    ARRAY_EACH (round, chosen->children)
+        if (round->children.count)
+            *ARRAY_PUSH(rounds) = round;
+    if (!rounds.count)
+        return error_set(err, "cannot read %s: its run has no hosts", path);
+    qsort((void *)rounds.items, rounds.count, sizeof(*rounds.items), by_id);
+    bool fits = true;
+    for (size_t i = 0; fits && i < rounds.count; i++) {
+        if (status_of(rounds.items[i]) > 0)
+            run_warn(run, "The job failed in round %zu.", i + 1);
+        warn_of_missed_time(run, rounds.items[i], i + 1);
+        ARRAY_EACH (host, rounds.items[i]->children)
+            fits = fits && add_node(&importer, rounds.items[i], host, rounds.count > 1 ? (int)i + 1 : 0);
+    }
+    free((void *)rounds.items);
+    if (!fits)
+        return error_set(err, "cannot report on %s: its run is too large, with too many hosts, sensors or regions",
+                         path);
+    run_set_other_rounds_aside(run);
+    return 0;
+}
+
+static const struct perun_node *load_chosen(struct perun_node *app, const char *path, const char *id, struct error *err)
+{
+    if (perun_load(app, path, (struct perun_selection){PERUN_ONE_RUN, id}, err) < 0)
+        return NULL;
+    return perun_require_run(app, id, path, err);
+}
+
+int perun_load_run(struct run *run, const char *path, const char *run_id, struct error *err)
+{
+    struct perun_node app;
+    const struct perun_node *chosen = load_chosen(&app, path, run_id, err);
+    int status = chosen ? fill_run(run, &app, chosen, path, err) : -1;
+    perun_node_free(&app);
+    return status;
+}
+
+static void replay_node(const struct node *node, const struct perun_node *chosen, perun_visitor *visit, void *context)
+{
+    const json_t *about = records_get(node->records, RECORD_RUN, "");
+    const struct perun_node *round = perun_child(chosen, json_text_at(about, ROUND_KEY, ""));
+    const struct perun_node *host = round ? perun_child(round, node->host) : NULL;
+    if (!host)
+        return;
+    struct host_view view = perun_view_host(chosen, round, host);
+    ARRAY_EACH (series, view.series)
+        for (size_t i = 0; i < series->samples.count; i++)
+            visit(context, node, series->samples.times[i], series->metric, series->entity, series->samples.levels[i]);
+    host_view_free(&view);
+}
+
+int perun_replay(const struct run *run, perun_visitor *visit, void *context, struct error *err)
+{
+    const struct node *first = &run->nodes.items[0];
+    struct perun_node app;
+    const struct perun_node *chosen =
+        load_chosen(&app, first->path, json_text_at(records_get(first->records, RECORD_RUN, ""), "run_id", NULL), err);
+    for (int round = first->round ? run_next_round(run, 0) : 0; chosen;) {
+        struct run view = run_view_of_round(run, round);
+        ARRAY_EACH (node, view.nodes)
+            replay_node(node, chosen, visit, context);
+        free(view.nodes.items);
+        if (!(round = run_next_round(run, round)))
+            break;
+    }
+    int status = chosen ? 0 : -1;
+    perun_node_free(&app);
+    return status;
+}

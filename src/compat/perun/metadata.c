@@ -1,0 +1,112 @@
+#include "base/json.h"
+#include "base/program.h"
+#include "base/text.h"
+#include "cli/survey.h"
+#include "compat/perun/gather.h"
+#include "compat/perun/host.h"
+#include "compat/perun/subcommands.h"
+#include "model/records.h"
+#include "sensors/meminfo.h"
+
+#include <stdio.h>
+
+/* It runs with -I, since Python would otherwise import from the working folder. mpi4py may be in the user's own
+ * packages or on PYTHONPATH, so those are put back. Asking for the library's version needs no MPI_Init. */
+static const char ask_python[] =
+    "import json, os, platform, site, sys\n"
+    "found = {'python': sys.version, 'python_version': platform.python_version()}\n"
+    "try:\n"
+    "    if sys.prefix == sys.base_prefix:\n"
+    "        site.addsitedir(site.getusersitepackages())\n"
+    "    paths = filter(os.path.isabs, os.environ.get('PYTHONPATH', '').split(':'))\n"
+    "    sys.path[:0] = [path for path in paths if os.path.realpath(path) != os.getcwd()]\n"
+    "    import mpi4py\n"
+    "    mpi4py.rc.initialize = False\n"
+    "    from mpi4py import MPI\n"
+    "    found['mpi_version'] = MPI.Get_library_version().split(',')[0].split('\\n')[0]\n"
+    "except Exception:\n"
+    "    pass\n"
+    "print(json.dumps(found))\n";
+
+static void add_python(json_t *host, const char *python)
+{
+    struct name_list words = {0};
+    struct program_output output = {0};
+    *ARRAY_PUSH(words) = python ? xstrdup(python) : perun_default_python();
+    words_add_all(&words, (const char *[]){"-I", "-c", ask_python, NULL});
+    if (program_run(&words, false, &output, &(struct error){0}) == 0) {
+        json_t *found = json_loads(last_line_of(&output.out), 0, NULL);
+        json_object_update(host, found);
+        json_decref(found);
+    }
+    program_output_free(&output);
+}
+
+static json_t *add_backend(json_t *host, const char *name)
+{
+    json_t *backend = json_child_object(json_child_object(host, "backends"), name);
+    json_put_text(backend, "source", "jobmeter " JOBMETER_VERSION);
+    return backend;
+}
+
+static void add_backends(json_t *host, const struct settings *settings)
+{
+    const struct sensor *sensors[] = {sensor_find("nvidia"), sensor_find("amd_gpu"), sensor_find("rapl"),
+                                      sensor_find("rapl_perf"), NULL};
+    json_t *series, *records = survey_sensors(sensors, settings, &series), *gpu;
+    const json_t *nvidia = records_get(records, RECORD_DRIVER, "nvidia");
+    const char *id;
+    struct meminfo memory = meminfo_read(settings_text(settings, SETTING_PROCFS));
+    json_t *machine = add_backend(host, "PSUTIL");
+    json_put(machine, "total_ram_byte", memory.total > 0 ? json_textf("%.0f", memory.total) : NULL);
+    json_put(machine, "available_ram_byte", memory.used >= 0 ? json_textf("%.0f", memory.total - memory.used) : NULL);
+    if (json_object_get(series, metric_table[METRIC_CPU_ENERGY].name))
+        json_put_text(add_backend(host, "Powercap RAPL"), "brand_raw", json_text_at(host, "processor", NULL));
+    if (nvidia) {
+        json_t *backend = add_backend(host, "NVIDIA ML");
+        json_put_text(backend, "cuda_version", json_text_at(nvidia, "cuda_version", NULL));
+        json_put_text(backend, "driver_version", json_text_at(nvidia, "version", NULL));
+    }
+    json_object_foreach (records_of(records, RECORD_GPU), id, gpu)
+        if (text_equal(json_text_at(gpu, "sensor", ""), "amd_gpu"))
+            add_backend(host, "AMD ROCM");
+    json_decref(series);
+    json_decref(records);
+}
+
+static int metadata(struct invocation *invocation, struct perun_config *config)
+{
+    struct error err = {0};
+    if (settings_load(&invocation->settings, &err) < 0)
+        return invocation_fail(invocation, &err);
+    settings_print_warnings(&invocation->settings, SETTINGS_ROOTS);
+    json_t *host = perun_host_metadata(&invocation->settings);
+    add_python(host, invocation_flag(invocation, "python"));
+    add_backends(host, &invocation->settings);
+    json_t *answers =
+        perun_gather(host, &invocation->settings, "metadata", perun_config_number(config, "queue_timeout"));
+    json_t *hosts = json_object();
+    size_t rank;
+    json_array_foreach (answers, rank, host) {
+        const char *name = json_text_at(host, "hostname", NULL);
+        if (name && !json_object_get(hosts, name))
+            json_object_set(hosts, name, host);
+    }
+    if (answers && json_dumpf(hosts, stdout, JSON_INDENT(4) | JSON_ENSURE_ASCII) == 0)
+        putchar('\n');
+    json_decref(hosts);
+    json_decref(answers);
+    return 0;
+}
+
+const struct perun_subcommand perun_metadata_subcommand = {
+    {
+        .name = "perun metadata",
+        .summary = "describe each host, as JSON",
+        .description = "Prints one object, keyed by host, with the system, the versions of Python, libc and MPI, and "
+                       "the sources of readings.",
+        .examples = "  mpirun -n 4 jobmeter perun metadata\n",
+        .flags = (const struct flag[]){{"python", 0, "PROGRAM", "the interpreter to ask (default: python3)"}, {NULL}},
+    },
+    metadata,
+};

@@ -1,0 +1,172 @@
+/* Records the rounds of the Python process that has started it. After the plan, they talk in lines:
+ *
+ *   begin                           {"folder", "destination", "rank", "leads_host"}   once the round is being recorded
+ *   WAIT_STATUS HAS_MORE WAS_ASKED  {"goes_on", "is_saved"}   once it is saved, after the last one with perun's files
+ *
+ * While a file server is silent, "folder" is null and "is_saved" is false.
+ * The second line goes on with the signals that the script has handled, as capture/group_signals.h describes.
+ */
+#include "base/clock.h"
+#include "base/environment.h"
+#include "base/json.h"
+#include "base/scan.h"
+#include "base/text.h"
+#include "capture/command_words.h"
+#include "capture/group_signals.h"
+#include "capture/metadata.h"
+#include "capture/observer.h"
+#include "capture/supervisor.h"
+#include "cli/attaching.h"
+#include "compat/perun/log.h"
+#include "compat/perun/plan.h"
+#include "compat/perun/results.h"
+#include "compat/perun/subcommands.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define LOOK_SECONDS 0.2
+/* From the end of the interpreter until monitor has reaped it. */
+#define STATUS_WAIT_SECONDS 1.0
+
+static int escort = -1;
+
+static void answer(json_t *object)
+{
+    json_dumpf(object, stdout, JSON_COMPACT);
+    putchar('\n');
+    fflush(stdout);
+    json_decref(object);
+}
+
+static void announce(const struct plan *plan)
+{
+    const char *folder = recording_is_out_of_reach(plan) ? NULL : plan->folder->path;
+    answer(json_pack("{sososisb}", "folder", json_text(folder), "destination", json_text(plan->folder->destination),
+                     "rank", plan->team.rank, "leads_host", plan->joined < 0));
+}
+
+static bool is_readable(int fd, double seconds)
+{
+    return fd >= 0 && clock_poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, clock_monotonic() + seconds) > 0;
+}
+
+static bool take_request_to_end(void)
+{
+    char letter;
+    return recv(escort, &letter, 1, MSG_PEEK | MSG_DONTWAIT) == 1 && letter == *PERUN_ASKED_TO_END &&
+           recv(escort, &letter, 1, 0) == 1;
+}
+
+/* A script that dies says nothing, and then only monitor knows how. */
+static void learn_outcome(struct job *job)
+{
+    char line[OUTCOME_LINE_SIZE] = "";
+    const char *cursor = line;
+    uint64_t numbers[3] = {0};
+    bool has_word = is_readable(STDIN_FILENO, 0), was_asked = take_request_to_end();
+    if (!(has_word && fgets(line, sizeof(line), stdin)) && (has_word || job->vanished)) {
+        was_asked |= is_readable(escort, STATUS_WAIT_SECONDS) && take_request_to_end();
+        if (is_readable(escort, STATUS_WAIT_SECONDS) && read(escort, line, sizeof(line) - 1) < 0)
+            *line = '\0';
+    }
+    job->told_its_status = scan_u64s(&cursor, numbers, COUNT_OF(numbers)) > 0;
+    job->wait_status = (int)(numbers[0] & 0xffff);
+    job->is_last_round = !numbers[1];
+    job->was_asked_to_end = was_asked || numbers[2] || group_signals_asked_to_end(job, cursor);
+    job->is_unfinished = !job->told_its_status;
+}
+
+/* False if the interpreter is gone. A child that it has forked may still hold the pipe. */
+static bool await_begin(pid_t pid)
+{
+    char line[32];
+    while (!is_readable(STDIN_FILENO, LOOK_SECONDS))
+        if (kill(pid, 0) < 0)
+            return false;
+    return fgets(line, sizeof(line), stdin) != NULL;
+}
+
+static int record_rounds(struct plan *plan, pid_t pid, struct error *err)
+{
+    const struct round_guide guide = {announce, STDIN_FILENO, learn_outcome};
+    /* Where it dies between rounds, the next one records that. */
+    for (int position = 0; await_begin(pid) || position; position++) {
+        char *stem = recording_plan_round(plan, position);
+        struct job job = observer_job(plan, pid);
+        int status = recording_prepare(plan, &job, stem, err);
+        free(stem);
+        job.rank = plan->team.rank;
+        if (status < 0 || observe_round(plan, &job, &guide, err) < 0)
+            return -1;
+        bool goes_on = recording_goes_on(plan, &job);
+        answer(json_pack("{sbsb}", "goes_on", goes_on, "is_saved", !recording_is_out_of_reach(plan)));
+        if (!goes_on)
+            break;
+    }
+    return 0;
+}
+
+/* Without the words by which monitor has the script run. */
+static char **command_as_meant(pid_t pid)
+{
+    char **words = attaching_command_of(pid, "python"), **runner = words;
+    while (escort >= 0 && *runner && !text_ends_with(*runner, PERUN_STAND_IN "/perun.py"))
+        runner++;
+    for (int dropped = 0; escort >= 0 && *runner && dropped < PERUN_RUNNER_WORDS; dropped++) {
+        free(*runner);
+        for (char **word = runner; *word; word++)
+            word[0] = word[1];
+    }
+    return words;
+}
+
+static int session(struct invocation *invocation, struct perun_config *config)
+{
+    struct error err = {0};
+    pid_t pid = getppid();
+    supervisor_hold_standard_descriptors();
+    json_t *agreed = perun_plan_receive(invocation, config, &err);
+    if (!agreed)
+        return invocation_fail(invocation, &err);
+    perun_log_open(perun_config_text(config, "log_lvl"), perun_config_text(config, "log_file"));
+    escort = json_int_at(agreed, "escort", -1);
+    struct perun_results results = {agreed, config};
+    struct ending ending = perun_ending(&results);
+    struct host_name host = metadata_host_name();
+    struct run_folder folder = {.fd = -1};
+    struct plan plan = {command_as_meant(pid),
+                        &invocation->settings,
+                        &folder,
+                        host.text,
+                        .shares_working_folder = true,
+                        .conclude = recording_conclude,
+                        .load_folder = recording_load_folder,
+                        .context = &ending,
+                        .report_patience = ending.patience};
+    bool asks_launcher = text_equal(settings_text(plan.settings, SETTING_LAUNCHER), "auto");
+    int status = team_detect(&plan.team, plan.settings, plan.command, asks_launcher, &err);
+    /* These launchers learn of a rank's end when this closes. */
+    if (plan.team.launcher == LAUNCHER_MPICH || plan.team.launcher == LAUNCHER_FLUX)
+        close(environment_count("PMI_FD", -1));
+    if (status < 0 || attaching_detach(false, pid, &err) < 0 || record_rounds(&plan, pid, &err) < 0)
+        status = invocation_fail(invocation, &err);
+    group_signals_stop();
+    run_folder_free(&folder);
+    command_free(plan.command);
+    json_decref(agreed);
+    return status;
+}
+
+const struct perun_subcommand perun_session_subcommand = {
+    {
+        .name = "perun session",
+        .description = "A part of monitor and @perun.perun: records the rounds of a Python process.",
+        .examples = "",
+        .ignores_settings = true,
+    },
+    session,
+    .is_internal = true,
+};

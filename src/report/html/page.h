@@ -1,0 +1,14 @@
+/* The frame of an HTML page that is one file and asks nothing of the network. web/page.css has its classes. */
+#pragma once
+
+#include "base/buffer.h"
+#include "report/embedded.h"
+
+/* Everything up to and including <main>. `title` is plain text. `script` is the only one that may run, or NULL. */
+void html_page_begin(struct buffer *out, const char *title, const struct embedded *script);
+/* The same for a page whose script asks its own server for more. */
+void html_live_page_begin(struct buffer *out, const char *title, const struct embedded *script);
+/* Takes the same `script`. */
+void html_page_end(struct buffer *out, const struct embedded *script);
+/* Appends `before`, the escaped `text`, and `after`. */
+void html_append_between(struct buffer *out, const char *before, const char *text, const char *after);

@@ -1,0 +1,17 @@
+/* The summary itself. */
+#include "base/json.h"
+
+#include "report/format.h"
+
+static int write_json(const struct report *report, FILE *out, struct error *err)
+{
+    (void)err;
+    struct buffer text = {0};
+    json_append_indented(&text, report->summary);
+    fwrite(text.data, 1, text.size, out);
+    buffer_free(&text);
+    return 0;
+}
+
+const struct format json_format = {"json", ".json", "the summary, with the quality of each figure",
+                                   .write = write_json};

@@ -1,0 +1,11 @@
+/* One run for a paper: a ledger of one row. */
+#include "report/format.h"
+#include "report/totals/totals_format.h"
+
+static int write_latex(const struct report *report, FILE *out, struct error *err)
+{
+    return totals_write_one(totals_format_find("latex"), report->summary, out, err);
+}
+
+const struct format latex_format = {"latex", ".tex", "a table and a methods paragraph for a paper",
+                                    .write = write_latex};

@@ -1,0 +1,41 @@
+#include "base/json.h"
+#include "report/markup.h"
+#include "report/totals/totals_format.h"
+#include "report/totals/view.h"
+
+static void append_line(struct buffer *out, const struct totals_line *line)
+{
+    bool is_sum = line->kind == LEDGER_GROUP || line->kind == LEDGER_TOTAL;
+    for (size_t i = 0; i < LEDGER_COLUMNS; i++) {
+        /* Not the label, since emphasis fails around text that ends in a blank. */
+        const char *emphasis = is_sum && i == 1 ? "**" : "";
+        buffer_printf(out, "| %s", emphasis);
+        markdown_append_text(out, line->cells[i].data);
+        buffer_printf(out, "%s ", emphasis);
+    }
+    buffer_add(out, "|\n");
+    if (line->kind != LEDGER_HEADINGS)
+        return;
+    for (size_t i = 0; i < LEDGER_COLUMNS; i++)
+        buffer_add(out, i < LEDGER_TEXT_COLUMNS ? "|---" : "|--:");
+    buffer_add(out, "|\n");
+}
+
+void totals_as_markdown(FILE *out, const struct totals_table *table)
+{
+    struct buffer text = {0};
+    const struct totals_line *line;
+    for (struct totals_view view = {table}; (line = totals_view_next(&view));) {
+        append_line(&text, line);
+        totals_flush(out, &text);
+    }
+    char *notes = totals_notes(table);
+    buffer_add(&text, "\n");
+    markdown_append_text(&text, notes);
+    buffer_add(&text, "\n\n**Methods.** ");
+    markdown_append_text(&text, json_text_at(table->sums, "methods", ""));
+    buffer_add(&text, "\n");
+    totals_flush(out, &text);
+    buffer_free(&text);
+    free(notes);
+}
