@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents import free_port, server_program
-from harness import StandInGpus, wait_until
+from helpers.agents import free_port, server_program
+from helpers.harness import StandInGpus, wait_until
 from measuring import JOBMETER, QUIET, cpu_seconds, verdict
 
 SCRAPE_INTERVAL = 15

@@ -9,9 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import cgroups
 from diagnosis_cases import CASES, Case, Setup
-from harness import BUILD, KNOWN_USE, MIB
+from helpers import cgroups
+from helpers.harness import BUILD, KNOWN_USE, MIB
 
 JOBS = str(Path(__file__).with_name("jobs.py"))
 TORCH_PYTHON = os.environ.get("TORCH_PYTHON", "")

@@ -10,8 +10,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from agents import Agent, Prometheus
-from harness import BUILD, Jobmeter, StandInGpus
+from helpers.agents import Agent, Prometheus
+from helpers.harness import BUILD, Jobmeter, StandInGpus
 from stand_ins.workers import Workers
 
 WORKERS = 1000

@@ -12,10 +12,10 @@ foreach(source ${unit_tests})
     target_include_directories(${name} SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
 endforeach()
 
-add_executable(perun_save perun_save.c)
+add_executable(perun_save helpers/perun_save.c)
 target_link_libraries(perun_save PRIVATE jobmeter_core)
 
-add_executable(expand_hosts expand_hosts.c)
+add_executable(expand_hosts helpers/expand_hosts.c)
 target_link_libraries(expand_hosts PRIVATE jobmeter_core)
 
 if(JOBMETER_SANITIZE)
@@ -34,9 +34,9 @@ else()
 
     add_library(fast_clock MODULE ../bench/preload/fast_clock.c)
 
-    add_executable(long_recording long_recording.c)
+    add_executable(long_recording helpers/long_recording.c)
     target_link_libraries(long_recording PRIVATE jobmeter_core)
-    add_executable(cluster_recording cluster_recording.c)
+    add_executable(cluster_recording helpers/cluster_recording.c)
     target_link_libraries(cluster_recording PRIVATE jobmeter_core)
 
     file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c ../bench/*.c ../examples/regions/*.c)

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
-import cgroups
-import cluster as clusters
-from harness import BUILD, Jobmeter, StandInGpus
-from python_scripts import Scripts
+from helpers import cgroups
+from helpers import cluster as clusters
+from helpers.harness import BUILD, Jobmeter, StandInGpus
+from helpers.python_scripts import Scripts
 from stand_ins.workers import Workers
 
 settings.register_profile(

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: record_scenes.sh FOLDER
-# Records the scenes that tests/test_real_gpu.py reads. It needs jobmeter on the PATH, an idle NVIDIA GPU, PyTorch with
+# Records the scenes that tests/analysis/test_real_gpu.py reads. It needs jobmeter on the PATH, an idle NVIDIA GPU, PyTorch with
 # torchvision, NVIDIA's MPS programs, and the right to make a PID namespace. It changes none of the card's settings.
 set -euo pipefail
 mkdir -p "$1"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from guest import Guest, booted
 
-from harness import BUILD
+from helpers.harness import BUILD
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import BUILD, wait_until
+from helpers.harness import BUILD, wait_until
 
 UNPACKED = BUILD / "guest"
 BOOT = Path(__file__).parent / "boot"

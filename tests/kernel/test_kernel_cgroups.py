@@ -4,7 +4,7 @@ import pytest
 from guest import Guest
 from guest_cgroups import limited
 
-from harness import MB, MIB, label, reason
+from helpers.harness import MB, MIB, label, reason
 
 
 def test_cpu_quota(guest: Guest) -> None:

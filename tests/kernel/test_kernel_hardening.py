@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pytest
 from guest import Guest, summary_in
 
-from harness import BUILD, MB, ROOT, label
+from helpers.harness import BUILD, MB, ROOT, label
 
 
 @pytest.fixture

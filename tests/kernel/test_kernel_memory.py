@@ -7,8 +7,8 @@ import pytest
 from guest import Guest, summary_in
 from guest_cgroups import limited
 
-from harness import MB, MIB, label
-from oom_scenes import JOBS_BESIDE_A_VICTIM, JOBS_WITH_A_VICTIM, VICTIM
+from helpers.harness import MB, MIB, label
+from helpers.oom_scenes import JOBS_BESIDE_A_VICTIM, JOBS_WITH_A_VICTIM, VICTIM
 
 # This slows the data disk, so that one pass over the large file is long enough to be judged.
 SLOW_DISK = {"io.max": "$(cat /sys/block/vda/dev) rbps=50000000"}

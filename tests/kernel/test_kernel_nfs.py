@@ -10,7 +10,7 @@ import pytest
 from guest import Guest, summary_in
 from nfs_server import Server, serving
 
-from harness import BUILD, MIB, ROOT, label, wait_until
+from helpers.harness import BUILD, MIB, ROOT, label, wait_until
 
 PROMISED_SECONDS = 3
 TOP = "(sleep 5; echo q) | TERM=xterm script -qec 'stty rows 30 cols 120; jobmeter top job' /dev/null"

@@ -10,7 +10,7 @@ import pytest
 from guest import BOOT, Guest
 from guest_cgroups import number_in
 
-from harness import MB, MIB
+from helpers.harness import MB, MIB
 
 PRINT_FILES = """
 cd /sys/fs/cgroup$(sed 's|^0::||; s|/step_.*||' /proc/self/cgroup)

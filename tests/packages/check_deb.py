@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import ROOT
-from installed import check_files, check_program, run, without_the_checkout
+from helpers.harness import ROOT
+from helpers.installed import check_files, check_program, run, without_the_checkout
 
 pytestmark = pytest.mark.plain_only
 (DEB,) = ROOT.glob("dist/*.deb")

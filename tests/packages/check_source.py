@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT
-from installed import build, check_files, check_program, check_python, run, without_the_checkout
+from helpers.harness import BUILD, ROOT
+from helpers.installed import build, check_files, check_program, check_python, run, without_the_checkout
 
 pytestmark = pytest.mark.plain_only
 WORK = BUILD / "package"
