@@ -6,17 +6,20 @@ if(JOBMETER_MAN_PAGES)
 elseif(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
     message(STATUS "Without CMAKE_CROSSCOMPILING_EMULATOR or JOBMETER_MAN_PAGES, a cross build has no man pages")
 else()
-    add_executable(jobmeter-manual src/manual/main.c src/manual/roff.c)
+    file(GLOB manual_sources CONFIGURE_DEPENDS src/manual/*.c)
+    add_executable(jobmeter-manual ${manual_sources})
     target_link_libraries(jobmeter-manual PRIVATE jobmeter_core)
     set(man ${PROJECT_BINARY_DIR}/man)
     add_custom_command(
         OUTPUT ${man}/man1/jobmeter.1
         COMMAND ${CMAKE_COMMAND} -E rm -rf ${man}
-        COMMAND jobmeter-manual ${man}
+        COMMAND jobmeter-manual man ${man}
         DEPENDS jobmeter-manual
         VERBATIM)
     add_custom_target(man ALL DEPENDS ${man}/man1/jobmeter.1)
     install(DIRECTORY ${man}/ TYPE MAN)
+    # This target changes the source tree, so it runs only when it is named.
+    add_custom_target(docs COMMAND jobmeter-manual docs ${PROJECT_SOURCE_DIR}/docs VERBATIM)
 endif()
 
 set(JOBMETER_ZSH_DIR ${CMAKE_INSTALL_DATADIR}/zsh/site-functions CACHE STRING "Where zsh looks for completions")

@@ -1,0 +1,45 @@
+#include "manual/reference_tables.h"
+
+#include "base/settings.h"
+#include "model/metric.h"
+
+#include <ctype.h>
+
+/* Ends a row with its help text, in which a bar would otherwise begin another cell. */
+static void add_last_cell(struct buffer *page, const char *help)
+{
+    for (const char *c = help; *c; c++)
+        buffer_printf(page, *c == '|' ? "\\%c" : "%c", *c);
+    buffer_add(page, " |\n");
+}
+
+void reference_add_metrics(struct buffer *page)
+{
+    static const struct {
+        const char *kind, *scope;
+    } words[METRIC_COUNT] = {
+#define METRIC(id, name, unit, kind, scope, ...) {#kind, #scope},
+#include "model/metrics.def"
+#undef METRIC
+    };
+    buffer_add(page, "| Metric | Kind | Entity | Meaning |\n|---|---|---|---|\n");
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        size_t start = page->size;
+        buffer_printf(page, "| `%s` | %s | %s | ", metric_table[i].name, words[i].kind, words[i].scope);
+        for (char *c = page->data + start; *c; c++)
+            *c = (char)tolower((unsigned char)*c);
+        add_last_cell(page, metric_table[i].help);
+    }
+}
+
+void reference_add_settings(struct buffer *page)
+{
+    buffer_add(page, "| Key | Default | Meaning |\n|---|---|---|\n");
+    for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT; setting++) {
+        buffer_printf(page, "| `%s` | ", setting->key);
+        if (setting->fallback)
+            buffer_printf(page, "`%s`", setting->fallback);
+        buffer_printf(page, " | %c", toupper((unsigned char)setting->help[0]));
+        add_last_cell(page, setting->help + 1);
+    }
+}
