@@ -1,17 +1,10 @@
 #include "manual/reference_tables.h"
 
 #include "base/settings.h"
+#include "manual/markdown.h"
 #include "model/metric.h"
 
 #include <ctype.h>
-
-/* Ends a row with its help text, in which a bar would otherwise begin another cell. */
-static void add_last_cell(struct buffer *page, const char *help)
-{
-    for (const char *c = help; *c; c++)
-        buffer_printf(page, *c == '|' ? "\\%c" : "%c", *c);
-    buffer_add(page, " |\n");
-}
 
 void reference_add_metrics(struct buffer *page)
 {
@@ -28,7 +21,8 @@ void reference_add_metrics(struct buffer *page)
         buffer_printf(page, "| `%s` | %s | %s | ", metric_table[i].name, words[i].kind, words[i].scope);
         for (char *c = page->data + start; *c; c++)
             *c = (char)tolower((unsigned char)*c);
-        add_last_cell(page, metric_table[i].help);
+        markdown_add_cell_text(page, metric_table[i].help);
+        buffer_add(page, " |\n");
     }
 }
 
@@ -40,6 +34,7 @@ void reference_add_settings(struct buffer *page)
         if (setting->fallback)
             buffer_printf(page, "`%s`", setting->fallback);
         buffer_printf(page, " | %c", toupper((unsigned char)setting->help[0]));
-        add_last_cell(page, setting->help + 1);
+        markdown_add_cell_text(page, setting->help + 1);
+        buffer_add(page, " |\n");
     }
 }

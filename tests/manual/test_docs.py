@@ -1,11 +1,11 @@
 """The manual names what the product has."""
 
 import re
+import shutil
 import subprocess
 
 from helpers.harness import BUILD, ROOT
-
-DOCS = ROOT / "docs"
+from helpers.pages import DOCS, tokens
 
 
 def metric_rows():
@@ -30,6 +30,30 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def anchors(page):
+    parts = tokens(page)
+    headings = [parts[place + 1].content for place, token in enumerate(parts) if token.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_a_heading():
+    for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text()):
+            assert anchor in anchors(page.parent / target if target else page), f"{page.name}: {target}#{anchor}"
+
+
+def test_generated_parts_are_current(tmp_path):
+    copy = shutil.copytree(DOCS, tmp_path / "docs")
+    emptied = 0
+    for page in copy.glob("*.md"):
+        text, count = re.subn(r"(?s)(<!-- Generated: [^\n]*\n).*?(?=<!-- End)", r"\1", page.read_text())
+        page.write_text(text)
+        emptied += count
+    subprocess.run([BUILD / "jobmeter-manual", "docs", copy], check=True)
+    stale = [page.name for page in DOCS.glob("*.md") if page.read_text() != (copy / page.name).read_text()]
+    assert emptied and not stale, f"{stale}: run cmake --build build --target docs"
 
 
 def setting_rows(program):

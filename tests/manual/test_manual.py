@@ -12,12 +12,12 @@ import time
 from pathlib import Path
 
 import pytest
-from markdown_it import MarkdownIt
 
 from helpers import codecarbon_files
 from helpers.agents import make_certificate, server_program
 from helpers.cluster import HEAD
 from helpers.harness import ROOT, StandInGpus, wait_until
+from helpers.pages import DOCS, blocks
 from helpers.viewers import viewer_fixture, write_stand_in  # noqa: F401
 
 pytestmark = pytest.mark.plain_only
@@ -66,11 +66,6 @@ EARLIER = {
 }
 
 
-def blocks(page, *languages):
-    tokens = MarkdownIt().parse(page.read_text())
-    return [token.content for token in tokens if token.type in ("code_block", "fence") and token.info in languages]
-
-
 def commands(page):
     lines = re.sub(r" +# .*", "", "".join(blocks(page, "", "sh")).replace("\\\n", "")).splitlines()
     return [
@@ -78,7 +73,8 @@ def commands(page):
     ]
 
 
-PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))] if commands(page)]
+# The tutorial edits its job between two commands, so it has a test of its own.
+PAGES = [page for page in [ROOT / "README.md", *sorted(DOCS.glob("*.md"))] if commands(page) and page.stem != "tutorial"]
 
 
 def furnish(jobmeter):
