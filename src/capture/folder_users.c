@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "capture/recorder.h"
+#include "capture/recorder_protocol.h"
 
 #include <limits.h>
 #include <stdio.h>

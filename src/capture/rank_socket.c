@@ -1,7 +1,7 @@
 #include "capture/rank_socket.h"
 
 #include "base/clock.h"
-#include "capture/recorder.h"
+#include "capture/recorder_protocol.h"
 #include "capture/spool_message.h"
 
 #include <errno.h>

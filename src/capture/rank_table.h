@@ -1,7 +1,9 @@
 /* The recorder's side of the supervisors: who has come, and what each has last said. A lone job is one rank. */
 #pragma once
 
-#include "capture/recorder.h"
+#include "capture/plan.h"
+#include "capture/recorder_protocol.h"
+#include "model/job.h"
 #include "sensors/sensor.h"
 
 #include <poll.h>

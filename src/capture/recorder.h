@@ -3,30 +3,14 @@
 #pragma once
 
 #include "capture/plan.h"
+#include "capture/recorder_protocol.h"
 #include "model/job.h"
-
-#define RECORDER_PROCESS_NAME "jobmeter-rec"
-#define RECORDER_MESSAGE_SIZE 4096
-#define RECORDER_REPEAT_SECONDS 1.0
 
 enum recorder_task {
     RECORDER_RECORD,
     /* These two stand in for a recorder that died or hung. They add the job's totals, and take no samples. */
     RECORDER_FINISH,
     RECORDER_FINISH_IN_MEMORY, /* For when the output folder itself hangs. */
-};
-
-/* The first byte of each message to the supervisor, which sends only copies of its struct job. */
-enum recorder_word {
-    RECORDER_READY = 'R',     /* The baselines are taken. The run's folder follows. */
-    RECORDER_SEALED = 'S',    /* The rank's end is recorded. It is repeated while the rank waits for the next round. */
-    RECORDER_TEXT = 'T',      /* What follows is for stderr. */
-    RECORDER_REPORTING = 'P', /* All other ranks are over, and the report is being made. */
-    RECORDER_MOVED = 'M',     /* Another run took the run's folder while it was pending. Its new one follows. */
-    RECORDER_SPOOLED = 'Q',   /* It replaces READY and MOVED for a spooled run; see spool_message.h. */
-    RECORDER_FILE = 'F',      /* The round's finished recording comes with it, as a descriptor. */
-    RECORDER_LAST_ROUND = 'L',
-    RECORDER_DONE = 'D',
 };
 
 /* Call in a new process, with every signal blocked. */

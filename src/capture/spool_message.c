@@ -2,7 +2,7 @@
 
 #include "base/file_server.h"
 #include "base/text.h"
-#include "capture/recorder.h"
+#include "capture/recorder_protocol.h"
 
 #include <stdio.h>
 #include <string.h>

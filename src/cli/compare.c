@@ -1,14 +1,13 @@
-#include "report/compare/compare.h"
-
 #include "analysis/compare/comparison.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/command.h"
 #include "cli/destination.h"
+#include "cli/formats.h"
 #include "cli/input/input.h"
+#include "cli/input/readers.h"
 #include "cli/log_flags.h"
-#include "compat/perun/files/load.h"
+#include "command/command.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +18,7 @@ struct limit {
 };
 
 struct request {
-    const struct comparison_format *format;
+    const struct format *format;
     const char *path;
     struct import_options log_options;
     ARRAY(struct limit) limits;
@@ -28,12 +27,10 @@ struct request {
     size_t run_id_count;
 };
 
-static const struct comparison_format *choose_format(const char *name, const char *path)
+static const struct format *choose_format(const char *name, const char *path)
 {
-    for (const struct comparison_format *format = comparison_formats; format->name; format++)
-        if (name ? text_equal(name, format->name) : path && text_ends_with(path, format->extension))
-            return format;
-    return comparison_formats;
+    const struct format *format = name ? format_find(name) : path ? format_of_path(path) : NULL;
+    return format && format->write_comparison ? format : format_find("text");
 }
 
 static int refuse_key(const char *key, struct error *err)
@@ -123,7 +120,7 @@ static int read_side(struct sides *sides, struct invocation *invocation, const s
                      struct error *err)
 {
     const char *id = request->run_ids[side];
-    bool needs_id = id && (request->run_id_count == 2 || perun_owns_file(request->sources[side]));
+    bool needs_id = id && (request->run_id_count == 2 || reader_of_whole_runs(request->sources[side]));
     struct input input;
     int status = read_input(&input, invocation, request, side, needs_id ? id : NULL, err);
     size_t runs = status == 0 ? input.results.runs.count : 0;
@@ -192,7 +189,7 @@ static int choose_both(struct sides *sides, struct input *input, const struct in
 static int read_sides(struct sides *sides, struct invocation *invocation, const struct request *request,
                       struct error *err)
 {
-    if (invocation->operand_count == 2 || (request->run_id_count == 2 && perun_owns_file(request->sources[0])))
+    if (invocation->operand_count == 2 || (request->run_id_count == 2 && reader_of_whole_runs(request->sources[0])))
         return read_two_sources(sides, invocation, request, err);
     struct input input;
     int status = read_input(&input, invocation, request, 0, NULL, err);
@@ -223,7 +220,7 @@ static int write_comparison(struct invocation *invocation, const struct request 
     struct error err = {0};
     if (destination_check(invocation, &request->log_options, false, &err) < 0)
         return invocation_fail(invocation, &err);
-    if (request->format == comparison_formats)
+    if (request->format == format_find("text"))
         destination_warn_of_text(invocation);
     struct sides sides = {.notes = json_array()};
     json_t *comparison = read_sides(&sides, invocation, request, &err) < 0
@@ -238,7 +235,7 @@ static int write_comparison(struct invocation *invocation, const struct request 
     ARRAY_EACH (limit, request->limits)
         comparison_check(comparison, limit->figure, limit->percent);
     int status = json_is_false(json_object_get(comparison, "passed")) ? FAILURE_STATUS : 0;
-    if (comparison_save(request->format, comparison, request->path, &err) < 0)
+    if (format_save_comparison(request->format, comparison, request->path, &err) < 0)
         status = invocation_fail(invocation, &err);
     tell_failures(comparison);
     json_decref(comparison);
@@ -277,7 +274,7 @@ const struct command compare_command = {
                 "  jobmeter compare before.csv after.csv -o change.html\n",
     .flags =
         (const struct flag[]){
-            {"format", 'f', "text|json|markdown|html", "by default text, or what the name after -o suggests"},
+            {"format", 'f', "FORMAT", "by default text, or what the name after -o suggests", format_comparison_choices},
             {"output", 'o', "PATH", "write to this file, and not to stdout"},
             {"fail-above", 0, "KEY=N%", "fail if that figure rose by more; may be repeated"},
             {"run-id", 0, "ID", "the run to take from perun's or CodeCarbon's files; given twice, A's and then B's"},

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "report/format.h"
+#include "cli/commands.h"
+#include "cli/formats.h"
 #include "sensors/sensor.h"
 #include "store/pending.h"
 #include "store/runs.h"

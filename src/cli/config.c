@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "cli/command.h"
+#include "command/command.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The file after -o. */
 #pragma once
 
-#include "cli/command.h"
+#include "command/command.h"
 #include "import/import.h"
 
 /* For an output that is text for lack of a format. Warns if its name promises something else, as report.pdf does. */

@@ -1,7 +1,7 @@
 /* How `fleet` and `fit` are told about the workers. */
 #pragma once
 
-#include "cli/command.h"
+#include "command/command.h"
 #include "fleet/source.h"
 
 // clang-format off

@@ -3,9 +3,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/command.h"
 #include "cli/input/input.h"
 #include "cli/table.h"
+#include "command/command.h"
 #include "model/summary.h"
 #include "report/field_words.h"
 #include "store/folders.h"
@@ -14,26 +14,19 @@
 #include <math.h>
 #include <string.h>
 
-/* A finished run's saved summary spares reading its samples. */
-static json_t *summary_of(const char *folder, const struct settings *settings)
+static json_t *summary_of(char *folder, const struct settings *settings)
 {
-    char *sources[] = {xformat("%s/" SUMMARY_FILE, folder), xstrdup(folder)};
-    json_t *summary = NULL;
-    /* A pipe of that name would block. */
-    for (size_t i = !file_is_regular(sources[0]); i < COUNT_OF(sources) && !summary; i++) {
-        struct input input;
-        struct error err;
-        bool is_last = i + 1 == COUNT_OF(sources);
-        if (input_read_paths(&input, &sources[i], 1, settings, &(struct import_options){0}, &err) < 0) {
-            if (is_last)
-                say("warning: %s", err.message);
-        } else if (is_last || text_equal(json_text_at(input.summary, "run/state", ""), "complete")) {
-            summary = json_incref(input.summary);
-        }
-        input_free(&input);
-    }
-    free(sources[0]);
-    free(sources[1]);
+    const struct import_options log_options = {0};
+    json_t *summary = input_finished_summary(folder, settings, &log_options);
+    if (summary)
+        return summary;
+    struct input input;
+    struct error err;
+    if (input_read_paths(&input, &folder, 1, settings, &log_options, &err) < 0)
+        say("warning: %s", err.message);
+    else
+        summary = json_incref(input.summary);
+    input_free(&input);
     return summary;
 }
 

@@ -1,7 +1,7 @@
 /* The flags of the commands that read other tools' logs and files. */
 #pragma once
 
-#include "cli/command.h"
+#include "command/command.h"
 #include "import/import.h"
 
 #define LOG_FLAGS                                                                                 \

@@ -1,7 +1,7 @@
 #include "base/helper.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/complete.h"
 
 #include <errno.h>

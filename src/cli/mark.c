@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/command.h"
+#include "command/command.h"
 #include "marks/table.h"
 
 #include <unistd.h>

@@ -1,9 +1,9 @@
 #include "capture/metadata.h"
 
 #include "base/json.h"
-#include "cli/command.h"
-#include "cli/survey.h"
+#include "command/command.h"
 #include "model/records.h"
+#include "sensors/survey.h"
 
 static int metadata(struct invocation *invocation)
 {

@@ -1,11 +1,12 @@
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/command.h"
 #include "cli/destination.h"
+#include "cli/formats.h"
 #include "cli/input/input.h"
 #include "cli/input/many_inputs.h"
 #include "cli/log_flags.h"
 #include "cli/report_many.h"
+#include "command/command.h"
 #include "report/text.h"
 
 #include <sys/stat.h>
@@ -92,13 +93,13 @@ static int report(struct invocation *invocation)
                          many_inputs_are_one_launch(operands.items, operands.count, &invocation->settings, &copies);
     if (!is_one_launch && report_many_is_wanted(invocation)) {
         name_list_free(&copies);
-        return report_many(invocation, format->name, &log_options, NULL);
+        return report_many(invocation, format, &log_options, NULL);
     }
     struct input input;
     int status = read_input(invocation, is_one_launch ? &copies : &operands, &input, &log_options, &err);
     name_list_free(&copies);
     if (status == 0 && input_has_many_runs(&input, &invocation->settings)) {
-        status = report_many(invocation, format->name, &log_options, &input.results);
+        status = report_many(invocation, format, &log_options, &input.results);
         input_free(&input);
         return status;
     }
@@ -107,7 +108,7 @@ static int report(struct invocation *invocation)
     bool is_many = input.found_several_runs && invocation->operand_count > 1 && can_be_read_again(invocation);
     input_free(&input);
     if (is_many)
-        return report_many(invocation, format->name, &log_options, NULL);
+        return report_many(invocation, format, &log_options, NULL);
     return status < 0 ? invocation_fail(invocation, &err) : 0;
 }
 

@@ -7,10 +7,10 @@
 #include "base/tags.h"
 #include "base/text.h"
 #include "cli/destination.h"
+#include "cli/formats.h"
 #include "cli/input/many_inputs.h"
 #include "cli/input/many_results.h"
 #include "report/text.h"
-#include "report/totals/totals_format.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -102,7 +102,7 @@ static void warn_of_wanted_masks(const struct collector *collector)
                         json_textf("The tag '%s' is masked as a secret, so the runs may differ in it.", key));
 }
 
-static int write_table(const struct invocation *invocation, const struct totals_format *format,
+static int write_table(const struct invocation *invocation, const struct format *format,
                        const struct import_options *log_options, struct collector *collector, struct error *err)
 {
     const char *path = invocation_flag(invocation, "output");
@@ -134,17 +134,23 @@ static int write_table(const struct invocation *invocation, const struct totals_
     text_warnings(&warnings, table.sums);
     fputs(buffer_text(&warnings), stderr);
     buffer_free(&warnings);
-    return totals_save(format, &table, path, err);
+    return format_save_many(format, &table, path, err);
 }
 
-int report_many(const struct invocation *invocation, const char *format_name, const struct import_options *log_options,
-                struct codecarbon_results *results)
+static int refuse_format(const struct invocation *invocation, const struct format *format, const char *advice)
 {
-    const struct totals_format *format = totals_format_find(format_name);
-    if (!format)
-        return invocation_misuse(invocation,
-                                 "%s shows one run, so %s; a table of many is text, json, csv, markdown or latex",
-                                 format_name, results ? "choose one with --run-id" : "name a job or a run's folder");
+    char *names = format_names_for_many();
+    int status =
+        invocation_misuse(invocation, "%s shows one run, so %s; a table of many is %s", format->name, advice, names);
+    free(names);
+    return status;
+}
+
+int report_many(const struct invocation *invocation, const struct format *format,
+                const struct import_options *log_options, struct codecarbon_results *results)
+{
+    if (!format->write_many)
+        return refuse_format(invocation, format, results ? "choose one with --run-id" : "name a job or a run's folder");
     struct collector collector = {totals_new(invocation_flag(invocation, "group-by")), json_object(), json_object()};
     struct error err = {0};
     int status = 0;

@@ -1,5 +1,5 @@
-#include "cli/command.h"
-#include "cli/recording.h"
+#include "command/command.h"
+#include "command/recording.h"
 
 static int run(struct invocation *invocation)
 {

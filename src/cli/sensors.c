@@ -1,9 +1,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/command.h"
-#include "cli/survey.h"
+#include "command/command.h"
 #include "model/records.h"
+#include "sensors/survey.h"
 
 #include <stdio.h>
 

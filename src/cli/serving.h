@@ -1,7 +1,7 @@
 /* What the commands that serve HTTP share. */
 #pragma once
 
-#include "cli/command.h"
+#include "command/command.h"
 
 // clang-format off
 #define SERVING_FLAGS(default_listen, token_help) \

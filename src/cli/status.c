@@ -2,8 +2,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/command.h"
 #include "cli/table.h"
+#include "command/command.h"
 #include "fleet/watch.h"
 
 #include <math.h>

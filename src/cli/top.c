@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/libexec.h"
-#include "cli/command.h"
+#include "command/command.h"
 #include "store/runs.h"
 
 #include <unistd.h>

@@ -82,7 +82,7 @@ static void append_encoded(struct buffer *out, const char *text, const char *sel
     }
 }
 
-static json_t *url_of(const fleet_source *source, const char *call, const char *query)
+static json_t *url_of(const json_t *source, const char *call, const char *query)
 {
     struct buffer url = {0};
     buffer_printf(&url, "%s/api/v1/%squery=", json_text_at(source, "prometheus", ""), call);
@@ -112,7 +112,7 @@ static void note_partial_data(const json_t *answer, struct error *warning)
 }
 
 /* Takes `urls`, and gives the result of each. */
-static json_t *ask(const fleet_source *source, json_t *urls, struct error *warning, struct error *err)
+static json_t *ask(const json_t *source, json_t *urls, struct error *warning, struct error *err)
 {
     struct fetch_options options = {json_number_at(source, "timeout"), LONGEST_ANSWER,
                                     json_text_at(source, "token", NULL), json_text_at(source, "ca_file", NULL),
@@ -223,7 +223,7 @@ static void take_series(json_t *status, const json_t *labels, double value)
     }
 }
 
-static json_t *worker_from(json_t *status, const fleet_source *source)
+static json_t *worker_from(json_t *status, const json_t *source)
 {
     const char *address = json_text_at(status, "address", ""), *last_host = json_text_at(status, "last_host", NULL);
     double up = json_number_at(status, "up"), age = json_number_at(status, "age_seconds");
@@ -245,7 +245,7 @@ static json_t *worker_from(json_t *status, const fleet_source *source)
     return worker_of(status, address, limit);
 }
 
-json_t *prometheus_workers(const fleet_source *source, struct error *warning, struct error *err)
+json_t *prometheus_workers(const json_t *source, struct error *warning, struct error *err)
 {
     json_t *results = ask(source, json_pack("[o]", url_of(source, "query?", present_query)), warning, err);
     if (!results)
@@ -289,7 +289,7 @@ json_t *prometheus_workers(const fleet_source *source, struct error *warning, st
     return NULL;
 }
 
-int prometheus_history(const fleet_source *source, struct history *history, struct error *err)
+int prometheus_history(const json_t *source, struct history *history, struct error *err)
 {
     double now = clock_unix();
     char call[128];

@@ -1,25 +1,12 @@
 #include "import/import.h"
 
 #include "base/text.h"
-#include "import/codecarbon/codecarbon.h"
-#include "import/gpu_log/gpu_log.h"
-#include "import/unread.h"
 
 #include <string.h>
 
 #define HEAD_BYTES ((size_t)256 << 10)
 /* A job's own output may come first, so this much is searched where the head shows no sign. */
 #define LONG_HEAD_BYTES ((size_t)4 << 20)
-
-static const struct import_reader {
-    bool (*owns)(struct import_file *file);
-    int (*load)(struct run *run, struct import_file *file, struct error *err);
-    /* In place of `load`, for a file that can hold many runs. */
-    int (*read_results)(struct codecarbon_results *results, struct import_file *file, struct error *err);
-} readers[] = {
-    {codecarbon_owns, .read_results = codecarbon_read},
-    {gpu_log_owns, gpu_log_load},
-};
 
 static bool starts_as_json(const struct import_file *file)
 {
@@ -35,27 +22,28 @@ static bool may_be_a_log(const struct import_file *file)
     return !starts_as_json(file) || (ending && ending > file->head && ending[-1] == '}' && ending[1]);
 }
 
-static int find_reader(struct import_file *file, size_t head_bytes, struct error *err)
+static int read_head(struct import_file *file, import_test *owns, size_t head_bytes, struct error *err)
 {
     free(file->head);
     if (!(file->head = line_reader_peek(file->lines, head_bytes, err)))
         return -1;
     file->may_look_further = head_bytes < LONG_HEAD_BYTES && strlen(file->head) > head_bytes / 4;
-    for (size_t i = 0; i < COUNT_OF(readers) && !file->reader && may_be_a_log(file); i++)
-        file->reader = readers[i].owns(file) ? &readers[i] : NULL;
+    file->is_owned = may_be_a_log(file) && owns(file);
     return 0;
 }
 
-int import_open(struct import_file *file, const char *path, const struct import_options *options, struct error *err)
+int import_open(struct import_file *file, const char *path, const struct import_options *options, import_test *owns,
+                struct error *err)
 {
     *file = (struct import_file){path, text_equal(path, "-") ? "stdin" : path, .options = options};
-    if (!(file->lines = line_reader_open_log(path, options->encoding, err)) || find_reader(file, HEAD_BYTES, err) < 0)
+    if (!(file->lines = line_reader_open_log(path, options->encoding, err)) ||
+        read_head(file, owns, HEAD_BYTES, err) < 0)
         return -1;
-    if (file->reader || !file->may_look_further || !may_be_a_log(file))
+    if (file->is_owned || !file->may_look_further || !may_be_a_log(file))
         return 0;
-    if (find_reader(file, LONG_HEAD_BYTES, err) < 0)
+    if (read_head(file, owns, LONG_HEAD_BYTES, err) < 0)
         return -1;
-    if (file->reader || strcspn(file->head, "\n") < LONG_HEAD_BYTES)
+    if (file->is_owned || strcspn(file->head, "\n") < LONG_HEAD_BYTES)
         return 0;
     /* Reading so long a line gives the error that states the limit. */
     char *line;
@@ -64,21 +52,7 @@ int import_open(struct import_file *file, const char *path, const struct import_
 
 bool import_is_json(const struct import_file *file)
 {
-    return !file->reader && starts_as_json(file);
-}
-
-int import_load(struct run *run, struct codecarbon_results *results, struct import_file *file, struct error *err)
-{
-    if (file->reader && file->reader->read_results)
-        return file->reader->read_results(results, file, err);
-    if (file->reader && !file->options->columns && unread_name_first(file->name, file->head, err))
-        return -1;
-    if (file->reader)
-        return file->reader->load(run, file, err);
-    if (unread_name(file->name, file->head, err) || gpu_log_explain_unnamed_table(file, err))
-        return -1;
-    return error_set(err, "%s is no recording, summary or nvidia-smi log, nor any other log that jobmeter reads",
-                     file->name);
+    return !file->is_owned && starts_as_json(file);
 }
 
 void import_close(struct import_file *file)

@@ -1,4 +1,4 @@
-/* Reads other programs' text files into a run. Each reader tells from a file's first text whether it is its own. */
+/* Opens other programs' text files. Each reader tells from a file's first text whether it is its own. */
 #pragma once
 
 #include "base/lines.h"
@@ -14,24 +14,24 @@ struct import_options {
     int gpus;             /* How many take turns in rows that do not name them. */
 };
 
-struct codecarbon_results;
-
 struct import_file {
     const char *path;
     const char *name;          /* The name that messages use. */
     struct line_reader *lines; /* It stands at the first line. */
     char *head;                /* The first lines, each ended by '\n'. */
     const struct import_options *options;
-    bool may_look_further;              /* A longer head is tried if no reader owns this one. */
-    const struct log_form *log_form;    /* The reader of GPU logs keeps here which form it found. */
-    const struct import_reader *reader; /* The one that owns it, or NULL. */
+    bool may_look_further;           /* A longer head is tried if no reader owns this one. */
+    const struct log_form *log_form; /* The reader of GPU logs keeps here which form it found. */
+    bool is_owned;
+    const struct reader *reader; /* The list of readers keeps here which one owns it. */
 };
 
+/* Returns whether a reader knows the file by its head. */
+typedef bool import_test(struct import_file *file);
+
 /* "-" is standard input. Close the file after a failure too. */
-int import_open(struct import_file *file, const char *path, const struct import_options *options, struct error *err);
+int import_open(struct import_file *file, const char *path, const struct import_options *options, import_test *owns,
+                struct error *err);
 /* No reader here owns JSON. */
 bool import_is_json(const struct import_file *file);
-/* Adds a log's nodes to the run, or CodeCarbon's rows to the results. If no reader owns the file, the error says what
- * it is. */
-int import_load(struct run *run, struct codecarbon_results *results, struct import_file *file, struct error *err);
 void import_close(struct import_file *file);

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "manual/roff.h"
 
 #include <ctype.h>

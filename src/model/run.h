@@ -19,10 +19,21 @@ enum run_state {
  * that differ a little. */
 #define SILENCE_BEFORE_INTERRUPTED_SECONDS 90.0
 
+struct node;
+struct run;
+
+/* A foreign file's samples are not kept, so these read the file again and give each one to the visitor. */
+typedef void sample_visitor(void *context, double seconds, enum metric_id metric, const char *entity, double value);
+typedef int node_replayer(const struct node *node, sample_visitor *visit, void *context, struct error *err);
+typedef void run_sample_visitor(void *context, const struct node *node, double seconds, enum metric_id metric,
+                                const char *entity, double value);
+typedef int run_replayer(const struct run *run, run_sample_visitor *visit, void *context, struct error *err);
+
 struct node {
     char *host;
-    char *path;         /* The file that it came from. */
-    const char *source; /* The kind of foreign file that that is, or NULL for a recording. Static text. */
+    char *path;            /* The file that it came from. */
+    const char *source;    /* The kind of foreign file that that is, or NULL for a recording. Static text. */
+    node_replayer *replay; /* It is set where the node has a foreign file of samples to itself. */
     json_t *records;
     ARRAY(struct series *) series;
     unsigned first_series[METRIC_COUNT]; /* The place of each metric's first, from 1; or 0. */
@@ -63,6 +74,7 @@ struct run {
     json_t *warnings;
     json_t *summary; /* Only of a condensed run, which cannot make it again. */
     ARRAY(struct overview) overviews;
+    run_replayer *replay; /* It is set where one foreign file holds the samples of all nodes. */
 };
 
 void run_init(struct run *run);

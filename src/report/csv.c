@@ -2,9 +2,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "compat/analyzer/analyzer.h"
-#include "compat/perun/files/to_model.h"
-#include "import/gpu_log/gpu_log.h"
 #include "report/format.h"
 #include "report/markup.h"
 #include "report/totals/totals_format.h"
@@ -64,17 +61,17 @@ static void on_log_value(void *context, double seconds, enum metric_id metric, c
     end_row(table);
 }
 
-static void on_perun_value(void *context, const struct node *node, double seconds, enum metric_id metric,
-                           const char *entity, double value)
+static void on_run_value(void *context, const struct node *node, double seconds, enum metric_id metric,
+                         const char *entity, double value)
 {
     ((struct table *)context)->node = node;
     on_log_value(context, seconds, metric, entity, value);
 }
 
-static int write_perun_file(const struct run *run, FILE *out, struct error *err)
+static int write_file_of_all_nodes(const struct run *run, FILE *out, struct error *err)
 {
     struct table table = {out};
-    int status = perun_replay(run, on_perun_value, &table, err);
+    int status = run->replay(run, on_run_value, &table, err);
     buffer_free(&table.row_start);
     return status;
 }
@@ -82,8 +79,7 @@ static int write_perun_file(const struct run *run, FILE *out, struct error *err)
 static int write_log(const struct node *node, FILE *out, struct error *err)
 {
     struct table table = {out, node};
-    int status = (text_equal(node->source, ANALYZER_SOURCE) ? analyzer_stats_replay
-                                                            : gpu_log_replay)(node, on_log_value, &table, err);
+    int status = node->replay(node, on_log_value, &table, err);
     buffer_free(&table.row_start);
     return status;
 }
@@ -121,8 +117,8 @@ static int write_csv(const struct report *report, FILE *out, struct error *err)
             return error_set(err, "the csv format reads a log twice, which a pipe does not allow; save it to a file");
     int shown = report->run->nodes.items[0].round, status = 0;
     fprintf(out, "host,seconds,time,metric,entity,value,unit%s\n", shown ? ",round" : "");
-    if (perun_is_source(report->run->nodes.items))
-        return write_perun_file(report->run, out, err);
+    if (report->run->replay)
+        return write_file_of_all_nodes(report->run, out, err);
     if (shown <= 0)
         return write_nodes(report->run, out, err);
     for (int round = 0; status == 0 && (round = run_next_round(report->run, round));) {
@@ -136,7 +132,7 @@ static int write_csv(const struct report *report, FILE *out, struct error *err)
 /* A file of CodeCarbon's gives the same columns whether it holds one run or many. */
 static int write_totals(const struct report *report, FILE *out, struct error *err)
 {
-    return totals_write_one(totals_format_find("csv"), report->summary, out, err);
+    return totals_write_one(totals_as_csv, report->summary, out, err);
 }
 
 const struct format csv_format = {"csv",
@@ -144,4 +140,5 @@ const struct format csv_format = {"csv",
                                   "every sample, one value a row",
                                   .needs_samples = true,
                                   .write = write_csv,
-                                  .write_totals = write_totals};
+                                  .write_totals = write_totals,
+                                  .write_many = totals_as_csv};

@@ -3,34 +3,8 @@
 #include "base/json.h"
 #include "base/links.h"
 #include "base/output.h"
-#include "base/text.h"
 #include "model/summary.h"
-
-extern const struct format text_format, json_format, csv_format;
-extern const struct format html_format, markdown_format, latex_format, png_format, svg_format, tensorboard_format;
-extern const struct format hdf5_format, pickle_format, bench_format, perun_json_format, perun_csv_format,
-    perun_text_format;
-
-const struct format *const format_table[] = {&text_format,        &json_format,      &csv_format,        &html_format,
-                                             &markdown_format,    &latex_format,     &png_format,        &svg_format,
-                                             &tensorboard_format, &hdf5_format,      &pickle_format,     &bench_format,
-                                             &perun_json_format,  &perun_csv_format, &perun_text_format, NULL};
-
-const struct format *format_find(const char *name)
-{
-    for (const struct format *const *format = format_table; *format; format++)
-        if (text_equal((*format)->name, name))
-            return *format;
-    return NULL;
-}
-
-const struct format *format_of_path(const char *path)
-{
-    for (const struct format *const *format = format_table; *format; format++)
-        if ((*format)->extension && text_ends_with(path, (*format)->extension))
-            return *format;
-    return NULL;
-}
+#include "report/compare/view.h"
 
 static int save(const struct format *format, const struct report *report, const char *path, bool is_typed,
                 struct error *err)
@@ -65,4 +39,25 @@ int format_save(const struct format *format, const struct report *report, const 
 int format_save_typed(const struct format *format, const struct report *report, const char *path, struct error *err)
 {
     return save(format, report, path, true, err);
+}
+
+int format_save_comparison(const struct format *format, const json_t *comparison, const char *path, struct error *err)
+{
+    struct comparison_view view;
+    struct buffer text = {0};
+    comparison_view_make(&view, comparison);
+    format->write_comparison(&text, &view);
+    comparison_view_free(&view);
+    int status = output_save_typed(path, buffer_text(&text), err);
+    buffer_free(&text);
+    return status;
+}
+
+int format_save_many(const struct format *format, const struct totals_table *table, const char *path, struct error *err)
+{
+    struct output output;
+    if (output_open_typed(&output, path, err) < 0)
+        return -1;
+    format->write_many(output.stream, table);
+    return output_finish(&output, err);
 }

@@ -1,4 +1,4 @@
-/* The report formats: one file, and one row in format_table, each. */
+/* A format says how it writes a run, a comparison and a table of many runs. cli/formats.def lists the formats. */
 #pragma once
 
 #include "model/run.h"
@@ -10,6 +10,11 @@ struct report {
     const struct run *run; /* NULL where only a summary was read. */
 };
 
+struct buffer;
+struct comparison_view;
+struct totals_table;
+
+/* A writer is NULL where the format cannot show that kind of thing. Every format can show one run. */
 struct format {
     const char *name;
     const char *extension; /* NULL for a folder, or if another format has it. */
@@ -22,15 +27,18 @@ struct format {
     int (*write_totals)(const struct report *report, FILE *out, struct error *err);
     /* In place of `write`, for a format that is a folder. */
     int (*save_in_folder)(const struct report *report, const char *folder, struct error *err);
+    void (*write_comparison)(struct buffer *out, const struct comparison_view *view);
+    void (*write_many)(FILE *out, const struct totals_table *table);
 };
 
-/* Ends with NULL. */
-extern const struct format *const format_table[];
+/* A run's folder and other formats need these by name. */
+extern const struct format json_format, html_format, markdown_format;
 
-const struct format *format_find(const char *name);
-/* The format that a file's name asks for, or NULL. */
-const struct format *format_of_path(const char *path);
 /* Writes to `path`, which appears whole or not at all, or with NULL to stdout. It never writes through a link. */
 int format_save(const struct format *format, const struct report *report, const char *path, struct error *err);
 /* The same for a path that the user typed, which may be a link, a pipe or a descriptor. */
 int format_save_typed(const struct format *format, const struct report *report, const char *path, struct error *err);
+/* These two take a path that the user typed too. */
+int format_save_comparison(const struct format *format, const json_t *comparison, const char *path, struct error *err);
+int format_save_many(const struct format *format, const struct totals_table *table, const char *path,
+                     struct error *err);

@@ -1,7 +1,9 @@
 /* The summary itself. */
 #include "base/json.h"
 
+#include "report/compare/view.h"
 #include "report/format.h"
+#include "report/totals/totals_format.h"
 
 static int write_json(const struct report *report, FILE *out, struct error *err)
 {
@@ -13,5 +15,14 @@ static int write_json(const struct report *report, FILE *out, struct error *err)
     return 0;
 }
 
-const struct format json_format = {"json", ".json", "the summary, with the quality of each figure",
-                                   .write = write_json};
+static void comparison_as_json(struct buffer *out, const struct comparison_view *view)
+{
+    json_append_indented(out, view->comparison);
+}
+
+const struct format json_format = {"json",
+                                   ".json",
+                                   "the summary, with the quality of each figure",
+                                   .write = write_json,
+                                   .write_comparison = comparison_as_json,
+                                   .write_many = totals_as_json};

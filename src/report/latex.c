@@ -4,8 +4,8 @@
 
 static int write_latex(const struct report *report, FILE *out, struct error *err)
 {
-    return totals_write_one(totals_format_find("latex"), report->summary, out, err);
+    return totals_write_one(totals_as_latex, report->summary, out, err);
 }
 
 const struct format latex_format = {"latex", ".tex", "a table and a methods paragraph for a paper",
-                                    .write = write_latex};
+                                    .write = write_latex, .write_many = totals_as_latex};

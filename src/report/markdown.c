@@ -1,12 +1,14 @@
 /* A summary for a pull request. */
 #include "base/json.h"
 #include "base/text.h"
+#include "report/compare/compare.h"
 #include "report/field_words.h"
 #include "report/finding_words.h"
 #include "report/format.h"
 #include "report/headlines/headlines.h"
 #include "report/markup.h"
 #include "report/slurm_words.h"
+#include "report/totals/totals_format.h"
 
 #include <string.h>
 
@@ -148,4 +150,9 @@ static int write_markdown(const struct report *report, FILE *out, struct error *
     return 0;
 }
 
-const struct format markdown_format = {"markdown", ".md", "a summary for a pull request", .write = write_markdown};
+const struct format markdown_format = {"markdown",
+                                       ".md",
+                                       "a summary for a pull request",
+                                       .write = write_markdown,
+                                       .write_comparison = comparison_as_markdown,
+                                       .write_many = totals_as_markdown};

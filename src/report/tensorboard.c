@@ -80,7 +80,7 @@ static int add_summary(FILE *out, const struct report *report, double started, s
     FILE *stream = open_memstream(&text, &size);
     if (!stream)
         return error_from_errno(err, "cannot make the summary");
-    int status = format_find("markdown")->write(report, stream, err);
+    int status = markdown_format.write(report, stream, err);
     if (fclose(stream) == 0 && status == 0)
         add_text(out, time_at(started, 0), "summary", text);
     free(text);

@@ -3,10 +3,12 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "report/compare/compare.h"
 #include "report/finding_words.h"
 #include "report/format.h"
 #include "report/headlines/headlines.h"
 #include "report/slurm_words.h"
+#include "report/totals/totals_format.h"
 #include "store/folders.h"
 
 #include <string.h>
@@ -213,4 +215,9 @@ static int write_text(const struct report *report, FILE *out, struct error *err)
     return 0;
 }
 
-const struct format text_format = {"text", ".txt", "the summary on one screen", .write = write_text};
+const struct format text_format = {"text",
+                                   ".txt",
+                                   "the summary on one screen",
+                                   .write = write_text,
+                                   .write_comparison = comparison_as_text,
+                                   .write_many = totals_as_text};

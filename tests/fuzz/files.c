@@ -1,6 +1,7 @@
 /* Targets for the files that users name. What is accepted goes on through the summary and the formats. */
 #include "base/json.h"
 #include "base/text.h"
+#include "cli/formats.h"
 #include "cli/input/input.h"
 #include "compat/perun/files/document.h"
 #include "compat/perun/files/upgrade.h"

@@ -1,4 +1,5 @@
 /* Targets for a reader alone. The summary and the formats cost far more, so without them many more inputs are tried. */
+#include "cli/input/readers.h"
 #include "fuzz.h"
 #include "import/codecarbon/codecarbon.h"
 #include "import/gpu_log/gpu_log.h"
@@ -59,8 +60,8 @@ bool fuzz_gpu_log_rows(const struct buffer *input)
     const struct import_options options = {0};
     scratch_write("input", input->data, input->size);
     run_init(&run);
-    bool is_read = accepted(import_open(&file, "input", &options, &err), &err) &&
-                   accepted(import_load(&run, &results, &file, &err), &err);
+    bool is_read = accepted(reader_open_text(&file, "input", &options, &err), &err) &&
+                   accepted(reader_load_text(&run, &results, &file, &err), &err);
     run_free(&run);
     codecarbon_free(&results);
     import_close(&file);

@@ -4,7 +4,8 @@
 
 #include "model/job.h"
 
-/* The time by which this supervisor must have exited, or INFINITY unless a signal has ended a rank of Hydra's. */
+/* Returns the time by which this supervisor must have exited, or INFINITY unless a signal has ended a rank of Hydra's.
+ */
 double hydra_exit_deadline(const struct job *job);
 /* Call just before the exit. It keeps that from Hydra until the other supervisors have had time to exit too. */
 void hydra_delay_cleanup(const struct job *job);

@@ -1,12 +1,14 @@
-/* What each launcher tells its ranks, and which of them started this process. */
+#include "capture/launch/launchers.h"
+
 #include "base/environment.h"
 #include "base/memory.h"
 #include "base/scan.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "capture/ancestors.h"
-#include "capture/launch/launch.h"
+#include "capture/launch/pals.h"
 #include "capture/launch/slurm_task.h"
+#include "capture/launch/torchrun.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -89,8 +91,8 @@ static void read_open_mpi(struct team *team)
     text_copy(team->id, sizeof(team->id), "mpi");
 }
 
-/* The address of mpiexec, from the command line of its proxy, which made the rank's socket. Asking over that socket is
- * no way: Hydra then takes the rank for an MPI program, and kills the job if it ends without MPI_Finalize. */
+/* Hashes the address of mpiexec, from the command line of its proxy, which made the rank's socket. Asking over that
+ * socket is no way: Hydra then takes the rank for an MPI program, and kills the job if it ends without MPI_Finalize. */
 static uint64_t key_of_hydra_proxy(void)
 {
     struct ucred proxy = {0};
@@ -199,7 +201,7 @@ static void read_slurm(struct team *team)
     team->local_size = tasks_on_node(getenv("SLURM_STEP_TASKS_PER_NODE"), environment_count("SLURM_NODEID", -1));
     team->nodes = environment_count("SLURM_STEP_NUM_NODES", 0);
     team->hosts = environment_text("SLURM_STEP_NODELIST");
-    /* Not srun's port: in "srun A : B" each part has its own. */
+    /* srun's port stays out of the key, since in "srun A : B" each part has its own. */
     team->key = key_of_variables((const char *const[]){"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID",
                                                        "SLURM_RESTART_COUNT", "SLURM_STEP_NODELIST", NULL});
     if (array)
@@ -215,8 +217,8 @@ static void read_slurm(struct team *team)
 static const struct launcher {
     enum launcher_kind kind;
     const char *sign;
-    const char *place[3]; /* Variables of which one at least changes where it is run under itself. */
-    const char *parents;  /* The names of the processes that start its ranks. */
+    const char *place[3]; /* At least one of these variables changes where it is run under itself. */
+    const char *parents;  /* Processes with these names start its ranks. */
     void (*read)(struct team *team);
 } launchers[] = {
     {LAUNCHER_TORCHRUN, "TORCHELASTIC_RUN_ID", {"TORCHELASTIC_ERROR_FILE"}, "", read_torchrun},
@@ -240,7 +242,7 @@ static bool has_our_value(const struct buffer *variables, const char *name)
     return ours ? text_equal(ours, theirs) : !theirs;
 }
 
-/* Whether a process with these variables is in the same rank of that launcher as this one. */
+/* Returns whether a process with these variables is in the same rank of that launcher as this one. */
 static bool is_in_our_rank(const struct launcher *launcher, const struct buffer *variables)
 {
     for (const char *const *name = launcher->place; *name; name++)
@@ -305,7 +307,7 @@ bool launcher_read(struct team *team, bool has_run_id)
 
 const char *launcher_unknown_rank_variable(void)
 {
-    /* PyTorch's convention, PMI's, MVAPICH's mpirun_rsh, Horovod's Gloo; aprun and PMIx give no size. */
+    /* PyTorch, PMI, MVAPICH's mpirun_rsh and Horovod's Gloo set these. aprun and PMIx give no size. */
     static const char *const variables[][2] = {
         {"RANK", "WORLD_SIZE"},           {"PMI_RANK", "PMI_SIZE"}, {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
         {"HOROVOD_RANK", "HOROVOD_SIZE"}, {"ALPS_APP_PE", NULL},    {"PMIX_RANK", NULL},

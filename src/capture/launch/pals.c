@@ -1,8 +1,8 @@
-/* Cray PALS has no variable for the size of a launch, but describes it in a file on each node. */
+#include "capture/launch/pals.h"
+
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/launch/launch.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ struct apinfo_table {
     int count;
 };
 
-/* The start of the file, which is the same in versions 1 and 5. */
+/* The file starts with this header, which is the same in versions 1 and 5. */
 struct apinfo_header {
     int version;
     size_t total_size;

@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 
-/* Whether this process is in a batch script, whose step variables are then those of the step that called sbatch. */
+/* Returns whether this process is in a batch script, whose step variables are then those of the step that called
+ * sbatch. */
 bool slurm_task_is_batch_script(void);
-/* Whether this command was typed into the shell of srun --pty, and so runs there alone. */
+/* Returns whether this command was typed into the shell of srun --pty, and so runs there alone. */
 bool slurm_task_is_interactive(void);

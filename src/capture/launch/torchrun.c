@@ -1,9 +1,9 @@
-/* "jobmeter run -- torchrun ..." on each node: torchrun's own options say which nodes belong together. */
+#include "capture/launch/torchrun.h"
+
 #include "base/environment.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "capture/command_words.h"
-#include "capture/launch/launch.h"
 #include "capture/metadata.h"
 
 #include <ctype.h>
@@ -14,7 +14,7 @@
     " --standalone -m --module --no-python --no_python --run-path --run_path --use-env --use_env " \
     "--virtual-local-rank "
 
-/* NULL for another program. */
+/* Returns NULL if the command runs another program. */
 static char *const *options_of(char *const *command)
 {
     command += command_skip_wrappers(command);
@@ -27,7 +27,7 @@ static char *const *options_of(char *const *command)
     return NULL;
 }
 
-/* `name` is as in its variable, PET_NAME, which stands in where the option is not given. */
+/* `name` is spelt as in the variable PET_NAME, which stands in where the option is not given. */
 static const char *option(char *const *words, const char *name)
 {
     char variable[64];
@@ -66,7 +66,7 @@ bool torchrun_read(struct team *team, char *const *command)
 {
     char *const *words = options_of(command);
     const char *nodes = words ? option(words, "NNODES") : NULL;
-    /* Of MIN:MAX, the most that can come. */
+    /* A range MIN:MAX counts as MAX, since that many nodes can come. */
     team->nodes = count_of(nodes && strchr(nodes, ':') ? strchr(nodes, ':') + 1 : nodes, 0);
     if (team->nodes < 2)
         return false;

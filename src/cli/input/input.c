@@ -1,17 +1,13 @@
 #include "cli/input/input.h"
 
-#include "analysis/interruption.h"
 #include "analysis/summarize.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/secrets.h"
 #include "base/text.h"
-#include "cli/input/condense.h"
-#include "compat/analyzer/analyzer.h"
-#include "compat/perun/files/load.h"
-#include "compat/perun/files/to_model.h"
+#include "cli/input/readers.h"
 #include "import/unread.h"
-#include "model/summary.h"
+#include "report/condense.h"
+#include "report/summary_file.h"
 #include "store/block.h"
 #include "store/copies.h"
 #include "store/folders.h"
@@ -20,39 +16,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
-
-#define LARGEST_SUMMARY_BYTES (256 << 20)
-
-static int check_summary(const struct input *input, const char *path, const json_error_t *problem, struct error *err)
-{
-    if (!input->summary && problem->line < 1)
-        return error_from_errno(err, "cannot read %s", path);
-    if (!input->summary)
-        return error_set(err, "%s, line %d: not valid JSON: %s", path, problem->line, problem->text);
-    int schema = json_int_at(input->summary, "schema", 0);
-    if (!schema || !json_is_object(json_object_get(input->summary, "run")))
-        return error_set(err, "%s is JSON, but no jobmeter summary", path);
-    secrets_mask_run(json_object_get(input->summary, "run"));
-    interruption_note(input->summary);
-    return schema > SUMMARY_SCHEMA ? error_set(err, "%s was written by a newer jobmeter", path) : 0;
-}
-
-static int refuse_large_summary(const char *name, struct error *err)
-{
-    return error_set(err, "%s is too large to be a summary, of which the limit is %d MiB", name,
-                     LARGEST_SUMMARY_BYTES >> 20);
-}
-
-/* Closes the file, which may be NULL after a failure to open it. */
-static int read_analyzer_stats(struct input *input, const char *path, FILE *file, struct error *err)
-{
-    if (!file)
-        return error_from_errno(err, "cannot read %s", path);
-    int status = analyzer_stats_load(&input->run, path, file, err);
-    fclose(file);
-    return status;
-}
 
 /* Replaces the error if the file is of a known kind. A summary's command may hold any kind's signs. */
 static void name_other_json(const struct input *input, const struct import_file *file, struct error *err)
@@ -61,26 +24,35 @@ static void name_other_json(const struct input *input, const struct import_file 
         unread_name(file->name, file->head, err);
 }
 
+/* Closes the file, which may be NULL after a failure to open it. */
+static int read_foreign_json(struct input *input, const struct reader *reader, const char *name, FILE *file,
+                             struct error *err)
+{
+    if (!file)
+        return error_from_errno(err, "cannot read %s", name);
+    int status = reader->load_json(&input->run, name, file, err);
+    fclose(file);
+    return status;
+}
+
 static int read_summary(struct input *input, const char *path, const struct import_options *log_options,
                         struct error *err)
 {
     char start[64];
-    if (file_read_short(path, start, sizeof(start)) && analyzer_stats_begins(start))
-        return read_analyzer_stats(input, path, fopen(path, "re"), err);
-    struct stat file;
-    if (stat(path, &file) == 0 && file.st_size > LARGEST_SUMMARY_BYTES)
-        return refuse_large_summary(path, err);
-    json_error_t problem;
-    input->summary = json_load_file(path, 0, &problem);
-    if (check_summary(input, path, &problem, err) == 0)
+    const struct reader *reader = file_read_short(path, start, sizeof(start)) ? reader_of_json(start) : NULL;
+    if (reader)
+        return read_foreign_json(input, reader, path, fopen(path, "re"), err);
+    if (summary_file_load(&input->summary, path, err) == 0)
         return 0;
+    if (err->code == EFBIG)
+        return -1;
     struct import_file other;
-    int status = import_open(&other, path, log_options, &(struct error){0});
+    int status = reader_open_text(&other, path, log_options, &(struct error){0});
     /* A log may stand below a job's output that starts with JSON. */
     bool is_log = status == 0 && other.reader && !input->summary;
     if (status == 0 && !is_log)
         name_other_json(input, &other, err);
-    status = is_log ? import_load(&input->run, &input->results, &other, err) : -1;
+    status = is_log ? reader_load_text(&input->run, &input->results, &other, err) : -1;
     import_close(&other);
     return status;
 }
@@ -93,18 +65,15 @@ static int read_summary_lines(struct input *input, const char *name, struct line
     int status;
     while ((status = line_reader_next(lines, &line, err)) > 0 && text.size < LARGEST_SUMMARY_BYTES)
         buffer_printf(&text, "%s\n", line);
-    if (status == 0 && analyzer_stats_begins(buffer_text(&text))) {
-        status = read_analyzer_stats(input, name, fmemopen(text.data, text.size, "r"), err);
-        buffer_free(&text);
-        return status;
-    }
-    json_error_t problem;
-    if (status == 0)
-        input->summary = json_loads(buffer_text(&text), 0, &problem);
+    const struct reader *reader = status == 0 ? reader_of_json(buffer_text(&text)) : NULL;
+    if (reader)
+        status = read_foreign_json(input, reader, name, fmemopen(text.data, text.size, "r"), err);
+    else if (status == 0)
+        status = summary_file_parse(&input->summary, buffer_text(&text), name, err);
+    else if (status > 0)
+        status = summary_file_refuse_size(name, err);
     buffer_free(&text);
-    if (status > 0)
-        return refuse_large_summary(name, err);
-    return status < 0 ? -1 : check_summary(input, name, &problem, err);
+    return status;
 }
 
 static int read_open_text(struct input *input, struct import_file *file, struct error *err)
@@ -112,7 +81,7 @@ static int read_open_text(struct input *input, struct import_file *file, struct 
     if (!file->head[strspn(file->head, " \t\n")])
         return error_set(err, "cannot read %s: it is empty", file->name);
     if (!import_is_json(file))
-        return import_load(&input->run, &input->results, file, err);
+        return reader_load_text(&input->run, &input->results, file, err);
     if (read_summary_lines(input, file->name, file->lines, err) == 0)
         return 0;
     name_other_json(input, file, err);
@@ -122,7 +91,7 @@ static int read_open_text(struct input *input, struct import_file *file, struct 
 static int read_text(struct input *input, const char *path, const struct import_options *log_options, struct error *err)
 {
     struct import_file file;
-    int status = import_open(&file, path, log_options, err) < 0 ? -1 : read_open_text(input, &file, err);
+    int status = reader_open_text(&file, path, log_options, err) < 0 ? -1 : read_open_text(input, &file, err);
     import_close(&file);
     return status;
 }
@@ -216,13 +185,13 @@ const char *input_wanted_id(const struct settings *settings)
 }
 
 /* It holds all of a run's nodes, so nothing can be joined with it. */
-static int read_perun_file(struct input *input, const char *path, size_t sources, const struct settings *settings,
-                           struct error *err)
+static int read_file_of_whole_runs(struct input *input, const struct reader *reader, const char *path, size_t sources,
+                                   const struct settings *settings, struct error *err)
 {
     input->found_several_runs = sources > 1;
     if (sources > 1)
         return error_set(err, "%s holds whole runs, and cannot be joined with other sources", path);
-    if (perun_load_run(&input->run, path, input_wanted_id(settings), err) < 0)
+    if (reader->load_whole_run(&input->run, path, input_wanted_id(settings), err) < 0)
         return -1;
     input->summary = summarize(&input->run, settings);
     return 0;
@@ -302,9 +271,11 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
 {
     *input = (struct input){0};
     run_init(&input->run);
-    for (size_t i = 0; i < count; i++)
-        if (perun_owns_file(sources[i]))
-            return read_perun_file(input, sources[i], count, settings, err);
+    for (size_t i = 0; i < count; i++) {
+        const struct reader *reader = reader_of_whole_runs(sources[i]);
+        if (reader)
+            return read_file_of_whole_runs(input, reader, sources[i], count, settings, err);
+    }
     if (count == 0) {
         struct found_runs runs = {0};
         runs_find_by_settings(&runs, settings);
@@ -329,10 +300,24 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
     return 0;
 }
 
+json_t *input_finished_summary(const char *folder, const struct settings *settings,
+                               const struct import_options *log_options)
+{
+    char *path = xformat("%s/" SUMMARY_FILE, folder);
+    struct input saved = {0};
+    /* A pipe of that name would block. */
+    bool is_complete = file_is_regular(path) &&
+                       input_read_paths(&saved, &path, 1, settings, log_options, &(struct error){0}) == 0 &&
+                       text_equal(json_text_at(saved.summary, "run/state", ""), "complete");
+    json_t *summary = is_complete ? json_incref(saved.summary) : NULL;
+    input_free(&saved);
+    free(path);
+    return summary;
+}
+
 bool input_is_log(const struct input *input)
 {
-    return input->run.nodes.count && input->run.nodes.items[0].source && !perun_is_source(input->run.nodes.items) &&
-           !input->results.rows.count;
+    return input->run.nodes.count && input->run.nodes.items[0].replay;
 }
 
 struct report input_report(const struct input *input)

@@ -25,6 +25,9 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
 /* The same, where no source is a job's name. */
 int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                      const struct import_options *log_options, struct error *err);
+/* Returns the summary that a complete run has saved in its folder, which spares reading its samples; or NULL. */
+json_t *input_finished_summary(const char *folder, const struct settings *settings,
+                               const struct import_options *log_options);
 /* Makes another of the runs in `results` the input's. */
 void input_choose(struct input *input, const struct codecarbon_run *run, const struct settings *settings);
 /* The value of --run-id, or NULL. */

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/input/input.h"
 #include "cli/input/many_results.h"
-#include "compat/perun/files/load.h"
+#include "cli/input/readers.h"
 #include "model/records.h"
 #include "store/copies.h"
 #include "store/folders.h"
@@ -72,7 +72,7 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
 {
     /* Among CodeCarbon's runs --run-id chooses once all the files are read. */
     struct settings settings = *inputs->settings;
-    bool chooses_later = input_wanted_id(&settings) && !perun_owns_file(sources[0]);
+    bool chooses_later = input_wanted_id(&settings) && !reader_of_whole_runs(sources[0]);
     if (chooses_later)
         settings.values[SETTING_RUN_ID] = (struct setting_value){.source = SETTING_FROM_DEFAULT};
     struct input input;
@@ -93,18 +93,13 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
 /* A finished run's saved summary spares reading its samples, unless the factors have changed. */
 static int read_run_folder(const struct many_inputs *inputs, char *folder, struct error *err)
 {
-    char *path = xformat("%s/" SUMMARY_FILE, folder);
-    struct input saved = {0};
-    bool serves = file_is_regular(path) &&
-                  input_read_paths(&saved, &path, 1, inputs->settings, inputs->log_options, &(struct error){0}) == 0 &&
-                  text_equal(json_text_at(saved.summary, "run/state", ""), "complete") &&
-                  !factors_would_change(saved.summary, inputs->settings, SETTING_FROM_FILE);
+    json_t *saved = input_finished_summary(folder, inputs->settings, inputs->log_options);
+    bool serves = saved && !factors_would_change(saved, inputs->settings, SETTING_FROM_FILE);
     if (serves) {
-        json_put_text(json_object_get(saved.summary, "run"), "folder", folder);
-        many_results_take_summary(inputs, saved.summary);
+        json_put_text(json_object_get(saved, "run"), "folder", folder);
+        many_results_take_summary(inputs, saved);
     }
-    input_free(&saved);
-    free(path);
+    json_decref(saved);
     return serves ? 0 : read_run(inputs, &folder, 1, err);
 }
 

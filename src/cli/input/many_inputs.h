@@ -3,25 +3,7 @@
 
 #include "base/file.h"
 #include "base/settings.h"
-#include "import/codecarbon/codecarbon.h"
-
-struct many_inputs {
-    const struct settings *settings;
-    const struct import_options *log_options;
-    bool name_is_all_runs; /* Otherwise a job's name is its latest run. */
-
-    void (*take)(void *context, const json_t *summary);
-    /* It gets a run in a folder that cannot be read. One that the user named is an error instead. */
-    void (*skip)(void *context, const char *why);
-    /* `lacks_a_run` makes the total partial. */
-    void (*warn)(void *context, const char *sentence, bool lacks_a_run);
-    void *context;
-
-    /* CodeCarbon's rows wait here, since several files may have rows of one run. The caller frees them. */
-    struct codecarbon_results *results;
-    /* So do the saved summaries of its runs, in an object that starts empty. */
-    json_t *saved_results;
-};
+#include "cli/input/many_results.h"
 
 /* Whether it is a folder with runs in it, as opposed to a run's own. */
 bool many_inputs_is_collection(const char *source, const struct settings *settings);

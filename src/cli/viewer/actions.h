@@ -1,7 +1,7 @@
 /* What the subcommands of viewer do. xprofiler's command line leads here too. */
 #pragma once
 
-#include "cli/command.h"
+#include "command/command.h"
 #include "viewer/search.h"
 
 /* What a subcommand's flags come to. */

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/words.h"
+#include "cli/formats.h"
 #include "cli/input/input.h"
 #include "cli/viewer/actions.h"
 #include "store/runs.h"

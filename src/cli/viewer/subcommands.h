@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "cli/command.h"
+#include "command/command.h"
 
 /* A command line that leads to the subcommands. */
 struct viewer_dialect {
@@ -18,5 +18,3 @@ extern const struct command *const viewer_subcommands[];
 const struct command *viewer_subcommand(size_t index);
 /* `argv[0]` is the command's name. */
 int viewer_dispatch(const struct viewer_dialect *dialect, int argc, char **argv);
-/* The flag that takes the next word as its value, as "--zone" or "-vz" do, or NULL. */
-const struct flag *viewer_flag_awaiting_value(const struct command *subcommand, const char *word);

@@ -6,16 +6,6 @@
 
 extern const struct command viewer_command;
 
-const struct flag *viewer_flag_awaiting_value(const struct command *subcommand, const char *word)
-{
-    bool is_long = text_starts_with(word, "--");
-    for (const char *letter = word + 1; *word == '-' && *letter; letter++)
-        for (const struct flag *flag = subcommand->flags; flag->name; flag++)
-            if (flag->placeholder && (is_long ? text_equal(word + 2, flag->name) : *letter == flag->letter))
-                return is_long || !letter[1] ? flag : NULL;
-    return NULL;
-}
-
 /* Turns "-l a b" into "-l a --log-directory b", for the flags whose placeholder ends with dots. */
 static void add_spelled_out(struct name_list *argv, const struct command *subcommand, const struct name_list *words)
 {
@@ -27,7 +17,7 @@ static void add_spelled_out(struct name_list *argv, const struct command *subcom
         words_add(argv, "%s", word);
         if (*word != '-')
             continue;
-        const struct flag *flag = viewer_flag_awaiting_value(subcommand, word);
+        const struct flag *flag = command_flag_awaiting_value(subcommand, word);
         if (flag && i + 1 < words->count)
             words_add(argv, "%s", words->items[++i]);
         repeated = flag && text_ends_with(flag->placeholder, "...") ? flag : NULL;

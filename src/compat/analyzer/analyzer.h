@@ -5,8 +5,6 @@
 #include "base/file.h"
 #include "report/format.h"
 
-#define ANALYZER_SOURCE "workload-analyzer file"
-
 /* What stats.json needs and a recording does not hold. */
 struct analyzer_sampling {
     double interval;        /* Seconds between its rows. */
@@ -28,7 +26,3 @@ void analyzer_recommend(struct buffer *out, const json_t *summary);
 bool analyzer_stats_begins(const char *start);
 /* Adds one node. Memory does not grow with the file. */
 int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct error *err);
-
-typedef void analyzer_visitor(void *context, double seconds, enum metric_id metric, const char *entity, double value);
-/* Reads the file of a node that analyzer_stats_load added once more, and gives every reading. */
-int analyzer_stats_replay(const struct node *node, analyzer_visitor *visit, void *context, struct error *err);

@@ -4,9 +4,10 @@
 #include "base/units.h"
 #include "capture/command_words.h"
 #include "capture/supervisor.h"
-#include "cli/recording.h"
+#include "command/recording.h"
 #include "compat/analyzer/analyzer.h"
 #include "compat/output_folder.h"
+#include "report/summary_file.h"
 #include "report/text.h"
 
 #include <fcntl.h>
@@ -121,9 +122,9 @@ static void recommend(const char *folder, void *context)
 {
     const struct analysis *analysis = context;
     char *path = xformat("%s/" SUMMARY_FILE, folder);
-    json_t *summary = json_load_file(path, 0, NULL);
+    json_t *summary;
     struct buffer text = {0};
-    if (summary)
+    if (summary_file_load(&summary, path, &(struct error){0}) == 0)
         analyzer_recommend(&text, summary);
     file_write_all(analysis->own_stdout, text.data, text.size);
     buffer_free(&text);

@@ -36,7 +36,7 @@ struct reading {
     long line;
     size_t allowance; /* Of the value that jansson is reading. */
 
-    analyzer_visitor *visit;
+    sample_visitor *visit;
     void *context;
     json_t *records;
     double origin;
@@ -247,6 +247,8 @@ static void add_value(void *context, double seconds, enum metric_id metric, cons
     node->seconds = fmax(node->seconds, seconds);
 }
 
+static node_replayer analyzer_stats_replay;
+
 int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct error *err)
 {
     struct node *node = run_add_node(run, text_basename(path), path);
@@ -256,7 +258,8 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
         return -1;
     if (fseek(file, 0, SEEK_SET) < 0)
         return error_from_errno(err, "cannot read %s", path);
-    node->source = ANALYZER_SOURCE;
+    node->source = "workload-analyzer file";
+    node->replay = analyzer_stats_replay;
     node->interval = trial.interval > 0 ? fmax(trial.interval, 1) : DEFAULT_INTERVAL;
     node->started_unix = trial.origin;
     node->samples = trial.most_rows;
@@ -268,7 +271,7 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
     return status;
 }
 
-int analyzer_stats_replay(const struct node *node, analyzer_visitor *visit, void *context, struct error *err)
+static int analyzer_stats_replay(const struct node *node, sample_visitor *visit, void *context, struct error *err)
 {
     struct reading reading = {node->path, fopen(node->path, "re"), err, .visit = visit, .context = context};
     if (!reading.file)

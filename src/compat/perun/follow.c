@@ -1,8 +1,8 @@
 /* Feeds the live callbacks: a line of JSON for each sample, until more comes on stdin or nobody reads. */
 #include "base/clock.h"
 #include "base/json.h"
+#include "capture/attaching.h"
 #include "capture/metadata.h"
-#include "cli/attaching.h"
 #include "compat/perun/files/sources.h"
 #include "compat/perun/filters.h"
 #include "compat/perun/plan.h"

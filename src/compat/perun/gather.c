@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "capture/launch/detect.h"
 #include "capture/launch/launch.h"
 #include "compat/perun/log.h"
 

@@ -1,12 +1,12 @@
 #include "base/json.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "cli/survey.h"
 #include "compat/perun/gather.h"
 #include "compat/perun/host.h"
 #include "compat/perun/subcommands.h"
 #include "model/records.h"
 #include "sensors/meminfo.h"
+#include "sensors/survey.h"
 
 #include <stdio.h>
 

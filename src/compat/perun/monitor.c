@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "capture/supervisor.h"
-#include "cli/recording.h"
+#include "command/recording.h"
 #include "compat/perun/host.h"
 #include "compat/perun/log.h"
 #include "compat/perun/plan.h"

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/command.h"
+#include "command/command.h"
 #include "compat/perun/config.h"
 
 /* Under libexec's "python": the folder of the perun.py that answers to "import perun", and that also runs a script. */

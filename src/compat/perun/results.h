@@ -1,7 +1,7 @@
 /* The end of a run of monitor: perun's files, in place of jobmeter's summary. */
 #pragma once
 
-#include "cli/recording.h"
+#include "command/recording.h"
 #include "compat/perun/config.h"
 
 struct perun_results {

@@ -1,7 +1,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "capture/metadata.h"
-#include "cli/survey.h"
 #include "compat/perun/files/pipe_table.h"
 #include "compat/perun/files/sources.h"
 #include "compat/perun/filters.h"
@@ -9,6 +8,7 @@
 #include "compat/perun/plan.h"
 #include "compat/perun/subcommands.h"
 #include "model/records.h"
+#include "sensors/survey.h"
 
 #include <ctype.h>
 #include <stdio.h>

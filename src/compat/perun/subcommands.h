@@ -1,7 +1,7 @@
 /* A subcommand of perun is one file, and one row in the table in perun.c. */
 #pragma once
 
-#include "cli/command.h"
+#include "command/command.h"
 #include "compat/perun/config.h"
 
 struct perun_subcommand {

@@ -93,12 +93,15 @@ static void describe_gpus(struct run *run, struct node *node, const struct log_s
     describe_gaps(run, node, log->rows.form, most_gaps);
 }
 
+static node_replayer gpu_log_replay;
+
 static struct node *add_node(struct run *run, const struct import_file *file, const struct log_samples *log)
 {
     const char *name = text_basename(file->name);
     const char *host = log->block.count ? log->block.items[0].gpu.host : "";
     struct node *node = run_add_node(run, *host ? host : name, file->path);
     node->source = log->rows.source;
+    node->replay = gpu_log_replay;
     node->interval = fmax(log->pace.interval, SHORTEST_INTERVAL_SECONDS);
     node->started_unix = log_unix_time(log->clock, log->origin);
     json_t *about = records_add(node->records, RECORD_RUN, "");
@@ -159,7 +162,7 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
     return status;
 }
 
-static int visit_samples(const struct node *node, const struct import_file *file, gpu_log_visitor *visit, void *context,
+static int visit_samples(const struct node *node, const struct import_file *file, sample_visitor *visit, void *context,
                          struct error *err)
 {
     if (!file->log_form)
@@ -177,15 +180,16 @@ static int visit_samples(const struct node *node, const struct import_file *file
     return status;
 }
 
-int gpu_log_replay(const struct node *node, gpu_log_visitor *visit, void *context, struct error *err)
+static int gpu_log_replay(const struct node *node, sample_visitor *visit, void *context, struct error *err)
 {
     const json_t *about = records_get(node->records, RECORD_RUN, "");
     struct import_options options = {
         json_text_at(about, "given_columns", NULL), json_text_at(about, "given_encoding", NULL),
         json_number_at(about, "given_interval_seconds"), json_int_at(about, "given_gpus", 0)};
     struct import_file file;
-    int status =
-        import_open(&file, node->path, &options, err) < 0 ? -1 : visit_samples(node, &file, visit, context, err);
+    int status = import_open(&file, node->path, &options, gpu_log_owns, err) < 0
+                     ? -1
+                     : visit_samples(node, &file, visit, context, err);
     import_close(&file);
     return status;
 }

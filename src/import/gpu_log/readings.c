@@ -176,7 +176,7 @@ void log_readings_describe(const struct log_readings *readings, struct node *nod
 }
 
 void log_readings_visit(struct log_readings *readings, const struct log_samples *log, const struct log_sample *sample,
-                        const struct node *node, gpu_log_visitor *visit, void *context)
+                        const struct node *node, sample_visitor *visit, void *context)
 {
     for (uint64_t fields = sample->row.fields; fields; fields &= fields - 1) {
         enum log_field field = (enum log_field)__builtin_ctzll(fields);

@@ -1,8 +1,8 @@
 /* Turns the rows of a log into the model's metrics and records. */
 #pragma once
 
-#include "import/gpu_log/gpu_log.h"
 #include "import/gpu_log/samples.h"
+#include "model/run.h"
 
 /* A counter from the log's start, which is made of the driver's own counter or of a power. */
 struct log_total {
@@ -31,4 +31,4 @@ void log_readings_describe(const struct log_readings *readings, struct node *nod
                            const struct log_gpu *gpu, int index);
 /* Gives what log_readings_add added to the node. */
 void log_readings_visit(struct log_readings *readings, const struct log_samples *log, const struct log_sample *sample,
-                        const struct node *node, gpu_log_visitor *visit, void *context);
+                        const struct node *node, sample_visitor *visit, void *context);

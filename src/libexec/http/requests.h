@@ -1,7 +1,7 @@
 /* Decides on one request, and answers it. */
 #pragma once
 
-#include "libexec/http/server.h"
+#include "libexec/http/route.h"
 
 #include <microhttpd.h>
 

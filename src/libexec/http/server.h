@@ -1,24 +1,10 @@
 /* A read-only HTTP server under the rules of fleet/access.h, which no slow, idle or oversized request can starve. */
 #pragma once
 
-#include "base/buffer.h"
+#include "libexec/http/route.h"
 
 #include <jansson.h>
 #include <stdbool.h>
-
-struct reply {
-    unsigned status;    /* 200 unless it is changed. */
-    const char *type;   /* Plain text unless it is changed. */
-    const char *policy; /* Content-Security-Policy. Unless it is changed, a page may load nothing. */
-    struct buffer body;
-};
-
-struct route {
-    const char *path;
-    /* Runs on the server's one thread, so it must not wait. */
-    void (*answer)(void *context, struct reply *reply);
-    bool is_public; /* It needs no token. */
-};
 
 struct http_server;
 

@@ -225,6 +225,7 @@ static char *verdict_of(const json_t *comparison)
 void comparison_view_make(struct comparison_view *view, const json_t *comparison)
 {
     *view = (struct comparison_view){
+        .comparison = comparison,
         .verdict = verdict_of(comparison),
         .lists = {[VIEW_NOTES] = {"Notes"}, [VIEW_FINDINGS] = {"Findings"}, [VIEW_CHECKS] = {"Checks"}}};
     add_run(view, json_object_get(comparison, "baseline"), "A");

@@ -38,6 +38,7 @@ enum view_list_id {
 };
 
 struct comparison_view {
+    const json_t *comparison; /* The view was made from it, and does not own it. */
     char *verdict;
     struct view_list runs;
     ARRAY(struct view_row) rows; /* The first has the headings. */

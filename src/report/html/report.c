@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "model/summary.h"
 #include "report/charts/charts.h"
+#include "report/compare/compare.h"
 #include "report/field_words.h"
 #include "report/format.h"
 #include "report/headlines/headlines.h"
@@ -116,4 +117,4 @@ static int write_html(const struct report *report, FILE *out, struct error *err)
 }
 
 const struct format html_format = {"html", ".html", "one page with findings and charts, which works offline",
-                                   .write = write_html};
+                                   .write = write_html, .write_comparison = comparison_as_html};

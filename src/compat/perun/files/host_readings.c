@@ -5,8 +5,6 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "compat/analyzer/analyzer.h"
-#include "import/gpu_log/gpu_log.h"
 #include "model/records.h"
 #include "store/load.h"
 #include "store/reader.h"
@@ -93,8 +91,7 @@ static void on_log_value(void *readings, double seconds, enum metric_id metric, 
 static int collect(struct host_readings *readings, const struct node *node, struct error *err)
 {
     if (node->source)
-        return (text_equal(node->source, ANALYZER_SOURCE) ? analyzer_stats_replay : gpu_log_replay)(node, on_log_value,
-                                                                                                    readings, err);
+        return node->replay(node, on_log_value, readings, err);
     struct recording recording;
     if (recording_open(&recording, node->path, NULL, err) < 0)
         return -1;

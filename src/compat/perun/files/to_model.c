@@ -187,16 +187,8 @@ static const struct perun_node *load_chosen(struct perun_node *app, const char *
     return perun_require_run(app, id, path, err);
 }
 
-int perun_load_run(struct run *run, const char *path, const char *run_id, struct error *err)
-{
-    struct perun_node app;
-    const struct perun_node *chosen = load_chosen(&app, path, run_id, err);
-    int status = chosen ? fill_run(run, &app, chosen, path, err) : -1;
-    perun_node_free(&app);
-    return status;
-}
-
-static void replay_node(const struct node *node, const struct perun_node *chosen, perun_visitor *visit, void *context)
+static void replay_node(const struct node *node, const struct perun_node *chosen, run_sample_visitor *visit,
+                        void *context)
 {
     const json_t *about = records_get(node->records, RECORD_RUN, "");
     const struct perun_node *round = perun_child(chosen, json_text_at(about, ROUND_KEY, ""));
@@ -210,7 +202,7 @@ static void replay_node(const struct node *node, const struct perun_node *chosen
     host_view_free(&view);
 }
 
-int perun_replay(const struct run *run, perun_visitor *visit, void *context, struct error *err)
+static int perun_replay(const struct run *run, run_sample_visitor *visit, void *context, struct error *err)
 {
     const struct node *first = &run->nodes.items[0];
     struct perun_node app;
@@ -225,6 +217,16 @@ int perun_replay(const struct run *run, perun_visitor *visit, void *context, str
             break;
     }
     int status = chosen ? 0 : -1;
+    perun_node_free(&app);
+    return status;
+}
+
+int perun_load_run(struct run *run, const char *path, const char *run_id, struct error *err)
+{
+    struct perun_node app;
+    const struct perun_node *chosen = load_chosen(&app, path, run_id, err);
+    int status = chosen ? fill_run(run, &app, chosen, path, err) : -1;
+    run->replay = perun_replay;
     perun_node_free(&app);
     return status;
 }

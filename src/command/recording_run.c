@@ -1,12 +1,14 @@
 /* Records a command that jobmeter starts, round after round. */
 #include "base/text.h"
 #include "capture/command_words.h"
+#include "capture/launch/detect.h"
 #include "capture/metadata.h"
 #include "capture/mpi_rounds.h"
+#include "capture/prepare_folder.h"
 #include "capture/remote_commands.h"
 #include "capture/supervisor.h"
-#include "cli/command.h"
-#include "cli/recording.h"
+#include "command/command.h"
+#include "command/recording.h"
 #include "store/load.h"
 #include "store/restore.h"
 

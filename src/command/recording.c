@@ -1,10 +1,10 @@
-#include "cli/recording.h"
+#include "command/recording.h"
 
 #include "analysis/summarize.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/input/condense.h"
 #include "model/summary.h"
+#include "report/condense.h"
 #include "report/format.h"
 #include "report/text.h"
 #include "store/load.h"
@@ -12,11 +12,12 @@
 int recording_save_reports(const struct run *run, json_t *summary, struct error *err)
 {
     static const struct {
-        const char *format, *file;
-    } reports[] = {{"json", SUMMARY_FILE}, {"html", REPORT_FILE}};
+        const struct format *format;
+        const char *file;
+    } reports[] = {{&json_format, SUMMARY_FILE}, {&html_format, REPORT_FILE}};
     for (size_t i = 0; i < COUNT_OF(reports); i++) {
         char *path = xformat("%s/%s", run->folder, reports[i].file);
-        int status = format_save(format_find(reports[i].format), &(struct report){summary, run}, path, err);
+        int status = format_save(reports[i].format, &(struct report){summary, run}, path, err);
         free(path);
         if (status < 0)
             return -1;

@@ -1,8 +1,8 @@
-/* What the commands that record share: the run's folder, and the reports at the end. */
+/* What the commands that record share: the rounds, and the reports at the end. */
 #pragma once
 
 #include "capture/plan.h"
-#include "cli/command.h"
+#include "command/command.h"
 
 /* For a command with a report of its own. */
 struct ending {
@@ -19,13 +19,6 @@ struct ending {
 /* Runs and records a command, and ends as it did. Returns only if it could not start. `ending` may be NULL. */
 int recording_run(struct invocation *invocation, char *const *command, const struct ending *ending);
 
-/* Makes the folder, named after the command unless a name is set, or goes on in the last round's; and opens a recording
- * in it. A rank that finds its node's recorder started joins that instead. `job` has not started. */
-int recording_prepare(struct plan *plan, const struct job *job, const char *file_stem, struct error *err);
-/* Brings the plan's folder up to date after a round, in which the recorder may have moved the run. */
-void recording_find_folder(const struct plan *plan);
-/* Whether the run waits for a silent file server, so that reading its folder would hang. */
-bool recording_is_out_of_reach(const struct plan *plan);
 /* Writes summary.json and report.html into the run's folder. */
 int recording_save_reports(const struct run *run, json_t *summary, struct error *err);
 /* Sets the plan's round, from its place among the warm-ups and the others. Gives the stem of its file, to be freed. */

@@ -1,4 +1,4 @@
-#include "cli/input/condense.h"
+#include "report/condense.h"
 
 #include "analysis/digest.h"
 #include "analysis/gpu/checks.h"

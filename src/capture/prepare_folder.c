@@ -1,11 +1,12 @@
 /* Makes the run's folder, and finds it again for each round. */
+#include "capture/prepare_folder.h"
+
 #include "base/clock.h"
 #include "base/file_server.h"
 #include "base/text.h"
 #include "capture/command_words.h"
 #include "capture/rank_socket.h"
 #include "capture/working_folder.h"
-#include "cli/recording.h"
 #include "model/ranks.h"
 #include "store/fallback.h"
 #include "store/load.h"

@@ -1,12 +1,10 @@
-/* xprofiler's command line, as a translation into that of viewer. */
+#include "compat/xprofiler/flags.h"
+
 #include "base/text.h"
 #include "base/words.h"
-#include "cli/viewer/subcommands.h"
 
 #include <stdio.h>
 #include <string.h>
-
-extern const struct command xprofiler_command;
 
 /* Its flags that viewer lacks. */
 static const struct foreign_flag {
@@ -74,13 +72,13 @@ static int translate_word(const struct command *subcommand, const char *word, co
         words_add(out, "%s%s", name, value + 1); /* Python reads -l=PATH as -l PATH. */
     else
         words_add(out, "%s", word);
-    if (!next || !viewer_flag_awaiting_value(subcommand, out->items[out->count - 1]))
+    if (!next || !command_flag_awaiting_value(subcommand, out->items[out->count - 1]))
         return 0;
     words_add(out, "%s", next);
     return 1;
 }
 
-static int translate(const struct command *subcommand, struct name_list *words, struct error *err)
+int xprofiler_translate(const struct command *subcommand, struct name_list *words, struct error *err)
 {
     struct name_list translated = {0};
     int used = 0;
@@ -91,30 +89,8 @@ static int translate(const struct command *subcommand, struct name_list *words, 
     return used < 0 ? -1 : 0;
 }
 
-static void print_foreign_flags(void)
+void xprofiler_print_flags(void)
 {
     puts("\nxprofiler's --zones, --quiet, --skip-creation-if-exists and\n"
          "--auto-delete-on-failure-off work too. Any other long option goes to gcloud.");
 }
-
-static int xprofiler(int argc, char **argv)
-{
-    return viewer_dispatch(&(struct viewer_dialect){&xprofiler_command, translate, print_foreign_flags}, argc, argv);
-}
-
-const struct command xprofiler_command = {
-    .name = "xprofiler",
-    .operands = "SUBCOMMAND ...",
-    .summary = "viewer, with the command line of xprofiler",
-    .description =
-        "Does what 'jobmeter viewer' does, with xprofiler's options and its table. A link to jobmeter that is "
-        "named xprofiler does the same. xprofiler's capture and register are not part of it.",
-    .examples = "  jobmeter xprofiler create -l gs://bucket/logs -z us-central1-a\n"
-                "  jobmeter xprofiler -a list\n"
-                "  jobmeter xprofiler delete -z us-central1-a -l gs://bucket/logs\n",
-    .flags = (const struct flag[]){{"abbrev", 'a', NULL, "print only names, one a line"}, {NULL}},
-    .print_more_help = print_foreign_flags,
-    .subcommand = viewer_subcommand,
-    .run_words = xprofiler,
-    .answers_to_a_link = true,
-};

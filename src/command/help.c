@@ -1,15 +1,11 @@
-/* --help, made from the tables of commands and settings. */
+/* --help, made from a command's flags and settings. */
 #include "base/text.h"
-#include "cli/command.h"
+#include "command/command.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #define HELP_COLUMN 30
-
-const char help_overview_examples[] = "  jobmeter run -- python3 train.py      record a job and print its summary\n"
-                                      "  jobmeter report --format json         the latest run, for scripts\n"
-                                      "  jobmeter sensors                      what can be measured on this machine\n";
 
 static void print_paragraph(const char *start, const char *text)
 {
@@ -17,16 +13,6 @@ static void print_paragraph(const char *start, const char *text)
     text_append_wrapped(&out, start, text);
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
-}
-
-void help_print_overview(void)
-{
-    puts("jobmeter says what a job really used, what held it back, and what to change.\n\n"
-         "Usage: jobmeter COMMAND [options]\n\nCommands:");
-    for (const struct command *const *command = command_table; *command; command++)
-        printf("  %-19s%s\n", (*command)->name, (*command)->summary);
-    printf("\nExamples:\n%s\n", help_overview_examples);
-    puts("'jobmeter COMMAND --help' explains a command. 'jobmeter --version' gives the\nversion.");
 }
 
 static void print_option(const struct command_option *option)

@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "command/command.h"
 
 #include "base/file_server.h"
 #include "base/text.h"
@@ -11,26 +11,6 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const struct command run_command, attach_command, mark_command, report_command, list_command, compare_command,
-    sensors_command, metadata_command, config_command, viewer_command, xprofiler_command;
-extern const struct command perun_command, workload_analyzer_command;
-extern const struct command status_command, top_command, agent_command;
-extern const struct command fleet_command, fit_command;
-extern const struct command gather_command;
-
-const struct command *const command_table[] = {
-    &run_command,       &attach_command,
-    &report_command,    &list_command,
-    &compare_command,   &gather_command,
-    &mark_command,      &sensors_command,
-    &metadata_command,  &config_command,
-    &status_command,    &top_command,
-    &agent_command,     &fleet_command,
-    &fit_command,       &viewer_command,
-    &perun_command,     &workload_analyzer_command,
-    &xprofiler_command, NULL,
-};
-
 #define MAX_OPTIONS 64
 /* getopt_long returns this plus an option's position, clear of every letter. */
 #define FIRST_CODE 256
@@ -42,18 +22,20 @@ struct parser {
     int count;
 };
 
-const struct command *command_find(const char *name)
-{
-    for (const struct command *const *command = command_table; *command; command++)
-        if (text_equal((*command)->name, name))
-            return *command;
-    return NULL;
-}
-
 const char *command_last_word(const struct command *command)
 {
     const char *space = strrchr(command->name, ' ');
     return space ? space + 1 : command->name;
+}
+
+const struct flag *command_flag_awaiting_value(const struct command *command, const char *word)
+{
+    bool is_long = text_starts_with(word, "--");
+    for (const char *letter = word + 1; *word == '-' && *letter; letter++)
+        for (const struct flag *flag = command->flags; flag->name; flag++)
+            if (flag->placeholder && (is_long ? text_equal(word + 2, flag->name) : *letter == flag->letter))
+                return is_long || !letter[1] ? flag : NULL;
+    return NULL;
 }
 
 struct flag_name setting_flag_name(const struct setting *setting)
@@ -65,11 +47,16 @@ struct flag_name setting_flag_name(const struct setting *setting)
     return name;
 }
 
+static const char *placeholder_of(const struct flag *flag)
+{
+    return flag->list_choices ? flag->list_choices() : flag->placeholder;
+}
+
 struct command_options command_list_options(const struct command *command)
 {
     struct command_options options = {0};
     for (const struct flag *flag = command->flags; flag && flag->name; flag++) {
-        struct command_option option = {{""}, flag->letter, flag->placeholder, flag->help, NULL, flag, -1};
+        struct command_option option = {{""}, flag->letter, placeholder_of(flag), flag->help, NULL, flag, -1};
         text_copy(option.name.text, sizeof(option.name.text), flag->name);
         *ARRAY_PUSH(options) = option;
     }
@@ -250,7 +237,7 @@ double invocation_interval(const struct invocation *invocation, double fallback)
 
 static int check_choice(const struct given_flag *given, struct error *err)
 {
-    const char *choices = given->flag->placeholder;
+    const char *choices = placeholder_of(given->flag);
     if (!choices || !strchr(choices, '|') || choices[strspn(choices, "abcdefghijklmnopqrstuvwxyz|")])
         return 0;
     struct buffer words = {0};

@@ -1,4 +1,4 @@
-#include "cli/survey.h"
+#include "sensors/survey.h"
 
 #include "base/clock.h"
 #include "base/json.h"

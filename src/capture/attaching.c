@@ -1,4 +1,4 @@
-#include "cli/attaching.h"
+#include "capture/attaching.h"
 
 #include "base/clock.h"
 #include "base/environment.h"

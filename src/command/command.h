@@ -1,4 +1,4 @@
-/* A command is one file, and one row in command_table. */
+/* Describes a command, parses its flags and runs it. jobmeter's own commands and those in compat/ share this. */
 #pragma once
 
 #include "base/memory.h"
@@ -13,6 +13,7 @@ struct flag {
     char letter;
     const char *placeholder; /* NULL for a switch. For one like "text|json", command_dispatch takes only those words. */
     const char *help;
+    const char *(*list_choices)(void); /* If set, it gives a placeholder like "text|json" that is made from a table. */
 };
 
 struct given_flag {
@@ -51,10 +52,8 @@ struct command {
     bool answers_to_a_link;
 };
 
-/* Ends with NULL. */
-extern const struct command *const command_table[];
-
-const struct command *command_find(const char *name);
+/* The flag that takes the next word as its value, as "--zone" or "-vz" do, or NULL. */
+const struct flag *command_flag_awaiting_value(const struct command *command, const char *word);
 /* "export" for "perun export". */
 const char *command_last_word(const struct command *command);
 
@@ -75,8 +74,6 @@ bool invocation_wants_json(const struct invocation *invocation);
 /* For a live view with the flag --interval. Returns the seconds, or -1 after printing an error. */
 double invocation_interval(const struct invocation *invocation, double fallback);
 
-extern const char help_overview_examples[];
-void help_print_overview(void);
 void help_print_command(const struct command *command);
 /* "output-dir" for output_dir. */
 struct flag_name {

@@ -1,0 +1,9 @@
+/* What each launcher tells its ranks, and which of them started this process. */
+#pragma once
+
+#include "capture/launch/launch.h"
+
+/* Returns false if no launcher has started this process. */
+bool launcher_read(struct team *team, bool has_run_id);
+/* Returns the variable by which a launcher that jobmeter does not know has numbered this process, or NULL. */
+const char *launcher_unknown_rank_variable(void);
