@@ -4,6 +4,7 @@
 #include "base/libexec.h"
 #include "fleet/choice.h"
 #include "fleet/prometheus_client.h"
+#include "fleet/source.h"
 #include "fleet/worker.h"
 #include "libexec/http/server.h"
 #include "report/html/page.h"
