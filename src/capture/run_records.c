@@ -36,16 +36,16 @@ static json_t *describe_launch(const struct team *team)
 {
     if (team->launcher == LAUNCHER_NONE)
         return NULL;
-    json_t *launch = json_object();
-    json_put_text(launch, "launcher", team_launcher_name(team));
-    json_put(launch, "key", json_textf("%016" PRIx64, team->key));
-    json_put_number(launch, "world_size", team->world_size == UNKNOWN_SIZE ? NAN : (double)team->world_size);
-    json_put_number(launch, "local_size", team->local_size == UNKNOWN_SIZE ? NAN : (double)team->local_size);
-    json_put_number(launch, "nodes", team->nodes ? (double)team->nodes : NAN);
+    json_t *record = json_object();
+    json_put_text(record, "launcher", team_launcher_name(team));
+    json_put(record, "key", json_textf("%016" PRIx64, team->key));
+    json_put_number(record, "world_size", team->world_size == UNKNOWN_SIZE ? NAN : (double)team->world_size);
+    json_put_number(record, "local_size", team->local_size == UNKNOWN_SIZE ? NAN : (double)team->local_size);
+    json_put_number(record, "nodes", team->nodes ? (double)team->nodes : NAN);
     if (team->most_nodes)
-        json_put_number(launch, "most_nodes", team->most_nodes);
-    json_put_text(launch, "hosts", team->hosts);
-    return launch;
+        json_put_number(record, "most_nodes", team->most_nodes);
+    json_put_text(record, "hosts", team->hosts);
+    return record;
 }
 
 json_t *record_of_run(const struct plan *plan, const struct job *job)
