@@ -91,7 +91,7 @@ static bool is_program_file(const char *word)
            access(word, X_OK) == 0;
 }
 
-/* The position of the word that the job is named after. */
+/* Returns the position of the word that the job is named after. */
 static size_t naming_word(char *const *command)
 {
     size_t chosen = 0;

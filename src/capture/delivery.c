@@ -33,7 +33,7 @@ struct delivery {
         unsigned number;
         bool is_urgent, is_final, is_last_round;
     } orders;
-    unsigned done;     /* The number of the last orders that were carried out. */
+    unsigned done;     /* This is the number of the last request that was carried out. */
     double busy_since; /* It is INFINITY while the thread has nothing to do. */
     struct run_folder published;
 };

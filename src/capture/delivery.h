@@ -7,14 +7,16 @@
 
 struct delivery;
 
-/* Returns NULL where no thread can be started. */
+/* Returns NULL if no thread can be started. */
 struct delivery *delivery_start(const struct plan *plan, const struct job *job);
-/* Tells it that the spool has grown. Unless that is urgent, it may wait a moment for more. */
+/* Tells the thread that the spool has grown. Unless that is urgent, the thread may wait a moment for more. */
 void delivery_request(struct delivery *delivery, const struct job *job, bool is_urgent);
 /* Waits briefly until all that was requested is in the folder. */
 void delivery_await(struct delivery *delivery);
-/* Has it settle the folder, as folder_watch_finish does, and end. Returns false if the server is silent, or if the
- * job's exit cannot wait any longer. Either way the plan's folder is brought up to date. */
+/*
+ * Makes the thread settle the folder, as folder_watch_finish does, and end. Returns false if the server is silent, or
+ * if the job's exit cannot wait any longer. Either way the plan's folder is brought up to date.
+ */
 bool delivery_finish(struct delivery *delivery, const struct job *job, bool is_last_round);
 /* After delivery_finish, this waits however long it takes. The plan's folder and `watch` then go on where the thread's
  * left off. */

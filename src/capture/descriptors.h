@@ -11,5 +11,5 @@ void descriptors_note_locks(void);
 void descriptors_release(void);
 /* Closes the locked files that the job has closed. Returns when to look again. */
 double descriptors_follow(pid_t job);
-/* For a process that starts no job: closes all that it inherited beyond stdin, stdout and stderr. */
+/* Closes all inherited descriptors beyond stdin, stdout and stderr. It is for a process that starts no job. */
 void descriptors_release_extra(void);

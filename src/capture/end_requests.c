@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <stddef.h>
 
-/* How long a job may take to save its work and leave. One that has run for longer has more to save. */
+/* These bound how long a job may take to save its work and exit. A job that has run for longer has more to save. */
 #define LEAVING_SHARE 0.1
 #define MIN_LEAVING_SECONDS 2.0
 #define MAX_LEAVING_SECONDS 60.0

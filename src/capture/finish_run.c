@@ -83,7 +83,7 @@ static void let_go(const struct plan *plan, struct rank_table *rank_table, size_
     buffer_free(text);
 }
 
-/* The recorder waits on for them, but then nobody is left to print a word. */
+/* The recorder goes on waiting for absent ranks, but by then no rank is left to print a notice. */
 static void note_absent_ranks(const struct plan *plan, const struct rank_table *rank_table, struct buffer *text)
 {
     const struct job *all = &rank_table->all;
@@ -105,7 +105,7 @@ void finish_rank(const struct plan *plan, struct rank_table *rank_table, size_t 
     let_go(plan, rank_table, place, &text);
 }
 
-/* Through the descriptor, if the file cannot be had by its name. */
+/* Reads through the descriptor if the file cannot be opened by its name. */
 static int load_own_recording(const struct plan *plan, struct run *run, bool has_file, const struct buffer *unwritten,
                               struct error *err)
 {
@@ -154,7 +154,7 @@ static bool has_files_of_other_nodes(const struct plan *plan)
     return found;
 }
 
-/* Without a shared file system no node is the last, so the first one speaks. */
+/* Without a shared file system no node is the last, so the first one prints a notice. */
 static void note_if_alone(const struct plan *plan, const struct rank_table *rank_table, struct buffer *text)
 {
     if (rank_table->all.rank != 0 || team_is_on_one_node(&plan->team) || rank_table_has_failure(rank_table))
@@ -210,7 +210,7 @@ static void note_others_go_on(const struct plan *plan, const struct rank_table *
     }
 }
 
-/* The rank that ended last, of those that are still there, is the one whose patience lasts longest. */
+/* Of the ranks that are still connected, the one that ended last has the latest deadline for printing. */
 static size_t choose_speaker(const struct rank_table *rank_table)
 {
     size_t speaker = 0;
@@ -267,7 +267,7 @@ void finish_node(const struct plan *plan, struct rank_table *rank_table, struct 
     size_t speaker = choose_speaker(rank_table);
     bool is_shared = plan->team.launcher != LAUNCHER_NONE && has_file;
     tell_all_of_seal(rank_table);
-    /* A rank that is let go may start the next round, which needs the folder. */
+    /* A rank that is released may start the next round, which needs the folder. */
     char *warning = has_file ? settle_folder(plan, rank_table, watch) : NULL;
     /* Any rank may start a later recorder, and a quicker one's job may delete this file before that rank opens it. */
     if (is_shared && !plan->folder->is_spooled && finish_has_next_round(plan, rank_table))

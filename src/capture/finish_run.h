@@ -1,4 +1,4 @@
-/* What a recorder does once ranks have ended: it lets them go, and on the last node it makes the one report. */
+/* A recorder's work once ranks have ended: it releases them, and on the last node it makes the one report. */
 #pragma once
 
 #include "capture/delivery.h"
@@ -6,12 +6,14 @@
 #include "capture/rank_table.h"
 
 bool finish_has_next_round(const struct plan *plan, const struct rank_table *rank_table);
-/* For a rank whose end is recorded, while others of its node may go on. */
+/* Releases a rank whose end is recorded, while the others of its node may go on. */
 void finish_rank(const struct plan *plan, struct rank_table *rank_table, size_t place);
-/* For a recording that is closed. `unwritten` is what would not go into the file. Without a `watch`, there is no file.
+/*
+ * Call this once the recording is closed. `unwritten` holds what would not go into the file. Without a `watch`, there
+ * is no file.
  */
 void finish_node(const struct plan *plan, struct rank_table *rank_table, struct folder_watch *watch,
                  const struct buffer *unwritten);
-/* If the file server is silent, this lets the ranks go first, and returns only when the server is back. */
+/* If the file server is silent, this releases the ranks first, and returns only when the server is back. */
 void finish_spooled_node(const struct plan *plan, struct rank_table *rank_table, struct delivery *delivery,
                          const struct buffer *unwritten);

@@ -16,7 +16,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* Where the kernel gives no word. Otherwise a look only shares a wake-up that a sample causes. */
+/*
+ * The folder is polled this often where the kernel sends no notices. Otherwise a check only shares a sample's wake-up.
+ */
 #define LOOK_SECONDS 0.55
 #define SHORTEST_PAUSE_SECONDS 0.4
 /* The job may go on to delete more, or to make the folder itself. */

@@ -10,7 +10,10 @@
 
 #define WORKTREE_PREFIX "gitdir: "
 
-/* NULL unless `folder` is the top of a checkout. A further worktree has a file that names MAIN/.git/worktrees/NAME. */
+/*
+ * Returns NULL unless `folder` is the top of a checkout. A further worktree has a file that names
+ * MAIN/.git/worktrees/NAME.
+ */
 static char *stash_log_in(const char *folder)
 {
     char text[PATH_MAX], *git = xformat("%s/.git", folder), *log = NULL;

@@ -3,5 +3,5 @@
 
 #include <stdbool.h>
 
-/* Whether the repository around the working folder has a stash that changed after this time. */
+/* Returns whether the repository around the working folder has a stash that changed after this time. */
 bool git_stash_is_newer_than(double unix_time);

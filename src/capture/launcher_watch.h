@@ -8,7 +8,7 @@
 #include "model/remote_launchers.h"
 
 struct called_launcher {
-    char *program; /* As the script spells it. */
+    char *program; /* The name is spelt as in the script. */
     const struct remote_launcher *launcher;
     int watch;      /* It is -1 if the file cannot be watched. */
     bool is_absent; /* There is no such file, and the script does nothing that could make it find one. */

@@ -21,7 +21,7 @@ struct host_name metadata_host_name(void)
     return name;
 }
 
-/* The rest of the line that starts with `key`, without the separator and quotes around it. */
+/* Returns the rest of the line that starts with `key`, without the separator and quotes around it. */
 static json_t *value_of(const char *text, const char *key)
 {
     const char *value = scan_after_key(text, key);
@@ -33,7 +33,7 @@ static json_t *value_of(const char *text, const char *key)
 
 static json_t *cpu_model(const char *procfs)
 {
-    /* Only the first CPU's part: on a large machine the whole file takes milliseconds. */
+    /* Only the first CPU's part is read, since the whole file takes milliseconds on a large machine. */
     char text[512];
     path_read_text(text, sizeof(text), "%s/cpuinfo", procfs);
     json_t *model = value_of(text, "model name");

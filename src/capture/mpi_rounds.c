@@ -39,7 +39,7 @@ static int open_program(const char *name)
 
 bool command_is_mpi_program(char *const *command)
 {
-    /* Each with the zero that ends the name before it. */
+    /* Each name starts with the zero that ends the one before it in the string table. */
     static const char libraries[][16] = {"\0libmpi.so", "\0libmpi_", "\0libmpich", "\0libmpifort"};
     int fd = open_program(command[command_skip_wrappers(command)]);
     if (fd < 0)

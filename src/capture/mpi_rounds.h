@@ -8,5 +8,5 @@
     "each round. A Python script can repeat within one interpreter: mpirun jobmeter perun monitor --rounds N SCRIPT."
 
 bool team_serves_mpi(const struct team *team);
-/* Whether the command's program is linked with an MPI library. A script that starts one does not show. */
+/* Returns whether the command's program is linked with an MPI library. A script that starts one does not show. */
 bool command_is_mpi_program(char *const *command);

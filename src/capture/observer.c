@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define READY_WAIT_SECONDS 5.0
-/* For kernels before 5.3, which cannot tell us when a stranger ends. */
+/* Kernels before 5.3 cannot tell when a process ends that is not our child, so it is polled. */
 #define POLL_SECONDS 0.05
 
 static int watch_for_the_end(pid_t pid)
@@ -37,7 +37,9 @@ static int open_stop_signals(void)
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction action;
         sigaction(numbers[i], NULL, &action);
-        /* As under nohup. A script's background job ignores SIGINT too, but is still stopped with it. */
+        /*
+         * SIGHUP stays ignored under nohup. A script's background job ignores SIGINT too, but is still stopped with it.
+         */
         if (numbers[i] != SIGHUP || action.sa_handler != SIG_IGN)
             sigaddset(&stop, numbers[i]);
     }
@@ -60,7 +62,7 @@ static int follow(const struct plan *plan, struct job *job, double seconds, cons
     struct process_stat target = {0};
     struct inheritance inheritance;
     struct link link;
-    double spent = guide->learn_outcome ? clock_own_cpu() : 0; /* On earlier rounds. */
+    double spent = guide->learn_outcome ? clock_own_cpu() : 0; /* Earlier rounds used this much CPU time. */
     process_stat_read(pid, &target);
     spawn_take_over_signals(&inheritance);
     int signals = open_stop_signals();

@@ -3,14 +3,14 @@
 
 #include "capture/plan.h"
 
-/* As it is before the recording begins. */
+/* Returns the job as it is before the recording begins. */
 struct job observer_job(const struct plan *plan, pid_t pid);
 
 struct round_guide {
-    void (*on_start)(const struct plan *); /* Called once recording has begun. */
-    /* For a job that says itself when it, or its round, is over. Otherwise they are -1 and NULL. */
-    int fd;                                 /* Readable when it is over. */
-    void (*learn_outcome)(struct job *job); /* Sets its status, and whether it wants no further round. */
+    void (*on_start)(const struct plan *); /* It is called once recording has begun. */
+    /* The next two serve a job that says itself when it, or its round, is over. Otherwise they are -1 and NULL. */
+    int fd;                                 /* It is readable when the job is over. */
+    void (*learn_outcome)(struct job *job); /* It sets the job's status, and whether a further round is wanted. */
 };
 
 /* Records process `pid` and its descendants, or with 0 the machine, until it ends, `seconds` pass or a signal asks for

@@ -16,7 +16,7 @@
 static void note_state(struct rank_table *rank_table, size_t place)
 {
     const struct job *rank = &rank_table->ranks[place];
-    /* The pid of one that is over can become someone else's. */
+    /* The pid of a rank that has ended can be given to another process. */
     pid_t root = job_is_over(rank) ? -1 : rank->is_hidden ? 0 : job_root(rank);
     rank_table->roots[place] = (struct rank_root){root, rank->rank};
 }
@@ -77,7 +77,7 @@ static void read_peer(struct rank_table *rank_table, size_t place)
     struct job *rank = &rank_table->ranks[place], latest;
     enum job_stage before = rank->stage;
     ssize_t size;
-    /* A supervisor that left with our words unread gives one error first, and then what it had sent. */
+    /* A supervisor that left with our messages unread gives one error first, and then what it had sent. */
     while ((size = recv(rank_table->peers[place].socket, &latest, sizeof(latest), MSG_DONTWAIT)) == sizeof(latest) ||
            (size < 0 && errno == ECONNRESET)) {
         latest.is_hidden = rank->is_hidden;
@@ -104,7 +104,7 @@ static bool has_room_for(const struct rank_table *rank_table, const struct job *
            job->kind == rank_table->all.kind;
 }
 
-/* False while it has said nothing. */
+/* Returns false while the peer has sent nothing. */
 static bool settle_newcomer(struct rank_table *rank_table, int socket)
 {
     struct job job;
@@ -140,7 +140,7 @@ static void admit(struct rank_table *rank_table)
             rank_table->newcomers.items[kept++] = *socket;
     rank_table->newcomers.count = kept;
     int socket = 0;
-    /* Bounded, so that a flood of strangers cannot keep the samples waiting. */
+    /* The loop is bounded, so that a flood of connections cannot keep the samples waiting. */
     for (size_t tries = 0; tries < most && (socket = accept4(rank_table->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
          tries++) {
         if (settle_newcomer(rank_table, socket))

@@ -1,4 +1,4 @@
-/* The recorder's side of the supervisors: who has come, and what each has last said. A lone job is one rank. */
+/* The recorder's table of supervisors, with the state that each has last sent. A lone job is one rank. */
 #pragma once
 
 #include "capture/recorder.h"
@@ -7,7 +7,7 @@
 #include <poll.h>
 
 struct peer {
-    int socket; /* -1 once it is gone or has been let go. */
+    int socket; /* It is -1 once the rank is gone or has been released. */
     bool is_welcomed, has_start_record, has_end_record;
 };
 
@@ -22,9 +22,9 @@ struct rank_table {
     bool is_count_known;
     double last_arrival;
 
-    int listener;         /* -1 once all have come. */
-    ARRAY(int) newcomers; /* Connected, but yet to say who they are. */
-    bool has_changed;     /* A rank has come or moved to another stage. For the caller to clear. */
+    int listener;         /* It is -1 once all ranks have come. */
+    ARRAY(int) newcomers; /* These have connected, but have yet to say who they are. */
+    bool has_changed;     /* A rank has come or moved to another stage. The caller clears this. */
 };
 
 void rank_table_open(struct rank_table *rank_table, const struct job *first, int socket, int listener,
@@ -40,7 +40,7 @@ bool rank_table_has_failure(const struct rank_table *rank_table);
 double rank_table_stay_deadline(const struct rank_table *rank_table);
 
 void rank_table_tell(const struct rank_table *rank_table, size_t place, enum recorder_word word);
-/* Any length of text, in as many messages as it takes. */
+/* Sends text of any length, in as many messages as it takes. */
 void rank_table_tell_text(const struct rank_table *rank_table, size_t place, enum recorder_word word, const char *text);
-/* Tells it that it may leave. */
+/* Tells the rank that it may exit, and closes its socket. */
 void rank_table_let_go(struct rank_table *rank_table, size_t place);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define BLOCK_BYTES 512.0
-/* So that a storm of orphans cannot keep signals waiting. */
+/* The limit keeps a storm of orphans from delaying signals. */
 #define MAX_REAPED_AT_ONCE 1000
 
 static void note_if_child(int pid, void *context)

@@ -4,10 +4,10 @@
 #include "model/job.h"
 
 struct reaper {
-    int own_io; /* /proc/self/io, or -1. */
+    int own_io; /* It is open on /proc/self/io, or is -1. */
     bool command_ended;
-    int stop_signal;          /* That of the command's latest stop, for the caller to clear. */
-    uint64_t ignored_signals; /* By the command, as it ended. */
+    int stop_signal;          /* This signal last stopped the command. The caller clears it. */
+    uint64_t ignored_signals; /* The command ignored these when it ended. */
 };
 
 bool reaper_has_children(void);

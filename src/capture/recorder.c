@@ -25,11 +25,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* The longest that a sample waits in memory. */
+/* A sample waits in memory for at most this long. */
 #define FLUSH_SECONDS 0.55
 #define WANTED_DESCRIPTORS 4096
 #define DESCRIPTORS_A_RANK 8
-/* How long it stays, alone, for ranks of its node that have yet to start. */
+/* The recorder waits this long, alone, for ranks of its node that have yet to start. */
 #define LINGER_SECONDS 10.0
 #define LINGER_AFTER_FAILURE_SECONDS 1.0
 
@@ -94,7 +94,7 @@ static void flush(struct recorder *recorder)
     writer_flush(recorder->writer, recorder->sensing.now);
 }
 
-/* Returns whether there is news of the run's folder. */
+/* Returns whether the run's folder has an event. */
 static bool wait_for_news(struct recorder *recorder, double deadline)
 {
     size_t own = rank_table_descriptors(&recorder->rank_table, recorder->descriptors);
@@ -112,7 +112,7 @@ static bool wait_for_news(struct recorder *recorder, double deadline)
     return recorder->descriptors[count].revents != 0;
 }
 
-/* Returns when it is next due. */
+/* Returns when the next call is due. */
 static double sample_if_due(struct recorder *recorder)
 {
     const struct settings *settings = recorder->plan->settings;
@@ -352,7 +352,10 @@ static void finish_for_lost_recorder(struct recorder *recorder, enum recorder_ta
 
 static void leave_the_job(const struct plan *plan, int socket, int listener)
 {
-    /* Out of the job's process group, so that stopping or killing that leaves the recording in order. */
+    /*
+     * The recorder leaves the job's process group, so that stopping or killing that group leaves the recording in
+     * order.
+     */
     setsid();
     helper_rename(RECORDER_PROCESS_NAME, NULL);
     ARRAY(int) kept = {0};
@@ -364,7 +367,7 @@ static void leave_the_job(const struct plan *plan, int socket, int listener)
     helper_drop_descriptors(kept.items, kept.count);
     free(kept.items);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    /* Or the one rank that started it would bear its cost, and hold up the others. */
+    /* Otherwise the one rank that started the recorder would bear its cost, and hold up the others. */
     if (listener >= 0)
         cpus_allow_all();
 }
@@ -412,7 +415,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
         finish_for_lost_recorder(&recorder, task);
     if (task == RECORDER_FINISH && folder->is_spooled)
         start_delivery(&recorder);
-    /* One that finishes for a single rank cannot speak for the node's others. */
+    /* A recorder that finishes for a single rank cannot close the recording of the node's others. */
     bool closes = task == RECORDER_RECORD || plan->team.local_size == 1;
     write_ends(&recorder, closes ? record_of_close(&rank_table->all, cpu_seconds + clock_own_cpu()) : NULL);
     /* What found no room in the pending place may find it in the run's own folder. */

@@ -13,10 +13,10 @@ enum recorder_task {
     RECORDER_RECORD,
     /* These two stand in for a recorder that died or hung. They add the job's totals, and take no samples. */
     RECORDER_FINISH,
-    RECORDER_FINISH_IN_MEMORY, /* For when the output folder itself hangs. */
+    RECORDER_FINISH_IN_MEMORY, /* This one is used when the output folder itself hangs. */
 };
 
-/* The first byte of each message to the supervisor, which sends only copies of its struct job. */
+/* This is the first byte of each message to the supervisor, which sends only copies of its struct job. */
 enum recorder_word {
     RECORDER_READY = 'R',     /* The baselines are taken. The run's folder follows. */
     RECORDER_SEALED = 'S',    /* The rank's end is recorded. It is repeated while the rank waits for the next round. */
@@ -29,5 +29,5 @@ enum recorder_word {
     RECORDER_DONE = 'D',
 };
 
-/* Call in a new process, with every signal blocked. */
+/* Call this in a new process, with every signal blocked. */
 _Noreturn void recorder_main(const struct plan *plan, struct job *job, int socket, enum recorder_task task);

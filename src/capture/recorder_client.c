@@ -17,7 +17,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Seconds after the job's end. */
+/* These deadlines count from the job's end. */
 #define RECORDER_SEAL_SECONDS 1.5
 #define FINISHER_SEAL_SECONDS 2.2
 #define LAST_WORD_SECONDS 2.7
@@ -89,7 +89,7 @@ void recorder_client_work(struct link *link, const struct job *job)
         ssize_t size = spool_message_receive(link->socket, message, sizeof(message), &file);
         if (size < 0 && errno == EAGAIN)
             return;
-        /* A recorder that left with our news unread gives one error first, and then what it had sent. */
+        /* A recorder that left with our messages unread gives one error first, and then what it had sent. */
         if (size < 0 && errno == ECONNRESET)
             continue;
         if (size <= 0) {
@@ -127,7 +127,10 @@ void recorder_client_wait_until_ready(struct link *link, const struct job *job, 
     wait_for(link, job, &link->ready, deadline);
 }
 
-/* One that the supervisor has already reaped is no outsider any more, and its pid may be someone else's. */
+/*
+ * A recorder that the supervisor has already reaped is no longer listed as an outsider, and its pid may be another
+ * process's.
+ */
 static void dismiss(struct link *link, const struct job *job)
 {
     hang_up(link);

@@ -9,10 +9,10 @@
 struct link {
     struct run_folder *folder;
     pid_t pid;
-    int socket; /* -1 once the other side is gone. */
+    int socket; /* It is -1 once the recorder is gone. */
     bool ready, sealed, reporting, is_last_round, done;
     double print_deadline, last_word_time;
-    bool is_behind; /* It has not been sent the latest state of the job. */
+    bool is_behind; /* The recorder has not been sent the latest state of the job. */
 };
 
 void recorder_client_start(struct link *link, const struct plan *plan, struct job *job);

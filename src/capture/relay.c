@@ -76,7 +76,7 @@ static bool is_stop(int signal)
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-/* The kernel does the same, so the witness may never report the one that was cancelled. */
+/* The kernel does the same, so the signal monitor may never report the one that was cancelled. */
 static void cancel_opposites(struct signal_list *held, int signal)
 {
     for (size_t i = held->count; i-- > 0;)
@@ -93,7 +93,7 @@ static void read_signals(struct relay *relay, double now)
         pid_t sender = (pid_t)info.ssi_pid;
         if ((number == SIGCHLD && info.ssi_code > 0) || sender == getpid() || sender == relay->witness)
             continue;
-        /* It may have been stopped with the group, and not be woken with us. */
+        /* The signal monitor may have been stopped with the group, and not be woken with us. */
         if (number == SIGCONT && relay->witness_socket >= 0)
             kill(relay->witness, SIGCONT);
         bool is_from_job =
@@ -198,7 +198,7 @@ double relay_work(struct relay *relay)
         remove_signal(&relay->held, i);
     }
     forget_old_reports(relay, now);
-    /* On a busy machine the witness may simply not have run yet. */
+    /* On a busy machine the signal monitor may simply not have run yet. */
     if (due <= now && isnan(relay->ping_time)) {
         relay->ping_time = now;
         tell_witness(relay, (struct witness_message){.word = WITNESS_PING, .deadline = now});

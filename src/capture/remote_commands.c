@@ -22,7 +22,7 @@ static bool is_this_host(const char *name, size_t length, const char *host)
            (strcspn(word, ".") == short_length && strncmp(word, host, short_length) == 0);
 }
 
-/* "a:2,b:2" on a command line, or lines such as "a slots=2" in a file. */
+/* The list is "a:2,b:2" on a command line, or lines such as "a slots=2" in a file. */
 static bool names_other_host(const char *list, const char *host)
 {
     for (const char *item = list; *item; item += *item != '\0') {

@@ -3,10 +3,10 @@
 
 #include <stdbool.h>
 
-/* The caller frees both. */
+/* The caller frees both strings. */
 struct elsewhere {
     char *reason;
-    char *advice; /* With the command line that works, secrets masked. */
+    char *advice; /* It includes a command line that works, with secrets masked. */
 };
 
 bool remote_command_detect(char *const *command, const char *host, struct elsewhere *elsewhere);

@@ -17,6 +17,6 @@ double next_sample_time(const struct settings *settings, double elapsed)
 {
     bool is_early = isnan(settings_number(settings, SETTING_INTERVAL)) && elapsed < EARLY_SECONDS;
     double interval = is_early ? EARLY_INTERVAL : longest_sample_interval(settings);
-    /* After a late sample, one that would follow on its heels is left out. */
+    /* After a late sample, one that would follow within a quarter of the interval is left out. */
     return (floor(elapsed / interval + 0.25) + 1) * interval;
 }

@@ -1,4 +1,4 @@
-/* What a scheduler's variables say about the job. A field is left out where they say nothing. */
+/* The job as a scheduler's variables describe it. A field is left out where they say nothing. */
 #include "base/environment.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -18,7 +18,7 @@
 /* The end time of a job without a limit is a year away. */
 #define NO_LIMIT_SECONDS (365 * 86400.0)
 
-/* Options that a request in other terms cannot stand beside. Those for GPUs can name a type. */
+/* These options conflict with a request in other terms. Those for GPUs can name a type. */
 static const struct {
     const char *variable, *option;
 } options[] = {
@@ -52,7 +52,7 @@ static void put_variable(json_t *scheduler, const char *key, const char *variabl
         json_put_text(scheduler, key, text);
 }
 
-/* From a list such as "8(x2),4". Unlike most of the variables, it describes the whole job in a step too. */
+/* Reads a list such as "8(x2),4". Unlike most of the variables, it describes the whole job in a step too. */
 static void put_cpus(json_t *scheduler, const char *list)
 {
     double nodes = 0, total = 0, most = 0;

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-/* What the job would have inherited without jobmeter. */
+/* The job would have inherited this state without jobmeter. */
 struct inheritance {
     sigset_t mask;
     struct sigaction on_child;
@@ -17,13 +17,13 @@ struct inheritance {
 
 struct spawn {
     pid_t pid;
-    int gate;  /* Readable once the command runs or has failed to; then -1. */
-    int error; /* Why it could not be run, or 0. */
+    int gate;  /* It is readable once the command runs or has failed to, and is then set to -1. */
+    int error; /* This errno says why the command could not be run, or is 0. */
 };
 
 /* Blocks every signal, and makes sure that children can be waited for. */
 void spawn_take_over_signals(struct inheritance *inheritance);
-/* Undoes that, in a child. */
+/* Restores the inherited state in a child. */
 void spawn_hand_back(const struct inheritance *inheritance);
 int spawn_prepare(struct spawn *spawn, char *const *command, const struct inheritance *inheritance, struct error *err);
 void spawn_open_gate(const struct spawn *spawn);

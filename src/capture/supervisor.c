@@ -19,7 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Longer than the recorder waits for a GPU driver. */
+/* This is longer than the recorder waits for a GPU driver. */
 #define READY_WAIT_SECONDS 2.0
 #define WITNESS_REAP_SECONDS 0.1
 #define SURVIVOR_POLL_SECONDS 0.05
@@ -33,12 +33,12 @@ struct supervisor {
     struct link link;
     struct reaper reaper;
     struct relay relay;
-    double gate_deadline; /* INFINITY once the gate is open. */
+    double gate_deadline; /* It is INFINITY once the gate is open. */
     double timeout, kill_time;
-    double cpu_seconds_before; /* Spent on earlier rounds. */
+    double cpu_seconds_before; /* Earlier rounds used this much. */
 };
 
-/* The process that the user started. It is the supervisor, or else its parent. */
+/* The user started this process. It is the supervisor, or else its parent. */
 static pid_t first_process;
 /* A program such as mysql wipes its password from what ps shows, so our processes must not show it either. */
 static char **shown_command;
@@ -72,7 +72,7 @@ static void note_spawn(struct supervisor *supervisor)
     }
 }
 
-/* Returns when it is next due. */
+/* Returns when the next call is due. */
 static double enforce_timeout(struct supervisor *supervisor)
 {
     struct job *job = supervisor->job;
@@ -122,7 +122,7 @@ static void note_signals(struct supervisor *supervisor)
     supervisor->link.is_behind = true;
 }
 
-/* Looks for what no event tells of. Returns when it is next due. */
+/* Polls for the changes that raise no event. Returns when the next call is due. */
 static double follow_job(const struct job *job)
 {
     return fmin(terminal_follow(first_process, job->pid, clock_monotonic() - job->started),
@@ -247,7 +247,7 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
     }
     if (!plan->has_more_rounds)
         descriptors_release();
-    /* The witness comes after the job's process, so that no signal reaches it and misses the job. */
+    /* The signal monitor comes after the job's process, so that no signal reaches it and misses the job. */
     job->pid = supervisor.spawn.pid;
     relay_start(&supervisor.relay, job->pid, shown_command);
     job_add_outsider(job, supervisor.relay.witness);

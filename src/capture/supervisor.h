@@ -6,7 +6,7 @@
 
 #define OWN_FAILURE_STATUS 125
 
-/* Call before opening anything, or a file could take the place of a closed stdin, stdout or stderr. */
+/* Call this before opening anything, or a file could take the place of a closed stdin, stdout or stderr. */
 void supervisor_hold_standard_descriptors(void);
 /* After "daemon & exec jobmeter ...", the daemon's orphans could not be told from the job's. So a process that already
  * has children stays behind with them, and the call returns in a new one. Call it before telling anyone our pid. */

@@ -3,5 +3,8 @@
 
 #include "capture/reaper.h"
 
-/* Whether the command was timeout(1), and exited with 0 although its time ran out. Call it once the job is reaped. */
+/*
+ * Returns whether the command was timeout(1), and exited with 0 although its time ran out. Call it once the job is
+ * reaped.
+ */
 bool timeout_command_expired(char *const *command, const struct job *job, const struct reaper *reaper);

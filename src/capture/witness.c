@@ -83,7 +83,10 @@ pid_t witness_start(pid_t root, char *const *command, int *socket)
     if (pid != 0)
         return pid;
     helper_die_with(supervisor);
-    /* "pkill jobmeter" must miss it, and "pkill -f train.py", which hits the job and the supervisor, must hit it. */
+    /*
+     * "pkill jobmeter" must miss this process, and "pkill -f train.py", which hits the job and the supervisor, must hit
+     * it.
+     */
     helper_rename("jm-witness", command);
     helper_drop_descriptors(socket, 1);
     keep_watch(*socket, supervisor, root);

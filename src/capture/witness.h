@@ -1,14 +1,16 @@
-/* A small process in the job's process group. A signal that it gets too went to the whole group, so the job already
- * has it. It also wakes the supervisor, which stops whenever the job does. */
+/*
+ * The signal monitor, a small process in the job's process group. A signal that it gets too went to the whole group, so
+ * the job already has it. It also wakes the supervisor, which stops whenever the job does.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
 
 enum witness_word {
-    WITNESS_SIGNAL,   /* From it: it got `signal` from `pid` at `time`. */
-    WITNESS_PING,     /* To it, and back once it has reported every signal so far. */
-    WITNESS_STOPPING, /* To it: wake me when process `pid` runs again, or at `deadline`. */
+    WITNESS_SIGNAL,   /* The monitor got `signal` from `pid` at `time`. */
+    WITNESS_PING,     /* The monitor sends this back once it has reported every signal so far. */
+    WITNESS_STOPPING, /* The sender asks to be woken when process `pid` runs again, or at `deadline`. */
 };
 
 struct witness_message {
@@ -16,7 +18,7 @@ struct witness_message {
     int signal;
     pid_t pid;
     double deadline, time;
-    bool is_from_job; /* Of a request to end: the sender is known to be one of the job's processes. */
+    bool is_from_job; /* A request to end is known to come from one of the job's processes. */
 };
 
 /* Every signal must be blocked. The job's processes are `root` and its descendants. Returns its pid, or -1. */

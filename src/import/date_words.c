@@ -7,7 +7,9 @@
 
 #define LONGEST_WORD 20
 
-/* English, German, French, Spanish, Italian, Portuguese and Russian. Each word has a blank on both sides. */
+/*
+ * The words are English, German, French, Spanish, Italian, Portuguese and Russian. Each word has a blank on both sides.
+ */
 static const struct {
     const char *abbreviation, *words;
 } months[] = {

@@ -14,7 +14,7 @@
 static const struct import_reader {
     bool (*owns)(struct import_file *file);
     int (*load)(struct run *run, struct import_file *file, struct error *err);
-    /* In place of `load`, for a file that can hold many runs. */
+    /* This takes the place of `load` for a file that can hold many runs. */
     int (*read_results)(struct codecarbon_results *results, struct import_file *file, struct error *err);
 } readers[] = {
     {codecarbon_owns, .read_results = codecarbon_read},

@@ -6,25 +6,25 @@
 
 #define IMPORT_MOST_GPUS 256
 
-/* What a file may not say itself. A zeroed struct gives nothing. */
+/* These options say what a file may not say itself. A zeroed struct gives nothing. */
 struct import_options {
-    const char *columns;  /* Names between commas, in place of the header's. */
-    const char *encoding; /* A name that iconv knows. */
-    double interval;      /* Seconds between samples. */
-    int gpus;             /* How many take turns in rows that do not name them. */
+    const char *columns;  /* These names, between commas, take the place of the header's. */
+    const char *encoding; /* This is a name that iconv knows. */
+    double interval;      /* The samples are so many seconds apart. */
+    int gpus;             /* So many GPUs take turns in rows that do not name them. */
 };
 
 struct codecarbon_results;
 
 struct import_file {
     const char *path;
-    const char *name;          /* The name that messages use. */
+    const char *name;          /* Messages use this name. */
     struct line_reader *lines; /* It stands at the first line. */
-    char *head;                /* The first lines, each ended by '\n'. */
+    char *head;                /* It holds the first lines, each ended by '\n'. */
     const struct import_options *options;
     bool may_look_further;              /* A longer head is tried if no reader owns this one. */
     const struct log_form *log_form;    /* The reader of GPU logs keeps here which form it found. */
-    const struct import_reader *reader; /* The one that owns it, or NULL. */
+    const struct import_reader *reader; /* This reader owns the file. It is NULL if none does. */
 };
 
 /* "-" is standard input. Close the file after a failure too. */

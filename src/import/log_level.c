@@ -11,7 +11,7 @@
 struct field {
     const char *name;
     size_t length;
-    char mark; /* The one after it, or ']' for brackets alone, or a blank. */
+    char mark; /* This is the mark after the field, or ']' for brackets alone, or a blank. */
     const char *rest;
 };
 

@@ -1,4 +1,4 @@
-/* What a logging library writes before a message, other than the time. */
+/* The level and names that a logging library writes before a message. */
 #pragma once
 
 /* Returns what follows a level such as " - INFO - ", "[INFO] " or "INFO:root:" and the logger's names around it.

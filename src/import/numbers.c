@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Whether `text` starts with three digits and no more. */
+/* Returns whether `text` starts with three digits and no more. */
 static bool is_group(const char *text)
 {
     return strspn(text, DIGITS) == 3;

@@ -8,8 +8,8 @@
 #define NUMBER_EXACT_DIGITS 15
 
 struct cell_number {
-    double value;     /* NAN if the text does not start with a number. */
-    const char *rest; /* What follows it and any spaces, such as a unit. */
+    double value;     /* It is NAN if the text does not start with a number. */
+    const char *rest; /* This follows the number and any spaces, as a unit does. */
     /* It is spelled like 1,234, which is read as a fraction but may be a thousand times as much. */
     bool may_be_thousands;
 };

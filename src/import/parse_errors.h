@@ -1,4 +1,4 @@
-/* What was wrong in a log: a count for each kind, and its first case. */
+/* The errors in a log: a count for each kind, and its first case. */
 #pragma once
 
 #include "model/run.h"

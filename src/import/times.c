@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define MARKS_AFTER_TIME " \t]:,;|"
-/* From 1973 to 2286. Three more digits are milliseconds, and so on. */
+/* These reach from 1973 to 2286. Three more digits are milliseconds, and so on. */
 #define EARLIEST_UNIX_TIME 1e8
 #define LATEST_UNIX_TIME 1e10
 /* At the start of a line only the years 2008 to 2049 count, since any other number may stand there. */
@@ -33,7 +33,7 @@ static double read_number(struct reading *in, double unit_seconds)
         return NAN;
     in->rest = read.rest;
     in->kind = number >= EARLIEST_UNIX_TIME ? TIME_UNIX : unit_seconds > 0 ? TIME_ELAPSED : TIME_BARE_NUMBER;
-    /* In one division, since each costs a fraction of a microsecond. */
+    /* The number is divided only once, since each division costs a fraction of a microsecond. */
     double per_second = 1;
     for (int i = 0; i < 3 && number >= 1000 * per_second * EARLIEST_UNIX_TIME; i++)
         per_second *= 1000;
@@ -54,7 +54,7 @@ static bool may_count_days(const struct log_clock *clock, double time)
            time < LATEST_SPREADSHEET_DAY && time > clock->last && time - clock->last < LONGEST_STEP_IN_DAYS;
 }
 
-/* The start of a day of ts or syslog, which write no year. It is the one that is nearest to the row before. */
+/* Returns the start of a day of ts or syslog, which write no year. It is the one that is nearest to the row before. */
 static double find_day(const struct log_clock *clock, const struct tm *parts)
 {
     const struct known_day *last = &clock->day;
@@ -97,7 +97,7 @@ static double read_date_or_time(struct reading *in, const struct log_clock *cloc
     in->kind = written->has_day ? TIME_WITHOUT_YEAR : TIME_OF_DAY;
     if (written->has_day)
         return find_day(clock, &written->parts) + time;
-    /* The day that is nearest to the row before, so that the log goes on past midnight. */
+    /* The day that is nearest to the row before is taken, so that the log goes on past midnight. */
     return time + (clock->has_started ? DAY_SECONDS * round((clock->last - time) / DAY_SECONDS) : 0);
 }
 

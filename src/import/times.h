@@ -10,32 +10,32 @@
 
 enum time_kind {
     TIME_UNIX,
-    TIME_LOCAL,        /* A date and time without a zone, counted as if it were UTC. */
-    TIME_WITHOUT_YEAR, /* The same, counted from a day in a year that is made up. */
+    TIME_LOCAL,        /* A date and time without a zone is counted as if it were UTC. */
+    TIME_WITHOUT_YEAR, /* It is counted likewise, from a day in a year that is made up. */
     TIME_OF_DAY,
     TIME_ELAPSED,
-    TIME_BARE_NUMBER, /* Taken for elapsed seconds. */
+    TIME_BARE_NUMBER, /* It is taken for elapsed seconds. */
 };
 
-/* The text around the seconds of the last time. The next time mostly differs in its seconds alone. */
+/* This is the text around the seconds of the last time. The next time mostly differs in its seconds alone. */
 struct known_minute {
     char before[48], after[24];
     size_t before_size, after_size; /* The first is 0 until a minute is known. */
     double start;
 };
 
-/* The last date that had no year. */
+/* This is the last date that had no year. */
 struct known_day {
-    int month, day; /* As in struct tm, so the day is 0 until one is known. */
+    int month, day; /* They count as in struct tm, so the day is 0 until one is known. */
     double start;
 };
 
-/* What earlier rows have shown. A zeroed struct is the start. */
+/* This holds what earlier rows have shown. A zeroed struct is the start. */
 struct log_clock {
     bool has_started;
     enum time_kind kind;
     bool day_comes_first, month_comes_first;
-    double resolution; /* The finest that a time was written with: 60 s, 1 s, or 0 for fractions. */
+    double resolution; /* This is the finest that a time was written with: 60 s, 1 s, or 0 for fractions. */
     double last;
     struct known_minute minute;
     struct known_day day;
@@ -54,5 +54,5 @@ const char *log_skip_time(const char **text, size_t *size);
 /* Reads a time that differs from the last in its seconds alone, and returns what follows it, or else NULL. */
 const char *log_read_in_known_minute(const struct log_clock *clock, const char *text, char separator, double *time);
 bool log_is_time_of_day(const char *text);
-/* NAN where the times are no dates. One without a zone is taken to be in this machine's. */
+/* Returns NAN where the times are no dates. A time without a zone is taken to be in this machine's. */
 double log_unix_time(const struct log_clock *clock, double time);

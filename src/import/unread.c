@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Every log is searched for the kinds that come first, so only this much of it. */
+/* Every log is searched for the kinds that come first, so that search covers only this much. */
 #define FIRST_BYTES 16384
 #define LAST_BYTES 262144
 #define LONGEST_LINE_BYTES 1000
@@ -23,7 +23,7 @@
 #define NAME_PERUNS_FILE "Name the .hdf5, .json or .pkl file in perun's results folder."
 #define UNPACK "Unpack it, or pipe its text into 'jobmeter report -'."
 
-/* What parts the cells of a row, and any cells that stand between two that are named. */
+/* These match what parts the cells of a row, and any cells that stand between two that are named. */
 #define GAP "[\",;|[:blank:]]+"
 #define LATER GAP "(.*" GAP ")?"
 #define CELL "(^|" GAP ")"
@@ -34,7 +34,7 @@
 static const struct kind {
     const char *what, *fix, *sign;
     bool comes_first;
-    const char *counter_sign; /* It rules the kind out. May be NULL. */
+    const char *counter_sign; /* It rules the kind out. It may be NULL. */
 } kinds[] = {
     {"nvidia-smi's table of finished processes (--query-accounted-apps)", LOG_GPUS,
      CELL "max_memory_usage|" CELL "pid" LATER "(gpu|mem)_utilization \\[%\\]", true},

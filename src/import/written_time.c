@@ -13,7 +13,10 @@
 /* A date that starts with an earlier year of two digits is taken to start with its day or month. */
 #define EARLIEST_SHORT_YEAR 2013
 
-/* Dates, for strptime. Weekdays and the time of day are read apart from them, and %b is a month in any language. */
+/*
+ * These are strptime's formats of dates. Weekdays and the time of day are read apart from them, and %b is a month in
+ * any language.
+ */
 static const struct spelling {
     const char *format;
     enum date_order order;
@@ -49,7 +52,7 @@ static const struct spelling {
     {"%b %d"},
 };
 
-/* What follows the hour, the minute and the second. Only the first is a time without a date before it. */
+/* These marks follow the hour, the minute and the second. Only the first is a time without a date before it. */
 static const char *const time_marks[][3] = {
     {":", ":", ""},     {"-", "-", ""},     {".", ".", ""},       {"_", "_", ""},
     {"時", "分", "秒"}, {"时", "分", "秒"}, {"시 ", "분 ", "초"}, {"", "", ""},

@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-/* Which number comes first in a date such as 01/02/03. */
+/* This says which number comes first in a date such as 01/02/03. */
 enum date_order {
     ORDER_ANY,
     ORDER_DAY_FIRST,
@@ -14,14 +14,14 @@ enum date_order {
 };
 
 struct written_time {
-    struct tm parts; /* Down to the minute. */
+    struct tm parts; /* They go down to the minute. */
     double second;
     bool has_day, has_year;
-    enum date_order order; /* What this date shows, if anything. */
+    enum date_order order; /* This is the order that this date shows, if any. */
     const char *ambiguity; /* It completes "'TEXT' ...", or is NULL. */
     struct time_zone zone;
-    double resolution;                   /* 60 s, 1 s, or 0 for a fraction. */
-    const char *seconds, *after_seconds; /* Where they stand in the text, or NULL. */
+    double resolution;                   /* It is 60 s, 1 s, or 0 for a fraction. */
+    const char *seconds, *after_seconds; /* These point into the text, or are NULL. */
 };
 
 /* Reads the time that `text` starts with, and returns what follows it, or NULL. `order` is what earlier dates showed.

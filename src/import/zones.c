@@ -20,7 +20,7 @@ static const struct {
     {"MDT", -6},  {"EST", -5},  {"EDT", -4},  {"AST", -4}, {"ADT", -3},   {"NST", -3.5},  {"NDT", -2.5},
 };
 
-/* Winter and summer, where a name is one of those that stand for several zones. */
+/* Each pair is a winter and a summer name, of which one stands for several zones. */
 static const char *const summer_names[][2] = {{"CST", "CDT"}, {"PST", "PDT"}, {"GMT", "IST"}, {"IST", "IDT"}};
 
 static const char *read_name(struct time_zone *zone, const char *text)

@@ -4,9 +4,9 @@
 #include <stdbool.h>
 
 struct time_zone {
-    char name[8]; /* Empty where none was written. */
+    char name[8]; /* It is empty where none was written. */
     bool has_offset;
-    double offset; /* Seconds east of UTC, or 0 where they are unknown. */
+    double offset; /* This is in seconds east of UTC, or 0 where they are unknown. */
 };
 
 /* Reads a name, an offset or both. Returns what follows them, or else `text`. */

@@ -1,4 +1,4 @@
-/* libjobmeter. A library is a guest: it prints nothing, keeps no descriptor, and starts no thread. */
+/* libjobmeter. It runs inside the job, so it prints nothing, keeps no descriptor, and starts no thread. */
 #include "marks/table.h"
 
 #pragma GCC visibility push(default)
@@ -17,14 +17,17 @@
 #define NO_HOLDER (-1)
 
 static struct recording {
-    /* Once mapped, never unmapped, since another thread may be in it. A later table takes its place. */
+    /* A table is never unmapped, since another thread may be in it. A later table takes its place. */
     struct mark_table *_Atomic table;
     ino_t identity;
     _Atomic int holder;
     _Atomic uint32_t known_news;
 } recordings[MAX_RECORDINGS];
 
-/* Shared with forked relatives, such as a pool's workers. It rises when one of them knows of a new recording. */
+/*
+ * This counter is shared across forks, as with a pool's workers. It rises when one of those processes knows of a new
+ * recording.
+ */
 static _Atomic uint32_t *family_news;
 static _Atomic uint32_t known_family_news;
 static _Atomic long next_look;
@@ -76,7 +79,7 @@ static long coarse_seconds(void)
     return now.tv_sec + 1;
 }
 
-/* News counts as known only after the search, so that other threads wait for it. */
+/* The counters are noted only after the search, so that other threads wait for it. */
 static void search(bool is_late)
 {
     uint32_t of_family = family_news ? atomic_load(family_news) : 0, of_tables[MAX_RECORDINGS];
@@ -94,7 +97,10 @@ static void look(bool only_if_due)
 {
     int saved = errno, cancelling, waits = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
-    /* Other threads wait, or their first calls would be lost. Not for ever, since this may be a signal handler. */
+    /*
+     * Other threads wait, or their first calls would be lost. They do not wait for ever, since this may be a signal
+     * handler.
+     */
     while (waits < MAX_WAITS && atomic_flag_test_and_set(&looking)) {
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
         waits++;

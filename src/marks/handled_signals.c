@@ -1,5 +1,7 @@
-/* For the Python package, and no part of the API. A script may handle a signal that was sent to its pid alone, and no
- * other process learns of that. So a handler here logs the signal, and then calls the interpreter's. */
+/*
+ * A signal log for the Python package, which is no part of the API. A script may handle a signal that was sent to its
+ * pid alone, and no other process learns of that. So a handler here logs the signal, and then calls the interpreter's.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>

@@ -13,7 +13,7 @@
 
 struct name {
     const char *text;
-    size_t size, short_size; /* Of all of it, and of the part that `struct mark` holds. */
+    size_t size, short_size; /* These are the sizes of the whole name, and of the part that `struct mark` holds. */
     uint64_t key;
 };
 
@@ -61,7 +61,7 @@ static uint64_t settled_key(struct mark *mark, uint64_t key)
         sched_yield();
         key = atomic_load(&mark->key);
     }
-    /* Given up for good, so that no later call waits again. */
+    /* The mark is given up for good, so that no later call waits again. */
     if (key == BEING_NAMED)
         atomic_compare_exchange_strong(&mark->key, &key, KIND_MASK);
     return key;
@@ -113,7 +113,7 @@ static uint64_t dropped_bit(uint64_t key)
     return 1ULL << (key >> 2U) % 64U;
 }
 
-/* Of a count, or a region that is closed. A free mark weighs less than any. */
+/* Returns the weight of a count, or of a region that is closed. A free mark weighs less than any. */
 static double weight_of(const struct spare_mark *spare)
 {
     if (!mark_kind_of(atomic_load(&spare->mark.key)))
@@ -122,7 +122,7 @@ static double weight_of(const struct spare_mark *spare)
            (double)atomic_load(&spare->mark.clock);
 }
 
-/* NULL if every mark of the set is a region that is open. */
+/* Returns NULL if every mark of the set is a region that is open. */
 static struct spare_mark *lightest_of(struct spare_mark *set)
 {
     struct spare_mark *lightest = NULL;

@@ -82,7 +82,7 @@ static void add_span(struct mark *mark, uint64_t ticks)
     raise_to(&mark->inverted_shortest_span, ~ticks);
 }
 
-/* False if it was running. */
+/* Returns false if the clock was already running. */
 static bool open_clock(struct mark *mark)
 {
     uint64_t clock = atomic_load(&mark->clock), next, now;
@@ -95,7 +95,7 @@ static bool open_clock(struct mark *mark)
     return now != 0;
 }
 
-/* With `ticks` 0, it closes now. False if it goes on running. */
+/* With `ticks` 0, the clock closes now. Returns false if it goes on running. */
 static bool close_clock(struct mark *mark, uint64_t ticks)
 {
     uint64_t clock = atomic_load(&mark->clock), next, now, opened;

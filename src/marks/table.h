@@ -12,7 +12,7 @@
 #include <sys/un.h>
 
 #define MARK_MAGIC 0x324b52414d4d4aULL
-/* With the pid under which the job is, since a recorder has a table for each rank. */
+/* The name has the pid of the job's root process, since a recorder has a table for each rank. */
 #define MARK_FILE_NAME "jobmeter-marks-%d."
 /* A recording can lie inside another, as measure() does inside a run or another measure(). */
 #define MAX_RECORDINGS 4
@@ -27,7 +27,7 @@
 #define MARK_LONG_NAME_SIZE 1002
 #define MARK_DROPPED_WORDS (1U << 15U)
 #define MAX_HOLDERS 1024
-/* The holder that never ends: for the shell, whose begin and end come from different processes. */
+/* This holder never ends. It serves the shell, whose begin and end come from different processes. */
 #define COMMON_HOLDER 0
 
 /* A region's clock is one word, so that it changes at once: how many holders have it open, and below that the sum of
@@ -44,28 +44,37 @@ enum mark_kind {
 /* A span is a time for which a region's clock ran: one call, unless calls overlap. What changes at each call lies in
  * the first cache line. */
 struct mark {
-    /* 0 while free, 1 while its name is written; then a hash, with the kind in the low two bits. */
+    /*
+     * The key is 0 while the mark is free, and 1 while its name is written. Then it is a hash, with the kind in the low
+     * two bits.
+     */
     _Alignas(64) _Atomic uint64_t key;
     _Atomic uint64_t calls;
     _Atomic uint64_t clock;
-    _Atomic uint64_t opened; /* In whole ticks, when its clock last started. */
-    _Atomic uint64_t amount; /* The bits of a double. */
-    /* The ends that did not stop the clock, less the begins that did not start it: the call time that it misses. */
+    _Atomic uint64_t opened; /* The clock last started at this time, in whole ticks. */
+    _Atomic uint64_t amount; /* It holds the bits of a double. */
+    /*
+     * This is the call time that the clock misses: the ends that did not stop it, less the begins that did not start
+     * it.
+     */
     _Atomic uint64_t overlap;
     _Atomic uint64_t spans;
-    _Atomic uint64_t squared_spans; /* The bits of a double. */
+    _Atomic uint64_t squared_spans; /* It holds the bits of a double. */
     _Atomic uint64_t longest_span;
     _Atomic uint64_t inverted_shortest_span;
     _Atomic uint64_t never_closed;
-    char name[MARK_NAME_SIZE]; /* As much as fits. The key covers all of it. */
+    char name[MARK_NAME_SIZE]; /* It holds as much of the name as fits. The key covers all of it. */
 };
 
 struct spare_mark {
     struct mark mark;
-    /* The bits of a double: the weight of the mark whose place it took. Without it, a name whose many brief calls add
-     * up would always be the next to go. This is the Space-Saving algorithm of Metwally, Agrawal and El Abbadi. */
+    /*
+     * This holds the bits of a double, the weight of the mark whose place it took. Without it, a name whose many brief
+     * calls add up would always be the next to go. This is the Space-Saving algorithm of Metwally, Agrawal and El
+     * Abbadi.
+     */
     _Atomic uint64_t inherited_weight;
-    _Atomic uint32_t generation;  /* How many names have had this place. */
+    _Atomic uint32_t generation;  /* So many names have had this place. */
     _Atomic uint32_t lacks_calls; /* Its name may have been dropped before. */
 };
 
@@ -73,7 +82,8 @@ struct spare_mark {
 struct mark_extension {
     _Atomic uint32_t locks[MARK_SETS];
     struct spare_mark spares[SPARE_MARKS];
-    _Atomic uint64_t dropped[MARK_DROPPED_WORDS]; /* A bit for the key of each name that lost its place or got none. */
+    /* The key of each name that lost its place, or got none, sets a bit. */
+    _Atomic uint64_t dropped[MARK_DROPPED_WORDS];
     char long_names[ALL_MARKS][MARK_LONG_NAME_SIZE];
     _Atomic uint32_t depths[MAX_HOLDERS][SPARE_MARKS];
 };
@@ -85,10 +95,10 @@ struct mark_table {
     _Atomic uint32_t joined_late; /* A process had been making calls before it found this table. */
     _Atomic uint32_t ended_unbegun;
     _Atomic uint32_t holders_used; /* No holder at or above this has ever been taken. */
-    uint32_t has_extension;        /* Set by the recorder. */
+    uint32_t has_extension;        /* The recorder sets this. */
     _Atomic uint32_t uses_spares;
     _Atomic uint32_t has_evicted; /* A name made way for another. */
-    _Atomic uint32_t news;        /* Rises when another recording begins, so that the job's processes look for it. */
+    _Atomic uint32_t news;        /* It rises when another recording begins, so that the job's processes look for it. */
     _Alignas(128) struct mark marks[FIXED_MARKS];
     /* A holder is a process. Its own depths let a forked child's end leave its parent's region open, and let the
      * recorder close what a killed process left. */
@@ -100,16 +110,16 @@ struct mark_table {
 /* The indexes of the spare marks follow those of the fixed ones. This is the end of those that may be in use. */
 int mark_index_limit(const struct mark_table *table);
 struct mark *mark_at(struct mark_table *table, int index);
-/* How many calls of the region at `index` the holder has open. */
+/* Returns how many calls of the region at `index` the holder has open. */
 _Atomic uint32_t *mark_depth_at(struct mark_table *table, int holder, int index);
 
 uint64_t mark_ticks_now(void);
-/* The kind of a mark with this key, or 0 if it is not ready. */
+/* Returns the kind of a mark with this key, or 0 if it is not ready. */
 int mark_kind_of(uint64_t key);
 double mark_load_double(const _Atomic uint64_t *bits);
 int mark_take_holder(struct mark_table *table, pid_t pid);
 void mark_begin(struct mark_table *table, int holder, const char *name);
-/* False if the holder does not have it open. */
+/* Returns false if the holder does not have the region open. */
 bool mark_end(struct mark_table *table, int holder, const char *name);
 void mark_count(struct mark_table *table, const char *name, double amount);
 /* Closes at this time whatever the holder has open, counts that as never closed, and frees the holder. */

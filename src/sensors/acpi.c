@@ -27,19 +27,19 @@ struct meter {
     enum metric_id metric;
     struct source power;
     int series;
-    double watts; /* NAN unless the last reading worked. */
+    double watts; /* It is NAN unless the last reading worked. */
     double joules, counted_until;
     bool troubled;
 };
 
 struct acpi {
     ARRAY(struct meter) meters;
-    double averaging_seconds; /* The longest. */
+    double averaging_seconds; /* This is the longest of any meter. */
     double polled_at, rest_seconds;
     bool was_polled;
 };
 
-/* The folders with a meter's files, which older kernels keep one level down. */
+/* Lists the folders with a meter's files, which older kernels keep one level down. */
 static void find_folders(const struct sensing *sensing, struct name_list *found)
 {
     struct name_list devices;

@@ -1,4 +1,7 @@
-/* What the job may use: its CPU affinity and the tightest limits of its cgroups, and how those limits bit. */
+/*
+ * The sensor of what the job may use: its CPU affinity, the tightest limits of its cgroups, and the effects of those
+ * limits.
+ */
 #include "base/cpus.h"
 #include "base/json.h"
 #include "base/scan.h"
@@ -27,7 +30,7 @@ struct allocation {
     struct oom_watch oom_watch;
     double memory_due;
     char memberships[4096];
-    double next_look; /* At the command's cgroups, as an age of the job. */
+    double next_look; /* The command's cgroups are next checked when the job has this age. */
 };
 
 static double quota_cores(const struct cgroup *cgroup)
@@ -189,12 +192,12 @@ static void *allocation_open(struct sensing *sensing, struct error *err)
     return allocation;
 }
 
-/* As under cgexec or systemd-run --scope. */
+/* The command may move to another cgroup, as it does under cgexec or systemd-run --scope. */
 static void follow_the_command(struct allocation *allocation, struct sensing *sensing)
 {
     char memberships[sizeof(allocation->memberships)];
     struct process_stat stat;
-    /* One that is ending shows in the root cgroup. */
+    /* A process that is ending shows in the root cgroup. */
     if (!path_read_text(memberships, sizeof(memberships), "%s/%d/cgroup", sensing->procfs, (int)sensing->job->pid) ||
         text_equal(memberships, allocation->memberships) || !process_stat_read(sensing->job->pid, &stat) ||
         !stat.resident_pages)

@@ -33,7 +33,10 @@ void cgroup_tables_free(struct cgroup_tables *tables)
     buffer_free(&tables->mounts);
 }
 
-/* Whether a list with commas, which ends at a colon or the line's end, has `word`. An empty list has the empty word. */
+/*
+ * Returns whether a list with commas, which ends at a colon or the line's end, has `word`. An empty list has the empty
+ * word.
+ */
 static bool list_has(const char *list, const char *word)
 {
     for (;; list++) {

@@ -12,14 +12,14 @@ struct cgroup_tables {
 
 struct cgroup {
     char folder[2048];
-    size_t mount_length; /* The start of `folder` that is the mount point: the highest ancestor in sight. */
+    size_t mount_length; /* So much of `folder` is the mount point, which is the highest ancestor in sight. */
     int version;
 };
 
-/* With `pid` 0, for this process. */
+/* A `pid` of 0 means this process. */
 void cgroup_tables_read(struct cgroup_tables *tables, const char *procfs, pid_t pid);
 void cgroup_tables_free(struct cgroup_tables *tables);
 /* Mount points under /sys are looked for under `sysfs`. */
 bool cgroup_find(const struct cgroup_tables *tables, const char *sysfs, const char *controller, struct cgroup *cgroup);
-/* False at the top. */
+/* Moves to the parent cgroup. Returns false at the top. */
 bool cgroup_go_up(struct cgroup *cgroup);

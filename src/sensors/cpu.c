@@ -30,7 +30,7 @@ struct cpu {
     struct source stat;
     double tick_seconds;
     int busy, iowait, steal;
-    ARRAY(int) cores; /* By CPU number: its series plus one, or 0. */
+    ARRAY(int) cores; /* Each CPU number has its series plus one, or 0. */
     double cores_due;
 };
 

@@ -69,7 +69,7 @@ static void *cray_open(struct sensing *sensing, struct error *err)
     return xmemdup(&cray, sizeof(cray));
 }
 
-/* False if the controller updated the counters meanwhile, so that they are not of one moment. */
+/* Returns false if the controller updated the counters meanwhile, so that they are not of one moment. */
 static bool read_together(struct cray *cray)
 {
     uint64_t before = 0, after = 0;

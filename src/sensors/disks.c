@@ -14,7 +14,7 @@
 
 #define SECTOR_BYTES 512
 
-/* Counted from the first number after the name. */
+/* The columns are counted from the first number after the name. */
 enum {
     SECTORS_READ = 2,
     SECTORS_WRITTEN = 6,
@@ -46,7 +46,7 @@ static bool is_virtual(const char *name)
     return false;
 }
 
-/* "sda1" of "sda", or "nvme0n1p2" of "nvme0n1". The kernel lists a disk before its partitions. */
+/* "sda1" is a partition of "sda", and "nvme0n1p2" of "nvme0n1". The kernel lists a disk before its partitions. */
 static bool is_partition(const struct disks *disks, const char *name)
 {
     ARRAY_EACH (row, disks->rows.all) {

@@ -1,4 +1,4 @@
-/* How full the file systems are that a job most likely writes to. */
+/* The free space of the file systems that a job most likely writes to. */
 #include "base/file_server.h"
 #include "sensors/sensor.h"
 
@@ -11,11 +11,11 @@
 #include <unistd.h>
 
 #define MAX_FILESYSTEMS 4
-/* On Lustre or NFS each question goes to the servers, and a thousand nodes may be asking. */
+/* On Lustre or NFS each query goes to the servers, and a thousand nodes may be asking. */
 #define REMOTE_PERIOD_SECONDS 60.0
 #define ZFS_MAGIC 0x2fc12fc1
 
-/* What is learnt of one folder. Whoever lets go of it last frees it, since a thread that asks may never return. */
+/* This is one statfs call on another thread. Whoever releases it last frees it, since that thread may never return. */
 struct question {
     atomic_bool is_let_go;
     bool exists, has_space;
@@ -30,7 +30,7 @@ struct filesystem {
     dev_t device;
     int used, available;
     double due;
-    struct question *question; /* This is under way, or NULL. */
+    struct question *question; /* This query is under way. It is NULL if none is. */
 };
 
 struct filesystems {

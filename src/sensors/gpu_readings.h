@@ -1,4 +1,4 @@
-/* What the sensors of all GPU vendors share: a GPU's series, and whose processes are on it. */
+/* The code that the sensors of all GPU vendors share: a GPU's series, and the owners of its processes. */
 #pragma once
 
 #include "sensors/sensor.h"
@@ -6,18 +6,18 @@
 #define GPU_ENTITY_SIZE 96
 #define MAX_RANKS_ON_A_GPU 256
 
-/* Those by which a job chooses its GPUs. Ends with NULL. */
+/* A job chooses its GPUs by these variables. The list ends with NULL. */
 extern const char *const gpu_choice_variables[];
 
 /* A series begins with its first value, so what a GPU does not support is left out. */
 struct gpu_series {
     char entity[GPU_ENTITY_SIZE];
-    int numbers[METRIC_COUNT]; /* Each plus one. */
+    int numbers[METRIC_COUNT]; /* Each is a series number plus one, or 0. */
 };
 
 /* Ignores NAN, and what is impossible. */
 void gpu_publish(struct gpu_series *series, struct sensing *sensing, enum metric_id metric, double value);
-/* As readings_count. */
+/* Counts a raw value as readings_count does. */
 void gpu_publish_count(struct gpu_series *series, struct sensing *sensing, enum metric_id metric, uint64_t raw,
                        double scale);
 
@@ -28,7 +28,7 @@ enum owner {
     OWNER_COUNT,
 };
 
-/* Whether a rank of this node is in another PID namespace, so that its processes cannot be known. */
+/* Returns whether a rank of this node is in another PID namespace, so that its processes cannot be known. */
 bool gpu_has_hidden_rank(const struct sensing *sensing);
 /* `rank` is set for OWNER_JOB on a node with several ranks. */
 enum owner gpu_owner_of(pid_t pid, const struct sensing *sensing, int *rank);
@@ -43,8 +43,9 @@ struct gpu_user {
 
 struct gpu_users {
     double counts[OWNER_COUNT];
-    double job_bytes, other_bytes, all_bytes;  /* NAN if the driver does not say for one of them. */
-    struct gpu_user largest[MAX_LISTED_USERS]; /* By falling memory. */
+    /* Each is NAN if the driver does not give the memory of one of its processes. */
+    double job_bytes, other_bytes, all_bytes;
+    struct gpu_user largest[MAX_LISTED_USERS]; /* They are sorted by falling memory. */
     size_t listed;
     struct {
         int rank;

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* At any width of the link. */
+/* The counters count words of this size at any width of the link. */
 #define BYTES_A_WORD 4
 
 static const struct {
@@ -107,7 +107,7 @@ static void infiniband_read(void *state, struct sensing *sensing)
                                   "the 32-bit traffic counter of %s is full, and counts no further", counter->port);
         counter->is_full = words == UINT32_MAX;
     }
-    /* So that a baseline that came late shows as that. */
+    /* The time is taken after the reading, so that a late baseline shows as late. */
     sensing->now = clock_monotonic();
 }
 

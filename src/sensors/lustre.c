@@ -34,7 +34,10 @@ struct lustre {
     double due;
 };
 
-/* "read_bytes  COUNT samples [bytes] LEAST MOST SUM". The line is missing until there is a sample. */
+/*
+ * The line has the form "read_bytes  COUNT samples [bytes] LEAST MOST SUM". The line is missing until there is a
+ * sample.
+ */
 static uint64_t sum_of(const char *text, const char *key)
 {
     const char *cursor = scan_after_key(text, key);
@@ -159,7 +162,7 @@ static void lustre_read(void *state, struct sensing *sensing)
             readings_count(sensing->readings, filesystem->written, traffic.written, 1);
         }
     }
-    /* So that a baseline that came late shows as that. */
+    /* The time is taken after the reading, so that a late baseline shows as late. */
     sensing->now = clock_monotonic();
     lustre->due = sensing->now + fmin((clock_own_cpu() - cpu_before) / CPU_BUDGET, LONGEST_REST_SECONDS);
 }

@@ -14,9 +14,9 @@
  * series without end. */
 #define ADMISSION_FACTOR 2
 
-/* A count has only the first. */
+/* A count has only the first of these totals. */
 enum total {
-    TOTAL_WEIGHT, /* A region's seconds, or a count's amount. */
+    TOTAL_WEIGHT, /* This is a region's seconds, or a count's amount. */
     TOTAL_CALLS,
     TOTAL_OPEN,
     TOTAL_NEVER_CLOSED,
@@ -24,20 +24,20 @@ enum total {
 };
 
 struct tracked_mark {
-    uint64_t key; /* 0 while the mark is free. */
+    uint64_t key; /* It is 0 while the mark is free. */
     uint32_t generation;
     uint64_t last_ticks;
     double totals[TOTAL_COUNT];
     bool lacks_calls;
-    /* Once it is recorded: */
+    /* The rest is set once the mark is recorded. */
     char *entity;
     int series[TOTAL_COUNT];
-    double unsampled_seconds;           /* What a region had at the last sample that left it out. */
-    double earlier_totals[TOTAL_COUNT]; /* Of the same name, in a mark that it has lost. */
+    double unsampled_seconds;           /* A region had so many seconds at the last sample that left it out. */
+    double earlier_totals[TOTAL_COUNT]; /* The same name had these totals in a mark that it has lost. */
 };
 
 struct mark_series {
-    ARRAY(struct tracked_mark) marks;   /* By index in the table. */
+    ARRAY(struct tracked_mark) marks;   /* They have the same indexes as in the table. */
     ARRAY(struct tracked_mark) evicted; /* Only their keys and totals count. */
 };
 
@@ -126,7 +126,7 @@ static void start_recording(struct tracked_mark *tracked, struct mark_table *tab
         record_gaps(tracked, readings);
 }
 
-/* Its series keep their last values. It may have had calls since. */
+/* An evicted mark's series keep their last values. It may have had calls since. */
 static void forget(struct mark_series *all, struct tracked_mark *tracked, struct readings *readings)
 {
     if (tracked->entity) {
@@ -186,7 +186,7 @@ static int heaviest_first(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-/* The weight of the 256th heaviest region or count in the recording, or -1 if it has fewer. */
+/* Returns the weight of the 256th heaviest region or count in the recording, or -1 if it has fewer. */
 static double weight_to_beat(const struct mark_series *all, bool of_regions)
 {
     ARRAY(double) weights = {0};
@@ -205,7 +205,7 @@ static double weight_to_beat(const struct mark_series *all, bool of_regions)
     return weight;
 }
 
-/* Returns whether some are too light. */
+/* Returns whether some marks are too light to be recorded. */
 static bool admit_heavy_spares(struct mark_series *all, struct mark_table *table, struct sensing *sensing)
 {
     double factor = sensing->moment == MOMENT_FINAL ? 1 : ADMISSION_FACTOR, to_beat[2] = {NAN, NAN};
@@ -225,7 +225,7 @@ static bool admit_heavy_spares(struct mark_series *all, struct mark_table *table
     return has_light;
 }
 
-/* Once every call has ended. The spread of their lengths is known only if none overlapped another. */
+/* Call this once every call has ended. The spread of their lengths is known only if none overlapped another. */
 static void record_calls(const struct tracked_mark *tracked, const struct mark *mark, struct readings *readings)
 {
     json_t *record = readings_record(readings, RECORD_CALLS, tracked->entity);

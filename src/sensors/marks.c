@@ -20,7 +20,7 @@
 
 struct marks {
     int listener, file;
-    struct mark_table *table; /* NULL until a process has asked for it. */
+    struct mark_table *table; /* It is NULL until a process has asked for it. */
     struct mark_series *series;
     uint64_t last_ticks;
     double next_accept;
@@ -80,7 +80,7 @@ static void *marks_open(struct sensing *sensing, struct error *err)
     snprintf(name, sizeof(name), MARK_FILE_NAME, (int)job_root(sensing->job));
     marks->file = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     marks->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    /* Sealed, since a table that shrank would crash whoever has it mapped. */
+    /* The file is sealed, since a table that shrank would crash whoever has it mapped. */
     if (marks->file >= 0 && marks->listener >= 0 && ftruncate(marks->file, size) == 0 &&
         pwrite(marks->file, &magic, sizeof(magic), 0) == sizeof(magic) &&
         pwrite(marks->file, &has_extension, sizeof(has_extension), offsetof(struct mark_table, has_extension)) ==

@@ -1,7 +1,7 @@
 /* The machine's memory, from the text of /proc/meminfo. */
 #pragma once
 
-/* In bytes; NAN where unknown. */
+/* The sizes are in bytes, and NAN where unknown. */
 struct meminfo {
     double total, used;
     double swap_total, swap_used;

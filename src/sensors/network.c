@@ -90,7 +90,7 @@ static void network_read(void *state, struct sensing *sensing)
         readings_count(sensing->readings, row->series[0], columns[RECEIVED], 1);
         readings_count(sensing->readings, row->series[1], columns[SENT], 1);
     }
-    /* Not before the job starts: some drivers ask their firmware. */
+    /* The speeds are not read before the job starts, since some drivers ask their firmware. */
     if (sensing->moment == MOMENT_TICK && !network->speeds_known)
         record_speeds(network, sensing);
 }

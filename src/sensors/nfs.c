@@ -13,14 +13,14 @@
 #define NAME_SIZE 256
 #define MAX_MOUNTS 1024
 
-/* The columns after "bytes:". The first four count what programs asked for, whether cached or not. */
+/* These columns follow "bytes:". The first four count what programs asked for, whether cached or not. */
 enum {
     FROM_SERVER = 4,
     TO_SERVER,
     COLUMNS
 };
 
-/* The columns after the name of an operation. */
+/* These columns follow the name of an operation. */
 enum {
     OPERATION_COUNT,
     OPERATION_MILLISECONDS = 7,
@@ -42,13 +42,14 @@ struct mount {
 
 struct nfs {
     char *path;
-    struct buffer table; /* Not a source, which would take a short piece between two long entries for the end. */
+    /* This is no struct source, which would take a short piece between two long entries for the end. */
+    struct buffer table;
     ARRAY(struct mount) mounts;
     double opened_at;
     bool has_overflowed;
 };
 
-/* "device SERVER:/PATH mounted on FOLDER with fstype nfs4 statvers=1.1" */
+/* The line has the form "device SERVER:/PATH mounted on FOLDER with fstype nfs4 statvers=1.1" */
 static bool scan_mount(const char *line, struct mount *mount)
 {
     char type[16];
@@ -80,7 +81,7 @@ static void identify_volume(const struct sensing *sensing, struct mount *mount)
     free(path);
 }
 
-/* NULL if its counters have been listed already. */
+/* Returns NULL if the mount's counters have been listed already. */
 static struct mount *list_mount(struct nfs *nfs, struct sensing *sensing, struct mount *scanned)
 {
     struct mount *mount = NULL;

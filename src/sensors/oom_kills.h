@@ -4,22 +4,22 @@
 
 #include "sensors/sensor.h"
 
-/* How the cgroup's limit is used. Each is NAN where there is no limit. */
+/* These show how the cgroup's limit is used. Each is NAN where there is no limit. */
 struct limit_use {
     double process_bytes;
-    double file_bytes; /* Of files in memory, as in /dev/shm, that no process maps. */
+    double file_bytes; /* These belong to files in memory, as in /dev/shm, that no process maps. */
     double free_bytes;
 };
 
 struct oom_watch {
-    double kills;             /* The cgroup's count at the last reading. */
-    struct job_ends previous; /* As of the last reading. */
+    double kills;             /* This is the cgroup's count at the last reading. */
+    struct job_ends previous; /* These two are from the last reading. */
     struct limit_use previous_use;
     int records;
-    /* The latest kills. Their record grows until the victims have had time to end. */
+    /* These are the latest kills. Their record grows until the victims have had time to end. */
     struct {
         double kills, time, until, room_bytes, largest_survivor_bytes;
-        double lost_file_bytes; /* NAN unless the job had the cgroup to itself. */
+        double lost_file_bytes; /* It is NAN unless the job had the cgroup to itself. */
         struct job_ends before;
     } latest;
 };

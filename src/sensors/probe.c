@@ -28,7 +28,7 @@ struct question {
 enum message_kind {
     MESSAGE_SERIES, /* `number` is a metric, and `text` its entity. */
     MESSAGE_RECORD,
-    MESSAGE_VALUES, /* `number` of them. */
+    MESSAGE_VALUES, /* `number` says how many values there are. */
     MESSAGE_OPENED,
     MESSAGE_UNAVAILABLE,
     MESSAGE_ANSWERED,
@@ -90,7 +90,7 @@ static void send_readings(int socket, struct sensing *sensing, size_t *announced
     readings_settle(readings);
 }
 
-/* What it reads meanwhile goes out with the next answer. */
+/* What the sensor reads meanwhile goes out with the next answer. */
 static void tend_until_asked(const struct sensor *sensor, void *state, struct sensing *sensing, int socket)
 {
     struct pollfd question = {.fd = socket, .events = POLLIN};

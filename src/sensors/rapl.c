@@ -23,7 +23,7 @@ struct zone {
     struct source energy;
     int series;
     uint64_t range, last;
-    double last_time; /* NAN before the first reading. */
+    double last_time; /* It is NAN before the first reading. */
     double joules;
     double peak_watts;
     bool troubled;

@@ -1,4 +1,4 @@
-/* What the two ways to RAPL share. */
+/* The code that the powercap and perf sensors of RAPL share. */
 #pragma once
 
 #include "sensors/sensor.h"

@@ -33,7 +33,7 @@ struct counters {
 
 struct pmu {
     uint64_t type;
-    uint64_t cpus[MAX_PACKAGES]; /* One in each package or die. */
+    uint64_t cpus[MAX_PACKAGES]; /* There is one in each package or die. */
     size_t cpu_count;
 };
 

@@ -1,4 +1,4 @@
-/* Which sensors a user wants: the settings include_sensors and exclude_sensors, each a list of glob patterns. */
+/* The user's choice of sensors: the settings include_sensors and exclude_sensors, each a list of glob patterns. */
 #pragma once
 
 #include "base/settings.h"

@@ -8,13 +8,13 @@
 #include "model/readings.h"
 
 enum moment {
-    MOMENT_BASELINE, /* Before the job starts. Counters start from here. */
+    MOMENT_BASELINE, /* The job has not started yet. Counters start from here. */
     MOMENT_TICK,
     MOMENT_FINAL,
-    MOMENT_RANKS, /* Between samples: some ranks have come or gone. Only for a sensor FOR_ALL_RANKS. */
+    MOMENT_RANKS, /* Some ranks have come or gone between samples. Only a sensor FOR_ALL_RANKS is read. */
 };
 
-/* The process under which all of a rank's are. */
+/* All of a rank's processes descend from this one. */
 struct rank_root {
     pid_t pid;
     int rank;
@@ -22,14 +22,17 @@ struct rank_root {
 
 struct sensing {
     const char *sysfs, *procfs;
-    const char *output_folder; /* Or NULL. */
-    const struct job *job;     /* Of all the ranks here, or a sensor's own if it is FOR_EACH_RANK. */
+    const char *output_folder; /* It may be NULL. */
+    const struct job *job;     /* It stands for all the ranks here, or for the sensor's own if that is FOR_EACH_RANK. */
     struct readings *readings;
     enum moment moment;
-    double now;                      /* Monotonic. */
+    double now;                      /* The time is monotonic. */
     const struct settings *settings; /* They say which sensors are wanted. With NULL, all are. */
 
-    /* On a node with several ranks, those that have come so far; else NULL. An isolated sensor has only the roots. */
+    /*
+     * On a node with several ranks, these are the ones that have come so far. Otherwise they are NULL. An isolated
+     * sensor has only the roots.
+     */
     const struct job *ranks;
     const struct rank_root *roots;
     size_t rank_count;
@@ -45,7 +48,7 @@ struct sensor {
     const char *name;
     const char *help;
     enum sensor_subject subject;
-    /* The least time between readings, where one for every sample would cost too much. */
+    /* Readings are at least this many seconds apart, where one for every sample would cost too much. */
     double period;
     /* It calls a vendor's code, which may hang or crash, so it runs in a process of its own. */
     bool isolated;
@@ -53,20 +56,20 @@ struct sensor {
     bool may_block;
     /* Most machines lack it, so a report need not say that this one does. */
     bool is_rare;
-    /* An earlier sensor that measures the same. While that is open, this one is not. */
+    /* This names an earlier sensor that measures the same. While that is open, this one is not. */
     const char *stands_in_for;
 
-    /* Optional: a quick look that spares an isolated sensor its process where the hardware is absent. */
+    /* This optional quick check spares an isolated sensor its process where the hardware is absent. */
     bool (*detect)(const struct sensing *sensing, struct error *err);
     /* Returns its state, or NULL. In `err`, ENOENT means absent and EACCES means denied. */
     void *(*open)(struct sensing *sensing, struct error *err);
     void (*read)(void *state, struct sensing *sensing);
-    /* Optional: work that cannot wait for the next sample. Returns when it is next due. */
+    /* This optional function does the work that cannot wait for the next sample. It returns when it is next due. */
     double (*tend)(void *state, struct sensing *sensing);
     void (*close)(void *state);
 };
 
-/* Ends with NULL. */
+/* The table ends with NULL. */
 extern const struct sensor *const sensor_table[];
 
 const struct sensor *sensor_find(const char *name);
@@ -80,11 +83,11 @@ void sensor_report_trouble(struct sensing *sensing, const char *sensor, const ch
                            const char *format, ...) PRINTF_LIKE(5);
 /* Records that all of a sensor's figures are estimates. */
 void sensor_report_estimate(struct sensing *sensing, const char *sensor, const char *reason);
-/* The entity of this job's series. */
+/* A rank's number, as text, is the entity of its series. */
 struct rank_name {
     char text[16];
 };
 struct rank_name sensor_rank(const struct sensing *sensing);
 size_t sensor_rank_count(const struct sensing *sensing);
-/* The same, for the rank that came as number `place`. */
+/* Returns the context of the rank that arrived as number `place`. */
 struct sensing sensing_of_rank(const struct sensing *sensing, size_t place);

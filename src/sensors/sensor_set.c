@@ -9,17 +9,18 @@
 
 /* Without persistence mode a driver takes seconds to start. The job waits this long, and then starts without it. */
 #define START_WAIT_SECONDS 1.5
-/* Time for a healthy sensor that may block to take its baseline. */
+/* A healthy sensor that may block takes its baseline within this time. */
 #define BRIEF_WAIT_SECONDS 0.02
 #define FINAL_WAIT_SECONDS 0.5
-/* So that a period of one second is met by a sample that comes a little early. */
+/* The slack lets a sample that comes a little early meet a period of one second. */
 #define PERIOD_SLACK 0.95
 
 struct post {
     const struct sensor *sensor;
     void *state;
     double due;
-    size_t rank; /* Its place among the ranks, for a sensor FOR_EACH_RANK. Once that is over, `state` is NULL. */
+    /* This is the rank's index, for a sensor FOR_EACH_RANK. Once that rank is over, `state` is NULL. */
+    size_t rank;
 };
 
 struct sensor_set {
@@ -118,7 +119,7 @@ static void open_sensors(struct sensor_set *sensor_set, const struct sensor *con
     for (size_t i = 0; sensors[i] && i < MAX_SENSORS; i++)
         if (sensors[i]->may_block == may_block)
             open_sensor(sensor_set, sensors[i]);
-    /* Not again for a driver that has had its time. */
+    /* A driver that has had its time is not waited for again. */
     for (size_t i = earlier; i < sensor_set->probes.count; i++)
         if (probe_is_busy(&sensor_set->probes.items[i]))
             sensor_set_await(sensor_set, deadline);
@@ -134,7 +135,7 @@ struct sensor_set *sensor_set_open(const struct sensor *const *sensors, struct s
     sensor_set->ranks_opened = 1;
     sensing->moment = MOMENT_BASELINE;
     open_sensors(sensor_set, sensors, false, START_WAIT_SECONDS);
-    /* Only now, so that their baselines do not include the wait for a driver. */
+    /* These open last, so that their baselines do not include the wait for a driver. */
     open_sensors(sensor_set, sensors, true, BRIEF_WAIT_SECONDS);
     read_posts(sensor_set, MOMENT_BASELINE);
     return sensor_set;

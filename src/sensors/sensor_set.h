@@ -9,7 +9,7 @@
 
 struct sensor_set;
 
-/* Called whenever `sensing` holds new readings. Those of isolated sensors arrive between samples. */
+/* The listener is called whenever `sensing` holds new readings. Those of isolated sensors arrive between samples. */
 struct sensor_set_listener {
     void (*take)(void *context, double monotonic, bool is_sample);
     void *context;

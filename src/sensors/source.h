@@ -16,12 +16,12 @@ struct source {
 
 /* A failure leaves its cause in errno. */
 bool source_open(struct source *source, const char *path_format, ...) PRINTF_LIKE(2);
-/* The whole text, or NULL. All sources share one buffer, so it is valid until the next read of any. */
+/* Returns the whole text, or NULL. All sources share one buffer, so it is valid until the next read of any. */
 const char *source_read(struct source *source);
 bool source_read_u64(struct source *source, uint64_t *value);
 void source_close(struct source *source);
 
-/* For files that are read once. */
+/* These three are for files that are read once. */
 bool path_read_text(char *text, size_t size, const char *path_format, ...) PRINTF_LIKE(3);
 bool path_read_u64(uint64_t *value, const char *path_format, ...) PRINTF_LIKE(2);
 bool path_exists(const char *path_format, ...) PRINTF_LIKE(1);

@@ -26,7 +26,7 @@ static uint32_t get_little_endian(const uint8_t *bytes, int size)
     return value;
 }
 
-/* Lets a reader trust the size before it has the payload, and so tell a cut-off block from a damaged one. */
+/* This check lets a reader trust the size before it has the payload, and so tell a cut-off block from a damaged one. */
 static uint32_t header_check(const uint8_t *header)
 {
     return crc32(crc32(0, header, AT_HEADER_CHECK), header + AT_SEQUENCE, AT_CHECKSUM - AT_SEQUENCE) & 0xffffU;

@@ -18,7 +18,7 @@ enum block_type {
     BLOCK_SAMPLES = 3,
 };
 
-/* The low two bits of each token in a frame. */
+/* The low two bits of each token in a frame hold its kind. */
 enum token_kind {
     TOKEN_END,
     TOKEN_CHANGE,
@@ -26,7 +26,7 @@ enum token_kind {
     TOKEN_ABSENT,
 };
 
-/* The record that defines series, which only the store sees. */
+/* This record defines series. Only the store sees it. */
 #define RECORD_SERIES "series"
 
 struct block_header {
@@ -35,7 +35,7 @@ struct block_header {
 };
 
 void block_append(struct buffer *out, enum block_type type, uint32_t sequence, const void *payload, size_t size);
-/* False unless the bytes are an intact header. */
+/* Returns false unless the bytes are an intact header. */
 bool block_parse_header(const uint8_t *bytes, struct block_header *header);
 /* `bytes` is the whole block. */
 bool block_is_intact(const uint8_t *bytes, const struct block_header *header);

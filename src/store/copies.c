@@ -15,8 +15,8 @@
 #define MAX_THREADS 16
 
 struct recording_identity {
-    char *run;  /* NULL if its start is damaged. */
-    char *node; /* Its host and round. */
+    char *run;  /* It is NULL if the recording's start is damaged. */
+    char *node; /* This joins the host and the round. */
     double started;
     off_t size;
     bool is_launch;

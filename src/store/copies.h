@@ -1,13 +1,18 @@
-/* Which recordings belong together. Without a shared file system a launch has a folder on each node, and users copy
- * those side by side, or into each other. */
+/*
+ * The test of which recordings belong together. Without a shared file system a launch has a folder on each node, and
+ * users copy those side by side, or into each other.
+ */
 #pragma once
 
 #include "base/file.h"
 #include "model/run.h"
 
-/* Equal for the `run` records of one run. The caller frees it. */
+/* Returns a text that is equal for the `run` records of one run. The caller frees it. */
 char *copies_identity(const json_t *about);
-/* Equal for the folders of one launch; NULL if it holds a lone job, or nothing. The caller frees it. */
+/*
+ * Returns a text that is equal for the folders of one launch, or NULL if the folder holds a lone job or nothing. The
+ * caller frees it.
+ */
 char *copies_launch_in(const char *folder);
 
 enum copies_verdict {
@@ -16,8 +21,10 @@ enum copies_verdict {
     COPIES_REPEAT_A_JOB, /* A lone job is named twice. */
 };
 
-/* Reads the start of each. Of several copies of one node's recording, it leaves the longest in `paths`.
- * Unless they are of one run, the error names two that do not fit. */
+/*
+ * Reads the start of each recording. Of several copies of one node's recording, it leaves the longest in `paths`.
+ * Unless they are of one run, the error names two that do not fit.
+ */
 enum copies_verdict copies_sort_out(struct name_list *paths, struct error *err);
-/* What only shows once they are read: a host, or a launch's rank, that is there twice. */
+/* Refuses a host, or a launch's rank, that is there twice. That shows only once the recordings are read. */
 int copies_check_nodes(const struct run *run, struct error *err);

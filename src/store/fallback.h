@@ -1,4 +1,4 @@
-/* Where runs go when the default folder cannot be written. */
+/* The folder for runs when the default one cannot be written. */
 #pragma once
 
 #include "base/error.h"
@@ -6,8 +6,8 @@
 #include <stdbool.h>
 
 const char *fallback_temporary_folder(void);
-/* The caller frees it. */
+/* The caller frees the result. */
 char *fallback_output_dir(void);
-/* Makes it if needed. It lies in a shared place, so it must be this user's own. */
+/* Makes the folder if needed. It lies in a shared place, so it must be this user's own. */
 int fallback_output_dir_prepare(const char *path, struct error *err);
 bool fallback_output_dir_is_ours(const char *path);

@@ -9,9 +9,9 @@ enum copy_rights {
     COPY_OWNS_PLACE = 2,
 };
 
-/* Whether the path names the original itself. */
+/* Returns whether the path names the original itself. */
 bool file_copy_is_original(int original, const char *path);
-/* Whether the path names the original, or a file that begins as it does. */
+/* Returns whether the path names the original, or a file that begins as it does. */
 bool file_copy_exists(int original, const char *path);
 /* Appends what the copy lacks. Fails with EEXIST where another file has the name. */
 bool file_copy_update(int original, const char *path, unsigned rights);

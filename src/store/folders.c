@@ -29,7 +29,7 @@ char *run_folder_output_dir(const char *destination)
     return output_dir;
 }
 
-/* Without this file the default folder would make the job's checkout dirty. NULL for any other folder. */
+/* Without this file the default folder would make the job's checkout dirty. Returns NULL for any other folder. */
 static char *gitignore_of(const char *destination)
 {
     char *output_dir = run_folder_output_dir(destination);
@@ -244,7 +244,7 @@ static int claim_id(struct run_folder *folder, const struct folder_request *requ
         replace(&folder->path, xformat("%s/%s", place, folder->id));
         if (take(folder, request))
             return 0;
-        /* The first time, or when another run has just removed the parent. */
+        /* The parent is missing the first time, or when another run has just removed it. */
         if (errno == ENOENT || errno == ENOTDIR) {
             if (run_folder_create_parent(folder, folder->path, err) < 0)
                 return -1;

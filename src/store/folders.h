@@ -14,48 +14,51 @@
 #define SUMMARY_FILE "summary.json"
 #define REPORT_FILE "report.html"
 
-/* A recording that is held open, so that it can be written anew after the job has deleted it. */
+/* This recording is held open, so that it can be written anew after the job has deleted it. */
 struct held_recording {
     char *name;
     int fd;
 };
 
-/* What lets a claim that was cut short, or that comes late, find the right folder. */
+/* These let a claim that was cut short, or that comes late, find the right folder. */
 struct claimant {
     uint64_t token;      /* No other run or node has it. */
-    double started_unix; /* When this node began, before any wait for a server. */
+    double started_unix; /* This node began at this time, before any wait for a server. */
     bool is_late;        /* The job began before its folder was known. */
 };
 
 struct run_folder {
-    char *destination; /* DIR/NAME/RUN_ID, by which users know the run. */
-    char *path;        /* Where its files are now: that, or its pending place. */
+    char *destination; /* This is DIR/NAME/RUN_ID, by which users know the run. */
+    char *path;        /* The files are here now: in the destination, or in its pending place. */
     char *name;
-    char *id;        /* With a suffix, if the one asked for was taken. */
-    char *recording; /* The path of this node's file. */
-    int fd;          /* That file, or its spool, open for reading and appending. */
-    char *markers;   /* The folder in which the nodes of one launch leave word for each other, or NULL. */
+    char *id;        /* It has a suffix if the id that was asked for was taken. */
+    char *recording; /* This is the path of this node's file. */
+    int fd;          /* That file, or its spool, is open for reading and appending. */
+    char *markers;   /* The nodes of one launch put their markers into this folder. It may be NULL. */
     ARRAY(struct held_recording) earlier_rounds;
     struct claimant claimant;
-    bool is_spooled;                /* The descriptors are spools, and the files are copies of them. */
-    bool is_unclaimed;              /* The server was silent, so the folder has its name but is not made yet. */
-    bool began_pending;             /* So that the working folder stays empty for the job. */
-    bool has_gitignore;             /* DIR had ours when the run began. */
-    int untyped_parts;              /* So many of the destination's last parts must be no links. */
-    char new_destination[PATH_MAX]; /* As the recorder has told it, after another run took the first. Or empty. */
+    bool is_spooled;   /* The descriptors are spools, and the files are copies of them. */
+    bool is_unclaimed; /* The server was silent, so the folder has its name but is not made yet. */
+    /* The run began in its pending place, so that the working folder stays empty for the job. */
+    bool began_pending;
+    bool has_gitignore; /* DIR had our .gitignore when the run began. */
+    int untyped_parts;  /* So many of the destination's last parts must be no links. */
+    /* The recorder has sent this, after another run took the first destination. Otherwise it is empty. */
+    char new_destination[PATH_MAX];
 };
 
-/* How the nodes of one launch find the same folder. */
+/* The nodes of one launch find the same folder by this claim. */
 struct folder_claim {
     uint64_t key;
     bool key_can_repeat;
-    int seats; /* If above 0, the folder has room for that many nodes, */
-    int seat;  /* and this one takes that seat, or any if it is below 0. It is set to the one taken. */
+    int seats; /* If this is above 0, the folder has room for that many nodes. */
+    int seat;  /* This node takes that slot, or any if it is below 0. It is set to the one taken. */
 };
 
 struct folder_request {
     const char *output_dir, *name, *file_stem, *id;
-    struct folder_claim *claim; /* With one, the folder is that of the launch's other nodes, if they came first. */
+    /* With a claim, the folder is that of the launch's other nodes, if they came first. */
+    struct folder_claim *claim;
     int untyped_parts;
     bool wants_pending;
     bool may_be_cut_short; /* The caller may be killed at any step, and then makes a late claim. */
@@ -72,7 +75,7 @@ char *run_folder_wanted(const struct folder_request *request);
 char *run_folder_with_suffix(const char *wanted, int attempt);
 /* Takes on the folder in which an earlier recorder has put this run's recording, if there is one. */
 bool run_folder_find_claimed(struct run_folder *folder);
-/* Call once the folder has a recording, which then shows whose it is. */
+/* Call this once the folder has a recording, which then shows whose it is. */
 void run_folder_drop_owner_link(const struct run_folder *folder);
 /* Names a folder and a recording, and touches neither. `key` is the launch's, or 0. */
 void run_folder_name(struct run_folder *folder, const char *destination, const char *file_stem, uint64_t key);
@@ -92,9 +95,9 @@ int run_folder_create_parent(const struct run_folder *folder, const char *destin
 /* The recordings are each earlier round's, and then this one's, unless it could not start. */
 size_t run_folder_recording_count(const struct run_folder *folder);
 struct held_recording run_folder_recording_at(const struct run_folder *folder, size_t index);
-/* Whether `place` has the first of them, or a copy of it. */
+/* Returns whether `place` has the first of them, or a copy of it. */
 bool run_folder_has_copy_in(const struct run_folder *folder, const char *place);
-/* Returns the folder that has, among `wanted` and its suffixes, or NULL. The caller frees it. */
+/* Returns the folder that has such a copy, among `wanted` and its suffixes, or NULL. The caller frees it. */
 char *run_folder_find_copy(const struct run_folder *folder, const char *wanted);
 
 /* Returns the DIR of DIR/NAME/RUN_ID. The caller frees it. */
@@ -107,6 +110,6 @@ void run_folder_follow_recorder(struct run_folder *folder);
 /* Finds the files again, after another process may have moved them. */
 void run_folder_locate(struct run_folder *folder);
 
-/* For a run that never started. */
+/* Removes the files of a run that never started. */
 void run_folder_remove(struct run_folder *folder);
 void run_folder_free(struct run_folder *folder);

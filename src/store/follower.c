@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A few minutes of a large node. */
+/* This holds a few minutes of a large node's samples. */
 #define FIRST_LOOK_BYTES ((off_t)128 << 10)
 
 void follower_init(struct follower *follower, json_t *records, struct replay replay)
@@ -44,7 +44,10 @@ static off_t find_start(struct follower *follower, struct block_source source)
 
 int follower_catch_up(struct follower *follower, const char *path)
 {
-    /* Opened anew each time, which makes NFS ask the server, and follows a file that the recorder has restored. */
+    /*
+     * The file is opened anew each time, which makes NFS ask the server, and follows a file that the recorder has
+     * restored.
+     */
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     if (fd < 0)

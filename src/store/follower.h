@@ -6,12 +6,12 @@
 struct follower {
     struct recording recording;
     struct decoder decoder;
-    off_t position;  /* After the last intact block. */
-    off_t seen_size; /* Of the file. */
-    double modified; /* The file's time. */
+    off_t position;  /* The last intact block ends here. */
+    off_t seen_size; /* The file had this size at the last reading. */
+    double modified; /* The file was last changed at this Unix time. */
 };
 
-/* It must not move afterwards. Records go into `records`. */
+/* The struct must not move afterwards. Records go into `records`. */
 void follower_init(struct follower *follower, json_t *records, struct replay replay);
 /* Returns 1 if there were new blocks, 0 if not, or -1 with errno. */
 int follower_catch_up(struct follower *follower, const char *path);

@@ -25,7 +25,7 @@ static bool pid_space(char space[SPACE_SIZE])
     return true;
 }
 
-/* What a time namespace adds to each start time that is read from within it. */
+/* Returns what a time namespace adds to each start time that is read from within it. */
 static double ticks_ahead(void)
 {
     char text[128], *rest;

@@ -1,4 +1,7 @@
-/* Whether the processes that write a recording still live, which tells a running run from an interrupted one. */
+/*
+ * The test of whether the processes that write a recording still live, which tells a running run from an interrupted
+ * one.
+ */
 #pragma once
 
 #include <jansson.h>

@@ -15,7 +15,9 @@
 #define SILENCE_WORTH_A_WORD_SECONDS 3.0
 /* A node with more series than this has fewer buckets in each, so that its memory stops growing. */
 #define MAX_DETAILED_SERIES 16384
-/* Of each metric, so that the node's own series and its GPUs' keep their detail. */
+/*
+ * So many series of each metric keep all their buckets, so that the node's own series and its GPUs' keep their detail.
+ */
 #define ALWAYS_DETAILED_SERIES 64
 
 struct loader {
@@ -25,7 +27,7 @@ struct loader {
     bool *looked_up;
     size_t series_of[METRIC_COUNT];
     bool has_regions;
-    double expected_seconds; /* Or NAN. */
+    double expected_seconds; /* It is NAN if the run's length is not known. */
     double time, sample_time, earlier_sample_time;
 };
 
@@ -91,7 +93,7 @@ static void read_samples(struct recording *recording, struct node *node, double 
     free(loader.looked_up);
 }
 
-/* The earliest or latest `key` among the records of a kind, or NAN. */
+/* Returns the earliest or latest `key` among the records of a kind, or NAN. */
 static double extreme_of(const json_t *records, const char *kind, const char *key, double (*pick)(double, double))
 {
     double extreme = NAN;

@@ -14,17 +14,20 @@ void run_set_other_rounds_aside(struct run *run);
 /* Adds a node for each recording in a run's folder. One that cannot be read is a warning, unless it is the only one. */
 int load_run_folder(struct run *run, const char *folder, struct error *err);
 
-/* Sees each node once, so that it can give up its series before many more are read. */
+/* A visitor sees each node once, so that the node can give up its series before many more are read. */
 struct node_visitor {
-    /* On any thread. The run's first node has been joined before any other is examined. */
+    /* This runs on any thread. The run's first node has been joined before any other is examined. */
     void *(*examine)(void *context, struct node *node);
-    /* One node at a time, in the order of the files. */
+    /* This gets one node at a time, in the order of the files. */
     void (*join)(void *context, const struct node *node, void *examined);
     void *context;
 };
 
 /* Appends the paths of a folder's recordings. It is an error if there are none. */
 int list_recordings(struct name_list *paths, const char *folder, struct error *err);
-/* Adds a node for each, on all cores. One that cannot be read is a warning, unless none can. `visitor` may be NULL. */
+/*
+ * Adds a node for each path, on all cores. One that cannot be read is a warning, unless none can. `visitor` may be
+ * NULL.
+ */
 int load_recordings(struct run *run, const struct name_list *paths, const struct node_visitor *visitor,
                     struct error *err);

@@ -6,7 +6,7 @@
 
 #include <malloc.h>
 
-/* Each holds all the series of a node, which are several MB. */
+/* Each thread holds all the series of a node, which are several MB. */
 #define MAX_THREADS 16
 #define KEPT_HEAP_BYTES (32 << 20)
 #define LARGEST_HEAP_BLOCK (1 << 20)
@@ -21,7 +21,7 @@ struct batch {
 };
 
 struct loaded {
-    struct run run; /* Of one node, or of none after a failure. */
+    struct run run; /* It has one node, or none after a failure. */
     struct error err;
     void *examined;
 };

@@ -19,9 +19,9 @@
 #define START_PREFIX "start."
 #define LATE_MARKER "late"
 #define FAILED_MARKER "failed"
-/* Where a key can repeat, a folder is an earlier run's once a node has failed this long ago, */
+/* Where a key can repeat, a folder is an earlier run's once a node has failed this long ago. */
 #define FAILURE_GRACE_SECONDS 3.0
-/* or nothing has been written to it for this long. */
+/* It is also an earlier run's once nothing has been written to it for this long. */
 #define LONGEST_SILENCE_SECONDS 600.0
 
 char *markers_path(const char *run_folder, uint64_t key)
@@ -43,7 +43,7 @@ static bool put_marker(const struct run_folder *folder, const char *name)
     return status == 0;
 }
 
-/* By the file server's clock, since the nodes' may differ. NAN if there is no such file. */
+/* The time is by the file server's clock, since the nodes' may differ. Returns NAN if there is no such file. */
 static double changed_at(const char *folder, const char *name)
 {
     struct stat status;
@@ -106,7 +106,7 @@ static bool create_with_key(const struct run_folder *folder, const struct folder
     bool has_draft = mkdir(draft, 0700) == 0, done = false;
     if (has_draft) {
         *now = changed_at(draft, ".");
-        /* One level down, so that the draft stays private and the folder follows the umask. */
+        /* The folder is made one level down, so that the draft stays private and the folder follows the umask. */
         done = mkdir(inner, 0777) == 0 && mkdir(unfinished.markers, 0777) == 0 &&
                (!request->claim->key_can_repeat || put_start(&unfinished, request)) && rename(inner, folder->path) == 0;
     }
@@ -174,7 +174,7 @@ struct marker_name {
     char text[48];
 };
 
-/* A node that may be killed in the middle notes which seat it is about to take, under this prefix. */
+/* A node that may be killed in the middle notes which slot it is about to take, under this prefix. */
 static struct marker_name attempt_prefix(const struct run_folder *folder)
 {
     struct marker_name name;

@@ -161,7 +161,7 @@ bool pending_places_are_served(void)
     return is_served;
 }
 
-/* The length of the root that the place lies beneath, or 0. */
+/* Returns the length of the root that the place lies beneath, or 0. */
 static size_t root_length(const char *place, enum root root)
 {
     char *start = root_path(root);

@@ -57,7 +57,7 @@ static void take_deflated_lines(struct recording *recording, const uint8_t *payl
     buffer_free(&plain);
 }
 
-/* False for a block from a later release. */
+/* Returns false for a block from a later release. */
 static bool take_records(struct recording *recording, const struct block_header *header, const uint8_t *payload)
 {
     if (header->version != BLOCK_VERSION)
@@ -160,7 +160,7 @@ void recording_take_records(struct recording *recording, const struct block_head
 {
     if (header->type == BLOCK_SAMPLES || !take_records(recording, header, payload))
         return;
-    /* They point into records, which may just have been replaced. */
+    /* The definitions point into records, which may just have been replaced. */
     ARRAY_EACH (definition, recording->series)
         definition->name = NULL;
     collect_definitions(recording);

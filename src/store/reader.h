@@ -7,34 +7,34 @@
 
 #include <jansson.h>
 
-/* Of all a recording's records, as text, without those that were replaced. */
+/* This limits all of a recording's records, as text, without those that were replaced. */
 #define MAX_RECORD_BYTES (64 << 20)
 
 struct series_definition {
-    const char *name; /* NULL if the definition was lost. */
+    const char *name; /* It is NULL if the definition was lost. */
     const char *entity;
     double step;
-    double steps_a_unit; /* Where a step is under 1. */
+    double steps_a_unit; /* It is used where a step is under 1. */
 };
 
 struct recording {
     struct block_source source;
     json_t *records;
-    json_t *record_sizes; /* By kind and id. */
+    json_t *record_sizes; /* They are indexed by kind and id. */
     json_int_t record_bytes;
     ARRAY(struct series_definition) series;
 
     size_t blocks;
     size_t damaged_places;
-    size_t newer_blocks; /* Of a type or version that this release cannot read. */
+    size_t newer_blocks; /* These have a type or version that this release cannot read. */
     bool cut_off;
     int read_error;
-    /* Known after a replay. */
+    /* These two are known after a replay. */
     size_t undecodable_blocks;
     bool has_undefined_series;
 };
 
-/* A frame's values follow it. */
+/* Each call of `frame` is followed by the calls of `value` for that frame. */
 struct replay {
     void (*frame)(void *context, double monotonic, bool is_sample);
     void (*value)(void *context, size_t series, double value);
@@ -46,11 +46,11 @@ int recording_open(struct recording *recording, const char *path, const struct b
 void recording_replay(struct recording *recording, struct replay replay);
 void recording_close(struct recording *recording);
 
-/* The two passes a block at a time, for a reader that comes back as the file grows. */
+/* The decoder makes the two passes a block at a time, for a reader that comes back as the file grows. */
 struct decoder {
     struct recording *recording;
     struct replay replay;
-    ARRAY(uint64_t) values; /* Unsigned, so that no input can overflow them. The owner frees them. */
+    ARRAY(uint64_t) values; /* They are unsigned, so that no input can overflow them. The owner frees them. */
     uint64_t microseconds;
     uint32_t last_sequence;
     bool in_step;
@@ -60,5 +60,5 @@ struct decoder {
 void recording_take_records(struct recording *recording, const struct block_header *header, const uint8_t *payload);
 void decoder_take_samples(struct decoder *decoder, const struct block_header *header, const uint8_t *payload);
 
-/* The records of the first block alone, for a quick look at many runs. Never NULL. */
+/* Returns the records of the first block alone, for a quick look at many runs. The result is never NULL. */
 json_t *recording_peek(const char *path);

@@ -4,7 +4,9 @@
 
 #include "store/folders.h"
 
-/* False if this round's file is gone. If it is a copy of a spool, or an older copy, it is brought up to date. */
+/*
+ * Returns false if this round's file is gone. If it is a copy of a spool, or an older copy, it is brought up to date.
+ */
 bool restore_update(struct run_folder *folder);
 /* Makes the files of a spooled run that are not there yet, and brings the others up to date. */
 bool restore_deliver(const struct run_folder *folder);
@@ -13,12 +15,12 @@ bool restore_deliver(const struct run_folder *folder);
 char *restore_keep_locally(const struct run_folder *folder);
 /* Removes that copy, unless the run has come to stay there. */
 void restore_drop_local_copy(const struct run_folder *folder, const char *place);
-/* Whether the files of all earlier rounds are there. */
+/* Returns whether the files of all earlier rounds are there. */
 bool restore_has_earlier_rounds(const struct run_folder *folder);
 /* Puts every round in the pending place, where the job does not reach it. */
 bool restore_to_pending(struct run_folder *folder);
 /* Puts every round in the run's own folder, and clears the pending place. If another run has taken that folder, the
  * destination gets a suffix. */
 int restore_to_destination(struct run_folder *folder, struct error *err);
-/* Does that for the pending runs beside this one whose processes were all killed. */
+/* Restores the pending runs beside this one whose processes were all killed. */
 void restore_abandoned_runs(const struct run_folder *beside);

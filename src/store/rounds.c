@@ -8,7 +8,7 @@
 
 struct round {
     int number;
-    double seconds; /* Of its longest node. */
+    double seconds; /* This is the time of the round's longest node. */
     size_t nodes;
     bool has_failed;
 };
@@ -40,7 +40,7 @@ static int last_warm_up(const struct run *run)
     return last;
 }
 
-/* The first that failed or lost a node, since its findings say why; or else the one of middle length. */
+/* Returns the first round that failed or lost a node, since its findings say why, or else the one of middle length. */
 static int round_to_show(const struct run *run)
 {
     ARRAY(struct round) rounds = {0};

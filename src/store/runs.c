@@ -155,7 +155,7 @@ static void find_started_here(struct found_runs *runs, const char *folder)
     free(here);
 }
 
-/* NULL where it is not in use. */
+/* Returns the fallback folder, or NULL where it is not in use. */
 static char *fallback_of(const struct settings *settings)
 {
     char *fallback = fallback_output_dir();

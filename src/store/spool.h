@@ -8,5 +8,5 @@
 int spool_open(void);
 /* This is for a temporary folder that has filled up. The descriptor keeps its number. */
 bool spool_move_to_memory(int spool);
-/* Whether spools lie in the temporary folder, which is then known to be local. Otherwise they are in memory. */
+/* Returns whether spools lie in the temporary folder, which is then known to be local. Otherwise they are in memory. */
 bool spool_is_in_temporary_folder(void);

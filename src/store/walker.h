@@ -6,11 +6,11 @@
 
 #include <sys/types.h>
 
-/* A file, and then bytes that were meant for it. */
+/* A source is a file, followed by the bytes that could not be written to it. */
 struct block_source {
-    int fd; /* -1 if there is none. */
+    int fd; /* It is -1 if there is no file. */
     off_t file_size;
-    const struct buffer *tail; /* Or NULL. */
+    const struct buffer *tail; /* It may be NULL. */
 };
 
 struct walker {

@@ -31,7 +31,7 @@ struct writer {
     uint32_t sequence;
     struct buffer unwritten;
 
-    json_t *records; /* All of them, to repeat. */
+    json_t *records; /* All records are kept, to be repeated. */
     struct buffer new_records;
     double next_repeat, next_sync;
     struct aiocb sync;
@@ -220,7 +220,7 @@ static void queue_records(struct writer *writer, const struct buffer *lines)
     }
 }
 
-/* So that damage to the first copy of a definition does not cost the whole run. */
+/* The records are repeated, so that damage to the first copy of a definition does not cost the whole run. */
 static void queue_all_records(struct writer *writer)
 {
     struct buffer lines = {0};
@@ -237,7 +237,7 @@ static void queue_frames(struct writer *writer)
 {
     struct buffer *frames = &writer->frames;
     size_t size = frames->size;
-    /* The link goes in front. Built in place, because nothing is allocated for a sample. */
+    /* The link goes in front. It is built in place, because nothing is allocated for a sample. */
     varint_append(frames, writer->frames_start_at_key ? 0 : writer->sequence - writer->last_samples_sequence);
     char link[10];
     size_t link_size = frames->size - size;
@@ -269,7 +269,7 @@ static void write_out(struct writer *writer)
     }
 }
 
-/* In the background, since a sync can take seconds on a busy disk. */
+/* The sync runs in the background, since it can take seconds on a busy disk. */
 static void start_sync(struct writer *writer)
 {
     if (writer->fd < 0 || sync_is_under_way(writer))

@@ -18,12 +18,12 @@ void writer_add_record(struct writer *writer, json_t *record);
  * Every call must be given the same `readings`. */
 void writer_add_readings(struct writer *writer, struct readings *readings, double monotonic, bool is_sample);
 
-/* The time of the oldest frame that is not flushed, or INFINITY. */
+/* Returns the time of the oldest frame that is not flushed, or INFINITY. */
 double writer_oldest_frame(const struct writer *writer);
 void writer_flush(struct writer *writer, double monotonic);
-/* The errno of the first write that failed, or 0. */
+/* Returns the errno of the first write that failed, or 0. */
 int writer_error(const struct writer *writer);
-/* Call once the descriptor has room again, if nothing was dropped meanwhile. */
+/* Call this once the descriptor has room again, if nothing was dropped meanwhile. */
 void writer_forget_error(struct writer *writer);
-/* What belongs at the end of the file, but could not be written. */
+/* Returns what belongs at the end of the file, but could not be written. */
 const struct buffer *writer_unwritten(const struct writer *writer);

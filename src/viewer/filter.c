@@ -8,7 +8,7 @@
 
 struct term {
     char key[16];
-    char test; /* '=', '!' for "!=", ':' or '~'. */
+    char test; /* It is '=', ':', '~', or '!' for "!=". */
     const char *value;
 };
 

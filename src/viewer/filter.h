@@ -6,5 +6,5 @@
 int filters_check(const struct name_list *terms, struct error *err);
 /* All must hold, but of several KEY=VALUE with one key, any will do. */
 bool filters_match(const struct name_list *terms, const struct viewer *viewer);
-/* The terms that are left to gcloud, as one expression, or NULL. The caller frees it. */
+/* Returns the terms that are left to gcloud, as one expression, or NULL. The caller frees it. */
 char *filters_expression(const struct name_list *terms);

@@ -10,7 +10,7 @@
 
 #define FOLDER "tensorboard"
 #define VENV FOLDER "/venv"
-/* Written last, so that an installation that was cut short does not count. */
+/* The receipt is written last, so that an installation that was cut short does not count. */
 #define RECEIPT VENV "/installed.txt"
 #define REQUIREMENTS TENSORBOARD_REQUIREMENT " " XPROF_REQUIREMENT
 

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* Its absolute path, which the caller frees, or NULL. */
+/* Returns the program's absolute path, which the caller frees, or NULL. */
 char *tensorboard_find(struct error *err);
 /* Puts TensorBoard and XProf into the private virtualenv, unless they are there. */
 int tensorboard_install(bool is_verbose, struct error *err);

@@ -24,7 +24,7 @@
 #define POLL_SECONDS 0.05
 #define LARGEST_LOG_BYTES (16 << 20)
 
-/* A folder for each host, since the machines of a cluster share the home folder but not their processes. */
+/* Each host has a folder, since the machines of a cluster share the home folder but not their processes. */
 static char *file_of(const char *name, const char *suffix)
 {
     struct utsname system = {0};
@@ -108,7 +108,9 @@ static int remove_local(const struct viewer_options *options, const struct viewe
     int lock = lock_viewers(err), status = 0;
     if (lock < 0)
         return -1;
-    /* Read again, for another command may have restarted it, or given the name to another path. */
+    /*
+     * The record is read again, since another command may have restarted the viewer, or given the name to another path.
+     */
     json_t *record = record_of(viewer->name);
     if (text_equal(json_text_at(record, "log_path", ""), viewer->log_path))
         status = server_stop(record, err) < 0 ? -1 : forget(viewer->name, err);
@@ -154,7 +156,7 @@ static int find_or_start(const struct viewer_options *options, const struct view
     struct viewers others = {0};
     struct viewer old = {0};
     int status = list_local(options, NULL, NULL, &others, err);
-    /* One without a proxy is open to all users, so it is started anew. */
+    /* A viewer without a proxy is open to all users, so it is started anew. */
     if (status == 0 && viewers_take(&others, plan->log_path, &old) && old.url &&
         json_object_get(old.details, "tensorboard_port")) {
         say("%s already has the viewer %s", old.log_path, old.name);

@@ -17,5 +17,5 @@ int loopback_connect(int port);
 int loopback_connect_path(const char *path);
 /* Asks TensorBoard for its plugins, until a monotonic deadline. `has_xprof` may be NULL. */
 bool loopback_tensorboard_answers(int port, double deadline, bool *has_xprof);
-/* The caller frees it. */
+/* The caller frees the result. */
 char *loopback_url(int port);

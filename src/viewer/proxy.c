@@ -26,7 +26,7 @@ struct connection {
     int client;
 };
 
-/* What is on its way from one socket to the other. */
+/* This holds the bytes that are on their way from one socket to the other. */
 struct direction {
     int from, to;
     struct buffer pending;

@@ -10,7 +10,7 @@ struct proxy {
     const char *socket_path;
     int port;
     const char *path_prefix;
-    /* The proxy ends with whatever listens at this Unix socket. May be NULL. */
+    /* The proxy ends with whatever listens at this Unix socket. It may be NULL. */
     const char *ends_with;
 };
 

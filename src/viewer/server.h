@@ -9,7 +9,7 @@
 
 struct server {
     struct proxy proxy;
-    /* The program behind the proxy, which starts with an absolute path. NULL if the proxy runs alone. */
+    /* This is the program behind the proxy, which starts with an absolute path. It is NULL if the proxy runs alone. */
     struct name_list *words;
     const char *log_file, *temporary_folder;
 };
@@ -17,5 +17,5 @@ struct server {
 /* Adds the process to `record`, which is saved at `record_path` before anything runs, so that none is ever lost. */
 int server_start(const struct server *server, json_t *record, const char *record_path, struct error *err);
 bool server_is_alive(const json_t *record);
-/* Ends it, with all that it started. */
+/* Ends the process, with all that it started. */
 int server_stop(const json_t *record, struct error *err);

@@ -77,7 +77,7 @@ static bool search_table(const char *path, const char *prefix, const struct sock
     return found;
 }
 
-/* Slower on a busy machine, but a sandbox or a kernel without the module tcp_diag has nothing else. */
+/* The tables are slower on a busy machine, but a sandbox or a kernel without the module tcp_diag has nothing else. */
 static bool search_tables(const struct sockaddr_in *local, const struct sockaddr_in *remote, struct socket_facts *facts)
 {
     char mapped[32];

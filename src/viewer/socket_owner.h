@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* The socket at `local` that is connected to `remote`, or with a `remote` port of 0 the one that listens there.
- * False if no process holds such a socket. */
+/*
+ * Finds the owner of the socket at `local` that is connected to `remote`, or with a `remote` port of 0 the one that
+ * listens there. Returns false if no process holds such a socket.
+ */
 bool socket_owner_find(const struct sockaddr_in *local, const struct sockaddr_in *remote, uid_t *owner);

@@ -11,7 +11,7 @@
 
 struct tensorboard_files {
     char *record, *log;
-    char *folder; /* For what holds the secret path. It must not exist yet. */
+    char *folder; /* This folder takes the files that hold the secret path. It must not exist yet. */
 };
 
 /* Adds the process, the proxy's "port" and the "tensorboard_port" to `record`, and saves it. */

@@ -15,7 +15,7 @@ char *viewer_name_or_new(const char *name)
     unsigned char bytes[16] = {0};
     if (getrandom(bytes, sizeof(bytes), 0) < 0)
         memcpy(bytes, (const double[]){clock_unix(), clock_monotonic()}, sizeof(bytes));
-    /* The version and variant of a random UUID. */
+    /* These bits mark the version and variant of a random UUID. */
     bytes[6] = (bytes[6] & 0x0F) | 0x40;
     bytes[8] = (bytes[8] & 0x3F) | 0x80;
     struct buffer text = {0};

@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 #define LOCAL_ZONE "local"
-/* What is installed, here and on a VM: the releases that the tests run. */
+/* These releases are installed, here and on a VM, because the tests run them. */
 #define TENSORBOARD_REQUIREMENT "tensorboard==2.22.*"
 #define XPROF_REQUIREMENT "xprof==2.24.*"
 /* XProf needs much memory for a large profile, and E2 machines are widely available. */
@@ -16,9 +16,9 @@
 struct viewer {
     const struct provider *provider;
     char *log_path, *name, *zone;
-    const char *state; /* "starting", "running", "stopped" or "deleted". */
-    char *url;         /* NULL while there is no way in. */
-    json_t *details;   /* The provider's own. */
+    const char *state; /* It is "starting", "running", "stopped" or "deleted". */
+    char *url;         /* It is NULL while the viewer cannot be reached. */
+    json_t *details;   /* Only the provider reads these. */
 };
 
 struct viewers {
@@ -33,14 +33,14 @@ struct viewer_options {
 
 struct viewer_plan {
     const char *log_path;
-    const char *name, *zone, *machine_type; /* NULL for the default. */
-    double lifetime_seconds;                /* INFINITY for no limit. */
+    const char *name, *zone, *machine_type; /* NULL chooses the default. */
+    double lifetime_seconds;                /* INFINITY sets no limit. */
     double timeout_seconds;
     bool waits, installs, keeps_on_failure;
 };
 
 struct viewer_route {
-    int port; /* 0 for any. */
+    int port; /* 0 chooses any port. */
     int host_port;
     bool uses_proxy, closes;
 };
@@ -61,7 +61,7 @@ struct provider {
 
 extern const struct provider local_provider, gcp_provider;
 
-/* `name`, or without one "xprofiler-" and a UUID. The caller frees it. */
+/* Returns `name`, or without one "xprofiler-" and a UUID. The caller frees it. */
 char *viewer_name_or_new(const char *name);
 /* Moves a viewer of a log path out of the list, if possible one that has not stopped. */
 bool viewers_take(struct viewers *viewers, const char *log_path, struct viewer *viewer);

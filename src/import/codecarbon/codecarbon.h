@@ -13,13 +13,14 @@ enum codecarbon_part {
 
 /* An unknown number is NAN. */
 struct codecarbon_row {
-    char *id;            /* The run's, or the task's name. NULL if it has neither. */
-    const char *parent;  /* The id of a task's run, or "" if it is no task. */
-    const json_t *setup; /* The cells that describe the machine and the settings, by column, and the file's `path`. */
+    char *id;           /* This is the run's id, or the task's name. It is NULL if the row has neither. */
+    const char *parent; /* This is the id of a task's run, or "" if the row is no task. */
+    /* It holds the cells that describe the machine and the settings, by column, and the file's `path`. */
+    const json_t *setup;
     double end, seconds;
     double kwh[CODECARBON_PART_COUNT], kilograms; /* These include the PUE. */
     double ram_watts, gpu_percent;
-    unsigned number;  /* Its place among its file's rows, from 1. */
+    unsigned number;  /* The rows of a file are numbered from 1. */
     bool lost_its_id; /* The column is there, but the cell is empty. */
 };
 
@@ -29,9 +30,9 @@ enum codecarbon_loss_kind {
     LOSS_OF_OTHER_RUN, /* The run is missing as a whole. */
 };
 
-/* A place where a file is cut off, or has zero bytes. */
+/* A loss is a place where a file is cut off, or has zero bytes. */
 struct codecarbon_loss {
-    char *clause; /* Names the file, the damage and the line. */
+    char *clause; /* It names the file, the damage and the line. */
     char *id;     /* The lost row has this run id. It is NULL if that does not show. */
     char *path;
     unsigned rows_above;            /* So many rows come before it in its file. */
@@ -39,16 +40,16 @@ struct codecarbon_loss {
 };
 
 struct codecarbon_run {
-    const struct codecarbon_row *row; /* The last one that has its energy. */
+    const struct codecarbon_row *row; /* This is the last row that has the run's energy. */
     double start, seconds;
     bool was_restarted, lacks_its_end;
-    const struct codecarbon_loss *loss; /* It may have held a later row of the run. NULL if none may. */
+    const struct codecarbon_loss *loss; /* It may have held a later row of the run. Returns NULL if none may. */
 };
 
-/* The rows of any number of files. A zeroed struct is empty. */
+/* This holds the rows of any number of files. A zeroed struct is empty. */
 struct codecarbon_results {
     ARRAY(struct codecarbon_row) rows;
-    ARRAY(struct codecarbon_run) runs; /* By their ends, once codecarbon_find_runs has made them. */
+    ARRAY(struct codecarbon_run) runs; /* They are sorted by their ends, once codecarbon_find_runs has made them. */
     json_t *setups;
     ARRAY(struct codecarbon_loss) losses;
     size_t tasks_left_out;
@@ -69,7 +70,7 @@ const struct codecarbon_run *codecarbon_choose(const struct codecarbon_results *
 /* Fails if a lost row may be of a later run than `run`, and `wanted` chose that by its place and not by its id. */
 int codecarbon_check_choice(const struct codecarbon_results *results, const struct codecarbon_run *run,
                             const char *wanted, struct error *err);
-/* Whether a run is surely missing as a whole. */
+/* Returns whether a run is surely missing as a whole. */
 bool codecarbon_lacks_a_run(const struct codecarbon_results *results);
 
 struct codecarbon_id {

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define UUID_LENGTH 36
-/* From the duration on: emissions, their rate, three powers, three energies and their sum. */
+/* The duration is followed by the emissions, their rate, three powers, three energies and their sum. */
 #define FIGURES_AFTER_DURATION 9
 /* A spreadsheet may have rounded the parts of a sum. */
 #define TOLERATED_ROUNDING 0.01
@@ -37,7 +37,7 @@ const char *const codecarbon_column_names[COLUMN_COUNT] = {
     [COLUMN_MODE] = "tracking_mode",
 };
 
-/* People add them to the headings. Each list ends with NULL. */
+/* People add these units to the headings. Each list ends with NULL. */
 static const char *const units[COLUMN_COUNT][8] = {
     [COLUMN_DURATION] = {"s", "sec", "secs", "seconds"},
     [COLUMN_EMISSIONS] = {"kg", "kgco2", "kgco2e", "kgco2eq", "kgco", "kgcoe", "kgcoeq"},
@@ -48,7 +48,10 @@ static const char *const units[COLUMN_COUNT][8] = {
     [COLUMN_ENERGY] = {"kwh"},
 };
 
-/* CodeCarbon's columns that are not read, without their underscores. Hardly any other table has the first kind. */
+/*
+ * These columns of CodeCarbon's are not read. They are spelt without their underscores. Hardly any other table has the
+ * first kind.
+ */
 static const char *const rare_headings[] = {"emissionsrate", "countryname",  "oncloud",       "cloudprovider",
                                             "cloudregion",   "ramtotalsize", "waterconsumed", NULL};
 static const char *const common_headings[] = {"cpupower",  "gpupower", "region", "os", "pythonversion",

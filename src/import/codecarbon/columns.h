@@ -1,4 +1,4 @@
-/* Which cell of a row of CodeCarbon's holds what. Its columns have changed with many of its versions. */
+/* The layout of CodeCarbon's rows. Its columns have changed with many of its versions. */
 #pragma once
 
 #include "import/cells.h"
@@ -31,8 +31,8 @@ enum codecarbon_column {
 extern const char *const codecarbon_column_names[COLUMN_COUNT];
 
 struct codecarbon_layout {
-    size_t places[COLUMN_COUNT]; /* From 1, or 0 where the column is absent. */
-    size_t width, filled_width;  /* The header's cells, with and without the empty ones at its end. */
+    size_t places[COLUMN_COUNT]; /* Places count from 1. An absent column has 0. */
+    size_t width, filled_width;  /* These count the header's cells, with and without the empty ones at its end. */
     const char *odd_heading;     /* It names a unit that is not CodeCarbon's. It lasts as long as the cells. */
 };
 
@@ -40,7 +40,7 @@ struct codecarbon_layout {
 bool codecarbon_layout_of_header(struct codecarbon_layout *layout, const struct cells *cells);
 /* Tells the columns of a row from its own cells. */
 bool codecarbon_layout_of_row(struct codecarbon_layout *layout, const struct cells *cells, char separator);
-/* Whether the row has the header's columns. */
+/* Returns whether the row has the header's columns. */
 bool codecarbon_layout_fits(const struct codecarbon_layout *layout, const struct cells *cells);
 /* Gives "" for an absent column. */
 const char *codecarbon_cell(const struct codecarbon_layout *layout, const struct cells *cells,

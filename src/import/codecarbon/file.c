@@ -33,7 +33,10 @@ static void note_cut_row(struct codecarbon_reader *reader)
     note_loss(reader, "is cut off", codecarbon_is_uuid(id) && !reader->last.places[COLUMN_TASK] ? id : NULL);
 }
 
-/* Whether a line that stops early starts as a row does. A shell's prompt or a last note has no line ending either. */
+/*
+ * Returns whether a line that stops early starts as a row does. A shell's prompt or a last note has no line ending
+ * either.
+ */
 static bool starts_like_a_row(const struct codecarbon_reader *reader)
 {
     const size_t *places = reader->last.places;
@@ -43,7 +46,10 @@ static bool starts_like_a_row(const struct codecarbon_reader *reader)
            isdigit((unsigned char)*codecarbon_cell(&reader->last, &reader->cells, COLUMN_TIMESTAMP));
 }
 
-/* Whether a line that is no row as a whole has a row's time or id. Any other is a note, or the job's own output. */
+/*
+ * Returns whether a line that is no row as a whole has a row's time or id. Any other is a note, or the job's own
+ * output.
+ */
 static bool looks_like_a_row(const struct codecarbon_reader *reader)
 {
     struct log_clock clock = {0};
@@ -55,7 +61,9 @@ static bool looks_like_a_row(const struct codecarbon_reader *reader)
     return has_time || cells_numeric(&reader->cells) > 2;
 }
 
-/* Whether the cells that a short row lacks are none that are read. A cut may have shortened its last cell too. */
+/*
+ * Returns whether the cells that a short row lacks are none that are read. A cut may have shortened its last cell too.
+ */
 static bool lacks_only_its_end(const struct codecarbon_reader *reader, bool may_be_cut)
 {
     for (enum codecarbon_column column = 0; column < COLUMN_COUNT; column++)

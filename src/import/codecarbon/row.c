@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Ten years, and a gigawatt for a year. Only a number whose decimal mark got lost is larger. */
+/* These are ten years, and a gigawatt for a year. Only a number whose decimal mark got lost is larger. */
 #define LONGEST_SECONDS 3.2e8
 #define LARGEST_FIGURE 1e10
 #define MAX_GPUS 1024

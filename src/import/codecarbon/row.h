@@ -16,17 +16,19 @@ struct codecarbon_reader {
     struct codecarbon_results *results;
     const struct import_file *file;
     struct cells cells;
-    struct codecarbon_layout header; /* Its width is 0 until there is one. */
-    struct codecarbon_layout last;   /* That of the last row, with its width, or else the header. */
+    struct codecarbon_layout header; /* Its width is 0 until there is a header. */
+    struct codecarbon_layout last;   /* This is the last row's layout, with its width, or else the header's. */
     char separator;
     struct log_clock clock;
     ARRAY(struct codecarbon_waiting_time) waiting;
     struct buffer setup_key, joined_lines;
     unsigned rows;
-    long last_loss; /* Its line, or 0. */
+    long last_loss; /* The last loss was on this line. It is 0 if there was none. */
 };
 
-/* Whether the reader's cells are a run's. A spreadsheet's row of sums or means has figures, but no time or id. */
+/*
+ * Returns whether the reader's cells are a run's. A spreadsheet's row of sums or means has figures, but no time or id.
+ */
 bool codecarbon_is_of_a_run(const struct codecarbon_reader *reader, const struct codecarbon_layout *layout);
 /* Adds the reader's cells to its results. */
 int codecarbon_add_row(struct codecarbon_reader *reader, const struct codecarbon_layout *layout, struct error *err);

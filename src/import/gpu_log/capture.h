@@ -1,4 +1,4 @@
-/* The lines that a terminal showed, picture after picture, in a log that is a capture of watch. */
+/* The lines that a terminal showed, frame after frame, in a log that is a capture of watch. */
 #pragma once
 
 #include "import/gpu_log/rows.h"

@@ -79,7 +79,7 @@ static void warn_of_flaws(const struct log_samples *log, struct run *run, const 
                      "changes to or from summer time are allowed for");
     parse_error_warn(&log->unclear_clock_changes, run, name, "step may be wrong by an hour",
                      "steps may be wrong by an hour");
-    /* That also accounts for the rows that the zeros cut. */
+    /* This warning also accounts for the rows that the zeros cut. */
     parse_error_warn(&rows->zeros, run, name, "run of zero bytes is passed over", "runs of zero bytes are passed over");
     if (rows->cut_off.count && !rows->zeros.count)
         run_warn(run, "%s: 1 row is skipped, on line %ld: it is the last, and seems cut off.", name,

@@ -11,7 +11,8 @@
 
 struct rise {
     double joules;
-    double watts; /* Summed over its steps, since the counter may move less often than the rows come. */
+    /* The power is summed over the rise's steps, since the counter may move less often than the rows come. */
+    double watts;
 };
 
 static size_t find_rises(struct rise *rises, const struct log_row *rows, size_t count)

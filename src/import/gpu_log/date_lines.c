@@ -51,7 +51,7 @@ static enum date_sort find_sort(const struct log_clock *clock, char *line, char 
                                            : DATE_SORT_UNKNOWN;
 }
 
-/* Returns the line's sort, and moves the clock if it has one. */
+/* Returns the line's style, and moves the clock if it has one. */
 static enum date_sort read_line(struct log_clock *clock, const char *line, size_t length)
 {
     char text[LONGEST_LINE];

@@ -4,7 +4,7 @@
 #include "import/import.h"
 #include "import/times.h"
 
-/* A job may write such lines too, so only one sort counts in a log. Earlier sorts leave less doubt. */
+/* A job may write such lines too, so only one style counts in a log. Earlier styles leave less doubt. */
 enum date_sort {
     DATE_SORT_UNKNOWN,
     DATE_WITH_ZONE,
@@ -15,5 +15,5 @@ enum date_sort {
     DATE_SORT_COUNT,
 };
 
-/* Gives the time on a line that holds nothing else, or NAN. The first such line sets `sort`, from the file's head. */
+/* Gives the time on a line that holds nothing else, or NAN. The first such line sets `style`, from the file's head. */
 double date_line_read(struct log_clock *clock, enum date_sort *sort, const struct import_file *file, const char *line);

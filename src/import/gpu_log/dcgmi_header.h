@@ -7,7 +7,7 @@
 
 struct dcgmi_column {
     struct log_column about;
-    size_t offset; /* Where its tag stands, from the header's #. */
+    size_t offset; /* Its tag stands this far from the header's #. */
 };
 
 /* A zeroed struct is no header. The caller frees the columns. */
@@ -15,7 +15,7 @@ struct dcgmi_header {
     ARRAY(struct dcgmi_column) columns;
     char separator;
     bool has_entities; /* Early versions give only the GPU's number. */
-    size_t index_end;  /* Where the first column's name ends, from the #. */
+    size_t index_end;  /* The first column's name ends this far from the #. */
     bool is_padded;    /* Several blanks stand between its tags. */
     size_t readings;
 };

@@ -5,15 +5,15 @@
 #include "import/gpu_log/dcgmi_header.h"
 
 struct dcgmi_line {
-    char *start; /* Where the row names its GPU. */
+    char *start; /* The row names its GPU here. */
     const char *values;
     int index;
     bool is_slice;
     bool is_padded;        /* Several blanks stand between its values, as dcgmi writes them. */
     bool is_aligned;       /* Its first value stands under the first tag. */
     bool fits;             /* It has a cell for each column. */
-    size_t numbers, words; /* Among its readings, or among all cells unless it fits. */
-    bool has_odd_fraction; /* It has one in a field that DCGM gives in whole numbers. */
+    size_t numbers, words; /* These count its readings, or all its cells if it does not fit. */
+    bool has_odd_fraction; /* It has a fraction in a field that DCGM gives in whole numbers. */
 };
 
 /* These fill `cells`, and return false if they find no GPU. The first finds the next "GPU 3" in `line` from `from`. */

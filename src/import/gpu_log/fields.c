@@ -92,7 +92,7 @@ static const struct {
     {LOG_THROTTLE_MASK, DIMENSION_MASK, " reasonsactive reasons "},
 };
 
-/* How the keys of nvidia-smi's and dmon's other fields start. */
+/* The keys of nvidia-smi's and dmon's other fields start with these. */
 static const char *const unused_keys[] = {
     "accounting",      "addressing", "bar1",        "c2c",          "ccpm",    "clock",   "compute",
     "count",           "dbecc",      "dec",         "display",      "driver",  "ecc",     "enc",

@@ -1,4 +1,4 @@
-/* What a log's columns can hold, and the names and units under which people save them. */
+/* The fields that a log's columns can hold, and the names and units under which people save them. */
 #pragma once
 
 #include <stdbool.h>
@@ -54,7 +54,7 @@ enum log_field {
     LOG_MODULE_POWER,
     LOG_BOARD_POWER,
     LOG_FIELD_COUNT,
-    LOG_UNUSED, /* Known, but of no use in a report. */
+    LOG_UNUSED, /* The column is known, but of no use in a report. */
     LOG_UNKNOWN,
 };
 #define LOG_FIRST_READING LOG_UTILIZATION
@@ -64,7 +64,7 @@ static inline bool log_is_reading(enum log_field field)
     return field >= LOG_FIRST_READING && field < LOG_FIELD_COUNT;
 }
 
-/* Whether the reading describes the GPU, and not what it does. */
+/* Returns whether the reading describes the GPU, and not what it does. */
 static inline bool log_is_rating(enum log_field field)
 {
     return field == LOG_MEMORY_TOTAL || field == LOG_POWER_LIMIT || field == LOG_DEFAULT_POWER_LIMIT ||
@@ -79,7 +79,7 @@ enum dimension {
     DIMENSION_POWER,
     DIMENSION_TEMPERATURE,
     DIMENSION_FREQUENCY,
-    DIMENSION_AMOUNT, /* A count or a rate. Its column must have a unit. */
+    DIMENSION_AMOUNT, /* This is a count or a rate. Its column must have a unit. */
     DIMENSION_SWITCH,
     DIMENSION_MASK,
 };
@@ -87,15 +87,15 @@ enum dimension {
 struct log_unit {
     const char *name;
     enum dimension dimension;
-    double scale, offset; /* To the unit of the metric. */
+    double scale, offset; /* These convert a value to the unit of its metric. */
 };
 
 struct log_column {
     enum log_field field;
     enum dimension dimension;
-    const struct log_unit *unit; /* NULL unless the name has one. */
+    const struct log_unit *unit; /* It is NULL unless the name has a unit. */
     int rank;                    /* Of several columns with one field, the lowest counts. */
-    int gpu;                     /* The number in a name such as gpu1_power, or -1. */
+    int gpu;                     /* This is the number in a name such as gpu1_power, or -1. */
     bool names_gpus;             /* The name has a word for a GPU, or is nvidia-smi's. */
     bool is_repeated;            /* The same GPU has another column of this name. */
     char name[64];
@@ -103,8 +103,8 @@ struct log_column {
 
 /* dmon's "mem" is the memory's activity. Anywhere else that name could mean several things. */
 struct log_column log_column_named(const char *name, bool is_dmon);
-/* For a name that is unknown: whether it may well be a reading that the report would use. */
+/* Returns whether an unknown name may well be that of a reading that the report would use. */
 bool log_name_suggests_a_reading(const char *name);
 const struct log_unit *log_unit_named(const char *name);
-/* The unit in which nvidia-smi writes it, or NULL. */
+/* Returns the unit in which nvidia-smi writes this dimension, or NULL. */
 const struct log_unit *log_usual_unit(enum dimension dimension);

@@ -13,7 +13,7 @@ extern const struct log_form log_tegrastats_form;
 extern const struct log_form log_table_form;
 extern const struct log_form log_named_cells_form;
 
-/* The form that reads the file, or NULL if none owns it. */
+/* Returns the form that reads the file, or NULL if none owns it. */
 const struct log_form *log_form_of(const struct import_file *file);
-/* How many rows with readings the form finds in the file's head. */
+/* Returns how many rows with readings the form finds in the file's head. */
 long log_count_rows_in_head(const struct log_form *form, const struct import_file *file);

@@ -37,7 +37,7 @@ static bool has_column_sets(const struct log_layout *layout)
 
 static void number_column_sets(struct log_layout *layout)
 {
-    /* From the end, since a column that has its number is no repeat of the later ones. */
+    /* The loop runs from the end, since a column that has its number is no repeat of the later ones. */
     for (size_t i = layout->columns.count; i--;) {
         struct log_column *column = &layout->columns.items[i];
         int before = count_repeats(layout, column, i);

@@ -5,9 +5,9 @@
 
 #define JETSON_MOST_RAILS 32
 
-/* The rails on one line of a log. */
+/* These are the rails on one line of a log. */
 struct jetson_rails {
-    uint32_t found; /* A bit for each of `watts` that is set. */
+    uint32_t found; /* It has a bit for each of `watts` that is set. */
     double watts[JETSON_MOST_RAILS];
 };
 

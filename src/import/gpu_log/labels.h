@@ -9,7 +9,7 @@ struct log_label {
 
 /* Gives the label that `*text` starts with, and moves past it and one blank. Without one it changes nothing. */
 struct log_label log_take_label(const char **text);
-/* The label that stands alone before `rest` in the line. */
+/* Returns the label that stands alone before `rest` in the line. */
 struct log_label log_label_before(const char *line, const char *rest);
 /* Keeps the first label in `first`, and fails at any other. */
 int log_check_label(const struct log_rows *rows, struct log_label *first, const struct log_label *label,

@@ -35,7 +35,7 @@ size_t layout_count(const struct log_layout *layout, enum log_field field)
     return count;
 }
 
-/* Whether a word in any column's name starts with one of `words`. */
+/* Returns whether a word in any column's name starts with one of `words`. */
 static bool mentions(const struct log_layout *layout, const char *const *words)
 {
     ARRAY_EACH (column, layout->columns)

@@ -1,20 +1,26 @@
-/* What stands before a row that is known by its own words: a time, a launcher's label, or the job's unended line. */
+/*
+ * The text that stands before a row that is known by its own words: a time, a launcher's label, or the job's unended
+ * line.
+ */
 #pragma once
 
 #include "import/gpu_log/labels.h"
 
-/* What the starts of earlier rows have shown. A zeroed struct is the start. */
+/* This holds what the starts of earlier rows have shown. A zeroed struct is the start. */
 struct log_line_starts {
     long count;
-    struct parse_error unread; /* Those that look like a time and are none. */
-    struct log_label label;    /* That of the row before. */
+    struct parse_error unread; /* These look like a time, but are none. */
+    struct log_label label;    /* This is the label of the row before. */
     bool lacked_label, lacked_time;
 };
 
-/* Whether `start` holds at most a label and a time, or goes on from a time, as a script writes it before each row. */
+/*
+ * Returns whether `start` holds at most a label and a time, or goes on from a time, as a script writes it before each
+ * row.
+ */
 bool log_line_start_is_of_a_script(const struct log_rows *rows, const char *start);
 /* Gives the row the time and the host that `start` has. Returns 0 or -1. */
 int log_read_line_start(struct log_rows *rows, struct log_line_starts *starts, const char *start, struct log_row *row,
                         struct error *err);
-/* At the end of the log: fails if most rows had a time that cannot be read. */
+/* Call this at the end of the log. It fails if most rows had a time that cannot be read. */
 int log_check_line_starts(const struct log_rows *rows, const struct log_line_starts *starts, struct error *err);

@@ -17,7 +17,7 @@
 struct named_cells {
     bool has_started;
     struct named_line found;
-    struct buffer refused_header; /* The last that showed no GPU. */
+    struct buffer refused_header; /* This was the last header that showed no GPU. */
 
     /* These describe the last row that had other names than the one before. */
     struct log_layout layout;

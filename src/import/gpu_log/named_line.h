@@ -5,16 +5,17 @@
 
 /* A zeroed struct is the start. In each text, a tab follows each cell. */
 struct named_line {
-    struct buffer names;  /* As they are written. */
-    struct buffer header; /* With the units of the values, which tell what a name such as "Memory" means. */
+    struct buffer names; /* They are spelt as in the line. */
+    /* The names here have the units of the values, which tell what a name such as "Memory" means. */
+    struct buffer header;
     struct buffer values;
     size_t count;
     struct cells parts;
 };
 
-/* A quick test, for a text of any length. */
+/* This test is quick, and takes a text of any length. */
 bool named_may_have_readings(const char *text);
-/* Where the first name stands, after any time, label or other text, or NULL. */
+/* Returns where the first name stands, after any time, label or other text, or NULL. */
 const char *named_find_first(const char *line);
 /* Reads from a name on. Words without a name, such as a remark at the end, are passed over. */
 void named_line_read(struct named_line *line, const char *text);

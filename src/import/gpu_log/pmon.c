@@ -24,19 +24,19 @@ struct process {
     bool follows_header, has_own_time;
     long line, date_line;
     double time, date_above;
-    double values[COUNT_OF(summed)]; /* NAN where the cell is broken or the log has no such column. */
+    double values[COUNT_OF(summed)]; /* A value is NAN where the cell is broken or the log has no such column. */
 };
 
 struct pmon {
     bool has_started, follows_header, has_processes, ends_within_line;
     struct pmon_layout layout;
-    struct log_label first_label; /* That of the headers. */
+    struct log_label first_label; /* The headers have this label. */
     struct log_line_starts starts;
     /* A dash means that a process did no work, or else that the GPU cannot tell, as with MIG. Only a number in the
      * column shows which. */
     bool is_measured[COUNT_OF(summed)];
-    ARRAY(struct process) rows, rows_before; /* Those not yet given, and those of the sample before. */
-    size_t processes_before[PMON_MOST_GPUS]; /* The rows in each GPU's sample before. */
+    ARRAY(struct process) rows, rows_before; /* These are the rows not yet given, and those of the sample before. */
+    size_t processes_before[PMON_MOST_GPUS]; /* Each GPU's sample before had so many rows. */
 };
 
 static int place_of(enum log_field field)

@@ -50,7 +50,7 @@ static long number_in(struct word word, size_t most_digits)
     return number;
 }
 
-/* Compute, graphics, MPS or other, or several of them, as in C+G. */
+/* A type is compute, graphics, MPS or other, or several of them, as in C+G. */
 static bool is_type(struct word word)
 {
     for (size_t i = 0; i < word.length; i++)

@@ -9,8 +9,8 @@
 enum conversion {
     NO_METRIC,
     LEVEL,
-    RISE,     /* The driver's counter, less its first value. */
-    INTEGRAL, /* The energy of a power. */
+    RISE,     /* The metric is the driver's counter, less its first value. */
+    INTEGRAL, /* The metric is the energy of a power. */
 };
 
 static const struct {

@@ -4,23 +4,26 @@
 #include "import/gpu_log/gpu_log.h"
 #include "import/gpu_log/samples.h"
 
-/* A counter from the log's start, which is made of the driver's own counter or of a power. */
+/* This counts from the log's start, and is made of the driver's own counter or of a power. */
 struct log_total {
     bool has_started;
     double total;
     double last_value, last_seconds;
     double largest_rise;
-    double doubted_rise; /* The last, if it was left out. */
+    double doubted_rise; /* This is the last rise, if it was left out. */
 };
 
-/* What one GPU's rows have given. A zeroed struct is the start. */
+/* This holds what one GPU's rows have given. A zeroed struct is the start. */
 struct log_readings {
     struct series *series[LOG_FIELD_COUNT];
     struct log_total totals[LOG_FIELD_COUNT];
     /* A long step between two readings can be bridged, but the first and the last stand for no more time than this. */
     double longest_edge;
-    uint64_t levels; /* A bit for each field that is a level and has its series. */
-    /* The largest value of each field that is no metric, or 0. That of the free memory includes the used memory. */
+    uint64_t levels; /* It has a bit for each field that is a level and has its series. */
+    /*
+     * This is the largest value of each field that is no metric, or 0. That of the free memory includes the used
+     * memory.
+     */
     double most[LOG_FIELD_COUNT];
 };
 

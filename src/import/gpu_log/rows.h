@@ -11,21 +11,21 @@
 #include <math.h>
 #include <stdint.h>
 
-/* What a row says about its GPU. Texts are empty, and the index is -1, where it says nothing. */
+/* This is what a row says about its GPU. Texts are empty, and the index is -1, where it says nothing. */
 struct log_identity {
     int index;
     char uuid[64], bus_id[32], name[96], host[72];
 };
 
-/* The readings of one GPU at one time. */
+/* A row holds the readings of one GPU at one time. */
 struct log_row {
     long line;
     bool follows_header; /* A header, or a line that a loop prints each time, came right before it. */
-    double time;         /* NAN if the row has none. */
-    double date_above;   /* The time on the last line that held nothing else, or NAN. */
+    double time;         /* It is NAN if the row has no time. */
+    double date_above;   /* This is the time on the last line that held nothing else, or NAN. */
     long date_line;
     struct log_identity gpu;
-    uint64_t fields; /* A bit for each of `values` that is set. */
+    uint64_t fields; /* It has a bit for each of `values` that is set. */
     double values[LOG_FIELD_COUNT];
 };
 _Static_assert(LOG_FIELD_COUNT <= 64, "each field needs a bit");
@@ -52,19 +52,22 @@ struct log_rows;
 /* Takes the row that the form has just filled, or refuses it. */
 typedef bool log_row_taker(void *context);
 
-/* One way in which a program writes a log. */
+/* A form is one way in which a program writes a log. */
 struct log_form {
-    const char *source;      /* What the report calls the file. */
-    const char *program;     /* The program that took the readings. */
-    double default_interval; /* The program's time between samples, or 0 if a log without times needs --interval. */
-    bool is_of_one_chip;     /* Its one GPU shares a chip and the memory with the CPUs. */
+    const char *source;  /* The report calls the file this. */
+    const char *program; /* This program took the readings. */
+    /* This is the program's time between samples, or 0 if a log without times needs --interval. */
+    double default_interval;
+    bool is_of_one_chip; /* Its one GPU shares a chip and the memory with the CPUs. */
     /* Looks for positive signs. Of several forms that own a file, the one with the most rows in its head reads it. */
     bool (*owns)(const struct import_file *file);
     size_t state_size; /* `rows->state` starts as so many zero bytes. */
     /* Fills the row. Returns 1, 0 at the end, or -1. */
     int (*next)(struct log_rows *rows, struct log_row *row, struct error *err);
-    /* May be NULL. It reads on while rows are written just as the last one, and `take` wants them. Only their times,
-     * GPUs and values are set. Returns how many were taken. */
+    /*
+     * This may be NULL. It reads on while rows are written just as the last one, and `take` wants them. Only their
+     * times, GPUs and values are set. Returns how many were taken.
+     */
     long (*offer_more)(struct log_rows *rows, struct log_row *row, log_row_taker *take, void *context);
     /* These two may be NULL. The first adds warnings once all rows are read, and the second frees what the state holds.
      */
@@ -76,13 +79,13 @@ struct log_rows {
     const struct log_form *form;
     void *state;
     const struct import_file *file;
-    const char *source;      /* The form's, unless its reader finds a more exact one. */
+    const char *source;      /* This is the form's, unless its reader finds a more exact one. */
     double default_interval; /* The same holds for this. */
     bool has_second_index;   /* Another column than the one that is read could tell the GPUs apart. */
     bool shows_no_loop;      /* The samples are too few to show that they were taken at an interval. */
-    long line;               /* The number of the line that was read last. */
-    long count;              /* The rows that were given so far. */
-    /* For a field that is the power of a part of the machine, its meter as "SENSOR/NAME". Static text. */
+    long line;               /* This line was read last. */
+    long count;              /* So many rows were given so far. */
+    /* A field that is the power of a part of the machine has its meter here, as the static text "SENSOR/NAME". */
     const char *meters[LOG_FIELD_COUNT];
 
     struct log_clock clock;      /* It reads the rows' own times. */
@@ -92,12 +95,14 @@ struct log_rows {
     long date_line;
     struct times_above times_above;
 
-    struct parse_error skipped; /* Lines that are rows, but cannot be used. A job's own output is none. */
-    struct parse_error cut_off; /* Rows that lack their end or start, at the end of the file or beside zero bytes. */
+    struct parse_error skipped; /* These lines are rows, but cannot be used. A job's own output does not count. */
+    /* These rows lack their end or start, at the end of the file or beside zero bytes. */
+    struct parse_error cut_off;
     struct parse_error zeros;
     struct parse_error bad_cells[LOG_FIELD_COUNT];
     long good_cells[LOG_FIELD_COUNT];
-    uint64_t withdrawn_fields; /* A bit for each field whose values, as the end of the log shows, were no readings. */
+    /* It has a bit for each field whose values, as the end of the log shows, were no readings. */
+    uint64_t withdrawn_fields;
 };
 
 void log_rows_open(struct log_rows *rows, const struct log_form *form, const struct import_file *file);

@@ -6,13 +6,13 @@
 
 struct log_gpu {
     struct log_identity identity;
-    char key[80]; /* Its UUID, or one that is made up. */
+    char key[80]; /* This is its UUID, or a key that is made up. */
     size_t samples;
     /* These describe its latest sample. */
     double seconds, written_seconds, step;
-    size_t equal_steps; /* How often in a row a long step came again. */
+    size_t equal_steps; /* A long step has come again so many times in a row. */
     uint64_t fields;
-    size_t place_in_time; /* How many before it have the same written time. */
+    size_t place_in_time; /* So many samples before it have the same written time. */
     /* These describe the rows since then, which went back in time. */
     size_t earlier_rows;
     long first_earlier_line;
@@ -20,9 +20,9 @@ struct log_gpu {
 };
 
 struct log_sample {
-    size_t gpu; /* Its position in `gpus`. */
+    size_t gpu; /* This is the GPU's position in `gpus`. */
     double seconds;
-    double step;         /* Since that GPU's sample before, or 0. */
+    double step;         /* This is the time since that GPU's sample before, or 0. */
     double longest_step; /* If `step` is longer, it is a gap. */
     struct log_row row;
 };
@@ -40,10 +40,10 @@ struct log_samples {
     bool has_times, names_gpus, interval_is_assumed;
     bool is_one_moment;            /* No GPU has a second sample. */
     bool interval_is_counted;      /* The energy counters show it. */
-    const struct log_clock *clock; /* The rows' own, or that of the dates above them. */
-    double origin;                 /* On that clock. */
+    const struct log_clock *clock; /* This is the rows' own clock, or that of the dates above them. */
+    double origin;                 /* The log starts at this time on that clock. */
     double latest_time, last_clock_change;
-    double summer_seconds; /* How far the clock has been put forward since the start. */
+    double summer_seconds; /* The clock has been put forward by this much since the start. */
     struct log_pace pace;
     double longest_step; /* A longer one is a gap. */
     struct log_turns turns;
@@ -55,10 +55,12 @@ int log_samples_open(struct log_samples *log, const struct log_form *form, const
                      struct error *err);
 /* Returns 1, 0 at the end, or -1. */
 int log_samples_next(struct log_samples *log, struct log_sample *sample, struct error *err);
-/* After log_samples_next: gives the samples that go on at the log's pace, in `sample`, at a far lower cost. None of
- * them follows a gap or has a line number. */
+/*
+ * Call this after log_samples_next. It gives the samples that go on at the log's pace, in `sample`, at a far lower
+ * cost. None of them follows a gap or has a line number.
+ */
 void log_samples_go_on(struct log_samples *log, struct log_sample *sample,
                        void (*add)(void *context, const struct log_sample *sample), void *context);
-/* Whether more rows were skipped than strays, and more than that share of all. */
+/* Returns whether more rows were skipped than strays, and more than that share of all. */
 bool log_skips_over(const struct log_samples *log, double share);
 void log_samples_close(struct log_samples *log);

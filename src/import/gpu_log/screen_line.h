@@ -6,9 +6,9 @@
 
 enum screen_part_kind {
     SCREEN_NOTHING,
-    SCREEN_TITLE,    /* | NVIDIA-SMI 550.54.15    Driver Version: ... */
-    SCREEN_GPU,      /* |   0  Tesla T4            On   | 00000000:01:00.0 Off | */
-    SCREEN_READINGS, /* | N/A   55C    P0    60W /  70W |   9000MiB / 15360MiB |     80% */
+    SCREEN_TITLE,    /* It reads "| NVIDIA-SMI 550.54.15 Driver Version: ...". */
+    SCREEN_GPU,      /* It reads "| 0 Tesla T4 On | 00000000:01:00.0 Off |". */
+    SCREEN_READINGS, /* It reads "| N/A 55C P0 60W / 70W | 9000MiB / 15360MiB | 80%". */
 };
 
 enum screen_reading {
@@ -24,7 +24,7 @@ enum screen_reading {
 /* Its texts last until the next search. */
 struct screen_part {
     enum screen_part_kind kind;
-    char *start, *end; /* Where it stands in the line. */
+    char *start, *end; /* The part stands here in the line. */
     int index;
     const char *name, *bus_id; /* They are empty where the screen has none. */
     const char *readings[SCREEN_READING_COUNT];
@@ -36,5 +36,7 @@ struct screen_part {
 /* Finds the first part in `text`, which it changes only while it looks. Returns whether there is one. */
 bool screen_find_part(struct screen_part *part, char *text);
 void screen_part_free(struct screen_part *part);
-/* Where nvidia-smi's date, "Tue Mar 17 09:00:00 2026", stands at the end of the first `length` bytes, or NULL. */
+/*
+ * Returns where nvidia-smi's date, "Tue Mar 17 09:00:00 2026", stands at the end of the first `length` bytes, or NULL.
+ */
 char *screen_find_date(char *line, size_t length);

@@ -35,7 +35,7 @@ static bool is_at_night(double time)
     return fmod(time, DAY_SECONDS) <= LATEST_CHANGE_HOUR * HOUR_SECONDS;
 }
 
-/* What this machine's zone does between two times. */
+/* Returns what this machine's zone does between two times. */
 static double change_here(const struct log_clock *clock, double before, double after)
 {
     return clock->kind == TIME_LOCAL

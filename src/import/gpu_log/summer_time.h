@@ -3,15 +3,17 @@
 
 #include "import/times.h"
 
-/* The step from one row to the next. */
+/* This is the step from one row to the next. */
 struct clock_step {
-    double latest; /* The latest time of any row so far. */
-    double own;    /* The time of this GPU's sample before, or NAN where it would tell nothing. */
+    double latest; /* This is the latest time of any row so far. */
+    double own;    /* This is the time of this GPU's sample before, or NAN where it would tell nothing. */
     double time;
-    double interval;  /* The usual time between samples. */
+    double interval;  /* This is the usual time between samples. */
     bool rows_repeat; /* Earlier rows had the time of their GPU's row before, so one more means nothing. */
 };
 
-/* The seconds by which the clock was put forward in the step, which is negative if it was put back, or else 0. It is
- * NAN where there are signs of a change, but the rows fit as well without one. */
+/*
+ * Returns the seconds by which the clock was put forward in the step, which is negative if it was put back, or else 0.
+ * It is NAN where there are signs of a change, but the rows fit as well without one.
+ */
 double summer_time_change(const struct log_clock *clock, const struct clock_step *step);

@@ -22,8 +22,8 @@ struct table {
     struct table_line line;
     size_t groups_left; /* The current row has not given these yet. */
     bool follows_header;
-    long rows_in_a_row;       /* They came with no other line between them. */
-    struct buffer other_line; /* The last that was neither a row nor a header. */
+    long rows_in_a_row;       /* So many rows came with no other line between them. */
+    struct buffer other_line; /* This was the last line that was neither a row nor a header. */
 
     /* The first row under each layout sets these. */
     long known_changes;
@@ -37,9 +37,9 @@ struct table {
     char last_cell[64];
     struct log_use_scale use;
 
-    /* Lines since the last row that may be broken rows, or the job's own. Between rows, a loss would show as a gap. */
+    /* These lines since the last row may be broken rows, or the job's own. Between rows, a loss would show as a gap. */
     struct parse_error doubted;
-    struct parse_error other_style; /* Lines that fit the columns, but are written unlike the rows. */
+    struct parse_error other_style; /* These lines fit the columns, but are written unlike the rows. */
 };
 
 static bool is_drivers_error(const char *line)

@@ -7,11 +7,11 @@
 struct table_header {
     struct log_layout layout;
     struct log_layout next_layout; /* It is from a line that counts as a header only once a row fits it. */
-    long changes;                  /* How often `layout` was replaced. */
-    struct buffer text;            /* The line that last looked like a header. */
+    long changes;                  /* `layout` was replaced so many times. */
+    struct buffer text;            /* This line last looked like a header. */
     bool takes_titles;             /* Words alone, such as "GPU utilization", may name a table's one column. */
     bool has_seen_title;
-    struct parse_error overruled; /* Names in a header that --columns contradicts. */
+    struct parse_error overruled; /* --columns contradicts these names in a header. */
 };
 
 /* Starts with the layout of the file's first row. Returns false if the file has no table of GPUs' readings. */

@@ -4,13 +4,13 @@
 #include "import/gpu_log/layout.h"
 #include "import/times.h"
 
-/* What stands before a row's cells. */
+/* This says what stands before a row's cells. */
 enum row_start {
     START_NOTHING,
-    START_TIME,         /* A time that is no column, as `ts` or `date` adds it. */
-    START_TIME_COLUMN,  /* The first column, which is a time, without a separator after it. */
-    START_LABEL,        /* The task or host that wrote it, as srun --label and pdsh add it. */
-    START_OTHER_OUTPUT, /* What a job wrote without ending its line. */
+    START_TIME,         /* `ts` or `date` has added a time that is no column. */
+    START_TIME_COLUMN,  /* The first column is a time, and has no separator after it. */
+    START_LABEL,        /* srun --label or pdsh has added the task or host that wrote the row. */
+    START_OTHER_OUTPUT, /* A job wrote something without ending its line. */
     START_COUNT,
 };
 
@@ -25,12 +25,12 @@ enum line_kind {
 /* A zeroed struct is the start. */
 struct table_line {
     struct cells cells;   /* A row has one for each column. */
-    enum row_start start; /* The last row's, which is tried first. */
-    size_t start_size;    /* The length of the label or the other output. */
-    double time;          /* The row's, or NAN. */
+    enum row_start start; /* This is the last row's start, which is tried first. */
+    size_t start_size;    /* The label or the other output has this length. */
+    double time;          /* This is the row's time, or NAN. */
     int highest_index;    /* It is the highest in the rows that had no other output before them. */
     bool has_enough_cells;
-    const char *cell, *problem; /* Why it is no row, where it has enough cells. */
+    const char *cell, *problem; /* These say why a line with enough cells is no row. */
     char joined_time[96];
 };
 

@@ -25,7 +25,7 @@ struct plain_column {
     bool has_substitute; /* Another column counts where this one has no value. */
     struct log_scale scale;
     size_t offset, size;     /* They place a text in `struct log_identity`. */
-    char word[LONGEST_CELL]; /* The last cell that was no plain number, since it mostly comes again. */
+    char word[LONGEST_CELL]; /* The last cell that was no plain number is kept, since it mostly comes again. */
     size_t word_size;
     struct cell_value word_value;
 };
@@ -146,7 +146,7 @@ static const char *copy_text(const struct plain_column *column, const char *cell
     return cell_is_absent(text) || strpbrk(text, "\x1B\xC2\xE2") ? NULL : end;
 }
 
-/* The text of a time that is not in the clock's known minute, after its date if that has a column. */
+/* This is the text of a time that is not in the clock's known minute, after its date if that has a column. */
 struct time_text {
     char text[2 * LONGEST_CELL];
     size_t size;

@@ -7,16 +7,16 @@
 
 struct plain_column;
 
-/* What is to be done with each column. A zeroed struct reads no row. */
+/* This says what is to be done with each column. A zeroed struct reads no row. */
 struct plain_table {
     struct plain_column *columns;
     size_t count;
     char separator;
-    int index;           /* The GPU's, where no column has it. */
-    double unit_seconds; /* The unit of the column of times, or 0. */
+    int index;           /* This is the GPU's index, where no column has it. */
+    double unit_seconds; /* This is the unit of the column of times, or 0. */
 };
 
-/* Leaves it empty for a layout that needs the general way. It borrows from the layout. */
+/* Leaves the table empty for a layout that needs the general way. It borrows from the layout. */
 void plain_table_plan(struct plain_table *table, const struct log_layout *layout);
 /* Returns the row's last cell. For any line that is not plainly a good row it returns NULL, and leaves `row` dirty. */
 const char *plain_table_read(struct plain_table *table, const char *line, struct log_clock *clock, struct log_row *row);

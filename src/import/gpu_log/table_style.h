@@ -1,4 +1,7 @@
-/* How a table's rows are written. A job's own lines of numbers differ in that, even where they have as many cells. */
+/*
+ * The style in which a table's rows are written. A job's own lines of numbers differ in that, even where they have as
+ * many cells.
+ */
 #pragma once
 
 #include "import/gpu_log/table_line.h"
@@ -10,7 +13,7 @@ struct table_style {
 };
 
 struct table_style table_style_of(const char *line, const struct table_line *read, const struct log_layout *layout);
-/* In how many ways the two differ. */
+/* Returns in how many ways the two styles differ. */
 int table_style_distance(const struct table_style *style, const struct table_style *other);
-/* Whether a line of numbers that does not fit the columns is written as the rows are. */
+/* Returns whether a line of numbers that does not fit the columns is written as the rows are. */
 bool table_style_matches(const struct table_style *style, const char *line, const struct log_layout *layout);

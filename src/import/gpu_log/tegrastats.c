@@ -17,7 +17,7 @@ struct tegrastats {
     uint64_t fields_before;
 };
 
-/* A row that is being read. */
+/* This is a row that is being read. */
 struct reading {
     struct log_rows *rows;
     struct log_row *row;
@@ -38,7 +38,7 @@ static bool take(struct reading *in, char mark)
     return is_there;
 }
 
-/* NAN if none follows. */
+/* Returns NAN if none follows. */
 static double take_number(struct reading *in)
 {
     char *start = in->rest, *end = start + (*start == '-');
@@ -62,7 +62,7 @@ static void set(struct reading *in, enum log_field field, const char *name, doub
         parse_error_note(&in->rows->bad_cells[field], in->rows->line, "%s is outside what a Jetson can show", name);
 }
 
-/* As in "2274/6834MB". */
+/* Reads the likes of "2274/6834MB". */
 static void read_memory(struct reading *in, enum log_field field, const char *name)
 {
     double used = take_number(in) * MIB, total = take(in, '/') ? take_number(in) * MIB : NAN;
@@ -73,7 +73,7 @@ static void read_memory(struct reading *in, enum log_field field, const char *na
         log_row_set(in->row, LOG_SYSTEM_MEMORY_TOTAL, total);
 }
 
-/* As in "@921", or "@[1300,0]" for each of the GPU's clusters, of which one is powered down. */
+/* Reads the likes of "@921", or "@[1300,0]" for each of the GPU's clusters, of which one is powered down. */
 static double take_clock(struct reading *in)
 {
     if (!take(in, '@'))
@@ -91,7 +91,10 @@ static double take_percent(struct reading *in)
     return take(in, '%') ? percent : NAN;
 }
 
-/* As in "[9%@1190,off]", or "[9%,off]@1190" in early versions. Cores that are off are not there to be used. */
+/*
+ * Reads the likes of "[9%@1190,off]", or "[9%,off]@1190" in early versions. Cores that are off are not there to be
+ * used.
+ */
 static void read_cpus(struct reading *in)
 {
     double cores = 0, percent = 0, hertz = 0;
@@ -110,7 +113,9 @@ static void read_cpus(struct reading *in)
     set(in, LOG_CPU_CLOCK, "the CPUs' clock", isnan(hertz) ? take_clock(in) : hertz / cores, 0, 50e9);
 }
 
-/* As in "5542mW/5310mW" or "5542/5310". What follows the first number is a mean or a peak since the start. */
+/*
+ * Reads the likes of "5542mW/5310mW" or "5542/5310". What follows the first number is a mean or a peak since the start.
+ */
 static void read_rail(struct reading *in, int rail)
 {
     double watts = take_number(in) / 1000;

@@ -7,9 +7,10 @@
 #define TAB_COLUMNS 8
 #define LONGEST_SEQUENCE 256
 
-/* One control character or escape sequence, as ECMA-48 defines them. */
+/* This is one control character or escape sequence, as ECMA-48 defines them. */
 struct control {
-    char kind; /* '[' for a control sequence, ESCAPE for another escape sequence, or 0 for a single character. */
+    /* It is '[' for a control sequence, ESCAPE for another escape sequence, or 0 for a single character. */
+    char kind;
     char name;
     bool is_private;
     int first, second; /* They are 0 where they are left out. */

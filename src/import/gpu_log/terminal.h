@@ -14,19 +14,19 @@ struct terminal {
     int scroll_top, scroll_end; /* The end is 0 until the program has set it. */
     int used_rows;
     char last_character;
-    bool has_changed;               /* Since the last picture. */
+    bool has_changed;               /* Something was drawn since the last frame. */
     int first_changed_row;          /* It counts while `has_changed` holds. */
-    int picture_start, picture_end; /* The rows of the last picture. */
+    int picture_start, picture_end; /* The last frame has these rows. */
     bool is_taken_over;
 };
 
-/* Whether a program in `text` takes over the whole terminal. */
+/* Returns whether a program in `text` takes over the whole terminal. */
 bool terminal_is_taken_over(const char *text);
 /* Plays `*text` and moves it on. Returns true where a picture is whole; each line that is printed in the ordinary way,
  * in the last row, is a picture of that row alone. Otherwise it stops at the end of the text, or before a sequence that
  * is cut off there. */
 bool terminal_play(struct terminal *terminal, const char **text);
-/* For the end of the text. Returns true if a last picture is whole, and not perhaps half drawn. */
+/* Call this at the end of the text. Returns true if a last picture is whole, and not perhaps half drawn. */
 bool terminal_finish(struct terminal *terminal);
 /* `line` has room for TERMINAL_COLUMNS characters and a NUL. */
 void terminal_copy_row(const struct terminal *terminal, int row, char *line);

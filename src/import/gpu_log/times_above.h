@@ -9,9 +9,9 @@
 
 struct times_above {
     bool awaits_row;
-    double latest, before; /* On the latest line, and on the one above the rows before. */
+    double latest, before; /* These are the times on the latest line, and on the one above the rows before. */
     long count, steps_back;
-    double seconds; /* The sum of the steps from each to the next. */
+    double seconds; /* This is the sum of the steps from each to the next. */
     long example_line;
     char example[96];
 };

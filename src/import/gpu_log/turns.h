@@ -12,7 +12,7 @@ enum turn_sign {
 struct log_turns {
     int gpus;
     enum turn_sign sign;
-    double pause_seconds; /* A longer step starts a turn. NAN where a header does. */
+    double pause_seconds; /* A longer step starts a turn. It is NAN where a header does. */
 };
 
 /* `resolution` is that of the rows' times. Fails where one GPU and several are both likely. */

@@ -8,12 +8,12 @@
 /* A zeroed struct is the start. */
 struct log_use_scale {
     double most_use;
-    long fractional_line; /* The first with a use between 0 and 1 that has no unit. */
+    long fractional_line; /* This is the first line with a use between 0 and 1 that has no unit. */
 };
 
 /* `cells` are those that the row was read from. */
 void log_watch_use(struct log_use_scale *scale, const struct log_rows *rows, const struct log_row *row,
                    const struct log_layout *layout, const struct cells *cells);
-/* At the end of the log: fails if it may be either. `advice` is static text. */
+/* Call this at the end of the log. It fails if the use may be on either scale. `advice` is static text. */
 int log_check_use(const struct log_use_scale *scale, const struct log_rows *rows, const char *advice,
                   struct error *err);

@@ -9,7 +9,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Generous, so that only a wrong column, a wrong unit or a driver's stand-in for "unknown" lies outside. */
+/*
+ * The ranges are generous, so that only a wrong column, a wrong unit or a driver's stand-in for "unknown" lies outside.
+ */
 static const struct {
     double least, most;
 } ranges[] = {

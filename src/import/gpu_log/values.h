@@ -7,7 +7,7 @@
 /* The table's separator tells what a comma or a point in a number can mean. */
 struct cell_value log_read_value(const char *cell, const struct log_column *column, char separator);
 
-/* How a number in the column's own unit becomes its metric's value, and which values are possible. */
+/* This says how a number in the column's own unit becomes its metric's value, and which values are possible. */
 struct log_scale {
     const char *unit;
     double factor, offset;

@@ -1,4 +1,4 @@
-/* jobmeter agent. This thread samples, and the server's answers from the last sample. */
+/* jobmeter agent. This thread samples, and the server's thread answers from the last sample. */
 #include "base/json.h"
 #include "base/libexec.h"
 #include "fleet/exposition.h"

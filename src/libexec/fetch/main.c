@@ -15,7 +15,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* A socket for each of IPv4 and IPv6, or a pair and a socket while the name is looked up. */
+/* A request has a socket for each of IPv4 and IPv6, or a pair and a socket while the name is looked up. */
 #define DESCRIPTORS_A_REQUEST 3
 #define SPARE_DESCRIPTORS 32
 /* A TLS handshake takes milliseconds of our own CPU. With many, that time must not make living workers look dead. */
@@ -42,7 +42,7 @@ static size_t take_data(char *data, size_t one, size_t size, void *context)
 #if LIBCURL_VERSION_NUM >= 0x075400
 static void choose_authorities(CURL *handle)
 {
-    /* Those of Debian, RHEL, SUSE and Alpine, for a libcurl that was built elsewhere. */
+    /* These are the bundles of Debian, RHEL, SUSE and Alpine, for a libcurl that was built elsewhere. */
     static const char *const bundles[] = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem", NULL};
     char *folder = NULL, *file = NULL;

@@ -1,4 +1,4 @@
-/* jobmeter fleet --serve. This thread asks the workers, and the server's answers from the last reading. */
+/* jobmeter fleet --serve. This thread asks the workers, and the server's thread answers from the last reading. */
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/libexec.h"
@@ -19,7 +19,7 @@ struct page {
     const json_t *plan;
     json_t *workers;
     struct history history;
-    pthread_mutex_t lock; /* For the two below. */
+    pthread_mutex_t lock; /* It guards the two fields below. */
     struct buffer reading;
     double read_at;
 };

@@ -24,8 +24,10 @@ static void wait_for_all(void)
         usleep(POLL_MICROSECONDS);
 }
 
-/* Of all the ranks that see one folder, on one node or over a network, the one that makes this file speaks for it.
- * Where none can be made they all do, which only takes longer. */
+/*
+ * Of all the ranks that see one folder, on one node or over a network, the one that makes this file offers its
+ * recordings. Where none can be made they all do, which only takes longer.
+ */
 static bool claim(const char *path)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -89,6 +91,6 @@ int main(int argc, char **argv)
     else
         gather(json_text_at(options, "folder", "."), rank, size, outcome);
     MPI_Finalize();
-    /* Not by exit, where a leak checker would list what MPI keeps. */
+    /* This avoids exit(), where a leak checker would list what MPI keeps. */
     _exit(size < launched);
 }

@@ -22,12 +22,12 @@
 #define NO_CHECKSUM (-1)
 
 struct offer {
-    char name[NAME_MAX + 1]; /* Empty after the last. */
+    char name[NAME_MAX + 1]; /* It is empty in the offer that ends the list. */
     char host[HOST_NAME_MAX + 1];
     char identity[IDENTITY_SIZE];
     int64_t size;
     struct timespec modified;
-    int error; /* Why it cannot be read. */
+    int error; /* This errno says why the file cannot be read. */
 };
 
 /* The receiver sends these until it is done with an offer. */
@@ -37,7 +37,7 @@ struct transfer_request {
         WISH_PIECE,
         WISH_NEXT
     } kind;
-    int64_t offset; /* Where the piece starts, or the checksum ends. */
+    int64_t offset; /* The piece starts here, or the checksum ends here. */
 };
 
 static char piece[PIECE_BYTES];
@@ -56,7 +56,7 @@ static size_t receive_from(int rank, void *data, size_t room)
     return (size_t)size;
 }
 
-/* 0 after an error too. */
+/* Returns 0 after an error too. */
 static size_t read_piece(int fd, int64_t offset, int64_t end)
 {
     ssize_t size = pread(fd, piece, (size_t)(end - offset < PIECE_BYTES ? end - offset : PIECE_BYTES), offset);
@@ -74,7 +74,7 @@ static int64_t checksum_of(int fd, int64_t end)
     return (int64_t)checksum;
 }
 
-/* Leaves it empty for a file whose recorder was killed before it wrote. */
+/* Leaves the identity empty for a file whose recorder was killed before it wrote. */
 static void identify(const char *path, char identity[IDENTITY_SIZE])
 {
     json_t *records = recording_peek(path);

@@ -7,13 +7,13 @@
 
 struct collection {
     const char *folder;
-    const char *token;            /* Makes the names of drafts unique. */
-    char identity[IDENTITY_SIZE]; /* Of the run, from the first recording that tells it. */
+    const char *token;            /* It makes the names of temporary files unique. */
+    char identity[IDENTITY_SIZE]; /* This is the run's identity, from the first recording that tells it. */
     int copied, present, refused;
     double bytes;
 };
 
-/* Empty if the folder is missing. */
+/* The list is empty if the folder is missing. */
 struct name_list recordings_in(const char *folder);
 
 void collection_begin(struct collection *collection);

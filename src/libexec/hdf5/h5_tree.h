@@ -6,19 +6,19 @@
 
 #include <hdf5.h>
 
-/* Call once, first. */
+/* Call this once, before any other function. */
 void h5_setup(void);
-/* Why the library's last call failed. */
+/* Returns why the library's last call failed. */
 const char *h5_last_error(void);
 hid_t h5_type_of(const struct perun_type *type);
 /* A group's name can hold no slash, and cannot be a dot, so these stand there as look-alikes. The caller frees both. */
 char *h5_name_of(const char *id);
 char *h5_id_of(const char *name);
 
-/* NULL if the attribute is absent or no single text. The caller frees it. */
+/* Returns NULL if the attribute is absent or no single text. The caller frees the result. */
 char *h5_read_text(hid_t object, const char *name);
 double h5_read_number(hid_t object, const char *name);
-/* A text, a number or a list of numbers. NULL for anything else. */
+/* Returns a text, a number or a list of numbers, or NULL for anything else. */
 json_t *h5_read_plain(hid_t object, const char *name);
 
 /* Takes any file, and opens no other. Free `app` after a failure too. */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* What opening a group costs, counted as memory, so that links to one group cannot keep the reader busy for long. */
+/* Opening a group counts as this much memory, so that links to one group cannot keep the reader busy for long. */
 #define GROUP_COST_BYTES 2048
 
 /* Its functions return 0 or -1. */

@@ -47,7 +47,7 @@ static void put_number(struct writer *writer, hid_t object, const char *name, co
                       H5T_NATIVE_DOUBLE, &value);
 }
 
-/* As h5py stores Python's True. */
+/* The value is stored as h5py stores Python's True. */
 static void put_true(struct writer *writer, hid_t object, const char *name)
 {
     hid_t type = H5Tenum_create(H5T_NATIVE_INT8);

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-/* For a handshake, a request and its answer. libmicrohttpd's own timeout starts again with every byte. */
+/* This time is for a handshake, a request and its answer. libmicrohttpd's own timeout starts again with every byte. */
 #define REQUEST_SECONDS 5.0
-/* Longer than Prometheus's usual interval, so that it keeps its connection. */
+/* This is longer than Prometheus's usual interval, so that it keeps its connection. */
 #define IDLE_SECONDS 90.0
 
 /* libmicrohttpd then sees the end of the stream, and closes the socket itself. */

@@ -1,4 +1,4 @@
-/* The open connections. Each has a deadline, and where there are too many, one makes way for the newcomer. */
+/* The open connections. Each has a deadline, and where there are too many, one makes way for a new one. */
 #pragma once
 
 #include "base/memory.h"

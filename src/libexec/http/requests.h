@@ -14,7 +14,7 @@ typedef int mhd_result;
 struct site {
     const struct route *routes;
     void *context;
-    char *token; /* Or NULL. */
+    char *token; /* It is NULL where no token is needed. */
     bool is_for_this_machine_only, is_for_its_owner_only;
 };
 

@@ -167,7 +167,7 @@ static int start_daemon(struct http_server *server, struct error *err)
     // clang-format off
     server->daemon = MHD_start_daemon(MHD_USE_EPOLL | (has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
-        /* Those that are leaving still count. */
+        /* Connections that are closing still count. */
         MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_GUESTS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,

@@ -7,9 +7,9 @@
 #include <stdbool.h>
 
 struct reply {
-    unsigned status;    /* 200 unless it is changed. */
-    const char *type;   /* Plain text unless it is changed. */
-    const char *policy; /* Content-Security-Policy. Unless it is changed, a page may load nothing. */
+    unsigned status;    /* It is 200 unless it is changed. */
+    const char *type;   /* It is plain text unless it is changed. */
+    const char *policy; /* This is the Content-Security-Policy. Unless it is changed, a page may load nothing. */
     struct buffer body;
 };
 

@@ -71,7 +71,7 @@ static void draw_row(cairo_t *pen, const json_t *charts, const json_t *row, stru
     }
 }
 
-/* On the row itself, since a host's name is wider than the charts' margin. */
+/* The name stands on the row itself, since a host's name is wider than the charts' margin. */
 static void draw_name(cairo_t *pen, const char *name, double left, double top)
 {
     cairo_text_extents_t extents;

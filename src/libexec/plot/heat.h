@@ -4,7 +4,7 @@
 #include <cairo.h>
 #include <jansson.h>
 
-/* Of its rows alone. 0 if the document has no heat map. */
+/* Returns the height of the heat map's rows alone, or 0 if the document has no heat map. */
 int heat_rows_height(const json_t *charts);
-/* The title and scale, above `top`, and the rows, with the run's time from `left` to `right`. */
+/* Draws the title and scale, above `top`, and the rows, with the run's time from `left` to `right`. */
 void heat_draw(cairo_t *pen, const json_t *charts, double left, double right, double top);

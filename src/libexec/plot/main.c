@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Sharp on a dense screen. */
+/* The scale keeps the picture sharp on a dense screen. */
 #define PNG_SCALE 2
 
 static cairo_status_t write_out(void *stream, const unsigned char *data, unsigned size)
@@ -52,7 +52,7 @@ int main(int argc, char **argv)
         json_decref(charts);
         return 1;
     }
-    /* The portable packages bring their own. */
+    /* The portable packages bring their own fonts. */
     char *fonts = libexec_find("fonts");
     if (fonts) {
         char *configuration = xformat("%s/fonts.conf", fonts);

@@ -23,11 +23,11 @@ enum {
     PLOT_HEIGHT = 104,
     FOOTER_HEIGHT = 40,
     LANE_HEIGHT = 4,
-    KEY_SPACE = 29, /* What a key takes beside its label. */
+    KEY_SPACE = 29, /* A key takes this much space beside its label. */
     SHORTEST_LABEL = 12,
 };
 
-/* One panel's plotting area. */
+/* A frame is one panel's plotting area. */
 struct frame {
     cairo_t *pen;
     double seconds, step;
@@ -57,7 +57,7 @@ static void trace_point(const struct frame *frame, const json_t *points, size_t 
     cairo_line_to(frame->pen, x_of(frame, ((double)index + 0.5) * frame->step), y_of(frame, value));
 }
 
-/* The points from `first` up to `end`, between two gaps. */
+/* Draws the points from `first` up to `end`, which lie between two gaps. */
 static void draw_stretch(const struct frame *frame, const json_t *line, size_t first, size_t end)
 {
     const json_t *points = json_object_get(line, "points");
@@ -102,7 +102,7 @@ static double time_tick_step(double seconds)
     return 86400 * ceil(seconds / 86400 / MAX_TIME_TICKS);
 }
 
-/* "1h 30m". */
+/* Appends the likes of "1h 30m". */
 static void append_time(struct buffer *out, double seconds)
 {
     static const struct {
@@ -187,7 +187,7 @@ static void draw_panel(cairo_t *pen, const json_t *charts, const json_t *panel, 
         pen_rule(pen, PLOT_LEFT, y_of(&frame, limit), PLOT_RIGHT, y_of(&frame, limit));
         cairo_set_dash(pen, NULL, 0, 0);
     }
-    /* Backwards, so that the first line lies on top. */
+    /* The lines are drawn backwards, so that the first lies on top. */
     const json_t *lines = json_object_get(panel, "lines");
     for (size_t i = json_array_size(lines); i > 0; i--) {
         draw_line(&frame, json_array_get(lines, i - 1));
@@ -195,7 +195,7 @@ static void draw_panel(cairo_t *pen, const json_t *charts, const json_t *panel, 
     }
 }
 
-/* Takes a character off the end of the longest label. False if none is long enough. */
+/* Takes a character off the end of the longest label. Returns false if none is long enough. */
 static bool shorten_longest(json_t *keys)
 {
     size_t index, length = 0;

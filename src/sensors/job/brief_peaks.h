@@ -6,29 +6,30 @@
 
 #include <jansson.h>
 
-/* What the kernel knows beyond single processes. One serves all of a node's ranks. */
+/* These kernel counters cover more than single processes. One set serves all of a node's ranks. */
 struct peak_sources {
     bool is_open;
     struct cgroup_peak cgroup;
     struct source vmstat;
-    double huge_faults;               /* The machine's count, as last read. */
-    double kept_huge;                 /* Bytes by which the job has grown in huge pages since. */
-    double spare_huge, spare_huge_at; /* Bytes of the other huge pages in that reading, and its time. */
+    double huge_faults; /* This is the machine's count at the last reading. */
+    double kept_huge;   /* The job has grown by so many bytes of huge pages since then. */
+    /* These are the bytes of the other huge pages in that reading, and its time. */
+    double spare_huge, spare_huge_at;
 };
 
-/* The end of an interval. */
+/* This describes the end of an interval. */
 struct peak_sample {
     double now, bytes;
     double unseen_processes; /* At most so many began and ended in the interval. */
-    double job_faults;       /* Of the whole node, since the start. NAN for one rank of several. */
+    double job_faults;       /* These are the whole node's since the start, or NAN for one rank of several. */
 };
 
-/* A peak that processes which have ended may have made. */
+/* Processes that have ended may have made this peak. */
 struct possible_peak {
     double bytes;
     double without_them;
-    double without_their_starts; /* Less the faults that starting a process takes. */
-    double bytes_a_second;       /* At which they took memory. */
+    double without_their_starts; /* This leaves out the faults that starting a process takes. */
+    double bytes_a_second;       /* They took memory at this rate. */
 };
 
 struct brief_peaks {
@@ -37,7 +38,9 @@ struct brief_peaks {
     double reached;
     double possible_of_living;
     struct possible_peak of_one, of_several;
-    /* The samples that fell while short-lived processes were at work, and the sum of the rates in their intervals. */
+    /*
+     * These count the samples that fell while short-lived processes were at work, and sum the rates in their intervals.
+     */
     double catches, caught_bytes_a_second;
 };
 
@@ -47,5 +50,5 @@ void peak_sources_close(struct peak_sources *sources);
 
 void brief_peaks_add(struct brief_peaks *peaks, const struct memory_interval *interval, struct peak_sample sample,
                      struct peak_sources *sources);
-/* `largest_mark` is the largest high-water mark of any process, ended or not; INFINITY if that is not known. */
+/* `largest_mark` is the largest high-water mark of any process, ended or not, or INFINITY if that is not known. */
 void brief_peaks_put(const struct brief_peaks *peaks, double largest_mark, json_t *object);

@@ -7,7 +7,7 @@
 #include "sensors/sensor.h"
 #include "sensors/source.h"
 
-/* The processes of the cgroup that are not the job's. */
+/* These totals cover the processes of the cgroup that are not the job's. */
 struct cgroup_others {
     double cpu_seconds;
     /* These leave out jobmeter's own processes. One that starts another has page faults. */

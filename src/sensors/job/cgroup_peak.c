@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* These are shares: of the job's part, and of the job's faults. */
+/* The first is a share of the job's part of the mark, and the others are shares of the job's faults. */
 #define STEADY_REST 0.15
 #define MIN_FAULTS_COUNTED 0.8
 #define FAULTS_BETWEEN_CHECKS 0.1

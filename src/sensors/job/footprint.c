@@ -14,15 +14,15 @@
 #define LONGEST_SWEEP_SECONDS 1.0
 #define FIRST_GUESS_SECONDS_A_BYTE (0.02 / GIB)
 #define LONGEST_WAIT_FOR_CALM_SECONDS 5.0
-/* Shares of the figure. */
+/* Both are shares of the job's resident memory. */
 #define TIGHT_BOUNDS 0.03
 #define NOTABLE_CHANGE 0.01
 
 struct survey {
     double largest, sum; /* The truth lies between these two. */
     double inferred;
-    double change; /* An upper bound, since the last sweep. */
-    double doubt;  /* How much more than the inferred figure it could be. */
+    double change; /* The memory has changed by at most this since the last sweep. */
+    double doubt;  /* The truth could exceed the inferred figure by this much. */
 };
 
 void footprint_init(struct footprint *footprint, double now)
@@ -126,7 +126,7 @@ static double memory_moved(const struct tree *tree)
     return moved;
 }
 
-/* NAN if the result cannot be trusted. */
+/* Returns NAN if the result cannot be trusted. */
 static double sweep(struct footprint *footprint, struct tree *tree, const struct survey *survey)
 {
     double cpu_before = clock_own_cpu(), total = 0, unread = 0;

@@ -8,18 +8,20 @@
 
 struct footprint {
     double bytes;
-    double largest_verified; /* Of the figures that were measured, and not inferred. */
+    /* This counts only the figures that were measured, and not those that were inferred. */
+    double largest_verified;
 
-    double possible, largest_possible; /* Upper bounds that no sweep has settled: the latest, and the largest before. */
+    /* These are the latest and the largest earlier upper bound that no sweep has settled. */
+    double possible, largest_possible;
 
-    double correction; /* What the last sweep showed, less what was inferred then. */
-    double departed;   /* Resident bytes of the processes that ended since. */
+    double correction; /* This is what the last sweep showed, less what was inferred then. */
+    double departed;   /* The processes that ended since that sweep had so many resident bytes. */
     double last_sum, last_doubt, last_time;
     double budget_seconds, seconds_a_byte;
     double waiting_since;
 };
 
-/* The part of one rank among several. What it shares with the others is split between them. */
+/* This is the part of one rank among several. What it shares with the others is split between them. */
 struct rank_footprint {
     double bytes, largest_verified, correction;
 };
@@ -28,5 +30,5 @@ void footprint_init(struct footprint *footprint, double now);
 void footprint_note_departure(struct footprint *footprint, const struct member *member);
 /* Returns whether it made a sweep. */
 bool footprint_update(struct footprint *footprint, struct tree *tree, double now);
-/* Call after each update of the whole. */
+/* Call this after each update of the node's resident memory. */
 void rank_footprint_update(struct rank_footprint *footprint, struct member_span members, bool was_swept);

@@ -1,4 +1,6 @@
-/* What the job's processes use. A node's ranks share the search for new processes, and the budget for measuring memory.
+/*
+ * The sensor of the job's processes. A node's ranks share the search for new processes, and the budget for measuring
+ * memory.
  */
 #include "base/json.h"
 #include "sensors/job/brief_peaks.h"
@@ -12,7 +14,7 @@
 #define IDLE_REFRESH_SECONDS 10.0
 /* The shortest jobs do not pay for opening files that they would never need. */
 #define SOURCES_DELAY_SECONDS 0.02
-/* Looks between samples come at this share of the recording's age, so a long one has no more than about 2,500. */
+/* Polls between samples come at this share of the recording's age, so a long one has no more than about 2,500. */
 #define LOOK_SHARE 0.002
 #define SHORTEST_LOOK_SECONDS 0.002
 #define LONGEST_LOOK_SECONDS 0.1
@@ -21,9 +23,9 @@
 struct followed_rank {
     struct rank_use use;
     struct rank_footprint footprint;
-    struct brief_peaks brief_peaks; /* Only on a node with several. */
+    struct brief_peaks brief_peaks; /* It is used only on a node with several ranks. */
     bool has_baseline, was_seen_running, is_done;
-    bool is_due; /* In this reading. */
+    bool is_due; /* The rank takes part in this reading. */
 };
 
 struct job_state {
@@ -32,11 +34,11 @@ struct job_state {
     ARRAY(struct followed_rank) ranks;
     int memory_series, verified_series;
     double refresh_due, look_due;
-    struct memory_interval interval; /* Of all ranks, since the last sample. */
+    struct memory_interval interval; /* It covers all ranks since the last sample. */
     struct brief_peaks brief_peaks;
     struct peak_sources peak_sources;
-    struct cgroup_cpu cgroup_cpu; /* Only for a lone rank. */
-    double largest_mark;          /* Of the ranks that have ended. */
+    struct cgroup_cpu cgroup_cpu; /* It is opened only for a lone rank. */
+    double largest_mark;          /* This is the largest high-water mark of the ranks that have ended. */
 };
 
 static void *job_open(struct sensing *sensing, struct error *err)
@@ -84,7 +86,7 @@ static struct sensing sensing_of(const struct followed_rank *rank, const struct 
     return own;
 }
 
-/* Returns whether any of them has processes to look for. */
+/* Returns whether any rank has processes to look for. */
 static bool choose_ranks(struct job_state *state, const struct sensing *sensing)
 {
     bool any_runs = false;

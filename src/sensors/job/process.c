@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Each one holds a page of the kernel's memory. */
+/* Each open file holds a page of the kernel's memory. */
 #define MAX_KEPT_FILES 2048
 #define SPARE_DESCRIPTORS 128
 #define NOTABLE_MAPPED_BYTES (64 * MIB)

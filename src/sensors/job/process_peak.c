@@ -72,7 +72,9 @@ static double read_mark(struct member *member)
     peak->samples_since_mark = 0;
     if (status.mark > member->earlier_peak)
         peak->largest = fmax(peak->largest, status.mark);
-    /* One that is still growing has raised its mark since the sample, which says nothing about the time before. */
+    /*
+     * A process that is still growing has raised its mark since the sample, which says nothing about the time before.
+     */
     peak->mark = status.mark < status.resident + NOTABLE_BYTES ? fmin(status.mark, member->resident) : status.mark;
     /* A rise that small pages cannot explain may be of pages that others hold too, which come many to a fault. */
     bool rose = peak->mark > earlier && !peak->mark_is_stale && peak->mark <= peak->ceiling + SMALL_PROCESS_BYTES;

@@ -1,7 +1,8 @@
-/* How large one process was, or can have been, since the last sample.
- *
- * The kernel's high-water mark tells that only while it rises. Otherwise page faults give a bound, since a process
- * cannot grow without them. The mark is never reset, because the job and its scheduler read it too. */
+/*
+ * The largest size that one process had, or can have had, since the last sample.  The kernel's high-water mark tells
+ * that only while it rises. Otherwise page faults give a bound, since a process cannot grow without them. The mark is
+ * never reset, because the job and its scheduler read it too.
+ */
 #pragma once
 
 #include "base/units.h"
@@ -19,32 +20,34 @@ struct process_look {
 struct process_peak {
     struct process_look at_sample, latest;
     double system_ticks_at_sample;
-    double highest;               /* That a look has seen since the sample. */
-    double ceiling, huge_ceiling; /* If every fault brought a small page, or as many as possible a huge one. */
-    double mark;                  /* VmHWM, as last read. */
-    bool mark_is_stale;           /* It may have risen in an earlier interval. */
-    double churn;                 /* Bytes a second that it took and gave back in the last interval. */
-    double largest;               /* Its largest known size during the recording. */
+    double highest; /* This is the largest size that a poll has seen since the sample. */
+    /* These hold if every fault brought a small page, or if as many as possible brought a huge one. */
+    double ceiling, huge_ceiling;
+    double mark;        /* This is VmHWM at its last reading. */
+    bool mark_is_stale; /* It may have risen in an earlier interval. */
+    double churn;       /* The process took and gave back so many bytes a second in the last interval. */
+    double largest;     /* This is its largest known size during the recording. */
     int samples_since_mark;
     bool has_ended, was_waiting;
 };
 
-/* What the job's processes did with memory since the last sample. Sizes are in bytes. */
+/* This sums up what the job's processes did with memory since the last sample. Sizes are in bytes. */
 struct memory_interval {
-    /* Living processes. */
-    double room, huge_room; /* How far they can have been above both samples, without and with huge pages. */
-    double kept_huge;       /* The growth that small pages do not explain. */
-    double newcomers;       /* What those hold that the last sample did not see. */
+    /* The first group covers the living processes. */
+    double room, huge_room; /* They can have been this far above both samples, without and with huge pages. */
+    double kept_huge;       /* Small pages do not explain this much of the growth. */
+    double newcomers;       /* The processes that the last sample did not see hold this much. */
     double largest;
     bool newcomer_runs;
-    /* The one that is known to have been furthest above both samples. */
+    /* This describes the process that is known to have been furthest above both samples. */
     struct {
         double over_first, over_last;
     } rise;
 
-    /* Processes that have ended. */
-    double ended_count, ended_resident, ended_churn; /* Of those that a sample saw, as it last did. */
-    double unseen, unseen_huge;                      /* What they can have taken that no sample saw. */
+    /* The rest covers the processes that have ended. */
+    /* These describe the ones that a sample saw, as it last saw them. */
+    double ended_count, ended_resident, ended_churn;
+    double unseen, unseen_huge; /* They can have taken this much that no sample saw. */
     /* These leave out a launched command, whose status tells how it ended. */
     double ended_children_resident; /* Small ones are left out, or a script's would add up. */
     bool any_child_ended;
@@ -52,12 +55,12 @@ struct memory_interval {
 
 struct member;
 
-/* The most that so many faults can bring in, in so much CPU time, where there are huge pages. */
+/* Returns the most that so many faults can bring in, in so much CPU time, where there are huge pages. */
 double most_bytes_faulted(double faults, double cpu_seconds);
 
 /* Starts from what an attached process has done before the recording. */
 void process_peak_start(struct member *member);
-/* Takes a look between samples. */
+/* Polls the process's size between samples. */
 void process_peak_look(struct member *member);
 /* Adds the process to `interval`, and starts the next one. Without `may_read_mark`, only its churn is kept. */
 void process_peak_conclude(struct member *member, double seconds, bool may_read_mark, struct memory_interval *interval);

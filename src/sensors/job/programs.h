@@ -10,7 +10,8 @@
 struct program {
     char name[PROCESS_NAME_SIZE];
     double cpu_seconds, peak_resident;
-    double head_start; /* The weight of the one that it replaced, so that a newcomer is not the next to go. */
+    /* This is the weight of the program that it replaced, so that a new program is not the next to go. */
+    double head_start;
     int processes;
     bool has_series;
     int cpu_series, memory_series, processes_series;
@@ -20,7 +21,7 @@ struct programs {
     ARRAY(struct program) all;
     size_t with_series;
     struct program others;
-    double cpu_seconds; /* All that has been credited. */
+    double cpu_seconds; /* This is the sum of all that has been credited. */
 };
 
 /* Credits a process's program with what it has used since the last call. */

@@ -8,13 +8,13 @@
 #define ROUNDING_SECONDS 0.002
 
 struct rank_peaks {
-    struct memory_interval interval; /* The one under way. */
+    struct memory_interval interval; /* This interval is under way. */
     double last_time;
     /* These are totals as of the last sample. */
     double seen_faults, unseen_faults, unseen_cpu_seconds, system_seconds;
 };
 
-/* For a process that is gone or a zombie. `parent` may be NULL. */
+/* Call this for a process that is gone or a zombie. `parent` may be NULL. */
 void rank_peaks_note_end(struct rank_peaks *peaks, const struct job *job, struct member *member, struct member *parent);
 /* Ends the interval, and returns it. `total` is what the rank has used, of which `programs` has what samples saw. */
 struct memory_interval rank_peaks_conclude(struct rank_peaks *peaks, struct tree *tree, size_t place,

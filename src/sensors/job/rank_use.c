@@ -39,7 +39,7 @@ static void note_departure(struct rank_use *use, struct sensing *sensing, struct
     rank_peaks_note_end(&use->peaks, sensing->job, member, parent);
     /* Unlike an ignored SIGCHLD, SA_NOCLDWAIT shows only in its effect. */
     bool is_ignored = parent && (parent->stat.ignores_children || member_was_discarded_by(member, parent));
-    /* An attached job's first process, and its orphans, are reaped by strangers. */
+    /* An attached job's first process, and its orphans, are reaped by processes outside the job. */
     member->is_discarded = is_ignored || (parent ? parent->is_discarded : sensing->job->kind == JOB_ATTACHED);
     if (sensing->job->kind == JOB_ATTACHED)
         usage_add(&use->departed, &member->usage);
@@ -60,8 +60,10 @@ static double reaped_cpu_seconds(const struct member *member)
     return member->usage.of[USAGE_CPU] - (double)member->cpu_nanoseconds * 1e-9;
 }
 
-/* Who reaps an attached job's process cannot be told from its last parent, so what the members' counters did not gain
- * is kept here. Below a few ticks those counters cannot tell either. */
+/*
+ * Who reaps an attached job's process cannot be told from its last parent, so what the counters of the job's processes
+ * did not gain is kept here. Below a few ticks those counters cannot tell either.
+ */
 static void keep_what_strangers_reaped(struct rank_use *use)
 {
     double departed = use->departed.of[USAGE_CPU], shortfall = departed - use->reaped_cpu_seconds;
@@ -133,7 +135,7 @@ static void publish_counters(struct rank_use *use, struct sensing *sensing)
     }
 }
 
-/* False if the job has ended, and its supervisor is about to say so. */
+/* Returns false if the job has ended, and its supervisor is about to say so. */
 static bool publish_threads(struct rank_use *use, struct sensing *sensing)
 {
     double processes = 0, threads = 0, runnable = 0, blocked = 0, stopped = 0, networked = 0, mapped_files = 0;
@@ -152,7 +154,7 @@ static bool publish_threads(struct rank_use *use, struct sensing *sensing)
             member_look_for_sockets(member);
             member->sockets_due = sensing->now + (member->is_networked ? 10 : 1) * SOCKET_PERIOD_SECONDS;
         } else if (member->sockets_due == 0) {
-            /* Most processes are gone by then. */
+            /* The first search is put off, since most processes are gone by then. */
             member->sockets_due = sensing->now + SOCKET_PERIOD_SECONDS / 4;
         }
         networked += member->is_networked;

@@ -1,7 +1,8 @@
-/* What one rank's processes use.
- *
- * A process's counters pass to whoever reaps it. So the rank's total is what its supervisor has reaped, plus each
- * living process's own and reaped counters, and no process is too short-lived to count. */
+/*
+ * The resource usage of one rank's processes.  A process's counters pass to whoever reaps it. So the rank's total is
+ * what its supervisor has reaped, plus each living process's own and reaped counters, and no process is too short-lived
+ * to count.
+ */
 #pragma once
 
 #include "sensors/job/footprint.h"
@@ -11,7 +12,7 @@
 #define LAST_RANK_SERIES METRIC_JOB_VERIFIED_MEMORY
 
 struct rank_use {
-    /* These two are of all the node's ranks. */
+    /* These two are shared by all the node's ranks. */
     struct tree *tree;
     struct footprint *whole;
     size_t place;
@@ -19,13 +20,17 @@ struct rank_use {
     struct rank_peaks peaks;
     struct thread_activity activity;
     struct usage total;
-    struct usage discarded; /* Last seen in processes whose parent ignores SIGCHLD, so that no one inherits it. */
-    /* For an attached job, in this sample: what those that left had used, the part of it that no member can have
-     * reaped, and the CPU time that members did reap. */
+    /* This was last seen in processes whose parent ignores SIGCHLD, so that no one inherits it. */
+    struct usage discarded;
+    /*
+     * These cover one sample of an attached job: what the processes that left had used, the part of it that no process
+     * of the job can have reaped, and the CPU time that its processes did reap.
+     */
     struct usage departed, departed_to_strangers;
     double reaped_cpu_seconds;
-    struct usage earlier;  /* What an attached job had used before the recording began. */
-    struct member command; /* As last seen, to be credited with the rest of its time when it ends. */
+    struct usage earlier; /* An attached job had used this before the recording began. */
+    /* The command is kept as last seen, to be credited with the rest of its time when it ends. */
+    struct member command;
     bool reported_discarding, saw_children_ignored, saw_remote_work, io_denied;
     int series[LAST_RANK_SERIES - FIRST_RANK_SERIES + 1];
     double swapped_bytes, major_faults_at_swap_reading;

@@ -1,4 +1,4 @@
-/* Whether a process has a network connection, without which the machine's traffic cannot be its own. */
+/* The search for a process's network connections, without which the machine's traffic cannot be its own. */
 #include "base/text.h"
 #include "sensors/job/process.h"
 

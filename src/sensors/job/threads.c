@@ -107,7 +107,7 @@ static uint64_t advance(uint64_t *counter, uint64_t now)
     return rise;
 }
 
-/* False if the thread has ended. */
+/* Returns false if the thread has ended. */
 static bool read_thread(const struct member *member, struct thread *thread, struct thread_activity *activity)
 {
     enum {

@@ -9,7 +9,7 @@
 
 /* Beyond this many new pids, reading the whole process table is cheaper than trying each. */
 #define MAX_PIDS_TO_TRY 20000
-/* Shares of one CPU. A scan is the only way where the newest pid is hidden, and otherwise a safety net. */
+/* These are shares of one CPU. A scan is the only way where the newest pid is hidden, and otherwise a safety net. */
 #define SCAN_SHARE 0.005
 #define AUDIT_SHARE 0.0001
 #define SHORTEST_AUDIT_SECONDS 30.0

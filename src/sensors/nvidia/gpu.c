@@ -1,4 +1,4 @@
-/* One card: asking it, and its record. */
+/* The queries of one card, and its record. */
 #include "sensors/nvidia/gpu.h"
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-/* What the NVIDIA sensor's files share. */
+/* The types and functions that the NVIDIA sensor's files share. */
 #pragma once
 
 #include "base/memory.h"
@@ -9,20 +9,20 @@ struct gpu_process {
     pid_t pid;
     enum owner owner;
     int rank;
-    double bytes; /* NAN if the driver does not say. */
+    double bytes; /* It is NAN if the driver does not say. */
     bool listed, is_mps_client, may_be_mps_server;
 };
 
-/* What holds memory and processes: a MIG slice, or else the whole card. */
+/* A part holds memory and processes. It is a MIG slice, or else the whole card. */
 struct part {
     nvml_device device;
-    struct gpu_series series; /* Of a slice. */
+    struct gpu_series series; /* Only a slice has series of its own. */
     uint32_t instance;        /* Slices of one GPU instance share their memory and their counters. */
-    double share;             /* Of the card's multiprocessors, or NAN. */
+    double share;             /* This is its share of the card's multiprocessors, or NAN. */
     bool visible, is_listed;
     ARRAY(struct gpu_process) processes;
     nvml_sample older, newer;
-    double sampled_at; /* 0 unless `older` holds a sample. */
+    double sampled_at; /* It is 0 unless `older` holds a sample. */
 };
 
 struct link_traffic {
@@ -33,14 +33,15 @@ struct use_sums {
     double kernels, memory, count;
 };
 
-/* What is known of the others on a card. */
+/* This is what is known of a card's other users. */
 struct sharing {
-    double old_unlisted_bytes;  /* Held since before the job by processes that the driver does not list. */
-    double unlisted_user_bytes; /* What such a process held when it was seen to work, or 0. */
-    double others_busy_at;      /* Before the job came onto the card; or 0. */
-    double idle_others;         /* How many were there and idle when it came. */
-    double work_time;           /* When the work was last split, in Unix time as the driver has it. */
-    bool tells_work;            /* The driver has given a process's use. */
+    double old_unlisted_bytes;  /* Processes that the driver does not list have held this since before the job. */
+    double unlisted_user_bytes; /* Such a process held this when it was seen to work. It is 0 if none was. */
+    /* Others last worked at this time, before the job came onto the card. It is 0 if they did not. */
+    double others_busy_at;
+    double idle_others; /* So many others were there and idle when the job came. */
+    double work_time;   /* The work was last split at this time, which is Unix time as the driver has it. */
+    bool tells_work;    /* The driver has given a process's use. */
 };
 
 struct xid {
@@ -51,25 +52,25 @@ struct xid {
 struct gpu {
     nvml_device device;
     unsigned index;
-    struct gpu_series series; /* By UUID. */
-    bool visible;             /* To the job, by CUDA_VISIBLE_DEVICES or because it was seen there. */
-    bool is_guessed;          /* Only by an index, which CUDA may give to another card. */
+    struct gpu_series series; /* Their entity is the UUID. */
+    bool visible;             /* The job can use it, by CUDA_VISIBLE_DEVICES or because it was seen there. */
+    bool is_guessed;          /* It is visible only by an index, which CUDA may give to another card. */
     bool was_found;    /* It was hidden until the job was seen there, and has yet to take a guessed one's place. */
     bool had_job;      /* One of the job's processes was seen there. */
     bool had_unknown;  /* A process of unknown owner has come there. */
     bool may_be_meant; /* The cards differ, so an index may mean this one although it is hidden. */
     bool lost;
-    double speed; /* What CUDA's indexes go by, highest first. 0 for all where they go by the bus. */
+    double speed; /* CUDA's indexes go by this, highest first. It is 0 for all cards where they go by the bus. */
     bool is_sliced, shares_system_memory, memory_includes_reserve;
     ARRAY(struct part) parts;
 
-    struct use_sums use_sums; /* Since the last sample. */
+    struct use_sums use_sums; /* They cover the time since the last sample. */
     struct sharing sharing;
 
     /* The rest is set up while the job runs. */
     bool prepared;
     bool has_profile, has_ecc, has_events, has_module_power;
-    uint64_t active_links; /* A bit for each. */
+    uint64_t active_links; /* Each active link has a bit. */
     json_t *peers;
     struct link_traffic link_traffic;
     double steady_due;
@@ -77,14 +78,14 @@ struct gpu {
     ARRAY(struct xid) xids;
 };
 
-/* One GPU, while it is being read. */
+/* This holds what the queries of one GPU need. */
 struct visit {
     const struct nvml *nvml;
     struct gpu *gpu;
     struct sensing *sensing;
 };
 
-/* gpu.c */
+/* gpu.c defines the following. */
 
 /* Notes a GPU that is lost. */
 void visit_note_failure(const struct visit *visit, int status);
@@ -104,10 +105,10 @@ void visit_publish(const struct visit *visit, enum metric_id metric, double valu
 void gpu_describe(const struct visit *visit);
 void gpu_free(struct gpu *gpu);
 
-/* parts.c */
+/* parts.c defines the following. */
 
 void parts_find(const struct visit *visit);
-/* Whether it is visible, and the first such of its GPU instance. */
+/* Returns whether the part is visible, and the first visible one of its GPU instance. */
 bool part_stands_for_instance(const struct gpu *gpu, const struct part *part);
 void parts_describe(const struct visit *visit, json_t *record);
 double part_used_bytes(const struct visit *visit, const struct part *part);
@@ -116,13 +117,13 @@ void parts_list(const struct visit *visit, bool watch_hidden);
 /* Publishes the memory and users of a visible card, whose busiest engine is at `busy` percent. */
 void parts_publish(const struct visit *visit, double busy, bool job_is_seen);
 
-/* use.c */
+/* use.c defines the following. */
 
 void use_read(const struct visit *visit);
 /* Publishes the means since the last sample. Returns that of the busiest engine, or NAN. */
 double use_publish(const struct visit *visit);
 
-/* sharing.c */
+/* sharing.c defines the following. */
 
 /* Notes who is on the card before the job starts. */
 void sharing_note_start(const struct visit *visit);
@@ -131,35 +132,38 @@ void sharing_forget_start(struct gpu *gpu);
  * driver's pids can be matched with the job's. */
 void sharing_publish(const struct visit *visit, struct gpu_users *users, double used, double busy, bool job_is_seen);
 
-/* visible.c: marks what a value of CUDA_VISIBLE_DEVICES leaves to the job. NULL leaves all. */
+/*
+ * Marks the GPUs that a value of CUDA_VISIBLE_DEVICES leaves to the job. NULL leaves all. This and the next three are
+ * in visible.c.
+ */
 void gpus_mark_visible(struct gpu *gpus, size_t count, const char *list);
-/* For the list of a further rank. Returns whether that added any. */
+/* Adds the GPUs in a further rank's list. Returns whether any was new. */
 bool gpus_add_visible(struct gpu *gpus, size_t count, const char *list);
-/* Whether the variables choose by indexes that CUDA gives fastest first, and not by the bus as NVML does. */
+/* Returns whether the variables choose by indexes that CUDA gives fastest first, and not by the bus as NVML does. */
 bool gpus_are_chosen_by_speed(void);
 /* The job works on a card that its indexes did not seem to name. Hides one that they did, and returns it, or NULL. */
 struct gpu *gpus_drop_guess(struct gpu *gpus, size_t count);
 
-/* processes.c: brings the list up to date. Returns the driver's status. */
+/* Brings the part's processes up to date, and returns the driver's status. It is in processes.c. */
 int part_list_processes(const struct nvml *nvml, struct part *part, const struct sensing *sensing);
 
-/* profile.c */
+/* profile.c defines the following. */
 
 void profile_prepare(const struct visit *visit);
 /* Returns whether it gave the NVLinks' traffic. */
 bool profile_read(const struct visit *visit);
 
-/* nvlink.c */
+/* nvlink.c defines the following. */
 
 void nvlink_prepare(const struct visit *visit);
 void nvlink_read(const struct visit *visit);
 
-/* pcie.c */
+/* pcie.c defines the following. */
 
 void pcie_prepare(const struct visit *visit);
 void pcie_read(const struct visit *visit);
 
-/* errors.c */
+/* errors.c defines the following. */
 
 /* `events` is shared by all GPUs, and starts as NULL. */
 void errors_prepare(const struct visit *visit, nvml_events *events);

@@ -55,7 +55,7 @@ static int explain_absence(struct error *err)
     return error_advise(err, ENOENT, "In a container, pass the GPUs in: docker run --gpus all, apptainer --nv.");
 }
 
-/* True if that cannot be told. */
+/* Returns true as well if the loader's cache cannot be read. */
 static bool loader_may_know_it(void)
 {
     struct stat status;

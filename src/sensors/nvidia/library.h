@@ -63,7 +63,7 @@ enum nvml_field_type {
     NVML_TYPE_U64 = 3,
 };
 
-/* Percentages, and then MiB a second. */
+/* The first five are percentages, and the rest are in MiB a second. */
 enum nvml_profile_id {
     NVML_PROFILE_BUSY = 1,
     NVML_PROFILE_SM_ACTIVITY = 2,
@@ -157,8 +157,10 @@ struct nvml_profile_request {
     struct nvml_profile_metric metrics[1024];
 };
 
-/* NVML_FUNCTION(member, symbol, older symbol with the same layout, parameters). Plain names keep old layouts, so each
- * symbol is spelled with its version. */
+/*
+ * Each row is NVML_FUNCTION(member, symbol, older symbol with the same layout, parameters). Plain names keep old
+ * layouts, so each symbol is spelled with its version.
+ */
 #define NVML_FUNCTIONS(NVML_FUNCTION)                                                                                  \
     NVML_FUNCTION(init, nvmlInit_v2, nvmlInit_v2, (void))                                                              \
     NVML_FUNCTION(driver_version, nvmlSystemGetDriverVersion, nvmlSystemGetDriverVersion, (char *, uint32_t))          \
@@ -244,8 +246,8 @@ struct nvml {
 
 /* Loads and starts the library, for the life of the process. */
 int nvml_load(struct nvml *nvml, struct error *err);
-/* Whether the driver filled it with an unsigned number. */
+/* Returns whether the driver filled the field with an unsigned number. */
 bool nvml_field_read(const struct nvml_field *field, uint64_t *value);
 const char *nvml_describe(const struct nvml *nvml, int status);
-/* False where there is neither a device nor anywhere that the library could be. It loads nothing. */
+/* Returns false where there is neither a device nor anywhere that the library could be. It loads nothing. */
 bool nvml_may_exist(struct error *err);

@@ -31,7 +31,7 @@ struct nvidia {
     nvml_events events;
     double hidden_due, prepare_due, details_due;
     double use_read_at, use_seconds;
-    double start_noted_at; /* 0 once it is known to have come before the job. */
+    double start_noted_at; /* It is 0 once the start is known to have been noted before the job began. */
     double read_at, reading_seconds;
     size_t turn, ranks_seen;
 };
@@ -179,7 +179,7 @@ static bool prepare_next(struct nvidia *nvidia, struct sensing *sensing)
     return false;
 }
 
-/* Returns when it is next due. */
+/* Returns when the next call is due. */
 static double read_use_between_samples(struct nvidia *nvidia, struct sensing *sensing)
 {
     if (sensing->now >= nvidia->use_read_at + fmax(USE_PAUSE_FACTOR * nvidia->use_seconds, SHORTEST_USE_PAUSE)) {

@@ -1,4 +1,4 @@
-/* What a GPU's NVLinks lead to, and their traffic where the performance counters do not give it. */
+/* The peers of a GPU's NVLinks, and their traffic where the performance counters do not give it. */
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"

@@ -14,7 +14,7 @@
 struct pcie_watch {
     struct nvml nvml;
     nvml_device device;
-    _Atomic int64_t sent, received; /* KiB a second. */
+    _Atomic int64_t sent, received; /* They are in KiB a second. */
 };
 
 static bool measure(const struct pcie_watch *watch, int direction, _Atomic int64_t *result)

@@ -52,7 +52,7 @@ static int read_list(const struct nvml *nvml, list_function *list, struct part *
     int status = list ? NVML_BUFFER_TOO_SMALL : NVML_MISSING_FUNCTION;
     uint32_t count = 0;
     for (int tries = 0; tries < MAX_TRIES && status == NVML_BUFFER_TOO_SMALL && count < MAX_ENTRIES; tries++) {
-        /* With slack, since the list can grow between two calls. */
+        /* The capacity has slack, since the list can grow between two calls. */
         if (count > capacity)
             capacity = 2 * count;
         ARRAY_RESERVE(entries, (size_t)capacity * WIDE_ENTRY_SIZE);

@@ -1,4 +1,7 @@
-/* How full the chip is, from the performance counters (GPM) of Hopper and later. They do not disturb profilers. */
+/*
+ * The chip's activity and occupancy, from the performance counters (GPM) of Hopper and later. They do not disturb
+ * profilers.
+ */
 #include "base/clock.h"
 #include "base/units.h"
 #include "sensors/nvidia/gpu.h"
@@ -56,7 +59,7 @@ static void compare_samples(const struct nvml *nvml, const struct part *part, st
     }
 }
 
-/* Of the time since the part's last sample. */
+/* Returns the figures for the time since the part's last sample. */
 static struct profile profile_of(const struct visit *visit, struct part *part)
 {
     struct profile profile;

@@ -1,4 +1,4 @@
-/* Whose work a card does: the job's, or that of others. */
+/* The split of a card's work between the job and other users. */
 #include "base/clock.h"
 #include "base/units.h"
 #include "sensors/nvidia/gpu.h"
@@ -15,16 +15,16 @@
 /* Others that have paused for this long when the job comes are taken to be idle. */
 #define IDLE_AFTER_SECONDS 1.0
 
-/* One sample of a card. */
+/* This is one sample of a card. */
 struct scene {
     struct gpu_users *users;
-    double busy;      /* Percent. */
-    double unlisted;  /* The bytes in use that no listed process holds, or NAN. */
-    bool job_is_seen; /* Until then, any process of unknown owner may be the job's. */
+    double busy;      /* It is a percentage. */
+    double unlisted;  /* So many bytes are in use that no listed process holds. It may be NAN. */
+    bool job_is_seen; /* Until the job is seen, any process of unknown owner may be the job's. */
 };
 
 struct work {
-    double own, others; /* Percent. */
+    double own, others; /* Both are percentages. */
 };
 
 static double unlisted_bytes(const struct gpu *gpu, double used, double listed)
@@ -127,7 +127,7 @@ static void add_sample(struct work *work, const struct gpu *gpu, const struct nv
     }
 }
 
-/* Means since the last figures. NAN where the driver does not account for the card's work. */
+/* Returns the means since the last figures, or NAN where the driver does not account for the card's work. */
 static struct work ask_for_work(const struct visit *visit, const struct scene *scene)
 {
     static struct nvml_process_use samples[MAX_SAMPLES];

@@ -1,5 +1,7 @@
-/* How busy a card's engines are. The driver's figure covers only the last fifth of a second or so. Read once a second,
- * it would miss most steps of a job with a regular beat, so it is also read between samples. */
+/*
+ * The utilization of a card's engines. The driver's figure covers only the last fifth of a second or so. Read once a
+ * second, it would miss most steps of a job with a regular beat, so it is also read between samples.
+ */
 #include "sensors/nvidia/gpu.h"
 
 #include <math.h>

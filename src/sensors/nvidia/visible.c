@@ -58,7 +58,7 @@ static bool matches(const struct gpu *gpu, size_t position, const char *item)
     return scan_u64(&item, &number) && number == position;
 }
 
-/* NULL unless exactly one matches. */
+/* Returns NULL unless exactly one GPU matches. */
 static struct gpu *named_by(struct gpu *gpus, size_t count, const char *item)
 {
     struct gpu *found = NULL;

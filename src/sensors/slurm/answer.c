@@ -15,7 +15,10 @@ struct value {
     char text[256];
 };
 
-/* What follows the first `key` that comes after one of the `separators`, up to the next. Empty if there is none. */
+/*
+ * Returns what follows the first `key` that comes after one of the `separators`, up to the next. The value is empty if
+ * there is none.
+ */
 static struct value value_in(const char *text, const char *key, const char *separators)
 {
     struct value value = {""};
@@ -38,7 +41,7 @@ static double count_of(struct value value)
     return parse_number(value.text, &count) && count >= 0 ? count : NAN;
 }
 
-/* "500M", "1.50G", or MiB without a letter. */
+/* Reads "500M", "1.50G", or a number of MiB without a letter. */
 static double bytes_of(struct value value)
 {
     static const char units[] = "KMGTP";
@@ -49,7 +52,7 @@ static double bytes_of(struct value value)
     return count_of(value) * (unit ? pow(KIB, (double)(unit - units + 1)) : MIB);
 }
 
-/* "[DAYS-]HH:MM:SS". NAN for words such as UNLIMITED. */
+/* Reads "[DAYS-]HH:MM:SS". Returns NAN for words such as UNLIMITED. */
 static double seconds_of(struct value value)
 {
     const char *cursor = value.text;

@@ -56,7 +56,7 @@ static void end_call(struct client *client)
     client->pid = 0;
 }
 
-/* Returns whether that was all. */
+/* Returns whether the output has ended. */
 static bool read_output(struct client *client, double deadline)
 {
     struct pollfd output = {.fd = client->output, .events = POLLIN};

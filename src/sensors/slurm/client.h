@@ -7,10 +7,10 @@
 #include <sys/types.h>
 
 struct client {
-    pid_t pid; /* 0 unless a call is under way. */
+    pid_t pid; /* It is 0 unless a call is under way. */
     int output;
     double started;
-    struct buffer text; /* Its stdout and stderr. */
+    struct buffer text; /* It holds the client's stdout and stderr. */
     bool succeeded;
 };
 

@@ -63,7 +63,7 @@ static bool may_have_lacked_memory(const struct sensing *sensing, const json_t *
     return is_below_any_advice || touched >= NOTABLE_MEMORY_SHARE * request || job_exit_code(job) == 128 + SIGKILL;
 }
 
-/* Returns how many of the questions the job's advice may need. */
+/* Returns how many of the queries the job's advice may need. */
 static size_t count_due(const struct sensing *sensing, const json_t *answer)
 {
     bool has_gpus = json_number_at(answer, "gpus") > 0 || environment_count("SLURM_GPUS_ON_NODE", 0) > 0;

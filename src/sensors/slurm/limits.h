@@ -1,5 +1,7 @@
-/* The most that the job's partition and node allow. Only advice to ask for more needs that, and the node's question
- * makes the controller send all nodes. So each is asked once, and only for a job that may get such advice. */
+/*
+ * The most that the job's partition and node allow. Only advice to ask for more needs that, and the query for the node
+ * makes the controller send all nodes. So each is asked once, and only for a job that may get such advice.
+ */
 #pragma once
 
 #include "sensors/sensor.h"
@@ -11,7 +13,7 @@ struct limit_questions {
     size_t asked;
 };
 
-/* Goes on with the questions that are due, until the monotonic `deadline`. `answer` is the job's, or NULL. */
+/* Goes on with the queries that are due, until the monotonic `deadline`. `answer` is the job's, or NULL. */
 void limit_questions_ask(struct limit_questions *questions, struct sensing *sensing, const json_t *answer,
                          double deadline);
 void limit_questions_free(struct limit_questions *questions);

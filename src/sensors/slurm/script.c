@@ -17,8 +17,8 @@
 static const char *const options[] = {"--cpus-per-task", "--gpus-per-task", "--tres-per-task", "--gpus-per-node"};
 
 struct written {
-    unsigned options;    /* A bit for each of `options`. */
-    double lead_seconds; /* The longest of any --signal, or NAN. */
+    unsigned options;    /* Each row of `options` has a bit. */
+    double lead_seconds; /* This is the longest lead of any --signal, or NAN. */
 };
 
 /* The value has the form "B:USR1@300", of which only the signal is needed. */

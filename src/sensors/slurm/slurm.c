@@ -20,16 +20,16 @@
 /* The two together are less than the recorder waits for its last readings. */
 #define TICK_WAIT_SECONDS 0.1
 #define FINAL_WAIT_SECONDS 0.35
-/* Before a signal of the same number is asked about again. It doubles each time. */
+/* This pause comes before a signal of the same number is asked about again. It doubles each time. */
 #define FIRST_PAUSE_SECONDS 30.0
 
 struct slurm {
     char job[64];
     struct client client;
-    json_t *record; /* Of the latest question. */
+    json_t *record; /* It belongs to the latest query. */
     bool asks_for_hosts;
     struct limit_questions limits;
-    int signal; /* The last that was looked at. */
+    int signal; /* This signal was the last to be examined. */
     double signal_time;
     struct {
         double until, seconds;
@@ -79,7 +79,7 @@ static void ask(struct slurm *slurm, struct sensing *sensing, int signal)
     client_start(&slurm->client, (const char *[]){"scontrol", "show", "job", slurm->job, NULL});
 }
 
-/* One that is worth a question, or 0. */
+/* Returns a new signal that is worth a query, or 0. */
 static int new_signal(struct slurm *slurm, const struct sensing *sensing)
 {
     const struct job *job = sensing->job;
@@ -139,7 +139,7 @@ static void slurm_read(void *state, struct sensing *sensing)
         take_answer(slurm);
         publish(slurm, sensing);
     }
-    /* A controller that has not answered gets no further question. */
+    /* A controller that has not answered gets no further query. */
     if (!json_text_at(slurm->record, "problem", NULL))
         limit_questions_ask(&slurm->limits, sensing, slurm->record, deadline);
     if (is_final) {

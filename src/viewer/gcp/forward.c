@@ -18,11 +18,11 @@
 
 struct forward_files {
     char folder[96];
-    char socket[108];                  /* ssh's control socket. */
-    char web_socket[112], record[116]; /* Where ssh forwards from, and the proxy's record. */
+    char socket[108];                  /* This is ssh's control socket. */
+    char web_socket[112], record[116]; /* ssh forwards from the first, and the second is the proxy's record. */
 };
 
-/* Not in the state folder, whose path may be too long, and whose file system may have no sockets. */
+/* The files are not in the state folder, whose path may be too long, and whose file system may have no sockets. */
 static struct forward_files files_of(const struct viewer *viewer)
 {
     const char *runtime = getenv("XDG_RUNTIME_DIR");

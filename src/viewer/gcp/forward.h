@@ -4,7 +4,7 @@
 
 #include "viewer/viewer.h"
 
-/* The port on this machine, or 0 if no forward is open. */
+/* Returns the port on this machine, or 0 if no forward is open. */
 int forward_port(const struct viewer *viewer);
 /* Returns the port, or -1. */
 int forward_open(const struct viewer_options *options, const struct viewer *viewer, const struct viewer_route *route,

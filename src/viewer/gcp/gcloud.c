@@ -12,10 +12,10 @@
 #define GO_ELSEWHERE "Choose another zone with -z, or another machine type with -m."
 #define ASK_FOR_QUOTA "Delete a VM, choose a smaller one with -m or another region with -z, or ask for more quota."
 
-/* The first whose sign is in gcloud's complaint decides. */
+/* The first row whose `sign` is in gcloud's error message decides. */
 static const struct cause {
     const char *sign;
-    const char *meaning; /* NULL where gcloud's own words say it best. */
+    const char *meaning; /* It is NULL where gcloud's own words say it best. */
     int code;
     const char *fix;
 } causes[] = {
@@ -72,7 +72,7 @@ void gcloud_add_own_flags(struct name_list *words, const struct viewer_options *
             words_add(words, "%s", *flag);
 }
 
-/* The complaint on one line, without the warnings before it and its "ERROR: (gcloud.command)". */
+/* Appends the error message on one line, without the warnings before it and its "ERROR: (gcloud.command)". */
 static void append_complaint(struct buffer *out, const char *text)
 {
     const char *start = strstr(text, "ERROR: ");
@@ -136,7 +136,7 @@ int gcloud_run(const struct viewer_options *options, struct name_list *words, co
                struct error *err)
 {
     struct program_output output = {0};
-    /* As --quiet, which could not follow the "--" of a call to ssh. */
+    /* This acts as --quiet, which could not follow the "--" of a call to ssh. */
     setenv("CLOUDSDK_CORE_DISABLE_PROMPTS", "1", 1);
     int status = run(options, words, action, &output, err);
     unsetenv("CLOUDSDK_CORE_DISABLE_PROMPTS");

@@ -95,7 +95,7 @@ static int reuse(const struct viewer_options *options, const struct viewer_plan 
     return startup_wait(options, viewer, plan->timeout_seconds, err);
 }
 
-/* The command line that does `action` to this VM, in its project. The caller frees it. */
+/* Returns the command line that does `action` to this VM, in its project. The caller frees it. */
 static char *command_for(const struct viewer_options *options, const char *action, const struct viewer *viewer)
 {
     struct buffer line = {0};
@@ -184,7 +184,7 @@ static int bring_up(const struct viewer_options *options, const struct viewer_pl
 static int create_vm(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
                      struct error *err)
 {
-    /* It keeps two creates at once from making two VMs, and is not worth failing for. */
+    /* The lock keeps two creates at once from making two VMs, and is not worth failing for. */
     char *folder = state_path("gcp");
     int lock = state_lock(folder, &(struct error){0});
     free(folder);

@@ -22,7 +22,7 @@ static void append_replacing(struct buffer *out, const char *text, const char *o
     buffer_add(out, text);
 }
 
-/* Metadata holds it since xprofiler 0.0.11. Before that a label did, under two names. */
+/* Metadata holds the log path since xprofiler 0.0.11. Before that a label did, under two names. */
 static char *log_path_of(const json_t *instance)
 {
     size_t index;

@@ -1,15 +1,15 @@
-/* How a VM says that it is a viewer, and of what. Every version of xprofiler has its own way. */
+/* The labels and metadata that mark a VM as the viewer of a log path. Every version of xprofiler has its own way. */
 #pragma once
 
 #include "viewer/viewer.h"
 
 #define LOG_PATH_KEY "xprofiler_log_directory"
-/* Only jobmeter's VMs have it: Unix seconds. */
+/* Only jobmeter's VMs have this label. Its value is in Unix seconds. */
 #define CREATED_LABEL "jobmeter_created"
 
 /* `instance` is as gcloud prints it. Returns false for a VM that is no viewer. */
 bool instance_to_viewer(json_t *instance, struct viewer *viewer);
-/* The labels by which xprofiler finds a VM, as gcloud's --labels takes them. */
+/* Appends the labels by which xprofiler finds a VM, as gcloud's --labels takes them. */
 void instance_append_labels(struct buffer *out, const char *log_path);
-/* The address that Google's proxy gave a VM of xprofiler's, or NULL. The caller frees it. */
+/* Returns the address that Google's proxy gave a VM of xprofiler's, or NULL. The caller frees it. */
 char *instance_proxy_url(const struct viewer *viewer);

@@ -22,7 +22,7 @@ static void catch_signals(void)
 {
     for (const int *number = (const int[]){SIGINT, SIGTERM, SIGHUP, 0}; *number; number++) {
         struct sigaction action;
-        /* One that is ignored, as under nohup, stays so. */
+        /* A signal that is ignored, as under nohup, stays ignored. */
         if (sigaction(*number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
             sigaction(*number, &(struct sigaction){.sa_handler = end, .sa_flags = (int)SA_RESETHAND}, NULL);
     }

@@ -1,7 +1,10 @@
-/* What happens before Ctrl-C, SIGTERM or SIGHUP ends the program. Both keep their argument until they get NULL. */
+/*
+ * The cleanup before Ctrl-C, SIGTERM or SIGHUP ends the program. Both functions keep their argument until they get
+ * NULL.
+ */
 #pragma once
 
-/* Printed on stderr as it is. */
+/* The text is printed on stderr as it is. */
 void interruption_prints(const char *text);
-/* Files and empty folders, in a list that ends with NULL. */
+/* The paths are files and empty folders, in a list that ends with NULL. */
 void interruption_removes(const char *const *paths);

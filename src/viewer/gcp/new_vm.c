@@ -75,7 +75,7 @@ static void add_machine(struct name_list *words, const struct viewer_options *op
         words_add_all(words, (const char *const[]){"--image-family=debian-13", "--image-project=debian-cloud", NULL});
     if (!user_gave(options, "--scopes") && !user_gave(options, "--no-scopes"))
         words_add(words, "--scopes=cloud-platform");
-    /* xprofiler's tag, which a project's firewall rules may already name. */
+    /* This is xprofiler's tag, which a project's firewall rules may already name. */
     if (!user_gave(options, "--tags"))
         words_add(words, "--tags=default-allow-ssh");
     if (isfinite(plan->lifetime_seconds)) {

@@ -6,7 +6,7 @@
 
 #define VM_PORT 6006
 
-/* The caller frees it. */
+/* The caller frees the result. */
 char *startup_script(const struct viewer *viewer, bool keeps_on_failure);
 /* Shows the script's progress until TensorBoard answers on the VM. */
 int startup_wait(const struct viewer_options *options, const struct viewer *viewer, double timeout_seconds,
