@@ -11,14 +11,14 @@
 #define MIN_LEAVING_SECONDS 2.0
 #define MAX_LEAVING_SECONDS 60.0
 
-static bool is_doubtful(int number)
+static bool is_ambiguous(int number)
 {
     return number == SIGHUP || number == SIGQUIT;
 }
 
 bool end_request_is_signal(int number)
 {
-    return number == SIGINT || number == SIGTERM || is_doubtful(number);
+    return number == SIGINT || number == SIGTERM || is_ambiguous(number);
 }
 
 /* A job under nohup, or in a script's background, ignores some of these and goes on. That the command ignores one is
@@ -41,15 +41,15 @@ bool end_request_is_from_under(pid_t root, pid_t sender)
 
 void end_requests_add(struct end_requests *requests, int number, double time)
 {
-    if (is_doubtful(number))
-        requests->last_doubtful_time = fmax(requests->last_doubtful_time, time);
+    if (is_ambiguous(number))
+        requests->last_ambiguous_time = fmax(requests->last_ambiguous_time, time);
     else
         requests->is_certain = true;
 }
 
 bool end_requests_cut_short(const struct end_requests *requests, double started, double ended)
 {
-    double time = requests->last_doubtful_time;
+    double time = requests->last_ambiguous_time;
     double leaving = fmin(fmax((time - started) * LEAVING_SHARE, MIN_LEAVING_SECONDS), MAX_LEAVING_SECONDS);
     return requests->is_certain || (time > 0 && ended - time <= leaving);
 }

@@ -8,7 +8,7 @@
 struct end_requests {
     bool is_certain; /* SIGINT or SIGTERM came. */
     /* This is when SIGHUP or SIGQUIT last came. Those may only ask for a reload or a stack dump. */
-    double last_doubtful_time;
+    double last_ambiguous_time;
 };
 
 bool end_request_is_signal(int number);

@@ -74,12 +74,12 @@ static void note_failure(const struct plan *plan, const struct job *rank, struct
                          "once. " MPI_ROUNDS_ADVICE "\n");
 }
 
-static void let_go(const struct plan *plan, struct rank_table *rank_table, size_t place, struct buffer *text)
+static void release_rank(const struct plan *plan, struct rank_table *rank_table, size_t slot, struct buffer *text)
 {
-    rank_table_tell_text(rank_table, place, RECORDER_TEXT, buffer_text(text));
+    rank_table_send_text(rank_table, slot, RECORDER_TEXT, buffer_text(text));
     if (plan->has_more_rounds && !finish_has_next_round(plan, rank_table))
-        rank_table_tell(rank_table, place, RECORDER_LAST_ROUND);
-    rank_table_let_go(rank_table, place);
+        rank_table_send(rank_table, slot, RECORDER_LAST_ROUND);
+    rank_table_release(rank_table, slot);
     buffer_free(text);
 }
 
@@ -97,12 +97,12 @@ static void note_absent_ranks(const struct plan *plan, const struct rank_table *
     append_report_command(text, plan, "jobmeter: for what was recorded, run: jobmeter report");
 }
 
-void finish_rank(const struct plan *plan, struct rank_table *rank_table, size_t place)
+void finish_rank(const struct plan *plan, struct rank_table *rank_table, size_t slot)
 {
     struct buffer text = {0};
-    note_failure(plan, &rank_table->ranks[place], &text);
+    note_failure(plan, &rank_table->ranks[slot], &text);
     note_absent_ranks(plan, rank_table, &text);
-    let_go(plan, rank_table, place, &text);
+    release_rank(plan, rank_table, slot, &text);
 }
 
 /* Reads through the descriptor if the file cannot be opened by its name. */
@@ -175,7 +175,7 @@ static void note_if_alone(const struct plan *plan, const struct rank_table *rank
 }
 
 /* Returns whether this recorder is to make the report. */
-static bool check_out(const struct plan *plan, const struct rank_table *rank_table)
+static bool mark_node_ended(const struct plan *plan, const struct rank_table *rank_table)
 {
     const struct run_folder *folder = plan->folder;
     /* On NFS, closing any descriptor sends the file's data to the server. */
@@ -191,10 +191,10 @@ static bool check_out(const struct plan *plan, const struct rank_table *rank_tab
     return (is_last && markers_take_task(folder, TASK_REPORT)) || is_whole_job;
 }
 
-static void note_others_go_on(const struct plan *plan, const struct rank_table *rank_table, size_t speaker,
+static void note_others_go_on(const struct plan *plan, const struct rank_table *rank_table, size_t reporter,
                               struct buffer *text)
 {
-    note_failure(plan, &rank_table->ranks[speaker], text);
+    note_failure(plan, &rank_table->ranks[reporter], text);
     if (text->size)
         return;
     if (rank_table->all.recorder_hung || (int)rank_table->count < plan->team.local_size) {
@@ -211,14 +211,14 @@ static void note_others_go_on(const struct plan *plan, const struct rank_table *
 }
 
 /* Of the ranks that are still connected, the one that ended last has the latest deadline for printing. */
-static size_t choose_speaker(const struct rank_table *rank_table)
+static size_t choose_reporter(const struct rank_table *rank_table)
 {
-    size_t speaker = 0;
-    for (size_t place = 1; place < rank_table->count; place++)
-        if (rank_table->peers[place].socket >= 0 && (rank_table->peers[speaker].socket < 0 ||
-                                                     rank_table->ranks[place].ended > rank_table->ranks[speaker].ended))
-            speaker = place;
-    return speaker;
+    size_t reporter = 0;
+    for (size_t slot = 1; slot < rank_table->count; slot++)
+        if (rank_table->peers[slot].socket >= 0 && (rank_table->peers[reporter].socket < 0 ||
+                                                    rank_table->ranks[slot].ended > rank_table->ranks[reporter].ended))
+            reporter = slot;
+    return reporter;
 }
 
 /* Returns a warning for the report, to be freed, or NULL. */
@@ -232,19 +232,19 @@ static char *settle_folder(const struct plan *plan, const struct rank_table *ran
                : folder->is_spooled ? xformat("The recording is not saved whole: %s.", err.message)
                                     : NULL;
     if (!folder->is_spooled && !text_equal(text_basename(folder->destination), folder->id))
-        for (size_t place = 0; place < rank_table->count; place++)
-            rank_table_tell_text(rank_table, place, RECORDER_MOVED, folder->destination);
+        for (size_t slot = 0; slot < rank_table->count; slot++)
+            rank_table_send_text(rank_table, slot, RECORDER_MOVED, folder->destination);
     return watch->was_deleted ? xstrdup("The recording was deleted or moved while the job ran, and has been restored.")
                               : NULL;
 }
 
-static void let_all_but_speaker_go(const struct plan *plan, struct rank_table *rank_table, size_t speaker,
-                                   struct buffer *text)
+static void release_all_but_reporter(const struct plan *plan, struct rank_table *rank_table, size_t reporter,
+                                     struct buffer *text)
 {
     const struct job *all = &rank_table->all;
-    for (size_t place = 0; place < rank_table->count; place++)
-        if (place != speaker && rank_table->peers[place].socket >= 0)
-            finish_rank(plan, rank_table, place);
+    for (size_t slot = 0; slot < rank_table->count; slot++)
+        if (slot != reporter && rank_table->peers[slot].socket >= 0)
+            finish_rank(plan, rank_table, slot);
     if (plan->round_label && all->rank == 0)
         buffer_printf(text, "jobmeter: %s %s %s\n", plan->round_label,
                       job_exit_code(all)      ? "failed after"
@@ -255,8 +255,8 @@ static void let_all_but_speaker_go(const struct plan *plan, struct rank_table *r
 
 static void tell_all_of_seal(const struct rank_table *rank_table)
 {
-    for (size_t place = 0; place < rank_table->count; place++)
-        rank_table_tell(rank_table, place, RECORDER_SEALED);
+    for (size_t slot = 0; slot < rank_table->count; slot++)
+        rank_table_send(rank_table, slot, RECORDER_SEALED);
 }
 
 void finish_node(const struct plan *plan, struct rank_table *rank_table, struct folder_watch *watch,
@@ -264,30 +264,30 @@ void finish_node(const struct plan *plan, struct rank_table *rank_table, struct 
 {
     bool has_file = watch != NULL;
     struct buffer text = {0};
-    size_t speaker = choose_speaker(rank_table);
+    size_t reporter = choose_reporter(rank_table);
     bool is_shared = plan->team.launcher != LAUNCHER_NONE && has_file;
     tell_all_of_seal(rank_table);
     /* A rank that is released may start the next round, which needs the folder. */
     char *warning = has_file ? settle_folder(plan, rank_table, watch) : NULL;
     /* Any rank may start a later recorder, and a quicker one's job may delete this file before that rank opens it. */
     if (is_shared && !plan->folder->is_spooled && finish_has_next_round(plan, rank_table))
-        for (size_t place = 0; place < rank_table->count; place++)
-            spool_message_send_file(rank_table->peers[place].socket, plan->folder);
-    let_all_but_speaker_go(plan, rank_table, speaker, &text);
+        for (size_t slot = 0; slot < rank_table->count; slot++)
+            spool_message_send_file(rank_table->peers[slot].socket, plan->folder);
+    release_all_but_reporter(plan, rank_table, reporter, &text);
     if (!finish_has_next_round(plan, rank_table)) {
-        if (!is_shared || check_out(plan, rank_table)) {
-            rank_table_tell(rank_table, speaker, RECORDER_REPORTING);
+        if (!is_shared || mark_node_ended(plan, rank_table)) {
+            rank_table_send(rank_table, reporter, RECORDER_REPORTING);
             report(plan, rank_table, has_file, warning, unwritten, &text);
             /* The pending places may lie on a silent server, even where the run does not. */
-            rank_table_tell_text(rank_table, speaker, RECORDER_TEXT, buffer_text(&text));
+            rank_table_send_text(rank_table, reporter, RECORDER_TEXT, buffer_text(&text));
             buffer_truncate(&text, 0);
             if (has_file && !run_folder_is_pending(plan->folder))
                 restore_abandoned_runs(plan->folder);
-        } else if (rank_table->peers[speaker].socket >= 0) {
-            note_others_go_on(plan, rank_table, speaker, &text);
+        } else if (rank_table->peers[reporter].socket >= 0) {
+            note_others_go_on(plan, rank_table, reporter, &text);
         }
     }
-    let_go(plan, rank_table, speaker, &text);
+    release_rank(plan, rank_table, reporter, &text);
     free(warning);
     if (is_shared && !plan->folder->is_spooled)
         fdatasync(plan->folder->fd);
@@ -330,7 +330,7 @@ static void report_silence(const struct plan *plan, struct rank_table *rank_tabl
     buffer_free(&warning);
 }
 
-void finish_spooled_node(const struct plan *plan, struct rank_table *rank_table, struct delivery *delivery,
+void finish_spooled_node(const struct plan *plan, struct rank_table *rank_table, struct spool_copier *copier,
                          const struct buffer *unwritten)
 {
     struct folder_watch watch;
@@ -338,23 +338,23 @@ void finish_spooled_node(const struct plan *plan, struct rank_table *rank_table,
     char *local_copy = NULL;
     bool is_last_round = !finish_has_next_round(plan, rank_table);
     tell_all_of_seal(rank_table);
-    bool is_silent = !delivery_finish(delivery, &rank_table->all, is_last_round);
-    for (size_t place = 0; place < rank_table->count; place++)
-        spool_message_send(rank_table->peers[place].socket, plan->folder, is_silent);
+    bool is_silent = !spool_copier_finish(copier, &rank_table->all, is_last_round);
+    for (size_t slot = 0; slot < rank_table->count; slot++)
+        spool_message_send(rank_table->peers[slot].socket, plan->folder, is_silent);
     if (is_silent) {
-        size_t speaker = choose_speaker(rank_table);
+        size_t reporter = choose_reporter(rank_table);
         file_server_set_silent(true);
-        let_all_but_speaker_go(plan, rank_table, speaker, &text);
+        release_all_but_reporter(plan, rank_table, reporter, &text);
         if (is_last_round) {
             local_copy = restore_keep_locally(plan->folder);
             report_silence(plan, rank_table, local_copy, &text);
         }
-        let_go(plan, rank_table, speaker, &text);
+        release_rank(plan, rank_table, reporter, &text);
         /* The next round's recorder has this round's spool too. */
         if (!is_last_round)
             return;
     }
-    delivery_join(delivery, &watch);
+    spool_copier_join(copier, &watch);
     if (local_copy)
         restore_drop_local_copy(plan->folder, local_copy);
     free(local_copy);

@@ -19,7 +19,7 @@
 /*
  * The folder is polled this often where the kernel sends no notices. Otherwise a check only shares a sample's wake-up.
  */
-#define LOOK_SECONDS 0.55
+#define CHECK_SECONDS 0.55
 #define SHORTEST_PAUSE_SECONDS 0.4
 /* The job may go on to delete more, or to make the folder itself. */
 #define FIRST_RETURN_SECONDS 0.2
@@ -32,7 +32,7 @@
 #define LISTING_SIGNAL SIGURG
 
 /* This is dnotify. Unlike inotify, it takes nothing from a limit that the job shares, and costs nothing to close. */
-static void ask_for_word(int *fd, const char *folder, unsigned events, int signal)
+static void request_notices(int *fd, const char *folder, unsigned events, int signal)
 {
     if (*fd >= 0)
         close(*fd);
@@ -45,12 +45,12 @@ static void ask_for_word(int *fd, const char *folder, unsigned events, int signa
 
 static void watch_for_deletion(struct folder_watch *watch)
 {
-    ask_for_word(&watch->watched, watch->signals < 0 ? NULL : watch->folder->path, DN_DELETE, SIGIO);
+    request_notices(&watch->watched, watch->signals < 0 ? NULL : watch->folder->path, DN_DELETE, SIGIO);
     if (!watch->folder->is_spooled)
         return;
     char *above[] = {path_parent(watch->folder->path), run_folder_output_dir(watch->folder->path)};
     for (size_t i = 0; i < COUNT_OF(above); i++) {
-        ask_for_word(&watch->listed[i], above[i], DN_ACCESS | DN_MULTISHOT, LISTING_SIGNAL);
+        request_notices(&watch->listed[i], above[i], DN_ACCESS | DN_MULTISHOT, LISTING_SIGNAL);
         free(above[i]);
     }
 }
@@ -109,8 +109,8 @@ void folder_watch_open(struct folder_watch *watch, struct run_folder *folder)
 {
     *watch = (struct folder_watch){.folder = folder,
                                    .is_away = run_folder_is_pending(folder),
-                                   .look_pause = SHORTEST_PAUSE_SECONDS,
-                                   .last_look = clock_monotonic(),
+                                   .check_pause = SHORTEST_PAUSE_SECONDS,
+                                   .last_check = clock_monotonic(),
                                    .next_return = clock_monotonic() + SHORTEST_PAUSE_SECONDS,
                                    .return_pause = FIRST_RETURN_SECONDS,
                                    .signals = -1,
@@ -196,7 +196,7 @@ void folder_watch_note_growth(struct folder_watch *watch, bool is_urgent)
 {
     watch->is_behind = true;
     if (is_urgent)
-        watch->last_look = 0;
+        watch->last_check = 0;
 }
 
 void folder_watch_note_lack_of_room(struct folder_watch *watch)
@@ -211,9 +211,9 @@ double folder_watch_work(struct folder_watch *watch, const struct job *job, bool
 {
     double now = clock_monotonic();
     bool is_time_to_return = watch->is_away && now >= watch->next_return;
-    if (is_readable || is_time_to_return || now >= watch->last_look + watch->look_pause) {
+    if (is_readable || is_time_to_return || now >= watch->last_check + watch->check_pause) {
         bool was_away = watch->is_away;
-        watch->last_look = now;
+        watch->last_check = now;
         bool had_given_way = watch->held_since > 0;
         if (is_readable || watch->signals < 0) {
             take_signals(watch);
@@ -226,10 +226,10 @@ double folder_watch_work(struct folder_watch *watch, const struct job *job, bool
         if (watch->is_away != was_away)
             watch_for_deletion(watch);
     }
-    double pause = watch->is_behind || watch->held_since > 0 ? watch->look_pause
-                   : watch->watched < 0                      ? fmax(LOOK_SECONDS, watch->look_pause)
+    double pause = watch->is_behind || watch->held_since > 0 ? watch->check_pause
+                   : watch->watched < 0                      ? fmax(CHECK_SECONDS, watch->check_pause)
                                                              : INFINITY;
-    return fmin(watch->last_look + pause, watch->is_away ? watch->next_return : INFINITY);
+    return fmin(watch->last_check + pause, watch->is_away ? watch->next_return : INFINITY);
 }
 
 int folder_watch_finish(struct folder_watch *watch, const struct job *job, bool is_last_round, struct error *err)

@@ -9,13 +9,13 @@
 
 struct folder_watch {
     struct run_folder *folder;
-    bool is_away;      /* The recordings are not in the run's own folder. */
-    bool was_deleted;  /* They were there, and then were gone. */
-    bool was_moved;    /* They went somewhere, so the job may bring them back. */
-    bool lacks_room;   /* Writing to the pending place has failed. */
-    bool is_behind;    /* The spool has grown since it was last copied. */
-    double look_pause; /* Checks are at least this far apart, unless the kernel reports a change. */
-    double last_look, next_return, return_pause;
+    bool is_away;       /* The recordings are not in the run's own folder. */
+    bool was_deleted;   /* They were there, and then were gone. */
+    bool was_moved;     /* They went somewhere, so the job may bring them back. */
+    bool lacks_room;    /* Writing to the pending place has failed. */
+    bool is_behind;     /* The spool has grown since it was last copied. */
+    double check_pause; /* Checks are at least this far apart, unless the kernel reports a change. */
+    double last_check, next_return, return_pause;
     int signals, watched; /* These receive the kernel's notice that a file has left the folder. Either may be -1. */
     int listed[2];        /* These receive the kernel's notice that a folder above a spooled run is being read. */
     double held_since;    /* Copying has given way to the job since then. It is 0 otherwise. */

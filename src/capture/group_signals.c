@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/scan.h"
 #include "capture/end_requests.h"
-#include "capture/witness.h"
+#include "capture/signal_monitor.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -14,28 +14,28 @@
 #define ANSWER_SECONDS 0.5
 
 struct reports {
-    ARRAY(struct witness_message) messages;
+    ARRAY(struct monitor_message) messages;
 };
 
-static pid_t witness = -1;
-static int witness_socket = -1;
+static pid_t monitor = -1;
+static int monitor_socket = -1;
 
 void group_signals_start(pid_t script)
 {
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    witness = witness_start(script, NULL, &witness_socket);
+    monitor = signal_monitor_start(script, NULL, &monitor_socket);
     sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 static void read_reports(struct reports *reports)
 {
-    struct witness_message message = {.word = WITNESS_PING};
+    struct monitor_message message = {.type = MONITOR_PING};
     double deadline = clock_monotonic() + ANSWER_SECONDS;
-    send(witness_socket, &message, sizeof(message), MSG_NOSIGNAL | MSG_DONTWAIT);
-    while (clock_poll(&(struct pollfd){.fd = witness_socket, .events = POLLIN}, 1, deadline) > 0 &&
-           recv(witness_socket, &message, sizeof(message), 0) == sizeof(message) && message.word != WITNESS_PING)
+    send(monitor_socket, &message, sizeof(message), MSG_NOSIGNAL | MSG_DONTWAIT);
+    while (clock_poll(&(struct pollfd){.fd = monitor_socket, .events = POLLIN}, 1, deadline) > 0 &&
+           recv(monitor_socket, &message, sizeof(message), 0) == sizeof(message) && message.type != MONITOR_PING)
         *ARRAY_PUSH(reports->messages) = message;
 }
 
@@ -51,7 +51,7 @@ bool group_signals_asked_to_end(const struct job *job, const char *handled)
 {
     struct reports reports = {0};
     struct end_requests requests = {0};
-    if (witness > 0)
+    if (monitor > 0)
         read_reports(&reports);
     ARRAY_EACH (report, reports.messages)
         if (!report->is_from_job && end_request_reaches(job->pid, report->signal))
@@ -65,10 +65,10 @@ bool group_signals_asked_to_end(const struct job *job, const char *handled)
 
 void group_signals_stop(void)
 {
-    if (witness <= 0)
+    if (monitor <= 0)
         return;
-    kill(witness, SIGKILL);
-    helper_reap(witness, clock_monotonic() + ANSWER_SECONDS, NULL);
-    close(witness_socket);
-    witness = -1;
+    kill(monitor, SIGKILL);
+    helper_reap(monitor, clock_monotonic() + ANSWER_SECONDS, NULL);
+    close(monitor_socket);
+    monitor = -1;
 }

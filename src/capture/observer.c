@@ -55,38 +55,38 @@ struct job observer_job(const struct plan *plan, pid_t pid)
                         .has_total_io = true};
 }
 
-static int follow(const struct plan *plan, struct job *job, double seconds, const struct round_guide *guide,
+static int follow(const struct plan *plan, struct job *job, double seconds, const struct round_guide *hooks,
                   struct error *err)
 {
     pid_t pid = job->pid;
     struct process_stat target = {0};
-    struct inheritance inheritance;
-    struct link link;
-    double spent = guide->learn_outcome ? clock_own_cpu() : 0; /* Earlier rounds used this much CPU time. */
+    struct inherited_state inherited;
+    struct recorder_client client;
+    double spent = hooks->learn_outcome ? clock_own_cpu() : 0; /* Earlier rounds used this much CPU time. */
     process_stat_read(pid, &target);
-    spawn_take_over_signals(&inheritance);
+    spawn_take_over_signals(&inherited);
     int signals = open_stop_signals();
     if (signals < 0)
         return error_from_errno(err, "cannot watch for signals");
-    recorder_client_start(&link, plan, job);
-    recorder_client_wait_until_ready(&link, job, clock_monotonic() + READY_WAIT_SECONDS);
-    if (!link.ready) {
-        recorder_client_conclude(&link, plan, job);
+    recorder_client_start(&client, plan, job);
+    recorder_client_wait_until_ready(&client, job, clock_monotonic() + READY_WAIT_SECONDS);
+    if (!client.ready) {
+        recorder_client_conclude(&client, plan, job);
         return error_set(err, "the recorder did not start");
     }
     job->started = clock_monotonic();
     job->stage = JOB_RUNNING;
-    link.is_behind = true;
-    recorder_client_work(&link, job);
-    guide->on_start(plan);
+    client.is_behind = true;
+    recorder_client_work(&client, job);
+    hooks->on_start(plan);
 
     int end = watch_for_the_end(pid);
-    for (double deadline = job->started + seconds; clock_monotonic() < deadline && link.socket >= 0;
-         recorder_client_work(&link, job)) {
+    for (double deadline = job->started + seconds; clock_monotonic() < deadline && client.socket >= 0;
+         recorder_client_work(&client, job)) {
         struct pollfd descriptors[] = {{.fd = signals, .events = POLLIN},
                                        {.fd = end, .events = POLLIN},
-                                       {.fd = guide->fd, .events = POLLIN},
-                                       recorder_client_descriptor(&link)};
+                                       {.fd = hooks->fd, .events = POLLIN},
+                                       recorder_client_descriptor(&client)};
         clock_poll(descriptors, COUNT_OF(descriptors),
                    pid && end < 0 ? fmin(clock_monotonic() + POLL_SECONDS, deadline) : deadline);
         job->vanished = has_ended(pid, target.start_ticks);
@@ -95,23 +95,23 @@ static int follow(const struct plan *plan, struct job *job, double seconds, cons
     }
     job->ended = clock_monotonic();
     job->stage = JOB_ENDED;
-    if (guide->learn_outcome && job->ended < job->started + seconds)
-        guide->learn_outcome(job);
+    if (hooks->learn_outcome && job->ended < job->started + seconds)
+        hooks->learn_outcome(job);
     job->supervisor_cpu_seconds = clock_own_cpu() - spent;
     close(signals);
     if (end >= 0)
         close(end);
-    recorder_client_conclude(&link, plan, job);
+    recorder_client_conclude(&client, plan, job);
     return 0;
 }
 
-int observe(const struct plan *plan, pid_t pid, double seconds, const struct round_guide *guide, struct error *err)
+int observe(const struct plan *plan, pid_t pid, double seconds, const struct round_guide *hooks, struct error *err)
 {
     struct job job = observer_job(plan, pid);
-    return follow(plan, &job, seconds, guide, err);
+    return follow(plan, &job, seconds, hooks, err);
 }
 
-int observe_round(const struct plan *plan, struct job *job, const struct round_guide *guide, struct error *err)
+int observe_round(const struct plan *plan, struct job *job, const struct round_guide *hooks, struct error *err)
 {
-    return follow(plan, job, INFINITY, guide, err);
+    return follow(plan, job, INFINITY, hooks, err);
 }

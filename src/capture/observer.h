@@ -15,6 +15,6 @@ struct round_guide {
 
 /* Records process `pid` and its descendants, or with 0 the machine, until it ends, `seconds` pass or a signal asks for
  * the end. Prints the summary. */
-int observe(const struct plan *plan, pid_t pid, double seconds, const struct round_guide *guide, struct error *err);
+int observe(const struct plan *plan, pid_t pid, double seconds, const struct round_guide *hooks, struct error *err);
 /* `job` starts as observer_job gives it. */
-int observe_round(const struct plan *plan, struct job *job, const struct round_guide *guide, struct error *err);
+int observe_round(const struct plan *plan, struct job *job, const struct round_guide *hooks, struct error *err);

@@ -21,11 +21,11 @@
 #define SILENT_HOLDER_SECONDS 1.0
 
 enum outcome {
-    IS_IN,
+    JOINED,
     TRY_AGAIN,
     HOLDER_IS_SILENT,
-    HOLDER_IS_A_STRANGER,
-    CANNOT_MEET
+    HOLDER_IS_ANOTHER_USER,
+    CANNOT_CONNECT
 };
 
 struct address {
@@ -62,7 +62,7 @@ static enum outcome ask_for_admission(struct plan *plan, const struct job *job, 
     char message[RECORDER_MESSAGE_SIZE + 1] = {0};
     pid_t unused;
     if (!rank_socket_peer_is_ours(socket, &unused))
-        return HOLDER_IS_A_STRANGER;
+        return HOLDER_IS_ANOTHER_USER;
     if (send(socket, job, sizeof(*job), MSG_NOSIGNAL) != sizeof(*job))
         return TRY_AGAIN;
     if (clock_poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, clock_monotonic() + ADMISSION_SECONDS) > 0) {
@@ -79,13 +79,13 @@ static enum outcome ask_for_admission(struct plan *plan, const struct job *job, 
         run_folder_free(plan->folder);
     }
     plan->joined = socket;
-    return IS_IN;
+    return JOINED;
 }
 
 static enum outcome try_address(struct plan *plan, const struct job *job, const char *file_stem, struct address address)
 {
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    enum outcome outcome = CANNOT_MEET;
+    enum outcome outcome = CANNOT_CONNECT;
     if (fd < 0)
         return outcome;
     if (connect(fd, (struct sockaddr *)&address.name, address.length) == 0) {
@@ -93,12 +93,12 @@ static enum outcome try_address(struct plan *plan, const struct job *job, const 
     } else if (errno == EAGAIN) {
         outcome = TRY_AGAIN;
     } else if (bind(fd, (struct sockaddr *)&address.name, address.length) < 0) {
-        outcome = errno == EADDRINUSE ? HOLDER_IS_SILENT : CANNOT_MEET;
+        outcome = errno == EADDRINUSE ? HOLDER_IS_SILENT : CANNOT_CONNECT;
     } else if (listen(fd, MAX_LOCAL_RANKS) == 0) {
         plan->listener = fd;
-        outcome = IS_IN;
+        outcome = JOINED;
     }
-    if (outcome != IS_IN)
+    if (outcome != JOINED)
         close(fd);
     return outcome;
 }
@@ -109,9 +109,9 @@ bool rank_socket_open(struct plan *plan, const struct job *job, const char *name
     for (int number = 0; number < ADDRESSES;) {
         enum outcome outcome = try_address(plan, job, file_stem, address_of(plan, name, number));
         double waited = clock_monotonic() - since;
-        if (outcome == IS_IN || outcome == CANNOT_MEET || (outcome == TRY_AGAIN && waited > RETRY_SECONDS))
-            return outcome == IS_IN;
-        if (outcome == HOLDER_IS_A_STRANGER || (outcome == HOLDER_IS_SILENT && waited > SILENT_HOLDER_SECONDS)) {
+        if (outcome == JOINED || outcome == CANNOT_CONNECT || (outcome == TRY_AGAIN && waited > RETRY_SECONDS))
+            return outcome == JOINED;
+        if (outcome == HOLDER_IS_ANOTHER_USER || (outcome == HOLDER_IS_SILENT && waited > SILENT_HOLDER_SECONDS)) {
             number++;
             since = clock_monotonic();
         } else {

@@ -9,16 +9,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define SPARE_NEWCOMERS 16
+#define SPARE_CONNECTIONS 16
 /* A launcher starts a node's ranks closer together than this. */
 #define ARRIVAL_GAP_SECONDS 1.0
 
-static void note_state(struct rank_table *rank_table, size_t place)
+static void note_state(struct rank_table *rank_table, size_t slot)
 {
-    const struct job *rank = &rank_table->ranks[place];
+    const struct job *rank = &rank_table->ranks[slot];
     /* The pid of a rank that has ended can be given to another process. */
     pid_t root = job_is_over(rank) ? -1 : rank->is_hidden ? 0 : job_root(rank);
-    rank_table->roots[place] = (struct rank_root){root, rank->rank};
+    rank_table->roots[slot] = (struct rank_root){root, rank->rank};
 }
 
 static void add(struct rank_table *rank_table, const struct job *job, int socket)
@@ -49,17 +49,17 @@ void rank_table_open(struct rank_table *rank_table, const struct job *first, int
 
 size_t rank_table_most_descriptors(const struct rank_table *rank_table)
 {
-    return 2 * rank_table->expected + SPARE_NEWCOMERS + 1;
+    return 2 * rank_table->expected + SPARE_CONNECTIONS + 1;
 }
 
 size_t rank_table_descriptors(const struct rank_table *rank_table, struct pollfd *descriptors)
 {
     size_t count = 0;
-    for (size_t place = 0; place < rank_table->count; place++)
-        descriptors[count++] = (struct pollfd){.fd = rank_table->peers[place].socket, .events = POLLIN};
+    for (size_t slot = 0; slot < rank_table->count; slot++)
+        descriptors[count++] = (struct pollfd){.fd = rank_table->peers[slot].socket, .events = POLLIN};
     if (rank_table->listener < 0)
         return count;
-    ARRAY_EACH (socket, rank_table->newcomers)
+    ARRAY_EACH (socket, rank_table->unidentified)
         descriptors[count++] = (struct pollfd){.fd = *socket, .events = POLLIN};
     descriptors[count++] = (struct pollfd){.fd = rank_table->listener, .events = POLLIN};
     return count;
@@ -72,40 +72,40 @@ static void hang_up(struct peer *peer)
     peer->socket = -1;
 }
 
-static void read_peer(struct rank_table *rank_table, size_t place)
+static void read_peer(struct rank_table *rank_table, size_t slot)
 {
-    struct job *rank = &rank_table->ranks[place], latest;
+    struct job *rank = &rank_table->ranks[slot], latest;
     enum job_stage before = rank->stage;
     ssize_t size;
     /* A supervisor that left with our messages unread gives one error first, and then what it had sent. */
-    while ((size = recv(rank_table->peers[place].socket, &latest, sizeof(latest), MSG_DONTWAIT)) == sizeof(latest) ||
+    while ((size = recv(rank_table->peers[slot].socket, &latest, sizeof(latest), MSG_DONTWAIT)) == sizeof(latest) ||
            (size < 0 && errno == ECONNRESET)) {
         latest.is_hidden = rank->is_hidden;
         if (size > 0)
             *rank = latest;
     }
     if (size >= 0 || errno != EAGAIN) {
-        hang_up(&rank_table->peers[place]);
+        hang_up(&rank_table->peers[slot]);
         /* Its command could not be run. */
         if (rank->stage == JOB_PENDING)
             rank->started = 0;
         rank->stage = rank->stage == JOB_ENDED ? JOB_ENDED : JOB_LOST;
     }
-    note_state(rank_table, place);
+    note_state(rank_table, slot);
     rank_table->has_changed |= rank->stage != before;
 }
 
 static bool has_room_for(const struct rank_table *rank_table, const struct job *job)
 {
-    for (size_t place = 0; place < rank_table->count; place++)
-        if (rank_table->ranks[place].rank == job->rank)
+    for (size_t slot = 0; slot < rank_table->count; slot++)
+        if (rank_table->ranks[slot].rank == job->rank)
             return false;
     return rank_table->count < rank_table->expected && job->rank >= 0 && job->rank < rank_table->world_size &&
            job->kind == rank_table->all.kind;
 }
 
 /* Returns false while the peer has sent nothing. */
-static bool settle_newcomer(struct rank_table *rank_table, int socket)
+static bool identify_connection(struct rank_table *rank_table, int socket)
 {
     struct job job;
     pid_t pid;
@@ -127,26 +127,26 @@ void rank_table_stop_admitting(struct rank_table *rank_table)
     if (rank_table->listener >= 0)
         close(rank_table->listener);
     rank_table->listener = -1;
-    ARRAY_EACH (socket, rank_table->newcomers)
+    ARRAY_EACH (socket, rank_table->unidentified)
         close(*socket);
-    rank_table->newcomers.count = 0;
+    rank_table->unidentified.count = 0;
 }
 
 static void admit(struct rank_table *rank_table)
 {
-    size_t kept = 0, most = rank_table->expected + SPARE_NEWCOMERS;
-    ARRAY_EACH (socket, rank_table->newcomers)
-        if (!settle_newcomer(rank_table, *socket))
-            rank_table->newcomers.items[kept++] = *socket;
-    rank_table->newcomers.count = kept;
+    size_t kept = 0, most = rank_table->expected + SPARE_CONNECTIONS;
+    ARRAY_EACH (socket, rank_table->unidentified)
+        if (!identify_connection(rank_table, *socket))
+            rank_table->unidentified.items[kept++] = *socket;
+    rank_table->unidentified.count = kept;
     int socket = 0;
     /* The loop is bounded, so that a flood of connections cannot keep the samples waiting. */
     for (size_t tries = 0; tries < most && (socket = accept4(rank_table->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
          tries++) {
-        if (settle_newcomer(rank_table, socket))
+        if (identify_connection(rank_table, socket))
             continue;
-        if (rank_table->newcomers.count < most)
-            *ARRAY_PUSH(rank_table->newcomers) = socket;
+        if (rank_table->unidentified.count < most)
+            *ARRAY_PUSH(rank_table->unidentified) = socket;
         else
             close(socket);
     }
@@ -158,12 +158,12 @@ void rank_table_read(struct rank_table *rank_table, const struct pollfd *descrip
 {
     size_t known = rank_table->count;
     bool has_news = false, has_caller = false;
-    for (size_t place = 0; place < known; place++) {
-        if (descriptors[place].revents)
-            read_peer(rank_table, place);
-        has_news |= descriptors[place].revents != 0;
+    for (size_t slot = 0; slot < known; slot++) {
+        if (descriptors[slot].revents)
+            read_peer(rank_table, slot);
+        has_news |= descriptors[slot].revents != 0;
     }
-    for (size_t i = 0; rank_table->listener >= 0 && i <= rank_table->newcomers.count; i++)
+    for (size_t i = 0; rank_table->listener >= 0 && i <= rank_table->unidentified.count; i++)
         has_caller |= descriptors[known + i].revents != 0;
     if (has_caller)
         admit(rank_table);
@@ -185,31 +185,32 @@ double rank_table_stay_deadline(const struct rank_table *rank_table)
     return stays ? rank_table->last_arrival + ARRIVAL_GAP_SECONDS : 0;
 }
 
-static void send_word(const struct peer *peer, enum recorder_word word, const char *text, size_t size)
+static void send_message(const struct peer *peer, enum recorder_message_type type, const char *text, size_t size)
 {
     char message[RECORDER_MESSAGE_SIZE];
-    message[0] = (char)word;
+    message[0] = (char)type;
     memcpy(message + 1, text, size);
     /* A rank that is stopped must not stop the others' recording. */
     if (peer->socket >= 0)
-        send(peer->socket, message, size + 1, MSG_NOSIGNAL | (word == RECORDER_SEALED ? MSG_DONTWAIT : 0));
+        send(peer->socket, message, size + 1, MSG_NOSIGNAL | (type == RECORDER_SEALED ? MSG_DONTWAIT : 0));
 }
 
-void rank_table_tell(const struct rank_table *rank_table, size_t place, enum recorder_word word)
+void rank_table_send(const struct rank_table *rank_table, size_t slot, enum recorder_message_type type)
 {
-    send_word(&rank_table->peers[place], word, "", 0);
+    send_message(&rank_table->peers[slot], type, "", 0);
 }
 
-void rank_table_tell_text(const struct rank_table *rank_table, size_t place, enum recorder_word word, const char *text)
+void rank_table_send_text(const struct rank_table *rank_table, size_t slot, enum recorder_message_type type,
+                          const char *text)
 {
     for (size_t left = strlen(text), size; left; left -= size, text += size) {
         size = left < RECORDER_MESSAGE_SIZE ? left : RECORDER_MESSAGE_SIZE - 1;
-        send_word(&rank_table->peers[place], word, text, size);
+        send_message(&rank_table->peers[slot], type, text, size);
     }
 }
 
-void rank_table_let_go(struct rank_table *rank_table, size_t place)
+void rank_table_release(struct rank_table *rank_table, size_t slot)
 {
-    rank_table_tell(rank_table, place, RECORDER_DONE);
-    hang_up(&rank_table->peers[place]);
+    rank_table_send(rank_table, slot, RECORDER_DONE);
+    hang_up(&rank_table->peers[slot]);
 }

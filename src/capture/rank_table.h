@@ -8,7 +8,7 @@
 
 struct peer {
     int socket; /* It is -1 once the rank is gone or has been released. */
-    bool is_welcomed, has_start_record, has_end_record;
+    bool is_acknowledged, has_start_record, has_end_record;
 };
 
 struct rank_table {
@@ -22,9 +22,9 @@ struct rank_table {
     bool is_count_known;
     double last_arrival;
 
-    int listener;         /* It is -1 once all ranks have come. */
-    ARRAY(int) newcomers; /* These have connected, but have yet to say who they are. */
-    bool has_changed;     /* A rank has come or moved to another stage. The caller clears this. */
+    int listener;            /* It is -1 once all ranks have come. */
+    ARRAY(int) unidentified; /* These have connected, but have yet to say who they are. */
+    bool has_changed;        /* A rank has come or moved to another stage. The caller clears this. */
 };
 
 void rank_table_open(struct rank_table *rank_table, const struct job *first, int socket, int listener,
@@ -39,8 +39,9 @@ bool rank_table_has_failure(const struct rank_table *rank_table);
  * that one is left to print the report. It is 0 while they need not stay. */
 double rank_table_stay_deadline(const struct rank_table *rank_table);
 
-void rank_table_tell(const struct rank_table *rank_table, size_t place, enum recorder_word word);
+void rank_table_send(const struct rank_table *rank_table, size_t slot, enum recorder_message_type type);
 /* Sends text of any length, in as many messages as it takes. */
-void rank_table_tell_text(const struct rank_table *rank_table, size_t place, enum recorder_word word, const char *text);
+void rank_table_send_text(const struct rank_table *rank_table, size_t slot, enum recorder_message_type type,
+                          const char *text);
 /* Tells the rank that it may exit, and closes its socket. */
-void rank_table_let_go(struct rank_table *rank_table, size_t place);
+void rank_table_release(struct rank_table *rank_table, size_t slot);

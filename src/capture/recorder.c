@@ -5,13 +5,13 @@
 #include "base/file_server.h"
 #include "base/helper.h"
 #include "base/json.h"
-#include "capture/delivery.h"
 #include "capture/finish_run.h"
 #include "capture/folder_watch.h"
 #include "capture/launcher_watch.h"
 #include "capture/metadata.h"
 #include "capture/run_records.h"
 #include "capture/sample_schedule.h"
+#include "capture/spool_copier.h"
 #include "capture/spool_message.h"
 #include "model/records.h"
 #include "sensors/sensor_set.h"
@@ -42,7 +42,7 @@ struct recorder {
     struct sensing sensing;
     struct sensor_set *sensor_set;
     struct folder_watch folder_watch;
-    struct delivery *delivery; /* For a spooled run, it takes the place of `folder_watch`. */
+    struct spool_copier *copier; /* For a spooled run, it takes the place of `folder_watch`. */
     double next_sample, next_repeat, linger_deadline;
     bool reported_write_error;
 };
@@ -83,8 +83,8 @@ static void flush(struct recorder *recorder)
         rescue_spool(recorder);
     else if (writer_unwritten(recorder->writer)->size)
         folder_watch_note_lack_of_room(&recorder->folder_watch);
-    if (recorder->delivery)
-        delivery_request(recorder->delivery, &recorder->rank_table.all, false);
+    if (recorder->copier)
+        spool_copier_request(recorder->copier, &recorder->rank_table.all, false);
     if (!writer_error(recorder->writer) || recorder->reported_write_error)
         return;
     recorder->reported_write_error = true;
@@ -95,7 +95,7 @@ static void flush(struct recorder *recorder)
 }
 
 /* Returns whether the run's folder has an event. */
-static bool wait_for_news(struct recorder *recorder, double deadline)
+static bool wait_for_events(struct recorder *recorder, double deadline)
 {
     size_t own = rank_table_descriptors(&recorder->rank_table, recorder->descriptors);
     size_t count = own + sensor_set_descriptors(recorder->sensor_set, recorder->descriptors + own);
@@ -132,15 +132,15 @@ static double sample_if_due(struct recorder *recorder)
     return fmin(fmin(recorder->next_sample, flush_time), sensor_set_tend(recorder->sensor_set));
 }
 
-static void welcome_new_ranks(struct recorder *recorder)
+static void acknowledge_new_ranks(struct recorder *recorder)
 {
     struct rank_table *rank_table = &recorder->rank_table;
-    for (size_t place = 0; place < rank_table->count; place++) {
-        if (!rank_table->peers[place].is_welcomed && recorder->plan->folder->is_spooled)
-            spool_message_send(rank_table->peers[place].socket, recorder->plan->folder, file_server_is_silent());
-        else if (!rank_table->peers[place].is_welcomed)
-            rank_table_tell_text(rank_table, place, RECORDER_READY, recorder->plan->folder->destination);
-        rank_table->peers[place].is_welcomed = true;
+    for (size_t slot = 0; slot < rank_table->count; slot++) {
+        if (!rank_table->peers[slot].is_acknowledged && recorder->plan->folder->is_spooled)
+            spool_message_send(rank_table->peers[slot].socket, recorder->plan->folder, file_server_is_silent());
+        else if (!rank_table->peers[slot].is_acknowledged)
+            rank_table_send_text(rank_table, slot, RECORDER_READY, recorder->plan->folder->destination);
+        rank_table->peers[slot].is_acknowledged = true;
     }
 }
 
@@ -149,12 +149,12 @@ static bool add_start_records(struct recorder *recorder)
 {
     struct rank_table *rank_table = &recorder->rank_table;
     bool added = false;
-    for (size_t place = 0; place < rank_table->count; place++) {
-        if (rank_table->peers[place].has_start_record || rank_table->ranks[place].started == 0 ||
-            rank_table->ranks[place].stage == JOB_PENDING)
+    for (size_t slot = 0; slot < rank_table->count; slot++) {
+        if (rank_table->peers[slot].has_start_record || rank_table->ranks[slot].started == 0 ||
+            rank_table->ranks[slot].stage == JOB_PENDING)
             continue;
-        writer_add_record(recorder->writer, record_of_start(&rank_table->ranks[place]));
-        added = rank_table->peers[place].has_start_record = true;
+        writer_add_record(recorder->writer, record_of_start(&rank_table->ranks[slot]));
+        added = rank_table->peers[slot].has_start_record = true;
     }
     return added;
 }
@@ -164,9 +164,9 @@ static void write_ends(struct recorder *recorder, json_t *close_record)
 {
     struct rank_table *rank_table = &recorder->rank_table;
     flush(recorder);
-    for (size_t place = 0; place < rank_table->count; place++) {
-        const struct job *rank = &rank_table->ranks[place];
-        struct peer *peer = &rank_table->peers[place];
+    for (size_t slot = 0; slot < rank_table->count; slot++) {
+        const struct job *rank = &rank_table->ranks[slot];
+        struct peer *peer = &rank_table->peers[slot];
         if (job_is_over(rank) && peer->has_start_record && !peer->has_end_record)
             writer_add_record(recorder->writer, rank->stage == JOB_ENDED ? record_of_end(rank) : record_of_loss(rank));
         peer->has_end_record = job_is_over(rank);
@@ -175,31 +175,31 @@ static void write_ends(struct recorder *recorder, json_t *close_record)
         writer_add_record(recorder->writer, close_record);
     flush(recorder);
     /* A launcher may kill everything as soon as one rank has failed. */
-    if (recorder->delivery)
-        delivery_request(recorder->delivery, &rank_table->all, true);
+    if (recorder->copier)
+        spool_copier_request(recorder->copier, &rank_table->all, true);
 }
 
 /* Between rounds the ranks of a node wait for each other, or two recordings would have the same energy. */
-static void see_off_ended_ranks(struct recorder *recorder)
+static void release_ended_ranks(struct recorder *recorder)
 {
     struct rank_table *rank_table = &recorder->rank_table;
     bool has_next_round = finish_has_next_round(recorder->plan, rank_table);
     recorder->next_repeat = INFINITY;
-    for (size_t place = 0; place < rank_table->count; place++) {
-        if (rank_table->ranks[place].stage != JOB_ENDED || rank_table->peers[place].socket < 0)
+    for (size_t slot = 0; slot < rank_table->count; slot++) {
+        if (rank_table->ranks[slot].stage != JOB_ENDED || rank_table->peers[slot].socket < 0)
             continue;
-        rank_table_tell(rank_table, place, RECORDER_SEALED);
+        rank_table_send(rank_table, slot, RECORDER_SEALED);
         if (has_next_round)
             recorder->next_repeat = clock_monotonic() + RECORDER_REPEAT_SECONDS;
         else if (!rank_table_stay_deadline(rank_table) || rank_table_has_failure(rank_table))
-            finish_rank(recorder->plan, rank_table, place);
+            finish_rank(recorder->plan, rank_table, slot);
     }
 }
 
 static bool has_unrecorded_end(const struct rank_table *rank_table)
 {
-    for (size_t place = 0; place < rank_table->count; place++)
-        if (job_is_over(&rank_table->ranks[place]) && !rank_table->peers[place].has_end_record)
+    for (size_t slot = 0; slot < rank_table->count; slot++)
+        if (job_is_over(&rank_table->ranks[slot]) && !rank_table->peers[slot].has_end_record)
             return true;
     return false;
 }
@@ -213,7 +213,7 @@ static void follow_ranks(struct recorder *recorder)
         recorder->sensing.rank_count = rank_table->count;
         sensor_set_follow_ranks(recorder->sensor_set);
     }
-    welcome_new_ranks(recorder);
+    acknowledge_new_ranks(recorder);
     bool has_start = add_start_records(recorder);
     /* Without its supervisor a job's processes have other parents, and a sample would miss what they reaped. */
     if (rank_table->all.stage == JOB_ENDED && has_end)
@@ -228,7 +228,7 @@ static void follow_ranks(struct recorder *recorder)
     else if (has_start)
         flush(recorder);
     if (has_end || !rank_table->is_count_known)
-        see_off_ended_ranks(recorder);
+        release_ended_ranks(recorder);
     double linger = rank_table_has_failure(rank_table) ? LINGER_AFTER_FAILURE_SECONDS : LINGER_SECONDS;
     recorder->linger_deadline = stay_deadline ? stay_deadline : is_over ? clock_monotonic() + linger : INFINITY;
 }
@@ -249,11 +249,11 @@ static void add_opening_records(struct recorder *recorder)
     writer_add_record(recorder->writer, record_of_host(recorder->sensing.procfs));
 }
 
-static void start_delivery(struct recorder *recorder)
+static void start_copier(struct recorder *recorder)
 {
     struct run_folder *folder = recorder->plan->folder;
-    recorder->delivery = delivery_start(recorder->plan, &recorder->rank_table.all);
-    if (recorder->delivery)
+    recorder->copier = spool_copier_start(recorder->plan, &recorder->rank_table.all);
+    if (recorder->copier)
         return;
     /* Without a thread, the folder watch does the copying between samples. */
     if (folder->is_unclaimed)
@@ -275,9 +275,9 @@ static void open_spooled_recording(struct recorder *recorder)
 {
     open_recording(recorder);
     flush(recorder);
-    start_delivery(recorder);
-    if (recorder->delivery)
-        delivery_await(recorder->delivery);
+    start_copier(recorder);
+    if (recorder->copier)
+        spool_copier_await(recorder->copier);
 }
 
 /* It comes after any record of a launcher that a sample saw, whose reason is the more certain. */
@@ -310,23 +310,23 @@ static double record(struct recorder *recorder)
     launcher_watch_open(&launcher_watch, may_hide_launcher ? recorder->plan->command : NULL);
     /* A job that waits to start does not wait for the disk. Whoever attaches may read the recording at once. */
     if (rank_table->all.kind == JOB_LAUNCHED)
-        welcome_new_ranks(recorder);
+        acknowledge_new_ranks(recorder);
     if (!is_spooled)
         open_recording(recorder);
     if (rank_table->all.kind != JOB_LAUNCHED)
         flush(recorder);
-    for (bool has_folder_news = false;;) {
+    for (bool has_folder_event = false;;) {
         if (rank_table->has_changed)
             follow_ranks(recorder);
         if (job_is_over(&rank_table->all) &&
             (rank_table->listener < 0 || clock_monotonic() >= recorder->linger_deadline))
             break;
         if (clock_monotonic() >= recorder->next_repeat)
-            see_off_ended_ranks(recorder);
+            release_ended_ranks(recorder);
         double due = rank_table->all.stage == JOB_RUNNING ? sample_if_due(recorder) : recorder->linger_deadline;
-        if (rank_table->all.started > 0 && !recorder->delivery)
-            due = fmin(due, folder_watch_work(&recorder->folder_watch, &rank_table->all, has_folder_news));
-        has_folder_news = wait_for_news(recorder, fmin(due, recorder->next_repeat));
+        if (rank_table->all.started > 0 && !recorder->copier)
+            due = fmin(due, folder_watch_work(&recorder->folder_watch, &rank_table->all, has_folder_event));
+        has_folder_event = wait_for_events(recorder, fmin(due, recorder->next_repeat));
     }
     rank_table_stop_admitting(rank_table);
     double cpu_seconds = sensor_set_close(recorder->sensor_set);
@@ -350,7 +350,7 @@ static void finish_for_lost_recorder(struct recorder *recorder, enum recorder_ta
     add_start_records(recorder);
 }
 
-static void leave_the_job(const struct plan *plan, int socket, int listener)
+static void detach_from_job(const struct plan *plan, int socket, int listener)
 {
     /*
      * The recorder leaves the job's process group, so that stopping or killing that group leaves the recording in
@@ -378,7 +378,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     struct run_folder *folder = plan->folder;
     bool has_file = task != RECORDER_FINISH_IN_MEMORY;
     int listener = task == RECORDER_RECORD ? plan->listener : -1;
-    leave_the_job(plan, socket, listener);
+    detach_from_job(plan, socket, listener);
     if (folder->is_spooled) {
         run_folder_follow_recorder(folder);
     } else if (task == RECORDER_FINISH) {
@@ -414,7 +414,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     else
         finish_for_lost_recorder(&recorder, task);
     if (task == RECORDER_FINISH && folder->is_spooled)
-        start_delivery(&recorder);
+        start_copier(&recorder);
     /* A recorder that finishes for a single rank cannot close the recording of the node's others. */
     bool closes = task == RECORDER_RECORD || plan->team.local_size == 1;
     write_ends(&recorder, closes ? record_of_close(&rank_table->all, cpu_seconds + clock_own_cpu()) : NULL);
@@ -422,8 +422,8 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     if (has_file && recorder.folder_watch.lacks_room && rank_table->all.started > 0 &&
         folder_watch_finish(&recorder.folder_watch, &rank_table->all, true, &(struct error){0}) == 0)
         flush(&recorder);
-    if (rank_table->all.started > 0 && recorder.delivery)
-        finish_spooled_node(plan, rank_table, recorder.delivery, writer_unwritten(recorder.writer));
+    if (rank_table->all.started > 0 && recorder.copier)
+        finish_spooled_node(plan, rank_table, recorder.copier, writer_unwritten(recorder.writer));
     else if (rank_table->all.started > 0)
         finish_node(plan, rank_table, has_file ? &recorder.folder_watch : NULL, writer_unwritten(recorder.writer));
     else if (plan->team.launcher != LAUNCHER_NONE)

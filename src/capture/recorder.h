@@ -17,7 +17,7 @@ enum recorder_task {
 };
 
 /* This is the first byte of each message to the supervisor, which sends only copies of its struct job. */
-enum recorder_word {
+enum recorder_message_type {
     RECORDER_READY = 'R',     /* The baselines are taken. The run's folder follows. */
     RECORDER_SEALED = 'S',    /* The rank's end is recorded. It is repeated while the rank waits for the next round. */
     RECORDER_TEXT = 'T',      /* What follows is for stderr. */

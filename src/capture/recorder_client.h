@@ -6,20 +6,20 @@
 
 #include <poll.h>
 
-struct link {
+struct recorder_client {
     struct run_folder *folder;
     pid_t pid;
     int socket; /* It is -1 once the recorder is gone. */
     bool ready, sealed, reporting, is_last_round, done;
-    double print_deadline, last_word_time;
+    double print_deadline, last_message_time;
     bool is_behind; /* The recorder has not been sent the latest state of the job. */
 };
 
-void recorder_client_start(struct link *link, const struct plan *plan, struct job *job);
-struct pollfd recorder_client_descriptor(const struct link *link);
+void recorder_client_start(struct recorder_client *client, const struct plan *plan, struct job *job);
+struct pollfd recorder_client_descriptor(const struct recorder_client *client);
 /* Takes what the recorder has said, and sends it the job's state if it is behind. */
-void recorder_client_work(struct link *link, const struct job *job);
-void recorder_client_wait_until_ready(struct link *link, const struct job *job, double deadline);
+void recorder_client_work(struct recorder_client *client, const struct job *job);
+void recorder_client_wait_until_ready(struct recorder_client *client, const struct job *job, double deadline);
 /* Sees the ended job's recording completed and its summary printed, within 3 s whatever goes wrong. Between rounds it
  * also waits for the node's other ranks. */
-void recorder_client_conclude(struct link *link, const struct plan *plan, struct job *job);
+void recorder_client_conclude(struct recorder_client *client, const struct plan *plan, struct job *job);

@@ -100,7 +100,7 @@ static char *advice_for(const struct remote_launcher *launcher, char *const *com
     return buffer_take(&line);
 }
 
-static bool detect_in(char *const *command, const char *host, struct elsewhere *elsewhere)
+static bool detect_in(char *const *command, const char *host, struct remote_command *remote)
 {
     size_t first = command_skip_wrappers(command);
     char *const *words = command + first;
@@ -111,20 +111,20 @@ static bool detect_in(char *const *command, const char *host, struct elsewhere *
         return false;
     struct remote_launcher seen = *launcher;
     seen.place = uses_daemon ? "through the daemons of PALS" : seen.place;
-    elsewhere->reason = remote_launcher_reason(&seen, text_basename(words[0]));
-    elsewhere->advice = advice_for(launcher, command, first + launched);
+    remote->reason = remote_launcher_reason(&seen, text_basename(words[0]));
+    remote->advice = advice_for(launcher, command, first + launched);
     return true;
 }
 
-bool remote_command_detect(char *const *command, const char *host, struct elsewhere *elsewhere)
+bool remote_command_detect(char *const *command, const char *host, struct remote_command *remote)
 {
-    if (detect_in(command, host, elsewhere))
+    if (detect_in(command, host, remote))
         return true;
     const char *script = command_shell_script(command + command_skip_wrappers(command));
     bool found = false;
     for (const char *rest = script; rest && *rest && !found;) {
         char **words = command_split_next(&rest);
-        found = words[0] && detect_in(words, host, elsewhere);
+        found = words[0] && detect_in(words, host, remote);
         command_free(words);
     }
     return found;

@@ -4,9 +4,9 @@
 #include <stdbool.h>
 
 /* The caller frees both strings. */
-struct elsewhere {
+struct remote_command {
     char *reason;
     char *advice; /* It includes a command line that works, with secrets masked. */
 };
 
-bool remote_command_detect(char *const *command, const char *host, struct elsewhere *elsewhere);
+bool remote_command_detect(char *const *command, const char *host, struct remote_command *remote);

@@ -13,26 +13,26 @@
 #define CANNOT_RUN_STATUS 126
 #define NOT_FOUND_STATUS 127
 
-void spawn_take_over_signals(struct inheritance *inheritance)
+void spawn_take_over_signals(struct inherited_state *inherited)
 {
     sigset_t all;
     sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &inheritance->mask);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance->on_child);
-    getrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+    sigprocmask(SIG_SETMASK, &all, &inherited->mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited->on_child);
+    getrlimit(RLIMIT_NOFILE, &inherited->open_files);
 }
 
-void spawn_hand_back(const struct inheritance *inheritance)
+void spawn_restore_inherited(const struct inherited_state *inherited)
 {
-    setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
-    sigaction(SIGCHLD, &inheritance->on_child, NULL);
-    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
+    setrlimit(RLIMIT_NOFILE, &inherited->open_files);
+    sigaction(SIGCHLD, &inherited->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
 }
 
-static _Noreturn void become_job(int gate, char *const *command, const struct inheritance *inheritance)
+static _Noreturn void become_job(int gate, char *const *command, const struct inherited_state *inherited)
 {
     char word;
-    spawn_hand_back(inheritance);
+    spawn_restore_inherited(inherited);
     if (recv(gate, &word, 1, 0) == 1) {
         execvp(command[0], command);
         int code = errno;
@@ -41,12 +41,12 @@ static _Noreturn void become_job(int gate, char *const *command, const struct in
     _exit(NOT_FOUND_STATUS);
 }
 
-int spawn_prepare(struct spawn *spawn, char *const *command, const struct inheritance *inheritance, struct error *err)
+int spawn_prepare(struct spawn *spawn, char *const *command, const struct inherited_state *inherited, struct error *err)
 {
     *spawn = (struct spawn){0};
     spawn->pid = helper_fork(&spawn->gate);
     if (spawn->pid == 0)
-        become_job(spawn->gate, command, inheritance);
+        become_job(spawn->gate, command, inherited);
     return spawn->pid < 0 ? error_from_errno(err, "cannot start a process for the job") : 0;
 }
 

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 /* The job would have inherited this state without jobmeter. */
-struct inheritance {
+struct inherited_state {
     sigset_t mask;
     struct sigaction on_child;
     struct rlimit open_files; /* A supervisor raises its own, to hold the earlier rounds open. */
@@ -22,10 +22,11 @@ struct spawn {
 };
 
 /* Blocks every signal, and makes sure that children can be waited for. */
-void spawn_take_over_signals(struct inheritance *inheritance);
+void spawn_take_over_signals(struct inherited_state *inherited);
 /* Restores the inherited state in a child. */
-void spawn_hand_back(const struct inheritance *inheritance);
-int spawn_prepare(struct spawn *spawn, char *const *command, const struct inheritance *inheritance, struct error *err);
+void spawn_restore_inherited(const struct inherited_state *inherited);
+int spawn_prepare(struct spawn *spawn, char *const *command, const struct inherited_state *inherited,
+                  struct error *err);
 void spawn_open_gate(const struct spawn *spawn);
 void spawn_read_outcome(struct spawn *spawn);
 /* Sets the message, and as the code the status that a shell would give. Returns -1. */

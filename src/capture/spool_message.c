@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 
 struct header {
-    char word;
+    char type;
     bool is_unclaimed, began_pending, has_gitignore, is_silent;
     struct claimant claimant;
 };
@@ -42,8 +42,8 @@ void spool_message_send(int socket, const struct run_folder *folder, bool is_sil
 
 void spool_message_send_file(int socket, const struct run_folder *folder)
 {
-    char word = RECORDER_FILE;
-    send_with_descriptor(socket, &(struct iovec){&word, 1}, 1, folder->fd);
+    char type = RECORDER_FILE;
+    send_with_descriptor(socket, &(struct iovec){&type, 1}, 1, folder->fd);
 }
 
 ssize_t spool_message_receive(int socket, void *message, size_t size, int *spool)

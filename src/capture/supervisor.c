@@ -7,7 +7,7 @@
 #include "capture/launch/hydra.h"
 #include "capture/reaper.h"
 #include "capture/recorder_client.h"
-#include "capture/relay.h"
+#include "capture/signal_forwarder.h"
 #include "capture/spawn.h"
 #include "capture/terminal.h"
 #include "capture/timeout_command.h"
@@ -21,7 +21,7 @@
 
 /* This is longer than the recorder waits for a GPU driver. */
 #define READY_WAIT_SECONDS 2.0
-#define WITNESS_REAP_SECONDS 0.1
+#define MONITOR_REAP_SECONDS 0.1
 #define SURVIVOR_POLL_SECONDS 0.05
 /* A process that SIGKILL has not ended by then is stuck inside the kernel. */
 #define KILL_WAIT_SECONDS 1.0
@@ -30,9 +30,9 @@ struct supervisor {
     const struct plan *plan;
     struct job *job;
     struct spawn spawn;
-    struct link link;
+    struct recorder_client client;
     struct reaper reaper;
-    struct relay relay;
+    struct signal_forwarder forwarder;
     double gate_deadline; /* It is INFINITY once the gate is open. */
     double timeout, kill_time;
     double cpu_seconds_before; /* Earlier rounds used this much. */
@@ -68,7 +68,7 @@ static void note_spawn(struct supervisor *supervisor)
         open_gate(supervisor);
     if (!supervisor->spawn.error) {
         supervisor->job->stage = JOB_RUNNING;
-        supervisor->link.is_behind = true;
+        supervisor->client.is_behind = true;
     }
 }
 
@@ -108,18 +108,18 @@ static bool all_has_ended(struct supervisor *supervisor)
 static void note_signals(struct supervisor *supervisor)
 {
     struct job *job = supervisor->job;
-    if (supervisor->relay.end_requests.is_certain && !job->was_asked_to_end) {
+    if (supervisor->forwarder.end_requests.is_certain && !job->was_asked_to_end) {
         job->was_asked_to_end = true;
-        supervisor->link.is_behind = true;
+        supervisor->client.is_behind = true;
         if (supervisor->plan->on_request_to_end)
             supervisor->plan->on_request_to_end();
     }
-    if (!supervisor->relay.last_signal)
+    if (!supervisor->forwarder.last_signal)
         return;
-    job->last_signal = supervisor->relay.last_signal;
+    job->last_signal = supervisor->forwarder.last_signal;
     job->last_signal_time = clock_monotonic();
-    supervisor->relay.last_signal = 0;
-    supervisor->link.is_behind = true;
+    supervisor->forwarder.last_signal = 0;
+    supervisor->client.is_behind = true;
 }
 
 /* Polls for the changes that raise no event. Returns when the next call is due. */
@@ -131,30 +131,30 @@ static double follow_job(const struct job *job)
 
 static void watch(struct supervisor *supervisor)
 {
-    struct link *link = &supervisor->link;
+    struct recorder_client *client = &supervisor->client;
     for (double due = 0;;) {
         struct pollfd descriptors[] = {
             {.fd = supervisor->spawn.gate, .events = POLLIN},
-            {.fd = supervisor->reaper.command_ended ? -1 : supervisor->relay.signals, .events = POLLIN},
-            {.fd = supervisor->reaper.command_ended ? -1 : supervisor->relay.witness_socket, .events = POLLIN},
-            recorder_client_descriptor(link),
+            {.fd = supervisor->reaper.command_ended ? -1 : supervisor->forwarder.signals, .events = POLLIN},
+            {.fd = supervisor->reaper.command_ended ? -1 : supervisor->forwarder.monitor_socket, .events = POLLIN},
+            recorder_client_descriptor(client),
         };
         clock_poll(descriptors, COUNT_OF(descriptors), due);
         /* Once the command is reaped, its pid is no longer safe to signal. */
-        due = supervisor->reaper.command_ended ? INFINITY : relay_work(&supervisor->relay);
+        due = supervisor->reaper.command_ended ? INFINITY : signal_forwarder_work(&supervisor->forwarder);
         note_signals(supervisor);
-        link->is_behind |= reaper_collect(&supervisor->reaper, supervisor->job);
+        client->is_behind |= reaper_collect(&supervisor->reaper, supervisor->job);
         if (supervisor->spawn.gate >= 0 && (descriptors[0].revents || supervisor->reaper.command_ended))
             note_spawn(supervisor);
         if (all_has_ended(supervisor))
             return;
 
-        recorder_client_work(link, supervisor->job);
+        recorder_client_work(client, supervisor->job);
         if (isfinite(supervisor->gate_deadline) &&
-            (link->ready || link->socket < 0 || clock_monotonic() >= supervisor->gate_deadline))
+            (client->ready || client->socket < 0 || clock_monotonic() >= supervisor->gate_deadline))
             open_gate(supervisor);
         if (supervisor->reaper.stop_signal && !supervisor->job->timed_out && !supervisor->reaper.command_ended)
-            relay_stop_with_job(&supervisor->relay, supervisor->reaper.stop_signal, supervisor->timeout);
+            signal_forwarder_stop_with_job(&supervisor->forwarder, supervisor->reaper.stop_signal, supervisor->timeout);
         supervisor->reaper.stop_signal = 0;
         if (supervisor->job->stage == JOB_RUNNING && !supervisor->reaper.command_ended)
             due = fmin(due, follow_job(supervisor->job));
@@ -165,18 +165,18 @@ static void watch(struct supervisor *supervisor)
 static void conclude(struct supervisor *supervisor)
 {
     struct job *job = supervisor->job;
-    pid_t witness = supervisor->relay.witness;
-    bool has_witness = witness > 0 && job_is_outsider(job, witness);
-    if (has_witness)
-        kill(witness, SIGKILL);
+    pid_t monitor = supervisor->forwarder.monitor;
+    bool has_monitor = monitor > 0 && job_is_outsider(job, monitor);
+    if (has_monitor)
+        kill(monitor, SIGKILL);
     job->supervisor_cpu_seconds = clock_own_cpu() - supervisor->cpu_seconds_before;
     terminal_take_back(job->pid);
-    relay_close(&supervisor->relay);
+    signal_forwarder_close(&supervisor->forwarder);
     close(supervisor->reaper.own_io);
     if (supervisor->plan->folder)
-        recorder_client_conclude(&supervisor->link, supervisor->plan, job);
-    if (has_witness)
-        helper_reap(witness, clock_monotonic() + WITNESS_REAP_SECONDS, NULL);
+        recorder_client_conclude(&supervisor->client, supervisor->plan, job);
+    if (has_monitor)
+        helper_reap(monitor, clock_monotonic() + MONITOR_REAP_SECONDS, NULL);
 }
 
 /* Treats the real supervisor as its job, and so passes on its signals, its stops and its end. */
@@ -188,8 +188,8 @@ static _Noreturn void stand_in_for(pid_t child, struct supervisor *supervisor)
     supervisor->plan = &unrecorded;
     supervisor->job = &job;
     descriptors_release();
-    relay_start(&supervisor->relay, child, shown_command);
-    job_add_outsider(&job, supervisor->relay.witness);
+    signal_forwarder_start(&supervisor->forwarder, child, shown_command);
+    job_add_outsider(&job, supervisor->forwarder.monitor);
     watch(supervisor);
     conclude(supervisor);
     supervisor_exit_like(&job);
@@ -198,7 +198,7 @@ static _Noreturn void stand_in_for(pid_t child, struct supervisor *supervisor)
 void supervisor_leave_inherited_children(char *const *command)
 {
     static struct supervisor parent;
-    struct inheritance inheritance;
+    struct inherited_state inherited;
     if (first_process)
         return;
     first_process = getpid();
@@ -208,40 +208,40 @@ void supervisor_leave_inherited_children(char *const *command)
     if (!reaper_has_children())
         return;
     parent = (struct supervisor){
-        .spawn.gate = -1, .link.socket = -1, .reaper.own_io = -1, .gate_deadline = INFINITY, .timeout = INFINITY};
-    spawn_take_over_signals(&inheritance);
-    pid_t child = relay_open(&parent.relay) ? fork() : -1;
+        .spawn.gate = -1, .client.socket = -1, .reaper.own_io = -1, .gate_deadline = INFINITY, .timeout = INFINITY};
+    spawn_take_over_signals(&inherited);
+    pid_t child = signal_forwarder_open(&parent.forwarder) ? fork() : -1;
     if (child > 0)
         stand_in_for(child, &parent);
     /* "pkill jobmeter" must hit only one of the two, or the job would get the signal twice. */
     if (child == 0)
         helper_rename("jm-supervisor", shown_command);
-    relay_close(&parent.relay);
-    spawn_hand_back(&inheritance);
+    signal_forwarder_close(&parent.forwarder);
+    spawn_restore_inherited(&inherited);
 }
 
 int supervise(const struct plan *plan, struct job *job, struct error *err)
 {
     static struct supervisor supervisor;
-    static struct inheritance inheritance;
+    static struct inherited_state inherited;
     supervisor_leave_inherited_children(plan->command);
     /* Signals stay blocked between rounds, so that one sent then ends the next round as it starts. */
     if (!supervisor.plan)
-        spawn_take_over_signals(&inheritance);
+        spawn_take_over_signals(&inherited);
     double spent = supervisor.plan ? clock_own_cpu() : 0;
     *job = (struct job){.rank = plan->team.rank, .supervisor = getpid()};
     supervisor = (struct supervisor){plan, job, .gate_deadline = clock_monotonic() + READY_WAIT_SECONDS,
                                      .timeout = INFINITY, .cpu_seconds_before = spent};
 
-    if (!relay_open(&supervisor.relay)) {
+    if (!signal_forwarder_open(&supervisor.forwarder)) {
         error_from_errno(err, "cannot watch for signals");
         return error_advise(err, OWN_FAILURE_STATUS, NULL);
     }
     reaper_open(&supervisor.reaper, job);
-    supervisor.link.socket = -1;
+    supervisor.client.socket = -1;
     if (plan->folder)
-        recorder_client_start(&supervisor.link, plan, job);
-    if (spawn_prepare(&supervisor.spawn, plan->command, &inheritance, err) < 0) {
+        recorder_client_start(&supervisor.client, plan, job);
+    if (spawn_prepare(&supervisor.spawn, plan->command, &inherited, err) < 0) {
         conclude(&supervisor);
         return error_advise(err, OWN_FAILURE_STATUS, NULL);
     }
@@ -249,16 +249,16 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
         descriptors_release();
     /* The signal monitor comes after the job's process, so that no signal reaches it and misses the job. */
     job->pid = supervisor.spawn.pid;
-    relay_start(&supervisor.relay, job->pid, shown_command);
-    job_add_outsider(job, supervisor.relay.witness);
+    signal_forwarder_start(&supervisor.forwarder, job->pid, shown_command);
+    job_add_outsider(job, supervisor.forwarder.monitor);
 
     watch(&supervisor);
-    relay_read_last_signals(&supervisor.relay);
+    signal_forwarder_read_last_signals(&supervisor.forwarder);
     note_signals(&supervisor);
     if (!supervisor.spawn.error) {
         job->ended = fmax(job->ended, job->started);
         job->stage = JOB_ENDED;
-        job->was_asked_to_end |= end_requests_cut_short(&supervisor.relay.end_requests, job->started, job->ended) ||
+        job->was_asked_to_end |= end_requests_cut_short(&supervisor.forwarder.end_requests, job->started, job->ended) ||
                                  timeout_command_expired(plan->command, job, &supervisor.reaper);
     }
     conclude(&supervisor);

@@ -159,7 +159,7 @@ int recording_run(struct invocation *invocation, char *const *command, const str
     if (plan.has_more_rounds && team_serves_mpi(&plan.team) && command_is_mpi_program(command))
         return refuse_mpi_rounds(invocation, &plan.team, command[0]);
 
-    struct elsewhere elsewhere = {0};
+    struct remote_command elsewhere = {0};
     plan.command = command_copy(command);
     if (remote_command_detect(plan.command, plan.host, &elsewhere)) {
         say("warning: %s.", elsewhere.reason);

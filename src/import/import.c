@@ -71,7 +71,7 @@ int import_load(struct run *run, struct codecarbon_results *results, struct impo
 {
     if (file->reader && file->reader->read_results)
         return file->reader->read_results(results, file, err);
-    if (file->reader && !file->options->columns && unread_name_first(file->name, file->head, err))
+    if (file->reader && !file->options->columns && unsupported_explain_lookalike(file->name, file->head, err))
         return -1;
     if (file->reader)
         return file->reader->load(run, file, err);

@@ -183,7 +183,7 @@ bool unread_name(const char *name, const char *head, struct error *err)
     return kind && refuse(name, kind->what, kind->fix, err);
 }
 
-bool unread_name_first(const char *name, const char *head, struct error *err)
+bool unsupported_explain_lookalike(const char *name, const char *head, struct error *err)
 {
     char *text = starts_of_lines(head, FIRST_BYTES);
     const struct kind *kind = kind_of(text, true);

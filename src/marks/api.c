@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define LOOK_AGAIN_SECONDS 2
+#define SEARCH_AGAIN_SECONDS 2
 #define MAX_WAITS 1000
 #define NO_HOLDER (-1)
 
@@ -21,17 +21,17 @@ static struct recording {
     struct mark_table *_Atomic table;
     ino_t identity;
     _Atomic int holder;
-    _Atomic uint32_t known_news;
+    _Atomic uint32_t known_announcements;
 } recordings[MAX_RECORDINGS];
 
 /*
  * This counter is shared across forks, as with a pool's workers. It rises when one of those processes knows of a new
  * recording.
  */
-static _Atomic uint32_t *family_news;
-static _Atomic uint32_t known_family_news;
-static _Atomic long next_look;
-static atomic_flag looking = ATOMIC_FLAG_INIT;
+static _Atomic uint32_t *fork_announcements;
+static _Atomic uint32_t known_fork_announcements;
+static _Atomic long next_search;
+static atomic_flag searching = ATOMIC_FLAG_INIT;
 
 static struct mark_table *live_table(const struct recording *recording)
 {
@@ -82,18 +82,18 @@ static long coarse_seconds(void)
 /* The counters are noted only after the search, so that other threads wait for it. */
 static void search(bool is_late)
 {
-    uint32_t of_family = family_news ? atomic_load(family_news) : 0, of_tables[MAX_RECORDINGS];
+    uint32_t of_forks = fork_announcements ? atomic_load(fork_announcements) : 0, of_tables[MAX_RECORDINGS];
     for (int i = 0; i < MAX_RECORDINGS; i++) {
         const struct mark_table *table = live_table(&recordings[i]);
-        of_tables[i] = table ? atomic_load(&table->news) : 0;
+        of_tables[i] = table ? atomic_load(&table->announcements) : 0;
     }
     mark_find_tables(getpid(), join, &is_late);
-    atomic_store(&known_family_news, of_family);
+    atomic_store(&known_fork_announcements, of_forks);
     for (int i = 0; i < MAX_RECORDINGS; i++)
-        atomic_store(&recordings[i].known_news, of_tables[i]);
+        atomic_store(&recordings[i].known_announcements, of_tables[i]);
 }
 
-static void look(bool only_if_due)
+static void search_under_lock(bool only_if_due)
 {
     int saved = errno, cancelling, waits = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
@@ -101,31 +101,33 @@ static void look(bool only_if_due)
      * Other threads wait, or their first calls would be lost. They do not wait for ever, since this may be a signal
      * handler.
      */
-    while (waits < MAX_WAITS && atomic_flag_test_and_set(&looking)) {
+    while (waits < MAX_WAITS && atomic_flag_test_and_set(&searching)) {
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
         waits++;
     }
     if (waits < MAX_WAITS) {
-        bool is_late = only_if_due && atomic_load(&next_look) != 0;
-        if (!only_if_due || coarse_seconds() >= atomic_load(&next_look))
+        bool is_late = only_if_due && atomic_load(&next_search) != 0;
+        if (!only_if_due || coarse_seconds() >= atomic_load(&next_search))
             search(is_late);
-        atomic_store(&next_look, coarse_seconds() + LOOK_AGAIN_SECONDS);
-        atomic_flag_clear(&looking);
+        atomic_store(&next_search, coarse_seconds() + SEARCH_AGAIN_SECONDS);
+        atomic_flag_clear(&searching);
     }
     pthread_setcancelstate(cancelling, NULL);
     errno = saved;
 }
 
-static void look_if_needed(void)
+static void search_if_needed(void)
 {
-    bool is_alone = true, has_news = family_news && atomic_load(family_news) != atomic_load(&known_family_news);
+    bool is_alone = true, has_announcement = fork_announcements &&
+                                             atomic_load(fork_announcements) != atomic_load(&known_fork_announcements);
     for (int i = 0; i < MAX_RECORDINGS; i++) {
         const struct mark_table *table = live_table(&recordings[i]);
         is_alone &= !table;
-        has_news |= table && atomic_load(&table->news) != atomic_load(&recordings[i].known_news);
+        has_announcement |=
+            table && atomic_load(&table->announcements) != atomic_load(&recordings[i].known_announcements);
     }
-    if (has_news || (is_alone && coarse_seconds() >= atomic_load(&next_look)))
-        look(!has_news);
+    if (has_announcement || (is_alone && coarse_seconds() >= atomic_load(&next_search)))
+        search_under_lock(!has_announcement);
 }
 
 static int holder_in(struct recording *recording, struct mark_table *table)
@@ -142,7 +144,7 @@ static int holder_in(struct recording *recording, struct mark_table *table)
 
 void jobmeter_begin(const char *name)
 {
-    look_if_needed();
+    search_if_needed();
     for (int i = 0; name && i < MAX_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         if (table)
@@ -162,7 +164,7 @@ void jobmeter_end(const char *name)
 
 void jobmeter_count(const char *name, double amount)
 {
-    look_if_needed();
+    search_if_needed();
     for (int i = 0; name && i < MAX_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         if (table)
@@ -172,9 +174,9 @@ void jobmeter_count(const char *name, double amount)
 
 int jobmeter_refresh(void)
 {
-    if (family_news)
-        atomic_fetch_add(family_news, 1);
-    look(false);
+    if (fork_announcements)
+        atomic_fetch_add(fork_announcements, 1);
+    search_under_lock(false);
     return count_live_tables();
 }
 
@@ -182,13 +184,13 @@ static void start_afresh_in_child(void)
 {
     for (int i = 0; i < MAX_RECORDINGS; i++)
         atomic_store(&recordings[i].holder, NO_HOLDER);
-    atomic_flag_clear(&looking);
+    atomic_flag_clear(&searching);
 }
 
 __attribute__((constructor)) static void on_load(void)
 {
-    void *page = mmap(NULL, sizeof(*family_news), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    family_news = page == MAP_FAILED ? NULL : page;
+    void *page = mmap(NULL, sizeof(*fork_announcements), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    fork_announcements = page == MAP_FAILED ? NULL : page;
     pthread_atfork(NULL, NULL, start_afresh_in_child);
 }
 

@@ -98,7 +98,8 @@ struct mark_table {
     uint32_t has_extension;        /* The recorder sets this. */
     _Atomic uint32_t uses_spares;
     _Atomic uint32_t has_evicted; /* A name made way for another. */
-    _Atomic uint32_t news;        /* It rises when another recording begins, so that the job's processes look for it. */
+    _Atomic uint32_t
+        announcements; /* It rises when another recording begins, so that the job's processes look for it. */
     _Alignas(128) struct mark marks[FIXED_MARKS];
     /* A holder is a process. Its own depths let a forked child's end leave its parent's region open, and let the
      * recorder close what a killed process left. */

@@ -185,7 +185,7 @@ static void acpi_read(void *state, struct sensing *sensing)
 }
 
 /* Power that is not read is lost, however long the interval. Samples a second apart come first, and spare this. */
-static double acpi_tend(void *state, struct sensing *sensing)
+static double acpi_poll(void *state, struct sensing *sensing)
 {
     struct acpi *acpi = state;
     if (sensing->now >= acpi->polled_at + acpi->rest_seconds + POLL_SECONDS)
@@ -211,6 +211,6 @@ const struct sensor acpi_sensor = {
     .detect = acpi_detect,
     .open = acpi_open,
     .read = acpi_read,
-    .tend = acpi_tend,
+    .tend = acpi_poll,
     .close = acpi_close,
 };

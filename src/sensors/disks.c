@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "sensors/rows.h"
 #include "sensors/sensor.h"
 #include "sensors/source.h"
+#include "sensors/table_rows.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

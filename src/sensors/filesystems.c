@@ -16,8 +16,8 @@
 #define ZFS_MAGIC 0x2fc12fc1
 
 /* This is one statfs call on another thread. Whoever releases it last frees it, since that thread may never return. */
-struct question {
-    atomic_bool is_let_go;
+struct query {
+    atomic_bool is_released;
     bool exists, has_space;
     dev_t device;
     struct statfs system;
@@ -30,7 +30,7 @@ struct filesystem {
     dev_t device;
     int used, available;
     double due;
-    struct question *question; /* This query is under way. It is NULL if none is. */
+    struct query *query; /* This query is under way. It is NULL if none is. */
 };
 
 struct filesystems {
@@ -39,20 +39,20 @@ struct filesystems {
     bool must_not_wait;
 };
 
-static void let_go(struct question *question)
+static void release(struct query *query)
 {
-    if (question && atomic_exchange(&question->is_let_go, true))
-        free(question);
+    if (query && atomic_exchange(&query->is_released, true))
+        free(query);
 }
 
-static void *answer(void *argument)
+static void *run_query(void *argument)
 {
-    struct question *question = argument;
+    struct query *query = argument;
     struct stat status = {0};
-    question->exists = stat(question->folder, &status) == 0;
-    question->device = status.st_dev;
-    question->has_space = statfs(question->folder, &question->system) == 0;
-    let_go(question);
+    query->exists = stat(query->folder, &status) == 0;
+    query->device = status.st_dev;
+    query->has_space = statfs(query->folder, &query->system) == 0;
+    release(query);
     return NULL;
 }
 
@@ -60,14 +60,14 @@ static void ask_in_background(struct filesystem *filesystem)
 {
     pthread_t thread;
     size_t size = strlen(filesystem->folder) + 1;
-    struct question *question = xcalloc(1, sizeof(*question) + size);
-    memcpy(question->folder, filesystem->folder, size);
-    if (pthread_create(&thread, NULL, answer, question) != 0) {
-        free(question);
+    struct query *query = xcalloc(1, sizeof(*query) + size);
+    memcpy(query->folder, filesystem->folder, size);
+    if (pthread_create(&thread, NULL, run_query, query) != 0) {
+        free(query);
         return;
     }
     pthread_detach(thread);
-    filesystem->question = question;
+    filesystem->query = query;
 }
 
 static void watch_unless_repeated(struct filesystems *filesystems, struct filesystem *filesystem,
@@ -134,16 +134,16 @@ static void publish(struct filesystem *filesystem, struct sensing *sensing, cons
 
 static void take_answer(struct filesystems *filesystems, struct filesystem *filesystem, struct sensing *sensing)
 {
-    struct question *question = filesystem->question;
-    if (!question->is_let_go)
+    struct query *query = filesystem->query;
+    if (!query->is_released)
         return;
-    if (question->exists && !filesystem->is_watched)
-        watch_unless_repeated(filesystems, filesystem, sensing->readings, question->device);
+    if (query->exists && !filesystem->is_watched)
+        watch_unless_repeated(filesystems, filesystem, sensing->readings, query->device);
     filesystem->due = sensing->now + REMOTE_PERIOD_SECONDS;
-    if (question->has_space && filesystem->is_watched)
-        publish(filesystem, sensing, &question->system);
-    free(question);
-    filesystem->question = NULL;
+    if (query->has_space && filesystem->is_watched)
+        publish(filesystem, sensing, &query->system);
+    free(query);
+    filesystem->query = NULL;
 }
 
 static void filesystems_read(void *state, struct sensing *sensing)
@@ -153,7 +153,7 @@ static void filesystems_read(void *state, struct sensing *sensing)
     for (int i = 0; i < filesystems->count && sensing->moment != MOMENT_BASELINE; i++) {
         struct filesystem *filesystem = &filesystems->all[i];
         struct statfs system;
-        if (filesystem->question)
+        if (filesystem->query)
             take_answer(filesystems, filesystem, sensing);
         else if (!filesystem->is_watched || sensing->now < filesystem->due)
             continue;
@@ -169,7 +169,7 @@ static void filesystems_close(void *state)
     struct filesystems *filesystems = state;
     for (int i = 0; i < filesystems->count; i++) {
         free(filesystems->all[i].folder);
-        let_go(filesystems->all[i].question);
+        release(filesystems->all[i].query);
     }
     free(filesystems);
 }

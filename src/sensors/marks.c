@@ -58,7 +58,7 @@ static void announce(int fd, void *unused)
     (void)unused;
     struct mark_table *table = mark_map_table(fd, NULL);
     if (table) {
-        atomic_fetch_add(&table->news, 1);
+        atomic_fetch_add(&table->announcements, 1);
         munmap(table, sizeof(*table));
     }
 }
@@ -102,7 +102,7 @@ static void *marks_open(struct sensing *sensing, struct error *err)
 }
 
 /* Connections carry nothing. They are accepted only to keep the queue from filling. */
-static double marks_tend(void *state, struct sensing *sensing)
+static double marks_poll(void *state, struct sensing *sensing)
 {
     struct marks *marks = state;
     if (sensing->now < marks->next_accept)
@@ -152,7 +152,7 @@ static void marks_read(void *state, struct sensing *sensing)
     uint64_t ticks = (uint64_t)((is_final ? sensing->job->ended : sensing->now) * 1e9 / MARK_TICK_NANOSECONDS);
     if (!marks->table && sensing->moment != MOMENT_BASELINE)
         marks->next_accept = 0;
-    marks_tend(marks, sensing);
+    marks_poll(marks, sensing);
     if (marks->table) {
         atomic_store(&marks->table->closed, is_final);
         release_holders(marks, is_final, ticks);
@@ -184,6 +184,6 @@ const struct sensor marks_sensor = {
     .subject = FOR_EACH_RANK,
     .open = marks_open,
     .read = marks_read,
-    .tend = marks_tend,
+    .tend = marks_poll,
     .close = marks_close,
 };

@@ -4,9 +4,9 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "model/records.h"
-#include "sensors/rows.h"
 #include "sensors/sensor.h"
 #include "sensors/source.h"
+#include "sensors/table_rows.h"
 
 #include <string.h>
 

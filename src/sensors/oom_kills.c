@@ -11,7 +11,7 @@
 /* A neighbour can be killed and restarted for weeks. */
 #define MAX_RECORDS 1000
 /* This is room for jobmeter's own processes, and for a shell that waits for them. */
-#define MAX_BYSTANDER_BYTES (16 * MIB)
+#define MAX_OTHER_BYTES (16 * MIB)
 
 static void write_record(const struct oom_watch *watch, struct sensing *sensing)
 {
@@ -34,7 +34,7 @@ static void write_record(const struct oom_watch *watch, struct sensing *sensing)
 static bool job_was_alone(const struct oom_watch *watch)
 {
     return watch->previous_use.process_bytes - watch->previous.remaining_bytes <
-           fmax(MAX_BYSTANDER_BYTES, watch->previous.largest_process_bytes);
+           fmax(MAX_OTHER_BYTES, watch->previous.largest_process_bytes);
 }
 
 static void note_kills(struct oom_watch *watch, const struct sensing *sensing, double kills, struct limit_use use)

@@ -19,7 +19,7 @@
 #define REAP_SECONDS 0.1
 #define VALUES_A_MESSAGE 256
 
-struct question {
+struct request {
     enum moment moment;
     struct job job;
     struct rank_root roots[MAX_LOCAL_RANKS]; /* Only those in use are sent. */
@@ -91,10 +91,10 @@ static void send_readings(int socket, struct sensing *sensing, size_t *announced
 }
 
 /* What the sensor reads meanwhile goes out with the next answer. */
-static void tend_until_asked(const struct sensor *sensor, void *state, struct sensing *sensing, int socket)
+static void poll_until_asked(const struct sensor *sensor, void *state, struct sensing *sensing, int socket)
 {
-    struct pollfd question = {.fd = socket, .events = POLLIN};
-    for (double due = 0; sensor->tend && clock_poll(&question, 1, due) <= 0;) {
+    struct pollfd request = {.fd = socket, .events = POLLIN};
+    for (double due = 0; sensor->tend && clock_poll(&request, 1, due) <= 0;) {
         sensing->now = clock_monotonic();
         due = sensor->tend(state, sensing);
     }
@@ -103,13 +103,13 @@ static void tend_until_asked(const struct sensor *sensor, void *state, struct se
 static _Noreturn void serve(const struct sensor *sensor, struct sensing sensing, int socket)
 {
     struct readings readings = {0};
-    static struct question question;
+    static struct request request;
     struct error err = {0};
     size_t announced = 0;
     sensing.readings = &readings;
-    question.moment = MOMENT_BASELINE;
-    question.job = *sensing.job;
-    sensing.job = &question.job;
+    request.moment = MOMENT_BASELINE;
+    request.job = *sensing.job;
+    sensing.job = &request.job;
     sensing.ranks = NULL;
 
     void *state = sensor->open(&sensing, &err);
@@ -117,18 +117,18 @@ static _Noreturn void serve(const struct sensor *sensor, struct sensing sensing,
         sensor_report_unavailable(&sensing, sensor, &err);
     send_readings(socket, &sensing, &announced, state ? MESSAGE_OPENED : MESSAGE_UNAVAILABLE);
     while (state) {
-        sensing.moment = question.moment;
+        sensing.moment = request.moment;
         sensing.now = clock_monotonic();
         sensor->read(state, &sensing);
         send_readings(socket, &sensing, &announced, MESSAGE_ANSWERED);
-        tend_until_asked(sensor, state, &sensing, socket);
-        ssize_t size = recv(socket, &question, sizeof(question), 0) - (ssize_t)offsetof(struct question, roots);
+        poll_until_asked(sensor, state, &sensing, socket);
+        ssize_t size = recv(socket, &request, sizeof(request), 0) - (ssize_t)offsetof(struct request, roots);
         if (size < 0) {
             sensor->close(state);
             break;
         }
-        sensing.rank_count = (size_t)size / sizeof(*question.roots);
-        sensing.roots = sensing.rank_count ? question.roots : NULL;
+        sensing.rank_count = (size_t)size / sizeof(*request.roots);
+        sensing.roots = sensing.rank_count ? request.roots : NULL;
     }
     _exit(0);
 }
@@ -175,15 +175,15 @@ static void report_hang(struct probe *probe, struct sensing *sensing)
     probe->reported_hang = true;
 }
 
-static bool send_question(int socket, const struct sensing *sensing)
+static bool send_request(int socket, const struct sensing *sensing)
 {
-    static struct question question;
-    size_t size = sensing->rank_count * sizeof(*question.roots);
-    question.moment = sensing->moment;
-    question.job = *sensing->job;
+    static struct request request;
+    size_t size = sensing->rank_count * sizeof(*request.roots);
+    request.moment = sensing->moment;
+    request.job = *sensing->job;
     if (size)
-        memcpy(question.roots, sensing->roots, size);
-    return send(socket, &question, offsetof(struct question, roots) + size, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+        memcpy(request.roots, sensing->roots, size);
+    return send(socket, &request, offsetof(struct request, roots) + size, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
 void probe_ask(struct probe *probe, struct sensing *sensing)
@@ -193,7 +193,7 @@ void probe_ask(struct probe *probe, struct sensing *sensing)
     if (probe_is_busy(probe)) {
         if (probe->opened && sensing->now - probe->asked_at > HANG_SECONDS)
             report_hang(probe, sensing);
-    } else if (probe->socket >= 0 && send_question(probe->socket, sensing)) {
+    } else if (probe->socket >= 0 && send_request(probe->socket, sensing)) {
         probe->asked_at = sensing->now;
     }
 }

@@ -165,7 +165,7 @@ static void rapl_read(void *state, struct sensing *sensing)
 }
 
 /* A counter can wrap twice within a long interval. */
-static double rapl_tend(void *state, struct sensing *sensing)
+static double rapl_poll(void *state, struct sensing *sensing)
 {
     struct rapl *rapl = state;
     if (sensing->now >= rapl->next_poll) {
@@ -190,6 +190,6 @@ const struct sensor rapl_sensor = {
     .help = "energy of the processors and their memory",
     .open = rapl_open,
     .read = rapl_read,
-    .tend = rapl_tend,
+    .tend = rapl_poll,
     .close = rapl_close,
 };

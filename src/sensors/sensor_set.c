@@ -15,7 +15,7 @@
 /* The slack lets a sample that comes a little early meet a period of one second. */
 #define PERIOD_SLACK 0.95
 
-struct post {
+struct sensor_instance {
     const struct sensor *sensor;
     void *state;
     double due;
@@ -26,7 +26,7 @@ struct post {
 struct sensor_set {
     struct sensing *sensing;
     struct sensor_set_listener listener;
-    ARRAY(struct post) posts;
+    ARRAY(struct sensor_instance) instances;
     ARRAY(struct probe) probes;
     const struct sensor *const *sensors;
     size_t ranks_opened;
@@ -37,61 +37,61 @@ static void deliver(struct sensor_set *sensor_set, double monotonic, bool is_sam
     sensor_set->listener.take(sensor_set->listener.context, monotonic, is_sample);
 }
 
-static struct sensing sensing_of_post(const struct sensor_set *sensor_set, const struct post *post)
+static struct sensing sensing_of_instance(const struct sensor_set *sensor_set, const struct sensor_instance *instance)
 {
-    return post->sensor->subject == FOR_EACH_RANK ? sensing_of_rank(sensor_set->sensing, post->rank)
-                                                  : *sensor_set->sensing;
+    return instance->sensor->subject == FOR_EACH_RANK ? sensing_of_rank(sensor_set->sensing, instance->rank)
+                                                      : *sensor_set->sensing;
 }
 
-static void read_post(struct sensor_set *sensor_set, struct post *post)
+static void read_instance(struct sensor_set *sensor_set, struct sensor_instance *instance)
 {
-    struct sensing own = sensing_of_post(sensor_set, post);
-    bool is_of_a_rank = post->sensor->subject == FOR_EACH_RANK;
-    bool is_due = own.moment == MOMENT_RANKS ? post->sensor->subject == FOR_ALL_RANKS
-                                             : own.moment != MOMENT_TICK || own.now >= post->due;
+    struct sensing own = sensing_of_instance(sensor_set, instance);
+    bool is_of_a_rank = instance->sensor->subject == FOR_EACH_RANK;
+    bool is_due = own.moment == MOMENT_RANKS ? instance->sensor->subject == FOR_ALL_RANKS
+                                             : own.moment != MOMENT_TICK || own.now >= instance->due;
     if (is_of_a_rank && own.moment != MOMENT_BASELINE)
         is_due &= own.job->stage != JOB_LOST && (own.job->stage != JOB_PENDING || !own.ranks);
     if (is_due) {
-        post->sensor->read(post->state, &own);
-        post->due = own.moment == MOMENT_TICK ? own.now + post->sensor->period * PERIOD_SLACK : 0;
+        instance->sensor->read(instance->state, &own);
+        instance->due = own.moment == MOMENT_TICK ? own.now + instance->sensor->period * PERIOD_SLACK : 0;
     }
     if (is_of_a_rank && job_is_over(own.job)) {
-        post->sensor->close(post->state);
-        post->state = NULL;
+        instance->sensor->close(instance->state);
+        instance->state = NULL;
     }
 }
 
-static void read_posts(struct sensor_set *sensor_set, enum moment moment)
+static void read_instances(struct sensor_set *sensor_set, enum moment moment)
 {
     struct sensing *sensing = sensor_set->sensing;
     sensing->moment = moment;
     sensing->now = clock_monotonic();
-    ARRAY_EACH (post, sensor_set->posts)
-        if (post->state)
-            read_post(sensor_set, post);
+    ARRAY_EACH (instance, sensor_set->instances)
+        if (instance->state)
+            read_instance(sensor_set, instance);
     deliver(sensor_set, sensing->now, moment != MOMENT_RANKS);
 }
 
-static struct post *open_post(struct sensor_set *sensor_set, const struct sensor *sensor, size_t rank)
+static struct sensor_instance *open_instance(struct sensor_set *sensor_set, const struct sensor *sensor, size_t rank)
 {
     struct error err = {0};
-    struct post post = {sensor, .rank = rank};
-    struct sensing own = sensing_of_post(sensor_set, &post);
+    struct sensor_instance instance = {sensor, .rank = rank};
+    struct sensing own = sensing_of_instance(sensor_set, &instance);
     if (sensor->subject == FOR_EACH_RANK && own.job->is_hidden)
         return NULL;
-    post.state = sensor->open(&own, &err);
-    if (!post.state) {
+    instance.state = sensor->open(&own, &err);
+    if (!instance.state) {
         sensor_report_unavailable(&own, sensor, &err);
         return NULL;
     }
-    *ARRAY_PUSH(sensor_set->posts) = post;
-    return &sensor_set->posts.items[sensor_set->posts.count - 1];
+    *ARRAY_PUSH(sensor_set->instances) = instance;
+    return &sensor_set->instances.items[sensor_set->instances.count - 1];
 }
 
 static bool is_open(const struct sensor_set *sensor_set, const char *name)
 {
-    ARRAY_EACH (post, sensor_set->posts)
-        if (text_equal(post->sensor->name, name))
+    ARRAY_EACH (instance, sensor_set->instances)
+        if (text_equal(instance->sensor->name, name))
             return true;
     return false;
 }
@@ -107,7 +107,7 @@ static void open_sensor(struct sensor_set *sensor_set, const struct sensor *sens
     else if (sensor->isolated || sensor->may_block)
         probe_start(ARRAY_PUSH(sensor_set->probes), sensor, sensing);
     else
-        open_post(sensor_set, sensor, 0);
+        open_instance(sensor_set, sensor, 0);
 }
 
 static void open_sensors(struct sensor_set *sensor_set, const struct sensor *const *sensors, bool may_block,
@@ -137,7 +137,7 @@ struct sensor_set *sensor_set_open(const struct sensor *const *sensors, struct s
     open_sensors(sensor_set, sensors, false, START_WAIT_SECONDS);
     /* These open last, so that their baselines do not include the wait for a driver. */
     open_sensors(sensor_set, sensors, true, BRIEF_WAIT_SECONDS);
-    read_posts(sensor_set, MOMENT_BASELINE);
+    read_instances(sensor_set, MOMENT_BASELINE);
     return sensor_set;
 }
 
@@ -149,15 +149,15 @@ void sensor_set_follow_ranks(struct sensor_set *sensor_set)
     sensing->now = clock_monotonic();
     for (; sensor_set->ranks_opened < sensing->rank_count; sensor_set->ranks_opened++) {
         for (const struct sensor *const *sensor = sensor_set->sensors; *sensor; sensor++) {
-            struct post *post =
+            struct sensor_instance *instance =
                 (*sensor)->subject == FOR_EACH_RANK && selection_has(sensing->settings, *sensor, &unused)
-                    ? open_post(sensor_set, *sensor, sensor_set->ranks_opened)
+                    ? open_instance(sensor_set, *sensor, sensor_set->ranks_opened)
                     : NULL;
-            if (post)
-                read_post(sensor_set, post);
+            if (instance)
+                read_instance(sensor_set, instance);
         }
     }
-    read_posts(sensor_set, MOMENT_RANKS);
+    read_instances(sensor_set, MOMENT_RANKS);
 }
 
 static void ask_probes(struct sensor_set *sensor_set, enum moment moment)
@@ -186,7 +186,7 @@ void sensor_set_sample(struct sensor_set *sensor_set, enum moment moment)
     double deadline = clock_monotonic() + FINAL_WAIT_SECONDS;
     bool any_busy = sensor_set_is_waiting(sensor_set);
     ask_probes(sensor_set, moment);
-    read_posts(sensor_set, moment);
+    read_instances(sensor_set, moment);
     if (moment != MOMENT_FINAL)
         return;
     sensor_set_await(sensor_set, deadline);
@@ -228,10 +228,10 @@ double sensor_set_tend(struct sensor_set *sensor_set)
 {
     double due = INFINITY;
     sensor_set->sensing->now = clock_monotonic();
-    ARRAY_EACH (post, sensor_set->posts) {
-        if (post->state && post->sensor->tend) {
-            struct sensing own = sensing_of_post(sensor_set, post);
-            due = fmin(due, post->sensor->tend(post->state, &own));
+    ARRAY_EACH (instance, sensor_set->instances) {
+        if (instance->state && instance->sensor->tend) {
+            struct sensing own = sensing_of_instance(sensor_set, instance);
+            due = fmin(due, instance->sensor->tend(instance->state, &own));
         }
     }
     return due;
@@ -243,12 +243,12 @@ double sensor_set_close(struct sensor_set *sensor_set)
     sensor_set->sensing->now = clock_monotonic();
     ARRAY_EACH (probe, sensor_set->probes)
         cpu_seconds += probe_stop(probe, sensor_set->sensing);
-    ARRAY_EACH (post, sensor_set->posts)
-        if (post->state)
-            post->sensor->close(post->state);
+    ARRAY_EACH (instance, sensor_set->instances)
+        if (instance->state)
+            instance->sensor->close(instance->state);
     deliver(sensor_set, sensor_set->sensing->now, false);
     free(sensor_set->probes.items);
-    free(sensor_set->posts.items);
+    free(sensor_set->instances.items);
     free(sensor_set);
     return cpu_seconds;
 }

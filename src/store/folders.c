@@ -376,7 +376,7 @@ void run_folder_follow_recorder(struct run_folder *folder)
     run_folder_set_path(folder, folder->destination);
 }
 
-/* A spooled round has no file before its first delivery, so the earlier rounds or the folder itself must tell. */
+/* A spooled round has no file before it is first copied, so the earlier rounds or the folder itself must tell. */
 static bool is_at_path(const struct run_folder *folder)
 {
     if (!folder->is_spooled)

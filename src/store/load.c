@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define SILENCE_WORTH_A_WORD_SECONDS 3.0
+#define NOTABLE_SILENCE_SECONDS 3.0
 /* A node with more series than this has fewer buckets in each, so that its memory stops growing. */
 #define MAX_DETAILED_SERIES 16384
 /*
@@ -129,7 +129,7 @@ static enum run_state judge_state(struct node *node, const struct recording *rec
     enum liveness liveness = liveness_check(records_get(node->records, RECORD_RECORDER, ""));
     double overdue = silence_of(node, recording) - 2 * node->interval;
     if (liveness == LIVENESS_UNKNOWN && overdue < SILENCE_BEFORE_INTERRUPTED_SECONDS) {
-        node->is_silent = overdue > SILENCE_WORTH_A_WORD_SECONDS;
+        node->is_silent = overdue > NOTABLE_SILENCE_SECONDS;
         return RUN_RUNNING;
     }
     return liveness == LIVENESS_ALIVE ? RUN_RUNNING : RUN_INTERRUPTED;

@@ -15,7 +15,7 @@
 
 #define FOLDER_PREFIX ".launch-"
 #define OVER_PREFIX "over."
-#define SEAT_PREFIX "node."
+#define NODE_PREFIX "node."
 #define START_PREFIX "start."
 #define LATE_MARKER "late"
 #define FAILED_MARKER "failed"
@@ -182,24 +182,24 @@ static struct marker_name attempt_prefix(const struct run_folder *folder)
     return name;
 }
 
-static struct marker_name seat_name(int seat)
+static struct marker_name slot_name(int seat)
 {
     struct marker_name name;
-    snprintf(name.text, sizeof(name.text), SEAT_PREFIX "%d", seat);
+    snprintf(name.text, sizeof(name.text), NODE_PREFIX "%d", seat);
     return name;
 }
 
-static bool try_seat(const struct run_folder *folder, int seat, bool may_be_cut_short)
+static bool try_slot(const struct run_folder *folder, int seat, bool may_be_cut_short)
 {
     if (!may_be_cut_short)
-        return put_marker(folder, seat_name(seat).text);
-    if (!isnan(changed_at(folder->markers, seat_name(seat).text))) {
+        return put_marker(folder, slot_name(seat).text);
+    if (!isnan(changed_at(folder->markers, slot_name(seat).text))) {
         errno = EEXIST;
         return false;
     }
     char attempt[64];
     snprintf(attempt, sizeof(attempt), "%s%d", attempt_prefix(folder).text, seat);
-    bool is_taken = put_marker(folder, attempt) && put_marker(folder, seat_name(seat).text);
+    bool is_taken = put_marker(folder, attempt) && put_marker(folder, slot_name(seat).text);
     if (!is_taken)
         remove_marker(folder, attempt);
     return is_taken;
@@ -211,20 +211,20 @@ static bool resume_attempt(const struct run_folder *folder, struct folder_claim 
     if (!read_number(folder, attempt_prefix(folder).text, &seat) || seat >= (uint64_t)claim->seats)
         return false;
     claim->seat = (int)seat;
-    return put_marker(folder, seat_name(claim->seat).text) || errno == EEXIST;
+    return put_marker(folder, slot_name(claim->seat).text) || errno == EEXIST;
 }
 
-static bool take_seat(const struct run_folder *folder, const struct folder_request *request)
+static bool take_slot(const struct run_folder *folder, const struct folder_request *request)
 {
     struct folder_claim *claim = request->claim;
     if (request->claimant.is_late && resume_attempt(folder, claim))
         return true;
-    int first = claim->seat < 0 ? count_markers(folder, SEAT_PREFIX) : claim->seat;
+    int first = claim->seat < 0 ? count_markers(folder, NODE_PREFIX) : claim->seat;
     errno = EEXIST;
     for (int tries = 0; tries < (claim->seat < 0 ? claim->seats : 1) && first < claim->seats && errno == EEXIST;
          tries++) {
         int seat = (first + tries) % claim->seats;
-        if (try_seat(folder, seat, request->may_be_cut_short)) {
+        if (try_slot(folder, seat, request->may_be_cut_short)) {
             claim->seat = seat;
             return true;
         }
@@ -247,7 +247,7 @@ bool markers_join(const struct run_folder *folder, const struct folder_request *
         is_ours = is_new || (could_be_ours(folder) && (!claim->key_can_repeat || is_same_launch(folder, request, now)));
     }
     errno = EEXIST;
-    return is_ours && (claim->seats <= 0 || take_seat(folder, request));
+    return is_ours && (claim->seats <= 0 || take_slot(folder, request));
 }
 
 int markers_leave(const struct run_folder *folder, int first_rank, int count, bool failed)
@@ -272,7 +272,7 @@ bool markers_all_have_left(const struct run_folder *folder)
 {
     /* In this order, a node that comes in between is counted as still there. */
     int left = count_markers(folder, OVER_PREFIX);
-    return left >= count_markers(folder, SEAT_PREFIX);
+    return left >= count_markers(folder, NODE_PREFIX);
 }
 
 bool markers_take_task(const struct run_folder *folder, const char *task)

@@ -127,25 +127,25 @@ int recording_open(struct recording *recording, const char *path, const struct b
         recording_close(recording);
         return -1;
     }
-    struct walker walker = {.source = recording->source};
+    struct block_scanner scanner = {.source = recording->source};
     struct block_header header;
     const uint8_t *payload;
     struct buffer last_records = {0};
     size_t damage_seen = 0, gaps = 0;
-    for (uint32_t expected = 0; walker_next(&walker, &header, &payload); expected = header.sequence + 1) {
+    for (uint32_t expected = 0; scanner_next(&scanner, &header, &payload); expected = header.sequence + 1) {
         if (recording->record_bytes > MAX_RECORD_BYTES)
             break;
         recording->blocks++;
         if (!repeats_last_records(&last_records, &header, payload))
             recording->newer_blocks += !take_records(recording, &header, payload);
         /* Sequence 0 is a new writer. Any other jump that no damage explains is blocks that were never written. */
-        gaps += header.sequence != expected && header.sequence != 0 && walker.damaged_places == damage_seen;
-        damage_seen = walker.damaged_places;
+        gaps += header.sequence != expected && header.sequence != 0 && scanner.damaged_places == damage_seen;
+        damage_seen = scanner.damaged_places;
     }
-    recording->damaged_places = walker.damaged_places + gaps;
-    recording->cut_off = walker.cut_off;
-    recording->read_error = walker.read_error;
-    walker_free(&walker);
+    recording->damaged_places = scanner.damaged_places + gaps;
+    recording->cut_off = scanner.cut_off;
+    recording->read_error = scanner.read_error;
+    scanner_free(&scanner);
     buffer_free(&last_records);
     if (recording->record_bytes > MAX_RECORD_BYTES) {
         recording_close(recording);
@@ -235,12 +235,12 @@ void decoder_take_samples(struct decoder *decoder, const struct block_header *he
 void recording_replay(struct recording *recording, struct replay replay)
 {
     struct decoder decoder = {.recording = recording, .replay = replay};
-    struct walker walker = {.source = recording->source};
+    struct block_scanner scanner = {.source = recording->source};
     struct block_header header;
     recording->undecodable_blocks = 0;
-    for (const uint8_t *payload; walker_next(&walker, &header, &payload);)
+    for (const uint8_t *payload; scanner_next(&scanner, &header, &payload);)
         decoder_take_samples(&decoder, &header, payload);
-    walker_free(&walker);
+    scanner_free(&scanner);
     free(decoder.values.items);
 }
 
@@ -257,15 +257,15 @@ void recording_close(struct recording *recording)
 json_t *recording_peek(const char *path)
 {
     struct recording first = {.records = json_object()};
-    struct walker walker = {.source.fd = -1};
+    struct block_scanner scanner = {.source.fd = -1};
     struct block_header header;
     const uint8_t *payload;
     struct error unused;
-    if (open_source(&walker.source, path, &unused) == 0 && walker_next(&walker, &header, &payload))
+    if (open_source(&scanner.source, path, &unused) == 0 && scanner_next(&scanner, &header, &payload))
         take_records(&first, &header, payload);
-    if (walker.source.fd >= 0)
-        close(walker.source.fd);
-    walker_free(&walker);
+    if (scanner.source.fd >= 0)
+        close(scanner.source.fd);
+    scanner_free(&scanner);
     json_decref(first.record_sizes);
     return first.records;
 }

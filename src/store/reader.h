@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "store/walker.h"
+#include "store/block_scanner.h"
 
 #include <jansson.h>
 

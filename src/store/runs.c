@@ -92,7 +92,7 @@ bool runs_folder_exists(const char *folder)
     return exists;
 }
 
-static struct found_run look_at(const char *folder)
+static struct found_run describe_run(const char *folder)
 {
     struct name_list paths = {0};
     const char *path = list_recordings(&paths, folder, &(struct error){0}) == 0 ? paths.items[0] : folder;
@@ -133,7 +133,7 @@ void runs_find(struct found_runs *runs, const char *folder)
     struct name_list folders = {0};
     runs_list(&folders, folder, RUN_LEVELS, false);
     ARRAY_EACH (path, folders)
-        *ARRAY_PUSH(*runs) = look_at(*path);
+        *ARRAY_PUSH(*runs) = describe_run(*path);
     name_list_free(&folders);
     sort_by_start(runs);
 }

@@ -75,13 +75,13 @@ static struct live_node *new_node(const char *path, double step)
     node->latest = node->grew_at = NAN;
     node->trails.step = step;
     latest_values_init(&node->latest_values, latest_values_stale_after(0), fmax(0.9 * step, 0.45));
-    follower_init(&node->follower, node->latest_values.records, (struct replay){on_frame, on_value, node});
+    tail_reader_init(&node->follower, node->latest_values.records, (struct replay){on_frame, on_value, node});
     return node;
 }
 
 static void free_node(struct live_node *node)
 {
-    follower_free(&node->follower);
+    tail_reader_free(&node->follower);
     trails_free(&node->trails);
     latest_values_free(&node->latest_values);
     free(node->series.items);
@@ -104,7 +104,7 @@ static void refresh_node(struct live_node *node)
 {
     if (records_of(node->latest_values.records, RECORD_CLOSE))
         return;
-    int status = follower_catch_up(&node->follower, node->path);
+    int status = tail_reader_catch_up(&node->follower, node->path);
     double now = clock_monotonic();
     node->error = status < 0 ? errno : 0;
     /* After the first look, only this machine's clock counts. */

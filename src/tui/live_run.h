@@ -1,7 +1,7 @@
 /* A run while it is recorded: a board for each node, fed by its recording. */
 #pragma once
 
-#include "store/follower.h"
+#include "store/tail_reader.h"
 #include "tui/history.h"
 
 enum live_state {
@@ -19,7 +19,7 @@ struct live_node {
     double silence; /* Seconds since its file grew. */
     double latest;  /* The time of its newest readings, on its own clock. */
 
-    struct follower follower;
+    struct tail_reader follower;
     ARRAY(struct live_series) series; /* By the recording's numbers. */
     double frame_time, grew_at;
     int error; /* Of the last reading of its file, or 0. */

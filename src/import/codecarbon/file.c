@@ -1,8 +1,8 @@
 /* Reads one of CodeCarbon's files line by line, and notes where rows are lost. */
 #include "base/json.h"
 #include "base/text.h"
+#include "import/codecarbon/detect.h"
 #include "import/codecarbon/row.h"
-#include "import/codecarbon/signs.h"
 
 #include <ctype.h>
 #include <string.h>

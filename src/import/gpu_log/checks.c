@@ -67,7 +67,7 @@ static int check_readable(const struct log_samples *log, struct error *err)
     return readings ? 0 : error_set(err, "%s holds no reading: every cell is empty or N/A", rows->file->name);
 }
 
-static void warn_of_flaws(const struct log_samples *log, struct run *run, const char *name)
+static void warn_of_parse_errors(const struct log_samples *log, struct run *run, const char *name)
 {
     const struct log_rows *rows = &log->rows;
     parse_error_warn(&rows->skipped, run, name, "row is skipped", "rows are skipped");
@@ -138,6 +138,6 @@ int log_check(const struct log_samples *log, struct run *run, struct error *err)
     warn_of_assumptions(log, run, name);
     if (log->rows.form->warn)
         log->rows.form->warn(&log->rows, run, name);
-    warn_of_flaws(log, run, name);
+    warn_of_parse_errors(log, run, name);
     return 0;
 }

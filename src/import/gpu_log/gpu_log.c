@@ -5,8 +5,8 @@
 #include "base/units.h"
 #include "import/gpu_log/checks.h"
 #include "import/gpu_log/forms.h"
-#include "import/gpu_log/layout.h"
 #include "import/gpu_log/readings.h"
+#include "import/gpu_log/table/layout.h"
 #include "model/records.h"
 
 /* The rules take the node's interval as their tolerance, and a GPU's use is itself a mean over up to a second. */
@@ -143,7 +143,7 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
     while (node && (status = log_samples_next(&log, &sample, err)) > 0) {
         ARRAY_RESERVE(loading.gpus, log.gpus.count);
         add_sample(&loading, &sample);
-        log_samples_go_on(&log, &sample, add_sample, &loading);
+        log_samples_read_steady(&log, &sample, add_sample, &loading);
     }
     /* Job scripts show one screen before the log that they are about. */
     if (node && status == 0 && log.is_one_moment && log.rows.form == &log_screens_form &&

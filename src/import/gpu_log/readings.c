@@ -62,15 +62,15 @@ static double rise_of(struct log_total *total, const struct log_samples *log, en
     /* A counter starts again when the driver is loaded anew. */
     double rise = fmax(value - total->last_value, 0);
     /* Without times, only the counter shows where one log was appended to another. */
-    bool is_leap =
+    bool is_jump =
         field == LOG_ENERGY && !log->has_times && total->largest_rise > 0 && rise > PAUSE_FACTOR * total->largest_rise;
-    if (rise == 0 || (is_leap && total->doubted_rise == 0)) {
-        raise_to(&total->doubted_rise, rise);
+    if (rise == 0 || (is_jump && total->skipped_rise == 0)) {
+        raise_to(&total->skipped_rise, rise);
         return 0;
     }
     /* Two leaps in a row are the card's real power. */
-    double late = is_leap ? total->doubted_rise : 0;
-    total->doubted_rise = 0;
+    double late = is_jump ? total->skipped_rise : 0;
+    total->skipped_rise = 0;
     raise_to(&total->largest_rise, rise);
     return rise + late;
 }

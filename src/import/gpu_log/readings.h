@@ -10,7 +10,7 @@ struct log_total {
     double total;
     double last_value, last_seconds;
     double largest_rise;
-    double doubted_rise; /* This is the last rise, if it was left out. */
+    double skipped_rise; /* This is the last rise, if it was left out. */
 };
 
 /* This holds what one GPU's rows have given. A zeroed struct is the start. */

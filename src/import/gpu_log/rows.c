@@ -114,7 +114,7 @@ int log_rows_next_line(struct log_rows *rows, char **line, struct error *err)
 bool log_rows_note_other_line(struct log_rows *rows, const char *line)
 {
     times_above_note_line(&rows->times_above, line, rows->line);
-    double time = date_line_read(&rows->date_clock, &rows->date_sort, rows->file, line);
+    double time = date_line_read(&rows->date_clock, &rows->date_style, rows->file, line);
     if (isnan(time))
         return false;
     rows->date_above = time;

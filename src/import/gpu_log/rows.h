@@ -90,7 +90,7 @@ struct log_rows {
 
     struct log_clock clock;      /* It reads the rows' own times. */
     struct log_clock date_clock; /* It reads the lines that hold only a time. */
-    enum date_sort date_sort;
+    enum date_style date_style;
     double date_above;
     long date_line;
     struct times_above times_above;

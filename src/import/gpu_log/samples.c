@@ -306,8 +306,8 @@ static bool take_steady_row(void *context)
     return true;
 }
 
-void log_samples_go_on(struct log_samples *log, struct log_sample *sample,
-                       void (*add)(void *context, const struct log_sample *sample), void *context)
+void log_samples_read_steady(struct log_samples *log, struct log_sample *sample,
+                             void (*add)(void *context, const struct log_sample *sample), void *context)
 {
     bool reads_row_by_row = log->names_gpus || (log->turns.gpus == 1 && log->has_times);
     if (!reads_row_by_row || log->rows_given < log->block.count || log->clock != &log->rows.clock ||

@@ -59,8 +59,8 @@ int log_samples_next(struct log_samples *log, struct log_sample *sample, struct 
  * Call this after log_samples_next. It gives the samples that go on at the log's pace, in `sample`, at a far lower
  * cost. None of them follows a gap or has a line number.
  */
-void log_samples_go_on(struct log_samples *log, struct log_sample *sample,
-                       void (*add)(void *context, const struct log_sample *sample), void *context);
+void log_samples_read_steady(struct log_samples *log, struct log_sample *sample,
+                             void (*add)(void *context, const struct log_sample *sample), void *context);
 /* Returns whether more rows were skipped than strays, and more than that share of all. */
 bool log_skips_over(const struct log_samples *log, double share);
 void log_samples_close(struct log_samples *log);

@@ -25,7 +25,7 @@ struct request {
     CURL *handle;
     struct buffer body;
     size_t most_bytes;
-    char complaint[CURL_ERROR_SIZE];
+    char error_text[CURL_ERROR_SIZE];
     bool is_answered;
 };
 
@@ -80,7 +80,7 @@ static CURL *prepare(struct request *request, const char *url, const json_t *ord
     curl_easy_setopt(handle, CURLOPT_PRIVATE, request);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_data);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, request);
-    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, request->complaint);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, request->error_text);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, 1L);
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "gzip");
@@ -115,13 +115,13 @@ static void conclude(struct request *request, size_t index, CURLcode result)
     long status = 0, code = 0;
     curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(request->handle, CURLINFO_OS_ERRNO, &code);
-    const char *complaint = *request->complaint ? request->complaint : curl_easy_strerror(result);
+    const char *error_text = *request->error_text ? request->error_text : curl_easy_strerror(result);
     if (result == CURLE_OK)
         answer(request, index, status, NULL);
     else if (result == CURLE_COULDNT_CONNECT)
-        answer(request, index, FETCH_NO_ANSWER, code ? strerror((int)code) : complaint);
+        answer(request, index, FETCH_NO_ANSWER, code ? strerror((int)code) : error_text);
     else if (result == CURLE_COULDNT_RESOLVE_HOST)
-        answer(request, index, FETCH_NO_ANSWER, complaint);
+        answer(request, index, FETCH_NO_ANSWER, error_text);
     else if (result == CURLE_WRITE_ERROR)
         answer(request, index, FETCH_FAILED, FETCH_TOO_LONG);
     else if (result == CURLE_GOT_NOTHING || result == CURLE_RECV_ERROR)
@@ -129,7 +129,7 @@ static void conclude(struct request *request, size_t index, CURLcode result)
     else if (result == CURLE_SSL_CONNECT_ERROR)
         answer(request, index, FETCH_FAILED, "the TLS handshake failed, as it does with a server that has no TLS");
     else
-        answer(request, index, FETCH_FAILED, complaint);
+        answer(request, index, FETCH_FAILED, error_text);
 }
 
 static size_t most_at_once(void)

@@ -52,17 +52,17 @@ static void gather(const char *folder, int rank, int size, int outcome)
     char token[TOKEN_SIZE];
     snprintf(token, sizeof(token), ".gather-%d-%.0f", (int)getpid(), clock_unix() * 1e6);
     char *marker = xformat("%s/%s", folder, token);
-    bool speaks = rank == 0 && claim(marker);
+    bool owns_folder = rank == 0 && claim(marker);
     MPI_Bcast(token, sizeof(token), MPI_CHAR, 0, MPI_COMM_WORLD);
     free(marker);
     marker = xformat("%s/%s", folder, token);
-    speaks = speaks || claim(marker);
+    owns_folder = owns_folder || claim(marker);
 
-    struct name_list names = speaks && rank > 0 ? recordings_in(folder) : (struct name_list){0};
+    struct name_list names = owns_folder && rank > 0 ? recordings_in(folder) : (struct name_list){0};
     int offer = names.count > 0, *offers = xcalloc(rank == 0 ? (size_t)size : 1, sizeof(*offers));
     MPI_Gather(&offer, 1, MPI_INT, offers, 1, MPI_INT, 0, MPI_COMM_WORLD);
     wait_for_all();
-    if (speaks)
+    if (owns_folder)
         unlink(marker);
     if (rank == 0)
         collect(&(struct collection){.folder = folder, .token = token}, offers, size, outcome);

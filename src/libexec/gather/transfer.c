@@ -33,9 +33,9 @@ struct offer {
 /* The receiver sends these until it is done with an offer. */
 struct transfer_request {
     enum {
-        WISH_CHECKSUM,
-        WISH_PIECE,
-        WISH_NEXT
+        REQUEST_CHECKSUM,
+        REQUEST_PIECE,
+        REQUEST_NEXT
     } kind;
     int64_t offset; /* The piece starts here, or the checksum ends here. */
 };
@@ -111,12 +111,11 @@ void collection_begin(struct collection *collection)
 
 static void serve(int fd, int64_t size)
 {
-    for (struct transfer_request transfer_request;
-         receive_from(0, &transfer_request, sizeof(transfer_request)) && transfer_request.kind != WISH_NEXT;) {
-        if (transfer_request.kind == WISH_CHECKSUM)
-            send_to(0, &(int64_t){checksum_of(fd, transfer_request.offset)}, sizeof(int64_t));
+    for (struct transfer_request request; receive_from(0, &request, sizeof(request)) && request.kind != REQUEST_NEXT;) {
+        if (request.kind == REQUEST_CHECKSUM)
+            send_to(0, &(int64_t){checksum_of(fd, request.offset)}, sizeof(int64_t));
         else
-            send_to(0, piece, read_piece(fd, transfer_request.offset, size));
+            send_to(0, piece, read_piece(fd, request.offset, size));
     }
 }
 
@@ -144,9 +143,9 @@ void transfer_send(const char *folder, const struct name_list *names)
     send_to(0, &(struct offer){0}, sizeof(struct offer));
 }
 
-static void wish_for(int rank, struct transfer_request transfer_request)
+static void send_request(int rank, struct transfer_request request)
 {
-    send_to(rank, &transfer_request, sizeof(transfer_request));
+    send_to(rank, &request, sizeof(request));
 }
 
 /* Recordings only grow, so of two copies of one the shorter is the start of the longer.
@@ -166,7 +165,7 @@ static int compare(const struct offer *offer, int rank, const char *path, struct
         return -1;
     }
     int64_t common = status.st_size < offer->size ? status.st_size : offer->size, theirs;
-    wish_for(rank, (struct transfer_request){WISH_CHECKSUM, common});
+    send_request(rank, (struct transfer_request){REQUEST_CHECKSUM, common});
     int64_t ours = checksum_of(fd, common);
     receive_from(rank, &theirs, sizeof(theirs));
     close(fd);
@@ -178,7 +177,7 @@ static int compare(const struct offer *offer, int rank, const char *path, struct
 static int fill(int fd, const struct offer *offer, int rank, const char *draft, struct error *err)
 {
     for (int64_t offset = 0, size; offset < offer->size; offset += size) {
-        wish_for(rank, (struct transfer_request){WISH_PIECE, offset});
+        send_request(rank, (struct transfer_request){REQUEST_PIECE, offset});
         if (!(size = (int64_t)receive_from(rank, piece, sizeof(piece))))
             return error_set(err, "it could not be read to its end");
         if (file_write_all(fd, piece, (size_t)size) < (size_t)size)
@@ -239,6 +238,6 @@ void transfer_receive(struct collection *collection, int rank)
             collection->refused++;
             say("%s on %s was not taken: %s", offer.name, offer.host, err.message);
         }
-        wish_for(rank, (struct transfer_request){WISH_NEXT});
+        send_request(rank, (struct transfer_request){REQUEST_NEXT});
     }
 }

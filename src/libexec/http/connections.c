@@ -11,80 +11,80 @@
 #define IDLE_SECONDS 90.0
 
 /* libmicrohttpd then sees the end of the stream, and closes the socket itself. */
-static void dismiss(struct guest *guest)
+static void shut_down(struct connection *connection)
 {
-    shutdown(guest->socket, SHUT_RDWR);
-    guest->is_leaving = true;
+    shutdown(connection->socket, SHUT_RDWR);
+    connection->is_closing = true;
 }
 
-static bool are_alike(const struct guest *a, const struct guest *b)
+static bool are_alike(const struct connection *a, const struct connection *b)
 {
     return a->was_served == b->was_served && IN6_ARE_ADDR_EQUAL(&a->address, &b->address);
 }
 
 /* The oldest of the largest group goes, so whoever floods the server displaces only their own connections. */
-static void make_room(const struct guests *guests)
+static void make_room(const struct connections *connections)
 {
-    struct guest *chosen = NULL;
-    size_t staying = 0, largest = 0;
-    ARRAY_EACH (guest, *guests)
-        staying += !(*guest)->is_leaving;
-    if (staying < MAX_GUESTS)
+    struct connection *chosen = NULL;
+    size_t open_count = 0, largest = 0;
+    ARRAY_EACH (connection, *connections)
+        open_count += !(*connection)->is_closing;
+    if (open_count < MAX_CONNECTIONS)
         return;
-    ARRAY_EACH (guest, *guests) {
+    ARRAY_EACH (connection, *connections) {
         size_t group = 0;
-        ARRAY_EACH (other, *guests)
-            group += !(*guest)->is_leaving && !(*other)->is_leaving && are_alike(*guest, *other);
-        if (group > largest || (chosen && group == largest && (*guest)->since < chosen->since)) {
-            chosen = *guest;
+        ARRAY_EACH (other, *connections)
+            group += !(*connection)->is_closing && !(*other)->is_closing && are_alike(*connection, *other);
+        if (group > largest || (chosen && group == largest && (*connection)->since < chosen->since)) {
+            chosen = *connection;
             largest = group;
         }
     }
     if (chosen)
-        dismiss(chosen);
+        shut_down(chosen);
 }
 
-struct guest *guests_admit(struct guests *guests, int socket, const struct sockaddr *address)
+struct connection *connections_admit(struct connections *connections, int socket, const struct sockaddr *address)
 {
-    make_room(guests);
+    make_room(connections);
     double now = clock_monotonic();
-    struct guest *guest =
-        xmemdup(&(struct guest){socket, .since = now, .deadline = now + REQUEST_SECONDS}, sizeof(struct guest));
+    struct connection *connection = xmemdup(
+        &(struct connection){socket, .since = now, .deadline = now + REQUEST_SECONDS}, sizeof(struct connection));
     if (address->sa_family == AF_INET6)
-        guest->address = ((const struct sockaddr_in6 *)address)->sin6_addr;
+        connection->address = ((const struct sockaddr_in6 *)address)->sin6_addr;
     else
-        memcpy(&guest->address, &((const struct sockaddr_in *)address)->sin_addr, sizeof(struct in_addr));
-    *ARRAY_PUSH(*guests) = guest;
-    return guest;
+        memcpy(&connection->address, &((const struct sockaddr_in *)address)->sin_addr, sizeof(struct in_addr));
+    *ARRAY_PUSH(*connections) = connection;
+    return connection;
 }
 
-void guests_remove(struct guests *guests, struct guest *guest)
+void connections_remove(struct connections *connections, struct connection *connection)
 {
-    ARRAY_EACH (place, *guests)
-        if (*place == guest)
-            *place = guests->items[--guests->count];
-    free(guest);
+    ARRAY_EACH (place, *connections)
+        if (*place == connection)
+            *place = connections->items[--connections->count];
+    free(connection);
 }
 
-void guest_begin_request(struct guest *guest)
+void connection_begin_request(struct connection *connection)
 {
-    guest->deadline = fmin(guest->deadline, clock_monotonic() + REQUEST_SECONDS);
+    connection->deadline = fmin(connection->deadline, clock_monotonic() + REQUEST_SECONDS);
 }
 
-void guest_end_request(struct guest *guest)
+void connection_end_request(struct connection *connection)
 {
-    guest->since = clock_monotonic();
-    guest->deadline = guest->since + (guest->was_served ? IDLE_SECONDS : REQUEST_SECONDS);
+    connection->since = clock_monotonic();
+    connection->deadline = connection->since + (connection->was_served ? IDLE_SECONDS : REQUEST_SECONDS);
 }
 
-double guests_sweep(struct guests *guests)
+double connections_sweep(struct connections *connections)
 {
     double now = clock_monotonic(), next = INFINITY;
-    ARRAY_EACH (guest, *guests) {
-        if (!(*guest)->is_leaving && (*guest)->deadline <= now)
-            dismiss(*guest);
-        if (!(*guest)->is_leaving)
-            next = fmin(next, (*guest)->deadline);
+    ARRAY_EACH (connection, *connections) {
+        if (!(*connection)->is_closing && (*connection)->deadline <= now)
+            shut_down(*connection);
+        if (!(*connection)->is_closing)
+            next = fmin(next, (*connection)->deadline);
     }
     return next;
 }

@@ -6,24 +6,24 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
-#define MAX_GUESTS 128
+#define MAX_CONNECTIONS 128
 
-struct guest {
+struct connection {
     int socket;
     struct in6_addr address;
     double since, deadline;
     bool was_served; /* It has passed the access rules once. */
-    bool is_leaving;
+    bool is_closing;
 };
 
-struct guests {
-    struct guest **items;
+struct connections {
+    struct connection **items;
     size_t count, capacity;
 };
 
-struct guest *guests_admit(struct guests *guests, int socket, const struct sockaddr *address);
-void guests_remove(struct guests *guests, struct guest *guest);
-void guest_begin_request(struct guest *guest);
-void guest_end_request(struct guest *guest);
+struct connection *connections_admit(struct connections *connections, int socket, const struct sockaddr *address);
+void connections_remove(struct connections *connections, struct connection *connection);
+void connection_begin_request(struct connection *connection);
+void connection_end_request(struct connection *connection);
 /* Cuts off those that are overdue, and returns the next deadline. */
-double guests_sweep(struct guests *guests);
+double connections_sweep(struct connections *connections);

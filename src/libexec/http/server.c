@@ -26,7 +26,7 @@
 struct http_server {
     struct access access;
     struct site site;
-    struct guests guests;
+    struct connections connections;
     struct buffer cert, key;
     char url[NI_MAXHOST + 32];
     struct MHD_Daemon *daemon;
@@ -35,28 +35,28 @@ struct http_server {
     int signals, ending;
 };
 
-static struct guest *guest_of(struct MHD_Connection *connection)
+static struct connection *connection_of(struct MHD_Connection *connection)
 {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-static void on_connection(void *context, struct MHD_Connection *connection, void **guest,
+static void on_connection(void *context, struct MHD_Connection *connection, void **tracked,
                           enum MHD_ConnectionNotificationCode code)
 {
     struct http_server *server = context;
     if (code != MHD_CONNECTION_NOTIFY_STARTED) {
-        guests_remove(&server->guests, *guest);
+        connections_remove(&server->connections, *tracked);
         return;
     }
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    *guest = guests_admit(&server->guests, socket,
-                          MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+    *tracked = connections_admit(&server->connections, socket,
+                                 MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
 }
 
 static void *on_request_line(void *context, const char *uri, struct MHD_Connection *connection)
 {
     (void)context, (void)uri;
-    guest_begin_request(guest_of(connection));
+    connection_begin_request(connection_of(connection));
     return NULL;
 }
 
@@ -65,7 +65,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 {
     (void)context, (void)state;
     if (code == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        guest_end_request(guest_of(connection));
+        connection_end_request(connection_of(connection));
 }
 
 /* It is called after the headers, and again at the request's end. An answer to the first call ends the connection. */
@@ -81,7 +81,7 @@ static mhd_result on_request(void *context, struct MHD_Connection *connection, c
     if (*upload_size)
         return MHD_NO;
     if (*state) {
-        guest_of(connection)->was_served |= request_answer(&server->site, &request, &reply);
+        connection_of(connection)->was_served |= request_answer(&server->site, &request, &reply);
     } else if (!request_is_refused(&server->site, &request, &reply)) {
         *state = server;
         return MHD_YES;
@@ -96,7 +96,7 @@ static void *serve(void *context)
                              {server->ending, POLLIN}};
     while (!waits[1].revents) {
         MHD_run(server->daemon);
-        double deadline = guests_sweep(&server->guests);
+        double deadline = connections_sweep(&server->connections);
         MHD_UNSIGNED_LONG_LONG milliseconds;
         if (MHD_get_timeout(server->daemon, &milliseconds) == MHD_YES)
             deadline = fmin(deadline, clock_monotonic() + (double)milliseconds / 1000);
@@ -168,7 +168,7 @@ static int start_daemon(struct http_server *server, struct error *err)
     server->daemon = MHD_start_daemon(MHD_USE_EPOLL | (has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
         /* Connections that are closing still count. */
-        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_GUESTS,
+        MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_URI_LOG_CALLBACK, on_request_line, NULL,
@@ -240,7 +240,7 @@ void http_server_stop(struct http_server *server)
         close(server->ending);
     buffer_free(&server->cert);
     buffer_free(&server->key);
-    free((void *)server->guests.items);
+    free((void *)server->connections.items);
     free(server->site.token);
     free(server);
 }

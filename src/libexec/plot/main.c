@@ -25,12 +25,12 @@ static cairo_status_t write_picture(const json_t *charts, bool is_png)
     cairo_surface_t *surface =
         is_png ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, PICTURE_WIDTH * PNG_SCALE, height * PNG_SCALE)
                : cairo_svg_surface_create_for_stream(write_out, stdout, PICTURE_WIDTH, height);
-    cairo_t *pen = cairo_create(surface);
+    cairo_t *cr = cairo_create(surface);
     if (is_png)
-        cairo_scale(pen, PNG_SCALE, PNG_SCALE);
-    picture_draw(pen, charts);
-    cairo_status_t status = cairo_status(pen);
-    cairo_destroy(pen);
+        cairo_scale(cr, PNG_SCALE, PNG_SCALE);
+    picture_draw(cr, charts);
+    cairo_status_t status = cairo_status(cr);
+    cairo_destroy(cr);
     if (!status && is_png)
         status = cairo_surface_write_to_png_stream(surface, write_out, stdout);
     cairo_surface_finish(surface);

@@ -7,4 +7,4 @@
 #define PICTURE_WIDTH 1000
 
 int picture_height(const json_t *charts);
-void picture_draw(cairo_t *pen, const json_t *charts);
+void picture_draw(cairo_t *cr, const json_t *charts);

@@ -68,7 +68,7 @@ static struct bounds bounds_of(const struct memory_interval *interval, double fi
     double room = fmin(interval->huge_room, interval->room + huge_bytes);
     double unseen = fmax(interval->unseen, fmin(interval->unseen_huge, interval->unseen + huge_bytes));
     return (struct bounds){fmax(first, last) + room,
-                           fmax(fmax(first, last - interval->newcomers) + unseen, last) + room};
+                           fmax(fmax(first, last - interval->new_process_bytes) + unseen, last) + room};
 }
 
 static struct bounds settle_huge_pages(const struct brief_peaks *peaks, const struct memory_interval *interval,
@@ -101,7 +101,7 @@ static void add_ended(struct brief_peaks *peaks, const struct memory_interval *i
                       struct bounds bounds)
 {
     double rate = interval->unseen / (sample.now - peaks->last_time);
-    if (interval->newcomer_runs && rate > 0) {
+    if (interval->new_process_runs && rate > 0) {
         peaks->catches++;
         peaks->caught_bytes_a_second += rate;
     }
@@ -109,7 +109,7 @@ static void add_ended(struct brief_peaks *peaks, const struct memory_interval *i
         return;
     if (interval->ended_count + sample.unseen_processes <= 1) {
         peaks->of_one.bytes = fmax(peaks->of_one.bytes, bounds.of_all);
-        double others = fmax(peaks->last_bytes - interval->ended_resident, sample.bytes - interval->newcomers);
+        double others = fmax(peaks->last_bytes - interval->ended_resident, sample.bytes - interval->new_process_bytes);
         peaks->of_one.without_them = fmax(peaks->of_one.without_them, others + interval->room);
         return;
     }

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "sensors/job/brief_peaks.h"
 #include "sensors/job/cgroup_cpu.h"
-#include "sensors/job/rank_use.h"
+#include "sensors/job/rank_usage.h"
 
 #include <errno.h>
 #include <math.h>
@@ -15,25 +15,25 @@
 /* The shortest jobs do not pay for opening files that they would never need. */
 #define SOURCES_DELAY_SECONDS 0.02
 /* Polls between samples come at this share of the recording's age, so a long one has no more than about 2,500. */
-#define LOOK_SHARE 0.002
-#define SHORTEST_LOOK_SECONDS 0.002
-#define LONGEST_LOOK_SECONDS 0.1
+#define POLL_SHARE 0.002
+#define SHORTEST_POLL_SECONDS 0.002
+#define LONGEST_POLL_SECONDS 0.1
 #define NEAR_MARK 0.98
 
 struct followed_rank {
-    struct rank_use use;
-    struct rank_footprint footprint;
+    struct rank_usage use;
+    struct rank_resident_memory resident_memory;
     struct brief_peaks brief_peaks; /* It is used only on a node with several ranks. */
     bool has_baseline, was_seen_running, is_done;
     bool is_due; /* The rank takes part in this reading. */
 };
 
 struct job_state {
-    struct tree tree;
-    struct footprint footprint;
+    struct process_tree tree;
+    struct resident_memory resident_memory;
     ARRAY(struct followed_rank) ranks;
     int memory_series, verified_series;
-    double refresh_due, look_due;
+    double refresh_due, poll_due;
     struct memory_interval interval; /* It covers all ranks since the last sample. */
     struct brief_peaks brief_peaks;
     struct peak_sources peak_sources;
@@ -55,7 +55,7 @@ static void *job_open(struct sensing *sensing, struct error *err)
     }
     struct job_state *state = xcalloc(1, sizeof(*state));
     tree_open(&state->tree, sensing->job);
-    footprint_init(&state->footprint, sensing->now);
+    resident_memory_init(&state->resident_memory, sensing->now);
     state->brief_peaks.last_time = sensing->now;
     if (sensing->ranks) {
         state->memory_series = readings_series(sensing->readings, METRIC_NODE_JOB_MEMORY, "");
@@ -69,7 +69,7 @@ static void add_new_ranks(struct job_state *state, const struct sensing *sensing
     for (size_t place = state->ranks.count; place < sensor_rank_count(sensing); place++) {
         struct sensing own = sensing_of_rank(sensing, place);
         struct followed_rank *rank = ARRAY_PUSH(state->ranks);
-        rank_use_open(&rank->use, &state->tree, &state->footprint, place, &own);
+        rank_usage_open(&rank->use, &state->tree, &state->resident_memory, place, &own);
         rank->brief_peaks.last_time = sensing->now;
         rank->is_done = own.job->is_hidden;
         if (own.job->is_hidden)
@@ -95,7 +95,7 @@ static bool choose_ranks(struct job_state *state, const struct sensing *sensing)
         bool runs = own.job->stage != JOB_PENDING || own.job->kind == JOB_ATTACHED;
         rank->is_done |= own.job->stage == JOB_LOST;
         if (runs && !rank->was_seen_running && !rank->is_done && sensing->ranks)
-            tree_look_again(&state->tree, own.job);
+            tree_rescan_rank(&state->tree, own.job);
         rank->was_seen_running |= runs;
         rank->is_due = !rank->is_done && own.moment != MOMENT_RANKS;
         any_runs |= rank->is_due && runs;
@@ -104,13 +104,13 @@ static bool choose_ranks(struct job_state *state, const struct sensing *sensing)
 }
 
 /* What a rank has left running is no longer the job's. */
-static void drop_members_of_done_ranks(struct job_state *state)
+static void drop_processes_of_done_ranks(struct job_state *state)
 {
     bool any = false;
-    ARRAY_EACH (member, state->tree.members) {
-        if (state->ranks.items[member->rank].is_done) {
-            footprint_note_departure(&state->footprint, member);
-            any = member->gone = true;
+    ARRAY_EACH (process, state->tree.processes) {
+        if (state->ranks.items[process->rank].is_done) {
+            resident_memory_note_departure(&state->resident_memory, process);
+            any = process->gone = true;
         }
     }
     if (any)
@@ -119,15 +119,17 @@ static void drop_members_of_done_ranks(struct job_state *state)
 
 static void publish_levels(struct job_state *state, struct sensing *sensing)
 {
-    const struct footprint *whole = &state->footprint;
-    bool was_swept = footprint_update(&state->footprint, &state->tree, sensing->now);
+    const struct resident_memory *whole = &state->resident_memory;
+    bool was_swept = resident_memory_update(&state->resident_memory, &state->tree, sensing->now);
     ARRAY_EACH (rank, state->ranks) {
         struct sensing own = sensing_of(rank, sensing);
         if (rank->is_due && !sensing->ranks) {
-            rank_use_publish_levels(&rank->use, &own, whole->bytes, whole->largest_verified);
+            rank_usage_publish_levels(&rank->use, &own, whole->bytes, whole->largest_verified);
         } else if (rank->is_due) {
-            rank_footprint_update(&rank->footprint, tree_members_of(&state->tree, rank->use.place), was_swept);
-            rank_use_publish_levels(&rank->use, &own, rank->footprint.bytes, rank->footprint.largest_verified);
+            rank_resident_memory_update(&rank->resident_memory, tree_processes_of(&state->tree, rank->use.place),
+                                        was_swept);
+            rank_usage_publish_levels(&rank->use, &own, rank->resident_memory.bytes,
+                                      rank->resident_memory.largest_verified);
         }
     }
     if (sensing->ranks && whole->bytes > 0) {
@@ -145,22 +147,22 @@ static double job_faults(const struct job_state *state)
 }
 
 /* A launched job's last reading has no figure of its own, since little is left by then. */
-static double bytes_left(double last_figure, struct member_span members)
+static double bytes_left(double last_figure, struct process_span processes)
 {
     double sum = 0;
-    ARRAY_EACH (member, members)
-        sum += member->resident;
+    ARRAY_EACH (process, processes)
+        sum += process->resident;
     return fmin(last_figure, sum);
 }
 
 static void publish_living(const struct job_state *state, struct job_ends *ends)
 {
-    struct member_span members = {state->tree.members.items, state->tree.members.count};
+    struct process_span processes = {state->tree.processes.items, state->tree.processes.count};
     ends->is_known = true;
-    ends->remaining_bytes = bytes_left(state->footprint.bytes, members);
+    ends->remaining_bytes = bytes_left(state->resident_memory.bytes, processes);
     ends->largest_process_bytes = 0;
-    ARRAY_EACH (member, members)
-        ends->largest_process_bytes = fmax(ends->largest_process_bytes, member->resident);
+    ARRAY_EACH (process, processes)
+        ends->largest_process_bytes = fmax(ends->largest_process_bytes, process->resident);
     ends->written_bytes = 0;
     ARRAY_EACH (rank, state->ranks)
         ends->written_bytes += rank->use.total.of[USAGE_TOTAL_WRITTEN];
@@ -168,7 +170,7 @@ static void publish_living(const struct job_state *state, struct job_ends *ends)
 
 static void add_brief_peaks(struct job_state *state, const struct sensing *sensing, bool has_levels)
 {
-    struct tree *tree = &state->tree;
+    struct process_tree *tree = &state->tree;
     struct peak_sample sample = {sensing->now, .unseen_processes = tree->unmatched_pids, .job_faults = NAN};
     bool any_goes_on = false, any_ends = false;
     ARRAY_EACH (rank, state->ranks) {
@@ -178,17 +180,18 @@ static void add_brief_peaks(struct job_state *state, const struct sensing *sensi
         any_goes_on |= !rank->is_done && !ends;
         if (!rank->is_due)
             continue;
-        struct memory_interval interval = rank_use_conclude_interval(&rank->use, &own);
+        struct memory_interval interval = rank_usage_conclude_interval(&rank->use, &own);
         memory_interval_add(&state->interval, &interval);
         sensing->readings->job_ends.bytes += interval.ended_children_resident;
         sensing->readings->job_ends.intervals += interval.any_child_ended;
-        sample.bytes = bytes_left(rank->footprint.bytes, tree_members_of(tree, rank->use.place));
+        sample.bytes = bytes_left(rank->resident_memory.bytes, tree_processes_of(tree, rank->use.place));
         if (sensing->ranks)
             brief_peaks_add(&rank->brief_peaks, &interval, sample, &state->peak_sources);
     }
     if (!has_levels && (any_goes_on || !any_ends))
         return;
-    sample.bytes = bytes_left(state->footprint.bytes, (struct member_span){tree->members.items, tree->members.count});
+    sample.bytes =
+        bytes_left(state->resident_memory.bytes, (struct process_span){tree->processes.items, tree->processes.count});
     sample.job_faults = job_faults(state);
     brief_peaks_add(&state->brief_peaks, &state->interval, sample, &state->peak_sources);
     state->interval = (struct memory_interval){0};
@@ -205,7 +208,7 @@ static void finish_rank(struct job_state *state, struct followed_rank *rank, con
 {
     struct sensing own = sensing_of(rank, sensing);
     const struct brief_peaks *peaks = sensing->ranks ? &rank->brief_peaks : &state->brief_peaks;
-    json_t *record = rank_use_finish(&rank->use, &own, peaks->largest_process);
+    json_t *record = rank_usage_finish(&rank->use, &own, peaks->largest_process);
     rank->is_done = true;
     if (!record)
         return;
@@ -231,12 +234,12 @@ static void job_read(void *context, struct sensing *sensing)
     add_new_ranks(state, sensing);
     if (choose_ranks(state, sensing))
         tree_discover(&state->tree, sensing, sensing->moment != MOMENT_TICK);
-    drop_members_of_done_ranks(state);
+    drop_processes_of_done_ranks(state);
     ARRAY_EACH (rank, state->ranks) {
         struct sensing own = sensing_of(rank, sensing);
         if (rank->is_due) {
-            rank_use_read(&rank->use, &own, refresh);
-            rank_use_check_total(&rank->use, &own, cgroup_seconds);
+            rank_usage_read(&rank->use, &own, refresh);
+            rank_usage_check_total(&rank->use, &own, cgroup_seconds);
         }
     }
     bool has_levels = sensing->moment == MOMENT_TICK || sensing->job->kind == JOB_ATTACHED;
@@ -250,32 +253,32 @@ static void job_read(void *context, struct sensing *sensing)
         rank->has_baseline = true;
     }
     if (sensing->job->kind == JOB_ATTACHED && !state->peak_sources.is_open)
-        peak_sources_open(&state->peak_sources, sensing, state->footprint.bytes, job_faults(state));
+        peak_sources_open(&state->peak_sources, sensing, state->resident_memory.bytes, job_faults(state));
 }
 
 /* The mark of an attached process cannot show a peak below one from before the recording, so its size is watched. */
 static double watch_attached(struct job_state *state, const struct sensing *sensing)
 {
-    struct member *root = tree_find(&state->tree, sensing->job->pid);
-    double period = fmax(LOOK_SHARE * (sensing->now - sensing->job->started), SHORTEST_LOOK_SECONDS);
-    if (!root || period > LONGEST_LOOK_SECONDS ||
+    struct job_process *root = tree_find(&state->tree, sensing->job->pid);
+    double period = fmax(POLL_SHARE * (sensing->now - sensing->job->started), SHORTEST_POLL_SECONDS);
+    if (!root || period > LONGEST_POLL_SECONDS ||
         fmax(fmax(root->peak.largest, root->peak.highest), root->resident) >= NEAR_MARK * root->earlier_peak)
         return INFINITY;
-    if (sensing->now >= state->look_due) {
-        process_peak_look(root);
-        state->look_due = sensing->now + period;
+    if (sensing->now >= state->poll_due) {
+        process_peak_poll(root);
+        state->poll_due = sensing->now + period;
     }
-    return state->look_due;
+    return state->poll_due;
 }
 
-static double job_tend(void *context, struct sensing *sensing)
+static double job_poll(void *context, struct sensing *sensing)
 {
     struct job_state *state = context;
     double due = sensing->job->started + SOURCES_DELAY_SECONDS;
     if (sensing->job->kind == JOB_ATTACHED)
         return watch_attached(state, sensing);
     if (!state->peak_sources.is_open && sensing->now >= due) {
-        peak_sources_open(&state->peak_sources, sensing, state->footprint.bytes, job_faults(state));
+        peak_sources_open(&state->peak_sources, sensing, state->resident_memory.bytes, job_faults(state));
         if (!sensing->ranks && sensing->job->kind == JOB_LAUNCHED)
             cgroup_cpu_open(&state->cgroup_cpu, sensing);
     }
@@ -289,7 +292,7 @@ static void job_close(void *context)
     peak_sources_close(&state->peak_sources);
     cgroup_cpu_close(&state->cgroup_cpu);
     ARRAY_EACH (rank, state->ranks)
-        rank_use_free(&rank->use);
+        rank_usage_free(&rank->use);
     free(state->ranks.items);
     free(state);
 }
@@ -300,6 +303,6 @@ const struct sensor job_sensor = {
     .subject = FOR_ALL_RANKS,
     .open = job_open,
     .read = job_read,
-    .tend = job_tend,
+    .tend = job_poll,
     .close = job_close,
 };

@@ -27,7 +27,7 @@ static bool may_keep_file(int fd)
     return fd < most && kept_files < MAX_KEPT_FILES;
 }
 
-bool member_read_file(int *fd, pid_t pid, pid_t thread, const char *name, char *text, size_t size)
+bool job_process_read_file(int *fd, pid_t pid, pid_t thread, const char *name, char *text, size_t size)
 {
     int file = *fd - 1;
     if (file < 0) {
@@ -53,7 +53,7 @@ bool member_read_file(int *fd, pid_t pid, pid_t thread, const char *name, char *
     return length > 0;
 }
 
-void member_close_file(int *fd)
+void job_process_close_file(int *fd)
 {
     if (*fd) {
         close(*fd - 1);
@@ -62,20 +62,20 @@ void member_close_file(int *fd)
     *fd = 0;
 }
 
-struct member member_new(pid_t pid, const struct process_stat *stat)
+struct job_process job_process_new(pid_t pid, const struct process_stat *stat)
 {
-    return (struct member){
+    return (struct job_process){
         .pid = pid, .live_thread = pid, .stat = *stat, .cpu_nanoseconds = -1, .inherited = NAN, .program = -1};
 }
 
-static void read_usage(struct member *member)
+static void read_usage(struct job_process *process)
 {
     static double tick_seconds;
     if (tick_seconds == 0)
         tick_seconds = 1.0 / (double)sysconf(_SC_CLK_TCK);
-    const struct process_stat *stat = &member->stat;
-    double *of = member->usage.of;
-    of[USAGE_CPU] = (double)member->cpu_nanoseconds * 1e-9 +
+    const struct process_stat *stat = &process->stat;
+    double *of = process->usage.of;
+    of[USAGE_CPU] = (double)process->cpu_nanoseconds * 1e-9 +
                     (double)(stat->child_user_ticks + stat->child_system_ticks) * tick_seconds;
     of[USAGE_USER] = (double)(stat->user_ticks + stat->child_user_ticks) * tick_seconds;
     of[USAGE_SYSTEM] = (double)(stat->system_ticks + stat->child_system_ticks) * tick_seconds;
@@ -83,10 +83,10 @@ static void read_usage(struct member *member)
     of[USAGE_MAJOR_FAULTS] = (double)(stat->major_faults + stat->child_major_faults);
 
     char text[256];
-    if (member_read_file(&member->io_fd, member->live_thread, 0, "io", text, sizeof(text)))
-        member->io_denied = !usage_parse_io(text, &member->usage);
+    if (job_process_read_file(&process->io_fd, process->live_thread, 0, "io", text, sizeof(text)))
+        process->io_denied = !usage_parse_io(text, &process->usage);
     else
-        member->io_denied = errno != ESRCH && process_is_alive(stat);
+        process->io_denied = errno != ESRCH && process_is_alive(stat);
 }
 
 static double bytes_in(const char *status, const char *key)
@@ -95,28 +95,28 @@ static double bytes_in(const char *status, const char *key)
     return scan_keyed_u64(status, key, &kibibytes) ? (double)kibibytes * KIB : 0;
 }
 
-struct member_status member_read_status(const struct member *member)
+struct job_process_status job_process_read_status(const struct job_process *process)
 {
     char text[4096];
-    if (!path_read_text(text, sizeof(text), "/proc/%d/status", (int)member->live_thread))
-        return (struct member_status){0};
-    return (struct member_status){bytes_in(text, "VmHWM:"), bytes_in(text, "VmRSS:"), bytes_in(text, "RssFile:"),
-                                  bytes_in(text, "RssShmem:"), bytes_in(text, "VmSwap:")};
+    if (!path_read_text(text, sizeof(text), "/proc/%d/status", (int)process->live_thread))
+        return (struct job_process_status){0};
+    return (struct job_process_status){bytes_in(text, "VmHWM:"), bytes_in(text, "VmRSS:"), bytes_in(text, "RssFile:"),
+                                       bytes_in(text, "RssShmem:"), bytes_in(text, "VmSwap:")};
 }
 
-bool member_read_stat(struct member *member, struct process_stat *stat)
+bool job_process_read_stat(struct job_process *process, struct process_stat *stat)
 {
     char text[1024];
-    return member_read_file(&member->stat_fd, member->pid, 0, "stat", text, sizeof(text)) &&
-           process_stat_parse(text, stat) && stat->start_ticks == member->stat.start_ticks;
+    return job_process_read_file(&process->stat_fd, process->pid, 0, "stat", text, sizeof(text)) &&
+           process_stat_parse(text, stat) && stat->start_ticks == process->stat.start_ticks;
 }
 
-bool member_read_size(struct member *member, double *resident, double *file_backed)
+bool job_process_read_size(struct job_process *process, double *resident, double *file_backed)
 {
     char text[128];
     const char *cursor = text;
     uint64_t pages[3];
-    if (!member_read_file(&member->statm_fd, member->live_thread, 0, "statm", text, sizeof(text)) ||
+    if (!job_process_read_file(&process->statm_fd, process->live_thread, 0, "statm", text, sizeof(text)) ||
         scan_u64s(&cursor, pages, 3) != 3)
         return false;
     *resident = (double)pages[1] * getpagesize();
@@ -124,92 +124,92 @@ bool member_read_size(struct member *member, double *resident, double *file_back
     return true;
 }
 
-static void read_memory(struct member *member)
+static void read_memory(struct job_process *process)
 {
-    double before = member->file_backed;
-    if (!member_read_size(member, &member->resident, &member->file_backed))
+    double before = process->file_backed;
+    if (!job_process_read_size(process, &process->resident, &process->file_backed))
         return;
-    if (member->file_backed < NOTABLE_MAPPED_BYTES)
-        member->mapped_files = 0;
-    else if (member->file_backed != before)
-        member->mapped_files = member_read_status(member).mapped_files;
+    if (process->file_backed < NOTABLE_MAPPED_BYTES)
+        process->mapped_files = 0;
+    else if (process->file_backed != before)
+        process->mapped_files = job_process_read_status(process).mapped_files;
 }
 
 /* Once the main thread has called pthread_exit, its files show no memory and no descriptors, and only root may open
  * some of them. */
-static void choose_live_thread(struct member *member)
+static void choose_live_thread(struct job_process *process)
 {
-    pid_t chosen = member->pid;
-    if (member->stat.state == 'Z')
-        ARRAY_EACH (thread, member->threads)
-            if (chosen == member->pid && thread->state && thread->state != 'Z' && thread->state != 'X')
+    pid_t chosen = process->pid;
+    if (process->stat.state == 'Z')
+        ARRAY_EACH (thread, process->threads)
+            if (chosen == process->pid && thread->state && thread->state != 'Z' && thread->state != 'X')
                 chosen = thread->id;
-    if (chosen != member->live_thread) {
-        member_close_file(&member->io_fd);
-        member_close_file(&member->statm_fd);
+    if (chosen != process->live_thread) {
+        job_process_close_file(&process->io_fd);
+        job_process_close_file(&process->statm_fd);
     }
-    member->live_thread = chosen;
+    process->live_thread = chosen;
 }
 
-bool member_check_still(struct member *member)
+bool job_process_check_idle(struct job_process *process)
 {
     int64_t cpu_nanoseconds;
-    return member->is_still = !member->runnable && process_cpu_nanoseconds(member->pid, &cpu_nanoseconds) &&
-                              cpu_nanoseconds == member->cpu_nanoseconds;
+    return process->is_idle = !process->runnable && process_cpu_nanoseconds(process->pid, &cpu_nanoseconds) &&
+                              cpu_nanoseconds == process->cpu_nanoseconds;
 }
 
-bool member_read(struct member *member, struct thread_activity *activity, bool even_if_idle)
+bool job_process_read(struct job_process *process, struct thread_activity *activity, bool even_if_idle)
 {
     int64_t cpu_nanoseconds;
-    bool is_still = member->is_still;
-    member->changed = member->is_still = false;
-    if (is_still && !even_if_idle)
+    bool is_idle = process->is_idle;
+    process->changed = process->is_idle = false;
+    if (is_idle && !even_if_idle)
         return true;
-    if (!process_cpu_nanoseconds(member->pid, &cpu_nanoseconds))
+    if (!process_cpu_nanoseconds(process->pid, &cpu_nanoseconds))
         return false;
     /* Nothing changes in a process that has not run, unless it was waiting for a core. */
-    if (cpu_nanoseconds == member->cpu_nanoseconds && !member->runnable && !even_if_idle)
+    if (cpu_nanoseconds == process->cpu_nanoseconds && !process->runnable && !even_if_idle)
         return true;
 
-    struct process_stat before = member->stat, now;
-    if (!member_read_stat(member, &now))
+    struct process_stat before = process->stat, now;
+    if (!job_process_read_stat(process, &now))
         return false;
-    bool is_new = member->cpu_nanoseconds < 0;
-    member->stat = now;
-    member->cpu_nanoseconds = cpu_nanoseconds;
-    member->changed = true;
-    member_read_threads(member, activity);
-    choose_live_thread(member);
-    read_usage(member);
+    bool is_new = process->cpu_nanoseconds < 0;
+    process->stat = now;
+    process->cpu_nanoseconds = cpu_nanoseconds;
+    process->changed = true;
+    job_process_read_threads(process, activity);
+    choose_live_thread(process);
+    read_usage(process);
     /* The size in stat is rounded by some kernels, so a fault also counts as a change. */
     if (is_new || now.resident_pages != before.resident_pages || now.minor_faults != before.minor_faults ||
         now.state == 'Z')
-        read_memory(member);
+        read_memory(process);
     return true;
 }
 
-bool member_was_discarded_by(const struct member *member, const struct member *parent)
+bool job_process_was_discarded_by(const struct job_process *process, const struct job_process *parent)
 {
     int64_t unused;
     struct process_stat now;
-    if (parent->pid != member->first_parent || member->cpu_nanoseconds < 0)
+    if (parent->pid != process->first_parent || process->cpu_nanoseconds < 0)
         return false;
     /* Faults are counted exactly, and every process has some. */
-    uint64_t expected = member->parent_child_faults + member->stat.minor_faults + member->stat.child_minor_faults;
+    uint64_t expected = process->parent_child_faults + process->stat.minor_faults + process->stat.child_minor_faults;
     /* The parent was read first, and may have reaped it since. If the parent has ended, another did. */
-    return parent->stat.child_minor_faults < expected && !process_cpu_nanoseconds(member->pid, &unused) &&
+    return parent->stat.child_minor_faults < expected && !process_cpu_nanoseconds(process->pid, &unused) &&
            process_stat_read(parent->pid, &now) && now.start_ticks == parent->stat.start_ticks &&
            now.resident_pages > 0 && now.child_minor_faults < expected;
 }
 
-void member_free(struct member *member)
+void job_process_free(struct job_process *process)
 {
-    member_close_file(&member->stat_fd);
-    member_close_file(&member->io_fd);
-    member_close_file(&member->statm_fd);
-    ARRAY_EACH (thread, member->threads) {
-        member_close_file(&thread->schedstat_fd);
-        member_close_file(&thread->stat_fd);
+    job_process_close_file(&process->stat_fd);
+    job_process_close_file(&process->io_fd);
+    job_process_close_file(&process->statm_fd);
+    ARRAY_EACH (thread, process->threads) {
+        job_process_close_file(&thread->schedstat_fd);
+        job_process_close_file(&thread->stat_fd);
     }
-    free(member->threads.items);
+    free(process->threads.items);
 }

@@ -18,7 +18,7 @@ struct thread {
     bool ran_lately; /* The thread has run since its affinity was last read. */
 };
 
-struct member {
+struct job_process {
     pid_t pid;
     /* This is the pid, unless the main thread has left. /proc then shows the process under another thread. */
     pid_t live_thread;
@@ -30,8 +30,8 @@ struct member {
     bool io_denied;
     bool is_networked;
     double sockets_due;
-    bool changed;  /* It has changed in this sample. */
-    bool is_still; /* This sample has already found that it has not run. */
+    bool changed; /* It has changed in this sample. */
+    bool is_idle; /* This sample has already found that it has not run. */
     bool gone;
     bool is_discarded;            /* It is gone, and no process of the job has inherited its counters. */
     pid_t first_parent;           /* This was its parent when it was found, if that is a process of the job. */
@@ -65,36 +65,36 @@ struct thread_activity {
 };
 
 /* These are bytes from /proc/PID/status, or 0. */
-struct member_status {
+struct job_process_status {
     double mark, resident, mapped_files, shared, swapped;
 };
 
-struct member member_new(pid_t pid, const struct process_stat *stat);
-/* Sets `is_still`, and returns it. */
-bool member_check_still(struct member *member);
-/* Reads whatever may have changed. False once the process has been reaped. */
-bool member_read(struct member *member, struct thread_activity *activity, bool even_if_idle);
+struct job_process job_process_new(pid_t pid, const struct process_stat *stat);
+/* Sets `is_idle`, and returns it. */
+bool job_process_check_idle(struct job_process *process);
+/* Reads whatever may have changed. Returns false once the process has been reaped. */
+bool job_process_read(struct job_process *process, struct thread_activity *activity, bool even_if_idle);
 /* Adds the CPUs of the threads that ran since the last call. */
-void member_add_usable_cpus(struct member *member, struct cpus *usable);
+void job_process_add_usable_cpus(struct job_process *process, struct cpus *usable);
 /* These two give the present state, and leave the struct's readings as they were. */
-bool member_read_stat(struct member *member, struct process_stat *stat);
-bool member_read_size(struct member *member, double *resident, double *file_backed);
-struct member_status member_read_status(const struct member *member);
+bool job_process_read_stat(struct job_process *process, struct process_stat *stat);
+bool job_process_read_size(struct job_process *process, double *resident, double *file_backed);
+struct job_process_status job_process_read_status(const struct job_process *process);
 /*
  * Returns how many threads of these processes wait for an NFS server's answer, or NAN where the kernel does not tell.
  */
-double members_awaiting_nfs(const struct member *members, size_t count);
-void member_look_for_sockets(struct member *member);
+double processes_awaiting_nfs(const struct job_process *processes, size_t count);
+void job_process_find_sockets(struct job_process *process);
 /* Returns why the process's work cannot be seen from here, or NULL. The caller frees it. */
-char *member_remote_work(const struct member *member);
+char *job_process_remote_work(const struct job_process *process);
 /* Returns whether `parent` should have inherited the counters of a process that is gone, and has not. */
-bool member_was_discarded_by(const struct member *member, const struct member *parent);
-void member_free(struct member *member);
+bool job_process_was_discarded_by(const struct job_process *process, const struct job_process *parent);
+void job_process_free(struct job_process *process);
 
 /*
  * The rest is shared with threads.c. `thread` is 0 for the process's own file. The descriptor is kept in `fd` while few
  * enough are open.
  */
-bool member_read_file(int *fd, pid_t pid, pid_t thread, const char *name, char *text, size_t size);
-void member_close_file(int *fd);
-void member_read_threads(struct member *member, struct thread_activity *activity);
+bool job_process_read_file(int *fd, pid_t pid, pid_t thread, const char *name, char *text, size_t size);
+void job_process_close_file(int *fd);
+void job_process_read_threads(struct job_process *process, struct thread_activity *activity);

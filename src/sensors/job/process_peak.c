@@ -21,61 +21,62 @@ double most_bytes_faulted(double faults, double cpu_seconds)
     return fmax(faults * page, fmin(faults * huge_page, cpu_seconds * FASTEST_BYTES_A_SECOND));
 }
 
-static struct process_look look_from(const struct process_stat *stat, double resident, int64_t cpu_nanoseconds)
+static struct process_snapshot snapshot_from(const struct process_stat *stat, double resident, int64_t cpu_nanoseconds)
 {
-    return (struct process_look){resident, (double)(stat->minor_faults + stat->major_faults),
-                                 (double)cpu_nanoseconds * 1e-9};
+    return (struct process_snapshot){resident, (double)(stat->minor_faults + stat->major_faults),
+                                     (double)cpu_nanoseconds * 1e-9};
 }
 
-static void add_look(struct process_peak *peak, struct process_look look)
+static void add_snapshot(struct process_peak *peak, struct process_snapshot snapshot)
 {
-    double faults = look.faults - peak->latest.faults, cpu_seconds = look.cpu_seconds - peak->latest.cpu_seconds;
-    peak->highest = fmax(peak->highest, look.resident);
+    double faults = snapshot.faults - peak->latest.faults,
+           cpu_seconds = snapshot.cpu_seconds - peak->latest.cpu_seconds;
+    peak->highest = fmax(peak->highest, snapshot.resident);
     peak->ceiling = fmax(peak->ceiling, peak->latest.resident + faults * getpagesize());
     peak->huge_ceiling = fmax(peak->huge_ceiling, peak->latest.resident + most_bytes_faulted(faults, cpu_seconds));
-    peak->latest = look;
+    peak->latest = snapshot;
 }
 
-static void start_interval(struct member *member)
+static void start_interval(struct job_process *process)
 {
-    struct process_peak *peak = &member->peak;
-    peak->at_sample = peak->latest = look_from(&member->stat, member->resident, member->cpu_nanoseconds);
-    peak->system_ticks_at_sample = (double)member->stat.system_ticks;
+    struct process_peak *peak = &process->peak;
+    peak->at_sample = peak->latest = snapshot_from(&process->stat, process->resident, process->cpu_nanoseconds);
+    peak->system_ticks_at_sample = (double)process->stat.system_ticks;
     peak->highest = peak->ceiling = peak->huge_ceiling = 0;
 }
 
-void process_peak_start(struct member *member)
+void process_peak_start(struct job_process *process)
 {
-    member->peak.mark = member->earlier_peak = member_read_status(member).mark;
-    start_interval(member);
+    process->peak.mark = process->earlier_peak = job_process_read_status(process).mark;
+    start_interval(process);
 }
 
-void process_peak_look(struct member *member)
+void process_peak_poll(struct job_process *process)
 {
     int64_t cpu_nanoseconds;
     struct process_stat stat;
-    if (!process_cpu_nanoseconds(member->pid, &cpu_nanoseconds) ||
-        (double)cpu_nanoseconds * 1e-9 == member->peak.latest.cpu_seconds || !member_read_stat(member, &stat))
+    if (!process_cpu_nanoseconds(process->pid, &cpu_nanoseconds) ||
+        (double)cpu_nanoseconds * 1e-9 == process->peak.latest.cpu_seconds || !job_process_read_stat(process, &stat))
         return;
-    struct process_look look = look_from(&stat, member->peak.latest.resident, cpu_nanoseconds);
-    if (look.faults != member->peak.latest.faults || stat.resident_pages != member->stat.resident_pages)
-        member_read_size(member, &look.resident, &(double){0});
-    add_look(&member->peak, look);
+    struct process_snapshot snapshot = snapshot_from(&stat, process->peak.latest.resident, cpu_nanoseconds);
+    if (snapshot.faults != process->peak.latest.faults || stat.resident_pages != process->stat.resident_pages)
+        job_process_read_size(process, &snapshot.resident, &(double){0});
+    add_snapshot(&process->peak, snapshot);
 }
 
 /* Returns the size that the process is known to have reached in this interval, with memory of its own. */
-static double read_mark(struct member *member)
+static double read_mark(struct job_process *process)
 {
-    struct process_peak *peak = &member->peak;
-    struct member_status status = member_read_status(member);
+    struct process_peak *peak = &process->peak;
+    struct job_process_status status = job_process_read_status(process);
     double earlier = peak->mark;
     peak->samples_since_mark = 0;
-    if (status.mark > member->earlier_peak)
+    if (status.mark > process->earlier_peak)
         peak->largest = fmax(peak->largest, status.mark);
     /*
      * A process that is still growing has raised its mark since the sample, which says nothing about the time before.
      */
-    peak->mark = status.mark < status.resident + NOTABLE_BYTES ? fmin(status.mark, member->resident) : status.mark;
+    peak->mark = status.mark < status.resident + NOTABLE_BYTES ? fmin(status.mark, process->resident) : status.mark;
     /* A rise that small pages cannot explain may be of pages that others hold too, which come many to a fault. */
     bool rose = peak->mark > earlier && !peak->mark_is_stale && peak->mark <= peak->ceiling + SMALL_PROCESS_BYTES;
     return rose ? peak->mark : 0;
@@ -89,25 +90,26 @@ static void add_rise(struct memory_interval *interval, double over_first, double
     }
 }
 
-void process_peak_conclude(struct member *member, double seconds, bool may_read_mark, struct memory_interval *interval)
+void process_peak_conclude(struct job_process *process, double seconds, bool may_read_mark,
+                           struct memory_interval *interval)
 {
-    struct process_peak *peak = &member->peak;
+    struct process_peak *peak = &process->peak;
     if (peak->at_sample.cpu_seconds == 0) {
-        peak->at_sample.resident = peak->latest.resident = fmax(member->inherited, 0);
-        interval->newcomers += member->borrows_memory ? 0 : member->resident - peak->at_sample.resident;
-        interval->newcomer_runs |= member->runnable > 0;
+        peak->at_sample.resident = peak->latest.resident = fmax(process->inherited, 0);
+        interval->new_process_bytes += process->borrows_memory ? 0 : process->resident - peak->at_sample.resident;
+        interval->new_process_runs |= process->runnable > 0;
     }
-    add_look(peak, look_from(&member->stat, member->resident, member->cpu_nanoseconds));
-    double first = peak->at_sample.resident, last = member->resident, ends = fmax(first, last);
+    add_snapshot(peak, snapshot_from(&process->stat, process->resident, process->cpu_nanoseconds));
+    double first = peak->at_sample.resident, last = process->resident, ends = fmax(first, last);
     double faults = peak->latest.faults - peak->at_sample.faults, unkept = faults * getpagesize() - (ends - first);
     bool may_have_peaked =
-        !member->borrows_memory &&
+        !process->borrows_memory &&
         (unkept >= NOTABLE_BYTES || peak->highest >= ends + NOTABLE_BYTES ||
-         (faults >= NOTABLE_FAULTS && (double)member->stat.system_ticks > peak->system_ticks_at_sample));
+         (faults >= NOTABLE_FAULTS && (double)process->stat.system_ticks > peak->system_ticks_at_sample));
     if (may_have_peaked && may_read_mark) {
         bool is_steady = unkept >= NOTABLE_BYTES && unkept <= STEADY_RATIO * peak->churn * seconds &&
                          peak->mark >= ends && ++peak->samples_since_mark < SAMPLES_BETWEEN_STEADY_MARKS;
-        double reached = fmax(is_steady ? 0 : read_mark(member), peak->highest);
+        double reached = fmax(is_steady ? 0 : read_mark(process), peak->highest);
         peak->mark_is_stale = is_steady;
         interval->room += fmax(fmax(reached, fmin(peak->ceiling, peak->mark)) - ends, 0);
         interval->huge_room += fmax(fmax(reached, fmin(peak->huge_ceiling, peak->mark)) - ends, 0);
@@ -118,7 +120,7 @@ void process_peak_conclude(struct member *member, double seconds, bool may_read_
     peak->largest = fmax(peak->largest, peak->highest);
     interval->kept_huge += fmax(-unkept, 0);
     interval->largest = fmax(interval->largest, peak->largest);
-    start_interval(member);
+    start_interval(process);
 }
 
 void memory_interval_add(struct memory_interval *sum, const struct memory_interval *more)
@@ -126,9 +128,9 @@ void memory_interval_add(struct memory_interval *sum, const struct memory_interv
     sum->room += more->room;
     sum->huge_room += more->huge_room;
     sum->kept_huge += more->kept_huge;
-    sum->newcomers += more->newcomers;
+    sum->new_process_bytes += more->new_process_bytes;
     sum->largest = fmax(sum->largest, more->largest);
-    sum->newcomer_runs |= more->newcomer_runs;
+    sum->new_process_runs |= more->new_process_runs;
     add_rise(sum, more->rise.over_first, more->rise.over_last);
     sum->ended_count += more->ended_count;
     sum->ended_resident += more->ended_resident;

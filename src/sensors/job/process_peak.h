@@ -13,12 +13,12 @@
 #define SMALL_PROCESS_BYTES (16 * MIB)
 
 /* Sizes are in bytes. */
-struct process_look {
+struct process_snapshot {
     double resident, faults, cpu_seconds;
 };
 
 struct process_peak {
-    struct process_look at_sample, latest;
+    struct process_snapshot at_sample, latest;
     double system_ticks_at_sample;
     double highest; /* This is the largest size that a poll has seen since the sample. */
     /* These hold if every fault brought a small page, or if as many as possible brought a huge one. */
@@ -34,11 +34,11 @@ struct process_peak {
 /* This sums up what the job's processes did with memory since the last sample. Sizes are in bytes. */
 struct memory_interval {
     /* The first group covers the living processes. */
-    double room, huge_room; /* They can have been this far above both samples, without and with huge pages. */
-    double kept_huge;       /* Small pages do not explain this much of the growth. */
-    double newcomers;       /* The processes that the last sample did not see hold this much. */
+    double room, huge_room;   /* They can have been this far above both samples, without and with huge pages. */
+    double kept_huge;         /* Small pages do not explain this much of the growth. */
+    double new_process_bytes; /* The processes that the last sample did not see hold this much. */
     double largest;
-    bool newcomer_runs;
+    bool new_process_runs;
     /* This describes the process that is known to have been furthest above both samples. */
     struct {
         double over_first, over_last;
@@ -53,15 +53,16 @@ struct memory_interval {
     bool any_child_ended;
 };
 
-struct member;
+struct job_process;
 
 /* Returns the most that so many faults can bring in, in so much CPU time, where there are huge pages. */
 double most_bytes_faulted(double faults, double cpu_seconds);
 
 /* Starts from what an attached process has done before the recording. */
-void process_peak_start(struct member *member);
+void process_peak_start(struct job_process *process);
 /* Polls the process's size between samples. */
-void process_peak_look(struct member *member);
+void process_peak_poll(struct job_process *process);
 /* Adds the process to `interval`, and starts the next one. Without `may_read_mark`, only its churn is kept. */
-void process_peak_conclude(struct member *member, double seconds, bool may_read_mark, struct memory_interval *interval);
+void process_peak_conclude(struct job_process *process, double seconds, bool may_read_mark,
+                           struct memory_interval *interval);
 void memory_interval_add(struct memory_interval *sum, const struct memory_interval *more);

@@ -45,25 +45,25 @@ static int find_or_add(struct programs *programs, const char *name)
     return (int)(lightest - programs->all.items);
 }
 
-void programs_credit(struct programs *programs, struct member *member)
+void programs_credit(struct programs *programs, struct job_process *process)
 {
-    if (member->program < 0 || !text_equal(programs->all.items[member->program].name, member->stat.name)) {
-        member->program = find_or_add(programs, member->stat.name);
-        text_copy(member->program_name, sizeof(member->program_name), member->stat.name);
-        programs->all.items[member->program].processes++;
+    if (process->program < 0 || !text_equal(programs->all.items[process->program].name, process->stat.name)) {
+        process->program = find_or_add(programs, process->stat.name);
+        text_copy(process->program_name, sizeof(process->program_name), process->stat.name);
+        programs->all.items[process->program].processes++;
     }
-    struct program *program = &programs->all.items[member->program];
-    double used = fmax((double)member->cpu_nanoseconds * 1e-9 - member->cpu_seconds_credited, 0);
+    struct program *program = &programs->all.items[process->program];
+    double used = fmax((double)process->cpu_nanoseconds * 1e-9 - process->cpu_seconds_credited, 0);
     program->cpu_seconds += used;
     programs->cpu_seconds += used;
-    member->cpu_seconds_credited += used;
-    programs_note_peak(programs, member, member->resident);
+    process->cpu_seconds_credited += used;
+    programs_note_peak(programs, process, process->resident);
 }
 
-void programs_note_peak(struct programs *programs, const struct member *member, double bytes)
+void programs_note_peak(struct programs *programs, const struct job_process *process, double bytes)
 {
-    struct program *program = member->program < 0 ? NULL : &programs->all.items[member->program];
-    if (program && text_equal(program->name, member->stat.name))
+    struct program *program = process->program < 0 ? NULL : &programs->all.items[process->program];
+    if (program && text_equal(program->name, process->stat.name))
         program->peak_resident = fmax(program->peak_resident, bytes);
 }
 
@@ -86,10 +86,10 @@ static void open_series(struct program *program, struct sensing *sensing, const 
 
 static bool is_among_heaviest(const struct programs *programs, const struct program *program, double margin)
 {
-    int rivals = 0;
+    int heavier = 0;
     ARRAY_EACH (other, programs->all) {
         double needed = other->cpu_seconds * (other->has_series ? margin : 1);
-        if (other != program && program->cpu_seconds <= needed && ++rivals == HEAVIEST_PROGRAMS)
+        if (other != program && program->cpu_seconds <= needed && ++heavier == HEAVIEST_PROGRAMS)
             return false;
     }
     return true;

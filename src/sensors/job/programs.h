@@ -25,7 +25,7 @@ struct programs {
 };
 
 /* Credits a process's program with what it has used since the last call. */
-void programs_credit(struct programs *programs, struct member *member);
-void programs_note_peak(struct programs *programs, const struct member *member, double bytes);
+void programs_credit(struct programs *programs, struct job_process *process);
+void programs_note_peak(struct programs *programs, const struct job_process *process, double bytes);
 void programs_forget_cpu(struct programs *programs);
 void programs_publish(struct programs *programs, struct sensing *sensing, bool is_final);

@@ -8,18 +8,19 @@
 /* A process that took and gave back memory all along is taken to have gone on so, at up to twice the rate. */
 #define CHURN_ALLOWANCE 2
 
-void rank_peaks_note_end(struct rank_peaks *peaks, const struct job *job, struct member *member, struct member *parent)
+void rank_peaks_note_end(struct rank_peaks *peaks, const struct job *job, struct job_process *process,
+                         struct job_process *parent)
 {
     struct memory_interval *interval = &peaks->interval;
-    if (member->peak.has_ended)
+    if (process->peak.has_ended)
         return;
-    member->peak.has_ended = true;
-    interval->largest = fmax(interval->largest, fmax(member->peak.largest, member->peak.highest));
-    interval->ended_resident += member->peak.at_sample.resident;
-    interval->ended_churn += member->peak.churn;
-    if (job->kind != JOB_LAUNCHED || member->pid != job->pid) {
-        if (member->peak.at_sample.resident >= SMALL_PROCESS_BYTES)
-            interval->ended_children_resident += member->peak.at_sample.resident;
+    process->peak.has_ended = true;
+    interval->largest = fmax(interval->largest, fmax(process->peak.largest, process->peak.highest));
+    interval->ended_resident += process->peak.at_sample.resident;
+    interval->ended_churn += process->peak.churn;
+    if (job->kind != JOB_LAUNCHED || process->pid != job->pid) {
+        if (process->peak.at_sample.resident >= SMALL_PROCESS_BYTES)
+            interval->ended_children_resident += process->peak.at_sample.resident;
         interval->any_child_ended = true;
     }
     /* A shell that ends with the program which it waited for is not a second user of memory. */
@@ -59,24 +60,24 @@ static void add_unseen(struct rank_peaks *peaks, const struct usage *total, doub
     }
 }
 
-struct memory_interval rank_peaks_conclude(struct rank_peaks *peaks, struct tree *tree, size_t place,
+struct memory_interval rank_peaks_conclude(struct rank_peaks *peaks, struct process_tree *tree, size_t place,
                                            const struct usage *total, struct programs *programs,
                                            const struct sensing *sensing)
 {
-    struct member_span members = tree_members_of(tree, place);
+    struct process_span processes = tree_processes_of(tree, place);
     /* The supervisor learns the mark of a command that runs alone. */
-    bool may_read_marks = sensing->job->kind == JOB_ATTACHED || tree->members.count > 1;
-    ARRAY_EACH (member, members) {
-        if (member->cpu_nanoseconds < 0 ||
-            (double)member->cpu_nanoseconds * 1e-9 == member->peak.at_sample.cpu_seconds) {
-            member->peak.churn = 0;
-        } else if (!process_is_alive(&member->stat)) {
-            rank_peaks_note_end(peaks, sensing->job, member, tree_find(tree, member->stat.parent));
-        } else if (member->resident > 0) {
-            peaks->seen_faults -= member->peak.at_sample.faults;
-            process_peak_conclude(member, sensing->now - peaks->last_time, may_read_marks, &peaks->interval);
-            peaks->seen_faults += member->peak.at_sample.faults;
-            programs_note_peak(programs, member, member->peak.largest);
+    bool may_read_marks = sensing->job->kind == JOB_ATTACHED || tree->processes.count > 1;
+    ARRAY_EACH (process, processes) {
+        if (process->cpu_nanoseconds < 0 ||
+            (double)process->cpu_nanoseconds * 1e-9 == process->peak.at_sample.cpu_seconds) {
+            process->peak.churn = 0;
+        } else if (!process_is_alive(&process->stat)) {
+            rank_peaks_note_end(peaks, sensing->job, process, tree_find(tree, process->stat.parent));
+        } else if (process->resident > 0) {
+            peaks->seen_faults -= process->peak.at_sample.faults;
+            process_peak_conclude(process, sensing->now - peaks->last_time, may_read_marks, &peaks->interval);
+            peaks->seen_faults += process->peak.at_sample.faults;
+            programs_note_peak(programs, process, process->peak.largest);
         }
     }
     add_unseen(peaks, total, programs->cpu_seconds, sensing);

@@ -15,8 +15,9 @@ struct rank_peaks {
 };
 
 /* Call this for a process that is gone or a zombie. `parent` may be NULL. */
-void rank_peaks_note_end(struct rank_peaks *peaks, const struct job *job, struct member *member, struct member *parent);
+void rank_peaks_note_end(struct rank_peaks *peaks, const struct job *job, struct job_process *process,
+                         struct job_process *parent);
 /* Ends the interval, and returns it. `total` is what the rank has used, of which `programs` has what samples saw. */
-struct memory_interval rank_peaks_conclude(struct rank_peaks *peaks, struct tree *tree, size_t place,
+struct memory_interval rank_peaks_conclude(struct rank_peaks *peaks, struct process_tree *tree, size_t place,
                                            const struct usage *total, struct programs *programs,
                                            const struct sensing *sensing);

@@ -22,18 +22,18 @@ static char *reason_in(char *const *words, const char *program)
     return NULL;
 }
 
-char *member_remote_work(const struct member *member)
+char *job_process_remote_work(const struct job_process *process)
 {
-    if (!remote_launcher_is_named(member->stat.name))
+    if (!remote_launcher_is_named(process->stat.name))
         return NULL;
-    char *path = xformat("/proc/%d/cmdline", (int)member->live_thread);
+    char *path = xformat("/proc/%d/cmdline", (int)process->live_thread);
     struct buffer text = {0};
     ARRAY(char *) words = {0};
     if (file_read_all(path, LONGEST_COMMAND_BYTES, &text))
         for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
             *ARRAY_PUSH(words) = text.data + at;
     *ARRAY_PUSH(words) = NULL;
-    char *reason = reason_in(words.items, member->stat.name);
+    char *reason = reason_in(words.items, process->stat.name);
     free((void *)words.items);
     buffer_free(&text);
     free(path);

@@ -27,11 +27,11 @@ static void try_descriptor(int fd, void *context)
                     (text_starts_with(protocol, "TCP") || text_starts_with(protocol, "UDP"));
 }
 
-void member_look_for_sockets(struct member *member)
+void job_process_find_sockets(struct job_process *process)
 {
     char folder[32];
-    struct search search = {member->live_thread};
-    snprintf(folder, sizeof(folder), "/proc/%d/fd", (int)member->live_thread);
+    struct search search = {process->live_thread};
+    snprintf(folder, sizeof(folder), "/proc/%d/fd", (int)process->live_thread);
     process_each_number(folder, try_descriptor, &search);
-    member->is_networked = search.found;
+    process->is_networked = search.found;
 }

@@ -10,63 +10,63 @@
 #include <unistd.h>
 
 struct listing {
-    struct member *member;
+    struct job_process *process;
     size_t next;
 };
 
 static void note_thread(int id, void *context)
 {
     struct listing *listing = context;
-    struct member *member = listing->member;
+    struct job_process *process = listing->process;
     /* The kernel lists threads oldest first, as they are kept here. */
-    for (size_t i = listing->next; i < member->threads.count; i++) {
-        if (member->threads.items[i].id == id) {
-            member->threads.items[i].listed = true;
+    for (size_t i = listing->next; i < process->threads.count; i++) {
+        if (process->threads.items[i].id == id) {
+            process->threads.items[i].listed = true;
             listing->next = i + 1;
             return;
         }
     }
     for (size_t i = 0; i < listing->next; i++)
-        if (member->threads.items[i].id == id) {
-            member->threads.items[i].listed = true;
+        if (process->threads.items[i].id == id) {
+            process->threads.items[i].listed = true;
             return;
         }
-    *ARRAY_PUSH(member->threads) = (struct thread){.id = id, .listed = true};
-    listing->next = member->threads.count;
+    *ARRAY_PUSH(process->threads) = (struct thread){.id = id, .listed = true};
+    listing->next = process->threads.count;
 }
 
-static void list_threads(struct member *member)
+static void list_threads(struct job_process *process)
 {
-    struct listing listing = {.member = member};
-    ARRAY_EACH (thread, member->threads)
+    struct listing listing = {.process = process};
+    ARRAY_EACH (thread, process->threads)
         thread->listed = false;
-    if (member->stat.threads == 1) {
-        note_thread(member->pid, &listing);
+    if (process->stat.threads == 1) {
+        note_thread(process->pid, &listing);
     } else {
         char folder[32];
-        snprintf(folder, sizeof(folder), "/proc/%d/task", (int)member->pid);
+        snprintf(folder, sizeof(folder), "/proc/%d/task", (int)process->pid);
         process_each_number(folder, note_thread, &listing);
     }
     size_t kept = 0;
-    ARRAY_EACH (thread, member->threads) {
+    ARRAY_EACH (thread, process->threads) {
         if (thread->listed) {
-            member->threads.items[kept++] = *thread;
+            process->threads.items[kept++] = *thread;
         } else {
-            member_close_file(&thread->schedstat_fd);
-            member_close_file(&thread->stat_fd);
+            job_process_close_file(&thread->schedstat_fd);
+            job_process_close_file(&thread->stat_fd);
         }
     }
-    member->threads.count = kept;
+    process->threads.count = kept;
 }
 
-static bool read_state(const struct member *member, struct thread *thread, struct process_stat *stat)
+static bool read_state(const struct job_process *process, struct thread *thread, struct process_stat *stat)
 {
     char text[1024];
-    if (member->stat.threads == 1 && thread->id == member->pid) {
-        *stat = member->stat;
+    if (process->stat.threads == 1 && thread->id == process->pid) {
+        *stat = process->stat;
         return true;
     }
-    return member_read_file(&thread->stat_fd, member->pid, thread->id, "stat", text, sizeof(text)) &&
+    return job_process_read_file(&thread->stat_fd, process->pid, thread->id, "stat", text, sizeof(text)) &&
            process_stat_parse(text, stat);
 }
 
@@ -74,7 +74,7 @@ static bool read_state(const struct member *member, struct thread *thread, struc
 static bool has_asked_where, was_told_where;
 
 /* A wait for file data is in the page cache's code, as it is for a disk, and so does not show here. */
-static bool awaits_nfs(const struct member *member, const struct thread *thread)
+static bool awaits_nfs(const struct job_process *process, const struct thread *thread)
 {
     static const char *const functions[] = {"rpc_wait_bit_killable", "nfs_wait_bit_killable", "nfs4_wait_clnt_recover",
                                             "nfs4_delay", "nfs4_handle_exception"};
@@ -82,7 +82,7 @@ static bool awaits_nfs(const struct member *member, const struct thread *thread)
     if (!has_asked_where && !file_server_is_possible())
         return false;
     has_asked_where = true;
-    if (!path_read_text(function, sizeof(function), "/proc/%d/task/%d/wchan", (int)member->pid, (int)thread->id))
+    if (!path_read_text(function, sizeof(function), "/proc/%d/task/%d/wchan", (int)process->pid, (int)thread->id))
         return false;
     was_told_where |= !text_equal(function, "0");
     for (size_t i = 0; i < COUNT_OF(functions); i++)
@@ -91,12 +91,12 @@ static bool awaits_nfs(const struct member *member, const struct thread *thread)
     return false;
 }
 
-double members_awaiting_nfs(const struct member *members, size_t count)
+double processes_awaiting_nfs(const struct job_process *processes, size_t count)
 {
     double awaiting = 0;
     for (size_t i = 0; i < count; i++)
-        for (size_t thread = 0; members[i].blocked && thread < members[i].threads.count; thread++)
-            awaiting += members[i].threads.items[thread].awaits_nfs;
+        for (size_t thread = 0; processes[i].blocked && thread < processes[i].threads.count; thread++)
+            awaiting += processes[i].threads.items[thread].awaits_nfs;
     return has_asked_where && !was_told_where ? NAN : awaiting;
 }
 
@@ -108,7 +108,7 @@ static uint64_t advance(uint64_t *counter, uint64_t now)
 }
 
 /* Returns false if the thread has ended. */
-static bool read_thread(const struct member *member, struct thread *thread, struct thread_activity *activity)
+static bool read_thread(const struct job_process *process, struct thread *thread, struct thread_activity *activity)
 {
     enum {
         RUN,
@@ -121,16 +121,16 @@ static bool read_thread(const struct member *member, struct thread *thread, stru
     uint64_t now[COLUMNS] = {0};
     /* Some kernels lack the file, or fill it with zeros. */
     bool has_schedstat =
-        member_read_file(&thread->schedstat_fd, member->pid, thread->id, "schedstat", text, sizeof(text)) &&
+        job_process_read_file(&thread->schedstat_fd, process->pid, thread->id, "schedstat", text, sizeof(text)) &&
         scan_u64s(&cursor, now, COLUMNS) == COLUMNS && now[SWITCHES] > 0;
     activity->has_schedstat |= has_schedstat;
 
     if (!has_schedstat || now[SWITCHES] != thread->switches || thread->state == 'R') {
         struct process_stat stat;
-        if (!read_state(member, thread, &stat))
+        if (!read_state(process, thread, &stat))
             return false;
         thread->state = stat.state;
-        thread->awaits_nfs = stat.state == 'D' && awaits_nfs(member, thread);
+        thread->awaits_nfs = stat.state == 'D' && awaits_nfs(process, thread);
         if (!has_schedstat)
             now[RUN] = (stat.user_ticks + stat.system_ticks) * (1000000000U / (uint64_t)sysconf(_SC_CLK_TCK));
     }
@@ -144,28 +144,28 @@ static bool read_thread(const struct member *member, struct thread *thread, stru
     return true;
 }
 
-void member_read_threads(struct member *member, struct thread_activity *activity)
+void job_process_read_threads(struct job_process *process, struct thread_activity *activity)
 {
     size_t alive = 0;
-    ARRAY_EACH (thread, member->threads)
-        alive += read_thread(member, thread, activity);
-    if (alive != member->threads.count || alive != member->stat.threads) {
-        list_threads(member);
-        ARRAY_EACH (thread, member->threads)
+    ARRAY_EACH (thread, process->threads)
+        alive += read_thread(process, thread, activity);
+    if (alive != process->threads.count || alive != process->stat.threads) {
+        list_threads(process);
+        ARRAY_EACH (thread, process->threads)
             if (!thread->state)
-                read_thread(member, thread, activity);
+                read_thread(process, thread, activity);
     }
-    member->runnable = member->blocked = member->stopped = 0;
-    ARRAY_EACH (thread, member->threads) {
-        member->runnable += thread->state == 'R';
-        member->blocked += thread->state == 'D';
-        member->stopped += thread->state == 'T' || thread->state == 't';
+    process->runnable = process->blocked = process->stopped = 0;
+    ARRAY_EACH (thread, process->threads) {
+        process->runnable += thread->state == 'R';
+        process->blocked += thread->state == 'D';
+        process->stopped += thread->state == 'T' || thread->state == 't';
     }
 }
 
-void member_add_usable_cpus(struct member *member, struct cpus *usable)
+void job_process_add_usable_cpus(struct job_process *process, struct cpus *usable)
 {
-    ARRAY_EACH (thread, member->threads) {
+    ARRAY_EACH (thread, process->threads) {
         struct cpus own;
         if (thread->ran_lately && cpus_of(thread->id, &own))
             cpus_add_all(usable, &own);

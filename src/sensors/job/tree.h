@@ -5,19 +5,19 @@
 #include "sensors/sensor.h"
 #include "sensors/source.h"
 
-struct tree {
+struct process_tree {
     /*
      * They are sorted by rank, and then in the order found, so that a process comes after every ancestor that could
      * reap it.
      */
-    ARRAY(struct member) members;
+    ARRAY(struct job_process) processes;
 
     struct source loadavg; /* Its last number is the newest pid. */
     pid_t newest_pid;
     pid_t rechecked_pid; /* Pids up to here have been looked at twice. */
     /* A rank has started or a process has gone, so a new process may have no parent among them. */
     bool expects_new;
-    ARRAY(pid_t) strangers; /* These pids were tried once, and are not the job's. They are in rising order. */
+    ARRAY(pid_t) untracked; /* These pids were tried once, and are not the job's. They are in rising order. */
     double next_scan;
     /* So many pids were taken, but had no living process when they were tried. The reader sets the count back to 0. */
     double unmatched_pids;
@@ -26,20 +26,20 @@ struct tree {
 };
 
 /* A span is valid until the tree next changes. */
-struct member_span {
-    struct member *items;
+struct process_span {
+    struct job_process *items;
     size_t count;
 };
 
-void tree_open(struct tree *tree, const struct job *job);
+void tree_open(struct process_tree *tree, const struct job *job);
 /* Adds the processes created since the last call. */
-void tree_discover(struct tree *tree, const struct sensing *sensing, bool is_final);
+void tree_discover(struct process_tree *tree, const struct sensing *sensing, bool is_final);
 /*
  * Call this for a rank whose processes may have been passed over, since it was not known to run when they were created.
  */
-void tree_look_again(struct tree *tree, const struct job *rank);
-struct member *tree_find(const struct tree *tree, pid_t pid);
-struct member_span tree_members_of(const struct tree *tree, size_t rank);
+void tree_rescan_rank(struct process_tree *tree, const struct job *rank);
+struct job_process *tree_find(const struct process_tree *tree, pid_t pid);
+struct process_span tree_processes_of(const struct process_tree *tree, size_t rank);
 /* Removes the processes that are marked gone. */
-void tree_prune(struct tree *tree);
-void tree_close(struct tree *tree);
+void tree_prune(struct process_tree *tree);
+void tree_close(struct process_tree *tree);

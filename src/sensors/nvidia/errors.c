@@ -11,33 +11,33 @@
 /* The driver defines fewer numbers than this, so none has to make way. */
 #define MAX_XID_KINDS 256
 
-static bool read_ecc(const struct visit *visit, int kind, enum metric_id metric)
+static bool read_ecc(const struct gpu_query *query, int kind, enum metric_id metric)
 {
     uint64_t errors;
-    if (!ASK(visit, ecc_errors, kind, NVML_ECC_SINCE_LOAD, &errors))
+    if (!QUERY(query, ecc_errors, kind, NVML_ECC_SINCE_LOAD, &errors))
         return false;
-    gpu_publish_count(&visit->gpu->series, visit->sensing, metric, errors, 1);
+    gpu_publish_count(&query->gpu->series, query->sensing, metric, errors, 1);
     return true;
 }
 
-void errors_read_ecc(const struct visit *visit)
+void errors_read_ecc(const struct gpu_query *query)
 {
-    if (!visit->gpu->has_ecc)
+    if (!query->gpu->has_ecc)
         return;
-    read_ecc(visit, NVML_ECC_CORRECTED, METRIC_GPU_CORRECTED_ERRORS);
-    read_ecc(visit, NVML_ECC_UNCORRECTED, METRIC_GPU_UNCORRECTED_ERRORS);
+    read_ecc(query, NVML_ECC_CORRECTED, METRIC_GPU_CORRECTED_ERRORS);
+    read_ecc(query, NVML_ECC_UNCORRECTED, METRIC_GPU_UNCORRECTED_ERRORS);
 }
 
-void errors_prepare(const struct visit *visit, nvml_events *events)
+void errors_prepare(const struct gpu_query *query, nvml_events *events)
 {
-    struct gpu *gpu = visit->gpu;
-    if (!*events && NVML_CALL(visit->nvml, new_events, events) != NVML_OK)
+    struct gpu *gpu = query->gpu;
+    if (!*events && NVML_CALL(query->nvml, new_events, events) != NVML_OK)
         *events = NULL;
     /* One kind that the GPU lacks makes the driver refuse all. */
-    gpu->has_events = *events && (ASK(visit, watch_events, NVML_EVENT_XID | NVML_EVENT_UNCORRECTED_ECC, *events) ||
-                                  ASK(visit, watch_events, NVML_EVENT_XID, *events));
-    gpu->has_ecc = read_ecc(visit, NVML_ECC_CORRECTED, METRIC_GPU_CORRECTED_ERRORS);
-    gpu->has_ecc |= read_ecc(visit, NVML_ECC_UNCORRECTED, METRIC_GPU_UNCORRECTED_ERRORS);
+    gpu->has_events = *events && (QUERY(query, watch_events, NVML_EVENT_XID | NVML_EVENT_UNCORRECTED_ECC, *events) ||
+                                  QUERY(query, watch_events, NVML_EVENT_XID, *events));
+    gpu->has_ecc = read_ecc(query, NVML_ECC_CORRECTED, METRIC_GPU_CORRECTED_ERRORS);
+    gpu->has_ecc |= read_ecc(query, NVML_ECC_UNCORRECTED, METRIC_GPU_UNCORRECTED_ERRORS);
 }
 
 static bool concerns_job(const struct gpu *gpu, const struct nvml_event *event)
@@ -48,38 +48,38 @@ static bool concerns_job(const struct gpu *gpu, const struct nvml_event *event)
     return !gpu->is_sliced || event->gpu_instance == NVML_NO_INSTANCE;
 }
 
-static struct xid *tally_of(const struct visit *visit, uint64_t number)
+static struct xid *tally_of(const struct gpu_query *query, uint64_t number)
 {
-    ARRAY_EACH (xid, visit->gpu->xids)
+    ARRAY_EACH (xid, query->gpu->xids)
         if (xid->number == number)
             return xid;
-    if (visit->gpu->xids.count == MAX_XID_KINDS)
+    if (query->gpu->xids.count == MAX_XID_KINDS)
         return NULL;
-    struct xid *xid = ARRAY_PUSH(visit->gpu->xids);
-    *xid = (struct xid){number, 0, visit->sensing->now};
+    struct xid *xid = ARRAY_PUSH(query->gpu->xids);
+    *xid = (struct xid){number, 0, query->sensing->now};
     return xid;
 }
 
-static void note_xid(const struct visit *visit, uint64_t number)
+static void note_xid(const struct gpu_query *query, uint64_t number)
 {
-    struct xid *xid = tally_of(visit, number);
+    struct xid *xid = tally_of(query, number);
     if (!xid)
         return;
     char id[GPU_ENTITY_SIZE + 24];
-    snprintf(id, sizeof(id), "%s/%" PRIu64, visit->gpu->series.entity, number);
-    json_t *record = readings_record(visit->sensing->readings, RECORD_XID, id);
-    json_put_text(record, "gpu", visit->gpu->series.entity);
+    snprintf(id, sizeof(id), "%s/%" PRIu64, query->gpu->series.entity, number);
+    json_t *record = readings_record(query->sensing->readings, RECORD_XID, id);
+    json_put_text(record, "gpu", query->gpu->series.entity);
     json_put_number(record, "xid", (double)number);
     json_put_number(record, "count", (double)++xid->count);
     json_put_number(record, "monotonic", xid->first_seen);
 }
 
-static void publish_total(const struct visit *visit)
+static void publish_total(const struct gpu_query *query)
 {
     double total = 0;
-    ARRAY_EACH (xid, visit->gpu->xids)
+    ARRAY_EACH (xid, query->gpu->xids)
         total += (double)xid->count;
-    visit_publish(visit, METRIC_GPU_XID_ERRORS, total);
+    query_publish(query, METRIC_GPU_XID_ERRORS, total);
 }
 
 void errors_read_events(const struct nvml *nvml, nvml_events events, struct gpu *gpus, size_t count,
@@ -90,16 +90,16 @@ void errors_read_events(const struct nvml *nvml, nvml_events events, struct gpu 
         if (NVML_CALL(nvml, next_event, events, &event, 0) != NVML_OK)
             break;
         for (struct gpu *gpu = gpus; gpu < gpus + count; gpu++) {
-            struct visit visit = {nvml, gpu, sensing};
+            struct gpu_query query = {nvml, gpu, sensing};
             if (gpu->device != event.device || !concerns_job(gpu, &event))
                 continue;
             if (event.type == NVML_EVENT_XID)
-                note_xid(&visit, event.xid);
+                note_xid(&query, event.xid);
             /* Such an error often ends the job before the counters are next due. */
-            errors_read_ecc(&visit);
+            errors_read_ecc(&query);
         }
     }
     for (struct gpu *gpu = gpus; gpu < gpus + count; gpu++)
         if (gpu->has_events)
-            publish_total(&(struct visit){nvml, gpu, sensing});
+            publish_total(&(struct gpu_query){nvml, gpu, sensing});
 }

@@ -6,41 +6,41 @@
 
 #include <math.h>
 
-void visit_note_failure(const struct visit *visit, int status)
+void query_note_failure(const struct gpu_query *query, int status)
 {
-    struct gpu *gpu = visit->gpu;
+    struct gpu *gpu = query->gpu;
     if ((status == NVML_GPU_LOST || status == NVML_RESET_NEEDED) && !gpu->lost) {
         gpu->lost = true;
-        sensor_report_trouble(visit->sensing, "nvidia", gpu->series.entity, QUALITY_PARTIAL, "GPU %u was lost: %s",
-                              gpu->index, nvml_describe(visit->nvml, status));
+        sensor_report_trouble(query->sensing, "nvidia", gpu->series.entity, QUALITY_PARTIAL, "GPU %u was lost: %s",
+                              gpu->index, nvml_describe(query->nvml, status));
     }
 }
 
-void visit_publish(const struct visit *visit, enum metric_id metric, double value)
+void query_publish(const struct gpu_query *query, enum metric_id metric, double value)
 {
-    gpu_publish(&visit->gpu->series, visit->sensing, metric, value);
+    gpu_publish(&query->gpu->series, query->sensing, metric, value);
 }
 
-void gpu_describe(const struct visit *visit)
+void gpu_describe(const struct gpu_query *query)
 {
-    struct gpu *gpu = visit->gpu;
+    struct gpu *gpu = query->gpu;
     char name[NVML_TEXT_SIZE] = {0};
     struct nvml_pci pci = {0};
     uint32_t megahertz, milliwatts;
-    bool has_name = ASK(visit, name, name, sizeof(name) - 1), has_pci = ASK(visit, pci, &pci);
-    double top_clock = ASK(visit, top_clock, NVML_MULTIPROCESSOR_CLOCK, &megahertz) ? megahertz * 1e6 : NAN;
+    bool has_name = QUERY(query, name, name, sizeof(name) - 1), has_pci = QUERY(query, pci, &pci);
+    double top_clock = QUERY(query, top_clock, NVML_MULTIPROCESSOR_CLOCK, &megahertz) ? megahertz * 1e6 : NAN;
     pci.bus_id[sizeof(pci.bus_id) - 1] = '\0';
 
-    json_t *record = readings_record(visit->sensing->readings, RECORD_GPU, gpu->series.entity);
+    json_t *record = readings_record(query->sensing->readings, RECORD_GPU, gpu->series.entity);
     json_put_number(record, "index", gpu->index);
     json_put_text(record, "name", has_name ? name : NULL);
     json_put_text(record, "sensor", "nvidia");
     json_put_text(record, "vendor", "NVIDIA");
     json_put_text(record, "pci_bus_id", has_pci ? pci.bus_id : NULL);
-    parts_describe(visit, record);
+    parts_describe(query, record);
     json_put_number(record, "top_clock_hertz", top_clock);
     json_put_number(record, "default_power_limit_watts",
-                    ASK(visit, default_power_limit, &milliwatts) ? milliwatts * 1e-3 : NAN);
+                    QUERY(query, default_power_limit, &milliwatts) ? milliwatts * 1e-3 : NAN);
     json_put(record, "visible", json_boolean(gpu->visible));
     if (!gpu->visible)
         json_put_text(record, "hidden_by", "CUDA_VISIBLE_DEVICES");

@@ -14,7 +14,7 @@ struct gpu_process {
 };
 
 /* A part holds memory and processes. It is a MIG slice, or else the whole card. */
-struct part {
+struct gpu_part {
     nvml_device device;
     struct gpu_series series; /* Only a slice has series of its own. */
     uint32_t instance;        /* Slices of one GPU instance share their memory and their counters. */
@@ -29,7 +29,7 @@ struct link_traffic {
     double time, sent, received;
 };
 
-struct use_sums {
+struct utilization_sums {
     double kernels, memory, count;
 };
 
@@ -62,9 +62,9 @@ struct gpu {
     bool lost;
     double speed; /* CUDA's indexes go by this, highest first. It is 0 for all cards where they go by the bus. */
     bool is_sliced, shares_system_memory, memory_includes_reserve;
-    ARRAY(struct part) parts;
+    ARRAY(struct gpu_part) parts;
 
-    struct use_sums use_sums; /* They cover the time since the last sample. */
+    struct utilization_sums utilization_sums; /* They cover the time since the last sample. */
     struct sharing sharing;
 
     /* The rest is set up while the job runs. */
@@ -79,7 +79,7 @@ struct gpu {
 };
 
 /* This holds what the queries of one GPU need. */
-struct visit {
+struct gpu_query {
     const struct nvml *nvml;
     struct gpu *gpu;
     struct sensing *sensing;
@@ -88,49 +88,50 @@ struct visit {
 /* gpu.c defines the following. */
 
 /* Notes a GPU that is lost. */
-void visit_note_failure(const struct visit *visit, int status);
+void query_note_failure(const struct gpu_query *query, int status);
 
-static inline bool visit_succeeded(const struct visit *visit, int status)
+static inline bool query_succeeded(const struct gpu_query *query, int status)
 {
     if (status != NVML_OK)
-        visit_note_failure(visit, status);
+        query_note_failure(query, status);
     return status == NVML_OK;
 }
 
-#define ASK_OF(visit, device, function, ...) \
-    (!(visit)->gpu->lost && visit_succeeded(visit, NVML_CALL((visit)->nvml, function, device, __VA_ARGS__)))
-#define ASK(visit, function, ...) ASK_OF(visit, (visit)->gpu->device, function, __VA_ARGS__)
-void visit_publish(const struct visit *visit, enum metric_id metric, double value);
+#define QUERY_DEVICE(query, device, function, ...) \
+    (!(query)->gpu->lost && query_succeeded(query, NVML_CALL((query)->nvml, function, device, __VA_ARGS__)))
+#define QUERY(query, function, ...) QUERY_DEVICE(query, (query)->gpu->device, function, __VA_ARGS__)
+void query_publish(const struct gpu_query *query, enum metric_id metric, double value);
 /* Writes the GPU's record, again whenever more is known. */
-void gpu_describe(const struct visit *visit);
+void gpu_describe(const struct gpu_query *query);
 void gpu_free(struct gpu *gpu);
 
 /* parts.c defines the following. */
 
-void parts_find(const struct visit *visit);
+void parts_find(const struct gpu_query *query);
 /* Returns whether the part is visible, and the first visible one of its GPU instance. */
-bool part_stands_for_instance(const struct gpu *gpu, const struct part *part);
-void parts_describe(const struct visit *visit, json_t *record);
-double part_used_bytes(const struct visit *visit, const struct part *part);
+bool part_stands_for_instance(const struct gpu *gpu, const struct gpu_part *part);
+void parts_describe(const struct gpu_query *query, json_t *record);
+double part_used_bytes(const struct gpu_query *query, const struct gpu_part *part);
 /* Lists the processes. A hidden part on which the job is found becomes visible. */
-void parts_list(const struct visit *visit, bool watch_hidden);
+void parts_list(const struct gpu_query *query, bool watch_hidden);
 /* Publishes the memory and users of a visible card, whose busiest engine is at `busy` percent. */
-void parts_publish(const struct visit *visit, double busy, bool job_is_seen);
+void parts_publish(const struct gpu_query *query, double busy, bool job_is_seen);
 
-/* use.c defines the following. */
+/* utilization.c defines the following. */
 
-void use_read(const struct visit *visit);
+void utilization_read(const struct gpu_query *query);
 /* Publishes the means since the last sample. Returns that of the busiest engine, or NAN. */
-double use_publish(const struct visit *visit);
+double utilization_publish(const struct gpu_query *query);
 
 /* sharing.c defines the following. */
 
 /* Notes who is on the card before the job starts. */
-void sharing_note_start(const struct visit *visit);
+void sharing_note_start(const struct gpu_query *query);
 void sharing_forget_start(struct gpu *gpu);
 /* Splits the card's work, and adds to `users` those that the driver does not list. `job_is_seen` says that the
  * driver's pids can be matched with the job's. */
-void sharing_publish(const struct visit *visit, struct gpu_users *users, double used, double busy, bool job_is_seen);
+void sharing_publish(const struct gpu_query *query, struct gpu_users *users, double used, double busy,
+                     bool job_is_seen);
 
 /*
  * Marks the GPUs that a value of CUDA_VISIBLE_DEVICES leaves to the job. NULL leaves all. This and the next three are
@@ -145,29 +146,29 @@ bool gpus_are_chosen_by_speed(void);
 struct gpu *gpus_drop_guess(struct gpu *gpus, size_t count);
 
 /* Brings the part's processes up to date, and returns the driver's status. It is in processes.c. */
-int part_list_processes(const struct nvml *nvml, struct part *part, const struct sensing *sensing);
+int part_list_processes(const struct nvml *nvml, struct gpu_part *part, const struct sensing *sensing);
 
 /* profile.c defines the following. */
 
-void profile_prepare(const struct visit *visit);
+void profile_prepare(const struct gpu_query *query);
 /* Returns whether it gave the NVLinks' traffic. */
-bool profile_read(const struct visit *visit);
+bool profile_read(const struct gpu_query *query);
 
 /* nvlink.c defines the following. */
 
-void nvlink_prepare(const struct visit *visit);
-void nvlink_read(const struct visit *visit);
+void nvlink_prepare(const struct gpu_query *query);
+void nvlink_read(const struct gpu_query *query);
 
 /* pcie.c defines the following. */
 
-void pcie_prepare(const struct visit *visit);
-void pcie_read(const struct visit *visit);
+void pcie_prepare(const struct gpu_query *query);
+void pcie_read(const struct gpu_query *query);
 
 /* errors.c defines the following. */
 
 /* `events` is shared by all GPUs, and starts as NULL. */
-void errors_prepare(const struct visit *visit, nvml_events *events);
-void errors_read_ecc(const struct visit *visit);
+void errors_prepare(const struct gpu_query *query, nvml_events *events);
+void errors_read_ecc(const struct gpu_query *query);
 /* Takes the events that have arrived, without waiting. */
 void errors_read_events(const struct nvml *nvml, nvml_events events, struct gpu *gpus, size_t count,
                         struct sensing *sensing);

@@ -13,7 +13,7 @@
 /* A job can choose other GPUs by itself, so the hidden ones are watched for its processes. */
 #define HIDDEN_PERIOD_SECONDS 0.95
 #define STEADY_PERIOD_SECONDS 0.95
-#define HURRIED_SHARE 0.4
+#define SLOW_DRIVER_SHARE 0.4
 
 /* A job that ends sooner is not held up by a GPU that is being prepared. */
 #define PREPARE_AFTER_SECONDS 0.05
@@ -101,60 +101,60 @@ static void *nvidia_open(struct sensing *sensing, struct error *err)
         return NULL;
     }
     ARRAY_EACH (gpu, nvidia.gpus)
-        parts_find(&(struct visit){&nvidia.nvml, gpu, sensing});
+        parts_find(&(struct gpu_query){&nvidia.nvml, gpu, sensing});
     if (nvidia.gpus.count > 1 && gpus_are_chosen_by_speed())
         estimate_speeds(&nvidia);
     gpus_mark_visible(nvidia.gpus.items, nvidia.gpus.count, getenv("CUDA_VISIBLE_DEVICES"));
     ARRAY_EACH (gpu, nvidia.gpus)
-        gpu_describe(&(struct visit){&nvidia.nvml, gpu, sensing});
+        gpu_describe(&(struct gpu_query){&nvidia.nvml, gpu, sensing});
     return xmemdup(&nvidia, sizeof(nvidia));
 }
 
-static void read_energy(const struct visit *visit)
+static void read_energy(const struct gpu_query *query)
 {
     uint64_t millijoules;
-    if (ASK(visit, energy, &millijoules))
-        gpu_publish_count(&visit->gpu->series, visit->sensing, METRIC_GPU_ENERGY, millijoules, 1e-3);
+    if (QUERY(query, energy, &millijoules))
+        gpu_publish_count(&query->gpu->series, query->sensing, METRIC_GPU_ENERGY, millijoules, 1e-3);
 }
 
-static void read_load(const struct visit *visit)
+static void read_load(const struct gpu_query *query)
 {
     uint32_t milliwatts, megahertz;
     uint64_t reasons;
-    if (ASK(visit, power, &milliwatts))
-        visit_publish(visit, METRIC_GPU_POWER, milliwatts * 1e-3);
-    if (ASK(visit, clock, NVML_MULTIPROCESSOR_CLOCK, &megahertz))
-        visit_publish(visit, METRIC_GPU_CLOCK, megahertz * 1e6);
-    if (ASK(visit, slowdowns, &reasons)) {
-        visit_publish(visit, METRIC_GPU_POWER_THROTTLED, (reasons & NVML_SLOWED_BY_POWER) != 0);
-        visit_publish(visit, METRIC_GPU_THERMAL_THROTTLED, (reasons & NVML_SLOWED_BY_HEAT) != 0);
-        visit_publish(visit, METRIC_GPU_HARDWARE_THROTTLED, (reasons & NVML_SLOWED_BY_HARDWARE) != 0);
+    if (QUERY(query, power, &milliwatts))
+        query_publish(query, METRIC_GPU_POWER, milliwatts * 1e-3);
+    if (QUERY(query, clock, NVML_MULTIPROCESSOR_CLOCK, &megahertz))
+        query_publish(query, METRIC_GPU_CLOCK, megahertz * 1e6);
+    if (QUERY(query, slowdowns, &reasons)) {
+        query_publish(query, METRIC_GPU_POWER_THROTTLED, (reasons & NVML_SLOWED_BY_POWER) != 0);
+        query_publish(query, METRIC_GPU_THERMAL_THROTTLED, (reasons & NVML_SLOWED_BY_HEAT) != 0);
+        query_publish(query, METRIC_GPU_HARDWARE_THROTTLED, (reasons & NVML_SLOWED_BY_HARDWARE) != 0);
     }
 }
 
-static void read_steady_values(const struct visit *visit)
+static void read_steady_values(const struct gpu_query *query)
 {
     struct nvml_temperature temperature = {NVML_VERSION_OF(struct nvml_temperature, 1U), NVML_CHIP_TEMPERATURE};
     uint32_t celsius, megahertz, milliwatts;
-    visit->gpu->steady_due = visit->sensing->now + STEADY_PERIOD_SECONDS;
-    if (ASK(visit, power_limit, &milliwatts))
-        visit_publish(visit, METRIC_GPU_POWER_LIMIT, milliwatts * 1e-3);
-    if (ASK(visit, temperature, NVML_CHIP_TEMPERATURE, &celsius))
-        visit_publish(visit, METRIC_GPU_TEMPERATURE, celsius);
-    else if (ASK(visit, temperature_v, &temperature))
-        visit_publish(visit, METRIC_GPU_TEMPERATURE, temperature.celsius);
-    if (ASK(visit, clock, NVML_MEMORY_CLOCK, &megahertz))
-        visit_publish(visit, METRIC_GPU_MEMORY_CLOCK, megahertz * 1e6);
+    query->gpu->steady_due = query->sensing->now + STEADY_PERIOD_SECONDS;
+    if (QUERY(query, power_limit, &milliwatts))
+        query_publish(query, METRIC_GPU_POWER_LIMIT, milliwatts * 1e-3);
+    if (QUERY(query, temperature, NVML_CHIP_TEMPERATURE, &celsius))
+        query_publish(query, METRIC_GPU_TEMPERATURE, celsius);
+    else if (QUERY(query, temperature_v, &temperature))
+        query_publish(query, METRIC_GPU_TEMPERATURE, temperature.celsius);
+    if (QUERY(query, clock, NVML_MEMORY_CLOCK, &megahertz))
+        query_publish(query, METRIC_GPU_MEMORY_CLOCK, megahertz * 1e6);
 }
 
 /* A Grace module's power covers its CPU and all its GPUs, so it is never a GPU's own. */
-static bool read_module_power(const struct visit *visit)
+static bool read_module_power(const struct gpu_query *query)
 {
     struct nvml_field field = {NVML_FIELD_POWER, NVML_WHOLE_MODULE};
     uint64_t milliwatts;
-    if (!ASK(visit, fields, 1, &field) || !nvml_field_read(&field, &milliwatts) || !milliwatts)
+    if (!QUERY(query, fields, 1, &field) || !nvml_field_read(&field, &milliwatts) || !milliwatts)
         return false;
-    visit_publish(visit, METRIC_GPU_MODULE_POWER, (double)milliwatts * 1e-3);
+    query_publish(query, METRIC_GPU_MODULE_POWER, (double)milliwatts * 1e-3);
     return true;
 }
 
@@ -162,17 +162,17 @@ static bool read_module_power(const struct visit *visit)
 static bool prepare_next(struct nvidia *nvidia, struct sensing *sensing)
 {
     ARRAY_EACH (gpu, nvidia->gpus) {
-        struct visit visit = {&nvidia->nvml, gpu, sensing};
+        struct gpu_query query = {&nvidia->nvml, gpu, sensing};
         if (!gpu->visible || gpu->prepared)
             continue;
         gpu->prepared = true;
-        errors_prepare(&visit, &nvidia->events);
-        profile_prepare(&visit);
-        nvlink_prepare(&visit);
-        pcie_prepare(&visit);
-        gpu->has_module_power = read_module_power(&visit);
+        errors_prepare(&query, &nvidia->events);
+        profile_prepare(&query);
+        nvlink_prepare(&query);
+        pcie_prepare(&query);
+        gpu->has_module_power = read_module_power(&query);
         if (!gpu->lost)
-            gpu_describe(&visit);
+            gpu_describe(&query);
         nvidia->details_due = fmax(nvidia->details_due, clock_monotonic() + SHORTEST_DETAIL_PAUSE);
         return true;
     }
@@ -185,7 +185,7 @@ static double read_use_between_samples(struct nvidia *nvidia, struct sensing *se
     if (sensing->now >= nvidia->use_read_at + fmax(USE_PAUSE_FACTOR * nvidia->use_seconds, SHORTEST_USE_PAUSE)) {
         ARRAY_EACH (gpu, nvidia->gpus)
             if (gpu->visible && !gpu->is_sliced)
-                use_read(&(struct visit){&nvidia->nvml, gpu, sensing});
+                utilization_read(&(struct gpu_query){&nvidia->nvml, gpu, sensing});
         /* One slow answer must not end the readings, so the cost is a running mean. */
         nvidia->use_seconds += (clock_monotonic() - sensing->now - nvidia->use_seconds) / 8;
         nvidia->use_read_at = sensing->now;
@@ -193,7 +193,7 @@ static double read_use_between_samples(struct nvidia *nvidia, struct sensing *se
     return nvidia->use_read_at + fmax(USE_PAUSE_FACTOR * nvidia->use_seconds, SHORTEST_USE_PAUSE);
 }
 
-static double nvidia_tend(void *state, struct sensing *sensing)
+static double nvidia_poll(void *state, struct sensing *sensing)
 {
     struct nvidia *nvidia = state;
     if (sensing->now < nvidia->prepare_due)
@@ -209,14 +209,14 @@ static void read_details(struct nvidia *nvidia, struct sensing *sensing)
 {
     double start = clock_monotonic();
     ARRAY_EACH (gpu, nvidia->gpus) {
-        struct visit visit = {&nvidia->nvml, gpu, sensing};
-        if (profile_read(&visit))
+        struct gpu_query query = {&nvidia->nvml, gpu, sensing};
+        if (profile_read(&query))
             gpu->link_traffic.time = 0;
         else
-            nvlink_read(&visit);
-        errors_read_ecc(&visit);
+            nvlink_read(&query);
+        errors_read_ecc(&query);
         if (gpu->has_module_power)
-            read_module_power(&visit);
+            read_module_power(&query);
     }
     double pause = DETAIL_PAUSE_FACTOR * (clock_monotonic() - start);
     nvidia->details_due = start + fmin(fmax(pause, SHORTEST_DETAIL_PAUSE), LONGEST_DETAIL_PAUSE);
@@ -237,7 +237,7 @@ static bool list_processes(struct nvidia *nvidia, struct sensing *sensing)
             sharing_forget_start(gpu);
         /* Only what was there before the job tells a neighbour from the job where pids say nothing. */
         gpu->may_be_meant &= !started_sooner && sensing->job->kind == JOB_LAUNCHED;
-        parts_list(&(struct visit){&nvidia->nvml, gpu, sensing}, watch_hidden);
+        parts_list(&(struct gpu_query){&nvidia->nvml, gpu, sensing}, watch_hidden);
         job_is_seen |= gpu->had_job;
     }
     return job_is_seen && !gpu_has_hidden_rank(sensing);
@@ -248,25 +248,25 @@ static void correct_guess(struct nvidia *nvidia, struct gpu *found, struct sensi
     struct gpu *dropped = gpus_drop_guess(nvidia->gpus.items, nvidia->gpus.count);
     found->was_found = false;
     if (dropped)
-        gpu_describe(&(struct visit){&nvidia->nvml, dropped, sensing});
+        gpu_describe(&(struct gpu_query){&nvidia->nvml, dropped, sensing});
 }
 
 static void read_levels(struct nvidia *nvidia, struct sensing *sensing)
 {
     /* A slow driver gives what seldom changes for one GPU a sample, so that the rest keeps its pace. */
-    bool is_hurried = nvidia->reading_seconds > HURRIED_SHARE * (sensing->now - nvidia->read_at);
+    bool is_driver_slow = nvidia->reading_seconds > SLOW_DRIVER_SHARE * (sensing->now - nvidia->read_at);
     const struct gpu *next_in_turn = &nvidia->gpus.items[nvidia->turn++ % nvidia->gpus.count];
     bool job_is_seen = list_processes(nvidia, sensing);
     ARRAY_EACH (gpu, nvidia->gpus) {
-        struct visit visit = {&nvidia->nvml, gpu, sensing};
+        struct gpu_query query = {&nvidia->nvml, gpu, sensing};
         if (!gpu->visible)
             continue;
-        double busy = use_publish(&visit);
-        parts_publish(&visit, busy, job_is_seen);
-        read_load(&visit);
-        if (!is_hurried || sensing->now >= gpu->steady_due || gpu == next_in_turn)
-            read_steady_values(&visit);
-        pcie_read(&visit);
+        double busy = utilization_publish(&query);
+        parts_publish(&query, busy, job_is_seen);
+        read_load(&query);
+        if (!is_driver_slow || sensing->now >= gpu->steady_due || gpu == next_in_turn)
+            read_steady_values(&query);
+        pcie_read(&query);
         if (gpu->was_found && busy > GPU_IDLE_PERCENT)
             correct_guess(nvidia, gpu, sensing);
     }
@@ -291,7 +291,7 @@ static void add_gpus_of_new_ranks(struct nvidia *nvidia, struct sensing *sensing
         buffer_free(&variables);
     }
     for (size_t i = 0; is_more && i < nvidia->gpus.count; i++)
-        gpu_describe(&(struct visit){&nvidia->nvml, &nvidia->gpus.items[i], sensing});
+        gpu_describe(&(struct gpu_query){&nvidia->nvml, &nvidia->gpus.items[i], sensing});
 }
 
 /* With a GPU for each task, Slurm can put each task into a cgroup that hides the others' GPUs. */
@@ -317,13 +317,13 @@ static void nvidia_read(void *state, struct sensing *sensing)
     }
     if (sensing->moment == MOMENT_BASELINE && sensing->job->kind == JOB_LAUNCHED) {
         ARRAY_EACH (gpu, nvidia->gpus)
-            sharing_note_start(&(struct visit){&nvidia->nvml, gpu, sensing});
+            sharing_note_start(&(struct gpu_query){&nvidia->nvml, gpu, sensing});
         nvidia->start_noted_at = clock_monotonic();
     }
     /* Energy comes first and alone, so that the counters of all GPUs are read close to the same moment. */
     ARRAY_EACH (gpu, nvidia->gpus)
         if (gpu->visible || sensing->moment == MOMENT_BASELINE)
-            read_energy(&(struct visit){&nvidia->nvml, gpu, sensing});
+            read_energy(&(struct gpu_query){&nvidia->nvml, gpu, sensing});
     errors_read_events(&nvidia->nvml, nvidia->events, nvidia->gpus.items, nvidia->gpus.count, sensing);
     /* Levels from before or after the job say nothing about it, and asking would delay it. */
     if (sensing->moment == MOMENT_TICK)
@@ -348,6 +348,6 @@ const struct sensor nvidia_sensor = {
     .detect = nvidia_detect,
     .open = nvidia_open,
     .read = nvidia_read,
-    .tend = nvidia_tend,
+    .tend = nvidia_poll,
     .close = nvidia_close,
 };

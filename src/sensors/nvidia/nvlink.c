@@ -5,10 +5,10 @@
 #include "base/units.h"
 #include "sensors/nvidia/gpu.h"
 
-static const char *peer_kind(const struct visit *visit, uint32_t link)
+static const char *peer_kind(const struct gpu_query *query, uint32_t link)
 {
     int type;
-    if (!ASK(visit, peer_type, link, &type))
+    if (!QUERY(query, peer_type, link, &type))
         return "unknown";
     return type == NVML_PEER_GPU      ? "gpu"
            : type == NVML_PEER_SWITCH ? "switch"
@@ -16,49 +16,49 @@ static const char *peer_kind(const struct visit *visit, uint32_t link)
                                       : "unknown";
 }
 
-static void add_link(const struct visit *visit, uint32_t link)
+static void add_link(const struct gpu_query *query, uint32_t link)
 {
     struct nvml_pci pci = {0};
-    const char *kind = peer_kind(visit, link);
+    const char *kind = peer_kind(query, link);
     /* All switches are one fabric, and their addresses are often hidden. */
-    bool has_address = !text_equal(kind, "switch") && ASK(visit, peer_pci, link, &pci);
+    bool has_address = !text_equal(kind, "switch") && QUERY(query, peer_pci, link, &pci);
     pci.bus_id[has_address ? sizeof(pci.bus_id) - 1 : 0] = '\0';
     size_t index;
     json_t *peer;
-    json_array_foreach (visit->gpu->peers, index, peer) {
+    json_array_foreach (query->gpu->peers, index, peer) {
         if (text_equal(json_text_at(peer, "kind", ""), kind) &&
             text_equal(json_text_at(peer, "pci_bus_id", ""), pci.bus_id)) {
             json_put_number(peer, "links", json_number_at(peer, "links") + 1);
             return;
         }
     }
-    json_array_append_new(visit->gpu->peers, json_pack("{sssosi}", "kind", kind, "pci_bus_id",
+    json_array_append_new(query->gpu->peers, json_pack("{sssosi}", "kind", kind, "pci_bus_id",
                                                        json_text(has_address ? pci.bus_id : NULL), "links", 1));
 }
 
-void nvlink_prepare(const struct visit *visit)
+void nvlink_prepare(const struct gpu_query *query)
 {
-    struct gpu *gpu = visit->gpu;
+    struct gpu *gpu = query->gpu;
     for (uint32_t link = 0; link < NVML_MOST_LINKS; link++) {
         int is_active;
-        if (!ASK(visit, link_state, link, &is_active))
+        if (!QUERY(query, link_state, link, &is_active))
             continue;
         if (!gpu->peers)
             gpu->peers = json_array();
         if (is_active) {
             gpu->active_links |= UINT64_C(1) << link;
-            add_link(visit, link);
+            add_link(query, link);
         }
     }
-    nvlink_read(visit);
+    nvlink_read(query);
 }
 
 /* `fields` are pairs: sent, then received. */
-static bool add_up(const struct visit *visit, struct nvml_field *fields, int count, double scale,
+static bool add_up(const struct gpu_query *query, struct nvml_field *fields, int count, double scale,
                    struct link_traffic *traffic)
 {
     *traffic = (struct link_traffic){clock_monotonic()};
-    if (!ASK(visit, fields, count, fields))
+    if (!QUERY(query, fields, count, fields))
         return false;
     for (int i = 0; i < count; i++) {
         uint64_t value;
@@ -69,31 +69,31 @@ static bool add_up(const struct visit *visit, struct nvml_field *fields, int cou
     return true;
 }
 
-static bool read_totals(const struct visit *visit, struct link_traffic *traffic)
+static bool read_totals(const struct gpu_query *query, struct link_traffic *traffic)
 {
     struct nvml_field fields[2 * NVML_MOST_LINKS] = {{NVML_FIELD_LINK_SENT_KIB, NVML_ALL_LINKS},
                                                      {NVML_FIELD_LINK_RECEIVED_KIB, NVML_ALL_LINKS}};
-    if (add_up(visit, fields, 2, KIB, traffic))
+    if (add_up(query, fields, 2, KIB, traffic))
         return true;
     /* NVLink 5 has other counters, and only for each link. */
     int count = 0;
     for (uint32_t link = 0; link < NVML_MOST_LINKS; link++) {
-        if (visit->gpu->active_links >> link & 1) {
+        if (query->gpu->active_links >> link & 1) {
             fields[count++] = (struct nvml_field){NVML_FIELD_LINK5_SENT_BYTES, link};
             fields[count++] = (struct nvml_field){NVML_FIELD_LINK5_RECEIVED_BYTES, link};
         }
     }
-    return add_up(visit, fields, count, 1, traffic);
+    return add_up(query, fields, count, 1, traffic);
 }
 
-void nvlink_read(const struct visit *visit)
+void nvlink_read(const struct gpu_query *query)
 {
-    struct link_traffic now, *last = &visit->gpu->link_traffic;
-    if (!visit->gpu->active_links || !read_totals(visit, &now))
+    struct link_traffic now, *last = &query->gpu->link_traffic;
+    if (!query->gpu->active_links || !read_totals(query, &now))
         return;
     if (last->time > 0 && now.sent >= last->sent && now.received >= last->received) {
-        visit_publish(visit, METRIC_GPU_NVLINK_SENT, (now.sent - last->sent) / (now.time - last->time));
-        visit_publish(visit, METRIC_GPU_NVLINK_RECEIVED, (now.received - last->received) / (now.time - last->time));
+        query_publish(query, METRIC_GPU_NVLINK_SENT, (now.sent - last->sent) / (now.time - last->time));
+        query_publish(query, METRIC_GPU_NVLINK_RECEIVED, (now.received - last->received) / (now.time - last->time));
     }
     *last = now;
 }

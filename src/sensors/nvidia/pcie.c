@@ -34,31 +34,31 @@ static void *watch_forever(void *context)
     return NULL;
 }
 
-void pcie_prepare(const struct visit *visit)
+void pcie_prepare(const struct gpu_query *query)
 {
-    struct gpu *gpu = visit->gpu;
+    struct gpu *gpu = query->gpu;
     /* The traffic of a sliced card is its other tenants' too. */
     if (gpu->has_profile || gpu->is_sliced || gpu->lost)
         return;
     gpu->pcie_watch = xmalloc(sizeof(*gpu->pcie_watch));
-    *gpu->pcie_watch = (struct pcie_watch){*visit->nvml, gpu->device, NOTHING_NEW, NOTHING_NEW};
+    *gpu->pcie_watch = (struct pcie_watch){*query->nvml, gpu->device, NOTHING_NEW, NOTHING_NEW};
     pthread_t thread;
     if (pthread_create(&thread, NULL, watch_forever, gpu->pcie_watch) == 0)
         pthread_detach(thread);
 }
 
-static void publish_news(const struct visit *visit, enum metric_id metric, _Atomic int64_t *result)
+static void publish_if_new(const struct gpu_query *query, enum metric_id metric, _Atomic int64_t *result)
 {
     int64_t rate = atomic_exchange(result, NOTHING_NEW);
     if (rate != NOTHING_NEW)
-        visit_publish(visit, metric, (double)rate * KIB);
+        query_publish(query, metric, (double)rate * KIB);
 }
 
-void pcie_read(const struct visit *visit)
+void pcie_read(const struct gpu_query *query)
 {
-    struct pcie_watch *watch = visit->gpu->pcie_watch;
+    struct pcie_watch *watch = query->gpu->pcie_watch;
     if (!watch)
         return;
-    publish_news(visit, METRIC_GPU_PCIE_SENT, &watch->sent);
-    publish_news(visit, METRIC_GPU_PCIE_RECEIVED, &watch->received);
+    publish_if_new(query, METRIC_GPU_PCIE_SENT, &watch->sent);
+    publish_if_new(query, METRIC_GPU_PCIE_RECEIVED, &watch->received);
 }

@@ -25,7 +25,7 @@ static size_t entry_size(const struct nvml *nvml)
 }
 
 /* A process can be in several of the driver's lists, with the same memory in each. */
-static void note_process(struct part *part, const struct nvml_process *entry, bool is_mps_client,
+static void note_process(struct gpu_part *part, const struct nvml_process *entry, bool is_mps_client,
                          const struct sensing *sensing)
 {
     double bytes = entry->used_bytes == UINT64_MAX ? NAN : (double)entry->used_bytes;
@@ -45,7 +45,7 @@ static void note_process(struct part *part, const struct nvml_process *entry, bo
     process->owner = gpu_owner_of(process->pid, sensing, &process->rank);
 }
 
-static int read_list(const struct nvml *nvml, list_function *list, struct part *part, const struct sensing *sensing)
+static int read_list(const struct nvml *nvml, list_function *list, struct gpu_part *part, const struct sensing *sensing)
 {
     static ARRAY(char) entries;
     static uint32_t capacity = FIRST_CAPACITY;
@@ -67,7 +67,7 @@ static int read_list(const struct nvml *nvml, list_function *list, struct part *
     return status;
 }
 
-int part_list_processes(const struct nvml *nvml, struct part *part, const struct sensing *sensing)
+int part_list_processes(const struct nvml *nvml, struct gpu_part *part, const struct sensing *sensing)
 {
     ARRAY_EACH (process, part->processes)
         process->listed = false;

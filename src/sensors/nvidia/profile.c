@@ -31,16 +31,16 @@ struct profile {
     double of[COUNT_OF(wanted)];
 };
 
-static bool take_sample(const struct visit *visit, struct part *part)
+static bool take_sample(const struct gpu_query *query, struct gpu_part *part)
 {
-    if ((!part->older && NVML_CALL(visit->nvml, new_sample, &part->older) != NVML_OK) ||
-        (!part->newer && NVML_CALL(visit->nvml, new_sample, &part->newer) != NVML_OK))
+    if ((!part->older && NVML_CALL(query->nvml, new_sample, &part->older) != NVML_OK) ||
+        (!part->newer && NVML_CALL(query->nvml, new_sample, &part->newer) != NVML_OK))
         return false;
-    return visit->gpu->is_sliced ? ASK(visit, sample_instance, part->instance, part->newer)
-                                 : ASK(visit, sample, part->newer);
+    return query->gpu->is_sliced ? QUERY(query, sample_instance, part->instance, part->newer)
+                                 : QUERY(query, sample, part->newer);
 }
 
-static void compare_samples(const struct nvml *nvml, const struct part *part, struct profile *profile)
+static void compare_samples(const struct nvml *nvml, const struct gpu_part *part, struct profile *profile)
 {
     static struct nvml_profile_request request;
     request.version = NVML_PROFILE_VERSION;
@@ -60,19 +60,19 @@ static void compare_samples(const struct nvml *nvml, const struct part *part, st
 }
 
 /* Returns the figures for the time since the part's last sample. */
-static struct profile profile_of(const struct visit *visit, struct part *part)
+static struct profile profile_of(const struct gpu_query *query, struct gpu_part *part)
 {
     struct profile profile;
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
         profile.of[i] = NAN;
     if (clock_monotonic() - part->sampled_at < SHORTEST_WINDOW_SECONDS)
         return profile;
-    if (!take_sample(visit, part)) {
+    if (!take_sample(query, part)) {
         part->sampled_at = 0;
         return profile;
     }
     if (part->sampled_at > 0)
-        compare_samples(visit->nvml, part, &profile);
+        compare_samples(query->nvml, part, &profile);
     nvml_sample spare = part->older;
     part->older = part->newer;
     part->newer = spare;
@@ -80,16 +80,16 @@ static struct profile profile_of(const struct visit *visit, struct part *part)
     return profile;
 }
 
-void profile_prepare(const struct visit *visit)
+void profile_prepare(const struct gpu_query *query)
 {
     struct nvml_profile_support support = {NVML_PROFILE_VERSION};
-    if (!ASK(visit, profile_support, &support) || !support.supported)
+    if (!QUERY(query, profile_support, &support) || !support.supported)
         return;
     /* Some virtual GPUs and containers claim support, and then refuse. */
-    ARRAY_EACH (part, visit->gpu->parts) {
-        if (part_stands_for_instance(visit->gpu, part))
-            profile_of(visit, part);
-        visit->gpu->has_profile |= part->sampled_at > 0;
+    ARRAY_EACH (part, query->gpu->parts) {
+        if (part_stands_for_instance(query->gpu, part))
+            profile_of(query, part);
+        query->gpu->has_profile |= part->sampled_at > 0;
     }
 }
 
@@ -110,28 +110,28 @@ static bool applies(const struct gpu *gpu, enum metric_id metric)
     return gpu->active_links || (metric != METRIC_GPU_NVLINK_SENT && metric != METRIC_GPU_NVLINK_RECEIVED);
 }
 
-bool profile_read(const struct visit *visit)
+bool profile_read(const struct gpu_query *query)
 {
-    struct gpu *gpu = visit->gpu;
+    struct gpu *gpu = query->gpu;
     struct profile sum = {0};
     double weights = 0;
     ARRAY_EACH (part, gpu->parts) {
         if (!gpu->has_profile || !part_stands_for_instance(gpu, part))
             continue;
-        struct profile profile = profile_of(visit, part);
+        struct profile profile = profile_of(query, part);
         double weight = weight_of_instance(gpu, part->instance);
         weights += weight;
         for (size_t i = 0; i < COUNT_OF(wanted); i++) {
             sum.of[i] += profile.of[i] * (wanted[i].is_rate ? 1 : weight);
             if (gpu->is_sliced && wanted[i].metric == METRIC_GPU_SM_ACTIVITY)
-                gpu_publish(&part->series, visit->sensing, METRIC_GPU_SLICE_SM_ACTIVITY, profile.of[i]);
+                gpu_publish(&part->series, query->sensing, METRIC_GPU_SLICE_SM_ACTIVITY, profile.of[i]);
         }
     }
     bool gave_links = false;
     for (size_t i = 0; i < COUNT_OF(wanted) && weights > 0; i++) {
         if (!applies(gpu, wanted[i].metric))
             continue;
-        visit_publish(visit, wanted[i].metric, sum.of[i] / (wanted[i].is_rate ? 1 : weights));
+        query_publish(query, wanted[i].metric, sum.of[i] / (wanted[i].is_rate ? 1 : weights));
         gave_links |= wanted[i].metric == METRIC_GPU_NVLINK_SENT && !isnan(sum.of[i]);
     }
     return gave_links;

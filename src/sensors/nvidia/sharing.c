@@ -16,7 +16,7 @@
 #define IDLE_AFTER_SECONDS 1.0
 
 /* This is one sample of a card. */
-struct scene {
+struct card_sample {
     struct gpu_users *users;
     double busy;      /* It is a percentage. */
     double unlisted;  /* So many bytes are in use that no listed process holds. It may be NAN. */
@@ -32,22 +32,22 @@ static double unlisted_bytes(const struct gpu *gpu, double used, double listed)
     return gpu->is_sliced || gpu->memory_includes_reserve ? NAN : used - listed;
 }
 
-void sharing_note_start(const struct visit *visit)
+void sharing_note_start(const struct gpu_query *query)
 {
-    struct gpu *gpu = visit->gpu;
+    struct gpu *gpu = query->gpu;
     struct nvml_utilization utilization;
     ARRAY_EACH (part, gpu->parts) {
         if (!(part->visible || gpu->may_be_meant) || gpu->lost ||
-            part_list_processes(visit->nvml, part, visit->sensing) != NVML_OK)
+            part_list_processes(query->nvml, part, query->sensing) != NVML_OK)
             continue;
-        double listed = 0, used = part_used_bytes(visit, part);
+        double listed = 0, used = part_used_bytes(query, part);
         ARRAY_EACH (process, part->processes) {
             /* It is older than the job, so it is another's even where its pid says nothing. */
             process->owner = OWNER_OTHER;
             listed += process->bytes;
         }
         gpu->sharing.old_unlisted_bytes = unlisted_bytes(gpu, used, listed);
-        if (part->processes.count && ASK(visit, utilization, &utilization) && utilization.gpu <= GPU_IDLE_PERCENT)
+        if (part->processes.count && QUERY(query, utilization, &utilization) && utilization.gpu <= GPU_IDLE_PERCENT)
             gpu->sharing.idle_others = (double)part->processes.count;
     }
 }
@@ -62,14 +62,15 @@ void sharing_forget_start(struct gpu *gpu)
 /* Newer drivers list no process from outside a container, and some list none from inside, so that only memory shows who
  * is there. Work is another's if the job is listed elsewhere, or if no context has come since the job began.
  * Returns whether the job may be there unlisted. */
-static bool add_unlisted_users(struct gpu *gpu, const struct scene *scene, double now)
+static bool add_unlisted_users(struct gpu *gpu, const struct card_sample *card_sample, double now)
 {
     struct sharing *sharing = &gpu->sharing;
-    double *counts = scene->users->counts, unlisted = scene->unlisted;
+    double *counts = card_sample->users->counts, unlisted = card_sample->unlisted;
     sharing->old_unlisted_bytes = fmin(sharing->old_unlisted_bytes, unlisted);
-    bool lists_no_job = counts[OWNER_JOB] == 0 && counts[OWNER_UNKNOWN] == 0, is_busy = scene->busy > GPU_IDLE_PERCENT;
+    bool lists_no_job = counts[OWNER_JOB] == 0 && counts[OWNER_UNKNOWN] == 0,
+         is_busy = card_sample->busy > GPU_IDLE_PERCENT;
     bool has_grown = unlisted >= sharing->old_unlisted_bytes + CONTEXT_BYTES;
-    bool may_be_job = lists_no_job && has_grown && !scene->job_is_seen;
+    bool may_be_job = lists_no_job && has_grown && !card_sample->job_is_seen;
     if (lists_no_job && !may_be_job && !gpu->had_job) {
         if (is_busy)
             sharing->others_busy_at = now;
@@ -82,7 +83,7 @@ static bool add_unlisted_users(struct gpu *gpu, const struct scene *scene, doubl
         sharing->unlisted_user_bytes = 0;
     if (sharing->unlisted_user_bytes > 0) {
         counts[OWNER_OTHER]++;
-        scene->users->other_bytes += may_be_job ? sharing->old_unlisted_bytes : unlisted;
+        card_sample->users->other_bytes += may_be_job ? sharing->old_unlisted_bytes : unlisted;
     }
     may_be_job &= is_busy && counts[OWNER_OTHER] > 0;
     counts[OWNER_UNKNOWN] += may_be_job;
@@ -102,9 +103,9 @@ static bool is_mps_client(const struct gpu_process *process, const struct gpu_pr
 }
 
 static void add_sample(struct work *work, const struct gpu *gpu, const struct nvml_process_use *sample,
-                       const struct scene *scene)
+                       const struct card_sample *card_sample)
 {
-    const struct part *card = gpu->parts.items;
+    const struct gpu_part *card = gpu->parts.items;
     const struct gpu_process *worker = NULL;
     double percent = fmin(fmax(sample->kernels, fmax(sample->encoder, sample->decoder)), 100), clients = 0;
     bool lists_clients = false;
@@ -118,60 +119,61 @@ static void add_sample(struct work *work, const struct gpu *gpu, const struct nv
     if (clients > 0 && (!worker || (worker->may_be_mps_server && !worker->is_mps_client))) {
         ARRAY_EACH (process, card->processes)
             if (is_mps_client(process, worker, lists_clients))
-                add_work(work, process->owner, scene->job_is_seen, percent / clients);
+                add_work(work, process->owner, card_sample->job_is_seen, percent / clients);
     } else if (worker) {
-        add_work(work, worker->owner, scene->job_is_seen, percent);
-    } else if (!(scene->unlisted >= CONTEXT_BYTES)) {
+        add_work(work, worker->owner, card_sample->job_is_seen, percent);
+    } else if (!(card_sample->unlisted >= CONTEXT_BYTES)) {
         /* It has ended since, as the programs of a script do. */
         work->own += percent;
     }
 }
 
 /* Returns the means since the last figures, or NAN where the driver does not account for the card's work. */
-static struct work ask_for_work(const struct visit *visit, const struct scene *scene)
+static struct work ask_for_work(const struct gpu_query *query, const struct card_sample *card_sample)
 {
     static struct nvml_process_use samples[MAX_SAMPLES];
-    struct sharing *sharing = &visit->gpu->sharing;
+    struct sharing *sharing = &query->gpu->sharing;
     struct work work = {0};
     uint32_t count = MAX_SAMPLES;
     int status =
-        NVML_CALL(visit->nvml, process_use, visit->gpu->device, samples, &count, (uint64_t)(sharing->work_time * 1e6));
+        NVML_CALL(query->nvml, process_use, query->gpu->device, samples, &count, (uint64_t)(sharing->work_time * 1e6));
     for (uint32_t i = 0; status == NVML_OK && i < count && i < MAX_SAMPLES; i++)
-        add_sample(&work, visit->gpu, &samples[i], scene);
+        add_sample(&work, query->gpu, &samples[i], card_sample);
     sharing->tells_work |= work.own + work.others > 0;
     if (!sharing->tells_work || (status != NVML_OK && status != NVML_NOT_FOUND))
         return (struct work){NAN, NAN};
-    bool has_rest = scene->unlisted >= CONTEXT_BYTES && scene->busy - work.own - work.others > TOLERATED_POINTS;
+    bool has_rest =
+        card_sample->unlisted >= CONTEXT_BYTES && card_sample->busy - work.own - work.others > TOLERATED_POINTS;
     if (has_rest && work.own > 0)
-        return (struct work){fmin(work.own, 100), scene->busy - work.own};
+        return (struct work){fmin(work.own, 100), card_sample->busy - work.own};
     /* The driver leaves the turns of an unlisted process out of its means, so the job reads as all or nothing. */
-    if (has_rest && scene->busy > 100 - TOLERATED_POINTS)
-        sharing->unlisted_user_bytes = scene->unlisted;
+    if (has_rest && card_sample->busy > 100 - TOLERATED_POINTS)
+        sharing->unlisted_user_bytes = card_sample->unlisted;
     if (sharing->unlisted_user_bytes > 0)
         return (struct work){NAN, NAN};
     return (struct work){fmin(work.own, 100), fmin(work.others, 100)};
 }
 
-void sharing_publish(const struct visit *visit, struct gpu_users *users, double used, double busy, bool job_is_seen)
+void sharing_publish(const struct gpu_query *query, struct gpu_users *users, double used, double busy, bool job_is_seen)
 {
-    struct gpu *gpu = visit->gpu;
-    struct scene scene = {users, busy, unlisted_bytes(gpu, used, users->all_bytes), job_is_seen};
-    if (gpu->is_sliced || visit->sensing->job->kind == JOB_MACHINE || isnan(busy))
+    struct gpu *gpu = query->gpu;
+    struct card_sample card_sample = {users, busy, unlisted_bytes(gpu, used, users->all_bytes), job_is_seen};
+    if (gpu->is_sliced || query->sensing->job->kind == JOB_MACHINE || isnan(busy))
         return;
-    bool is_unlisted = add_unlisted_users(gpu, &scene, visit->sensing->now);
+    bool is_unlisted = add_unlisted_users(gpu, &card_sample, query->sensing->now);
     double now = clock_unix(), unknown = users->counts[OWNER_UNKNOWN];
     double others = users->counts[OWNER_OTHER] + (job_is_seen ? unknown : 0);
     bool has_job = gpu->had_job || (unknown > 0 && !job_is_seen);
-    bool has_others = others > 0 || (users->counts[OWNER_JOB] > 0 && scene.unlisted >= CONTEXT_BYTES);
+    bool has_others = others > 0 || (users->counts[OWNER_JOB] > 0 && card_sample.unlisted >= CONTEXT_BYTES);
     struct work work = {has_others ? 0 : busy, has_others ? busy : 0};
     if (has_job && has_others && busy > 0) {
         if (fabs(now - gpu->sharing.work_time) < SHORTEST_WINDOW_SECONDS)
             return;
-        work = is_unlisted ? (struct work){NAN, NAN} : ask_for_work(visit, &scene);
+        work = is_unlisted ? (struct work){NAN, NAN} : ask_for_work(query, &card_sample);
         if (isnan(work.own) && others > 0 && others <= gpu->sharing.idle_others)
             work = (struct work){busy, 0};
     }
     gpu->sharing.work_time = now;
-    visit_publish(visit, METRIC_GPU_JOB_UTILIZATION, work.own);
-    visit_publish(visit, METRIC_GPU_OTHER_UTILIZATION, work.others);
+    query_publish(query, METRIC_GPU_JOB_UTILIZATION, work.own);
+    query_publish(query, METRIC_GPU_OTHER_UTILIZATION, work.others);
 }

@@ -82,7 +82,7 @@ static void mark_all(struct gpu *gpus, size_t count, bool visible)
 }
 
 /* An item that names the card stands for all its slices. */
-static bool names_part(const struct gpu *gpu, const struct part *part, const char *item)
+static bool names_part(const struct gpu *gpu, const struct gpu_part *part, const char *item)
 {
     if (!gpu->is_sliced || !text_starts_with(item, "MIG-"))
         return true;

@@ -20,17 +20,17 @@
 /* The advice on time is at least two minutes more than was used. */
 #define NOTABLE_SECONDS_LEFT 180.0
 
-enum question {
-    QUESTION_PARTITION,
-    QUESTION_NODE,
-    QUESTION_CONFIG,
-    QUESTION_COUNT,
+enum query {
+    QUERY_PARTITION,
+    QUERY_NODE,
+    QUERY_CONFIG,
+    QUERY_COUNT,
 };
 
 static const struct {
     const char *subject, *variable;
     bool (*read)(const char *text, json_t *record);
-} all[QUESTION_COUNT] = {
+} all[QUERY_COUNT] = {
     {"partition", "SLURM_JOB_PARTITION", slurm_read_partition},
     {"node", "SLURMD_NODENAME", slurm_read_node},
     {"config", NULL, slurm_read_config},
@@ -69,44 +69,42 @@ static size_t count_due(const struct sensing *sensing, const json_t *answer)
     bool has_gpus = json_number_at(answer, "gpus") > 0 || environment_count("SLURM_GPUS_ON_NODE", 0) > 0;
     if (sensing->now - sensing->job->started >= (has_gpus ? LONG_GPU_JOB_SECONDS : LONG_JOB_SECONDS) ||
         (sensing->moment == MOMENT_FINAL && may_have_lacked_memory(sensing, answer)))
-        return QUESTION_COUNT;
+        return QUERY_COUNT;
     double limit = json_number_at(answer, "time_limit_seconds"), used = json_number_at(answer, "run_seconds");
-    return used >= NOTABLE_TIME_SHARE * limit || limit - used < NOTABLE_SECONDS_LEFT ? QUESTION_PARTITION + 1 : 0;
+    return used >= NOTABLE_TIME_SHARE * limit || limit - used < NOTABLE_SECONDS_LEFT ? QUERY_PARTITION + 1 : 0;
 }
 
-static void ask_next(struct limit_questions *questions)
+static void ask_next(struct limit_queries *queries)
 {
-    size_t next = questions->asked++;
+    size_t next = queries->asked++;
     const char *name = all[next].variable ? environment_text(all[next].variable) : NULL;
     /* The cluster's limit on memory holds only where the partition has none. */
-    bool is_needed = next == QUESTION_CONFIG
-                         ? json_text_at(questions->record, "partition", NULL) &&
-                               isnan(json_number_at(questions->record, "max_memory_per_node_bytes")) &&
-                               isnan(json_number_at(questions->record, "max_memory_per_cpu_bytes"))
-                         : name && *name != '-';
+    bool is_needed = next == QUERY_CONFIG ? json_text_at(queries->record, "partition", NULL) &&
+                                                isnan(json_number_at(queries->record, "max_memory_per_node_bytes")) &&
+                                                isnan(json_number_at(queries->record, "max_memory_per_cpu_bytes"))
+                                          : name && *name != '-';
     /* Without --all, a hidden partition is not shown. */
     if (is_needed)
-        client_start(&questions->client, (const char *[]){"scontrol", "--all", "show", all[next].subject, name, NULL});
+        client_start(&queries->client, (const char *[]){"scontrol", "--all", "show", all[next].subject, name, NULL});
 }
 
-void limit_questions_ask(struct limit_questions *questions, struct sensing *sensing, const json_t *answer,
-                         double deadline)
+void limit_queries_ask(struct limit_queries *queries, struct sensing *sensing, const json_t *answer, double deadline)
 {
     size_t due = count_due(sensing, answer);
     for (;;) {
-        if (client_finish(&questions->client, deadline)) {
-            questions->record = questions->record ? questions->record : record_new(RECORD_SLURM, SLURM_LIMITS);
-            if (all[questions->asked - 1].read(buffer_text(&questions->client.text), questions->record))
-                json_object_update(readings_record(sensing->readings, RECORD_SLURM, SLURM_LIMITS), questions->record);
+        if (client_finish(&queries->client, deadline)) {
+            queries->record = queries->record ? queries->record : record_new(RECORD_SLURM, SLURM_LIMITS);
+            if (all[queries->asked - 1].read(buffer_text(&queries->client.text), queries->record))
+                json_object_update(readings_record(sensing->readings, RECORD_SLURM, SLURM_LIMITS), queries->record);
         }
-        if (questions->client.pid || questions->asked >= due)
+        if (queries->client.pid || queries->asked >= due)
             return;
-        ask_next(questions);
+        ask_next(queries);
     }
 }
 
-void limit_questions_free(struct limit_questions *questions)
+void limit_queries_free(struct limit_queries *queries)
 {
-    client_stop(&questions->client);
-    json_decref(questions->record);
+    client_stop(&queries->client);
+    json_decref(queries->record);
 }

@@ -7,13 +7,12 @@
 #include "sensors/sensor.h"
 #include "sensors/slurm/client.h"
 
-struct limit_questions {
+struct limit_queries {
     struct client client;
     json_t *record;
     size_t asked;
 };
 
 /* Goes on with the queries that are due, until the monotonic `deadline`. `answer` is the job's, or NULL. */
-void limit_questions_ask(struct limit_questions *questions, struct sensing *sensing, const json_t *answer,
-                         double deadline);
-void limit_questions_free(struct limit_questions *questions);
+void limit_queries_ask(struct limit_queries *queries, struct sensing *sensing, const json_t *answer, double deadline);
+void limit_queries_free(struct limit_queries *queries);

@@ -16,7 +16,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define FIRST_QUESTION_SECONDS 1.0
+#define FIRST_QUERY_SECONDS 1.0
 /* The two together are less than the recorder waits for its last readings. */
 #define TICK_WAIT_SECONDS 0.1
 #define FINAL_WAIT_SECONDS 0.35
@@ -28,7 +28,7 @@ struct slurm {
     struct client client;
     json_t *record; /* It belongs to the latest query. */
     bool asks_for_hosts;
-    struct limit_questions limits;
+    struct limit_queries limits;
     int signal; /* This signal was the last to be examined. */
     double signal_time;
     struct {
@@ -132,7 +132,7 @@ static void slurm_read(void *state, struct sensing *sensing)
     int signal = new_signal(slurm, sensing);
     if (signal)
         ask(slurm, sensing, signal);
-    else if (!slurm->record && sensing->now - job->started >= FIRST_QUESTION_SECONDS)
+    else if (!slurm->record && sensing->now - job->started >= FIRST_QUERY_SECONDS)
         ask(slurm, sensing, 0);
     double deadline = sensing->now + (is_final ? FINAL_WAIT_SECONDS : TICK_WAIT_SECONDS);
     while (client_finish(&slurm->client, deadline)) {
@@ -141,7 +141,7 @@ static void slurm_read(void *state, struct sensing *sensing)
     }
     /* A controller that has not answered gets no further query. */
     if (!json_text_at(slurm->record, "problem", NULL))
-        limit_questions_ask(&slurm->limits, sensing, slurm->record, deadline);
+        limit_queries_ask(&slurm->limits, sensing, slurm->record, deadline);
     if (is_final) {
         client_stop(&slurm->client);
         client_stop(&slurm->limits.client);
@@ -153,7 +153,7 @@ static void slurm_close(void *state)
     struct slurm *slurm = state;
     client_stop(&slurm->client);
     json_decref(slurm->record);
-    limit_questions_free(&slurm->limits);
+    limit_queries_free(&slurm->limits);
     free(slurm);
 }
 

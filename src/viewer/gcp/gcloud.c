@@ -73,7 +73,7 @@ void gcloud_add_own_flags(struct name_list *words, const struct viewer_options *
 }
 
 /* Appends the error message on one line, without the warnings before it and its "ERROR: (gcloud.command)". */
-static void append_complaint(struct buffer *out, const char *text)
+static void append_message(struct buffer *out, const char *text)
 {
     const char *start = strstr(text, "ERROR: ");
     text = start ? start + strlen("ERROR: ") : text;
@@ -100,16 +100,16 @@ static int explain_ssh(const char *action, const char *complaints, struct error 
 
 static int explain(const char *action, const char *complaints, int status, struct error *err)
 {
-    struct buffer complaint = {0};
-    append_complaint(&complaint, complaints);
-    if (!complaint.size)
-        buffer_printf(&complaint, "gcloud ended with status %d", status);
+    struct buffer message = {0};
+    append_message(&message, complaints);
+    if (!message.size)
+        buffer_printf(&message, "gcloud ended with status %d", status);
     struct cause cause = {0};
     for (size_t i = 0; i < COUNT_OF(causes) && !cause.sign; i++)
-        if (strcasestr(buffer_text(&complaint), causes[i].sign))
+        if (strcasestr(buffer_text(&message), causes[i].sign))
             cause = causes[i];
-    error_set(err, "cannot %s: %s", action, cause.meaning ? cause.meaning : buffer_text(&complaint));
-    buffer_free(&complaint);
+    error_set(err, "cannot %s: %s", action, cause.meaning ? cause.meaning : buffer_text(&message));
+    buffer_free(&message);
     return error_advise(err, cause.code, cause.fix);
 }
 

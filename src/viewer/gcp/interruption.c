@@ -4,15 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *_Atomic last_words;
-static const char *const *_Atomic litter;
+static const char *_Atomic exit_message;
+static const char *const *_Atomic temporary_paths;
 
 static void end(int number)
 {
-    for (const char *const *path = litter; path && *path; path++)
+    for (const char *const *path = temporary_paths; path && *path; path++)
         if (unlink(*path) < 0)
             rmdir(*path);
-    const char *text = last_words;
+    const char *text = exit_message;
     if (text)
         (void)!write(STDERR_FILENO, text, strlen(text));
     raise(number);
@@ -30,12 +30,12 @@ static void catch_signals(void)
 
 void interruption_prints(const char *text)
 {
-    last_words = text;
+    exit_message = text;
     catch_signals();
 }
 
 void interruption_removes(const char *const *paths)
 {
-    litter = paths;
+    temporary_paths = paths;
     catch_signals();
 }
