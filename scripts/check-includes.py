@@ -41,7 +41,7 @@ KNOWN_CIRCLES = [
     {"base/buffer", "base/error", "base/memory", "base/text"},
     {"base/secrets", "base/secrets/parts"},
     {"import/gpu_log/blocks", "import/gpu_log/samples"},
-    {"import/gpu_log/groups", "import/gpu_log/layout"},
+    {"import/gpu_log/table/column_groups", "import/gpu_log/table/layout"},
     {"marks/lookup", "marks/table"},
     {"report/headlines/headlines", "report/headlines/parts", "report/slurm_words"},
     {"sensors/job/process", "sensors/job/process_peak"},

@@ -10,8 +10,8 @@ enum recorder_task {
     RECORDER_RECORD,
     /* These two stand in for a recorder that died or hung. They add the job's totals, and take no samples. */
     RECORDER_FINISH,
-    RECORDER_FINISH_IN_MEMORY, /* For when the output folder itself hangs. */
+    RECORDER_FINISH_IN_MEMORY, /* This one is used when the output folder itself hangs. */
 };
 
-/* Call in a new process, with every signal blocked. */
+/* Call this in a new process, with every signal blocked. */
 _Noreturn void recorder_main(const struct plan *plan, struct job *job, int socket, enum recorder_task task);

@@ -27,19 +27,19 @@ struct meter {
     enum metric_id metric;
     struct source power;
     int series;
-    double watts; /* NAN unless the last reading worked. */
+    double watts; /* It is NAN unless the last reading worked. */
     double joules, counted_until;
     bool troubled;
 };
 
 struct acpi {
     ARRAY(struct meter) meters;
-    double averaging_seconds; /* The longest. */
+    double averaging_seconds; /* This is the longest of any meter. */
     double polled_at, rest_seconds;
     bool was_polled;
 };
 
-/* The folders with a meter's files, which older kernels keep one level down. */
+/* Lists the folders with a meter's files, which older kernels keep one level down. */
 static void find_folders(const struct sensing *sensing, struct name_list *found)
 {
     struct name_list devices;
@@ -185,7 +185,7 @@ static void acpi_read(void *state, struct sensing *sensing)
 }
 
 /* Power that is not read is lost, however long the interval. Samples a second apart come first, and spare this. */
-static double acpi_tend(void *state, struct sensing *sensing)
+static double acpi_poll(void *state, struct sensing *sensing)
 {
     struct acpi *acpi = state;
     if (sensing->now >= acpi->polled_at + acpi->rest_seconds + POLL_SECONDS)
@@ -211,6 +211,6 @@ const struct sensor acpi_sensor = {
     .detect = acpi_detect,
     .open = acpi_open,
     .read = acpi_read,
-    .tend = acpi_tend,
+    .tend = acpi_poll,
     .close = acpi_close,
 };

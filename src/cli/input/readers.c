@@ -48,7 +48,7 @@ int reader_load_text(struct run *run, struct codecarbon_results *results, struct
 {
     if (file->reader && file->reader->load_results)
         return file->reader->load_results(results, file, err);
-    if (file->reader && !file->options->columns && unread_name_first(file->name, file->head, err))
+    if (file->reader && !file->options->columns && unsupported_explain_lookalike(file->name, file->head, err))
         return -1;
     if (file->reader)
         return file->reader->load_text(run, file, err);

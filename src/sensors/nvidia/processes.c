@@ -25,7 +25,7 @@ static size_t entry_size(const struct nvml *nvml)
 }
 
 /* A process can be in several of the driver's lists, with the same memory in each. */
-static void note_process(struct part *part, const struct nvml_process *entry, bool is_mps_client,
+static void note_process(struct gpu_part *part, const struct nvml_process *entry, bool is_mps_client,
                          const struct sensing *sensing)
 {
     double bytes = entry->used_bytes == UINT64_MAX ? NAN : (double)entry->used_bytes;
@@ -45,14 +45,14 @@ static void note_process(struct part *part, const struct nvml_process *entry, bo
     process->owner = gpu_owner_of(process->pid, sensing, &process->rank);
 }
 
-static int read_list(const struct nvml *nvml, list_function *list, struct part *part, const struct sensing *sensing)
+static int read_list(const struct nvml *nvml, list_function *list, struct gpu_part *part, const struct sensing *sensing)
 {
     static ARRAY(char) entries;
     static uint32_t capacity = FIRST_CAPACITY;
     int status = list ? NVML_BUFFER_TOO_SMALL : NVML_MISSING_FUNCTION;
     uint32_t count = 0;
     for (int tries = 0; tries < MAX_TRIES && status == NVML_BUFFER_TOO_SMALL && count < MAX_ENTRIES; tries++) {
-        /* With slack, since the list can grow between two calls. */
+        /* The capacity has slack, since the list can grow between two calls. */
         if (count > capacity)
             capacity = 2 * count;
         ARRAY_RESERVE(entries, (size_t)capacity * WIDE_ENTRY_SIZE);
@@ -67,7 +67,7 @@ static int read_list(const struct nvml *nvml, list_function *list, struct part *
     return status;
 }
 
-int part_list_processes(const struct nvml *nvml, struct part *part, const struct sensing *sensing)
+int part_list_processes(const struct nvml *nvml, struct gpu_part *part, const struct sensing *sensing)
 {
     ARRAY_EACH (process, part->processes)
         process->listed = false;
