@@ -24,7 +24,7 @@ if(JOBMETER_WERROR)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(REQUIRED_LIBRARIES REQUIRED IMPORTED_TARGET jansson inih zlib smartcols)
+pkg_check_modules(REQUIRED_LIBRARIES REQUIRED IMPORTED_TARGET jansson inih zlib libutf8proc)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "src/(cli/main\\.c$|marks/(api|handled_signals)\\.c$|libexec/|manual/)")

@@ -8,7 +8,7 @@ ensure "command -v aarch64-linux-gnu-gcc|gcc-aarch64-linux-gnu|gcc-aarch64-linux
     "command -v qemu-aarch64|qemu-user|qemu-user"
 
 root=$BUILD/package/aarch64
-wanted=(libc6-dev libjansson-dev libinih-dev zlib1g-dev libsmartcols-dev libcairo2-dev libhdf5-dev libcurl4-openssl-dev
+wanted=(libc6-dev libjansson-dev libinih-dev zlib1g-dev libutf8proc-dev libcairo2-dev libhdf5-dev libcurl4-openssl-dev
     libmicrohttpd-dev libncurses-dev)
 [ "$(cat "$root/installed.txt" 2>/dev/null)" != "${wanted[*]}" ] || exit 0
 

@@ -31,7 +31,7 @@ describe() {
 }
 
 # HDF5 2 would bring Amazon's SDK along. expat, freetype, glib and xorgproto are only for cairo's pkg-config file.
-ensure_conda "$conda" "gcc_impl_$platform=14" "sysroot_$platform=2.28" patchelf wheel jansson zlib util-linux cairo \
+ensure_conda "$conda" "gcc_impl_$platform=14" "sysroot_$platform=2.28" patchelf wheel jansson zlib libutf8proc cairo \
     'hdf5=1.14.*=nompi*' libcurl libmicrohttpd ncurses font-ttf-dejavu-sans-mono expat freetype glib xorg-xorgproto
 # These are only linked against, since gather must use the site's own. Later versions keep their interface.
 ensure_conda "$work/openmpi" --no-deps 'openmpi=4.1.*=h*'

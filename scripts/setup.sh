@@ -15,7 +15,7 @@ BUILD_NEEDS=(
     "pkg-config --exists jansson|libjansson-dev|jansson-devel"
     "pkg-config --exists inih|libinih-dev|inih-devel"
     "pkg-config --exists zlib|zlib1g-dev|zlib-devel"
-    "pkg-config --exists smartcols|libsmartcols-dev|libsmartcols-devel"
+    "pkg-config --exists libutf8proc|libutf8proc-dev|utf8proc-devel"
 )
 NPM_NEEDS=("command -v node|nodejs|nodejs" "command -v npm|npm|npm")
 PLOT_NEED="pkg-config --exists cairo|libcairo2-dev|cairo-devel"

@@ -1,8 +1,10 @@
 #include "base/clock.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LAST_FORMATTED_SECOND 253402300799.0 /* The end of the year 9999. */
 #define LONGEST_POLL_SECONDS 86400.0
@@ -44,22 +46,43 @@ int clock_poll(struct pollfd *descriptors, size_t count, double deadline)
     return ppoll(descriptors, count, &timeout, NULL);
 }
 
-struct time_text clock_format(double unix_seconds)
+static struct time_text format_time(time_t seconds, const char *format,
+                                    struct tm *(*split)(const time_t *, struct tm *))
 {
     struct time_text out = {0};
-    long long milliseconds = llround(fmin(fmax(unix_seconds, 0), LAST_FORMATTED_SECOND) * 1000);
-    time_t seconds = milliseconds / 1000;
     struct tm parts;
-    size_t length = strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    if (split(&seconds, &parts))
+        strftime(out.text, sizeof(out.text), format, &parts);
+    return out;
+}
+
+struct time_text clock_format(double unix_seconds)
+{
+    long long milliseconds = llround(fmin(fmax(unix_seconds, 0), LAST_FORMATTED_SECOND) * 1000);
+    struct time_text out = format_time(milliseconds / 1000, CLOCK_ISO_FORMAT, gmtime_r);
+    size_t length = strlen(out.text);
     snprintf(out.text + length, sizeof(out.text) - length, ".%03dZ", (int)(milliseconds % 1000));
     return out;
 }
 
+struct time_text clock_format_local(double unix_seconds, const char *format)
+{
+    return format_time(fabs(unix_seconds) < (double)INT64_MAX ? (time_t)unix_seconds : 0, format, localtime_r);
+}
+
+static double parse_time(const char *text, const char *format, time_t (*join)(struct tm *))
+{
+    struct tm parts = {.tm_isdst = -1};
+    const char *rest = strptime(text, format, &parts);
+    return rest ? (double)join(&parts) + (*rest == '.' ? fmin(strtod(rest, NULL), 1) : 0) : NAN;
+}
+
 double clock_parse(const char *text)
 {
-    struct tm parts = {0};
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
-    if (!rest)
-        return NAN;
-    return (double)timegm(&parts) + (*rest == '.' ? strtod(rest, NULL) : 0);
+    return parse_time(text, CLOCK_ISO_FORMAT, timegm);
+}
+
+double clock_parse_local(const char *text, const char *format)
+{
+    return parse_time(text, format, mktime);
 }

@@ -3,8 +3,10 @@
 #include "base/memory.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <utf8proc.h>
 
 bool text_equal(const char *a, const char *b)
 {
@@ -80,24 +82,22 @@ char *text_trim(char *text)
     return text;
 }
 
-/* The length of the UTF-8 character at `text`, or 0 if there is none. */
+#define LONGEST_CHARACTER 4
+
+/* Returns the size of the UTF-8 character at `text`, or 0 if the bytes there are not one. */
+static size_t decode(const char *text, utf8proc_int32_t *code)
+{
+    *code = (unsigned char)*text;
+    if (*code < 0x80)
+        return 1;
+    utf8proc_ssize_t size =
+        utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)strnlen(text, LONGEST_CHARACTER), code);
+    return size > 0 ? (size_t)size : 0;
+}
+
 static size_t character_length(const char *text)
 {
-    const unsigned char *byte = (const unsigned char *)text;
-    if (byte[0] < 0x80)
-        return 1;
-    if (byte[0] < 0xC2 || byte[0] > 0xF4)
-        return 0;
-    size_t length = byte[0] < 0xE0 ? 2 : byte[0] < 0xF0 ? 3 : 4;
-    unsigned code = byte[0] & (0xFFU >> (length + 1));
-    for (size_t i = 1; i < length; i++) {
-        if ((byte[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (byte[i] & 0x3FU);
-    }
-    bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-    bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return overlong || surrogate || code > 0x10FFFF ? 0 : length;
+    return decode(text, &(utf8proc_int32_t){0});
 }
 
 void text_append_utf8(struct buffer *out, const char *text)
@@ -116,15 +116,11 @@ void text_append_utf8(struct buffer *out, const char *text)
 
 size_t text_control_size(const char *text)
 {
-    const unsigned char *byte = (const unsigned char *)text;
-    if (byte[0] < 0x80)
-        return byte[0] < 0x20 || byte[0] == 0x7F;
-    if (byte[0] == 0xC2)
-        return byte[1] >= 0x80 && byte[1] < 0xA0 ? 2 : 0;
-    /* U+202A to U+202E and U+2066 to U+2069 can turn the rest of a line around, with its figures. */
-    bool turns_line = byte[0] == 0xE2 && ((byte[1] == 0x80 && byte[2] >= 0xAA && byte[2] <= 0xAE) ||
-                                          (byte[1] == 0x81 && byte[2] >= 0xA6 && byte[2] <= 0xA9));
-    return turns_line ? 3 : 0;
+    utf8proc_int32_t code;
+    size_t size = decode(text, &code);
+    /* These can turn the rest of a line around, with its figures. */
+    bool turns_line = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return code < 0x20 || (code >= 0x7F && code < 0xA0) || turns_line ? size : 0;
 }
 
 void text_make_printable(char *text)
@@ -139,17 +135,48 @@ void text_make_printable(char *text)
     }
 }
 
-static size_t columns_of(const char *text, size_t size)
+struct extent {
+    size_t size;
+    int columns;
+};
+
+/* Measures the longest start of `text` within both limits. A byte that is not UTF-8 is shown as one '?'. */
+static struct extent measure(const char *text, size_t most_bytes, int most_columns)
 {
-    size_t columns = 0;
-    for (size_t i = 0; i < size; i++)
-        columns += (text[i] & 0xC0) != 0x80;
-    return columns;
+    struct extent extent = {0};
+    while (extent.size < most_bytes && text[extent.size]) {
+        utf8proc_int32_t code;
+        size_t size = decode(text + extent.size, &code);
+        int columns = size > 1 ? utf8proc_charwidth(code) : 1;
+        if (columns > most_columns - extent.columns)
+            break;
+        extent.size += size ? size : 1;
+        extent.columns += columns;
+    }
+    return extent;
 }
 
 int text_columns(const char *text)
 {
-    return (int)columns_of(text, strlen(text));
+    return measure(text, SIZE_MAX, INT_MAX).columns;
+}
+
+size_t text_size_within_columns(const char *text, int most_columns)
+{
+    return measure(text, SIZE_MAX, most_columns < 0 ? 0 : most_columns).size;
+}
+
+void text_make_ascii(char *text)
+{
+    char *to = text;
+    while (*text) {
+        size_t size = character_length(text);
+        size_t columns = (size_t)measure(text, 1, INT_MAX).columns;
+        memset(to, *text & 0x80 ? '?' : *text, columns);
+        to += columns;
+        text += size ? size : 1;
+    }
+    *to = '\0';
 }
 
 /* A number and its unit count as one word, as does "10m 00s". */
@@ -186,7 +213,7 @@ void text_append_wrapped(struct buffer *out, const char *start, const char *text
         size_t gap = strspn(word, " ");
         if (!*(word += gap))
             break;
-        size_t size = size_of_word(word), columns = columns_of(word, size);
+        size_t size = size_of_word(word), columns = (size_t)measure(word, size, INT_MAX).columns;
         if (column > indent && column + gap + columns > WIDTH) {
             buffer_printf(out, "\n%*s", (int)indent, "");
             column = indent;

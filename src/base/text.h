@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #define DIGITS "0123456789"
+#define ESCAPE '\x1b'
 
 /* Unlike isdigit this is no call, which matters where every row of a log passes. */
 static inline bool text_is_digit(char c)
@@ -38,8 +39,13 @@ void text_append_utf8(struct buffer *out, const char *text);
 size_t text_control_size(const char *text);
 /* Replaces control characters and broken UTF-8 with '?', so that a name cannot drive a terminal. */
 void text_make_printable(char *text);
-/* How many characters it has, each of which is taken to fill one column. */
+/* Replaces each character outside ASCII with as many '?' as it has columns, for a terminal that lacks UTF-8. */
+void text_make_ascii(char *text);
+/* Returns how many columns of a terminal `text` fills, whatever the locale: two for a wide character such as a Chinese
+ * one or an emoji, and none for a combining mark. */
 int text_columns(const char *text);
+/* Returns the size in bytes of the longest start of `text` that fills at most `most_columns`. */
+size_t text_size_within_columns(const char *text, int most_columns);
 /* Appends a printable paragraph for an 80-column terminal: `start`, then `text`, with later lines indented to match. */
 void text_append_wrapped(struct buffer *out, const char *start, const char *text);
 /* Appends `word` so that a shell reads it back as one word. */

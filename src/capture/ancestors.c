@@ -1,6 +1,6 @@
 #include "capture/ancestors.h"
 
-#include "base/file.h"
+#include "base/command_line.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -20,10 +20,7 @@ bool ancestor_next(struct ancestor *ancestor)
 
 bool process_words_read(pid_t pid, struct buffer *words)
 {
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/%d/cmdline", (int)pid);
-    buffer_free(words);
-    return file_read_all(path, MAX_COMMAND_BYTES, words) && words->size > 0;
+    return command_line_read(pid, MAX_COMMAND_BYTES, words);
 }
 
 const char *process_word_after(const struct buffer *words, const char *word)

@@ -1,6 +1,7 @@
 #include "cli/attaching.h"
 
 #include "base/clock.h"
+#include "base/command_line.h"
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -18,25 +19,22 @@
 char **attaching_command_of(pid_t pid, const char *fallback)
 {
     struct buffer text = {0};
-    ARRAY(char *) words = {0};
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/%d/cmdline", (int)pid);
     if (pid)
-        file_read_all(path, LARGEST_PROC_FILE, &text);
+        command_line_read(pid, LARGEST_PROC_FILE, &text);
     /* A process that sets its title pads it with empty words. */
     while (text.size && !text.data[text.size - 1])
         text.size--;
-    for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
-        *ARRAY_PUSH(words) = xstrdup(text.data + at);
-    if (!words.count)
-        *ARRAY_PUSH(words) = xstrdup(fallback);
-    *ARRAY_PUSH(words) = NULL;
+    if (!text.size)
+        buffer_append(&text, fallback, strlen(fallback) + 1);
+    char **words = command_line_split(&text);
+    for (char **word = words; *word; word++)
+        *word = xstrdup(*word);
     buffer_free(&text);
     /* Its shell put the values of its variables into the command, and this process may not have them. */
     if (pid && environment_read(pid, &text))
         secrets_add_environment(&text);
     buffer_free(&text);
-    return words.items;
+    return words;
 }
 
 int attaching_detach(bool prints_pid, pid_t script, struct error *err)

@@ -1,10 +1,10 @@
 #include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/fleet_flags.h"
 #include "cli/fleet_table.h"
 #include "cli/input/input.h"
-#include "cli/table.h"
 #include "fleet/choice.h"
 #include "fleet/placement.h"
 #include "fleet/worker.h"
@@ -108,7 +108,7 @@ static void print_table(const json_t *entries, const struct demand *demand)
                                                    json_text_at(entry, "state", "")});
     }
     json_decref(labels);
-    table_print_and_free(table);
+    table_print_and_free(table, stdout);
     buffer_free(&text);
 }
 

@@ -42,11 +42,8 @@ static void print_text(const struct view *view, const json_t *workers, size_t al
         buffer_printf(&count, " (of %zu)", all);
     if (shown > most_rows)
         buffer_printf(&count, "; the first %zu are shown", most_rows);
-    if (view->is_watched) {
-        char now[16];
-        strftime(now, sizeof(now), "%H:%M:%S", localtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
-        buffer_printf(&count, "  [%s]", now);
-    }
+    if (view->is_watched)
+        buffer_printf(&count, "  [%s]", clock_format_local(clock_unix(), "%H:%M:%S").text);
     if (shown)
         fleet_print_table(workers, most_rows, screen.ws_col ? screen.ws_col : SIZE_MAX);
     if (screen.ws_col)

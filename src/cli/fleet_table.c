@@ -2,9 +2,9 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/table.h"
 #include "fleet/worker.h"
 #include "report/markup.h"
 
@@ -40,10 +40,13 @@ struct row {
     char *cells[COLUMN_COUNT];
 };
 
-static void shorten(char *text, size_t most_bytes)
+static void shorten(char **text, size_t most_columns)
 {
-    if (strlen(text) > most_bytes)
-        memcpy(text + most_bytes - strlen("..."), "...", sizeof("..."));
+    if ((size_t)text_columns(*text) <= most_columns)
+        return;
+    char *start = xformat("%.*s...", (int)text_size_within_columns(*text, (int)(most_columns - strlen("..."))), *text);
+    free(*text);
+    *text = start;
 }
 
 static struct quantity whole(const json_t *worker, const char *key, const char *unit)
@@ -104,10 +107,12 @@ static void fill_row(struct row *row, const char *label, const json_t *worker)
                                                               : whole(worker, "nvlink_gpus", " GPUs"),
     };
     *row = (struct row){{[HOST] = host, [GPUS] = gpus, [STATE] = state}};
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
         row->cells[i] = row->cells[i] ? row->cells[i] : xstrdup(figures[i].text);
-    shorten(host, LONGEST_NAME);
-    shorten(gpus, LONGEST_NAME);
+        text_make_printable(row->cells[i]);
+    }
+    shorten(&row->cells[HOST], LONGEST_NAME);
+    shorten(&row->cells[GPUS], LONGEST_NAME);
 }
 
 /* Gives up whole columns, since a figure that is cut reads as another. Returns the room that the state has. */
@@ -117,8 +122,10 @@ static size_t choose_columns(bool *is_hidden, const struct row *rows, size_t cou
     size_t widths[STATE], used = 0;
     for (size_t column = 0; column < STATE; column++) {
         size_t width = strlen(headings[column]) - (*headings[column] == '>');
-        for (size_t i = 0; i < count; i++)
-            width = strlen(rows[i].cells[column]) > width ? strlen(rows[i].cells[column]) : width;
+        for (size_t i = 0; i < count; i++) {
+            size_t cell_width = (size_t)text_columns(rows[i].cells[column]);
+            width = cell_width > width ? cell_width : width;
+        }
         used += widths[column] = width + GAP;
     }
     for (size_t i = 0; i < COUNT_OF(spared_first) && used + MIN_STATE > most_columns; i++) {
@@ -152,14 +159,14 @@ void fleet_print_table(const json_t *workers, size_t most_rows, size_t most_colu
     struct table *table = table_new(pick(picked, headings, is_hidden));
     for (size_t i = 0; i < count; i++) {
         char *state = rows[i].cells[STATE];
-        if (strlen(state) > room && room < MIN_STATE_WITH_REASON)
+        if ((size_t)text_columns(state) > room && room < MIN_STATE_WITH_REASON)
             state[strcspn(state, ":")] = '\0';
-        shorten(state, room < LONGEST_STATE ? room : LONGEST_STATE);
+        shorten(&rows[i].cells[STATE], room < LONGEST_STATE ? room : LONGEST_STATE);
         table_add_row(table, pick(picked, (const char *const *)rows[i].cells, is_hidden));
         for (size_t column = 0; column < COLUMN_COUNT; column++)
             free(rows[i].cells[column]);
     }
-    table_print_and_free(table);
+    table_print_and_free(table, stdout);
     free(rows);
 }
 

@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/input/input.h"
-#include "cli/table.h"
 #include "model/summary.h"
 #include "report/field_words.h"
 #include "store/folders.h"
@@ -64,14 +64,11 @@ static struct quantity cell(const json_t *entry, const char *key, struct quantit
 
 static void add_row(struct table *table, const json_t *entry)
 {
-    char started[32] = "-";
     double unix_time = clock_parse(json_text_at(entry, "started", ""));
-    time_t seconds = isnan(unix_time) ? 0 : (time_t)unix_time;
-    struct tm local;
-    if (seconds)
-        strftime(started, sizeof(started), "%Y-%m-%d %H:%M", localtime_r(&seconds, &local));
+    struct time_text started =
+        fabs(unix_time) >= 1 ? clock_format_local(unix_time, "%Y-%m-%d %H:%M") : (struct time_text){"-"};
     char *run = xformat("%s/%s", json_text_at(entry, "name", "?"), json_text_at(entry, "id", "?"));
-    table_add_row(table, (const char *const[]){run, started, field_run_state(entry).text,
+    table_add_row(table, (const char *const[]){run, started.text, field_run_state(entry).text,
                                                cell(entry, "wall_seconds", format_duration).text,
                                                cell(entry, "cpu_seconds", format_duration).text,
                                                cell(entry, "peak_memory_bytes", format_bytes).text});
@@ -86,7 +83,7 @@ static void print_table(const json_t *entries)
     json_t *entry;
     json_array_foreach (entries, index, entry)
         add_row(table, entry);
-    table_print_and_free(table);
+    table_print_and_free(table, stdout);
 }
 
 static int find_runs(const struct invocation *invocation, struct found_runs *runs, struct error *err)

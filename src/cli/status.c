@@ -1,9 +1,9 @@
 #include "fleet/status.h"
 #include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/table.h"
 #include "fleet/watch.h"
 
 #include <math.h>
@@ -80,7 +80,7 @@ static void print_gpus(const json_t *status, const struct latest_values_gpus *gp
         buffer_free(&peers);
     }
     putchar('\n');
-    table_print_and_free(table);
+    table_print_and_free(table, stdout);
 }
 
 static void print_processes(const json_t *status)
@@ -98,7 +98,7 @@ static void print_processes(const json_t *status)
     }
     if (table) {
         putchar('\n');
-        table_print_and_free(table);
+        table_print_and_free(table, stdout);
     }
 }
 

@@ -59,6 +59,19 @@ void cells_split(struct cells *cells, const char *line, char separator)
     } while (*line++);
 }
 
+/* Only a quote at a cell's start opens it. */
+bool cells_end_within_quotes(const char *line, char separator)
+{
+    bool is_open = false;
+    for (const char *quote = line; (quote = strchr(quote, '"')); quote++) {
+        if (is_open && quote[1] == '"')
+            quote++;
+        else
+            is_open = !is_open && (quote == line || quote[-1] == separator);
+    }
+    return is_open;
+}
+
 size_t cells_filled(const struct cells *cells)
 {
     size_t count = cells->count;

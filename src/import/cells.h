@@ -30,6 +30,8 @@ struct cell_value {
 
 /* Cells lose their quotes and outer blanks. They last until the next call. */
 void cells_split(struct cells *cells, const char *line, char separator);
+/* Returns true if the last cell is still open at the end of `line`, and so goes on in the next line. */
+bool cells_end_within_quotes(const char *line, char separator);
 /* Not counting the empty cells at the end, which spreadsheets add. */
 size_t cells_filled(const struct cells *cells);
 /* How many start with a digit, as no column's name does. */

@@ -1,6 +1,7 @@
 #include "report/event_file.h"
 
 #include "base/text.h"
+#include "base/varint.h"
 
 #include <string.h>
 
@@ -30,13 +31,6 @@ enum wire_type {
 #define TENSOR_STRING_VAL 8
 #define DTYPE_STRING 7
 
-static void append_varint(struct buffer *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        buffer_append(out, &(uint8_t){(uint8_t)(value | 0x80)}, 1);
-    buffer_append(out, &(uint8_t){(uint8_t)value}, 1);
-}
-
 static void append_little_endian(struct buffer *out, uint64_t value, size_t size)
 {
     for (; size; size--, value >>= 8)
@@ -45,20 +39,20 @@ static void append_little_endian(struct buffer *out, uint64_t value, size_t size
 
 static void append_key(struct buffer *out, unsigned field, enum wire_type type)
 {
-    append_varint(out, field << 3 | type);
+    varint_append(out, field << 3 | type);
 }
 
 static void append_integer(struct buffer *out, unsigned field, uint64_t value)
 {
     append_key(out, field, WIRE_VARINT);
-    append_varint(out, value);
+    varint_append(out, value);
 }
 
 /* Empties `content`. */
 static void append_message(struct buffer *out, unsigned field, struct buffer *content)
 {
     append_key(out, field, WIRE_BYTES);
-    append_varint(out, content->size);
+    varint_append(out, content->size);
     buffer_append(out, content->data, content->size);
     buffer_free(content);
 }

@@ -39,8 +39,3 @@ void block_append(struct buffer *out, enum block_type type, uint32_t sequence, c
 bool block_parse_header(const uint8_t *bytes, struct block_header *header);
 /* `bytes` is the whole block. */
 bool block_is_intact(const uint8_t *bytes, const struct block_header *header);
-
-void varint_append(struct buffer *out, uint64_t value);
-bool varint_read(const uint8_t **cursor, const uint8_t *end, uint64_t *value);
-uint64_t zigzag_encode(int64_t value);
-int64_t zigzag_decode(uint64_t value);

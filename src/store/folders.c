@@ -259,11 +259,7 @@ static int claim_id(struct run_folder *folder, const struct folder_request *requ
 
 struct time_text run_folder_default_id(void)
 {
-    struct time_text date;
-    time_t now = time(NULL);
-    struct tm local;
-    strftime(date.text, sizeof(date.text), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-    return date;
+    return clock_format_local(clock_unix(), "%Y%m%d-%H%M%S");
 }
 
 static char *wanted_parent(const struct folder_request *request)

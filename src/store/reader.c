@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/scan.h"
+#include "base/varint.h"
 #include "model/readings.h"
 #include "model/records.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/varint.h"
 #include "model/records.h"
 #include "store/block.h"
 

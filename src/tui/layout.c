@@ -1,7 +1,8 @@
 #include "tui/layout.h"
 
+#include "base/text.h"
+
 #include <string.h>
-#include <wchar.h>
 
 #define WIDEST_TEXT 28
 #define SHORTEST_BAR 5
@@ -9,25 +10,6 @@
 #define LONGEST_METER 30
 #define SHORTEST_HISTORY 8
 #define LINES_AROUND_A_TABLE 2
-
-int text_width(const char *text, int limit, int *bytes)
-{
-    int width = 0;
-    const char *cursor = text;
-    while (*cursor) {
-        wchar_t character;
-        size_t length = mbrtowc(&character, cursor, strlen(cursor), &(mbstate_t){0});
-        bool is_valid = length <= strlen(cursor);
-        int columns = is_valid && wcwidth(character) >= 0 ? wcwidth(character) : 1;
-        if (width + columns > limit)
-            break;
-        width += columns;
-        cursor += is_valid ? length : 1;
-    }
-    if (bytes)
-        *bytes = (int)(cursor - text);
-    return width;
-}
 
 static int larger(int a, int b)
 {
@@ -39,7 +21,8 @@ static int least_width(const struct grid *grid, size_t index, bool is_kept)
     const struct column *column = &grid->columns[index];
     int width = 0;
     ARRAY_EACH (row, grid->rows)
-        width = larger(width, text_width(row->cells[index].text, WIDEST_TEXT, NULL));
+        width = larger(width, text_columns(row->cells[index].text));
+    width = width < WIDEST_TEXT ? width : WIDEST_TEXT;
     if (column->kind == COLUMN_HISTORY)
         return SHORTEST_HISTORY;
     /* Such as NVLINK, where no card has one. */

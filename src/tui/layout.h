@@ -10,9 +10,6 @@ struct widths {
     int bar;                /* The part of a bar's column that is the bar. */
 };
 
-/* How many terminal columns the start of `text` takes, up to `limit`. `bytes` (or NULL) gets the length of that start.
- */
-int text_width(const char *text, int limit, int *bytes);
 /* `kept` is the column that the table is sorted by. */
 struct widths layout_columns(const struct grid *grid, size_t kept, int width);
 /* Shares `lines` out among the named tables, as the number of rows of each. Each takes two more, or is left out. */

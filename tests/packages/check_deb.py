@@ -25,7 +25,7 @@ def test_lintian_has_no_complaint():
 
 def test_it_depends_on_every_library_but_mpi():
     depends, suggests = (run("dpkg-deb", "--field", DEB, field) for field in ("Depends", "Suggests"))
-    for library in "jansson", "inih", "smartcols", "cairo", "hdf5", "curl", "microhttpd", "ncurses":
+    for library in "jansson", "inih", "utf8proc", "cairo", "hdf5", "curl", "microhttpd", "ncurses":
         assert f"lib{library}" in depends
     assert "mpi" not in depends and "libopenmpi" in suggests and "libmpich" in suggests
 

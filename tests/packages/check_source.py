@@ -53,7 +53,7 @@ def test_aarch64(jobmeter):
 def test_only_the_required_libraries(jobmeter):
     descriptions = WORK / "required"
     descriptions.mkdir(parents=True, exist_ok=True)
-    for name in "jansson", "inih", "zlib", "smartcols":
+    for name in "jansson", "inih", "zlib", "libutf8proc":
         shutil.copy(Path(run("pkg-config", "--variable=pcfiledir", name).strip(), f"{name}.pc"), descriptions)
     env = os.environ | {"PKG_CONFIG_LIBDIR": str(descriptions), "PKG_CONFIG_PATH": ""}
     options = "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON", "-DCMAKE_BUILD_TYPE=None"

@@ -1,8 +1,8 @@
 /* The flags and the output that all subcommands of viewer share. */
 #include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "cli/table.h"
 #include "cli/viewer/actions.h"
 #include "store/runs.h"
 #include "viewer/filter.h"
@@ -88,7 +88,7 @@ static void print_table(const struct viewers *viewers, bool is_xprofiler)
     ARRAY_EACH (viewer, *viewers)
         table_add_row(table, (const char *const[]){*viewer->log_path ? viewer->log_path : "-", viewer->name,
                                                    viewer->zone, viewer->state, viewer->url ? viewer->url : "-"});
-    table_print_and_free(table);
+    table_print_and_free(table, stdout);
 }
 
 void viewer_call_print(const struct viewer_call *call, const struct viewers *viewers)

@@ -1,4 +1,5 @@
 /* Reads stats.json. jansson parses one row at a time, so that a month's file takes no more memory than a minute's. */
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -98,12 +99,11 @@ static json_t *read_value(struct reading *reading, int opening)
 
 static double unix_time_of(const char *text)
 {
-    static const char *const forms[] = {"%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y/%m/%d %H:%M:%S"};
-    struct tm local = {.tm_isdst = -1};
-    const char *rest = NULL;
-    for (size_t i = 0; i < COUNT_OF(forms) && !rest; i++)
-        rest = strptime(text, forms[i], &local);
-    return rest ? (double)mktime(&local) + (*rest == '.' ? fmin(strtod(rest, NULL), 1) : 0) : NAN;
+    static const char *const forms[] = {"%Y-%m-%d %H:%M:%S", CLOCK_ISO_FORMAT, "%Y/%m/%d %H:%M:%S"};
+    double time = NAN;
+    for (size_t i = 0; i < COUNT_OF(forms) && isnan(time); i++)
+        time = clock_parse_local(text, forms[i]);
+    return time;
 }
 
 static void give(const struct reading *reading, enum metric_id metric, const char *entity, double value)

@@ -1,5 +1,6 @@
 /* Writes stats.json. It streams, one pass over the recording for each GPU and one for the machine. */
 #include "analysis/gpu/figures.h"
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/output.h"
 #include "base/scan.h"
@@ -69,12 +70,8 @@ static json_t *whole(double value)
 static json_t *new_row(const struct node *node, double seconds)
 {
     double moment = node->started_unix + seconds;
-    time_t second = isfinite(moment) ? (time_t)moment : 0;
-    struct tm local;
-    char text[32] = "";
-    if (localtime_r(&second, &local))
-        strftime(text, sizeof(text), "%Y-%m-%d %H:%M:%S", &local);
-    return json_pack("{so}", "timestamp", json_textf("%s.%06.0f", text, floor(fmod(moment, 1) * 1e6)));
+    struct time_text date = clock_format_local(moment, "%Y-%m-%d %H:%M:%S");
+    return json_pack("{so}", "timestamp", json_textf("%s.%06.0f", date.text, floor(fmod(moment, 1) * 1e6)));
 }
 
 static void write_row(struct writing *writing, json_t *row, int indent)

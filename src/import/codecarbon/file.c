@@ -122,36 +122,24 @@ static int read_line(struct codecarbon_reader *reader, const char *line, struct 
     return line[strspn(line, " \t")] == '#' ? 0 : read_cells(reader, err);
 }
 
-/* Only a quote at a cell's start opens it. */
-static bool ends_within_quotes(const char *line, char separator)
-{
-    bool is_open = false;
-    for (const char *quote = line; (quote = strchr(quote, '"')); quote++) {
-        if (is_open && quote[1] == '"')
-            quote++;
-        else
-            is_open = !is_open && (quote == line || quote[-1] == separator);
-    }
-    return is_open;
-}
-
 /* A quoted cell may hold line breaks, which become spaces. */
 static int next_line(struct codecarbon_reader *reader, char **line, struct error *err)
 {
     struct buffer *joined = &reader->joined_lines;
     int status = line_reader_next(reader->file->lines, line, err);
-    if (status <= 0 || !reader->separator || !ends_within_quotes(*line, reader->separator))
+    if (status <= 0 || !reader->separator || !cells_end_within_quotes(*line, reader->separator))
         return status;
     long first = line_reader_number(reader->file->lines);
     buffer_truncate(joined, 0);
     buffer_add(joined, *line);
-    for (int i = 0; i < MAX_LINES_OF_A_ROW && ends_within_quotes(joined->data, reader->separator); i++) {
+    for (int i = 0; i < MAX_LINES_OF_A_ROW && cells_end_within_quotes(joined->data, reader->separator); i++) {
         if ((status = line_reader_next(reader->file->lines, line, err)) <= 0)
             break;
         buffer_printf(joined, " %s", *line);
     }
     *line = joined->data;
-    if (status >= 0 && line_reader_number(reader->file->lines) > first && ends_within_quotes(*line, reader->separator))
+    if (status >= 0 && line_reader_number(reader->file->lines) > first &&
+        cells_end_within_quotes(*line, reader->separator))
         return error_set(err, "%s, line %ld: a quote is never closed", reader->file->name, first);
     return status < 0 ? -1 : 1;
 }

@@ -7,8 +7,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#define ESCAPE '\x1b'
-
 void log_row_clear(struct log_row *row)
 {
     row->line = row->date_line = 0;

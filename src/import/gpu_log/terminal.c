@@ -1,9 +1,10 @@
 #include "import/gpu_log/terminal.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <string.h>
 
-#define ESCAPE '\x1b'
 #define TAB_COLUMNS 8
 #define LONGEST_SEQUENCE 256
 

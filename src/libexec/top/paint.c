@@ -44,12 +44,11 @@ void paint_prepare(void)
 static void put(int y, int x, int width, attr_t style, const char *text)
 {
     char shown[1024];
-    int bytes;
     text_copy(shown, sizeof(shown), text);
     text_make_printable(shown);
-    for (char *letter = shown; glyphs == &ascii && *letter; letter++)
-        *letter = (char)(*letter & 0x80 ? '?' : *letter);
-    text_width(shown, width < COLS - x ? width : COLS - x, &bytes);
+    if (glyphs == &ascii)
+        text_make_ascii(shown);
+    int bytes = (int)text_size_within_columns(shown, width < COLS - x ? width : COLS - x);
     attrset(style);
     if (y < LINES && bytes)
         mvaddnstr(y, x, shown, bytes);
@@ -58,8 +57,9 @@ static void put(int y, int x, int width, attr_t style, const char *text)
 static void put_right(int y, int x, int width, attr_t style, const char *text)
 {
     /* A number without its last digits would be another number. */
+    int padding = width - text_columns(text);
     if (x + width <= COLS)
-        put(y, x + width - text_width(text, width, NULL), width, style, text);
+        put(y, x + (padding > 0 ? padding : 0), width, style, text);
 }
 
 static void paint_bar(int y, int x, int width, const struct cell *cell)

@@ -1,57 +1,31 @@
 #include "base/text.h"
-
 #include "base/json.h"
+#include "base/table.h"
 #include "report/totals/totals_format.h"
 #include "report/totals/view.h"
 
-#include <string.h>
-
-#define COLUMN_GAP 2
-
-static void append_spaces(struct buffer *out, size_t count)
+static void print_rows(FILE *out, const struct totals_table *totals)
 {
-    memset(buffer_reserve(out, count), ' ', count);
-    buffer_truncate(out, out->size + count);
-}
-
-/* `line` is as keep_line wrote it. Returns the next one. */
-static const char *append_line(struct buffer *out, const char *line, const int *widths)
-{
-    for (size_t i = 0; i < LEDGER_COLUMNS; i++, line += strlen(line) + 1) {
-        size_t padding = (size_t)(widths[i] - text_columns(line));
-        append_spaces(out, (i ? COLUMN_GAP : 0) + (i < LEDGER_TEXT_COLUMNS ? 0 : padding));
-        buffer_add(out, line);
-        append_spaces(out, i < LEDGER_TEXT_COLUMNS ? padding : 0);
+    char alignments[LEDGER_COLUMNS + 1] = "";
+    for (size_t i = 0; i < LEDGER_COLUMNS; i++)
+        alignments[i] = i < LEDGER_TEXT_COLUMNS ? '<' : '>';
+    struct table *table = table_new_without_headings(alignments, 0);
+    const struct totals_line *line;
+    for (struct totals_view view = {totals}; (line = totals_view_next(&view));) {
+        const char *cells[LEDGER_COLUMNS];
+        for (size_t i = 0; i < LEDGER_COLUMNS; i++)
+            cells[i] = line->cells[i].data;
+        table_add_row(table, cells);
+        if (line->kind == LEDGER_GROUP || line->kind == LEDGER_TOTAL)
+            table_add_blank_line(table);
     }
-    buffer_add(out, line);
-    return line + strlen(line) + 1;
-}
-
-/* Appends each cell and then the line's ending, all with their zero bytes, and widens the columns to fit. */
-static void keep_line(struct buffer *kept, const struct totals_line *line, int *widths)
-{
-    for (size_t i = 0; i < LEDGER_COLUMNS; i++) {
-        const char *cell = line->cells[i].data;
-        int width = text_columns(cell);
-        widths[i] = width > widths[i] ? width : widths[i];
-        buffer_append(kept, cell, strlen(cell) + 1);
-    }
-    const char *ending = line->kind == LEDGER_GROUP || line->kind == LEDGER_TOTAL ? "\n\n" : "\n";
-    buffer_append(kept, ending, strlen(ending) + 1);
+    table_print_and_free(table, out);
 }
 
 void totals_as_text(FILE *out, const struct totals_table *table)
 {
-    struct buffer text = {0}, kept = {0};
-    int widths[LEDGER_COLUMNS] = {0};
-    const struct totals_line *line;
-    for (struct totals_view view = {table}; (line = totals_view_next(&view));)
-        keep_line(&kept, line, widths);
-    for (const char *next = kept.data; next < kept.data + kept.size;) {
-        next = append_line(&text, next, widths);
-        totals_flush(out, &text);
-    }
-    buffer_free(&kept);
+    print_rows(out, table);
+    struct buffer text = {0};
     char *notes = totals_notes(table);
     text_append_wrapped(&text, "", notes);
     buffer_add(&text, "\n");

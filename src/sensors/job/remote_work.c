@@ -1,5 +1,5 @@
 /* Notices a process of the job that starts work elsewhere, such as ssh in a script. */
-#include "base/file.h"
+#include "base/command_line.h"
 #include "base/text.h"
 #include "model/remote_launchers.h"
 #include "sensors/job/process.h"
@@ -26,16 +26,10 @@ char *member_remote_work(const struct member *member)
 {
     if (!remote_launcher_is_named(member->stat.name))
         return NULL;
-    char *path = xformat("/proc/%d/cmdline", (int)member->live_thread);
     struct buffer text = {0};
-    ARRAY(char *) words = {0};
-    if (file_read_all(path, LONGEST_COMMAND_BYTES, &text))
-        for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
-            *ARRAY_PUSH(words) = text.data + at;
-    *ARRAY_PUSH(words) = NULL;
-    char *reason = reason_in(words.items, member->stat.name);
-    free((void *)words.items);
+    command_line_read(member->live_thread, LONGEST_COMMAND_BYTES, &text);
+    char **words = command_line_split(&text), *reason = reason_in(words, member->stat.name);
+    free((void *)words);
     buffer_free(&text);
-    free(path);
     return reason;
 }

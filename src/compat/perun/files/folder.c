@@ -47,9 +47,7 @@ bool perun_is_format(const char *name)
 /* An id may come from a foreign file, and must not lead out of the folder. */
 static void append_name_part(struct buffer *path, const char *id)
 {
-    size_t length = strnlen(id, LONGEST_NAME_PART);
-    while (length && (id[length] & 0xC0) == 0x80)
-        length--;
+    int length = text_fitting_size(id, LONGEST_NAME_PART);
     for (const char *c = id; c < id + length; c++)
         buffer_append(path, *c == '/' || (unsigned char)*c < ' ' ? "_" : c, 1);
 }

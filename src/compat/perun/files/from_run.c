@@ -16,13 +16,12 @@
 /* As Python writes a local time. */
 static struct time_text local_time(double unix_seconds)
 {
-    struct time_text text = {"1970-01-01T00:00:00"};
-    struct tm parts;
+    if (!(unix_seconds >= 0 && unix_seconds < 1e11))
+        return (struct time_text){"1970-01-01T00:00:00"};
     double microseconds = round(unix_seconds * 1e6);
-    if (unix_seconds >= 0 && unix_seconds < 1e11 && localtime_r(&(time_t){(time_t)(microseconds / 1e6)}, &parts)) {
-        size_t length = strftime(text.text, sizeof(text.text), "%Y-%m-%dT%H:%M:%S", &parts);
-        snprintf(text.text + length, sizeof(text.text) - length, ".%06d", (int)fmod(microseconds, 1e6));
-    }
+    struct time_text text;
+    snprintf(text.text, sizeof(text.text), "%s.%06d", clock_format_local(microseconds / 1e6, CLOCK_ISO_FORMAT).text,
+             (int)fmod(microseconds, 1e6));
     return text;
 }
 

@@ -1,5 +1,6 @@
 #include "compat/perun/files/to_model.h"
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -40,11 +41,9 @@ bool perun_is_source(const struct node *node)
 /* perun stores local time, without a zone. */
 static double parse_local_time(const char *text)
 {
-    struct tm parts = {.tm_isdst = -1};
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
-    if (!rest || parts.tm_year <= 70)
-        return NAN;
-    return (double)mktime(&parts) + (*rest == '.' ? fmin(strtod(rest, NULL), 1) : 0);
+    double time = clock_parse_local(text, CLOCK_ISO_FORMAT);
+    /* A date in 1970 stands for an unknown one. */
+    return time >= clock_parse_local("1971-01-01T00:00:00", CLOCK_ISO_FORMAT) ? time : NAN;
 }
 
 static void put_factors(json_t *about, const struct perun_node *run)
