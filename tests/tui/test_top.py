@@ -277,3 +277,14 @@ def test_damaged_recordings_do_not_crash_it(jobmeter, terminal):
     terminal.top("run")
     terminal.shows(r"of \d\d nodes")
     terminal.quit()
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize(
+    ("locale", "shown"),
+    [("C.UTF-8", ["渲染渲染", "cafe\u0301    ", "🚀x     "]), ("C", ["????????", "cafe    ", "??x     "])],
+)
+def test_wide_and_combining_characters_line_up(gpus, terminal, locale, shown):
+    gpus.set({"0.name": "渲染渲染", "1.name": "cafe\u0301", "2.name": "🚀x"}, gpus=3)
+    terminal.top(variables=f"LC_ALL={locale}")
+    terminal.shows("^GPU▲?\\^? +NAME      USE", *(rf"^ +{i}  {re.escape(name)}  [·.]" for i, name in enumerate(shown)))
