@@ -1,4 +1,5 @@
-/* Growable bytes. A zeroed struct is empty, and the contents always end with a NUL that `size` leaves out. */
+/* A growable array of bytes. A zeroed struct is empty, and the contents always end with a NUL that `size` leaves out.
+ */
 #pragma once
 
 #include "base/error.h"

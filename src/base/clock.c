@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LAST_FORMATTED_SECOND 253402300799.0 /* The end of the year 9999. */
+#define LAST_FORMATTED_SECOND 253402300799.0 /* The year 9999 ends here. */
 #define LONGEST_POLL_SECONDS 86400.0
 
 static double read_clock(clockid_t clock)

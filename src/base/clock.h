@@ -1,4 +1,4 @@
-/* Time, in seconds. */
+/* Clocks and dates. Every time is a number of seconds. */
 #pragma once
 
 #include <poll.h>
@@ -9,7 +9,7 @@ double clock_monotonic(void);
 double clock_unix(void);
 double clock_own_cpu(void);
 struct timespec clock_timespec(double seconds);
-/* Like poll(), until a monotonic deadline, which may be INFINITY. */
+/* Waits as poll() does, until a monotonic deadline, which may be INFINITY. */
 int clock_poll(struct pollfd *descriptors, size_t count, double deadline);
 
 struct time_text {

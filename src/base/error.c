@@ -9,7 +9,7 @@
 
 int error_set(struct error *err, const char *format, ...)
 {
-    /* A copy, because the arguments may include the old message. */
+    /* The message is made in a copy, because the arguments may include the old message. */
     char message[sizeof(err->message)];
     va_list args;
     va_start(args, format);

@@ -5,8 +5,8 @@
 
 struct error {
     char message[1024];
-    int code;        /* An errno value, or 0. */
-    const char *fix; /* What the user can do about it, or NULL. Static text. */
+    int code;        /* It is an errno value, or 0. */
+    const char *fix; /* This static text says what the user can do. It may be NULL. */
 };
 
 /* Both return -1, so that a failing function can end with one statement. */

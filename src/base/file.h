@@ -23,10 +23,10 @@ bool file_append_missing_part(int original, int copy);
 bool file_is_same(const struct stat *a, const struct stat *b);
 bool file_exists(const char *path);
 bool file_is_regular(const char *path);
-/* The absolute path of a program on PATH, or NULL. The caller frees it. */
+/* Returns the absolute path of a program on PATH, or NULL. The caller frees it. */
 char *file_find_program(const char *name);
 bool folder_exists(const char *path);
-/* Like mkdir -p. */
+/* Creates the folder and any missing ones above it, as mkdir -p does. */
 int folder_create(const char *path, struct error *err);
 /* Does as folder_create, but only this user may enter the new folders. */
 int folder_create_private(const char *path, struct error *err);

@@ -8,9 +8,9 @@
 /* A server that has left a call unanswered for this long counts as silent. */
 #define FILE_SERVER_SILENCE_SECONDS 2.0
 
-/* Whether the kernel has an NFS client loaded. Without one, no precaution is needed. */
+/* Returns whether the kernel has an NFS client loaded. Without one, no precaution is needed. */
 bool file_server_is_possible(void);
-/* Whether the path, or the nearest folder above it that exists, is on NFS. This asks the server. */
+/* Returns whether the path, or the nearest folder above it that exists, is on NFS. This asks the server. */
 bool file_server_holds(const char *path);
 
 /* Runs `work` in a process of its own, and copies back what it made of the `size` bytes at `data`. Returns false, and
@@ -22,7 +22,7 @@ double file_server_seconds_waited(void);
 /* A command that records a job calls this first. Any other waits for a server, as every program does. */
 void file_server_limit_waits(void);
 bool file_server_could_hold_up_job(void);
-/* Whether the path can be looked up and, if it is a file, opened without a long wait. It need not exist. */
+/* Returns whether the path can be looked up and, if it is a file, opened without a long wait. It need not exist. */
 bool file_server_answers(const char *path);
 
 /* Once a server has been silent, later calls wait only briefly, so that the waits do not add up. */

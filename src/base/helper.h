@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* Call once from main: helper_rename writes over the original arguments. */
+/* main calls this once, because helper_rename writes over the original arguments. */
 void helper_remember_arguments(int argc, char **argv);
 /* Forks, with a message socket between the two. Each side gets its own end in `socket`. Returns as fork() does. */
 pid_t helper_fork(int *socket);

@@ -12,7 +12,7 @@
 
 char *libexec_find(const char *name)
 {
-    /* The last is for one of these programs that runs another. */
+    /* The last place serves a libexec program that runs another. */
     static const char *const places[] = {"", "../", "../../"};
     char own[PATH_MAX];
     if (!realpath("/proc/self/exe", own))

@@ -6,7 +6,8 @@
 
 #include <jansson.h>
 
-/* Beside the program in a build tree, and beside its bin/ once installed. NULL if it is in neither. */
+/* Looks beside the program in a build tree, and beside its bin/ once installed. Returns the path, or NULL if the
+ * program is in neither place. */
 char *libexec_find(const char *name);
 
 /* A program that ends with this has written a whole message for the user. */
@@ -21,7 +22,7 @@ int libexec_run(const char *program, const char *argument, const struct buffer *
  * Returns only if it fails. `fix` says what to install. */
 int libexec_become(const char *name, const json_t *options, const struct settings *settings, const char *fix,
                    struct error *err);
-/* The other side, first thing in main. Returns the options. `settings` may be NULL. */
+/* A program that libexec_become starts calls this first in main. Returns the options. `settings` may be NULL. */
 json_t *libexec_begin(int argc, char **argv, struct settings *settings);
 /* Prints the error, and returns the status to exit with. */
 int libexec_fail(const struct error *err);

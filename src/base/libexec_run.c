@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* What the dynamic loader exits with when a library is missing. */
+/* The dynamic loader exits with this when a library is missing. */
 #define LOADER_FAILURE_STATUS 127
 
 static int explain_failure(const char *program, int status, int complaints, struct error *err)
@@ -27,7 +27,7 @@ static int explain_failure(const char *program, int status, int complaints, stru
     return error_advise(err, lacks_library ? ELIBACC : 0, NULL);
 }
 
-/* `streams` become its stdin, stdout and stderr. */
+/* `streams` become the program's stdin, stdout and stderr. */
 static int run_with_streams(const char *program, const char *argument, const int streams[3], struct error *err)
 {
     int code = 0;

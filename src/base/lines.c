@@ -20,14 +20,14 @@ struct line_reader {
     gzFile file;
     char *name;
     const char *encoding;
-    iconv_t converter; /* NULL until a byte needs it. */
+    iconv_t converter; /* It is NULL until a byte needs it. */
     bool is_log, has_started, at_end, truncated;
     bool has_carriage_return; /* Without one in `text`, a quicker search finds the end of a line. */
     bool is_invalid;          /* What follows `text` is not in the encoding. */
     bool line_ended, line_ended_in_zeros, line_follows_zeros;
-    size_t zeros; /* The length of the run that `text` ends with. */
+    size_t zeros; /* `text` ends with a run of this many zero bytes. */
     struct buffer raw;
-    struct buffer text; /* One zero byte stands for each run of them. */
+    struct buffer text; /* One zero byte stands for each run of zero bytes. */
     size_t position;
     long number;
 };

@@ -32,12 +32,13 @@ int line_reader_next_part(struct line_reader *reader, struct buffer *out, struct
  * The caller frees the copy. Returns NULL on failure. */
 char *line_reader_peek(struct line_reader *reader, size_t bytes, struct error *err);
 long line_reader_number(const struct line_reader *reader);
-/* Whether the last line had a line ending. Without one it may have been cut off. */
+/* Returns whether the last line had a line ending. Without one it may have been cut off. */
 bool line_reader_line_was_ended(const struct line_reader *reader);
-/* Whether a run of zero bytes came right before the last line, which may then lack its start, or before the end. */
+/* Returns whether a run of zero bytes came right before the last line, which may then lack its start, or before the
+ * end. */
 bool line_reader_line_follows_zeros(const struct line_reader *reader);
-/* Whether the last line had an ending, and no zero bytes before it. */
+/* Returns whether the last line had an ending, and no zero bytes before it. */
 bool line_reader_line_is_whole(const struct line_reader *reader);
-/* Whether a gzip stream stopped before its end. */
+/* Returns whether a gzip stream stopped before its end. */
 bool line_reader_was_truncated(const struct line_reader *reader);
 void line_reader_close(struct line_reader *reader);

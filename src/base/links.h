@@ -4,18 +4,19 @@
 #include <stdbool.h>
 
 bool link_exists(const char *path);
-/* False for a link to a plain file. */
+/* Returns false for a link to a plain file. */
 bool file_is_regular_itself(const char *path);
 
 /* Follows a path's last part from link to link, also to a file that does not exist yet. It stops at a process's
  * descriptor, such as /proc/self/fd/1, whose target is an open file and not a name. The caller frees the result. */
 char *link_resolve(const char *path);
-/* The number of this process's own descriptor that a path from link_resolve stands for, or -1. */
+/* Returns the number of this process's own descriptor that a path from link_resolve stands for, or -1. */
 int link_own_descriptor(const char *path);
 
-/* The path, or if that is a link the first of PATH-2, PATH-3 and so on that is none. The caller frees it. */
+/* Returns the path, or if that is a link the first of PATH-2, PATH-3 and so on that is none. The caller frees it. */
 char *link_bypass_last(const char *path);
-/* Whether a relative path leads through a link. An absolute one owes nothing to the working folder, and gives false. */
+/* Returns whether a relative path leads through a link. An absolute one owes nothing to the working folder, and gives
+ * false. */
 bool link_is_on_the_way(const char *path);
 /* Does as link_bypass_last for each part of a relative path. The caller frees the result. */
 char *link_bypass(const char *path);

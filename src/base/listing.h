@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-/* Of an array of strings: "a", "a and b", "a, b, c and 997 more". */
+/* Appends an array of strings as "a", "a and b", "a, b, c and 997 more". */
 void listing_append_names(struct buffer *out, const json_t *names, size_t most);
-/* Of an array of rising integers: "3", "0-3 and 8", "0-3, 8, 10, 12 and 40 more". */
+/* Appends an array of rising integers as "3", "0-3 and 8", "0-3, 8, 10, 12 and 40 more". */
 void listing_append_numbers(struct buffer *out, const json_t *numbers, size_t most_ranges);

@@ -10,7 +10,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 void memory_set_failure_status(int status);
-/* A half-written file to remove if it comes to that, or NULL. It stays the caller's. */
+/* Names a half-written file to remove when an allocation fails, or none with NULL. The caller keeps `path` alive. */
 void memory_set_failure_draft(const char *path);
 
 void *xmalloc(size_t size) __attribute__((returns_nonnull));

@@ -8,15 +8,15 @@
 struct output {
     FILE *stream;
     const char *path;
-    char *target; /* The name that the draft gets at the end. */
-    char *draft;  /* NULL where it is written in place: a device, a pipe or a descriptor. */
+    char *target; /* The draft gets this name at the end. */
+    char *draft;  /* It is NULL for a device, a pipe or a descriptor, which are written in place. */
 };
 
-/* For a path that jobmeter chose. A link or a pipe at that name is replaced, and never written through. A file that is
- * replaced keeps its permissions. NULL and "-" are stdout. */
+/* Opens a path that jobmeter chose. A link or a pipe at that name is replaced, and never written through. A file that
+ * is replaced keeps its permissions. NULL and "-" are stdout. */
 int output_open(struct output *output, const char *path, struct error *err);
-/* For a path that the user typed, which may be a link, a pipe or a device. A descriptor such as /dev/stdout is written
- * to as it stands, so a file behind it is not emptied. */
+/* Opens a path that the user typed, which may be a link, a pipe or a device. A descriptor such as /dev/stdout is
+ * written to as it stands, so a file behind it is not emptied. */
 int output_open_typed(struct output *output, const char *path, struct error *err);
 /* Reports any write that failed. */
 int output_finish(struct output *output, struct error *err);

@@ -16,13 +16,13 @@ struct pool {
     const struct parallel_tasks *tasks;
     pthread_mutex_t lock;
     pthread_cond_t has_room;
-    struct slot *slots; /* A ring, by index. */
+    struct slot *slots; /* The slots form a ring, by index. */
     size_t slot_count;
     size_t begun, taken;
     bool is_taking;
 };
 
-/* Holds the lock, except while a result is taken. */
+/* The caller holds the lock, which is released only while a result is taken. */
 static void take_ready_results(struct pool *pool)
 {
     if (pool->is_taking)

@@ -6,9 +6,10 @@
 
 struct parallel_tasks {
     size_t count;
-    /* On any thread, and several at once. */
+    /* This runs on any thread, and on several at once. */
     void *(*work)(void *context, size_t index);
-    /* One at a time, in the order of the indexes. Only a few results ever wait for their turn. May be NULL. */
+    /* This gets one result at a time, in the order of the indexes. Only a few results ever wait for their turn. It may
+     * be NULL. */
     void (*take)(void *context, size_t index, void *result);
     void *context;
 };

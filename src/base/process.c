@@ -88,7 +88,8 @@ bool process_is_alive(const struct process_stat *stat)
 
 bool process_cpu_nanoseconds(pid_t pid, int64_t *nanoseconds)
 {
-    /* The kernel's encoding of a process's scheduler clock. clock_getcpuclockid would cost a second system call. */
+    /* This is the kernel's encoding of a process's scheduler clock. clock_getcpuclockid would cost a second system
+     * call. */
     clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2U);
     struct timespec used;
     if (pid <= 0 || clock_gettime(clock, &used) < 0)

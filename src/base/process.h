@@ -27,14 +27,15 @@ bool process_stat_parse(const char *text, struct process_stat *stat);
 bool process_stat_read(pid_t pid, struct process_stat *stat);
 bool process_is_alive(const struct process_stat *stat);
 
-/* The CPU time of all its threads. Fails for a pid that is gone, or is only a thread's. The cheapest probe there is. */
+/* Reads the CPU time of all the process's threads, which is the cheapest way to see that it has run. Fails for a pid
+ * that is gone, or is only a thread's. */
 bool process_cpu_nanoseconds(pid_t pid, int64_t *nanoseconds);
 
-/* The child of `ancestor` from which `pid` descends (or is), or 0. */
+/* Returns the child of `ancestor` from which `pid` descends (or is), or 0. */
 pid_t process_branch_under(pid_t ancestor, pid_t pid);
 
 /* Calls `visit` with each number in a folder: the pids in /proc, the threads in /proc/PID/task, descriptors. */
 bool process_each_number(const char *folder, void (*visit)(int number, void *context), void *context);
 
-/* False where /proc is missing, or belongs to another PID namespace and so uses other numbers. */
+/* Returns false where /proc is missing, or belongs to another PID namespace and so uses other numbers. */
 bool process_table_is_ours(void);

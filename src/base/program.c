@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A file and not a pipe, which a process that the program leaves behind would hold open. */
+/* The output goes to a file and not to a pipe, which a process that the program leaves behind would hold open. */
 static int new_capture(void)
 {
     int first = memfd_create("output", MFD_CLOEXEC);

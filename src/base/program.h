@@ -11,5 +11,5 @@ struct program_output {
  * Returns its exit status as a shell gives it, or -1 if it could not be run. */
 int program_run(struct name_list *words, bool is_verbose, struct program_output *output, struct error *err);
 void program_output_free(struct program_output *output);
-/* The last line that is not blank. It changes `text`. */
+/* Returns the last line that is not blank, and changes `text` to do so. */
 const char *last_line_of(struct buffer *text);

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 struct progress {
-    const char *what; /* "Reading nodes". */
+    const char *what; /* It names the task, such as "Reading nodes". */
     size_t total;
     double next_time;
     bool is_shown;

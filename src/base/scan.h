@@ -13,9 +13,9 @@ size_t scan_u64s(const char **cursor, uint64_t *values, size_t count);
 bool scan_word(const char **cursor, char *word, size_t size);
 void scan_skip_words(const char **cursor, int count);
 
-/* The start of the next line, or NULL at the end. */
+/* Returns the start of the next line, or NULL at the end. */
 const char *scan_next_line(const char *text);
-/* What follows `key` on the first line that starts with it, or NULL. */
+/* Returns what follows `key` on the first line that starts with it, or NULL. */
 const char *scan_after_key(const char *text, const char *key);
-/* The number that follows `key`. Include the separator in the key: "MemTotal:", "oom_kill ". */
+/* Reads the number that follows `key`. The key includes its separator: "MemTotal:", "oom_kill ". */
 bool scan_keyed_u64(const char *text, const char *key, uint64_t *value);

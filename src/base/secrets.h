@@ -7,21 +7,21 @@
 #include <stdbool.h>
 
 #define MASK "***"
-/* What the mask becomes in a job's name, which is a folder's too. */
+/* A job's name is a folder's too, so the mask there is this. */
 #define MASK_IN_NAME "___"
 
 /* `command` ends with NULL. Returns an array of strings. */
 json_t *secrets_mask_command(char *const *command);
-/* The same, but words that only look random stay whole. */
+/* Does as secrets_mask_command, but words that only look random stay whole. */
 json_t *secrets_mask_command_keeping_random(char *const *command);
-/* For text that is no part of a command. The caller frees the result. */
+/* Masks text that is no part of a command. The caller frees the result. */
 char *secrets_mask_text(const char *text);
 /* Masks the values of an object. A tag is typed to be seen, so a value that only looks random stays. */
 void secrets_mask_tags(json_t *tags);
 /* Masks the command and tags of a summary's "run", which may come from a file that holds more than these rules allow.
  * It ignores the environment, so that a report depends on its input alone. */
 void secrets_mask_run(json_t *run);
-/* Whether `masked` holds a mask, and could have been `text` before. */
+/* Returns whether `masked` holds a mask, and could have been `text` before. */
 bool secrets_may_hide(const char *masked, const char *text);
 /* The values of this process's secret variables are always masked. This adds another's, from environment_read. */
 void secrets_add_environment(const struct buffer *variables);

@@ -39,13 +39,13 @@ enum setting_id {
 enum setting_type {
     SETTING_IS_TEXT,
     SETTING_IS_PATH,
-    SETTING_IS_FOLDER, /* A path that must exist. */
+    SETTING_IS_FOLDER, /* The path must exist. */
     SETTING_IS_FILE_NAME,
     SETTING_IS_NUMBER,
     SETTING_IS_WHOLE_NUMBER,
     SETTING_IS_DURATION,
     SETTING_IS_SWITCH,
-    SETTING_IS_CHOICE, /* One of the words in its placeholder. */
+    SETTING_IS_CHOICE, /* The value is one of the words in the placeholder. */
     SETTING_IS_TAGS,   /* Each value adds to the others, wherever it comes from. */
 };
 
@@ -55,11 +55,11 @@ enum setting_group {
     SETTINGS_RUN = 1 << 1,
     SETTINGS_FACTORS = 1 << 2,
     SETTINGS_ROOTS = 1 << 3,
-    SETTINGS_LAUNCH = 1 << 4, /* Only for a job that jobmeter starts. */
+    SETTINGS_LAUNCH = 1 << 4, /* These apply only to a job that jobmeter starts. */
     SETTINGS_ALL = (1 << 5) - 1,
 };
 
-/* Weakest first. */
+/* A later source overrides an earlier one. */
 enum setting_source {
     SETTING_FROM_DEFAULT,
     SETTING_FROM_FILE,
@@ -70,7 +70,7 @@ enum setting_source {
 struct setting {
     const char *key;
     const char *placeholder;
-    const char *fallback; /* NULL: unset by default. */
+    const char *fallback; /* With NULL, the setting is unset by default. */
     const char *help;
     double minimum, maximum;
     enum setting_type type;
@@ -83,11 +83,11 @@ struct setting {
 extern const struct setting setting_table[SETTING_COUNT];
 
 struct setting_value {
-    char *text;    /* NULL if unset. */
-    double number; /* NAN if unset; 1 or 0 for a switch. */
-    char *origin;  /* As the user would name it: "./.jobmeter.ini, line 3". */
+    char *text;    /* It is NULL if the setting is unset. */
+    double number; /* It is NAN if the setting is unset, and 1 or 0 for a switch. */
+    char *origin;  /* It names the source as the user would: "./.jobmeter.ini, line 3". */
     enum setting_source source;
-    size_t from_files; /* Of tags: how much of the text, at its start, the files gave. */
+    size_t from_files; /* The files gave this many bytes at the start of the tags' text. */
     bool is_untrusted; /* The user did not choose it: it is from the working folder's file, or a front end's default. */
 };
 
@@ -109,7 +109,7 @@ int settings_assign(struct settings *settings, enum setting_id id, const char *t
                     const char *origin, struct error *err);
 /* Ignores case, and takes '-' for '_'. Returns -1 if there is no such setting. */
 int setting_find(const char *key);
-/* The key that `typed` may have meant, or NULL. */
+/* Returns the key that `typed` may have meant, or NULL. */
 const char *setting_suggest(const char *typed);
 /* Reads the user's file, the folder's file and the JOBMETER_ variables. A bad value is an error. An unknown name, or a
  * setting that the folder's file cannot give, is a warning. */
@@ -119,15 +119,16 @@ bool settings_file_answers(const char *path, struct error *warning);
 void settings_add_warning(struct settings *settings, unsigned group, const char *text);
 /* Prints the warnings that concern a command with these groups of settings. */
 void settings_print_warnings(const struct settings *settings, unsigned groups);
-/* Whether the working folder has a file of settings at `path` that may be read. If one is passed over, `warning` says
- * why. */
+/* Returns whether the working folder has a file of settings at `path` that may be read. If one is passed over,
+ * `warning` says why. */
 bool settings_folder_has_file(const char *path, struct error *warning);
 
 const char *settings_text(const struct settings *settings, enum setting_id id);
 double settings_number(const struct settings *settings, enum setting_id id);
 bool settings_switch(const struct settings *settings, enum setting_id id);
 bool settings_is_default(const struct settings *settings, enum setting_id id);
-/* Whether a flag, a variable or the user's own file gave it. Only such a path may lead through a link. */
+/* Returns whether a flag, a variable or the user's own file gave the value. Only such a path may lead through a link.
+ */
 bool settings_is_users_choice(const struct settings *settings, enum setting_id id);
-/* The value as JSON of its own type. */
+/* Returns the value as JSON of its own type. */
 json_t *settings_json(const struct settings *settings, enum setting_id id);

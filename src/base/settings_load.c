@@ -24,10 +24,10 @@
 struct settings_file {
     struct settings *settings;
     const char *path;
-    const char *user_path; /* Set only for the folder's file: where the settings go that it cannot give. */
+    const char *user_path; /* Settings that the folder's file cannot give belong here. It is NULL for other files. */
     struct line_reader *lines;
     size_t size;
-    const char *line; /* The whole of the line that inih is parsing. */
+    const char *line; /* inih is parsing the start of this line. */
     struct error *err;
     bool failed;
 };
@@ -48,7 +48,7 @@ static char *next_line(char *out, int size, void *context)
     return out;
 }
 
-/* Taken from the whole line, because inih cuts lines at a length that is fixed when it is built. */
+/* The value is taken from the whole line, because inih cuts lines at a length that is fixed when it is built. */
 static char *line_value(const char *line)
 {
     const char *start = line + strcspn(line, "=:");
@@ -146,7 +146,7 @@ static int load_file(struct settings_file *file)
     return bad_line ? error_set(file->err, "%s, line %d: expected 'setting = value'", file->path, bad_line) : 0;
 }
 
-/* NULL for a user without a home. */
+/* Returns NULL for a user without a home. */
 static char *user_file_path(void)
 {
     const char *config_home = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");

@@ -6,9 +6,9 @@
 
 #define LONGEST_TAGS_BYTES 4096
 
-/* Whether the text starts with KEY=. */
+/* Returns whether the text starts with KEY=. */
 bool tags_are_valid(const char *text);
-/* An object. Of two tags with one key, the later counts. NULL gives an empty one. */
+/* Returns the tags as an object, which is empty for NULL. Of two tags with one key, the later counts. */
 json_t *tags_as_typed(const char *text);
-/* The same, with secrets masked. */
+/* Does as tags_as_typed, and masks secrets. */
 json_t *tags_json(const char *text);

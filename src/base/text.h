@@ -21,12 +21,12 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* `words` ends with NULL. */
 bool text_is_one_of(const char *text, const char *const *words);
-/* The second of the pair whose first is `key`. */
+/* Returns the second text of the pair whose first is `key`, or else `fallback`. */
 const char *text_look_up(const char *key, const char *const pairs[][2], size_t count, const char *fallback);
 const char *text_basename(const char *path);
-/* The size of the longest start of `text` that has at most `most` bytes and splits no UTF-8 character. */
+/* Returns the size of the longest start of `text` that has at most `most` bytes and splits no UTF-8 character. */
 int text_fitting_size(const char *text, size_t most);
-/* That start, as the two arguments of "%.*s". A plain "%.60s" can split a character. */
+/* Gives that start as the two arguments of "%.*s". A plain "%.60s" can split a character. */
 #define TEXT_AT_MOST(most, text) text_fitting_size(text, most), (text)
 /* These two cut to fit, between characters, and always terminate. */
 void text_copy(char *to, size_t size, const char *from);
@@ -35,7 +35,7 @@ char *text_trim(char *text);
 
 /* Appends `text` with U+FFFD in place of each byte that is not UTF-8. */
 void text_append_utf8(struct buffer *out, const char *text);
-/* The size of the character at `text` if it can drive a terminal or turn a line around, or else 0. */
+/* Returns the size of the character at `text` if it can drive a terminal or turn a line around, or else 0. */
 size_t text_control_size(const char *text);
 /* Replaces control characters and broken UTF-8 with '?', so that a name cannot drive a terminal. */
 void text_make_printable(char *text);
@@ -51,5 +51,5 @@ void text_append_wrapped(struct buffer *out, const char *start, const char *text
 /* Appends `word` so that a shell reads it back as one word. */
 void text_append_quoted(struct buffer *out, const char *word);
 
-/* Whether `typed` is probably a misspelling of `known`. Ignores case, and takes '-' for '_'. */
+/* Returns whether `typed` is probably a misspelling of `known`. Ignores case, and takes '-' for '_'. */
 bool text_resembles(const char *typed, const char *known);

@@ -10,20 +10,20 @@
 #define GIB (1024.0 * MIB)
 #define JOULES_PER_KWH 3.6e6
 
-/* What a noun ends with after this number, of whatever type. */
+/* Gives the ending of a noun that follows this number. */
 #define PLURAL(count) ((count) == 1 ? "" : "s")
 
-/* Returned by value, so that several can go into one printf. */
+/* A quantity is returned by value, so that several can go into one printf. */
 struct quantity {
     char text[48];
 };
 
-/* About three significant digits, without an exponent: 0.0123, 1.23, 123, 12345. */
+/* Writes about three significant digits, without an exponent: 0.0123, 1.23, 123, 12345. */
 struct quantity format_number(double value);
-/* Rounded, and followed by `unit`. NAN gives `fallback`. */
+/* Writes the nearest whole number, followed by `unit`. NAN gives `fallback`. */
 struct quantity format_whole(double value, const char *unit, const char *fallback);
 struct quantity format_percent(double percent);
-/* To a hundredth, without the word. */
+/* Writes the number to a hundredth, without the word "cores". */
 struct quantity format_cores(double cores);
 struct quantity format_bytes(double bytes);
 struct quantity format_duration(double seconds);
@@ -32,9 +32,9 @@ struct quantity format_watt_hours(double joules);
 struct quantity format_power(double watts);
 struct quantity format_mass(double grams);
 
-/* A plain finite decimal number, and nothing after it. */
+/* Reads a plain finite decimal number, and nothing after it. */
 bool parse_number(const char *text, double *value);
-/* Seconds, or numbers with ms, s, m, h or d: "0.5", "500ms", "1h30m". */
+/* Reads seconds, or numbers with ms, s, m, h or d: "0.5", "500ms", "1h30m". */
 bool parse_duration(const char *text, double *seconds);
-/* A size with its unit, or 0. "40GiB" and "40G" are powers of 1024, and "40GB" of 1000. */
+/* Reads a size with its unit, or 0. "40GiB" and "40G" are powers of 1024, and "40GB" of 1000. */
 bool parse_bytes(const char *text, double *bytes);

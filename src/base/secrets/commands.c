@@ -10,7 +10,7 @@
 #define DEEPEST_SCRIPT 5
 #define COMMAND_ENDS "\n;&|()`"
 
-/* A script's words. Their texts, marks and sources lie one after another, with the same offsets. */
+/* The texts, marks and sources of a script's words lie one after another, with the same offsets. */
 struct script {
     ARRAY(struct secret_word) words;
     struct buffer texts;
@@ -37,7 +37,8 @@ static enum secrecy secrecy_of_dotted(const char *name, enum secrecy secrecy, co
     return is_clear && *previous != '-' ? SECRECY_LIKELY : SECRECY_POSSIBLE;
 }
 
-/* What a word says about the next. Besides options, there are keys as in "aws configure set aws_secret_access_key". */
+/* Returns what a word says about the next. Besides options, there are keys as in "aws configure set
+ * aws_secret_access_key". */
 static enum secrecy secrecy_of_next(const char *name, const char *previous, bool is_key)
 {
     enum secrecy secrecy = is_name(name) ? secret_name_rate(name, strlen(name)) : SECRECY_NONE;
@@ -46,7 +47,7 @@ static enum secrecy secrecy_of_next(const char *name, const char *previous, bool
         return secrecy;
     if (strchr(name, '.'))
         return secrecy_of_dotted(name, secrecy, previous);
-    /* It is itself a value, as in "docker run -e HF_TOKEN image". */
+    /* The word is itself a value, as in "docker run -e HF_TOKEN image". */
     if (*previous == '-' || !*previous || word_is_in(previous, " export unset "))
         return SECRECY_NONE;
     return strchr(name, '_') && secrecy > SECRECY_POSSIBLE ? SECRECY_LIKELY : SECRECY_POSSIBLE;
@@ -94,7 +95,7 @@ static bool is_script(const char *text, const char *previous, bool is_remote)
 static void mark_assignment(const struct secret_word *word)
 {
     const char *name = word->text;
-    /* One may follow another, as in "--env=TOKEN=x". */
+    /* One assignment may follow another, as in "--env=TOKEN=x". */
     for (size_t length; (length = strspn(name, NAME_CHARACTERS)) && name[length] == '='; name += length + 1) {
         const char *value = name + length + 1;
         enum secrecy secrecy = secret_name_rate(name, length);
@@ -121,7 +122,7 @@ static bool reads_password(const struct secret_word *words, size_t count)
     return false;
 }
 
-/* As in "echo PASSWORD | docker login --password-stdin", or the same with "<<< PASSWORD". */
+/* Marks the password in "echo PASSWORD | docker login --password-stdin", or in the same with "<<< PASSWORD". */
 static void mark_standard_input(const struct secret_word *words, size_t before, size_t count)
 {
     if (!reads_password(words + before, count - before))

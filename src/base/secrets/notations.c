@@ -10,7 +10,7 @@
 #define FAMILIAR_PERCENT 33
 #define CARBON_PERCENT 33
 
-/* Settings and models, as the names of runs shorten them. Of two with the same start, the longer stands first. */
+/* The names of runs shorten settings and models to these. Of two with the same start, the longer stands first. */
 static const char *const terms[] = {
     "accum", "acc",   "adamw", "adam", "alpha", "amp",  "aug",   "base",  "batch", "bert", "beta",  "bf",
     "bsz",   "bs",    "ckpt",  "clip", "cos",   "ctx",  "decay", "depth", "dim",   "dp",   "drop",  "ema",
@@ -65,7 +65,7 @@ static bool is_list_of_settings(const char *text, size_t length)
     return 100 * familiar >= FAMILIAR_PERCENT * length;
 }
 
-/* What SMILES has between its brackets and bonds: the atoms of organic chemistry, and digits that close rings. */
+/* Between its brackets and bonds, SMILES has only the atoms of organic chemistry, and digits that close rings. */
 static bool is_molecule(const char *text, size_t length)
 {
     size_t carbons = 0;

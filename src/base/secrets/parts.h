@@ -25,10 +25,10 @@ enum secret_mark {
 
 struct secret_word {
     const char *text;
-    unsigned char *marks; /* An enum secret_mark for each byte of the text. */
+    unsigned char *marks; /* Each byte of the text has an enum secret_mark here. */
 };
 
-/* What a name says about its value. */
+/* A name's secrecy is what it says about its value. */
 enum secrecy {
     SECRECY_NONE,
     SECRECY_POSSIBLE, /* The value is secret if it looks like a password. */
@@ -38,7 +38,7 @@ enum secrecy {
 
 /* names.c */
 enum secrecy secret_name_rate(const char *name, size_t length);
-/* Whether it ends in a word such as "commit" or "id". */
+/* Returns whether the name ends in a word such as "commit" or "id". */
 bool secret_name_is_of_identifier(const char *name, size_t length);
 
 /* values.c */
@@ -46,12 +46,12 @@ bool secret_name_is_of_identifier(const char *name, size_t length);
 bool secret_value_counts(enum secrecy secrecy, const char *value, size_t length);
 /* Marks `length` bytes from `start`, which points into the word's text. */
 void secret_mark(const struct secret_word *word, const char *start, size_t length, enum secret_mark mark);
-/* The same, if secret_value_counts. */
+/* Marks the value as secret if secret_value_counts holds for it. */
 bool secret_mark_value(const struct secret_word *word, enum secrecy secrecy, const char *value, size_t length);
 /* Marks the key in a login such as "KEY:" or "KEY:x", where an API takes it in the user's place. */
 void secret_mark_key_as_user(const struct secret_word *word, enum secrecy secrecy, const char *login, size_t length);
 
-/* notations.c: whether the text is a sweep's settings run together, or a molecule. Both look random. */
+/* notations.c: returns whether the text is a sweep's settings run together, or a molecule. Both look random. */
 bool secret_is_notation(const char *text, size_t length);
 
 /* randomness.c */

@@ -11,12 +11,12 @@
 
 struct program {
     const char *names;
-    const char *passwords; /* The short options whose value is secret. */
+    const char *passwords; /* These short options have a secret value. */
     const char *logins;    /* Those whose value is a user, then one of `separators`, then a password. */
     const char *separators;
-    const char *switches;    /* Those without a value, which may stand in front in a cluster. */
+    const char *switches;    /* These have no value, and may stand in front in a cluster. */
     const char *words;       /* The long options and subcommands that a secret follows. */
-    int skipped;             /* How many operands lie between such a word and the secret. */
+    int skipped;             /* This many operands lie between such a word and the secret. */
     bool is_joined_only;     /* "-p VALUE" asks for the password, and VALUE is something else. */
     bool runs_command;       /* Its options end at the first operand. */
     bool has_login_operand;  /* It takes "user/password@database". */
@@ -57,7 +57,7 @@ static const struct program programs[] = {
      .has_plain_options = true},
 };
 
-/* As in "docker login -p", "az login -p" and "helm registry login -p". */
+/* This covers "docker login -p", "az login -p" and "helm registry login -p". */
 static const struct program any_login = {" login ", "p"};
 
 static const char *option_value(const struct secret_word **word, const struct secret_word *end, const char *letter,
@@ -76,7 +76,7 @@ static void mark_login(const struct secret_word *word, const char *login, const 
         secret_mark_value(word, SECRECY_CERTAIN, password + 1, strlen(password + 1));
 }
 
-/* "docker run --name db mysql -p 3306:3306" and its like. */
+/* In "docker run --name db mysql -p 3306:3306", the value of -p is no password. */
 static bool is_port_mapping(const char *value)
 {
     return strchr(value, ':') && !value[strspn(value, DIGITS ".:")];
@@ -245,7 +245,7 @@ static const struct program *program_named(const char *name)
     return NULL;
 }
 
-/* The program whose options follow `word`. Any word may name one, as after sudo or "docker exec NAME". */
+/* Returns the program whose options follow `word`. Any word may name one, as after sudo or "docker exec NAME". */
 static const struct program *program_after(const struct program *current, const char *word, const char *previous)
 {
     if (*word == '-')

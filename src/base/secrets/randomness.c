@@ -23,11 +23,11 @@ enum kind {
     KIND_COUNT
 };
 
-/* How many characters of each kind a key can have. Base64 has two separators. */
+/* A key can draw from this many characters of each kind. Base64 has two separators. */
 static const int kind_sizes[KIND_COUNT] = {5, 11, 10, 5, 11, 10, 10, 2};
 
-/* In percent, how often the column's kind follows the row's in a name. They were counted in the identifiers, paths and
- * model names of machine-learning repositories. */
+/* Each entry says how often, in percent, the column's kind follows the row's in a name. They were counted in the
+ * identifiers, paths and model names of machine-learning repositories. */
 // clang-format off
 static const int follows_in_names[KIND_COUNT][KIND_COUNT] = {
     [VOWEL]          = {12, 66,  9,  1,  3,  1,  1,  8},
@@ -74,7 +74,7 @@ static bool is_in(const struct alphabet *alphabet, enum kind kind)
     return kind >= CAPITAL_VOWEL ? alphabet->has_capitals : alphabet->has_small_letters;
 }
 
-/* The logarithm of how much likelier the text is as a draw from its alphabet than as a name. */
+/* Returns the logarithm of how much likelier the text is as a draw from its alphabet than as a name. */
 static double bits_of_evidence(const char *text, size_t length, const struct alphabet *alphabet)
 {
     double size = 0, row_totals[KIND_COUNT] = {0}, bits = 0;

@@ -131,7 +131,7 @@ static const char *mark_after_colon(const struct secret_word *word, const char *
                       is_header && value > colon + 1 ? "\r\n" QUOTES : BLANKS QUOTES "&;|,}");
 }
 
-/* As in "IDENTIFIED BY 'x'" and "WITH PASSWORD 'x'". */
+/* SQL announces a password with "IDENTIFIED BY 'x'" or "WITH PASSWORD 'x'". */
 static bool announces_sql_password(const char *text, const char *name, size_t length)
 {
     return ends_with_any_case(text, (size_t)(name + length - text), "identified by") ||
@@ -139,7 +139,8 @@ static bool announces_sql_password(const char *text, const char *name, size_t le
            (length == strlen("password") && ends_with_any_case(name, length, "password"));
 }
 
-/* As in "user:password@host". Without a scheme it may also be "npm:package@latest", so a port or the look decides. */
+/* Marks the password in "user:password@host". Without a scheme it may also be "npm:package@latest", so a port or the
+ * look decides. */
 static void mark_bare_login(const struct secret_word *word, const char *password)
 {
     size_t length = span_before(password, BLANKS "@:/", LONGEST_JUDGED_VALUE);
@@ -150,7 +151,7 @@ static void mark_bare_login(const struct secret_word *word, const char *password
     secret_mark_value(word, is_server ? SECRECY_CERTAIN : SECRECY_POSSIBLE, password, length);
 }
 
-/* As in "db:1521/service", "//db/service" and "(DESCRIPTION=...)". */
+/* Oracle names a server as "db:1521/service", "//db/service" or "(DESCRIPTION=...)". */
 static bool is_oracle_server(const char *host)
 {
     const char *port = host + strspn(host, NAME_CHARACTERS);

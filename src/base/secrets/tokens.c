@@ -64,7 +64,7 @@ static bool has_extension(const char *end)
     return length && length <= LONGEST_EXTENSION && !isalnum((unsigned char)end[1 + length]);
 }
 
-/* As in "sha256:..." and "UUID=...". */
+/* A label such as "sha256:" or "UUID=" shows that what follows is no key. */
 static bool is_labelled(const char *text, const char *run, bool is_id)
 {
     const char *name = run - 1;

@@ -43,7 +43,7 @@ static bool is_path(const char *value)
     return strchr(value, '/') && consists_of(value, SMALL_LETTERS "_-./");
 }
 
-/* A count, a fraction, or a field of sort such as "2,2n". */
+/* A small number is a count, a fraction, or a field of sort such as "2,2n". */
 static bool is_small_number(const char *value)
 {
     size_t digits = strspn(value, DIGITS);
@@ -52,7 +52,7 @@ static bool is_small_number(const char *value)
            (strlen(rest) <= 1 || (strchr(".,e", *rest) && consists_of(rest, DIGITS ".,-eghnr")));
 }
 
-/* As in "<|endoftext|>" and "[MASK]". */
+/* A language model's vocabulary has tokens such as "<|endoftext|>" and "[MASK]". */
 static bool is_vocabulary_token(const char *value)
 {
     return (*value == '<' && text_ends_with(value, ">")) ||

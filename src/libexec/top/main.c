@@ -18,7 +18,7 @@
 #define ESCAPE_MILLISECONDS 100
 
 /* Returns false to quit. */
-static bool obey(int key, const struct sheet *sheet, struct controls *controls)
+static bool handle_key(int key, const struct sheet *sheet, struct controls *controls)
 {
     struct grid_choice *choice = &controls->choices[controls->focus];
     if (key == '\t' || key == KEY_BTAB)
@@ -39,7 +39,7 @@ static bool obey(int key, const struct sheet *sheet, struct controls *controls)
 }
 
 /* Returns false to quit. */
-static bool take_signal(int signals)
+static bool handle_signal(int signals)
 {
     struct signalfd_siginfo info;
     struct winsize size;
@@ -63,15 +63,15 @@ static void show(struct view *view, int signals)
         paint(&sheet, &controls);
         struct pollfd waits[] = {{STDIN_FILENO, POLLIN}, {signals, POLLIN}};
         has_news = view->wait(view, waits, COUNT_OF(waits));
-        goes_on = !(waits[0].revents & (POLLHUP | POLLERR | POLLNVAL)) && (!waits[1].revents || take_signal(signals));
+        goes_on = !(waits[0].revents & (POLLHUP | POLLERR | POLLNVAL)) && (!waits[1].revents || handle_signal(signals));
         for (int key; goes_on && (key = getch()) != ERR;)
-            goes_on = obey(key, &sheet, &controls);
+            goes_on = handle_key(key, &sheet, &controls);
     }
     sheet_free(&sheet);
 }
 
-/* They arrive through a descriptor, so that none is lost while a screen is being drawn. */
-static int hold_signals(void)
+/* Signals arrive through a descriptor, so that none is lost while a screen is being drawn. */
+static int open_signal_descriptor(void)
 {
     sigset_t held;
     sigemptyset(&held);
@@ -86,11 +86,11 @@ static int hold_signals(void)
 
 static int show_in_terminal(struct view *view, struct error *err)
 {
-    int signals = hold_signals();
+    int signals = open_signal_descriptor();
     if (signals < 0)
         return error_from_errno(err, "cannot wait for signals");
     SCREEN *screen = newterm(NULL, stdout, stdin);
-    if (!screen && terminfo_hand_over())
+    if (!screen && terminfo_export())
         screen = newterm(NULL, stdout, stdin);
     if (!screen || !tigetstr("cup")) {
         if (screen)

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Without the full block, which would join the rows. */
+/* The full block is left out, since it would join the rows. */
 #define HEIGHTS 7
 /* Notes give way to the tables in a short terminal. */
 #define LINES_FOR_A_TABLE 4
@@ -40,7 +40,7 @@ void paint_prepare(void)
     init_pair(COLOUR_HISTORY, COLOR_CYAN, background);
 }
 
-/* Cut to `width`, and to the screen, where ncurses would wrap. */
+/* Cuts the text to `width`, and to the screen, at whose edge ncurses would wrap. */
 static void put(int y, int x, int width, attr_t style, const char *text)
 {
     char shown[1024];

@@ -3,7 +3,7 @@
 
 #include "tui/controls.h"
 
-/* Once, after the screen has been opened. */
+/* Chooses glyphs and colours. It is called once, after the screen has been opened. */
 void paint_prepare(void);
-/* It also keeps each table's scrolling within its rows. */
+/* Draws the sheet, and keeps each table's scrolling within its rows. */
 void paint(const struct sheet *sheet, struct controls *controls);

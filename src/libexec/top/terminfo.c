@@ -6,7 +6,7 @@
 
 #define LARGEST_DESCRIPTION 32768
 
-bool terminfo_hand_over(void)
+bool terminfo_export(void)
 {
     const char *name = environment_text("TERM"), *home = environment_text("HOME");
     char *own = xformat("%s/.terminfo", home ? home : "");

@@ -4,4 +4,4 @@
 #include <stdbool.h>
 
 /* Finds the description of $TERM, and puts all of it into $TERMINFO, where ncurses takes it from. */
-bool terminfo_hand_over(void);
+bool terminfo_export(void);

@@ -9,10 +9,10 @@
 
 /* The bits are the kernel's SMU_THROTTLER_*_BIT. */
 #define POWER_THROTTLERS UINT64_C(0xffff)
-/* Without bit 36, the hot spot's, which some Radeon firmware sets all the time. */
+/* This leaves out bit 36, the hot spot's, which some Radeon firmware sets all the time. */
 #define HEAT_THROTTLERS (UINT64_C(0xffffef) << 32)
 
-/* The kernel's AMDGPU_METRICS_ATTR_*, and its AMDGPU_METRICS_UNIT_* for those that have one. */
+/* These are the kernel's AMDGPU_METRICS_ATTR_*, and its AMDGPU_METRICS_UNIT_* for those that have one. */
 enum {
     ATTRIBUTE_HOT_SPOT = 0,
     ATTRIBUTE_POWER = 3,
@@ -23,7 +23,7 @@ enum {
     LAST_ATTRIBUTE_TYPE = 7,
 };
 
-/* Offsets in bytes, or 0 for a field that is missing or whose unit varies. */
+/* A layout gives each field's offset in bytes, or 0 for a field that is missing or whose unit varies. */
 static const struct layout {
     uint8_t format, first_content, last_content;
     uint16_t temperature, activity, power, power_size, energy, throttlers;
@@ -103,10 +103,10 @@ struct amd_table amd_table_read(const char *path)
 {
     struct amd_table table = {NAN, NAN, NAN, NAN, NAN, 0};
     struct bytes bytes;
-    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = *path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return table;
-    /* In one call, since each asks the firmware anew. */
+    /* The table is read in one call, since each call asks the firmware anew. */
     ssize_t size = read(fd, bytes.data, sizeof(bytes.data));
     close(fd);
     if (size < 4)

@@ -8,9 +8,9 @@
 /* What the table lacks is NAN. */
 struct amd_table {
     double celsius, busy_percent, watts;
-    double slowed_by_power, slowed_by_heat; /* 0 or 1. */
-    uint64_t energy_steps;                  /* 0 if it has no counter. */
+    double slowed_by_power, slowed_by_heat; /* Each is 0 or 1. */
+    uint64_t energy_steps;                  /* It is 0 if the table has no counter. */
 };
 
-/* All is unknown for a NULL path, and for a version whose layout is not known. */
+/* All is unknown for an empty path, and for a version whose layout is not known. */
 struct amd_table amd_table_read(const char *path);

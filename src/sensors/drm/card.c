@@ -19,7 +19,7 @@ static void copy_value(char *to, size_t size, const char *uevent, const char *ke
         scan_word(&value, to, size);
 }
 
-/* "card1-DP-1" is a connector. */
+/* A name such as "card1-DP-1" belongs to a connector, and not to a card. */
 static bool identify(struct card *card, const char *sysfs, const char *name, const char *const *drivers)
 {
     char uevent[UEVENT_SIZE], pci_class[CARD_NAME_SIZE];
@@ -118,7 +118,7 @@ void cards_find(struct cards *cards, const char *sysfs, const char *const *drive
         card.serves_desktop = serves_desktop(&card, sysfs, &names);
         find_hwmon(&card);
         find_render_node(&card, sysfs);
-        card_open(&card, &card.power_state, "device/power/runtime_status");
+        source_open(&card.power_state, "%s/device/power/runtime_status", card.folder);
         *ARRAY_PUSH(*cards) = card;
     }
     name_list_free(&names);
@@ -132,6 +132,9 @@ void cards_free(struct cards *cards)
 {
     ARRAY_EACH (card, *cards) {
         source_close(&card->power_state);
+        for (size_t i = 0; i < CARD_FILE_COUNT; i++)
+            source_close(&card->files[i]);
+        free(card->vendor_state);
         free(card->users.items);
         free(card->folder);
         free(card->hwmon);
@@ -170,20 +173,23 @@ struct card_user *card_user(struct card *card, pid_t pid)
     return user;
 }
 
-void card_open(const struct card *card, struct source *source, const char *name)
+void card_open_files(struct card *card, const struct card_file_name *names)
 {
-    if (!source->path)
-        source_open(source, "%s/%s", card->folder, name);
+    for (; names->name; names++) {
+        const char *folder = names->folder == IN_HWMON ? card->hwmon : card->folder;
+        if (folder && !card->files[names->file].path)
+            source_open(&card->files[names->file], "%s/%s", folder, names->name);
+    }
 }
 
-void card_open_hwmon(const struct card *card, struct source *source, const char *name)
-{
-    if (!source->path && card->hwmon)
-        source_open(source, "%s/%s", card->hwmon, name);
-}
-
-double card_read(struct source *source, double scale)
+double card_read(struct card *card, enum card_file file, double scale)
 {
     uint64_t value;
-    return source_read_u64(source, &value) ? (double)value * scale : NAN;
+    return source_read_u64(&card->files[file], &value) ? (double)value * scale : NAN;
+}
+
+double card_read_watts(struct card *card, enum card_file file)
+{
+    double watts = card_read(card, file, 1e-6);
+    return watts > 0 ? watts : NAN;
 }

@@ -1,4 +1,4 @@
-/* A GPU as /sys/class/drm shows it. Only the files of its driver can wake it, and nothing here reads those. */
+/* A GPU as /sys/class/drm shows it. Of the functions here, only card_read and card_read_watts can wake it. */
 #pragma once
 
 #include "base/memory.h"
@@ -6,6 +6,33 @@
 #include "sensors/source.h"
 
 #define CARD_NAME_SIZE 32
+
+/* These files are read at each sample. A card has only those that its vendor lists and its driver offers. */
+enum card_file {
+    CARD_BUSY,
+    CARD_IDLE_TIME,
+    CARD_MEMORY_BUSY,
+    CARD_MEMORY,
+    CARD_SYSTEM_MEMORY,
+    CARD_ENERGY,
+    CARD_CHIP_ENERGY,
+    CARD_AVERAGE_POWER,
+    CARD_POWER,
+    CARD_POWER_LIMIT,
+    CARD_TEMPERATURE,
+    CARD_CLOCK,
+    CARD_MEMORY_CLOCK,
+    CARD_FILE_COUNT,
+};
+
+struct card_file_name {
+    enum card_file file;
+    const char *name;
+    enum {
+        IN_CARD_FOLDER,
+        IN_HWMON
+    } folder;
+};
 
 struct card_user {
     pid_t pid;
@@ -15,25 +42,26 @@ struct card_user {
 };
 
 struct card {
-    char *folder, *hwmon;     /* `hwmon` is NULL if it has none. */
-    struct gpu_series series; /* By PCI address. */
+    char *folder, *hwmon;     /* `hwmon` is NULL if the card has none. */
+    struct gpu_series series; /* Its entity is the PCI address. */
     char driver[CARD_NAME_SIZE], pci_id[CARD_NAME_SIZE];
-    char node[CARD_NAME_SIZE], render_node[CARD_NAME_SIZE]; /* In /dev/dri. */
-    int index;                                              /* Among its vendor's, by PCI address. */
-    bool is_accelerator;                                    /* By its PCI class. */
+    char node[CARD_NAME_SIZE], render_node[CARD_NAME_SIZE]; /* These are names in /dev/dri. */
+    int index;                                              /* A vendor's cards are numbered by PCI address. */
+    bool is_accelerator;                                    /* Its PCI class says so. */
     bool serves_desktop;                                    /* It drives a screen, or is a laptop's. */
     bool is_reachable;                                      /* Containers and schedulers withhold the device files. */
     bool integrated;
 
     bool visible;
-    const char *hidden_by; /* The variable that hides it, or NULL. */
+    const char *hidden_by; /* It names the variable that hides the card, or is NULL. */
     struct source power_state;
     bool awake, described_awake;
-    void *meters; /* The vendor's. */
+    struct source files[CARD_FILE_COUNT];
+    void *vendor_state; /* The vendor allocates this, and cards_free frees it. */
 
-    /* As of the last reading of its clients. */
+    /* clients_read renews these. */
     ARRAY(struct card_user) users;
-    double busy_percent, job_busy_percent, other_busy_percent; /* NAN until a client shows engine time. */
+    double busy_percent, job_busy_percent, other_busy_percent; /* They are NAN until a client shows engine time. */
 };
 
 struct cards {
@@ -45,18 +73,19 @@ struct cards {
 bool cards_exist(const char *sysfs, const char *const *drivers);
 void cards_find(struct cards *cards, const char *sysfs, const char *const *drivers);
 void cards_free(struct cards *cards);
-/* By the name of one of its device files, or NULL. */
+/* Returns the card that has a device file of this name, or NULL. */
 struct card *cards_find_node(const struct cards *cards, const char *node);
 
-/* Whether it is there to compute, so that a job which leaves it idle wastes it. */
+/* Returns whether the card is there to compute, so that a job which leaves it idle wastes it. */
 bool card_is_dedicated(const struct card *card);
 /* Updates `awake`, and returns it. */
 bool card_check_awake(struct card *card);
-/* Its entry for a process, which is added if it is new. */
+/* Returns the card's entry for a process, and adds one if there is none. */
 struct card_user *card_user(struct card *card, pid_t pid);
 
-/* Each opens a file unless `source` is open already, so the first of several names that exists wins. */
-void card_open(const struct card *card, struct source *source, const char *name);
-void card_open_hwmon(const struct card *card, struct source *source, const char *name);
-/* NAN if it is closed or does not answer, as during a reset. */
-double card_read(struct source *source, double scale);
+/* `names` ends with a NULL name. Of several names for one file, the first that exists wins. */
+void card_open_files(struct card *card, const struct card_file_name *names);
+/* Returns the file's number times `scale`, or NAN if the card lacks the file or does not answer, as during a reset. */
+double card_read(struct card *card, enum card_file file, double scale);
+/* Returns a power or its limit in watts. Drivers write 0 for one that they do not know, which gives NAN. */
+double card_read_watts(struct card *card, enum card_file file);

@@ -9,36 +9,36 @@
 #define MIN_SHARE_IN_USE 0.01
 #define HIDDEN_PERIOD_SECONDS 0.95
 
-struct load {
+struct engine_load {
     char engine[ENGINE_NAME_SIZE];
     double all, job;
 };
 
-struct tally {
+struct client_totals {
     struct card *card;
     const struct cards *cards;
     const struct sensing *sensing;
     ARRAY(uint64_t) clients;
-    ARRAY(struct load) loads;
+    ARRAY(struct engine_load) loads;
     bool job_uses_kfd;
 };
 
 /* Duplicated and inherited descriptors are one client. */
-static bool is_counted(const struct tally *tally, const struct handle *handle)
+static bool is_counted(const struct client_totals *totals, const struct card_descriptor *descriptor)
 {
-    ARRAY_EACH (client, tally->clients)
-        if (handle->has_info && *client == handle->info.client)
+    ARRAY_EACH (client, totals->clients)
+        if (descriptor->has_info && *client == descriptor->info.client)
             return true;
     return false;
 }
 
-static struct load *load_of(struct tally *tally, const char *engine)
+static struct engine_load *load_of(struct client_totals *totals, const char *engine)
 {
-    ARRAY_EACH (load, tally->loads)
+    ARRAY_EACH (load, totals->loads)
         if (text_equal(load->engine, engine))
             return load;
-    struct load *load = ARRAY_PUSH(tally->loads);
-    *load = (struct load){0};
+    struct engine_load *load = ARRAY_PUSH(totals->loads);
+    *load = (struct engine_load){0};
     text_copy(load->engine, sizeof(load->engine), engine);
     return load;
 }
@@ -49,91 +49,92 @@ static double capacity_of(const struct engine *engine)
     return text_equal(engine->name, "ccs") || text_equal(engine->name, "compute") ? 1 : (double)engine->capacity;
 }
 
-static void add_loads(struct tally *tally, struct handle *handle, struct fdinfo *now, double seconds, enum owner owner)
+static void add_loads(struct client_totals *totals, struct card_descriptor *descriptor, struct fdinfo *now,
+                      double seconds, enum owner owner)
 {
     for (struct engine *engine = now->engines; engine < now->engines + now->engine_count; engine++) {
         /* amdgpu names an engine only once it has been used. */
-        const struct engine *known = fdinfo_engine(&handle->info, engine->name), unused = {0};
+        const struct engine *known = fdinfo_engine(&descriptor->info, engine->name), unused = {0};
         const struct engine *before = known ? known : &unused;
         /* The kernel allows a counter to dip, and asks that the largest value be held. */
         if (engine->busy < before->busy)
             engine->busy = before->busy;
         double span = engine->elapsed ? (double)engine->elapsed - (double)before->elapsed : seconds * 1e9;
         double share = span > 0 ? (double)(engine->busy - before->busy) / span / capacity_of(engine) : 0;
-        struct load *load = load_of(tally, engine->name);
+        struct engine_load *load = load_of(totals, engine->name);
         load->all += share;
         load->job += owner == OWNER_JOB ? share : 0;
-        handle->in_use |= share >= MIN_SHARE_IN_USE;
+        descriptor->in_use |= share >= MIN_SHARE_IN_USE;
     }
 }
 
 /* Returns false if the descriptor is gone. */
-static bool refresh(struct tally *tally, struct holder *holder, struct handle *handle)
+static bool refresh(struct client_totals *totals, struct holder *holder, struct card_descriptor *descriptor)
 {
-    const struct sensing *sensing = tally->sensing;
+    const struct sensing *sensing = totals->sensing;
     char text[FDINFO_SIZE];
     struct fdinfo info;
     /* xe wakes the card to answer. */
-    if (!tally->card->awake || (!tally->card->visible && sensing->now - handle->read_at < HIDDEN_PERIOD_SECONDS))
+    if (!totals->card->awake || (!totals->card->visible && sensing->now - descriptor->read_at < HIDDEN_PERIOD_SECONDS))
         return true;
-    if (holder_card_behind(holder, handle->fd, tally->cards, sensing->procfs) != tally->card ||
-        !path_read_text(text, sizeof(text), "%s/%d/fdinfo/%d", sensing->procfs, (int)holder->pid, handle->fd))
+    if (holder_card_of_descriptor(holder, descriptor->fd, totals->cards, sensing->procfs) != totals->card ||
+        !path_read_text(text, sizeof(text), "%s/%d/fdinfo/%d", sensing->procfs, (int)holder->pid, descriptor->fd))
         return false;
     double now = clock_monotonic();
     bool has_info = fdinfo_parse(text, &info);
-    if (has_info && handle->has_info && info.client == handle->info.client)
-        add_loads(tally, handle, &info, now - handle->read_at, holder->owner);
+    if (has_info && descriptor->has_info && info.client == descriptor->info.client)
+        add_loads(totals, descriptor, &info, now - descriptor->read_at, holder->owner);
     else
-        handle->in_use = false;
-    handle->info = info;
-    handle->has_info = has_info;
-    handle->read_at = now;
+        descriptor->in_use = false;
+    descriptor->info = info;
+    descriptor->has_info = has_info;
+    descriptor->read_at = now;
     return true;
 }
 
-static void add_handle(struct tally *tally, struct holder *holder, struct handle *handle)
+static void add_descriptor(struct client_totals *totals, struct holder *holder, struct card_descriptor *descriptor)
 {
-    if (is_counted(tally, handle) || !refresh(tally, holder, handle) || handle->read_at == 0 ||
-        is_counted(tally, handle))
+    if (is_counted(totals, descriptor) || !refresh(totals, holder, descriptor) || descriptor->read_at == 0 ||
+        is_counted(totals, descriptor))
         return;
     /* An open file alone does not prove use, so on a kernel without statistics nothing can be told. */
-    if (!handle->has_info) {
-        card_user(tally->card, holder->pid)->bytes = NAN;
+    if (!descriptor->has_info) {
+        card_user(totals->card, holder->pid)->bytes = NAN;
         return;
     }
-    *ARRAY_PUSH(tally->clients) = handle->info.client;
-    double bytes = handle->info.card_bytes + (tally->card->integrated ? handle->info.system_bytes : 0);
-    handle->in_use |= bytes >= MIN_BYTES_IN_USE;
-    if (!handle->in_use)
+    *ARRAY_PUSH(totals->clients) = descriptor->info.client;
+    double bytes = descriptor->info.card_bytes + (totals->card->integrated ? descriptor->info.system_bytes : 0);
+    descriptor->in_use |= bytes >= MIN_BYTES_IN_USE;
+    if (!descriptor->in_use)
         return;
-    struct card_user *user = card_user(tally->card, holder->pid);
+    struct card_user *user = card_user(totals->card, holder->pid);
     user->owner = holder->owner;
     user->rank = holder->rank;
     user->bytes += bytes;
-    tally->job_uses_kfd |= holder->owner == OWNER_JOB && holder->uses_kfd;
+    totals->job_uses_kfd |= holder->owner == OWNER_JOB && holder->uses_kfd;
 }
 
-static void add_holders(struct tally *tally, struct holders *holders, bool of_job)
+static void add_holders(struct client_totals *totals, struct holders *holders, bool of_job)
 {
     /* Parents come before their children, which inherit clients and then leave. */
     for (size_t i = holders->all.count; i-- > 0;) {
         struct holder *holder = &holders->all.items[i];
-        ARRAY_EACH (handle, holder->handles)
-            if (handle->card == tally->card && (holder->owner == OWNER_JOB) == of_job)
-                add_handle(tally, holder, handle);
+        ARRAY_EACH (descriptor, holder->descriptors)
+            if (descriptor->card == totals->card && (holder->owner == OWNER_JOB) == of_job)
+                add_descriptor(totals, holder, descriptor);
     }
 }
 
 void clients_read(struct card *card, struct holders *holders, const struct cards *cards, const struct sensing *sensing)
 {
-    struct tally tally = {card, cards, sensing};
+    struct client_totals totals = {card, cards, sensing};
     card->users.count = 0;
     /* A client that a display server opened and handed over is the job's. */
-    add_holders(&tally, holders, true);
+    add_holders(&totals, holders, true);
     if (card->visible)
-        add_holders(&tally, holders, false);
+        add_holders(&totals, holders, false);
     double all = 0, job = 0, others = 0;
-    ARRAY_EACH (load, tally.loads) {
+    ARRAY_EACH (load, totals.loads) {
         all = fmax(all, load->all);
         job = fmax(job, load->job);
         others = fmax(others, load->all - load->job);
@@ -143,8 +144,8 @@ void clients_read(struct card *card, struct holders *holders, const struct cards
         card->busy_percent = 100 * fmin(all, 1);
     if (job > 0 || !isnan(card->job_busy_percent))
         card->job_busy_percent = 100 * fmin(job, 1);
-    if (tally.job_uses_kfd)
+    if (totals.job_uses_kfd)
         card->job_busy_percent = NAN;
-    free(tally.clients.items);
-    free(tally.loads.items);
+    free(totals.clients.items);
+    free(totals.loads.items);
 }

@@ -3,5 +3,5 @@
 
 #include "sensors/drm/holders.h"
 
-/* Fills in the card's users and busy shares. While it sleeps, their last readings stand. */
+/* Fills in the card's users and busy shares. While the card sleeps, their last readings stand. */
 void clients_read(struct card *card, struct holders *holders, const struct cards *cards, const struct sensing *sensing);

@@ -51,6 +51,9 @@ static void describe(const struct drm *drm, struct card *card, struct sensing *s
         json_put_text(record, "hidden_by", card->hidden_by);
     json_put_number(record, "top_clock_hertz", card->described_awake ? drm->vendor->top_clock(card) : NAN);
     json_put_number(record, "default_power_limit_watts", card->described_awake ? default_power_limit(card) : NAN);
+    uint64_t total;
+    bool has_total = path_read_u64(&total, "%s/%s", card->folder, drm->vendor->memory_total_file) && total;
+    json_put_number(record, "memory_total_bytes", has_total ? (double)total : NAN);
     drm->vendor->describe(card, record);
 }
 
@@ -84,8 +87,9 @@ void *drm_open(const struct drm_vendor *vendor, struct sensing *sensing, struct 
         return NULL;
     }
     ARRAY_EACH (card, drm.cards) {
+        card_open_files(card, vendor->files);
         vendor->open(card);
-        /* Any other is listed once the job is seen on it. */
+        /* Any other card is listed once the job is seen on it. */
         card->visible = (card_check_awake(card) || sensing->job->is_live_view) && card->is_reachable &&
                         (card_is_dedicated(card) || sensing->job->kind == JOB_MACHINE);
         card->hidden_by = card->is_reachable ? NULL : "its device file's permissions";
@@ -155,8 +159,6 @@ double drm_tend(void *state, struct sensing *sensing)
 void drm_close(void *state)
 {
     struct drm *drm = state;
-    ARRAY_EACH (card, drm->cards)
-        drm->vendor->close(card);
     cards_free(&drm->cards);
     holders_free(&drm->holders);
     free(drm->kfd.nodes.items);

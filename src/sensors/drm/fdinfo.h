@@ -10,19 +10,19 @@
 
 struct engine {
     char name[ENGINE_NAME_SIZE];
-    uint64_t busy;    /* In nanoseconds, or in cycles where there is `elapsed`. */
-    uint64_t elapsed; /* Cycles, or 0. */
+    uint64_t busy;    /* It counts nanoseconds, or cycles where `elapsed` is not 0. */
+    uint64_t elapsed; /* It counts cycles, and stays 0 if the driver shows none. */
     uint64_t capacity;
 };
 
 struct fdinfo {
     uint64_t client;
-    double card_bytes, system_bytes; /* Both NAN if the kernel does not show memory. */
+    double card_bytes, system_bytes; /* Both are NAN if the kernel does not show memory. */
     struct engine engines[MAX_ENGINES];
     size_t engine_count;
 };
 
-/* False if the text has no statistics, as on older kernels. */
+/* Returns false if the text has no statistics, as on older kernels. */
 bool fdinfo_parse(const char *text, struct fdinfo *info);
-/* NULL if it has none of that name. */
+/* Returns NULL if the client has no engine of that name. */
 const struct engine *fdinfo_engine(const struct fdinfo *info, const char *name);

@@ -24,7 +24,7 @@ static void add_pid(int number, void *pids)
     *ARRAY_PUSH(*(struct pids *)pids) = number;
 }
 
-static int falling(const void *a, const void *b)
+static int by_falling_pid(const void *a, const void *b)
 {
     return (*(const pid_t *)a < *(const pid_t *)b) - (*(const pid_t *)a > *(const pid_t *)b);
 }
@@ -34,7 +34,7 @@ static void list_processes(struct holders *holders, const char *procfs)
     struct pids pids = {0};
     process_each_number(procfs, add_pid, &pids);
     if (pids.count)
-        qsort(pids.items, pids.count, sizeof(*pids.items), falling);
+        qsort(pids.items, pids.count, sizeof(*pids.items), by_falling_pid);
     struct holders before = *holders;
     holders->all = (__typeof__(holders->all)){0};
     size_t next = 0;
@@ -45,7 +45,7 @@ static void list_processes(struct holders *holders, const char *procfs)
         *holder = (struct holder){.pid = *pid, .owner = OWNER_UNKNOWN, .cpu_nanoseconds = -1};
         if (next < before.all.count && before.all.items[next].pid == *pid) {
             *holder = before.all.items[next];
-            before.all.items[next++].handles.items = NULL;
+            before.all.items[next++].descriptors.items = NULL;
         }
     }
     holders_free(&before);
@@ -59,7 +59,7 @@ static void find_owner(struct holder *holder, const struct sensing *sensing)
     holder->knows_owner = true;
 }
 
-struct card *holder_card_behind(struct holder *holder, int fd, const struct cards *cards, const char *procfs)
+struct card *holder_card_of_descriptor(struct holder *holder, int fd, const struct cards *cards, const char *procfs)
 {
     char path[PATH_MAX], target[64] = {0};
     snprintf(path, sizeof(path), "%s/%d/fd/%d", procfs, (int)holder->pid, fd);
@@ -78,16 +78,16 @@ struct search {
 static void try_descriptor(int fd, void *context)
 {
     const struct search *search = context;
-    struct card *card = holder_card_behind(search->holder, fd, search->cards, search->sensing->procfs);
+    struct card *card = holder_card_of_descriptor(search->holder, fd, search->cards, search->sensing->procfs);
     if (!card)
         return;
-    ARRAY_EACH (handle, search->holder->handles) {
-        if (handle->fd == fd && handle->card == card) {
-            handle->listed = true;
+    ARRAY_EACH (descriptor, search->holder->descriptors) {
+        if (descriptor->fd == fd && descriptor->card == card) {
+            descriptor->listed = true;
             return;
         }
     }
-    *ARRAY_PUSH(search->holder->handles) = (struct handle){fd, card, true};
+    *ARRAY_PUSH(search->holder->descriptors) = (struct card_descriptor){fd, card, true};
     find_owner(search->holder, search->sensing);
 }
 
@@ -100,17 +100,17 @@ static void search_descriptors(struct holder *holder, const struct cards *cards,
     holder->cpu_nanoseconds = nanoseconds;
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s/%d/fd", sensing->procfs, (int)holder->pid);
-    ARRAY_EACH (handle, holder->handles)
-        handle->listed = false;
+    ARRAY_EACH (descriptor, holder->descriptors)
+        descriptor->listed = false;
     process_each_number(path, try_descriptor, &(struct search){holder, cards, sensing});
     size_t kept = 0;
-    ARRAY_EACH (handle, holder->handles)
-        if (handle->listed)
-            holder->handles.items[kept++] = *handle;
-    holder->handles.count = kept;
+    ARRAY_EACH (descriptor, holder->descriptors)
+        if (descriptor->listed)
+            holder->descriptors.items[kept++] = *descriptor;
+    holder->descriptors.count = kept;
 }
 
-/* Returns when it is next due. */
+/* Returns the time at which the next search is due. */
 static double search_all(struct holders *holders, bool of_job, const struct cards *cards, const struct sensing *sensing)
 {
     double start = clock_own_cpu();
@@ -140,6 +140,6 @@ void holders_update(struct holders *holders, const struct cards *cards, const st
 void holders_free(struct holders *holders)
 {
     ARRAY_EACH (holder, holders->all)
-        free(holder->handles.items);
+        free(holder->descriptors.items);
     free(holders->all.items);
 }

@@ -12,45 +12,37 @@
 #define INTEGRATED_ADDRESS "0000:00:02.0"
 #define SHORTEST_RATE_SECONDS 0.05
 
-enum file {
-    CARD_ENERGY,
-    CHIP_ENERGY,
-    IDLE_TIME,
-    POWER_LIMIT,
-    TEMPERATURE,
-    CLOCK,
-    FILE_COUNT,
+static const struct card_file_name files[] = {
+    {CARD_ENERGY, "energy1_input", IN_HWMON},
+    {CARD_CHIP_ENERGY, "energy2_input", IN_HWMON},
+    {CARD_POWER_LIMIT, "power1_max", IN_HWMON},
+    {CARD_POWER_LIMIT, "power1_cap", IN_HWMON},
+    {CARD_POWER_LIMIT, "power2_max", IN_HWMON},
+    {CARD_TEMPERATURE, "temp1_input", IN_HWMON},
+    {CARD_TEMPERATURE, "temp2_input", IN_HWMON},
+    {CARD_IDLE_TIME, "device/tile0/gt0/gtidle/idle_residency_ms"},
+    {CARD_IDLE_TIME, "gt/gt0/rc6_residency_ms"},
+    {CARD_IDLE_TIME, "power/rc6_residency_ms"},
+    {CARD_CLOCK, "device/tile0/gt0/freq0/act_freq"},
+    {CARD_CLOCK, "gt_act_freq_mhz"},
+    {0},
 };
 
-struct mark {
+struct timed_value {
     double time, value;
 };
 
-struct meters {
-    struct source files[FILE_COUNT];
-    struct source *energy; /* NULL until one of the two has counted. */
-    struct mark joules, idle_seconds;
+struct intel_card {
+    struct source *energy; /* It is NULL until the card's or the chip's counter has moved. */
+    struct timed_value joules, idle_seconds;
     double watts;
     bool has_seen_memory;
 };
 
 static void open_card(struct card *card)
 {
-    struct meters *meters = card->meters = xcalloc(1, sizeof(*meters));
-    struct source *files = meters->files;
-    card_open_hwmon(card, &files[CARD_ENERGY], "energy1_input");
-    card_open_hwmon(card, &files[CHIP_ENERGY], "energy2_input");
-    card_open_hwmon(card, &files[POWER_LIMIT], "power1_max");
-    card_open_hwmon(card, &files[POWER_LIMIT], "power1_cap");
-    card_open_hwmon(card, &files[POWER_LIMIT], "power2_max");
-    card_open_hwmon(card, &files[TEMPERATURE], "temp1_input");
-    card_open_hwmon(card, &files[TEMPERATURE], "temp2_input");
-    card_open(card, &files[IDLE_TIME], "device/tile0/gt0/gtidle/idle_residency_ms");
-    card_open(card, &files[IDLE_TIME], "gt/gt0/rc6_residency_ms");
-    card_open(card, &files[IDLE_TIME], "power/rc6_residency_ms");
-    card_open(card, &files[CLOCK], "device/tile0/gt0/freq0/act_freq");
-    card_open(card, &files[CLOCK], "gt_act_freq_mhz");
-    meters->watts = NAN;
+    struct intel_card *state = card->vendor_state = xcalloc(1, sizeof(*state));
+    state->watts = NAN;
     /* A virtual machine may put a card at the same address, but only a card has a hwmon. */
     card->integrated = text_equal(card->series.entity, INTEGRATED_ADDRESS) && !card->hwmon;
 }
@@ -91,12 +83,9 @@ static void choose(struct drm *drm, const struct sensing *sensing)
 
 static void describe(const struct card *card, json_t *record)
 {
-    const struct meters *meters = card->meters;
-    uint64_t total;
-    bool has_total = path_read_u64(&total, "%s/lmem_total_bytes", card->folder) && total;
-    json_put_number(record, "memory_total_bytes", has_total ? (double)total : NAN);
+    const struct intel_card *state = card->vendor_state;
     json_put(record, "is_read_through_clients", json_true());
-    json_put(record, "meters_only_the_chip", json_boolean(meters->energy == &meters->files[CHIP_ENERGY]));
+    json_put(record, "meters_only_the_chip", json_boolean(state->energy == &card->files[CARD_CHIP_ENERGY]));
 }
 
 static double top_clock(const struct card *card)
@@ -107,93 +96,65 @@ static double top_clock(const struct card *card)
     return known ? (double)megahertz * 1e6 : NAN;
 }
 
-/* Per second since the mark, which then moves. NAN at first, after a fall, and over too short a time. */
-static double rate_since(struct mark *mark, double value)
+/* Returns the change per second since `last`, and renews that. Returns NAN for the first reading, after a fall, and
+ * over too short a time. */
+static double rate_since(struct timed_value *last, double value)
 {
-    struct mark now = {clock_monotonic(), value}, before = *mark;
+    struct timed_value now = {clock_monotonic(), value}, before = *last;
     if (isnan(value) || now.time - before.time < SHORTEST_RATE_SECONDS)
         return NAN;
-    *mark = now;
+    *last = now;
     return before.time > 0 && value >= before.value ? (value - before.value) / (now.time - before.time) : NAN;
 }
 
 static void read_energy(struct card *card, struct sensing *sensing)
 {
-    struct meters *meters = card->meters;
+    struct intel_card *state = card->vendor_state;
     /* The chip's energy is part of the card's, which some cards lack and some leave at 0. */
-    for (enum file file = CARD_ENERGY; file <= CHIP_ENERGY && !meters->energy; file++)
-        if (card_read(&meters->files[file], 1) > 0)
-            meters->energy = &meters->files[file];
+    for (enum card_file file = CARD_ENERGY; file <= CARD_CHIP_ENERGY && !state->energy; file++)
+        if (card_read(card, file, 1) > 0)
+            state->energy = &card->files[file];
     uint64_t microjoules;
-    meters->watts = NAN;
-    if (!meters->energy || !source_read_u64(meters->energy, &microjoules))
+    state->watts = NAN;
+    if (!state->energy || !source_read_u64(state->energy, &microjoules))
         return;
     gpu_publish_count(&card->series, sensing, METRIC_GPU_ENERGY, microjoules, 1e-6);
-    meters->watts = rate_since(&meters->joules, (double)microjoules * 1e-6);
+    state->watts = rate_since(&state->joules, (double)microjoules * 1e-6);
 }
 
 static void read_levels(struct card *card, struct sensing *sensing, const struct gpu_users *users)
 {
-    struct meters *meters = card->meters;
-    struct source *files = meters->files;
+    struct intel_card *state = card->vendor_state;
     struct gpu_series *series = &card->series;
     /* Only root can read every client, and a machine's status has no label for a sum of some of them. */
     bool misses_clients = sensing->job->is_live_view && geteuid() != 0;
     /* Time out of the idle state is the fallback, since the GPU also stays there for a while after each kernel. */
     double busy = misses_clients ? NAN : card->busy_percent;
     if (isnan(busy)) {
-        double idle = rate_since(&meters->idle_seconds, card_read(&files[IDLE_TIME], 1e-3));
+        double idle = rate_since(&state->idle_seconds, card_read(card, CARD_IDLE_TIME, 1e-3));
         busy = idle > 1 ? 0 : 100 * (1 - idle);
     }
     gpu_publish(series, sensing, METRIC_GPU_UTILIZATION, busy);
-    meters->has_seen_memory |= users->all_bytes > 0 && !misses_clients;
-    gpu_publish(series, sensing, METRIC_GPU_MEMORY, meters->has_seen_memory ? users->all_bytes : NAN);
-    gpu_publish(series, sensing, METRIC_GPU_POWER, meters->watts);
-    double limit = card_read(&files[POWER_LIMIT], 1e-6);
-    gpu_publish(series, sensing, METRIC_GPU_POWER_LIMIT, limit > 0 ? limit : NAN);
-    gpu_publish(series, sensing, METRIC_GPU_TEMPERATURE, card_read(&files[TEMPERATURE], 1e-3));
-    gpu_publish(series, sensing, METRIC_GPU_CLOCK, card_read(&files[CLOCK], 1e6));
-}
-
-static void close_card(struct card *card)
-{
-    struct meters *meters = card->meters;
-    for (size_t i = 0; i < FILE_COUNT; i++)
-        source_close(&meters->files[i]);
-    free(meters);
+    state->has_seen_memory |= users->all_bytes > 0 && !misses_clients;
+    gpu_publish(series, sensing, METRIC_GPU_MEMORY, state->has_seen_memory ? users->all_bytes : NAN);
+    gpu_publish(series, sensing, METRIC_GPU_POWER, state->watts);
+    gpu_publish(series, sensing, METRIC_GPU_POWER_LIMIT, card_read_watts(card, CARD_POWER_LIMIT));
+    gpu_publish(series, sensing, METRIC_GPU_TEMPERATURE, card_read(card, CARD_TEMPERATURE, 1e-3));
+    gpu_publish(series, sensing, METRIC_GPU_CLOCK, card_read(card, CARD_CLOCK, 1e6));
 }
 
 static const struct drm_vendor intel = {
     .name = "Intel",
     .sensor = "intel_gpu",
     .drivers = (const char *const[]){"i915", "xe", NULL},
+    .files = files,
+    .memory_total_file = "lmem_total_bytes",
     .open = open_card,
     .choose = choose,
     .describe = describe,
     .top_clock = top_clock,
     .read_energy = read_energy,
     .read_levels = read_levels,
-    .close = close_card,
 };
 
-static bool intel_detect(const struct sensing *sensing, struct error *err)
-{
-    return drm_detect(&intel, sensing, err);
-}
-
-static void *intel_open(struct sensing *sensing, struct error *err)
-{
-    return drm_open(&intel, sensing, err);
-}
-
-const struct sensor intel_gpu_sensor = {
-    .name = "intel_gpu",
-    .help = "use, memory, energy, temperature and clocks of Intel GPUs",
-    .isolated = true,
-    .is_rare = true,
-    .detect = intel_detect,
-    .open = intel_open,
-    .read = drm_read,
-    .tend = drm_tend,
-    .close = drm_close,
-};
+DRM_SENSOR(intel_gpu_sensor, "intel_gpu", intel, "use, memory, energy, temperature and clocks of Intel GPUs");

@@ -79,7 +79,7 @@ static void add_process(int pid, void *context)
                 bytes += (double)part;
         if (bytes < MIN_BYTES_IN_USE)
             continue;
-        /* Its fdinfo shows the same memory. */
+        /* The process's fdinfo shows the same memory, so the two are not added. */
         struct card_user *user = card_user(card, pid);
         user->bytes = fmax(user->bytes, bytes);
         if (user->owner == OWNER_UNKNOWN)

@@ -8,12 +8,12 @@ struct kfd_node {
     struct card *card; /* Several nodes share a card that is partitioned. */
 };
 
-/* The GPUs that this process may use, in ROCm's order. */
+/* The nodes are the GPUs that this process may use, in ROCm's order. */
 struct kfd {
     ARRAY(struct kfd_node) nodes;
     bool has_our_pids;
 };
 
 void kfd_open(struct kfd *kfd, const struct cards *cards, const struct sensing *sensing);
-/* Adds to the cards' users. */
+/* Adds the processes that the driver lists to each card's users. */
 void kfd_add_users(const struct kfd *kfd, const struct cards *cards, const struct sensing *sensing);
