@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/secrets.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,7 +12,6 @@
 #define KEPT_CHARACTERS 7
 
 #define BLANKS " \t\r\n"
-#define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
 #define ALPHANUMERICS SMALL_LETTERS CAPITALS DIGITS
