@@ -3,10 +3,10 @@
 
 #include <stdbool.h>
 
-/* The caller frees both. */
-struct elsewhere {
+/* The caller frees both strings. */
+struct remote_command {
     char *reason;
-    char *advice; /* With the command line that works, secrets masked. */
+    char *advice; /* It includes a command line that works, with secrets masked. */
 };
 
-bool remote_command_detect(char *const *command, const char *host, struct elsewhere *elsewhere);
+bool remote_command_detect(char *const *command, const char *host, struct remote_command *remote);

@@ -14,7 +14,7 @@
 static const struct import_reader {
     bool (*owns)(struct import_file *file);
     int (*load)(struct run *run, struct import_file *file, struct error *err);
-    /* In place of `load`, for a file that can hold many runs. */
+    /* This takes the place of `load` for a file that can hold many runs. */
     int (*read_results)(struct codecarbon_results *results, struct import_file *file, struct error *err);
 } readers[] = {
     {codecarbon_owns, .read_results = codecarbon_read},
@@ -71,7 +71,7 @@ int import_load(struct run *run, struct codecarbon_results *results, struct impo
 {
     if (file->reader && file->reader->read_results)
         return file->reader->read_results(results, file, err);
-    if (file->reader && !file->options->columns && unread_name_first(file->name, file->head, err))
+    if (file->reader && !file->options->columns && unsupported_explain_lookalike(file->name, file->head, err))
         return -1;
     if (file->reader)
         return file->reader->load(run, file, err);

@@ -67,7 +67,7 @@ static int check_readable(const struct log_samples *log, struct error *err)
     return readings ? 0 : error_set(err, "%s holds no reading: every cell is empty or N/A", rows->file->name);
 }
 
-static void warn_of_flaws(const struct log_samples *log, struct run *run, const char *name)
+static void warn_of_parse_errors(const struct log_samples *log, struct run *run, const char *name)
 {
     const struct log_rows *rows = &log->rows;
     parse_error_warn(&rows->skipped, run, name, "row is skipped", "rows are skipped");
@@ -79,7 +79,7 @@ static void warn_of_flaws(const struct log_samples *log, struct run *run, const 
                      "changes to or from summer time are allowed for");
     parse_error_warn(&log->unclear_clock_changes, run, name, "step may be wrong by an hour",
                      "steps may be wrong by an hour");
-    /* That also accounts for the rows that the zeros cut. */
+    /* This warning also accounts for the rows that the zeros cut. */
     parse_error_warn(&rows->zeros, run, name, "run of zero bytes is passed over", "runs of zero bytes are passed over");
     if (rows->cut_off.count && !rows->zeros.count)
         run_warn(run, "%s: 1 row is skipped, on line %ld: it is the last, and seems cut off.", name,
@@ -138,6 +138,6 @@ int log_check(const struct log_samples *log, struct run *run, struct error *err)
     warn_of_assumptions(log, run, name);
     if (log->rows.form->warn)
         log->rows.form->warn(&log->rows, run, name);
-    warn_of_flaws(log, run, name);
+    warn_of_parse_errors(log, run, name);
     return 0;
 }

@@ -15,7 +15,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* A socket for each of IPv4 and IPv6, or a pair and a socket while the name is looked up. */
+/* A request has a socket for each of IPv4 and IPv6, or a pair and a socket while the name is looked up. */
 #define DESCRIPTORS_A_REQUEST 3
 #define SPARE_DESCRIPTORS 32
 /* A TLS handshake takes milliseconds of our own CPU. With many, that time must not make living workers look dead. */
@@ -25,7 +25,7 @@ struct request {
     CURL *handle;
     struct buffer body;
     size_t most_bytes;
-    char complaint[CURL_ERROR_SIZE];
+    char error_text[CURL_ERROR_SIZE];
     bool is_answered;
 };
 
@@ -42,7 +42,7 @@ static size_t take_data(char *data, size_t one, size_t size, void *context)
 #if LIBCURL_VERSION_NUM >= 0x075400
 static void choose_authorities(CURL *handle)
 {
-    /* Those of Debian, RHEL, SUSE and Alpine, for a libcurl that was built elsewhere. */
+    /* These are the bundles of Debian, RHEL, SUSE and Alpine, for a libcurl that was built elsewhere. */
     static const char *const bundles[] = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem", NULL};
     char *folder = NULL, *file = NULL;
@@ -80,7 +80,7 @@ static CURL *prepare(struct request *request, const char *url, const json_t *ord
     curl_easy_setopt(handle, CURLOPT_PRIVATE, request);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_data);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, request);
-    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, request->complaint);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, request->error_text);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, 1L);
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "gzip");
@@ -115,13 +115,13 @@ static void conclude(struct request *request, size_t index, CURLcode result)
     long status = 0, code = 0;
     curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(request->handle, CURLINFO_OS_ERRNO, &code);
-    const char *complaint = *request->complaint ? request->complaint : curl_easy_strerror(result);
+    const char *error_text = *request->error_text ? request->error_text : curl_easy_strerror(result);
     if (result == CURLE_OK)
         answer(request, index, status, NULL);
     else if (result == CURLE_COULDNT_CONNECT)
-        answer(request, index, FETCH_NO_ANSWER, code ? strerror((int)code) : complaint);
+        answer(request, index, FETCH_NO_ANSWER, code ? strerror((int)code) : error_text);
     else if (result == CURLE_COULDNT_RESOLVE_HOST)
-        answer(request, index, FETCH_NO_ANSWER, complaint);
+        answer(request, index, FETCH_NO_ANSWER, error_text);
     else if (result == CURLE_WRITE_ERROR)
         answer(request, index, FETCH_FAILED, FETCH_TOO_LONG);
     else if (result == CURLE_GOT_NOTHING || result == CURLE_RECV_ERROR)
@@ -129,7 +129,7 @@ static void conclude(struct request *request, size_t index, CURLcode result)
     else if (result == CURLE_SSL_CONNECT_ERROR)
         answer(request, index, FETCH_FAILED, "the TLS handshake failed, as it does with a server that has no TLS");
     else
-        answer(request, index, FETCH_FAILED, complaint);
+        answer(request, index, FETCH_FAILED, error_text);
 }
 
 static size_t most_at_once(void)

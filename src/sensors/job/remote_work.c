@@ -22,13 +22,13 @@ static char *reason_in(char *const *words, const char *program)
     return NULL;
 }
 
-char *member_remote_work(const struct member *member)
+char *job_process_remote_work(const struct job_process *process)
 {
-    if (!remote_launcher_is_named(member->stat.name))
+    if (!remote_launcher_is_named(process->stat.name))
         return NULL;
     struct buffer text = {0};
-    command_line_read(member->live_thread, LONGEST_COMMAND_BYTES, &text);
-    char **words = command_line_split(&text), *reason = reason_in(words, member->stat.name);
+    command_line_read(process->live_thread, LONGEST_COMMAND_BYTES, &text);
+    char **words = command_line_split(&text), *reason = reason_in(words, process->stat.name);
     free((void *)words);
     buffer_free(&text);
     return reason;
