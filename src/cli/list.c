@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/command.h"
 #include "cli/input/input.h"
-#include "cli/table.h"
+#include "command/command.h"
 #include "model/summary.h"
 #include "report/field_words.h"
 #include "store/folders.h"
@@ -14,26 +14,19 @@
 #include <math.h>
 #include <string.h>
 
-/* A finished run's saved summary spares reading its samples. */
-static json_t *summary_of(const char *folder, const struct settings *settings)
+static json_t *summary_of(char *folder, const struct settings *settings)
 {
-    char *sources[] = {xformat("%s/" SUMMARY_FILE, folder), xstrdup(folder)};
-    json_t *summary = NULL;
-    /* A pipe of that name would block. */
-    for (size_t i = !file_is_regular(sources[0]); i < COUNT_OF(sources) && !summary; i++) {
-        struct input input;
-        struct error err;
-        bool is_last = i + 1 == COUNT_OF(sources);
-        if (input_read_paths(&input, &sources[i], 1, settings, &(struct import_options){0}, &err) < 0) {
-            if (is_last)
-                say("warning: %s", err.message);
-        } else if (is_last || text_equal(json_text_at(input.summary, "run/state", ""), "complete")) {
-            summary = json_incref(input.summary);
-        }
-        input_free(&input);
-    }
-    free(sources[0]);
-    free(sources[1]);
+    const struct import_options log_options = {0};
+    json_t *summary = input_finished_summary(folder, settings, &log_options);
+    if (summary)
+        return summary;
+    struct input input;
+    struct error err;
+    if (input_read_paths(&input, &folder, 1, settings, &log_options, &err) < 0)
+        say("warning: %s", err.message);
+    else
+        summary = json_incref(input.summary);
+    input_free(&input);
     return summary;
 }
 
@@ -64,14 +57,11 @@ static struct quantity cell(const json_t *entry, const char *key, struct quantit
 
 static void add_row(struct table *table, const json_t *entry)
 {
-    char started[32] = "-";
     double unix_time = clock_parse(json_text_at(entry, "started", ""));
-    time_t seconds = isnan(unix_time) ? 0 : (time_t)unix_time;
-    struct tm local;
-    if (seconds)
-        strftime(started, sizeof(started), "%Y-%m-%d %H:%M", localtime_r(&seconds, &local));
+    struct time_text started =
+        fabs(unix_time) >= 1 ? clock_format_local(unix_time, "%Y-%m-%d %H:%M") : (struct time_text){"-"};
     char *run = xformat("%s/%s", json_text_at(entry, "name", "?"), json_text_at(entry, "id", "?"));
-    table_add_row(table, (const char *const[]){run, started, field_run_state(entry).text,
+    table_add_row(table, (const char *const[]){run, started.text, field_run_state(entry).text,
                                                cell(entry, "wall_seconds", format_duration).text,
                                                cell(entry, "cpu_seconds", format_duration).text,
                                                cell(entry, "peak_memory_bytes", format_bytes).text});
@@ -86,7 +76,7 @@ static void print_table(const json_t *entries)
     json_t *entry;
     json_array_foreach (entries, index, entry)
         add_row(table, entry);
-    table_print_and_free(table);
+    table_print_and_free(table, stdout);
 }
 
 static int find_runs(const struct invocation *invocation, struct found_runs *runs, struct error *err)

@@ -12,10 +12,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define SILENCE_WORTH_A_WORD_SECONDS 3.0
+#define NOTABLE_SILENCE_SECONDS 3.0
 /* A node with more series than this has fewer buckets in each, so that its memory stops growing. */
 #define MAX_DETAILED_SERIES 16384
-/* Of each metric, so that the node's own series and its GPUs' keep their detail. */
+/*
+ * So many series of each metric keep all their buckets, so that the node's own series and its GPUs' keep their detail.
+ */
 #define ALWAYS_DETAILED_SERIES 64
 
 struct loader {
@@ -25,7 +27,7 @@ struct loader {
     bool *looked_up;
     size_t series_of[METRIC_COUNT];
     bool has_regions;
-    double expected_seconds; /* Or NAN. */
+    double expected_seconds; /* It is NAN if the run's length is not known. */
     double time, sample_time, earlier_sample_time;
 };
 
@@ -91,7 +93,7 @@ static void read_samples(struct recording *recording, struct node *node, double 
     free(loader.looked_up);
 }
 
-/* The earliest or latest `key` among the records of a kind, or NAN. */
+/* Returns the earliest or latest `key` among the records of a kind, or NAN. */
 static double extreme_of(const json_t *records, const char *kind, const char *key, double (*pick)(double, double))
 {
     double extreme = NAN;
@@ -127,7 +129,7 @@ static enum run_state judge_state(struct node *node, const struct recording *rec
     enum liveness liveness = liveness_check(records_get(node->records, RECORD_RECORDER, ""));
     double overdue = silence_of(node, recording) - 2 * node->interval;
     if (liveness == LIVENESS_UNKNOWN && overdue < SILENCE_BEFORE_INTERRUPTED_SECONDS) {
-        node->is_silent = overdue > SILENCE_WORTH_A_WORD_SECONDS;
+        node->is_silent = overdue > NOTABLE_SILENCE_SECONDS;
         return RUN_RUNNING;
     }
     return liveness == LIVENESS_ALIVE ? RUN_RUNNING : RUN_INTERRUPTED;

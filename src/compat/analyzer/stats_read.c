@@ -1,4 +1,5 @@
 /* Reads stats.json. jansson parses one row at a time, so that a month's file takes no more memory than a minute's. */
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -36,7 +37,7 @@ struct reading {
     long line;
     size_t allowance; /* Of the value that jansson is reading. */
 
-    analyzer_visitor *visit;
+    sample_visitor *visit;
     void *context;
     json_t *records;
     double origin;
@@ -98,12 +99,11 @@ static json_t *read_value(struct reading *reading, int opening)
 
 static double unix_time_of(const char *text)
 {
-    static const char *const forms[] = {"%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y/%m/%d %H:%M:%S"};
-    struct tm local = {.tm_isdst = -1};
-    const char *rest = NULL;
-    for (size_t i = 0; i < COUNT_OF(forms) && !rest; i++)
-        rest = strptime(text, forms[i], &local);
-    return rest ? (double)mktime(&local) + (*rest == '.' ? fmin(strtod(rest, NULL), 1) : 0) : NAN;
+    static const char *const forms[] = {"%Y-%m-%d %H:%M:%S", CLOCK_ISO_FORMAT, "%Y/%m/%d %H:%M:%S"};
+    double time = NAN;
+    for (size_t i = 0; i < COUNT_OF(forms) && isnan(time); i++)
+        time = clock_parse_local(text, forms[i]);
+    return time;
 }
 
 static void give(const struct reading *reading, enum metric_id metric, const char *entity, double value)
@@ -247,6 +247,8 @@ static void add_value(void *context, double seconds, enum metric_id metric, cons
     node->seconds = fmax(node->seconds, seconds);
 }
 
+static node_replayer analyzer_stats_replay;
+
 int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct error *err)
 {
     struct node *node = run_add_node(run, text_basename(path), path);
@@ -256,7 +258,8 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
         return -1;
     if (fseek(file, 0, SEEK_SET) < 0)
         return error_from_errno(err, "cannot read %s", path);
-    node->source = ANALYZER_SOURCE;
+    node->source = "workload-analyzer file";
+    node->replay = analyzer_stats_replay;
     node->interval = trial.interval > 0 ? fmax(trial.interval, 1) : DEFAULT_INTERVAL;
     node->started_unix = trial.origin;
     node->samples = trial.most_rows;
@@ -268,7 +271,7 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
     return status;
 }
 
-int analyzer_stats_replay(const struct node *node, analyzer_visitor *visit, void *context, struct error *err)
+static int analyzer_stats_replay(const struct node *node, sample_visitor *visit, void *context, struct error *err)
 {
     struct reading reading = {node->path, fopen(node->path, "re"), err, .visit = visit, .context = context};
     if (!reading.file)

@@ -1,8 +1,8 @@
 /* Reads one of CodeCarbon's files line by line, and notes where rows are lost. */
 #include "base/json.h"
 #include "base/text.h"
+#include "import/codecarbon/detect.h"
 #include "import/codecarbon/row.h"
-#include "import/codecarbon/signs.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -33,7 +33,10 @@ static void note_cut_row(struct codecarbon_reader *reader)
     note_loss(reader, "is cut off", codecarbon_is_uuid(id) && !reader->last.places[COLUMN_TASK] ? id : NULL);
 }
 
-/* Whether a line that stops early starts as a row does. A shell's prompt or a last note has no line ending either. */
+/*
+ * Returns whether a line that stops early starts as a row does. A shell's prompt or a last note has no line ending
+ * either.
+ */
 static bool starts_like_a_row(const struct codecarbon_reader *reader)
 {
     const size_t *places = reader->last.places;
@@ -43,7 +46,10 @@ static bool starts_like_a_row(const struct codecarbon_reader *reader)
            isdigit((unsigned char)*codecarbon_cell(&reader->last, &reader->cells, COLUMN_TIMESTAMP));
 }
 
-/* Whether a line that is no row as a whole has a row's time or id. Any other is a note, or the job's own output. */
+/*
+ * Returns whether a line that is no row as a whole has a row's time or id. Any other is a note, or the job's own
+ * output.
+ */
 static bool looks_like_a_row(const struct codecarbon_reader *reader)
 {
     struct log_clock clock = {0};
@@ -55,7 +61,9 @@ static bool looks_like_a_row(const struct codecarbon_reader *reader)
     return has_time || cells_numeric(&reader->cells) > 2;
 }
 
-/* Whether the cells that a short row lacks are none that are read. A cut may have shortened its last cell too. */
+/*
+ * Returns whether the cells that a short row lacks are none that are read. A cut may have shortened its last cell too.
+ */
 static bool lacks_only_its_end(const struct codecarbon_reader *reader, bool may_be_cut)
 {
     for (enum codecarbon_column column = 0; column < COLUMN_COUNT; column++)
@@ -122,36 +130,24 @@ static int read_line(struct codecarbon_reader *reader, const char *line, struct 
     return line[strspn(line, " \t")] == '#' ? 0 : read_cells(reader, err);
 }
 
-/* Only a quote at a cell's start opens it. */
-static bool ends_within_quotes(const char *line, char separator)
-{
-    bool is_open = false;
-    for (const char *quote = line; (quote = strchr(quote, '"')); quote++) {
-        if (is_open && quote[1] == '"')
-            quote++;
-        else
-            is_open = !is_open && (quote == line || quote[-1] == separator);
-    }
-    return is_open;
-}
-
 /* A quoted cell may hold line breaks, which become spaces. */
 static int next_line(struct codecarbon_reader *reader, char **line, struct error *err)
 {
     struct buffer *joined = &reader->joined_lines;
     int status = line_reader_next(reader->file->lines, line, err);
-    if (status <= 0 || !reader->separator || !ends_within_quotes(*line, reader->separator))
+    if (status <= 0 || !reader->separator || !cells_end_within_quotes(*line, reader->separator))
         return status;
     long first = line_reader_number(reader->file->lines);
     buffer_truncate(joined, 0);
     buffer_add(joined, *line);
-    for (int i = 0; i < MAX_LINES_OF_A_ROW && ends_within_quotes(joined->data, reader->separator); i++) {
+    for (int i = 0; i < MAX_LINES_OF_A_ROW && cells_end_within_quotes(joined->data, reader->separator); i++) {
         if ((status = line_reader_next(reader->file->lines, line, err)) <= 0)
             break;
         buffer_printf(joined, " %s", *line);
     }
     *line = joined->data;
-    if (status >= 0 && line_reader_number(reader->file->lines) > first && ends_within_quotes(*line, reader->separator))
+    if (status >= 0 && line_reader_number(reader->file->lines) > first &&
+        cells_end_within_quotes(*line, reader->separator))
         return error_set(err, "%s, line %ld: a quote is never closed", reader->file->name, first);
     return status < 0 ? -1 : 1;
 }

@@ -5,8 +5,8 @@
 #include "base/units.h"
 #include "import/gpu_log/checks.h"
 #include "import/gpu_log/forms.h"
-#include "import/gpu_log/layout.h"
 #include "import/gpu_log/readings.h"
+#include "import/gpu_log/table/layout.h"
 #include "model/records.h"
 
 /* The rules take the node's interval as their tolerance, and a GPU's use is itself a mean over up to a second. */
@@ -93,12 +93,15 @@ static void describe_gpus(struct run *run, struct node *node, const struct log_s
     describe_gaps(run, node, log->rows.form, most_gaps);
 }
 
+static node_replayer gpu_log_replay;
+
 static struct node *add_node(struct run *run, const struct import_file *file, const struct log_samples *log)
 {
     const char *name = text_basename(file->name);
     const char *host = log->block.count ? log->block.items[0].gpu.host : "";
     struct node *node = run_add_node(run, *host ? host : name, file->path);
     node->source = log->rows.source;
+    node->replay = gpu_log_replay;
     node->interval = fmax(log->pace.interval, SHORTEST_INTERVAL_SECONDS);
     node->started_unix = log_unix_time(log->clock, log->origin);
     json_t *about = records_add(node->records, RECORD_RUN, "");
@@ -143,7 +146,7 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
     while (node && (status = log_samples_next(&log, &sample, err)) > 0) {
         ARRAY_RESERVE(loading.gpus, log.gpus.count);
         add_sample(&loading, &sample);
-        log_samples_go_on(&log, &sample, add_sample, &loading);
+        log_samples_read_steady(&log, &sample, add_sample, &loading);
     }
     /* Job scripts show one screen before the log that they are about. */
     if (node && status == 0 && log.is_one_moment && log.rows.form == &log_screens_form &&
@@ -159,7 +162,7 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
     return status;
 }
 
-static int visit_samples(const struct node *node, const struct import_file *file, gpu_log_visitor *visit, void *context,
+static int visit_samples(const struct node *node, const struct import_file *file, sample_visitor *visit, void *context,
                          struct error *err)
 {
     if (!file->log_form)
@@ -177,15 +180,16 @@ static int visit_samples(const struct node *node, const struct import_file *file
     return status;
 }
 
-int gpu_log_replay(const struct node *node, gpu_log_visitor *visit, void *context, struct error *err)
+static int gpu_log_replay(const struct node *node, sample_visitor *visit, void *context, struct error *err)
 {
     const json_t *about = records_get(node->records, RECORD_RUN, "");
     struct import_options options = {
         json_text_at(about, "given_columns", NULL), json_text_at(about, "given_encoding", NULL),
         json_number_at(about, "given_interval_seconds"), json_int_at(about, "given_gpus", 0)};
     struct import_file file;
-    int status =
-        import_open(&file, node->path, &options, err) < 0 ? -1 : visit_samples(node, &file, visit, context, err);
+    int status = import_open(&file, node->path, &options, gpu_log_owns, err) < 0
+                     ? -1
+                     : visit_samples(node, &file, visit, context, err);
     import_close(&file);
     return status;
 }

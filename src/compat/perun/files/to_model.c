@@ -1,5 +1,6 @@
 #include "compat/perun/files/to_model.h"
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -40,11 +41,9 @@ bool perun_is_source(const struct node *node)
 /* perun stores local time, without a zone. */
 static double parse_local_time(const char *text)
 {
-    struct tm parts = {.tm_isdst = -1};
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
-    if (!rest || parts.tm_year <= 70)
-        return NAN;
-    return (double)mktime(&parts) + (*rest == '.' ? fmin(strtod(rest, NULL), 1) : 0);
+    double time = clock_parse_local(text, CLOCK_ISO_FORMAT);
+    /* A date in 1970 stands for an unknown one. */
+    return time >= clock_parse_local("1971-01-01T00:00:00", CLOCK_ISO_FORMAT) ? time : NAN;
 }
 
 static void put_factors(json_t *about, const struct perun_node *run)
@@ -187,16 +186,8 @@ static const struct perun_node *load_chosen(struct perun_node *app, const char *
     return perun_require_run(app, id, path, err);
 }
 
-int perun_load_run(struct run *run, const char *path, const char *run_id, struct error *err)
-{
-    struct perun_node app;
-    const struct perun_node *chosen = load_chosen(&app, path, run_id, err);
-    int status = chosen ? fill_run(run, &app, chosen, path, err) : -1;
-    perun_node_free(&app);
-    return status;
-}
-
-static void replay_node(const struct node *node, const struct perun_node *chosen, perun_visitor *visit, void *context)
+static void replay_node(const struct node *node, const struct perun_node *chosen, run_sample_visitor *visit,
+                        void *context)
 {
     const json_t *about = records_get(node->records, RECORD_RUN, "");
     const struct perun_node *round = perun_child(chosen, json_text_at(about, ROUND_KEY, ""));
@@ -210,7 +201,7 @@ static void replay_node(const struct node *node, const struct perun_node *chosen
     host_view_free(&view);
 }
 
-int perun_replay(const struct run *run, perun_visitor *visit, void *context, struct error *err)
+static int perun_replay(const struct run *run, run_sample_visitor *visit, void *context, struct error *err)
 {
     const struct node *first = &run->nodes.items[0];
     struct perun_node app;
@@ -225,6 +216,16 @@ int perun_replay(const struct run *run, perun_visitor *visit, void *context, str
             break;
     }
     int status = chosen ? 0 : -1;
+    perun_node_free(&app);
+    return status;
+}
+
+int perun_load_run(struct run *run, const char *path, const char *run_id, struct error *err)
+{
+    struct perun_node app;
+    const struct perun_node *chosen = load_chosen(&app, path, run_id, err);
+    int status = chosen ? fill_run(run, &app, chosen, path, err) : -1;
+    run->replay = perun_replay;
     perun_node_free(&app);
     return status;
 }
