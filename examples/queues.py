@@ -22,8 +22,8 @@ def mean_wait(load: float, customers: int) -> float:
 def main() -> None:
     customers = [int(sys.argv[1])] * len(LOADS)
     waits = list(map(mean_wait, LOADS, customers))
-    for load, wait in zip(LOADS, waits):
-        print(f"till {load:.0%} busy: {wait:.1f} minutes")
+    for index, load in enumerate(LOADS):
+        print(f"till {load:.0%} busy: {waits[index]:.1f} minutes")
 
 
 if __name__ == "__main__":

@@ -12,4 +12,6 @@ def tokens(page):
 
 
 def blocks(page, *languages):
-    return [token.content for token in tokens(page) if token.type in ("code_block", "fence") and token.info in languages]
+    return [
+        token.content for token in tokens(page) if token.type in ("code_block", "fence") and token.info in languages
+    ]

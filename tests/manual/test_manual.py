@@ -74,7 +74,9 @@ def commands(page):
 
 
 # The tutorial edits its job between two commands, so it has a test of its own.
-PAGES = [page for page in [ROOT / "README.md", *sorted(DOCS.glob("*.md"))] if commands(page) and page.stem != "tutorial"]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(DOCS.glob("*.md"))] if commands(page) and page.stem != "tutorial"
+]
 
 
 def furnish(jobmeter):
