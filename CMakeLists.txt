@@ -14,6 +14,8 @@ option(JOBMETER_FUZZ "With JOBMETER_SANITIZE and clang: let coverage guide the f
 option(JOBMETER_WERROR "Treat warnings as errors" OFF)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 JOBMETER_VERSION="${PROJECT_VERSION}")
+# Recordings have a field named unix, which GNU C would take for its macro.
+add_compile_options(-Uunix)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     # Text is cut to fit on purpose wherever snprintf fills a fixed field.

@@ -191,7 +191,7 @@ static void put_one(struct section section, const char *key, const struct worklo
 {
     struct figure figure = figure_or(workloads_balance(work), count < 2 ? "it takes two to compare"
                                                                         : "too little work was seen to compare them");
-    figure = figure_label(figure, whole.quality, "%s", whole.reason);
+    figure = figure_label(figure, whole.quality, "%s", figure_reason(whole));
     if (count < 2)
         json_put(section.object, key, NULL);
     else

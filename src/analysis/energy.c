@@ -170,7 +170,7 @@ static void add_gpus(const struct node *node, struct energy *energy)
     /* A driver that hung before it listed its GPUs. */
     struct figure list = gpu_trust_list(node, figure_measured(0));
     if (energy->metered.gpu.empty && list.quality != QUALITY_MEASURED)
-        energy->metered.gpu = energy->job.gpu = figure_unavailable("%s", list.reason);
+        energy->metered.gpu = energy->job.gpu = figure_unavailable("%s", figure_reason(list));
     else if (energy->metered.gpu.empty && meters_excluded_gpus(node))
         energy->metered.gpu = energy->job.gpu = figure_unavailable("%s", meters_excluded_gpus(node));
 }

@@ -13,12 +13,6 @@
 #define MIN_REPEATED_BURSTS 3
 #define NOTABLE_BYTES_A_SECOND 1e5
 
-const char *phase_name(enum phase_kind kind)
-{
-    static const char *const names[] = {"steady", "startup", "stall", "idle_tail"};
-    return names[kind];
-}
-
 static bool moves_data(const struct slice *first, const struct slice *end)
 {
     double bytes_a_second = 0;

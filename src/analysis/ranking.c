@@ -145,7 +145,6 @@ static json_t *sentences_of(const struct finding *finding, size_t nodes)
 
 void diagnosis_finish(struct diagnosis *diagnosis, const struct series *watts, json_t *summary)
 {
-    static const char *const severities[] = {"info", "warning", "critical"};
     struct section root = section_root(summary);
     drop_local_savings(diagnosis, summary);
     put_in_order(&diagnosis->findings);
@@ -159,7 +158,7 @@ void diagnosis_finish(struct diagnosis *diagnosis, const struct series *watts, j
     ARRAY_EACH (finding, diagnosis->findings) {
         json_t *object = section_append(root, "findings").object;
         json_put_text(object, "id", finding->id);
-        json_put_text(object, "severity", severities[finding->severity]);
+        json_put_text(object, "severity", severity_name(finding->severity));
         json_put(object, "summary", sentences_of(finding, json_array_size(json_object_get(summary, "nodes"))));
         json_object_set(object, "evidence", finding->evidence);
         json_put_text(object, "advice", finding->advice);

@@ -59,7 +59,7 @@ static int longest_first(const void *a, const void *b)
 
 static void put(struct section section, const char *key, struct figure figure, struct figure whole)
 {
-    section_put(section, key, figure_label(figure, whole.quality, "%s", whole.reason));
+    section_put(section, key, figure_label(figure, whole.quality, "%s", figure_reason(whole)));
 }
 
 void region_rows_put(struct section root, struct region_rows *regions, const struct region_rows *counts,
@@ -100,8 +100,8 @@ void count_rates_put(struct section root)
                     figure_derive(total, total.value / json_number_at(root.summary, "run/wall_seconds")));
         section_put(
             section, "joules_per_unit",
-            figure_label(figure_derive(metered, metered.value / total.value), total.quality, "%s", total.reason));
+            figure_label(figure_derive(metered, metered.value / total.value), total.quality, "%s", figure_reason(total)));
         section_put(section, "job_joules_per_unit",
-                    figure_label(figure_derive(own, own.value / total.value), total.quality, "%s", total.reason));
+                    figure_label(figure_derive(own, own.value / total.value), total.quality, "%s", figure_reason(total)));
     }
 }

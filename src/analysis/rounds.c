@@ -86,7 +86,7 @@ static void join_number(struct section whole, const struct parts *parts, const c
     if (figure_known(joined) && rule != RULE_KEEP)
         section_put(whole, key, rule == RULE_MEAN ? figure_derive(joined, joined.value / weights) : joined);
     else if (!figure_known(joined) && parts->count && is_qualified(&parts->items[0], key))
-        section_qualify(whole, key, joined.quality, joined.reason);
+        section_qualify(whole, key, joined.quality, figure_reason(joined));
 }
 
 static void join_object(struct section whole, const struct parts *parts);

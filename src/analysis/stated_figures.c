@@ -32,7 +32,7 @@ void stated_energy(const struct node *node, struct energy *energy)
 static struct figure mean_watts(const struct stated_totals *totals, struct figure joules)
 {
     if (totals->seconds.quality != QUALITY_MEASURED)
-        return figure_unavailable("%s", totals->seconds.reason);
+        return figure_unavailable("%s", figure_reason(totals->seconds));
     return figure_derive(joules, joules.value / totals->seconds.value);
 }
 
@@ -47,7 +47,7 @@ static void put_rates(struct section energy, const struct node *node, const char
     if (node->totals->lacks_gpu_count)
         cost = figure_label(cost, QUALITY_PARTIAL, NO_GPU_COUNT);
     if (gpu_count(node))
-        cost = figure_label(cost, node->totals->seconds.quality, "%s", node->totals->seconds.reason);
+        cost = figure_label(cost, node->totals->seconds.quality, "%s", figure_reason(node->totals->seconds));
     section_put(section, "cost", cost);
 }
 

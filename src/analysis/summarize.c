@@ -22,7 +22,7 @@ static void copy_field(json_t *to, const char *key, const json_t *from, const ch
 
 static struct figure no_better_than(struct figure figure, struct figure whole)
 {
-    return figure_label(figure, whole.quality, "%s", whole.reason);
+    return figure_label(figure, whole.quality, "%s", figure_reason(whole));
 }
 
 /* Returns what launch_put does. */

@@ -57,13 +57,6 @@ enum signal {
     SIGNAL_COUNT,
 };
 
-enum phase_kind {
-    PHASE_STEADY,
-    PHASE_STARTUP,
-    PHASE_STALL,
-    PHASE_IDLE_TAIL,
-};
-
 struct slice {
     double from, to;
     double seconds; /* Its length, less its gaps where the timeline leaves those out. */
@@ -109,4 +102,3 @@ double timeline_burst_level(const struct timeline *timeline);
 
 /* Gives each slice its phase. */
 void timeline_split_into_phases(struct timeline *timeline);
-const char *phase_name(enum phase_kind kind);

@@ -35,8 +35,8 @@ void utilization_put(struct section root, const struct series *cores, double int
     struct figure peak_gpu = gpu_totals_of(summary, "peak_utilization_percent").largest;
     /* The GPUs of a node that is missing are not even listed. */
     if (json_array_size(json_object_get(summary, "missing_ranks"))) {
-        gpu = figure_label(gpu, QUALITY_PARTIAL, "%s", cpu.reason);
-        peak_gpu = figure_label(peak_gpu, QUALITY_PARTIAL, "%s", cpu.reason);
+        gpu = figure_label(gpu, QUALITY_PARTIAL, "%s", figure_reason(cpu));
+        peak_gpu = figure_label(peak_gpu, QUALITY_PARTIAL, "%s", figure_reason(cpu));
     }
 
     const struct figure means[] = {cpu, gpu, memory};

@@ -182,14 +182,6 @@ bool folder_list(const char *path, struct name_list *names)
     return true;
 }
 
-void name_list_free(struct name_list *names)
-{
-    ARRAY_EACH (name, *names)
-        free(*name);
-    free(names->items);
-    *names = (struct name_list){0};
-}
-
 char *file_find_program(const char *name)
 {
     char *found = NULL, *here = getcwd(NULL, 0);

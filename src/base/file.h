@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/lists.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,12 +34,5 @@ int folder_create_private(const char *path, struct error *err);
 /* A folder that cannot be read does not count as empty. */
 bool folder_is_empty(const char *path);
 
-struct name_list {
-    char **items;
-    size_t count;
-    size_t capacity;
-};
-
 /* Lists a folder in natural order ("cpu2" before "cpu10"), without "." and "..". */
 bool folder_list(const char *path, struct name_list *names);
-void name_list_free(struct name_list *names);

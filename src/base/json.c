@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -40,15 +41,10 @@ json_t *json_textf(const char *format, ...)
 
 json_t *json_figure(double value)
 {
-    if (!isfinite(value))
+    double rounded = round_for_storage(value);
+    if (isnan(rounded))
         return json_null();
-    if (fabs(value) >= LARGEST_EXACT_INTEGER)
-        return json_real(value);
-    double scale = 1e6;
-    while (fabs(value) * scale < 1e5 && scale < 1e15)
-        scale *= 10;
-    double rounded = value == floor(value) ? value : round(value * scale) / scale;
-    return rounded == floor(rounded) ? json_integer((json_int_t)rounded) : json_real(rounded);
+    return rounded == floor(rounded) && fabs(rounded) < LARGEST_EXACT_INTEGER ? json_integer((json_int_t)rounded) : json_real(rounded);
 }
 
 void json_put(json_t *object, const char *key, json_t *value)

@@ -11,7 +11,7 @@ void json_setup(void);
 /* A string from any bytes; NULL gives null. jansson alone refuses broken UTF-8, which command lines can hold. */
 json_t *json_text(const char *text);
 json_t *json_textf(const char *format, ...) PRINTF_LIKE(1);
-/* An integer where the value is whole, else a real rounded to a millionth (or to six digits, if it is small). */
+/* Gives the value after round_for_storage, as an integer if it is whole. */
 json_t *json_figure(double value);
 
 void json_put(json_t *object, const char *key, json_t *value);

@@ -19,7 +19,7 @@ void memory_set_failure_draft(const char *path)
     failure_draft = path;
 }
 
-static void *checked(void *pointer)
+void *memory_require(void *pointer)
 {
     if (!pointer) {
         fputs("jobmeter: out of memory\n", stderr);
@@ -32,12 +32,12 @@ static void *checked(void *pointer)
 
 void *xmalloc(size_t size)
 {
-    return checked(malloc(size ? size : 1));
+    return memory_require(malloc(size ? size : 1));
 }
 
 void *xcalloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size));
+    return memory_require(calloc(count ? count : 1, size));
 }
 
 void *xmemdup(const void *data, size_t size)
@@ -47,7 +47,7 @@ void *xmemdup(const void *data, size_t size)
 
 char *xstrdup(const char *text)
 {
-    return checked(strdup(text));
+    return memory_require(strdup(text));
 }
 
 char *xformat(const char *format, ...)
@@ -57,7 +57,7 @@ char *xformat(const char *format, ...)
     va_start(args, format);
     int length = vasprintf(&text, format, args);
     va_end(args);
-    return checked(length < 0 ? NULL : text);
+    return memory_require(length < 0 ? NULL : text);
 }
 
 void *xgrow(void *items, size_t *capacity, size_t needed, size_t item_size)
@@ -65,7 +65,7 @@ void *xgrow(void *items, size_t *capacity, size_t needed, size_t item_size)
     if (items && needed <= *capacity)
         return items;
     size_t larger = *capacity * 2 > needed ? *capacity * 2 : needed + (needed == 0);
-    char *grown = checked(larger > SIZE_MAX / item_size ? NULL : realloc(items, larger * item_size));
+    char *grown = memory_require(larger > SIZE_MAX / item_size ? NULL : realloc(items, larger * item_size));
     memset(grown + *capacity * item_size, 0, (larger - *capacity) * item_size);
     *capacity = larger;
     return grown;

@@ -13,6 +13,8 @@ void memory_set_failure_status(int status);
 /* A half-written file to remove if it comes to that, or NULL. It stays the caller's. */
 void memory_set_failure_draft(const char *path);
 
+/* Returns what an allocation gave, and ends the process if that is NULL. */
+void *memory_require(void *pointer) __attribute__((returns_nonnull));
 void *xmalloc(size_t size) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xmemdup(const void *data, size_t size) __attribute__((returns_nonnull));

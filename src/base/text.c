@@ -11,6 +11,18 @@ bool text_equal(const char *a, const char *b)
     return a && b && strcmp(a, b) == 0;
 }
 
+char *text_duplicate(const char *text)
+{
+    return text ? xstrdup(text) : NULL;
+}
+
+void text_set(char **owner, const char *text)
+{
+    char *copy = text_duplicate(text);
+    free(*owner);
+    *owner = copy;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

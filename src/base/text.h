@@ -16,6 +16,10 @@ static inline bool text_is_digit(char c)
 }
 
 bool text_equal(const char *a, const char *b);
+/* Gives NULL for NULL. */
+char *text_duplicate(const char *text);
+/* Replaces a text that `owner` owns by a copy of `text`, which may be NULL. */
+void text_set(char **owner, const char *text);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* `words` ends with NULL. */

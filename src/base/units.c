@@ -179,3 +179,15 @@ bool parse_bytes(const char *text, double *bytes)
     *bytes = round(*bytes * pow(is_decimal ? 1000 : KIB, (double)(prefix - prefixes + 1)));
     return isfinite(*bytes);
 }
+
+double round_for_storage(double value)
+{
+    if (!isfinite(value))
+        return NAN;
+    if (value == floor(value))
+        return value + 0.0; /* The sum turns -0 into 0. */
+    double scale = 1e6;
+    while (fabs(value) * scale < 1e5 && scale < 1e15)
+        scale *= 10;
+    return round(value * scale) / scale + 0.0;
+}

@@ -18,6 +18,9 @@ struct quantity {
     char text[48];
 };
 
+/* Rounds to a millionth, or to six digits if the value is small. Gives NAN for an infinity. */
+double round_for_storage(double value);
+
 /* About three significant digits, without an exponent: 0.0123, 1.23, 123, 12345. */
 struct quantity format_number(double value);
 /* Rounded, and followed by `unit`. NAN gives `fallback`. */

@@ -1,9 +1,44 @@
 #include "model/figure.h"
 
 #include "base/text.h"
+#include "base/text_index.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdarg.h>
+
+#define NOT_RECORDED "it was not recorded"
+#define LONGEST_REASON 320
+
+/* A large run has millions of figures but few distinct reasons, so each reason is kept once. */
+static const char *keep_reason(const char *reason)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct text_index reasons;
+    pthread_mutex_lock(&lock);
+    const char *kept = text_index_intern(&reasons, reason);
+    pthread_mutex_unlock(&lock);
+    return kept;
+}
+
+static const char *format_reason(const char *format, va_list args)
+{
+    char reason[LONGEST_REASON];
+    text_vformat(reason, sizeof(reason), format, args);
+    return keep_reason(reason);
+}
+
+struct caveat caveat_new(enum quality quality, const char *reason)
+{
+    char cut[LONGEST_REASON];
+    text_copy(cut, sizeof(cut), reason);
+    return (struct caveat){quality, keep_reason(cut)};
+}
+
+struct figure figure_unset(void)
+{
+    return (struct figure){NAN, QUALITY_UNAVAILABLE, .is_unset = true, .why = NOT_RECORDED};
+}
 
 struct figure figure_none(const char *reason_if_it_stays_empty)
 {
@@ -14,7 +49,7 @@ struct figure figure_none(const char *reason_if_it_stays_empty)
 
 struct figure figure_measured(double value)
 {
-    return figure_or(value, "it was not recorded");
+    return isfinite(value) ? (struct figure){.value = value} : (struct figure){NAN, QUALITY_UNAVAILABLE, .why = NOT_RECORDED};
 }
 
 struct figure figure_unavailable(const char *format, ...)
@@ -22,7 +57,7 @@ struct figure figure_unavailable(const char *format, ...)
     struct figure figure = {.value = NAN, .quality = QUALITY_UNAVAILABLE};
     va_list args;
     va_start(args, format);
-    text_vformat(figure.reason, sizeof(figure.reason), format, args);
+    figure.why = format_reason(format, args);
     va_end(args);
     return figure;
 }
@@ -44,16 +79,26 @@ struct figure figure_label(struct figure figure, enum quality quality, const cha
     figure.quality = quality;
     va_list args;
     va_start(args, format);
-    text_vformat(figure.reason, sizeof(figure.reason), format, args);
+    figure.why = format_reason(format, args);
     va_end(args);
+    return figure;
+}
+
+struct figure figure_no_better_than(struct figure figure, struct figure other)
+{
+    if (other.quality > figure.quality) {
+        figure.quality = other.quality;
+        figure.why = other.why;
+    }
     return figure;
 }
 
 struct figure figure_derive(struct figure source, double value)
 {
+    source.is_unset = false;
     if (!figure_known(source))
         return source;
-    return figure_label(figure_or(value, "what it is worked out from is unknown"), source.quality, "%s", source.reason);
+    return figure_no_better_than(figure_or(value, "what it is worked out from is unknown"), source);
 }
 
 static struct figure combine(struct figure a, struct figure b, double value)
@@ -63,9 +108,9 @@ static struct figure combine(struct figure a, struct figure b, double value)
     if (!figure_known(a) && !figure_known(b))
         return a;
     if (!figure_known(a))
-        return figure_label(b, QUALITY_PARTIAL, "%s", a.reason);
+        return figure_label(b, QUALITY_PARTIAL, "%s", figure_reason(a));
     if (!figure_known(b))
-        return figure_label(a, QUALITY_PARTIAL, "%s", b.reason);
+        return figure_label(a, QUALITY_PARTIAL, "%s", figure_reason(b));
     return figure_derive(b.quality > a.quality ? b : a, value);
 }
 

@@ -17,10 +17,27 @@ enum quality {
 struct figure {
     double value;
     enum quality quality;
-    char reason[320];
-    bool empty; /* The start of a sum, to which nothing has been added. */
+    bool empty;      /* It is the start of a sum, to which nothing has been added. */
+    bool is_unset;   /* Nothing was stored in this field, so a summary gives no reason for it. */
+    const char *why; /* Read it with figure_reason. The text lasts as long as the process, so figures copy freely. */
 };
 
+/* The quality of a value that is no figure. A zeroed one says "measured". */
+struct caveat {
+    enum quality quality;
+    const char *reason;
+};
+
+struct caveat caveat_new(enum quality quality, const char *reason);
+
+/* Gives "" for a measured figure. */
+static inline const char *figure_reason(struct figure figure)
+{
+    return figure.why ? figure.why : "";
+}
+
+/* Gives what a FIGURE holds until something is stored in it. */
+struct figure figure_unset(void);
 /* The start of a sum or a maximum. */
 struct figure figure_none(const char *reason_if_it_stays_empty);
 struct figure figure_measured(double value);
@@ -31,6 +48,8 @@ bool figure_known(struct figure figure);
 
 /* Lowers the quality, unless it is already as low. */
 struct figure figure_label(struct figure figure, enum quality quality, const char *format, ...) PRINTF_LIKE(3);
+/* Lowers the quality to that of `other`. */
+struct figure figure_no_better_than(struct figure figure, struct figure other);
 /* A value worked out from `source`, which is no better than it. */
 struct figure figure_derive(struct figure source, double value);
 /* With one part unknown, these give the other, labelled partial. */

@@ -1,50 +1,86 @@
 #include "model/records.h"
 
-#include "base/json.h"
+#include <pthread.h>
 
-json_t *record_new(const char *kind, const char *id)
+#define FIELDS "model/records.def"
+#include "model/describe.h"
+
+static void *missing_records[RECORD_KINDS];
+
+static size_t number_of_kind(const struct field *kind)
 {
-    json_t *record = json_object();
-    json_put_text(record, "record", kind);
-    if (*id)
-        json_put_text(record, "id", id);
+    return kind->offset / sizeof(struct list);
+}
+
+static void make_missing_records(void)
+{
+    FIELD_EACH (kind, record_lists_type())
+        missing_records[number_of_kind(kind)] = object_init(kind->type(), xmalloc(kind->type()->size));
+}
+
+static char **id_in(const struct field *kind, const void *record)
+{
+    return value_address((struct value){kind->type()->fields, (void *)record});
+}
+
+const char *record_id(const struct field *kind, const void *record)
+{
+    return *id_in(kind, record);
+}
+
+const struct list *records_list(const struct records *records, const struct field *kind)
+{
+    return value_address((struct value){kind, (void *)&records->of});
+}
+
+const void *records_find(const struct records *records, const struct field *kind, const char *id)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const struct list *list = records_list(records, kind);
+    size_t place;
+    if (id && text_index_find(&records->places[number_of_kind(kind)], id, &place))
+        return list_item(list, kind->type(), place);
+    pthread_once(&once, make_missing_records);
+    return missing_records[number_of_kind(kind)];
+}
+
+const void *records_find_first(const struct records *records, const struct field *kind)
+{
+    const struct list *list = records_list(records, kind);
+    return list->count ? list->items : records_find(records, kind, NULL);
+}
+
+void *records_place(struct records *records, const struct field *kind, const char *id, bool replaces)
+{
+    struct list *list = (struct list *)records_list(records, kind);
+    size_t place = text_index_add(&records->places[number_of_kind(kind)], id, list->count);
+    if (place < list->count && !replaces)
+        return list_item(list, kind->type(), place);
+    /* `id` may point into the record that is replaced. */
+    char *own_id = xstrdup(id);
+    void *record = place < list->count ? list_item(list, kind->type(), place) : list_add(list, kind->type());
+    object_free(kind->type(), record);
+    *(bool *)record = true;
+    *id_in(kind, record) = own_id;
     return record;
 }
 
-void records_put(json_t *set, json_t *record)
+void records_merge(struct records *records, const struct records *more)
 {
-    const char *kind = json_text_at(record, "record", NULL);
-    if (kind)
-        json_object_set(json_child_object(set, kind), json_text_at(record, "id", ""), record);
+    FIELD_EACH (kind, record_lists_type()) {
+        const struct list *list = records_list(more, kind);
+        for (size_t i = 0; i < list->count; i++) {
+            const void *from = list_item(list, kind->type(), i);
+            void *to = records_place(records, kind, record_id(kind, from), false);
+            object_free(kind->type(), to);
+            object_copy(kind->type(), to, from);
+        }
+    }
 }
 
-json_t *records_add(json_t *set, const char *kind, const char *id)
+void records_free(struct records *records)
 {
-    json_t *record = record_new(kind, id);
-    records_put(set, record);
-    json_decref(record);
-    return record;
-}
-
-json_t *records_get(const json_t *set, const char *kind, const char *id)
-{
-    return json_object_get(records_of(set, kind), id);
-}
-
-json_t *records_of(const json_t *set, const char *kind)
-{
-    return json_object_get(set, kind);
-}
-
-json_t *records_first(const json_t *set, const char *kind)
-{
-    return json_object_iter_value(json_object_iter(records_of(set, kind)));
-}
-
-json_t *record_fields(const json_t *record)
-{
-    json_t *fields = record ? json_deep_copy(record) : json_object();
-    json_object_del(fields, "record");
-    json_object_del(fields, "id");
-    return fields;
+    record_lists_free(&records->of);
+    for (size_t i = 0; i < RECORD_KINDS; i++)
+        text_index_free(&records->places[i]);
 }

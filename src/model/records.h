@@ -1,49 +1,47 @@
-/* Records hold a node's facts that are no time series, as JSON objects. docs/file-format.md lists their fields.
- * A set of records keeps the latest for each kind and id, so that writing one again is harmless. */
+/* A node's facts that are no time series. records.def has their structs.
+ * A set keeps the latest record of each kind and id, so that writing one again is harmless. */
 #pragma once
 
-#include <jansson.h>
+#include "base/text_index.h"
+#include "model/choices.h"
+#include "model/old_records.h"
+#include "model/recorded_settings.h"
+#include "model/usage.h"
 
-#define RECORD_RUN "run"
-#define RECORD_HOST "host"
-#define RECORD_RECORDER "recorder"
-#define RECORD_ALLOCATION "allocation"
-#define RECORD_START "start"
-#define RECORD_END "end"
-#define RECORD_LOST "lost"
-#define RECORD_REMAINDER "remainder"
-#define RECORD_OOM_KILL "oom_kill"
-#define RECORD_ELSEWHERE "elsewhere"
-#define RECORD_CALLS "calls"
-#define RECORD_REGION "region"
-#define RECORD_COUNT "count"
-#define RECORD_GPU "gpu"
-#define RECORD_GPU_PROCESSES "gpu_processes" /* Only in a live view, never in a recording. */
-#define RECORD_XID "xid"
-#define RECORD_DRIVER "driver"
-#define RECORD_INTERFACE "interface"
-#define RECORD_SENSOR "sensor"
-#define RECORD_METER "meter"
-#define RECORD_SLURM "slurm"
-#define RECORD_ESTIMATE "estimate"
-#define RECORD_TROUBLE "trouble"
-#define RECORD_CLOSE "close"
+#define FIELDS "model/records.def"
+#include "model/declare.h"
 
-json_t *record_new(const char *kind, const char *id);
+#define RECORD_KINDS (sizeof(struct record_lists) / sizeof(struct list))
 
-/* `set` is an object of kinds, each an object of ids. Keeps a reference to `record`; ignores a malformed one. */
-void records_put(json_t *set, json_t *record);
-/* Puts a new, empty record in the set, and lends it for filling. */
-json_t *records_add(json_t *set, const char *kind, const char *id);
-json_t *records_get(const json_t *set, const char *kind, const char *id);
-/* All of one kind, keyed by id, or NULL. */
-json_t *records_of(const json_t *set, const char *kind);
-/* The first of one kind, or NULL. */
-json_t *records_first(const json_t *set, const char *kind);
-/* A copy without the kind and id, or an empty object if `record` is NULL. */
-json_t *record_fields(const json_t *record);
+/* It is empty when zeroed. To walk one kind in the order in which its ids came: ARRAY_EACH (gpu, records->of.gpu). */
+struct records {
+    struct record_lists of;
+    struct text_index places[RECORD_KINDS];
+};
 
-/* Ids of RECORD_SLURM. */
+#define RECORD_KIND(kind) (&record_lists_type()->fields[offsetof(struct record_lists, kind) / sizeof(struct list)])
+#define RECORD_STRUCT(kind) __typeof__(*((struct record_lists *)NULL)->kind.items)
+
+/* These three never give NULL, even for a NULL id. A record that is missing has `exists` false, and every field unknown. */
+#define RECORD_GET(records, kind, id) ((const RECORD_STRUCT(kind) *)records_find(records, RECORD_KIND(kind), id))
+/* A kind that has no ids is under "". */
+#define RECORD_ONLY(records, kind) RECORD_GET(records, kind, "")
+#define RECORD_FIRST(records, kind) ((const RECORD_STRUCT(kind) *)records_find_first(records, RECORD_KIND(kind)))
+/* Gives a new record to fill, in place of any with that id. It moves the others of its kind. */
+#define RECORD_PUT(records, kind, id) ((RECORD_STRUCT(kind) *)records_place(records, RECORD_KIND(kind), id, true))
+/* The same, but it keeps the record that is there. */
+#define RECORD_EDIT(records, kind, id) ((RECORD_STRUCT(kind) *)records_place(records, RECORD_KIND(kind), id, false))
+
+const void *records_find(const struct records *records, const struct field *kind, const char *id);
+const void *records_find_first(const struct records *records, const struct field *kind);
+void *records_place(struct records *records, const struct field *kind, const char *id, bool replaces);
+const struct list *records_list(const struct records *records, const struct field *kind);
+const char *record_id(const struct field *kind, const void *record);
+/* Copies every record of `more`. */
+void records_merge(struct records *records, const struct records *more);
+void records_free(struct records *records);
+
+/* These are the ids of the slurm records. */
 #define SLURM_AT_START "start"
 #define SLURM_AFTER_SIGNAL "signal"
 #define SLURM_LIMITS "limits"

@@ -34,6 +34,7 @@ static void node_free(struct node *node)
         series_free(*outline);
     free((void *)node->outlines.items);
     json_decref(node->records);
+    records_free(&node->typed_records);
     free(node->totals);
     free(node->host);
     free(node->path);
@@ -102,12 +103,6 @@ struct run run_view_of_round(const struct run *run, int round)
         if (node->round == round)
             *ARRAY_PUSH(view.nodes) = *node;
     return view;
-}
-
-const char *run_state_name(enum run_state state)
-{
-    static const char *const names[] = {"complete", "running", "interrupted"};
-    return names[state];
 }
 
 struct series *node_add_series(struct node *node, enum metric_id metric, const char *entity)

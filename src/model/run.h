@@ -4,16 +4,11 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "model/job.h"
+#include "model/records.h"
 #include "model/regions.h"
 #include "model/stated_totals.h"
 
 #include <jansson.h>
-
-enum run_state {
-    RUN_COMPLETE,
-    RUN_RUNNING,
-    RUN_INTERRUPTED,
-};
 
 /* For a node whose processes cannot be seen from here. It allows for a network file system's caches, and for clocks
  * that differ a little. */
@@ -23,7 +18,8 @@ struct node {
     char *host;
     char *path;         /* The file that it came from. */
     const char *source; /* The kind of foreign file that that is, or NULL for a recording. Static text. */
-    json_t *records;
+    json_t *records; /* OLD */
+    struct records typed_records;
     ARRAY(struct series *) series;
     unsigned first_series[METRIC_COUNT]; /* The place of each metric's first, from 1; or 0. */
     unsigned last_series[METRIC_COUNT];
@@ -74,7 +70,6 @@ void run_warn(struct run *run, const char *format, ...) PRINTF_LIKE(2);
 int run_next_round(const struct run *run, int round);
 /* One round's nodes, borrowed: free only `nodes.items`. */
 struct run run_view_of_round(const struct run *run, int round);
-const char *run_state_name(enum run_state state);
 
 struct series *node_add_series(struct node *node, enum metric_id metric, const char *entity);
 /* Frees its series, regions and pauses. */

@@ -1,43 +1,16 @@
-/* The summary is a JSON tree, exactly as summary.json holds it, so a saved one serves wherever a new one does.
- * docs/summary.md lists its fields. */
+/* What a run used, and what held it back. fields.def has its structs. */
 #pragma once
 
-#include "base/error.h"
-#include "model/figure.h"
+#include "model/old_summary.h"
+#include "model/records.h"
 
-#include <jansson.h>
+#define FIELDS "model/fields.def"
+#include "model/declare.h"
 
 #define SUMMARY_SCHEMA 1
 
-/* An object in a summary, with the JSON pointer under which the quality of its figures is listed. */
-struct section {
-    json_t *summary;
-    json_t *object;
-    char pointer[96];
-};
-
-struct section section_root(json_t *summary);
-struct section section_child(struct section parent, const char *key);
-/* An object that is already in the array `key`. */
-struct section section_at(struct section parent, const char *key, size_t index);
-/* Appends an object to the array `key`. */
-struct section section_append(struct section parent, const char *key);
-/* Sets the number, and lists it under "quality" unless it is measured. */
-void section_put(struct section section, const char *key, struct figure figure);
-/* Lists a field that is no number under "quality". */
-void section_qualify(struct section section, const char *key, enum quality quality, const char *reason);
-
-/* Reads a number back, with its quality. The pointer has a leading slash: "/job/cpu_seconds". */
-struct figure summary_figure(const json_t *summary, const char *pointer_format, ...) PRINTF_LIKE(2);
-/* The same for a pointer that needs no formatting. */
-struct figure summary_figure_at(const json_t *summary, const char *pointer);
-/* The same from a number and its entry under "quality", which may be NULL. */
-struct figure summary_labelled(double value, const json_t *entry);
-/* Whether its run is known only by the totals that another program stated. */
-bool summary_is_of_totals(const json_t *summary);
-void summary_warn(json_t *summary, const char *format, ...) PRINTF_LIKE(2);
-
-/* Appends the items of each list of `part`, with their quality. They are then shared. */
-void summary_append_lists(json_t *summary, const json_t *part);
-/* Moves each item of a list, with its quality, to its new index. */
-void summary_reorder(json_t *summary, const char *list, const size_t *new_indexes);
+/* Gives a summary of today's schema, with all else unknown. */
+struct summary *summary_new(void);
+/* Frees the summary itself too, which may be NULL. */
+void summary_delete(struct summary *summary);
+void summary_add_warning(struct summary *summary, const char *format, ...) PRINTF_LIKE(2);

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/scan.h"
 
+#include <pthread.h>
 #include <string.h>
 
 enum metric_id usage_metric(enum usage_field field)
@@ -49,4 +50,20 @@ void usage_put_json(json_t *object, const struct usage *usage)
 {
     for (int field = 0; field < USAGE_COUNT; field++)
         json_put_number(object, usage_key((enum usage_field)field), usage->of[field]);
+}
+
+static struct field usage_fields[USAGE_COUNT + 1];
+
+static void describe_usage(void)
+{
+    for (enum usage_field i = 0; i < USAGE_COUNT; i++)
+        usage_fields[i] = (struct field){usage_key(i), FIELD_NUMBER, offsetof(struct usage, of) + i * sizeof(double)};
+}
+
+const struct object_type *usage_type(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static const struct object_type type = {"usage", sizeof(struct usage), usage_fields, USAGE_COUNT};
+    pthread_once(&once, describe_usage);
+    return &type;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/metric.h"
+#include "model/object.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -31,3 +32,4 @@ void usage_add(struct usage *sum, const struct usage *more);
 /* Fills the four I/O fields from the text of /proc/PID/io. */
 bool usage_parse_io(const char *text, struct usage *usage);
 void usage_put_json(json_t *object, const struct usage *usage);
+const struct object_type *usage_type(void);

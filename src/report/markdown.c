@@ -68,7 +68,7 @@ static void append_headlines(struct buffer *out, const json_t *summary)
         markdown_append_text(out, buffer_text(&line->text));
         if (line->trust.quality != QUALITY_MEASURED) {
             buffer_printf(out, " _(%s: ", quality_name(line->trust.quality));
-            append_between(out, "", line->trust.reason, ")_");
+            append_between(out, "", figure_reason(line->trust), ")_");
         }
         buffer_add(out, " |\n");
     }

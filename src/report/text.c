@@ -37,7 +37,7 @@ static bool is_among_warnings(const json_t *summary, const char *reason)
 static bool is_first_with_reason(const struct headlines *lines, const struct headline *line)
 {
     for (const struct headline *earlier = lines->items; earlier < line; earlier++)
-        if (earlier->trust.quality == line->trust.quality && text_equal(earlier->trust.reason, line->trust.reason))
+        if (earlier->trust.quality == line->trust.quality && text_equal(figure_reason(earlier->trust), figure_reason(line->trust)))
             return false;
     return true;
 }
@@ -69,8 +69,8 @@ static void append_headlines(struct buffer *out, const json_t *summary, size_t s
     ARRAY_EACH (line, lines) {
         if (line->trust.quality != QUALITY_MEASURED) {
             buffer_printf(&line->text, " [%s", quality_name(line->trust.quality));
-            if (is_first_with_reason(&lines, line) && !is_among_warnings(summary, line->trust.reason))
-                buffer_printf(&line->text, ": %s", line->trust.reason);
+            if (is_first_with_reason(&lines, line) && !is_among_warnings(summary, figure_reason(line->trust)))
+                buffer_printf(&line->text, ": %s", figure_reason(line->trust));
             buffer_add(&line->text, "]");
         }
         text_row(out, line->label, buffer_text(&line->text));

@@ -29,7 +29,7 @@ static void put_value(json_t *side, const struct compared_value *value)
 {
     json_put_number(side, "value", value->figure.value);
     json_put_text(side, "quality", quality_name(value->figure.quality));
-    json_put_text(side, "reason", value->figure.quality == QUALITY_MEASURED ? NULL : value->figure.reason);
+    json_put_text(side, "reason", value->figure.quality == QUALITY_MEASURED ? NULL : figure_reason(value->figure));
     json_put(side, "spread", NULL);
     if (value->rounds < 2)
         return;

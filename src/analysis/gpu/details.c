@@ -74,7 +74,7 @@ static void put_list(struct section gpu, const struct node *node, const char *uu
 {
     json_put(gpu.object, key, list);
     if (!list)
-        section_qualify(gpu, key, QUALITY_UNAVAILABLE, gpu_reading(node, uuid, NAN).reason);
+        section_qualify(gpu, key, QUALITY_UNAVAILABLE, figure_reason(gpu_reading(node, uuid, NAN)));
 }
 
 static void put_xids(struct section gpu, const struct node *node, const char *uuid)

@@ -74,8 +74,8 @@ static void put_use(struct section gpu, const struct node *node, const char *uui
     if (use == GPU_USE_UNKNOWN) {
         if (memory.quality == QUALITY_MEASURED)
             memory = figure_unavailable("the driver does not show whose work is on this GPU, as happens in containers");
-        section_qualify(gpu, "used_by_job", QUALITY_UNAVAILABLE, memory.reason);
-        memory = figure_unavailable("%s", memory.reason);
+        section_qualify(gpu, "used_by_job", QUALITY_UNAVAILABLE, figure_reason(memory));
+        memory = figure_unavailable("%s", figure_reason(memory));
     }
     if (use == GPU_USED && memory.value == 0)
         memory = gpu_reading(node, uuid, NAN);
@@ -188,5 +188,5 @@ void gpu_figures_put(struct section root, const struct node *node)
         put_gpu(section_append(root, "gpus"), node, uuid, record);
     struct figure list = gpu_trust_list(node, figure_measured(0));
     if (list.quality != QUALITY_MEASURED)
-        section_qualify(root, "gpus", list.quality, list.reason);
+        section_qualify(root, "gpus", list.quality, figure_reason(list));
 }

@@ -10,12 +10,6 @@
 /* The figure is a mean over up to eight engines, and one stream can use only one of them. */
 #define BUSY_VIDEO_PERCENT 10
 
-enum severity {
-    SEVERITY_INFO,
-    SEVERITY_WARNING,
-    SEVERITY_CRITICAL,
-};
-
 struct finding {
     const char *id;
     enum severity severity;

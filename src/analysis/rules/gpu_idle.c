@@ -297,7 +297,7 @@ static struct finding *add(struct node_evidence *seen, enum phase_kind kind, con
     finding_bound(finding, seen, stretch, 0);
     finding->most_gain = stretch->seconds;
     finding->severity = percent >= IDLE_WARNING_PERCENT || is_long(seen, stretch) ? SEVERITY_WARNING : SEVERITY_INFO;
-    json_put_text(finding->evidence, "phase", phase_name(kind));
+    json_put_text(finding->evidence, "phase", phase_kind_name(kind));
     finding_note(finding, "mean_utilization_percent", stretch->mean[SIGNAL_GPU_USE]);
     finding_note(finding, "gpu_watts", stretch->mean[SIGNAL_GPU_WATTS]);
     finding_note(finding, "mean_cores", stretch->mean[SIGNAL_CORES]);

@@ -38,7 +38,7 @@ void find_suspect_sensors(struct node_evidence *seen)
             if (verdict.quality != QUALITY_SUSPECT)
                 continue;
             struct finding *finding =
-                add(seen, device, checked[i], node_series(node, checked[i], uuid), verdict.reason);
+                add(seen, device, checked[i], node_series(node, checked[i], uuid), figure_reason(verdict));
             finding_note(finding, "gpu_index", index);
             const struct gpu_vendor *vendor = gpu_vendor_of(node, uuid);
             finding_advise(finding, "Do not rely on what is labelled suspect. If %s shows the same, %s.",
@@ -48,7 +48,7 @@ void find_suspect_sensors(struct node_evidence *seen)
     struct figure cpu = energy_of_meters(node, METRIC_CPU_ENERGY);
     if (cpu.quality == QUALITY_SUSPECT)
         finding_advise(
-            add(seen, "the processor", METRIC_CPU_ENERGY, node_series(node, METRIC_CPU_ENERGY, NULL), cpu.reason),
+            add(seen, "the processor", METRIC_CPU_ENERGY, node_series(node, METRIC_CPU_ENERGY, NULL), figure_reason(cpu)),
             "Do not rely on the metered CPU energy. Some virtual machines show counters that are not real; "
             "--core-watts sets the model that stands in.");
 }

@@ -19,7 +19,7 @@ struct advice {
     const struct slurm_job *job;
     bool is_whole, may_lower_memory;
     struct slurm_wanted wanted;
-    const char *reasons[RESOURCE_COUNT]; /* Each resource that has one gets an item. */
+    const char *reasons[REQUEST_COUNT]; /* Each resource that has one gets an item. */
 };
 
 static struct figure use_of(const struct advice *advice, const char *key)
@@ -72,7 +72,7 @@ static void want_tasks(struct advice *advice)
     if (!has_spare_tasks && !has_more_ranks)
         return;
     advice->wanted.tasks = has_more_ranks ? job->ranks : processes;
-    advice->reasons[RESOURCE_TASKS] = has_more_ranks ? "one for each rank" : "the most processes that it had";
+    advice->reasons[REQUEST_TASKS] = has_more_ranks ? "one for each rank" : "the most processes that it had";
 }
 
 static void want_cpus(struct advice *advice)
@@ -82,7 +82,7 @@ static void want_cpus(struct advice *advice)
     const json_t *starved = slurm_finding(job, "gpu_starved_cpu");
     if (!(job->tasks >= 1))
         return;
-    advice->reasons[RESOURCE_CPUS] = starved ? "see the finding gpu_starved_cpu" : UNCHANGED;
+    advice->reasons[REQUEST_CPUS] = starved ? "see the finding gpu_starved_cpu" : UNCHANGED;
     if (starved) {
         double needed = json_number_at(starved, "evidence/needed_cores");
         advice->wanted.node_cpus = needed > job->node_cpus ? needed : NAN;
@@ -107,7 +107,7 @@ static void want_cpus(struct advice *advice)
     if (!lowers && needed * tasks <= job->cpus)
         return;
     advice->wanted.node_cpus = needed * ceil(tasks / job->nodes);
-    advice->reasons[RESOURCE_CPUS] = "the peak, rounded up";
+    advice->reasons[REQUEST_CPUS] = "the peak, rounded up";
 }
 
 static void want_memory(struct advice *advice)
@@ -120,7 +120,7 @@ static void want_memory(struct advice *advice)
     double needed = was_killed ? 2 * fmax(job->node_memory, peak) : fmax(SLURM_MARGIN * peak, memory_lacked(job));
     bool is_kept = !advice->may_lower_memory && !(needed > job->node_memory);
     advice->wanted.node_memory = is_kept ? NAN : needed;
-    advice->reasons[RESOURCE_MEMORY] = is_kept                             ? UNCHANGED
+    advice->reasons[REQUEST_MEMORY] = is_kept                             ? UNCHANGED
                                        : was_killed                        ? "twice what ran out"
                                        : needed > SLURM_MARGIN * peak      ? "it waited for memory"
                                        : needed < SLURM_LEAST_MEMORY_BYTES ? "the minimum"
@@ -137,7 +137,7 @@ static void want_gpus(struct advice *advice)
     bool is_kept =
         used.value > job->gpus ? used.quality > QUALITY_ESTIMATED : !may_lower(advice, used) || total >= job->gpus;
     advice->wanted.node_gpus = is_kept ? NAN : on_node;
-    advice->reasons[RESOURCE_GPUS] = is_kept ? UNCHANGED : total ? "as many as it used" : "it used none";
+    advice->reasons[REQUEST_GPUS] = is_kept ? UNCHANGED : total ? "as many as it used" : "it used none";
 }
 
 static void want_time(struct advice *advice)
@@ -163,18 +163,18 @@ static void want_time(struct advice *advice)
         reason = UNCHANGED;
     }
     advice->wanted.seconds = needed;
-    advice->reasons[RESOURCE_TIME] = reason;
+    advice->reasons[REQUEST_TIME] = reason;
 }
 
 static void put_plan(const struct advice *advice)
 {
-    static const char *const names[RESOURCE_COUNT] = {[RESOURCE_TASKS] = "tasks",
-                                                      [RESOURCE_CPUS] = "cpus",
-                                                      [RESOURCE_MEMORY] = "node_memory_bytes",
-                                                      [RESOURCE_GPUS] = "gpus",
-                                                      [RESOURCE_TIME] = "seconds"};
+    static const char *const names[REQUEST_COUNT] = {[REQUEST_TASKS] = "tasks",
+                                                      [REQUEST_CPUS] = "cpus",
+                                                      [REQUEST_MEMORY] = "node_memory_bytes",
+                                                      [REQUEST_GPUS] = "gpus",
+                                                      [REQUEST_TIME] = "seconds"};
     struct slurm_plan plan = slurm_plan(advice->job, &advice->wanted);
-    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+    for (size_t i = 0; i < REQUEST_COUNT; i++) {
         const struct slurm_part *part = &plan.of[i];
         const char *reason = part->reason ? part->reason : advice->reasons[i];
         if (!names[i] || (!reason && !(part->is_changed && *part->options)))

@@ -90,16 +90,16 @@ static const char *instead_of_options(const struct finding *finding, const struc
 
 static void append_options(struct buffer *words, struct buffer *notes, const struct slurm_plan *plan)
 {
-    for (const struct slurm_part *part = plan->of; part < plan->of + RESOURCE_COUNT; part++) {
+    for (const struct slurm_part *part = plan->of; part < plan->of + REQUEST_COUNT; part++) {
         if (part->is_changed && *part->options)
             buffer_printf(words, "%s %s", words->size ? "" : "#SBATCH", part->options);
         if (part->is_changed && !strstr(buffer_text(notes), part->note))
             buffer_printf(notes, " %s", part->note);
     }
     /* Another finding may advise fewer CPUs or GPUs, which would then bring too little. */
-    const struct slurm_part *memory = &plan->of[RESOURCE_MEMORY];
-    if (memory->is_changed && memory->unit != PER_NODE && !plan->of[RESOURCE_CPUS].is_changed &&
-        !plan->of[RESOURCE_GPUS].is_changed)
+    const struct slurm_part *memory = &plan->of[REQUEST_MEMORY];
+    if (memory->is_changed && memory->unit != PER_NODE && !plan->of[REQUEST_CPUS].is_changed &&
+        !plan->of[REQUEST_GPUS].is_changed)
         buffer_printf(notes, " Keep that at %s a node if the number of %s changes.", format_bytes(memory->amount).text,
                       memory->unit == PER_CPU ? "CPUs" : "GPUs");
     if (json_array_size(plan->replaced_options)) {

@@ -91,10 +91,10 @@ static bool may_be_in_tres_per_task(const struct slurm_job *job, const char *opt
 
 static void word_nodes(struct wording *wording)
 {
-    const struct slurm_part *nodes = &wording->plan->of[RESOURCE_NODES];
+    const struct slurm_part *nodes = &wording->plan->of[REQUEST_NODES];
     if (!nodes->is_changed)
         return;
-    add(wording, RESOURCE_NODES, "--nodes=%.0f", nodes->amount);
+    add(wording, REQUEST_NODES, "--nodes=%.0f", nodes->amount);
     if (may_require_hosts(wording->job))
         replace(wording, "--nodelist");
 }
@@ -103,21 +103,21 @@ static void word_tasks(struct wording *wording)
 {
     const struct slurm_job *job = wording->job;
     const struct slurm_part *of = wording->plan->of;
-    double tasks = of[RESOURCE_TASKS].amount, nodes = of[RESOURCE_NODES].amount;
+    double tasks = of[REQUEST_TASKS].amount, nodes = of[REQUEST_NODES].amount;
     /* The controller also works the number out from other options, and a step sets the variable from its own. */
     bool had_per_node = slurm_was_given(job, "--ntasks-per-node") &&
                         (!json_at(job->answer, "tres") || json_number_at(job->answer, "tasks_per_node") > 0);
-    if (!of[RESOURCE_TASKS].is_changed)
+    if (!of[REQUEST_TASKS].is_changed)
         return;
-    if (is_whole(tasks / nodes) && (had_per_node || (nodes > 1 && !of[RESOURCE_NODES].is_changed))) {
+    if (is_whole(tasks / nodes) && (had_per_node || (nodes > 1 && !of[REQUEST_NODES].is_changed))) {
         /* The number of nodes may have followed from --ntasks. */
-        if (nodes > 1 && !of[RESOURCE_NODES].is_changed)
-            add(wording, RESOURCE_TASKS, "--nodes=%.0f", nodes);
-        add(wording, RESOURCE_TASKS, "--ntasks-per-node=%.0f", tasks / nodes);
+        if (nodes > 1 && !of[REQUEST_NODES].is_changed)
+            add(wording, REQUEST_TASKS, "--nodes=%.0f", nodes);
+        add(wording, REQUEST_TASKS, "--ntasks-per-node=%.0f", tasks / nodes);
         replace(wording, "--ntasks");
         return;
     }
-    add(wording, RESOURCE_TASKS, "--ntasks=%.0f", tasks);
+    add(wording, REQUEST_TASKS, "--ntasks=%.0f", tasks);
     if (had_per_node || json_number_at(job->answer, "tasks_per_node") > ceil(tasks / nodes))
         replace(wording, "--ntasks-per-node");
 }
@@ -133,7 +133,7 @@ static double gpus_before(const struct slurm_job *job, const char *key, const ch
 static bool word_gpu_option(struct wording *wording, const char *option, double count)
 {
     if (is_whole(count))
-        add(wording, RESOURCE_GPUS, "%s=%s%.0f", option, wording->gpu_type, count);
+        add(wording, REQUEST_GPUS, "%s=%s%.0f", option, wording->gpu_type, count);
     else
         replace(wording, option);
     return is_whole(count);
@@ -148,7 +148,7 @@ static bool word_gpus_per_node(struct wording *wording, double count)
     if (is_gres && is_whole(count) && is_plain(list, WORD_LETTERS ":/=,")) {
         struct buffer others = {0};
         tres_append_others(&others, list, false);
-        add(wording, RESOURCE_GPUS, "--gres=gpu:%s%.0f%s", wording->gpu_type, count, buffer_text(&others));
+        add(wording, REQUEST_GPUS, "--gres=gpu:%s%.0f%s", wording->gpu_type, count, buffer_text(&others));
         buffer_free(&others);
         return true;
     }
@@ -171,7 +171,7 @@ static bool word_gpus_per_task(struct wording *wording, double count)
 static void replace_unknown_gpu_options(struct wording *wording, bool has_known_option)
 {
     const struct slurm_job *job = wording->job;
-    struct slurm_part *gpus = &wording->plan->of[RESOURCE_GPUS];
+    struct slurm_part *gpus = &wording->plan->of[REQUEST_GPUS];
     replace(wording, "--gres=gpu");
     if (has_unknown_tres_per_task(job) && !slurm_was_given(job, "--gpus-per-task")) {
         replace(wording, "--gpus-per-task");
@@ -193,22 +193,22 @@ static bool depend_on_changed_tasks(const struct wording *wording)
 {
     const struct slurm_job *job = wording->job;
     const struct slurm_part *of = wording->plan->of;
-    if (of[RESOURCE_TASKS].is_changed)
+    if (of[REQUEST_TASKS].is_changed)
         return gpus_before(job, "per_task", "--gpus-per-task") > 0 || may_have_tasks_per_gpu(job) ||
                has_unknown_tres_per_task(job);
     /* When Slurm counts CPUs, it applies --ntasks-per-gpu to the rest of --gres too, and may not add nodes for them. */
-    return of[RESOURCE_CPUS].is_changed && may_have_tasks_per_gpu(job) &&
+    return of[REQUEST_CPUS].is_changed && may_have_tasks_per_gpu(job) &&
            (job->nodes > 1 || strchr(json_text_at(job->answer, "tres/per_node", ""), ','));
 }
 
 static void word_gpus(struct wording *wording)
 {
     const struct slurm_job *job = wording->job;
-    struct slurm_part *of = wording->plan->of, *gpus = &of[RESOURCE_GPUS];
+    struct slurm_part *of = wording->plan->of, *gpus = &of[REQUEST_GPUS];
     double of_job = gpus_before(job, "per_job", "--gpus"), of_node = gpus_before(job, "per_node", "--gpus-per-node");
     double of_socket = gpus_before(job, "per_socket", "--gpus-per-socket");
     double of_task = gpus_before(job, "per_task", "--gpus-per-task");
-    double total = gpus->amount, nodes = of[RESOURCE_NODES].amount, tasks = of[RESOURCE_TASKS].amount;
+    double total = gpus->amount, nodes = of[REQUEST_NODES].amount, tasks = of[REQUEST_TASKS].amount;
     /* Whole nodes bring GPUs unasked. */
     gpus->is_changed |= total > 0 && (depend_on_changed_tasks(wording) ||
                                       (wording->plan->leaves_whole_nodes && is_whole(total / nodes)));
@@ -234,13 +234,13 @@ static void word_gpus(struct wording *wording)
         replace(wording, "--ntasks-per-gpu");
     /* The options that go may have been all that gave the number of tasks. */
     if (may_have_tasks_per_gpu(job) || (of_task > 0 && !wording->gpus_per_task && (of_job > 0 || of_node > 0)))
-        of[RESOURCE_TASKS].is_changed |= !isnan(job->tasks);
+        of[REQUEST_TASKS].is_changed |= !isnan(job->tasks);
 }
 
 static void word_cpus(struct wording *wording)
 {
     const struct slurm_job *job = wording->job;
-    const struct slurm_part *cpus = &wording->plan->of[RESOURCE_CPUS];
+    const struct slurm_part *cpus = &wording->plan->of[REQUEST_CPUS];
     /* A job has more CPUs than its tasks asked for if it takes whole nodes or cores. */
     bool is_repeated = cpus->unit == PER_TASK && cpus->each * job->tasks >= job->cpus &&
                        !may_be_in_tres_per_task(job, "--cpus-per-task");
@@ -248,7 +248,7 @@ static void word_cpus(struct wording *wording)
         replace(wording, "--exclusive");
     if ((!cpus->is_changed && !is_repeated) || is_in_tres_per_task(job, "--cpus-per-task"))
         return;
-    add(wording, RESOURCE_CPUS, "--cpus-per-%s=%.0f", cpus->unit == PER_GPU ? "gpu" : "task", cpus->each);
+    add(wording, REQUEST_CPUS, "--cpus-per-%s=%.0f", cpus->unit == PER_GPU ? "gpu" : "task", cpus->each);
     if (cpus->unit == PER_TASK && job->has_cpus_per_gpu)
         replace(wording, "--cpus-per-gpu");
     if (cpus->unit == PER_TASK && may_be_in_tres_per_task(job, "--cpus-per-task"))
@@ -262,25 +262,25 @@ static void word_tres_per_task(struct wording *wording)
     const struct slurm_part *of = wording->plan->of;
     bool has_cpus = is_in_tres_per_task(job, "--cpus-per-task");
     bool has_gpus = is_in_tres_per_task(job, "--gpus-per-task") && wording->gpus_per_task > 0;
-    bool is_for_cpus = has_cpus && of[RESOURCE_CPUS].is_changed;
-    if (!is_for_cpus && !(has_gpus && of[RESOURCE_GPUS].is_changed))
+    bool is_for_cpus = has_cpus && of[REQUEST_CPUS].is_changed;
+    if (!is_for_cpus && !(has_gpus && of[REQUEST_GPUS].is_changed))
         return;
     char separator = strchr(per_task(job), '=') ? '=' : ':';
     struct buffer list = {0};
     if (has_cpus)
-        buffer_printf(&list, ",cpu%c%.0f", separator, of[RESOURCE_CPUS].each);
+        buffer_printf(&list, ",cpu%c%.0f", separator, of[REQUEST_CPUS].each);
     if (has_gpus)
         buffer_printf(&list, ",gres/gpu%s%.*s%c%.0f", *wording->gpu_type ? ":" : "",
                       (int)strcspn(wording->gpu_type, ":"), wording->gpu_type, separator, wording->gpus_per_task);
     tres_append_others(&list, per_task(job), true);
-    add(wording, is_for_cpus ? RESOURCE_CPUS : RESOURCE_GPUS, "--tres-per-task=%s", list.data + 1);
+    add(wording, is_for_cpus ? REQUEST_CPUS : REQUEST_GPUS, "--tres-per-task=%s", list.data + 1);
     buffer_free(&list);
 }
 
 static void word_memory(struct wording *wording)
 {
     const struct slurm_job *job = wording->job;
-    const struct slurm_part *memory = &wording->plan->of[RESOURCE_MEMORY];
+    const struct slurm_part *memory = &wording->plan->of[REQUEST_MEMORY];
     const char *suffix = memory->unit == PER_CPU ? "-per-cpu" : memory->unit == PER_GPU ? "-per-gpu" : "";
     /* The job had all of a node's memory, or a default, and the amount that came of it may not be allowed as such. */
     bool was_unstated = memory->unit == PER_NODE && json_number_at(job->answer, "memory_per_node_bytes") == 0;
@@ -291,7 +291,7 @@ static void word_memory(struct wording *wording)
     if (isnan(memory->each) || (!memory->is_changed && was_unstated))
         return;
     bool is_in_gib = memory->is_changed && memory->each > 4 * GIB && is_whole(memory->each / GIB);
-    add(wording, RESOURCE_MEMORY, "--mem%s=%.0f%s", suffix, ceil(memory->each / (is_in_gib ? GIB : MIB)),
+    add(wording, REQUEST_MEMORY, "--mem%s=%.0f%s", suffix, ceil(memory->each / (is_in_gib ? GIB : MIB)),
         is_in_gib      ? "G"
         : memory->each ? "M"
                        : "");
@@ -299,13 +299,13 @@ static void word_memory(struct wording *wording)
 
 static void word_time(struct wording *wording)
 {
-    double seconds = wording->plan->of[RESOURCE_TIME].amount, minutes = seconds / 60, days = floor(minutes / 1440);
+    double seconds = wording->plan->of[REQUEST_TIME].amount, minutes = seconds / 60, days = floor(minutes / 1440);
     char day_text[32] = "";
     if (isnan(seconds))
         return;
     if (days > 0)
         snprintf(day_text, sizeof(day_text), "%.0f-", days);
-    add(wording, RESOURCE_TIME, "--time=%s%02.0f:%02.0f:00", day_text, floor(fmod(minutes, 1440) / 60),
+    add(wording, REQUEST_TIME, "--time=%s%02.0f:%02.0f:00", day_text, floor(fmod(minutes, 1440) / 60),
         fmod(minutes, 60));
     const struct slurm_job *job = wording->job;
     if (json_number_at(job->answer, "time_min_seconds") > seconds ||
@@ -317,10 +317,10 @@ static void word_place(struct wording *wording, const struct slurm_wanted *wante
 {
     const struct slurm_job *job = wording->job;
     const char *excluded = json_text_at(job->answer, "excluded_hosts", NULL);
-    struct slurm_part *place = &wording->plan->of[RESOURCE_PLACE];
+    struct slurm_part *place = &wording->plan->of[REQUEST_PLACE];
     place->is_changed = wanted->whole_nodes || wanted->without_node;
     if (wanted->whole_nodes) {
-        add(wording, RESOURCE_PLACE, "--exclusive");
+        add(wording, REQUEST_PLACE, "--exclusive");
         if (!json_is_false(json_at(job->answer, "oversubscribes")))
             replace(wording, "--oversubscribe");
     }
@@ -328,12 +328,12 @@ static void word_place(struct wording *wording, const struct slurm_wanted *wante
         return;
     /* sbatch keeps only the last --exclude. */
     bool is_repeated = is_plain(excluded, WORD_LETTERS "[],");
-    add(wording, RESOURCE_PLACE, "--exclude=%s%s%s", is_repeated ? excluded : "", is_repeated ? "," : "",
+    add(wording, REQUEST_PLACE, "--exclude=%s%s%s", is_repeated ? excluded : "", is_repeated ? "," : "",
         is_plain(wanted->without_node, WORD_LETTERS) ? wanted->without_node : "NODE");
     if (excluded && !is_repeated)
         text_copy(place->note, sizeof(place->note), "Keep the nodes that the request already excludes.");
     if (may_require_hosts(job) && !isnan(job->nodes)) {
-        add(wording, RESOURCE_PLACE, "--nodes=%.0f", wording->plan->of[RESOURCE_NODES].amount);
+        add(wording, REQUEST_PLACE, "--nodes=%.0f", wording->plan->of[REQUEST_NODES].amount);
         replace(wording, "--nodelist");
     }
 }

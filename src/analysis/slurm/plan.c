@@ -51,23 +51,23 @@ static void plan_counts(struct planning *planning)
     double nodes = either(wanted->nodes, before), least = fmin(either(limit(planning, "min_nodes"), 0), before);
     if (nodes < least) {
         nodes = least;
-        snprintf(of[RESOURCE_NODES].note, sizeof(of->note),
+        snprintf(of[REQUEST_NODES].note, sizeof(of->note),
                  "The partition takes no job of fewer than %.0f nodes (MinNodes), so try another.", least);
     }
-    of[RESOURCE_NODES].amount = nodes;
-    of[RESOURCE_NODES].is_changed = !isnan(wanted->nodes);
-    of[RESOURCE_TASKS].amount = either(wanted->tasks, fmin(tasks, ceil(tasks / before) * nodes));
-    of[RESOURCE_TASKS].is_changed = of[RESOURCE_TASKS].amount != tasks;
+    of[REQUEST_NODES].amount = nodes;
+    of[REQUEST_NODES].is_changed = !isnan(wanted->nodes);
+    of[REQUEST_TASKS].amount = either(wanted->tasks, fmin(tasks, ceil(tasks / before) * nodes));
+    of[REQUEST_TASKS].is_changed = of[REQUEST_TASKS].amount != tasks;
     double gpus = job->gpus > 0 ? fmin(job->gpus, ceil(job->gpus / before) * nodes) : job->gpus;
     /* Nothing tells which of several types to do without. */
     if (!job->has_several_gpu_types || wanted->node_gpus == 0)
         gpus = either(wanted->node_gpus * nodes, gpus);
     else if (!isnan(wanted->node_gpus))
-        of[RESOURCE_GPUS].reason = "as before, since they are of several types";
-    of[RESOURCE_GPUS].amount = gpus;
-    of[RESOURCE_GPUS].is_changed = !isnan(gpus) && gpus != job->gpus;
+        of[REQUEST_GPUS].reason = "as before, since they are of several types";
+    of[REQUEST_GPUS].amount = gpus;
+    of[REQUEST_GPUS].is_changed = !isnan(gpus) && gpus != job->gpus;
     planning->nodes = nodes;
-    planning->node_tasks = fmax(ceil(of[RESOURCE_TASKS].amount / nodes), 1);
+    planning->node_tasks = fmax(ceil(of[REQUEST_TASKS].amount / nodes), 1);
     planning->node_gpus = gpus > 0 ? ceil(gpus / nodes) : 0;
 }
 
@@ -78,7 +78,7 @@ static void plan_whole_nodes(struct planning *planning)
     planning->has_whole_nodes =
         (job->is_exclusive && !planning->plan->leaves_whole_nodes) || planning->wanted->whole_nodes;
     if (planning->wanted->whole_nodes && !knows_partition(planning))
-        note_unknown_limit(&planning->plan->of[RESOURCE_PLACE]);
+        note_unknown_limit(&planning->plan->of[REQUEST_PLACE]);
     /* Slurm multiplies an amount for each GPU by all that the node brings. */
     if (planning->has_whole_nodes && planning->node_gpus > 0)
         planning->node_gpus = fmax(planning->node_gpus, job->node_gpus);
@@ -158,7 +158,7 @@ static double counted_gpus(const struct planning *planning)
 /* Slurm would add these CPUs itself, but in a way that can ask for more than a node has. */
 static void add_cpus_for_memory(const struct planning *planning, double units, double most)
 {
-    struct slurm_part *cpus = &planning->plan->of[RESOURCE_CPUS];
+    struct slurm_part *cpus = &planning->plan->of[REQUEST_CPUS];
     double needed = needed_memory(planning), per_cpu = limit(planning, "max_memory_per_cpu_bytes");
     if (isnan(needed) || isnan(per_cpu))
         return;
@@ -181,7 +181,7 @@ static double cpus_before(const struct slurm_job *job, bool was_per_gpu)
 static void plan_cpus(const struct planning *planning)
 {
     const struct slurm_job *job = planning->job;
-    struct slurm_part *of = planning->plan->of, *cpus = &of[RESOURCE_CPUS];
+    struct slurm_part *of = planning->plan->of, *cpus = &of[REQUEST_CPUS];
     bool was_per_gpu = job->has_cpus_per_gpu && job->gpus > 0, is_per_gpu = was_per_gpu && has_known_gpus(planning);
     double units = is_per_gpu ? planning->node_gpus : planning->node_tasks;
     double most = fmax(floor(most_cpus(planning) / (is_per_gpu ? counted_gpus(planning) : units)), 1);
@@ -198,8 +198,8 @@ static void plan_cpus(const struct planning *planning)
         note_unknown_limit(cpus);
     }
     add_cpus_for_memory(planning, units, most);
-    double all_units = is_per_gpu ? units * planning->nodes : of[RESOURCE_TASKS].amount;
-    cpus->amount = cpus->is_changed || of[RESOURCE_TASKS].is_changed ? cpus->each * all_units : job->cpus;
+    double all_units = is_per_gpu ? units * planning->nodes : of[REQUEST_TASKS].amount;
+    cpus->amount = cpus->is_changed || of[REQUEST_TASKS].is_changed ? cpus->each * all_units : job->cpus;
 }
 
 /* How many CPUs share the memory that was measured, and how many Slurm may count on a node. The first is less where
@@ -207,10 +207,10 @@ static void plan_cpus(const struct planning *planning)
 static void count_node_cpus(const struct planning *planning, double *least, double *most)
 {
     const struct slurm_job *job = planning->job;
-    const struct slurm_part *of = planning->plan->of, *cpus = &of[RESOURCE_CPUS];
+    const struct slurm_part *of = planning->plan->of, *cpus = &of[REQUEST_CPUS];
     double threads = either(limit(planning, "node_threads_per_core"), 1);
     double units = cpus->unit == PER_GPU ? planning->node_gpus : planning->node_tasks;
-    bool is_new = cpus->is_changed || of[RESOURCE_TASKS].is_changed;
+    bool is_new = cpus->is_changed || of[REQUEST_TASKS].is_changed;
     *least = *most = either(job->node_cpus, cpus->each * units);
     if (planning->has_whole_nodes) {
         *least = *most = fmax(*most, planning->wanted->whole_nodes ? most_cpus(planning) : 0);
@@ -224,7 +224,7 @@ static void count_node_cpus(const struct planning *planning, double *least, doub
 static void explain_more_memory(const struct planning *planning, const struct memory_ceiling *ceiling,
                                 double within_reach)
 {
-    struct slurm_part *memory = &planning->plan->of[RESOURCE_MEMORY];
+    struct slurm_part *memory = &planning->plan->of[REQUEST_MEMORY];
     double wanted = planning->wanted->node_memory;
     bool has_limit =
         fmax(limit(planning, "max_memory_per_node_bytes"), limit(planning, "max_memory_per_cpu_bytes")) > 0;
@@ -246,7 +246,7 @@ static void explain_more_memory(const struct planning *planning, const struct me
 static void plan_memory(struct planning *planning)
 {
     const struct slurm_job *job = planning->job;
-    struct slurm_part *memory = &planning->plan->of[RESOURCE_MEMORY];
+    struct slurm_part *memory = &planning->plan->of[REQUEST_MEMORY];
     enum slurm_unit unit_before = job->memory_per_cpu > 0 ? PER_CPU : job->has_memory_per_gpu ? PER_GPU : PER_NODE;
     bool loses_unit = loses_memory_per_gpu(planning);
     memory->unit = loses_unit ? PER_NODE : unit_before;
@@ -258,7 +258,7 @@ static void plan_memory(struct planning *planning)
     double before = unit_before == PER_CPU   ? job->memory_per_cpu
                     : unit_before == PER_GPU ? job->node_memory / job->node_gpus
                                              : job->node_memory;
-    bool has_too_few_cpus = memory->unit != PER_CPU && planning->plan->of[RESOURCE_CPUS].is_changed &&
+    bool has_too_few_cpus = memory->unit != PER_CPU && planning->plan->of[REQUEST_CPUS].is_changed &&
                             before * least > limit(planning, "max_memory_per_cpu_bytes") * node_cpus;
     bool still_fits =
         !loses_unit && !has_too_few_cpus && !(before * least < needed) && !(before * most > ceiling.bytes);
@@ -277,7 +277,7 @@ static void plan_memory(struct planning *planning)
 static void tie_cpus_to_memory(const struct planning *planning)
 {
     const struct slurm_job *job = planning->job;
-    struct slurm_part *cpus = &planning->plan->of[RESOURCE_CPUS], *memory = &planning->plan->of[RESOURCE_MEMORY];
+    struct slurm_part *cpus = &planning->plan->of[REQUEST_CPUS], *memory = &planning->plan->of[REQUEST_MEMORY];
     bool may_be_divided = knows_partition(planning)
                               ? 2 * job->memory_per_cpu > limit(planning, "max_memory_per_cpu_bytes")
                               : job->memory_per_cpu > 0;
@@ -289,7 +289,7 @@ static void tie_cpus_to_memory(const struct planning *planning)
 static void plan_time(const struct planning *planning)
 {
     const struct slurm_job *job = planning->job;
-    struct slurm_part *time = &planning->plan->of[RESOURCE_TIME];
+    struct slurm_part *time = &planning->plan->of[REQUEST_TIME];
     double wanted = planning->wanted->seconds, allowed = limit(planning, "max_time_seconds");
     time->is_changed = !isnan(wanted);
     time->amount = 60 * ceil(either(wanted, job->time_limit) / 60);

@@ -21,14 +21,14 @@ struct slurm_wanted {
         .nodes = NAN, .tasks = NAN, .node_cpus = NAN, .node_memory = NAN, .node_gpus = NAN, .seconds = NAN})
 
 enum slurm_resource {
-    RESOURCE_NODES,
-    RESOURCE_TASKS,
-    RESOURCE_CPUS,
-    RESOURCE_MEMORY,
-    RESOURCE_GPUS,
-    RESOURCE_TIME,
-    RESOURCE_PLACE,
-    RESOURCE_COUNT,
+    REQUEST_NODES,
+    REQUEST_TASKS,
+    REQUEST_CPUS,
+    REQUEST_MEMORY,
+    REQUEST_GPUS,
+    REQUEST_TIME,
+    REQUEST_PLACE,
+    REQUEST_COUNT,
 };
 
 enum slurm_unit {
@@ -49,7 +49,7 @@ struct slurm_part {
 };
 
 struct slurm_plan {
-    struct slurm_part of[RESOURCE_COUNT];
+    struct slurm_part of[REQUEST_COUNT];
     bool leaves_whole_nodes;
     json_t *replaced_options;
 };

@@ -193,7 +193,7 @@ static void append_results(struct buffer *out, const json_t *table)
     struct figure energy = summary_figure(table, "/total/facility_kwh"),
                   co2 = summary_figure(table, "/total/co2_grams");
     if (!figure_known(energy)) {
-        buffer_printf(out, " The energy is unknown: %s.", energy.reason);
+        buffer_printf(out, " The energy is unknown: %s.", figure_reason(energy));
         return;
     }
     buffer_printf(out, " This gives an estimated %s kWh and %s of CO2", format_number(energy.value).text,
@@ -211,7 +211,7 @@ static void append_results(struct buffer *out, const json_t *table)
                       format_number(gpus.value).text);
     if (energy.quality >= QUALITY_PARTIAL)
         buffer_printf(out, " These figures are %s, since the energy is %s.",
-                      energy.quality == QUALITY_PARTIAL ? "lower bounds" : "doubtful", energy.reason);
+                      energy.quality == QUALITY_PARTIAL ? "lower bounds" : "doubtful", figure_reason(energy));
 }
 
 const char *methods_energy_words(const json_t *notes)

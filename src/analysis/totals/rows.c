@@ -31,11 +31,11 @@ static const json_t *share_label(struct totals_rows *rows, const struct figure *
         return NULL;
     json_t **labels = &rows->labels[figure->quality];
     *labels = *labels ? *labels : json_object();
-    if (!json_object_get(*labels, figure->reason))
+    if (!json_object_get(*labels, figure_reason(*figure)))
         json_object_set_new_nocheck(
-            *labels, figure->reason,
-            json_pack("{ssso}", "label", quality_name(figure->quality), "reason", json_text(figure->reason)));
-    return json_object_get(*labels, figure->reason);
+            *labels, figure_reason(*figure),
+            json_pack("{ssso}", "label", quality_name(figure->quality), "reason", json_text(figure_reason(*figure))));
+    return json_object_get(*labels, figure_reason(*figure));
 }
 
 static char *copy_of(const json_t *run, const char *key)

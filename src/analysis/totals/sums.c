@@ -20,7 +20,7 @@ static struct figure gpu_hours(const json_t *summary)
     struct figure hours = gpus > 0 ? figure_derive(wall, gpus * wall.value / HOUR_SECONDS) : figure_measured(0);
     if (list.quality == QUALITY_UNAVAILABLE) /* A list is no number, so this means that nothing qualifies it. */
         return hours;
-    return gpus > 0 ? figure_label(hours, list.quality, "%s", list.reason) : figure_unavailable("%s", list.reason);
+    return gpus > 0 ? figure_label(hours, list.quality, "%s", figure_reason(list)) : figure_unavailable("%s", figure_reason(list));
 }
 
 static struct figure amount_of(const json_t *summary, enum amount amount, bool has_no_job)
@@ -68,7 +68,7 @@ static void add_figure(struct sums *sums, enum amount amount, struct figure figu
     enum quality quality = figure_known(figure) ? figure.quality : QUALITY_UNAVAILABLE;
     sums->of[amount] += figure_known(figure) ? figure.value : 0;
     if (!sums->with_quality[amount][quality]++)
-        sums->reasons[amount][quality] = xstrdup(figure.reason);
+        sums->reasons[amount][quality] = xstrdup(figure_reason(figure));
 }
 
 void sums_add(struct sums *sums, const struct amounts *amounts, const char *currency)

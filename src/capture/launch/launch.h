@@ -1,6 +1,8 @@
 /* The ranks that one launch has started, and this process's place among them. */
 #pragma once
 
+#include "model/choices.h"
+
 #include "base/settings.h"
 
 #include <stdint.h>
@@ -9,19 +11,6 @@
 /* A number of ranks that the launcher does not tell them. */
 #define UNKNOWN_SIZE (-1)
 
-enum launcher_kind {
-    LAUNCHER_NONE,
-    LAUNCHER_OPEN_MPI,
-    LAUNCHER_MPICH,
-    LAUNCHER_SLURM,
-    LAUNCHER_TORCHRUN,
-    LAUNCHER_DEEPSPEED,
-    LAUNCHER_FLUX,
-    LAUNCHER_PALS,
-    LAUNCHER_JSRUN,
-    LAUNCHER_PMIX,
-    LAUNCHER_MANUAL, /* Whatever starts one jobmeter a node, with the same run id. */
-};
 
 struct team {
     enum launcher_kind launcher;

@@ -20,14 +20,14 @@ static struct figure gpu_figure(const json_t *summary, size_t gpu, const char *k
 static bool begin_with(struct buffer *out, struct figure figure)
 {
     if (!figure_known(figure))
-        buffer_printf(out, "is unknown, since %s", figure.reason);
+        buffer_printf(out, "is unknown, since %s", figure_reason(figure));
     return figure_known(figure);
 }
 
 static void append_quality(struct buffer *out, struct figure figure)
 {
     if (figure.quality != QUALITY_MEASURED)
-        buffer_printf(out, " [%s: %s]", quality_name(figure.quality), figure.reason);
+        buffer_printf(out, " [%s: %s]", quality_name(figure.quality), figure_reason(figure));
 }
 
 static void tell_memory_size(struct buffer *out, const json_t *summary, size_t gpu)

@@ -75,7 +75,7 @@ static void fill_energy(struct stated_totals *totals, const struct codecarbon_ru
     else if (fmin(fmin(row->kwh[CODECARBON_CPU], row->kwh[CODECARBON_GPU]), row->kwh[CODECARBON_RAM]) < 0)
         totals->all = figure_label(totals->all, QUALITY_SUSPECT, "one of its parts is negative");
     else if (!figure_known(totals->gpu) && row->kwh[CODECARBON_GPU] == 0)
-        totals->all = figure_label(totals->all, QUALITY_PARTIAL, "%s", totals->gpu.reason);
+        totals->all = figure_label(totals->all, QUALITY_PARTIAL, "%s", figure_reason(totals->gpu));
     struct figure *figures[] = {&totals->cpu, &totals->dram, &totals->gpu, &totals->all};
     for (size_t i = 0; i < COUNT_OF(figures) && run->lacks_its_end; i++)
         *figures[i] = figure_label(*figures[i], QUALITY_PARTIAL, "the run's last row has no energy");

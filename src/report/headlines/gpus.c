@@ -108,7 +108,7 @@ static void append_readings(struct headline *line, const json_t *summary, const 
                       reading->words);
     if (line->text.size == before) {
         headline_separate(line);
-        buffer_printf(&line->text, "no readings, since %s", use.reason);
+        buffer_printf(&line->text, "no readings, since %s", figure_reason(use));
     }
 }
 

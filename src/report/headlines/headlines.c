@@ -15,7 +15,7 @@ struct headline *headlines_add(struct headlines *lines, const char *label)
 double headline_show(struct headline *line, struct figure figure)
 {
     if (figure_known(figure))
-        line->trust = figure_label(line->trust, figure.quality, "%s", figure.reason);
+        line->trust = figure_label(line->trust, figure.quality, "%s", figure_reason(figure));
     return figure.value;
 }
 

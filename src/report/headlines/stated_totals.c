@@ -23,7 +23,7 @@ static struct headline *add_energy(struct headlines *lines, const json_t *summar
     struct figure seconds = summary_figure(summary, "/run/wall_seconds");
     struct headline *line = headlines_add(lines, label);
     if (!figure_known(joules)) {
-        buffer_printf(&line->text, "unknown, since %s", joules.reason);
+        buffer_printf(&line->text, "unknown, since %s", figure_reason(joules));
         return line;
     }
     buffer_add(&line->text, format_energy(headline_show(line, joules)).text);

@@ -17,7 +17,7 @@ void html_append_trust(struct buffer *out, struct figure figure)
     if (figure.quality == QUALITY_MEASURED || figure.quality == QUALITY_UNAVAILABLE)
         return;
     buffer_printf(out, "<a href=\"#quality\" class=\"trust %s\"", quality_name(figure.quality));
-    html_append_between(out, " title=\"", figure.reason, "\">");
+    html_append_between(out, " title=\"", figure_reason(figure), "\">");
     buffer_printf(out, "%s</a> ", quality_name(figure.quality));
 }
 
@@ -39,7 +39,7 @@ static void append_cell(struct buffer *out, const json_t *summary, const char *p
 {
     struct figure figure = summary_figure(summary, "%s/%s", pointer, path);
     if (!is_known(value)) {
-        html_append_between(out, "<td class=\"number muted\" title=\"", figure.reason, "\">unknown</td>");
+        html_append_between(out, "<td class=\"number muted\" title=\"", figure_reason(figure), "\">unknown</td>");
         return;
     }
     struct buffer text = {0};

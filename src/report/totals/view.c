@@ -116,10 +116,10 @@ char *totals_notes(const struct totals_table *table)
             summary_figure(table->sums, "/total/%s%s", is_cost ? "costs/0/" : "", amount_keys[column->amount]);
         if (total.quality < QUALITY_PARTIAL || (is_cost && !figure_known(total)))
             continue;
-        if (text_equal(total.reason, previous.reason))
+        if (text_equal(figure_reason(total), figure_reason(previous)))
             buffer_printf(&out, " %s: likewise.", column->heading);
         else
-            buffer_printf(&out, " %s: %s.", column->heading, total.reason);
+            buffer_printf(&out, " %s: %s.", column->heading, figure_reason(total));
         previous = total;
     }
     text_make_printable(out.data);

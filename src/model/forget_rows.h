@@ -1,0 +1,22 @@
+/* Ends one pass over a .def file, so that the next can define its rows anew. */
+#undef FIELDS
+#undef STRUCT
+#undef OPTIONAL_STRUCT
+#undef SPARSE_STRUCT
+#undef END
+#undef CHOICES
+#undef CHOICE
+#undef END_CHOICES
+#undef FIGURE
+#undef NUMBER
+#undef INTEGER
+#undef TEXT
+#undef FLAG
+#undef ANSWER
+#undef ENUM
+#undef TEXTS
+#undef INTEGERS
+#undef TAGS
+#undef OBJECT
+#undef LIST
+#undef CAVEAT

@@ -1,0 +1,14 @@
+/* Any described struct as JSON, and back. */
+#pragma once
+
+#include "model/object.h"
+
+#include <jansson.h>
+
+/* Unless `quality` is NULL, that object gains an entry for each value that is not measured, under its JSON pointer. */
+json_t *object_to_json(const struct object_type *type, const void *object, json_t *quality);
+/* Fills an object whose fields are all unknown. Whatever is missing, misspelt or of another type stays unknown.
+ * `quality` may be NULL. */
+void object_from_json(const struct object_type *type, void *object, const json_t *json, const json_t *quality);
+/* Gives one value, without its quality. */
+json_t *value_to_json(struct value value);
