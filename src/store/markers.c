@@ -15,13 +15,13 @@
 
 #define FOLDER_PREFIX ".launch-"
 #define OVER_PREFIX "over."
-#define SEAT_PREFIX "node."
+#define NODE_PREFIX "node."
 #define START_PREFIX "start."
 #define LATE_MARKER "late"
 #define FAILED_MARKER "failed"
-/* Where a key can repeat, a folder is an earlier run's once a node has failed this long ago, */
+/* Where a key can repeat, a folder is an earlier run's once a node has failed this long ago. */
 #define FAILURE_GRACE_SECONDS 3.0
-/* or nothing has been written to it for this long. */
+/* It is also an earlier run's once nothing has been written to it for this long. */
 #define LONGEST_SILENCE_SECONDS 600.0
 
 char *markers_path(const char *run_folder, uint64_t key)
@@ -43,7 +43,7 @@ static bool put_marker(const struct run_folder *folder, const char *name)
     return status == 0;
 }
 
-/* By the file server's clock, since the nodes' may differ. NAN if there is no such file. */
+/* The time is by the file server's clock, since the nodes' may differ. Returns NAN if there is no such file. */
 static double changed_at(const char *folder, const char *name)
 {
     struct stat status;
@@ -106,7 +106,7 @@ static bool create_with_key(const struct run_folder *folder, const struct folder
     bool has_draft = mkdir(draft, 0700) == 0, done = false;
     if (has_draft) {
         *now = changed_at(draft, ".");
-        /* One level down, so that the draft stays private and the folder follows the umask. */
+        /* The folder is made one level down, so that the draft stays private and the folder follows the umask. */
         done = mkdir(inner, 0777) == 0 && mkdir(unfinished.markers, 0777) == 0 &&
                (!request->claim->key_can_repeat || put_start(&unfinished, request)) && rename(inner, folder->path) == 0;
     }
@@ -174,7 +174,7 @@ struct marker_name {
     char text[48];
 };
 
-/* A node that may be killed in the middle notes which seat it is about to take, under this prefix. */
+/* A node that may be killed in the middle notes which slot it is about to take, under this prefix. */
 static struct marker_name attempt_prefix(const struct run_folder *folder)
 {
     struct marker_name name;
@@ -182,24 +182,24 @@ static struct marker_name attempt_prefix(const struct run_folder *folder)
     return name;
 }
 
-static struct marker_name seat_name(int seat)
+static struct marker_name slot_name(int seat)
 {
     struct marker_name name;
-    snprintf(name.text, sizeof(name.text), SEAT_PREFIX "%d", seat);
+    snprintf(name.text, sizeof(name.text), NODE_PREFIX "%d", seat);
     return name;
 }
 
-static bool try_seat(const struct run_folder *folder, int seat, bool may_be_cut_short)
+static bool try_slot(const struct run_folder *folder, int seat, bool may_be_cut_short)
 {
     if (!may_be_cut_short)
-        return put_marker(folder, seat_name(seat).text);
-    if (!isnan(changed_at(folder->markers, seat_name(seat).text))) {
+        return put_marker(folder, slot_name(seat).text);
+    if (!isnan(changed_at(folder->markers, slot_name(seat).text))) {
         errno = EEXIST;
         return false;
     }
     char attempt[64];
     snprintf(attempt, sizeof(attempt), "%s%d", attempt_prefix(folder).text, seat);
-    bool is_taken = put_marker(folder, attempt) && put_marker(folder, seat_name(seat).text);
+    bool is_taken = put_marker(folder, attempt) && put_marker(folder, slot_name(seat).text);
     if (!is_taken)
         remove_marker(folder, attempt);
     return is_taken;
@@ -211,20 +211,20 @@ static bool resume_attempt(const struct run_folder *folder, struct folder_claim 
     if (!read_number(folder, attempt_prefix(folder).text, &seat) || seat >= (uint64_t)claim->seats)
         return false;
     claim->seat = (int)seat;
-    return put_marker(folder, seat_name(claim->seat).text) || errno == EEXIST;
+    return put_marker(folder, slot_name(claim->seat).text) || errno == EEXIST;
 }
 
-static bool take_seat(const struct run_folder *folder, const struct folder_request *request)
+static bool take_slot(const struct run_folder *folder, const struct folder_request *request)
 {
     struct folder_claim *claim = request->claim;
     if (request->claimant.is_late && resume_attempt(folder, claim))
         return true;
-    int first = claim->seat < 0 ? count_markers(folder, SEAT_PREFIX) : claim->seat;
+    int first = claim->seat < 0 ? count_markers(folder, NODE_PREFIX) : claim->seat;
     errno = EEXIST;
     for (int tries = 0; tries < (claim->seat < 0 ? claim->seats : 1) && first < claim->seats && errno == EEXIST;
          tries++) {
         int seat = (first + tries) % claim->seats;
-        if (try_seat(folder, seat, request->may_be_cut_short)) {
+        if (try_slot(folder, seat, request->may_be_cut_short)) {
             claim->seat = seat;
             return true;
         }
@@ -247,7 +247,7 @@ bool markers_join(const struct run_folder *folder, const struct folder_request *
         is_ours = is_new || (could_be_ours(folder) && (!claim->key_can_repeat || is_same_launch(folder, request, now)));
     }
     errno = EEXIST;
-    return is_ours && (claim->seats <= 0 || take_seat(folder, request));
+    return is_ours && (claim->seats <= 0 || take_slot(folder, request));
 }
 
 int markers_leave(const struct run_folder *folder, int first_rank, int count, bool failed)
@@ -272,7 +272,7 @@ bool markers_all_have_left(const struct run_folder *folder)
 {
     /* In this order, a node that comes in between is counted as still there. */
     int left = count_markers(folder, OVER_PREFIX);
-    return left >= count_markers(folder, SEAT_PREFIX);
+    return left >= count_markers(folder, NODE_PREFIX);
 }
 
 bool markers_take_task(const struct run_folder *folder, const char *task)
