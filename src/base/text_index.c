@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* The tree's keys are the names, so a search needs no entry of its own. */
-struct entry {
+struct indexed_name {
     size_t place;
     char name[];
 };
@@ -16,20 +16,20 @@ static int compare(const void *a, const void *b)
     return strcmp(a, b);
 }
 
-static struct entry *entry_of(const void *name)
+static struct indexed_name *entry_of(const void *name)
 {
-    return (struct entry *)((char *)name - offsetof(struct entry, name));
+    return (struct indexed_name *)((char *)name - offsetof(struct indexed_name, name));
 }
 
-static struct entry *find(const struct text_index *index, const char *name)
+static struct indexed_name *find(const struct text_index *index, const char *name)
 {
     void *const *found = (void *const *)tfind(name, &index->root, compare);
     return found ? entry_of(*found) : NULL;
 }
 
-static struct entry *add(struct text_index *index, const char *name, size_t place)
+static struct indexed_name *add(struct text_index *index, const char *name, size_t place)
 {
-    struct entry *entry = find(index, name);
+    struct indexed_name *entry = find(index, name);
     if (entry)
         return entry;
     size_t size = strlen(name) + 1;
@@ -42,7 +42,7 @@ static struct entry *add(struct text_index *index, const char *name, size_t plac
 
 bool text_index_find(const struct text_index *index, const char *name, size_t *place)
 {
-    const struct entry *entry = find(index, name);
+    const struct indexed_name *entry = find(index, name);
     if (entry && place)
         *place = entry->place;
     return entry != NULL;

@@ -37,7 +37,7 @@ static struct quantity format_clock(double hertz)
     return joined(format_number(hertz / 1e6), " ", "MHz");
 }
 
-static const struct unit {
+static const struct key_unit {
     const char *suffix;
     const char *noun; /* Stands for the suffix in a label that would say too little without it. */
     struct quantity (*format)(double value);
@@ -57,7 +57,7 @@ static const struct unit {
 /* As in "seconds_until_limit". */
 #define LEADING_SECONDS "seconds_"
 
-static const struct unit *unit_of(const char *key)
+static const struct key_unit *unit_of(const char *key)
 {
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (text_ends_with(key, units[i].suffix))
@@ -83,7 +83,7 @@ static void append_word(struct buffer *out, const char *word, size_t length)
 
 void field_append_label(struct buffer *out, const char *key)
 {
-    const struct unit *unit = unit_of(key);
+    const struct key_unit *unit = unit_of(key);
     const char *end = key + strlen(key) - (unit ? strlen(unit->suffix) : 0);
     size_t start = out->size;
     if (text_starts_with(key, LEADING_SECONDS)) {
@@ -109,7 +109,7 @@ void field_append_label(struct buffer *out, const char *key)
 
 struct quantity field_quantity(const json_t *summary, const char *key, double value)
 {
-    const struct unit *unit = unit_of(key);
+    const struct key_unit *unit = unit_of(key);
     const char *currency = json_text_at(summary, "run/factors/price_unit", NULL);
     if (!isfinite(value))
         return format_number(value);

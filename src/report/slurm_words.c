@@ -12,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-static const struct resource {
+static const struct resource_words {
     const char *key, *heading, *noun;
 } resources[] = {
     {"nodes", "Nodes recorded", " nodes (as recorded)"},
@@ -57,12 +57,12 @@ void slurm_append_cause(struct buffer *out, const json_t *summary)
         append_signal_cause(out, end, !text_equal(cause, "signal"));
 }
 
-static double requested(const json_t *summary, const struct resource *resource)
+static double requested(const json_t *summary, const struct resource_words *resource)
 {
     return json_number_at(json_at(summary, "slurm/requested"), resource->key);
 }
 
-static struct figure used(const json_t *summary, const struct resource *resource)
+static struct figure used(const json_t *summary, const struct resource_words *resource)
 {
     struct figure figure = summary_figure(summary, "/slurm/used/%s", resource->key);
     if (text_equal(resource->key, "cpus"))
@@ -70,7 +70,7 @@ static struct figure used(const json_t *summary, const struct resource *resource
     return figure;
 }
 
-static bool is_worth_showing(const json_t *summary, const struct resource *resource)
+static bool is_worth_showing(const json_t *summary, const struct resource_words *resource)
 {
     return requested(summary, resource) > (text_equal(resource->key, "nodes") ? used(summary, resource).value : 0);
 }
@@ -78,7 +78,7 @@ static bool is_worth_showing(const json_t *summary, const struct resource *resou
 void headlines_add_slurm(struct headlines *lines, const json_t *summary)
 {
     struct headline *line = NULL;
-    for (const struct resource *resource = resources; resource < resources + COUNT_OF(resources); resource++) {
+    for (const struct resource_words *resource = resources; resource < resources + COUNT_OF(resources); resource++) {
         if (!is_worth_showing(summary, resource) || !figure_known(used(summary, resource)))
             continue;
         line = line ? line : headlines_add(lines, "Slurm");
@@ -153,7 +153,7 @@ void slurm_append_script(struct buffer *out, const json_t *summary)
     append_line(out, &line);
 }
 
-static void append_row(struct buffer *out, const json_t *summary, const struct resource *resource)
+static void append_row(struct buffer *out, const json_t *summary, const struct resource_words *resource)
 {
     struct figure use = used(summary, resource);
     double request = requested(summary, resource);
@@ -167,7 +167,7 @@ static void append_row(struct buffer *out, const json_t *summary, const struct r
 void html_append_slurm(struct buffer *out, const json_t *summary)
 {
     struct buffer rows = {0}, script = {0};
-    for (const struct resource *resource = resources; resource < resources + COUNT_OF(resources); resource++)
+    for (const struct resource_words *resource = resources; resource < resources + COUNT_OF(resources); resource++)
         if (is_worth_showing(summary, resource))
             append_row(&rows, summary, resource);
     slurm_append_script(&script, summary);

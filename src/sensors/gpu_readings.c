@@ -13,7 +13,7 @@
 const char *const gpu_choice_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
                                             "ZE_AFFINITY_MASK", NULL};
 
-static int number_of(struct gpu_series *series, struct sensing *sensing, enum metric_id metric)
+static int series_number(struct gpu_series *series, struct sensing *sensing, enum metric_id metric)
 {
     if (!series->numbers[metric])
         series->numbers[metric] = readings_series(sensing->readings, metric, series->entity) + 1;
@@ -23,13 +23,13 @@ static int number_of(struct gpu_series *series, struct sensing *sensing, enum me
 void gpu_publish(struct gpu_series *series, struct sensing *sensing, enum metric_id metric, double value)
 {
     if (!isnan(value) && metric_is_possible(metric, value))
-        readings_set(sensing->readings, number_of(series, sensing, metric), value);
+        readings_set(sensing->readings, series_number(series, sensing, metric), value);
 }
 
 void gpu_publish_count(struct gpu_series *series, struct sensing *sensing, enum metric_id metric, uint64_t raw,
                        double scale)
 {
-    readings_count(sensing->readings, number_of(series, sensing, metric), raw, scale);
+    readings_count(sensing->readings, series_number(series, sensing, metric), raw, scale);
 }
 
 static bool find_rank(pid_t pid, const struct sensing *sensing, int *rank)

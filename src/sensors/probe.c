@@ -34,7 +34,7 @@ enum message_kind {
     MESSAGE_ANSWERED,
 };
 
-struct value {
+struct sent_value {
     size_t series;
     double value;
 };
@@ -44,8 +44,8 @@ struct message {
     int number;
     double time;
     union {
-        char text[VALUES_A_MESSAGE * sizeof(struct value)];
-        struct value values[VALUES_A_MESSAGE];
+        char text[VALUES_A_MESSAGE * sizeof(struct sent_value)];
+        struct sent_value values[VALUES_A_MESSAGE];
     };
 };
 
@@ -79,14 +79,14 @@ static void send_readings(int socket, struct sensing *sensing, size_t *announced
     struct message message = {.kind = MESSAGE_VALUES, .time = sensing->now};
     for (size_t i = 0; i < readings->series.count; i++) {
         if (readings->series.items[i].fresh)
-            message.values[message.number++] = (struct value){i, readings->series.items[i].value};
+            message.values[message.number++] = (struct sent_value){i, readings->series.items[i].value};
         if (message.number == VALUES_A_MESSAGE) {
             send_message(socket, &message, sizeof(message.values));
             message.number = 0;
         }
     }
     message.kind = last;
-    send_message(socket, &message, (size_t)message.number * sizeof(struct value));
+    send_message(socket, &message, (size_t)message.number * sizeof(struct sent_value));
     readings_settle(readings);
 }
 

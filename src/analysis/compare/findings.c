@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 /* One run's side of a part of the subject, such as the GPUs. The sets are objects, whose keys are the members. */
-struct choice {
+struct pairing {
     json_t *named;     /* By the finding. Empty if it does not say. */
     json_t *available; /* In the run. */
 };
@@ -40,27 +40,27 @@ static bool overlap(json_t *a, const json_t *b)
     return false;
 }
 
-static struct choice nodes_of(const json_t *finding, const json_t *summary)
+static struct pairing nodes_of(const json_t *finding, const json_t *summary)
 {
     /* Which rank has the most work is no part of what this one is about. */
     bool is_of_all = text_equal(json_text_at(finding, "id", ""), "rank_imbalance");
-    return (struct choice){set_of(is_of_all ? NULL : json_object_get(finding, "hosts"), ""),
+    return (struct pairing){set_of(is_of_all ? NULL : json_object_get(finding, "hosts"), ""),
                            set_of(json_object_get(summary, "nodes"), "host")};
 }
 
-static struct choice gpus_of(const json_t *finding, const json_t *summary)
+static struct pairing gpus_of(const json_t *finding, const json_t *summary)
 {
     /* These name the fullest GPU, which among equals is a matter of chance. */
     bool is_of_all = text_starts_with(json_text_at(finding, "id", ""), "gpu_memory_");
     json_t *indexes = is_of_all ? NULL : finding_gpu_indexes(json_object_get(finding, "evidence"));
-    struct choice choice = {set_of(indexes, ""), set_of(json_object_get(summary, "gpus"), "index")};
+    struct pairing choice = {set_of(indexes, ""), set_of(json_object_get(summary, "gpus"), "index")};
     json_decref(indexes);
     return choice;
 }
 
-static struct choice error_codes_of(const json_t *finding, const json_t *summary)
+static struct pairing error_codes_of(const json_t *finding, const json_t *summary)
 {
-    struct choice choice = {json_object(), json_object()};
+    struct pairing choice = {json_object(), json_object()};
     if (!text_equal(json_text_at(finding, "id", ""), "gpu_errors"))
         return choice;
     size_t index;
@@ -77,7 +77,7 @@ static struct choice error_codes_of(const json_t *finding, const json_t *summary
 
 /* A scheduler gives each run other nodes and GPUs, and a container another host name. So two places tell findings apart
  * only if one of the runs could have named the other's. Frees the sets. */
-static bool choices_differ(struct choice a, struct choice b)
+static bool choices_differ(struct pairing a, struct pairing b)
 {
     bool had_the_choice =
         !json_object_size(a.available) || overlap(a.named, b.available) || overlap(b.named, a.available);
@@ -93,7 +93,7 @@ static bool choices_differ(struct choice a, struct choice b)
 static bool have_same_subject(const json_t *a, const json_t *b, const json_t *const summaries[2])
 {
     static const char *const words[] = {"id", "evidence/phase", "evidence/region", "evidence/metric"};
-    static struct choice (*const parts[])(const json_t *, const json_t *) = {nodes_of, gpus_of, error_codes_of};
+    static struct pairing (*const parts[])(const json_t *, const json_t *) = {nodes_of, gpus_of, error_codes_of};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (json_at(a, words[i]) && json_at(b, words[i]) && !json_equal(json_at(a, words[i]), json_at(b, words[i])))
             return false;

@@ -25,7 +25,7 @@ static bool is_plain(const char *text, const char *letters)
     return text && *text && strlen(text) <= LONGEST_LIST && !text[strspn(text, letters)];
 }
 
-static PRINTF_LIKE(3) void add(struct wording *wording, enum slurm_resource resource, const char *format, ...)
+static PRINTF_LIKE(3) void add(struct wording *wording, enum request_part resource, const char *format, ...)
 {
     struct slurm_part *part = &wording->plan->of[resource];
     size_t size = strlen(part->options);

@@ -20,7 +20,7 @@ struct slurm_wanted {
     ((struct slurm_wanted){ \
         .nodes = NAN, .tasks = NAN, .node_cpus = NAN, .node_memory = NAN, .node_gpus = NAN, .seconds = NAN})
 
-enum slurm_resource {
+enum request_part {
     REQUEST_NODES,
     REQUEST_TASKS,
     REQUEST_CPUS,

@@ -14,7 +14,7 @@
 #define MAX_GPUS 256
 #define DEFAULT_INTERVAL 3.0
 
-static const struct field {
+static const struct stats_field {
     const char *path;
     enum metric_id metric;
     double scale;

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 
-struct value {
+struct answer_text {
     char text[256];
 };
 
@@ -19,9 +19,9 @@ struct value {
  * Returns what follows the first `key` that comes after one of the `separators`, up to the next. The value is empty if
  * there is none.
  */
-static struct value value_in(const char *text, const char *key, const char *separators)
+static struct answer_text value_in(const char *text, const char *key, const char *separators)
 {
-    struct value value = {""};
+    struct answer_text value = {""};
     const char *at = strstr(text, key);
     while (at && at > text && !strchr(separators, at[-1]))
         at = strstr(at + 1, key);
@@ -30,19 +30,19 @@ static struct value value_in(const char *text, const char *key, const char *sepa
     return value;
 }
 
-static struct value field(const char *text, const char *key)
+static struct answer_text field(const char *text, const char *key)
 {
     return value_in(text, key, " \n");
 }
 
-static double count_of(struct value value)
+static double count_of(struct answer_text value)
 {
     double count;
     return parse_number(value.text, &count) && count >= 0 ? count : NAN;
 }
 
 /* Reads "500M", "1.50G", or a number of MiB without a letter. */
-static double bytes_of(struct value value)
+static double bytes_of(struct answer_text value)
 {
     static const char units[] = "KMGTP";
     size_t length = strlen(value.text);
@@ -53,7 +53,7 @@ static double bytes_of(struct value value)
 }
 
 /* Reads "[DAYS-]HH:MM:SS". Returns NAN for words such as UNLIMITED. */
-static double seconds_of(struct value value)
+static double seconds_of(struct answer_text value)
 {
     const char *cursor = value.text;
     uint64_t days = 0, hours, minutes, seconds;
@@ -65,7 +65,7 @@ static double seconds_of(struct value value)
 }
 
 /* A value that fills its room may have been cut, and so ends with "...". */
-static void put_text(json_t *record, const char *key, struct value value)
+static void put_text(json_t *record, const char *key, struct answer_text value)
 {
     bool is_cut = strlen(value.text) == sizeof(value.text) - 1;
     if (!text_is_one_of(value.text, (const char *[]){"", "(null)", NULL}))
@@ -80,7 +80,7 @@ static double gpus_in(json_t *record, const char *path)
     return gpus.count;
 }
 
-static void put_gpus(const char *text, struct value allocated, json_t *record)
+static void put_gpus(const char *text, struct answer_text allocated, json_t *record)
 {
     static const char *const lists[][2] = {{"per_job", "TresPerJob="},       {"per_node", "TresPerNode="},
                                            {"per_socket", "TresPerSocket="}, {"per_task", "TresPerTask="},
@@ -100,12 +100,12 @@ static void put_gpus(const char *text, struct value allocated, json_t *record)
 /* From 26.05 on, OverSubscribe=NO is what an ordinary job has, and a field of its own tells of whole nodes. */
 static bool is_exclusive(const char *text)
 {
-    struct value exclusive = field(text, "Exclusive=");
+    struct answer_text exclusive = field(text, "Exclusive=");
     return *exclusive.text ? text_equal(exclusive.text, "NODE") : text_equal(field(text, "OverSubscribe=").text, "NO");
 }
 
 /* Returns one of the numbers in a field such as "0:0:*:1", counting from 0. */
-static double part_of(struct value value, int position)
+static double part_of(struct answer_text value, int position)
 {
     char *rest = value.text, *part = strsep(&rest, ":");
     while (part && position--)
@@ -128,7 +128,7 @@ bool slurm_read_answer(const char *text, json_t *record)
         return false;
     json_put_text(record, "state", field(text, "JobState=").text);
     json_put_text(record, "reason", field(text, "Reason=").text);
-    struct value preempted = field(text, "PreemptTime=");
+    struct answer_text preempted = field(text, "PreemptTime=");
     json_put(record, "preempted", json_boolean(!text_is_one_of(preempted.text, (const char *[]){"", "None", NULL})));
     json_put(record, "exclusive", json_boolean(is_exclusive(text)));
     json_put(record, "oversubscribes", json_boolean(text_equal(field(text, "OverSubscribe=").text, "YES")));
@@ -141,7 +141,7 @@ bool slurm_read_answer(const char *text, json_t *record)
     put_text(record, "excluded_hosts", field(text, "ExcNodeList="));
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         json_put_number(record, counts[i][0], count_of(field(text, counts[i][1])));
-    struct value allocated = field(text, "AllocTRES=");
+    struct answer_text allocated = field(text, "AllocTRES=");
     allocated = *allocated.text ? allocated : field(text, "TRES=");
     json_put_number(record, "memory_bytes", bytes_of(value_in(allocated.text, "mem=", ",")));
     json_put_number(record, "memory_per_node_bytes", bytes_of(field(text, "MinMemoryNode=")));
@@ -185,7 +185,7 @@ bool slurm_read_node(const char *text, json_t *record)
 static double configured_bytes(const char *text, const char *name)
 {
     const char *rest = scan_after_key(text, name);
-    struct value value = {""};
+    struct answer_text value = {""};
     if (rest) {
         scan_skip_words(&rest, 1);
         scan_word(&rest, value.text, sizeof(value.text));

@@ -18,7 +18,7 @@ static const struct log_unit percent = {"%", DIMENSION_PERCENT, 1}, ratio = {"fr
 
 /* Of two tags with one field, the later stands in where the earlier has no value. The header's units are not read,
  * since most are missing or cut to three letters. */
-static const struct tag {
+static const struct short_name {
     const char *name, *id; /* A header may have the number that was given to -e. */
     enum log_field field;
     const struct log_unit *unit;
