@@ -34,7 +34,7 @@ static struct node_evidence admit(const struct node *node, const struct job_figu
         .machine_cores = json_number_at(records_get(node->records, RECORD_HOST, ""), "cpu_count"),
         .peak_cgroup_memory_bytes = allotment.peak_cgroup_memory_bytes,
         .ranks = json_object_size(records_of(node->records, RECORD_START)),
-        .is_launched = launch_of(node) && !text_equal(json_text_at(launch_of(node), "launcher", ""), "manual"),
+        .is_launched = old_launch_of(node) && !text_equal(json_text_at(old_launch_of(node), "launcher", ""), "manual"),
         .under_slurm = text_equal(scheduler, "slurm"),
     };
     seen.chose_its_cores = scheduler || seen.cores_allowed < seen.machine_cores;
@@ -121,7 +121,7 @@ static bool is_worse(const struct finding *a, const struct finding *b)
 /* The GPUs of two cases together, in order, or NULL if they name none. */
 static json_t *gpus_of_both(const struct finding *a, const struct finding *b)
 {
-    json_t *all = finding_gpu_indexes(a->evidence), *more = finding_gpu_indexes(b->evidence), *gpu;
+    json_t *all = old_finding_gpu_indexes(a->evidence), *more = old_finding_gpu_indexes(b->evidence), *gpu;
     size_t index;
     json_array_foreach (more, index, gpu) {
         size_t at = 0;

@@ -24,7 +24,7 @@ static bool interrupt_ranks(json_t *summary, bool all)
     size_t index;
     json_t *entry, *hosts = json_object();
     json_array_foreach (json_object_get(summary, "ranks"), index, entry) {
-        if (all || rank_was_cut_short(entry)) {
+        if (all || old_rank_was_cut_short(entry)) {
             interrupt(entry);
             json_put(hosts, json_text_at(entry, "host", ""), NULL);
         }

@@ -144,7 +144,7 @@ static struct figure peak_memory(const struct node *node, const struct rank *ran
                                     json_object_get(rank->remainder, "brief_peak"));
     peak = unless_vanished(node, rank, peak);
     if (had_unseen_children(node, rank, cpu_seconds) || records_get(node->records, RECORD_SENSOR, "job"))
-        peak = unsampled_peak(node, peak, largest_process_of(rank), launch_of(node) ? "rank" : NULL);
+        peak = unsampled_peak(node, peak, largest_process_of(rank), old_launch_of(node) ? "rank" : NULL);
     return quality_of_local(node, quality_of_sensor(node, "job", rank->entity, peak));
 }
 
@@ -262,7 +262,7 @@ void job_figures_settle_node(struct job_figures *sum, const struct node *node, c
             mean_memory(node, NULL, node_series(node, METRIC_NODE_JOB_MEMORY, NULL), of[JOB_PEAK_MEMORY]);
     }
     /* Some of its ranks may never have come. */
-    for (int i = 0; i < JOB_FIGURE_COUNT && launch_of(node); i++)
+    for (int i = 0; i < JOB_FIGURE_COUNT && old_launch_of(node); i++)
         of[i] = quality_of_total(node, of[i]);
     set_allotment(sum, node, ranks);
 }

@@ -45,7 +45,7 @@ static int largest_promise(const struct run *run, const char *key)
 {
     int largest = 0;
     ARRAY_EACH (node, run->nodes) {
-        int promised = json_int_at(launch_of(node), key, 0);
+        int promised = json_int_at(old_launch_of(node), key, 0);
         largest = promised > largest && promised <= MAX_LAUNCH_RANKS ? promised : largest;
     }
     return largest;
@@ -89,14 +89,14 @@ static void append_members(struct buffer *out, struct members members)
     size_t count = json_array_size(ranks), nodes = members.nodes;
     if (count) {
         buffer_add(out, count == 1 ? "rank " : "ranks ");
-        listing_append_numbers(out, ranks, MAX_NAMED);
+        old_listing_append_numbers(out, ranks, MAX_NAMED);
     }
     if (!nodes)
         return;
     buffer_add(out, count ? members.joint : "");
     if (json_array_size(hosts)) {
         buffer_add(out, json_array_size(hosts) == 1 ? "node " : "nodes ");
-        listing_append_names(out, hosts, MAX_NAMED - 1);
+        old_listing_append_names(out, hosts, MAX_NAMED - 1);
     } else {
         buffer_printf(out, "%zu node%s", nodes, nodes == 1 ? "" : "s");
     }
@@ -158,7 +158,7 @@ static void put_likely_node_count(struct section about, const struct run *run, s
 struct figure launch_put(struct section root, const struct run *run)
 {
     json_t *summary = root.summary, *about = json_child_object(summary, "run");
-    const json_t *ranks = json_object_get(summary, "ranks"), *launch = launch_of(&run->nodes.items[0]);
+    const json_t *ranks = json_object_get(summary, "ranks"), *launch = old_launch_of(&run->nodes.items[0]);
     json_t *missing = json_child_array(summary, "missing_ranks");
     int world_size = largest_promise(run, "world_size");
     /* Without the launcher's count, only ranks below the highest can be known to be missing. */

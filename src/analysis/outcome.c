@@ -37,9 +37,9 @@ static enum ending ending_of(const struct node *node, const struct rank *rank)
         return VANISHED;
     if (status == 0)
         return SUCCEEDED;
-    bool is_under_srun = text_equal(json_text_at(launch_of(node), "launcher", ""), "slurm");
+    bool is_under_srun = text_equal(json_text_at(old_launch_of(node), "launcher", ""), "slurm");
     if (job_died_of_signal_sent(json_int_at(rank->end, "last_signal", 0), status, is_under_srun) ||
-        (launch_of(node) && rank_was_killed_with_all(node, rank->end)))
+        (old_launch_of(node) && old_rank_was_killed_with_all(node, rank->end)))
         return ENDED_BY_OTHERS;
     if (!json_true_at(rank->end, "asked_to_end"))
         return FAILED_BY_ITSELF;

@@ -17,7 +17,7 @@ struct figure quality_of_total(const struct node *node, struct figure figure)
 {
     if (node->state == RUN_COMPLETE)
         return figure;
-    if (node->state == RUN_INTERRUPTED && launch_of(node))
+    if (node->state == RUN_INTERRUPTED && old_launch_of(node))
         return figure_label(figure, QUALITY_PARTIAL, "not every rank was recorded to its end");
     return figure_label(figure, QUALITY_PARTIAL, "%s",
                         node->state == RUN_RUNNING ? "the job is still running"
@@ -152,7 +152,7 @@ void troubles_warn(const json_t *troubles, size_t nodes, json_t *summary)
             if (json_array_size(hosts) == nodes)
                 buffer_add(&words, "every node");
             else
-                listing_append_names(&words, hosts, MAX_HOSTS_NAMED);
+                old_listing_append_names(&words, hosts, MAX_HOSTS_NAMED);
             buffer_add(&words, ", ");
         }
         buffer_printf(&words, "%s.%s%s", text, *more ? " " : "", more);

@@ -85,7 +85,7 @@ static void put_gains(json_t *object, const struct finding *finding, const struc
 {
     struct figure joules = summary_figure(summary, "/energy/metered/joules");
     /* A shorter run does not save what others spend on a shared card. */
-    bool is_shared = gpu_totals_of(summary, "others_mean_utilization_percent").largest.value > GPU_IDLE_PERCENT;
+    bool is_shared = old_gpu_totals_of(summary, "others_mean_utilization_percent").largest.value > GPU_IDLE_PERCENT;
     const char *kind = figure_known(joules) && !is_shared ? "metered" : "job";
     double share = finding->most_gain / json_number_at(summary, "run/wall_seconds");
     double in_span = fmax(series_between(watts, finding->from, finding->to).mean, 0);

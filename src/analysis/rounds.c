@@ -220,7 +220,7 @@ static void put_round(struct section round, struct section own)
     copy_figures(section_child(round, "energy"), section_child(own, "energy"));
 }
 
-bool round_succeeded(const json_t *summary, size_t index)
+bool old_round_succeeded(const json_t *summary, size_t index)
 {
     const json_t *round = json_array_get(json_object_get(summary, "rounds"), index);
     /* Another tool's file may not know the status. */
@@ -234,7 +234,7 @@ static void put_spread(struct section spread, const char *path)
     struct figure sum = figure_none("no round succeeded");
     struct value_spread values = value_spread_empty();
     for (size_t i = 0; i < json_array_size(json_object_get(spread.summary, "rounds")); i++) {
-        if (!round_succeeded(spread.summary, i))
+        if (!old_round_succeeded(spread.summary, i))
             continue;
         struct figure one = summary_figure(spread.summary, "/rounds/%zu/%s", i, path);
         sum = figure_add(sum, one);
@@ -265,7 +265,7 @@ void rounds_put_statistics(json_t *summary)
     struct section statistics = section_child(section_root(summary), "round_statistics");
     double count = 0;
     for (size_t i = 0; i < json_array_size(json_object_get(summary, "rounds")); i++)
-        count += round_succeeded(summary, i);
+        count += old_round_succeeded(summary, i);
     json_put_number(statistics.object, "count", count);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         put_spread(section_child(statistics, figures[i][0]), figures[i][1]);

@@ -8,6 +8,6 @@
  * and it gains "rounds" and "round_statistics". */
 void rounds_join(json_t *summary, const json_t *rounds);
 /* Whether an entry of "rounds" counts in a mean: it neither failed nor was interrupted. */
-bool round_succeeded(const json_t *summary, size_t index);
+bool old_round_succeeded(const json_t *summary, size_t index);
 /* Works out "round_statistics" from "rounds". */
 void rounds_put_statistics(json_t *summary);

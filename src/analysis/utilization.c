@@ -31,8 +31,8 @@ void utilization_put(struct section root, const struct series *cores, double int
                   memory = summary_figure(summary, "/job/mean_memory_bytes");
     cpu = figure_derive(cpu, fmin(cpu.value, 100));
     memory = figure_derive(memory, 100 * memory.value / json_number_at(summary, "job/memory_limit_bytes"));
-    struct figure gpu = gpu_totals_of(summary, "mean_utilization_percent").mean;
-    struct figure peak_gpu = gpu_totals_of(summary, "peak_utilization_percent").largest;
+    struct figure gpu = old_gpu_totals_of(summary, "mean_utilization_percent").mean;
+    struct figure peak_gpu = old_gpu_totals_of(summary, "peak_utilization_percent").largest;
     /* The GPUs of a node that is missing are not even listed. */
     if (json_array_size(json_object_get(summary, "missing_ranks"))) {
         gpu = figure_label(gpu, QUALITY_PARTIAL, "%s", figure_reason(cpu));

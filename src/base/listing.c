@@ -1,34 +1,29 @@
 #include "base/listing.h"
 
-#include "base/json.h"
-
-void listing_append_names(struct buffer *out, const json_t *names, size_t most)
+static const char *separator(bool is_first, bool is_last)
 {
-    size_t count = json_array_size(names), named = count > most + 1 ? most : count;
+    return is_first ? "" : is_last ? " and " : ", ";
+}
+
+void listing_append_names(struct buffer *out, const struct name_list *names, size_t most)
+{
+    size_t count = names->count, named = count > most + 1 ? most : count;
     for (size_t i = 0; i < named; i++)
-        buffer_printf(out, "%s%s",
-                      i == 0           ? ""
-                      : i + 1 == count ? " and "
-                                       : ", ",
-                      json_text_at(json_array_get(names, i), "", "?"));
+        buffer_printf(out, "%s%s", separator(i == 0, i + 1 == count), names->items[i]);
     if (named < count)
         buffer_printf(out, " and %zu more", count - named);
 }
 
-static long number_at(const json_t *numbers, size_t index)
+void listing_append_numbers(struct buffer *out, const struct integers *numbers, size_t most_ranges)
 {
-    return json_int_at(json_array_get(numbers, index), "", 0);
-}
-
-void listing_append_numbers(struct buffer *out, const json_t *numbers, size_t most_ranges)
-{
-    size_t count = json_array_size(numbers), first = 0;
+    const int *items = numbers->items;
+    size_t count = numbers->count, first = 0;
     for (size_t ranges = 0, end; first < count && ranges < most_ranges; first = end, ranges++) {
-        for (end = first + 1; end < count && number_at(numbers, end) == number_at(numbers, end - 1) + 1;)
+        for (end = first + 1; end < count && items[end] == items[end - 1] + 1L;)
             end++;
-        buffer_printf(out, "%s%ld", ranges == 0 ? "" : end == count ? " and " : ", ", number_at(numbers, first));
+        buffer_printf(out, "%s%d", separator(ranges == 0, end == count), items[first]);
         if (end > first + 1)
-            buffer_printf(out, "-%ld", number_at(numbers, end - 1));
+            buffer_printf(out, "-%d", items[end - 1]);
     }
     if (first < count)
         buffer_printf(out, " and %zu more", count - first);

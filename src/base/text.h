@@ -17,6 +17,11 @@ static inline bool text_is_digit(char c)
 }
 
 bool text_equal(const char *a, const char *b);
+static inline const char *text_or(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
 /* Gives NULL for NULL. */
 char *text_duplicate(const char *text);
 /* Replaces a text that `owner` owns by a copy of `text`, which may be NULL. */

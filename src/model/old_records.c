@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "model/records_json.h"
+#include "model/run.h"
 
 json_t *record_new(const char *kind, const char *id)
 {
@@ -69,4 +70,12 @@ void bridge_records_to_json(json_t *set, const struct records *from)
             json_decref(record);
         }
     }
+}
+
+void bridge_node(struct node *node)
+{
+    if (json_object_size(node->records))
+        bridge_records_from_json(&node->typed_records, node->records);
+    else
+        bridge_records_to_json(node->records, &node->typed_records);
 }

@@ -48,3 +48,5 @@ struct node;
 void bridge_records_from_json(struct records *to, const json_t *set);
 /* BRIDGE. Adds every typed record to the JSON set. */
 void bridge_records_to_json(json_t *set, const struct records *from);
+/* BRIDGE. Each reader calls it when a node's records are complete. It fills each form of them from the other. */
+void bridge_node(struct node *node);

@@ -14,6 +14,10 @@ struct rank {
     const char *id;     /* Of its records. NULL where the recording has lost them all. */
     const char *entity; /* Of its series. NULL for a node's only rank, whose series are all that there are. */
     const json_t *end, *remainder, *allocation; /* Any may be NULL. */
+    /* The line above is OLD. These are never NULL, but need not exist. */
+    const struct end_record *typed_end;
+    const struct remainder_record *typed_remainder;
+    const struct allocation_record *typed_allocation;
     enum run_state state;
     double from, to; /* Seconds on its node's time axis. Without an end, `to` is when it was last seen. */
 };
@@ -28,17 +32,28 @@ struct ranks ranks_of_node(const struct node *node);
 /* How many ranks the launcher promised the node, or 0 if it did not say. */
 int ranks_expected_on(const struct node *node);
 /* The node's `launch`, or NULL for a lone job. */
-const json_t *launch_of(const struct node *node);
+const json_t *old_launch_of(const struct node *node);
 /* Whether a series with the entity "RANK/NAME" is this rank's. */
 bool rank_owns(const struct rank *rank, const char *entity);
 /* Whether the rank with this end record got a SIGKILL that took the node's recorder too, and so was meant for all. */
-bool rank_was_killed_with_all(const struct node *node, const json_t *end);
+bool old_rank_was_killed_with_all(const struct node *node, const json_t *end);
 /* Whether a rank stopped before its work was done, though its status need not say so: it was asked to end and gave 0,
  * or is a block of code that did not reach its end. `end` is its end record, or its entry in a summary. */
-bool rank_was_cut_short(const json_t *end);
+bool old_rank_was_cut_short(const json_t *end);
 /* Whether it ran to its end, and gave 0. */
-bool rank_succeeded(const json_t *end);
+bool old_rank_succeeded(const json_t *end);
 /* Whether any of the node's ranks gave another status than 0, or was cut short. */
-bool ranks_have_failure(const json_t *records);
+bool old_ranks_have_failure(const json_t *records);
 /* 0 if all the node's ranks succeeded. Otherwise the status of a killed one, or of any that failed, or else -1. */
 int ranks_exit_code(const struct node *node);
+
+/* Gives the node's launch, which does not exist for a lone job. */
+const struct launch_facts *launch_of(const struct node *node);
+/* Says whether the rank got a SIGKILL that took the node's recorder too, and so was meant for all. */
+bool rank_was_killed_with_all(const struct node *node, const struct end_record *end);
+/* Says whether a rank stopped before its work was done, though its status need not say so: it was asked to end and gave
+ * 0, or is a block of code that did not reach its end. It takes an end record, or a rank of a summary. */
+#define RANK_WAS_CUT_SHORT(end) ((end)->unfinished || ((end)->asked_to_end && integer_or((end)->exit_code, 0) == 0))
+/* Says whether the rank ran to its end, and gave 0. */
+bool rank_succeeded(const struct end_record *end);
+bool ranks_have_failure(const struct records *records);

@@ -30,3 +30,9 @@ void summary_add_warning(struct summary *summary, const char *format, ...)
     va_end(args);
     name_list_add(&summary->warnings, text);
 }
+
+bool round_succeeded(const struct summary *summary, const struct summary_round *round)
+{
+    /* Another tool's file may not know the status. */
+    return round->state == RUN_COMPLETE && integer_or(round->exit_code, summary->run.source ? 0 : -1) == 0;
+}

@@ -13,4 +13,6 @@
 struct summary *summary_new(void);
 /* Frees the summary itself too, which may be NULL. */
 void summary_delete(struct summary *summary);
+/* Says whether a round counts in a mean: it neither failed nor was interrupted. */
+bool round_succeeded(const struct summary *summary, const struct summary_round *round);
 void summary_add_warning(struct summary *summary, const char *format, ...) PRINTF_LIKE(2);

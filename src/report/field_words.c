@@ -128,9 +128,9 @@ void field_append_value(struct buffer *out, const json_t *summary, const char *k
     } else if (json_is_boolean(value)) {
         buffer_add(out, json_is_true(value) ? "yes" : "no");
     } else if (json_is_array(value) && text_equal(key, "hosts")) {
-        listing_append_names(out, value, MAX_LISTED);
+        old_listing_append_names(out, value, MAX_LISTED);
     } else if (json_is_array(value) && text_equal(key, "ranks")) {
-        listing_append_numbers(out, value, MAX_LISTED);
+        old_listing_append_numbers(out, value, MAX_LISTED);
     } else if (json_is_array(value)) {
         for (size_t i = 0; i < json_array_size(value); i++) {
             buffer_add(out, i ? ", " : "");

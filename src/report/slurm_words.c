@@ -140,7 +140,7 @@ void slurm_append_script(struct buffer *out, const json_t *summary)
     const json_t *replaced = json_at(summary, "slurm/replaced_options");
     if (json_array_size(replaced)) {
         buffer_add(&line, "# Remove any ");
-        listing_append_names(&line, replaced, json_array_size(replaced));
+        old_listing_append_names(&line, replaced, json_array_size(replaced));
         buffer_add(&line, ".");
         append_line(out, &line);
     }

@@ -147,7 +147,7 @@ int copies_check_nodes(const struct run *run, struct error *err)
             status = error_set(err, "%s and %s are not different nodes of one run",
                                run->nodes.items[json_integer_value(duplicate)].path, node->path);
         json_object_set_new_nocheck(hosts, node->host, json_integer((json_int_t)i));
-        json_object_foreach (launch_of(node) ? records_of(node->records, RECORD_START) : NULL, rank, start) {
+        json_object_foreach (old_launch_of(node) ? records_of(node->records, RECORD_START) : NULL, rank, start) {
             const json_t *place = json_object_get(places, rank);
             if (place && status == 0)
                 status = error_set(err, "%s and %s both have rank %s, so they are not different nodes of one run",

@@ -181,6 +181,7 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
     free(host);
     json_object_update(node->records, recording.records);
     json_object_del(node->records, RECORD_SERIES);
+    bridge_node(node);
 
     const json_t *about = records_get(node->records, RECORD_RUN, "");
     double interval = json_number_at(about, "interval_seconds");

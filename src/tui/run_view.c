@@ -78,14 +78,14 @@ static bool put_rank_state(struct row *row, const struct live_node *node, const 
     snprintf(words, sizeof(words), "exit %d", code);
     if (end || is_lost)
         put_text(row, is_lost                   ? "lost"
-                      : rank_was_cut_short(end) ? "interrupted"
+                      : old_rank_was_cut_short(end) ? "interrupted"
                                                 : words)
-            ->is_alarming = !rank_succeeded(end);
+            ->is_alarming = !old_rank_succeeded(end);
     else
         put_node_state(row, node);
     totals->started++;
     totals->failed += code || is_lost;
-    totals->cut_short += rank_was_cut_short(end);
+    totals->cut_short += old_rank_was_cut_short(end);
     return !end && !is_lost && node->state == LIVE_RUNNING;
 }
 

@@ -121,8 +121,8 @@ static json_t *lack_of_readings(const json_t *finding, const json_t *summary)
     if ((!is_of_gpu || text_starts_with(id, "gpu_starved")) && isnan(json_number_at(summary, "job/cpu_seconds")))
         return json_text("has no readings of a job's processes");
     if (text_equal(id, "gpu_memory_oversized") &&
-        gpu_totals_of(summary, "peak_memory_bytes").largest.value -
-                gpu_own_totals_of(summary, "peak_memory_bytes").largest.value >=
+        old_gpu_totals_of(summary, "peak_memory_bytes").largest.value -
+                old_gpu_own_totals_of(summary, "peak_memory_bytes").largest.value >=
             GPU_PROGRAM_BYTES)
         return json_text("shared its GPU with another program");
     bool needs_status = text_equal(id, "memory_overrequested") || text_equal(id, "gpu_memory_oversized");

@@ -66,7 +66,7 @@ static struct figure of_whole_rounds(struct figure figure, const json_t *summary
 {
     size_t rounds = json_array_size(json_object_get(summary, "rounds"));
     for (size_t i = 0; i < rounds && figure_known(figure); i++)
-        if (!round_succeeded(summary, i))
+        if (!old_round_succeeded(summary, i))
             return figure_unavailable("it is known only together with a round that failed or was interrupted");
     return figure;
 }
@@ -74,7 +74,7 @@ static struct figure of_whole_rounds(struct figure figure, const json_t *summary
 struct compared_value compared_value_of(const struct compared_figure *figure, const json_t *summary)
 {
     if (figure->kind >= COMPARED_MEAN_OF_GPUS) {
-        struct gpu_totals gpus = gpu_own_totals_of(summary, figure->pointer);
+        struct gpu_totals gpus = old_gpu_own_totals_of(summary, figure->pointer);
         return (struct compared_value){figure->kind == COMPARED_MEAN_OF_GPUS ? of_whole_rounds(gpus.mean, summary)
                                                                              : gpus.largest};
     }
@@ -84,7 +84,7 @@ struct compared_value compared_value_of(const struct compared_figure *figure, co
     struct figure sum = figure_none("");
     struct value_spread values = value_spread_empty();
     for (size_t i = 0; i < rounds; i++) {
-        if (!round_succeeded(summary, i))
+        if (!old_round_succeeded(summary, i))
             continue;
         struct figure one = summary_figure(summary, "/rounds/%zu%s", i, in_round);
         sum = figure_add(sum, one);

@@ -52,7 +52,7 @@ static struct pairing gpus_of(const json_t *finding, const json_t *summary)
 {
     /* These name the fullest GPU, which among equals is a matter of chance. */
     bool is_of_all = text_starts_with(json_text_at(finding, "id", ""), "gpu_memory_");
-    json_t *indexes = is_of_all ? NULL : finding_gpu_indexes(json_object_get(finding, "evidence"));
+    json_t *indexes = is_of_all ? NULL : old_finding_gpu_indexes(json_object_get(finding, "evidence"));
     struct pairing choice = {set_of(indexes, ""), set_of(json_object_get(summary, "gpus"), "index")};
     json_decref(indexes);
     return choice;

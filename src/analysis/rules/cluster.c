@@ -46,7 +46,7 @@ static struct finding_words {
 {
     struct finding_words words;
     struct buffer names = {0};
-    listing_append_names(&names, hosts, MAX_NAMED);
+    old_listing_append_names(&names, hosts, MAX_NAMED);
     text_copy(words.text, sizeof(words.text), buffer_text(&names));
     buffer_free(&names);
     return words;
@@ -108,7 +108,7 @@ static json_t *hosts_without_ranks(const struct run *run, const json_t *summary)
     const json_t *about = records_get(run->nodes.items[0].records, RECORD_RUN, "");
     bool sees_all = !json_array_size(json_object_get(summary, "missing_ranks")) &&
                     !json_text_at(about, "elsewhere", NULL) && run->nodes.items[0].kind == JOB_LAUNCHED &&
-                    (json_text_at(about, "scheduler/node_name", NULL) || launch_of(&run->nodes.items[0]));
+                    (json_text_at(about, "scheduler/node_name", NULL) || old_launch_of(&run->nodes.items[0]));
     return launch_hosts_not_in(run, sees_all ? json_text_at(about, "scheduler/hosts", NULL) : NULL);
 }
 

@@ -79,7 +79,7 @@ void finding_bound_share(struct finding *finding, double lost_share, double wall
     finding->severity = lost_share >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_INFO;
 }
 
-json_t *finding_gpu_indexes(const json_t *evidence)
+json_t *old_finding_gpu_indexes(const json_t *evidence)
 {
     json_t *all = json_object_get(evidence, "gpu_indexes"), *worst = json_object_get(evidence, "gpu_index");
     if (json_is_array(all))

@@ -57,7 +57,7 @@ void finding_bound(struct finding *finding, const struct node_evidence *seen, co
 /* The same, for one that may take this share of the whole run. */
 void finding_bound_share(struct finding *finding, double lost_share, double wall_seconds);
 /* A new array of the GPUs that a finding's evidence is about, or NULL if it does not name them all. */
-json_t *finding_gpu_indexes(const json_t *evidence);
+json_t *old_finding_gpu_indexes(const json_t *evidence);
 bool finding_exists(const struct node_evidence *seen, const char *id);
 double percent_of_run(const struct node_evidence *seen, const struct stretch *stretch);
 /* What that is a share of: "the run", or "the time with readings". */

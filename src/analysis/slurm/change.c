@@ -104,7 +104,7 @@ static void append_options(struct buffer *words, struct buffer *notes, const str
                       memory->unit == PER_CPU ? "CPUs" : "GPUs");
     if (json_array_size(plan->replaced_options)) {
         buffer_add(words, words->size ? "; remove any " : "remove any ");
-        listing_append_names(words, plan->replaced_options, json_array_size(plan->replaced_options));
+        old_listing_append_names(words, plan->replaced_options, json_array_size(plan->replaced_options));
     }
     if (!words->size)
         buffer_add(words, "by changing the request");

@@ -34,7 +34,7 @@ static struct signalling signalling_of(const struct slurm_job *job, const struct
             int signal = job_ending_signal(last, status);
             bool was_asked = json_true_at(end, "asked_to_end");
             found.was_asked_to_end |= was_asked;
-            found.failed_by_itself |= status != 0 && !signal && !was_asked && !rank_was_killed_with_all(node, end);
+            found.failed_by_itself |= status != 0 && !signal && !was_asked && !old_rank_was_killed_with_all(node, end);
             if (signal && (node == job->node || !found.signal))
                 found.signal = signal;
             if (signal && node == job->node)

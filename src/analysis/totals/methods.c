@@ -98,7 +98,7 @@ static void note_factors(json_t *notes, const json_t *summary)
     json_t *factors = json_at(summary, "run/factors");
     if (!json_equal(factors, json_object_get(notes, "last_factors"))) {
         struct buffer words = {0};
-        factors_append_fully(&words, summary);
+        old_factors_append_fully(&words, summary);
         json_put(notes, "last_factors", json_incref(factors));
         json_put_text(notes, "last_factor_words", buffer_text(&words));
         buffer_free(&words);
@@ -121,7 +121,7 @@ void methods_note(json_t *notes, const json_t *summary)
     }
     note_factors(notes, summary);
     if (json_text_at(summary, "energy/model", NULL))
-        note_words(notes, "models", factors_append_model, summary);
+        note_words(notes, "models", old_factors_append_model, summary);
     json_array_foreach (json_object_get(summary, "nodes"), index, item)
         note_words(notes, "machines", append_machine, json_object_get(item, "system"));
     json_array_foreach (json_object_get(summary, "gpus"), index, item)

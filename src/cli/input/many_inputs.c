@@ -80,7 +80,7 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
     if (status == 0 && chooses_later && !input.results.rows.count)
         status = input_refuse_run_id(err);
     if (status == 0 && !input.run.nodes.count &&
-        factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
+        old_factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
         status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
     if (status == 0 && input.results.rows.count)
         codecarbon_take_over(inputs->results, &input.results);
@@ -98,7 +98,7 @@ static int read_run_folder(const struct many_inputs *inputs, char *folder, struc
     bool serves = file_is_regular(path) &&
                   input_read_paths(&saved, &path, 1, inputs->settings, inputs->log_options, &(struct error){0}) == 0 &&
                   text_equal(json_text_at(saved.summary, "run/state", ""), "complete") &&
-                  !factors_would_change(saved.summary, inputs->settings, SETTING_FROM_FILE);
+                  !old_factors_would_change(saved.summary, inputs->settings, SETTING_FROM_FILE);
     if (serves) {
         json_put_text(json_object_get(saved.summary, "run"), "folder", folder);
         many_results_take_summary(inputs, saved.summary);

@@ -36,7 +36,7 @@ static void log_summary(const json_t *summary)
 static bool is_kept_apart(const json_t *plan, const json_t *summary)
 {
     return json_true_at(plan, "is_script") &&
-           (json_int_at(summary, "run/exit_code", 1) != 0 || rank_was_cut_short(json_at(summary, "ranks/0")));
+           (json_int_at(summary, "run/exit_code", 1) != 0 || old_rank_was_cut_short(json_at(summary, "ranks/0")));
 }
 
 static void save(const struct perun_results *results, const struct report *report, const struct settings *settings,

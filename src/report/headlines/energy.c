@@ -28,7 +28,7 @@ static double measured_seconds(const json_t *summary, const char *kind)
 
 struct figure headline_power_of_gpus(const json_t *summary)
 {
-    struct figure sum = gpu_totals_of(summary, "mean_watts").sum;
+    struct figure sum = old_gpu_totals_of(summary, "mean_watts").sum;
     double watts = summary_figure(summary, "/energy/metered/gpu_joules").value / measured_seconds(summary, "metered");
     return watts < sum.value ? figure_derive(sum, watts) : sum;
 }
@@ -37,7 +37,7 @@ const char *headline_power_basis(const json_t *summary, const char *kind)
 {
     double watts = summary_figure(summary, "/energy/%s/mean_watts", kind).value;
     double seconds = measured_seconds(summary, kind), wall_seconds = json_number_at(summary, "run/wall_seconds");
-    struct gpu_totals gpus = gpu_totals_of(summary, "mean_watts");
+    struct gpu_totals gpus = old_gpu_totals_of(summary, "mean_watts");
     if (seconds + GPU_COUNTER_STEP_SECONDS < (1 - NOTABLE_SHARE) * wall_seconds)
         return " while measured";
     bool differs = text_equal(kind, "metered") && is_of_gpus_alone(summary, kind) && gpus.known &&
@@ -78,7 +78,7 @@ static void add_factors(struct headlines *lines, const json_t *summary)
     bool has_energy = figure_known(summary_figure(summary, "/energy/job/joules")) ||
                       figure_known(summary_figure(summary, "/energy/metered/joules"));
     if (has_energy && json_is_number(json_at(summary, "run/factors/pue")))
-        factors_append_briefly(&headlines_add(lines, "Factors")->text, summary);
+        old_factors_append_briefly(&headlines_add(lines, "Factors")->text, summary);
 }
 
 static const char *scope_of_meters(const json_t *summary)

@@ -160,9 +160,9 @@ static void add_one(struct headlines *lines, const json_t *summary, size_t index
 static void add_all(struct headlines *lines, const json_t *summary, size_t count)
 {
     struct headline *line = headlines_add(lines, "GPUs");
-    struct gpu_totals use = gpu_totals_of(summary, use_key(summary));
-    struct figure memory = gpu_totals_of(summary, "peak_memory_bytes").largest;
-    size_t unused = gpus_unused_by_job(summary);
+    struct gpu_totals use = old_gpu_totals_of(summary, use_key(summary));
+    struct figure memory = old_gpu_totals_of(summary, "peak_memory_bytes").largest;
+    size_t unused = old_gpus_unused_by_job(summary);
     buffer_printf(&line->text, "%zu GPUs", count);
     if (unused)
         buffer_printf(&line->text, " (%zu not used by this job)", unused);
@@ -176,13 +176,13 @@ static void add_all(struct headlines *lines, const json_t *summary, size_t count
     if (figure_known(memory))
         buffer_printf(&line->text, ", up to %s on one", format_bytes(headline_show(line, memory)).text);
     append_figure(line,
-                  summary_is_of_one_moment(summary) ? gpu_totals_of(summary, "peak_watts").sum
+                  summary_is_of_one_moment(summary) ? old_gpu_totals_of(summary, "peak_watts").sum
                                                     : headline_power_of_gpus(summary),
                   format_power, " in all");
     if (line->text.size > before)
         return;
     for (const struct other_reading *reading = other_readings; reading->key; reading++) {
-        struct gpu_totals totals = gpu_totals_of(summary, reading->key);
+        struct gpu_totals totals = old_gpu_totals_of(summary, reading->key);
         if (append_figure(line, reading->adds_up ? totals.sum : totals.mean, reading->format, reading->words))
             buffer_add(&line->text, reading->adds_up ? " in all" : " on average");
     }

@@ -73,7 +73,7 @@ void headlines_add_stated_totals(struct headlines *lines, const json_t *summary)
     if (!isnan(cost))
         buffer_printf(&line->text, ", cost %s", field_quantity(summary, "cost", cost).text);
     struct buffer *factors = &headlines_add(lines, "Factors")->text;
-    factors_append_briefly(factors, summary);
+    old_factors_append_briefly(factors, summary);
     if (is_from_the_file(summary, "pue") && is_from_the_file(summary, "emissions_factor"))
         buffer_add(factors, "; PUE and CO2 as in the file");
 }

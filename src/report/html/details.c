@@ -142,7 +142,7 @@ static bool needs_gpu_column(const json_t *summary, const char *path)
     if (text_equal(path, "peak_utilization_percent") || text_equal(path, "peak_watts"))
         return summary_is_of_one_moment(summary);
     if (text_ends_with(path, "_per_second"))
-        return !gpu_totals_of(summary, "mean_utilization_percent").known;
+        return !old_gpu_totals_of(summary, "mean_utilization_percent").known;
     if (!text_equal(path, "pci_bus_id"))
         return true;
     /* Only a log can give two GPUs one index. */
@@ -206,9 +206,9 @@ static void append_energy(struct buffer *out, const json_t *summary)
         buffer_add(out, "</tr>\n");
     }
     buffer_add(out, "</tbody></table></div>\n");
-    append_assumption(out, summary, "<p class=\"muted\">Assumes ", factors_append_fully);
+    append_assumption(out, summary, "<p class=\"muted\">Assumes ", old_factors_append_fully);
     append_assumption(out, summary, "<p class=\"muted\">Processors and memory have no meter, and follow ",
-                      factors_append_model);
+                      old_factors_append_model);
     buffer_add(out, "</section>\n");
 }
 

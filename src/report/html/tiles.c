@@ -59,10 +59,10 @@ static struct tile gpu_tile(const json_t *summary)
 {
     bool is_moment = summary_is_of_one_moment(summary);
     struct gpu_totals use =
-        gpu_own_totals_of(summary, is_moment ? "peak_utilization_percent" : "mean_utilization_percent");
+        old_gpu_own_totals_of(summary, is_moment ? "peak_utilization_percent" : "mean_utilization_percent");
     struct tile tile = {"GPU use", "percent", use.mean, use.mean.value / 100};
-    size_t unused = gpus_unused_by_job(summary), count = json_array_size(json_object_get(summary, "gpus"));
-    bool is_shared = gpu_totals_of(summary, "others_mean_utilization_percent").largest.value >= 1;
+    size_t unused = old_gpus_unused_by_job(summary), count = json_array_size(json_object_get(summary, "gpus"));
+    bool is_shared = old_gpu_totals_of(summary, "others_mean_utilization_percent").largest.value >= 1;
     if (count == 1)
         buffer_add(&tile.detail, unused      ? "not used by this job"
                                  : is_shared ? "the job's part of a shared card"
@@ -81,7 +81,7 @@ static struct tile gpu_tile(const json_t *summary)
 
 static struct tile gpu_memory_tile(const json_t *summary)
 {
-    struct gpu_totals peak = gpu_own_totals_of(summary, "peak_memory_bytes");
+    struct gpu_totals peak = old_gpu_own_totals_of(summary, "peak_memory_bytes");
     return peak_tile("Peak GPU memory", peak.largest,
                      summary_figure(summary, "/gpus/%zu/memory_total_bytes", peak.largest_index).value);
 }
@@ -117,7 +117,7 @@ static struct tile energy_tile(const json_t *summary)
 
 static struct tile power_tile(const json_t *summary)
 {
-    struct tile tile = {"GPU power", "watts", gpu_totals_of(summary, "peak_watts").sum, NAN};
+    struct tile tile = {"GPU power", "watts", old_gpu_totals_of(summary, "peak_watts").sum, NAN};
     buffer_add(&tile.detail, "at that moment");
     return tile;
 }
@@ -170,7 +170,7 @@ void html_append_tiles(struct buffer *out, const json_t *summary)
         append_tile(out, memory_tile(summary));
         append_tile(out, storage_tile(summary));
     }
-    bool shows_power = summary_is_of_one_moment(summary) && gpu_totals_of(summary, "peak_watts").known;
+    bool shows_power = summary_is_of_one_moment(summary) && old_gpu_totals_of(summary, "peak_watts").known;
     append_tile(out, shows_power ? power_tile(summary) : energy_tile(summary));
     buffer_add(out, "</section>\n");
 }
