@@ -3,7 +3,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/command.h"
+#include "command/command.h"
 #include "fleet/watch.h"
 
 #include <math.h>
