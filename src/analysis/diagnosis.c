@@ -64,7 +64,8 @@ static json_t *phases_of(const struct timeline *timeline)
     json_t *phases = json_array(), *phase = NULL;
     ARRAY_EACH (slice, timeline->slices) {
         if (!phase || slice->phase != slice[-1].phase) {
-            phase = json_pack("{ssso}", "kind", phase_kind_name(slice->phase), "start_seconds", json_figure(slice->from));
+            phase =
+                json_pack("{ssso}", "kind", phase_kind_name(slice->phase), "start_seconds", json_figure(slice->from));
             json_array_append_new(phases, phase);
         }
         json_put_number(phase, "end_seconds", slice->to);

@@ -46,12 +46,12 @@ void factors_append_fully(struct buffer *out, const struct summary *summary)
 {
     if (isnan(summary->run.factors.pue))
         return;
-    buffer_printf(
-        out, "a PUE of %g%s, %g W of overhead per node%s, %g g of CO2 per kWh%s and ", summary->run.factors.pue,
-        if_default(summary, SETTING_PUE, " (the default)"), summary->run.factors.power_overhead,
-        if_default(summary, SETTING_POWER_OVERHEAD, " (the default)"), summary->run.factors.emissions_factor,
-        if_default(summary, SETTING_EMISSIONS_FACTOR,
-                   " (the default: the world average in the IEA's Global Energy & CO2 Status Report 2019)"));
+    buffer_printf(out, "a PUE of %g%s, %g W of overhead per node%s, %g g of CO2 per kWh%s and ",
+                  summary->run.factors.pue, if_default(summary, SETTING_PUE, " (the default)"),
+                  summary->run.factors.power_overhead, if_default(summary, SETTING_POWER_OVERHEAD, " (the default)"),
+                  summary->run.factors.emissions_factor,
+                  if_default(summary, SETTING_EMISSIONS_FACTOR,
+                             " (the default: the world average in the IEA's Global Energy & CO2 Status Report 2019)"));
     append_prices(out, summary, " per ", " plus ");
 }
 

@@ -1,10 +1,9 @@
 /* A summary's factors in words. */
 #pragma once
 
+#include "analysis/old_factor_words.h"
 #include "base/buffer.h"
 #include "model/summary.h"
-#include "analysis/old_factor_words.h"
-
 
 /* "PUE 1.2, 475 g CO2/kWh*, no price, linear model (* default)". Empty if the summary has no factors. */
 void factors_append_briefly(struct buffer *out, const struct summary *summary);

@@ -237,7 +237,8 @@ void job_figures_of_rank(const struct node *whole_node, const struct rank *rank,
     of[JOB_BUSIEST_THREAD] = sampled(node, rank, series_mean(own(node, rank, METRIC_JOB_BUSIEST_THREAD)));
     of[JOB_CPU_WAIT] = cpu_wait(node, rank, of[JOB_CPU_SECONDS].value);
     if (of[JOB_CPU_WAIT].quality == QUALITY_PARTIAL)
-        of[JOB_BUSIEST_THREAD] = figure_label(of[JOB_BUSIEST_THREAD], QUALITY_PARTIAL, "%s", figure_reason(of[JOB_CPU_WAIT]));
+        of[JOB_BUSIEST_THREAD] =
+            figure_label(of[JOB_BUSIEST_THREAD], QUALITY_PARTIAL, "%s", figure_reason(of[JOB_CPU_WAIT]));
     of[JOB_THROTTLED_PERCENT] = throttled_percent(node, rank);
     of[JOB_SWITCHES] = switches(node, rank);
     of[JOB_PEAK_MEMORY] = peak_memory(node, rank, of[JOB_CPU_SECONDS].value);

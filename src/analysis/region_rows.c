@@ -98,10 +98,11 @@ void count_rates_put(struct section root)
         struct figure total = summary_figure(root.summary, "%s/total", section.pointer);
         section_put(section, "per_second",
                     figure_derive(total, total.value / json_number_at(root.summary, "run/wall_seconds")));
+        section_put(section, "joules_per_unit",
+                    figure_label(figure_derive(metered, metered.value / total.value), total.quality, "%s",
+                                 figure_reason(total)));
         section_put(
-            section, "joules_per_unit",
-            figure_label(figure_derive(metered, metered.value / total.value), total.quality, "%s", figure_reason(total)));
-        section_put(section, "job_joules_per_unit",
-                    figure_label(figure_derive(own, own.value / total.value), total.quality, "%s", figure_reason(total)));
+            section, "job_joules_per_unit",
+            figure_label(figure_derive(own, own.value / total.value), total.quality, "%s", figure_reason(total)));
     }
 }

@@ -12,6 +12,7 @@
 #include "base/json.h"
 #include "base/secrets.h"
 #include "model/records.h"
+#include "model/summary_json.h"
 
 #include <math.h>
 
@@ -154,7 +155,7 @@ static void summarizer_free(struct summarizer *summarizer)
     *summarizer = (struct summarizer){0};
 }
 
-json_t *summarizer_finish(struct summarizer *summarizer, const struct run *run, const struct factors *factors)
+json_t *old_summarizer_finish(struct summarizer *summarizer, const struct run *run, const struct factors *factors)
 {
     int shown = run->nodes.items[0].round;
     json_t *summary = summarize_round(run, digest_of_round(summarizer, shown), factors), *rounds = json_array();
@@ -177,7 +178,7 @@ json_t *summarizer_finish(struct summarizer *summarizer, const struct run *run, 
     return summary;
 }
 
-json_t *summarize(const struct run *run, const struct settings *settings)
+json_t *old_summarize(const struct run *run, const struct settings *settings)
 {
     if (run->summary)
         return json_incref(run->summary);
@@ -188,5 +189,23 @@ json_t *summarize(const struct run *run, const struct settings *settings)
     ARRAY_EACH (node, run->other_rounds)
         if (node->round > 0)
             summarizer_add(&summarizer, node, digest_of_node(node, &factors));
-    return summarizer_finish(&summarizer, run, &factors);
+    return old_summarizer_finish(&summarizer, run, &factors);
+}
+
+/* BRIDGE */
+static struct summary *typed(json_t *json)
+{
+    struct summary *summary = summary_from_json(json);
+    json_decref(json);
+    return summary;
+}
+
+struct summary *summarize(const struct run *run, const struct settings *settings)
+{
+    return typed(old_summarize(run, settings));
+}
+
+struct summary *summarizer_finish(struct summarizer *summarizer, const struct run *run, const struct factors *factors)
+{
+    return typed(old_summarizer_finish(summarizer, run, factors));
 }

@@ -5,7 +5,7 @@
 #include "base/settings.h"
 #include "model/run.h"
 
-json_t *summarize(const struct run *run, const struct settings *settings);
+json_t *old_summarize(const struct run *run, const struct settings *settings);
 
 struct digest_of_round {
     int round;
@@ -20,4 +20,8 @@ struct summarizer {
 /* Takes over `digest`. */
 void summarizer_add(struct summarizer *summarizer, const struct node *node, struct digest *digest);
 /* Frees the summarizer. */
-json_t *summarizer_finish(struct summarizer *summarizer, const struct run *run, const struct factors *factors);
+json_t *old_summarizer_finish(struct summarizer *summarizer, const struct run *run, const struct factors *factors);
+
+/* The two above that give JSON are OLD. The caller deletes what these give. */
+struct summary *summarize(const struct run *run, const struct settings *settings);
+struct summary *summarizer_finish(struct summarizer *summarizer, const struct run *run, const struct factors *factors);

@@ -25,15 +25,15 @@ static atomic_bool has_been_silent;
 static bool limits_waits;
 static double seconds_waited;
 
-bool file_server_is_possible(void)
+bool file_server_client_is_loaded(void)
 {
     return access("/proc/fs/nfsfs", F_OK) == 0;
 }
 
-bool file_server_holds(const char *path)
+bool file_server_path_is_on_nfs(const char *path)
 {
     struct statfs system;
-    if (!file_server_is_possible())
+    if (!file_server_client_is_loaded())
         return false;
     char *existing = path_existing_part(path);
     bool holds = statfs(existing, &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
@@ -67,14 +67,14 @@ static bool await_answer(pid_t pid, int socket)
 
 bool file_server_call(void (*work)(void *data), void *data, size_t size)
 {
-    void *shared = file_server_is_possible()
+    void *shared = file_server_client_is_loaded()
                        ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)
                        : MAP_FAILED;
     int socket;
     bool has_answered = true;
     pid_t parent = getpid(), pid = shared == MAP_FAILED ? -1 : helper_fork(&socket);
     if (pid == 0) {
-        helper_die_with(parent);
+        helper_die_with_parent(parent);
         /* If it gets stuck, it must not keep the job's pipes open. */
         helper_drop_descriptors(&socket, 1);
         work(memcpy(shared, data, size));
@@ -108,7 +108,7 @@ void file_server_limit_waits(void)
 
 bool file_server_could_hold_up_job(void)
 {
-    return limits_waits && file_server_is_possible();
+    return limits_waits && file_server_client_is_loaded();
 }
 
 static void look_at(void *data)

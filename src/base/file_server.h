@@ -9,9 +9,9 @@
 #define FILE_SERVER_SILENCE_SECONDS 2.0
 
 /* Returns whether the kernel has an NFS client loaded. Without one, no precaution is needed. */
-bool file_server_is_possible(void);
+bool file_server_client_is_loaded(void);
 /* Returns whether the path, or the nearest folder above it that exists, is on NFS. This asks the server. */
-bool file_server_holds(const char *path);
+bool file_server_path_is_on_nfs(const char *path);
 
 /* Runs `work` in a process of its own, and copies back what it made of the `size` bytes at `data`. Returns false, and
  * leaves `data` as it was, if that takes too long. Where no server is possible, it is a plain call. */

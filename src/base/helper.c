@@ -115,7 +115,7 @@ void helper_drop_descriptors(int *keep, size_t count)
         close(null);
 }
 
-void helper_die_with(pid_t parent)
+void helper_die_with_parent(pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)

@@ -17,6 +17,6 @@ void helper_replace_arguments(char *const *words, char *const *replacements);
 /* Closes every descriptor but those in `keep`, which it sorts, and points 0, 1 and 2 at /dev/null. */
 void helper_drop_descriptors(int *keep, size_t count);
 /* Has the kernel kill this process when `parent` ends. */
-void helper_die_with(pid_t parent);
+void helper_die_with_parent(pid_t parent);
 /* Reaps a child that has been told to end, unless it is still there at the monotonic `deadline`. */
 bool helper_reap(pid_t pid, double deadline, int *status);

@@ -44,7 +44,8 @@ json_t *json_figure(double value)
     double rounded = round_for_storage(value);
     if (isnan(rounded))
         return json_null();
-    return rounded == floor(rounded) && fabs(rounded) < LARGEST_EXACT_INTEGER ? json_integer((json_int_t)rounded) : json_real(rounded);
+    return rounded == floor(rounded) && fabs(rounded) < LARGEST_EXACT_INTEGER ? json_integer((json_int_t)rounded)
+                                                                              : json_real(rounded);
 }
 
 void json_put(json_t *object, const char *key, json_t *value)

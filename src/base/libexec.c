@@ -26,8 +26,8 @@ char *libexec_find(const char *name)
     return NULL;
 }
 
-int libexec_become(const char *name, const json_t *options, const struct settings *settings, const char *fix,
-                   struct error *err)
+int libexec_exec(const char *name, const json_t *options, const struct settings *settings, const char *fix,
+                 struct error *err)
 {
     char *program = libexec_find(name);
     if (!program) {

@@ -20,9 +20,9 @@ int libexec_run(const char *program, const char *argument, const struct buffer *
 
 /* Replaces this process with that program, and hands it `options` and the settings that choose the sensors.
  * Returns only if it fails. `fix` says what to install. */
-int libexec_become(const char *name, const json_t *options, const struct settings *settings, const char *fix,
-                   struct error *err);
-/* A program that libexec_become starts calls this first in main. Returns the options. `settings` may be NULL. */
+int libexec_exec(const char *name, const json_t *options, const struct settings *settings, const char *fix,
+                 struct error *err);
+/* A program that libexec_exec starts calls this first in main. Returns the options. `settings` may be NULL. */
 json_t *libexec_begin(int argc, char **argv, struct settings *settings);
 /* Prints the error, and returns the status to exit with. */
 int libexec_fail(const struct error *err);

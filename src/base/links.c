@@ -67,7 +67,7 @@ int link_own_descriptor(const char *path)
     return -1;
 }
 
-char *link_bypass_last(const char *path)
+char *link_free_name(const char *path)
 {
     char *bypass = xstrdup(path);
     for (int number = 2; link_exists(bypass); number++) {
@@ -77,7 +77,7 @@ char *link_bypass_last(const char *path)
     return bypass;
 }
 
-char *link_bypass(const char *path)
+char *link_free_path(const char *path)
 {
     if (*path == '/' || !*path)
         return xstrdup(path);
@@ -85,7 +85,7 @@ char *link_bypass(const char *path)
     while (*path) {
         size_t length = strcspn(path, "/"), slashes = strspn(path + length, "/");
         buffer_append(&way, path, length);
-        char *bypass = link_bypass_last(buffer_text(&way));
+        char *bypass = link_free_name(buffer_text(&way));
         buffer_truncate(&way, 0);
         buffer_printf(&way, "%s%.*s", bypass, (int)slashes, path + length);
         free(bypass);
@@ -94,9 +94,9 @@ char *link_bypass(const char *path)
     return buffer_take(&way);
 }
 
-bool link_is_on_the_way(const char *path)
+bool path_leads_through_link(const char *path)
 {
-    char *bypass = link_bypass(path);
+    char *bypass = link_free_path(path);
     bool differs = !text_equal(bypass, path);
     free(bypass);
     return differs;

@@ -14,9 +14,9 @@ char *link_resolve(const char *path);
 int link_own_descriptor(const char *path);
 
 /* Returns the path, or if that is a link the first of PATH-2, PATH-3 and so on that is none. The caller frees it. */
-char *link_bypass_last(const char *path);
+char *link_free_name(const char *path);
 /* Returns whether a relative path leads through a link. An absolute one owes nothing to the working folder, and gives
  * false. */
-bool link_is_on_the_way(const char *path);
-/* Does as link_bypass_last for each part of a relative path. The caller frees the result. */
-char *link_bypass(const char *path);
+bool path_leads_through_link(const char *path);
+/* Does as link_free_name for each part of a relative path. The caller frees the result. */
+char *link_free_path(const char *path);

@@ -14,7 +14,7 @@ void memory_set_failure_status(int status)
     failure_status = status;
 }
 
-void memory_set_failure_draft(const char *path)
+void memory_remove_file_on_failure(const char *path)
 {
     failure_draft = path;
 }

@@ -11,7 +11,7 @@
 
 void memory_set_failure_status(int status);
 /* Names a half-written file to remove when an allocation fails, or none with NULL. The caller keeps `path` alive. */
-void memory_set_failure_draft(const char *path);
+void memory_remove_file_on_failure(const char *path);
 
 /* Returns what an allocation gave, and ends the process if that is NULL. */
 void *memory_require(void *pointer) __attribute__((returns_nonnull));

@@ -14,7 +14,7 @@
 
 static void forget_names(struct output *output)
 {
-    memory_set_failure_draft(NULL);
+    memory_remove_file_on_failure(NULL);
     free(output->draft);
     free(output->target);
     output->draft = output->target = NULL;
@@ -27,7 +27,7 @@ static int create_draft(struct output *output, mode_t mode)
         char *draft = xformat("%s.%d-%d.tmp", output->target, (int)getpid(), attempt);
         int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (fd >= 0) {
-            memory_set_failure_draft(output->draft = draft);
+            memory_remove_file_on_failure(output->draft = draft);
             return fd;
         }
         free(draft);

@@ -98,7 +98,7 @@ bool process_cpu_nanoseconds(pid_t pid, int64_t *nanoseconds)
     return true;
 }
 
-pid_t process_branch_under(pid_t ancestor, pid_t pid)
+pid_t process_child_leading_to(pid_t ancestor, pid_t pid)
 {
     struct process_stat stat;
     for (int depth = 0; depth < DEEPEST_ANCESTRY && pid > 0 && process_stat_read(pid, &stat); depth++) {
@@ -129,7 +129,7 @@ bool process_each_number(const char *folder, void (*visit)(int number, void *con
     return true;
 }
 
-bool process_table_is_ours(void)
+bool process_procfs_matches_namespace(void)
 {
     char target[32] = {0};
     const char *cursor = target;

@@ -32,10 +32,10 @@ bool process_is_alive(const struct process_stat *stat);
 bool process_cpu_nanoseconds(pid_t pid, int64_t *nanoseconds);
 
 /* Returns the child of `ancestor` from which `pid` descends (or is), or 0. */
-pid_t process_branch_under(pid_t ancestor, pid_t pid);
+pid_t process_child_leading_to(pid_t ancestor, pid_t pid);
 
 /* Calls `visit` with each number in a folder: the pids in /proc, the threads in /proc/PID/task, descriptors. */
 bool process_each_number(const char *folder, void (*visit)(int number, void *context), void *context);
 
 /* Returns false where /proc is missing, or belongs to another PID namespace and so uses other numbers. */
-bool process_table_is_ours(void);
+bool process_procfs_matches_namespace(void);

@@ -47,7 +47,7 @@ static int spawn_and_wait(char **argv, const posix_spawn_file_actions_t *actions
 int program_run(struct name_list *words, bool is_verbose, struct program_output *output, struct error *err)
 {
     if (is_verbose)
-        words_say(words);
+        words_print(words);
     int out = output ? new_capture() : STDERR_FILENO, complaints = output ? new_capture() : STDERR_FILENO, status;
     if (out < 0 || complaints < 0) {
         status = error_from_errno(err, "cannot take the output of %s", words->items[0]);
@@ -59,7 +59,7 @@ int program_run(struct name_list *words, bool is_verbose, struct program_output 
             posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
             posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
         }
-        status = spawn_and_wait(words_vector(words), &actions, err);
+        status = spawn_and_wait(words_argv(words), &actions, err);
         posix_spawn_file_actions_destroy(&actions);
     }
     if (output && out >= 0)
@@ -76,7 +76,7 @@ void program_output_free(struct program_output *output)
     buffer_free(&output->complaints);
 }
 
-const char *last_line_of(struct buffer *text)
+const char *program_last_line(struct buffer *text)
 {
     const char *trimmed = text->size ? text_trim(text->data) : "", *newline = strrchr(trimmed, '\n');
     return newline ? newline + 1 : *trimmed ? trimmed : "it gave no reason";

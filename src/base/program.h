@@ -12,4 +12,4 @@ struct program_output {
 int program_run(struct name_list *words, bool is_verbose, struct program_output *output, struct error *err);
 void program_output_free(struct program_output *output);
 /* Returns the last line that is not blank, and changes `text` to do so. */
-const char *last_line_of(struct buffer *text);
+const char *program_last_line(struct buffer *text);

@@ -33,14 +33,14 @@ bool words_have(const struct name_list *words, const char *word)
     return false;
 }
 
-char **words_vector(struct name_list *words)
+char **words_argv(struct name_list *words)
 {
     ARRAY_RESERVE(*words, words->count + 1);
     words->items[words->count] = NULL;
     return words->items;
 }
 
-void words_say(const struct name_list *words)
+void words_print(const struct name_list *words)
 {
     struct buffer line = {0};
     ARRAY_EACH (word, *words) {

@@ -12,7 +12,7 @@
 
 bool ancestor_next(struct ancestor *ancestor)
 {
-    if (ancestor->depth == 0 && !process_table_is_ours())
+    if (ancestor->depth == 0 && !process_procfs_matches_namespace())
         return false;
     ancestor->pid = ancestor->depth ? ancestor->stat.parent : getppid();
     return ancestor->depth++ < MAX_DEPTH && ancestor->pid > 0 && process_stat_read(ancestor->pid, &ancestor->stat);

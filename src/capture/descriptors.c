@@ -90,7 +90,7 @@ void descriptors_release(void)
 {
     if (!locked.is_incomplete)
         process_each_number("/proc/self/fd", release_unless_needed, NULL);
-    locked.is_followed = locked.count && process_table_is_ours();
+    locked.is_followed = locked.count && process_procfs_matches_namespace();
 }
 
 static void release_if_extra(int fd, void *context)

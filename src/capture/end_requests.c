@@ -36,7 +36,7 @@ bool end_request_reaches(pid_t job, int number)
 
 bool end_request_is_from_under(pid_t root, pid_t sender)
 {
-    return sender == root || (process_branch_under(root, sender) && process_table_is_ours());
+    return sender == root || (process_child_leading_to(root, sender) && process_procfs_matches_namespace());
 }
 
 void end_requests_add(struct end_requests *requests, int number, double time)

@@ -69,7 +69,7 @@ static void note_failure(const struct plan *plan, const struct job *rank, struct
     else
         buffer_printf(text, "jobmeter: rank %d on %s ended with status %d. ", rank->rank, plan->host, status);
     append_report_command(text, plan, "For all that was recorded, run: jobmeter report");
-    if (plan->has_earlier_rounds && !rank->was_asked_to_end && !rank->timed_out && team_serves_mpi(&plan->team))
+    if (plan->has_earlier_rounds && !rank->was_asked_to_end && !rank->timed_out && launch_serves_mpi(&plan->launch))
         buffer_add(text, "jobmeter: if the command uses MPI, the cause is that a rank can call MPI_Init only "
                          "once. " MPI_ROUNDS_ADVICE "\n");
 }
@@ -127,7 +127,7 @@ static void report(const struct plan *plan, const struct rank_table *rank_table,
     struct run run;
     struct error err;
     run_init(&run);
-    bool has_other_files = has_file && (plan->round || !team_is_on_one_node(&plan->team));
+    bool has_other_files = has_file && (plan->round || !launch_is_on_one_node(&plan->launch));
     if (!has_other_files || plan->load_folder(plan, &run, &err) < 0) {
         run_free(&run);
         run_init(&run);
@@ -157,7 +157,7 @@ static bool has_files_of_other_nodes(const struct plan *plan)
 /* Without a shared file system no node is the last, so the first one prints a notice. */
 static void note_if_alone(const struct plan *plan, const struct rank_table *rank_table, struct buffer *text)
 {
-    if (rank_table->all.rank != 0 || team_is_on_one_node(&plan->team) || rank_table_has_failure(rank_table))
+    if (rank_table->all.rank != 0 || launch_is_on_one_node(&plan->launch) || rank_table_has_failure(rank_table))
         return;
     while (!has_files_of_other_nodes(plan)) {
         if (clock_monotonic() > rank_table->all.started + LAUNCH_SECONDS) {
@@ -182,12 +182,12 @@ static bool mark_node_ended(const struct plan *plan, const struct rank_table *ra
     int copy = dup(folder->fd);
     if (copy >= 0)
         close(copy);
-    bool is_whole_job = (int)rank_table->count == plan->team.world_size;
-    bool knows_size = plan->team.world_size != UNKNOWN_SIZE;
+    bool is_whole_job = (int)rank_table->count == plan->launch.world_size;
+    bool knows_size = plan->launch.world_size != UNKNOWN_SIZE;
     if (!knows_size && !rank_table_has_failure(rank_table))
         clock_poll(NULL, 0, rank_table->all.started + LAUNCH_SECONDS);
     int over = markers_leave(folder, rank_table->all.rank, (int)rank_table->count, rank_table_has_failure(rank_table));
-    bool is_last = knows_size ? over >= plan->team.world_size : markers_all_have_left(folder);
+    bool is_last = knows_size ? over >= plan->launch.world_size : markers_all_have_left(folder);
     return (is_last && markers_take_task(folder, TASK_REPORT)) || is_whole_job;
 }
 
@@ -197,11 +197,11 @@ static void note_others_go_on(const struct plan *plan, const struct rank_table *
     note_failure(plan, &rank_table->ranks[reporter], text);
     if (text->size)
         return;
-    if (rank_table->all.recorder_hung || (int)rank_table->count < plan->team.local_size) {
+    if (rank_table->all.recorder_hung || (int)rank_table->count < plan->launch.local_size) {
         if (markers_take_task(plan->folder, TASK_NOTICE))
             append_report_command(text, plan,
                                   "jobmeter: the report may not come by itself. To see it, run: jobmeter report");
-    } else if (plan->team.launcher != LAUNCHER_MANUAL) {
+    } else if (plan->launch.launcher != LAUNCHER_MANUAL) {
         note_if_alone(plan, rank_table, text);
     } else if (!settings_switch(plan->settings, SETTING_QUIET)) {
         /* Each of these nodes has a log of its own. */
@@ -265,7 +265,7 @@ void finish_node(const struct plan *plan, struct rank_table *rank_table, struct 
     bool has_file = watch != NULL;
     struct buffer text = {0};
     size_t reporter = choose_reporter(rank_table);
-    bool is_shared = plan->team.launcher != LAUNCHER_NONE && has_file;
+    bool is_shared = plan->launch.launcher != LAUNCHER_NONE && has_file;
     tell_all_of_seal(rank_table);
     /* A rank that is released may start the next round, which needs the folder. */
     char *warning = has_file ? settle_folder(plan, rank_table, watch) : NULL;
@@ -302,7 +302,8 @@ static void report_from_spool(const struct plan *plan, const struct rank_table *
     char *spool = xformat("/proc/self/fd/%d", plan->folder->fd);
     run_init(&run);
     /* Another tool's report goes to files, and a launch's needs the other nodes. */
-    bool can_report = !plan->context && (int)rank_table->count == plan->team.world_size && (local_copy || !plan->round);
+    bool can_report =
+        !plan->context && (int)rank_table->count == plan->launch.world_size && (local_copy || !plan->round);
     if (can_report &&
         (local_copy ? load_run_folder(&run, local_copy, &err) : load_recording(&run, spool, NULL, &err)) == 0) {
         free(run.folder);

@@ -12,9 +12,9 @@
 /* The names of a program's libraries come before its code. */
 #define SEARCHED_BYTES (4U << 20)
 
-bool team_serves_mpi(const struct team *team)
+bool launch_serves_mpi(const struct launch *launch)
 {
-    switch (team->launcher) {
+    switch (launch->launcher) {
     case LAUNCHER_OPEN_MPI:
     case LAUNCHER_MPICH:
     case LAUNCHER_PALS:

@@ -49,13 +49,13 @@ static int open_stop_signals(void)
 struct job observer_job(const struct plan *plan, pid_t pid)
 {
     return (struct job){.kind = pid ? JOB_ATTACHED : JOB_MACHINE,
-                        .rank = plan->team.rank,
+                        .rank = plan->launch.rank,
                         .supervisor = getpid(),
                         .pid = pid,
                         .has_total_io = true};
 }
 
-static int follow(const struct plan *plan, struct job *job, double seconds, const struct round_guide *hooks,
+static int follow(const struct plan *plan, struct job *job, double seconds, const struct observer_hooks *hooks,
                   struct error *err)
 {
     pid_t pid = job->pid;
@@ -105,13 +105,13 @@ static int follow(const struct plan *plan, struct job *job, double seconds, cons
     return 0;
 }
 
-int observe(const struct plan *plan, pid_t pid, double seconds, const struct round_guide *hooks, struct error *err)
+int observe(const struct plan *plan, pid_t pid, double seconds, const struct observer_hooks *hooks, struct error *err)
 {
     struct job job = observer_job(plan, pid);
     return follow(plan, &job, seconds, hooks, err);
 }
 
-int observe_round(const struct plan *plan, struct job *job, const struct round_guide *hooks, struct error *err)
+int observe_round(const struct plan *plan, struct job *job, const struct observer_hooks *hooks, struct error *err)
 {
     return follow(plan, job, INFINITY, hooks, err);
 }

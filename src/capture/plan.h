@@ -20,7 +20,7 @@ struct plan {
     /* These give one moment on both clocks. */
     double unix_time, monotonic;
 
-    struct team team;
+    struct launch launch;
     /*
      * On a node with several ranks, one of these is open: the socket on which the recorder that this rank starts takes
      * the others in, or the one to the recorder that another has started. Otherwise both are -1.
@@ -36,8 +36,9 @@ struct plan {
     int (*load_folder)(const struct plan *plan, struct run *run, struct error *err);
     /* Makes the folder that a silent server has left unclaimed. It may wait for ever. */
     void (*claim_folder)(const struct plan *plan, struct run_folder *folder);
-    const void *context;    /* It is passed on for the use of `conclude`. */
-    double report_patience; /* `conclude` gets these further seconds where its files are what the user asked for. */
+    const void *context; /* It is passed on for the use of `conclude`. */
+    double
+        extra_report_seconds; /* `conclude` gets these further seconds where its files are what the user asked for. */
     /* The supervisor calls this when a signal first asks the job to end. It may be NULL. */
     void (*on_request_to_end)(void);
 };

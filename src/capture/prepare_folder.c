@@ -35,7 +35,7 @@ static bool must_leave_folder_empty(const struct plan *plan)
     const char *output_dir = settings_text(plan->settings, SETTING_OUTPUT_DIR);
     bool is_chosen = plan->settings->values[SETTING_OUTPUT_DIR].source >= SETTING_FROM_VARIABLE &&
                      !text_equal(text_basename(output_dir), setting_table[SETTING_OUTPUT_DIR].fallback);
-    return plan->shares_working_folder && !is_chosen && team_is_on_one_node(&plan->team) && folder_is_empty(".") &&
+    return plan->shares_working_folder && !is_chosen && launch_is_on_one_node(&plan->launch) && folder_is_empty(".") &&
            access(".", W_OK) == 0 && working_folder_holds(output_dir);
 }
 
@@ -43,10 +43,10 @@ static bool must_leave_folder_empty(const struct plan *plan)
 struct creation {
     const struct plan *plan;
     const char *name, *file_stem, *id;
-    struct claimant claimant;
+    struct claim_identity claim_identity;
     bool may_be_cut_short;
     bool needs_no_server; /* Then nothing is made yet. */
-    int status, seat;
+    int status, launch_slot;
     struct error err;
     char warning[sizeof((struct error){0}.message) + PATH_MAX];
     char destination[PATH_MAX], path[PATH_MAX];
@@ -62,7 +62,7 @@ static struct folder_request request_for(const struct creation *creation)
                                    .file_stem = creation->file_stem,
                                    .id = creation->id,
                                    .may_be_cut_short = creation->may_be_cut_short,
-                                   .claimant = creation->claimant,
+                                   .claim_identity = creation->claim_identity,
                                    .untyped_parts = untyped_parts(plan)};
 }
 
@@ -82,7 +82,7 @@ static int create_here_or_in_fallback(struct creation *creation, struct run_fold
     char *fallback = fallback_output_dir();
     int status = fallback_output_dir_prepare(fallback, &second);
     request = (struct folder_request){fallback,   request.name, request.file_stem,
-                                      request.id, claim,        .claimant = request.claimant};
+                                      request.id, claim,        .claim_identity = request.claim_identity};
     if (status == 0)
         status = run_folder_create(folder, &request, &second);
     if (status == 0)
@@ -95,14 +95,14 @@ static int create_here_or_in_fallback(struct creation *creation, struct run_fold
 
 static void create_folder(struct creation *creation, struct run_folder *folder)
 {
-    const struct team *team = &creation->plan->team;
-    bool has_seats = team->launcher == LAUNCHER_MANUAL || team->node != ANY_RANK;
-    struct folder_claim claim = {team->key, team->key_can_repeat, has_seats ? team->nodes : 0, team->node};
+    const struct launch *launch = &creation->plan->launch;
+    bool has_slots = launch->launcher == LAUNCHER_MANUAL || launch->node != ANY_RANK;
+    struct folder_claim claim = {launch->key, launch->key_can_repeat, has_slots ? launch->nodes : 0, launch->node};
     /* Without a count of the ranks, the seats tell which node is the last to end. */
-    if (team->world_size == UNKNOWN_SIZE)
-        claim.seats = MAX_LAUNCH_RANKS;
-    creation->status = create_here_or_in_fallback(creation, folder, team->launcher == LAUNCHER_NONE ? NULL : &claim);
-    creation->seat = claim.seat;
+    if (launch->world_size == UNKNOWN_SIZE)
+        claim.launch_slots = MAX_LAUNCH_RANKS;
+    creation->status = create_here_or_in_fallback(creation, folder, launch->launcher == LAUNCHER_NONE ? NULL : &claim);
+    creation->launch_slot = claim.launch_slot;
 }
 
 static void create_and_describe(void *data)
@@ -123,11 +123,11 @@ static void create_and_describe(void *data)
 
 static void take_description(const struct creation *creation, struct run_folder *folder)
 {
-    const struct team *team = &creation->plan->team;
+    const struct launch *launch = &creation->plan->launch;
     run_folder_name(folder, creation->destination, creation->file_stem,
-                    team->launcher == LAUNCHER_NONE ? 0 : team->key);
+                    launch->launcher == LAUNCHER_NONE ? 0 : launch->key);
     run_folder_set_path(folder, creation->path);
-    folder->claimant = creation->claimant;
+    folder->claim_identity = creation->claim_identity;
     folder->began_pending = creation->began_pending;
     folder->has_gitignore = creation->has_gitignore;
     folder->untyped_parts = creation->untyped_parts;
@@ -141,7 +141,7 @@ static void claim_folder(const struct plan *plan, struct run_folder *folder)
     }
     const char *file = text_basename(folder->recording);
     char *stem = xformat("%.*s", (int)(strlen(file) - strlen(RECORDING_SUFFIX)), file);
-    struct creation creation = {plan, folder->name, stem, folder->id, folder->claimant, .may_be_cut_short = true};
+    struct creation creation = {plan, folder->name, stem, folder->id, folder->claim_identity, .may_be_cut_short = true};
     create_and_describe(&creation);
     folder->is_unclaimed = false;
     if (creation.status == 0) {
@@ -156,11 +156,11 @@ static void claim_folder(const struct plan *plan, struct run_folder *folder)
 /* The job starts all the same, and the recorder makes the folder once it can. */
 static void describe_unclaimed(struct plan *plan, struct creation *creation)
 {
-    if (plan->team.rank == ANY_RANK) {
+    if (plan->launch.rank == ANY_RANK) {
         say("warning: a file server does not answer, so this node cannot join the others and is a run of its own.");
-        team_of_one(&plan->team);
+        launch_init_single(&plan->launch);
     }
-    if (plan->team.key_can_repeat && !team_is_on_one_node(&plan->team))
+    if (plan->launch.key_can_repeat && !launch_is_on_one_node(&plan->launch))
         say("warning: a file server does not answer, so only the nodes that started within %g s of each other will "
             "share a run's folder.",
             MARKERS_SAME_START_SECONDS);
@@ -169,8 +169,8 @@ static void describe_unclaimed(struct plan *plan, struct creation *creation)
     text_copy(creation->destination, PATH_MAX, destination);
     text_copy(creation->path, PATH_MAX, destination);
     creation->untyped_parts = request.untyped_parts;
-    creation->seat = plan->team.rank;
-    creation->claimant.is_late = true;
+    creation->launch_slot = plan->launch.rank;
+    creation->claim_identity.is_late = true;
     creation->is_spooled = plan->folder->is_unclaimed = true;
     free(destination);
 }
@@ -181,8 +181,8 @@ static void create_if_served(void *data)
     struct creation *creation = data;
     struct folder_request request = request_for(creation);
     char *destination = run_folder_wanted(&request);
-    creation->needs_no_server =
-        !file_server_holds(destination) && !(must_leave_folder_empty(creation->plan) && pending_places_are_served());
+    creation->needs_no_server = !file_server_path_is_on_nfs(destination) &&
+                                !(must_leave_folder_empty(creation->plan) && pending_places_are_served());
     /* The caller will look for a pending run with this id, which must not be what holds it up. */
     if (creation->needs_no_server)
         free(pending_find(destination));
@@ -221,25 +221,26 @@ static int add_recording(struct run_folder *folder, const char *file_stem, struc
     return status;
 }
 
-static struct claimant new_claimant(const struct plan *plan)
+static struct claim_identity new_claim_identity(const struct plan *plan)
 {
     char identity[64];
     double now = clock_unix();
     snprintf(identity, sizeof(identity), "%d %.9f %.9f", (int)getpid(), now, clock_monotonic());
-    return (struct claimant){team_key_with(team_key_with(0, plan->host), identity), now - file_server_seconds_waited()};
+    return (struct claim_identity){launch_key_with(launch_key_with(0, plan->host), identity),
+                                   now - file_server_seconds_waited()};
 }
 
 static int open_recording(struct plan *plan, const char *name, const char *file_stem, struct error *err)
 {
-    struct team *team = &plan->team;
+    struct launch *launch = &plan->launch;
     if (plan->folder->path)
         return add_recording(plan->folder, file_stem, err);
-    const char *id = team->launcher == LAUNCHER_NONE ? settings_text(plan->settings, SETTING_RUN_ID) : team->id;
-    struct claimant claimant = new_claimant(plan);
+    const char *id = launch->launcher == LAUNCHER_NONE ? settings_text(plan->settings, SETTING_RUN_ID) : launch->id;
+    struct claim_identity claim_identity = new_claim_identity(plan);
     /* A claim that is made again must ask for the same id. */
     struct time_text date = id ? (struct time_text){0} : run_folder_default_id();
-    struct creation creation = {plan, name, file_stem, id ? id : date.text, claimant};
-    if (file_server_is_possible())
+    struct creation creation = {plan, name, file_stem, id ? id : date.text, claim_identity};
+    if (file_server_client_is_loaded())
         creation.status = create_with_time_limit(plan, &creation);
     else
         create_folder(&creation, plan->folder);
@@ -248,8 +249,8 @@ static int open_recording(struct plan *plan, const char *name, const char *file_
         creation.status = run_folder_add_recording(plan->folder, file_stem, &creation.err);
     if (*creation.warning)
         say("warning: %s", creation.warning);
-    if (team->launcher == LAUNCHER_MANUAL)
-        team->rank = creation.seat;
+    if (launch->launcher == LAUNCHER_MANUAL)
+        launch->rank = creation.launch_slot;
     if (creation.status < 0)
         *err = creation.err;
     return creation.status;
@@ -278,15 +279,15 @@ void recording_find_folder(const struct plan *plan)
 int recording_prepare(struct plan *plan, const struct job *job, const char *file_stem, struct error *err)
 {
     const char *chosen_name = settings_text(plan->settings, SETTING_NAME);
-    chosen_name = chosen_name ? chosen_name : plan->team.name;
+    chosen_name = chosen_name ? chosen_name : plan->launch.name;
     char *name = chosen_name ? xstrdup(chosen_name) : command_default_name(plan->command);
     plan->listener = plan->joined = -1;
     plan->claim_folder = claim_folder;
     working_folder_remember();
     recording_find_folder(plan);
-    if (plan->team.local_size != 1 && !rank_socket_open(plan, job, name, file_stem)) {
-        say("warning: rank %d cannot join the others on %s, so it is a run of its own.", plan->team.rank, plan->host);
-        team_of_one(&plan->team);
+    if (plan->launch.local_size != 1 && !rank_socket_open(plan, job, name, file_stem)) {
+        say("warning: rank %d cannot join the others on %s, so it is a run of its own.", plan->launch.rank, plan->host);
+        launch_init_single(&plan->launch);
         run_folder_free(plan->folder);
     }
     if (plan->joined >= 0)

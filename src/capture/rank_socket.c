@@ -36,11 +36,11 @@ struct address {
 static struct address address_of(const struct plan *plan, const char *name, int number)
 {
     struct address address = {.name.sun_family = AF_UNIX};
-    uint64_t key = team_key_with(plan->team.key ^ plan->team.local_key, JOBMETER_VERSION);
+    uint64_t key = launch_key_with(plan->launch.key ^ plan->launch.local_key, JOBMETER_VERSION);
     /* Containers can share a network, and yet be different nodes. */
-    const char *parts[] = {plan->host, name, plan->team.id, settings_text(plan->settings, SETTING_OUTPUT_DIR)};
+    const char *parts[] = {plan->host, name, plan->launch.id, settings_text(plan->settings, SETTING_OUTPUT_DIR)};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        key = team_key_with(key, parts[i]);
+        key = launch_key_with(key, parts[i]);
     int length = snprintf(address.name.sun_path + 1, sizeof(address.name.sun_path) - 1,
                           "jobmeter/ranks/%u/%016" PRIx64 "/%d/%d", (unsigned)geteuid(), key, plan->round, number);
     address.length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
@@ -74,7 +74,7 @@ static enum outcome ask_for_admission(struct plan *plan, const struct job *job, 
         if (is_spooled)
             spool_message_take(message, (size_t)size, plan->folder);
         run_folder_adopt(plan->folder, is_spooled ? plan->folder->new_destination : message + 1, file_stem,
-                         plan->team.key, spool);
+                         plan->launch.key, spool);
     } else {
         run_folder_free(plan->folder);
     }

@@ -31,18 +31,18 @@ static void add(struct rank_table *rank_table, const struct job *job, int socket
 }
 
 void rank_table_open(struct rank_table *rank_table, const struct job *first, int socket, int listener,
-                     const struct team *team)
+                     const struct launch *launch)
 {
-    int world_size = team->world_size == UNKNOWN_SIZE ? MAX_LAUNCH_RANKS : team->world_size;
+    int world_size = launch->world_size == UNKNOWN_SIZE ? MAX_LAUNCH_RANKS : launch->world_size;
     int most = world_size < MAX_LOCAL_RANKS ? world_size : MAX_LOCAL_RANKS;
-    size_t expected = listener < 0 ? 1 : (size_t)(team->local_size == UNKNOWN_SIZE ? most : team->local_size);
+    size_t expected = listener < 0 ? 1 : (size_t)(launch->local_size == UNKNOWN_SIZE ? most : launch->local_size);
     *rank_table = (struct rank_table){xcalloc(expected, sizeof(*rank_table->ranks)),
                                       xcalloc(expected, sizeof(*rank_table->roots)),
                                       xcalloc(expected, sizeof(*rank_table->peers)),
                                       .expected = expected,
                                       .all = *first,
                                       .world_size = world_size,
-                                      .is_count_known = team->local_size != UNKNOWN_SIZE,
+                                      .is_count_known = launch->local_size != UNKNOWN_SIZE,
                                       .listener = listener};
     add(rank_table, first, socket);
 }

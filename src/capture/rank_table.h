@@ -30,7 +30,7 @@ struct rank_table {
 };
 
 void rank_table_open(struct rank_table *rank_table, const struct job *first, int socket, int listener,
-                     const struct team *team);
+                     const struct launch *launch);
 size_t rank_table_most_descriptors(const struct rank_table *rank_table);
 size_t rank_table_descriptors(const struct rank_table *rank_table, struct pollfd *descriptors);
 /* Takes what has arrived on the descriptors that the last call filled in. */

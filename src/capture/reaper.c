@@ -133,7 +133,7 @@ static void signal_if_the_jobs(int pid, void *context)
 {
     struct broadcast *broadcast = context;
     struct process_stat stat;
-    pid_t branch = process_branch_under(broadcast->job->supervisor, pid);
+    pid_t branch = process_child_leading_to(broadcast->job->supervisor, pid);
     if (branch && !job_excludes(broadcast->job, branch) && process_stat_read(pid, &stat) && process_is_alive(&stat) &&
         kill(pid, broadcast->signal) == 0)
         broadcast->count++;
@@ -142,7 +142,7 @@ static void signal_if_the_jobs(int pid, void *context)
 int reaper_signal_all(const struct job *job, int signal)
 {
     struct broadcast broadcast = {job, signal, 0};
-    if (process_table_is_ours())
+    if (process_procfs_matches_namespace())
         process_each_number("/proc", signal_if_the_jobs, &broadcast);
     else if (job->ended == 0)
         broadcast.count = kill(job->pid, signal) == 0;

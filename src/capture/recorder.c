@@ -129,7 +129,7 @@ static double sample_if_due(struct recorder *recorder)
         flush(recorder);
         flush_time = INFINITY;
     }
-    return fmin(fmin(recorder->next_sample, flush_time), sensor_set_tend(recorder->sensor_set));
+    return fmin(fmin(recorder->next_sample, flush_time), sensor_set_poll(recorder->sensor_set));
 }
 
 static void acknowledge_new_ranks(struct recorder *recorder)
@@ -396,7 +396,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
         recorder.folder_watch.signals = -1;
     else
         folder_watch_open(&recorder.folder_watch, folder);
-    rank_table_open(rank_table, job, socket, listener, &plan->team);
+    rank_table_open(rank_table, job, socket, listener, &plan->launch);
     recorder.sensing = (struct sensing){
         .sysfs = settings_text(plan->settings, SETTING_SYSFS),
         .procfs = settings_text(plan->settings, SETTING_PROCFS),
@@ -416,7 +416,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     if (task == RECORDER_FINISH && folder->is_spooled)
         start_copier(&recorder);
     /* A recorder that finishes for a single rank cannot close the recording of the node's others. */
-    bool closes = task == RECORDER_RECORD || plan->team.local_size == 1;
+    bool closes = task == RECORDER_RECORD || plan->launch.local_size == 1;
     write_ends(&recorder, closes ? record_of_close(&rank_table->all, cpu_seconds + clock_own_cpu()) : NULL);
     /* What found no room in the pending place may find it in the run's own folder. */
     if (has_file && recorder.folder_watch.lacks_room && rank_table->all.started > 0 &&
@@ -426,7 +426,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
         finish_spooled_node(plan, rank_table, recorder.copier, writer_unwritten(recorder.writer));
     else if (rank_table->all.started > 0)
         finish_node(plan, rank_table, has_file ? &recorder.folder_watch : NULL, writer_unwritten(recorder.writer));
-    else if (plan->team.launcher != LAUNCHER_NONE)
+    else if (plan->launch.launcher != LAUNCHER_NONE)
         run_folder_remove(folder);
     _exit(0);
 }

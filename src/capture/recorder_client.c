@@ -153,7 +153,7 @@ static void reap_helpers(const pid_t *helpers, size_t count, const struct job *j
 static void print_totals(const struct recorder_client *client, const struct plan *plan, const struct job *job)
 {
     char text[RECORDER_MESSAGE_SIZE], totals[160] = "";
-    if (job->kind == JOB_LAUNCHED && plan->team.launcher == LAUNCHER_NONE)
+    if (job->kind == JOB_LAUNCHED && plan->launch.launcher == LAUNCHER_NONE)
         snprintf(totals, sizeof(totals), "jobmeter: the job ended with status %d after %s, and used %s of CPU time\n",
                  job_exit_code(job), format_duration(job->ended - job->started).text,
                  format_duration(job->reaped.of[USAGE_CPU]).text);
@@ -181,7 +181,7 @@ static void conclude_alone(struct recorder_client *client, const struct plan *pl
             helpers[i + 1] = client->pid;
             wait_for(client, job, &client->sealed, start + fallbacks[i].seconds);
         }
-        client->print_deadline += plan->report_patience;
+        client->print_deadline += plan->extra_report_seconds;
         wait_for(client, job, &client->done, client->print_deadline);
         if (!client->done)
             print_totals(client, plan, job);
@@ -218,7 +218,7 @@ static void conclude_in_launch(struct recorder_client *client, const struct plan
     wait_for(client, job, &client->sealed, start + fmin(longest_wait, RECORDER_SEAL_SECONDS));
     job->recorder_hung = !client->sealed && client->socket >= 0;
     if (!client->sealed && !(has_failed && job->recorder_hung) && plan->folder->path) {
-        if (plan->team.local_size == 1)
+        if (plan->launch.local_size == 1)
             stop_recorder(client, job);
         hang_up(client);
         start_helper(client, plan, job, RECORDER_FINISH);
@@ -229,7 +229,7 @@ static void conclude_in_launch(struct recorder_client *client, const struct plan
     wait_for(client, job, &client->reporting, start + longest_wait);
     /* With all other ranks over, nothing is held up but the launcher's own end. */
     if (client->reporting) {
-        client->print_deadline = fmin(client->print_deadline + plan->report_patience, hydra_exit_deadline(job));
+        client->print_deadline = fmin(client->print_deadline + plan->extra_report_seconds, hydra_exit_deadline(job));
         wait_for(client, job, &client->done, client->print_deadline);
     }
     if (!client->done && (client->reporting || (job->rank == 0 && (!has_failed || plan->folder->is_spooled))))
@@ -241,7 +241,7 @@ void recorder_client_conclude(struct recorder_client *client, const struct plan 
     double start = clock_monotonic();
     client->is_behind = true;
     client->print_deadline = start + LAST_MESSAGE_SECONDS;
-    if (plan->team.launcher == LAUNCHER_NONE)
+    if (plan->launch.launcher == LAUNCHER_NONE)
         conclude_alone(client, plan, job, start);
     else if (job->stage == JOB_ENDED)
         conclude_in_launch(client, plan, job, start);

@@ -32,19 +32,19 @@ static json_t *shortened_command(char *const *command)
     return words;
 }
 
-static json_t *describe_launch(const struct team *team)
+static json_t *describe_launch(const struct launch *launch)
 {
-    if (team->launcher == LAUNCHER_NONE)
+    if (launch->launcher == LAUNCHER_NONE)
         return NULL;
     json_t *record = json_object();
-    json_put_text(record, "launcher", team_launcher_name(team));
-    json_put(record, "key", json_textf("%016" PRIx64, team->key));
-    json_put_number(record, "world_size", team->world_size == UNKNOWN_SIZE ? NAN : (double)team->world_size);
-    json_put_number(record, "local_size", team->local_size == UNKNOWN_SIZE ? NAN : (double)team->local_size);
-    json_put_number(record, "nodes", team->nodes ? (double)team->nodes : NAN);
-    if (team->most_nodes)
-        json_put_number(record, "most_nodes", team->most_nodes);
-    json_put_text(record, "hosts", team->hosts);
+    json_put_text(record, "launcher", launch_launcher_name(launch));
+    json_put(record, "key", json_textf("%016" PRIx64, launch->key));
+    json_put_number(record, "world_size", launch->world_size == UNKNOWN_SIZE ? NAN : (double)launch->world_size);
+    json_put_number(record, "local_size", launch->local_size == UNKNOWN_SIZE ? NAN : (double)launch->local_size);
+    json_put_number(record, "nodes", launch->nodes ? (double)launch->nodes : NAN);
+    if (launch->most_nodes)
+        json_put_number(record, "most_nodes", launch->most_nodes);
+    json_put_text(record, "hosts", launch->hosts);
     return record;
 }
 
@@ -57,12 +57,12 @@ json_t *record_of_run(const struct plan *plan, const struct job *job)
     json_put_text(record, "version", JOBMETER_VERSION);
     json_put_text(record, "name", plan->folder->name);
     json_put_text(record, "run_id", plan->folder->id);
-    if (plan->folder->claimant.is_late)
+    if (plan->folder->claim_identity.is_late)
         json_put(record, "began_without_folder", json_true());
     json_put_text(record, "mode", modes[job->kind]);
     json_put_number(record, "round", plan->round ? (double)plan->round : NAN);
-    json_put_number(record, "attempt", plan->team.attempt);
-    json_put(record, "launch", describe_launch(&plan->team));
+    json_put_number(record, "attempt", plan->launch.attempt);
+    json_put(record, "launch", describe_launch(&plan->launch));
     json_put_text(record, "host", plan->host);
     json_put(record, "command", shortened_command(plan->command));
     json_put_text(record, "directory", directory);

@@ -82,7 +82,7 @@ pid_t signal_monitor_start(pid_t root, char *const *command, int *socket)
     pid_t supervisor = getpid(), pid = helper_fork(socket);
     if (pid != 0)
         return pid;
-    helper_die_with(supervisor);
+    helper_die_with_parent(supervisor);
     /*
      * "pkill jobmeter" must miss this process, and "pkill -f train.py", which hits the job and the supervisor, must hit
      * it.

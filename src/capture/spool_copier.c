@@ -77,8 +77,8 @@ static void find_folder(struct spool_copier *copier)
     publish_folder(copier);
     restore_deliver(folder);
     folder_watch_open(&copier->watch, folder);
-    const struct team *team = &copier->plan->team;
-    double nodes = fmax(team->nodes, team->local_size > 0 ? (double)team->world_size / team->local_size : 0);
+    const struct launch *launch = &copier->plan->launch;
+    double nodes = fmax(launch->nodes, launch->local_size > 0 ? (double)launch->world_size / launch->local_size : 0);
     copier->watch.check_pause =
         fmax(copier->watch.check_pause, fmin(nodes / MAX_COPIES_A_SECOND, LONGEST_PAUSE_SECONDS));
 }

@@ -11,7 +11,7 @@
 struct header {
     char type;
     bool is_unclaimed, began_pending, has_gitignore, is_silent;
-    struct claimant claimant;
+    struct claim_identity claim_identity;
 };
 
 union control {
@@ -34,8 +34,8 @@ static void send_with_descriptor(int socket, struct iovec *parts, size_t count, 
 
 void spool_message_send(int socket, const struct run_folder *folder, bool is_silent)
 {
-    struct header header = {RECORDER_SPOOLED, folder->is_unclaimed, folder->began_pending, folder->has_gitignore,
-                            is_silent,        folder->claimant};
+    struct header header = {RECORDER_SPOOLED, folder->is_unclaimed,  folder->began_pending, folder->has_gitignore,
+                            is_silent,        folder->claim_identity};
     struct iovec parts[] = {{&header, sizeof(header)}, {folder->destination, strlen(folder->destination)}};
     send_with_descriptor(socket, parts, COUNT_OF(parts), folder->fd);
 }
@@ -67,7 +67,7 @@ void spool_message_take(const char *message, size_t size, struct run_folder *fol
         return;
     memcpy(&header, message, sizeof(header));
     folder->is_spooled = true;
-    folder->claimant = header.claimant;
+    folder->claim_identity = header.claim_identity;
     folder->is_unclaimed = header.is_unclaimed;
     folder->began_pending = header.began_pending;
     folder->has_gitignore = header.has_gitignore;

@@ -229,7 +229,7 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
     if (!supervisor.plan)
         spawn_take_over_signals(&inherited);
     double spent = supervisor.plan ? clock_own_cpu() : 0;
-    *job = (struct job){.rank = plan->team.rank, .supervisor = getpid()};
+    *job = (struct job){.rank = plan->launch.rank, .supervisor = getpid()};
     supervisor = (struct supervisor){plan, job, .gate_deadline = clock_monotonic() + READY_WAIT_SECONDS,
                                      .timeout = INFINITY, .cpu_seconds_before = spent};
 

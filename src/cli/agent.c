@@ -15,7 +15,7 @@ static int agent(struct invocation *invocation)
     struct error err = {0};
     json_put_number(options, "interval", interval);
     json_put_text(options, "host-name", invocation_flag(invocation, "host-name"));
-    libexec_become("jobmeter-agent", options, &invocation->settings, SERVING_FIX, &err);
+    libexec_exec("jobmeter-agent", options, &invocation->settings, SERVING_FIX, &err);
     json_decref(options);
     return invocation_fail(invocation, &err);
 }

@@ -86,7 +86,7 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
                         .conclude = recording_conclude,
                         .load_folder = recording_load_folder};
     int status =
-        team_detect(&plan.team, plan.settings, plan.command, invocation_flag(invocation, "as-rank") != NULL, &err);
+        launch_detect(&plan.launch, plan.settings, plan.command, invocation_flag(invocation, "as-rank") != NULL, &err);
     adopt_variables(pid);
     if (status == 0 && invocation_flag(invocation, "detach")) {
         descriptors_release_extra();
@@ -97,11 +97,11 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
         status = recording_prepare(&plan, &job, host.text, &err);
     }
     if (status == 0) {
-        struct round_guide guide = {announce, .fd = -1};
+        struct observer_hooks guide = {announce, .fd = -1};
         if (is_block)
-            guide = (struct round_guide){announce, STDIN_FILENO, learn_how_the_block_ended};
+            guide = (struct observer_hooks){announce, STDIN_FILENO, learn_how_the_block_ended};
         status = observe(&plan, pid, seconds, &guide, &err);
-        if (status < 0 && plan.team.local_size == 1)
+        if (status < 0 && plan.launch.local_size == 1)
             run_folder_remove(&folder);
         if (status == 0 && is_block)
             announce_move(&plan);
@@ -127,7 +127,8 @@ static int attach(struct invocation *invocation)
     struct process_stat stat = {.name = "machine"};
     struct error err = {0};
     int64_t unused;
-    if (pid && (!process_table_is_ours() || !process_stat_read((pid_t)pid, &stat) || !process_is_alive(&stat)))
+    if (pid &&
+        (!process_procfs_matches_namespace() || !process_stat_read((pid_t)pid, &stat) || !process_is_alive(&stat)))
         error_set(&err, "there is no process %d that this user can see", (int)pid);
     else if (pid && !process_cpu_nanoseconds((pid_t)pid, &unused))
         error_set(&err, "%d is a thread; give the id of its process", (int)pid);

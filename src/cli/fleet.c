@@ -147,7 +147,7 @@ static int serve(const struct view *view, struct invocation *invocation)
     if (fd < 0 || json_dumpfd(plan, fd, JSON_COMPACT) < 0 || lseek(fd, 0, SEEK_SET) < 0)
         error_from_errno(&err, "cannot hand the workers to the server");
     else
-        libexec_become("jobmeter-fleet", options, &invocation->settings, SERVING_FIX, &err);
+        libexec_exec("jobmeter-fleet", options, &invocation->settings, SERVING_FIX, &err);
     json_decref(plan);
     json_decref(options);
     return invocation_fail(invocation, &err);

@@ -60,7 +60,7 @@ static int check_found_folder(const char *folder, const struct invocation *invoc
 {
     bool is_users = settings_is_users_choice(&invocation->settings, SETTING_OUTPUT_DIR);
     char *job = path_parent(folder);
-    bool is_linked = link_exists(folder) || link_exists(job) || (!is_users && link_is_on_the_way(folder));
+    bool is_linked = link_exists(folder) || link_exists(job) || (!is_users && path_leads_through_link(folder));
     free(job);
     if (!is_linked)
         return 0;
@@ -74,7 +74,7 @@ static _Noreturn void become_helper(const struct launcher *launcher, const char 
     struct error err = {0};
     json_t *options = json_pack("{sosisi}", "folder", json_text(folder), "outcome", outcome, "ranks",
                                 environment_count(launcher->size, 0));
-    libexec_become(launcher->mpi->helper, options, settings, launcher->mpi->fix, &err);
+    libexec_exec(launcher->mpi->helper, options, settings, launcher->mpi->fix, &err);
     /* Every rank is in the same plight. A launcher ends them all when one fails, so the first gets time to speak. */
     if (environment_count(launcher->rank, 0) > 0)
         sleep(2);
@@ -88,7 +88,7 @@ static int write_reports(const char *folder, const struct settings *settings, st
     int status = condense_run_folder(&run, folder, settings, err);
     if (status == 0) {
         struct buffer text = {0};
-        json_t *summary = summarize(&run, settings);
+        json_t *summary = old_summarize(&run, settings);
         status = recording_save_reports(&run, summary, err);
         text_report(&text, summary, "");
         fputs(buffer_text(&text), stdout);

@@ -155,7 +155,7 @@ int report_many(const struct invocation *invocation, const struct format *format
     struct error err = {0};
     int status = 0;
     if (results)
-        codecarbon_take_over(&collector.results, results);
+        codecarbon_merge(&collector.results, results);
     if (read_wanted_tags(invocation, collector.wanted_tags, &err) < 0)
         status = invocation_misuse(invocation, "%s", err.message);
     else if (write_table(invocation, format, log_options, &collector, &err) < 0)

@@ -15,5 +15,5 @@
 #define SERVING_FIX \
     "Install libmicrohttpd-dev (Debian, Ubuntu) or libmicrohttpd-devel (Fedora, RHEL), and build jobmeter again."
 
-/* The options of access_plan, for libexec_become. `token_file` may be NULL. NULL after printing an error of usage. */
+/* The options of access_plan, for libexec_exec. `token_file` may be NULL. NULL after printing an error of usage. */
 json_t *serving_options(const struct invocation *invocation, const char *default_listen, const char *token_file);

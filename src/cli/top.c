@@ -39,10 +39,10 @@ static int top(struct invocation *invocation)
         error_set(&err, "top needs a terminal");
         error_advise(&err, 0, "Use ssh -t or srun --pty. For a pipe or a file, there are 'status' and 'report'.");
     } else {
-        libexec_become("jobmeter-top", options, &invocation->settings,
-                       "Install libncurses-dev (Debian, Ubuntu) or ncurses-devel (Fedora, RHEL), and build jobmeter "
-                       "again.",
-                       &err);
+        libexec_exec("jobmeter-top", options, &invocation->settings,
+                     "Install libncurses-dev (Debian, Ubuntu) or ncurses-devel (Fedora, RHEL), and build jobmeter "
+                     "again.",
+                     &err);
     }
     json_decref(options);
     free(run);

@@ -37,7 +37,7 @@ void recording_conclude(const struct plan *plan, const struct job *job, const st
     (void)job;
     const struct ending *ending = plan->context;
     const char *form = settings_text(plan->settings, SETTING_SUMMARY);
-    json_t *summary = summarize(run, plan->settings);
+    json_t *summary = old_summarize(run, plan->settings);
     struct error err;
     if (run->folder && recording_save_reports(run, summary, &err) < 0)
         summary_warn(summary, "The report is not saved: %s.", err.message);

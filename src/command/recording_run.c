@@ -66,7 +66,7 @@ static void conclude_earlier_rounds(const struct plan *plan, const struct job *j
     struct run run;
     struct buffer text = {0};
     run_init(&run);
-    bool is_reporter = plan->folder->path && plan->team.rank == 0 && !recording_is_out_of_reach(plan);
+    bool is_reporter = plan->folder->path && plan->launch.rank == 0 && !recording_is_out_of_reach(plan);
     if (is_reporter && run_folder_is_pending(plan->folder))
         restore_to_destination(plan->folder, &(struct error){0});
     if (is_reporter && recording_load_folder(plan, &run, &(struct error){0}) == 0) {
@@ -91,11 +91,11 @@ static int run_round(struct invocation *invocation, struct plan *plan, struct jo
     char *stem = file_stem(plan), *label = round_label(plan);
     int status = 0;
     plan->round_label = label;
-    if (recording_prepare(plan, &(struct job){.rank = plan->team.rank, .supervisor = getpid()}, stem, err) < 0) {
+    if (recording_prepare(plan, &(struct job){.rank = plan->launch.rank, .supervisor = getpid()}, stem, err) < 0) {
         status = fail_to_start(invocation, err);
     } else if (supervise(plan, job, err) < 0) {
-        /* In a team, that is for the recorder to do, once it knows that no rank has started. */
-        if (plan->team.launcher == LAUNCHER_NONE)
+        /* In a launch, that is for the recorder to do, once it knows that no rank has started. */
+        if (plan->launch.launcher == LAUNCHER_NONE)
             run_folder_remove(plan->folder);
         invocation_fail(invocation, err);
         status = err->code;
@@ -128,13 +128,13 @@ static int run_rounds(struct invocation *invocation, struct plan *plan)
     }
 }
 
-static int refuse_mpi_rounds(const struct invocation *invocation, const struct team *team, const char *program)
+static int refuse_mpi_rounds(const struct invocation *invocation, const struct launch *launch, const char *program)
 {
     struct error err = {0};
     error_set(&err, "%s is an MPI program, and a rank can call MPI_Init only once, so it cannot have rounds here",
               program);
     error_advise(&err, 0, MPI_ROUNDS_ADVICE);
-    if (team->rank == 0)
+    if (launch->rank == 0)
         return fail_to_start(invocation, &err);
     /* The launcher ends all ranks at the first failure, which must not come before the message. */
     sleep(1);
@@ -152,14 +152,14 @@ int recording_run(struct invocation *invocation, char *const *command, const str
                         .conclude = recording_conclude,
                         .load_folder = recording_load_folder,
                         .context = ending,
-                        .report_patience = ending ? ending->patience : 0};
+                        .extra_report_seconds = ending ? ending->patience : 0};
     struct error err = {0};
     bool asks_launcher = text_equal(settings_text(plan.settings, SETTING_LAUNCHER), "auto");
-    if (team_detect(&plan.team, plan.settings, command, asks_launcher, &err) < 0)
+    if (launch_detect(&plan.launch, plan.settings, command, asks_launcher, &err) < 0)
         return fail_to_start(invocation, &err);
     plan_round(&plan, 0);
-    if (plan.has_more_rounds && team_serves_mpi(&plan.team) && command_is_mpi_program(command))
-        return refuse_mpi_rounds(invocation, &plan.team, command[0]);
+    if (plan.has_more_rounds && launch_serves_mpi(&plan.launch) && command_is_mpi_program(command))
+        return refuse_mpi_rounds(invocation, &plan.launch, command[0]);
 
     struct remote_command elsewhere = {0};
     plan.command = command_copy(command);

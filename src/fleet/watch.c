@@ -267,7 +267,7 @@ bool watch_wait(struct watch *watch, struct pollfd *extras, size_t count)
         double deadline = fmin(watch->due, watch->round_ends);
         memcpy(descriptors, extras, count * sizeof(*extras));
         for (size_t i = 0; i < DESK_COUNT; i++) {
-            deadline = fmin(deadline, sensor_set_tend(watch->desks[i].sensor_set));
+            deadline = fmin(deadline, sensor_set_poll(watch->desks[i].sensor_set));
             total += sensor_set_descriptors(watch->desks[i].sensor_set, descriptors + total);
         }
         int ready = clock_poll(descriptors, total, deadline);

@@ -25,21 +25,21 @@
 #include "model/object.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names that are declared.
-#define DECLARE_STRUCT(name)                                                       \
-    struct name;                                                                   \
-    const struct object_type *name##_type(void);                                   \
-    static inline struct name *name##_init(struct name *object)                    \
-    {                                                                              \
-        return object_init(name##_type(), object);                                 \
-    }                                                                              \
-    static inline void name##_free(struct name *object)                            \
-    {                                                                              \
-        object_free(name##_type(), object);                                        \
-    }                                                                              \
+#define DECLARE_STRUCT(name)                                                         \
+    struct name;                                                                     \
+    const struct object_type *name##_type(void);                                     \
+    static inline struct name *name##_init(struct name *object)                      \
+    {                                                                                \
+        return object_init(name##_type(), object);                                   \
+    }                                                                                \
+    static inline void name##_free(struct name *object)                              \
+    {                                                                                \
+        object_free(name##_type(), object);                                          \
+    }                                                                                \
     static inline struct name *name##_copy(struct name *to, const struct name *from) \
-    {                                                                              \
-        return object_copy(name##_type(), to, from);                               \
-    }                                                                              \
+    {                                                                                \
+        return object_copy(name##_type(), to, from);                                 \
+    }                                                                                \
     struct name {
 #define STRUCT(name) DECLARE_STRUCT(name)
 #define OPTIONAL_STRUCT(name) DECLARE_STRUCT(name) bool exists;
@@ -49,12 +49,13 @@
     ;
 #define CHOICES(name) enum name {
 #define CHOICE(constant, ...) constant,
-#define END_CHOICES(set) \
-    }; \
-    const struct choices *set##_choices(void); \
+#define END_CHOICES(set)                                  \
+    }                                                     \
+    ;                                                     \
+    const struct choices *set##_choices(void);            \
     static inline const char *set##_name(enum set choice) \
-    { \
-        return set##_choices()->items[choice].name; \
+    {                                                     \
+        return set##_choices()->items[choice].name;       \
     }
 #define FIGURE(name, ...) struct figure name;
 #define NUMBER(name, ...) double name;

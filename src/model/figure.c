@@ -49,7 +49,8 @@ struct figure figure_none(const char *reason_if_it_stays_empty)
 
 struct figure figure_measured(double value)
 {
-    return isfinite(value) ? (struct figure){.value = value} : (struct figure){NAN, QUALITY_UNAVAILABLE, .why = NOT_RECORDED};
+    return isfinite(value) ? (struct figure){.value = value}
+                           : (struct figure){NAN, QUALITY_UNAVAILABLE, .why = NOT_RECORDED};
 }
 
 struct figure figure_unavailable(const char *format, ...)

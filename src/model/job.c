@@ -58,11 +58,11 @@ pid_t job_root(const struct job *job)
 
 bool job_owns(const struct job *job, pid_t pid)
 {
-    pid_t branch = process_branch_under(job_root(job), pid);
+    pid_t branch = process_child_leading_to(job_root(job), pid);
     if (job->kind != JOB_ATTACHED)
         return branch && !job_is_outsider(job, branch);
     /* A job can have started the recording itself. */
-    return pid == job->pid || (branch && pid != job->supervisor && !process_branch_under(job->supervisor, pid));
+    return pid == job->pid || (branch && pid != job->supervisor && !process_child_leading_to(job->supervisor, pid));
 }
 
 int job_exit_code(const struct job *job)

@@ -47,7 +47,8 @@ void *list_add(struct list *list, const struct object_type *type)
 /* The other kinds are unknown when they are zero. */
 static void mark_unknown(const struct object_type *type, void *object)
 {
-    FIELD_EACH (field, type) {
+    FIELD_EACH(field, type)
+    {
         void *at = (char *)object + field->offset;
         if (field->kind == FIELD_FIGURE)
             *(struct figure *)at = figure_unset();
@@ -92,8 +93,8 @@ static void release(const struct field *field, void *at)
 
 static void release_fields(const struct object_type *type, void *object)
 {
-    FIELD_EACH (field, type)
-        release(field, (char *)object + field->offset);
+    FIELD_EACH(field, type)
+    release(field, (char *)object + field->offset);
 }
 
 void object_free(const struct object_type *type, void *object)
@@ -141,8 +142,8 @@ static void unshare_value(const struct field *field, void *at)
 
 static void unshare_fields(const struct object_type *type, void *object)
 {
-    FIELD_EACH (field, type)
-        unshare_value(field, (char *)object + field->offset);
+    FIELD_EACH(field, type)
+    unshare_value(field, (char *)object + field->offset);
 }
 
 void *object_copy(const struct object_type *type, void *to, const void *from)
@@ -158,7 +159,8 @@ bool object_exists(const struct object_type *type, const void *object)
 
 void object_round(const struct object_type *type, void *object)
 {
-    FIELD_EACH (field, type) {
+    FIELD_EACH(field, type)
+    {
         void *at = (char *)object + field->offset;
         if (field->kind == FIELD_FIGURE)
             ((struct figure *)at)->value = round_for_storage(((struct figure *)at)->value);
@@ -174,7 +176,8 @@ void object_round(const struct object_type *type, void *object)
 
 struct value value_at(const struct object_type *type, const void *object, size_t offset)
 {
-    FIELD_EACH (field, type) {
+    FIELD_EACH(field, type)
+    {
         if (field->kind == FIELD_OBJECT && offset >= field->offset && offset < field->offset + field->type()->size)
             return value_at(field->type(), object ? (const char *)object + field->offset : NULL,
                             offset - field->offset);
@@ -191,9 +194,9 @@ const struct field *field_at(const struct object_type *type, size_t offset)
 
 const struct field *field_find(const struct object_type *type, const char *name)
 {
-    FIELD_EACH (field, type)
-        if (text_equal(field->name, name))
-            return field;
+    FIELD_EACH(field, type)
+    if (text_equal(field->name, name))
+        return field;
     return NULL;
 }
 
@@ -285,12 +288,18 @@ bool value_equal(struct value a, struct value b)
 static size_t size_of(const struct field *field)
 {
     static const size_t sizes[] = {
-        [FIELD_FIGURE] = sizeof(struct figure),   [FIELD_NUMBER] = sizeof(double),
-        [FIELD_INTEGER] = sizeof(int),            [FIELD_TEXT] = sizeof(char *),
-        [FIELD_FLAG] = sizeof(bool),              [FIELD_ANSWER] = sizeof(enum answer),
-        [FIELD_CHOICE] = sizeof(int),             [FIELD_TEXTS] = sizeof(struct name_list),
-        [FIELD_INTEGERS] = sizeof(struct integers), [FIELD_TAGS] = sizeof(struct tags),
-        [FIELD_LIST] = sizeof(struct list),       [FIELD_CAVEAT] = sizeof(struct caveat),
+        [FIELD_FIGURE] = sizeof(struct figure),
+        [FIELD_NUMBER] = sizeof(double),
+        [FIELD_INTEGER] = sizeof(int),
+        [FIELD_TEXT] = sizeof(char *),
+        [FIELD_FLAG] = sizeof(bool),
+        [FIELD_ANSWER] = sizeof(enum answer),
+        [FIELD_CHOICE] = sizeof(int),
+        [FIELD_TEXTS] = sizeof(struct name_list),
+        [FIELD_INTEGERS] = sizeof(struct integers),
+        [FIELD_TAGS] = sizeof(struct tags),
+        [FIELD_LIST] = sizeof(struct list),
+        [FIELD_CAVEAT] = sizeof(struct caveat),
     };
     return field->kind == FIELD_OBJECT ? field->type()->size : sizes[field->kind];
 }

@@ -98,12 +98,12 @@ struct field {
     enum unit unit;
     enum join over_rounds;
     const char *help;
-    enum join over_parts;  /* It says how ranks make a node, and nodes a run. */
-    bool is_omitted;       /* JSON leaves it out while it is unknown, false or empty. */
-    bool is_nullable;      /* A LIST that does not exist is null in JSON, and not []. */
-    bool is_never_null;    /* An OBJECT that does not exist is {} in JSON. */
-    bool is_keyed;         /* A LIST is an object in JSON, whose keys are its items' first fields. */
-    bool has_array_items;  /* Each item of a LIST is an array of its values in JSON. */
+    enum join over_parts; /* It says how ranks make a node, and nodes a run. */
+    bool is_omitted;      /* JSON leaves it out while it is unknown, false or empty. */
+    bool is_nullable;     /* A LIST that does not exist is null in JSON, and not []. */
+    bool is_never_null;   /* An OBJECT that does not exist is {} in JSON. */
+    bool is_keyed;        /* A LIST is an object in JSON, whose keys are its items' first fields. */
+    bool has_array_items; /* Each item of a LIST is an array of its values in JSON. */
 };
 
 struct object_type {
@@ -123,8 +123,8 @@ struct list {
 };
 
 /* Walks a type's fields. It passes over each CAVEAT, which belongs to the field before it. */
-#define FIELD_EACH(field_, type)                                                                          \
-    for (const struct field * (field_) = (type)->fields; (field_) < (type)->fields + (type)->count; (field_)++) \
+#define FIELD_EACH(field_, type)                                                                               \
+    for (const struct field *(field_) = (type)->fields; (field_) < (type)->fields + (type)->count; (field_)++) \
         if ((field_)->kind != FIELD_CAVEAT)
 
 /* Makes every field unknown, without freeing anything, and returns `object`. */
@@ -150,7 +150,8 @@ struct value {
 /* Names a field by its member, so that a misspelt one does not compile: FIELD_OF(summary_job, cpu_seconds). */
 #define FIELD_OF(type, member) field_at(type##_type(), offsetof(struct type, member))
 /* The same, in one object. The member may lie in a nested OBJECT: VALUE_OF(summary, summary, job.cpu_seconds). */
-#define VALUE_OF(type, object, member) value_at(type##_type(), (const struct type *){object}, offsetof(struct type, member))
+#define VALUE_OF(type, object, member) \
+    value_at(type##_type(), (const struct type *){object}, offsetof(struct type, member))
 
 /* Finds the innermost field at an offset. `object` may be NULL. */
 struct value value_at(const struct object_type *type, const void *object, size_t offset);

@@ -62,7 +62,8 @@ void bridge_records_from_json(struct records *to, const json_t *set)
 
 void bridge_records_to_json(json_t *set, const struct records *from)
 {
-    FIELD_EACH (kind, record_lists_type()) {
+    FIELD_EACH(kind, record_lists_type())
+    {
         const struct list *list = records_list(from, kind);
         for (size_t i = 0; i < list->count; i++) {
             json_t *record = record_to_json(kind, list_item(list, kind->type(), i));

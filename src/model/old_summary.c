@@ -65,7 +65,8 @@ struct figure summary_labelled(double value, const json_t *entry)
     const char *label = json_string_value(json_object_get(entry, "label"));
     for (enum quality quality = QUALITY_ESTIMATED; label && quality <= QUALITY_UNAVAILABLE; quality++) {
         if (text_equal(label, quality_name(quality))) {
-            return (struct figure){value, quality, .why = caveat_new(quality, json_text_at(entry, "reason", "")).reason};
+            return (struct figure){value, quality,
+                                   .why = caveat_new(quality, json_text_at(entry, "reason", "")).reason};
         }
     }
     return figure_measured(value);

@@ -6,7 +6,6 @@
 
 #include <jansson.h>
 
-
 /* An object in a summary, with the JSON pointer under which the quality of its figures is listed. */
 struct section {
     json_t *summary;

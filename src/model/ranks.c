@@ -49,8 +49,12 @@ struct ranks ranks_of_node(const struct node *node)
         if (!records_get(node->records, RECORD_START, id))
             *ARRAY_PUSH(ranks) = rank_named(node, id);
     if (!ranks.count)
-        *ARRAY_PUSH(ranks) = (struct rank){
-            .allocation = records_first(node->records, RECORD_ALLOCATION), .typed_end = RECORD_GET(&node->typed_records, end, NULL), .typed_remainder = RECORD_GET(&node->typed_records, remainder, NULL), .typed_allocation = RECORD_FIRST(&node->typed_records, allocation), .state = node->state, .to = node->seconds};
+        *ARRAY_PUSH(ranks) = (struct rank){.allocation = records_first(node->records, RECORD_ALLOCATION),
+                                           .typed_end = RECORD_GET(&node->typed_records, end, NULL),
+                                           .typed_remainder = RECORD_GET(&node->typed_records, remainder, NULL),
+                                           .typed_allocation = RECORD_FIRST(&node->typed_records, allocation),
+                                           .state = node->state,
+                                           .to = node->seconds};
     if (ranks.count == 1)
         ranks.items[0].entity = NULL;
     qsort(ranks.items, ranks.count, sizeof(*ranks.items), by_number);

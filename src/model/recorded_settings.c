@@ -33,8 +33,8 @@ static void describe_settings(void)
 const struct object_type *recorded_settings_type(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static const struct object_type type = {"recorded_settings", sizeof(struct recorded_settings), fields, SETTING_COUNT,
-                                            .is_optional = true};
+    static const struct object_type type = {"recorded_settings", sizeof(struct recorded_settings), fields,
+                                            SETTING_COUNT, .is_optional = true};
     pthread_once(&once, describe_settings);
     return &type;
 }

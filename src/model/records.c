@@ -14,8 +14,8 @@ static size_t number_of_kind(const struct field *kind)
 
 static void make_missing_records(void)
 {
-    FIELD_EACH (kind, record_lists_type())
-        missing_records[number_of_kind(kind)] = object_init(kind->type(), xmalloc(kind->type()->size));
+    FIELD_EACH(kind, record_lists_type())
+    missing_records[number_of_kind(kind)] = object_init(kind->type(), xmalloc(kind->type()->size));
 }
 
 static char **id_in(const struct field *kind, const void *record)
@@ -67,7 +67,8 @@ void *records_place(struct records *records, const struct field *kind, const cha
 
 void records_merge(struct records *records, const struct records *more)
 {
-    FIELD_EACH (kind, record_lists_type()) {
+    FIELD_EACH(kind, record_lists_type())
+    {
         const struct list *list = records_list(more, kind);
         for (size_t i = 0; i < list->count; i++) {
             const void *from = list_item(list, kind->type(), i);

@@ -22,7 +22,8 @@ struct records {
 #define RECORD_KIND(kind) (&record_lists_type()->fields[offsetof(struct record_lists, kind) / sizeof(struct list)])
 #define RECORD_STRUCT(kind) __typeof__(*((struct record_lists *)NULL)->kind.items)
 
-/* These three never give NULL, even for a NULL id. A record that is missing has `exists` false, and every field unknown. */
+/* These three never give NULL, even for a NULL id. A record that is missing has `exists` false, and every field
+ * unknown. */
 #define RECORD_GET(records, kind, id) ((const RECORD_STRUCT(kind) *)records_find(records, RECORD_KIND(kind), id))
 /* A kind that has no ids is under "". */
 #define RECORD_ONLY(records, kind) RECORD_GET(records, kind, "")

@@ -29,7 +29,7 @@ struct node {
     char *path;            /* The file that it came from. */
     const char *source;    /* The kind of foreign file that that is, or NULL for a recording. Static text. */
     node_replayer *replay; /* It is set where the node has a foreign file of samples to itself. */
-    json_t *records; /* OLD */
+    json_t *records;       /* OLD */
     struct records typed_records;
     ARRAY(struct series *) series;
     unsigned first_series[METRIC_COUNT]; /* The place of each metric's first, from 1; or 0. */

@@ -110,7 +110,7 @@ int condense_recordings(struct run *run, const struct name_list *paths, const st
     struct condenser condenser = {run, settings};
     if (load_recordings(run, paths, &(struct node_visitor){examine, join, &condenser}, err) < 0)
         return -1;
-    run->summary = summarizer_finish(&condenser.summarizer, run, &condenser.factors);
+    run->summary = old_summarizer_finish(&condenser.summarizer, run, &condenser.factors);
     return 0;
 }
 

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "report/format.h"
 #include "report/markup.h"
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 #include "store/reader.h"
 
 #include <math.h>

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "model/run.h"
+#include "model/summary.h"
 
 #include <stdio.h>
 
 struct report {
     const json_t *summary;
-    const struct run *run; /* NULL where only a summary was read. */
+    const struct run *run;               /* NULL where only a summary was read. */
+    const struct summary *typed_summary; /* `summary` is OLD. Saving fills in whichever is NULL. */
 };
 
 struct buffer;

@@ -3,7 +3,7 @@
 
 #include "report/compare/view.h"
 #include "report/format.h"
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 
 static int write_json(const struct report *report, FILE *out, struct error *err)
 {

@@ -1,6 +1,6 @@
 /* One run for a paper: a ledger of one row. */
 #include "report/format.h"
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 
 static int write_latex(const struct report *report, FILE *out, struct error *err)
 {

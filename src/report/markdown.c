@@ -1,14 +1,14 @@
 /* A summary for a pull request. */
 #include "base/json.h"
 #include "base/text.h"
-#include "report/compare/compare.h"
+#include "report/compare/writers.h"
 #include "report/field_words.h"
 #include "report/finding_words.h"
 #include "report/format.h"
 #include "report/headlines/headlines.h"
 #include "report/markup.h"
 #include "report/slurm_words.h"
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 
 #include <string.h>
 

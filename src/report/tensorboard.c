@@ -140,7 +140,7 @@ static char *subfolder_for(const char *folder, const json_t *summary)
                          TEXT_AT_MOST(100, json_text_at(summary, "run/id", "log")));
     for (char *slash = path + strlen(folder) + 1; (slash = strchr(slash, '/'));)
         *slash = '-';
-    char *unlinked = link_bypass_last(path);
+    char *unlinked = link_free_name(path);
     free(path);
     return unlinked;
 }

@@ -3,12 +3,12 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "report/compare/compare.h"
+#include "report/compare/writers.h"
 #include "report/finding_words.h"
 #include "report/format.h"
 #include "report/headlines/headlines.h"
 #include "report/slurm_words.h"
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 #include "store/folders.h"
 
 #include <string.h>
@@ -39,7 +39,8 @@ static bool is_among_warnings(const json_t *summary, const char *reason)
 static bool is_first_with_reason(const struct headlines *lines, const struct headline *line)
 {
     for (const struct headline *earlier = lines->items; earlier < line; earlier++)
-        if (earlier->trust.quality == line->trust.quality && text_equal(figure_reason(earlier->trust), figure_reason(line->trust)))
+        if (earlier->trust.quality == line->trust.quality &&
+            text_equal(figure_reason(earlier->trust), figure_reason(line->trust)))
             return false;
     return true;
 }

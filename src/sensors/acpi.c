@@ -211,6 +211,6 @@ const struct sensor acpi_sensor = {
     .detect = acpi_detect,
     .open = acpi_open,
     .read = acpi_read,
-    .tend = acpi_poll,
+    .poll_between_samples = acpi_poll,
     .close = acpi_close,
 };

@@ -65,7 +65,7 @@ enum owner gpu_owner_of(pid_t pid, const struct sensing *sensing, int *rank)
         return OWNER_UNKNOWN;
     if (sensing->roots ? find_rank(pid, sensing, rank) : job_owns(sensing->job, pid))
         return OWNER_JOB;
-    return process_table_is_ours() && !gpu_has_hidden_rank(sensing) ? OWNER_OTHER : OWNER_UNKNOWN;
+    return process_procfs_matches_namespace() && !gpu_has_hidden_rank(sensing) ? OWNER_OTHER : OWNER_UNKNOWN;
 }
 
 static void list_user(struct gpu_users *users, struct gpu_user user)

@@ -184,6 +184,6 @@ const struct sensor marks_sensor = {
     .subject = FOR_EACH_RANK,
     .open = marks_open,
     .read = marks_read,
-    .tend = marks_poll,
+    .poll_between_samples = marks_poll,
     .close = marks_close,
 };

@@ -94,9 +94,9 @@ static void send_readings(int socket, struct sensing *sensing, size_t *announced
 static void poll_until_asked(const struct sensor *sensor, void *state, struct sensing *sensing, int socket)
 {
     struct pollfd request = {.fd = socket, .events = POLLIN};
-    for (double due = 0; sensor->tend && clock_poll(&request, 1, due) <= 0;) {
+    for (double due = 0; sensor->poll_between_samples && clock_poll(&request, 1, due) <= 0;) {
         sensing->now = clock_monotonic();
-        due = sensor->tend(state, sensing);
+        due = sensor->poll_between_samples(state, sensing);
     }
 }
 
@@ -144,7 +144,7 @@ void probe_start(struct probe *probe, const struct sensor *sensor, struct sensin
     pid_t parent = getpid();
     probe->pid = helper_fork(&probe->socket);
     if (probe->pid == 0) {
-        helper_die_with(parent);
+        helper_die_with_parent(parent);
         helper_rename("jobmeter-probe", NULL);
         helper_drop_descriptors(&probe->socket, 1);
         /* A driver's crash must not leave a core file among the user's work. */

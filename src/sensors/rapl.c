@@ -190,6 +190,6 @@ const struct sensor rapl_sensor = {
     .help = "energy of the processors and their memory",
     .open = rapl_open,
     .read = rapl_read,
-    .tend = rapl_poll,
+    .poll_between_samples = rapl_poll,
     .close = rapl_close,
 };

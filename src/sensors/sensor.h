@@ -65,7 +65,7 @@ struct sensor {
     void *(*open)(struct sensing *sensing, struct error *err);
     void (*read)(void *state, struct sensing *sensing);
     /* This optional function does the work that cannot wait for the next sample. It returns when it is next due. */
-    double (*tend)(void *state, struct sensing *sensing);
+    double (*poll_between_samples)(void *state, struct sensing *sensing);
     void (*close)(void *state);
 };
 

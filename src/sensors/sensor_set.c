@@ -224,14 +224,14 @@ void sensor_set_await(struct sensor_set *sensor_set, double deadline)
     }
 }
 
-double sensor_set_tend(struct sensor_set *sensor_set)
+double sensor_set_poll(struct sensor_set *sensor_set)
 {
     double due = INFINITY;
     sensor_set->sensing->now = clock_monotonic();
     ARRAY_EACH (instance, sensor_set->instances) {
-        if (instance->state && instance->sensor->tend) {
+        if (instance->state && instance->sensor->poll_between_samples) {
             struct sensing own = sensing_of_instance(sensor_set, instance);
-            due = fmin(due, instance->sensor->tend(instance->state, &own));
+            due = fmin(due, instance->sensor->poll_between_samples(instance->state, &own));
         }
     }
     return due;

@@ -29,6 +29,6 @@ bool sensor_set_is_waiting(const struct sensor_set *sensor_set);
 /* Waits until every isolated sensor has answered, but not past `deadline`. */
 void sensor_set_await(struct sensor_set *sensor_set, double deadline);
 /* Does the work that is due between samples, and returns when there is more. */
-double sensor_set_tend(struct sensor_set *sensor_set);
+double sensor_set_poll(struct sensor_set *sensor_set);
 /* Returns the CPU time that the isolated sensors used. */
 double sensor_set_close(struct sensor_set *sensor_set);

@@ -192,7 +192,7 @@ bool run_folder_find_claimed(struct run_folder *folder)
 void run_folder_drop_owner_link(const struct run_folder *folder)
 {
     if (!folder->markers)
-        owner_link_remove(folder->path, folder->claimant.token);
+        owner_link_remove(folder->path, folder->claim_identity.token);
 }
 
 /* An id is taken by a run in either of its places, unless that is another node of the same launch. */
@@ -213,11 +213,11 @@ static bool take(struct run_folder *folder, const struct folder_request *request
 {
     struct folder_claim *claim = request->claim;
     /* After a late start, a pending run with this id may be the run's own local copy. */
-    bool minds_other_place = !request->claimant.is_late || folder->began_pending;
+    bool minds_other_place = !request->claim_identity.is_late || folder->began_pending;
     bool is_free = !minds_other_place || !is_taken_in_other_place(folder, claim);
     if (is_free && !claim) {
         if (request->may_be_cut_short
-                ? !owner_link_take_folder(folder->path, folder->claimant.token, request->claimant.is_late)
+                ? !owner_link_take_folder(folder->path, folder->claim_identity.token, request->claim_identity.is_late)
                 : mkdir(folder->path, 0777) < 0)
             return false;
         /* Of two runs that take the two places at once, one at least now sees the other. */
@@ -280,7 +280,7 @@ int run_folder_create(struct run_folder *folder, const struct folder_request *re
     char *place = request->wants_pending ? pending_create(parent) : NULL;
     *folder = (struct run_folder){.name = xstrdup(request->name),
                                   .fd = -1,
-                                  .claimant = request->claimant,
+                                  .claim_identity = request->claim_identity,
                                   .began_pending = place != NULL,
                                   .untyped_parts = request->untyped_parts};
     int status = refuse_links(parent, request->untyped_parts - 1, err) < 0
@@ -291,8 +291,8 @@ int run_folder_create(struct run_folder *folder, const struct folder_request *re
     if (status == 0) {
         note_gitignore(folder);
         name_recording(folder, request->file_stem);
-        folder->is_spooled =
-            file_server_holds(folder->path) || (folder->began_pending && file_server_holds(folder->destination));
+        folder->is_spooled = file_server_path_is_on_nfs(folder->path) ||
+                             (folder->began_pending && file_server_path_is_on_nfs(folder->destination));
         if (folder->is_spooled)
             return 0;
         status = create_recording(folder, request->file_stem, err);
@@ -343,7 +343,7 @@ void run_folder_copy_names(struct run_folder *to, const struct run_folder *from)
     replace(&to->recording, xstrdup(from->recording));
     replace(&to->markers, from->markers ? xstrdup(from->markers) : NULL);
     *to->new_destination = '\0';
-    to->claimant = from->claimant;
+    to->claim_identity = from->claim_identity;
     to->is_spooled = from->is_spooled;
     to->is_unclaimed = from->is_unclaimed;
     to->began_pending = from->began_pending;

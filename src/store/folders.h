@@ -21,7 +21,7 @@ struct held_recording {
 };
 
 /* These let a claim that was cut short, or that comes late, find the right folder. */
-struct claimant {
+struct claim_identity {
     uint64_t token;      /* No other run or node has it. */
     double started_unix; /* This node began at this time, before any wait for a server. */
     bool is_late;        /* The job began before its folder was known. */
@@ -36,7 +36,7 @@ struct run_folder {
     int fd;          /* That file, or its spool, is open for reading and appending. */
     char *markers;   /* The nodes of one launch put their markers into this folder. It may be NULL. */
     ARRAY(struct held_recording) earlier_rounds;
-    struct claimant claimant;
+    struct claim_identity claim_identity;
     bool is_spooled;   /* The descriptors are spools, and the files are copies of them. */
     bool is_unclaimed; /* The server was silent, so the folder has its name but is not made yet. */
     /* The run began in its pending place, so that the working folder stays empty for the job. */
@@ -51,8 +51,8 @@ struct run_folder {
 struct folder_claim {
     uint64_t key;
     bool key_can_repeat;
-    int seats; /* If this is above 0, the folder has room for that many nodes. */
-    int seat;  /* This node takes that slot, or any if it is below 0. It is set to the one taken. */
+    int launch_slots; /* If this is above 0, the folder has room for that many nodes. */
+    int launch_slot;  /* This node takes that slot, or any if it is below 0. It is set to the one taken. */
 };
 
 struct folder_request {
@@ -62,7 +62,7 @@ struct folder_request {
     int untyped_parts;
     bool wants_pending;
     bool may_be_cut_short; /* The caller may be killed at any step, and then makes a late claim. */
-    struct claimant claimant;
+    struct claim_identity claim_identity;
 };
 
 /* Makes a new folder and this node's empty recording in it. On NFS it makes no recording, and sets `is_spooled`. */

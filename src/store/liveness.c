@@ -18,8 +18,8 @@ static bool pid_space(char space[SPACE_SIZE])
 {
     char boot[48];
     struct stat status;
-    if (!file_read_short("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)) || !process_table_is_ours() ||
-        stat("/proc/self/ns/pid", &status) < 0)
+    if (!file_read_short("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)) ||
+        !process_procfs_matches_namespace() || stat("/proc/self/ns/pid", &status) < 0)
         return false;
     snprintf(space, SPACE_SIZE, "%s/%llu", boot, (unsigned long long)status.st_ino);
     return true;

@@ -78,7 +78,7 @@ static bool read_number(const struct run_folder *folder, const char *prefix, uin
 static char *draft_path(const struct run_folder *folder)
 {
     return xformat("%.*s.new-%016" PRIx64, (int)(text_basename(folder->path) - folder->path), folder->path,
-                   folder->claimant.token);
+                   folder->claim_identity.token);
 }
 
 static void remove_draft(const struct run_folder *folder)
@@ -94,8 +94,8 @@ static void remove_draft(const struct run_folder *folder)
 static bool put_start(const struct run_folder *draft, const struct folder_request *request)
 {
     char name[48];
-    snprintf(name, sizeof(name), START_PREFIX "%lld", llround(request->claimant.started_unix * 1000));
-    return put_marker(draft, name) && (!request->claimant.is_late || put_marker(draft, LATE_MARKER));
+    snprintf(name, sizeof(name), START_PREFIX "%lld", llround(request->claim_identity.started_unix * 1000));
+    return put_marker(draft, name) && (!request->claim_identity.is_late || put_marker(draft, LATE_MARKER));
 }
 
 /* The folder appears with its key in it, or not at all. `now` gets the file server's time. */
@@ -164,10 +164,10 @@ static int count_markers(const struct run_folder *folder, const char *prefix)
 static bool is_same_launch(const struct run_folder *folder, const struct folder_request *request, double now)
 {
     uint64_t milliseconds;
-    if (!request->claimant.is_late && isnan(changed_at(folder->markers, LATE_MARKER)))
+    if (!request->claim_identity.is_late && isnan(changed_at(folder->markers, LATE_MARKER)))
         return is_still_open(folder, now);
     return read_number(folder, START_PREFIX, &milliseconds) &&
-           fabs((double)milliseconds / 1000 - folder->claimant.started_unix) <= MARKERS_SAME_START_SECONDS;
+           fabs((double)milliseconds / 1000 - folder->claim_identity.started_unix) <= MARKERS_SAME_START_SECONDS;
 }
 
 struct marker_name {
@@ -178,28 +178,28 @@ struct marker_name {
 static struct marker_name attempt_prefix(const struct run_folder *folder)
 {
     struct marker_name name;
-    snprintf(name.text, sizeof(name.text), "attempt.%016" PRIx64 ".", folder->claimant.token);
+    snprintf(name.text, sizeof(name.text), "attempt.%016" PRIx64 ".", folder->claim_identity.token);
     return name;
 }
 
-static struct marker_name slot_name(int seat)
+static struct marker_name slot_name(int launch_slot)
 {
     struct marker_name name;
-    snprintf(name.text, sizeof(name.text), NODE_PREFIX "%d", seat);
+    snprintf(name.text, sizeof(name.text), NODE_PREFIX "%d", launch_slot);
     return name;
 }
 
-static bool try_slot(const struct run_folder *folder, int seat, bool may_be_cut_short)
+static bool try_slot(const struct run_folder *folder, int launch_slot, bool may_be_cut_short)
 {
     if (!may_be_cut_short)
-        return put_marker(folder, slot_name(seat).text);
-    if (!isnan(changed_at(folder->markers, slot_name(seat).text))) {
+        return put_marker(folder, slot_name(launch_slot).text);
+    if (!isnan(changed_at(folder->markers, slot_name(launch_slot).text))) {
         errno = EEXIST;
         return false;
     }
     char attempt[64];
-    snprintf(attempt, sizeof(attempt), "%s%d", attempt_prefix(folder).text, seat);
-    bool is_taken = put_marker(folder, attempt) && put_marker(folder, slot_name(seat).text);
+    snprintf(attempt, sizeof(attempt), "%s%d", attempt_prefix(folder).text, launch_slot);
+    bool is_taken = put_marker(folder, attempt) && put_marker(folder, slot_name(launch_slot).text);
     if (!is_taken)
         remove_marker(folder, attempt);
     return is_taken;
@@ -207,25 +207,26 @@ static bool try_slot(const struct run_folder *folder, int seat, bool may_be_cut_
 
 static bool resume_attempt(const struct run_folder *folder, struct folder_claim *claim)
 {
-    uint64_t seat;
-    if (!read_number(folder, attempt_prefix(folder).text, &seat) || seat >= (uint64_t)claim->seats)
+    uint64_t launch_slot;
+    if (!read_number(folder, attempt_prefix(folder).text, &launch_slot) || launch_slot >= (uint64_t)claim->launch_slots)
         return false;
-    claim->seat = (int)seat;
-    return put_marker(folder, slot_name(claim->seat).text) || errno == EEXIST;
+    claim->launch_slot = (int)launch_slot;
+    return put_marker(folder, slot_name(claim->launch_slot).text) || errno == EEXIST;
 }
 
 static bool take_slot(const struct run_folder *folder, const struct folder_request *request)
 {
     struct folder_claim *claim = request->claim;
-    if (request->claimant.is_late && resume_attempt(folder, claim))
+    if (request->claim_identity.is_late && resume_attempt(folder, claim))
         return true;
-    int first = claim->seat < 0 ? count_markers(folder, NODE_PREFIX) : claim->seat;
+    int first = claim->launch_slot < 0 ? count_markers(folder, NODE_PREFIX) : claim->launch_slot;
     errno = EEXIST;
-    for (int tries = 0; tries < (claim->seat < 0 ? claim->seats : 1) && first < claim->seats && errno == EEXIST;
+    for (int tries = 0;
+         tries < (claim->launch_slot < 0 ? claim->launch_slots : 1) && first < claim->launch_slots && errno == EEXIST;
          tries++) {
-        int seat = (first + tries) % claim->seats;
-        if (try_slot(folder, seat, request->may_be_cut_short)) {
-            claim->seat = seat;
+        int launch_slot = (first + tries) % claim->launch_slots;
+        if (try_slot(folder, launch_slot, request->may_be_cut_short)) {
+            claim->launch_slot = launch_slot;
             return true;
         }
     }
@@ -236,7 +237,7 @@ bool markers_join(const struct run_folder *folder, const struct folder_request *
 {
     const struct folder_claim *claim = request->claim;
     double now = NAN;
-    if (request->claimant.is_late)
+    if (request->claim_identity.is_late)
         remove_draft(folder);
     bool exists = file_exists(folder->path), is_ours = exists && could_be_ours(folder);
     /* The draft also gives the time. */
@@ -247,7 +248,7 @@ bool markers_join(const struct run_folder *folder, const struct folder_request *
         is_ours = is_new || (could_be_ours(folder) && (!claim->key_can_repeat || is_same_launch(folder, request, now)));
     }
     errno = EEXIST;
-    return is_ours && (claim->seats <= 0 || take_slot(folder, request));
+    return is_ours && (claim->launch_slots <= 0 || take_slot(folder, request));
 }
 
 int markers_leave(const struct run_folder *folder, int first_rank, int count, bool failed)

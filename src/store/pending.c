@@ -156,7 +156,7 @@ bool pending_places_answer(void)
 bool pending_places_are_served(void)
 {
     char *start = root_path(ROOT_IN_STATE_FOLDER);
-    bool is_served = file_server_holds(start) || file_server_holds(fallback_temporary_folder());
+    bool is_served = file_server_path_is_on_nfs(start) || file_server_path_is_on_nfs(fallback_temporary_folder());
     free(start);
     return is_served;
 }

@@ -16,7 +16,7 @@ static void check_temporary_folder(void *is_fit)
 {
     struct statvfs system;
     const char *folder = fallback_temporary_folder();
-    *(bool *)is_fit = !file_server_holds(folder) && statvfs(folder, &system) == 0 &&
+    *(bool *)is_fit = !file_server_path_is_on_nfs(folder) && statvfs(folder, &system) == 0 &&
                       (double)system.f_bavail * (double)system.f_frsize >= MIN_FREE_BYTES;
 }
 

@@ -77,9 +77,9 @@ static bool put_rank_state(struct row *row, const struct live_node *node, const 
     char words[32];
     snprintf(words, sizeof(words), "exit %d", code);
     if (end || is_lost)
-        put_text(row, is_lost                   ? "lost"
+        put_text(row, is_lost                       ? "lost"
                       : old_rank_was_cut_short(end) ? "interrupted"
-                                                : words)
+                                                    : words)
             ->is_alarming = !old_rank_succeeded(end);
     else
         put_node_state(row, node);

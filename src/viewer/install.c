@@ -34,7 +34,8 @@ static int run_step(struct name_list *words, const char *action, bool is_verbose
     int status = program_run(words, is_verbose, is_verbose ? NULL : &output, err);
     if (status > 0)
         error_set(err, "cannot %s: %s", action,
-                  is_verbose ? "see above" : last_line_of(output.complaints.size ? &output.complaints : &output.out));
+                  is_verbose ? "see above"
+                             : program_last_line(output.complaints.size ? &output.complaints : &output.out));
     program_output_free(&output);
     return status == 0 ? 0
                        : error_advise(err, 0,

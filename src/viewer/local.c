@@ -183,7 +183,7 @@ static int explain_end(const struct viewer *viewer, struct error *err)
     char *path = file_of(viewer->name, LOG_SUFFIX);
     struct buffer log = {0};
     file_read_all(path, LARGEST_LOG_BYTES, &log);
-    error_set(err, "TensorBoard ended before it answered: %s", last_line_of(&log));
+    error_set(err, "TensorBoard ended before it answered: %s", program_last_line(&log));
     buffer_free(&log);
     free(path);
     return error_advise(err, 0, "--keep-on-failure keeps its log, and --install gets a TensorBoard of jobmeter's own.");

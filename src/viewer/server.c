@@ -22,10 +22,10 @@
 /* The program is the recorded process, and the proxy is a child that ends with it. */
 static _Noreturn void become_program(const struct server *server)
 {
-    char **argv = words_vector(server->words);
+    char **argv = words_argv(server->words);
     pid_t program = getpid(), proxy = fork();
     if (proxy == 0) {
-        helper_die_with(program);
+        helper_die_with_parent(program);
         proxy_serve(&server->proxy);
     }
     int code = errno, log = open(server->log_file, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);

@@ -60,7 +60,7 @@ int tensorboard_start(const char *log_path, const struct tensorboard_files *file
         words_add(&words, "--flagfile=%s", flag_file);
         say("starting TensorBoard on %s", log_path);
         if (is_verbose) {
-            words_say(&words);
+            words_print(&words);
             say("its output goes to %s", files->log);
         }
         json_put_number(record, "port", port);

@@ -33,8 +33,8 @@ static void sample(struct bench *bench, enum moment moment)
         }
         if (bench->states[i])
             sensor->read(bench->states[i], sensing);
-        if (bench->states[i] && sensor->tend)
-            sensor->tend(bench->states[i], sensing);
+        if (bench->states[i] && sensor->poll_between_samples)
+            sensor->poll_between_samples(bench->states[i], sensing);
     }
     ARRAY_EACH (reading, sensing->readings->series)
         bench->has_read |=

@@ -96,8 +96,9 @@ struct compared_value compared_value_of(const struct compared_figure *figure, co
         value.minimum = values.minimum;
         value.maximum = values.maximum;
         sum = figure_derive(sum, values.mean);
-        value.figure =
-            figure_known(value.figure) ? figure_label(sum, value.figure.quality, "%s", figure_reason(value.figure)) : sum;
+        value.figure = figure_known(value.figure)
+                           ? figure_label(sum, value.figure.quality, "%s", figure_reason(value.figure))
+                           : sum;
         value.deviation = value_spread_deviation(&values);
     } else if (rounds) {
         double parts = figure->kind == COMPARED_TOTAL ? (double)rounds : 1;

@@ -45,7 +45,7 @@ static struct pairing nodes_of(const json_t *finding, const json_t *summary)
     /* Which rank has the most work is no part of what this one is about. */
     bool is_of_all = text_equal(json_text_at(finding, "id", ""), "rank_imbalance");
     return (struct pairing){set_of(is_of_all ? NULL : json_object_get(finding, "hosts"), ""),
-                           set_of(json_object_get(summary, "nodes"), "host")};
+                            set_of(json_object_get(summary, "nodes"), "host")};
 }
 
 static struct pairing gpus_of(const json_t *finding, const json_t *summary)

@@ -11,7 +11,8 @@ static struct figure figure_of(const struct summary_gpu *gpu, const struct field
     return figure_known(own) ? own : figure_label(card, QUALITY_ESTIMATED, "it includes other processes on the GPU");
 }
 
-struct gpu_totals gpu_own_totals_of(const struct summary *summary, const struct field *field, const struct field *own_field)
+struct gpu_totals gpu_own_totals_of(const struct summary *summary, const struct field *field,
+                                    const struct field *own_field)
 {
     struct gpu_totals totals = {.least = NAN};
     totals.sum = totals.largest = figure_none("there is no GPU");

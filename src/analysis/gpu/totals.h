@@ -16,11 +16,13 @@ struct gpu_totals {
 /* `field` is one of a GPU's figures: FIELD_OF(summary_gpu, joules). */
 struct gpu_totals gpu_totals_of(const struct summary *summary, const struct field *field);
 /* The same, but of a card that others use too it takes `own_field`, the job's part. */
-struct gpu_totals gpu_own_totals_of(const struct summary *summary, const struct field *field, const struct field *own_field);
+struct gpu_totals gpu_own_totals_of(const struct summary *summary, const struct field *field,
+                                    const struct field *own_field);
 size_t gpus_unused_by_job(const struct summary *summary);
 
 #define GPU_TOTALS(summary, member) gpu_totals_of(summary, FIELD_OF(summary_gpu, member))
-#define GPU_OWN_TOTALS(summary, member) gpu_own_totals_of(summary, FIELD_OF(summary_gpu, member), FIELD_OF(summary_gpu, job_##member))
+#define GPU_OWN_TOTALS(summary, member) \
+    gpu_own_totals_of(summary, FIELD_OF(summary_gpu, member), FIELD_OF(summary_gpu, job_##member))
 
 /* OLD */
 struct gpu_totals old_gpu_totals_of(const json_t *summary, const char *key);

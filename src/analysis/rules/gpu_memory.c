@@ -121,8 +121,8 @@ void find_gpu_memory_problems(struct node_evidence *seen)
     if (gpu.peak >= NEAR_LIMIT * gpu.total)
         report_near_limit(seen, &gpu);
     /* Only a whole, successful run shows the peak. */
-    if (!(gpu.peak < gpu.total / 2) || old_ranks_have_failure(seen->node->records) || seen->node->state != RUN_COMPLETE ||
-        seen->node->kind != JOB_LAUNCHED ||
+    if (!(gpu.peak < gpu.total / 2) || old_ranks_have_failure(seen->node->records) ||
+        seen->node->state != RUN_COMPLETE || seen->node->kind != JOB_LAUNCHED ||
         gpu.memory->covered_seconds < 0.9 * seen->node->seconds - seen->node->interval)
         return;
     if (series_peak(node_series(seen->node, METRIC_GPU_OTHER_MEMORY, gpu.memory->entity)) >= GPU_PROGRAM_BYTES)

@@ -47,8 +47,8 @@ void find_suspect_sensors(struct node_evidence *seen)
     }
     struct figure cpu = energy_of_meters(node, METRIC_CPU_ENERGY);
     if (cpu.quality == QUALITY_SUSPECT)
-        finding_advise(
-            add(seen, "the processor", METRIC_CPU_ENERGY, node_series(node, METRIC_CPU_ENERGY, NULL), figure_reason(cpu)),
-            "Do not rely on the metered CPU energy. Some virtual machines show counters that are not real; "
-            "--core-watts sets the model that stands in.");
+        finding_advise(add(seen, "the processor", METRIC_CPU_ENERGY, node_series(node, METRIC_CPU_ENERGY, NULL),
+                           figure_reason(cpu)),
+                       "Do not rely on the metered CPU energy. Some virtual machines show counters that are not real; "
+                       "--core-watts sets the model that stands in.");
 }

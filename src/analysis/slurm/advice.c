@@ -121,10 +121,10 @@ static void want_memory(struct advice *advice)
     bool is_kept = !advice->may_lower_memory && !(needed > job->node_memory);
     advice->wanted.node_memory = is_kept ? NAN : needed;
     advice->reasons[REQUEST_MEMORY] = is_kept                             ? UNCHANGED
-                                       : was_killed                        ? "twice what ran out"
-                                       : needed > SLURM_MARGIN * peak      ? "it waited for memory"
-                                       : needed < SLURM_LEAST_MEMORY_BYTES ? "the minimum"
-                                                                           : "the peak + 25%";
+                                      : was_killed                        ? "twice what ran out"
+                                      : needed > SLURM_MARGIN * peak      ? "it waited for memory"
+                                      : needed < SLURM_LEAST_MEMORY_BYTES ? "the minimum"
+                                                                          : "the peak + 25%";
 }
 
 static void want_gpus(struct advice *advice)
@@ -169,10 +169,10 @@ static void want_time(struct advice *advice)
 static void put_plan(const struct advice *advice)
 {
     static const char *const names[REQUEST_COUNT] = {[REQUEST_TASKS] = "tasks",
-                                                      [REQUEST_CPUS] = "cpus",
-                                                      [REQUEST_MEMORY] = "node_memory_bytes",
-                                                      [REQUEST_GPUS] = "gpus",
-                                                      [REQUEST_TIME] = "seconds"};
+                                                     [REQUEST_CPUS] = "cpus",
+                                                     [REQUEST_MEMORY] = "node_memory_bytes",
+                                                     [REQUEST_GPUS] = "gpus",
+                                                     [REQUEST_TIME] = "seconds"};
     struct slurm_plan plan = slurm_plan(advice->job, &advice->wanted);
     for (size_t i = 0; i < REQUEST_COUNT; i++) {
         const struct slurm_part *part = &plan.of[i];

@@ -20,7 +20,8 @@ static struct figure gpu_hours(const json_t *summary)
     struct figure hours = gpus > 0 ? figure_derive(wall, gpus * wall.value / HOUR_SECONDS) : figure_measured(0);
     if (list.quality == QUALITY_UNAVAILABLE) /* A list is no number, so this means that nothing qualifies it. */
         return hours;
-    return gpus > 0 ? figure_label(hours, list.quality, "%s", figure_reason(list)) : figure_unavailable("%s", figure_reason(list));
+    return gpus > 0 ? figure_label(hours, list.quality, "%s", figure_reason(list))
+                    : figure_unavailable("%s", figure_reason(list));
 }
 
 static struct figure amount_of(const json_t *summary, enum amount amount, bool has_no_job)

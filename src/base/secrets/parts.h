@@ -43,10 +43,10 @@ bool secret_name_is_of_identifier(const char *name, size_t length);
 
 /* values.c */
 #define LONGEST_JUDGED_VALUE 160
-bool secret_value_counts(enum secrecy secrecy, const char *value, size_t length);
+bool secret_value_needs_mask(enum secrecy secrecy, const char *value, size_t length);
 /* Marks `length` bytes from `start`, which points into the word's text. */
 void secret_mark(const struct secret_word *word, const char *start, size_t length, enum secret_mark mark);
-/* Marks the value as secret if secret_value_counts holds for it. */
+/* Marks the value as secret if secret_value_needs_mask holds for it. */
 bool secret_mark_value(const struct secret_word *word, enum secrecy secrecy, const char *value, size_t length);
 /* Marks the key in a login such as "KEY:" or "KEY:x", where an API takes it in the user's place. */
 void secret_mark_key_as_user(const struct secret_word *word, enum secrecy secrecy, const char *login, size_t length);

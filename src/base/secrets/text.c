@@ -91,7 +91,7 @@ static const char *mark_value(const struct secret_word *word, enum secrecy secre
                               const char *stops)
 {
     char quote = (char)(is_one_of(*value, QUOTES) ? *value++ : '\0');
-    if (!secret_value_counts(secrecy, value, value_length(value, quote, stops, LONGEST_JUDGED_VALUE)))
+    if (!secret_value_needs_mask(secrecy, value, value_length(value, quote, stops, LONGEST_JUDGED_VALUE)))
         return value;
     size_t length = value_length(value, quote, stops, SIZE_MAX);
     secret_mark(word, value, length, MARK_SECRET);

@@ -66,7 +66,7 @@ static bool looks_like_password(const char *value)
     return strlen(value) >= SHORTEST_PASSWORD && is_varied && !is_name && !strpbrk(value, BLANKS "/=:,");
 }
 
-bool secret_value_counts(enum secrecy secrecy, const char *value, size_t length)
+bool secret_value_needs_mask(enum secrecy secrecy, const char *value, size_t length)
 {
     if (!secrecy || !length)
         return false;
@@ -98,7 +98,7 @@ void secret_mark(const struct secret_word *word, const char *start, size_t lengt
 
 bool secret_mark_value(const struct secret_word *word, enum secrecy secrecy, const char *value, size_t length)
 {
-    bool counts = secret_value_counts(secrecy, value, length);
+    bool counts = secret_value_needs_mask(secrecy, value, length);
     if (counts)
         secret_mark(word, value, length, MARK_SECRET);
     return counts;

@@ -56,7 +56,7 @@ static void mark_value_of(const char *variable, const struct secret_word *words,
     /* A value that was read from a file may end in a newline, which the shell drops. */
     while (length && isspace((unsigned char)value[length - 1]))
         length--;
-    if (!secret_value_counts(secrecy, value, length) || (length < SHORTEST_PART && isdigit((unsigned char)*value)))
+    if (!secret_value_needs_mask(secrecy, value, length) || (length < SHORTEST_PART && isdigit((unsigned char)*value)))
         return;
     bool counts_anywhere = is_distinct(value, length);
     for (size_t i = 0; i < count; i++)

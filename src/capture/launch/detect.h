@@ -5,5 +5,5 @@
 #include "capture/launch/launch.h"
 
 /* Reads the launcher's variables, the settings and a torchrun `command`. If none tells of a launch, it has one rank. */
-int team_detect(struct team *team, const struct settings *settings, char *const *command, bool asks_launcher,
-                struct error *err);
+int launch_detect(struct launch *launch, const struct settings *settings, char *const *command, bool asks_launcher,
+                  struct error *err);

@@ -6,7 +6,7 @@
 #define KEY_BASIS 0xcbf29ce484222325U
 #define KEY_PRIME 0x100000001b3U
 
-uint64_t team_key_with(uint64_t key, const char *text)
+uint64_t launch_key_with(uint64_t key, const char *text)
 {
     key = key ? key : KEY_BASIS;
     for (; text && *text; text++)
@@ -14,7 +14,7 @@ uint64_t team_key_with(uint64_t key, const char *text)
     return key * KEY_PRIME;
 }
 
-const char *team_launcher_name(const struct team *team)
+const char *launch_launcher_name(const struct launch *launch)
 {
     static const char *const names[] = {
         [LAUNCHER_OPEN_MPI] = "openmpi",  [LAUNCHER_MPICH] = "mpich",         [LAUNCHER_SLURM] = "slurm",
@@ -22,16 +22,16 @@ const char *team_launcher_name(const struct team *team)
         [LAUNCHER_PALS] = "pals",         [LAUNCHER_JSRUN] = "jsrun",         [LAUNCHER_PMIX] = "pmix",
         [LAUNCHER_MANUAL] = "manual",
     };
-    return names[team->launcher];
+    return names[launch->launcher];
 }
 
-void team_of_one(struct team *team)
+void launch_init_single(struct launch *launch)
 {
-    *team = (struct team){
+    *launch = (struct launch){
         .node = ANY_RANK, .world_size = 1, .local_size = 1, .attempt = environment_count("SLURM_RESTART_COUNT", 0)};
 }
 
-bool team_is_on_one_node(const struct team *team)
+bool launch_is_on_one_node(const struct launch *launch)
 {
-    return team->world_size != UNKNOWN_SIZE && team->local_size == team->world_size;
+    return launch->world_size != UNKNOWN_SIZE && launch->local_size == launch->world_size;
 }

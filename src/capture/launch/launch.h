@@ -3,15 +3,13 @@
 
 #include "model/choices.h"
 
-
 #include <stdint.h>
 
 #define ANY_RANK (-1)
 /* This stands for a number of ranks that the launcher does not tell. */
 #define UNKNOWN_SIZE (-1)
 
-
-struct team {
+struct launch {
     enum launcher_kind launcher;
     uint64_t key;       /* It is the same on all nodes, and never comes from a clock. */
     uint64_t local_key; /* It further tells launches apart on this node. */
@@ -28,9 +26,9 @@ struct team {
     int attempt;
 };
 
-void team_of_one(struct team *team);
-const char *team_launcher_name(const struct team *team);
+void launch_init_single(struct launch *launch);
+const char *launch_launcher_name(const struct launch *launch);
 /* Returns whether the launch is known to have no other node. */
-bool team_is_on_one_node(const struct team *team);
+bool launch_is_on_one_node(const struct launch *launch);
 /* Mixes more text, which may be NULL, into a key. */
-uint64_t team_key_with(uint64_t key, const char *text);
+uint64_t launch_key_with(uint64_t key, const char *text);

@@ -23,33 +23,33 @@ static uint64_t key_of_variables(const char *const *names)
 {
     uint64_t key = 0;
     for (; *names; names++)
-        key = team_key_with(key, getenv(*names));
+        key = launch_key_with(key, getenv(*names));
     return key;
 }
 
-static void read_sizes(struct team *team, const char *rank, const char *world_size, const char *local_size)
+static void read_sizes(struct launch *launch, const char *rank, const char *world_size, const char *local_size)
 {
-    team->rank = environment_count(rank, -1);
-    team->world_size = environment_count(world_size, 0);
-    team->local_size = environment_count(local_size, 0);
+    launch->rank = environment_count(rank, -1);
+    launch->world_size = environment_count(world_size, 0);
+    launch->local_size = environment_count(local_size, 0);
 }
 
-static void read_torchrun(struct team *team)
+static void read_torchrun(struct launch *launch)
 {
-    read_sizes(team, "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE");
-    team->nodes = environment_count("GROUP_WORLD_SIZE", 0);
-    team->node = environment_count("GROUP_RANK", ANY_RANK);
-    team->attempt += environment_count("TORCHELASTIC_RESTART_COUNT", 0);
-    team->key = key_of_variables((const char *const[]){"TORCHELASTIC_RUN_ID", "MASTER_PORT", "WORLD_SIZE", NULL});
-    team->key = team_key_with(team->key, torchrun_master(getenv("MASTER_ADDR")).text);
-    team->key_can_repeat = true;
+    read_sizes(launch, "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE");
+    launch->nodes = environment_count("GROUP_WORLD_SIZE", 0);
+    launch->node = environment_count("GROUP_RANK", ANY_RANK);
+    launch->attempt += environment_count("TORCHELASTIC_RESTART_COUNT", 0);
+    launch->key = key_of_variables((const char *const[]){"TORCHELASTIC_RUN_ID", "MASTER_PORT", "WORLD_SIZE", NULL});
+    launch->key = launch_key_with(launch->key, torchrun_master(getenv("MASTER_ADDR")).text);
+    launch->key_can_repeat = true;
     /* It is FOLDER/LOCAL_RANK/error.json, with a new folder for each attempt. */
     char folder[4096];
     text_copy(folder, sizeof(folder), getenv("TORCHELASTIC_ERROR_FILE") ? getenv("TORCHELASTIC_ERROR_FILE") : "");
     for (int level = 0; level < 2 && strrchr(folder, '/'); level++)
         *strrchr(folder, '/') = '\0';
-    team->local_key = team_key_with(0, folder);
-    text_copy(team->id, sizeof(team->id), "torchrun");
+    launch->local_key = launch_key_with(0, folder);
+    text_copy(launch->id, sizeof(launch->id), "torchrun");
 }
 
 /* Returns a key for the process that starts DeepSpeed's ranks on this node, or 0 if it is out of sight. */
@@ -63,32 +63,32 @@ static uint64_t key_of_deepspeed_process(void)
     buffer_free(&words);
     char identity[48];
     snprintf(identity, sizeof(identity), "%d %" PRIu64, (int)ancestor.pid, ancestor.stat.start_ticks);
-    return found ? team_key_with(0, identity) : 0;
+    return found ? launch_key_with(0, identity) : 0;
 }
 
-static void read_deepspeed(struct team *team)
+static void read_deepspeed(struct launch *launch)
 {
-    read_sizes(team, "RANK", "WORLD_SIZE", "LOCAL_SIZE");
-    team->nodes = environment_count("CROSS_SIZE", 0);
-    team->node = environment_count("CROSS_RANK", ANY_RANK);
-    team->key = key_of_variables((const char *const[]){"MASTER_PORT", "WORLD_SIZE", "CROSS_SIZE", NULL});
-    team->key = team_key_with(team->key, torchrun_master(getenv("MASTER_ADDR")).text);
-    team->key_can_repeat = true;
-    team->local_key = key_of_deepspeed_process();
-    text_copy(team->id, sizeof(team->id), "deepspeed");
+    read_sizes(launch, "RANK", "WORLD_SIZE", "LOCAL_SIZE");
+    launch->nodes = environment_count("CROSS_SIZE", 0);
+    launch->node = environment_count("CROSS_RANK", ANY_RANK);
+    launch->key = key_of_variables((const char *const[]){"MASTER_PORT", "WORLD_SIZE", "CROSS_SIZE", NULL});
+    launch->key = launch_key_with(launch->key, torchrun_master(getenv("MASTER_ADDR")).text);
+    launch->key_can_repeat = true;
+    launch->local_key = key_of_deepspeed_process();
+    text_copy(launch->id, sizeof(launch->id), "deepspeed");
 }
 
-static void read_open_mpi(struct team *team)
+static void read_open_mpi(struct launch *launch)
 {
-    read_sizes(team, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE");
-    team->nodes = environment_count("OMPI_MCA_orte_num_nodes", 0);
+    read_sizes(launch, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE");
+    launch->nodes = environment_count("OMPI_MCA_orte_num_nodes", 0);
     if (getenv("PMIX_NAMESPACE") || getenv("OMPI_MCA_orte_precondition_transports"))
-        team->key =
+        launch->key =
             key_of_variables((const char *const[]){"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports", NULL});
     /* Version 5 has only mpirun's host and pid, which a container repeats. */
-    team->key_can_repeat = !getenv("OMPI_MCA_orte_precondition_transports");
-    team->name = environment_count("OMPI_NUM_APP_CTX", 1) > 1 ? "mpmd" : NULL;
-    text_copy(team->id, sizeof(team->id), "mpi");
+    launch->key_can_repeat = !getenv("OMPI_MCA_orte_precondition_transports");
+    launch->name = environment_count("OMPI_NUM_APP_CTX", 1) > 1 ? "mpmd" : NULL;
+    text_copy(launch->id, sizeof(launch->id), "mpi");
 }
 
 /* Hashes the address of mpiexec, from the command line of its proxy, which made the rank's socket. Asking over that
@@ -106,22 +106,22 @@ static uint64_t key_of_hydra_proxy(void)
     for (struct ancestor ancestor = {0}; !address && ancestor_next(&ancestor);)
         if (process_words_read(ancestor.pid, &words))
             address = process_word_after(&words, "--control-port");
-    uint64_t key = address ? team_key_with(0, address) : 0;
+    uint64_t key = address ? launch_key_with(0, address) : 0;
     buffer_free(&words);
     return key;
 }
 
-static void read_hydra(struct team *team)
+static void read_hydra(struct launch *launch)
 {
     const char *intel_id = environment_text("I_MPI_HYDRA_UUID");
-    read_sizes(team, "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS");
+    read_sizes(launch, "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS");
     if (getenv("PMI_PORT") && getenv("PMI_ID")) {
-        team->rank = environment_count("PMI_ID", -1);
-        team->world_size = UNKNOWN_SIZE;
+        launch->rank = environment_count("PMI_ID", -1);
+        launch->world_size = UNKNOWN_SIZE;
     }
-    team->key = intel_id ? team_key_with(0, intel_id) : key_of_hydra_proxy();
-    team->key_can_repeat = true;
-    text_copy(team->id, sizeof(team->id), "mpi");
+    launch->key = intel_id ? launch_key_with(0, intel_id) : key_of_hydra_proxy();
+    launch->key_can_repeat = true;
+    text_copy(launch->id, sizeof(launch->id), "mpi");
 }
 
 /* The nodes of a launch need not have one locale. */
@@ -132,14 +132,14 @@ static void append_flux_id(struct buffer *out, const char *id)
     buffer_add(out, id);
 }
 
-static void read_flux(struct team *team)
+static void read_flux(struct launch *launch)
 {
-    team->rank = environment_count("FLUX_TASK_RANK", -1);
-    team->world_size = environment_count("FLUX_JOB_SIZE", 0);
+    launch->rank = environment_count("FLUX_TASK_RANK", -1);
+    launch->world_size = environment_count("FLUX_JOB_SIZE", 0);
     /* Flux counts its brokers as nodes, and a host can have several. So only a count of one is certain. */
-    team->most_nodes = environment_count("FLUX_JOB_NNODES", 0);
-    team->nodes = team->most_nodes == 1;
-    team->local_size = team->nodes ? team->world_size : UNKNOWN_SIZE;
+    launch->most_nodes = environment_count("FLUX_JOB_NNODES", 0);
+    launch->nodes = launch->most_nodes == 1;
+    launch->local_size = launch->nodes ? launch->world_size : UNKNOWN_SIZE;
     const char *path = environment_text("FLUX_JOB_ID_PATH");
     struct buffer id = {0};
     append_flux_id(&id, path ? path : getenv("FLUX_JOB_ID") ? getenv("FLUX_JOB_ID") : "");
@@ -148,32 +148,32 @@ static void read_flux(struct team *team)
     uint64_t instance = key_of_variables(
         (const char *const[]){"SLURMD_NODENAME", "SLURM_JOB_ID", "LSB_JOBID", "PBS_JOBID", "FLUX_START_URI", NULL});
     if (id.size)
-        team->key = team_key_with(team_key_with(instance, id.data), team->nodes ? getenv("FLUX_URI") : NULL);
-    team->key_can_repeat = true;
-    snprintf(team->id, sizeof(team->id), "flux-%.40s", text_basename(buffer_text(&id)));
-    team->has_whole_id = true;
+        launch->key = launch_key_with(launch_key_with(instance, id.data), launch->nodes ? getenv("FLUX_URI") : NULL);
+    launch->key_can_repeat = true;
+    snprintf(launch->id, sizeof(launch->id), "flux-%.40s", text_basename(buffer_text(&id)));
+    launch->has_whole_id = true;
     buffer_free(&id);
 }
 
-static void read_jsrun(struct team *team)
+static void read_jsrun(struct launch *launch)
 {
-    read_sizes(team, "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_LOCAL_SIZE");
+    read_sizes(launch, "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_LOCAL_SIZE");
     if (environment_text("PMIX_NAMESPACE"))
-        team->key = key_of_variables((const char *const[]){"LSB_JOBID", "LSB_JOBINDEX", "PMIX_NAMESPACE", NULL});
+        launch->key = key_of_variables((const char *const[]){"LSB_JOBID", "LSB_JOBINDEX", "PMIX_NAMESPACE", NULL});
     /* A job that is requeued keeps its number. */
-    team->key_can_repeat = true;
-    text_copy(team->id, sizeof(team->id), "jsrun");
+    launch->key_can_repeat = true;
+    text_copy(launch->id, sizeof(launch->id), "jsrun");
 }
 
 /* The sizes are not asked of the PMIx server, since it would take the rank for a client that has come and gone. */
-static void read_pmix(struct team *team)
+static void read_pmix(struct launch *launch)
 {
-    team->rank = environment_count("PMIX_RANK", -1);
-    team->world_size = team->local_size = UNKNOWN_SIZE;
+    launch->rank = environment_count("PMIX_RANK", -1);
+    launch->world_size = launch->local_size = UNKNOWN_SIZE;
     if (environment_text("PMIX_NAMESPACE"))
-        team->key = team_key_with(0, getenv("PMIX_NAMESPACE"));
-    team->key_can_repeat = true;
-    text_copy(team->id, sizeof(team->id), "pmix");
+        launch->key = launch_key_with(0, getenv("PMIX_NAMESPACE"));
+    launch->key_can_repeat = true;
+    text_copy(launch->id, sizeof(launch->id), "pmix");
 }
 
 /* "3,1(x2)" means 3, 1 and 1. */
@@ -190,26 +190,26 @@ static int tasks_on_node(const char *cursor, int node)
     return 0;
 }
 
-static void read_slurm(struct team *team)
+static void read_slurm(struct launch *launch)
 {
     int step = environment_count("SLURM_STEP_ID", LAST_SLURM_STEP), array = environment_count("SLURM_ARRAY_JOB_ID", 0);
-    read_sizes(team, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS");
+    read_sizes(launch, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS");
     /* The shell of salloc has a step with a special number. */
-    if (team->world_size > 1 &&
+    if (launch->world_size > 1 &&
         (step == LAST_SLURM_STEP || slurm_task_is_batch_script() || slurm_task_is_interactive()))
-        team->world_size = 1;
-    team->local_size = tasks_on_node(getenv("SLURM_STEP_TASKS_PER_NODE"), environment_count("SLURM_NODEID", -1));
-    team->nodes = environment_count("SLURM_STEP_NUM_NODES", 0);
-    team->hosts = environment_text("SLURM_STEP_NODELIST");
+        launch->world_size = 1;
+    launch->local_size = tasks_on_node(getenv("SLURM_STEP_TASKS_PER_NODE"), environment_count("SLURM_NODEID", -1));
+    launch->nodes = environment_count("SLURM_STEP_NUM_NODES", 0);
+    launch->hosts = environment_text("SLURM_STEP_NODELIST");
     /* srun's port stays out of the key, since in "srun A : B" each part has its own. */
-    team->key = key_of_variables((const char *const[]){"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID",
-                                                       "SLURM_RESTART_COUNT", "SLURM_STEP_NODELIST", NULL});
+    launch->key = key_of_variables((const char *const[]){"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID",
+                                                         "SLURM_RESTART_COUNT", "SLURM_STEP_NODELIST", NULL});
     if (array)
-        snprintf(team->id, sizeof(team->id), "slurm-%d_%d.%d", array, environment_count("SLURM_ARRAY_TASK_ID", 0),
+        snprintf(launch->id, sizeof(launch->id), "slurm-%d_%d.%d", array, environment_count("SLURM_ARRAY_TASK_ID", 0),
                  step);
     else
-        snprintf(team->id, sizeof(team->id), "slurm-%d.%d", environment_count("SLURM_JOB_ID", 0), step);
-    team->has_whole_id = true;
+        snprintf(launch->id, sizeof(launch->id), "slurm-%d.%d", environment_count("SLURM_JOB_ID", 0), step);
+    launch->has_whole_id = true;
 }
 
 /* Where the ancestors cannot tell, the first whose sign is set has started this process. So each comes before those
@@ -219,7 +219,7 @@ static const struct launcher {
     const char *sign;
     const char *place[3]; /* At least one of these variables changes where it is run under itself. */
     const char *parents;  /* Processes with these names start its ranks. */
-    void (*read)(struct team *team);
+    void (*read)(struct launch *launch);
 } launchers[] = {
     {LAUNCHER_TORCHRUN, "TORCHELASTIC_RUN_ID", {"TORCHELASTIC_ERROR_FILE"}, "", read_torchrun},
     {LAUNCHER_DEEPSPEED, "CROSS_SIZE", {"CROSS_RANK", "LOCAL_SIZE"}, "", read_deepspeed},
@@ -291,16 +291,16 @@ static const struct launcher *innermost_launcher(void)
     return found ? found : candidates[0];
 }
 
-bool launcher_read(struct team *team, bool has_run_id)
+bool launcher_read(struct launch *launch, bool has_run_id)
 {
     const struct launcher *launcher = innermost_launcher();
     if (!launcher)
         return false;
-    team->launcher = launcher->kind;
-    launcher->read(team);
-    if (!team->key && has_run_id) {
-        team->key = team_key_with(0, launcher->sign);
-        team->key_can_repeat = true;
+    launch->launcher = launcher->kind;
+    launcher->read(launch);
+    if (!launch->key && has_run_id) {
+        launch->key = launch_key_with(0, launcher->sign);
+        launch->key_can_repeat = true;
     }
     return true;
 }

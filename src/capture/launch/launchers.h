@@ -4,6 +4,6 @@
 #include "capture/launch/launch.h"
 
 /* Returns false if no launcher has started this process. */
-bool launcher_read(struct team *team, bool has_run_id);
+bool launcher_read(struct launch *launch, bool has_run_id);
 /* Returns the variable by which a launcher that jobmeter does not know has numbered this process, or NULL. */
 const char *launcher_unknown_rank_variable(void);

@@ -34,17 +34,17 @@ static bool read_header(struct apinfo_header *header)
            header->ranks.count >= header->nodes.count;
 }
 
-void pals_read(struct team *team)
+void pals_read(struct launch *launch)
 {
     struct apinfo_header header;
-    team->rank = environment_count("PALS_RANKID", -1);
-    team->local_size = environment_count("PALS_LOCAL_SIZE", UNKNOWN_SIZE);
-    team->world_size = environment_count("PMI_SIZE", UNKNOWN_SIZE);
+    launch->rank = environment_count("PALS_RANKID", -1);
+    launch->local_size = environment_count("PALS_LOCAL_SIZE", UNKNOWN_SIZE);
+    launch->world_size = environment_count("PMI_SIZE", UNKNOWN_SIZE);
     if (read_header(&header)) {
-        team->world_size = header.ranks.count;
-        team->nodes = header.nodes.count;
+        launch->world_size = header.ranks.count;
+        launch->nodes = header.nodes.count;
     }
     if (environment_text("PALS_APID"))
-        team->key = team_key_with(0, getenv("PALS_APID"));
-    text_copy(team->id, sizeof(team->id), "pals");
+        launch->key = launch_key_with(0, getenv("PALS_APID"));
+    text_copy(launch->id, sizeof(launch->id), "pals");
 }

@@ -3,4 +3,4 @@
 
 #include "capture/launch/launch.h"
 
-void pals_read(struct team *team);
+void pals_read(struct launch *launch);

@@ -62,19 +62,20 @@ struct master_name torchrun_master(const char *address)
     return name;
 }
 
-bool torchrun_read(struct team *team, char *const *command)
+bool torchrun_read(struct launch *launch, char *const *command)
 {
     char *const *words = options_of(command);
     const char *nodes = words ? option(words, "NNODES") : NULL;
     /* A range MIN:MAX counts as MAX, since that many nodes can come. */
-    team->nodes = count_of(nodes && strchr(nodes, ':') ? strchr(nodes, ':') + 1 : nodes, 0);
-    if (team->nodes < 2)
+    launch->nodes = count_of(nodes && strchr(nodes, ':') ? strchr(nodes, ':') + 1 : nodes, 0);
+    if (launch->nodes < 2)
         return false;
     const char *endpoint = option(words, "RDZV_ENDPOINT");
-    team->node = count_of(option(words, "NODE_RANK"), ANY_RANK);
-    team->key = team_key_with(0, option(words, "RDZV_ID"));
-    team->key = team_key_with(team->key, torchrun_master(endpoint ? endpoint : option(words, "MASTER_ADDR")).text);
-    team->key = team_key_with(team->key, endpoint ? strrchr(endpoint, ':') : option(words, "MASTER_PORT"));
-    text_copy(team->id, sizeof(team->id), "torchrun");
+    launch->node = count_of(option(words, "NODE_RANK"), ANY_RANK);
+    launch->key = launch_key_with(0, option(words, "RDZV_ID"));
+    launch->key =
+        launch_key_with(launch->key, torchrun_master(endpoint ? endpoint : option(words, "MASTER_ADDR")).text);
+    launch->key = launch_key_with(launch->key, endpoint ? strrchr(endpoint, ':') : option(words, "MASTER_PORT"));
+    text_copy(launch->id, sizeof(launch->id), "torchrun");
     return true;
 }

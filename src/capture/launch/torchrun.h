@@ -8,6 +8,6 @@ struct master_name {
 };
 
 /* Returns false unless the command is torchrun for several nodes. */
-bool torchrun_read(struct team *team, char *const *command);
+bool torchrun_read(struct launch *launch, char *const *command);
 /* Returns the master's address as the other nodes would give it, even where this node calls it localhost. */
 struct master_name torchrun_master(const char *address);

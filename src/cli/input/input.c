@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/input/readers.h"
-#include "import/unread.h"
+#include "import/unsupported.h"
 #include "report/condense.h"
 #include "report/summary_file.h"
 #include "store/block.h"
@@ -21,7 +21,7 @@
 static void name_other_json(const struct input *input, const struct import_file *file, struct error *err)
 {
     if (!json_object_get(input->summary, "run") && !strstr(file->head, "\"run\": {"))
-        unread_name(file->name, file->head, err);
+        unsupported_explain(file->name, file->head, err);
 }
 
 /* Closes the file, which may be NULL after a failure to open it. */
@@ -106,7 +106,7 @@ static int read_file(struct input *input, const char *path, const struct import_
         *ARRAY_PUSH(input->recordings) = xstrdup(path);
         return 0;
     }
-    if (file_is_regular(path) && unread_name_binary(path, err))
+    if (file_is_regular(path) && unsupported_explain_binary(path, err))
         return -1;
     return *start == '{' && start[1] != '\'' && !log_options->encoding ? read_summary(input, path, log_options, err)
                                                                        : read_text(input, path, log_options, err);
@@ -193,7 +193,7 @@ static int read_file_of_whole_runs(struct input *input, const struct reader *rea
         return error_set(err, "%s holds whole runs, and cannot be joined with other sources", path);
     if (reader->load_whole_run(&input->run, path, input_wanted_id(settings), err) < 0)
         return -1;
-    input->summary = summarize(&input->run, settings);
+    input->summary = old_summarize(&input->run, settings);
     return 0;
 }
 
@@ -206,7 +206,7 @@ void input_choose(struct input *input, const struct codecarbon_run *run, const s
         if (loss != run->loss)
             run_warn(&input->run, "A row is left out: %s.", loss->clause);
     json_decref(input->summary);
-    input->summary = summarize(&input->run, settings);
+    input->summary = old_summarize(&input->run, settings);
 }
 
 static int choose_among_results(struct input *input, const struct settings *settings, struct error *err)
@@ -296,7 +296,7 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
         return input->run.nodes.count || input->recordings.count ? refuse_summary(input, err) : 0;
     if (check_logs(input, err) < 0 || (input->recordings.count && read_recordings(input, settings, err) < 0))
         return -1;
-    input->summary = summarize(&input->run, settings);
+    input->summary = old_summarize(&input->run, settings);
     return 0;
 }
 

@@ -83,7 +83,7 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
         old_factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
         status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
     if (status == 0 && input.results.rows.count)
-        codecarbon_take_over(inputs->results, &input.results);
+        codecarbon_merge(inputs->results, &input.results);
     else if (status == 0)
         many_results_take_summary(inputs, input.summary);
     input_free(&input);

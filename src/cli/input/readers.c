@@ -4,7 +4,7 @@
 #include "compat/perun/files/load.h"
 #include "compat/perun/files/to_model.h"
 #include "import/gpu_log/gpu_log.h"
-#include "import/unread.h"
+#include "import/unsupported.h"
 
 /* Among the readers with the same kind of test, the first that owns a file reads it. */
 static const struct reader readers[] = {
@@ -52,7 +52,7 @@ int reader_load_text(struct run *run, struct codecarbon_results *results, struct
         return -1;
     if (file->reader)
         return file->reader->load_text(run, file, err);
-    if (unread_name(file->name, file->head, err) || gpu_log_explain_unnamed_table(file, err))
+    if (unsupported_explain(file->name, file->head, err) || gpu_log_explain_unnamed_table(file, err))
         return -1;
     return error_set(err, "%s is no recording, summary or nvidia-smi log, nor any other log that jobmeter reads",
                      file->name);

@@ -38,7 +38,7 @@ static int run_subcommand(const struct viewer_dialect *dialect, const struct com
         struct name_list argv = {0};
         words_add(&argv, "%s", name);
         add_spelled_out(&argv, found, words);
-        status = command_dispatch(&subcommand, (int)argv.count, words_vector(&argv));
+        status = command_dispatch(&subcommand, (int)argv.count, words_argv(&argv));
         name_list_free(&argv);
     }
     free(name);

@@ -268,6 +268,7 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
         read_stats(&(struct reading){path, file, err, .visit = add_value, .context = node, .records = node->records});
     ARRAY_EACH (series, node->series)
         series_end_moments(*series);
+    bridge_node(node);
     return status;
 }
 

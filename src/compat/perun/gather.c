@@ -60,24 +60,24 @@ static void collect(json_t *answers, const char *prefix, int missing, double pat
 
 json_t *perun_gather(json_t *answer, const struct settings *settings, const char *topic, double patience)
 {
-    struct team team;
+    struct launch launch;
     struct error err;
     bool asks_launcher = text_equal(settings_text(settings, SETTING_LAUNCHER), "auto");
-    if (team_detect(&team, settings, (char *[]){"perun", NULL}, asks_launcher, &err) < 0 ||
-        team.launcher == LAUNCHER_MANUAL || team.world_size == UNKNOWN_SIZE)
-        team_of_one(&team);
-    char *prefix = xformat(".jobmeter-%s-%016" PRIx64 ".", topic, team.key);
+    if (launch_detect(&launch, settings, (char *[]){"perun", NULL}, asks_launcher, &err) < 0 ||
+        launch.launcher == LAUNCHER_MANUAL || launch.world_size == UNKNOWN_SIZE)
+        launch_init_single(&launch);
+    char *prefix = xformat(".jobmeter-%s-%016" PRIx64 ".", topic, launch.key);
     json_t *answers = NULL;
-    if (team.rank == 0) {
+    if (launch.rank == 0) {
         answers = json_pack("[O]", answer);
-        for (int rank = 1; rank < team.world_size; rank++)
+        for (int rank = 1; rank < launch.world_size; rank++)
             json_array_append_new(answers, json_null());
-        if (team.world_size > 1)
-            collect(answers, prefix, team.world_size - 1, patience);
+        if (launch.world_size > 1)
+            collect(answers, prefix, launch.world_size - 1, patience);
     } else {
-        char *path = xformat("%s%d", prefix, team.rank);
+        char *path = xformat("%s%d", prefix, launch.rank);
         if (leave_answer(answer, path, &err) < 0)
-            perun_log(LOG_ERROR, "rank %d cannot answer: %s", team.rank, err.message);
+            perun_log(LOG_ERROR, "rank %d cannot answer: %s", launch.rank, err.message);
         free(path);
     }
     free(prefix);

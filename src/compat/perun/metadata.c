@@ -35,7 +35,7 @@ static void add_python(json_t *host, const char *python)
     *ARRAY_PUSH(words) = python ? xstrdup(python) : perun_default_python();
     words_add_all(&words, (const char *[]){"-I", "-c", ask_python, NULL});
     if (program_run(&words, false, &output, &(struct error){0}) == 0) {
-        json_t *found = json_loads(last_line_of(&output.out), 0, NULL);
+        json_t *found = json_loads(program_last_line(&output.out), 0, NULL);
         json_object_update(host, found);
         json_decref(found);
     }

@@ -58,7 +58,7 @@ static int escort(struct invocation *invocation, const json_t *plan, const char 
     session_socket = sockets[0];
     /* It closes this process's copy of the script's socket, as of every other. */
     if (supervise(
-            &(struct plan){words_vector(&words), &invocation->settings, .on_request_to_end = tell_of_request_to_end},
+            &(struct plan){words_argv(&words), &invocation->settings, .on_request_to_end = tell_of_request_to_end},
             &job, err) == 0) {
         wait_for_the_files(sockets[0], &job, patience);
         supervisor_exit_like(&job);

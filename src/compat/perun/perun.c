@@ -74,7 +74,7 @@ static int parse(struct invocation *invocation, const struct command *command, b
     struct command for_parsing = *command;
     for_parsing.wraps_a_job = ends_at_operand;
     optind = 0;
-    int status = invocation_parse(invocation, &for_parsing, (int)words->count, words_vector(words), err);
+    int status = invocation_parse(invocation, &for_parsing, (int)words->count, words_argv(words), err);
     invocation->command = command;
     return status;
 }

@@ -47,7 +47,7 @@ static void announce(const struct plan *plan)
 {
     const char *folder = recording_is_out_of_reach(plan) ? NULL : plan->folder->path;
     answer(json_pack("{sososisb}", "folder", json_text(folder), "destination", json_text(plan->folder->destination),
-                     "rank", plan->team.rank, "leads_host", plan->joined < 0));
+                     "rank", plan->launch.rank, "leads_host", plan->joined < 0));
 }
 
 static bool is_readable(int fd, double seconds)
@@ -93,14 +93,14 @@ static bool await_begin(pid_t pid)
 
 static int record_rounds(struct plan *plan, pid_t pid, struct error *err)
 {
-    const struct round_guide guide = {announce, STDIN_FILENO, learn_outcome};
+    const struct observer_hooks guide = {announce, STDIN_FILENO, learn_outcome};
     /* Where it dies between rounds, the next one records that. */
     for (int position = 0; await_begin(pid) || position; position++) {
         char *stem = recording_plan_round(plan, position);
         struct job job = observer_job(plan, pid);
         int status = recording_prepare(plan, &job, stem, err);
         free(stem);
-        job.rank = plan->team.rank;
+        job.rank = plan->launch.rank;
         if (status < 0 || observe_round(plan, &job, &guide, err) < 0)
             return -1;
         bool goes_on = recording_goes_on(plan, &job);
@@ -147,11 +147,11 @@ static int session(struct invocation *invocation, struct perun_config *config)
                         .conclude = recording_conclude,
                         .load_folder = recording_load_folder,
                         .context = &ending,
-                        .report_patience = ending.patience};
+                        .extra_report_seconds = ending.patience};
     bool asks_launcher = text_equal(settings_text(plan.settings, SETTING_LAUNCHER), "auto");
-    int status = team_detect(&plan.team, plan.settings, plan.command, asks_launcher, &err);
+    int status = launch_detect(&plan.launch, plan.settings, plan.command, asks_launcher, &err);
     /* These launchers learn of a rank's end when this closes. */
-    if (plan.team.launcher == LAUNCHER_MPICH || plan.team.launcher == LAUNCHER_FLUX)
+    if (plan.launch.launcher == LAUNCHER_MPICH || plan.launch.launcher == LAUNCHER_FLUX)
         close(environment_count("PMI_FD", -1));
     if (status < 0 || attaching_detach(false, pid, &err) < 0 || record_rounds(&plan, pid, &err) < 0)
         status = invocation_fail(invocation, &err);

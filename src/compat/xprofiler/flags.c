@@ -82,7 +82,7 @@ int xprofiler_translate(const struct command *subcommand, struct name_list *word
 {
     struct name_list translated = {0};
     int used = 0;
-    for (char **word = words_vector(words); used >= 0 && *word; word += used + 1)
+    for (char **word = words_argv(words); used >= 0 && *word; word += used + 1)
         used = translate_word(subcommand, word[0], word[1], &translated, err);
     name_list_free(words);
     *words = translated;

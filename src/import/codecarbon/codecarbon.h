@@ -59,7 +59,7 @@ bool codecarbon_owns(struct import_file *file);
 /* Adds the file's rows, of which there is at least one. */
 int codecarbon_read(struct codecarbon_results *results, struct import_file *file, struct error *err);
 /* Moves the rows of `more` to `results`. */
-void codecarbon_take_over(struct codecarbon_results *results, struct codecarbon_results *more);
+void codecarbon_merge(struct codecarbon_results *results, struct codecarbon_results *more);
 void codecarbon_free(struct codecarbon_results *results);
 
 /* Joins the rows of each run. A task is left out if its whole run is there too. */

@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "import/codecarbon/codecarbon.h"
 
-void codecarbon_take_over(struct codecarbon_results *results, struct codecarbon_results *more)
+void codecarbon_merge(struct codecarbon_results *results, struct codecarbon_results *more)
 {
     if (!results->setups) {
         *results = *more;

@@ -211,4 +211,5 @@ void codecarbon_fill_run(struct run *run, const struct codecarbon_run *from)
     json_t *host = records_add(node->records, RECORD_HOST, "");
     json_put_number(host, "cpu_count", json_number_at(row->setup, "cpu_count"));
     json_put_text(host, "cpu_model", json_text_at(row->setup, "cpu_model", NULL));
+    bridge_node(node);
 }

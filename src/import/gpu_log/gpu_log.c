@@ -156,6 +156,7 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
         ARRAY_RESERVE(loading.gpus, log.gpus.count);
         describe_gpus(run, node, &log, loading.gpus.items);
         node->lost_samples = has_lost_samples(&log);
+        bridge_node(node);
     }
     free(loading.gpus.items);
     log_samples_close(&log);

@@ -185,7 +185,7 @@ int main(void)
         json_decref(order);
         return 2;
     }
-    helper_die_with((pid_t)json_number_at(order, "parent"));
+    helper_die_with_parent((pid_t)json_number_at(order, "parent"));
     signal(SIGPIPE, SIG_IGN);
     curl_global_init(CURL_GLOBAL_DEFAULT);
     fetch(order);

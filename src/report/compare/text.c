@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "base/table.h"
-#include "report/compare/compare.h"
+#include "report/compare/writers.h"
 
 #define WIDEST_LABEL 40
 

@@ -1,4 +1,4 @@
-#include "report/compare/compare.h"
+#include "report/compare/writers.h"
 #include "report/html/page.h"
 
 static void append_list(struct buffer *out, const struct view_list *list)

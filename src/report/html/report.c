@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "model/summary.h"
 #include "report/charts/charts.h"
-#include "report/compare/compare.h"
+#include "report/compare/writers.h"
 #include "report/field_words.h"
 #include "report/format.h"
 #include "report/headlines/headlines.h"

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "report/markup.h"
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 
 static const char *const fields[] = {"group",        "name",          "id",       "started", "state", "exit_code",
                                      "array_job_id", "array_task_id", "run_count"};

@@ -2,7 +2,7 @@
 #include "base/json.h"
 
 #include "base/text.h"
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* A table and a paragraph to \input. They need no package. */
 #include "base/json.h"
 #include "report/markup.h"
-#include "report/totals/totals_format.h"
 #include "report/totals/view.h"
+#include "report/totals/writers.h"
 
 static void append_line(struct buffer *out, const struct totals_line *line, bool has_groups)
 {

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "base/json.h"
 #include "base/table.h"
-#include "report/totals/totals_format.h"
 #include "report/totals/view.h"
+#include "report/totals/writers.h"
 
 static void print_rows(FILE *out, const struct totals_table *totals)
 {

@@ -148,7 +148,7 @@ void drm_read(void *state, struct sensing *sensing)
         read_card(drm, card, sensing);
 }
 
-double drm_tend(void *state, struct sensing *sensing)
+double drm_poll(void *state, struct sensing *sensing)
 {
     struct drm *drm = state;
     if (sensing->now >= drm->energy_due)

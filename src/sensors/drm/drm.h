@@ -43,7 +43,7 @@ void drm_choose(struct drm *drm, const struct card_choice *choice, const char *v
 bool drm_detect(const struct drm_vendor *vendor, const struct sensing *sensing, struct error *err);
 void *drm_open(const struct drm_vendor *vendor, struct sensing *sensing, struct error *err);
 void drm_read(void *state, struct sensing *sensing);
-double drm_tend(void *state, struct sensing *sensing);
+double drm_poll(void *state, struct sensing *sensing);
 void drm_close(void *state);
 
 /* Defines the sensor `variable` for a struct drm_vendor. */
@@ -64,6 +64,6 @@ void drm_close(void *state);
         .detect = detect_cards,                                                \
         .open = open_cards,                                                    \
         .read = drm_read,                                                      \
-        .tend = drm_tend,                                                      \
+        .poll_between_samples = drm_poll,                                      \
         .close = drm_close,                                                    \
     }

@@ -48,7 +48,7 @@ static void *job_open(struct sensing *sensing, struct error *err)
         error_advise(err, ENOENT, NULL);
         return NULL;
     }
-    if (!process_table_is_ours()) {
+    if (!process_procfs_matches_namespace()) {
         error_set(err, "/proc is missing, or belongs to another PID namespace");
         error_advise(err, ENOENT, "Mount a /proc of the container's own, as unshare --mount-proc does.");
         return NULL;
@@ -303,6 +303,6 @@ const struct sensor job_sensor = {
     .subject = FOR_ALL_RANKS,
     .open = job_open,
     .read = job_read,
-    .tend = job_poll,
+    .poll_between_samples = job_poll,
     .close = job_close,
 };

@@ -79,7 +79,7 @@ static bool awaits_nfs(const struct job_process *process, const struct thread *t
     static const char *const functions[] = {"rpc_wait_bit_killable", "nfs_wait_bit_killable", "nfs4_wait_clnt_recover",
                                             "nfs4_delay", "nfs4_handle_exception"};
     char function[64];
-    if (!has_asked_where && !file_server_is_possible())
+    if (!has_asked_where && !file_server_client_is_loaded())
         return false;
     has_asked_where = true;
     if (!path_read_text(function, sizeof(function), "/proc/%d/task/%d/wchan", (int)process->pid, (int)thread->id))

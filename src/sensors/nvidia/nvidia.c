@@ -348,6 +348,6 @@ const struct sensor nvidia_sensor = {
     .detect = nvidia_detect,
     .open = nvidia_open,
     .read = nvidia_read,
-    .tend = nvidia_poll,
+    .poll_between_samples = nvidia_poll,
     .close = nvidia_close,
 };

@@ -18,7 +18,7 @@
 /* Signals stay blocked in it, since Slurm sends a job's signals to all of its processes. */
 static _Noreturn void become(const char *const *words, int output, pid_t parent)
 {
-    helper_die_with(parent);
+    helper_die_with_parent(parent);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
     /* An empty entry in PATH must not find a program in the job's folder. */

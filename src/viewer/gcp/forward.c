@@ -75,7 +75,7 @@ int forward_close(const struct viewer_options *options, const struct viewer *vie
         words_add_all(&words, (const char *const[]){"ssh", "-S", files.socket, "-O", "exit", viewer->name, NULL});
         status = program_run(&words, options->is_verbose, &output, err);
         if (status > 0)
-            status = error_set(err, "cannot close the port forward: %s", last_line_of(&output.complaints));
+            status = error_set(err, "cannot close the port forward: %s", program_last_line(&output.complaints));
         program_output_free(&output);
     }
     if (status == 0 && state_folder_is_private(files.folder)) {

@@ -93,7 +93,7 @@ static int explain_ssh(const char *action, const char *complaints, struct error 
     const char *advice = strstr(complaints, "Recommendation:"), *end = advice ? advice : strstr(complaints, "ERROR: ");
     struct buffer reasons = {0};
     buffer_append(&reasons, complaints, end ? (size_t)(end - complaints) : strlen(complaints));
-    error_set(err, "cannot %s: %s", action, last_line_of(&reasons));
+    error_set(err, "cannot %s: %s", action, program_last_line(&reasons));
     buffer_free(&reasons);
     return error_advise(err, 0, "If the VM's port 22 is closed to you, add --gcloud-flag=--tunnel-through-iap.");
 }

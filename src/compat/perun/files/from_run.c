@@ -74,7 +74,8 @@ static void describe_host(struct perun_node *round, struct perun_node *host, con
     struct figure energy = summary_figure(summary, "/nodes/0/energy/metered/joules");
     struct figure worst = figure_known(energy) && energy.quality > wall.quality ? energy : wall;
     if (worst.quality != QUALITY_MEASURED)
-        json_put(host->metadata, PERUN_NOTE_KEY, json_textf("%s, since %s", quality_name(worst.quality), figure_reason(worst)));
+        json_put(host->metadata, PERUN_NOTE_KEY,
+                 json_textf("%s, since %s", quality_name(worst.quality), figure_reason(worst)));
 }
 
 /* Two logs can have one name. */

@@ -108,7 +108,7 @@ static int describe(struct host_readings *readings, struct node node, struct err
     settings_init(&defaults);
     node.round = 0;
     struct run alone = {.nodes = {&node, 1, 1}};
-    readings->summary = summarize(&alone, &defaults);
+    readings->summary = old_summarize(&alone, &defaults);
     settings_free(&defaults);
     readings->records = json_incref(node.records);
     readings->seconds = node.seconds;

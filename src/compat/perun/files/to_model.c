@@ -126,6 +126,7 @@ static bool add_node(struct importer *importer, const struct perun_node *round, 
     fits = fits && perun_feed_node(node, &view, round, ranks, &importer->budget);
     host_view_free(&view);
     json_decref(ranks);
+    bridge_node(node);
     return fits;
 }
 

@@ -1,4 +1,4 @@
-#include "import/unread.h"
+#include "import/unsupported.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -175,7 +175,7 @@ static char *starts_of_lines(const char *head, size_t most_bytes)
     return buffer_take(&text);
 }
 
-bool unread_name(const char *name, const char *head, struct error *err)
+bool unsupported_explain(const char *name, const char *head, struct error *err)
 {
     char *text = starts_of_lines(head, LAST_BYTES);
     const struct kind *kind = kind_of(text, false);
@@ -191,7 +191,7 @@ bool unsupported_explain_lookalike(const char *name, const char *head, struct er
     return kind && !has_sign(head, GPU_READINGS) && refuse(name, kind->what, kind->fix, err);
 }
 
-bool unread_name_binary(const char *path, struct error *err)
+bool unsupported_explain_binary(const char *path, struct error *err)
 {
     char start[512];
     FILE *file = fopen(path, "re");

@@ -1,4 +1,4 @@
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 
 int totals_write_one(void (*write)(FILE *out, const struct totals_table *table), const json_t *summary, FILE *out,
                      struct error *err)
