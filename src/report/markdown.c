@@ -1,14 +1,14 @@
 /* A summary for a pull request. */
 #include "base/json.h"
 #include "base/text.h"
-#include "report/compare/compare.h"
+#include "report/compare/writers.h"
 #include "report/field_words.h"
 #include "report/finding_words.h"
 #include "report/format.h"
 #include "report/headlines/headlines.h"
 #include "report/markup.h"
 #include "report/slurm_words.h"
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 
 #include <string.h>
 
@@ -70,7 +70,7 @@ static void append_headlines(struct buffer *out, const json_t *summary)
         markdown_append_text(out, buffer_text(&line->text));
         if (line->trust.quality != QUALITY_MEASURED) {
             buffer_printf(out, " _(%s: ", quality_name(line->trust.quality));
-            append_between(out, "", line->trust.reason, ")_");
+            append_between(out, "", figure_reason(line->trust), ")_");
         }
         buffer_add(out, " |\n");
     }

@@ -13,7 +13,7 @@
 const char *const gpu_choice_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
                                             "ZE_AFFINITY_MASK", NULL};
 
-static int number_of(struct gpu_series *series, struct sensing *sensing, enum metric_id metric)
+static int series_number(struct gpu_series *series, struct sensing *sensing, enum metric_id metric)
 {
     if (!series->numbers[metric])
         series->numbers[metric] = readings_series(sensing->readings, metric, series->entity) + 1;
@@ -23,13 +23,13 @@ static int number_of(struct gpu_series *series, struct sensing *sensing, enum me
 void gpu_publish(struct gpu_series *series, struct sensing *sensing, enum metric_id metric, double value)
 {
     if (!isnan(value) && metric_is_possible(metric, value))
-        readings_set(sensing->readings, number_of(series, sensing, metric), value);
+        readings_set(sensing->readings, series_number(series, sensing, metric), value);
 }
 
 void gpu_publish_count(struct gpu_series *series, struct sensing *sensing, enum metric_id metric, uint64_t raw,
                        double scale)
 {
-    readings_count(sensing->readings, number_of(series, sensing, metric), raw, scale);
+    readings_count(sensing->readings, series_number(series, sensing, metric), raw, scale);
 }
 
 static bool find_rank(pid_t pid, const struct sensing *sensing, int *rank)
@@ -65,7 +65,7 @@ enum owner gpu_owner_of(pid_t pid, const struct sensing *sensing, int *rank)
         return OWNER_UNKNOWN;
     if (sensing->roots ? find_rank(pid, sensing, rank) : job_owns(sensing->job, pid))
         return OWNER_JOB;
-    return process_table_is_ours() && !gpu_has_hidden_rank(sensing) ? OWNER_OTHER : OWNER_UNKNOWN;
+    return process_procfs_matches_namespace() && !gpu_has_hidden_rank(sensing) ? OWNER_OTHER : OWNER_UNKNOWN;
 }
 
 static void list_user(struct gpu_users *users, struct gpu_user user)
