@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "manual/field_tables.h"
 #include "manual/reference_tables.h"
 
 #include <string.h>
@@ -17,6 +18,7 @@ static const struct generated_part {
     const char *name;
     void (*write)(struct buffer *page);
 } parts[] = {
+    {"fields.md", "fields", field_tables_add},
     {"metrics.md", "metrics", reference_add_metrics},
     {"settings.md", "settings", reference_add_settings},
 };

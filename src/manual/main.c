@@ -1,6 +1,6 @@
 /* jobmeter-manual, the build's tool that writes documentation from the program's own tables. */
 #include "base/text.h"
-#include "cli/commands.h"
+#include "command/command.h"
 #include "manual/generated_parts.h"
 #include "manual/man_pages.h"
 

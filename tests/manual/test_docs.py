@@ -22,7 +22,7 @@ def test_metrics_page_matches_the_table():
 
 def test_every_field_of_the_job_and_its_gpus_is_described(jobmeter, gpus):
     summary = jobmeter.record("true").summary
-    described = set(re.findall(r"`(\w+)(?:\[\])?`", (DOCS / "summary.md").read_text()))
+    described = set(re.findall(r"`(\w+)(?:\[\])?`", (DOCS / "fields.md").read_text()))
     assert {*summary, *summary["run"], *summary["job"], *summary["gpus"][0], *summary["nodes"][0]} <= described
 
 
@@ -72,3 +72,8 @@ def test_settings_page_matches_the_table():
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
     assert listed == {page.name for page in DOCS.glob("*.md")}
+
+
+def test_every_field_has_a_meaning():
+    rows = [line for line in (DOCS / "fields.md").read_text().splitlines() if line.startswith("| `")]
+    assert rows and [row for row in rows if re.search(r"\| (\. One of .*)? \|$", row)] == []
