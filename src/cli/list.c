@@ -17,7 +17,7 @@
 static json_t *summary_of(char *folder, const struct settings *settings)
 {
     const struct import_options log_options = {0};
-    json_t *summary = input_finished_summary(folder, settings, &log_options);
+    json_t *summary = old_input_finished_summary(folder, settings, &log_options);
     if (summary)
         return summary;
     struct input input;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/input/readers.h"
 #include "import/unsupported.h"
+#include "model/summary_json.h"
 #include "report/condense.h"
 #include "report/summary_file.h"
 #include "store/block.h"
@@ -207,6 +208,8 @@ void input_choose(struct input *input, const struct codecarbon_run *run, const s
             run_warn(&input->run, "A row is left out: %s.", loss->clause);
     json_decref(input->summary);
     input->summary = old_summarize(&input->run, settings);
+    summary_delete(input->typed_summary);
+    input->typed_summary = summary_from_json(input->summary);
 }
 
 static int choose_among_results(struct input *input, const struct settings *settings, struct error *err)
@@ -266,7 +269,7 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
     return read_named(input, sources, count, settings, log_options, &has_moved, err);
 }
 
-int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+static int read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                      const struct import_options *log_options, struct error *err)
 {
     *input = (struct input){0};
@@ -300,7 +303,25 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
     return 0;
 }
 
-json_t *input_finished_summary(const char *folder, const struct settings *settings,
+/* BRIDGE */
+int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings, const struct import_options *log_options, struct error *err)
+{
+    int status = read_paths(input, sources, count, settings, log_options, err);
+    if (status == 0 && !input->typed_summary)
+        input->typed_summary = summary_from_json(input->summary);
+    return status;
+}
+
+/* BRIDGE */
+struct summary *input_finished_summary(const char *folder, const struct settings *settings, const struct import_options *log_options)
+{
+    json_t *json = old_input_finished_summary(folder, settings, log_options);
+    struct summary *summary = json ? summary_from_json(json) : NULL;
+    json_decref(json);
+    return summary;
+}
+
+json_t *old_input_finished_summary(const char *folder, const struct settings *settings,
                                const struct import_options *log_options)
 {
     char *path = xformat("%s/" SUMMARY_FILE, folder);
@@ -322,7 +343,7 @@ bool input_is_log(const struct input *input)
 
 struct report input_report(const struct input *input)
 {
-    return (struct report){input->summary, input->run.nodes.count ? &input->run : NULL};
+    return (struct report){input->summary, input->run.nodes.count ? &input->run : NULL, input->typed_summary};
 }
 
 void input_free(struct input *input)
@@ -331,4 +352,5 @@ void input_free(struct input *input)
     name_list_free(&input->recordings);
     codecarbon_free(&input->results);
     json_decref(input->summary);
+    summary_delete(input->typed_summary);
 }

@@ -10,7 +10,8 @@
 
 struct input {
     struct run run; /* Has no nodes where only a summary was read. */
-    json_t *summary;
+    json_t *summary; /* OLD */
+    struct summary *typed_summary; /* A caller that takes it over sets this to NULL. */
     struct name_list recordings;       /* The recordings of all sources are read together. */
     struct codecarbon_results results; /* It holds the runs of all sources. `run` is one, by default the latest. */
     bool found_several_runs;           /* That is why reading failed. */
@@ -26,7 +27,8 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
 int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                      const struct import_options *log_options, struct error *err);
 /* Returns the summary that a complete run has saved in its folder, which spares reading its samples; or NULL. */
-json_t *input_finished_summary(const char *folder, const struct settings *settings,
+struct summary *input_finished_summary(const char *folder, const struct settings *settings, const struct import_options *log_options);
+json_t *old_input_finished_summary(const char *folder, const struct settings *settings,
                                const struct import_options *log_options);
 /* Makes another of the runs in `results` the input's. */
 void input_choose(struct input *input, const struct codecarbon_run *run, const struct settings *settings);

@@ -93,7 +93,7 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
 /* A finished run's saved summary spares reading its samples, unless the factors have changed. */
 static int read_run_folder(const struct many_inputs *inputs, char *folder, struct error *err)
 {
-    json_t *saved = input_finished_summary(folder, inputs->settings, inputs->log_options);
+    json_t *saved = old_input_finished_summary(folder, inputs->settings, inputs->log_options);
     bool serves = saved && !old_factors_would_change(saved, inputs->settings, SETTING_FROM_FILE);
     if (serves) {
         json_put_text(json_object_get(saved, "run"), "folder", folder);
