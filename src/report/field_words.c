@@ -22,6 +22,94 @@ static struct quantity joined(struct quantity number, const char *space, const c
     return out;
 }
 
+struct quantity unit_quantity(enum unit unit, double value, const char *currency)
+{
+    if (!isfinite(value))
+        return format_number(value);
+    switch (unit) {
+    case UNIT_SECONDS:
+        return format_duration(value);
+    case UNIT_BYTES:
+        return format_bytes(value);
+    case UNIT_BYTES_PER_SECOND:
+        return joined(format_bytes(value), "/", "s");
+    case UNIT_PERCENT:
+        return format_percent(value);
+    case UNIT_JOULES:
+        return format_energy(value);
+    case UNIT_WATTS:
+        return format_power(value);
+    case UNIT_GRAMS:
+        return format_mass(value);
+    case UNIT_CELSIUS:
+        return joined(format_number(value), " ", "°C");
+    case UNIT_HERTZ:
+        return joined(format_number(value / 1e6), " ", "MHz");
+    case UNIT_MONEY:
+        return currency ? joined(format_number(value), " ", currency) : format_number(value);
+    default:
+        return format_number(value);
+    }
+}
+
+static void append_texts(struct buffer *out, const struct name_list *texts, enum unit unit)
+{
+    if (unit == UNIT_HOSTS)
+        listing_append_names(out, texts, MAX_LISTED);
+    else
+        for (size_t i = 0; i < texts->count; i++)
+            buffer_printf(out, "%s%s", i ? ", " : "", texts->items[i]);
+}
+
+static void append_integers(struct buffer *out, const struct integers *integers, enum unit unit)
+{
+    if (unit == UNIT_RANKS)
+        listing_append_numbers(out, integers, MAX_LISTED);
+    else
+        for (size_t i = 0; i < integers->count; i++)
+            buffer_printf(out, "%s%s", i ? ", " : "", format_number(number_of(integers->items[i])).text);
+}
+
+void value_append_words(struct buffer *out, struct value value, const char *currency)
+{
+    const struct field *field = value.field;
+    const void *at = value_address(value);
+    if (!value_is_known(value)) {
+        buffer_add(out, "unknown");
+    } else if (field->kind == FIELD_TEXT) {
+        buffer_add(out, *(char *const *)at);
+    } else if (field->kind == FIELD_FLAG) {
+        buffer_add(out, *(const bool *)at ? "yes" : "no");
+    } else if (field->kind == FIELD_ANSWER) {
+        buffer_add(out, *(const enum answer *)at == ANSWER_YES ? "yes" : "no");
+    } else if (field->kind == FIELD_CHOICE) {
+        const struct choice *choice = &field->choices()->items[*(const int *)at];
+        buffer_add(out, text_or(choice->label, choice->name));
+    } else if (field->kind == FIELD_TEXTS) {
+        append_texts(out, at, field->unit);
+    } else if (field->kind == FIELD_INTEGERS) {
+        append_integers(out, at, field->unit);
+    } else {
+        buffer_add(out, unit_quantity(field->unit, value_figure(value).value, currency).text);
+    }
+}
+
+bool run_state_is_failure(enum run_state state, int exit_code)
+{
+    /* A status above 128 stands for the signal that interrupted the run. */
+    return integer_or(exit_code, 0) && (state == RUN_COMPLETE || (state == RUN_INTERRUPTED && exit_code <= 128));
+}
+
+struct quantity run_state_words(enum run_state state, int exit_code, bool timed_out)
+{
+    struct quantity words;
+    text_copy(words.text, sizeof(words.text), timed_out ? "timed out" : text_or(run_state_name(state), "-"));
+    if (!timed_out && run_state_is_failure(state, exit_code))
+        snprintf(words.text, sizeof(words.text), "failed (%d)", exit_code);
+    return words;
+}
+
+/* OLD */
 static struct quantity format_byte_rate(double bytes)
 {
     return joined(format_bytes(bytes), "/", "s");

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/object_json.h"
+#include "model/summary_json.h"
 #include "report/compare/writers.h"
 #include "report/finding_words.h"
 #include "report/format.h"
@@ -81,7 +83,7 @@ static void append_headlines(struct buffer *out, const json_t *summary, size_t s
     headlines_free(&lines);
 }
 
-void text_finding(struct buffer *out, const json_t *finding, const json_t *summary)
+void old_text_finding(struct buffer *out, const json_t *finding, const json_t *summary)
 {
     struct buffer text = {0}, gain = {0};
     bool is_note = text_equal(json_text_at(finding, "severity", ""), "info");
@@ -177,7 +179,7 @@ static void append_report(struct buffer *out, const json_t *summary, const char 
     }
 }
 
-void text_report(struct buffer *out, const json_t *summary, const char *prefix)
+void old_text_report(struct buffer *out, const json_t *summary, const char *prefix)
 {
     size_t start = out->size, earlier_lines = lines_in(out);
     size_t most_spared = json_number_at(summary, "run/world_size") > 1 ? COUNT_OF(spare_labels) : 0;
@@ -189,7 +191,7 @@ void text_report(struct buffer *out, const json_t *summary, const char *prefix)
     }
 }
 
-void text_warnings(struct buffer *out, const json_t *summary)
+void old_text_warnings(struct buffer *out, const json_t *summary)
 {
     size_t index;
     json_t *warning;
@@ -222,3 +224,26 @@ const struct format text_format = {"text",
                                    .write = write_text,
                                    .write_comparison = comparison_as_text,
                                    .write_many = totals_as_text};
+
+/* BRIDGE */
+void(text_report)(struct buffer *out, const struct summary *summary, const char *prefix)
+{
+    json_t *json = summary_to_json(summary);
+    old_text_report(out, json, prefix);
+    json_decref(json);
+}
+
+void(text_warnings)(struct buffer *out, const struct summary *summary)
+{
+    json_t *json = summary_to_json(summary);
+    old_text_warnings(out, json);
+    json_decref(json);
+}
+
+void(text_finding)(struct buffer *out, const struct summary_finding *finding, const struct summary *summary)
+{
+    json_t *json = summary_to_json(summary), *item = object_to_json(summary_finding_type(), finding, NULL);
+    old_text_finding(out, item, json);
+    json_decref(json);
+    json_decref(item);
+}
