@@ -1,10 +1,14 @@
 #include "report/totals/writers.h"
 
-int totals_write_one(void (*write)(FILE *out, const struct totals_table *table), const json_t *summary, FILE *out,
-                     struct error *err)
+#include "model/summary_json.h"
+
+int totals_write_one(void (*write)(FILE *out, const struct totals_table *table), const struct summary *summary,
+                     FILE *out, struct error *err)
 {
     struct totals *totals = totals_new(NULL);
-    totals_add(totals, summary);
+    json_t *json = summary_to_json(summary); /* BRIDGE */
+    totals_add(totals, json);
+    json_decref(json);
     struct totals_table table;
     int status = totals_finish(totals, &table, err);
     if (status == 0)

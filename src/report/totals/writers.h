@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 /* Writes one run as a table of one row. */
-int totals_write_one(void (*write)(FILE *out, const struct totals_table *table), const json_t *summary, FILE *out,
-                     struct error *err);
+int totals_write_one(void (*write)(FILE *out, const struct totals_table *table), const struct summary *summary,
+                     FILE *out, struct error *err);
 
 /* Writes `text` and empties it, so that a long table is never in memory whole. */
 void totals_flush(FILE *out, struct buffer *text);
