@@ -21,14 +21,14 @@ void diagnosis_start(struct diagnosis *diagnosis)
                                     .steady_busiest_thread = NAN};
 }
 
-static struct node_evidence admit(const struct node *node, const struct job_figures *job)
+static struct node_evidence admit(const struct node *node, const struct summary_job *job)
 {
     struct allotment allotment = allotment_of_node(node);
     const char *scheduler = json_text_at(records_get(node->records, RECORD_RUN, ""), "scheduler/name", NULL);
     struct node_evidence seen = {
         .node = node,
         .job = job,
-        .cores_allowed = job->of[JOB_CORES_ALLOWED].value,
+        .cores_allowed = job->cpu_cores_allowed.value,
         .affinity_cores = allotment.affinity_cores,
         .quota_cores = allotment.quota_cores,
         .machine_cores = json_number_at(records_get(node->records, RECORD_HOST, ""), "cpu_count"),
@@ -161,7 +161,7 @@ static void keep(struct findings *findings, struct finding *finding)
     *ARRAY_PUSH(*findings) = *finding;
 }
 
-void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct job_figures *job)
+void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job)
 {
     struct node_evidence seen = admit(node, job);
     const char *why = why_unjudged(node);

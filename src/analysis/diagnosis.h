@@ -25,7 +25,7 @@ struct diagnosis {
 
 void diagnosis_start(struct diagnosis *diagnosis);
 /* Into one that was just started. */
-void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct job_figures *job);
+void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job);
 void diagnosis_join(struct diagnosis *diagnosis, struct diagnosis *more);
 /* Writes "phases", "findings", "primary_bottleneck" and "verdict" into a summary that has its figures.
  * `watts` is the power of all that is metered, or NULL. */

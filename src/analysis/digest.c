@@ -10,6 +10,7 @@
 #include "model/records.h"
 
 #include <math.h>
+#include <string.h>
 
 struct digest *digest_new(void)
 {
@@ -23,6 +24,14 @@ struct digest *digest_new(void)
     return digest;
 }
 
+/* BRIDGE */
+static const struct summary_job *typed(const struct job_figures *job, struct summary_job *to)
+{
+    memcpy(summary_job_init(to), job->of, sizeof(job->of));
+    to->memory_limit_source = job->has_cgroup_memory_limit ? LIMIT_OF_CGROUP : LIMIT_OF_MACHINE;
+    return to;
+}
+
 static void add_ranks(struct digest *digest, json_t *numbers, const struct node *node, const struct ranks *ranks)
 {
     ARRAY_EACH (rank, *ranks) {
@@ -33,7 +42,8 @@ static void add_ranks(struct digest *digest, json_t *numbers, const struct node 
             continue;
         json_array_append_new(numbers, json_integer(rank->number));
         json_t *entry = rank_figures_put(section_root(digest->entries), node, rank, &own);
-        loads_add_rank(&digest->loads, node, rank, &own, json_object_get(entry, "regions"));
+        loads_add_rank(&digest->loads, node, rank, typed(&own, &(struct summary_job){0}),
+                       json_object_get(entry, "regions"));
     }
     job_figures_settle_node(&digest->job, node, ranks);
 }
@@ -78,8 +88,8 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     region_rows_of_node(&digest->regions, node, &ranks, job, energy);
     count_rows_of_node(&digest->counts, node);
     program_rows_of_node(&digest->programs, node);
-    diagnosis_of_node(&digest->diagnosis, node, job);
-    loads_add_node(&digest->loads, node, job, &digest->diagnosis);
+    diagnosis_of_node(&digest->diagnosis, node, typed(job, &(struct summary_job){0}));
+    loads_add_node(&digest->loads, node, typed(job, &(struct summary_job){0}), &digest->diagnosis);
     troubles_note(digest->troubles, node);
     digest->cores = combined_of_node(node, METRIC_JOB_CPU);
     free(ranks.items);

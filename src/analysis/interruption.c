@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "model/ranks.h"
+#include "model/summary_json.h"
 
 static void interrupt(json_t *entry)
 {
@@ -37,7 +38,7 @@ static bool interrupt_ranks(json_t *summary, bool all)
     return has_any;
 }
 
-void interruption_note(json_t *summary)
+void old_interruption_note(json_t *summary)
 {
     json_t *run = json_object_get(summary, "run"), *rounds = json_object_get(summary, "rounds");
     /* A launcher asks the other ranks to end once one has failed. That run is a failure. */
@@ -49,4 +50,16 @@ void interruption_note(json_t *summary)
     /* No round follows one that was cut short. */
     interrupt(json_array_get(rounds, json_array_size(rounds) - 1));
     rounds_put_statistics(summary);
+}
+
+/* BRIDGE */
+void interruption_note(struct summary *summary)
+{
+    json_t *json = summary_to_json(summary);
+    old_interruption_note(json);
+    struct summary *noted = summary_from_json(json);
+    summary_free(summary);
+    *summary = *noted;
+    free(noted);
+    json_decref(json);
 }

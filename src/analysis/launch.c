@@ -24,7 +24,7 @@ static void note_name(json_t *names, const char *name)
     free(first_part);
 }
 
-json_t *launch_hosts_not_in(const struct run *run, const char *list)
+json_t *old_launch_hosts_not_in(const struct run *run, const char *list)
 {
     json_t *seen = json_object(), *absent = json_array();
     ARRAY_EACH (node, run->nodes) {
@@ -170,7 +170,7 @@ struct figure launch_put(struct section root, const struct run *run)
     size_t recorded = run->nodes.count, nodes = (size_t)largest_promise(run, "nodes");
     /* A name that matches no recording is only another name for one, unless some ranks are missing too. */
     json_t *absent = json_array_size(missing) && nodes != recorded
-                         ? launch_hosts_not_in(run, json_text_at(launch, "hosts", NULL))
+                         ? old_launch_hosts_not_in(run, json_text_at(launch, "hosts", NULL))
                          : json_array();
     size_t absent_count = nodes > recorded ? nodes - recorded : json_array_size(absent);
     json_put(summary, "missing_nodes", absent);
@@ -205,4 +205,15 @@ struct figure launch_put(struct section root, const struct run *run)
                               json_array_size(missing), world_size, json_array_size(missing) == 1 ? "is" : "are")
                : figure_label(figure_measured(0), QUALITY_PARTIAL, "%zu of the %zu nodes %s missing", absent_count,
                               nodes, absent_count == 1 ? "is" : "are");
+}
+
+/* BRIDGE */
+struct name_list launch_hosts_not_in(const struct run *run, const char *list)
+{
+    struct name_list names = {0};
+    json_t *hosts = old_launch_hosts_not_in(run, list);
+    for (size_t i = 0; i < json_array_size(hosts); i++)
+        name_list_add(&names, json_string_value(json_array_get(hosts, i)));
+    json_decref(hosts);
+    return names;
 }

@@ -8,4 +8,6 @@
  * The summary must have "nodes" and "ranks". Returns 0, labelled partial if something is missing from all totals. */
 struct figure launch_put(struct section root, const struct run *run);
 /* The names in a compressed list of hosts that belong to none of the run's nodes. */
-json_t *launch_hosts_not_in(const struct run *run, const char *list);
+json_t *old_launch_hosts_not_in(const struct run *run, const char *list);
+/* The caller frees the result. `list` may be NULL. */
+struct name_list launch_hosts_not_in(const struct run *run, const char *list);

@@ -59,10 +59,10 @@ static struct gpu_load gpu_load_of_rank(const struct node *node, const struct ra
 }
 
 void loads_add_rank(struct loads *loads, const struct node *node, const struct rank *rank,
-                    const struct job_figures *job, json_t *regions)
+                    const struct summary_job *job, json_t *regions)
 {
     double seconds = rank->to - rank->from;
-    double ready = job->of[JOB_CPU_SECONDS].value + fmax(job->of[JOB_CPU_WAIT].value, 0);
+    double ready = job->cpu_seconds.value + fmax(job->cpu_wait_seconds.value, 0);
     struct rank_load *load = ARRAY_PUSH(loads->ranks);
     *load = (struct rank_load){
         .number = rank->number,
@@ -85,10 +85,10 @@ static void note_stall(struct node_load *load, double share, const char *cause)
     }
 }
 
-static void find_stalls(struct node_load *load, const struct node *node, const struct job_figures *job,
+static void find_stalls(struct node_load *load, const struct node *node, const struct summary_job *job,
                         const struct diagnosis *diagnosis)
 {
-    double waiting = fmax(job->of[JOB_CPU_WAIT].value, 0) / node->seconds;
+    double waiting = fmax(job->cpu_wait_seconds.value, 0) / node->seconds;
     double blocked = fmax(node_sum_between(node, METRIC_JOB_BLOCKED, 0, node->seconds).mean, 0);
     double demand = load->cores + waiting + blocked, stolen = node_total(node, METRIC_CPU_STEAL);
     if (demand >= MIN_STALLED_CORES) {
@@ -102,16 +102,16 @@ static void find_stalls(struct node_load *load, const struct node *node, const s
             note_stall(load, finding->priority, STALLED_BY_GPU);
 }
 
-void loads_add_node(struct loads *loads, const struct node *node, const struct job_figures *job,
+void loads_add_node(struct loads *loads, const struct node *node, const struct summary_job *job,
                     const struct diagnosis *diagnosis)
 {
     struct node_load load = {
         .host = json_text(node->host),
         .extent = extent_of(node),
         .is_judged = !diagnosis->why_unjudged,
-        .cores = job->of[JOB_CPU_SECONDS].value / node->seconds,
-        .bytes_a_second = (fmax(job->of[USAGE_TOTAL_READ].value, fmax(job->of[USAGE_READ].value, 0)) +
-                           fmax(job->of[USAGE_TOTAL_WRITTEN].value, fmax(job->of[USAGE_WRITTEN].value, 0))) /
+        .cores = job->cpu_seconds.value / node->seconds,
+        .bytes_a_second = (fmax(job->total_read_bytes.value, fmax(job->read_bytes.value, 0)) +
+                           fmax(job->total_written_bytes.value, fmax(job->written_bytes.value, 0))) /
                           node->seconds,
     };
     ARRAY_EACH (rank, loads->ranks)

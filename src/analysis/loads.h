@@ -55,8 +55,8 @@ struct loads {
 
 /* First a node's ranks, and then the node. */
 void loads_add_rank(struct loads *loads, const struct node *node, const struct rank *rank,
-                    const struct job_figures *job, json_t *regions);
-void loads_add_node(struct loads *loads, const struct node *node, const struct job_figures *job,
+                    const struct summary_job *job, json_t *regions);
+void loads_add_node(struct loads *loads, const struct node *node, const struct summary_job *job,
                     const struct diagnosis *diagnosis);
 void loads_join(struct loads *loads, const struct loads *more);
 void loads_free(struct loads *loads);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "model/records.h"
+#include "model/summary_json.h"
 
 #include <math.h>
 
@@ -90,7 +90,7 @@ static void put_brief_run(json_t *entry, const struct node *node, const struct f
     json_put(entry, "factors", factors_json(factors));
 }
 
-void stated_fill_brief_summary(json_t *summary, const struct run *run, const struct settings *settings)
+void old_stated_fill_brief_summary(json_t *summary, const struct run *run, const struct settings *settings)
 {
     const struct node *node = run->nodes.items;
     struct factors factors = factors_choose(run, settings);
@@ -109,4 +109,16 @@ void stated_fill_brief_summary(json_t *summary, const struct run *run, const str
     energy_put_job(section_child(root, "energy"), &energy, &factors, node->seconds);
     section_put(section_child(root, "job"), "cpu_seconds", figure_unavailable("the file does not have it"));
     put_run_wide(root, node);
+}
+
+/* BRIDGE */
+void stated_fill_brief_summary(struct summary *summary, const struct run *run, const struct settings *settings)
+{
+    json_t *json = json_object();
+    old_stated_fill_brief_summary(json, run, settings);
+    struct summary *filled = summary_from_json(json);
+    summary_free(summary);
+    *summary = *filled;
+    free(filled);
+    json_decref(json);
 }

@@ -172,7 +172,7 @@ json_t *old_summarizer_finish(struct summarizer *summarizer, const struct run *r
     rounds_join(summary, rounds);
     json_decref(rounds);
     slurm_put(summary, run);
-    interruption_note(summary);
+    old_interruption_note(summary);
     if (run->nodes.items[0].totals)
         stated_figures_put(summary, run->nodes.items);
     return summary;

@@ -13,10 +13,22 @@
 #define GPU_SHARED_METER "its part, by use, of a meter that also has the other die"
 #define GPU_SLEPT "the GPU was asleep, and reading it would have woken it"
 
-/* Walks a node's GPUs: start `cursor` at NULL, and stop at NULL. Returns the UUID, and the record through `record`. */
+/* Walks the records of the GPUs that the job could see. `gpu->id` names each one's series, and is mostly its UUID. */
+#define GPU_EACH(gpu_, node)                        \
+    ARRAY_EACH (gpu_, (node)->typed_records.of.gpu) \
+        if ((gpu_)->visible)
+
+/* It never gives NULL: gpu_record_of(node, uuid)->integrated. */
+static inline const struct gpu_record *gpu_record_of(const struct node *node, const char *uuid)
+{
+    return RECORD_GET(&node->typed_records, gpu, uuid);
+}
+
+/* OLD: use GPU_EACH. Walks a node's GPUs: start `cursor` at NULL, and stop at NULL. Returns the UUID, and the record
+ * through `record`. */
 const char *gpu_next(const struct node *node, void **cursor, const json_t **record);
 double gpu_peak(const struct node *node, enum metric_id metric, const char *uuid);
-/* Whether the GPU's record has this field, and it is true. */
+/* OLD: use gpu_record_of. Whether the GPU's record has this field, and it is true. */
 bool gpu_has(const struct node *node, const char *uuid, const char *field);
 /* A value made from the GPU's readings, with all that applies to it. */
 struct figure gpu_reading(const struct node *node, const char *uuid, double value);

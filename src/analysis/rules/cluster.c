@@ -109,7 +109,7 @@ static json_t *hosts_without_ranks(const struct run *run, const json_t *summary)
     bool sees_all = !json_array_size(json_object_get(summary, "missing_ranks")) &&
                     !json_text_at(about, "elsewhere", NULL) && run->nodes.items[0].kind == JOB_LAUNCHED &&
                     (json_text_at(about, "scheduler/node_name", NULL) || old_launch_of(&run->nodes.items[0]));
-    return launch_hosts_not_in(run, sees_all ? json_text_at(about, "scheduler/hosts", NULL) : NULL);
+    return old_launch_hosts_not_in(run, sees_all ? json_text_at(about, "scheduler/hosts", NULL) : NULL);
 }
 
 static struct quantity words_for(const struct workloads *work, double value)

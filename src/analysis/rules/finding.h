@@ -1,9 +1,10 @@
 /* What the rules share. Each family of findings is one file. docs/findings.md states every rule and bound. */
 #pragma once
 
-#include "analysis/job_figures.h"
 #include "analysis/slurm/change.h"
 #include "analysis/timeline.h"
+#include "model/ranks.h"
+#include "model/summary.h"
 
 /* Below this a GPU waits for its input. */
 #define STARVED_GPU_PERCENT 75
@@ -32,7 +33,7 @@ struct findings {
 /* One node under examination. */
 struct node_evidence {
     const struct node *node;
-    const struct job_figures *job;
+    const struct summary_job *job;
     struct timeline timeline;
     double cores_allowed, affinity_cores, quota_cores, machine_cores;
     double peak_cgroup_memory_bytes;

@@ -60,7 +60,7 @@ static double threads_awaiting_nfs(const double *of)
 static bool flushes_to_a_server(const double *of, const struct node_evidence *seen)
 {
     return of[SIGNAL_SERVER_WRITTEN] >= NOTABLE_BYTES_A_SECOND &&
-           seen->job->of[USAGE_WRITTEN].value >= NOTABLE_BYTES_A_SECOND * seen->node->seconds;
+           seen->job->written_bytes.value >= NOTABLE_BYTES_A_SECOND * seen->node->seconds;
 }
 
 /* One large write to NFS can wake the job for each page, so there the size of the requests tells more. */
@@ -221,7 +221,7 @@ static void check_filesystem(struct node_evidence *seen, const struct series *fr
     const struct series *used = node_series(seen->node, METRIC_FILESYSTEM_USED, free_space->entity);
     double least = free_space->minimum, size = series_total(used) + free_space->last_value,
            taken = free_space->first_value - least;
-    double written = fmax(seen->job->of[USAGE_WRITTEN].value, seen->job->of[USAGE_TOTAL_WRITTEN].value);
+    double written = fmax(seen->job->written_bytes.value, seen->job->total_written_bytes.value);
     /* A full disk that the job does not write to is not its problem. */
     if (!(taken > 0.1 * least) || !(written >= taken / 2) ||
         !(least < fmin(NEARLY_FULL_SHARE * size, AMPLE_FREE_BYTES) || least < taken / 2))

@@ -27,7 +27,7 @@ struct memory_request memory_request_for(const struct node_evidence *seen, doubl
     else if (allotment_of_node(seen->node).limit_throttles)
         snprintf(request.text, sizeof(request.text), "MemoryHigh=%.0f%c in systemd, with no lower MemoryMax", amount,
                  unit);
-    else if (seen->job->has_cgroup_memory_limit)
+    else if ((seen->job->memory_limit_source == LIMIT_OF_CGROUP))
         snprintf(request.text, sizeof(request.text),
                  "docker run --memory=%.0f%c, or limits.memory: %.0f%ci in Kubernetes", amount, unit, amount, unit);
     else
@@ -42,8 +42,8 @@ static int exit_code(const struct node_evidence *seen)
 
 void find_oom_kills(struct node_evidence *seen)
 {
-    const struct figure *of = seen->job->of;
-    double kills = of[JOB_OOM_KILLS].value, peak = of[JOB_PEAK_MEMORY].value, limit = of[JOB_MEMORY_LIMIT].value;
+    const struct summary_job *job = seen->job;
+    double kills = job->oom_kills.value, peak = job->peak_memory_bytes.value, limit = job->memory_limit_bytes.value;
     if (!(kills > 0))
         return;
     struct finding *finding = finding_add(
@@ -80,8 +80,8 @@ static struct stats needed_between(const struct node_evidence *seen, double from
 /* What counts against the limit includes the cgroup's files in /dev/shm, but its other processes are not the job. */
 static double peak_need(const struct node_evidence *seen)
 {
-    double need = seen->job->of[JOB_PEAK_MEMORY].value;
-    if (seen->job->of[JOB_PEAK_MAPPED_FILES].value > 0) {
+    double need = seen->job->peak_memory_bytes.value;
+    if (seen->job->peak_mapped_file_bytes.value > 0) {
         need = 0;
         ARRAY_EACH (slice, seen->timeline.slices)
             need = fmax(need, needed_between(seen, slice->from, slice->to).maximum);
@@ -100,7 +100,7 @@ static void find_growth(struct node_evidence *seen)
     for (int i = 2; i < GROWTH_WINDOWS; i++)
         if (!(floors[i] - floors[i - 1] >= 0.4 * mean_step))
             return;
-    double level = last + mean_step, limit = seen->job->of[JOB_MEMORY_LIMIT].value;
+    double level = last + mean_step, limit = seen->job->memory_limit_bytes.value;
     double rate = mean_step / width, seconds_left = fmax(limit - level, 0) / rate;
     if (last - first < fmax(MIN_GROWTH_BYTES, MIN_GROWTH_SHARE * first) || isnan(limit))
         return;
@@ -112,8 +112,8 @@ static void find_growth(struct node_evidence *seen)
                                           format_bytes(60 * rate).text, format_bytes(level).text,
                                           was_killed ? "That is what ran into the limit." : outlook);
     /* A short job that succeeded may simply have been loading its data. */
-    bool may_go_on =
-        exit_code(seen) != 0 || seen->node->seconds >= LONG_RUN_SECONDS || seen->job->has_cgroup_memory_limit;
+    bool may_go_on = exit_code(seen) != 0 || seen->node->seconds >= LONG_RUN_SECONDS ||
+                     (seen->job->memory_limit_source == LIMIT_OF_CGROUP);
     bool is_soon = seconds_left < fmax(10 * seen->node->seconds, may_go_on ? SOON_SECONDS : 0);
     finding->severity = was_killed ? SEVERITY_CRITICAL : is_soon ? SEVERITY_WARNING : SEVERITY_INFO;
     finding->priority = finding->severity == SEVERITY_INFO ? 0.1 : 0.7;
@@ -129,13 +129,13 @@ static void find_growth(struct node_evidence *seen)
 
 static void check_against_limit(struct node_evidence *seen)
 {
-    struct figure peak = figure_derive(seen->job->of[JOB_PEAK_MEMORY], peak_need(seen));
-    double limit = seen->job->of[JOB_MEMORY_LIMIT].value, share = peak.value / limit;
+    struct figure peak = figure_derive(seen->job->peak_memory_bytes, peak_need(seen));
+    double limit = seen->job->memory_limit_bytes.value, share = peak.value / limit;
     bool is_near = share >= NEAR_LIMIT && !finding_exists(seen, "oom_killed");
     /* Only a whole, successful run shows what the job needs. It keeps its mapped files, or it would get slower. */
     double needed = MEMORY_HEADROOM * fmax(fmax(peak.value, seen->peak_cgroup_memory_bytes),
-                                           is_near ? 0 : seen->job->of[JOB_PEAK_MEMORY].value);
-    bool is_far = seen->job->has_cgroup_memory_limit && needed < limit / 2 && limit - needed >= GIB &&
+                                           is_near ? 0 : seen->job->peak_memory_bytes.value);
+    bool is_far = (seen->job->memory_limit_source == LIMIT_OF_CGROUP) && needed < limit / 2 && limit - needed >= GIB &&
                   exit_code(seen) == 0 && peak.quality <= QUALITY_ESTIMATED && !finding_exists(seen, "memory_growth");
     if ((!is_near && !is_far) || waits_for_memory(seen))
         return;

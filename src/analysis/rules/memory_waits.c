@@ -23,7 +23,7 @@ bool waits_for_memory(const struct node_evidence *seen)
 
 static void note_need(struct finding *finding, const struct node_evidence *seen, double needed_bytes)
 {
-    finding_note(finding, "memory_limit_bytes", seen->job->of[JOB_MEMORY_LIMIT].value);
+    finding_note(finding, "memory_limit_bytes", seen->job->memory_limit_bytes.value);
     finding_note(finding, "suggested_memory_bytes", needed_bytes);
 }
 
@@ -56,7 +56,7 @@ static void find_swapping(struct node_evidence *seen)
     double swapped = own >= NOTABLE_SWAPPED_BYTES ? fmin(own, series_peak(swap))
                      : swap                       ? swap->maximum - swap->minimum
                                                   : 0;
-    double needed = MEMORY_HEADROOM * (seen->job->of[JOB_PEAK_MEMORY].value + swapped);
+    double needed = MEMORY_HEADROOM * (seen->job->peak_memory_bytes.value + swapped);
     struct finding *finding = finding_add(
         seen, "swapping", "For %s of the run the job waited for its own memory, which came back from swap at %s/s.",
         format_percent(percent_of_run(seen, &stretch)).text, format_bytes(stretch.mean[SIGNAL_SWAP_IN]).text);
@@ -85,11 +85,11 @@ static void find_thrashing(struct node_evidence *seen)
     if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN ||
         !(fmax(mean[SIGNAL_BLOCKED], mean[SIGNAL_RECLAIM_STALL]) >= NOTABLE_WAIT_SHARE))
         return;
-    const struct figure *of = seen->job->of;
+    const struct summary_job *job = seen->job;
     struct allotment allotment = allotment_of_node(seen->node);
-    double limit = of[JOB_MEMORY_LIMIT].value, held = fmax(allotment.peak_cgroup_memory_bytes, 0);
+    double limit = job->memory_limit_bytes.value, held = fmax(allotment.peak_cgroup_memory_bytes, 0);
     double room = fmax(limit - held, 0), refaulted = allotment.refaulted_bytes;
-    double new_bytes = fmax(of[USAGE_READ].value - refaulted, 0) + of[USAGE_WRITTEN].value;
+    double new_bytes = fmax(job->read_bytes.value - refaulted, 0) + job->written_bytes.value;
     /* One pass over a file refaults too, if an earlier command had read it. So the job must have brought the data in
      * itself, or the kernel must have found the pages to be in steady use. */
     bool saw_first_pass = new_bytes >= room / 2;
@@ -124,18 +124,18 @@ void find_paging(struct node_evidence *seen)
 /* Without pressure files, the pauses show as blocked threads, and as the time in which the recorder was paused too. */
 static double paused_seconds(const struct node_evidence *seen, const struct allotment *allotment, struct stats blocked)
 {
-    const struct figure *of = seen->job->of;
-    double wall = seen->node->seconds, threads = fmax(fmin(of[JOB_PEAK_THREADS].value, seen->cores_allowed), 1);
+    const struct summary_job *job = seen->job;
+    double wall = seen->node->seconds, threads = fmax(fmin(job->peak_threads.value, seen->cores_allowed), 1);
     double observed = wall - blocked.seconds * (1 - fmin(blocked.mean, 1));
     /* The cgroup's stalls may be a neighbour's, so the job's own computing bounds them. */
-    return fmin(fmin(allotment->reclaim_stall_seconds, observed), wall - of[USAGE_USER].value / threads);
+    return fmin(fmin(allotment->reclaim_stall_seconds, observed), wall - job->user_seconds.value / threads);
 }
 
 void find_memory_throttling(struct node_evidence *seen)
 {
     struct allotment allotment = allotment_of_node(seen->node);
     double wall = seen->node->seconds, limit = allotment.cgroup_memory_bytes;
-    double own = seen->job->of[JOB_PEAK_MEMORY].value, mapped = seen->job->of[JOB_PEAK_MAPPED_FILES].value;
+    double own = seen->job->peak_memory_bytes.value, mapped = seen->job->peak_mapped_file_bytes.value;
     double held = fmax(allotment.peak_cgroup_memory_bytes, own - fmax(mapped, 0));
     if (!allotment.limit_throttles || !(held >= AT_THE_LIMIT * limit) || waits_for_memory(seen))
         return;

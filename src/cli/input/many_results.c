@@ -56,7 +56,7 @@ static void take_runs(const struct many_inputs *inputs, const struct codecarbon_
         struct run run;
         run_init(&run);
         codecarbon_fill_run(&run, &runs[i]);
-        stated_fill_brief_summary(summary, &run, inputs->settings);
+        old_stated_fill_brief_summary(summary, &run, inputs->settings);
         if (!gives_way(inputs->saved_results, summary))
             inputs->take(inputs->context, summary);
         run_free(&run);
