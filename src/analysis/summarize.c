@@ -181,7 +181,7 @@ json_t *old_summarizer_finish(struct summarizer *summarizer, const struct run *r
 json_t *old_summarize(const struct run *run, const struct settings *settings)
 {
     if (run->summary)
-        return json_incref(run->summary);
+        return summary_to_json(run->summary);
     struct factors factors = factors_choose(run, settings);
     struct summarizer summarizer = {0};
     ARRAY_EACH (node, run->nodes)

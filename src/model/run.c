@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "model/summary.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -53,7 +54,7 @@ void run_free(struct run *run)
     free(run->other_rounds.items);
     free(run->folder);
     json_decref(run->warnings);
-    json_decref(run->summary);
+    summary_delete(run->summary);
     *run = (struct run){0};
 }
 
@@ -74,7 +75,7 @@ void run_warn(struct run *run, const char *format, ...)
     va_end(args);
     json_array_append_new(run->warnings, json_text(text));
     if (run->summary)
-        json_array_append_new(json_child_array(run->summary, "warnings"), json_text(text));
+        name_list_add(&run->summary->warnings, text);
 }
 
 static const struct node *any_node(const struct run *run, size_t index)

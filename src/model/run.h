@@ -16,6 +16,7 @@
 
 struct node;
 struct run;
+struct summary;
 
 /* A foreign file's samples are not kept, so these read the file again and give each one to the visitor. */
 typedef void sample_visitor(void *context, double seconds, enum metric_id metric, const char *entity, double value);
@@ -61,14 +62,14 @@ struct overview {
     bool has_suspect_readings;
 };
 
-/* A run of many nodes is condensed as it is read: see cli/input/condense.h. Its nodes then have no series. To get one
+/* A run of many nodes is condensed as it is read: see report/condense.h. Its nodes then have no series. To get one
  * node's back, load its `path` into a run of its own. */
 struct run {
     char *folder;             /* NULL if it has none. */
     ARRAY(struct node) nodes; /* Of one round, which the charts and findings show. */
     ARRAY(struct node) other_rounds;
     json_t *warnings;
-    json_t *summary; /* Only of a condensed run, which cannot make it again. */
+    struct summary *summary; /* Only a condensed run has it, since that cannot make it again. */
     ARRAY(struct overview) overviews;
     run_replayer *replay; /* It is set where one foreign file holds the samples of all nodes. */
 };

@@ -32,10 +32,8 @@ static struct overview overview_of(const struct node *node, enum metric_id metri
     if (!overview.mean || metric_table[metric].scope != SCOPE_GPU)
         return overview;
     overview.subjects = overview.mean->count;
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
-        overview.has_suspect_readings |= gpu_is_suspect(node, uuid, metric);
+    GPU_EACH (gpu, node)
+        overview.has_suspect_readings |= gpu_is_suspect(node, gpu->id, metric);
     return overview;
 }
 
@@ -110,7 +108,7 @@ int condense_recordings(struct run *run, const struct name_list *paths, const st
     struct condenser condenser = {run, settings};
     if (load_recordings(run, paths, &(struct node_visitor){examine, join, &condenser}, err) < 0)
         return -1;
-    run->summary = old_summarizer_finish(&condenser.summarizer, run, &condenser.factors);
+    run->summary = summarizer_finish(&condenser.summarizer, run, &condenser.factors);
     return 0;
 }
 

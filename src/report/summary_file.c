@@ -3,45 +3,87 @@
 #include "analysis/interruption.h"
 #include "base/json.h"
 #include "base/secrets.h"
-#include "model/summary.h"
+#include "model/summary_json.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
-static int accept_summary(json_t *summary, const char *name, const json_error_t *problem, struct error *err)
+/* Returns the memory that the items of an object's lists will take. The three bytes of "{}," can ask for a struct of
+ * kilobytes, so the size of the file is no bound. In a real summary an item's text is longer than its struct. */
+static double list_bytes(const struct object_type *type, const json_t *object)
 {
-    if (!summary && problem->line < 1)
-        return error_from_errno(err, "cannot read %s", name);
-    if (!summary)
-        return error_set(err, "%s, line %d: not valid JSON: %s", name, problem->line, problem->text);
-    int schema = json_int_at(summary, "schema", 0);
-    if (!schema || !json_is_object(json_object_get(summary, "run")))
-        return error_set(err, "%s is JSON, but no jobmeter summary", name);
-    secrets_mask_run(json_object_get(summary, "run"));
-    old_interruption_note(summary);
-    return schema > SUMMARY_SCHEMA ? error_set(err, "%s was written by a newer jobmeter", name) : 0;
+    double bytes = 0;
+    FIELD_EACH (field, type) {
+        json_t *member = field->type ? json_object_get(object, field->name) : NULL, *item;
+        size_t index;
+        if (member && field->kind == FIELD_OBJECT)
+            bytes += list_bytes(field->type(), member);
+        if (!member || field->kind != FIELD_LIST)
+            continue;
+        bytes += (double)(json_array_size(member) + json_object_size(member)) * (double)field->type()->size;
+        json_array_foreach (member, index, item)
+            bytes += list_bytes(field->type(), item);
+    }
+    return bytes;
 }
 
-int summary_file_refuse_size(const char *name, struct error *err)
+enum summary_file_status summary_file_refuse_size(const char *name, struct error *err)
 {
     error_set(err, "%s is too large to be a summary, of which the limit is %d MiB", name, LARGEST_SUMMARY_BYTES >> 20);
-    return error_advise(err, EFBIG, NULL);
+    return SUMMARY_FILE_TOO_LARGE;
 }
 
-int summary_file_load(json_t **summary, const char *path, struct error *err)
+static enum summary_file_status check(const json_t *json, const char *name, const json_error_t *problem,
+                                      struct error *err)
+{
+    if (!json) {
+        if (problem->line < 1)
+            error_from_errno(err, "cannot read %s", name);
+        else
+            error_set(err, "%s, line %d: not valid JSON: %s", name, problem->line, problem->text);
+        return SUMMARY_FILE_NOT_JSON;
+    }
+    int schema = json_int_at(json, "schema", 0);
+    const json_t *run = json_object_get(json, "run");
+    if (!schema || !json_is_object(run)) {
+        error_set(err, "%s is JSON, but no jobmeter summary", name);
+        return run ? SUMMARY_FILE_REFUSED : SUMMARY_FILE_OTHER_JSON;
+    }
+    if (schema > SUMMARY_SCHEMA) {
+        error_set(err, "%s was written by a newer jobmeter", name);
+        return SUMMARY_FILE_REFUSED;
+    }
+    return list_bytes(summary_type(), json) > LARGEST_SUMMARY_BYTES ? summary_file_refuse_size(name, err)
+                                                                    : SUMMARY_FILE_READ;
+}
+
+/* Takes over `json`, which is NULL if it could not be parsed. */
+static enum summary_file_status convert(struct summary **summary, json_t *json, const char *name,
+                                        const json_error_t *problem, struct error *err)
+{
+    enum summary_file_status status = check(json, name, problem, err);
+    *summary = NULL;
+    if (status == SUMMARY_FILE_READ) {
+        secrets_mask_run(json_object_get(json, "run"));
+        *summary = summary_from_json(json);
+        interruption_note(*summary);
+    }
+    json_decref(json);
+    return status;
+}
+
+enum summary_file_status summary_file_load(struct summary **summary, const char *path, struct error *err)
 {
     struct stat file;
     json_error_t problem;
     *summary = NULL;
     if (stat(path, &file) == 0 && file.st_size > LARGEST_SUMMARY_BYTES)
         return summary_file_refuse_size(path, err);
-    *summary = json_load_file(path, 0, &problem);
-    return accept_summary(*summary, path, &problem, err);
+    return convert(summary, json_load_file(path, 0, &problem), path, &problem, err);
 }
 
-int summary_file_parse(json_t **summary, const char *text, const char *name, struct error *err)
+enum summary_file_status summary_file_parse(struct summary **summary, const char *text, const char *name,
+                                            struct error *err)
 {
     json_error_t problem;
-    *summary = json_loads(text, 0, &problem);
-    return accept_summary(*summary, name, &problem, err);
+    return convert(summary, json_loads(text, 0, &problem), name, &problem, err);
 }

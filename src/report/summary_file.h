@@ -2,14 +2,23 @@
 #pragma once
 
 #include "base/error.h"
-
-#include <jansson.h>
+#include "model/summary.h"
 
 #define LARGEST_SUMMARY_BYTES (256 << 20)
 
-/* After a failure `summary` is NULL, or the JSON that was no summary. The caller frees it in either case. */
-int summary_file_load(json_t **summary, const char *path, struct error *err);
+/* A caller that fails to read a summary learns from this what else the file may be. */
+enum summary_file_status {
+    SUMMARY_FILE_READ,
+    SUMMARY_FILE_TOO_LARGE,
+    SUMMARY_FILE_NOT_JSON,
+    SUMMARY_FILE_OTHER_JSON,
+    SUMMARY_FILE_REFUSED, /* It has a run, but no schema or a newer one. */
+};
+
+/* On success the caller deletes `summary`. Otherwise that is NULL, and `err` is set. */
+enum summary_file_status summary_file_load(struct summary **summary, const char *path, struct error *err);
 /* Does the same for a file's text. Messages call the file `name`. */
-int summary_file_parse(json_t **summary, const char *text, const char *name, struct error *err);
-/* Sets the error for a file that is larger than LARGEST_SUMMARY_BYTES. Its code is EFBIG. */
-int summary_file_refuse_size(const char *name, struct error *err);
+enum summary_file_status summary_file_parse(struct summary **summary, const char *text, const char *name,
+                                            struct error *err);
+/* Sets the error for a file that is larger than LARGEST_SUMMARY_BYTES. */
+enum summary_file_status summary_file_refuse_size(const char *name, struct error *err);

@@ -15,13 +15,12 @@
 #include "store/load.h"
 #include "store/runs.h"
 
-#include <errno.h>
 #include <string.h>
 
 /* Replaces the error if the file is of a known kind. A summary's command may hold any kind's signs. */
-static void name_other_json(const struct input *input, const struct import_file *file, struct error *err)
+static void name_other_json(enum summary_file_status found, const struct import_file *file, struct error *err)
 {
-    if (!json_object_get(input->summary, "run") && !strstr(file->head, "\"run\": {"))
+    if (found != SUMMARY_FILE_REFUSED && !strstr(file->head, "\"run\": {"))
         unsupported_explain(file->name, file->head, err);
 }
 
@@ -43,36 +42,39 @@ static int read_summary(struct input *input, const char *path, const struct impo
     const struct reader *reader = file_read_short(path, start, sizeof(start)) ? reader_of_json(start) : NULL;
     if (reader)
         return read_foreign_json(input, reader, path, fopen(path, "re"), err);
-    if (summary_file_load(&input->summary, path, err) == 0)
-        return 0;
-    if (err->code == EFBIG)
-        return -1;
+    enum summary_file_status found = summary_file_load(&input->typed_summary, path, err);
+    if (found == SUMMARY_FILE_READ || found == SUMMARY_FILE_TOO_LARGE)
+        return found == SUMMARY_FILE_READ ? 0 : -1;
     struct import_file other;
     int status = reader_open_text(&other, path, log_options, &(struct error){0});
     /* A log may stand below a job's output that starts with JSON. */
-    bool is_log = status == 0 && other.reader && !input->summary;
+    bool is_log = status == 0 && other.reader && found == SUMMARY_FILE_NOT_JSON;
     if (status == 0 && !is_log)
-        name_other_json(input, &other, err);
+        name_other_json(found, &other, err);
     status = is_log ? reader_load_text(&input->run, &input->results, &other, err) : -1;
     import_close(&other);
     return status;
 }
 
-/* One that is piped, gzipped, or saved by a Windows shell with a BOM. */
-static int read_summary_lines(struct input *input, const char *name, struct line_reader *lines, struct error *err)
+/* Reads JSON that is piped, gzipped, or saved by a Windows shell with a BOM. */
+static int read_json_lines(struct input *input, const struct import_file *file, struct error *err)
 {
     struct buffer text = {0};
     char *line;
     int status;
-    while ((status = line_reader_next(lines, &line, err)) > 0 && text.size < LARGEST_SUMMARY_BYTES)
+    while ((status = line_reader_next(file->lines, &line, err)) > 0 && text.size < LARGEST_SUMMARY_BYTES)
         buffer_printf(&text, "%s\n", line);
     const struct reader *reader = status == 0 ? reader_of_json(buffer_text(&text)) : NULL;
-    if (reader)
-        status = read_foreign_json(input, reader, name, fmemopen(text.data, text.size, "r"), err);
-    else if (status == 0)
-        status = summary_file_parse(&input->summary, buffer_text(&text), name, err);
-    else if (status > 0)
-        status = summary_file_refuse_size(name, err);
+    enum summary_file_status found = SUMMARY_FILE_OTHER_JSON;
+    if (reader) {
+        status = read_foreign_json(input, reader, file->name, fmemopen(text.data, text.size, "r"), err);
+    } else if (status >= 0) {
+        found = status ? summary_file_refuse_size(file->name, err)
+                       : summary_file_parse(&input->typed_summary, buffer_text(&text), file->name, err);
+        status = found == SUMMARY_FILE_READ ? 0 : -1;
+    }
+    if (status < 0)
+        name_other_json(found, file, err);
     buffer_free(&text);
     return status;
 }
@@ -81,12 +83,8 @@ static int read_open_text(struct input *input, struct import_file *file, struct 
 {
     if (!file->head[strspn(file->head, " \t\n")])
         return error_set(err, "cannot read %s: it is empty", file->name);
-    if (!import_is_json(file))
-        return reader_load_text(&input->run, &input->results, file, err);
-    if (read_summary_lines(input, file->name, file->lines, err) == 0)
-        return 0;
-    name_other_json(input, file, err);
-    return -1;
+    return import_is_json(file) ? read_json_lines(input, file, err)
+                                : reader_load_text(&input->run, &input->results, file, err);
 }
 
 static int read_text(struct input *input, const char *path, const struct import_options *log_options, struct error *err)
@@ -145,7 +143,7 @@ static int refuse_summary(struct input *input, struct error *err)
 static int read_source(struct input *input, const char *source, const struct import_options *log_options,
                        struct error *err)
 {
-    if (input->summary)
+    if (input->typed_summary)
         return refuse_summary(input, err);
     if (text_equal(source, "-"))
         return read_text(input, source, log_options, err);
@@ -194,7 +192,7 @@ static int read_file_of_whole_runs(struct input *input, const struct reader *rea
         return error_set(err, "%s holds whole runs, and cannot be joined with other sources", path);
     if (reader->load_whole_run(&input->run, path, input_wanted_id(settings), err) < 0)
         return -1;
-    input->summary = old_summarize(&input->run, settings);
+    input->typed_summary = summarize(&input->run, settings);
     return 0;
 }
 
@@ -206,15 +204,15 @@ void input_choose(struct input *input, const struct codecarbon_run *run, const s
     ARRAY_EACH (loss, input->results.losses)
         if (loss != run->loss)
             run_warn(&input->run, "A row is left out: %s.", loss->clause);
-    json_decref(input->summary);
-    input->summary = old_summarize(&input->run, settings);
     summary_delete(input->typed_summary);
-    input->typed_summary = summary_from_json(input->summary);
+    input->typed_summary = summarize(&input->run, settings);
+    json_decref(input->summary);                            /* BRIDGE */
+    input->summary = summary_to_json(input->typed_summary); /* BRIDGE */
 }
 
 static int choose_among_results(struct input *input, const struct settings *settings, struct error *err)
 {
-    input->found_several_runs = input->summary || input->run.nodes.count || input->recordings.count;
+    input->found_several_runs = input->typed_summary || input->run.nodes.count || input->recordings.count;
     if (input->found_several_runs)
         return error_set(err, "CodeCarbon's results hold whole runs, and cannot be joined with other sources");
     codecarbon_find_runs(&input->results);
@@ -295,11 +293,11 @@ static int read_paths(struct input *input, char *const *sources, size_t count, c
     /* Only now, since a source that cannot be read may have been meant to be perun's. */
     if (input_wanted_id(settings))
         return input_refuse_run_id(err);
-    if (input->summary)
+    if (input->typed_summary)
         return input->run.nodes.count || input->recordings.count ? refuse_summary(input, err) : 0;
     if (check_logs(input, err) < 0 || (input->recordings.count && read_recordings(input, settings, err) < 0))
         return -1;
-    input->summary = old_summarize(&input->run, settings);
+    input->typed_summary = summarize(&input->run, settings);
     return 0;
 }
 
@@ -307,33 +305,36 @@ static int read_paths(struct input *input, char *const *sources, size_t count, c
 int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings, const struct import_options *log_options, struct error *err)
 {
     int status = read_paths(input, sources, count, settings, log_options, err);
-    if (status == 0 && !input->typed_summary)
-        input->typed_summary = summary_from_json(input->summary);
+    if (status == 0 && !input->summary)
+        input->summary = summary_to_json(input->typed_summary);
     return status;
 }
 
-/* BRIDGE */
-struct summary *input_finished_summary(const char *folder, const struct settings *settings, const struct import_options *log_options)
-{
-    json_t *json = old_input_finished_summary(folder, settings, log_options);
-    struct summary *summary = json ? summary_from_json(json) : NULL;
-    json_decref(json);
-    return summary;
-}
-
-json_t *old_input_finished_summary(const char *folder, const struct settings *settings,
-                               const struct import_options *log_options)
+struct summary *input_finished_summary(const char *folder, const struct settings *settings,
+                                       const struct import_options *log_options)
 {
     char *path = xformat("%s/" SUMMARY_FILE, folder);
     struct input saved = {0};
+    struct summary *summary = NULL;
     /* A pipe of that name would block. */
-    bool is_complete = file_is_regular(path) &&
-                       input_read_paths(&saved, &path, 1, settings, log_options, &(struct error){0}) == 0 &&
-                       text_equal(json_text_at(saved.summary, "run/state", ""), "complete");
-    json_t *summary = is_complete ? json_incref(saved.summary) : NULL;
+    if (file_is_regular(path) && read_paths(&saved, &path, 1, settings, log_options, &(struct error){0}) == 0 &&
+        saved.typed_summary->run.state == RUN_COMPLETE) {
+        summary = saved.typed_summary;
+        saved.typed_summary = NULL;
+    }
     input_free(&saved);
     free(path);
     return summary;
+}
+
+/* BRIDGE */
+json_t *old_input_finished_summary(const char *folder, const struct settings *settings,
+                                   const struct import_options *log_options)
+{
+    struct summary *summary = input_finished_summary(folder, settings, log_options);
+    json_t *json = summary ? summary_to_json(summary) : NULL;
+    summary_delete(summary);
+    return json;
 }
 
 bool input_is_log(const struct input *input)

@@ -7,6 +7,7 @@
 #include "command/recording.h"
 #include "compat/analyzer/analyzer.h"
 #include "compat/output_folder.h"
+#include "model/summary_json.h"
 #include "report/summary_file.h"
 #include "report/text.h"
 
@@ -122,13 +123,16 @@ static void recommend(const char *folder, void *context)
 {
     const struct analysis *analysis = context;
     char *path = xformat("%s/" SUMMARY_FILE, folder);
-    json_t *summary;
+    struct summary *summary;
     struct buffer text = {0};
-    if (summary_file_load(&summary, path, &(struct error){0}) == 0)
-        analyzer_recommend(&text, summary);
+    if (summary_file_load(&summary, path, &(struct error){0}) == SUMMARY_FILE_READ) {
+        json_t *json = summary_to_json(summary); /* BRIDGE */
+        analyzer_recommend(&text, json);
+        json_decref(json);
+    }
     file_write_all(analysis->own_stdout, text.data, text.size);
     buffer_free(&text);
-    json_decref(summary);
+    summary_delete(summary);
     free(path);
 }
 
