@@ -97,10 +97,10 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
         status = recording_prepare(&plan, &job, host.text, &err);
     }
     if (status == 0) {
-        struct observer_hooks guide = {announce, .fd = -1};
+        struct observer_hooks hooks = {announce, .fd = -1};
         if (is_block)
-            guide = (struct observer_hooks){announce, STDIN_FILENO, learn_how_the_block_ended};
-        status = observe(&plan, pid, seconds, &guide, &err);
+            hooks = (struct observer_hooks){announce, STDIN_FILENO, learn_how_the_block_ended};
+        status = observe(&plan, pid, seconds, &hooks, &err);
         if (status < 0 && plan.launch.local_size == 1)
             run_folder_remove(&folder);
         if (status == 0 && is_block)

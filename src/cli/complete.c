@@ -13,9 +13,9 @@
 #include <string.h>
 
 struct position {
-    const struct command *command; /* NULL before one is named. */
+    const struct command *command; /* It is NULL until one is named. */
     struct settings settings;
-    const struct command_option *awaited; /* The option whose value comes next. */
+    const struct command_option *awaited; /* This option's value comes next. */
     struct command_options options;
     size_t operand_count;
     bool is_past_options;
@@ -26,7 +26,7 @@ static void offer(const char *word, const char *meaning)
     printf("%s\t%s\n", word, meaning ? meaning : "");
 }
 
-/* Of "text|json" or "begin NAME | end NAME", the words that are typed as they stand. */
+/* Offers those words of "text|json" or "begin NAME | end NAME" that are typed as they stand. */
 static void offer_choices(const char *choices)
 {
     for (const char *choice = choices; strchr(choices, '|') && *choice; choice += strcspn(choice, "|")) {

@@ -3,7 +3,7 @@
 #include "base/links.h"
 #include "base/text.h"
 #include "cli/input/input.h"
-#include "compat/perun/files/load.h"
+#include "cli/input/readers.h"
 #include "store/folders.h"
 #include "store/load.h"
 
@@ -45,11 +45,11 @@ static bool has_a_pipe(char *const *sources)
 }
 
 /* A pipe does not tell which file feeds it, as in "cat g.csv | jobmeter report - -o g.csv". Any file that reads as a
- * log or a summary may be the one. perun's files cannot be piped. */
+ * log or a summary may be the one. Files of whole runs cannot be piped. */
 static bool may_feed_a_pipe(const struct invocation *invocation, const struct import_options *log_options, char *path,
                             bool is_a_summary)
 {
-    if (!has_a_pipe(invocation->operands) || perun_owns_file(path))
+    if (!has_a_pipe(invocation->operands) || reader_of_whole_runs(path))
         return false;
     struct input input;
     struct settings defaults;
@@ -64,12 +64,8 @@ static bool may_feed_a_pipe(const struct invocation *invocation, const struct im
 /* A report holds one run, and perun's files collect many. */
 static bool holds_several_runs(const char *path)
 {
-    struct perun_node app = {0};
-    bool has_several = perun_owns_file(path) &&
-                       perun_load(&app, path, (struct perun_selection){PERUN_OUTLINE}, &(struct error){0}) == 0 &&
-                       app.children.count > 1;
-    perun_node_free(&app);
-    return has_several;
+    const struct reader *reader = reader_of_whole_runs(path);
+    return reader && reader->holds_several_runs(path);
 }
 
 static bool is_own_descriptor(const char *path)

@@ -21,7 +21,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* What the dynamic loader exits with when a library is missing. */
+/* The dynamic loader exits with this when a library is missing. */
 #define LOADER_FAILURE_STATUS 127
 #define COPY_INSTEAD "Or copy the nodes' folders to one machine, and give them all to 'jobmeter report'."
 
@@ -75,7 +75,7 @@ static _Noreturn void become_helper(const struct launcher *launcher, const char 
     json_t *options = json_pack("{sosisi}", "folder", json_text(folder), "outcome", outcome, "ranks",
                                 environment_count(launcher->size, 0));
     libexec_exec(launcher->mpi->helper, options, settings, launcher->mpi->fix, &err);
-    /* Every rank is in the same plight. A launcher ends them all when one fails, so the first gets time to speak. */
+    /* Every rank fails alike. A launcher ends them all when one fails, so the first gets time to speak. */
     if (environment_count(launcher->rank, 0) > 0)
         sleep(2);
     _exit(libexec_fail(&err));
@@ -88,13 +88,13 @@ static int write_reports(const char *folder, const struct settings *settings, st
     int status = condense_run_folder(&run, folder, settings, err);
     if (status == 0) {
         struct buffer text = {0};
-        json_t *summary = old_summarize(&run, settings);
-        status = recording_save_reports(&run, summary, err);
+        struct summary *summary = summarize(&run, settings);
+        status = recording_save_reports(&(struct report){.run = &run, .typed_summary = summary}, err);
         text_report(&text, summary, "");
         fputs(buffer_text(&text), stdout);
         fflush(stdout);
         buffer_free(&text);
-        json_decref(summary);
+        summary_delete(summary);
     }
     run_free(&run);
     return status;
@@ -128,7 +128,7 @@ static int run_helper(const struct invocation *invocation, const struct launcher
     close(ends[helper == 0 ? 0 : 1]);
     if (helper == 0)
         become_helper(launcher, folder, ends[1], &invocation->settings);
-    /* Only rank 0 has one. */
+    /* Only the helper of rank 0 writes an outcome. */
     json_t *outcome = json_loadfd(ends[0], JSON_DISABLE_EOF_CHECK, NULL);
     close(ends[0]);
     int own =

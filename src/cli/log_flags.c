@@ -30,7 +30,7 @@ int run_id_choose(struct settings *settings, const char *id, struct error *err)
     struct setting_value *value = &settings->values[SETTING_RUN_ID];
     if (id && !*id)
         return error_set(err, "--run-id needs an id");
-    /* Not by settings_assign: perun's ids need not be fit for a folder's name. */
+    /* This avoids settings_assign, since perun's ids need not be fit for a folder's name. */
     free(value->text);
     value->text = id ? xstrdup(id) : NULL;
     value->source = id ? SETTING_FROM_FLAG : SETTING_FROM_DEFAULT;

@@ -10,7 +10,7 @@
         {"gpus", 0, "COUNT", "how many GPUs take turns in a log whose rows do not name them"},    \
         {"encoding", 0, "NAME", "the encoding of a file that is not UTF-8 and has no byte-order mark"}
 
-/* A failure is wrong usage. */
+/* The caller reports a failure as wrong usage. */
 int log_flags_read(const struct invocation *invocation, struct import_options *options, struct error *err);
-/* Chooses the run to take from one of perun's files. NULL is its latest. */
+/* Chooses the run to take from one of perun's files. NULL chooses its latest. */
 int run_id_choose(struct settings *settings, const char *id, struct error *err);

@@ -38,7 +38,7 @@ static int mark(struct invocation *invocation)
     if (count == 3 && !(parse_number(words[2], &request.amount) && request.amount >= 0))
         return invocation_misuse(invocation, "'%s' is not a valid amount: it must be a number, 0 or more", words[2]);
     mark_find_tables(getpid(), apply, &request);
-    /* No failure, which would end a script under "set -e". */
+    /* This is no failure, since that would end a script under "set -e". */
     if (text_equal(request.action, "end") && request.recordings && !request.matched)
         say("warning: no region '%s' is open", request.name);
     return 0;

@@ -1,4 +1,3 @@
-#include "base/json.h"
 #include "base/text.h"
 #include "cli/destination.h"
 #include "cli/formats.h"
@@ -45,14 +44,14 @@ static int write_report(struct invocation *invocation, const struct input *input
 {
     const char *path = invocation_flag(invocation, "output");
     struct report report = input_report(input);
-    if (destination_check(invocation, log_options, text_equal(format->name, "json"), err) < 0)
+    if (destination_check(invocation, log_options, format == &json_format, err) < 0)
         return -1;
     if (!report.run && changes_a_factor(&invocation->settings))
         return error_set(err, "a summary cannot be recomputed with other factors; name the run's folder instead");
     /* The text shows them itself. */
     if (path || !text_equal(format->name, "text")) {
         struct buffer warnings = {0};
-        text_warnings(&warnings, input->summary);
+        text_warnings(&warnings, input->typed_summary);
         fputs(buffer_text(&warnings), stderr);
         buffer_free(&warnings);
     }

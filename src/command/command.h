@@ -7,11 +7,11 @@
 #define FAILURE_STATUS 1
 #define USAGE_STATUS 2
 
-/* A flag that is no setting. */
+/* This describes a flag that is no setting. */
 struct flag {
     const char *name;
     char letter;
-    const char *placeholder; /* NULL for a switch. For one like "text|json", command_dispatch takes only those words. */
+    const char *placeholder; /* A switch has none. For one like "text|json", command_dispatch takes only those words. */
     const char *help;
     const char *(*list_choices)(void); /* If set, it gives a placeholder like "text|json" that is made from a table. */
 };
@@ -24,72 +24,74 @@ struct given_flag {
 struct invocation {
     const struct command *command;
     struct settings settings;
-    ARRAY(struct given_flag) flags; /* In the order given. */
-    char **operands;                /* Ends with NULL. */
+    ARRAY(struct given_flag) flags; /* They are in the order given. */
+    char **operands;                /* The list ends with NULL. */
     size_t operand_count;
     bool wants_help;
 };
 
 struct command {
     const char *name;
-    const char *operands; /* As the usage line shows them, or NULL if it takes none. */
+    const char *operands; /* The usage line shows this. It is NULL if the command takes none. */
     const char *summary;
     const char *description;
     const char *examples;
-    const struct flag *flags; /* Ends with a NULL name. May be NULL. */
+    const struct flag *flags; /* The list ends with a NULL name, and may itself be NULL. */
     unsigned setting_groups;
     /* Its flags end at the first operand, and its own failures have a status that jobs rarely use. */
     bool wraps_a_job;
     bool records;          /* A job may be waiting for it, although it does not wrap one as `run` does. */
-    bool ignores_settings; /* So that a broken settings file cannot fail it. */
+    bool ignores_settings; /* A broken settings file then cannot make it fail. */
     void (*print_more_help)(void);
-    /* For help, man pages and completion: its subcommands in turn, and then NULL. */
+    /* It gives the subcommands in turn, and then NULL. Help, man pages and completion use it. */
     const struct command *(*subcommand)(size_t index);
     int (*run)(struct invocation *invocation);
-    /* In place of `run`, for a command that reads its own words. */
+    /* A command that reads its own words has this in place of `run`. */
     int (*run_words)(int argc, char **argv);
     /* A link to jobmeter with the command's name runs it. */
     bool answers_to_a_link;
 };
 
-/* The flag that takes the next word as its value, as "--zone" or "-vz" do, or NULL. */
+/* Returns the flag that takes the next word as its value, as "--zone" or "-vz" do, or NULL. */
 const struct flag *command_flag_awaiting_value(const struct command *command, const char *word);
-/* "export" for "perun export". */
+/* Gives "export" for "perun export". */
 const char *command_last_word(const struct command *command);
 
 /* In both, `argv[0]` is the command's name. The first gives the status to exit with. */
 int command_dispatch(const struct command *command, int argc, char **argv);
 int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv,
                      struct error *err);
-/* The last value of a flag, "" for a switch that is on, or NULL. */
+/* Returns the last value of a flag, "" for a switch that is on, or NULL. */
 const char *invocation_flag(const struct invocation *invocation, const char *name);
 void invocation_free(struct invocation *invocation);
 
 /* These print the error, and return the status to exit with. */
 int invocation_fail(const struct invocation *invocation, const struct error *err);
 int invocation_misuse(const struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2);
-/* For a word that is none of the command's subcommands, or NULL where there is no word. */
+/* Refuses a word that is none of the command's subcommands. `word` is NULL where there was none. */
 int command_refuse_subcommand(const struct command *command, const char *word);
 bool invocation_wants_json(const struct invocation *invocation);
-/* For a live view with the flag --interval. Returns the seconds, or -1 after printing an error. */
+/* Reads a live view's flag --interval. Returns the seconds, or -1 after printing an error. */
 double invocation_interval(const struct invocation *invocation, double fallback);
 
 void help_print_command(const struct command *command);
-/* "output-dir" for output_dir. */
+
 struct flag_name {
     char text[32];
 };
+
+/* Gives "output-dir" for output_dir. */
 struct flag_name setting_flag_name(const struct setting *setting);
 
-/* One of a command's flags or settings, or --help. */
+/* An option is one of a command's flags, one of its settings, or --help. */
 struct command_option {
     struct flag_name name;
     char letter;
-    const char *placeholder; /* NULL for a switch. */
+    const char *placeholder; /* A switch has none. */
     const char *help;
-    const char *fallback;    /* May be NULL. */
-    const struct flag *flag; /* May be NULL. */
-    int setting;             /* Or -1. */
+    const char *fallback;    /* It is NULL where the help shows no default. */
+    const struct flag *flag; /* It is NULL for a setting, and for --help. */
+    int setting;             /* It is -1 for a flag, and for --help. */
 };
 
 struct command_options {
@@ -97,5 +99,5 @@ struct command_options {
     size_t count, capacity;
 };
 
-/* In the order of its help. The caller frees the items. */
+/* Lists them in the order of the help. The caller frees the items. */
 struct command_options command_list_options(const struct command *command);

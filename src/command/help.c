@@ -1,4 +1,4 @@
-/* --help, made from a command's flags and settings. */
+/* The text of --help, which is made from a command's flags and settings. */
 #include "base/text.h"
 #include "command/command.h"
 

@@ -3,21 +3,20 @@
 #include "analysis/summarize.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "model/summary.h"
+#include "model/summary_json.h"
 #include "report/condense.h"
-#include "report/format.h"
 #include "report/text.h"
 #include "store/load.h"
 
-int recording_save_reports(const struct run *run, json_t *summary, struct error *err)
+int recording_save_reports(const struct report *report, struct error *err)
 {
     static const struct {
         const struct format *format;
         const char *file;
     } reports[] = {{&json_format, SUMMARY_FILE}, {&html_format, REPORT_FILE}};
     for (size_t i = 0; i < COUNT_OF(reports); i++) {
-        char *path = xformat("%s/%s", run->folder, reports[i].file);
-        int status = format_save(reports[i].format, &(struct report){summary, run}, path, err);
+        char *path = xformat("%s/%s", report->run->folder, reports[i].file);
+        int status = format_save(reports[i].format, report, path, err);
         free(path);
         if (status < 0)
             return -1;
@@ -32,24 +31,31 @@ int recording_load_folder(const struct plan *plan, struct run *run, struct error
                          : condense_run_folder(run, plan->folder->path, plan->settings, err);
 }
 
+static void append_json_line(struct buffer *text, const struct summary *summary)
+{
+    json_t *json = summary_to_json(summary);
+    json_append_compact(text, json);
+    buffer_add(text, "\n");
+    json_decref(json);
+}
+
 void recording_conclude(const struct plan *plan, const struct job *job, const struct run *run, struct buffer *text)
 {
     (void)job;
-    const struct ending *ending = plan->context;
+    const struct report_hooks *hooks = plan->context;
     const char *form = settings_text(plan->settings, SETTING_SUMMARY);
-    json_t *summary = old_summarize(run, plan->settings);
+    struct summary *summary = summarize(run, plan->settings);
+    const struct report report = {.run = run, .typed_summary = summary};
     struct error err;
-    if (run->folder && recording_save_reports(run, summary, &err) < 0)
-        summary_warn(summary, "The report is not saved: %s.", err.message);
-    if (ending) {
-        ending->report(run, summary, plan->settings, text, ending->context);
-    } else if (text_equal(form, "json")) {
-        json_append_compact(text, summary);
-        buffer_add(text, "\n");
-    } else if (text_equal(form, "text") && !settings_switch(plan->settings, SETTING_QUIET)) {
+    if (run->folder && recording_save_reports(&report, &err) < 0)
+        summary_add_warning(summary, "The report is not saved: %s.", err.message);
+    if (hooks)
+        hooks->report(&report, plan->settings, text, hooks->context);
+    else if (text_equal(form, "json"))
+        append_json_line(text, summary);
+    else if (text_equal(form, "text") && !settings_switch(plan->settings, SETTING_QUIET))
         text_report(text, summary, "jobmeter: ");
-    } else {
+    else
         text_warnings(text, summary);
-    }
-    json_decref(summary);
+    summary_delete(summary);
 }

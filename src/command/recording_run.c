@@ -78,7 +78,7 @@ static void conclude_earlier_rounds(const struct plan *plan, const struct job *j
     run_free(&run);
 }
 
-/* Also under another tool's command line, where 1 would pass for the job's own status. */
+/* The status is the same under another tool's command line, where 1 would pass for the job's own. */
 static int fail_to_start(const struct invocation *invocation, const struct error *err)
 {
     invocation_fail(invocation, err);
@@ -119,10 +119,10 @@ static int run_rounds(struct invocation *invocation, struct plan *plan)
             return status;
         if (recording_goes_on(plan, &job))
             continue;
-        const struct ending *ending = plan->context;
-        if (ending && ending->before_exit && plan->folder->path && !recording_is_out_of_reach(plan)) {
+        const struct report_hooks *hooks = plan->context;
+        if (hooks && hooks->before_exit && plan->folder->path && !recording_is_out_of_reach(plan)) {
             recording_find_folder(plan);
-            ending->before_exit(plan->folder->path, ending->context);
+            hooks->before_exit(plan->folder->path, hooks->context);
         }
         supervisor_exit_like(&job);
     }
@@ -141,7 +141,7 @@ static int refuse_mpi_rounds(const struct invocation *invocation, const struct l
     return OWN_FAILURE_STATUS;
 }
 
-int recording_run(struct invocation *invocation, char *const *command, const struct ending *ending)
+int recording_run(struct invocation *invocation, char *const *command, const struct report_hooks *hooks)
 {
     struct host_name host = metadata_host_name();
     struct run_folder folder = {.fd = -1};
@@ -151,8 +151,8 @@ int recording_run(struct invocation *invocation, char *const *command, const str
                         .shares_working_folder = true,
                         .conclude = recording_conclude,
                         .load_folder = recording_load_folder,
-                        .context = ending,
-                        .extra_report_seconds = ending ? ending->patience : 0};
+                        .context = hooks,
+                        .extra_report_seconds = hooks ? hooks->extra_seconds : 0};
     struct error err = {0};
     bool asks_launcher = text_equal(settings_text(plan.settings, SETTING_LAUNCHER), "auto");
     if (launch_detect(&plan.launch, plan.settings, command, asks_launcher, &err) < 0)

@@ -4,7 +4,6 @@
 #include "analysis/gpu/checks.h"
 #include "analysis/gpu/figures.h"
 #include "analysis/summarize.h"
-#include "base/json.h"
 #include "model/combined.h"
 #include "model/records.h"
 #include "report/charts/heat_map.h"
@@ -37,19 +36,24 @@ static struct overview overview_of(const struct node *node, enum metric_id metri
     return overview;
 }
 
-/* What the summary has taken over, and a node of 128 ranks has 128 times. */
+/* A node of 128 ranks has 128 allocations and remainders, which its digest has taken over. Only a remainder that lists
+ * living processes is still needed. */
 static void drop_bulky_records(struct node *node)
 {
-    const char *rank;
-    json_t *record;
-    json_object_foreach (records_of(node->records, RECORD_END), rank, record)
-        json_object_del(record, "reaped");
-    void *next;
-    json_t *remainders = records_of(node->records, RECORD_REMAINDER);
-    json_object_foreach_safe (remainders, next, rank, record)
-        if (json_int_at(record, "left_running_count", 0) == 0)
-            json_object_del(remainders, rank);
-    json_object_del(node->records, RECORD_ALLOCATION);
+    struct records needed = {node->typed_records.of}, kept = {0};
+    needed.of.allocation.count = needed.of.remainder.count = 0;
+    records_merge(&kept, &needed);
+    ARRAY_EACH (remainder, node->typed_records.of.remainder) {
+        if (!(remainder->left_running_count > 0))
+            continue;
+        struct remainder_record *copy = RECORD_PUT(&kept, remainder, remainder->id);
+        remainder_record_free(copy);
+        remainder_record_copy(copy, remainder);
+    }
+    records_free(&node->typed_records);
+    node->typed_records = kept;
+    json_object_clear(node->records); /* BRIDGE */
+    bridge_node(node);                /* BRIDGE */
 }
 
 static void *examine(void *context, struct node *node)

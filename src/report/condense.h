@@ -6,8 +6,8 @@
 #include "base/settings.h"
 #include "model/run.h"
 
-/* Like load_recordings, into a run without nodes. `summarize` then takes the run, condensed or not. */
+/* Works like load_recordings, on a run that has no nodes yet. `summarize` then takes the run, condensed or not. */
 int condense_recordings(struct run *run, const struct name_list *paths, const struct settings *settings,
                         struct error *err);
-/* Like load_run_folder. */
+/* Works like load_run_folder. */
 int condense_run_folder(struct run *run, const char *folder, const struct settings *settings, struct error *err);

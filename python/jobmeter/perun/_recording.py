@@ -54,19 +54,19 @@ def _call_unless_it_hangs(call: Callable[[], None]) -> None:
 class Recording:
     """Once the first round has begun, nothing that goes wrong here raises: the job goes on unrecorded."""
 
-    def __init__(self, plan: dict[str, Any], escort: int | None) -> None:
+    def __init__(self, plan: dict[str, Any], monitor_socket: int | None) -> None:
         self.leads_host = self.is_over = False
-        self._directory, self._patience = Path.cwd(), plan["queue_timeout"]
+        self._directory, self._timeout_seconds = Path.cwd(), plan["queue_timeout"]
         # Only on rank 0. The recording waits outside its destination while the job needs an empty working folder.
         self._folder: Path | None = None
         self._destination = self._directory
         self._has_begun = self._is_lost = self._is_out_of_reach = False
         self._process = _program.Process()
-        kept = [*_mpi.launcher_descriptors(), *([] if escort is None else [escort])]
+        kept = [*_mpi.launcher_descriptors(), *([] if monitor_socket is None else [monitor_socket])]
         # After a crash of the script, `monitor` still shows what the session has to say.
-        shares_stderr = escort is not None
+        shares_stderr = monitor_socket is not None
         self._process.start(["perun", "session"], plan["program"], True, shares_stderr, kept)
-        self._process.write(json.dumps({**plan, "is_script": True, "escort": escort, "host": _versions()}))
+        self._process.write(json.dumps({**plan, "is_script": True, "monitor_socket": monitor_socket, "host": _versions()}))
         self._process.wait()
         self._signals = _signals.Watch()
 
@@ -99,7 +99,7 @@ class Recording:
         if has_more:
             # First, since the session waits for the host's other ranks, which may wait for this one's messages.
             _mpi.wait_for_all_ranks()
-        answer = self._answer(float("inf") if has_more else self._patience + USUAL_END_SECONDS)
+        answer = self._answer(float("inf") if has_more else self._timeout_seconds + USUAL_END_SECONDS)
         self.is_over = bool(answer) and not answer["goes_on"]
         if answer and (self._folder or self._is_out_of_reach):
             self._is_out_of_reach = not answer["is_saved"]
@@ -120,7 +120,7 @@ class Recording:
             while (self._folder / NOTES_FILE).exists():
                 size = sum(recording.stat().st_size for recording in self._folder.glob("*.jmr"))
                 if size != recorded:
-                    recorded, deadline = size, time.monotonic() + self._patience
+                    recorded, deadline = size, time.monotonic() + self._timeout_seconds
                 if time.monotonic() > deadline:
                     break
                 _mpi.make_progress()

@@ -44,7 +44,7 @@ def _load_live_callbacks(paths: list[str]) -> None:
 
 def main() -> None:
     """The arguments are the descriptors of the plan and of `monitor`'s socket, and then the script's own."""
-    plan_file, escort, arguments = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
+    plan_file, monitor_socket, arguments = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
     with open(plan_file, "rb") as file:
         plan = json.load(file)
     path = os.path.abspath(arguments[0])
@@ -59,8 +59,8 @@ def main() -> None:
         _execute(path, source, "__main__")
 
     try:
-        session = Session(plan, escort)
-        os.close(escort)
+        session = Session(plan, monitor_socket)
+        os.close(monitor_socket)
         _load_live_callbacks(plan["live_callback_files"])
         session.run(run_script)
     except BaseException as error:

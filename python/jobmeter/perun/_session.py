@@ -20,15 +20,15 @@ live_factories: dict[str, LiveFactory] = {}
 
 
 class Session:
-    """`plan` is what src/compat/perun/plan.h describes. `escort` is the socket on which `monitor` waits."""
+    """`plan` is what src/compat/perun/messages.def describes. `monitor_socket` is the socket on which `monitor` waits."""
 
     current: ClassVar[Session | None] = None
 
-    def __init__(self, plan: dict[str, Any], escort: int | None = None) -> None:
+    def __init__(self, plan: dict[str, Any], monitor_socket: int | None = None) -> None:
         self._plan, self._owner = plan, os.getpid()
-        self._recording = Recording(plan, escort)
+        self._recording = Recording(plan, monitor_socket)
         self._follower: Follower | None = None
-        self._is_measuring, self._is_script = False, escort is not None
+        self._is_measuring, self._is_script = False, monitor_socket is not None
 
     def run(self, call: Callable[[], Any]) -> Any:
         """Gives the last round's result. A round that fails is the last, and its exception goes on."""

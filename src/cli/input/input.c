@@ -183,7 +183,7 @@ const char *input_wanted_id(const struct settings *settings)
     return id->source == SETTING_FROM_FLAG ? id->text : NULL;
 }
 
-/* It holds all of a run's nodes, so nothing can be joined with it. */
+/* Such a file holds all of a run's nodes, so nothing can be joined with it. */
 static int read_file_of_whole_runs(struct input *input, const struct reader *reader, const char *path, size_t sources,
                                    const struct settings *settings, struct error *err)
 {
@@ -290,7 +290,7 @@ static int read_paths(struct input *input, char *const *sources, size_t count, c
             return -1;
     if (input->results.rows.count)
         return choose_among_results(input, settings, err);
-    /* Only now, since a source that cannot be read may have been meant to be perun's. */
+    /* This check comes late, since a source that cannot be read may have been meant to be perun's. */
     if (input_wanted_id(settings))
         return input_refuse_run_id(err);
     if (input->typed_summary)

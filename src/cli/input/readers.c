@@ -8,7 +8,7 @@
 
 /* Among the readers with the same kind of test, the first that owns a file reads it. */
 static const struct reader readers[] = {
-    {.owns_path = perun_owns_file, .load_whole_run = perun_load_run},
+    {.owns_path = perun_owns_file, .load_whole_run = perun_load_run, .holds_several_runs = perun_holds_several_runs},
     {.owns_json = analyzer_stats_begins, .load_json = analyzer_stats_load},
     {.owns_text = codecarbon_owns, .load_results = codecarbon_read},
     {.owns_text = gpu_log_owns, .load_text = gpu_log_load},

@@ -11,6 +11,7 @@ struct reader {
     /* Such a file holds whole runs, of which `run_id` chooses one. NULL chooses the latest. */
     bool (*owns_path)(const char *path);
     int (*load_whole_run)(struct run *run, const char *path, const char *run_id, struct error *err);
+    bool (*holds_several_runs)(const char *path);
 
     /* Such a file is JSON, and adds one node. */
     bool (*owns_json)(const char *start);

@@ -5,24 +5,29 @@
 #include "base/file.h"
 #include "report/format.h"
 
-/* What stats.json needs and a recording does not hold. */
-struct analyzer_sampling {
-    double interval;        /* Seconds between its rows. */
-    json_t *traffic_before; /* By interface: the bytes "sent" and "recv" from boot to the job's start. */
+struct interface_traffic {
+    char name[64];
+    double sent_bytes, received_bytes;
 };
 
-/* The caller frees it. */
-json_t *analyzer_traffic_since_boot(const char *procfs);
-/* The N of "gpuN": its index, unless a GPU of another vendor has taken that. */
-int analyzer_gpu_number(const struct node *node, const char *gpu);
-/* Of a node that was read from a recording. */
+/* stats.json needs these facts, which a recording does not hold. */
+struct analyzer_sampling {
+    double interval;                                /* Its rows are this many seconds apart. */
+    ARRAY(struct interface_traffic) traffic_before; /* It counts from boot to the job's start. */
+};
+
+/* Fills `traffic_before`, whose items the caller frees. */
+void analyzer_read_traffic(struct analyzer_sampling *sampling, const char *procfs);
+/* Returns the N of "gpuN", which is the GPU's index unless a GPU of another vendor has taken that. */
+int analyzer_gpu_number(const struct node *node, const struct gpu_record *gpu);
+/* The node must have been read from a recording. */
 int analyzer_stats_save(const struct node *node, const struct analyzer_sampling *sampling, const char *path,
                         struct error *err);
 /* Adds the path of each plot that it wrote to `saved`. */
 int analyzer_plots_save(const struct report *report, const char *folder, struct name_list *saved, struct error *err);
-void analyzer_recommend(struct buffer *out, const json_t *summary);
+void analyzer_recommend(struct buffer *out, const struct summary *summary);
 
-/* Whether JSON that starts like this is a stats.json. */
+/* Says whether JSON that starts like this is a stats.json. */
 bool analyzer_stats_begins(const char *start);
 /* Adds one node. Memory does not grow with the file. */
 int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct error *err);

@@ -1,5 +1,4 @@
 /* workload-analyzer's command line, as a translation into a run. */
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/command_words.h"
@@ -7,7 +6,6 @@
 #include "command/recording.h"
 #include "compat/analyzer/analyzer.h"
 #include "compat/output_folder.h"
-#include "model/summary_json.h"
 #include "report/summary_file.h"
 #include "report/text.h"
 
@@ -22,7 +20,7 @@ struct analysis {
     struct output_folder folder;
     struct analyzer_sampling sampling;
     bool is_verbose;
-    int own_stdout; /* A copy that is not the job's, and so stays open. */
+    int own_stdout; /* This copy is not the job's, and so stays open. */
 };
 
 static const char *flag_or(const struct invocation *invocation, const char *name, const char *fallback)
@@ -41,7 +39,8 @@ static bool is_on(const struct invocation *invocation, const char *name)
     return on;
 }
 
-/* After its first program that is more than preparation, since otherwise every job would be called sh. */
+/* Names the job after its first program that is more than preparation, since otherwise every job would be called sh.
+ */
 static int name_the_job(struct settings *settings, const char *script, struct error *err)
 {
     char *name = NULL;
@@ -76,7 +75,7 @@ static int translate(struct invocation *invocation, struct analysis *analysis, s
     if (status == 0)
         status = output_folder_take_recordings(analysis->folder, settings, "--output-dir", err);
     analysis->sampling.interval = settings_number(settings, SETTING_INTERVAL);
-    /* A longer one only thins stats.json, since the findings and the peaks need the usual samples. */
+    /* A longer interval only thins stats.json, since the findings and the peaks need the usual samples. */
     if (status == 0 && analysis->sampling.interval >= 1)
         status = settings_assign(settings, SETTING_INTERVAL, "", SETTING_FROM_FLAG, "", err);
     return status;
@@ -107,16 +106,16 @@ static void save_files(const struct analysis *analysis, const struct report *rep
     free(folder);
 }
 
-static void report(const struct run *run, json_t *summary, const struct settings *settings, struct buffer *text,
+static void write_results(const struct report *report, const struct settings *settings, struct buffer *text,
                    void *context)
 {
     const struct analysis *analysis = context;
-    if (json_true_at(summary, "run/timed_out"))
+    if (report->typed_summary->run.timed_out)
         buffer_printf(text, "jobmeter: the timeout of %s was reached, so the job has been ended\n",
                       format_duration(settings_number(settings, SETTING_TIMEOUT)).text);
-    if (run->folder)
-        save_files(analysis, &(struct report){summary, run}, text);
-    text_warnings(text, summary);
+    if (report->run->folder)
+        save_files(analysis, report, text);
+    text_warnings(text, report->typed_summary);
 }
 
 static void recommend(const char *folder, void *context)
@@ -125,11 +124,8 @@ static void recommend(const char *folder, void *context)
     char *path = xformat("%s/" SUMMARY_FILE, folder);
     struct summary *summary;
     struct buffer text = {0};
-    if (summary_file_load(&summary, path, &(struct error){0}) == SUMMARY_FILE_READ) {
-        json_t *json = summary_to_json(summary); /* BRIDGE */
-        analyzer_recommend(&text, json);
-        json_decref(json);
-    }
+    if (summary_file_load(&summary, path, &(struct error){0}) == SUMMARY_FILE_READ)
+        analyzer_recommend(&text, summary);
     file_write_all(analysis->own_stdout, text.data, text.size);
     buffer_free(&text);
     summary_delete(summary);
@@ -167,12 +163,11 @@ static int analyze(struct invocation *invocation)
         bool recommends = is_on(invocation, "recommendations");
         analysis.own_stdout = recommends ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
         announce(&analysis, &invocation->settings);
-        analysis.sampling.traffic_before =
-            analyzer_traffic_since_boot(settings_text(&invocation->settings, SETTING_PROCFS));
+        analyzer_read_traffic(&analysis.sampling, settings_text(&invocation->settings, SETTING_PROCFS));
         status = recording_run(invocation, (char *[]){"/bin/sh", "-c", invocation->operands[0], NULL},
-                               &(struct ending){report, &analysis, FILES_SECONDS, recommends ? recommend : NULL});
+                               &(struct report_hooks){write_results, &analysis, FILES_SECONDS, recommends ? recommend : NULL});
     }
-    json_decref(analysis.sampling.traffic_before);
+    free(analysis.sampling.traffic_before.items);
     free(folder);
     return status;
 }

@@ -5,30 +5,30 @@
 #include "report/charts/charts.h"
 #include "report/charts/plot.h"
 
-struct gallery {
+struct plot_writer {
     const struct report *report;
     const char *folder;
     struct name_list *saved;
     struct error *err;
 };
 
-static int save(const struct gallery *gallery, const char *stem, const struct panel *panels)
+static int save(const struct plot_writer *writer, const char *stem, const struct panel *panels)
 {
     struct output output;
-    char *path = xformat("%s/%s.png", gallery->folder, stem);
-    int status = output_open(&output, path, gallery->err);
+    char *path = xformat("%s/%s.png", writer->folder, stem);
+    int status = output_open(&output, path, writer->err);
     if (status == 0) {
         struct buffer charts = {0};
-        charts_append_chosen(&charts, gallery->report, panels);
-        status = plot_draw("png", &charts, output.stream, gallery->err);
+        charts_append_chosen(&charts, writer->report, panels);
+        status = plot_draw("png", &charts, output.stream, writer->err);
         buffer_free(&charts);
         if (status == 0)
-            status = output_finish(&output, gallery->err);
+            status = output_finish(&output, writer->err);
         else
             output_abandon(&output);
     }
     if (status == 0)
-        *ARRAY_PUSH(*gallery->saved) = xstrdup(path);
+        *ARRAY_PUSH(*writer->saved) = xstrdup(path);
     free(path);
     return status;
 }
@@ -42,14 +42,12 @@ static struct panel of_entity(const char *title, const char *entity)
 
 int analyzer_plots_save(const struct report *report, const char *folder, struct name_list *saved, struct error *err)
 {
-    const struct gallery gallery = {report, folder, saved, err};
+    const struct plot_writer writer = {report, folder, saved, err};
     const struct node *node = &report->run->nodes.items[0];
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *gpu; (gpu = gpu_next(node, &cursor, &record));) {
+    GPU_EACH (gpu, node) {
         char stem[32];
         snprintf(stem, sizeof(stem), "gpu_memory_gpu%d", analyzer_gpu_number(node, gpu));
-        if (save(&gallery, stem, (struct panel[]){of_entity("GPU memory", gpu), of_entity("GPU use", gpu), {NULL}}) < 0)
+        if (save(&writer, stem, (struct panel[]){of_entity("GPU memory", gpu->id), of_entity("GPU use", gpu->id), {NULL}}) < 0)
             return -1;
     }
     const struct series *working_disk = node_series(node, METRIC_FILESYSTEM_USED, NULL);
@@ -69,7 +67,7 @@ int analyzer_plots_save(const struct report *report, const char *folder, struct 
         {"network_usage", {*panel_titled("Network")}},
     };
     for (size_t i = 0; i < COUNT_OF(plots); i++)
-        if (save(&gallery, plots[i].stem, plots[i].panels) < 0)
+        if (save(&writer, plots[i].stem, plots[i].panels) < 0)
             return -1;
     return 0;
 }

@@ -16,9 +16,9 @@ struct latest {
 struct rows {
     const struct node *node;
     struct recording recording;
-    struct latest *latest; /* By series. */
+    struct latest *latest; /* It has an item for each series. */
     double interval, due;
-    double now, sample_seconds; /* Of the latest frame, and of the latest sample. */
+    double now, sample_seconds; /* These are the times of the latest frame and of the latest sample. */
     row_visitor *visit;
     void *context;
 };

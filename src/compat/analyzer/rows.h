@@ -5,9 +5,10 @@
 
 struct rows;
 
-/* It gets the first sample of the running job, and then the first at or after each multiple of `interval`. */
+/* A visitor gets the first sample of the running job, and then the first at or after each multiple of `interval`. */
 typedef void row_visitor(void *context, const struct rows *row, double seconds);
 int rows_replay(const struct node *node, double interval, row_visitor *visit, void *context, struct error *err);
 
-/* The latest value, summed over all entities if `entity` is NULL. NAN if there is none, or it is out of date. */
+/* Returns the latest value, summed over all entities if `entity` is NULL. It is NAN if there is none, or if that is out
+ * of date. */
 double row_value(const struct rows *row, enum metric_id metric, const char *entity);

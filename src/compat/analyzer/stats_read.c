@@ -30,70 +30,70 @@ struct traffic {
     double latest, total;
 };
 
-struct reading {
+struct stats_reader {
     const char *name;
     FILE *file;
     struct error *err;
     long line;
-    size_t allowance; /* Of the value that jansson is reading. */
+    size_t allowance; /* The value that jansson is reading may take this many more bytes. */
 
     sample_visitor *visit;
     void *context;
-    json_t *records;
+    struct records *records;
     double origin;
-    size_t rows, most_rows, lists; /* Rows of this list, and of the longest. */
+    size_t rows, most_rows, lists; /* The first two count the rows of this list and of the longest. */
     double row_seconds, interval;
     struct traffic sent, received;
 };
 
-static int peek(struct reading *reading)
+static int peek(struct stats_reader *reader)
 {
     int c;
-    while (isspace(c = getc_unlocked(reading->file)))
-        reading->line += c == '\n';
-    return ungetc(c, reading->file);
+    while (isspace(c = getc_unlocked(reader->file)))
+        reader->line += c == '\n';
+    return ungetc(c, reader->file);
 }
 
-static bool take(struct reading *reading, int wanted)
+static bool take(struct stats_reader *reader, int wanted)
 {
-    return peek(reading) == wanted && getc_unlocked(reading->file);
+    return peek(reader) == wanted && getc_unlocked(reader->file);
 }
 
-static int refuse(struct reading *reading, const char *why)
+static int refuse(struct stats_reader *reader, const char *why)
 {
-    if (ferror(reading->file))
-        return error_from_errno(reading->err, "cannot read %s", reading->name);
-    if (feof(reading->file))
-        return error_set(reading->err, "%s is cut off in line %ld", reading->name, reading->line);
-    return error_set(reading->err, "%s, line %ld: not workload-analyzer's stats: %s", reading->name, reading->line,
+    if (ferror(reader->file))
+        return error_from_errno(reader->err, "cannot read %s", reader->name);
+    if (feof(reader->file))
+        return error_set(reader->err, "%s is cut off in line %ld", reader->name, reader->line);
+    return error_set(reader->err, "%s, line %ld: not workload-analyzer's stats: %s", reader->name, reader->line,
                      why);
 }
 
-/* A byte at a time, since jansson would keep what it reads beyond the value's end. */
+/* Gives one byte at a time, since jansson would keep what it reads beyond the value's end. */
 static size_t feed(void *buffer, size_t size, void *context)
 {
-    struct reading *reading = context;
-    int c = size && reading->allowance ? getc_unlocked(reading->file) : EOF;
+    struct stats_reader *reader = context;
+    int c = size && reader->allowance ? getc_unlocked(reader->file) : EOF;
     if (c == EOF)
         return 0;
-    reading->allowance--;
-    reading->line += c == '\n';
+    reader->allowance--;
+    reader->line += c == '\n';
     *(char *)buffer = (char)c;
     return 1;
 }
 
-/* A string or an object, as `opening` says. */
-static json_t *read_value(struct reading *reading, int opening)
+/* Reads a string or an object, as `opening` says. */
+static json_t *read_value(struct stats_reader *reader, int opening)
 {
     json_error_t problem;
-    if (peek(reading) != opening) {
-        refuse(reading, opening == '"' ? "a name is missing" : "a row is no object");
+    if (peek(reader) != opening) {
+        refuse(reader, opening == '"' ? "a name is missing" : "a row is no object");
         return NULL;
     }
-    reading->allowance = LARGEST_ROW_BYTES;
-    json_t *value = json_load_callback(feed, reading, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &problem);
+    reader->allowance = LARGEST_ROW_BYTES;
+    json_t *value = json_load_callback(feed, reader, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &problem);
     if (!value)
-        refuse(reading, reading->allowance ? problem.text : "a row is far too large");
+        refuse(reader, reader->allowance ? problem.text : "a row is far too large");
     return value;
 }
 
@@ -106,125 +106,124 @@ static double unix_time_of(const char *text)
     return time;
 }
 
-static void give(const struct reading *reading, enum metric_id metric, const char *entity, double value)
+static void give(const struct stats_reader *reader, enum metric_id metric, const char *entity, double value)
 {
-    if (value >= 0 && value < 1e30 && reading->visit)
-        reading->visit(reading->context, reading->row_seconds, metric, entity, value);
+    if (value >= 0 && value < 1e30 && reader->visit)
+        reader->visit(reader->context, reader->row_seconds, metric, entity, value);
 }
 
-static void take_gpu_row(struct reading *reading, const json_t *row, const char *key)
+static void take_gpu_row(struct stats_reader *reader, const json_t *row, const char *key)
 {
     const char *uuid = json_text_at(row, "uuid", "");
     const char *entity = text_starts_with(uuid, "GPU-") && strlen(uuid) < 80 ? uuid : key;
-    if (reading->rows == 0) {
-        json_t *record = records_add(reading->records, RECORD_GPU, entity);
-        json_put_number(record, "index", json_int_at(row, "index", (int)reading->lists - 1));
-        json_put_text(record, "name", json_text_at(row, "name", NULL));
-        json_put_text(record, "sensor", "nvidia-smi");
-        json_put_number(record, "memory_total_bytes", json_number_at(row, "memory_total") * MIB);
-        json_put(record, "visible", json_true());
-        json_put(record, "uuid_unknown", json_boolean(entity == key));
-        json_put_text(records_add(reading->records, RECORD_DRIVER, "nvidia"), "version",
-                      json_text_at(row, "driver_version", NULL));
+    if (reader->rows == 0) {
+        struct gpu_record *gpu = RECORD_PUT(reader->records, gpu, entity);
+        gpu->index = json_int_at(row, "index", (int)reader->lists - 1);
+        text_set(&gpu->name, json_text_at(row, "name", NULL));
+        text_set(&gpu->sensor, "nvidia-smi");
+        gpu->memory_total_bytes = json_number_at(row, "memory_total") * MIB;
+        gpu->visible = true;
+        gpu->uuid_unknown = entity == key;
+        text_set(&RECORD_PUT(reader->records, driver, "nvidia")->version, json_text_at(row, "driver_version", NULL));
     }
-    for (size_t i = 0; i < COUNT_OF(gpu_fields) && records_get(reading->records, RECORD_GPU, entity); i++)
-        give(reading, gpu_fields[i].metric, entity, json_number_at(row, gpu_fields[i].path) * gpu_fields[i].scale);
+    for (size_t i = 0; i < COUNT_OF(gpu_fields) && RECORD_GET(reader->records, gpu, entity)->exists; i++)
+        give(reader, gpu_fields[i].metric, entity, json_number_at(row, gpu_fields[i].path) * gpu_fields[i].scale);
 }
 
-static void count_traffic(struct reading *reading, struct traffic *traffic, enum metric_id metric, double since_boot)
+static void count_traffic(struct stats_reader *reader, struct traffic *traffic, enum metric_id metric, double since_boot)
 {
     if (isnan(since_boot))
         return;
     traffic->total += fmax(since_boot - traffic->latest, 0);
     traffic->latest = since_boot;
-    give(reading, metric, "all", traffic->total);
+    give(reader, metric, "all", traffic->total);
 }
 
 /* proc_mem is left out: it describes workload-analyzer itself. So is the first cpu_percent, which covers no time. */
-static void take_system_row(struct reading *reading, const json_t *row)
+static void take_system_row(struct stats_reader *reader, const json_t *row)
 {
     double total = json_number_at(row, "memory/total");
-    if (reading->rows == 0)
-        json_put_number(records_add(reading->records, RECORD_HOST, ""), "memory_total_bytes", total);
+    if (reader->rows == 0)
+        RECORD_PUT(reader->records, host, "")->memory_total_bytes = total;
     else
-        give(reading, METRIC_CPU_USE, "", json_number_at(row, "cpu_percent"));
-    give(reading, METRIC_MEMORY_USED, "", total - json_number_at(row, "memory/available"));
-    count_traffic(reading, &reading->sent, METRIC_NETWORK_SENT, json_number_at(row, "network/sent"));
-    count_traffic(reading, &reading->received, METRIC_NETWORK_RECEIVED, json_number_at(row, "network/recv"));
+        give(reader, METRIC_CPU_USE, "", json_number_at(row, "cpu_percent"));
+    give(reader, METRIC_MEMORY_USED, "", total - json_number_at(row, "memory/available"));
+    count_traffic(reader, &reader->sent, METRIC_NETWORK_SENT, json_number_at(row, "network/sent"));
+    count_traffic(reader, &reader->received, METRIC_NETWORK_RECEIVED, json_number_at(row, "network/recv"));
 }
 
-static int take_row(struct reading *reading, const json_t *row, const char *gpu)
+static int take_row(struct stats_reader *reader, const json_t *row, const char *gpu)
 {
     double time = unix_time_of(json_text_at(row, "timestamp", ""));
     if (isnan(time))
-        return refuse(reading, "a row has no timestamp such as 2026-03-01 12:00:00");
+        return refuse(reader, "a row has no timestamp such as 2026-03-01 12:00:00");
     if (json_is_string(json_at(row, gpu ? "memory_used" : "cpu_percent")))
-        return refuse(reading, "its numbers are in quotes");
-    if (isnan(reading->origin))
-        reading->origin = time;
-    double seconds = fmax(round((time - reading->origin) * 1e6) / 1e6, 0);
-    if (reading->rows && reading->rows < 4)
-        reading->interval = fmax(reading->interval, seconds - reading->row_seconds);
-    reading->row_seconds = seconds;
+        return refuse(reader, "its numbers are in quotes");
+    if (isnan(reader->origin))
+        reader->origin = time;
+    double seconds = fmax(round((time - reader->origin) * 1e6) / 1e6, 0);
+    if (reader->rows && reader->rows < 4)
+        reader->interval = fmax(reader->interval, seconds - reader->row_seconds);
+    reader->row_seconds = seconds;
     if (gpu)
-        take_gpu_row(reading, row, gpu);
+        take_gpu_row(reader, row, gpu);
     else
-        take_system_row(reading, row);
-    if (++reading->rows > reading->most_rows)
-        reading->most_rows = reading->rows;
+        take_system_row(reader, row);
+    if (++reader->rows > reader->most_rows)
+        reader->most_rows = reader->rows;
     return 0;
 }
 
-static int read_rows(struct reading *reading, const char *gpu)
+static int read_rows(struct stats_reader *reader, const char *gpu)
 {
-    reading->rows = 0;
-    if (++reading->lists > MAX_GPUS)
-        return refuse(reading, "it names too many GPUs");
-    if (!take(reading, '['))
-        return refuse(reading, "a list of rows is missing");
-    for (bool has_more = peek(reading) != ']'; has_more; has_more = take(reading, ',')) {
-        json_t *row = read_value(reading, '{');
-        int status = row ? take_row(reading, row, gpu) : -1;
+    reader->rows = 0;
+    if (++reader->lists > MAX_GPUS)
+        return refuse(reader, "it names too many GPUs");
+    if (!take(reader, '['))
+        return refuse(reader, "a list of rows is missing");
+    for (bool has_more = peek(reader) != ']'; has_more; has_more = take(reader, ',')) {
+        json_t *row = read_value(reader, '{');
+        int status = row ? take_row(reader, row, gpu) : -1;
         json_decref(row);
         if (status < 0)
             return -1;
     }
-    return take(reading, ']') ? 0 : refuse(reading, "a list does not end");
+    return take(reader, ']') ? 0 : refuse(reader, "a list does not end");
 }
 
-static int read_members(struct reading *reading, int (*read_member)(struct reading *, const char *key))
+static int read_members(struct stats_reader *reader, int (*read_member)(struct stats_reader *, const char *key))
 {
-    if (!take(reading, '{'))
-        return refuse(reading, "an object is missing");
-    for (bool has_more = peek(reading) != '}'; has_more; has_more = take(reading, ',')) {
-        json_t *key = read_value(reading, '"');
+    if (!take(reader, '{'))
+        return refuse(reader, "an object is missing");
+    for (bool has_more = peek(reader) != '}'; has_more; has_more = take(reader, ',')) {
+        json_t *key = read_value(reader, '"');
         if (!key)
             return -1;
         int status =
-            take(reading, ':') ? read_member(reading, json_string_value(key)) : refuse(reading, "a colon is missing");
+            take(reader, ':') ? read_member(reader, json_string_value(key)) : refuse(reader, "a colon is missing");
         json_decref(key);
         if (status < 0)
             return -1;
     }
-    return take(reading, '}') ? 0 : refuse(reading, "an object does not end");
+    return take(reader, '}') ? 0 : refuse(reader, "an object does not end");
 }
 
-static int read_part(struct reading *reading, const char *key)
+static int read_part(struct stats_reader *reader, const char *key)
 {
     if (text_equal(key, "gpu_stats"))
-        return read_members(reading, read_rows);
-    return text_equal(key, "system_stats") ? read_rows(reading, NULL) : refuse(reading, "it has an unknown part");
+        return read_members(reader, read_rows);
+    return text_equal(key, "system_stats") ? read_rows(reader, NULL) : refuse(reader, "it has an unknown part");
 }
 
-static int read_stats(struct reading *reading)
+static int read_stats(struct stats_reader *reader)
 {
-    reading->line = 1;
-    reading->origin = reading->sent.latest = reading->received.latest = NAN;
-    if (read_members(reading, read_part) < 0)
+    reader->line = 1;
+    reader->origin = reader->sent.latest = reader->received.latest = NAN;
+    if (read_members(reader, read_part) < 0)
         return -1;
-    if (peek(reading) != EOF)
-        return refuse(reading, "something follows them");
-    return reading->most_rows ? 0 : error_set(reading->err, "%s holds no samples", reading->name);
+    if (peek(reader) != EOF)
+        return refuse(reader, "something follows them");
+    return reader->most_rows ? 0 : error_set(reader->err, "%s holds no samples", reader->name);
 }
 
 bool analyzer_stats_begins(const char *start)
@@ -253,19 +252,19 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
 {
     struct node *node = run_add_node(run, text_basename(path), path);
     /* Series must know the interval before their first value, so the file is read twice. */
-    struct reading trial = {path, file, err, .records = node->records};
-    if (read_stats(&trial) < 0)
+    struct stats_reader first_pass = {path, file, err, .records = &node->typed_records};
+    if (read_stats(&first_pass) < 0)
         return -1;
     if (fseek(file, 0, SEEK_SET) < 0)
         return error_from_errno(err, "cannot read %s", path);
     node->source = "workload-analyzer file";
     node->replay = analyzer_stats_replay;
-    node->interval = trial.interval > 0 ? fmax(trial.interval, 1) : DEFAULT_INTERVAL;
-    node->started_unix = trial.origin;
-    node->samples = trial.most_rows;
-    json_put_text(records_add(node->records, RECORD_RUN, ""), "name", text_basename(path));
+    node->interval = first_pass.interval > 0 ? fmax(first_pass.interval, 1) : DEFAULT_INTERVAL;
+    node->started_unix = first_pass.origin;
+    node->samples = first_pass.most_rows;
+    text_set(&RECORD_PUT(&node->typed_records, run, "")->name, text_basename(path));
     int status =
-        read_stats(&(struct reading){path, file, err, .visit = add_value, .context = node, .records = node->records});
+        read_stats(&(struct stats_reader){path, file, err, .visit = add_value, .context = node, .records = &node->typed_records});
     ARRAY_EACH (series, node->series)
         series_end_moments(*series);
     bridge_node(node);
@@ -274,12 +273,13 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
 
 static int analyzer_stats_replay(const struct node *node, sample_visitor *visit, void *context, struct error *err)
 {
-    struct reading reading = {node->path, fopen(node->path, "re"), err, .visit = visit, .context = context};
-    if (!reading.file)
+    struct stats_reader reader = {node->path, fopen(node->path, "re"), err, .visit = visit, .context = context};
+    if (!reader.file)
         return error_from_errno(err, "cannot read %s", node->path);
-    reading.records = json_object();
-    int status = read_stats(&reading);
-    json_decref(reading.records);
-    fclose(reading.file);
+    struct records records = {0};
+    reader.records = &records;
+    int status = read_stats(&reader);
+    records_free(&records);
+    fclose(reader.file);
     return status;
 }

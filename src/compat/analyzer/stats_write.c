@@ -16,40 +16,38 @@
 #include <sys/statvfs.h>
 #include <time.h>
 
-/* What nvidia-smi prints for a text that it does not know, and so what readers of these files expect. */
+/* nvidia-smi prints this for a text that it does not know, so readers of these files expect it. */
 #define UNKNOWN_TEXT "[N/A]"
 #define LARGEST_INTERFACE_TABLE (4U << 20)
 
-struct writing {
+struct stats_writer {
     const struct node *node;
     FILE *out;
-    size_t rows; /* In the list that is being written. */
-    const char *gpu;
-    const json_t *gpu_record;
+    size_t rows; /* It counts those of the list that is being written. */
+    const struct gpu_record *gpu;
     int gpu_number;
-    const char *root_folder; /* The recorded file system that is also /, or NULL. */
-    double root_percent;     /* Stands in where there is none. */
+    const char *root_folder; /* It names the recorded file system that is also /, and is NULL without one. */
+    double root_percent;     /* It stands in where no such file system was recorded. */
     double sent_before, received_before;
     double seconds_before, busy_before;
 };
 
-json_t *analyzer_traffic_since_boot(const char *procfs)
+void analyzer_read_traffic(struct analyzer_sampling *sampling, const char *procfs)
 {
-    json_t *traffic = json_object();
     struct buffer table = {0};
     char *path = xformat("%s/net/dev", procfs);
     file_read_all(path, LARGEST_INTERFACE_TABLE, &table);
     for (const char *line = buffer_text(&table); line; line = scan_next_line(line)) {
         const char *name = line + strspn(line, " "), *end = name + strcspn(name, ":\n"), *cursor = end + (*end == ':');
         uint64_t columns[9];
-        char key[64];
-        snprintf(key, sizeof(key), "%.*s", (int)(end - name), name);
-        if (scan_u64s(&cursor, columns, COUNT_OF(columns)) == COUNT_OF(columns))
-            json_put(traffic, key, json_pack("{sIsI}", "recv", (json_int_t)columns[0], "sent", (json_int_t)columns[8]));
+        if (scan_u64s(&cursor, columns, COUNT_OF(columns)) != COUNT_OF(columns))
+            continue;
+        struct interface_traffic *traffic = ARRAY_PUSH(sampling->traffic_before);
+        *traffic = (struct interface_traffic){.sent_bytes = (double)columns[8], .received_bytes = (double)columns[0]};
+        snprintf(traffic->name, sizeof(traffic->name), "%.*s", (int)(end - name), name);
     }
     free(path);
     buffer_free(&table);
-    return traffic;
 }
 
 static json_t *real(double value)
@@ -74,12 +72,12 @@ static json_t *new_row(const struct node *node, double seconds)
     return json_pack("{so}", "timestamp", json_textf("%s.%06.0f", date.text, floor(fmod(moment, 1) * 1e6)));
 }
 
-static void write_row(struct writing *writing, json_t *row, int indent)
+static void write_row(struct stats_writer *writer, json_t *row, int indent)
 {
     char *text = json_dumps(row, JSON_INDENT(4) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    fputs(writing->rows++ ? "," : "", writing->out);
+    fputs(writer->rows++ ? "," : "", writer->out);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-        fprintf(writing->out, "\n%*s%s", indent, "", line);
+        fprintf(writer->out, "\n%*s%s", indent, "", line);
     free(text);
     json_decref(row);
 }
@@ -87,19 +85,19 @@ static void write_row(struct writing *writing, json_t *row, int indent)
 static void write_gpu_row(void *context, const struct rows *values, double seconds)
 {
     static const char *const unread[] = {"gpu_serial", "display_active", "display_mode", "compute_mode"};
-    struct writing *writing = context;
-    const char *gpu = writing->gpu;
-    const json_t *record = writing->gpu_record;
-    const json_t *driver = records_get(writing->node->records, RECORD_DRIVER, json_text_at(record, "sensor", ""));
-    double total = round(json_number_at(record, "memory_total_bytes") / MIB);
+    struct stats_writer *writer = context;
+    const struct gpu_record *record = writer->gpu;
+    const char *gpu = record->id;
+    const struct driver_record *driver = RECORD_GET(&writer->node->typed_records, driver, record->sensor);
+    double total = round(record->memory_total_bytes / MIB);
     double used = round(row_value(values, METRIC_GPU_MEMORY, gpu) / MIB);
     if (isnan(used) && isnan(row_value(values, METRIC_GPU_UTILIZATION, gpu)))
         return;
-    json_t *row = new_row(writing->node, seconds);
-    json_put_number(row, "index", writing->gpu_number);
-    json_put_text(row, "name", json_text_at(record, "name", UNKNOWN_TEXT));
-    json_put_text(row, "uuid", json_text_at(record, "uuid", gpu));
-    json_put_text(row, "driver_version", json_text_at(driver, "version", UNKNOWN_TEXT));
+    json_t *row = new_row(writer->node, seconds);
+    json_put_number(row, "index", writer->gpu_number);
+    json_put_text(row, "name", text_or(record->name, UNKNOWN_TEXT));
+    json_put_text(row, "uuid", text_or(record->uuid, gpu));
+    json_put_text(row, "driver_version", text_or(driver->version, UNKNOWN_TEXT));
     for (size_t i = 0; i < COUNT_OF(unread); i++)
         json_put_text(row, unread[i], UNKNOWN_TEXT);
     json_put(row, "memory_total", whole(total));
@@ -114,7 +112,7 @@ static void write_gpu_row(void *context, const struct rows *values, double secon
     json_put(row, "clocks_sm", real(row_value(values, METRIC_GPU_CLOCK, gpu) / 1e6));
     json_put_text(row, "pstate", UNKNOWN_TEXT);
     json_put(row, "memory_percentage", real(100 * used / total));
-    write_row(writing, row, 12);
+    write_row(writer, row, 12);
 }
 
 static json_t *machine_memory(double total, double used)
@@ -124,95 +122,96 @@ static json_t *machine_memory(double total, double used)
                      "available_gb", real((total - used) / GIB));
 }
 
-static double root_percent(const struct writing *writing, const struct rows *values)
+static double root_percent(const struct stats_writer *writer, const struct rows *values)
 {
-    if (!writing->root_folder)
-        return writing->root_percent;
-    double used = row_value(values, METRIC_FILESYSTEM_USED, writing->root_folder);
-    double percent = 100 * used / (used + row_value(values, METRIC_FILESYSTEM_FREE, writing->root_folder));
-    return isnan(percent) ? writing->root_percent : percent;
+    if (!writer->root_folder)
+        return writer->root_percent;
+    double used = row_value(values, METRIC_FILESYSTEM_USED, writer->root_folder);
+    double percent = 100 * used / (used + row_value(values, METRIC_FILESYSTEM_FREE, writer->root_folder));
+    return isnan(percent) ? writer->root_percent : percent;
 }
 
 static void write_system_row(void *context, const struct rows *values, double seconds)
 {
-    struct writing *writing = context;
-    const json_t *host = records_get(writing->node->records, RECORD_HOST, "");
-    double total = json_number_at(host, "memory_total_bytes"), resident = row_value(values, METRIC_JOB_MEMORY, NULL);
+    struct stats_writer *writer = context;
+    const struct host_record *host = RECORD_ONLY(&writer->node->typed_records, host);
+    double total = host->memory_total_bytes, resident = row_value(values, METRIC_JOB_MEMORY, NULL);
     double busy = row_value(values, METRIC_CPU_BUSY, NULL);
     double share =
-        (busy - writing->busy_before) / (seconds - writing->seconds_before) / json_number_at(host, "cpu_count");
-    writing->busy_before = busy;
-    writing->seconds_before = seconds;
+        (busy - writer->busy_before) / (seconds - writer->seconds_before) / host->cpu_count;
+    writer->busy_before = busy;
+    writer->seconds_before = seconds;
 
-    json_t *row = new_row(writing->node, seconds);
+    json_t *row = new_row(writer->node, seconds);
     json_put(row, "memory", machine_memory(total, row_value(values, METRIC_MEMORY_USED, NULL)));
     json_put(row, "cpu_percent", tenths(share > 1 ? 100 : 100 * share));
-    json_put(row, "disk_percent", tenths(root_percent(writing, values)));
+    json_put(row, "disk_percent", tenths(root_percent(writer, values)));
     json_put(row, "proc_mem",
              json_pack("{sososo}", "rss", real(resident / MIB), "percent", real(100 * resident / total), "threads",
                        whole(row_value(values, METRIC_JOB_THREADS, NULL))));
     json_put(row, "network",
              json_pack("{soso}", "sent",
-                       whole(writing->sent_before + fmax(row_value(values, METRIC_NETWORK_SENT, NULL), 0)), "recv",
-                       whole(writing->received_before + fmax(row_value(values, METRIC_NETWORK_RECEIVED, NULL), 0))));
-    write_row(writing, row, 8);
+                       whole(writer->sent_before + fmax(row_value(values, METRIC_NETWORK_SENT, NULL), 0)), "recv",
+                       whole(writer->received_before + fmax(row_value(values, METRIC_NETWORK_RECEIVED, NULL), 0))));
+    write_row(writer, row, 8);
 }
 
-static void find_root(struct writing *writing)
+static void find_root(struct stats_writer *writer)
 {
     struct stat root, folder;
     struct statvfs space;
     size_t cursor = 0;
-    writing->root_percent = NAN;
+    writer->root_percent = NAN;
     if (stat("/", &root) < 0 || statvfs("/", &space) < 0)
         return;
     double used = (double)(space.f_blocks - space.f_bfree);
-    writing->root_percent = 100 * used / (used + (double)space.f_bavail);
-    for (const struct series *series; (series = node_next_series(writing->node, METRIC_FILESYSTEM_USED, &cursor));)
+    writer->root_percent = 100 * used / (used + (double)space.f_bavail);
+    for (const struct series *series; (series = node_next_series(writer->node, METRIC_FILESYSTEM_USED, &cursor));)
         if (stat(series->entity, &folder) == 0 && folder.st_dev == root.st_dev)
-            writing->root_folder = series->entity;
+            writer->root_folder = series->entity;
 }
 
-/* Over the interfaces that were recorded. Without any, the machine's traffic is that of none. */
-static double traffic_before(const struct node *node, json_t *traffic, const char *way)
+/* Sums over the interfaces that were recorded. A machine without any has had no traffic, unless the sensor failed. */
+static void sum_traffic_before(struct stats_writer *writer, const struct analyzer_sampling *sampling)
 {
-    double sum = records_get(node->records, RECORD_SENSOR, "network") ? NAN : 0;
-    size_t cursor = 0;
-    for (const struct series *series; (series = node_next_series(node, METRIC_NETWORK_SENT, &cursor));)
-        sum += fmax(json_number_at(json_object_get(traffic, series->entity), way), 0);
-    return sum;
-}
-
-static int write_stats(struct writing *writing, double interval, struct error *err)
-{
-    void *cursor = NULL;
-    int gpus = 0;
-    fputs("{\n    \"gpu_stats\": {", writing->out);
-    while ((writing->gpu = gpu_next(writing->node, &cursor, &writing->gpu_record))) {
-        writing->gpu_number = analyzer_gpu_number(writing->node, writing->gpu);
-        writing->rows = 0;
-        fprintf(writing->out, "%s\n        \"gpu%d\": [", gpus++ ? "," : "", writing->gpu_number);
-        if (rows_replay(writing->node, interval, write_gpu_row, writing, err) < 0)
-            return -1;
-        fputs(writing->rows ? "\n        ]" : "]", writing->out);
+    bool is_unread = RECORD_GET(&writer->node->typed_records, sensor, "network")->exists;
+    writer->sent_before = writer->received_before = is_unread ? NAN : 0;
+    ARRAY_EACH (traffic, sampling->traffic_before) {
+        if (!node_series(writer->node, METRIC_NETWORK_SENT, traffic->name))
+            continue;
+        writer->sent_before += traffic->sent_bytes;
+        writer->received_before += traffic->received_bytes;
     }
-    fprintf(writing->out, "%s},\n    \"system_stats\": [", gpus ? "\n    " : "");
-    writing->rows = 0;
-    if (rows_replay(writing->node, interval, write_system_row, writing, err) < 0)
+}
+
+static int write_stats(struct stats_writer *writer, double interval, struct error *err)
+{
+    int gpus = 0;
+    fputs("{\n    \"gpu_stats\": {", writer->out);
+    GPU_EACH (gpu, writer->node) {
+        writer->gpu = gpu;
+        writer->gpu_number = analyzer_gpu_number(writer->node, writer->gpu);
+        writer->rows = 0;
+        fprintf(writer->out, "%s\n        \"gpu%d\": [", gpus++ ? "," : "", writer->gpu_number);
+        if (rows_replay(writer->node, interval, write_gpu_row, writer, err) < 0)
+            return -1;
+        fputs(writer->rows ? "\n        ]" : "]", writer->out);
+    }
+    fprintf(writer->out, "%s},\n    \"system_stats\": [", gpus ? "\n    " : "");
+    writer->rows = 0;
+    if (rows_replay(writer->node, interval, write_system_row, writer, err) < 0)
         return -1;
-    fputs("\n    ]\n}\n", writing->out);
+    fputs("\n    ]\n}\n", writer->out);
     return 0;
 }
 
-int analyzer_gpu_number(const struct node *node, const char *gpu)
+int analyzer_gpu_number(const struct node *node, const struct gpu_record *gpu)
 {
-    void *cursor = NULL;
-    const json_t *record;
     int number = -1;
-    for (const char *each; (each = gpu_next(node, &cursor, &record));) {
-        int index = json_int_at(record, "index", 0);
+    GPU_EACH (each, node) {
+        int index = integer_or(each->index, 0);
         number = index > number ? index : number + 1;
-        if (text_equal(each, gpu))
+        if (each == gpu)
             break;
     }
     return number;
@@ -224,11 +223,10 @@ int analyzer_stats_save(const struct node *node, const struct analyzer_sampling 
     struct output output;
     if (output_open(&output, path, err) < 0)
         return -1;
-    struct writing writing = {node, output.stream,
-                              .sent_before = traffic_before(node, sampling->traffic_before, "sent"),
-                              .received_before = traffic_before(node, sampling->traffic_before, "recv")};
-    find_root(&writing);
-    if (write_stats(&writing, sampling->interval, err) == 0)
+    struct stats_writer writer = {node, output.stream};
+    sum_traffic_before(&writer, sampling);
+    find_root(&writer);
+    if (write_stats(&writer, sampling->interval, err) == 0)
         return output_finish(&output, err);
     output_abandon(&output);
     return -1;

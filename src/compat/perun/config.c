@@ -2,12 +2,10 @@
 
 #include "base/file.h"
 #include "base/file_server.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "compat/perun/files/perun.h"
-#include "compat/perun/ini.h"
 #include "compat/perun/log.h"
 
 #include <ctype.h>
@@ -35,39 +33,41 @@ static const struct key {
     enum setting_id setting;
     enum kind kind;
     double minimum;
-    const char *other_name; /* Of an older perun, or of a flag. */
-} keys[] = {
-    {"post-processing", "power_overhead", "0", SETTING_POWER_OVERHEAD, NUMBER},
-    {"post-processing", "pue", "1.0", SETTING_PUE, NUMBER, 1},
-    {"post-processing", "emissions_factor", "274.8", SETTING_EMISSIONS_FACTOR, NUMBER, 0, "emission_factor"},
-    {"post-processing", "price_factor", "0.4037", SETTING_PRICE_FACTOR, NUMBER},
-    {"post-processing", "price_unit", "€", SETTING_PRICE_UNIT},
-    {"monitor", "sampling_period", "1", SETTING_INTERVAL, NUMBER, 0.01, "sampling_rate"},
-    {"monitor", "queue_timeout", "60", NO_SETTING, WHOLE_NUMBER, 1},
-    {"monitor", "include_backends", "", NO_SETTING, FILTER},
-    {"monitor", "include_sensors", "", NO_SETTING, FILTER},
-    {"monitor", "exclude_backends", "", NO_SETTING, FILTER},
-    {"monitor", "exclude_sensors",
+    const char *other_name; /* An older perun or a flag has this name for it. */
+} keys[CONFIG_KEY_COUNT + 1] = {
+    [CONFIG_POWER_OVERHEAD] = {"post-processing", "power_overhead", "0", SETTING_POWER_OVERHEAD, NUMBER},
+    [CONFIG_PUE] = {"post-processing", "pue", "1.0", SETTING_PUE, NUMBER, 1},
+    [CONFIG_EMISSIONS_FACTOR] = {"post-processing", "emissions_factor", "274.8",
+        SETTING_EMISSIONS_FACTOR, NUMBER, 0, "emission_factor"},
+    [CONFIG_PRICE_FACTOR] = {"post-processing", "price_factor", "0.4037", SETTING_PRICE_FACTOR, NUMBER},
+    [CONFIG_PRICE_UNIT] = {"post-processing", "price_unit", "€", SETTING_PRICE_UNIT},
+    [CONFIG_SAMPLING_PERIOD] = {"monitor", "sampling_period", "1",
+        SETTING_INTERVAL, NUMBER, 0.01, "sampling_rate"},
+    [CONFIG_QUEUE_TIMEOUT] = {"monitor", "queue_timeout", "60", NO_SETTING, WHOLE_NUMBER, 1},
+    [CONFIG_INCLUDE_BACKENDS] = {"monitor", "include_backends", "", NO_SETTING, FILTER},
+    [CONFIG_INCLUDE_SENSORS] = {"monitor", "include_sensors", "", NO_SETTING, FILTER},
+    [CONFIG_EXCLUDE_BACKENDS] = {"monitor", "exclude_backends", "", NO_SETTING, FILTER},
+    [CONFIG_EXCLUDE_SENSORS] = {"monitor", "exclude_sensors",
         "CPU_FREQ_([1-9]+) CPU_USAGE_([1-9]+) DISK_READ_BYTES_ DISK_WRITE_BYTES_ NET_READ_BYTES_ NET_WRITE_BYTES_",
         NO_SETTING, FILTER},
-    {"output", "app_name", NULL, NO_SETTING, .other_name = "name"},
-    {"output", "run_id", NULL, NO_SETTING},
-    {"output", "format", "text", NO_SETTING, FORMAT},
-    {"output", "data_out", "./perun_results", NO_SETTING},
-    {"benchmarking", "rounds", "1", SETTING_ROUNDS, WHOLE_NUMBER, 1},
-    {"benchmarking", "warmup_rounds", "0", SETTING_WARMUP_ROUNDS, WHOLE_NUMBER},
-    {"benchmarking", "metrics", PERUN_DEFAULT_METRICS, NO_SETTING, .other_name = "bench_metrics"},
-    {"benchmarking", "region_metrics", PERUN_DEFAULT_REGION_METRICS, NO_SETTING},
-    {"benchmarking", "group_by", "host", NO_SETTING},
-    {"benchmarking", "metric_stats", "avg,max", NO_SETTING},
-    {"benchmarking.units", "joule", "k", NO_SETTING},
-    {"benchmarking.units", "second", "", NO_SETTING},
-    {"benchmarking.units", "percent", "", NO_SETTING},
-    {"benchmarking.units", "watt", "", NO_SETTING, .other_name = "power"},
-    {"benchmarking.units", "byte", "G", NO_SETTING},
-    {"debug", "log_lvl", "WARNING", NO_SETTING, LEVEL},
-    {"debug", "log_file", NULL, NO_SETTING},
-    {NULL},
+    [CONFIG_APP_NAME] = {"output", "app_name", NULL, NO_SETTING, .other_name = "name"},
+    [CONFIG_RUN_ID] = {"output", "run_id", NULL, NO_SETTING},
+    [CONFIG_FORMAT] = {"output", "format", "text", NO_SETTING, FORMAT},
+    [CONFIG_DATA_OUT] = {"output", "data_out", "./perun_results", NO_SETTING},
+    [CONFIG_ROUNDS] = {"benchmarking", "rounds", "1", SETTING_ROUNDS, WHOLE_NUMBER, 1},
+    [CONFIG_WARMUP_ROUNDS] = {"benchmarking", "warmup_rounds", "0", SETTING_WARMUP_ROUNDS, WHOLE_NUMBER},
+    [CONFIG_METRICS] = {"benchmarking", "metrics", PERUN_DEFAULT_METRICS,
+        NO_SETTING, .other_name = "bench_metrics"},
+    [CONFIG_REGION_METRICS] = {"benchmarking", "region_metrics", PERUN_DEFAULT_REGION_METRICS, NO_SETTING},
+    [CONFIG_GROUP_BY] = {"benchmarking", "group_by", "host", NO_SETTING},
+    [CONFIG_METRIC_STATS] = {"benchmarking", "metric_stats", "avg,max", NO_SETTING},
+    [CONFIG_JOULE_PREFIX] = {"benchmarking.units", "joule", "k", NO_SETTING},
+    [CONFIG_SECOND_PREFIX] = {"benchmarking.units", "second", "", NO_SETTING},
+    [CONFIG_PERCENT_PREFIX] = {"benchmarking.units", "percent", "", NO_SETTING},
+    [CONFIG_WATT_PREFIX] = {"benchmarking.units", "watt", "", NO_SETTING, .other_name = "power"},
+    [CONFIG_BYTE_PREFIX] = {"benchmarking.units", "byte", "G", NO_SETTING},
+    [CONFIG_LOG_LVL] = {"debug", "log_lvl", "WARNING", NO_SETTING, LEVEL},
+    [CONFIG_LOG_FILE] = {"debug", "log_file", NULL, NO_SETTING},
 };
 // clang-format on
 
@@ -80,6 +80,16 @@ static struct full_name full_name(const struct key *key)
     struct full_name name;
     snprintf(name.text, sizeof(name.text), "%s.%s", key->section, key->name);
     return name;
+}
+
+static enum config_key id_of(const struct key *key)
+{
+    return (enum config_key)(key - keys);
+}
+
+const char *perun_config_key_name(enum config_key key)
+{
+    return keys[key].name;
 }
 
 static const struct key *find_key(const char *typed)
@@ -101,56 +111,59 @@ bool perun_config_has_key(const char *key)
 
 static void write_value(struct perun_config *config, const struct key *key, const char *written, const char *origin)
 {
-    json_put_text(json_child_object(config->document, key->section), key->name, written);
-    json_put_text(config->origins, full_name(key).text, origin);
+    struct config_value *value = &config->values[id_of(key)];
+    ini_set(ini_edit_section(&config->document, key->section), key->name, written);
+    text_set(&value->origin, origin);
     if (origin == folder_file)
         return;
-    json_put_text(json_child_object(config->users, key->section), key->name, written);
-    json_put(config->chosen, key->name, json_boolean(origin));
+    ini_set(ini_edit_section(&config->users, key->section), key->name, written);
+    value->is_chosen = origin != NULL;
 }
 
 /* perun resolves references in these too. A lone %, which it refuses, stands for itself. */
-static void write_typed_value(struct perun_config *config, const struct key *key, const char *text, const char *origin)
+static void write_typed_value(struct perun_config *config, const struct key *key, const char *typed, const char *origin)
 {
     struct buffer resolved = {0};
-    bool is_sound = ini_interpolate(&resolved, config->document, key->section, text, &(struct error){0}) == 0;
+    char *text = text_duplicate_as_utf8(typed);
+    bool is_sound = ini_interpolate(&resolved, &config->document, key->section, text, &(struct error){0}) == 0;
     char *written = is_sound ? xstrdup(text) : ini_escape(text);
     write_value(config, key, written, origin);
     free(written);
+    free(text);
     buffer_free(&resolved);
 }
 
 void perun_config_init(struct perun_config *config)
 {
-    *config = (struct perun_config){json_object(), json_object(), json_object(), json_object(), json_object()};
+    *config = (struct perun_config){0};
     for (const struct key *key = keys; key->name; key++)
         write_value(config, key, key->fallback, NULL);
 }
 
 void perun_config_free(struct perun_config *config)
 {
-    json_decref(config->document);
-    json_decref(config->users);
-    json_decref(config->chosen);
-    json_decref(config->values);
-    json_decref(config->origins);
+    ini_free(&config->document);
+    ini_free(&config->users);
+    for (size_t id = 0; id < CONFIG_KEY_COUNT; id++) {
+        free(config->values[id].text);
+        free(config->values[id].origin);
+    }
 }
 
-static void merge_section(struct perun_config *config, const char *name, json_t *section, const char *path)
+/* Keys that perun does not know are kept, since a reference may name them. */
+static void merge_section(struct perun_config *config, const struct ini_section *section, const char *path)
 {
-    const char *typed;
-    json_t *value;
-    json_object_foreach (section, typed, value) {
-        const struct key *key = find_key(typed);
-        bool is_known = key && text_equal(key->section, name);
-        if (is_known && (text_equal(typed, key->name) || !json_object_get(section, key->name)))
-            write_value(config, key, json_string_value(value), path);
-        else if (!is_known)
-            json_object_set(json_child_object(config->document, name), typed, value);
-        if (!is_known && path != folder_file)
-            json_object_set(json_child_object(config->users, name), typed, value);
+    ini_edit_section(&config->document, section->name);
+    ARRAY_EACH (entry, section->entries) {
+        const struct key *key = find_key(entry->key);
+        if (!key || !text_equal(key->section, section->name)) {
+            ini_set(ini_edit_section(&config->document, section->name), entry->key, entry->value);
+            if (path != folder_file)
+                ini_set(ini_edit_section(&config->users, section->name), entry->key, entry->value);
+        } else if (text_equal(entry->key, key->name) || !ini_find_entry(section, key->name)) {
+            write_value(config, key, entry->value, path);
+        }
     }
-    json_child_object(config->document, name);
 }
 
 static int load_file(struct perun_config *config, const char *path, struct error *err)
@@ -162,14 +175,12 @@ static int load_file(struct perun_config *config, const char *path, struct error
     }
     if (!file_exists(path) || folder_exists(path))
         return 0;
-    json_t *document = ini_read(path, err), *section;
-    if (!document)
-        return -1;
-    const char *name;
-    json_object_foreach (document, name, section)
-        merge_section(config, name, section, path);
-    json_decref(document);
-    return 0;
+    struct ini_document document = {0};
+    int status = ini_read(&document, path, err);
+    for (size_t i = 0; status == 0 && i < document.sections.count; i++)
+        merge_section(config, &document.sections.items[i], path);
+    ini_free(&document);
+    return status;
 }
 
 static int load_folder_file(struct perun_config *config, const char *typed, struct error *err)
@@ -202,7 +213,7 @@ int perun_config_load(struct perun_config *config, const char *path, struct erro
     if (path && !text_equal(text_basename(path), ".perun.ini") && !file_server_is_silent() && !file_exists(path))
         perun_log(LOG_WARNING, "there is no configuration file %s", path);
     for (const struct key *key = keys; key->name; key++) {
-        load_variable(config, key, "PERUN_MONITOR_", key->name); /* As perun 0.4 had them. */
+        load_variable(config, key, "PERUN_MONITOR_", key->name); /* perun 0.4 had these names. */
         if (key->other_name && key->kind == NUMBER)
             load_variable(config, key, "PERUN_", key->other_name);
         load_variable(config, key, "PERUN_", key->name);
@@ -241,15 +252,14 @@ int perun_config_assign(struct perun_config *config, const char *name, const cha
 
 static const char *origin_of(const struct perun_config *config, const struct key *key)
 {
-    const char *origin = json_string_value(json_object_get(config->origins, full_name(key).text));
-    return origin ? origin : "default";
+    return text_or(config->values[id_of(key)].origin, "default");
 }
 
 static void check_value(struct perun_config *config, const struct key *key)
 {
-    const char *text = perun_config_text(config, key->name), *better = key->fallback;
+    const char *text = perun_config_text(config, id_of(key)), *better = key->fallback;
     struct error why = {0};
-    if (check_kind(key, text, &why) == 0 && perun_config_number(config, key->name) < key->minimum &&
+    if (check_kind(key, text, &why) == 0 && perun_config_number(config, id_of(key)) < key->minimum &&
         (key->kind == NUMBER || key->kind == WHOLE_NUMBER))
         error_set(&why, "it must be at least %g", key->minimum);
     if (*why.message)
@@ -258,67 +268,62 @@ static void check_value(struct perun_config *config, const struct key *key)
     else if (key->kind != LEVEL || !text_equal(text, "WARN"))
         return;
     write_value(config, key, better, NULL);
-    json_put_text(config->values, full_name(key).text, better);
-}
-
-static bool is_default(const struct perun_config *config, const char *key)
-{
-    const char *fallback = find_key(key)->fallback;
-    return text_equal(perun_config_text(config, key), fallback ? fallback : "");
+    text_set(&config->values[id_of(key)].text, better);
 }
 
 /* perun lets even its default exclusions discard what was included, so that including never works there. */
-static void choose_filter(struct perun_config *config, const char *include, const char *exclude)
+static void choose_filter(struct perun_config *config, enum config_key include, enum config_key exclude)
 {
     if (!*perun_config_text(config, include) || !*perun_config_text(config, exclude))
         return;
-    const struct key *loser = find_key(is_default(config, exclude) ? exclude : include);
-    if (loser == find_key(include))
-        perun_log(LOG_WARNING, "%s and %s are both set, so only the second counts", include, exclude);
-    write_value(config, loser, "", NULL);
-    json_put_text(config->values, full_name(loser).text, "");
+    enum config_key cleared = text_equal(perun_config_text(config, exclude), keys[exclude].fallback) ? exclude : include;
+    if (cleared == include)
+        perun_log(LOG_WARNING, "%s and %s are both set, so only the second counts", keys[include].name,
+                  keys[exclude].name);
+    write_value(config, &keys[cleared], "", NULL);
+    text_set(&config->values[cleared].text, "");
 }
 
-static const char *written_in(const json_t *document, const struct key *key)
+/* Both of the configuration's documents have every key. */
+static const char *written_in(const struct ini_document *document, const struct key *key)
 {
-    return json_string_value(json_object_get(json_object_get(document, key->section), key->name));
+    return ini_find_entry(ini_find_section(document, key->section), key->name)->value;
 }
 
-static int resolve(struct buffer *text, const json_t *document, const struct key *key, struct error *why)
+static int resolve(struct buffer *text, const struct ini_document *document, const struct key *key, struct error *why)
 {
-    const char *written = written_in(document, key);
-    return ini_interpolate(text, document, key->section, written ? written : "", why);
+    return ini_interpolate(text, document, key->section, text_or(written_in(document, key), ""), why);
 }
 
 /* The folder's file can also steer a value through a reference, as in the user's "log_file = %(place)s/log". */
 static bool is_steered_by_folder(const struct perun_config *config, const struct key *key)
 {
     struct buffer text = {0};
-    bool is_same = resolve(&text, config->users, key, &(struct error){0}) == 0 &&
-                   text_equal(buffer_text(&text), perun_config_text(config, key->name));
+    bool is_same = resolve(&text, &config->users, key, &(struct error){0}) == 0 &&
+                   text_equal(buffer_text(&text), perun_config_text(config, id_of(key)));
     buffer_free(&text);
     return !is_same;
 }
 
-bool perun_config_is_users_choice(const struct perun_config *config, const char *key)
+bool perun_config_is_users_choice(const struct perun_config *config, enum config_key key)
 {
-    return json_is_true(json_object_get(config->chosen, key)) && !is_steered_by_folder(config, find_key(key));
+    return config->values[key].is_chosen && !is_steered_by_folder(config, &keys[key]);
 }
 
 /* A log is appended to whatever file has its name, so only the user may name it. */
 static void open_log(struct perun_config *config)
 {
-    const struct key *key = find_key("log_file");
-    bool is_steered = is_steered_by_folder(config, key), warns = is_steered && *perun_config_text(config, key->name);
+    const struct key *key = &keys[CONFIG_LOG_FILE];
+    bool is_steered = is_steered_by_folder(config, key), warns = is_steered && *perun_config_text(config, id_of(key));
     if (is_steered) {
         struct buffer text = {0};
-        bool is_sound = resolve(&text, config->users, key, &(struct error){0}) == 0;
-        json_put_text(config->values, full_name(key).text, is_sound ? buffer_text(&text) : "");
-        json_put_text(json_object_get(config->document, key->section), key->name,
-                      is_sound ? written_in(config->users, key) : NULL);
+        bool is_sound = resolve(&text, &config->users, key, &(struct error){0}) == 0;
+        text_set(&config->values[id_of(key)].text, is_sound ? buffer_text(&text) : "");
+        ini_set(ini_edit_section(&config->document, key->section), key->name,
+                      is_sound ? written_in(&config->users, key) : NULL);
         buffer_free(&text);
     }
-    perun_log_open(perun_config_text(config, "log_lvl"), perun_config_text(config, key->name));
+    perun_log_open(perun_config_text(config, CONFIG_LOG_LVL), perun_config_text(config, id_of(key)));
     /* These two do not go by the log's level, which the same file can set. */
     if (warns)
         say("warning: %s: log_file is ignored in a folder's file; put it in ~/.config/perun.ini, in PERUN_LOG_FILE or "
@@ -333,8 +338,8 @@ int perun_config_settle(struct perun_config *config, struct error *err)
     for (const struct key *key = keys; key->name; key++) {
         struct buffer text = {0};
         struct error why;
-        int status = resolve(&text, config->document, key, &why);
-        json_put_text(config->values, full_name(key).text, buffer_text(&text));
+        int status = resolve(&text, &config->document, key, &why);
+        text_set(&config->values[id_of(key)].text, buffer_text(&text));
         buffer_free(&text);
         if (status < 0)
             return error_set(err, "%s: %s: %s", origin_of(config, key), key->name, why.message);
@@ -342,18 +347,32 @@ int perun_config_settle(struct perun_config *config, struct error *err)
     open_log(config);
     for (const struct key *key = keys; key->name; key++)
         check_value(config, key);
-    choose_filter(config, "include_backends", "exclude_backends");
-    choose_filter(config, "include_sensors", "exclude_sensors");
+    choose_filter(config, CONFIG_INCLUDE_BACKENDS, CONFIG_EXCLUDE_BACKENDS);
+    choose_filter(config, CONFIG_INCLUDE_SENSORS, CONFIG_EXCLUDE_SENSORS);
     return 0;
 }
 
-const char *perun_config_text(const struct perun_config *config, const char *key)
+void perun_config_list(const struct perun_config *config, struct tags *values)
 {
-    const char *text = json_string_value(json_object_get(config->values, full_name(find_key(key)).text));
-    return text ? text : "";
+    for (const struct key *key = keys; key->name; key++)
+        tags_set(values, full_name(key).text, perun_config_text(config, id_of(key)));
 }
 
-double perun_config_number(const struct perun_config *config, const char *key)
+void perun_config_adopt(struct perun_config *config, const struct tags *values)
+{
+    for (const struct key *key = keys; key->name; key++) {
+        const char *text = tags_get(values, full_name(key).text);
+        if (text)
+            text_set(&config->values[id_of(key)].text, text);
+    }
+}
+
+const char *perun_config_text(const struct perun_config *config, enum config_key key)
+{
+    return text_or(config->values[key].text, "");
+}
+
+double perun_config_number(const struct perun_config *config, enum config_key key)
 {
     double number;
     return parse_number(perun_config_text(config, key), &number) ? number : NAN;
@@ -362,7 +381,7 @@ double perun_config_number(const struct perun_config *config, const char *key)
 int perun_config_translate(const struct perun_config *config, struct settings *settings, struct error *err)
 {
     for (const struct key *key = keys; key->name; key++)
-        if (key->setting != NO_SETTING && settings_assign(settings, key->setting, perun_config_text(config, key->name),
+        if (key->setting != NO_SETTING && settings_assign(settings, key->setting, perun_config_text(config, id_of(key)),
                                                           SETTING_FROM_FLAG, origin_of(config, key), err) < 0)
             return -1;
     return 0;

@@ -28,7 +28,7 @@ static void append_as_posix(struct buffer *out, const char *pattern, size_t leng
 }
 
 /* Returns whether any of the key's patterns matches, or -1 if one is faulty. A NULL `id` matches none. */
-static int match(const struct perun_config *config, const char *key, const char *id, struct error *err)
+static int match(const struct perun_config *config, enum config_key key, const char *id, struct error *err)
 {
     int found = 0;
     const char *pattern = perun_config_text(config, key);
@@ -43,7 +43,7 @@ static int match(const struct perun_config *config, const char *key, const char 
         if (problem) {
             char why[128];
             regerror(problem, &compiled, why, sizeof(why));
-            return error_set(err, "%s: '%.*s' is no regular expression that jobmeter knows: %s", key, (int)length,
+            return error_set(err, "%s: '%.*s' is no regular expression that jobmeter knows: %s", perun_config_key_name(key), (int)length,
                              pattern, why);
         }
         found = id && regexec(&compiled, id, 1, &where, 0) == 0 && where.rm_so == 0;
@@ -54,7 +54,7 @@ static int match(const struct perun_config *config, const char *key, const char 
 
 int perun_filters_check(const struct perun_config *config, struct error *err)
 {
-    static const char *const keys[] = {"include_sensors", "exclude_sensors", "include_backends", "exclude_backends"};
+    static const enum config_key keys[] = {CONFIG_INCLUDE_SENSORS, CONFIG_EXCLUDE_SENSORS, CONFIG_INCLUDE_BACKENDS, CONFIG_EXCLUDE_BACKENDS};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (match(config, keys[i], NULL, err) < 0)
             return -1;
@@ -72,21 +72,21 @@ static const char *other_id(const char *id)
     return text_look_up(id, pairs, COUNT_OF(pairs), NULL);
 }
 
-static bool is_listed(const struct perun_config *config, const char *key, const char *id)
+static bool is_listed(const struct perun_config *config, enum config_key key, const char *id)
 {
     struct error unused;
     return match(config, key, id, &unused) > 0 || (other_id(id) && match(config, key, other_id(id), &unused) > 0);
 }
 
-static bool passes(const struct perun_config *config, const char *include, const char *exclude, const char *id)
+static bool passes(const struct perun_config *config, enum config_key include, enum config_key exclude, const char *id)
 {
     return (!*perun_config_text(config, include) || is_listed(config, include, id)) && !is_listed(config, exclude, id);
 }
 
 bool perun_keeps_sensor(const char *sensor, const char *backend, void *context)
 {
-    return passes(context, "include_backends", "exclude_backends", backend) &&
-           passes(context, "include_sensors", "exclude_sensors", sensor);
+    return passes(context, CONFIG_INCLUDE_BACKENDS, CONFIG_EXCLUDE_BACKENDS, backend) &&
+           passes(context, CONFIG_INCLUDE_SENSORS, CONFIG_EXCLUDE_SENSORS, sensor);
 }
 
 int perun_filters_translate(const struct perun_config *config, struct settings *settings, struct error *err)
@@ -96,7 +96,7 @@ int perun_filters_translate(const struct perun_config *config, struct settings *
     } drivers[] = {{"nvml", "nvidia"}, {"amdsmi", "amd_gpu"}, {"powercap_rapl", "rapl*"}};
     struct buffer excluded = {0};
     for (size_t i = 0; i < COUNT_OF(drivers); i++)
-        if (!passes(config, "include_backends", "exclude_backends", drivers[i].backend))
+        if (!passes(config, CONFIG_INCLUDE_BACKENDS, CONFIG_EXCLUDE_BACKENDS, drivers[i].backend))
             buffer_printf(&excluded, "%s,", drivers[i].sensors);
     const char *before = settings_text(settings, SETTING_EXCLUDE_SENSORS);
     int status = 0;

@@ -25,7 +25,7 @@ static void print_readings(struct watch *watch, struct perun_config *config)
             struct perun_source source;
             if (!latest_values_is_fresh(latest_values, metric, level) ||
                 !perun_source_of(&source, metric, level->entity, (size_t)(level - latest_values->levels[metric].items),
-                                 records_get(latest_values->records, RECORD_GPU, level->entity)) ||
+                                 RECORD_GET(&latest_values->typed_records, gpu, level->entity)) ||
                 !perun_keeps_sensor(source.id, source.backend, config))
                 continue;
             double value =
@@ -46,10 +46,11 @@ static void print_readings(struct watch *watch, struct perun_config *config)
 static int follow(struct invocation *invocation, struct perun_config *config)
 {
     struct error err = {0};
-    json_t *plan = perun_plan_receive(invocation, config, &err);
-    bool has_plan = plan != NULL;
-    json_decref(plan);
-    if (!has_plan || attaching_detach(false, 0, &err) < 0)
+    struct perun_plan plan;
+    if (perun_plan_receive(&plan, invocation, config, &err) < 0)
+        return invocation_fail(invocation, &err);
+    perun_plan_free(&plan);
+    if (attaching_detach(false, 0, &err) < 0)
         return invocation_fail(invocation, &err);
     const struct settings *settings = &invocation->settings;
     struct watch *watch = watch_new(settings, WATCH_MACHINE, settings_number(settings, SETTING_INTERVAL), NULL);

@@ -25,7 +25,7 @@ static int leave_answer(const json_t *answer, const char *path, struct error *er
     return output_finish(&output, err);
 }
 
-/* By listing, since NFS remembers for a minute that a name was missing. Returns how many it took. */
+/* Returns how many it took. It lists the folder, since NFS remembers for a minute that a name was missing. */
 static int take_answers(json_t *answers, const char *prefix)
 {
     struct name_list names = {0};
@@ -46,9 +46,9 @@ static int take_answers(json_t *answers, const char *prefix)
     return count;
 }
 
-static void collect(json_t *answers, const char *prefix, int missing, double patience)
+static void collect(json_t *answers, const char *prefix, int missing, double timeout_seconds)
 {
-    for (double deadline = clock_monotonic() + patience;
+    for (double deadline = clock_monotonic() + timeout_seconds;
          (missing -= take_answers(answers, prefix)) > 0 && clock_monotonic() < deadline;)
         usleep(LOOK_PAUSE_MICROSECONDS);
     if (missing > 0)
@@ -58,7 +58,7 @@ static void collect(json_t *answers, const char *prefix, int missing, double pat
                   missing, json_array_size(answers));
 }
 
-json_t *perun_gather(json_t *answer, const struct settings *settings, const char *topic, double patience)
+json_t *perun_gather(json_t *answer, const struct settings *settings, const char *topic, double timeout_seconds)
 {
     struct launch launch;
     struct error err;
@@ -73,7 +73,7 @@ json_t *perun_gather(json_t *answer, const struct settings *settings, const char
         for (int rank = 1; rank < launch.world_size; rank++)
             json_array_append_new(answers, json_null());
         if (launch.world_size > 1)
-            collect(answers, prefix, launch.world_size - 1, patience);
+            collect(answers, prefix, launch.world_size - 1, timeout_seconds);
     } else {
         char *path = xformat("%s%d", prefix, launch.rank);
         if (leave_answer(answer, path, &err) < 0)

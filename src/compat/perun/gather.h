@@ -3,6 +3,8 @@
 
 #include "base/settings.h"
 
-/* Takes `answer`. The first rank gets an array by rank, with null for one that stayed silent for `patience` seconds.
+#include <jansson.h>
+
+/* Takes over `answer`. The first rank gets an array by rank, with null for one that gave no answer in time.
  * The others get NULL. `topic` keeps apart the commands of one launch. */
-json_t *perun_gather(json_t *answer, const struct settings *settings, const char *topic, double patience);
+json_t *perun_gather(json_t *answer, const struct settings *settings, const char *topic, double timeout_seconds);

@@ -13,37 +13,60 @@
 #include <math.h>
 #include <unistd.h>
 
-/* Cores, and not their threads. */
+/* Counts cores, and not their threads. */
 static double core_count(const char *sysfs)
 {
-    json_t *cores = json_object();
+    struct text_index cores = {0};
+    size_t found = 0;
     char siblings[256];
     for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_CONF); cpu < count; cpu++)
         if (path_read_text(siblings, sizeof(siblings), "%s/devices/system/cpu/cpu%ld/topology/thread_siblings_list",
                            sysfs, cpu))
-            json_put(cores, siblings, NULL);
-    double count = json_object_size(cores) ? (double)json_object_size(cores) : NAN;
-    json_decref(cores);
-    return count;
+            found += text_index_add(&cores, siblings, found) == found;
+    text_index_free(&cores);
+    return found ? (double)found : NAN;
 }
 
 json_t *perun_host_metadata(const struct settings *settings)
 {
-    json_t *host = record_of_host(settings_text(settings, SETTING_PROCFS)), *all = json_object();
+    struct host_record host;
+    RECORD_OF_HOST;
+    json_t *all = json_object();
     json_put_text(all, "perun_version", PERUN_VERSION);
     json_put(all, "platform",
-             json_textf("Linux-%s-%s-with-glibc%s", json_text_at(host, "kernel", ""),
-                        json_text_at(host, "architecture", ""), gnu_get_libc_version()));
+             json_textf("Linux-%s-%s-with-glibc%s", text_or(host.kernel, ""),
+                        text_or(host.architecture, ""), gnu_get_libc_version()));
     json_put_text(all, "hostname", metadata_host_name().text);
     json_put_text(all, "python", NULL);
-    json_put_text(all, "processor", json_text_at(host, "cpu_model", NULL));
+    json_put_text(all, "processor", host.cpu_model);
     json_put_number(all, "core_count", core_count(settings_text(settings, SETTING_SYSFS)));
     json_put_text(all, "mpi_version", NULL);
     json_put_text(all, "python_version", NULL);
-    json_put_text(all, "libc_ver", json_text_at(host, "libc", NULL));
+    json_put_text(all, "libc_ver", host.libc);
     json_put_text(all, "jobmeter_version", JOBMETER_VERSION);
-    json_decref(host);
+    host_record_free(&host);
     return all;
+}
+
+struct tags perun_host_texts(const struct settings *settings, const struct tags *versions,
+                             const struct tags *later_versions)
+{
+    json_t *host = perun_host_metadata(settings), *value;
+    const struct tags *lists[] = {versions, later_versions};
+    /* A version that Python does not know arrives as an empty text. */
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        ARRAY_EACH (version, *lists[i])
+            json_put_text(host, version->key, *version->value ? version->value : NULL);
+    struct tags texts = {0};
+    const char *key;
+    json_object_foreach (host, key, value) {
+        char number[32];
+        snprintf(number, sizeof(number), "%g", json_number_value(value));
+        if (!json_is_null(value))
+            tags_set(&texts, key, text_or(json_string_value(value), number));
+    }
+    json_decref(host);
+    return texts;
 }
 
 /* perun runs scripts in the environment that it is installed in, whether or not that is active. */

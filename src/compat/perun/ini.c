@@ -1,8 +1,6 @@
 #include "compat/perun/ini.h"
 
-#include "base/json.h"
 #include "base/lines.h"
-#include "base/memory.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -14,12 +12,52 @@
 #define LARGEST_FILE_BYTES (4U << 20)
 
 struct parser {
-    json_t *document, *section;
-    char *key; /* Whose value may go on. */
+    struct ini_document *document;
+    struct ini_section *section;
+    char *key; /* Its value may go on in the next line. */
     bool has_value;
     struct buffer value;
     size_t indent;
 };
+
+const struct ini_section *ini_find_section(const struct ini_document *document, const char *name)
+{
+    size_t place;
+    return text_index_find(&document->places, name, &place) ? &document->sections.items[place] : NULL;
+}
+
+const struct tag *ini_find_entry(const struct ini_section *section, const char *key)
+{
+    size_t place;
+    return section && text_index_find(&section->places, key, &place) ? &section->entries.items[place] : NULL;
+}
+
+struct ini_section *ini_edit_section(struct ini_document *document, const char *name)
+{
+    size_t place = text_index_add(&document->places, name, document->sections.count);
+    if (place == document->sections.count)
+        *ARRAY_PUSH(document->sections) = (struct ini_section){xstrdup(name)};
+    return &document->sections.items[place];
+}
+
+void ini_set(struct ini_section *section, const char *key, const char *written)
+{
+    size_t place = text_index_add(&section->places, key, section->entries.count);
+    if (place == section->entries.count)
+        *ARRAY_PUSH(section->entries) = (struct tag){xstrdup(key)};
+    text_set(&section->entries.items[place].value, written);
+}
+
+void ini_free(struct ini_document *document)
+{
+    ARRAY_EACH (section, document->sections) {
+        free(section->name);
+        tags_free(&section->entries);
+        text_index_free(&section->places);
+    }
+    free(document->sections.items);
+    text_index_free(&document->places);
+}
 
 static char *lowered(char *text)
 {
@@ -43,7 +81,7 @@ static void finish_value(struct parser *parser)
     while (parser->value.size && parser->value.data[parser->value.size - 1] == '\n')
         buffer_truncate(&parser->value, parser->value.size - 1);
     if (parser->key)
-        json_put_text(parser->section, parser->key, parser->has_value ? buffer_text(&parser->value) : NULL);
+        ini_set(parser->section, parser->key, parser->has_value ? buffer_text(&parser->value) : NULL);
     free(parser->key);
     parser->key = NULL;
     buffer_free(&parser->value);
@@ -51,9 +89,9 @@ static void finish_value(struct parser *parser)
 
 static int begin_section(struct parser *parser, const char *name, struct error *why)
 {
-    if (json_object_get(parser->document, name) && !text_equal(name, INI_DEFAULT_SECTION))
+    if (ini_find_section(parser->document, name) && !text_equal(name, INI_DEFAULT_SECTION))
         return error_set(why, "the section [%.*s] is there twice", TEXT_AT_MOST(100, name));
-    parser->section = json_child_object(parser->document, name);
+    parser->section = ini_edit_section(parser->document, name);
     return 0;
 }
 
@@ -67,7 +105,7 @@ static int begin_value(struct parser *parser, char *line, struct error *why)
         return error_set(why, "a section such as [output] must come first");
     if (!*key)
         return error_set(why, "the key is missing");
-    if (json_object_get(parser->section, key))
+    if (ini_find_entry(parser->section, key))
         return error_set(why, "the key '%.*s' is in its section twice", TEXT_AT_MOST(100, key));
     parser->key = xstrdup(key);
     parser->has_value = separator != NULL;
@@ -96,64 +134,55 @@ static int parse_line(struct parser *parser, char *line, struct error *why)
     return begin_section(parser, line + 1, why);
 }
 
-json_t *ini_read(const char *path, struct error *err)
+int ini_read(struct ini_document *document, const char *path, struct error *err)
 {
     struct line_reader *lines = line_reader_open(path, err);
     if (!lines)
-        return NULL;
-    struct parser parser = {json_object()};
+        return -1;
+    struct parser parser = {document};
     char *line;
     int status;
     for (size_t size = 0; (status = line_reader_next(lines, &line, err)) > 0;) {
         struct error why;
-        struct buffer valid = {0};
-        text_append_utf8(&valid, line);
-        size += valid.size + 1;
-        char *text = xstrdup(buffer_text(&valid));
+        char *text = text_duplicate_as_utf8(line);
+        size += strlen(text) + 1;
         if (size > LARGEST_FILE_BYTES)
             status = error_set(err, "%s is too large to be a configuration", path);
         else if (parse_line(&parser, text, &why) < 0)
             status = error_set(err, "%s, line %ld: %s", path, line_reader_number(lines), why.message);
         free(text);
-        buffer_free(&valid);
         if (status < 0)
             break;
     }
     finish_value(&parser);
     line_reader_close(lines);
-    if (status == 0)
-        return parser.document;
-    json_decref(parser.document);
-    return NULL;
+    return status;
 }
 
-static void append_section(struct buffer *out, const char *name, json_t *section)
+static void append_section(struct buffer *out, const struct ini_section *section)
 {
-    const char *key;
-    json_t *value;
-    buffer_printf(out, "[%s]\n", name);
-    json_object_foreach (section, key, value) {
-        buffer_printf(out, "%s%s", key, json_is_string(value) ? " = " : "");
-        for (const char *c = json_string_value(value); c && *c; c++)
+    buffer_printf(out, "[%s]\n", section->name);
+    ARRAY_EACH (entry, section->entries) {
+        buffer_printf(out, "%s%s", entry->key, entry->value ? " = " : "");
+        for (const char *c = entry->value; c && *c; c++)
             buffer_append(out, *c == '\n' ? "\n\t" : c, *c == '\n' ? 2 : 1);
         buffer_add(out, "\n");
     }
     buffer_add(out, "\n");
 }
 
-void ini_append(struct buffer *out, const json_t *document)
+void ini_append(struct buffer *out, const struct ini_document *document)
 {
-    const char *name;
-    json_t *section = json_object_get(document, INI_DEFAULT_SECTION);
-    if (json_object_size(section))
-        append_section(out, INI_DEFAULT_SECTION, section);
-    json_object_foreach ((json_t *)document, name, section)
-        if (!text_equal(name, INI_DEFAULT_SECTION))
-            append_section(out, name, section);
+    const struct ini_section *defaults = ini_find_section(document, INI_DEFAULT_SECTION);
+    if (defaults && defaults->entries.count)
+        append_section(out, defaults);
+    ARRAY_EACH (section, document->sections)
+        if (section != defaults)
+            append_section(out, section);
 }
 
 struct scope {
-    const json_t *section, *defaults;
+    const struct ini_section *section, *defaults;
     size_t allowance; /* References can multiply, even empty ones. */
 };
 
@@ -173,8 +202,9 @@ static int resolve(struct buffer *out, struct scope *scope, const char *text, in
         if (!end || end == c + 1 || end[1] != 's')
             return error_set(err, "a %% must be doubled, or start a reference such as %%(key)s");
         char *key = lowered(xformat("%.*s", (int)(end - c - 1), c + 1));
-        const json_t *value = json_object_get(scope->section, key);
-        const char *found = json_string_value(value ? value : json_object_get(scope->defaults, key));
+        const struct tag *entry = ini_find_entry(scope->section, key);
+        entry = entry ? entry : ini_find_entry(scope->defaults, key);
+        const char *found = entry ? entry->value : NULL;
         int status =
             found ? resolve(out, scope, found, depth + 1, err)
                   : error_set(err, "it refers to '%.*s', which has no value in its section", TEXT_AT_MOST(100, key));
@@ -186,10 +216,10 @@ static int resolve(struct buffer *out, struct scope *scope, const char *text, in
     return 0;
 }
 
-int ini_interpolate(struct buffer *out, const json_t *document, const char *section, const char *written,
+int ini_interpolate(struct buffer *out, const struct ini_document *document, const char *section, const char *written,
                     struct error *err)
 {
-    struct scope scope = {json_object_get(document, section), json_object_get(document, INI_DEFAULT_SECTION),
+    struct scope scope = {ini_find_section(document, section), ini_find_section(document, INI_DEFAULT_SECTION),
                           LARGEST_FILE_BYTES};
     return resolve(out, &scope, written, 1, err);
 }

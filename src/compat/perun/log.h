@@ -13,7 +13,7 @@ enum log_level {
     LOG_CRITICAL,
 };
 
-/* -1 if there is no level with this name. */
+/* Returns -1 if there is no level with this name. */
 int perun_log_level(const char *name);
 /* Call it first if a job is to run. A job may need its working folder empty, so a log that would be the first file
  * there is not made until perun_log_after_job is called. Earlier messages go to stderr. */

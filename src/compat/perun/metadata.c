@@ -53,25 +53,23 @@ static void add_backends(json_t *host, const struct settings *settings)
 {
     const struct sensor *sensors[] = {sensor_find("nvidia"), sensor_find("amd_gpu"), sensor_find("rapl"),
                                       sensor_find("rapl_perf"), NULL};
-    json_t *series, *records = survey_sensors(sensors, settings, &series), *gpu;
-    const json_t *nvidia = records_get(records, RECORD_DRIVER, "nvidia");
-    const char *id;
+    SURVEY(sensors);
+    const struct driver_record *nvidia = RECORD_GET(&survey.records, driver, "nvidia");
     struct meminfo memory = meminfo_read(settings_text(settings, SETTING_PROCFS));
     json_t *machine = add_backend(host, "PSUTIL");
     json_put(machine, "total_ram_byte", memory.total > 0 ? json_textf("%.0f", memory.total) : NULL);
     json_put(machine, "available_ram_byte", memory.used >= 0 ? json_textf("%.0f", memory.total - memory.used) : NULL);
-    if (json_object_get(series, metric_table[METRIC_CPU_ENERGY].name))
+    if (survey.entities[METRIC_CPU_ENERGY].count)
         json_put_text(add_backend(host, "Powercap RAPL"), "brand_raw", json_text_at(host, "processor", NULL));
-    if (nvidia) {
+    if (nvidia->exists) {
         json_t *backend = add_backend(host, "NVIDIA ML");
-        json_put_text(backend, "cuda_version", json_text_at(nvidia, "cuda_version", NULL));
-        json_put_text(backend, "driver_version", json_text_at(nvidia, "version", NULL));
+        json_put_text(backend, "cuda_version", nvidia->cuda_version);
+        json_put_text(backend, "driver_version", nvidia->version);
     }
-    json_object_foreach (records_of(records, RECORD_GPU), id, gpu)
-        if (text_equal(json_text_at(gpu, "sensor", ""), "amd_gpu"))
+    ARRAY_EACH (gpu, survey.records.of.gpu)
+        if (text_equal(text_or(gpu->sensor, ""), "amd_gpu"))
             add_backend(host, "AMD ROCM");
-    json_decref(series);
-    json_decref(records);
+    survey_free(&survey);
 }
 
 static int metadata(struct invocation *invocation, struct perun_config *config)
@@ -84,7 +82,7 @@ static int metadata(struct invocation *invocation, struct perun_config *config)
     add_python(host, invocation_flag(invocation, "python"));
     add_backends(host, &invocation->settings);
     json_t *answers =
-        perun_gather(host, &invocation->settings, "metadata", perun_config_number(config, "queue_timeout"));
+        perun_gather(host, &invocation->settings, "metadata", perun_config_number(config, CONFIG_QUEUE_TIMEOUT));
     json_t *hosts = json_object();
     size_t rank;
     json_array_foreach (answers, rank, host) {

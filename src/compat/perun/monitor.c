@@ -2,7 +2,6 @@
  * this process passes signals on and waits for the files, however the interpreter ends. */
 #include "base/clock.h"
 #include "base/environment.h"
-#include "base/json.h"
 #include "base/libexec.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -13,6 +12,7 @@
 #include "compat/perun/plan.h"
 #include "compat/perun/results.h"
 #include "compat/perun/subcommands.h"
+#include "model/object_json.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -31,18 +31,28 @@ static void tell_of_request_to_end(void)
 }
 
 /* The session learns how the interpreter ended. It closes its end once the files are written. */
-static void wait_for_the_files(int socket, const struct job *job, double patience)
+static void wait_for_the_files(int socket, const struct job *job, double timeout_seconds)
 {
     char status[16];
     send(socket, status, (size_t)snprintf(status, sizeof(status), "%d\n", job->wait_status), MSG_NOSIGNAL);
-    clock_poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, clock_monotonic() + patience + USUAL_END_SECONDS);
+    clock_poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, clock_monotonic() + timeout_seconds + USUAL_END_SECONDS);
 }
 
-static int escort(struct invocation *invocation, const json_t *plan, const char *stand_in, struct error *err)
+/* Returns the descriptor of a file in memory, from which Python reads the plan, or -1. */
+static int save_plan(const struct perun_plan *plan)
+{
+    int file = memfd_create("plan", 0);
+    json_t *json = object_to_json(perun_plan_type(), plan, NULL);
+    bool is_saved = file >= 0 && json_dumpfd(json, file, 0) == 0 && lseek(file, 0, SEEK_SET) == 0;
+    json_decref(json);
+    return is_saved ? file : -1;
+}
+
+static int supervise_script(struct invocation *invocation, const struct perun_plan *plan, const char *stand_in, struct error *err)
 {
     static struct job job;
-    int sockets[2], plan_file = memfd_create("plan", 0);
-    if (plan_file < 0 || json_dumpfd(plan, plan_file, 0) < 0 || lseek(plan_file, 0, SEEK_SET) < 0 ||
+    int sockets[2], plan_file = save_plan(plan);
+    if (plan_file < 0 || 
         socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) < 0 || fcntl(sockets[0], F_SETFD, FD_CLOEXEC) < 0) {
         error_from_errno(err, "cannot hand the script to Python");
         return error_advise(err, OWN_FAILURE_STATUS, NULL);
@@ -54,13 +64,12 @@ static int escort(struct invocation *invocation, const json_t *plan, const char 
     words_add(&words, "%d", plan_file);
     words_add(&words, "%d", sockets[1]);
     words_add_all(&words, (const char *const *)invocation->operands);
-    double patience = json_number_at(plan, "queue_timeout");
     session_socket = sockets[0];
     /* It closes this process's copy of the script's socket, as of every other. */
     if (supervise(
             &(struct plan){words_argv(&words), &invocation->settings, .on_request_to_end = tell_of_request_to_end},
             &job, err) == 0) {
-        wait_for_the_files(sockets[0], &job, patience);
+        wait_for_the_files(sockets[0], &job, plan->queue_timeout);
         supervisor_exit_like(&job);
     }
     name_list_free(&words);
@@ -77,7 +86,7 @@ static int check_script(const char *path, struct error *err)
     return *err->message ? error_advise(err, 0, "To run another kind of program, put --binary before it.") : 0;
 }
 
-static int monitor_script(struct invocation *invocation, json_t *plan, const char *stand_in)
+static int monitor_script(struct invocation *invocation, struct perun_plan *plan, const char *stand_in)
 {
     struct error err = {0};
     ARRAY_EACH (given, invocation->flags) {
@@ -85,14 +94,14 @@ static int monitor_script(struct invocation *invocation, json_t *plan, const cha
             continue;
         if (access(given->value, R_OK) < 0)
             return invocation_misuse(invocation, "--live-callback-files: cannot read %s: %m", given->value);
-        json_array_append_new(json_child_array(plan, "live_callback_files"), json_text(given->value));
+        name_list_add(&plan->live_callback_files, given->value);
     }
     if (check_script(invocation->operands[0], &err) < 0) {
         invocation_fail(invocation, &err);
         return USAGE_STATUS;
     }
     if (stand_in) {
-        escort(invocation, plan, stand_in, &err);
+        supervise_script(invocation, plan, stand_in, &err);
     } else {
         error_set(&err, "a script needs libexec/jobmeter/python, which is not installed beside this program");
         err.code = OWN_FAILURE_STATUS;
@@ -116,8 +125,8 @@ static char *offer_stand_in(void)
 
 static int monitor_program(struct invocation *invocation, struct perun_results *results)
 {
-    struct ending ending = perun_ending(results);
-    return recording_run(invocation, invocation->operands, &ending);
+    struct report_hooks hooks = perun_report_hooks(results);
+    return recording_run(invocation, invocation->operands, &hooks);
 }
 
 static int monitor(struct invocation *invocation, struct perun_config *config)
@@ -128,7 +137,8 @@ static int monitor(struct invocation *invocation, struct perun_config *config)
     char *name = xstrdup(text_basename(invocation->operands[0])), *suffix = strrchr(name, '.');
     if (!is_binary && suffix && suffix > name)
         *suffix = '\0';
-    json_t *plan = perun_plan_make(config, name);
+    struct perun_plan plan;
+    perun_plan_make(&plan, config, name);
     free(name);
     struct error err = {0};
     char *stand_in = offer_stand_in();
@@ -136,14 +146,14 @@ static int monitor(struct invocation *invocation, struct perun_config *config)
     supervisor_hold_standard_descriptors();
     if (is_binary && invocation_flag(invocation, "live-callback-files"))
         perun_log(LOG_WARNING, "as in perun, live callbacks are not called with --binary");
-    if (perun_prepare_settings(invocation, config, &err) < 0 || perun_plan_apply(plan, &invocation->settings, &err) < 0)
+    if (perun_prepare_settings(invocation, config, &err) < 0 || perun_plan_apply(&plan, config, &invocation->settings, &err) < 0)
         status = invocation_misuse(invocation, "%s", err.message);
     else if (is_binary)
-        status = monitor_program(invocation, &(struct perun_results){plan, config});
+        status = monitor_program(invocation, &(struct perun_results){&plan, config});
     else
-        status = monitor_script(invocation, plan, stand_in);
+        status = monitor_script(invocation, &plan, stand_in);
     free(stand_in);
-    json_decref(plan);
+    perun_plan_free(&plan);
     return status;
 }
 

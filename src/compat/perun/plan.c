@@ -6,9 +6,9 @@
 #include "compat/output_folder.h"
 #include "compat/perun/filters.h"
 #include "compat/perun/subcommands.h"
+#include "model/object_json.h"
 #include "sensors/selection.h"
 
-#include <limits.h>
 #include <string.h>
 
 #define LONGEST_FOLDER_NAME 100
@@ -27,26 +27,27 @@ int perun_prepare_settings(struct invocation *invocation, const struct perun_con
 }
 
 /* The word SLURM stands for what a variable of Slurm's holds. */
-static const char *chosen(const struct perun_config *config, const char *key, const char *variable)
+static const char *chosen(const struct perun_config *config, enum config_key key, const char *variable)
 {
     const char *text = perun_config_text(config, key);
     text = text_equal(text, "SLURM") ? getenv(variable) : text;
     return text && *text ? text : NULL;
 }
 
-json_t *perun_plan_make(const struct perun_config *config, const char *default_name)
+void perun_plan_make(struct perun_plan *plan, const struct perun_config *config, const char *default_name)
 {
-    static const char *const numbers[] = {"rounds", "warmup_rounds", "queue_timeout"};
-    const char *name = chosen(config, "app_name", getenv("SBATCH_JOB_NAME") ? "SBATCH_JOB_NAME" : "SLURM_JOB_NAME");
-    char path[PATH_MAX];
-    json_t *plan = json_pack("{sOs[]}", "values", config->values, "live_callback_files");
-    json_put_text(plan, "app_name", name ? name : default_name);
-    json_put_text(plan, "run_id", chosen(config, "run_id", "SLURM_JOB_ID"));
-    json_put(plan, "user_chose_data_out", json_boolean(perun_config_is_users_choice(config, "data_out")));
-    json_put_text(plan, "program", realpath("/proc/self/exe", path));
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        json_put_number(plan, numbers[i], perun_config_number(config, numbers[i]));
-    return plan;
+    const char *name =
+        chosen(config, CONFIG_APP_NAME, getenv("SBATCH_JOB_NAME") ? "SBATCH_JOB_NAME" : "SLURM_JOB_NAME");
+    const char *id = chosen(config, CONFIG_RUN_ID, "SLURM_JOB_ID");
+    perun_plan_init(plan);
+    perun_config_list(config, &plan->values);
+    plan->app_name = text_duplicate_as_utf8(text_or(name, default_name));
+    plan->run_id = id ? text_duplicate_as_utf8(id) : NULL;
+    plan->user_chose_data_out = perun_config_is_users_choice(config, CONFIG_DATA_OUT);
+    plan->program = realpath("/proc/self/exe", NULL);
+    plan->rounds = perun_config_number(config, CONFIG_ROUNDS);
+    plan->warmup_rounds = perun_config_number(config, CONFIG_WARMUP_ROUNDS);
+    plan->queue_timeout = perun_config_number(config, CONFIG_QUEUE_TIMEOUT);
 }
 
 static int assign_folder_name(struct settings *settings, enum setting_id id, const char *text, struct error *err)
@@ -59,43 +60,46 @@ static int assign_folder_name(struct settings *settings, enum setting_id id, con
     return settings_assign(settings, id, name, SETTING_FROM_FLAG, setting_table[id].key, err);
 }
 
-static struct output_folder data_out(const json_t *plan)
+static struct output_folder data_out(const struct perun_plan *plan, const struct perun_config *config)
 {
-    const char *folder = json_text_at(plan, "values/output.data_out", "");
-    return (struct output_folder){*folder ? folder : ".", json_true_at(plan, "user_chose_data_out")};
+    const char *folder = perun_config_text(config, CONFIG_DATA_OUT);
+    return (struct output_folder){*folder ? folder : ".", plan->user_chose_data_out};
 }
 
-char *perun_plan_data_out(const json_t *plan, struct buffer *messages)
+char *perun_plan_data_out(const struct perun_plan *plan, const struct perun_config *config, struct buffer *messages)
 {
-    return output_folder_path(data_out(plan), messages);
+    return output_folder_path(data_out(plan, config), messages);
 }
 
-int perun_plan_apply(json_t *plan, struct settings *settings, struct error *err)
+int perun_plan_apply(struct perun_plan *plan, const struct perun_config *config, struct settings *settings,
+                     struct error *err)
 {
-    int status = output_folder_take_recordings(data_out(plan), settings, "data_out", err);
+    int status = output_folder_take_recordings(data_out(plan, config), settings, "data_out", err);
     /* The session need not wait for the same server again. */
-    if (file_server_is_silent())
-        json_put(plan, "server_is_silent", json_true());
-    if (status < 0 || assign_folder_name(settings, SETTING_NAME, json_text_at(plan, "app_name", NULL), err) < 0)
+    plan->server_is_silent |= file_server_is_silent();
+    if (status < 0 || assign_folder_name(settings, SETTING_NAME, plan->app_name, err) < 0)
         return -1;
-    return assign_folder_name(settings, SETTING_RUN_ID, json_text_at(plan, "run_id", NULL), err);
+    return assign_folder_name(settings, SETTING_RUN_ID, plan->run_id, err);
 }
 
-json_t *perun_plan_receive(struct invocation *invocation, struct perun_config *config, struct error *err)
+int perun_plan_receive(struct perun_plan *plan, struct invocation *invocation, struct perun_config *config,
+                       struct error *err)
 {
-    /* Unbuffered, so that poll can tell when the next line comes. */
+    /* Without a buffer, poll can tell when the next line comes. */
     setvbuf(stdin, NULL, _IONBF, 0);
-    json_t *plan = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL);
+    json_t *json = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL);
     getchar();
-    file_server_set_silent(json_true_at(plan, "server_is_silent"));
-    int status = json_object_update(config->values, json_object_get(plan, "values"));
-    if (status < 0)
+    object_from_json(perun_plan_type(), perun_plan_init(plan), json, NULL);
+    json_decref(json);
+    file_server_set_silent(plan->server_is_silent);
+    perun_config_adopt(config, &plan->values);
+    if (!plan->values.count)
         error_set(err, "this subcommand is a part of the Python package, and got no plan from it");
-    if (status == 0 && perun_prepare_settings(invocation, config, err) == 0 &&
-        perun_plan_apply(plan, &invocation->settings, err) == 0)
-        return plan;
-    json_decref(plan);
-    return NULL;
+    else if (perun_prepare_settings(invocation, config, err) == 0 &&
+             perun_plan_apply(plan, config, &invocation->settings, err) == 0)
+        return 0;
+    perun_plan_free(plan);
+    return -1;
 }
 
 static int print_plan(struct invocation *invocation, struct perun_config *config)
@@ -105,9 +109,12 @@ static int print_plan(struct invocation *invocation, struct perun_config *config
         return invocation_misuse(invocation, "plan needs the function's name");
     if (perun_prepare_settings(invocation, config, &err) < 0)
         return invocation_misuse(invocation, "%s", err.message);
-    json_t *plan = perun_plan_make(config, invocation->operands[0]);
-    json_print(plan);
-    json_decref(plan);
+    struct perun_plan plan;
+    perun_plan_make(&plan, config, invocation->operands[0]);
+    json_t *json = object_to_json(perun_plan_type(), &plan, NULL);
+    json_print(json);
+    json_decref(json);
+    perun_plan_free(&plan);
     return 0;
 }
 

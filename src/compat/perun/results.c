@@ -1,11 +1,11 @@
 #include "compat/perun/results.h"
 
-#include "base/json.h"
+#include "base/text.h"
 #include "compat/perun/files/perun.h"
 #include "compat/perun/filters.h"
 #include "compat/perun/host.h"
 #include "compat/perun/log.h"
-#include "compat/perun/plan.h"
+#include "model/object_json.h"
 #include "model/ranks.h"
 #include "report/text.h"
 #include "store/pending.h"
@@ -17,53 +17,50 @@
 #define NOTES_FILE ".perun-notes.json"
 #define RUN_FILE ".perun-run.json"
 
-static void log_summary(const json_t *summary)
+static void log_summary(const struct summary *summary)
 {
     struct buffer text = {0};
-    size_t index;
-    json_t *warning;
     if (perun_logs(LOG_INFO)) {
         text_report(&text, summary, "");
         perun_log(LOG_INFO, "%s", buffer_text(&text));
     } else {
-        json_array_foreach (json_object_get(summary, "warnings"), index, warning)
-            perun_log(LOG_WARNING, "%s", json_text_at(warning, "", ""));
+        ARRAY_EACH (warning, summary->warnings)
+            perun_log(LOG_WARNING, "%s", *warning);
     }
     buffer_free(&text);
 }
 
 /* As in perun, a script that failed or was interrupted stays out of the application's statistics. */
-static bool is_kept_apart(const json_t *plan, const json_t *summary)
+static bool is_kept_apart(const struct perun_plan *plan, const struct summary *summary)
 {
-    return json_true_at(plan, "is_script") &&
-           (json_int_at(summary, "run/exit_code", 1) != 0 || old_rank_was_cut_short(json_at(summary, "ranks/0")));
+    return plan->is_script &&
+           (summary->run.exit_code != 0 || (summary->ranks.count && RANK_WAS_CUT_SHORT(&summary->ranks.items[0])));
+}
+
+static void read_notes(struct perun_notes *notes, const char *path)
+{
+    json_t *json = file_is_regular(path) ? json_load_file(path, 0, NULL) : NULL;
+    object_from_json(perun_notes_type(), perun_notes_init(notes), json, NULL);
+    json_decref(json);
 }
 
 static void save(const struct perun_results *results, const struct report *report, const struct settings *settings,
-                 const json_t *notes, const char *folder)
+                 const struct perun_notes *notes, const char *folder)
 {
-    const json_t *plan = results->plan;
-    json_t *host = perun_host_metadata(settings), *known = json_object(), *value;
-    const char *key;
-    json_object_update(host, json_object_get(plan, "host"));
-    json_object_update(host, json_object_get(notes, "host"));
-    json_object_foreach (host, key, value)
-        if (!json_is_null(value))
-            json_put(known, key,
-                     json_is_string(value) ? json_incref(value) : json_textf("%g", json_number_value(value)));
-    bool is_apart = is_kept_apart(plan, report->summary);
-    char *name = xformat("%s%s", is_apart ? "failed_" : "", json_text_at(plan, "app_name", ""));
+    const struct perun_plan *plan = results->plan;
+    bool is_apart = is_kept_apart(plan, report->typed_summary);
+    char *name = xformat("%s%s", is_apart ? "failed_" : "", text_or(plan->app_name, ""));
     char *copy = xformat("%s/" RUN_FILE, report->run->folder);
     struct perun_request request = {
         .folder = folder,
-        .format = perun_config_text(results->config, "format"),
+        .format = perun_config_text(results->config, CONFIG_FORMAT),
         .app_name = name,
-        .run_id = json_text_at(plan, "run_id", NULL),
-        .configuration = results->config->values,
-        .host_metadata = known,
+        .run_id = plan->run_id,
+        .configuration = plan->values,
+        .host_metadata = perun_host_texts(settings, &plan->host, &notes->host),
         .keeps_sensor = perun_keeps_sensor,
         .context = (void *)results->config,
-        .json_copy_path = json_true_at(notes, "wants_run") ? copy : NULL,
+        .json_copy_path = notes->wants_run ? copy : NULL,
     };
     struct error err = {0};
     if (perun_save_run(report, &request, &err) < 0)
@@ -71,32 +68,33 @@ static void save(const struct perun_results *results, const struct report *repor
                   err.fix ? "\n" : "", report->run->folder);
     else if (is_apart)
         perun_log(LOG_WARNING, "the script %s, so its run is saved in %s as %s",
-                  json_int_at(report->summary, "run/exit_code", 0) ? "failed" : "was interrupted", request.folder,
+                  integer_or(report->typed_summary->run.exit_code, 0) ? "failed" : "was interrupted", request.folder,
                   name);
     free(copy);
     free(name);
-    json_decref(known);
-    json_decref(host);
+    tags_free(&request.host_metadata);
 }
 
-static void report(const struct run *run, json_t *summary, const struct settings *settings, struct buffer *text,
+static void write_results(const struct report *report, const struct settings *settings, struct buffer *text,
                    void *context)
 {
+    const struct run *run = report->run;
     perun_log_after_job();
     perun_log_divert(text);
-    log_summary(summary);
+    log_summary(report->typed_summary);
     if (run->folder) {
         char *pending = pending_find(run->folder), *path = xformat("%s/" NOTES_FILE, pending ? pending : run->folder);
-        json_t *notes = file_is_regular(path) ? json_load_file(path, 0, NULL) : NULL;
+        struct perun_notes notes;
+        read_notes(&notes, path);
         const struct perun_results *results = context;
-        char *folder = perun_plan_data_out(results->plan, text);
-        save(results, &(struct report){summary, run}, settings, notes, folder);
+        char *folder = perun_plan_data_out(results->plan, results->config, text);
+        save(results, report, settings, &notes, folder);
         free(folder);
         unlink(path);
         if (pending)
             pending_prune(pending);
         free(pending);
-        json_decref(notes);
+        perun_notes_free(&notes);
         free(path);
     } else {
         perun_log(LOG_CRITICAL, "perun's files are not written, since the recording is out of reach");
@@ -104,7 +102,7 @@ static void report(const struct run *run, json_t *summary, const struct settings
     perun_log_divert(NULL);
 }
 
-struct ending perun_ending(struct perun_results *results)
+struct report_hooks perun_report_hooks(struct perun_results *results)
 {
-    return (struct ending){report, results, json_number_at(results->plan, "queue_timeout")};
+    return (struct report_hooks){write_results, results, results->plan->queue_timeout};
 }

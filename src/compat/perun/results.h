@@ -2,11 +2,11 @@
 #pragma once
 
 #include "command/recording.h"
-#include "compat/perun/config.h"
+#include "compat/perun/plan.h"
 
 struct perun_results {
-    const json_t *plan;
+    const struct perun_plan *plan;
     const struct perun_config *config;
 };
 
-struct ending perun_ending(struct perun_results *results);
+struct report_hooks perun_report_hooks(struct perun_results *results);

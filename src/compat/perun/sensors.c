@@ -1,4 +1,3 @@
-#include "base/json.h"
 #include "base/text.h"
 #include "capture/metadata.h"
 #include "compat/perun/files/pipe_table.h"
@@ -7,99 +6,120 @@
 #include "compat/perun/gather.h"
 #include "compat/perun/plan.h"
 #include "compat/perun/subcommands.h"
-#include "model/records.h"
+#include "model/object_json.h"
 #include "sensors/survey.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
-static json_t *row_of(const struct perun_source *source)
+static void describe_sensor(struct perun_listed_sensor *sensor, const struct perun_source *source)
 {
-    char device[32];
-    snprintf(device, sizeof(device), "DeviceType.%s", source->device);
-    for (char *c = device + sizeof("DeviceType"); *c; c++)
+    text_set(&sensor->id, source->id);
+    text_set(&sensor->backend, source->backend);
+    text_set(&sensor->unit, source->unit);
+    sensor->device = xformat("DeviceType.%s", source->device);
+    for (char *c = sensor->device + sizeof("DeviceType"); *c; c++)
         *c = (char)toupper((unsigned char)*c);
-    return json_pack("{sossssss}", "Sensor", json_text(source->id), "Source", source->backend, "Device", device, "Unit",
-                     source->unit);
 }
 
-/* The rows of this rank's table, by sensor. */
-static json_t *survey(const struct settings *settings)
+static json_t *own_answer(const struct settings *settings)
 {
-    json_t *series, *records = survey_sensors(sensor_table, settings, &series), *rows = json_object(), *entities,
-                    *entity;
-    const char *metric;
-    size_t index;
-    json_object_foreach (series, metric, entities) {
-        json_array_foreach (entities, index, entity) {
+    struct perun_rank_sensors own;
+    text_set(&perun_rank_sensors_init(&own)->host, metadata_host_name().text);
+    SURVEY(sensor_table);
+    for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++) {
+        for (size_t i = 0; i < survey.entities[metric].count; i++) {
+            const char *entity = survey.entities[metric].items[i];
             struct perun_source source;
-            if (perun_source_of(&source, (enum metric_id)metric_find(metric), json_string_value(entity), index,
-                                records_get(records, RECORD_GPU, json_string_value(entity))))
-                json_put(rows, source.id, row_of(&source));
+            if (perun_source_of(&source, metric, entity, i, RECORD_GET(&survey.records, gpu, entity)))
+                describe_sensor(perun_listed_sensor_init(ARRAY_PUSH(own.sensors)), &source);
         }
     }
-    json_decref(series);
-    json_decref(records);
-    return rows;
+    json_t *answer = object_to_json(perun_rank_sensors_type(), &own, NULL);
+    survey_free(&survey);
+    perun_rank_sensors_free(&own);
+    return answer;
 }
 
-/* With a configuration, only those that it keeps. */
-static void print_table(json_t *sensors, struct perun_config *config)
+/* Prints the sensors of `count` ranks, each once. With a configuration, it prints only those that are kept. */
+static void print_table(const struct perun_rank_sensors *ranks, size_t count, struct perun_config *config)
 {
-    json_t *rows = json_array(), *row;
-    const char *id;
-    json_object_foreach (sensors, id, row)
-        if (!config || perun_keeps_sensor(id, json_text_at(row, "Source", ""), config))
-            json_array_append(rows, row);
-    if (json_array_size(rows))
-        pipe_table_print(rows, (const char *[]){"Source", "Sensor", NULL}, stdout);
+    struct pipe_table table = {0};
+    struct text_index ids = {0};
+    for (const struct perun_rank_sensors *rank = ranks; rank < ranks + count; rank++) {
+        ARRAY_EACH (sensor, rank->sensors) {
+            const char *id = text_or(sensor->id, ""), *backend = text_or(sensor->backend, "");
+            if ((config && !perun_keeps_sensor(id, backend, config)) ||
+                text_index_add(&ids, id, table.count) < table.count)
+                continue;
+            struct tags *row = pipe_table_add_row(&table);
+            tags_set(row, "Sensor", id);
+            tags_set(row, "Source", backend);
+            tags_set(row, "Device", text_or(sensor->device, ""));
+            tags_set(row, "Unit", text_or(sensor->unit, ""));
+        }
+    }
+    if (table.count)
+        pipe_table_print(&table, (const char *[]){"Source", "Sensor", NULL}, stdout);
     else
         puts("No sensors.");
     putchar('\n');
-    json_decref(rows);
+    text_index_free(&ids);
+    pipe_table_free(&table);
 }
 
-static void print_hosts(const json_t *answers)
+static void print_hosts(const struct perun_rank_sensors *ranks, size_t count)
 {
-    json_t *hosts = json_object(), *answer, *ranks, *each;
-    const char *host;
-    size_t rank, index;
-    json_array_foreach (answers, rank, answer)
-        if (json_text_at(answer, "host", NULL))
-            json_array_append_new(json_child_array(hosts, json_text_at(answer, "host", "")),
-                                  json_integer((json_int_t)rank));
-    puts("Hostnames:");
-    json_object_foreach (hosts, host, ranks) {
-        char *name = xstrdup(host);
-        text_make_printable(name);
-        printf("   %s: [", name);
-        json_array_foreach (ranks, index, each)
-            printf("%s%d", index ? ", " : "", (int)json_integer_value(each));
-        puts("]");
-        free(name);
+    ARRAY(struct buffer) lines = {0};
+    struct text_index hosts = {0};
+    for (size_t rank = 0; rank < count; rank++) {
+        if (!ranks[rank].host)
+            continue;
+        size_t place = text_index_add(&hosts, ranks[rank].host, lines.count);
+        if (place == lines.count)
+            buffer_printf(ARRAY_PUSH(lines), "   %s: [%zu", ranks[rank].host, rank);
+        else
+            buffer_printf(&lines.items[place], ", %zu", rank);
     }
-    json_decref(hosts);
+    puts("Hostnames:");
+    ARRAY_EACH (line, lines) {
+        text_make_printable(line->data);
+        printf("%s]\n", line->data);
+        buffer_free(line);
+    }
+    free(lines.items);
+    text_index_free(&hosts);
+}
+
+static void print_ranks(const struct invocation *invocation, struct perun_config *config,
+                        const struct perun_rank_sensors *ranks, size_t count)
+{
+    bool is_active = invocation_flag(invocation, "active");
+    bool by_rank =
+        is_active || invocation_flag(invocation, "by-rank") || (count > 1 && !invocation_flag(invocation, "all"));
+    for (size_t rank = 0; by_rank && rank < count; rank++) {
+        if (!ranks[rank].exists)
+            continue;
+        printf("RANK %zu:\n", rank);
+        print_table(&ranks[rank], 1, is_active ? config : NULL);
+    }
+    if (!by_rank)
+        print_table(ranks, count, NULL);
+    if (by_rank || count > 1)
+        print_hosts(ranks, count);
 }
 
 static void print_answers(const struct invocation *invocation, struct perun_config *config, const json_t *answers)
 {
-    bool is_active = invocation_flag(invocation, "active"), has_ranks = json_array_size(answers) > 1;
-    bool by_rank =
-        is_active || invocation_flag(invocation, "by-rank") || (has_ranks && !invocation_flag(invocation, "all"));
-    json_t *all = json_object(), *answer;
-    size_t rank;
-    json_array_foreach (answers, rank, answer) {
-        json_object_update(all, json_object_get(answer, "sensors"));
-        if (!by_rank || json_is_null(answer))
-            continue;
-        printf("RANK %zu:\n", rank);
-        print_table(json_object_get(answer, "sensors"), is_active ? config : NULL);
-    }
-    if (!by_rank)
-        print_table(all, NULL);
-    if (by_rank || has_ranks)
-        print_hosts(answers);
-    json_decref(all);
+    size_t count = json_array_size(answers);
+    struct perun_rank_sensors *ranks = xcalloc(count, sizeof(*ranks));
+    for (size_t i = 0; i < count; i++)
+        object_from_json(perun_rank_sensors_type(), perun_rank_sensors_init(&ranks[i]), json_array_get(answers, i),
+                         NULL);
+    print_ranks(invocation, config, ranks, count);
+    for (size_t i = 0; i < count; i++)
+        perun_rank_sensors_free(&ranks[i]);
+    free(ranks);
 }
 
 static int sensors(struct invocation *invocation, struct perun_config *config)
@@ -110,9 +130,7 @@ static int sensors(struct invocation *invocation, struct perun_config *config)
     if (settings_load(&invocation->settings, &err) < 0 || perun_filters_check(config, &err) < 0)
         return invocation_fail(invocation, &err);
     settings_print_warnings(&invocation->settings, SETTINGS_ROOTS);
-    json_t *own =
-        json_pack("{soso}", "host", json_text(metadata_host_name().text), "sensors", survey(&invocation->settings));
-    json_t *answers = perun_gather(own, &invocation->settings, "sensors", perun_config_number(config, "queue_timeout"));
+    json_t *answers = perun_gather(own_answer(&invocation->settings), &invocation->settings, "sensors", perun_config_number(config, CONFIG_QUEUE_TIMEOUT));
     if (answers)
         print_answers(invocation, config, answers);
     json_decref(answers);

@@ -30,10 +30,10 @@
 #include <unistd.h>
 
 #define LOOK_SECONDS 0.2
-/* From the end of the interpreter until monitor has reaped it. */
+/* monitor gets this long after the end of the interpreter to reap it. */
 #define STATUS_WAIT_SECONDS 1.0
 
-static int escort = -1;
+static int monitor_socket = -1;
 
 static void answer(json_t *object)
 {
@@ -58,8 +58,8 @@ static bool is_readable(int fd, double seconds)
 static bool take_request_to_end(void)
 {
     char letter;
-    return recv(escort, &letter, 1, MSG_PEEK | MSG_DONTWAIT) == 1 && letter == *PERUN_ASKED_TO_END &&
-           recv(escort, &letter, 1, 0) == 1;
+    return recv(monitor_socket, &letter, 1, MSG_PEEK | MSG_DONTWAIT) == 1 && letter == *PERUN_ASKED_TO_END &&
+           recv(monitor_socket, &letter, 1, 0) == 1;
 }
 
 /* A script that dies says nothing, and then only monitor knows how. */
@@ -70,8 +70,8 @@ static void learn_outcome(struct job *job)
     uint64_t numbers[3] = {0};
     bool has_word = is_readable(STDIN_FILENO, 0), was_asked = take_request_to_end();
     if (!(has_word && fgets(line, sizeof(line), stdin)) && (has_word || job->vanished)) {
-        was_asked |= is_readable(escort, STATUS_WAIT_SECONDS) && take_request_to_end();
-        if (is_readable(escort, STATUS_WAIT_SECONDS) && read(escort, line, sizeof(line) - 1) < 0)
+        was_asked |= is_readable(monitor_socket, STATUS_WAIT_SECONDS) && take_request_to_end();
+        if (is_readable(monitor_socket, STATUS_WAIT_SECONDS) && read(monitor_socket, line, sizeof(line) - 1) < 0)
             *line = '\0';
     }
     job->told_its_status = scan_u64s(&cursor, numbers, COUNT_OF(numbers)) > 0;
@@ -81,7 +81,7 @@ static void learn_outcome(struct job *job)
     job->is_unfinished = !job->told_its_status;
 }
 
-/* False if the interpreter is gone. A child that it has forked may still hold the pipe. */
+/* Returns false if the interpreter is gone. A child that it has forked may still hold the pipe. */
 static bool await_begin(pid_t pid)
 {
     char line[32];
@@ -93,7 +93,7 @@ static bool await_begin(pid_t pid)
 
 static int record_rounds(struct plan *plan, pid_t pid, struct error *err)
 {
-    const struct observer_hooks guide = {announce, STDIN_FILENO, learn_outcome};
+    const struct observer_hooks hooks = {announce, STDIN_FILENO, learn_outcome};
     /* Where it dies between rounds, the next one records that. */
     for (int position = 0; await_begin(pid) || position; position++) {
         char *stem = recording_plan_round(plan, position);
@@ -101,7 +101,7 @@ static int record_rounds(struct plan *plan, pid_t pid, struct error *err)
         int status = recording_prepare(plan, &job, stem, err);
         free(stem);
         job.rank = plan->launch.rank;
-        if (status < 0 || observe_round(plan, &job, &guide, err) < 0)
+        if (status < 0 || observe_round(plan, &job, &hooks, err) < 0)
             return -1;
         bool goes_on = recording_goes_on(plan, &job);
         answer(json_pack("{sbsb}", "goes_on", goes_on, "is_saved", !recording_is_out_of_reach(plan)));
@@ -111,13 +111,13 @@ static int record_rounds(struct plan *plan, pid_t pid, struct error *err)
     return 0;
 }
 
-/* Without the words by which monitor has the script run. */
+/* Returns the command without the words by which monitor has the script run. */
 static char **command_as_meant(pid_t pid)
 {
     char **words = attaching_command_of(pid, "python"), **runner = words;
-    while (escort >= 0 && *runner && !text_ends_with(*runner, PERUN_STAND_IN "/perun.py"))
+    while (monitor_socket >= 0 && *runner && !text_ends_with(*runner, PERUN_STAND_IN "/perun.py"))
         runner++;
-    for (int dropped = 0; escort >= 0 && *runner && dropped < PERUN_RUNNER_WORDS; dropped++) {
+    for (int dropped = 0; monitor_socket >= 0 && *runner && dropped < PERUN_RUNNER_WORDS; dropped++) {
         free(*runner);
         for (char **word = runner; *word; word++)
             word[0] = word[1];
@@ -130,13 +130,13 @@ static int session(struct invocation *invocation, struct perun_config *config)
     struct error err = {0};
     pid_t pid = getppid();
     supervisor_hold_standard_descriptors();
-    json_t *agreed = perun_plan_receive(invocation, config, &err);
-    if (!agreed)
+    struct perun_plan received;
+    if (perun_plan_receive(&received, invocation, config, &err) < 0)
         return invocation_fail(invocation, &err);
-    perun_log_open(perun_config_text(config, "log_lvl"), perun_config_text(config, "log_file"));
-    escort = json_int_at(agreed, "escort", -1);
-    struct perun_results results = {agreed, config};
-    struct ending ending = perun_ending(&results);
+    perun_log_open(perun_config_text(config, CONFIG_LOG_LVL), perun_config_text(config, CONFIG_LOG_FILE));
+    monitor_socket = integer_or(received.monitor_socket, -1);
+    struct perun_results results = {&received, config};
+    struct report_hooks hooks = perun_report_hooks(&results);
     struct host_name host = metadata_host_name();
     struct run_folder folder = {.fd = -1};
     struct plan plan = {command_as_meant(pid),
@@ -146,8 +146,8 @@ static int session(struct invocation *invocation, struct perun_config *config)
                         .shares_working_folder = true,
                         .conclude = recording_conclude,
                         .load_folder = recording_load_folder,
-                        .context = &ending,
-                        .extra_report_seconds = ending.patience};
+                        .context = &hooks,
+                        .extra_report_seconds = hooks.extra_seconds};
     bool asks_launcher = text_equal(settings_text(plan.settings, SETTING_LAUNCHER), "auto");
     int status = launch_detect(&plan.launch, plan.settings, plan.command, asks_launcher, &err);
     /* These launchers learn of a rank's end when this closes. */
@@ -158,7 +158,7 @@ static int session(struct invocation *invocation, struct perun_config *config)
     group_signals_stop();
     run_folder_free(&folder);
     command_free(plan.command);
-    json_decref(agreed);
+    perun_plan_free(&received);
     return status;
 }
 

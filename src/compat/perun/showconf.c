@@ -7,7 +7,7 @@ static int showconf(struct invocation *invocation, struct perun_config *config)
 {
     (void)invocation;
     struct buffer text = {0};
-    ini_append(&text, config->document);
+    ini_append(&text, &config->document);
     fputs(buffer_text(&text), stdout);
     buffer_free(&text);
     return 0;

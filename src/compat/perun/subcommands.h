@@ -10,7 +10,7 @@ struct perun_subcommand {
     struct command command;
     int (*run)(struct invocation *invocation, struct perun_config *config);
     bool ends_flags_at_operand;
-    bool is_internal; /* For the Python package. */
+    bool is_internal; /* Only the Python package calls it, so the help leaves it out. */
 };
 
 extern const struct perun_subcommand perun_export_subcommand;

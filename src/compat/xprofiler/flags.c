@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Its flags that viewer lacks. */
+/* The viewer command lacks these flags of xprofiler's. */
 static const struct foreign_flag {
     const char *word;
-    const char *replacement; /* NULL for one that asks for what always happens. */
+    const char *replacement; /* It is NULL for a flag that asks for what always happens. */
     const char *refusal;
 } foreign_flags[] = {
     {"--zones", "--zone"},

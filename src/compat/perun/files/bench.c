@@ -1,6 +1,7 @@
 /* The list that github-action-benchmark calls customSmallerIsBetter. */
 #include "base/json.h"
 #include "base/text.h"
+#include "base/text_index.h"
 #include "compat/perun/files/choices.h"
 #include "compat/perun/files/totals.h"
 #include "compat/perun/files/writers.h"
@@ -46,16 +47,14 @@ static void add_entry(struct bench *bench, json_t *name, const struct perun_metr
 static void add_device(struct bench *bench, const struct perun_node *host, const struct perun_node *group)
 {
     static const char *const labels[] = {"avg", "min", "max"};
-    const char *type;
-    json_t *unused;
-    json_object_foreach (bench->choices.metrics, type, unused) {
+    ARRAY_EACH (type, bench->choices.metrics) {
         struct perun_metric statistic;
-        bool is_known = perun_group_statistic(group, type, &statistic);
+        bool is_known = perun_group_statistic(group, *type, &statistic);
         for (enum perun_statistic which = 0; is_known && which < PERUN_STATISTIC_COUNT; which++)
             if (bench->choices.wants[which])
                 add_entry(bench,
                           json_textf("%s_%s - %s/%s %s (%s)", bench->app->id, bench->run->id, host->id, group->id,
-                                     perun_metric_name(type).text, labels[which]),
+                                     perun_metric_name(*type).text, labels[which]),
                           &statistic, which, false);
     }
 }
@@ -69,18 +68,18 @@ struct over_rounds {
 static void add_regions(struct bench *bench)
 {
     ARRAY(struct over_rounds) all = {0};
-    json_t *positions = json_object();
+    struct text_index positions = {0};
     ARRAY_EACH (round, bench->run->children)
         ARRAY_EACH (region, round->regions)
             ARRAY_EACH (metric, region->metrics) {
-                if (!json_object_get(bench->choices.region_metrics, metric->type) ||
+                if (!name_list_has(&bench->choices.region_metrics, metric->type) ||
                     !perun_round_enters_means(bench->run, round))
                     continue;
-                json_t *types = json_child_object(positions, region->name);
-                size_t at = (size_t)json_int_at(types, metric->type, (int)all.count);
+                char *key = xformat("%s %s", metric->type, region->name);
+                size_t at = text_index_add(&positions, key, all.count);
+                free(key);
                 if (at == all.count)
                     *ARRAY_PUSH(all) = (struct over_rounds){region->name, metric, value_spread_empty()};
-                json_put_number(types, metric->type, (double)at);
                 value_spread_add(&all.items[at].means, perun_pick(metric, PERUN_MEAN));
             }
     ARRAY_EACH (one, all) {
@@ -89,7 +88,7 @@ static void add_regions(struct bench *bench)
         add_entry(bench, json_textf("%s_%s - %s", one->region, bench->run->id, perun_metric_name(metric.type).text),
                   &metric, PERUN_MEAN, one->means.count > 1);
     }
-    json_decref(positions);
+    text_index_free(&positions);
     free(all.items);
 }
 
@@ -97,7 +96,7 @@ void perun_write_bench(const struct perun_node *app, const struct perun_node *ru
 {
     struct bench bench = {app, run, perun_choices_of(run), json_array()};
     ARRAY_EACH (metric, run->metrics)
-        if (json_object_get(bench.choices.metrics, metric->type))
+        if (name_list_has(&bench.choices.metrics, metric->type))
             add_entry(&bench, json_textf("%s_%s - %s", app->id, run->id, perun_metric_name(metric->type).text), metric,
                       PERUN_MEAN, !*metric->rule);
     for (size_t i = 0; bench.choices.has_device_extremes && i < run->children.count; i++)

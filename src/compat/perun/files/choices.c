@@ -1,6 +1,5 @@
 #include "compat/perun/files/choices.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "compat/perun/files/sensor.h"
 
@@ -21,33 +20,30 @@ static const char *const statistics[PERUN_STATISTIC_COUNT][4] = {
 static const struct perun_prefix prefixes[] = {{"T", 1e12}, {"G", 1e9},  {"M", 1e6},  {"k", 1e3},  {"", 1},
                                                {"m", 1e-3}, {"µ", 1e-6}, {"n", 1e-9}, {"p", 1e-12}};
 
-/* Those of the known words that a list has, as the keys of a new object. */
-static json_t *words_in(const char *list, const char *const *known)
+/* Returns those of the known words that a list has, each once. */
+static struct name_list words_in(const char *list, const char *const *known)
 {
-    json_t *words = json_object();
+    struct name_list words = {0};
     for (size_t length; *(list += strspn(list, ", \t\n")); list += length) {
         length = strcspn(list, ", \t\n");
         for (const char *const *word = known; *word; word++)
-            if (strlen(*word) == length && strncasecmp(*word, list, length) == 0)
-                json_put(words, *word, NULL);
+            if (strlen(*word) == length && strncasecmp(*word, list, length) == 0 && !name_list_has(&words, *word))
+                name_list_add(&words, *word);
     }
     return words;
 }
 
-static json_t *chosen_metrics(const struct perun_node *run, const char *key, const char *fallback)
+static struct name_list chosen_metrics(const struct perun_node *run, const char *key, const char *fallback)
 {
-    json_t *chosen = words_in(perun_metadata_text(run, key, ""), metric_types);
-    if (json_object_size(chosen))
-        return chosen;
-    json_decref(chosen);
-    return words_in(fallback, metric_types);
+    struct name_list chosen = words_in(perun_metadata_text(run, key, ""), metric_types);
+    return chosen.count ? chosen : words_in(fallback, metric_types);
 }
 
 static bool setting_has(const struct perun_node *run, const char *key, const char *const *words)
 {
-    json_t *found = words_in(perun_metadata_text(run, key, ""), words);
-    bool has_any = json_object_size(found) > 0;
-    json_decref(found);
+    struct name_list found = words_in(perun_metadata_text(run, key, ""), words);
+    bool has_any = found.count > 0;
+    name_list_free(&found);
     return has_any;
 }
 
@@ -68,8 +64,8 @@ struct perun_choices perun_choices_of(const struct perun_node *run)
 
 void perun_choices_free(struct perun_choices *choices)
 {
-    json_decref(choices->metrics);
-    json_decref(choices->region_metrics);
+    name_list_free(&choices->metrics);
+    name_list_free(&choices->region_metrics);
 }
 
 static bool gives(const struct perun_node *sensor, const char *type)

@@ -39,7 +39,7 @@ static int read_numbers(struct read_limits *read_limits, const char *id, struct 
     return 0;
 }
 
-/* NULL for what is no text or number. */
+/* Returns NULL for what is no text or number. */
 static json_t *plain_value(const json_t *value)
 {
     double number = json_number_value(value);
@@ -102,7 +102,7 @@ static int add_metric(struct read_limits *read_limits, const char *id, struct pe
     return read_metric(read_limits, id, &metric, from) < 0 ? -1 : read_limits_add_metric(read_limits, metrics, &metric);
 }
 
-/* A list in a region's JSON, and else an object. */
+/* The metrics are a list in a region's JSON, and an object everywhere else. */
 static int read_metrics(struct read_limits *read_limits, const char *id, struct perun_metrics *metrics, json_t *from)
 {
     const char *key;

@@ -6,11 +6,11 @@
 
 /* Refuses a plain file that lacks this text near its start. */
 int perun_check_earlier_file(const char *path, const char *signature, struct error *err);
-/* Whether the file at `path` holds a run that `app` does not. */
+/* Says whether the file at `path` holds a run that `app` does not. */
 bool perun_file_has_other_runs(const char *path, const struct perun_node *app);
-/* Whether `run` is among the first `count` runs of `app`, where its id may have got a suffix. */
+/* Says whether `run` is among the first `count` runs of `app`, where its id may have got a suffix. */
 bool perun_has_run(const struct perun_node *app, size_t count, const struct perun_node *run);
-/* The first of NAME.END, NAME.1.END, NAME.2.END and so on that is free. The caller frees it. */
+/* Returns the first of NAME.END, NAME.1.END, NAME.2.END and so on that is free. The caller frees it. */
 char *perun_free_path(const char *path);
 /* Renames a file to such a name. */
 int perun_set_file_aside(const char *path, struct error *err);

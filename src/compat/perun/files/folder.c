@@ -100,7 +100,7 @@ static int write_in_folder(const struct file_kind *kind, const char *folder, con
     return status;
 }
 
-/* One above the highest suffix that the id has so far. */
+/* An id that is taken gets a suffix, which is one above the highest that it has so far. */
 static char *unused_id(const struct perun_node *app, const char *id)
 {
     long next = 0;
@@ -113,15 +113,15 @@ static char *unused_id(const struct perun_node *app, const char *id)
     return next ? xformat("%s_%ld", id, next) : xstrdup(id);
 }
 
-/* What one turn at APP.hdf5 works on. `all` borrows the runs that it takes from `news`, from `borrowed_from` on. */
+/* A merger adds runs to APP.hdf5. `all` borrows the runs that it takes from `added`, from `borrowed_from` on. */
 struct merger {
-    const struct perun_node *news;
+    const struct perun_node *added;
     const char *folder;
     const struct file_kind *kind;
-    const char *source; /* The file that is being exported, or NULL. */
+    const char *source; /* It names the file that is being exported, and is otherwise NULL. */
     struct perun_node all;
     size_t borrowed_from;
-    struct error side_error; /* With the file of `kind`. */
+    struct error side_error; /* It says why the file of `kind` could not be written. */
 };
 
 static void widen_date(struct perun_node *app, const char *key, const char *date, bool is_last)
@@ -157,7 +157,7 @@ static const struct perun_node *newest(const struct merger *merger)
     return &merger->all.children.items[merger->all.children.count - 1];
 }
 
-static int merge_in_turn(struct merger *merger, struct turn *turn, const char *path, struct error *err)
+static int merge_under_lock(struct merger *merger, struct rename_lock *lock, const char *path, struct error *err)
 {
     struct stat file;
     /* A link or a pipe is replaced unread. A link could lead to runs that are not for this folder's readers. */
@@ -165,45 +165,45 @@ static int merge_in_turn(struct merger *merger, struct turn *turn, const char *p
     bool needs_all = merger->source || merger->kind->write_all;
     merger->borrowed_from = SIZE_MAX;
     if (!exists)
-        perun_node_init(&merger->all, PERUN_APP, merger->news->id);
+        perun_node_init(&merger->all, PERUN_APP, merger->added->id);
     else if (perun_load(&merger->all, path, (struct perun_selection){needs_all ? PERUN_EVERY_RUN : PERUN_OUTLINE},
                         err) < 0)
         return -1;
     merger->borrowed_from = merger->all.children.count;
-    json_object_update_missing(merger->all.metadata, merger->news->metadata);
-    ARRAY_EACH (run, merger->news->children)
+    json_object_update_missing(merger->all.metadata, merger->added->metadata);
+    ARRAY_EACH (run, merger->added->children)
         add_run(merger, run);
     perun_put_statistics(&merger->all);
 
     bool extends = exists && !merger->source;
-    if (extends && turn_copy_file_to_draft(turn, err) < 0)
+    if (extends && rename_lock_copy_file_to_draft(lock, err) < 0)
         return -1;
-    if ((extends ? perun_hdf5_extend : perun_hdf5_write)(&merger->all, turn->fd, err) < 0) {
+    if ((extends ? perun_hdf5_extend : perun_hdf5_write)(&merger->all, lock->fd, err) < 0) {
         struct error cause = *err;
         error_set(err, "cannot write %s: %s", path, cause.message);
         return error_advise(err, cause.code, cause.fix);
     }
-    /* Within the turn, or a slower job would replace a file of all runs with one of fewer. */
+    /* This is done under the lock, or a slower job would replace a file of all runs with one of fewer. */
     merger->side_error = (struct error){0};
-    if (merger->kind->write_all && !turn_was_lost(turn))
+    if (merger->kind->write_all && !rename_lock_was_lost(lock))
         write_in_folder(merger->kind, merger->folder, &merger->all, NULL, NULL, &merger->side_error);
-    if (is_the_source(path, merger->source) && !turn_was_lost(turn) && perun_set_file_aside(path, err) < 0)
+    if (is_the_source(path, merger->source) && !rename_lock_was_lost(lock) && perun_set_file_aside(path, err) < 0)
         return -1;
-    return turn_commit(turn, err);
+    return rename_lock_commit(lock, err);
 }
 
 /* Call merger_clear after a failure too. */
 static int merge(struct merger *merger, struct error *err)
 {
-    char *path = path_of(merger->folder, merger->news, NULL, "hdf5");
+    char *path = path_of(merger->folder, merger->added, NULL, "hdf5");
     int status = -1;
     bool tries_again = true;
     for (int attempt = 0; tries_again && attempt < MAX_ATTEMPTS; attempt++) {
-        struct turn turn;
+        struct rename_lock lock;
         merger_clear(merger);
-        status = turn_take(&turn, path, err) < 0 ? -1 : merge_in_turn(merger, &turn, path, err);
-        tries_again = status < 0 && turn_was_lost(&turn);
-        turn_end(&turn);
+        status = rename_lock_acquire(&lock, path, err) < 0 ? -1 : merge_under_lock(merger, &lock, path, err);
+        tries_again = status < 0 && rename_lock_was_lost(&lock);
+        rename_lock_release(&lock);
     }
     free(path);
     return status;

@@ -9,11 +9,11 @@
 #include "compat/perun/files/to_model.h"
 #include "compat/perun/files/totals.h"
 #include "compat/perun/files/upgrade.h"
-#include "model/summary.h"
+#include "model/object_json.h"
 
 #include <math.h>
 
-/* As Python writes a local time. */
+/* Formats a local time as Python does. */
 static struct time_text local_time(double unix_seconds)
 {
     if (!(unix_seconds >= 0 && unix_seconds < 1e11))
@@ -25,53 +25,71 @@ static struct time_text local_time(double unix_seconds)
     return text;
 }
 
-static void put_known(struct perun_node *node, const char *key, json_t *value)
+/* Leaves out a value that is unknown. */
+static void put_field(struct perun_node *node, const char *key, struct value value)
 {
-    if (value && !json_is_null(value))
-        json_object_set(node->metadata, key, value);
+    if (value_is_known(value))
+        json_put(node->metadata, key, value_to_json(value));
 }
 
-static void put_factors(struct perun_node *run, const json_t *summary)
+static void put_texts(struct perun_node *node, const struct tags *texts)
 {
-    static const char *const keys[] = {"power_overhead", "pue", "emissions_factor", "price_factor", "price_unit"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        struct buffer key = {0}, text = {0};
-        buffer_printf(&key, "post-processing.%s", keys[i]);
-        python_append_text(&text, json_object_get(json_at(summary, "run/factors"), keys[i]));
-        json_put_text(run->metadata, buffer_text(&key), buffer_text(&text));
-        buffer_free(&key);
-        buffer_free(&text);
-    }
+    ARRAY_EACH (text, *texts)
+        json_put_text(node->metadata, text->key, text->value);
 }
 
-static void describe_first_host(struct perun_node *round, const struct perun_node *host, const json_t *system)
+/* perun stores its settings as Python prints them. */
+static void put_setting(struct perun_node *run, const char *key, double number)
 {
-    const char *kernel = json_text_at(system, "kernel", NULL);
+    struct buffer text = {0};
+    json_t *value = json_figure(number);
+    python_append_text(&text, value);
+    json_put_text(run->metadata, key, buffer_text(&text));
+    json_decref(value);
+    buffer_free(&text);
+}
+
+static void put_factors(struct perun_node *run, const struct summary_factors *factors)
+{
+    put_setting(run, "post-processing.power_overhead", factors->power_overhead);
+    put_setting(run, "post-processing.pue", factors->pue);
+    put_setting(run, "post-processing.emissions_factor", factors->emissions_factor);
+    put_setting(run, "post-processing.price_factor", factors->price_factor);
+    json_put_text(run->metadata, "post-processing.price_unit", text_or(factors->price_unit, ""));
+}
+
+static void describe_processor(struct perun_node *node, const struct host_record *system)
+{
+    put_field(node, "processor", VALUE_OF(host_record, system, cpu_model));
+    put_field(node, "core_count", VALUE_OF(host_record, system, cpu_count));
+}
+
+static void describe_first_host(struct perun_node *round, const struct perun_node *host,
+                                const struct host_record *system)
+{
     json_put_text(round->metadata, "hostname", host->id);
-    put_known(round, "processor", json_at(system, "cpu_model"));
-    put_known(round, "core_count", json_at(system, "cpu_count"));
-    if (kernel)
+    describe_processor(round, system);
+    if (system->kernel)
         json_put(round->metadata, "platform",
-                 json_textf("Linux-%s-%s", kernel, json_text_at(system, "architecture", "")));
+                 json_textf("Linux-%s-%s", system->kernel, text_or(system->architecture, "")));
 }
 
-static void describe_host(struct perun_node *round, struct perun_node *host, const json_t *summary)
+/* The summary is that of the host alone. */
+static void describe_host(struct perun_node *round, struct perun_node *host, const struct summary *summary)
 {
-    const json_t *system = json_at(summary, "nodes/0/system");
-    put_known(host, "mpi_ranks", json_at(summary, "nodes/0/ranks"));
-    put_known(host, "processor", json_at(system, "cpu_model"));
-    put_known(host, "core_count", json_at(system, "cpu_count"));
+    const struct summary_node *node = &summary->nodes.items[0];
+    put_field(host, "mpi_ranks", VALUE_OF(summary_node, node, ranks));
+    describe_processor(host, &node->system);
     if (round->children.count == 1)
-        describe_first_host(round, host, system);
+        describe_first_host(round, host, &node->system);
     if (!(perun_metadata_number(round, "exit_code") > 0))
-        put_known(round, "exit_code", json_at(summary, "run/exit_code"));
-    if (text_equal(json_text_at(summary, "run/state", ""), "interrupted")) {
+        put_field(round, "exit_code", VALUE_OF(summary, summary, run.exit_code));
+    if (summary->run.state == RUN_INTERRUPTED) {
         json_put_number(round->metadata, PERUN_INTERRUPTED_KEY, 1);
         json_put_text(host->metadata, PERUN_NOTE_KEY, "the job was interrupted");
     }
 
-    struct figure wall = summary_figure(summary, "/run/wall_seconds");
-    struct figure energy = summary_figure(summary, "/nodes/0/energy/metered/joules");
+    struct figure wall = summary->run.wall_seconds, energy = node->energy.metered.joules;
     struct figure worst = figure_known(energy) && energy.quality > wall.quality ? energy : wall;
     if (worst.quality != QUALITY_MEASURED)
         json_put(host->metadata, PERUN_NOTE_KEY,
@@ -128,12 +146,12 @@ static int add_round(struct perun_node *run, const struct run *nodes, const stru
             perun_add_sensors(host, &readings, request);
             perun_add_overhead(host, factors.power_overhead);
             perun_add_spans(round, &counts, &readings);
-            if (!keeps_samples && !json_array_size(json_at(readings.summary, "regions")))
+            if (!keeps_samples && !readings.summary->regions.count)
                 drop_samples(host);
         }
         host_readings_free(&readings);
     }
-    json_object_update(round->metadata, (json_t *)request->host_metadata);
+    put_texts(round, &request->host_metadata);
     perun_count_calls(round, &counts);
     perun_measure_regions(round);
     finish_round(round, factors);
@@ -158,9 +176,9 @@ static int add_rounds(struct perun_node *run, const struct run *source, const st
 }
 
 /* A host that left no recording has no place in the tree, so the first speaks for it. */
-static void note_missing_ranks(struct perun_node *run, const json_t *summary)
+static void note_missing_ranks(struct perun_node *run, const struct summary *summary)
 {
-    size_t missing = json_array_size(json_at(summary, "missing_ranks"));
+    size_t missing = summary->missing_ranks.count;
     struct perun_node *host = run->children.count ? run->children.items[0].children.items : NULL;
     if (missing && host)
         json_put(host->metadata, PERUN_NOTE_KEY,
@@ -188,14 +206,11 @@ static void describe_run(struct perun_node *app, struct perun_node *run, const s
     json_put_text(run->metadata, "execution_dt", started);
     json_put_text(run->metadata, "benchmarking.metrics", PERUN_DEFAULT_METRICS);
     json_put_text(run->metadata, "benchmarking.region_metrics", PERUN_DEFAULT_REGION_METRICS);
-    const char *key;
-    json_t *value;
-    json_object_foreach ((json_t *)request->configuration, key, value)
-        json_put_text(run->metadata, key, json_text_at(value, "", ""));
+    put_texts(run, &request->configuration);
     json_put_text(run->metadata, "output.app_name", app->id);
     json_put_text(run->metadata, "output.run_id", run->id);
     json_put_text(run->metadata, "output.starttime", started);
-    put_factors(run, report->summary);
+    put_factors(run, &report->typed_summary->run.factors);
     perun_complete_settings(run);
 }
 
@@ -220,7 +235,7 @@ static bool is_same(double a, double b)
 /* One of perun's own runs keeps all that it has, of which the model holds only part. */
 static int copy_from_file(struct perun_node *app, const struct report *report, struct error *err)
 {
-    const char *path = report->run->nodes.items[0].path, *id = json_text_at(report->summary, "run/id", NULL);
+    const char *path = report->run->nodes.items[0].path, *id = report->typed_summary->run.id;
     struct perun_node *run = perun_load(app, path, (struct perun_selection){PERUN_ONE_RUN, id}, err) < 0
                                  ? NULL
                                  : perun_require_run(app, id, path, err);
@@ -233,10 +248,11 @@ static int copy_from_file(struct perun_node *app, const struct report *report, s
     app->children.count = 0;
     run = ARRAY_PUSH(app->children);
     *run = kept;
-    put_known(app, "creation_dt", json_object_get(run->metadata, "execution_dt"));
-    put_known(app, "last_execution_dt", json_object_get(run->metadata, "execution_dt"));
+    json_t *started = json_object_get(run->metadata, "execution_dt");
+    json_object_set(app->metadata, "creation_dt", started);
+    json_object_set(app->metadata, "last_execution_dt", started);
     struct perun_factors old = perun_factors_of(run);
-    put_factors(run, report->summary);
+    put_factors(run, &report->typed_summary->run.factors);
     struct perun_factors new = perun_factors_of(run);
     if (old.pue != new.pue || old.power_overhead != new.power_overhead ||
         !is_same(old.emissions_factor, new.emissions_factor) || !is_same(old.price_factor, new.price_factor))
@@ -252,12 +268,12 @@ int perun_from_run(struct perun_node *app, const struct report *report, const st
         return copy_from_file(app, report, err);
     struct time_text started = local_time(start_of(report->run));
     perun_node_init(app, PERUN_APP,
-                    request->app_name ? request->app_name : json_text_at(report->summary, "run/name", "job"));
+                    request->app_name ? request->app_name : text_or(report->typed_summary->run.name, "job"));
     struct perun_node *run = perun_add_child(app, request->run_id ? request->run_id : started.text);
     describe_run(app, run, report, request, started.text);
     if (add_rounds(run, report->run, request, keeps_samples, err) < 0)
         return -1;
-    note_missing_ranks(run, report->summary);
+    note_missing_ranks(run, report->typed_summary);
     json_put(run->metadata, "n_runs", json_textf("%zu", run->children.count));
     perun_put_statistics(run);
     perun_put_statistics(app);

@@ -3,14 +3,14 @@
 
 #include "compat/perun/files/tree.h"
 
-/* How much of a file is needed. Every run comes at least with its rounds' figures. */
+/* A selection says how much of a file is needed. Every run comes at least with its rounds' figures. */
 struct perun_selection {
     enum {
         PERUN_OUTLINE,
         PERUN_ONE_RUN,
         PERUN_EVERY_RUN,
     } depth;
-    const char *run_id; /* Of the one run; NULL for the latest. */
+    const char *run_id; /* It names the one run, and is NULL for the latest. */
 };
 
 /* Free `app` after a failure too. */

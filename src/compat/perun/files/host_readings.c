@@ -3,7 +3,6 @@
 #include "analysis/gpu/figures.h"
 #include "analysis/summarize.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "store/load.h"
@@ -24,7 +23,7 @@ static const bool is_wanted[METRIC_COUNT] = {
 struct collector {
     struct host_readings *readings;
     const struct recording *recording;
-    int *tracks; /* By series: its track's position plus 1, -1 for none, or 0 before it is looked up. */
+    int *tracks; /* Each series has its track's position plus 1 here, -1 for none, or 0 before it is looked up. */
     double origin, time;
 };
 
@@ -108,15 +107,12 @@ static int describe(struct host_readings *readings, struct node node, struct err
     settings_init(&defaults);
     node.round = 0;
     struct run alone = {.nodes = {&node, 1, 1}};
-    readings->summary = old_summarize(&alone, &defaults);
+    readings->summary = summarize(&alone, &defaults);
     settings_free(&defaults);
-    readings->records = json_incref(node.records);
+    records_merge(&readings->records, &node.typed_records);
     readings->seconds = node.seconds;
-    readings->gpus = json_array();
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(&node, &cursor, &record));)
-        json_array_append_new(readings->gpus, json_text(uuid));
+    GPU_EACH (gpu, &node)
+        name_list_add(&readings->gpus, gpu->id);
     return collect(readings, &node, err);
 }
 
@@ -132,8 +128,9 @@ int host_readings_load(struct host_readings *readings, const struct node *node, 
     run_init(&own);
     int status = load_recording(&own, node->path, NULL, err);
     if (status == 0) {
-        /* Or the ranks of the other nodes would count as missing. */
-        json_object_del(records_get(own.nodes.items[0].records, RECORD_RUN, ""), "launch");
+        /* With its launch, the ranks of the other nodes would count as missing. */
+        launch_facts_free(&RECORD_EDIT(&own.nodes.items[0].typed_records, run, "")->launch);
+        json_object_del(records_get(own.nodes.items[0].records, RECORD_RUN, ""), "launch"); /* BRIDGE */
         status = describe(readings, own.nodes.items[0], err);
     }
     run_free(&own);
@@ -148,7 +145,7 @@ void host_readings_free(struct host_readings *readings)
         free(track->values.items);
     }
     free(readings->tracks.items);
-    json_decref(readings->summary);
-    json_decref(readings->records);
-    json_decref(readings->gpus);
+    summary_delete(readings->summary);
+    records_free(&readings->records);
+    name_list_free(&readings->gpus);
 }

@@ -11,9 +11,9 @@ struct track {
 };
 
 struct host_readings {
-    json_t *summary; /* Of this node alone. */
-    json_t *records;
-    json_t *gpus; /* Their entities, in the order of the summary. */
+    struct summary *summary; /* It covers this node alone. */
+    struct records records;
+    struct name_list gpus; /* It has their entities, in the order of the summary. */
     double seconds;
     ARRAY(struct track) tracks;
 };
@@ -27,12 +27,13 @@ void host_readings_free(struct host_readings *readings);
 void perun_add_sensors(struct perun_node *host, const struct host_readings *readings,
                        const struct perun_request *request);
 
-/* What is known of a round's regions beyond their spans, by their position. Starts zeroed; free its items. */
+/* It holds what is known of a round's regions beyond their spans, by their position. Start it zeroed, and free its
+ * items. */
 struct region_counts {
     struct region_count *items;
     size_t count, capacity;
 };
 
 void perun_add_spans(struct perun_node *round, struct region_counts *counts, const struct host_readings *readings);
-/* Call once all hosts are in. */
+/* Call it once all hosts are in. */
 void perun_count_calls(struct perun_node *round, const struct region_counts *counts);

@@ -9,16 +9,16 @@
 #include <math.h>
 #include <stdio.h>
 
-struct maker {
+struct host_builder {
     struct perun_node *host;
     const struct host_readings *readings;
     const struct perun_request *request;
-    const json_t *figures; /* The node in its summary. */
+    const struct summary_node *figures;
 };
 
-struct recipe {
+struct conversion {
     struct perun_scale scale;
-    double factor; /* From our value, or a counter's rate, to its true value. 0 is 1. */
+    double factor; /* It turns our value, or a counter's rate, into perun's true value. 0 stands for 1. */
 };
 
 static struct perun_scale whole_scale(const char *unit, double magnitude, double maximum)
@@ -51,20 +51,20 @@ static void add_number(struct perun_column *column, double value)
 }
 
 /* Returns the mean, weighted by time. As in perun, a counter's first rate repeats its second. */
-static double add_samples(struct perun_node *sensor, const struct track *track, struct recipe recipe)
+static double add_samples(struct perun_node *sensor, const struct track *track, struct conversion conversion)
 {
     const double *times = track->times.items, *values = track->values.items;
-    bool counts = metric_table[track->metric].kind == METRIC_COUNTER, is_share = text_equal(recipe.scale.unit, "%");
+    bool counts = metric_table[track->metric].kind == METRIC_COUNTER, is_share = text_equal(conversion.scale.unit, "%");
     double integral = 0, seconds = 0, level = NAN;
     sensor->times.scale = perun_plain_scale("s");
-    sensor->values.scale = recipe.scale;
+    sensor->values.scale = conversion.scale;
     if (counts && !is_share)
-        sensor->counter.scale = text_equal(recipe.scale.unit, "W") ? whole_scale("J", 1e-6, 0) : whole_scale("B", 1, 0);
+        sensor->counter.scale = text_equal(conversion.scale.unit, "W") ? whole_scale("J", 1e-6, 0) : whole_scale("B", 1, 0);
     for (size_t i = 0; i < track->times.count; i++) {
         size_t end = counts && i == 0 ? 1 : i;
         double step = i ? times[i] - times[i - 1] : counts ? 0 : times[0];
         level = counts ? fmax(values[end] - values[end - 1], 0) / (times[end] - times[end - 1]) : values[i];
-        level *= recipe.factor > 0 ? recipe.factor : 1;
+        level *= conversion.factor > 0 ? conversion.factor : 1;
         integral += level * step;
         seconds += step;
         add_number(&sensor->times, times[i]);
@@ -76,23 +76,23 @@ static double add_samples(struct perun_node *sensor, const struct track *track, 
     return is_share ? fmin(mean, 100) : mean;
 }
 
-static struct perun_source source_of(enum metric_id metric, const char *entity, size_t position, const json_t *gpu)
+static struct perun_source source_of(enum metric_id metric, const char *entity, size_t position, const struct gpu_record *gpu)
 {
     struct perun_source source = {""};
     perun_source_of(&source, metric, entity, position, gpu);
     return source;
 }
 
-/* NULL if it has too few readings, or is not wanted. */
-static struct perun_node *add_sensor(struct maker *maker, struct perun_source source, const struct track *track,
-                                     struct recipe recipe)
+/* Returns NULL if the sensor has too few readings, or is not wanted. */
+static struct perun_node *add_sensor(struct host_builder *builder, struct perun_source source, const struct track *track,
+                                     struct conversion conversion)
 {
-    const struct perun_request *request = maker->request;
+    const struct perun_request *request = builder->request;
     if (!track || track->times.count < (metric_table[track->metric].kind == METRIC_COUNTER ? 2U : 1U) ||
         (request->keeps_sensor && !request->keeps_sensor(source.id, source.backend, request->context)))
         return NULL;
-    struct perun_node *group = perun_child(maker->host, source.device);
-    group = group ? group : perun_add_child(maker->host, source.device);
+    struct perun_node *group = perun_child(builder->host, source.device);
+    group = group ? group : perun_add_child(builder->host, source.device);
     if (perun_child(group, source.id))
         return NULL;
     struct perun_node *sensor = perun_add_child(group, source.id);
@@ -101,11 +101,11 @@ static struct perun_node *add_sensor(struct maker *maker, struct perun_source so
     json_put(
         sensor->metadata, "source",
         json_textf("jobmeter: %s%s%s", metric_table[track->metric].name, *track->entity ? " of " : "", track->entity));
-    double mean = add_samples(sensor, track, recipe);
+    double mean = add_samples(sensor, track, conversion);
     const char *quantity = perun_sensor_quantity(sensor);
-    perun_put_value(&sensor->metrics, "runtime", perun_plain_scale("s"), "max", maker->readings->seconds);
+    perun_put_value(&sensor->metrics, "runtime", perun_plain_scale("s"), "max", builder->readings->seconds);
     if (quantity && !text_equal(quantity, "power"))
-        perun_put_value(&sensor->metrics, quantity, recipe.scale, *recipe.scale.unit == '%' ? "mean" : "sum", mean);
+        perun_put_value(&sensor->metrics, quantity, conversion.scale, *conversion.scale.unit == '%' ? "mean" : "sum", mean);
     return sensor;
 }
 
@@ -126,95 +126,103 @@ static void put_energies(struct perun_node *sensor, const char *prefix, double j
     put_energy(&sensor->metrics, prefix, joules);
 }
 
-static void add_meters(struct maker *maker, enum metric_id metric, const char *prefix)
+static void add_meters(struct host_builder *builder, enum metric_id metric, const char *prefix)
 {
     size_t position = 0;
-    ARRAY_EACH (track, maker->readings->tracks) {
+    ARRAY_EACH (track, builder->readings->tracks) {
         if (track->metric != metric)
             continue;
         struct perun_source source = source_of(metric, track->entity, position++, NULL);
         double joules = track->values.count ? track->values.items[track->values.count - 1] : 0;
         if (joules > 0)
-            put_energies(add_sensor(maker, source, track, (struct recipe){perun_plain_scale("W")}), prefix, joules);
+            put_energies(add_sensor(builder, source, track, (struct conversion){perun_plain_scale("W")}), prefix, joules);
     }
 }
 
-/* Only those that the summary trusts. */
-static void add_all_meters(struct maker *maker)
+/* Adds only the meters that the summary trusts. */
+static void add_all_meters(struct host_builder *builder)
 {
-    double total = json_number_at(maker->figures, "energy/metered/joules");
-    if (json_is_number(json_at(maker->figures, "energy/metered/cpu_joules")))
-        add_meters(maker, METRIC_CPU_ENERGY, "cpu_");
-    if (json_is_number(json_at(maker->figures, "energy/metered/dram_joules")))
-        add_meters(maker, METRIC_DRAM_ENERGY, "dram_");
-    if (total == json_number_at(maker->figures, "machine/node_joules"))
-        add_meters(maker, METRIC_NODE_ENERGY, "");
-    else if (total == json_number_at(maker->figures, "machine/module_joules"))
-        add_meters(maker, METRIC_MODULE_ENERGY, "");
+    const struct energy_figures *metered = &builder->figures->energy.metered;
+    const struct summary_machine *machine = &builder->figures->machine;
+    if (figure_known(metered->cpu_joules))
+        add_meters(builder, METRIC_CPU_ENERGY, "cpu_");
+    if (figure_known(metered->dram_joules))
+        add_meters(builder, METRIC_DRAM_ENERGY, "dram_");
+    if (metered->joules.value == machine->node_joules.value)
+        add_meters(builder, METRIC_NODE_ENERGY, "");
+    else if (metered->joules.value == machine->module_joules.value)
+        add_meters(builder, METRIC_MODULE_ENERGY, "");
 }
 
-static void add_gpu(struct maker *maker, const char *entity, const json_t *figures)
+static void describe_gpu(struct perun_node *sensor, const struct summary_gpu *gpu)
+{
+    const char *const texts[][2] = {{"uuid", gpu->uuid}, {"name", gpu->name}, {"vendor", gpu->vendor}};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (texts[i][1])
+            json_put_text(sensor->metadata, texts[i][0], texts[i][1]);
+}
+
+static void add_gpu(struct host_builder *builder, const char *entity, const struct summary_gpu *figures)
 {
     const struct {
         enum metric_id metric;
         struct perun_scale scale;
     } parts[] = {
         {METRIC_GPU_POWER, perun_plain_scale("W")},
-        {METRIC_GPU_MEMORY, whole_scale("B", 1, json_number_at(figures, "memory_total_bytes"))},
+        {METRIC_GPU_MEMORY, whole_scale("B", 1, figures->memory_total_bytes.value)},
         {METRIC_GPU_UTILIZATION, percent_scale()},
         {METRIC_GPU_CLOCK, clock_scale()},
         {METRIC_GPU_MEMORY_CLOCK, clock_scale()},
     };
-    double joules = json_number_at(figures, "joules");
+    const struct gpu_record *record = RECORD_GET(&builder->readings->records, gpu, entity);
+    double joules = figures->joules.value;
     for (size_t i = isnan(joules) ? 1 : 0; i < COUNT_OF(parts); i++) {
-        const struct track *track = host_track(maker->readings, parts[i].metric, entity);
+        const struct track *track = host_track(builder->readings, parts[i].metric, entity);
         if (i == 0 && !track)
-            track = host_track(maker->readings, METRIC_GPU_ENERGY, entity);
+            track = host_track(builder->readings, METRIC_GPU_ENERGY, entity);
         struct perun_node *sensor =
-            add_sensor(maker, source_of(parts[i].metric, entity, 0, figures), track, (struct recipe){parts[i].scale});
+            add_sensor(builder, source_of(parts[i].metric, entity, 0, record), track, (struct conversion){parts[i].scale});
         if (i == 0)
             put_energies(sensor, "gpu_", joules);
-        for (const char *const *key = (const char *const[]){"uuid", "name", "vendor", NULL}; sensor && *key; key++)
-            if (json_is_string(json_object_get(figures, *key)))
-                json_object_set(sensor->metadata, *key, json_object_get(figures, *key));
+        if (sensor)
+            describe_gpu(sensor, figures);
     }
 }
 
-static struct perun_node *add_plain(struct maker *maker, enum metric_id metric, struct recipe recipe)
+static struct perun_node *add_plain(struct host_builder *builder, enum metric_id metric, struct conversion conversion)
 {
-    return add_sensor(maker, source_of(metric, "", 0, NULL), host_track(maker->readings, metric, ""), recipe);
+    return add_sensor(builder, source_of(metric, "", 0, NULL), host_track(builder->readings, metric, ""), conversion);
 }
 
-static void add_machine(struct maker *maker)
+static void add_machine(struct host_builder *builder)
 {
-    double cores = json_number_at(maker->figures, "system/cpu_count");
-    double memory = json_number_at(maker->figures, "system/memory_total_bytes");
+    double cores = builder->figures->system.cpu_count;
+    double memory = builder->figures->system.memory_total_bytes;
     if (cores > 0)
-        add_plain(maker, METRIC_CPU_BUSY, (struct recipe){percent_scale(), 100 / cores});
-    add_sensor(maker, source_of(METRIC_CPU_BUSY, "", 0, NULL), host_track(maker->readings, METRIC_CPU_USE, ""),
-               (struct recipe){percent_scale()});
-    add_plain(maker, METRIC_CPU_CLOCK, (struct recipe){clock_scale()});
-    struct perun_node *ram = add_plain(maker, METRIC_MEMORY_USED, (struct recipe){whole_scale("B", 1, 0)});
+        add_plain(builder, METRIC_CPU_BUSY, (struct conversion){percent_scale(), 100 / cores});
+    add_sensor(builder, source_of(METRIC_CPU_BUSY, "", 0, NULL), host_track(builder->readings, METRIC_CPU_USE, ""),
+               (struct conversion){percent_scale()});
+    add_plain(builder, METRIC_CPU_CLOCK, (struct conversion){clock_scale()});
+    struct perun_node *ram = add_plain(builder, METRIC_MEMORY_USED, (struct conversion){whole_scale("B", 1, 0)});
     if (ram && memory > 0)
         json_put(ram->metadata, "total", json_textf("%.0f", memory));
-    ARRAY_EACH (track, maker->readings->tracks) {
+    ARRAY_EACH (track, builder->readings->tracks) {
         struct perun_source source;
         if (perun_source_of(&source, track->metric, track->entity, 0, NULL) &&
             text_is_one_of(source.device, (const char *const[]){"disk", "net", NULL}))
-            add_sensor(maker, source, track, (struct recipe){perun_plain_scale("B/s")});
+            add_sensor(builder, source, track, (struct conversion){perun_plain_scale("B/s")});
     }
 }
 
 void perun_add_sensors(struct perun_node *host, const struct host_readings *readings,
                        const struct perun_request *request)
 {
-    struct maker maker = {host, readings, request, json_at(readings->summary, "nodes/0")};
-    size_t index;
-    json_t *entity;
-    add_all_meters(&maker);
-    json_array_foreach (readings->gpus, index, entity)
-        add_gpu(&maker, json_string_value(entity), json_array_get(json_at(readings->summary, "gpus"), index));
-    add_machine(&maker);
+    const struct summary *summary = readings->summary;
+    struct host_builder builder = {host, readings, request, &summary->nodes.items[0]};
+    add_all_meters(&builder);
+    for (size_t i = 0; i < readings->gpus.count && i < summary->gpus.count; i++)
+        add_gpu(&builder, readings->gpus.items[i], &summary->gpus.items[i]);
+    add_machine(&builder);
     ARRAY_EACH (group, host->children)
         perun_join_children(group);
     perun_put_value(&host->metrics, "runtime", perun_plain_scale("s"), "max", readings->seconds);

@@ -1,6 +1,5 @@
 #include "compat/perun/files/host_series.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 
@@ -10,32 +9,26 @@
 
 #define TOLERATED_DISAGREEMENT 2e-4
 
-struct viewer {
+struct view_builder {
     struct host_view view;
-    json_t *system;
+    struct host_record *system;
     bool is_ours;
 };
 
-static json_t *record_for(json_t *records, const char *kind, const char *id)
-{
-    json_t *known = records_get(records, kind, id);
-    return known ? known : records_add(records, kind, id);
-}
-
-static struct host_series *add_levels(struct viewer *viewer, const struct perun_node *sensor, enum metric_id metric,
+static struct host_series *add_levels(struct view_builder *builder, const struct perun_node *sensor, enum metric_id metric,
                                       const char *entity)
 {
-    struct host_series *series = ARRAY_PUSH(viewer->view.series);
+    struct host_series *series = ARRAY_PUSH(builder->view.series);
     *series = (struct host_series){metric, xstrdup(entity), perun_sensor_levels(sensor),
-                                   !viewer->is_ours && metric_table[metric].kind == METRIC_GAUGE};
+                                   !builder->is_ours && metric_table[metric].kind == METRIC_GAUGE};
     return series;
 }
 
 /* The samples give its course, and `total`, where it is known, its end. */
-static void add_counter(struct viewer *viewer, const struct perun_node *sensor, enum metric_id metric,
+static void add_counter(struct view_builder *builder, const struct perun_node *sensor, enum metric_id metric,
                         const char *entity, double total)
 {
-    struct perun_levels *samples = &add_levels(viewer, sensor, metric, entity)->samples;
+    struct perun_levels *samples = &add_levels(builder, sensor, metric, entity)->samples;
     double integral = samples->count ? samples->integrals[samples->count - 1] : 0;
     bool is_scaled = total >= 0 && total < 1e30;
     for (size_t i = 0; i < samples->count; i++) {
@@ -46,7 +39,7 @@ static void add_counter(struct viewer *viewer, const struct perun_node *sensor, 
     }
 }
 
-static void add_meter(struct viewer *viewer, const struct perun_node *sensor)
+static void add_meter(struct view_builder *builder, const struct perun_node *sensor)
 {
     /* A meter of any other device overlaps these, and perun does not add it up either. */
     enum metric_id metric = text_equal(sensor->device, "cpu")    ? METRIC_CPU_ENERGY
@@ -56,7 +49,7 @@ static void add_meter(struct viewer *viewer, const struct perun_node *sensor)
     if (metric == METRIC_PLATFORM_ENERGY && !text_equal(sensor->device, "socket"))
         return;
     char *entity = xformat(PERUN_SENSOR_NAME "/%s", sensor->id);
-    add_counter(viewer, sensor, metric, entity, perun_value(&sensor->metrics, "energy"));
+    add_counter(builder, sensor, metric, entity, perun_value(&sensor->metrics, "energy"));
     free(entity);
 }
 
@@ -68,26 +61,24 @@ static double trapezoid_of(const struct perun_levels *samples)
     return sum;
 }
 
-static json_t *gpu_record(struct viewer *viewer, const struct perun_node *sensor, const char *name)
+static struct gpu_record *find_or_add_gpu(struct view_builder *builder, const struct perun_node *sensor, const char *name)
 {
     const char *uuid = perun_metadata_text(sensor, "uuid", NULL);
-    json_t *records = viewer->view.records;
-    size_t known = json_object_size(records_of(records, RECORD_GPU));
-    json_t *record = record_for(records, RECORD_GPU, uuid ? uuid : name);
-    if (json_object_get(record, "index"))
-        return record;
+    size_t known = builder->view.records.of.gpu.count;
+    struct gpu_record *gpu = RECORD_EDIT(&builder->view.records, gpu, text_or(uuid, name));
+    if (gpu->index != NO_INTEGER)
+        return gpu;
     bool is_cuda = text_starts_with(name, "CUDA:");
-    json_put_number(record, "index",
-                    is_cuda ? (double)(strtoul(name + strlen("CUDA:"), NULL, 10) % 65536) : (double)known);
-    json_put_text(record, "name", perun_metadata_text(sensor, "name", NULL));
-    json_put_text(record, "vendor", perun_metadata_text(sensor, "vendor", is_cuda ? "NVIDIA" : "AMD"));
-    json_put_text(record, "sensor", PERUN_SENSOR_NAME);
-    json_put(record, "visible", json_true());
-    json_put(record, "uuid_unknown", json_boolean(!uuid));
-    return record;
+    gpu->index = (int)(is_cuda ? strtoul(name + strlen("CUDA:"), NULL, 10) % 65536 : known);
+    text_set(&gpu->name, perun_metadata_text(sensor, "name", NULL));
+    text_set(&gpu->vendor, perun_metadata_text(sensor, "vendor", is_cuda ? "NVIDIA" : "AMD"));
+    text_set(&gpu->sensor, PERUN_SENSOR_NAME);
+    gpu->visible = true;
+    gpu->uuid_unknown = !uuid;
+    return gpu;
 }
 
-static void add_gpu_sensor(struct viewer *viewer, const struct perun_node *sensor)
+static void add_gpu_sensor(struct view_builder *builder, const struct perun_node *sensor)
 {
     static const struct {
         const char *suffix, *unit;
@@ -104,17 +95,17 @@ static void add_gpu_sensor(struct viewer *viewer, const struct perun_node *senso
         return;
     char *name = xformat("%.*s", (int)(strlen(sensor->id) - strlen(parts[at].suffix)), sensor->id);
     const char *entity = perun_metadata_text(sensor, "uuid", name);
-    json_t *record = gpu_record(viewer, sensor, name);
+    struct gpu_record *record = find_or_add_gpu(builder, sensor, name);
     double top = scale->maximum * scale->magnitude, joules = perun_value(&sensor->metrics, "energy");
-    const struct host_series *series = add_levels(viewer, sensor, parts[at].metric, entity);
+    const struct host_series *series = add_levels(builder, sensor, parts[at].metric, entity);
     if (parts[at].metric == METRIC_GPU_MEMORY && top > 0 && top < 1e15)
-        json_put_number(record, "memory_total_bytes", top);
+        record->memory_total_bytes = top;
     if (parts[at].metric == METRIC_GPU_CLOCK && top > 0 && top < 1e11)
-        json_put_number(record, "top_clock_hertz", top);
+        record->top_clock_hertz = top;
     /* perun sums the power readings, as the model will. Ours may come from the GPU's counter. */
     if (parts[at].metric == METRIC_GPU_POWER &&
-        (viewer->is_ours || fabs(trapezoid_of(&series->samples) - joules) > TOLERATED_DISAGREEMENT * joules))
-        add_counter(viewer, sensor, METRIC_GPU_ENERGY, entity, joules);
+        (builder->is_ours || fabs(trapezoid_of(&series->samples) - joules) > TOLERATED_DISAGREEMENT * joules))
+        add_counter(builder, sensor, METRIC_GPU_ENERGY, entity, joules);
     free(name);
 }
 
@@ -139,7 +130,7 @@ static bool repeats_traffic(const struct perun_node *group, const struct perun_n
     return is_partition;
 }
 
-static void add_traffic(struct viewer *viewer, const struct perun_node *group, const struct perun_node *sensor,
+static void add_traffic(struct view_builder *builder, const struct perun_node *group, const struct perun_node *sensor,
                         const char *quantity)
 {
     static const struct {
@@ -154,64 +145,64 @@ static void add_traffic(struct viewer *viewer, const struct perun_node *group, c
     const struct perun_numbers *counted = &sensor->counter.numbers;
     double total = counted->count ? counted->items[counted->count - 1] - counted->items[0] : NAN;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (text_equal(quantity, kinds[i].quantity) && (viewer->is_ours || !repeats_traffic(group, sensor, device)))
-            add_counter(viewer, sensor, kinds[i].metric, device, total * sensor->counter.scale.magnitude);
+        if (text_equal(quantity, kinds[i].quantity) && (builder->is_ours || !repeats_traffic(group, sensor, device)))
+            add_counter(builder, sensor, kinds[i].metric, device, total * sensor->counter.scale.magnitude);
 }
 
-static void add_sensor(struct viewer *viewer, const struct perun_node *group, const struct perun_node *sensor)
+static void add_sensor(struct view_builder *builder, const struct perun_node *group, const struct perun_node *sensor)
 {
     const char *quantity = perun_sensor_quantity(sensor);
     if (text_equal(sensor->device, "gpu")) {
-        add_gpu_sensor(viewer, sensor);
+        add_gpu_sensor(builder, sensor);
     } else if (text_equal(sensor->id, "CPU_FREQ") || text_equal(sensor->id, "CPU_FREQ_0")) {
-        add_levels(viewer, sensor, METRIC_CPU_CLOCK, "");
+        add_levels(builder, sensor, METRIC_CPU_CLOCK, "");
     } else if (!quantity) {
         return;
     } else if (text_equal(quantity, "power")) {
-        add_meter(viewer, sensor);
+        add_meter(builder, sensor);
     } else if (text_equal(quantity, "dram_mem")) {
-        add_levels(viewer, sensor, METRIC_MEMORY_USED, "");
-        json_put_number(viewer->system, "memory_total_bytes", perun_metadata_number(sensor, "total"));
+        add_levels(builder, sensor, METRIC_MEMORY_USED, "");
+        builder->system->memory_total_bytes = perun_metadata_number(sensor, "total");
     } else if (text_equal(sensor->id, "CPU_USAGE")) {
         /* Of CPU_USAGE_0, CPU_USAGE_1 and so on, perun really reads only one, so they say nothing of the host. */
-        add_levels(viewer, sensor, METRIC_CPU_USE, "");
+        add_levels(builder, sensor, METRIC_CPU_USE, "");
     } else {
-        add_traffic(viewer, group, sensor, quantity);
+        add_traffic(builder, group, sensor, quantity);
     }
 }
 
 /* A round describes its first host only. Before 0.9.1, the processor's meter describes the processor. */
-static void describe_system(json_t *system, const struct perun_node *round, const struct perun_node *host)
+static void describe_system(struct host_record *system, const struct perun_node *round, const struct perun_node *host)
 {
     const char *described = perun_metadata_text(round, "hostname", perun_metadata_text(round, "node", ""));
     const struct perun_node *cpus = perun_child(host, "cpu");
     const struct perun_node *meter = cpus ? perun_child(cpus, "cpu_0_package-0") : NULL;
-    const struct perun_node *witnesses[] = {host, meter, text_equal(described, host->id) ? round : NULL};
-    for (size_t i = COUNT_OF(witnesses); i-- > 0;) {
-        if (!witnesses[i])
+    const struct perun_node *describers[] = {host, meter, text_equal(described, host->id) ? round : NULL};
+    for (size_t i = COUNT_OF(describers); i-- > 0;) {
+        if (!describers[i])
             continue;
         double cores =
-            fmax(perun_metadata_number(witnesses[i], "core_count"), perun_metadata_number(witnesses[i], "count"));
+            fmax(perun_metadata_number(describers[i], "core_count"), perun_metadata_number(describers[i], "count"));
         const char *model =
-            perun_metadata_text(witnesses[i], "brand_raw", perun_metadata_text(witnesses[i], "processor", ""));
+            perun_metadata_text(describers[i], "brand_raw", perun_metadata_text(describers[i], "processor", ""));
         if (cores >= 1 && cores < 1e6)
-            json_put_number(system, "cpu_count", cores);
+            system->cpu_count = cores;
         if (*model)
-            json_put_text(system, "cpu_model", model);
+            text_set(&system->cpu_model, model);
     }
 }
 
 struct host_view perun_view_host(const struct perun_node *run, const struct perun_node *round,
                                  const struct perun_node *host)
 {
-    struct viewer viewer = {.view.records = json_object(), .is_ours = json_object_get(run->metadata, PERUN_WRITER_KEY)};
-    viewer.system = record_for(viewer.view.records, RECORD_HOST, "");
-    describe_system(viewer.system, round, host);
+    struct view_builder builder = {.is_ours = json_object_get(run->metadata, PERUN_WRITER_KEY)};
+    builder.system = RECORD_PUT(&builder.view.records, host, "");
+    describe_system(builder.system, round, host);
     ARRAY_EACH (group, host->children)
         ARRAY_EACH (sensor, group->children)
             if (sensor->values.numbers.count)
-                add_sensor(&viewer, group, sensor);
-    return viewer.view;
+                add_sensor(&builder, group, sensor);
+    return builder.view;
 }
 
 void host_view_free(struct host_view *view)
@@ -221,5 +212,5 @@ void host_view_free(struct host_view *view)
         perun_levels_free(&series->samples);
     }
     free(view->series.items);
-    json_decref(view->records);
+    records_free(&view->records);
 }

@@ -3,6 +3,7 @@
 
 #include "compat/perun/files/sensor.h"
 #include "model/metric.h"
+#include "model/records.h"
 
 #define PERUN_SENSOR_NAME "perun"
 
@@ -15,7 +16,7 @@ struct host_series {
 
 struct host_view {
     ARRAY(struct host_series) series;
-    json_t *records; /* Those of its host and GPUs. */
+    struct records records; /* It has those of the host and its GPUs. */
 };
 
 struct host_view perun_view_host(const struct perun_node *run, const struct perun_node *round,

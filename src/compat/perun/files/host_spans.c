@@ -2,7 +2,6 @@
  * and whether one is open. That gives the ends exactly where a sample lies between any two of them. Other calls are
  * spread evenly between their two samples, which keeps the count and the total. The statistics of their lengths
  * come from the recording's own tally. */
-#include "base/json.h"
 #include "base/text.h"
 #include "compat/perun/files/host_readings.h"
 #include "compat/perun/files/totals.h"
@@ -10,19 +9,19 @@
 
 #include <math.h>
 
-/* With more, one span stands for all the calls between two samples. */
+/* With more calls than this, one span stands for all the calls between two samples. */
 #define MAX_LISTED_CALLS 10000
 
 struct region_count {
-    struct value_spread calls; /* By rank. */
-    double seconds;            /* In which any call of a rank was open. */
-    /* Of single calls. NAN where a rank lacks it. */
+    struct value_spread calls; /* It has a value for each rank. */
+    double seconds;            /* It sums the time in which any call of a rank was open. */
+    /* These describe single calls. The sums are NAN if any rank lacks its part. */
     double call_seconds, squared_seconds, shortest, longest;
 };
 
 struct interval {
     double from, to;
-    double seconds; /* In the region. */
+    double seconds; /* This much of it was spent in the region. */
     int pieces;
     bool was_open, is_open;
 };
@@ -80,12 +79,12 @@ static void infer_spans(struct perun_numbers *times, struct region_count *count,
 }
 
 /* A recording that was cut off has no record. */
-static void add_lengths(struct region_count *count, const json_t *record)
+static void add_lengths(struct region_count *count, const struct calls_record *record)
 {
-    count->call_seconds += json_number_at(record, "seconds");
-    count->squared_seconds += json_number_at(record, "squared_seconds");
-    count->shortest = fmin(count->shortest, json_number_at(record, "shortest_seconds"));
-    count->longest = fmax(count->longest, json_number_at(record, "longest_seconds"));
+    count->call_seconds += record->seconds;
+    count->squared_seconds += record->squared_seconds;
+    count->shortest = fmin(count->shortest, record->shortest_seconds);
+    count->longest = fmax(count->longest, record->longest_seconds);
 }
 
 static size_t position_of(struct perun_node *round, struct region_counts *counts, const char *name)
@@ -124,7 +123,7 @@ void perun_add_spans(struct perun_node *round, struct region_counts *counts, con
         struct perun_region *region = &round->regions.items[at];
         struct perun_calls listed = {(int)strtol(seconds->entity, NULL, 10)};
         infer_spans(&listed.times, &counts->items[at], readings, seconds, calls, open);
-        add_lengths(&counts->items[at], records_get(readings->records, RECORD_CALLS, seconds->entity));
+        add_lengths(&counts->items[at], RECORD_GET(&readings->records, calls, seconds->entity));
         /* Recordings that were started by hand on several hosts all have rank 0. */
         while (has_rank(region, listed.rank))
             listed.rank++;

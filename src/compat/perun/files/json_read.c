@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define DEEPEST_NESTING 32
-/* About what jansson takes. */
+/* These are about what jansson takes. */
 #define CONTAINER_BYTES 256
 #define MEMBER_BYTES 96
 #define ITEM_BYTES 48
@@ -34,7 +34,7 @@ static size_t length_of_non_number(const char *at, const char *end)
 
 /* Weighs the text before anything is built from it. Only if it has a NaN or infinity, `mended` gets a copy with null.
  */
-static int survey(const char *data, const char *end, struct buffer *mended, struct read_limits *read_limits)
+static int weigh_text(const char *data, const char *end, struct buffer *mended, struct read_limits *read_limits)
 {
     const char *copied = data;
     size_t bytes = (size_t)(end - data);
@@ -67,7 +67,7 @@ int perun_parse_json(struct perun_node *app, const char *data, size_t size, cons
     struct buffer mended = {0};
     json_error_t problem;
     json_t *document = NULL;
-    if (survey(data + mark, data + size, &mended, &read_limits) == 0) {
+    if (weigh_text(data + mark, data + size, &mended, &read_limits) == 0) {
         document = json_loadb(mended.size ? mended.data : data + mark, mended.size ? mended.size : size - mark,
                               JSON_DECODE_INT_AS_REAL, &problem);
         if (!document)

@@ -87,6 +87,15 @@ int perun_load(struct perun_node *app, const char *path, struct perun_selection 
     return 0;
 }
 
+bool perun_holds_several_runs(const char *path)
+{
+    struct perun_node app;
+    bool has_several = perun_load(&app, path, (struct perun_selection){PERUN_OUTLINE}, &(struct error){0}) == 0 &&
+                       app.children.count > 1;
+    perun_node_free(&app);
+    return has_several;
+}
+
 struct perun_node *perun_require_run(const struct perun_node *app, const char *id, const char *path, struct error *err)
 {
     struct perun_node *run = perun_find_run(app, id);

@@ -1,7 +1,6 @@
 #include "compat/perun/files/node_feed.h"
 
 #include <math.h>
-#include <stdio.h>
 
 static const enum metric_id region_metrics[] = {METRIC_REGION_SECONDS, METRIC_REGION_CALLS, METRIC_REGION_OPEN,
                                                 METRIC_REGION_NEVER_CLOSED};
@@ -17,7 +16,8 @@ struct region_feed {
     struct series *to[COUNT_OF(region_metrics)];
     size_t next;
     double seconds, last_end;
-    /* From the spans to the stored totals: times are only float32, and in our files a span may be many calls. */
+    /* These scale the spans to the stored totals, since times are only float32, and in our files a span may be many
+     * calls. */
     double seconds_factor, calls_factor;
 };
 
@@ -72,16 +72,14 @@ static void find_factors(struct region_feed *feed, const struct perun_region *re
         spans > 0 && region->calls.sum > spans + (double)region->ranks.count / 2 ? region->calls.sum / spans : 1;
 }
 
-static bool add_regions(struct feeder *feeder, struct node *node, const struct perun_node *round, const json_t *ranks,
+static bool add_regions(struct feeder *feeder, struct node *node, const struct perun_node *round, const struct perun_ranks *ranks,
                         struct feed_budget *budget)
 {
     ARRAY_EACH (region, round->regions) {
         struct region_feed feed = {0};
         ARRAY_EACH (calls, region->ranks) {
-            char rank[16];
-            snprintf(rank, sizeof(rank), "%d", calls->rank);
             budget->steps -= 10 + (double)calls->times.count;
-            if (!json_object_get(ranks, rank))
+            if (!perun_ranks_have(ranks, calls->rank))
                 continue;
             budget->steps -= (double)feeder->regions.count * 4;
             if ((budget->series -= (int)COUNT_OF(region_metrics)) < 0 || budget->steps < 0)
@@ -89,7 +87,7 @@ static bool add_regions(struct feeder *feeder, struct node *node, const struct p
             if (!feed.times)
                 find_factors(&feed, region);
             feed.times = &calls->times;
-            char *entity = xformat("%s/%s", rank, region->name);
+            char *entity = xformat("%d/%s", calls->rank, region->name);
             for (size_t i = 0; i < COUNT_OF(region_metrics); i++)
                 feed.to[i] = node_add_series(node, region_metrics[i], entity);
             *ARRAY_PUSH(feeder->regions) = feed;
@@ -127,7 +125,7 @@ static void feed_all(struct feeder *feeder, struct node *node, const struct peru
     extend_regions(feeder, node, clock->count ? clock->times[clock->count - 1] : 0);
 }
 
-/* The series that sets the times of the samples: a meter where there is one, since regions share it out. */
+/* Chooses the series that sets the times of the samples. It prefers a meter, since regions share that out. */
 static struct perun_levels clock_of(const struct host_view *view, struct node *node)
 {
     struct perun_levels clock = {0};
@@ -150,7 +148,7 @@ static struct perun_levels clock_of(const struct host_view *view, struct node *n
 }
 
 bool perun_feed_node(struct node *node, const struct host_view *view, const struct perun_node *round,
-                     const json_t *ranks, struct feed_budget *budget)
+                     const struct perun_ranks *ranks, struct feed_budget *budget)
 {
     struct feeder feeder = {0};
     struct perun_levels clock = clock_of(view, node);

@@ -3,23 +3,23 @@
 
 #include "report/format.h"
 
-/* The release whose files and defaults these are. */
+/* The files and defaults are those of this release. */
 #define PERUN_VERSION "1.0.0"
 #define PERUN_SAMPLED_METRICS "power,dram_mem,cpu_util,gpu_power,gpu_mem,disk_read,disk_write,net_read,net_write"
 #define PERUN_DEFAULT_METRICS "runtime,energy," PERUN_SAMPLED_METRICS
 #define PERUN_DEFAULT_REGION_METRICS "runtime," PERUN_SAMPLED_METRICS
 
 struct perun_request {
-    const char *folder;   /* perun's data_out. It is created if it is missing. */
-    const char *format;   /* By perun's name for it. APP.hdf5 is written in any case. */
-    const char *app_name; /* NULL: the run's name. */
-    const char *run_id;   /* NULL: the local time of its start. One that APP.hdf5 already has gets a suffix. */
-    /* Texts by "section.key", stored with the run; may be NULL. The benchmarking keys shape the text and bench files.
+    const char *folder;   /* This is perun's data_out. It is created if it is missing. */
+    const char *format;   /* It has perun's name for the format. APP.hdf5 is written in any case. */
+    const char *app_name; /* NULL stands for the run's name. */
+    const char *run_id;   /* NULL stands for the local time of its start. An id that APP.hdf5 has gets a suffix. */
+    /* Its keys are "section.key", and it is stored with the run. The benchmarking keys shape the text and bench files.
      * The factors are always those of the report's summary. */
-    const json_t *configuration;
-    /* More texts to store with each round, such as "python"; may be NULL. */
-    const json_t *host_metadata;
-    /* By perun's ids, as in "CUDA:0_POWER" and "nvml". NULL keeps all. */
+    struct tags configuration;
+    /* These texts, such as "python", are stored with each round. */
+    struct tags host_metadata;
+    /* It gets perun's ids, such as "CUDA:0_POWER" and "nvml". Without it, every sensor is kept. */
     bool (*keeps_sensor)(const char *sensor, const char *backend, void *context);
     void *context;
     /* If set, this run alone is also written there as perun's JSON, under the id that it got. */

@@ -53,14 +53,14 @@ enum pickle_class {
     CLASS_RAW_DATA,
     CLASS_REGION,
     CLASS_SCALE,
-    /* Enumerations. */
+    /* The next ones are enumerations. */
     CLASS_NODE_TYPE,
     CLASS_METRIC_TYPE,
     CLASS_RULE,
     CLASS_DEVICE,
     CLASS_UNIT,
     CLASS_MAGNITUDE,
-    /* NumPy's. */
+    /* The next ones are NumPy's. */
     CLASS_DTYPE,
     CLASS_ARRAY,
     CLASS_EMPTY_ARRAY,
@@ -78,9 +78,9 @@ extern const struct pickle_name {
 /* The functions below stand for calls into those classes. They make plain data, and give NULL or -1 for anything else.
  */
 
-/* -1 if it is none of them. */
+/* Returns -1 if it is none of those classes. */
 int pickle_find_class(const char *module, const char *name);
-/* An object that stands for the class itself. */
+/* Returns an object that stands for the class itself. */
 json_t *pickle_class_object(enum pickle_class class);
 json_t *pickle_new_object(const json_t *class);
 json_t *pickle_call(const json_t *class, const json_t *arguments);

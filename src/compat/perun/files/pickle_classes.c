@@ -101,7 +101,7 @@ static json_t *member_named(int class, const char *name)
     return json_string(value.text);
 }
 
-/* From a code such as "f4". Booleans are "b1". */
+/* Makes a type from a code such as "f4". Booleans are "b1". */
 static json_t *new_dtype(const char *code)
 {
     if (strnlen(code, 3) != 2)
@@ -158,7 +158,7 @@ int pickle_set_state(json_t *object, json_t *state)
         return text_equal(json_text_at(state, "1", ">"), ">") ? -1 : 0;
     if (class == CLASS_ARRAY)
         return fill_array(object, json_array_get(state, 2), json_array_get(state, 4)) ? 0 : -1;
-    /* Once only, so that a large state cannot be handed on for ever. */
+    /* An object takes a state only once, so that a large one cannot be handed on for ever. */
     if (!is_a_record(class) || !json_is_object(state) || json_object_get(state, INSTANCE_KEY))
         return -1;
     json_object_update(object, state);

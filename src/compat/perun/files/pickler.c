@@ -23,8 +23,8 @@ bool pickler_recall(struct pickler *pickler, struct memo_key *key, const char *f
     va_start(args, format);
     vsnprintf(key->text, sizeof(key->text), format, args);
     va_end(args);
-    const json_t *known = json_object_get(pickler->memo, key->text);
-    uint64_t index = (uint64_t)json_integer_value(known);
+    size_t index;
+    bool known = text_index_find(&pickler->memo, key->text, &index);
     if (known) {
         pickler_op(pickler, index > UINT8_MAX ? OP_LONG_GET : OP_GET);
         put_bits(pickler, index, index > UINT8_MAX ? 4 : 1);
@@ -34,7 +34,7 @@ bool pickler_recall(struct pickler *pickler, struct memo_key *key, const char *f
 
 void pickler_remember(struct pickler *pickler, const struct memo_key *key)
 {
-    json_object_set_new_nocheck(pickler->memo, key->text, json_integer((json_int_t)json_object_size(pickler->memo)));
+    text_index_add(&pickler->memo, key->text, pickler->memo_count++);
     pickler_op(pickler, OP_MEMOIZE);
 }
 
@@ -143,7 +143,7 @@ void pickler_array(struct pickler *pickler, const struct perun_type *type, const
     pickler_text(pickler, "b");
     pickler_op(pickler, OP_TUPLE3);
     pickler_op(pickler, OP_REDUCE);
-    /* Its state: a version, the shape, the type, whether it is in Fortran's order, and the bytes. */
+    /* Its state is a version, the shape, the type, whether it is in Fortran's order, and the bytes. */
     pickler_op(pickler, OP_MARK);
     pickler_integer(pickler, 1);
     pickler_integer(pickler, (double)numbers->count);
@@ -204,7 +204,7 @@ void pickler_plain(struct pickler *pickler, const json_t *value)
 
 struct pickler pickler_start(FILE *out)
 {
-    struct pickler pickler = {out, json_object()};
+    struct pickler pickler = {out};
     pickler_op(&pickler, OP_PROTOCOL);
     put_bits(&pickler, PROTOCOL, 1);
     return pickler;
@@ -213,5 +213,5 @@ struct pickler pickler_start(FILE *out)
 void pickler_finish(struct pickler *pickler)
 {
     pickler_op(pickler, OP_STOP);
-    json_decref(pickler->memo);
+    text_index_free(&pickler->memo);
 }

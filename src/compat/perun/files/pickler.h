@@ -1,13 +1,15 @@
 /* Writes Python's and NumPy's values as a pickle, in protocol 4. */
 #pragma once
 
+#include "base/text_index.h"
 #include "compat/perun/files/pickle.h"
 
 #include <stdio.h>
 
 struct pickler {
     FILE *out;
-    json_t *memo; /* The numbers of what was written before, by a description. */
+    struct text_index memo; /* It finds the number of a value that was written before, by a description. */
+    size_t memo_count;
 };
 
 struct memo_key {
@@ -18,15 +20,15 @@ struct pickler pickler_start(FILE *out);
 void pickler_finish(struct pickler *pickler);
 
 void pickler_op(struct pickler *pickler, enum pickle_opcode opcode);
-/* True if it could refer to an earlier copy. Otherwise write it, and then call pickler_remember(). */
+/* Returns true if it could refer to an earlier copy. Otherwise write the value, and then call pickler_remember(). */
 bool pickler_recall(struct pickler *pickler, struct memo_key *key, const char *format, ...) PRINTF_LIKE(3);
 void pickler_remember(struct pickler *pickler, const struct memo_key *key);
 void pickler_text(struct pickler *pickler, const char *text);
 void pickler_integer(struct pickler *pickler, double value);
-/* Of an enumeration. Its value is the text, or with NULL the number. */
+/* Writes a member of an enumeration. Its value is the text, or with NULL the number. */
 void pickler_member(struct pickler *pickler, enum pickle_class class, const char *text, double number);
 void pickler_dtype(struct pickler *pickler, const struct perun_type *type);
-/* As a scalar of NumPy's, like those that perun gets from its own HDF5 files. */
+/* Writes the value as a scalar of NumPy's, like those that perun gets from its own HDF5 files. */
 void pickler_field(struct pickler *pickler, const char *name, const struct perun_type *type, double value);
 void pickler_array(struct pickler *pickler, const struct perun_type *type, const struct perun_numbers *numbers);
 /* Keys and values follow, up to OP_SET_ITEMS. */

@@ -1,40 +1,74 @@
 #include "compat/perun/files/pipe_table.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 #include <string.h>
 
-/* A name can neither drive the terminal nor end its cell. */
-static char *cell_text(const json_t *row, const char *column)
+struct column {
+    const char *title;
+    int width;
+};
+
+struct columns {
+    struct column *items;
+    size_t count, capacity;
+};
+
+struct tags *pipe_table_add_row(struct pipe_table *table)
 {
-    const json_t *value = json_object_get(row, column);
-    struct buffer cell = {0};
-    for (const char *c = row ? json_text_at(value, "", "") : column; *c; c++)
-        buffer_append(&cell, *c == '|' ? "\\|" : c, *c == '|' ? 2 : 1);
-    char *text = xstrdup(buffer_text(&cell));
-    buffer_free(&cell);
-    text_make_printable(text);
-    return text;
+    return ARRAY_PUSH(*table);
 }
 
-static void widen(json_t *widths, const json_t *row, const char *column)
+void pipe_table_free(struct pipe_table *table)
 {
-    char *cell = cell_text(row, column);
-    if (text_columns(cell) > json_integer_value(json_object_get(widths, column)))
-        json_put_number(widths, column, text_columns(cell));
+    ARRAY_EACH (row, *table)
+        tags_free(row);
+    free(table->items);
+}
+
+static const char *cell_in(const struct tags *row, const char *title)
+{
+    return text_or(tags_get(row, title), "");
+}
+
+/* A name can neither drive the terminal nor end its cell. */
+static char *escaped(const char *text)
+{
+    struct buffer cell = {0};
+    for (const char *c = text; *c; c++)
+        buffer_append(&cell, *c == '|' ? "\\|" : c, *c == '|' ? 2 : 1);
+    char *safe = xstrdup(buffer_text(&cell));
+    buffer_free(&cell);
+    text_make_printable(safe);
+    return safe;
+}
+
+static void widen(struct column *column, const char *text)
+{
+    char *cell = escaped(text);
+    if (text_columns(cell) > column->width)
+        column->width = text_columns(cell);
     free(cell);
 }
 
-/* Without a row, it prints the header. */
-static void print_row(json_t *widths, const json_t *row, FILE *out)
+static struct column *find_or_add_column(struct columns *columns, const char *title)
 {
-    const char *column;
-    json_t *width;
-    json_object_foreach (widths, column, width) {
-        char *cell = cell_text(row, column);
-        fprintf(out, "| %*s%s ", (int)json_integer_value(width) - text_columns(cell), "", cell);
+    ARRAY_EACH (known, *columns)
+        if (text_equal(known->title, title))
+            return known;
+    struct column *column = ARRAY_PUSH(*columns);
+    column->title = title;
+    widen(column, title);
+    return column;
+}
+
+/* Without a row, it prints the header. */
+static void print_row(const struct columns *columns, const struct tags *row, FILE *out)
+{
+    ARRAY_EACH (column, *columns) {
+        char *cell = escaped(row ? cell_in(row, column->title) : column->title);
+        fprintf(out, "| %*s%s ", column->width - text_columns(cell), "", cell);
         free(cell);
     }
     fputs("|\n", out);
@@ -43,36 +77,28 @@ static void print_row(json_t *widths, const json_t *row, FILE *out)
 static int by_columns(const void *a, const void *b, void *order)
 {
     int difference = 0;
-    for (const char *const *column = (const char *const *)order; !difference && *column; column++)
-        difference = strverscmp(json_text_at(json_object_get(*(json_t *const *)a, *column), "", ""),
-                                json_text_at(json_object_get(*(json_t *const *)b, *column), "", ""));
+    for (const char *const *title = (const char *const *)order; !difference && *title; title++)
+        difference = strverscmp(cell_in(a, *title), cell_in(b, *title));
     return difference;
 }
 
-void pipe_table_print(const json_t *rows, const char *const *order, FILE *out)
+void pipe_table_print(struct pipe_table *table, const char *const *order, FILE *out)
 {
-    json_t *widths = json_object(), **sorted = (json_t **)xcalloc(json_array_size(rows) + 1, sizeof(json_t *)), *row,
-           *value;
-    const char *column;
-    size_t index;
-    json_array_foreach (rows, index, row) {
-        sorted[index] = row;
-        json_object_foreach (row, column, value) {
-            widen(widths, NULL, column);
-            widen(widths, row, column);
-        }
-    }
-    qsort_r((void *)sorted, json_array_size(rows), sizeof(json_t *), by_columns, (void *)order);
-    print_row(widths, NULL, out);
-    json_object_foreach (widths, column, value) {
+    struct columns columns = {0};
+    ARRAY_EACH (row, *table)
+        ARRAY_EACH (cell, *row)
+            widen(find_or_add_column(&columns, cell->key), cell->value);
+    if (table->count)
+        qsort_r(table->items, table->count, sizeof(*table->items), by_columns, (void *)order);
+    print_row(&columns, NULL, out);
+    ARRAY_EACH (column, columns) {
         fputc('|', out);
-        for (json_int_t i = 0; i <= json_integer_value(value); i++)
+        for (int i = 0; i <= column->width; i++)
             fputc('-', out);
         fputc(':', out);
     }
     fputs("|\n", out);
-    for (index = 0; index < json_array_size(rows); index++)
-        print_row(widths, sorted[index], out);
-    free((void *)sorted);
-    json_decref(widths);
+    ARRAY_EACH (row, *table)
+        print_row(&columns, row, out);
+    free(columns.items);
 }

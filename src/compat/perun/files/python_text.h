@@ -8,7 +8,7 @@ struct number_text {
     char text[40];
 };
 
-/* The shortest text that reads back the same in that type: "3", "3.0", "1e-06". Empty if it is unknown. */
+/* Gives the shortest text that reads back the same in that type, such as "3", "3.0" or "1e-06". It is empty for NAN. */
 struct number_text python_number(const struct perun_type *type, double value);
 struct number_text python_float(double value);
 /* Appends a value of the metadata as str() would give it. */

@@ -48,7 +48,7 @@ int read_limits_spend(struct read_limits *read_limits, size_t count, size_t size
     return 0;
 }
 
-static int admit(struct read_limits *read_limits, const char *name, size_t count, size_t most, size_t size)
+static int check_new_item(struct read_limits *read_limits, const char *name, size_t count, size_t most, size_t size)
 {
     size_t length = strnlen(name, PERUN_LONGEST_NAME + 1);
     if (length > PERUN_LONGEST_NAME)
@@ -67,13 +67,13 @@ struct perun_node *read_limits_add_child(struct read_limits *read_limits, struct
         return NULL;
     }
     size_t most = parent->level == PERUN_APP ? PERUN_MOST_RUNS : PERUN_MOST_CHILDREN;
-    return admit(read_limits, id, parent->children.count, most, sizeof(*parent)) < 0 ? NULL
+    return check_new_item(read_limits, id, parent->children.count, most, sizeof(*parent)) < 0 ? NULL
                                                                                      : perun_add_child(parent, id);
 }
 
 struct perun_region *read_limits_add_region(struct read_limits *read_limits, struct perun_node *round, const char *name)
 {
-    if (admit(read_limits, name, round->regions.count, PERUN_MOST_CHILDREN, sizeof(struct perun_region)) < 0)
+    if (check_new_item(read_limits, name, round->regions.count, PERUN_MOST_CHILDREN, sizeof(struct perun_region)) < 0)
         return NULL;
     struct buffer clean = {0};
     text_append_utf8(&clean, *name ? name : "_");
@@ -89,7 +89,7 @@ struct perun_calls *read_limits_add_rank(struct read_limits *read_limits, struct
         read_limits_lacks(read_limits, region->name, "rank");
         return NULL;
     }
-    if (admit(read_limits, rank, region->ranks.count, SIZE_MAX, sizeof(struct perun_calls)) < 0)
+    if (check_new_item(read_limits, rank, region->ranks.count, SIZE_MAX, sizeof(struct perun_calls)) < 0)
         return NULL;
     struct perun_calls *calls = ARRAY_PUSH(region->ranks);
     *calls = (struct perun_calls){.rank = (int)strtol(rank, NULL, 10)};
@@ -121,7 +121,7 @@ int read_limits_add_metadata(struct read_limits *read_limits, struct perun_node 
 int read_limits_add_metric(struct read_limits *read_limits, struct perun_metrics *metrics,
                            const struct perun_metric *metric)
 {
-    if (admit(read_limits, metric->type, metrics->count, PERUN_MOST_METRICS, sizeof(*metric)) < 0)
+    if (check_new_item(read_limits, metric->type, metrics->count, PERUN_MOST_METRICS, sizeof(*metric)) < 0)
         return -1;
     perun_put_metric(metrics, *metric);
     return 0;

@@ -3,15 +3,15 @@
 
 #include "compat/perun/files/tree.h"
 
-#define PERUN_LARGEST_DOCUMENT_BYTES ((size_t)256 << 20) /* JSON or pickle. */
+#define PERUN_LARGEST_DOCUMENT_BYTES ((size_t)256 << 20) /* A document is JSON or a pickle. */
 #define PERUN_LARGEST_HDF5_BYTES ((int64_t)4 << 30)
 #define PERUN_MOST_MEMORY_BYTES ((size_t)1 << 30)
 #define PERUN_MOST_RUNS 100000
-#define PERUN_MOST_CHILDREN 4096 /* Rounds of a run, hosts of a round, and so on; and regions. */
+#define PERUN_MOST_CHILDREN 4096 /* It holds for each level of the tree, and for a round's regions. */
 #define PERUN_MOST_METRICS 64
 #define PERUN_LONGEST_NAME 1024
 
-/* One pass over one file. The functions that return int give -1 with an error that has the file's name. */
+/* It serves one pass over one file. The functions that return int give -1 with an error that has the file's name. */
 struct read_limits {
     const char *name;
     size_t bytes_left;
@@ -21,7 +21,7 @@ struct read_limits {
 /* Its memory is in proportion to the file, so a small one cannot unfold into much by referring to its own parts. */
 struct read_limits read_limits_start(const char *name, size_t file_size, struct error *err);
 int read_limits_fail(struct read_limits *read_limits, const char *format, ...) PRINTF_LIKE(2);
-/* For a part that is absent or of the wrong kind. */
+/* Sets the error for a part that is absent or of the wrong kind. */
 int read_limits_lacks(struct read_limits *read_limits, const char *id, const char *part);
 int read_limits_spend(struct read_limits *read_limits, size_t count, size_t size);
 
@@ -44,5 +44,5 @@ int read_limits_set_scale(struct read_limits *read_limits, const char *id, struc
 int read_limits_name_metric(struct read_limits *read_limits, const char *id, struct perun_metric *metric,
                             const char *type, const char *rule);
 int read_limits_set_kind(struct read_limits *read_limits, struct perun_node *node, double level, const char *device);
-/* Call once a sensor's columns are read. */
+/* Call it once a sensor's columns are read. */
 int read_limits_check_samples(struct read_limits *read_limits, const struct perun_node *sensor);

@@ -4,9 +4,8 @@
 #include "compat/perun/files/totals.h"
 
 #include <math.h>
-#include <stdio.h>
 
-/* Calls times sensors. A round with more gets none of these figures, and not some of them. */
+/* This limits calls times sensors. A round with more gets none of these figures, and not some of them. */
 #define MAX_STEPS 1e8
 
 static const struct {
@@ -60,15 +59,12 @@ static void tally_host(struct tally *tallies, const struct perun_node *round, co
                        const char *type)
 {
     struct sources sources = sources_of(host, type);
-    json_t *ranks = perun_host_ranks(host);
+    struct perun_ranks ranks = perun_host_ranks(host);
     for (size_t i = 0; sources.count && i < round->regions.count; i++)
-        ARRAY_EACH (calls, round->regions.items[i].ranks) {
-            char rank[16];
-            snprintf(rank, sizeof(rank), "%d", calls->rank);
-            if (round->children.count == 1 || json_object_get(ranks, rank))
+        ARRAY_EACH (calls, round->regions.items[i].ranks)
+            if (round->children.count == 1 || perun_ranks_have(&ranks, calls->rank))
                 tally_calls(&tallies[i], &calls->times, &sources, text_equal(type, "cpu_util"));
-        }
-    json_decref(ranks);
+    free(ranks.items);
     ARRAY_EACH (source, sources)
         perun_levels_free(source);
     free(sources.items);

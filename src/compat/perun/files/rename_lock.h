@@ -1,8 +1,8 @@
 /* Takes turns at replacing a file, among processes and hosts, with nothing but atomic renames.
- * Locks would not do: NFS and Lustre are often mounted without them, or with locks that hold on one host only.
+ * File locks would not do: NFS and Lustre are often mounted without them, or with locks that hold on one host only.
  *
- * Whoever has the turn has its draft in the folder .NAME.lock, and ends the turn by renaming the draft to the file.
- * The turn of a dead or stalled writer is ended by taking its draft away. If it wakes, its rename fails and it starts
+ * The holder has its draft in the folder .NAME.lock, and releases the lock by renaming the draft to the file.
+ * The lock of a dead or stalled writer is broken by taking its draft away. If it wakes, its rename fails and it starts
  * again, so it can never replace a file that it has not read. */
 #pragma once
 
@@ -11,20 +11,20 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-struct turn {
-    char *path; /* Of the file. A link there is replaced, and not followed. */
-    int fd;     /* The draft. It starts empty. */
-    char *lock, *draft;
+struct rename_lock {
+    char *path; /* A link at this path is replaced, and not followed. */
+    int fd;     /* The draft is open here, and starts empty. */
+    char *folder, *draft;
     int stop;
-    bool has_heart;
-    pthread_t heart;
+    bool has_heartbeat;
+    pthread_t heartbeat;
 };
 
-/* Call turn_end after a failure too. */
-int turn_take(struct turn *turn, const char *path, struct error *err);
-int turn_copy_file_to_draft(struct turn *turn, struct error *err);
+/* Call rename_lock_release after a failure too. */
+int rename_lock_acquire(struct rename_lock *lock, const char *path, struct error *err);
+int rename_lock_copy_file_to_draft(struct rename_lock *lock, struct error *err);
 /* Syncs the draft, and makes it the file. */
-int turn_commit(struct turn *turn, struct error *err);
-/* Whether another writer took the turn away. A failure may come of that, and the work should be done again. */
-bool turn_was_lost(const struct turn *turn);
-void turn_end(struct turn *turn);
+int rename_lock_commit(struct rename_lock *lock, struct error *err);
+/* Says whether another writer broke the lock. A failure may come of that, and the work should be done again. */
+bool rename_lock_was_lost(const struct rename_lock *lock);
+void rename_lock_release(struct rename_lock *lock);

@@ -1,11 +1,9 @@
 #include "compat/perun/files/sensor.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "compat/perun/files/python_text.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #define LONGEST_RUN_SECONDS 1e9
@@ -71,7 +69,7 @@ struct perun_levels perun_sensor_levels(const struct perun_node *sensor)
     return (struct perun_levels){times, levels, integrals, counts && count < 2 ? 0 : count};
 }
 
-/* The sample that stands for a time. */
+/* Finds the sample that stands for a time. */
 static size_t sample_at(const struct perun_levels *levels, double time)
 {
     size_t low = 0, high = levels->count - 1;
@@ -107,17 +105,31 @@ void perun_levels_free(struct perun_levels *levels)
     free(levels->integrals);
 }
 
-/* They are a list, or from perun 0.9.1 its text. NumPy's text of a list has no commas. */
-json_t *perun_host_ranks(const struct perun_node *host)
+static int compare_ranks(const void *a, const void *b)
+{
+    return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
+}
+
+/* The metadata has them as a list, or from perun 0.9.1 as its text. NumPy's text of a list has no commas. */
+struct perun_ranks perun_host_ranks(const struct perun_node *host)
 {
     struct buffer list = {0};
-    json_t *ranks = json_object();
+    struct perun_ranks ranks = {0};
     python_append_text(&list, json_object_get(host->metadata, "mpi_ranks"));
-    for (const char *at = buffer_text(&list); *(at += strcspn(at, "0123456789")); at += strspn(at, "0123456789")) {
-        char rank[24];
-        snprintf(rank, sizeof(rank), "%ld", strtol(at, NULL, 10));
-        json_put(ranks, rank, NULL);
-    }
+    for (const char *at = buffer_text(&list); *(at += strcspn(at, DIGITS)); at += strspn(at, DIGITS))
+        *ARRAY_PUSH(ranks) = strtol(at, NULL, 10);
     buffer_free(&list);
+    if (ranks.count)
+        qsort(ranks.items, ranks.count, sizeof(*ranks.items), compare_ranks);
+    size_t distinct = 0;
+    ARRAY_EACH (rank, ranks)
+        if (!distinct || *rank != ranks.items[distinct - 1])
+            ranks.items[distinct++] = *rank;
+    ranks.count = distinct;
     return ranks;
+}
+
+bool perun_ranks_have(const struct perun_ranks *ranks, long rank)
+{
+    return ranks->count && bsearch(&rank, ranks->items, ranks->count, sizeof(rank), compare_ranks);
 }

@@ -1,7 +1,6 @@
 #include "compat/perun/files/sources.h"
 
 #include "analysis/gpu/figures.h"
-#include "base/json.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -29,22 +28,22 @@ static const struct kind {
     {METRIC_NETWORK_SENT, "NET_WRITE_BYTES", "psutil", "net", "B", 1},
 };
 
-static void name_gpu_source(struct perun_source *source, const struct kind *kind, const char *entity, const json_t *gpu)
+static void name_gpu_source(struct perun_source *source, const struct kind *kind, const char *entity, const struct gpu_record *gpu)
 {
-    const char *vendor = json_text_at(gpu, "vendor", GPU_FIRST_VENDOR);
+    const char *vendor = text_or(gpu->vendor, GPU_FIRST_VENDOR);
     bool is_amd = text_equal(vendor, "AMD"), is_nvidia = text_equal(vendor, "NVIDIA");
     source->backend = is_amd ? "amdsmi" : is_nvidia ? "nvml" : "drm";
     if (is_amd)
         snprintf(source->id, sizeof(source->id), "ROCM:%s_%s", entity, kind->name);
     else
-        snprintf(source->id, sizeof(source->id), "%s:%d_%s", is_nvidia ? "CUDA" : vendor, json_int_at(gpu, "index", 0),
+        snprintf(source->id, sizeof(source->id), "%s:%d_%s", is_nvidia ? "CUDA" : vendor, integer_or(gpu->index, 0),
                  kind->name);
     if (is_nvidia && kind->metric == METRIC_GPU_POWER)
         source->scale = 1e3;
 }
 
 bool perun_source_of(struct perun_source *source, enum metric_id metric, const char *entity, size_t position,
-                     const json_t *gpu)
+                     const struct gpu_record *gpu)
 {
     const struct kind *kind = kinds;
     while (kind->metric != metric)

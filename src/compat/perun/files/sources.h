@@ -2,9 +2,7 @@
 #pragma once
 
 #include "model/metric.h"
-
-#include <jansson.h>
-#include <stdbool.h>
+#include "model/records.h"
 
 struct perun_source {
     char id[128];
@@ -14,6 +12,7 @@ struct perun_source {
     bool is_rate;
 };
 
-/* False if perun has no place for it. `position` counts the metric's entities, and `gpu` describes a GPU's. */
+/* Returns false if perun has no place for the series. `position` counts the metric's entities. Only a GPU's metric
+ * needs `gpu`. */
 bool perun_source_of(struct perun_source *source, enum metric_id metric, const char *entity, size_t position,
-                     const json_t *gpu);
+                     const struct gpu_record *gpu);

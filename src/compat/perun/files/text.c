@@ -1,6 +1,5 @@
 /* perun's text report. Its labels and tables are perun's, because scripts look for them. */
 #include "base/text.h"
-#include "base/json.h"
 #include "base/units.h"
 #include "compat/perun/files/choices.h"
 #include "compat/perun/files/pipe_table.h"
@@ -11,7 +10,7 @@
 
 static const char *const statistic_labels[] = {"Avg ", "Min ", "Max "};
 
-static void put_cell(json_t *row, const char *label, const char *name, const struct perun_metric *metric,
+static void put_cell(struct tags *row, const char *label, const char *name, const struct perun_metric *metric,
                      enum perun_statistic which, bool with_deviation)
 {
     char column[64];
@@ -19,38 +18,39 @@ static void put_cell(json_t *row, const char *label, const char *name, const str
     const char *unit = metric->scale.unit;
     struct perun_prefix prefix = perun_prefix_for(value, unit);
     snprintf(column, sizeof(column), "%s%s", label, name);
+    char *cell;
     if (isnan(value))
-        json_put_text(row, column, "unknown");
+        cell = xstrdup("unknown");
     else if (with_deviation && !isnan(deviation))
-        json_put(row, column,
-                 json_textf("%.2f ± %.2f %s%s", value / prefix.factor, fabs(deviation / prefix.factor), prefix.symbol,
-                            unit));
+        cell = xformat("%.2f ± %.2f %s%s", value / prefix.factor, fabs(deviation / prefix.factor), prefix.symbol, unit);
     else
-        json_put(row, column, json_textf("%.3f %s%s", value / prefix.factor, prefix.symbol, unit));
+        cell = xformat("%.3f %s%s", value / prefix.factor, prefix.symbol, unit);
+    tags_set(row, column, cell);
+    free(cell);
 }
 
-static json_t *add_row(json_t *rows, const struct perun_node *round, const char *column, const char *name)
+static struct tags *add_row(struct pipe_table *table, const struct perun_node *round, const char *column,
+                            const char *name)
 {
-    json_t *row = json_pack("{soso}", "Round #", json_text(round->id), column, json_text(name));
-    json_array_append_new(rows, row);
+    struct tags *row = pipe_table_add_row(table);
+    tags_set(row, "Round #", round->id);
+    tags_set(row, column, name);
     return row;
 }
 
-static void add_figures(json_t *row, const struct perun_node *node, const struct perun_choices *choices)
+static void add_figures(struct tags *row, const struct perun_node *node, const struct perun_choices *choices)
 {
     bool is_group = node->level == PERUN_GROUP;
-    const char *type;
-    json_t *unused;
     if (choices->by_device)
-        json_put_text(row, "Device", is_group ? node->id : "All");
-    json_object_foreach (choices->metrics, type, unused) {
-        const struct perun_metric *metric = perun_metric(&node->metrics, type);
-        struct perun_name name = perun_metric_name(type);
+        tags_set(row, "Device", is_group ? node->id : "All");
+    ARRAY_EACH (type, choices->metrics) {
+        const struct perun_metric *metric = perun_metric(&node->metrics, *type);
+        struct perun_name name = perun_metric_name(*type);
         struct perun_metric samples;
         if (metric && (!is_group || choices->wants[PERUN_MEAN]))
             put_cell(row, choices->has_device_extremes ? statistic_labels[PERUN_MEAN] : "", name.text, metric,
                      PERUN_MEAN, false);
-        if (!is_group || !choices->has_device_extremes || !perun_group_statistic(node, type, &samples))
+        if (!is_group || !choices->has_device_extremes || !perun_group_statistic(node, *type, &samples))
             continue;
         for (enum perun_statistic which = PERUN_MINIMUM; which < PERUN_STATISTIC_COUNT; which++)
             if (choices->wants[which])
@@ -60,21 +60,21 @@ static void add_figures(json_t *row, const struct perun_node *node, const struct
 
 static void print_hosts(const struct perun_node *run, const struct perun_choices *choices, FILE *out)
 {
-    json_t *rows = json_array();
+    struct pipe_table table = {0};
     ARRAY_EACH (round, run->children) {
         ARRAY_EACH (host, round->children) {
             for (size_t i = 0; choices->by_device && i < host->children.count; i++)
-                add_figures(add_row(rows, round, "Host", host->id), &host->children.items[i], choices);
-            add_figures(add_row(rows, round, "Host", host->id), host, choices);
+                add_figures(add_row(&table, round, "Host", host->id), &host->children.items[i], choices);
+            add_figures(add_row(&table, round, "Host", host->id), host, choices);
         }
-        add_figures(add_row(rows, round, "Host", "All"), round, choices);
+        add_figures(add_row(&table, round, "Host", "All"), round, choices);
     }
-    pipe_table_print(rows, (const char *const[]){"Host", "Device", "Round #", NULL}, out);
+    pipe_table_print(&table, (const char *const[]){"Host", "Device", "Round #", NULL}, out);
     fputc('\n', out);
-    json_decref(rows);
+    pipe_table_free(&table);
 }
 
-static void add_region_figure(json_t *row, const struct perun_metric *metric, const struct perun_choices *choices)
+static void add_region_figure(struct tags *row, const struct perun_metric *metric, const struct perun_choices *choices)
 {
     static const char *const labels[][2] = {{"runtime", "Runtime"},
                                             {"power", "Power"},
@@ -92,21 +92,21 @@ static void add_region_figure(json_t *row, const struct perun_metric *metric, co
 
 static void print_regions(const struct perun_node *run, const struct perun_choices *choices, FILE *out)
 {
-    json_t *rows = json_array();
+    struct pipe_table table = {0};
     ARRAY_EACH (round, run->children)
         ARRAY_EACH (region, round->regions) {
-            json_t *row = add_row(rows, round, "Function", region->name);
-            json_put_text(row, "Avg Calls / Rank", python_number(region->calls.scale.type, region->calls.value).text);
+            struct tags *row = add_row(&table, round, "Function", region->name);
+            tags_set(row, "Avg Calls / Rank", python_number(region->calls.scale.type, region->calls.value).text);
             ARRAY_EACH (metric, region->metrics)
-                if (json_object_get(choices->region_metrics, metric->type))
+                if (name_list_has(&choices->region_metrics, metric->type))
                     add_region_figure(row, metric, choices);
         }
-    if (json_array_size(rows)) {
+    if (table.count) {
         fputs("Monitored Functions\n\n", out);
-        pipe_table_print(rows, (const char *const[]){"Function", "Round #", NULL}, out);
+        pipe_table_print(&table, (const char *const[]){"Function", "Round #", NULL}, out);
         fputc('\n', out);
     }
-    json_decref(rows);
+    pipe_table_free(&table);
 }
 
 static void print_text(const char *before, const char *text, const char *after, FILE *out)

@@ -1,7 +1,6 @@
 #include "compat/perun/files/to_model.h"
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "compat/perun/files/load.h"
@@ -22,8 +21,6 @@
 #define MAX_STEPS 1e9
 #define USUAL_OVERRUN_FACTOR 1.25
 #define USUAL_OVERRUN_SECONDS 0.1
-/* Where a node came from, in its record of the run. */
-#define ROUND_KEY "perun_round"
 
 struct importer {
     struct run *run;
@@ -46,43 +43,50 @@ static double parse_local_time(const char *text)
     return time >= clock_parse_local("1971-01-01T00:00:00", CLOCK_ISO_FORMAT) ? time : NAN;
 }
 
-static void put_factors(json_t *about, const struct perun_node *run)
+static struct recorded_setting *choose_setting(struct run_record *about, enum setting_id id)
+{
+    about->settings.exists = true;
+    name_list_add(&about->chosen_settings, setting_table[id].key);
+    return &about->settings.of[id];
+}
+
+static void put_factors(struct run_record *about, const struct perun_node *run)
 {
     struct perun_factors factors = perun_factors_of(run);
-    json_t *settings = json_child_object(about, "settings"), *value;
-    const char *unit = perun_metadata_text(run, "post-processing.price_unit", ""), *key;
-    json_put_number(settings, "power_overhead", factors.power_overhead);
-    json_put_number(settings, "pue", factors.pue);
+    const char *unit = perun_metadata_text(run, "post-processing.price_unit", "");
+    choose_setting(about, SETTING_POWER_OVERHEAD)->number = factors.power_overhead;
+    choose_setting(about, SETTING_PUE)->number = factors.pue;
     if (factors.emissions_factor >= 0)
-        json_put_number(settings, "emissions_factor", factors.emissions_factor);
+        choose_setting(about, SETTING_EMISSIONS_FACTOR)->number = factors.emissions_factor;
     if (factors.price_factor >= 0)
-        json_put_number(settings, "price_factor", factors.price_factor);
+        choose_setting(about, SETTING_PRICE_FACTOR)->number = factors.price_factor;
     if (*unit)
-        json_put_text(settings, "price_unit", unit);
-    json_object_foreach (settings, key, value)
-        json_array_append_new(json_child_array(about, "chosen_settings"), json_text(key));
+        text_set(&choose_setting(about, SETTING_PRICE_UNIT)->text, unit);
 }
 
 /* Gives the figures back the label that they had when jobmeter wrote them. */
-static void restore_note(struct node *node, const char *note)
+static void restore_note(struct records *records, const char *note)
 {
     const char *reason = strstr(note, ", since ");
     if (!reason)
         return;
-    bool is_estimate = text_starts_with(note, quality_name(QUALITY_ESTIMATED));
-    bool is_suspect = text_starts_with(note, quality_name(QUALITY_SUSPECT));
-    json_t *record = records_add(node->records, is_estimate ? RECORD_ESTIMATE : RECORD_TROUBLE, PERUN_SENSOR_NAME);
-    json_put_text(record, "sensor", PERUN_SENSOR_NAME);
-    json_put_text(record, "label", quality_name(is_suspect ? QUALITY_SUSPECT : QUALITY_PARTIAL));
-    json_put_text(record, "reason", reason + strlen(", since "));
+    reason += strlen(", since ");
+    if (text_starts_with(note, quality_name(QUALITY_ESTIMATED))) {
+        text_set(&RECORD_PUT(records, estimate, PERUN_SENSOR_NAME)->reason, reason);
+        return;
+    }
+    struct trouble_record *trouble = RECORD_PUT(records, trouble, PERUN_SENSOR_NAME);
+    text_set(&trouble->sensor, PERUN_SENSOR_NAME);
+    trouble->label = text_starts_with(note, quality_name(QUALITY_SUSPECT)) ? TROUBLE_IS_SUSPECT : TROUBLE_IS_PARTIAL;
+    text_set(&trouble->reason, reason);
 }
 
 /* A round in which the script raised has no ranks, but its regions have. */
-static json_t *ranks_of(const struct perun_node *round, const struct perun_node *host)
+static struct perun_ranks ranks_of(const struct perun_node *round, const struct perun_node *host)
 {
-    json_t *ranks = perun_host_ranks(host);
-    if (!json_object_size(ranks) && round->children.count == 1)
-        json_put(ranks, "0", NULL);
+    struct perun_ranks ranks = perun_host_ranks(host);
+    if (!ranks.count && round->children.count == 1)
+        *ARRAY_PUSH(ranks) = 0;
     return ranks;
 }
 
@@ -90,6 +94,20 @@ static json_t *ranks_of(const struct perun_node *round, const struct perun_node 
 static double status_of(const struct perun_node *round)
 {
     return text_equal(round->id, "failed") ? 1 : perun_metadata_number(round, "exit_code");
+}
+
+static void add_ranks(struct records *records, const struct perun_ranks *ranks, const struct perun_node *round)
+{
+    /* The status is the round's, and is known for a rank only if that is the only one. */
+    bool is_alone = ranks->count == 1 && round->children.count == 1;
+    ARRAY_EACH (rank, *ranks) {
+        char id[24];
+        snprintf(id, sizeof(id), "%ld", *rank);
+        (void)RECORD_PUT(records, start, id);
+        struct end_record *end = RECORD_PUT(records, end, id);
+        end->exit_code = is_alone ? integer_of(status_of(round)) : NO_INTEGER;
+        end->unfinished = perun_metadata_number(round, PERUN_INTERRUPTED_KEY) > 0;
+    }
 }
 
 static bool add_node(struct importer *importer, const struct perun_node *round, const struct perun_node *host,
@@ -102,31 +120,26 @@ static bool add_node(struct importer *importer, const struct perun_node *round, 
     node->round = number;
     node->started_unix = number <= 1 ? importer->started_unix : NAN;
     node->seconds = seconds >= 0 && seconds < 1e9 ? seconds : 0;
-    json_t *about = records_add(node->records, RECORD_RUN, ""), *ranks = ranks_of(round, host), *unused;
-    json_put_text(about, "name", importer->app->id);
-    json_put_text(about, "run_id", importer->chosen->id);
-    json_put_text(about, ROUND_KEY, round->id);
-    json_put_number(about, "round", number ? (double)number : NAN);
+    struct records *records = &node->typed_records;
+    struct run_record *about = RECORD_PUT(records, run, "");
+    text_set(&about->name, importer->app->id);
+    text_set(&about->run_id, importer->chosen->id);
+    text_set(&about->perun_round, round->id);
+    about->round = number ? number : NO_INTEGER;
     put_factors(about, importer->chosen);
-    restore_note(node, perun_metadata_text(host, PERUN_NOTE_KEY, ""));
-    bool fits =
-        (importer->ranks += (double)json_object_size(ranks)) <= MAX_RANKS && importer->run->nodes.count <= MAX_NODES;
-    const char *rank;
-    json_object_foreach (fits ? ranks : NULL, rank, unused) {
-        records_add(node->records, RECORD_START, rank);
-        /* The status is the round's, and is known for a rank only if that is the only one. */
-        bool is_alone = json_object_size(ranks) == 1 && round->children.count == 1;
-        json_t *end = records_add(node->records, RECORD_END, rank);
-        json_put_number(end, "exit_code", is_alone ? status_of(round) : NAN);
-        json_put(end, "unfinished", json_boolean(perun_metadata_number(round, PERUN_INTERRUPTED_KEY) > 0));
-    }
+    restore_note(records, perun_metadata_text(host, PERUN_NOTE_KEY, ""));
 
+    struct perun_ranks ranks = ranks_of(round, host);
     struct host_view view = perun_view_host(importer->chosen, round, host);
-    json_object_update(node->records, view.records);
-    fits = fits && perun_feed_node(node, &view, round, ranks, &importer->budget);
+    bool fits = (importer->ranks += (double)ranks.count) <= MAX_RANKS && importer->run->nodes.count <= MAX_NODES;
+    if (fits) {
+        add_ranks(records, &ranks, round);
+        records_merge(records, &view.records);
+        bridge_node(node);
+        fits = perun_feed_node(node, &view, round, &ranks, &importer->budget);
+    }
     host_view_free(&view);
-    json_decref(ranks);
-    bridge_node(node);
+    free(ranks.items);
     return fits;
 }
 
@@ -190,8 +203,7 @@ static const struct perun_node *load_chosen(struct perun_node *app, const char *
 static void replay_node(const struct node *node, const struct perun_node *chosen, run_sample_visitor *visit,
                         void *context)
 {
-    const json_t *about = records_get(node->records, RECORD_RUN, "");
-    const struct perun_node *round = perun_child(chosen, json_text_at(about, ROUND_KEY, ""));
+    const struct perun_node *round = perun_child(chosen, RECORD_ONLY(&node->typed_records, run)->perun_round);
     const struct perun_node *host = round ? perun_child(round, node->host) : NULL;
     if (!host)
         return;
@@ -207,7 +219,7 @@ static int perun_replay(const struct run *run, run_sample_visitor *visit, void *
     const struct node *first = &run->nodes.items[0];
     struct perun_node app;
     const struct perun_node *chosen =
-        load_chosen(&app, first->path, json_text_at(records_get(first->records, RECORD_RUN, ""), "run_id", NULL), err);
+        load_chosen(&app, first->path, RECORD_ONLY(&first->typed_records, run)->run_id, err);
     for (int round = first->round ? run_next_round(run, 0) : 0; chosen;) {
         struct run view = run_view_of_round(run, round);
         ARRAY_EACH (node, view.nodes)

@@ -44,7 +44,7 @@ static double by_rule(const char *rule, const struct value_spread *values)
     return text_equal(rule, "mean") ? values->mean : values->mean * (double)values->count;
 }
 
-/* More than perun has types, so that a foreign file cannot make this slow. */
+/* perun has fewer types than this. The limit keeps a foreign file from making the statistics slow. */
 #define MAX_TYPES 64
 
 void perun_join_children(struct perun_node *node)
@@ -90,7 +90,7 @@ struct perun_metric perun_statistic(const char *type, struct perun_scale scale, 
     struct perun_metric metric = {.scale = scale,
                                   .value = mean,
                                   .sum = mean * count,
-                                  .deviation = sqrt(values->squares / count), /* Of the population, as in perun. */
+                                  .deviation = sqrt(values->squares / count), /* It is the population's, as in perun. */
                                   .minimum = values->minimum,
                                   .maximum = values->maximum};
     text_copy(metric.type, sizeof(metric.type), type);

@@ -144,7 +144,7 @@ double perun_value(const struct perun_metrics *metrics, const char *type)
 void perun_put_metric(struct perun_metrics *metrics, struct perun_metric metric)
 {
     double *numbers[] = {&metric.value, &metric.sum, &metric.deviation, &metric.minimum, &metric.maximum};
-    /* As HDF5 will store them, so that all formats agree. */
+    /* They are rounded as HDF5 will store them, so that all formats agree. */
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         *numbers[i] = perun_type_round(metric.scale.type, *numbers[i]);
     struct perun_metric *known = perun_metric(metrics, metric.type);

@@ -7,11 +7,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Metadata of our own on a host: why its figures are not simply measured, for which perun has no field. */
+/* perun has no field for why a host's figures are not simply measured, so this key of its metadata says it. */
 #define PERUN_NOTE_KEY "jobmeter_note"
-/* In a round's metadata: 1 if it was interrupted, whatever its status. */
+/* A round's metadata has 1 here if it was interrupted, whatever its status. */
 #define PERUN_INTERRUPTED_KEY "jobmeter_interrupted"
-/* And on a run that jobmeter made. */
+/* A run's metadata has this key if jobmeter made it. */
 #define PERUN_WRITER_KEY "jobmeter_version"
 
 enum perun_level {
@@ -24,14 +24,14 @@ enum perun_level {
     PERUN_SENSOR,
 };
 
-/* One of NumPy's plain types. */
+/* This is one of NumPy's plain types. */
 struct perun_type {
     const char *name;
-    char kind; /* 'f', 'i' or 'u'. */
+    char kind; /* It is 'f', 'i' or 'u'. */
     size_t size;
 };
 
-/* How to read some numbers: the true value is the stored one times the magnitude. */
+/* A scale says how to read some numbers: the true value is the stored one times the magnitude. */
 struct perun_scale {
     char unit[8];
     double magnitude;
@@ -39,7 +39,7 @@ struct perun_scale {
     double minimum, maximum, fill;
 };
 
-/* A value, with the rule by which such values join. Without a rule it is a statistic, whose value is its mean. */
+/* The rule says how such values join. A metric without a rule is a statistic, whose value is its mean. */
 struct perun_metric {
     char type[24];
     char rule[8];
@@ -57,7 +57,7 @@ struct perun_numbers {
     size_t count, capacity;
 };
 
-/* It is absent while the scale has no type. */
+/* A column is absent while the scale has no type. */
 struct perun_column {
     struct perun_scale scale;
     struct perun_numbers numbers;
@@ -65,12 +65,12 @@ struct perun_column {
 
 struct perun_calls {
     int rank;
-    struct perun_numbers times; /* Begin, end, begin, end, ... */
+    struct perun_numbers times; /* Each call's begin is followed by its end. */
 };
 
 struct perun_region {
     char *name;
-    struct perun_metric calls; /* Over the ranks. */
+    struct perun_metric calls; /* It is a statistic over the ranks. */
     struct perun_metrics metrics;
     ARRAY(struct perun_calls) ranks;
 };
@@ -78,24 +78,24 @@ struct perun_region {
 struct perun_node {
     char *id;
     enum perun_level level;
-    char device[16];  /* Of a group or a sensor. */
-    json_t *metadata; /* Texts, numbers, and flat lists of them. */
+    char device[16];  /* Only a group and a sensor have one. */
+    json_t *metadata; /* It is free-form, with texts, numbers and flat lists of them. */
     struct perun_metrics metrics;
     ARRAY(struct perun_node) children;
-    ARRAY(struct perun_region) regions; /* Of a round. */
-    /* Of a sensor. Where the values are rates, the counter is what they were made from. */
+    ARRAY(struct perun_region) regions; /* Only a round has any. */
+    /* Only a sensor has these. Where the values are rates, the counter is what they were made from. */
     struct perun_column times, values, counter;
 };
 
-/* NULL if it is none that perun uses. */
+/* These two return NULL if the type is none that perun uses. */
 const struct perun_type *perun_type_named(const char *name);
 const struct perun_type *perun_type_of(char kind, size_t size);
-/* The nearest number that the type can hold. NAN stays. */
+/* Returns the nearest number that the type can hold. NAN stays NAN. */
 double perun_type_round(const struct perun_type *type, double value);
-/* Saturates. A double cannot hold 2^64 - 1, which is a common maximum. */
+/* These two saturate. A double cannot hold 2^64 - 1, which is a common maximum. */
 uint64_t perun_as_unsigned(double value);
 int64_t perun_as_signed(double value);
-/* From 0 up, as float32. */
+/* Gives a scale of float32 numbers from 0 up. */
 struct perun_scale perun_plain_scale(const char *unit);
 
 void perun_node_init(struct perun_node *node, enum perun_level level, const char *id);
@@ -104,16 +104,16 @@ void perun_node_free(struct perun_node *node);
 /* Moves the earlier children. */
 struct perun_node *perun_add_child(struct perun_node *parent, const char *id);
 struct perun_node *perun_child(const struct perun_node *parent, const char *id);
-/* With a NULL id, the run that began last. NULL if there is none. */
+/* A NULL id chooses the run that began last. Returns NULL if there is none. */
 struct perun_node *perun_find_run(const struct perun_node *app, const char *id);
-/* Metadata that may be a number or its text. NAN if it is neither. */
+/* Reads metadata that may be a number or its text. Returns NAN if it is neither. */
 double perun_metadata_number(const struct perun_node *node, const char *key);
 const char *perun_metadata_text(const struct perun_node *node, const char *key, const char *fallback);
 
 struct perun_metric *perun_metric(const struct perun_metrics *metrics, const char *type);
-/* In the metric's unit, without its magnitude. NAN if there is none. */
+/* Returns the true value, in the metric's unit, or NAN if there is none. */
 double perun_value(const struct perun_metrics *metrics, const char *type);
-/* Replaces one of the same type. */
+/* Replaces a metric of the same type. */
 void perun_put_metric(struct perun_metrics *metrics, struct perun_metric metric);
 void perun_put_value(struct perun_metrics *metrics, const char *type, struct perun_scale scale, const char *rule,
                      double value);
@@ -123,5 +123,5 @@ struct perun_name {
     char text[24];
 };
 
-/* "CPU_POWER" for cpu_power. */
+/* Gives "CPU_POWER" for cpu_power. */
 struct perun_name perun_metric_name(const char *type);
