@@ -63,7 +63,7 @@ bool old_factors_would_change(const json_t *summary, const struct settings *sett
         if (setting_table[id].group != SETTINGS_FACTORS || source < weakest ||
             (source != SETTING_FROM_FLAG && !old_factors_was_default(summary, id)))
             continue;
-        json_t *value = settings_json(settings, id);
+        json_t *value = old_settings_json(settings, id);
         differs |= !json_equal(value, json_object_get(json_at(summary, "run/factors"), setting_table[id].key));
         json_decref(value);
     }

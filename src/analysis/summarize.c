@@ -49,7 +49,7 @@ static struct figure put_run(struct section root, const struct run *run, const s
     copy_field(section.object, "directory", about, "directory");
     copy_field(section.object, "scheduler", about, "scheduler");
     copy_field(section.object, "settings", about, "settings");
-    secrets_mask_run(section.object);
+    old_secrets_mask_run(section.object);
     return whole;
 }
 
@@ -116,7 +116,8 @@ static json_t *summarize_round(const struct run *run, struct digest *digest, con
     json_object_clear(digest->entries);
     rank_figures_sort(summary);
     struct figure whole = put_run(root, run, digest, factors);
-    json_array_extend(json_object_get(summary, "warnings"), run->warnings);
+    ARRAY_EACH (warning, run->warnings)
+        json_array_append_new(json_object_get(summary, "warnings"), json_text(*warning));
     troubles_warn(digest->troubles, run->nodes.count, summary);
     put_totals(root, digest, factors, whole);
     programs_put(root, &digest->programs, run);

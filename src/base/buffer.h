@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/attributes.h"
 
 #include <stddef.h>
 

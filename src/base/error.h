@@ -1,7 +1,7 @@
 /* An error that names its cause, passed up to whoever can show it. */
 #pragma once
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#include "base/attributes.h"
 
 struct error {
     char message[1024];

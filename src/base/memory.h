@@ -2,7 +2,7 @@
  * The supervisor uses none of this once the job has started. */
 #pragma once
 
-#include "base/error.h"
+#include "base/attributes.h"
 
 #include <stddef.h>
 #include <stdlib.h>

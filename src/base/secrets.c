@@ -7,6 +7,13 @@
 
 #include <string.h>
 
+static struct buffer other_variables;
+
+void secrets_add_environment(const struct buffer *variables)
+{
+    buffer_append(&other_variables, buffer_text(variables), variables->size + 1);
+}
+
 static struct secret_word word_of(const char *text)
 {
     return (struct secret_word){text, xcalloc(strlen(text) + 1, 1)};
@@ -31,33 +38,41 @@ typedef void marker(const struct secret_word *words, size_t count);
 static void mark_with_environment(const struct secret_word *words, size_t count)
 {
     secrets_mark_command(words, count);
-    secrets_mark_variable_values(words, count);
+    secrets_mark_variable_values(words, count, &other_variables);
 }
 
-static json_t *mask_command(char *const *command, marker *mark, enum secret_mark least)
+static struct name_list mask_command(char *const *command, size_t count, marker *mark, enum secret_mark least)
 {
-    ARRAY(struct secret_word) words = {0};
-    for (; *command; command++)
-        *ARRAY_PUSH(words) = word_of(*command);
-    mark(words.items, words.count);
-    json_t *masked = json_array();
-    ARRAY_EACH (word, words) {
-        char *text = masked_text(word, least);
-        json_array_append_new(masked, json_text(text));
+    struct secret_word *words = xcalloc(count, sizeof(*words));
+    for (size_t i = 0; i < count; i++)
+        words[i] = word_of(command[i]);
+    mark(words, count);
+    struct name_list masked = {0};
+    for (size_t i = 0; i < count; i++) {
+        char *text = masked_text(&words[i], least);
+        *ARRAY_PUSH(masked) = text_as_utf8(text);
         free(text);
     }
-    free(words.items);
+    free(words);
     return masked;
 }
 
-json_t *secrets_mask_command(char *const *command)
+static size_t count_words(char *const *command)
 {
-    return mask_command(command, mark_with_environment, MARK_RANDOM);
+    size_t count = 0;
+    while (command[count])
+        count++;
+    return count;
 }
 
-json_t *secrets_mask_command_keeping_random(char *const *command)
+struct name_list secrets_mask_command(char *const *command)
 {
-    return mask_command(command, mark_with_environment, MARK_SECRET);
+    return mask_command(command, count_words(command), mark_with_environment, MARK_RANDOM);
+}
+
+struct name_list secrets_mask_command_keeping_random(char *const *command)
+{
+    return mask_command(command, count_words(command), mark_with_environment, MARK_SECRET);
 }
 
 char *secrets_mask_text(const char *text)
@@ -67,28 +82,24 @@ char *secrets_mask_text(const char *text)
     return masked_text(&word, MARK_RANDOM);
 }
 
-static void mask_tags(json_t *tags, marker *mark)
+static void mask_tags(struct tags *tags, marker *mark)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach (tags, key, value) {
-        if (!json_is_string(value))
-            continue;
-        char *tag = xformat("%s=%s", key, json_string_value(value));
-        size_t length = strlen(key);
+    ARRAY_EACH (item, *tags) {
+        char *tag = xformat("%s=%s", item->key, item->value);
+        size_t length = strlen(item->key);
         struct secret_word word = word_of(tag);
         mark(&word, 1);
         /* The value may be a command, whose program the key would hide. */
         mark(&(struct secret_word){tag + length + 1, word.marks + length + 1}, 1);
         memset(word.marks, MARK_NONE, length + 1);
         char *masked = masked_text(&word, MARK_SECRET);
-        json_put_text(tags, key, masked + length + 1);
+        text_set(&item->value, masked + length + 1);
         free(masked);
         free(tag);
     }
 }
 
-void secrets_mask_tags(json_t *tags)
+void secrets_mask_tags(struct tags *tags)
 {
     mask_tags(tags, mark_with_environment);
 }
@@ -100,16 +111,38 @@ bool secrets_may_hide(const char *masked, const char *text)
            text_ends_with(text, strrchr(masked, *MASK) + 1);
 }
 
-void secrets_mask_run(json_t *run)
+void secrets_mask_run(struct name_list *command, struct tags *tags, struct tags *tag_setting)
 {
-    const json_t *command = json_object_get(run, "command");
-    size_t count = json_array_size(command);
-    const char **words = xcalloc(count + 1, sizeof(*words));
-    for (size_t i = 0; i < count; i++)
-        words[i] = json_text_at(json_array_get(command, i), "", "");
-    if (count)
-        json_put(run, "command", mask_command((char *const *)words, secrets_mark_command, MARK_RANDOM));
-    free((void *)words);
-    mask_tags(json_object_get(run, "tags"), secrets_mark_command);
-    mask_tags(json_object_get(json_object_get(run, "settings"), "tag"), secrets_mark_command);
+    if (command->count) {
+        struct name_list masked = mask_command(command->items, command->count, secrets_mark_command, MARK_RANDOM);
+        name_list_free(command);
+        *command = masked;
+    }
+    mask_tags(tags, secrets_mark_command);
+    mask_tags(tag_setting, secrets_mark_command);
+}
+
+/* BRIDGE */
+void old_secrets_mask_run(json_t *run)
+{
+    json_t *words = json_object_get(run, "command"), *value;
+    json_t *objects[] = {json_object_get(run, "tags"), json_at(run, "settings/tag")};
+    struct name_list command = {0};
+    struct tags tags[2] = {0};
+    const char *key;
+    for (size_t i = 0; i < json_array_size(words); i++)
+        name_list_add(&command, json_text_at(json_array_get(words, i), "", ""));
+    for (size_t i = 0; i < 2; i++)
+        json_object_foreach (objects[i], key, value)
+            if (json_is_string(value))
+                tags_set(&tags[i], key, json_string_value(value));
+    secrets_mask_run(&command, &tags[0], &tags[1]);
+    for (size_t i = 0; i < command.count; i++)
+        json_array_set_new(words, i, json_text(command.items[i]));
+    for (size_t i = 0; i < 2; i++) {
+        ARRAY_EACH (tag, tags[i])
+            json_put_text(objects[i], tag->key, tag->value);
+        tags_free(&tags[i]);
+    }
+    name_list_free(&command);
 }

@@ -2,25 +2,25 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/lists.h"
+#include "base/secrets/mask.h"
 
 #include <jansson.h>
 #include <stdbool.h>
 
-#define MASK "***"
-/* A job's name is a folder's too, so the mask there is this. */
-#define MASK_IN_NAME "___"
-
-/* `command` ends with NULL. Returns an array of strings. */
-json_t *secrets_mask_command(char *const *command);
+/* `command` ends with NULL. The words of the result are valid UTF-8. */
+struct name_list secrets_mask_command(char *const *command);
 /* Does as secrets_mask_command, but words that only look random stay whole. */
-json_t *secrets_mask_command_keeping_random(char *const *command);
+struct name_list secrets_mask_command_keeping_random(char *const *command);
 /* Masks text that is no part of a command. The caller frees the result. */
 char *secrets_mask_text(const char *text);
-/* Masks the values of an object. A tag is typed to be seen, so a value that only looks random stays. */
-void secrets_mask_tags(json_t *tags);
-/* Masks the command and tags of a summary's "run", which may come from a file that holds more than these rules allow.
+/* Masks the values of tags. A tag is typed to be seen, so a value that only looks random stays. */
+void secrets_mask_tags(struct tags *tags);
+/* Masks the command and tags of a run, which may come from a file that holds more than these rules allow.
  * It ignores the environment, so that a report depends on its input alone. */
-void secrets_mask_run(json_t *run);
+void secrets_mask_run(struct name_list *command, struct tags *tags, struct tags *tag_setting);
+/* BRIDGE */
+void old_secrets_mask_run(json_t *run);
 /* Returns whether `masked` holds a mask, and could have been `text` before. */
 bool secrets_may_hide(const char *masked, const char *text);
 /* The values of this process's secret variables are always masked. This adds another's, from environment_read. */

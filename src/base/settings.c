@@ -1,7 +1,6 @@
 #include "base/settings.h"
 
 #include "base/file.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/tags.h"
 #include "base/text.h"
@@ -287,16 +286,4 @@ bool settings_is_default(const struct settings *settings, enum setting_id id)
 bool settings_is_users_choice(const struct settings *settings, enum setting_id id)
 {
     return !settings_is_default(settings, id) && !settings->values[id].is_untrusted;
-}
-
-json_t *settings_json(const struct settings *settings, enum setting_id id)
-{
-    enum setting_type type = setting_table[id].type;
-    if (type == SETTING_IS_TAGS)
-        return tags_json(settings_text(settings, id));
-    if (type == SETTING_IS_SWITCH)
-        return json_boolean(settings_switch(settings, id));
-    if (type == SETTING_IS_NUMBER || type == SETTING_IS_WHOLE_NUMBER || type == SETTING_IS_DURATION)
-        return json_figure(settings_number(settings, id));
-    return json_text(settings_text(settings, id));
 }

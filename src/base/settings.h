@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-#include <jansson.h>
 #include <stdbool.h>
 
 enum setting_id {
@@ -130,5 +129,3 @@ bool settings_is_default(const struct settings *settings, enum setting_id id);
 /* Returns whether a flag, a variable or the user's own file gave the value. Only such a path may lead through a link.
  */
 bool settings_is_users_choice(const struct settings *settings, enum setting_id id);
-/* Returns the value as JSON of its own type. */
-json_t *settings_json(const struct settings *settings, enum setting_id id);

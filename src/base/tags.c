@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "base/secrets.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -36,25 +36,30 @@ static void unescape(char *value)
     }
 }
 
-json_t *tags_as_typed(const char *text)
+void tags_parse(struct tags *tags, const char *text)
 {
-    json_t *tags = json_object();
     while (text && *text) {
         const char *end = end_of_tag(text);
         char *key = xformat("%.*s", (int)(end - text), text), *value = strchrnul(key, '=');
         if (*value)
             *value++ = '\0';
         unescape(value);
-        json_put_text(tags, key, value);
+        value = text_as_utf8(value);
+        tags_set(tags, key, value);
+        free(value);
         free(key);
         text = end + strspn(end, ", ");
     }
-    return tags;
 }
 
-json_t *tags_json(const char *text)
+/* BRIDGE */
+json_t *old_tags_as_typed(const char *text)
 {
-    json_t *tags = tags_as_typed(text);
-    secrets_mask_tags(tags);
-    return tags;
+    struct tags tags = {0};
+    json_t *json = json_object();
+    tags_parse(&tags, text);
+    ARRAY_EACH (tag, tags)
+        json_put_text(json, tag->key, tag->value);
+    tags_free(&tags);
+    return json;
 }

@@ -1,6 +1,8 @@
 /* Tags, written as KEY=VALUE and joined by commas. A comma that no KEY= follows belongs to the value. */
 #pragma once
 
+#include "base/lists.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 
@@ -8,7 +10,7 @@
 
 /* Returns whether the text starts with KEY=. */
 bool tags_are_valid(const char *text);
-/* Returns the tags as an object, which is empty for NULL. Of two tags with one key, the later counts. */
-json_t *tags_as_typed(const char *text);
-/* Does as tags_as_typed, and masks secrets. */
-json_t *tags_json(const char *text);
+/* Adds the tags of `text`, which may be NULL, with no secret masked. Of two tags with one key, the later counts. */
+void tags_parse(struct tags *tags, const char *text);
+/* BRIDGE */
+json_t *old_tags_as_typed(const char *text);

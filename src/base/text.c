@@ -25,6 +25,17 @@ void text_set(char **owner, const char *text)
     *owner = copy;
 }
 
+void text_setf(char **owner, const char *format, ...)
+{
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    free(*owner);
+    *owner = memory_require(length < 0 ? NULL : text);
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -124,6 +135,13 @@ void text_append_utf8(struct buffer *out, const char *text)
             text++;
         }
     }
+}
+
+char *text_as_utf8(const char *text)
+{
+    struct buffer clean = {0};
+    text_append_utf8(&clean, text);
+    return buffer_take(&clean);
 }
 
 size_t text_control_size(const char *text)

@@ -26,6 +26,7 @@ static inline const char *text_or(const char *text, const char *fallback)
 char *text_duplicate(const char *text);
 /* Replaces a text that `owner` owns by a copy of `text`, which may be NULL. */
 void text_set(char **owner, const char *text);
+void text_setf(char **owner, const char *format, ...) PRINTF_LIKE(2);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* `words` ends with NULL. */
@@ -44,6 +45,8 @@ char *text_trim(char *text);
 
 /* Appends `text` with U+FFFD in place of each byte that is not UTF-8. */
 void text_append_utf8(struct buffer *out, const char *text);
+/* Returns the same as a copy, which the caller frees. */
+char *text_as_utf8(const char *text);
 /* Returns the size of the character at `text` if it can drive a terminal or turn a line around, or else 0. */
 size_t text_control_size(const char *text);
 /* Replaces control characters and broken UTF-8 with '?', so that a name cannot drive a terminal. */

@@ -2,7 +2,6 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -114,15 +113,15 @@ static size_t naming_word(char *const *command)
  * known to be secret, since a short password could be found from it. Takes over `name`. */
 static char *with_checksum(char *name, char *const *command, size_t position, const char *masked)
 {
-    json_t *words = secrets_mask_command_keeping_random(command);
-    const char *whole = text_basename(json_string_value(json_array_get(words, position)));
+    struct name_list words = secrets_mask_command_keeping_random(command);
+    const char *whole = text_basename(words.items[position]);
     if (!text_equal(whole, masked)) {
         char *distinct = xformat("%.*s-%08lx", (int)(strstr(name, MASK) - name), name,
                                  crc32_z(0, (const Bytef *)whole, strlen(whole)));
         free(name);
         name = distinct;
     }
-    json_decref(words);
+    name_list_free(&words);
     return name;
 }
 
@@ -133,14 +132,14 @@ char *command_default_name(char *const *command)
     /* The words after it cannot show it to be a secret, and may be many. */
     char **start = xcalloc(position + 2, sizeof(*start));
     memcpy((void *)start, (const void *)command, (position + 1) * sizeof(*start));
-    json_t *masked = secrets_mask_command(start);
-    const char *chosen = text_basename(json_string_value(json_array_get(masked, position)));
+    struct name_list masked = secrets_mask_command(start);
+    const char *chosen = text_basename(masked.items[position]);
     size_t length = is_script(chosen) ? (size_t)(strrchr(chosen, '.') - chosen) : strlen(chosen);
     char *name = xformat("%.*s", TEXT_AT_MOST(length < LONGEST_NAME ? length : LONGEST_NAME, chosen));
     if (strstr(name, MASK))
         name = with_checksum(name, start, position, chosen);
     free((void *)start);
-    json_decref(masked);
+    name_list_free(&masked);
     text_make_printable(name);
     for (char *c = name; *c; c++)
         if ((!(*c & 0x80) && !isalnum((unsigned char)*c) && !strchr("._+-", *c)) || (c == name && strchr(".-", *c)))
@@ -163,16 +162,12 @@ char **command_copy(char *const *command)
 char **command_masked(char *const *command)
 {
     char **copy = command_copy(command);
-    json_t *masked = secrets_mask_command(command);
-    for (size_t i = 0; copy[i]; i++) {
-        const char *word = json_string_value(json_array_get(masked, i));
-        /* Other words may differ only by bytes that are not UTF-8. */
-        if (word && strstr(word, MASK)) {
-            free(copy[i]);
-            copy[i] = xstrdup(word);
-        }
-    }
-    json_decref(masked);
+    struct name_list masked = secrets_mask_command(command);
+    /* Other words may differ only by bytes that are not UTF-8. */
+    for (size_t i = 0; copy[i]; i++)
+        if (strstr(masked.items[i], MASK))
+            text_set(&copy[i], masked.items[i]);
+    name_list_free(&masked);
     return copy;
 }
 

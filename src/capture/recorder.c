@@ -4,7 +4,6 @@
 #include "base/cpus.h"
 #include "base/file_server.h"
 #include "base/helper.h"
-#include "base/json.h"
 #include "capture/finish_run.h"
 #include "capture/folder_watch.h"
 #include "capture/launcher_watch.h"
@@ -39,6 +38,7 @@ struct recorder {
     struct pollfd *descriptors;
     struct writer *writer;
     struct readings readings;
+    struct records records; /* The recorder's own records wait here, until the writer takes them. */
     struct sensing sensing;
     struct sensor_set *sensor_set;
     struct folder_watch folder_watch;
@@ -46,6 +46,11 @@ struct recorder {
     double next_sample, next_repeat, linger_deadline;
     bool reported_write_error;
 };
+
+static void write_records(struct recorder *recorder)
+{
+    writer_take_records(recorder->writer, &recorder->records);
+}
 
 static void take_readings(void *context, double monotonic, bool is_sample)
 {
@@ -57,10 +62,7 @@ static void take_records_only(void *context, double monotonic, bool is_sample)
 {
     (void)monotonic, (void)is_sample;
     struct recorder *recorder = context;
-    size_t index;
-    json_t *record;
-    json_array_foreach (recorder->readings.records, index, record)
-        writer_add_record(recorder->writer, json_incref(record));
+    writer_take_records(recorder->writer, &recorder->readings.records);
     readings_settle(&recorder->readings);
 }
 
@@ -153,26 +155,29 @@ static bool add_start_records(struct recorder *recorder)
         if (rank_table->peers[slot].has_start_record || rank_table->ranks[slot].started == 0 ||
             rank_table->ranks[slot].stage == JOB_PENDING)
             continue;
-        writer_add_record(recorder->writer, record_of_start(&rank_table->ranks[slot]));
+        run_records_add_start(&recorder->records, &rank_table->ranks[slot]);
         added = rank_table->peers[slot].has_start_record = true;
     }
+    write_records(recorder);
     return added;
 }
 
 /* An end comes after the rank's last readings, so that a recording which has it has them all. */
-static void write_ends(struct recorder *recorder, json_t *close_record)
+static void write_ends(struct recorder *recorder)
 {
     struct rank_table *rank_table = &recorder->rank_table;
     flush(recorder);
     for (size_t slot = 0; slot < rank_table->count; slot++) {
         const struct job *rank = &rank_table->ranks[slot];
         struct peer *peer = &rank_table->peers[slot];
-        if (job_is_over(rank) && peer->has_start_record && !peer->has_end_record)
-            writer_add_record(recorder->writer, rank->stage == JOB_ENDED ? record_of_end(rank) : record_of_loss(rank));
+        bool lacks_end = job_is_over(rank) && peer->has_start_record && !peer->has_end_record;
+        if (lacks_end && rank->stage == JOB_ENDED)
+            run_records_add_end(&recorder->records, rank);
+        else if (lacks_end)
+            run_records_add_loss(&recorder->records, rank);
         peer->has_end_record = job_is_over(rank);
     }
-    if (close_record)
-        writer_add_record(recorder->writer, close_record);
+    write_records(recorder);
     flush(recorder);
     /* A launcher may kill everything as soon as one rank has failed. */
     if (recorder->copier)
@@ -224,7 +229,7 @@ static void follow_ranks(struct recorder *recorder)
     if (is_over && rank_table->listener < 0)
         return;
     if (has_end)
-        write_ends(recorder, NULL);
+        write_ends(recorder);
     else if (has_start)
         flush(recorder);
     if (has_end || !rank_table->is_count_known)
@@ -245,8 +250,9 @@ static void allow_descriptors(size_t ranks)
 
 static void add_opening_records(struct recorder *recorder)
 {
-    writer_add_record(recorder->writer, record_of_run(recorder->plan, &recorder->rank_table.all));
-    writer_add_record(recorder->writer, record_of_host(recorder->sensing.procfs));
+    run_records_add_run(&recorder->records, recorder->plan, &recorder->rank_table.all);
+    metadata_read_host(RECORD_PUT(&recorder->records, host, ""), recorder->sensing.procfs);
+    write_records(recorder);
 }
 
 static void start_copier(struct recorder *recorder)
@@ -266,7 +272,8 @@ static void start_copier(struct recorder *recorder)
 static void open_recording(struct recorder *recorder)
 {
     add_opening_records(recorder);
-    writer_add_record(recorder->writer, record_of_recorder(&recorder->rank_table.all));
+    run_records_add_recorder(&recorder->records, &recorder->rank_table.all);
+    write_records(recorder);
 }
 
 /* The file is made before the job starts, which may begin by deleting the folder. The wait comes before the sensors'
@@ -286,10 +293,8 @@ static void add_watched_launcher(struct recorder *recorder, struct launcher_watc
     char *reason = launcher_watch_close(watch);
     if (!reason)
         return;
-    json_t *record = record_new(RECORD_ELSEWHERE, "script");
-    json_put_text(record, "reason", reason);
-    writer_add_record(recorder->writer, record);
-    free(reason);
+    RECORD_PUT(&recorder->records, elsewhere, "script")->reason = reason;
+    write_records(recorder);
 }
 
 /* Returns the CPU time of the isolated sensors. */
@@ -416,8 +421,9 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     if (task == RECORDER_FINISH && folder->is_spooled)
         start_copier(&recorder);
     /* A recorder that finishes for a single rank cannot close the recording of the node's others. */
-    bool closes = task == RECORDER_RECORD || plan->launch.local_size == 1;
-    write_ends(&recorder, closes ? record_of_close(&rank_table->all, cpu_seconds + clock_own_cpu()) : NULL);
+    if (task == RECORDER_RECORD || plan->launch.local_size == 1)
+        run_records_add_close(&recorder.records, &rank_table->all, cpu_seconds + clock_own_cpu());
+    write_ends(&recorder);
     /* What found no room in the pending place may find it in the run's own folder. */
     if (has_file && recorder.folder_watch.lacks_room && rank_table->all.started > 0 &&
         folder_watch_finish(&recorder.folder_watch, &rank_table->all, true, &(struct error){0}) == 0)

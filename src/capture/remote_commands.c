@@ -1,7 +1,6 @@
 #include "capture/remote_commands.h"
 
 #include "base/file.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/scan.h"
 #include "base/secrets.h"
@@ -75,11 +74,11 @@ static char *advice_for(const struct remote_launcher *launcher, char *const *com
 {
     if (launcher->operands < 0)
         return xstrdup("Put 'jobmeter run --' in front of the command that it starts, in its script or definition.");
-    json_t *masked = secrets_mask_command(command);
+    struct name_list masked = secrets_mask_command(command);
     struct buffer line = {0};
     buffer_add(&line, "With jobmeter installed there, run:");
-    for (size_t i = 0; i <= json_array_size(masked); i++) {
-        const char *word = json_string_value(json_array_get(masked, i));
+    for (size_t i = 0; i <= masked.count; i++) {
+        const char *word = i < masked.count ? masked.items[i] : NULL;
         if (i == position)
             buffer_add(&line, word ? " jobmeter run --" : " jobmeter run -- COMMAND");
         /* ssh hands its words to a shell there, which takes one layer of quotes off. */
@@ -96,7 +95,7 @@ static char *advice_for(const struct remote_launcher *launcher, char *const *com
             text_append_quoted(&line, word);
         }
     }
-    json_decref(masked);
+    name_list_free(&masked);
     return buffer_take(&line);
 }
 

@@ -3,10 +3,11 @@
 
 #include "capture/plan.h"
 #include "model/job.h"
+#include "model/records.h"
 
-json_t *record_of_run(const struct plan *plan, const struct job *job);
-json_t *record_of_recorder(const struct job *job);
-json_t *record_of_start(const struct job *job);
-json_t *record_of_end(const struct job *job);
-json_t *record_of_loss(const struct job *job);
-json_t *record_of_close(const struct job *job, double recorder_cpu_seconds);
+void run_records_add_run(struct records *records, const struct plan *plan, const struct job *job);
+void run_records_add_recorder(struct records *records, const struct job *job);
+void run_records_add_start(struct records *records, const struct job *job);
+void run_records_add_end(struct records *records, const struct job *job);
+void run_records_add_loss(struct records *records, const struct job *job);
+void run_records_add_close(struct records *records, const struct job *job, double recorder_cpu_seconds);

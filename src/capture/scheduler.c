@@ -1,6 +1,5 @@
-/* The job as a scheduler's variables describe it. A field is left out where they say nothing. */
+/* The job as a scheduler's variables describe it. A field is unknown where they say nothing. */
 #include "base/environment.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/scan.h"
 #include "base/text.h"
@@ -39,21 +38,14 @@ static double number_in(const char *variable)
     return text && parse_number(text, &number) && number >= 0 ? number : NAN;
 }
 
-static void put_known(json_t *scheduler, const char *key, double value)
+static char *text_in(const char *variable, size_t longest)
 {
-    if (!isnan(value))
-        json_put_number(scheduler, key, value);
-}
-
-static void put_variable(json_t *scheduler, const char *key, const char *variable, size_t longest)
-{
-    const char *text = getenv(variable);
-    if (text && *text && strlen(text) <= longest)
-        json_put_text(scheduler, key, text);
+    const char *text = environment_text(variable);
+    return text && strlen(text) <= longest ? xstrdup(text) : NULL;
 }
 
 /* Reads a list such as "8(x2),4". Unlike most of the variables, it describes the whole job in a step too. */
-static void put_cpus(json_t *scheduler, const char *list)
+static void read_cpus(struct scheduler *scheduler, const char *list)
 {
     double nodes = 0, total = 0, most = 0;
     for (uint64_t cpus; list && scan_u64(&list, &cpus); list += *list == ',') {
@@ -66,56 +58,56 @@ static void put_cpus(json_t *scheduler, const char *list)
     }
     if (!list || *list || !total)
         return;
-    json_put_number(scheduler, "nodes", nodes);
-    json_put_number(scheduler, "cpus", total);
-    json_put_number(scheduler, "most_cpus_on_node", most);
+    scheduler->nodes = nodes;
+    scheduler->cpus = total;
+    scheduler->most_cpus_on_node = most;
 }
 
-static void put_options(json_t *scheduler)
+static void read_options(struct scheduler *scheduler)
 {
-    json_t *given = json_child_array(scheduler, "options");
+    ARRAY_RESERVE(scheduler->options, COUNT_OF(options));
     struct tres_gpus gpus = tres_gpus_per_task();
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         const char *value = environment_text(options[i].variable);
         if (value)
-            json_array_append_new(given, json_text(options[i].option));
+            name_list_add(&scheduler->options, options[i].option);
         if (value && !*gpus.type && text_starts_with(options[i].option, "--gpus"))
             gpus = tres_gpus_of_option(value);
     }
     if (*gpus.type)
-        json_put_text(scheduler, "gpu_type", gpus.type);
-    put_variable(scheduler, "tres_per_task", "SLURM_TRES_PER_TASK", 255);
+        text_set(&scheduler->gpu_type, gpus.type);
+    scheduler->tres_per_task = text_in("SLURM_TRES_PER_TASK", 255);
 }
 
-static void put_slurm(json_t *scheduler)
+static void read_slurm(struct scheduler *scheduler)
 {
-    put_variable(scheduler, "array_job_id", "SLURM_ARRAY_JOB_ID", 100);
-    put_variable(scheduler, "array_task_id", "SLURM_ARRAY_TASK_ID", 100);
-    put_variable(scheduler, "partition", "SLURM_JOB_PARTITION", 100);
-    put_variable(scheduler, "hosts", "SLURM_JOB_NODELIST", LONGEST_HOST_LIST);
-    put_variable(scheduler, "node_name", "SLURMD_NODENAME", 255);
-    put_known(scheduler, "restarts", number_in("SLURM_RESTART_COUNT"));
-    put_known(scheduler, "components", number_in("SLURM_HET_SIZE"));
-    put_known(scheduler, "nodes", number_in("SLURM_JOB_NUM_NODES"));
-    put_cpus(scheduler, getenv("SLURM_JOB_CPUS_PER_NODE"));
+    scheduler->array_job_id = text_in("SLURM_ARRAY_JOB_ID", 100);
+    scheduler->array_task_id = text_in("SLURM_ARRAY_TASK_ID", 100);
+    scheduler->partition = text_in("SLURM_JOB_PARTITION", 100);
+    scheduler->hosts = text_in("SLURM_JOB_NODELIST", LONGEST_HOST_LIST);
+    scheduler->node_name = text_in("SLURMD_NODENAME", 255);
+    scheduler->restarts = integer_of(number_in("SLURM_RESTART_COUNT"));
+    scheduler->components = integer_of(number_in("SLURM_HET_SIZE"));
+    scheduler->nodes = number_in("SLURM_JOB_NUM_NODES");
+    read_cpus(scheduler, getenv("SLURM_JOB_CPUS_PER_NODE"));
     /* In a step, such as the one in which mpirun starts its daemons, the number of tasks is the step's. */
     if (number_in("SLURM_STEP_ID") < FIRST_SPECIAL_STEP && !slurm_task_is_batch_script())
-        json_put_number(scheduler, "step", number_in("SLURM_STEP_ID"));
+        scheduler->step = number_in("SLURM_STEP_ID");
     else
-        put_known(scheduler, "tasks", number_in("SLURM_NTASKS"));
-    put_known(scheduler, "cpus_per_task", number_in("SLURM_CPUS_PER_TASK"));
-    put_known(scheduler, "cpus_per_gpu", number_in("SLURM_CPUS_PER_GPU"));
-    put_known(scheduler, "memory_per_node_bytes", number_in("SLURM_MEM_PER_NODE") * MIB);
-    put_known(scheduler, "memory_per_cpu_bytes", number_in("SLURM_MEM_PER_CPU") * MIB);
-    put_known(scheduler, "memory_per_gpu_bytes", number_in("SLURM_MEM_PER_GPU") * MIB);
-    put_known(scheduler, "gpus_on_node", number_in("SLURM_GPUS_ON_NODE"));
-    put_options(scheduler);
+        scheduler->tasks = number_in("SLURM_NTASKS");
+    scheduler->cpus_per_task = number_in("SLURM_CPUS_PER_TASK");
+    scheduler->cpus_per_gpu = number_in("SLURM_CPUS_PER_GPU");
+    scheduler->memory_per_node_bytes = number_in("SLURM_MEM_PER_NODE") * MIB;
+    scheduler->memory_per_cpu_bytes = number_in("SLURM_MEM_PER_CPU") * MIB;
+    scheduler->memory_per_gpu_bytes = number_in("SLURM_MEM_PER_GPU") * MIB;
+    scheduler->gpus_on_node = number_in("SLURM_GPUS_ON_NODE");
+    read_options(scheduler);
     double start = number_in("SLURM_JOB_START_TIME"), limit = number_in("SLURM_JOB_END_TIME") - start;
-    put_known(scheduler, "started_unix", start);
-    put_known(scheduler, "time_limit_seconds", limit > 0 && limit < NO_LIMIT_SECONDS ? limit : NAN);
+    scheduler->started_unix = start;
+    scheduler->time_limit_seconds = limit > 0 && limit < NO_LIMIT_SECONDS ? limit : NAN;
 }
 
-json_t *metadata_scheduler(void)
+void metadata_read_scheduler(struct scheduler *scheduler)
 {
     /* `sign` is a second variable, for an id whose name other software uses too. */
     static const struct {
@@ -124,17 +116,17 @@ json_t *metadata_scheduler(void)
         {"slurm", "SLURM_JOB_ID", NULL}, {"pbs", "PBS_JOBID", NULL},    {"lsf", "LSB_JOBID", NULL},
         {"flux", "FLUX_JOB_ID", NULL},   {"sge", "JOB_ID", "SGE_ROOT"}, {"oar", "OAR_JOB_ID", NULL},
     };
-    for (size_t i = 0; i < COUNT_OF(schedulers); i++) {
+    scheduler_init(scheduler);
+    for (size_t i = 0; i < COUNT_OF(schedulers) && !scheduler->exists; i++) {
         const char *id = getenv(schedulers[i].job_id);
         if (!id || !*id || (schedulers[i].sign && !getenv(schedulers[i].sign)))
             continue;
-        json_t *scheduler =
-            json_pack("{ssso}", "name", schedulers[i].name, "job_id", json_textf("%.*s", TEXT_AT_MOST(100, id)));
+        scheduler->exists = true;
+        text_set(&scheduler->name, schedulers[i].name);
+        text_setf(&scheduler->job_id, "%.*s", TEXT_AT_MOST(100, id));
         if (text_equal(schedulers[i].name, "slurm"))
-            put_slurm(scheduler);
-        return scheduler;
+            read_slurm(scheduler);
     }
-    return json_null();
 }
 
 void metadata_adopt_slurm_job(const struct buffer *variables)

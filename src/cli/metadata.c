@@ -9,7 +9,7 @@ static int metadata(struct invocation *invocation)
 {
     const struct sensor *sensors[] = {sensor_find("nvidia"), sensor_find("amd_gpu"), sensor_find("intel_gpu"),
                                       sensor_find("allocation"), NULL};
-    json_t *series, *records = survey_sensors(sensors, &invocation->settings, &series);
+    json_t *series, *records = old_survey_sensors(sensors, &invocation->settings, &series);
     json_t *all = json_object(), *host = record_of_host(settings_text(&invocation->settings, SETTING_PROCFS)), *record;
     json_put_text(all, "host", metadata_host_name().text);
     json_put_text(all, "version", JOBMETER_VERSION);

@@ -84,7 +84,7 @@ static int read_wanted_tags(const struct invocation *invocation, json_t *wanted,
             continue;
         if (!tags_are_valid(given->value))
             return error_set(err, "--tag takes KEY=VALUE, not '%s'", given->value);
-        json_t *tags = tags_as_typed(given->value);
+        json_t *tags = old_tags_as_typed(given->value);
         json_object_update(wanted, tags);
         json_decref(tags);
     }

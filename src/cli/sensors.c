@@ -69,7 +69,7 @@ static json_t *devices_of(const json_t *records, json_t *series)
 
 static json_t *describe(const struct sensor *sensor, const struct settings *settings)
 {
-    json_t *series, *records = survey_sensors((const struct sensor *const[]){sensor, NULL}, settings, &series);
+    json_t *series, *records = old_survey_sensors((const struct sensor *const[]){sensor, NULL}, settings, &series);
     const json_t *failure = records_get(records, RECORD_SENSOR, sensor->name);
     const json_t *trouble = records_first(records, RECORD_TROUBLE);
     const json_t *estimate = records_first(records, RECORD_ESTIMATE);

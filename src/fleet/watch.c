@@ -92,8 +92,6 @@ static void take(void *context, double monotonic, bool is_sample)
 {
     struct sensor_group *sensor_group = context;
     struct latest_values *latest_values = &sensor_group->watch->latest_values;
-    size_t index;
-    json_t *record;
     bool is_answer = sensor_group->driver && !is_sample;
     watch_lock(sensor_group->watch);
     if (sensor_group->is_reopening)
@@ -103,8 +101,7 @@ static void take(void *context, double monotonic, bool is_sample)
         sensor_group->heard = clock_monotonic();
         sensor_group->has_answered = true;
     }
-    json_array_foreach (sensor_group->readings.records, index, record)
-        records_put(latest_values->records, record);
+    bridge_records_to_json(latest_values->records, &sensor_group->readings.records); /* BRIDGE */
     /* A slow driver's refusal is its answer. */
     if (sensor_group->driver && records_get(latest_values->records, RECORD_SENSOR, sensor_group->driver))
         json_object_del(records_of(latest_values->records, RECORD_TROUBLE), trouble_id(sensor_group).text);

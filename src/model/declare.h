@@ -13,7 +13,7 @@
  * FLAG(name)            bool
  * ANSWER(name)          enum answer           ANSWER_UNKNOWN
  * ENUM(name, choices)   enum choices          the choice without a name
- * TEXTS(name)           struct name_list
+ * TEXTS(name)           struct name_list      `items` is NULL; ARRAY_RESERVE makes it known to be empty
  * INTEGERS(name)        struct integers
  * TAGS(name)            struct tags
  * OBJECT(name, type)    struct type

@@ -1,6 +1,7 @@
 #include "model/job.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -98,4 +99,11 @@ struct job job_of_ranks(const struct job *ranks, size_t count)
         }
     }
     return all;
+}
+
+struct rank_name job_rank_name(const struct job *job)
+{
+    struct rank_name name;
+    snprintf(name.text, sizeof(name.text), "%d", job->rank);
+    return name;
 }

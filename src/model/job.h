@@ -82,3 +82,10 @@ int job_exit_code(const struct job *job);
 bool job_is_over(const struct job *job);
 /* One job that stands for all of a node's ranks: their span, any failure, and the first one's processes. */
 struct job job_of_ranks(const struct job *ranks, size_t count);
+
+/* A rank's number, as text, is the id of its records and the entity of its series. */
+struct rank_name {
+    char text[16];
+};
+
+struct rank_name job_rank_name(const struct job *job);

@@ -47,8 +47,7 @@ void *list_add(struct list *list, const struct object_type *type)
 /* The other kinds are unknown when they are zero. */
 static void mark_unknown(const struct object_type *type, void *object)
 {
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         void *at = (char *)object + field->offset;
         if (field->kind == FIELD_FIGURE)
             *(struct figure *)at = figure_unset();
@@ -93,8 +92,8 @@ static void release(const struct field *field, void *at)
 
 static void release_fields(const struct object_type *type, void *object)
 {
-    FIELD_EACH(field, type)
-    release(field, (char *)object + field->offset);
+    FIELD_EACH (field, type)
+        release(field, (char *)object + field->offset);
 }
 
 void object_free(const struct object_type *type, void *object)
@@ -117,6 +116,8 @@ static void unshare_value(const struct field *field, void *at)
         *(char **)at = text_duplicate(*(char **)at);
     } else if (field->kind == FIELD_TEXTS) {
         struct name_list own = {0};
+        if (((struct name_list *)at)->items)
+            ARRAY_RESERVE(own, ((struct name_list *)at)->count);
         name_list_extend(&own, at);
         *(struct name_list *)at = own;
     } else if (field->kind == FIELD_INTEGERS) {
@@ -142,8 +143,8 @@ static void unshare_value(const struct field *field, void *at)
 
 static void unshare_fields(const struct object_type *type, void *object)
 {
-    FIELD_EACH(field, type)
-    unshare_value(field, (char *)object + field->offset);
+    FIELD_EACH (field, type)
+        unshare_value(field, (char *)object + field->offset);
 }
 
 void *object_copy(const struct object_type *type, void *to, const void *from)
@@ -159,8 +160,7 @@ bool object_exists(const struct object_type *type, const void *object)
 
 void object_round(const struct object_type *type, void *object)
 {
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         void *at = (char *)object + field->offset;
         if (field->kind == FIELD_FIGURE)
             ((struct figure *)at)->value = round_for_storage(((struct figure *)at)->value);
@@ -176,8 +176,7 @@ void object_round(const struct object_type *type, void *object)
 
 struct value value_at(const struct object_type *type, const void *object, size_t offset)
 {
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         if (field->kind == FIELD_OBJECT && offset >= field->offset && offset < field->offset + field->type()->size)
             return value_at(field->type(), object ? (const char *)object + field->offset : NULL,
                             offset - field->offset);
@@ -194,9 +193,9 @@ const struct field *field_at(const struct object_type *type, size_t offset)
 
 const struct field *field_find(const struct object_type *type, const char *name)
 {
-    FIELD_EACH(field, type)
-    if (text_equal(field->name, name))
-        return field;
+    FIELD_EACH (field, type)
+        if (text_equal(field->name, name))
+            return field;
     return NULL;
 }
 

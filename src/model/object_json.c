@@ -73,7 +73,7 @@ static bool is_empty(struct value value)
     case FIELD_FLAG:
         return !*(const bool *)at;
     case FIELD_TEXTS:
-        return !((const struct name_list *)at)->count;
+        return !((const struct name_list *)at)->items;
     case FIELD_INTEGERS:
         return !((const struct integers *)at)->count;
     case FIELD_TAGS:
@@ -89,8 +89,7 @@ static bool is_empty(struct value value)
 static json_t *write_object(struct cursor *cursor, const struct object_type *type, const void *object, bool is_keyed)
 {
     json_t *json = json_object();
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         struct value value = {field, (void *)object};
         if ((is_keyed && field == type->fields) || ((field->is_omitted || type->is_sparse) && is_empty(value)))
             continue;
@@ -114,8 +113,8 @@ static json_t *write_list(struct cursor *cursor, const struct field *field, cons
             put_under_any_key(json, *key, write_object(cursor, type, item, true));
         } else if (field->has_array_items) {
             json_t *values = json_array();
-            FIELD_EACH(part, type)
-            json_array_append_new(values, write_value(cursor, (struct value){part, item}));
+            FIELD_EACH (part, type)
+                json_array_append_new(values, write_value(cursor, (struct value){part, item}));
             json_array_append_new(json, values);
         } else {
             json_array_append_new(json, write_object(cursor, type, item, false));
@@ -203,8 +202,7 @@ static void read_object(struct cursor *cursor, const struct object_type *type, v
         return;
     if (type->is_optional)
         *(bool *)object = true;
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         size_t outside = enter(cursor, field->name);
         read_value(cursor, (struct value){field, object}, json_object_get(json, field->name));
         if (field[1].kind == FIELD_CAVEAT)
@@ -229,8 +227,8 @@ static void read_list(struct cursor *cursor, const struct field *field, struct l
         void *object = list_add(list, type);
         size_t outside = enter_item(cursor, index);
         if (field->has_array_items) {
-            FIELD_EACH(part, type)
-            read_value(cursor, (struct value){part, object}, json_array_get(item, (size_t)(part - type->fields)));
+            FIELD_EACH (part, type)
+                read_value(cursor, (struct value){part, object}, json_array_get(item, (size_t)(part - type->fields)));
         } else {
             read_object(cursor, type, object, item);
         }
@@ -277,6 +275,8 @@ static void read_value(struct cursor *cursor, struct value value, const json_t *
         *(int *)at = choice_find(field->choices(), json_string_value(json));
         break;
     case FIELD_TEXTS:
+        if (json_is_array(json))
+            ARRAY_RESERVE(*(struct name_list *)at, json_array_size(json));
         json_array_foreach (json, index, item)
             name_list_add(at, json_text_at(item, "", ""));
         break;

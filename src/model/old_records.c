@@ -1,6 +1,7 @@
 #include "model/old_records.h"
 
 #include "base/json.h"
+#include "model/object_json.h"
 #include "model/records_json.h"
 #include "model/run.h"
 
@@ -62,8 +63,7 @@ void bridge_records_from_json(struct records *to, const json_t *set)
 
 void bridge_records_to_json(json_t *set, const struct records *from)
 {
-    FIELD_EACH(kind, record_lists_type())
-    {
+    FIELD_EACH (kind, record_lists_type()) {
         const struct list *list = records_list(from, kind);
         for (size_t i = 0; i < list->count; i++) {
             json_t *record = record_to_json(kind, list_item(list, kind->type(), i));
@@ -79,4 +79,13 @@ void bridge_node(struct node *node)
         bridge_records_from_json(&node->typed_records, node->records);
     else
         bridge_records_to_json(node->records, &node->typed_records);
+}
+
+json_t *old_settings_json(const struct settings *settings, int id)
+{
+    struct recorded_settings recorded;
+    recorded_settings_fill(object_init(recorded_settings_type(), &recorded), settings);
+    json_t *json = value_to_json((struct value){&recorded_settings_type()->fields[id], &recorded});
+    object_free(recorded_settings_type(), &recorded);
+    return json;
 }

@@ -44,6 +44,9 @@ json_t *record_fields(const json_t *record);
 
 struct records;
 struct node;
+struct settings;
+/* BRIDGE */
+json_t *old_settings_json(const struct settings *settings, int id);
 /* BRIDGE. Adds every JSON record to the typed ones. */
 void bridge_records_from_json(struct records *to, const json_t *set);
 /* BRIDGE. Adds every typed record to the JSON set. */

@@ -11,7 +11,7 @@
 
 static struct rank rank_named(const struct node *node, const char *id)
 {
-    const json_t *lost = records_get(node->records, RECORD_LOST, id);
+    const struct lost_record *lost = RECORD_GET(&node->typed_records, lost, id);
     long number = strtol(id, NULL, 10);
     struct rank rank = {
         .number = number >= 0 && number < LARGEST_RANK ? (int)number : 0,
@@ -24,12 +24,12 @@ static struct rank rank_named(const struct node *node, const char *id)
         .typed_remainder = RECORD_GET(&node->typed_records, remainder, id),
         .typed_allocation = RECORD_GET(&node->typed_records, allocation, id),
     };
-    rank.state = rank.end ? RUN_COMPLETE : lost || node->state != RUN_RUNNING ? RUN_INTERRUPTED : RUN_RUNNING;
-    double started = fmin(json_number_at(records_get(node->records, RECORD_START, id), "monotonic"),
-                          json_number_at(rank.end, "started"));
-    rank.from = fmax(started - node->origin, 0);
-    rank.to =
-        fmax(fmin(json_number_at(rank.end ? rank.end : lost, "monotonic") - node->origin, node->seconds), rank.from);
+    const struct end_record *end = rank.typed_end;
+    rank.state = end->exists                                  ? RUN_COMPLETE
+                 : lost->exists || node->state != RUN_RUNNING ? RUN_INTERRUPTED
+                                                              : RUN_RUNNING;
+    rank.from = fmax(fmin(RECORD_GET(&node->typed_records, start, id)->monotonic, end->started) - node->origin, 0);
+    rank.to = fmax(fmin((end->exists ? end->monotonic : lost->monotonic) - node->origin, node->seconds), rank.from);
     return rank;
 }
 
@@ -41,13 +41,11 @@ static int by_number(const void *a, const void *b)
 struct ranks ranks_of_node(const struct node *node)
 {
     struct ranks ranks = {0};
-    const char *id;
-    json_t *record;
-    json_object_foreach (records_of(node->records, RECORD_START), id, record)
-        *ARRAY_PUSH(ranks) = rank_named(node, id);
-    json_object_foreach (records_of(node->records, RECORD_END), id, record)
-        if (!records_get(node->records, RECORD_START, id))
-            *ARRAY_PUSH(ranks) = rank_named(node, id);
+    ARRAY_EACH (start, node->typed_records.of.start)
+        *ARRAY_PUSH(ranks) = rank_named(node, start->id);
+    ARRAY_EACH (end, node->typed_records.of.end)
+        if (!RECORD_GET(&node->typed_records, start, end->id)->exists)
+            *ARRAY_PUSH(ranks) = rank_named(node, end->id);
     if (!ranks.count)
         *ARRAY_PUSH(ranks) = (struct rank){.allocation = records_first(node->records, RECORD_ALLOCATION),
                                            .typed_end = RECORD_GET(&node->typed_records, end, NULL),
@@ -69,7 +67,7 @@ const json_t *old_launch_of(const struct node *node)
 
 int ranks_expected_on(const struct node *node)
 {
-    int count = json_int_at(old_launch_of(node), "local_size", 0);
+    int count = launch_of(node)->local_size;
     return count > 0 ? count : 0;
 }
 
@@ -107,13 +105,14 @@ bool old_ranks_have_failure(const json_t *records)
 
 int ranks_exit_code(const struct node *node)
 {
+    const struct records *records = &node->typed_records;
     int status = 0;
-    const char *id;
-    json_t *end, *ends = records_of(node->records, RECORD_END);
-    json_object_foreach (ends, id, end)
-        if (status <= 0 || json_int_at(end, "exit_code", 0) == KILLED_STATUS)
-            status = json_int_at(end, "exit_code", -1);
-    return status == 0 && (!ends || node->state != RUN_COMPLETE || old_ranks_have_failure(node->records)) ? -1 : status;
+    ARRAY_EACH (end, records->of.end)
+        if (status <= 0 || end->exit_code == KILLED_STATUS)
+            status = integer_or(end->exit_code, -1);
+    return status == 0 && (!records->of.end.count || node->state != RUN_COMPLETE || ranks_have_failure(records))
+               ? -1
+               : status;
 }
 
 const struct launch_facts *launch_of(const struct node *node)

@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "model/metric.h"
+#include "model/records.h"
 
-#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -36,10 +36,10 @@ static inline double seconds_to_end_after_kill(double resident_bytes)
 
 struct readings {
     ARRAY(struct reading) series;
-    json_t *records; /* Facts that are no time series, not yet taken. NULL if none. */
+    struct records records; /* Sensors put their records here, until they are taken. */
     struct job_ends job_ends;
 
-    json_t *numbers[METRIC_COUNT]; /* Of the series, by entity. */
+    struct text_index numbers[METRIC_COUNT]; /* These give a series' number by its entity. */
     bool has_overflowed;
 };
 
@@ -49,8 +49,6 @@ int readings_series(struct readings *readings, enum metric_id metric, const char
 void readings_set(struct readings *readings, int series, double value);
 /* For a source's counter with any origin: adds its rise, times `scale`. A fall (a reset, a hotplug) adds nothing. */
 void readings_count(struct readings *readings, int series, uint64_t raw, double scale);
-/* Queues a new record for the caller to fill. A later one of the same kind and id replaces it. */
-json_t *readings_record(struct readings *readings, const char *kind, const char *id);
 /* Marks every value as taken, and drops the records. */
 void readings_settle(struct readings *readings);
 void readings_free(struct readings *readings);

@@ -1,5 +1,9 @@
 #include "model/recorded_settings.h"
 
+#include "base/secrets.h"
+#include "base/tags.h"
+#include "base/text.h"
+
 #include <pthread.h>
 
 static struct field fields[SETTING_COUNT + 1];
@@ -37,4 +41,26 @@ const struct object_type *recorded_settings_type(void)
                                             SETTING_COUNT, .is_optional = true};
     pthread_once(&once, describe_settings);
     return &type;
+}
+
+void recorded_settings_fill(struct recorded_settings *recorded, const struct settings *settings)
+{
+    recorded->exists = true;
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        struct recorded_setting *setting = &recorded->of[id];
+        switch (member_for(setting_table[id].type).kind) {
+        case FIELD_NUMBER:
+            setting->number = settings_number(settings, id);
+            break;
+        case FIELD_ANSWER:
+            setting->is_on = answer_of(settings_switch(settings, id));
+            break;
+        case FIELD_TAGS:
+            tags_parse(&setting->tags, settings_text(settings, id));
+            secrets_mask_tags(&setting->tags);
+            break;
+        default:
+            text_set(&setting->text, settings_text(settings, id));
+        }
+    }
 }

@@ -18,3 +18,5 @@ struct recorded_settings {
 };
 
 const struct object_type *recorded_settings_type(void);
+/* Fills a struct that object_init has started. The secrets in its tags are masked. */
+void recorded_settings_fill(struct recorded_settings *recorded, const struct settings *settings);

@@ -1,6 +1,7 @@
 #include "model/records.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #define FIELDS "model/records.def"
 #include "model/describe.h"
@@ -14,8 +15,8 @@ static size_t number_of_kind(const struct field *kind)
 
 static void make_missing_records(void)
 {
-    FIELD_EACH(kind, record_lists_type())
-    missing_records[number_of_kind(kind)] = object_init(kind->type(), xmalloc(kind->type()->size));
+    FIELD_EACH (kind, record_lists_type())
+        missing_records[number_of_kind(kind)] = object_init(kind->type(), xmalloc(kind->type()->size));
 }
 
 static char **id_in(const struct field *kind, const void *record)
@@ -65,23 +66,51 @@ void *records_place(struct records *records, const struct field *kind, const cha
     return record;
 }
 
+void records_remove(struct records *records, const struct field *kind, const char *id)
+{
+    const struct object_type *type = kind->type();
+    struct list *list = (struct list *)records_list(records, kind);
+    struct text_index *places = &records->places[number_of_kind(kind)];
+    size_t place;
+    if (!text_index_find(places, id, &place))
+        return;
+    object_free(type, list_item(list, type, place));
+    memmove(list_item(list, type, place), list_item(list, type, place + 1), (--list->count - place) * type->size);
+    text_index_free(places);
+    for (size_t i = 0; i < list->count; i++)
+        text_index_add(places, record_id(kind, list_item(list, type, i)), i);
+}
+
+void records_remove_all(struct records *records, const struct field *kind)
+{
+    struct list *list = (struct list *)records_list(records, kind);
+    if (!list->items)
+        return;
+    for (size_t i = 0; i < list->count; i++)
+        object_free(kind->type(), list_item(list, kind->type(), i));
+    free(list->items);
+    *list = (struct list){0};
+    text_index_free(&records->places[number_of_kind(kind)]);
+}
+
+void records_copy_in(struct records *records, const struct field *kind, const void *record)
+{
+    void *copy = records_place(records, kind, record_id(kind, record), false);
+    object_free(kind->type(), copy);
+    *(bool *)object_copy(kind->type(), copy, record) = true;
+}
+
 void records_merge(struct records *records, const struct records *more)
 {
-    FIELD_EACH(kind, record_lists_type())
-    {
+    FIELD_EACH (kind, record_lists_type()) {
         const struct list *list = records_list(more, kind);
-        for (size_t i = 0; i < list->count; i++) {
-            const void *from = list_item(list, kind->type(), i);
-            void *to = records_place(records, kind, record_id(kind, from), false);
-            object_free(kind->type(), to);
-            object_copy(kind->type(), to, from);
-        }
+        for (size_t i = 0; i < list->count; i++)
+            records_copy_in(records, kind, list_item(list, kind->type(), i));
     }
 }
 
 void records_free(struct records *records)
 {
-    record_lists_free(&records->of);
-    for (size_t i = 0; i < RECORD_KINDS; i++)
-        text_index_free(&records->places[i]);
+    FIELD_EACH (kind, record_lists_type())
+        records_remove_all(records, kind);
 }

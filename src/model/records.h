@@ -32,14 +32,21 @@ struct records {
 #define RECORD_PUT(records, kind, id) ((RECORD_STRUCT(kind) *)records_place(records, RECORD_KIND(kind), id, true))
 /* The same, but it keeps the record that is there. */
 #define RECORD_EDIT(records, kind, id) ((RECORD_STRUCT(kind) *)records_place(records, RECORD_KIND(kind), id, false))
+/* Removes the record if it is there. It moves the later ones of its kind. */
+#define RECORD_REMOVE(records, kind, id) records_remove(records, RECORD_KIND(kind), id)
 
 const void *records_find(const struct records *records, const struct field *kind, const char *id);
 const void *records_find_first(const struct records *records, const struct field *kind);
 void *records_place(struct records *records, const struct field *kind, const char *id, bool replaces);
+void records_remove(struct records *records, const struct field *kind, const char *id);
+void records_remove_all(struct records *records, const struct field *kind);
 const struct list *records_list(const struct records *records, const struct field *kind);
 const char *record_id(const struct field *kind, const void *record);
+/* Puts a copy of the record under its id. */
+void records_copy_in(struct records *records, const struct field *kind, const void *record);
 /* Copies every record of `more`. */
 void records_merge(struct records *records, const struct records *more);
+/* Leaves the set empty, and fit for use. */
 void records_free(struct records *records);
 
 /* These are the ids of the slurm records. */
@@ -47,8 +54,8 @@ void records_free(struct records *records);
 #define SLURM_AFTER_SIGNAL "signal"
 #define SLURM_LIMITS "limits"
 
-/* Sources of trouble that are no sensors. */
+/* These sources of trouble are no sensors. */
 #define TROUBLE_RECORDER "recorder"
 #define TROUBLE_STORE "store"
-/* An entity of the sensor "marks". */
+/* This is an entity of the sensor "marks". */
 #define TROUBLE_LATE_MARKS "late"

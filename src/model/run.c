@@ -9,7 +9,7 @@
 
 void run_init(struct run *run)
 {
-    *run = (struct run){.warnings = json_array()};
+    *run = (struct run){0};
 }
 
 void node_drop_series(struct node *node)
@@ -17,7 +17,9 @@ void node_drop_series(struct node *node)
     ARRAY_EACH (series, node->series)
         series_free(*series);
     free((void *)node->series.items);
-    json_decref(node->series_places);
+    for (size_t i = 0; node->series_places && i < METRIC_COUNT; i++)
+        text_index_free(&node->series_places[i]);
+    free(node->series_places);
     node->series_places = NULL;
     regions_free(&node->regions);
     pause_counter_free(node->pauses);
@@ -52,7 +54,7 @@ void run_free(struct run *run)
     free(run->nodes.items);
     free(run->other_rounds.items);
     free(run->folder);
-    json_decref(run->warnings);
+    name_list_free(&run->warnings);
     json_decref(run->summary);
     *run = (struct run){0};
 }
@@ -72,7 +74,7 @@ void run_warn(struct run *run, const char *format, ...)
     va_start(args, format);
     text_vformat(text, sizeof(text), format, args);
     va_end(args);
-    json_array_append_new(run->warnings, json_text(text));
+    *ARRAY_PUSH(run->warnings) = text_as_utf8(text);
     if (run->summary)
         json_array_append_new(json_child_array(run->summary, "warnings"), json_text(text));
 }
@@ -115,10 +117,8 @@ struct series *node_add_series(struct node *node, enum metric_id metric, const c
         node->first_series[metric] = (unsigned)node->series.count;
     node->last_series[metric] = (unsigned)node->series.count;
     if (!node->series_places)
-        node->series_places = json_object();
-    json_t *places = json_child_object(node->series_places, metric_table[metric].name);
-    if (!json_object_get(places, entity))
-        json_object_set_new_nocheck(places, entity, json_integer((json_int_t)node->series.count));
+        node->series_places = xcalloc(METRIC_COUNT, sizeof(*node->series_places));
+    text_index_add(&node->series_places[metric], entity, node->series.count - 1);
     regions_watch(&node->regions, series);
     if (metric == METRIC_GPU_UTILIZATION || metric == METRIC_GPU_ENCODER || metric == METRIC_GPU_DECODER)
         series->pauses = node->pauses = node->pauses ? node->pauses : pause_counter_new();
@@ -148,10 +148,11 @@ const struct series *node_series(const struct node *node, enum metric_id metric,
 {
     size_t cursor = 0;
     if (entity) {
-        const json_t *place = json_object_get(json_object_get(node->series_places, metric_table[metric].name), entity);
-        const struct series *first = place ? node->series.items[json_integer_value(place) - 1] : NULL;
-        if (!first || first->count)
-            return first;
+        size_t place;
+        if (!node->series_places || !text_index_find(&node->series_places[metric], entity, &place))
+            return NULL;
+        if (node->series.items[place]->count)
+            return node->series.items[place];
     }
     for (const struct series *series; (series = node_next_series(node, metric, &cursor));)
         if (!entity || text_equal(series->entity, entity))

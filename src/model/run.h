@@ -34,8 +34,8 @@ struct node {
     ARRAY(struct series *) series;
     unsigned first_series[METRIC_COUNT]; /* The place of each metric's first, from 1; or 0. */
     unsigned last_series[METRIC_COUNT];
-    json_t *series_places;           /* By metric and entity. */
-    ARRAY(struct series *) outlines; /* All that is left of the series in a run of many nodes. */
+    struct text_index *series_places; /* Each metric has one, by entity. It is NULL without series. */
+    ARRAY(struct series *) outlines;  /* All that is left of the series in a run of many nodes. */
     struct regions regions;
     struct pause_counter *pauses; /* NULL if no GPU's use was read. */
     struct stated_totals *totals; /* Only where its file has totals in place of samples. */
@@ -67,7 +67,7 @@ struct run {
     char *folder;             /* NULL if it has none. */
     ARRAY(struct node) nodes; /* Of one round, which the charts and findings show. */
     ARRAY(struct node) other_rounds;
-    json_t *warnings;
+    struct name_list warnings;
     json_t *summary; /* Only of a condensed run, which cannot make it again. */
     ARRAY(struct overview) overviews;
     run_replayer *replay; /* It is set where one foreign file holds the samples of all nodes. */

@@ -1,6 +1,5 @@
 #include "model/usage.h"
 
-#include "base/json.h"
 #include "base/scan.h"
 
 #include <pthread.h>
@@ -44,12 +43,6 @@ bool usage_parse_io(const char *text, struct usage *usage)
     usage->of[USAGE_READ] = (double)read;
     usage->of[USAGE_WRITTEN] = (double)written;
     return true;
-}
-
-void usage_put_json(json_t *object, const struct usage *usage)
-{
-    for (int field = 0; field < USAGE_COUNT; field++)
-        json_put_number(object, usage_key((enum usage_field)field), usage->of[field]);
 }
 
 static struct field usage_fields[USAGE_COUNT + 1];

@@ -4,7 +4,6 @@
 #include "model/metric.h"
 #include "model/object.h"
 
-#include <jansson.h>
 #include <stdbool.h>
 
 enum usage_field {
@@ -31,5 +30,4 @@ const char *usage_key(enum usage_field field);
 void usage_add(struct usage *sum, const struct usage *more);
 /* Fills the four I/O fields from the text of /proc/PID/io. */
 bool usage_parse_io(const char *text, struct usage *usage);
-void usage_put_json(json_t *object, const struct usage *usage);
 const struct object_type *usage_type(void);

@@ -17,7 +17,7 @@ static int accept_summary(json_t *summary, const char *name, const json_error_t 
     int schema = json_int_at(summary, "schema", 0);
     if (!schema || !json_is_object(json_object_get(summary, "run")))
         return error_set(err, "%s is JSON, but no jobmeter summary", name);
-    secrets_mask_run(json_object_get(summary, "run"));
+    old_secrets_mask_run(json_object_get(summary, "run"));
     old_interruption_note(summary);
     return schema > SUMMARY_SCHEMA ? error_set(err, "%s was written by a newer jobmeter", name) : 0;
 }

@@ -2,7 +2,6 @@
  * holds "Grace" and the GPU, and "Grace" holds "CPU", "SysIO" and the memory. Each reading may ask the firmware. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "sensors/sensor.h"
@@ -131,12 +130,11 @@ static void *acpi_open(struct sensing *sensing, struct error *err)
     if (unreadable.code)
         sensor_report_trouble(sensing, "acpi", "", QUALITY_PARTIAL, "%s", unreadable.message);
     sensor_report_estimate(sensing, "acpi", "summed from the readings of a power meter");
-    json_t *record = readings_record(sensing->readings, RECORD_METER, "acpi");
-    json_put_number(record, "averaging_seconds", acpi.averaging_seconds);
+    struct meter_record *record = RECORD_PUT(&sensing->readings->records, meter, "acpi");
+    record->averaging_seconds = acpi.averaging_seconds;
     /* The meters also cover the GPUs that a scheduler hides from the job's driver calls. */
-    json_put_number(record, "gpus",
-                    fmax((double)count_entries(sensing->procfs, "driver/nvidia/gpus", ""),
-                         (double)count_entries(sensing->sysfs, "class/drm", "renderD")));
+    record->gpus = fmax((double)count_entries(sensing->procfs, "driver/nvidia/gpus", ""),
+                        (double)count_entries(sensing->sysfs, "class/drm", "renderD"));
     return xmemdup(&acpi, sizeof(acpi));
 }
 

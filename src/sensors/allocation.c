@@ -3,7 +3,6 @@
  * limits.
  */
 #include "base/cpus.h"
-#include "base/json.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "model/records.h"
@@ -129,31 +128,31 @@ static pid_t whose_allocation(const struct sensing *sensing)
 }
 
 /* Ranks can share a cgroup, whose limit and counters then count once. */
-static void put_cgroup(json_t *record, const char *key, const struct source *source)
+static char *cgroup_of(const struct source *source)
 {
     const char *slash = source->path ? strrchr(source->path, '/') : NULL;
-    json_put(record, key, slash ? json_textf("%.*s", (int)(slash - source->path), source->path) : NULL);
+    return slash ? xformat("%.*s", (int)(slash - source->path), source->path) : NULL;
 }
 
 static void record_limits(const struct allocation *allocation, struct sensing *sensing, double quota, double limit,
                           double machine_bytes)
 {
-    json_t *record = readings_record(sensing->readings, RECORD_ALLOCATION, sensor_rank(sensing).text);
+    struct allocation_record *record = RECORD_PUT(&sensing->readings->records, allocation, sensor_rank(sensing).text);
     struct cpus cpus;
     struct buffer list = {0};
     int count = cpus_of(whose_allocation(sensing), &cpus);
     cpus_append_list(&list, &cpus);
-    json_put_text(record, "affinity", buffer_text(&list));
-    json_put_number(record, "affinity_cores", count ? (double)count : NAN);
-    json_put_number(record, "cpu_quota_cores", quota);
-    json_put_number(record, "cgroup_memory_limit_bytes", limit);
+    text_set(&record->affinity, buffer_text(&list));
+    record->affinity_cores = count ? (double)count : NAN;
+    record->cpu_quota_cores = quota;
+    record->cgroup_memory_limit_bytes = limit;
     if (allocation->limit_throttles)
-        json_put(record, "memory_limit_throttles", json_true());
-    json_put_number(record, "machine_memory_bytes", machine_bytes);
+        record->memory_limit_throttles = ANSWER_YES;
+    record->machine_memory_bytes = machine_bytes;
     if (sensing->ranks) {
-        put_cgroup(record, "cpu_cgroup", &allocation->cpu_stat);
-        put_cgroup(record, "memory_cgroup", &allocation->memory_stat);
-        put_cgroup(record, "oom_cgroup", &allocation->memory_events);
+        record->cpu_cgroup = cgroup_of(&allocation->cpu_stat);
+        record->memory_cgroup = cgroup_of(&allocation->memory_stat);
+        record->oom_cgroup = cgroup_of(&allocation->memory_events);
     }
     buffer_free(&list);
 }

@@ -1,6 +1,5 @@
 #include "sensors/gpu_readings.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 
@@ -81,15 +80,15 @@ static void list_user(struct gpu_users *users, struct gpu_user user)
 
 static void record_users(const struct gpu_series *series, struct sensing *sensing, const struct gpu_users *users)
 {
-    json_t *list =
-        json_child_array(readings_record(sensing->readings, RECORD_GPU_PROCESSES, series->entity), "processes");
+    struct gpu_processes_record *record = RECORD_PUT(&sensing->readings->records, gpu_processes, series->entity);
+    record->processes.exists = true;
     for (const struct gpu_user *user = users->largest; user < users->largest + users->listed; user++) {
         struct process_stat stat;
         bool has_name = process_stat_read(user->pid, &stat);
         if (has_name)
             text_make_printable(stat.name);
-        json_array_append_new(
-            list, json_pack("[ioo]", (int)user->pid, json_figure(user->bytes), json_text(has_name ? stat.name : NULL)));
+        *ARRAY_PUSH(record->processes) =
+            (struct listed_gpu_process){true, user->pid, user->bytes, has_name ? xstrdup(stat.name) : NULL};
     }
 }
 

@@ -1,7 +1,6 @@
 /* Traffic of InfiniBand, Omni-Path and RoCE ports, which RDMA takes past /proc/net/dev. Each reading asks the card. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "model/records.h"
 #include "sensors/sensor.h"
 #include "sensors/source.h"
@@ -66,8 +65,7 @@ static void add_port(struct counters *counters, struct sensing *sensing, const c
     }
     double gigabits = path_read_text(text, sizeof(text), "%s/rate", folder) ? strtod(text, NULL) : 0;
     if (gigabits > 0)
-        json_put_number(readings_record(sensing->readings, RECORD_INTERFACE, port), "bytes_per_second",
-                        gigabits * 1e9 / 8);
+        RECORD_PUT(&sensing->readings->records, interface, port)->bytes_per_second = gigabits * 1e9 / 8;
 }
 
 static void *infiniband_open(struct sensing *sensing, struct error *err)

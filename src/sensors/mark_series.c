@@ -1,6 +1,5 @@
 #include "sensors/mark_series.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 
@@ -98,10 +97,11 @@ static char *entity_of(struct mark_table *table, int index, uint64_t key, const 
 
 static void record_gaps(const struct tracked_mark *tracked, struct readings *readings)
 {
-    json_t *record = readings_record(readings, is_region(tracked) ? RECORD_REGION : RECORD_COUNT, tracked->entity);
-    json_put(record, "lacks_calls", json_boolean(tracked->lacks_calls));
+    struct mark_record *record = is_region(tracked) ? RECORD_PUT(&readings->records, region, tracked->entity)
+                                                    : RECORD_PUT(&readings->records, count, tracked->entity);
+    record->lacks_calls = tracked->lacks_calls;
     if (is_region(tracked))
-        json_put_number(record, "unsampled_seconds", tracked->unsampled_seconds);
+        record->unsampled_seconds = tracked->unsampled_seconds;
 }
 
 static void start_recording(struct tracked_mark *tracked, struct mark_table *table, int index, struct sensing *sensing)
@@ -228,16 +228,16 @@ static bool admit_heavy_spares(struct mark_series *all, struct mark_table *table
 /* Call this once every call has ended. The spread of their lengths is known only if none overlapped another. */
 static void record_calls(const struct tracked_mark *tracked, const struct mark *mark, struct readings *readings)
 {
-    json_t *record = readings_record(readings, RECORD_CALLS, tracked->entity);
+    struct calls_record *record = RECORD_PUT(&readings->records, calls, tracked->entity);
     uint64_t calls = atomic_load(&mark->calls);
     double overlap = (double)atomic_load(&mark->overlap) * TICK_SECONDS, seconds = tracked->totals[TOTAL_WEIGHT];
     /* A call that was just beginning or ending leaves a whole timestamp in it. */
-    json_put_number(record, "seconds", overlap <= (double)calls * seconds ? seconds + overlap : NAN);
+    record->seconds = overlap <= (double)calls * seconds ? seconds + overlap : NAN;
     if (atomic_load(&mark->spans) != calls)
         return;
-    json_put_number(record, "squared_seconds", mark_load_double(&mark->squared_spans) * TICK_SECONDS * TICK_SECONDS);
-    json_put_number(record, "shortest_seconds", (double)~atomic_load(&mark->inverted_shortest_span) * TICK_SECONDS);
-    json_put_number(record, "longest_seconds", (double)atomic_load(&mark->longest_span) * TICK_SECONDS);
+    record->squared_seconds = mark_load_double(&mark->squared_spans) * TICK_SECONDS * TICK_SECONDS;
+    record->shortest_seconds = (double)~atomic_load(&mark->inverted_shortest_span) * TICK_SECONDS;
+    record->longest_seconds = (double)atomic_load(&mark->longest_span) * TICK_SECONDS;
 }
 
 bool mark_series_read(struct mark_series *all, struct mark_table *table, struct sensing *sensing)

@@ -1,6 +1,5 @@
 /* Network traffic, from /proc/net/dev. Bridges, bonds and VLANs repeat that of the real devices, so they count only
  * where there is no real one, as in a container. */
-#include "base/json.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "model/records.h"
@@ -70,8 +69,8 @@ static void record_speeds(struct network *network, struct sensing *sensing)
     network->speeds_known = true;
     ARRAY_EACH (row, network->rows.all)
         if (row->counted && path_read_u64(&megabits, "%s/class/net/%s/speed", sensing->sysfs, row->name) && megabits)
-            json_put_number(readings_record(sensing->readings, RECORD_INTERFACE, row->name), "bytes_per_second",
-                            (double)megabits * 1e6 / 8);
+            RECORD_PUT(&sensing->readings->records, interface, row->name)->bytes_per_second =
+                (double)megabits * 1e6 / 8;
 }
 
 static void network_read(void *state, struct sensing *sensing)

@@ -1,6 +1,5 @@
 #include "sensors/oom_kills.h"
 
-#include "base/json.h"
 #include "base/units.h"
 #include "model/records.h"
 #include "sensors/meminfo.h"
@@ -18,16 +17,16 @@ static void write_record(const struct oom_watch *watch, struct sensing *sensing)
     const struct job_ends *now = &sensing->readings->job_ends, *before = &watch->latest.before;
     char id[32];
     snprintf(id, sizeof(id), "%s/%d", sensor_rank(sensing).text, watch->records);
-    json_t *record = readings_record(sensing->readings, RECORD_OOM_KILL, id);
-    json_put_number(record, "monotonic", watch->latest.time);
-    json_put_number(record, "kills", watch->latest.kills);
-    json_put_number(record, "room_bytes", watch->latest.room_bytes);
-    json_put_number(record, "largest_process_bytes", before->largest_process_bytes);
-    json_put_number(record, "largest_survivor_bytes", watch->latest.largest_survivor_bytes);
-    json_put_number(record, "ended_bytes", now->bytes - before->bytes);
+    struct oom_kill_record *record = RECORD_PUT(&sensing->readings->records, oom_kill, id);
+    record->monotonic = watch->latest.time;
+    record->kills = watch->latest.kills;
+    record->room_bytes = watch->latest.room_bytes;
+    record->largest_process_bytes = before->largest_process_bytes;
+    record->largest_survivor_bytes = watch->latest.largest_survivor_bytes;
+    record->ended_bytes = now->bytes - before->bytes;
     double freed = watch->latest.lost_file_bytes + now->written_bytes - before->written_bytes;
-    json_put_number(record, "freed_file_bytes", freed < 0 ? 0 : freed);
-    json_put(record, "any_ended", json_boolean(now->intervals > before->intervals));
+    record->freed_file_bytes = freed < 0 ? 0 : freed;
+    record->any_ended = now->intervals > before->intervals;
 }
 
 /* The kernel picks the largest process, so others that were smaller together than one of the job's do not count. */

@@ -2,9 +2,8 @@
 
 #include "base/clock.h"
 #include "base/helper.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "model/records.h"
+#include "model/records_json.h"
 
 #include <errno.h>
 #include <math.h>
@@ -68,14 +67,11 @@ static void send_readings(int socket, struct sensing *sensing, size_t *announced
     for (; *announced < readings->series.count; ++*announced)
         send_text(socket, MESSAGE_SERIES, (int)readings->series.items[*announced].metric,
                   readings->series.items[*announced].entity);
-    size_t index;
-    json_t *record;
-    json_array_foreach (readings->records, index, record) {
-        struct buffer text = {0};
-        json_append_compact(&text, record);
-        send_text(socket, MESSAGE_RECORD, 0, buffer_text(&text));
-        buffer_free(&text);
-    }
+    struct buffer lines = {0};
+    records_append_lines(&lines, &readings->records);
+    for (char *rest = lines.data, *line; (line = strsep(&rest, "\n")) && *line;)
+        send_text(socket, MESSAGE_RECORD, 0, line);
+    buffer_free(&lines);
     struct message message = {.kind = MESSAGE_VALUES, .time = sensing->now};
     for (size_t i = 0; i < readings->series.count; i++) {
         if (readings->series.items[i].fresh)
@@ -220,9 +216,7 @@ static void report_crash(struct probe *probe, struct sensing *sensing)
 static void take_record(struct readings *readings, const char *text)
 {
     json_t *record = json_loads(text, 0, NULL);
-    const char *kind = json_text_at(record, "record", NULL);
-    if (kind)
-        json_object_update(readings_record(readings, kind, json_text_at(record, "id", "")), record);
+    records_take_json(&readings->records, record);
     json_decref(record);
 }
 

@@ -1,6 +1,5 @@
 #include "sensors/sensor.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 
@@ -57,22 +56,20 @@ bool sensor_absent(struct error *err, const char *reason)
 
 void sensor_report_unavailable(struct sensing *sensing, const struct sensor *sensor, const struct error *err)
 {
-    json_t *record = readings_record(sensing->readings, RECORD_SENSOR, sensor->name);
+    struct sensor_record *record = RECORD_PUT(&sensing->readings->records, sensor, sensor->name);
     bool absent = err->code == ENOENT || err->code == EOPNOTSUPP, denied = err->code == EACCES || err->code == EPERM;
-    json_put_text(record, "state",
-                  err->code == ECANCELED ? "excluded"
-                  : absent               ? "absent"
-                  : denied               ? "denied"
-                                         : "failed");
-    json_put_text(record, "reason", err->message);
-    json_put_text(record, "fix", err->fix);
-    if (absent && sensor->is_rare)
-        json_put(record, "rare", json_true());
+    record->state = err->code == ECANCELED ? SENSOR_EXCLUDED
+                    : absent               ? SENSOR_ABSENT
+                    : denied               ? SENSOR_DENIED
+                                           : SENSOR_FAILED;
+    text_set(&record->reason, err->message);
+    text_set(&record->fix, err->fix);
+    record->rare = absent && sensor->is_rare;
 }
 
 void sensor_report_estimate(struct sensing *sensing, const char *sensor, const char *reason)
 {
-    json_put_text(readings_record(sensing->readings, RECORD_ESTIMATE, sensor), "reason", reason);
+    text_set(&RECORD_PUT(&sensing->readings->records, estimate, sensor)->reason, reason);
 }
 
 void sensor_report_trouble(struct sensing *sensing, const char *sensor, const char *entity, enum quality quality,
@@ -84,19 +81,17 @@ void sensor_report_trouble(struct sensing *sensing, const char *sensor, const ch
     text_vformat(reason, sizeof(reason), format, args);
     va_end(args);
     snprintf(id, sizeof(id), "%s/%s", sensor, entity);
-    json_t *record = readings_record(sensing->readings, RECORD_TROUBLE, id);
-    json_put_text(record, "sensor", sensor);
-    json_put_text(record, "entity", entity);
-    json_put_text(record, "label", quality_name(quality));
-    json_put_text(record, "reason", reason);
-    json_put_number(record, "monotonic", sensing->now);
+    struct trouble_record *record = RECORD_PUT(&sensing->readings->records, trouble, id);
+    text_set(&record->sensor, sensor);
+    text_set(&record->entity, entity);
+    record->label = quality == QUALITY_SUSPECT ? TROUBLE_IS_SUSPECT : TROUBLE_IS_PARTIAL;
+    text_set(&record->reason, reason);
+    record->monotonic = sensing->now;
 }
 
 struct rank_name sensor_rank(const struct sensing *sensing)
 {
-    struct rank_name name;
-    snprintf(name.text, sizeof(name.text), "%d", sensing->job->rank);
-    return name;
+    return job_rank_name(sensing->job);
 }
 
 size_t sensor_rank_count(const struct sensing *sensing)

@@ -83,10 +83,6 @@ void sensor_report_trouble(struct sensing *sensing, const char *sensor, const ch
                            const char *format, ...) PRINTF_LIKE(5);
 /* Records that all of a sensor's figures are estimates. */
 void sensor_report_estimate(struct sensing *sensing, const char *sensor, const char *reason);
-/* A rank's number, as text, is the entity of its series. */
-struct rank_name {
-    char text[16];
-};
 struct rank_name sensor_rank(const struct sensing *sensing);
 size_t sensor_rank_count(const struct sensing *sensing);
 /* Returns the context of the rank that arrived as number `place`. */

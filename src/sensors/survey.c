@@ -11,51 +11,70 @@
 /* Someone is waiting for this answer and no job is, so a slow driver gets time to start. */
 #define DRIVER_WAIT_SECONDS 10.0
 
-struct survey {
+struct surveyor {
     struct readings readings;
-    json_t *records, *entities;
+    struct survey survey;
 };
+
+static struct name_list *entities_of(struct survey *survey, enum metric_id metric)
+{
+    ARRAY_EACH (known, survey->metrics)
+        if (known->metric == metric)
+            return &known->entities;
+    *ARRAY_PUSH(survey->metrics) = (struct surveyed_metric){metric};
+    return entities_of(survey, metric);
+}
 
 static void take(void *context, double monotonic, bool is_sample)
 {
     (void)monotonic, (void)is_sample;
-    struct survey *survey = context;
-    size_t index;
-    json_t *record;
-    json_array_foreach (survey->readings.records, index, record)
-        records_put(survey->records, record);
-    ARRAY_EACH (reading, survey->readings.series)
-        if (reading->fresh)
-            json_object_set_new_nocheck(json_child_object(survey->entities, metric_table[reading->metric].name),
-                                        reading->entity, json_true());
-    readings_settle(&survey->readings);
+    struct surveyor *surveyor = context;
+    records_merge(&surveyor->survey.records, &surveyor->readings.records);
+    ARRAY_EACH (reading, surveyor->readings.series)
+        if (reading->fresh && !name_list_has(entities_of(&surveyor->survey, reading->metric), reading->entity))
+            name_list_add(entities_of(&surveyor->survey, reading->metric), reading->entity);
+    readings_settle(&surveyor->readings);
 }
 
-json_t *survey_sensors(const struct sensor *const *sensors, const struct settings *settings, json_t **series)
+struct survey survey_sensors(const struct sensor *const *sensors, const struct settings *settings)
 {
-    struct survey survey = {.records = json_object(), .entities = json_object()};
+    struct surveyor surveyor = {0};
     struct job job = {.supervisor = getpid()};
     struct sensing sensing = {settings_text(settings, SETTING_SYSFS), settings_text(settings, SETTING_PROCFS),
-                              .job = &job, .readings = &survey.readings, .settings = settings};
+                              .job = &job, .readings = &surveyor.readings, .settings = settings};
     sigset_t child_ended;
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child_ended, NULL);
 
     double deadline = clock_monotonic() + DRIVER_WAIT_SECONDS;
-    struct sensor_set *sensor_set = sensor_set_open(sensors, &sensing, (struct sensor_set_listener){take, &survey});
+    struct sensor_set *sensor_set = sensor_set_open(sensors, &sensing, (struct sensor_set_listener){take, &surveyor});
     sensor_set_await(sensor_set, deadline);
     sensor_set_sample(sensor_set, MOMENT_TICK);
     sensor_set_await(sensor_set, deadline);
     sensor_set_close(sensor_set);
-    readings_free(&survey.readings);
+    readings_free(&surveyor.readings);
+    return surveyor.survey;
+}
 
-    const char *metric, *entity;
-    json_t *entities, *unused;
+void survey_free(struct survey *survey)
+{
+    records_free(&survey->records);
+    ARRAY_EACH (metric, survey->metrics)
+        name_list_free(&metric->entities);
+    free(survey->metrics.items);
+}
+
+/* BRIDGE */
+json_t *old_survey_sensors(const struct sensor *const *sensors, const struct settings *settings, json_t **series)
+{
+    struct survey survey = survey_sensors(sensors, settings);
+    json_t *records = json_object();
+    bridge_records_to_json(records, &survey.records);
     *series = json_object();
-    json_object_foreach (survey.entities, metric, entities)
-        json_object_foreach (entities, entity, unused)
-            json_array_append_new(json_child_array(*series, metric), json_text(entity));
-    json_decref(survey.entities);
-    return survey.records;
+    ARRAY_EACH (metric, survey.metrics)
+        ARRAY_EACH (entity, metric->entities)
+            json_array_append_new(json_child_array(*series, metric_table[metric->metric].name), json_text(*entity));
+    survey_free(&survey);
+    return records;
 }

@@ -4,6 +4,17 @@
 #include "base/settings.h"
 #include "sensors/sensor.h"
 
-/* Returns the records as a set. `series` becomes an object of metrics, each an array of the entities that gave a value.
- */
-json_t *survey_sensors(const struct sensor *const *sensors, const struct settings *settings, json_t **series);
+struct surveyed_metric {
+    enum metric_id metric;
+    struct name_list entities; /* These gave a value. */
+};
+
+struct survey {
+    struct records records;
+    ARRAY(struct surveyed_metric) metrics; /* They are in the order of their first values. */
+};
+
+struct survey survey_sensors(const struct sensor *const *sensors, const struct settings *settings);
+void survey_free(struct survey *survey);
+/* BRIDGE */
+json_t *old_survey_sensors(const struct sensor *const *sensors, const struct settings *settings, json_t **series);

@@ -1,6 +1,5 @@
 #include "store/copies.h"
 
-#include "base/json.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -27,38 +26,37 @@ struct sorting {
     struct recording_identity *identities;
 };
 
-char *copies_identity(const json_t *about)
+char *copies_identity(const struct run_record *about)
 {
     /* Each of torchrun's agents counts only the restarts that it began. The run id tells its attempts apart. */
-    bool has_attempt = !text_equal(json_text_at(about, "launch/launcher", NULL), "torchrun");
-    const char *key = json_text_at(about, "launch/key", NULL);
-    return xformat("%s/%s/%s/%d", key ? "" : json_text_at(about, "name", ""), json_text_at(about, "run_id", ""),
-                   key ? key : "", has_attempt ? json_int_at(about, "attempt", 0) : 0);
+    bool has_attempt = about->launch.launcher != LAUNCHER_TORCHRUN;
+    const char *key = about->launch.key;
+    return xformat("%s/%s/%s/%d", key ? "" : text_or(about->name, ""), text_or(about->run_id, ""), key ? key : "",
+                   has_attempt ? integer_or(about->attempt, 0) : 0);
 }
 
 /* A run that began without its folder has recorded the id that it asked for, which another launch may have too. */
-static void take_id_from_folder(json_t *about, const char *path)
+static void take_id_from_folder(struct run_record *about, const char *path)
 {
     char *canonical = path_canonical(path), *folder = path_parent(canonical ? canonical : path);
-    json_put_text(about, "run_id", text_basename(folder));
+    text_set(&about->run_id, text_basename(folder));
     free(folder);
     free(canonical);
 }
 
 static struct recording_identity read_identity(const char *path)
 {
-    json_t *records = recording_peek(path);
-    json_t *about = records_get(records, RECORD_RUN, "");
-    if (json_true_at(about, "began_without_folder"))
+    struct records records = recording_peek(path);
+    struct run_record *about = RECORD_EDIT(&records, run, "");
+    if (about->began_without_folder)
         take_id_from_folder(about, path);
     struct recording_identity identity = {0};
     struct stat status;
-    if (json_text_at(about, "host", NULL))
+    if (about->host)
         identity = (struct recording_identity){
-            copies_identity(about), xformat("%s/%d", json_text_at(about, "host", ""), json_int_at(about, "round", 0)),
-            json_number_at(about, "unix"), stat(path, &status) == 0 ? status.st_size : 0,
-            json_text_at(about, "launch/key", NULL) != NULL};
-    json_decref(records);
+            copies_identity(about), xformat("%s/%d", about->host, integer_or(about->round, 0)), about->unix,
+            stat(path, &status) == 0 ? status.st_size : 0, about->launch.key != NULL};
+    records_free(&records);
     return identity;
 }
 
@@ -87,7 +85,8 @@ static void *read_one_identity(void *context, size_t index)
 static enum copies_verdict compare_all(char **paths, const struct recording_identity *identities, size_t count,
                                        struct error *err)
 {
-    json_t *places = json_object();
+    struct text_index nodes = {0};
+    size_t *kept_copies = xcalloc(count, sizeof(size_t)); /* A node's entry is at the place of its first copy. */
     enum copies_verdict verdict = COPIES_OF_ONE_RUN;
     const char *first_run = NULL;
     for (size_t i = 0, latest = 0; i < count && verdict == COPIES_OF_ONE_RUN; i++) {
@@ -95,8 +94,9 @@ static enum copies_verdict compare_all(char **paths, const struct recording_iden
         if (!identity->run)
             continue;
         first_run = first_run ? first_run : identity->run;
-        const json_t *duplicate = json_object_get(places, identity->node);
-        size_t other = duplicate ? (size_t)json_integer_value(duplicate) : latest, kept = i;
+        size_t first_copy = text_index_add(&nodes, identity->node, i);
+        bool duplicate = first_copy != i;
+        size_t other = duplicate ? kept_copies[first_copy] : latest, kept = i;
         if (!text_equal(identity->run, first_run) ||
             (duplicate && fabs(identity->started - identities[other].started) > 0))
             verdict = COPIES_OF_SEVERAL_RUNS;
@@ -109,10 +109,10 @@ static enum copies_verdict compare_all(char **paths, const struct recording_iden
             free(paths[kept == i ? other : i]);
             paths[kept == i ? other : i] = NULL;
         }
-        json_put_number(places, identity->node, (double)kept);
-        latest = kept;
+        latest = kept_copies[first_copy] = kept;
     }
-    json_decref(places);
+    text_index_free(&nodes);
+    free(kept_copies);
     return verdict;
 }
 
@@ -137,25 +137,24 @@ enum copies_verdict copies_sort_out(struct name_list *paths, struct error *err)
 
 int copies_check_nodes(const struct run *run, struct error *err)
 {
-    json_t *places = json_object(), *hosts = json_object(), *start;
-    const char *rank;
+    struct text_index ranks = {0}, hosts = {0};
     int status = 0;
     for (size_t i = 0; i < run->nodes.count && status == 0; i++) {
         const struct node *node = &run->nodes.items[i];
-        const json_t *duplicate = json_object_get(hosts, node->host);
-        if (duplicate)
-            status = error_set(err, "%s and %s are not different nodes of one run",
-                               run->nodes.items[json_integer_value(duplicate)].path, node->path);
-        json_object_set_new_nocheck(hosts, node->host, json_integer((json_int_t)i));
-        json_object_foreach (old_launch_of(node) ? records_of(node->records, RECORD_START) : NULL, rank, start) {
-            const json_t *place = json_object_get(places, rank);
-            if (place && status == 0)
+        size_t other = text_index_add(&hosts, node->host, i);
+        if (other != i)
+            status = error_set(err, "%s and %s are not different nodes of one run", run->nodes.items[other].path,
+                               node->path);
+        if (!launch_of(node)->exists)
+            continue;
+        ARRAY_EACH (start, node->typed_records.of.start) {
+            other = text_index_add(&ranks, start->id, i);
+            if (other != i && status == 0)
                 status = error_set(err, "%s and %s both have rank %s, so they are not different nodes of one run",
-                                   run->nodes.items[json_integer_value(place)].path, node->path, rank);
-            json_put_number(places, rank, (double)i);
+                                   run->nodes.items[other].path, node->path, start->id);
         }
     }
-    json_decref(places);
-    json_decref(hosts);
+    text_index_free(&ranks);
+    text_index_free(&hosts);
     return status;
 }

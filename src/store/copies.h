@@ -8,7 +8,7 @@
 #include "model/run.h"
 
 /* Returns a text that is equal for the `run` records of one run. The caller frees it. */
-char *copies_identity(const json_t *about);
+char *copies_identity(const struct run_record *about);
 /*
  * Returns a text that is equal for the folders of one launch, or NULL if the folder holds a lone job or nothing. The
  * caller frees it.

@@ -1,10 +1,10 @@
 #include "store/liveness.h"
 
 #include "base/file.h"
-#include "base/json.h"
 #include "base/process.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "model/object_json.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -37,40 +37,58 @@ static double ticks_ahead(void)
     return round((seconds + strtod(rest, NULL) * 1e-9) * (double)sysconf(_SC_CLK_TCK));
 }
 
-void liveness_describe(json_t *record, const pid_t *pids, size_t count)
+void liveness_describe(struct recorder_record *record, const pid_t *pids, size_t count)
 {
     char space[SPACE_SIZE];
     if (!pid_space(space))
         return;
-    json_put_text(record, "pid_space", space);
-    json_t *processes = json_child_array(record, "processes");
+    text_set(&record->pid_space, space);
+    record->processes.exists = true;
     struct process_stat stat;
     double ahead = ticks_ahead();
     for (size_t i = 0; i < count; i++)
         if (process_stat_read(pids[i], &stat))
-            json_array_append_new(processes,
-                                  json_pack("[iI]", (int)pids[i], (json_int_t)((double)stat.start_ticks - ahead)));
+            *ARRAY_PUSH(record->processes) = (struct recorder_process){true, pids[i], (double)stat.start_ticks - ahead};
 }
 
-enum liveness liveness_check(const json_t *record)
+enum liveness liveness_check(const struct recorder_record *record)
 {
     char space[SPACE_SIZE];
-    if (!pid_space(space) || !text_equal(space, json_text_at(record, "pid_space", "")))
+    if (!pid_space(space) || !text_equal(space, record->pid_space))
         return LIVENESS_UNKNOWN;
-    size_t index;
-    json_t *process;
     struct process_stat stat;
     double ahead = ticks_ahead();
-    json_array_foreach (json_object_get(record, "processes"), index, process) {
-        pid_t pid = json_int_at(process, "0", 0);
+    ARRAY_EACH (process, record->processes) {
+        pid_t pid = integer_or(process->pid, 0);
         int64_t unused;
         if (!process_stat_read(pid, &stat)) {
             /* With hidepid, another user's process has a clock but no entry. */
             if (process_cpu_nanoseconds(pid, &unused))
                 return LIVENESS_UNKNOWN;
-        } else if (process_is_alive(&stat) && (double)stat.start_ticks - ahead == json_number_at(process, "1")) {
+        } else if (process_is_alive(&stat) && (double)stat.start_ticks - ahead == process->start_ticks) {
             return LIVENESS_ALIVE;
         }
     }
     return LIVENESS_GONE;
+}
+
+/* BRIDGE */
+void old_liveness_describe(json_t *record, const pid_t *pids, size_t count)
+{
+    struct recorder_record typed;
+    liveness_describe(recorder_record_init(&typed), pids, count);
+    json_t *fields = object_to_json(recorder_record_type(), &typed, NULL);
+    json_object_update(record, fields);
+    json_decref(fields);
+    recorder_record_free(&typed);
+}
+
+/* BRIDGE */
+enum liveness old_liveness_check(const json_t *record)
+{
+    struct recorder_record typed;
+    object_from_json(recorder_record_type(), recorder_record_init(&typed), record, NULL);
+    enum liveness liveness = liveness_check(&typed);
+    recorder_record_free(&typed);
+    return liveness;
 }

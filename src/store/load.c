@@ -1,7 +1,6 @@
 #include "store/load.h"
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "model/ranks.h"
 #include "model/records.h"
@@ -93,20 +92,26 @@ static void read_samples(struct recording *recording, struct node *node, double 
     free(loader.looked_up);
 }
 
-/* Returns the earliest or latest `key` among the records of a kind, or NAN. */
-static double extreme_of(const json_t *records, const char *kind, const char *key, double (*pick)(double, double))
+/* Returns when the first rank started, or NAN. */
+static double first_start(const struct record_lists *records)
 {
-    double extreme = NAN;
-    const char *id;
-    json_t *record;
-    json_object_foreach (records_of(records, kind), id, record)
-        extreme = pick(extreme, json_number_at(record, key));
-    return extreme;
+    double first = NAN, first_of_ended = NAN;
+    ARRAY_EACH (start, records->start)
+        first = fmin(first, start->monotonic);
+    ARRAY_EACH (end, records->end)
+        first_of_ended = fmin(first_of_ended, end->started);
+    return isnan(first) ? first_of_ended : first;
 }
 
-static size_t count_of(const struct node *node, const char *kind)
+/* Returns when the last rank ended or was lost, or NAN. */
+static double last_end(const struct record_lists *records)
 {
-    return json_object_size(records_of(node->records, kind));
+    double last = NAN;
+    ARRAY_EACH (end, records->end)
+        last = fmax(last, end->monotonic);
+    ARRAY_EACH (lost, records->lost)
+        last = fmax(last, lost->monotonic);
+    return last;
 }
 
 /* A node's clock may be ahead of this one, which the time of its file then shows. */
@@ -121,12 +126,13 @@ static double silence_of(const struct node *node, const struct recording *record
 
 static enum run_state judge_state(struct node *node, const struct recording *recording)
 {
-    size_t ended = count_of(node, RECORD_END);
-    if (ended && ended >= count_of(node, RECORD_START) && ended >= (size_t)ranks_expected_on(node))
+    const struct record_lists *records = &node->typed_records.of;
+    size_t ended = records->end.count;
+    if (ended && ended >= records->start.count && ended >= (size_t)ranks_expected_on(node))
         return RUN_COMPLETE;
-    if (records_of(node->records, RECORD_CLOSE))
+    if (records->close.count)
         return RUN_INTERRUPTED;
-    enum liveness liveness = liveness_check(records_get(node->records, RECORD_RECORDER, ""));
+    enum liveness liveness = liveness_check(RECORD_ONLY(&node->typed_records, recorder));
     double overdue = silence_of(node, recording) - 2 * node->interval;
     if (liveness == LIVENESS_UNKNOWN && overdue < SILENCE_BEFORE_INTERRUPTED_SECONDS) {
         node->is_silent = overdue > NOTABLE_SILENCE_SECONDS;
@@ -153,7 +159,7 @@ static void warn_of_damage(struct run *run, struct node *node, const struct reco
 
 static char *host_of(const struct recording *recording, const char *path)
 {
-    const char *host = json_text_at(records_get(recording->records, RECORD_RUN, ""), "host", NULL);
+    const char *host = RECORD_ONLY(recording->records, run)->host;
     const char *name = text_basename(path);
     if (host)
         return xstrdup(host);
@@ -179,32 +185,29 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
     char *host = host_of(&recording, path);
     struct node *node = run_add_node(run, host, path);
     free(host);
-    json_object_update(node->records, recording.records);
+    json_object_update(node->records, recording.old_records); /* BRIDGE */
     json_object_del(node->records, RECORD_SERIES);
-    bridge_node(node);
+    node->typed_records = *recording.records;
+    *recording.records = (struct records){0};
 
-    const json_t *about = records_get(node->records, RECORD_RUN, "");
-    double interval = json_number_at(about, "interval_seconds");
-    node->round = json_int_at(about, "round", 0);
-    const char *mode = json_text_at(about, "mode", "");
-    node->kind = text_equal(mode, "attach") ? JOB_ATTACHED : text_equal(mode, "machine") ? JOB_MACHINE : JOB_LAUNCHED;
-    node->interval = interval > 0 ? interval : 1;
-    node->origin = extreme_of(node->records, RECORD_START, "monotonic", fmin);
-    if (isnan(node->origin))
-        node->origin = extreme_of(node->records, RECORD_END, "started", fmin);
-    double wall_seconds = fmax(extreme_of(node->records, RECORD_END, "monotonic", fmax),
-                               extreme_of(node->records, RECORD_LOST, "monotonic", fmax)) -
-                          node->origin;
+    const struct record_lists *records = &node->typed_records.of;
+    const struct run_record *about = RECORD_ONLY(&node->typed_records, run);
+    node->round = integer_or(about->round, 0);
+    node->kind = about->mode == MODE_ATTACH ? JOB_ATTACHED : about->mode == MODE_MACHINE ? JOB_MACHINE : JOB_LAUNCHED;
+    node->interval = about->interval_seconds > 0 ? about->interval_seconds : 1;
+    node->origin = first_start(records);
+    double wall_seconds = last_end(records) - node->origin;
     read_samples(&recording, node, wall_seconds);
-    node->started_unix = json_number_at(about, "unix") + (node->origin - json_number_at(about, "monotonic"));
+    records_remove_all(&node->typed_records, RECORD_KIND(series));
+    node->started_unix = about->unix + (node->origin - about->monotonic);
 
     node->state = judge_state(node, &recording);
     /* The recorder may have waited on for ranks that never came. */
-    bool all_have_left = count_of(node, RECORD_END) + count_of(node, RECORD_LOST) >= count_of(node, RECORD_START);
+    bool all_have_left = records->end.count + records->lost.count >= records->start.count;
     if (node->state != RUN_RUNNING && all_have_left && wall_seconds >= 0)
         node->seconds = wall_seconds;
     warn_of_damage(run, node, &recording);
-    node->has_every_sample = !node->lost_samples && records_of(node->records, RECORD_CLOSE);
+    node->has_every_sample = !node->lost_samples && records->close.count;
     recording_close(&recording);
     return 0;
 }

@@ -41,7 +41,7 @@ static void take_one(void *context, size_t index, void *result)
     (void)index;
     struct batch *batch = context;
     struct loaded *loaded = result;
-    json_array_extend(batch->run->warnings, loaded->run.warnings);
+    name_list_extend(&batch->run->warnings, &loaded->run.warnings);
     if (loaded->run.nodes.count) {
         *ARRAY_PUSH(batch->run->nodes) = loaded->run.nodes.items[0];
         if (batch->visitor)

@@ -2,9 +2,10 @@
 
 #include "base/json.h"
 #include "base/scan.h"
+#include "base/text.h"
 #include "base/varint.h"
 #include "model/readings.h"
-#include "model/records.h"
+#include "model/records_json.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,15 +16,13 @@
 #include <zlib.h>
 
 /* Deflated, a small file could hold gigabytes of records. */
-static bool has_room_for(struct recording *recording, const json_t *record, json_int_t size)
+static void count_bytes(struct recording *recording, struct taken_record taken, size_t text_size)
 {
-    if (!recording->record_sizes)
-        recording->record_sizes = json_object();
-    json_t *sizes = json_child_object(recording->record_sizes, json_text_at(record, "record", ""));
-    const char *id = json_text_at(record, "id", "");
-    recording->record_bytes += size - json_integer_value(json_object_get(sizes, id));
-    json_put(sizes, id, json_integer(size));
-    return recording->record_bytes <= MAX_RECORD_BYTES;
+    struct integers *sizes = &recording->record_sizes[taken.kind - record_lists_type()->fields];
+    size_t size = text_size > taken.kind->type()->size ? text_size : taken.kind->type()->size;
+    ARRAY_RESERVE(*sizes, taken.place + 1);
+    recording->record_bytes += size - (size_t)sizes->items[taken.place];
+    sizes->items[taken.place] = (int)size;
 }
 
 static void take_lines(struct recording *recording, const char *text, size_t size)
@@ -31,8 +30,11 @@ static void take_lines(struct recording *recording, const char *text, size_t siz
     for (const char *end = text + size, *newline;
          recording->record_bytes <= MAX_RECORD_BYTES && (newline = memchr(text, '\n', (size_t)(end - text)));) {
         json_t *record = json_loadb(text, (size_t)(newline - text), 0, NULL);
-        if (has_room_for(recording, record, newline - text))
-            records_put(recording->records, record);
+        struct taken_record taken = records_take_json(recording->records, record);
+        if (taken.kind)
+            count_bytes(recording, taken, (size_t)(newline - text));
+        if (taken.kind && recording->old_records) /* BRIDGE */
+            records_put(recording->old_records, record);
         json_decref(record);
         text = newline + 1;
     }
@@ -86,24 +88,20 @@ static bool repeats_last_records(struct buffer *last, const struct block_header 
 
 static void collect_definitions(struct recording *recording)
 {
-    const char *id;
-    json_t *record, *entry;
-    json_object_foreach (records_of(recording->records, RECORD_SERIES), id, record) {
-        const char *cursor = id;
+    ARRAY_EACH (record, recording->records->of.series) {
+        const char *cursor = record->id;
         uint64_t first;
-        size_t index;
         if (!scan_u64(&cursor, &first) || first >= MAX_SERIES)
             continue;
-        json_array_foreach (json_object_get(record, "series"), index, entry) {
-            size_t number = first + index;
-            if (number >= MAX_SERIES || !(json_number_at(entry, "2") > 0))
+        ARRAY_EACH (entry, record->series) {
+            size_t number = first + (size_t)(entry - record->series.items);
+            if (number >= MAX_SERIES || !(entry->step > 0))
                 continue;
             ARRAY_RESERVE(recording->series, number + 1);
             if (number >= recording->series.count)
                 recording->series.count = number + 1;
-            recording->series.items[number] =
-                (struct series_definition){json_text_at(entry, "0", NULL), json_text_at(entry, "1", ""),
-                                           json_number_at(entry, "2"), round(1 / json_number_at(entry, "2"))};
+            recording->series.items[number] = (struct series_definition){entry->metric, text_or(entry->entity, ""),
+                                                                         entry->step, round(1 / entry->step)};
         }
     }
 }
@@ -123,7 +121,9 @@ static int open_source(struct block_source *source, const char *path, struct err
 
 int recording_open(struct recording *recording, const char *path, const struct buffer *tail, struct error *err)
 {
-    *recording = (struct recording){.source = {.fd = -1, .tail = tail}, .records = json_object()};
+    *recording = (struct recording){.source = {.fd = -1, .tail = tail},
+                                    .records = xcalloc(1, sizeof(struct records)),
+                                    .old_records = json_object()};
     if (path && open_source(&recording->source, path, err) < 0) {
         recording_close(recording);
         return -1;
@@ -249,24 +249,38 @@ void recording_close(struct recording *recording)
 {
     if (recording->source.fd >= 0)
         close(recording->source.fd);
-    json_decref(recording->records);
-    json_decref(recording->record_sizes);
+    if (recording->records)
+        records_free(recording->records);
+    free(recording->records);
+    json_decref(recording->old_records);
+    for (size_t i = 0; i < RECORD_KINDS; i++)
+        free(recording->record_sizes[i].items);
     free(recording->series.items);
     *recording = (struct recording){.source.fd = -1};
 }
 
-json_t *recording_peek(const char *path)
+struct records recording_peek(const char *path)
 {
-    struct recording first = {.records = json_object()};
-    struct block_scanner scanner = {.source.fd = -1};
+    struct records records = {0};
+    struct recording first = {.source.fd = -1, .records = &records};
+    bool is_open = open_source(&first.source, path, &(struct error){0}) == 0;
+    struct block_scanner scanner = {.source = first.source};
     struct block_header header;
     const uint8_t *payload;
-    struct error unused;
-    if (open_source(&scanner.source, path, &unused) == 0 && scanner_next(&scanner, &header, &payload))
+    if (is_open && scanner_next(&scanner, &header, &payload))
         take_records(&first, &header, payload);
-    if (scanner.source.fd >= 0)
-        close(scanner.source.fd);
     scanner_free(&scanner);
-    json_decref(first.record_sizes);
-    return first.records;
+    first.records = NULL;
+    recording_close(&first);
+    return records;
+}
+
+/* BRIDGE */
+json_t *old_recording_peek(const char *path)
+{
+    struct records records = recording_peek(path);
+    json_t *set = json_object();
+    bridge_records_to_json(set, &records);
+    records_free(&records);
+    return set;
 }

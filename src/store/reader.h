@@ -3,11 +3,11 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "model/records.h"
 #include "store/block_scanner.h"
 
-#include <jansson.h>
-
-/* This limits all of a recording's records, as text, without those that were replaced. */
+/* This limits all of a recording's records, without those that were replaced. Each counts as its text, or as its
+ * struct if that is larger. */
 #define MAX_RECORD_BYTES (64 << 20)
 
 struct series_definition {
@@ -19,9 +19,10 @@ struct series_definition {
 
 struct recording {
     struct block_source source;
-    json_t *records;
-    json_t *record_sizes; /* They are indexed by kind and id. */
-    json_int_t record_bytes;
+    struct records *records;
+    json_t *old_records;                        /* BRIDGE: it may be NULL. */
+    struct integers record_sizes[RECORD_KINDS]; /* They have the places of their records. */
+    size_t record_bytes;
     ARRAY(struct series_definition) series;
 
     size_t blocks;
@@ -60,5 +61,7 @@ struct decoder {
 void recording_take_records(struct recording *recording, const struct block_header *header, const uint8_t *payload);
 void decoder_take_samples(struct decoder *decoder, const struct block_header *header, const uint8_t *payload);
 
-/* Returns the records of the first block alone, for a quick look at many runs. The result is never NULL. */
-json_t *recording_peek(const char *path);
+/* Returns the records of the first block alone, for a quick look at many runs. The caller frees them. */
+struct records recording_peek(const char *path);
+/* BRIDGE */
+json_t *old_recording_peek(const char *path);

@@ -1,7 +1,6 @@
 #include "store/restore.h"
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "model/records.h"
@@ -178,9 +177,9 @@ int restore_to_destination(struct run_folder *folder, struct error *err)
 static bool has_lost_its_writer(const char *path)
 {
     struct stat status;
-    json_t *records = recording_peek(path);
-    enum liveness liveness = liveness_check(records_get(records, RECORD_RECORDER, ""));
-    json_decref(records);
+    struct records records = recording_peek(path);
+    enum liveness liveness = liveness_check(RECORD_ONLY(&records, recorder));
+    records_free(&records);
     return liveness == LIVENESS_GONE || (liveness == LIVENESS_UNKNOWN && stat(path, &status) == 0 &&
                                          clock_unix() - (double)status.st_mtime > ABANDONED_SECONDS);
 }
@@ -211,8 +210,8 @@ static bool open_abandoned_run(struct run_folder *folder)
 /* A local copy's suffix need not be that of the folder in which the run has its beginning. */
 static void aim_at_own_folder(struct run_folder *folder)
 {
-    json_t *records = recording_peek(folder->recording);
-    const char *id = json_text_at(records_get(records, RECORD_RUN, ""), "run_id", text_basename(folder->destination));
+    struct records records = recording_peek(folder->recording);
+    const char *id = text_or(RECORD_ONLY(&records, run)->run_id, text_basename(folder->destination));
     char *parent = path_parent(folder->destination), *wanted = xformat("%s/%s", parent, text_basename(id));
     char *own = run_folder_find_copy(folder, wanted);
     if (own) {
@@ -221,7 +220,7 @@ static void aim_at_own_folder(struct run_folder *folder)
     }
     free(wanted);
     free(parent);
-    json_decref(records);
+    records_free(&records);
 }
 
 void restore_abandoned_runs(const struct run_folder *beside)

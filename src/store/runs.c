@@ -1,6 +1,5 @@
 #include "store/runs.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "store/fallback.h"
@@ -17,14 +16,13 @@
 
 static bool list_folder(const char *folder, struct name_list *names)
 {
-    static json_t *warned_of;
+    static struct text_index warned_of;
     if (folder_list(folder, names))
         return true;
-    if (errno == ENOENT || errno == ENOTDIR || json_object_get(warned_of, folder))
+    if (errno == ENOENT || errno == ENOTDIR || text_index_find(&warned_of, folder, NULL))
         return false;
     say("warning: cannot read the folder %s: %s. Any runs in it are left out.", folder, strerror(errno));
-    warned_of = warned_of ? warned_of : json_object();
-    json_object_set_nocheck(warned_of, folder, json_null());
+    text_index_add(&warned_of, folder, 0);
     return false;
 }
 
@@ -96,14 +94,13 @@ static struct found_run describe_run(const char *folder)
 {
     struct name_list paths = {0};
     const char *path = list_recordings(&paths, folder, &(struct error){0}) == 0 ? paths.items[0] : folder;
-    json_t *records = recording_peek(path);
-    const json_t *about = records_get(records, RECORD_RUN, "");
-    struct found_run run = {xstrdup(folder), xstrdup(json_text_at(about, "directory", "")),
-                            json_number_at(about, "unix")};
+    struct records records = recording_peek(path);
+    const struct run_record *about = RECORD_ONLY(&records, run);
+    struct found_run run = {xstrdup(folder), xstrdup(text_or(about->directory, "")), about->unix};
     struct stat status;
     if (isnan(run.started_unix))
         run.started_unix = stat(path, &status) == 0 ? (double)status.st_mtime : 0;
-    json_decref(records);
+    records_free(&records);
     name_list_free(&paths);
     return run;
 }

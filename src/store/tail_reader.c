@@ -10,9 +10,9 @@
 /* This holds a few minutes of a large node's samples. */
 #define FIRST_READ_BYTES ((off_t)128 << 10)
 
-void tail_reader_init(struct tail_reader *reader, json_t *records, struct replay replay)
+void tail_reader_init(struct tail_reader *reader, struct records *records, struct replay replay)
 {
-    *reader = (struct tail_reader){.recording = {.source.fd = -1, .records = json_incref(records)},
+    *reader = (struct tail_reader){.recording = {.source.fd = -1, .records = records},
                                    .decoder = {&reader->recording, replay}};
 }
 
@@ -36,7 +36,7 @@ static off_t find_start(struct tail_reader *reader, struct block_source source)
 {
     for (off_t back = FIRST_READ_BYTES; back < source.file_size; back *= 2) {
         read_from(reader, source, source.file_size - back, false);
-        if (records_of(reader->recording.records, RECORD_RUN))
+        if (reader->recording.records->of.run.count)
             return source.file_size - back;
     }
     return 0;
@@ -69,6 +69,7 @@ int tail_reader_catch_up(struct tail_reader *reader, const char *path)
 
 void tail_reader_free(struct tail_reader *reader)
 {
+    reader->recording.records = NULL;
     recording_close(&reader->recording);
     free(reader->decoder.values.items);
 }

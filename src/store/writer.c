@@ -1,9 +1,8 @@
 #include "store/writer.h"
 
 #include "base/file.h"
-#include "base/json.h"
 #include "base/varint.h"
-#include "model/records.h"
+#include "model/records_json.h"
 #include "store/block.h"
 
 #include <aio.h>
@@ -32,7 +31,7 @@ struct writer {
     uint32_t sequence;
     struct buffer unwritten;
 
-    json_t *records; /* All records are kept, to be repeated. */
+    struct records records; /* All records are kept, to be repeated. */
     struct buffer new_records;
     double next_repeat, next_sync;
     struct aiocb sync;
@@ -51,7 +50,6 @@ struct writer *writer_new(int fd)
 {
     struct writer *writer = xcalloc(1, sizeof(*writer));
     writer->fd = fd;
-    writer->records = json_object();
     writer->oldest_frame = INFINITY;
     writer->next_repeat = writer->next_sync = NAN;
     return writer;
@@ -67,7 +65,7 @@ void writer_free(struct writer *writer)
 {
     while (sync_is_under_way(writer))
         aio_suspend((const struct aiocb *[]){&writer->sync}, 1, NULL);
-    json_decref(writer->records);
+    records_free(&writer->records);
     buffer_free(&writer->unwritten);
     buffer_free(&writer->new_records);
     buffer_free(&writer->frames);
@@ -75,34 +73,26 @@ void writer_free(struct writer *writer)
     free(writer);
 }
 
-static void append_line(struct buffer *out, const json_t *record)
+void writer_take_records(struct writer *writer, struct records *records)
 {
-    json_append_compact(out, record);
-    buffer_add(out, "\n");
+    records_append_lines(&writer->new_records, records);
+    records_merge(&writer->records, records);
+    records_free(records);
 }
 
-void writer_add_record(struct writer *writer, json_t *record)
-{
-    records_put(writer->records, record);
-    append_line(&writer->new_records, record);
-    json_decref(record);
-}
-
-static void define_new_series(struct writer *writer, const struct readings *readings)
+static void define_new_series(struct writer *writer, struct readings *readings)
 {
     size_t first = writer->last_values.count, end = first + MAX_SERIES_A_RECORD;
     end = end < readings->series.count ? end : readings->series.count;
     char id[24];
     snprintf(id, sizeof(id), "%zu", first);
-    json_t *record = record_new(RECORD_SERIES, id);
-    json_t *list = json_child_array(record, "series");
+    struct series_record *record = RECORD_PUT(&readings->records, series, id);
     for (size_t i = first; i < end; i++) {
         const struct reading *reading = &readings->series.items[i];
         const struct metric *metric = &metric_table[reading->metric];
-        json_array_append_new(list,
-                              json_pack("[soo]", metric->name, json_text(reading->entity), json_figure(metric->step)));
+        *ARRAY_PUSH(record->series) =
+            (struct series_entry){true, xstrdup(metric->name), xstrdup(reading->entity), metric->step};
     }
-    writer_add_record(writer, record);
     ARRAY_RESERVE(writer->last_values, end);
     writer->last_values.count = end;
 }
@@ -162,12 +152,9 @@ static bool has_fresh_value(const struct readings *readings)
 
 void writer_add_readings(struct writer *writer, struct readings *readings, double monotonic, bool is_sample)
 {
-    size_t index;
-    json_t *record;
-    json_array_foreach (readings->records, index, record)
-        writer_add_record(writer, json_incref(record));
     while (writer->last_values.count < readings->series.count)
         define_new_series(writer, readings);
+    writer_take_records(writer, &readings->records);
 
     if (is_sample || has_fresh_value(readings)) {
         if (!writer->frames.size)
@@ -225,11 +212,7 @@ static void queue_records(struct writer *writer, const struct buffer *lines)
 static void queue_all_records(struct writer *writer)
 {
     struct buffer lines = {0};
-    const char *kind, *id;
-    json_t *of_kind, *record;
-    json_object_foreach (writer->records, kind, of_kind)
-        json_object_foreach (of_kind, id, record)
-            append_line(&lines, record);
+    records_append_lines(&lines, &writer->records);
     queue_records(writer, &lines);
     buffer_free(&lines);
 }

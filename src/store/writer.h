@@ -12,8 +12,8 @@ struct writer;
 struct writer *writer_new(int fd);
 void writer_free(struct writer *writer);
 
-/* Takes over the reference to `record`. */
-void writer_add_record(struct writer *writer, json_t *record);
+/* Leaves `records` empty. */
+void writer_take_records(struct writer *writer, struct records *records);
 /* Takes the fresh values and the records, and settles them. Readings that come between samples have `is_sample` off.
  * Every call must be given the same `readings`. */
 void writer_add_readings(struct writer *writer, struct readings *readings, double monotonic, bool is_sample);

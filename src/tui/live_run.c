@@ -75,13 +75,15 @@ static struct live_node *new_node(const char *path, double step)
     node->latest = node->grew_at = NAN;
     node->trails.step = step;
     latest_values_init(&node->latest_values, latest_values_stale_after(0), fmax(0.9 * step, 0.45));
-    tail_reader_init(&node->follower, node->latest_values.records, (struct replay){on_frame, on_value, node});
+    tail_reader_init(&node->follower, &node->bridged_records, (struct replay){on_frame, on_value, node});
+    node->follower.recording.old_records = json_incref(node->latest_values.records); /* BRIDGE */
     return node;
 }
 
 static void free_node(struct live_node *node)
 {
     tail_reader_free(&node->follower);
+    records_free(&node->bridged_records);
     trails_free(&node->trails);
     latest_values_free(&node->latest_values);
     free(node->series.items);
@@ -93,8 +95,8 @@ static enum live_state state_of(const struct live_node *node)
 {
     const json_t *records = node->latest_values.records;
     size_t ended = json_object_size(records_of(records, RECORD_END));
-    bool is_over =
-        records_of(records, RECORD_CLOSE) || liveness_check(records_get(records, RECORD_RECORDER, "")) == LIVENESS_GONE;
+    bool is_over = records_of(records, RECORD_CLOSE) ||
+                   old_liveness_check(records_get(records, RECORD_RECORDER, "")) == LIVENESS_GONE;
     if (is_over)
         return ended && ended >= json_object_size(records_of(records, RECORD_START)) ? LIVE_ENDED : LIVE_INTERRUPTED;
     return node->silence > LONGEST_SILENCE_SECONDS + 2 * interval_of(node) ? LIVE_SILENT : LIVE_RUNNING;

@@ -20,6 +20,7 @@ struct live_node {
     double latest;  /* The time of its newest readings, on its own clock. */
 
     struct tail_reader follower;
+    struct records bridged_records;   /* BRIDGE */
     ARRAY(struct live_series) series; /* By the recording's numbers. */
     double frame_time, grew_at;
     int error; /* Of the last reading of its file, or 0. */

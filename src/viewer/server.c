@@ -63,7 +63,7 @@ int server_start(const struct server *server, json_t *record, const char *record
         return error_from_errno(err, "cannot start a process");
     if (pid == 0)
         become_server(*server, gate);
-    liveness_describe(record, &pid, 1);
+    old_liveness_describe(record, &pid, 1);
     struct buffer text = {0};
     json_append_indented(&text, record);
     int status = server_is_alive(record)
@@ -78,7 +78,7 @@ int server_start(const struct server *server, json_t *record, const char *record
 
 bool server_is_alive(const json_t *record)
 {
-    return json_array_size(json_object_get(record, "processes")) == 1 && liveness_check(record) == LIVENESS_ALIVE;
+    return json_array_size(json_object_get(record, "processes")) == 1 && old_liveness_check(record) == LIVENESS_ALIVE;
 }
 
 static bool ends_in_time(const json_t *record)

@@ -95,8 +95,11 @@ bool fuzz_settings(const struct buffer *input)
     scratch_write(".jobmeter.ini", input->data, input->size);
     settings_init(&settings);
     bool is_read = accepted(settings_load(&settings, &err), &err);
-    for (int id = 0; is_read && id < SETTING_COUNT; id++)
-        json_decref(settings_json(&settings, (enum setting_id)id));
+    struct recorded_settings recorded;
+    object_init(recorded_settings_type(), &recorded);
+    if (is_read)
+        recorded_settings_fill(&recorded, &settings);
+    object_free(recorded_settings_type(), &recorded);
     settings_free(&settings);
     return is_read;
 }

@@ -79,9 +79,10 @@ bool fuzz_kernel_line(const struct buffer *input)
 
 bool fuzz_scontrol(const struct buffer *input)
 {
-    json_t *record = json_object();
-    bool is_read = slurm_read_answer(input->data, record) + slurm_read_partition(input->data, record) +
-                   slurm_read_node(input->data, record) + slurm_read_config(input->data, record);
-    json_decref(record);
+    struct slurm_record record;
+    slurm_record_init(&record);
+    bool is_read = slurm_read_answer(input->data, &record) + slurm_read_partition(input->data, &record) +
+                   slurm_read_node(input->data, &record) + slurm_read_config(input->data, &record);
+    slurm_record_free(&record);
     return is_read;
 }

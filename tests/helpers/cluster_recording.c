@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/parallel.h"
 #include "base/units.h"
-#include "model/records.h"
+#include "model/records_json.h"
 #include "store/writer.h"
 
 #include <fcntl.h>
@@ -177,9 +177,12 @@ static void take_sample(struct made_node *node, int second)
 
 static void add_record(const struct made_node *node, const char *kind, const char *id, json_t *fields)
 {
-    json_t *record = record_new(kind, id);
-    json_object_update_new(record, fields);
-    writer_add_record(node->writer, record);
+    struct records records = {0};
+    json_put_text(fields, "record", kind);
+    json_put_text(fields, "id", id);
+    records_take_json(&records, fields);
+    json_decref(fields);
+    writer_take_records(node->writer, &records);
 }
 
 static void add_for_each_rank(const struct made_node *node, const char *kind, json_t *fields)
@@ -195,20 +198,20 @@ static void add_for_each_rank(const struct made_node *node, const char *kind, js
 static void add_opening_records(const struct made_node *node, const char *host)
 {
     const struct launch *launch = node->launch;
-    add_record(node, RECORD_RUN, "",
+    add_record(node, "run", "",
                json_pack("{ss ss ss s[ss] si si si s{ss ss si si si so}}", "name", "train", "run_id", "1", "host", host,
                          "command", "python3", "train.py", "unix", STARTED_UNIX, "monotonic", 0, "interval_seconds", 1,
                          "launch", "launcher", "slurm", "key", "1", "world_size", launch->nodes * launch->ranks,
                          "local_size", launch->ranks, "nodes", launch->nodes, "hosts",
                          json_textf("node-[0000-%04d]", launch->nodes - 1)));
-    add_record(node, RECORD_HOST, "", json_pack("{si sf}", "cpu_count", CORES, "memory_total_bytes", 512 * GIB));
+    add_record(node, "host", "", json_pack("{si sf}", "cpu_count", CORES, "memory_total_bytes", 512 * GIB));
     writer_flush(node->writer, 0);
-    add_for_each_rank(node, RECORD_START, json_pack("{si}", "monotonic", 0));
+    add_for_each_rank(node, "start", json_pack("{si}", "monotonic", 0));
     add_for_each_rank(
-        node, RECORD_ALLOCATION,
+        node, "allocation",
         json_pack("{ss si sf}", "affinity", "0-127", "affinity_cores", CORES, "machine_memory_bytes", 512 * GIB));
     for (int i = 0; i < launch->gpus; i++)
-        add_record(node, RECORD_GPU, gpu_name(node, i).text,
+        add_record(node, "gpu", gpu_name(node, i).text,
                    json_pack("{si ss ss sb sf}", "index", i, "name", "NVIDIA H100 80GB HBM3", "sensor", "nvidia",
                              "visible", 1, "memory_total_bytes", 80 * GIB));
 }
@@ -228,12 +231,11 @@ static void *write_node(void *launch, size_t number)
         add_series(&node, &signals[i]);
     for (int second = 0; second <= node.launch->seconds; second++)
         take_sample(&node, second);
-    add_for_each_rank(&node, RECORD_END,
+    add_for_each_rank(&node, "end",
                       json_pack("{si si si sb s{}}", "started", 0, "monotonic", node.launch->seconds, "exit_code", 0,
                                 "has_total_io", 1, "reaped"));
-    add_for_each_rank(&node, RECORD_REMAINDER,
-                      json_pack("{s{sf}}", "total", "cpu_seconds", 0.95 * node.launch->seconds));
-    add_record(&node, RECORD_CLOSE, "", json_pack("{si}", "cpu_seconds", 1));
+    add_for_each_rank(&node, "remainder", json_pack("{s{sf}}", "total", "cpu_seconds", 0.95 * node.launch->seconds));
+    add_record(&node, "close", "", json_pack("{si}", "cpu_seconds", 1));
     writer_flush(node.writer, node.launch->seconds);
     off_t size = lseek(draft, 0, SEEK_END), sent = 0;
     if (fd < 0 || writer_error(node.writer) || sendfile(fd, draft, &sent, (size_t)size) != size) {

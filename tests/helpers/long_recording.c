@@ -4,7 +4,7 @@
  * last 10%. Nothing is read from 60% to 65%. At 30%, one sample has the peaks of GPU 0's memory and the job's. */
 #include "base/json.h"
 #include "base/units.h"
-#include "model/records.h"
+#include "model/records_json.h"
 #include "store/writer.h"
 
 #include <fcntl.h>
@@ -60,25 +60,28 @@ static void take_sample(double progress, bool is_peak, int gpus, double interval
 
 static void add_record(struct writer *writer, const char *kind, const char *id, json_t *fields)
 {
-    json_t *record = record_new(kind, id);
-    json_object_update_new(record, fields);
-    writer_add_record(writer, record);
+    struct records records = {0};
+    json_put_text(fields, "record", kind);
+    json_put_text(fields, "id", id);
+    records_take_json(&records, fields);
+    json_decref(fields);
+    writer_take_records(writer, &records);
 }
 
 static void add_opening_records(struct writer *writer, const char *host, double interval, int gpus)
 {
-    add_record(writer, RECORD_RUN, "",
+    add_record(writer, "run", "",
                json_pack("{ss ss so s[ss] si si sf}", "name", "train", "run_id", "long", "host", json_text(host),
                          "command", "python3", "train.py", "unix", STARTED_UNIX, "monotonic", 0, "interval_seconds",
                          interval));
-    add_record(writer, RECORD_START, "0", json_pack("{si}", "monotonic", 0));
-    add_record(writer, RECORD_HOST, "", json_pack("{si sf}", "cpu_count", 64, "memory_total_bytes", 512 * GIB));
-    add_record(writer, RECORD_ALLOCATION, "0",
+    add_record(writer, "start", "0", json_pack("{si}", "monotonic", 0));
+    add_record(writer, "host", "", json_pack("{si sf}", "cpu_count", 64, "memory_total_bytes", 512 * GIB));
+    add_record(writer, "allocation", "0",
                json_pack("{si sf}", "affinity_cores", 32, "cgroup_memory_limit_bytes", 256 * GIB));
     for (int gpu = 0; gpu < gpus; gpu++) {
         char uuid[24];
         snprintf(uuid, sizeof(uuid), "GPU-%d", gpu);
-        add_record(writer, RECORD_GPU, uuid,
+        add_record(writer, "gpu", uuid,
                    json_pack("{si ss sb sf}", "index", gpu, "name", "NVIDIA H100 80GB HBM3", "visible", 1,
                              "memory_total_bytes", 80 * GIB));
     }
@@ -104,8 +107,8 @@ int main(int argc, char **argv)
         if (i % 100 == 0)
             writer_flush(writer, now);
     }
-    add_record(writer, RECORD_END, "0", json_pack("{si sf si}", "started", 0, "monotonic", seconds, "exit_code", 0));
-    add_record(writer, RECORD_CLOSE, "", json_object());
+    add_record(writer, "end", "0", json_pack("{si sf si}", "started", 0, "monotonic", seconds, "exit_code", 0));
+    add_record(writer, "close", "", json_object());
     writer_flush(writer, seconds);
     int failure = writer_error(writer);
     writer_free(writer);

@@ -1,5 +1,4 @@
 /* A node with as many series as it may have, and one more, from the readings to the model. */
-#include "base/json.h"
 #include "model/records.h"
 #include "store/load.h"
 #include "store/writer.h"
@@ -46,7 +45,7 @@ static void all_are_kept_and_the_one_too_many_is_reported(void **state)
         buckets += node->series.items[i]->most_buckets;
     }
     assert_true(buckets * sizeof(struct bucket) < 320e6);
-    assert_string_equal(json_text_at(records_first(node->records, RECORD_TROUBLE), "reason", ""),
+    assert_string_equal(RECORD_FIRST(&node->typed_records, trouble)->reason,
                         "the node has more than 262144 series, and the later ones are not recorded");
     run_free(&run);
     writer_free(writer);

@@ -2,7 +2,7 @@
  * Each takes time in proportion to the text, which can be megabytes long. */
 #pragma once
 
-#include "base/secrets.h"
+#include "base/secrets/mask.h"
 #include "base/text.h"
 
 #include <stdbool.h>
@@ -72,5 +72,6 @@ void secrets_mark_common_options(const struct secret_word *words, size_t count);
 /* commands.c: applies the rules above to a command, and to the scripts within its words. */
 void secrets_mark_command(const struct secret_word *words, size_t count);
 
-/* variables.c */
-void secrets_mark_variable_values(const struct secret_word *words, size_t count);
+/* variables.c: marks the values of this process's secret variables, and of those in `others`, which each end with a
+ * NUL. */
+void secrets_mark_variable_values(const struct secret_word *words, size_t count, const struct buffer *others);

@@ -1,8 +1,8 @@
 /* Finds the values of secret-named environment variables, which the shell has put into the command. */
 #include "base/memory.h"
-#include "base/secrets.h"
 #include "base/secrets/parts.h"
 #include "base/text.h"
+#include "base/text_index.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -11,13 +11,6 @@
 #define SHORTEST_PART 4
 #define SHORTEST_DISTINCT_VALUE 6
 #define SHORTEST_DISTINCT_WORD 12
-
-static struct buffer other_variables;
-
-void secrets_add_environment(const struct buffer *variables)
-{
-    buffer_append(&other_variables, buffer_text(variables), variables->size + 1);
-}
 
 static bool joins(char c)
 {
@@ -72,26 +65,26 @@ static const char *after_equals_sign(const char *text)
 /* The command can set a variable itself, as in "env TOKEN=VALUE tool VALUE". */
 static void mark_repeated_values(const struct secret_word *words, size_t count)
 {
-    json_t *values = json_object();
+    struct text_index values = {0};
     for (const struct secret_word *word = words; word < words + count; word++) {
         const char *value = after_equals_sign(word->text);
         const unsigned char *marks = word->marks + (value - word->text);
         if (is_distinct(value, strlen(value)) && *marks == MARK_SECRET && !memchr(marks, MARK_NONE, strlen(value)))
-            json_object_set_new_nocheck(values, value, json_true());
+            text_index_add(&values, value, 0);
     }
     for (const struct secret_word *word = words; word < words + count; word++) {
         const char *value = after_equals_sign(word->text);
-        if (json_object_get(values, value))
+        if (text_index_find(&values, value, NULL))
             secret_mark(word, value, strlen(value), MARK_SECRET);
     }
-    json_decref(values);
+    text_index_free(&values);
 }
 
-void secrets_mark_variable_values(const struct secret_word *words, size_t count)
+void secrets_mark_variable_values(const struct secret_word *words, size_t count, const struct buffer *others)
 {
     mark_repeated_values(words, count);
     for (char **variable = environ; variable && *variable; variable++)
         mark_value_of(*variable, words, count);
-    for (size_t at = 0; at < other_variables.size; at += strlen(other_variables.data + at) + 1)
-        mark_value_of(other_variables.data + at, words, count);
+    for (size_t at = 0; at < others->size; at += strlen(others->data + at) + 1)
+        mark_value_of(others->data + at, words, count);
 }

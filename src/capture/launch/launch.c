@@ -14,17 +14,6 @@ uint64_t launch_key_with(uint64_t key, const char *text)
     return key * KEY_PRIME;
 }
 
-const char *launch_launcher_name(const struct launch *launch)
-{
-    static const char *const names[] = {
-        [LAUNCHER_OPEN_MPI] = "openmpi",  [LAUNCHER_MPICH] = "mpich",         [LAUNCHER_SLURM] = "slurm",
-        [LAUNCHER_TORCHRUN] = "torchrun", [LAUNCHER_DEEPSPEED] = "deepspeed", [LAUNCHER_FLUX] = "flux",
-        [LAUNCHER_PALS] = "pals",         [LAUNCHER_JSRUN] = "jsrun",         [LAUNCHER_PMIX] = "pmix",
-        [LAUNCHER_MANUAL] = "manual",
-    };
-    return names[launch->launcher];
-}
-
 void launch_init_single(struct launch *launch)
 {
     *launch = (struct launch){

@@ -27,7 +27,6 @@ struct launch {
 };
 
 void launch_init_single(struct launch *launch);
-const char *launch_launcher_name(const struct launch *launch);
 /* Returns whether the launch is known to have no other node. */
 bool launch_is_on_one_node(const struct launch *launch);
 /* Mixes more text, which may be NULL, into a key. */

@@ -161,7 +161,7 @@ static int read_source(const struct many_inputs *inputs, struct found_folders *f
 /* Recordings that lie together and name one run are its nodes. */
 static char *run_of_recording(const char *path)
 {
-    json_t *records = recording_peek(path);
+    json_t *records = old_recording_peek(path);
     const json_t *about = records_get(records, RECORD_RUN, "");
     char *run = xformat("%.*s%s/%s", (int)(text_basename(path) - path), path, json_text_at(about, "name", ""),
                         json_text_at(about, "run_id", text_basename(path)));

@@ -53,7 +53,7 @@ static void add_backends(json_t *host, const struct settings *settings)
 {
     const struct sensor *sensors[] = {sensor_find("nvidia"), sensor_find("amd_gpu"), sensor_find("rapl"),
                                       sensor_find("rapl_perf"), NULL};
-    json_t *series, *records = survey_sensors(sensors, settings, &series), *gpu;
+    json_t *series, *records = old_survey_sensors(sensors, settings, &series), *gpu;
     const json_t *nvidia = records_get(records, RECORD_DRIVER, "nvidia");
     const char *id;
     struct meminfo memory = meminfo_read(settings_text(settings, SETTING_PROCFS));

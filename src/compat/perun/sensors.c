@@ -26,7 +26,7 @@ static json_t *row_of(const struct perun_source *source)
 /* The rows of this rank's table, by sensor. */
 static json_t *survey(const struct settings *settings)
 {
-    json_t *series, *records = survey_sensors(sensor_table, settings, &series), *rows = json_object(), *entities,
+    json_t *series, *records = old_survey_sensors(sensor_table, settings, &series), *rows = json_object(), *entities,
                     *entity;
     const char *metric;
     size_t index;

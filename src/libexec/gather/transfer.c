@@ -77,12 +77,12 @@ static int64_t checksum_of(int fd, int64_t end)
 /* Leaves the identity empty for a file whose recorder was killed before it wrote. */
 static void identify(const char *path, char identity[IDENTITY_SIZE])
 {
-    json_t *records = recording_peek(path);
-    const json_t *about = records_get(records, RECORD_RUN, "");
-    char *text = about ? copies_identity(about) : NULL;
+    struct records records = recording_peek(path);
+    const struct run_record *about = RECORD_ONLY(&records, run);
+    char *text = about->exists ? copies_identity(about) : NULL;
     text_copy(identity, IDENTITY_SIZE, text ? text : "");
     free(text);
-    json_decref(records);
+    records_free(&records);
 }
 
 struct name_list recordings_in(const char *folder)

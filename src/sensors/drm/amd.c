@@ -1,5 +1,4 @@
 /* AMD GPUs, through the files of amdgpu. */
-#include "base/json.h"
 #include "base/scan.h"
 #include "base/shell.h"
 #include "base/text.h"
@@ -122,18 +121,18 @@ static void choose(struct drm *drm, const struct sensing *sensing)
     free((void *)choice.items);
 }
 
-static void describe(const struct card *card, json_t *record)
+static void describe(const struct card *card, struct gpu_record *record)
 {
     const struct amd_card *state = card->vendor_state;
     char name[96];
     if (path_read_text(name, sizeof(name), "%s/device/product_name", card->folder) && *text_trim(name))
-        json_put_text(record, "name", text_trim(name));
+        text_set(&record->name, text_trim(name));
     if (state->uuid[0])
-        json_put_text(record, "uuid", state->uuid);
+        text_set(&record->uuid, state->uuid);
     /* The energy counter stands still on some cards, and has another unit on others. */
-    json_put(record, "energy_counter_is_unproven", json_true());
+    record->energy_counter_is_unproven = true;
     if (state->other_die)
-        json_put(record, "shares_its_meter", json_true());
+        record->shares_its_meter = true;
 }
 
 /* Each row of the file looks like "1: 2660Mhz *". */

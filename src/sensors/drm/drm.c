@@ -1,6 +1,6 @@
 #include "sensors/drm/drm.h"
 
-#include "base/json.h"
+#include "base/text.h"
 #include "model/records.h"
 #include "sensors/drm/clients.h"
 
@@ -35,26 +35,25 @@ static double default_power_limit(const struct card *card)
 static void describe(const struct drm *drm, struct card *card, struct sensing *sensing)
 {
     card->described_awake = sensing->moment == MOMENT_TICK && card->awake;
-    json_t *record = readings_record(sensing->readings, RECORD_GPU, card->series.entity);
-    json_put_number(record, "index", card->index);
-    json_put(record, "name",
-             json_textf("%s %sGPU %s", drm->vendor->name, card->integrated ? "integrated " : "", card->pci_id));
-    json_put_text(record, "uuid", NULL);
-    json_put_text(record, "sensor", drm->vendor->sensor);
-    json_put_text(record, "vendor", drm->vendor->name);
-    json_put_text(record, "pci_bus_id", card->series.entity);
-    json_put(record, "integrated", json_boolean(card->integrated));
-    json_put(record, "shares_system_memory", json_boolean(card->integrated));
-    json_put(record, "dedicated", json_boolean(card_is_dedicated(card)));
-    json_put(record, "visible", json_boolean(card->visible));
+    struct gpu_record *record = RECORD_PUT(&sensing->readings->records, gpu, card->series.entity);
+    record->index = integer_of(card->index);
+    text_setf(&record->name, "%s %sGPU %s", drm->vendor->name, card->integrated ? "integrated " : "", card->pci_id);
+    text_set(&record->sensor, drm->vendor->sensor);
+    text_set(&record->vendor, drm->vendor->name);
+    text_set(&record->pci_bus_id, card->series.entity);
+    record->integrated = card->integrated;
+    record->shares_system_memory = answer_of(card->integrated);
+    record->dedicated = answer_of(card_is_dedicated(card));
+    record->visible = card->visible;
     if (!card->visible && card->hidden_by)
-        json_put_text(record, "hidden_by", card->hidden_by);
-    json_put_number(record, "top_clock_hertz", card->described_awake ? drm->vendor->top_clock(card) : NAN);
-    json_put_number(record, "default_power_limit_watts", card->described_awake ? default_power_limit(card) : NAN);
+        text_set(&record->hidden_by, card->hidden_by);
+    record->top_clock_hertz = card->described_awake ? drm->vendor->top_clock(card) : NAN;
+    record->default_power_limit_watts = card->described_awake ? default_power_limit(card) : NAN;
     uint64_t total;
     bool has_total = path_read_u64(&total, "%s/%s", card->folder, drm->vendor->memory_total_file) && total;
-    json_put_number(record, "memory_total_bytes", has_total ? (double)total : NAN);
+    record->memory_total_bytes = has_total ? (double)total : NAN;
     drm->vendor->describe(card, record);
+    record->uuid_unknown = !record->uuid;
 }
 
 static void record_driver(const struct card *card, struct sensing *sensing)
@@ -62,8 +61,7 @@ static void record_driver(const struct card *card, struct sensing *sensing)
     /* Only a driver from outside the kernel's tree has a version of its own. */
     char version[64];
     bool has_version = path_read_text(version, sizeof(version), "%s/module/%s/version", sensing->sysfs, card->driver);
-    json_put_text(readings_record(sensing->readings, RECORD_DRIVER, card->driver), "version",
-                  has_version ? version : NULL);
+    text_set(&RECORD_PUT(&sensing->readings->records, driver, card->driver)->version, has_version ? version : NULL);
 }
 
 void drm_choose(struct drm *drm, const struct card_choice *choice, const char *variable, bool claims)

@@ -16,7 +16,7 @@ struct drm_vendor {
     void (*open)(struct card *card);
     /* Applies the variables that choose among the cards, through drm_choose. */
     void (*choose)(struct drm *drm, const struct sensing *sensing);
-    void (*describe)(const struct card *card, json_t *record);
+    void (*describe)(const struct card *card, struct gpu_record *record);
     /* The next three are called only while the card is awake. */
     double (*top_clock)(const struct card *card);
     void (*read_energy)(struct card *card, struct sensing *sensing);

@@ -1,6 +1,5 @@
 /* Intel GPUs, through the files of i915 and xe. These have no figure of use, memory or power, so those are derived. */
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "sensors/drm/drm.h"
@@ -81,11 +80,11 @@ static void choose(struct drm *drm, const struct sensing *sensing)
     free((void *)choice.items);
 }
 
-static void describe(const struct card *card, json_t *record)
+static void describe(const struct card *card, struct gpu_record *record)
 {
     const struct intel_card *state = card->vendor_state;
-    json_put(record, "is_read_through_clients", json_true());
-    json_put(record, "meters_only_the_chip", json_boolean(state->energy == &card->files[CARD_CHIP_ENERGY]));
+    record->is_read_through_clients = true;
+    record->meters_only_the_chip = state->energy == &card->files[CARD_CHIP_ENERGY];
 }
 
 static double top_clock(const struct card *card)

@@ -1,6 +1,5 @@
 #include "sensors/job/brief_peaks.h"
 
-#include "base/json.h"
 #include "base/scan.h"
 #include "base/units.h"
 
@@ -154,13 +153,12 @@ static double possible_of_several(const struct brief_peaks *peaks, double larges
     return are_only_starts ? 0 : worst->bytes;
 }
 
-void brief_peaks_put(const struct brief_peaks *peaks, double largest_mark, json_t *object)
+struct brief_peak brief_peaks_conclude(const struct brief_peaks *peaks, double largest_mark)
 {
     double of_one = fmin(peaks->of_one.bytes, peaks->of_one.without_them + largest_mark);
     double known = fmax(fmax(peaks->largest_sampled, peaks->reached),
                         isfinite(largest_mark) ? largest_mark : peaks->largest_process);
     double of_ended = fmax(of_one, possible_of_several(peaks, largest_mark, known));
     double possible = fmax(peaks->possible_of_living, of_ended > known + NOTABLE_BYTES_OF_ENDED ? of_ended : 0);
-    json_put_number(object, "reached_bytes", peaks->reached);
-    json_put_number(object, "possible_bytes", is_notable(possible, known) ? possible : NAN);
+    return (struct brief_peak){true, peaks->reached, is_notable(possible, known) ? possible : NAN};
 }

@@ -1,10 +1,9 @@
 /* Peaks of memory that fall between two samples: what the job is known to have reached, and what it may have. */
 #pragma once
 
+#include "model/records.h"
 #include "sensors/job/cgroup_peak.h"
 #include "sensors/job/process_peak.h"
-
-#include <jansson.h>
 
 /* These kernel counters cover more than single processes. One set serves all of a node's ranks. */
 struct peak_sources {
@@ -51,4 +50,4 @@ void peak_sources_close(struct peak_sources *sources);
 void brief_peaks_add(struct brief_peaks *peaks, const struct memory_interval *interval, struct peak_sample sample,
                      struct peak_sources *sources);
 /* `largest_mark` is the largest high-water mark of any process, ended or not, or INFINITY if that is not known. */
-void brief_peaks_put(const struct brief_peaks *peaks, double largest_mark, json_t *object);
+struct brief_peak brief_peaks_conclude(const struct brief_peaks *peaks, double largest_mark);

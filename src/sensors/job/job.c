@@ -2,7 +2,6 @@
  * The sensor of the job's processes. A node's ranks share the search for new processes, and the budget for measuring
  * memory.
  */
-#include "base/json.h"
 #include "sensors/job/brief_peaks.h"
 #include "sensors/job/cgroup_cpu.h"
 #include "sensors/job/rank_usage.h"
@@ -208,18 +207,18 @@ static void finish_rank(struct job_state *state, struct followed_rank *rank, con
 {
     struct sensing own = sensing_of(rank, sensing);
     const struct brief_peaks *peaks = sensing->ranks ? &rank->brief_peaks : &state->brief_peaks;
-    json_t *record = rank_usage_finish(&rank->use, &own, peaks->largest_process);
+    struct remainder_record *record = rank_usage_finish(&rank->use, &own, peaks->largest_process);
     rank->is_done = true;
     if (!record)
         return;
-    double mark = largest_mark(own.job, json_number_at(record, "largest_resident_bytes"));
-    brief_peaks_put(peaks, mark, json_child_object(record, "brief_peak"));
+    double mark = largest_mark(own.job, record->largest_resident_bytes);
+    record->brief_peak = brief_peaks_conclude(peaks, mark);
     state->largest_mark = fmax(state->largest_mark, mark);
     bool is_last = true;
     ARRAY_EACH (other, state->ranks)
         is_last &= other->is_done;
     if (sensing->ranks && is_last)
-        brief_peaks_put(&state->brief_peaks, state->largest_mark, json_child_object(record, "node_brief_peak"));
+        record->node_brief_peak = brief_peaks_conclude(&state->brief_peaks, state->largest_mark);
 }
 
 static void job_read(void *context, struct sensing *sensing)

@@ -1,6 +1,5 @@
 #include "sensors/job/rank_usage.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 
@@ -81,7 +80,7 @@ static void note_remote_work(struct rank_usage *use, struct sensing *sensing, co
     char *reason = use->saw_remote_work ? NULL : job_process_remote_work(process);
     if (!reason)
         return;
-    json_put_text(readings_record(sensing->readings, RECORD_ELSEWHERE, sensor_rank(sensing).text), "reason", reason);
+    text_set(&RECORD_PUT(&sensing->readings->records, elsewhere, sensor_rank(sensing).text)->reason, reason);
     use->saw_remote_work = true;
     free(reason);
 }
@@ -220,7 +219,7 @@ static int busiest_first(const void *a, const void *b)
     return left->pid - right->pid;
 }
 
-static void put_left_running(json_t *record, struct process_span processes)
+static void put_left_running(struct remainder_record *record, struct process_span processes)
 {
     ARRAY(const struct job_process *) living = {0};
     ARRAY_EACH (process, processes)
@@ -228,20 +227,19 @@ static void put_left_running(json_t *record, struct process_span processes)
             *ARRAY_PUSH(living) = process;
     if (living.count)
         qsort((void *)living.items, living.count, sizeof(*living.items), busiest_first);
-    json_t *named = json_child_array(record, "left_running");
+    record->left_running.exists = true;
     for (size_t i = 0; i < living.count && i < MAX_LEFT_RUNNING_NAMED; i++) {
         const struct job_process *process = living.items[i];
-        json_array_append_new(named,
-                              json_pack("{sisoso}", "pid", (int)process->pid, "name", json_text(process->stat.name),
-                                        "cpu_seconds", json_figure((double)process->cpu_nanoseconds * 1e-9)));
+        *ARRAY_PUSH(record->left_running) = (struct living_process){true, process->pid, xstrdup(process->stat.name),
+                                                                    (double)process->cpu_nanoseconds * 1e-9};
     }
-    json_put_number(record, "left_running_count", (double)living.count);
+    record->left_running_count = (double)living.count;
     free((void *)living.items);
 }
 
-static json_t *record_remainder(struct rank_usage *use, struct sensing *sensing, double largest)
+static struct remainder_record *record_remainder(struct rank_usage *use, struct sensing *sensing, double largest)
 {
-    json_t *record = readings_record(sensing->readings, RECORD_REMAINDER, sensor_rank(sensing).text);
+    struct remainder_record *record = RECORD_PUT(&sensing->readings->records, remainder, sensor_rank(sensing).text);
     struct process_span processes = tree_processes_of(use->tree, use->place);
     ARRAY_EACH (process, processes) {
         if (!process_is_alive(&process->stat))
@@ -250,13 +248,12 @@ static json_t *record_remainder(struct rank_usage *use, struct sensing *sensing,
         largest = fmax(largest, peak > process->earlier_peak ? peak : 0);
     }
     put_left_running(record, sensing->job->kind == JOB_LAUNCHED ? processes : (struct process_span){0});
-    usage_put_json(json_child_object(record, "total"), &use->total);
-    json_put_number(record, "possible_peak_bytes", fmax(use->whole->possible, use->whole->largest_possible));
-    json_put(record, "ignores_children", json_boolean(use->saw_children_ignored || sensing->job->ignores_children));
-    json_put_number(record, "largest_resident_bytes", largest);
-    json_put_number(record, "sampled_cpu_seconds",
-                    use->activity.has_schedstat ? (double)use->activity.run_nanoseconds * 1e-9 : 0);
-    json_put(record, "io_denied", json_boolean(use->io_denied));
+    record->total = use->total;
+    record->possible_peak_bytes = fmax(use->whole->possible, use->whole->largest_possible);
+    record->ignores_children = use->saw_children_ignored || sensing->job->ignores_children;
+    record->largest_resident_bytes = largest;
+    record->sampled_cpu_seconds = use->activity.has_schedstat ? (double)use->activity.run_nanoseconds * 1e-9 : 0;
+    record->io_denied = use->io_denied;
     return record;
 }
 
@@ -320,7 +317,7 @@ struct memory_interval rank_usage_conclude_interval(struct rank_usage *use, cons
     return rank_peaks_conclude(&use->peaks, use->tree, use->place, &use->total, &use->programs, sensing);
 }
 
-json_t *rank_usage_finish(struct rank_usage *use, struct sensing *sensing, double largest_seen)
+struct remainder_record *rank_usage_finish(struct rank_usage *use, struct sensing *sensing, double largest_seen)
 {
     programs_publish(&use->programs, sensing, true);
     return sensing->job->stage == JOB_ENDED ? record_remainder(use, sensing, largest_seen) : NULL;

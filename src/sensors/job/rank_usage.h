@@ -48,5 +48,5 @@ void rank_usage_publish_levels(struct rank_usage *use, struct sensing *sensing, 
 /* Returns what its processes did with memory since the last call. */
 struct memory_interval rank_usage_conclude_interval(struct rank_usage *use, const struct sensing *sensing);
 /* Returns the rank's remainder record, for the caller to add to, or NULL if the rank has not ended. */
-json_t *rank_usage_finish(struct rank_usage *use, struct sensing *sensing, double largest_seen);
+struct remainder_record *rank_usage_finish(struct rank_usage *use, struct sensing *sensing, double largest_seen);
 void rank_usage_free(struct rank_usage *use);

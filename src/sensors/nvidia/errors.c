@@ -1,5 +1,5 @@
 /* ECC errors, and the errors that the driver reports by number (XIDs). */
-#include "base/json.h"
+#include "base/text.h"
 #include "model/records.h"
 #include "sensors/nvidia/gpu.h"
 
@@ -67,11 +67,11 @@ static void note_xid(const struct gpu_query *query, uint64_t number)
         return;
     char id[GPU_ENTITY_SIZE + 24];
     snprintf(id, sizeof(id), "%s/%" PRIu64, query->gpu->series.entity, number);
-    json_t *record = readings_record(query->sensing->readings, RECORD_XID, id);
-    json_put_text(record, "gpu", query->gpu->series.entity);
-    json_put_number(record, "xid", (double)number);
-    json_put_number(record, "count", (double)++xid->count);
-    json_put_number(record, "monotonic", xid->first_seen);
+    struct xid_record *record = RECORD_PUT(&query->sensing->readings->records, xid, id);
+    text_set(&record->gpu, query->gpu->series.entity);
+    record->xid = integer_of((double)number);
+    record->count = (double)++xid->count;
+    record->monotonic = xid->first_seen;
 }
 
 static void publish_total(const struct gpu_query *query)

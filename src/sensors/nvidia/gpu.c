@@ -1,7 +1,7 @@
 /* The queries of one card, and its record. */
 #include "sensors/nvidia/gpu.h"
 
-#include "base/json.h"
+#include "base/text.h"
 #include "model/records.h"
 
 #include <math.h>
@@ -31,23 +31,22 @@ void gpu_describe(const struct gpu_query *query)
     double top_clock = QUERY(query, top_clock, NVML_MULTIPROCESSOR_CLOCK, &megahertz) ? megahertz * 1e6 : NAN;
     pci.bus_id[sizeof(pci.bus_id) - 1] = '\0';
 
-    json_t *record = readings_record(query->sensing->readings, RECORD_GPU, gpu->series.entity);
-    json_put_number(record, "index", gpu->index);
-    json_put_text(record, "name", has_name ? name : NULL);
-    json_put_text(record, "sensor", "nvidia");
-    json_put_text(record, "vendor", "NVIDIA");
-    json_put_text(record, "pci_bus_id", has_pci ? pci.bus_id : NULL);
+    struct gpu_record *record = RECORD_PUT(&query->sensing->readings->records, gpu, gpu->series.entity);
+    record->index = integer_of(gpu->index);
+    text_set(&record->name, has_name ? name : NULL);
+    text_set(&record->sensor, "nvidia");
+    text_set(&record->vendor, "NVIDIA");
+    text_set(&record->pci_bus_id, has_pci ? pci.bus_id : NULL);
     parts_describe(query, record);
-    json_put_number(record, "top_clock_hertz", top_clock);
-    json_put_number(record, "default_power_limit_watts",
-                    QUERY(query, default_power_limit, &milliwatts) ? milliwatts * 1e-3 : NAN);
-    json_put(record, "visible", json_boolean(gpu->visible));
+    record->top_clock_hertz = top_clock;
+    record->default_power_limit_watts = QUERY(query, default_power_limit, &milliwatts) ? milliwatts * 1e-3 : NAN;
+    record->visible = gpu->visible;
     if (!gpu->visible)
-        json_put_text(record, "hidden_by", "CUDA_VISIBLE_DEVICES");
-    if (gpu->peers)
-        json_put(record, "nvlink_peers", json_incref(gpu->peers));
-    if (gpu->pcie_watch)
-        json_put(record, "pcie_is_spot_checked", json_true());
+        text_set(&record->hidden_by, "CUDA_VISIBLE_DEVICES");
+    record->nvlink_peers.exists = gpu->has_links;
+    ARRAY_EACH (peer, gpu->peers)
+        nvlink_peer_copy(ARRAY_PUSH(record->nvlink_peers), peer);
+    record->pcie_is_spot_checked = gpu->pcie_watch != NULL;
 }
 
 void gpu_free(struct gpu *gpu)
@@ -56,5 +55,7 @@ void gpu_free(struct gpu *gpu)
         free(part->processes.items);
     free(gpu->parts.items);
     free(gpu->xids.items);
-    json_decref(gpu->peers);
+    ARRAY_EACH (peer, gpu->peers)
+        nvlink_peer_free(peer);
+    free(gpu->peers.items);
 }

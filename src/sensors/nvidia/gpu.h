@@ -71,7 +71,8 @@ struct gpu {
     bool prepared;
     bool has_profile, has_ecc, has_events, has_module_power;
     uint64_t active_links; /* Each active link has a bit. */
-    json_t *peers;
+    bool has_links;        /* The driver knows of links, though none need be active. */
+    ARRAY(struct nvlink_peer) peers;
     struct link_traffic link_traffic;
     double steady_due;
     struct pcie_watch *pcie_watch;
@@ -110,7 +111,7 @@ void gpu_free(struct gpu *gpu);
 void parts_find(const struct gpu_query *query);
 /* Returns whether the part is visible, and the first visible one of its GPU instance. */
 bool part_stands_for_instance(const struct gpu *gpu, const struct gpu_part *part);
-void parts_describe(const struct gpu_query *query, json_t *record);
+void parts_describe(const struct gpu_query *query, struct gpu_record *record);
 double part_used_bytes(const struct gpu_query *query, const struct gpu_part *part);
 /* Lists the processes. A hidden part on which the job is found becomes visible. */
 void parts_list(const struct gpu_query *query, bool watch_hidden);

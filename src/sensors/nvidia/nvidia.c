@@ -1,7 +1,7 @@
 /* NVIDIA GPUs, through NVML. A value that the driver does not support is left out, never zero. */
 #include "base/clock.h"
 #include "base/environment.h"
-#include "base/json.h"
+#include "base/text.h"
 #include "model/records.h"
 #include "model/tres.h"
 #include "sensors/nvidia/gpu.h"
@@ -38,11 +38,11 @@ struct nvidia {
 
 static void record_driver(const struct nvml *nvml, struct readings *readings)
 {
-    json_t *record = readings_record(readings, RECORD_DRIVER, "nvidia");
+    struct driver_record *record = RECORD_PUT(&readings->records, driver, "nvidia");
     int cuda;
-    json_put_text(record, "version", nvml->driver[0] ? nvml->driver : NULL);
+    text_set(&record->version, nvml->driver[0] ? nvml->driver : NULL);
     if (NVML_CALL(nvml, cuda_version, &cuda) == NVML_OK)
-        json_put(record, "cuda_version", json_textf("%d.%d", cuda / 1000, cuda % 1000 / 10));
+        text_setf(&record->cuda_version, "%d.%d", cuda / 1000, cuda % 1000 / 10);
 }
 
 static void find_gpus(struct nvidia *nvidia, struct sensing *sensing)

@@ -1,6 +1,5 @@
 /* The peers of a GPU's NVLinks, and their traffic where the performance counters do not give it. */
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "sensors/nvidia/gpu.h"
@@ -23,17 +22,13 @@ static void add_link(const struct gpu_query *query, uint32_t link)
     /* All switches are one fabric, and their addresses are often hidden. */
     bool has_address = !text_equal(kind, "switch") && QUERY(query, peer_pci, link, &pci);
     pci.bus_id[has_address ? sizeof(pci.bus_id) - 1 : 0] = '\0';
-    size_t index;
-    json_t *peer;
-    json_array_foreach (query->gpu->peers, index, peer) {
-        if (text_equal(json_text_at(peer, "kind", ""), kind) &&
-            text_equal(json_text_at(peer, "pci_bus_id", ""), pci.bus_id)) {
-            json_put_number(peer, "links", json_number_at(peer, "links") + 1);
+    ARRAY_EACH (peer, query->gpu->peers) {
+        if (text_equal(peer->kind, kind) && text_equal(text_or(peer->pci_bus_id, ""), pci.bus_id)) {
+            peer->links++;
             return;
         }
     }
-    json_array_append_new(query->gpu->peers, json_pack("{sssosi}", "kind", kind, "pci_bus_id",
-                                                       json_text(has_address ? pci.bus_id : NULL), "links", 1));
+    *ARRAY_PUSH(query->gpu->peers) = (struct nvlink_peer){xstrdup(kind), has_address ? xstrdup(pci.bus_id) : NULL, 1};
 }
 
 void nvlink_prepare(const struct gpu_query *query)
@@ -43,8 +38,7 @@ void nvlink_prepare(const struct gpu_query *query)
         int is_active;
         if (!QUERY(query, link_state, link, &is_active))
             continue;
-        if (!gpu->peers)
-            gpu->peers = json_array();
+        gpu->has_links = true;
         if (is_active) {
             gpu->active_links |= UINT64_C(1) << link;
             add_link(query, link);

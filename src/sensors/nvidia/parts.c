@@ -1,5 +1,5 @@
 /* A card's memory and processes. Under MIG only its slices answer for those, and the job's slices add up to its GPU. */
-#include "base/json.h"
+#include "base/text.h"
 #include "sensors/nvidia/gpu.h"
 
 #include <math.h>
@@ -58,34 +58,31 @@ static struct gpu_memory read_memory(const struct gpu_query *query, const struct
     return (struct gpu_memory){NAN, NAN};
 }
 
-static json_t *describe_slice(const struct gpu_query *query, const struct gpu_part *part, double total)
+static void describe_slice(const struct gpu_query *query, const struct gpu_part *part, double total,
+                           struct mig_slice_facts *slice)
 {
     char name[NVML_TEXT_SIZE] = {0};
-    json_t *slice = json_object();
-    json_put_text(slice, "uuid", part->series.entity);
-    json_put_text(slice, "name", QUERY_DEVICE(query, part->device, name, name, sizeof(name) - 1) ? name : NULL);
-    json_put_number(slice, "gpu_instance", part->instance);
-    json_put_number(slice, "share", part->share);
-    json_put_number(slice, "memory_total_bytes", total);
-    json_put(slice, "visible", json_boolean(part->visible));
-    return slice;
+    text_set(&slice->uuid, part->series.entity);
+    text_set(&slice->name, QUERY_DEVICE(query, part->device, name, name, sizeof(name) - 1) ? name : NULL);
+    slice->gpu_instance = integer_of(part->instance);
+    slice->share = part->share;
+    slice->memory_total_bytes = total;
+    slice->visible = part->visible;
 }
 
-void parts_describe(const struct gpu_query *query, json_t *record)
+void parts_describe(const struct gpu_query *query, struct gpu_record *record)
 {
     struct gpu *gpu = query->gpu;
-    json_t *slices = gpu->is_sliced ? json_array() : NULL;
+    record->mig_slices.exists = gpu->is_sliced;
     double total = 0;
     ARRAY_EACH (part, gpu->parts) {
         double bytes = read_memory(query, part).total;
-        total += !slices || part_stands_for_instance(gpu, part) ? bytes : 0;
-        if (slices)
-            json_array_append_new(slices, describe_slice(query, part, bytes));
+        total += !gpu->is_sliced || part_stands_for_instance(gpu, part) ? bytes : 0;
+        if (gpu->is_sliced)
+            describe_slice(query, part, bytes, mig_slice_facts_init(ARRAY_PUSH(record->mig_slices)));
     }
-    json_put_number(record, "memory_total_bytes", total > 0 ? total : NAN);
-    json_put(record, "shares_system_memory", json_boolean(gpu->shares_system_memory));
-    if (slices)
-        json_put(record, "mig_slices", slices);
+    record->memory_total_bytes = total > 0 ? total : NAN;
+    record->shares_system_memory = answer_of(gpu->shares_system_memory);
 }
 
 static void add_users(struct gpu_users *users, const struct gpu_part *part)

@@ -1,6 +1,5 @@
 #include "sensors/slurm/answer.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/scan.h"
 #include "base/text.h"
@@ -65,36 +64,37 @@ static double seconds_of(struct answer_text value)
 }
 
 /* A value that fills its room may have been cut, and so ends with "...". */
-static void put_text(json_t *record, const char *key, struct answer_text value)
+static void set_text(char **text, struct answer_text value)
 {
     bool is_cut = strlen(value.text) == sizeof(value.text) - 1;
     if (!text_is_one_of(value.text, (const char *[]){"", "(null)", NULL}))
-        json_put(record, key, json_textf("%s%s", value.text, is_cut ? " ..." : ""));
+        text_setf(text, "%s%s", value.text, is_cut ? " ..." : "");
 }
 
-static double gpus_in(json_t *record, const char *path)
+static double gpus_in(struct slurm_record *record, const char *list)
 {
-    struct tres_gpus gpus = tres_gpus(json_text_at(record, path, NULL));
+    struct tres_gpus gpus = tres_gpus(list);
     if (*gpus.type)
-        json_put_text(record, "gpu_type", gpus.type);
+        text_set(&record->gpu_type, gpus.type);
     return gpus.count;
 }
 
-static void put_gpus(const char *text, struct answer_text allocated, json_t *record)
+static void read_gpus(const char *text, struct answer_text allocated, struct slurm_record *record)
 {
-    static const char *const lists[][2] = {{"per_job", "TresPerJob="},       {"per_node", "TresPerNode="},
-                                           {"per_socket", "TresPerSocket="}, {"per_task", "TresPerTask="},
-                                           {"cpus_per", "CpusPerTres="},     {"memory_per", "MemPerTres="}};
-    json_t *tres = json_child_object(record, "tres");
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        put_text(tres, lists[i][0], field(text, lists[i][1]));
-    gpus_in(record, "tres/per_socket");
-    double per_job = gpus_in(record, "tres/per_job");
-    double per_node = gpus_in(record, "tres/per_node") * json_number_at(record, "nodes");
-    double per_task = gpus_in(record, "tres/per_task") * json_number_at(record, "tasks");
+    record->tres.exists = true;
+    set_text(&record->tres.per_job, field(text, "TresPerJob="));
+    set_text(&record->tres.per_node, field(text, "TresPerNode="));
+    set_text(&record->tres.per_socket, field(text, "TresPerSocket="));
+    set_text(&record->tres.per_task, field(text, "TresPerTask="));
+    set_text(&record->tres.cpus_per, field(text, "CpusPerTres="));
+    set_text(&record->tres.memory_per, field(text, "MemPerTres="));
+    gpus_in(record, record->tres.per_socket);
+    double per_job = gpus_in(record, record->tres.per_job);
+    double per_node = gpus_in(record, record->tres.per_node) * record->nodes;
+    double per_task = gpus_in(record, record->tres.per_task) * record->tasks;
     /* Only a site that accounts for GPUs lists them as allocated. */
     double counted = count_of(value_in(allocated.text, "gres/gpu=", ","));
-    json_put_number(record, "gpus", isnan(counted) ? fmax(per_job, fmax(per_node, per_task)) : counted);
+    record->gpus = isnan(counted) ? fmax(per_job, fmax(per_node, per_task)) : counted;
 }
 
 /* From 26.05 on, OverSubscribe=NO is what an ordinary job has, and a field of its own tells of whole nodes. */
@@ -114,39 +114,37 @@ static double part_of(struct answer_text value, int position)
     return part && parse_number(part, &count) && count > 0 ? count : NAN;
 }
 
-bool slurm_read_answer(const char *text, json_t *record)
+bool slurm_read_answer(const char *text, struct slurm_record *record)
 {
-    static const char *const counts[][2] = {{"restarts", "Restarts="},
-                                            {"nodes", "NumNodes="},
-                                            {"tasks", "NumTasks="},
-                                            {"cpus", "NumCPUs="},
-                                            {"sockets_per_node", "Socks/Node="},
-                                            {"cpus_per_task", "CPUs/Task="}};
     /* The first line has the job's name, which may hold anything. */
     text = strstr(text, "\n   UserId=");
     if (!text || !*field(text, "JobState=").text)
         return false;
-    json_put_text(record, "state", field(text, "JobState=").text);
-    json_put_text(record, "reason", field(text, "Reason=").text);
+    text_set(&record->state, field(text, "JobState=").text);
+    text_set(&record->reason, field(text, "Reason=").text);
     struct answer_text preempted = field(text, "PreemptTime=");
-    json_put(record, "preempted", json_boolean(!text_is_one_of(preempted.text, (const char *[]){"", "None", NULL})));
-    json_put(record, "exclusive", json_boolean(is_exclusive(text)));
-    json_put(record, "oversubscribes", json_boolean(text_equal(field(text, "OverSubscribe=").text, "YES")));
-    json_put_number(record, "run_seconds", seconds_of(field(text, "RunTime=")));
-    json_put_number(record, "time_limit_seconds", seconds_of(field(text, "TimeLimit=")));
-    json_put_number(record, "time_min_seconds", seconds_of(field(text, "TimeMin=")));
-    json_put_number(record, "threads_per_core", part_of(field(text, "ReqB:S:C:T="), 3));
-    json_put_number(record, "tasks_per_node", part_of(field(text, "NtasksPerN:B:S:C="), 0));
-    put_text(record, "required_hosts", field(text, "ReqNodeList="));
-    put_text(record, "excluded_hosts", field(text, "ExcNodeList="));
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        json_put_number(record, counts[i][0], count_of(field(text, counts[i][1])));
+    record->preempted = !text_is_one_of(preempted.text, (const char *[]){"", "None", NULL});
+    record->exclusive = is_exclusive(text);
+    record->oversubscribes = answer_of(text_equal(field(text, "OverSubscribe=").text, "YES"));
+    record->run_seconds = seconds_of(field(text, "RunTime="));
+    record->time_limit_seconds = seconds_of(field(text, "TimeLimit="));
+    record->time_min_seconds = seconds_of(field(text, "TimeMin="));
+    record->threads_per_core = part_of(field(text, "ReqB:S:C:T="), 3);
+    record->tasks_per_node = part_of(field(text, "NtasksPerN:B:S:C="), 0);
+    set_text(&record->required_hosts, field(text, "ReqNodeList="));
+    set_text(&record->excluded_hosts, field(text, "ExcNodeList="));
+    record->restarts = integer_of(count_of(field(text, "Restarts=")));
+    record->nodes = count_of(field(text, "NumNodes="));
+    record->tasks = count_of(field(text, "NumTasks="));
+    record->cpus = count_of(field(text, "NumCPUs="));
+    record->sockets_per_node = count_of(field(text, "Socks/Node="));
+    record->cpus_per_task = count_of(field(text, "CPUs/Task="));
     struct answer_text allocated = field(text, "AllocTRES=");
     allocated = *allocated.text ? allocated : field(text, "TRES=");
-    json_put_number(record, "memory_bytes", bytes_of(value_in(allocated.text, "mem=", ",")));
-    json_put_number(record, "memory_per_node_bytes", bytes_of(field(text, "MinMemoryNode=")));
-    json_put_number(record, "memory_per_cpu_bytes", bytes_of(field(text, "MinMemoryCPU=")));
-    put_gpus(text, allocated, record);
+    record->memory_bytes = bytes_of(value_in(allocated.text, "mem=", ","));
+    record->memory_per_node_bytes = bytes_of(field(text, "MinMemoryNode="));
+    record->memory_per_cpu_bytes = bytes_of(field(text, "MinMemoryCPU="));
+    read_gpus(text, allocated, record);
     return true;
 }
 
@@ -156,28 +154,28 @@ static double limit_of(double value)
     return value > 0 ? value : NAN;
 }
 
-bool slurm_read_partition(const char *text, json_t *record)
+bool slurm_read_partition(const char *text, struct slurm_record *record)
 {
     if (!*field(text, "MaxTime=").text)
         return false;
-    put_text(record, "partition", field(text, "PartitionName="));
-    json_put_number(record, "max_time_seconds", limit_of(seconds_of(field(text, "MaxTime="))));
-    json_put_number(record, "min_nodes", count_of(field(text, "MinNodes=")));
-    put_text(record, "hosts", field(text, "Nodes="));
-    json_put_number(record, "max_cpus_per_node", limit_of(count_of(field(text, "MaxCPUsPerNode="))));
-    json_put_number(record, "max_memory_per_node_bytes", limit_of(bytes_of(field(text, "MaxMemPerNode="))));
-    json_put_number(record, "max_memory_per_cpu_bytes", limit_of(bytes_of(field(text, "MaxMemPerCPU="))));
+    set_text(&record->partition, field(text, "PartitionName="));
+    record->max_time_seconds = limit_of(seconds_of(field(text, "MaxTime=")));
+    record->min_nodes = count_of(field(text, "MinNodes="));
+    set_text(&record->hosts, field(text, "Nodes="));
+    record->max_cpus_per_node = limit_of(count_of(field(text, "MaxCPUsPerNode=")));
+    record->max_memory_per_node_bytes = limit_of(bytes_of(field(text, "MaxMemPerNode=")));
+    record->max_memory_per_cpu_bytes = limit_of(bytes_of(field(text, "MaxMemPerCPU=")));
     return true;
 }
 
-bool slurm_read_node(const char *text, json_t *record)
+bool slurm_read_node(const char *text, struct slurm_record *record)
 {
     double memory = bytes_of(field(text, "RealMemory=")), cpus = count_of(field(text, "CPUEfctv="));
     if (isnan(memory))
         return false;
-    json_put_number(record, "node_memory_bytes", memory - fmax(bytes_of(field(text, "MemSpecLimit=")), 0));
-    json_put_number(record, "node_cpus", isnan(cpus) ? count_of(field(text, "CPUTot=")) : cpus);
-    json_put_number(record, "node_threads_per_core", count_of(field(text, "ThreadsPerCore=")));
+    record->node_memory_bytes = memory - fmax(bytes_of(field(text, "MemSpecLimit=")), 0);
+    record->node_cpus = isnan(cpus) ? count_of(field(text, "CPUTot=")) : cpus;
+    record->node_threads_per_core = count_of(field(text, "ThreadsPerCore="));
     return true;
 }
 
@@ -193,11 +191,11 @@ static double configured_bytes(const char *text, const char *name)
     return limit_of(bytes_of(value));
 }
 
-bool slurm_read_config(const char *text, json_t *record)
+bool slurm_read_config(const char *text, struct slurm_record *record)
 {
     if (!scan_after_key(text, "MaxMemPer"))
         return false;
-    json_put_number(record, "max_memory_per_node_bytes", configured_bytes(text, "MaxMemPerNode "));
-    json_put_number(record, "max_memory_per_cpu_bytes", configured_bytes(text, "MaxMemPerCPU "));
+    record->max_memory_per_node_bytes = configured_bytes(text, "MaxMemPerNode ");
+    record->max_memory_per_cpu_bytes = configured_bytes(text, "MaxMemPerCPU ");
     return true;
 }

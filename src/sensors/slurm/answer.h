@@ -2,12 +2,13 @@
  * added, if the text describes no such thing. */
 #pragma once
 
-#include <jansson.h>
+#include "model/records.h"
+
 #include <stdbool.h>
 
-bool slurm_read_answer(const char *text, json_t *record);
+bool slurm_read_answer(const char *text, struct slurm_record *record);
 
 /* These three fill the record of the limits. */
-bool slurm_read_partition(const char *text, json_t *record);
-bool slurm_read_node(const char *text, json_t *record);
-bool slurm_read_config(const char *text, json_t *record);
+bool slurm_read_partition(const char *text, struct slurm_record *record);
+bool slurm_read_node(const char *text, struct slurm_record *record);
+bool slurm_read_config(const char *text, struct slurm_record *record);

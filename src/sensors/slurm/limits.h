@@ -4,15 +4,18 @@
  */
 #pragma once
 
+#include "model/records.h"
 #include "sensors/sensor.h"
 #include "sensors/slurm/client.h"
 
 struct limit_queries {
     struct client client;
-    json_t *record;
+    struct slurm_record record;
     size_t asked;
 };
 
-/* Goes on with the queries that are due, until the monotonic `deadline`. `answer` is the job's, or NULL. */
-void limit_queries_ask(struct limit_queries *queries, struct sensing *sensing, const json_t *answer, double deadline);
+void limit_queries_init(struct limit_queries *queries);
+/* Goes on with the queries that are due, until the monotonic `deadline`. `answer` is the job's, and need not exist. */
+void limit_queries_ask(struct limit_queries *queries, struct sensing *sensing, const struct slurm_record *answer,
+                       double deadline);
 void limit_queries_free(struct limit_queries *queries);

@@ -2,7 +2,6 @@
 
 #include "base/environment.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/scan.h"
 #include "base/text.h"
@@ -57,7 +56,7 @@ static void read_script(struct written *written, const char *command)
             read_line(written, line + strlen("#SBATCH"));
 }
 
-void slurm_read_script(const char *answer, json_t *record)
+void slurm_read_script(const char *answer, struct slurm_record *record)
 {
     struct written written = {.lead_seconds = NAN};
     const char *signal = environment_text("SBATCH_SIGNAL");
@@ -65,12 +64,11 @@ void slurm_read_script(const char *answer, json_t *record)
         note_signal(&written, signal);
     read_line(&written, scan_after_key(answer, "   SubmitLine="));
     read_script(&written, scan_after_key(answer, "   Command="));
-    if (!isnan(written.lead_seconds))
-        json_put_number(record, "signal_lead_seconds", written.lead_seconds);
-    if (!json_text_at(record, "tres/per_task", NULL) && !json_text_at(record, "tres/per_node", NULL))
+    record->signal_lead_seconds = written.lead_seconds;
+    if (!record->tres.per_task && !record->tres.per_node)
         return;
-    json_t *names = json_child_array(record, "written_options");
+    ARRAY_RESERVE(record->written_options, COUNT_OF(options));
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (written.options & 1U << i)
-            json_array_append_new(names, json_text(options[i]));
+            name_list_add(&record->written_options, options[i]);
 }

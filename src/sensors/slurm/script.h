@@ -2,8 +2,8 @@
  * script and command line show which was written, and only they show --signal. */
 #pragma once
 
-#include <jansson.h>
+#include "model/records.h"
 
 /* Adds "written_options" and "signal_lead_seconds" to the record of this answer of `scontrol show job`, if the job has
  * such options. */
-void slurm_read_script(const char *answer, json_t *record);
+void slurm_read_script(const char *answer, struct slurm_record *record);

@@ -2,7 +2,6 @@
  * whole cluster, so only the node of rank 0 asks, and only after the job's first second and after a signal. */
 #include "base/clock.h"
 #include "base/environment.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "sensors/sensor.h"
@@ -26,7 +25,7 @@
 struct slurm {
     char job[64];
     struct client client;
-    json_t *record; /* It belongs to the latest query. */
+    struct slurm_record record; /* It belongs to the latest query, and does not exist before the first. */
     bool asks_for_hosts;
     struct limit_queries limits;
     int signal; /* This signal was the last to be examined. */
@@ -52,6 +51,8 @@ static void *slurm_open(struct sensing *sensing, struct error *err)
     if (!slurm_detect(sensing, err))
         return NULL;
     struct slurm *slurm = xcalloc(1, sizeof(*slurm));
+    slurm_record_init(&slurm->record);
+    limit_queries_init(&slurm->limits);
     /* One task of an array has the array's id, for which scontrol would list them all. */
     const char *array = getenv("SLURM_ARRAY_JOB_ID"), *task = getenv("SLURM_ARRAY_TASK_ID");
     if (is_number(array) && is_number(task))
@@ -63,18 +64,18 @@ static void *slurm_open(struct sensing *sensing, struct error *err)
 
 static void publish(const struct slurm *slurm, struct sensing *sensing)
 {
-    json_object_update(readings_record(sensing->readings, RECORD_SLURM, json_text_at(slurm->record, "id", "")),
-                       slurm->record);
+    records_copy_in(&sensing->readings->records, RECORD_KIND(slurm), &slurm->record);
 }
 
 static void ask(struct slurm *slurm, struct sensing *sensing, int signal)
 {
-    json_decref(slurm->record);
-    slurm->record = record_new(RECORD_SLURM, signal ? SLURM_AFTER_SIGNAL : SLURM_AT_START);
+    slurm_record_free(&slurm->record);
+    slurm->record.exists = true;
+    text_set(&slurm->record.id, signal ? SLURM_AFTER_SIGNAL : SLURM_AT_START);
     slurm->asks_for_hosts = false;
-    json_put_number(slurm->record, "monotonic", sensing->now);
-    json_put_number(slurm->record, "signal", signal ? (double)signal : NAN);
-    json_put_text(slurm->record, "problem", "scontrol did not answer in time");
+    slurm->record.monotonic = sensing->now;
+    slurm->record.signal = signal ? signal : NO_INTEGER;
+    text_set(&slurm->record.problem, "scontrol did not answer in time");
     publish(slurm, sensing);
     client_start(&slurm->client, (const char *[]){"scontrol", "show", "job", slurm->job, NULL});
 }
@@ -98,9 +99,8 @@ static int new_signal(struct slurm *slurm, const struct sensing *sensing)
 static void ask_for_failed_hosts(struct slurm *slurm)
 {
     const char *hosts = environment_text("SLURM_JOB_NODELIST");
-    slurm->asks_for_hosts =
-        hosts && (json_number_at(slurm->record, "restarts") > environment_count("SLURM_RESTART_COUNT", 0) ||
-                  text_equal(json_text_at(slurm->record, "reason", NULL), "NodeDown"));
+    slurm->asks_for_hosts = hosts && (slurm->record.restarts > environment_count("SLURM_RESTART_COUNT", 0) ||
+                                      text_equal(slurm->record.reason, "NodeDown"));
     if (slurm->asks_for_hosts)
         client_start(&slurm->client,
                      (const char *[]){"sinfo", "--noheader", "--states=down", "--format=%N", "--nodes", hosts, NULL});
@@ -112,13 +112,13 @@ static void take_answer(struct slurm *slurm)
     int first_line = (int)fmin((double)strcspn(text, "\n"), 200);
     if (slurm->asks_for_hosts) {
         if (slurm->client.succeeded && first_line)
-            json_put(slurm->record, "down_hosts", json_textf("%.*s", first_line, text));
-    } else if (slurm->client.succeeded && slurm_read_answer(text, slurm->record)) {
-        json_put(slurm->record, "problem", NULL);
-        slurm_read_script(text, slurm->record);
+            text_setf(&slurm->record.down_hosts, "%.*s", first_line, text);
+    } else if (slurm->client.succeeded && slurm_read_answer(text, &slurm->record)) {
+        text_set(&slurm->record.problem, NULL);
+        slurm_read_script(text, &slurm->record);
         ask_for_failed_hosts(slurm);
     } else if (first_line) {
-        json_put(slurm->record, "problem", json_textf("scontrol gave no answer (%.*s)", first_line, text));
+        text_setf(&slurm->record.problem, "scontrol gave no answer (%.*s)", first_line, text);
     }
 }
 
@@ -132,7 +132,7 @@ static void slurm_read(void *state, struct sensing *sensing)
     int signal = new_signal(slurm, sensing);
     if (signal)
         ask(slurm, sensing, signal);
-    else if (!slurm->record && sensing->now - job->started >= FIRST_QUERY_SECONDS)
+    else if (!slurm->record.exists && sensing->now - job->started >= FIRST_QUERY_SECONDS)
         ask(slurm, sensing, 0);
     double deadline = sensing->now + (is_final ? FINAL_WAIT_SECONDS : TICK_WAIT_SECONDS);
     while (client_finish(&slurm->client, deadline)) {
@@ -140,8 +140,8 @@ static void slurm_read(void *state, struct sensing *sensing)
         publish(slurm, sensing);
     }
     /* A controller that has not answered gets no further query. */
-    if (!json_text_at(slurm->record, "problem", NULL))
-        limit_queries_ask(&slurm->limits, sensing, slurm->record, deadline);
+    if (!slurm->record.problem)
+        limit_queries_ask(&slurm->limits, sensing, &slurm->record, deadline);
     if (is_final) {
         client_stop(&slurm->client);
         client_stop(&slurm->limits.client);
@@ -152,7 +152,7 @@ static void slurm_close(void *state)
 {
     struct slurm *slurm = state;
     client_stop(&slurm->client);
-    json_decref(slurm->record);
+    slurm_record_free(&slurm->record);
     limit_queries_free(&slurm->limits);
     free(slurm);
 }
