@@ -1,6 +1,7 @@
 /* What the commands that serve HTTP share. */
 #pragma once
 
+#include "base/json.h"
 #include "command/command.h"
 
 // clang-format off

@@ -1,6 +1,7 @@
 /* Lists of agents, as people type and save them. */
 #pragma once
 
+#include "base/error.h"
 #include "base/memory.h"
 
 #include <jansson.h>

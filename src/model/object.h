@@ -104,6 +104,8 @@ struct field {
     bool is_never_null;   /* An OBJECT that does not exist is {} in JSON. */
     bool is_keyed;        /* A LIST is an object in JSON, whose keys are its items' first fields. */
     bool has_array_items; /* Each item of a LIST is an array of its values in JSON. */
+    /* Unless this is 0, the object has a bool at this offset that keeps the field in JSON while it is empty. */
+    unsigned is_stated_offset;
 };
 
 struct object_type {

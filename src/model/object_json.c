@@ -67,6 +67,8 @@ static void put_under_any_key(json_t *object, const char *key, json_t *value)
 static bool is_empty(struct value value)
 {
     const void *at = value_address(value);
+    if (value.field->is_stated_offset && *(const bool *)((const char *)value.object + value.field->is_stated_offset))
+        return false;
     switch (value.field->kind) {
     case FIELD_FIGURE:
         return ((const struct figure *)at)->is_unset;
@@ -204,7 +206,10 @@ static void read_object(struct cursor *cursor, const struct object_type *type, v
         *(bool *)object = true;
     FIELD_EACH (field, type) {
         size_t outside = enter(cursor, field->name);
-        read_value(cursor, (struct value){field, object}, json_object_get(json, field->name));
+        const json_t *member = json_object_get(json, field->name);
+        read_value(cursor, (struct value){field, object}, member);
+        if (field->is_stated_offset)
+            *(bool *)((char *)object + field->is_stated_offset) = member != NULL;
         if (field[1].kind == FIELD_CAVEAT)
             *(struct caveat *)value_address((struct value){field + 1, object}) = read_quality(cursor);
         leave(cursor, outside);

@@ -28,7 +28,9 @@ static void describe_settings(void)
 {
     for (size_t id = 0; id < SETTING_COUNT; id++) {
         fields[id] = member_for(setting_table[id].type);
-        fields[id].offset += offsetof(struct recorded_settings, of) + id * sizeof(struct recorded_setting);
+        size_t start = offsetof(struct recorded_settings, of) + id * sizeof(struct recorded_setting);
+        fields[id].offset += start;
+        fields[id].is_stated_offset = start + offsetof(struct recorded_setting, is_stated);
         fields[id].name = fields[id].label = setting_table[id].key;
         fields[id].help = setting_table[id].help;
     }
@@ -37,8 +39,9 @@ static void describe_settings(void)
 const struct object_type *recorded_settings_type(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static const struct object_type type = {"recorded_settings", sizeof(struct recorded_settings), fields,
-                                            SETTING_COUNT, .is_optional = true};
+    static const struct object_type type = {
+        "recorded_settings", sizeof(struct recorded_settings), fields, SETTING_COUNT, .is_optional = true,
+        .is_sparse = true};
     pthread_once(&once, describe_settings);
     return &type;
 }
@@ -48,6 +51,7 @@ void recorded_settings_fill(struct recorded_settings *recorded, const struct set
     recorded->exists = true;
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         struct recorded_setting *setting = &recorded->of[id];
+        setting->is_stated = true;
         switch (member_for(setting_table[id].type).kind) {
         case FIELD_NUMBER:
             setting->number = settings_number(settings, id);

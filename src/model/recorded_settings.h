@@ -10,6 +10,7 @@ struct recorded_setting {
     char *text;
     enum answer is_on;
     struct tags tags;
+    bool is_stated; /* The recording has the setting, though perhaps with no value. */
 };
 
 struct recorded_settings {

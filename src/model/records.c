@@ -109,6 +109,11 @@ void records_merge(struct records *records, const struct records *more)
     }
 }
 
+void records_round(struct records *records)
+{
+    object_round(record_lists_type(), &records->of);
+}
+
 void records_free(struct records *records)
 {
     FIELD_EACH (kind, record_lists_type())

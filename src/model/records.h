@@ -46,6 +46,8 @@ const char *record_id(const struct field *kind, const void *record);
 void records_copy_in(struct records *records, const struct field *kind, const void *record);
 /* Copies every record of `more`. */
 void records_merge(struct records *records, const struct records *more);
+/* Rounds the numbers as a recording would. A reader of another program's files calls it last. */
+void records_round(struct records *records);
 /* Leaves the set empty, and fit for use. */
 void records_free(struct records *records);
 

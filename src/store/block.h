@@ -26,9 +26,6 @@ enum token_kind {
     TOKEN_ABSENT,
 };
 
-/* This record defines series. Only the store sees it. */
-#define RECORD_SERIES "series"
-
 struct block_header {
     uint8_t type, version;
     uint32_t sequence, size, checksum;

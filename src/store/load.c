@@ -186,7 +186,7 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
     struct node *node = run_add_node(run, host, path);
     free(host);
     json_object_update(node->records, recording.old_records); /* BRIDGE */
-    json_object_del(node->records, RECORD_SERIES);
+    json_object_del(node->records, "series");
     node->typed_records = *recording.records;
     *recording.records = (struct records){0};
 

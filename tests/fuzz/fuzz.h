@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "compat/perun/files/tree.h"
 
 #include <stdbool.h>

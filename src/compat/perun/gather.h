@@ -1,6 +1,7 @@
 /* Brings an answer from every rank to the first, through files in the working folder, since jobmeter calls no MPI. */
 #pragma once
 
+#include "base/json.h"
 #include "base/settings.h"
 
 /* Takes `answer`. The first rank gets an array by rank, with null for one that stayed silent for `patience` seconds.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 #include <jansson.h>
 

@@ -11,12 +11,19 @@ enum codecarbon_part {
     CODECARBON_PART_COUNT,
 };
 
+/* These are the cells that describe the machine and the settings, which many rows share. An unknown number is NAN, and
+ * an unknown text is NULL. */
+struct codecarbon_setup {
+    char *path;
+    char *parent; /* This is the id of a task's run, or "" if the row is no task. */
+    double cpu_count, gpu_count, pue;
+    char *project_name, *experiment_id, *country_iso_code, *cpu_model, *gpu_model, *tracking_mode, *codecarbon_version;
+};
+
 /* An unknown number is NAN. */
 struct codecarbon_row {
-    char *id;           /* This is the run's id, or the task's name. It is NULL if the row has neither. */
-    const char *parent; /* This is the id of a task's run, or "" if the row is no task. */
-    /* It holds the cells that describe the machine and the settings, by column, and the file's `path`. */
-    const json_t *setup;
+    char *id; /* This is the run's id, or the task's name. It is NULL if the row has neither. */
+    const struct codecarbon_setup *setup;
     double end, seconds;
     double kwh[CODECARBON_PART_COUNT], kilograms; /* These include the PUE. */
     double ram_watts, gpu_percent;
@@ -43,14 +50,14 @@ struct codecarbon_run {
     const struct codecarbon_row *row; /* This is the last row that has the run's energy. */
     double start, seconds;
     bool was_restarted, lacks_its_end;
-    const struct codecarbon_loss *loss; /* It may have held a later row of the run. Returns NULL if none may. */
+    const struct codecarbon_loss *loss; /* It may have held a later row of the run. It is NULL if none may. */
 };
 
 /* This holds the rows of any number of files. A zeroed struct is empty. */
 struct codecarbon_results {
     ARRAY(struct codecarbon_row) rows;
     ARRAY(struct codecarbon_run) runs; /* They are sorted by their ends, once codecarbon_find_runs has made them. */
-    json_t *setups;
+    ARRAY(struct codecarbon_setup *) setups;
     ARRAY(struct codecarbon_loss) losses;
     size_t tasks_left_out;
 };

@@ -18,7 +18,7 @@ enum codecarbon_column {
     COLUMN_CPU_COUNT, /* From here on they describe the setup, which many rows share. */
     COLUMN_GPU_COUNT,
     COLUMN_PUE,
-    COLUMN_PROJECT, /* From here on they are text. */
+    COLUMN_PROJECT,
     COLUMN_VERSION,
     COLUMN_EXPERIMENT,
     COLUMN_COUNTRY,

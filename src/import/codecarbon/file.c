@@ -1,5 +1,4 @@
 /* Reads one of CodeCarbon's files line by line, and notes where rows are lost. */
-#include "base/json.h"
 #include "base/text.h"
 #include "import/codecarbon/detect.h"
 #include "import/codecarbon/row.h"
@@ -155,7 +154,6 @@ static int next_line(struct codecarbon_reader *reader, char **line, struct error
 int codecarbon_read(struct codecarbon_results *results, struct import_file *file, struct error *err)
 {
     struct codecarbon_reader reader = {results, file};
-    results->setups = results->setups ? results->setups : json_object();
     char *line;
     int status;
     while ((status = next_line(&reader, &line, err)) > 0 && (status = read_line(&reader, line, err)) == 0)
@@ -169,6 +167,7 @@ int codecarbon_read(struct codecarbon_results *results, struct import_file *file
     cells_free(&reader.cells);
     free(reader.waiting.items);
     buffer_free(&reader.setup_key);
+    text_index_free(&reader.setup_places);
     buffer_free(&reader.joined_lines);
     return status;
 }

@@ -1,11 +1,10 @@
 #include "import/codecarbon/losses.h"
 
-#include "base/json.h"
 #include "base/text.h"
 
 static bool is_in_file_of(const struct codecarbon_loss *loss, const struct codecarbon_row *row)
 {
-    return text_equal(json_text_at(row->setup, "path", ""), loss->path);
+    return text_equal(row->setup->path, loss->path);
 }
 
 /* Returns the run whose last row may be the lost one, or NULL. */
@@ -13,7 +12,7 @@ static struct codecarbon_run *run_before(const struct codecarbon_results *result
 {
     struct codecarbon_run *found = NULL;
     ARRAY_EACH (run, results->runs)
-        if (loss->id ? text_equal(run->row->id, loss->id) && !*run->row->parent
+        if (loss->id ? text_equal(run->row->id, loss->id) && !*run->row->setup->parent
                      : run->row->number == loss->rows_above && is_in_file_of(loss, run->row))
             found = run;
     return found;
@@ -24,7 +23,7 @@ void codecarbon_place_losses(struct codecarbon_results *results)
     ARRAY_EACH (loss, results->losses) {
         struct codecarbon_run *run = run_before(results, loss);
         /* A task has one row, as has each run of a file without ids. */
-        bool has_one_row = run && (*run->row->parent || !(run->row->id || run->row->lost_its_id));
+        bool has_one_row = run && (*run->row->setup->parent || !(run->row->id || run->row->lost_its_id));
         loss->kind = has_one_row ? LOSS_OF_OTHER_RUN
                      : !loss->id ? LOSS_OF_ANY_RUN
                      : run       ? LOSS_OF_KNOWN_RUN

@@ -1,6 +1,5 @@
 #include "import/codecarbon/row.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "import/numbers.h"
@@ -108,6 +107,13 @@ int codecarbon_read_waiting_times(struct codecarbon_reader *reader, struct error
     return 0;
 }
 
+static char *copy_cell(const struct codecarbon_reader *reader, const struct codecarbon_layout *layout,
+                       enum codecarbon_column column)
+{
+    const char *cell = codecarbon_cell(layout, &reader->cells, column);
+    return cell_is_absent(cell) ? NULL : xstrdup(cell);
+}
+
 static int read_setup(struct codecarbon_reader *reader, const struct codecarbon_layout *layout, const char *parent,
                       struct codecarbon_row *row, struct error *err)
 {
@@ -118,21 +124,31 @@ static int read_setup(struct codecarbon_reader *reader, const struct codecarbon_
         buffer_add(key, "\n");
         buffer_add(key, codecarbon_cell(layout, &reader->cells, column));
     }
-    if ((row->setup = json_object_get(reader->results->setups, key->data)))
+    struct codecarbon_results *results = reader->results;
+    size_t place = text_index_add(&reader->setup_places, key->data, results->setups.count);
+    if (place < results->setups.count) {
+        row->setup = results->setups.items[place];
         return 0;
-    json_t *setup = json_pack("{soso}", "path", json_text(reader->file->path), "parent", json_text(parent));
-    json_object_set_new_nocheck(reader->results->setups, key->data, setup);
-    row->setup = setup;
-    for (enum codecarbon_column column = COLUMN_CPU_COUNT; column < COLUMN_COUNT; column++) {
-        const char *cell = codecarbon_cell(layout, &reader->cells, column), *name = codecarbon_column_names[column];
-        double number;
-        if (column < COLUMN_PROJECT && read_number(reader, layout, column, &number, err) < 0)
-            return -1;
-        if (column < COLUMN_PROJECT)
-            json_put_number(setup, name, number);
-        else if (column == COLUMN_PROJECT ? *cell : !cell_is_absent(cell))
-            json_put_text(setup, name, cell);
     }
+    const char *project = codecarbon_cell(layout, &reader->cells, COLUMN_PROJECT);
+    struct codecarbon_setup *setup = xmalloc(sizeof(*setup));
+    *setup = (struct codecarbon_setup){
+        .path = text_as_utf8(reader->file->path),
+        .parent = xstrdup(parent),
+        .project_name = *project ? xstrdup(project) : NULL,
+        .experiment_id = copy_cell(reader, layout, COLUMN_EXPERIMENT),
+        .country_iso_code = copy_cell(reader, layout, COLUMN_COUNTRY),
+        .cpu_model = copy_cell(reader, layout, COLUMN_CPU_MODEL),
+        .gpu_model = copy_cell(reader, layout, COLUMN_GPU_MODEL),
+        .tracking_mode = copy_cell(reader, layout, COLUMN_MODE),
+        .codecarbon_version = copy_cell(reader, layout, COLUMN_VERSION),
+    };
+    row->setup = *ARRAY_PUSH(results->setups) = setup;
+    if (read_number(reader, layout, COLUMN_CPU_COUNT, &setup->cpu_count, err) < 0 ||
+        read_number(reader, layout, COLUMN_GPU_COUNT, &setup->gpu_count, err) < 0 ||
+        read_number(reader, layout, COLUMN_PUE, &setup->pue, err) < 0)
+        return -1;
+    setup->pue = round_for_storage(setup->pue);
     return 0;
 }
 
@@ -184,7 +200,6 @@ int codecarbon_add_row(struct codecarbon_reader *reader, const struct codecarbon
     if (read_end(reader, codecarbon_cell(layout, &reader->cells, COLUMN_TIMESTAMP), &row, err) < 0 ||
         read_setup(reader, layout, *task ? id : "", &row, err) < 0)
         return -1;
-    row.parent = json_text_at(row.setup, "parent", "");
     row.id = *task ? xstrdup(task) : cell_is_absent(id) ? NULL : xstrdup(id);
     row.lost_its_id = !row.id && layout->places[COLUMN_RUN_ID];
     *ARRAY_PUSH(reader->results->rows) = row;

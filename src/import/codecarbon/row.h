@@ -1,6 +1,7 @@
 /* Makes a row of figures from the cells of a line. */
 #pragma once
 
+#include "base/text_index.h"
 #include "import/codecarbon/codecarbon.h"
 #include "import/codecarbon/columns.h"
 #include "import/times.h"
@@ -22,6 +23,7 @@ struct codecarbon_reader {
     struct log_clock clock;
     ARRAY(struct codecarbon_waiting_time) waiting;
     struct buffer setup_key, joined_lines;
+    struct text_index setup_places; /* This finds one of the file's setups by its cells. */
     unsigned rows;
     long last_loss; /* The last loss was on this line. It is 0 if there was none. */
 };

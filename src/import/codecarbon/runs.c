@@ -1,5 +1,4 @@
 /* Joins rows into runs. flush() and each stop() write a row with the tracker's totals so far, under one run id. */
-#include "base/json.h"
 #include "base/text.h"
 #include "import/codecarbon/codecarbon.h"
 #include "import/codecarbon/columns.h"
@@ -20,7 +19,7 @@ static int compare_numbers(double a, double b)
 
 static int compare_ids(const struct codecarbon_row *a, const struct codecarbon_row *b)
 {
-    int order = strcmp(a->parent, b->parent);
+    int order = strcmp(a->setup->parent, b->setup->parent);
     return order ? order : strcmp(a->id ? a->id : "", b->id ? b->id : "");
 }
 
@@ -47,7 +46,7 @@ static bool is_of_same_tracker(const struct codecarbon_row *last, const struct c
 {
     if (compare_ids(last, row) != 0)
         return false;
-    if (row->id && (*row->parent || codecarbon_is_uuid(row->id)))
+    if (row->id && (*row->setup->parent || codecarbon_is_uuid(row->id)))
         return true;
     /* An id that a person gave, such as the number of a repetition, may stand for several runs. */
     if (row->id)
@@ -68,7 +67,7 @@ static bool is_a_copy(const struct codecarbon_row *last, const struct codecarbon
     return row->seconds == last->seconds && is_same_number(row->kwh[CODECARBON_ALL], last->kwh[CODECARBON_ALL]) &&
            is_same_number(row->end, last->end) && (!isnan(row->end) || row->number == last->number) &&
            compare_ids(last, row) == 0 &&
-           text_equal(json_text_at(last->setup, "project_name", ""), json_text_at(row->setup, "project_name", ""));
+           text_equal(text_or(last->setup->project_name, ""), text_or(row->setup->project_name, ""));
 }
 
 /* The end of summer time puts an earlier row of a run after a later one. */
@@ -109,13 +108,13 @@ static bool continue_run(struct codecarbon_run *run, const struct codecarbon_row
 static int compare_with_id(const void *id, const void *item)
 {
     const struct codecarbon_row *row = item;
-    return *row->parent ? -1 : strcmp(id, row->id ? row->id : "");
+    return *row->setup->parent ? -1 : strcmp(id, row->id ? row->id : "");
 }
 
 static bool is_task_of_known_run(const struct codecarbon_results *results, const struct codecarbon_row *row)
 {
-    return *row->parent &&
-           bsearch(row->parent, results->rows.items, results->rows.count, sizeof(*row), compare_with_id) != NULL;
+    return *row->setup->parent &&
+           bsearch(row->setup->parent, results->rows.items, results->rows.count, sizeof(*row), compare_with_id) != NULL;
 }
 
 static int compare_runs(const void *first, const void *second)
@@ -164,7 +163,7 @@ struct codecarbon_id codecarbon_id_of(const struct codecarbon_run *run)
 
 const char *codecarbon_project_of(const struct codecarbon_run *run)
 {
-    return json_text_at(run->row->setup, "project_name", "codecarbon");
+    return text_or(run->row->setup->project_name, "codecarbon");
 }
 
 enum match {
@@ -203,7 +202,7 @@ const struct codecarbon_run *codecarbon_choose(const struct codecarbon_results *
     }
     if (chosen && (best > MATCH_START_OF_ID || starts == 1))
         return chosen;
-    const char *path = json_text_at(latest->row->setup, "path", "");
+    const char *path = latest->row->setup->path;
     path = text_equal(path, "-") ? "stdin" : path;
     if (chosen)
         error_set(err, "the ids of %zu runs in %s start with '%s'; give more of it", starts, path, wanted);

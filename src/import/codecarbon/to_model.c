@@ -1,5 +1,4 @@
 /* Makes a node of one of CodeCarbon's runs, with each figure labelled for what it is. */
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "import/codecarbon/codecarbon.h"
@@ -20,13 +19,13 @@
 
 static double pue_of(const struct codecarbon_row *row)
 {
-    double pue = json_number_at(row->setup, "pue");
+    double pue = row->setup->pue;
     return pue > 0 ? pue : 1;
 }
 
 static bool is_of_process(const struct codecarbon_row *row)
 {
-    return strcasecmp(json_text_at(row->setup, "tracking_mode", ""), "process") == 0;
+    return strcasecmp(text_or(row->setup->tracking_mode, ""), "process") == 0;
 }
 
 static struct figure joules_of(const struct codecarbon_row *row, enum codecarbon_part part, const char *why_estimated)
@@ -41,17 +40,16 @@ static struct figure joules_of(const struct codecarbon_row *row, enum codecarbon
 static bool has_gpu_counter(const struct codecarbon_row *row)
 {
     char *rest;
-    long major = strtol(json_text_at(row->setup, "codecarbon_version", ""), &rest, 10);
+    long major = strtol(text_or(row->setup->codecarbon_version, ""), &rest, 10);
     long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
-    const char *model = json_text_at(row->setup, "gpu_model", "");
+    const char *model = text_or(row->setup->gpu_model, "");
     return (major > 2 || (major == 2 && minor >= 3)) && row->seconds >= SHORTEST_METERED_SECONDS &&
            (strstr(model, "NVIDIA") || strstr(model, "Tesla") || strstr(model, "Quadro") || strstr(model, "GeForce"));
 }
 
 static struct figure gpu_joules_of(const struct codecarbon_row *row)
 {
-    if (row->kwh[CODECARBON_GPU] == 0 && json_number_at(row->setup, "gpu_count") > 0 &&
-        row->seconds >= SHORTEST_METERED_SECONDS)
+    if (row->kwh[CODECARBON_GPU] == 0 && row->setup->gpu_count > 0 && row->seconds >= SHORTEST_METERED_SECONDS)
         return figure_unavailable("CodeCarbon found a GPU, but got no energy from it");
     return joules_of(row, CODECARBON_GPU,
                      has_gpu_counter(row) || row->kwh[CODECARBON_GPU] == 0
@@ -89,7 +87,7 @@ static void check_time(struct stated_totals *totals, const struct codecarbon_run
                                 "task's duration or counted a step twice";
     const struct codecarbon_row *row = run->row;
     double counted = totals->dram.value / row->ram_watts;
-    if (!json_is_number(json_object_get(row->setup, "pue")) || is_of_process(row) || !isfinite(counted) ||
+    if (isnan(row->setup->pue) || is_of_process(row) || !isfinite(counted) ||
         counted <= run->seconds * USUAL_OVERRUN_FACTOR + USUAL_OVERRUN_SECONDS)
         return;
     totals->seconds = figure_label(totals->seconds, QUALITY_SUSPECT, "%s", doubt);
@@ -101,7 +99,7 @@ static void check_power(struct stated_totals *totals, const struct codecarbon_ru
     static const char doubt[] = "it would take more power than the hardware can draw, so the file's units may not be "
                                 "s and kWh";
     /* A spreadsheet may have rounded a short duration to 0. */
-    double seconds = run->seconds > 0 ? run->seconds : 1, gpus = json_number_at(run->row->setup, "gpu_count");
+    double seconds = run->seconds > 0 ? run->seconds : 1, gpus = run->row->setup->gpu_count;
     struct figure *figures[] = {&totals->cpu, &totals->dram, &totals->gpu, &totals->all};
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         double most = figures[i] == &totals->gpu && gpus > 0 ? gpus * MAX_GPU_WATTS : MAX_WATTS;
@@ -137,17 +135,17 @@ static const char *vendor_of(const char *name)
 static void add_gpus(struct node *node, const struct codecarbon_run *run)
 {
     const struct codecarbon_row *row = run->row;
-    double count = json_number_at(row->setup, "gpu_count");
-    char *name = name_of_gpus(json_text_at(row->setup, "gpu_model", ""));
+    double count = row->setup->gpu_count;
+    char *name = name_of_gpus(text_or(row->setup->gpu_model, ""));
     for (int i = 0; i < count; i++) {
         char key[16];
         snprintf(key, sizeof(key), "%d", i);
-        json_t *record = records_add(node->records, RECORD_GPU, key);
-        json_put_number(record, "index", i);
-        json_put_text(record, "name", name);
-        json_put_text(record, "vendor", vendor_of(name ? name : ""));
-        json_put(record, "visible", json_true());
-        json_put(record, "uuid_unknown", json_true());
+        struct gpu_record *record = RECORD_PUT(&node->typed_records, gpu, key);
+        record->index = i;
+        text_set(&record->name, name);
+        text_set(&record->vendor, vendor_of(name ? name : ""));
+        record->visible = true;
+        record->uuid_unknown = true;
     }
     free(name);
     node->totals->lacks_gpu_count = !(count > 0) && row->kwh[CODECARBON_GPU] != 0;
@@ -157,36 +155,42 @@ static void add_gpus(struct node *node, const struct codecarbon_run *run)
     node->totals->gpu_percent = has_use ? row->gpu_percent : NAN;
 }
 
-/* With CodeCarbon's own factors the report gives its emissions, and so only one figure for them. */
-static void put_factors(json_t *about, const struct codecarbon_row *row)
+static void choose_setting(struct run_record *about, enum setting_id id, double value)
 {
-    json_t *settings = json_child_object(about, "settings"), *chosen = json_child_array(about, "chosen_settings");
-    double grams_per_kwh = 1000 * row->kilograms / row->kwh[CODECARBON_ALL];
-    json_put_number(settings, "pue", pue_of(row));
-    json_array_append_new(chosen, json_text("pue"));
-    if (!isfinite(grams_per_kwh) || grams_per_kwh < 0)
-        return;
-    json_put_number(settings, "emissions_factor", grams_per_kwh);
-    json_array_append_new(chosen, json_text("emissions_factor"));
+    about->settings.of[id].number = value;
+    name_list_add(&about->chosen_settings, setting_table[id].key);
 }
 
-static void put_tags(json_t *tags, const struct codecarbon_row *row)
+/* With CodeCarbon's own factors the report gives its emissions, and so only one figure for them. */
+static void set_factors(struct run_record *about, const struct codecarbon_row *row)
 {
-    static const char *const columns[] = {"experiment_id", "country_iso_code", "cpu_model",
-                                          "gpu_model",     "tracking_mode",    "codecarbon_version"};
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        if (json_object_get(row->setup, columns[i]))
-            json_object_set(tags, columns[i], json_object_get(row->setup, columns[i]));
-    if (!*row->parent)
+    double grams_per_kwh = 1000 * row->kilograms / row->kwh[CODECARBON_ALL];
+    about->settings.exists = true;
+    choose_setting(about, SETTING_PUE, pue_of(row));
+    if (isfinite(grams_per_kwh) && grams_per_kwh >= 0)
+        choose_setting(about, SETTING_EMISSIONS_FACTOR, grams_per_kwh);
+}
+
+static void add_tags(struct tags *tags, const struct codecarbon_row *row)
+{
+    const struct codecarbon_setup *setup = row->setup;
+    const char *const cells[][2] = {
+        {"experiment_id", setup->experiment_id}, {"country_iso_code", setup->country_iso_code},
+        {"cpu_model", setup->cpu_model},         {"gpu_model", setup->gpu_model},
+        {"tracking_mode", setup->tracking_mode}, {"codecarbon_version", setup->codecarbon_version}};
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        if (cells[i][1])
+            tags_set(tags, cells[i][0], cells[i][1]);
+    if (!*setup->parent)
         return;
-    json_put_text(tags, "run_id", row->parent);
-    json_put_text(tags, "task_name", row->id);
+    tags_set(tags, "run_id", setup->parent);
+    tags_set(tags, "task_name", row->id);
 }
 
 void codecarbon_fill_run(struct run *run, const struct codecarbon_run *from)
 {
     const struct codecarbon_row *row = from->row;
-    const char *path = json_text_at(row->setup, "path", "");
+    const char *path = row->setup->path;
     struct node *node = run_add_node(run, text_equal(path, "-") ? "stdin" : text_basename(path), path);
     node->source = SOURCE;
     node->seconds = from->seconds;
@@ -202,14 +206,16 @@ void codecarbon_fill_run(struct run *run, const struct codecarbon_run *from)
     if (from->loss)
         label_loss(node->totals, from->loss);
 
-    json_t *about = records_add(node->records, RECORD_RUN, "");
-    json_put_text(about, "name", codecarbon_project_of(from));
-    json_put_text(about, "run_id", codecarbon_id_of(from).text);
-    json_put_text(about, "mode", RUN_MODE_TOTALS);
-    put_factors(about, row);
-    put_tags(json_child_object(json_object_get(about, "settings"), "tag"), row);
-    json_t *host = records_add(node->records, RECORD_HOST, "");
-    json_put_number(host, "cpu_count", json_number_at(row->setup, "cpu_count"));
-    json_put_text(host, "cpu_model", json_text_at(row->setup, "cpu_model", NULL));
+    struct run_record *about = RECORD_PUT(&node->typed_records, run, "");
+    text_set(&about->name, codecarbon_project_of(from));
+    text_set(&about->run_id, codecarbon_id_of(from).text);
+    about->mode = MODE_TOTALS;
+    set_factors(about, row);
+    about->settings.of[SETTING_TAG].is_stated = true;
+    add_tags(&about->settings.of[SETTING_TAG].tags, row);
+    struct host_record *host = RECORD_PUT(&node->typed_records, host, "");
+    host->cpu_count = row->setup->cpu_count;
+    text_set(&host->cpu_model, row->setup->cpu_model);
+    records_round(&node->typed_records);
     bridge_node(node);
 }

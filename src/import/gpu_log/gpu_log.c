@@ -1,6 +1,5 @@
 #include "import/gpu_log/gpu_log.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "import/gpu_log/checks.h"
@@ -45,9 +44,9 @@ static void add_sample(void *context, const struct log_sample *sample)
 static void add_trouble(struct node *node, const char *sensor, const char *reason)
 {
     char *id = xformat("%s/", sensor);
-    json_t *trouble = records_add(node->records, RECORD_TROUBLE, id);
-    json_put_text(trouble, "sensor", sensor);
-    json_put_text(trouble, "reason", reason);
+    struct trouble_record *trouble = RECORD_PUT(&node->typed_records, trouble, id);
+    text_set(&trouble->sensor, sensor);
+    text_set(&trouble->reason, reason);
     free(id);
 }
 
@@ -104,17 +103,14 @@ static struct node *add_node(struct run *run, const struct import_file *file, co
     node->replay = gpu_log_replay;
     node->interval = fmax(log->pace.interval, SHORTEST_INTERVAL_SECONDS);
     node->started_unix = log_unix_time(log->clock, log->origin);
-    json_t *about = records_add(node->records, RECORD_RUN, "");
-    json_put_text(about, "name", name);
-    json_put_text(about, "given_columns", file->options->columns);
-    json_put_text(about, "given_encoding", file->options->encoding);
-    json_put_number(about, "given_interval_seconds", file->options->interval);
-    json_put_number(about, "given_gpus", file->options->gpus);
-    if (log->interval_is_assumed) {
-        char *reason = xformat("the log has no times, so a row is taken to be %g s", log->pace.interval);
-        json_put_text(about, "assumed_time", reason);
-        free(reason);
-    }
+    struct run_record *about = RECORD_PUT(&node->typed_records, run, "");
+    text_set(&about->name, name);
+    text_set(&about->given_columns, file->options->columns);
+    text_set(&about->given_encoding, file->options->encoding);
+    about->given_interval_seconds = file->options->interval;
+    about->given_gpus = file->options->gpus;
+    if (log->interval_is_assumed)
+        text_setf(&about->assumed_time, "the log has no times, so a row is taken to be %g s", log->pace.interval);
     return node;
 }
 
@@ -156,6 +152,7 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
         ARRAY_RESERVE(loading.gpus, log.gpus.count);
         describe_gpus(run, node, &log, loading.gpus.items);
         node->lost_samples = has_lost_samples(&log);
+        records_round(&node->typed_records);
         bridge_node(node);
     }
     free(loading.gpus.items);
@@ -183,10 +180,9 @@ static int visit_samples(const struct node *node, const struct import_file *file
 
 static int gpu_log_replay(const struct node *node, sample_visitor *visit, void *context, struct error *err)
 {
-    const json_t *about = records_get(node->records, RECORD_RUN, "");
-    struct import_options options = {
-        json_text_at(about, "given_columns", NULL), json_text_at(about, "given_encoding", NULL),
-        json_number_at(about, "given_interval_seconds"), json_int_at(about, "given_gpus", 0)};
+    const struct run_record *about = RECORD_ONLY(&node->typed_records, run);
+    struct import_options options = {about->given_columns, about->given_encoding, about->given_interval_seconds,
+                                     integer_or(integer_of(about->given_gpus), 0)};
     struct import_file file;
     int status = import_open(&file, node->path, &options, gpu_log_owns, err) < 0
                      ? -1

@@ -1,6 +1,6 @@
 #include "import/gpu_log/readings.h"
 
-#include "base/json.h"
+#include "base/text.h"
 #include "model/records.h"
 
 /* An idle card's power rises by less than this factor under load. */
@@ -135,14 +135,15 @@ void log_readings_add(struct log_readings *readings, struct node *node, const st
     }
 }
 
-static void describe_chip(const struct log_readings *readings, struct node *node, const char *program, json_t *gpu)
+static void describe_chip(const struct log_readings *readings, struct node *node, const char *program,
+                          struct gpu_record *gpu)
 {
-    json_put(gpu, "shares_system_memory", json_true());
+    gpu->shares_system_memory = ANSWER_YES;
     /* Without a rail of its own, the GPU counts only through the module's meter. */
-    json_put(gpu, "integrated", json_boolean(!readings->series[LOG_POWER]));
-    json_put(records_add(node->records, RECORD_METER, program), "sums_power", json_true());
-    json_put_number(records_add(node->records, RECORD_HOST, ""), "memory_total_bytes",
-                    readings->most[LOG_SYSTEM_MEMORY_TOTAL] > 0 ? readings->most[LOG_SYSTEM_MEMORY_TOTAL] : NAN);
+    gpu->integrated = !readings->series[LOG_POWER];
+    RECORD_PUT(&node->typed_records, meter, program)->sums_power = true;
+    RECORD_PUT(&node->typed_records, host, "")->memory_total_bytes =
+        readings->most[LOG_SYSTEM_MEMORY_TOTAL] > 0 ? readings->most[LOG_SYSTEM_MEMORY_TOTAL] : NAN;
 }
 
 void log_readings_describe(const struct log_readings *readings, struct node *node, const struct log_samples *log,
@@ -160,17 +161,17 @@ void log_readings_describe(const struct log_readings *readings, struct node *nod
     }
     double total =
         readings->most[LOG_MEMORY_TOTAL] > 0 ? readings->most[LOG_MEMORY_TOTAL] : readings->most[LOG_MEMORY_FREE];
-    json_t *record = records_add(node->records, RECORD_GPU, gpu->key);
-    json_put_number(record, "index", index);
-    json_put_text(record, "name", *identity->name ? identity->name : NULL);
-    json_put_text(record, "sensor", log->rows.form->program);
-    json_put_text(record, "pci_bus_id", *identity->bus_id ? identity->bus_id : NULL);
-    json_put_number(record, "memory_total_bytes", total > 0 ? total : NAN);
-    json_put_number(record, "top_clock_hertz", readings->most[LOG_TOP_CLOCK] > 0 ? readings->most[LOG_TOP_CLOCK] : NAN);
-    json_put_number(record, "default_power_limit_watts",
-                    readings->most[LOG_DEFAULT_POWER_LIMIT] > 0 ? readings->most[LOG_DEFAULT_POWER_LIMIT] : NAN);
-    json_put(record, "visible", json_true());
-    json_put(record, "uuid_unknown", json_boolean(!*identity->uuid));
+    struct gpu_record *record = RECORD_PUT(&node->typed_records, gpu, gpu->key);
+    record->index = index;
+    text_set(&record->name, *identity->name ? identity->name : NULL);
+    text_set(&record->sensor, log->rows.form->program);
+    text_set(&record->pci_bus_id, *identity->bus_id ? identity->bus_id : NULL);
+    record->memory_total_bytes = total > 0 ? total : NAN;
+    record->top_clock_hertz = readings->most[LOG_TOP_CLOCK] > 0 ? readings->most[LOG_TOP_CLOCK] : NAN;
+    record->default_power_limit_watts =
+        readings->most[LOG_DEFAULT_POWER_LIMIT] > 0 ? readings->most[LOG_DEFAULT_POWER_LIMIT] : NAN;
+    record->visible = true;
+    record->uuid_unknown = !*identity->uuid;
     if (log->rows.form->is_of_one_chip)
         describe_chip(readings, node, log->rows.form->program, record);
 }

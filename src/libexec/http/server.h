@@ -1,6 +1,7 @@
 /* A read-only HTTP server under the rules of fleet/access.h, which no slow, idle or oversized request can starve. */
 #pragma once
 
+#include "base/error.h"
 #include "libexec/http/route.h"
 
 #include <jansson.h>

@@ -2,6 +2,7 @@
  * exported, and not from the user, so it may be that of any file. */
 #pragma once
 
+#include "base/error.h"
 #include "compat/perun/files/tree.h"
 
 /* Refuses a plain file that lacks this text near its start. */

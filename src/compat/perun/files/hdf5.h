@@ -1,6 +1,7 @@
 /* perun's HDF5, through the program that holds the library. */
 #pragma once
 
+#include "base/error.h"
 #include "compat/perun/files/tree.h"
 
 /* How much of a file is needed. Every run comes at least with its rounds' figures. */

@@ -1,6 +1,7 @@
 /* The limits and checks that the readers of perun's files share. docs/limits.md lists the limits. */
 #pragma once
 
+#include "base/error.h"
 #include "compat/perun/files/tree.h"
 
 #define PERUN_LARGEST_DOCUMENT_BYTES ((size_t)256 << 20) /* JSON or pickle. */
