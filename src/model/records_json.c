@@ -31,17 +31,16 @@ void records_append_lines(struct buffer *out, const struct records *records)
     }
 }
 
-struct taken_record records_take_json(struct records *records, const json_t *json)
+const struct field *records_take_json(struct records *records, const json_t *json)
 {
     const struct field *kind = field_find(record_lists_type(), json_text_at(json, "record", NULL));
     if (!kind)
-        return (struct taken_record){0};
+        return NULL;
     const char *id = json_text_at(json, "id", "");
     void *record = records_place(records, kind, id, true);
     object_from_json(kind->type(), record, json, NULL);
     text_set(value_address((struct value){kind->type()->fields, record}), id);
     if (kind == RECORD_KIND(gpu) && json_is_null(json_object_get(json, "uuid")))
         ((struct gpu_record *)record)->uuid_unknown = true;
-    size_t offset = (size_t)((char *)record - (char *)records_list(records, kind)->items);
-    return (struct taken_record){kind, offset / kind->type()->size};
+    return kind;
 }

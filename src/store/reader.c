@@ -15,14 +15,18 @@
 #include <unistd.h>
 #include <zlib.h>
 
-/* Deflated, a small file could hold gigabytes of records. */
-static void count_bytes(struct recording *recording, struct taken_record taken, size_t text_size)
+/* Deflated, a small file could hold gigabytes of records. `kind` is NULL if it is unknown. */
+static void count_bytes(struct recording *recording, const json_t *record, const struct field *kind, size_t size)
 {
-    struct integers *sizes = &recording->record_sizes[taken.kind - record_lists_type()->fields];
-    size_t size = text_size > taken.kind->type()->size ? text_size : taken.kind->type()->size;
-    ARRAY_RESERVE(*sizes, taken.place + 1);
-    recording->record_bytes += size - (size_t)sizes->items[taken.place];
-    sizes->items[taken.place] = (int)size;
+    if (kind && kind->type()->size > size)
+        size = kind->type()->size;
+    char *key = xformat("%s\n%s", json_text_at(record, "record", ""), json_text_at(record, "id", ""));
+    size_t place = text_index_add(&recording->size_places, key, recording->record_sizes.count);
+    free(key);
+    if (place == recording->record_sizes.count)
+        *ARRAY_PUSH(recording->record_sizes) = 0;
+    recording->record_bytes += size - recording->record_sizes.items[place];
+    recording->record_sizes.items[place] = size;
 }
 
 static void take_lines(struct recording *recording, const char *text, size_t size)
@@ -30,10 +34,8 @@ static void take_lines(struct recording *recording, const char *text, size_t siz
     for (const char *end = text + size, *newline;
          recording->record_bytes <= MAX_RECORD_BYTES && (newline = memchr(text, '\n', (size_t)(end - text)));) {
         json_t *record = json_loadb(text, (size_t)(newline - text), 0, NULL);
-        struct taken_record taken = records_take_json(recording->records, record);
-        if (taken.kind)
-            count_bytes(recording, taken, (size_t)(newline - text));
-        if (taken.kind && recording->old_records) /* BRIDGE */
+        count_bytes(recording, record, records_take_json(recording->records, record), (size_t)(newline - text));
+        if (recording->old_records) /* BRIDGE */
             records_put(recording->old_records, record);
         json_decref(record);
         text = newline + 1;
@@ -253,8 +255,8 @@ void recording_close(struct recording *recording)
         records_free(recording->records);
     free(recording->records);
     json_decref(recording->old_records);
-    for (size_t i = 0; i < RECORD_KINDS; i++)
-        free(recording->record_sizes[i].items);
+    text_index_free(&recording->size_places);
+    free(recording->record_sizes.items);
     free(recording->series.items);
     *recording = (struct recording){.source.fd = -1};
 }

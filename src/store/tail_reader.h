@@ -11,8 +11,7 @@ struct tail_reader {
     double modified; /* The file was last changed at this Unix time. */
 };
 
-/* The struct must not move afterwards. Records go into `records`, which stays the caller's. It must hold none
- * yet. */
+/* The struct must not move afterwards. Records go into `records`, which stays the caller's. */
 void tail_reader_init(struct tail_reader *reader, struct records *records, struct replay replay);
 /* Returns 1 if there were new blocks, 0 if not, or -1 with errno. */
 int tail_reader_catch_up(struct tail_reader *reader, const char *path);
