@@ -1,10 +1,14 @@
 /* A record as the JSON object that a recording holds. */
 #pragma once
 
+#include "base/buffer.h"
 #include "model/records.h"
 
 #include <jansson.h>
 
 json_t *record_to_json(const struct field *kind, const void *record);
-/* Puts the record in the set, and returns its kind. It ignores one of an unknown kind, and returns NULL. */
+/* Appends a line of JSON for each record, kind by kind. The run's record comes first. */
+void records_append_lines(struct buffer *out, const struct records *records);
+/* Puts the record in the set, and returns its kind. It ignores NULL and a record of an unknown kind, and returns NULL.
+ */
 const struct field *records_take_json(struct records *records, const json_t *json);

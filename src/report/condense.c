@@ -40,18 +40,11 @@ static struct overview overview_of(const struct node *node, enum metric_id metri
  * living processes is still needed. */
 static void drop_bulky_records(struct node *node)
 {
-    struct records needed = {node->typed_records.of}, kept = {0};
-    needed.of.allocation.count = needed.of.remainder.count = 0;
-    records_merge(&kept, &needed);
-    ARRAY_EACH (remainder, node->typed_records.of.remainder) {
-        if (!(remainder->left_running_count > 0))
-            continue;
-        struct remainder_record *copy = RECORD_PUT(&kept, remainder, remainder->id);
-        remainder_record_free(copy);
-        remainder_record_copy(copy, remainder);
-    }
-    records_free(&node->typed_records);
-    node->typed_records = kept;
+    struct records *records = &node->typed_records;
+    for (size_t i = records->of.remainder.count; i-- > 0;)
+        if (!(records->of.remainder.items[i].left_running_count > 0))
+            RECORD_REMOVE(records, remainder, records->of.remainder.items[i].id);
+    records_remove_all(records, RECORD_KIND(allocation));
     json_object_clear(node->records); /* BRIDGE */
     bridge_node(node);                /* BRIDGE */
 }

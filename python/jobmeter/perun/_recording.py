@@ -66,7 +66,9 @@ class Recording:
         # After a crash of the script, `monitor` still shows what the session has to say.
         shares_stderr = monitor_socket is not None
         self._process.start(["perun", "session"], plan["program"], True, shares_stderr, kept)
-        self._process.write(json.dumps({**plan, "is_script": True, "monitor_socket": monitor_socket, "host": _versions()}))
+        self._process.write(
+            json.dumps({**plan, "is_script": True, "monitor_socket": monitor_socket, "host": _versions()})
+        )
         self._process.wait()
         self._signals = _signals.Watch()
 

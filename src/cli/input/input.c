@@ -268,7 +268,7 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
 }
 
 static int read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
-                     const struct import_options *log_options, struct error *err)
+                      const struct import_options *log_options, struct error *err)
 {
     *input = (struct input){0};
     run_init(&input->run);
@@ -302,7 +302,8 @@ static int read_paths(struct input *input, char *const *sources, size_t count, c
 }
 
 /* BRIDGE */
-int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings, const struct import_options *log_options, struct error *err)
+int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                     const struct import_options *log_options, struct error *err)
 {
     int status = read_paths(input, sources, count, settings, log_options, err);
     if (status == 0 && !input->summary)

@@ -72,7 +72,8 @@ static void describe_bandwidth(struct buffer *out, const struct summary *summary
         append_quality(out, figure);
 }
 
-static void append_gpu_topic(struct buffer *out, const struct summary *summary, const char *topic, gpu_sentence *describe)
+static void append_gpu_topic(struct buffer *out, const struct summary *summary, const char *topic,
+                             gpu_sentence *describe)
 {
     char *start = xformat("  %-18s ", topic);
     ARRAY_EACH (gpu, summary->gpus) {
@@ -96,10 +97,8 @@ static void append_system(struct buffer *out, const struct summary *summary)
     double sent = machine ? machine->network_sent_bytes.value : NAN;
     struct buffer text = {0};
     buffer_printf(&text, "The job used %s of its cores and at most %s of memory (%s), read %s and wrote %s.",
-                  format_percent(job->cpu_percent.value).text,
-                  format_bytes(job->peak_memory_bytes.value).text,
-                  format_percent(job->peak_memory_percent.value).text,
-                  format_bytes(job->read_bytes.value).text,
+                  format_percent(job->cpu_percent.value).text, format_bytes(job->peak_memory_bytes.value).text,
+                  format_percent(job->peak_memory_percent.value).text, format_bytes(job->read_bytes.value).text,
                   format_bytes(job->written_bytes.value).text);
     if (!isnan(received + sent))
         buffer_printf(&text, " The machine received %s and sent %s.", format_bytes(received).text,

@@ -107,7 +107,7 @@ static void save_files(const struct analysis *analysis, const struct report *rep
 }
 
 static void write_results(const struct report *report, const struct settings *settings, struct buffer *text,
-                   void *context)
+                          void *context)
 {
     const struct analysis *analysis = context;
     if (report->typed_summary->run.timed_out)
@@ -164,8 +164,9 @@ static int analyze(struct invocation *invocation)
         analysis.own_stdout = recommends ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
         announce(&analysis, &invocation->settings);
         analyzer_read_traffic(&analysis.sampling, settings_text(&invocation->settings, SETTING_PROCFS));
-        status = recording_run(invocation, (char *[]){"/bin/sh", "-c", invocation->operands[0], NULL},
-                               &(struct report_hooks){write_results, &analysis, FILES_SECONDS, recommends ? recommend : NULL});
+        status = recording_run(
+            invocation, (char *[]){"/bin/sh", "-c", invocation->operands[0], NULL},
+            &(struct report_hooks){write_results, &analysis, FILES_SECONDS, recommends ? recommend : NULL});
     }
     free(analysis.sampling.traffic_before.items);
     free(folder);

@@ -47,7 +47,8 @@ int analyzer_plots_save(const struct report *report, const char *folder, struct 
     GPU_EACH (gpu, node) {
         char stem[32];
         snprintf(stem, sizeof(stem), "gpu_memory_gpu%d", analyzer_gpu_number(node, gpu));
-        if (save(&writer, stem, (struct panel[]){of_entity("GPU memory", gpu->id), of_entity("GPU use", gpu->id), {NULL}}) < 0)
+        if (save(&writer, stem,
+                 (struct panel[]){of_entity("GPU memory", gpu->id), of_entity("GPU use", gpu->id), {NULL}}) < 0)
             return -1;
     }
     const struct series *working_disk = node_series(node, METRIC_FILESYSTEM_USED, NULL);

@@ -65,8 +65,7 @@ static int refuse(struct stats_reader *reader, const char *why)
         return error_from_errno(reader->err, "cannot read %s", reader->name);
     if (feof(reader->file))
         return error_set(reader->err, "%s is cut off in line %ld", reader->name, reader->line);
-    return error_set(reader->err, "%s, line %ld: not workload-analyzer's stats: %s", reader->name, reader->line,
-                     why);
+    return error_set(reader->err, "%s, line %ld: not workload-analyzer's stats: %s", reader->name, reader->line, why);
 }
 
 /* Gives one byte at a time, since jansson would keep what it reads beyond the value's end. */
@@ -130,7 +129,8 @@ static void take_gpu_row(struct stats_reader *reader, const json_t *row, const c
         give(reader, gpu_fields[i].metric, entity, json_number_at(row, gpu_fields[i].path) * gpu_fields[i].scale);
 }
 
-static void count_traffic(struct stats_reader *reader, struct traffic *traffic, enum metric_id metric, double since_boot)
+static void count_traffic(struct stats_reader *reader, struct traffic *traffic, enum metric_id metric,
+                          double since_boot)
 {
     if (isnan(since_boot))
         return;
@@ -263,10 +263,11 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
     node->started_unix = first_pass.origin;
     node->samples = first_pass.most_rows;
     text_set(&RECORD_PUT(&node->typed_records, run, "")->name, text_basename(path));
-    int status =
-        read_stats(&(struct stats_reader){path, file, err, .visit = add_value, .context = node, .records = &node->typed_records});
+    int status = read_stats(
+        &(struct stats_reader){path, file, err, .visit = add_value, .context = node, .records = &node->typed_records});
     ARRAY_EACH (series, node->series)
         series_end_moments(*series);
+    records_round(&node->typed_records);
     bridge_node(node);
     return status;
 }

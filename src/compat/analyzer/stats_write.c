@@ -137,8 +137,7 @@ static void write_system_row(void *context, const struct rows *values, double se
     const struct host_record *host = RECORD_ONLY(&writer->node->typed_records, host);
     double total = host->memory_total_bytes, resident = row_value(values, METRIC_JOB_MEMORY, NULL);
     double busy = row_value(values, METRIC_CPU_BUSY, NULL);
-    double share =
-        (busy - writer->busy_before) / (seconds - writer->seconds_before) / host->cpu_count;
+    double share = (busy - writer->busy_before) / (seconds - writer->seconds_before) / host->cpu_count;
     writer->busy_before = busy;
     writer->seconds_before = seconds;
 

@@ -124,7 +124,7 @@ static void write_value(struct perun_config *config, const struct key *key, cons
 static void write_typed_value(struct perun_config *config, const struct key *key, const char *typed, const char *origin)
 {
     struct buffer resolved = {0};
-    char *text = text_duplicate_as_utf8(typed);
+    char *text = text_as_utf8(typed);
     bool is_sound = ini_interpolate(&resolved, &config->document, key->section, text, &(struct error){0}) == 0;
     char *written = is_sound ? xstrdup(text) : ini_escape(text);
     write_value(config, key, written, origin);
@@ -276,7 +276,8 @@ static void choose_filter(struct perun_config *config, enum config_key include, 
 {
     if (!*perun_config_text(config, include) || !*perun_config_text(config, exclude))
         return;
-    enum config_key cleared = text_equal(perun_config_text(config, exclude), keys[exclude].fallback) ? exclude : include;
+    enum config_key cleared =
+        text_equal(perun_config_text(config, exclude), keys[exclude].fallback) ? exclude : include;
     if (cleared == include)
         perun_log(LOG_WARNING, "%s and %s are both set, so only the second counts", keys[include].name,
                   keys[exclude].name);
@@ -320,7 +321,7 @@ static void open_log(struct perun_config *config)
         bool is_sound = resolve(&text, &config->users, key, &(struct error){0}) == 0;
         text_set(&config->values[id_of(key)].text, is_sound ? buffer_text(&text) : "");
         ini_set(ini_edit_section(&config->document, key->section), key->name,
-                      is_sound ? written_in(&config->users, key) : NULL);
+                is_sound ? written_in(&config->users, key) : NULL);
         buffer_free(&text);
     }
     perun_log_open(perun_config_text(config, CONFIG_LOG_LVL), perun_config_text(config, id_of(key)));

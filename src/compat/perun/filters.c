@@ -43,8 +43,8 @@ static int match(const struct perun_config *config, enum config_key key, const c
         if (problem) {
             char why[128];
             regerror(problem, &compiled, why, sizeof(why));
-            return error_set(err, "%s: '%.*s' is no regular expression that jobmeter knows: %s", perun_config_key_name(key), (int)length,
-                             pattern, why);
+            return error_set(err, "%s: '%.*s' is no regular expression that jobmeter knows: %s",
+                             perun_config_key_name(key), (int)length, pattern, why);
         }
         found = id && regexec(&compiled, id, 1, &where, 0) == 0 && where.rm_so == 0;
         regfree(&compiled);
@@ -54,7 +54,8 @@ static int match(const struct perun_config *config, enum config_key key, const c
 
 int perun_filters_check(const struct perun_config *config, struct error *err)
 {
-    static const enum config_key keys[] = {CONFIG_INCLUDE_SENSORS, CONFIG_EXCLUDE_SENSORS, CONFIG_INCLUDE_BACKENDS, CONFIG_EXCLUDE_BACKENDS};
+    static const enum config_key keys[] = {CONFIG_INCLUDE_SENSORS, CONFIG_EXCLUDE_SENSORS, CONFIG_INCLUDE_BACKENDS,
+                                           CONFIG_EXCLUDE_BACKENDS};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (match(config, keys[i], NULL, err) < 0)
             return -1;

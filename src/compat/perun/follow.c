@@ -20,12 +20,14 @@ static void print_readings(struct watch *watch, struct perun_config *config)
 {
     const struct latest_values *latest_values = watch_lock(watch);
     json_t *readings = json_object();
+    struct records records = {0}; /* BRIDGE */
+    bridge_records_from_json(&records, latest_values->records);
     for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++) {
         ARRAY_EACH (level, latest_values->levels[metric]) {
             struct perun_source source;
             if (!latest_values_is_fresh(latest_values, metric, level) ||
                 !perun_source_of(&source, metric, level->entity, (size_t)(level - latest_values->levels[metric].items),
-                                 RECORD_GET(&latest_values->typed_records, gpu, level->entity)) ||
+                                 RECORD_GET(&records, gpu, level->entity)) ||
                 !perun_keeps_sensor(source.id, source.backend, config))
                 continue;
             double value =
@@ -36,6 +38,7 @@ static void print_readings(struct watch *watch, struct perun_config *config)
             free(key);
         }
     }
+    records_free(&records);
     watch_unlock(watch);
     json_dumpf(readings, stdout, JSON_COMPACT);
     putchar('\n');

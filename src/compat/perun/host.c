@@ -30,12 +30,12 @@ static double core_count(const char *sysfs)
 json_t *perun_host_metadata(const struct settings *settings)
 {
     struct host_record host;
-    RECORD_OF_HOST;
+    metadata_read_host(host_record_init(&host), settings_text(settings, SETTING_PROCFS));
     json_t *all = json_object();
     json_put_text(all, "perun_version", PERUN_VERSION);
     json_put(all, "platform",
-             json_textf("Linux-%s-%s-with-glibc%s", text_or(host.kernel, ""),
-                        text_or(host.architecture, ""), gnu_get_libc_version()));
+             json_textf("Linux-%s-%s-with-glibc%s", text_or(host.kernel, ""), text_or(host.architecture, ""),
+                        gnu_get_libc_version()));
     json_put_text(all, "hostname", metadata_host_name().text);
     json_put_text(all, "python", NULL);
     json_put_text(all, "processor", host.cpu_model);

@@ -144,7 +144,7 @@ int ini_read(struct ini_document *document, const char *path, struct error *err)
     int status;
     for (size_t size = 0; (status = line_reader_next(lines, &line, err)) > 0;) {
         struct error why;
-        char *text = text_duplicate_as_utf8(line);
+        char *text = text_as_utf8(line);
         size += strlen(text) + 1;
         if (size > LARGEST_FILE_BYTES)
             status = error_set(err, "%s is too large to be a configuration", path);

@@ -49,17 +49,25 @@ static json_t *add_backend(json_t *host, const char *name)
     return backend;
 }
 
+static bool has_values(const struct survey *survey, enum metric_id metric)
+{
+    ARRAY_EACH (found, survey->metrics)
+        if (found->metric == metric)
+            return true;
+    return false;
+}
+
 static void add_backends(json_t *host, const struct settings *settings)
 {
     const struct sensor *sensors[] = {sensor_find("nvidia"), sensor_find("amd_gpu"), sensor_find("rapl"),
                                       sensor_find("rapl_perf"), NULL};
-    SURVEY(sensors);
+    struct survey survey = survey_sensors(sensors, settings);
     const struct driver_record *nvidia = RECORD_GET(&survey.records, driver, "nvidia");
     struct meminfo memory = meminfo_read(settings_text(settings, SETTING_PROCFS));
     json_t *machine = add_backend(host, "PSUTIL");
     json_put(machine, "total_ram_byte", memory.total > 0 ? json_textf("%.0f", memory.total) : NULL);
     json_put(machine, "available_ram_byte", memory.used >= 0 ? json_textf("%.0f", memory.total - memory.used) : NULL);
-    if (survey.entities[METRIC_CPU_ENERGY].count)
+    if (has_values(&survey, METRIC_CPU_ENERGY))
         json_put_text(add_backend(host, "Powercap RAPL"), "brand_raw", json_text_at(host, "processor", NULL));
     if (nvidia->exists) {
         json_t *backend = add_backend(host, "NVIDIA ML");
@@ -67,7 +75,7 @@ static void add_backends(json_t *host, const struct settings *settings)
         json_put_text(backend, "driver_version", nvidia->version);
     }
     ARRAY_EACH (gpu, survey.records.of.gpu)
-        if (text_equal(text_or(gpu->sensor, ""), "amd_gpu"))
+        if (text_equal(gpu->sensor, "amd_gpu"))
             add_backend(host, "AMD ROCM");
     survey_free(&survey);
 }

@@ -35,7 +35,8 @@ static void wait_for_the_files(int socket, const struct job *job, double timeout
 {
     char status[16];
     send(socket, status, (size_t)snprintf(status, sizeof(status), "%d\n", job->wait_status), MSG_NOSIGNAL);
-    clock_poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, clock_monotonic() + timeout_seconds + USUAL_END_SECONDS);
+    clock_poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1,
+               clock_monotonic() + timeout_seconds + USUAL_END_SECONDS);
 }
 
 /* Returns the descriptor of a file in memory, from which Python reads the plan, or -1. */
@@ -48,12 +49,13 @@ static int save_plan(const struct perun_plan *plan)
     return is_saved ? file : -1;
 }
 
-static int supervise_script(struct invocation *invocation, const struct perun_plan *plan, const char *stand_in, struct error *err)
+static int supervise_script(struct invocation *invocation, const struct perun_plan *plan, const char *stand_in,
+                            struct error *err)
 {
     static struct job job;
     int sockets[2], plan_file = save_plan(plan);
-    if (plan_file < 0 || 
-        socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) < 0 || fcntl(sockets[0], F_SETFD, FD_CLOEXEC) < 0) {
+    if (plan_file < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) < 0 ||
+        fcntl(sockets[0], F_SETFD, FD_CLOEXEC) < 0) {
         error_from_errno(err, "cannot hand the script to Python");
         return error_advise(err, OWN_FAILURE_STATUS, NULL);
     }
@@ -146,7 +148,8 @@ static int monitor(struct invocation *invocation, struct perun_config *config)
     supervisor_hold_standard_descriptors();
     if (is_binary && invocation_flag(invocation, "live-callback-files"))
         perun_log(LOG_WARNING, "as in perun, live callbacks are not called with --binary");
-    if (perun_prepare_settings(invocation, config, &err) < 0 || perun_plan_apply(&plan, config, &invocation->settings, &err) < 0)
+    if (perun_prepare_settings(invocation, config, &err) < 0 ||
+        perun_plan_apply(&plan, config, &invocation->settings, &err) < 0)
         status = invocation_misuse(invocation, "%s", err.message);
     else if (is_binary)
         status = monitor_program(invocation, &(struct perun_results){&plan, config});

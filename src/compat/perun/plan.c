@@ -41,8 +41,8 @@ void perun_plan_make(struct perun_plan *plan, const struct perun_config *config,
     const char *id = chosen(config, CONFIG_RUN_ID, "SLURM_JOB_ID");
     perun_plan_init(plan);
     perun_config_list(config, &plan->values);
-    plan->app_name = text_duplicate_as_utf8(text_or(name, default_name));
-    plan->run_id = id ? text_duplicate_as_utf8(id) : NULL;
+    plan->app_name = text_as_utf8(text_or(name, default_name));
+    plan->run_id = id ? text_as_utf8(id) : NULL;
     plan->user_chose_data_out = perun_config_is_users_choice(config, CONFIG_DATA_OUT);
     plan->program = realpath("/proc/self/exe", NULL);
     plan->rounds = perun_config_number(config, CONFIG_ROUNDS);

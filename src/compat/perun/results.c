@@ -76,7 +76,7 @@ static void save(const struct perun_results *results, const struct report *repor
 }
 
 static void write_results(const struct report *report, const struct settings *settings, struct buffer *text,
-                   void *context)
+                          void *context)
 {
     const struct run *run = report->run;
     perun_log_after_job();

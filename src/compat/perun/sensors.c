@@ -26,12 +26,12 @@ static json_t *own_answer(const struct settings *settings)
 {
     struct perun_rank_sensors own;
     text_set(&perun_rank_sensors_init(&own)->host, metadata_host_name().text);
-    SURVEY(sensor_table);
-    for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++) {
-        for (size_t i = 0; i < survey.entities[metric].count; i++) {
-            const char *entity = survey.entities[metric].items[i];
+    struct survey survey = survey_sensors(sensor_table, settings);
+    ARRAY_EACH (found, survey.metrics) {
+        for (size_t i = 0; i < found->entities.count; i++) {
+            const char *entity = found->entities.items[i];
             struct perun_source source;
-            if (perun_source_of(&source, metric, entity, i, RECORD_GET(&survey.records, gpu, entity)))
+            if (perun_source_of(&source, found->metric, entity, i, RECORD_GET(&survey.records, gpu, entity)))
                 describe_sensor(perun_listed_sensor_init(ARRAY_PUSH(own.sensors)), &source);
         }
     }
@@ -130,7 +130,8 @@ static int sensors(struct invocation *invocation, struct perun_config *config)
     if (settings_load(&invocation->settings, &err) < 0 || perun_filters_check(config, &err) < 0)
         return invocation_fail(invocation, &err);
     settings_print_warnings(&invocation->settings, SETTINGS_ROOTS);
-    json_t *answers = perun_gather(own_answer(&invocation->settings), &invocation->settings, "sensors", perun_config_number(config, CONFIG_QUEUE_TIMEOUT));
+    json_t *answers = perun_gather(own_answer(&invocation->settings), &invocation->settings, "sensors",
+                                   perun_config_number(config, CONFIG_QUEUE_TIMEOUT));
     if (answers)
         print_answers(invocation, config, answers);
     json_decref(answers);

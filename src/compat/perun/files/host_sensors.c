@@ -59,7 +59,8 @@ static double add_samples(struct perun_node *sensor, const struct track *track, 
     sensor->times.scale = perun_plain_scale("s");
     sensor->values.scale = conversion.scale;
     if (counts && !is_share)
-        sensor->counter.scale = text_equal(conversion.scale.unit, "W") ? whole_scale("J", 1e-6, 0) : whole_scale("B", 1, 0);
+        sensor->counter.scale =
+            text_equal(conversion.scale.unit, "W") ? whole_scale("J", 1e-6, 0) : whole_scale("B", 1, 0);
     for (size_t i = 0; i < track->times.count; i++) {
         size_t end = counts && i == 0 ? 1 : i;
         double step = i ? times[i] - times[i - 1] : counts ? 0 : times[0];
@@ -76,7 +77,8 @@ static double add_samples(struct perun_node *sensor, const struct track *track, 
     return is_share ? fmin(mean, 100) : mean;
 }
 
-static struct perun_source source_of(enum metric_id metric, const char *entity, size_t position, const struct gpu_record *gpu)
+static struct perun_source source_of(enum metric_id metric, const char *entity, size_t position,
+                                     const struct gpu_record *gpu)
 {
     struct perun_source source = {""};
     perun_source_of(&source, metric, entity, position, gpu);
@@ -84,8 +86,8 @@ static struct perun_source source_of(enum metric_id metric, const char *entity, 
 }
 
 /* Returns NULL if the sensor has too few readings, or is not wanted. */
-static struct perun_node *add_sensor(struct host_builder *builder, struct perun_source source, const struct track *track,
-                                     struct conversion conversion)
+static struct perun_node *add_sensor(struct host_builder *builder, struct perun_source source,
+                                     const struct track *track, struct conversion conversion)
 {
     const struct perun_request *request = builder->request;
     if (!track || track->times.count < (metric_table[track->metric].kind == METRIC_COUNTER ? 2U : 1U) ||
@@ -105,7 +107,8 @@ static struct perun_node *add_sensor(struct host_builder *builder, struct perun_
     const char *quantity = perun_sensor_quantity(sensor);
     perun_put_value(&sensor->metrics, "runtime", perun_plain_scale("s"), "max", builder->readings->seconds);
     if (quantity && !text_equal(quantity, "power"))
-        perun_put_value(&sensor->metrics, quantity, conversion.scale, *conversion.scale.unit == '%' ? "mean" : "sum", mean);
+        perun_put_value(&sensor->metrics, quantity, conversion.scale, *conversion.scale.unit == '%' ? "mean" : "sum",
+                        mean);
     return sensor;
 }
 
@@ -135,7 +138,8 @@ static void add_meters(struct host_builder *builder, enum metric_id metric, cons
         struct perun_source source = source_of(metric, track->entity, position++, NULL);
         double joules = track->values.count ? track->values.items[track->values.count - 1] : 0;
         if (joules > 0)
-            put_energies(add_sensor(builder, source, track, (struct conversion){perun_plain_scale("W")}), prefix, joules);
+            put_energies(add_sensor(builder, source, track, (struct conversion){perun_plain_scale("W")}), prefix,
+                         joules);
     }
 }
 
@@ -180,8 +184,8 @@ static void add_gpu(struct host_builder *builder, const char *entity, const stru
         const struct track *track = host_track(builder->readings, parts[i].metric, entity);
         if (i == 0 && !track)
             track = host_track(builder->readings, METRIC_GPU_ENERGY, entity);
-        struct perun_node *sensor =
-            add_sensor(builder, source_of(parts[i].metric, entity, 0, record), track, (struct conversion){parts[i].scale});
+        struct perun_node *sensor = add_sensor(builder, source_of(parts[i].metric, entity, 0, record), track,
+                                               (struct conversion){parts[i].scale});
         if (i == 0)
             put_energies(sensor, "gpu_", joules);
         if (sensor)

@@ -15,8 +15,8 @@ struct view_builder {
     bool is_ours;
 };
 
-static struct host_series *add_levels(struct view_builder *builder, const struct perun_node *sensor, enum metric_id metric,
-                                      const char *entity)
+static struct host_series *add_levels(struct view_builder *builder, const struct perun_node *sensor,
+                                      enum metric_id metric, const char *entity)
 {
     struct host_series *series = ARRAY_PUSH(builder->view.series);
     *series = (struct host_series){metric, xstrdup(entity), perun_sensor_levels(sensor),
@@ -61,7 +61,8 @@ static double trapezoid_of(const struct perun_levels *samples)
     return sum;
 }
 
-static struct gpu_record *find_or_add_gpu(struct view_builder *builder, const struct perun_node *sensor, const char *name)
+static struct gpu_record *find_or_add_gpu(struct view_builder *builder, const struct perun_node *sensor,
+                                          const char *name)
 {
     const char *uuid = perun_metadata_text(sensor, "uuid", NULL);
     size_t known = builder->view.records.of.gpu.count;

@@ -89,16 +89,15 @@ static void add_lengths(struct region_count *count, const struct calls_record *r
 
 static size_t position_of(struct perun_node *round, struct region_counts *counts, const char *name)
 {
-    struct buffer clean = {0};
-    text_append_utf8(&clean, *name ? name : "_");
+    char *clean = text_as_utf8(*name ? name : "_");
     size_t at = 0;
-    while (at < round->regions.count && !text_equal(round->regions.items[at].name, buffer_text(&clean)))
+    while (at < round->regions.count && !text_equal(round->regions.items[at].name, clean))
         at++;
     if (at == round->regions.count) {
-        *ARRAY_PUSH(round->regions) = (struct perun_region){.name = buffer_take(&clean)};
+        *ARRAY_PUSH(round->regions) = (struct perun_region){.name = xstrdup(clean)};
         *ARRAY_PUSH(*counts) = (struct region_count){value_spread_empty(), .shortest = NAN, .longest = NAN};
     }
-    buffer_free(&clean);
+    free(clean);
     return at;
 }
 

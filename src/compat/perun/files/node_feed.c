@@ -72,8 +72,8 @@ static void find_factors(struct region_feed *feed, const struct perun_region *re
         spans > 0 && region->calls.sum > spans + (double)region->ranks.count / 2 ? region->calls.sum / spans : 1;
 }
 
-static bool add_regions(struct feeder *feeder, struct node *node, const struct perun_node *round, const struct perun_ranks *ranks,
-                        struct feed_budget *budget)
+static bool add_regions(struct feeder *feeder, struct node *node, const struct perun_node *round,
+                        const struct perun_ranks *ranks, struct feed_budget *budget)
 {
     ARRAY_EACH (region, round->regions) {
         struct region_feed feed = {0};

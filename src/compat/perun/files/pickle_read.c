@@ -201,7 +201,8 @@ static int recall(struct unpickler *unpickler, size_t index_size)
     uint64_t index;
     if (take_unsigned(unpickler, index_size, &index) < 0)
         return -1;
-    return push_known(unpickler, unpickler->memo.items && index < unpickler->memo.count ? unpickler->memo.items[index] : NULL);
+    return push_known(unpickler,
+                      unpickler->memo.items && index < unpickler->memo.count ? unpickler->memo.items[index] : NULL);
 }
 
 static int build(struct unpickler *unpickler)

@@ -67,8 +67,9 @@ struct perun_node *read_limits_add_child(struct read_limits *read_limits, struct
         return NULL;
     }
     size_t most = parent->level == PERUN_APP ? PERUN_MOST_RUNS : PERUN_MOST_CHILDREN;
-    return check_new_item(read_limits, id, parent->children.count, most, sizeof(*parent)) < 0 ? NULL
-                                                                                     : perun_add_child(parent, id);
+    return check_new_item(read_limits, id, parent->children.count, most, sizeof(*parent)) < 0
+               ? NULL
+               : perun_add_child(parent, id);
 }
 
 struct perun_region *read_limits_add_region(struct read_limits *read_limits, struct perun_node *round, const char *name)

@@ -66,7 +66,8 @@ static bool has_fallen_silent(struct holder_state *seen, const char *draft)
     return now.since - seen->since > SILENCE_BEFORE_TAKEOVER_SECONDS;
 }
 
-static int break_stale_lock(const struct rename_lock *lock, const char *aside, struct holder_state *seen, struct error *err)
+static int break_stale_lock(const struct rename_lock *lock, const char *aside, struct holder_state *seen,
+                            struct error *err)
 {
     struct name_list drafts = {0};
     int status = 0;

@@ -28,7 +28,8 @@ static const struct kind {
     {METRIC_NETWORK_SENT, "NET_WRITE_BYTES", "psutil", "net", "B", 1},
 };
 
-static void name_gpu_source(struct perun_source *source, const struct kind *kind, const char *entity, const struct gpu_record *gpu)
+static void name_gpu_source(struct perun_source *source, const struct kind *kind, const char *entity,
+                            const struct gpu_record *gpu)
 {
     const char *vendor = text_or(gpu->vendor, GPU_FIRST_VENDOR);
     bool is_amd = text_equal(vendor, "AMD"), is_nvidia = text_equal(vendor, "NVIDIA");

@@ -135,6 +135,7 @@ static bool add_node(struct importer *importer, const struct perun_node *round, 
     if (fits) {
         add_ranks(records, &ranks, round);
         records_merge(records, &view.records);
+        records_round(records);
         bridge_node(node);
         fits = perun_feed_node(node, &view, round, &ranks, &importer->budget);
     }

@@ -59,9 +59,7 @@ struct perun_scale perun_plain_scale(const char *unit)
 
 void perun_node_init(struct perun_node *node, enum perun_level level, const char *id)
 {
-    struct buffer clean = {0};
-    text_append_utf8(&clean, *id ? id : "_");
-    *node = (struct perun_node){.id = buffer_take(&clean), .level = level, .metadata = json_object()};
+    *node = (struct perun_node){.id = text_as_utf8(*id ? id : "_"), .level = level, .metadata = json_object()};
 }
 
 void perun_node_free(struct perun_node *node)
