@@ -40,11 +40,14 @@ static struct overview overview_of(const struct node *node, enum metric_id metri
  * living processes is still needed. */
 static void drop_bulky_records(struct node *node)
 {
-    struct records *records = &node->typed_records;
-    for (size_t i = records->of.remainder.count; i-- > 0;)
-        if (!(records->of.remainder.items[i].left_running_count > 0))
-            RECORD_REMOVE(records, remainder, records->of.remainder.items[i].id);
+    struct records *records = &node->typed_records, needed = {0};
+    ARRAY_EACH (remainder, records->of.remainder)
+        if (remainder->left_running_count > 0)
+            records_copy_in(&needed, RECORD_KIND(remainder), remainder);
+    records_remove_all(records, RECORD_KIND(remainder));
     records_remove_all(records, RECORD_KIND(allocation));
+    records_merge(records, &needed);
+    records_free(&needed);
     json_object_clear(node->records); /* BRIDGE */
     bridge_node(node);                /* BRIDGE */
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/lists.h"
 #include "base/memory.h"
 #include "base/text_index.h"
