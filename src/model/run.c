@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "model/summary.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -55,7 +56,7 @@ void run_free(struct run *run)
     free(run->other_rounds.items);
     free(run->folder);
     name_list_free(&run->warnings);
-    json_decref(run->summary);
+    summary_delete(run->summary);
     *run = (struct run){0};
 }
 
@@ -76,7 +77,7 @@ void run_warn(struct run *run, const char *format, ...)
     va_end(args);
     *ARRAY_PUSH(run->warnings) = text_as_utf8(text);
     if (run->summary)
-        json_array_append_new(json_child_array(run->summary, "warnings"), json_text(text));
+        name_list_add(&run->summary->warnings, text);
 }
 
 static const struct node *any_node(const struct run *run, size_t index)
