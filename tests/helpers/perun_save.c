@@ -1,6 +1,5 @@
 /* Usage: perun_save RUN FOLDER FORMAT RUN_ID [SECTION.KEY VALUE]...
  * Does with a finished run what "perun monitor" does at its end, so that tests can choose the run and the moment. */
-#include "base/json.h"
 #include "cli/input/input.h"
 #include "compat/perun/files/perun.h"
 
@@ -11,9 +10,9 @@ int main(int argc, char **argv)
     struct settings settings;
     struct input input;
     struct error err = {0};
-    json_t *configuration = json_object();
+    struct tags configuration = {0};
     for (int i = 5; i + 1 < argc; i += 2)
-        json_put_text(configuration, argv[i], argv[i + 1]);
+        tags_set(&configuration, argv[i], argv[i + 1]);
     settings_init(&settings);
     int status = input_read(&input, argv + 1, 1, &settings, &err);
     struct report report = input_report(&input);
@@ -22,6 +21,6 @@ int main(int argc, char **argv)
         say("%s", err.message);
     input_free(&input);
     settings_free(&settings);
-    json_decref(configuration);
+    tags_free(&configuration);
     return status < 0;
 }
