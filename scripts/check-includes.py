@@ -30,14 +30,6 @@ FOLDERS = [
 KNOWN_CIRCLES = [
     {"analysis/gpu/checks", "analysis/gpu/details", "analysis/gpu/figures", "analysis/gpu/use"},
     {"analysis/job_figures", "analysis/oom_kills"},
-    {"analysis/rules/", "analysis/slurm/"},
-    {
-        "analysis/rules/finding",
-        "analysis/slurm/change",
-        "analysis/slurm/plan",
-        "analysis/slurm/request",
-        "analysis/slurm/slurm",
-    },
     {"base/buffer", "base/error", "base/memory", "base/text"},
     {"base/secrets", "base/secrets/parts"},
     {"import/gpu_log/blocks", "import/gpu_log/samples"},

@@ -1,9 +1,7 @@
 #include "analysis/balance.h"
 
 #include "analysis/spread.h"
-#include "base/json.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 #include <math.h>
 
@@ -11,7 +9,6 @@
 #define EVEN 0.9
 /* A later basis must show this much more to replace an earlier one. */
 #define TELLING_DIFFERENCE 0.05
-#define IDLE_POWER_SHARE 0.15
 /* Less than this is the cost of waking up, or of starting among many others. */
 #define MIN_CPU_SECONDS 1.0
 #define MIN_CPU_SHARE 0.01
@@ -41,14 +38,9 @@ void workloads_measure(struct workloads *workloads)
     workloads->least = spread.minimum;
 }
 
-const char *basis_words(const char *basis)
+const char *load_basis_label(enum load_basis basis)
 {
-    static const char *const words[][2] = {{"regions", "marked work"},
-                                           {"cpu_time", "CPU time"},
-                                           {"gpu_utilization", "GPU use"},
-                                           {"sm_activity", "SM activity"},
-                                           {"gpu_power", "GPU power"}};
-    return text_look_up(basis, words, COUNT_OF(words), basis);
+    return load_basis_choices()->items[basis].label;
 }
 
 double workloads_balance(const struct workloads *workloads)
@@ -78,15 +70,15 @@ static const struct gpu_load *gpu_of_rank_at(const struct loads *loads, size_t i
     return &loads->ranks.items[index].gpu;
 }
 
-/* None unless all have this measure. Power is compared only among cards of one kind. */
+/* Gives none unless all have this measure. Power is compared only among cards of one kind. */
 static struct workloads by_gpu_measure(const struct balance *balance, gpu_load_at *at, size_t count,
                                        enum gpu_measure measure)
 {
-    static const char *const bases[] = {"gpu_utilization", "sm_activity", "gpu_power"};
+    static const enum load_basis bases[] = {BASIS_GPU_UTILIZATION, BASIS_SM_ACTIVITY, BASIS_GPU_POWER};
     bool is_power = measure == GPU_BY_POWER;
     double limit = count ? at(balance->loads, 0)->limit_watts : NAN;
     struct workloads work = {xcalloc(count, sizeof(double)), count, .basis = bases[measure],
-                             .unit = is_power ? "watts" : "percent",
+                             .unit = is_power ? UNIT_WATTS : UNIT_PERCENT,
                              .idle_level = is_power ? IDLE_POWER_SHARE * limit : 0};
     for (size_t i = 0; i < count; i++) {
         const struct gpu_load *gpu = at(balance->loads, i);
@@ -119,12 +111,12 @@ static struct workloads by_gpus(const struct balance *balance, gpu_load_at *at, 
     return work;
 }
 
-/* Counted up to the cores that a typical rank can keep busy, so that rank 0's helper threads are no load. */
+/* A rank counts up to the cores that a typical one can keep busy, so that rank 0's helper threads are no load. */
 static struct workloads by_cpu_time(const struct balance *balance)
 {
     const struct rank_load *ranks = balance->loads->ranks.items;
     size_t count = balance->loads->ranks.count;
-    struct workloads work = {xcalloc(count, sizeof(double)), count, .basis = "cpu_time", .unit = "seconds"};
+    struct workloads work = {xcalloc(count, sizeof(double)), count, .basis = BASIS_CPU_TIME, .unit = UNIT_SECONDS};
     for (size_t i = 0; i < count; i++)
         work.of[i] = fmax(ranks[i].peak_cores, ranks[i].demand_cores);
     double width = fmax(round(values_median(work.of, count)), 1);
@@ -186,30 +178,30 @@ void balance_free(struct balance *balance)
     free(balance->nodes.of);
 }
 
-static void put_one(struct section section, const char *key, const struct workloads *work, size_t count,
-                    struct figure whole)
+static struct figure figure_of(const struct workloads *work, size_t count, struct figure whole)
 {
-    struct figure figure = figure_or(workloads_balance(work), count < 2 ? "it takes two to compare"
-                                                                        : "too little work was seen to compare them");
-    figure = figure_label(figure, whole.quality, "%s", figure_reason(whole));
     if (count < 2)
-        json_put(section.object, key, NULL);
-    else
-        section_put(section, key, figure);
+        return figure_unset();
+    return figure_no_better_than(figure_or(workloads_balance(work), "too little work was seen to compare them"), whole);
 }
 
-void balance_put(struct section root, const struct balance *balance, struct figure whole)
+static enum load_basis basis_of(const struct workloads *work)
+{
+    return isnan(workloads_balance(work)) ? BASIS_NONE : work->basis;
+}
+
+void balance_put(struct summary *summary, const struct balance *balance, struct figure whole)
 {
     const struct loads *loads = balance->loads;
-    struct section section = section_child(root, "load_balance");
+    struct summary_balance *out = &summary->load_balance;
     struct figure of_ranks = whole;
     if (balance->may_hide_spinning)
         of_ranks = figure_label(whole, QUALITY_ESTIMATED,
                                 "ranks that spin while they wait look busy; regions around their work would tell");
-    put_one(section, "ranks", &balance->ranks, loads->ranks.count, of_ranks);
-    put_one(section, "gpus", &balance->gpus, loads->gpus.count, whole);
-    put_one(section, "nodes", &balance->nodes, loads->nodes.count, of_ranks);
-    json_put_text(section.object, "rank_basis",
-                  isnan(workloads_balance(&balance->ranks)) ? NULL : balance->ranks.basis);
-    json_put_text(section.object, "gpu_basis", isnan(workloads_balance(&balance->gpus)) ? NULL : balance->gpus.basis);
+    out->ranks = figure_of(&balance->ranks, loads->ranks.count, of_ranks);
+    out->gpus = figure_of(&balance->gpus, loads->gpus.count, whole);
+    out->nodes = figure_of(&balance->nodes, loads->nodes.count, of_ranks);
+    out->rank_basis = basis_of(&balance->ranks);
+    out->gpu_basis = basis_of(&balance->gpus);
+    object_round(summary_balance_type(), out);
 }

@@ -4,17 +4,19 @@
 #include "analysis/loads.h"
 
 #define BALANCED 0.8
+/* A GPU that does no work draws about this share of its power limit. */
+#define IDLE_POWER_SHARE 0.15
 
-/* One way to tell how much each of some ranks, GPUs or nodes worked. */
+/* This tells, on one basis, how much each of some ranks, GPUs or nodes worked. */
 struct workloads {
-    double *of; /* By place in the loads; NAN for one that was not watched long enough. NULL if there is no way. */
+    double *of; /* One that was not watched long enough has NAN. It is NULL if the basis tells nothing. */
     size_t count, known;
-    const char *basis; /* "regions", "cpu_time", "gpu_utilization", "sm_activity" or "gpu_power". */
-    const char *unit;  /* A key's ending: "seconds", "percent" or "watts". */
+    enum load_basis basis;
+    enum unit unit;
     double mean, most, least;
     size_t busiest, idlest;
-    double busy_share; /* Of the run, for the busiest. */
-    double idle_level; /* What one shows that does no work at all. */
+    double busy_share; /* The busiest worked for this share of the run. */
+    double idle_level; /* One that does no work at all shows this much. */
 };
 
 struct balance {
@@ -26,16 +28,16 @@ struct balance {
 
 void balance_make(struct balance *balance, const struct loads *loads, double wall_seconds);
 void balance_free(struct balance *balance);
-/* "load_balance". `whole` has the quality of a figure that covers the whole run. */
-void balance_put(struct section root, const struct balance *balance, struct figure whole);
+/* Fills the summary's load_balance. `whole` has the quality of a figure that covers the whole run. */
+void balance_put(struct summary *summary, const struct balance *balance, struct figure whole);
 
-/* "CPU time" for "cpu_time". A basis that is not known here stands for itself. */
-const char *basis_words(const char *basis);
-/* Mean over maximum, or NAN. */
+/* Gives "CPU time" for BASIS_CPU_TIME. */
+const char *load_basis_label(enum load_basis basis);
+/* Gives the mean over the maximum, or NAN. */
 double workloads_balance(const struct workloads *workloads);
 /* Fills in what follows from `of`. */
 void workloads_measure(struct workloads *workloads);
-/* What turns an amount over an extent into one over the run. NAN if the extent is too short to tell. */
+/* Gives the factor that turns an amount over an extent into one over the run, or NAN if the extent is too short. */
 double extent_scale(struct extent extent, double wall_seconds);
-/* The ranks' work as their regions show it. See region_work.c. */
+/* Gives the ranks' work as their regions show it. region_work.c has it. */
 struct workloads workloads_by_regions(const struct loads *loads, double wall_seconds);

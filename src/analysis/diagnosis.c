@@ -1,13 +1,13 @@
 #include "analysis/diagnosis.h"
 
 #include "analysis/allotment.h"
+#include "analysis/gpu/figures.h"
 #include "analysis/quality.h"
-#include "analysis/rules/memory.h"
-#include "base/json.h"
+#include "analysis/rules/run_evidence.h"
 #include "base/text.h"
-#include "model/records.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MIN_JUDGED_SAMPLES 5
 #define MIN_COVERED_SHARE 0.5
@@ -21,20 +21,20 @@ void diagnosis_start(struct diagnosis *diagnosis)
                                     .steady_busiest_thread = NAN};
 }
 
-static struct node_evidence admit(const struct node *node, const struct summary_job *job)
+static struct node_evidence evidence_of(const struct node *node, const struct summary_job *job)
 {
     struct allotment allotment = allotment_of_node(node);
-    const char *scheduler = json_text_at(records_get(node->records, RECORD_RUN, ""), "scheduler/name", NULL);
+    const char *scheduler = RECORD_ONLY(&node->typed_records, run)->scheduler.name;
     struct node_evidence seen = {
         .node = node,
         .job = job,
         .cores_allowed = job->cpu_cores_allowed.value,
         .affinity_cores = allotment.affinity_cores,
         .quota_cores = allotment.quota_cores,
-        .machine_cores = json_number_at(records_get(node->records, RECORD_HOST, ""), "cpu_count"),
+        .machine_cores = RECORD_ONLY(&node->typed_records, host)->cpu_count,
         .peak_cgroup_memory_bytes = allotment.peak_cgroup_memory_bytes,
-        .ranks = json_object_size(records_of(node->records, RECORD_START)),
-        .is_launched = old_launch_of(node) && !text_equal(json_text_at(old_launch_of(node), "launcher", ""), "manual"),
+        .ranks = node->typed_records.of.start.count,
+        .is_launched = launch_of(node)->exists && launch_of(node)->launcher != LAUNCHER_MANUAL,
         .under_slurm = text_equal(scheduler, "slurm"),
     };
     seen.chose_its_cores = scheduler || seen.cores_allowed < seen.machine_cores;
@@ -59,34 +59,23 @@ static const char *why_unjudged(const struct node *node)
     return NULL;
 }
 
-static json_t *phases_of(const struct timeline *timeline)
+static void note_phases(struct diagnosis *diagnosis, const struct timeline *timeline)
 {
-    json_t *phases = json_array(), *phase = NULL;
+    struct summary_phase *phase = NULL;
     ARRAY_EACH (slice, timeline->slices) {
-        if (!phase || slice->phase != slice[-1].phase) {
-            phase =
-                json_pack("{ssso}", "kind", phase_kind_name(slice->phase), "start_seconds", json_figure(slice->from));
-            json_array_append_new(phases, phase);
+        if (!phase || slice->phase != phase->kind) {
+            phase = summary_phase_init(ARRAY_PUSH(diagnosis->phases));
+            phase->kind = slice->phase;
+            phase->start_seconds = slice->from;
         }
-        json_put_number(phase, "end_seconds", slice->to);
+        phase->end_seconds = slice->to;
     }
-    return phases;
 }
 
-static void judge(struct diagnosis *diagnosis, struct node_evidence *seen)
+static void note_steady_work(struct diagnosis *diagnosis, const struct node_evidence *seen)
 {
-    timeline_make(&seen->timeline, seen->node);
-    find_memory_problems(seen);
-    find_cpu_problems(seen);
-    find_slow_loaders(seen);
-    find_io_problems(seen);
-    find_unused_gpus(seen);
-    find_starved_gpus(seen);
-    find_idle_gpus(seen);
-    find_slow_gpus(seen);
-    find_gpu_memory_problems(seen);
     struct stretch steady = timeline_where(&seen->timeline, slice_is_steady, NULL);
-    diagnosis->phases = phases_of(&seen->timeline);
+
     diagnosis->has_phases_of_work = steady.mean[SIGNAL_GPU_USE] > 0 || steady.mean[SIGNAL_CORES] >= MIN_LOCAL_CORES;
     diagnosis->steady_gpu_percent = steady.mean[SIGNAL_GPU_USE];
     diagnosis->steady_cpu_percent = 100 * steady.mean[SIGNAL_CORES] / seen->cores_allowed;
@@ -101,13 +90,11 @@ static void judge(struct diagnosis *diagnosis, struct node_evidence *seen)
     diagnosis->working_gpus = seen->timeline.working_gpus.count;
     diagnosis->gpu_nodes = !isnan(diagnosis->steady_gpu_percent);
     diagnosis->cpu_nodes = !isnan(diagnosis->steady_cpu_percent);
-    timeline_free(&seen->timeline);
 }
 
 static bool is_same_problem(const struct finding *a, const struct finding *b)
 {
-    return text_equal(a->id, b->id) &&
-           text_equal(json_text_at(a->evidence, "phase", ""), json_text_at(b->evidence, "phase", ""));
+    return a->rule == b->rule && a->evidence.phase == b->evidence.phase;
 }
 
 static bool is_worse(const struct finding *a, const struct finding *b)
@@ -116,66 +103,130 @@ static bool is_worse(const struct finding *a, const struct finding *b)
         return a->severity > b->severity;
     if (a->priority != b->priority)
         return a->priority > b->priority;
-    return json_number_at(a->evidence, "peak_memory_bytes") > json_number_at(b->evidence, "peak_memory_bytes");
+    return a->evidence.peak_memory_bytes > b->evidence.peak_memory_bytes;
 }
 
-/* The GPUs of two cases together, in order, or NULL if they name none. */
-static json_t *gpus_of_both(const struct finding *a, const struct finding *b)
+/* Gives the GPUs of two cases together, in order, or none if the first does not name its own. */
+static struct integers gpus_of_both(const struct finding *a, const struct finding *b)
 {
-    json_t *all = old_finding_gpu_indexes(a->evidence), *more = old_finding_gpu_indexes(b->evidence), *gpu;
-    size_t index;
-    json_array_foreach (more, index, gpu) {
+    struct integers all = finding_gpu_indexes(&a->evidence), more = finding_gpu_indexes(&b->evidence);
+    for (size_t i = 0; all.count && i < more.count; i++) {
         size_t at = 0;
-        while (at < json_array_size(all) && json_number_value(json_array_get(all, at)) < json_number_value(gpu))
+        while (at < all.count && all.items[at] < more.items[i])
             at++;
-        if (!json_equal(json_array_get(all, at), gpu))
-            json_array_insert(all, at, gpu);
+        if (at < all.count && all.items[at] == more.items[i])
+            continue;
+        ARRAY_RESERVE(all, all.count + 1);
+        memmove(all.items + at + 1, all.items + at, (all.count++ - at) * sizeof(*all.items));
+        all.items[at] = more.items[i];
     }
-    json_decref(more);
+    free(more.items);
     return all;
 }
 
-/* The same problem on several GPUs or hosts is one finding, told by its worst case. */
+/* The host of the worst case comes first, since the finding's words are about that one. */
+static void add_host(struct name_list *hosts, const char *host, bool is_worst)
+{
+    if (text_equal(hosts->items[0], host))
+        return;
+    name_list_add(hosts, host);
+    if (is_worst) {
+        char *added = hosts->items[hosts->count - 1];
+        memmove((void *)(hosts->items + 1), (void *)hosts->items, (hosts->count - 1) * sizeof(*hosts->items));
+        hosts->items[0] = added;
+    }
+}
+
+/* Makes `known` the worse of the two cases, with the hosts and GPUs of both, and frees the other. */
+static void merge(struct finding *known, struct finding *finding)
+{
+    bool replaces = is_worse(finding, known);
+    int cases = integer_or(known->evidence.cases, 1) + integer_or(finding->evidence.cases, 1);
+    struct integers gpus = gpus_of_both(known, finding);
+    struct name_list hosts = known->hosts;
+    add_host(&hosts, finding->hosts.items[0], replaces);
+    name_list_free(&finding->hosts);
+    evidence_free(replaces ? &known->evidence : &finding->evidence);
+    if (replaces)
+        *known = *finding;
+    known->hosts = hosts;
+    known->evidence.cases = cases;
+    if (gpus.count) {
+        free(known->evidence.gpu_indexes.items);
+        known->evidence.gpu_indexes = gpus;
+    }
+}
+
+/* The same problem on several GPUs or hosts is one finding, told by its worst case. This takes over `finding`. */
 static void keep(struct findings *findings, struct finding *finding)
 {
     ARRAY_EACH (known, *findings) {
-        if (!is_same_problem(known, finding))
-            continue;
-        json_t *hosts = known->hosts, *host = json_array_get(finding->hosts, 0);
-        bool replaces = is_worse(finding, known);
-        /* The host that it tells of comes first. */
-        if (!json_equal(json_array_get(hosts, 0), host))
-            json_array_insert(hosts, replaces ? 0 : json_array_size(hosts), host);
-        double cases = json_int_at(known->evidence, "cases", 1) + json_int_at(finding->evidence, "cases", 1);
-        json_t *gpus = gpus_of_both(known, finding);
-        json_decref(finding->hosts);
-        json_decref(replaces ? known->evidence : finding->evidence);
-        if (replaces)
-            *known = *finding;
-        known->hosts = hosts;
-        finding_note(known, "cases", cases);
-        if (gpus)
-            json_put(known->evidence, "gpu_indexes", gpus);
-        return;
+        if (is_same_problem(known, finding)) {
+            merge(known, finding);
+            return;
+        }
     }
     *ARRAY_PUSH(*findings) = *finding;
 }
 
+static void run_node_rules(struct node_evidence *seen, enum rule_range range)
+{
+    RULE_EACH (rule) {
+        seen->rule = rule;
+        if (rule->holds_for < range)
+            continue;
+        if (rule->check_node)
+            rule->check_node(seen);
+        if (rule->check_gpu)
+            GPU_EACH (gpu, seen->node)
+                rule->check_gpu(seen, gpu);
+    }
+}
+
 void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job)
 {
-    struct node_evidence seen = admit(node, job);
-    const char *why = why_unjudged(node);
-    find_oom_kills(&seen);
-    find_gpu_errors(&seen);
-    find_suspect_sensors(&seen);
-    if (!why)
-        judge(diagnosis, &seen);
-    else if (node->seconds >= SHORTEST_JUDGED_SECONDS)
-        find_memory_throttling(&seen);
-    diagnosis->why_unjudged = why;
-    ARRAY_EACH (finding, seen.findings)
+    struct node_evidence seen = evidence_of(node, job);
+    diagnosis->why_unjudged = why_unjudged(node);
+    if (diagnosis->why_unjudged) {
+        run_node_rules(&seen, node->seconds >= SHORTEST_JUDGED_SECONDS ? LONG_ENOUGH_RUN : ANY_RUN);
+    } else {
+        timeline_make(&seen.timeline, node);
+        run_node_rules(&seen, WELL_SAMPLED_RUN);
+        note_phases(diagnosis, &seen.timeline);
+        note_steady_work(diagnosis, &seen);
+        timeline_free(&seen.timeline);
+    }
+    ARRAY_EACH (finding, seen.findings) {
+        finding_round_evidence(finding);
         keep(&diagnosis->findings, finding);
+    }
     free(seen.findings.items);
+}
+
+void find_cluster_problems(struct diagnosis *diagnosis, const struct balance *balance, const struct run *run,
+                           const struct summary *summary)
+{
+    if (diagnosis->why_unjudged || run->nodes.items[0].source)
+        return;
+    struct run_evidence seen = {
+        .run = run,
+        .summary = summary,
+        .balance = balance,
+        .nodes = balance->loads->nodes.items,
+        .node_count = balance->loads->nodes.count,
+        .wall_seconds = balance->wall_seconds,
+        .under_slurm = text_equal(summary->run.scheduler.name, "slurm"),
+        .is_explained = xcalloc(balance->loads->nodes.count, sizeof(bool)),
+        .findings = &diagnosis->findings,
+    };
+    RULE_EACH (rule) {
+        seen.rule = rule;
+        if (rule->check_run)
+            rule->check_run(&seen);
+    }
+    ARRAY_EACH (finding, diagnosis->findings)
+        finding_round_evidence(finding);
+    free(seen.is_explained);
 }
 
 static double mean_of(double a, size_t a_count, double b, size_t b_count)
@@ -190,9 +241,10 @@ void diagnosis_join(struct diagnosis *diagnosis, struct diagnosis *more)
     more->findings.count = 0;
     if (diagnosis->why_unjudged)
         diagnosis->why_unjudged = more->why_unjudged;
-    if (!diagnosis->phases || (more->has_phases_of_work && !diagnosis->has_phases_of_work)) {
-        json_decref(diagnosis->phases);
-        diagnosis->phases = json_incref(more->phases);
+    if (!diagnosis->phases.count || (more->has_phases_of_work && !diagnosis->has_phases_of_work)) {
+        diagnosis->phases.count = 0;
+        ARRAY_EACH (phase, more->phases)
+            *ARRAY_PUSH(diagnosis->phases) = *phase;
         diagnosis->has_phases_of_work = more->has_phases_of_work;
     }
     diagnosis->steady_gpu_percent =
@@ -209,10 +261,8 @@ void diagnosis_join(struct diagnosis *diagnosis, struct diagnosis *more)
 
 void diagnosis_free(struct diagnosis *diagnosis)
 {
-    ARRAY_EACH (finding, diagnosis->findings) {
-        json_decref(finding->evidence);
-        json_decref(finding->hosts);
-    }
+    ARRAY_EACH (finding, diagnosis->findings)
+        finding_free(finding);
     free(diagnosis->findings.items);
-    json_decref(diagnosis->phases);
+    free(diagnosis->phases.items);
 }

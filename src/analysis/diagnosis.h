@@ -1,11 +1,10 @@
-/* Phases, findings and the verdict. */
+/* A run's phases, its findings and its verdict, which come from running the table of rules. */
 #pragma once
 
+#include "analysis/balance.h"
 #include "analysis/rules/finding.h"
 
-#define SHORTEST_JUDGED_SECONDS 5.0
-
-/* Why a GPU may set the pace, although it does not read as busy. */
+/* These say why a GPU may set the pace, although it does not read as busy. */
 enum gpu_doubt {
     GPU_IS_CLEAR,
     GPU_IS_UNREAD,
@@ -14,26 +13,26 @@ enum gpu_doubt {
 
 struct diagnosis {
     struct findings findings;
-    json_t *phases; /* Of the first node that works. */
+    ARRAY(struct summary_phase) phases; /* They are those of the first node that works. */
     bool has_phases_of_work;
-    const char *why_unjudged; /* NULL once a node could be judged. */
-    /* Means over the steady work, and over the nodes that were judged and have them. */
+    const char *why_unjudged; /* It is NULL once a node could be judged. */
+    /* These are means over the steady work, and over the nodes that were judged and have them. */
     double steady_gpu_percent, steady_cpu_percent, steady_busiest_thread;
     enum gpu_doubt gpu_doubt;
     size_t judged_nodes, gpu_nodes, cpu_nodes, working_gpus;
 };
 
+/* These are called in this order. */
 void diagnosis_start(struct diagnosis *diagnosis);
-/* Into one that was just started. */
+/* Runs the rules of one node and its GPUs, into a diagnosis that was just started. */
 void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job);
+/* Takes the findings out of `more`, which must still be freed. */
 void diagnosis_join(struct diagnosis *diagnosis, struct diagnosis *more);
-/* Writes "phases", "findings", "primary_bottleneck" and "verdict" into a summary that has its figures.
- * `watts` is the power of all that is metered, or NULL. */
-void diagnosis_finish(struct diagnosis *diagnosis, const struct series *watts, json_t *summary);
+/* Runs the rules of the whole run. The summary must have its figures, rounded. */
+void find_cluster_problems(struct diagnosis *diagnosis, const struct balance *balance, const struct run *run,
+                           const struct summary *summary);
+/* Fills the summary's phases, findings, bottleneck and verdict. `watts` is all the metered power, or NULL. */
+void diagnosis_finish(struct diagnosis *diagnosis, const struct series *watts, struct summary *summary);
 void diagnosis_free(struct diagnosis *diagnosis);
-
-/* The resource that limits the job: CPU, GPU, Memory, Network, Storage or None. */
-const char *diagnosis_bottleneck(const struct diagnosis *diagnosis);
-json_t *diagnosis_verdict(const struct diagnosis *diagnosis);
 /* All of "resource_utilization" but the bottleneck. `cores` is the job's busy CPUs on all nodes, or NULL. */
 void utilization_put(struct section root, const struct series *cores, double interval);

@@ -7,6 +7,7 @@
 #include "analysis/stated_figures.h"
 #include "base/json.h"
 #include "model/combined.h"
+#include "model/object_json.h"
 #include "model/records.h"
 
 #include <math.h>
@@ -42,8 +43,11 @@ static void add_ranks(struct digest *digest, json_t *numbers, const struct node 
             continue;
         json_array_append_new(numbers, json_integer(rank->number));
         json_t *entry = rank_figures_put(section_root(digest->entries), node, rank, &own);
-        loads_add_rank(&digest->loads, node, rank, typed(&own, &(struct summary_job){0}),
-                       json_object_get(entry, "regions"));
+        /* BRIDGE */
+        struct summary_rank bridged;
+        object_from_json(summary_rank_type(), summary_rank_init(&bridged), entry, NULL);
+        loads_add_rank(&digest->loads, node, rank, typed(&own, &(struct summary_job){0}), &bridged);
+        summary_rank_free(&bridged);
     }
     job_figures_settle_node(&digest->job, node, ranks);
 }
@@ -89,7 +93,8 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     count_rows_of_node(&digest->counts, node);
     program_rows_of_node(&digest->programs, node);
     diagnosis_of_node(&digest->diagnosis, node, typed(job, &(struct summary_job){0}));
-    loads_add_node(&digest->loads, node, typed(job, &(struct summary_job){0}), &digest->diagnosis);
+    loads_add_node(&digest->loads, node, typed(job, &(struct summary_job){0}), &digest->diagnosis.findings,
+                   !digest->diagnosis.why_unjudged);
     troubles_note(digest->troubles, node);
     digest->cores = combined_of_node(node, METRIC_JOB_CPU);
     free(ranks.items);

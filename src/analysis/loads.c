@@ -4,9 +4,8 @@
 #include "analysis/gpu/figures.h"
 #include "analysis/gpu/use.h"
 #include "analysis/rank_figures.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "model/records.h"
+#include "base/units.h"
 
 #include <math.h>
 
@@ -59,7 +58,7 @@ static struct gpu_load gpu_load_of_rank(const struct node *node, const struct ra
 }
 
 void loads_add_rank(struct loads *loads, const struct node *node, const struct rank *rank,
-                    const struct summary_job *job, json_t *regions)
+                    const struct summary_job *job, const struct summary_rank *entry)
 {
     double seconds = rank->to - rank->from;
     double ready = job->cpu_seconds.value + fmax(job->cpu_wait_seconds.value, 0);
@@ -67,17 +66,19 @@ void loads_add_rank(struct loads *loads, const struct node *node, const struct r
     *load = (struct rank_load){
         .number = rank->number,
         .node = loads->nodes.count,
-        .extent = {seconds, old_rank_succeeded(rank->end)},
+        .extent = {seconds, rank_succeeded(rank->typed_end)},
         .demand_cores = (seconds > 0 ? ready / seconds : 0) +
                         fmax(series_mean(node_series(node, METRIC_JOB_BLOCKED, rank->entity)), 0),
         .peak_cores = series_peak(node_series(node, METRIC_JOB_CPU, rank->entity)),
         .gpu = gpu_load_of_rank(node, rank),
-        .regions = json_incref(regions),
     };
+    ARRAY_EACH (region, entry->regions)
+        *ARRAY_PUSH(load->regions) =
+            (struct rank_region){xstrdup(text_or(region->name, "")), round_for_storage(region->seconds.value)};
     load->gpu.extent = (struct extent){node->seconds, node->state == RUN_COMPLETE && load->extent.is_whole};
 }
 
-static void note_stall(struct node_load *load, double share, const char *cause)
+static void note_stall(struct node_load *load, double share, enum stall_cause cause)
 {
     if (share > load->stalled_share) {
         load->stalled_share = fmin(share, 1);
@@ -86,29 +87,29 @@ static void note_stall(struct node_load *load, double share, const char *cause)
 }
 
 static void find_stalls(struct node_load *load, const struct node *node, const struct summary_job *job,
-                        const struct diagnosis *diagnosis)
+                        const struct findings *findings)
 {
     double waiting = fmax(job->cpu_wait_seconds.value, 0) / node->seconds;
     double blocked = fmax(node_sum_between(node, METRIC_JOB_BLOCKED, 0, node->seconds).mean, 0);
     double demand = load->cores + waiting + blocked, stolen = node_total(node, METRIC_CPU_STEAL);
     if (demand >= MIN_STALLED_CORES) {
-        note_stall(load, waiting / demand, "waiting for a core");
-        note_stall(load, stolen / (stolen + node_total(node, METRIC_CPU_BUSY)), "other virtual machines");
-        note_stall(load, blocked / demand, "waiting for storage");
-        note_stall(load, node_total(node, METRIC_STALL_MEMORY_FULL) / node->seconds, "waiting for memory");
+        note_stall(load, waiting / demand, STALL_CPU_WAIT);
+        note_stall(load, stolen / (stolen + node_total(node, METRIC_CPU_BUSY)), STALL_STOLEN_CPU);
+        note_stall(load, blocked / demand, STALL_STORAGE);
+        note_stall(load, node_total(node, METRIC_STALL_MEMORY_FULL) / node->seconds, STALL_MEMORY);
     }
-    ARRAY_EACH (finding, diagnosis->findings)
-        if (text_equal(finding->id, "gpu_throttled"))
-            note_stall(load, finding->priority, STALLED_BY_GPU);
+    ARRAY_EACH (finding, *findings)
+        if (finding->rule->id == RULE_GPU_THROTTLED)
+            note_stall(load, finding->priority, STALL_THROTTLED_GPU);
 }
 
 void loads_add_node(struct loads *loads, const struct node *node, const struct summary_job *job,
-                    const struct diagnosis *diagnosis)
+                    const struct findings *findings, bool is_judged)
 {
     struct node_load load = {
-        .host = json_text(node->host),
+        .host = xstrdup(node->host),
         .extent = extent_of(node),
-        .is_judged = !diagnosis->why_unjudged,
+        .is_judged = is_judged,
         .cores = job->cpu_seconds.value / node->seconds,
         .bytes_a_second = (fmax(job->total_read_bytes.value, fmax(job->read_bytes.value, 0)) +
                            fmax(job->total_written_bytes.value, fmax(job->written_bytes.value, 0))) /
@@ -116,9 +117,8 @@ void loads_add_node(struct loads *loads, const struct node *node, const struct s
     };
     ARRAY_EACH (rank, loads->ranks)
         load.ranks += rank->node == loads->nodes.count;
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
+    GPU_EACH (record, node) {
+        const char *uuid = record->id;
         if (!gpu_is_for_job(node, uuid))
             continue;
         struct gpu_load gpu = load_of_gpu(node, uuid);
@@ -127,32 +127,32 @@ void loads_add_node(struct loads *loads, const struct node *node, const struct s
         load.gpus++;
         load.idle_gpus += !isnan(gpu.of[GPU_BY_USE]) && !gpu_did_work(node, uuid);
     }
-    find_stalls(&load, node, job, diagnosis);
+    find_stalls(&load, node, job, findings);
     *ARRAY_PUSH(loads->nodes) = load;
 }
 
-void loads_join(struct loads *loads, const struct loads *more)
+void loads_join(struct loads *loads, struct loads *more)
 {
     ARRAY_EACH (rank, more->ranks) {
-        struct rank_load copy = *rank;
-        copy.node += loads->nodes.count;
-        json_incref(copy.regions);
-        *ARRAY_PUSH(loads->ranks) = copy;
+        rank->node += loads->nodes.count;
+        *ARRAY_PUSH(loads->ranks) = *rank;
     }
-    ARRAY_EACH (node, more->nodes) {
-        json_incref(node->host);
+    ARRAY_EACH (node, more->nodes)
         *ARRAY_PUSH(loads->nodes) = *node;
-    }
     ARRAY_EACH (gpu, more->gpus)
         *ARRAY_PUSH(loads->gpus) = *gpu;
+    more->ranks.count = more->nodes.count = more->gpus.count = 0;
 }
 
 void loads_free(struct loads *loads)
 {
-    ARRAY_EACH (rank, loads->ranks)
-        json_decref(rank->regions);
+    ARRAY_EACH (rank, loads->ranks) {
+        ARRAY_EACH (region, rank->regions)
+            free(region->name);
+        free(rank->regions.items);
+    }
     ARRAY_EACH (node, loads->nodes)
-        json_decref(node->host);
+        free(node->host);
     free(loads->ranks.items);
     free(loads->nodes.items);
     free(loads->gpus.items);

@@ -1,10 +1,10 @@
-/* How hard each rank, GPU and node worked: what is kept of them to compare them with each other. */
+/* How hard each rank, GPU and node worked, which is kept to compare them with each other. */
 #pragma once
 
-#include "analysis/diagnosis.h"
+#include "analysis/rules/finding.h"
 #include "model/ranks.h"
 
-/* How long something was watched. Rates are over that time. */
+/* This says how long something was watched. Its rates are over that time. */
 struct extent {
     double seconds;
     bool is_whole; /* It ran to a good end, so the rest of the run was no work of its own. */
@@ -17,34 +17,46 @@ enum gpu_measure {
     GPU_MEASURE_COUNT,
 };
 
-/* Means, which are NAN where unknown or suspect. */
+/* These are means, which are NAN where unknown or suspect. */
 struct gpu_load {
     struct extent extent;
     double of[GPU_MEASURE_COUNT];
     double limit_watts;
 };
 
-struct rank_load {
-    int number;
-    size_t node; /* Its place in `nodes`. */
-    struct extent extent;
-    double demand_cores; /* Its threads that ran, or waited for a core or for storage. */
-    double peak_cores;
-    struct gpu_load gpu; /* The mean of those that it works on. */
-    json_t *regions;     /* As in its entry of the summary. */
+struct rank_region {
+    char *name;
+    double seconds;
 };
 
-#define STALLED_BY_GPU "a throttled GPU"
+struct rank_load {
+    int number;
+    size_t node; /* This is its place in `nodes`. */
+    struct extent extent;
+    double demand_cores; /* So many of its threads ran, or waited for a core or for storage. */
+    double peak_cores;
+    struct gpu_load gpu; /* This is the mean of the GPUs that it works on. */
+    ARRAY(struct rank_region) regions;
+};
+
+enum stall_cause {
+    STALL_NONE,
+    STALL_CPU_WAIT,
+    STALL_STOLEN_CPU,
+    STALL_STORAGE,
+    STALL_MEMORY,
+    STALL_THROTTLED_GPU,
+};
 
 struct node_load {
-    json_t *host;
+    char *host;
     struct extent extent;
     bool is_judged;
     double cores, bytes_a_second;
     size_t ranks, gpus, idle_gpus;
-    /* The largest share of its time that one hindrance took, and that in words. */
+    /* No other cause took a larger share of its time than this one. */
     double stalled_share;
-    const char *stalled_by;
+    enum stall_cause stalled_by;
 };
 
 struct loads {
@@ -53,10 +65,11 @@ struct loads {
     ARRAY(struct gpu_load) gpus;
 };
 
-/* First a node's ranks, and then the node. */
+/* A node's ranks are added first, and then the node with its own findings. */
 void loads_add_rank(struct loads *loads, const struct node *node, const struct rank *rank,
-                    const struct summary_job *job, json_t *regions);
+                    const struct summary_job *job, const struct summary_rank *entry);
 void loads_add_node(struct loads *loads, const struct node *node, const struct summary_job *job,
-                    const struct diagnosis *diagnosis);
-void loads_join(struct loads *loads, const struct loads *more);
+                    const struct findings *findings, bool is_judged);
+/* Leaves `more` empty. */
+void loads_join(struct loads *loads, struct loads *more);
 void loads_free(struct loads *loads);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-/* Of the level at which it works. */
+/* The resource is quiet below this share of the level at which it works. */
 #define QUIET_SHARE 0.2
 #define WORKING_QUANTILE 0.97
 #define QUIET_CORES 0.5

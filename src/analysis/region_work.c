@@ -1,8 +1,7 @@
 /* Each rank's useful time, from the regions that the job has marked. They may nest, and only a name tells a wait from
  * work. So of the ways to add them up, the one that looks most even counts: an imbalance is never made up. */
 #include "analysis/balance.h"
-#include "base/json.h"
-#include "base/text.h"
+#include "base/text_index.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -29,7 +28,7 @@ struct named_region {
 
 struct named_regions {
     ARRAY(struct named_region) all;
-    json_t *places; /* By name. */
+    struct text_index places;
 };
 
 static bool names_a_wait(const char *name)
@@ -48,14 +47,12 @@ static bool names_a_wait(const char *name)
     return false;
 }
 
-static struct named_region *region_named(struct named_regions *regions, const json_t *entry)
+static struct named_region *region_named(struct named_regions *regions, const char *name)
 {
-    const char *name = json_text_at(entry, "name", "");
-    if (!json_object_get(regions->places, name)) {
-        json_put_number(regions->places, name, (double)regions->all.count);
+    size_t place = text_index_add(&regions->places, name, regions->all.count);
+    if (place == regions->all.count)
         *ARRAY_PUSH(regions->all) = (struct named_region){name};
-    }
-    return &regions->all.items[json_integer_value(json_object_get(regions->places, name))];
+    return &regions->all.items[place];
 }
 
 /* It is as long on every rank, and so long that it must hold a shorter one, or all of the run. */
@@ -71,12 +68,10 @@ static bool is_wrapper(const struct named_regions *regions, const struct named_r
 
 static void classify(struct named_regions *regions, const struct loads *loads, double wall_seconds)
 {
-    size_t index;
-    json_t *entry;
     ARRAY_EACH (rank, loads->ranks) {
-        json_array_foreach (rank->regions, index, entry) {
-            struct named_region *region = region_named(regions, entry);
-            double seconds = fmax(json_number_at(entry, "seconds"), 0);
+        ARRAY_EACH (entry, rank->regions) {
+            struct named_region *region = region_named(regions, entry->name);
+            double seconds = fmax(entry->seconds, 0);
             region->mean += seconds / (double)loads->ranks.count;
             region->most = fmax(region->most, seconds);
             region->ranks++;
@@ -95,19 +90,18 @@ static void classify(struct named_regions *regions, const struct loads *loads, d
         longest_wait->kinds |= LONGEST_WAIT;
 }
 
-/* None unless every rank has a region of this kind: a program may mark on rank 0 alone. */
+/* Gives none unless every rank has a region of this kind: a program may mark on rank 0 alone. */
 static struct workloads by_kind(struct named_regions *regions, int kind, const struct loads *loads, double wall_seconds)
 {
-    size_t count = loads->ranks.count, index;
-    struct workloads work = {xcalloc(count, sizeof(double)), count, .basis = "regions", .unit = "seconds"};
+    size_t count = loads->ranks.count;
+    struct workloads work = {xcalloc(count, sizeof(double)), count, .basis = BASIS_REGIONS, .unit = UNIT_SECONDS};
     bool all_have_one = true;
     for (size_t i = 0; i < count; i++) {
         const struct rank_load *rank = &loads->ranks.items[i];
         double seconds = NAN, scale = extent_scale(rank->extent, wall_seconds);
-        json_t *entry;
-        json_array_foreach (rank->regions, index, entry)
-            if (region_named(regions, entry)->kinds & kind)
-                seconds = fmax(seconds, 0) + fmax(json_number_at(entry, "seconds"), 0);
+        ARRAY_EACH (entry, rank->regions)
+            if (region_named(regions, entry->name)->kinds & kind)
+                seconds = fmax(seconds, 0) + fmax(entry->seconds, 0);
         all_have_one &= !isnan(seconds) || isnan(scale);
         work.of[i] = (kind >= ANY_WAIT ? fmax(rank->extent.seconds - seconds, 0) : seconds) * scale;
     }
@@ -128,14 +122,14 @@ static struct workloads one_of(struct workloads a, struct workloads b, bool want
 
 struct workloads workloads_by_regions(const struct loads *loads, double wall_seconds)
 {
-    struct named_regions regions = {.places = json_object()};
+    struct named_regions regions = {0};
     classify(&regions, loads, wall_seconds);
     struct workloads work = one_of(by_kind(&regions, ANY_WORK, loads, wall_seconds),
                                    by_kind(&regions, COMMON_WORK, loads, wall_seconds), true);
     struct workloads rest = one_of(by_kind(&regions, ANY_WAIT, loads, wall_seconds),
                                    by_kind(&regions, LONGEST_WAIT, loads, wall_seconds), true);
     free(regions.all.items);
-    json_decref(regions.places);
+    text_index_free(&regions.places);
     /* Either the work or the waits may be marked only in part. */
     return one_of(work, rest, false);
 }

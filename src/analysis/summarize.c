@@ -6,7 +6,6 @@
 #include "analysis/quality.h"
 #include "analysis/rank_figures.h"
 #include "analysis/rounds.h"
-#include "analysis/rules/cluster.h"
 #include "analysis/slurm/slurm.h"
 #include "analysis/stated_figures.h"
 #include "base/json.h"
@@ -122,13 +121,18 @@ static json_t *summarize_round(const struct run *run, struct digest *digest, con
     programs_put(root, &digest->programs, run);
     utilization_put(root, digest->cores, run->nodes.items[0].interval);
 
+    /* BRIDGE */
+    struct summary *bridged = summary_from_json(summary);
+    json_decref(summary);
     struct balance balance;
     balance_make(&balance, &digest->loads, digest->wall.value);
-    balance_put(root, &balance, no_better_than(digest->wall, whole));
-    find_cluster_problems(&digest->diagnosis, &balance, run, summary);
+    balance_put(bridged, &balance, no_better_than(digest->wall, whole));
+    find_cluster_problems(&digest->diagnosis, &balance, run, bridged);
     balance_free(&balance);
-    diagnosis_finish(&digest->diagnosis, digest->watts, summary);
-    slurm_word_changes(summary, &digest->diagnosis.findings, run);
+    diagnosis_finish(&digest->diagnosis, digest->watts, bridged);
+    slurm_word_changes(bridged, &digest->diagnosis.findings, run);
+    summary = summary_to_json(bridged);
+    summary_delete(bridged);
     return summary;
 }
 
@@ -171,7 +175,12 @@ json_t *old_summarizer_finish(struct summarizer *summarizer, const struct run *r
     summarizer_free(summarizer);
     rounds_join(summary, rounds);
     json_decref(rounds);
-    slurm_put(summary, run);
+    /* BRIDGE */
+    struct summary *bridged = summary_from_json(summary);
+    json_decref(summary);
+    slurm_put(bridged, run);
+    summary = summary_to_json(bridged);
+    summary_delete(bridged);
     old_interruption_note(summary);
     if (run->nodes.items[0].totals)
         stated_figures_put(summary, run->nodes.items);

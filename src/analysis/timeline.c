@@ -5,8 +5,6 @@
 #include "analysis/gpu/figures.h"
 #include "analysis/gpu/use.h"
 #include "analysis/spread.h"
-#include "base/json.h"
-#include "model/records.h"
 
 #include <math.h>
 
@@ -73,12 +71,10 @@ static double link_load(const struct node *node, enum metric_id received, enum m
                         const struct slice *slice)
 {
     double load = NAN;
-    const char *name;
-    json_t *link;
-    json_object_foreach (records_of(node->records, RECORD_INTERFACE), name, link)
-        load = fmax(load, fmax(mean_in(node_series(node, received, name), slice),
-                               mean_in(node_series(node, sent, name), slice)) /
-                              json_number_at(link, "bytes_per_second"));
+    ARRAY_EACH (link, node->typed_records.of.interface)
+        load = fmax(load, fmax(mean_in(node_series(node, received, link->id), slice),
+                               mean_in(node_series(node, sent, link->id), slice)) /
+                              link->bytes_per_second);
     return load;
 }
 
@@ -123,7 +119,7 @@ static void fill_from_job_and_machine(const struct node *node, struct slice *sli
     fill_from_links_and_servers(node, slice);
 }
 
-/* The series of one GPU. Those that cannot be trusted are NULL. */
+/* A series that cannot be trusted is NULL here. */
 struct gpu_signals {
     const char *uuid;
     const struct series *work, *power, *sm_activity, *bandwidth;
@@ -262,12 +258,10 @@ void timeline_make(struct timeline *timeline, const struct node *node)
     int count = slice_count(node);
     *timeline = (struct timeline){
         .node = node, .seconds = judged_seconds(node), .slice_seconds = count > 0 ? node->seconds / count : 0};
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
-        if (gpu_did_work(node, uuid))
-            *ARRAY_PUSH(timeline->working_gpus) = uuid;
-        timeline->has_unread_gpu |= gpu_work_is_unknown(node, uuid, timeline->seconds);
+    GPU_EACH (gpu, node) {
+        if (gpu_did_work(node, gpu->id))
+            *ARRAY_PUSH(timeline->working_gpus) = gpu->id;
+        timeline->has_unread_gpu |= gpu_work_is_unknown(node, gpu->id, timeline->seconds);
     }
 
     double affinity_cores = allotment_of_node(node).affinity_cores;
@@ -338,6 +332,18 @@ struct stretch timeline_where(const struct timeline *timeline, slice_test *test,
     for (int signal = 0; signal < SIGNAL_COUNT; signal++)
         stretch.mean[signal] = known[signal] > 0 ? stretch.mean[signal] / known[signal] : NAN;
     return stretch;
+}
+
+double timeline_mean_where(const struct timeline *timeline, const struct series *series, slice_test *test,
+                           const void *context)
+{
+    double sum = 0, count = 0;
+    ARRAY_EACH (slice, timeline->slices) {
+        double value = test(slice, context) ? mean_in(series, slice) : NAN;
+        sum += isnan(value) ? 0 : value;
+        count += !isnan(value);
+    }
+    return count > 0 ? sum / count : NAN;
 }
 
 struct stats timeline_gpu_work_between(const struct timeline *timeline, double from, double to)

@@ -1,6 +1,7 @@
-/* The diagnosis in one sentence, and the resource that limits the job. */
+/* Writes a diagnosis into the summary: the findings with their gains, the bottleneck, and the verdict. */
 #include "analysis/diagnosis.h"
-#include "base/json.h"
+#include "analysis/gpu/totals.h"
+#include "analysis/ranking.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -8,96 +9,145 @@
 
 #define SATURATED_PERCENT 75
 
-/* `resource` is NULL for a finding that blames none. */
-static const struct meaning {
-    const char *id, *resource, *verdict;
-} meanings[] = {
-    {"gpu_unused", NULL, "A GPU went unused."},
-    {"gpu_idle_phase", NULL, "The GPU sat idle for much of the run."},
-    {"gpu_starved_cpu", "CPU", "The CPU could not feed the GPU fast enough."},
-    {"gpu_starved_io", "Storage", "The GPU waited for data."},
-    {"gpu_underfilled", "GPU", "The GPU was busy, but far from full."},
-    {"gpu_throttled", "GPU", "A throttled GPU held the job back."},
-    {"gpu_contended", "GPU", "Other work on the GPU held the job back."},
-    {"gpu_memory_near_limit", NULL, "The GPU's memory was almost full."},
-    {"gpu_imbalance", "GPU", "Uneven work among the GPUs held the job back."},
-    {"gpu_errors", NULL, "A GPU reported errors."},
-    {"cpu_serial", "CPU", "The speed of a single core set the pace."},
-    {"cpu_oversubscribed", "CPU", "Too many threads competed for the cores."},
-    {"cpu_quota_throttled", "CPU", "The CPU quota held the job back."},
-    {"cpu_contended", "CPU", "Other work on the machine held the job back."},
-    {"loader_bound", "CPU", "Loading the data held the training back."},
-    {"memory_growth", NULL, "The job's memory kept growing."},
-    {"memory_near_limit", NULL, "The job came close to its memory limit."},
-    {"memory_overrequested", NULL, "The job asked for far more memory than it used."},
-    {"oom_killed", "Memory", "The job ran out of memory."},
-    {"swapping", "Memory", "Swapping held the job back."},
-    {"memory_throttled", "Memory", "The memory limit held the job back."},
-    {"page_cache_thrashing", "Memory", "Too little memory for its files held the job back."},
-    {"io_bound", "Storage", "Storage held the job back."},
-    {"network_bound", "Network", "The network held the job back."},
-    {"rank_imbalance", NULL, "Uneven work among the ranks held the job back."},
-    {"straggler_node", NULL, "A slow node held the job back."},
-    {"node_unused", NULL, "A node went unused."},
-    {"disk_nearly_full", NULL, "The job almost filled its disk."},
-    {"sensor_suspect", NULL, "A sensor gave readings that cannot be trusted."},
-};
-
-static const struct meaning *meaning_of(const struct finding *finding)
-{
-    for (size_t i = 0; i < COUNT_OF(meanings); i++)
-        if (text_equal(meanings[i].id, finding->id) && finding->severity > SEVERITY_INFO)
-            return &meanings[i];
-    return NULL;
-}
-
-const char *diagnosis_bottleneck(const struct diagnosis *diagnosis)
+static enum resource bottleneck_of(const struct diagnosis *diagnosis)
 {
     ARRAY_EACH (finding, diagnosis->findings)
-        if (meaning_of(finding) && meaning_of(finding)->resource)
-            return meaning_of(finding)->resource;
+        if (finding->severity > SEVERITY_INFO && finding->rule->resource != RESOURCE_NONE)
+            return finding->rule->resource;
     if (diagnosis->steady_gpu_percent >= SATURATED_PERCENT)
-        return "GPU";
+        return RESOURCE_GPU;
     if (diagnosis->gpu_doubt != GPU_IS_CLEAR)
-        return "None";
-    return fmax(diagnosis->steady_cpu_percent, diagnosis->steady_busiest_thread) >= SATURATED_PERCENT ? "CPU" : "None";
+        return RESOURCE_NONE;
+    return fmax(diagnosis->steady_cpu_percent, diagnosis->steady_busiest_thread) >= SATURATED_PERCENT ? RESOURCE_CPU
+                                                                                                      : RESOURCE_NONE;
 }
 
-json_t *diagnosis_verdict(const struct diagnosis *diagnosis)
+/* The caller frees the sentence. */
+static char *verdict_of(const struct diagnosis *diagnosis)
 {
-    const struct meaning *first = diagnosis->findings.count ? meaning_of(diagnosis->findings.items) : NULL;
+    const struct finding *first = diagnosis->findings.items;
     struct quantity gpu = format_percent(diagnosis->steady_gpu_percent);
     /* Each moment counts with the busiest GPU of a node, so the figure can exceed every GPU's own mean. */
     const char *several = diagnosis->working_gpus <= 1                     ? NULL
                           : diagnosis->gpu_nodes <= 1                      ? "the busiest GPU at each moment"
                           : diagnosis->working_gpus > diagnosis->gpu_nodes ? "a node's busiest GPU on average"
                                                                            : "the average GPU";
-    if (first)
-        return json_text(diagnosis->findings.items->verdict ? diagnosis->findings.items->verdict : first->verdict);
+    if (diagnosis->findings.count && first->severity > SEVERITY_INFO)
+        return xstrdup(text_or(first->verdict, first->rule->verdict));
     if (diagnosis->why_unjudged)
-        return json_textf("No diagnosis: %s.", diagnosis->why_unjudged);
+        return xformat("No diagnosis: %s.", diagnosis->why_unjudged);
     if (diagnosis->steady_gpu_percent >= SATURATED_PERCENT && diagnosis->gpu_doubt == GPU_CODES_VIDEO)
-        return json_textf("The GPU set the pace: its busiest engine was %s busy during the steady work, with encoding "
-                          "or decoding under way.",
-                          gpu.text);
+        return xformat("The GPU set the pace: its busiest engine was %s busy during the steady work, with encoding "
+                       "or decoding under way.",
+                       gpu.text);
     if (diagnosis->steady_gpu_percent >= SATURATED_PERCENT)
-        return json_textf("The GPU set the pace: %s was %s busy during the steady work.", several ? several : "it",
-                          gpu.text);
+        return xformat("The GPU set the pace: %s was %s busy during the steady work.", several ? several : "it",
+                       gpu.text);
     if (diagnosis->gpu_doubt == GPU_CODES_VIDEO)
-        return json_text("The GPU encoded or decoded, and one of its engines for that may have set the pace.");
+        return xstrdup("The GPU encoded or decoded, and one of its engines for that may have set the pace.");
     if (diagnosis->gpu_doubt == GPU_IS_UNREAD)
-        return json_text("No diagnosis: the readings do not show how busy the GPU was.");
+        return xstrdup("No diagnosis: the readings do not show how busy the GPU was.");
     if (diagnosis->steady_gpu_percent >= 0 && isnan(diagnosis->steady_cpu_percent))
-        return json_textf("During the steady work %s was only %s busy. To learn why, record the job with jobmeter run.",
-                          several ? several : "the GPU", gpu.text);
+        return xformat("During the steady work %s was only %s busy. To learn why, record the job with jobmeter run.",
+                       several ? several : "the GPU", gpu.text);
     if (diagnosis->steady_gpu_percent >= 0)
-        return json_textf("During the steady work %s was only %s busy, and no recorded resource explains it.",
-                          several ? several : "the GPU", gpu.text);
+        return xformat("During the steady work %s was only %s busy, and no recorded resource explains it.",
+                       several ? several : "the GPU", gpu.text);
     if (diagnosis->steady_cpu_percent >= SATURATED_PERCENT)
-        return json_text("The CPU set the pace: the job kept its cores busy.");
+        return xstrdup("The CPU set the pace: the job kept its cores busy.");
     if (diagnosis->steady_busiest_thread >= SATURATED_PERCENT)
-        return json_text("The job's busiest thread set the pace.");
+        return xstrdup("The job's busiest thread set the pace.");
     if (isnan(diagnosis->steady_cpu_percent))
-        return json_text("No diagnosis: the readings do not show how busy anything was.");
-    return json_text("No recorded resource was near its limit.");
+        return xstrdup("No diagnosis: the readings do not show how busy anything was.");
+    return xstrdup("No recorded resource was near its limit.");
+}
+
+/* What the meters showed in the finding's span bounds what a shorter run would save. Without meters, the model does. */
+static void put_gains(struct summary_finding *entry, const struct finding *finding, const struct series *watts,
+                      const struct summary *summary)
+{
+    /* A shorter run does not save what others spend on a shared card. */
+    bool is_shared = GPU_TOTALS(summary, others_mean_utilization_percent).largest.value > GPU_IDLE_PERCENT;
+    const struct energy_figures *energy =
+        figure_known(summary->energy.metered.joules) && !is_shared ? &summary->energy.metered : &summary->energy.job;
+    double share = finding->most_gain / summary->run.wall_seconds.value;
+    double in_span = fmax(series_between(watts, finding->from, finding->to).mean, 0);
+    in_span *= finding->power_share > 0 ? finding->power_share : 1;
+    struct stats overall = series_between(watts, 0, summary->run.wall_seconds.value);
+    double energy_share =
+        fmin(overall.mean > 0 ? finding->most_gain * in_span / (overall.mean * overall.seconds) : share, 1);
+    entry->max_gain_seconds = finding->most_gain;
+    if (energy->joules.quality == QUALITY_SUSPECT || isnan(share))
+        return;
+    entry->max_gain_joules = energy_share * energy->joules.value;
+    entry->max_gain_cost = fmax(share, energy_share) * energy->cost.value;
+}
+
+/* Every node gets the same request, so advice to ask for less must hold on all, and after a whole run. */
+static void drop_local_savings(struct diagnosis *diagnosis, const struct summary *summary)
+{
+    size_t kept = 0, nodes = summary->nodes.count;
+    bool is_whole = summary->run.exit_code == 0 && diagnosis->judged_nodes == nodes;
+    ARRAY_EACH (finding, diagnosis->findings) {
+        size_t needed = !finding->rule->asks_for_less       ? 0
+                        : rule_is_about_gpus(finding->rule) ? diagnosis->gpu_nodes
+                                                            : nodes;
+        if (!needed || summary->run.world_size <= 1 || (is_whole && finding->hosts.count >= needed))
+            diagnosis->findings.items[kept++] = *finding;
+        else
+            finding_free(finding);
+    }
+    diagnosis->findings.count = kept;
+}
+
+static void put_sentences(struct summary_finding *entry, const struct finding *finding, size_t nodes)
+{
+    struct buffer text = {0};
+    /* A rule of the whole run names its nodes itself. */
+    size_t hosts = nodes > 1 && !finding->rule->check_run ? finding->hosts.count : 0;
+    buffer_add(&text, finding->summary);
+    if (finding->evidence.region)
+        buffer_printf(&text, " That is the region \"%s\".", finding->evidence.region);
+    if (hosts == 1)
+        buffer_printf(&text, " This was on %s.", finding->hosts.items[0]);
+    else if (hosts > 1)
+        buffer_printf(&text, " This was on %s, the %s of %s%zu nodes.", finding->hosts.items[0],
+                      hosts == 2 ? "worse" : "worst",
+                      hosts < nodes ? ""
+                      : hosts == 2  ? "the "
+                                    : "all ",
+                      hosts);
+    text_set(&entry->summary, buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void put_finding(struct summary *summary, const struct finding *finding, const struct series *watts)
+{
+    struct summary_finding *entry = summary_finding_init(ARRAY_PUSH(summary->findings));
+    text_set(&entry->id, finding->rule->name);
+    entry->severity = finding->severity;
+    put_sentences(entry, finding, summary->nodes.count);
+    evidence_copy(&entry->evidence, &finding->evidence);
+    text_set(&entry->advice, finding->advice);
+    entry->start_seconds = finding->from;
+    entry->end_seconds = finding->to;
+    name_list_extend(&entry->hosts, &finding->hosts);
+    put_gains(entry, finding, watts, summary);
+    object_round(summary_finding_type(), entry);
+}
+
+void diagnosis_finish(struct diagnosis *diagnosis, const struct series *watts, struct summary *summary)
+{
+    drop_local_savings(diagnosis, summary);
+    findings_rank(&diagnosis->findings);
+    ARRAY_EACH (phase, diagnosis->phases)
+        object_round(summary_phase_type(), summary_phase_copy(ARRAY_PUSH(summary->phases), phase));
+    ARRAY_EACH (finding, diagnosis->findings)
+        put_finding(summary, finding, watts);
+    free(summary->verdict);
+    summary->verdict = verdict_of(diagnosis);
+    struct summary_utilization *use = &summary->resource_utilization;
+    use->primary_bottleneck = bottleneck_of(diagnosis);
+    if (diagnosis->why_unjudged && use->primary_bottleneck == RESOURCE_NONE)
+        use->primary_bottleneck_caveat = caveat_new(QUALITY_PARTIAL, diagnosis->why_unjudged);
 }

@@ -14,7 +14,7 @@
 #define SWARM_A_CORE 8
 #define ROOMY_CORES 4
 
-/* How many CPUs its threads would have kept busy. Threads that end between samples show only in the snapshots. */
+/* Gives the CPUs that the job would have kept busy. Threads that end between samples show only in the snapshots. */
 static double demand(const double *of)
 {
     return fmax(of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0), of[SIGNAL_RUNNABLE]);
@@ -32,7 +32,7 @@ static bool is_throttled(const struct slice *slice, const void *context)
            fmin(demand(of), usable_cores(context, of)) > (1 + LOST_SHARE) * of[SIGNAL_CORES];
 }
 
-static void find_throttling(struct node_evidence *seen)
+void find_cpu_throttling(struct node_evidence *seen)
 {
     struct stretch stretch = timeline_where(&seen->timeline, is_throttled, seen);
     if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
@@ -40,17 +40,17 @@ static void find_throttling(struct node_evidence *seen)
     const double *mean = stretch.mean;
     double wanted = fmin(ceil(demand(mean) - 0.1), seen->affinity_cores);
     struct finding *finding =
-        finding_add(seen, "cpu_quota_throttled",
+        finding_add(seen,
                     "For %s of the run the CPU quota of %s core%s paused the job in %s of its periods, while %s "
                     "threads were ready to run.",
                     format_percent(percent_of_run(seen, &stretch)).text, format_number(seen->quota_cores).text,
                     PLURAL(seen->quota_cores), format_percent(100 * mean[SIGNAL_THROTTLED]).text,
                     format_number(round(demand(mean) * 10) / 10).text);
     finding_bound(finding, seen, &stretch, mean[SIGNAL_CORES] / fmax(wanted, 1));
-    finding_note(finding, "quota_cores", seen->quota_cores);
-    finding_note(finding, "throttled_percent", 100 * mean[SIGNAL_THROTTLED]);
-    finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
-    finding_note(finding, "ready_threads", demand(mean));
+    finding->evidence.quota_cores = seen->quota_cores;
+    finding->evidence.throttled_percent = 100 * mean[SIGNAL_THROTTLED];
+    finding->evidence.mean_cores = mean[SIGNAL_CORES];
+    finding->evidence.ready_threads = demand(mean);
     wanted = fmax(wanted, floor(seen->quota_cores) + 1);
     finding_advise(
         finding,
@@ -89,7 +89,7 @@ static bool is_contended(const struct slice *slice, const void *context)
            is_stolen(context, of);
 }
 
-static void find_contention(struct node_evidence *seen)
+void find_cpu_contention(struct node_evidence *seen)
 {
     struct stretch stretch = timeline_where(&seen->timeline, is_contended, seen);
     if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
@@ -99,16 +99,16 @@ static void find_contention(struct node_evidence *seen)
     double others = stolen ? mean[SIGNAL_STOLEN_CORES] : mean[SIGNAL_MACHINE_CORES] - mean[SIGNAL_CORES];
     double wanted =
         fmin(mean[SIGNAL_CORES] + fmax(lost_cores(seen, mean), 0) + (stolen ? others : 0), seen->cores_allowed);
-    struct finding *finding =
-        finding_add(seen, "cpu_contended",
-                    "%s took %.1f cores for %s of the run, so the job got %.1f of the %.1f that it was ready to use.",
-                    stolen ? "Other virtual machines" : "Other processes", others,
-                    format_percent(percent_of_run(seen, &stretch)).text, mean[SIGNAL_CORES], wanted);
+    struct finding *finding = finding_add(
+        seen, "%s took %.1f cores for %s of the run, so the job got %.1f of the %.1f that it was ready to use.",
+        stolen ? "Other virtual machines" : "Other processes", others,
+        format_percent(percent_of_run(seen, &stretch)).text, mean[SIGNAL_CORES], wanted);
     /* A job that mostly sleeps loses only the time in which it waited. */
     finding_bound(finding, seen, &stretch, 1 - (wanted - mean[SIGNAL_CORES]) / fmax(wanted, 1));
-    finding_note(finding, "mean_cores", mean[SIGNAL_CORES]);
-    finding_note(finding, "wanted_cores", wanted);
-    finding_note(finding, stolen ? "stolen_cores" : "cores_of_others", others);
+    finding->evidence.mean_cores = mean[SIGNAL_CORES];
+    finding->evidence.wanted_cores = wanted;
+    finding->evidence.stolen_cores = stolen ? others : NAN;
+    finding->evidence.cores_of_others = stolen ? NAN : others;
     if (stolen)
         finding_advise(finding, "Move to an instance type with %.0f dedicated vCPU%s, not a shared or burstable one.",
                        ceil(wanted - 0.1), PLURAL(ceil(wanted - 0.1)));
@@ -136,7 +136,7 @@ static bool is_oversubscribed(const struct slice *slice, const void *context)
            !slice_has_busy_gpu(slice, context);
 }
 
-static void find_oversubscription(struct node_evidence *seen)
+void find_cpu_oversubscription(struct node_evidence *seen)
 {
     struct stretch stretch = timeline_where(&seen->timeline, is_oversubscribed, seen);
     if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
@@ -144,7 +144,7 @@ static void find_oversubscription(struct node_evidence *seen)
     const double *mean = stretch.mean;
     double cores = round(usable_cores(seen, mean)), threads = demand(mean);
     bool bound = is_bound_too_tightly(seen, mean);
-    struct finding *finding = finding_add(seen, "cpu_oversubscribed",
+    struct finding *finding = finding_add(seen,
                                           "For %s of the run, %.0f threads were ready to run on %.0f core%s%s, and "
                                           "spent %s of their time waiting for a turn.",
                                           format_percent(percent_of_run(seen, &stretch)).text, threads, cores,
@@ -153,9 +153,9 @@ static void find_oversubscription(struct node_evidence *seen)
     /* Threads that spin while they wait for each other look like work, so the whole span is the only sure bound. */
     finding_bound(finding, seen, &stretch, 0);
     finding->priority *= 0.5;
-    finding_note(finding, "ready_threads", threads);
-    finding_note(finding, "usable_cores", cores);
-    finding_note(finding, "context_switches_per_second", mean[SIGNAL_SWITCHES]);
+    finding->evidence.ready_threads = threads;
+    finding->evidence.usable_cores = cores;
+    finding->evidence.context_switches_per_second = mean[SIGNAL_SWITCHES];
     /* Separate tasks, as those of make -j, mostly just take turns, and lose little by it. */
     bool are_tasks = !bound && series_mean(node_series(seen->node, METRIC_JOB_THREADS, NULL)) <
                                    1.2 * series_mean(node_series(seen->node, METRIC_JOB_PROCESSES, NULL));
@@ -185,7 +185,7 @@ static bool is_serial(const struct slice *slice, const void *context)
     return of[SIGNAL_CORES] >= 0.75 && of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0) <= 1.3;
 }
 
-static void find_serial_work(struct node_evidence *seen)
+void find_serial_work(struct node_evidence *seen)
 {
     struct stretch stretch = timeline_where(&seen->timeline, is_serial, seen);
     double cores = seen->cores_allowed, percent = percent_of_run(seen, &stretch);
@@ -193,16 +193,16 @@ static void find_serial_work(struct node_evidence *seen)
         percent < MIN_SERIAL_PERCENT)
         return;
     bool takes_turns = stretch.mean[SIGNAL_BUSIEST_THREAD] < 60 && stretch.mean[SIGNAL_SWITCHES] > 100;
-    struct finding *finding = finding_add(seen, "cpu_serial", "The job used one of its %s cores for %s of the run%s.",
+    struct finding *finding = finding_add(seen, "The job used one of its %s cores for %s of the run%s.",
                                           format_number(cores).text, format_percent(percent).text,
                                           takes_turns ? ", with several threads or processes taking turns" : "");
     finding_bound(finding, seen, &stretch, stretch.mean[SIGNAL_CORES] / cores);
     /* On a small machine that nobody asked for, a serial program wastes little. */
     if (!seen->chose_its_cores && cores < ROOMY_CORES)
         finding->severity = SEVERITY_INFO;
-    finding_note(finding, "mean_cores", stretch.mean[SIGNAL_CORES]);
-    finding_note(finding, "cores_allowed", cores);
-    finding_note(finding, "busiest_thread_percent", stretch.mean[SIGNAL_BUSIEST_THREAD]);
+    finding->evidence.mean_cores = stretch.mean[SIGNAL_CORES];
+    finding->evidence.cores_allowed = cores;
+    finding->evidence.busiest_thread_percent = stretch.mean[SIGNAL_BUSIEST_THREAD];
     finding_ask_slurm(finding, SLURM_NODE_CPUS, 1);
     const char *otherwise = percent < 80        ? ""
                             : seen->under_slurm ? " If it cannot be split, ask for less: " SLURM_CHANGE_WORDS "."
@@ -229,12 +229,4 @@ static void find_serial_work(struct node_evidence *seen)
             finding,
             "Spread the work over %.0f workers: OMP_NUM_THREADS=%.0f, make -j%.0f or multiprocessing.Pool(%.0f).%s",
             floor(cores), floor(cores), floor(cores), floor(cores), otherwise);
-}
-
-void find_cpu_problems(struct node_evidence *seen)
-{
-    find_throttling(seen);
-    find_contention(seen);
-    find_oversubscription(seen);
-    find_serial_work(seen);
 }

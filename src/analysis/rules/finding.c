@@ -1,7 +1,7 @@
 #include "analysis/rules/finding.h"
 
-#include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -10,21 +10,23 @@
 /* Work that is no longer interrupted also runs faster: caches stay warm, and clocks stay high. */
 #define BEST_CASE_SPEED_UP 0.85
 
-struct finding *finding_add(struct node_evidence *seen, const char *id, const char *summary_format, ...)
+struct finding *findings_push(struct findings *findings, const struct rule *rule, double wall_seconds)
 {
-    struct finding *finding = ARRAY_PUSH(seen->findings);
-    *finding = (struct finding){id, SEVERITY_WARNING, json_object(), json_array(), .to = seen->node->seconds};
-    json_array_append_new(finding->hosts, json_text(seen->node->host));
+    struct finding *finding = ARRAY_PUSH(*findings);
+    *finding = (struct finding){rule, SEVERITY_WARNING, .to = wall_seconds};
+    evidence_init(&finding->evidence)->exists = true;
+    return finding;
+}
+
+struct finding *finding_add(struct node_evidence *seen, const char *summary_format, ...)
+{
+    struct finding *finding = findings_push(&seen->findings, seen->rule, seen->node->seconds);
+    name_list_add(&finding->hosts, seen->node->host);
     va_list args;
     va_start(args, summary_format);
     text_vformat(finding->summary, sizeof(finding->summary), summary_format, args);
     va_end(args);
     return finding;
-}
-
-struct finding *finding_latest(const struct node_evidence *seen)
-{
-    return &seen->findings.items[seen->findings.count - 1];
 }
 
 void finding_advise(struct finding *finding, const char *format, ...)
@@ -48,12 +50,6 @@ const char *finding_avoid_host(struct finding *finding, const char *host)
     return words;
 }
 
-void finding_note(struct finding *finding, const char *key, double value)
-{
-    if (isfinite(value))
-        json_put_number(finding->evidence, key, fabs(value) >= 1000 ? round(value) : round(value * 100) / 100);
-}
-
 void finding_bound(struct finding *finding, const struct node_evidence *seen, const struct stretch *stretch,
                    double needed_share)
 {
@@ -65,11 +61,8 @@ void finding_bound(struct finding *finding, const struct node_evidence *seen, co
     finding->most_gain = reach - BEST_CASE_SPEED_UP * needed;
     finding->priority = (stretch->seconds - needed) / wall;
     finding->severity = finding->priority >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_INFO;
-    finding_note(finding, "affected_seconds", stretch->seconds);
-    if (stretch->region)
-        json_put_text(finding->evidence, "region", stretch->region);
-    else
-        json_object_del(finding->evidence, "region");
+    finding->evidence.affected_seconds = stretch->seconds;
+    text_set(&finding->evidence.region, stretch->region);
 }
 
 void finding_bound_share(struct finding *finding, double lost_share, double wall_seconds)
@@ -79,18 +72,26 @@ void finding_bound_share(struct finding *finding, double lost_share, double wall
     finding->severity = lost_share >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_INFO;
 }
 
-json_t *old_finding_gpu_indexes(const json_t *evidence)
+void finding_round_evidence(struct finding *finding)
 {
-    json_t *all = json_object_get(evidence, "gpu_indexes"), *worst = json_object_get(evidence, "gpu_index");
-    if (json_is_array(all))
-        return json_copy(all);
-    return worst && json_int_at(evidence, "cases", 1) == 1 ? json_pack("[O]", worst) : NULL;
+    FIELD_EACH (field, evidence_type()) {
+        if (field->kind != FIELD_NUMBER)
+            continue;
+        double *number = value_address((struct value){field, &finding->evidence});
+        *number = round_for_storage(fabs(*number) >= 1000 ? round(*number) : round(*number * 100) / 100);
+    }
 }
 
-bool finding_exists(const struct node_evidence *seen, const char *id)
+void finding_free(struct finding *finding)
+{
+    evidence_free(&finding->evidence);
+    name_list_free(&finding->hosts);
+}
+
+bool finding_exists(const struct node_evidence *seen, enum rule_id id)
 {
     ARRAY_EACH (finding, seen->findings)
-        if (text_equal(finding->id, id))
+        if (finding->rule->id == id)
             return true;
     return false;
 }
@@ -115,15 +116,15 @@ const char *busiest_gpu_words(const struct node_evidence *seen)
     return seen->timeline.working_gpus.count > 1 ? "busiest GPU" : "GPU";
 }
 
-bool slice_is_steady(const struct slice *slice, const void *seen)
+bool slice_is_steady(const struct slice *slice, const void *context)
 {
-    (void)seen;
+    (void)context;
     return slice->phase == PHASE_STEADY;
 }
 
-bool slice_has_busy_gpu(const struct slice *slice, const void *seen)
+bool slice_has_busy_gpu(const struct slice *slice, const void *context)
 {
-    (void)seen;
+    (void)context;
     return slice->of[SIGNAL_GPU_USE] >= BUSY_GPU_PERCENT || slice->of[SIGNAL_GPU_VIDEO_USE] >= BUSY_VIDEO_PERCENT ||
            slice->gpu_is_unread;
 }

@@ -1,12 +1,9 @@
 /* Errors that a GPU reported while the job ran. */
-#include "analysis/gpu/figures.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/gpu_vendor.h"
 #include "analysis/rules/xids.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/records.h"
 
 #include <math.h>
 
@@ -21,16 +18,15 @@ struct errors {
 
 static void add_xids(struct errors *errors, const struct node *node, const char *uuid)
 {
-    const char *id;
-    json_t *xid;
+
     int kinds = 0;
-    json_object_foreach (records_of(node->records, RECORD_XID), id, xid) {
-        if (!text_equal(json_text_at(xid, "gpu", ""), uuid))
+    ARRAY_EACH (xid, node->typed_records.of.xid) {
+        if (!text_equal(text_or(xid->gpu, ""), uuid))
             continue;
-        int number = json_int_at(xid, "xid", 0);
+        int number = integer_or(xid->xid, 0);
         struct xid_meaning meaning = xid_meaning(number);
-        errors->xids += json_int_at(xid, "count", 1);
-        errors->first_seconds = fmin(errors->first_seconds, json_number_at(xid, "monotonic") - node->origin);
+        errors->xids += integer_or(integer_of(xid->count), 1);
+        errors->first_seconds = fmin(errors->first_seconds, xid->monotonic - node->origin);
         errors->worst = meaning.kind > errors->worst ? meaning.kind : errors->worst;
         if (kinds++ >= MAX_XIDS_NAMED)
             continue;
@@ -86,8 +82,10 @@ static void advise(struct finding *finding, const struct node_evidence *seen, co
     }
 }
 
-static void check(struct node_evidence *seen, const char *uuid, int index)
+void find_gpu_errors(struct node_evidence *seen, const struct gpu_record *gpu)
 {
+    const char *uuid = gpu->id;
+    int index = integer_or(gpu->index, 0);
     const struct node *node = seen->node;
     double corrected = series_total(node_series(node, METRIC_GPU_CORRECTED_ERRORS, uuid));
     double uncorrected = series_total(node_series(node, METRIC_GPU_UNCORRECTED_ERRORS, uuid));
@@ -98,23 +96,15 @@ static void check(struct node_evidence *seen, const char *uuid, int index)
     if (!errors.words.size)
         return;
     struct finding *finding =
-        finding_add(seen, "gpu_errors", "GPU %d reported %.*s.", index, TEXT_AT_MOST(340, buffer_text(&errors.words)));
+        finding_add(seen, "GPU %d reported %.*s.", index, TEXT_AT_MOST(340, buffer_text(&errors.words)));
     buffer_free(&errors.words);
     finding->priority = errors.worst > XID_OF_PROGRAM ? 1 : errors.worst == XID_OF_PROGRAM ? 0.9 : 0.01;
     finding->severity = errors.worst == XID_HARMLESS ? SEVERITY_INFO : SEVERITY_WARNING;
     /* An event is seen at the sample after it. */
     finding->from = fmin(fmax(errors.first_seconds - node->interval, 0), fmax(node->seconds - node->interval, 0));
-    finding_note(finding, "gpu_index", index);
-    finding_note(finding, "xid_errors", errors.xids > 0 ? errors.xids : NAN);
-    finding_note(finding, "uncorrected_errors", uncorrected);
-    finding_note(finding, "corrected_errors", corrected);
+    finding->evidence.gpu_index = index;
+    finding->evidence.xid_errors = errors.xids > 0 ? errors.xids : NAN;
+    finding->evidence.uncorrected_errors = uncorrected;
+    finding->evidence.corrected_errors = corrected;
     advise(finding, seen, uuid, errors.worst);
-}
-
-void find_gpu_errors(struct node_evidence *seen)
-{
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(seen->node, &cursor, &record));)
-        check(seen, uuid, json_int_at(record, "index", 0));
 }

@@ -3,7 +3,8 @@
 #include "analysis/meters.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/gpu_vendor.h"
-#include "base/json.h"
+#include "analysis/rules/io_waits.h"
+#include "base/buffer.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -39,7 +40,7 @@ enum activity {
     UNKNOWN_ACTIVITY,
 };
 
-static enum activity doing_in(const struct slice *slice)
+static enum activity activity_in(const struct slice *slice)
 {
     const double *of = slice->of;
     /* A thread that never pauses is not held up by a trickle, as when Python imports its modules. */
@@ -51,14 +52,14 @@ static enum activity doing_in(const struct slice *slice)
     return of[SIGNAL_CORES] >= 0.5 ? COMPUTING : of[SIGNAL_CORES] >= 0 ? SLEEPING : UNKNOWN_ACTIVITY;
 }
 
-/* What it did for most of the phase, which must have slices. A mean would let one burst of reading stand for a long
- * sleep. */
-static enum activity doing(const struct timeline *timeline, enum phase_kind kind)
+/* Gives what the job did for most of the phase, which must have slices. A mean would let one burst of reading stand
+ * for a long sleep. */
+static enum activity main_activity(const struct timeline *timeline, enum phase_kind kind)
 {
     size_t slices[UNKNOWN_ACTIVITY + 1] = {0};
     enum activity most = WRITING;
     ARRAY_EACH (slice, timeline->slices)
-        slices[doing_in(slice)] += slice->phase == kind;
+        slices[activity_in(slice)] += slice->phase == kind;
     for (enum activity activity = WRITING; activity <= UNKNOWN_ACTIVITY; activity++)
         most = slices[activity] > slices[most] ? activity : most;
     return most;
@@ -183,7 +184,7 @@ static void advise_on_edge_of_log(struct finding *finding, const struct timeline
     }
 }
 
-/* "1 pause of 7m 10s", "30 pauses of about 18 s each" or "4 pauses of 3 s to 40 s". */
+/* Writes "1 pause of 7m 10s", "30 pauses of about 18 s each" or "4 pauses of 3 s to 40 s". */
 static void append_group(struct buffer *out, const struct pause_group *group)
 {
     buffer_printf(out, "%zu pause%s of ", group->count, PLURAL(group->count));
@@ -242,9 +243,9 @@ static void advise_on_pauses(struct finding *finding, bool is_recorded, const st
 static void note_pauses(struct finding *finding, const struct gpu_pauses *pauses)
 {
     if (!pauses->lacks_some)
-        finding_note(finding, "pauses", (double)(pauses->long_ones.count + pauses->short_ones.count));
+        finding->evidence.pauses = (double)(pauses->long_ones.count + pauses->short_ones.count);
     if (!pauses->lacks_some || pauses->long_ones.count)
-        finding_note(finding, "longest_pause_seconds", fmax(pauses->long_ones.longest, pauses->short_ones.longest));
+        finding->evidence.longest_pause_seconds = fmax(pauses->long_ones.longest, pauses->short_ones.longest);
 }
 
 /* Pauses draw less than the work between them, which their span includes. */
@@ -289,18 +290,18 @@ static struct finding *add(struct node_evidence *seen, enum phase_kind kind, con
     static const char *const clauses[] = {", while the job wrote files", ", while the job loaded data",
                                           ", while the job computed on the CPU", ", while the job slept", ""};
     double percent = percent_of_run(seen, stretch);
-    struct finding *finding = finding_add(
-        seen, "gpu_idle_phase", "The GPU%s %s for %s%s %s, %s of %s%s.", PLURAL(seen->timeline.working_gpus.count),
-        stretch->mean[SIGNAL_GPU_OTHERS_USE] > GPU_IDLE_PERCENT ? "worked only for others" : "sat idle",
-        is_rough ? "roughly " : "", format_duration(stretch->seconds).text, when, format_percent(percent).text,
-        run_words(seen), clauses[activity]);
+    struct finding *finding =
+        finding_add(seen, "The GPU%s %s for %s%s %s, %s of %s%s.", PLURAL(seen->timeline.working_gpus.count),
+                    stretch->mean[SIGNAL_GPU_OTHERS_USE] > GPU_IDLE_PERCENT ? "worked only for others" : "sat idle",
+                    is_rough ? "roughly " : "", format_duration(stretch->seconds).text, when,
+                    format_percent(percent).text, run_words(seen), clauses[activity]);
     finding_bound(finding, seen, stretch, 0);
     finding->most_gain = stretch->seconds;
     finding->severity = percent >= IDLE_WARNING_PERCENT || is_long(seen, stretch) ? SEVERITY_WARNING : SEVERITY_INFO;
-    json_put_text(finding->evidence, "phase", phase_kind_name(kind));
-    finding_note(finding, "mean_utilization_percent", stretch->mean[SIGNAL_GPU_USE]);
-    finding_note(finding, "gpu_watts", stretch->mean[SIGNAL_GPU_WATTS]);
-    finding_note(finding, "mean_cores", stretch->mean[SIGNAL_CORES]);
+    finding->evidence.phase = kind;
+    finding->evidence.mean_utilization_percent = stretch->mean[SIGNAL_GPU_USE];
+    finding->evidence.gpu_watts = stretch->mean[SIGNAL_GPU_WATTS];
+    finding->evidence.mean_cores = stretch->mean[SIGNAL_CORES];
     return finding;
 }
 
@@ -309,7 +310,7 @@ static void find_idle_edge(struct node_evidence *seen, enum phase_kind kind, con
     struct stretch stretch = measure_phase(seen, kind);
     if (!is_notable(seen, &stretch))
         return;
-    enum activity activity = doing(&seen->timeline, kind);
+    enum activity activity = main_activity(&seen->timeline, kind);
     struct finding *finding = add(seen, kind, &stretch, activity, when, false);
     if (kind == PHASE_STARTUP && activity == COMPUTING && stretch.seconds < USUAL_STARTUP_SECONDS) {
         finding->severity = SEVERITY_INFO;
@@ -338,7 +339,7 @@ static void find_pauses(struct node_evidence *seen)
     /* A finding that gives the cause of the low use already tells of short pauses within the steady work. */
     bool are_explained = are_within_slices && !is_notable(seen, &stretch) &&
                          pauses.long_ones.seconds < pauses.short_ones.seconds &&
-                         (finding_exists(seen, "gpu_starved_cpu") || finding_exists(seen, "gpu_starved_io"));
+                         (finding_exists(seen, RULE_GPU_STARVED_CPU) || finding_exists(seen, RULE_GPU_STARVED_IO));
     stretch.seconds = seconds;
     stretch.from = pauses.from;
     stretch.to = pauses.to;
@@ -347,7 +348,7 @@ static void find_pauses(struct node_evidence *seen)
     /* The stalls' signals then say little of the pauses. */
     for (int signal = 0; are_within_slices && signal < SIGNAL_COUNT; signal++)
         stretch.mean[signal] = NAN;
-    enum activity activity = are_within_slices ? UNKNOWN_ACTIVITY : doing(&seen->timeline, PHASE_STALL);
+    enum activity activity = are_within_slices ? UNKNOWN_ACTIVITY : main_activity(&seen->timeline, PHASE_STALL);
     struct buffer when = {0};
     append_pauses(&when, &pauses);
     struct finding *finding = add(seen, PHASE_STALL, &stretch, activity, buffer_text(&when), pauses.lacks_some);

@@ -1,11 +1,10 @@
 /* Findings about the size of the GPUs' memory, judged by the fullest one. */
+#include "analysis/rules/gpu_memory.h"
+
 #include "analysis/gpu/checks.h"
 #include "analysis/gpu/figures.h"
-#include "analysis/rules/finding.h"
 #include "analysis/rules/gpu_vendor.h"
-#include "base/json.h"
 #include "base/units.h"
-#include "model/records.h"
 #include "model/shares.h"
 
 #include <math.h>
@@ -13,32 +12,35 @@
 #define NEAR_LIMIT 0.95
 /* Inference servers take 80% to 95% of a card by default. */
 #define RESERVED_SHARE 0.8
+#define BUSY_MEMORY_PERCENT 80
+/* No kernel reaches the nominal bandwidth. */
+#define HIGH_BANDWIDTH_PERCENT 70
 
-struct fullest {
+struct fullest_gpu {
     const struct series *memory;
     double peak, total;
     int index;
     const struct gpu_vendor *vendor;
 };
 
-static struct fullest fullest_gpu(const struct node_evidence *seen)
+static struct fullest_gpu fullest_gpu(const struct node_evidence *seen)
 {
-    struct fullest fullest = {.peak = 0, .total = NAN};
+    struct fullest_gpu fullest = {.peak = 0, .total = NAN};
     ARRAY_EACH (uuid, seen->timeline.working_gpus) {
-        const json_t *record = records_get(seen->node->records, RECORD_GPU, *uuid);
+        const struct gpu_record *gpu = gpu_record_of(seen->node, *uuid);
         const struct series *memory = node_series(seen->node, METRIC_GPU_MEMORY, *uuid);
-        double total = json_number_at(record, "memory_total_bytes"), share = series_peak(memory) / total;
+        double total = gpu->memory_total_bytes, share = series_peak(memory) / total;
         /* An APU spills from its small reserve into the system's memory. */
-        if (share > 0 && !json_true_at(record, "shares_system_memory") && !(share <= fullest.peak / fullest.total) &&
+        if (share > 0 && gpu->shares_system_memory != ANSWER_YES && !(share <= fullest.peak / fullest.total) &&
             !gpu_is_suspect(seen->node, *uuid, METRIC_GPU_MEMORY))
-            fullest = (struct fullest){memory, series_peak(memory), total, json_int_at(record, "index", 0),
-                                       gpu_vendor_of(seen->node, *uuid)};
+            fullest = (struct fullest_gpu){memory, series_peak(memory), total, integer_or(gpu->index, 0),
+                                           gpu_vendor_of(seen->node, *uuid)};
     }
     return fullest;
 }
 
 /* JAX and TensorFlow take most of a card before they compute anything. */
-static bool was_reserved_before_any_work(const struct node_evidence *seen, const struct fullest *gpu)
+static bool was_reserved_before_any_work(const struct node_evidence *seen, const struct fullest_gpu *gpu)
 {
     double before = 0;
     /* A log may begin in a pause of a job that has long been at work. */
@@ -50,9 +52,18 @@ static bool was_reserved_before_any_work(const struct node_evidence *seen, const
     return before >= 0.98 * gpu->peak;
 }
 
+bool slice_is_bandwidth_bound(const struct slice *slice, const void *context)
+{
+    (void)context;
+    const double *of = slice->of;
+    return of[SIGNAL_GPU_KERNEL_USE] >= BUSY_GPU_PERCENT &&
+           (isnan(of[SIGNAL_GPU_BANDWIDTH]) ? of[SIGNAL_GPU_MEMORY_ACTIVITY] >= BUSY_MEMORY_PERCENT
+                                            : of[SIGNAL_GPU_BANDWIDTH] >= HIGH_BANDWIDTH_PERCENT);
+}
+
 bool gpu_serves_from_reserved_memory(const struct node_evidence *seen)
 {
-    struct fullest gpu = fullest_gpu(seen);
+    struct fullest_gpu gpu = fullest_gpu(seen);
     double bound = 0, steady = 0;
     ARRAY_EACH (slice, seen->timeline.slices) {
         if (!slice_is_bandwidth_bound(slice, seen))
@@ -65,36 +76,37 @@ bool gpu_serves_from_reserved_memory(const struct node_evidence *seen)
 }
 
 /* A job that asks for more than is left dies at once, with the card still full. */
-static bool failed_with_a_full_card(const struct node_evidence *seen, const struct fullest *gpu)
+static bool failed_with_a_full_card(const struct node_evidence *seen, const struct fullest_gpu *gpu)
 {
     const struct node *node = seen->node;
-    json_t *end;
     bool failed = false;
-    const char *id;
-    json_object_foreach (records_of(node->records, RECORD_END), id, end)
-        failed |= json_int_at(end, "exit_code", 0) == 1;
+    ARRAY_EACH (end, node->typed_records.of.end)
+        failed |= end->exit_code == 1;
     return failed && series_between(gpu->memory, node->seconds - 3 * fmax(node->interval, 1), node->seconds).maximum >=
                          NEAR_LIMIT * gpu->total;
 }
 
-static struct finding *add(struct node_evidence *seen, const char *id, const struct fullest *gpu, const char *only)
+static struct finding *add(struct node_evidence *seen, const struct fullest_gpu *gpu, const char *only)
 {
     struct finding *finding =
-        finding_add(seen, id, "GPU %d's memory peaked at %s, %s%s of its %s.", gpu->index, format_bytes(gpu->peak).text,
+        finding_add(seen, "GPU %d's memory peaked at %s, %s%s of its %s.", gpu->index, format_bytes(gpu->peak).text,
                     only, format_percent(100 * gpu->peak / gpu->total).text, format_bytes(gpu->total).text);
-    finding_note(finding, "gpu_index", gpu->index);
-    finding_note(finding, "peak_memory_bytes", gpu->peak);
-    finding_note(finding, "memory_total_bytes", gpu->total);
+    finding->evidence.gpu_index = gpu->index;
+    finding->evidence.peak_memory_bytes = gpu->peak;
+    finding->evidence.memory_total_bytes = gpu->total;
     return finding;
 }
 
-static void report_near_limit(struct node_evidence *seen, const struct fullest *gpu)
+void find_gpu_memory_near_limit(struct node_evidence *seen)
 {
+    struct fullest_gpu gpu = fullest_gpu(seen);
+    if (!gpu.vendor || !(gpu.peak >= NEAR_LIMIT * gpu.total))
+        return;
     bool serves = gpu_serves_from_reserved_memory(seen);
-    bool reserved = serves || was_reserved_before_any_work(seen, gpu);
-    struct finding *finding = add(seen, "gpu_memory_near_limit", gpu, "");
+    bool reserved = serves || was_reserved_before_any_work(seen, &gpu);
+    struct finding *finding = add(seen, &gpu, "");
     finding->severity = reserved ? SEVERITY_INFO : SEVERITY_WARNING;
-    bool ran_out = !reserved && failed_with_a_full_card(seen, gpu);
+    bool ran_out = !reserved && failed_with_a_full_card(seen, &gpu);
     finding->priority = reserved ? 0.02 : ran_out ? 0.9 : 0.3;
     if (serves)
         finding_advise(finding,
@@ -110,18 +122,17 @@ static void report_near_limit(struct node_evidence *seen, const struct fullest *
     else
         finding_advise(finding, "%s Lower the batch size%s, use gradient checkpointing, or %s.",
                        ran_out ? "The job then failed, so it may have run out." : "A longer input could run out.",
-                       ran_out ? "" : " by 10%", gpu->vendor->less_fragmentation);
+                       ran_out ? "" : " by 10%", gpu.vendor->less_fragmentation);
 }
 
-void find_gpu_memory_problems(struct node_evidence *seen)
+void find_oversized_gpu_memory(struct node_evidence *seen)
 {
-    struct fullest gpu = fullest_gpu(seen);
-    if (!gpu.memory || !gpu.vendor)
+    struct fullest_gpu gpu = fullest_gpu(seen);
+    if (!gpu.memory)
         return;
-    if (gpu.peak >= NEAR_LIMIT * gpu.total)
-        report_near_limit(seen, &gpu);
+
     /* Only a whole, successful run shows the peak. */
-    if (!(gpu.peak < gpu.total / 2) || old_ranks_have_failure(seen->node->records) ||
+    if (!(gpu.peak < gpu.total / 2) || ranks_have_failure(&seen->node->typed_records) ||
         seen->node->state != RUN_COMPLETE || seen->node->kind != JOB_LAUNCHED ||
         gpu.memory->covered_seconds < 0.9 * seen->node->seconds - seen->node->interval)
         return;
@@ -130,10 +141,10 @@ void find_gpu_memory_problems(struct node_evidence *seen)
     double card = gpu_smaller_card_gib(gpu.peak, gpu.total);
     if (isnan(card))
         return;
-    struct finding *finding = add(seen, "gpu_memory_oversized", &gpu, "only ");
+    struct finding *finding = add(seen, &gpu, "only ");
     finding->severity = SEVERITY_INFO;
     finding->priority = 0.05;
-    finding_note(finding, "smallest_card_bytes", card * GIB);
+    finding->evidence.smallest_card_bytes = card * GIB;
     finding_advise(finding,
                    "%s card of %.0f GB holds that with a fifth to spare. On this one, the batch could be about %.0f "
                    "times as large.",

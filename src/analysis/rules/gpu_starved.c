@@ -1,5 +1,6 @@
 /* Findings about GPUs that are starved of input. */
 #include "analysis/rules/finding.h"
+#include "analysis/rules/io_waits.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -31,27 +32,28 @@ static bool is_starved_by_cpu(const struct slice *slice, const void *context)
     return is_starved(slice) && (fills_the_gaps || lacks_cores) && !is_starved_by_io(slice, seen);
 }
 
-/* NULL unless it holds for a good part of the steady work. The bound covers all of that, since a fix helps all. */
-static struct finding *add_starvation(struct node_evidence *seen, const char *id, const struct stretch *starved,
-                                      const char *cause)
+/* Gives NULL unless it holds for a good part of the steady work. The bound covers all of that, as a fix helps all. */
+static struct finding *add_starvation(struct node_evidence *seen, const struct stretch *starved, const char *cause)
 {
     struct stretch steady = timeline_where(&seen->timeline, slice_is_steady, seen);
     if (!(100 * starved->seconds / steady.seconds >= MIN_STARVED_PERCENT_OF_STEADY))
         return NULL;
     struct finding *finding =
-        finding_add(seen, id, "The %s was only %s busy for %s, while %s.", busiest_gpu_words(seen),
+        finding_add(seen, "The %s was only %s busy for %s, while %s.", busiest_gpu_words(seen),
                     format_percent(starved->mean[SIGNAL_GPU_USE]).text, format_duration(starved->seconds).text, cause);
     finding_bound(finding, seen, &steady, steady.mean[SIGNAL_GPU_USE] / 100);
     double most_gain = finding->most_gain;
     finding_bound(finding, seen, starved, starved->mean[SIGNAL_GPU_USE] / 100);
     finding->most_gain = fmax(finding->most_gain, most_gain);
-    finding_note(finding, "mean_utilization_percent", starved->mean[SIGNAL_GPU_USE]);
-    finding_note(finding, "mean_cores", starved->mean[SIGNAL_CORES]);
+    finding->evidence.mean_utilization_percent = starved->mean[SIGNAL_GPU_USE];
+    finding->evidence.mean_cores = starved->mean[SIGNAL_CORES];
     return finding;
 }
 
-static void find_cpu_starvation(struct node_evidence *seen)
+void find_gpus_starved_by_cpu(struct node_evidence *seen)
 {
+    if (!seen->timeline.working_gpus.count)
+        return;
     struct stretch starved = timeline_where(&seen->timeline, is_starved_by_cpu, seen);
     const double *mean = starved.mean;
     double allowed = seen->cores_allowed,
@@ -65,18 +67,18 @@ static void find_cpu_starvation(struct node_evidence *seen)
     else
         snprintf(cause, sizeof(cause), "the job's busiest thread used %s of a core",
                  format_percent(mean[SIGNAL_BUSIEST_THREAD]).text);
-    struct finding *finding = add_starvation(seen, "gpu_starved_cpu", &starved, cause);
+    struct finding *finding = add_starvation(seen, &starved, cause);
     if (!finding)
         return;
-    finding_note(finding, "busiest_thread_percent", mean[SIGNAL_BUSIEST_THREAD]);
-    finding_note(finding, "cores_allowed", allowed);
+    finding->evidence.busiest_thread_percent = mean[SIGNAL_BUSIEST_THREAD];
+    finding->evidence.cores_allowed = allowed;
     needed = fmax(needed, lacks_cores ? floor(allowed) + 1 : 2);
     if (needed > fmax(allowed, MAX_ADVISED_CORES)) {
         finding_advise(finding,
                        "More cores would hardly fill the GPU. Cache the preprocessing, or move it to the GPU.");
         return;
     }
-    finding_note(finding, "needed_cores", needed);
+    finding->evidence.needed_cores = needed;
     if (needed <= allowed)
         finding_advise(finding,
                        "Prepare batches in parallel: DataLoader(num_workers=%.0f, pin_memory=True). If the busy thread "
@@ -95,18 +97,20 @@ static void find_cpu_starvation(struct node_evidence *seen)
 static void add_starvation_by_small_operations(struct node_evidence *seen, const struct stretch *starved)
 {
     struct finding *finding =
-        add_starvation(seen, "gpu_starved_io", starved, "the job waited for an NFS server to open or look up files");
+        add_starvation(seen, starved, "the job waited for an NFS server to open or look up files");
     if (!finding)
         return;
-    finding_note(finding, "nfs_requests_per_second", starved->mean[SIGNAL_NFS_REQUESTS]);
-    finding_note(finding, "blocked_threads", starved->mean[SIGNAL_BLOCKED]);
+    finding->evidence.nfs_requests_per_second = starved->mean[SIGNAL_NFS_REQUESTS];
+    finding->evidence.blocked_threads = starved->mean[SIGNAL_BLOCKED];
     finding_advise(finding,
                    "Each file costs round trips to the server. Pack small files into shards, or copy them to a "
                    "local SSD or /dev/shm as one archive.");
 }
 
-static void find_io_starvation(struct node_evidence *seen)
+void find_gpus_starved_by_io(struct node_evidence *seen)
 {
+    if (!seen->timeline.working_gpus.count)
+        return;
     struct stretch starved = timeline_where(&seen->timeline, is_starved_by_io, seen);
     const double *mean = starved.mean;
     if (storage_waits_are_small_operations(mean)) {
@@ -123,22 +127,14 @@ static void find_io_starvation(struct node_evidence *seen)
              : rate == mean[SIGNAL_RECEIVED] ? "receive"
                                              : "read",
              format_bytes(rate).text);
-    struct finding *finding = add_starvation(seen, "gpu_starved_io", &starved, cause);
+    struct finding *finding = add_starvation(seen, &starved, cause);
     if (!finding)
         return;
-    finding_note(finding, "bytes_per_second", rate);
-    finding_note(finding, "blocked_threads", mean[SIGNAL_BLOCKED]);
+    finding->evidence.bytes_per_second = rate;
+    finding->evidence.blocked_threads = mean[SIGNAL_BLOCKED];
     finding_advise(finding, "Filling the GPU takes about %s/s. %s",
                    format_bytes(rate * 100 / fmax(mean[SIGNAL_GPU_USE], 1)).text,
                    writes ? "Write from a background thread, in larger pieces, and without an fsync for each step."
                           : "Copy the data to a local SSD or /dev/shm, pack small files into shards, and read ahead "
                             "with DataLoader(num_workers=8, prefetch_factor=4).");
-}
-
-void find_starved_gpus(struct node_evidence *seen)
-{
-    if (!seen->timeline.working_gpus.count)
-        return;
-    find_cpu_starvation(seen);
-    find_io_starvation(seen);
 }

@@ -4,10 +4,8 @@
 #include "analysis/gpu/use.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/gpu_vendor.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/records.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -15,18 +13,18 @@
 /* Older drivers count a reserve of their own as used. */
 #define MIN_HELD_BYTES (200 * MIB)
 
-/* What the GPU's memory says about whether the job reached it, from the weakest sign to the strongest. */
+/* The GPU's memory hints whether the job reached it. These go from the weakest sign to the strongest. */
 enum reach {
     NOT_REACHED,
-    MEMORY_HELD,  /* From before the first reading, by whoever. */
-    MEMORY_TAKEN, /* During the run. */
+    MEMORY_HELD,  /* Someone held it from before the first reading. */
+    MEMORY_TAKEN, /* It was taken during the run. */
     JOB_WAS_ON_IT,
 };
 
-struct unused {
+struct unused_gpus {
     size_t idle, working;
     const struct gpu_vendor *vendor;
-    /* These are of the GPU with the strongest sign. */
+    /* These describe the GPU with the strongest sign. */
     enum reach reach;
     double bytes;
     int index;
@@ -43,7 +41,7 @@ static bool is_free_and_idle(const struct timeline *timeline, const char *uuid)
            !gpu_did_work(node, uuid) && !gpu_is_suspect(node, uuid, METRIC_GPU_UTILIZATION);
 }
 
-static void note_reach(struct unused *unused, const struct node *node, const char *uuid, int index)
+static void note_reach(struct unused_gpus *unused, const struct node *node, const char *uuid, int index)
 {
     const struct series *memory = node_series(node, METRIC_GPU_MEMORY, uuid);
     enum gpu_use use = gpu_use_by_job(node, uuid);
@@ -52,16 +50,16 @@ static void note_reach(struct unused *unused, const struct node *node, const cha
     if (use == GPU_USED) {
         reach = JOB_WAS_ON_IT;
         bytes = gpu_peak(node, METRIC_GPU_JOB_MEMORY, uuid);
-    } else if (use == GPU_USE_UNKNOWN && memory && !gpu_has(node, uuid, "shares_system_memory")) {
+    } else if (use == GPU_USE_UNKNOWN && memory && gpu_record_of(node, uuid)->shares_system_memory != ANSWER_YES) {
         reach = bytes - memory->first_value >= GPU_CONTEXT_BYTES ? MEMORY_TAKEN
                 : bytes >= MIN_HELD_BYTES                        ? MEMORY_HELD
                                                                  : NOT_REACHED;
     }
     if (reach > unused->reach || (reach == unused->reach && bytes > unused->bytes))
-        *unused = (struct unused){unused->idle, unused->working, unused->vendor, reach, bytes, index};
+        *unused = (struct unused_gpus){unused->idle, unused->working, unused->vendor, reach, bytes, index};
 }
 
-static void append_how_to_use(struct buffer *advice, const struct node_evidence *seen, const struct unused *unused)
+static void append_how_to_use(struct buffer *advice, const struct node_evidence *seen, const struct unused_gpus *unused)
 {
     const char *device = unused->vendor->torch_device;
     if (unused->working && unused->reach >= MEMORY_TAKEN)
@@ -91,7 +89,7 @@ static void append_how_to_use(struct buffer *advice, const struct node_evidence 
 }
 
 static void append_how_to_ask_for_fewer(struct buffer *advice, const struct node_evidence *seen,
-                                        struct finding *finding, const struct unused *unused)
+                                        struct finding *finding, const struct unused_gpus *unused)
 {
     if (unused->working)
         buffer_printf(advice, ", or ask for only %zu (", unused->working);
@@ -109,7 +107,7 @@ static void append_how_to_ask_for_fewer(struct buffer *advice, const struct node
     buffer_add(advice, unused->working ? ")" : "");
 }
 
-static void advise(const struct node_evidence *seen, struct finding *finding, const struct unused *unused)
+static void advise(const struct node_evidence *seen, struct finding *finding, const struct unused_gpus *unused)
 {
     struct buffer advice = {0};
     append_how_to_use(&advice, seen, unused);
@@ -122,41 +120,39 @@ static void advise(const struct node_evidence *seen, struct finding *finding, co
     buffer_free(&advice);
 }
 
-static struct finding *add(struct node_evidence *seen, const struct unused *unused, const char *indexes,
+static struct finding *add(struct node_evidence *seen, const struct unused_gpus *unused, const char *indexes,
                            const char *use)
 {
     char memory[120];
     if (unused->reach == NOT_REACHED || !(unused->bytes > 0))
-        return finding_add(seen, "gpu_unused", "GPU%s %.*s did no work: %s never rose above %.0f%%.",
-                           PLURAL(unused->idle), TEXT_AT_MOST(200, indexes), use, GPU_IDLE_PERCENT);
+        return finding_add(seen, "GPU%s %.*s did no work: %s never rose above %.0f%%.", PLURAL(unused->idle),
+                           TEXT_AT_MOST(200, indexes), use, GPU_IDLE_PERCENT);
     snprintf(memory, sizeof(memory), "Memory was %s%s on GPU %d (%s%s)",
              unused->reach == MEMORY_HELD ? "held" : "taken", unused->idle > 1 ? ", the most" : "", unused->index,
              format_bytes(unused->bytes).text, unused->reach == JOB_WAS_ON_IT ? " by the job" : " at peak");
-    struct finding *finding = finding_add(
-        seen, "gpu_unused", "%s, but no work was seen%s%.*s: %s never rose above %.0f%%.", memory,
-        unused->idle > 1 ? " on GPUs " : "", TEXT_AT_MOST(200, unused->idle > 1 ? indexes : ""), use, GPU_IDLE_PERCENT);
+    struct finding *finding = finding_add(seen, "%s, but no work was seen%s%.*s: %s never rose above %.0f%%.", memory,
+                                          unused->idle > 1 ? " on GPUs " : "",
+                                          TEXT_AT_MOST(200, unused->idle > 1 ? indexes : ""), use, GPU_IDLE_PERCENT);
     finding->verdict = unused->reach == MEMORY_HELD ? "A GPU's memory was held, but no work was seen."
                                                     : "A GPU's memory was taken, but no work was seen.";
-    finding_note(finding, "taken_memory_bytes", unused->bytes);
+    finding->evidence.taken_memory_bytes = unused->bytes;
     return finding;
 }
 
 void find_unused_gpus(struct node_evidence *seen)
 {
     const struct node *node = seen->node;
-    struct unused unused = {.working = seen->timeline.working_gpus.count};
+    struct unused_gpus unused = {.working = seen->timeline.working_gpus.count};
     struct buffer words = {0};
-    json_t *indexes = NULL;
-    void *cursor = NULL;
-    const json_t *record;
+    struct integers indexes = {0};
     double peak = 0;
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
+    GPU_EACH (gpu, node) {
+        const char *uuid = gpu->id;
         if (!is_free_and_idle(&seen->timeline, uuid))
             continue;
-        int index = json_int_at(record, "index", 0);
+        int index = integer_or(gpu->index, 0);
         buffer_printf(&words, "%s%d", unused.idle++ ? ", " : "", index);
-        indexes = indexes ? indexes : json_array();
-        json_array_append_new(indexes, json_integer(index));
+        *ARRAY_PUSH(indexes) = index;
         unused.vendor = gpu_vendor_of(node, uuid);
         peak = fmax(peak, series_peak(node_series(node, METRIC_GPU_UTILIZATION, uuid)));
         note_reach(&unused, node, uuid, index);
@@ -167,14 +163,14 @@ void find_unused_gpus(struct node_evidence *seen)
         add(seen, &unused, buffer_text(&words), peak > GPU_IDLE_PERCENT ? "the job's use" : "use");
     buffer_free(&words);
     /* The machine may simply have a GPU, which a CPU job has no use for. */
-    const json_t *about = records_get(node->records, RECORD_RUN, "");
-    bool was_meant = unused.working || unused.reach == JOB_WAS_ON_IT || node->source ||
-                     json_true_at(about, "gpus_were_named") || json_text_at(about, "scheduler/name", NULL);
+    const struct run_record *about = RECORD_ONLY(&node->typed_records, run);
+    bool was_meant = unused.working || unused.reach == JOB_WAS_ON_IT || node->source || about->gpus_were_named ||
+                     about->scheduler.name;
     finding->priority = (double)unused.idle / (double)(unused.idle + unused.working);
     finding->severity = was_meant ? SEVERITY_WARNING : SEVERITY_INFO;
     finding->most_gain = was_meant ? finding->priority * seen->timeline.seconds : 0;
-    json_put(finding->evidence, "gpu_indexes", indexes);
-    finding_note(finding, "unused_gpus", (double)unused.idle);
-    finding_note(finding, "working_gpus", (double)unused.working);
+    finding->evidence.gpu_indexes = indexes;
+    finding->evidence.unused_gpus = (double)unused.idle;
+    finding->evidence.working_gpus = (double)unused.working;
     advise(seen, finding, &unused);
 }

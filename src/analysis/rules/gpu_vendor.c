@@ -1,8 +1,7 @@
 #include "analysis/rules/gpu_vendor.h"
 
-#include "base/json.h"
+#include "analysis/gpu/figures.h"
 #include "base/text.h"
-#include "model/records.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -62,11 +61,12 @@ static const struct gpu_vendor jetson = {
 
 const struct gpu_vendor *gpu_vendor_of(const struct node *node, const char *uuid)
 {
-    if (text_equal(json_text_at(records_get(node->records, RECORD_GPU, uuid), "sensor", ""), "tegrastats"))
+    const struct gpu_record *gpu = gpu_record_of(node, uuid);
+    if (text_equal(gpu->sensor, "tegrastats"))
         return &jetson;
-    const char *name = json_text_at(records_get(node->records, RECORD_GPU, uuid), "vendor", "");
+
     for (size_t i = 0; i < COUNT_OF(vendors); i++)
-        if (text_equal(vendors[i].name, name))
+        if (text_equal(vendors[i].name, gpu->vendor))
             return &vendors[i];
     return &vendors[0];
 }
@@ -83,7 +83,7 @@ struct gpu_command gpu_command(const char *pattern, const struct node *node, con
 {
     struct gpu_command command;
     char index[16];
-    snprintf(index, sizeof(index), "%d", json_int_at(records_get(node->records, RECORD_GPU, uuid), "index", 0));
+    snprintf(index, sizeof(index), "%d", integer_or(gpu_record_of(node, uuid)->index, 0));
     bool is_uuid = text_starts_with(uuid, "GPU-") && strlen(uuid) == UUID_LENGTH &&
                    !uuid[strspn(uuid, "GPU-0123456789abcdefABCDEF")];
     size_t before = strcspn(pattern, "#");

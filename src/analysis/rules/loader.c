@@ -1,5 +1,5 @@
-/* A PyTorch training on the CPU that waits for its batches. Its own threads spin while they wait, and so look busy.
- * But the workers of a DataLoader rest as soon as they are ahead, so those that never do are what sets the pace. */
+/* The finding about a PyTorch training on the CPU that waits for its batches. Its own threads spin while they wait, and
+ * so look busy. But the workers of a DataLoader rest as soon as they are ahead, so those that never do set the pace. */
 #include "analysis/rules/finding.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -19,8 +19,8 @@
 
 struct loaders {
     const struct node_evidence *seen;
-    ARRAY(const struct series *) cpu; /* One for each rank. */
-    double other_processes;           /* The job's, before there were any workers. */
+    ARRAY(const struct series *) cpu; /* Each rank has one. */
+    double other_processes;           /* The job had these before there were any workers. */
 };
 
 static struct loaders loaders_of(const struct node_evidence *seen)
@@ -39,11 +39,11 @@ static struct loaders loaders_of(const struct node_evidence *seen)
     return loaders;
 }
 
-struct load {
+struct loader_load {
     double cores, workers;
 };
 
-static struct load load_in(const struct loaders *loaders, const struct slice *slice)
+static struct loader_load load_in(const struct loaders *loaders, const struct slice *slice)
 {
     const struct node *node = loaders->seen->node;
     double cores = 0, ever_seen = 0;
@@ -54,11 +54,11 @@ static struct load load_in(const struct loaders *loaders, const struct slice *sl
     }
     /* Each epoch may start new workers. */
     double living = node_sum_between(node, METRIC_JOB_PROCESSES, slice->from, slice->to).maximum;
-    return (struct load){cores, fmax(fmin(ever_seen, living - loaders->other_processes), 1)};
+    return (struct loader_load){cores, fmax(fmin(ever_seen, living - loaders->other_processes), 1)};
 }
 
 /* A worker that waits for a core is not resting, and is taken to have its part of the job's waits. */
-static bool never_rests(struct load load, const double *of)
+static bool never_rests(struct loader_load load, const double *of)
 {
     double ready = load.cores * (1 + fmin(fmax(of[SIGNAL_WAITING], 0) / of[SIGNAL_CORES], MAX_WAITING_SHARE));
     return ready >= RESTLESS_CORES * load.workers && load.cores <= MAX_CORES_A_WORKER * load.workers;
@@ -68,32 +68,32 @@ static bool never_rests(struct load load, const double *of)
 static bool is_loader_bound(const struct slice *slice, const void *context)
 {
     const struct loaders *loaders = context;
-    struct load load = load_in(loaders, slice);
+    struct loader_load load = load_in(loaders, slice);
     double cores = slice->of[SIGNAL_CORES];
     return never_rests(load, slice->of) ||
            (cores >= FULL_SHARE * loaders->seen->cores_allowed && load.cores > cores / 2);
 }
 
-static struct load mean_load(const struct loaders *loaders)
+static struct loader_load mean_load(const struct loaders *loaders)
 {
-    struct load sum = {0};
+    struct loader_load sum = {0};
     double count = 0;
     ARRAY_EACH (slice, loaders->seen->timeline.slices) {
         if (!is_loader_bound(slice, loaders))
             continue;
-        struct load load = load_in(loaders, slice);
-        sum = (struct load){sum.cores + load.cores, sum.workers + load.workers};
+        struct loader_load load = load_in(loaders, slice);
+        sum = (struct loader_load){sum.cores + load.cores, sum.workers + load.workers};
         count++;
     }
-    return (struct load){sum.cores / count, round(sum.workers / count)};
+    return (struct loader_load){sum.cores / count, round(sum.workers / count)};
 }
 
 static void report(struct node_evidence *seen, const struct loaders *loaders, const struct stretch *stretch)
 {
-    struct load load = mean_load(loaders);
+    struct loader_load load = mean_load(loaders);
     double cores = seen->cores_allowed, ranks = (double)loaders->cpu.count;
     struct finding *finding =
-        finding_add(seen, "loader_bound",
+        finding_add(seen,
                     "For %s of the run, %.0f DataLoader worker%s kept %s of the job's %s core%s busy, so the training "
                     "probably waited for batches.",
                     format_percent(percent_of_run(seen, stretch)).text, load.workers, PLURAL(load.workers),
@@ -101,9 +101,9 @@ static void report(struct node_evidence *seen, const struct loaders *loaders, co
     /* How much of the training's own CPU time was spinning is unknown, so the whole span is the only sure bound. */
     finding_bound(finding, seen, stretch, 0);
     finding->priority *= 0.5;
-    finding_note(finding, "loader_workers", load.workers);
-    finding_note(finding, "loader_cores", load.cores);
-    finding_note(finding, "mean_cores", stretch->mean[SIGNAL_CORES]);
+    finding->evidence.loader_workers = load.workers;
+    finding->evidence.loader_cores = load.cores;
+    finding->evidence.mean_cores = stretch->mean[SIGNAL_CORES];
     double more = fmin(2 * load.workers, floor(cores));
     if (floor(more / ranks) > round(load.workers / ranks))
         finding_advise(finding, "Use more workers, as in DataLoader(num_workers=%.0f), or cache the preprocessing.",

@@ -2,7 +2,6 @@
 #include "analysis/rules/memory.h"
 
 #include "analysis/allotment.h"
-#include "base/json.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -15,29 +14,23 @@
 #define SOON_SECONDS 3600
 #define LONG_RUN_SECONDS 600
 
-struct memory_request memory_request_for(const struct node_evidence *seen, double bytes)
+struct memory_request memory_request_for(struct finding *finding, const struct node_evidence *seen, double bytes)
 {
     struct memory_request request;
     bool in_gib = bytes > 4 * GIB;
     double amount = in_gib ? ceil(bytes / GIB) : ceil(bytes / MIB / 64) * 64;
     char unit = in_gib ? 'G' : 'M';
     if (seen->under_slurm)
-        snprintf(request.text, sizeof(request.text), "%s",
-                 finding_ask_slurm(finding_latest(seen), SLURM_NODE_MEMORY, bytes));
+        snprintf(request.text, sizeof(request.text), "%s", finding_ask_slurm(finding, SLURM_NODE_MEMORY, bytes));
     else if (allotment_of_node(seen->node).limit_throttles)
         snprintf(request.text, sizeof(request.text), "MemoryHigh=%.0f%c in systemd, with no lower MemoryMax", amount,
                  unit);
-    else if ((seen->job->memory_limit_source == LIMIT_OF_CGROUP))
+    else if (seen->job->memory_limit_source == LIMIT_OF_CGROUP)
         snprintf(request.text, sizeof(request.text),
                  "docker run --memory=%.0f%c, or limits.memory: %.0f%ci in Kubernetes", amount, unit, amount, unit);
     else
         snprintf(request.text, sizeof(request.text), "%.0f %ciB of free memory", amount, unit);
     return request;
-}
-
-static int exit_code(const struct node_evidence *seen)
-{
-    return ranks_exit_code(seen->node);
 }
 
 void find_oom_kills(struct node_evidence *seen)
@@ -46,18 +39,18 @@ void find_oom_kills(struct node_evidence *seen)
     double kills = job->oom_kills.value, peak = job->peak_memory_bytes.value, limit = job->memory_limit_bytes.value;
     if (!(kills > 0))
         return;
-    struct finding *finding = finding_add(
-        seen, "oom_killed", "The kernel killed %.0f process%s for lack of memory. The job had reached %s, of %s.",
-        kills, kills == 1 ? "" : "es", format_bytes(peak).text, format_bytes(limit).text);
+    struct finding *finding =
+        finding_add(seen, "The kernel killed %.0f process%s for lack of memory. The job had reached %s, of %s.", kills,
+                    kills == 1 ? "" : "es", format_bytes(peak).text, format_bytes(limit).text);
     finding->severity = SEVERITY_CRITICAL;
     finding->priority = 2;
     finding->most_gain = seen->node->seconds;
-    finding_note(finding, "oom_kills", kills);
-    finding_note(finding, "peak_memory_bytes", peak);
-    finding_note(finding, "memory_limit_bytes", limit);
+    finding->evidence.oom_kills = kills;
+    finding->evidence.peak_memory_bytes = peak;
+    finding->evidence.memory_limit_bytes = limit;
     finding_advise(finding,
                    "How much it needs is unknown, so try twice as much (%s), or halve the batch size or the workers.",
-                   memory_request_for(seen, 2 * limit).text);
+                   memory_request_for(finding, seen, 2 * limit).text);
 }
 
 /* Mapped files are cache, which the kernel drops when it must. */
@@ -78,7 +71,7 @@ static struct stats needed_between(const struct node_evidence *seen, double from
 }
 
 /* What counts against the limit includes the cgroup's files in /dev/shm, but its other processes are not the job. */
-static double peak_need(const struct node_evidence *seen)
+static struct figure peak_need(const struct node_evidence *seen)
 {
     double need = seen->job->peak_memory_bytes.value;
     if (seen->job->peak_mapped_file_bytes.value > 0) {
@@ -87,11 +80,13 @@ static double peak_need(const struct node_evidence *seen)
             need = fmax(need, needed_between(seen, slice->from, slice->to).maximum);
     }
     double with_shared = need + allotment_of_node(seen->node).peak_shared_bytes;
-    return isnan(seen->peak_cgroup_memory_bytes) ? need : fmax(need, fmin(seen->peak_cgroup_memory_bytes, with_shared));
+    if (!isnan(seen->peak_cgroup_memory_bytes))
+        need = fmax(need, fmin(seen->peak_cgroup_memory_bytes, with_shared));
+    return figure_derive(seen->job->peak_memory_bytes, need);
 }
 
 /* The floor must rise in every window after the first, which leaves out warming up and a single step. */
-static void find_growth(struct node_evidence *seen)
+void find_memory_growth(struct node_evidence *seen)
 {
     double width = seen->node->seconds / GROWTH_WINDOWS, floors[GROWTH_WINDOWS];
     for (int i = 1; i < GROWTH_WINDOWS; i++)
@@ -104,60 +99,68 @@ static void find_growth(struct node_evidence *seen)
     double rate = mean_step / width, seconds_left = fmax(limit - level, 0) / rate;
     if (last - first < fmax(MIN_GROWTH_BYTES, MIN_GROWTH_SHARE * first) || isnan(limit))
         return;
-    bool was_killed = finding_exists(seen, "oom_killed");
+    bool was_killed = finding_exists(seen, RULE_OOM_KILLED);
     char outlook[100];
     snprintf(outlook, sizeof(outlook), "At that rate it reaches the %s available in another %s.",
              format_bytes(limit).text, format_duration(seconds_left).text);
-    struct finding *finding = finding_add(seen, "memory_growth", "Memory grew steadily, by %s a minute, to %s. %s",
-                                          format_bytes(60 * rate).text, format_bytes(level).text,
-                                          was_killed ? "That is what ran into the limit." : outlook);
+    struct finding *finding =
+        finding_add(seen, "Memory grew steadily, by %s a minute, to %s. %s", format_bytes(60 * rate).text,
+                    format_bytes(level).text, was_killed ? "That is what ran into the limit." : outlook);
     /* A short job that succeeded may simply have been loading its data. */
-    bool may_go_on = exit_code(seen) != 0 || seen->node->seconds >= LONG_RUN_SECONDS ||
-                     (seen->job->memory_limit_source == LIMIT_OF_CGROUP);
+    bool may_go_on = ranks_exit_code(seen->node) != 0 || seen->node->seconds >= LONG_RUN_SECONDS ||
+                     seen->job->memory_limit_source == LIMIT_OF_CGROUP;
     bool is_soon = seconds_left < fmax(10 * seen->node->seconds, may_go_on ? SOON_SECONDS : 0);
     finding->severity = was_killed ? SEVERITY_CRITICAL : is_soon ? SEVERITY_WARNING : SEVERITY_INFO;
     finding->priority = finding->severity == SEVERITY_INFO ? 0.1 : 0.7;
     finding->from = width;
-    finding_note(finding, "growth_bytes_per_second", rate);
-    finding_note(finding, "seconds_until_limit", seconds_left);
-    finding_note(finding, "memory_limit_bytes", limit);
+    finding->evidence.growth_bytes_per_second = rate;
+    finding->evidence.seconds_until_limit = seconds_left;
+    finding->evidence.memory_limit_bytes = limit;
     finding_advise(finding,
                    "Look for what each step keeps, such as a list, a cache or a loss tensor without .item(). If the "
                    "growth is meant, a run twice as long needs %s.",
-                   memory_request_for(seen, MEMORY_HEADROOM * (level + rate * seen->node->seconds)).text);
+                   memory_request_for(finding, seen, MEMORY_HEADROOM * (level + rate * seen->node->seconds)).text);
 }
 
-static void check_against_limit(struct node_evidence *seen)
+static struct finding *add_peak(struct node_evidence *seen, double peak, const char *only)
 {
-    struct figure peak = figure_derive(seen->job->peak_memory_bytes, peak_need(seen));
-    double limit = seen->job->memory_limit_bytes.value, share = peak.value / limit;
-    bool is_near = share >= NEAR_LIMIT && !finding_exists(seen, "oom_killed");
-    /* Only a whole, successful run shows what the job needs. It keeps its mapped files, or it would get slower. */
-    double needed = MEMORY_HEADROOM * fmax(fmax(peak.value, seen->peak_cgroup_memory_bytes),
-                                           is_near ? 0 : seen->job->peak_memory_bytes.value);
-    bool is_far = (seen->job->memory_limit_source == LIMIT_OF_CGROUP) && needed < limit / 2 && limit - needed >= GIB &&
-                  exit_code(seen) == 0 && peak.quality <= QUALITY_ESTIMATED && !finding_exists(seen, "memory_growth");
-    if ((!is_near && !is_far) || waits_for_memory(seen))
-        return;
+    double limit = seen->job->memory_limit_bytes.value;
     struct finding *finding =
-        finding_add(seen, is_near ? "memory_near_limit" : "memory_overrequested",
-                    "Memory peaked at %s, %s%s of the %s available.", format_bytes(peak.value).text,
-                    is_near ? "" : "only ", format_percent(100 * share).text, format_bytes(limit).text);
-    finding->severity = is_near || (seen->under_slurm && limit - needed >= 16 * GIB) ? SEVERITY_WARNING : SEVERITY_INFO;
-    finding->priority = is_near ? 0.6 : 0.05;
-    finding_note(finding, "peak_memory_bytes", peak.value);
-    finding_note(finding, "memory_limit_bytes", limit);
-    const char *near_advice = allotment_of_node(seen->node).limit_throttles
-                                  ? "A slightly larger input would slow it to a crawl. Leave a quarter to spare"
-                                  : "A slightly larger input would be killed. Leave a quarter to spare";
-    finding_advise(finding, "%s: %s.", is_near ? near_advice : "Ask for less, which is also scheduled sooner",
-                   memory_request_for(seen, needed).text);
+        finding_add(seen, "Memory peaked at %s, %s%s of the %s available.", format_bytes(peak).text, only,
+                    format_percent(100 * (peak / limit)).text, format_bytes(limit).text);
+    finding->evidence.peak_memory_bytes = peak;
+    finding->evidence.memory_limit_bytes = limit;
+    return finding;
 }
 
-void find_memory_problems(struct node_evidence *seen)
+void find_memory_near_limit(struct node_evidence *seen)
 {
-    find_growth(seen);
-    find_paging(seen);
-    find_memory_throttling(seen);
-    check_against_limit(seen);
+    double peak = peak_need(seen).value, needed = MEMORY_HEADROOM * fmax(peak, seen->peak_cgroup_memory_bytes);
+    if (!(peak / seen->job->memory_limit_bytes.value >= NEAR_LIMIT) || finding_exists(seen, RULE_OOM_KILLED) ||
+        waits_for_memory(seen))
+        return;
+    struct finding *finding = add_peak(seen, peak, "");
+    finding->priority = 0.6;
+    finding_advise(finding, "A slightly larger input would %s. Leave a quarter to spare: %s.",
+                   allotment_of_node(seen->node).limit_throttles ? "slow it to a crawl" : "be killed",
+                   memory_request_for(finding, seen, needed).text);
+}
+
+void find_overrequested_memory(struct node_evidence *seen)
+{
+    struct figure peak = peak_need(seen);
+    double limit = seen->job->memory_limit_bytes.value;
+    /* The job keeps its mapped files, or it would get slower. */
+    double needed =
+        MEMORY_HEADROOM * fmax(fmax(peak.value, seen->peak_cgroup_memory_bytes), seen->job->peak_memory_bytes.value);
+    bool shows_its_need = ranks_exit_code(seen->node) == 0 && peak.quality <= QUALITY_ESTIMATED &&
+                          !finding_exists(seen, RULE_MEMORY_GROWTH) && !waits_for_memory(seen);
+    if (seen->job->memory_limit_source != LIMIT_OF_CGROUP || !(needed < limit / 2) || limit - needed < GIB ||
+        !shows_its_need)
+        return;
+    struct finding *finding = add_peak(seen, peak.value, "only ");
+    finding->severity = seen->under_slurm && limit - needed >= 16 * GIB ? SEVERITY_WARNING : SEVERITY_INFO;
+    finding->priority = 0.05;
+    finding_advise(finding, "Ask for less, which is also scheduled sooner: %s.",
+                   memory_request_for(finding, seen, needed).text);
 }

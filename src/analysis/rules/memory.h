@@ -9,12 +9,10 @@ struct memory_request {
     char text[160];
 };
 
-/* How to ask for at least this much, in the terms of wherever the job ran. */
-struct memory_request memory_request_for(const struct node_evidence *seen, double bytes);
-
-/* Finds swapping, and a page cache that thrashes. */
-void find_paging(struct node_evidence *seen);
-/* It holds however few samples there are, since the kernel pauses the recorder too. */
-void find_memory_throttling(struct node_evidence *seen);
-/* Whether one of these has been found. */
+/* Says how to ask for at least this much, in the terms of wherever the job ran. The text is for this finding's advice.
+ */
+struct memory_request memory_request_for(struct finding *finding, const struct node_evidence *seen, double bytes);
+/* Says whether an earlier rule has found the job to be slow for lack of memory. */
 bool waits_for_memory(const struct node_evidence *seen);
+/* This test for timeline_where ignores its context. */
+bool slice_swaps(const struct slice *slice, const void *context);

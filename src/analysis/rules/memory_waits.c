@@ -17,14 +17,14 @@
 
 bool waits_for_memory(const struct node_evidence *seen)
 {
-    return finding_exists(seen, "swapping") || finding_exists(seen, "page_cache_thrashing") ||
-           finding_exists(seen, "memory_throttled");
+    return finding_exists(seen, RULE_SWAPPING) || finding_exists(seen, RULE_PAGE_CACHE_THRASHING) ||
+           finding_exists(seen, RULE_MEMORY_THROTTLED);
 }
 
 static void note_need(struct finding *finding, const struct node_evidence *seen, double needed_bytes)
 {
-    finding_note(finding, "memory_limit_bytes", seen->job->memory_limit_bytes.value);
-    finding_note(finding, "suggested_memory_bytes", needed_bytes);
+    finding->evidence.memory_limit_bytes = seen->job->memory_limit_bytes.value;
+    finding->evidence.suggested_memory_bytes = needed_bytes;
 }
 
 /* Time in the kernel is no computing here, since that is where pages are reclaimed and read back. */
@@ -36,16 +36,16 @@ static bool computes_unhindered(const double *of)
 
 /* Swapping is the machine's, and a mapped file causes major faults too. So the job must have pages in swap, and enough
  * must come back from there to explain its faults. */
-bool slice_swaps(const struct slice *slice, const void *seen)
+bool slice_swaps(const struct slice *slice, const void *context)
 {
-    (void)seen;
+    (void)context;
     const double *of = slice->of;
     return of[SIGNAL_MAJOR_FAULTS] >= 10 && !(of[SIGNAL_SWAPPED] < NOTABLE_SWAPPED_BYTES) &&
            of[SIGNAL_SWAP_IN] >= fmax(NOTABLE_BYTES_A_SECOND, of[SIGNAL_MAJOR_FAULTS] * SMALLEST_PAGE_BYTES / 2) &&
            !computes_unhindered(of);
 }
 
-static void find_swapping(struct node_evidence *seen)
+void find_swapping(struct node_evidence *seen)
 {
     struct stretch stretch = timeline_where(&seen->timeline, slice_swaps, seen);
     if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
@@ -58,15 +58,15 @@ static void find_swapping(struct node_evidence *seen)
                                                   : 0;
     double needed = MEMORY_HEADROOM * (seen->job->peak_memory_bytes.value + swapped);
     struct finding *finding = finding_add(
-        seen, "swapping", "For %s of the run the job waited for its own memory, which came back from swap at %s/s.",
+        seen, "For %s of the run the job waited for its own memory, which came back from swap at %s/s.",
         format_percent(percent_of_run(seen, &stretch)).text, format_bytes(stretch.mean[SIGNAL_SWAP_IN]).text);
     finding_bound(finding, seen, &stretch, stretch.mean[SIGNAL_USER_CORES] / seen->cores_allowed);
-    finding_note(finding, "swap_in_bytes_per_second", stretch.mean[SIGNAL_SWAP_IN]);
-    finding_note(finding, "swap_out_bytes_per_second", stretch.mean[SIGNAL_SWAP_OUT]);
-    finding_note(finding, "major_faults_per_second", stretch.mean[SIGNAL_MAJOR_FAULTS]);
+    finding->evidence.swap_in_bytes_per_second = stretch.mean[SIGNAL_SWAP_IN];
+    finding->evidence.swap_out_bytes_per_second = stretch.mean[SIGNAL_SWAP_OUT];
+    finding->evidence.major_faults_per_second = stretch.mean[SIGNAL_MAJOR_FAULTS];
     note_need(finding, seen, needed);
     finding_advise(finding, "Give it memory that nothing else needs (%s), or work on less at a time.",
-                   memory_request_for(seen, needed).text);
+                   memory_request_for(finding, seen, needed).text);
 }
 
 /* Refaults are the cgroup's. They are taken for the job's if it reads about as much. */
@@ -78,7 +78,7 @@ static bool rereads_dropped_pages(const struct slice *slice, const void *seen)
            !computes_unhindered(of) && !slice_has_busy_gpu(slice, seen);
 }
 
-static void find_thrashing(struct node_evidence *seen)
+void find_page_cache_thrashing(struct node_evidence *seen)
 {
     struct stretch stretch = timeline_where(&seen->timeline, rereads_dropped_pages, seen);
     const double *mean = stretch.mean;
@@ -98,27 +98,21 @@ static void find_thrashing(struct node_evidence *seen)
         return;
     double needed = new_bytes > room ? MEMORY_HEADROOM * (held + new_bytes) : 2 * limit;
     struct finding *finding = finding_add(
-        seen, "page_cache_thrashing",
+        seen,
         "The limit of %s left %s for caching files, so for %s of the run the job read the same data again, at %s/s.",
         format_bytes(limit).text, format_bytes(room).text, format_percent(percent_of_run(seen, &stretch)).text,
         format_bytes(mean[SIGNAL_REFAULTED]).text);
     /* What can go is the time in the kernel and in waiting for storage, and not that in which the job sleeps. */
     double active = mean[SIGNAL_CORES] + fmax(mean[SIGNAL_BLOCKED], 0);
     finding_bound(finding, seen, &stretch, 1 - (active - mean[SIGNAL_USER_CORES]) / fmax(active, 1));
-    finding_note(finding, "refaulted_bytes", refaulted);
-    finding_note(finding, "cache_room_bytes", room);
-    finding_note(finding, "memory_stall_percent", 100 * mean[SIGNAL_RECLAIM_STALL]);
+    finding->evidence.refaulted_bytes = refaulted;
+    finding->evidence.cache_room_bytes = room;
+    finding->evidence.memory_stall_percent = 100 * mean[SIGNAL_RECLAIM_STALL];
     note_need(finding, seen, needed);
     finding_advise(finding,
                    "Files that it reads count against the limit. Make room for them (%s), or finish with one part of "
                    "the data before the next.",
-                   memory_request_for(seen, needed).text);
-}
-
-void find_paging(struct node_evidence *seen)
-{
-    find_swapping(seen);
-    find_thrashing(seen);
+                   memory_request_for(finding, seen, needed).text);
 }
 
 /* Without pressure files, the pauses show as blocked threads, and as the time in which the recorder was paused too. */
@@ -144,15 +138,16 @@ void find_memory_throttling(struct node_evidence *seen)
     if (!(100 * paused >= MIN_PERCENT_OF_RUN * wall) || (own < limit / 2 && !(blocked.mean > 0)))
         return;
     struct finding *finding =
-        finding_add(seen, "memory_throttled",
+        finding_add(seen,
                     "Memory reached %s, and for passing the memory.high limit of %s the kernel paused the job for %s "
                     "of the run.",
                     format_bytes(held).text, format_bytes(limit).text, format_percent(100 * paused / wall).text);
     finding_bound_share(finding, paused / wall, wall);
-    finding_note(finding, "paused_seconds", paused);
-    finding_note(finding, "peak_memory_bytes", held);
+    finding->evidence.paused_seconds = paused;
+    finding->evidence.peak_memory_bytes = held;
     /* Only a job that got to its end has shown all that it needs. */
     double needed = (ranks_exit_code(seen->node) == 0 ? MEMORY_HEADROOM : 2) * held;
     note_need(finding, seen, needed);
-    finding_advise(finding, "Raise the limit (%s), or work on less at a time.", memory_request_for(seen, needed).text);
+    finding_advise(finding, "Raise the limit (%s), or work on less at a time.",
+                   memory_request_for(finding, seen, needed).text);
 }

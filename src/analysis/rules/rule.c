@@ -4,9 +4,9 @@
 
 #define GPU(member) offsetof(struct summary_gpu, member)
 #define ROW(constant, id_text, ...) [constant] = {constant, id_text, __VA_ARGS__},
-#define GPU_RULE(constant, id, function, ...) ROW(constant, id, NULL, NULL, NULL, __VA_ARGS__)
-#define NODE_RULE(constant, id, function, ...) ROW(constant, id, NULL, NULL, NULL, __VA_ARGS__)
-#define RUN_RULE(constant, id, function, ...) ROW(constant, id, NULL, NULL, NULL, __VA_ARGS__)
+#define GPU_RULE(constant, id, function, ...) ROW(constant, id, function, NULL, NULL, __VA_ARGS__)
+#define NODE_RULE(constant, id, function, ...) ROW(constant, id, NULL, function, NULL, __VA_ARGS__)
+#define RUN_RULE(constant, id, function, ...) ROW(constant, id, NULL, NULL, function, __VA_ARGS__)
 
 const struct rule rule_table[RULE_COUNT] = {
 #include "analysis/rules/rules.def"
@@ -14,7 +14,7 @@ const struct rule rule_table[RULE_COUNT] = {
 
 const struct rule *rule_of(const struct summary_finding *finding)
 {
-    for (const struct rule *rule = rule_table + 1; rule < rule_table + RULE_COUNT; rule++)
+    RULE_EACH (rule)
         if (text_equal(rule->name, finding->id))
             return rule;
     return &rule_table[RULE_UNKNOWN];

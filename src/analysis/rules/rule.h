@@ -20,7 +20,17 @@ enum rule_id {
 struct node_evidence;
 struct run_evidence;
 
-/* This says which runs a rule can judge. */
+#define GPU_RULE(constant, id, function, ...) void function(struct node_evidence *seen, const struct gpu_record *gpu);
+#define NODE_RULE(constant, id, function, ...) void function(struct node_evidence *seen);
+#define RUN_RULE(constant, id, function, ...) void function(struct run_evidence *seen);
+
+#include "analysis/rules/rules.def"
+
+#undef GPU_RULE
+#undef NODE_RULE
+#undef RUN_RULE
+
+/* This says which runs a rule can judge. Each includes those above it. */
 enum rule_range {
     WELL_SAMPLED_RUN,
     LONG_ENOUGH_RUN, /* It may have any number of samples. */
@@ -39,7 +49,7 @@ struct rule {
 
     enum rule_id explains[8]; /* Their findings are symptoms of this one, and so come after it. */
     enum rule_range holds_for;
-    bool asks_for_less;           /* Its advice holds only after a successful run, and only if it holds on every node. */
+    bool asks_for_less; /* Its advice holds only after a successful run, and only if it holds on every node. */
     enum resource hides_need_for; /* The job would have used more of this, so Slurm's request for it is not lowered. */
 
     /* The rest tell a comparison when two findings are the same, and when a run could not have shown one. */
@@ -52,6 +62,8 @@ struct rule {
 
 /* The row of RULE_UNKNOWN is zeroed. */
 extern const struct rule rule_table[RULE_COUNT];
+
+#define RULE_EACH(rule_) for (const struct rule *(rule_) = rule_table + 1; (rule_) < rule_table + RULE_COUNT; (rule_)++)
 
 /* Gives the row of RULE_UNKNOWN, and never NULL, if no rule has the finding's id. */
 const struct rule *rule_of(const struct summary_finding *finding);

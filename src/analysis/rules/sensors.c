@@ -4,7 +4,6 @@
 #include "analysis/gpu/figures.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/gpu_vendor.h"
-#include "base/json.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -14,11 +13,11 @@ static struct finding *add(struct node_evidence *seen, const char *device, enum 
                            const struct series *series, const char *reason)
 {
     struct finding *finding =
-        finding_add(seen, "sensor_suspect", "A sensor of %s cannot be right: %.*s.", device, TEXT_AT_MOST(300, reason));
+        finding_add(seen, "A sensor of %s cannot be right: %.*s.", device, TEXT_AT_MOST(300, reason));
     finding->priority = 0.5;
-    json_put_text(finding->evidence, "metric", metric_table[metric].name);
-    finding_note(finding, "readings", series ? (double)series->count : NAN);
-    finding_note(finding, "last_value", series_total(series));
+    text_set(&finding->evidence.metric, metric_table[metric].name);
+    finding->evidence.readings = series ? (double)series->count : NAN;
+    finding->evidence.last_value = series_total(series);
     return finding;
 }
 
@@ -27,19 +26,18 @@ void find_suspect_sensors(struct node_evidence *seen)
     static const enum metric_id checked[] = {METRIC_GPU_POWER, METRIC_GPU_UTILIZATION, METRIC_GPU_MEMORY,
                                              METRIC_GPU_ENERGY, METRIC_GPU_SM_ACTIVITY};
     const struct node *node = seen->node;
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
+    GPU_EACH (gpu, node) {
+        const char *uuid = gpu->id;
         for (size_t i = 0; i < COUNT_OF(checked); i++) {
             struct figure verdict = gpu_check(node, uuid, checked[i], figure_measured(0));
             char device[24];
-            int index = json_int_at(record, "index", 0);
+            int index = integer_or(gpu->index, 0);
             snprintf(device, sizeof(device), "GPU %d", index);
             if (verdict.quality != QUALITY_SUSPECT)
                 continue;
             struct finding *finding =
                 add(seen, device, checked[i], node_series(node, checked[i], uuid), figure_reason(verdict));
-            finding_note(finding, "gpu_index", index);
+            finding->evidence.gpu_index = index;
             const struct gpu_vendor *vendor = gpu_vendor_of(node, uuid);
             finding_advise(finding, "Do not rely on what is labelled suspect. If %s shows the same, %s.",
                            gpu_command(vendor->show_all, node, uuid).text, vendor->how_to_reset);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-/* From the mildest. */
+/* These go from the mildest to the worst. */
 enum xid_kind {
     XID_HARMLESS,
     XID_OF_PROGRAM,
@@ -14,7 +14,7 @@ enum xid_kind {
 
 struct xid_meaning {
     enum xid_kind kind;
-    const char *words; /* NULL for the rare ones. */
+    const char *words; /* It is NULL for the rare ones. */
 };
 
 struct xid_meaning xid_meaning(int number);

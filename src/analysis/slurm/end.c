@@ -1,9 +1,8 @@
-/* Why the job ended. */
-#include "analysis/slurm/request.h"
-#include "base/json.h"
+#include "analysis/slurm/end.h"
+
+#include "analysis/rules/rule.h"
 #include "base/text.h"
 #include "model/ranks.h"
-#include "model/records.h"
 
 #include <math.h>
 
@@ -15,8 +14,8 @@
 #define WARNING_EARLY_SECONDS 60.0
 
 struct signalling {
-    int signal;         /* The last that could end the job, or 0. */
-    double job_seconds; /* When it came, on Slurm's clock. */
+    int signal;         /* This is the last that could end the job, or 0. */
+    double job_seconds; /* It came at this time on Slurm's clock. */
     bool was_asked_to_end;
     bool failed_by_itself; /* Some rank did, and so a launcher may have signalled the others. */
 };
@@ -24,44 +23,42 @@ struct signalling {
 static struct signalling signalling_of(const struct slurm_job *job, const struct run *run)
 {
     double start = job->node->origin - job->seconds_before;
-    struct signalling found = {json_int_at(job->after_signal, "signal", 0),
-                               json_number_at(job->after_signal, "monotonic") - start};
+    struct signalling found = {integer_or(job->after_signal->signal, 0), job->after_signal->monotonic - start};
     ARRAY_EACH (node, run->nodes) {
-        const char *rank;
-        json_t *end;
-        json_object_foreach (records_of(node->records, RECORD_END), rank, end) {
-            int last = json_int_at(end, "last_signal", 0), status = json_int_at(end, "exit_code", 0);
+        ARRAY_EACH (end, node->typed_records.of.end) {
+            int last = integer_or(end->last_signal, 0), status = integer_or(end->exit_code, 0);
             int signal = job_ending_signal(last, status);
-            bool was_asked = json_true_at(end, "asked_to_end");
+            bool was_asked = end->asked_to_end;
             found.was_asked_to_end |= was_asked;
-            found.failed_by_itself |= status != 0 && !signal && !was_asked && !old_rank_was_killed_with_all(node, end);
+            found.failed_by_itself |= status != 0 && !signal && !was_asked && !rank_was_killed_with_all(node, end);
             if (signal && (node == job->node || !found.signal))
                 found.signal = signal;
             if (signal && node == job->node)
-                found.job_seconds = json_number_at(end, signal == last ? "last_signal_monotonic" : "monotonic") - start;
+                found.job_seconds = (signal == last ? end->last_signal_monotonic : end->monotonic) - start;
         }
     }
     return found;
 }
 
 /* While a job's processes end, its state is COMPLETING whatever the cause, so the other fields must tell. */
-static const char *cause_by_controller(const struct slurm_job *job)
+static enum slurm_end_cause cause_by_controller(const struct slurm_job *job)
 {
-    const json_t *answer = job->after_signal;
-    const char *state = json_text_at(answer, "state", NULL), *reason = json_text_at(answer, "reason", "");
+    const struct slurm_record *answer = job->after_signal;
+    const char *state = answer->state, *reason = text_or(answer->reason, "");
     if (!state)
-        return NULL;
+        return SLURM_END_UNKNOWN;
     if (text_equal(reason, "TimeLimit") || text_equal(state, "TIMEOUT"))
-        return "time_limit";
-    if (text_equal(reason, "NodeDown") || text_equal(state, "NODE_FAIL") || json_text_at(answer, "down_hosts", NULL))
-        return "node_failure";
-    if (json_true_at(answer, "preempted") || text_equal(state, "PREEMPTED"))
-        return "preempted";
-    if (json_int_at(answer, "restarts", 0) > json_int_at(job->scheduler, "restarts", 0))
-        return "requeued";
+        return SLURM_END_TIME_LIMIT;
+    if (text_equal(reason, "NodeDown") || text_equal(state, "NODE_FAIL") || answer->down_hosts)
+        return SLURM_END_NODE_FAILURE;
+    if (answer->preempted || text_equal(state, "PREEMPTED"))
+        return SLURM_END_PREEMPTED;
+    if (integer_or(answer->restarts, 0) > integer_or(job->scheduler->restarts, 0))
+        return SLURM_END_REQUEUED;
     if (text_equal(reason, "OutOfMemory") || text_equal(state, "OUT_OF_MEMORY"))
-        return "out_of_memory";
-    return text_is_one_of(state, (const char *[]){"COMPLETING", "CANCELLED", NULL}) ? "cancelled" : NULL;
+        return SLURM_END_OUT_OF_MEMORY;
+    return text_is_one_of(state, (const char *[]){"COMPLETING", "CANCELLED", NULL}) ? SLURM_END_CANCELLED
+                                                                                    : SLURM_END_UNKNOWN;
 }
 
 static bool is_at_limit(double seconds_left)
@@ -77,48 +74,51 @@ static bool is_warning(const struct slurm_job *job, double seconds_left)
            (seconds_left <= usual || fabs(seconds_left - job->signal_lead) <= WARNING_EARLY_SECONDS);
 }
 
-static const char *inferred_cause(const struct slurm_job *job, const struct signalling *signalling, bool is_complete)
+static enum slurm_end_cause inferred_cause(const struct slurm_job *job, const struct signalling *signalling,
+                                           bool is_complete)
 {
     double left_at_signal = job->time_limit - signalling->job_seconds;
-    bool was_running = json_text_at(job->after_signal, "state", NULL);
+    bool was_running = job->after_signal->state;
     if (signalling->failed_by_itself)
-        return NULL;
+        return SLURM_END_UNKNOWN;
     if (signalling->signal && is_warning(job, left_at_signal) && (was_running || !signalling->was_asked_to_end))
-        return "time_limit_warning";
+        return SLURM_END_TIME_LIMIT_WARNING;
     if ((signalling->signal || !is_complete) && is_at_limit(job->time_limit - slurm_job_seconds(job)))
-        return "time_limit";
-    return NULL;
+        return SLURM_END_TIME_LIMIT;
+    return SLURM_END_UNKNOWN;
 }
 
-static const char *own_cause(const struct slurm_job *job, const struct signalling *signalling, bool is_complete)
+static enum slurm_end_cause own_cause(const struct slurm_job *job, const struct signalling *signalling,
+                                      bool is_complete)
 {
-    bool failed = json_int_at(job->summary, "run/exit_code", 0) != 0;
-    if (slurm_finding(job, "oom_killed") && (failed || !is_complete))
-        return "out_of_memory";
+    bool failed = integer_or(job->summary->run.exit_code, 0) != 0;
+    if (summary_finding_of(job->summary, RULE_OOM_KILLED) && (failed || !is_complete))
+        return SLURM_END_OUT_OF_MEMORY;
     if (signalling->failed_by_itself)
-        return "failed";
+        return SLURM_END_FAILED;
     if (signalling->was_asked_to_end || (signalling->signal && (failed || !is_complete)))
-        return "signal";
-    return is_complete && !failed && !isnan(json_number_at(job->summary, "run/exit_code")) ? "completed" : NULL;
+        return SLURM_END_SIGNAL;
+    return is_complete && job->summary->run.exit_code == 0 ? SLURM_END_COMPLETED : SLURM_END_UNKNOWN;
 }
 
-bool slurm_put_end(struct section end, const struct slurm_job *job, const struct run *run)
+bool slurm_put_end(struct summary_slurm_end *end, const struct slurm_job *job, const struct run *run)
 {
-    const char *state = json_text_at(job->summary, "run/state", "");
-    bool is_complete = text_equal(state, "complete"), is_running = text_equal(state, "running");
+    bool is_complete = job->summary->run.state == RUN_COMPLETE, is_running = job->summary->run.state == RUN_RUNNING;
     struct signalling signalling = signalling_of(job, run);
-    const char *cause = cause_by_controller(job);
-    if (!cause && !is_running && (cause = inferred_cause(job, &signalling, is_complete)))
-        section_qualify(end, "cause", QUALITY_ESTIMATED, "it is inferred from the time that was left");
-    if (!cause && !is_running)
-        cause = own_cause(job, &signalling, is_complete);
-    if (!cause)
-        section_qualify(end, "cause", QUALITY_UNAVAILABLE,
-                        is_running ? "the job is still running" : "the recording does not show it; sacct may");
-    json_put_text(end.object, "cause", cause);
-    json_put_number(end.object, "signal", signalling.signal ? (double)signalling.signal : NAN);
+    end->cause = cause_by_controller(job);
+    if (end->cause == SLURM_END_UNKNOWN && !is_running) {
+        end->cause = inferred_cause(job, &signalling, is_complete);
+        if (end->cause == SLURM_END_UNKNOWN)
+            end->cause = own_cause(job, &signalling, is_complete);
+        else
+            end->cause_caveat = caveat_new(QUALITY_ESTIMATED, "it is inferred from the time that was left");
+    }
+    if (end->cause == SLURM_END_UNKNOWN)
+        end->cause_caveat = caveat_new(QUALITY_UNAVAILABLE, is_running ? "the job is still running"
+                                                                       : "the recording does not show it; sacct may");
+    end->signal = signalling.signal ? signalling.signal : NO_INTEGER;
     double left = job->time_limit - signalling.job_seconds;
-    json_put_number(end.object, "seconds_left_at_signal", left < 0 ? 0 : round(left));
-    json_put_text(end.object, "down_hosts", json_text_at(job->after_signal, "down_hosts", NULL));
-    return signalling.signal || !text_equal(cause, "completed");
+    end->seconds_left_at_signal = left < 0 ? 0 : round(left);
+    text_set(&end->down_hosts, job->after_signal->down_hosts);
+    return signalling.signal || end->cause != SLURM_END_COMPLETED;
 }

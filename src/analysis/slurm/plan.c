@@ -1,7 +1,6 @@
-/* Fits the amounts to each other and to the limits. */
 #include "analysis/slurm/plan.h"
 
-#include "base/json.h"
+#include "analysis/slurm/use.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/tres.h"
@@ -16,23 +15,15 @@ struct planning {
     const struct slurm_job *job;
     const struct slurm_wanted *wanted;
     struct slurm_plan *plan;
-    double nodes, node_tasks, node_gpus; /* For next time. A node's are those of the fullest. */
+    const struct slurm_record *limits;
+    const struct host_record *host;
+    double nodes, node_tasks, node_gpus; /* These are for next time, on the fullest node. */
     bool has_whole_nodes;
 };
 
-static double limit(const struct planning *planning, const char *key)
-{
-    return json_number_at(planning->job->limits, key);
-}
-
-static double of_machine(const struct planning *planning, const char *key)
-{
-    return json_number_at(json_at(planning->job->summary, "nodes/0/system"), key);
-}
-
 static bool knows_partition(const struct planning *planning)
 {
-    return json_text_at(planning->job->limits, "partition", NULL);
+    return planning->limits->partition;
 }
 
 static void note_unknown_limit(struct slurm_part *part)
@@ -48,7 +39,7 @@ static void plan_counts(struct planning *planning)
     const struct slurm_wanted *wanted = planning->wanted;
     struct slurm_part *of = planning->plan->of;
     double before = either(job->nodes, 1), tasks = either(job->tasks, before);
-    double nodes = either(wanted->nodes, before), least = fmin(either(limit(planning, "min_nodes"), 0), before);
+    double nodes = either(wanted->nodes, before), least = fmin(either(planning->limits->min_nodes, 0), before);
     if (nodes < least) {
         nodes = least;
         snprintf(of[REQUEST_NODES].note, sizeof(of->note),
@@ -98,10 +89,10 @@ static bool loses_memory_per_gpu(const struct planning *planning)
 /* What the job had can be had again, whatever the limits say: a QOS can lift them. */
 static double most_cpus(const struct planning *planning)
 {
-    double threads = json_number_at(planning->job->answer, "threads_per_core");
-    double usable_share = fmin(threads / limit(planning, "node_threads_per_core"), 1);
-    double all = fmin(either(limit(planning, "node_cpus"), of_machine(planning, "cpu_count")),
-                      limit(planning, "max_cpus_per_node"));
+    double threads = planning->job->answer->threads_per_core;
+    double usable_share = fmin(threads / planning->limits->node_threads_per_core, 1);
+    double all =
+        fmin(either(planning->limits->node_cpus, planning->host->cpu_count), planning->limits->max_cpus_per_node);
     return either(floor(fmax(all, planning->job->node_cpus) * usable_share), INFINITY);
 }
 
@@ -113,15 +104,14 @@ struct memory_ceiling {
 
 static struct memory_ceiling most_memory(const struct planning *planning, double cpus)
 {
-    double of_node = limit(planning, "node_memory_bytes");
+    double of_node = planning->limits->node_memory_bytes;
     struct memory_ceiling most = {
-        either(of_node, either(USUAL_USABLE_MEMORY_SHARE * of_machine(planning, "memory_total_bytes"), INFINITY)),
+        either(of_node, either(USUAL_USABLE_MEMORY_SHARE * planning->host->memory_total_bytes, INFINITY)),
         isnan(of_node) ? "nearly all that a node has" : "all that a node has", isnan(of_node)};
-    if (limit(planning, "max_memory_per_node_bytes") < most.bytes)
-        most =
-            (struct memory_ceiling){limit(planning, "max_memory_per_node_bytes"), "the most allowed (MaxMemPerNode)"};
-    if (limit(planning, "max_memory_per_cpu_bytes") * cpus < most.bytes)
-        most = (struct memory_ceiling){limit(planning, "max_memory_per_cpu_bytes") * cpus,
+    if (planning->limits->max_memory_per_node_bytes < most.bytes)
+        most = (struct memory_ceiling){planning->limits->max_memory_per_node_bytes, "the most allowed (MaxMemPerNode)"};
+    if (planning->limits->max_memory_per_cpu_bytes * cpus < most.bytes)
+        most = (struct memory_ceiling){planning->limits->max_memory_per_cpu_bytes * cpus,
                                        "the most allowed (MaxMemPerCPU)"};
     /* Slurm does not hold --mem-per-gpu to all of these limits, so what the job had proves nothing for --mem. */
     most.bytes = floor(fmax(most.bytes, loses_memory_per_gpu(planning) ? 0 : planning->job->node_memory) / MIB) * MIB;
@@ -135,7 +125,7 @@ static double rounded_memory(double bytes)
     return ceil(fmax(bytes, SLURM_LEAST_MEMORY_BYTES) / step) * step;
 }
 
-/* What a node must get, or NAN if that is unknown. */
+/* Gives what a node must get, or NAN if that is unknown. */
 static double needed_memory(const struct planning *planning)
 {
     const struct slurm_job *job = planning->job;
@@ -150,8 +140,7 @@ static double needed_memory(const struct planning *planning)
 static double counted_gpus(const struct planning *planning)
 {
     const struct slurm_job *job = planning->job;
-    double of_sockets =
-        tres_gpus(slurm_tres(job, "per_socket")).count * json_number_at(job->answer, "sockets_per_node");
+    double of_sockets = tres_gpus(job->tres.per_socket).count * job->answer->sockets_per_node;
     return planning->node_gpus * fmax(of_sockets / job->node_gpus, 1);
 }
 
@@ -159,7 +148,7 @@ static double counted_gpus(const struct planning *planning)
 static void add_cpus_for_memory(const struct planning *planning, double units, double most)
 {
     struct slurm_part *cpus = &planning->plan->of[REQUEST_CPUS];
-    double needed = needed_memory(planning), per_cpu = limit(planning, "max_memory_per_cpu_bytes");
+    double needed = needed_memory(planning), per_cpu = planning->limits->max_memory_per_cpu_bytes;
     if (isnan(needed) || isnan(per_cpu))
         return;
     double each = fmin(ceil(fmin(needed, most_memory(planning, most * units).bytes) / per_cpu / units), most);
@@ -174,7 +163,7 @@ static void add_cpus_for_memory(const struct planning *planning, double units, d
 
 static double cpus_before(const struct slurm_job *job, bool was_per_gpu)
 {
-    double per_gpu = either(json_number_at(job->scheduler, "cpus_per_gpu"), floor(job->node_cpus / job->node_gpus));
+    double per_gpu = either(job->scheduler->cpus_per_gpu, floor(job->node_cpus / job->node_gpus));
     return was_per_gpu ? per_gpu : job->cpus_per_task;
 }
 
@@ -202,13 +191,13 @@ static void plan_cpus(const struct planning *planning)
     cpus->amount = cpus->is_changed || of[REQUEST_TASKS].is_changed ? cpus->each * all_units : job->cpus;
 }
 
-/* How many CPUs share the memory that was measured, and how many Slurm may count on a node. The first is less where
+/* Counts the CPUs that share the measured memory, and those that Slurm may count on a node. The first is less where
  * the fullest node has few tasks. The second is more where Slurm gives whole cores. */
 static void count_node_cpus(const struct planning *planning, double *least, double *most)
 {
     const struct slurm_job *job = planning->job;
     const struct slurm_part *of = planning->plan->of, *cpus = &of[REQUEST_CPUS];
-    double threads = either(limit(planning, "node_threads_per_core"), 1);
+    double threads = either(planning->limits->node_threads_per_core, 1);
     double units = cpus->unit == PER_GPU ? planning->node_gpus : planning->node_tasks;
     bool is_new = cpus->is_changed || of[REQUEST_TASKS].is_changed;
     *least = *most = either(job->node_cpus, cpus->each * units);
@@ -226,15 +215,14 @@ static void explain_more_memory(const struct planning *planning, const struct me
 {
     struct slurm_part *memory = &planning->plan->of[REQUEST_MEMORY];
     double wanted = planning->wanted->node_memory;
-    bool has_limit =
-        fmax(limit(planning, "max_memory_per_node_bytes"), limit(planning, "max_memory_per_cpu_bytes")) > 0;
+    bool has_limit = fmax(planning->limits->max_memory_per_node_bytes, planning->limits->max_memory_per_cpu_bytes) > 0;
     if (needed_memory(planning) > within_reach) {
         memory->reason = ceiling->reason;
         /* A request for 0 gets all that a node has, however much that is. */
         if (ceiling->is_guessed && !has_limit)
             *memory = (struct slurm_part){NAN, 0, PER_NODE, true, "all that a node has"};
     }
-    if (wanted > (isnan(memory->amount) ? of_machine(planning, "memory_total_bytes") : within_reach))
+    if (wanted > (isnan(memory->amount) ? planning->host->memory_total_bytes : within_reach))
         snprintf(memory->note, sizeof(memory->note),
                  "It may need %s on a node, which is more than it can get here. Use a partition that gives more, "
                  "spread the work over more nodes, or hold less in memory.",
@@ -259,14 +247,14 @@ static void plan_memory(struct planning *planning)
                     : unit_before == PER_GPU ? job->node_memory / job->node_gpus
                                              : job->node_memory;
     bool has_too_few_cpus = memory->unit != PER_CPU && planning->plan->of[REQUEST_CPUS].is_changed &&
-                            before * least > limit(planning, "max_memory_per_cpu_bytes") * node_cpus;
+                            before * least > planning->limits->max_memory_per_cpu_bytes * node_cpus;
     bool still_fits =
         !loses_unit && !has_too_few_cpus && !(before * least < needed) && !(before * most > ceiling.bytes);
     memory->is_changed = !isnan(planning->wanted->node_memory) || (!still_fits && !isnan(needed));
     memory->each =
         memory->is_changed ? fmin(ceil(needed / least / MIB), floor(ceiling.bytes / most / MIB)) * MIB : before;
     if (memory->is_changed && memory->unit == PER_CPU)
-        memory->each = fmin(memory->each, fmax(either(limit(planning, "max_memory_per_cpu_bytes"), INFINITY), before));
+        memory->each = fmin(memory->each, fmax(either(planning->limits->max_memory_per_cpu_bytes, INFINITY), before));
     memory->amount = memory->each * least;
     if (memory->is_changed && (!(needed <= job->node_memory) || needed > ceiling.bytes))
         explain_more_memory(planning, &ceiling, floor(ceiling.bytes / most / MIB) * MIB * least);
@@ -279,7 +267,7 @@ static void tie_cpus_to_memory(const struct planning *planning)
     const struct slurm_job *job = planning->job;
     struct slurm_part *cpus = &planning->plan->of[REQUEST_CPUS], *memory = &planning->plan->of[REQUEST_MEMORY];
     bool may_be_divided = knows_partition(planning)
-                              ? 2 * job->memory_per_cpu > limit(planning, "max_memory_per_cpu_bytes")
+                              ? 2 * job->memory_per_cpu > planning->limits->max_memory_per_cpu_bytes
                               : job->memory_per_cpu > 0;
     if (may_be_divided && job->cpus_per_task > 1 &&
         (cpus->is_changed || memory->is_changed || planning->wanted->whole_nodes))
@@ -290,7 +278,7 @@ static void plan_time(const struct planning *planning)
 {
     const struct slurm_job *job = planning->job;
     struct slurm_part *time = &planning->plan->of[REQUEST_TIME];
-    double wanted = planning->wanted->seconds, allowed = limit(planning, "max_time_seconds");
+    double wanted = planning->wanted->seconds, allowed = planning->limits->max_time_seconds;
     time->is_changed = !isnan(wanted);
     time->amount = 60 * ceil(either(wanted, job->time_limit) / 60);
     /* A job that had more has a QOS that lifts the limit. */
@@ -307,16 +295,16 @@ static void plan_time(const struct planning *planning)
     }
 }
 
-struct slurm_plan slurm_plan(const struct slurm_job *job, const struct slurm_wanted *wanted)
+struct slurm_plan slurm_plan_amounts(const struct slurm_job *job, const struct slurm_wanted *wanted)
 {
-    struct slurm_plan plan = {.replaced_options = json_array()};
-    struct planning planning = {job, wanted, &plan};
+    struct slurm_plan plan = {0};
+    struct planning planning = {job, wanted, &plan, job->limits, &job->summary->nodes.items[0].system};
     plan_counts(&planning);
     plan_whole_nodes(&planning);
     plan_cpus(&planning);
     plan_memory(&planning);
     tie_cpus_to_memory(&planning);
     plan_time(&planning);
-    slurm_word_plan(&plan, job, wanted);
+
     return plan;
 }

@@ -1,5 +1,4 @@
-/* Turns what a job should get into options that Slurm takes beside the job's own. All advice on a request comes from
- * here. */
+/* What a job should get next time, in amounts that Slurm takes. All advice on a request comes from here. */
 #pragma once
 
 #include "analysis/slurm/request.h"
@@ -12,7 +11,7 @@
 struct slurm_wanted {
     double nodes, tasks, node_cpus, node_memory, node_gpus, seconds;
     bool whole_nodes;
-    bool may_lower_memory; /* To what the run used, where fewer CPUs or GPUs bring less. */
+    bool may_lower_memory; /* Memory may fall to what the run used, where fewer CPUs or GPUs bring less. */
     const char *without_node;
 };
 
@@ -39,23 +38,20 @@ enum slurm_unit {
 };
 
 struct slurm_part {
-    double amount; /* The job's, but for memory a node's. NAN is unknown, or all of a node's memory. */
+    double amount; /* It is the job's, but for memory a node's. NAN is unknown, or all of a node's memory. */
     double each;   /* The option gives this many CPUs or bytes for each `unit`. */
     enum slurm_unit unit;
     bool is_changed;    /* Otherwise its options, if it has any, repeat the job's own. */
-    const char *reason; /* Why it is not what was wanted, or NULL. */
-    char note[300];     /* Sentences on a limit that it met or may meet. */
-    char options[400];  /* They may be none. */
+    const char *reason; /* It says why this is not what was wanted, or is NULL. */
+    char note[300];     /* These sentences tell of a limit that it met or may meet. */
+    char options[400];  /* There may be none. */
 };
 
 struct slurm_plan {
     struct slurm_part of[REQUEST_COUNT];
     bool leaves_whole_nodes;
-    json_t *replaced_options;
+    struct name_list replaced_options;
 };
 
-/* The caller frees `replaced_options`. */
-struct slurm_plan slurm_plan(const struct slurm_job *job, const struct slurm_wanted *wanted);
-
-/* The second half of that: gives the parts their options. */
-void slurm_word_plan(struct slurm_plan *plan, const struct slurm_job *job, const struct slurm_wanted *wanted);
+/* Fits the amounts to each other and to the limits. slurm_plan_options adds the options. */
+struct slurm_plan slurm_plan_amounts(const struct slurm_job *job, const struct slurm_wanted *wanted);

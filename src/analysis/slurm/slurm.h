@@ -5,7 +5,7 @@
 #include "model/run.h"
 #include "model/summary.h"
 
-/* Both read the rest of the summary, and of the nodes only their records. */
-void slurm_put(json_t *summary, const struct run *run);
+/* Both read the rest of the summary, which must be rounded, and of the nodes only their records. */
+void slurm_put(struct summary *summary, const struct run *run);
 /* Puts the words of each change into the advice of the summary's findings, which are these, in this order. */
-void slurm_word_changes(json_t *summary, const struct findings *findings, const struct run *run);
+void slurm_word_changes(struct summary *summary, const struct findings *findings, const struct run *run);

@@ -1,105 +1,93 @@
-/* What the job used, in the terms of a request. */
-#include "analysis/slurm/request.h"
-#include "base/json.h"
+#include "analysis/slurm/use.h"
+
 #include "base/text.h"
 
-#include <math.h>
-
-static struct figure peak_cpus(const json_t *summary)
+static struct figure peak_cpus(const struct summary *summary)
 {
-    struct figure peak = summary_figure(summary, "/resource_utilization/peak_cpu");
-    double cpus = peak.value / 100 * json_number_at(summary, "job/cpu_cores_allowed");
-    return figure_derive(peak, isnan(cpus) ? NAN : fmax(cpus, json_number_at(summary, "job/mean_cores")));
+    struct figure peak = summary->resource_utilization.peak_cpu;
+    double cpus = peak.value / 100 * summary->job.cpu_cores_allowed.value;
+    return figure_derive(peak, isnan(cpus) ? NAN : fmax(cpus, summary->job.mean_cores.value));
 }
 
 /* Files in /dev/shm count against the request too, and only the cgroup shows them. */
-static struct figure memory_on(const json_t *summary, size_t node)
+static struct figure memory_on(const struct summary_node *node)
 {
-    struct figure peak = summary_figure(summary, "/nodes/%zu/job/peak_memory_bytes", node);
-    if (figure_known(peak))
-        peak.value = fmax(peak.value, summary_figure(summary, "/nodes/%zu/job/peak_cgroup_memory_bytes", node).value);
-    return peak;
+    struct figure peak = node->job.peak_memory_bytes;
+    return figure_derive(peak, fmax(peak.value, node->job.peak_cgroup_memory_bytes));
 }
 
 struct figure slurm_node_memory_used(const struct slurm_job *job)
 {
     struct figure most = figure_none("there is no recording");
-    for (size_t i = 0; i < json_array_size(json_object_get(job->summary, "nodes")); i++)
-        most = figure_larger(most, memory_on(job->summary, i));
+    ARRAY_EACH (node, job->summary->nodes)
+        most = figure_larger(most, memory_on(node));
     return most;
 }
 
 double slurm_tasks_sharing_peak(const struct slurm_job *job)
 {
-    size_t index;
-    json_t *node;
     double most_of_task = 0;
     if (job->ranks == job->tasks)
-        json_array_foreach (json_object_get(job->summary, "nodes"), index, node)
-            most_of_task = fmax(most_of_task, memory_on(job->summary, index).value /
-                                                  fmax((double)json_array_size(json_object_get(node, "ranks")), 1));
+        ARRAY_EACH (node, job->summary->nodes)
+            most_of_task = fmax(most_of_task, memory_on(node).value / fmax((double)node->ranks.count, 1));
     return most_of_task > 0 ? slurm_node_memory_used(job).value / most_of_task : INFINITY;
 }
 
 /* Slurm counts each MIG slice as a GPU. */
-static double count_given(const json_t *gpu)
+static double count_given(const struct summary_gpu *gpu)
 {
-    return fmax((double)json_array_size(json_object_get(gpu, "mig_slices")), 1);
+    return fmax((double)gpu->mig_slices.count, 1);
 }
 
 /* The job may have used any of a card's slices, unless its memory shows which. */
-static double count_used(const json_t *gpu)
+static double count_used(const struct summary_gpu *gpu)
 {
-    size_t index;
-    json_t *slice;
     double used = 0;
-    if (json_is_false(json_object_get(gpu, "used_by_job")))
+    if (gpu->used_by_job == ANSWER_NO)
         return 0;
-    json_array_foreach (json_object_get(gpu, "mig_slices"), index, slice)
-        used += json_number_at(slice, "job_peak_memory_bytes") != 0;
+    ARRAY_EACH (slice, gpu->mig_slices)
+        used += slice->job_peak_memory_bytes.value != 0;
     return used ? used : count_given(gpu);
 }
 
 double slurm_most_gpus_on_node(const struct slurm_job *job)
 {
-    size_t index;
-    json_t *gpu, *counts = json_object();
-    double most = 0;
-    json_array_foreach (json_object_get(job->summary, "gpus"), index, gpu) {
-        const char *host = json_text_at(gpu, "host", "");
-        double count = json_number_value(json_object_get(counts, host)) + count_used(gpu);
-        json_put_number(counts, host, count);
-        most = fmax(most, count);
+    struct text_index hosts = {0};
+    double most = 0, *counts = xcalloc(job->summary->gpus.count, sizeof(double));
+    for (size_t i = 0; i < job->summary->gpus.count; i++) {
+        const struct summary_gpu *gpu = &job->summary->gpus.items[i];
+        double *count = &counts[text_index_add(&hosts, text_or(gpu->host, ""), i)];
+        *count += count_used(gpu);
+        most = fmax(most, *count);
     }
-    json_decref(counts);
+    text_index_free(&hosts);
+    free(counts);
     return most;
 }
 
-static struct figure gpus(const struct slurm_job *job)
+static struct figure gpus_used(const struct slurm_job *job)
 {
-    size_t index;
-    json_t *gpu, *seen = json_object_get(job->summary, "gpus");
     struct figure used = figure_measured(0);
     double read = 0;
-    json_array_foreach (seen, index, gpu) {
+    ARRAY_EACH (gpu, job->summary->gpus) {
         used.value += count_used(gpu);
         read += count_given(gpu);
-        if (!json_is_boolean(json_object_get(gpu, "used_by_job")))
+        if (gpu->used_by_job == ANSWER_UNKNOWN)
             used = figure_label(used, QUALITY_PARTIAL, "it is unknown whose processes ran on some of the GPUs");
     }
-    if (job->gpus > 0 && !json_array_size(seen))
+    if (job->gpus > 0 && !job->summary->gpus.count)
         return figure_unavailable("no GPU could be read");
     return read < job->gpus ? figure_label(used, QUALITY_PARTIAL, "not every GPU was read") : used;
 }
 
-void slurm_put_use(struct section used, const struct slurm_job *job)
+void slurm_put_use(struct slurm_amounts *used, const struct slurm_job *job)
 {
-    struct figure seconds = figure_derive(summary_figure(job->summary, "/run/wall_seconds"), slurm_job_seconds(job));
+    used->nodes = figure_measured((double)job->summary->nodes.count);
+    used->cpus = peak_cpus(job->summary);
+    used->node_memory_bytes = slurm_node_memory_used(job);
+    used->gpus = gpus_used(job);
+    used->seconds = figure_derive(job->summary->run.wall_seconds, slurm_job_seconds(job));
     if (isnan(job->seconds_before))
-        seconds = figure_label(seconds, QUALITY_PARTIAL, "it is unknown how long the job ran before this command");
-    json_put_number(used.object, "nodes", (double)json_array_size(json_object_get(job->summary, "nodes")));
-    section_put(used, "cpus", peak_cpus(job->summary));
-    section_put(used, "node_memory_bytes", slurm_node_memory_used(job));
-    section_put(used, "gpus", gpus(job));
-    section_put(used, "seconds", seconds);
+        used->seconds =
+            figure_label(used->seconds, QUALITY_PARTIAL, "it is unknown how long the job ran before this command");
 }

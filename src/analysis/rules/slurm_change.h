@@ -18,5 +18,5 @@ enum slurm_change_kind {
 struct slurm_change {
     enum slurm_change_kind kind;
     double amount;
-    char host[256]; /* The one to do without. */
+    char host[256]; /* SLURM_WITHOUT_HOST avoids this one. */
 };

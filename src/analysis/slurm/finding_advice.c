@@ -1,12 +1,12 @@
-/* Words the changes that findings advise. */
-#include "analysis/slurm/plan.h"
+/* Puts sbatch's options into the advice of findings. */
+#include "analysis/slurm/advice.h"
+#include "analysis/slurm/options.h"
 #include "analysis/slurm/slurm.h"
+#include "analysis/slurm/use.h"
 #include "base/hostlist.h"
-#include "base/json.h"
 #include "base/listing.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/records.h"
 
 #include <string.h>
 
@@ -15,16 +15,14 @@ static const char *node_name_of(const struct run *run, const char *host)
 {
     ARRAY_EACH (node, run->nodes)
         if (text_equal(node->host, host))
-            return json_text_at(records_get(node->records, RECORD_RUN, ""), "scheduler/node_name", host);
+            return text_or(RECORD_ONLY(&node->typed_records, run)->scheduler.node_name, host);
     return host;
 }
 
-static bool has_mig_slices(const json_t *summary)
+static bool has_mig_slices(const struct summary *summary)
 {
-    size_t index;
-    json_t *gpu;
-    json_array_foreach (json_object_get(summary, "gpus"), index, gpu)
-        if (json_array_size(json_object_get(gpu, "mig_slices")))
+    ARRAY_EACH (gpu, summary->gpus)
+        if (gpu->mig_slices.count)
             return true;
     return false;
 }
@@ -33,7 +31,7 @@ static struct slurm_wanted wanted_by(const struct slurm_change *change, const st
                                      const struct run *run)
 {
     struct slurm_wanted wanted = SLURM_AS_BEFORE;
-    wanted.may_lower_memory = slurm_may_lower_memory(job, json_int_at(job->summary, "run/exit_code", -1) != 0);
+    wanted.may_lower_memory = slurm_may_lower_memory(job, job->summary->run.exit_code != 0);
     if (change->kind == SLURM_NODES) {
         wanted.nodes = change->amount;
     } else if (change->kind == SLURM_NODE_CPUS) {
@@ -53,14 +51,14 @@ static struct slurm_wanted wanted_by(const struct slurm_change *change, const st
     return wanted;
 }
 
-/* Whether the partition has too few nodes for the job, without that one and those that the job already excludes. */
+/* Says whether the partition has too few nodes for the job, without that one and those that it already excludes. */
 static bool lacks_other_nodes(const struct slurm_job *job, const char *avoided)
 {
     struct name_list all = {0}, excluded = {0};
     struct error err;
     double left = 0;
-    hostlist_expand(json_text_at(job->limits, "hosts", ""), &all, &err);
-    hostlist_expand(json_text_at(job->answer, "excluded_hosts", ""), &excluded, &err);
+    hostlist_expand(text_or(job->limits->hosts, ""), &all, &err);
+    hostlist_expand(text_or(job->answer->excluded_hosts, ""), &excluded, &err);
     for (size_t i = 0; i < all.count && left < job->nodes; i++) {
         bool is_left = !text_equal(all.items[i], avoided);
         ARRAY_EACH (name, excluded)
@@ -78,12 +76,11 @@ static const char *instead_of_options(const struct finding *finding, const struc
                                       const struct slurm_wanted *wanted, const struct run *run)
 {
     bool asks_for_less = wanted->node_cpus < job->node_cpus || wanted->node_gpus * job->nodes < job->gpus;
-    if (asks_for_less && json_array_size(finding->hosts) < run->nodes.count)
+    if (asks_for_less && finding->hosts.count < run->nodes.count)
         return "a job of its own for this node's part, since the other nodes need what they have";
     if (wanted->without_node && lacks_other_nodes(job, wanted->without_node))
         return "another partition, since this one has no other node";
-    if (wanted->whole_nodes &&
-        json_number_at(job->limits, "max_cpus_per_node") < json_number_at(job->limits, "node_cpus"))
+    if (wanted->whole_nodes && job->limits->max_cpus_per_node < job->limits->node_cpus)
         return "another partition, since this one gives no job all of a node's CPUs";
     return NULL;
 }
@@ -102,15 +99,15 @@ static void append_options(struct buffer *words, struct buffer *notes, const str
         !plan->of[REQUEST_GPUS].is_changed)
         buffer_printf(notes, " Keep that at %s a node if the number of %s changes.", format_bytes(memory->amount).text,
                       memory->unit == PER_CPU ? "CPUs" : "GPUs");
-    if (json_array_size(plan->replaced_options)) {
+    if (plan->replaced_options.count) {
         buffer_add(words, words->size ? "; remove any " : "remove any ");
-        old_listing_append_names(words, plan->replaced_options, json_array_size(plan->replaced_options));
+        listing_append_names(words, &plan->replaced_options, plan->replaced_options.count);
     }
     if (!words->size)
         buffer_add(words, "by changing the request");
 }
 
-void slurm_word_changes(json_t *summary, const struct findings *findings, const struct run *run)
+void slurm_word_changes(struct summary *summary, const struct findings *findings, const struct run *run)
 {
     struct slurm_job job;
     for (size_t i = 0; i < findings->count; i++) {
@@ -120,17 +117,18 @@ void slurm_word_changes(json_t *summary, const struct findings *findings, const 
             continue;
         slurm_read_job(&job, summary, run);
         struct slurm_wanted wanted = wanted_by(&finding->change, &job, run);
-        struct slurm_plan plan = slurm_plan(&job, &wanted);
+        struct slurm_plan plan = slurm_plan_options(&job, &wanted);
         struct buffer words = {0}, notes = {0};
         const char *instead = instead_of_options(finding, &job, &wanted, run);
         if (instead)
             buffer_add(&words, instead);
         else
             append_options(&words, &notes, &plan);
-        json_put(json_array_get(json_object_get(summary, "findings"), i), "advice",
-                 json_textf("%.*s%s%s%s", (int)(place - finding->advice), finding->advice, words.data, place + 1,
-                            buffer_text(&notes)));
-        json_decref(plan.replaced_options);
+        char **advice = &summary->findings.items[i].advice;
+        free(*advice);
+        *advice = xformat("%.*s%s%s%s", (int)(place - finding->advice), finding->advice, words.data, place + 1,
+                          buffer_text(&notes));
+        name_list_free(&plan.replaced_options);
         buffer_free(&words);
         buffer_free(&notes);
     }
