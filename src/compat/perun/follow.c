@@ -27,7 +27,7 @@ static void print_readings(struct watch *watch, struct perun_config *config)
             struct perun_source source;
             if (!latest_values_is_fresh(latest_values, metric, level) ||
                 !perun_source_of(&source, metric, level->entity, (size_t)(level - latest_values->levels[metric].items),
-                                 RECORD_GET(&records, gpu, level->entity)) ||
+                                 &records) ||
                 !perun_keeps_sensor(source.id, source.backend, config))
                 continue;
             double value =

@@ -31,7 +31,7 @@ static json_t *own_answer(const struct settings *settings)
         for (size_t i = 0; i < found->entities.count; i++) {
             const char *entity = found->entities.items[i];
             struct perun_source source;
-            if (perun_source_of(&source, found->metric, entity, i, RECORD_GET(&survey.records, gpu, entity)))
+            if (perun_source_of(&source, found->metric, entity, i, &survey.records))
                 describe_sensor(perun_listed_sensor_init(ARRAY_PUSH(own.sensors)), &source);
         }
     }

@@ -77,11 +77,11 @@ static double add_samples(struct perun_node *sensor, const struct track *track, 
     return is_share ? fmin(mean, 100) : mean;
 }
 
-static struct perun_source source_of(enum metric_id metric, const char *entity, size_t position,
-                                     const struct gpu_record *gpu)
+static struct perun_source source_of(const struct host_builder *builder, enum metric_id metric, const char *entity,
+                                     size_t position)
 {
     struct perun_source source = {""};
-    perun_source_of(&source, metric, entity, position, gpu);
+    perun_source_of(&source, metric, entity, position, &builder->readings->records);
     return source;
 }
 
@@ -135,7 +135,7 @@ static void add_meters(struct host_builder *builder, enum metric_id metric, cons
     ARRAY_EACH (track, builder->readings->tracks) {
         if (track->metric != metric)
             continue;
-        struct perun_source source = source_of(metric, track->entity, position++, NULL);
+        struct perun_source source = source_of(builder, metric, track->entity, position++);
         double joules = track->values.count ? track->values.items[track->values.count - 1] : 0;
         if (joules > 0)
             put_energies(add_sensor(builder, source, track, (struct conversion){perun_plain_scale("W")}), prefix,
@@ -178,13 +178,12 @@ static void add_gpu(struct host_builder *builder, const char *entity, const stru
         {METRIC_GPU_CLOCK, clock_scale()},
         {METRIC_GPU_MEMORY_CLOCK, clock_scale()},
     };
-    const struct gpu_record *record = RECORD_GET(&builder->readings->records, gpu, entity);
     double joules = figures->joules.value;
     for (size_t i = isnan(joules) ? 1 : 0; i < COUNT_OF(parts); i++) {
         const struct track *track = host_track(builder->readings, parts[i].metric, entity);
         if (i == 0 && !track)
             track = host_track(builder->readings, METRIC_GPU_ENERGY, entity);
-        struct perun_node *sensor = add_sensor(builder, source_of(parts[i].metric, entity, 0, record), track,
+        struct perun_node *sensor = add_sensor(builder, source_of(builder, parts[i].metric, entity, 0), track,
                                                (struct conversion){parts[i].scale});
         if (i == 0)
             put_energies(sensor, "gpu_", joules);
@@ -195,7 +194,8 @@ static void add_gpu(struct host_builder *builder, const char *entity, const stru
 
 static struct perun_node *add_plain(struct host_builder *builder, enum metric_id metric, struct conversion conversion)
 {
-    return add_sensor(builder, source_of(metric, "", 0, NULL), host_track(builder->readings, metric, ""), conversion);
+    return add_sensor(builder, source_of(builder, metric, "", 0), host_track(builder->readings, metric, ""),
+                      conversion);
 }
 
 static void add_machine(struct host_builder *builder)
@@ -204,7 +204,7 @@ static void add_machine(struct host_builder *builder)
     double memory = builder->figures->system.memory_total_bytes;
     if (cores > 0)
         add_plain(builder, METRIC_CPU_BUSY, (struct conversion){percent_scale(), 100 / cores});
-    add_sensor(builder, source_of(METRIC_CPU_BUSY, "", 0, NULL), host_track(builder->readings, METRIC_CPU_USE, ""),
+    add_sensor(builder, source_of(builder, METRIC_CPU_BUSY, "", 0), host_track(builder->readings, METRIC_CPU_USE, ""),
                (struct conversion){percent_scale()});
     add_plain(builder, METRIC_CPU_CLOCK, (struct conversion){clock_scale()});
     struct perun_node *ram = add_plain(builder, METRIC_MEMORY_USED, (struct conversion){whole_scale("B", 1, 0)});
@@ -212,7 +212,7 @@ static void add_machine(struct host_builder *builder)
         json_put(ram->metadata, "total", json_textf("%.0f", memory));
     ARRAY_EACH (track, builder->readings->tracks) {
         struct perun_source source;
-        if (perun_source_of(&source, track->metric, track->entity, 0, NULL) &&
+        if (perun_source_of(&source, track->metric, track->entity, 0, &builder->readings->records) &&
             text_is_one_of(source.device, (const char *const[]){"disk", "net", NULL}))
             add_sensor(builder, source, track, (struct conversion){perun_plain_scale("B/s")});
     }

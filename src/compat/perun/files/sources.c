@@ -44,7 +44,7 @@ static void name_gpu_source(struct perun_source *source, const struct kind *kind
 }
 
 bool perun_source_of(struct perun_source *source, enum metric_id metric, const char *entity, size_t position,
-                     const struct gpu_record *gpu)
+                     const struct records *records)
 {
     const struct kind *kind = kinds;
     while (kind->metric != metric)
@@ -53,7 +53,7 @@ bool perun_source_of(struct perun_source *source, enum metric_id metric, const c
     *source =
         (struct perun_source){"", kind->backend, kind->device, kind->unit, kind->scale, metric == METRIC_CPU_BUSY};
     if (metric_table[metric].scope == SCOPE_GPU)
-        name_gpu_source(source, kind, entity, gpu);
+        name_gpu_source(source, kind, entity, RECORD_GET(records, gpu, entity));
     else if (metric == METRIC_CPU_ENERGY)
         snprintf(source->id, sizeof(source->id), "%s_%zu_%s-%zu", kind->device, position, kind->name, position);
     else if (metric_table[metric].scope == SCOPE_ZONE)

@@ -12,7 +12,6 @@ struct perun_source {
     bool is_rate;
 };
 
-/* Returns false if perun has no place for the series. `position` counts the metric's entities. Only a GPU's metric
- * needs `gpu`. */
+/* Returns false if perun has no place for the series. `position` counts the metric's entities. */
 bool perun_source_of(struct perun_source *source, enum metric_id metric, const char *entity, size_t position,
-                     const struct gpu_record *gpu);
+                     const struct records *records);
