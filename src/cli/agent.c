@@ -1,5 +1,3 @@
-#include "base/json.h"
-#include "base/libexec.h"
 #include "cli/serving.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:9612"
@@ -7,16 +5,13 @@
 
 static int agent(struct invocation *invocation)
 {
-    double interval = invocation_interval(invocation, DEFAULT_INTERVAL);
+    struct agent_options options = {.interval = invocation_interval(invocation, DEFAULT_INTERVAL),
+                                    .host_name = (char *)invocation_flag(invocation, "host-name")};
     const char *token_file = invocation_flag(invocation, "token-file");
-    json_t *options = interval > 0 ? serving_options(invocation, DEFAULT_LISTEN, token_file) : NULL;
-    if (!options)
+    if (options.interval <= 0 || !serving_options_read(&options.server, invocation, DEFAULT_LISTEN, token_file))
         return USAGE_STATUS;
     struct error err = {0};
-    json_put_number(options, "interval", interval);
-    json_put_text(options, "host-name", invocation_flag(invocation, "host-name"));
-    libexec_exec("jobmeter-agent", options, &invocation->settings, SERVING_FIX, &err);
-    json_decref(options);
+    options_exec("jobmeter-agent", agent_options_type(), &options, &invocation->settings, SERVING_FIX, &err);
     return invocation_fail(invocation, &err);
 }
 

@@ -1,13 +1,11 @@
-#include "base/json.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/fleet_flags.h"
 #include "cli/fleet_table.h"
 #include "cli/input/input.h"
-#include "fleet/choice.h"
 #include "fleet/placement.h"
-#include "fleet/worker.h"
+#include "model/object_output.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -23,13 +21,13 @@ static bool size_flag(const struct invocation *invocation, const char *name, dou
     return false;
 }
 
-static int read_run(struct demand *demand, const struct invocation *invocation)
+static int read_run(struct job_needs *needs, const struct invocation *invocation)
 {
     struct input input;
     struct error err = {0};
     const char *doubt = NULL;
     int rc = input_read(&input, invocation->operands, invocation->operand_count, &invocation->settings, &err);
-    if (rc == 0 && !demand_of_run(demand, input.summary, &doubt) && !invocation_flag(invocation, "vram"))
+    if (rc == 0 && !job_needs_of_run(needs, input.typed_summary, &doubt) && !invocation_flag(invocation, "vram"))
         rc = error_set(&err, "the run does not say how much VRAM the job used; give --vram");
     input_free(&input);
     if (rc == 0 && doubt)
@@ -38,7 +36,7 @@ static int read_run(struct demand *demand, const struct invocation *invocation)
 }
 
 /* The flags overrule the run. */
-static int read_demand(struct demand *demand, const struct invocation *invocation)
+static int read_needs(struct job_needs *needs, const struct invocation *invocation)
 {
     const char *gpus = invocation_flag(invocation, "gpus");
     double vram = NAN, memory = NAN, count = NAN;
@@ -50,64 +48,66 @@ static int read_demand(struct demand *demand, const struct invocation *invocatio
         return invocation_misuse(invocation, "--vram must be more than 0");
     if (!invocation->operand_count && isnan(vram) && isnan(memory))
         return invocation_misuse(invocation, "name a run, or say what the job needs with --vram");
-    int status = invocation->operand_count ? read_run(demand, invocation) : 0;
+    int status = invocation->operand_count ? read_run(needs, invocation) : 0;
     if (status)
         return status;
-    demand->memory = isnan(memory) ? demand->memory : memory;
+    needs->memory = isnan(memory) ? needs->memory : memory;
     if (!gpus && isnan(vram))
         return 0;
     if (isnan(vram)) {
-        if (!demand->vram.items)
+        if (!needs->vram.items)
             return invocation_misuse(invocation, "--gpus needs --vram, or a run that used a GPU");
-        vram = demand->vram.items[0];
+        vram = needs->vram.items[0];
     }
-    size_t cards = (size_t)(gpus ? count : fmax((double)demand->vram.count, 1));
-    for (demand->vram.count = 0; demand->vram.count < cards;)
-        *ARRAY_PUSH(demand->vram) = vram;
+    size_t cards = (size_t)(gpus ? count : fmax((double)needs->vram.count, 1));
+    for (needs->vram.count = 0; needs->vram.count < cards;)
+        *ARRAY_PUSH(needs->vram) = vram;
     return 0;
 }
 
-static void append_demand(struct buffer *out, const struct demand *demand)
+static void append_needs(struct buffer *out, const struct job_needs *needs)
 {
-    size_t count = demand->vram.count;
-    bool is_even = count > 1 && demand->vram.items[0] == demand->vram.items[count - 1];
+    size_t count = needs->vram.count;
+    bool is_even = count > 1 && needs->vram.items[0] == needs->vram.items[count - 1];
     for (size_t i = 0; i < (is_even ? 1 : count); i++)
-        buffer_printf(out, "%s%s", i ? " + " : "", format_bytes(demand->vram.items[i]).text);
+        buffer_printf(out, "%s%s", i ? " + " : "", format_bytes(needs->vram.items[i]).text);
     buffer_add(out, count ? " of VRAM" : "");
     if (count > 1)
         buffer_printf(out, is_even ? " on each of %zu GPUs" : " on %zu GPUs", count);
-    if (demand->memory || !count)
-        buffer_printf(out, "%s%s of memory", count ? " and " : "", format_bytes(demand->memory).text);
+    if (needs->memory || !count)
+        buffer_printf(out, "%s%s of memory", count ? " and " : "", format_bytes(needs->memory).text);
 }
 
-static struct quantity size_cell(const json_t *entry, const char *key)
+static struct quantity size_cell(double bytes)
 {
-    double bytes = json_number_at(entry, key);
     return isnan(bytes) ? (struct quantity){"-"} : format_bytes(bytes);
 }
 
-static void print_table(const json_t *entries, const struct demand *demand)
+static void print_table(const struct placements *placements, const struct job_needs *needs)
 {
     struct buffer text = {0};
-    append_demand(&text, demand);
-    printf("Room for %s %s, the best fit first:\n\n", text.data, demand->when_empty ? "when empty" : "now");
+    append_needs(&text, needs);
+    printf("Room for %s %s, the best fit first:\n\n", text.data, needs->when_empty ? "when empty" : "now");
     struct table *table =
         table_new((const char *const[]){"HOST", "GPUS", "MODEL", ">VRAM", ">TO SPARE", ">MEMORY", "STATE", NULL});
-    size_t index, place;
-    json_t *labels = fleet_labels(entries), *entry, *gpu;
-    json_array_foreach (entries, index, entry) {
+    struct host_labels labels = {0};
+    ARRAY_EACH (placement, *placements)
+        host_labels_add(&labels, placement->host);
+    ARRAY_EACH (placement, *placements) {
         buffer_truncate(&text, 0);
-        json_array_foreach (json_object_get(entry, "gpus"), place, gpu)
-            buffer_printf(&text, "%s%d", place ? "," : "", json_int_at(gpu, "index", 0));
-        buffer_add(&text, json_true_at(entry, "pooled") ? " (NVLink)" : text.size ? "" : "-");
-        const char *host = json_string_value(json_array_get(labels, index));
-        table_add_row(table, (const char *const[]){host, text.data, json_text_at(entry, "gpus/0/name", "-"),
-                                                   size_cell(entry, "vram_available_bytes").text,
-                                                   size_cell(entry, "vram_spare_bytes").text,
-                                                   size_cell(entry, "memory_available_bytes").text,
-                                                   json_text_at(entry, "state", "")});
+        ARRAY_EACH (gpu, placement->gpus)
+            buffer_printf(&text, "%s%d", text.size ? "," : "", integer_or(integer_of(gpu->index), 0));
+        buffer_add(&text, placement->pooled ? " (NVLink)" : text.size ? "" : "-");
+        char *host = host_label(&labels, placement->host, placement->address);
+        const char *model = placement->gpus.count ? placement->gpus.items[0].name : NULL;
+        table_add_row(table, (const char *const[]){host, text.data, text_or(model, "-"),
+                                                   size_cell(placement->vram_available_bytes).text,
+                                                   size_cell(placement->vram_spare_bytes).text,
+                                                   size_cell(placement->memory_available_bytes).text,
+                                                   worker_state_name(placement->state)});
+        free(host);
     }
-    json_decref(labels);
+    host_labels_free(&labels);
     table_print_and_free(table, stdout);
     buffer_free(&text);
 }
@@ -119,110 +119,106 @@ static void say_printable(struct buffer *text)
     buffer_free(text);
 }
 
-static bool suggest(const json_t *workers, const struct demand *other, const char *flags)
+static bool suggest(const struct selected_workers *workers, const struct job_needs *other, const char *flags)
 {
-    json_t *entries = placements(workers, other);
-    bool fits = json_array_size(entries) && placement_fits(json_array_get(entries, 0));
+    struct placements placements = placements_find(workers, other);
+    bool fits = placements.count && placement_fits(placements.items);
     struct buffer text = {0};
     if (fits) {
-        buffer_printf(&text, "%s fits with %s", json_text_at(entries, "0/host", ""), flags);
+        buffer_printf(&text, "%s fits with %s", placements.items[0].host, flags);
         say_printable(&text);
     }
-    json_decref(entries);
+    placements_free(&placements);
     return fits;
 }
 
-static void explain_misfit(const json_t *nearest, const json_t *workers, const struct demand *demand)
+static void explain_misfit(const struct placement *nearest, const struct selected_workers *workers,
+                           const struct job_needs *needs)
 {
     struct buffer text = {0};
     buffer_add(&text, "no worker has room for ");
-    append_demand(&text, demand);
-    double vram = json_number_at(nearest, "vram_missing_bytes"),
-           memory = json_number_at(nearest, "memory_missing_bytes");
-    buffer_printf(&text, "; the nearest is %s, which lacks ", json_text_at(nearest, "host", ""));
+    append_needs(&text, needs);
+    double vram = nearest->vram_missing_bytes, memory = nearest->memory_missing_bytes;
+    buffer_printf(&text, "; the nearest is %s, which lacks ", nearest->host);
     if (vram > 0)
         buffer_printf(&text, "%s of VRAM%s", format_bytes(vram).text, memory > 0 ? " and " : "");
     if (memory > 0)
         buffer_printf(&text, "%s of memory", format_bytes(memory).text);
     say_printable(&text);
-    struct demand pooled = *demand, empty = *demand, both = *demand;
+    struct job_needs pooled = *needs, empty = *needs, both = *needs;
     pooled.pools_nvlink = empty.when_empty = both.pools_nvlink = both.when_empty = true;
     bool pooling_helps = suggest(workers, &pooled, "--pool-nvlink");
     if (!suggest(workers, &empty, "--when-empty") && !pooling_helps)
         suggest(workers, &both, "--pool-nvlink and --when-empty");
 }
 
-static bool is_silent(const json_t *worker)
+static bool is_silent(const struct worker *worker)
 {
     return !worker_has_readings(worker);
 }
 
-static bool is_degraded(const json_t *worker)
+static bool is_degraded(const struct worker *worker)
 {
-    return text_equal(json_text_at(worker, "state", ""), "degraded");
+    return worker->row.state == WORKER_DEGRADED;
 }
 
-static void warn_of(const json_t *workers, bool (*is_affected)(const json_t *), const char *consequence)
+static void warn_of(const struct workers *workers, bool (*is_affected)(const struct worker *), const char *consequence)
 {
-    const json_t *first = NULL;
-    size_t index, count = 0;
-    json_t *worker;
-    json_array_foreach (workers, index, worker)
+    const struct worker_row *first = NULL;
+    size_t count = 0;
+    ARRAY_EACH (worker, *workers)
         if (is_affected(worker) && !count++)
-            first = worker;
+            first = &worker->row;
     if (!first)
         return;
     struct buffer text = {0};
-    buffer_printf(&text, "warning: %s %s (%s: %s)", json_text_at(first, "host", ""), consequence,
-                  json_text_at(first, "state", ""), json_text_at(first, "reason", ""));
+    buffer_printf(&text, "warning: %s %s (%s: %s)", first->host, consequence, worker_state_name(first->state),
+                  text_or(first->reason, ""));
     if (count > 1)
         buffer_printf(&text, ", like %zu more", count - 1);
     say_printable(&text);
 }
 
-static int place(const struct fleet_query *query, const struct demand *demand, const struct invocation *invocation)
+static int place(const struct fleet_query *query, const struct job_needs *needs, const struct invocation *invocation)
 {
     struct error warning = {0}, err = {0};
-    json_t *workers = fleet_read(query->source, &warning, &err);
-    if (!workers)
+    struct workers workers = {0};
+    if (fleet_read(&query->source, &workers, &warning, &err) < 0)
         return invocation_fail(invocation, &err);
     if (*warning.message)
         say("warning: %s", warning.message);
-    warn_of(workers, is_silent, "is left out");
-    warn_of(workers, is_degraded, "may have more room than is counted");
-    workers_filter(workers, query->filters);
-    json_t *entries = placements(workers, demand), *fitting = json_array(), *entry;
-    size_t index;
-    json_array_foreach (entries, index, entry)
-        if (placement_fits(entry))
-            json_array_append(fitting, entry);
-    bool any = json_array_size(fitting);
+    warn_of(&workers, is_silent, "is left out");
+    warn_of(&workers, is_degraded, "may have more room than is counted");
+    struct selected_workers selected = selection_apply(&query->selection, &workers);
+    struct placements all = placements_find(&selected, needs), fitting = {all.items};
+    while (fitting.count < all.count && placement_fits(&all.items[fitting.count]))
+        fitting.count++;
     if (invocation_wants_json(invocation))
-        json_print(fitting);
-    else if (any)
-        print_table(fitting, demand);
-    if (!json_array_size(workers) && json_array_size(query->filters))
+        objects_print_json(placement_type(), fitting.items, fitting.count);
+    else if (fitting.count)
+        print_table(&fitting, needs);
+    if (!selected.count && query->filter_texts.count)
         say("no worker passes the filters");
-    else if (!json_array_size(entries))
+    else if (!all.count)
         say("no worker says how much room it has");
-    else if (!any)
-        explain_misfit(json_array_get(entries, 0), workers, demand);
-    json_decref(fitting);
-    json_decref(entries);
-    json_decref(workers);
-    return any ? 0 : FAILURE_STATUS;
+    else if (!fitting.count)
+        explain_misfit(all.items, &selected, needs);
+    placements_free(&all);
+    free((void *)selected.items);
+    workers_free(&workers);
+    return fitting.count ? 0 : FAILURE_STATUS;
 }
 
 static int fit(struct invocation *invocation)
 {
-    struct demand demand = {.pools_nvlink = invocation_flag(invocation, "pool-nvlink"),
-                            .when_empty = invocation_flag(invocation, "when-empty")};
+    struct job_needs needs = {.pools_nvlink = invocation_flag(invocation, "pool-nvlink"),
+                              .when_empty = invocation_flag(invocation, "when-empty")};
     struct fleet_query query = {0};
-    int status = read_demand(&demand, invocation);
+    int status = read_needs(&needs, invocation);
     status = status ? status : fleet_query_read(&query, invocation);
-    status = status ? status : place(&query, &demand, invocation);
+    status = status ? status : place(&query, &needs, invocation);
     fleet_query_free(&query);
-    free(demand.vram.items);
+    free(needs.vram.items);
     return status;
 }
 

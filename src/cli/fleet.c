@@ -1,12 +1,10 @@
 #include "base/clock.h"
-#include "base/json.h"
-#include "base/libexec.h"
 #include "base/text.h"
 #include "cli/fleet_flags.h"
 #include "cli/fleet_table.h"
 #include "cli/serving.h"
-#include "fleet/choice.h"
-#include "fleet/worker.h"
+#include "fleet/worker_json.h"
+#include "model/object_output.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -23,20 +21,21 @@
 #define END_FRAME "\033[?7h"
 #define LINES_BESIDE_THE_ROWS 4
 
-struct view {
+struct fleet_view {
     struct fleet_query query;
-    json_t *order, *last;
-    const char *format;
+    struct workers last;
+    const char *format, *sort_key;
     double interval;
     bool is_watched, has_headings;
 };
 
-static void print_text(const struct view *view, const json_t *workers, size_t all, struct winsize screen)
+static void print_text(const struct fleet_view *view, const struct selected_workers *workers, size_t all,
+                       struct winsize screen)
 {
     size_t most_rows =
         screen.ws_row > LINES_BESIDE_THE_ROWS ? (size_t)(screen.ws_row - LINES_BESIDE_THE_ROWS) : SIZE_MAX;
     struct buffer count = {0};
-    size_t shown = json_array_size(workers);
+    size_t shown = workers->count;
     fleet_append_count(&count, workers);
     if (shown < all)
         buffer_printf(&count, " (of %zu)", all);
@@ -52,54 +51,45 @@ static void print_text(const struct view *view, const json_t *workers, size_t al
     buffer_free(&count);
 }
 
-static void print_json_line(const json_t *workers)
-{
-    struct buffer line = {0};
-    json_append_compact(&line, workers);
-    puts(line.data);
-    buffer_free(&line);
-}
-
-static int show(struct view *view, const struct invocation *invocation)
+static int show(struct fleet_view *view, const struct invocation *invocation)
 {
     struct error warning = {0}, err = {0};
-    json_t *workers = fleet_read(view->query.source, &warning, &err);
+    struct workers workers = {0};
+    int rc = fleet_read(&view->query.source, &workers, &warning, &err);
     struct winsize screen = {0};
     bool is_text = text_equal(view->format, "text");
     bool redraws = view->is_watched && is_text && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0;
     fputs(redraws ? BEGIN_FRAME : "", stdout);
-    if (!workers) {
+    if (rc < 0) {
         fputs(redraws ? END_FRAME : "", stdout);
         fflush(stdout);
         return invocation_fail(invocation, &err);
     }
     if (*warning.message) {
-        /* It takes a line at the top of the frame. */
+        /* The warning takes a line at the top of the frame. */
         fflush(stdout);
         say("warning: %s", warning.message);
         screen.ws_row -= screen.ws_row > 0;
     }
-    workers_keep_names(workers, view->last);
-    json_t *all_workers = json_copy(workers);
-    workers_filter(workers, view->query.filters);
-    workers_sort(workers, view->order);
+    workers_keep_names(&workers, &view->last);
+    struct selected_workers shown = selection_apply(&view->query.selection, &workers);
     if (is_text) {
-        print_text(view, workers, json_array_size(all_workers), screen);
+        print_text(view, &shown, workers.count, screen);
         fputs(redraws ? END_FRAME : view->is_watched ? "\n" : "", stdout);
     } else if (text_equal(view->format, "csv")) {
-        fleet_print_csv(workers, clock_format(clock_unix()).text, !view->has_headings);
+        fleet_print_csv(&shown, clock_format(clock_unix()).text, !view->has_headings);
         view->has_headings = true;
     } else {
-        (view->is_watched ? print_json_line : json_print)(workers);
+        workers_print_json(&shown, view->is_watched);
     }
-    json_decref(view->last);
-    view->last = all_workers;
-    json_decref(workers);
+    free((void *)shown.items);
+    workers_free(&view->last);
+    view->last = workers;
     return 0;
 }
 
-/* Only the first failure ends it, since that is probably one of usage. */
-static int watch(struct view *view, const struct invocation *invocation)
+/* Only a failure of the first reading ends the loop, since that is probably one of usage. */
+static int watch(struct fleet_view *view, const struct invocation *invocation)
 {
     static char frame[1 << 16];
     setvbuf(stdout, frame, _IOFBF, sizeof(frame));
@@ -114,14 +104,14 @@ static int watch(struct view *view, const struct invocation *invocation)
     }
 }
 
-static bool has_login(const fleet_source *source)
+static bool has_login(const struct fleet_source *source)
 {
-    const char *scheme_end = strstr(json_text_at(source, "prometheus", ""), "://");
+    const char *scheme_end = strstr(text_or(source->prometheus, ""), "://");
     const char *authority = scheme_end ? scheme_end + strlen("://") : "";
     return authority[strcspn(authority, "@/")] == '@';
 }
 
-static int serve(const struct view *view, struct invocation *invocation)
+static int serve(const struct fleet_view *view, struct invocation *invocation)
 {
     double history = DEFAULT_HISTORY;
     if (!fleet_duration_flag(invocation, "history", &history))
@@ -132,28 +122,31 @@ static int serve(const struct view *view, struct invocation *invocation)
         return invocation_misuse(invocation, "--page-token-file and --no-auth contradict each other");
     if (!token_file && !invocation_flag(invocation, "no-auth"))
         token_file = invocation_flag(invocation, "token-file");
-    json_t *options = serving_options(invocation, DEFAULT_LISTEN, token_file);
-    if (!options)
+    struct page_options options;
+    if (!serving_options_read(&options.server, invocation, DEFAULT_LISTEN, token_file))
         return USAGE_STATUS;
     /* What took a password to read is not for every user of this machine. */
-    if (!token_file && !invocation_flag(invocation, "no-auth") && has_login(view->query.source))
-        json_put(options, "owner-only", json_true());
+    options.server.is_for_its_owner_only =
+        !token_file && !options.server.is_open_to_all && has_login(&view->query.source);
+    struct page_plan plan = {.source = view->query.source,
+                             .filters = view->query.filter_texts,
+                             .sort_key = (char *)view->sort_key,
+                             .is_reversed = invocation_flag(invocation, "reverse") != NULL,
+                             .interval = view->interval,
+                             .history_seconds = history};
+    struct buffer text = {0};
     struct error err = {0};
-    /* Not among the arguments, which anyone can see, and which are too short for a large fleet. */
-    json_t *plan = json_pack("{sO sO sO sf sf}", "source", view->query.source, "filters", view->query.filters, "order",
-                             view->order, "interval", view->interval, "history", history);
-    int fd = memfd_create("plan", 0);
-    json_put_number(options, "plan", fd);
-    if (fd < 0 || json_dumpfd(plan, fd, JSON_COMPACT) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+    object_append_json(&text, page_plan_type(), &plan);
+    options.plan_fd = memfd_create("plan", 0);
+    if (options.plan_fd < 0 || pwrite(options.plan_fd, text.data, text.size, 0) != (ssize_t)text.size)
         error_from_errno(&err, "cannot hand the workers to the server");
     else
-        libexec_exec("jobmeter-fleet", options, &invocation->settings, SERVING_FIX, &err);
-    json_decref(plan);
-    json_decref(options);
+        options_exec("jobmeter-fleet", page_options_type(), &options, &invocation->settings, SERVING_FIX, &err);
+    buffer_free(&text);
     return invocation_fail(invocation, &err);
 }
 
-static int check_mode(const struct view *view, const struct invocation *invocation)
+static int check_mode(const struct fleet_view *view, const struct invocation *invocation)
 {
     static const char *const of_the_page[] = {"listen", "no-auth", "cert", "key", "page-token-file", "history"};
     bool serves = invocation_flag(invocation, "serve");
@@ -169,21 +162,22 @@ static int check_mode(const struct view *view, const struct invocation *invocati
 
 static int fleet(struct invocation *invocation)
 {
-    const char *format = invocation_flag(invocation, "format"), *key = invocation_flag(invocation, "sort");
     struct error err = {0};
-    struct view view = {.order = order_parse(key ? key : "host", invocation_flag(invocation, "reverse"), &err),
-                        .format = format ? format : "text",
-                        .interval = invocation_interval(invocation, DEFAULT_INTERVAL),
-                        .is_watched = invocation_flag(invocation, "watch")};
-    int status = view.order ? check_mode(&view, invocation) : invocation_misuse(invocation, "--sort: %s", err.message);
+    struct fleet_view view = {.format = text_or(invocation_flag(invocation, "format"), "text"),
+                              .sort_key = text_or(invocation_flag(invocation, "sort"), "host"),
+                              .interval = invocation_interval(invocation, DEFAULT_INTERVAL),
+                              .is_watched = invocation_flag(invocation, "watch")};
+    int status =
+        selection_set_order(&view.query.selection, view.sort_key, invocation_flag(invocation, "reverse"), &err) < 0
+            ? invocation_misuse(invocation, "--sort: %s", err.message)
+            : check_mode(&view, invocation);
     status = status ? status : fleet_query_read(&view.query, invocation);
     if (status == 0 && invocation_flag(invocation, "serve"))
         status = serve(&view, invocation);
     else if (status == 0)
         status = view.is_watched ? watch(&view, invocation) : show(&view, invocation);
     fleet_query_free(&view.query);
-    json_decref(view.order);
-    json_decref(view.last);
+    workers_free(&view.last);
     return status;
 }
 

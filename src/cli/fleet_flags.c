@@ -1,10 +1,8 @@
 #include "cli/fleet_flags.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "fleet/access.h"
-#include "fleet/choice.h"
 #include "fleet/hosts.h"
 
 #include <math.h>
@@ -29,19 +27,27 @@ static bool wants_tls(const struct invocation *invocation)
     return invocation_flag(invocation, "tls") || invocation_flag(invocation, "ca-file");
 }
 
-static int read_hosts(fleet_source *source, const struct invocation *invocation)
+static int add_hosts(struct host_list *list, const struct invocation *invocation)
 {
-    struct host_list list = {json_child_object(source, "agents"), wants_tls(invocation)};
     struct error err = {0};
-    if (invocation_flag(invocation, "selector"))
-        return invocation_misuse(invocation, "--selector needs --prometheus; --filter chooses among agents");
     ARRAY_EACH (given, invocation->flags) {
-        if (text_equal(given->flag->name, "hosts") && host_list_add_text(&list, given->value, &err) < 0)
+        if (text_equal(given->flag->name, "hosts") && host_list_add_text(list, given->value, &err) < 0)
             return invocation_misuse(invocation, "--hosts: %s", err.message);
-        if (text_equal(given->flag->name, "hosts-file") && host_list_add_file(&list, given->value, &err) < 0)
+        if (text_equal(given->flag->name, "hosts-file") && host_list_add_file(list, given->value, &err) < 0)
             return invocation_fail(invocation, &err);
     }
-    return json_object_size(list.urls) ? 0 : invocation_misuse(invocation, "the list of hosts is empty");
+    return list->urls.count ? 0 : invocation_misuse(invocation, "the list of hosts is empty");
+}
+
+static int read_hosts(struct fleet_source *source, const struct invocation *invocation)
+{
+    if (invocation_flag(invocation, "selector"))
+        return invocation_misuse(invocation, "--selector needs --prometheus; --filter chooses among agents");
+    struct host_list list = {.uses_tls = wants_tls(invocation)};
+    int status = add_hosts(&list, invocation);
+    name_list_extend(&source->agents, &list.urls);
+    host_list_free(&list);
+    return status;
 }
 
 /* People paste the address of the page that they are looking at. */
@@ -54,7 +60,7 @@ static void trim_to_base(char *url)
             url[strlen(url) - strlen(pages[i])] = '\0';
 }
 
-/* From ps, which shows the arguments as they are now. */
+/* Hides the password from ps, which shows the arguments as they are now. */
 static void hide_password(char *url)
 {
     char *authority = strstr(url, "://") ? strstr(url, "://") + 3 : url;
@@ -63,7 +69,7 @@ static void hide_password(char *url)
         memset(colon + 1, '*', (size_t)(end - colon - 1));
 }
 
-static int read_prometheus(fleet_source *source, const struct invocation *invocation)
+static int read_prometheus(struct fleet_source *source, const struct invocation *invocation)
 {
     const char *given = invocation_flag(invocation, "prometheus"), *selector = invocation_flag(invocation, "selector");
     bool has_scheme = text_starts_with(given, "http://") || text_starts_with(given, "https://");
@@ -72,20 +78,19 @@ static int read_prometheus(fleet_source *source, const struct invocation *invoca
     char *url = xformat("%s%s", has_scheme ? "" : wants_tls(invocation) ? "https://" : "http://", given);
     hide_password((char *)given);
     trim_to_base(url);
-    json_put_text(source, "prometheus", url);
-    free(url);
+    source->prometheus = url;
 
     char *copy = xstrdup(selector ? selector : ""), *matchers = text_trim(copy);
     if (*matchers == '{' && text_ends_with(matchers, "}")) {
         matchers[strlen(matchers) - 1] = '\0';
         matchers++;
     }
-    json_put_text(source, "selector", matchers);
+    source->selector = xstrdup(matchers);
     free(copy);
     return 0;
 }
 
-static int read_credentials(fleet_source *source, const struct invocation *invocation)
+static int read_credentials(struct fleet_source *source, const struct invocation *invocation)
 {
     const char *token_file = invocation_flag(invocation, "token-file"),
                *ca_file = invocation_flag(invocation, "ca-file");
@@ -97,15 +102,13 @@ static int read_credentials(fleet_source *source, const struct invocation *invoc
     char *token = token_file ? access_read_token(token_file, &err) : NULL;
     if (token_file && !token)
         return invocation_fail(invocation, &err);
-    json_put_text(source, "ca_file", ca_file);
-    json_put_text(source, "token", token);
-    free(token);
+    source->ca_file = text_duplicate(ca_file);
+    source->token = token;
     return 0;
 }
 
 int fleet_query_read(struct fleet_query *query, const struct invocation *invocation)
 {
-    *query = (struct fleet_query){json_object(), json_array()};
     bool has_hosts = invocation_flag(invocation, "hosts") || invocation_flag(invocation, "hosts-file");
     if (has_hosts == (invocation_flag(invocation, "prometheus") != NULL))
         return invocation_misuse(invocation,
@@ -114,20 +117,22 @@ int fleet_query_read(struct fleet_query *query, const struct invocation *invocat
     if (!fleet_duration_flag(invocation, "timeout", &timeout) ||
         !fleet_duration_flag(invocation, "stale-after", &stale_after))
         return USAGE_STATUS;
-    json_put_number(query->source, "timeout", timeout);
-    json_put_number(query->source, "stale_after", stale_after);
+    query->source.timeout = round_for_storage(timeout);
+    query->source.stale_after = round_for_storage(stale_after);
 
     struct error err = {0};
     ARRAY_EACH (given, invocation->flags)
-        if (text_equal(given->flag->name, "filter") &&
-            json_array_append_new(query->filters, filter_parse(given->value, &err)) < 0)
-            return invocation_misuse(invocation, "--filter: %s", err.message);
-    int status = has_hosts ? read_hosts(query->source, invocation) : read_prometheus(query->source, invocation);
-    return status ? status : read_credentials(query->source, invocation);
+        if (text_equal(given->flag->name, "filter"))
+            name_list_add(&query->filter_texts, given->value);
+    if (selection_add_filters(&query->selection, &query->filter_texts, &err) < 0)
+        return invocation_misuse(invocation, "--filter: %s", err.message);
+    int status = has_hosts ? read_hosts(&query->source, invocation) : read_prometheus(&query->source, invocation);
+    return status ? status : read_credentials(&query->source, invocation);
 }
 
 void fleet_query_free(struct fleet_query *query)
 {
-    json_decref(query->source);
-    json_decref(query->filters);
+    fleet_source_free(&query->source);
+    name_list_free(&query->filter_texts);
+    selection_free(&query->selection);
 }

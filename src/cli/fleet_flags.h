@@ -1,7 +1,8 @@
-/* How `fleet` and `fit` are told about the workers. */
+/* The flags that name the workers for `fleet` and `fit`. */
 #pragma once
 
 #include "command/command.h"
+#include "fleet/selection.h"
 #include "fleet/source.h"
 
 // clang-format off
@@ -18,11 +19,13 @@
 // clang-format on
 
 struct fleet_query {
-    fleet_source *source;
-    json_t *filters;
+    struct fleet_source source;
+    struct name_list filter_texts;
+    struct selection selection;
 };
 
-/* Also reads --token-file. Returns 0, or the status to exit with after printing an error. Free the query either way. */
+/* Fills a zeroed query, and also reads --token-file. Returns 0, or the status to exit with after printing an error.
+ * Free the query either way. */
 int fleet_query_read(struct fleet_query *query, const struct invocation *invocation);
 void fleet_query_free(struct fleet_query *query);
 /* Leaves `seconds` alone if the flag is not given. Returns false after printing an error. */

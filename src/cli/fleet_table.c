@@ -1,11 +1,9 @@
 #include "cli/fleet_table.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "fleet/worker.h"
 #include "report/markup.h"
 
 #include <math.h>
@@ -49,62 +47,53 @@ static void shorten(char **text, size_t most_columns)
     *text = start;
 }
 
-static struct quantity whole(const json_t *worker, const char *key, const char *unit)
-{
-    return format_whole(json_number_at(worker, key), unit, "-");
-}
-
-static struct quantity share(const json_t *worker, const char *used_key, const char *total_key)
+static struct quantity used_of_total(double used, double total)
 {
     struct quantity words = {"-"};
-    double used = json_number_at(worker, used_key), total = json_number_at(worker, total_key);
     if (!isnan(used + total))
         snprintf(words.text, sizeof(words.text), "%.1f/%.0f GiB", used / GIB, total / GIB);
     return words;
 }
 
-static char *describe_gpus(const json_t *worker)
+static char *describe_gpus(const struct worker_row *worker)
 {
     static const char *const brands[] = {"NVIDIA ", "GeForce "};
-    const char *model = json_text_at(worker, "gpu_model", "GPU");
-    int count = json_int_at(worker, "gpu_count", -1);
+    const char *model = text_or(worker->gpu_model, "GPU");
     for (size_t i = 0; i < COUNT_OF(brands); i++)
         model += text_starts_with(model, brands[i]) ? strlen(brands[i]) : 0;
-    return count > 0 ? xformat("%dx %s", count, model) : xstrdup(count ? "-" : "none");
+    return worker->gpu_count > 0 ? xformat("%.0fx %s", worker->gpu_count, model)
+                                 : xstrdup(worker->gpu_count == 0 ? "none" : "-");
 }
 
-json_t *fleet_labels(const json_t *workers)
+void host_labels_add(struct host_labels *labels, const char *host)
 {
-    json_t *is_shared = json_object(), *labels = json_array(), *worker;
-    size_t index;
-    json_array_foreach (workers, index, worker) {
-        const char *host = json_text_at(worker, "host", "");
-        json_put(is_shared, host, json_boolean(json_object_get(is_shared, host)));
-    }
-    json_array_foreach (workers, index, worker) {
-        const char *host = json_text_at(worker, "host", "");
-        json_array_append_new(labels, json_is_true(json_object_get(is_shared, host))
-                                          ? json_textf("%s (%s)", host, json_text_at(worker, "address", ""))
-                                          : json_text(host));
-    }
-    json_decref(is_shared);
-    return labels;
+    text_index_add(text_index_find(&labels->seen, host, NULL) ? &labels->shared : &labels->seen, host, 0);
 }
 
-static void fill_row(struct row *row, const char *label, const json_t *worker)
+char *host_label(const struct host_labels *labels, const char *host, const char *address)
 {
-    const char *reason = json_text_at(worker, "reason", "");
-    char *host = xstrdup(label), *gpus = describe_gpus(worker);
-    char *state = xformat("%s%s%s", json_text_at(worker, "state", ""), *reason ? ": " : "", reason);
+    return text_index_find(&labels->shared, host, NULL) ? xformat("%s (%s)", host, address) : xstrdup(host);
+}
+
+void host_labels_free(struct host_labels *labels)
+{
+    text_index_free(&labels->seen);
+    text_index_free(&labels->shared);
+}
+
+static void fill_row(struct row *row, const struct host_labels *labels, const struct worker_row *worker)
+{
+    const char *reason = text_or(worker->reason, "");
+    char *host = host_label(labels, worker->host, worker->address), *gpus = describe_gpus(worker);
+    char *state = xformat("%s%s%s", worker_state_name(worker->state), *reason ? ": " : "", reason);
     const struct quantity figures[COLUMN_COUNT] = {
-        [CPU] = whole(worker, "cpu_percent", "%"),
-        [MEMORY] = share(worker, "memory_used_bytes", "memory_total_bytes"),
-        [GPU] = whole(worker, "gpu_percent", "%"),
-        [VRAM] = share(worker, "vram_used_bytes", "vram_total_bytes"),
-        [TEMP] = whole(worker, "temperature_celsius", " C"),
-        [POWER] = whole(worker, "power_watts", " W"),
-        [NVLINK] = json_number_at(worker, "nvlink_gpus") == 0 ? (struct quantity){"no"}
-                                                              : whole(worker, "nvlink_gpus", " GPUs"),
+        [CPU] = format_whole(worker->cpu_percent, "%", "-"),
+        [MEMORY] = used_of_total(worker->memory_used_bytes, worker->memory_total_bytes),
+        [GPU] = format_whole(worker->gpu_percent, "%", "-"),
+        [VRAM] = used_of_total(worker->vram_used_bytes, worker->vram_total_bytes),
+        [TEMP] = format_whole(worker->temperature_celsius, " C", "-"),
+        [POWER] = format_whole(worker->power_watts, " W", "-"),
+        [NVLINK] = worker->nvlink_gpus == 0 ? (struct quantity){"no"} : format_whole(worker->nvlink_gpus, " GPUs", "-"),
     };
     *row = (struct row){{[HOST] = host, [GPUS] = gpus, [STATE] = state}};
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
@@ -118,7 +107,7 @@ static void fill_row(struct row *row, const char *label, const json_t *worker)
 /* Gives up whole columns, since a figure that is cut reads as another. Returns the room that the state has. */
 static size_t choose_columns(bool *is_hidden, const struct row *rows, size_t count, size_t most_columns)
 {
-    static const enum column spared_first[] = {GPUS, POWER, MEMORY, NVLINK, TEMP, CPU, VRAM, GPU};
+    static const enum column dropped_first[] = {GPUS, POWER, MEMORY, NVLINK, TEMP, CPU, VRAM, GPU};
     size_t widths[STATE], used = 0;
     for (size_t column = 0; column < STATE; column++) {
         size_t width = strlen(headings[column]) - (*headings[column] == '>');
@@ -128,9 +117,9 @@ static size_t choose_columns(bool *is_hidden, const struct row *rows, size_t cou
         }
         used += widths[column] = width + GAP;
     }
-    for (size_t i = 0; i < COUNT_OF(spared_first) && used + MIN_STATE > most_columns; i++) {
-        is_hidden[spared_first[i]] = true;
-        used -= widths[spared_first[i]];
+    for (size_t i = 0; i < COUNT_OF(dropped_first) && used + MIN_STATE > most_columns; i++) {
+        is_hidden[dropped_first[i]] = true;
+        used -= widths[dropped_first[i]];
     }
     return used + MIN_STATE > most_columns ? MIN_STATE : most_columns - used;
 }
@@ -145,14 +134,16 @@ static const char **pick(const char **picked, const char *const *cells, const bo
     return picked;
 }
 
-void fleet_print_table(const json_t *workers, size_t most_rows, size_t most_columns)
+void fleet_print_table(const struct selected_workers *workers, size_t most_rows, size_t most_columns)
 {
-    size_t count = json_array_size(workers) < most_rows ? json_array_size(workers) : most_rows;
+    size_t count = workers->count < most_rows ? workers->count : most_rows;
     struct row *rows = xcalloc(count + 1, sizeof(*rows));
-    json_t *labels = fleet_labels(workers);
+    struct host_labels labels = {0};
+    ARRAY_EACH (worker, *workers)
+        host_labels_add(&labels, (*worker)->row.host);
     for (size_t i = 0; i < count; i++)
-        fill_row(&rows[i], json_string_value(json_array_get(labels, i)), json_array_get(workers, i));
-    json_decref(labels);
+        fill_row(&rows[i], &labels, &workers->items[i]->row);
+    host_labels_free(&labels);
     bool is_hidden[COLUMN_COUNT] = {false};
     size_t room = choose_columns(is_hidden, rows, count, most_columns);
     const char *picked[COLUMN_COUNT + 1];
@@ -170,51 +161,48 @@ void fleet_print_table(const json_t *workers, size_t most_rows, size_t most_colu
     free(rows);
 }
 
-static void append_field(struct buffer *out, const json_t *value)
+static void append_field(struct buffer *out, const struct worker_row *row, const struct field *field)
 {
-    if (json_is_number(value)) {
-        buffer_printf(out, "%.15g,", json_number_value(value));
+    struct value value = {field, (void *)row};
+    if (field->kind == FIELD_NUMBER && value_is_known(value)) {
+        buffer_printf(out, "%.15g,", value_figure(value).value);
         return;
     }
-    char *text = xstrdup(json_is_string(value) ? json_string_value(value) : "");
+    char *text = xstrdup(!value_is_known(value)        ? ""
+                         : field->kind == FIELD_CHOICE ? worker_state_name(row->state)
+                                                       : *(char **)value_address(value));
     text_make_printable(text);
     csv_append_cell(out, text);
     free(text);
 }
 
-void fleet_print_csv(const json_t *workers, const char *time, bool with_headings)
+void fleet_print_csv(const struct selected_workers *workers, const char *time, bool with_headings)
 {
-    json_t *fields = worker_without_status("", "", "", ""), *worker, *unused;
     struct buffer out = {0};
-    const char *key;
-    size_t index;
-    json_object_del(fields, "gpus");
     if (with_headings) {
-        json_object_foreach (fields, key, unused)
-            csv_append_cell(&out, key);
+        FIELD_EACH (field, worker_row_type())
+            csv_append_cell(&out, field->name);
         buffer_add(&out, "time\n");
     }
-    json_array_foreach (workers, index, worker) {
-        json_object_foreach (fields, key, unused)
-            append_field(&out, json_object_get(worker, key));
+    ARRAY_EACH (worker, *workers) {
+        FIELD_EACH (field, worker_row_type())
+            append_field(&out, &(*worker)->row, field);
         buffer_printf(&out, "%s\n", time);
     }
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
-    json_decref(fields);
 }
 
-void fleet_append_count(struct buffer *out, const json_t *workers)
+void fleet_append_count(struct buffer *out, const struct selected_workers *workers)
 {
     const char *separator = ":";
-    buffer_printf(out, "%zu worker%s", json_array_size(workers), PLURAL(json_array_size(workers)));
-    for (const char *const *state = worker_states; *state; state++) {
-        size_t index, count = 0;
-        json_t *worker;
-        json_array_foreach (workers, index, worker)
-            count += text_equal(json_text_at(worker, "state", ""), *state);
-        if (count) {
-            buffer_printf(out, "%s %zu %s", separator, count, *state);
+    size_t counts[WORKER_STATE_UNKNOWN + 1] = {0};
+    ARRAY_EACH (worker, *workers)
+        counts[(*worker)->row.state]++;
+    buffer_printf(out, "%zu worker%s", workers->count, PLURAL(workers->count));
+    for (enum worker_state state = 0; state < WORKER_STATE_UNKNOWN; state++) {
+        if (counts[state]) {
+            buffer_printf(out, "%s %zu %s", separator, counts[state], worker_state_name(state));
             separator = ",";
         }
     }

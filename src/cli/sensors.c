@@ -1,110 +1,99 @@
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "command/command.h"
-#include "model/records.h"
+#include "model/object_output.h"
 #include "sensors/survey.h"
 
 #include <stdio.h>
 
+#define FIELDS "cli/sensors.def"
+#include "model/declare.h"
+#define FIELDS "cli/sensors.def"
+#include "model/describe.h"
+
 #define MAX_DEVICES_NAMED 8
 
-static void add_device(json_t *devices, json_t *name)
+/* Takes over `name`. */
+static void add_device(struct name_list *devices, char *name)
 {
-    size_t index;
-    json_t *known;
-    json_array_foreach (devices, index, known) {
-        if (json_equal(known, name)) {
-            json_decref(name);
-            return;
-        }
-    }
-    json_array_append_new(devices, name);
+    struct buffer clean = {0};
+    text_append_utf8(&clean, name);
+    if (!name_list_has(devices, buffer_text(&clean)))
+        name_list_add(devices, buffer_text(&clean));
+    buffer_free(&clean);
+    free(name);
 }
 
-static json_t *gpu_words(const char *id, const json_t *gpu)
+static char *describe_gpu(const struct gpu_record *gpu)
 {
     struct buffer words = {0};
-    size_t index, slices = json_array_size(json_object_get(gpu, "mig_slices"));
-    json_t *peer;
     int links = 0;
-    json_array_foreach (json_object_get(gpu, "nvlink_peers"), index, peer)
-        links += json_int_at(peer, "links", 0);
-    buffer_add(&words, json_text_at(gpu, "name", id));
-    if (slices)
-        buffer_printf(&words, ", %zu MIG slice%s", slices, PLURAL(slices));
+    ARRAY_EACH (peer, gpu->nvlink_peers)
+        links += integer_or(integer_of(peer->links), 0);
+    buffer_printf(&words, "GPU %d (%s", integer_or(gpu->index, 0), text_or(gpu->name, gpu->id));
+    if (gpu->mig_slices.count)
+        buffer_printf(&words, ", %zu MIG slice%s", gpu->mig_slices.count, PLURAL(gpu->mig_slices.count));
     if (links)
         buffer_printf(&words, ", %d NVLink%s", links, PLURAL(links));
-    if (json_text_at(gpu, "hidden_by", NULL))
-        buffer_printf(&words, ", hidden by %s", json_text_at(gpu, "hidden_by", NULL));
-    else if (!json_true_at(gpu, "visible"))
+    if (gpu->hidden_by)
+        buffer_printf(&words, ", hidden by %s", gpu->hidden_by);
+    else if (!gpu->visible)
         buffer_add(&words, ", recorded once the job uses it");
-    json_t *text = json_textf("GPU %d (%s)", json_int_at(gpu, "index", 0), buffer_text(&words));
-    buffer_free(&words);
-    return text;
+    buffer_add(&words, ")");
+    return buffer_take(&words);
 }
 
-static json_t *devices_of(const json_t *records, json_t *series)
+static void add_devices(struct name_list *devices, const struct survey *survey)
 {
-    json_t *devices = json_array(), *entities, *entity, *gpu;
-    const char *key;
-    size_t index;
-    json_object_foreach (records_of(records, RECORD_GPU), key, gpu)
-        add_device(devices, gpu_words(key, gpu));
-    json_object_foreach (series, key, entities) {
-        enum metric_id metric = (enum metric_id)metric_find(key);
-        enum metric_scope scope = metric_table[metric].scope;
+    ARRAY_EACH (gpu, survey->records.of.gpu)
+        add_device(devices, describe_gpu(gpu));
+    ARRAY_EACH (found, survey->metrics) {
+        enum metric_scope scope = metric_table[found->metric].scope;
         if (scope != SCOPE_DISK && scope != SCOPE_FILESYSTEM && scope != SCOPE_INTERFACE && scope != SCOPE_ZONE)
             continue;
-        json_array_foreach (entities, index, entity) {
+        ARRAY_EACH (entity, found->entities) {
             /* A meter's name may start with its sensor's. */
-            const char *name =
-                scope == SCOPE_ZONE ? text_basename(json_string_value(entity)) : json_string_value(entity);
-            bool is_dram = metric == METRIC_DRAM_ENERGY && !text_equal(name, "memory");
-            add_device(devices, json_textf("%s%s", name, is_dram ? " dram" : ""));
+            const char *name = scope == SCOPE_ZONE ? text_basename(*entity) : *entity;
+            bool is_dram = found->metric == METRIC_DRAM_ENERGY && !text_equal(name, "memory");
+            add_device(devices, xformat("%s%s", name, is_dram ? " dram" : ""));
         }
     }
-    return devices;
 }
 
-static json_t *describe(const struct sensor *sensor, const struct settings *settings)
+static struct sensor_listing try_sensor(const struct sensor *sensor, const struct settings *settings)
 {
-    json_t *series, *records = old_survey_sensors((const struct sensor *const[]){sensor, NULL}, settings, &series);
-    const json_t *failure = records_get(records, RECORD_SENSOR, sensor->name);
-    const json_t *trouble = records_first(records, RECORD_TROUBLE);
-    const json_t *estimate = records_first(records, RECORD_ESTIMATE);
-    json_t *entry = json_object();
-    json_put_text(entry, "name", sensor->name);
-    json_put_text(entry, "measures", sensor->help);
-    json_put_text(entry, "state",
-                  json_text_at(failure, "state",
-                               !trouble                   ? "readable"
-                               : json_object_size(series) ? "partial"
-                                                          : "failed"));
-    json_put_text(entry, "reason", json_text_at(failure ? failure : trouble ? trouble : estimate, "reason", NULL));
-    json_put_text(entry, "fix", json_text_at(failure, "fix", NULL));
-    json_put(entry, "devices", devices_of(records, series));
-    json_decref(series);
-    json_decref(records);
-    return entry;
+    struct survey survey = survey_sensors((const struct sensor *const[]){sensor, NULL}, settings);
+    const struct sensor_record *failure = RECORD_GET(&survey.records, sensor, sensor->name);
+    const struct trouble_record *trouble = RECORD_FIRST(&survey.records, trouble);
+    const char *state = !trouble->exists ? "readable" : survey.metrics.count ? "partial" : "failed";
+    const char *reason = failure->exists   ? failure->reason
+                         : trouble->exists ? trouble->reason
+                                           : RECORD_FIRST(&survey.records, estimate)->reason;
+    struct sensor_listing listing = {.name = xstrdup(sensor->name),
+                                     .measures = xstrdup(sensor->help),
+                                     .state = xstrdup(text_or(sensor_state_name(failure->state), state)),
+                                     .reason = text_duplicate(reason),
+                                     .fix = text_duplicate(failure->fix)};
+    add_devices(&listing.devices, &survey);
+    survey_free(&survey);
+    return listing;
 }
 
-static void print_entry(const json_t *entry)
+static void print_listing(const struct sensor_listing *listing)
 {
     struct buffer out = {0}, text = {0};
-    const json_t *devices = json_object_get(entry, "devices");
-    buffer_add(&text, json_text_at(entry, "measures", ""));
-    for (size_t i = 0; i < json_array_size(devices) && i < MAX_DEVICES_NAMED; i++)
-        buffer_printf(&text, "%s%s", i ? ", " : ": ", json_string_value(json_array_get(devices, i)));
-    if (json_array_size(devices) > MAX_DEVICES_NAMED)
-        buffer_printf(&text, " and %zu more", json_array_size(devices) - MAX_DEVICES_NAMED);
+    buffer_add(&text, listing->measures);
+    for (size_t i = 0; i < listing->devices.count && i < MAX_DEVICES_NAMED; i++)
+        buffer_printf(&text, "%s%s", i ? ", " : ": ", listing->devices.items[i]);
+    if (listing->devices.count > MAX_DEVICES_NAMED)
+        buffer_printf(&text, " and %zu more", listing->devices.count - MAX_DEVICES_NAMED);
     char start[64];
-    snprintf(start, sizeof(start), "%-12s %-9s ", json_text_at(entry, "name", ""), json_text_at(entry, "state", ""));
+    snprintf(start, sizeof(start), "%-12s %-9s ", listing->name, listing->state);
     text_append_wrapped(&out, start, buffer_text(&text));
-    if (json_text_at(entry, "reason", NULL))
-        text_append_wrapped(&out, "                       Why: ", json_text_at(entry, "reason", NULL));
-    if (json_text_at(entry, "fix", NULL))
-        text_append_wrapped(&out, "                       Fix: ", json_text_at(entry, "fix", NULL));
+    if (listing->reason)
+        text_append_wrapped(&out, "                       Why: ", listing->reason);
+    if (listing->fix)
+        text_append_wrapped(&out, "                       Fix: ", listing->fix);
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
     buffer_free(&text);
@@ -112,16 +101,17 @@ static void print_entry(const json_t *entry)
 
 static int sensors(struct invocation *invocation)
 {
-    json_t *entries = json_array(), *entry;
+    ARRAY(struct sensor_listing) listings = {0};
     for (const struct sensor *const *sensor = sensor_table; *sensor; sensor++)
-        json_array_append_new(entries, describe(*sensor, &invocation->settings));
-    size_t index;
+        *ARRAY_PUSH(listings) = try_sensor(*sensor, &invocation->settings);
     if (invocation_wants_json(invocation))
-        json_print(entries);
+        objects_print_json(sensor_listing_type(), listings.items, listings.count);
     else
-        json_array_foreach (entries, index, entry)
-            print_entry(entry);
-    json_decref(entries);
+        ARRAY_EACH (listing, listings)
+            print_listing(listing);
+    ARRAY_EACH (listing, listings)
+        sensor_listing_free(listing);
+    free(listings.items);
     return 0;
 }
 

@@ -1,22 +1,20 @@
 #include "cli/serving.h"
 
-#include "base/json.h"
+#include "base/text.h"
 #include "fleet/access.h"
 
-json_t *serving_options(const struct invocation *invocation, const char *default_listen, const char *token_file)
+bool serving_options_read(struct server_options *options, const struct invocation *invocation,
+                          const char *default_listen, const char *token_file)
 {
-    static const char *const handed_on[] = {"listen", "no-auth", "cert", "key"};
-    json_t *options = json_pack("{ss}", "listen", default_listen);
-    for (size_t i = 0; i < COUNT_OF(handed_on); i++)
-        if (invocation_flag(invocation, handed_on[i]))
-            json_put_text(options, handed_on[i], invocation_flag(invocation, handed_on[i]));
-    if (token_file)
-        json_put_text(options, "token-file", token_file);
+    *options = (struct server_options){.listen = (char *)text_or(invocation_flag(invocation, "listen"), default_listen),
+                                       .token_file = (char *)token_file,
+                                       .cert_file = (char *)invocation_flag(invocation, "cert"),
+                                       .key_file = (char *)invocation_flag(invocation, "key"),
+                                       .is_open_to_all = invocation_flag(invocation, "no-auth") != NULL};
     struct access access;
     struct error err = {0};
     if (access_plan(&access, options, &err) == 0)
-        return options;
-    json_decref(options);
+        return true;
     invocation_misuse(invocation, "%s", err.message);
-    return NULL;
+    return false;
 }

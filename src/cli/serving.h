@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "command/command.h"
+#include "fleet/options.h"
 
 // clang-format off
 #define SERVING_FLAGS(default_listen, token_help) \
@@ -16,5 +17,7 @@
 #define SERVING_FIX \
     "Install libmicrohttpd-dev (Debian, Ubuntu) or libmicrohttpd-devel (Fedora, RHEL), and build jobmeter again."
 
-/* The options of access_plan, for libexec_exec. `token_file` may be NULL. NULL after printing an error of usage. */
-json_t *serving_options(const struct invocation *invocation, const char *default_listen, const char *token_file);
+/* Fills `options` with texts that it only borrows. `token_file` may be NULL. Returns false after printing an error of
+ * usage. */
+bool serving_options_read(struct server_options *options, const struct invocation *invocation,
+                          const char *default_listen, const char *token_file);

@@ -1,10 +1,10 @@
-#include "fleet/status.h"
-#include "base/json.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "command/command.h"
+#include "fleet/local_status.h"
 #include "fleet/watch.h"
+#include "model/object_output.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,25 +12,24 @@
 /* Without persistence mode, a driver takes seconds to start. */
 #define DRIVER_WAIT_SECONDS 10.0
 
-static struct quantity whole(const json_t *object, const char *key, const char *unit)
+static struct quantity whole(double value, const char *unit)
 {
-    return format_whole(json_number_at(object, key), unit, "unknown");
+    return format_whole(value, unit, "unknown");
 }
 
-static struct quantity memory_of(const json_t *object)
+static struct quantity used_of_total(double used, double total)
 {
-    struct quantity words, used = format_bytes(json_number_at(object, "memory_used_bytes"));
-    double total = json_number_at(object, "memory_total_bytes");
-    if (isnan(total))
-        return used;
-    snprintf(words.text, sizeof(words.text), "%s of %s", used.text, format_bytes(total).text);
+    struct quantity words = format_bytes(used);
+    if (!isnan(total))
+        snprintf(words.text, sizeof(words.text), "%s of %s", format_bytes(used).text, format_bytes(total).text);
     return words;
 }
 
-static void append_machine(struct buffer *out, const json_t *status)
+static void append_machine(struct buffer *out, const struct machine_status *status)
 {
-    buffer_printf(out, "%s: CPU %s of %s cores, memory %s", json_text_at(status, "host", ""),
-                  whole(status, "cpu_percent", "%").text, whole(status, "cpu_count", "").text, memory_of(status).text);
+    buffer_printf(out, "%s: CPU %s of %s cores, memory %s", status->host, whole(status->cpu_percent, "%").text,
+                  whole(status->cpu_count, "").text,
+                  used_of_total(status->memory_used_bytes, status->memory_total_bytes).text);
 }
 
 static void print_and_free(struct buffer *line)
@@ -40,60 +39,56 @@ static void print_and_free(struct buffer *line)
     buffer_free(line);
 }
 
-static void print_line(const json_t *status, const struct latest_values_gpus *gpus)
+static void print_line(const struct machine_status *status)
 {
     struct buffer line = {0};
-    size_t index;
-    json_t *gpu, *problem;
     append_machine(&line, status);
-    json_array_foreach (json_object_get(status, "gpus"), index, gpu) {
-        buffer_printf(&line, " | %s GPU %d: ", json_text_at(gpu, "vendor", ""), json_int_at(gpu, "index", 0));
-        if (!text_equal(json_text_at(gpu, "state", ""), "ok")) {
-            buffer_add(&line, json_text_at(gpu, "state", ""));
+    ARRAY_EACH (gpu, status->gpus) {
+        buffer_printf(&line, " | %s GPU %d: ", text_or(gpu->vendor, ""), status_gpu_index(gpu));
+        if (status_gpu_state(gpu) != GPU_OK) {
+            buffer_add(&line, gpu->state);
             continue;
         }
-        buffer_printf(&line, "%s, %s, %s, %s", whole(gpu, "utilization_percent", "%").text, memory_of(gpu).text,
-                      whole(gpu, "temperature_celsius", " C").text, whole(gpu, "power_watts", " W").text);
-        if (json_at(gpu, "nvlink_peers/0"))
+        buffer_printf(&line, "%s, %s, %s, %s", whole(gpu->utilization_percent, "%").text,
+                      used_of_total(gpu->memory_used_bytes, gpu->memory_total_bytes).text,
+                      whole(gpu->temperature_celsius, " C").text, whole(gpu->power_watts, " W").text);
+        if (gpu->nvlink_peers.count)
             buffer_add(&line, ", NVLink to ");
-        latest_values_gpu_append_peers(&line, gpus, &gpus->items[index]);
+        status_append_peers(&line, status, gpu);
     }
-    json_array_foreach (json_object_get(status, "problems"), index, problem)
-        buffer_printf(&line, " | %s", json_text_at(problem, "reason", ""));
+    ARRAY_EACH (problem, status->problems)
+        buffer_printf(&line, " | %s", text_or(problem->reason, ""));
     print_and_free(&line);
 }
 
-static void print_gpus(const json_t *status, const struct latest_values_gpus *gpus)
+static void print_gpus(const struct machine_status *status)
 {
     struct table *table =
         table_new((const char *const[]){">GPU", "NAME", ">USE", ">VRAM", ">TEMP", ">POWER", "NVLINK", "STATE", NULL});
-    size_t index;
-    json_t *gpu;
-    json_array_foreach (json_object_get(status, "gpus"), index, gpu) {
+    ARRAY_EACH (gpu, status->gpus) {
         struct buffer peers = {0};
-        latest_values_gpu_append_peers(&peers, gpus, &gpus->items[index]);
-        table_add_row(table, (const char *const[]){whole(gpu, "index", "").text, json_text_at(gpu, "name", "unknown"),
-                                                   whole(gpu, "utilization_percent", "%").text, memory_of(gpu).text,
-                                                   whole(gpu, "temperature_celsius", " C").text,
-                                                   whole(gpu, "power_watts", " W").text, peers.size ? peers.data : "-",
-                                                   json_text_at(gpu, "state", "")});
+        status_append_peers(&peers, status, gpu);
+        table_add_row(table, (const char *const[]){whole(gpu->index, "").text, text_or(gpu->name, "unknown"),
+                                                   whole(gpu->utilization_percent, "%").text,
+                                                   used_of_total(gpu->memory_used_bytes, gpu->memory_total_bytes).text,
+                                                   whole(gpu->temperature_celsius, " C").text,
+                                                   whole(gpu->power_watts, " W").text, peers.size ? peers.data : "-",
+                                                   gpu->state});
         buffer_free(&peers);
     }
     putchar('\n');
     table_print_and_free(table, stdout);
 }
 
-static void print_processes(const json_t *status)
+static void print_processes(const struct machine_status *status)
 {
     struct table *table = NULL;
-    size_t index, place;
-    json_t *gpu, *process;
-    json_array_foreach (json_object_get(status, "gpus"), index, gpu) {
-        json_array_foreach (json_object_get(gpu, "processes"), place, process) {
+    ARRAY_EACH (gpu, status->gpus) {
+        ARRAY_EACH (process, gpu->processes) {
             table = table ? table : table_new((const char *const[]){">GPU", ">PID", ">VRAM", "PROCESS", NULL});
-            table_add_row(table,
-                          (const char *const[]){whole(gpu, "index", "").text, whole(process, "pid", "").text,
-                                                memory_of(process).text, json_text_at(process, "name", "unknown")});
+            table_add_row(table, (const char *const[]){
+                                     whole(gpu->index, "").text, whole(number_of(process->pid), "").text,
+                                     format_bytes(process->memory_used_bytes).text, text_or(process->name, "unknown")});
         }
     }
     if (table) {
@@ -102,22 +97,20 @@ static void print_processes(const json_t *status)
     }
 }
 
-static void print_text(const json_t *status, const struct latest_values_gpus *gpus)
+static void print_text(const struct machine_status *status)
 {
     struct buffer line = {0};
-    size_t index;
-    json_t *problem;
     append_machine(&line, status);
     print_and_free(&line);
-    if (json_at(status, "gpus/0"))
-        print_gpus(status, gpus);
-    else if (!json_at(status, "problems/0"))
+    if (status->gpus.count)
+        print_gpus(status);
+    else if (!status->problems.count)
         puts("No GPU was found.");
     print_processes(status);
-    json_array_foreach (json_object_get(status, "problems"), index, problem) {
-        text_append_wrapped(&line, "Problem: ", json_text_at(problem, "reason", ""));
-        if (json_text_at(problem, "fix", NULL))
-            text_append_wrapped(&line, "    Fix: ", json_text_at(problem, "fix", NULL));
+    ARRAY_EACH (problem, status->problems) {
+        text_append_wrapped(&line, "Problem: ", text_or(problem->reason, ""));
+        if (problem->fix)
+            text_append_wrapped(&line, "    Fix: ", problem->fix);
     }
     fputs(buffer_text(&line), stdout);
     buffer_free(&line);
@@ -128,16 +121,13 @@ static int show_status(struct invocation *invocation)
     const char *format = invocation_flag(invocation, "format");
     struct watch *watch = watch_new(&invocation->settings, WATCH_STATUS, 1, NULL);
     watch_start(watch, DRIVER_WAIT_SECONDS);
-    const struct latest_values *latest_values = watch_lock(watch);
-    struct latest_values_gpus gpus = latest_values_gpus(latest_values);
-    json_t *status = status_of(latest_values);
-    if (text_equal(format, "json"))
-        json_print(status);
-    else
-        (text_equal(format, "line") ? print_line : print_text)(status, &gpus);
-    json_decref(status);
-    free(gpus.items);
+    struct machine_status status = status_of(watch_lock(watch));
     watch_unlock(watch);
+    if (text_equal(format, "json"))
+        object_print_json(machine_status_type(), &status);
+    else
+        (text_equal(format, "line") ? print_line : print_text)(&status);
+    machine_status_free(&status);
     watch_free(watch);
     return 0;
 }

@@ -1,14 +1,13 @@
 #include "base/file.h"
-#include "base/json.h"
-#include "base/libexec.h"
 #include "command/command.h"
+#include "fleet/options.h"
 #include "store/runs.h"
 
 #include <unistd.h>
 
 #define DEFAULT_INTERVAL 1
 
-/* A recording, or the latest run in a folder or of a name. NULL if there is none. */
+/* Returns the path of a recording, or of the latest run in a folder or of a name, or else NULL. */
 static char *find_run(const char *given, const struct settings *settings)
 {
     char *path = NULL;
@@ -31,7 +30,6 @@ static int top(struct invocation *invocation)
         return invocation_misuse(invocation, "it shows one run at a time");
     struct error err = {0};
     char *run = invocation->operand_count ? find_run(invocation->operands[0], &invocation->settings) : NULL;
-    json_t *options = json_pack("{sfso}", "interval", interval, "run", json_text(run));
     if (invocation->operand_count && !run) {
         error_set(&err, "there is no run at or named '%s'", invocation->operands[0]);
         error_advise(&err, 0, "'jobmeter list' shows the runs.");
@@ -39,12 +37,11 @@ static int top(struct invocation *invocation)
         error_set(&err, "top needs a terminal");
         error_advise(&err, 0, "Use ssh -t or srun --pty. For a pipe or a file, there are 'status' and 'report'.");
     } else {
-        libexec_exec("jobmeter-top", options, &invocation->settings,
+        options_exec("jobmeter-top", top_options_type(), &(struct top_options){interval, run}, &invocation->settings,
                      "Install libncurses-dev (Debian, Ubuntu) or ncurses-devel (Fedora, RHEL), and build jobmeter "
                      "again.",
                      &err);
     }
-    json_decref(options);
     free(run);
     return invocation_fail(invocation, &err);
 }

@@ -1,6 +1,5 @@
 #include "fleet/access.h"
 
-#include "base/json.h"
 #include "base/lines.h"
 #include "base/memory.h"
 #include "base/scan.h"
@@ -48,24 +47,20 @@ static int resolve(struct access *access, const char *listen, struct error *err)
     return 0;
 }
 
-int access_plan(struct access *access, const json_t *options, struct error *err)
+int access_plan(struct access *access, const struct server_options *options, struct error *err)
 {
-    *access = (struct access){.is_open_to_all = json_object_get(options, "no-auth") != NULL,
-                              .is_for_its_owner_only = json_true_at(options, "owner-only"),
-                              .token_file = json_text_at(options, "token-file", NULL),
-                              .cert_file = json_text_at(options, "cert", NULL),
-                              .key_file = json_text_at(options, "key", NULL)};
-    const char *listen = json_text_at(options, "listen", "");
+    const char *listen = text_or(options->listen, "");
+    *access = (struct access){0};
     if (resolve(access, listen, err) < 0)
         return -1;
-    if (access->token_file && access->is_open_to_all)
+    if (options->token_file && options->is_open_to_all)
         return error_set(err, "--token-file and --no-auth contradict each other");
-    if (!access->cert_file != !access->key_file)
+    if (!options->cert_file != !options->key_file)
         return error_set(err, "TLS needs both --cert and --key");
-    if (access->is_for_its_owner_only && access->address.ss_family != AF_INET)
+    if (options->is_for_its_owner_only && access->address.ss_family != AF_INET)
         return error_set(err, "users cannot be told apart on %s; use 127.0.0.1, --page-token-file or --no-auth",
                          listen);
-    if (!access->is_loopback && !access->token_file && !access->is_open_to_all)
+    if (!access->is_loopback && !options->token_file && !options->is_open_to_all)
         return error_set(err, "other machines can reach %s, so it needs --token-file FILE, or else --no-auth", listen);
     return 0;
 }

@@ -1,9 +1,7 @@
 #include "fleet/exposition.h"
 
-#include "base/json.h"
 #include "base/text.h"
-#include "fleet/status.h"
-#include "model/records.h"
+#include "fleet/local_status.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -13,16 +11,17 @@
 
 struct page {
     struct buffer *out;
-    const struct latest_values *latest_values;
-    struct latest_values_gpus gpus;
-    struct buffer *gpu_labels; /* One for each GPU. */
+    const struct latest_values *latest;
+    struct machine_status status;
+    struct name_list gpu_entities, gpu_labels; /* Each has an item for each GPU of the status. */
 
-    /* The family in hand. Its heading is written with its first sample. */
+    /* These describe the current family. Its heading is written with its first sample. */
     char name[96];
     const char *type, *help;
     struct buffer labels;
 };
 
+/* Prometheus takes ratios in place of percentages, and wants its own endings on names. */
 static void begin_family(struct page *page, const char *name, enum metric_kind kind, const char *help)
 {
     bool is_ratio = text_ends_with(name, PERCENT);
@@ -36,7 +35,7 @@ static void begin_family(struct page *page, const char *name, enum metric_kind k
 static void add_label(struct buffer *labels, const char *name, const char *value)
 {
     struct buffer clean = {0};
-    text_append_utf8(&clean, value);
+    text_append_utf8(&clean, text_or(value, ""));
     buffer_printf(labels, "%s%s=\"", labels->size ? "," : "", name);
     for (const char *rest = buffer_text(&clean); *rest;) {
         size_t plain = strcspn(rest, "\\\"\n");
@@ -50,9 +49,14 @@ static void add_label(struct buffer *labels, const char *name, const char *value
     buffer_free(&clean);
 }
 
-static void label_gpu(struct page *page, const struct latest_values_gpu *gpu)
+static void label_gpu(struct page *page, const struct status_gpu *gpu)
 {
-    buffer_add(&page->labels, buffer_text(&page->gpu_labels[gpu - page->gpus.items]));
+    buffer_add(&page->labels, page->gpu_labels.items[gpu - page->status.gpus.items]);
+}
+
+static const char *entity_of(const struct page *page, const struct status_gpu *gpu)
+{
+    return page->gpu_entities.items[gpu - page->status.gpus.items];
 }
 
 /* Uses up the labels. An unknown value is left out. */
@@ -78,104 +82,92 @@ static void add_gauge(struct page *page, const char *name, const char *help, dou
 
 static void add_machine(struct page *page)
 {
-    const struct latest_values *latest_values = page->latest_values;
-    const json_t *host = records_get(latest_values->records, RECORD_HOST, "");
-    json_t *problems = latest_values_problems(latest_values);
-    add_label(&page->labels, "host", json_text_at(host, "name", ""));
+    const struct machine_status *status = &page->status;
+    add_label(&page->labels, "host", status->host);
     add_label(&page->labels, "version", JOBMETER_VERSION);
     add_gauge(page, "host_info", "The machine's name, and jobmeter's version", 1);
-    add_gauge(page, "sample_age_seconds", "Time since the last sample",
-              round((latest_values->now - latest_values->sampled) * 1e3) / 1e3);
-    add_gauge(page, "sample_stale_after_seconds", "The age beyond which a sample is stale", latest_values->stale_after);
+    add_gauge(page, "sample_age_seconds", "Time since the last sample", status->age_seconds);
+    add_gauge(page, "sample_stale_after_seconds", "The age beyond which a sample is stale",
+              status->stale_after_seconds);
     add_gauge(page, "sensor_problems", "Failures of drivers and sensors, which /status names",
-              (double)json_array_size(problems));
-    add_gauge(page, "cpus", "CPUs that are online", json_number_at(host, "cpu_count"));
-    add_gauge(page, "cpu_utilization_ratio", "Use of all CPUs since the sample before",
-              round(latest_values_cpu_percent(latest_values) * 10) / 1e3);
-    add_gauge(page, "memory_total_bytes", "The machine's memory", json_number_at(host, "memory_total_bytes"));
-    json_decref(problems);
+              (double)status->problems.count);
+    add_gauge(page, "cpus", "CPUs that are online", status->cpu_count);
+    add_gauge(page, "cpu_utilization_ratio", "Use of all CPUs since the sample before", status->cpu_percent / 100);
+    add_gauge(page, "memory_total_bytes", "The machine's memory", status->memory_total_bytes);
 }
 
-static void add_gpu_info(struct page *page, const struct latest_values_gpu *gpu)
+static void add_gpu_info(struct page *page, const struct status_gpu *gpu)
 {
-    static const char *const keys[] = {"name", "vendor", "pci_bus_id"};
     label_gpu(page, gpu);
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        add_label(&page->labels, keys[i], json_text_at(gpu->record, keys[i], ""));
-    add_label(&page->labels, "shares_system_memory",
-              json_true_at(gpu->record, "shares_system_memory") ? "true" : "false");
+    add_label(&page->labels, "name", gpu->name);
+    add_label(&page->labels, "vendor", gpu->vendor);
+    add_label(&page->labels, "pci_bus_id", gpu->pci_bus_id);
+    add_label(&page->labels, "shares_system_memory", gpu->shares_system_memory == ANSWER_YES ? "true" : "false");
     add_sample(page, 1);
 }
 
-static void add_gpu_up(struct page *page, const struct latest_values_gpu *gpu)
+static void add_gpu_up(struct page *page, const struct status_gpu *gpu)
 {
     label_gpu(page, gpu);
-    add_sample(page, gpu->is_read);
+    add_sample(page, status_gpu_is_read(gpu));
 }
 
-static void add_gpu_state(struct page *page, const struct latest_values_gpu *gpu)
+static void add_gpu_state(struct page *page, const struct status_gpu *gpu)
 {
     label_gpu(page, gpu);
     add_label(&page->labels, "state", gpu->state);
     add_sample(page, 1);
 }
 
-static void add_gpu_size(struct page *page, const struct latest_values_gpu *gpu)
+static void add_gpu_size(struct page *page, const struct status_gpu *gpu)
 {
     label_gpu(page, gpu);
-    add_sample(page, json_number_at(gpu->record, "memory_total_bytes"));
+    add_sample(page, gpu->memory_total_bytes);
 }
 
-static void add_gpu_processes(struct page *page, const struct latest_values_gpu *gpu)
+static void add_gpu_processes(struct page *page, const struct status_gpu *gpu)
 {
     label_gpu(page, gpu);
-    add_sample(page, latest_values_gpu_process_count(page->latest_values, gpu));
+    add_sample(page, gpu->process_count);
 }
 
-static void add_slice_sizes(struct page *page, const struct latest_values_gpu *gpu)
+static void add_slice_sizes(struct page *page, const struct status_gpu *gpu)
 {
-    size_t index;
-    json_t *slice;
-    json_array_foreach (json_object_get(gpu->record, "mig_slices"), index, slice) {
+    ARRAY_EACH (slice, gpu->mig_slices) {
         label_gpu(page, gpu);
-        add_label(&page->labels, "slice", json_text_at(slice, "uuid", ""));
-        add_sample(page, json_number_at(slice, "memory_total_bytes"));
+        add_label(&page->labels, "slice", slice->uuid);
+        add_sample(page, slice->memory_total_bytes);
     }
 }
 
-static void add_links(struct page *page, const struct latest_values_gpu *gpu)
+static void add_links(struct page *page, const struct status_gpu *gpu)
 {
-    json_t *peers = latest_values_gpu_peers(&page->gpus, gpu), *peer;
-    size_t index;
-    json_array_foreach (peers, index, peer) {
+    ARRAY_EACH (peer, gpu->nvlink_peers) {
         label_gpu(page, gpu);
-        add_label(&page->labels, "peer_kind", json_text_at(peer, "kind", ""));
-        add_label(&page->labels, "peer_uuid", json_text_at(peer, "uuid", ""));
-        add_label(&page->labels, "peer_pci_bus_id", json_text_at(peer, "pci_bus_id", ""));
-        add_sample(page, json_number_at(peer, "links"));
+        add_label(&page->labels, "peer_kind", peer->kind);
+        add_label(&page->labels, "peer_uuid", peer->uuid);
+        add_label(&page->labels, "peer_pci_bus_id", peer->pci_bus_id);
+        add_sample(page, peer->links);
     }
-    json_decref(peers);
 }
 
-static void add_xids(struct page *page, const struct latest_values_gpu *gpu)
+static void add_xids(struct page *page, const struct status_gpu *gpu)
 {
-    const char *id;
-    json_t *xid;
-    json_object_foreach (records_of(page->latest_values->records, RECORD_XID), id, xid) {
-        if (!text_equal(json_text_at(xid, "gpu", ""), gpu->entity))
+    ARRAY_EACH (xid, page->latest->records.of.xid) {
+        if (!text_equal(xid->gpu, entity_of(page, gpu)))
             continue;
         label_gpu(page, gpu);
-        add_label(&page->labels, "xid", text_basename(id));
-        add_sample(page, json_number_at(xid, "count"));
+        add_label(&page->labels, "xid", text_basename(xid->id));
+        add_sample(page, xid->count);
     }
 }
 
-/* What is no series, and so is not in the metric table. */
+/* These families are no series, and so are not in the metric table. */
 static const struct {
     const char *name;
     enum metric_kind kind;
     const char *help;
-    void (*add)(struct page *page, const struct latest_values_gpu *gpu);
+    void (*add)(struct page *page, const struct status_gpu *gpu);
 } gpu_families[] = {
     {"gpu_info", METRIC_GAUGE, "What the GPU is", add_gpu_info},
     {"gpu_up", METRIC_GAUGE, "1 while the GPU has fresh readings", add_gpu_up},
@@ -187,19 +179,22 @@ static const struct {
     {"gpu_xid_events", METRIC_COUNTER, "Errors that NVIDIA's driver reported, by their number", add_xids},
 };
 
-static bool has_slice(const struct latest_values_gpu *gpu, const char *uuid)
+static bool has_slice(const struct status_gpu *gpu, const char *uuid)
 {
-    return json_item_with(json_object_get(gpu->record, "mig_slices"), "uuid", uuid) != NULL;
+    ARRAY_EACH (slice, gpu->mig_slices)
+        if (text_equal(slice->uuid, uuid))
+            return true;
+    return false;
 }
 
 static bool label_gpu_entity(struct page *page, enum metric_id metric, const char *entity)
 {
-    ARRAY_EACH (gpu, page->gpus) {
-        bool is_card = text_equal(gpu->entity, entity);
+    ARRAY_EACH (gpu, page->status.gpus) {
+        bool is_card = text_equal(entity_of(page, gpu), entity);
         if (!is_card && !has_slice(gpu, entity))
             continue;
         /* The error that loses a card comes last, and must still be told. */
-        if (!gpu->is_read && metric != METRIC_GPU_XID_ERRORS)
+        if (!status_gpu_is_read(gpu) && metric != METRIC_GPU_XID_ERRORS)
             return false;
         label_gpu(page, gpu);
         if (!is_card)
@@ -223,42 +218,55 @@ static bool label_entity(struct page *page, enum metric_id metric, const char *e
     return true;
 }
 
+/* These metrics of a node or a GPU tell a job's use from that of others, and an agent has no job. */
 static bool needs_a_job(enum metric_id id)
 {
-    return strstr(metric_table[id].name, "_job_") || id == METRIC_GPU_OTHER_PROCESSES ||
-           id == METRIC_GPU_UNKNOWN_PROCESSES || id == METRIC_GPU_OTHER_MEMORY || id == METRIC_GPU_OTHER_UTILIZATION;
+    switch (id) {
+    case METRIC_NODE_JOB_MEMORY:
+    case METRIC_NODE_JOB_VERIFIED_MEMORY:
+    case METRIC_GPU_JOB_MEMORY:
+    case METRIC_GPU_JOB_PROCESSES:
+    case METRIC_GPU_JOB_UTILIZATION:
+    case METRIC_GPU_SLICE_JOB_MEMORY:
+    case METRIC_GPU_OTHER_MEMORY:
+    case METRIC_GPU_OTHER_PROCESSES:
+    case METRIC_GPU_OTHER_UTILIZATION:
+    case METRIC_GPU_UNKNOWN_PROCESSES:
+        return true;
+    default:
+        return false;
+    }
 }
 
 static void add_metric(struct page *page, enum metric_id id)
 {
     const struct metric *metric = &metric_table[id];
-    double divisor = text_ends_with(metric->name, PERCENT) ? 100 : 1;
+    double divisor = text_equal(metric->unit, "%") ? 100 : 1;
     begin_family(page, metric->name, metric->kind, metric->help);
-    ARRAY_EACH (level, page->latest_values->levels[id])
-        if (latest_values_is_fresh(page->latest_values, id, level) && label_entity(page, id, level->entity))
-            add_sample(page, level->value / divisor);
+    ARRAY_EACH (series, page->latest->series[id])
+        if (latest_values_is_fresh(page->latest, id, series) && label_entity(page, id, series->entity))
+            add_sample(page, series->value / divisor);
 }
 
-void exposition_append(struct buffer *out, const struct latest_values *latest_values)
+void exposition_append(struct buffer *out, const struct latest_values *latest)
 {
-    struct page page = {out, latest_values, latest_values_gpus(latest_values)};
-    page.gpu_labels = xcalloc(page.gpus.count + 1, sizeof(*page.gpu_labels));
-    for (size_t i = 0; i < page.gpus.count; i++) {
-        buffer_printf(&page.gpu_labels[i], "gpu=\"%d\"", json_int_at(page.gpus.items[i].record, "index", 0));
-        add_label(&page.gpu_labels[i], "uuid", page.gpus.items[i].uuid);
+    struct page page = {out, latest, status_of(latest), status_gpu_entities(latest)};
+    ARRAY_EACH (gpu, page.status.gpus) {
+        buffer_printf(&page.labels, "gpu=\"%d\"", status_gpu_index(gpu));
+        add_label(&page.labels, "uuid", gpu->uuid);
+        *ARRAY_PUSH(page.gpu_labels) = buffer_take(&page.labels);
     }
     add_machine(&page);
     for (size_t i = 0; i < COUNT_OF(gpu_families); i++) {
         begin_family(&page, gpu_families[i].name, gpu_families[i].kind, gpu_families[i].help);
-        ARRAY_EACH (gpu, page.gpus)
+        ARRAY_EACH (gpu, page.status.gpus)
             gpu_families[i].add(&page, gpu);
     }
     for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-        if (latest_values->levels[id].count && !needs_a_job(id))
+        if (latest->series[id].count && !needs_a_job(id))
             add_metric(&page, id);
-    for (size_t i = 0; i < page.gpus.count; i++)
-        buffer_free(&page.gpu_labels[i]);
-    free(page.gpu_labels);
-    free(page.gpus.items);
+    name_list_free(&page.gpu_labels);
+    name_list_free(&page.gpu_entities);
+    machine_status_free(&page.status);
     buffer_free(&page.labels);
 }

@@ -1,34 +1,34 @@
 /* Asks for many URLs at once. A program of its own does that, so that jobmeter starts without loading libcurl. */
 #pragma once
 
-#include "base/error.h"
+#include "fleet/options.h"
 
 #include <jansson.h>
-#include <stdbool.h>
 
-struct fetch_options {
-    double timeout; /* For all of them together. */
-    size_t most_bytes;
-    const char *token, *ca_file; /* Or NULL. */
-    bool uses_proxy;             /* The one that the environment names, but never for this machine. */
-    size_t most_values;          /* In an answer's JSON, or 0 for any number. Parsed, each takes up to 250 bytes. */
-};
-
-/* The head of each answer that the program writes. The body follows, or else why there is none. */
+/* The program writes this before each answer. The body follows, or else the reason why there is none. */
 struct fetch_head {
     size_t index, size;
-    long status; /* HTTP's, or one of these: */
+    long status; /* It is HTTP's, FETCH_NO_ANSWER or FETCH_FAILED. */
 };
 #define FETCH_NO_ANSWER 0
-#define FETCH_FAILED 1 /* Not for lack of a server: a certificate that is not trusted, for example. */
+/* A server is there, but something else is wrong: its certificate is not trusted, for example. */
+#define FETCH_FAILED 1
 #define FETCH_TOO_LONG "its answer is too long"
 
-struct answer {
-    long status;
-    json_t *body;  /* NULL unless it is JSON. */
-    char *failure; /* NULL if the status is 200. */
+/* These hold for each answer. */
+struct fetch_limits {
+    int most_bytes;
+    size_t most_values; /* A JSON value takes up to 250 bytes once it is parsed. 0 allows any number. */
 };
 
-/* Gives an answer for each of `urls`, an array of strings. NULL means that nothing could be asked. */
-struct answer *fetch_all(const json_t *urls, const struct fetch_options *options, struct error *err);
-void answers_free(struct answer *answers, size_t count);
+struct fetch_answer {
+    long status;
+    json_t *body;  /* It is NULL unless the answer is JSON. */
+    char *failure; /* It is NULL if the status is 200. */
+};
+
+/* Gives an answer for each of `urls`, or NULL if nothing could be asked. It uses the source's timeout and credentials,
+ * and a proxy only for Prometheus. */
+struct fetch_answer *fetch_all(const struct fleet_source *source, const struct name_list *urls,
+                               struct fetch_limits limits, struct error *err);
+void fetch_answers_free(struct fetch_answer *answers, size_t count);

@@ -1,75 +1,71 @@
 #include "fleet/history.h"
 
-#include "base/json.h"
-
 #include <math.h>
 
-/* The field of a worker that each line follows. */
-static const char *const fields[HISTORY_LINES] = {"cpu_percent", "gpu_percent", "vram_fullest_percent"};
-
 struct point {
-    long long step; /* Since 1970. A point of an earlier round of the ring counts as empty. */
+    long long step; /* Steps count from 1970, so that a point of an earlier round of the ring is seen to be empty. */
     float sum, count;
 };
 
-struct track {
+struct worker_lines {
     struct point points[HISTORY_LINES][HISTORY_POINTS];
 };
 
-static struct track *track_of(struct history *history, const char *address)
+const struct field *history_line_field(enum history_line line)
 {
-    history->places = history->places ? history->places : json_object();
-    const json_t *place = json_object_get(history->places, address);
-    if (place)
-        return &history->tracks.items[json_integer_value(place)];
-    json_put_number(history->places, address, (double)history->tracks.count);
-    return ARRAY_PUSH(history->tracks);
+    return line == HISTORY_CPU   ? FIELD_OF(worker_row, cpu_percent)
+           : line == HISTORY_GPU ? FIELD_OF(worker_row, gpu_percent)
+                                 : FIELD_OF(worker_row, vram_fullest_percent);
 }
 
-void history_add(struct history *history, const char *address, enum history_line line, double time, double percent)
+static struct worker_lines *lines_of(struct fleet_history *history, const char *address)
+{
+    size_t place = text_index_add(&history->places, address, history->workers.count);
+    return place < history->workers.count ? &history->workers.items[place] : ARRAY_PUSH(history->workers);
+}
+
+void fleet_history_add(struct fleet_history *history, const char *address, enum history_line line, double time,
+                       double percent)
 {
     if (!(fabs(percent) < 1e6 && time > 0 && time < 1e12))
         return;
     long long step = (long long)(time / history->step);
-    struct point *point = &track_of(history, address)->points[line][step % HISTORY_POINTS];
+    struct point *point = &lines_of(history, address)->points[line][step % HISTORY_POINTS];
     if (point->step != step)
         *point = (struct point){step};
     point->sum += (float)percent;
     point->count++;
 }
 
-static json_t *line_of(const struct point *points, long long last)
+void fleet_history_update(struct fleet_history *history, const struct workers *workers, double now)
 {
-    json_t *line = json_array();
-    for (long long step = last - HISTORY_POINTS + 1; step <= last; step++) {
-        const struct point *point = step > 0 ? &points[step % HISTORY_POINTS] : NULL;
-        json_array_append_new(line,
-                              json_figure(point && point->step == step ? roundf(point->sum / point->count) : NAN));
+    struct fleet_history kept = {history->step, now};
+    ARRAY_EACH (worker, *workers) {
+        const char *address = worker->row.address;
+        *lines_of(&kept, address) = *lines_of(history, address);
+        for (enum history_line line = 0; line < HISTORY_LINES; line++)
+            fleet_history_add(&kept, address, line, now,
+                              value_figure((struct value){history_line_field(line), &worker->row}).value);
     }
-    return line;
-}
-
-void history_attach(struct history *history, json_t *workers, double now)
-{
-    struct history kept = {history->step};
-    size_t index;
-    json_t *worker;
-    json_array_foreach (workers, index, worker) {
-        const char *address = json_text_at(worker, "address", "");
-        struct track *track = track_of(&kept, address);
-        *track = *track_of(history, address);
-        for (size_t line = 0; line < HISTORY_LINES; line++) {
-            history_add(&kept, address, (enum history_line)line, now, json_number_at(worker, fields[line]));
-            json_put(json_child_object(worker, "history"), fields[line],
-                     line_of(track->points[line], (long long)(now / kept.step)));
-        }
-    }
-    history_free(history);
+    fleet_history_free(history);
     *history = kept;
 }
 
-void history_free(struct history *history)
+void fleet_history_get(const struct fleet_history *history, const char *address, enum history_line line,
+                       double percents[HISTORY_POINTS])
 {
-    json_decref(history->places);
-    free(history->tracks.items);
+    size_t place;
+    bool is_known = text_index_find(&history->places, address, &place);
+    long long step = (long long)(history->now / history->step) - HISTORY_POINTS + 1;
+    for (size_t i = 0; i < HISTORY_POINTS; i++, step++) {
+        const struct point *point =
+            is_known && step > 0 ? &history->workers.items[place].points[line][step % HISTORY_POINTS] : NULL;
+        percents[i] = point && point->step == step ? roundf(point->sum / point->count) : NAN;
+    }
+}
+
+void fleet_history_free(struct fleet_history *history)
+{
+    text_index_free(&history->places);
+    free(history->workers.items);
 }

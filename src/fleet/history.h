@@ -1,9 +1,8 @@
 /* The recent past of each worker, in a fixed number of steps. Times are Unix times, as Prometheus's are. */
 #pragma once
 
-#include "base/memory.h"
-
-#include <jansson.h>
+#include "base/text_index.h"
+#include "fleet/worker.h"
 
 #define HISTORY_POINTS 60
 
@@ -14,13 +13,21 @@ enum history_line {
     HISTORY_LINES
 };
 
-struct history {
+struct fleet_history {
     double step;
-    json_t *places; /* In `tracks`, by address. */
-    ARRAY(struct track) tracks;
+    double now;               /* The lines end at this time. */
+    struct text_index places; /* It finds a worker's lines by its address. */
+    ARRAY(struct worker_lines) workers;
 };
 
-void history_add(struct history *history, const char *address, enum history_line line, double time, double percent);
-/* Notes the figures of `workers`, gives each its `history`, and forgets the workers that are gone. */
-void history_attach(struct history *history, json_t *workers, double now);
-void history_free(struct history *history);
+/* Returns the field of a worker's row that the line follows. */
+const struct field *history_line_field(enum history_line line);
+
+void fleet_history_add(struct fleet_history *history, const char *address, enum history_line line, double time,
+                       double percent);
+/* Adds the figures of `workers`, and forgets the workers that are gone. */
+void fleet_history_update(struct fleet_history *history, const struct workers *workers, double now);
+/* Gives the points of a line, the oldest first. NAN is a gap. */
+void fleet_history_get(const struct fleet_history *history, const char *address, enum history_line line,
+                       double percents[HISTORY_POINTS]);
+void fleet_history_free(struct fleet_history *history);

@@ -1,13 +1,14 @@
 #include "fleet/hosts.h"
 
 #include "base/hostlist.h"
-#include "base/json.h"
 #include "base/lines.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -55,7 +56,7 @@ static char *cut_port(char *authority)
     return colon + 1;
 }
 
-/* Whether the number after a host is a count of slots. Intel MPI and MVAPICH let an interface follow: "host:4:ib0". */
+/* Says whether the number after a host counts slots. Intel MPI and MVAPICH let an interface follow: "host:4:ib0". */
 static bool counts_slots(struct host_list *list, const char *host, const char *number)
 {
     char *end;
@@ -64,11 +65,11 @@ static bool counts_slots(struct host_list *list, const char *host, const char *n
         return false;
     if (*end || (count != HTTP_PORT && count != HTTPS_PORT))
         return true;
-    if (count == HTTP_PORT && !list->has_named_ambiguity) {
+    if (count == HTTP_PORT && !list->has_warned_of_port_80) {
         say("warning: the 80 after %s is taken for a port, but may count MPI's slots. Write http://%s:80 for the "
             "port, or leave the number out.",
             host, host);
-        list->has_named_ambiguity = true;
+        list->has_warned_of_port_80 = true;
     }
     return false;
 }
@@ -79,12 +80,12 @@ static void drop_suffix(char *text, const char *suffix)
         text[strlen(text) - strlen(suffix)] = '\0';
 }
 
-/* What stands beside a host: a number that can be a port or a count of slots, or the cell of a column of ports. */
-struct beside {
+/* A host may be followed by a number that is a port or a count of slots, or have a cell in a column of ports. */
+struct port_hints {
     const char *number, *port;
 };
 
-static int add_host(struct host_list *list, const char *word, struct beside beside, struct error *err)
+static int add_host(struct host_list *list, const char *word, struct port_hints hints, struct error *err)
 {
     const char *scheme = list->uses_tls ? "https" : "http", *rest = strstr(word, "://");
     if (rest && strncasecmp(word, "http://", 7) != 0 && strncasecmp(word, "https://", 8) != 0)
@@ -112,41 +113,42 @@ static int add_host(struct host_list *list, const char *word, struct beside besi
     if (!is_bare && !(is_bracketed ? is_ipv6(name + 1, length - 2) : is_host_name(name)))
         return error_set(err, "'%s' is no host name or address", word);
 
-    port = port ? port : beside.number;
+    port = port ? port : hints.number;
     bool is_url = rest != word || strchr(word, '/');
     if (!port || (!is_url && counts_slots(list, name, port)))
-        port = beside.port;
+        port = hints.port;
     long number = !port ? AGENT_PORT : is_digits(port) ? strtol(port, NULL, 10) : 0;
     if (number < 1 || number > 65535)
         return error_set(err, "the port of '%s' is '%s', but must be from 1 to 65535", word, port);
-    if (json_object_size(list->urls) >= MAX_HOSTS)
+    if (list->urls.count >= MAX_HOSTS)
         return error_set(err, "there are more than %d hosts", MAX_HOSTS);
     for (char *c = name; *c; c++)
         *c = (char)tolower((unsigned char)*c);
     text_make_printable(path);
     char *url = xformat(is_bare ? "%s://[%s]:%ld%s" : "%s://%s:%ld%s", scheme, name, number, path);
-    json_put_text(list->urls, url, url + strlen(scheme) + 3);
+    if (text_index_add(&list->seen, url, list->urls.count) == list->urls.count)
+        name_list_add(&list->urls, url);
     free(url);
     return 0;
 }
 
 /* Expands "node[01-03,07]". */
-static int add_pattern(struct host_list *list, const char *word, struct beside beside, struct error *err)
+static int add_pattern(struct host_list *list, const char *word, struct port_hints hints, struct error *err)
 {
     const char *open = strchr(word, '[');
     if (strlen(word) >= LONGEST_WORD)
         return error_set(err, "'%.*s...' is too long for a host", TEXT_AT_MOST(40, word));
     if (!open || is_ipv6(open + 1, strcspn(open + 1, "]")))
-        return add_host(list, word, beside, err);
+        return add_host(list, word, hints, err);
     struct name_list names = {0};
     int rc = hostlist_expand(word, &names, err);
     for (size_t i = 0; i < names.count && rc == 0; i++)
-        rc = add_host(list, names.items[i], beside, err);
+        rc = add_host(list, names.items[i], hints, err);
     name_list_free(&names);
     return rc;
 }
 
-/* Ends the next cell at one of `separators` that is outside quotes and brackets. NULL after the last. */
+/* Ends the next cell at one of `separators` that is outside quotes and brackets. Gives NULL after the last. */
 static char *next_cell(char **cursor, const char *separators)
 {
     char *start = *cursor, *to = start, *from = start;
@@ -201,16 +203,16 @@ static int add_words(struct host_list *list, char *line, struct error *err)
         /* Grid Engine's lines go on with a queue and a binding: "node1 4 all.q@node1 UNDEFINED". */
         if (follows_number && strchr(word, '@'))
             break;
-        /* What MPI's and Ansible's files say about a host: "slots=4", and "binding=user:0+1,2" with its commas. */
+        /* MPI's and Ansible's files have settings after a host, such as "slots=4" or "binding=user:0+1,2". */
         follows_setting = strchr(word, '=') || (follows_setting && !word[strspn(word, DIGITS "+-")]);
         if (!*word || text_equal(word, "-") || follows_setting)
             continue;
         follows_number = host && is_digits(word);
-        if (host && add_pattern(list, host, (struct beside){follows_number ? word : NULL}, err) < 0)
+        if (host && add_pattern(list, host, (struct port_hints){follows_number ? word : NULL}, err) < 0)
             return -1;
         host = follows_number ? NULL : word;
     }
-    return host ? add_pattern(list, host, (struct beside){0}, err) : 0;
+    return host ? add_pattern(list, host, (struct port_hints){0}, err) : 0;
 }
 
 int host_list_add_text(struct host_list *list, const char *text, struct error *err)
@@ -223,10 +225,10 @@ int host_list_add_text(struct host_list *list, const char *text, struct error *e
     return rc;
 }
 
-/* A table from a spreadsheet, known by its headings. */
-struct layout {
+/* The headings of a table from a spreadsheet say where its hosts are. */
+struct table_layout {
     char separator[2];
-    int host, port; /* Columns, or -1. */
+    int host, port; /* These are columns, or -1. */
 };
 
 static bool is_heading(const char *cell, const char *heading)
@@ -237,16 +239,16 @@ static bool is_heading(const char *cell, const char *heading)
     return !*heading;
 }
 
-static bool find_layout(const char *line, struct layout *layout)
+static bool find_layout(const char *line, struct table_layout *layout)
 {
-    /* The better ones first. */
+    /* The better headings come first. */
     static const char *const headings[] = {"address",  "url",      "ipaddress",   "ip",         "host",
                                            "hosts",    "hostname", "machinename", "workername", "workers",
                                            "machines", "name",     "worker",      "machine",    "node"};
     char *copy = xstrdup(line), *cursor = copy, *cell;
     size_t best = COUNT_OF(headings);
     const char *separator = strpbrk(line + strspn(line, "\t"), ",;\t|");
-    *layout = (struct layout){{separator ? *separator : '\n'}, -1, -1};
+    *layout = (struct table_layout){{separator ? *separator : '\n'}, -1, -1};
     bool names_a_host = false;
     for (int column = 0; (cell = next_cell(&cursor, layout->separator)); column++) {
         names_a_host |= column < 2 && strpbrk(cell, DIGITS) && !strchr(cell, ' ');
@@ -262,7 +264,7 @@ static bool find_layout(const char *line, struct layout *layout)
     return layout->host >= 0 && !names_a_host;
 }
 
-static int add_row(struct host_list *list, char *line, const struct layout *layout, struct error *err)
+static int add_row(struct host_list *list, char *line, const struct table_layout *layout, struct error *err)
 {
     const char *host = "", *port = NULL;
     bool is_empty = true;
@@ -271,13 +273,13 @@ static int add_row(struct host_list *list, char *line, const struct layout *layo
         is_empty &= !*cell;
         host = column == layout->host ? cell : host;
         if (column == layout->port && *cell) {
-            drop_suffix(cell, ".0"); /* As pandas writes a column with gaps. */
+            drop_suffix(cell, ".0"); /* pandas writes a column with gaps as floats. */
             port = cell;
         }
     }
     if (is_empty)
         return 0;
-    return *host ? add_pattern(list, host, (struct beside){.port = port}, err)
+    return *host ? add_pattern(list, host, (struct port_hints){.port = port}, err)
                  : error_set(err, "column %d has no host", layout->host + 1);
 }
 
@@ -294,8 +296,8 @@ static bool has_open_quote(const char *text)
     return is_open;
 }
 
-static int add_table(struct host_list *list, const struct name_list *lines, const struct layout *layout, size_t *at,
-                     struct error *err)
+static int add_table(struct host_list *list, const struct name_list *lines, const struct table_layout *layout,
+                     size_t *at, struct error *err)
 {
     const char *headings = lines->items[*at];
     struct buffer row = {0};
@@ -316,7 +318,7 @@ static int add_table(struct host_list *list, const struct name_list *lines, cons
 
 static int add_lines(struct host_list *list, const struct name_list *lines, size_t *at, struct error *err)
 {
-    struct layout layout;
+    struct table_layout layout;
     /* What stands above a table's headings is its title. */
     for (*at = 0; *at < lines->count; ++*at)
         if (find_layout(lines->items[*at], &layout) && layout.separator[0] != '\n')
@@ -354,4 +356,10 @@ int host_list_add_file(struct host_list *list, const char *path, struct error *e
     }
     name_list_free(&lines);
     return rc;
+}
+
+void host_list_free(struct host_list *list)
+{
+    name_list_free(&list->urls);
+    text_index_free(&list->seen);
 }

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/memory.h"
-
-#include <jansson.h>
-#include <stdbool.h>
+#include "base/lists.h"
+#include "base/text_index.h"
 
 struct host_list {
-    json_t *urls;  /* An object, so without repeats: each agent's URL, less its last "/status", with its address. */
-    bool uses_tls; /* Where a host has no scheme. */
-    bool has_named_ambiguity;
+    struct name_list urls;  /* Each agent's URL stands here once, without its last "/status". */
+    struct text_index seen; /* It holds the same URLs. */
+    bool uses_tls;          /* It chooses the scheme for a host that names none. */
+    bool has_warned_of_port_80;
 };
 
 int host_list_add_text(struct host_list *list, const char *text, struct error *err);
-/* "-" is standard input. */
+/* The path "-" means standard input. */
 int host_list_add_file(struct host_list *list, const char *path, struct error *err);
+void host_list_free(struct host_list *list);

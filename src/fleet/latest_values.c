@@ -12,68 +12,75 @@ double latest_values_stale_after(double interval)
     return STALE_INTERVALS * interval + STALE_SLACK_SECONDS;
 }
 
-void latest_values_init(struct latest_values *latest_values, double stale_after, double rate_span)
+void latest_values_init(struct latest_values *latest, double stale_after, double rate_span)
 {
-    *latest_values = (struct latest_values){
-        .records = json_object(), .sampled = NAN, .stale_after = stale_after, .rate_span = rate_span};
+    *latest = (struct latest_values){.sampled = NAN, .stale_after = stale_after, .rate_span = rate_span};
 }
 
-void latest_values_free(struct latest_values *latest_values)
+void latest_values_free(struct latest_values *latest)
 {
     for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
-        ARRAY_EACH (level, latest_values->levels[metric])
-            free(level->entity);
-        free(latest_values->levels[metric].items);
+        ARRAY_EACH (series, latest->series[metric])
+            free(series->entity);
+        free(latest->series[metric].items);
     }
-    json_decref(latest_values->records);
+    records_free(&latest->records);
+    free(latest->host);
 }
 
-size_t latest_values_place(struct latest_values *latest_values, enum metric_id metric, const char *entity)
+size_t latest_values_place(struct latest_values *latest, enum metric_id metric, const char *entity)
 {
-    ARRAY_EACH (level, latest_values->levels[metric])
-        if (text_equal(level->entity, entity))
-            return (size_t)(level - latest_values->levels[metric].items);
-    *ARRAY_PUSH(latest_values->levels[metric]) = (struct level){xstrdup(entity), NAN, NAN, NAN, NAN, NAN};
-    return latest_values->levels[metric].count - 1;
+    ARRAY_EACH (series, latest->series[metric])
+        if (text_equal(series->entity, entity))
+            return (size_t)(series - latest->series[metric].items);
+    *ARRAY_PUSH(latest->series[metric]) = (struct series_value){xstrdup(entity), NAN, NAN, NAN, NAN, NAN};
+    return latest->series[metric].count - 1;
 }
 
-void latest_values_set(struct latest_values *latest_values, enum metric_id metric, size_t place, double value,
-                       double time)
+void latest_values_set(struct latest_values *latest, enum metric_id metric, size_t place, double value, double time)
 {
-    struct level *level = &latest_values->levels[metric].items[place];
+    struct series_value *series = &latest->series[metric].items[place];
     /* A counter falls when its sensor is opened again. */
-    bool restarts = isnan(level->mark_time) || value < level->value;
-    if (restarts || time - level->mark_time >= latest_values->rate_span) {
-        level->rate = restarts ? NAN : (value - level->mark_value) / (time - level->mark_time);
-        level->mark_value = value;
-        level->mark_time = time;
+    bool restarts = isnan(series->base_time) || value < series->value;
+    if (restarts || time - series->base_time >= latest->rate_span) {
+        series->rate = restarts ? NAN : (value - series->base_value) / (time - series->base_time);
+        series->base_value = value;
+        series->base_time = time;
     }
-    level->value = value;
-    level->time = time;
+    series->value = value;
+    series->time = time;
 }
 
-bool latest_values_is_fresh(const struct latest_values *latest_values, enum metric_id metric, const struct level *level)
+bool latest_values_is_fresh(const struct latest_values *latest, enum metric_id metric,
+                            const struct series_value *series)
 {
-    return latest_values->now - level->time <= latest_values->stale_after + metric_table[metric].pace;
+    return latest->now - series->time <= latest->stale_after + metric_table[metric].pace;
 }
 
-static const struct level *fresh_level(const struct latest_values *latest_values, enum metric_id metric,
-                                       const char *entity)
+static const struct series_value *fresh_series(const struct latest_values *latest, enum metric_id metric,
+                                               const char *entity)
 {
-    ARRAY_EACH (level, latest_values->levels[metric])
-        if (text_equal(level->entity, entity))
-            return latest_values_is_fresh(latest_values, metric, level) ? level : NULL;
+    ARRAY_EACH (series, latest->series[metric])
+        if (text_equal(series->entity, entity))
+            return latest_values_is_fresh(latest, metric, series) ? series : NULL;
     return NULL;
 }
 
-double latest_values_value(const struct latest_values *latest_values, enum metric_id metric, const char *entity)
+double latest_values_value(const struct latest_values *latest, enum metric_id metric, const char *entity)
 {
-    const struct level *level = fresh_level(latest_values, metric, entity);
-    return level ? level->value : NAN;
+    const struct series_value *series = fresh_series(latest, metric, entity);
+    return series ? series->value : NAN;
 }
 
-double latest_values_rate(const struct latest_values *latest_values, enum metric_id metric, const char *entity)
+double latest_values_rate(const struct latest_values *latest, enum metric_id metric, const char *entity)
 {
-    const struct level *level = fresh_level(latest_values, metric, entity);
-    return level ? level->rate : NAN;
+    const struct series_value *series = fresh_series(latest, metric, entity);
+    return series ? series->rate : NAN;
+}
+
+double latest_values_cpu_percent(const struct latest_values *latest)
+{
+    double cpus = RECORD_ONLY(&latest->records, host)->cpu_count;
+    double percent = 100 * latest_values_rate(latest, METRIC_CPU_BUSY, "") / cpus;
+    return percent > 100 ? 100 : percent;
 }

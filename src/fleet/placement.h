@@ -1,23 +1,28 @@
-/* Which workers can hold a job. */
+/* Finds the workers that can hold a job. */
 #pragma once
 
-#include "base/memory.h"
+#include "fleet/selection.h"
 
-#include <jansson.h>
-#include <stdbool.h>
+struct summary;
 
-struct demand {
-    ARRAY(double) vram; /* The bytes that it needs on each of its GPUs. */
-    double memory;      /* 0 for any. */
+struct job_needs {
+    ARRAY(double) vram; /* The job needs these bytes on each of its GPUs. */
+    double memory;      /* 0 asks for none. */
     bool pools_nvlink;
-    bool when_empty; /* Count what the workers have in all, not what is free now. */
+    bool when_empty; /* It counts what the workers have in all, and not what is free now. */
 };
 
-/* Takes the needs of a recorded job's hungriest node. Returns false if it used a GPU, but how much is unknown.
- * `doubt` gets a reason if a figure may be too low. */
-bool demand_of_run(struct demand *demand, const json_t *summary, const char **doubt);
+struct placements {
+    struct placement *items;
+    size_t count, capacity;
+};
 
-/* An entry for each worker whose room is known: those that fit, the tightest first, then the others, the nearest
- * first. docs/fleets.md has the fields. */
-json_t *placements(const json_t *workers, const struct demand *demand);
-bool placement_fits(const json_t *placement);
+/* Takes the needs of the node on which a recorded job used the most. Returns false if the job used a GPU, but how
+ * much is unknown. `doubt` gets a reason if a figure may be too low. */
+bool job_needs_of_run(struct job_needs *needs, const struct summary *summary, const char **doubt);
+
+/* Gives a placement for each worker whose free memory is known: those that fit, the tightest first, and then the
+ * others, the nearest first. */
+struct placements placements_find(const struct selected_workers *workers, const struct job_needs *needs);
+bool placement_fits(const struct placement *placement);
+void placements_free(struct placements *placements);

@@ -1,9 +1,11 @@
-/* Reads a fleet back from a Prometheus that scrapes its agents. fleet/source.h describes `source`. */
+/* Reads a fleet back from a Prometheus that scrapes its agents. */
 #pragma once
 
-#include "base/error.h"
 #include "fleet/history.h"
+#include "fleet/options.h"
 
-json_t *prometheus_workers(const json_t *source, struct error *warning, struct error *err);
+/* fleet_read describes the arguments. */
+int prometheus_workers(const struct fleet_source *source, struct workers *workers, struct error *warning,
+                       struct error *err);
 /* Fills `history` up to the present. It also fails where it got only a part, which it keeps. */
-int prometheus_history(const json_t *source, struct history *history, struct error *err);
+int prometheus_history(const struct fleet_source *source, struct fleet_history *history, struct error *err);

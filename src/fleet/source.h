@@ -1,14 +1,9 @@
-/* Where a fleet's workers come from: their agents, or a Prometheus that scrapes those. */
+/* Reads a fleet's workers from their agents, or from a Prometheus that scrapes those. */
 #pragma once
 
-#include "base/error.h"
+#include "fleet/options.h"
+#include "fleet/worker.h"
 
-#include <jansson.h>
-
-/* JSON, so that it can be handed to the program that serves the page. It has `agents` (a host_list's `urls`) or
- * `prometheus` and `selector`, then `timeout`, and `stale_after`, `token` and `ca_file`, which may be null. */
-typedef json_t fleet_source;
-
-/* An array of what worker.h describes. A worker that does not answer is one of them, and no failure.
- * `warning`, which starts empty, gets a message if the array may be incomplete. */
-json_t *fleet_read(const fleet_source *source, struct error *warning, struct error *err);
+/* Fills `workers`, which starts empty. A worker that does not answer is one of them, and no failure.
+ * `warning`, which starts empty too, gets a message if workers or figures may be missing. */
+int fleet_read(const struct fleet_source *source, struct workers *workers, struct error *warning, struct error *err);

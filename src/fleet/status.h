@@ -1,38 +1,28 @@
-/* A machine's status, as docs/fleets.md describes it. */
+/* A machine's status. status.def has its structs. */
 #pragma once
 
 #include "base/buffer.h"
-#include "fleet/latest_values.h"
 
-struct latest_values_gpu {
-    const char *entity; /* Of its series. */
-    const char *uuid;   /* Or else its PCI address. */
-    const json_t *record;
-    const char *state; /* "ok", "asleep", "stale", "lost" or "hidden". */
-    bool is_read;      /* In the first two states. */
-    double age;        /* Of its newest level, or NAN. */
-};
+#define FIELDS "fleet/status.def"
+#include "model/declare.h"
 
-struct latest_values_gpus {
-    struct latest_values_gpu *items;
-    size_t count, capacity;
-};
+#define STATUS_SCHEMA 1
 
-/* For json_sort: by vendor and index. NVIDIA comes first, so that there a GPU's place is its index. */
-int gpu_compare(const json_t *left, const json_t *right, const void *unused);
-/* In that order. They point into the board, and the caller frees `items`. */
-struct latest_values_gpus latest_values_gpus(const struct latest_values *latest_values);
-/* An array, or null where the driver does not say. */
-json_t *latest_values_gpu_peers(const struct latest_values_gpus *gpus, const struct latest_values_gpu *gpu);
-/* Its peers by their indexes or else their kinds, as "1,2" or "switch". */
-void latest_values_gpu_append_peers(struct buffer *out, const struct latest_values_gpus *gpus,
-                                    const struct latest_values_gpu *gpu);
-/* NAN for a GPU that is not read. */
-double latest_values_gpu_value(const struct latest_values *latest_values, const struct latest_values_gpu *gpu,
-                               enum metric_id metric);
-double latest_values_gpu_process_count(const struct latest_values *latest_values, const struct latest_values_gpu *gpu);
-double latest_values_cpu_percent(const struct latest_values *latest_values);
-/* What is wrong with the sensors, each with `sensor`, `reason` and `fix`. An absent one is no problem. */
-json_t *latest_values_problems(const struct latest_values *latest_values);
+/* A GPU that names no state counts as ok. */
+enum gpu_state status_gpu_state(const struct status_gpu *gpu);
+/* Says whether the GPU has fresh readings. */
+bool status_gpu_is_read(const struct status_gpu *gpu);
+/* Gives 0 where the index is unknown. */
+int status_gpu_index(const struct status_gpu *gpu);
+/* Orders GPUs by vendor and index. NVIDIA's come first, so that their places are their indexes. */
+int gpu_compare(const char *vendor, int index, const char *other_vendor, int other_index);
 
-json_t *status_of(const struct latest_values *latest_values);
+/* Returns the GPU at the far end of the links, or NULL. */
+const struct status_gpu *status_find_peer(const struct machine_status *status, const struct status_peer *peer);
+/* Appends a GPU's peers by their indexes or else their kinds, as in "1,2" or "switch". */
+void status_append_peers(struct buffer *out, const struct machine_status *status, const struct status_gpu *gpu);
+
+/* Only a temperature or an age can be below zero. `field` may be NULL. */
+bool status_field_may_be_negative(const struct field *field);
+/* Makes the other negative numbers unknown, since a negative use would make a card larger than it is. */
+void status_forget_impossible(struct machine_status *status);

@@ -1,10 +1,8 @@
 #include "fleet/watch.h"
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "capture/metadata.h"
-#include "model/records.h"
 #include "sensors/gpu_readings.h"
 #include "sensors/sensor_set.h"
 
@@ -25,37 +23,37 @@
 /* A driver that is only slow would lose its counters by a new start. */
 #define HUNG_SECONDS 60.0
 
-/* Each vendor has a station of its own, so that it can be opened again while the others' counters run on. */
+/* Each vendor has a group of sensors of its own, so that it can be opened again while the others' counters run on. */
 static const char *const drivers[] = {"nvidia", "amd_gpu", "intel_gpu"};
-#define DESK_COUNT (COUNT_OF(drivers) + 1)
+#define GROUP_COUNT (COUNT_OF(drivers) + 1)
 
 struct sensor_group {
     struct watch *watch;
-    const char *driver; /* NULL at the desk of the machine's own sensors. */
+    const char *driver; /* It is NULL for the group of the machine's own sensors. */
     const struct sensor *sensors[MAX_SENSORS + 1];
     struct readings readings;
     struct sensing sensing;
     struct sensor_set *sensor_set;
     double opened;
-    double heard; /* When it was opened, or last answered. */
-    double pause; /* From then until it is opened again, if it has failed. */
+    double heard; /* It was opened, or last answered, at this time. */
+    double pause; /* If it has failed, it is opened again this long after that. */
     bool has_answered, is_reopening;
 };
 
 struct watch {
     pthread_mutex_t lock;
-    struct latest_values latest_values;
+    struct latest_values latest;
     struct job job;
-    struct sensor_group desks[DESK_COUNT];
+    struct sensor_group groups[GROUP_COUNT];
     double interval, due;
-    double round_ends; /* NAN between rounds. */
+    double round_ends; /* It is NAN between rounds. */
 };
 
 const struct latest_values *watch_lock(struct watch *watch)
 {
     pthread_mutex_lock(&watch->lock);
-    watch->latest_values.now = clock_monotonic();
-    return &watch->latest_values;
+    watch->latest.now = clock_monotonic();
+    return &watch->latest;
 }
 
 void watch_unlock(struct watch *watch)
@@ -63,57 +61,54 @@ void watch_unlock(struct watch *watch)
     pthread_mutex_unlock(&watch->lock);
 }
 
-/* The id of the record which says that a driver as a whole hangs or has crashed. */
+/* This is the id of the record which says that a driver as a whole hangs or has crashed. */
 struct trouble_id {
     char text[32];
 };
 
-static struct trouble_id trouble_id(const struct sensor_group *sensor_group)
+static struct trouble_id trouble_id(const struct sensor_group *group)
 {
     struct trouble_id id;
-    snprintf(id.text, sizeof(id.text), "%s/", sensor_group->driver);
+    snprintf(id.text, sizeof(id.text), "%s/", group->driver);
     return id;
 }
 
-/* Only with the first news of the new start, so that a lasting failure is shown without a break. */
-static void forget_failures(struct sensor_group *sensor_group)
+/* It waits for the first readings after a new start, so that a lasting failure is shown without a break. */
+static void forget_failures(struct sensor_group *group)
 {
-    json_t *records = sensor_group->watch->latest_values.records, *record;
-    const char *id;
-    void *next;
-    json_object_del(records_of(records, RECORD_SENSOR), sensor_group->driver);
-    json_object_foreach_safe (records_of(records, RECORD_TROUBLE), next, id, record)
-        if (text_equal(json_text_at(record, "sensor", ""), sensor_group->driver))
-            json_object_del(records_of(records, RECORD_TROUBLE), id);
-    sensor_group->is_reopening = false;
+    struct records *records = &group->watch->latest.records;
+    RECORD_REMOVE(records, sensor, group->driver);
+    for (size_t i = records->of.trouble.count; i-- > 0;)
+        if (text_equal(records->of.trouble.items[i].sensor, group->driver))
+            RECORD_REMOVE(records, trouble, records->of.trouble.items[i].id);
+    group->is_reopening = false;
 }
 
 static void take(void *context, double monotonic, bool is_sample)
 {
-    struct sensor_group *sensor_group = context;
-    struct latest_values *latest_values = &sensor_group->watch->latest_values;
-    bool is_answer = sensor_group->driver && !is_sample;
-    watch_lock(sensor_group->watch);
-    if (sensor_group->is_reopening)
-        forget_failures(sensor_group);
+    struct sensor_group *group = context;
+    struct latest_values *latest = &group->watch->latest;
+    bool is_answer = group->driver && !is_sample;
+    watch_lock(group->watch);
+    if (group->is_reopening)
+        forget_failures(group);
     if (is_answer) {
-        json_object_del(records_of(latest_values->records, RECORD_TROUBLE), trouble_id(sensor_group).text);
-        sensor_group->heard = clock_monotonic();
-        sensor_group->has_answered = true;
+        RECORD_REMOVE(&latest->records, trouble, trouble_id(group).text);
+        group->heard = clock_monotonic();
+        group->has_answered = true;
     }
-    bridge_records_to_json(latest_values->records, &sensor_group->readings.records); /* BRIDGE */
+    records_merge(&latest->records, &group->readings.records);
     /* A slow driver's refusal is its answer. */
-    if (sensor_group->driver && records_get(latest_values->records, RECORD_SENSOR, sensor_group->driver))
-        json_object_del(records_of(latest_values->records, RECORD_TROUBLE), trouble_id(sensor_group).text);
-    ARRAY_EACH (reading, sensor_group->readings.series)
+    if (RECORD_GET(&latest->records, sensor, group->driver)->exists)
+        RECORD_REMOVE(&latest->records, trouble, trouble_id(group).text);
+    ARRAY_EACH (reading, group->readings.series)
         if (reading->fresh)
-            latest_values_set(latest_values, reading->metric,
-                              latest_values_place(latest_values, reading->metric, reading->entity), reading->value,
-                              monotonic);
-    if (is_sample && !sensor_group->driver)
-        latest_values->sampled = monotonic;
-    readings_settle(&sensor_group->readings);
-    watch_unlock(sensor_group->watch);
+            latest_values_set(latest, reading->metric, latest_values_place(latest, reading->metric, reading->entity),
+                              reading->value, monotonic);
+    if (is_sample && !group->driver)
+        latest->sampled = monotonic;
+    readings_settle(&group->readings);
+    watch_unlock(group->watch);
 }
 
 static bool is_wanted(const struct sensor *sensor, enum watch_extent extent)
@@ -139,85 +134,80 @@ struct watch *watch_new(const struct settings *settings, enum watch_extent exten
     watch->job = (struct job){.kind = JOB_MACHINE, .supervisor = getpid(), .is_live_view = true};
     watch->interval = interval;
     watch->round_ends = NAN;
-    latest_values_init(&watch->latest_values, latest_values_stale_after(interval), RATE_SPAN_SECONDS);
+    latest_values_init(&watch->latest, latest_values_stale_after(interval), RATE_SPAN_SECONDS);
     const char *procfs = settings_text(settings, SETTING_PROCFS);
-    json_t *record = record_of_host(procfs);
-    json_put_text(record, "name", host ? host : metadata_host_name().text);
-    records_put(watch->latest_values.records, record);
-    json_decref(record);
+    metadata_read_host(RECORD_PUT(&watch->latest.records, host, ""), procfs);
+    watch->latest.host = xstrdup(host ? host : metadata_host_name().text);
 
-    for (size_t i = 0; i < DESK_COUNT; i++) {
-        struct sensor_group *sensor_group = &watch->desks[i];
-        *sensor_group =
-            (struct sensor_group){watch, i < COUNT_OF(drivers) ? drivers[i] : NULL, .pause = FIRST_RETRY_SECONDS};
-        sensor_group->sensing = (struct sensing){settings_text(settings, SETTING_SYSFS), procfs, .job = &watch->job,
-                                                 .readings = &sensor_group->readings, .settings = settings};
+    for (size_t i = 0; i < GROUP_COUNT; i++) {
+        struct sensor_group *group = &watch->groups[i];
+        *group = (struct sensor_group){watch, i < COUNT_OF(drivers) ? drivers[i] : NULL, .pause = FIRST_RETRY_SECONDS};
+        group->sensing = (struct sensing){settings_text(settings, SETTING_SYSFS), procfs, .job = &watch->job,
+                                          .readings = &group->readings, .settings = settings};
         size_t count = 0;
         for (const struct sensor *const *sensor = sensor_table; *sensor && count < MAX_SENSORS; sensor++)
-            if (sensor_group->driver ? text_equal((*sensor)->name, sensor_group->driver) : is_wanted(*sensor, extent))
-                sensor_group->sensors[count++] = *sensor;
+            if (group->driver ? text_equal((*sensor)->name, group->driver) : is_wanted(*sensor, extent))
+                group->sensors[count++] = *sensor;
     }
     return watch;
 }
 
-static void open_desk(struct sensor_group *sensor_group)
+static void open_group(struct sensor_group *group)
 {
-    sensor_group->has_answered = false;
-    sensor_group->opened = sensor_group->heard = clock_monotonic();
-    sensor_group->sensor_set = sensor_set_open(sensor_group->sensors, &sensor_group->sensing,
-                                               (struct sensor_set_listener){take, sensor_group});
-    /* Or a machine whose driver hangs as it starts would pass for one without GPUs. */
-    if (sensor_group->driver && !sensor_group->has_answered && sensor_set_is_waiting(sensor_group->sensor_set)) {
-        sensor_report_trouble(&sensor_group->sensing, sensor_group->driver, "", QUALITY_PARTIAL,
-                              "the %s driver has not answered yet", sensor_group->driver);
-        take(sensor_group, sensor_group->heard, true);
+    group->has_answered = false;
+    group->opened = group->heard = clock_monotonic();
+    group->sensor_set = sensor_set_open(group->sensors, &group->sensing, (struct sensor_set_listener){take, group});
+    /* Without this, a machine whose driver hangs as it starts would pass for one without GPUs. */
+    if (group->driver && !group->has_answered && sensor_set_is_waiting(group->sensor_set)) {
+        sensor_report_trouble(&group->sensing, group->driver, "", QUALITY_PARTIAL, "the %s driver has not answered yet",
+                              group->driver);
+        take(group, group->heard, true);
     }
 }
 
-static void close_desk(struct sensor_group *sensor_group)
+static void close_group(struct sensor_group *group)
 {
-    if (sensor_group->sensor_set)
-        sensor_set_close(sensor_group->sensor_set);
-    readings_free(&sensor_group->readings);
+    if (group->sensor_set)
+        sensor_set_close(group->sensor_set);
+    readings_free(&group->readings);
 }
 
 /* A driver may be loaded after this process has started, and its probe may crash or hang. */
-static void revive(struct sensor_group *sensor_group)
+static void reopen_if_failed(struct sensor_group *group)
 {
     struct pollfd descriptors[MAX_SENSORS];
-    double silence = clock_monotonic() - sensor_group->heard;
-    bool is_gone = sensor_set_descriptors(sensor_group->sensor_set, descriptors) == 0;
-    bool is_hung =
-        sensor_set_is_waiting(sensor_group->sensor_set) && silence > HUNG_SECONDS + sensor_group->watch->interval;
-    if (sensor_group->heard - sensor_group->opened > LONGEST_RETRY_SECONDS)
-        sensor_group->pause = FIRST_RETRY_SECONDS;
-    if ((!is_gone && !is_hung) || silence < sensor_group->pause)
+    double silence = clock_monotonic() - group->heard;
+    bool is_gone = sensor_set_descriptors(group->sensor_set, descriptors) == 0;
+    bool is_hung = sensor_set_is_waiting(group->sensor_set) && silence > HUNG_SECONDS + group->watch->interval;
+    if (group->heard - group->opened > LONGEST_RETRY_SECONDS)
+        group->pause = FIRST_RETRY_SECONDS;
+    if ((!is_gone && !is_hung) || silence < group->pause)
         return;
-    sensor_group->pause = fmin(2 * sensor_group->pause, LONGEST_RETRY_SECONDS);
-    close_desk(sensor_group);
-    sensor_group->is_reopening = true;
-    open_desk(sensor_group);
+    group->pause = fmin(2 * group->pause, LONGEST_RETRY_SECONDS);
+    close_group(group);
+    group->is_reopening = true;
+    open_group(group);
 }
 
 static void sample(struct watch *watch)
 {
-    for (size_t i = 0; i < DESK_COUNT; i++)
-        sensor_set_sample(watch->desks[i].sensor_set, MOMENT_TICK);
+    for (size_t i = 0; i < GROUP_COUNT; i++)
+        sensor_set_sample(watch->groups[i].sensor_set, MOMENT_TICK);
 }
 
 static void await_drivers(struct watch *watch, double deadline)
 {
     for (size_t i = 0; i < COUNT_OF(drivers); i++) {
-        sensor_set_await(watch->desks[i].sensor_set, deadline);
-        sensor_set_collect(watch->desks[i].sensor_set);
+        sensor_set_await(watch->groups[i].sensor_set, deadline);
+        sensor_set_collect(watch->groups[i].sensor_set);
     }
 }
 
-void watch_start(struct watch *watch, double patience)
+void watch_start(struct watch *watch, double driver_seconds)
 {
-    double deadline = clock_monotonic() + patience;
-    for (size_t i = 0; i < DESK_COUNT; i++)
-        open_desk(&watch->desks[i]);
+    double deadline = clock_monotonic() + driver_seconds;
+    for (size_t i = 0; i < GROUP_COUNT; i++)
+        open_group(&watch->groups[i]);
     await_drivers(watch, deadline);
     sample(watch);
     double second = clock_monotonic() + FIRST_SPAN_SECONDS;
@@ -225,14 +215,14 @@ void watch_start(struct watch *watch, double patience)
     while (clock_monotonic() < second)
         clock_poll(NULL, 0, second);
     sample(watch);
-    await_drivers(watch, clock_monotonic() + fmin(patience, LAST_ANSWER_SECONDS));
+    await_drivers(watch, clock_monotonic() + fmin(driver_seconds, LAST_ANSWER_SECONDS));
     watch->due = clock_monotonic() + watch->interval;
 }
 
 static void begin_round(struct watch *watch)
 {
     for (size_t i = 0; i < COUNT_OF(drivers); i++)
-        revive(&watch->desks[i]);
+        reopen_if_failed(&watch->groups[i]);
     sample(watch);
     double now = clock_monotonic();
     watch->round_ends = now + fmin(ROUND_SECONDS, watch->interval / 2);
@@ -245,7 +235,7 @@ static bool ends_round(struct watch *watch)
 {
     bool is_waiting = false;
     for (size_t i = 0; i < COUNT_OF(drivers); i++)
-        is_waiting |= sensor_set_is_waiting(watch->desks[i].sensor_set);
+        is_waiting |= sensor_set_is_waiting(watch->groups[i].sensor_set);
     if (isnan(watch->round_ends) || (is_waiting && clock_monotonic() < watch->round_ends))
         return false;
     watch->round_ends = NAN;
@@ -259,32 +249,32 @@ bool watch_wait(struct watch *watch, struct pollfd *extras, size_t count)
             begin_round(watch);
         if (ends_round(watch))
             return true;
-        struct pollfd descriptors[WATCH_MOST_EXTRAS + DESK_COUNT * MAX_SENSORS];
+        struct pollfd descriptors[WATCH_MOST_EXTRAS + GROUP_COUNT * MAX_SENSORS];
         size_t total = count;
         double deadline = fmin(watch->due, watch->round_ends);
         memcpy(descriptors, extras, count * sizeof(*extras));
-        for (size_t i = 0; i < DESK_COUNT; i++) {
-            deadline = fmin(deadline, sensor_set_poll(watch->desks[i].sensor_set));
-            total += sensor_set_descriptors(watch->desks[i].sensor_set, descriptors + total);
+        for (size_t i = 0; i < GROUP_COUNT; i++) {
+            deadline = fmin(deadline, sensor_set_poll(watch->groups[i].sensor_set));
+            total += sensor_set_descriptors(watch->groups[i].sensor_set, descriptors + total);
         }
         int ready = clock_poll(descriptors, total, deadline);
-        for (size_t i = 0; i < DESK_COUNT && ready > 0; i++)
-            sensor_set_collect(watch->desks[i].sensor_set);
-        bool is_called = ready < 0;
+        for (size_t i = 0; i < GROUP_COUNT && ready > 0; i++)
+            sensor_set_collect(watch->groups[i].sensor_set);
+        bool is_woken = ready < 0;
         for (size_t i = 0; i < count; i++) {
             extras[i].revents = descriptors[i].revents;
-            is_called |= ready > 0 && extras[i].revents;
+            is_woken |= ready > 0 && extras[i].revents;
         }
-        if (is_called)
+        if (is_woken)
             return false;
     }
 }
 
 void watch_free(struct watch *watch)
 {
-    for (size_t i = 0; i < DESK_COUNT; i++)
-        close_desk(&watch->desks[i]);
-    latest_values_free(&watch->latest_values);
+    for (size_t i = 0; i < GROUP_COUNT; i++)
+        close_group(&watch->groups[i]);
+    latest_values_free(&watch->latest);
     pthread_mutex_destroy(&watch->lock);
     free(watch);
 }

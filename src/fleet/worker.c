@@ -1,54 +1,53 @@
 #include "fleet/worker.h"
 
-#include "base/json.h"
-#include "base/memory.h"
 #include "base/text.h"
+#include "base/text_index.h"
 #include "base/units.h"
 
+#include <jansson.h>
 #include <math.h>
+#include <string.h>
 
 #define BUSY_GPU_PERCENT 10
 #define BUSY_CPU_PERCENT 25
-/* Pools take time with the square of this. */
-#define MAX_GPUS 256
+#define LONGEST_REASON 4095
 
-const char *const worker_states[] = {"dead", "error", "stale", "degraded", "busy", "up", "idle", NULL};
-
-bool worker_has_readings(const json_t *worker)
+bool worker_has_readings(const struct worker *worker)
 {
-    return !text_is_one_of(json_text_at(worker, "state", ""), (const char *const[]){"dead", "error", "stale", NULL});
+    enum worker_state state = worker->row.state;
+    return state != WORKER_DEAD && state != WORKER_ERROR && state != WORKER_STALE;
 }
 
-bool gpu_is_read(const json_t *gpu)
+static bool has_peer(const struct status_gpu *gpu, const char *uuid)
 {
-    return text_is_one_of(json_text_at(gpu, "state", "ok"), (const char *const[]){"ok", "asleep", NULL});
-}
-
-static bool has_peer(const json_t *gpu, const char *key, const char *value)
-{
-    size_t index;
-    json_t *peer;
-    json_array_foreach (json_object_get(gpu, "nvlink_peers"), index, peer)
-        if (value && text_equal(json_text_at(peer, key, ""), value))
+    ARRAY_EACH (peer, gpu->nvlink_peers)
+        if (text_equal(text_or(peer->uuid, ""), uuid))
             return true;
     return false;
 }
 
-static bool are_linked(const json_t *a, const json_t *b)
+static bool reaches_switch(const struct status_gpu *gpu)
 {
-    if (!gpu_is_read(a) || !gpu_is_read(b) || json_at(a, "mig_slices/0") || json_at(b, "mig_slices/0"))
-        return false;
-    return has_peer(a, "uuid", json_text_at(b, "uuid", NULL)) || has_peer(b, "uuid", json_text_at(a, "uuid", NULL)) ||
-           (has_peer(a, "kind", "switch") && has_peer(b, "kind", "switch"));
+    ARRAY_EACH (peer, gpu->nvlink_peers)
+        if (text_equal(peer->kind, "switch"))
+            return true;
+    return false;
 }
 
-size_t *gpu_pools(const json_t *gpus)
+static bool are_linked(const struct status_gpu *a, const struct status_gpu *b)
 {
-    size_t *pools = xcalloc(json_array_size(gpus) + 1, sizeof(*pools));
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
+    if (!status_gpu_is_read(a) || !status_gpu_is_read(b) || a->mig_slices.count || b->mig_slices.count)
+        return false;
+    return has_peer(a, b->uuid) || has_peer(b, a->uuid) || (reaches_switch(a) && reaches_switch(b));
+}
+
+size_t *status_nvlink_pools(const struct machine_status *status)
+{
+    size_t *pools = xcalloc(status->gpus.count + 1, sizeof(*pools));
+    for (size_t i = 0; i < status->gpus.count; i++) {
         pools[i] = i;
         for (size_t j = 0; j < i; j++) {
-            if (pools[j] == pools[i] || !are_linked(json_array_get(gpus, i), json_array_get(gpus, j)))
+            if (pools[j] == pools[i] || !are_linked(&status->gpus.items[i], &status->gpus.items[j]))
                 continue;
             size_t kept = pools[i] < pools[j] ? pools[i] : pools[j], gone = pools[i] + pools[j] - kept;
             for (size_t k = 0; k <= i; k++)
@@ -58,12 +57,13 @@ size_t *gpu_pools(const json_t *gpus)
     return pools;
 }
 
-static double most_linked(const json_t *gpus)
+/* Returns 0 where no two cards are linked. */
+static double largest_pool(const struct machine_status *status)
 {
-    size_t *pools = gpu_pools(gpus), most = 0;
-    for (size_t pool = 0; pool < json_array_size(gpus); pool++) {
+    size_t *pools = status_nvlink_pools(status), most = 0;
+    for (size_t pool = 0; pool < status->gpus.count; pool++) {
         size_t members = 0;
-        for (size_t i = pool; i < json_array_size(gpus); i++)
+        for (size_t i = pool; i < status->gpus.count; i++)
             members += pools[i] == pool;
         most = members > most ? members : most;
     }
@@ -71,179 +71,157 @@ static double most_linked(const json_t *gpus)
     return most > 1 ? (double)most : 0;
 }
 
-/* Of the cards that give the figure. All are NAN if none does. */
-struct tally {
-    double sum, mean, most;
-};
-
-static struct tally tally(const json_t *gpus, const char *key)
+/* A sum stays unknown until it has a known part. */
+static void add_known(double *sum, double value)
 {
-    double sum = 0, most = NAN;
-    size_t index, known = 0;
-    json_t *gpu;
-    json_array_foreach (gpus, index, gpu) {
-        double value = json_number_at(gpu, key);
-        known += !isnan(value);
-        sum += isnan(value) ? 0 : value;
-        most = fmax(most, value);
-    }
-    return (struct tally){known ? sum : NAN, known ? sum / (double)known : NAN, most};
+    if (!isnan(value))
+        *sum = isnan(*sum) ? value : *sum + value;
 }
 
-/* Used and total are of the same cards, or a card that is not read would look empty. */
-static void put_vram(json_t *worker, const json_t *gpus)
+static void sum_up_gpus(struct worker_row *row, const struct machine_status *status)
 {
-    double used = 0, total = 0, fullest = NAN, most_free = NAN;
-    size_t index;
-    json_t *gpu;
-    json_array_foreach (gpus, index, gpu) {
-        double its_used = json_number_at(gpu, "memory_used_bytes"), size = json_number_at(gpu, "memory_total_bytes");
-        if (!(its_used >= 0 && size > 0))
+    double use = NAN, gpus_with_use = 0, fullest = NAN;
+    ARRAY_EACH (gpu, status->gpus) {
+        add_known(&use, gpu->utilization_percent);
+        gpus_with_use += !isnan(gpu->utilization_percent);
+        add_known(&row->power_watts, gpu->power_watts);
+        row->temperature_celsius = fmax(row->temperature_celsius, gpu->temperature_celsius);
+        /* Used and total are of the same cards, or a card that is not read would look empty. */
+        double used = gpu->memory_used_bytes, total = gpu->memory_total_bytes;
+        if (!(used >= 0 && total > 0))
             continue;
-        used += its_used;
-        total += size;
-        fullest = fmax(fullest, 100 * its_used / size);
-        most_free = fmax(most_free, fmax(size - its_used, 0));
+        add_known(&row->vram_used_bytes, used);
+        add_known(&row->vram_total_bytes, total);
+        fullest = fmax(fullest, 100 * used / total);
+        row->vram_most_free_bytes = fmax(row->vram_most_free_bytes, fmax(total - used, 0));
     }
-    json_put_number(worker, "vram_used_bytes", total ? used : NAN);
-    json_put_number(worker, "vram_total_bytes", total ? total : NAN);
-    json_put_number(worker, "vram_fullest_percent", round(10 * fullest) / 10);
-    json_put_number(worker, "vram_most_free_bytes", most_free);
+    row->gpu_percent = round(10 * (use / gpus_with_use)) / 10;
+    row->vram_fullest_percent = round(10 * fullest) / 10;
 }
 
-static void put_model(json_t *worker, const json_t *gpus)
+static char *gpu_models(const struct machine_status *status)
 {
-    json_t *seen = json_object(), *gpu;
+    struct text_index seen = {0};
     struct buffer names = {0};
-    size_t index;
-    json_array_foreach (gpus, index, gpu) {
-        const char *name = json_text_at(gpu, "name", NULL);
-        if (name && !json_object_get(seen, name)) {
-            json_put(seen, name, NULL);
-            buffer_printf(&names, "%s%s", names.size ? ", " : "", name);
-        }
+    ARRAY_EACH (gpu, status->gpus) {
+        size_t place = (size_t)(gpu - status->gpus.items);
+        if (gpu->name && text_index_add(&seen, gpu->name, place) == place)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", gpu->name);
     }
-    json_put_text(worker, "gpu_model", names.data);
-    buffer_free(&names);
-    json_decref(seen);
+    text_index_free(&seen);
+    return names.data;
 }
 
-static json_t *trouble_of(const json_t *status)
+/* Returns NULL for a worker that is not degraded. */
+static char *why_degraded(const struct machine_status *status)
 {
-    size_t index;
-    json_t *gpu;
-    json_array_foreach (json_object_get(status, "gpus"), index, gpu)
-        if (!gpu_is_read(gpu))
-            return json_textf("GPU %d is %s", json_int_at(gpu, "index", 0), json_text_at(gpu, "state", ""));
-    return json_at(status, "problems/0") ? json_text(json_text_at(status, "problems/0/reason", "a sensor fails"))
-                                         : NULL;
+    ARRAY_EACH (gpu, status->gpus) {
+        if (status_gpu_is_read(gpu))
+            continue;
+        char *reason = xformat("GPU %d is %s", status_gpu_index(gpu), gpu->state);
+        reason[text_fitting_size(reason, LONGEST_REASON)] = '\0';
+        return reason;
+    }
+    return status->problems.count ? xstrdup(text_or(status->problems.items[0].reason, "a sensor fails")) : NULL;
 }
 
-/* That there is no link takes proof from every card. */
-static double nvlink_gpus(const json_t *status)
+/* A worker is idle only with proof, so a card that gives no use, as under MIG, must have no process. */
+static enum worker_state activity_of(const struct machine_status *status)
 {
-    json_t *trouble = trouble_of(status);
-    double linked = most_linked(json_object_get(status, "gpus"));
-    bool is_known = status && (linked || !trouble);
-    json_decref(trouble);
-    return is_known ? linked : NAN;
+    bool is_busy = status->cpu_percent >= BUSY_CPU_PERCENT, is_known = !isnan(status->cpu_percent);
+    ARRAY_EACH (gpu, status->gpus) {
+        is_busy |= gpu->utilization_percent >= BUSY_GPU_PERCENT;
+        is_known &= !isnan(gpu->utilization_percent) || gpu->process_count == 0 || status_gpu_state(gpu) == GPU_ASLEEP;
+    }
+    return is_busy ? WORKER_BUSY : is_known ? WORKER_IDLE : WORKER_UP;
 }
 
-/* With no status, every figure is null. */
-static json_t *describe(const char *host, const char *address, const json_t *status)
+static void fill_row(struct worker_row *row, const struct machine_status *status)
 {
-    static const char *const copied[] = {"age_seconds", "cpu_count", "cpu_percent", "memory_used_bytes",
-                                         "memory_total_bytes"};
-    json_t *worker = json_object(), *gpus = json_object_get(status, "gpus");
-    bool gpus_known = gpus && (json_array_size(gpus) || !json_at(status, "problems/0"));
-    json_put_text(worker, "host", host && *host ? host : address);
-    json_put_text(worker, "address", address);
-    json_put(worker, "state", NULL);
-    json_put(worker, "reason", NULL);
-    for (size_t i = 0; i < COUNT_OF(copied); i++)
-        json_put_number(worker, copied[i], json_number_at(status, copied[i]));
-    json_put_number(worker, "gpu_count", gpus_known ? (double)json_array_size(gpus) : NAN);
-    put_model(worker, gpus);
-    json_put_number(worker, "gpu_percent", round(10 * tally(gpus, "utilization_percent").mean) / 10);
-    put_vram(worker, gpus);
-    json_put_number(worker, "temperature_celsius", tally(gpus, "temperature_celsius").most);
-    json_put_number(worker, "power_watts", tally(gpus, "power_watts").sum);
-    json_put_number(worker, "nvlink_gpus", nvlink_gpus(status));
-    json_put(worker, "gpus", json_incref(gpus));
+    row->reason = why_degraded(status);
+    row->state = row->reason ? WORKER_DEGRADED : activity_of(status);
+    row->cpu_count = status->cpu_count;
+    row->cpu_percent = status->cpu_percent;
+    row->memory_used_bytes = status->memory_used_bytes;
+    row->memory_total_bytes = status->memory_total_bytes;
+    row->gpu_count = status->gpus.count || !status->problems.count ? (double)status->gpus.count : NAN;
+    row->gpu_model = gpu_models(status);
+    sum_up_gpus(row, status);
+    /* Only the readings of every card can prove that there is no link. */
+    double linked = largest_pool(status);
+    row->nvlink_gpus = linked || row->state != WORKER_DEGRADED ? linked : NAN;
+}
+
+struct worker worker_without_status(const char *host, const char *address, enum worker_state state, const char *reason)
+{
+    struct worker worker = {0};
+    worker_row_init(&worker.row);
+    machine_status_init(&worker.status);
+    worker.row.host = xstrdup(host && *host ? host : address);
+    worker.row.address = xstrdup(address);
+    worker.row.state = state;
+    worker.row.reason = text_duplicate(reason);
     return worker;
 }
 
-json_t *worker_without_status(const char *host, const char *address, const char *state, const char *reason)
+struct worker worker_that_is_no_agent(const char *host, const char *address)
 {
-    json_t *worker = describe(host, address, NULL);
-    json_put_text(worker, "state", state);
-    json_put_text(worker, "reason", reason);
+    return worker_without_status(host, address, WORKER_ERROR, "it answers, but is no jobmeter agent");
+}
+
+struct worker worker_with_too_many_gpus(const char *host, const char *address)
+{
+    return worker_without_status(host, address, WORKER_ERROR, "it lists more GPUs than a machine can have");
+}
+
+struct worker worker_of(struct machine_status *status, const char *address, bool has_sample, double stale_after)
+{
+    struct worker worker = worker_without_status(status->host, address, WORKER_STALE, NULL);
+    double age = worker.row.age_seconds = status->age_seconds;
+    if (!has_sample) {
+        worker.row.reason = xstrdup("it has no sample yet");
+    } else if (age > stale_after) {
+        worker.row.reason = xformat("its last sample is %s old", format_duration(age).text);
+    } else {
+        status_forget_impossible(status);
+        fill_row(&worker.row, status);
+        /* A copy has no spare room in its lists. */
+        machine_status_copy(&worker.status, status);
+    }
+    machine_status_free(status);
+    object_round(worker_row_type(), &worker.row);
     return worker;
 }
 
-/* Idle takes proof. A card that gives no use, as under MIG, must have no process. */
-static const char *activity_of(const json_t *status)
+void worker_free(struct worker *worker)
 {
-    double cpu = json_number_at(status, "cpu_percent");
-    bool is_busy = cpu >= BUSY_CPU_PERCENT, is_known = !isnan(cpu);
-    size_t index;
-    json_t *gpu;
-    json_array_foreach (json_object_get(status, "gpus"), index, gpu) {
-        double use = json_number_at(gpu, "utilization_percent");
-        is_busy |= use >= BUSY_GPU_PERCENT;
-        is_known &= !isnan(use) || json_number_at(gpu, "process_count") == 0 ||
-                    text_equal(json_text_at(gpu, "state", ""), "asleep");
-    }
-    return is_busy ? "busy" : is_known ? "idle" : "up";
+    worker_row_free(&worker->row);
+    machine_status_free(&worker->status);
+    json_decref(worker->sent_gpus);
 }
 
-/* A negative use would make a card larger than it is. Jansson bounds the depth. */
-static void forget_impossible(json_t *value)
+int worker_compare_names(const char *host, const char *address, const char *other_host, const char *other_address)
 {
-    const char *key;
-    size_t index;
-    json_t *member;
-    json_array_foreach (value, index, member)
-        forget_impossible(member);
-    json_object_foreach (value, key, member) {
-        if (json_number_value(member) < 0 &&
-            !text_is_one_of(key, (const char *const[]){"temperature_celsius", "age_seconds", NULL}))
-            json_put(value, key, NULL);
-        else
-            forget_impossible(member);
-    }
+    int order = strverscmp(host, other_host);
+    return order ? order : strverscmp(address, other_address);
 }
 
-json_t *worker_of(json_t *status, const char *address, double stale_after)
+void workers_keep_names(struct workers *workers, const struct workers *earlier)
 {
-    forget_impossible(status);
-    const char *host = json_text_at(status, "host", NULL);
-    double age = json_number_at(status, "age_seconds");
-    if (json_array_size(json_object_get(status, "gpus")) > MAX_GPUS)
-        return worker_without_status(host, address, "error", "it lists more GPUs than a machine can have");
-    if (age > stale_after || json_is_null(json_object_get(status, "age_seconds"))) {
-        json_t *worker = worker_without_status(host, address, "stale", "it has no sample yet");
-        if (!isnan(age))
-            json_put(worker, "reason", json_textf("its last sample is %s old", format_duration(age).text));
-        json_put_number(worker, "age_seconds", age);
-        return worker;
-    }
-    json_t *worker = describe(host, address, status), *trouble = trouble_of(status);
-    json_put_text(worker, "state", trouble ? "degraded" : activity_of(status));
-    json_put(worker, "reason", trouble);
-    return worker;
+    struct text_index places = {0};
+    size_t place;
+    for (place = earlier->count; place-- > 0;)
+        text_index_add(&places, earlier->items[place].row.address, place);
+    ARRAY_EACH (worker, *workers)
+        if (text_equal(worker->row.host, worker->row.address) && text_index_find(&places, worker->row.address, &place))
+            text_set(&worker->row.host, earlier->items[place].row.host);
+    text_index_free(&places);
 }
 
-void workers_keep_names(json_t *workers, const json_t *earlier)
+void workers_free(struct workers *workers)
 {
-    json_t *names = json_object(), *worker;
-    size_t index;
-    json_array_foreach (earlier, index, worker)
-        json_object_set(names, json_text_at(worker, "address", ""), json_object_get(worker, "host"));
-    json_array_foreach (workers, index, worker) {
-        const char *address = json_text_at(worker, "address", "");
-        if (text_equal(json_text_at(worker, "host", ""), address) && json_object_get(names, address))
-            json_object_set(worker, "host", json_object_get(names, address));
-    }
-    json_decref(names);
+    ARRAY_EACH (worker, *workers)
+        worker_free(worker);
+    free(workers->items);
+    *workers = (struct workers){0};
 }

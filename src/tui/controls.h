@@ -4,9 +4,9 @@
 #include "tui/sheet.h"
 
 struct grid_choice {
-    const char *heading; /* Of the column that it is sorted by, or NULL for its first order. */
+    const char *heading; /* The table is sorted by this column. NULL keeps its first order. */
     bool is_reversed;
-    int top, page; /* The first row shown, and how many were. */
+    int top, page; /* These are the first row that is shown, and the number of rows. */
 };
 
 struct controls {

@@ -1,4 +1,4 @@
-/* The short histories of a board's series: those of CPU use, memory and GPU use. */
+/* The short histories of a machine's CPU use, memory and GPU use. */
 #pragma once
 
 #include "fleet/latest_values.h"
@@ -7,27 +7,27 @@
 
 #define HISTORY_LENGTH 120
 
-/* Oldest first. NAN is a gap. */
+/* The oldest value comes first. NAN is a gap. */
 struct history {
     float values[HISTORY_LENGTH];
 };
 
-struct trail {
+struct series_history {
     struct history history;
-    double slot; /* The time of its last value, in steps. */
+    double slot; /* Its last value has this time, counted in steps. */
 };
 
-struct trails {
-    ARRAY(struct trail) of[METRIC_COUNT]; /* In the order of the board's levels. */
-    double step;                          /* Seconds a value. */
+struct histories {
+    ARRAY(struct series_history) of[METRIC_COUNT]; /* They are in the order of the latest values. */
+    double step;                                   /* A value stands for this many seconds. */
 };
 
-/* Notes the board as it is at its `now`: gauges, and the rates of counters. */
-void trails_note(struct trails *trails, const struct latest_values *latest_values);
-/* Adds a series' history, up to the board's `now`, to a sum. */
-void trails_add(struct history *sum, const struct trails *trails, const struct latest_values *latest_values,
-                enum metric_id metric, const char *entity);
-struct history trails_get(const struct trails *trails, const struct latest_values *latest_values, enum metric_id metric,
-                          const char *entity);
-void trails_free(struct trails *trails);
+/* Notes the gauges, and the rates of the counters, as they are at `now`. */
+void histories_note(struct histories *histories, const struct latest_values *latest);
+/* Adds a series' history, up to `now`, to a sum. */
+void histories_add(struct history *sum, const struct histories *histories, const struct latest_values *latest,
+                   enum metric_id metric, const char *entity);
+struct history histories_get(const struct histories *histories, const struct latest_values *latest,
+                             enum metric_id metric, const char *entity);
+void histories_free(struct histories *histories);
 struct history history_empty(void);

@@ -25,7 +25,7 @@ static int least_width(const struct grid *grid, size_t index, bool is_kept)
     width = width < WIDEST_TEXT ? width : WIDEST_TEXT;
     if (column->kind == COLUMN_HISTORY)
         return SHORTEST_HISTORY;
-    /* Such as NVLINK, where no card has one. */
+    /* An empty column is left out, such as NVLINK where no card has a link. */
     if (!width && !is_kept)
         return 0;
     return larger(width + (column->kind == COLUMN_BAR ? SHORTEST_BAR + 1 : 0), (int)strlen(column->heading) + is_kept);
@@ -51,9 +51,10 @@ static bool drop_a_column(const struct grid *grid, size_t kept, struct widths *w
     size_t chosen = 0;
     int highest = 0;
     for (size_t i = 0; grid->columns[i].heading; i++) {
-        if (widths->whole[i] && i != kept && grid->columns[i].luxury >= larger(highest, 1) && !is_alarming(grid, i)) {
+        if (widths->whole[i] && i != kept && grid->columns[i].drop_order >= larger(highest, 1) &&
+            !is_alarming(grid, i)) {
             chosen = i;
-            highest = grid->columns[i].luxury;
+            highest = grid->columns[i].drop_order;
         }
     }
     if (highest)
@@ -88,7 +89,7 @@ struct widths layout_columns(const struct grid *grid, size_t kept, int width)
 void layout_rows(const struct sheet *sheet, size_t focus, int lines, int *rows)
 {
     memset(rows, 0, MAX_GRIDS * sizeof(*rows));
-    /* A row for each in turn, beginning with the one in focus, which gets two. */
+    /* Each table gets a row in turn. The one in focus comes first, and gets two. */
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         for (size_t turn = 0; turn <= sheet->grid_count; turn++) {

@@ -6,8 +6,8 @@
 #define COLUMN_GAP 2
 
 struct widths {
-    int whole[MAX_COLUMNS]; /* 0 for a column that is left out. */
-    int bar;                /* The part of a bar's column that is the bar. */
+    int whole[MAX_COLUMNS]; /* A column that is left out has 0. */
+    int bar;                /* The bar itself takes this part of its column. */
 };
 
 /* `kept` is the column that the table is sorted by. */

@@ -1,4 +1,4 @@
-/* A run while it is recorded: a board for each node, fed by its recording. */
+/* A run while it is recorded: the latest values of each node, from its recording. */
 #pragma once
 
 #include "store/tail_reader.h"
@@ -13,17 +13,16 @@ enum live_state {
 
 struct live_node {
     char *path;
-    struct latest_values latest_values;
-    struct trails trails;
+    struct latest_values latest;
+    struct histories histories;
     enum live_state state;
-    double silence; /* Seconds since its file grew. */
-    double latest;  /* The time of its newest readings, on its own clock. */
+    double silence;     /* Its file last grew this many seconds ago. */
+    double newest_time; /* Its newest readings have this time, on its own clock. */
 
-    struct tail_reader follower;
-    struct records bridged_records;   /* BRIDGE */
-    ARRAY(struct live_series) series; /* By the recording's numbers. */
+    struct tail_reader reader;
+    ARRAY(struct live_series) series; /* The recording's numbers index it. */
     double frame_time, grew_at;
-    int error; /* Of the last reading of its file, or 0. */
+    int error; /* It is the errno of the last reading of its file, or 0. */
 };
 
 struct live_nodes {
@@ -32,10 +31,10 @@ struct live_nodes {
 };
 
 struct live_run {
-    char *path; /* A folder, or one recording. */
+    char *path; /* It is a folder, or one recording. */
     double step;
-    struct live_nodes nodes; /* Where there are rounds, each host's latest. */
-    json_t *known_files;
+    struct live_nodes nodes; /* Where there are rounds, it has each host's latest. */
+    struct text_index known_files;
 };
 
 void live_run_init(struct live_run *run, const char *path, double step);
@@ -43,6 +42,8 @@ void live_run_init(struct live_run *run, const char *path, double step);
 void live_run_refresh(struct live_run *run);
 void live_run_free(struct live_run *run);
 
-/* Its `run` record. NULL until its first block has been read. */
-const json_t *live_node_about(const struct live_node *node);
+/* The record does not exist until the first block has been read. */
+const struct run_record *live_node_run(const struct live_node *node);
 const char *live_node_host(const struct live_node *node);
+/* Returns the time between its samples, or 0 if that is unknown. */
+double live_node_interval(const struct live_node *node);

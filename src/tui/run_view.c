@@ -1,9 +1,7 @@
 /* A run in progress: the job as a whole, its nodes, its ranks or programs, and its GPUs. */
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "model/ranks.h"
-#include "model/records.h"
 #include "tui/live_run.h"
 #include "tui/shared_rows.h"
 #include "tui/view.h"
@@ -21,7 +19,7 @@ struct run_view {
     double due;
 };
 
-/* Of the ranks that run, on one node or on all. */
+/* These are sums over the ranks that run, on one node or on all. */
 struct totals {
     double cores, most_cores, memory, most_memory;
     struct history history, memory_history;
@@ -49,105 +47,100 @@ static const struct column rank_columns[] = {{"RANK", COLUMN_NUMBER, .ascending 
 static const struct column program_columns[] = {
     {"PROGRAM", COLUMN_TEXT}, {"CORES", COLUMN_NUMBER}, {"CPU TIME", COLUMN_NUMBER}, {NULL}};
 
-static double host_number(const struct live_node *node, const char *key)
-{
-    return json_number_at(records_get(node->latest_values.records, RECORD_HOST, ""), key);
-}
-
 static void put_node_state(struct row *row, const struct live_node *node)
 {
     static const char *const names[] = {"running", "silent", "ended", "interrupted"};
-    const json_t *about = live_node_about(node);
-    double interval = fmax(json_number_at(about, "interval_seconds"), 0);
-    bool lags = about && node->state <= LIVE_SILENT && node->silence > NOTABLE_SILENCE_SECONDS + interval;
+    bool is_readable = live_node_run(node)->exists;
+    bool lags =
+        is_readable && node->state <= LIVE_SILENT && node->silence > NOTABLE_SILENCE_SECONDS + live_node_interval(node);
     char words[64];
     snprintf(words, sizeof(words), node->state == LIVE_SILENT ? "silent for %s" : "as of %s ago",
              format_duration(round(node->silence)).text);
     const char *state = lags ? words : names[node->state];
-    put_text(row, about ? state : "unreadable")->is_alarming = !about || lags || node->state == LIVE_INTERRUPTED;
+    put_text(row, is_readable ? state : "unreadable")->is_alarming =
+        !is_readable || lags || node->state == LIVE_INTERRUPTED;
 }
 
 /* Returns whether it still runs. */
 static bool put_rank_state(struct row *row, const struct live_node *node, const char *rank, struct totals *totals)
 {
-    const json_t *end = records_get(node->latest_values.records, RECORD_END, rank);
+    const struct end_record *end = RECORD_GET(&node->latest.records, end, rank);
     bool is_lost =
-        !end && (records_get(node->latest_values.records, RECORD_LOST, rank) || node->state == LIVE_INTERRUPTED);
-    int code = json_int_at(end, "exit_code", 0);
+        !end->exists && (RECORD_GET(&node->latest.records, lost, rank)->exists || node->state == LIVE_INTERRUPTED);
+    int code = integer_or(end->exit_code, 0);
     char words[32];
     snprintf(words, sizeof(words), "exit %d", code);
-    if (end || is_lost)
-        put_text(row, is_lost                       ? "lost"
-                      : old_rank_was_cut_short(end) ? "interrupted"
-                                                    : words)
-            ->is_alarming = !old_rank_succeeded(end);
+    if (end->exists || is_lost)
+        put_text(row, is_lost                   ? "lost"
+                      : RANK_WAS_CUT_SHORT(end) ? "interrupted"
+                                                : words)
+            ->is_alarming = !rank_succeeded(end);
     else
         put_node_state(row, node);
     totals->started++;
     totals->failed += code || is_lost;
-    totals->cut_short += old_rank_was_cut_short(end);
-    return !end && !is_lost && node->state == LIVE_RUNNING;
+    totals->cut_short += RANK_WAS_CUT_SHORT(end);
+    return !end->exists && !is_lost && node->state == LIVE_RUNNING;
 }
 
 /* A node's only rank has all that the job has there. */
-static double gpu_memory_of(const struct latest_values *latest_values, const char *rank)
+static double gpu_memory_of(const struct latest_values *latest, const char *rank)
 {
-    bool is_alone = json_object_size(records_of(latest_values->records, RECORD_START)) == 1;
+    bool is_alone = latest->records.of.start.count == 1;
     enum metric_id metric = is_alone ? METRIC_GPU_JOB_MEMORY : METRIC_RANK_GPU_MEMORY;
     double bytes = NAN;
-    ARRAY_EACH (level, latest_values->levels[metric])
-        if (latest_values_is_fresh(latest_values, metric, level) &&
-            (is_alone || (text_starts_with(level->entity, rank) && level->entity[strlen(rank)] == '/')))
-            bytes = fmax(bytes, 0) + level->value;
+    ARRAY_EACH (series, latest->series[metric])
+        if (latest_values_is_fresh(latest, metric, series) &&
+            (is_alone || (text_starts_with(series->entity, rank) && series->entity[strlen(rank)] == '/')))
+            bytes = fmax(bytes, 0) + series->value;
     return bytes;
 }
 
 static void add_rank(struct grid *grid, const struct live_node *node, const char *rank, struct totals *totals)
 {
-    const struct latest_values *latest_values = &node->latest_values;
-    const json_t *allocation = records_get(latest_values->records, RECORD_ALLOCATION, rank);
-    double allowed = fmin(json_number_at(allocation, "affinity_cores"), json_number_at(allocation, "cpu_quota_cores"));
+    const struct latest_values *latest = &node->latest;
+    const struct allocation_record *allocation = RECORD_GET(&latest->records, allocation, rank);
+    double allowed = fmin(allocation->affinity_cores, allocation->cpu_quota_cores);
     struct row *row = grid_add_row(grid);
     put_number(row, strtod(rank, NULL), "%.0f", strtod(rank, NULL));
     put_text(row, live_node_host(node));
     bool runs = put_rank_state(row, node, rank, totals);
     /* No series has this entity, so a rank that has ended shows none of its last readings. */
     const char *entity = runs ? rank : "";
-    double cores = latest_values_rate(latest_values, METRIC_JOB_CPU, entity),
-           memory = latest_values_value(latest_values, METRIC_JOB_MEMORY, entity);
-    double threads = latest_values_value(latest_values, METRIC_JOB_THREADS, entity);
+    double cores = latest_values_rate(latest, METRIC_JOB_CPU, entity),
+           memory = latest_values_value(latest, METRIC_JOB_MEMORY, entity);
+    double threads = latest_values_value(latest, METRIC_JOB_THREADS, entity);
     put_number(row, cores, "%.2f", cores)->share = cores / allowed;
     put_bytes(row, memory);
-    if (records_of(latest_values->records, RECORD_GPU))
-        put_bytes(row, runs ? gpu_memory_of(latest_values, rank) : NAN);
+    if (latest->records.of.gpu.count)
+        put_bytes(row, runs ? gpu_memory_of(latest, rank) : NAN);
     else
         put_text(row, "");
-    put_rate(row, latest_values_rate(latest_values, METRIC_JOB_READ, entity));
-    put_rate(row, latest_values_rate(latest_values, METRIC_JOB_WRITTEN, entity));
+    put_rate(row, latest_values_rate(latest, METRIC_JOB_READ, entity));
+    put_rate(row, latest_values_rate(latest, METRIC_JOB_WRITTEN, entity));
     put_number(row, threads, "%.0f", threads);
-    put_history(row, trails_get(&node->trails, latest_values, METRIC_JOB_CPU, entity), allowed);
+    put_history(row, histories_get(&node->histories, latest, METRIC_JOB_CPU, entity), allowed);
     if (!runs)
         return;
     totals->running++;
     totals->cores += cores;
     totals->memory += memory;
     totals->most_cores = allowed;
-    totals->most_memory = json_number_at(allocation, "cgroup_memory_limit_bytes");
+    totals->most_memory = allocation->cgroup_memory_limit_bytes;
 }
 
 static void add_ranks(struct grid *grid, const struct live_node *node, struct totals *all, struct totals *here)
 {
-    const char *rank;
-    json_t *start;
-    const struct latest_values *latest_values = &node->latest_values;
+    const struct latest_values *latest = &node->latest;
     /* Several ranks may share pages, CPUs and limits, so they are counted together and held against their node. */
-    bool has_joint = latest_values->levels[METRIC_NODE_JOB_MEMORY].count > 0;
-    trails_add(&all->memory_history, &node->trails, latest_values, METRIC_NODE_JOB_MEMORY, "");
-    json_object_foreach (records_of(latest_values->records, RECORD_START), rank, start) {
+    bool has_joint = latest->series[METRIC_NODE_JOB_MEMORY].count > 0;
+    histories_add(&all->memory_history, &node->histories, latest, METRIC_NODE_JOB_MEMORY, "");
+    ARRAY_EACH (start, latest->records.of.start) {
+        const char *rank = start->id;
         add_rank(grid, node, rank, here);
-        trails_add(&all->history, &node->trails, latest_values, METRIC_JOB_CPU, rank);
+        histories_add(&all->history, &node->histories, latest, METRIC_JOB_CPU, rank);
         if (!has_joint)
-            trails_add(&all->memory_history, &node->trails, latest_values, METRIC_JOB_MEMORY, rank);
+            histories_add(&all->memory_history, &node->histories, latest, METRIC_JOB_MEMORY, rank);
     }
     all->started += here->started;
     all->failed += here->failed;
@@ -155,56 +148,73 @@ static void add_ranks(struct grid *grid, const struct live_node *node, struct to
     if (!here->running)
         return;
     bool is_alone = here->started == 1;
+    const struct host_record *host = RECORD_ONLY(&latest->records, host);
     all->running += here->running;
     all->cores += here->cores;
-    all->memory += has_joint ? latest_values_value(latest_values, METRIC_NODE_JOB_MEMORY, "") : here->memory;
-    all->most_cores += fmin(host_number(node, "cpu_count"), is_alone ? here->most_cores : NAN);
-    all->most_memory += fmin(host_number(node, "memory_total_bytes"), is_alone ? here->most_memory : NAN);
+    all->memory += has_joint ? latest_values_value(latest, METRIC_NODE_JOB_MEMORY, "") : here->memory;
+    all->most_cores += fmin(host->cpu_count, is_alone ? here->most_cores : NAN);
+    all->most_memory += fmin(host->memory_total_bytes, is_alone ? here->most_memory : NAN);
 }
 
 static void add_node(struct grid *grid, const struct live_node *node, const struct totals *here)
 {
-    const struct latest_values *latest_values = &node->latest_values;
+    const struct latest_values *latest = &node->latest;
+    const struct host_record *host = RECORD_ONLY(&latest->records, host);
     struct row *row = grid_add_row(grid);
     put_text(row, live_node_host(node));
     put_node_state(row, node);
     put_number(row, here->running, "%d", here->running);
-    put_percent_bar(row, latest_values_cpu_percent(latest_values));
-    put_memory_bar(row, latest_values_value(latest_values, METRIC_MEMORY_USED, ""),
-                   host_number(node, "memory_total_bytes"));
-    put_history(row, trails_get(&node->trails, latest_values, METRIC_CPU_BUSY, ""), host_number(node, "cpu_count"));
+    put_percent_bar(row, latest_values_cpu_percent(latest));
+    put_memory_bar(row, latest_values_value(latest, METRIC_MEMORY_USED, ""), host->memory_total_bytes);
+    put_history(row, histories_get(&node->histories, latest, METRIC_CPU_BUSY, ""), host->cpu_count);
 }
 
 static void add_gpus(struct grid *grid, const struct live_node *node, const char *host)
 {
-    struct latest_values_gpus gpus = latest_values_gpus(&node->latest_values);
-    ARRAY_EACH (gpu, gpus)
-        if (json_true_at(gpu->record, "visible") && node->state <= LIVE_SILENT)
-            add_gpu_row(grid, host, &node->latest_values, &node->trails, &gpus, gpu);
-    free(gpus.items);
+    if (node->state > LIVE_SILENT)
+        return;
+    struct machine_status status = status_of(&node->latest);
+    struct name_list entities = status_gpu_entities(&node->latest);
+    for (size_t i = 0; i < entities.count; i++)
+        if (RECORD_GET(&node->latest.records, gpu, entities.items[i])->visible)
+            add_gpu_row(grid, host, &node->latest, &node->histories, &status, &status.gpus.items[i], entities.items[i]);
+    name_list_free(&entities);
+    machine_status_free(&status);
 }
 
-/* `programs` has for each name its cores and its CPU time, over all ranks. */
-static void tally_programs(json_t *programs, const struct latest_values *latest_values)
+/* A program's figures are sums over all ranks. */
+struct program_use {
+    const char *name;
+    double cores, seconds;
+};
+
+struct programs {
+    struct program_use *items;
+    size_t count, capacity;
+    struct text_index places;
+};
+
+static void tally_programs(struct programs *programs, const struct latest_values *latest)
 {
-    ARRAY_EACH (level, latest_values->levels[METRIC_PROGRAM_CPU]) {
-        json_t *program = json_child_object(programs, entity_name(level->entity));
-        if (latest_values_is_fresh(latest_values, METRIC_PROGRAM_CPU, level) && !isnan(level->rate))
-            json_put_number(program, "cores", fmax(json_number_at(program, "cores"), 0) + level->rate);
-        json_put_number(program, "seconds", fmax(json_number_at(program, "seconds"), 0) + level->value);
+    ARRAY_EACH (series, latest->series[METRIC_PROGRAM_CPU]) {
+        const char *name = entity_name(series->entity);
+        size_t place = text_index_add(&programs->places, name, programs->count);
+        if (place == programs->count)
+            *ARRAY_PUSH(*programs) = (struct program_use){name, NAN, NAN};
+        struct program_use *program = &programs->items[place];
+        if (latest_values_is_fresh(latest, METRIC_PROGRAM_CPU, series) && !isnan(series->rate))
+            program->cores = fmax(program->cores, 0) + series->rate;
+        program->seconds = fmax(program->seconds, 0) + series->value;
     }
 }
 
-static void add_programs(struct grid *grid, json_t *programs)
+static void add_programs(struct grid *grid, const struct programs *programs)
 {
-    const char *name;
-    json_t *program;
-    json_object_foreach (programs, name, program) {
-        double cores = json_number_at(program, "cores"), seconds = json_number_at(program, "seconds");
+    ARRAY_EACH (program, *programs) {
         struct row *row = grid_add_row(grid);
-        put_text(row, name);
-        put_number(row, cores, "%.2f", cores);
-        put_number(row, seconds, "%s", format_duration(seconds).text);
+        put_text(row, program->name);
+        put_number(row, program->cores, "%.2f", program->cores);
+        put_number(row, program->seconds, "%s", format_duration(program->seconds).text);
     }
 }
 
@@ -219,19 +229,20 @@ static void add_job(struct grid *meters, const struct totals *all)
 
 static void describe_run(struct sheet *sheet, const struct live_run *run, const struct totals *all, bool has_job)
 {
-    const json_t *about = NULL;
+    static const struct records no_records;
+    const struct run_record *record = RECORD_ONLY(&no_records, run);
     double seconds = NAN;
     int counts[LIVE_INTERRUPTED + 1] = {0};
     ARRAY_EACH (node, run->nodes) {
-        if (!live_node_about(*node))
+        if (!live_node_run(*node)->exists)
             continue;
-        about = live_node_about(*node);
+        record = live_node_run(*node);
         counts[(*node)->state]++;
-        seconds = fmax(seconds, (*node)->latest - json_number_at(about, "monotonic"));
+        seconds = fmax(seconds, (*node)->newest_time - record->monotonic);
     }
-    int size = json_int_at(about, "launch/world_size", all->started), round = json_int_at(about, "round", 0);
+    int size = integer_or(record->launch.world_size, all->started), round = integer_or(record->round, 0);
     struct buffer title = {0};
-    buffer_printf(&title, "%s/%s%s, %s %s", json_text_at(about, "name", "?"), json_text_at(about, "run_id", "?"),
+    buffer_printf(&title, "%s/%s%s, %s %s", text_or(record->name, "?"), text_or(record->run_id, "?"),
                   round < 0 ? ", warm-up" : "",
                   counts[LIVE_RUNNING]                         ? "running for"
                   : counts[LIVE_SILENT]                        ? "silent after"
@@ -261,26 +272,30 @@ static void fill(struct view *base, struct sheet *sheet)
     struct grid *nodes = sheet_add_grid(sheet, "nodes", node_columns, 0);
     struct grid *by_program = sheet_add_grid(sheet, "programs", program_columns, 1);
     struct totals all = {.history = history_empty(), .memory_history = history_empty()};
-    json_t *programs = json_object();
+    struct programs programs = {0};
     ARRAY_EACH (node, run->nodes) {
         struct totals here = {0};
-        if (!text_equal(json_text_at(live_node_about(*node), "mode", ""), "machine"))
+        if (live_node_run(*node)->mode != MODE_MACHINE)
             add_ranks(ranks, *node, &all, &here);
         has_job |= here.started > 0;
         add_node(nodes, *node, &here);
         add_gpus(gpus, *node, has_several ? live_node_host(*node) : NULL);
-        tally_programs(programs, &(*node)->latest_values);
+        tally_programs(&programs, &(*node)->latest);
     }
-    add_programs(by_program, programs);
-    json_decref(programs);
+    add_programs(by_program, &programs);
+    text_index_free(&programs.places);
+    free(programs.items);
     if (all.running)
         add_job(meters, &all);
     describe_run(sheet, run, &all, has_job);
     ARRAY_EACH (node, run->nodes) {
         if (sheet->notes.count < MAX_NOTES && (*node)->error)
             sheet_note(sheet, "Cannot read %s: %s", text_basename((*node)->path), strerror((*node)->error));
-        if (sheet->notes.count < MAX_NOTES)
-            add_problem_notes(sheet, live_node_host(*node), &(*node)->latest_values);
+        if (sheet->notes.count >= MAX_NOTES)
+            break;
+        struct machine_status status = status_of(&(*node)->latest);
+        add_problem_notes(sheet, live_node_host(*node), &status);
+        machine_status_free(&status);
     }
 }
 
@@ -309,7 +324,7 @@ struct view *run_view_open(const char *path, double interval, struct error *err)
     view->due = clock_monotonic() + interval;
     int code = 0;
     ARRAY_EACH (node, view->run.nodes) {
-        if (live_node_about(*node))
+        if (live_node_run(*node)->exists)
             return &view->view;
         code = code ? code : (*node)->error;
     }

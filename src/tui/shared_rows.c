@@ -1,6 +1,5 @@
 #include "tui/shared_rows.h"
 
-#include "base/json.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -40,54 +39,48 @@ struct grid *add_gpu_grid(struct sheet *sheet, bool with_hosts)
     return sheet_add_grid(sheet, "GPUs", columns + !with_hosts, 0);
 }
 
-static void put_peers(struct row *row, const struct latest_values_gpus *gpus, const struct latest_values_gpu *gpu)
+static void put_peers(struct row *row, const struct machine_status *status, const struct status_gpu *gpu)
 {
     struct buffer names = {0};
-    latest_values_gpu_append_peers(&names, gpus, gpu);
+    status_append_peers(&names, status, gpu);
     put_text(row, buffer_text(&names));
     buffer_free(&names);
 }
 
-static const char *state_words(const struct latest_values *latest_values, const struct latest_values_gpu *gpu)
+static const char *state_words(const struct latest_values *latest, const struct status_gpu *gpu, const char *entity)
 {
-    if (!text_equal(gpu->state, "ok"))
+    if (status_gpu_state(gpu) != GPU_OK)
         return gpu->state;
-    if (latest_values_value(latest_values, METRIC_GPU_THERMAL_THROTTLED, gpu->entity) == 1 ||
-        latest_values_value(latest_values, METRIC_GPU_HARDWARE_THROTTLED, gpu->entity) == 1)
+    if (latest_values_value(latest, METRIC_GPU_THERMAL_THROTTLED, entity) == 1 ||
+        latest_values_value(latest, METRIC_GPU_HARDWARE_THROTTLED, entity) == 1)
         return "throttled";
-    return latest_values_value(latest_values, METRIC_GPU_XID_ERRORS, gpu->entity) > 0 ? "XID" : "";
+    return latest_values_value(latest, METRIC_GPU_XID_ERRORS, entity) > 0 ? "XID" : "";
 }
 
-void add_gpu_row(struct grid *grid, const char *host, const struct latest_values *latest_values,
-                 const struct trails *trails, const struct latest_values_gpus *gpus,
-                 const struct latest_values_gpu *gpu)
+void add_gpu_row(struct grid *grid, const char *host, const struct latest_values *latest,
+                 const struct histories *histories, const struct machine_status *status, const struct status_gpu *gpu,
+                 const char *entity)
 {
     struct row *row = grid_add_row(grid);
-    double index = json_number_at(gpu->record, "index"),
-           watts = latest_values_gpu_value(latest_values, gpu, METRIC_GPU_POWER);
-    double celsius = latest_values_gpu_value(latest_values, gpu, METRIC_GPU_TEMPERATURE);
-    const char *name = json_text_at(gpu->record, "name", json_text_at(gpu->record, "vendor", NULL));
-    const char *state = state_words(latest_values, gpu);
+    const char *name = text_or(gpu->name, gpu->vendor), *state = state_words(latest, gpu, entity);
     if (host)
         put_text(row, host);
-    /* Each vendor counts from 0, so it sorts by its place. */
-    put_number(row, (double)(gpu - gpus->items), "%.0f", index);
+    /* Each vendor counts from 0, so a GPU sorts by its place. */
+    put_number(row, (double)(gpu - status->gpus.items), "%.0f", gpu->index);
     put_text(row, name && text_starts_with(name, "NVIDIA ") ? name + sizeof("NVIDIA") : name);
-    put_percent_bar(row, latest_values_gpu_value(latest_values, gpu, METRIC_GPU_UTILIZATION));
-    put_memory_bar(row, latest_values_gpu_value(latest_values, gpu, METRIC_GPU_MEMORY),
-                   json_number_at(gpu->record, "memory_total_bytes"));
-    put_number(row, celsius, "%.0f C", celsius)->is_alarming = celsius >= HOT_CELSIUS;
-    put_number(row, watts, "%.0f W", watts);
-    put_peers(row, gpus, gpu);
-    put_text(row, state)->is_alarming = *state && !text_equal(state, "asleep");
-    put_history(row, trails_get(trails, latest_values, METRIC_GPU_UTILIZATION, gpu->entity), 100);
+    /* The status has rounded the use, and it must not be rounded twice. */
+    put_percent_bar(row, status_gpu_is_read(gpu) ? latest_values_value(latest, METRIC_GPU_UTILIZATION, entity) : NAN);
+    put_memory_bar(row, gpu->memory_used_bytes, gpu->memory_total_bytes);
+    put_number(row, gpu->temperature_celsius, "%.0f C", gpu->temperature_celsius)->is_alarming =
+        gpu->temperature_celsius >= HOT_CELSIUS;
+    put_number(row, gpu->power_watts, "%.0f W", gpu->power_watts);
+    put_peers(row, status, gpu);
+    put_text(row, state)->is_alarming = *state && status_gpu_state(gpu) != GPU_ASLEEP;
+    put_history(row, histories_get(histories, latest, METRIC_GPU_UTILIZATION, entity), 100);
 }
 
-void add_problem_notes(struct sheet *sheet, const char *host, const struct latest_values *latest_values)
+void add_problem_notes(struct sheet *sheet, const char *host, const struct machine_status *status)
 {
-    json_t *problems = latest_values_problems(latest_values), *problem;
-    size_t index;
-    json_array_foreach (problems, index, problem)
-        sheet_note(sheet, "Problem%s%s: %s", host ? " on " : "", host ? host : "", json_text_at(problem, "reason", ""));
-    json_decref(problems);
+    ARRAY_EACH (problem, status->problems)
+        sheet_note(sheet, "Problem%s%s: %s", host ? " on " : "", text_or(host, ""), text_or(problem->reason, ""));
 }

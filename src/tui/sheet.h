@@ -10,34 +10,34 @@
 enum column_kind {
     COLUMN_TEXT,
     COLUMN_NUMBER,
-    COLUMN_BAR, /* A bar, and a number beside it. */
+    COLUMN_BAR, /* It has a bar, and a number beside it. */
     COLUMN_HISTORY,
 };
 
 struct column {
     const char *heading; /* NULL ends the list. */
     enum column_kind kind;
-    int luxury;     /* In a narrow terminal, the highest goes first. 0 never goes. */
+    int drop_order; /* A narrow terminal drops the highest first, and never drops 0. */
     bool ascending; /* Its numbers are names, so the lowest comes first. */
 };
 
 struct cell {
-    char text[64]; /* Printable. */
-    double value;  /* What it sorts by. NAN comes last. */
-    double share;  /* Of a bar. */
+    char text[64]; /* It is printable. */
+    double value;  /* The cell sorts by this, and NAN comes last. */
+    double share;  /* A bar is filled to this share. */
     bool is_alarming;
 };
 
 struct row {
     struct cell cells[MAX_COLUMNS];
     size_t filled;
-    struct history history; /* In shares. */
-    size_t place;           /* Before sorting. */
+    struct history history; /* Its values are shares of the full height. */
+    size_t place;           /* The row had this place before sorting. */
 };
 
 /* The sheets of one view have the same tables in the same order, though any may be empty. */
 struct grid {
-    const char *name; /* What its rows are. NULL for the meters, which have no headings and cannot be sorted. */
+    const char *name; /* It says what the rows are. The meters have none, and have no headings or sorting. */
     const struct column *columns;
     size_t first_sorted_by;
     ARRAY(struct row) rows;
@@ -57,7 +57,7 @@ struct grid *sheet_add_grid(struct sheet *sheet, const char *name, const struct 
 void sheet_free(struct sheet *sheet);
 
 struct row *grid_add_row(struct grid *grid);
-/* In the column's natural order, or against it. */
+/* Sorts in the column's natural order, or against it. */
 void grid_sort(struct grid *grid, size_t column, bool reversed);
 
 /* Each fills the row's next cell. What is NULL or NAN shows as "-". */

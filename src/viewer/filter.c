@@ -1,29 +1,30 @@
 #include "viewer/filter.h"
 
-#include "base/json.h"
 #include "base/text.h"
 
 #include <regex.h>
 #include <string.h>
 
 struct term {
-    char key[16];
-    char test; /* It is '=', ':', '~', or '!' for "!=". */
+    const struct field *field; /* It is one of a viewer_listing. */
+    char test;                 /* It is '=', ':', '~', or '!' for "!=". */
     const char *value;
 };
 
 static bool parse_term(const char *text, struct term *term)
 {
+    char key[16];
     size_t length = strcspn(text, "=!:~");
-    if (!text[length] || length >= sizeof(term->key) || (text[length] == '!' && text[length + 1] != '='))
+    if (!text[length] || length >= sizeof(key) || (text[length] == '!' && text[length + 1] != '='))
         return false;
-    text_copy(term->key, length + 1, text);
+    text_copy(key, length + 1, text);
+    term->field = field_find(viewer_listing_type(), key);
     term->test = text[length];
     term->value = text + length + (term->test == '!' ? 2 : 1);
     /* gcloud has these two keys as well, with a richer language. */
-    if (text_equal(term->key, "name") || text_equal(term->key, "zone"))
+    if (term->field == FIELD_OF(viewer_listing, name) || term->field == FIELD_OF(viewer_listing, zone))
         return !strpbrk(term->value, term->test == '~' ? " \"'" : " \"'()*");
-    return text_is_one_of(term->key, (const char *const[]){"log_path", "state", "url", NULL});
+    return term->field != NULL;
 }
 
 /* Returns -1 for a pattern that is wrong. */
@@ -49,30 +50,29 @@ int filters_check(const struct name_list *terms, struct error *err)
     return 0;
 }
 
-static bool equals_any(const struct name_list *terms, const char *key, const char *field)
+static bool equals_any(const struct name_list *terms, const struct field *field, const char *actual)
 {
     struct term term;
     ARRAY_EACH (text, *terms)
-        if (parse_term(*text, &term) && term.test == '=' && text_equal(term.key, key) && text_equal(term.value, field))
+        if (parse_term(*text, &term) && term.test == '=' && term.field == field && text_equal(term.value, actual))
             return true;
     return false;
 }
 
 bool filters_match(const struct name_list *terms, const struct viewer *viewer)
 {
-    json_t *fields = viewer_json(viewer);
+    struct viewer_listing listing = viewer_listing_of(viewer);
     bool matches = true;
     struct term term;
     ARRAY_EACH (text, *terms) {
         if (!parse_term(*text, &term))
             continue;
-        const char *field = json_text_at(fields, term.key, "");
-        matches &= term.test == '='   ? equals_any(terms, term.key, field)
-                   : term.test == '!' ? !text_equal(field, term.value)
-                   : term.test == ':' ? strstr(field, term.value) != NULL
-                                      : search(term.value, field) > 0;
+        const char *actual = text_or(*(char **)value_address((struct value){term.field, &listing}), "");
+        matches &= term.test == '='   ? equals_any(terms, term.field, actual)
+                   : term.test == '!' ? !text_equal(actual, term.value)
+                   : term.test == ':' ? strstr(actual, term.value) != NULL
+                                      : search(term.value, actual) > 0;
     }
-    json_decref(fields);
     return matches;
 }
 

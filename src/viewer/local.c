@@ -1,6 +1,5 @@
 /* Viewers on this machine. Each is a process, with NAME.json, NAME.log and NAME.tmp in the state folder. */
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -40,28 +39,28 @@ static int lock_viewers(struct error *err)
     return lock;
 }
 
-static json_t *record_of(const char *name)
+static struct server_record record_of(const char *name)
 {
     char *path = file_of(name, RECORD_SUFFIX);
-    json_t *record = json_load_file(path, 0, NULL);
+    struct server_record record = server_record_load(path);
     free(path);
     return record;
 }
 
 static int port_of(const struct viewer *viewer)
 {
-    return json_int_at(viewer->details, "port", 0);
+    return integer_or(viewer->server.port, 0);
 }
 
 /* Takes over `name` and `record`. */
-static struct viewer viewer_from(char *name, json_t *record)
+static struct viewer viewer_from(char *name, struct server_record record)
 {
     struct viewer viewer = {
-        &local_provider,  xstrdup(json_text_at(record, "log_path", "")), name, xstrdup(LOCAL_ZONE), "stopped",
-        .details = record};
+        &local_provider, xstrdup(text_or(record.log_path, "")), name, xstrdup(LOCAL_ZONE), VIEWER_STOPPED,
+        .server = record};
     int port = port_of(&viewer);
-    if (server_is_alive(record) && loopback_listens(port)) {
-        viewer.state = loopback_listens(json_int_at(record, "tensorboard_port", port)) ? "running" : "starting";
+    if (server_is_alive(&record) && loopback_listens(port)) {
+        viewer.state = loopback_listens(integer_or(record.tensorboard_port, port)) ? VIEWER_RUNNING : VIEWER_STARTING;
         viewer.url = loopback_url(port);
     }
     return viewer;
@@ -111,10 +110,10 @@ static int remove_local(const struct viewer_options *options, const struct viewe
     /*
      * The record is read again, since another command may have restarted the viewer, or given the name to another path.
      */
-    json_t *record = record_of(viewer->name);
-    if (text_equal(json_text_at(record, "log_path", ""), viewer->log_path))
-        status = server_stop(record, err) < 0 ? -1 : forget(viewer->name, err);
-    json_decref(record);
+    struct server_record record = record_of(viewer->name);
+    if (text_equal(text_or(record.log_path, ""), viewer->log_path))
+        status = server_stop(&record, err) < 0 ? -1 : forget(viewer->name, err);
+    server_record_free(&record);
     close(lock);
     return status;
 }
@@ -125,9 +124,10 @@ static int start(const struct viewer_options *options, const char *log_path, cha
 {
     struct tensorboard_files files = {file_of(name, RECORD_SUFFIX), file_of(name, LOG_SUFFIX),
                                       file_of(name, FOLDER_SUFFIX)};
-    json_t *record = json_pack("{ss}", "log_path", log_path);
+    struct server_record record;
+    server_record_init(&record)->log_path = xstrdup(log_path);
     int status = state_remove(files.folder, err);
-    if (status == 0 && (status = tensorboard_start(log_path, &files, options->is_verbose, record, err)) < 0)
+    if (status == 0 && (status = tensorboard_start(log_path, &files, options->is_verbose, &record, err)) < 0)
         state_remove(files.folder, &(struct error){0});
     *viewer = viewer_from(name, record);
     free(files.record);
@@ -158,7 +158,7 @@ static int find_or_start(const struct viewer_options *options, const struct view
     int status = list_local(options, NULL, NULL, &others, err);
     /* A viewer without a proxy is open to all users, so it is started anew. */
     if (status == 0 && viewers_take(&others, plan->log_path, &old) && old.url &&
-        json_object_get(old.details, "tensorboard_port")) {
+        old.server.tensorboard_port != NO_INTEGER) {
         say("%s already has the viewer %s", old.log_path, old.name);
         *viewer = old;
         viewers_free(&others);
@@ -168,7 +168,7 @@ static int find_or_start(const struct viewer_options *options, const struct view
         status = check_name(plan->name, &others, err);
     /* TensorBoard lives on if only its proxy was killed. */
     if (status == 0)
-        status = server_stop(old.details, err);
+        status = server_stop(&old.server, err);
     if (status == 0)
         status = start(options, plan->log_path, viewer_name_or_new(plan->name ? plan->name : old.name), viewer, err);
     if (status == 0 && old.name && !text_equal(old.name, viewer->name))
@@ -194,7 +194,7 @@ static int wait_for_answer(struct viewer *viewer, double timeout_seconds, struct
     double deadline = clock_monotonic() + timeout_seconds;
     bool has_xprof = false;
     while (!loopback_tensorboard_answers(port_of(viewer), deadline, &has_xprof)) {
-        if (!server_is_alive(viewer->details))
+        if (!server_is_alive(&viewer->server))
             return explain_end(viewer, err);
         if (clock_monotonic() >= deadline)
             return error_set(err, "TensorBoard did not answer within %s", format_duration(timeout_seconds).text);
@@ -203,7 +203,7 @@ static int wait_for_answer(struct viewer *viewer, double timeout_seconds, struct
     if (!has_xprof)
         say("warning: this TensorBoard lacks the XProf plugin, so it shows no profiles. Delete the viewer, and create "
             "it with --install or after 'pip install xprof'.");
-    viewer->state = "running";
+    viewer->state = VIEWER_RUNNING;
     return 0;
 }
 

@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/helper.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "base/words.h"
+#include "model/object_json.h"
 #include "store/liveness.h"
 #include "viewer/state.h"
 
@@ -55,7 +57,17 @@ static _Noreturn void become_server(struct server server, int gate)
     proxy_serve(&server.proxy);
 }
 
-int server_start(const struct server *server, json_t *record, const char *record_path, struct error *err)
+static void describe_process(struct server_record *record, pid_t pid)
+{
+    struct recorder_record found;
+    liveness_describe(recorder_record_init(&found), &pid, 1);
+    text_set(&record->pid_space, found.pid_space);
+    ARRAY_EACH (process, found.processes)
+        *ARRAY_PUSH(record->processes) = *process;
+    recorder_record_free(&found);
+}
+
+int server_start(const struct server *server, struct server_record *record, const char *record_path, struct error *err)
 {
     int gate;
     pid_t pid = helper_fork(&gate);
@@ -63,9 +75,11 @@ int server_start(const struct server *server, json_t *record, const char *record
         return error_from_errno(err, "cannot start a process");
     if (pid == 0)
         become_server(*server, gate);
-    old_liveness_describe(record, &pid, 1);
+    describe_process(record, pid);
     struct buffer text = {0};
-    json_append_indented(&text, record);
+    json_t *json = object_to_json(server_record_type(), record, NULL);
+    json_append_indented(&text, json);
+    json_decref(json);
     int status = server_is_alive(record)
                      ? state_write(record_path, buffer_text(&text), err)
                      : error_set(err, "cannot keep track of a process here: /proc does not show this PID namespace");
@@ -76,12 +90,24 @@ int server_start(const struct server *server, json_t *record, const char *record
     return status;
 }
 
-bool server_is_alive(const json_t *record)
+struct server_record server_record_load(const char *path)
 {
-    return json_array_size(json_object_get(record, "processes")) == 1 && old_liveness_check(record) == LIVENESS_ALIVE;
+    struct server_record record;
+    json_t *json = json_load_file(path, 0, NULL);
+    object_from_json(server_record_type(), server_record_init(&record), json, NULL);
+    json_decref(json);
+    return record;
 }
 
-static bool ends_in_time(const json_t *record)
+bool server_is_alive(const struct server_record *record)
+{
+    struct recorder_record borrowed = {.exists = true,
+                                       .pid_space = record->pid_space,
+                                       .processes = {record->processes.items, record->processes.count}};
+    return record->processes.count == 1 && liveness_check(&borrowed) == LIVENESS_ALIVE;
+}
+
+static bool ends_in_time(const struct server_record *record)
 {
     double deadline = clock_monotonic() + SECONDS_TO_END;
     while (server_is_alive(record) && clock_monotonic() < deadline)
@@ -102,9 +128,9 @@ static void end_children(pid_t group)
     }
 }
 
-int server_stop(const json_t *record, struct error *err)
+int server_stop(const struct server_record *record, struct error *err)
 {
-    pid_t pid = json_int_at(record, "processes/0/0", 0);
+    pid_t pid = record->processes.count ? record->processes.items[0].pid : 0;
     if (pid <= 1 || !server_is_alive(record))
         return 0;
     /* It leads its group, unless it has only just been forked. */

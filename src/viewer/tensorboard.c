@@ -1,6 +1,5 @@
 #include "viewer/tensorboard.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/words.h"
 #include "viewer/install.h"
@@ -35,8 +34,8 @@ static int write_secret_prefix(const char *folder, const char *flag_file, char p
     return status;
 }
 
-int tensorboard_start(const char *log_path, const struct tensorboard_files *files, bool is_verbose, json_t *record,
-                      struct error *err)
+int tensorboard_start(const char *log_path, const struct tensorboard_files *files, bool is_verbose,
+                      struct server_record *record, struct error *err)
 {
     char *program = tensorboard_find(err), *flag_file = xformat("%s/flags", files->folder), prefix[PREFIX_SIZE];
     struct name_list words = {0};
@@ -63,8 +62,8 @@ int tensorboard_start(const char *log_path, const struct tensorboard_files *file
             words_print(&words);
             say("its output goes to %s", files->log);
         }
-        json_put_number(record, "port", port);
-        json_put_number(record, "tensorboard_port", server.proxy.port);
+        record->port = port;
+        record->tensorboard_port = server.proxy.port;
         status = server_start(&server, record, files->record, err);
     }
     if (server.proxy.listener >= 0)

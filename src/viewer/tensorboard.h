@@ -4,16 +4,13 @@
  * path, which the proxy adds for the owner. */
 #pragma once
 
-#include "base/error.h"
-
-#include <jansson.h>
-#include <stdbool.h>
+#include "viewer/viewer.h"
 
 struct tensorboard_files {
     char *record, *log;
     char *folder; /* This folder takes the files that hold the secret path. It must not exist yet. */
 };
 
-/* Adds the process, the proxy's "port" and the "tensorboard_port" to `record`, and saves it. */
-int tensorboard_start(const char *log_path, const struct tensorboard_files *files, bool is_verbose, json_t *record,
-                      struct error *err);
+/* Adds the process and both ports to `record`, and saves it. */
+int tensorboard_start(const char *log_path, const struct tensorboard_files *files, bool is_verbose,
+                      struct server_record *record, struct error *err);

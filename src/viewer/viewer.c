@@ -2,11 +2,13 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/text.h"
 
 #include <string.h>
 #include <sys/random.h>
+
+#define FIELDS "viewer/viewer.def"
+#include "model/describe.h"
 
 char *viewer_name_or_new(const char *name)
 {
@@ -29,7 +31,7 @@ bool viewers_take(struct viewers *viewers, const char *log_path, struct viewer *
 {
     struct viewer *best = NULL;
     ARRAY_EACH (other, *viewers)
-        if (text_equal(other->log_path, log_path) && (!best || text_equal(best->state, "stopped")))
+        if (text_equal(other->log_path, log_path) && (!best || best->state == VIEWER_STOPPED))
             best = other;
     if (!best)
         return false;
@@ -44,15 +46,10 @@ void viewer_set_url(struct viewer *viewer, char *url)
     viewer->url = url;
 }
 
-json_t *viewer_json(const struct viewer *viewer)
+struct viewer_listing viewer_listing_of(const struct viewer *viewer)
 {
-    json_t *object = json_object();
-    json_put_text(object, "log_path", viewer->log_path);
-    json_put_text(object, "name", viewer->name);
-    json_put_text(object, "zone", viewer->zone);
-    json_put_text(object, "state", viewer->state);
-    json_put_text(object, "url", viewer->url);
-    return object;
+    return (struct viewer_listing){viewer->log_path, viewer->name, viewer->zone,
+                                   (char *)viewer_state_name(viewer->state), viewer->url};
 }
 
 void viewer_free(struct viewer *viewer)
@@ -61,7 +58,9 @@ void viewer_free(struct viewer *viewer)
     free(viewer->name);
     free(viewer->zone);
     free(viewer->url);
-    json_decref(viewer->details);
+    server_record_free(&viewer->server);
+    free(viewer->vm.id);
+    free(viewer->vm.proxy_backend);
     *viewer = (struct viewer){0};
 }
 

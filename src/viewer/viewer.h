@@ -3,8 +3,10 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "model/records.h"
 
-#include <jansson.h>
+#define FIELDS "viewer/viewer.def"
+#include "model/declare.h"
 
 #define LOCAL_ZONE "local"
 /* These releases are installed, here and on a VM, because the tests run them. */
@@ -13,12 +15,19 @@
 /* XProf needs much memory for a large profile, and E2 machines are widely available. */
 #define DEFAULT_MACHINE_TYPE "e2-highmem-4"
 
+struct vm_facts {
+    char *id;
+    char *proxy_backend; /* Google's proxy knows a VM of xprofiler's by this name. */
+    double created_unix; /* It is 0 unless jobmeter made the VM. */
+};
+
 struct viewer {
     const struct provider *provider;
     char *log_path, *name, *zone;
-    const char *state; /* It is "starting", "running", "stopped" or "deleted". */
-    char *url;         /* It is NULL while the viewer cannot be reached. */
-    json_t *details;   /* Only the provider reads these. */
+    enum viewer_state state;
+    char *url;                   /* It is NULL while the viewer cannot be reached. */
+    struct server_record server; /* Only a local viewer has one. */
+    struct vm_facts vm;          /* Only a viewer on a VM has them. */
 };
 
 struct viewers {
@@ -67,6 +76,7 @@ char *viewer_name_or_new(const char *name);
 bool viewers_take(struct viewers *viewers, const char *log_path, struct viewer *viewer);
 /* Takes over `url`, which may be NULL. */
 void viewer_set_url(struct viewer *viewer, char *url);
-json_t *viewer_json(const struct viewer *viewer);
+/* The listing borrows the viewer's texts, and is not freed. */
+struct viewer_listing viewer_listing_of(const struct viewer *viewer);
 void viewer_free(struct viewer *viewer);
 void viewers_free(struct viewers *viewers);

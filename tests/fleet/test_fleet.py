@@ -296,3 +296,20 @@ def test_watch_fits_the_terminal(jobmeter, farm, width):
     assert max(map(len, (headings, stale, idle, count))) <= width
     assert " stale" in stale and idle.endswith(" idle") and " 3% " in idle
     assert ("POWER" in headings, "the first 2 are shown" in count) == (width == 80,) * 2
+
+
+def test_a_later_agents_gpus_are_passed_on_as_they_came(jobmeter, workers):
+    later = gpu(state="resetting", temperature_celsius=-5, fans=[{"percent": 30}, {"percent": -1}])
+    (worker,) = fleet(jobmeter, "--hosts", workers.add(status("a", later)))
+    assert (worker["state"], worker["reason"]) == ("degraded", "GPU 0 is resetting")
+    assert worker["gpus"] == [later | {"fans": [{"percent": 30}, {"percent": None}]}]
+
+
+@pytest.mark.plain_only
+def test_replies_full_of_tiny_items_take_little_memory(jobmeter, workers):
+    tiny = [None] * 6000
+    reply = status("a", gpu(processes=tiny, mig_slices=tiny, nvlink_peers=tiny), problems=tiny)
+    hosts = workers.hosts(*[json.dumps(reply, separators=",:").encode()] * 100)
+    summary = jobmeter.record(jobmeter.program, "fleet", "--hosts", hosts, "--timeout", 30).summary
+    # As structs, the items of each reply would take 0.8 MiB.
+    assert summary["job"]["peak_memory_bytes"] < 80 * MIB

@@ -1,9 +1,9 @@
 /* The flags and the output that all subcommands of viewer share. */
-#include "base/json.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "cli/viewer/actions.h"
+#include "model/object_output.h"
 #include "store/runs.h"
 #include "viewer/filter.h"
 #include "viewer/log_path.h"
@@ -86,8 +86,9 @@ static void print_table(const struct viewers *viewers, bool is_xprofiler)
     struct table *table =
         table_new((const char *const[]){"LOG_PATH", "NAME", "ZONE", is_xprofiler ? NULL : "STATE", "URL", NULL});
     ARRAY_EACH (viewer, *viewers)
-        table_add_row(table, (const char *const[]){*viewer->log_path ? viewer->log_path : "-", viewer->name,
-                                                   viewer->zone, viewer->state, viewer->url ? viewer->url : "-"});
+        table_add_row(table,
+                      (const char *const[]){*viewer->log_path ? viewer->log_path : "-", viewer->name, viewer->zone,
+                                            viewer_state_name(viewer->state), viewer->url ? viewer->url : "-"});
     table_print_and_free(table, stdout);
 }
 
@@ -97,11 +98,11 @@ void viewer_call_print(const struct viewer_call *call, const struct viewers *vie
         ARRAY_EACH (viewer, *viewers)
             puts(viewer->name);
     } else if (invocation_wants_json(call->invocation)) {
-        json_t *objects = json_array();
+        ARRAY(struct viewer_listing) listings = {0};
         ARRAY_EACH (viewer, *viewers)
-            json_array_append_new(objects, viewer_json(viewer));
-        json_print(objects);
-        json_decref(objects);
+            *ARRAY_PUSH(listings) = viewer_listing_of(viewer);
+        objects_print_json(viewer_listing_type(), listings.items, listings.count);
+        free(listings.items);
     } else if (viewers->count) {
         print_table(viewers, text_starts_with(call->invocation->command->name, "xprofiler"));
     }

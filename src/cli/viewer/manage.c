@@ -84,7 +84,7 @@ static struct viewer *choose(const struct viewer_search *search, const struct vi
         return NULL;
     }
     ARRAY_EACH (viewer, *found)
-        if (text_equal(viewer->state, "running"))
+        if (viewer->state == VIEWER_RUNNING)
             return viewer;
     return found->items;
 }
@@ -131,7 +131,7 @@ static int delete_all(struct viewer_call *call, struct viewers *found)
             status = invocation_fail(call->invocation, &err);
             continue;
         }
-        viewer->state = "deleted";
+        viewer->state = VIEWER_DELETED;
         viewer_set_url(viewer, NULL);
         *ARRAY_PUSH(deleted) = *viewer;
     }

@@ -20,25 +20,22 @@ static void print_readings(struct watch *watch, struct perun_config *config)
 {
     const struct latest_values *latest_values = watch_lock(watch);
     json_t *readings = json_object();
-    struct records records = {0}; /* BRIDGE */
-    bridge_records_from_json(&records, latest_values->records);
     for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++) {
-        ARRAY_EACH (level, latest_values->levels[metric]) {
+        ARRAY_EACH (series, latest_values->series[metric]) {
             struct perun_source source;
-            if (!latest_values_is_fresh(latest_values, metric, level) ||
-                !perun_source_of(&source, metric, level->entity, (size_t)(level - latest_values->levels[metric].items),
-                                 &records) ||
+            if (!latest_values_is_fresh(latest_values, metric, series) ||
+                !perun_source_of(&source, metric, series->entity,
+                                 (size_t)(series - latest_values->series[metric].items), &latest_values->records) ||
                 !perun_keeps_sensor(source.id, source.backend, config))
                 continue;
             double value =
-                (source.is_rate ? level->rate / (double)sysconf(_SC_NPROCESSORS_ONLN) : level->value) * source.scale;
+                (source.is_rate ? series->rate / (double)sysconf(_SC_NPROCESSORS_ONLN) : series->value) * source.scale;
             char *key = xformat("%s_%s", metadata_host_name().text, source.id);
             if (isfinite(value))
                 json_put_number(readings, key, value);
             free(key);
         }
     }
-    records_free(&records);
     watch_unlock(watch);
     json_dumpf(readings, stdout, JSON_COMPACT);
     putchar('\n');

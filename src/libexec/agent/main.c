@@ -1,10 +1,10 @@
 /* jobmeter agent. This thread samples, and the server's thread answers from the last sample. */
-#include "base/json.h"
 #include "base/libexec.h"
 #include "fleet/exposition.h"
-#include "fleet/status.h"
+#include "fleet/local_status.h"
 #include "fleet/watch.h"
 #include "libexec/http/server.h"
+#include "model/object_output.h"
 
 #include <math.h>
 
@@ -21,18 +21,18 @@ static void answer_metrics(void *watch, struct reply *reply)
 
 static void answer_status(void *watch, struct reply *reply)
 {
-    json_t *status = status_of(watch_lock(watch));
+    struct machine_status status = status_of(watch_lock(watch));
     watch_unlock(watch);
     reply->type = "application/json";
-    json_append_compact(&reply->body, status);
+    object_append_json(&reply->body, machine_status_type(), &status);
     buffer_add(&reply->body, "\n");
-    json_decref(status);
+    machine_status_free(&status);
 }
 
 static void answer_health(void *watch, struct reply *reply)
 {
-    const struct latest_values *latest_values = watch_lock(watch);
-    bool is_fresh = latest_values->now - latest_values->sampled <= latest_values->stale_after;
+    const struct latest_values *latest = watch_lock(watch);
+    bool is_fresh = latest->now - latest->sampled <= latest->stale_after;
     watch_unlock(watch);
     reply->status = is_fresh ? reply->status : UNAVAILABLE;
     buffer_add(&reply->body, is_fresh ? "ok\n" : "no fresh sample\n");
@@ -56,12 +56,12 @@ int main(int argc, char **argv)
 {
     struct settings settings;
     struct error err = {0};
-    json_t *options = libexec_begin(argc, argv, &settings);
-    struct watch *watch = watch_new(&settings, WATCH_MACHINE, fmax(json_number_at(options, "interval"), 0.1),
-                                    json_text_at(options, "host-name", NULL));
+    struct agent_options options;
+    options_receive(argc, argv, agent_options_type(), &options, &settings);
+    struct watch *watch = watch_new(&settings, WATCH_MACHINE, fmax(options.interval, 0.1), options.host_name);
     /* Clients are kept waiting for no driver, but neither are they given a machine that is half read. */
     watch_start(watch, DRIVER_WAIT_SECONDS);
-    struct http_server *server = http_server_start(options, routes, watch, &err);
+    struct http_server *server = http_server_start(&options.server, routes, watch, &err);
     if (server) {
         http_server_announce(server);
         struct pollfd stop = {http_server_stop_signal(server), POLLIN};
@@ -71,6 +71,6 @@ int main(int argc, char **argv)
     }
     watch_free(watch);
     settings_free(&settings);
-    json_decref(options);
+    agent_options_free(&options);
     return server ? 0 : libexec_fail(&err);
 }

@@ -1,8 +1,7 @@
-/* Usage: jobmeter-fetch. Reads an order from stdin, and writes the answers to stdout; see fleet/fetch.h. */
+/* Usage: jobmeter-fetch. Reads a fetch_request from stdin, and writes the answers to stdout; see fleet/fetch.h. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/helper.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -21,7 +20,7 @@
 /* A TLS handshake takes milliseconds of our own CPU. With many, that time must not make living workers look dead. */
 #define MAX_CPU_SECONDS_A_REQUEST 0.01
 
-struct request {
+struct transfer {
     CURL *handle;
     struct buffer body;
     size_t most_bytes;
@@ -31,11 +30,11 @@ struct request {
 
 static size_t take_data(char *data, size_t one, size_t size, void *context)
 {
-    struct request *request = context;
+    struct transfer *transfer = context;
     (void)one;
-    if (request->body.size + size > request->most_bytes)
+    if (transfer->body.size + size > transfer->most_bytes)
         return 0;
-    buffer_append(&request->body, data, size);
+    buffer_append(&transfer->body, data, size);
     return size;
 }
 
@@ -71,27 +70,26 @@ static void choose_proxy(CURL *handle, bool uses_proxy)
     free(hosts);
 }
 
-static CURL *prepare(struct request *request, const char *url, const json_t *order)
+static CURL *prepare(struct transfer *transfer, const char *url, const struct fetch_request *request)
 {
-    const char *token = json_text_at(order, "token", NULL), *ca_file = json_text_at(order, "ca_file", NULL);
-    CURL *handle = request->handle = curl_easy_init();
-    request->most_bytes = (size_t)json_number_at(order, "most_bytes");
+    CURL *handle = transfer->handle = curl_easy_init();
+    transfer->most_bytes = (size_t)request->most_bytes;
     curl_easy_setopt(handle, CURLOPT_URL, url);
-    curl_easy_setopt(handle, CURLOPT_PRIVATE, request);
+    curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_data);
-    curl_easy_setopt(handle, CURLOPT_WRITEDATA, request);
-    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, request->error_text);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->error_text);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, 1L);
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "jobmeter/" JOBMETER_VERSION);
-    choose_proxy(handle, json_true_at(order, "uses_proxy"));
-    if (token) {
+    choose_proxy(handle, request->uses_proxy);
+    if (request->token) {
         curl_easy_setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-        curl_easy_setopt(handle, CURLOPT_XOAUTH2_BEARER, token);
+        curl_easy_setopt(handle, CURLOPT_XOAUTH2_BEARER, request->token);
     }
-    if (ca_file) {
-        curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);
+    if (request->ca_file) {
+        curl_easy_setopt(handle, CURLOPT_CAINFO, request->ca_file);
         curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
     } else {
 #if LIBCURL_VERSION_NUM >= 0x075400
@@ -101,35 +99,35 @@ static CURL *prepare(struct request *request, const char *url, const json_t *ord
     return handle;
 }
 
-static void answer(struct request *request, size_t index, long status, const char *failure)
+static void answer(struct transfer *transfer, size_t index, long status, const char *failure)
 {
-    struct fetch_head head = {index, failure ? strlen(failure) : request->body.size, status};
+    struct fetch_head head = {index, failure ? strlen(failure) : transfer->body.size, status};
     fwrite(&head, sizeof(head), 1, stdout);
-    fwrite(failure ? failure : buffer_text(&request->body), 1, head.size, stdout);
-    buffer_free(&request->body);
-    request->is_answered = true;
+    fwrite(failure ? failure : buffer_text(&transfer->body), 1, head.size, stdout);
+    buffer_free(&transfer->body);
+    transfer->is_answered = true;
 }
 
-static void conclude(struct request *request, size_t index, CURLcode result)
+static void conclude(struct transfer *transfer, size_t index, CURLcode result)
 {
     long status = 0, code = 0;
-    curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(request->handle, CURLINFO_OS_ERRNO, &code);
-    const char *error_text = *request->error_text ? request->error_text : curl_easy_strerror(result);
+    curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(transfer->handle, CURLINFO_OS_ERRNO, &code);
+    const char *error_text = *transfer->error_text ? transfer->error_text : curl_easy_strerror(result);
     if (result == CURLE_OK)
-        answer(request, index, status, NULL);
+        answer(transfer, index, status, NULL);
     else if (result == CURLE_COULDNT_CONNECT)
-        answer(request, index, FETCH_NO_ANSWER, code ? strerror((int)code) : error_text);
+        answer(transfer, index, FETCH_NO_ANSWER, code ? strerror((int)code) : error_text);
     else if (result == CURLE_COULDNT_RESOLVE_HOST)
-        answer(request, index, FETCH_NO_ANSWER, error_text);
+        answer(transfer, index, FETCH_NO_ANSWER, error_text);
     else if (result == CURLE_WRITE_ERROR)
-        answer(request, index, FETCH_FAILED, FETCH_TOO_LONG);
+        answer(transfer, index, FETCH_FAILED, FETCH_TOO_LONG);
     else if (result == CURLE_GOT_NOTHING || result == CURLE_RECV_ERROR)
-        answer(request, index, FETCH_FAILED, "it hung up without an answer, as an agent with TLS does without https");
+        answer(transfer, index, FETCH_FAILED, "it hung up without an answer, as an agent with TLS does without https");
     else if (result == CURLE_SSL_CONNECT_ERROR)
-        answer(request, index, FETCH_FAILED, "the TLS handshake failed, as it does with a server that has no TLS");
+        answer(transfer, index, FETCH_FAILED, "the TLS handshake failed, as it does with a server that has no TLS");
     else
-        answer(request, index, FETCH_FAILED, error_text);
+        answer(transfer, index, FETCH_FAILED, error_text);
 }
 
 static size_t most_at_once(void)
@@ -141,25 +139,23 @@ static size_t most_at_once(void)
     return 1 + (limit.rlim_cur > SPARE_DESCRIPTORS ? (limit.rlim_cur - SPARE_DESCRIPTORS) / DESCRIPTORS_A_REQUEST : 0);
 }
 
-static void fetch(const json_t *order)
+static void fetch(const struct fetch_request *request)
 {
-    const json_t *urls = json_object_get(order, "urls");
-    size_t count = json_array_size(urls), started = 0, finished = 0, room = most_at_once();
-    struct request *requests = xcalloc(count, sizeof(*requests));
+    size_t count = request->urls.count, started = 0, finished = 0, room = most_at_once();
+    struct transfer *transfers = xcalloc(count, sizeof(*transfers));
     CURLM *multi = curl_multi_init();
-    double timeout = json_number_at(order, "timeout"), deadline = clock_monotonic() + timeout;
+    double timeout = request->timeout, deadline = clock_monotonic() + timeout;
     for (;;) {
         int ignored;
         for (; started < count && started - finished < room; started++)
-            curl_multi_add_handle(multi,
-                                  prepare(&requests[started], json_string_value(json_array_get(urls, started)), order));
+            curl_multi_add_handle(multi, prepare(&transfers[started], request->urls.items[started], request));
         curl_multi_perform(multi, &ignored);
         for (CURLMsg *message; (message = curl_multi_info_read(multi, &ignored)); finished++) {
-            struct request *request = NULL;
-            curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &request);
-            conclude(request, (size_t)(request - requests), message->data.result);
-            curl_multi_remove_handle(multi, request->handle);
-            curl_easy_cleanup(request->handle);
+            struct transfer *transfer = NULL;
+            curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+            conclude(transfer, (size_t)(transfer - transfers), message->data.result);
+            curl_multi_remove_handle(multi, transfer->handle);
+            curl_easy_cleanup(transfer->handle);
         }
         double left = deadline + fmin(clock_own_cpu(), MAX_CPU_SECONDS_A_REQUEST * (double)count) - clock_monotonic();
         if (finished == count || !(left > 0))
@@ -170,8 +166,8 @@ static void fetch(const json_t *order)
     char silence[80];
     snprintf(silence, sizeof(silence), "no answer in %s", format_duration(timeout).text);
     for (size_t i = 0; i < count; i++)
-        if (!requests[i].is_answered)
-            answer(&requests[i], i, i < started ? FETCH_NO_ANSWER : FETCH_FAILED,
+        if (!transfers[i].is_answered)
+            answer(&transfers[i], i, i < started ? FETCH_NO_ANSWER : FETCH_FAILED,
                    i < started ? silence : "not asked in time; raise the limit on open files (ulimit -n)");
     /* Cleaning up would wait for the threads that are still looking up names. */
     _exit(fflush(stdout) != 0);
@@ -179,14 +175,14 @@ static void fetch(const json_t *order)
 
 int main(void)
 {
-    json_t *order = isatty(STDIN_FILENO) ? NULL : json_loadf(stdin, 0, NULL);
-    if (!json_at(order, "urls")) {
+    struct fetch_request request;
+    if (!options_read(isatty(STDIN_FILENO) ? NULL : stdin, fetch_request_type(), &request) || !request.urls.count) {
         fputs("This is a part of jobmeter. Run: jobmeter fleet\n", stderr);
-        json_decref(order);
+        fetch_request_free(&request);
         return 2;
     }
-    helper_die_with_parent((pid_t)json_number_at(order, "parent"));
+    helper_die_with_parent(request.parent);
     signal(SIGPIPE, SIG_IGN);
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    fetch(order);
+    fetch(&request);
 }

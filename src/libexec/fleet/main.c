@@ -1,11 +1,10 @@
 /* jobmeter fleet --serve. This thread asks the workers, and the server's thread answers from the last reading. */
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/libexec.h"
-#include "fleet/choice.h"
+#include "base/text.h"
 #include "fleet/prometheus_client.h"
 #include "fleet/source.h"
-#include "fleet/worker.h"
+#include "fleet/worker_json.h"
 #include "libexec/http/server.h"
 #include "report/html/page.h"
 
@@ -17,9 +16,10 @@
 #define ROUNDS_A_STEP 1.5
 
 struct page {
-    const json_t *plan;
-    json_t *workers;
-    struct history history;
+    struct page_plan plan;
+    struct selection selection;
+    struct workers workers;
+    struct fleet_history history;
     pthread_mutex_t lock; /* It guards the two fields below. */
     struct buffer reading;
     double read_at;
@@ -48,41 +48,31 @@ static void answer_workers(void *context, struct reply *reply)
 
 static const struct route routes[] = {{"/", answer_page}, {"/workers", answer_workers}, {NULL}};
 
-static json_t *as_stale(const json_t *workers)
-{
-    json_t *stale = json_array(), *worker;
-    size_t index;
-    json_array_foreach (workers, index, worker)
-        json_array_append_new(stale, worker_without_status(json_text_at(worker, "host", NULL),
-                                                           json_text_at(worker, "address", ""), "stale", NULL));
-    return stale;
-}
-
 static int refresh(struct page *page, struct error *err)
 {
-    const json_t *source = json_at(page->plan, "source");
     struct error warning = {0};
-    json_t *workers = fleet_read(source, &warning, err), *reading = json_object();
-    bool has_failed = !workers;
-    workers = workers ? workers : as_stale(page->workers);
-    workers_keep_names(workers, page->workers);
-    history_attach(&page->history, workers, clock_unix());
-    json_decref(page->workers);
+    struct workers workers = {0};
+    bool has_failed = fleet_read(&page->plan.source, &workers, &warning, err) < 0;
+    for (size_t i = 0; has_failed && i < page->workers.count; i++) {
+        const struct worker_row *row = &page->workers.items[i].row;
+        *ARRAY_PUSH(workers) = worker_without_status(row->host, row->address, WORKER_STALE, NULL);
+    }
+    workers_keep_names(&workers, &page->workers);
+    fleet_history_update(&page->history, &workers, clock_unix());
+    workers_free(&page->workers);
     page->workers = workers;
 
-    json_t *shown = json_copy(workers);
-    workers_filter(shown, json_at(page->plan, "filters"));
-    workers_sort(shown, json_at(page->plan, "order"));
-    json_put_text(reading, "error", has_failed ? err->message : NULL);
-    json_put_text(reading, "warning", *warning.message ? warning.message : NULL);
-    json_put_number(reading, "interval_seconds", json_number_at(page->plan, "interval"));
-    json_put_number(reading, "timeout_seconds", json_number_at(source, "timeout"));
-    json_put_number(reading, "history_seconds", page->history.step * HISTORY_POINTS);
-    json_put(reading, "order", json_incref(json_at(page->plan, "order")));
-    json_put(reading, "workers", shown);
+    struct worker_order order = page->selection.order;
+    struct page_header header = {.error = has_failed ? err->message : NULL,
+                                 .warning = *warning.message ? warning.message : NULL,
+                                 .interval_seconds = page->plan.interval,
+                                 .timeout_seconds = page->plan.source.timeout,
+                                 .history_seconds = page->history.step * HISTORY_POINTS,
+                                 .order = {(char *)order.field->name, order.is_descending}};
+    struct selected_workers shown = selection_apply(&page->selection, &workers);
     struct buffer text = {0};
-    json_append_compact(&text, reading);
-    json_decref(reading);
+    workers_append_page_json(&text, &header, &shown, &page->history);
+    free((void *)shown.items);
 
     pthread_mutex_lock(&page->lock);
     buffer_free(&page->reading);
@@ -94,47 +84,54 @@ static int refresh(struct page *page, struct error *err)
 
 static int begin_history(struct page *page, struct error *err)
 {
-    const json_t *source = json_at(page->plan, "source");
-    bool has_prometheus = json_text_at(source, "prometheus", NULL);
-    double round = fmax(json_number_at(page->plan, "interval"), has_prometheus ? 0 : json_number_at(source, "timeout"));
-    page->history.step = fmax(json_number_at(page->plan, "history") / HISTORY_POINTS, ROUNDS_A_STEP * round);
-    return has_prometheus ? prometheus_history(source, &page->history, err) : 0;
+    const struct fleet_source *source = &page->plan.source;
+    double round = fmax(page->plan.interval, source->prometheus ? 0 : source->timeout);
+    page->history.step = fmax(page->plan.history_seconds / HISTORY_POINTS, ROUNDS_A_STEP * round);
+    return source->prometheus ? prometheus_history(source, &page->history, err) : 0;
+}
+
+static int read_plan(struct page *page, int fd, struct error *err)
+{
+    FILE *file = fdopen(fd, "r");
+    bool has_plan = options_read(file, page_plan_type(), &page->plan);
+    if (file)
+        fclose(file);
+    if (!has_plan)
+        return error_set(err, "the list of workers was not handed over");
+    if (selection_add_filters(&page->selection, &page->plan.filters, err) < 0)
+        return -1;
+    return selection_set_order(&page->selection, text_or(page->plan.sort_key, ""), page->plan.is_reversed, err);
 }
 
 int main(int argc, char **argv)
 {
-    json_t *options = libexec_begin(argc, argv, NULL);
-    int plan_fd = json_int_at(options, "plan", -1);
-    FILE *plan_file = fdopen(plan_fd, "r");
-    json_t *plan = plan_file ? json_loadf(plan_file, 0, NULL) : NULL;
-    if (plan_file)
-        fclose(plan_file);
-    struct page page = {plan, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct page_options options;
+    options_receive(argc, argv, page_options_type(), &options, NULL);
+    struct page page = {.lock = PTHREAD_MUTEX_INITIALIZER};
     struct error err = {0};
     struct http_server *server = NULL;
-    if (!plan) {
-        error_set(&err, "the list of workers was not handed over");
-    } else {
+    if (read_plan(&page, options.plan_fd, &err) == 0) {
         struct error of_the_past = {0};
         bool has_past = begin_history(&page, &of_the_past) == 0;
-        server = refresh(&page, &err) == 0 ? http_server_start(options, routes, &page, &err) : NULL;
+        server = refresh(&page, &err) == 0 ? http_server_start(&options.server, routes, &page, &err) : NULL;
         if (server && !has_past)
             say("the lines lack some or all of their past: %s", of_the_past.message);
     }
     if (server) {
         http_server_announce(server);
         struct pollfd stop = {http_server_stop_signal(server), POLLIN};
-        double next = clock_monotonic() + json_number_at(plan, "interval");
+        double next = clock_monotonic() + page.plan.interval;
         while (clock_poll(&stop, 1, next) <= 0) {
-            next = clock_monotonic() + json_number_at(plan, "interval");
+            next = clock_monotonic() + page.plan.interval;
             refresh(&page, &err);
         }
         http_server_stop(server);
     }
     buffer_free(&page.reading);
-    history_free(&page.history);
-    json_decref(page.workers);
-    json_decref(plan);
-    json_decref(options);
+    fleet_history_free(&page.history);
+    workers_free(&page.workers);
+    selection_free(&page.selection);
+    page_plan_free(&page.plan);
+    page_options_free(&options);
     return server ? 0 : libexec_fail(&err);
 }

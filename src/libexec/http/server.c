@@ -24,6 +24,7 @@
 #define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
 struct http_server {
+    const struct server_options *options;
     struct access access;
     struct site site;
     struct connections connections;
@@ -111,7 +112,7 @@ static void name_url(struct http_server *server, const struct sockaddr_storage *
     getnameinfo((const struct sockaddr *)address, server->access.address_size, host, sizeof(host), port, sizeof(port),
                 NI_NUMERICHOST | NI_NUMERICSERV);
     snprintf(server->url, sizeof(server->url), strchr(host, ':') ? "%s://[%s]:%s" : "%s://%s:%s",
-             server->access.cert_file ? "https" : "http", host, port);
+             server->options->cert_file ? "https" : "http", host, port);
 }
 
 static int open_socket(struct http_server *server, struct error *err)
@@ -144,14 +145,14 @@ static int read_pem(const char *path, const char *kind, struct buffer *out, stru
 
 static int read_secrets(struct http_server *server, struct error *err)
 {
-    const struct access *access = &server->access;
-    if (access->token_file && !(server->site.token = access_read_token(access->token_file, err)))
+    const struct server_options *options = server->options;
+    if (options->token_file && !(server->site.token = access_read_token(options->token_file, err)))
         return -1;
-    if (access->cert_file && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+    if (options->cert_file && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
         return error_set(err, "this machine's libmicrohttpd was built without TLS");
-    if (access->cert_file && read_pem(access->cert_file, "CERTIFICATE", &server->cert, err) < 0)
+    if (options->cert_file && read_pem(options->cert_file, "CERTIFICATE", &server->cert, err) < 0)
         return -1;
-    return access->key_file ? read_pem(access->key_file, "PRIVATE KEY", &server->key, err) : 0;
+    return options->key_file ? read_pem(options->key_file, "PRIVATE KEY", &server->key, err) : 0;
 }
 
 static int start_daemon(struct http_server *server, struct error *err)
@@ -159,7 +160,7 @@ static int start_daemon(struct http_server *server, struct error *err)
     int fd = open_socket(server, err);
     if (fd < 0)
         return -1;
-    bool has_tls = server->access.cert_file;
+    bool has_tls = server->options->cert_file;
     struct MHD_OptionItem tls[] = {{has_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, server->cert.data},
                                    {MHD_OPTION_HTTPS_MEM_KEY, 0, server->key.data},
                                    {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
@@ -180,7 +181,7 @@ static int start_daemon(struct http_server *server, struct error *err)
         return 0;
     if (!has_tls)
         return error_from_errno(err, "cannot start the HTTP server");
-    error_set(err, "cannot serve TLS with %s and %s", server->access.cert_file, server->access.key_file);
+    error_set(err, "cannot serve TLS with %s and %s", server->options->cert_file, server->options->key_file);
     return error_advise(err, 0, "The key must be that of the first certificate, and have no passphrase.");
 }
 
@@ -199,14 +200,16 @@ static int start_thread(struct http_server *server, struct error *err)
     return server->is_running ? 0 : error_from_errno(err, "cannot start the HTTP server");
 }
 
-struct http_server *http_server_start(const json_t *options, const struct route *routes, void *context,
+struct http_server *http_server_start(const struct server_options *options, const struct route *routes, void *context,
                                       struct error *err)
 {
     struct http_server *server = xcalloc(1, sizeof(*server));
+    server->options = options;
     server->signals = server->ending = -1;
     int status = access_plan(&server->access, options, err);
-    server->site = (struct site){routes, context, NULL, !server->access.token_file && !server->access.is_open_to_all,
-                                 server->access.is_for_its_owner_only};
+    server->site =
+        (struct site){routes, context, NULL, !server->options->token_file && !server->options->is_open_to_all,
+                      server->options->is_for_its_owner_only};
     if (status == 0 && read_secrets(server, err) == 0 && start_daemon(server, err) == 0 &&
         start_thread(server, err) == 0)
         return server;
@@ -217,7 +220,7 @@ struct http_server *http_server_start(const json_t *options, const struct route 
 void http_server_announce(const struct http_server *server)
 {
     say("listening on %s", server->url);
-    if (server->site.token && !server->access.cert_file && !server->access.is_loopback)
+    if (server->site.token && !server->options->cert_file && !server->access.is_loopback)
         say("without --cert and --key, the token crosses the network in the clear");
 }
 

@@ -1,17 +1,14 @@
 /* A read-only HTTP server under the rules of fleet/access.h, which no slow, idle or oversized request can starve. */
 #pragma once
 
-#include "base/error.h"
+#include "fleet/options.h"
 #include "libexec/http/route.h"
-
-#include <jansson.h>
-#include <stdbool.h>
 
 struct http_server;
 
-/* `options` are as for access_plan, and `routes` ends with a NULL path. Both must outlive the server.
+/* `routes` ends with a NULL path. It and `options` must outlive the server.
  * From here on SIGINT and SIGTERM do not end the process, but make http_server_stop_signal readable. */
-struct http_server *http_server_start(const json_t *options, const struct route *routes, void *context,
+struct http_server *http_server_start(const struct server_options *options, const struct route *routes, void *context,
                                       struct error *err);
 /* Says on stderr "jobmeter: listening on URL", with the real port. */
 void http_server_announce(const struct http_server *server);

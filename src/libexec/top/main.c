@@ -1,6 +1,6 @@
 /* jobmeter top: the terminal, its keys and its signals. */
-#include "base/json.h"
 #include "base/libexec.h"
+#include "fleet/options.h"
 #include "libexec/top/paint.h"
 #include "libexec/top/terminfo.h"
 #include "tui/view.h"
@@ -119,15 +119,16 @@ int main(int argc, char **argv)
 {
     struct settings settings;
     struct error err = {0};
-    json_t *options = libexec_begin(argc, argv, &settings);
+    struct top_options options;
+    options_receive(argc, argv, top_options_type(), &options, &settings);
     setlocale(LC_CTYPE, "");
-    double interval = fmax(json_number_at(options, "interval"), 0.1);
-    const char *run = json_text_at(options, "run", NULL);
-    struct view *view = run ? run_view_open(run, interval, &err) : machine_view_open(&settings, interval);
+    double interval = fmax(options.interval, 0.1);
+    struct view *view =
+        options.run ? run_view_open(options.run, interval, &err) : machine_view_open(&settings, interval);
     int status = view ? show_in_terminal(view, &err) : -1;
     if (view)
         view->close(view);
     settings_free(&settings);
-    json_decref(options);
+    top_options_free(&options);
     return status < 0 ? libexec_fail(&err) : 0;
 }

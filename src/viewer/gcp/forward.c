@@ -1,6 +1,5 @@
 #include "viewer/gcp/forward.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "viewer/gcp/gcloud.h"
 #include "viewer/gcp/startup.h"
@@ -30,7 +29,7 @@ static struct forward_files files_of(const struct viewer *viewer)
     if (!runtime || *runtime != '/' || strlen(runtime) > LONGEST_RUNTIME_DIR || strpbrk(runtime, "%$:") ||
         !folder_exists(runtime))
         runtime = "/tmp";
-    char *identity = xformat("%s %s %s", json_text_at(viewer->details, "id", ""), viewer->zone, viewer->name);
+    char *identity = xformat("%s %s %s", text_or(viewer->vm.id, ""), viewer->zone, viewer->name);
     struct forward_files files;
     snprintf(files.folder, sizeof(files.folder), "%s/jobmeter-ssh-%u", runtime, (unsigned)geteuid());
     snprintf(files.socket, sizeof(files.socket), "%s/%08lx", files.folder,
@@ -49,26 +48,26 @@ static bool ssh_listens(const struct forward_files *files)
     return fd >= 0;
 }
 
-static json_t *proxy_record(const struct forward_files *files)
+static struct server_record proxy_record(const struct forward_files *files)
 {
-    return state_folder_is_private(files->folder) ? json_load_file(files->record, 0, NULL) : NULL;
+    return state_folder_is_private(files->folder) ? server_record_load(files->record) : (struct server_record){0};
 }
 
 int forward_port(const struct viewer *viewer)
 {
     struct forward_files files = files_of(viewer);
-    json_t *record = proxy_record(&files);
-    int port = server_is_alive(record) && ssh_listens(&files) ? json_int_at(record, "port", 0) : 0;
-    json_decref(record);
+    struct server_record record = proxy_record(&files);
+    int port = server_is_alive(&record) && ssh_listens(&files) ? integer_or(record.port, 0) : 0;
+    server_record_free(&record);
     return port;
 }
 
 int forward_close(const struct viewer_options *options, const struct viewer *viewer, struct error *err)
 {
     struct forward_files files = files_of(viewer);
-    json_t *record = proxy_record(&files);
-    int status = server_stop(record, err);
-    json_decref(record);
+    struct server_record record = proxy_record(&files);
+    int status = server_stop(&record, err);
+    server_record_free(&record);
     if (status == 0 && ssh_listens(&files)) {
         struct name_list words = {0};
         struct program_output output = {0};
@@ -113,13 +112,14 @@ static int start_forward(const struct viewer_options *options, const struct view
     if (listener < 0)
         return error_from_errno(err, "cannot listen on port %d", port);
     struct server server = {{listener, files->web_socket, .path_prefix = "", .ends_with = files->socket}};
-    json_t *record = json_pack("{si}", "port", port);
+    struct server_record record;
+    server_record_init(&record)->port = port;
     int status = forward_close(options, viewer, err);
     if (status == 0)
         status = start_ssh(options, viewer, files, route->host_port ? route->host_port : VM_PORT, err);
-    if (status == 0 && (status = server_start(&server, record, files->record, err)) < 0)
+    if (status == 0 && (status = server_start(&server, &record, files->record, err)) < 0)
         forward_close(options, viewer, &(struct error){0});
-    json_decref(record);
+    server_record_free(&record);
     close(listener);
     return status < 0 ? -1 : port;
 }

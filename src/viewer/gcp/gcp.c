@@ -1,6 +1,5 @@
 /* Viewers on Compute Engine. Each is a VM, and all that is known of it is kept on that VM. */
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "viewer/gcp/forward.h"
 #include "viewer/gcp/gcloud.h"
@@ -17,19 +16,10 @@
 #define LONGEST_BOOT_SECONDS 1800.0
 #define ANSWER_SECONDS 15.0
 
-static void add_viewers(json_t *instances, struct viewers *found)
+static void find_url(struct viewer *viewer)
 {
-    size_t index;
-    json_t *instance;
-    struct viewer viewer;
-    json_array_foreach (instances, index, instance) {
-        if (!instance_to_viewer(instance, &viewer))
-            continue;
-        int port = forward_port(&viewer);
-        if (text_equal(viewer.state, "running"))
-            viewer.url = port ? loopback_url(port) : instance_proxy_url(&viewer);
-        *ARRAY_PUSH(*found) = viewer;
-    }
+    int port = forward_port(viewer);
+    viewer->url = port ? loopback_url(port) : instance_proxy_url(viewer);
 }
 
 static int list_vms(const struct viewer_options *options, const struct name_list *zones, const char *expression,
@@ -46,11 +36,12 @@ static int list_vms(const struct viewer_options *options, const struct name_list
         words_add(&words, "--filter=%s", expression);
     buffer_truncate(&text, 0);
     int status = gcloud_run(options, &words, "list the VMs", &text, err);
-    json_t *instances = json_loads(buffer_text(&text), JSON_ALLOW_NUL, NULL);
-    if (status == 0 && !json_is_array(instances))
+    size_t first = found->count;
+    if (!instances_read_viewers(buffer_text(&text), found) && status == 0)
         status = error_set(err, "cannot list the VMs: gcloud printed no JSON list");
-    add_viewers(instances, found);
-    json_decref(instances);
+    for (size_t i = first; i < found->count; i++)
+        if (found->items[i].state == VIEWER_RUNNING)
+            find_url(&found->items[i]);
     buffer_free(&text);
     return status;
 }
@@ -86,12 +77,11 @@ static int reuse(const struct viewer_options *options, const struct viewer_plan 
                  struct error *err)
 {
     say("%s already has the viewer %s, in %s", viewer->log_path, viewer->name, viewer->zone);
-    if (text_equal(viewer->state, "stopped"))
+    if (viewer->state == VIEWER_STOPPED)
         return refuse_stopped(viewer, err);
-    double created = strtod(json_text_at(viewer->details, "labels/" CREATED_LABEL, "0"), NULL);
-    if (!plan->waits || clock_unix() - created > LONGEST_BOOT_SECONDS)
+    if (!plan->waits || clock_unix() - viewer->vm.created_unix > LONGEST_BOOT_SECONDS)
         return 0;
-    viewer->state = "running";
+    viewer->state = VIEWER_RUNNING;
     return startup_wait(options, viewer, plan->timeout_seconds, err);
 }
 
@@ -134,7 +124,7 @@ static int wait_or_delete(const struct viewer_options *options, const struct vie
         give_up(options, viewer, plan->keeps_on_failure || err->code == GCLOUD_WAS_DENIED);
         return -1;
     }
-    viewer->state = "running";
+    viewer->state = VIEWER_RUNNING;
     say_command("TensorBoard is up. Open it with", options, "connect", viewer);
     return 0;
 }
@@ -207,7 +197,7 @@ static int connect_vm(const struct viewer_options *options, const struct viewer_
         viewer_set_url(viewer, instance_proxy_url(viewer));
         return forward_close(options, viewer, err);
     }
-    if (text_equal(viewer->state, "stopped"))
+    if (viewer->state == VIEWER_STOPPED)
         return refuse_stopped(viewer, err);
     if (route->uses_proxy) {
         viewer_set_url(viewer, instance_proxy_url(viewer));

@@ -42,27 +42,41 @@ static char *log_path_of(const json_t *instance)
     return normal;
 }
 
-static const char *state_of(const char *status)
+static enum viewer_state state_of(const char *status)
 {
     if (text_equal(status, "RUNNING"))
-        return "running";
+        return VIEWER_RUNNING;
     return text_is_one_of(status, (const char *const[]){"PENDING", "PROVISIONING", "STAGING", "REPAIRING", NULL})
-               ? "starting"
-               : "stopped";
+               ? VIEWER_STARTING
+               : VIEWER_STOPPED;
 }
 
-bool instance_to_viewer(json_t *instance, struct viewer *viewer)
+static void add_if_viewer(const json_t *instance, struct viewers *found)
 {
     const char *name = json_text_at(instance, "name", "");
     char *log_path = strstr(name, "xprof") || json_at(instance, "labels/" VERSION_LABEL) ? log_path_of(instance) : NULL;
-    if (log_path)
-        *viewer = (struct viewer){&gcp_provider,
-                                  log_path,
-                                  xstrdup(name),
-                                  xstrdup(text_basename(json_text_at(instance, "zone", ""))),
-                                  state_of(json_text_at(instance, "status", NULL)),
-                                  .details = json_incref(instance)};
-    return log_path != NULL;
+    if (!log_path)
+        return;
+    struct vm_facts vm = {text_duplicate(json_text_at(instance, "id", NULL)),
+                          text_duplicate(json_text_at(instance, "labels/tb_backend_id", NULL)),
+                          strtod(json_text_at(instance, "labels/" CREATED_LABEL, "0"), NULL)};
+    *ARRAY_PUSH(*found) = (struct viewer){&gcp_provider,
+                                          log_path,
+                                          xstrdup(name),
+                                          xstrdup(text_basename(json_text_at(instance, "zone", ""))),
+                                          state_of(json_text_at(instance, "status", NULL)),
+                                          .vm = vm};
+}
+
+bool instances_read_viewers(const char *text, struct viewers *found)
+{
+    json_t *instances = json_loads(text, JSON_ALLOW_NUL, NULL), *instance;
+    bool is_list = json_is_array(instances);
+    size_t index;
+    json_array_foreach (instances, index, instance)
+        add_if_viewer(instance, found);
+    json_decref(instances);
+    return is_list;
 }
 
 void instance_append_labels(struct buffer *out, const char *log_path)
@@ -80,7 +94,7 @@ void instance_append_labels(struct buffer *out, const char *log_path)
 
 char *instance_proxy_url(const struct viewer *viewer)
 {
-    const char *backend = json_text_at(viewer->details, "labels/tb_backend_id", ""), *dash = strrchr(viewer->zone, '-');
+    const char *backend = text_or(viewer->vm.proxy_backend, ""), *dash = strrchr(viewer->zone, '-');
     if (!*backend || !dash)
         return NULL;
     return xformat("https://%s-dot-%.*s.notebooks.googleusercontent.com", backend, (int)(dash - viewer->zone),

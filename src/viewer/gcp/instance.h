@@ -7,8 +7,8 @@
 /* Only jobmeter's VMs have this label. Its value is in Unix seconds. */
 #define CREATED_LABEL "jobmeter_created"
 
-/* `instance` is as gcloud prints it. Returns false for a VM that is no viewer. */
-bool instance_to_viewer(json_t *instance, struct viewer *viewer);
+/* Adds the viewers among the VMs that gcloud has listed as JSON. Returns false if `text` is no list. */
+bool instances_read_viewers(const char *text, struct viewers *found);
 /* Appends the labels by which xprofiler finds a VM, as gcloud's --labels takes them. */
 void instance_append_labels(struct buffer *out, const char *log_path);
 /* Returns the address that Google's proxy gave a VM of xprofiler's, or NULL. The caller frees it. */

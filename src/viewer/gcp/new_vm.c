@@ -131,8 +131,8 @@ static int insert(const struct viewer_options *options, const struct viewer_plan
 int new_vm_prepare(const struct viewer_options *options, const struct viewer_plan *plan, struct viewer *viewer,
                    struct error *err)
 {
-    *viewer =
-        (struct viewer){&gcp_provider, xstrdup(plan->log_path), viewer_name_or_new(plan->name), .state = "starting"};
+    *viewer = (struct viewer){&gcp_provider, xstrdup(plan->log_path), viewer_name_or_new(plan->name),
+                              .state = VIEWER_STARTING};
     if (check_name(viewer->name, err) < 0)
         return -1;
     viewer->zone = plan->zone ? xstrdup(plan->zone) : default_zone(options, err);
