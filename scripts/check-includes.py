@@ -43,7 +43,6 @@ KNOWN_CIRCLES = [
     {"import/gpu_log/blocks", "import/gpu_log/samples"},
     {"import/gpu_log/table/column_groups", "import/gpu_log/table/layout"},
     {"marks/lookup", "marks/table"},
-    {"report/headlines/headlines", "report/headlines/parts", "report/slurm_words"},
     {"sensors/job/process", "sensors/job/process_peak"},
     {"store/folders", "store/markers"},
 ]

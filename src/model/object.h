@@ -62,6 +62,8 @@ enum unit {
     UNIT_MONEY,
     UNIT_HOSTS,
     UNIT_RANKS,
+    UNIT_CORES,
+    UNIT_BALANCE, /* It is the mean over the maximum, from 0 to 1. */
 };
 
 /* How several values of a field become one. */

@@ -1,18 +1,18 @@
 #include "report/format.h"
 
-#include "base/json.h"
 #include "base/links.h"
 #include "base/output.h"
+#include "base/text.h"
 #include "model/summary_json.h"
 #include "report/compare/view.h"
 
 static int save_both(const struct format *format, const struct report *report, const char *path, bool is_typed,
                      struct error *err)
 {
-    bool is_of_totals = summary_is_of_totals(report->summary), writes_totals = is_of_totals && format->write_totals;
+    bool is_of_totals = report->typed_summary->run.mode == MODE_TOTALS, writes_totals = is_of_totals && format->write_totals;
     if (format->needs_samples && is_of_totals && !writes_totals)
         return error_set(err, "the %s format needs samples, and %s hold only totals; csv gives them as a table",
-                         format->name, json_text_at(report->summary, "run/source", ""));
+                         format->name, text_or(report->typed_summary->run.source, ""));
     if (format->needs_samples && !report->run && !writes_totals)
         return error_set(
             err, "the %s format needs the samples, which a summary does not hold; name the run's folder instead",

@@ -1,6 +1,7 @@
 /* The summary itself. */
 #include "base/json.h"
 
+#include "model/summary_json.h"
 #include "report/compare/view.h"
 #include "report/format.h"
 #include "report/totals/writers.h"
@@ -9,7 +10,9 @@ static int write_json(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
     struct buffer text = {0};
-    json_append_indented(&text, report->summary);
+    json_t *json = summary_to_json(report->typed_summary);
+    json_append_indented(&text, json);
+    json_decref(json);
     fwrite(text.data, 1, text.size, out);
     buffer_free(&text);
     return 0;

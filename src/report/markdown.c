@@ -1,14 +1,10 @@
 /* A summary for a pull request. */
-#include "base/json.h"
 #include "base/text.h"
 #include "report/compare/writers.h"
-#include "report/field_words.h"
-#include "report/finding_words.h"
 #include "report/format.h"
-#include "report/headlines/headlines.h"
 #include "report/markup.h"
-#include "report/slurm_words.h"
 #include "report/totals/writers.h"
+#include "report/view/view.h"
 
 #include <string.h>
 
@@ -33,120 +29,85 @@ static void append_code(struct buffer *out, const char *code)
     buffer_free(&fence);
 }
 
-static void append_command(struct buffer *out, const json_t *summary)
+static void append_command(struct buffer *out, const char *command)
 {
-    struct buffer command = {0};
-    field_append_command(&command, summary);
-    if (!command.size)
-        return;
-    if (command.size > LONGEST_COMMAND_BYTES) {
-        buffer_truncate(&command, LONGEST_COMMAND_BYTES);
-        buffer_add(&command, " ...");
-    }
-    text_make_printable(command.data);
-    append_code(out, command.data);
-    buffer_free(&command);
+    char *shown = xformat("%.*s%s", LONGEST_COMMAND_BYTES, command, strlen(command) > LONGEST_COMMAND_BYTES ? " ..." : "");
+    text_make_printable(shown);
+    append_code(out, shown);
+    free(shown);
 }
 
-static void append_slurm_script(struct buffer *out, const json_t *summary)
+static void append_headlines(struct buffer *out, const struct headlines *lines)
 {
-    struct buffer script = {0};
-    slurm_append_script(&script, summary);
-    if (script.size) {
-        buffer_add(out, "\nAsk Slurm for this next time:\n");
-        append_code(out, text_trim(script.data));
-    }
-    buffer_free(&script);
-}
-
-static void append_headlines(struct buffer *out, const json_t *summary)
-{
-    struct headlines lines;
-    headlines_make(&lines, summary);
-    if (lines.count)
+    if (lines->count)
         buffer_add(out, "\n| Resource | Use |\n|---|---|\n");
-    ARRAY_EACH (line, lines) {
+    ARRAY_EACH (line, *lines) {
         append_between(out, "| ", line->label, " | ");
         markdown_append_text(out, buffer_text(&line->text));
-        if (line->trust.quality != QUALITY_MEASURED) {
-            buffer_printf(out, " _(%s: ", quality_name(line->trust.quality));
-            append_between(out, "", figure_reason(line->trust), ")_");
+        if (line->caveat.quality != QUALITY_MEASURED) {
+            buffer_printf(out, " _(%s: ", quality_name(line->caveat.quality));
+            append_between(out, "", line->caveat.reason, ")_");
         }
         buffer_add(out, " |\n");
     }
-    headlines_free(&lines);
 }
 
-static void append_evidence(struct buffer *out, const json_t *summary, const json_t *finding)
+static void append_warnings(struct buffer *out, const struct name_list *warnings)
 {
-    const char *key;
-    json_t *evidence = json_object_get(finding, "evidence"), *value;
-    json_object_foreach (evidence, key, value) {
-        buffer_add(out, out->size ? "; " : "");
-        field_append_label(out, key);
-        buffer_add(out, " ");
-        field_append_value(out, summary, key, value);
-    }
+    for (size_t i = 0; i < warnings->count && i < MAX_WARNINGS_IN_FULL_REPORT; i++)
+        append_between(out, "\n> **Warning:** ", warnings->items[i], "\n");
+    if (warnings->count > MAX_WARNINGS_IN_FULL_REPORT)
+        buffer_printf(out, "\n> %zu more warnings are in the JSON report.\n",
+                      warnings->count - MAX_WARNINGS_IN_FULL_REPORT);
 }
 
-/* Empties `text`. */
-static void append_item(struct buffer *out, const char *label, struct buffer *text)
+static void append_item(struct buffer *out, const char *label, const char *text)
 {
-    if (text->size) {
+    if (*text) {
         buffer_printf(out, "- %s: ", label);
-        append_between(out, "", text->data, "\n");
+        append_between(out, "", text, "\n");
     }
-    buffer_free(text);
 }
 
-static void append_finding(struct buffer *out, const json_t *summary, const json_t *finding)
+static void append_finding(struct buffer *out, const struct finding_view *finding)
 {
-    struct buffer text = {0};
-    append_between(out, "\n**", json_text_at(finding, "id", "finding"), "**");
-    append_between(out, " (", json_text_at(finding, "severity", "info"), "): ");
-    append_between(out, "", json_text_at(finding, "summary", ""), "\n\n");
-    buffer_add(&text, json_text_at(finding, "advice", ""));
-    append_item(out, "What to do", &text);
-    finding_append_gain(&text, summary, finding);
-    append_item(out, "Saves at most", &text);
-    finding_append_span(&text, finding);
-    append_item(out, "When", &text);
-    if (json_array_size(json_object_get(summary, "nodes")) > 1)
-        field_append_value(&text, summary, "hosts", json_object_get(finding, "hosts"));
-    append_item(out, "Where", &text);
-    append_evidence(&text, summary, finding);
-    append_item(out, "Evidence", &text);
+    struct buffer evidence = {0};
+    ARRAY_EACH (item, finding->evidence)
+        buffer_printf(&evidence, "%s%s %s", evidence.size ? "; " : "", item->label, buffer_text(&item->text));
+    append_between(out, "\n**", finding->id, "**");
+    append_between(out, " (", severity_name(finding->severity), "): ");
+    append_between(out, "", finding->statement, "\n\n");
+    append_item(out, "What to do", text_or(finding->advice, ""));
+    append_item(out, "Saves at most", buffer_text(&finding->gain));
+    append_item(out, "When", buffer_text(&finding->span));
+    append_item(out, "Where", buffer_text(&finding->hosts));
+    append_item(out, "Evidence", buffer_text(&evidence));
+    buffer_free(&evidence);
 }
 
 static int write_markdown(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
-    const json_t *summary = report->summary;
-    const char *verdict = json_text_at(summary, "verdict", NULL);
-    struct buffer text = {0}, outcome = {0};
-    size_t index;
-    json_t *item;
-    headline_outcome(&outcome, summary);
-    append_between(&text, "### ", buffer_text(&outcome), "\n");
-    if (verdict)
-        append_between(&text, "\n", verdict, "\n");
-    append_command(&text, summary);
-    append_headlines(&text, summary);
-    append_slurm_script(&text, summary);
-    json_array_foreach (json_object_get(summary, "warnings"), index, item) {
-        if (index < MAX_WARNINGS_IN_FULL_REPORT)
-            append_between(&text, "\n> **Warning:** ", json_text_at(item, "", ""), "\n");
-        else if (index == MAX_WARNINGS_IN_FULL_REPORT)
-            buffer_printf(&text, "\n> %zu more warnings are in the JSON report.\n",
-                          json_array_size(json_object_get(summary, "warnings")) - index);
+    struct summary_view view;
+    struct buffer text = {0};
+    summary_view_make(&view, report->typed_summary);
+    append_between(&text, "### ", buffer_text(&view.outcome), "\n");
+    if (view.verdict)
+        append_between(&text, "\n", view.verdict, "\n");
+    if (view.command.size)
+        append_command(&text, view.command.data);
+    append_headlines(&text, &view.headlines);
+    if (view.slurm_script.size) {
+        buffer_add(&text, "\nAsk Slurm for this next time:\n");
+        append_code(&text, text_trim(view.slurm_script.data));
     }
-    json_array_foreach (json_object_get(summary, "findings"), index, item) {
-        buffer_add(&text, index ? "" : "\n#### Findings\n");
-        append_finding(&text, summary, item);
-    }
+    append_warnings(&text, view.warnings);
+    buffer_add(&text, view.findings.count ? "\n#### Findings\n" : "");
+    ARRAY_EACH (finding, view.findings)
+        append_finding(&text, finding);
     fputs(buffer_text(&text), out);
     buffer_free(&text);
-    buffer_free(&outcome);
+    summary_view_free(&view);
     return 0;
 }
 

@@ -1,7 +1,6 @@
 /* The charts as TensorBoard's scalars, and the summary and findings as its text. A step is a millisecond of the run. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/links.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -43,9 +42,9 @@ static void add_panel(FILE *out, const struct report *report, const struct panel
     struct chart_grid grid = chart_grid_of(report->run, SERIES_BUCKETS);
     struct chart_lines lines;
     chart_lines_make(&lines, report, panel, grid);
-    for (size_t i = 0; i < lines.count && !(lines.peak == 0 && panel->is_dull_at_zero); i++) {
+    for (size_t i = 0; i < lines.count && !(lines.peak == 0 && panel->is_hidden_at_zero); i++) {
         /* TensorBoard groups the charts by what comes before the slash. */
-        char *tag = xformat("%s (%s)/%s", panel->title, panel->unit, lines.items[i].label);
+        char *tag = xformat("%s (%s)/%s", panel->title, chart_unit_name(panel->unit), lines.items[i].label);
         for (size_t point = 0; point < grid.points; point++)
             if (lines.items[i].points[point].seconds > 0)
                 event_file_add_scalar(out, time_at(started, (double)point * grid.step), tag,
@@ -55,19 +54,18 @@ static void add_panel(FILE *out, const struct report *report, const struct panel
     chart_lines_free(&lines);
 }
 
-static void add_findings(FILE *out, const json_t *summary, double started)
+static void add_findings(FILE *out, const struct summary *summary, double started)
 {
-    size_t index;
-    json_t *finding;
-    json_array_foreach (json_object_get(summary, "findings"), index, finding) {
+    for (size_t index = 0; index < summary->findings.count; index++) {
+        const struct summary_finding *finding = &summary->findings.items[index];
         struct buffer text = {0};
-        buffer_printf(&text, "**%s**: ", json_text_at(finding, "severity", "info"));
-        markdown_append_text(&text, json_text_at(finding, "summary", ""));
+        buffer_printf(&text, "**%s**: ", text_or(severity_name(finding->severity), "info"));
+        markdown_append_text(&text, text_or(finding->summary, ""));
         buffer_add(&text, "\n\n");
-        markdown_append_text(&text, json_text_at(finding, "advice", ""));
+        markdown_append_text(&text, text_or(finding->advice, ""));
         /* The number keeps their order, and two with one id apart. */
-        char *tag = xformat("findings/%zu %s", index + 1, json_text_at(finding, "id", ""));
-        add_text(out, time_at(started, json_number_at(finding, "start_seconds")), tag, text.data);
+        char *tag = xformat("findings/%zu %s", index + 1, text_or(finding->id, ""));
+        add_text(out, time_at(started, finding->start_seconds), tag, text.data);
         free(tag);
         buffer_free(&text);
     }
@@ -89,55 +87,55 @@ static int add_summary(FILE *out, const struct report *report, double started, s
 
 static int write_events(const struct report *report, FILE *out, struct error *err)
 {
-    double started = clock_parse(json_text_at(report->summary, "run/started", ""));
-    /* A log without dates. */
+    double started = clock_parse(text_or(report->typed_summary->run.started, ""));
+    /* A log may have no dates. */
     if (isnan(started))
         started = 0;
     event_file_start(out, started);
     for (const struct panel *panel = panel_table; panel->title; panel++)
         add_panel(out, report, panel, started);
-    add_findings(out, report->summary, started);
+    add_findings(out, report->typed_summary, started);
     return add_summary(out, report, started, err);
 }
 
-/* The end of its event files' names, by which a later export of this run knows them. */
-static char *mark_of(const json_t *summary)
+/* Gives the end of a run's event files' names, by which a later export of that run knows them. */
+static char *suffix_of(const struct summary *summary)
 {
-    char *identity = xformat("%s/%s/%s", json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""),
-                             json_text_at(summary, "run/started", ""));
-    char *mark = xformat("jobmeter-%08lx", crc32(0, (const Bytef *)identity, (uInt)strlen(identity)));
+    char *identity = xformat("%s/%s/%s", text_or(summary->run.name, ""), text_or(summary->run.id, ""),
+                             text_or(summary->run.started, ""));
+    char *suffix = xformat("jobmeter-%08lx", crc32(0, (const Bytef *)identity, (uInt)strlen(identity)));
     free(identity);
-    return mark;
+    return suffix;
 }
 
-static bool holds_other_events(const char *folder, const char *mark)
+static bool holds_other_events(const char *folder, const char *suffix)
 {
     struct name_list names;
     bool found = false;
     folder_list(folder, &names);
     ARRAY_EACH (name, names)
-        found |= strstr(*name, "tfevents") && !strstr(*name, mark);
+        found |= strstr(*name, "tfevents") && !strstr(*name, suffix);
     name_list_free(&names);
     return found;
 }
 
-static void remove_earlier(const char *folder, const char *mark, const char *latest)
+static void remove_earlier(const char *folder, const char *suffix, const char *latest)
 {
     struct name_list names;
     folder_list(folder, &names);
     ARRAY_EACH (name, names) {
         char *path = xformat("%s/%s", folder, *name);
-        if (text_starts_with(*name, "events.out.tfevents.") && text_ends_with(*name, mark) && strcmp(*name, latest) < 0)
+        if (text_starts_with(*name, "events.out.tfevents.") && text_ends_with(*name, suffix) && strcmp(*name, latest) < 0)
             unlink(path);
         free(path);
     }
     name_list_free(&names);
 }
 
-static char *subfolder_for(const char *folder, const json_t *summary)
+static char *subfolder_for(const char *folder, const struct summary *summary)
 {
-    char *path = xformat("%s/jobmeter-%.*s-%.*s", folder, TEXT_AT_MOST(100, json_text_at(summary, "run/name", "run")),
-                         TEXT_AT_MOST(100, json_text_at(summary, "run/id", "log")));
+    char *path = xformat("%s/jobmeter-%.*s-%.*s", folder, TEXT_AT_MOST(100, text_or(summary->run.name, "run")),
+                         TEXT_AT_MOST(100, text_or(summary->run.id, "log")));
     for (char *slash = path + strlen(folder) + 1; (slash = strchr(slash, '/'));)
         *slash = '-';
     char *unlinked = link_free_name(path);
@@ -147,22 +145,22 @@ static char *subfolder_for(const char *folder, const json_t *summary)
 
 static int save_events(const struct report *report, const char *folder, struct error *err)
 {
-    char *mark = mark_of(report->summary);
+    char *suffix = suffix_of(report->typed_summary);
     /* TensorBoard takes a folder's files for one run, and ours would cut the other's curves off. */
-    char *target = holds_other_events(folder, mark) ? subfolder_for(folder, report->summary) : xstrdup(folder);
-    /* A new name each time, for TensorBoard does not read a file again. */
-    char *path = xformat("%s/events.out.tfevents.%.6f.%s", target, clock_unix(), mark);
+    char *target = holds_other_events(folder, suffix) ? subfolder_for(folder, report->typed_summary) : xstrdup(folder);
+    /* The name is new each time, since TensorBoard does not read a file again. */
+    char *path = xformat("%s/events.out.tfevents.%.6f.%s", target, clock_unix(), suffix);
     struct output output;
     int status = folder_create(target, err) < 0 ? -1 : output_open(&output, path, err);
     if (status == 0 && (status = write_events(report, output.stream, err)) < 0)
         output_abandon(&output);
     if (status == 0 && (status = output_finish(&output, err)) == 0) {
-        remove_earlier(folder, mark, text_basename(path));
-        remove_earlier(target, mark, text_basename(path));
+        remove_earlier(folder, suffix, text_basename(path));
+        remove_earlier(target, suffix, text_basename(path));
     }
     free(path);
     free(target);
-    free(mark);
+    free(suffix);
     return status;
 }
 

@@ -33,9 +33,9 @@ static int save(const struct gallery *gallery, const char *stem, const struct pa
     return status;
 }
 
-static struct panel of_entity(const char *title, const char *entity)
+static struct panel of_entity(enum panel_id id, const char *entity)
 {
-    struct panel panel = *panel_titled(title);
+    struct panel panel = panel_table[id];
     panel.entity = entity;
     return panel;
 }
@@ -49,7 +49,7 @@ int analyzer_plots_save(const struct report *report, const char *folder, struct 
     for (const char *gpu; (gpu = gpu_next(node, &cursor, &record));) {
         char stem[32];
         snprintf(stem, sizeof(stem), "gpu_memory_gpu%d", analyzer_gpu_number(node, gpu));
-        if (save(&gallery, stem, (struct panel[]){of_entity("GPU memory", gpu), of_entity("GPU use", gpu), {NULL}}) < 0)
+        if (save(&gallery, stem, (struct panel[]){of_entity(PANEL_GPU_MEMORY, gpu), of_entity(PANEL_GPU_USE, gpu), {NULL}}) < 0)
             return -1;
     }
     const struct series *working_disk = node_series(node, METRIC_FILESYSTEM_USED, NULL);
@@ -58,15 +58,15 @@ int analyzer_plots_save(const struct report *report, const char *folder, struct 
         const char *stem;
         struct panel panels[6];
     } plots[] = {
-        {"system_memory", {*panel_titled("Machine memory")}},
+        {"system_memory", {panel_table[PANEL_MACHINE_MEMORY]}},
         {"cpu_disk_usage",
-         {*panel_titled("Machine CPU"),
-          *panel_titled("Job CPU"),
-          *panel_titled("Disks"),
-          {"Space used on the working folder's disk", "bytes", {{METRIC_FILESYSTEM_USED, "Used", 1}}, .entity = disk},
-          {"Space left on it", "bytes", {{METRIC_FILESYSTEM_FREE, "Free", 1}}, .entity = disk}}},
-        {"process_memory", {*panel_titled("Job memory")}},
-        {"network_usage", {*panel_titled("Network")}},
+         {panel_table[PANEL_MACHINE_CPU],
+          panel_table[PANEL_JOB_CPU],
+          panel_table[PANEL_DISKS],
+          {"Space used on the working folder's disk", UNIT_BYTES, {{METRIC_FILESYSTEM_USED, "Used", 1}}, .entity = disk},
+          {"Space left on it", UNIT_BYTES, {{METRIC_FILESYSTEM_FREE, "Free", 1}}, .entity = disk}}},
+        {"process_memory", {panel_table[PANEL_JOB_MEMORY]}},
+        {"network_usage", {panel_table[PANEL_NETWORK]}},
     };
     for (size_t i = 0; i < COUNT_OF(plots); i++)
         if (save(&gallery, plots[i].stem, plots[i].panels) < 0)

@@ -1,11 +1,10 @@
 #include "report/charts/charts.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "report/charts/heat_map.h"
 #include "report/charts/lines.h"
 #include "report/field_words.h"
-#include "report/headlines/headlines.h"
+#include "report/view/outcome.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -17,17 +16,17 @@
 /* A limit further above the peak than this would flatten the lines, so only the note names it. */
 #define FARTHEST_DRAWN_LIMIT 4.0
 
-/* Middle tones, which show on a light page, a dark one and paper. */
+/* These middle tones show on a light page, a dark one and paper. */
 static const char *const line_colors[MAX_CHART_LINES] = {"#3b82f6", "#ee8420", "#1ba46c", "#de4f9a",
                                                          "#9068f0", "#12aac2", "#b09a00", "#8a7060"};
 
 static const struct {
-    const char *kind, *label, *color;
-} span_kinds[] = {
-    {"startup", "Start-up", "#7c8cf0"},
-    {"steady", "Steady work", NULL},
-    {"stall", "Stall", "#f0a020"},
-    {"idle_tail", "Idle tail", "#8892a0"},
+    const char *label, *color;
+} phase_spans[PHASE_UNKNOWN + 1] = {
+    [PHASE_STARTUP] = {"Start-up", "#7c8cf0"},
+    [PHASE_STEADY] = {"Steady work", NULL},
+    [PHASE_STALL] = {"Stall", "#f0a020"},
+    [PHASE_IDLE_TAIL] = {"Idle tail", "#8892a0"},
 };
 
 /* Appends `before`, then a JSON string, or null. */
@@ -55,7 +54,7 @@ struct level_text {
     char text[16];
 };
 
-/* Four significant digits, as in 1234e6. printf would take several times as long, while the job's exit waits. */
+/* Writes four digits, as in 1234e6. printf would take several times as long, while the job's exit waits. */
 static struct level_text level_text(double level)
 {
     struct level_text out = {"0"};
@@ -102,10 +101,15 @@ static void append_point(struct buffer *out, struct stats point)
         buffer_add(out, parts[i]);
 }
 
-/* A round distance between ticks; for bytes, round in the binary unit that they are shown in. */
+static bool is_in_bytes(const struct panel *panel)
+{
+    return panel->unit == UNIT_BYTES || panel->unit == UNIT_BYTES_PER_SECOND;
+}
+
+/* Gives a round distance between ticks. For bytes, it is round in the binary unit that they are shown in. */
 static double tick_step(const struct panel *panel, double top)
 {
-    double unit = text_starts_with(panel->unit, "bytes") ? pow(KIB, floor(log(top) / log(KIB))) : 1;
+    double unit = is_in_bytes(panel) ? pow(KIB, floor(log(top) / log(KIB))) : 1;
     double least = top / unit / MAX_TICK_STEPS, decade = pow(10, floor(log10(least)));
     static const double multiples[] = {1, 2, 2.5, 5};
     for (size_t i = 0; i < COUNT_OF(multiples); i++)
@@ -118,7 +122,7 @@ static void append_axis(struct buffer *out, const struct panel *panel, const str
 {
     double limit = lines->lowest_limit;
     bool draws_limit = limit > 0 && (limit <= FARTHEST_DRAWN_LIMIT * lines->peak || lines->peak <= 0);
-    double least_top = text_equal(panel->unit, "percent") ? 100 : text_starts_with(panel->unit, "bytes") ? KIB : 1;
+    double least_top = panel->unit == UNIT_PERCENT ? 100 : is_in_bytes(panel) ? KIB : 1;
     double highest = fmin(fmax(fmax(lines->peak, draws_limit ? limit : 0), least_top), 1e30);
     double step = tick_step(panel, highest);
     int ticks = (int)(highest * HEADROOM / step);
@@ -127,7 +131,7 @@ static void append_axis(struct buffer *out, const struct panel *panel, const str
                   draws_limit ? level_text(limit).text : "null");
     for (int i = 1; i <= ticks; i++) {
         buffer_printf(out, ",[%.6g", i * step);
-        append_string(out, ",", field_quantity(NULL, panel->unit, i * step).text);
+        append_string(out, ",", unit_quantity(panel->unit, i * step, NULL).text);
         buffer_add(out, "]");
     }
     buffer_add(out, "]");
@@ -147,7 +151,7 @@ static void append_panel(struct buffer *out, const struct panel *panel, const st
     if (lines->has_suspect_readings)
         buffer_add(&note, " · has suspect readings");
     append_string(out, "{\"title\":", panel->title);
-    append_string(out, ",\"unit\":", panel->unit);
+    append_string(out, ",\"unit\":", chart_unit_name(panel->unit));
     append_string(out, ",\"note\":", buffer_text(&note));
     buffer_free(&note);
     append_axis(out, panel, lines);
@@ -173,7 +177,7 @@ static void append_span(struct buffer *out, const char *label, const char *color
     buffer_printf(out, ",\"start\":%.3f,\"end\":%.3f}", start, end);
 }
 
-static void append_turns(struct buffer *out, const struct series *seconds, const char *color, int lane)
+static void append_region_spans(struct buffer *out, const struct series *seconds, const char *color, int lane)
 {
     char *label = xformat("Region %s", entity_name(seconds->entity));
     const struct bucket *buckets = seconds->buckets.items;
@@ -187,7 +191,7 @@ static void append_turns(struct buffer *out, const struct series *seconds, const
     free(label);
 }
 
-/* One rank's longest regions, but for any that fill the whole run. Regions nest, so each has a lane of its own. */
+/* Appends one rank's longest regions, except any that fill the whole run. Regions nest, so each has its own lane. */
 static void append_regions(struct buffer *out, const struct node *node)
 {
     static const char *const colors[] = {"#1ba46c", "#de4f9a", "#12aac2", "#9068f0", "#b09a00"};
@@ -200,24 +204,18 @@ static void append_regions(struct buffer *out, const struct node *node)
                 longest = region->seconds;
         if (!longest)
             return;
-        append_turns(out, longest, colors[i], (int)i + 1);
+        append_region_spans(out, longest, colors[i], (int)i + 1);
         shorter_than = series_total(longest);
     }
 }
 
 static void append_spans(struct buffer *out, const struct report *report)
 {
-    const json_t *summary = report->summary;
-    size_t index;
-    json_t *phase;
     buffer_add(out, ",\"spans\":[");
-    json_array_foreach (json_object_get(summary, "phases"), index, phase) {
-        for (size_t i = 0; i < COUNT_OF(span_kinds); i++) {
-            double start = json_number_at(phase, "start_seconds"), end = json_number_at(phase, "end_seconds");
-            if (text_equal(json_text_at(phase, "kind", NULL), span_kinds[i].kind) && end > start)
-                append_span(out, span_kinds[i].label, span_kinds[i].color, 0, start, end);
-        }
-    }
+    ARRAY_EACH (phase, report->typed_summary->phases)
+        if (phase_spans[phase->kind].label && phase->end_seconds > phase->start_seconds)
+            append_span(out, phase_spans[phase->kind].label, phase_spans[phase->kind].color, 0, phase->start_seconds,
+                        phase->end_seconds);
     append_regions(out, &report->run->nodes.items[0]);
     buffer_add(out, "]");
 }
@@ -225,7 +223,7 @@ static void append_spans(struct buffer *out, const struct report *report)
 static void append_opening(struct buffer *out, const struct report *report, struct chart_grid grid)
 {
     struct buffer title = {0};
-    headline_outcome(&title, report->summary);
+    outcome_append(&title, report->typed_summary);
     append_string(out, "{\"title\":", buffer_text(&title));
     buffer_free(&title);
     buffer_printf(out, ",\"seconds\":%.3f,\"step\":%.1f", grid.seconds, grid.step);
@@ -249,47 +247,28 @@ void charts_append_chosen(struct buffer *out, const struct report *report, const
     buffer_add(out, "]}");
 }
 
-static void append_remarks(struct buffer *out, const json_t *summary)
+static void append_remarks(struct buffer *out, const struct summary *summary)
 {
     struct buffer text = {0};
-    bool is_launch = headline_launch(&text, summary);
-    if (is_launch && json_array_size(json_object_get(summary, "rounds")) > 1)
+    bool is_launch = outcome_append_launch(&text, summary);
+    if (is_launch && summary->rounds.count > 1)
         buffer_add(&text, ". ");
-    if (headline_shown_round(&text, summary) || is_launch) {
+    if (outcome_append_shown_round(&text, summary) || is_launch) {
         append_string(out, ",\"remarks\":[", buffer_text(&text));
-        size_t gaps = (json_array_size(json_at(summary, "missing_ranks")) > 0) +
-                      (json_array_size(json_at(summary, "interrupted_nodes")) > 0);
-        /* The summary's first warnings name them. */
-        for (size_t i = 0; is_launch && i < gaps; i++)
-            append_string(out, ",", json_text_at(json_array_get(json_at(summary, "warnings"), i), "", ""));
+        size_t gaps = (summary->missing_ranks.count > 0) +
+                      (summary->interrupted_nodes.count > 0);
+        /* The summary's first warnings name the missing and the interrupted. */
+        for (size_t i = 0; is_launch && i < gaps && i < summary->warnings.count; i++)
+            append_string(out, ",", summary->warnings.items[i]);
         buffer_add(out, "]");
     }
     buffer_free(&text);
 }
 
-static void append_heat(struct buffer *out, const struct report *report)
+static bool has_shared_gpu(const struct summary *summary)
 {
-    struct buffer text = {0};
-    json_t *heat = heat_maps_make(report);
-    if (heat) {
-        buffer_add(out, ",\n\"heat\":");
-        json_append_compact(&text, heat);
-    }
-    for (const char *c = buffer_text(&text); *c; c += *c == '<') {
-        buffer_append(out, c, strcspn(c, "<"));
-        c += strcspn(c, "<");
-        buffer_add(out, *c ? "\\u003c" : "");
-    }
-    json_decref(heat);
-    buffer_free(&text);
-}
-
-static bool has_shared_gpu(const json_t *summary)
-{
-    size_t index;
-    json_t *gpu;
-    json_array_foreach (json_object_get(summary, "gpus"), index, gpu)
-        if (json_number_at(gpu, "mean_utilization_percent") - json_number_at(gpu, "job_mean_utilization_percent") >= 1)
+    ARRAY_EACH (gpu, summary->gpus)
+        if (gpu->mean_utilization_percent.value - gpu->job_mean_utilization_percent.value >= 1)
             return true;
     return false;
 }
@@ -303,11 +282,11 @@ bool charts_append(struct buffer *out, const struct report *report)
     struct buffer at_zero = {0};
     append_opening(out, report, grid);
     for (const struct panel *panel = panel_table; panel->title; panel++) {
-        if (panel->may_repeat_gpu_use && !has_shared_gpu(report->summary))
+        if (panel->needs_shared_gpu && !has_shared_gpu(report->typed_summary))
             continue;
         struct chart_lines lines;
         chart_lines_make(&lines, report, panel, grid);
-        if (lines.count && lines.peak == 0 && panel->is_dull_at_zero) {
+        if (lines.count && lines.peak == 0 && panel->is_hidden_at_zero) {
             append_string(&at_zero, at_zero.size ? "," : "", panel->title);
         } else if (lines.count) {
             buffer_add(out, panels++ ? ",\n" : "\n");
@@ -316,8 +295,8 @@ bool charts_append(struct buffer *out, const struct report *report)
         chart_lines_free(&lines);
     }
     buffer_printf(out, "],\"at_zero\":[%s]", buffer_text(&at_zero));
-    append_remarks(out, report->summary);
-    append_heat(out, report);
+    append_remarks(out, report->typed_summary);
+    heat_maps_append(out, report);
     buffer_add(out, "}");
     buffer_free(&at_zero);
     if (!panels)

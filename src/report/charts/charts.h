@@ -14,9 +14,8 @@
 #include "report/charts/panels.h"
 #include "report/format.h"
 
-/* Needs report->run. The document holds no '<', so it can stand inside HTML.
+/* It needs report->run. The document holds no '<', so it can stand inside HTML.
  * Returns false, and adds nothing, if there is too little to chart. */
 bool charts_append(struct buffer *out, const struct report *report);
-/* The same with only these panels, which end with one that has no title. It gives each, however little it has to show.
- */
+/* Appends only these panels, however little each has to show. They end with one that has no title. */
 void charts_append_chosen(struct buffer *out, const struct report *report, const struct panel *panels);

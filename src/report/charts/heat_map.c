@@ -2,28 +2,32 @@
 
 #include "analysis/spread.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "model/combined.h"
 #include "report/charts/lines.h"
 
 #include <math.h>
 #include <string.h>
 
-/* With four maps, that is 1.3 MB. */
+/* Four maps of this many rows take 1.3 MB. */
 #define MAX_ROWS 2000
 #define MAX_MISSING_ROWS 8
 
+enum {
+    HEAT_GPU_USE,
+    HEAT_GPU_POWER,
+};
+
 const struct heat_kind heat_kinds[] = {
-    {"GPU use", "percent", METRIC_GPU_UTILIZATION},
-    {"GPU power", "watts", METRIC_GPU_POWER},
-    {"Job CPU", "cores", METRIC_JOB_CPU},
-    {"Job memory", "bytes", METRIC_JOB_MEMORY},
+    [HEAT_GPU_USE] = {"GPU use", UNIT_PERCENT, METRIC_GPU_UTILIZATION},
+    [HEAT_GPU_POWER] = {"GPU power", UNIT_WATTS, METRIC_GPU_POWER},
+    {"Job CPU", UNIT_CORES, METRIC_JOB_CPU},
+    {"Job memory", UNIT_BYTES, METRIC_JOB_MEMORY},
     {NULL},
 };
 
 struct row {
     size_t node;
-    double *cells; /* NAN in a gap. */
+    double *cells; /* They are NAN in a gap. */
     double distance;
 };
 
@@ -48,7 +52,7 @@ static void fill(struct heat_map *map, const struct run *run, enum metric_id met
     }
 }
 
-/* From the median node, step by step. Squared, so that a short large difference outweighs constant noise. */
+/* Measures how far each node is from the median. Squaring lets a short, large difference outweigh constant noise. */
 static void measure_distances(struct heat_map *map)
 {
     double *column = xcalloc(map->count, sizeof(*column));
@@ -93,13 +97,13 @@ static void add_map(json_t *maps, const struct run *run, const struct heat_kind 
     if (!isnan(map.top)) {
         measure_distances(&map);
         qsort(map.rows, map.count, sizeof(*map.rows), outliers_first);
-        map.top = text_equal(kind->unit, "percent") ? 100 : fmax(map.top, 1);
+        map.top = kind->unit == UNIT_PERCENT ? 100 : fmax(map.top, 1);
         json_t *rows = json_array();
         for (size_t i = 0; i < missing; i++)
             json_array_append_new(rows, row_json(&map, map.count + i, NULL));
         for (size_t i = 0; i < map.count && i < MAX_ROWS; i++)
             json_array_append_new(rows, row_json(&map, map.rows[i].node, map.rows[i].cells));
-        json_array_append_new(maps, json_pack("{ss ss so so sI so}", "title", kind->title, "unit", kind->unit, "top",
+        json_array_append_new(maps, json_pack("{ss ss so so sI so}", "title", kind->title, "unit", chart_unit_name(kind->unit), "top",
                                               json_figure(map.top), "top_text",
                                               json_text(chart_quantity(kind->unit, map.top).text), "left_out",
                                               (json_int_t)(map.count + missing - json_array_size(rows)), "rows", rows));
@@ -109,13 +113,34 @@ static void add_map(json_t *maps, const struct run *run, const struct heat_kind 
     free(map.rows);
 }
 
-json_t *heat_maps_make(const struct report *report)
+/* GPUs that wait for each other all look busy, and then the first map should be their power. */
+static const struct heat_kind *kind_at(size_t place, enum load_basis gpu_basis)
+{
+    bool is_power_first = gpu_basis != BASIS_NONE && gpu_basis != BASIS_GPU_UTILIZATION;
+    if (is_power_first && place <= HEAT_GPU_POWER)
+        return &heat_kinds[place == HEAT_GPU_USE ? HEAT_GPU_POWER : HEAT_GPU_USE];
+    return &heat_kinds[place];
+}
+
+static void append_without_brackets(struct buffer *out, const json_t *json)
+{
+    struct buffer text = {0};
+    json_append_compact(&text, json);
+    for (const char *c = buffer_text(&text); *c; c += *c == '<') {
+        buffer_append(out, c, strcspn(c, "<"));
+        c += strcspn(c, "<");
+        buffer_add(out, *c ? "\\u003c" : "");
+    }
+    buffer_free(&text);
+}
+
+void heat_maps_append(struct buffer *out, const struct report *report)
 {
     const struct run *run = report->run;
-    const json_t *absent = json_object_get(report->summary, "missing_nodes");
-    size_t missing = json_array_size(absent) < MAX_MISSING_ROWS ? json_array_size(absent) : MAX_MISSING_ROWS;
+    const struct name_list *absent = &report->typed_summary->missing_nodes;
+    size_t missing = absent->count < MAX_MISSING_ROWS ? absent->count : MAX_MISSING_ROWS;
     if (run->nodes.count + missing < 2)
-        return NULL;
+        return;
     struct chart_grid grid = chart_grid_of(run, OUTLINE_BUCKETS);
     json_t *heat = json_pack("{so s[sssss]}", "step", json_figure(grid.step), "colors", "#2a1a5e", "#3b5ba5", "#219a8f",
                              "#7ccf55", "#fbe530");
@@ -125,20 +150,15 @@ json_t *heat_maps_make(const struct report *report)
         json_array_append_new(notes, json_text(node->state == RUN_INTERRUPTED ? run_state_name(node->state) : ""));
     }
     for (size_t i = 0; i < missing; i++) {
-        json_array_append(hosts, json_array_get(absent, i));
+        json_array_append_new(hosts, json_text(absent->items[i]));
         json_array_append_new(notes, json_text("missing"));
     }
-    for (const struct heat_kind *kind = heat_kinds; kind->title; kind++)
-        add_map(json_child_array(heat, "maps"), run, kind, grid, missing);
-    /* GPUs that wait for each other all look busy, and then the first map should be their power. */
-    json_t *maps = json_object_get(heat, "maps");
-    const char *basis = json_text_at(report->summary, "load_balance/gpu_basis", "gpu_utilization");
-    if (!text_equal(basis, "gpu_utilization") && text_equal(json_text_at(maps, "1/unit", ""), "watts")) {
-        json_array_insert(maps, 0, json_array_get(maps, 1));
-        json_array_remove(maps, 2);
+    json_t *maps = json_child_array(heat, "maps");
+    for (size_t i = 0; heat_kinds[i].title; i++)
+        add_map(maps, run, kind_at(i, report->typed_summary->load_balance.gpu_basis), grid, missing);
+    if (json_array_size(maps)) {
+        buffer_add(out, ",\n\"heat\":");
+        append_without_brackets(out, heat);
     }
-    if (json_array_size(maps))
-        return heat;
     json_decref(heat);
-    return NULL;
 }

@@ -12,12 +12,13 @@
 #define HEAT_LEVELS "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmno"
 
 struct heat_kind {
-    const char *title, *unit;
+    const char *title;
+    enum unit unit;
     enum metric_id metric;
 };
 
-/* Ends with one that has no title. */
+/* It ends with one that has no title. */
 extern const struct heat_kind heat_kinds[];
 
-/* NULL for a run of one node. */
-json_t *heat_maps_make(const struct report *report);
+/* Appends a comma and the member, without any '<'. For a run of one node it appends nothing. */
+void heat_maps_append(struct buffer *out, const struct report *report);

@@ -2,7 +2,6 @@
 
 #include "analysis/gpu/checks.h"
 #include "analysis/gpu/figures.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "model/combined.h"
 #include "report/field_words.h"
@@ -10,12 +9,12 @@
 #include <math.h>
 #include <stdio.h>
 
-/* A GPU or a node: what one line is about. */
+/* A line is about one GPU or one node. */
 struct subject {
     const struct node *node;
-    const char *gpu;     /* Its entity, or NULL for the whole node. */
-    const json_t *entry; /* In the summary. */
-    const char *entity;  /* The only one that counts, or NULL. */
+    const struct summary_gpu *gpu; /* It is NULL for a whole node. */
+    const char *entity;            /* If it is set, no other entity counts. */
+    double limit;
 };
 
 struct subjects {
@@ -30,39 +29,68 @@ struct chart_grid chart_grid_of(const struct run *run, size_t most_points)
         grid.seconds = fmax(grid.seconds, node->seconds);
     if (!isfinite(grid.seconds))
         return (struct chart_grid){0};
-    /* As the series widen their buckets, so that a step never splits one. */
+    /* The step doubles as the buckets of a series do, so that it never splits one. */
     while (grid.seconds >= grid.step * (double)most_points)
         grid.step *= 2;
     grid.points = (size_t)ceil(grid.seconds / grid.step - 1e-6);
     return grid;
 }
 
-struct quantity chart_quantity(const char *unit, double value)
+const char *chart_unit_name(enum unit unit)
 {
-    struct quantity out = field_quantity(NULL, unit, value);
-    if (text_equal(unit, "cores"))
+    static const char *const names[] = {
+        [UNIT_PERCENT] = "percent", [UNIT_BYTES] = "bytes",     [UNIT_BYTES_PER_SECOND] = "bytes_per_second",
+        [UNIT_WATTS] = "watts",     [UNIT_CELSIUS] = "celsius", [UNIT_CORES] = "cores",
+    };
+    return names[unit];
+}
+
+struct quantity chart_quantity(enum unit unit, double value)
+{
+    struct quantity out = unit_quantity(unit, value, NULL);
+    if (unit == UNIT_CORES)
         snprintf(out.text, sizeof(out.text), "%s core%s", format_cores(value).text, PLURAL(round(value * 100) / 100));
     return out;
 }
 
-/* The summary lists nodes and GPUs in the order in which they are walked here. */
-static struct subjects subjects_with(const struct report *report, enum metric_id metric, const char *only)
+static bool is_of_gpus(const struct panel_source *source)
 {
+    return metric_table[source->metric].scope == SCOPE_GPU;
+}
+
+/* `index` is a place in the summary's GPUs or nodes, whichever the source is about. */
+static double limit_of(const struct summary *summary, const struct panel *panel, const struct panel_source *source,
+                       size_t index)
+{
+    if (!panel->limit_label || index >= (is_of_gpus(source) ? summary->gpus.count : summary->nodes.count))
+        return NAN;
+    struct value limit = is_of_gpus(source)
+                             ? value_at(summary_gpu_type(), &summary->gpus.items[index], panel->limit_offset)
+                             : value_at(summary_node_type(), &summary->nodes.items[index], panel->limit_offset);
+    return value_figure(limit).value;
+}
+
+/* The summary lists nodes and GPUs in the order in which they are walked here. */
+static struct subjects subjects_of(const struct report *report, const struct panel *panel,
+                                   const struct panel_source *source)
+{
+    const struct summary *summary = report->typed_summary;
+    const char *only = panel->entity;
     struct subjects subjects = {0};
-    size_t nodes = 0, gpus = 0;
+    size_t index = 0;
     ARRAY_EACH (node, report->run->nodes) {
-        const json_t *entry = json_array_get(json_object_get(report->summary, "nodes"), nodes++), *record;
-        if (metric_table[metric].scope != SCOPE_GPU) {
-            if (node_series(node, metric, only))
-                *ARRAY_PUSH(subjects) = (struct subject){node, NULL, entry, only};
+        if (!is_of_gpus(source)) {
+            if (node_series(node, source->metric, only))
+                *ARRAY_PUSH(subjects) = (struct subject){node, NULL, only, limit_of(summary, panel, source, index)};
+            index++;
             continue;
         }
         void *cursor = NULL;
-        for (const char *gpu; (gpu = gpu_next(node, &cursor, &record));) {
-            entry = json_array_get(json_object_get(report->summary, "gpus"), gpus++);
-            if (node_series(node, metric, gpu) && (!only || text_equal(gpu, only)))
-                *ARRAY_PUSH(subjects) = (struct subject){node, gpu, entry, gpu};
-        }
+        const json_t *record;
+        for (const char *gpu; index < summary->gpus.count && (gpu = gpu_next(node, &cursor, &record)); index++)
+            if (node_series(node, source->metric, gpu) && (!only || text_equal(gpu, only)))
+                *ARRAY_PUSH(subjects) =
+                    (struct subject){node, &summary->gpus.items[index], gpu, limit_of(summary, panel, source, index)};
     }
     return subjects;
 }
@@ -77,7 +105,7 @@ static struct stats *points_of(const struct series *series, double scale, struct
     return points;
 }
 
-/* Of one subject, or the mean of several. */
+/* Several subjects give their mean. */
 static struct stats *points_of_subjects(const struct subject *subjects, size_t count, const struct panel_source *source,
                                         struct chart_grid grid)
 {
@@ -94,12 +122,10 @@ static struct stats *points_of_subjects(const struct subject *subjects, size_t c
 }
 
 /* Each vendor numbers its GPUs from 0. */
-static bool has_several_vendors(const json_t *summary)
+static bool has_several_vendors(const struct summary *summary)
 {
-    size_t index;
-    json_t *gpu;
-    json_array_foreach (json_object_get(summary, "gpus"), index, gpu)
-        if (!text_equal(json_text_at(gpu, "vendor", ""), json_text_at(summary, "gpus/0/vendor", "")))
+    ARRAY_EACH (gpu, summary->gpus)
+        if (!text_equal(text_or(gpu->vendor, ""), text_or(summary->gpus.items[0].vendor, "")))
             return true;
     return false;
 }
@@ -107,12 +133,12 @@ static bool has_several_vendors(const json_t *summary)
 static char *label_of(const struct report *report, const struct subject *subject, const struct panel_source *source)
 {
     struct buffer label = {0};
-    if (!text_equal(source->label, "GPU"))
+    if (*source->label)
         buffer_printf(&label, "%s%s", source->label, subject->gpu ? ", " : "");
-    if (subject->gpu && has_several_vendors(report->summary))
-        buffer_printf(&label, "%s ", json_text_at(subject->entry, "vendor", ""));
+    if (subject->gpu && has_several_vendors(report->typed_summary))
+        buffer_printf(&label, "%s ", text_or(subject->gpu->vendor, ""));
     if (subject->gpu)
-        buffer_printf(&label, "GPU %d", json_int_at(subject->entry, "index", 0));
+        buffer_printf(&label, "GPU %d", integer_or(subject->gpu->index, 0));
     if (report->run->nodes.count > 1)
         buffer_printf(&label, " on %s", subject->node->host);
     return buffer_take(&label);
@@ -135,31 +161,28 @@ static void add_line(struct chart_lines *lines, struct chart_line line, struct c
 
 static char *label_of_mean(const struct panel_source *source, size_t count)
 {
-    if (text_equal(source->label, "GPU"))
+    if (!*source->label)
         return xformat("Mean of %zu GPUs", count);
     return xformat("%s, mean of %zu%s", source->label, count,
-                   metric_table[source->metric].scope == SCOPE_GPU ? "" : " nodes");
+                   is_of_gpus(source) ? "" : " nodes");
 }
 
-static void note_limit(struct chart_lines *lines, const struct panel *panel, const json_t *entry)
+static void note_limit(struct chart_lines *lines, double limit)
 {
-    double limit = panel->limit ? json_number_at(entry, panel->limit) : NAN;
     lines->lowest_limit = fmin(lines->lowest_limit, limit);
     lines->highest_limit = fmax(lines->highest_limit, limit);
 }
 
-/* In a condensed run, this is all there is. */
+/* A condensed run has only these means, since its nodes have dropped their series. */
 static void add_overview(struct chart_lines *lines, const struct report *report, const struct panel *panel,
                          const struct panel_source *source, struct chart_grid grid)
 {
     ARRAY_EACH (overview, report->run->overviews) {
         if (overview->metric != source->metric || overview->round != report->run->nodes.items[0].round || panel->entity)
             continue;
-        size_t index;
-        json_t *entry;
-        const char *list = metric_table[source->metric].scope == SCOPE_GPU ? "gpus" : "nodes";
-        json_array_foreach (json_object_get(report->summary, list), index, entry)
-            note_limit(lines, panel, entry);
+        const struct summary *summary = report->typed_summary;
+        for (size_t i = 0; i < (is_of_gpus(source) ? summary->gpus.count : summary->nodes.count); i++)
+            note_limit(lines, limit_of(summary, panel, source, i));
         lines->has_suspect_readings |= overview->has_suspect_readings;
         add_line(lines,
                  (struct chart_line){label_of_mean(source, overview->subjects),
@@ -176,14 +199,13 @@ void chart_lines_make(struct chart_lines *lines, const struct report *report, co
     while (sources < MAX_PANEL_SOURCES && panel->sources[sources].label)
         sources++;
     for (const struct panel_source *source = panel->sources; source < panel->sources + sources; source++) {
-        struct subjects subjects = subjects_with(report, source->metric, panel->entity);
-        bool is_of_gpus = metric_table[source->metric].scope == SCOPE_GPU;
+        struct subjects subjects = subjects_of(report, panel, source);
         /* Several lines for each of several GPUs would not fit the legend. */
         bool is_crowded =
-            subjects.count * sources > MAX_CHART_LINES || (is_of_gpus && sources > 1 && subjects.count > 1);
+            subjects.count * sources > MAX_CHART_LINES || (is_of_gpus(source) && sources > 1 && subjects.count > 1);
         ARRAY_EACH (subject, subjects) {
-            note_limit(lines, panel, subject->entry);
-            lines->has_suspect_readings |= subject->gpu && gpu_is_suspect(subject->node, subject->gpu, source->metric);
+            note_limit(lines, subject->limit);
+            lines->has_suspect_readings |= subject->gpu && gpu_is_suspect(subject->node, subject->entity, source->metric);
             if (!is_crowded)
                 add_line(lines,
                          (struct chart_line){label_of(report, subject, source),

@@ -1,15 +1,13 @@
 /* The parts of a run's HTML report, in the order in which it has them. */
 #pragma once
 
-#include "base/buffer.h"
+#include "report/view/details.h"
+#include "report/view/reasons.h"
+#include "report/view/tiles.h"
+#include "report/view/view.h"
 
-#include <jansson.h>
-
-#include <stdbool.h>
-
-void html_append_tiles(struct buffer *out, const json_t *summary);
-void html_append_findings(struct buffer *out, const json_t *summary, bool has_charts);
-/* GPUs, nodes, processes, energy, all figures and metadata. */
-void html_append_details(struct buffer *out, const json_t *summary);
-/* What could not be measured, and why. */
-void html_append_quality(struct buffer *out, const json_t *summary);
+void html_append_tiles(struct buffer *out, const struct tiles *tiles);
+void html_append_findings(struct buffer *out, const struct summary_view *view, bool has_charts);
+void html_append_slurm(struct buffer *out, const struct summary_view *view);
+void html_append_details(struct buffer *out, const struct details *details);
+void html_append_reasons(struct buffer *out, const struct reason_rows *rows);

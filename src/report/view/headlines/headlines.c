@@ -1,33 +1,11 @@
-#include "report/headlines/headlines.h"
+#include "report/view/headlines/headlines.h"
 
-#include "base/text.h"
-#include "model/summary.h"
-#include "report/headlines/parts.h"
-#include "report/slurm_words.h"
+#include "report/view/headlines/parts.h"
 
-struct headline *headlines_add(struct headlines *lines, const char *label)
-{
-    struct headline *line = ARRAY_PUSH(*lines);
-    text_copy(line->label, sizeof(line->label), label);
-    return line;
-}
-
-double headline_show(struct headline *line, struct figure figure)
-{
-    if (figure_known(figure))
-        line->trust = figure_label(line->trust, figure.quality, "%s", figure_reason(figure));
-    return figure.value;
-}
-
-void headline_separate(struct headline *line)
-{
-    buffer_add(&line->text, line->text.size ? ", " : "");
-}
-
-void headlines_make(struct headlines *lines, const json_t *summary)
+void headlines_make(struct headlines *lines, const struct summary *summary)
 {
     *lines = (struct headlines){0};
-    if (summary_is_of_totals(summary)) {
+    if (summary->run.mode == MODE_TOTALS) {
         headlines_add_stated_totals(lines, summary);
         return;
     }

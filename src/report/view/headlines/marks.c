@@ -1,0 +1,79 @@
+/* The headlines about rounds, regions and counts. */
+#include "base/text.h"
+#include "base/units.h"
+#include "report/view/headlines/parts.h"
+
+#define MAX_NAMED 3
+
+static void append_spread(struct headline *line, const struct summary_spread *spread, struct quantity (*format)(double))
+{
+    buffer_add(&line->text, format(spread->mean.value).text);
+    if (figure_known(spread->deviation))
+        buffer_printf(&line->text, " ± %s (%s to %s)", format(spread->deviation.value).text,
+                      format(spread->minimum.value).text, format(spread->maximum.value).text);
+}
+
+void headlines_add_rounds(struct headlines *lines, const struct summary *summary)
+{
+    const struct round_statistics *statistics = &summary->round_statistics;
+    int count = integer_or(statistics->count, 0);
+    if (count == 0)
+        return;
+    struct headline *line = headlines_add(lines, "Rounds", DROP_NEVER);
+    bool is_metered = figure_known(statistics->metered_joules.mean);
+    size_t all = summary->rounds.count;
+    buffer_printf(&line->text, "%d%s, each ", count, (size_t)count < all ? " that succeeded" : "");
+    append_spread(line, &statistics->wall_seconds, format_duration);
+    if (is_metered || figure_known(statistics->job_joules.mean)) {
+        buffer_add(&line->text, is_metered ? " and a metered " : " and an estimated ");
+        append_spread(line, is_metered ? &statistics->metered_joules : &statistics->job_joules, format_energy);
+    }
+    if (all > 1)
+        buffer_printf(&line->text, ". The figures below are of all %zu together", all);
+    if (all > 1 && summary->findings.count)
+        buffer_printf(&line->text, ", the findings of round %d", integer_or(summary->run.round, 0));
+}
+
+/* The job's estimate stands in where nothing is metered. A tilde marks what is not measured. */
+static void append_energy(struct headline *line, struct figure metered, struct figure job, const char *after)
+{
+    struct figure joules = figure_known(metered) ? metered : job;
+    if (figure_known(joules))
+        buffer_printf(&line->text, ", %s%s%s", joules.quality == QUALITY_MEASURED ? "" : "~",
+                      format_energy(joules.value).text, after);
+}
+
+static void append_region(struct headline *line, const struct summary_region *region)
+{
+    buffer_printf(&line->text, "%s: %s in %.0f call%s", text_or(region->name, "?"),
+                  format_duration(headline_show(line, region->seconds)).text, region->calls.value,
+                  PLURAL(region->calls.value));
+    append_energy(line, region->joules, region->job_joules, "");
+    if (region->mean_gpu_percent.value >= 0)
+        buffer_printf(&line->text, ", GPU %s busy", format_percent(region->mean_gpu_percent.value).text);
+}
+
+static void append_count(struct headline *line, const struct summary_count *count)
+{
+    buffer_printf(&line->text, "%s: %s, %s a second", text_or(count->name, "?"),
+                  format_number(headline_show(line, count->total)).text, format_number(count->per_second.value).text);
+    append_energy(line, count->joules_per_unit, count->job_joules_per_unit, " each");
+}
+
+static void append_rest(struct headlines *lines, size_t count)
+{
+    if (count > MAX_NAMED)
+        buffer_printf(&lines->items[lines->count - 1].text, "; %zu more in the full report", count - MAX_NAMED);
+}
+
+void headlines_add_marks(struct headlines *lines, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->regions.count && i < MAX_NAMED; i++)
+        append_region(headlines_add(lines, i ? "" : "Regions", i ? DROP_FURTHER_MARKS : DROP_REGIONS),
+                      &summary->regions.items[i]);
+    append_rest(lines, summary->regions.count);
+    for (size_t i = 0; i < summary->counts.count && i < MAX_NAMED; i++)
+        append_count(headlines_add(lines, i ? "" : "Counts", i ? DROP_FURTHER_MARKS : DROP_COUNTS),
+                     &summary->counts.items[i]);
+    append_rest(lines, summary->counts.count);
+}
