@@ -85,12 +85,13 @@ static struct subjects subjects_of(const struct report *report, const struct pan
             index++;
             continue;
         }
-        void *cursor = NULL;
-        const json_t *record;
-        for (const char *gpu; index < summary->gpus.count && (gpu = gpu_next(node, &cursor, &record)); index++)
-            if (node_series(node, source->metric, gpu) && (!only || text_equal(gpu, only)))
-                *ARRAY_PUSH(subjects) =
-                    (struct subject){node, &summary->gpus.items[index], gpu, limit_of(summary, panel, source, index)};
+        GPU_EACH (gpu, node) {
+            if (index < summary->gpus.count && node_series(node, source->metric, gpu->id) &&
+                (!only || text_equal(gpu->id, only)))
+                *ARRAY_PUSH(subjects) = (struct subject){node, &summary->gpus.items[index], gpu->id,
+                                                         limit_of(summary, panel, source, index)};
+            index++;
+        }
     }
     return subjects;
 }

@@ -1,6 +1,7 @@
 #include "report/view/reasons.h"
 
 #include "base/text.h"
+#include "report/view/facts.h"
 
 #include <ctype.h>
 
@@ -87,22 +88,13 @@ static void add_figures(struct walk *walk, const struct object_type *type, const
     }
 }
 
-static bool has_known_figure(const struct object_type *type, const void *object)
-{
-    FIELD_EACH (field, type)
-        if (figure_known(value_figure((struct value){field, (void *)object})))
-            return true;
-    return false;
-}
-
 static bool is_log_of_gpus_alone(const struct summary *summary)
 {
-    if (!summary->run.source || !summary->gpus.count || has_known_figure(summary_job_type(), &summary->job))
-        return false;
-    ARRAY_EACH (node, summary->nodes)
-        if (has_known_figure(summary_machine_type(), &node->machine))
-            return false;
-    return true;
+    const struct summary_job *job = &summary->job;
+    const struct summary_machine *machine = &summary_first_node(summary)->machine;
+    return summary->run.source && summary->gpus.count && !figure_known(job->cpu_seconds) &&
+           !figure_known(job->peak_memory_bytes) && !figure_known(machine->cpu_percent) &&
+           !figure_known(machine->peak_memory_bytes);
 }
 
 static char *sensor_label(const char *id)
