@@ -9,7 +9,8 @@
 static int save_both(const struct format *format, const struct report *report, const char *path, bool is_typed,
                      struct error *err)
 {
-    bool is_of_totals = report->typed_summary->run.mode == MODE_TOTALS, writes_totals = is_of_totals && format->write_totals;
+    bool is_of_totals = report->typed_summary->run.mode == MODE_TOTALS,
+         writes_totals = is_of_totals && format->write_totals;
     if (format->needs_samples && is_of_totals && !writes_totals)
         return error_set(err, "the %s format needs samples, and %s hold only totals; csv gives them as a table",
                          format->name, text_or(report->typed_summary->run.source, ""));

@@ -31,7 +31,8 @@ static void append_code(struct buffer *out, const char *code)
 
 static void append_command(struct buffer *out, const char *command)
 {
-    char *shown = xformat("%.*s%s", LONGEST_COMMAND_BYTES, command, strlen(command) > LONGEST_COMMAND_BYTES ? " ..." : "");
+    char *shown =
+        xformat("%.*s%s", LONGEST_COMMAND_BYTES, command, strlen(command) > LONGEST_COMMAND_BYTES ? " ..." : "");
     text_make_printable(shown);
     append_code(out, shown);
     free(shown);

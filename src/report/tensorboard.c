@@ -125,7 +125,8 @@ static void remove_earlier(const char *folder, const char *suffix, const char *l
     folder_list(folder, &names);
     ARRAY_EACH (name, names) {
         char *path = xformat("%s/%s", folder, *name);
-        if (text_starts_with(*name, "events.out.tfevents.") && text_ends_with(*name, suffix) && strcmp(*name, latest) < 0)
+        if (text_starts_with(*name, "events.out.tfevents.") && text_ends_with(*name, suffix) &&
+            strcmp(*name, latest) < 0)
             unlink(path);
         free(path);
     }

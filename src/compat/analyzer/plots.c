@@ -49,7 +49,8 @@ int analyzer_plots_save(const struct report *report, const char *folder, struct 
     for (const char *gpu; (gpu = gpu_next(node, &cursor, &record));) {
         char stem[32];
         snprintf(stem, sizeof(stem), "gpu_memory_gpu%d", analyzer_gpu_number(node, gpu));
-        if (save(&gallery, stem, (struct panel[]){of_entity(PANEL_GPU_MEMORY, gpu), of_entity(PANEL_GPU_USE, gpu), {NULL}}) < 0)
+        if (save(&gallery, stem,
+                 (struct panel[]){of_entity(PANEL_GPU_MEMORY, gpu), of_entity(PANEL_GPU_USE, gpu), {NULL}}) < 0)
             return -1;
     }
     const struct series *working_disk = node_series(node, METRIC_FILESYSTEM_USED, NULL);
@@ -63,7 +64,10 @@ int analyzer_plots_save(const struct report *report, const char *folder, struct 
          {panel_table[PANEL_MACHINE_CPU],
           panel_table[PANEL_JOB_CPU],
           panel_table[PANEL_DISKS],
-          {"Space used on the working folder's disk", UNIT_BYTES, {{METRIC_FILESYSTEM_USED, "Used", 1}}, .entity = disk},
+          {"Space used on the working folder's disk",
+           UNIT_BYTES,
+           {{METRIC_FILESYSTEM_USED, "Used", 1}},
+           .entity = disk},
           {"Space left on it", UNIT_BYTES, {{METRIC_FILESYSTEM_FREE, "Free", 1}}, .entity = disk}}},
         {"process_memory", {panel_table[PANEL_JOB_MEMORY]}},
         {"network_usage", {panel_table[PANEL_NETWORK]}},

@@ -1,6 +1,7 @@
 #include "report/charts/charts.h"
 
 #include "base/text.h"
+#include "model/summary_json.h"
 #include "report/charts/heat_map.h"
 #include "report/charts/lines.h"
 #include "report/field_words.h"
@@ -233,6 +234,12 @@ static void append_opening(struct buffer *out, const struct report *report, stru
 
 void charts_append_chosen(struct buffer *out, const struct report *report, const struct panel *panels)
 {
+    if (!report->typed_summary) { /* BRIDGE */
+        struct summary *typed = summary_from_json(report->summary);
+        charts_append_chosen(out, &(struct report){.run = report->run, .typed_summary = typed}, panels);
+        summary_delete(typed);
+        return;
+    }
     struct chart_grid grid = chart_grid_of(report->run, SERIES_BUCKETS);
     if (!(grid.seconds >= SERIES_FINEST_SECONDS))
         grid = (struct chart_grid){SERIES_FINEST_SECONDS, SERIES_FINEST_SECONDS, 1};
@@ -255,8 +262,7 @@ static void append_remarks(struct buffer *out, const struct summary *summary)
         buffer_add(&text, ". ");
     if (outcome_append_shown_round(&text, summary) || is_launch) {
         append_string(out, ",\"remarks\":[", buffer_text(&text));
-        size_t gaps = (summary->missing_ranks.count > 0) +
-                      (summary->interrupted_nodes.count > 0);
+        size_t gaps = (summary->missing_ranks.count > 0) + (summary->interrupted_nodes.count > 0);
         /* The summary's first warnings name the missing and the interrupted. */
         for (size_t i = 0; is_launch && i < gaps && i < summary->warnings.count; i++)
             append_string(out, ",", summary->warnings.items[i]);

@@ -103,8 +103,8 @@ static void add_map(json_t *maps, const struct run *run, const struct heat_kind 
             json_array_append_new(rows, row_json(&map, map.count + i, NULL));
         for (size_t i = 0; i < map.count && i < MAX_ROWS; i++)
             json_array_append_new(rows, row_json(&map, map.rows[i].node, map.rows[i].cells));
-        json_array_append_new(maps, json_pack("{ss ss so so sI so}", "title", kind->title, "unit", chart_unit_name(kind->unit), "top",
-                                              json_figure(map.top), "top_text",
+        json_array_append_new(maps, json_pack("{ss ss so so sI so}", "title", kind->title, "unit",
+                                              chart_unit_name(kind->unit), "top", json_figure(map.top), "top_text",
                                               json_text(chart_quantity(kind->unit, map.top).text), "left_out",
                                               (json_int_t)(map.count + missing - json_array_size(rows)), "rows", rows));
     }

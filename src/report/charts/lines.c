@@ -164,8 +164,7 @@ static char *label_of_mean(const struct panel_source *source, size_t count)
 {
     if (!*source->label)
         return xformat("Mean of %zu GPUs", count);
-    return xformat("%s, mean of %zu%s", source->label, count,
-                   is_of_gpus(source) ? "" : " nodes");
+    return xformat("%s, mean of %zu%s", source->label, count, is_of_gpus(source) ? "" : " nodes");
 }
 
 static void note_limit(struct chart_lines *lines, double limit)
@@ -206,7 +205,8 @@ void chart_lines_make(struct chart_lines *lines, const struct report *report, co
             subjects.count * sources > MAX_CHART_LINES || (is_of_gpus(source) && sources > 1 && subjects.count > 1);
         ARRAY_EACH (subject, subjects) {
             note_limit(lines, subject->limit);
-            lines->has_suspect_readings |= subject->gpu && gpu_is_suspect(subject->node, subject->entity, source->metric);
+            lines->has_suspect_readings |=
+                subject->gpu && gpu_is_suspect(subject->node, subject->entity, source->metric);
             if (!is_crowded)
                 add_line(lines,
                          (struct chart_line){label_of(report, subject, source),

@@ -39,7 +39,8 @@ static void append_charts(struct buffer *out, const struct report *report, const
         buffer_add(out, "</script>\n");
     } else {
         buffer_printf(out, "<p class=\"card muted\">%s</p>\n",
-                      report->typed_summary->run.mode == MODE_TOTALS ? "There are no charts, because the file holds only totals."
+                      report->typed_summary->run.mode == MODE_TOTALS
+                          ? "There are no charts, because the file holds only totals."
                       : report->run ? "There are no charts, because the run has too few readings."
                                     : "There are no charts, because a summary holds no samples. A report on the run's "
                                       "folder has them.");

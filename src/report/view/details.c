@@ -172,9 +172,15 @@ static void add_system(struct detail_tables *tables, const struct summary *summa
 static void add_utilization(struct detail_tables *tables, const struct summary *summary)
 {
     static const size_t shown[] = {
-        UTILIZATION(primary_bottleneck),  UTILIZATION(avg_cpu_utilization), UTILIZATION(peak_cpu),
-        UTILIZATION(avg_gpu_utilization), UTILIZATION(peak_gpu),            UTILIZATION(avg_memory_utilization),
-        UTILIZATION(peak_memory),         UTILIZATION(utilization_balance), UTILIZATION(resource_efficiency),
+        UTILIZATION(primary_bottleneck),
+        UTILIZATION(avg_cpu_utilization),
+        UTILIZATION(peak_cpu),
+        UTILIZATION(avg_gpu_utilization),
+        UTILIZATION(peak_gpu),
+        UTILIZATION(avg_memory_utilization),
+        UTILIZATION(peak_memory),
+        UTILIZATION(utilization_balance),
+        UTILIZATION(resource_efficiency),
     };
     struct sheet sheet = sheet_new(summary, "Resource utilization");
     for (size_t i = 0; i < COUNT_OF(shown); i++)

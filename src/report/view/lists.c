@@ -197,16 +197,15 @@ static const struct column left_running_columns[] = {
     {NULL},
 };
 
-static const struct list_table
-    regions = {"regions", "Regions", summary_region_type, region_columns},
-    counts = {"counts", "Counts", summary_count_type, count_columns},
-    rounds = {"rounds", "Rounds", summary_round_type, round_columns, urgency_of_round},
-    gpus = {"gpus", "GPUs", summary_gpu_type, gpu_columns, urgency_of_gpu, true},
-    nodes = {"nodes", "Nodes", summary_node_type, node_columns, urgency_of_node, true},
-    ranks = {"ranks", "Ranks", summary_rank_type, rank_columns, urgency_of_rank, true},
-    programs = {"programs", "Processes", summary_program_type, program_columns},
-    left_running = {"left_running", "Left running", summary_left_running_type, left_running_columns,
-                    urgency_of_process, true};
+static const struct list_table regions = {"regions", "Regions", summary_region_type, region_columns},
+                               counts = {"counts", "Counts", summary_count_type, count_columns},
+                               rounds = {"rounds", "Rounds", summary_round_type, round_columns, urgency_of_round},
+                               gpus = {"gpus", "GPUs", summary_gpu_type, gpu_columns, urgency_of_gpu, true},
+                               nodes = {"nodes", "Nodes", summary_node_type, node_columns, urgency_of_node, true},
+                               ranks = {"ranks", "Ranks", summary_rank_type, rank_columns, urgency_of_rank, true},
+                               programs = {"programs", "Processes", summary_program_type, program_columns},
+                               left_running = {"left_running",       "Left running",     summary_left_running_type,
+                                               left_running_columns, urgency_of_process, true};
 
 static struct value value_in(const struct list_table *kind, const struct column *column, const void *item)
 {

@@ -4,6 +4,7 @@
 #include "report/view/facts.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #define MAX_REASONS 100
 
@@ -102,6 +103,8 @@ static char *sensor_label(const char *id)
     static const char *const spellings[][2] = {
         {"cpu", "CPU"}, {"nvidia", "NVIDIA"}, {"amd", "AMD"}, {"nfs", "NFS"}, {"infiniband", "InfiniBand"}};
     char *label = xstrdup(text_look_up(id, spellings, COUNT_OF(spellings), id));
+    for (char *c = label; (c = strchr(c, '_'));)
+        *c = ' ';
     label[0] = (char)toupper((unsigned char)label[0]);
     return label;
 }

@@ -28,8 +28,8 @@ struct slurm_uses slurm_uses_of(const struct summary *summary)
     if (used->nodes.value < requested->nodes.value)
         add_use(&uses, "Nodes recorded", " nodes (as recorded)", UNIT_NONE, used->nodes, requested->nodes);
     add_use(&uses, "CPUs at peak", " CPUs at peak", UNIT_CORES, cpus, requested->cpus);
-    add_use(&uses, "Memory of a node", requested->nodes.value > 1 ? " a node" : "", UNIT_BYTES,
-            used->node_memory_bytes, requested->node_memory_bytes);
+    add_use(&uses, "Memory of a node", requested->nodes.value > 1 ? " a node" : "", UNIT_BYTES, used->node_memory_bytes,
+            requested->node_memory_bytes);
     add_use(&uses, "GPUs", " GPUs", UNIT_NONE, used->gpus, requested->gpus);
     add_use(&uses, "Time", "", UNIT_SECONDS, used->seconds, requested->seconds);
     return uses;

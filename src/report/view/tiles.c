@@ -78,10 +78,9 @@ static void add_storage(struct tiles *tiles, const struct summary_job *job)
 static void add_energy(struct tiles *tiles, const struct summary *summary)
 {
     const struct energy_figures *energy = summary->run.source ? &summary->energy.metered : &summary->energy.job;
-    bool is_of_gpus =
-        summary->run.source && summary->gpus.count &&
-        (figure_known(energy->joules) ? energy->joules.value == energy->gpu_joules.value
-                                      : !figure_known(energy->gpu_joules));
+    bool is_of_gpus = summary->run.source && summary->gpus.count &&
+                      (figure_known(energy->joules) ? energy->joules.value == energy->gpu_joules.value
+                                                    : !figure_known(energy->gpu_joules));
     struct tile *tile =
         add(tiles, is_of_gpus ? "GPU energy" : "Energy", UNIT_JOULES, is_of_gpus ? energy->gpu_joules : energy->joules);
     if (figure_known(energy->co2_grams))
