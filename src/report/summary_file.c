@@ -63,8 +63,9 @@ static enum summary_file_status convert(struct summary **summary, json_t *json, 
     enum summary_file_status status = check(json, name, problem, err);
     *summary = NULL;
     if (status == SUMMARY_FILE_READ) {
-        secrets_mask_run(json_object_get(json, "run"));
         *summary = summary_from_json(json);
+        struct summary_run *run = &(*summary)->run;
+        secrets_mask_run(&run->command, &run->tags, &run->settings.of[SETTING_TAG].tags);
         interruption_note(*summary);
     }
     json_decref(json);
