@@ -33,9 +33,9 @@ static int save(const struct plot_writer *writer, const char *stem, const struct
     return status;
 }
 
-static struct panel of_entity(const char *title, const char *entity)
+static struct panel of_entity(enum panel_id id, const char *entity)
 {
-    struct panel panel = *panel_titled(title);
+    struct panel panel = panel_table[id];
     panel.entity = entity;
     return panel;
 }
@@ -48,7 +48,7 @@ int analyzer_plots_save(const struct report *report, const char *folder, struct 
         char stem[32];
         snprintf(stem, sizeof(stem), "gpu_memory_gpu%d", analyzer_gpu_number(node, gpu));
         if (save(&writer, stem,
-                 (struct panel[]){of_entity("GPU memory", gpu->id), of_entity("GPU use", gpu->id), {NULL}}) < 0)
+                 (struct panel[]){of_entity(PANEL_GPU_MEMORY, gpu->id), of_entity(PANEL_GPU_USE, gpu->id), {NULL}}) < 0)
             return -1;
     }
     const struct series *working_disk = node_series(node, METRIC_FILESYSTEM_USED, NULL);
@@ -57,15 +57,18 @@ int analyzer_plots_save(const struct report *report, const char *folder, struct 
         const char *stem;
         struct panel panels[6];
     } plots[] = {
-        {"system_memory", {*panel_titled("Machine memory")}},
+        {"system_memory", {panel_table[PANEL_MACHINE_MEMORY]}},
         {"cpu_disk_usage",
-         {*panel_titled("Machine CPU"),
-          *panel_titled("Job CPU"),
-          *panel_titled("Disks"),
-          {"Space used on the working folder's disk", "bytes", {{METRIC_FILESYSTEM_USED, "Used", 1}}, .entity = disk},
-          {"Space left on it", "bytes", {{METRIC_FILESYSTEM_FREE, "Free", 1}}, .entity = disk}}},
-        {"process_memory", {*panel_titled("Job memory")}},
-        {"network_usage", {*panel_titled("Network")}},
+         {panel_table[PANEL_MACHINE_CPU],
+          panel_table[PANEL_JOB_CPU],
+          panel_table[PANEL_DISKS],
+          {"Space used on the working folder's disk",
+           UNIT_BYTES,
+           {{METRIC_FILESYSTEM_USED, "Used", 1}},
+           .entity = disk},
+          {"Space left on it", UNIT_BYTES, {{METRIC_FILESYSTEM_FREE, "Free", 1}}, .entity = disk}}},
+        {"process_memory", {panel_table[PANEL_JOB_MEMORY]}},
+        {"network_usage", {panel_table[PANEL_NETWORK]}},
     };
     for (size_t i = 0; i < COUNT_OF(plots); i++)
         if (save(&writer, plots[i].stem, plots[i].panels) < 0)
