@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdint.h>
 
-/* Where it is unknown whose a card's memory was, less than this is the driver's or a desktop's. */
+/* Where a card's memory has no known owner, less than this is taken for the driver's or a desktop's. */
 #define MIN_USE_BYTES (256 * MIB)
 #define NO_POOL SIZE_MAX
 
@@ -128,7 +128,8 @@ static bool is_part_of(struct candidate candidate, const struct device *device)
            (candidate.is_pool ? device->pool == candidate.device->pool : device == candidate.device);
 }
 
-/* One that fits beats one that does not. Then a single card beats a pool, which is slower, and the closest wins. */
+/* A candidate that fits beats one that does not. Then a single card beats a pool, which is slower, and the closest
+ * wins. */
 static bool is_better(struct candidate candidate, struct candidate best, double need)
 {
     bool fits = candidate.bytes >= need;

@@ -26,7 +26,7 @@
     "memory_(used|total)_bytes|gpu_(info|state|utilization_ratio|temperature_celsius|power_watts|processes|" \
     "nvlinks|(slice_)?memory_(total_)?bytes)"
 #define TARGETS PART("up", OF_AGENTS("up{$}")) " or " PART("scrape_age", OF_AGENTS("time() - timestamp(up{$})"))
-/* The parentheses have the many series on the left matched only once. */
+/* With these parentheses, Prometheus matches the many series on the left only once. */
 static const char present_query[] =
     "{__name__=~\"jobmeter_(" NAMES ")\",$} or (" TARGETS " or " PART("known", KNOWN) ")";
 

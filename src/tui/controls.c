@@ -12,40 +12,40 @@ static size_t neighbour(size_t index, int step, size_t count)
     return (index + (step > 0 ? 1 : count - 1)) % count;
 }
 
-size_t controls_sorted_by(const struct controls *controls, const struct sheet *sheet, size_t grid)
+size_t controls_sorted_by(const struct controls *controls, const struct top_screen *screen, size_t grid)
 {
-    const struct column *columns = sheet->grids[grid].columns;
+    const struct column *columns = screen->grids[grid].columns;
     for (size_t i = 0; columns[i].heading; i++)
         if (text_equal(columns[i].heading, controls->choices[grid].heading))
             return i;
-    return sheet->grids[grid].first_sorted_by;
+    return screen->grids[grid].first_sorted_by;
 }
 
-void controls_apply(struct controls *controls, struct sheet *sheet)
+void controls_apply(struct controls *controls, struct top_screen *screen)
 {
-    for (size_t i = 0; i < sheet->grid_count; i++)
-        if (sheet->grids[i].name)
-            grid_sort(&sheet->grids[i], controls_sorted_by(controls, sheet, i), controls->choices[i].is_reversed);
-    if (!takes_focus(&sheet->grids[controls->focus]))
-        controls_move_focus(controls, sheet, 1);
+    for (size_t i = 0; i < screen->grid_count; i++)
+        if (screen->grids[i].name)
+            grid_sort(&screen->grids[i], controls_sorted_by(controls, screen, i), controls->choices[i].is_reversed);
+    if (!takes_focus(&screen->grids[controls->focus]))
+        controls_move_focus(controls, screen, 1);
 }
 
-void controls_move_focus(struct controls *controls, const struct sheet *sheet, int step)
+void controls_move_focus(struct controls *controls, const struct top_screen *screen, int step)
 {
     size_t next = controls->focus;
-    for (size_t tries = 0; tries < sheet->grid_count; tries++) {
-        next = neighbour(next, step, sheet->grid_count);
-        if (takes_focus(&sheet->grids[next])) {
+    for (size_t tries = 0; tries < screen->grid_count; tries++) {
+        next = neighbour(next, step, screen->grid_count);
+        if (takes_focus(&screen->grids[next])) {
             controls->focus = next;
             return;
         }
     }
 }
 
-void controls_move_sorting(struct controls *controls, const struct sheet *sheet, int step)
+void controls_move_sorting(struct controls *controls, const struct top_screen *screen, int step)
 {
-    const struct column *columns = sheet->grids[controls->focus].columns;
-    size_t count = 1, next = controls_sorted_by(controls, sheet, controls->focus);
+    const struct column *columns = screen->grids[controls->focus].columns;
+    size_t count = 1, next = controls_sorted_by(controls, screen, controls->focus);
     while (columns[count].heading)
         count++;
     do

@@ -1,7 +1,7 @@
 /* What the user has chosen: the table in focus, and how each is sorted and scrolled. */
 #pragma once
 
-#include "tui/sheet.h"
+#include "tui/screen.h"
 
 struct grid_choice {
     const char *heading; /* The table is sorted by this column. NULL keeps its first order. */
@@ -14,10 +14,10 @@ struct controls {
     struct grid_choice choices[MAX_GRIDS];
 };
 
-/* Sorts a sheet's tables, and moves the focus off one that is empty. */
-void controls_apply(struct controls *controls, struct sheet *sheet);
-size_t controls_sorted_by(const struct controls *controls, const struct sheet *sheet, size_t grid);
+/* Sorts a screen's tables, and moves the focus off one that is empty. */
+void controls_apply(struct controls *controls, struct top_screen *screen);
+size_t controls_sorted_by(const struct controls *controls, const struct top_screen *screen, size_t grid);
 
 /* `step` is 1 or -1. */
-void controls_move_focus(struct controls *controls, const struct sheet *sheet, int step);
-void controls_move_sorting(struct controls *controls, const struct sheet *sheet, int step);
+void controls_move_focus(struct controls *controls, const struct top_screen *screen, int step);
+void controls_move_sorting(struct controls *controls, const struct top_screen *screen, int step);

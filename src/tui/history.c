@@ -21,16 +21,16 @@ static size_t steps_between(double from, double to)
     return to > from ? (size_t)fmin(to - from, HISTORY_LENGTH) : 0;
 }
 
-static void advance(struct series_history *kept, double slot, float value, double longest_bridge)
+static void advance(struct series_history *timed, double slot, float value, double longest_bridge)
 {
-    float *values = kept->history.values;
-    size_t steps = steps_between(kept->slot, slot);
+    float *values = timed->history.values;
+    size_t steps = steps_between(timed->slot, slot);
     memmove(values, values + steps, (HISTORY_LENGTH - steps) * sizeof(*values));
     /* Samples may be further apart than steps. */
     for (size_t i = HISTORY_LENGTH - steps; i < HISTORY_LENGTH; i++)
         values[i] = (double)steps <= longest_bridge ? value : NAN;
     values[HISTORY_LENGTH - 1] = value;
-    kept->slot = slot;
+    timed->slot = slot;
 }
 
 void histories_note(struct histories *histories, const struct latest_values *latest)
@@ -52,13 +52,13 @@ void histories_note(struct histories *histories, const struct latest_values *lat
 void histories_add(struct history *sum, const struct histories *histories, const struct latest_values *latest,
                    enum metric_id metric, const char *entity)
 {
-    ARRAY_EACH (kept, histories->of[metric]) {
-        if (!text_equal(latest->series[metric].items[kept - histories->of[metric].items].entity, entity))
+    ARRAY_EACH (timed, histories->of[metric]) {
+        if (!text_equal(latest->series[metric].items[timed - histories->of[metric].items].entity, entity))
             continue;
         /* Within a step, the next value is merely not due yet. */
-        size_t age = steps_between(kept->slot + 1, floor(latest->now / histories->step));
+        size_t age = steps_between(timed->slot + 1, floor(latest->now / histories->step));
         for (size_t i = 0; i + age < HISTORY_LENGTH; i++) {
-            float value = kept->history.values[i + age];
+            float value = timed->history.values[i + age];
             sum->values[i] = isnan(sum->values[i]) ? value : sum->values[i] + (isnan(value) ? 0 : value);
         }
     }

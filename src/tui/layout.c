@@ -86,16 +86,16 @@ struct widths layout_columns(const struct grid *grid, size_t kept, int width)
     return widths;
 }
 
-void layout_rows(const struct sheet *sheet, size_t focus, int lines, int *rows)
+void layout_rows(const struct top_screen *screen, size_t focus, int lines, int *rows)
 {
     memset(rows, 0, MAX_GRIDS * sizeof(*rows));
     /* Each table gets a row in turn. The one in focus comes first, and gets two. */
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
-        for (size_t turn = 0; turn <= sheet->grid_count; turn++) {
+        for (size_t turn = 0; turn <= screen->grid_count; turn++) {
             size_t i = turn ? turn - 1 : focus;
             int cost = rows[i] ? 1 : 1 + LINES_AROUND_A_TABLE;
-            if (!sheet->grids[i].name || (size_t)rows[i] == sheet->grids[i].rows.count || cost > lines)
+            if (!screen->grids[i].name || (size_t)rows[i] == screen->grids[i].rows.count || cost > lines)
                 continue;
             rows[i]++;
             lines -= cost;

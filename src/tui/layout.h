@@ -1,7 +1,7 @@
-/* Fits a sheet's tables into a terminal. */
+/* Fits a screen's tables into a terminal. */
 #pragma once
 
-#include "tui/sheet.h"
+#include "tui/screen.h"
 
 #define COLUMN_GAP 2
 
@@ -13,4 +13,4 @@ struct widths {
 /* `kept` is the column that the table is sorted by. */
 struct widths layout_columns(const struct grid *grid, size_t kept, int width);
 /* Shares `lines` out among the named tables, as the number of rows of each. Each takes two more, or is left out. */
-void layout_rows(const struct sheet *sheet, size_t focus, int lines, int *rows);
+void layout_rows(const struct top_screen *screen, size_t focus, int lines, int *rows);

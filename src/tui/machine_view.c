@@ -86,7 +86,7 @@ static void forget_unseen(struct machine_view *view)
     view->processes.count = kept;
 }
 
-static void add_processes(struct machine_view *view, struct sheet *sheet, const struct machine_status *status)
+static void add_processes(struct machine_view *view, struct top_screen *screen, const struct machine_status *status)
 {
     static const struct column columns[] = {{"GPU", COLUMN_NUMBER, .ascending = true},
                                             {"PID", COLUMN_NUMBER, .ascending = true},
@@ -96,7 +96,7 @@ static void add_processes(struct machine_view *view, struct sheet *sheet, const 
                                             {"MEMORY", COLUMN_NUMBER, 3},
                                             {"PROCESS", COLUMN_TEXT},
                                             {NULL}};
-    struct grid *grid = sheet_add_grid(sheet, "processes", columns, 3);
+    struct grid *grid = screen_add_grid(screen, "processes", columns, 3);
     bool sees_all = true;
     ARRAY_EACH (gpu, status->gpus) {
         sees_all &= gpu->sees_all_processes;
@@ -115,7 +115,7 @@ static void add_processes(struct machine_view *view, struct sheet *sheet, const 
     }
     forget_unseen(view);
     if (!sees_all)
-        sheet_note(sheet, "Only root sees all the processes on AMD and Intel GPUs.");
+        screen_note(screen, "Only root sees all the processes on AMD and Intel GPUs.");
 }
 
 static struct quantity total_rate(const struct latest_values *latest, enum metric_id metric)
@@ -130,10 +130,10 @@ static struct quantity total_rate(const struct latest_values *latest, enum metri
     return words;
 }
 
-static void add_machine(const struct machine_view *view, struct sheet *sheet, const struct latest_values *latest,
+static void add_machine(const struct machine_view *view, struct top_screen *screen, const struct latest_values *latest,
                         const struct machine_status *status)
 {
-    struct grid *meters = add_meters(sheet);
+    struct grid *meters = add_meters(screen);
     double cpus = status->cpu_count, cores = latest_values_cpu_percent(latest) / 100 * cpus;
     double used = status->memory_used_bytes, total = status->memory_total_bytes;
     char words[64];
@@ -141,28 +141,28 @@ static void add_machine(const struct machine_view *view, struct sheet *sheet, co
     add_meter(meters, "CPU", cores, cpus, histories_get(&view->histories, latest, METRIC_CPU_BUSY, ""), words);
     snprintf(words, sizeof(words), "%s of %s", format_bytes(used).text, format_bytes(total).text);
     add_meter(meters, "Memory", used, total, histories_get(&view->histories, latest, METRIC_MEMORY_USED, ""), words);
-    sheet_note(sheet, "Disks: %s read, %s written. Network: %s in, %s out.", total_rate(latest, METRIC_DISK_READ).text,
-               total_rate(latest, METRIC_DISK_WRITTEN).text, total_rate(latest, METRIC_NETWORK_RECEIVED).text,
-               total_rate(latest, METRIC_NETWORK_SENT).text);
+    screen_note(screen, "Disks: %s read, %s written. Network: %s in, %s out.",
+                total_rate(latest, METRIC_DISK_READ).text, total_rate(latest, METRIC_DISK_WRITTEN).text,
+                total_rate(latest, METRIC_NETWORK_RECEIVED).text, total_rate(latest, METRIC_NETWORK_SENT).text);
 }
 
-static void fill(struct view *base, struct sheet *sheet)
+static void fill(struct view *base, struct top_screen *screen)
 {
     struct machine_view *view = (struct machine_view *)base;
     const struct latest_values *latest = watch_lock(view->watch);
     struct machine_status status = status_of(latest);
     struct name_list entities = status_gpu_entities(latest);
     histories_note(&view->histories, latest);
-    sheet->title = xstrdup(status.host);
-    add_machine(view, sheet, latest, &status);
-    add_problem_notes(sheet, NULL, &status);
-    struct grid *grid = add_gpu_grid(sheet, false);
+    screen->title = xstrdup(status.host);
+    add_machine(view, screen, latest, &status);
+    add_problem_notes(screen, NULL, &status);
+    struct grid *grid = add_gpu_grid(screen, false);
     for (size_t i = 0; i < entities.count; i++)
         add_gpu_row(grid, NULL, latest, &view->histories, &status, &status.gpus.items[i], entities.items[i]);
     watch_unlock(view->watch);
     if (!status.gpus.count && !status.problems.count)
-        sheet_note(sheet, "No GPU was found.");
-    add_processes(view, sheet, &status);
+        screen_note(screen, "No GPU was found.");
+    add_processes(view, screen, &status);
     name_list_free(&entities);
     machine_status_free(&status);
 }

@@ -61,7 +61,7 @@ static void put_node_state(struct row *row, const struct live_node *node)
         !is_readable || lags || node->state == LIVE_INTERRUPTED;
 }
 
-/* Returns whether it still runs. */
+/* Returns whether the rank still runs. */
 static bool put_rank_state(struct row *row, const struct live_node *node, const char *rank, struct totals *totals)
 {
     const struct end_record *end = RECORD_GET(&node->latest.records, end, rank);
@@ -227,7 +227,7 @@ static void add_job(struct grid *meters, const struct totals *all)
     add_meter(meters, "Job memory", all->memory, all->most_memory, all->memory_history, words);
 }
 
-static void describe_run(struct sheet *sheet, const struct live_run *run, const struct totals *all, bool has_job)
+static void describe_run(struct top_screen *screen, const struct live_run *run, const struct totals *all, bool has_job)
 {
     static const struct records no_records;
     const struct run_record *record = RECORD_ONLY(&no_records, run);
@@ -251,26 +251,26 @@ static void describe_run(struct sheet *sheet, const struct live_run *run, const 
                   format_duration(seconds).text);
     if (round > 0)
         buffer_printf(&title, " in round %d", round);
-    sheet->title = buffer_take(&title);
+    screen->title = buffer_take(&title);
     if (has_job && size > 1)
-        sheet_note(sheet, "%d of %d ranks are running and counted; %d failed.", all->running, size, all->failed);
+        screen_note(screen, "%d of %d ranks are running and counted; %d failed.", all->running, size, all->failed);
     if (counts[LIVE_RUNNING] || counts[LIVE_SILENT])
         return;
     struct buffer path = {0};
     text_append_quoted(&path, run->path);
-    sheet_note(sheet, "See: jobmeter report %s", buffer_text(&path));
+    screen_note(screen, "See: jobmeter report %s", buffer_text(&path));
     buffer_free(&path);
 }
 
-static void fill(struct view *base, struct sheet *sheet)
+static void fill(struct view *base, struct top_screen *screen)
 {
     const struct live_run *run = &((struct run_view *)base)->run;
     bool has_several = run->nodes.count > 1, has_job = false;
-    struct grid *meters = add_meters(sheet);
-    struct grid *ranks = sheet_add_grid(sheet, "ranks", rank_columns, 0);
-    struct grid *gpus = add_gpu_grid(sheet, has_several);
-    struct grid *nodes = sheet_add_grid(sheet, "nodes", node_columns, 0);
-    struct grid *by_program = sheet_add_grid(sheet, "programs", program_columns, 1);
+    struct grid *meters = add_meters(screen);
+    struct grid *ranks = screen_add_grid(screen, "ranks", rank_columns, 0);
+    struct grid *gpus = add_gpu_grid(screen, has_several);
+    struct grid *nodes = screen_add_grid(screen, "nodes", node_columns, 0);
+    struct grid *by_program = screen_add_grid(screen, "programs", program_columns, 1);
     struct totals all = {.history = history_empty(), .memory_history = history_empty()};
     struct programs programs = {0};
     ARRAY_EACH (node, run->nodes) {
@@ -287,14 +287,14 @@ static void fill(struct view *base, struct sheet *sheet)
     free(programs.items);
     if (all.running)
         add_job(meters, &all);
-    describe_run(sheet, run, &all, has_job);
+    describe_run(screen, run, &all, has_job);
     ARRAY_EACH (node, run->nodes) {
-        if (sheet->notes.count < MAX_NOTES && (*node)->error)
-            sheet_note(sheet, "Cannot read %s: %s", text_basename((*node)->path), strerror((*node)->error));
-        if (sheet->notes.count >= MAX_NOTES)
+        if (screen->notes.count < MAX_NOTES && (*node)->error)
+            screen_note(screen, "Cannot read %s: %s", text_basename((*node)->path), strerror((*node)->error));
+        if (screen->notes.count >= MAX_NOTES)
             break;
         struct machine_status status = status_of(&(*node)->latest);
-        add_problem_notes(sheet, live_node_host(*node), &status);
+        add_problem_notes(screen, live_node_host(*node), &status);
         machine_status_free(&status);
     }
 }

@@ -6,11 +6,11 @@
 
 #define HOT_CELSIUS 85
 
-struct grid *add_meters(struct sheet *sheet)
+struct grid *add_meters(struct top_screen *screen)
 {
     static const struct column columns[] = {
         {"", COLUMN_TEXT}, {"", COLUMN_BAR}, {"", COLUMN_TEXT, 1}, {"", COLUMN_HISTORY, 2}, {NULL}};
-    return sheet_add_grid(sheet, NULL, columns, 0);
+    return screen_add_grid(screen, NULL, columns, 0);
 }
 
 void add_meter(struct grid *meters, const char *label, double used, double ceiling, struct history history,
@@ -23,7 +23,7 @@ void add_meter(struct grid *meters, const char *label, double used, double ceili
     put_history(row, history, ceiling);
 }
 
-struct grid *add_gpu_grid(struct sheet *sheet, bool with_hosts)
+struct grid *add_gpu_grid(struct top_screen *screen, bool with_hosts)
 {
     static const struct column columns[] = {{"HOST", COLUMN_TEXT},
                                             {"GPU", COLUMN_NUMBER, .ascending = true},
@@ -36,7 +36,7 @@ struct grid *add_gpu_grid(struct sheet *sheet, bool with_hosts)
                                             {"STATE", COLUMN_TEXT, 2},
                                             {"HISTORY", COLUMN_HISTORY, 2},
                                             {NULL}};
-    return sheet_add_grid(sheet, "GPUs", columns + !with_hosts, 0);
+    return screen_add_grid(screen, "GPUs", columns + !with_hosts, 0);
 }
 
 static void put_peers(struct row *row, const struct machine_status *status, const struct status_gpu *gpu)
@@ -79,8 +79,8 @@ void add_gpu_row(struct grid *grid, const char *host, const struct latest_values
     put_history(row, histories_get(histories, latest, METRIC_GPU_UTILIZATION, entity), 100);
 }
 
-void add_problem_notes(struct sheet *sheet, const char *host, const struct machine_status *status)
+void add_problem_notes(struct top_screen *screen, const char *host, const struct machine_status *status)
 {
     ARRAY_EACH (problem, status->problems)
-        sheet_note(sheet, "Problem%s%s: %s", host ? " on " : "", text_or(host, ""), text_or(problem->reason, ""));
+        screen_note(screen, "Problem%s%s: %s", host ? " on " : "", text_or(host, ""), text_or(problem->reason, ""));
 }

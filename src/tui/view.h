@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/settings.h"
-#include "tui/sheet.h"
+#include "tui/screen.h"
 
 #include <poll.h>
 
 struct view {
     /* Returns true when it has new readings, and false once one of the `extras` is ready. */
     bool (*wait)(struct view *view, struct pollfd *extras, size_t count);
-    void (*fill)(struct view *view, struct sheet *sheet);
+    void (*fill)(struct view *view, struct top_screen *screen);
     void (*close)(struct view *view);
 };
 

@@ -2,13 +2,15 @@
 #include "base/hostlist.h"
 #include "base/json.h"
 #include "cli/fleet_table.h"
-#include "fleet/choice.h"
 #include "fleet/fetch.h"
 #include "fleet/hosts.h"
 #include "fleet/placement.h"
 #include "fleet/prometheus_client.h"
+#include "fleet/source.h"
+#include "fleet/worker_json.h"
 #include "fuzz.h"
 
+#include <math.h>
 #include <stdint.h>
 
 #define NOW 1.7e9
@@ -16,74 +18,76 @@
 static const struct buffer *reply;
 
 /* These two take the place of fleet/fetch.c, so nothing is sent anywhere. */
-struct answer *fetch_all(const json_t *urls, const struct fetch_options *options, struct error *err)
+struct fetch_answer *fetch_all(const struct fleet_source *source, const struct name_list *urls,
+                               struct fetch_limits limits, struct error *err)
 {
-    (void)options, (void)err;
-    struct answer *answers = xcalloc(json_array_size(urls), sizeof(*answers));
-    for (size_t i = 0; i < json_array_size(urls); i++)
-        answers[i] = (struct answer){200, json_loadb(reply->data, reply->size, 0, NULL)};
+    (void)source, (void)limits, (void)err;
+    struct fetch_answer *answers = xcalloc(urls->count, sizeof(*answers));
+    for (size_t i = 0; i < urls->count; i++)
+        answers[i] = (struct fetch_answer){200, json_loadb(reply->data, reply->size, 0, NULL)};
     return answers;
 }
 
-void answers_free(struct answer *answers, size_t count)
+void fetch_answers_free(struct fetch_answer *answers, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         json_decref(answers[i].body);
     free(answers);
 }
 
-static void place_a_job(const json_t *workers)
+static void show_workers(const struct workers *workers, const struct fleet_history *history)
 {
-    struct demand demand = {.memory = 1e9, .pools_nvlink = true};
-    *ARRAY_PUSH(demand.vram) = 2e9;
-    *ARRAY_PUSH(demand.vram) = 1e9;
-    json_decref(placements(workers, &demand));
-    free(demand.vram.items);
+    struct selection selection = {0};
+    selection_set_order(&selection, "vram", false, &(struct error){0});
+    struct selected_workers sorted = selection_apply(&selection, workers);
+    struct buffer page = {0};
+    struct job_needs needs = {{(double[]){2e9, 1e9}, 2}, .memory = 1e9, .pools_nvlink = true};
+    struct placements placements = placements_find(&sorted, &needs);
+    fleet_print_table(&sorted, SIZE_MAX, 80);
+    fleet_print_csv(&sorted, "", true);
+    workers_append_page_json(&page, &(struct page_header){0}, &sorted, history);
+    placements_free(&placements);
+    buffer_free(&page);
+    free((void *)sorted.items);
 }
 
-/* Takes `source`. */
-static bool show_fleet(json_t *source, const struct buffer *input)
+static bool show_fleet(const struct fleet_source *source, const struct buffer *input)
 {
     struct error err = {0};
-    struct history history = {.step = 10};
+    struct fleet_history history = {.step = 10};
+    struct workers workers = {0};
     reply = input;
-    json_t *workers = fleet_read(source, &(struct error){0}, &err), *order = order_parse("vram", false, &err);
-    if (accepted(workers ? 0 : -1, &err)) {
-        if (json_object_get(source, "prometheus"))
+    if (accepted(fleet_read(source, &workers, &(struct error){0}, &err), &err)) {
+        if (source->prometheus)
             accepted(prometheus_history(source, &history, &err), &err);
-        history_attach(&history, workers, NOW);
-        workers_sort(workers, order);
-        fleet_print_table(workers, SIZE_MAX, 80);
-        fleet_print_csv(workers, "", true);
-        place_a_job(workers);
+        fleet_history_update(&history, &workers, NOW);
+        show_workers(&workers, &history);
     }
-    bool is_read = json_array_size(json_at(workers, "0/gpus"));
-    history_free(&history);
-    json_decref(order);
-    json_decref(workers);
-    json_decref(source);
+    bool is_read = workers.count && workers.items[0].status.gpus.count;
+    fleet_history_free(&history);
+    workers_free(&workers);
     return is_read;
 }
 
 bool fuzz_agent(const struct buffer *input)
 {
-    return show_fleet(json_pack("{s{ssss}}", "agents", "a", "a", "b", "b"), input);
+    return show_fleet(&(struct fleet_source){{(char *[]){"http://a", "http://b"}, 2}, .stale_after = NAN}, input);
 }
 
 bool fuzz_prometheus(const struct buffer *input)
 {
-    return show_fleet(json_pack("{ss}", "prometheus", "p"), input);
+    return show_fleet(&(struct fleet_source){.prometheus = "p", .stale_after = NAN}, input);
 }
 
 bool fuzz_fleet_hosts(const struct buffer *input)
 {
-    struct host_list typed = {json_object()}, saved = {json_object()};
+    struct host_list typed = {0}, saved = {0};
     struct error err = {0};
     scratch_write("hosts", input->data, input->size);
     bool is_read = accepted(host_list_add_text(&typed, input->data, &err), &err);
     is_read |= accepted(host_list_add_file(&saved, "hosts", &err), &err);
-    json_decref(typed.urls);
-    json_decref(saved.urls);
+    host_list_free(&typed);
+    host_list_free(&saved);
     return is_read;
 }
 

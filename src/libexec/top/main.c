@@ -18,13 +18,13 @@
 #define ESCAPE_MILLISECONDS 100
 
 /* Returns false to quit. */
-static bool handle_key(int key, const struct sheet *sheet, struct controls *controls)
+static bool handle_key(int key, const struct top_screen *screen, struct controls *controls)
 {
     struct grid_choice *choice = &controls->choices[controls->focus];
     if (key == '\t' || key == KEY_BTAB)
-        controls_move_focus(controls, sheet, key == '\t' ? 1 : -1);
+        controls_move_focus(controls, screen, key == '\t' ? 1 : -1);
     else if (key == KEY_RIGHT || key == '>' || key == KEY_LEFT || key == '<')
-        controls_move_sorting(controls, sheet, key == KEY_RIGHT || key == '>' ? 1 : -1);
+        controls_move_sorting(controls, screen, key == KEY_RIGHT || key == '>' ? 1 : -1);
     else if (key == 'r')
         *choice = (struct grid_choice){choice->heading, !choice->is_reversed};
     else if (key == KEY_DOWN || key == 'j' || key == KEY_UP || key == 'k')
@@ -53,21 +53,21 @@ static bool handle_signal(int signals)
 static void show(struct view *view, int signals)
 {
     struct controls controls = {0};
-    struct sheet sheet = {0};
+    struct top_screen screen = {0};
     for (bool goes_on = true, has_news = true; goes_on;) {
         if (has_news) {
-            sheet_free(&sheet);
-            view->fill(view, &sheet);
+            screen_free(&screen);
+            view->fill(view, &screen);
         }
-        controls_apply(&controls, &sheet);
-        paint(&sheet, &controls);
+        controls_apply(&controls, &screen);
+        paint(&screen, &controls);
         struct pollfd waits[] = {{STDIN_FILENO, POLLIN}, {signals, POLLIN}};
         has_news = view->wait(view, waits, COUNT_OF(waits));
         goes_on = !(waits[0].revents & (POLLHUP | POLLERR | POLLNVAL)) && (!waits[1].revents || handle_signal(signals));
         for (int key; goes_on && (key = getch()) != ERR;)
-            goes_on = handle_key(key, &sheet, &controls);
+            goes_on = handle_key(key, &screen, &controls);
     }
-    sheet_free(&sheet);
+    screen_free(&screen);
 }
 
 /* Signals arrive through a descriptor, so that none is lost while a screen is being drawn. */
@@ -89,11 +89,11 @@ static int show_in_terminal(struct view *view, struct error *err)
     int signals = open_signal_descriptor();
     if (signals < 0)
         return error_from_errno(err, "cannot wait for signals");
-    SCREEN *screen = newterm(NULL, stdout, stdin);
-    if (!screen && terminfo_export())
-        screen = newterm(NULL, stdout, stdin);
-    if (!screen || !tigetstr("cup")) {
-        if (screen)
+    SCREEN *terminal = newterm(NULL, stdout, stdin);
+    if (!terminal && terminfo_export())
+        terminal = newterm(NULL, stdout, stdin);
+    if (!terminal || !tigetstr("cup")) {
+        if (terminal)
             endwin();
         error_set(err, "cannot draw on a terminal of the type '%s'", getenv("TERM") ? getenv("TERM") : "");
         return error_advise(err, 0, "Set TERM, for example to xterm.");
@@ -111,7 +111,7 @@ static int show_in_terminal(struct view *view, struct error *err)
     clrtoeol();
     refresh();
     endwin();
-    delscreen(screen);
+    delscreen(terminal);
     return 0;
 }
 

@@ -123,11 +123,11 @@ static void paint_headings(int y, const struct grid *grid, const struct widths *
 }
 
 /* The line above the headings says what does not fit. Returns the next free line. */
-static int paint_table(int y, const struct sheet *sheet, struct controls *controls, size_t index, int rows)
+static int paint_table(int y, const struct top_screen *screen, struct controls *controls, size_t index, int rows)
 {
-    const struct grid *grid = &sheet->grids[index];
+    const struct grid *grid = &screen->grids[index];
     struct grid_choice *choice = &controls->choices[index];
-    size_t sorted_by = controls_sorted_by(controls, sheet, index);
+    size_t sorted_by = controls_sorted_by(controls, screen, index);
     struct widths widths = layout_columns(grid, sorted_by, COLS);
     int count = (int)grid->rows.count;
     choice->page = rows;
@@ -150,23 +150,23 @@ static int paint_meters(int y, const struct grid *grid)
     return y;
 }
 
-void paint(const struct sheet *sheet, struct controls *controls)
+void paint(const struct top_screen *screen, struct controls *controls)
 {
     static const char start[] = "jobmeter top: ";
     int y = 1, last = LINES - 1, rows[MAX_GRIDS];
     erase();
     put(0, 0, COLS, A_NORMAL, start);
-    put(0, (int)strlen(start), COLS, A_BOLD, sheet->title);
-    for (size_t i = 0; i < sheet->grid_count; i++)
-        if (!sheet->grids[i].name)
-            y = paint_meters(y, &sheet->grids[i]);
-    ARRAY_EACH (note, sheet->notes)
+    put(0, (int)strlen(start), COLS, A_BOLD, screen->title);
+    for (size_t i = 0; i < screen->grid_count; i++)
+        if (!screen->grids[i].name)
+            y = paint_meters(y, &screen->grids[i]);
+    ARRAY_EACH (note, screen->notes)
         if (y < last - LINES_FOR_A_TABLE)
             put(y++, 0, COLS, A_NORMAL, *note);
-    layout_rows(sheet, controls->focus, last - y, rows);
-    for (size_t i = 0; i < sheet->grid_count; i++)
+    layout_rows(screen, controls->focus, last - y, rows);
+    for (size_t i = 0; i < screen->grid_count; i++)
         if (rows[i])
-            y = paint_table(y, sheet, controls, i, rows[i]);
+            y = paint_table(y, screen, controls, i, rows[i]);
     if (y <= last)
         put(last, 0, COLS, A_DIM, "q quit   Tab next table   Left/Right sort   r reverse   Up/Down scroll");
     refresh();

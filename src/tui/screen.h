@@ -35,7 +35,7 @@ struct row {
     size_t place;           /* The row had this place before sorting. */
 };
 
-/* The sheets of one view have the same tables in the same order, though any may be empty. */
+/* The screens of one view have the same tables in the same order, though any may be empty. */
 struct grid {
     const char *name; /* It says what the rows are. The meters have none, and have no headings or sorting. */
     const struct column *columns;
@@ -45,16 +45,17 @@ struct grid {
 
 #define MAX_GRIDS 5
 
-struct sheet {
+struct top_screen {
     char *title;
     ARRAY(char *) notes;
     struct grid grids[MAX_GRIDS];
     size_t grid_count;
 };
 
-void sheet_note(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2);
-struct grid *sheet_add_grid(struct sheet *sheet, const char *name, const struct column *columns, size_t sorted_by);
-void sheet_free(struct sheet *sheet);
+void screen_note(struct top_screen *screen, const char *format, ...) PRINTF_LIKE(2);
+struct grid *screen_add_grid(struct top_screen *screen, const char *name, const struct column *columns,
+                             size_t sorted_by);
+void screen_free(struct top_screen *screen);
 
 struct row *grid_add_row(struct grid *grid);
 /* Sorts in the column's natural order, or against it. */

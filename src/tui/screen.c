@@ -1,4 +1,4 @@
-#include "tui/sheet.h"
+#include "tui/screen.h"
 
 #include "base/text.h"
 
@@ -8,7 +8,7 @@
 
 #define NEARLY_FULL 0.95
 
-void sheet_note(struct sheet *sheet, const char *format, ...)
+void screen_note(struct top_screen *screen, const char *format, ...)
 {
     char note[512];
     va_list args;
@@ -16,24 +16,25 @@ void sheet_note(struct sheet *sheet, const char *format, ...)
     text_vformat(note, sizeof(note), format, args);
     va_end(args);
     text_make_printable(note);
-    *ARRAY_PUSH(sheet->notes) = xstrdup(note);
+    *ARRAY_PUSH(screen->notes) = xstrdup(note);
 }
 
-struct grid *sheet_add_grid(struct sheet *sheet, const char *name, const struct column *columns, size_t sorted_by)
+struct grid *screen_add_grid(struct top_screen *screen, const char *name, const struct column *columns,
+                             size_t sorted_by)
 {
-    sheet->grids[sheet->grid_count] = (struct grid){name, columns, sorted_by};
-    return &sheet->grids[sheet->grid_count++];
+    screen->grids[screen->grid_count] = (struct grid){name, columns, sorted_by};
+    return &screen->grids[screen->grid_count++];
 }
 
-void sheet_free(struct sheet *sheet)
+void screen_free(struct top_screen *screen)
 {
-    for (size_t i = 0; i < sheet->grid_count; i++)
-        free(sheet->grids[i].rows.items);
-    ARRAY_EACH (note, sheet->notes)
+    for (size_t i = 0; i < screen->grid_count; i++)
+        free(screen->grids[i].rows.items);
+    ARRAY_EACH (note, screen->notes)
         free(*note);
-    free((void *)sheet->notes.items);
-    free(sheet->title);
-    *sheet = (struct sheet){0};
+    free((void *)screen->notes.items);
+    free(screen->title);
+    *screen = (struct top_screen){0};
 }
 
 struct row *grid_add_row(struct grid *grid)
