@@ -28,8 +28,6 @@ FOLDERS = [
 ]
 # These circles are still to be broken. One may shrink, but no module may join it, and no row may be added.
 KNOWN_CIRCLES = [
-    {"analysis/gpu/checks", "analysis/gpu/details", "analysis/gpu/figures", "analysis/gpu/use"},
-    {"analysis/job_figures", "analysis/oom_kills"},
     {"analysis/rules/", "analysis/slurm/"},
     {
         "analysis/rules/finding",

@@ -1,100 +1,84 @@
 #include "analysis/allotment.h"
 
 #include "base/cpus.h"
-#include "base/json.h"
+#include "base/text.h"
 
 #include <math.h>
 
-typedef double rank_value(const struct node *node, const struct rank *rank);
+/* The ranks that are in one cgroup each have its values, which must count once. */
+struct cgroup_sum {
+    struct text_index places;
+    ARRAY(double) largest;
+};
 
-static double quota_of(const struct node *node, const struct rank *rank)
+static void add_in_cgroup(struct cgroup_sum *sum, const char *cgroup, double value)
 {
-    (void)node;
-    return json_number_at(rank->allocation, "cpu_quota_cores");
+    size_t place = text_index_add(&sum->places, text_or(cgroup, ""), sum->largest.count);
+    if (place == sum->largest.count)
+        *ARRAY_PUSH(sum->largest) = NAN;
+    sum->largest.items[place] = fmax(sum->largest.items[place], value);
 }
 
-static double memory_limit_of(const struct node *node, const struct rank *rank)
+/* Frees the sum. With `needs_all`, a cgroup that has no value makes the result NAN. */
+static double finish_sum(struct cgroup_sum *sum, bool needs_all)
 {
-    (void)node;
-    return json_number_at(rank->allocation, "cgroup_memory_limit_bytes");
-}
-
-static double peak_memory_of(const struct node *node, const struct rank *rank)
-{
-    return series_peak(node_series(node, METRIC_CGROUP_MEMORY, rank->entity));
-}
-
-static double peak_shared_of(const struct node *node, const struct rank *rank)
-{
-    return series_peak(node_series(node, METRIC_CGROUP_SHARED, rank->entity));
-}
-
-static double kills_of(const struct node *node, const struct rank *rank)
-{
-    return series_total(node_series(node, METRIC_CGROUP_OOM_KILLS, rank->entity));
-}
-
-static double refaulted_of(const struct node *node, const struct rank *rank)
-{
-    return series_total(node_series(node, METRIC_CGROUP_REFAULTED, rank->entity));
-}
-
-static double reactivated_of(const struct node *node, const struct rank *rank)
-{
-    return series_total(node_series(node, METRIC_CGROUP_REACTIVATED, rank->entity));
-}
-
-/* The largest value in each cgroup, summed. With `needs_all`, a cgroup that has none makes the sum NAN. */
-static double sum_by_cgroup(const struct node *node, const struct rank *ranks, size_t count, const char *cgroup_key,
-                            rank_value *value_of, bool needs_all)
-{
-    json_t *largest = json_object(), *value;
-    const char *cgroup;
-    for (const struct rank *rank = ranks; rank < ranks + count; rank++) {
-        cgroup = json_text_at(rank->allocation, cgroup_key, "");
-        if (rank->allocation || !needs_all)
-            json_put_number(largest, cgroup,
-                            fmax(json_number_at(json_object_get(largest, cgroup), ""), value_of(node, rank)));
-    }
-    double sum = NAN;
+    double total = NAN;
     bool has_all = true;
-    json_object_foreach (largest, cgroup, value) {
-        has_all &= json_is_number(value);
-        if (json_is_number(value))
-            sum = fmax(sum, 0) + json_number_value(value);
+    ARRAY_EACH (value, sum->largest) {
+        has_all &= isfinite(*value);
+        if (isfinite(*value))
+            total = fmax(total, 0) + *value;
     }
-    json_decref(largest);
-    return has_all || !needs_all ? sum : NAN;
+    text_index_free(&sum->places);
+    free(sum->largest.items);
+    return has_all || !needs_all ? total : NAN;
+}
+
+static double sum_over_cgroups(const struct node *node, const struct rank *ranks, size_t count, enum metric_id metric,
+                               double (*statistic)(const struct series *))
+{
+    struct cgroup_sum sum = {0};
+    for (const struct rank *rank = ranks; rank < ranks + count; rank++) {
+        const struct allocation_record *allocation = rank->typed_allocation;
+        add_in_cgroup(&sum, metric == METRIC_CGROUP_OOM_KILLS ? allocation->oom_cgroup : allocation->memory_cgroup,
+                      statistic(node_series(node, metric, rank->entity)));
+    }
+    return finish_sum(&sum, false);
 }
 
 struct allotment allotment_of(const struct node *node, const struct rank *ranks, size_t count)
 {
     struct allotment all = {
         .affinity_cores = NAN,
-        .quota_cores = sum_by_cgroup(node, ranks, count, "cpu_cgroup", quota_of, true),
-        .cgroup_memory_bytes = sum_by_cgroup(node, ranks, count, "memory_cgroup", memory_limit_of, true),
         .machine_memory_bytes = NAN,
-        .peak_cgroup_memory_bytes = sum_by_cgroup(node, ranks, count, "memory_cgroup", peak_memory_of, false),
-        .peak_shared_bytes = sum_by_cgroup(node, ranks, count, "memory_cgroup", peak_shared_of, false),
-        .refaulted_bytes = sum_by_cgroup(node, ranks, count, "memory_cgroup", refaulted_of, false),
-        .reactivated_bytes = sum_by_cgroup(node, ranks, count, "memory_cgroup", reactivated_of, false),
+        .peak_cgroup_memory_bytes = sum_over_cgroups(node, ranks, count, METRIC_CGROUP_MEMORY, series_peak),
+        .peak_shared_bytes = sum_over_cgroups(node, ranks, count, METRIC_CGROUP_SHARED, series_peak),
+        .refaulted_bytes = sum_over_cgroups(node, ranks, count, METRIC_CGROUP_REFAULTED, series_total),
+        .reactivated_bytes = sum_over_cgroups(node, ranks, count, METRIC_CGROUP_REACTIVATED, series_total),
         .reclaim_stall_seconds = NAN,
-        .oom_kills = sum_by_cgroup(node, ranks, count, "oom_cgroup", kills_of, false),
+        .oom_kills = sum_over_cgroups(node, ranks, count, METRIC_CGROUP_OOM_KILLS, series_total),
     };
+    struct cgroup_sum quotas = {0}, limits = {0};
     struct cpus cpus = {0};
     double widest = NAN;
     for (const struct rank *rank = ranks; rank < ranks + count; rank++) {
-        all.is_recorded |= rank->allocation != NULL;
-        all.limit_throttles |= json_true_at(rank->allocation, "memory_limit_throttles");
+        const struct allocation_record *allocation = rank->typed_allocation;
+        all.is_recorded |= allocation->exists;
+        if (allocation->exists) {
+            add_in_cgroup(&quotas, allocation->cpu_cgroup, allocation->cpu_quota_cores);
+            add_in_cgroup(&limits, allocation->memory_cgroup, allocation->cgroup_memory_limit_bytes);
+        }
+        all.limit_throttles |= allocation->memory_limit_throttles == ANSWER_YES;
         all.reclaim_stall_seconds =
             fmax(all.reclaim_stall_seconds, series_total(node_series(node, METRIC_CGROUP_RECLAIM_STALL, rank->entity)));
-        all.affinity_cores = fmax(all.affinity_cores, json_number_at(rank->allocation, "affinity_cores"));
-        all.machine_memory_bytes =
-            fmax(all.machine_memory_bytes, json_number_at(rank->allocation, "machine_memory_bytes"));
+        all.affinity_cores = fmax(all.affinity_cores, allocation->affinity_cores);
+        all.machine_memory_bytes = fmax(all.machine_memory_bytes, allocation->machine_memory_bytes);
         widest = fmax(widest, series_peak(node_series(node, METRIC_JOB_USABLE_CORES, rank->entity)));
-        if (count > 1 && cpus_add_list(&cpus, json_text_at(rank->allocation, "affinity", NULL)))
+        if (count > 1 && cpus_add_list(&cpus, allocation->affinity))
             all.affinity_cores = fmax(all.affinity_cores, cpus_count(&cpus));
     }
+    all.quota_cores = finish_sum(&quotas, true);
+    all.cgroup_memory_bytes = finish_sum(&limits, true);
     all.cores = all.is_recorded ? fmin(fmax(all.affinity_cores, widest), all.quota_cores) : NAN;
     return all;
 }

@@ -35,5 +35,3 @@ void diagnosis_free(struct diagnosis *diagnosis);
 /* The resource that limits the job: CPU, GPU, Memory, Network, Storage or None. */
 const char *diagnosis_bottleneck(const struct diagnosis *diagnosis);
 json_t *diagnosis_verdict(const struct diagnosis *diagnosis);
-/* All of "resource_utilization" but the bottleneck. `cores` is the job's busy CPUs on all nodes, or NULL. */
-void utilization_put(struct section root, const struct series *cores, double interval);

@@ -1,96 +1,96 @@
 #include "analysis/digest.h"
 
 #include "analysis/gpu/figures.h"
+#include "analysis/job_figures.h"
 #include "analysis/machine_figures.h"
 #include "analysis/quality.h"
 #include "analysis/rank_figures.h"
+#include "analysis/region_figures.h"
 #include "analysis/stated_figures.h"
-#include "base/json.h"
+#include "base/text.h"
 #include "model/combined.h"
-#include "model/records.h"
-
-#include <math.h>
-#include <string.h>
+#include "model/object_json.h"
 
 struct digest *digest_new(void)
 {
     struct digest *digest = xcalloc(1, sizeof(*digest));
-    digest->entries = json_object();
-    digest->troubles = json_object();
-    job_figures_start_sum(&digest->job);
-    energy_start_sum(&digest->energy);
-    digest->wall = digest->samples = digest->overhead = figure_none("there is no recording");
+    digest->summary = summary_new();
     diagnosis_start(&digest->diagnosis);
     return digest;
 }
 
-/* BRIDGE */
-static const struct summary_job *typed(const struct job_figures *job, struct summary_job *to)
+static void set_extent(struct summary *summary, const struct node *node)
 {
-    memcpy(summary_job_init(to), job->of, sizeof(job->of));
-    to->memory_limit_source = job->has_cgroup_memory_limit ? LIMIT_OF_CGROUP : LIMIT_OF_MACHINE;
-    return to;
-}
-
-static void add_ranks(struct digest *digest, json_t *numbers, const struct node *node, const struct ranks *ranks)
-{
-    ARRAY_EACH (rank, *ranks) {
-        struct job_figures own;
-        job_figures_of_rank(node, rank, &own);
-        job_figures_add(&digest->job, &own);
-        if (!rank->id)
-            continue;
-        json_array_append_new(numbers, json_integer(rank->number));
-        json_t *entry = rank_figures_put(section_root(digest->entries), node, rank, &own);
-        loads_add_rank(&digest->loads, node, rank, typed(&own, &(struct summary_job){0}),
-                       json_object_get(entry, "regions"));
-    }
-    job_figures_settle_node(&digest->job, node, ranks);
-}
-
-static void add_extent(struct digest *digest, const struct node *node)
-{
-    digest->wall = quality_of_total(node, figure_measured(node->seconds));
-    const char *assumed = json_text_at(records_get(node->records, RECORD_RUN, ""), "assumed_time", NULL);
+    struct summary_run *run = &summary->run;
+    run->wall_seconds = quality_of_total(node, figure_measured(node->seconds));
+    const char *assumed = RECORD_ONLY(&node->typed_records, run)->assumed_time;
     if (assumed)
-        digest->wall = figure_label(digest->wall, QUALITY_ESTIMATED, "%s", assumed);
-    digest->samples =
+        run->wall_seconds = figure_label(run->wall_seconds, QUALITY_ESTIMATED, "%s", assumed);
+    run->samples =
         quality_of_sensor(node, TROUBLE_STORE, NULL, quality_of_sampled(node, figure_measured((double)node->samples)));
-    digest->overhead = figure_or(json_number_at(records_get(node->records, RECORD_CLOSE, ""), "cpu_seconds"),
-                                 "the recorder did not run to the job's end");
+    summary->overhead.cpu_seconds =
+        figure_or(RECORD_ONLY(&node->typed_records, close)->cpu_seconds, "the recorder did not run to the job's end");
+}
+
+static void add_ranks(struct digest *digest, struct summary_node *entry, const struct node *node,
+                      const struct ranks *ranks)
+{
+    struct joined_parts joined = {0};
+    ARRAY_EACH (rank, *ranks) {
+        struct summary_job own = job_figures_of_rank(node, rank);
+        join_part(summary_job_type(), &entry->job, &joined, (struct join_input){&own, rank->to - rank->from});
+        if (rank->id) {
+            *ARRAY_PUSH(entry->ranks) = rank->number;
+            struct summary_rank *listed = summary_rank_init(ARRAY_PUSH(digest->summary->ranks));
+            rank_figures_set(listed, node, rank, &own);
+            object_round(summary_rank_type(), listed);
+            json_t *regions = value_to_json(VALUE_OF(summary_rank, listed, regions)); /* BRIDGE */
+            loads_add_rank(&digest->loads, node, rank, &own, regions);
+            json_decref(regions);
+        }
+        summary_job_free(&own);
+    }
+    job_figures_finish_node(&entry->job, node, ranks);
+    job_figures_derive(&entry->job, node->seconds);
+}
+
+static void set_energy(struct digest *digest, struct summary_node *entry, const struct node *node,
+                       const struct factors *factors)
+{
+    if (node->totals)
+        stated_energy(&entry->energy, &digest->energy_times, node);
+    else
+        energy_of_node(&entry->energy, &digest->energy_times, node, &entry->job, factors);
+    /* Without a job there is no share, for the reason that the job's own figures give. */
+    if (node->kind == JOB_MACHINE)
+        join_set_figures(energy_figures_type(), &entry->energy.job, entry->job.cpu_seconds);
+    digest->watts = meters_power(node);
+    energy_times_widen(&digest->energy_times, digest->watts, node->seconds);
+    energy_derive(&entry->energy, &digest->energy_times, factors, node->seconds);
 }
 
 struct digest *digest_of_node(const struct node *node, const struct factors *factors)
 {
     struct digest *digest = digest_new();
-    struct section root = section_root(digest->entries), section = section_append(root, "nodes");
+    struct summary *summary = digest->summary;
+    struct summary_node *entry = summary_node_init(ARRAY_PUSH(summary->nodes));
     struct ranks ranks = ranks_of_node(node);
-    struct job_figures *job = &digest->job;
-    struct energy *energy = &digest->energy;
-    json_put_text(section.object, "host", node->host);
-    json_put_text(section.object, "state", run_state_name(node->state));
-    add_extent(digest, node);
-    section_put(section, "wall_seconds", digest->wall);
-    add_ranks(digest, json_child_array(section.object, "ranks"), node, &ranks);
-    if (node->totals)
-        stated_energy(node, energy);
-    else
-        energy_of_node(node, job, factors, energy);
-    if (node->kind == JOB_MACHINE)
-        energy->job.cpu = energy->job.dram = energy->job.gpu = energy->job.total = job->of[JOB_CPU_SECONDS];
-    digest->watts = meters_power(node);
-    energy_widen_span(energy, digest->watts, node->seconds);
+    set_extent(summary, node);
+    text_set(&entry->host, node->host);
+    entry->state = node->state;
+    entry->wall_seconds = summary->run.wall_seconds;
+    add_ranks(digest, entry, node, &ranks);
+    set_energy(digest, entry, node, factors);
+    machine_figures_set(entry, node);
+    summary_job_copy(&summary->job, &entry->job);
+    summary_energy_copy(&summary->energy, &entry->energy);
+    gpu_figures_add(summary, node);
 
-    job_figures_put(section_child(section, "job"), job, node->seconds);
-    energy_put(section_child(section, "energy"), energy, factors, node->seconds);
-    machine_figures_put(section, node);
-    gpu_figures_put(root, node);
-    region_rows_of_node(&digest->regions, node, &ranks, job, energy);
-    count_rows_of_node(&digest->counts, node);
+    region_figures_of_node(&digest->regions, node, &ranks, entry);
     program_rows_of_node(&digest->programs, node);
-    diagnosis_of_node(&digest->diagnosis, node, typed(job, &(struct summary_job){0}));
-    loads_add_node(&digest->loads, node, typed(job, &(struct summary_job){0}), &digest->diagnosis);
-    troubles_note(digest->troubles, node);
+    diagnosis_of_node(&digest->diagnosis, node, &entry->job);
+    loads_add_node(&digest->loads, node, &entry->job, &digest->diagnosis);
+    troubles_of_node(&digest->troubles, node);
     digest->cores = combined_of_node(node, METRIC_JOB_CPU);
     free(ranks.items);
     return digest;
@@ -98,15 +98,11 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
 
 void digest_join(struct digest *digest, struct digest *more)
 {
-    summary_append_lists(digest->entries, more->entries);
-    troubles_join(digest->troubles, more->troubles);
-    job_figures_add(&digest->job, &more->job);
-    energy_add(&digest->energy, &more->energy);
-    digest->wall = figure_larger(digest->wall, more->wall);
-    digest->samples = figure_add(digest->samples, more->samples);
-    digest->overhead = figure_add(digest->overhead, more->overhead);
+    join_part(summary_type(), digest->summary, &digest->joined,
+              (struct join_input){more->summary, more->energy_times.nodes});
+    energy_times_join(&digest->energy_times, &more->energy_times);
+    troubles_join(&digest->troubles, &more->troubles);
     region_rows_join(&digest->regions, &more->regions);
-    region_rows_join(&digest->counts, &more->counts);
     program_rows_join(&digest->programs, &more->programs);
     diagnosis_join(&digest->diagnosis, &more->diagnosis);
     loads_join(&digest->loads, &more->loads);
@@ -119,10 +115,9 @@ void digest_free(struct digest *digest)
 {
     if (!digest)
         return;
-    json_decref(digest->entries);
-    json_decref(digest->troubles);
+    summary_delete(digest->summary);
+    troubles_free(&digest->troubles);
     region_rows_free(&digest->regions);
-    region_rows_free(&digest->counts);
     program_rows_free(&digest->programs);
     diagnosis_free(&digest->diagnosis);
     loads_free(&digest->loads);

@@ -5,23 +5,23 @@
 #include "analysis/energy.h"
 #include "analysis/loads.h"
 #include "analysis/programs.h"
-#include "analysis/region_figures.h"
+#include "analysis/region_rows.h"
+#include "analysis/troubles.h"
 
-/* Of one node, or of several that were joined. */
+/* It holds one node, or several that were joined. */
 struct digest {
-    json_t *entries;  /* As a summary has them: "nodes", "gpus", "ranks" and their "quality". */
-    json_t *troubles; /* See troubles_note. */
-    struct job_figures job;
-    struct energy energy;
-    struct figure wall, samples, overhead;
-    struct region_rows regions, counts;
+    struct summary *summary; /* It has the fields that join over parts, which are not rounded yet. */
+    struct joined_parts joined;
+    struct energy_times energy_times;
+    struct troubles troubles;
+    struct region_rows regions;
     struct program_rows programs;
     struct diagnosis diagnosis;
     struct loads loads;
-    struct series *cores, *watts; /* Combined: the job's busy CPUs, and all that is metered. May be NULL. */
+    struct series *cores, *watts; /* These sum the job's busy CPUs, and all that is metered. Either may be NULL. */
 };
 
-/* Of no node yet. */
+/* Returns an empty digest. */
 struct digest *digest_new(void);
 /* Reads only the node and the factors, so any thread may call it. */
 struct digest *digest_of_node(const struct node *node, const struct factors *factors);

@@ -1,11 +1,9 @@
 #include "analysis/energy.h"
 
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/energy.h"
 #include "analysis/gpu/use.h"
 #include "analysis/quality.h"
-#include "base/json.h"
 #include "base/units.h"
-#include "model/records.h"
 #include "model/shares.h"
 
 #include <math.h>
@@ -26,16 +24,21 @@ static double mean_between(const struct node *node, enum metric_id metric, const
 }
 
 /* Where the machine's use is not known, all of it may be in use. */
-static double use_or_capacity(const struct node *node, double use, const char *capacity)
+static double busy_cpus_or_all(const struct node *node, double busy)
 {
-    return isnan(use) ? json_number_at(records_get(node->records, RECORD_HOST, ""), capacity) : use;
+    return isnan(busy) ? RECORD_ONLY(&node->typed_records, host)->cpu_count : busy;
+}
+
+static double used_memory_or_all(const struct node *node, double used)
+{
+    return isnan(used) ? RECORD_ONLY(&node->typed_records, host)->memory_total_bytes : used;
 }
 
 static double cpu_share(const struct node *node, const char *entity, double from, double to)
 {
     (void)entity;
     double job = node_sum_between(node, METRIC_JOB_CPU, from, to).mean;
-    double busy = use_or_capacity(node, mean_between(node, METRIC_CPU_BUSY, NULL, from, to), "cpu_count");
+    double busy = busy_cpus_or_all(node, mean_between(node, METRIC_CPU_BUSY, NULL, from, to));
     return share_of_cpus(job, busy);
 }
 
@@ -43,7 +46,7 @@ static double memory_share(const struct node *node, const char *entity, double f
 {
     (void)entity;
     double job = node_sum_between(node, METRIC_JOB_MEMORY, from, to).mean;
-    double used = use_or_capacity(node, mean_between(node, METRIC_MEMORY_USED, NULL, from, to), "memory_total_bytes");
+    double used = used_memory_or_all(node, mean_between(node, METRIC_MEMORY_USED, NULL, from, to));
     return job / fmax(used, job);
 }
 
@@ -55,7 +58,7 @@ static double gpu_share(const struct node *node, const char *uuid, double from, 
     return share_of_gpu(claims, series_peak(node_series(node, METRIC_GPU_JOB_PROCESSES, uuid)) > 0);
 }
 
-/* What is shared: a kind of meter, one of them, or the rest of the whole meter. */
+/* This says what is shared: a kind of meter, one of them, or the rest of the whole meter. */
 struct shared {
     enum metric_id meter;
     const char *entity;
@@ -70,7 +73,7 @@ static double watts_between(const struct node *node, struct shared what, double 
                        : node_sum_between(node, what.meter, from, to).mean;
 }
 
-/* The mean share over the run, weighted by the power. NAN without samples. */
+/* Gives the mean share over the run, weighted by the power, or NAN without samples. */
 static double weighted_share(const struct node *node, struct shared what, share_function *share_of)
 {
     int windows = (int)fmax(fmin(node->seconds / fmax(SHORTEST_SHARE_WINDOW, node->interval), MAX_SHARE_WINDOWS), 1);
@@ -91,42 +94,43 @@ static struct figure estimate(struct figure source, double joules, const char *h
     return figure_label(figure_derive(source, joules), QUALITY_ESTIMATED, "%s", how);
 }
 
-static double share_by_cpu_time(const struct node *node, const struct job_figures *job, struct shared what)
+static double share_by_cpu_time(const struct node *node, const struct summary_job *job, struct shared what)
 {
-    double share = weighted_share(node, what, cpu_share), cpu_seconds = job->of[JOB_CPU_SECONDS].value;
+    double share = weighted_share(node, what, cpu_share), cpu_seconds = job->cpu_seconds.value;
     if (!isnan(share))
         return share;
-    double busy = use_or_capacity(node, node_total(node, METRIC_CPU_BUSY) / node->seconds, "cpu_count");
+    double busy = busy_cpus_or_all(node, node_total(node, METRIC_CPU_BUSY) / node->seconds);
     return cpu_seconds / fmax(fmax(busy * node->seconds, cpu_seconds), node->seconds);
 }
 
-static void share_meters(const struct node *node, const struct job_figures *job, struct energy *energy)
+static void share_meters(const struct node *node, const struct summary_job *job, struct summary_energy *energy)
 {
     double share = share_by_cpu_time(node, job, (struct shared){METRIC_CPU_ENERGY});
-    energy->job.cpu = estimate(quality_of_local(node, energy->metered.cpu), energy->metered.cpu.value * share, SPLIT);
+    energy->job.cpu_joules =
+        estimate(quality_of_local(node, energy->metered.cpu_joules), energy->metered.cpu_joules.value * share, SPLIT);
     share = weighted_share(node, (struct shared){METRIC_DRAM_ENERGY}, memory_share);
-    double peak = job->of[JOB_PEAK_MEMORY].value, used = series_peak(node_series(node, METRIC_MEMORY_USED, NULL));
+    double peak = job->peak_memory_bytes.value, used = series_peak(node_series(node, METRIC_MEMORY_USED, NULL));
     if (isnan(share))
-        share = peak / fmax(use_or_capacity(node, used, "memory_total_bytes"), peak);
-    energy->job.dram =
-        estimate(quality_of_local(node, energy->metered.dram), energy->metered.dram.value * share, SPLIT);
+        share = peak / fmax(used_memory_or_all(node, used), peak);
+    energy->job.dram_joules =
+        estimate(quality_of_local(node, energy->metered.dram_joules), energy->metered.dram_joules.value * share, SPLIT);
 }
 
-static void model_without_meters(const struct node *node, const struct job_figures *job, const struct factors *factors,
-                                 struct energy *energy)
+static void model_without_meters(const struct node *node, const struct summary_job *job, const struct factors *factors,
+                                 struct summary_energy *energy)
 {
-    struct figure cpu = job->of[JOB_CPU_SECONDS];
-    struct figure memory = job->of[figure_known(job->of[JOB_MEAN_MEMORY]) ? JOB_MEAN_MEMORY : JOB_PEAK_MEMORY];
+    struct figure cpu = job->cpu_seconds;
+    struct figure memory = figure_known(job->mean_memory_bytes) ? job->mean_memory_bytes : job->peak_memory_bytes;
     double core_watts = factors->of[SETTING_CORE_WATTS], memory_watts = factors->of[SETTING_MEMORY_WATTS];
     char how[160];
     snprintf(how, sizeof(how), "no CPU meter is readable, so it assumes %g W a busy CPU and %g W a GB", core_watts,
              memory_watts);
-    energy->is_modelled = figure_known(cpu);
-    energy->job.cpu = estimate(cpu, cpu.value * core_watts, how);
+    energy->model = figure_known(cpu) ? ENERGY_MODEL_LINEAR : ENERGY_MODEL_NONE;
+    energy->job.cpu_joules = estimate(cpu, cpu.value * core_watts, how);
     /* In a job too short to sample, the memory's part is too small to make the whole partial. */
-    if (!figure_known(job->of[JOB_MEAN_MEMORY]) && node->samples <= 2 && figure_known(cpu))
+    if (!figure_known(job->mean_memory_bytes) && node->samples <= 2 && figure_known(cpu))
         memory = figure_derive(cpu, memory.value);
-    energy->job.dram = estimate(memory, memory.value / 1e9 * memory_watts * node->seconds, how);
+    energy->job.dram_joules = estimate(memory, memory.value / 1e9 * memory_watts * node->seconds, how);
 }
 
 static struct figure job_share_of_gpu(const struct node *node, const char *uuid, struct figure joules)
@@ -152,132 +156,114 @@ static struct figure job_share_of_gpu(const struct node *node, const char *uuid,
                                                  "there, since the driver does not say which of them worked");
 }
 
-static void add_gpus(const struct node *node, struct energy *energy)
+static void add_gpus(const struct node *node, struct summary_energy *energy, struct energy_times *times)
 {
-    void *cursor = NULL;
-    const json_t *record;
-    energy->metered.gpu = energy->job.gpu = figure_none(NO_GPU);
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
+    energy->metered.gpu_joules = energy->job.gpu_joules = figure_none(NO_GPU);
+    GPU_EACH (gpu, node) {
+        const char *uuid = gpu->id;
         struct figure joules = gpu_joules(node, uuid);
-        if (joules.empty && energy->metered.gpu.empty)
-            energy->metered.gpu = energy->job.gpu = joules;
-        energy->metered.gpu = figure_add(energy->metered.gpu, joules);
-        energy->job.gpu = figure_add(energy->job.gpu, job_share_of_gpu(node, uuid, joules));
+        if (joules.empty && energy->metered.gpu_joules.empty)
+            energy->metered.gpu_joules = energy->job.gpu_joules = joules;
+        energy->metered.gpu_joules = figure_add(energy->metered.gpu_joules, joules);
+        energy->job.gpu_joules = figure_add(energy->job.gpu_joules, job_share_of_gpu(node, uuid, joules));
         if (figure_known(joules))
-            energy->metered.seconds = fmax(energy->metered.seconds, gpu_metered_seconds(node, uuid));
-        energy->gpu_seconds += node->seconds;
+            times->metered = fmax(times->metered, gpu_metered_seconds(node, uuid));
+        times->gpus += node->seconds;
     }
-    /* A driver that hung before it listed its GPUs. */
-    struct figure list = gpu_trust_list(node, figure_measured(0));
-    if (energy->metered.gpu.empty && list.quality != QUALITY_MEASURED)
-        energy->metered.gpu = energy->job.gpu = figure_unavailable("%s", figure_reason(list));
-    else if (energy->metered.gpu.empty && meters_excluded_gpus(node))
-        energy->metered.gpu = energy->job.gpu = figure_unavailable("%s", meters_excluded_gpus(node));
+    /* A driver may have hung before it listed its GPUs. */
+    struct figure list = gpu_list_quality(node);
+    if (energy->metered.gpu_joules.empty && list.quality != QUALITY_MEASURED)
+        energy->metered.gpu_joules = energy->job.gpu_joules = figure_unavailable("%s", figure_reason(list));
+    else if (energy->metered.gpu_joules.empty && gpu_why_excluded(node))
+        energy->metered.gpu_joules = energy->job.gpu_joules = figure_unavailable("%s", gpu_why_excluded(node));
 }
 
 /* Many processors have no meter for their memory, and a total is whole without one. */
-static void add_up(struct energy_parts *parts)
+static void add_up(struct energy_figures *parts)
 {
-    parts->total = figure_known(parts->dram) ? figure_add(parts->cpu, parts->dram) : parts->cpu;
-    parts->total = figure_add(parts->total, parts->gpu);
+    parts->joules =
+        figure_known(parts->dram_joules) ? figure_add(parts->cpu_joules, parts->dram_joules) : parts->cpu_joules;
+    parts->joules = figure_add(parts->joules, parts->gpu_joules);
 }
 
 /* The meter replaces the sum of its parts. The job keeps its share of those, and gets the rest by its CPU time. */
-static void use_whole_meter(const struct node *node, const struct job_figures *job, const struct whole_meter *whole,
-                            struct energy *energy)
+static void use_whole_meter(const struct node *node, const struct summary_job *job, const struct whole_meter *whole,
+                            struct summary_energy *energy, struct energy_times *times)
 {
-    struct energy_parts *own = &energy->job;
+    struct energy_figures *own = &energy->job;
     double share = share_by_cpu_time(node, job, (struct shared){.rest_of = whole});
     struct figure rest = estimate(quality_of_local(node, whole->joules), whole->rest_joules * share, SPLIT);
-    energy->metered.total = whole->joules;
+    energy->metered.joules = whole->joules;
     /* It has run through any gaps in the GPUs' readings. */
-    energy->metered.seconds = own->seconds = node->seconds;
+    times->metered = times->job = node->seconds;
     if (whole->logged_seconds > 0) {
         /* A sum of power readings has not. A log knows no job, so all of it counts, as a GPU's energy does. */
-        energy->metered.seconds = whole->logged_seconds;
+        times->metered = times->job = whole->logged_seconds;
         *own = energy->metered;
         return;
     }
-    /* Another job may claim the GPUs in the rest, so this one gets none of it, or what the model gives if that is less.
-     */
-    if (whole->rest_holds_gpus && !(energy->is_modelled && own->cpu.value + fmax(own->dram.value, 0) > rest.value))
+    /* Another job may claim the GPUs in the rest, so this one gets none of it, unless the model gives even more. */
+    if (whole->rest_holds_gpus &&
+        !(energy->model != ENERGY_MODEL_NONE && own->cpu_joules.value + fmax(own->dram_joules.value, 0) > rest.value))
         return;
-    if (!figure_known(energy->metered.cpu)) {
-        own->cpu = own->dram = figure_unavailable("the meter does not tell the processors and memory from the rest");
-        own->total = own->gpu;
-        energy->is_modelled = false;
+    if (!figure_known(energy->metered.cpu_joules)) {
+        own->cpu_joules = own->dram_joules =
+            figure_unavailable("the meter does not tell the processors and memory from the rest");
+        own->joules = own->gpu_joules;
+        energy->model = ENERGY_MODEL_NONE;
     }
-    own->total = figure_add(rest, own->total);
+    own->joules = figure_add(rest, own->joules);
 }
 
 /* An integrated GPU counts through the processor's meter. The model that stands in for that knows only of CPUs. */
 static struct figure unless_gpu_is_unmetered(const struct node *node, struct figure total)
 {
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
-        if (json_true_at(record, "integrated") && (gpu_use_by_job(node, uuid) == GPU_USED || gpu_did_work(node, uuid)))
+    GPU_EACH (gpu, node)
+        if (gpu->integrated && (gpu_use_by_job(node, gpu->id) == GPU_USED || gpu_did_work(node, gpu->id)))
             return figure_label(total, QUALITY_PARTIAL,
                                 "it lacks the GPU, which is part of a processor that has no readable meter");
     return total;
 }
 
-void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
-                    struct energy *energy)
+void energy_of_node(struct summary_energy *energy, struct energy_times *times, const struct node *node,
+                    const struct summary_job *job, const struct factors *factors)
 {
-    *energy = (struct energy){.node_seconds = node->seconds};
-    energy->metered.cpu = energy_of_meters(node, METRIC_CPU_ENERGY);
-    energy->metered.dram = energy_of_meters(node, METRIC_DRAM_ENERGY);
-    if (figure_known(energy->metered.cpu))
+    *times = (struct energy_times){.nodes = node->seconds};
+    energy->metered.cpu_joules = energy_of_meters(node, METRIC_CPU_ENERGY);
+    energy->metered.dram_joules = energy_of_meters(node, METRIC_DRAM_ENERGY);
+    if (figure_known(energy->metered.cpu_joules))
         share_meters(node, job, energy);
     else
         model_without_meters(node, job, factors, energy);
     /* The file is the reason why the job's part is unknown, and its meters name what it lacks. */
-    if (node->source && !figure_known(energy->job.cpu) && !figure_known(energy->metered.cpu))
-        energy->job.cpu = energy->job.dram = energy->metered.cpu;
-    add_gpus(node, energy);
-    energy->metered.seconds = fmax(energy->metered.seconds, fmax(meters_seconds(node, METRIC_CPU_ENERGY),
-                                                                 meters_seconds(node, METRIC_DRAM_ENERGY)));
-    energy->job.seconds = energy->is_modelled ? node->seconds : energy->metered.seconds;
+    if (node->source && !figure_known(energy->job.cpu_joules) && !figure_known(energy->metered.cpu_joules))
+        energy->job.cpu_joules = energy->job.dram_joules = energy->metered.cpu_joules;
+    add_gpus(node, energy, times);
+    times->metered =
+        fmax(times->metered, fmax(meters_seconds(node, METRIC_CPU_ENERGY), meters_seconds(node, METRIC_DRAM_ENERGY)));
+    times->job = energy->model != ENERGY_MODEL_NONE ? node->seconds : times->metered;
     add_up(&energy->metered);
     add_up(&energy->job);
     struct whole_meter whole;
     if (meters_find_whole(node, &whole))
-        use_whole_meter(node, job, &whole, energy);
-    if (energy->is_modelled)
-        energy->job.total = unless_gpu_is_unmetered(node, energy->job.total);
+        use_whole_meter(node, job, &whole, energy, times);
+    if (energy->model != ENERGY_MODEL_NONE)
+        energy->job.joules = unless_gpu_is_unmetered(node, energy->job.joules);
 }
 
-void energy_widen_span(struct energy *energy, const struct series *watts, double wall_seconds)
+void energy_times_join(struct energy_times *times, const struct energy_times *more)
+{
+    *times = (struct energy_times){fmax(times->metered, more->metered), fmax(times->job, more->job),
+                                   times->nodes + more->nodes, times->gpus + more->gpus};
+}
+
+void energy_times_widen(struct energy_times *times, const struct series *watts, double wall_seconds)
 {
     double covered = fmin(series_between(watts, 0, INFINITY).seconds, wall_seconds);
-    struct energy_parts *kinds[] = {&energy->metered, &energy->job};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (covered > (1 + BUCKET_ROUNDING) * kinds[i]->seconds)
-            kinds[i]->seconds = covered;
-}
-
-void energy_start_sum(struct energy *sum)
-{
-    struct figure none = figure_none("there is no recording");
-    struct energy_parts parts = {none, none, figure_none(NO_GPU), none};
-    *sum = (struct energy){parts, parts};
-}
-
-static void add_parts(struct energy_parts *sum, const struct energy_parts *more)
-{
-    *sum = (struct energy_parts){figure_add(sum->cpu, more->cpu), figure_add(sum->dram, more->dram),
-                                 figure_add(sum->gpu, more->gpu), figure_add(sum->total, more->total),
-                                 fmax(sum->seconds, more->seconds)};
-}
-
-void energy_add(struct energy *sum, const struct energy *more)
-{
-    add_parts(&sum->metered, &more->metered);
-    add_parts(&sum->job, &more->job);
-    sum->node_seconds += more->node_seconds;
-    sum->gpu_seconds += more->gpu_seconds;
-    sum->is_modelled |= more->is_modelled;
+    if (covered > (1 + BUCKET_ROUNDING) * times->metered)
+        times->metered = covered;
+    if (covered > (1 + BUCKET_ROUNDING) * times->job)
+        times->job = covered;
 }
 
 static struct figure cost_of(struct figure facility, double gpu_seconds, const struct factors *factors)
@@ -291,39 +277,26 @@ static struct figure cost_of(struct figure facility, double gpu_seconds, const s
     return cost;
 }
 
-static void put_parts(struct section section, const struct energy_parts *parts, const struct energy *energy,
-                      const struct factors *factors, double wall_seconds)
+static void derive(struct energy_figures *figures, double seconds, const struct energy_times *times,
+                   const struct factors *factors, double wall_seconds)
 {
-    struct figure total = parts->total;
-    double overhead = factors->of[SETTING_POWER_OVERHEAD] * energy->node_seconds;
+    struct figure total = figures->joules;
+    double overhead = factors->of[SETTING_POWER_OVERHEAD] * times->nodes;
+    double grams_per_kwh = factors->of[SETTING_EMISSIONS_FACTOR];
     struct figure facility = figure_derive(total, (total.value + overhead) * factors->of[SETTING_PUE]);
-    struct figure co2 =
-        figure_derive(facility, facility.value / JOULES_PER_KWH * factors->of[SETTING_EMISSIONS_FACTOR]);
+    figures->mean_watts =
+        figure_derive(total, wall_seconds > 0 ? total.value / (seconds > 0 ? seconds : wall_seconds) : NAN);
+    figures->facility_joules = facility;
+    figures->co2_grams = figure_derive(facility, facility.value / JOULES_PER_KWH * grams_per_kwh);
     if (factors->is_default[SETTING_EMISSIONS_FACTOR])
-        co2 = figure_label(co2, QUALITY_ESTIMATED, "it assumes the world's average of %g g a kWh",
-                           factors->of[SETTING_EMISSIONS_FACTOR]);
-    section_put(section, "joules", total);
-    section_put(section, "cpu_joules", parts->cpu);
-    section_put(section, "dram_joules", parts->dram);
-    section_put(section, "gpu_joules", parts->gpu);
-    section_put(section, "mean_watts",
-                figure_derive(total, wall_seconds > 0
-                                         ? total.value / (parts->seconds > 0 ? parts->seconds : wall_seconds)
-                                         : NAN));
-    section_put(section, "facility_joules", facility);
-    section_put(section, "co2_grams", co2);
-    section_put(section, "cost", cost_of(facility, energy->gpu_seconds, factors));
+        figures->co2_grams = figure_label(figures->co2_grams, QUALITY_ESTIMATED,
+                                          "it assumes the world's average of %g g a kWh", grams_per_kwh);
+    figures->cost = cost_of(facility, times->gpus, factors);
 }
 
-void energy_put_job(struct section section, const struct energy *energy, const struct factors *factors,
-                    double wall_seconds)
+void energy_derive(struct summary_energy *energy, const struct energy_times *times, const struct factors *factors,
+                   double wall_seconds)
 {
-    put_parts(section_child(section, "job"), &energy->job, energy, factors, wall_seconds);
-}
-
-void energy_put(struct section section, const struct energy *energy, const struct factors *factors, double wall_seconds)
-{
-    put_parts(section_child(section, "metered"), &energy->metered, energy, factors, wall_seconds);
-    energy_put_job(section, energy, factors, wall_seconds);
-    json_put_text(section.object, "model", energy->is_modelled ? "linear" : NULL);
+    derive(&energy->metered, times->metered, times, factors, wall_seconds);
+    derive(&energy->job, times->job, times, factors, wall_seconds);
 }

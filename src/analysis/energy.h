@@ -2,30 +2,21 @@
 #pragma once
 
 #include "analysis/factors.h"
-#include "analysis/job_figures.h"
 #include "analysis/meters.h"
 
-struct energy_parts {
-    struct figure cpu, dram, gpu;
-    struct figure total;
-    double seconds; /* The time in which any of it was measured, which the mean power is of. */
+/* The times, in seconds, that turn energy into power and money. */
+struct energy_times {
+    double metered, job; /* Some of that energy was measured for this long, and its mean power is over this time. */
+    double nodes, gpus;  /* These are summed over all nodes and GPUs. */
 };
 
-struct energy {
-    struct energy_parts metered, job;
-    double node_seconds, gpu_seconds;
-    bool is_modelled; /* Some of the job's energy comes from the model. */
-};
-
-void energy_of_node(const struct node *node, const struct job_figures *job, const struct factors *factors,
-                    struct energy *energy);
+/* Sets the energies in joules, and no derived figure. */
+void energy_of_node(struct summary_energy *energy, struct energy_times *times, const struct node *node,
+                    const struct summary_job *job, const struct factors *factors);
+void energy_times_join(struct energy_times *times, const struct energy_times *more);
 /* Meters that were read at different times cover more together than the longest does. `watts` is their combined
  * series, or NULL. */
-void energy_widen_span(struct energy *energy, const struct series *watts, double wall_seconds);
-void energy_start_sum(struct energy *sum);
-void energy_add(struct energy *sum, const struct energy *more);
-/* Puts the job's figures alone, without the metered ones. */
-void energy_put_job(struct section section, const struct energy *energy, const struct factors *factors,
-                    double wall_seconds);
-void energy_put(struct section section, const struct energy *energy, const struct factors *factors,
-                double wall_seconds);
+void energy_times_widen(struct energy_times *times, const struct series *watts, double wall_seconds);
+/* Works out the power, facility energy, CO2 and cost of a node or a run. */
+void energy_derive(struct summary_energy *energy, const struct energy_times *times, const struct factors *factors,
+                   double wall_seconds);

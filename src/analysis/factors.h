@@ -6,18 +6,20 @@
 #include "model/summary.h"
 
 struct factors {
-    double of[SETTING_COUNT]; /* By setting; NAN where unset. */
+    double of[SETTING_COUNT]; /* A factor that is not set is NAN. */
     bool is_default[SETTING_COUNT];
-    const char *price_unit; /* Or NULL. */
+    const char *price_unit; /* It may be NULL. */
 };
 
-/* Those that the run was recorded with. A flag in `settings` replaces one; a file or variable only replaces a default.
- */
+/* Gives those that the run was recorded with. A flag in `settings` replaces one; a file or variable only replaces a
+ * default. */
 struct factors factors_choose(const struct run *run, const struct settings *settings);
-json_t *factors_json(const struct factors *factors);
-/* Whether a summary was made with the default of a factor. */
-bool old_factors_was_default(const json_t *summary, enum setting_id id);
-/* Whether the settings from `weakest` up would give a summary other factors than it has. */
-bool old_factors_would_change(const json_t *summary, const struct settings *settings, enum setting_source weakest);
+void factors_describe(struct summary_factors *described, const struct factors *factors);
+/* Says whether a summary was made with the default of a factor. */
 bool factors_was_default(const struct summary *summary, enum setting_id id);
+/* Says whether the settings from `weakest` up would give a summary other factors than it has. */
 bool factors_would_change(const struct summary *summary, const struct settings *settings, enum setting_source weakest);
+
+/* OLD */
+bool old_factors_was_default(const json_t *summary, enum setting_id id);
+bool old_factors_would_change(const json_t *summary, const struct settings *settings, enum setting_source weakest);

@@ -5,5 +5,4 @@
 
 /* Gives the state "interrupted" to such a run, and to its ranks, nodes and round, and takes that round out of the
  * statistics. No figure changes its quality. It works on the summary alone, so it serves for a saved one too. */
-void old_interruption_note(json_t *summary);
 void interruption_note(struct summary *summary);

@@ -2,9 +2,8 @@
 
 #include "analysis/meters.h"
 #include "analysis/quality.h"
-#include "base/json.h"
+#include "base/text.h"
 #include "base/units.h"
-#include "model/records.h"
 
 #include <math.h>
 
@@ -41,78 +40,71 @@ static double percent_busy(const struct node *node, enum metric_id metric)
     return node_series(node, metric, NULL) ? percent_of_cpus(node, metric) : mean_of(node, METRIC_CPU_USE);
 }
 
-static const struct {
-    const char *key, *sensor;
-    enum metric_id metric;
-    double (*statistic)(const struct node *, enum metric_id);
-    bool may_start_late; /* The job does not wait for its baseline. */
-} figures[] = {
-    {"cpu_percent", "cpu", METRIC_CPU_BUSY, percent_busy},
-    {"iowait_percent", "cpu", METRIC_CPU_IOWAIT, percent_of_cpus},
-    {"steal_percent", "cpu", METRIC_CPU_STEAL, percent_of_cpus},
-    {"mean_clock_hertz", "cpu_clock", METRIC_CPU_CLOCK, mean_of},
-    {"peak_memory_bytes", "memory", METRIC_MEMORY_USED, peak_of},
-    {"peak_swap_bytes", "memory", METRIC_SWAP_USED, peak_of},
-    {"swap_in_bytes", "paging", METRIC_SWAP_IN, node_total},
-    {"swap_out_bytes", "paging", METRIC_SWAP_OUT, node_total},
-    {"oom_kills", "paging", METRIC_OOM_KILLS, node_total},
-    {"disk_read_bytes", "disks", METRIC_DISK_READ, node_total},
-    {"disk_written_bytes", "disks", METRIC_DISK_WRITTEN, node_total},
-    {"network_received_bytes", "network", METRIC_NETWORK_RECEIVED, node_total},
-    {"network_sent_bytes", "network", METRIC_NETWORK_SENT, node_total},
-    {"infiniband_received_bytes", "infiniband", METRIC_INFINIBAND_RECEIVED, node_total, true},
-    {"infiniband_sent_bytes", "infiniband", METRIC_INFINIBAND_SENT, node_total, true},
-    {"nfs_read_bytes", "nfs", METRIC_NFS_READ, node_total},
-    {"nfs_written_bytes", "nfs", METRIC_NFS_WRITTEN, node_total},
-    {"lustre_read_bytes", "lustre", METRIC_LUSTRE_READ, node_total, true},
-    {"lustre_written_bytes", "lustre", METRIC_LUSTRE_WRITTEN, node_total, true},
-    {"cpu_stall_percent", "pressure", METRIC_STALL_CPU, percent_of_time},
-    {"memory_stall_percent", "pressure", METRIC_STALL_MEMORY, percent_of_time},
-    {"io_stall_percent", "pressure", METRIC_STALL_IO, percent_of_time},
-};
+static struct figure reading(const struct node *node, const char *sensor, double value)
+{
+    return quality_of_reading(node, sensor, NULL, value);
+}
 
-static void put_filesystems(struct section machine, const struct node *node)
+/* The job does not wait for the first reading of a slow sensor, whose total may therefore lack the start. */
+static struct figure late_total(const struct node *node, const char *sensor, enum metric_id metric)
+{
+    struct figure total = reading(node, sensor, node_total(node, metric));
+    const struct series *series = node_series(node, metric, NULL);
+    if (series && series->first_time > TOLERATED_GAP_SHARE * node->seconds)
+        total = figure_label(total, QUALITY_PARTIAL, "its first reading came %s into the run",
+                             format_duration(series->first_time).text);
+    return total;
+}
+
+static void add_filesystems(struct summary_machine *machine, const struct node *node)
 {
     size_t cursor = 0;
-    json_child_array(machine.object, "filesystems");
     for (const struct series *free_space; (free_space = node_next_series(node, METRIC_FILESYSTEM_FREE, &cursor));) {
-        json_t *filesystem = section_append(machine, "filesystems").object;
-        double used = series_total(node_series(node, METRIC_FILESYSTEM_USED, free_space->entity));
-        json_put_text(filesystem, "folder", free_space->entity);
-        json_put_number(filesystem, "used_bytes", used);
-        json_put_number(filesystem, "free_bytes", free_space->last_value);
+        struct summary_filesystem *filesystem = summary_filesystem_init(ARRAY_PUSH(machine->filesystems));
+        text_set(&filesystem->folder, free_space->entity);
+        filesystem->used_bytes = series_total(node_series(node, METRIC_FILESYSTEM_USED, free_space->entity));
+        filesystem->free_bytes = free_space->last_value;
     }
 }
 
-static json_t *fields_by_id(const struct node *node, const char *kind)
+static void set_figures(struct summary_machine *machine, const struct node *node)
 {
-    json_t *all = json_object(), *record;
-    const char *id;
-    json_object_foreach (records_of(node->records, kind), id, record)
-        json_put(all, id, record_fields(record));
-    return all;
+    machine->cpu_percent = reading(node, "cpu", percent_busy(node, METRIC_CPU_BUSY));
+    machine->iowait_percent = reading(node, "cpu", percent_of_cpus(node, METRIC_CPU_IOWAIT));
+    machine->steal_percent = reading(node, "cpu", percent_of_cpus(node, METRIC_CPU_STEAL));
+    machine->mean_clock_hertz = reading(node, "cpu_clock", mean_of(node, METRIC_CPU_CLOCK));
+    machine->peak_memory_bytes = reading(node, "memory", peak_of(node, METRIC_MEMORY_USED));
+    machine->peak_swap_bytes = reading(node, "memory", peak_of(node, METRIC_SWAP_USED));
+    machine->swap_in_bytes = reading(node, "paging", node_total(node, METRIC_SWAP_IN));
+    machine->swap_out_bytes = reading(node, "paging", node_total(node, METRIC_SWAP_OUT));
+    machine->oom_kills = reading(node, "paging", node_total(node, METRIC_OOM_KILLS));
+    machine->disk_read_bytes = reading(node, "disks", node_total(node, METRIC_DISK_READ));
+    machine->disk_written_bytes = reading(node, "disks", node_total(node, METRIC_DISK_WRITTEN));
+    machine->network_received_bytes = reading(node, "network", node_total(node, METRIC_NETWORK_RECEIVED));
+    machine->network_sent_bytes = reading(node, "network", node_total(node, METRIC_NETWORK_SENT));
+    machine->infiniband_received_bytes = late_total(node, "infiniband", METRIC_INFINIBAND_RECEIVED);
+    machine->infiniband_sent_bytes = late_total(node, "infiniband", METRIC_INFINIBAND_SENT);
+    machine->nfs_read_bytes = reading(node, "nfs", node_total(node, METRIC_NFS_READ));
+    machine->nfs_written_bytes = reading(node, "nfs", node_total(node, METRIC_NFS_WRITTEN));
+    machine->lustre_read_bytes = late_total(node, "lustre", METRIC_LUSTRE_READ);
+    machine->lustre_written_bytes = late_total(node, "lustre", METRIC_LUSTRE_WRITTEN);
+    machine->cpu_stall_percent = reading(node, "pressure", percent_of_time(node, METRIC_STALL_CPU));
+    machine->memory_stall_percent = reading(node, "pressure", percent_of_time(node, METRIC_STALL_MEMORY));
+    machine->io_stall_percent = reading(node, "pressure", percent_of_time(node, METRIC_STALL_IO));
+    machine->node_joules = meters_checked_whole(node, METRIC_NODE_ENERGY);
+    machine->module_joules = meters_checked_whole(node, METRIC_MODULE_ENERGY);
+    machine->platform_joules = energy_of_meters(node, METRIC_PLATFORM_ENERGY);
+    add_filesystems(machine, node);
 }
 
-void machine_figures_put(struct section node_section, const struct node *node)
+void machine_figures_set(struct summary_node *entry, const struct node *node)
 {
-    struct section machine = section_child(node_section, "machine");
-    for (size_t i = 0; i < COUNT_OF(figures); i++) {
-        struct figure figure =
-            quality_of_reading(node, figures[i].sensor, NULL, figures[i].statistic(node, figures[i].metric));
-        const struct series *series = node_series(node, figures[i].metric, NULL);
-        if (figures[i].may_start_late && series && series->first_time > TOLERATED_GAP_SHARE * node->seconds)
-            figure = figure_label(figure, QUALITY_PARTIAL, "its first reading came %s into the run",
-                                  format_duration(series->first_time).text);
-        section_put(machine, figures[i].key, figure);
-    }
-    section_put(machine, "node_joules", meters_checked_whole(node, METRIC_NODE_ENERGY));
-    section_put(machine, "module_joules", meters_checked_whole(node, METRIC_MODULE_ENERGY));
-    section_put(machine, "platform_joules", energy_of_meters(node, METRIC_PLATFORM_ENERGY));
-    put_filesystems(machine, node);
-    json_put(node_section.object, "system", record_fields(records_get(node->records, RECORD_HOST, "")));
-    json_put(node_section.object, "drivers", fields_by_id(node, RECORD_DRIVER));
-    json_put(node_section.object, "meters", meters_sensors(node));
-    if (meters_excluded_gpus(node))
-        section_qualify(section_root(node_section.summary), "gpus", QUALITY_PARTIAL, meters_excluded_gpus(node));
-    json_put(node_section.object, "unavailable_sensors", fields_by_id(node, RECORD_SENSOR));
+    set_figures(&entry->machine, node);
+    host_record_copy(&entry->system, RECORD_ONLY(&node->typed_records, host));
+    text_set(&entry->system.id, NULL);
+    ARRAY_EACH (driver, node->typed_records.of.driver)
+        driver_record_copy(ARRAY_PUSH(entry->drivers), driver);
+    entry->meters = meters_sensors(node);
+    ARRAY_EACH (sensor, node->typed_records.of.sensor)
+        sensor_record_copy(ARRAY_PUSH(entry->unavailable_sensors), sensor);
 }

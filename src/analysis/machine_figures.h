@@ -4,4 +4,4 @@
 #include "model/run.h"
 #include "model/summary.h"
 
-void machine_figures_put(struct section node_section, const struct node *node);
+void machine_figures_set(struct summary_node *entry, const struct node *node);

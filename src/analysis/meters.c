@@ -1,12 +1,9 @@
 #include "analysis/meters.h"
 
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/energy.h"
 #include "analysis/quality.h"
-#include "base/json.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "model/combined.h"
-#include "model/records.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -38,7 +35,7 @@ static bool covers_parts(enum metric_id metric)
 
 static bool sums_power(const struct node *node, const struct series *meter)
 {
-    return json_true_at(records_get(node->records, RECORD_METER, sensor_of(meter).text), "sums_power");
+    return RECORD_GET(&node->typed_records, meter, sensor_of(meter).text)->sums_power;
 }
 
 /* Where readings come fast, the last of them are not yet part of a rate. */
@@ -64,8 +61,7 @@ static struct figure energy_of_meter(const struct node *node, const struct serie
 {
     if (sums_power(node, meter))
         return energy_from_power(node, meter);
-    double averaging =
-        json_number_at(records_get(node->records, RECORD_METER, sensor_of(meter).text), "averaging_seconds");
+    double averaging = RECORD_GET(&node->typed_records, meter, sensor_of(meter).text)->averaging_seconds;
     if (averaging > fmax(node->seconds / 2, TOLERATED_AVERAGING_SECONDS))
         return figure_unavailable("the power meter averages over %s, which is too long for this run",
                                   format_duration(averaging).text);
@@ -86,16 +82,16 @@ static struct figure energy_of_meter(const struct node *node, const struct serie
 
 static struct figure why_there_is_none(const struct node *node, enum metric_id metric)
 {
-    if (json_true_at(records_first(node->records, RECORD_METER), "sums_power"))
+    if (RECORD_FIRST(&node->typed_records, meter)->sums_power)
         return figure_unavailable("the log has no rail that feeds just this");
     if (node->source)
         return figure_unavailable(node->kind == JOB_MACHINE ? "the file has no such meter"
                                                             : "the log covers only the GPUs");
+    enum sensor_state cray = RECORD_GET(&node->typed_records, sensor, "cray")->state;
     const char *sensor = covers_parts(metric) ? "acpi" : "rapl";
-    if (metric == METRIC_NODE_ENERGY &&
-        !text_equal(json_text_at(records_get(node->records, RECORD_SENSOR, "cray"), "state", "absent"), "absent"))
+    if (metric == METRIC_NODE_ENERGY && cray != SENSOR_ABSENT && cray != SENSOR_STATE_UNKNOWN)
         sensor = "cray";
-    if (records_get(node->records, RECORD_SENSOR, sensor))
+    if (RECORD_GET(&node->typed_records, sensor, sensor)->exists)
         return quality_of_reading(node, sensor, NULL, NAN);
     return quality_of_sensor(node, TROUBLE_RECORDER, NULL,
                              quality_of_sensor(node, sensor, "", figure_unavailable("this machine has no such meter")));
@@ -133,10 +129,8 @@ struct parts {
 static struct parts parts_of(const struct node *node)
 {
     struct parts parts = {known_joules(node, METRIC_CPU_ENERGY) + known_joules(node, METRIC_DRAM_ENERGY)};
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));) {
-        struct figure joules = gpu_joules(node, uuid);
+    GPU_EACH (gpu, node) {
+        struct figure joules = gpu_joules(node, gpu->id);
         parts.gpu_joules += fmax(joules.value, 0);
         parts.metered_gpus += figure_known(joules);
     }
@@ -156,8 +150,7 @@ bool meters_find_whole(const struct node *node, struct whole_meter *whole)
         const struct series *meter = node_series(node, widest_first[i], NULL);
         whole->logged_seconds = sums_power(node, meter) ? seconds_with_readings(meter) : 0;
         double accelerators = known_joules(node, METRIC_ACCELERATOR_ENERGY);
-        double gpus = fmax((double)json_object_size(records_of(node->records, RECORD_GPU)),
-                           json_number_at(records_first(node->records, RECORD_METER), "gpus"));
+        double gpus = fmax((double)node->typed_records.of.gpu.count, RECORD_FIRST(&node->typed_records, meter)->gpus);
         whole->rest_joules = fmax(whole->joules.value - parts.host_joules - fmax(parts.gpu_joules, accelerators), 0);
         whole->rest_holds_gpus = accelerators == 0 && gpus > parts.metered_gpus;
         return true;
@@ -220,30 +213,22 @@ double meters_rest_watts(const struct node *node, const struct whole_meter *whol
            fmax(gpu_watts(node, from, to), watts_of(node, METRIC_ACCELERATOR_ENERGY, from, to));
 }
 
-json_t *meters_sensors(const struct node *node)
+static void add_sensor(struct name_list *sensors, const struct node *node, enum metric_id metric)
 {
-    static const enum metric_id parts[] = {METRIC_CPU_ENERGY, METRIC_DRAM_ENERGY};
-    json_t *set = json_object(), *names = json_array(), *unused;
-    struct whole_meter whole;
-    if (meters_find_whole(node, &whole))
-        json_put(set, sensor_of(node_series(node, whole.metric, NULL)).text, NULL);
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (figure_known(energy_of_meters(node, parts[i])))
-            json_put(set, sensor_of(node_series(node, parts[i], NULL)).text, NULL);
-    const char *name;
-    json_object_foreach (set, name, unused)
-        json_array_append_new(names, json_text(name));
-    json_decref(set);
-    return names;
+    struct sensor_name name = sensor_of(node_series(node, metric, NULL));
+    if (!name_list_has(sensors, name.text))
+        name_list_add(sensors, name.text);
 }
 
-const char *meters_excluded_gpus(const struct node *node)
+struct name_list meters_sensors(const struct node *node)
 {
-    const char *name;
-    json_t *sensor;
-    json_object_foreach (records_of(node->records, RECORD_SENSOR), name, sensor)
-        if ((text_equal(name, "nvidia") || text_ends_with(name, "_gpu")) &&
-            text_equal(json_text_at(sensor, "state", ""), "excluded"))
-            return json_text_at(sensor, "reason", "");
-    return NULL;
+    static const enum metric_id parts[] = {METRIC_CPU_ENERGY, METRIC_DRAM_ENERGY};
+    struct name_list sensors = {0};
+    struct whole_meter whole;
+    if (meters_find_whole(node, &whole))
+        add_sensor(&sensors, node, whole.metric);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (figure_known(energy_of_meters(node, parts[i])))
+            add_sensor(&sensors, node, parts[i]);
+    return sensors;
 }

@@ -1,10 +1,8 @@
 #include "analysis/oom_kills.h"
 
 #include "analysis/quality.h"
-#include "base/json.h"
 #include "base/units.h"
 #include "model/readings.h"
-#include "model/records.h"
 
 #include <math.h>
 
@@ -22,13 +20,13 @@ struct span {
     double from, to;
 };
 
-/* When a kill must have been counted to explain a rank's death by SIGKILL. It is NAN if no rank died so. */
+/* Says when a kill must have been counted to explain a rank's death by SIGKILL. It is NAN if no rank died so. */
 static struct span span_of_deaths(const struct node *node, const struct ranks *ranks, double peak_bytes)
 {
     struct span span = {NAN, NAN};
     double before = seconds_to_end_after_kill(peak_bytes) + node->interval + COUNT_DELAY_SECONDS;
     ARRAY_EACH (rank, *ranks)
-        if (json_int_at(rank->end, "exit_code", 0) == KILLED_STATUS)
+        if (rank->typed_end->exit_code == KILLED_STATUS)
             span = (struct span){fmin(span.from, rank->to - before), node->seconds};
     return span;
 }
@@ -50,8 +48,8 @@ static bool had_unsampled_large_process(const struct ranks *ranks)
 {
     double mark = NAN, sampled = 0;
     ARRAY_EACH (rank, *ranks) {
-        mark = fmax(mark, json_number_at(rank->end, "largest_resident_bytes"));
-        sampled = fmax(sampled, json_number_at(rank->remainder, "largest_resident_bytes"));
+        mark = fmax(mark, rank->typed_end->largest_resident_bytes);
+        sampled = fmax(sampled, rank->typed_remainder->largest_resident_bytes);
     }
     return mark > fmax(MARK_MARGIN * sampled, MIN_VICTIM_BYTES);
 }
@@ -60,20 +58,19 @@ static double possible_peak(const struct ranks *ranks)
 {
     double most = NAN;
     ARRAY_EACH (rank, *ranks)
-        most = fmax(most, fmax(json_number_at(rank->remainder, "brief_peak/possible_bytes"),
-                               json_number_at(rank->remainder, "node_brief_peak/possible_bytes")));
+        most = fmax(most, fmax(rank->typed_remainder->brief_peak.possible_bytes,
+                               rank->typed_remainder->node_brief_peak.possible_bytes));
     return most;
 }
 
-static bool lost_a_process(const json_t *kill, const struct ranks *ranks, struct figure peak)
+static bool lost_a_process(const struct oom_kill_record *kill, const struct ranks *ranks, struct figure peak)
 {
-    double ended = json_number_at(kill, "ended_bytes"), room = json_number_at(kill, "room_bytes");
-    double before = json_number_at(kill, "largest_process_bytes"),
-           survivor = json_number_at(kill, "largest_survivor_bytes");
+    double ended = kill->ended_bytes, room = kill->room_bytes;
+    double before = kill->largest_process_bytes, survivor = kill->largest_survivor_bytes;
     /* A job that cleans up after the kill has also filled the room with its files, as in /dev/shm. */
-    double files = fmax(json_number_at(kill, "freed_file_bytes"), 0);
+    double files = fmax(kill->freed_file_bytes, 0);
     /* If the job never filled half of the room that the kill left, then it was others who gave it back. */
-    if (!json_true_at(kill, "any_ended") || fmax(peak.value, possible_peak(ranks)) + files < MIN_SHARE_OF_ROOM * room)
+    if (!kill->any_ended || fmax(peak.value, possible_peak(ranks)) + files < MIN_SHARE_OF_ROOM * room)
         return false;
     /* When workers start and grow together, a victim that no sample saw was about as large as the survivors. */
     double with_victim = peak.value + files + (survivor > 2 * before ? survivor : 0);
@@ -87,16 +84,14 @@ static struct figure from_records(const struct node *node, const struct ranks *r
     struct span deaths = span_of_deaths(node, ranks, peak.value);
     double of_ranks = 0, of_children = 0;
     bool any_ended = false;
-    const char *id;
-    json_t *kill;
-    json_object_foreach (records_of(node->records, RECORD_OOM_KILL), id, kill) {
-        double kills = fmax(json_number_at(kill, "kills"), 0);
-        if (json_number_at(kill, "monotonic") - node->origin >= deaths.from)
+    ARRAY_EACH (kill, node->typed_records.of.oom_kill) {
+        double kills = fmax(kill->kills, 0);
+        if (kill->monotonic - node->origin >= deaths.from)
             of_ranks += kills;
         else if (lost_a_process(kill, ranks, peak))
             of_children += kills;
         else
-            any_ended |= json_true_at(kill, "any_ended");
+            any_ended |= kill->any_ended;
     }
     /* Ranks that share a cgroup each record its kills. */
     struct figure own = quality_of_reading(node, "allocation", NULL, fmin(of_ranks + of_children, cgroup_kills));
@@ -107,10 +102,10 @@ static struct figure from_records(const struct node *node, const struct ranks *r
                      : own;
 }
 
-struct figure oom_kills_of_job(const struct node *node, const struct ranks *ranks, const struct job_figures *figures,
+struct figure oom_kills_of_job(const struct node *node, const struct ranks *ranks, const struct summary_job *job,
                                double cgroup_kills)
 {
-    struct figure peak = figures->of[JOB_PEAK_MEMORY];
+    struct figure peak = job->peak_memory_bytes;
     struct span deaths = span_of_deaths(node, ranks, peak.value);
     if (!(cgroup_kills > 0) && may_have_risen_in(node, METRIC_OOM_KILLS, deaths))
         return figure_label(figure_measured(1), QUALITY_ESTIMATED,
@@ -118,11 +113,11 @@ struct figure oom_kills_of_job(const struct node *node, const struct ranks *rank
     /* With no kill on the whole machine, there was none in the job. */
     if (!(cgroup_kills > 0))
         return quality_of_reading(node, "allocation", NULL, node_total(node, METRIC_OOM_KILLS) == 0 ? 0 : cgroup_kills);
-    if (records_of(node->records, RECORD_OOM_KILL))
+    if (node->typed_records.of.oom_kill.count)
         return from_records(node, ranks, peak, cgroup_kills);
     if (may_have_risen_in(node, METRIC_CGROUP_OOM_KILLS, deaths))
         return quality_of_reading(node, "allocation", NULL, cgroup_kills);
-    bool was_large = peak.value >= MIN_SHARE_OF_LIMIT * figures->of[JOB_MEMORY_LIMIT].value;
+    bool was_large = peak.value >= MIN_SHARE_OF_LIMIT * job->memory_limit_bytes.value;
     return figure_label(figure_measured(was_large ? cgroup_kills : 0), QUALITY_ESTIMATED,
                         "no sample shows whom the kernel killed in the cgroup, so it is judged by the job's size");
 }

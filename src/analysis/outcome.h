@@ -4,5 +4,5 @@
 #include "model/run.h"
 #include "model/summary.h"
 
-/* Writes "started", "state", "exit_code", "signal", "timed_out", "failed_rank" and "failed_host". */
-void outcome_put(struct section section, const struct run *run, bool lacks_ranks);
+/* Sets when the run started, its state, its status and the rank that failed first. */
+void outcome_set(struct summary_run *about, const struct run *run, bool lacks_ranks);

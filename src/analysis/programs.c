@@ -1,124 +1,108 @@
 #include "analysis/programs.h"
 
-#include "base/json.h"
+#include "analysis/join.h"
 #include "base/text.h"
-#include "model/records.h"
 
 #include <math.h>
 #include <string.h>
 
 #define MAX_PROGRAMS_LISTED 20
 #define MAX_LEFT_RUNNING_LISTED 32
+#define UNSEEN "it ended before a sample saw it"
 
-static struct program_row *row_named(struct program_rows *rows, const char *name)
+static void add(struct program_rows *rows, const struct summary_program *more)
 {
-    ARRAY_EACH (row, *rows)
-        if (text_equal(row->name, name))
-            return row;
-    *ARRAY_PUSH(*rows) = (struct program_row){.name = xstrdup(name), .peak_memory = NAN};
-    return &rows->items[rows->count - 1];
+    size_t place = text_index_add(&rows->places, more->name, rows->all.count);
+    if (place == rows->all.count) {
+        summary_program_copy(ARRAY_PUSH(rows->all), more);
+        return;
+    }
+    struct summary_program *program = &rows->all.items[place];
+    join_part(summary_program_type(), program, &(struct joined_parts){1}, (struct join_input){more});
+    /* The peak is that of the processes that samples saw, so one that none saw does not make it partial. */
+    program->peak_memory_bytes = figure_or(program->peak_memory_bytes.value, UNSEEN);
 }
 
 void program_rows_of_node(struct program_rows *rows, const struct node *node)
 {
     size_t cursor = 0;
     for (const struct series *cpu; (cpu = node_next_series(node, METRIC_PROGRAM_CPU, &cursor));) {
-        struct program_row *row = row_named(rows, entity_name(cpu->entity));
-        row->cpu_seconds += series_total(cpu);
-        row->processes += series_peak(node_series(node, METRIC_PROGRAM_PROCESSES, cpu->entity));
-        row->peak_memory = fmax(row->peak_memory, series_peak(node_series(node, METRIC_PROGRAM_MEMORY, cpu->entity)));
+        struct summary_program program;
+        summary_program_init(&program);
+        text_set(&program.name, entity_name(cpu->entity));
+        program.cpu_seconds = series_total(cpu);
+        program.processes = series_peak(node_series(node, METRIC_PROGRAM_PROCESSES, cpu->entity));
+        program.peak_memory_bytes =
+            figure_or(series_peak(node_series(node, METRIC_PROGRAM_MEMORY, cpu->entity)), UNSEEN);
+        add(rows, &program);
+        summary_program_free(&program);
     }
 }
 
 void program_rows_join(struct program_rows *rows, const struct program_rows *more)
 {
-    ARRAY_EACH (other, *more) {
-        struct program_row *row = row_named(rows, other->name);
-        row->cpu_seconds += other->cpu_seconds;
-        row->processes += other->processes;
-        row->peak_memory = fmax(row->peak_memory, other->peak_memory);
-    }
-}
-
-void program_rows_free(struct program_rows *rows)
-{
-    ARRAY_EACH (row, *rows)
-        free(row->name);
-    free(rows->items);
+    ARRAY_EACH (program, more->all)
+        add(rows, program);
 }
 
 static int heaviest_first(const void *a, const void *b)
 {
-    const struct program_row *left = a, *right = b;
+    const struct summary_program *left = a, *right = b;
     if (left->cpu_seconds != right->cpu_seconds)
         return left->cpu_seconds > right->cpu_seconds ? -1 : 1;
     return strcmp(left->name, right->name);
 }
 
-static void put_programs(struct section root, struct program_rows rows)
+void program_rows_finish(struct program_rows *rows, struct summary *summary)
 {
-    if (rows.count)
-        qsort(rows.items, rows.count, sizeof(*rows.items), heaviest_first);
-    json_child_array(root.object, "programs");
-    struct figure total = summary_figure(root.summary, "/job/cpu_seconds");
+    LIST_SORT(rows->all, heaviest_first);
     double credited = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        credited += rows.items[i].cpu_seconds;
-        if (i >= MAX_PROGRAMS_LISTED)
-            continue;
-        struct section program = section_append(root, "programs");
-        json_put_text(program.object, "name", rows.items[i].name);
-        json_put_number(program.object, "cpu_seconds", rows.items[i].cpu_seconds);
-        json_put_number(program.object, "processes", rows.items[i].processes);
-        section_put(program, "peak_memory_bytes",
-                    figure_or(rows.items[i].peak_memory, "it ended before a sample saw it"));
+    ARRAY_EACH (program, rows->all) {
+        credited += program->cpu_seconds;
+        if (summary->programs.count < MAX_PROGRAMS_LISTED)
+            summary_program_copy(ARRAY_PUSH(summary->programs), program);
     }
-    section_put(section_child(root, "job"), "unsampled_cpu_seconds",
-                figure_derive(total, fmax(total.value - credited, 0)));
+    struct figure total = summary->job.cpu_seconds;
+    summary->job.unsampled_cpu_seconds = figure_derive(total, fmax(total.value - credited, 0));
+}
+
+void program_rows_free(struct program_rows *rows)
+{
+    ARRAY_EACH (program, rows->all)
+        summary_program_free(program);
+    free(rows->all.items);
+    text_index_free(&rows->places);
 }
 
 struct left_process {
     const char *host;
-    const json_t *record;
-    size_t order;
+    const struct living_process *process;
 };
 
 static int busiest_first(const void *a, const void *b)
 {
     const struct left_process *left = a, *right = b;
-    double more =
-        fmax(json_number_at(right->record, "cpu_seconds"), 0) - fmax(json_number_at(left->record, "cpu_seconds"), 0);
-    return more > 0 ? 1 : more < 0 ? -1 : (left->order > right->order) - (left->order < right->order);
+    double more = fmax(right->process->cpu_seconds, 0) - fmax(left->process->cpu_seconds, 0);
+    return (more > 0) - (more < 0);
 }
 
-static void put_left_running(struct section root, const struct run *run)
+void programs_list_left_running(struct summary *summary, const struct run *run)
 {
     ARRAY(struct left_process) all = {0};
-    json_t *listed = json_child_array(root.object, "left_running"), *remainder, *process;
-    double count = 0;
+    summary->job.left_running_count = 0;
     ARRAY_EACH (node, run->nodes) {
-        const char *rank;
-        size_t index;
-        json_object_foreach (records_of(node->records, RECORD_REMAINDER), rank, remainder) {
-            count += json_int_at(remainder, "left_running_count", 0);
-            json_array_foreach (json_object_get(remainder, "left_running"), index, process) {
-                struct left_process found = {node->host, process, all.count};
-                *ARRAY_PUSH(all) = found;
-            }
+        ARRAY_EACH (remainder, node->typed_records.of.remainder) {
+            summary->job.left_running_count += integer_or(integer_of(remainder->left_running_count), 0);
+            ARRAY_EACH (process, remainder->left_running)
+                *ARRAY_PUSH(all) = (struct left_process){node->host, process};
         }
     }
-    if (all.count)
-        qsort(all.items, all.count, sizeof(*all.items), busiest_first);
-    for (size_t i = 0; i < all.count && i < MAX_LEFT_RUNNING_LISTED; i++)
-        json_array_append_new(listed, json_pack("{sosiso}", "host", json_text(all.items[i].host), "pid",
-                                                json_int_at(all.items[i].record, "pid", 0), "name",
-                                                json_text(json_text_at(all.items[i].record, "name", "?"))));
-    json_put_number(json_child_object(root.object, "job"), "left_running_count", count);
+    LIST_SORT(all, busiest_first);
+    for (size_t i = 0; i < all.count && i < MAX_LEFT_RUNNING_LISTED; i++) {
+        struct summary_left_running *listed = summary_left_running_init(ARRAY_PUSH(summary->left_running));
+        text_set(&listed->host, all.items[i].host);
+        listed->pid = integer_or(all.items[i].process->pid, 0);
+        text_set(&listed->name, text_or(all.items[i].process->name, "?"));
+    }
     free(all.items);
-}
-
-void programs_put(struct section root, struct program_rows *rows, const struct run *run)
-{
-    put_programs(root, *rows);
-    put_left_running(root, run);
 }

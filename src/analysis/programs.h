@@ -4,18 +4,15 @@
 #include "model/run.h"
 #include "model/summary.h"
 
-struct program_row {
-    char *name;
-    double cpu_seconds, peak_memory, processes;
-};
-
+/* It is empty when zeroed. */
 struct program_rows {
-    struct program_row *items;
-    size_t count, capacity;
+    ARRAY(struct summary_program) all;
+    struct text_index places;
 };
 
 void program_rows_of_node(struct program_rows *rows, const struct node *node);
 void program_rows_join(struct program_rows *rows, const struct program_rows *more);
+/* Lists the heaviest in the summary, which must have the job's CPU time. The rows can then only be freed. */
+void program_rows_finish(struct program_rows *rows, struct summary *summary);
 void program_rows_free(struct program_rows *rows);
-/* "programs" and "left_running". The summary must have "job". */
-void programs_put(struct section root, struct program_rows *rows, const struct run *run);
+void programs_list_left_running(struct summary *summary, const struct run *run);

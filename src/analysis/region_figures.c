@@ -1,42 +1,42 @@
 #include "analysis/region_figures.h"
 
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
+#include "analysis/meters.h"
 #include "analysis/quality.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "model/records.h"
 
 #include <math.h>
 
 #define TOLERATED_SMEAR 0.1
 #define NO_SAMPLE "no sample covers it"
 
-struct subject {
+/* One rank's region. */
+struct rank_region {
     const struct node *node;
     const struct region *region;
     double seconds;
     bool is_brief;
-    double node_share;   /* Its rank's part of what the node's ranks have in common. */
+    double node_share;   /* Its rank has this part of what the node's ranks have in common. */
     bool is_out_of_step; /* The node's other ranks spend much more or less time in it. */
 };
 
-static struct figure marked(const struct node *node, struct figure figure)
+/* Only a name that came after the first 256 has a record that exists. */
+static struct figure marked(const struct node *node, const struct mark_record *record, struct figure figure)
 {
     figure = quality_of_sampled(node, figure);
-    return figure_known(figure) ? quality_of_sensor(node, "marks", TROUBLE_LATE_MARKS, figure) : figure;
+    if (figure_known(figure))
+        figure = quality_of_sensor(node, "marks", TROUBLE_LATE_MARKS, figure);
+    return record->lacks_calls ? figure_label(figure, QUALITY_PARTIAL,
+                                              "the job marked so many names that some of this one's calls may be lost")
+                               : figure;
 }
 
-/* For a name that came after the first 256. `kind` is that of its record. */
-static struct figure of_name(const struct node *node, const char *kind, const char *entity, struct figure figure)
+static const struct mark_record *record_of(const struct node *node, const struct region *region)
 {
-    figure = marked(node, figure);
-    return json_true_at(records_get(node->records, kind, entity), "lacks_calls")
-               ? figure_label(figure, QUALITY_PARTIAL,
-                              "the job marked so many names that some of this one's calls may be lost")
-               : figure;
+    return RECORD_GET(&node->typed_records, region, region->seconds->entity);
 }
 
-static double amount_of(const struct subject *subject, const struct series *series)
+static double amount_of(const struct rank_region *subject, const struct series *series)
 {
     const struct portion *portion = region_portion(&subject->node->regions, subject->region, series);
     return portion ? portion->amount : 0;
@@ -47,8 +47,8 @@ static bool is_part(enum metric_id metric)
     return metric == METRIC_CPU_ENERGY || metric == METRIC_DRAM_ENERGY || metric == METRIC_GPU_ENERGY;
 }
 
-/* The region's share of what the meters showed, or of the GPUs' alone. */
-static double energy_share(const struct subject *subject, bool gpus_only)
+/* Gives the region's share of what the meters showed, or of the GPUs' alone. */
+static double energy_share(const struct rank_region *subject, bool gpus_only)
 {
     double part = 0, whole = 0;
     struct whole_meter widest;
@@ -66,14 +66,13 @@ static double energy_share(const struct subject *subject, bool gpus_only)
     return fmin(whole > 0 ? part / whole : subject->seconds / subject->node->seconds, 1);
 }
 
-static struct figure sampled(const struct subject *subject, struct figure source, double value)
+static struct figure sampled(const struct rank_region *subject, struct figure source, double value)
 {
-    const char *entity = subject->region->seconds->entity;
-    double unsampled =
-        fmax(json_number_at(records_get(subject->node->records, RECORD_REGION, entity), "unsampled_seconds"), 0);
+    const struct mark_record *record = record_of(subject->node, subject->region);
+    double unsampled = fmax(record->unsampled_seconds, 0);
     if (unsampled > TOLERATED_SMEAR * subject->seconds)
         return figure_unavailable("the job marked so many names that samples followed this one only later");
-    struct figure figure = of_name(subject->node, RECORD_REGION, entity, figure_derive(source, value));
+    struct figure figure = marked(subject->node, record, figure_derive(source, value));
     if (subject->is_brief)
         figure = figure_label(figure, QUALITY_ESTIMATED, "its calls are shorter than the sampling interval");
     if (subject->region->smeared_seconds + unsampled > TOLERATED_SMEAR * subject->seconds)
@@ -81,8 +80,8 @@ static struct figure sampled(const struct subject *subject, struct figure source
     return figure;
 }
 
-/* The region's share of the job's own part of the GPUs' meters, or of the CPUs' or the node's. NAN without any. */
-static double own_share(const struct subject *subject, bool of_gpus)
+/* Gives the region's share of the job's own part of the GPUs' meters, or of the others. It is NAN without any. */
+static double own_share(const struct rank_region *subject, bool of_gpus)
 {
     double part = 0, whole = 0;
     ARRAY_EACH (watched, subject->node->regions.watched) {
@@ -101,26 +100,24 @@ static double own_share(const struct subject *subject, bool of_gpus)
 }
 
 /* Each part of the job's energy is shared by what drives it. */
-static double job_joules(const struct subject *subject, const struct energy_parts *job, double cpu_share)
+static double job_joules(const struct rank_region *subject, const struct energy_figures *job, double cpu_share)
 {
     /* Under a node's meter alone, all but the GPUs was shared out by CPU time. */
-    double gpu = fmax(job->gpu.value, 0),
-           cpu = fmax(figure_known(job->cpu) ? job->cpu.value : job->total.value - gpu, 0);
-    double rest = fmax(job->total.value - cpu - gpu, 0);
+    double gpu = fmax(job->gpu_joules.value, 0),
+           cpu = fmax(figure_known(job->cpu_joules) ? job->cpu_joules.value : job->joules.value - gpu, 0);
+    double rest = fmax(job->joules.value - cpu - gpu, 0);
     double of_cpus = own_share(subject, false), of_gpus = own_share(subject, true);
     return (cpu > 0 ? cpu * (isnan(of_cpus) ? cpu_share : of_cpus) : 0) +
            gpu * (isnan(of_gpus) ? energy_share(subject, true) : of_gpus) +
            rest * fmin(subject->seconds / subject->node->seconds, 1);
 }
 
-static struct figure gpu_percent(const struct subject *subject)
+static struct figure gpu_percent(const struct rank_region *subject)
 {
     double amount = 0, seconds = 0;
-    void *cursor = NULL;
-    const json_t *record;
     bool has_gpu = false;
-    for (const char *uuid; (uuid = gpu_next(subject->node, &cursor, &record));) {
-        const struct series *use = node_series(subject->node, METRIC_GPU_UTILIZATION, uuid);
+    GPU_EACH (gpu, subject->node) {
+        const struct series *use = node_series(subject->node, METRIC_GPU_UTILIZATION, gpu->id);
         const struct portion *portion = region_portion(&subject->node->regions, subject->region, use);
         amount += portion ? portion->amount : 0;
         seconds += portion ? portion->seconds : 0;
@@ -130,7 +127,7 @@ static struct figure gpu_percent(const struct subject *subject)
     return sampled(subject, percent, percent.value);
 }
 
-static struct figure peak_memory(const struct subject *subject)
+static struct figure peak_memory(const struct rank_region *subject)
 {
     const struct series *memory = node_series(subject->node, node_metric_for(subject->node, METRIC_JOB_MEMORY), NULL);
     const struct portion *portion = region_portion(&subject->node->regions, subject->region, memory);
@@ -143,7 +140,7 @@ static struct figure peak_memory(const struct subject *subject)
 }
 
 /* A meter cannot tell ranks apart, so each gets an even part of it while it is in the region. No joule counts twice. */
-static struct figure split(const struct subject *subject, struct figure source, double joules)
+static struct figure split(const struct rank_region *subject, struct figure source, double joules)
 {
     struct figure part = sampled(subject, source, joules * subject->node_share);
     return subject->is_out_of_step
@@ -154,8 +151,7 @@ static struct figure split(const struct subject *subject, struct figure source, 
 
 static struct figure time_of(const struct node *node, const struct region *region)
 {
-    struct figure time =
-        of_name(node, RECORD_REGION, region->seconds->entity, figure_measured(series_total(region->seconds)));
+    struct figure time = marked(node, record_of(node, region), figure_measured(series_total(region->seconds)));
     if (series_total(node_series(node, METRIC_REGION_NEVER_CLOSED, region->seconds->entity)) > 0)
         time = figure_label(time, QUALITY_ESTIMATED,
                             "a call that was never ended counts until its process or the recording ended");
@@ -165,89 +161,94 @@ static struct figure time_of(const struct node *node, const struct region *regio
 static struct figure calls_of(const struct node *node, const struct region *region)
 {
     const char *entity = region->seconds->entity;
-    return of_name(node, RECORD_REGION, entity,
-                   figure_measured(series_total(node_series(node, METRIC_REGION_CALLS, entity))));
+    return marked(node, record_of(node, region),
+                  figure_measured(series_total(node_series(node, METRIC_REGION_CALLS, entity))));
 }
 
-static struct region_row row_of(const struct subject *subject, const struct job_figures *job,
-                                const struct energy *energy)
+static struct figure per_second(const struct rank_region *subject, struct figure amount)
+{
+    return figure_derive(amount, amount.value / subject->seconds);
+}
+
+static void add_region(struct region_rows *rows, const struct rank_region *subject, const struct summary_node *entry)
 {
     const struct node *node = subject->node;
     const struct region *region = subject->region;
-    struct region_row row = {(char *)entity_name(region->seconds->entity), .ranks = 1,
-                             .rank_seconds = subject->seconds};
-    struct figure *of = row.of;
+    const struct summary_energy *energy = &entry->energy;
     double cpu_seconds =
         region->rank && node->regions.ranks.items[region->rank - 1].series->count ? region->cpu_seconds : NAN;
     double cpu_share = cpu_seconds / node_total(node, METRIC_JOB_CPU) / subject->node_share;
-    of[REGION_CALLS] = calls_of(node, region);
-    of[REGION_SECONDS] = time_of(node, region);
-    of[REGION_JOULES] =
-        split(subject, energy->metered.total, energy->metered.total.value * energy_share(subject, false));
-    of[REGION_JOB_JOULES] = split(subject, energy->job.total, job_joules(subject, &energy->job, cpu_share));
-    of[REGION_CPU_SECONDS] = sampled(subject, job->of[JOB_CPU_SECONDS], cpu_seconds);
-    of[REGION_GPU_PERCENT] = gpu_percent(subject);
-    of[REGION_GPU_PERCENT].value *= subject->seconds;
-    row.gpu_seconds = figure_known(of[REGION_GPU_PERCENT]) ? subject->seconds : 0;
-    of[REGION_PEAK_MEMORY] = peak_memory(subject);
-    of[REGION_NEVER_CLOSED] =
+    struct summary_region figures;
+    summary_region_init(&figures);
+    text_set(&figures.name, entity_name(region->seconds->entity));
+    figures.calls = calls_of(node, region);
+    figures.seconds = time_of(node, region);
+    figures.joules =
+        split(subject, energy->metered.joules, energy->metered.joules.value * energy_share(subject, false));
+    figures.job_joules = split(subject, energy->job.joules, job_joules(subject, &energy->job, cpu_share));
+    figures.cpu_seconds = sampled(subject, entry->job.cpu_seconds, cpu_seconds);
+    figures.mean_gpu_percent = gpu_percent(subject);
+    figures.peak_memory_bytes = peak_memory(subject);
+    figures.never_closed_calls =
         figure_measured(series_total(node_series(node, METRIC_REGION_NEVER_CLOSED, region->seconds->entity)));
-    for (int i = 0; i <= REGION_CORES - REGION_WATTS; i++)
-        of[REGION_WATTS + i] = figure_derive(of[REGION_JOULES + i], of[REGION_JOULES + i].value / subject->seconds);
-    return row;
+    figures.mean_watts = per_second(subject, figures.joules);
+    figures.mean_job_watts = per_second(subject, figures.job_joules);
+    figures.mean_cores = per_second(subject, figures.cpu_seconds);
+    region_rows_add_region(rows, &figures);
+    summary_region_free(&figures);
 }
 
-/* By the regions' names. */
-static json_t *seconds_on_all_ranks(const struct node *node)
+static void add_counts(struct region_rows *rows, const struct node *node)
 {
-    json_t *totals = json_object();
-    ARRAY_EACH (region, node->regions.all) {
-        const char *name = entity_name(region->seconds->entity);
-        double seconds = json_real_value(json_object_get(totals, name)) + region->seconds->last_value;
-        json_object_set_new_nocheck(totals, name, json_real(seconds));
+    size_t cursor = 0;
+    for (const struct series *work; (work = node_next_series(node, METRIC_WORK, &cursor));) {
+        struct summary_count count;
+        summary_count_init(&count);
+        text_set(&count.name, entity_name(work->entity));
+        count.total =
+            marked(node, RECORD_GET(&node->typed_records, count, work->entity), figure_measured(series_total(work)));
+        region_rows_add_count(rows, &count);
+        summary_count_free(&count);
     }
-    return totals;
 }
 
-void region_rows_of_node(struct region_rows *rows, const struct node *node, const struct ranks *ranks,
-                         const struct job_figures *job, const struct energy *energy)
+void region_figures_of_node(struct region_rows *rows, const struct node *node, const struct ranks *ranks,
+                            const struct summary_node *entry)
 {
-    json_t *totals = seconds_on_all_ranks(node);
+    struct text_index places = {0};
+    double *seconds_on_all_ranks = xcalloc(node->regions.all.count, sizeof(double));
+    for (size_t i = 0; i < node->regions.all.count; i++) {
+        const struct series *seconds = node->regions.all.items[i].seconds;
+        seconds_on_all_ranks[text_index_add(&places, entity_name(seconds->entity), i)] += seconds->last_value;
+    }
     ARRAY_EACH (region, node->regions.all) {
         if (!region->seconds->count)
             continue;
         double seconds = series_total(region->seconds), share = 1 / (double)ranks->count;
-        double mean = share * json_real_value(json_object_get(totals, entity_name(region->seconds->entity)));
-        struct subject subject = {
-            node,    region,
-            seconds, !(seconds / calls_of(node, region).value >= region->weighted_interval / seconds),
-            share,   fabs(seconds - mean) > TOLERATED_SMEAR * seconds};
-        struct region_row row = row_of(&subject, job, energy);
-        region_rows_add(rows, &row, true);
+        double mean = share * seconds_on_all_ranks[text_index_add(&places, entity_name(region->seconds->entity), 0)];
+        struct rank_region subject = {
+            .node = node,
+            .region = region,
+            .seconds = seconds,
+            .is_brief = !(seconds / calls_of(node, region).value >= region->weighted_interval / seconds),
+            .node_share = share,
+            .is_out_of_step = fabs(seconds - mean) > TOLERATED_SMEAR * seconds,
+        };
+        add_region(rows, &subject, entry);
     }
-    json_decref(totals);
+    free(seconds_on_all_ranks);
+    text_index_free(&places);
+    add_counts(rows, node);
 }
 
-void region_figures_put_rank(struct section section, const struct node *node, const struct rank *rank)
+void region_figures_of_rank(struct summary_rank *entry, const struct node *node, const struct rank *rank)
 {
-    json_child_array(section.object, "regions");
     ARRAY_EACH (region, node->regions.all) {
         if (!region->seconds->count || !rank_owns(rank, region->seconds->entity))
             continue;
-        struct section entry = section_append(section, "regions");
-        json_put_text(entry.object, "name", entity_name(region->seconds->entity));
-        section_put(entry, "calls", calls_of(node, region));
-        section_put(entry, "seconds", time_of(node, region));
+        struct summary_rank_region *own = summary_rank_region_init(ARRAY_PUSH(entry->regions));
+        text_set(&own->name, entity_name(region->seconds->entity));
+        own->calls = calls_of(node, region);
+        own->seconds = time_of(node, region);
     }
-}
-
-void count_rows_of_node(struct region_rows *rows, const struct node *node)
-{
-    size_t cursor = 0;
-    for (const struct series *work; (work = node_next_series(node, METRIC_WORK, &cursor));)
-        region_rows_add(rows,
-                        &(struct region_row){(char *)entity_name(work->entity),
-                                             {[REGION_CALLS] = of_name(node, RECORD_COUNT, work->entity,
-                                                                       figure_measured(series_total(work)))}},
-                        true);
 }

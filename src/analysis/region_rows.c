@@ -1,108 +1,95 @@
-/* Joins the regions and counts of ranks and nodes, and writes them into the summary. */
-#include "analysis/region_figures.h"
-#include "base/json.h"
-#include "base/text.h"
+#include "analysis/region_rows.h"
 
-#include <math.h>
 #include <string.h>
 
-static const char *const keys[REGION_FIGURE_COUNT] = {"calls",
-                                                      "seconds",
-                                                      "joules",
-                                                      "job_joules",
-                                                      "cpu_seconds",
-                                                      "mean_gpu_percent",
-                                                      "peak_memory_bytes",
-                                                      "never_closed_calls",
-                                                      "mean_watts",
-                                                      "mean_job_watts",
-                                                      "mean_cores"};
-
-void region_rows_add(struct region_rows *rows, const struct region_row *row, bool is_of_same_node)
+static void join_row(struct region_rows *rows, const struct region_row *more, bool is_of_same_node)
 {
-    ARRAY_EACH (known, *rows) {
-        if (!text_equal(known->name, row->name))
-            continue;
-        for (int i = 0; i < REGION_FIGURE_COUNT; i++) {
-            bool is_largest = i == REGION_SECONDS || (i == REGION_PEAK_MEMORY && is_of_same_node);
-            known->of[i] = (is_largest ? figure_larger : figure_add)(known->of[i], row->of[i]);
-        }
-        known->ranks += row->ranks;
-        known->rank_seconds += row->rank_seconds;
-        known->gpu_seconds += row->gpu_seconds;
+    size_t place = text_index_add(&rows->region_places, more->figures.name, rows->regions.count);
+    if (place == rows->regions.count) {
+        struct region_row *first = ARRAY_PUSH(rows->regions);
+        *first = *more;
+        summary_region_copy(&first->figures, &more->figures);
         return;
     }
-    struct region_row *copy = ARRAY_PUSH(*rows);
-    *copy = *row;
-    copy->name = xstrdup(row->name);
+    struct region_row *row = &rows->regions.items[place];
+    struct figure peak = figure_larger(row->figures.peak_memory_bytes, more->figures.peak_memory_bytes);
+    join_part(summary_region_type(), &row->figures, &row->joined,
+              (struct join_input){&more->figures, more->joined.seconds});
+    /* Each rank of a node sees the memory of all of them. */
+    if (is_of_same_node)
+        row->figures.peak_memory_bytes = peak;
+    row->ranks += more->ranks;
+    row->rank_seconds += more->rank_seconds;
+}
+
+void region_rows_add_region(struct region_rows *rows, const struct summary_region *region)
+{
+    double seconds = region->seconds.value;
+    join_row(rows, &(struct region_row){*region, {1, figure_known(region->mean_gpu_percent) ? seconds : 0}, 1, seconds},
+             true);
+}
+
+void region_rows_add_count(struct region_rows *rows, const struct summary_count *count)
+{
+    size_t place = text_index_add(&rows->count_places, count->name, rows->counts.count);
+    if (place == rows->counts.count)
+        summary_count_copy(ARRAY_PUSH(rows->counts), count);
+    else
+        join_part(summary_count_type(), &rows->counts.items[place], &(struct joined_parts){1},
+                  (struct join_input){count});
 }
 
 void region_rows_join(struct region_rows *rows, const struct region_rows *more)
 {
-    ARRAY_EACH (row, *more)
-        region_rows_add(rows, row, false);
-}
-
-void region_rows_free(struct region_rows *rows)
-{
-    ARRAY_EACH (row, *rows)
-        free(row->name);
-    free(rows->items);
+    ARRAY_EACH (row, more->regions)
+        join_row(rows, row, false);
+    ARRAY_EACH (count, more->counts)
+        region_rows_add_count(rows, count);
 }
 
 static int longest_first(const void *a, const void *b)
 {
-    const struct region_row *left = a, *right = b;
-    double more = right->of[REGION_SECONDS].value - left->of[REGION_SECONDS].value;
+    const struct summary_region *left = a, *right = b;
+    double more = right->seconds.value - left->seconds.value;
     return more > 0 ? 1 : more < 0 ? -1 : strcmp(left->name, right->name);
 }
 
-static void put(struct section section, const char *key, struct figure figure, struct figure whole)
+void region_rows_finish(const struct region_rows *rows, struct summary *summary, struct figure coverage)
 {
-    section_put(section, key, figure_label(figure, whole.quality, "%s", figure_reason(whole)));
-}
-
-void region_rows_put(struct section root, struct region_rows *regions, const struct region_rows *counts,
-                     struct figure whole)
-{
-    if (regions->count)
-        qsort(regions->items, regions->count, sizeof(*regions->items), longest_first);
-    ARRAY_EACH (row, *regions) {
-        struct section section = section_append(root, "regions");
-        struct figure seconds = row->of[REGION_SECONDS];
-        json_put_text(section.object, "name", row->name);
-        for (int i = 0; i < REGION_FIGURE_COUNT; i++)
-            put(section, keys[i],
-                i == REGION_GPU_PERCENT ? figure_derive(row->of[i], row->of[i].value / row->gpu_seconds) : row->of[i],
-                whole);
+    ARRAY_EACH (row, rows->regions) {
+        struct summary_region *region = summary_region_copy(ARRAY_PUSH(summary->regions), &row->figures);
         if (row->ranks > 1)
-            put(section, "rank_balance", figure_derive(seconds, row->rank_seconds / row->ranks / seconds.value), whole);
-        else
-            json_put(section.object, "rank_balance", NULL);
+            region->rank_balance =
+                figure_derive(region->seconds, row->rank_seconds / row->ranks / region->seconds.value);
+        join_limit_quality(summary_region_type(), region, coverage);
     }
-    ARRAY_EACH (row, *counts) {
-        struct section section = section_append(root, "counts");
-        json_put_text(section.object, "name", row->name);
-        put(section, "total", row->of[REGION_CALLS], whole);
-    }
-    count_rates_put(root);
+    LIST_SORT(summary->regions, longest_first);
+    ARRAY_EACH (count, rows->counts)
+        join_limit_quality(summary_count_type(), summary_count_copy(ARRAY_PUSH(summary->counts), count), coverage);
 }
 
-void count_rates_put(struct section root)
+void region_rows_free(struct region_rows *rows)
 {
-    const json_t *counts = json_object_get(root.object, "counts");
-    struct figure metered = summary_figure(root.summary, "/energy/metered/joules"),
-                  own = summary_figure(root.summary, "/energy/job/joules");
-    for (size_t i = 0; i < json_array_size(counts); i++) {
-        struct section section = section_at(root, "counts", i);
-        struct figure total = summary_figure(root.summary, "%s/total", section.pointer);
-        section_put(section, "per_second",
-                    figure_derive(total, total.value / json_number_at(root.summary, "run/wall_seconds")));
-        section_put(section, "joules_per_unit",
-                    figure_label(figure_derive(metered, metered.value / total.value), total.quality, "%s",
-                                 figure_reason(total)));
-        section_put(
-            section, "job_joules_per_unit",
-            figure_label(figure_derive(own, own.value / total.value), total.quality, "%s", figure_reason(total)));
+    ARRAY_EACH (row, rows->regions)
+        summary_region_free(&row->figures);
+    ARRAY_EACH (count, rows->counts)
+        summary_count_free(count);
+    free(rows->regions.items);
+    free(rows->counts.items);
+    text_index_free(&rows->region_places);
+    text_index_free(&rows->count_places);
+}
+
+static struct figure per_unit(struct figure joules, struct figure total)
+{
+    return figure_no_better_than(figure_derive(joules, joules.value / total.value), total);
+}
+
+void counts_derive(struct summary *summary)
+{
+    ARRAY_EACH (count, summary->counts) {
+        count->per_second = figure_derive(count->total, count->total.value / summary->run.wall_seconds.value);
+        count->joules_per_unit = per_unit(summary->energy.metered.joules, count->total);
+        count->job_joules_per_unit = per_unit(summary->energy.job.joules, count->total);
     }
 }

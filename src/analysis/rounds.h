@@ -1,13 +1,13 @@
 /* Joins the summaries of a run's rounds. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "model/summary.h"
 
-/* `summary` is that of one of the `rounds`, an array of summaries in order. Its figures become those of all together,
- * and it gains "rounds" and "round_statistics". */
-void rounds_join(json_t *summary, const json_t *rounds);
-/* Whether an entry of "rounds" counts in a mean: it neither failed nor was interrupted. */
+/* Gives the summary of all the rounds, which are in order. It takes what does not join, such as the findings, from
+ * `shown`, which is one of them. The caller deletes it. */
+struct summary *rounds_join(struct summary *const *rounds, size_t count, const struct summary *shown);
+/* Works out the statistics from the summary's list of rounds. */
+void rounds_set_statistics(struct summary *summary);
+
+/* OLD */
 bool old_round_succeeded(const json_t *summary, size_t index);
-/* Works out "round_statistics" from "rounds". */
-void rounds_put_statistics(json_t *summary);

@@ -9,7 +9,7 @@ struct value_spread value_spread_empty(void)
     return (struct value_spread){.minimum = NAN, .maximum = NAN};
 }
 
-/* Welford's method. */
+/* This is Welford's method, which loses no precision to large values. */
 void value_spread_add(struct value_spread *spread, double value)
 {
     double distance = value - spread->mean;

@@ -11,9 +11,9 @@ struct value_spread {
 
 struct value_spread value_spread_empty(void);
 void value_spread_add(struct value_spread *spread, double value);
-/* NAN with fewer than two values. */
+/* Gives NAN with fewer than two values. */
 double value_spread_deviation(const struct value_spread *spread);
-/* Of those that are not NAN; the lower one of an even count. NAN if there are none. */
+/* Leaves out each NAN, and takes the lower middle one of an even count. Gives NAN if none is left. */
 double values_median(const double *values, size_t count);
 /* Compares doubles, for qsort. */
 int values_ascending(const void *a, const void *b);

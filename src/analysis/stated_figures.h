@@ -3,11 +3,10 @@
 
 #include "analysis/energy.h"
 
-void stated_energy(const struct node *node, struct energy *energy);
+/* Stands in for energy_of_node. */
+void stated_energy(struct summary_energy *energy, struct energy_times *times, const struct node *node);
 /* Completes the summary of a run whose only node is such a one. */
-void stated_figures_put(json_t *summary, const struct node *node);
-/* Makes `summary` one of that run, with only what the table of many runs reads. It is an empty object, or else the
- * brief summary of another run, which is much quicker to fill again. */
-void old_stated_fill_brief_summary(json_t *summary, const struct run *run, const struct settings *settings);
-/* `summary` comes from summary_new, or is the brief summary of another run. */
+void stated_figures_finish(struct summary *summary, const struct node *node);
+/* Replaces what `summary` holds by only what the table of many runs reads of such a run, which is much quicker than
+ * summarizing it. */
 void stated_fill_brief_summary(struct summary *summary, const struct run *run, const struct settings *settings);

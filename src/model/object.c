@@ -44,11 +44,37 @@ void *list_add(struct list *list, const struct object_type *type)
     return item;
 }
 
+struct sorted_item {
+    const char *item;
+    int (*compare)(const void *, const void *);
+};
+
+static int compare_then_by_place(const void *a, const void *b)
+{
+    const struct sorted_item *left = a, *right = b;
+    int order = left->compare(left->item, right->item);
+    return order ? order : (left->item > right->item) - (left->item < right->item);
+}
+
+void sort_stably(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    if (count < 2)
+        return;
+    char *unsorted = xmemdup(items, count * size);
+    struct sorted_item *order = xcalloc(count, sizeof(*order));
+    for (size_t i = 0; i < count; i++)
+        order[i] = (struct sorted_item){unsorted + i * size, compare};
+    qsort(order, count, sizeof(*order), compare_then_by_place);
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)items + i * size, order[i].item, size);
+    free(order);
+    free(unsorted);
+}
+
 /* The other kinds are unknown when they are zero. */
 static void mark_unknown(const struct object_type *type, void *object)
 {
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         void *at = (char *)object + field->offset;
         if (field->kind == FIELD_FIGURE)
             *(struct figure *)at = figure_unset();
@@ -93,8 +119,8 @@ static void release(const struct field *field, void *at)
 
 static void release_fields(const struct object_type *type, void *object)
 {
-    FIELD_EACH(field, type)
-    release(field, (char *)object + field->offset);
+    FIELD_EACH (field, type)
+        release(field, (char *)object + field->offset);
 }
 
 void object_free(const struct object_type *type, void *object)
@@ -142,8 +168,8 @@ static void unshare_value(const struct field *field, void *at)
 
 static void unshare_fields(const struct object_type *type, void *object)
 {
-    FIELD_EACH(field, type)
-    unshare_value(field, (char *)object + field->offset);
+    FIELD_EACH (field, type)
+        unshare_value(field, (char *)object + field->offset);
 }
 
 void *object_copy(const struct object_type *type, void *to, const void *from)
@@ -157,27 +183,47 @@ bool object_exists(const struct object_type *type, const void *object)
     return !type->is_optional || *(const bool *)object;
 }
 
+/* A path or a command line may hold bytes that are not UTF-8. */
+static void mend_text(char **text)
+{
+    const char *next = text_or(*text, "");
+    while (*next && (unsigned char)*next < 0x80)
+        next++;
+    if (!*next)
+        return;
+    struct buffer mended = {0};
+    text_append_utf8(&mended, *text);
+    text_set(text, buffer_text(&mended));
+    buffer_free(&mended);
+}
+
 void object_round(const struct object_type *type, void *object)
 {
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         void *at = (char *)object + field->offset;
-        if (field->kind == FIELD_FIGURE)
-            ((struct figure *)at)->value = round_for_storage(((struct figure *)at)->value);
-        else if (field->kind == FIELD_NUMBER)
+        if (field->kind == FIELD_FIGURE) {
+            struct figure *figure = at;
+            figure->value = round_for_storage(figure->value);
+            figure->empty = false;
+        } else if (field->kind == FIELD_NUMBER) {
             *(double *)at = round_for_storage(*(double *)at);
-        else if (field->kind == FIELD_OBJECT)
+        } else if (field->kind == FIELD_TEXT) {
+            mend_text(at);
+        } else if (field->kind == FIELD_TEXTS) {
+            ARRAY_EACH (text, *(struct name_list *)at)
+                mend_text(text);
+        } else if (field->kind == FIELD_OBJECT) {
             object_round(field->type(), at);
-        else if (field->kind == FIELD_LIST)
+        } else if (field->kind == FIELD_LIST) {
             for (size_t i = 0; i < ((struct list *)at)->count; i++)
                 object_round(field->type(), list_item(at, field->type(), i));
+        }
     }
 }
 
 struct value value_at(const struct object_type *type, const void *object, size_t offset)
 {
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         if (field->kind == FIELD_OBJECT && offset >= field->offset && offset < field->offset + field->type()->size)
             return value_at(field->type(), object ? (const char *)object + field->offset : NULL,
                             offset - field->offset);
@@ -194,9 +240,9 @@ const struct field *field_at(const struct object_type *type, size_t offset)
 
 const struct field *field_find(const struct object_type *type, const char *name)
 {
-    FIELD_EACH(field, type)
-    if (text_equal(field->name, name))
-        return field;
+    FIELD_EACH (field, type)
+        if (text_equal(field->name, name))
+            return field;
     return NULL;
 }
 

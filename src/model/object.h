@@ -66,9 +66,9 @@ enum unit {
 
 /* How several values of a field become one. */
 enum join {
-    JOIN_KEEP, /* The value that the result already has stays. */
-    JOIN_SUM,
-    JOIN_LARGEST,
+    JOIN_KEEP,     /* The value that the result already has stays. */
+    JOIN_SUM,      /* Lists are put end to end. */
+    JOIN_LARGEST,  /* Among choices, the one that is listed last wins. */
     JOIN_MEAN,     /* It is weighted by time. */
     JOIN_ANY,      /* A flag or an answer is true if any is. */
     JOIN_EACH,     /* Each field of an object, or each item of a list, joins by its own rule. */
@@ -99,6 +99,7 @@ struct field {
     enum join over_rounds;
     const char *help;
     enum join over_parts; /* It says how ranks make a node, and nodes a run. */
+    bool is_weight;       /* Over rounds, the means in its struct are weighted by it, and not by the round's time. */
     bool is_omitted;      /* JSON leaves it out while it is unknown, false or empty. */
     bool is_nullable;     /* A LIST that does not exist is null in JSON, and not []. */
     bool is_never_null;   /* An OBJECT that does not exist is {} in JSON. */
@@ -134,12 +135,16 @@ void object_free(const struct object_type *type, void *object);
 /* Makes `to` a deep copy, without freeing what it held, and returns it. */
 void *object_copy(const struct object_type *type, void *to, const void *from);
 bool object_exists(const struct object_type *type, const void *object);
-/* Rounds every number as JSON would, so that a report is the same from a run and from its saved summary. */
+/* Rounds every number and mends every text as JSON would, so that a report is the same from a run and from its saved
+ * summary. */
 void object_round(const struct object_type *type, void *object);
 
 void *list_item(const struct list *list, const struct object_type *type, size_t index);
 /* Adds an item that exists, with every field unknown. It moves the earlier items. */
 void *list_add(struct list *list, const struct object_type *type);
+/* Sorts a LIST, or any ARRAY. Items that compare equal keep their order. */
+#define LIST_SORT(list, compare) sort_stably((list).items, (list).count, sizeof(*(list).items), compare)
+void sort_stably(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 /* A field of one object. */
 struct value {

@@ -1,9 +1,7 @@
 #include "analysis/gpu/checks.h"
 
-#include "analysis/gpu/figures.h"
-#include "base/json.h"
+#include "analysis/gpu/device.h"
 #include "base/units.h"
-#include "model/records.h"
 
 #include <math.h>
 
@@ -32,7 +30,7 @@ struct span {
     double value;
 };
 
-/* The longest time in which every reading was the same. */
+/* Finds the longest time in which every reading was the same. */
 static struct span longest_standstill(const struct series *series)
 {
     struct span longest = {0}, current = {0, 0, NAN};
@@ -86,7 +84,7 @@ static struct figure check_utilization(const struct node *node, const char *uuid
     bool works_hard =
         limit > 0 ? watts > 0.6 * limit && watts <= 1.5 * limit : power && watts - power->minimum > TELLING_WATTS;
     /* The power is the whole board's, but the use may be only of the job's slices or of the processes in sight. */
-    bool sees_all = gpu_board_share(node, uuid) == 1 && !gpu_has(node, uuid, "is_read_through_clients");
+    bool sees_all = gpu_board_share(node, uuid) == 1 && !gpu_record_of(node, uuid)->is_read_through_clients;
     if (never_changes(use) && use->maximum == 0 && works_hard && sees_all)
         return figure_label(figure, QUALITY_SUSPECT,
                             "use reads 0%% throughout, while the board draws %.0f W on average", watts);
@@ -96,7 +94,7 @@ static struct figure check_utilization(const struct node *node, const char *uuid
 static struct figure check_memory(const struct node *node, const char *uuid, struct figure figure)
 {
     double peak = series_peak(node_series(node, METRIC_GPU_MEMORY, uuid));
-    double total = json_number_at(records_get(node->records, RECORD_GPU, uuid), "memory_total_bytes");
+    double total = gpu_record_of(node, uuid)->memory_total_bytes;
     if (peak > 1.01 * total)
         return figure_label(figure, QUALITY_SUSPECT, "memory in use reads %s, on a card of %s", format_bytes(peak).text,
                             format_bytes(total).text);
@@ -128,7 +126,7 @@ static struct figure check_energy(const struct node *node, const char *uuid, str
     const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
     double watts = series_mean(node_series(node, METRIC_GPU_POWER, uuid));
     if (series_total(counter) == 0 && counter->last_time - counter->first_time >= FROZEN_COUNTER_SECONDS && watts > 0 &&
-        !gpu_has(node, uuid, "energy_counter_is_unproven"))
+        !gpu_record_of(node, uuid)->energy_counter_is_unproven)
         return figure_label(figure, QUALITY_SUSPECT, "the energy counter stands still, while the board draws %.0f W",
                             watts);
     bool is_in_use = series_total(counter) > 0 && gpu_meter(node, uuid) == METRIC_GPU_ENERGY;

@@ -4,8 +4,6 @@
 #include "model/figure.h"
 #include "model/run.h"
 
-/* The share by which an energy counter and the power readings may differ. */
-#define GPU_METERS_TOLERANCE 0.2
 /* A GPU's energy counter moves about this often. */
 #define GPU_COUNTER_STEP_SECONDS 0.1
 /* In a shorter time, the counter and the power readings cannot check each other. */

@@ -4,4 +4,4 @@
 #include "model/run.h"
 #include "model/summary.h"
 
-void gpu_details_put(struct section gpu, const struct node *node, const char *uuid, const json_t *record);
+void gpu_details_set(struct summary_gpu *gpu, const struct node *node, const struct gpu_record *record);

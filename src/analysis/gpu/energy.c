@@ -1,26 +1,10 @@
-/* A GPU's energy, from its counter or else its power. */
+#include "analysis/gpu/energy.h"
+
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
-#include "base/json.h"
-#include "model/records.h"
 
 #include <math.h>
 
 #define TOLERATED_GAP_SHARE 0.01
-
-enum metric_id gpu_meter(const struct node *node, const char *uuid)
-{
-    const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
-    const struct series *power = node_series(node, METRIC_GPU_POWER, uuid);
-    if (!(series_total(counter) > 0))
-        return METRIC_GPU_POWER;
-    if (!gpu_has(node, uuid, "energy_counter_is_unproven"))
-        return METRIC_GPU_ENERGY;
-    if (!power)
-        return METRIC_GPU_POWER;
-    double ratio = series_between(counter, 0, power->last_time).mean / series_mean(power);
-    return fabs(ratio - 1) <= GPU_METERS_TOLERANCE ? METRIC_GPU_ENERGY : METRIC_GPU_POWER;
-}
 
 static bool has_slept(const struct node *node, const char *uuid)
 {
@@ -48,9 +32,9 @@ static struct figure from_counter(const struct node *node, const char *uuid, con
     if (ends_early(node, counter))
         return figure_label(joules, QUALITY_PARTIAL, "the GPU's energy counter was last read %.1f s into the run",
                             counter->last_time);
-    if (gpu_has(node, uuid, "meters_only_the_chip"))
+    if (gpu_record_of(node, uuid)->meters_only_the_chip)
         return figure_label(joules, QUALITY_PARTIAL, GPU_ONLY_THE_CHIP);
-    if (gpu_has(node, uuid, "shares_its_meter"))
+    if (gpu_record_of(node, uuid)->shares_its_meter)
         return figure_label(joules, QUALITY_ESTIMATED, GPU_SHARED_METER);
     if (node->seconds < SHORTEST_METERED_SECONDS)
         return figure_label(joules, QUALITY_ESTIMATED, "the job lasted only a few steps of the GPU's energy counter");
@@ -79,7 +63,7 @@ struct figure gpu_joules(const struct node *node, const char *uuid)
 {
     const struct series *counter = node_series(node, METRIC_GPU_ENERGY, uuid);
     const struct series *power = node_series(node, METRIC_GPU_POWER, uuid);
-    if (gpu_has(node, uuid, "integrated"))
+    if (gpu_record_of(node, uuid)->integrated)
         return figure_none("the GPU is part of the processor, whose meter includes it");
     if (gpu_meter(node, uuid) == METRIC_GPU_ENERGY)
         return gpu_check(node, uuid, METRIC_GPU_ENERGY, from_counter(node, uuid, counter));
@@ -114,14 +98,4 @@ double gpu_metered_seconds(const struct node *node, const char *uuid)
     double seconds = gpu_joules(node, uuid).value / gpu_mean_watts(node, uuid);
     bool has_one_mean = gpu_meter(node, uuid) == METRIC_GPU_POWER || meters_are_comparable(node, uuid);
     return has_one_mean && isfinite(seconds) && seconds > 0 ? fmin(seconds, node->seconds) : node->seconds;
-}
-
-double gpu_board_share(const struct node *node, const char *uuid)
-{
-    size_t index;
-    json_t *slice;
-    double share = 0;
-    json_array_foreach (json_at(records_get(node->records, RECORD_GPU, uuid), "mig_slices"), index, slice)
-        share += json_true_at(slice, "visible") ? json_number_at(slice, "share") : 0;
-    return share > 0 ? fmin(share, 1) : 1;
 }

@@ -1,6 +1,6 @@
 #include "analysis/gpu/pauses.h"
 
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/gpu/use.h"
 #include "base/text.h"
 
@@ -26,7 +26,7 @@ static double bucket_seconds_of(const struct timeline *timeline)
     return seconds;
 }
 
-/* 1 if every GPU was quiet. A time that holds the edge of some work gets the part beside that work. */
+/* Gives 1 if every GPU was quiet. A time that holds the edge of some work gets the part beside that work. */
 static double idle_share(const struct timeline *timeline, double from, double to)
 {
     size_t index = (size_t)((from + to) / 2 / timeline->slice_seconds);
@@ -101,7 +101,7 @@ bool gpu_memory_was_released(const struct timeline *timeline, enum phase_kind ki
     double to = from + seconds, reach = 2 * node->interval + timeline->slice_seconds;
     ARRAY_EACH (uuid, timeline->working_gpus) {
         const struct series *memory = node_series(node, METRIC_GPU_MEMORY, *uuid);
-        if (!memory || gpu_has(node, *uuid, "shares_system_memory"))
+        if (!memory || gpu_record_of(node, *uuid)->shares_system_memory == ANSWER_YES)
             return false;
         double held = series_between(memory, from + seconds / 4, from + 3 * seconds / 4).mean;
         double before = kind == PHASE_STARTUP ? INFINITY : series_between(memory, from - reach, from).maximum;

@@ -5,17 +5,17 @@
 
 #include <jansson.h>
 
-/* Of the GPUs that have it. If some do not, each of the three figures is partial. */
+/* These cover the GPUs that have the figure. If some do not, each of the three figures is partial. */
 struct gpu_totals {
     struct figure sum, mean, largest;
     double least;
     size_t known;
-    size_t largest_index; /* In "gpus". */
+    size_t largest_index; /* It is a place in the summary's GPUs. */
 };
 
 /* `field` is one of a GPU's figures: FIELD_OF(summary_gpu, joules). */
 struct gpu_totals gpu_totals_of(const struct summary *summary, const struct field *field);
-/* The same, but of a card that others use too it takes `own_field`, the job's part. */
+/* Does the same, but of a card that others use too it takes `own_field`, the job's part. */
 struct gpu_totals gpu_own_totals_of(const struct summary *summary, const struct field *field,
                                     const struct field *own_field);
 size_t gpus_unused_by_job(const struct summary *summary);

@@ -1,9 +1,7 @@
 #include "analysis/gpu/use.h"
 
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
-#include "base/json.h"
-#include "model/records.h"
+#include "analysis/gpu/device.h"
 #include "model/shares.h"
 
 #include <math.h>
@@ -12,7 +10,7 @@
 
 bool gpu_serves_desktop(const struct node *node, const char *uuid)
 {
-    return json_is_false(json_at(records_get(node->records, RECORD_GPU, uuid), "dedicated"));
+    return gpu_record_of(node, uuid)->dedicated == ANSWER_NO;
 }
 
 enum gpu_use gpu_use_by_job(const struct node *node, const char *uuid)
@@ -71,7 +69,7 @@ bool gpu_work_is_unknown(const struct node *node, const char *uuid, double judge
            (!work || work->covered_seconds < judged_seconds / 2 || gpu_is_suspect(node, uuid, METRIC_GPU_UTILIZATION));
 }
 
-static bool is_anothers(const struct node *node, const char *uuid)
+static bool is_used_by_another_job(const struct node *node, const char *uuid)
 {
     double held = gpu_peak(node, METRIC_GPU_OTHER_MEMORY, uuid);
     return gpu_use_by_job(node, uuid) != GPU_USED && gpu_peak(node, METRIC_GPU_OTHER_PROCESSES, uuid) > 0 &&
@@ -79,28 +77,20 @@ static bool is_anothers(const struct node *node, const char *uuid)
             !(held < GPU_PROGRAM_BYTES));
 }
 
-static double size_of(const json_t *record)
-{
-    return json_number_at(record, "memory_total_bytes");
-}
-
 /* Nobody spreads a job over a workstation's big card and the small one for its screen. */
 static bool is_far_smaller_than_working_gpus(const struct node *node, const char *uuid)
 {
-    void *cursor = NULL;
-    const json_t *record;
-    if (gpu_use_by_job(node, uuid) == GPU_USED ||
-        json_true_at(records_get(node->records, RECORD_RUN, ""), "gpus_were_named"))
+    if (gpu_use_by_job(node, uuid) == GPU_USED || RECORD_ONLY(&node->typed_records, run)->gpus_were_named)
         return false;
-    double size = size_of(records_get(node->records, RECORD_GPU, uuid));
-    for (const char *other; (other = gpu_next(node, &cursor, &record));)
-        if (size <= size_of(record) / 2 && gpu_did_work(node, other))
+    double size = gpu_record_of(node, uuid)->memory_total_bytes;
+    GPU_EACH (other, node)
+        if (size <= other->memory_total_bytes / 2 && gpu_did_work(node, other->id))
             return gpu_board_share(node, uuid) == 1;
     return false;
 }
 
 bool gpu_is_for_job(const struct node *node, const char *uuid)
 {
-    return gpu_did_work(node, uuid) ||
-           !(gpu_serves_desktop(node, uuid) || is_anothers(node, uuid) || is_far_smaller_than_working_gpus(node, uuid));
+    return gpu_did_work(node, uuid) || !(gpu_serves_desktop(node, uuid) || is_used_by_another_job(node, uuid) ||
+                                         is_far_smaller_than_working_gpus(node, uuid));
 }

@@ -11,13 +11,14 @@ enum gpu_use {
 
 bool gpu_serves_desktop(const struct node *node, const char *uuid);
 enum gpu_use gpu_use_by_job(const struct node *node, const char *uuid);
-/* The job's own use of it, or NULL unless that is known for nearly all of the run. */
+/* Gives the job's own use of it, or NULL unless that is known for nearly all of the run. */
 const struct series *gpu_own_work(const struct node *node, const char *uuid);
-/* The series by which the job's work on it is judged: its own where others work there too. May be NULL. */
+/* Gives the series by which the job's work on it is judged, which is its own where others work there too, or NULL. */
 const struct series *gpu_work_series(const struct node *node, const char *uuid);
-/* Whether it was busy, and not known to be busy for someone else. */
+/* Says whether it was busy, and not known to be busy for someone else. */
 bool gpu_did_work(const struct node *node, const char *uuid);
-/* Whether the job may have kept it busy, although no reading that can be trusted shows how much. */
+/* Says whether the job may have kept it busy, although no reading that can be trusted shows how much. */
 bool gpu_work_is_unknown(const struct node *node, const char *uuid, double judged_seconds);
-/* False for one that did none of its work and was not there for it: another job's, or one that drives a screen. */
+/* Gives false for one that did none of its work and was not there for it: another job's, or one that drives a screen.
+ */
 bool gpu_is_for_job(const struct node *node, const char *uuid);
