@@ -140,7 +140,7 @@ struct summary *summarizer_finish(struct summarizer *summarizer, const struct ru
 struct summary *summarize(const struct run *run, const struct settings *settings)
 {
     if (run->summary)
-        return summary_from_json(run->summary);
+        return summary_copy(xmalloc(sizeof(struct summary)), run->summary);
     struct factors factors = factors_choose(run, settings);
     struct summarizer summarizer = {0};
     ARRAY_EACH (node, run->nodes)
