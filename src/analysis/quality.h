@@ -8,7 +8,7 @@
 struct figure quality_of_total(const struct node *node, struct figure figure);
 /* A figure that only samples give is also partial if sampling stopped early, or samples were lost. */
 struct figure quality_of_sampled(const struct node *node, struct figure figure);
-/* Says why the job's work ran where it could not be seen, or gives NULL. The reason starts with a launcher's name. */
+/* Says why the job's work ran where it could not be seen, or gives NULL. */
 const char *quality_why_elsewhere(const struct node *node);
 /* Labels a figure of the job's own partial if its work ran elsewhere. */
 struct figure quality_of_local(const struct node *node, struct figure figure);

@@ -2,7 +2,6 @@
 
 #include "base/secrets.h"
 #include "base/text.h"
-#include "model/object_json.h"
 
 void run_facts_identify(struct summary_run *about, const struct node *first, const struct factors *factors)
 {
@@ -27,11 +26,5 @@ void run_facts_set(struct summary_run *about, const struct run *run, const struc
     text_set(&about->directory, record->directory);
     scheduler_copy(&about->scheduler, &record->scheduler);
     object_copy(recorded_settings_type(), &about->settings, &record->settings);
-    /* BRIDGE */
-    json_t *quality = json_object(), *json = object_to_json(summary_run_type(), about, quality);
-    secrets_mask_run(json);
-    summary_run_free(about);
-    object_from_json(summary_run_type(), about, json, quality);
-    json_decref(json);
-    json_decref(quality);
+    secrets_mask_run(&about->command, &about->tags, &about->settings.of[SETTING_TAG].tags);
 }

@@ -64,8 +64,7 @@ static struct summary *summarize_round(const struct run *run, struct digest *dig
     run_facts_set(&summary->run, run, factors);
     struct figure coverage = launch_describe(summary, run);
     struct figure wall = figure_no_better_than(summary->run.wall_seconds, coverage);
-    for (size_t i = 0; i < json_array_size(run->warnings); i++) /* BRIDGE */
-        name_list_add(&summary->warnings, json_string_value(json_array_get(run->warnings, i)));
+    name_list_extend(&summary->warnings, &run->warnings);
     troubles_warn(&digest->troubles, summary);
     finish_totals(summary, digest, factors, coverage);
     programs_list_left_running(summary, run);

@@ -37,8 +37,11 @@ static bool starts_with_program(const struct node *node, const char *reason)
 void troubles_of_node(struct troubles *troubles, const struct node *node)
 {
     const char *elsewhere = quality_why_elsewhere(node);
+    /* Only the record about the job's script does not start with the launcher's name. */
+    bool names_launcher = elsewhere != RECORD_GET(&node->typed_records, elsewhere, ELSEWHERE_BY_SCRIPT)->reason;
     if (elsewhere)
-        find_or_add(troubles, (struct trouble){(char *)elsewhere, true, "The totals cover only what ran here.", NAN});
+        find_or_add(troubles,
+                    (struct trouble){(char *)elsewhere, names_launcher, "The totals cover only what ran here.", NAN});
     ARRAY_EACH (record, node->typed_records.of.trouble) {
         char *reason = record->reason ? record->reason : UNKNOWN_REASON;
         double seconds = record->monotonic - node->origin;

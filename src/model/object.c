@@ -143,6 +143,8 @@ static void unshare_value(const struct field *field, void *at)
         *(char **)at = text_duplicate(*(char **)at);
     } else if (field->kind == FIELD_TEXTS) {
         struct name_list own = {0};
+        if (((struct name_list *)at)->items)
+            ARRAY_RESERVE(own, ((struct name_list *)at)->count);
         name_list_extend(&own, at);
         *(struct name_list *)at = own;
     } else if (field->kind == FIELD_INTEGERS) {
@@ -191,10 +193,9 @@ static void mend_text(char **text)
         next++;
     if (!*next)
         return;
-    struct buffer mended = {0};
-    text_append_utf8(&mended, *text);
-    text_set(text, buffer_text(&mended));
-    buffer_free(&mended);
+    char *mended = text_as_utf8(*text);
+    free(*text);
+    *text = mended;
 }
 
 void object_round(const struct object_type *type, void *object)
