@@ -28,20 +28,11 @@ FOLDERS = [
 ]
 # These circles are still to be broken. One may shrink, but no module may join it, and no row may be added.
 KNOWN_CIRCLES = [
-    {"analysis/rules/", "analysis/slurm/"},
-    {
-        "analysis/rules/finding",
-        "analysis/slurm/change",
-        "analysis/slurm/plan",
-        "analysis/slurm/request",
-        "analysis/slurm/slurm",
-    },
     {"base/buffer", "base/error", "base/memory", "base/text"},
     {"base/secrets", "base/secrets/parts"},
     {"import/gpu_log/blocks", "import/gpu_log/samples"},
     {"import/gpu_log/table/column_groups", "import/gpu_log/table/layout"},
     {"marks/lookup", "marks/table"},
-    {"report/headlines/headlines", "report/headlines/parts", "report/slurm_words"},
     {"sensors/job/process", "sensors/job/process_peak"},
     {"store/folders", "store/markers"},
 ]

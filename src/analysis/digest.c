@@ -9,7 +9,6 @@
 #include "analysis/stated_figures.h"
 #include "base/text.h"
 #include "model/combined.h"
-#include "model/object_json.h"
 
 struct digest *digest_new(void)
 {
@@ -44,9 +43,7 @@ static void add_ranks(struct digest *digest, struct summary_node *entry, const s
             struct summary_rank *listed = summary_rank_init(ARRAY_PUSH(digest->summary->ranks));
             rank_figures_set(listed, node, rank, &own);
             object_round(summary_rank_type(), listed);
-            json_t *regions = value_to_json(VALUE_OF(summary_rank, listed, regions)); /* BRIDGE */
-            loads_add_rank(&digest->loads, node, rank, &own, regions);
-            json_decref(regions);
+            loads_add_rank(&digest->loads, node, rank, &own, listed);
         }
         summary_job_free(&own);
     }
@@ -89,7 +86,7 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     region_figures_of_node(&digest->regions, node, &ranks, entry);
     program_rows_of_node(&digest->programs, node);
     diagnosis_of_node(&digest->diagnosis, node, &entry->job);
-    loads_add_node(&digest->loads, node, &entry->job, &digest->diagnosis);
+    loads_add_node(&digest->loads, node, &entry->job, &digest->diagnosis.findings, !digest->diagnosis.why_unjudged);
     troubles_of_node(&digest->troubles, node);
     digest->cores = combined_of_node(node, METRIC_JOB_CPU);
     free(ranks.items);

@@ -213,14 +213,3 @@ struct figure launch_describe(struct summary *summary, const struct run *run)
         return partial_without(missing_ranks, world_size, "ranks");
     return missing_nodes ? partial_without(missing_nodes, size.nodes, "nodes") : figure_measured(0);
 }
-
-/* BRIDGE */
-json_t *old_launch_hosts_not_in(const struct run *run, const char *list)
-{
-    struct name_list names = launch_hosts_not_in(run, list);
-    json_t *hosts = json_array();
-    ARRAY_EACH (name, names)
-        json_array_append_new(hosts, json_string(*name));
-    name_list_free(&names);
-    return hosts;
-}

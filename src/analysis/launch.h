@@ -10,5 +10,3 @@ struct figure launch_describe(struct summary *summary, const struct run *run);
 /* Gives the names in a compressed list of hosts, which may be NULL, that belong to none of the run's nodes. The caller
  * frees them. */
 struct name_list launch_hosts_not_in(const struct run *run, const char *list);
-/* BRIDGE */
-json_t *old_launch_hosts_not_in(const struct run *run, const char *list);

@@ -5,12 +5,10 @@
 #include "analysis/job_figures.h"
 #include "analysis/launch.h"
 #include "analysis/rounds.h"
-#include "analysis/rules/cluster.h"
 #include "analysis/run_facts.h"
 #include "analysis/slurm/slurm.h"
 #include "analysis/stated_figures.h"
 #include "analysis/utilization.h"
-#include "model/summary_json.h"
 
 static int by_rank(const void *a, const void *b)
 {
@@ -32,27 +30,15 @@ static void finish_totals(struct summary *summary, struct digest *digest, const 
     program_rows_finish(&digest->programs, summary);
 }
 
-/* BRIDGE */
-static void take_json(struct summary *summary, json_t *json)
-{
-    struct summary *typed = summary_from_json(json);
-    summary_free(summary);
-    *summary = *typed;
-    free(typed);
-    json_decref(json);
-}
-
 static void diagnose(struct summary *summary, struct digest *digest, const struct run *run, struct figure wall)
 {
-    json_t *json = summary_to_json(summary); /* BRIDGE */
     struct balance balance;
     balance_make(&balance, &digest->loads, wall.value);
-    balance_put(section_root(json), &balance, wall);
-    find_cluster_problems(&digest->diagnosis, &balance, run, json);
+    balance_put(summary, &balance, wall);
+    find_cluster_problems(&digest->diagnosis, &balance, run, summary);
     balance_free(&balance);
-    diagnosis_finish(&digest->diagnosis, digest->watts, json);
-    slurm_word_changes(json, &digest->diagnosis.findings, run);
-    take_json(summary, json);
+    diagnosis_finish(&digest->diagnosis, digest->watts, summary);
+    slurm_word_changes(summary, &digest->diagnosis.findings, run);
 }
 
 /* Takes the summary out of the digest. */
@@ -69,6 +55,7 @@ static struct summary *summarize_round(const struct run *run, struct digest *dig
     finish_totals(summary, digest, factors, coverage);
     programs_list_left_running(summary, run);
     utilization_set(summary, digest->cores, run->nodes.items[0].interval);
+    object_round(summary_type(), summary);
     diagnose(summary, digest, run, wall);
     object_round(summary_type(), summary);
     return summary;
@@ -126,9 +113,7 @@ struct summary *summarizer_finish(struct summarizer *summarizer, const struct ru
         summary = join_with_other_rounds(summarizer, run, factors, summary);
     summarizer_free(summarizer);
     object_round(summary_type(), summary);
-    json_t *json = summary_to_json(summary); /* BRIDGE */
-    slurm_put(json, run);
-    take_json(summary, json);
+    slurm_put(summary, run);
     interruption_note(summary);
     if (run->nodes.items[0].totals)
         stated_figures_finish(summary, run->nodes.items);
@@ -148,22 +133,4 @@ struct summary *summarize(const struct run *run, const struct settings *settings
         if (node->round > 0)
             summarizer_add(&summarizer, node, digest_of_node(node, &factors));
     return summarizer_finish(&summarizer, run, &factors);
-}
-
-/* BRIDGE */
-static json_t *as_json(struct summary *summary)
-{
-    json_t *json = summary_to_json(summary);
-    summary_delete(summary);
-    return json;
-}
-
-json_t *old_summarize(const struct run *run, const struct settings *settings)
-{
-    return as_json(summarize(run, settings));
-}
-
-json_t *old_summarizer_finish(struct summarizer *summarizer, const struct run *run, const struct factors *factors)
-{
-    return as_json(summarizer_finish(summarizer, run, factors));
 }

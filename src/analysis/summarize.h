@@ -22,7 +22,3 @@ struct summarizer {
 void summarizer_add(struct summarizer *summarizer, const struct node *node, struct digest *digest);
 /* Frees the summarizer. The caller deletes the summary. */
 struct summary *summarizer_finish(struct summarizer *summarizer, const struct run *run, const struct factors *factors);
-
-/* BRIDGE */
-json_t *old_summarize(const struct run *run, const struct settings *settings);
-json_t *old_summarizer_finish(struct summarizer *summarizer, const struct run *run, const struct factors *factors);

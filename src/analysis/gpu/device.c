@@ -1,7 +1,6 @@
 #include "analysis/gpu/device.h"
 
 #include "analysis/quality.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -71,22 +70,4 @@ const char *gpu_why_excluded(const struct node *node)
         if (sensor->state == SENSOR_EXCLUDED && text_is_one_of(sensor->id, gpu_sensors))
             return text_or(sensor->reason, "");
     return NULL;
-}
-
-/* OLD */
-const char *gpu_next(const struct node *node, void **cursor, const json_t **record)
-{
-    json_t *gpus = records_of(node->records, RECORD_GPU);
-    while ((*cursor = *cursor ? json_object_iter_next(gpus, *cursor) : json_object_iter(gpus))) {
-        *record = json_object_iter_value(*cursor);
-        if (json_true_at(*record, "visible"))
-            return json_object_iter_key(*cursor);
-    }
-    return NULL;
-}
-
-/* OLD */
-bool gpu_has(const struct node *node, const char *uuid, const char *field)
-{
-    return json_true_at(records_get(node->records, RECORD_GPU, uuid), field);
 }

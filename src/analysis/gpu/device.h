@@ -39,7 +39,3 @@ double gpu_smaller_card_gib(double peak_bytes, double total_bytes);
 struct figure gpu_list_quality(const struct node *node);
 /* Says why the node may have GPUs whose sensor the user excluded, or gives NULL. */
 const char *gpu_why_excluded(const struct node *node);
-
-/* OLD: use GPU_EACH and gpu_record_of. */
-const char *gpu_next(const struct node *node, void **cursor, const json_t **record);
-bool gpu_has(const struct node *node, const char *uuid, const char *field);
