@@ -293,7 +293,7 @@ static void add_watched_launcher(struct recorder *recorder, struct launcher_watc
     char *reason = launcher_watch_close(watch);
     if (!reason)
         return;
-    RECORD_PUT(&recorder->records, elsewhere, "script")->reason = reason;
+    RECORD_PUT(&recorder->records, elsewhere, ELSEWHERE_BY_SCRIPT)->reason = reason;
     write_records(recorder);
 }
 
