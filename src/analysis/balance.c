@@ -8,7 +8,7 @@
 #define MIN_WATCHED_SHARE 0.5
 #define EVEN 0.9
 /* A later basis must show this much more to replace an earlier one. */
-#define TELLING_DIFFERENCE 0.05
+#define MIN_BALANCE_DIFFERENCE 0.05
 /* Less than this is the cost of waking up, or of starting among many others. */
 #define MIN_CPU_SECONDS 1.0
 #define MIN_CPU_SHARE 0.01
@@ -49,10 +49,10 @@ double workloads_balance(const struct workloads *workloads)
 }
 
 /* Keeps the one that shows the imbalance, since waiting can hide it from either, and frees the other. */
-static void keep_more_telling(struct workloads *kept, struct workloads other)
+static void keep_less_balanced(struct workloads *kept, struct workloads other)
 {
     double balance = workloads_balance(&other);
-    bool replaces = !isnan(balance) && !(balance >= workloads_balance(kept) - TELLING_DIFFERENCE);
+    bool replaces = !isnan(balance) && !(balance >= workloads_balance(kept) - MIN_BALANCE_DIFFERENCE);
     free(replaces ? kept->of : other.of);
     if (replaces)
         *kept = other;
@@ -106,7 +106,7 @@ static struct workloads by_gpus(const struct balance *balance, gpu_load_at *at, 
         struct workloads finer = by_gpu_measure(balance, at, count, GPU_BY_SM_ACTIVITY);
         finer = finer.of ? finer : by_gpu_measure(balance, at, count, GPU_BY_POWER);
         finer.busy_share = work.busy_share;
-        keep_more_telling(&work, finer);
+        keep_less_balanced(&work, finer);
     }
     return work;
 }
@@ -167,7 +167,7 @@ void balance_make(struct balance *balance, const struct loads *loads, double wal
         work = by_cpu_time(balance);
         balance->may_hide_spinning = !has_regions && work.least >= EVEN * work.most && work.busy_share >= BALANCED;
     }
-    keep_more_telling(&balance->ranks, work);
+    keep_less_balanced(&balance->ranks, work);
     balance->nodes = of_nodes(balance);
 }
 

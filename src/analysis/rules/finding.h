@@ -31,7 +31,7 @@ struct findings {
     size_t count, capacity;
 };
 
-/* What a GPU_RULE or a NODE_RULE sees. */
+/* A GPU_RULE or a NODE_RULE sees this much of its node. */
 struct node_evidence {
     const struct rule *rule; /* This is the rule that is running. */
     const struct node *node;

@@ -18,7 +18,6 @@ struct errors {
 
 static void add_xids(struct errors *errors, const struct node *node, const char *uuid)
 {
-
     int kinds = 0;
     ARRAY_EACH (xid, node->typed_records.of.xid) {
         if (!text_equal(text_or(xid->gpu, ""), uuid))

@@ -19,7 +19,7 @@ void find_rank_imbalance(struct run_evidence *seen)
     work.busy_share *= work.most / most;
     double balance = workloads_balance(&work), lost = workloads_lost_share(&work, work.mean);
     free(work.of);
-    if (!workloads_are_telling(&work) || !(balance < BALANCED) || !(lost >= MIN_LOST_SHARE))
+    if (!workloads_can_show_imbalance(&work) || !(balance < BALANCED) || !(lost >= MIN_LOST_SHARE))
         return;
     const struct rank_load *busiest = &ranks[work.busiest];
     struct name_list hosts = {0};

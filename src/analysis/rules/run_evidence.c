@@ -17,7 +17,7 @@ struct finding *run_finding_add(struct run_evidence *seen, struct name_list host
     return finding;
 }
 
-bool workloads_are_telling(const struct workloads *work)
+bool workloads_can_show_imbalance(const struct workloads *work)
 {
     return work->known > 1 && (work->busy_share >= MIN_BUSY_SHARE || work->basis != BASIS_CPU_TIME);
 }

@@ -25,8 +25,8 @@ struct run_evidence {
 struct finding *run_finding_add(struct run_evidence *seen, struct name_list hosts, const char *summary_format, ...)
     PRINTF_LIKE(3);
 
-/* Says whether these workloads can show an imbalance at all. */
-bool workloads_are_telling(const struct workloads *work);
+/* The CPU time of ranks that mostly sleep shows nothing. */
+bool workloads_can_show_imbalance(const struct workloads *work);
 /* Gives the share of the run that would go if the busiest had only `even_load`. */
 double workloads_lost_share(const struct workloads *work, double even_load);
 struct quantity workloads_format(const struct workloads *work, double value);

@@ -93,7 +93,7 @@ static bool find_stalled_nodes(struct run_evidence *seen, bool *straggles, doubl
 static void find_slow_nodes(struct run_evidence *seen, bool *straggles, double typical)
 {
     const struct workloads *work = &seen->balance->nodes, *ranks = &seen->balance->ranks;
-    if (!workloads_are_telling(work) || !(typical > work->idle_level) ||
+    if (!workloads_can_show_imbalance(work) || !(typical > work->idle_level) ||
         workloads_lost_share(work, typical) < MIN_LOST_SHARE)
         return;
     for (size_t i = 0; i < seen->node_count; i++)

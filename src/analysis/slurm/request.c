@@ -39,7 +39,6 @@ static bool has_option_per_gpu(const struct slurm_job *job, const char *option, 
 /* Gives the memory of the node that has the most. A request for 0 is one for all that a node has. */
 static double node_memory(const struct slurm_job *job)
 {
-
     double per_node = ANSWERED(job, memory_per_node_bytes);
     double per_gpu = job->scheduler->memory_per_gpu_bytes;
     if (job->memory_per_cpu > 0)
