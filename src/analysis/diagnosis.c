@@ -75,7 +75,6 @@ static void note_phases(struct diagnosis *diagnosis, const struct timeline *time
 static void note_steady_work(struct diagnosis *diagnosis, const struct node_evidence *seen)
 {
     struct stretch steady = timeline_where(&seen->timeline, slice_is_steady, NULL);
-
     diagnosis->has_phases_of_work = steady.mean[SIGNAL_GPU_USE] > 0 || steady.mean[SIGNAL_CORES] >= MIN_LOCAL_CORES;
     diagnosis->steady_gpu_percent = steady.mean[SIGNAL_GPU_USE];
     diagnosis->steady_cpu_percent = 100 * steady.mean[SIGNAL_CORES] / seen->cores_allowed;
