@@ -34,5 +34,3 @@ void find_cluster_problems(struct diagnosis *diagnosis, const struct balance *ba
 /* Fills the summary's phases, findings, bottleneck and verdict. `watts` is all the metered power, or NULL. */
 void diagnosis_finish(struct diagnosis *diagnosis, const struct series *watts, struct summary *summary);
 void diagnosis_free(struct diagnosis *diagnosis);
-/* All of "resource_utilization" but the bottleneck. `cores` is the job's busy CPUs on all nodes, or NULL. */
-void utilization_put(struct section root, const struct series *cores, double interval);
