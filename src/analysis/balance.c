@@ -205,10 +205,3 @@ void balance_put(struct summary *summary, const struct balance *balance, struct 
     out->gpu_basis = basis_of(&balance->gpus);
     object_round(summary_balance_type(), out);
 }
-
-/* BRIDGE */
-const char *basis_words(const char *basis)
-{
-    const char *label = load_basis_label(choice_find(load_basis_choices(), basis));
-    return label ? label : basis;
-}

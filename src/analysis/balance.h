@@ -41,5 +41,3 @@ void workloads_measure(struct workloads *workloads);
 double extent_scale(struct extent extent, double wall_seconds);
 /* Gives the ranks' work as their regions show it. region_work.c has it. */
 struct workloads workloads_by_regions(const struct loads *loads, double wall_seconds);
-/* BRIDGE */
-const char *basis_words(const char *basis);
