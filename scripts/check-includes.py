@@ -38,14 +38,7 @@ KNOWN_CIRCLES = [
         "analysis/slurm/request",
         "analysis/slurm/slurm",
     },
-    {"base/buffer", "base/error", "base/memory", "base/text"},
-    {"base/secrets", "base/secrets/parts"},
-    {"import/gpu_log/blocks", "import/gpu_log/samples"},
-    {"import/gpu_log/table/column_groups", "import/gpu_log/table/layout"},
-    {"marks/lookup", "marks/table"},
     {"report/headlines/headlines", "report/headlines/parts", "report/slurm_words"},
-    {"sensors/job/process", "sensors/job/process_peak"},
-    {"store/folders", "store/markers"},
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
 

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "command/command.h"
+#include "marks/calls.h"
 #include "marks/table.h"
 
 #include <unistd.h>

@@ -3,6 +3,7 @@
 
 #pragma GCC visibility push(default)
 #include "jobmeter.h"
+#include "marks/calls.h"
 #pragma GCC visibility pop
 
 #include <errno.h>

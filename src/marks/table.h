@@ -110,21 +110,22 @@ struct mark_table {
 
 /* The indexes of the spare marks follow those of the fixed ones. This is the end of those that may be in use. */
 int mark_index_limit(const struct mark_table *table);
-struct mark *mark_at(struct mark_table *table, int index);
-/* Returns how many calls of the region at `index` the holder has open. */
-_Atomic uint32_t *mark_depth_at(struct mark_table *table, int holder, int index);
 
-uint64_t mark_ticks_now(void);
+static inline struct mark *mark_at(struct mark_table *table, int index)
+{
+    return index < FIXED_MARKS ? &table->marks[index] : &table->extension.spares[index - FIXED_MARKS].mark;
+}
+
+/* Returns how many calls of the region at `index` the holder has open. */
+static inline _Atomic uint32_t *mark_depth_at(struct mark_table *table, int holder, int index)
+{
+    return index < FIXED_MARKS ? &table->depths[holder][index] : &table->extension.depths[holder][index - FIXED_MARKS];
+}
+
 /* Returns the kind of a mark with this key, or 0 if it is not ready. */
 int mark_kind_of(uint64_t key);
 double mark_load_double(const _Atomic uint64_t *bits);
 int mark_take_holder(struct mark_table *table, pid_t pid);
-void mark_begin(struct mark_table *table, int holder, const char *name);
-/* Returns false if the holder does not have the region open. */
-bool mark_end(struct mark_table *table, int holder, const char *name);
-void mark_count(struct mark_table *table, const char *name, double amount);
-/* Closes at this time whatever the holder has open, counts that as never closed, and frees the holder. */
-void mark_release_holder(struct mark_table *table, int holder, uint64_t ticks);
 
 /* A recorder listens at the address of the process under which it records. Returns the address's length. */
 socklen_t mark_address(struct sockaddr_un *address, pid_t root, int slot);

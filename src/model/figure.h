@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* Best first. */
+/* The best comes first. */
 enum quality {
     QUALITY_MEASURED,
     QUALITY_ESTIMATED,
@@ -22,7 +22,7 @@ struct figure {
     const char *why; /* Read it with figure_reason. The text lasts as long as the process, so figures copy freely. */
 };
 
-/* The quality of a value that is no figure. A zeroed one says "measured". */
+/* A caveat is the quality of a value that is no figure. A zeroed one says "measured". */
 struct caveat {
     enum quality quality;
     const char *reason;
@@ -38,11 +38,11 @@ static inline const char *figure_reason(struct figure figure)
 
 /* Gives what a FIGURE holds until something is stored in it. */
 struct figure figure_unset(void);
-/* The start of a sum or a maximum. */
+/* Gives the start of a sum or a maximum. */
 struct figure figure_none(const char *reason_if_it_stays_empty);
 struct figure figure_measured(double value);
 struct figure figure_unavailable(const char *format, ...) PRINTF_LIKE(1);
-/* `value` if it is known, or else unavailable for that reason. */
+/* Gives `value` if it is known, or else a figure that is unavailable for that reason. */
 struct figure figure_or(double value, const char *reason);
 bool figure_known(struct figure figure);
 
@@ -50,12 +50,12 @@ bool figure_known(struct figure figure);
 struct figure figure_label(struct figure figure, enum quality quality, const char *format, ...) PRINTF_LIKE(3);
 /* Lowers the quality to that of `other`. */
 struct figure figure_no_better_than(struct figure figure, struct figure other);
-/* A value worked out from `source`, which is no better than it. */
+/* Gives a value that was worked out from `source`, with the quality of `source`. */
 struct figure figure_derive(struct figure source, double value);
 /* With one part unknown, these give the other, labelled partial. */
 struct figure figure_add(struct figure a, struct figure b);
 struct figure figure_larger(struct figure a, struct figure b);
 
 const char *quality_name(enum quality quality);
-/* What a table puts before a figure. */
+/* Returns what a table puts before a figure. */
 const char *quality_mark(enum quality quality);

@@ -29,27 +29,27 @@ struct job {
     int rank;
     pid_t supervisor, recorder;
     pid_t pid;
-    /* The supervisor's children that are not the job's: its helpers, and any that it inherited through exec. */
+    /* These children of the supervisor are not the job's: its helpers, and any that it inherited through exec. */
     pid_t outsiders[MAX_OUTSIDERS];
     int outsider_count;
 
-    double started, ended; /* Monotonic. */
+    double started, ended; /* These times are monotonic. */
     int wait_status;
     bool timed_out;
-    bool was_asked_to_end; /* By a signal, whatever status it then gave. */
-    int last_signal;       /* The last but SIGCONT that came for the job, or 0. */
+    bool was_asked_to_end; /* A signal asked it, whatever status it then gave. */
+    int last_signal;       /* This is the last that came for the job, SIGCONT aside, or 0. */
     double last_signal_time;
     bool told_its_status; /* An attached job has given `wait_status`. */
     bool is_unfinished;   /* An attached block of code did not reach its end. */
     bool vanished;        /* An attached job ended before its recording did. */
 
-    /* Exact totals of the processes that the supervisor has reaped, and of those that they reaped. */
+    /* These are the exact totals of the processes that the supervisor has reaped, and of those that they reaped. */
     struct usage reaped;
     bool has_total_io; /* Some kernels count only the traffic with storage. */
     double largest_resident_bytes;
     double voluntary_switches, involuntary_switches;
 
-    /* The command's own process, without its children, as it ended. */
+    /* These describe the command's own process, without its children, as it ended. */
     char name[PROCESS_NAME_SIZE];
     double own_cpu_seconds;
     bool ignores_children;
@@ -57,30 +57,32 @@ struct job {
     double supervisor_cpu_seconds;
     bool recorder_hung;
     bool is_last_round; /* The recorder, or an attached job itself, says that no other is to follow. */
-    bool is_hidden;     /* From the recorder, in another PID namespace. */
+    bool is_hidden;     /* The recorder cannot see it, since it is in another PID namespace. */
 
-    bool is_live_view; /* Of a machine: nothing is recorded, so GPUs may list their processes. */
+    bool is_live_view; /* Nothing is recorded, so GPUs may list their processes. */
 };
 
 bool job_is_outsider(const struct job *job, pid_t pid);
-/* Whether a child of the supervisor is none of the job's: an outsider, or one that a killed recorder left to it. */
+/* Returns whether a child of the supervisor is none of the job's: an outsider, or one that a killed recorder left to
+ * it. */
 bool job_excludes(const struct job *job, pid_t pid);
 void job_add_outsider(struct job *job, pid_t pid);
 void job_forget_outsider(struct job *job, pid_t pid);
-/* The signal, if any, with which someone may have ended or warned a job, unlike SIGWINCH or SIGSEGV. The status tells
- * it where the job died before its supervisor was signalled too. */
+/* Returns the signal, if any, with which someone may have ended or warned a job, unlike SIGWINCH or SIGSEGV. The status
+ * tells it where the job died before its supervisor was signalled too. */
 int job_ending_signal(int last_signal, int exit_code);
-/* Whether a signal from outside killed it. Slurm signals a task's processes one by one, so the job may have died
- * before its supervisor knew why. */
+/* Returns whether a signal from outside killed it. Slurm signals a task's processes one by one, so the job may have
+ * died before its supervisor knew why. */
 bool job_died_of_signal_sent(int last_signal, int exit_code, bool may_have_died_first);
-/* The process under which all of the job's are. */
+/* Returns the process from which all of the job's descend. */
 pid_t job_root(const struct job *job);
-/* Whether a living process is one of the job's. */
+/* Returns whether a living process is one of the job's. */
 bool job_owns(const struct job *job, pid_t pid);
-/* As a shell would report it: 128 plus the number of a fatal signal. After a timeout, 124. */
+/* Returns the status as a shell would, with 128 plus the number of a fatal signal. After a timeout it is 124. */
 int job_exit_code(const struct job *job);
 bool job_is_over(const struct job *job);
-/* One job that stands for all of a node's ranks: their span, any failure, and the first one's processes. */
+/* Returns one job that stands for all of a node's ranks, with their span, any failure, and the first one's processes.
+ */
 struct job job_of_ranks(const struct job *ranks, size_t count);
 
 /* A rank's number, as text, is the id of its records and the entity of its series. */

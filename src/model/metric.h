@@ -9,23 +9,23 @@
 #define SHORTEST_METERED_SECONDS 1.0
 
 enum metric_kind {
-    METRIC_GAUGE,   /* A level. */
-    METRIC_COUNTER, /* A total since the first reading, which never falls. */
+    METRIC_GAUGE,   /* It is a level. */
+    METRIC_COUNTER, /* It is a total since the first reading, which never falls. */
 };
 
-/* What the entity of a series names. */
+/* The scope says what the entity of a series names. */
 enum metric_scope {
-    SCOPE_NODE,       /* Nothing: it is empty. */
-    SCOPE_RANK,       /* A rank's number. */
-    SCOPE_PROGRAM,    /* "RANK/NAME". */
-    SCOPE_MARK,       /* "RANK/NAME". */
-    SCOPE_RANK_GPU,   /* "RANK/GPU". */
-    SCOPE_CORE,       /* A CPU's number. */
-    SCOPE_DISK,       /* A block device. */
-    SCOPE_FILESYSTEM, /* A folder on it. */
-    SCOPE_INTERFACE,  /* A network interface. */
-    SCOPE_ZONE,       /* An energy meter. */
-    SCOPE_GPU,        /* A GPU's or MIG slice's UUID, or a GPU's PCI address. */
+    SCOPE_NODE,       /* The entity is empty. */
+    SCOPE_RANK,       /* It is a rank's number. */
+    SCOPE_PROGRAM,    /* It is RANK/NAME. */
+    SCOPE_MARK,       /* It is RANK/NAME. */
+    SCOPE_RANK_GPU,   /* It is RANK/GPU. */
+    SCOPE_CORE,       /* It is a CPU's number. */
+    SCOPE_DISK,       /* It is a block device. */
+    SCOPE_FILESYSTEM, /* It is a folder on the file system. */
+    SCOPE_INTERFACE,  /* It is a network interface. */
+    SCOPE_ZONE,       /* It is an energy meter. */
+    SCOPE_GPU,        /* It is a GPU's or MIG slice's UUID, or a GPU's PCI address. */
 };
 
 enum metric_id {
@@ -49,7 +49,7 @@ extern const struct metric metric_table[METRIC_COUNT];
 
 /* Returns -1 for a name that this version does not know. */
 int metric_find(const char *name);
-/* False for what no hardware can give, such as a GPU at 90,000 °C. Drivers return such values now and then. */
+/* Returns false for what no hardware can give, such as a GPU at 90,000 °C. Drivers return such values now and then. */
 static inline bool metric_is_possible(enum metric_id metric, double value)
 {
     switch (metric) {
@@ -66,5 +66,5 @@ static inline bool metric_is_possible(enum metric_id metric, double value)
         return true;
     }
 }
-/* The NAME in an entity "RANK/NAME". */
+/* Returns the NAME in an entity "RANK/NAME". */
 const char *entity_name(const char *entity);

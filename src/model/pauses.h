@@ -19,7 +19,8 @@ struct pause_group {
     double longest_from;
 };
 
-/* In the order of time. Each pause is a group of its own until there are too many, and neighbours are joined. */
+/* The groups are in the order of time. Each pause is a group of its own until there are too many, and neighbours are
+ * joined. */
 struct pause_list {
     ARRAY(struct pause_group) groups;
     unsigned halvings;
@@ -34,24 +35,24 @@ struct pause_counter {
     struct pause_lists lists;
     /* The latest pause is not yet in the lists, since the reading of another GPU can still shorten it. */
     double latest_from, latest_to;
-    double work_until; /* NAN before any work. */
+    double work_until; /* It is NAN before any work. */
     double read_until;
     double work_seconds, work_integral, quiet_seconds, quiet_integral;
     bool is_out_of_order; /* One GPU's readings came long after another's, so the lists are of no use. */
 };
 
 void pause_group_join(struct pause_group *into, const struct pause_group *later);
-/* Ignores one that is too short to be a stall. */
+/* Ignores a pause that is too short to be a stall. */
 void pause_lists_add(struct pause_lists *lists, double from, double to);
 void pause_lists_copy(struct pause_lists *copy, const struct pause_lists *lists);
 void pause_lists_free(struct pause_lists *lists);
 
 struct pause_counter *pause_counter_new(void);
 void pause_counter_free(struct pause_counter *counter);
-/* For work or a gap that does not simply continue the work so far. */
+/* Notes work or a gap that does not simply continue the work so far. */
 void pause_counter_interrupt(struct pause_counter *counter, double from, double to);
 
-/* One GPU's use over a time. Readings of different GPUs may be out of order by up to `longest_step`. */
+/* Adds one GPU's use over a time. Readings of different GPUs may be out of order by up to `longest_step`. */
 static inline void pause_counter_add(struct pause_counter *counter, double from, double to, double percent,
                                      double longest_step)
 {

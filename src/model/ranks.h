@@ -3,23 +3,23 @@
 
 #include "model/run.h"
 
-/* As a shell reports death by SIGKILL. */
+/* A shell reports death by SIGKILL with this status. */
 #define KILLED_STATUS 137
 
-/* More than any launch has, so that a damaged number cannot ask for all the memory. */
+/* This is more than any launch has, so that a damaged number cannot ask for all the memory. */
 #define MAX_LAUNCH_RANKS (1 << 22)
 
 struct rank {
     int number;
-    const char *id;     /* Of its records. NULL where the recording has lost them all. */
-    const char *entity; /* Of its series. NULL for a node's only rank, whose series are all that there are. */
+    const char *id;     /* Its records have this id. It is NULL where the recording has lost them all. */
+    const char *entity; /* Its series have this entity. It is NULL for a node's only rank, which owns them all. */
     const json_t *end, *remainder, *allocation; /* Any may be NULL. */
     /* The line above is OLD. These are never NULL, but need not exist. */
     const struct end_record *typed_end;
     const struct remainder_record *typed_remainder;
     const struct allocation_record *typed_allocation;
     enum run_state state;
-    double from, to; /* Seconds on its node's time axis. Without an end, `to` is when it was last seen. */
+    double from, to; /* These are seconds on its node's time axis. Without an end, `to` is when it was last seen. */
 };
 
 struct ranks {
@@ -27,13 +27,13 @@ struct ranks {
     size_t count, capacity;
 };
 
-/* In the order of their numbers. There is always one, though it may have no id. Free only `items`. */
+/* Returns the ranks in the order of their numbers. There is always one, though it may have no id. Free only `items`. */
 struct ranks ranks_of_node(const struct node *node);
-/* How many ranks the launcher promised the node, or 0 if it did not say. */
+/* Returns how many ranks the launcher promised the node, or 0 if it did not say. */
 int ranks_expected_on(const struct node *node);
 /* The node's `launch`, or NULL for a lone job. */
 const json_t *old_launch_of(const struct node *node);
-/* Whether a series with the entity "RANK/NAME" is this rank's. */
+/* Returns whether a series with the entity "RANK/NAME" is this rank's. */
 bool rank_owns(const struct rank *rank, const char *entity);
 /* Whether the rank with this end record got a SIGKILL that took the node's recorder too, and so was meant for all. */
 bool old_rank_was_killed_with_all(const struct node *node, const json_t *end);
@@ -44,7 +44,7 @@ bool old_rank_was_cut_short(const json_t *end);
 bool old_rank_succeeded(const json_t *end);
 /* Whether any of the node's ranks gave another status than 0, or was cut short. */
 bool old_ranks_have_failure(const json_t *records);
-/* 0 if all the node's ranks succeeded. Otherwise the status of a killed one, or of any that failed, or else -1. */
+/* Returns 0 if all the node's ranks succeeded, or else the status of a killed one, or of any that failed, or -1. */
 int ranks_exit_code(const struct node *node);
 
 /* Gives the node's launch, which does not exist for a lone job. */

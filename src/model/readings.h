@@ -14,18 +14,18 @@ struct reading {
     enum metric_id metric;
     char *entity;
     double value;
-    bool fresh; /* Set since the last readings_settle. */
+    bool fresh; /* It has been set since the last readings_settle. */
     bool has_raw;
-    uint64_t raw; /* The counter as its source last showed it. */
+    uint64_t raw; /* This is the counter as its source last showed it. */
 };
 
-/* What the job's sensor tells later ones about the processes that have ended, other than the ranks' commands. */
+/* The job's sensor tells later ones this about the processes that have ended, other than the ranks' commands. */
 struct job_ends {
     bool is_known;
     /* These two are totals: of the sizes last seen, and of the intervals in which any process ended. */
     double bytes, intervals;
     double remaining_bytes, largest_process_bytes; /* Only living processes count here. */
-    double written_bytes;                          /* A total, with what went to files in memory. */
+    double written_bytes;                          /* This total includes what went to files in memory. */
 };
 
 /* A killed process is gone only once the kernel has freed its memory. */
@@ -43,11 +43,11 @@ struct readings {
     bool has_overflowed;
 };
 
-/* The number of a series, which stays valid. Sensors look it up once.
+/* Returns the number of a series, which stays valid. Sensors look it up once.
  * Beyond MAX_SERIES it is -1, which is ignored, and a record of trouble says so. */
 int readings_series(struct readings *readings, enum metric_id metric, const char *entity);
 void readings_set(struct readings *readings, int series, double value);
-/* For a source's counter with any origin: adds its rise, times `scale`. A fall (a reset, a hotplug) adds nothing. */
+/* Adds the rise of a counter with any origin, times `scale`. A fall, as after a reset or a hotplug, adds nothing. */
 void readings_count(struct readings *readings, int series, uint64_t raw, double scale);
 /* Marks every value as taken, and drops the records. */
 void readings_settle(struct readings *readings);

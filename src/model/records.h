@@ -30,7 +30,7 @@ struct records {
 #define RECORD_FIRST(records, kind) ((const RECORD_STRUCT(kind) *)records_find_first(records, RECORD_KIND(kind)))
 /* Gives a new record to fill, in place of any with that id. It moves the others of its kind. */
 #define RECORD_PUT(records, kind, id) ((RECORD_STRUCT(kind) *)records_place(records, RECORD_KIND(kind), id, true))
-/* The same, but it keeps the record that is there. */
+/* Does the same, but keeps the record that is there. */
 #define RECORD_EDIT(records, kind, id) ((RECORD_STRUCT(kind) *)records_place(records, RECORD_KIND(kind), id, false))
 /* Removes the record if it is there. It moves the later ones of its kind. */
 #define RECORD_REMOVE(records, kind, id) records_remove(records, RECORD_KIND(kind), id)

@@ -51,7 +51,7 @@ void regions_watch(struct regions *regions, const struct series *series)
         for (size_t place = 0; place < regions->ranks.count; place++)
             link_rank(region, regions, place);
     } else if (metric == METRIC_REGION_OPEN) {
-        /* From the end, where it nearly always is. */
+        /* The search starts at the end, where the match nearly always is. */
         size_t place = regions->all.count;
         while (place && !text_equal(regions->all.items[place - 1].seconds->entity, series->entity))
             place--;
@@ -72,7 +72,7 @@ void regions_watch(struct regions *regions, const struct series *series)
         link_gpu_claims(regions);
 }
 
-/* In the latest sample. */
+/* Returns the rise in the latest sample. */
 static double rise_of(const struct watched_series *watched)
 {
     return watched ? watched->series->last_value - watched->settled_value : 0;

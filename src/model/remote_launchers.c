@@ -45,7 +45,8 @@ static size_t values_taken(const struct remote_launcher *launcher, const char *o
     return word_is_in(option, launcher->double_takers) ? 2 : 1;
 }
 
-/* Where the launched command starts among `words`, which begin with the launcher. 0 if this is another subcommand. */
+/* Returns where the launched command starts among `words`, which begin with the launcher, or 0 for another subcommand.
+ */
 static size_t find_launched(const struct remote_launcher *launcher, char *const *words)
 {
     bool needs_subcommand = launcher->subcommands != NULL;

@@ -5,16 +5,16 @@
 #include <stddef.h>
 
 struct remote_launcher {
-    const char *programs;    /* Words with a blank on each side, as in the lists below. */
-    const char *subcommands; /* NULL if it has none. */
+    const char *programs;    /* Each word has a blank on each side, as in the lists below. */
+    const char *subcommands; /* It is NULL if the launcher has none. */
     const char *place;
-    const char *switches;      /* Options without a value. Any other takes the next word. */
-    const char *double_takers; /* Options with two values. */
-    int operands;              /* Words between the options and the command; -1 if it takes a script. */
+    const char *switches;      /* These options have no value. Any other takes the next word. */
+    const char *double_takers; /* These options have two values. */
+    int operands;              /* So many words come between the options and the command. It is -1 for a script. */
     bool is_mpi;               /* Its options can be long with one dash, and it may well stay on this host. */
 };
 
-/* Whether some use of this program starts work elsewhere. */
+/* Returns whether some use of this program starts work elsewhere. */
 bool remote_launcher_is_named(const char *program);
 /* Returns the launcher that a command runs, or NULL. `launched` gets the position of the command that it starts. */
 const struct remote_launcher *remote_launcher_of(char *const *words, size_t *launched);

@@ -77,7 +77,7 @@ void run_warn(struct run *run, const char *format, ...)
     va_end(args);
     *ARRAY_PUSH(run->warnings) = text_as_utf8(text);
     if (run->summary)
-        name_list_add(&run->summary->warnings, text);
+        *ARRAY_PUSH(run->summary->warnings) = text_as_utf8(text);
 }
 
 static const struct node *any_node(const struct run *run, size_t index)

@@ -190,7 +190,7 @@ struct stats series_between(const struct series *series, double from, double to)
     if (!series || !(to > from))
         return stats;
     double per_width = 1 / series->bucket_seconds, integral = 0;
-    /* From here on, in buckets. */
+    /* From here on, times are counted in buckets. */
     from = from > 0 ? from * per_width : 0;
     to *= per_width;
     float minimum = INFINITY, maximum = -INFINITY;

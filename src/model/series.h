@@ -15,16 +15,17 @@
 struct bucket {
     float minimum, maximum;
     float mean;
-    float seconds; /* How much of the bucket the readings cover. */
+    float seconds; /* The readings cover this much of the bucket. */
 };
 
-/* Over some stretch of time. Where nothing was read, `seconds` is 0 and the rest NAN. */
+/* These describe some stretch of time. Where nothing was read, `seconds` is 0 and the rest NAN. */
 struct stats {
     double minimum, maximum, mean;
     double seconds;
 };
 
-/* The latest steps, which lie within the last bucket and are not yet added to it. In a long log that is nearly all. */
+/* These are the latest steps, which lie within the last bucket and are not yet added to it. In a long log that is
+ * nearly all. */
 struct moments {
     double from, until; /* The second is the bucket's end, or 0 if no step may wait here. */
     double twice_integral;
@@ -34,7 +35,7 @@ struct moments {
 struct series {
     enum metric_id metric;
     char *entity;
-    size_t next; /* In its node, the place of the next series of this metric, from 1; or 0. */
+    size_t next; /* The node's next series of this metric has this place, from 1. It is 0 for the last. */
     bool is_counter;
     bool is_behind;      /* Its buckets end at `rate_time`, and the readings since then were all the same. */
     double longest_step; /* Readings further apart than this have a gap between them. */
@@ -45,28 +46,28 @@ struct series {
     double minimum, maximum;
     double integral, covered_seconds;
 
-    double rate_time, rate_value; /* Where the counter's next rate is measured from. */
+    double rate_time, rate_value; /* The counter's next rate is measured from here. */
     struct moments moments;
     double bucket_seconds;
-    size_t most_buckets; /* SERIES_BUCKETS, unless it is lowered before the first reading. */
+    size_t most_buckets; /* It is SERIES_BUCKETS, unless it is lowered before the first reading. */
     ARRAY(struct bucket) buckets;
-    struct pause_counter *pauses; /* Its node's, if this is the use of a GPU's engine. Otherwise NULL. */
+    struct pause_counter *pauses; /* It is the node's if this is the use of a GPU's engine, and otherwise NULL. */
 };
 
 struct series *series_new(enum metric_id metric, const char *entity, double interval);
 void series_free(struct series *series);
 /* Ignores a reading that is older than the last, or impossible. */
 void series_add(struct series *series, double time, double value);
-/* For a level that was read at a moment, and stands for the time nearest to it. Means then follow the trapezoid rule.
+/* Adds a level that was read at a moment, and stands for the time nearest to it. Means then follow the trapezoid rule.
  * Call series_end_moments before using more than `count` and the last reading. */
 void series_add_moment(struct series *series, double time, double value);
 void series_end_moments(struct series *series);
 
-/* Like series_add, but repeats of a value, which are half of all readings, reach the buckets only with the next change.
- * Call series_catch_up before using more than `count` and the last reading. */
+/* Does as series_add, but repeats of a value, which are half of all readings, reach the buckets only with the next
+ * change. Call series_catch_up before using more than `count` and the last reading. */
 void series_add_lazily(struct series *series, double time, double value);
 void series_catch_up(struct series *series);
-/* Before the first reading: starts with the buckets that so long a run ends with, which spares filling finer ones. */
+/* Starts with the buckets that so long a run ends with, to spare finer ones. Call this before the first reading. */
 void series_expect(struct series *series, double seconds);
 /* Halves the number of its buckets. */
 void series_widen(struct series *series);

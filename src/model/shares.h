@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* Counted against at least one busy CPU, so that a sleeping job does not get an idle machine's power. */
+/* The job is counted against at least one busy CPU, so that a sleeping job does not get an idle machine's power. */
 static inline double share_of_cpus(double job_cores, double busy_cores)
 {
     return job_cores / fmax(fmax(busy_cores, job_cores), 1);
@@ -14,7 +14,7 @@ static inline double share_of_cpus(double job_cores, double busy_cores)
 /* An idle display server or MPS server holds less of a GPU's memory, and an idle CUDA program more. */
 #define GPU_PROGRAM_BYTES (512.0 * 1024 * 1024)
 
-/* The readings by which a GPU is split. */
+/* A GPU is split by these readings. */
 enum gpu_claim {
     CLAIM_OWN_PROCESSES,
     CLAIM_OTHER_PROCESSES,
@@ -29,6 +29,7 @@ enum gpu_claim {
 
 extern const enum metric_id gpu_claim_metrics[CLAIM_COUNT];
 
-/* By work done. While nobody works, or where the driver does not say who does, evenly among the processes that hold
- * enough memory. Processes of unknown owner count as the job's unless `job_is_seen`. A claim may be NAN. */
+/* Splits a GPU by the work done. While nobody works, or where the driver does not say who does, it splits it evenly
+ * among the processes that hold enough memory. Processes of unknown owner count as the job's unless `job_is_seen`. A
+ * claim may be NAN. */
 double share_of_gpu(const double claims[CLAIM_COUNT], bool job_is_seen);

@@ -3,13 +3,13 @@
 
 #include "model/figure.h"
 
-/* The value of `run.mode` in the summary of such a run. */
+/* This is the value of `run.mode` in the summary of such a run. */
 #define RUN_MODE_TOTALS "totals"
 
 struct stated_totals {
     struct figure seconds;
-    struct figure cpu, dram, gpu, all; /* Joules, without PUE. */
-    double gpu_percent;                /* The mean use of all the GPUs, or NAN. */
+    struct figure cpu, dram, gpu, all; /* These are in joules, without the PUE. */
+    double gpu_percent;                /* This is the mean use of all the GPUs, or NAN. */
     bool lacks_gpu_count;              /* The node lists no GPU, but may have had some. */
-    const char *scope;                 /* Why even a measured figure is an estimate of the job's own. Static text. */
+    const char *scope; /* This static text says why even a measured figure only estimates the job's own. */
 };

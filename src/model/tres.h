@@ -10,15 +10,15 @@
 #define SLURM_LEAST_MEMORY_BYTES (256 * MIB)
 
 struct tres_gpus {
-    double count;   /* NAN if the list has no GPUs. */
-    char type[128]; /* Empty if the list names no type, or several. */
+    double count;   /* It is NAN if the list has no GPUs. */
+    char type[128]; /* It is empty if the list names no type, or several. */
     bool has_several_types;
 };
 
 struct tres_gpus tres_gpus(const char *list);
 /* Reads the value of an option such as --gpus, which is "2" or "a100:2". */
 struct tres_gpus tres_gpus_of_option(const char *value);
-/* What this process's variables say that each task asked for. */
+/* Returns what this process's variables say that each task asked for. */
 struct tres_gpus tres_gpus_per_task(void);
 bool tres_has_cpus(const char *list);
 /* Appends each item that is neither CPUs nor GPUs, after a comma. --gres takes them without their "gres/". */

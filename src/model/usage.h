@@ -24,7 +24,7 @@ struct usage {
 };
 
 enum metric_id usage_metric(enum usage_field field);
-/* Its name in records and in the summary: "cpu_seconds". */
+/* Returns its name in records and in the summary, such as "cpu_seconds". */
 const char *usage_key(enum usage_field field);
 
 void usage_add(struct usage *sum, const struct usage *more);

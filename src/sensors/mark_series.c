@@ -1,6 +1,7 @@
 #include "sensors/mark_series.h"
 
 #include "base/text.h"
+#include "marks/calls.h"
 #include "model/records.h"
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 /* The regions and counts that the job marks. The job can write anything into their table, so nothing in it is trusted
  * beyond its own figures. */
+#include "marks/calls.h"
 #include "marks/table.h"
 #include "model/records.h"
 #include "sensors/mark_series.h"

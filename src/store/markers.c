@@ -1,5 +1,6 @@
 #include "store/markers.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
 #include "base/text.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "store/folders.h"
+#include "store/run_folder.h"
 
 /* After an outage, nodes come in any order. Those whose starts lie further apart than this are then not joined, if the
  * key can repeat. It is less than the wait for a silent server, which lies between two launches in a row. */

@@ -1,5 +1,6 @@
 /* Jobs may link the library of version 0.1.0, which writes into the table too. The numbers are what that version gives.
  */
+#include "marks/calls.h"
 #include "marks/table.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 /* Reads a log's rows ahead in blocks, which is how those that do not name their GPU get its number. */
 #pragma once
 
-#include "import/gpu_log/samples.h"
+#include "import/gpu_log/sample_state.h"
 
 /* Replaces the block with the next rows. */
 int log_read_block(struct log_samples *log, struct error *err);

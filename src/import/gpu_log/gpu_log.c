@@ -5,7 +5,7 @@
 #include "import/gpu_log/checks.h"
 #include "import/gpu_log/forms.h"
 #include "import/gpu_log/readings.h"
-#include "import/gpu_log/table/layout.h"
+#include "import/gpu_log/table/column_names.h"
 #include "model/records.h"
 
 /* The rules take the node's interval as their tolerance, and a GPU's use is itself a mean over up to a second. */

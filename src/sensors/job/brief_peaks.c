@@ -2,6 +2,7 @@
 
 #include "base/scan.h"
 #include "base/units.h"
+#include "sensors/job/process_peak.h"
 
 #include <math.h>
 

@@ -4,6 +4,7 @@
  */
 #include "sensors/job/brief_peaks.h"
 #include "sensors/job/cgroup_cpu.h"
+#include "sensors/job/process_peak.h"
 #include "sensors/job/rank_usage.h"
 
 #include <errno.h>

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/process.h"
 #include "model/usage.h"
-#include "sensors/job/process_peak.h"
 
 /* Descriptors are stored plus one, so that a zeroed struct has none open. */
 struct thread {
@@ -16,6 +15,26 @@ struct thread {
     bool awaits_nfs;
     bool listed;
     bool ran_lately; /* The thread has run since its affinity was last read. */
+};
+
+/* Sizes are in bytes. */
+struct process_snapshot {
+    double resident, faults, cpu_seconds;
+};
+
+/* process_peak.c keeps this. */
+struct process_peak {
+    struct process_snapshot at_sample, latest;
+    double system_ticks_at_sample;
+    double highest; /* This is the largest size that a poll has seen since the sample. */
+    /* These hold if every fault brought a small page, or if as many as possible brought a huge one. */
+    double ceiling, huge_ceiling;
+    double mark;        /* This is VmHWM at its last reading. */
+    bool mark_is_stale; /* It may have risen in an earlier interval. */
+    double churn;       /* The process took and gave back so many bytes a second in the last interval. */
+    double largest;     /* This is its largest known size during the recording. */
+    int samples_since_mark;
+    bool has_ended, was_waiting;
 };
 
 struct job_process {

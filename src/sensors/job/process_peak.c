@@ -1,7 +1,5 @@
 #include "sensors/job/process_peak.h"
 
-#include "sensors/job/process.h"
-
 #include <math.h>
 #include <unistd.h>
 

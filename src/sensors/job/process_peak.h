@@ -1,35 +1,17 @@
 /*
- * The largest size that one process had, or can have had, since the last sample.  The kernel's high-water mark tells
+ * The largest size that one process had, or can have had, since the last sample. The kernel's high-water mark tells
  * that only while it rises. Otherwise page faults give a bound, since a process cannot grow without them. The mark is
  * never reset, because the job and its scheduler read it too.
  */
 #pragma once
 
 #include "base/units.h"
+#include "sensors/job/process.h"
 
 #include <stdbool.h>
 
 /* Shells and the usual tools of a script are below this. */
 #define SMALL_PROCESS_BYTES (16 * MIB)
-
-/* Sizes are in bytes. */
-struct process_snapshot {
-    double resident, faults, cpu_seconds;
-};
-
-struct process_peak {
-    struct process_snapshot at_sample, latest;
-    double system_ticks_at_sample;
-    double highest; /* This is the largest size that a poll has seen since the sample. */
-    /* These hold if every fault brought a small page, or if as many as possible brought a huge one. */
-    double ceiling, huge_ceiling;
-    double mark;        /* This is VmHWM at its last reading. */
-    bool mark_is_stale; /* It may have risen in an earlier interval. */
-    double churn;       /* The process took and gave back so many bytes a second in the last interval. */
-    double largest;     /* This is its largest known size during the recording. */
-    int samples_since_mark;
-    bool has_ended, was_waiting;
-};
 
 /* This sums up what the job's processes did with memory since the last sample. Sizes are in bytes. */
 struct memory_interval {
@@ -52,8 +34,6 @@ struct memory_interval {
     double ended_children_resident; /* Small ones are left out, or a script's would add up. */
     bool any_child_ended;
 };
-
-struct job_process;
 
 /* Returns the most that so many faults can bring in, in so much CPU time, where there are huge pages. */
 double most_bytes_faulted(double faults, double cpu_seconds);

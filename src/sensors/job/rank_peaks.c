@@ -1,4 +1,5 @@
 #include "sensors/job/rank_peaks.h"
+#include "sensors/job/process_peak.h"
 
 #include <math.h>
 #include <unistd.h>

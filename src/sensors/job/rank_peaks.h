@@ -1,6 +1,7 @@
 /* Gathers what one rank's processes did with memory between two samples, those that no sample saw included. */
 #pragma once
 
+#include "sensors/job/process_peak.h"
 #include "sensors/job/programs.h"
 #include "sensors/job/tree.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/records.h"
+#include "sensors/job/process_peak.h"
 
 #include <math.h>
 

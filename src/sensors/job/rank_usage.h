@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "sensors/job/process_peak.h"
 #include "sensors/job/rank_peaks.h"
 #include "sensors/job/resident_memory.h"
 

@@ -3,6 +3,7 @@
 #include "import/gpu_log/forms.h"
 #include "import/gpu_log/line_start.h"
 #include "import/gpu_log/named_cells/line.h"
+#include "import/gpu_log/table/column_names.h"
 #include "import/gpu_log/table/row.h"
 #include "import/gpu_log/table/use_scale.h"
 

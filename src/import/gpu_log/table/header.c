@@ -1,6 +1,7 @@
 #include "import/gpu_log/table/header.h"
 
 #include "base/text.h"
+#include "import/gpu_log/table/column_names.h"
 
 #include <string.h>
 

@@ -1,10 +1,8 @@
-/* The layout of a table, which says what each column holds. It comes from the header, or from --columns. */
+/* The layout of a table, which says what each column holds. */
 #pragma once
 
-#include "base/error.h"
-#include "import/cells.h"
+#include "base/memory.h"
 #include "import/gpu_log/fields.h"
-#include "model/run.h"
 
 /* A group holds the columns of one GPU. Most tables have one such group, and some have one for each GPU. */
 struct log_group {
@@ -22,13 +20,6 @@ struct log_layout {
     bool repeats_columns; /* Its groups come from names that stand more than once. */
 };
 
-/* Replaces the layout if `line` is a header with positive signs of a GPU's readings. */
-bool layout_from_header(struct log_layout *layout, const char *line);
-int layout_from_list(struct log_layout *layout, const char *list, struct error *err);
-/* Settles what the names left open, such as which column has the times. Returns whether the layout changed. */
-bool layout_learn_from_row(struct log_layout *layout, const struct cells *row);
 /* Returns how many columns have that field. */
 size_t layout_count(const struct log_layout *layout, enum log_field field);
-void layout_warn_of_unclear_names(const struct log_layout *layout, struct run *run, const char *name,
-                                  const char *advice);
 void layout_free(struct log_layout *layout);

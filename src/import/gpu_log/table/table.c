@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "import/gpu_log/forms.h"
 #include "import/gpu_log/labels.h"
+#include "import/gpu_log/table/column_names.h"
 #include "import/gpu_log/table/fast_path.h"
 #include "import/gpu_log/table/header.h"
 #include "import/gpu_log/table/row.h"

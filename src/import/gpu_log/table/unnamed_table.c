@@ -1,6 +1,7 @@
 /* Says what a user can do about a table of numbers whose columns are not known. */
 #include "base/text.h"
 #include "import/gpu_log/gpu_log.h"
+#include "import/gpu_log/table/column_names.h"
 #include "import/gpu_log/table/line.h"
 
 #include <string.h>
