@@ -4,15 +4,35 @@
 #include "base/text.h"
 #include "model/object_json.h"
 
+/* A null says that a GPU has no UUID. Without the field, the id is the UUID. */
+static void state_lack_of_uuid(json_t *json, const struct gpu_record *gpu)
+{
+    json_object_del(json, FIELD_OF(gpu_record, uuid_unknown)->name);
+    if (gpu->uuid_unknown)
+        json_put(json, FIELD_OF(gpu_record, uuid)->name, NULL);
+}
+
+/* A null says that a partition has no such limit. Without the field, it was not asked for. */
+static void state_lack_of_limits(json_t *json, const struct slurm_record *slurm)
+{
+    const struct field *limits[] = {FIELD_OF(slurm_record, max_time_seconds), FIELD_OF(slurm_record, max_cpus_per_node),
+                                    FIELD_OF(slurm_record, max_memory_per_node_bytes),
+                                    FIELD_OF(slurm_record, max_memory_per_cpu_bytes)};
+    for (size_t i = 0; slurm->partition && i < COUNT_OF(limits); i++)
+        if (!json_object_get(json, limits[i]->name))
+            json_put(json, limits[i]->name, NULL);
+}
+
 json_t *record_to_json(const struct field *kind, const void *record)
 {
     json_t *json = json_pack("{ss}", "record", kind->name);
     json_t *fields = object_to_json(kind->type(), record, NULL);
     if (!*record_id(kind, record))
         json_object_del(fields, "id");
-    /* A recording says with a null that a GPU has no UUID. Without the field, the id is the UUID. */
-    if (kind == RECORD_KIND(gpu) && json_object_del(fields, "uuid_unknown") == 0)
-        json_put(fields, "uuid", NULL);
+    if (kind == RECORD_KIND(gpu))
+        state_lack_of_uuid(fields, record);
+    if (kind == RECORD_KIND(slurm))
+        state_lack_of_limits(fields, record);
     json_object_update(json, fields);
     json_decref(fields);
     return json;
@@ -40,7 +60,7 @@ const struct field *records_take_json(struct records *records, const json_t *jso
     void *record = records_place(records, kind, id, true);
     object_from_json(kind->type(), record, json, NULL);
     text_set(value_address((struct value){kind->type()->fields, record}), id);
-    if (kind == RECORD_KIND(gpu) && json_is_null(json_object_get(json, "uuid")))
+    if (kind == RECORD_KIND(gpu) && json_is_null(json_object_get(json, FIELD_OF(gpu_record, uuid)->name)))
         ((struct gpu_record *)record)->uuid_unknown = true;
     return kind;
 }

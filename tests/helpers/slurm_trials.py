@@ -158,7 +158,7 @@ def describe(jobmeter: Jobmeter, slurm: Slurm, job: Job, outcome: str, chance: r
     folder, answer = jobmeter.folder / "described", job.records["start"]
     shutil.rmtree(folder, ignore_errors=True)
     hosts = slurm.ask("scontrol", "show", "hostnames", job.scheduler["hosts"]).split()
-    cpus, tasks = job.scheduler["cpus"] / len(hosts), answer["tasks"] or len(hosts)
+    cpus, tasks = job.scheduler["cpus"] / len(hosts), answer.get("tasks") or len(hosts)
     gpus, limit = job.scheduler.get("gpus_on_node", 0), answer["memory_bytes"] / len(hosts)
     is_launched = len(hosts) > 1 or chance.random() < 0.5
     ranks = math.ceil(tasks / len(hosts)) if is_launched else 1
