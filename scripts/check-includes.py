@@ -30,15 +30,6 @@ FOLDERS = [
 KNOWN_CIRCLES = [
     {"analysis/gpu/checks", "analysis/gpu/details", "analysis/gpu/figures", "analysis/gpu/use"},
     {"analysis/job_figures", "analysis/oom_kills"},
-    {"analysis/rules/", "analysis/slurm/"},
-    {
-        "analysis/rules/finding",
-        "analysis/slurm/change",
-        "analysis/slurm/plan",
-        "analysis/slurm/request",
-        "analysis/slurm/slurm",
-    },
-    {"report/headlines/headlines", "report/headlines/parts", "report/slurm_words"},
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
 

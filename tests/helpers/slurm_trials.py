@@ -169,7 +169,7 @@ def describe(jobmeter: Jobmeter, slurm: Slurm, job: Job, outcome: str, chance: r
     records = [record | {"monotonic": START + 1} for record in job.records.values()]
     if outcome == "timeout":
         late = {"id": "signal", "monotonic": START + SECONDS, "signal": 15, "reason": "TimeLimit"}
-        records.append(answer | late | {"run_seconds": answer["time_limit_seconds"]})
+        records.append(answer | late | {"run_seconds": answer.get("time_limit_seconds")})
     for number, host in enumerate(hosts):
         is_idle = outcome == "idle node" and number > 0
         size = (lambda time: limit * time / 120 / ranks) if outcome == "leak" else share * limit / ranks
