@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fleet/status.h"
+#include "base/json.h"
 
 /* The search for NVLink pools takes time with the square of this. */
 #define WORKER_MAX_GPUS 256
