@@ -56,6 +56,9 @@ void records_free(struct records *records);
 #define SLURM_AFTER_SIGNAL "signal"
 #define SLURM_LIMITS "limits"
 
+/* This is the id of the elsewhere record about a launcher that the job's script calls. */
+#define ELSEWHERE_BY_SCRIPT "script"
+
 /* These sources of trouble are no sensors. */
 #define TROUBLE_RECORDER "recorder"
 #define TROUBLE_STORE "store"
