@@ -103,6 +103,7 @@ struct field {
     bool is_nullable;     /* A LIST that does not exist is null in JSON, and not []. */
     bool is_never_null;   /* An OBJECT that does not exist is {} in JSON. */
     bool is_keyed;        /* A LIST is an object in JSON, whose keys are its items' first fields. */
+    bool is_inlined;      /* An OBJECT or a keyed LIST writes its keys among those of its parent. Nothing reads it back. */
     bool has_array_items; /* Each item of a LIST is an array of its values in JSON. */
 };
 

@@ -39,6 +39,11 @@ static void leave(struct cursor *cursor, size_t size)
         cursor->pointer.data[cursor->pointer.size = size] = '\0';
 }
 
+json_t *quality_to_json(struct figure figure)
+{
+    return json_pack("{ssso}", "label", quality_name(figure.quality), "reason", json_text(figure_reason(figure)));
+}
+
 static void write_quality(struct cursor *cursor, struct figure figure)
 {
     if (!cursor->quality || figure.quality == QUALITY_MEASURED || figure.is_unset)
@@ -48,7 +53,7 @@ static void write_quality(struct cursor *cursor, struct figure figure)
     const char *reason = figure_reason(figure);
     json_t *entry = json_object_get(*entries, reason);
     if (!entry) {
-        entry = json_pack("{ssso}", "label", quality_name(figure.quality), "reason", json_text(reason));
+        entry = quality_to_json(figure);
         json_object_set_new_nocheck(*entries, reason, entry);
     }
     json_object_set_nocheck(cursor->quality, cursor->pointer.data, entry);
@@ -94,6 +99,12 @@ static json_t *write_object(struct cursor *cursor, const struct object_type *typ
         struct value value = {field, (void *)object};
         if ((is_keyed && field == type->fields) || ((field->is_omitted || type->is_sparse) && is_empty(value)))
             continue;
+        if (field->is_inlined) {
+            json_t *members = write_value(cursor, value);
+            json_object_update(json, members);
+            json_decref(members);
+            continue;
+        }
         size_t outside = enter(cursor, field->name);
         write_quality(cursor, value_figure(value));
         json_object_set_new_nocheck(json, field->name, write_value(cursor, value));

@@ -10,5 +10,7 @@ json_t *object_to_json(const struct object_type *type, const void *object, json_
 /* Fills an object whose fields are all unknown. Whatever is missing, misspelt or of another type stays unknown.
  * `quality` may be NULL. */
 void object_from_json(const struct object_type *type, void *object, const json_t *json, const json_t *quality);
+/* Gives the entry that a figure has under "quality". */
+json_t *quality_to_json(struct figure figure);
 /* Gives one value, without its quality. */
 json_t *value_to_json(struct value value);

@@ -1,47 +1,103 @@
 #include "analysis/totals/methods.h"
 
 #include "analysis/factor_words.h"
-#include "base/json.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/summary.h"
 
-#include <math.h>
 #include <string.h>
 
 #define MAX_NAMED 6
 
-/* The notes are topics, each an object that counts the runs by phrase. */
-static void note(json_t *notes, const char *topic, const char *phrase)
+struct counted_phrase {
+    const char *text;
+    size_t count;
+};
+
+/* Phrases keep the order in which they first came. */
+struct tally {
+    struct counted_phrase *items;
+    size_t count, capacity;
+    struct text_index places;
+};
+
+enum topic {
+    TOPIC_VERSIONS,
+    TOPIC_CODECARBON_VERSIONS,
+    TOPIC_PROGRAMS,
+    TOPIC_MACHINES,
+    TOPIC_GPUS,
+    TOPIC_METERS,
+    TOPIC_MODELS,
+    TOPIC_FACTORS,
+    TOPIC_COUNT,
+};
+
+/* This says what a run's energy stands for. */
+enum energy_scope {
+    ENERGY_OF_JOB,
+    ENERGY_OF_METERS,
+    ENERGY_OF_CODECARBON,
+    ENERGY_SCOPES,
+};
+
+struct methods {
+    struct tally of[TOPIC_COUNT];
+    size_t runs, runs_of_only_gpus;
+    size_t runs_by_scope[ENERGY_SCOPES], metered_runs_by_scope[ENERGY_SCOPES];
+    /* A run mostly has the factors of the one before it, and their words are slow to make. */
+    struct summary_factors last_factors;
+    struct buffer last_factor_words;
+};
+
+struct methods *methods_new(void)
 {
-    json_t *phrases = json_child_object(notes, topic);
-    json_t *count = phrase ? json_object_get(phrases, phrase) : NULL;
-    if (count)
-        json_integer_set(count, json_integer_value(count) + 1);
-    else if (phrase && *phrase)
-        json_put(phrases, phrase, json_integer(1));
+    struct methods *methods = xcalloc(1, sizeof(*methods));
+    summary_factors_init(&methods->last_factors);
+    return methods;
 }
 
-static void note_words(json_t *notes, const char *topic, void (*append)(struct buffer *, const json_t *),
-                       const json_t *of)
+void methods_free(struct methods *methods)
+{
+    for (size_t i = 0; i < TOPIC_COUNT; i++) {
+        free(methods->of[i].items);
+        text_index_free(&methods->of[i].places);
+    }
+    summary_factors_free(&methods->last_factors);
+    buffer_free(&methods->last_factor_words);
+    free(methods);
+}
+
+static void count_phrase(struct tally *tally, const char *text)
+{
+    if (!text || !*text)
+        return;
+    size_t place = text_index_add(&tally->places, text, tally->count);
+    if (place == tally->count)
+        *ARRAY_PUSH(*tally) = (struct counted_phrase){text_index_intern(&tally->places, text)};
+    tally->items[place].count++;
+}
+
+static void count_machine(struct tally *machines, const struct host_record *system)
 {
     struct buffer words = {0};
-    append(&words, of);
-    note(notes, topic, buffer_text(&words));
+    if (!(system->cpu_count > 0))
+        return;
+    buffer_printf(&words, "%s (%.0f logical CPU%s", text_or(system->cpu_model, "an unnamed processor"),
+                  system->cpu_count, PLURAL(system->cpu_count));
+    if (system->memory_total_bytes > 0)
+        buffer_printf(&words, ", %s of memory", format_bytes(system->memory_total_bytes).text);
+    buffer_add(&words, ")");
+    count_phrase(machines, words.data);
     buffer_free(&words);
 }
 
-static void append_machine(struct buffer *out, const json_t *system)
+/* A source is a program's name and a word for its output, as in "dcgmi dmon log". */
+static void count_program(struct tally *programs, const char *source)
 {
-    double cpus = json_number_at(system, "cpu_count"), memory = json_number_at(system, "memory_total_bytes");
-    if (!(cpus > 0))
-        return;
-    buffer_printf(out, "%s (%.0f logical CPU%s", json_text_at(system, "cpu_model", "an unnamed processor"), cpus,
-                  PLURAL(cpus));
-    if (memory > 0)
-        buffer_printf(out, ", %s of memory", format_bytes(memory).text);
-    buffer_add(out, ")");
+    const char *last_word = strrchr(source, ' ');
+    char *program = xformat("%.*s", last_word ? (int)(last_word - source) : -1, source);
+    count_phrase(programs, text_equal(source, "GPU log") ? "a logger of GPU readings" : program);
+    free(program);
 }
 
 static const char *meter_words(const char *sensor)
@@ -53,119 +109,94 @@ static const char *meter_words(const char *sensor)
     return text_equal(sensor, "acpi") ? "ACPI power meters, whose readings were summed over time" : sensor;
 }
 
-/* A source is a program's name and a word for its output, as in "dcgmi dmon log". */
-static void append_program(struct buffer *out, const json_t *summary)
-{
-    const char *source = json_text_at(summary, "run/source", ""), *last_word = strrchr(source, ' ');
-    if (text_equal(source, "GPU log"))
-        buffer_add(out, "a logger of GPU readings");
-    else
-        buffer_append(out, source, last_word ? (size_t)(last_word - source) : strlen(source));
-}
-
 /* Only a recording of a job has what it takes to work out the job's share. */
-static const char *energy_kind(const json_t *summary)
+static enum energy_scope energy_scope_of(const struct summary_run *run)
 {
-    if (summary_is_of_totals(summary))
-        return "stated";
-    return json_text_at(summary, "run/source", NULL) || text_equal(json_text_at(summary, "run/mode", ""), "machine")
-               ? "whole"
-               : "shared";
+    if (run->mode == MODE_TOTALS)
+        return ENERGY_OF_CODECARBON;
+    return run->source || run->mode == MODE_MACHINE ? ENERGY_OF_METERS : ENERGY_OF_JOB;
 }
 
-static void note_meters(json_t *notes, const json_t *summary)
+static void count_meters(struct methods *methods, const struct summary *summary)
 {
-    size_t index, inner, meters = 0, gpus = 0;
-    json_t *item, *sensor;
-    json_array_foreach (json_object_get(summary, "nodes"), index, item) {
-        json_array_foreach (json_object_get(item, "meters"), inner, sensor)
-            note(notes, "meters", meter_words(json_text_at(sensor, "", "")));
-        meters += json_array_size(json_object_get(item, "meters"));
+    size_t meters = 0, gpus = 0;
+    ARRAY_EACH (node, summary->nodes) {
+        ARRAY_EACH (sensor, node->meters)
+            count_phrase(&methods->of[TOPIC_METERS], meter_words(*sensor));
+        meters += node->meters.count;
     }
-    json_array_foreach (json_object_get(summary, "gpus"), index, item)
-        gpus += json_is_number(json_object_get(item, "joules"));
+    ARRAY_EACH (gpu, summary->gpus)
+        gpus += figure_known(gpu->joules);
     if (gpus)
-        note(notes, "meters", "the GPUs' own meters");
-    if (meters || gpus)
-        note(notes, "metered", energy_kind(summary));
-    if (gpus && !meters && !json_text_at(summary, "energy/model", NULL))
-        note(notes, "metered", "only_gpus");
+        count_phrase(&methods->of[TOPIC_METERS], "the GPUs' own meters");
+    methods->metered_runs_by_scope[energy_scope_of(&summary->run)] += meters || gpus;
+    methods->runs_of_only_gpus += gpus && !meters && summary->energy.model == ENERGY_MODEL_NONE;
 }
 
-/* A run mostly has the factors of the one before it, and their words are slow to make. */
-static void note_factors(json_t *notes, const json_t *summary)
+static bool factors_equal(const struct summary_factors *a, const struct summary_factors *b)
 {
-    json_t *factors = json_at(summary, "run/factors");
-    if (!json_equal(factors, json_object_get(notes, "last_factors"))) {
-        struct buffer words = {0};
-        old_factors_append_fully(&words, summary);
-        json_put(notes, "last_factors", json_incref(factors));
-        json_put_text(notes, "last_factor_words", buffer_text(&words));
-        buffer_free(&words);
+    FIELD_EACH(field, summary_factors_type())
+    if (!value_equal((struct value){field, (void *)a}, (struct value){field, (void *)b}))
+        return false;
+    return true;
+}
+
+static void count_factors(struct methods *methods, const struct summary *summary)
+{
+    if (!factors_equal(&summary->run.factors, &methods->last_factors)) {
+        summary_factors_free(&methods->last_factors);
+        summary_factors_copy(&methods->last_factors, &summary->run.factors);
+        buffer_truncate(&methods->last_factor_words, 0);
+        factors_append_fully(&methods->last_factor_words, summary);
     }
-    note(notes, "factors", json_text_at(notes, "last_factor_words", NULL));
+    count_phrase(&methods->of[TOPIC_FACTORS], methods->last_factor_words.data);
+    if (summary->energy.model == ENERGY_MODEL_NONE)
+        return;
+    struct buffer model = {0};
+    factors_append_model(&model, summary);
+    count_phrase(&methods->of[TOPIC_MODELS], model.data);
+    buffer_free(&model);
 }
 
-void methods_note(json_t *notes, const json_t *summary)
+void methods_add(struct methods *methods, const struct summary *summary)
 {
-    size_t index;
-    json_t *item;
-    note(notes, "energy", energy_kind(summary));
-    if (summary_is_of_totals(summary)) {
-        note(notes, "stated_versions", json_text_at(summary, "run/tags/codecarbon_version", NULL));
-    } else {
-        if (!json_text_at(summary, "run/source", NULL))
-            note(notes, "versions", json_text_at(summary, "run/version", NULL));
-        note_words(notes, "programs", append_program, summary);
-        note_meters(notes, summary);
+    const struct summary_run *run = &summary->run;
+    methods->runs++;
+    methods->runs_by_scope[energy_scope_of(run)]++;
+    if (run->mode == MODE_TOTALS)
+        count_phrase(&methods->of[TOPIC_CODECARBON_VERSIONS], tags_get(&run->tags, "codecarbon_version"));
+    else if (run->source)
+        count_program(&methods->of[TOPIC_PROGRAMS], run->source);
+    else
+        count_phrase(&methods->of[TOPIC_VERSIONS], run->version);
+    if (run->mode != MODE_TOTALS)
+        count_meters(methods, summary);
+    count_factors(methods, summary);
+    ARRAY_EACH (node, summary->nodes)
+        count_machine(&methods->of[TOPIC_MACHINES], &node->system);
+    ARRAY_EACH (gpu, summary->gpus)
+        count_phrase(&methods->of[TOPIC_GPUS], text_or(gpu->name, "unnamed"));
+}
+
+/* Adds nothing if the tally has no phrase. */
+static void append_list(struct buffer *out, const struct tally *tally, const char *before, const char *after)
+{
+    for (size_t i = 0; i < tally->count && i < MAX_NAMED; i++)
+        buffer_printf(out, "%s%s", !i ? before : i + 1 == tally->count ? " and " : ", ", tally->items[i].text);
+    if (tally->count > MAX_NAMED)
+        buffer_printf(out, " and %zu more", tally->count - MAX_NAMED);
+    buffer_add(out, tally->count ? after : "");
+}
+
+/* Gives the number of runs after each phrase that does not hold for all. */
+static void append_cases(struct buffer *out, const struct tally *tally, const char *before, size_t runs)
+{
+    for (size_t i = 0; i < tally->count && i < MAX_NAMED; i++) {
+        buffer_printf(out, "%s%s", i ? "; and " : before, tally->items[i].text);
+        if (tally->items[i].count != runs)
+            buffer_printf(out, ", in %zu of the runs", tally->items[i].count);
     }
-    note_factors(notes, summary);
-    if (json_text_at(summary, "energy/model", NULL))
-        note_words(notes, "models", old_factors_append_model, summary);
-    json_array_foreach (json_object_get(summary, "nodes"), index, item)
-        note_words(notes, "machines", append_machine, json_object_get(item, "system"));
-    json_array_foreach (json_object_get(summary, "gpus"), index, item)
-        note(notes, "gpus", json_text_at(item, "name", "unnamed"));
-}
-
-static size_t count_at(const json_t *notes, const char *path)
-{
-    return (size_t)json_int_at(notes, path, 0);
-}
-
-/* Adds nothing if the topic has no phrase. */
-static void append_list(struct buffer *out, const json_t *notes, const char *topic, const char *before,
-                        const char *after)
-{
-    json_t *phrases = json_object_get(notes, topic), *unused;
-    size_t count = json_object_size(phrases), named = 0;
-    const char *phrase;
-    json_object_foreach (phrases, phrase, unused) {
-        if (named < MAX_NAMED)
-            buffer_printf(out, "%s%s", !named ? before : named + 1 == count ? " and " : ", ", phrase);
-        named++;
-    }
-    if (count > MAX_NAMED)
-        buffer_printf(out, " and %zu more", count - MAX_NAMED);
-    buffer_add(out, count ? after : "");
-}
-
-/* The same, with the number of runs after each phrase that does not hold for all. */
-static void append_cases(struct buffer *out, const json_t *notes, const char *topic, const char *before, size_t runs)
-{
-    json_t *phrases = json_object_get(notes, topic), *count;
-    size_t named = 0;
-    const char *phrase;
-    json_object_foreach (phrases, phrase, count) {
-        if (named == MAX_NAMED) {
-            buffer_add(out, "; and others in the rest");
-            break;
-        }
-        buffer_printf(out, "%s%s", named++ ? "; and " : before, phrase);
-        if ((size_t)json_integer_value(count) != runs)
-            buffer_printf(out, ", in %lld of the runs", json_integer_value(count));
-    }
-    buffer_add(out, named ? "." : "");
+    buffer_add(out, tally->count > MAX_NAMED ? "; and others in the rest." : tally->count ? "." : "");
 }
 
 static const char *bound_of(struct figure figure)
@@ -173,10 +204,9 @@ static const char *bound_of(struct figure figure)
     return figure.quality == QUALITY_PARTIAL ? "at least " : "";
 }
 
-static void append_time(struct buffer *out, const json_t *table)
+static void append_time(struct buffer *out, const struct totals_sum *total)
 {
-    struct figure wall = summary_figure(table, "/total/wall_seconds"), cpu = summary_figure(table, "/total/cpu_hours");
-    struct figure gpu = summary_figure(table, "/total/gpu_hours");
+    struct figure wall = total->amounts.wall_seconds, cpu = total->amounts.cpu_hours, gpu = total->amounts.gpu_hours;
     if (!figure_known(wall))
         return;
     buffer_printf(out, " The total run time was %s%s", bound_of(wall), format_duration(wall.value).text);
@@ -188,24 +218,24 @@ static void append_time(struct buffer *out, const json_t *table)
     buffer_add(out, ".");
 }
 
-static void append_results(struct buffer *out, const json_t *table)
+static void append_results(struct buffer *out, const struct totals_sum *total)
 {
-    struct figure energy = summary_figure(table, "/total/facility_kwh"),
-                  co2 = summary_figure(table, "/total/co2_grams");
+    struct figure energy = total->amounts.facility_kwh,
+                  co2 = total->amounts.co2_grams;
     if (!figure_known(energy)) {
         buffer_printf(out, " The energy is unknown: %s.", figure_reason(energy));
         return;
     }
     buffer_printf(out, " This gives an estimated %s kWh and %s of CO2", format_number(energy.value).text,
                   format_mass(co2.value).text);
-    for (size_t i = 0; i < json_array_size(json_at(table, "total/costs")); i++) {
-        struct figure cost = summary_figure(table, "/total/costs/%zu/cost", i);
-        const char *currency = json_text_at(json_array_get(json_at(table, "total/costs"), i), "currency", "");
+    for (size_t i = 0; i < total->costs.count; i++) {
+        struct figure cost = total->costs.items[i].cost;
+        const char *currency = text_or(total->costs.items[i].currency, "");
         buffer_printf(out, "%s%s%s%s%s", i ? " plus " : ", at a cost of ", i ? "" : bound_of(cost),
                       format_number(cost.value).text, *currency ? " " : "", currency);
     }
     buffer_add(out, ".");
-    struct figure gpus = summary_figure(table, "/total/gpu_kwh");
+    struct figure gpus = total->amounts.gpu_kwh;
     if (gpus.value > 0)
         buffer_printf(out, " The GPUs alone used %s%s kWh, before overhead and PUE.", bound_of(gpus),
                       format_number(gpus.value).text);
@@ -214,10 +244,10 @@ static void append_results(struct buffer *out, const json_t *table)
                       energy.quality == QUALITY_PARTIAL ? "lower bounds" : "doubtful", figure_reason(energy));
 }
 
-const char *methods_energy_words(const json_t *notes)
+const char *methods_energy_words(const struct methods *methods)
 {
-    bool has_whole = count_at(notes, "energy/whole"), has_stated = count_at(notes, "energy/stated");
-    if (!count_at(notes, "energy/shared"))
+    bool has_whole = methods->runs_by_scope[ENERGY_OF_METERS], has_stated = methods->runs_by_scope[ENERGY_OF_CODECARBON];
+    if (!methods->runs_by_scope[ENERGY_OF_JOB])
         return !has_whole   ? "CodeCarbon's figure"
                : has_stated ? "all that was metered or CodeCarbon's figure"
                             : "all that was metered";
@@ -239,19 +269,17 @@ static void append_tool(struct buffer *out, const char *tool, size_t count, size
     *left -= count;
 }
 
-static void append_tools(struct buffer *out, const json_t *notes, size_t runs)
+static void append_tools(struct buffer *out, const struct methods *methods)
 {
-    size_t stated = count_at(notes, "energy/stated"), own = runs - stated, left = runs;
-    const char *program;
-    json_t *programs = json_object_get(notes, "programs"), *count;
-    json_object_foreach (programs, program, count)
-        own -= (size_t)json_integer_value(count);
+    size_t runs = methods->runs, stated = methods->runs_by_scope[ENERGY_OF_CODECARBON], own = runs - stated, left = runs;
+    ARRAY_EACH (program, methods->of[TOPIC_PROGRAMS])
+        own -= program->count;
     append_tool(out, "jobmeter", own, runs, &left);
-    append_list(out, notes, "versions", " ", "");
-    json_object_foreach (programs, program, count)
-        append_tool(out, program, (size_t)json_integer_value(count), runs, &left);
+    append_list(out, &methods->of[TOPIC_VERSIONS], " ", "");
+    ARRAY_EACH (program, methods->of[TOPIC_PROGRAMS])
+        append_tool(out, program->text, program->count, runs, &left);
     append_tool(out, "CodeCarbon", stated, runs, &left);
-    append_list(out, notes, "stated_versions", " ", "");
+    append_list(out, &methods->of[TOPIC_CODECARBON_VERSIONS], " ", "");
 }
 
 /* The sentence has no full stop yet. It holds for `count` runs. */
@@ -263,35 +291,35 @@ static void append_sentence(struct buffer *out, const char *sentence, size_t cou
         buffer_printf(out, " %s.", sentence);
 }
 
-static void append_meters(struct buffer *out, const json_t *notes, size_t runs)
+static void append_meters(struct buffer *out, const struct methods *methods)
 {
-    append_list(out, notes, "meters", " Energy was read from ", ".");
+    size_t runs = methods->runs;
+    append_list(out, &methods->of[TOPIC_METERS], " Energy was read from ", ".");
     append_sentence(
         out, "Each job's share of it was estimated from its part in the machine's CPU time, memory and GPU processes",
-        count_at(notes, "metered/shared"), runs);
+        methods->metered_runs_by_scope[ENERGY_OF_JOB], runs);
     append_sentence(out, "All of it was counted, with any other work on the metered hardware",
-                    count_at(notes, "metered/whole"), runs);
-    append_sentence(out, "The energy of processors and memory is not included", count_at(notes, "metered/only_gpus"),
+                    methods->metered_runs_by_scope[ENERGY_OF_METERS], runs);
+    append_sentence(out, "The energy of processors and memory is not included", methods->runs_of_only_gpus,
                     runs);
 }
 
-json_t *methods_paragraph(const json_t *notes, const json_t *table, size_t runs)
+char *methods_paragraph(const struct methods *methods, const struct totals_sum *total)
 {
+    size_t runs = methods->runs;
     struct buffer out = {0};
-    append_tools(&out, notes, runs);
-    append_list(&out, notes, "machines", " on ", "");
-    append_list(&out, notes, "gpus", ", with ", " GPUs");
+    append_tools(&out, methods);
+    append_list(&out, &methods->of[TOPIC_MACHINES], " on ", "");
+    append_list(&out, &methods->of[TOPIC_GPUS], ", with ", " GPUs");
     buffer_add(&out, ".");
-    append_time(&out, table);
-    append_meters(&out, notes, runs);
-    append_cases(&out, notes, "models", " For lack of a meter, the energy of processors and memory was estimated with ",
+    append_time(&out, total);
+    append_meters(&out, methods);
+    append_cases(&out, &methods->of[TOPIC_MODELS], " For lack of a meter, the energy of processors and memory was estimated with ",
                  runs);
-    if (count_at(notes, "energy/stated"))
+    if (methods->runs_by_scope[ENERGY_OF_CODECARBON])
         buffer_add(&out, " CodeCarbon assumes a power for the memory, and for processors whose meters it cannot read. "
                          "Its figures include any other work on the metered hardware.");
-    append_cases(&out, notes, "factors", " We assumed ", runs);
-    append_results(&out, table);
-    json_t *paragraph = json_text(buffer_text(&out));
-    buffer_free(&out);
-    return paragraph;
+    append_cases(&out, &methods->of[TOPIC_FACTORS], " We assumed ", runs);
+    append_results(&out, total);
+    return buffer_take(&out);
 }

@@ -1,11 +1,15 @@
 /* The methods paragraph of a paper: the hardware, the meters, the factors, and what was estimated. */
 #pragma once
 
-#include <jansson.h>
+#include "analysis/totals/amounts.h"
 
-/* Adds what the paragraph needs of one run to `notes`, which starts as an empty object. */
-void methods_note(json_t *notes, const json_t *summary);
-/* Completes "The energy is". Static text. */
-const char *methods_energy_words(const json_t *notes);
-/* `table` has its total. */
-json_t *methods_paragraph(const json_t *notes, const json_t *table, size_t runs);
+/* It gathers what the paragraph needs, one run at a time. */
+struct methods;
+
+struct methods *methods_new(void);
+void methods_add(struct methods *methods, const struct summary *summary);
+/* Gives a static text that completes "The energy is". */
+const char *methods_energy_words(const struct methods *methods);
+/* The caller frees the paragraph. */
+char *methods_paragraph(const struct methods *methods, const struct totals_sum *total);
+void methods_free(struct methods *methods);

@@ -1,85 +1,75 @@
 #include "analysis/totals/rows.h"
 
-#include "base/json.h"
 #include "base/text.h"
+#include "model/object_key.h"
 
+#include <math.h>
 #include <string.h>
 
-static const char *const run_fields[] = {
-    "name", "state", "exit_code", "timed_out", "tags", "folder", "scheduler/array_job_id", "scheduler/array_task_id"};
-
-/* Takes over `about`. */
-static const json_t *share_about(struct totals_rows *rows, json_t *about)
+static const struct totals_run *share(struct totals_rows *rows, const struct totals_run *run)
 {
-    const json_t *shared = rows->count ? rows->items[rows->count - 1].about : NULL;
-    if (!json_equal(shared, about)) {
-        struct buffer key = {0};
-        json_append_compact(&key, about);
-        rows->abouts = rows->abouts ? rows->abouts : json_object();
-        if (!json_object_get(rows->abouts, key.data))
-            json_object_set_new_nocheck(rows->abouts, key.data, json_deep_copy(about));
-        shared = json_object_get(rows->abouts, key.data);
-        buffer_free(&key);
+    struct buffer key = {0};
+    object_append_key(&key, totals_run_type(), run);
+    /* Each reason is kept once, so its address stands for its text. */
+    for (size_t i = 0; i < AMOUNT_COUNT; i++) {
+        const struct figure *amount = amount_at(&run->amounts, i);
+        buffer_printf(&key, "%d%p,", (int)amount->quality, (const void *)amount->why);
     }
-    json_decref(about);
-    return shared;
+    size_t place = text_index_add(&rows->shared_places, key.data, rows->shared.count);
+    if (place == rows->shared.count)
+        *ARRAY_PUSH(rows->shared) = totals_run_copy(xmalloc(sizeof(*run)), run);
+    buffer_free(&key);
+    return rows->shared.items[place];
 }
 
-static const json_t *share_label(struct totals_rows *rows, const struct figure *figure)
+void totals_rows_add(struct totals_rows *rows, const struct summary_run *run, const struct amounts *amounts,
+                     const char *group)
 {
-    if (figure->quality == QUALITY_MEASURED)
-        return NULL;
-    json_t **labels = &rows->labels[figure->quality];
-    *labels = *labels ? *labels : json_object();
-    if (!json_object_get(*labels, figure_reason(*figure)))
-        json_object_set_new_nocheck(
-            *labels, figure_reason(*figure),
-            json_pack("{ssso}", "label", quality_name(figure->quality), "reason", json_text(figure_reason(*figure))));
-    return json_object_get(*labels, figure_reason(*figure));
-}
-
-static char *copy_of(const json_t *run, const char *key)
-{
-    const char *text = json_text_at(run, key, NULL);
-    return text ? xstrdup(text) : NULL;
-}
-
-void totals_rows_add(struct totals_rows *rows, const json_t *summary, const struct amounts *amounts, json_t *group)
-{
-    const json_t *run = json_object_get(summary, "run");
-    json_t *about = json_object();
-    for (size_t i = 0; i < COUNT_OF(run_fields); i++)
-        json_put(about, text_basename(run_fields[i]), json_incref(json_at(run, run_fields[i])));
-    json_put_text(about, "currency", json_text_at(run, "factors/price_unit", NULL));
-    json_put(about, "group", group);
-    struct totals_row row = {share_about(rows, about), copy_of(run, "id"), copy_of(run, "started")};
-    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++) {
-        row.amounts[amount] = amounts->of[amount].value;
-        row.labels[amount] = share_label(rows, &amounts->of[amount]);
+    struct totals_row row = {.id = text_duplicate(run->id), .started = text_duplicate(run->started)};
+    struct totals_run common = {
+        .name = run->name,
+        .state = run->state,
+        .exit_code = run->exit_code,
+        .timed_out = run->timed_out,
+        .tags = run->tags,
+        .folder = run->folder,
+        .array_job_id = run->scheduler.array_job_id,
+        .array_task_id = run->scheduler.array_task_id,
+        .currency = run->factors.price_unit,
+        .group = (char *)group,
+        .amounts = *amounts,
+    };
+    for (size_t i = 0; i < AMOUNT_COUNT; i++) {
+        row.values[i] = amount_at(amounts, i)->value;
+        amount_at(&common.amounts, i)->value = NAN;
     }
+    row.shared = share(rows, &common);
     *ARRAY_PUSH(*rows) = row;
+}
+
+struct totals_run totals_row_expand(const struct totals_row *row)
+{
+    struct totals_run run = *row->shared;
+    run.id = row->id;
+    run.started = row->started;
+    for (size_t i = 0; i < AMOUNT_COUNT; i++)
+        amount_at(&run.amounts, i)->value = row->values[i];
+    return run;
 }
 
 int totals_compare_names(const char *a, const char *b)
 {
-    return a && b ? strverscmp(a, b) : !a - !b;
-}
-
-static int compare_about(const struct totals_row *a, const struct totals_row *b, const char *key)
-{
-    return a->about == b->about
-               ? 0
-               : totals_compare_names(json_text_at(a->about, key, NULL), json_text_at(b->about, key, NULL));
+    return a == b ? 0 : a && b ? strverscmp(a, b) : !a - !b;
 }
 
 static int compare_rows(const void *first, const void *second)
 {
     const struct totals_row *a = first, *b = second;
-    int order = compare_about(a, b, "group");
+    int order = totals_compare_names(a->shared->group, b->shared->group);
     if (!order)
         order = a->started && b->started ? strcmp(a->started, b->started) : !a->started - !b->started;
     if (!order)
-        order = compare_about(a, b, "name");
+        order = totals_compare_names(a->shared->name, b->shared->name);
     return order ? order : totals_compare_names(a->id, b->id);
 }
 
@@ -96,24 +86,10 @@ void totals_rows_free(struct totals_rows *rows)
         free(row->started);
     }
     free(rows->items);
-    json_decref(rows->abouts);
-    for (size_t i = 0; i < COUNT_OF(rows->labels); i++)
-        json_decref(rows->labels[i]);
-}
-
-struct figure totals_row_amount(const struct totals_row *row, enum amount amount)
-{
-    return summary_labelled(row->amounts[amount], row->labels[amount]);
-}
-
-json_t *totals_row_json(const struct totals_row *row)
-{
-    json_t *entry = json_object();
-    json_object_set(entry, "name", json_object_get(row->about, "name"));
-    json_put_text(entry, "id", row->id);
-    json_put_text(entry, "started", row->started);
-    json_object_update(entry, (json_t *)row->about);
-    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        json_put_number(entry, amount_keys[amount], row->amounts[amount]);
-    return entry;
+    ARRAY_EACH (run, rows->shared) {
+        totals_run_free(*run);
+        free(*run);
+    }
+    free((void *)rows->shared.items);
+    text_index_free(&rows->shared_places);
 }

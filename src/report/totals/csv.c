@@ -1,92 +1,86 @@
 /* A row for each run, then for each group, then the total. An unknown figure is an empty cell. */
-#include "analysis/totals/sums.h"
-#include "analysis/totals/totals.h"
-#include "base/json.h"
-#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "report/markup.h"
 #include "report/totals/writers.h"
 
-static const char *const fields[] = {"group",        "name",          "id",       "started", "state", "exit_code",
-                                     "array_job_id", "array_task_id", "run_count"};
+#include <math.h>
 
-static void append_value(struct buffer *out, const json_t *value)
+#define FIRST_COLUMNS "kind,group,name,id,started,state,exit_code,array_job_id,array_task_id,run_count,tags,"
+
+/* The GPUs' energy comes last, for scripts that take the other columns by their places. */
+#define LAST_AMOUNT FIELD_OF(amounts, gpu_kwh)
+
+static void append_number(struct buffer *out, double value)
 {
-    if (json_is_number(value))
-        buffer_printf(out, "%.12g,", json_number_value(value));
-    else
-        csv_append_cell(out, json_text_at(value, "", ""));
+    if (isfinite(value))
+        buffer_printf(out, "%.12g", round_for_storage(value));
+    buffer_add(out, ",");
 }
 
-/* Empties `text`. */
-static void append_words(struct buffer *out, struct buffer *text)
+static void append_text(struct buffer *out, const char *text)
 {
-    csv_append_cell(out, buffer_text(text));
-    buffer_free(text);
+    csv_append_cell(out, text_or(text, ""));
 }
 
-static void append_row(struct buffer *out, const char *kind, const json_t *row, const enum quality *qualities,
+static void append_row(struct buffer *out, const char *kind, const struct totals_run *row, int run_count,
                        const char *methods)
 {
-    struct buffer tags = {0}, labels = {0};
-    csv_append_cell(out, kind);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        append_value(out, json_object_get(row, fields[i]));
-    totals_append_tags(&tags, json_object_get(row, "tags"));
-    append_words(out, &tags);
-    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++) {
-        if (amount != AMOUNT_GPU_KWH)
-            append_value(out, json_object_get(row, amount_keys[amount]));
-        if (qualities[amount] != QUALITY_MEASURED)
-            buffer_printf(&labels, "%s%s=%s", labels.size ? " " : "", amount_keys[amount],
-                          quality_name(qualities[amount]));
+    struct buffer tags = {0}, qualities = {0};
+    const char *const first[] = {kind, row->group, row->name, row->id, row->started, run_state_name(row->state)};
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        append_text(out, first[i]);
+    append_number(out, number_of(row->exit_code));
+    append_text(out, row->array_job_id);
+    append_text(out, row->array_task_id);
+    append_number(out, number_of(run_count));
+    totals_append_tags(&tags, &row->tags);
+    append_text(out, tags.data);
+    const struct field *last = LAST_AMOUNT;
+    FIELD_EACH(field, amounts_type())
+    {
+        struct figure amount = value_figure((struct value){field, (void *)&row->amounts});
+        if (field != last)
+            append_number(out, amount.value);
+        if (amount.quality != QUALITY_MEASURED)
+            buffer_printf(&qualities, "%s%s=%s", qualities.size ? " " : "", field->name, quality_name(amount.quality));
     }
-    append_value(out, json_object_get(row, "currency"));
-    append_words(out, &labels);
-    csv_append_cell(out, methods);
-    append_value(out, json_object_get(row, amount_keys[AMOUNT_GPU_KWH]));
+    append_text(out, row->currency);
+    append_text(out, qualities.data);
+    append_text(out, methods);
+    append_number(out, row->amounts.gpu_kwh.value);
     out->data[out->size - 1] = '\n';
+    buffer_free(&tags);
+    buffer_free(&qualities);
 }
 
-static void append_run(struct buffer *out, const struct totals_row *row)
-{
-    enum quality qualities[AMOUNT_COUNT];
-    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        qualities[amount] = totals_row_amount(row, amount).quality;
-    json_t *entry = totals_row_json(row);
-    append_row(out, "run", entry, qualities, "");
-    json_decref(entry);
-}
-
-static void append_sum(struct buffer *out, const json_t *sums, const char *kind, const char *pointer,
+static void append_sum(struct buffer *out, const char *kind, char *group, const struct totals_sum *sum,
                        const char *methods)
 {
-    enum quality qualities[AMOUNT_COUNT];
-    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        qualities[amount] = summary_figure(sums, "%s/%s", pointer, amount_keys[amount]).quality;
-    append_row(out, kind, json_at(sums, pointer), qualities, methods);
+    struct totals_run row;
+    totals_run_init(&row);
+    row.group = group;
+    row.currency = sum->currency;
+    row.amounts = sum->amounts;
+    append_row(out, kind, &row, sum->run_count, methods);
 }
 
 void totals_as_csv(FILE *out, const struct totals_table *table)
 {
     struct buffer text = {0};
-    buffer_add(&text, "kind,");
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        csv_append_cell(&text, fields[i]);
-    buffer_add(&text, "tags,");
-    /* The GPUs' energy comes last, for scripts that take the other columns by their places. */
-    for (enum amount amount = 0; amount < AMOUNT_GPU_KWH; amount++)
-        csv_append_cell(&text, amount_keys[amount]);
-    buffer_printf(&text, "currency,quality,methods,%s\n", amount_keys[AMOUNT_GPU_KWH]);
-    ARRAY_EACH (row, *table->rows) {
-        append_run(&text, row);
+    buffer_add(&text, FIRST_COLUMNS);
+    FIELD_EACH(field, amounts_type())
+    if (field != LAST_AMOUNT)
+        append_text(&text, field->name);
+    buffer_printf(&text, "currency,quality,methods,%s\n", LAST_AMOUNT->name);
+    ARRAY_EACH (row, table->rows) {
+        struct totals_run run = totals_row_expand(row);
+        append_row(&text, "run", &run, NO_INTEGER, NULL);
         totals_flush(out, &text);
     }
-    for (size_t i = 0; i < json_array_size(json_object_get(table->sums, "groups")); i++) {
-        char *pointer = xformat("/groups/%zu", i);
-        append_sum(&text, table->sums, "group", pointer, "");
-        free(pointer);
-    }
-    append_sum(&text, table->sums, "total", "/total", json_text_at(table->sums, "methods", ""));
+    ARRAY_EACH (group, table->report.groups)
+        append_sum(&text, "group", group->group, &group->sum, NULL);
+    append_sum(&text, "total", NULL, &table->report.total, table->report.methods);
     totals_flush(out, &text);
     buffer_free(&text);
 }

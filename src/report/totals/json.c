@@ -1,7 +1,7 @@
 /* The runs and their quality are written one at a time, since a tree of them all would take gigabytes. */
 #include "base/json.h"
 
-#include "base/text.h"
+#include "model/object_json.h"
 #include "report/totals/writers.h"
 
 #include <string.h>
@@ -22,7 +22,8 @@ static void write_runs(FILE *out, const struct totals_rows *rows)
 {
     struct buffer text = {0};
     ARRAY_EACH (row, *rows) {
-        json_t *entry = totals_row_json(row);
+        struct totals_run run = totals_row_expand(row);
+        json_t *entry = object_to_json(totals_run_type(), &run, NULL);
         buffer_add(&text, row == rows->items ? "[\n    " : ",\n    ");
         append_nested(&text, entry, "    ");
         totals_flush(out, &text);
@@ -32,55 +33,66 @@ static void write_runs(FILE *out, const struct totals_rows *rows)
     buffer_free(&text);
 }
 
-static void write_quality(FILE *out, const struct totals_table *table)
+static void append_label(struct buffer *out, const struct figure *figure)
 {
-    /* One run's figure most often has the label that the run before it had. */
-    const json_t *last[AMOUNT_COUNT] = {0};
-    struct buffer texts[AMOUNT_COUNT] = {0}, text = {0};
+    json_t *label = quality_to_json(*figure);
+    append_nested(out, label, "    ");
+    json_decref(label);
+}
+
+static void write_quality(FILE *out, const struct totals_rows *rows, json_t *quality_of_sums)
+{
+    /* A run mostly shares its qualities with the run before it. */
+    struct buffer labels[AMOUNT_COUNT] = {0}, text = {0};
     const char *separator = "", *pointer;
     json_t *label;
     fputs("{", out);
-    ARRAY_EACH (row, *table->rows) {
-        for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++) {
-            if (!row->labels[amount])
+    ARRAY_EACH (row, *rows) {
+        for (size_t i = 0; i < AMOUNT_COUNT; i++) {
+            const struct figure *amount = amount_at(&row->shared->amounts, i);
+            const struct figure *before = row == rows->items ? NULL : amount_at(&row[-1].shared->amounts, i);
+            if (amount->quality == QUALITY_MEASURED)
                 continue;
-            if (row->labels[amount] != last[amount]) {
-                buffer_truncate(&texts[amount], 0);
-                append_nested(&texts[amount], last[amount] = row->labels[amount], "    ");
+            if (!before || before->quality != amount->quality || before->why != amount->why) {
+                buffer_truncate(&labels[i], 0);
+                append_label(&labels[i], amount);
             }
-            fprintf(out, "%s\n    \"/runs/%td/%s\": %s", separator, row - table->rows->items, amount_keys[amount],
-                    texts[amount].data);
+            fprintf(out, "%s\n    \"/runs/%td/%s\": %s", separator, row - rows->items, amounts_type()->fields[i].name,
+                    labels[i].data);
             separator = ",";
         }
     }
-    json_object_foreach (json_object_get(table->sums, "quality"), pointer, label) {
+    json_object_foreach (quality_of_sums, pointer, label) {
         buffer_printf(&text, "%s\n    \"%s\": ", separator, pointer);
         append_nested(&text, label, "    ");
         totals_flush(out, &text);
         separator = ",";
     }
     fputs("\n  }", out);
-    for (enum amount amount = 0; amount < AMOUNT_COUNT; amount++)
-        buffer_free(&texts[amount]);
+    for (size_t i = 0; i < AMOUNT_COUNT; i++)
+        buffer_free(&labels[i]);
     buffer_free(&text);
 }
 
 void totals_as_json(FILE *out, const struct totals_table *table)
 {
     struct buffer text = {0};
-    const char *separator = "{", *key;
-    json_t *value;
-    json_object_foreach (table->sums, key, value) {
-        fprintf(out, "%s\n  \"%s\": ", separator, key);
-        if (text_equal(key, "runs"))
-            write_runs(out, table->rows);
-        else if (text_equal(key, "quality"))
-            write_quality(out, table);
+    json_t *quality = json_object(), *report = object_to_json(totals_report_type(), &table->report, quality);
+    fputs("{", out);
+    FIELD_EACH(field, totals_report_type())
+    {
+        fprintf(out, "\n  \"%s\": ", field->name);
+        if (field == FIELD_OF(totals_report, runs))
+            write_runs(out, &table->rows);
         else
-            append_nested(&text, value, "  ");
+            append_nested(&text, json_object_get(report, field->name), "  ");
+        buffer_add(&text, ",");
         totals_flush(out, &text);
-        separator = ",";
     }
+    fputs("\n  \"quality\": ", out);
+    write_quality(out, &table->rows, quality);
     fputs("\n}\n", out);
+    json_decref(report);
+    json_decref(quality);
     buffer_free(&text);
 }

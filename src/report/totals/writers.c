@@ -1,20 +1,15 @@
 #include "report/totals/writers.h"
 
-#include "model/summary_json.h"
-
 int totals_write_one(void (*write)(FILE *out, const struct totals_table *table), const struct summary *summary,
                      FILE *out, struct error *err)
 {
     struct totals *totals = totals_new(NULL);
-    json_t *json = summary_to_json(summary); /* BRIDGE */
-    totals_add(totals, json);
-    json_decref(json);
-    struct totals_table table;
-    int status = totals_finish(totals, &table, err);
-    if (status == 0)
-        write(out, &table);
+    totals_add(totals, summary);
+    const struct totals_table *table = totals_finish(totals, err);
+    if (table)
+        write(out, table);
     totals_free(totals);
-    return status;
+    return table ? 0 : -1;
 }
 
 void totals_flush(FILE *out, struct buffer *text)
