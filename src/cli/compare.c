@@ -1,5 +1,4 @@
 #include "analysis/compare/comparison.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/destination.h"
@@ -99,9 +98,10 @@ static int parse_request(struct request *request, const struct invocation *invoc
     return log_flags_read(invocation, &request->log_options, err) < 0 ? -1 : parse_run_ids(request, invocation, err);
 }
 
-/* The summaries of A and B, and what to say of how they were chosen. */
+/* This holds the summaries of A and B, and what to say of how they were chosen. */
 struct sides {
-    json_t *summaries[2], *notes;
+    struct summary *summaries[2];
+    struct name_list notes;
     size_t chosen_by_id;
     bool lacks_a_run; /* The only source is of a kind that holds one run. */
 };
@@ -132,10 +132,10 @@ static int read_side(struct sides *sides, struct invocation *invocation, const s
     if (runs)
         status = codecarbon_check_choice(&input.results, codecarbon_choose(&input.results, wanted, err), wanted, err);
     if (runs > 1 && !needs_id && !run)
-        json_array_append_new(sides->notes, json_textf("%c is the latest of the %zu runs in its file; --run-id chooses "
-                                                       "another.",
-                                                       (int)('A' + side), runs));
-    sides->summaries[side] = json_incref(input.summary);
+        *ARRAY_PUSH(sides->notes) =
+            xformat("%c is the latest of the %zu runs in its file; --run-id chooses another.", side_letter(side), runs);
+    sides->summaries[side] = input.typed_summary;
+    input.typed_summary = NULL;
     input_free(&input);
     return status;
 }
@@ -177,12 +177,12 @@ static int choose_both(struct sides *sides, struct input *input, const struct in
         if (codecarbon_check_choice(results, chosen[side], ids[side], err) < 0)
             return -1;
         input_choose(input, chosen[side], &invocation->settings);
-        sides->summaries[side] = json_incref(input->summary);
+        sides->summaries[side] = input->typed_summary;
+        input->typed_summary = NULL;
     }
     if (runs > 2 && !ids[1])
-        json_array_append_new(sides->notes,
-                              json_textf("%s of the file's %zu runs; --run-id, given twice, chooses both.",
-                                         ids[0] ? "B is the latest" : "These are the last two", runs));
+        *ARRAY_PUSH(sides->notes) = xformat("%s of the file's %zu runs; --run-id, given twice, chooses both.",
+                                            ids[0] ? "B is the latest" : "These are the last two", runs);
     return 0;
 }
 
@@ -200,17 +200,14 @@ static int read_sides(struct sides *sides, struct invocation *invocation, const 
 }
 
 /* A CI log should say why the step failed, wherever the comparison went. */
-static void tell_failures(const json_t *comparison)
+static void tell_failures(const struct comparison *comparison)
 {
-    size_t index;
-    json_t *check;
-    json_array_foreach (json_object_get(comparison, "checks"), index, check) {
-        const char *verdict = json_text_at(check, "verdict", "");
-        char *reason = xstrdup(json_text_at(check, "reason", ""));
+    ARRAY_EACH (check, comparison->checks) {
+        char *reason = xstrdup(check->reason);
         text_make_printable(reason);
-        if (!text_equal(verdict, "passed"))
-            say("%s=%g%% %s: %s", json_text_at(check, "key", ""), json_number_at(check, "limit_percent"),
-                text_equal(verdict, "failed") ? "failed" : "cannot be checked", reason);
+        if (check->verdict != CHECK_PASSED)
+            say("%s=%g%% %s: %s", check->key, check->limit_percent,
+                check->verdict == CHECK_FAILED ? "failed" : "cannot be checked", reason);
         free(reason);
     }
 }
@@ -222,23 +219,25 @@ static int write_comparison(struct invocation *invocation, const struct request 
         return invocation_fail(invocation, &err);
     if (request->format == format_find("text"))
         destination_warn_of_text(invocation);
-    struct sides sides = {.notes = json_array()};
-    json_t *comparison = read_sides(&sides, invocation, request, &err) < 0
-                             ? NULL
-                             : comparison_make(sides.summaries[0], sides.summaries[1], request->sources);
-    json_array_extend(json_object_get(comparison, "notes"), sides.notes);
-    json_decref(sides.summaries[0]);
-    json_decref(sides.summaries[1]);
-    json_decref(sides.notes);
-    if (!comparison)
+    struct sides sides = {0};
+    struct comparison comparison;
+    bool has_both = read_sides(&sides, invocation, request, &err) == 0;
+    if (has_both) {
+        comparison_make(&comparison, (const struct summary *const *)sides.summaries, request->sources);
+        name_list_extend(&comparison.notes, &sides.notes);
+    }
+    summary_delete(sides.summaries[SIDE_BASELINE]);
+    summary_delete(sides.summaries[SIDE_CANDIDATE]);
+    name_list_free(&sides.notes);
+    if (!has_both)
         return sides.lacks_a_run ? invocation_misuse(invocation, "%s", err.message) : invocation_fail(invocation, &err);
     ARRAY_EACH (limit, request->limits)
-        comparison_check(comparison, limit->figure, limit->percent);
-    int status = json_is_false(json_object_get(comparison, "passed")) ? FAILURE_STATUS : 0;
-    if (format_save_comparison(request->format, comparison, request->path, &err) < 0)
+        comparison_check(&comparison, limit->figure, limit->percent);
+    int status = comparison.passed == ANSWER_NO ? FAILURE_STATUS : 0;
+    if (format_save_comparison(request->format, &comparison, request->path, &err) < 0)
         status = invocation_fail(invocation, &err);
-    tell_failures(comparison);
-    json_decref(comparison);
+    tell_failures(&comparison);
+    comparison_free(&comparison);
     return status;
 }
 

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/input/input.h"
 #include "command/command.h"
+#include "model/object_json.h"
 #include "model/summary.h"
 #include "report/field_words.h"
 #include "store/folders.h"
@@ -14,69 +15,95 @@
 #include <math.h>
 #include <string.h>
 
-static json_t *summary_of(char *folder, const struct settings *settings)
+#define FIELDS "cli/list.def"
+#include "model/declare.h"
+#define FIELDS "cli/list.def"
+#include "model/describe.h"
+
+struct listed_runs {
+    struct listed_run *items;
+    size_t count, capacity;
+};
+
+static void add_entry(struct listed_runs *entries, const struct summary *summary, const char *folder)
+{
+    const struct summary_run *run = &summary->run;
+    *ARRAY_PUSH(*entries) = (struct listed_run){
+        .name = text_duplicate(run->name),
+        .id = text_duplicate(run->id),
+        .started = text_duplicate(run->started),
+        .state = run->state,
+        .exit_code = run->exit_code,
+        .exit_code_caveat = run->exit_code_caveat,
+        .signal = run->signal,
+        .timed_out = run->timed_out,
+        .wall_seconds = run->wall_seconds,
+        .cpu_seconds = summary->job.cpu_seconds,
+        .peak_memory_bytes = summary->job.peak_memory_bytes,
+        .folder = xstrdup(folder),
+    };
+}
+
+static void add_folder(struct listed_runs *entries, char *folder, const struct settings *settings)
 {
     const struct import_options log_options = {0};
-    json_t *summary = old_input_finished_summary(folder, settings, &log_options);
-    if (summary)
-        return summary;
+    struct summary *saved = input_finished_summary(folder, settings, &log_options);
+    if (saved) {
+        add_entry(entries, saved, folder);
+        summary_delete(saved);
+        return;
+    }
     struct input input;
     struct error err;
     if (input_read_paths(&input, &folder, 1, settings, &log_options, &err) < 0)
         say("warning: %s", err.message);
     else
-        summary = json_incref(input.summary);
+        add_entry(entries, input.typed_summary, folder);
     input_free(&input);
-    return summary;
 }
 
-static json_t *entry_of(const json_t *summary, const char *folder)
+static struct quantity cell(struct value value)
 {
-    static const char *const fields[] = {
-        "/run/name",   "/run/id",        "/run/started",      "/run/state",       "/run/exit_code",
-        "/run/signal", "/run/timed_out", "/run/wall_seconds", "/job/cpu_seconds", "/job/peak_memory_bytes"};
-    json_t *entry = json_object(), *quality = json_object();
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        const char *key = strrchr(fields[i], '/');
-        json_put(entry, key + 1, json_deep_copy(json_at(summary, fields[i])));
-        json_object_set(quality, key, json_object_get(json_object_get(summary, "quality"), fields[i]));
-    }
-    json_put_text(entry, "folder", folder);
-    json_put(entry, "quality", quality);
-    return entry;
-}
-
-static struct quantity cell(const json_t *entry, const char *key, struct quantity (*format)(double))
-{
-    struct figure figure = summary_figure(entry, "/%s", key);
+    struct figure figure = value_figure(value);
     struct quantity text;
     snprintf(text.text, sizeof(text.text), "%s%s", quality_mark(figure.quality),
-             figure_known(figure) ? format(figure.value).text : "-");
+             figure_known(figure) ? unit_quantity(value.field->unit, figure.value, NULL).text : "-");
     return text;
 }
 
-static void add_row(struct table *table, const json_t *entry)
+static void add_row(struct table *table, const struct listed_run *entry)
 {
-    double unix_time = clock_parse(json_text_at(entry, "started", ""));
+    double unix_time = clock_parse(text_or(entry->started, ""));
     struct time_text started =
         fabs(unix_time) >= 1 ? clock_format_local(unix_time, "%Y-%m-%d %H:%M") : (struct time_text){"-"};
-    char *run = xformat("%s/%s", json_text_at(entry, "name", "?"), json_text_at(entry, "id", "?"));
-    table_add_row(table, (const char *const[]){run, started.text, field_run_state(entry).text,
-                                               cell(entry, "wall_seconds", format_duration).text,
-                                               cell(entry, "cpu_seconds", format_duration).text,
-                                               cell(entry, "peak_memory_bytes", format_bytes).text});
+    char *run = xformat("%s/%s", text_or(entry->name, "?"), text_or(entry->id, "?"));
+    table_add_row(table, (const char *const[]){run, started.text,
+                                               run_state_words(entry->state, entry->exit_code, entry->timed_out).text,
+                                               cell(VALUE_OF(listed_run, entry, wall_seconds)).text,
+                                               cell(VALUE_OF(listed_run, entry, cpu_seconds)).text,
+                                               cell(VALUE_OF(listed_run, entry, peak_memory_bytes)).text});
     free(run);
 }
 
-static void print_table(const json_t *entries)
+static void print_table(const struct listed_runs *entries)
 {
     struct table *table =
         table_new((const char *const[]){"RUN", "STARTED", "STATE", ">TIME", ">CPU TIME", ">MEMORY", NULL});
-    size_t index;
-    json_t *entry;
-    json_array_foreach (entries, index, entry)
+    ARRAY_EACH (entry, *entries)
         add_row(table, entry);
     table_print_and_free(table, stdout);
+}
+
+static void print_json(const struct listed_runs *entries)
+{
+    json_t *array = json_array();
+    ARRAY_EACH (entry, *entries) {
+        json_t *quality = json_object(), *object = object_to_json(listed_run_type(), entry, quality);
+        json_put(object, "quality", quality);
+        json_array_append_new(array, object);
+    }
+    json_print(array);
+    json_decref(array);
 }
 
 static int find_runs(const struct invocation *invocation, struct found_runs *runs, struct error *err)
@@ -98,22 +125,20 @@ static int list(struct invocation *invocation)
         runs_free(&runs);
         return invocation_fail(invocation, &err);
     }
-    json_t *entries = json_array();
-    ARRAY_EACH (run, runs) {
-        json_t *summary = summary_of(run->path, &invocation->settings);
-        if (summary)
-            json_array_append_new(entries, entry_of(summary, run->path));
-        json_decref(summary);
-    }
+    struct listed_runs entries = {0};
+    ARRAY_EACH (run, runs)
+        add_folder(&entries, run->path, &invocation->settings);
     if (invocation_wants_json(invocation))
-        json_print(entries);
-    else if (json_array_size(entries))
-        print_table(entries);
+        print_json(&entries);
+    else if (entries.count)
+        print_table(&entries);
     else
         say("there is no run in %s", invocation->operand_count
                                          ? invocation->operands[0]
                                          : settings_text(&invocation->settings, SETTING_OUTPUT_DIR));
-    json_decref(entries);
+    ARRAY_EACH (entry, entries)
+        listed_run_free(entry);
+    free(entries.items);
     runs_free(&runs);
     return 0;
 }

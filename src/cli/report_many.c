@@ -1,7 +1,6 @@
 #include "cli/report_many.h"
 
 #include "analysis/totals/totals.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/tags.h"
@@ -17,10 +16,11 @@
 
 struct collector {
     struct totals *totals;
-    json_t *wanted_tags, *saved_results;
+    struct tags wanted_tags;
+    struct saved_results saved_results;
     struct codecarbon_results results;
     size_t taken, passed_over;
-    const char *masked_key; /* Of a wanted tag that some run has only in masked form. */
+    const char *masked_key; /* Some run has this wanted tag only in masked form. */
 };
 
 static bool chooses_or_groups(const struct invocation *invocation)
@@ -36,24 +36,23 @@ bool report_many_is_wanted(const struct invocation *invocation)
     return chooses_or_groups(invocation);
 }
 
-static void take(void *context, const json_t *summary)
+static void take(void *context, const struct summary *summary)
 {
     struct collector *collector = context;
-    const char *key, *masked_key = NULL;
-    json_t *wanted;
-    json_object_foreach (collector->wanted_tags, key, wanted) {
-        const json_t *value = json_object_get(json_at(summary, "run/tags"), key);
-        if (json_equal(wanted, value))
+    const char *masked_key = NULL;
+    ARRAY_EACH (wanted, collector->wanted_tags) {
+        const char *value = tags_get(&summary->run.tags, wanted->key);
+        if (text_equal(wanted->value, value))
             continue;
-        if (!secrets_may_hide(json_text_at(value, "", ""), json_text_at(wanted, "", ""))) {
+        if (!secrets_may_hide(text_or(value, ""), wanted->value)) {
             collector->passed_over++;
             return;
         }
-        masked_key = key;
+        masked_key = wanted->key;
     }
     if (masked_key) {
         char *why = xformat("%s/%s has its tag '%s' masked as a secret, so --tag cannot compare it",
-                            json_text_at(summary, "run/name", ""), json_text_at(summary, "run/id", ""), masked_key);
+                            text_or(summary->run.name, ""), text_or(summary->run.id, ""), masked_key);
         totals_leave_out(collector->totals, "its tag is masked", why);
         free(why);
         collector->masked_key = masked_key;
@@ -72,21 +71,19 @@ static void skip(void *context, const char *why)
 static void warn(void *context, const char *sentence, bool lacks_a_run)
 {
     const struct collector *collector = context;
-    totals_warn(collector->totals, json_text(sentence));
+    totals_warn(collector->totals, "%s", sentence);
     if (lacks_a_run)
         totals_note_missing_run(collector->totals, "a run cannot be read");
 }
 
-static int read_wanted_tags(const struct invocation *invocation, json_t *wanted, struct error *err)
+static int read_wanted_tags(const struct invocation *invocation, struct tags *wanted, struct error *err)
 {
     ARRAY_EACH (given, invocation->flags) {
         if (!text_equal(given->flag->name, "tag"))
             continue;
         if (!tags_are_valid(given->value))
             return error_set(err, "--tag takes KEY=VALUE, not '%s'", given->value);
-        json_t *tags = tags_as_typed(given->value);
-        json_object_update(wanted, tags);
-        json_decref(tags);
+        tags_parse(wanted, given->value);
     }
     return 0;
 }
@@ -94,12 +91,10 @@ static int read_wanted_tags(const struct invocation *invocation, json_t *wanted,
 /* The mask itself can be asked for, as a report shows it. */
 static void warn_of_wanted_masks(const struct collector *collector)
 {
-    const char *key;
-    json_t *wanted;
-    json_object_foreach (collector->wanted_tags, key, wanted)
-        if (collector->taken > 1 && strstr(json_text_at(wanted, "", ""), MASK))
-            totals_warn(collector->totals,
-                        json_textf("The tag '%s' is masked as a secret, so the runs may differ in it.", key));
+    ARRAY_EACH (wanted, collector->wanted_tags)
+        if (collector->taken > 1 && strstr(wanted->value, MASK))
+            totals_warn(collector->totals, "The tag '%s' is masked as a secret, so the runs may differ in it.",
+                        wanted->key);
 }
 
 static int write_table(const struct invocation *invocation, const struct format *format,
@@ -114,7 +109,7 @@ static int write_table(const struct invocation *invocation, const struct format 
                                  warn,
                                  collector,
                                  &collector->results,
-                                 collector->saved_results};
+                                 &collector->saved_results};
     if (destination_check(invocation, log_options, false, err) < 0)
         return -1;
     if ((collector->results.rows.count
@@ -127,14 +122,14 @@ static int write_table(const struct invocation *invocation, const struct format 
     if (!collector->taken && collector->passed_over)
         return error_set(err, "none of the %zu runs has the tags that --tag asks for", collector->passed_over);
     warn_of_wanted_masks(collector);
-    struct totals_table table;
-    if (totals_finish(collector->totals, &table, err) < 0)
+    const struct totals_table *table = totals_finish(collector->totals, err);
+    if (!table)
         return -1;
     struct buffer warnings = {0};
-    text_warnings(&warnings, table.sums);
+    text_warnings(&warnings, &(struct summary){.warnings = table->report.warnings});
     fputs(buffer_text(&warnings), stderr);
     buffer_free(&warnings);
-    return format_save_many(format, &table, path, err);
+    return format_save_many(format, table, path, err);
 }
 
 static int refuse_format(const struct invocation *invocation, const struct format *format, const char *advice)
@@ -151,18 +146,18 @@ int report_many(const struct invocation *invocation, const struct format *format
 {
     if (!format->write_many)
         return refuse_format(invocation, format, results ? "choose one with --run-id" : "name a job or a run's folder");
-    struct collector collector = {totals_new(invocation_flag(invocation, "group-by")), json_object(), json_object()};
+    struct collector collector = {totals_new(invocation_flag(invocation, "group-by"))};
     struct error err = {0};
     int status = 0;
     if (results)
         codecarbon_merge(&collector.results, results);
-    if (read_wanted_tags(invocation, collector.wanted_tags, &err) < 0)
+    if (read_wanted_tags(invocation, &collector.wanted_tags, &err) < 0)
         status = invocation_misuse(invocation, "%s", err.message);
     else if (write_table(invocation, format, log_options, &collector, &err) < 0)
         status = invocation_fail(invocation, &err);
     totals_free(collector.totals);
-    json_decref(collector.wanted_tags);
-    json_decref(collector.saved_results);
+    tags_free(&collector.wanted_tags);
+    saved_results_free(&collector.saved_results);
     codecarbon_free(&collector.results);
     return status;
 }

@@ -13,6 +13,7 @@ struct report {
 };
 
 struct buffer;
+struct comparison;
 struct comparison_view;
 struct totals_table;
 
@@ -41,6 +42,6 @@ int format_save(const struct format *format, const struct report *report, const 
 /* The same for a path that the user typed, which may be a link, a pipe or a descriptor. */
 int format_save_typed(const struct format *format, const struct report *report, const char *path, struct error *err);
 /* These two take a path that the user typed too. */
-int format_save_comparison(const struct format *format, const json_t *comparison, const char *path, struct error *err);
+int format_save_comparison(const struct format *format, const struct comparison *comparison, const char *path, struct error *err);
 int format_save_many(const struct format *format, const struct totals_table *table, const char *path,
                      struct error *err);

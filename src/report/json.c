@@ -1,7 +1,7 @@
 /* The summary itself. */
 #include "base/json.h"
 
-#include "report/compare/view.h"
+#include "report/compare/writers.h"
 #include "report/format.h"
 #include "report/totals/writers.h"
 
@@ -13,11 +13,6 @@ static int write_json(const struct report *report, FILE *out, struct error *err)
     fwrite(text.data, 1, text.size, out);
     buffer_free(&text);
     return 0;
-}
-
-static void comparison_as_json(struct buffer *out, const struct comparison_view *view)
-{
-    json_append_indented(out, view->comparison);
 }
 
 const struct format json_format = {"json",

@@ -1,13 +1,15 @@
-/* Whether two runs can be compared. Each function returns a new JSON string that says why not, or NULL if they can. */
+/* Tells whether two runs can be compared. Each function returns a text that says why not, which the caller frees, or
+ * NULL if they can. `runs` are the baseline and the candidate. */
 #pragma once
 
-#include <jansson.h>
+#include "analysis/compare/types.h"
 
-/* Why a run's figures are not those of the whole job: "was interrupted". */
-json_t *comparable_problem(const json_t *summary);
-/* For any figure: "B was interrupted". */
-json_t *comparable_runs_obstacle(const json_t *baseline, const json_t *candidate);
-/* For regions and counts. */
-json_t *comparable_marks_obstacle(const json_t *baseline, const json_t *candidate);
-/* For a finding that only one run has. `summaries` are A's and B's, and `lacking` is the index of the other run. */
-json_t *comparable_finding_obstacle(const json_t *finding, const json_t *const summaries[2], int lacking);
+/* Says why a run's figures are not those of the whole job: "was interrupted". */
+char *comparable_problem(const struct summary *summary);
+/* This holds for any figure: "B was interrupted". */
+char *comparable_runs_obstacle(const struct summary *const runs[2]);
+/* This holds for regions and counts. */
+char *comparable_marks_obstacle(const struct summary *const runs[2]);
+/* This holds for a finding that the run on the side `lacking` does not have. */
+char *comparable_finding_obstacle(const struct summary_finding *finding, const struct summary *const runs[2],
+                                  enum side lacking);

@@ -2,177 +2,158 @@
 
 #include "analysis/compare/comparable.h"
 #include "analysis/compare/findings.h"
-#include "base/json.h"
-#include "base/memory.h"
+#include "analysis/compare/mismatch.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/summary.h"
 
 #include <math.h>
 
-/* People see them as A and B. */
-static const char *const sides[] = {"baseline", "candidate"};
-
-static void put_side(json_t *side, const json_t *summary, const char *source)
+static void fill_run(struct compared_run *side, const struct summary *summary, const char *source)
 {
-    static const char *const fields[] = {"name", "id", "command", "started", "state", "exit_code", "source"};
-    json_put_text(side, "path", source);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        json_put(side, fields[i], json_deep_copy(json_object_get(json_object_get(summary, "run"), fields[i])));
-    json_put_number(side, "rounds", (double)json_array_size(json_object_get(summary, "rounds")));
-    json_put_number(side, "gpus", (double)json_array_size(json_object_get(summary, "gpus")));
-    json_put(side, "problem", comparable_problem(summary));
-    json_array_extend(json_child_array(side, "warnings"), json_object_get(summary, "warnings"));
+    const struct summary_run *run = &summary->run;
+    text_set(&side->path, source);
+    text_set(&side->name, run->name);
+    text_set(&side->id, run->id);
+    name_list_extend(&side->command, &run->command);
+    text_set(&side->started, run->started);
+    side->state = run->state;
+    side->exit_code = run->exit_code;
+    text_set(&side->source, run->source);
+    side->rounds = (int)summary->rounds.count;
+    side->gpus = (int)summary->gpus.count;
+    side->problem = comparable_problem(summary);
+    name_list_extend(&side->warnings, &summary->warnings);
 }
 
-static void put_value(json_t *side, const struct compared_value *value)
+/* Returns why the figure cannot be judged, or NULL. */
+static char *doubt_about(const struct compared_row *row)
 {
-    json_put_number(side, "value", value->figure.value);
-    json_put_text(side, "quality", quality_name(value->figure.quality));
-    json_put_text(side, "reason", value->figure.quality == QUALITY_MEASURED ? NULL : figure_reason(value->figure));
-    json_put(side, "spread", NULL);
-    if (value->rounds < 2)
-        return;
-    json_t *spread = json_child_object(side, "spread");
-    json_put_number(spread, "rounds", (double)value->rounds);
-    json_put_number(spread, "minimum", value->minimum);
-    json_put_number(spread, "maximum", value->maximum);
-    json_put_number(spread, "standard_deviation", value->deviation);
-}
-
-/* Why the figure cannot be judged, or NULL. */
-static json_t *doubt_about(const json_t *row)
-{
-    static const char *const usable[] = {"measured", "estimated", NULL};
-    for (int i = 0; i < 2; i++) {
-        const json_t *side = json_object_get(row, sides[i]);
-        const char *quality = json_text_at(side, "quality", "");
-        if (!text_is_one_of(quality, usable) || isnan(json_number_at(side, "value")))
-            return json_textf("it is %s in %c: %s", quality, 'A' + i, json_text_at(side, "reason", ""));
+    for (enum side side = 0; side < SIDE_NONE; side++) {
+        const struct compared_value *value = side == SIDE_BASELINE ? &row->baseline : &row->candidate;
+        if (value->quality > QUALITY_ESTIMATED || !isfinite(value->value))
+            return xformat("it is %s in %c: %s", quality_name(value->quality), side_letter(side),
+                           text_or(value->reason, ""));
     }
-    return json_text_at(row, "mismatch", NULL) ? json_copy(json_object_get(row, "mismatch")) : NULL;
+    return text_duplicate(row->mismatch);
 }
 
-/* The figure can lie at another place in the candidate. `obstacle` is why the two runs are not comparable, or NULL. */
-static void put_figure(json_t *row, const struct compared_figure *figure, const struct compared_figure *in_candidate,
-                       const json_t *baseline, const json_t *candidate, json_t *obstacle)
+/* `obstacle` says why the two runs are not comparable, or is NULL. */
+static void fill_row(struct compared_row *row, const struct compared_figure *figure,
+                     const struct summary *const runs[2], const char *mark, const char *obstacle)
 {
-    struct compared_value a = compared_value_of(figure, baseline), b = compared_value_of(in_candidate, candidate);
-    double change = b.figure.value - a.figure.value;
-    put_value(json_child_object(row, "baseline"), &a);
-    put_value(json_child_object(row, "candidate"), &b);
-    json_put_number(row, "change", change);
-    json_put_number(row, "change_percent", change == 0 ? 0 : 100 * change / a.figure.value);
-    json_put(row, "within_spread",
-             a.rounds > 1 && b.rounds > 1 ? json_boolean(a.minimum <= b.maximum && b.minimum <= a.maximum) : NULL);
-    char *mismatch = isnan(change) ? NULL : compared_mismatch(figure, baseline, candidate);
-    json_put(row, "mismatch", obstacle && !isnan(change) ? json_copy(obstacle) : json_text(mismatch));
-    json_put(row, "doubt", obstacle ? json_copy(obstacle) : doubt_about(row));
-    free(mismatch);
+    text_set(&compared_row_init(row)->key, figure->key);
+    compared_value_read(&row->baseline, figure, runs[SIDE_BASELINE], mark);
+    compared_value_read(&row->candidate, figure, runs[SIDE_CANDIDATE], mark);
+    row->change = row->candidate.value - row->baseline.value;
+    row->change_percent = row->change == 0 ? 0 : 100 * row->change / row->baseline.value;
+    const struct compared_spread *a = &row->baseline.spread, *b = &row->candidate.spread;
+    if (a->exists && b->exists)
+        row->within_spread = answer_of(a->minimum <= b->maximum && b->minimum <= a->maximum);
+    if (!isnan(row->change))
+        row->mismatch =
+            obstacle ? xstrdup(obstacle) : compared_mismatch(figure, runs[SIDE_BASELINE], runs[SIDE_CANDIDATE]);
+    row->doubt = obstacle ? xstrdup(obstacle) : doubt_about(row);
 }
 
-static void put_mark(json_t *rows, const char *list, const char *name, const json_t *baseline, const json_t *candidate)
+static void fill_mark(struct compared_mark *mark, const char *name, const struct compared_figure *figures,
+                      const struct summary *const runs[2])
 {
-    json_t *row = json_pack("{so}", "name", json_text(name));
-    json_t *obstacle = comparable_marks_obstacle(baseline, candidate);
-    json_array_append_new(rows, row);
-    for (const struct compared_figure *kind = compared_marks; kind->key; kind++) {
-        if (!text_equal(kind->key, list))
-            continue;
-        struct compared_figure a = *kind, b = *kind;
-        char *in_a =
-            xformat("/%s/%zu/%s", list, json_position_of(json_object_get(baseline, list), "name", name), kind->pointer);
-        char *in_b = xformat("/%s/%zu/%s", list, json_position_of(json_object_get(candidate, list), "name", name),
-                             kind->pointer);
-        a.pointer = in_a;
-        b.pointer = in_b;
-        put_figure(json_child_object(row, kind->pointer), &a, &b, baseline, candidate, obstacle);
-        free(in_a);
-        free(in_b);
+    char *obstacle = comparable_marks_obstacle(runs);
+    text_set(&compared_mark_init(mark)->name, name);
+    for (const struct compared_figure *figure = figures; figure->key; figure++)
+        fill_row(ARRAY_PUSH(mark->figures), figure, runs, name, obstacle);
+    free(obstacle);
+}
+
+static void add_marks(struct comparison *comparison, const struct summary *const runs[2])
+{
+    struct text_index regions = {0}, counts = {0};
+    for (enum side side = 0; side < SIDE_NONE; side++) {
+        ARRAY_EACH (region, runs[side]->regions) {
+            const char *name = text_or(region->name, "");
+            if (text_index_add(&regions, name, comparison->regions.count) == comparison->regions.count)
+                fill_mark(ARRAY_PUSH(comparison->regions), name, compared_region_figures, runs);
+        }
+        ARRAY_EACH (count, runs[side]->counts) {
+            const char *name = text_or(count->name, "");
+            if (text_index_add(&counts, name, comparison->counts.count) == comparison->counts.count)
+                fill_mark(ARRAY_PUSH(comparison->counts), name, compared_count_figures, runs);
+        }
     }
-    json_decref(obstacle);
+    text_index_free(&regions);
+    text_index_free(&counts);
 }
 
-static void put_marks(json_t *comparison, const char *list, const json_t *baseline, const json_t *candidate)
+static bool counts_its_gpus(const struct summary *summary)
 {
-    json_t *rows = json_child_array(comparison, list), *item;
-    const json_t *summaries[] = {baseline, candidate};
-    size_t index;
-    for (size_t side = 0; side < COUNT_OF(summaries); side++)
-        json_array_foreach (json_object_get(summaries[side], list), index, item)
-            if (!json_item_with(rows, "name", json_text_at(item, "name", "")))
-                put_mark(rows, list, json_text_at(item, "name", ""), baseline, candidate);
+    return summary->run.mode != MODE_TOTALS || summary->gpus_caveat.quality == QUALITY_MEASURED;
 }
 
-static bool counts_its_gpus(const json_t *summary)
+static void add_notes(struct name_list *notes, const struct summary *a, const struct summary *b)
 {
-    return !summary_is_of_totals(summary) || !json_object_get(json_object_get(summary, "quality"), "/gpus");
+    bool a_has_totals = a->run.mode == MODE_TOTALS, b_has_totals = b->run.mode == MODE_TOTALS;
+    if (a_has_totals != b_has_totals)
+        *ARRAY_PUSH(*notes) =
+            xformat("%s has only CodeCarbon's totals, which can show no findings.", a_has_totals ? "A" : "B");
+    if (!a_has_totals && !b_has_totals && !a->run.source != !b->run.source)
+        *ARRAY_PUSH(*notes) =
+            xformat("%s is a log: its time is what the log covers, and it can show only the findings about GPUs.",
+                    a->run.source ? "A" : "B");
+    if (a->rounds.count > 1 || b->rounds.count > 1)
+        name_list_add(notes, "Figures are means per round, with the standard deviation.");
+    if (counts_its_gpus(a) && counts_its_gpus(b) && a->gpus.count != b->gpus.count)
+        *ARRAY_PUSH(*notes) =
+            xformat("The number of GPUs differs: A has %zu, and B has %zu.", a->gpus.count, b->gpus.count);
 }
 
-static void put_notes(json_t *comparison, const json_t *baseline, const json_t *candidate)
+void comparison_make(struct comparison *comparison, const struct summary *const runs[2], char *const *sources)
 {
-    json_t *notes = json_child_array(comparison, "notes");
-    const json_t *a = json_object_get(comparison, "baseline"), *b = json_object_get(comparison, "candidate");
-    bool has_totals = summary_is_of_totals(baseline) || summary_is_of_totals(candidate);
-    if (summary_is_of_totals(baseline) != summary_is_of_totals(candidate))
-        json_array_append_new(notes, json_textf("%s has only CodeCarbon's totals, which can show no findings.",
-                                                summary_is_of_totals(baseline) ? "A" : "B"));
-    if (!has_totals && !json_text_at(a, "source", NULL) != !json_text_at(b, "source", NULL))
-        json_array_append_new(notes, json_textf("%s is a log: its time is what the log covers, and it can show only "
-                                                "the findings about GPUs.",
-                                                json_text_at(a, "source", NULL) ? "A" : "B"));
-    if (json_int_at(a, "rounds", 0) > 1 || json_int_at(b, "rounds", 0) > 1)
-        json_array_append_new(notes, json_text("Figures are means per round, with the standard deviation."));
-    if (counts_its_gpus(baseline) && counts_its_gpus(candidate) &&
-        json_int_at(a, "gpus", 0) != json_int_at(b, "gpus", 0))
-        json_array_append_new(notes, json_textf("The number of GPUs differs: A has %d, and B has %d.",
-                                                json_int_at(a, "gpus", 0), json_int_at(b, "gpus", 0)));
-}
-
-json_t *comparison_make(const json_t *baseline, const json_t *candidate, char *const *sources)
-{
-    json_t *comparison = json_pack("{si}", "schema", COMPARISON_SCHEMA);
-    put_side(json_child_object(comparison, "baseline"), baseline, sources[0]);
-    put_side(json_child_object(comparison, "candidate"), candidate, sources[1]);
-    json_t *figures = json_child_object(comparison, "figures");
-    json_t *obstacle = comparable_runs_obstacle(baseline, candidate);
+    comparison_init(comparison)->schema = COMPARISON_SCHEMA;
+    fill_run(&comparison->baseline, runs[SIDE_BASELINE], sources[SIDE_BASELINE]);
+    fill_run(&comparison->candidate, runs[SIDE_CANDIDATE], sources[SIDE_CANDIDATE]);
+    char *obstacle = comparable_runs_obstacle(runs);
     for (const struct compared_figure *figure = compared_figures; figure->key; figure++)
-        put_figure(json_child_object(figures, figure->key), figure, figure, baseline, candidate, obstacle);
-    json_decref(obstacle);
-    compared_findings_put(json_child_object(comparison, "findings"), baseline, candidate);
-    put_marks(comparison, "regions", baseline, candidate);
-    put_marks(comparison, "counts", baseline, candidate);
-    put_notes(comparison, baseline, candidate);
-    json_child_array(comparison, "checks");
-    json_put(comparison, "passed", NULL);
-    return comparison;
+        fill_row(ARRAY_PUSH(comparison->figures), figure, runs, NULL, obstacle);
+    free(obstacle);
+    compared_findings_fill(&comparison->findings, runs);
+    add_marks(comparison, runs);
+    add_notes(&comparison->notes, runs[SIDE_BASELINE], runs[SIDE_CANDIDATE]);
+    object_round(comparison_type(), comparison);
 }
 
-static json_t *describe_change(const json_t *row)
+const struct compared_row *comparison_row_at(const struct comparison *comparison, size_t offset)
 {
-    double percent = json_number_at(row, "change_percent");
-    bool is_estimate = text_equal(json_text_at(row, "baseline/quality", ""), "estimated") ||
-                       text_equal(json_text_at(row, "candidate/quality", ""), "estimated");
+    size_t index = 0;
+    while (compared_figures[index].place != PLACE_SUMMARY || compared_figures[index].offset != offset)
+        index++;
+    return &comparison->figures.items[index];
+}
+
+static char *describe_change(const struct compared_row *row)
+{
+    double percent = row->change_percent;
+    bool is_estimate = row->baseline.quality == QUALITY_ESTIMATED || row->candidate.quality == QUALITY_ESTIMATED;
     if (isnan(percent))
-        return json_text("it rose from 0");
+        return xstrdup("it rose from 0");
     if (percent == 0)
-        return json_text("it did not change");
-    return json_textf("it %s by %s%s%%%s", percent > 0 ? "rose" : "fell", is_estimate ? "an estimated " : "",
-                      format_number(fabs(percent)).text,
-                      json_true_at(row, "within_spread") ? ", within the spread of the rounds" : "");
+        return xstrdup("it did not change");
+    return xformat("it %s by %s%s%%%s", percent > 0 ? "rose" : "fell", is_estimate ? "an estimated " : "",
+                   format_number(fabs(percent)).text,
+                   row->within_spread == ANSWER_YES ? ", within the spread of the rounds" : "");
 }
 
-void comparison_check(json_t *comparison, const struct compared_figure *figure, double percent)
+void comparison_check(struct comparison *comparison, const struct compared_figure *figure, double percent)
 {
-    const json_t *row = json_object_get(json_object_get(comparison, "figures"), figure->key);
-    const char *doubt = json_text_at(row, "doubt", NULL);
-    json_t *check = json_object();
+    const struct compared_row *row = &comparison->figures.items[figure - compared_figures];
     /* The change is rounded, so that a rise of exactly the limit passes. */
-    bool passes = !doubt && json_number_at(row, "change_percent") <= percent;
-    json_put_text(check, "key", figure->key);
-    json_put_number(check, "limit_percent", percent);
-    json_put_text(check, "verdict", doubt ? "undecided" : passes ? "passed" : "failed");
-    json_put(check, "reason", doubt ? json_text(doubt) : describe_change(row));
-    json_array_append_new(json_object_get(comparison, "checks"), check);
-    json_put(comparison, "passed", json_boolean(passes && !json_is_false(json_object_get(comparison, "passed"))));
+    bool passes = !row->doubt && row->change_percent <= percent;
+    *ARRAY_PUSH(comparison->checks) = (struct compared_check){
+        .key = xstrdup(figure->key),
+        .limit_percent = round_for_storage(percent),
+        .verdict = row->doubt ? CHECK_UNDECIDED
+                   : passes   ? CHECK_PASSED
+                              : CHECK_FAILED,
+        .reason = row->doubt ? xstrdup(row->doubt) : describe_change(row),
+    };
+    comparison->passed = answer_of(passes && comparison->passed != ANSWER_NO);
 }

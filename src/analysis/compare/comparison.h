@@ -1,11 +1,15 @@
-/* What changed between two summaries. Like them it is a JSON tree, whose fields docs/compare.md lists. */
+/* What changed between two summaries. */
 #pragma once
 
 #include "analysis/compare/figures.h"
 
 #define COMPARISON_SCHEMA 1
 
-/* `sources` are the two as the user named them. */
-json_t *comparison_make(const json_t *baseline, const json_t *candidate, char *const *sources);
+/* `runs` are the baseline and the candidate, and `sources` are the two as the user named them. */
+void comparison_make(struct comparison *comparison, const struct summary *const runs[2], char *const *sources);
 /* Adds a check that the figure rose by at most `percent`. One that cannot be decided does not pass. */
-void comparison_check(json_t *comparison, const struct compared_figure *figure, double percent);
+void comparison_check(struct comparison *comparison, const struct compared_figure *figure, double percent);
+
+/* Gives the row of a member of the summary, which `compared_figures` must list. */
+#define COMPARISON_ROW(comparison, member) comparison_row_at(comparison, offsetof(struct summary, member))
+const struct compared_row *comparison_row_at(const struct comparison *comparison, size_t offset);

@@ -1,165 +1,137 @@
 #include "analysis/compare/figures.h"
 
 #include "analysis/gpu/totals.h"
-#include "analysis/rounds.h"
 #include "analysis/spread.h"
-#include "base/json.h"
-#include "base/memory.h"
 #include "base/text.h"
-#include "model/summary.h"
 
-#include <math.h>
 #include <string.h>
 
-/* A factor that is worked out from a file's rounded figures differs by this much from run to run. */
-#define FACTOR_ROUNDING 1e-4
+#define OF_RUN(member) PLACE_SUMMARY, offsetof(struct summary, member), #member
+#define OF_EACH_ROUND(member) OF_RUN(member), offsetof(struct summary_round, member)
+#define OF_GPUS(member) PLACE_GPU, offsetof(struct summary_gpu, member)
+#define OWN_OF_GPUS(member) OF_GPUS(member), .own_offset = offsetof(struct summary_gpu, job_##member)
+#define OF_REGION(member, label) #member, label, PLACE_REGION, offsetof(struct summary_region, member)
+#define OF_COUNT(member, label) #member, label, PLACE_COUNT, offsetof(struct summary_count, member)
+#define FACTOR(member) offsetof(struct summary, run.factors.member)
 
+/* One row here makes a field comparable: in every format, in the help, and for --fail-above. */
 const struct compared_figure compared_figures[] = {
-    {"wall_seconds", "Time", "/run/wall_seconds", COMPARED_SECONDS},
-    {"cpu_seconds", "CPU time", "/job/cpu_seconds", COMPARED_SECONDS},
-    {"mean_cores", "Cores busy", "/job/mean_cores", COMPARED_NUMBER, COMPARED_LEVEL},
-    {"peak_memory_bytes", "Peak memory", "/job/peak_memory_bytes", COMPARED_BYTES, COMPARED_LEVEL},
-    {"read_bytes", "Read", "/job/read_bytes", COMPARED_BYTES},
-    {"written_bytes", "Written", "/job/written_bytes", COMPARED_BYTES},
-    {"gpu_utilization_percent", "GPU use", "mean_utilization_percent", COMPARED_PERCENT, COMPARED_MEAN_OF_GPUS},
-    {"gpu_peak_memory_bytes", "GPU memory", "peak_memory_bytes", COMPARED_BYTES, COMPARED_LARGEST_OF_GPUS},
-    {"gpu_joules", "GPU energy", "/energy/metered/gpu_joules", COMPARED_JOULES},
-    {"joules", "Job's energy", "/energy/job/joules", COMPARED_JOULES},
-    {"metered_joules", "All metered", "/energy/metered/joules", COMPARED_JOULES},
-    {"co2_grams",
-     "CO2",
-     "/energy/job/co2_grams",
-     COMPARED_GRAMS,
-     COMPARED_TOTAL,
-     {"pue", "power_overhead", "emissions_factor"}},
-    {"cost",
-     "Cost",
-     "/energy/job/cost",
-     COMPARED_NUMBER,
-     COMPARED_TOTAL,
-     {"pue", "power_overhead", "price_factor", "price_unit", "gpu_hour_price"}},
+    {"wall_seconds", "Time", OF_RUN(run.wall_seconds), offsetof(struct summary_round, wall_seconds)},
+    {"cpu_seconds", "CPU time", OF_EACH_ROUND(job.cpu_seconds)},
+    {"mean_cores", "Cores busy", OF_EACH_ROUND(job.mean_cores), .is_neutral = true},
+    {"peak_memory_bytes", "Peak memory", OF_EACH_ROUND(job.peak_memory_bytes)},
+    {"read_bytes", "Read", OF_EACH_ROUND(job.read_bytes)},
+    {"written_bytes", "Written", OF_EACH_ROUND(job.written_bytes)},
+    {"gpu_utilization_percent", "GPU use", OWN_OF_GPUS(mean_utilization_percent), .is_neutral = true},
+    {"gpu_peak_memory_bytes", "GPU memory", OWN_OF_GPUS(peak_memory_bytes)},
+    {"gpu_joules", "GPU energy", OF_EACH_ROUND(energy.metered.gpu_joules)},
+    {"joules", "Job's energy", OF_EACH_ROUND(energy.job.joules), .energy = SUM_OF_JOB_ENERGY},
+    {"metered_joules", "All metered", OF_EACH_ROUND(energy.metered.joules), .energy = SUM_OF_METERED_ENERGY},
+    {"co2_grams", "CO2", OF_EACH_ROUND(energy.job.co2_grams), .energy = SUM_OF_JOB_ENERGY,
+     .factors = {FACTOR(pue), FACTOR(power_overhead), FACTOR(emissions_factor)}},
+    {"cost", "Cost", OF_EACH_ROUND(energy.job.cost), .energy = SUM_OF_JOB_ENERGY,
+     .factors = {FACTOR(pue), FACTOR(power_overhead), FACTOR(price_factor), FACTOR(price_unit),
+                 FACTOR(gpu_hour_price)}},
     {NULL},
 };
 
-const struct compared_figure compared_marks[] = {
-    {"regions", "time", "seconds", COMPARED_SECONDS},
-    {"regions", "energy", "job_joules", COMPARED_JOULES},
-    {"counts", "a second", "per_second", COMPARED_NUMBER, COMPARED_LEVEL},
-    {"counts", "energy for each", "job_joules_per_unit", COMPARED_JOULES, COMPARED_LEVEL},
+const struct compared_figure compared_region_figures[] = {
+    {OF_REGION(seconds, "time")},
+    {OF_REGION(job_joules, "energy"), .energy = SUM_OF_JOB_ENERGY},
+    {NULL},
+};
+
+const struct compared_figure compared_count_figures[] = {
+    {OF_COUNT(per_second, "a second"), .is_neutral = true},
+    {OF_COUNT(job_joules_per_unit, "energy for each"), .energy = SUM_OF_JOB_ENERGY},
     {NULL},
 };
 
 const struct compared_figure *compared_figure_find(const char *name)
 {
-    char *pointer = xformat("/%s", name + (*name == '/'));
-    for (char *dot = pointer; (dot = strchr(dot, '.'));)
-        *dot = '/';
+    char *path = xstrdup(name + (*name == '/'));
+    for (char *slash = path; (slash = strchr(slash, '/'));)
+        *slash = '.';
     const struct compared_figure *figure = compared_figures;
-    while (figure->key && !text_equal(figure->key, name) && !text_equal(figure->pointer, pointer))
+    while (figure->key && !text_equal(figure->key, name) && !text_equal(figure->path, path))
         figure++;
-    free(pointer);
+    free(path);
     return figure->key ? figure : NULL;
 }
 
-/* For a figure that the summary has only for all rounds together. */
-static struct figure of_whole_rounds(struct figure figure, const json_t *summary)
+const struct field *compared_field(const struct compared_figure *figure)
 {
-    size_t rounds = json_array_size(json_object_get(summary, "rounds"));
-    for (size_t i = 0; i < rounds && figure_known(figure); i++)
-        if (!old_round_succeeded(summary, i))
-            return figure_unavailable("it is known only together with a round that failed or was interrupted");
-    return figure;
+    const struct object_type *const types[] = {[PLACE_SUMMARY] = summary_type(),
+                                               [PLACE_GPU] = summary_gpu_type(),
+                                               [PLACE_REGION] = summary_region_type(),
+                                               [PLACE_COUNT] = summary_count_type()};
+    return field_at(types[figure->place], figure->offset);
 }
 
-struct compared_value compared_value_of(const struct compared_figure *figure, const json_t *summary)
+static struct figure figure_of_gpus(const struct compared_figure *figure, const struct summary *summary)
 {
-    if (figure->kind >= COMPARED_MEAN_OF_GPUS) {
-        struct gpu_totals gpus = old_gpu_own_totals_of(summary, figure->pointer);
-        return (struct compared_value){figure->kind == COMPARED_MEAN_OF_GPUS ? of_whole_rounds(gpus.mean, summary)
-                                                                             : gpus.largest};
-    }
-    struct compared_value value = {summary_figure(summary, "%s", figure->pointer), 0, NAN, NAN};
-    size_t rounds = json_array_size(json_object_get(summary, "rounds"));
-    const char *in_round = figure->pointer + (text_starts_with(figure->pointer, "/run/") ? strlen("/run") : 0);
+    const struct field *field = compared_field(figure);
+    struct gpu_totals gpus =
+        gpu_own_totals_of(summary, field, figure->own_offset ? field_at(summary_gpu_type(), figure->own_offset) : NULL);
+    return field->over_rounds == JOIN_SUM ? gpus.sum : field->over_rounds == JOIN_MEAN ? gpus.mean : gpus.largest;
+}
+
+static struct figure figure_of_run(const struct compared_figure *figure, const struct summary *summary,
+                                   const char *mark)
+{
+    if (figure->place == PLACE_SUMMARY)
+        return value_figure(value_at(summary_type(), summary, figure->offset));
+    if (figure->place == PLACE_GPU)
+        return figure_of_gpus(figure, summary);
+    ARRAY_EACH (region, summary->regions)
+        if (figure->place == PLACE_REGION && text_equal(text_or(region->name, ""), mark))
+            return value_figure(value_at(summary_region_type(), region, figure->offset));
+    ARRAY_EACH (count, summary->counts)
+        if (figure->place == PLACE_COUNT && text_equal(text_or(count->name, ""), mark))
+            return value_figure(value_at(summary_count_type(), count, figure->offset));
+    return figure_unset();
+}
+
+/* The summary has this figure only for all rounds together. */
+static struct figure share_of_a_round(struct figure whole, enum join join, const struct summary *summary)
+{
+    ARRAY_EACH (round, summary->rounds)
+        if (figure_known(whole) && !round_succeeded(summary, round))
+            return figure_unavailable("it is known only together with a round that failed or was interrupted");
+    return figure_derive(whole, join == JOIN_SUM ? whole.value / (double)summary->rounds.count : whole.value);
+}
+
+static struct figure figure_of_mean_round(const struct compared_figure *figure, const struct summary *summary,
+                                          struct figure whole, struct value_spread *values)
+{
     struct figure sum = figure_none("");
-    struct value_spread values = value_spread_empty();
-    for (size_t i = 0; i < rounds; i++) {
-        if (!old_round_succeeded(summary, i))
+    ARRAY_EACH (round, summary->rounds) {
+        if (!figure->offset_in_round || !round_succeeded(summary, round))
             continue;
-        struct figure one = summary_figure(summary, "/rounds/%zu%s", i, in_round);
+        struct figure one = value_figure(value_at(summary_round_type(), round, figure->offset_in_round));
         sum = figure_add(sum, one);
         if (figure_known(one))
-            value_spread_add(&values, one.value);
+            value_spread_add(values, one.value);
     }
-    if (values.count) {
-        value.rounds = values.count;
-        value.minimum = values.minimum;
-        value.maximum = values.maximum;
-        sum = figure_derive(sum, values.mean);
-        value.figure = figure_known(value.figure)
-                           ? figure_label(sum, value.figure.quality, "%s", figure_reason(value.figure))
-                           : sum;
-        value.deviation = value_spread_deviation(&values);
-    } else if (rounds) {
-        double parts = figure->kind == COMPARED_TOTAL ? (double)rounds : 1;
-        value.figure = of_whole_rounds(figure_derive(value.figure, value.figure.value / parts), summary);
+    if (values->count) {
+        struct figure mean = figure_derive(sum, values->mean);
+        return figure_known(whole) ? figure_no_better_than(mean, whole) : mean;
     }
-    return value;
+    enum join join = compared_field(figure)->over_rounds;
+    return figure->place == PLACE_GPU && join == JOIN_LARGEST ? whole : share_of_a_round(whole, join, summary);
 }
 
-static bool has(const json_t *summary, const char *kind, const char *part)
+void compared_value_read(struct compared_value *value, const struct compared_figure *figure,
+                         const struct summary *summary, const char *mark)
 {
-    return figure_known(summary_figure(summary, "/energy/%s/%s_joules", kind, part));
-}
-
-/* "modelled CPU + modelled memory + metered GPU". */
-static char *energy_basis(const json_t *summary, const char *kind)
-{
-    static const char *const parts[][2] = {{"cpu", "CPU"}, {"dram", "memory"}, {"gpu", "GPU"}};
-    struct buffer basis = {0};
-    if (summary_is_of_totals(summary))
-        return xstrdup("what CodeCarbon counts");
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (has(summary, kind, parts[i][0]))
-            buffer_printf(&basis, "%s%s %s", basis.size ? " + " : "",
-                          has(summary, "metered", parts[i][0]) ? "metered" : "modelled", parts[i][1]);
-    if (!basis.size)
-        buffer_add(&basis, "parts that it does not name");
-    return buffer_take(&basis);
-}
-
-static char *factor_mismatch(const char *const *factors, const json_t *baseline, const json_t *candidate)
-{
-    for (; *factors; factors++) {
-        const json_t *a = json_object_get(json_at(baseline, "run/factors"), *factors);
-        const json_t *b = json_object_get(json_at(candidate, "run/factors"), *factors);
-        bool are_numbers = json_is_number(a) && json_is_number(b);
-        if (a && b &&
-            (are_numbers ? fabs(json_number_value(a) - json_number_value(b)) > FACTOR_ROUNDING * json_number_value(a)
-                         : !json_equal(a, b)))
-            return xformat("A and B were worked out with different values of %s", *factors);
-    }
-    return NULL;
-}
-
-static char *energy_mismatch(const char *kind, const json_t *baseline, const json_t *candidate)
-{
-    char *a = energy_basis(baseline, kind), *b = energy_basis(candidate, kind), *mismatch = NULL;
-    if (!text_equal(a, b))
-        mismatch = xformat("the energy covers %s in A, but %s in B", a, b);
-    else if (strstr(a, "modelled"))
-        mismatch = factor_mismatch((const char *const[]){"core_watts", "memory_watts", NULL}, baseline, candidate);
-    free(a);
-    free(b);
-    return mismatch;
-}
-
-char *compared_mismatch(const struct compared_figure *figure, const json_t *baseline, const json_t *candidate)
-{
-    char *mismatch = NULL;
-    if (text_starts_with(figure->pointer, "/energy/job/") || strstr(figure->pointer, "/job_joules"))
-        mismatch = energy_mismatch("job", baseline, candidate);
-    else if (text_equal(figure->pointer, "/energy/metered/joules"))
-        mismatch = energy_mismatch("metered", baseline, candidate);
-    return mismatch ? mismatch : factor_mismatch(figure->factors, baseline, candidate);
+    struct value_spread values = value_spread_empty();
+    struct figure result = figure_of_run(figure, summary, mark);
+    if (summary->rounds.count)
+        result = figure_of_mean_round(figure, summary, result, &values);
+    value->value = result.value;
+    value->quality = result.quality;
+    text_set(&value->reason, result.quality == QUALITY_MEASURED ? NULL : figure_reason(result));
+    if (values.count > 1)
+        value->spread = (struct compared_spread){true, (int)values.count, values.minimum, values.maximum,
+                                                 value_spread_deviation(&values)};
 }

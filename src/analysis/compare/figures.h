@@ -1,50 +1,43 @@
 /* The figures that a comparison shows, and how each is taken from a summary. */
 #pragma once
 
-#include "model/figure.h"
+#include "analysis/compare/types.h"
 
-#include <jansson.h>
-
-enum compared_unit {
-    COMPARED_SECONDS,
-    COMPARED_NUMBER,
-    COMPARED_PERCENT,
-    COMPARED_BYTES,
-    COMPARED_JOULES,
-    COMPARED_GRAMS,
+/* This names the struct that has a figure's field. */
+enum compared_place {
+    PLACE_SUMMARY,
+    PLACE_GPU,
+    PLACE_REGION,
+    PLACE_COUNT,
 };
 
-enum compared_kind {
-    COMPARED_TOTAL, /* The summary has its sum over the rounds. */
-    COMPARED_LEVEL,
-    COMPARED_MEAN_OF_GPUS,
-    COMPARED_LARGEST_OF_GPUS,
+/* Two energies are comparable only if they cover the same parts of the hardware. */
+enum compared_energy {
+    NO_SUM_OF_ENERGY,
+    SUM_OF_JOB_ENERGY,
+    SUM_OF_METERED_ENERGY,
 };
 
+/* The unit, and how the figure joins over rounds and GPUs, come from the field's row in model/fields.def. */
 struct compared_figure {
     const char *key;
     const char *label;
-    const char *pointer; /* In the summary, or in each of its GPUs. */
-    enum compared_unit unit;
-    enum compared_kind kind;
-    const char *factors[7]; /* The settings that scale it. Ends with NULL. */
+    enum compared_place place;
+    size_t offset;
+    const char *path;       /* A field of the summary itself can also be named so: "job.cpu_seconds". */
+    size_t offset_in_round; /* It is 0 unless each round has the figure too. */
+    size_t own_offset;      /* It is 0 unless a GPU also has the job's own part of the figure. */
+    bool is_neutral;        /* A rise is neither good nor bad in itself. */
+    enum compared_energy energy;
+    size_t factors[6]; /* These offsets in the summary are of the settings that scale it. They end with 0. */
 };
 
-/* Ends with a NULL key. */
-extern const struct compared_figure compared_figures[];
+/* Each table ends with a NULL key. */
+extern const struct compared_figure compared_figures[], compared_region_figures[], compared_count_figures[];
 
-/* The same for each region and count. Their `key` is the list, and `pointer` the field. */
-extern const struct compared_figure compared_marks[];
-
-/* By its key, or its place in the summary: "job.cpu_seconds". NULL if there is none. */
+/* Finds one of `compared_figures` by a key or a path that the user typed. Returns NULL if there is none. */
 const struct compared_figure *compared_figure_find(const char *name);
-
-struct compared_value {
-    struct figure figure; /* With rounds, that of a mean round. */
-    size_t rounds;        /* How many of them have it. The rest needs two. */
-    double minimum, maximum, deviation;
-};
-
-struct compared_value compared_value_of(const struct compared_figure *figure, const json_t *summary);
-/* Why the two values do not say the same thing, or NULL. The caller frees it. */
-char *compared_mismatch(const struct compared_figure *figure, const json_t *baseline, const json_t *candidate);
+const struct field *compared_field(const struct compared_figure *figure);
+/* `mark` is the name of the region or count, for a figure of those. `value` has only been initialized. */
+void compared_value_read(struct compared_value *value, const struct compared_figure *figure,
+                         const struct summary *summary, const char *mark);

@@ -1,143 +1,160 @@
 #include "analysis/compare/findings.h"
 
 #include "analysis/compare/comparable.h"
-#include "analysis/rules/finding.h"
-#include "base/json.h"
+#include "analysis/rules/rule.h"
 #include "base/text.h"
 
-/* One run's side of a part of the subject, such as the GPUs. The sets are objects, whose keys are the members. */
-struct pairing {
-    json_t *named;     /* By the finding. Empty if it does not say. */
-    json_t *available; /* In the run. */
+#include <stdio.h>
+
+/* This is one run's side of a part of the subject, such as the GPUs. */
+struct subject_part {
+    struct name_list named;      /* It is empty if the finding does not say. */
+    struct text_index available; /* It has those that the run had, and so could have named. */
+    bool has_available;
 };
 
-static void add_member(json_t *set, const json_t *value)
+static void add_named_number(struct subject_part *part, int number)
 {
-    struct buffer key = {0};
-    if (!value || json_is_null(value))
-        return;
-    json_append_compact(&key, value);
-    json_put(set, buffer_text(&key), NULL);
-    buffer_free(&key);
+    if (number != NO_INTEGER)
+        *ARRAY_PUSH(part->named) = xformat("%d", number);
 }
 
-/* The set of the items of a list, or with a `path` of what lies there in each. */
-static json_t *set_of(const json_t *list, const char *path)
+static void add_available(struct subject_part *part, const char *name)
 {
-    json_t *set = json_object();
-    for (size_t i = 0; i < json_array_size(list); i++)
-        add_member(set, json_at(json_array_get(list, i), path));
-    return set;
+    text_index_add(&part->available, name, 0);
+    part->has_available = true;
 }
 
-static bool overlap(json_t *a, const json_t *b)
+static struct subject_part nodes_of(const struct summary_finding *finding, const struct summary *summary)
 {
-    const char *member;
-    json_t *unused;
-    json_object_foreach (a, member, unused)
-        if (json_object_get(b, member))
+    struct subject_part part = {0};
+    if (!rule_of(finding)->names_host_by_chance)
+        name_list_extend(&part.named, &finding->hosts);
+    ARRAY_EACH (node, summary->nodes)
+        if (node->host)
+            add_available(&part, node->host);
+    return part;
+}
+
+static struct subject_part gpus_of(const struct summary_finding *finding, const struct summary *summary)
+{
+    struct subject_part part = {0};
+    if (rule_of(finding)->names_gpu_by_chance)
+        return part;
+    struct integers indexes = finding_gpu_indexes(&finding->evidence);
+    ARRAY_EACH (index, indexes)
+        add_named_number(&part, *index);
+    free(indexes.items);
+    ARRAY_EACH (gpu, summary->gpus) {
+        char name[16];
+        snprintf(name, sizeof(name), "%d", gpu->index);
+        if (gpu->index != NO_INTEGER)
+            add_available(&part, name);
+    }
+    return part;
+}
+
+static struct subject_part error_codes_of(const struct summary_finding *finding, const struct summary *summary)
+{
+    struct subject_part part = {0};
+    if (rule_of(finding)->id != RULE_GPU_ERRORS)
+        return part;
+    ARRAY_EACH (gpu, summary->gpus)
+        ARRAY_EACH (xid, gpu->xids)
+            add_named_number(&part, xid->xid);
+    if (finding->evidence.corrected_errors > 0)
+        name_list_add(&part.named, "corrected");
+    if (finding->evidence.uncorrected_errors > 0)
+        name_list_add(&part.named, "uncorrected");
+    return part;
+}
+
+static bool overlap(const struct name_list *names, const struct text_index *set)
+{
+    ARRAY_EACH (name, *names)
+        if (text_index_find(set, *name, NULL))
             return true;
     return false;
 }
 
-static struct pairing nodes_of(const json_t *finding, const json_t *summary)
-{
-    /* Which rank has the most work is no part of what this one is about. */
-    bool is_of_all = text_equal(json_text_at(finding, "id", ""), "rank_imbalance");
-    return (struct pairing){set_of(is_of_all ? NULL : json_object_get(finding, "hosts"), ""),
-                            set_of(json_object_get(summary, "nodes"), "host")};
-}
-
-static struct pairing gpus_of(const json_t *finding, const json_t *summary)
-{
-    /* These name the fullest GPU, which among equals is a matter of chance. */
-    bool is_of_all = text_starts_with(json_text_at(finding, "id", ""), "gpu_memory_");
-    json_t *indexes = is_of_all ? NULL : old_finding_gpu_indexes(json_object_get(finding, "evidence"));
-    struct pairing choice = {set_of(indexes, ""), set_of(json_object_get(summary, "gpus"), "index")};
-    json_decref(indexes);
-    return choice;
-}
-
-static struct pairing error_codes_of(const json_t *finding, const json_t *summary)
-{
-    struct pairing choice = {json_object(), json_object()};
-    if (!text_equal(json_text_at(finding, "id", ""), "gpu_errors"))
-        return choice;
-    size_t index;
-    json_t *gpu;
-    json_array_foreach (json_object_get(summary, "gpus"), index, gpu)
-        for (size_t i = 0; i < json_array_size(json_object_get(gpu, "xids")); i++)
-            add_member(choice.named, json_at(json_array_get(json_object_get(gpu, "xids"), i), "xid"));
-    if (json_number_at(finding, "evidence/corrected_errors") > 0)
-        json_put(choice.named, "corrected", NULL);
-    if (json_number_at(finding, "evidence/uncorrected_errors") > 0)
-        json_put(choice.named, "uncorrected", NULL);
-    return choice;
-}
-
 /* A scheduler gives each run other nodes and GPUs, and a container another host name. So two places tell findings apart
- * only if one of the runs could have named the other's. Frees the sets. */
-static bool choices_differ(struct pairing a, struct pairing b)
+ * only if one of the runs could have named the other's. This frees both parts. */
+static bool parts_differ(struct subject_part a, struct subject_part b)
 {
-    bool had_the_choice =
-        !json_object_size(a.available) || overlap(a.named, b.available) || overlap(b.named, a.available);
-    bool differ =
-        json_object_size(a.named) && json_object_size(b.named) && !overlap(a.named, b.named) && had_the_choice;
-    json_decref(a.named);
-    json_decref(a.available);
-    json_decref(b.named);
-    json_decref(b.available);
+    struct text_index named_by_b = {0};
+    ARRAY_EACH (name, b.named)
+        text_index_add(&named_by_b, *name, 0);
+    bool had_the_choice = !a.has_available || overlap(&a.named, &b.available) || overlap(&b.named, &a.available);
+    bool differ = a.named.count && b.named.count && !overlap(&a.named, &named_by_b) && had_the_choice;
+    text_index_free(&named_by_b);
+    name_list_free(&a.named);
+    name_list_free(&b.named);
+    text_index_free(&a.available);
+    text_index_free(&b.available);
     return differ;
 }
 
-static bool have_same_subject(const json_t *a, const json_t *b, const json_t *const summaries[2])
+static bool have_same_subject(const struct summary_finding *a, const struct summary_finding *b,
+                              const struct summary *const runs[2])
 {
-    static const char *const words[] = {"id", "evidence/phase", "evidence/region", "evidence/metric"};
-    static struct pairing (*const parts[])(const json_t *, const json_t *) = {nodes_of, gpus_of, error_codes_of};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (json_at(a, words[i]) && json_at(b, words[i]) && !json_equal(json_at(a, words[i]), json_at(b, words[i])))
+    static const size_t words[] = {
+        offsetof(struct summary_finding, id),
+        offsetof(struct summary_finding, evidence.phase),
+        offsetof(struct summary_finding, evidence.region),
+        offsetof(struct summary_finding, evidence.metric),
+    };
+    static struct subject_part (*const parts[])(const struct summary_finding *,
+                                                const struct summary *) = {nodes_of, gpus_of, error_codes_of};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        struct value in_a = value_at(summary_finding_type(), a, words[i]);
+        struct value in_b = value_at(summary_finding_type(), b, words[i]);
+        if (value_is_known(in_a) && value_is_known(in_b) && !value_equal(in_a, in_b))
             return false;
+    }
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (choices_differ(parts[i](a, summaries[0]), parts[i](b, summaries[1])))
+        if (parts_differ(parts[i](a, runs[SIDE_BASELINE]), parts[i](b, runs[SIDE_CANDIDATE])))
             return false;
     return true;
 }
 
-/* `side` is 0 for a finding that only A has, and 1 for one that only B has. */
-static void put_unpaired(json_t *changes, json_t *finding, const json_t *const summaries[2], int side)
+static struct compared_finding *start_entry(struct compared_finding *entry, const struct summary_finding *finding)
 {
-    json_t *obstacle = comparable_finding_obstacle(finding, summaries, !side), *entry = json_copy(finding);
-    if (obstacle) {
-        json_put_text(entry, "only_in", side ? "candidate" : "baseline");
-        json_put(entry, "reason", obstacle);
-    }
-    json_array_append_new(json_object_get(changes, obstacle ? "not_comparable" : side ? "appeared" : "gone"), entry);
+    summary_finding_copy(&compared_finding_init(entry)->finding, finding);
+    return entry;
 }
 
-void compared_findings_put(json_t *changes, const json_t *baseline, const json_t *candidate)
+static void add_unpaired(struct compared_findings *changes, const struct summary_finding *finding,
+                         const struct summary *const runs[2], enum side side)
 {
-    static const char *const lists[] = {"appeared", "gone", "kept", "not_comparable"};
-    const json_t *const summaries[] = {baseline, candidate};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        json_child_array(changes, lists[i]);
-    json_t *unpaired = json_array(), *finding;
-    size_t index;
-    json_array_extend(unpaired, json_object_get(baseline, "findings"));
-    json_array_foreach (json_object_get(candidate, "findings"), index, finding) {
+    char *obstacle = comparable_finding_obstacle(finding, runs, !side);
+    if (!obstacle) {
+        start_entry(side == SIDE_BASELINE ? ARRAY_PUSH(changes->gone) : ARRAY_PUSH(changes->appeared), finding);
+        return;
+    }
+    struct compared_finding *entry = start_entry(ARRAY_PUSH(changes->not_comparable), finding);
+    entry->only_in = side;
+    entry->reason = obstacle;
+}
+
+void compared_findings_fill(struct compared_findings *changes, const struct summary *const runs[2])
+{
+    const struct summary_finding *earlier = runs[SIDE_BASELINE]->findings.items;
+    size_t count = runs[SIDE_BASELINE]->findings.count;
+    bool *is_paired = xcalloc(count + 1, sizeof(bool));
+    ARRAY_EACH (finding, runs[SIDE_CANDIDATE]->findings) {
         size_t partner = 0;
-        while (partner < json_array_size(unpaired) &&
-               !have_same_subject(json_array_get(unpaired, partner), finding, summaries))
+        while (partner < count && (is_paired[partner] || !have_same_subject(&earlier[partner], finding, runs)))
             partner++;
-        if (partner == json_array_size(unpaired)) {
-            put_unpaired(changes, finding, summaries, 1);
+        if (partner == count) {
+            add_unpaired(changes, finding, runs, SIDE_CANDIDATE);
             continue;
         }
-        json_t *both = json_copy(finding);
-        json_object_set(both, "baseline", json_array_get(unpaired, partner));
-        json_array_append_new(json_object_get(changes, "kept"), both);
-        json_array_remove(unpaired, partner);
+        struct compared_finding *both = start_entry(ARRAY_PUSH(changes->kept), finding);
+        both->baseline.exists = is_paired[partner] = true;
+        summary_finding_copy(&both->baseline.finding, &earlier[partner]);
     }
-    json_array_foreach (unpaired, index, finding)
-        put_unpaired(changes, finding, summaries, 0);
-    json_decref(unpaired);
+    for (size_t i = 0; i < count; i++)
+        if (!is_paired[i])
+            add_unpaired(changes, &earlier[i], runs, SIDE_BASELINE);
+    free(is_paired);
 }

@@ -1,7 +1,7 @@
 /* Pairs the findings of two runs by what they are about. */
 #pragma once
 
-#include <jansson.h>
+#include "analysis/compare/types.h"
 
-/* Puts the lists "appeared", "gone", "kept" and "not_comparable" into `changes`. */
-void compared_findings_put(json_t *changes, const json_t *baseline, const json_t *candidate);
+/* `runs` are the baseline and the candidate. */
+void compared_findings_fill(struct compared_findings *changes, const struct summary *const runs[2]);

@@ -2,7 +2,6 @@
 
 #include "analysis/factors.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "cli/input/input.h"
 #include "cli/input/many_results.h"
@@ -80,12 +79,14 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
     if (status == 0 && chooses_later && !input.results.rows.count)
         status = input_refuse_run_id(err);
     if (status == 0 && !input.run.nodes.count &&
-        old_factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
+        factors_would_change(input.typed_summary, inputs->settings, SETTING_FROM_FLAG))
         status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
-    if (status == 0 && input.results.rows.count)
+    if (status == 0 && input.results.rows.count) {
         codecarbon_merge(inputs->results, &input.results);
-    else if (status == 0)
-        many_results_take_summary(inputs, input.summary);
+    } else if (status == 0) {
+        many_results_take_summary(inputs, input.typed_summary);
+        input.typed_summary = NULL;
+    }
     input_free(&input);
     return status;
 }
@@ -93,34 +94,42 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
 /* A finished run's saved summary spares reading its samples, unless the factors have changed. */
 static int read_run_folder(const struct many_inputs *inputs, char *folder, struct error *err)
 {
-    json_t *saved = old_input_finished_summary(folder, inputs->settings, inputs->log_options);
-    bool serves = saved && !old_factors_would_change(saved, inputs->settings, SETTING_FROM_FILE);
-    if (serves) {
-        json_put_text(json_object_get(saved, "run"), "folder", folder);
-        many_results_take_summary(inputs, saved);
+    struct summary *saved = input_finished_summary(folder, inputs->settings, inputs->log_options);
+    if (!saved || factors_would_change(saved, inputs->settings, SETTING_FROM_FILE)) {
+        summary_delete(saved);
+        return read_run(inputs, &folder, 1, err);
     }
-    json_decref(saved);
-    return serves ? 0 : read_run(inputs, &folder, 1, err);
+    text_set(&saved->run.folder, folder);
+    many_results_take_summary(inputs, saved);
+    return 0;
 }
 
-/* A launch may have a copied folder from each node, so its folders wait until all sources are known. */
-struct found_folders {
-    json_t *launches; /* By identity: places in `folders`. */
-    struct name_list folders;
+/* A run may have a recording or a copied folder from each node, so those wait here until all sources are known. */
+struct paths_by_run {
+    struct name_list *items;
+    size_t count, capacity;
+    struct text_index places;
 };
 
-static bool set_launch_aside(struct found_folders *found, const char *folder)
+/* Takes over `identity`. */
+static void add_path(struct paths_by_run *runs, char *identity, const char *path)
 {
-    char *launch = copies_launch_in(folder);
-    if (!launch)
-        return false;
-    json_array_append_new(json_child_array(found->launches, launch), json_integer((json_int_t)found->folders.count));
-    *ARRAY_PUSH(found->folders) = xstrdup(folder);
-    free(launch);
-    return true;
+    size_t place = text_index_add(&runs->places, identity, runs->count);
+    if (place == runs->count)
+        *ARRAY_PUSH(*runs) = (struct name_list){0};
+    name_list_add(&runs->items[place], path);
+    free(identity);
 }
 
-static int read_folder(const struct many_inputs *inputs, struct found_folders *found, const char *folder,
+static void free_paths(struct paths_by_run *runs)
+{
+    ARRAY_EACH (paths, *runs)
+        name_list_free(paths);
+    free(runs->items);
+    text_index_free(&runs->places);
+}
+
+static int read_folder(const struct many_inputs *inputs, struct paths_by_run *launches, const char *folder,
                        struct error *err)
 {
     struct name_list runs = {0};
@@ -128,9 +137,10 @@ static int read_folder(const struct many_inputs *inputs, struct found_folders *f
     int status = runs.count ? 0 : error_set(err, "there is no run in %s", folder);
     ARRAY_EACH (run, runs) {
         struct error why = {0};
-        if (set_launch_aside(found, *run))
-            continue;
-        if (runs.count == 1 && is_run(folder, *run))
+        char *launch = copies_launch_in(*run);
+        if (launch)
+            add_path(launches, launch, *run);
+        else if (runs.count == 1 && is_run(folder, *run))
             status = read_run_folder(inputs, *run, err);
         else if (read_run_folder(inputs, *run, &why) < 0)
             inputs->skip(inputs->context, why.message);
@@ -139,16 +149,16 @@ static int read_folder(const struct many_inputs *inputs, struct found_folders *f
     return status;
 }
 
-static int read_source(const struct many_inputs *inputs, struct found_folders *found, char *source, struct error *err)
+static int read_source(const struct many_inputs *inputs, struct paths_by_run *launches, char *source, struct error *err)
 {
     struct name_list folders = {0};
     int status = 0;
     if (!runs_folders_named(&folders, inputs->settings, source)) {
         status =
-            runs_folder_exists(source) ? read_folder(inputs, found, source, err) : read_run(inputs, &source, 1, err);
+            runs_folder_exists(source) ? read_folder(inputs, launches, source, err) : read_run(inputs, &source, 1, err);
     } else if (inputs->name_is_all_runs) {
         for (size_t i = 0; i < folders.count && status == 0; i++)
-            status = read_folder(inputs, found, folders.items[i], err);
+            status = read_folder(inputs, launches, folders.items[i], err);
     } else {
         char *latest = runs_path_of(inputs->settings, source);
         status = read_run(inputs, &latest, 1, err);
@@ -161,68 +171,41 @@ static int read_source(const struct many_inputs *inputs, struct found_folders *f
 /* Recordings that lie together and name one run are its nodes. */
 static char *run_of_recording(const char *path)
 {
-    json_t *records = recording_peek(path);
-    const json_t *about = records_get(records, RECORD_RUN, "");
-    char *run = xformat("%.*s%s/%s", (int)(text_basename(path) - path), path, json_text_at(about, "name", ""),
-                        json_text_at(about, "run_id", text_basename(path)));
-    json_decref(records);
+    struct records records = recording_peek(path);
+    const struct run_record *about = RECORD_ONLY(&records, run);
+    char *run = xformat("%.*s%s/%s", (int)(text_basename(path) - path), path, text_or(about->name, ""),
+                        text_or(about->run_id, text_basename(path)));
+    records_free(&records);
     return run;
 }
 
-static int read_recordings(const struct many_inputs *inputs, char *const *sources, const json_t *positions,
-                           struct error *err)
+static void read_launches(const struct many_inputs *inputs, const struct paths_by_run *launches)
 {
-    size_t count = json_array_size(positions);
-    char **paths = (char **)xcalloc(count, sizeof(char *));
-    for (size_t i = 0; i < count; i++)
-        paths[i] = sources[json_integer_value(json_array_get(positions, i))];
-    int status = read_run(inputs, paths, count, err);
-    free((void *)paths);
-    return status;
-}
-
-static void read_launches(const struct many_inputs *inputs, const struct found_folders *found)
-{
-    const char *launch;
-    json_t *places;
-    char **folders = found->folders.items;
-    if (!folders)
-        return;
-    json_object_foreach (found->launches, launch, places) {
+    ARRAY_EACH (folders, *launches) {
         struct error why = {0};
-        char *first = folders[json_int_at(places, "0", 0)];
-        if ((json_array_size(places) > 1 ? read_recordings(inputs, folders, places, &why)
-                                         : read_run_folder(inputs, first, &why)) < 0)
+        if ((folders->count > 1 ? read_run(inputs, folders->items, folders->count, &why)
+                                : read_run_folder(inputs, folders->items[0], &why)) < 0)
             inputs->skip(inputs->context, why.message);
     }
 }
 
 int many_inputs_read(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err)
 {
-    struct found_folders found = {json_object()};
-    json_t *recordings = json_object(), *positions;
-    int status = count ? 0 : read_folder(inputs, &found, settings_text(inputs->settings, SETTING_OUTPUT_DIR), err);
+    struct paths_by_run launches = {0}, recordings = {0};
+    int status = count ? 0 : read_folder(inputs, &launches, settings_text(inputs->settings, SETTING_OUTPUT_DIR), err);
     for (size_t i = 0; i < count && status == 0; i++) {
-        if (!text_ends_with(sources[i], RECORDING_SUFFIX) || !file_is_regular(sources[i])) {
-            status = read_source(inputs, &found, sources[i], err);
-            continue;
-        }
-        char *run = run_of_recording(sources[i]);
-        if (!json_object_get(recordings, run))
-            json_object_set_new_nocheck(recordings, run, json_array());
-        json_array_append_new(json_object_get(recordings, run), json_integer((json_int_t)i));
-        free(run);
+        if (text_ends_with(sources[i], RECORDING_SUFFIX) && file_is_regular(sources[i]))
+            add_path(&recordings, run_of_recording(sources[i]), sources[i]);
+        else
+            status = read_source(inputs, &launches, sources[i], err);
     }
-    const char *run;
-    json_object_foreach (recordings, run, positions)
-        if (status == 0)
-            status = read_recordings(inputs, sources, positions, err);
+    for (size_t i = 0; i < recordings.count && status == 0; i++)
+        status = read_run(inputs, recordings.items[i].items, recordings.items[i].count, err);
     if (status == 0) {
-        read_launches(inputs, &found);
+        read_launches(inputs, &launches);
         status = many_results_take(inputs, err);
     }
-    json_decref(recordings);
-    json_decref(found.launches);
-    name_list_free(&found.folders);
+    free_paths(&recordings);
+    free_paths(&launches);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "base/settings.h"
 #include "cli/input/many_results.h"
 
-/* Whether it is a folder with runs in it, as opposed to a run's own. */
+/* Tells whether it is a folder with runs in it, as opposed to a run's own. */
 bool many_inputs_is_collection(const char *source, const struct settings *settings);
 /* Without a source, it reads the output folder. */
 int many_inputs_read(const struct many_inputs *inputs, char *const *sources, size_t count, struct error *err);

@@ -1,67 +1,71 @@
 #include "cli/input/many_results.h"
 
 #include "analysis/stated_figures.h"
-#include "base/json.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/input/input.h"
 #include "import/codecarbon/columns.h"
-#include "model/summary.h"
 
 /* An id that is no UUID need not be unique, and that of a row changes with its place. */
-static char *identity_of(const json_t *summary)
+static char *identity_of(const struct summary *summary)
 {
-    const char *id = json_text_at(summary, "run/id", "");
-    return codecarbon_is_uuid(id)
-               ? xstrdup(id)
-               : xformat("%s/%s/%.3f/%.6g", json_text_at(summary, "run/name", ""),
-                         json_text_at(summary, "run/started", ""), json_number_at(summary, "run/wall_seconds"),
-                         json_number_at(summary, "energy/job/joules"));
+    const struct summary_run *run = &summary->run;
+    return codecarbon_is_uuid(text_or(run->id, ""))
+               ? xstrdup(run->id)
+               : xformat("%s/%s/%.3f/%.6g", text_or(run->name, ""), text_or(run->started, ""), run->wall_seconds.value,
+                         summary->energy.job.joules.value);
 }
 
 /* A summary may have been saved before or after another of the run's rows was written. */
-static bool is_later(const json_t *summary, const json_t *other)
+static bool is_later(const struct summary *saved, const struct summary *other)
 {
-    return json_number_at(summary, "run/wall_seconds") > json_number_at(other, "run/wall_seconds");
-}
-
-void many_results_take_summary(const struct many_inputs *inputs, json_t *summary)
-{
-    if (!summary_is_of_totals(summary)) {
-        inputs->take(inputs->context, summary);
-        return;
-    }
-    char *identity = identity_of(summary);
-    if (!is_later(json_object_get(inputs->saved_results, identity), summary))
-        json_object_set(inputs->saved_results, identity, summary);
-    free(identity);
+    return saved && saved->run.wall_seconds.value > other->run.wall_seconds.value;
 }
 
 /* Returns whether a saved summary stands for the run. Otherwise any that it has is dropped. */
-static bool gives_way(json_t *saved_results, const json_t *summary)
+static bool has_later_summary(struct saved_results *saved, const struct summary *summary)
 {
-    if (!json_object_size(saved_results))
+    if (!saved->count)
         return false;
+    size_t place;
     char *identity = identity_of(summary);
-    bool is_saved_later = is_later(json_object_get(saved_results, identity), summary);
-    if (!is_saved_later)
-        json_object_del(saved_results, identity);
+    bool is_saved = text_index_find(&saved->places, identity, &place);
     free(identity);
-    return is_saved_later;
+    if (!is_saved || is_later(saved->items[place], summary))
+        return is_saved;
+    summary_delete(saved->items[place]);
+    saved->items[place] = NULL;
+    return false;
+}
+
+void many_results_take_summary(const struct many_inputs *inputs, struct summary *summary)
+{
+    struct saved_results *saved = inputs->saved_results;
+    if (summary->run.mode != MODE_TOTALS)
+        inputs->take(inputs->context, summary);
+    if (summary->run.mode != MODE_TOTALS || has_later_summary(saved, summary)) {
+        summary_delete(summary);
+        return;
+    }
+    char *identity = identity_of(summary);
+    size_t place = text_index_add(&saved->places, identity, saved->count);
+    *(place == saved->count ? ARRAY_PUSH(*saved) : &saved->items[place]) = summary;
+    free(identity);
 }
 
 static void take_runs(const struct many_inputs *inputs, const struct codecarbon_run *runs, size_t count)
 {
-    json_t *summary = json_object();
+    struct summary *summary = summary_new();
     for (size_t i = 0; i < count; i++) {
         struct run run;
         run_init(&run);
         codecarbon_fill_run(&run, &runs[i]);
-        old_stated_fill_brief_summary(summary, &run, inputs->settings);
-        if (!gives_way(inputs->saved_results, summary))
+        stated_fill_brief_summary(summary, &run, inputs->settings);
+        if (!has_later_summary(inputs->saved_results, summary))
             inputs->take(inputs->context, summary);
         run_free(&run);
     }
-    json_decref(summary);
+    summary_delete(summary);
 }
 
 /* Takes over `sentence`. */
@@ -96,9 +100,16 @@ int many_results_take(const struct many_inputs *inputs, struct error *err)
 {
     if (inputs->results->rows.count && take_rows(inputs, err) < 0)
         return -1;
-    const char *identity;
-    json_t *summary;
-    json_object_foreach (inputs->saved_results, identity, summary)
-        inputs->take(inputs->context, summary);
+    ARRAY_EACH (summary, *inputs->saved_results)
+        if (*summary)
+            inputs->take(inputs->context, *summary);
     return 0;
+}
+
+void saved_results_free(struct saved_results *saved)
+{
+    ARRAY_EACH (summary, *saved)
+        summary_delete(*summary);
+    free((void *)saved->items);
+    text_index_free(&saved->places);
 }

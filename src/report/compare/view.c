@@ -1,9 +1,8 @@
 #include "report/compare/view.h"
 
 #include "analysis/compare/comparison.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "report/field_words.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -13,12 +12,7 @@
 /* From tenfold on, a factor is easier to read. */
 #define LARGEST_PERCENT 900.0
 
-static struct quantity (*const formatters[])(double) = {
-    [COMPARED_SECONDS] = format_duration, [COMPARED_NUMBER] = format_number, [COMPARED_PERCENT] = format_percent,
-    [COMPARED_BYTES] = format_bytes,      [COMPARED_JOULES] = format_energy, [COMPARED_GRAMS] = format_mass,
-};
-
-/* Takes `text`. */
+/* Takes over `text`. */
 static void add_item(struct view_list *list, const char *label, const char *tone, char *text)
 {
     struct view_item *item = ARRAY_PUSH(list->entries);
@@ -26,18 +20,18 @@ static void add_item(struct view_list *list, const char *label, const char *tone
     text_copy(item->label, sizeof(item->label), label);
 }
 
-static void add_run(struct comparison_view *view, const json_t *side, const char *letter)
+static void add_run(struct comparison_view *view, const struct compared_run *side, const char *letter)
 {
     struct buffer text = {0};
-    const char *name = json_text_at(side, "name", "the job"), *path = json_text_at(side, "path", "");
-    const char *problem = json_text_at(side, "problem", NULL), *id = json_text_at(side, "id", NULL);
+    const char *name = text_or(side->name, "the job"), *path = side->path;
+    const char *problem = side->problem, *id = side->id;
     buffer_printf(&text, "%s%s%s", name, id ? "/" : "", id ? id : "");
     if (text_ends_with(path, buffer_text(&text)))
         buffer_truncate(&text, 0);
     if (!text.size || !text_equal(path, name))
         buffer_printf(&text, "%s%s", text.size ? " from " : "", path);
-    if (json_int_at(side, "rounds", 0) > 1)
-        buffer_printf(&text, ", %d rounds", json_int_at(side, "rounds", 0));
+    if (side->rounds > 1)
+        buffer_printf(&text, ", %d rounds", side->rounds);
     if (problem)
         buffer_printf(&text, ", which %s", problem);
     add_item(&view->runs, letter, problem ? "critical" : "", buffer_take(&text));
@@ -58,40 +52,38 @@ static void add_remark(struct comparison_view *view, struct buffer *remarks, con
     buffer_printf(remarks, "%s%s%s %s", remarks->size ? ", " : "", who, remark, label);
 }
 
-static char *remarks_of(struct comparison_view *view, const json_t *row)
+static char *remarks_of(struct comparison_view *view, const struct compared_row *row)
 {
     struct buffer remarks = {0};
-    const char *a = json_text_at(row, "baseline/quality", ""), *why_a = json_text_at(row, "baseline/reason", NULL);
-    const char *b = json_text_at(row, "candidate/quality", ""), *why_b = json_text_at(row, "candidate/reason", NULL);
-    bool are_alike = text_equal(a, b) && text_equal(why_a, why_b);
-    if (json_text_at(row, "mismatch", NULL))
-        add_remark(view, &remarks, "", "not comparable", json_text_at(row, "mismatch", ""));
-    if (why_a)
-        add_remark(view, &remarks, are_alike ? "" : "A ", a, why_a);
-    if (why_b && !are_alike)
-        add_remark(view, &remarks, "B ", b, why_b);
-    bool is_noise = json_true_at(row, "within_spread") && json_number_at(row, "change") != 0;
+    const struct compared_value *a = &row->baseline, *b = &row->candidate;
+    bool are_alike = a->quality == b->quality && text_equal(a->reason, b->reason);
+    if (row->mismatch)
+        add_remark(view, &remarks, "", "not comparable", row->mismatch);
+    if (a->reason)
+        add_remark(view, &remarks, are_alike ? "" : "A ", quality_name(a->quality), a->reason);
+    if (b->reason && !are_alike)
+        add_remark(view, &remarks, "B ", quality_name(b->quality), b->reason);
+    bool is_noise = row->within_spread == ANSWER_YES && row->change != 0;
     buffer_printf(&remarks, "%s%s", is_noise && remarks.size ? ", " : "", is_noise ? "within the spread" : "");
     return buffer_take(&remarks);
 }
 
-static char *value_of(const struct compared_figure *figure, const json_t *side, const json_t *other)
+static char *value_of(enum unit unit, const struct compared_value *side, const struct compared_value *other)
 {
-    double deviation = json_number_at(side, "spread/standard_deviation"), amount = json_number_at(side, "value");
+    double deviation = side->spread.standard_deviation, amount = side->value;
     /* Beside 3.28 Wh, 3196 J would look like nearly as much. */
-    bool needs_watt_hours =
-        figure->unit == COMPARED_JOULES && amount >= 36 && amount < 3600 && json_number_at(other, "value") >= 3600;
-    struct quantity value = needs_watt_hours ? format_watt_hours(amount) : formatters[figure->unit](amount);
-    return deviation > 0 ? xformat("%s ± %s", value.text, formatters[figure->unit](deviation).text)
+    bool needs_watt_hours = unit == UNIT_JOULES && amount >= 36 && amount < 3600 && other->value >= 3600;
+    struct quantity value = needs_watt_hours ? format_watt_hours(amount) : unit_quantity(unit, amount, NULL);
+    return deviation > 0 ? xformat("%s ± %s", value.text, unit_quantity(unit, deviation, NULL).text)
                          : xstrdup(value.text);
 }
 
-static char *change_of(const struct compared_figure *figure, const json_t *row)
+static char *change_of(enum unit unit, const struct compared_row *row)
 {
-    double change = json_number_at(row, "change"), percent = json_number_at(row, "change_percent");
+    double change = row->change, percent = row->change_percent;
     if (isnan(change) || change == 0)
         return xstrdup(change == 0 ? "same" : "");
-    if (figure->unit == COMPARED_PERCENT)
+    if (unit == UNIT_PERCENT)
         return xformat("%+.1f points", fabs(change) < 0.05 ? 0 : change);
     if (percent >= LARGEST_PERCENT)
         return xformat("%s times", format_number(1 + percent / 100).text);
@@ -99,146 +91,143 @@ static char *change_of(const struct compared_figure *figure, const json_t *row)
                           : xformat("%+.*f%%", fabs(percent) < 100, fabs(percent) < 0.05 ? 0 : percent);
 }
 
-static bool is_sound(const json_t *row)
+static const char *tone_of(const struct compared_figure *figure, const struct compared_row *row)
 {
-    return !json_text_at(row, "doubt", NULL);
-}
-
-static const char *tone_of(const struct compared_figure *figure, const json_t *row)
-{
-    double percent = json_number_at(row, "change_percent");
-    /* Busier cores or GPUs are neither good nor bad in themselves. */
-    bool is_a_cost = figure->unit != COMPARED_PERCENT && !text_equal(figure->key, "mean_cores") &&
-                     !text_equal(figure->pointer, "per_second");
-    if (!is_a_cost || !is_sound(row) || json_true_at(row, "within_spread") || !(fabs(percent) >= NOTABLE_PERCENT))
+    double percent = row->change_percent;
+    if (figure->is_neutral || row->doubt || row->within_spread == ANSWER_YES || !(fabs(percent) >= NOTABLE_PERCENT))
         return "";
     return percent < 0 ? "good" : "warning";
 }
 
 /* Takes over the label. */
-static void add_row(struct comparison_view *view, char *label, const struct compared_figure *figure, const json_t *row)
+static void add_row(struct comparison_view *view, char *label, const struct compared_figure *figure,
+                    const struct compared_row *row)
 {
-    const json_t *a = json_object_get(row, "baseline"), *b = json_object_get(row, "candidate");
+    enum unit unit = compared_field(figure)->unit;
+    const struct compared_value *a = &row->baseline, *b = &row->candidate;
     *ARRAY_PUSH(view->rows) = (struct view_row){
-        {label, value_of(figure, a, b), value_of(figure, b, a), change_of(figure, row), remarks_of(view, row)},
+        {label, value_of(unit, a, b), value_of(unit, b, a), change_of(unit, row), remarks_of(view, row)},
         tone_of(figure, row)};
 }
 
-static void add_rows(struct comparison_view *view, const json_t *comparison)
+static bool have_same_value(const struct compared_value *a, const struct compared_value *b)
 {
-    *ARRAY_PUSH(view->rows) =
-        (struct view_row){{xstrdup(""), xstrdup("A"), xstrdup("B"), xstrdup("Change"), xstrdup("")}, ""};
-    const json_t *figures = json_object_get(comparison, "figures");
-    for (const struct compared_figure *figure = compared_figures; figure->key; figure++) {
-        const json_t *row = json_object_get(figures, figure->key);
-        double a = json_number_at(row, "baseline/value"), b = json_number_at(row, "candidate/value");
+    return value_equal(VALUE_OF(compared_value, a, value), VALUE_OF(compared_value, b, value));
+}
+
+static void add_figures(struct comparison_view *view, const struct comparison *comparison)
+{
+    const struct compared_row *gpus = COMPARISON_ROW(comparison, energy.metered.gpu_joules);
+    for (size_t i = 0; i < comparison->figures.count; i++) {
+        const struct compared_figure *figure = &compared_figures[i];
+        const struct compared_row *row = &comparison->figures.items[i];
         /* In logs, the totals are only the GPUs' energy again. */
-        bool repeats_gpus = figure->unit == COMPARED_JOULES && !text_equal(figure->key, "gpu_joules") &&
-                            json_equal(json_at(row, "baseline/value"), json_at(figures, "gpu_joules/baseline/value")) &&
-                            json_equal(json_at(row, "candidate/value"), json_at(figures, "gpu_joules/candidate/value"));
-        if ((isnan(a) && isnan(b)) || repeats_gpus)
-            continue;
-        add_row(view, xstrdup(figure->label), figure, row);
+        bool repeats_gpus = compared_field(figure)->unit == UNIT_JOULES && row != gpus &&
+                            have_same_value(&row->baseline, &gpus->baseline) &&
+                            have_same_value(&row->candidate, &gpus->candidate);
+        if (!(isnan(row->baseline.value) && isnan(row->candidate.value)) && !repeats_gpus)
+            add_row(view, xstrdup(figure->label), figure, row);
     }
-    for (const struct compared_figure *kind = compared_marks; kind->key; kind++) {
-        size_t index;
-        json_t *mark;
-        json_array_foreach (json_object_get(comparison, kind->key), index, mark) {
-            char *label = xformat("%s, %s", json_text_at(mark, "name", ""), kind->label);
+}
+
+static void add_marks(struct comparison_view *view, const struct compared_figure *figures,
+                      const struct compared_mark *marks, size_t count)
+{
+    for (size_t i = 0; figures[i].key; i++) {
+        for (size_t mark = 0; mark < count; mark++) {
+            char *label = xformat("%s, %s", marks[mark].name, figures[i].label);
             text_make_printable(label);
-            add_row(view, label, kind, json_object_get(mark, kind->pointer));
+            add_row(view, label, &figures[i], &marks[mark].figures.items[i]);
         }
     }
 }
 
-static void add_texts(struct view_list *list, const char *label, const char *tone, const json_t *texts)
+static void add_notes(struct comparison_view *view, const char *label, const char *tone, const struct name_list *texts)
 {
-    for (size_t i = 0; i < json_array_size(texts); i++)
-        add_item(list, label, tone, xstrdup(json_text_at(json_array_get(texts, i), "", "")));
+    ARRAY_EACH (text, *texts)
+        add_item(&view->lists[VIEW_NOTES], label, tone, xstrdup(*text));
 }
 
-static void add_finding(struct view_list *list, const char *label, const json_t *finding)
+static const char *severity_of(const struct summary_finding *finding)
 {
-    const char *severity = json_text_at(finding, "severity", "info");
-    const char *before = json_text_at(finding, "baseline/severity", severity);
-    double gain = json_number_at(finding, "max_gain_seconds");
-    double gain_before = json_number_at(finding, "baseline/max_gain_seconds");
-    bool is_gone = text_equal(label, "Gone"),
-         is_of_baseline = text_equal(json_text_at(finding, "only_in", ""), "baseline");
-    const char *obstacle = json_text_at(finding, "reason", NULL);
+    return text_or(severity_name(finding->severity), severity_name(SEVERITY_INFO));
+}
+
+static void add_finding(struct comparison_view *view, const char *label, const struct compared_finding *entry,
+                        bool is_gone)
+{
+    const struct summary_finding *finding = &entry->finding, *before = &entry->baseline.finding;
+    double gain = finding->max_gain_seconds, gain_before = before->max_gain_seconds;
+    bool is_of_baseline = entry->only_in == SIDE_BASELINE;
     struct buffer text = {0};
-    if (obstacle)
-        buffer_printf(&text, "Only in %s, but %s: ", is_of_baseline ? "A" : "B", obstacle);
-    buffer_printf(&text, "%s (%s", json_text_at(finding, "id", "?"), severity);
-    if (!text_equal(before, severity))
-        buffer_printf(&text, ", was %s", before);
+    if (entry->reason)
+        buffer_printf(&text, "Only in %c, but %s: ", side_letter(entry->only_in), entry->reason);
+    buffer_printf(&text, "%s (%s", text_or(finding->id, "?"), severity_of(finding));
+    if (before->severity != SEVERITY_UNKNOWN && before->severity != finding->severity)
+        buffer_printf(&text, ", was %s", severity_of(before));
     if (gain > 0)
         buffer_printf(&text, "; up to %s to gain", format_duration(gain).text);
     if (gain > 0 && gain_before > 0 && gain_before != gain)
         buffer_printf(&text, ", was %s", format_duration(gain_before).text);
-    buffer_printf(&text, "): %s", json_text_at(finding, "summary", ""));
-    if (!is_gone && !is_of_baseline && json_text_at(finding, "advice", NULL))
-        buffer_printf(&text, " %s", json_text_at(finding, "advice", ""));
-    const char *tone = text_equal(severity, "critical")  ? "critical"
-                       : text_equal(severity, "warning") ? "warning"
-                                                         : "info";
-    add_item(list, label, is_gone ? "good" : is_of_baseline ? "" : tone, buffer_take(&text));
+    buffer_printf(&text, "): %s", text_or(finding->summary, ""));
+    if (!is_gone && !is_of_baseline && finding->advice)
+        buffer_printf(&text, " %s", finding->advice);
+    const char *tone = is_gone ? "good" : is_of_baseline ? "" : severity_of(finding);
+    add_item(&view->lists[VIEW_FINDINGS], label, tone, buffer_take(&text));
 }
 
-static void add_findings(struct view_list *list, const char *label, const json_t *findings)
+static void add_findings(struct comparison_view *view, const struct compared_findings *findings)
 {
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        add_finding(list, label, json_array_get(findings, i));
+    ARRAY_EACH (entry, findings->appeared)
+        add_finding(view, "Appeared", entry, false);
+    ARRAY_EACH (entry, findings->gone)
+        add_finding(view, "Gone", entry, true);
+    ARRAY_EACH (entry, findings->kept)
+        add_finding(view, "Kept", entry, false);
+    ARRAY_EACH (entry, findings->not_comparable)
+        add_finding(view, "Not comparable", entry, false);
 }
 
-static void add_checks(struct view_list *list, const json_t *checks)
+static void add_check(struct comparison_view *view, const struct compared_check *check)
 {
-    size_t index;
-    json_t *check;
-    json_array_foreach (checks, index, check) {
-        const char *verdict = json_text_at(check, "verdict", "");
-        bool passed = text_equal(verdict, "passed");
-        add_item(list,
-                 passed                          ? "Passed"
-                 : text_equal(verdict, "failed") ? "Failed"
-                                                 : "Undecided",
-                 passed ? "good" : "critical",
-                 xformat("%s may rise by %g%%; %s", json_text_at(check, "key", ""),
-                         json_number_at(check, "limit_percent"), json_text_at(check, "reason", "")));
-    }
+    add_item(&view->lists[VIEW_CHECKS], check_verdict_choices()->items[check->verdict].label,
+             check->verdict == CHECK_PASSED ? "good" : "critical",
+             xformat("%s may rise by %g%%; %s", check->key, check->limit_percent, check->reason));
 }
 
-static char *verdict_of(const json_t *comparison)
+static char *verdict_of(const struct comparison *comparison)
 {
-    const json_t *time = json_at(comparison, "figures/wall_seconds");
-    double percent = json_number_at(time, "change_percent");
-    if (!is_sound(time) || isnan(percent))
+    const struct compared_row *time = COMPARISON_ROW(comparison, run.wall_seconds);
+    double percent = time->change_percent;
+    if (time->doubt || isnan(percent))
         return xstrdup("The times of A and B cannot be compared.");
     if (fabs(percent) < 0.05)
         return xstrdup("B took as long as A.");
     if (percent >= LARGEST_PERCENT)
         return xformat("B took %s times as long as A.", format_number(1 + percent / 100).text);
     return xformat("B took %.*f%% %s time than A%s.", fabs(percent) < 100, fabs(percent), percent < 0 ? "less" : "more",
-                   json_true_at(time, "within_spread") ? ", which is within the spread of the rounds" : "");
+                   time->within_spread == ANSWER_YES ? ", which is within the spread of the rounds" : "");
 }
 
-void comparison_view_make(struct comparison_view *view, const json_t *comparison)
+void comparison_view_make(struct comparison_view *view, const struct comparison *comparison)
 {
     *view = (struct comparison_view){
         .comparison = comparison,
         .verdict = verdict_of(comparison),
         .lists = {[VIEW_NOTES] = {"Notes"}, [VIEW_FINDINGS] = {"Findings"}, [VIEW_CHECKS] = {"Checks"}}};
-    add_run(view, json_object_get(comparison, "baseline"), "A");
-    add_run(view, json_object_get(comparison, "candidate"), "B");
-    add_rows(view, comparison);
-    add_texts(&view->lists[VIEW_NOTES], "Note", "info", json_object_get(comparison, "notes"));
-    add_texts(&view->lists[VIEW_NOTES], "Warning A", "warning", json_at(comparison, "baseline/warnings"));
-    add_texts(&view->lists[VIEW_NOTES], "Warning B", "warning", json_at(comparison, "candidate/warnings"));
-    add_findings(&view->lists[VIEW_FINDINGS], "Appeared", json_at(comparison, "findings/appeared"));
-    add_findings(&view->lists[VIEW_FINDINGS], "Gone", json_at(comparison, "findings/gone"));
-    add_findings(&view->lists[VIEW_FINDINGS], "Kept", json_at(comparison, "findings/kept"));
-    add_findings(&view->lists[VIEW_FINDINGS], "Not comparable", json_at(comparison, "findings/not_comparable"));
-    add_checks(&view->lists[VIEW_CHECKS], json_object_get(comparison, "checks"));
+    add_run(view, &comparison->baseline, "A");
+    add_run(view, &comparison->candidate, "B");
+    *ARRAY_PUSH(view->rows) =
+        (struct view_row){{xstrdup(""), xstrdup("A"), xstrdup("B"), xstrdup("Change"), xstrdup("")}, ""};
+    add_figures(view, comparison);
+    add_marks(view, compared_region_figures, comparison->regions.items, comparison->regions.count);
+    add_marks(view, compared_count_figures, comparison->counts.items, comparison->counts.count);
+    add_notes(view, "Note", "info", &comparison->notes);
+    add_notes(view, "Warning A", "warning", &comparison->baseline.warnings);
+    add_notes(view, "Warning B", "warning", &comparison->candidate.warnings);
+    add_findings(view, &comparison->findings);
+    ARRAY_EACH (check, comparison->checks)
+        add_check(view, check);
 }
 
 static void free_list(struct view_list *list)

@@ -1,9 +1,7 @@
 /* A comparison in words, which each format for people only lays out. All texts are plain, and not yet escaped. */
 #pragma once
 
-#include "base/memory.h"
-
-#include <jansson.h>
+#include "analysis/compare/types.h"
 
 enum view_column {
     VIEW_LABEL,
@@ -16,13 +14,13 @@ enum view_column {
 
 struct view_row {
     char *cells[VIEW_COLUMNS];
-    const char *tone; /* Of the change: "good", "warning" or "". */
+    const char *tone; /* This CSS class colours the change: "good", "warning" or "". */
 };
 
 struct view_item {
     char label[16];
     char *text;
-    const char *tone; /* "good", "info", "warning", "critical" or "". */
+    const char *tone; /* It is a CSS class: "good", "info", "warning", "critical" or "". */
 };
 
 struct view_list {
@@ -38,12 +36,12 @@ enum view_list_id {
 };
 
 struct comparison_view {
-    const json_t *comparison; /* The view was made from it, and does not own it. */
+    const struct comparison *comparison; /* The view was made from it, and does not own it. */
     char *verdict;
     struct view_list runs;
     ARRAY(struct view_row) rows; /* The first has the headings. */
     struct view_list lists[VIEW_LISTS];
 };
 
-void comparison_view_make(struct comparison_view *view, const json_t *comparison);
+void comparison_view_make(struct comparison_view *view, const struct comparison *comparison);
 void comparison_view_free(struct comparison_view *view);
