@@ -51,8 +51,7 @@ static void append_value(struct buffer *key, struct value value)
 void object_append_key(struct buffer *key, const struct object_type *type, const void *object)
 {
     buffer_add(key, "{");
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         struct value value = {field, (void *)object};
         if (value_is_known(value))
             append_value(key, value);

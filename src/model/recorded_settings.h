@@ -10,6 +10,7 @@ struct recorded_setting {
     char *text;
     enum answer is_on;
     struct tags tags;
+    bool is_stated; /* The recording has the setting, though perhaps with no value. */
 };
 
 struct recorded_settings {
@@ -18,3 +19,5 @@ struct recorded_settings {
 };
 
 const struct object_type *recorded_settings_type(void);
+/* Fills a struct that object_init has started. The secrets in its tags are masked. */
+void recorded_settings_fill(struct recorded_settings *recorded, const struct settings *settings);

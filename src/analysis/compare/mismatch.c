@@ -56,7 +56,8 @@ static char *factor_mismatch(const size_t *factors, const struct summary *baseli
     if (isnan(baseline->run.factors.pue) || isnan(candidate->run.factors.pue))
         return NULL;
     for (; *factors; factors++) {
-        struct value a = value_at(summary_type(), baseline, *factors), b = value_at(summary_type(), candidate, *factors);
+        struct value a = value_at(summary_type(), baseline, *factors),
+                     b = value_at(summary_type(), candidate, *factors);
         double in_a = value_figure(a).value, in_b = value_figure(b).value;
         if (!value_equal(a, b) && !(fabs(in_a - in_b) <= FACTOR_ROUNDING * in_a))
             return xformat("A and B were worked out with different values of %s", a.field->name);

@@ -135,9 +135,9 @@ static void count_meters(struct methods *methods, const struct summary *summary)
 
 static bool factors_equal(const struct summary_factors *a, const struct summary_factors *b)
 {
-    FIELD_EACH(field, summary_factors_type())
-    if (!value_equal((struct value){field, (void *)a}, (struct value){field, (void *)b}))
-        return false;
+    FIELD_EACH (field, summary_factors_type())
+        if (!value_equal((struct value){field, (void *)a}, (struct value){field, (void *)b}))
+            return false;
     return true;
 }
 
@@ -220,8 +220,7 @@ static void append_time(struct buffer *out, const struct totals_sum *total)
 
 static void append_results(struct buffer *out, const struct totals_sum *total)
 {
-    struct figure energy = total->amounts.facility_kwh,
-                  co2 = total->amounts.co2_grams;
+    struct figure energy = total->amounts.facility_kwh, co2 = total->amounts.co2_grams;
     if (!figure_known(energy)) {
         buffer_printf(out, " The energy is unknown: %s.", figure_reason(energy));
         return;
@@ -246,7 +245,8 @@ static void append_results(struct buffer *out, const struct totals_sum *total)
 
 const char *methods_energy_words(const struct methods *methods)
 {
-    bool has_whole = methods->runs_by_scope[ENERGY_OF_METERS], has_stated = methods->runs_by_scope[ENERGY_OF_CODECARBON];
+    bool has_whole = methods->runs_by_scope[ENERGY_OF_METERS],
+         has_stated = methods->runs_by_scope[ENERGY_OF_CODECARBON];
     if (!methods->runs_by_scope[ENERGY_OF_JOB])
         return !has_whole   ? "CodeCarbon's figure"
                : has_stated ? "all that was metered or CodeCarbon's figure"
@@ -271,7 +271,8 @@ static void append_tool(struct buffer *out, const char *tool, size_t count, size
 
 static void append_tools(struct buffer *out, const struct methods *methods)
 {
-    size_t runs = methods->runs, stated = methods->runs_by_scope[ENERGY_OF_CODECARBON], own = runs - stated, left = runs;
+    size_t runs = methods->runs, stated = methods->runs_by_scope[ENERGY_OF_CODECARBON], own = runs - stated,
+           left = runs;
     ARRAY_EACH (program, methods->of[TOPIC_PROGRAMS])
         own -= program->count;
     append_tool(out, "jobmeter", own, runs, &left);
@@ -300,8 +301,7 @@ static void append_meters(struct buffer *out, const struct methods *methods)
         methods->metered_runs_by_scope[ENERGY_OF_JOB], runs);
     append_sentence(out, "All of it was counted, with any other work on the metered hardware",
                     methods->metered_runs_by_scope[ENERGY_OF_METERS], runs);
-    append_sentence(out, "The energy of processors and memory is not included", methods->runs_of_only_gpus,
-                    runs);
+    append_sentence(out, "The energy of processors and memory is not included", methods->runs_of_only_gpus, runs);
 }
 
 char *methods_paragraph(const struct methods *methods, const struct totals_sum *total)
@@ -314,8 +314,8 @@ char *methods_paragraph(const struct methods *methods, const struct totals_sum *
     buffer_add(&out, ".");
     append_time(&out, total);
     append_meters(&out, methods);
-    append_cases(&out, &methods->of[TOPIC_MODELS], " For lack of a meter, the energy of processors and memory was estimated with ",
-                 runs);
+    append_cases(&out, &methods->of[TOPIC_MODELS],
+                 " For lack of a meter, the energy of processors and memory was estimated with ", runs);
     if (methods->runs_by_scope[ENERGY_OF_CODECARBON])
         buffer_add(&out, " CodeCarbon assumes a power for the memory, and for processors whose meters it cannot read. "
                          "Its figures include any other work on the metered hardware.");

@@ -63,7 +63,8 @@ void sums_finish(const struct sums *sums, struct totals_sum *sum)
     for (size_t i = 0; i < AMOUNT_COUNT; i++) {
         struct figure total = total_of(&sums->of[i], sums->runs);
         *amount_at(&sum->amounts, i) =
-            sums->why_incomplete ? figure_label(total, QUALITY_PARTIAL, "incomplete (%s)", sums->why_incomplete) : total;
+            sums->why_incomplete ? figure_label(total, QUALITY_PARTIAL, "incomplete (%s)", sums->why_incomplete)
+                                 : total;
     }
     ARRAY_EACH (cost, sums->costs)
         *ARRAY_PUSH(sum->costs) =

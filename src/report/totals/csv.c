@@ -37,8 +37,7 @@ static void append_row(struct buffer *out, const char *kind, const struct totals
     totals_append_tags(&tags, &row->tags);
     append_text(out, tags.data);
     const struct field *last = LAST_AMOUNT;
-    FIELD_EACH(field, amounts_type())
-    {
+    FIELD_EACH (field, amounts_type()) {
         struct figure amount = value_figure((struct value){field, (void *)&row->amounts});
         if (field != last)
             append_number(out, amount.value);
@@ -69,9 +68,9 @@ void totals_as_csv(FILE *out, const struct totals_table *table)
 {
     struct buffer text = {0};
     buffer_add(&text, FIRST_COLUMNS);
-    FIELD_EACH(field, amounts_type())
-    if (field != LAST_AMOUNT)
-        append_text(&text, field->name);
+    FIELD_EACH (field, amounts_type())
+        if (field != LAST_AMOUNT)
+            append_text(&text, field->name);
     buffer_printf(&text, "currency,quality,methods,%s\n", LAST_AMOUNT->name);
     ARRAY_EACH (row, table->rows) {
         struct totals_run run = totals_row_expand(row);

@@ -79,8 +79,7 @@ void totals_as_json(FILE *out, const struct totals_table *table)
     struct buffer text = {0};
     json_t *quality = json_object(), *report = object_to_json(totals_report_type(), &table->report, quality);
     fputs("{", out);
-    FIELD_EACH(field, totals_report_type())
-    {
+    FIELD_EACH (field, totals_report_type()) {
         fprintf(out, "\n  \"%s\": ", field->name);
         if (field == FIELD_OF(totals_report, runs))
             write_runs(out, &table->rows);
