@@ -37,10 +37,12 @@ char *comparable_runs_obstacle(const struct summary *const runs[2])
     return problem ? problem : said_of(SIDE_CANDIDATE, comparable_problem(runs[SIDE_CANDIDATE]));
 }
 
-/* Every run that the rules were applied to has at least one phase. */
+/* Every run that the rules were applied to has at least one phase. A summary that does not list its phases, and
+ * gives no reason for that, is taken at its word. */
 static bool was_judged(const struct summary *summary)
 {
-    return summary->phases.count > 0;
+    return summary->phases.count ||
+           (!summary->phases.exists && !summary->resource_utilization.primary_bottleneck_caveat.reason);
 }
 
 static char *why_unjudged(const struct summary *summary)

@@ -30,7 +30,7 @@ void totals_rows_add(struct totals_rows *rows, const struct summary_run *run, co
         .name = run->name,
         .state = run->state,
         .exit_code = run->exit_code,
-        .timed_out = run->timed_out,
+        .timed_out = run->mode == MODE_TOTALS ? ANSWER_UNKNOWN : answer_of(run->timed_out),
         .tags = run->tags,
         .folder = run->folder,
         .array_job_id = run->scheduler.array_job_id,

@@ -20,12 +20,14 @@ static void print_readings(struct watch *watch, struct perun_config *config)
 {
     const struct latest_values *latest_values = watch_lock(watch);
     json_t *readings = json_object();
+    struct records records = {0}; /* BRIDGE */
+    bridge_records_from_json(&records, latest_values->records);
     for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++) {
         ARRAY_EACH (level, latest_values->levels[metric]) {
             struct perun_source source;
             if (!latest_values_is_fresh(latest_values, metric, level) ||
                 !perun_source_of(&source, metric, level->entity, (size_t)(level - latest_values->levels[metric].items),
-                                 records_get(latest_values->records, RECORD_GPU, level->entity)) ||
+                                 &records) ||
                 !perun_keeps_sensor(source.id, source.backend, config))
                 continue;
             double value =
@@ -36,6 +38,7 @@ static void print_readings(struct watch *watch, struct perun_config *config)
             free(key);
         }
     }
+    records_free(&records);
     watch_unlock(watch);
     json_dumpf(readings, stdout, JSON_COMPACT);
     putchar('\n');
@@ -46,10 +49,11 @@ static void print_readings(struct watch *watch, struct perun_config *config)
 static int follow(struct invocation *invocation, struct perun_config *config)
 {
     struct error err = {0};
-    json_t *plan = perun_plan_receive(invocation, config, &err);
-    bool has_plan = plan != NULL;
-    json_decref(plan);
-    if (!has_plan || attaching_detach(false, 0, &err) < 0)
+    struct perun_plan plan;
+    if (perun_plan_receive(&plan, invocation, config, &err) < 0)
+        return invocation_fail(invocation, &err);
+    perun_plan_free(&plan);
+    if (attaching_detach(false, 0, &err) < 0)
         return invocation_fail(invocation, &err);
     const struct settings *settings = &invocation->settings;
     struct watch *watch = watch_new(settings, WATCH_MACHINE, settings_number(settings, SETTING_INTERVAL), NULL);

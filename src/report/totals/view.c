@@ -57,7 +57,7 @@ static void fill_run(struct totals_line *line, const struct totals_row *row)
     struct totals_run run = totals_row_expand(row);
     const char *id = text_or(run.id, "");
     buffer_printf(&line->cells[0], "%s%s%s", text_or(run.name, "?"), *id ? "/" : "", id);
-    buffer_add(&line->cells[1], run_state_words(run.state, run.exit_code, run.timed_out).text);
+    buffer_add(&line->cells[1], run_state_words(run.state, run.exit_code, run.timed_out == ANSWER_YES).text);
     for (size_t i = TOTALS_TEXT_COLUMNS; i < TOTALS_COLUMNS; i++) {
         struct value amount = amount_in_column(&run.amounts, i);
         append_figure(&line->cells[i], value_figure(amount), amount.field->unit, run.currency);
