@@ -60,13 +60,3 @@ void metadata_read_host(struct host_record *host, const char *procfs)
     host->memory_total_bytes = memory.total;
     host->swap_total_bytes = memory.swap_total;
 }
-
-/* BRIDGE */
-json_t *metadata_scheduler(void)
-{
-    struct scheduler scheduler;
-    metadata_read_scheduler(&scheduler);
-    json_t *json = scheduler.exists ? object_to_json(scheduler_type(), &scheduler, NULL) : json_null();
-    scheduler_free(&scheduler);
-    return json;
-}

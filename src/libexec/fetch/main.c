@@ -22,6 +22,7 @@
 
 struct transfer {
     CURL *handle;
+    CURLSH *name_cache;
     struct buffer body;
     size_t most_bytes;
     char error_text[CURL_ERROR_SIZE];
@@ -81,6 +82,10 @@ static CURL *prepare(struct transfer *transfer, const char *url, const struct fe
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->error_text);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, 1L);
+    /* libcurl walks its whole cache of names after each transfer, so one cache for all would take quadratic time. */
+    transfer->name_cache = curl_share_init();
+    curl_share_setopt(transfer->name_cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
+    curl_easy_setopt(handle, CURLOPT_SHARE, transfer->name_cache);
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "jobmeter/" JOBMETER_VERSION);
     choose_proxy(handle, request->uses_proxy);
@@ -156,6 +161,7 @@ static void fetch(const struct fetch_request *request)
             conclude(transfer, (size_t)(transfer - transfers), message->data.result);
             curl_multi_remove_handle(multi, transfer->handle);
             curl_easy_cleanup(transfer->handle);
+            curl_share_cleanup(transfer->name_cache);
         }
         double left = deadline + fmin(clock_own_cpu(), MAX_CPU_SECONDS_A_REQUEST * (double)count) - clock_monotonic();
         if (finished == count || !(left > 0))
