@@ -128,12 +128,3 @@ bool slice_has_busy_gpu(const struct slice *slice, const void *context)
     return slice->of[SIGNAL_GPU_USE] >= BUSY_GPU_PERCENT || slice->of[SIGNAL_GPU_VIDEO_USE] >= BUSY_VIDEO_PERCENT ||
            slice->gpu_is_unread;
 }
-
-/* BRIDGE */
-json_t *old_finding_gpu_indexes(const json_t *evidence)
-{
-    json_t *all = json_object_get(evidence, "gpu_indexes"), *worst = json_object_get(evidence, "gpu_index");
-    if (json_is_array(all))
-        return json_copy(all);
-    return worst && json_number_value(json_object_get(evidence, "cases")) <= 1 ? json_pack("[O]", worst) : NULL;
-}

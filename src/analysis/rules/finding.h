@@ -78,5 +78,3 @@ const char *busiest_gpu_words(const struct node_evidence *seen);
 bool slice_is_steady(const struct slice *slice, const void *context);
 /* A GPU whose use was not read counts as busy. */
 bool slice_has_busy_gpu(const struct slice *slice, const void *context);
-/* BRIDGE */
-json_t *old_finding_gpu_indexes(const json_t *evidence);
