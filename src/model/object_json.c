@@ -166,14 +166,21 @@ static json_t *write_value(struct cursor *cursor, struct value value)
     }
 }
 
-json_t *object_to_json(const struct object_type *type, const void *object, json_t *quality)
+json_t *object_to_json_under(const char *pointer, const struct object_type *type, const void *object, json_t *quality)
 {
     struct cursor cursor = {quality};
+    if (quality)
+        buffer_add(&cursor.pointer, pointer);
     json_t *json = write_object(&cursor, type, object, false);
     buffer_free(&cursor.pointer);
     for (size_t i = 0; i < COUNT_OF(cursor.entries); i++)
         json_decref(cursor.entries[i]);
     return json;
+}
+
+json_t *object_to_json(const struct object_type *type, const void *object, json_t *quality)
+{
+    return object_to_json_under("", type, object, quality);
 }
 
 json_t *value_to_json(struct value value)

@@ -9,12 +9,7 @@
 static int write_json(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
-    struct buffer text = {0};
-    json_t *json = summary_to_json(report->typed_summary);
-    json_append_indented(&text, json);
-    json_decref(json);
-    fwrite(text.data, 1, text.size, out);
-    buffer_free(&text);
+    summary_write_json(out, report->typed_summary);
     return 0;
 }
 
