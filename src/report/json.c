@@ -2,7 +2,7 @@
 #include "base/json.h"
 
 #include "model/summary_json.h"
-#include "report/compare/view.h"
+#include "report/compare/writers.h"
 #include "report/format.h"
 #include "report/totals/writers.h"
 
@@ -11,11 +11,6 @@ static int write_json(const struct report *report, FILE *out, struct error *err)
     (void)err;
     summary_write_json(out, report->typed_summary);
     return 0;
-}
-
-static void comparison_as_json(struct buffer *out, const struct comparison_view *view)
-{
-    json_append_indented(out, view->comparison);
 }
 
 const struct format json_format = {"json",
