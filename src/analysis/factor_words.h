@@ -1,7 +1,6 @@
 /* A summary's factors in words. */
 #pragma once
 
-#include "analysis/old_factor_words.h"
 #include "base/buffer.h"
 #include "model/summary.h"
 

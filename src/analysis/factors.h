@@ -19,7 +19,3 @@ void factors_describe(struct summary_factors *described, const struct factors *f
 bool factors_was_default(const struct summary *summary, enum setting_id id);
 /* Says whether the settings from `weakest` up would give a summary other factors than it has. */
 bool factors_would_change(const struct summary *summary, const struct settings *settings, enum setting_source weakest);
-
-/* OLD */
-bool old_factors_was_default(const json_t *summary, enum setting_id id);
-bool old_factors_would_change(const json_t *summary, const struct settings *settings, enum setting_source weakest);

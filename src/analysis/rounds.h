@@ -8,6 +8,3 @@
 struct summary *rounds_join(struct summary *const *rounds, size_t count, const struct summary *shown);
 /* Works out the statistics from the summary's list of rounds. */
 void rounds_set_statistics(struct summary *summary);
-
-/* OLD */
-bool old_round_succeeded(const json_t *summary, size_t index);

@@ -3,7 +3,6 @@
 #include "analysis/run_facts.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/summary_json.h"
 
 #include <math.h>
 
@@ -83,13 +82,4 @@ void stated_fill_brief_summary(struct summary *summary, const struct run *run, c
     energy_derive(&summary->energy, &times, &factors, node->seconds);
     stated_figures_finish(summary, node);
     object_round(summary_type(), summary);
-}
-
-/* BRIDGE */
-void old_stated_fill_brief_summary(json_t *summary, const struct run *run, const struct settings *settings)
-{
-    struct summary *typed = summary_new();
-    stated_fill_brief_summary(typed, run, settings);
-    json_object_update_new(summary, summary_to_json(typed));
-    summary_delete(typed);
 }

@@ -10,5 +10,3 @@ void stated_figures_finish(struct summary *summary, const struct node *node);
 /* Replaces what `summary` holds by only what the table of many runs reads of such a run, which is much quicker than
  * summarizing it. */
 void stated_fill_brief_summary(struct summary *summary, const struct run *run, const struct settings *settings);
-/* BRIDGE */
-void old_stated_fill_brief_summary(json_t *summary, const struct run *run, const struct settings *settings);

@@ -297,7 +297,9 @@ static int read_paths(struct input *input, char *const *sources, size_t count, c
         return input->run.nodes.count || input->recordings.count ? refuse_summary(input, err) : 0;
     if (check_logs(input, err) < 0 || (input->recordings.count && read_recordings(input, settings, err) < 0))
         return -1;
-    input->typed_summary = summarize(&input->run, settings);
+    /* A condensed run's summary can be large, so it is moved and not copied. */
+    input->typed_summary = input->run.summary ? input->run.summary : summarize(&input->run, settings);
+    input->run.summary = NULL;
     return 0;
 }
 
