@@ -12,5 +12,3 @@
 bool tags_are_valid(const char *text);
 /* Adds the tags of `text`, which may be NULL, with no secret masked. Of two tags with one key, the later counts. */
 void tags_parse(struct tags *tags, const char *text);
-/* BRIDGE */
-json_t *old_tags_as_typed(const char *text);

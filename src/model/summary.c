@@ -33,6 +33,8 @@ void summary_add_warning(struct summary *summary, const char *format, ...)
 
 bool round_succeeded(const struct summary *summary, const struct summary_round *round)
 {
-    /* Another tool's file may not know the status. */
-    return round->state == RUN_COMPLETE && integer_or(round->exit_code, summary->run.source ? 0 : -1) == 0;
+    /* Another tool's file may not know the status, and a round that has only figures says nothing against them. */
+    bool has_no_state = round->state == RUN_STATE_UNKNOWN;
+    return (round->state == RUN_COMPLETE || has_no_state) &&
+           integer_or(round->exit_code, summary->run.source || has_no_state ? 0 : -1) == 0;
 }

@@ -330,16 +330,6 @@ struct summary *input_finished_summary(const char *folder, const struct settings
     return summary;
 }
 
-/* BRIDGE */
-json_t *old_input_finished_summary(const char *folder, const struct settings *settings,
-                                   const struct import_options *log_options)
-{
-    struct summary *summary = input_finished_summary(folder, settings, log_options);
-    json_t *json = summary ? summary_to_json(summary) : NULL;
-    summary_delete(summary);
-    return json;
-}
-
 bool input_is_log(const struct input *input)
 {
     return input->run.nodes.count && input->run.nodes.items[0].replay;
