@@ -1,6 +1,5 @@
 #include "base/secrets.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/secrets/parts.h"
 #include "base/text.h"
@@ -120,29 +119,4 @@ void secrets_mask_run(struct name_list *command, struct tags *tags, struct tags 
     }
     mask_tags(tags, secrets_mark_command);
     mask_tags(tag_setting, secrets_mark_command);
-}
-
-/* BRIDGE */
-void old_secrets_mask_run(json_t *run)
-{
-    json_t *words = json_object_get(run, "command"), *value;
-    json_t *objects[] = {json_object_get(run, "tags"), json_at(run, "settings/tag")};
-    struct name_list command = {0};
-    struct tags tags[2] = {0};
-    const char *key;
-    for (size_t i = 0; i < json_array_size(words); i++)
-        name_list_add(&command, json_text_at(json_array_get(words, i), "", ""));
-    for (size_t i = 0; i < 2; i++)
-        json_object_foreach (objects[i], key, value)
-            if (json_is_string(value))
-                tags_set(&tags[i], key, json_string_value(value));
-    secrets_mask_run(&command, &tags[0], &tags[1]);
-    for (size_t i = 0; i < command.count; i++)
-        json_array_set_new(words, i, json_text(command.items[i]));
-    for (size_t i = 0; i < 2; i++) {
-        ARRAY_EACH (tag, tags[i])
-            json_put_text(objects[i], tag->key, tag->value);
-        tags_free(&tags[i]);
-    }
-    name_list_free(&command);
 }

@@ -5,7 +5,6 @@
 #include "base/lists.h"
 #include "base/secrets/mask.h"
 
-#include <jansson.h>
 #include <stdbool.h>
 
 /* `command` ends with NULL. The words of the result are valid UTF-8. */
@@ -19,8 +18,6 @@ void secrets_mask_tags(struct tags *tags);
 /* Masks the command and tags of a run, which may come from a file that holds more than these rules allow.
  * It ignores the environment, so that a report depends on its input alone. */
 void secrets_mask_run(struct name_list *command, struct tags *tags, struct tags *tag_setting);
-/* BRIDGE */
-void old_secrets_mask_run(json_t *run);
 /* Returns whether `masked` holds a mask, and could have been `text` before. */
 bool secrets_may_hide(const char *masked, const char *text);
 /* The values of this process's secret variables are always masked. This adds another's, from environment_read. */

@@ -3,9 +3,7 @@
 #include "base/memory.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "model/object_json.h"
 #include "model/records.h"
-#include "model/records_json.h"
 #include "sensors/meminfo.h"
 #include "sensors/source.h"
 
@@ -61,24 +59,4 @@ void metadata_read_host(struct host_record *host, const char *procfs)
     host->cpu_count = (double)sysconf(_SC_NPROCESSORS_ONLN);
     host->memory_total_bytes = memory.total;
     host->swap_total_bytes = memory.swap_total;
-}
-
-/* BRIDGE */
-json_t *record_of_host(const char *procfs)
-{
-    struct records records = {0};
-    metadata_read_host(RECORD_PUT(&records, host, ""), procfs);
-    json_t *json = record_to_json(RECORD_KIND(host), RECORD_ONLY(&records, host));
-    records_free(&records);
-    return json;
-}
-
-/* BRIDGE */
-json_t *metadata_scheduler(void)
-{
-    struct scheduler scheduler;
-    metadata_read_scheduler(&scheduler);
-    json_t *json = scheduler.exists ? object_to_json(scheduler_type(), &scheduler, NULL) : json_null();
-    scheduler_free(&scheduler);
-    return json;
 }

@@ -1,7 +1,6 @@
 #include "sensors/survey.h"
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "model/records.h"
 #include "sensors/sensor_set.h"
 
@@ -63,18 +62,4 @@ void survey_free(struct survey *survey)
     ARRAY_EACH (metric, survey->metrics)
         name_list_free(&metric->entities);
     free(survey->metrics.items);
-}
-
-/* BRIDGE */
-json_t *old_survey_sensors(const struct sensor *const *sensors, const struct settings *settings, json_t **series)
-{
-    struct survey survey = survey_sensors(sensors, settings);
-    json_t *records = json_object();
-    bridge_records_to_json(records, &survey.records);
-    *series = json_object();
-    ARRAY_EACH (metric, survey.metrics)
-        ARRAY_EACH (entity, metric->entities)
-            json_array_append_new(json_child_array(*series, metric_table[metric->metric].name), json_text(*entity));
-    survey_free(&survey);
-    return records;
 }

@@ -16,5 +16,3 @@ struct survey {
 
 struct survey survey_sensors(const struct sensor *const *sensors, const struct settings *settings);
 void survey_free(struct survey *survey);
-/* BRIDGE */
-json_t *old_survey_sensors(const struct sensor *const *sensors, const struct settings *settings, json_t **series);

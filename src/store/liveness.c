@@ -4,7 +4,6 @@
 #include "base/process.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "model/object_json.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -70,25 +69,4 @@ enum liveness liveness_check(const struct recorder_record *record)
         }
     }
     return LIVENESS_GONE;
-}
-
-/* BRIDGE */
-void old_liveness_describe(json_t *record, const pid_t *pids, size_t count)
-{
-    struct recorder_record typed;
-    liveness_describe(recorder_record_init(&typed), pids, count);
-    json_t *fields = object_to_json(recorder_record_type(), &typed, NULL);
-    json_object_update(record, fields);
-    json_decref(fields);
-    recorder_record_free(&typed);
-}
-
-/* BRIDGE */
-enum liveness old_liveness_check(const json_t *record)
-{
-    struct recorder_record typed;
-    object_from_json(recorder_record_type(), recorder_record_init(&typed), record, NULL);
-    enum liveness liveness = liveness_check(&typed);
-    recorder_record_free(&typed);
-    return liveness;
 }

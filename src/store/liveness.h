@@ -17,6 +17,3 @@ enum liveness {
 /* Adds what identifies these processes, despite reused pids and reboots, to the recorder's record. */
 void liveness_describe(struct recorder_record *record, const pid_t *pids, size_t count);
 enum liveness liveness_check(const struct recorder_record *record);
-/* BRIDGE */
-void old_liveness_describe(json_t *record, const pid_t *pids, size_t count);
-enum liveness old_liveness_check(const json_t *record);
