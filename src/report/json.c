@@ -2,25 +2,15 @@
 #include "base/json.h"
 
 #include "model/summary_json.h"
-#include "report/compare/view.h"
+#include "report/compare/writers.h"
 #include "report/format.h"
 #include "report/totals/writers.h"
 
 static int write_json(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
-    struct buffer text = {0};
-    json_t *json = summary_to_json(report->typed_summary);
-    json_append_indented(&text, json);
-    json_decref(json);
-    fwrite(text.data, 1, text.size, out);
-    buffer_free(&text);
+    summary_write_json(out, report->typed_summary);
     return 0;
-}
-
-static void comparison_as_json(struct buffer *out, const struct comparison_view *view)
-{
-    json_append_indented(out, view->comparison);
 }
 
 const struct format json_format = {"json",
