@@ -1,6 +1,5 @@
 #include "base/tags.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -50,16 +49,4 @@ void tags_parse(struct tags *tags, const char *text)
         free(key);
         text = end + strspn(end, ", ");
     }
-}
-
-/* BRIDGE */
-json_t *old_tags_as_typed(const char *text)
-{
-    struct tags tags = {0};
-    json_t *json = json_object();
-    tags_parse(&tags, text);
-    ARRAY_EACH (tag, tags)
-        json_put_text(json, tag->key, tag->value);
-    tags_free(&tags);
-    return json;
 }

@@ -3,7 +3,6 @@
 
 #include "base/lists.h"
 
-#include <jansson.h>
 #include <stdbool.h>
 
 #define LONGEST_TAGS_BYTES 4096
@@ -12,5 +11,3 @@
 bool tags_are_valid(const char *text);
 /* Adds the tags of `text`, which may be NULL, with no secret masked. Of two tags with one key, the later counts. */
 void tags_parse(struct tags *tags, const char *text);
-/* BRIDGE */
-json_t *old_tags_as_typed(const char *text);

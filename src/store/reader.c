@@ -276,13 +276,3 @@ struct records recording_peek(const char *path)
     recording_close(&first);
     return records;
 }
-
-/* BRIDGE */
-json_t *old_recording_peek(const char *path)
-{
-    struct records records = recording_peek(path);
-    json_t *set = json_object();
-    bridge_records_to_json(set, &records);
-    records_free(&records);
-    return set;
-}

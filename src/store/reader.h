@@ -64,5 +64,3 @@ void decoder_take_samples(struct decoder *decoder, const struct block_header *he
 
 /* Returns the records of the first block alone, for a quick look at many runs. The caller frees them. */
 struct records recording_peek(const char *path);
-/* BRIDGE */
-json_t *old_recording_peek(const char *path);
