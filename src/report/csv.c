@@ -1,4 +1,4 @@
-/* Every sample, one value a row. Streams from the recordings and logs, so memory does not grow with the run. */
+/* Every sample, one value a row. It streams the recordings and logs, so memory does not grow with the run. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -13,7 +13,7 @@ struct table {
     FILE *out;
     const struct node *node;
     const struct recording *recording;
-    char **names; /* By series: its cells before the value. */
+    char **names; /* Each series has the cells that come before its value here. */
     const char **units;
     struct buffer row_start;
 };

@@ -6,7 +6,7 @@
 struct embedded {
     const char *text;
     size_t size;
-    const char *sha256; /* In base64, as a Content-Security-Policy names it. */
+    const char *sha256; /* It is in base64, as a Content-Security-Policy names it. */
 };
 
 extern const struct embedded web_page_style, web_report_style, web_chart_style, web_chart_script;

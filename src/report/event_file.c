@@ -12,7 +12,7 @@ enum wire_type {
     WIRE_32_BITS = 5,
 };
 
-/* Field numbers and values, from event.proto, summary.proto and tensor.proto. */
+/* These field numbers and values come from event.proto, summary.proto and tensor.proto. */
 #define EVENT_WALL_TIME 1
 #define EVENT_STEP 2
 #define EVENT_FILE_VERSION 3
@@ -65,7 +65,7 @@ static void append_string(struct buffer *out, unsigned field, const char *text)
     append_message(out, field, &valid);
 }
 
-/* CRC-32C, which is not zlib's CRC-32, under TFRecord's mask. */
+/* Gives the CRC-32C, which is not zlib's CRC-32, under TFRecord's mask. */
 static uint32_t checksum(const char *data, size_t size)
 {
     uint32_t crc = ~0U;

@@ -8,7 +8,7 @@
 
 struct report {
     const json_t *summary;
-    const struct run *run;               /* NULL where only a summary was read. */
+    const struct run *run;               /* It is NULL where only a summary was read. */
     const struct summary *typed_summary; /* `summary` is OLD. Saving fills in whichever is NULL. */
 };
 
@@ -19,15 +19,15 @@ struct totals_table;
 /* A writer is NULL where the format cannot show that kind of thing. Every format can show one run. */
 struct format {
     const char *name;
-    const char *extension; /* NULL for a folder, or if another format has it. */
+    const char *extension; /* It is NULL for a folder, or if another format has it. */
     const char *help;
     bool needs_samples;
     bool is_binary;
-    /* Need not check `out` for errors. */
+    /* A writer need not check `out` for errors. */
     int (*write)(const struct report *report, FILE *out, struct error *err);
-    /* In place of `write`, for a run that has only totals and so no samples. May be NULL. */
+    /* If it is set, it replaces `write` for a run that has only totals, and so no samples. */
     int (*write_totals)(const struct report *report, FILE *out, struct error *err);
-    /* In place of `write`, for a format that is a folder. */
+    /* A format that is a folder has this in place of `write`. */
     int (*save_in_folder)(const struct report *report, const char *folder, struct error *err);
     void (*write_comparison)(struct buffer *out, const struct comparison_view *view);
     void (*write_many)(FILE *out, const struct totals_table *table);
@@ -38,7 +38,7 @@ extern const struct format json_format, html_format, markdown_format;
 
 /* Writes to `path`, which appears whole or not at all, or with NULL to stdout. It never writes through a link. */
 int format_save(const struct format *format, const struct report *report, const char *path, struct error *err);
-/* The same for a path that the user typed, which may be a link, a pipe or a descriptor. */
+/* Writes to a path that the user typed, which may be a link, a pipe or a descriptor. */
 int format_save_typed(const struct format *format, const struct report *report, const char *path, struct error *err);
 /* These two take a path that the user typed too. */
 int format_save_comparison(const struct format *format, const json_t *comparison, const char *path, struct error *err);

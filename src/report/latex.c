@@ -1,4 +1,4 @@
-/* One run for a paper: a ledger of one row. */
+/* One run for a paper: a table of one row. */
 #include "report/format.h"
 #include "report/totals/writers.h"
 

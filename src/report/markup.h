@@ -3,11 +3,11 @@
 
 #include "base/buffer.h"
 
-/* For an element's content or a quoted attribute. */
+/* Appends an element's content or a quoted attribute's value. */
 void html_append_text(struct buffer *out, const char *text);
-/* For inline text or a table cell, in CommonMark with GitHub's extensions. Line breaks become spaces. */
+/* Appends inline text or a table cell, in CommonMark with GitHub's extensions. Line breaks become spaces. */
 void markdown_append_text(struct buffer *out, const char *text);
-/* For a paragraph or a table cell. Control characters become '?', since LaTeX's fonts lack U+FFFD. */
+/* Appends a paragraph or a table cell. Control characters become '?', since LaTeX's fonts lack U+FFFD. */
 void latex_append_text(struct buffer *out, const char *text);
-/* A cell, unchanged, and its comma. An apostrophe keeps a spreadsheet from running one that starts like a formula. */
+/* Appends a cell and its comma. An apostrophe keeps a spreadsheet from running one that starts like a formula. */
 void csv_append_cell(struct buffer *out, const char *text);

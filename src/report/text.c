@@ -60,7 +60,7 @@ static void append_headlines(struct buffer *out, const struct summary_view *view
 static void append_finding(struct buffer *out, const struct finding_view *finding)
 {
     struct buffer advice = {0};
-    text_row(out, finding->severity == SEVERITY_INFO ? "Note" : "Finding", finding->statement);
+    text_row(out, finding->is_note ? "Note" : "Finding", finding->statement);
     buffer_add(&advice, text_or(finding->advice, ""));
     if (finding->brief_gain.size)
         buffer_printf(&advice, " Saves up to %s.", finding->brief_gain.data);

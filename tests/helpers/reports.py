@@ -24,7 +24,7 @@ def finding(**fields):
         "id": "gpu_idle_phase",
         "severity": "warning",
         "summary": "The GPU idles at the end.",
-        "evidence": {"idle_seconds": 90, "peak_gpu_memory_bytes": 3 * GIB, "cause": "upload", "seconds_left": 75},
+        "evidence": {"cause": "upload", "paused_seconds": 90, "peak_memory_bytes": 3 * GIB, "seconds_until_limit": 75},
         "advice": "Upload from a job without a GPU.",
         "start_seconds": 510,
         "end_seconds": 600,

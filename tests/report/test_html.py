@@ -89,14 +89,16 @@ def test_a_summary_alone_gives_all_but_the_charts(jobmeter):
     page = html_report(jobmeter, saved_summary(jobmeter, summary))
     assert "a summary holds no samples" in page.text and "script" not in page.tags
     assert "The GPU waits." in page.text and "Upload from a job without a GPU." in page.text
-    assert "Idle time 1m 30s Peak GPU memory 3 GiB Cause upload Time left 1m 15s" in page.text
+    assert "Cause upload Paused time 1m 30s Peak memory 3 GiB Time until limit 1m 15s" in page.text
     assert page.text.count("Saves at most") == page.text.count("Saves at most 1m 30s and 2 Wh") == 1
     assert page.text.count("8m 30s to 10m 00s") == 1 and "data-start" not in page.attributes
 
 
 def test_a_log_shows_its_gpus_and_no_job(jobmeter):
-    summary = jobmeter.report(long_recording(jobmeter.folder))
-    summary["run"]["source"] = "nvidia-smi log"
+    log = jobmeter.folder / "gpus.csv"
+    rows = [f"2026/03/01 09:00:{second:02}.000, 0, 90 %, 300.00 W" for second in range(20)]
+    log.write_text("\n".join(["timestamp, index, utilization.gpu [%], power.draw [W]", *rows, ""]))
+    summary = jobmeter.report(log)
     page = html_report(jobmeter, saved_summary(jobmeter, summary))
     assert {"GPU use", "GPU energy", "All figures of the job and the machine"} <= set(page.pieces)
     assert not {"Storage I/O", "This job", "System"} & set(page.pieces)

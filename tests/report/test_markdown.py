@@ -25,7 +25,7 @@ def test_it_has_the_verdict_figures_and_findings(jobmeter):
         "What to do: Upload from a job without a GPU.",
         "Saves at most: 1m 30s and 2 Wh",
         "When: 8m 30s to 10m 00s",
-        "Evidence: Idle time 1m 30s; Peak GPU memory 3 GiB; Cause upload; Time left 1m 15s",
+        "Evidence: Cause upload; Paused time 1m 30s; Peak memory 3 GiB; Time until limit 1m 15s",
     ]
 
 

@@ -1,7 +1,6 @@
 #include "report/charts/charts.h"
 
 #include "base/text.h"
-#include "model/summary_json.h"
 #include "report/charts/heat_map.h"
 #include "report/charts/lines.h"
 #include "report/field_words.h"
@@ -234,12 +233,6 @@ static void append_opening(struct buffer *out, const struct report *report, stru
 
 void charts_append_chosen(struct buffer *out, const struct report *report, const struct panel *panels)
 {
-    if (!report->typed_summary) { /* BRIDGE */
-        struct summary *typed = summary_from_json(report->summary);
-        charts_append_chosen(out, &(struct report){.run = report->run, .typed_summary = typed}, panels);
-        summary_delete(typed);
-        return;
-    }
     struct chart_grid grid = chart_grid_of(report->run, SERIES_BUCKETS);
     if (!(grid.seconds >= SERIES_FINEST_SECONDS))
         grid = (struct chart_grid){SERIES_FINEST_SECONDS, SERIES_FINEST_SECONDS, 1};

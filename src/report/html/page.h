@@ -4,11 +4,11 @@
 #include "base/buffer.h"
 #include "report/embedded.h"
 
-/* Everything up to and including <main>. `title` is plain text. `script` is the only one that may run, or NULL. */
+/* Appends all up to and including <main>. `title` is plain text. `script` is the only one that may run, or NULL. */
 void html_page_begin(struct buffer *out, const char *title, const struct embedded *script);
-/* The same for a page whose script asks its own server for more. */
+/* Begins a page whose script asks its own server for more. */
 void html_live_page_begin(struct buffer *out, const char *title, const struct embedded *script);
-/* Takes the same `script`. */
+/* `script` must be the one that the page began with. */
 void html_page_end(struct buffer *out, const struct embedded *script);
 /* Appends `before`, the escaped `text`, and `after`. */
 void html_append_between(struct buffer *out, const char *before, const char *text, const char *after);

@@ -50,6 +50,7 @@ void finding_view_make(struct finding_view *view, const struct summary *summary,
         .statement = text_or(finding->summary, ""),
         .advice = finding->advice,
         .severity = finding->severity == SEVERITY_UNKNOWN ? SEVERITY_INFO : finding->severity,
+        .is_note = finding->severity == SEVERITY_INFO,
         .start_seconds = finding->start_seconds,
         .end_seconds = finding->end_seconds,
     };

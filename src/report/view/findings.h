@@ -13,7 +13,8 @@ struct evidence_item {
 struct finding_view {
     const char *id, *statement;
     const char *advice; /* It may be NULL. */
-    enum severity severity;
+    enum severity severity; /* An unknown one is shown as info. */
+    bool is_note;           /* Its severity is known to be info. */
     double start_seconds, end_seconds;
     struct buffer span;       /* It reads like "4.2 s to 1m 10s". */
     struct buffer hosts;      /* Only a run of several nodes names them. */

@@ -93,7 +93,7 @@ static bool is_log_of_gpus_alone(const struct summary *summary)
 {
     const struct summary_job *job = &summary->job;
     const struct summary_machine *machine = &summary_first_node(summary)->machine;
-    return summary->run.source && summary->gpus.count && !figure_known(job->cpu_seconds) &&
+    return summary->run.source && summary->gpus.count && !summary->ranks.count && !figure_known(job->cpu_seconds) &&
            !figure_known(job->peak_memory_bytes) && !figure_known(machine->cpu_percent) &&
            !figure_known(machine->peak_memory_bytes);
 }
