@@ -28,8 +28,6 @@ FOLDERS = [
 ]
 # These circles are still to be broken. One may shrink, but no module may join it, and no row may be added.
 KNOWN_CIRCLES = [
-    {"analysis/gpu/checks", "analysis/gpu/details", "analysis/gpu/figures", "analysis/gpu/use"},
-    {"analysis/job_figures", "analysis/oom_kills"},
     {"base/buffer", "base/error", "base/memory", "base/text"},
     {"base/secrets", "base/secrets/parts"},
     {"import/gpu_log/blocks", "import/gpu_log/samples"},
