@@ -55,7 +55,8 @@ int format_save_typed(const struct format *format, const struct report *report, 
     return save(format, report, path, true, err);
 }
 
-int format_save_comparison(const struct format *format, const struct comparison *comparison, const char *path, struct error *err)
+int format_save_comparison(const struct format *format, const struct comparison *comparison, const char *path,
+                           struct error *err)
 {
     struct comparison_view view;
     struct buffer text = {0};

@@ -12,7 +12,7 @@ struct evidence_item {
 /* It borrows from its summary. A buffer is empty where there is nothing to say. */
 struct finding_view {
     const char *id, *statement;
-    const char *advice; /* It may be NULL. */
+    const char *advice;     /* It may be NULL. */
     enum severity severity; /* An unknown one is shown as info. */
     bool is_note;           /* Its severity is known to be info. */
     double start_seconds, end_seconds;
