@@ -31,7 +31,7 @@ struct findings {
     size_t count, capacity;
 };
 
-/* What a GPU_RULE or a NODE_RULE sees. */
+/* A GPU_RULE or a NODE_RULE sees this much of its node. */
 struct node_evidence {
     const struct rule *rule; /* This is the rule that is running. */
     const struct node *node;
@@ -78,5 +78,3 @@ const char *busiest_gpu_words(const struct node_evidence *seen);
 bool slice_is_steady(const struct slice *slice, const void *context);
 /* A GPU whose use was not read counts as busy. */
 bool slice_has_busy_gpu(const struct slice *slice, const void *context);
-/* BRIDGE */
-json_t *old_finding_gpu_indexes(const json_t *evidence);
