@@ -1,6 +1,5 @@
 #include "report/field_words.h"
 
-#include "base/json.h"
 #include "base/listing.h"
 #include "base/text.h"
 
@@ -131,11 +130,4 @@ struct quantity run_state_words(enum run_state state, int exit_code, bool timed_
     if (!timed_out && run_state_is_failure(state, exit_code))
         snprintf(words.text, sizeof(words.text), "failed (%d)", exit_code);
     return words;
-}
-
-/* BRIDGE */
-struct quantity field_run_state(const json_t *run)
-{
-    return run_state_words(choice_find(run_state_choices(), json_text_at(run, "state", NULL)),
-                           json_int_at(run, "exit_code", 0), json_true_at(run, "timed_out"));
 }

@@ -15,6 +15,3 @@ void value_append_words(struct buffer *out, struct value value, const char *curr
 bool run_state_is_failure(enum run_state state, int exit_code);
 /* Gives "complete", "interrupted", "timed out" or "failed (3)". */
 struct quantity run_state_words(enum run_state state, int exit_code, bool timed_out);
-
-/* BRIDGE */
-struct quantity field_run_state(const json_t *run);

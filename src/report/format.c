@@ -3,11 +3,10 @@
 #include "base/links.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "model/summary_json.h"
 #include "report/compare/view.h"
 
-static int save_both(const struct format *format, const struct report *report, const char *path, bool is_typed,
-                     struct error *err)
+static int save(const struct format *format, const struct report *report, const char *path, bool is_typed,
+                struct error *err)
 {
     bool is_of_totals = report->typed_summary->run.mode == MODE_TOTALS,
          writes_totals = is_of_totals && format->write_totals;
@@ -30,19 +29,6 @@ static int save_both(const struct format *format, const struct report *report, c
         return -1;
     }
     return output_finish(&output, err);
-}
-
-/* BRIDGE */
-static int save(const struct format *format, const struct report *report, const char *path, bool is_typed,
-                struct error *err)
-{
-    json_t *json = report->summary ? NULL : summary_to_json(report->typed_summary);
-    struct summary *typed = report->typed_summary ? NULL : summary_from_json(report->summary);
-    struct report both = {json ? json : report->summary, report->run, typed ? typed : report->typed_summary};
-    int status = save_both(format, &both, path, is_typed, err);
-    json_decref(json);
-    summary_delete(typed);
-    return status;
 }
 
 int format_save(const struct format *format, const struct report *report, const char *path, struct error *err)

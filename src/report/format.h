@@ -9,7 +9,7 @@
 struct report {
     const json_t *summary;
     const struct run *run;               /* It is NULL where only a summary was read. */
-    const struct summary *typed_summary; /* `summary` is OLD. Saving fills in whichever is NULL. */
+    const struct summary *typed_summary; /* `summary` is OLD, and no writer reads it. */
 };
 
 struct buffer;

@@ -2,8 +2,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "model/object_json.h"
-#include "model/summary_json.h"
 #include "report/compare/writers.h"
 #include "report/format.h"
 #include "report/totals/writers.h"
@@ -68,7 +66,7 @@ static void append_finding(struct buffer *out, const struct finding_view *findin
     buffer_free(&advice);
 }
 
-void(text_finding)(struct buffer *out, const struct summary_finding *finding, const struct summary *summary)
+void text_finding(struct buffer *out, const struct summary_finding *finding, const struct summary *summary)
 {
     struct finding_view view;
     finding_view_make(&view, summary, finding);
@@ -155,7 +153,7 @@ static void append_view(struct buffer *out, const struct summary_view *view, con
     buffer_free(&figures);
 }
 
-void(text_report)(struct buffer *out, const struct summary *summary, const char *prefix)
+void text_report(struct buffer *out, const struct summary *summary, const char *prefix)
 {
     struct summary_view view;
     summary_view_make(&view, summary);
@@ -171,7 +169,7 @@ void(text_report)(struct buffer *out, const struct summary *summary, const char 
     summary_view_free(&view);
 }
 
-void(text_warnings)(struct buffer *out, const struct summary *summary)
+void text_warnings(struct buffer *out, const struct summary *summary)
 {
     const struct name_list *warnings = &summary->warnings;
     for (size_t i = 0; i < warnings->count && i < MAX_WARNINGS_IN_FULL_REPORT; i++) {
@@ -201,28 +199,3 @@ const struct format text_format = {"text",
                                    .write = write_text,
                                    .write_comparison = comparison_as_text,
                                    .write_many = totals_as_text};
-
-/* BRIDGE */
-void old_text_report(struct buffer *out, const json_t *json, const char *prefix)
-{
-    struct summary *summary = summary_from_json(json);
-    text_report(out, summary, prefix);
-    summary_delete(summary);
-}
-
-void old_text_warnings(struct buffer *out, const json_t *json)
-{
-    struct summary *summary = summary_from_json(json);
-    text_warnings(out, summary);
-    summary_delete(summary);
-}
-
-void old_text_finding(struct buffer *out, const json_t *item, const json_t *json)
-{
-    struct summary *summary = summary_from_json(json);
-    struct summary_finding finding;
-    object_from_json(summary_finding_type(), summary_finding_init(&finding), item, NULL);
-    text_finding(out, &finding, summary);
-    summary_finding_free(&finding);
-    summary_delete(summary);
-}

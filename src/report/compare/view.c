@@ -71,6 +71,8 @@ static char *remarks_of(struct comparison_view *view, const struct compared_row 
 static char *value_of(enum unit unit, const struct compared_value *side, const struct compared_value *other)
 {
     double deviation = side->spread.standard_deviation, amount = side->value;
+    /* A hundredth of a core is too coarse to show how two small loads differ. */
+    unit = unit == UNIT_CORES ? UNIT_NONE : unit;
     /* Beside 3.28 Wh, 3196 J would look like nearly as much. */
     bool needs_watt_hours = unit == UNIT_JOULES && amount >= 36 && amount < 3600 && other->value >= 3600;
     struct quantity value = needs_watt_hours ? format_watt_hours(amount) : unit_quantity(unit, amount, NULL);
