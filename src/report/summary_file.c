@@ -9,6 +9,7 @@
 
 /* Returns the memory that the items of an object's lists will take. The three bytes of "{}," can ask for a struct of
  * kilobytes, so the size of the file is no bound. In a real summary an item's text is longer than its struct. */
+// NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than the structs.
 static double list_bytes(const struct object_type *type, const json_t *object)
 {
     double bytes = 0;
@@ -52,8 +53,12 @@ static enum summary_file_status check(const json_t *json, const char *name, cons
         error_set(err, "%s was written by a newer jobmeter", name);
         return SUMMARY_FILE_REFUSED;
     }
-    return list_bytes(summary_type(), json) > LARGEST_SUMMARY_BYTES ? summary_file_refuse_size(name, err)
-                                                                    : SUMMARY_FILE_READ;
+    if (list_bytes(summary_type(), json) > LARGEST_SUMMARY_BYTES) {
+        error_set(err, "cannot read %s: its lists are too long, and would take over %d MiB of memory", name,
+                  LARGEST_SUMMARY_BYTES >> 20);
+        return SUMMARY_FILE_TOO_LARGE;
+    }
+    return SUMMARY_FILE_READ;
 }
 
 /* Takes over `json`, which is NULL if it could not be parsed. */

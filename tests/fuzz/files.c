@@ -108,17 +108,15 @@ bool fuzz_perun_ini(const struct buffer *input)
 {
     struct error err = {0};
     scratch_write("perun.ini", input->data, input->size);
-    json_t *document = ini_read("perun.ini", &err), *section, *value;
-    if (!accepted(document ? 0 : -1, &err))
-        return false;
+    struct ini_document document = {0};
+    bool is_read = accepted(ini_read(&document, "perun.ini", &err), &err);
     struct buffer out = {0};
-    const char *name, *key;
-    ini_append(&out, document);
-    json_object_foreach (document, name, section)
-        json_object_foreach (section, key, value)
-            if (json_is_string(value))
-                accepted(ini_interpolate(&out, document, name, json_string_value(value), &err), &err);
+    ini_append(&out, &document);
+    ARRAY_EACH (section, document.sections)
+        ARRAY_EACH (entry, section->entries)
+            if (is_read && entry->value)
+                accepted(ini_interpolate(&out, &document, section->name, entry->value, &err), &err);
     buffer_free(&out);
-    json_decref(document);
-    return true;
+    ini_free(&document);
+    return is_read;
 }

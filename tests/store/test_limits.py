@@ -32,6 +32,7 @@ FILES = {
     "records": ("a.jmr", unfolding_records, "more than 64 MiB of records"),
     "block": ("a.jmr", lambda: synthetic.block(1, 0, bytes(4 * MIB + 1)), "damaged"),
     "nesting": ("a.json", lambda: '{"schema":' + "[" * MIB, "maximum parsing depth"),
+    "items": ("a.json", lambda: json.dumps({"schema": 1, "run": {}, "gpus": [{}] * 300_000}), "lists are too long"),
     "line": ("a.csv.gz", lambda: gzip.compress(b"x" * 16 * MIB, 1) * 64, "longer than 1 MiB"),
     "GPUs": ("a.csv", many_gpus, "more than 256 GPUs"),
 }

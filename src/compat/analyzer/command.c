@@ -6,7 +6,6 @@
 #include "command/recording.h"
 #include "compat/analyzer/analyzer.h"
 #include "compat/output_folder.h"
-#include "model/summary_json.h"
 #include "report/summary_file.h"
 #include "report/text.h"
 
@@ -92,10 +91,7 @@ static void save_files(const struct analysis *analysis, const struct report *rep
         status = analyzer_stats_save(&report->run->nodes.items[0], &analysis->sampling, stats, &err);
     if (status == 0) {
         *ARRAY_PUSH(saved) = xstrdup(stats);
-        struct report both = *report; /* BRIDGE: the charts read JSON. */
-        both.summary = summary_to_json(report->typed_summary);
-        status = analyzer_plots_save(&both, folder, &saved, &err);
-        json_decref((json_t *)both.summary);
+        status = analyzer_plots_save(report, folder, &saved, &err);
     }
     for (size_t i = 0; analysis->is_verbose && i < saved.count; i++) {
         text_make_printable(saved.items[i]);

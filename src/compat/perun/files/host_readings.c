@@ -130,7 +130,6 @@ int host_readings_load(struct host_readings *readings, const struct node *node, 
     if (status == 0) {
         /* With its launch, the ranks of the other nodes would count as missing. */
         launch_facts_free(&RECORD_EDIT(&own.nodes.items[0].typed_records, run, "")->launch);
-        json_object_del(records_get(own.nodes.items[0].records, RECORD_RUN, ""), "launch"); /* BRIDGE */
         status = describe(readings, own.nodes.items[0], err);
     }
     run_free(&own);
