@@ -2,11 +2,9 @@
 
 #include "analysis/summarize.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "cli/input/readers.h"
 #include "import/unsupported.h"
-#include "model/summary_json.h"
 #include "report/condense.h"
 #include "report/summary_file.h"
 #include "store/block.h"
@@ -206,8 +204,6 @@ void input_choose(struct input *input, const struct codecarbon_run *run, const s
             run_warn(&input->run, "A row is left out: %s.", loss->clause);
     summary_delete(input->typed_summary);
     input->typed_summary = summarize(&input->run, settings);
-    json_decref(input->summary);                            /* BRIDGE */
-    input->summary = summary_to_json(input->typed_summary); /* BRIDGE */
 }
 
 static int choose_among_results(struct input *input, const struct settings *settings, struct error *err)
@@ -267,8 +263,8 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
     return read_named(input, sources, count, settings, log_options, &has_moved, err);
 }
 
-static int read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
-                      const struct import_options *log_options, struct error *err)
+int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+                     const struct import_options *log_options, struct error *err)
 {
     *input = (struct input){0};
     run_init(&input->run);
@@ -301,16 +297,6 @@ static int read_paths(struct input *input, char *const *sources, size_t count, c
     return 0;
 }
 
-/* BRIDGE */
-int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
-                     const struct import_options *log_options, struct error *err)
-{
-    int status = read_paths(input, sources, count, settings, log_options, err);
-    if (status == 0 && !input->summary)
-        input->summary = summary_to_json(input->typed_summary);
-    return status;
-}
-
 struct summary *input_finished_summary(const char *folder, const struct settings *settings,
                                        const struct import_options *log_options)
 {
@@ -318,7 +304,7 @@ struct summary *input_finished_summary(const char *folder, const struct settings
     struct input saved = {0};
     struct summary *summary = NULL;
     /* A pipe of that name would block. */
-    if (file_is_regular(path) && read_paths(&saved, &path, 1, settings, log_options, &(struct error){0}) == 0 &&
+    if (file_is_regular(path) && input_read_paths(&saved, &path, 1, settings, log_options, &(struct error){0}) == 0 &&
         saved.typed_summary->run.state == RUN_COMPLETE) {
         summary = saved.typed_summary;
         saved.typed_summary = NULL;
@@ -328,16 +314,6 @@ struct summary *input_finished_summary(const char *folder, const struct settings
     return summary;
 }
 
-/* BRIDGE */
-json_t *old_input_finished_summary(const char *folder, const struct settings *settings,
-                                   const struct import_options *log_options)
-{
-    struct summary *summary = input_finished_summary(folder, settings, log_options);
-    json_t *json = summary ? summary_to_json(summary) : NULL;
-    summary_delete(summary);
-    return json;
-}
-
 bool input_is_log(const struct input *input)
 {
     return input->run.nodes.count && input->run.nodes.items[0].replay;
@@ -345,7 +321,7 @@ bool input_is_log(const struct input *input)
 
 struct report input_report(const struct input *input)
 {
-    return (struct report){input->summary, input->run.nodes.count ? &input->run : NULL, input->typed_summary};
+    return (struct report){.run = input->run.nodes.count ? &input->run : NULL, .typed_summary = input->typed_summary};
 }
 
 void input_free(struct input *input)
@@ -353,6 +329,5 @@ void input_free(struct input *input)
     run_free(&input->run);
     name_list_free(&input->recordings);
     codecarbon_free(&input->results);
-    json_decref(input->summary);
     summary_delete(input->typed_summary);
 }

@@ -10,7 +10,6 @@
 
 struct input {
     struct run run;                    /* It has no nodes where only a summary was read. */
-    json_t *summary;                   /* OLD */
     struct summary *typed_summary;     /* A caller that takes it over sets this to NULL. */
     struct name_list recordings;       /* The recordings of all sources are read together. */
     struct codecarbon_results results; /* It holds the runs of all sources. `run` is one, by default the latest. */
@@ -29,8 +28,6 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
 /* Returns the summary that a complete run has saved in its folder, which spares reading its samples; or NULL. */
 struct summary *input_finished_summary(const char *folder, const struct settings *settings,
                                        const struct import_options *log_options);
-json_t *old_input_finished_summary(const char *folder, const struct settings *settings,
-                                   const struct import_options *log_options);
 /* Makes another of the runs in `results` the input's. */
 void input_choose(struct input *input, const struct codecarbon_run *run, const struct settings *settings);
 /* Returns the value of --run-id, or NULL. */
