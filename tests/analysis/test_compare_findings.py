@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from analysis.test_findings import cpu, gpu
 from helpers import synthetic
+from helpers.signals import cpu, gpu
 
 IDLE_END = gpu(use=[(70, 98), (100, 0)])
 IDLE_START_AND_END = gpu(use=[(40, 0), (70, 98), (100, 0)])

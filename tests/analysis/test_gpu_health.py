@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.test_findings import card, cpu, diagnose, gpu
 from helpers import synthetic
 from helpers.harness import label, reason
+from helpers.nvml import NOT_SUPPORTED, job
+from helpers.signals import card, cpu, diagnose, gpu
 from helpers.synthetic import GIB
-from sensors.test_gpus import NOT_SUPPORTED, job
 
 UUID = "GPU-005ca1ab-0000-4000-8000-000000000000"
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import pytest
 
-from analysis.test_findings import cpu, diagnose, gpu, memory
 from helpers.harness import BUILD, MB, MIB, Jobmeter, label, wait_until
 from helpers.oom_scenes import JOBS_BESIDE_A_VICTIM, JOBS_WITH_A_VICTIM, VICTIM
+from helpers.signals import cpu, diagnose, gpu, memory
 from helpers.synthetic import GIB
 from helpers.trees import Tree
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.test_findings import cpu, diagnose, gpu
 from helpers import synthetic
 from helpers.gpu_log_scenes import write_log
 from helpers.harness import ROOT, label, reason
+from helpers.signals import cpu, diagnose, gpu
 
 SPANS = re.compile(r"during the steady work|of the run", re.I)
 

@@ -6,26 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.test_findings import cpu, gpu, memory
-from helpers import synthetic
 from helpers.harness import MIB, label, reason
-from helpers.synthetic import GIB, START
+from helpers.signals import cpu, gpu, memory
+from helpers.slurm_runs import END, UNTIL_ASKED, describe, lines, signalled, stand_in
+from helpers.synthetic import GIB
 
-REQUEST = {"job_id": "7", "nodes": 1, "cpus": 8, "cpus_per_task": 8, "memory_per_node_bytes": 16 * GIB}
-ANSWER = {"record": "slurm", "id": "start", "monotonic": START + 1, "state": "RUNNING", "restarts": 0, "run_seconds": 1}
-ANSWER |= {"tasks": 1, "cpus_per_task": 8, "memory_per_node_bytes": 16 * GIB, "time_limit_seconds": 7200}
 UNCHANGED = ["--cpus-per-task=8", "--mem=16384M", "--time=02:00:00"]
-END = {"record": "end", "id": "0", "monotonic": START + 1000, "exit_code": 0}
-
-
-def describe(jobmeter, signals, request=None, answer=None, records=(), seconds=1000, **options):
-    path = jobmeter.folder / "node.jmr"
-    options |= {"slurm": REQUEST | (request or {}), "records": [ANSWER | (answer or {}), *records]}
-    return jobmeter.report(synthetic.write(path, signals, seconds, seconds / 50, **options))
-
-
-def lines(summary):
-    return [item["line"].removeprefix("#SBATCH ") for item in summary["slurm"]["next"] if item["line"]]
 
 
 LOWERED = ["--cpus-per-task=3", "--mem=1280M", "--time=00:21:00"]
@@ -162,10 +148,6 @@ def test_a_duration_stays_on_one_line(jobmeter):
         assert re.search(r"Slurm .*\s*16m 40s\s+of\s+2h 00m", text), text
 
 
-def signalled(number, at, **more):
-    return END | {"last_signal": number, "last_signal_monotonic": START + at, "asked_to_end": number == 15} | more
-
-
 @pytest.mark.sanitized_only
 @pytest.mark.parametrize(
     ("limit", "record", "cause", "words"),
@@ -206,16 +188,6 @@ NEWER = """JobId=7 JobName=a JobState=TIMEOUT TimeLimit=00:01:00
    MinCPUsNode=4 MinMemoryNode=0 MinTmpDiskNode=0
    TresPerTask=cpu=4,gres/gpu:a100=2
 """
-JOB = {"SLURM_JOB_ID": "7", "SLURM_JOB_CPUS_PER_NODE": "8", "SLURM_MEM_PER_CPU": "100"}
-# It ends once the stand-in has been called and, if that answers, has ended.
-UNTIL_ASKED = ["--interval", "0.1", "sh", "-c", "until [ -e asked ]; do sleep 0.1; done; sleep 0.3"]
-
-
-def stand_in(jobmeter, script):
-    program = jobmeter.home / "scontrol"
-    program.write_text(f"#!/bin/sh\ncd '{jobmeter.folder}'\n{script}\n")
-    program.chmod(0o755)
-    jobmeter.env |= JOB | {"PATH": f"{jobmeter.home}:{jobmeter.env['PATH']}"}
 
 
 @pytest.mark.sanitized_only

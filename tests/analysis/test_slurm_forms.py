@@ -5,12 +5,12 @@ import subprocess
 
 import pytest
 
-from analysis.test_findings import cpu, gpu, memory
-from analysis.test_slurm_advice import UNTIL_ASKED, describe, lines, signalled, stand_in
 from helpers import slurm_trials as trials
 from helpers import synthetic
 from helpers.harness import KNOWN_USE, MIB, label, wait_until
 from helpers.ranks import start_ranks, the_summary
+from helpers.signals import cpu, gpu, memory
+from helpers.slurm_runs import UNTIL_ASKED, describe, lines, signalled, stand_in
 from helpers.synthetic import GIB
 
 pytestmark = pytest.mark.sanitized_only

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from capture.test_interruption import CHECKPOINTING, interrupt
+from helpers.interruptions import CHECKPOINTING, interrupt
 from helpers.perun_runs import script
 
 SURVIVES = "trap : TERM INT HUP; sleep 9 & sleep .1; "

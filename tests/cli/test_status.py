@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 
 from helpers.drm_tree import AMD_CARD, GIB, DrmTree
 from helpers.harness import MIB, ROOT
-
-UUIDS = [f"GPU-{index:02x}5ca1ab-0000-4000-8000-000000000000" for index in range(4)]
+from helpers.nvml import UUIDS
 
 
 def status(jobmeter, **options):

@@ -17,10 +17,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cli.test_status import UUIDS
 from helpers.agents import Agent, make_certificate, server_program
 from helpers.drm_tree import AMD_CARD, DrmTree
 from helpers.harness import MIB, ROOT, wait_until
+from helpers.nvml import UUIDS
 
 TOKEN = "s3cret-token"
 

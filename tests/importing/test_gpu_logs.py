@@ -3,45 +3,15 @@
 import gzip
 import json
 import subprocess
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import timedelta, timezone
 from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers.gpu_logs import DMON_HEADER, HEADER, START, read, refusal, rows, save, stamp
 from helpers.harness import MIB, SHARED_DATA, label, reason
-
-START = datetime(2025, 6, 13, 23, 59, 58, 250000, UTC)
-HEADER = "timestamp, index, utilization.gpu [%], memory.used [MiB], power.draw [W]\n"
-DMON_HEADER = (
-    "#Date Time gpu pwr gtemp mtemp sm mem mclk pclk pviol tviol fb\n"
-    "#YYYYMMDD HH:MM:SS Idx W C C % % MHz MHz % bool MB\n"
-)
-
-
-def stamp(seconds):
-    return (START + timedelta(seconds=seconds)).strftime("%Y/%m/%d %H:%M:%S.%f")[:-3]
-
-
-def rows(times):
-    return "".join(f"{stamp(time)}, 0, 50 %, 1000 MiB, 100.00 W\n" for time in times)
-
-
-def save(jobmeter, content, name="gpu.csv"):
-    (jobmeter.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return name
-
-
-def read(jobmeter, content, *flags, **options):
-    return jobmeter.report(save(jobmeter, content), *flags, **options)
-
-
-def refusal(jobmeter, content, *flags, status=1):
-    result = jobmeter("report", save(jobmeter, content), *flags, status=status)
-    assert result.stdout == ""
-    return result.stderr
-
 
 PLATO = "timestamp,utilization.gpu,utilization.memory,memory.used,memory.free,temperature.gpu,power.draw"
 

@@ -5,9 +5,8 @@ from datetime import timedelta
 
 import pytest
 
+from helpers.gpu_logs import HEADER, NOON, ONE, OTHER, READINGS, cells, expected, figures, read, refusal, stamp
 from helpers.harness import MIB
-from importing.test_gpu_logs import HEADER, read, refusal, stamp
-from importing.test_untidy_logs import NOON, ONE, OTHER, READINGS, cells, expected, figures
 
 
 def noisy_cells(chance, gpu):

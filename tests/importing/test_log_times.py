@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers.gpu_logs import read, refusal
 from helpers.harness import label
 from helpers.screens import Gpu, screen
-from importing.test_gpu_logs import read, refusal
 
 START = datetime(2026, 6, 13, 23, 59, 30, tzinfo=UTC)
 DMON = "# gpu   pwr gtemp    sm   mem\n# Idx     W     C     %     %\n"

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers.gpu_logs import read, refusal, save
 from helpers.harness import MIB
 from helpers.screens import START, Gpu, screen
-from importing.test_gpu_logs import read, refusal, save
 
 OLD, NEW = "sm mem enc dec fb", "sm mem enc dec jpg ofa fb ccpm"
 # Each process has a pid, its use and its memory. Each GPU has a list of them, and each sample a list of GPUs.

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers.gpu_logs import read, refusal, save
 from helpers.harness import MIB, label, wait_until
 from helpers.screens import LAYOUTS, START, Gpu, screen
-from importing.test_gpu_logs import read, refusal, save
 
 TIMES = range(0, 35, 5)
 PAIR = [Gpu(), Gpu(1, 10, 500, 30)]

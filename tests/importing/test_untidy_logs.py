@@ -8,11 +8,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers.harness import MIB, label
-from importing.test_gpu_logs import DMON_HEADER, HEADER, read, refusal, rows, save, stamp
+from helpers.gpu_logs import (
+    DMON_HEADER,
+    HEADER,
+    NOON,
+    ONE,
+    OTHER,
+    READINGS,
+    cells,
+    expected,
+    figures,
+    read,
+    refusal,
+    rows,
+    save,
+    stamp,
+)
+from helpers.harness import label
 
-NOON = datetime(2026, 1, 14, 12, tzinfo=UTC)
-READINGS = "utilization.gpu [%], memory.used [MiB], power.draw [W]"
 JOBS_LINES = [
     "Epoch 3/10",
     "Epoch 3, loss 0.25, accuracy 0.91, lr 0.001, time 12s",
@@ -37,24 +50,8 @@ JOBS_LINES = [
 ]
 
 
-def figures(summary):
-    keys = "mean_utilization_percent", "peak_memory_bytes", "joules"
-    return summary["run"]["wall_seconds"], [[gpu[key] for key in keys] for gpu in summary["gpus"]]
-
-
-def expected(seconds, *gpus):
-    return seconds, [[use, mib * MIB, watts * seconds] for use, mib, watts in gpus]
-
-
 def is_whole(summary):
     return label(summary, "/gpus/0/joules") == "estimated" and "skipped" not in str(summary["warnings"])
-
-
-ONE, OTHER = (90, 7000, 200), (20, 3000, 80)
-
-
-def cells(gpu):
-    return f"{gpu[0]} %, {gpu[1]} MiB, {gpu[2]}.00 W"
 
 
 @given(seed=st.integers(0, 999), form=st.sampled_from(["header", "columns", "no times", "dmon"]))

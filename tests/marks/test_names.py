@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers.harness import label
-from marks.test_regions import MARKED, by_name, record
+from helpers.marked_jobs import MARKED, by_name, record
 
 
 def test_tags_are_shown_as_typed(jobmeter):

@@ -9,23 +9,12 @@ import time
 
 import pytest
 
-from analysis.test_findings import cpu, diagnose, gpu
 from helpers import synthetic
 from helpers.harness import BUILD, MB, ROOT, label, wait_until
+from helpers.marked_jobs import MARKED, by_name, record
+from helpers.signals import cpu, diagnose, gpu
 
-MARKED = str(BUILD / "tests" / "marked")
 EXAMPLES = ROOT / "examples" / "regions"
-
-
-def by_name(items):
-    return {item["name"]: item for item in items}
-
-
-def record(jobmeter, job, *flags):
-    """The regions by name, the seconds that the job itself timed, and the summary."""
-    result = jobmeter.record(*flags, MARKED, job)
-    truth = {name: float(seconds) for name, seconds in map(str.split, result.stdout.splitlines())}
-    return by_name(result.summary["regions"]), truth, result.summary
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import pytest
 from helpers.agents import Agent, make_certificate
 from helpers.harness import BUILD, ROOT
 from helpers.installed import ELF, check_files, check_program, check_python, run, without_the_checkout
-from tui.test_top import terminal  # noqa: F401
+from helpers.tmux import terminal  # noqa: F401
 
 pytestmark = pytest.mark.plain_only
 (TARBALL,), (WHEEL,) = ROOT.glob("dist/*.tar.gz"), ROOT.glob("dist/*.whl")

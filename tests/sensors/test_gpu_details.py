@@ -8,7 +8,7 @@ import pytest
 
 from helpers import synthetic
 from helpers.harness import MIB, label, reason
-from sensors.test_gpus import LOST, NO_PERMISSION, NOT_SUPPORTED, job
+from helpers.nvml import LOST, NO_PERMISSION, NOT_SUPPORTED, job
 
 COUNTERS = {"gpm": 1, "gpm_2": 62.5, "gpm_3": 20, "gpm_5": 41, "gpm_10": 33}
 SLICE = "MIG-005ca1ab-0000-4000-8000-00000000000"

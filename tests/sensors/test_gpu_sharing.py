@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from helpers.harness import MIB, label, reason
-from sensors.test_gpus import job
+from helpers.nvml import job
 
 OTHER = os.getpid()
 HOST_PID = 2**22 + 5  # No process has it, as when the driver gives a container the host's pids.

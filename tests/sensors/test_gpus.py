@@ -7,12 +7,7 @@ import time
 import pytest
 
 from helpers.harness import MIB, ROOT, label, reason
-
-NOT_SUPPORTED, NO_PERMISSION, NO_DRIVER, LOST, MISMATCH = 3, 4, 9, 15, 18
-
-
-def job(*steps):
-    return ["sh", "-c", "; ".join(steps)]
+from helpers.nvml import LOST, MISMATCH, NO_DRIVER, NO_PERMISSION, NOT_SUPPORTED, job
 
 
 def test_no_driver_is_no_error(jobmeter):
