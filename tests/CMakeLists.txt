@@ -27,6 +27,8 @@ else()
     target_link_libraries(failing_calls PRIVATE ${CMAKE_DL_LIBS})
     add_library(file_server MODULE stand_ins/file_server.c)
     target_link_libraries(file_server PRIVATE ${CMAKE_DL_LIBS})
+    add_library(rising_counters MODULE stand_ins/rising_counters.c)
+    target_link_libraries(rising_counters PRIVATE ${CMAKE_DL_LIBS})
 
     add_library(nvidia-ml SHARED stand_ins/nvml.c stand_ins/nvml_details.c stand_ins/nvml_script.c)
     target_include_directories(nvidia-ml SYSTEM PRIVATE ${NVML_INCLUDE_DIR})

@@ -6,7 +6,9 @@
 #include "base/scan.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,11 +54,21 @@ void liveness_describe(json_t *record, const pid_t *pids, size_t count)
                                   json_pack("[iI]", (int)pids[i], (json_int_t)((double)stat.start_ticks - ahead)));
 }
 
+/* A killed process looks alive until it next gets a CPU, or until a file server lets it go. */
+static bool has_been_killed(pid_t pid)
+{
+    char path[32], status[4096];
+    snprintf(path, sizeof(path), "/proc/%d/status", (int)pid);
+    const char *pending = file_read_short(path, status, sizeof(status)) ? scan_after_key(status, "ShdPnd:") : NULL;
+    return pending ? strtoull(pending, NULL, 16) >> (SIGKILL - 1) & 1 : kill(pid, 0) < 0 && errno == ESRCH;
+}
+
 enum liveness liveness_check(const json_t *record)
 {
     char space[SPACE_SIZE];
     if (!pid_space(space) || !text_equal(space, json_text_at(record, "pid_space", "")))
         return LIVENESS_UNKNOWN;
+    enum liveness liveness = LIVENESS_GONE;
     size_t index;
     json_t *process;
     struct process_stat stat;
@@ -69,8 +81,10 @@ enum liveness liveness_check(const json_t *record)
             if (process_cpu_nanoseconds(pid, &unused))
                 return LIVENESS_UNKNOWN;
         } else if (process_is_alive(&stat) && (double)stat.start_ticks - ahead == json_number_at(process, "1")) {
-            return LIVENESS_ALIVE;
+            if (!has_been_killed(pid))
+                return LIVENESS_ALIVE;
+            liveness = LIVENESS_KILLED;
         }
     }
-    return LIVENESS_GONE;
+    return liveness;
 }

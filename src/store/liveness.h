@@ -7,6 +7,7 @@
 enum liveness {
     LIVENESS_UNKNOWN, /* They belong to another machine or container. */
     LIVENESS_ALIVE,
+    LIVENESS_KILLED, /* They are dying, but may still finish a write that they have begun. */
     LIVENESS_GONE,
 };
 

@@ -1,11 +1,10 @@
 """Synthetic /sys, /proc and /dev trees with AMD and Intel GPUs, made from the kernel's documentation."""
 
-import contextlib
+import json
 import struct
-import threading
-import time
+import subprocess
 
-from helpers.harness import wait_until
+from helpers.counters import let_counters_rise, with_rising_field
 
 GIB = 1 << 30
 AMD_CARD = {
@@ -28,17 +27,22 @@ def amd_table(energy_joules, throttlers=0):
     return bytes(table)
 
 
+def rising_amd_table(joules, watts, throttlers=0, wrap=0):
+    return with_rising_field(amd_table(joules, throttlers), joules * 65536, watts * 65536, wrap * 65536)
+
+
 class DrmTree:
     def __init__(self, root, jobmeter):
         self.root, self.jobmeter = root, jobmeter
         for name in "sys", "proc", "dev/dri":
             (root / name).mkdir(parents=True)
         jobmeter.env |= {"JOBMETER_SYSFS": str(root / "sys"), "JOBMETER_PROCFS": str(root / "proc")}
+        let_counters_rise(jobmeter)
 
     def write(self, path, content):
         path = self.root / path
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.root / f"draft-{threading.get_ident()}"
+        draft = self.root / "draft"
         draft.write_bytes(content if isinstance(content, bytes) else f"{content}\n".encode())
         draft.replace(path)
 
@@ -65,21 +69,13 @@ class DrmTree:
         if not link.is_symlink():
             link.symlink_to(f"/dev/dri/renderD{128 + number}")
 
-    def record(self, seconds, change=lambda pid, elapsed: None, *flags, **options):
-        """Runs a job that never quite sleeps, and calls `change` again and again meanwhile."""
-        pid_file, done = self.root / "pid", threading.Event()
-        pid_file.unlink(missing_ok=True)
-
-        def keep_changing():
-            pid = wait_until(lambda: pid_file.exists() and pid_file.read_text().strip())
-            start = time.monotonic()
-            while not done.wait(0.004):
-                change(int(pid), time.monotonic() - start)
-
-        script = f"echo $$ > '{pid_file}'; for i in $(seq {round(seconds * 10)}); do sleep 0.1; done"
-        thread = threading.Thread(target=keep_changing)
-        thread.start()
-        with contextlib.ExitStack() as stack:
-            stack.callback(thread.join)
-            stack.callback(done.set)
-            return self.jobmeter.record(*flags, "sh", "-c", script, **options).summary
+    def record(self, seconds, prepare=lambda pid: None, *flags, **options):
+        """Runs a job that never quite sleeps. Its seconds begin once `prepare` has been called with its pid."""
+        script = f"echo $$; read -r go; for i in $(seq {round(seconds * 10)}); do sleep 0.1; done"
+        run = self.jobmeter.start(
+            "run", "--summary", "json", *flags, "sh", "-c", script, stdin=subprocess.PIPE, **options
+        )
+        prepare(int(run.stdout.readline()))
+        stderr = run.communicate("go\n", timeout=120)[1]
+        assert run.returncode == 0, stderr
+        return json.loads(stderr.splitlines()[-1])

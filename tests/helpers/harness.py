@@ -37,6 +37,12 @@ def process_state(pid):
         return None
 
 
+def signal_each(pids, number):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
 def cpu_seconds_in(stat):
     """The kernel's own count for a process and its reaped children, from the text of /proc/PID/stat.
 
@@ -131,9 +137,9 @@ class Jobmeter:
         (path,) = self.folder.glob("jobmeter-results/*/*/*.jmr")
         return path
 
-    def wait_for_samples(self, count):
+    def wait_for_samples(self, count, *run):
         def enough():
-            result = self("report", "--format", "json", status=None)
+            result = self("report", "--format", "json", *run, status=None)
             return result.returncode == 0 and json.loads(result.stdout)["run"]["samples"] >= count
 
         wait_until(enough)
@@ -141,20 +147,28 @@ class Jobmeter:
     def processes(self):
         """The living processes that this instance started, by pid, with their names. Its HOME marks them."""
         found = {}
-        for entry in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(OSError):
-                if f"HOME={self.home}\0".encode() in (entry / "environ").read_bytes():
-                    found[int(entry.name)] = (entry / "comm").read_text(errors="replace").strip()
+        mark = os.fsencode(f"HOME={self.home}\0")
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            try:
+                with open(f"/proc/{pid}/environ", "rb", buffering=0) as environment:
+                    if mark in environment.read():
+                        found[int(pid)] = Path(f"/proc/{pid}/comm").read_text(errors="replace").strip()
+            except OSError:
+                continue
         return found
 
     def pid_of(self, name):
         return wait_until(lambda: next((pid for pid, found in self.processes().items() if found == name), None))
 
     def kill_everything(self):
-        for number in signal.SIGSTOP, signal.SIGKILL:
-            for pid in self.processes():
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, number)
+        """Returns once they are dead. All are stopped first, so that none sees another die or starts a new one."""
+        pids = set()
+        while found := self.processes().keys() - pids:
+            signal_each(found, signal.SIGSTOP)
+            pids |= found
+        signal_each(pids, signal.SIGKILL)
+        # A signal only marks a process, which dies when it next gets a CPU.
+        wait_until(lambda: all(process_state(pid) in (None, "Z") for pid in pids))
 
 
 class StandInGpus:

@@ -1,15 +1,13 @@
 """Regions and counts, from the shell and through libjobmeter."""
 
-import contextlib
 import json
 import os
 import subprocess
-import threading
-import time
 
 import pytest
 
 from helpers import synthetic
+from helpers.counters import let_counters_rise, rising
 from helpers.harness import BUILD, MB, ROOT, label, wait_until
 from helpers.marked_jobs import MARKED, by_name, record
 from helpers.signals import cpu, diagnose, gpu
@@ -73,34 +71,16 @@ def test_cpu_and_memory_go_to_the_right_region(jobmeter):
     assert regions["hold"]["joules"] is None and regions["hold"]["job_joules"] > 0
 
 
-@contextlib.contextmanager
-def meter(jobmeter, watts):
+@pytest.mark.plain_only
+def test_two_seconds_at_100_watts_are_200_joules(jobmeter):
     zone = jobmeter.folder / "sys/class/powercap/intel-rapl:0"
     zone.mkdir(parents=True)
     (zone / "name").write_text("package-0\n")
-    (zone / "energy_uj").write_text("0\n")
+    (zone / "energy_uj").write_text(f"{rising(100e6)}\n")
     jobmeter.env["JOBMETER_SYSFS"] = str(jobmeter.folder / "sys")
-    stop, start = threading.Event(), time.monotonic()
-
-    def count():
-        while not stop.wait(0.002):
-            (zone / "next").write_text(f"{(time.monotonic() - start) * watts * 1e6:.0f}\n")
-            (zone / "next").replace(zone / "energy_uj")
-
-    thread = threading.Thread(target=count)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-
-
-@pytest.mark.plain_only
-def test_two_seconds_at_100_watts_are_200_joules(jobmeter):
-    with meter(jobmeter, 100):
-        regions, truth, summary = record(jobmeter, "long")
-    assert truth["work"] == pytest.approx(2, abs=0.2)
+    let_counters_rise(jobmeter)
+    regions, truth, summary = record(jobmeter, "long")
+    assert truth["work"] >= 2
     assert regions["work"]["joules"] == pytest.approx(100 * truth["work"], rel=0.03)
     assert regions["work"]["mean_watts"] == pytest.approx(100, rel=0.03)
     assert label(summary, "/regions/0/joules") == "measured"

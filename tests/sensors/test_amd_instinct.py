@@ -4,7 +4,8 @@ import struct
 
 import pytest
 
-from helpers.drm_tree import AMD_CARD, DrmTree, amd_table
+from helpers.counters import with_rising_field
+from helpers.drm_tree import AMD_CARD, DrmTree, amd_table, rising_amd_table
 from helpers.harness import label, reason
 
 STEPS_A_JOULE = 65536
@@ -51,13 +52,9 @@ def mi300_table(content, joules):
 def test_an_mi300_has_an_energy_counter_in_each_version(tree):
     contents = 6, 7, 8, 9
     for number, content in enumerate(contents):
-        tree.add_card(number, "amdgpu", TABLE_ONLY | {"device/gpu_metrics": mi300_table(content, 1e6)})
-
-    def spend(pid, elapsed):
-        for number, content in enumerate(contents):
-            tree.set(number, {"device/gpu_metrics": mi300_table(content, 1e6 + 400 * elapsed)})
-
-    summary = tree.record(1.5, spend)
+        table = with_rising_field(mi300_table(content, 1e6), 1e6 * STEPS_A_JOULE, 400 * STEPS_A_JOULE)
+        tree.add_card(number, "amdgpu", TABLE_ONLY | {"device/gpu_metrics": table})
+    summary = tree.record(1.5)
     for number, gpu in enumerate(summary["gpus"]):
         levels = [gpu[f"mean_{name}"] for name in ("temperature_celsius", "watts", "utilization_percent")]
         assert levels == pytest.approx([61, 400, 93])
@@ -90,14 +87,10 @@ def test_each_die_of_an_mi250_gets_its_part_of_the_meter(tree, chosen, watts):
             "device/uevent": f"DRIVER=amdgpu\nPCI_ID=1002:740C\nPCI_SLOT_NAME=0000:c{1 + 5 * number}:00.0",
             "device/gpu_busy_percent": busy,
             "hwmon/power1_average": power,
-            "device/gpu_metrics": amd_table(1e6 if power else 0),
+            "device/gpu_metrics": rising_amd_table(1e6, 350) if power else amd_table(0),
         }
         tree.add_card(number, "amdgpu", AMD_CARD | files)
-
-    def spend(pid, elapsed):
-        tree.set(0, {"device/gpu_metrics": amd_table(1e6 + 350 * elapsed)})
-
-    summary = tree.record(1.5, spend, env={"ROCR_VISIBLE_DEVICES": chosen})
+    summary = tree.record(1.5, env={"ROCR_VISIBLE_DEVICES": chosen})
     assert [gpu["mean_watts"] for gpu in summary["gpus"]] == pytest.approx(watts)
     seconds = summary["run"]["wall_seconds"]
     assert [gpu["joules"] / seconds for gpu in summary["gpus"]] == pytest.approx(watts, rel=0.2)

@@ -7,7 +7,8 @@ import tarfile
 
 import pytest
 
-from helpers.drm_tree import AMD_APU, AMD_CARD, GIB, DrmTree, amd_table
+from helpers.counters import rising
+from helpers.drm_tree import AMD_APU, AMD_CARD, GIB, DrmTree, amd_table, rising_amd_table
 from helpers.harness import MIB, SHARED_DATA, label, reason
 
 CAPTURES = SHARED_DATA / "hardware"
@@ -96,7 +97,7 @@ def test_captured_amd_cards(tree):
 def test_captured_intel_cards(tree):
     folders = unpack(tree, "intel", INTEL_CAPTURES)
 
-    def spend_50_joules(pid, elapsed):
+    def spend_50_joules(pid):
         for folder, (counter, microjoules, *_) in zip(folders, INTEL_CAPTURES.values(), strict=True):
             for path in folder.glob(f"device/hwmon/*/{counter}"):
                 tree.write(path, microjoules + 50_000_000)
@@ -116,7 +117,7 @@ def test_captured_fdinfo(tree):
     tree.add_card(0, "xe", {"hwmon/temp2_input": 1})
     tree.add_card(1, "amdgpu", AMD_CARD)
 
-    def open_both(pid, elapsed):
+    def open_both(pid):
         tree.open(pid, 5, 0, (CAPTURES / "fdinfo/xe.txt").read_text())
         tree.open(pid, 6, 1, (CAPTURES / "fdinfo/amdgpu-compute.txt").read_text())
 
@@ -128,15 +129,15 @@ def test_captured_fdinfo(tree):
 
 
 def test_amd_energy_counter_counts_only_if_it_follows_the_power(tree):
-    for number in range(4):
-        tree.add_card(number, "amdgpu", AMD_CARD | {"device/gpu_metrics": amd_table(65500)})
-
-    def spend(pid, elapsed):
-        tree.set(0, {"device/gpu_metrics": amd_table(65500 + 108 * elapsed, throttlers=1 | 1 << 36)})
-        tree.set(1, {"device/gpu_metrics": amd_table((65500 + 108 * elapsed) % 65536, throttlers=1 << 35)})
-        tree.set(2, {"device/gpu_metrics": amd_table(65500 + 9 * elapsed)})
-
-    summary = tree.record(1.1, spend)
+    tables = [
+        rising_amd_table(65500, 108, throttlers=1 | 1 << 36),
+        rising_amd_table(65500, 108, throttlers=1 << 35, wrap=65536),
+        rising_amd_table(65500, 9),
+        amd_table(65500),
+    ]
+    for number, table in enumerate(tables):
+        tree.add_card(number, "amdgpu", AMD_CARD | {"device/gpu_metrics": table})
+    summary = tree.record(1.1)
     seconds = summary["run"]["wall_seconds"]
     assert [gpu["joules"] / seconds for gpu in summary["gpus"]] == pytest.approx([108, 108, 100, 100], rel=0.07)
     assert [label(summary, f"/gpus/{n}/joules") for n in range(4)] == ["measured"] * 2 + ["estimated"] * 2
@@ -152,18 +153,18 @@ def test_engine_time_and_memory_of_clients(jobmeter, tree):
 
     def i915(client, nanoseconds):
         return (
-            f"drm-client-id:\t{client}\ndrm-engine-video:\t{nanoseconds:.0f} ns\ndrm-engine-capacity-video:\t2\n"
+            f"drm-client-id:\t{client}\ndrm-engine-video:\t{nanoseconds} ns\ndrm-engine-capacity-video:\t2\n"
             "drm-total-local0:\t900 MiB\ndrm-resident-local0:\t100 MiB\ndrm-resident-system0:\t8192 KiB"
         )
 
-    def work(pid, elapsed):
+    def work(pid):
         for fd in 5, 6:
-            tree.open(pid, fd, 0, i915(1, 0.8e9 * elapsed))
-        tree.open(os.getpid(), 5, 0, i915(2, 0.6e9 * elapsed))
-        cycles = f"drm-cycles-ccs:\t{9e5 * elapsed:.0f}\ndrm-total-cycles-ccs:\t{1 + 1e6 * elapsed:.0f}"
+            tree.open(pid, fd, 0, i915(1, rising(0.8e9)))
+        tree.open(os.getpid(), 5, 0, i915(2, rising(0.6e9)))
+        cycles = f"drm-cycles-ccs:\t{rising(9e5)}\ndrm-total-cycles-ccs:\t{rising(1e6, 1)}"
         tree.open(pid, 7, 1, f"drm-client-id:\t1\n{cycles}\ndrm-engine-capacity-ccs:\t4")
-        tree.set(0, {"hwmon/energy1_input": round(1 + 80e6 * elapsed)})
-        tree.set(2, {"device/tile0/gt0/gtidle/idle_residency_ms": round(750 * elapsed)})
+        tree.set(0, {"hwmon/energy1_input": rising(80e6, 1)})
+        tree.set(2, {"device/tile0/gt0/gtidle/idle_residency_ms": rising(750)})
 
     tree.open(os.getpid(), 5, 0, i915(2, 0))
     summary = tree.record(1.2, work, "--interval", "0.2")
@@ -193,7 +194,7 @@ def test_rocm_processes_count_once(tree, in_container):
     (tree.root / "proc/self/ns").mkdir(parents=True)
     (tree.root / "proc/self/ns/pid").symlink_to(f"pid:[{4026531836 + in_container}]")
 
-    def allocate(pid, elapsed):
+    def allocate(pid):
         tree.open(pid, 5, 0, "drm-client-id:\t1\ndrm-memory-vram:\t3072 MiB\ndrm-resident-vram:\t3072 MiB")
         for gpu_id, size in {11: 4 * GIB, 22: 12288}.items():
             tree.write(f"sys/class/kfd/kfd/proc/{pid}/vram_{gpu_id}", size)
@@ -211,7 +212,7 @@ def test_sleeping_gpu_is_not_read(jobmeter, tree):
     for path in pipes:
         os.mkfifo(path)
 
-    def hold_open(pid, elapsed):
+    def hold_open(pid):
         if not (tree.root / f"proc/{pid}/fd").exists():
             (tree.root / f"proc/{pid}/fdinfo").mkdir(parents=True)
             os.mkfifo(tree.root / f"proc/{pid}/fdinfo/5")
@@ -223,12 +224,13 @@ def test_sleeping_gpu_is_not_read(jobmeter, tree):
     assert (gpu["mean_utilization_percent"], gpu["mean_watts"], gpu["peak_memory_bytes"]) == (0, None, None)
     assert "asleep" in reason(summary, "/gpus/0/joules") and summary["warnings"] == []
 
-    def wake(pid, elapsed):
-        tree.set(0, {"device/power/runtime_status": "active" if elapsed > 0.25 else "suspended"})
+    def wake(pid):
+        jobmeter.wait_for_samples(2, "waking")
+        tree.set(0, {"device/power/runtime_status": "active"})
 
     for path in pipes:
         path.unlink()
-    summary = tree.record(0.5, wake, env={"HIP_VISIBLE_DEVICES": "0"})
+    summary = tree.record(0.3, wake, "--name", "waking", env={"HIP_VISIBLE_DEVICES": "0"})
     assert (summary["gpus"][0]["mean_watts"], label(summary, "/gpus/0/joules")) == (100, "partial")
 
 
@@ -246,7 +248,7 @@ def test_desktop_gpus_appear_only_once_the_job_uses_them(jobmeter, tree):
     metadata = json.loads(jobmeter("metadata").stdout)
     assert (len(metadata["gpus"]), sorted({"amdgpu", "i915"} & set(metadata["drivers"]))) == (5, ["amdgpu", "i915"])
 
-    def draw(pid, elapsed):
+    def draw(pid):
         tree.open(pid, 5, 0, "drm-client-id:\t1\ndrm-memory-vram:\t1024 KiB\ndrm-memory-gtt:\t63 MiB")
 
     summary = tree.record(0.5, draw)
@@ -257,13 +259,8 @@ def test_desktop_gpus_appear_only_once_the_job_uses_them(jobmeter, tree):
     assert "it lacks the GPU" in reason(summary, "/energy/job/joules")
     tree.write("sys/class/powercap/intel-rapl:0/name", "package-0")
     tree.write("sys/class/powercap/intel-rapl:0/max_energy_range_uj", 10**12)
-    tree.write("sys/class/powercap/intel-rapl:0/energy_uj", 0)
-
-    def draw_metered(pid, elapsed):
-        draw(pid, elapsed)
-        tree.write("sys/class/powercap/intel-rapl:0/energy_uj", round(elapsed * 10**8))
-
-    assert label(tree.record(0.5, draw_metered), "/energy/job/joules") == "estimated"
+    tree.write("sys/class/powercap/intel-rapl:0/energy_uj", rising(100e6))
+    assert label(tree.record(0.5, draw), "/energy/job/joules") == "estimated"
 
 
 def test_variables_that_choose_the_gpus(jobmeter, tree):

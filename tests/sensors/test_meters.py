@@ -2,12 +2,12 @@
 
 import json
 import os
-import threading
 import time
 
 import pytest
 
 from helpers import synthetic
+from helpers.counters import let_counters_rise, rising
 from helpers.harness import KNOWN_USE, label, reason
 from helpers.reports import html_report
 from helpers.trees import Tree, joules
@@ -118,29 +118,18 @@ def test_meter_that_hangs_delays_neither_the_job_nor_the_samples(jobmeter, tree)
 
 @pytest.mark.plain_only
 def test_two_jobs_add_up_to_no_more_than_the_meter(jobmeter):
-    counter, stop = jobmeter.folder / "sys/cray/pm_counters/energy", threading.Event()
+    counter = jobmeter.folder / "sys/cray/pm_counters/energy"
     counter.parent.mkdir(parents=True)
-
-    def advance():
-        counter.with_name("new").write_text(f"{round(1000 * time.monotonic())} J\n")
-        counter.with_name("new").replace(counter)
-
-    def drive():
-        while not stop.wait(0.01):
-            advance()
-
-    advance()
-    meter = threading.Thread(target=drive)
-    meter.start()
-    try:
-        first = int(counter.read_text().split()[0])
-        flags = ["--sysfs", "sys", "--summary", "json"]
-        jobs = [jobmeter.start("run", *flags, KNOWN_USE, "burn", seconds) for seconds in (0.8, 0.5)]
-        energies = [json.loads(job.communicate(timeout=60)[1].splitlines()[-1])["energy"] for job in jobs]
-        shown = int(counter.read_text().split()[0]) - first
-    finally:
-        stop.set()
-        meter.join()
+    start = time.monotonic()
+    counter.write_text(f"{rising(1000)} J\n")
+    let_counters_rise(jobmeter)
+    # Each job waits for the other, so that they overlap.
+    script = 'touch $1; until [ -e $2 ]; do sleep 0.01; done; "$0" burn $1'
+    flags = ["--summary", "json", "sh", "-c", script, KNOWN_USE]
+    jobmeter.env["JOBMETER_SYSFS"] = str(jobmeter.folder / "sys")
+    jobs = [jobmeter.start("run", *flags, *seconds) for seconds in ((0.8, 0.5), (0.5, 0.8))]
+    energies = [json.loads(job.communicate(timeout=60)[1].splitlines()[-1])["energy"] for job in jobs]
+    shown = 1000 * (time.monotonic() - start)
     assert sum(energy["metered"]["joules"] for energy in energies) > shown
     assert sum(energy["job"]["joules"] for energy in energies) <= shown
     assert all(energy["job"]["joules"] > 20 for energy in energies)

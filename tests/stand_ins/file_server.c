@@ -2,6 +2,7 @@
  *
  *   SERVED_FOLDER   the absolute path of that folder
  *   SERVER_STOPPED  while this file exists, calls that look up a path in the folder do not return
+ *   STOPS_AT_CALL   the server stops, as above, at this call of those that all processes make, counting from 1
  *   SLOW_MKDIR      a mkdir that makes a path with this ending, served or not, returns only after 2.3 s
  *
  * tests/kernel has the same scenes on a real server, where closing a file and exiting can block too. */
@@ -16,6 +17,7 @@
 #include <linux/magic.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -28,7 +30,7 @@
 #define SLOW_MICROSECONDS 2300000
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-static const char *served, *stopped, *slow;
+static const char *served, *stopped, *slow, *last_call;
 
 __attribute__((constructor)) static void begin(void)
 {
@@ -36,7 +38,19 @@ __attribute__((constructor)) static void begin(void)
         return;
     served = getenv("SERVED_FOLDER");
     stopped = getenv("SERVER_STOPPED");
+    last_call = getenv("STOPS_AT_CALL");
     slow = getenv("SLOW_MKDIR");
+}
+
+/* The count is the size of a file beside SERVER_STOPPED. */
+static void count_call(void)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s.calls", stopped);
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    if (write(fd, ".", 1) == 1 && lseek(fd, 0, SEEK_CUR) == strtol(last_call, NULL, 10))
+        close((int)syscall(SYS_openat, AT_FDCWD, stopped, O_WRONLY | O_CREAT, 0600));
+    close(fd);
 }
 
 /* Returns whether the path is served, once the server answers. */
@@ -46,6 +60,8 @@ static bool ask_server(const char *path)
     int code = errno;
     const char *start = *path == '/' ? path : getcwd(here, sizeof(here));
     bool is_served = served && start && strncmp(start, served, strlen(served)) == 0;
+    if (is_served && last_call)
+        count_call();
     while (is_served && stopped && syscall(SYS_faccessat, AT_FDCWD, stopped, F_OK) == 0)
         usleep(PAUSE_MICROSECONDS);
     errno = code;

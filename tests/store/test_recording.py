@@ -1,14 +1,17 @@
 """Nothing that was recorded is lost, and nothing that was not is shown."""
 
+import ctypes
+import os
 import re
 import shutil
+import signal
 import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers.harness import KNOWN_USE, ROOT, label
+from helpers.harness import KNOWN_USE, ROOT, label, signal_each
 
 
 @pytest.mark.parametrize("interval", [[], ["--interval", "0.01"], ["--interval", "0.9"]], ids=str)
@@ -25,6 +28,25 @@ def test_sigkill_to_everything_loses_at_most_the_last_second(jobmeter, interval)
     assert label(summary, "/job/cpu_seconds") == label(summary, "/run/wall_seconds") == "partial"
     assert "was interrupted" in jobmeter("report").stdout
     assert "interrupted" in jobmeter("list").stdout
+
+
+def test_a_recorder_that_is_killed_but_not_yet_dead_is_not_running(jobmeter):
+    """A tracer holds it at its exit, as a busy machine does for a moment."""
+    seize, detach, stop_at_exit = 0x4206, 17, 0x40
+    ptrace = ctypes.CDLL(None).ptrace
+    jobmeter.start("run", "sleep", 60)
+    jobmeter.wait_for_samples(2)
+    recorder = jobmeter.pid_of("jobmeter-rec")
+    others = jobmeter.processes().keys() - {recorder}
+    signal_each(others, signal.SIGSTOP)
+    if ptrace(seize, recorder, None, ctypes.c_void_p(stop_at_exit)) != 0:
+        pytest.skip("processes cannot be traced here")
+    signal_each([recorder, *others], signal.SIGKILL)
+    os.waitpid(recorder, 0)
+    try:
+        assert jobmeter.report()["run"]["state"] == "interrupted"
+    finally:
+        ptrace(detach, recorder, None, None)
 
 
 def test_report_on_a_run_in_progress(jobmeter):

@@ -8,7 +8,7 @@ import statistics
 import pytest
 
 from helpers import synthetic
-from helpers.harness import KNOWN_USE, MB, ROOT, label
+from helpers.harness import KNOWN_USE, MB, ROOT, label, wait_until
 from helpers.reports import html_report
 
 # Sets $n to 1, 2, 3... in successive rounds.
@@ -94,7 +94,7 @@ def test_signal_ends_the_series_even_if_the_job_exits_with_0(jobmeter):
 def test_series_that_is_killed_keeps_its_rounds(jobmeter):
     jobmeter.start("run", "--rounds", 9, "sh", "-c", f"{COUNT} [ $n != 3 ] || exec sleep 60")
     jobmeter.pid_of("sleep")
-    jobmeter.wait_for_samples(8)
+    wait_until(lambda: [one["wall_seconds"] > 0.1 for one in jobmeter.report()["rounds"]][2:] == [True])
     jobmeter.kill_everything()
     summary = jobmeter.report()
     assert [one["state"] for one in summary["rounds"]] == ["complete", "complete", "interrupted"]
