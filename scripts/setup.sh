@@ -27,7 +27,7 @@ TERMINAL_NEED="pkg-config --exists ncursesw|libncurses-dev|ncurses-devel"
 TEST_NEEDS=(
     "pkg-config --exists cmocka|libcmocka-dev|libcmocka-devel"
     "python3 -c 'import ensurepip'|python3-venv|python3"
-    "cc -fsanitize=address,undefined -x c -o /dev/null - <<<'int main(void) {}'|gcc|libasan libubsan"
+    "cc -fsanitize=address,undefined -x c -o /dev/null - <<<'int main(void) {}'|gcc|libasan libubsan libasan-static libubsan-static"
     "command -v g++|g++|gcc-c++"
     "command -v gfortran|gfortran|gcc-gfortran"
     "command -v shellcheck|shellcheck|ShellCheck"

@@ -111,18 +111,43 @@ bool file_server_could_hold_up_job(void)
     return limits_waits && file_server_is_possible();
 }
 
-static void look_at(void *data)
-{
-    const char *path = *(const char **)data;
+struct lookup {
+    const char *path;
     struct stat status;
-    int fd = lstat(path, &status) == 0 && file_is_regular(path) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+};
+
+static void look_up(void *data)
+{
+    struct lookup *lookup = data;
+    if (lstat(lookup->path, &lookup->status) < 0)
+        lookup->status.st_mode = 0;
+}
+
+static void look_up_and_open(void *data)
+{
+    struct lookup *lookup = data;
+    look_up(lookup);
+    bool is_file = lookup->status.st_mode && file_is_regular(lookup->path);
+    int fd = is_file ? open(lookup->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (fd >= 0)
         close(fd);
 }
 
+bool file_server_look_up(const char *path, struct stat *status)
+{
+    struct lookup lookup = {path};
+    bool answers = true;
+    if (file_server_could_hold_up_job())
+        answers = file_server_call(look_up_and_open, &lookup, sizeof(lookup));
+    else
+        look_up(&lookup);
+    *status = lookup.status;
+    return answers;
+}
+
 bool file_server_answers(const char *path)
 {
-    return !file_server_could_hold_up_job() || file_server_call(look_at, (void *)&path, sizeof(path));
+    return !file_server_could_hold_up_job() || file_server_look_up(path, &(struct stat){0});
 }
 
 bool file_server_is_silent(void)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 
 /* A server that has left a call unanswered for this long counts as silent. */
 #define FILE_SERVER_SILENCE_SECONDS 2.0
@@ -24,6 +25,9 @@ void file_server_limit_waits(void);
 bool file_server_could_hold_up_job(void);
 /* Whether the path can be looked up and, if it is a file, opened without a long wait. It need not exist. */
 bool file_server_answers(const char *path);
+/* Also gives lstat's result, with a mode of 0 if there is no such file. The server may stop at any moment, so a caller
+ * that needs only this must not ask again by itself. */
+bool file_server_look_up(const char *path, struct stat *status);
 
 /* Once a server has been silent, later calls wait only briefly, so that the waits do not add up. */
 bool file_server_is_silent(void);

@@ -169,19 +169,24 @@ static const char *reason_to_ignore(const char *path, const struct stat *file)
     return NULL;
 }
 
-bool settings_file_answers(const char *path, struct error *warning)
+static bool look_up_file(const char *path, struct stat *status, struct error *warning)
 {
-    bool answers = file_server_answers(path);
+    bool answers = file_server_look_up(path, status);
     if (!answers)
         error_set(warning, "any settings in %s are ignored, since its file server does not answer", path);
     return answers;
+}
+
+bool settings_file_answers(const char *path, struct error *warning)
+{
+    return look_up_file(path, &(struct stat){0}, warning);
 }
 
 bool settings_folder_has_file(const char *path, struct error *warning)
 {
     struct stat file;
     *warning = (struct error){0};
-    if (!settings_file_answers(path, warning) || lstat(path, &file) < 0)
+    if (!look_up_file(path, &file, warning) || !file.st_mode)
         return false;
     const char *reason = reason_to_ignore(path, &file);
     if (reason)
@@ -228,7 +233,9 @@ int settings_load(struct settings *settings, struct error *err)
     char *user_path = user_file_path();
     /* A folder that cannot be searched, such as another user's home after sudo, shows no file. */
     struct error warning = {0};
-    bool has_user_file = user_path && settings_file_answers(user_path, &warning) && access(user_path, F_OK) == 0;
+    struct stat file;
+    bool has_user_file =
+        user_path && look_up_file(user_path, &file, &warning) && file.st_mode && access(user_path, F_OK) == 0;
     if (*warning.message)
         settings_add_warning(settings, 0, warning.message);
     int status = has_user_file ? load_file(&(struct settings_file){settings, user_path, .err = err}) : 0;

@@ -40,7 +40,8 @@ bool working_folder_follow(void)
 
 void working_folder_follow_if_it_answers(void)
 {
-    if (*name && file_server_answers(name))
+    struct stat named;
+    if (*name && file_server_look_up(name, &named) && !(named.st_mode && file_is_same(&named, &current)))
         working_folder_follow();
 }
 

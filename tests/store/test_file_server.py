@@ -199,6 +199,26 @@ def test_rounds_start_without_the_server_and_replace_no_earlier_run(jobmeter, se
     assert (len(list(first.glob("*.jmr"))), second.name, len(jobmeter.report(second)["rounds"])) == (1, "one-2", 3)
 
 
+@pytest.mark.plain_only
+def test_the_server_may_stop_at_any_call(jobmeter, server):
+    """A server that has just answered is no promise for the next call."""
+
+    def start(call):
+        folder = jobmeter.folder / str(call)
+        folder.mkdir()
+        (folder / "file").touch()
+        env = {"SERVER_STOPPED": str(jobmeter.home / f"stopped-{call}"), "STOPS_AT_CALL": str(call)}
+        return jobmeter.start("run", "--rounds", 2, "true", cwd=folder, env=env)
+
+    assert finish([start(0)])[0] == [0]
+    calls = (jobmeter.home / "stopped-0.calls").stat().st_size
+    assert calls > 10
+    # In batches, for the sake of a low limit on descriptors.
+    for first in range(1, calls + 1, 45):
+        statuses, text = finish([start(call) for call in range(first, min(first + 45, calls + 1))])
+        assert set(statuses) == {0}, text
+
+
 @pytest.mark.parametrize("stops_first", [False, True])
 def test_ranks_lose_no_round(jobmeter, server, stops_first):
     if stops_first:
