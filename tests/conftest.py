@@ -12,10 +12,11 @@ from helpers.harness import BUILD, Jobmeter, StandInGpus
 from helpers.python_scripts import Scripts
 from stand_ins.workers import Workers
 
-settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
+# Without --full, a test in these folders that chooses no build gets the plain one, since it measures real jobs or
+# drives programs other than jobmeter. Any other gets the sanitized one.
+PLAIN_FOLDERS = {"capture", "integrations", "manual", "marks", "packages", "python", "viewer"}
+# The tests that share one of these fixtures go to one worker, which then starts it only once.
+COSTLY_FIXTURES = ["slurm_daemons", "browser"]
 
 # Under `nohup` or `&` these are ignored, and every job would inherit that. A handler is reset by exec.
 for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
@@ -23,11 +24,42 @@ for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
         signal.signal(number, lambda *_: None)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="use both builds and more examples, and run the costly tests")
+
+
+def pytest_configure(config):
+    examples = 40 if config.option.full else 12
+    settings.register_profile(
+        "seeded",
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=examples,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("seeded")
+
+
 def pytest_generate_tests(metafunc):
     if "build" in metafunc.fixturenames:
         builds = ["plain", "sanitized"]
         only = [build for build in builds if metafunc.definition.get_closest_marker(f"{build}_only")]
+        if not metafunc.config.option.full:
+            builds = ["plain" if metafunc.definition.path.parent.name in PLAIN_FOLDERS else "sanitized"]
         metafunc.parametrize("build", only or builds, indirect=True)
+
+
+# xdist reads the groups in its own hook of this name.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    if not config.option.full:
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("costly")])
+        items[:] = [item for item in items if not item.get_closest_marker("costly")]
+    for item in items:
+        for name in COSTLY_FIXTURES:
+            if name in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(name))
 
 
 @pytest.fixture

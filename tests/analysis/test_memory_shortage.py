@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from helpers.cgroups import machine_has_swap
 from helpers.harness import BUILD, MB, MIB, Jobmeter, label, wait_until
 from helpers.oom_scenes import JOBS_BESIDE_A_VICTIM, JOBS_WITH_A_VICTIM, VICTIM
 from helpers.signals import cpu, diagnose, gpu, memory
@@ -23,9 +24,8 @@ def finding_ids(summary: dict[str, Any]) -> list[str]:
 
 @pytest.fixture
 def small_cgroup(jobmeter: Jobmeter, cgroup: Any) -> Iterator[list[str]]:
-    with open("/proc/swaps") as swaps:
-        if len(swaps.readlines()) > 1:
-            pytest.skip("a process would be swapped out, not killed")
+    if machine_has_swap():
+        pytest.skip("a process would be swapped out, not killed")
     jobmeter.env["PATH"] += f":{BUILD / 'tests'}"
     yield cgroup("memory", 200 * MIB)
     # Only an empty cgroup can be removed.
@@ -35,13 +35,19 @@ def small_cgroup(jobmeter: Jobmeter, cgroup: Any) -> Iterator[list[str]]:
 @pytest.mark.plain_only
 @pytest.mark.parametrize("name", JOBS_BESIDE_A_VICTIM)
 def test_a_neighbours_oom_kill_is_not_the_jobs(jobmeter: Jobmeter, small_cgroup: list[str], name: str) -> None:
-    run = jobmeter.start("run", "sh", "-c", JOBS_BESIDE_A_VICTIM[name][0], prefix=small_cgroup)
-    wait_until((jobmeter.folder / "ready").exists)
-    assert subprocess.run([*small_cgroup, *VICTIM.split()], env=jobmeter.env).returncode == -9
-    (jobmeter.folder / "over").touch()
-    said = run.communicate()[1]
-    if jobmeter.values("cgroup_oom_kills")[-1] > 1:
-        pytest.skip("the kernel killed again before the neighbour's memory was free")
+    # While the victim's memory is being freed, the kernel may kill again, and then takes one of the job's processes.
+    # That is another scene than this test is about, so it is set up anew.
+    for _ in range(5):
+        run = jobmeter.start("run", "sh", "-c", JOBS_BESIDE_A_VICTIM[name][0], prefix=small_cgroup)
+        wait_until((jobmeter.folder / "ready").exists)
+        assert subprocess.run([*small_cgroup, *VICTIM.split()], env=jobmeter.env).returncode == -9
+        (jobmeter.folder / "over").touch()
+        said = run.communicate()[1]
+        if jobmeter.values("cgroup_oom_kills")[-1] <= 1:
+            break
+        jobmeter.kill_everything()
+        for sign in "ready", "over":
+            (jobmeter.folder / sign).unlink()
     assert "OOM" not in said
     summary = jobmeter.report()
     assert (jobmeter.values("cgroup_oom_kills")[-1], summary["job"]["oom_kills"]) == (1, 0)

@@ -21,6 +21,7 @@ def test_requests_that_would_wait_for_ever_count_as_refused(slurm):
     assert set(trials.refusals(slurm, [*beyond, ("--mem=15000",)])) == set(beyond)
 
 
+@pytest.mark.costly
 def test_slurm_runs_the_advice_for_each_form_and_outcome(jobmeter, slurm):
     chance, advice, seen = random.Random(1), {}, set()
     for job in trials.run_jobs(slurm, trials.requests(slurm, seed=1, count=8)):

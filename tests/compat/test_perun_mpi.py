@@ -64,7 +64,8 @@ def test_a_script_with_rounds_gives_one_report(jobmeter, mpirun):
     script(jobmeter, f"import perun\n{WORK}\nif total := exchange(): print('SUM', total, flush=True)")
     result = jobmeter(*MONITOR, "--rounds", "2", "--warmup-rounds", "1", "app.py", prefix=mpirun)
     check_one_report(jobmeter, result)
-    assert result.stderr == ""
+    # Open MPI sets its agent's group in both parent and child, and warns if the child has already run exec.
+    assert [line for line in result.stderr.splitlines() if "plm:rsh: Warning: setpgid" not in line] == []
 
 
 def test_the_decorator_gives_one_report_for_each_call(jobmeter, cluster, mpirun):

@@ -170,6 +170,7 @@ def test_calls_keep_their_count_and_time_and_claim_no_more(jobmeter, ends):
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_ten_million_calls_of_a_real_job_make_a_small_file(jobmeter):
     summary = jobmeter.record(BUILD / "tests" / "marked", "many-calls").summary
     jobmeter("report", "-o", "many.hdf5")

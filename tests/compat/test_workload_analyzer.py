@@ -46,6 +46,7 @@ def times(rows):
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_same_files_as_the_real_one_and_each_reads_the_other(jobmeter, gpus):
     (jobmeter.home / "nvidia-smi").write_text(NVIDIA_SMI)
     (jobmeter.home / "nvidia-smi").chmod(0o755)

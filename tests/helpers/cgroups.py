@@ -22,6 +22,10 @@ def own_folder(controller):
     return MOUNT / entries[-1][2].lstrip("/"), True
 
 
+def machine_has_swap():
+    return len(Path("/proc/swaps").read_text().splitlines()) > 1
+
+
 @contextlib.contextmanager
 def limited(controller, limit):
     """Limits "cpu" to cores or "memory" to bytes; "cpuacct" has no limit. Gives the words that run a command in it."""

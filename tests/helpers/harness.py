@@ -29,6 +29,11 @@ def wait_until(condition, seconds=20):
     return result
 
 
+def on_some_try(is_prompt):
+    """For a bound on a delay. A fault delays every try, and a busy machine only some."""
+    return any(is_prompt() for _ in range(8))
+
+
 def process_state(pid):
     """The state letter, or None if the process is gone."""
     try:

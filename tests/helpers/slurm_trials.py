@@ -6,7 +6,6 @@ import random
 import re
 import shutil
 import time
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -127,9 +126,7 @@ class Job:
 
 def records_of(jobmeter: Jobmeter, job: str) -> Iterator[Record]:
     for path in jobmeter.folder.glob(f"jobmeter-results/{job}/*/*.jmr"):
-        for kind, _, payload in synthetic.blocks_of(path.read_bytes()):
-            if kind in (1, 2):
-                yield from map(json.loads, (zlib.decompress(payload) if kind == 2 else payload).splitlines())
+        yield from synthetic.records_in(path)
 
 
 def run_jobs(slurm: Slurm, all_options: list[Options], needed: str = "node_cpus") -> list[Job]:

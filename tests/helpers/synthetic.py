@@ -49,6 +49,12 @@ def blocks_of(recording):
         at += 20 + size
 
 
+def records_in(path):
+    for kind, _, payload in blocks_of(path.read_bytes()):
+        if kind in (1, 2):
+            yield from map(json.loads, (zlib.decompress(payload) if kind == 2 else payload).splitlines())
+
+
 def value_at(signal, time):
     """A signal is a number, a function of time, or a list of (until, value)."""
     if isinstance(signal, list):

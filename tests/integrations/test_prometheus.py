@@ -35,6 +35,7 @@ def configure(folder, addresses):
     (folder / "workers.yml").write_text(json.dumps([{"targets": addresses}]))
 
 
+@pytest.mark.costly
 def test_dashboard_and_alerts_on_a_farm(jobmeter, tmp_path):
     cert, key = make_certificate(tmp_path, "ca")
     (tmp_path / "token").write_text("s3cret\n")

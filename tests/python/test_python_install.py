@@ -13,6 +13,7 @@ from helpers.reports import long_recording
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_installed_package_and_program_work_away_from_the_checkout(jobmeter):
     prefix = jobmeter.home / "environment"
     python, program = prefix / "bin" / "python", prefix / "bin" / "jobmeter"

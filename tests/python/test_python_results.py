@@ -62,6 +62,7 @@ def test_many_runs_are_a_table(python, jobmeter):
     """)
 
 
+@pytest.mark.costly
 def test_report_shows_in_a_notebook(python, jobmeter, monkeypatch):
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(jobmeter.home))
     manager, client = start_new_kernel(env=jobmeter.env, cwd=jobmeter.folder)

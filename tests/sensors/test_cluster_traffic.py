@@ -7,6 +7,7 @@ import pytest
 
 from helpers.harness import MIB, label, reason
 from helpers.reports import html_report
+from helpers.synthetic import records_in
 from helpers.trees import Tree, captured_tree
 
 # The job does not wait for these sensors' baselines.
@@ -25,6 +26,15 @@ def machine(summary, prefix):
 def port(name, received, sent, state="4: ACTIVE"):
     files = {"counters/port_rcv_data": received, "counters/port_xmit_data": sent, "state": state}
     return {f"sys/class/infiniband/{name}/ports/1/{file}": text for file, text in files.items()}
+
+
+def test_a_ports_rate_is_known_and_a_port_without_counters_is_left_out(jobmeter, tree):
+    tree.write(port("mlx5_0", 0, 0) | port("bare0", "N/A (no PMA)", "N/A (no PMA)"))
+    tree.write({"sys/class/infiniband/mlx5_0/ports/1/rate": "100 Gb/sec (4X EDR)"})
+    jobmeter.record(*tree.job(SETTLE_SECONDS, port("mlx5_0", MIB, 0), 0.2))
+    assert {row["entity"] for row in jobmeter.samples() if "infiniband" in row["metric"]} == {"mlx5_0/1"}
+    ports = [record for record in records_in(jobmeter.recording()) if record["record"] == "interface"]
+    assert [(record["id"], record["bytes_per_second"]) for record in ports] == [("mlx5_0/1", 12.5e9)]
 
 
 def test_infiniband_counts_words_and_tells_of_a_full_counter(jobmeter, tree):

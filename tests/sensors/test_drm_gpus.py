@@ -10,6 +10,8 @@ import pytest
 from helpers.counters import rising
 from helpers.drm_tree import AMD_APU, AMD_CARD, GIB, DrmTree, amd_table, rising_amd_table
 from helpers.harness import MIB, SHARED_DATA, label, reason
+from helpers.reports import html_report
+from helpers.synthetic import records_in
 
 CAPTURES = SHARED_DATA / "hardware"
 needs_captures = pytest.mark.skipif(not CAPTURES.is_dir(), reason="the captured trees are not here")
@@ -126,6 +128,23 @@ def test_captured_fdinfo(tree):
     }
     # 76 KiB is what opening a GPU leaves on it.
     assert found == {"Intel": (True, 24567808), "AMD": (False, 0)}
+
+
+def test_cards_of_two_vendors_with_names_clock_levels_and_text_in_fdinfo(jobmeter, tree):
+    levels = "0: 500Mhz\n1: 2660Mhz\n2: 2000Mhz *"
+    tree.add_card(0, "amdgpu", AMD_CARD | {"device/product_name": "Radeon Made Up", "device/pp_dpm_sclk": levels})
+    tree.add_card(1, "xe", {"hwmon/energy1_input": rising(50e6, 1)})
+
+    def open_both(pid):
+        for number in 0, 1:
+            fdinfo = f"drm-driver:\tany\ndrm-client-id:\t{number + 1}\ndrm-resident-vram{'0' * number}:\t64 MiB"
+            tree.open(pid, 5 + number, number, fdinfo)
+
+    gpus = {gpu["vendor"]: gpu for gpu in tree.record(0.5, open_both)["gpus"]}
+    assert gpus["AMD"]["name"] == "Radeon Made Up"
+    assert 2660e6 in [record.get("top_clock_hertz") for record in records_in(jobmeter.recording())]
+    assert [gpu["job_peak_memory_bytes"] for gpu in gpus.values()] == [64 * MIB] * 2
+    assert [line["label"].split()[0] for line in html_report(jobmeter).panel("GPU power")["lines"]] == list(gpus)
 
 
 def test_amd_energy_counter_counts_only_if_it_follows_the_power(tree):

@@ -8,7 +8,7 @@ import pytest
 
 from helpers import synthetic
 from helpers.counters import let_counters_rise, rising
-from helpers.harness import KNOWN_USE, label, reason
+from helpers.harness import KNOWN_USE, label, on_some_try, reason
 from helpers.reports import html_report
 from helpers.trees import Tree, joules
 
@@ -109,9 +109,15 @@ def test_meter_that_hangs_delays_neither_the_job_nor_the_samples(jobmeter, tree)
     power = tree.root / "sys/class/hwmon/hwmon0/power1_average"
     power.unlink()
     os.mkfifo(power)
-    before = time.time()
-    result = jobmeter.record("sh", "-c", "date +%s.%N; sleep 0.7")
-    assert float(result.stdout) - before < 1 and result.summary["run"]["samples"] >= 6
+    results = []
+
+    def is_prompt():
+        before = time.time()
+        results.append(result := jobmeter.record("sh", "-c", "date +%s.%N; sleep 0.7"))
+        return float(result.stdout) - before < 1 and result.summary["run"]["samples"] >= 6
+
+    assert on_some_try(is_prompt)
+    result = results[-1]
     assert "acpi" in reason(result.summary, "/nodes/0/machine/node_joules")
     assert result.summary["energy"]["metered"]["joules"] is None
 

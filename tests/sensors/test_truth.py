@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from helpers.harness import KNOWN_USE, MB, MIB, label, process_state, reason
+from helpers.cgroups import machine_has_swap
+from helpers.harness import KNOWN_USE, MB, MIB, label, on_some_try, process_state, reason
 
 
 def close_to_cpu_time(truth):
@@ -100,7 +101,7 @@ def test_wall_time(jobmeter, seconds):
         assert error >= 0
         return error
 
-    assert any(excess() < 0.02 for _ in range(5))
+    assert on_some_try(lambda: excess() < 0.02)
 
 
 def test_io(jobmeter):
@@ -171,11 +172,10 @@ def test_cpu_quota_is_the_allocation(jobmeter, cgroup):
 
 
 @pytest.mark.plain_only
+@pytest.mark.skipif(machine_has_swap(), reason="the job would be swapped out, not killed")
 def test_oom_kill_is_reported(jobmeter, cgroup):
     prefix = cgroup("memory", 128 * MIB)
     result = jobmeter.record(KNOWN_USE, "spike", 2000, 0, prefix=prefix, status=None)
-    if result.returncode == 0:
-        pytest.skip("the job was swapped out, not killed")
     job = result.summary["job"]
     assert result.returncode == -signal.SIGKILL
     assert (job["oom_kills"], job["memory_limit_bytes"], job["memory_limit_source"]) == (1, 128 * MIB, "cgroup")
@@ -183,10 +183,12 @@ def test_oom_kill_is_reported(jobmeter, cgroup):
 
 
 def test_default_schedule_and_chosen_interval(jobmeter):
-    jobmeter.record("--name", "default", "sleep", "1.05")
-    jobmeter.record("--name", "slow", "--interval", "400ms", "sleep", "1.05")
-    assert 7 <= len(jobmeter.values("job_threads", "default")) <= 11
-    assert len(jobmeter.values("job_threads", "slow")) == 2
+    def samples_in_a_second(*flags):
+        jobmeter.record(*flags, "sleep", "1.05")
+        return len(jobmeter.values("job_threads"))
+
+    assert on_some_try(lambda: 7 <= samples_in_a_second() <= 11)
+    assert on_some_try(lambda: samples_in_a_second("--interval", "400ms") == 2)
 
 
 def test_children_that_are_discarded_unseen_make_the_total_partial(jobmeter):

@@ -13,7 +13,11 @@ from helpers.viewers import ODD_PATH, READY, REAL_TENSORBOARD, metadata_of, view
 
 GCLOUD = shutil.which("gcloud")
 XPROFILER = BUILD / "viewer-venv" / "bin" / "xprofiler"
-pytestmark = [pytest.mark.plain_only, pytest.mark.skipif(not GCLOUD, reason="gcloud is not installed")]
+pytestmark = [
+    pytest.mark.costly,
+    pytest.mark.plain_only,
+    pytest.mark.skipif(not GCLOUD, reason="gcloud is not installed"),
+]
 
 
 @pytest.fixture(autouse=True)

@@ -65,6 +65,7 @@ def test_other_event_files_keep_their_folder(viewer, jobmeter):
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_a_run_appears_beside_the_loss(viewer, jobmeter):
     viewer.link(REAL_TENSORBOARD)
     run = recorded_run(viewer)
@@ -105,6 +106,7 @@ def test_these_tests_run_the_releases_that_are_installed():
 
 @pytest.mark.plain_only
 @pytest.mark.skipif(not JAX_PYTHON.exists(), reason="JAX is not installed")
+@pytest.mark.costly
 def test_a_jax_profile_opens(viewer, jobmeter):
     job = """
 import jax, jax.numpy as jnp
@@ -124,6 +126,7 @@ with jax.profiler.trace("logs"):
 
 @pytest.mark.plain_only
 @pytest.mark.skipif("TEST_DOWNLOADS" not in os.environ, reason="it downloads; scripts/test-viewers runs it")
+@pytest.mark.costly
 def test_install(viewer, jobmeter):
     viewer.link(BUILD / "venv" / "bin" / "python3")
     # pip needs this user's settings to find its index.
