@@ -1,7 +1,9 @@
 /* The recorder's table of supervisors, with the state that each has last sent. A lone job is one rank. */
 #pragma once
 
-#include "capture/recorder.h"
+#include "capture/plan.h"
+#include "capture/recorder_protocol.h"
+#include "model/job.h"
 #include "sensors/sensor.h"
 
 #include <poll.h>
