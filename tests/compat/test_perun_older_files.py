@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers.perun_files import HOST_JOULES, SECONDS, children, descend, figures, read_tree, tables, write_run
+from helpers.perun_files import HOST_JOULES, SECONDS, bench, children, descend, figures, read_tree, tables, write_run
 
 TOTAL_BYTES = 12e9
 # The run's factors, as write_run gives them, make this of a host's joules.
@@ -86,7 +86,7 @@ def test_an_old_file_gets_todays_names_units_and_regions(jobmeter, make):
     _, (region,) = tables((jobmeter.folder / "app_1.txt").read_text())
     assert float(region["Avg Power"].split()[0]) == pytest.approx(510)
     jobmeter("perun", "export", path, "bench")
-    assert "runtime" in (jobmeter.folder / "app_1.json").read_text()
+    assert bench(jobmeter.folder / "app_1.json")["late_1 - POWER"]["value"] == pytest.approx(510)
 
 
 def test_flags_replace_the_factors_in_an_export(jobmeter):
