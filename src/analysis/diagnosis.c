@@ -21,20 +21,20 @@ void diagnosis_start(struct diagnosis *diagnosis)
                                     .steady_busiest_thread = NAN};
 }
 
-static struct node_evidence admit(const struct node *node, const struct job_figures *job)
+static struct node_evidence admit(const struct node *node, const struct summary_job *job)
 {
     struct allotment allotment = allotment_of_node(node);
     const char *scheduler = json_text_at(records_get(node->records, RECORD_RUN, ""), "scheduler/name", NULL);
     struct node_evidence seen = {
         .node = node,
         .job = job,
-        .cores_allowed = job->of[JOB_CORES_ALLOWED].value,
+        .cores_allowed = job->cpu_cores_allowed.value,
         .affinity_cores = allotment.affinity_cores,
         .quota_cores = allotment.quota_cores,
         .machine_cores = json_number_at(records_get(node->records, RECORD_HOST, ""), "cpu_count"),
         .peak_cgroup_memory_bytes = allotment.peak_cgroup_memory_bytes,
         .ranks = json_object_size(records_of(node->records, RECORD_START)),
-        .is_launched = launch_of(node) && !text_equal(json_text_at(launch_of(node), "launcher", ""), "manual"),
+        .is_launched = old_launch_of(node) && !text_equal(json_text_at(old_launch_of(node), "launcher", ""), "manual"),
         .under_slurm = text_equal(scheduler, "slurm"),
     };
     seen.chose_its_cores = scheduler || seen.cores_allowed < seen.machine_cores;
@@ -64,7 +64,8 @@ static json_t *phases_of(const struct timeline *timeline)
     json_t *phases = json_array(), *phase = NULL;
     ARRAY_EACH (slice, timeline->slices) {
         if (!phase || slice->phase != slice[-1].phase) {
-            phase = json_pack("{ssso}", "kind", phase_name(slice->phase), "start_seconds", json_figure(slice->from));
+            phase =
+                json_pack("{ssso}", "kind", phase_kind_name(slice->phase), "start_seconds", json_figure(slice->from));
             json_array_append_new(phases, phase);
         }
         json_put_number(phase, "end_seconds", slice->to);
@@ -121,7 +122,7 @@ static bool is_worse(const struct finding *a, const struct finding *b)
 /* The GPUs of two cases together, in order, or NULL if they name none. */
 static json_t *gpus_of_both(const struct finding *a, const struct finding *b)
 {
-    json_t *all = finding_gpu_indexes(a->evidence), *more = finding_gpu_indexes(b->evidence), *gpu;
+    json_t *all = old_finding_gpu_indexes(a->evidence), *more = old_finding_gpu_indexes(b->evidence), *gpu;
     size_t index;
     json_array_foreach (more, index, gpu) {
         size_t at = 0;
@@ -160,7 +161,7 @@ static void keep(struct findings *findings, struct finding *finding)
     *ARRAY_PUSH(*findings) = *finding;
 }
 
-void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct job_figures *job)
+void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job)
 {
     struct node_evidence seen = admit(node, job);
     const char *why = why_unjudged(node);

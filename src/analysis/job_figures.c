@@ -144,7 +144,7 @@ static struct figure peak_memory(const struct node *node, const struct rank *ran
                                     json_object_get(rank->remainder, "brief_peak"));
     peak = unless_vanished(node, rank, peak);
     if (had_unseen_children(node, rank, cpu_seconds) || records_get(node->records, RECORD_SENSOR, "job"))
-        peak = unsampled_peak(node, peak, largest_process_of(rank), launch_of(node) ? "rank" : NULL);
+        peak = unsampled_peak(node, peak, largest_process_of(rank), old_launch_of(node) ? "rank" : NULL);
     return quality_of_local(node, quality_of_sensor(node, "job", rank->entity, peak));
 }
 
@@ -237,7 +237,8 @@ void job_figures_of_rank(const struct node *whole_node, const struct rank *rank,
     of[JOB_BUSIEST_THREAD] = sampled(node, rank, series_mean(own(node, rank, METRIC_JOB_BUSIEST_THREAD)));
     of[JOB_CPU_WAIT] = cpu_wait(node, rank, of[JOB_CPU_SECONDS].value);
     if (of[JOB_CPU_WAIT].quality == QUALITY_PARTIAL)
-        of[JOB_BUSIEST_THREAD] = figure_label(of[JOB_BUSIEST_THREAD], QUALITY_PARTIAL, "%s", of[JOB_CPU_WAIT].reason);
+        of[JOB_BUSIEST_THREAD] =
+            figure_label(of[JOB_BUSIEST_THREAD], QUALITY_PARTIAL, "%s", figure_reason(of[JOB_CPU_WAIT]));
     of[JOB_THROTTLED_PERCENT] = throttled_percent(node, rank);
     of[JOB_SWITCHES] = switches(node, rank);
     of[JOB_PEAK_MEMORY] = peak_memory(node, rank, of[JOB_CPU_SECONDS].value);
@@ -262,7 +263,7 @@ void job_figures_settle_node(struct job_figures *sum, const struct node *node, c
             mean_memory(node, NULL, node_series(node, METRIC_NODE_JOB_MEMORY, NULL), of[JOB_PEAK_MEMORY]);
     }
     /* Some of its ranks may never have come. */
-    for (int i = 0; i < JOB_FIGURE_COUNT && launch_of(node); i++)
+    for (int i = 0; i < JOB_FIGURE_COUNT && old_launch_of(node); i++)
         of[i] = quality_of_total(node, of[i]);
     set_allotment(sum, node, ranks);
 }

@@ -24,7 +24,7 @@ static void note_name(json_t *names, const char *name)
     free(first_part);
 }
 
-json_t *launch_hosts_not_in(const struct run *run, const char *list)
+json_t *old_launch_hosts_not_in(const struct run *run, const char *list)
 {
     json_t *seen = json_object(), *absent = json_array();
     ARRAY_EACH (node, run->nodes) {
@@ -45,7 +45,7 @@ static int largest_promise(const struct run *run, const char *key)
 {
     int largest = 0;
     ARRAY_EACH (node, run->nodes) {
-        int promised = json_int_at(launch_of(node), key, 0);
+        int promised = json_int_at(old_launch_of(node), key, 0);
         largest = promised > largest && promised <= MAX_LAUNCH_RANKS ? promised : largest;
     }
     return largest;
@@ -89,14 +89,14 @@ static void append_members(struct buffer *out, struct members members)
     size_t count = json_array_size(ranks), nodes = members.nodes;
     if (count) {
         buffer_add(out, count == 1 ? "rank " : "ranks ");
-        listing_append_numbers(out, ranks, MAX_NAMED);
+        old_listing_append_numbers(out, ranks, MAX_NAMED);
     }
     if (!nodes)
         return;
     buffer_add(out, count ? members.joint : "");
     if (json_array_size(hosts)) {
         buffer_add(out, json_array_size(hosts) == 1 ? "node " : "nodes ");
-        listing_append_names(out, hosts, MAX_NAMED - 1);
+        old_listing_append_names(out, hosts, MAX_NAMED - 1);
     } else {
         buffer_printf(out, "%zu node%s", nodes, nodes == 1 ? "" : "s");
     }
@@ -158,7 +158,7 @@ static void put_likely_node_count(struct section about, const struct run *run, s
 struct figure launch_put(struct section root, const struct run *run)
 {
     json_t *summary = root.summary, *about = json_child_object(summary, "run");
-    const json_t *ranks = json_object_get(summary, "ranks"), *launch = launch_of(&run->nodes.items[0]);
+    const json_t *ranks = json_object_get(summary, "ranks"), *launch = old_launch_of(&run->nodes.items[0]);
     json_t *missing = json_child_array(summary, "missing_ranks");
     int world_size = largest_promise(run, "world_size");
     /* Without the launcher's count, only ranks below the highest can be known to be missing. */
@@ -170,7 +170,7 @@ struct figure launch_put(struct section root, const struct run *run)
     size_t recorded = run->nodes.count, nodes = (size_t)largest_promise(run, "nodes");
     /* A name that matches no recording is only another name for one, unless some ranks are missing too. */
     json_t *absent = json_array_size(missing) && nodes != recorded
-                         ? launch_hosts_not_in(run, json_text_at(launch, "hosts", NULL))
+                         ? old_launch_hosts_not_in(run, json_text_at(launch, "hosts", NULL))
                          : json_array();
     size_t absent_count = nodes > recorded ? nodes - recorded : json_array_size(absent);
     json_put(summary, "missing_nodes", absent);
@@ -205,4 +205,15 @@ struct figure launch_put(struct section root, const struct run *run)
                               json_array_size(missing), world_size, json_array_size(missing) == 1 ? "is" : "are")
                : figure_label(figure_measured(0), QUALITY_PARTIAL, "%zu of the %zu nodes %s missing", absent_count,
                               nodes, absent_count == 1 ? "is" : "are");
+}
+
+/* BRIDGE */
+struct name_list launch_hosts_not_in(const struct run *run, const char *list)
+{
+    struct name_list names = {0};
+    json_t *hosts = old_launch_hosts_not_in(run, list);
+    for (size_t i = 0; i < json_array_size(hosts); i++)
+        name_list_add(&names, json_string_value(json_array_get(hosts, i)));
+    json_decref(hosts);
+    return names;
 }

@@ -1,10 +1,10 @@
 /* One run for a paper: a ledger of one row. */
 #include "report/format.h"
-#include "report/totals/totals_format.h"
+#include "report/totals/writers.h"
 
 static int write_latex(const struct report *report, FILE *out, struct error *err)
 {
-    return totals_write_one(totals_as_latex, report->summary, out, err);
+    return totals_write_one(totals_as_latex, report->typed_summary, out, err);
 }
 
 const struct format latex_format = {"latex", ".tex", "a table and a methods paragraph for a paper",

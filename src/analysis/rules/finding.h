@@ -1,20 +1,15 @@
 /* What the rules share. Each family of findings is one file. docs/findings.md states every rule and bound. */
 #pragma once
 
-#include "analysis/job_figures.h"
 #include "analysis/slurm/change.h"
 #include "analysis/timeline.h"
+#include "model/ranks.h"
+#include "model/summary.h"
 
 /* Below this a GPU waits for its input. */
 #define STARVED_GPU_PERCENT 75
 /* The figure is a mean over up to eight engines, and one stream can use only one of them. */
 #define BUSY_VIDEO_PERCENT 10
-
-enum severity {
-    SEVERITY_INFO,
-    SEVERITY_WARNING,
-    SEVERITY_CRITICAL,
-};
 
 struct finding {
     const char *id;
@@ -38,7 +33,7 @@ struct findings {
 /* One node under examination. */
 struct node_evidence {
     const struct node *node;
-    const struct job_figures *job;
+    const struct summary_job *job;
     struct timeline timeline;
     double cores_allowed, affinity_cores, quota_cores, machine_cores;
     double peak_cgroup_memory_bytes;
@@ -63,7 +58,7 @@ void finding_bound(struct finding *finding, const struct node_evidence *seen, co
 /* The same, for one that may take this share of the whole run. */
 void finding_bound_share(struct finding *finding, double lost_share, double wall_seconds);
 /* A new array of the GPUs that a finding's evidence is about, or NULL if it does not name them all. */
-json_t *finding_gpu_indexes(const json_t *evidence);
+json_t *old_finding_gpu_indexes(const json_t *evidence);
 bool finding_exists(const struct node_evidence *seen, const char *id);
 double percent_of_run(const struct node_evidence *seen, const struct stretch *stretch);
 /* What that is a share of: "the run", or "the time with readings". */

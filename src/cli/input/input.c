@@ -5,7 +5,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/input/readers.h"
-#include "import/unread.h"
+#include "import/unsupported.h"
+#include "model/summary_json.h"
 #include "report/condense.h"
 #include "report/summary_file.h"
 #include "store/block.h"
@@ -21,7 +22,7 @@
 static void name_other_json(const struct input *input, const struct import_file *file, struct error *err)
 {
     if (!json_object_get(input->summary, "run") && !strstr(file->head, "\"run\": {"))
-        unread_name(file->name, file->head, err);
+        unsupported_explain(file->name, file->head, err);
 }
 
 /* Closes the file, which may be NULL after a failure to open it. */
@@ -106,7 +107,7 @@ static int read_file(struct input *input, const char *path, const struct import_
         *ARRAY_PUSH(input->recordings) = xstrdup(path);
         return 0;
     }
-    if (file_is_regular(path) && unread_name_binary(path, err))
+    if (file_is_regular(path) && unsupported_explain_binary(path, err))
         return -1;
     return *start == '{' && start[1] != '\'' && !log_options->encoding ? read_summary(input, path, log_options, err)
                                                                        : read_text(input, path, log_options, err);
@@ -193,7 +194,7 @@ static int read_file_of_whole_runs(struct input *input, const struct reader *rea
         return error_set(err, "%s holds whole runs, and cannot be joined with other sources", path);
     if (reader->load_whole_run(&input->run, path, input_wanted_id(settings), err) < 0)
         return -1;
-    input->summary = summarize(&input->run, settings);
+    input->summary = old_summarize(&input->run, settings);
     return 0;
 }
 
@@ -206,7 +207,9 @@ void input_choose(struct input *input, const struct codecarbon_run *run, const s
         if (loss != run->loss)
             run_warn(&input->run, "A row is left out: %s.", loss->clause);
     json_decref(input->summary);
-    input->summary = summarize(&input->run, settings);
+    input->summary = old_summarize(&input->run, settings);
+    summary_delete(input->typed_summary);
+    input->typed_summary = summary_from_json(input->summary);
 }
 
 static int choose_among_results(struct input *input, const struct settings *settings, struct error *err)
@@ -266,7 +269,7 @@ int input_read_with(struct input *input, char *const *sources, size_t count, con
     return read_named(input, sources, count, settings, log_options, &has_moved, err);
 }
 
-int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
+static int read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings,
                      const struct import_options *log_options, struct error *err)
 {
     *input = (struct input){0};
@@ -296,11 +299,29 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
         return input->run.nodes.count || input->recordings.count ? refuse_summary(input, err) : 0;
     if (check_logs(input, err) < 0 || (input->recordings.count && read_recordings(input, settings, err) < 0))
         return -1;
-    input->summary = summarize(&input->run, settings);
+    input->summary = old_summarize(&input->run, settings);
     return 0;
 }
 
-json_t *input_finished_summary(const char *folder, const struct settings *settings,
+/* BRIDGE */
+int input_read_paths(struct input *input, char *const *sources, size_t count, const struct settings *settings, const struct import_options *log_options, struct error *err)
+{
+    int status = read_paths(input, sources, count, settings, log_options, err);
+    if (status == 0 && !input->typed_summary)
+        input->typed_summary = summary_from_json(input->summary);
+    return status;
+}
+
+/* BRIDGE */
+struct summary *input_finished_summary(const char *folder, const struct settings *settings, const struct import_options *log_options)
+{
+    json_t *json = old_input_finished_summary(folder, settings, log_options);
+    struct summary *summary = json ? summary_from_json(json) : NULL;
+    json_decref(json);
+    return summary;
+}
+
+json_t *old_input_finished_summary(const char *folder, const struct settings *settings,
                                const struct import_options *log_options)
 {
     char *path = xformat("%s/" SUMMARY_FILE, folder);
@@ -322,7 +343,7 @@ bool input_is_log(const struct input *input)
 
 struct report input_report(const struct input *input)
 {
-    return (struct report){input->summary, input->run.nodes.count ? &input->run : NULL};
+    return (struct report){input->summary, input->run.nodes.count ? &input->run : NULL, input->typed_summary};
 }
 
 void input_free(struct input *input)
@@ -331,4 +352,5 @@ void input_free(struct input *input)
     name_list_free(&input->recordings);
     codecarbon_free(&input->results);
     json_decref(input->summary);
+    summary_delete(input->typed_summary);
 }

@@ -80,10 +80,10 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
     if (status == 0 && chooses_later && !input.results.rows.count)
         status = input_refuse_run_id(err);
     if (status == 0 && !input.run.nodes.count &&
-        factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
+        old_factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
         status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
     if (status == 0 && input.results.rows.count)
-        codecarbon_take_over(inputs->results, &input.results);
+        codecarbon_merge(inputs->results, &input.results);
     else if (status == 0)
         many_results_take_summary(inputs, input.summary);
     input_free(&input);
@@ -93,8 +93,8 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
 /* A finished run's saved summary spares reading its samples, unless the factors have changed. */
 static int read_run_folder(const struct many_inputs *inputs, char *folder, struct error *err)
 {
-    json_t *saved = input_finished_summary(folder, inputs->settings, inputs->log_options);
-    bool serves = saved && !factors_would_change(saved, inputs->settings, SETTING_FROM_FILE);
+    json_t *saved = old_input_finished_summary(folder, inputs->settings, inputs->log_options);
+    bool serves = saved && !old_factors_would_change(saved, inputs->settings, SETTING_FROM_FILE);
     if (serves) {
         json_put_text(json_object_get(saved, "run"), "folder", folder);
         many_results_take_summary(inputs, saved);

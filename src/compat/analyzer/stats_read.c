@@ -15,7 +15,7 @@
 #define MAX_GPUS 256
 #define DEFAULT_INTERVAL 3.0
 
-static const struct field {
+static const struct stats_field {
     const char *path;
     enum metric_id metric;
     double scale;
@@ -268,6 +268,7 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
         read_stats(&(struct reading){path, file, err, .visit = add_value, .context = node, .records = node->records});
     ARRAY_EACH (series, node->series)
         series_end_moments(*series);
+    bridge_node(node);
     return status;
 }
 

@@ -23,7 +23,7 @@ static struct headline *add_energy(struct headlines *lines, const json_t *summar
     struct figure seconds = summary_figure(summary, "/run/wall_seconds");
     struct headline *line = headlines_add(lines, label);
     if (!figure_known(joules)) {
-        buffer_printf(&line->text, "unknown, since %s", joules.reason);
+        buffer_printf(&line->text, "unknown, since %s", figure_reason(joules));
         return line;
     }
     buffer_add(&line->text, format_energy(headline_show(line, joules)).text);
@@ -73,7 +73,7 @@ void headlines_add_stated_totals(struct headlines *lines, const json_t *summary)
     if (!isnan(cost))
         buffer_printf(&line->text, ", cost %s", field_quantity(summary, "cost", cost).text);
     struct buffer *factors = &headlines_add(lines, "Factors")->text;
-    factors_append_briefly(factors, summary);
+    old_factors_append_briefly(factors, summary);
     if (is_from_the_file(summary, "pue") && is_from_the_file(summary, "emissions_factor"))
         buffer_add(factors, "; PUE and CO2 as in the file");
 }
