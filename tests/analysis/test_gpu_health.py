@@ -185,3 +185,9 @@ def test_shared_card_is_judged_by_the_jobs_own_part(jobmeter, own, others, more,
 def test_nobody_is_told_to_find_hundreds_of_cores(jobmeter):
     advice = finding_of(diagnose(jobmeter, cpu(16) | gpu(use=7), cores=16), "gpu_starved_cpu")["advice"]
     assert "Cache the preprocessing" in advice and "num_workers" not in advice
+
+
+def test_power_far_above_the_limit_is_suspect(jobmeter):
+    summary = diagnose(jobmeter, cpu(1) | gpu(watts=lambda time: 1200 + time % 3))
+    assert label(summary, "/gpus/0/mean_watts") == "suspect"
+    assert "limited to 700 W" in summary["quality"]["/gpus/0/mean_watts"]["reason"]

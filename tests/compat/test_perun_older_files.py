@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from helpers import real_perun
 from helpers.perun_files import HOST_JOULES, SECONDS, bench, children, descend, figures, read_tree, tables, write_run
 
 TOTAL_BYTES = 12e9
@@ -158,3 +159,22 @@ def test_choosing_and_comparing_runs(jobmeter):
     assert "--run-id" in jobmeter("report", "run", "--run-id", "1", status=1).stderr
     children(app).pop("1")
     assert "2 runs" in jobmeter("report", path, save(jobmeter, app, "older.json")).stdout
+
+
+def test_the_text_report_gives_the_spread_of_the_rounds(jobmeter):
+    text = " ".join(jobmeter("report", save(jobmeter, tree_of(jobmeter, rounds=3))).stdout.split())
+    assert "3, each 10 s ± 0" in text and "and a metered" in text and "The figures below are of all 3 together" in text
+
+
+RANKS_AS_AN_ARRAY = """
+import numpy, pickle
+app = pickle.load(open("app.pkl", "rb"))
+app.nodes["1"].nodes["0"].nodes["a"].metadata["mpi_ranks"] = numpy.array([0, 1])
+pickle.dump(app, open("array.pkl", "wb"))
+"""
+
+
+def test_ranks_that_a_pickle_holds_as_an_array(jobmeter):
+    jobmeter("report", write_run(jobmeter.folder / "run"), "--format", "pickle", "-o", "app.pkl")
+    real_perun.python(jobmeter, RANKS_AS_AN_ARRAY)
+    assert jobmeter.report("array.pkl")["nodes"][0]["ranks"] == [0, 1]

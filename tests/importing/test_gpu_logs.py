@@ -335,3 +335,9 @@ def test_memory_does_not_grow_with_the_rows(jobmeter):
         return peak
 
     assert peak_kib(400_000) < peak_kib(20_000) + 512
+
+
+def test_a_long_log_of_one_gpu_without_an_index(jobmeter):
+    lines = (f"{stamp(second)}, {40 + second % 7} %, 100.00 W\n" for second in range(10_001))
+    summary = read(jobmeter, "timestamp, utilization.gpu [%], power.draw [W]\n" + "".join(lines))
+    assert [(gpu["index"], gpu["joules"]) for gpu in summary["gpus"]] == [(0, 100 * 10_000)]

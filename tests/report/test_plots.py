@@ -90,3 +90,13 @@ def test_an_installed_jobmeter_finds_the_plot_program_or_says_what_to_install(jo
 def test_only_the_plot_program_loads_cairo(build):
     assert "cairo" in subprocess.check_output(["ldd", build / PLOT_PROGRAM], text=True)
     assert "cairo" not in subprocess.check_output(["ldd", build / "jobmeter"], text=True)
+
+
+def test_charts_that_stay_at_zero_give_way_to_a_note(jobmeter):
+    def picture(signals):
+        path = synthetic.write(jobmeter.folder / "node.jmr", {"job_cpu_seconds": 1} | signals)
+        jobmeter("report", path, "-o", "charts.png")
+        return Image.open(jobmeter.folder / "charts.png").convert("RGB")
+
+    without, at_zero, busy = picture({}), picture({"disk_read_bytes:sda": 0}), picture({"disk_read_bytes:sda": 1e6})
+    assert at_zero.height < busy.height and at_zero.tobytes() != without.tobytes()

@@ -137,7 +137,8 @@ def test_cards_of_two_vendors_with_names_clock_levels_and_text_in_fdinfo(jobmete
 
     def open_both(pid):
         for number in 0, 1:
-            fdinfo = f"drm-driver:\tany\ndrm-client-id:\t{number + 1}\ndrm-resident-vram{'0' * number}:\t64 MiB"
+            fdinfo = f"drm-driver:\tany\ndrm-other:\t1 {'x' * 99}\ndrm-client-id:\t{number + 1}\n"
+            fdinfo += f"drm-resident-vram{'0' * number}:\t64 MiB"
             tree.open(pid, 5 + number, number, fdinfo)
 
     gpus = {gpu["vendor"]: gpu for gpu in tree.record(0.5, open_both)["gpus"]}
@@ -321,3 +322,11 @@ def test_machine_without_such_gpus_gets_no_process_for_them(jobmeter, tree, gpus
     assert list(jobmeter.processes().values()).count("jobmeter-probe") == 1
     process.communicate("\n")
     assert jobmeter.report()["nodes"][0]["unavailable_sensors"]["amd_gpu"]["state"] == "absent"
+
+
+def test_a_meter_of_the_chip_alone_is_partial(tree):
+    tree.add_card(0, "xe", {"hwmon/energy2_input": rising(50e6, 1), "hwmon/energy2_label": "pkg"})
+    summary = tree.record(0.4)
+    assert summary["gpus"][0]["joules"] > 0
+    for pointer in "/gpus/0/joules", "/gpus/0/mean_watts":
+        assert label(summary, pointer) == "partial" and "not the rest" in reason(summary, pointer)

@@ -227,3 +227,10 @@ def test_region_under_a_node_meter(jobmeter, tree):
     script = f"sleep 0.3; {jobmeter.program} mark begin a; sleep 0.5; {jobmeter.program} mark end a; sleep 0.2"
     (region,) = jobmeter.record("sh", "-c", script).summary["regions"]
     assert region["joules"] == pytest.approx(100 * region["seconds"], rel=0.05)
+
+
+def test_a_short_job_below_the_meters_resolution_has_no_energy(jobmeter):
+    signals = {"job_cpu_seconds": 1, "cpu_energy_joules:package-0": 0}
+    summary = jobmeter.report(synthetic.write(jobmeter.folder / "node.jmr", signals, 0.25, 0.125))
+    assert summary["energy"]["metered"]["joules"] is None
+    assert "below the meter's resolution" in reason(summary, "/nodes/0/energy/metered/cpu_joules")
