@@ -2,6 +2,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,11 +11,13 @@ from helpers import cgroups
 from helpers import cluster as clusters
 from helpers.harness import BUILD, Jobmeter, StandInGpus
 from helpers.python_scripts import Scripts
+from helpers.tmux import Terminal
 from stand_ins.workers import Workers
 
-# Without --full, a test in these folders that chooses no build gets the plain one, since it measures real jobs or
-# drives programs other than jobmeter. Any other gets the sanitized one.
-PLAIN_FOLDERS = {"capture", "integrations", "manual", "marks", "packages", "python", "viewer"}
+# Without --full, a test that chooses no build gets the plain one in these folders and files, since they measure real
+# jobs, drive other programs or judge described runs. Any other test feeds a parser, and gets the sanitized build.
+PLAIN_BY_DEFAULT = {"analysis", "capture", "integrations", "manual", "marks", "packages", "python", "report", "viewer"}
+PLAIN_BY_DEFAULT |= {"test_brief_peaks", "test_file_server", "test_job_processes", "test_truth", "test_unsampled_work"}
 # The tests that share one of these fixtures go to one worker, which then starts it only once.
 COSTLY_FIXTURES = ["slurm_daemons", "browser"]
 
@@ -46,7 +49,8 @@ def pytest_generate_tests(metafunc):
         builds = ["plain", "sanitized"]
         only = [build for build in builds if metafunc.definition.get_closest_marker(f"{build}_only")]
         if not metafunc.config.option.full:
-            builds = ["plain" if metafunc.definition.path.parent.name in PLAIN_FOLDERS else "sanitized"]
+            path = metafunc.definition.path
+            builds = ["plain" if {path.parent.name, path.stem} & PLAIN_BY_DEFAULT else "sanitized"]
         metafunc.parametrize("build", only or builds, indirect=True)
 
 
@@ -60,6 +64,9 @@ def pytest_collection_modifyitems(config, items):
         for name in COSTLY_FIXTURES:
             if name in item.fixturenames:
                 item.add_marker(pytest.mark.xdist_group(name))
+        # So does the real perun, which helpers/real_perun.py starts.
+        if {"real_perun", "real_exports"} & set(item.function.__code__.co_names):
+            item.add_marker(pytest.mark.xdist_group("perun"))
 
 
 @pytest.fixture
@@ -86,6 +93,13 @@ def gpus(jobmeter, tmp_path):
 def workers():
     with Workers() as simulated:
         yield simulated
+
+
+@pytest.fixture
+def terminal(jobmeter):
+    # A socket's path must be short. The `jobmeter` fixture ends the server.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Terminal(jobmeter, f"{folder}/tmux")
 
 
 @pytest.fixture

@@ -78,7 +78,10 @@ int server_start(const struct server *server, json_t *record, const char *record
 
 bool server_is_alive(const json_t *record)
 {
-    return json_array_size(json_object_get(record, "processes")) == 1 && liveness_check(record) == LIVENESS_ALIVE;
+    enum liveness liveness = liveness_check(record);
+    /* One that has been killed holds its port until it is dead. */
+    return json_array_size(json_object_get(record, "processes")) == 1 &&
+           (liveness == LIVENESS_ALIVE || liveness == LIVENESS_KILLED);
 }
 
 static bool ends_in_time(const json_t *record)

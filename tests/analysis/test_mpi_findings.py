@@ -10,6 +10,7 @@ pytestmark = pytest.mark.plain_only
 @pytest.mark.parametrize(
     ("mpi", "work", "busiest"), [("openmpi", ("imbalanced", 5.2, 1), 1), ("mpich", ("balanced", 5.2), None)]
 )
+@pytest.mark.costly
 def test_only_uneven_work_is_found(jobmeter, cluster, mpi, work, busiest):
     jobmeter("run", "--", *mpi_job(mpi, "--regions", "--wall", *work), prefix=cluster.mpirun(mpi, n1=1, n2=1, n3=1))
     summary = jobmeter.report()

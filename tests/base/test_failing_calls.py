@@ -123,6 +123,7 @@ def test_report(jobmeter, failures, source, name):
 
 
 @pytest.mark.parametrize(("source", "kind"), [("a.json", "hdf5"), ("a.hdf5", "pickle")])
+@pytest.mark.costly
 def test_perun_export(jobmeter, failures, source, kind):
     def read(path):
         return jobmeter("report", path, "--format", "perun-json").stdout

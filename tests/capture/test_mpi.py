@@ -42,6 +42,7 @@ def test_a_program_without_mpi_is_left_alone_and_may_repeat(jobmeter, cluster, m
     ("mpi", "failure"),
     [("openmpi", "abort 2 0.3 7"), ("openmpi", "segfault 2 0.3"), ("mpich", "abort 2 0.3 7")],
 )
+@pytest.mark.costly
 def test_a_failure_ends_the_job_with_the_same_status(jobmeter, cluster, mpi, failure):
     launcher, job = cluster.mpirun(mpi, n1=2, n2=2), mpi_job(mpi, *failure.split())
     alone = cluster.start(*launcher, *job)

@@ -108,6 +108,7 @@ def test_the_tasks_of_an_array_stay_apart_and_short_ones_ask_nothing(jobmeter, s
     assert len(slurm.questions()) <= sum(run["run"]["wall_seconds"] > 0.9 for run in runs)
 
 
+@pytest.mark.costly
 def test_cancel_requeue_and_preemption(jobmeter, slurm):
     script = f"trap : TERM; srun {RUN} {PATIENT}"
     two_nodes = ["--nodes=2", "--nodelist=n1,n2", "--requeue"]
@@ -139,6 +140,7 @@ def test_cancel_requeue_and_preemption(jobmeter, slurm):
     assert "resumed" in ends[1]["why_not_lower"] and [len(run["ranks"]) for run in attempts] == [2, 2]
 
 
+@pytest.mark.costly
 def test_the_time_limit_and_the_warning_before_it(jobmeter, slurm):
     checkpoints = "sh -c 'trap \"echo saved; exit\" USR1; touch up.warned; while :; do sleep 0.1; done'"
     warned = start(slurm, "warned", f"exec {RUN} {checkpoints}", "--time=14", "--signal=B:USR1@240")
@@ -183,6 +185,7 @@ def test_a_failed_node_is_named(jobmeter, slurm):
         slurm.ask("scontrol", "update", "NodeName=n3", "State=IDLE")
 
 
+@pytest.mark.costly
 def test_a_failed_rank_is_not_blamed_on_slurm(jobmeter, slurm):
     program = " ".join(mpi_job("openmpi", "exit", 1, 0.2, 3))
     job = start(slurm, "abort", f"mpirun.openmpi {RUN} {program}", "--nodes=2")

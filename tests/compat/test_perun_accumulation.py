@@ -88,6 +88,7 @@ def test_taking_turns_with_the_real_perun(jobmeter, saver):
 
 @pytest.mark.plain_only
 @pytest.mark.parametrize(("name", "joules"), [("v0.4.0/single", 330.9639), ("v0.9.1/rounds", 2043.635)])
+@pytest.mark.costly
 def test_a_file_that_an_older_perun_began(jobmeter, saver, name, joules):
     saver.out.mkdir()
     shutil.copyfile(sample(jobmeter.folder, name) / "sleep3.hdf5", saver.file)

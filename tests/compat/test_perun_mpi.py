@@ -68,6 +68,7 @@ def test_a_script_with_rounds_gives_one_report(jobmeter, mpirun):
     assert [line for line in result.stderr.splitlines() if "plm:rsh: Warning: setpgid" not in line] == []
 
 
+@pytest.mark.costly
 def test_the_decorator_gives_one_report_for_each_call(jobmeter, cluster, mpirun):
     text = """
 @perun.perun(rounds=2, warmup_rounds=1, format="json")

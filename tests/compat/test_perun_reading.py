@@ -124,6 +124,7 @@ def test_factors_are_the_files_own_unless_a_flag_says_otherwise(jobmeter):
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_export_gives_what_the_real_perun_gives(jobmeter):
     names = "v0.9.1/mpi_2hosts", "v0.9.1/rounds"
     paths = [whole_files(sample(jobmeter.folder, name))[0] for name in names]
@@ -139,6 +140,7 @@ def test_export_gives_what_the_real_perun_gives(jobmeter):
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_export_makes_old_files_readable_for_the_real_perun(jobmeter):
     folders = [sample(jobmeter.folder, name) for name in ("v0.4.0/regions", "v0.6.2/mpi_2hosts")]
     for folder in folders:
@@ -363,6 +365,7 @@ def mutations(suffix, whole, rng):
 
 @pytest.mark.sanitized_only
 @pytest.mark.parametrize("suffix", KINDS)
+@pytest.mark.costly
 def test_damage_gives_a_report_or_a_message(jobmeter, ours, suffix):
     # The HDF5 library leaks, and worse, on damaged files. That is why it has a process of its own.
     env = {"ASAN_OPTIONS": "detect_leaks=0"} if suffix == "hdf5" else {}

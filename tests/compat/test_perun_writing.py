@@ -80,6 +80,7 @@ def test_figures_of_rounds_hosts_and_sensors(jobmeter):
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_real_perun_exports_the_same_from_our_hdf5_and_pickle(jobmeter):
     spans = {"solve": [(0.5, 2.25), (4.5, 7)], "tiny": [(1.1, 1.2), (1.3, 1.6)]}
     signals = SIGNALS | region_signals("solve", spans["solve"]) | region_signals("tiny", spans["tiny"])

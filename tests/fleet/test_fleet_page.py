@@ -93,6 +93,7 @@ def test_workers_are_stale_while_prometheus_is_away(jobmeter, workers):
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_a_real_agent_live(jobmeter, gpus, browser, tmp_path):
     (tmp_path / "token").write_text("s3cret")
     token = "--token-file", tmp_path / "token"
@@ -123,6 +124,7 @@ def test_a_real_agent_live(jobmeter, gpus, browser, tmp_path):
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_sorting_filters_and_names_on_a_phone(jobmeter, workers, browser):
     hosts = workers.hosts(
         *[status(f"n{i}", gpu(use=i % 100)) for i in range(210)], status(HOSTILE, gpu(name=HOSTILE, use=100))
@@ -152,6 +154,7 @@ def test_sorting_filters_and_names_on_a_phone(jobmeter, workers, browser):
 
 
 @pytest.mark.plain_only
+@pytest.mark.costly
 def test_every_column_shows_on_a_laptop(jobmeter, workers, browser):
     cards = [gpu(i, 70, 80, 100, ["switch"], name="NVIDIA H100 80GB HBM3", power_watts=700) for i in range(8)]
     sick = status("render02", problems=[{"reason": "the driver and its library do not match, as after an update"}])

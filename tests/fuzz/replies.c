@@ -7,6 +7,7 @@
 #include "fleet/hosts.h"
 #include "fleet/placement.h"
 #include "fleet/prometheus_client.h"
+#include "fleet/source.h"
 #include "fuzz.h"
 
 #include <stdint.h>

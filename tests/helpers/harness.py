@@ -30,7 +30,7 @@ def wait_until(condition, seconds=20):
 
 
 def on_some_try(is_prompt):
-    """For a bound on a delay. A fault delays every try, and a busy machine only some."""
+    """For what holds unless a process is kept waiting. A fault spoils every try, and a busy machine only some."""
     return any(is_prompt() for _ in range(8))
 
 
@@ -113,7 +113,10 @@ class Jobmeter:
     def record(self, *arguments, **options):
         """Runs a job. The result has the summary that the run printed."""
         result = self("run", "--summary", "json", *arguments, **options)
-        result.summary = json.loads(result.stderr.splitlines()[-1])
+        last_line = result.stderr.splitlines()[-1]
+        # On a busy machine a long report is late, and jobmeter says where to find it instead.
+        late = re.match(r"jobmeter: the report would hold up the exit. To see it, run: jobmeter report (.+)", last_line)
+        result.summary = self.report(late[1], cwd=options.get("cwd", self.folder)) if late else json.loads(last_line)
         return result
 
     def commands(self):

@@ -3,10 +3,7 @@
 import re
 import shlex
 import subprocess
-import tempfile
 import time
-
-import pytest
 
 
 class Terminal:
@@ -43,10 +40,3 @@ class Terminal:
     def quit(self, key="q"):
         self.press(key)
         self.shows(r"^status 0\nicanon")
-
-
-@pytest.fixture
-def terminal(jobmeter):
-    # A socket's path must be short. The `jobmeter` fixture ends the server.
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        yield Terminal(jobmeter, f"{folder}/tmux")

@@ -172,6 +172,7 @@ BUILDS = {
 
 @pytest.mark.plain_only
 @pytest.mark.parametrize("language", BUILDS)
+@pytest.mark.costly
 def test_example_against_the_installed_library(jobmeter, language):
     prefix = jobmeter.home / "prefix"
     subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True, capture_output=True)

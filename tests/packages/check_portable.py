@@ -13,7 +13,6 @@ import pytest
 from helpers.agents import Agent, make_certificate
 from helpers.harness import BUILD, ROOT
 from helpers.installed import ELF, check_files, check_program, check_python, run, without_the_checkout
-from helpers.tmux import terminal  # noqa: F401
 
 pytestmark = pytest.mark.plain_only
 (TARBALL,), (WHEEL,) = ROOT.glob("dist/*.tar.gz"), ROOT.glob("dist/*.whl")

@@ -26,6 +26,7 @@ def man(jobmeter, name):
     return result.stdout
 
 
+@pytest.mark.costly
 def test_man_pages_say_all_that_the_help_does(jobmeter):
     overview = man(jobmeter, "jobmeter")
     for words in jobmeter.commands():

@@ -98,6 +98,7 @@ def test_dragging_on_one_chart_zooms_all(open_report):
     expect(page.get_by_role("button", name="Zoom out")).to_be_disabled()
 
 
+@pytest.mark.costly
 def test_a_finding_links_to_its_span_which_is_shaded(open_report):
     page = open_report()
     page.locator(".finding", has_text="gpu_idle_phase").get_by_role("link", name="to 10m 00s").click()
@@ -115,6 +116,7 @@ def test_a_finding_links_to_its_span_which_is_shaded(open_report):
     assert views(page) == {(0, 600)}
 
 
+@pytest.mark.costly
 def test_peaks_and_gaps_are_drawn_and_can_be_read_off(open_report, jobmeter):
     page = open_report(long_recording(jobmeter.folder, seconds=90_000, interval=10))
     assert max(painted_heights(page, 1, 27_000)) > 70 * 2**30 > max(painted_heights(page, 1, 40_000))
@@ -128,6 +130,7 @@ def test_peaks_and_gaps_are_drawn_and_can_be_read_off(open_report, jobmeter):
     expect(page.locator(".tooltip:visible")).to_contain_text("GPU 0: 40.")
 
 
+@pytest.mark.costly
 def test_a_report_that_loads_in_a_hidden_tab_draws_once_it_is_shown(browser, jobmeter):
     report = jobmeter("report", long_recording(jobmeter.folder), "--format", "html").stdout
     with browser.new_page() as page:
@@ -140,6 +143,7 @@ def test_a_report_that_loads_in_a_hidden_tab_draws_once_it_is_shown(browser, job
         assert max(painted_heights(frame, 1, 180)) > 70 * 2**30
 
 
+@pytest.mark.costly
 def test_dark_mode_follows_the_system_but_not_onto_paper(open_report, jobmeter):
     page = open_report(color_scheme="dark")
     assert brightness(page) < 70
@@ -157,6 +161,7 @@ def test_dark_mode_follows_the_system_but_not_onto_paper(open_report, jobmeter):
     assert brightness(page) > 200
 
 
+@pytest.mark.costly
 def test_a_phone_need_not_scroll_sideways(open_report, jobmeter):
     jobmeter("run", "--name", "n" * 60, "--", "sh", "-c", "sleep 0.7", "x" * 3000)
     for source in jobmeter.recording(), long_recording(jobmeter.folder, gpus=8):
@@ -167,6 +172,7 @@ def test_a_phone_need_not_scroll_sideways(open_report, jobmeter):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.costly
 def test_the_table_of_gpus_fits_a_laptop(open_report, jobmeter, gpus):
     gpus.set(gpus=2, gpm=1, gpm_2=50, utilization=90, used_mib=30000, power=300)
     jobmeter.record("sleep", "0.6")
@@ -175,6 +181,7 @@ def test_the_table_of_gpus_fits_a_laptop(open_report, jobmeter, gpus):
     assert table.evaluate("(table) => table.scrollWidth - table.clientWidth") == 0
 
 
+@pytest.mark.costly
 def test_a_host_name_stays_text_in_the_charts(open_report, jobmeter):
     page = open_report(*(long_recording(jobmeter.folder, host=host) for host in ("a", HOSTILE)))
     page.mouse.move(*place_of(page, "Job memory", 100))
@@ -190,12 +197,14 @@ def test_no_other_script_may_run(open_report):
     assert "Content Security Policy" in open_report.problems.pop()
 
 
+@pytest.mark.costly
 def test_without_javascript_only_the_charts_are_missing(open_report):
     page = open_report(java_script_enabled=False)
     text = page.inner_text("main")
     assert "The charts need JavaScript" in text and "77 GiB" in text
 
 
+@pytest.mark.costly
 def test_heat_map_names_outliers_finds_any_node_and_follows_the_zoom(open_report, jobmeter):
     page = open_report(cluster_recording(jobmeter.folder, nodes=40, seconds=100, gpus=1, ranks=1))
     names, field = page.locator(".heat .names div"), page.locator(".heat .field")
@@ -210,6 +219,7 @@ def test_heat_map_names_outliers_finds_any_node_and_follows_the_zoom(open_report
     assert field.locator("canvas").bounding_box()["width"] == pytest.approx(2 * whole, rel=0.01)
 
 
+@pytest.mark.costly
 def test_charts_that_were_drawn_without_room_appear_once_they_have_it(open_report):
     page = open_report()
     page.evaluate("document.body.style.display = 'none'; timeline.charts.forEach((chart) => chart.graph.resize())")

@@ -85,6 +85,7 @@ def test_a_recording_cannot_promise_more_ranks(jobmeter):
     assert jobmeter.report(path, prefix=within(64))["missing_ranks"] == []
 
 
+@pytest.mark.costly
 def test_512_ranks_with_20_regions_each(jobmeter):
     ranks = [Rank(number, working() | regions(**{f"r{index}": 0.05 for index in range(20)})) for number in range(512)]
     summary = jobmeter.report(write_node(jobmeter.folder, "a", ranks, seconds=2), prefix=within(256))
