@@ -26,27 +26,6 @@ FOLDERS = [
     "libexec",
     "manual",
 ]
-# These circles are still to be broken. One may shrink, but no module may join it, and no row may be added.
-KNOWN_CIRCLES = [
-    {"analysis/gpu/checks", "analysis/gpu/details", "analysis/gpu/figures", "analysis/gpu/use"},
-    {"analysis/job_figures", "analysis/oom_kills"},
-    {"analysis/rules/", "analysis/slurm/"},
-    {
-        "analysis/rules/finding",
-        "analysis/slurm/change",
-        "analysis/slurm/plan",
-        "analysis/slurm/request",
-        "analysis/slurm/slurm",
-    },
-    {"base/buffer", "base/error", "base/memory", "base/text"},
-    {"base/secrets", "base/secrets/parts"},
-    {"import/gpu_log/blocks", "import/gpu_log/samples"},
-    {"import/gpu_log/table/column_groups", "import/gpu_log/table/layout"},
-    {"marks/lookup", "marks/table"},
-    {"report/headlines/headlines", "report/headlines/parts", "report/slurm_words"},
-    {"sensors/job/process", "sensors/job/process_peak"},
-    {"store/folders", "store/markers"},
-]
 INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
 
 Graph = dict[str, set[str]]
@@ -112,9 +91,8 @@ def circles(graph: Graph) -> Iterator[str]:
     reach = {node: reachable(graph, node) for node in graph}
     found = {frozenset(other for other in reach[node] if node in reach.get(other, ())) for node in graph}
     for circle in sorted(filter(None, found), key=min):
-        if not any(circle <= known for known in KNOWN_CIRCLES):
-            lines = [f"\n    {node} -> {', '.join(sorted(graph[node] & circle))}" for node in sorted(circle)]
-            yield "these include each other in a circle:" + "".join(lines)
+        lines = [f"\n    {node} -> {', '.join(sorted(graph[node] & circle))}" for node in sorted(circle)]
+        yield "these include each other in a circle:" + "".join(lines)
 
 
 def main() -> int:

@@ -4,7 +4,6 @@
 #include "analysis/gpu/checks.h"
 #include "analysis/gpu/figures.h"
 #include "analysis/summarize.h"
-#include "base/json.h"
 #include "model/combined.h"
 #include "model/records.h"
 #include "report/charts/heat_map.h"
@@ -32,26 +31,25 @@ static struct overview overview_of(const struct node *node, enum metric_id metri
     if (!overview.mean || metric_table[metric].scope != SCOPE_GPU)
         return overview;
     overview.subjects = overview.mean->count;
-    void *cursor = NULL;
-    const json_t *record;
-    for (const char *uuid; (uuid = gpu_next(node, &cursor, &record));)
-        overview.has_suspect_readings |= gpu_is_suspect(node, uuid, metric);
+    GPU_EACH (gpu, node)
+        overview.has_suspect_readings |= gpu_is_suspect(node, gpu->id, metric);
     return overview;
 }
 
-/* What the summary has taken over, and a node of 128 ranks has 128 times. */
+/* A node of 128 ranks has 128 allocations and remainders, which its digest has taken over. Only a remainder that lists
+ * living processes is still needed. */
 static void drop_bulky_records(struct node *node)
 {
-    const char *rank;
-    json_t *record;
-    json_object_foreach (records_of(node->records, RECORD_END), rank, record)
-        json_object_del(record, "reaped");
-    void *next;
-    json_t *remainders = records_of(node->records, RECORD_REMAINDER);
-    json_object_foreach_safe (remainders, next, rank, record)
-        if (json_int_at(record, "left_running_count", 0) == 0)
-            json_object_del(remainders, rank);
-    json_object_del(node->records, RECORD_ALLOCATION);
+    struct records *records = &node->typed_records, needed = {0};
+    ARRAY_EACH (remainder, records->of.remainder)
+        if (remainder->left_running_count > 0)
+            records_copy_in(&needed, RECORD_KIND(remainder), remainder);
+    records_remove_all(records, RECORD_KIND(remainder));
+    records_remove_all(records, RECORD_KIND(allocation));
+    records_merge(records, &needed);
+    records_free(&needed);
+    json_object_clear(node->records); /* BRIDGE */
+    bridge_node(node);                /* BRIDGE */
 }
 
 static void *examine(void *context, struct node *node)
@@ -110,7 +108,7 @@ int condense_recordings(struct run *run, const struct name_list *paths, const st
     struct condenser condenser = {run, settings};
     if (load_recordings(run, paths, &(struct node_visitor){examine, join, &condenser}, err) < 0)
         return -1;
-    run->summary = old_summarizer_finish(&condenser.summarizer, run, &condenser.factors);
+    run->summary = summarizer_finish(&condenser.summarizer, run, &condenser.factors);
     return 0;
 }
 

@@ -1,7 +1,8 @@
 /* The summary itself. */
 #include "base/json.h"
 
-#include "report/compare/view.h"
+#include "model/summary_json.h"
+#include "report/compare/writers.h"
 #include "report/format.h"
 #include "report/totals/writers.h"
 
@@ -9,15 +10,12 @@ static int write_json(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
     struct buffer text = {0};
-    json_append_indented(&text, report->summary);
+    json_t *json = summary_to_json(report->typed_summary);
+    json_append_indented(&text, json);
+    json_decref(json);
     fwrite(text.data, 1, text.size, out);
     buffer_free(&text);
     return 0;
-}
-
-static void comparison_as_json(struct buffer *out, const struct comparison_view *view)
-{
-    json_append_indented(out, view->comparison);
 }
 
 const struct format json_format = {"json",

@@ -21,15 +21,15 @@ static void print_readings(struct watch *watch, struct perun_config *config)
     const struct latest_values *latest_values = watch_lock(watch);
     json_t *readings = json_object();
     for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++) {
-        ARRAY_EACH (level, latest_values->levels[metric]) {
+        ARRAY_EACH (series, latest_values->series[metric]) {
             struct perun_source source;
-            if (!latest_values_is_fresh(latest_values, metric, level) ||
-                !perun_source_of(&source, metric, level->entity, (size_t)(level - latest_values->levels[metric].items),
-                                 records_get(latest_values->records, RECORD_GPU, level->entity)) ||
+            if (!latest_values_is_fresh(latest_values, metric, series) ||
+                !perun_source_of(&source, metric, series->entity,
+                                 (size_t)(series - latest_values->series[metric].items), &latest_values->records) ||
                 !perun_keeps_sensor(source.id, source.backend, config))
                 continue;
             double value =
-                (source.is_rate ? level->rate / (double)sysconf(_SC_NPROCESSORS_ONLN) : level->value) * source.scale;
+                (source.is_rate ? series->rate / (double)sysconf(_SC_NPROCESSORS_ONLN) : series->value) * source.scale;
             char *key = xformat("%s_%s", metadata_host_name().text, source.id);
             if (isfinite(value))
                 json_put_number(readings, key, value);
@@ -46,10 +46,11 @@ static void print_readings(struct watch *watch, struct perun_config *config)
 static int follow(struct invocation *invocation, struct perun_config *config)
 {
     struct error err = {0};
-    json_t *plan = perun_plan_receive(invocation, config, &err);
-    bool has_plan = plan != NULL;
-    json_decref(plan);
-    if (!has_plan || attaching_detach(false, 0, &err) < 0)
+    struct perun_plan plan;
+    if (perun_plan_receive(&plan, invocation, config, &err) < 0)
+        return invocation_fail(invocation, &err);
+    perun_plan_free(&plan);
+    if (attaching_detach(false, 0, &err) < 0)
         return invocation_fail(invocation, &err);
     const struct settings *settings = &invocation->settings;
     struct watch *watch = watch_new(settings, WATCH_MACHINE, settings_number(settings, SETTING_INTERVAL), NULL);

@@ -59,9 +59,7 @@ struct perun_scale perun_plain_scale(const char *unit)
 
 void perun_node_init(struct perun_node *node, enum perun_level level, const char *id)
 {
-    struct buffer clean = {0};
-    text_append_utf8(&clean, *id ? id : "_");
-    *node = (struct perun_node){.id = buffer_take(&clean), .level = level, .metadata = json_object()};
+    *node = (struct perun_node){.id = text_as_utf8(*id ? id : "_"), .level = level, .metadata = json_object()};
 }
 
 void perun_node_free(struct perun_node *node)
@@ -144,7 +142,7 @@ double perun_value(const struct perun_metrics *metrics, const char *type)
 void perun_put_metric(struct perun_metrics *metrics, struct perun_metric metric)
 {
     double *numbers[] = {&metric.value, &metric.sum, &metric.deviation, &metric.minimum, &metric.maximum};
-    /* As HDF5 will store them, so that all formats agree. */
+    /* They are rounded as HDF5 will store them, so that all formats agree. */
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         *numbers[i] = perun_type_round(metric.scale.type, *numbers[i]);
     struct perun_metric *known = perun_metric(metrics, metric.type);
