@@ -2,6 +2,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,12 +11,15 @@ from helpers import cgroups
 from helpers import cluster as clusters
 from helpers.harness import BUILD, Jobmeter, StandInGpus
 from helpers.python_scripts import Scripts
+from helpers.tmux import Terminal
 from stand_ins.workers import Workers
 
-settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
+# Without --full, a test that chooses no build gets the plain one in these folders and files, since they measure real
+# jobs, drive other programs or judge described runs. Any other test feeds a parser, and gets the sanitized build.
+PLAIN_BY_DEFAULT = {"analysis", "capture", "integrations", "manual", "marks", "packages", "python", "report", "viewer"}
+PLAIN_BY_DEFAULT |= {"test_brief_peaks", "test_file_server", "test_job_processes", "test_truth", "test_unsampled_work"}
+# The tests that share one of these fixtures go to one worker, which then starts it only once.
+COSTLY_FIXTURES = ["slurm_daemons", "browser"]
 
 # Under `nohup` or `&` these are ignored, and every job would inherit that. A handler is reset by exec.
 for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
@@ -23,11 +27,46 @@ for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
         signal.signal(number, lambda *_: None)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="use both builds and more examples, and run the costly tests")
+
+
+def pytest_configure(config):
+    examples = 40 if config.option.full else 12
+    settings.register_profile(
+        "seeded",
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=examples,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("seeded")
+
+
 def pytest_generate_tests(metafunc):
     if "build" in metafunc.fixturenames:
         builds = ["plain", "sanitized"]
         only = [build for build in builds if metafunc.definition.get_closest_marker(f"{build}_only")]
+        if not metafunc.config.option.full:
+            path = metafunc.definition.path
+            builds = ["plain" if {path.parent.name, path.stem} & PLAIN_BY_DEFAULT else "sanitized"]
         metafunc.parametrize("build", only or builds, indirect=True)
+
+
+# xdist reads the groups in its own hook of this name.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    if not config.option.full:
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("costly")])
+        items[:] = [item for item in items if not item.get_closest_marker("costly")]
+    for item in items:
+        for name in COSTLY_FIXTURES:
+            if name in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(name))
+        # So does the real perun, which helpers/real_perun.py starts.
+        if {"real_perun", "real_exports"} & set(item.function.__code__.co_names):
+            item.add_marker(pytest.mark.xdist_group("perun"))
 
 
 @pytest.fixture
@@ -54,6 +93,13 @@ def gpus(jobmeter, tmp_path):
 def workers():
     with Workers() as simulated:
         yield simulated
+
+
+@pytest.fixture
+def terminal(jobmeter):
+    # A socket's path must be short. The `jobmeter` fixture ends the server.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Terminal(jobmeter, f"{folder}/tmux")
 
 
 @pytest.fixture

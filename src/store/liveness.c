@@ -5,7 +5,9 @@
 #include "base/scan.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -50,11 +52,21 @@ void liveness_describe(struct recorder_record *record, const pid_t *pids, size_t
             *ARRAY_PUSH(record->processes) = (struct recorder_process){true, pids[i], (double)stat.start_ticks - ahead};
 }
 
+/* A killed process looks alive until it next gets a CPU, or until a file server lets it go. */
+static bool has_been_killed(pid_t pid)
+{
+    char path[32], status[4096];
+    snprintf(path, sizeof(path), "/proc/%d/status", (int)pid);
+    const char *pending = file_read_short(path, status, sizeof(status)) ? scan_after_key(status, "ShdPnd:") : NULL;
+    return pending ? strtoull(pending, NULL, 16) >> (SIGKILL - 1) & 1 : kill(pid, 0) < 0 && errno == ESRCH;
+}
+
 enum liveness liveness_check(const struct recorder_record *record)
 {
     char space[SPACE_SIZE];
     if (!pid_space(space) || !text_equal(space, record->pid_space))
         return LIVENESS_UNKNOWN;
+    enum liveness liveness = LIVENESS_GONE;
     struct process_stat stat;
     double ahead = ticks_ahead();
     ARRAY_EACH (process, record->processes) {
@@ -65,8 +77,10 @@ enum liveness liveness_check(const struct recorder_record *record)
             if (process_cpu_nanoseconds(pid, &unused))
                 return LIVENESS_UNKNOWN;
         } else if (process_is_alive(&stat) && (double)stat.start_ticks - ahead == process->start_ticks) {
-            return LIVENESS_ALIVE;
+            if (!has_been_killed(pid))
+                return LIVENESS_ALIVE;
+            liveness = LIVENESS_KILLED;
         }
     }
-    return LIVENESS_GONE;
+    return liveness;
 }

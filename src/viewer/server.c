@@ -104,7 +104,9 @@ bool server_is_alive(const struct server_record *record)
     struct recorder_record borrowed = {.exists = true,
                                        .pid_space = record->pid_space,
                                        .processes = {record->processes.items, record->processes.count}};
-    return record->processes.count == 1 && liveness_check(&borrowed) == LIVENESS_ALIVE;
+    enum liveness liveness = liveness_check(&borrowed);
+    /* One that has been killed holds its port until it is dead. */
+    return record->processes.count == 1 && (liveness == LIVENESS_ALIVE || liveness == LIVENESS_KILLED);
 }
 
 static bool ends_in_time(const struct server_record *record)
