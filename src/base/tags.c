@@ -1,6 +1,5 @@
 #include "base/tags.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 

@@ -3,7 +3,6 @@
 
 #include "base/lists.h"
 
-#include <jansson.h>
 #include <stdbool.h>
 
 #define LONGEST_TAGS_BYTES 4096

@@ -29,12 +29,23 @@ def wait_until(condition, seconds=20):
     return result
 
 
+def on_some_try(is_prompt):
+    """For what holds unless a process is kept waiting. A fault spoils every try, and a busy machine only some."""
+    return any(is_prompt() for _ in range(8))
+
+
 def process_state(pid):
     """The state letter, or None if the process is gone."""
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
     except (FileNotFoundError, ProcessLookupError):
         return None
+
+
+def signal_each(pids, number):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def cpu_seconds_in(stat):
@@ -102,7 +113,10 @@ class Jobmeter:
     def record(self, *arguments, **options):
         """Runs a job. The result has the summary that the run printed."""
         result = self("run", "--summary", "json", *arguments, **options)
-        result.summary = json.loads(result.stderr.splitlines()[-1])
+        last_line = result.stderr.splitlines()[-1]
+        # On a busy machine a long report is late, and jobmeter says where to find it instead.
+        late = re.match(r"jobmeter: the report would hold up the exit. To see it, run: jobmeter report (.+)", last_line)
+        result.summary = self.report(late[1], cwd=options.get("cwd", self.folder)) if late else json.loads(last_line)
         return result
 
     def commands(self):
@@ -131,9 +145,9 @@ class Jobmeter:
         (path,) = self.folder.glob("jobmeter-results/*/*/*.jmr")
         return path
 
-    def wait_for_samples(self, count):
+    def wait_for_samples(self, count, *run):
         def enough():
-            result = self("report", "--format", "json", status=None)
+            result = self("report", "--format", "json", *run, status=None)
             return result.returncode == 0 and json.loads(result.stdout)["run"]["samples"] >= count
 
         wait_until(enough)
@@ -141,20 +155,28 @@ class Jobmeter:
     def processes(self):
         """The living processes that this instance started, by pid, with their names. Its HOME marks them."""
         found = {}
-        for entry in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(OSError):
-                if f"HOME={self.home}\0".encode() in (entry / "environ").read_bytes():
-                    found[int(entry.name)] = (entry / "comm").read_text(errors="replace").strip()
+        mark = os.fsencode(f"HOME={self.home}\0")
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            try:
+                with open(f"/proc/{pid}/environ", "rb", buffering=0) as environment:
+                    if mark in environment.read():
+                        found[int(pid)] = Path(f"/proc/{pid}/comm").read_text(errors="replace").strip()
+            except OSError:
+                continue
         return found
 
     def pid_of(self, name):
         return wait_until(lambda: next((pid for pid, found in self.processes().items() if found == name), None))
 
     def kill_everything(self):
-        for number in signal.SIGSTOP, signal.SIGKILL:
-            for pid in self.processes():
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, number)
+        """Returns once they are dead. All are stopped first, so that none sees another die or starts a new one."""
+        pids = set()
+        while found := self.processes().keys() - pids:
+            signal_each(found, signal.SIGSTOP)
+            pids |= found
+        signal_each(pids, signal.SIGKILL)
+        # A signal only marks a process, which dies when it next gets a CPU.
+        wait_until(lambda: all(process_state(pid) in (None, "Z") for pid in pids))
 
 
 class StandInGpus:

@@ -32,6 +32,7 @@ FILES = {
     "records": ("a.jmr", unfolding_records, "more than 64 MiB of records"),
     "block": ("a.jmr", lambda: synthetic.block(1, 0, bytes(4 * MIB + 1)), "damaged"),
     "nesting": ("a.json", lambda: '{"schema":' + "[" * MIB, "maximum parsing depth"),
+    "items": ("a.json", lambda: json.dumps({"schema": 1, "run": {}, "gpus": [{}] * 300_000}), "lists are too long"),
     "line": ("a.csv.gz", lambda: gzip.compress(b"x" * 16 * MIB, 1) * 64, "longer than 1 MiB"),
     "GPUs": ("a.csv", many_gpus, "more than 256 GPUs"),
 }
@@ -85,6 +86,7 @@ def test_a_recording_cannot_promise_more_ranks(jobmeter):
     assert jobmeter.report(path, prefix=within(64))["missing_ranks"] == []
 
 
+@pytest.mark.costly
 def test_512_ranks_with_20_regions_each(jobmeter):
     ranks = [Rank(number, working() | regions(**{f"r{index}": 0.05 for index in range(20)})) for number in range(512)]
     summary = jobmeter.report(write_node(jobmeter.folder, "a", ranks, seconds=2), prefix=within(256))
