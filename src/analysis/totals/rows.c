@@ -8,17 +8,17 @@
 
 static const struct totals_run *share(struct totals_rows *rows, const struct totals_run *run)
 {
-    struct buffer key = {0};
-    object_append_key(&key, totals_run_type(), run);
+    struct buffer *key = &rows->key;
+    buffer_truncate(key, 0);
+    object_append_key(key, totals_run_type(), run);
     /* Each reason is kept once, so its address stands for its text. */
     for (size_t i = 0; i < AMOUNT_COUNT; i++) {
         const struct figure *amount = amount_at(&run->amounts, i);
-        buffer_printf(&key, "%d%p,", (int)amount->quality, (const void *)amount->why);
+        buffer_printf(key, "%d%p,", (int)amount->quality, (const void *)amount->why);
     }
-    size_t place = text_index_add(&rows->shared_places, key.data, rows->shared.count);
+    size_t place = text_index_add(&rows->shared_places, key->data, rows->shared.count);
     if (place == rows->shared.count)
         *ARRAY_PUSH(rows->shared) = totals_run_copy(xmalloc(sizeof(*run)), run);
-    buffer_free(&key);
     return rows->shared.items[place];
 }
 
@@ -92,4 +92,5 @@ void totals_rows_free(struct totals_rows *rows)
     }
     free((void *)rows->shared.items);
     text_index_free(&rows->shared_places);
+    buffer_free(&rows->key);
 }

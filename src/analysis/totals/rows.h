@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/totals/amounts.h"
+#include "base/buffer.h"
 
 struct totals_row {
     const struct totals_run *shared; /* It has the qualities of the amounts, and all that the row lacks. */
@@ -15,6 +16,7 @@ struct totals_rows {
     size_t count, capacity;
     ARRAY(struct totals_run *) shared;
     struct text_index shared_places;
+    struct buffer key; /* Each row reuses it, since growing a new one is slow. */
 };
 
 /* `group` may be NULL. */
