@@ -39,7 +39,7 @@ static double sum_over_cgroups(const struct node *node, const struct rank *ranks
 {
     struct cgroup_sum sum = {0};
     for (const struct rank *rank = ranks; rank < ranks + count; rank++) {
-        const struct allocation_record *allocation = rank->typed_allocation;
+        const struct allocation_record *allocation = rank->allocation;
         add_in_cgroup(&sum, metric == METRIC_CGROUP_OOM_KILLS ? allocation->oom_cgroup : allocation->memory_cgroup,
                       statistic(node_series(node, metric, rank->entity)));
     }
@@ -62,7 +62,7 @@ struct allotment allotment_of(const struct node *node, const struct rank *ranks,
     struct cpus cpus = {0};
     double widest = NAN;
     for (const struct rank *rank = ranks; rank < ranks + count; rank++) {
-        const struct allocation_record *allocation = rank->typed_allocation;
+        const struct allocation_record *allocation = rank->allocation;
         all.is_recorded |= allocation->exists;
         if (allocation->exists) {
             add_in_cgroup(&quotas, allocation->cpu_cgroup, allocation->cpu_quota_cores);

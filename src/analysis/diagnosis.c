@@ -24,16 +24,16 @@ void diagnosis_start(struct diagnosis *diagnosis)
 static struct node_evidence evidence_of(const struct node *node, const struct summary_job *job)
 {
     struct allotment allotment = allotment_of_node(node);
-    const char *scheduler = RECORD_ONLY(&node->typed_records, run)->scheduler.name;
+    const char *scheduler = RECORD_ONLY(&node->records, run)->scheduler.name;
     struct node_evidence seen = {
         .node = node,
         .job = job,
         .cores_allowed = job->cpu_cores_allowed.value,
         .affinity_cores = allotment.affinity_cores,
         .quota_cores = allotment.quota_cores,
-        .machine_cores = RECORD_ONLY(&node->typed_records, host)->cpu_count,
+        .machine_cores = RECORD_ONLY(&node->records, host)->cpu_count,
         .peak_cgroup_memory_bytes = allotment.peak_cgroup_memory_bytes,
-        .ranks = node->typed_records.of.start.count,
+        .ranks = node->records.of.start.count,
         .is_launched = launch_of(node)->exists && launch_of(node)->launcher != LAUNCHER_MANUAL,
         .under_slurm = text_equal(scheduler, "slurm"),
     };
@@ -202,8 +202,8 @@ void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, con
     free(seen.findings.items);
 }
 
-void find_cluster_problems(struct diagnosis *diagnosis, const struct balance *balance, const struct run *run,
-                           const struct summary *summary)
+void diagnosis_of_run(struct diagnosis *diagnosis, const struct balance *balance, const struct run *run,
+                      const struct summary *summary)
 {
     if (diagnosis->why_unjudged || run->nodes.items[0].source)
         return;

@@ -29,8 +29,8 @@ void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, con
 /* Takes the findings out of `more`, which must still be freed. */
 void diagnosis_join(struct diagnosis *diagnosis, struct diagnosis *more);
 /* Runs the rules of the whole run. The summary must have its figures, rounded. */
-void find_cluster_problems(struct diagnosis *diagnosis, const struct balance *balance, const struct run *run,
-                           const struct summary *summary);
+void diagnosis_of_run(struct diagnosis *diagnosis, const struct balance *balance, const struct run *run,
+                      const struct summary *summary);
 /* Fills the summary's phases, findings, bottleneck and verdict. `watts` is all the metered power, or NULL. */
 void diagnosis_finish(struct diagnosis *diagnosis, const struct series *watts, struct summary *summary);
 void diagnosis_free(struct diagnosis *diagnosis);

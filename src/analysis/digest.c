@@ -22,13 +22,13 @@ static void set_extent(struct summary *summary, const struct node *node)
 {
     struct summary_run *run = &summary->run;
     run->wall_seconds = quality_of_total(node, figure_measured(node->seconds));
-    const char *assumed = RECORD_ONLY(&node->typed_records, run)->assumed_time;
+    const char *assumed = RECORD_ONLY(&node->records, run)->assumed_time;
     if (assumed)
         run->wall_seconds = figure_label(run->wall_seconds, QUALITY_ESTIMATED, "%s", assumed);
     run->samples =
         quality_of_sensor(node, TROUBLE_STORE, NULL, quality_of_sampled(node, figure_measured((double)node->samples)));
     summary->overhead.cpu_seconds =
-        figure_or(RECORD_ONLY(&node->typed_records, close)->cpu_seconds, "the recorder did not run to the job's end");
+        figure_or(RECORD_ONLY(&node->records, close)->cpu_seconds, "the recorder did not run to the job's end");
 }
 
 static void add_ranks(struct digest *digest, struct summary_node *entry, const struct node *node,

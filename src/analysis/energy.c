@@ -7,6 +7,7 @@
 #include "model/shares.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* Long enough for the kernel's 10 ms ticks to give a usable ratio. */
 #define SHORTEST_SHARE_WINDOW 1.0
@@ -26,12 +27,12 @@ static double mean_between(const struct node *node, enum metric_id metric, const
 /* Where the machine's use is not known, all of it may be in use. */
 static double busy_cpus_or_all(const struct node *node, double busy)
 {
-    return isnan(busy) ? RECORD_ONLY(&node->typed_records, host)->cpu_count : busy;
+    return isnan(busy) ? RECORD_ONLY(&node->records, host)->cpu_count : busy;
 }
 
 static double used_memory_or_all(const struct node *node, double used)
 {
-    return isnan(used) ? RECORD_ONLY(&node->typed_records, host)->memory_total_bytes : used;
+    return isnan(used) ? RECORD_ONLY(&node->records, host)->memory_total_bytes : used;
 }
 
 static double cpu_share(const struct node *node, const char *entity, double from, double to)
@@ -229,8 +230,8 @@ void energy_of_node(struct summary_energy *energy, struct energy_times *times, c
                     const struct summary_job *job, const struct factors *factors)
 {
     *times = (struct energy_times){.nodes = node->seconds};
-    energy->metered.cpu_joules = energy_of_meters(node, METRIC_CPU_ENERGY);
-    energy->metered.dram_joules = energy_of_meters(node, METRIC_DRAM_ENERGY);
+    energy->metered.cpu_joules = meters_joules(node, METRIC_CPU_ENERGY);
+    energy->metered.dram_joules = meters_joules(node, METRIC_DRAM_ENERGY);
     if (figure_known(energy->metered.cpu_joules))
         share_meters(node, job, energy);
     else

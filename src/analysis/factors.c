@@ -8,7 +8,7 @@
 struct factors factors_choose(const struct run *run, const struct settings *settings)
 {
     static const struct records none;
-    const struct run_record *about = RECORD_ONLY(run->nodes.count ? &run->nodes.items[0].typed_records : &none, run);
+    const struct run_record *about = RECORD_ONLY(run->nodes.count ? &run->nodes.items[0].records : &none, run);
     struct factors factors = {0};
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         if (setting_table[id].group != SETTINGS_FACTORS)

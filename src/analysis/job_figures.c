@@ -29,22 +29,22 @@ static const struct series *own(const struct node *node, const struct rank *rank
 /* Labels the figure partial for `what`, and adds why if the job's sensor was not read. */
 static struct figure lacking_samples(const struct node *node, struct figure figure, const char *what)
 {
-    const char *why = RECORD_GET(&node->typed_records, sensor, "job")->reason;
+    const char *why = RECORD_GET(&node->records, sensor, "job")->reason;
     return figure_label(figure, QUALITY_PARTIAL, "%s%s%s", what, why ? ", since " : "", why ? why : "");
 }
 
 /* Only its parent learns what a process used at the very end. */
 static struct figure unless_vanished(const struct node *node, const struct rank *rank, struct figure figure)
 {
-    if (!rank->typed_end->vanished || !(node->interval > UNSEEN_SHARE * node->seconds))
+    if (!rank->end->vanished || !(node->interval > UNSEEN_SHARE * node->seconds))
         return figure;
     return figure_label(figure, QUALITY_PARTIAL, "what the job used after its last sample is unknown");
 }
 
 static struct figure usage_total(const struct node *node, const struct rank *rank, enum usage_field field)
 {
-    const struct end_record *end = rank->typed_end;
-    const struct remainder_record *remainder = rank->typed_remainder;
+    const struct end_record *end = rank->end;
+    const struct remainder_record *remainder = rank->remainder;
     double from_samples = series_total(own(node, rank, usage_metric(field)));
     if (!end->exists)
         return sampled(node, rank, from_samples);
@@ -79,7 +79,7 @@ static bool had_unseen_children(const struct node *node, const struct rank *rank
 
 static double largest_process_of(const struct rank *rank)
 {
-    return fmax(rank->typed_end->largest_resident_bytes, rank->typed_remainder->largest_resident_bytes);
+    return fmax(rank->end->largest_resident_bytes, rank->remainder->largest_resident_bytes);
 }
 
 /* `brief` is what the recorder worked out about the time between samples. */
@@ -113,7 +113,7 @@ static struct figure unsampled_peak(const struct node *node, struct figure peak,
                                     const char *whole)
 {
     char what[80] = "without a sample, this is the peak of the largest single process";
-    if (peak.value > largest_process && !RECORD_GET(&node->typed_records, sensor, "job")->exists)
+    if (peak.value > largest_process && !RECORD_GET(&node->records, sensor, "job")->exists)
         return peak;
     if (peak.value > largest_process)
         return lacking_samples(node, peak, "samples of the job's memory are missing");
@@ -128,9 +128,9 @@ static struct figure peak_memory(const struct node *node, const struct rank *ran
     /* With several ranks, the bound is the node's. */
     struct figure peak =
         judge_peak(node, verified, series_peak(own(node, rank, METRIC_JOB_MEMORY)),
-                   rank->entity ? NAN : rank->typed_remainder->possible_peak_bytes, &rank->typed_remainder->brief_peak);
+                   rank->entity ? NAN : rank->remainder->possible_peak_bytes, &rank->remainder->brief_peak);
     peak = unless_vanished(node, rank, peak);
-    if (had_unseen_children(node, rank, cpu_seconds) || RECORD_GET(&node->typed_records, sensor, "job")->exists)
+    if (had_unseen_children(node, rank, cpu_seconds) || RECORD_GET(&node->records, sensor, "job")->exists)
         peak = unsampled_peak(node, peak, largest_process_of(rank), launch_of(node)->exists ? "rank" : NULL);
     return quality_of_local(node, quality_of_sensor(node, "job", rank->entity, peak));
 }
@@ -141,13 +141,13 @@ static struct figure peak_memory_of_all(const struct node *node, const struct ra
     double verified = series_peak(node_series(node, METRIC_NODE_JOB_VERIFIED_MEMORY, NULL)), possible = NAN;
     double inferred = series_peak(node_series(node, METRIC_NODE_JOB_MEMORY, NULL));
     double largest_process = NAN;
-    const struct brief_peak *brief = &ranks->items[0].typed_remainder->node_brief_peak;
+    const struct brief_peak *brief = &ranks->items[0].remainder->node_brief_peak;
     ARRAY_EACH (rank, *ranks) {
-        if (rank->typed_remainder->node_brief_peak.exists)
-            brief = &rank->typed_remainder->node_brief_peak;
+        if (rank->remainder->node_brief_peak.exists)
+            brief = &rank->remainder->node_brief_peak;
         largest_process = fmax(largest_process, largest_process_of(rank));
         verified = fmax(fmax(verified, largest_process), series_peak(own(node, rank, METRIC_JOB_VERIFIED_MEMORY)));
-        possible = fmax(possible, rank->typed_remainder->possible_peak_bytes);
+        possible = fmax(possible, rank->remainder->possible_peak_bytes);
     }
     struct figure peak = judge_peak(node, verified, inferred, possible, brief);
     if (!(inferred > 0))
@@ -159,7 +159,7 @@ static struct figure cpu_wait(const struct node *node, const struct rank *rank, 
 {
     const struct series *series = own(node, rank, METRIC_JOB_CPU_WAIT);
     struct figure wait = sampled(node, rank, series && series->count > 1 ? series_total(series) : NAN);
-    double seen = rank->typed_remainder->sampled_cpu_seconds;
+    double seen = rank->remainder->sampled_cpu_seconds;
     if (seen < MIN_SAMPLED_SHARE * cpu_seconds)
         wait = figure_label(wait, QUALITY_PARTIAL,
                             "samples saw %.0f%% of the CPU time; the rest was in threads that ended between them",
@@ -169,12 +169,12 @@ static struct figure cpu_wait(const struct node *node, const struct rank *rank, 
 
 static struct figure switches(const struct node *node, const struct rank *rank)
 {
-    const struct end_record *end = rank->typed_end;
+    const struct end_record *end = rank->end;
     double seen = series_total(own(node, rank, METRIC_JOB_SWITCHES));
     if (!end->exists || node->kind == JOB_ATTACHED)
         return sampled(node, rank, seen);
     struct figure total = figure_measured(fmax(end->voluntary_switches + end->involuntary_switches, seen));
-    if (rank->typed_remainder->left_running_count > 0)
+    if (rank->remainder->left_running_count > 0)
         total = figure_label(total, QUALITY_PARTIAL, "it may miss those of the processes that were left running");
     return quality_of_local(node, total);
 }
@@ -184,7 +184,7 @@ static struct figure throttled_percent(const struct node *node, const struct ran
     double periods = series_total(own(node, rank, METRIC_CGROUP_PERIODS));
     double throttled =
         periods == 0 ? 0 : 100 * series_total(own(node, rank, METRIC_CGROUP_THROTTLED_PERIODS)) / periods;
-    return rank->typed_allocation->exists && isnan(rank->typed_allocation->cpu_quota_cores)
+    return rank->allocation->exists && isnan(rank->allocation->cpu_quota_cores)
                ? figure_measured(0)
                : quality_of_reading(node, "allocation", NULL, throttled);
 }
@@ -192,7 +192,7 @@ static struct figure throttled_percent(const struct node *node, const struct ran
 static void set_limits(struct summary_job *job, const struct node *node, const struct ranks *ranks)
 {
     struct allotment allotment = allotment_of(node, ranks->items, ranks->count);
-    const char *why = text_or(RECORD_GET(&node->typed_records, sensor, "allocation")->reason, "it was not recorded");
+    const char *why = text_or(RECORD_GET(&node->records, sensor, "allocation")->reason, "it was not recorded");
     job->cpu_cores_allowed = figure_or(allotment.cores, why);
     job->memory_limit_bytes = figure_or(fmin(allotment.cgroup_memory_bytes, allotment.machine_memory_bytes), why);
     if (figure_known(job->memory_limit_bytes))

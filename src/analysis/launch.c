@@ -27,7 +27,7 @@ struct name_list launch_hosts_not_in(const struct run *run, const char *list)
     struct text_index seen = {0};
     ARRAY_EACH (node, run->nodes) {
         note_name(&seen, node->host);
-        note_name(&seen, RECORD_ONLY(&node->typed_records, run)->scheduler.node_name);
+        note_name(&seen, RECORD_ONLY(&node->records, run)->scheduler.node_name);
     }
     struct name_list hosts = {0}, absent = {0};
     if (list && hostlist_expand(list, &hosts, &(struct error){0}) == 0)
@@ -199,7 +199,7 @@ struct figure launch_describe(struct summary *summary, const struct run *run)
     summary->run.launcher = launch->launcher;
     summary->run.attempt = 0;
     ARRAY_EACH (node, run->nodes)
-        summary->run.attempt = (int)fmax(summary->run.attempt, RECORD_ONLY(&node->typed_records, run)->attempt);
+        summary->run.attempt = (int)fmax(summary->run.attempt, RECORD_ONLY(&node->records, run)->attempt);
     list_interrupted(summary);
     outcome_set(&summary->run, run, missing_ranks || missing_nodes);
 

@@ -66,7 +66,7 @@ void loads_add_rank(struct loads *loads, const struct node *node, const struct r
     *load = (struct rank_load){
         .number = rank->number,
         .node = loads->nodes.count,
-        .extent = {seconds, rank_succeeded(rank->typed_end)},
+        .extent = {seconds, rank_succeeded(rank->end)},
         .demand_cores = (seconds > 0 ? ready / seconds : 0) +
                         fmax(series_mean(node_series(node, METRIC_JOB_BLOCKED, rank->entity)), 0),
         .peak_cores = series_peak(node_series(node, METRIC_JOB_CPU, rank->entity)),

@@ -93,18 +93,18 @@ static void set_figures(struct summary_machine *machine, const struct node *node
     machine->io_stall_percent = reading(node, "pressure", percent_of_time(node, METRIC_STALL_IO));
     machine->node_joules = meters_checked_whole(node, METRIC_NODE_ENERGY);
     machine->module_joules = meters_checked_whole(node, METRIC_MODULE_ENERGY);
-    machine->platform_joules = energy_of_meters(node, METRIC_PLATFORM_ENERGY);
+    machine->platform_joules = meters_joules(node, METRIC_PLATFORM_ENERGY);
     add_filesystems(machine, node);
 }
 
 void machine_figures_set(struct summary_node *entry, const struct node *node)
 {
     set_figures(&entry->machine, node);
-    host_record_copy(&entry->system, RECORD_ONLY(&node->typed_records, host));
+    host_record_copy(&entry->system, RECORD_ONLY(&node->records, host));
     text_set(&entry->system.id, NULL);
-    ARRAY_EACH (driver, node->typed_records.of.driver)
+    ARRAY_EACH (driver, node->records.of.driver)
         driver_record_copy(ARRAY_PUSH(entry->drivers), driver);
     entry->meters = meters_sensors(node);
-    ARRAY_EACH (sensor, node->typed_records.of.sensor)
+    ARRAY_EACH (sensor, node->records.of.sensor)
         sensor_record_copy(ARRAY_PUSH(entry->unavailable_sensors), sensor);
 }

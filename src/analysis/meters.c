@@ -35,7 +35,7 @@ static bool covers_parts(enum metric_id metric)
 
 static bool sums_power(const struct node *node, const struct series *meter)
 {
-    return RECORD_GET(&node->typed_records, meter, sensor_of(meter).text)->sums_power;
+    return RECORD_GET(&node->records, meter, sensor_of(meter).text)->sums_power;
 }
 
 /* Where readings come fast, the last of them are not yet part of a rate. */
@@ -61,7 +61,7 @@ static struct figure energy_of_meter(const struct node *node, const struct serie
 {
     if (sums_power(node, meter))
         return energy_from_power(node, meter);
-    double averaging = RECORD_GET(&node->typed_records, meter, sensor_of(meter).text)->averaging_seconds;
+    double averaging = RECORD_GET(&node->records, meter, sensor_of(meter).text)->averaging_seconds;
     if (averaging > fmax(node->seconds / 2, TOLERATED_AVERAGING_SECONDS))
         return figure_unavailable("the power meter averages over %s, which is too long for this run",
                                   format_duration(averaging).text);
@@ -82,22 +82,22 @@ static struct figure energy_of_meter(const struct node *node, const struct serie
 
 static struct figure why_there_is_none(const struct node *node, enum metric_id metric)
 {
-    if (RECORD_FIRST(&node->typed_records, meter)->sums_power)
+    if (RECORD_FIRST(&node->records, meter)->sums_power)
         return figure_unavailable("the log has no rail that feeds just this");
     if (node->source)
         return figure_unavailable(node->kind == JOB_MACHINE ? "the file has no such meter"
                                                             : "the log covers only the GPUs");
-    enum sensor_state cray = RECORD_GET(&node->typed_records, sensor, "cray")->state;
+    enum sensor_state cray = RECORD_GET(&node->records, sensor, "cray")->state;
     const char *sensor = covers_parts(metric) ? "acpi" : "rapl";
     if (metric == METRIC_NODE_ENERGY && cray != SENSOR_ABSENT && cray != SENSOR_STATE_UNKNOWN)
         sensor = "cray";
-    if (RECORD_GET(&node->typed_records, sensor, sensor)->exists)
+    if (RECORD_GET(&node->records, sensor, sensor)->exists)
         return quality_of_reading(node, sensor, NULL, NAN);
     return quality_of_sensor(node, TROUBLE_RECORDER, NULL,
                              quality_of_sensor(node, sensor, "", figure_unavailable("this machine has no such meter")));
 }
 
-struct figure energy_of_meters(const struct node *node, enum metric_id metric)
+struct figure meters_joules(const struct node *node, enum metric_id metric)
 {
     struct figure total = figure_none("");
     size_t cursor = 0;
@@ -118,7 +118,7 @@ double meters_seconds(const struct node *node, enum metric_id metric)
 
 static double known_joules(const struct node *node, enum metric_id metric)
 {
-    return fmax(energy_of_meters(node, metric).value, 0);
+    return fmax(meters_joules(node, metric).value, 0);
 }
 
 struct parts {
@@ -144,13 +144,13 @@ bool meters_find_whole(const struct node *node, struct whole_meter *whole)
         if (!node_series(node, widest_first[i], NULL))
             continue;
         struct parts parts = parts_of(node);
-        *whole = (struct whole_meter){widest_first[i], energy_of_meters(node, widest_first[i])};
+        *whole = (struct whole_meter){widest_first[i], meters_joules(node, widest_first[i])};
         if (!(whole->joules.value >= parts.host_joules + parts.gpu_joules))
             continue;
         const struct series *meter = node_series(node, widest_first[i], NULL);
         whole->logged_seconds = sums_power(node, meter) ? seconds_with_readings(meter) : 0;
         double accelerators = known_joules(node, METRIC_ACCELERATOR_ENERGY);
-        double gpus = fmax((double)node->typed_records.of.gpu.count, RECORD_FIRST(&node->typed_records, meter)->gpus);
+        double gpus = fmax((double)node->records.of.gpu.count, RECORD_FIRST(&node->records, meter)->gpus);
         whole->rest_joules = fmax(whole->joules.value - parts.host_joules - fmax(parts.gpu_joules, accelerators), 0);
         whole->rest_holds_gpus = accelerators == 0 && gpus > parts.metered_gpus;
         return true;
@@ -160,7 +160,7 @@ bool meters_find_whole(const struct node *node, struct whole_meter *whole)
 
 struct figure meters_checked_whole(const struct node *node, enum metric_id metric)
 {
-    struct figure joules = energy_of_meters(node, metric);
+    struct figure joules = meters_joules(node, metric);
     if (!figure_known(joules))
         return joules;
     struct parts parts = parts_of(node);
@@ -228,7 +228,7 @@ struct name_list meters_sensors(const struct node *node)
     if (meters_find_whole(node, &whole))
         add_sensor(&sensors, node, whole.metric);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (figure_known(energy_of_meters(node, parts[i])))
+        if (figure_known(meters_joules(node, parts[i])))
             add_sensor(&sensors, node, parts[i]);
     return sensors;
 }

@@ -5,7 +5,7 @@
 #include "model/run.h"
 
 /* Gives the total of one kind of meter. */
-struct figure energy_of_meters(const struct node *node, enum metric_id metric);
+struct figure meters_joules(const struct node *node, enum metric_id metric);
 
 /* Gives the time that this total stands for, or 0 without it. */
 double meters_seconds(const struct node *node, enum metric_id metric);

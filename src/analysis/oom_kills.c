@@ -26,7 +26,7 @@ static struct span span_of_deaths(const struct node *node, const struct ranks *r
     struct span span = {NAN, NAN};
     double before = seconds_to_end_after_kill(peak_bytes) + node->interval + COUNT_DELAY_SECONDS;
     ARRAY_EACH (rank, *ranks)
-        if (rank->typed_end->exit_code == KILLED_STATUS)
+        if (rank->end->exit_code == KILLED_STATUS)
             span = (struct span){fmin(span.from, rank->to - before), node->seconds};
     return span;
 }
@@ -48,8 +48,8 @@ static bool had_unsampled_large_process(const struct ranks *ranks)
 {
     double mark = NAN, sampled = 0;
     ARRAY_EACH (rank, *ranks) {
-        mark = fmax(mark, rank->typed_end->largest_resident_bytes);
-        sampled = fmax(sampled, rank->typed_remainder->largest_resident_bytes);
+        mark = fmax(mark, rank->end->largest_resident_bytes);
+        sampled = fmax(sampled, rank->remainder->largest_resident_bytes);
     }
     return mark > fmax(MARK_MARGIN * sampled, MIN_VICTIM_BYTES);
 }
@@ -58,8 +58,8 @@ static double possible_peak(const struct ranks *ranks)
 {
     double most = NAN;
     ARRAY_EACH (rank, *ranks)
-        most = fmax(most, fmax(rank->typed_remainder->brief_peak.possible_bytes,
-                               rank->typed_remainder->node_brief_peak.possible_bytes));
+        most = fmax(most,
+                    fmax(rank->remainder->brief_peak.possible_bytes, rank->remainder->node_brief_peak.possible_bytes));
     return most;
 }
 
@@ -84,7 +84,7 @@ static struct figure from_records(const struct node *node, const struct ranks *r
     struct span deaths = span_of_deaths(node, ranks, peak.value);
     double of_ranks = 0, of_children = 0;
     bool any_ended = false;
-    ARRAY_EACH (kill, node->typed_records.of.oom_kill) {
+    ARRAY_EACH (kill, node->records.of.oom_kill) {
         double kills = fmax(kill->kills, 0);
         if (kill->monotonic - node->origin >= deaths.from)
             of_ranks += kills;
@@ -113,7 +113,7 @@ struct figure oom_kills_of_job(const struct node *node, const struct ranks *rank
     /* With no kill on the whole machine, there was none in the job. */
     if (!(cgroup_kills > 0))
         return quality_of_reading(node, "allocation", NULL, node_total(node, METRIC_OOM_KILLS) == 0 ? 0 : cgroup_kills);
-    if (node->typed_records.of.oom_kill.count)
+    if (node->records.of.oom_kill.count)
         return from_records(node, ranks, peak, cgroup_kills);
     if (may_have_risen_in(node, METRIC_CGROUP_OOM_KILLS, deaths))
         return quality_of_reading(node, "allocation", NULL, cgroup_kills);

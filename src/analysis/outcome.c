@@ -30,16 +30,16 @@ struct first_to_end {
 
 static enum ending ending_of(const struct node *node, const struct rank *rank)
 {
-    int status = integer_or(rank->typed_end->exit_code, 0);
-    if (!rank->typed_end->exists)
+    int status = integer_or(rank->end->exit_code, 0);
+    if (!rank->end->exists)
         return VANISHED;
     if (status == 0)
         return SUCCEEDED;
     bool is_under_srun = launch_of(node)->launcher == LAUNCHER_SLURM;
-    if (job_died_of_signal_sent(integer_or(rank->typed_end->last_signal, 0), status, is_under_srun) ||
-        (launch_of(node)->exists && rank_was_killed_with_all(node, rank->typed_end)))
+    if (job_died_of_signal_sent(integer_or(rank->end->last_signal, 0), status, is_under_srun) ||
+        (launch_of(node)->exists && rank_was_killed_with_all(node, rank->end)))
         return ENDED_BY_OTHERS;
-    if (!rank->typed_end->asked_to_end)
+    if (!rank->end->asked_to_end)
         return FAILED_BY_ITSELF;
     bool is_by_signal =
         status == 128 + SIGTERM || status == 128 + SIGINT || status == 128 + SIGQUIT || status == 128 + SIGKILL;
@@ -82,14 +82,14 @@ static void set_status(struct summary_run *about, const struct run *run, bool la
     for (int i = 0; i < ENDING_COUNT; i++)
         ranks += firsts[i].count;
     bool is_singled_out = ending == ENDED_BY_OTHERS && !lacks_ranks && firsts[SUCCEEDED].count == ranks - 1 &&
-                          !first->rank.typed_end->asked_to_end;
+                          !first->rank.end->asked_to_end;
     bool is_cause = ending == FAILED_BY_ITSELF || (ending == FAILED_WHEN_ASKED && first->count == 1) || is_singled_out;
     /* Those that the launcher ended say nothing of the one for which it did. But SIGINT comes only from the user. */
-    bool is_by_user = first->rank.typed_end->exit_code == 128 + SIGINT;
+    bool is_by_user = first->rank.end->exit_code == 128 + SIGINT;
     bool is_unknown = ending == SUCCEEDED ? lacks_ranks
                                           : !is_cause && !is_by_user && vanished->count &&
                                                 vanished->rank.state != RUN_RUNNING && ended_before(vanished, first);
-    const struct end_record *end = first->rank.typed_end;
+    const struct end_record *end = first->rank.end;
     bool is_one_of_many = ranks > 1 || lacks_ranks;
     if (is_unknown || !end->exists) {
         if (is_one_of_many)

@@ -91,7 +91,7 @@ void programs_list_left_running(struct summary *summary, const struct run *run)
     ARRAY(struct left_process) all = {0};
     summary->job.left_running_count = 0;
     ARRAY_EACH (node, run->nodes) {
-        ARRAY_EACH (remainder, node->typed_records.of.remainder) {
+        ARRAY_EACH (remainder, node->records.of.remainder) {
             summary->job.left_running_count += integer_or(integer_of(remainder->left_running_count), 0);
             ARRAY_EACH (process, remainder->left_running)
                 *ARRAY_PUSH(all) = (struct left_process){node->host, process};

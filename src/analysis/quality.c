@@ -17,7 +17,7 @@ struct figure quality_of_total(const struct node *node, struct figure figure)
 
 struct figure quality_of_sensor(const struct node *node, const char *sensor, const char *entity, struct figure figure)
 {
-    ARRAY_EACH (trouble, node->typed_records.of.trouble) {
+    ARRAY_EACH (trouble, node->records.of.trouble) {
         const char *troubled = text_or(trouble->entity, "");
         if (!text_equal(text_or(trouble->sensor, ""), sensor) || (entity && *troubled && !text_equal(troubled, entity)))
             continue;
@@ -42,13 +42,13 @@ struct figure quality_of_sampled(const struct node *node, struct figure figure)
 
 const char *quality_why_elsewhere(const struct node *node)
 {
-    const char *reason = RECORD_ONLY(&node->typed_records, run)->elsewhere;
+    const char *reason = RECORD_ONLY(&node->records, run)->elsewhere;
     /* The name is enough for srun. The others depend on their arguments, which only the recorder has seen. */
     size_t cursor = 0;
     for (const struct series *program; !reason && (program = node_next_series(node, METRIC_PROGRAM_CPU, &cursor));)
         if (text_equal(entity_name(program->entity), "srun"))
             reason = "srun starts work through Slurm's daemons, where jobmeter cannot see it";
-    return reason ? reason : RECORD_FIRST(&node->typed_records, elsewhere)->reason;
+    return reason ? reason : RECORD_FIRST(&node->records, elsewhere)->reason;
 }
 
 struct figure quality_of_local(const struct node *node, struct figure figure)
@@ -59,7 +59,7 @@ struct figure quality_of_local(const struct node *node, struct figure figure)
 
 struct figure quality_of_reading(const struct node *node, const char *sensor, const char *entity, double value)
 {
-    const char *reason = RECORD_GET(&node->typed_records, sensor, sensor)->reason;
+    const char *reason = RECORD_GET(&node->records, sensor, sensor)->reason;
     if (reason && !isfinite(value))
         return figure_unavailable("%s", reason);
     if (node->source)
@@ -69,7 +69,7 @@ struct figure quality_of_reading(const struct node *node, const char *sensor, co
     else
         reason = "the kernel or driver does not report it";
     struct figure figure = figure_or(value, reason);
-    const char *estimate = RECORD_GET(&node->typed_records, estimate, sensor)->reason;
+    const char *estimate = RECORD_GET(&node->records, estimate, sensor)->reason;
     if (estimate)
         figure = figure_label(figure, QUALITY_ESTIMATED, "%s", estimate);
     return quality_of_sensor(node, sensor, entity, quality_of_sampled(node, figure));

@@ -40,10 +40,10 @@ void rank_figures_set(struct summary_rank *entry, const struct node *whole_node,
     entry->rank = rank->number;
     text_set(&entry->host, node->host);
     entry->state = rank->state;
-    entry->exit_code = rank->typed_end->exit_code;
-    entry->signal = rank->typed_end->signal;
-    entry->asked_to_end = rank->typed_end->asked_to_end;
-    entry->unfinished = rank->typed_end->unfinished;
+    entry->exit_code = rank->end->exit_code;
+    entry->signal = rank->end->signal;
+    entry->asked_to_end = rank->end->asked_to_end;
+    entry->unfinished = rank->end->unfinished;
     entry->wall_seconds = quality_of_total(node, figure_measured(rank->to - rank->from));
     entry->cpu_seconds = job->cpu_seconds;
     entry->peak_memory_bytes = job->peak_memory_bytes;
@@ -51,6 +51,6 @@ void rank_figures_set(struct summary_rank *entry, const struct node *whole_node,
     entry->written_bytes = job->written_bytes;
     add_gpus(entry, node, rank);
     region_figures_of_rank(entry, node, rank);
-    allocation_record_copy(&entry->allocation, rank->typed_allocation);
+    allocation_record_copy(&entry->allocation, rank->allocation);
     text_set(&entry->allocation.id, NULL);
 }

@@ -33,7 +33,7 @@ static struct figure marked(const struct node *node, const struct mark_record *r
 
 static const struct mark_record *record_of(const struct node *node, const struct region *region)
 {
-    return RECORD_GET(&node->typed_records, region, region->seconds->entity);
+    return RECORD_GET(&node->records, region, region->seconds->entity);
 }
 
 static double amount_of(const struct rank_region *subject, const struct series *series)
@@ -206,7 +206,7 @@ static void add_counts(struct region_rows *rows, const struct node *node)
         summary_count_init(&count);
         text_set(&count.name, entity_name(work->entity));
         count.total =
-            marked(node, RECORD_GET(&node->typed_records, count, work->entity), figure_measured(series_total(work)));
+            marked(node, RECORD_GET(&node->records, count, work->entity), figure_measured(series_total(work)));
         region_rows_add_count(rows, &count);
         summary_count_free(&count);
     }

@@ -5,7 +5,7 @@
 
 void run_facts_identify(struct summary_run *about, const struct node *first, const struct factors *factors)
 {
-    const struct run_record *record = RECORD_ONLY(&first->typed_records, run);
+    const struct run_record *record = RECORD_ONLY(&first->records, run);
     text_set(&about->name, record->name);
     text_set(&about->id, record->run_id);
     ARRAY_EACH (tag, record->settings.of[SETTING_TAG].tags)
@@ -17,7 +17,7 @@ void run_facts_identify(struct summary_run *about, const struct node *first, con
 
 void run_facts_set(struct summary_run *about, const struct run *run, const struct factors *factors)
 {
-    const struct run_record *record = RECORD_ONLY(&run->nodes.items[0].typed_records, run);
+    const struct run_record *record = RECORD_ONLY(&run->nodes.items[0].records, run);
     run_facts_identify(about, run->nodes.items, factors);
     name_list_extend(&about->command, &record->command);
     text_set(&about->version, record->version);

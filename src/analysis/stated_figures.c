@@ -10,7 +10,7 @@
 
 static size_t gpu_count(const struct node *node)
 {
-    return node->typed_records.of.gpu.count;
+    return node->records.of.gpu.count;
 }
 
 void stated_energy(struct summary_energy *energy, struct energy_times *times, const struct node *node)
@@ -74,8 +74,8 @@ void stated_fill_brief_summary(struct summary *summary, const struct run *run, c
     text_set(&summary->run.started, isnan(node->started_unix) ? NULL : clock_format(node->started_unix).text);
     summary->run.state = node->state;
     summary->job.cpu_seconds = figure_unavailable("the file does not have it");
-    host_record_copy(&summary_node_init(ARRAY_PUSH(summary->nodes))->system, RECORD_ONLY(&node->typed_records, host));
-    ARRAY_EACH (gpu, node->typed_records.of.gpu)
+    host_record_copy(&summary_node_init(ARRAY_PUSH(summary->nodes))->system, RECORD_ONLY(&node->records, host));
+    ARRAY_EACH (gpu, node->records.of.gpu)
         text_set(&summary_gpu_init(ARRAY_PUSH(summary->gpus))->name, gpu->name);
     struct energy_times times;
     stated_energy(&summary->energy, &times, node);

@@ -35,10 +35,10 @@ static void diagnose(struct summary *summary, struct digest *digest, const struc
     struct balance balance;
     balance_make(&balance, &digest->loads, wall.value);
     balance_put(summary, &balance, wall);
-    find_cluster_problems(&digest->diagnosis, &balance, run, summary);
+    diagnosis_of_run(&digest->diagnosis, &balance, run, summary);
     balance_free(&balance);
     diagnosis_finish(&digest->diagnosis, digest->watts, summary);
-    slurm_word_changes(summary, &digest->diagnosis.findings, run);
+    slurm_complete_finding_advice(summary, &digest->diagnosis.findings, run);
 }
 
 /* Takes the summary out of the digest. */

@@ -71,7 +71,7 @@ static double link_load(const struct node *node, enum metric_id received, enum m
                         const struct slice *slice)
 {
     double load = NAN;
-    ARRAY_EACH (link, node->typed_records.of.interface)
+    ARRAY_EACH (link, node->records.of.interface)
         load = fmax(load, fmax(mean_in(node_series(node, received, link->id), slice),
                                mean_in(node_series(node, sent, link->id), slice)) /
                               link->bytes_per_second);

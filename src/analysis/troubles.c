@@ -38,18 +38,18 @@ void troubles_of_node(struct troubles *troubles, const struct node *node)
 {
     const char *elsewhere = quality_why_elsewhere(node);
     /* Only the record about the job's script does not start with the launcher's name. */
-    bool names_launcher = elsewhere != RECORD_GET(&node->typed_records, elsewhere, ELSEWHERE_BY_SCRIPT)->reason;
+    bool names_launcher = elsewhere != RECORD_GET(&node->records, elsewhere, ELSEWHERE_BY_SCRIPT)->reason;
     if (elsewhere)
         find_or_add(troubles,
                     (struct trouble){(char *)elsewhere, names_launcher, "The totals cover only what ran here.", NAN});
-    ARRAY_EACH (record, node->typed_records.of.trouble) {
+    ARRAY_EACH (record, node->records.of.trouble) {
         char *reason = record->reason ? record->reason : UNKNOWN_REASON;
         double seconds = record->monotonic - node->origin;
         find_or_add(troubles, (struct trouble){reason, starts_with_program(node, reason), NULL,
                                                seconds > 0 && seconds < node->seconds ? seconds : NAN});
     }
     /* Absent hardware is normal, and so are energy counters that only root may read. */
-    ARRAY_EACH (sensor, node->typed_records.of.sensor)
+    ARRAY_EACH (sensor, node->records.of.sensor)
         if (sensor->state == SENSOR_FAILED)
             find_or_add(troubles,
                         (struct trouble){sensor->reason ? sensor->reason : UNKNOWN_REASON, false, sensor->fix, NAN});

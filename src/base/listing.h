@@ -3,7 +3,6 @@
 
 #include "base/buffer.h"
 #include "base/lists.h"
-#include "base/old_listing.h"
 
 /* Writes "a", "a and b", or "a, b, c and 997 more". */
 void listing_append_names(struct buffer *out, const struct name_list *names, size_t most);

@@ -134,8 +134,8 @@ static int read_side(struct sides *sides, struct invocation *invocation, const s
     if (runs > 1 && !needs_id && !run)
         *ARRAY_PUSH(sides->notes) =
             xformat("%c is the latest of the %zu runs in its file; --run-id chooses another.", side_letter(side), runs);
-    sides->summaries[side] = input.typed_summary;
-    input.typed_summary = NULL;
+    sides->summaries[side] = input.summary;
+    input.summary = NULL;
     input_free(&input);
     return status;
 }
@@ -177,8 +177,8 @@ static int choose_both(struct sides *sides, struct input *input, const struct in
         if (codecarbon_check_choice(results, chosen[side], ids[side], err) < 0)
             return -1;
         input_choose(input, chosen[side], &invocation->settings);
-        sides->summaries[side] = input->typed_summary;
-        input->typed_summary = NULL;
+        sides->summaries[side] = input->summary;
+        input->summary = NULL;
     }
     if (runs > 2 && !ids[1])
         *ARRAY_PUSH(sides->notes) = xformat("%s of the file's %zu runs; --run-id, given twice, chooses both.",

@@ -27,7 +27,7 @@ static int read_run(struct job_needs *needs, const struct invocation *invocation
     struct error err = {0};
     const char *doubt = NULL;
     int rc = input_read(&input, invocation->operands, invocation->operand_count, &invocation->settings, &err);
-    if (rc == 0 && !job_needs_of_run(needs, input.typed_summary, &doubt) && !invocation_flag(invocation, "vram"))
+    if (rc == 0 && !job_needs_of_run(needs, input.summary, &doubt) && !invocation_flag(invocation, "vram"))
         rc = error_set(&err, "the run does not say how much VRAM the job used; give --vram");
     input_free(&input);
     if (rc == 0 && doubt)

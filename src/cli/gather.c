@@ -89,7 +89,7 @@ static int write_reports(const char *folder, const struct settings *settings, st
     if (status == 0) {
         struct buffer text = {0};
         struct summary *summary = summarize(&run, settings);
-        status = recording_save_reports(&(struct report){.run = &run, .typed_summary = summary}, err);
+        status = recording_save_reports(&(struct report){.run = &run, .summary = summary}, err);
         text_report(&text, summary, "");
         fputs(buffer_text(&text), stdout);
         fflush(stdout);

@@ -58,7 +58,7 @@ static void add_folder(struct listed_runs *entries, char *folder, const struct s
     if (input_read_paths(&input, &folder, 1, settings, &log_options, &err) < 0)
         say("warning: %s", err.message);
     else
-        add_entry(entries, input.typed_summary, folder);
+        add_entry(entries, input.summary, folder);
     input_free(&input);
 }
 

@@ -51,7 +51,7 @@ static int write_report(struct invocation *invocation, const struct input *input
     /* The text shows them itself. */
     if (path || !text_equal(format->name, "text")) {
         struct buffer warnings = {0};
-        text_warnings(&warnings, input->typed_summary);
+        text_warnings(&warnings, input->summary);
         fputs(buffer_text(&warnings), stderr);
         buffer_free(&warnings);
     }

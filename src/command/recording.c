@@ -45,7 +45,7 @@ void recording_conclude(const struct plan *plan, const struct job *job, const st
     const struct report_hooks *hooks = plan->context;
     const char *form = settings_text(plan->settings, SETTING_SUMMARY);
     struct summary *summary = summarize(run, plan->settings);
-    const struct report report = {.run = run, .typed_summary = summary};
+    const struct report report = {.run = run, .summary = summary};
     struct error err;
     if (run->folder && recording_save_reports(&report, &err) < 0)
         summary_add_warning(summary, "The report is not saved: %s.", err.message);

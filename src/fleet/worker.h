@@ -1,8 +1,8 @@
 /* A worker of a fleet: its status, and the row that sums it up. */
 #pragma once
 
-#include "fleet/status.h"
 #include "base/json.h"
+#include "fleet/status.h"
 
 /* The search for NVLink pools takes time with the square of this. */
 #define WORKER_MAX_GPUS 256

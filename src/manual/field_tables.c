@@ -31,8 +31,7 @@ static void collect_tables(struct tables *tables, const struct object_type *type
     if (type == recorded_settings_type() || table_of(tables, type))
         return;
     *ARRAY_PUSH(*tables) = (struct table){type, xstrdup(path)};
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         if (!field->type)
             continue;
         const char *item = field->kind != FIELD_LIST ? "" : field->is_keyed ? ".NAME" : "[]";
@@ -104,9 +103,9 @@ static const char *join_words(const struct field *field)
 
 static bool has_column(const struct object_type *type, const char *(*words)(const struct field *))
 {
-    FIELD_EACH(field, type)
-    if (*words(field))
-        return true;
+    FIELD_EACH (field, type)
+        if (*words(field))
+            return true;
     return false;
 }
 
@@ -128,8 +127,7 @@ static void add_table(struct buffer *page, const struct tables *tables, const st
     bool has_units = has_column(type, unit_words), has_joins = has_column(type, join_words);
     buffer_printf(page, "| Field | Type |%s%s Meaning |\n|---|---|%s%s---|\n", has_units ? " Unit |" : "",
                   has_joins ? " Over rounds |" : "", has_units ? "---|" : "", has_joins ? "---|" : "");
-    FIELD_EACH(field, type)
-    {
+    FIELD_EACH (field, type) {
         /* A record's id has no row of help, since the summary does not repeat it. */
         if (!field->help)
             continue;

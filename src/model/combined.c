@@ -64,7 +64,7 @@ static void keep_possible(struct series *series, const struct node *node, enum m
     bool is_stall = metric >= METRIC_STALL_CPU && metric <= METRIC_STALL_IO_FULL;
     if (!series || !(is_stall || metric == METRIC_JOB_CPU || (metric >= METRIC_CPU_BUSY && metric <= METRIC_CPU_STEAL)))
         return;
-    float most = is_stall ? 1 : (float)integer_or(integer_of(RECORD_ONLY(&node->typed_records, host)->cpu_count), 0);
+    float most = is_stall ? 1 : (float)integer_or(integer_of(RECORD_ONLY(&node->records, host)->cpu_count), 0);
     for (size_t i = 0; most > 0 && i < series->buckets.count; i++) {
         struct bucket *bucket = &series->buckets.items[i];
         if (bucket->maximum > most)
@@ -82,7 +82,7 @@ struct series *combined_of_node(const struct node *node, enum metric_id metric)
     struct series *whole = NULL;
     size_t cursor = 0;
     for (const struct series *series; (series = node_next_series(node, metric, &cursor));)
-        if (!is_of_gpus || RECORD_GET(&node->typed_records, gpu, series->entity)->visible)
+        if (!is_of_gpus || RECORD_GET(&node->records, gpu, series->entity)->visible)
             combined_add(&whole, series, how);
     keep_possible(whole, node, metric);
     return whole;

@@ -13,11 +13,10 @@ struct rank {
     int number;
     const char *id;     /* Its records have this id. It is NULL where the recording has lost them all. */
     const char *entity; /* Its series have this entity. It is NULL for a node's only rank, which owns them all. */
-    const json_t *end, *remainder, *allocation; /* Any may be NULL. */
-    /* The line above is OLD. These are never NULL, but need not exist. */
-    const struct end_record *typed_end;
-    const struct remainder_record *typed_remainder;
-    const struct allocation_record *typed_allocation;
+    /* These are never NULL, but need not exist. */
+    const struct end_record *end;
+    const struct remainder_record *remainder;
+    const struct allocation_record *allocation;
     enum run_state state;
     double from, to; /* These are seconds on its node's time axis. Without an end, `to` is when it was last seen. */
 };
@@ -31,19 +30,8 @@ struct ranks {
 struct ranks ranks_of_node(const struct node *node);
 /* Returns how many ranks the launcher promised the node, or 0 if it did not say. */
 int ranks_expected_on(const struct node *node);
-/* The node's `launch`, or NULL for a lone job. */
-const json_t *old_launch_of(const struct node *node);
 /* Returns whether a series with the entity "RANK/NAME" is this rank's. */
 bool rank_owns(const struct rank *rank, const char *entity);
-/* Whether the rank with this end record got a SIGKILL that took the node's recorder too, and so was meant for all. */
-bool old_rank_was_killed_with_all(const struct node *node, const json_t *end);
-/* Whether a rank stopped before its work was done, though its status need not say so: it was asked to end and gave 0,
- * or is a block of code that did not reach its end. `end` is its end record, or its entry in a summary. */
-bool old_rank_was_cut_short(const json_t *end);
-/* Whether it ran to its end, and gave 0. */
-bool old_rank_succeeded(const json_t *end);
-/* Whether any of the node's ranks gave another status than 0, or was cut short. */
-bool old_ranks_have_failure(const json_t *records);
 /* Returns 0 if all the node's ranks succeeded, or else the status of a killed one, or of any that failed, or -1. */
 int ranks_exit_code(const struct node *node);
 

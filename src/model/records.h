@@ -4,7 +4,6 @@
 
 #include "base/text_index.h"
 #include "model/choices.h"
-#include "model/old_records.h"
 #include "model/recorded_settings.h"
 #include "model/usage.h"
 

@@ -1,6 +1,5 @@
 #include "model/run.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "model/summary.h"
 
@@ -36,8 +35,7 @@ static void node_free(struct node *node)
     ARRAY_EACH (outline, node->outlines)
         series_free(*outline);
     free((void *)node->outlines.items);
-    json_decref(node->records);
-    records_free(&node->typed_records);
+    records_free(&node->records);
     free(node->totals);
     free(node->host);
     free(node->path);
@@ -63,8 +61,7 @@ void run_free(struct run *run)
 struct node *run_add_node(struct run *run, const char *host, const char *path)
 {
     struct node *node = ARRAY_PUSH(run->nodes);
-    *node = (struct node){
-        .host = xstrdup(host), .path = xstrdup(path), .records = json_object(), .started_unix = NAN, .interval = 1};
+    *node = (struct node){.host = xstrdup(host), .path = xstrdup(path), .started_unix = NAN, .interval = 1};
     return node;
 }
 

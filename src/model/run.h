@@ -8,8 +8,6 @@
 #include "model/regions.h"
 #include "model/stated_totals.h"
 
-#include <jansson.h>
-
 /* This applies to a node whose processes cannot be seen from here. It allows for a network file system's caches, and
  * for clocks that differ a little. */
 #define SILENCE_BEFORE_INTERRUPTED_SECONDS 90.0
@@ -30,8 +28,7 @@ struct node {
     char *path;            /* It came from this file. */
     const char *source;    /* This static text names the kind of foreign file. It is NULL for a recording. */
     node_replayer *replay; /* It is set where the node has a foreign file of samples to itself. */
-    json_t *records;       /* OLD */
-    struct records typed_records;
+    struct records records;
     ARRAY(struct series *) series;
     unsigned first_series[METRIC_COUNT]; /* Each metric's first series has this place, from 1, or 0 if there is none. */
     unsigned last_series[METRIC_COUNT];

@@ -1,7 +1,6 @@
 /* What a run used, and what held it back. fields.def has its structs. */
 #pragma once
 
-#include "model/old_summary.h"
 #include "model/records.h"
 
 #define FIELDS "model/fields.def"

@@ -40,7 +40,7 @@ static struct overview overview_of(const struct node *node, enum metric_id metri
  * living processes is still needed. */
 static void drop_bulky_records(struct node *node)
 {
-    struct records *records = &node->typed_records, needed = {0};
+    struct records *records = &node->records, needed = {0};
     ARRAY_EACH (remainder, records->of.remainder)
         if (remainder->left_running_count > 0)
             records_copy_in(&needed, RECORD_KIND(remainder), remainder);
@@ -48,8 +48,6 @@ static void drop_bulky_records(struct node *node)
     records_remove_all(records, RECORD_KIND(allocation));
     records_merge(records, &needed);
     records_free(&needed);
-    json_object_clear(node->records); /* BRIDGE */
-    bridge_node(node);                /* BRIDGE */
 }
 
 static void *examine(void *context, struct node *node)

@@ -132,7 +132,7 @@ static int write_csv(const struct report *report, FILE *out, struct error *err)
 /* A file of CodeCarbon's gives the same columns whether it holds one run or many. */
 static int write_totals(const struct report *report, FILE *out, struct error *err)
 {
-    return totals_write_one(totals_as_csv, report->typed_summary, out, err);
+    return totals_write_one(totals_as_csv, report->summary, out, err);
 }
 
 const struct format csv_format = {"csv",

@@ -8,11 +8,10 @@
 static int save(const struct format *format, const struct report *report, const char *path, bool is_typed,
                 struct error *err)
 {
-    bool is_of_totals = report->typed_summary->run.mode == MODE_TOTALS,
-         writes_totals = is_of_totals && format->write_totals;
+    bool is_of_totals = report->summary->run.mode == MODE_TOTALS, writes_totals = is_of_totals && format->write_totals;
     if (format->needs_samples && is_of_totals && !writes_totals)
         return error_set(err, "the %s format needs samples, and %s hold only totals; csv gives them as a table",
-                         format->name, text_or(report->typed_summary->run.source, ""));
+                         format->name, text_or(report->summary->run.source, ""));
     if (format->needs_samples && !report->run && !writes_totals)
         return error_set(
             err, "the %s format needs the samples, which a summary does not hold; name the run's folder instead",

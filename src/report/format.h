@@ -7,9 +7,8 @@
 #include <stdio.h>
 
 struct report {
-    const json_t *summary;
-    const struct run *run;               /* It is NULL where only a summary was read. */
-    const struct summary *typed_summary; /* `summary` is OLD, and no writer reads it. */
+    const struct summary *summary;
+    const struct run *run; /* It is NULL where only a summary was read. */
 };
 
 struct buffer;

@@ -9,7 +9,7 @@
 static int write_json(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
-    summary_write_json(out, report->typed_summary);
+    summary_write_json(out, report->summary);
     return 0;
 }
 

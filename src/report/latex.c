@@ -4,7 +4,7 @@
 
 static int write_latex(const struct report *report, FILE *out, struct error *err)
 {
-    return totals_write_one(totals_as_latex, report->typed_summary, out, err);
+    return totals_write_one(totals_as_latex, report->summary, out, err);
 }
 
 const struct format latex_format = {"latex", ".tex", "a table and a methods paragraph for a paper",

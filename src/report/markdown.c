@@ -91,7 +91,7 @@ static int write_markdown(const struct report *report, FILE *out, struct error *
     (void)err;
     struct summary_view view;
     struct buffer text = {0};
-    summary_view_make(&view, report->typed_summary);
+    summary_view_make(&view, report->summary);
     append_between(&text, "### ", buffer_text(&view.outcome), "\n");
     if (view.verdict)
         append_between(&text, "\n", view.verdict, "\n");

@@ -87,14 +87,14 @@ static int add_summary(FILE *out, const struct report *report, double started, s
 
 static int write_events(const struct report *report, FILE *out, struct error *err)
 {
-    double started = clock_parse(text_or(report->typed_summary->run.started, ""));
+    double started = clock_parse(text_or(report->summary->run.started, ""));
     /* A log may have no dates. */
     if (isnan(started))
         started = 0;
     event_file_start(out, started);
     for (const struct panel *panel = panel_table; panel->title; panel++)
         add_panel(out, report, panel, started);
-    add_findings(out, report->typed_summary, started);
+    add_findings(out, report->summary, started);
     return add_summary(out, report, started, err);
 }
 
@@ -146,9 +146,9 @@ static char *subfolder_for(const char *folder, const struct summary *summary)
 
 static int save_events(const struct report *report, const char *folder, struct error *err)
 {
-    char *suffix = suffix_of(report->typed_summary);
+    char *suffix = suffix_of(report->summary);
     /* TensorBoard takes a folder's files for one run, and ours would cut the other's curves off. */
-    char *target = holds_other_events(folder, suffix) ? subfolder_for(folder, report->typed_summary) : xstrdup(folder);
+    char *target = holds_other_events(folder, suffix) ? subfolder_for(folder, report->summary) : xstrdup(folder);
     /* The name is new each time, since TensorBoard does not read a file again. */
     char *path = xformat("%s/events.out.tfevents.%.6f.%s", target, clock_unix(), suffix);
     struct output output;

@@ -187,7 +187,7 @@ static int write_text(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
     struct buffer text = {0};
-    text_report(&text, report->typed_summary, "");
+    text_report(&text, report->summary, "");
     fputs(buffer_text(&text), out);
     buffer_free(&text);
     return 0;

@@ -147,7 +147,7 @@ int copies_check_nodes(const struct run *run, struct error *err)
                                node->path);
         if (!launch_of(node)->exists)
             continue;
-        ARRAY_EACH (start, node->typed_records.of.start) {
+        ARRAY_EACH (start, node->records.of.start) {
             other = text_index_add(&ranks, start->id, i);
             if (other != i && status == 0)
                 status = error_set(err, "%s and %s both have rank %s, so they are not different nodes of one run",

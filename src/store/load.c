@@ -126,13 +126,13 @@ static double silence_of(const struct node *node, const struct recording *record
 
 static enum run_state judge_state(struct node *node, const struct recording *recording)
 {
-    const struct record_lists *records = &node->typed_records.of;
+    const struct record_lists *records = &node->records.of;
     size_t ended = records->end.count;
     if (ended && ended >= records->start.count && ended >= (size_t)ranks_expected_on(node))
         return RUN_COMPLETE;
     if (records->close.count)
         return RUN_INTERRUPTED;
-    enum liveness liveness = liveness_check(RECORD_ONLY(&node->typed_records, recorder));
+    enum liveness liveness = liveness_check(RECORD_ONLY(&node->records, recorder));
     double overdue = silence_of(node, recording) - 2 * node->interval;
     if (liveness == LIVENESS_UNKNOWN && overdue < SILENCE_BEFORE_INTERRUPTED_SECONDS) {
         node->is_silent = overdue > NOTABLE_SILENCE_SECONDS;
@@ -185,20 +185,18 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
     char *host = host_of(&recording, path);
     struct node *node = run_add_node(run, host, path);
     free(host);
-    json_object_update(node->records, recording.old_records); /* BRIDGE */
-    json_object_del(node->records, "series");
-    node->typed_records = *recording.records;
+    node->records = *recording.records;
     *recording.records = (struct records){0};
 
-    const struct record_lists *records = &node->typed_records.of;
-    const struct run_record *about = RECORD_ONLY(&node->typed_records, run);
+    const struct record_lists *records = &node->records.of;
+    const struct run_record *about = RECORD_ONLY(&node->records, run);
     node->round = integer_or(about->round, 0);
     node->kind = about->mode == MODE_ATTACH ? JOB_ATTACHED : about->mode == MODE_MACHINE ? JOB_MACHINE : JOB_LAUNCHED;
     node->interval = about->interval_seconds > 0 ? about->interval_seconds : 1;
     node->origin = first_start(records);
     double wall_seconds = last_end(records) - node->origin;
     read_samples(&recording, node, wall_seconds);
-    records_remove_all(&node->typed_records, RECORD_KIND(series));
+    records_remove_all(&node->records, RECORD_KIND(series));
     node->started_unix = about->unix + (node->origin - about->monotonic);
 
     node->state = judge_state(node, &recording);

@@ -35,8 +35,6 @@ static void take_lines(struct recording *recording, const char *text, size_t siz
          recording->record_bytes <= MAX_RECORD_BYTES && (newline = memchr(text, '\n', (size_t)(end - text)));) {
         json_t *record = json_loadb(text, (size_t)(newline - text), 0, NULL);
         count_bytes(recording, record, records_take_json(recording->records, record), (size_t)(newline - text));
-        if (recording->old_records) /* BRIDGE */
-            records_put(recording->old_records, record);
         json_decref(record);
         text = newline + 1;
     }
@@ -123,9 +121,7 @@ static int open_source(struct block_source *source, const char *path, struct err
 
 int recording_open(struct recording *recording, const char *path, const struct buffer *tail, struct error *err)
 {
-    *recording = (struct recording){.source = {.fd = -1, .tail = tail},
-                                    .records = xcalloc(1, sizeof(struct records)),
-                                    .old_records = json_object()};
+    *recording = (struct recording){.source = {.fd = -1, .tail = tail}, .records = xcalloc(1, sizeof(struct records))};
     if (path && open_source(&recording->source, path, err) < 0) {
         recording_close(recording);
         return -1;
@@ -254,7 +250,6 @@ void recording_close(struct recording *recording)
     if (recording->records)
         records_free(recording->records);
     free(recording->records);
-    json_decref(recording->old_records);
     text_index_free(&recording->size_places);
     free(recording->record_sizes.items);
     free(recording->series.items);

@@ -20,7 +20,6 @@ struct series_definition {
 struct recording {
     struct block_source source;
     struct records *records;
-    json_t *old_records;           /* BRIDGE: it may be NULL. */
     struct text_index size_places; /* This finds a size by its record's kind and id. */
     ARRAY(size_t) record_sizes;
     size_t record_bytes;

@@ -26,7 +26,7 @@ static struct round round_numbered(const struct run *run, int number)
         if (node->round == number) {
             round.seconds = fmax(round.seconds, node->seconds);
             round.nodes++;
-            round.has_failed |= node->state != RUN_COMPLETE || ranks_have_failure(&node->typed_records);
+            round.has_failed |= node->state != RUN_COMPLETE || ranks_have_failure(&node->records);
         }
     }
     return round;

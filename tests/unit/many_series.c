@@ -45,7 +45,7 @@ static void all_are_kept_and_the_one_too_many_is_reported(void **state)
         buckets += node->series.items[i]->most_buckets;
     }
     assert_true(buckets * sizeof(struct bucket) < 320e6);
-    assert_string_equal(RECORD_FIRST(&node->typed_records, trouble)->reason,
+    assert_string_equal(RECORD_FIRST(&node->records, trouble)->reason,
                         "the node has more than 262144 series, and the later ones are not recorded");
     run_free(&run);
     writer_free(writer);

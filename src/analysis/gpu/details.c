@@ -57,7 +57,7 @@ static void set_xids(struct summary_gpu *gpu, const struct node *node, const cha
         return;
     }
     gpu->xids.exists = true;
-    ARRAY_EACH (record, node->typed_records.of.xid) {
+    ARRAY_EACH (record, node->records.of.xid) {
         if (!text_equal(record->gpu, uuid))
             continue;
         struct summary_xid *xid = summary_xid_init(ARRAY_PUSH(gpu->xids));

@@ -54,9 +54,9 @@ struct figure gpu_list_quality(const struct node *node)
     struct figure list = figure_measured(0);
     for (const char *const *sensor = gpu_sensors; *sensor; sensor++) {
         bool has_listed = false, lacks_one = false;
-        ARRAY_EACH (gpu, node->typed_records.of.gpu)
+        ARRAY_EACH (gpu, node->records.of.gpu)
             has_listed |= text_equal(gpu->sensor, *sensor);
-        ARRAY_EACH (trouble, node->typed_records.of.trouble)
+        ARRAY_EACH (trouble, node->records.of.trouble)
             lacks_one |= text_equal(trouble->sensor, *sensor) && text_equal(trouble->entity, "unopened");
         if (!has_listed || lacks_one)
             list = quality_of_sensor(node, *sensor, "unopened", list);
@@ -66,7 +66,7 @@ struct figure gpu_list_quality(const struct node *node)
 
 const char *gpu_why_excluded(const struct node *node)
 {
-    ARRAY_EACH (sensor, node->typed_records.of.sensor)
+    ARRAY_EACH (sensor, node->records.of.sensor)
         if (sensor->state == SENSOR_EXCLUDED && text_is_one_of(sensor->id, gpu_sensors))
             return text_or(sensor->reason, "");
     return NULL;

@@ -15,14 +15,14 @@
 #define GPU_SLEPT "the GPU was asleep, and reading it would have woken it"
 
 /* Walks the records of the GPUs that the job could see. `gpu->id` names each one's series, and is mostly its UUID. */
-#define GPU_EACH(gpu_, node)                        \
-    ARRAY_EACH (gpu_, (node)->typed_records.of.gpu) \
+#define GPU_EACH(gpu_, node)                  \
+    ARRAY_EACH (gpu_, (node)->records.of.gpu) \
         if ((gpu_)->visible)
 
 /* It never gives NULL: gpu_record_of(node, uuid)->integrated. */
 static inline const struct gpu_record *gpu_record_of(const struct node *node, const char *uuid)
 {
-    return RECORD_GET(&node->typed_records, gpu, uuid);
+    return RECORD_GET(&node->records, gpu, uuid);
 }
 
 double gpu_peak(const struct node *node, enum metric_id metric, const char *uuid);

@@ -80,7 +80,7 @@ static bool is_used_by_another_job(const struct node *node, const char *uuid)
 /* Nobody spreads a job over a workstation's big card and the small one for its screen. */
 static bool is_far_smaller_than_working_gpus(const struct node *node, const char *uuid)
 {
-    if (gpu_use_by_job(node, uuid) == GPU_USED || RECORD_ONLY(&node->typed_records, run)->gpus_were_named)
+    if (gpu_use_by_job(node, uuid) == GPU_USED || RECORD_ONLY(&node->records, run)->gpus_were_named)
         return false;
     double size = gpu_record_of(node, uuid)->memory_total_bytes;
     GPU_EACH (other, node)

@@ -19,7 +19,7 @@ struct errors {
 static void add_xids(struct errors *errors, const struct node *node, const char *uuid)
 {
     int kinds = 0;
-    ARRAY_EACH (xid, node->typed_records.of.xid) {
+    ARRAY_EACH (xid, node->records.of.xid) {
         if (!text_equal(text_or(xid->gpu, ""), uuid))
             continue;
         int number = integer_or(xid->xid, 0);

@@ -80,7 +80,7 @@ static bool failed_with_a_full_card(const struct node_evidence *seen, const stru
 {
     const struct node *node = seen->node;
     bool failed = false;
-    ARRAY_EACH (end, node->typed_records.of.end)
+    ARRAY_EACH (end, node->records.of.end)
         failed |= end->exit_code == 1;
     return failed && series_between(gpu->memory, node->seconds - 3 * fmax(node->interval, 1), node->seconds).maximum >=
                          NEAR_LIMIT * gpu->total;
@@ -132,8 +132,8 @@ void find_oversized_gpu_memory(struct node_evidence *seen)
         return;
 
     /* Only a whole, successful run shows the peak. */
-    if (!(gpu.peak < gpu.total / 2) || ranks_have_failure(&seen->node->typed_records) ||
-        seen->node->state != RUN_COMPLETE || seen->node->kind != JOB_LAUNCHED ||
+    if (!(gpu.peak < gpu.total / 2) || ranks_have_failure(&seen->node->records) || seen->node->state != RUN_COMPLETE ||
+        seen->node->kind != JOB_LAUNCHED ||
         gpu.memory->covered_seconds < 0.9 * seen->node->seconds - seen->node->interval)
         return;
     if (series_peak(node_series(seen->node, METRIC_GPU_OTHER_MEMORY, gpu.memory->entity)) >= GPU_PROGRAM_BYTES)

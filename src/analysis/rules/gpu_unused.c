@@ -163,7 +163,7 @@ void find_unused_gpus(struct node_evidence *seen)
         add(seen, &unused, buffer_text(&words), peak > GPU_IDLE_PERCENT ? "the job's use" : "use");
     buffer_free(&words);
     /* The machine may simply have a GPU, which a CPU job has no use for. */
-    const struct run_record *about = RECORD_ONLY(&node->typed_records, run);
+    const struct run_record *about = RECORD_ONLY(&node->records, run);
     bool was_meant = unused.working || unused.reach == JOB_WAS_ON_IT || node->source || about->gpus_were_named ||
                      about->scheduler.name;
     finding->priority = (double)unused.idle / (double)(unused.idle + unused.working);

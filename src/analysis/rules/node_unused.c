@@ -14,7 +14,7 @@
 static struct name_list hosts_without_ranks(const struct run_evidence *seen)
 {
     const struct node *first = &seen->run->nodes.items[0];
-    const struct run_record *about = RECORD_ONLY(&first->typed_records, run);
+    const struct run_record *about = RECORD_ONLY(&first->records, run);
     bool sees_all = !seen->summary->missing_ranks.count && !about->elsewhere && first->kind == JOB_LAUNCHED &&
                     (about->scheduler.node_name || launch_of(first)->exists);
     return launch_hosts_not_in(seen->run, sees_all ? about->scheduler.hosts : NULL);

@@ -43,7 +43,7 @@ void find_suspect_sensors(struct node_evidence *seen)
                            gpu_command(vendor->show_all, node, uuid).text, vendor->how_to_reset);
         }
     }
-    struct figure cpu = energy_of_meters(node, METRIC_CPU_ENERGY);
+    struct figure cpu = meters_joules(node, METRIC_CPU_ENERGY);
     if (cpu.quality == QUALITY_SUSPECT)
         finding_advise(add(seen, "the processor", METRIC_CPU_ENERGY, node_series(node, METRIC_CPU_ENERGY, NULL),
                            figure_reason(cpu)),

@@ -25,7 +25,7 @@ static struct signalling signalling_of(const struct slurm_job *job, const struct
     double start = job->node->origin - job->seconds_before;
     struct signalling found = {integer_or(job->after_signal->signal, 0), job->after_signal->monotonic - start};
     ARRAY_EACH (node, run->nodes) {
-        ARRAY_EACH (end, node->typed_records.of.end) {
+        ARRAY_EACH (end, node->records.of.end) {
             int last = integer_or(end->last_signal, 0), status = integer_or(end->exit_code, 0);
             int signal = job_ending_signal(last, status);
             bool was_asked = end->asked_to_end;

@@ -15,7 +15,7 @@ static const char *node_name_of(const struct run *run, const char *host)
 {
     ARRAY_EACH (node, run->nodes)
         if (text_equal(node->host, host))
-            return text_or(RECORD_ONLY(&node->typed_records, run)->scheduler.node_name, host);
+            return text_or(RECORD_ONLY(&node->records, run)->scheduler.node_name, host);
     return host;
 }
 
@@ -107,7 +107,7 @@ static void append_options(struct buffer *words, struct buffer *notes, const str
         buffer_add(words, "by changing the request");
 }
 
-void slurm_word_changes(struct summary *summary, const struct findings *findings, const struct run *run)
+void slurm_complete_finding_advice(struct summary *summary, const struct findings *findings, const struct run *run)
 {
     struct slurm_job job;
     for (size_t i = 0; i < findings->count; i++) {

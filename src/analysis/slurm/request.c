@@ -14,10 +14,10 @@
 /* A job that is being requeued has been reset, and describes its next attempt. */
 static const struct slurm_record *describing_this_attempt(const struct slurm_job *job, const char *id)
 {
-    const struct slurm_record *answer = RECORD_GET(&job->node->typed_records, slurm, id);
+    const struct slurm_record *answer = RECORD_GET(&job->node->records, slurm, id);
     return integer_or(answer->restarts, -1) == integer_or(job->scheduler->restarts, 0)
                ? answer
-               : RECORD_GET(&job->node->typed_records, slurm, NULL);
+               : RECORD_GET(&job->node->records, slurm, NULL);
 }
 
 bool slurm_was_given(const struct slurm_job *job, const char *option)
@@ -63,7 +63,7 @@ static void read_gpus(struct slurm_job *job)
 /* Some recordings call any job of Slurm 26.05 exclusive. A whole node has at least a CPU for each pair of threads. */
 static bool is_exclusive(const struct slurm_job *job)
 {
-    double of_host = RECORD_ONLY(&job->node->typed_records, host)->cpu_count;
+    double of_host = RECORD_ONLY(&job->node->records, host)->cpu_count;
     return job->answer->exclusive && (job->tres.exists || !(job->node_cpus < 0.4 * of_host));
 }
 
@@ -90,16 +90,16 @@ bool slurm_read_job(struct slurm_job *job, const struct summary *summary, const 
 {
     *job = (struct slurm_job){.summary = summary, .node = run->nodes.items};
     ARRAY_EACH (node, run->nodes)
-        if (node->typed_records.of.slurm.count)
+        if (node->records.of.slurm.count)
             job->node = node;
-    job->scheduler = &RECORD_ONLY(&job->node->typed_records, run)->scheduler;
+    job->scheduler = &RECORD_ONLY(&job->node->records, run)->scheduler;
     const struct slurm_record *first = describing_this_attempt(job, SLURM_AT_START);
     const struct slurm_record *later = describing_this_attempt(job, SLURM_AFTER_SIGNAL);
-    job->after_signal = RECORD_GET(&job->node->typed_records, slurm, SLURM_AFTER_SIGNAL);
+    job->after_signal = RECORD_GET(&job->node->records, slurm, SLURM_AFTER_SIGNAL);
     job->answer = first->exists ? first : later;
     job->tres =
         job->answer->tres.exists ? job->answer->tres : (struct slurm_tres){.per_task = job->scheduler->tres_per_task};
-    job->limits = RECORD_GET(&job->node->typed_records, slurm, SLURM_LIMITS);
+    job->limits = RECORD_GET(&job->node->records, slurm, SLURM_LIMITS);
     read_request(job);
 
     /* The limit can be changed while the job runs, and its clock stops when Slurm ends it. */
@@ -119,7 +119,7 @@ double slurm_job_seconds(const struct slurm_job *job)
 
 static const char *why_unstated(const struct slurm_job *job)
 {
-    const struct records *records = &job->node->typed_records;
+    const struct records *records = &job->node->records;
     const char *off = text_or(RECORD_GET(records, sensor, "slurm")->reason, "Slurm was not asked");
     return job->answer->exists ? "the job has none" : text_or(RECORD_FIRST(records, slurm)->problem, off);
 }

@@ -8,4 +8,4 @@
 /* Both read the rest of the summary, which must be rounded, and of the nodes only their records. */
 void slurm_put(struct summary *summary, const struct run *run);
 /* Puts the words of each change into the advice of the summary's findings, which are these, in this order. */
-void slurm_word_changes(struct summary *summary, const struct findings *findings, const struct run *run);
+void slurm_complete_finding_advice(struct summary *summary, const struct findings *findings, const struct run *run);

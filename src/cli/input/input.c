@@ -40,7 +40,7 @@ static int read_summary(struct input *input, const char *path, const struct impo
     const struct reader *reader = file_read_short(path, start, sizeof(start)) ? reader_of_json(start) : NULL;
     if (reader)
         return read_foreign_json(input, reader, path, fopen(path, "re"), err);
-    enum summary_file_status found = summary_file_load(&input->typed_summary, path, err);
+    enum summary_file_status found = summary_file_load(&input->summary, path, err);
     if (found == SUMMARY_FILE_READ || found == SUMMARY_FILE_TOO_LARGE)
         return found == SUMMARY_FILE_READ ? 0 : -1;
     struct import_file other;
@@ -68,7 +68,7 @@ static int read_json_lines(struct input *input, const struct import_file *file, 
         status = read_foreign_json(input, reader, file->name, fmemopen(text.data, text.size, "r"), err);
     } else if (status >= 0) {
         found = status ? summary_file_refuse_size(file->name, err)
-                       : summary_file_parse(&input->typed_summary, buffer_text(&text), file->name, err);
+                       : summary_file_parse(&input->summary, buffer_text(&text), file->name, err);
         status = found == SUMMARY_FILE_READ ? 0 : -1;
     }
     if (status < 0)
@@ -141,7 +141,7 @@ static int refuse_summary(struct input *input, struct error *err)
 static int read_source(struct input *input, const char *source, const struct import_options *log_options,
                        struct error *err)
 {
-    if (input->typed_summary)
+    if (input->summary)
         return refuse_summary(input, err);
     if (text_equal(source, "-"))
         return read_text(input, source, log_options, err);
@@ -190,7 +190,7 @@ static int read_file_of_whole_runs(struct input *input, const struct reader *rea
         return error_set(err, "%s holds whole runs, and cannot be joined with other sources", path);
     if (reader->load_whole_run(&input->run, path, input_wanted_id(settings), err) < 0)
         return -1;
-    input->typed_summary = summarize(&input->run, settings);
+    input->summary = summarize(&input->run, settings);
     return 0;
 }
 
@@ -202,13 +202,13 @@ void input_choose(struct input *input, const struct codecarbon_run *run, const s
     ARRAY_EACH (loss, input->results.losses)
         if (loss != run->loss)
             run_warn(&input->run, "A row is left out: %s.", loss->clause);
-    summary_delete(input->typed_summary);
-    input->typed_summary = summarize(&input->run, settings);
+    summary_delete(input->summary);
+    input->summary = summarize(&input->run, settings);
 }
 
 static int choose_among_results(struct input *input, const struct settings *settings, struct error *err)
 {
-    input->found_several_runs = input->typed_summary || input->run.nodes.count || input->recordings.count;
+    input->found_several_runs = input->summary || input->run.nodes.count || input->recordings.count;
     if (input->found_several_runs)
         return error_set(err, "CodeCarbon's results hold whole runs, and cannot be joined with other sources");
     codecarbon_find_runs(&input->results);
@@ -289,12 +289,12 @@ int input_read_paths(struct input *input, char *const *sources, size_t count, co
     /* This check comes late, since a source that cannot be read may have been meant to be perun's. */
     if (input_wanted_id(settings))
         return input_refuse_run_id(err);
-    if (input->typed_summary)
+    if (input->summary)
         return input->run.nodes.count || input->recordings.count ? refuse_summary(input, err) : 0;
     if (check_logs(input, err) < 0 || (input->recordings.count && read_recordings(input, settings, err) < 0))
         return -1;
     /* A condensed run's summary can be large, so it is moved and not copied. */
-    input->typed_summary = input->run.summary ? input->run.summary : summarize(&input->run, settings);
+    input->summary = input->run.summary ? input->run.summary : summarize(&input->run, settings);
     input->run.summary = NULL;
     return 0;
 }
@@ -307,9 +307,9 @@ struct summary *input_finished_summary(const char *folder, const struct settings
     struct summary *summary = NULL;
     /* A pipe of that name would block. */
     if (file_is_regular(path) && input_read_paths(&saved, &path, 1, settings, log_options, &(struct error){0}) == 0 &&
-        saved.typed_summary->run.state == RUN_COMPLETE) {
-        summary = saved.typed_summary;
-        saved.typed_summary = NULL;
+        saved.summary->run.state == RUN_COMPLETE) {
+        summary = saved.summary;
+        saved.summary = NULL;
     }
     input_free(&saved);
     free(path);
@@ -323,7 +323,7 @@ bool input_is_log(const struct input *input)
 
 struct report input_report(const struct input *input)
 {
-    return (struct report){.run = input->run.nodes.count ? &input->run : NULL, .typed_summary = input->typed_summary};
+    return (struct report){.run = input->run.nodes.count ? &input->run : NULL, .summary = input->summary};
 }
 
 void input_free(struct input *input)
@@ -331,5 +331,5 @@ void input_free(struct input *input)
     run_free(&input->run);
     name_list_free(&input->recordings);
     codecarbon_free(&input->results);
-    summary_delete(input->typed_summary);
+    summary_delete(input->summary);
 }

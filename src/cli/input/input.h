@@ -10,7 +10,7 @@
 
 struct input {
     struct run run;                    /* It has no nodes where only a summary was read. */
-    struct summary *typed_summary;     /* A caller that takes it over sets this to NULL. */
+    struct summary *summary;           /* A caller that takes it over sets this to NULL. */
     struct name_list recordings;       /* The recordings of all sources are read together. */
     struct codecarbon_results results; /* It holds the runs of all sources. `run` is one, by default the latest. */
     bool found_several_runs;           /* After a failure, it says that this was the cause. */

@@ -79,13 +79,13 @@ static int read_run(const struct many_inputs *inputs, char *const *sources, size
     if (status == 0 && chooses_later && !input.results.rows.count)
         status = input_refuse_run_id(err);
     if (status == 0 && !input.run.nodes.count &&
-        factors_would_change(input.typed_summary, inputs->settings, SETTING_FROM_FLAG))
+        factors_would_change(input.summary, inputs->settings, SETTING_FROM_FLAG))
         status = error_set(err, "%s is only a summary, which cannot be recomputed with other factors", sources[0]);
     if (status == 0 && input.results.rows.count) {
         codecarbon_merge(inputs->results, &input.results);
     } else if (status == 0) {
-        many_results_take_summary(inputs, input.typed_summary);
-        input.typed_summary = NULL;
+        many_results_take_summary(inputs, input.summary);
+        input.summary = NULL;
     }
     input_free(&input);
     return status;

@@ -5,6 +5,7 @@
 #include "viewer/gcp/gcloud.h"
 
 #include <math.h>
+#include <stdio.h>
 
 static int list(struct viewer_call *call)
 {

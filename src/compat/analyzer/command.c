@@ -110,12 +110,12 @@ static void write_results(const struct report *report, const struct settings *se
                           void *context)
 {
     const struct analysis *analysis = context;
-    if (report->typed_summary->run.timed_out)
+    if (report->summary->run.timed_out)
         buffer_printf(text, "jobmeter: the timeout of %s was reached, so the job has been ended\n",
                       format_duration(settings_number(settings, SETTING_TIMEOUT)).text);
     if (report->run->folder)
         save_files(analysis, report, text);
-    text_warnings(text, report->typed_summary);
+    text_warnings(text, report->summary);
 }
 
 static void recommend(const char *folder, void *context)

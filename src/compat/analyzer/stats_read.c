@@ -252,7 +252,7 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
 {
     struct node *node = run_add_node(run, text_basename(path), path);
     /* Series must know the interval before their first value, so the file is read twice. */
-    struct stats_reader first_pass = {path, file, err, .records = &node->typed_records};
+    struct stats_reader first_pass = {path, file, err, .records = &node->records};
     if (read_stats(&first_pass) < 0)
         return -1;
     if (fseek(file, 0, SEEK_SET) < 0)
@@ -262,13 +262,12 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
     node->interval = first_pass.interval > 0 ? fmax(first_pass.interval, 1) : DEFAULT_INTERVAL;
     node->started_unix = first_pass.origin;
     node->samples = first_pass.most_rows;
-    text_set(&RECORD_PUT(&node->typed_records, run, "")->name, text_basename(path));
+    text_set(&RECORD_PUT(&node->records, run, "")->name, text_basename(path));
     int status = read_stats(
-        &(struct stats_reader){path, file, err, .visit = add_value, .context = node, .records = &node->typed_records});
+        &(struct stats_reader){path, file, err, .visit = add_value, .context = node, .records = &node->records});
     ARRAY_EACH (series, node->series)
         series_end_moments(*series);
-    records_round(&node->typed_records);
-    bridge_node(node);
+    records_round(&node->records);
     return status;
 }
 

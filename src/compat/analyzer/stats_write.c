@@ -88,7 +88,7 @@ static void write_gpu_row(void *context, const struct rows *values, double secon
     struct stats_writer *writer = context;
     const struct gpu_record *record = writer->gpu;
     const char *gpu = record->id;
-    const struct driver_record *driver = RECORD_GET(&writer->node->typed_records, driver, record->sensor);
+    const struct driver_record *driver = RECORD_GET(&writer->node->records, driver, record->sensor);
     double total = round(record->memory_total_bytes / MIB);
     double used = round(row_value(values, METRIC_GPU_MEMORY, gpu) / MIB);
     if (isnan(used) && isnan(row_value(values, METRIC_GPU_UTILIZATION, gpu)))
@@ -134,7 +134,7 @@ static double root_percent(const struct stats_writer *writer, const struct rows 
 static void write_system_row(void *context, const struct rows *values, double seconds)
 {
     struct stats_writer *writer = context;
-    const struct host_record *host = RECORD_ONLY(&writer->node->typed_records, host);
+    const struct host_record *host = RECORD_ONLY(&writer->node->records, host);
     double total = host->memory_total_bytes, resident = row_value(values, METRIC_JOB_MEMORY, NULL);
     double busy = row_value(values, METRIC_CPU_BUSY, NULL);
     double share = (busy - writer->busy_before) / (seconds - writer->seconds_before) / host->cpu_count;
@@ -173,7 +173,7 @@ static void find_root(struct stats_writer *writer)
 /* Sums over the interfaces that were recorded. A machine without any has had no traffic, unless the sensor failed. */
 static void sum_traffic_before(struct stats_writer *writer, const struct analyzer_sampling *sampling)
 {
-    bool is_unread = RECORD_GET(&writer->node->typed_records, sensor, "network")->exists;
+    bool is_unread = RECORD_GET(&writer->node->records, sensor, "network")->exists;
     writer->sent_before = writer->received_before = is_unread ? NAN : 0;
     ARRAY_EACH (traffic, sampling->traffic_before) {
         if (!node_series(writer->node, METRIC_NETWORK_SENT, traffic->name))

@@ -48,7 +48,7 @@ static void save(const struct perun_results *results, const struct report *repor
                  const struct perun_notes *notes, const char *folder)
 {
     const struct perun_plan *plan = results->plan;
-    bool is_apart = is_kept_apart(plan, report->typed_summary);
+    bool is_apart = is_kept_apart(plan, report->summary);
     char *name = xformat("%s%s", is_apart ? "failed_" : "", text_or(plan->app_name, ""));
     char *copy = xformat("%s/" RUN_FILE, report->run->folder);
     struct perun_request request = {
@@ -68,8 +68,7 @@ static void save(const struct perun_results *results, const struct report *repor
                   err.fix ? "\n" : "", report->run->folder);
     else if (is_apart)
         perun_log(LOG_WARNING, "the script %s, so its run is saved in %s as %s",
-                  integer_or(report->typed_summary->run.exit_code, 0) ? "failed" : "was interrupted", request.folder,
-                  name);
+                  integer_or(report->summary->run.exit_code, 0) ? "failed" : "was interrupted", request.folder, name);
     free(copy);
     free(name);
     tags_free(&request.host_metadata);
@@ -81,7 +80,7 @@ static void write_results(const struct report *report, const struct settings *se
     const struct run *run = report->run;
     perun_log_after_job();
     perun_log_divert(text);
-    log_summary(report->typed_summary);
+    log_summary(report->summary);
     if (run->folder) {
         char *pending = pending_find(run->folder), *path = xformat("%s/" NOTES_FILE, pending ? pending : run->folder);
         struct perun_notes notes;

@@ -140,7 +140,7 @@ static void add_gpus(struct node *node, const struct codecarbon_run *run)
     for (int i = 0; i < count; i++) {
         char key[16];
         snprintf(key, sizeof(key), "%d", i);
-        struct gpu_record *record = RECORD_PUT(&node->typed_records, gpu, key);
+        struct gpu_record *record = RECORD_PUT(&node->records, gpu, key);
         record->index = i;
         text_set(&record->name, name);
         text_set(&record->vendor, vendor_of(name ? name : ""));
@@ -206,16 +206,15 @@ void codecarbon_fill_run(struct run *run, const struct codecarbon_run *from)
     if (from->loss)
         label_loss(node->totals, from->loss);
 
-    struct run_record *about = RECORD_PUT(&node->typed_records, run, "");
+    struct run_record *about = RECORD_PUT(&node->records, run, "");
     text_set(&about->name, codecarbon_project_of(from));
     text_set(&about->run_id, codecarbon_id_of(from).text);
     about->mode = MODE_TOTALS;
     set_factors(about, row);
     about->settings.of[SETTING_TAG].is_stated = true;
     add_tags(&about->settings.of[SETTING_TAG].tags, row);
-    struct host_record *host = RECORD_PUT(&node->typed_records, host, "");
+    struct host_record *host = RECORD_PUT(&node->records, host, "");
     host->cpu_count = row->setup->cpu_count;
     text_set(&host->cpu_model, row->setup->cpu_model);
-    records_round(&node->typed_records);
-    bridge_node(node);
+    records_round(&node->records);
 }

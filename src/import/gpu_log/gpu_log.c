@@ -44,7 +44,7 @@ static void add_sample(void *context, const struct log_sample *sample)
 static void add_trouble(struct node *node, const char *sensor, const char *reason)
 {
     char *id = xformat("%s/", sensor);
-    struct trouble_record *trouble = RECORD_PUT(&node->typed_records, trouble, id);
+    struct trouble_record *trouble = RECORD_PUT(&node->records, trouble, id);
     text_set(&trouble->sensor, sensor);
     text_set(&trouble->reason, reason);
     free(id);
@@ -103,7 +103,7 @@ static struct node *add_node(struct run *run, const struct import_file *file, co
     node->replay = gpu_log_replay;
     node->interval = fmax(log->pace.interval, SHORTEST_INTERVAL_SECONDS);
     node->started_unix = log_unix_time(log->clock, log->origin);
-    struct run_record *about = RECORD_PUT(&node->typed_records, run, "");
+    struct run_record *about = RECORD_PUT(&node->records, run, "");
     text_set(&about->name, name);
     text_set(&about->given_columns, file->options->columns);
     text_set(&about->given_encoding, file->options->encoding);
@@ -152,8 +152,7 @@ int gpu_log_load(struct run *run, struct import_file *file, struct error *err)
         ARRAY_RESERVE(loading.gpus, log.gpus.count);
         describe_gpus(run, node, &log, loading.gpus.items);
         node->lost_samples = has_lost_samples(&log);
-        records_round(&node->typed_records);
-        bridge_node(node);
+        records_round(&node->records);
     }
     free(loading.gpus.items);
     log_samples_close(&log);
@@ -180,7 +179,7 @@ static int visit_samples(const struct node *node, const struct import_file *file
 
 static int gpu_log_replay(const struct node *node, sample_visitor *visit, void *context, struct error *err)
 {
-    const struct run_record *about = RECORD_ONLY(&node->typed_records, run);
+    const struct run_record *about = RECORD_ONLY(&node->records, run);
     struct import_options options = {about->given_columns, about->given_encoding, about->given_interval_seconds,
                                      integer_or(integer_of(about->given_gpus), 0)};
     struct import_file file;

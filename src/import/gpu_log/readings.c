@@ -141,8 +141,8 @@ static void describe_chip(const struct log_readings *readings, struct node *node
     gpu->shares_system_memory = ANSWER_YES;
     /* Without a rail of its own, the GPU counts only through the module's meter. */
     gpu->integrated = !readings->series[LOG_POWER];
-    RECORD_PUT(&node->typed_records, meter, program)->sums_power = true;
-    RECORD_PUT(&node->typed_records, host, "")->memory_total_bytes =
+    RECORD_PUT(&node->records, meter, program)->sums_power = true;
+    RECORD_PUT(&node->records, host, "")->memory_total_bytes =
         readings->most[LOG_SYSTEM_MEMORY_TOTAL] > 0 ? readings->most[LOG_SYSTEM_MEMORY_TOTAL] : NAN;
 }
 
@@ -161,7 +161,7 @@ void log_readings_describe(const struct log_readings *readings, struct node *nod
     }
     double total =
         readings->most[LOG_MEMORY_TOTAL] > 0 ? readings->most[LOG_MEMORY_TOTAL] : readings->most[LOG_MEMORY_FREE];
-    struct gpu_record *record = RECORD_PUT(&node->typed_records, gpu, gpu->key);
+    struct gpu_record *record = RECORD_PUT(&node->records, gpu, gpu->key);
     record->index = index;
     text_set(&record->name, *identity->name ? identity->name : NULL);
     text_set(&record->sensor, log->rows.form->program);

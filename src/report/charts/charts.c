@@ -212,7 +212,7 @@ static void append_regions(struct buffer *out, const struct node *node)
 static void append_spans(struct buffer *out, const struct report *report)
 {
     buffer_add(out, ",\"spans\":[");
-    ARRAY_EACH (phase, report->typed_summary->phases)
+    ARRAY_EACH (phase, report->summary->phases)
         if (phase_spans[phase->kind].label && phase->end_seconds > phase->start_seconds)
             append_span(out, phase_spans[phase->kind].label, phase_spans[phase->kind].color, 0, phase->start_seconds,
                         phase->end_seconds);
@@ -223,7 +223,7 @@ static void append_spans(struct buffer *out, const struct report *report)
 static void append_opening(struct buffer *out, const struct report *report, struct chart_grid grid)
 {
     struct buffer title = {0};
-    outcome_append(&title, report->typed_summary);
+    outcome_append(&title, report->summary);
     append_string(out, "{\"title\":", buffer_text(&title));
     buffer_free(&title);
     buffer_printf(out, ",\"seconds\":%.3f,\"step\":%.1f", grid.seconds, grid.step);
@@ -281,7 +281,7 @@ bool charts_append(struct buffer *out, const struct report *report)
     struct buffer at_zero = {0};
     append_opening(out, report, grid);
     for (const struct panel *panel = panel_table; panel->title; panel++) {
-        if (panel->needs_shared_gpu && !has_shared_gpu(report->typed_summary))
+        if (panel->needs_shared_gpu && !has_shared_gpu(report->summary))
             continue;
         struct chart_lines lines;
         chart_lines_make(&lines, report, panel, grid);
@@ -294,7 +294,7 @@ bool charts_append(struct buffer *out, const struct report *report)
         chart_lines_free(&lines);
     }
     buffer_printf(out, "],\"at_zero\":[%s]", buffer_text(&at_zero));
-    append_remarks(out, report->typed_summary);
+    append_remarks(out, report->summary);
     heat_maps_append(out, report);
     buffer_add(out, "}");
     buffer_free(&at_zero);

@@ -137,7 +137,7 @@ static void append_without_brackets(struct buffer *out, const json_t *json)
 void heat_maps_append(struct buffer *out, const struct report *report)
 {
     const struct run *run = report->run;
-    const struct name_list *absent = &report->typed_summary->missing_nodes;
+    const struct name_list *absent = &report->summary->missing_nodes;
     size_t missing = absent->count < MAX_MISSING_ROWS ? absent->count : MAX_MISSING_ROWS;
     if (run->nodes.count + missing < 2)
         return;
@@ -155,7 +155,7 @@ void heat_maps_append(struct buffer *out, const struct report *report)
     }
     json_t *maps = json_child_array(heat, "maps");
     for (size_t i = 0; heat_kinds[i].title; i++)
-        add_map(maps, run, kind_at(i, report->typed_summary->load_balance.gpu_basis), grid, missing);
+        add_map(maps, run, kind_at(i, report->summary->load_balance.gpu_basis), grid, missing);
     if (json_array_size(maps)) {
         buffer_add(out, ",\n\"heat\":");
         append_without_brackets(out, heat);

@@ -74,7 +74,7 @@ static double limit_of(const struct summary *summary, const struct panel *panel,
 static struct subjects subjects_of(const struct report *report, const struct panel *panel,
                                    const struct panel_source *source)
 {
-    const struct summary *summary = report->typed_summary;
+    const struct summary *summary = report->summary;
     const char *only = panel->entity;
     struct subjects subjects = {0};
     size_t index = 0;
@@ -136,7 +136,7 @@ static char *label_of(const struct report *report, const struct subject *subject
     struct buffer label = {0};
     if (*source->label)
         buffer_printf(&label, "%s%s", source->label, subject->gpu ? ", " : "");
-    if (subject->gpu && has_several_vendors(report->typed_summary))
+    if (subject->gpu && has_several_vendors(report->summary))
         buffer_printf(&label, "%s ", text_or(subject->gpu->vendor, ""));
     if (subject->gpu)
         buffer_printf(&label, "GPU %d", integer_or(subject->gpu->index, 0));
@@ -180,7 +180,7 @@ static void add_overview(struct chart_lines *lines, const struct report *report,
     ARRAY_EACH (overview, report->run->overviews) {
         if (overview->metric != source->metric || overview->round != report->run->nodes.items[0].round || panel->entity)
             continue;
-        const struct summary *summary = report->typed_summary;
+        const struct summary *summary = report->summary;
         for (size_t i = 0; i < (is_of_gpus(source) ? summary->gpus.count : summary->nodes.count); i++)
             note_limit(lines, limit_of(summary, panel, source, i));
         lines->has_suspect_readings |= overview->has_suspect_readings;

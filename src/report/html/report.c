@@ -39,7 +39,7 @@ static void append_charts(struct buffer *out, const struct report *report, const
         buffer_add(out, "</script>\n");
     } else {
         buffer_printf(out, "<p class=\"card muted\">%s</p>\n",
-                      report->typed_summary->run.mode == MODE_TOTALS
+                      report->summary->run.mode == MODE_TOTALS
                           ? "There are no charts, because the file holds only totals."
                       : report->run ? "There are no charts, because the run has too few readings."
                                     : "There are no charts, because a summary holds no samples. A report on the run's "
@@ -52,10 +52,10 @@ static int write_html(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
     struct summary_view view;
-    summary_view_make(&view, report->typed_summary);
-    struct tiles tiles = tiles_of(report->typed_summary);
-    struct details details = details_of(report->typed_summary);
-    struct reason_rows reasons = reason_rows_of(report->typed_summary);
+    summary_view_make(&view, report->summary);
+    struct tiles tiles = tiles_of(report->summary);
+    struct details details = details_of(report->summary);
+    struct reason_rows reasons = reason_rows_of(report->summary);
     struct buffer page = {0}, charts = {0};
     const struct embedded *script = report->run && charts_append(&charts, report) ? &web_chart_script : NULL;
 

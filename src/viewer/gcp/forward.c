@@ -7,6 +7,7 @@
 #include "viewer/server.h"
 #include "viewer/state.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

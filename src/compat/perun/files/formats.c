@@ -15,7 +15,7 @@ enum kind {
 static int write_kind(enum kind kind, const struct report *report, FILE *out, struct error *err)
 {
     struct perun_node app;
-    struct perun_request request = {.run_id = report->typed_summary->run.id};
+    struct perun_request request = {.run_id = report->summary->run.id};
     int status = perun_from_run(&app, report, &request, kind != KIND_BENCH && kind != KIND_TEXT, err);
     if (status == 0 && kind == KIND_HDF5)
         status = perun_hdf5_write(&app, fileno(out), err);

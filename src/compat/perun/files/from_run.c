@@ -210,7 +210,7 @@ static void describe_run(struct perun_node *app, struct perun_node *run, const s
     json_put_text(run->metadata, "output.app_name", app->id);
     json_put_text(run->metadata, "output.run_id", run->id);
     json_put_text(run->metadata, "output.starttime", started);
-    put_factors(run, &report->typed_summary->run.factors);
+    put_factors(run, &report->summary->run.factors);
     perun_complete_settings(run);
 }
 
@@ -235,7 +235,7 @@ static bool is_same(double a, double b)
 /* One of perun's own runs keeps all that it has, of which the model holds only part. */
 static int copy_from_file(struct perun_node *app, const struct report *report, struct error *err)
 {
-    const char *path = report->run->nodes.items[0].path, *id = report->typed_summary->run.id;
+    const char *path = report->run->nodes.items[0].path, *id = report->summary->run.id;
     struct perun_node *run = perun_load(app, path, (struct perun_selection){PERUN_ONE_RUN, id}, err) < 0
                                  ? NULL
                                  : perun_require_run(app, id, path, err);
@@ -252,7 +252,7 @@ static int copy_from_file(struct perun_node *app, const struct report *report, s
     json_object_set(app->metadata, "creation_dt", started);
     json_object_set(app->metadata, "last_execution_dt", started);
     struct perun_factors old = perun_factors_of(run);
-    put_factors(run, &report->typed_summary->run.factors);
+    put_factors(run, &report->summary->run.factors);
     struct perun_factors new = perun_factors_of(run);
     if (old.pue != new.pue || old.power_overhead != new.power_overhead ||
         !is_same(old.emissions_factor, new.emissions_factor) || !is_same(old.price_factor, new.price_factor))
@@ -267,13 +267,12 @@ int perun_from_run(struct perun_node *app, const struct report *report, const st
     if (perun_is_source(&report->run->nodes.items[0]))
         return copy_from_file(app, report, err);
     struct time_text started = local_time(start_of(report->run));
-    perun_node_init(app, PERUN_APP,
-                    request->app_name ? request->app_name : text_or(report->typed_summary->run.name, "job"));
+    perun_node_init(app, PERUN_APP, request->app_name ? request->app_name : text_or(report->summary->run.name, "job"));
     struct perun_node *run = perun_add_child(app, request->run_id ? request->run_id : started.text);
     describe_run(app, run, report, request, started.text);
     if (add_rounds(run, report->run, request, keeps_samples, err) < 0)
         return -1;
-    note_missing_ranks(run, report->typed_summary);
+    note_missing_ranks(run, report->summary);
     json_put(run->metadata, "n_runs", json_textf("%zu", run->children.count));
     perun_put_statistics(run);
     perun_put_statistics(app);

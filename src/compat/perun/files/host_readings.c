@@ -109,7 +109,7 @@ static int describe(struct host_readings *readings, struct node node, struct err
     struct run alone = {.nodes = {&node, 1, 1}};
     readings->summary = summarize(&alone, &defaults);
     settings_free(&defaults);
-    records_merge(&readings->records, &node.typed_records);
+    records_merge(&readings->records, &node.records);
     readings->seconds = node.seconds;
     GPU_EACH (gpu, &node)
         name_list_add(&readings->gpus, gpu->id);
@@ -129,7 +129,7 @@ int host_readings_load(struct host_readings *readings, const struct node *node, 
     int status = load_recording(&own, node->path, NULL, err);
     if (status == 0) {
         /* With its launch, the ranks of the other nodes would count as missing. */
-        launch_facts_free(&RECORD_EDIT(&own.nodes.items[0].typed_records, run, "")->launch);
+        launch_facts_free(&RECORD_EDIT(&own.nodes.items[0].records, run, "")->launch);
         status = describe(readings, own.nodes.items[0], err);
     }
     run_free(&own);

@@ -120,7 +120,7 @@ static bool add_node(struct importer *importer, const struct perun_node *round, 
     node->round = number;
     node->started_unix = number <= 1 ? importer->started_unix : NAN;
     node->seconds = seconds >= 0 && seconds < 1e9 ? seconds : 0;
-    struct records *records = &node->typed_records;
+    struct records *records = &node->records;
     struct run_record *about = RECORD_PUT(records, run, "");
     text_set(&about->name, importer->app->id);
     text_set(&about->run_id, importer->chosen->id);
@@ -136,7 +136,6 @@ static bool add_node(struct importer *importer, const struct perun_node *round, 
         add_ranks(records, &ranks, round);
         records_merge(records, &view.records);
         records_round(records);
-        bridge_node(node);
         fits = perun_feed_node(node, &view, round, &ranks, &importer->budget);
     }
     host_view_free(&view);
@@ -204,7 +203,7 @@ static const struct perun_node *load_chosen(struct perun_node *app, const char *
 static void replay_node(const struct node *node, const struct perun_node *chosen, run_sample_visitor *visit,
                         void *context)
 {
-    const struct perun_node *round = perun_child(chosen, RECORD_ONLY(&node->typed_records, run)->perun_round);
+    const struct perun_node *round = perun_child(chosen, RECORD_ONLY(&node->records, run)->perun_round);
     const struct perun_node *host = round ? perun_child(round, node->host) : NULL;
     if (!host)
         return;
@@ -219,8 +218,7 @@ static int perun_replay(const struct run *run, run_sample_visitor *visit, void *
 {
     const struct node *first = &run->nodes.items[0];
     struct perun_node app;
-    const struct perun_node *chosen =
-        load_chosen(&app, first->path, RECORD_ONLY(&first->typed_records, run)->run_id, err);
+    const struct perun_node *chosen = load_chosen(&app, first->path, RECORD_ONLY(&first->records, run)->run_id, err);
     for (int round = first->round ? run_next_round(run, 0) : 0; chosen;) {
         struct run view = run_view_of_round(run, round);
         ARRAY_EACH (node, view.nodes)
