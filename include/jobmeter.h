@@ -27,7 +27,7 @@ int jobmeter_refresh(void);
 
 namespace jobmeter
 {
-/* A region that lasts until the end of its scope. The name must live as long. */
+/* This region lasts until the end of its scope. The name must live as long. */
 class region
 {
   public:

@@ -21,7 +21,7 @@ function swatch(color) {
   return made;
 }
 
-/* [minimum, mean, maximum], or null in a gap. */
+/* Gives [minimum, mean, maximum], or null in a gap. */
 function rangeOf(point) {
   return typeof point === "number" ? [point, point, point] : point;
 }

@@ -5,7 +5,7 @@ const GIB = 2 ** 30;
 const FIRST_ROWS = 200;
 const HOT_CELSIUS = 85;
 const FULL_PERCENT = 95;
-/* The worst first. */
+/* The worst comes first. */
 const TONES = { dead: "critical", error: "critical", stale: "warning", degraded: "warning", busy: "info", up: "", idle: "good" };
 
 const known = (value) => typeof value === "number";

@@ -62,7 +62,7 @@ class HeatMap {
     return this.heat.hosts[host] + (note ? ` (${note})` : "");
   }
 
-  /* A pixel for each cell, which the browser stretches. */
+  /* Each cell is one pixel, which the browser stretches. */
   band(rows, pixels) {
     const canvas = element("canvas", pixels < rows.length ? "" : "sharp");
     [canvas.width, canvas.height] = [rows[0][1].length, rows.length];

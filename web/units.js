@@ -18,7 +18,7 @@ function formatQuantity(value, unit) {
   return formatNumber(Number(value.toFixed(2))) + { percent: "%", watts: " W", celsius: " °C", cores: " cores" }[unit];
 }
 
-/* "1h 30m", to the nearest multiple of `precision`. */
+/* Gives a text such as "1h 30m", to the nearest multiple of `precision`. */
 function formatTime(seconds, precision) {
   let rest = Number((Math.round(seconds / precision) * precision).toFixed(1));
   const parts = [];

@@ -9,10 +9,10 @@ from pathlib import Path
 from jobmeter import _native, _outcome, _program, _signals
 from jobmeter._errors import Error
 
-# Well beyond the program's own limits, of 5 s to begin and 3 s to conclude.
+# This is well beyond the program's own limits, of 5 s to begin and 3 s to conclude.
 START_SECONDS = 30
 STOP_SECONDS = 10
-# The program's last line, if the run waits for a file server.
+# This is the program's last line if the run waits for a file server.
 NOT_SAVED = b"\n?\n"
 
 
@@ -42,7 +42,7 @@ class Attachment:
             raise
 
     def _has_begun(self) -> bool:
-        # Its pid and the folder, each in one write.
+        # The program sends its pid and the folder, each in one write.
         return self._process.stdout.count(b"\n") >= 2
 
     def _wait_for_folder(self) -> Path:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 # Those of the samples, and those of a table of many runs.
 TEXT_COLUMNS = {"host", "metric", "entity", "unit", "group", "name", "id", "tags"}
-# The apostrophe that keeps a spreadsheet from running a cell.
+# This matches the apostrophe that keeps a spreadsheet from running a cell.
 FORMULA_GUARD = r"^'(?=[=+\-@\t\r])"
 
 

@@ -21,7 +21,7 @@ _calls_under_way: ContextVar[tuple[object, ...]] = ContextVar("jobmeter_calls_un
 
 
 class Measurement:
-    """What `measure` returns. Each `with` and each call of a decorated function is a run of its own."""
+    """`measure` returns this. Each `with` and each call of a decorated function is a run of its own."""
 
     def __init__(self, settings: dict[str, object]) -> None:
         self._settings = settings

@@ -13,7 +13,7 @@ LIBRARY_NAME = "libjobmeter.so.0"
 
 
 def find_program() -> str:
-    """The program that came with this package. One on PATH may be of another version."""
+    """Return the program that came with this package. One on PATH may be of another version."""
     if (PACKAGE / LIBRARY_NAME).exists():
         # The package is in PREFIX/lib/python3.N/site-packages, or with pip's --target in PREFIX itself.
         places = [PACKAGE.parent.parent.parent.parent / "bin", PACKAGE.parent / "bin"]

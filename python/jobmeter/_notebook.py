@@ -4,7 +4,7 @@ import html
 
 
 def isolate(page: str) -> str:
-    """A frame whose styles and script cannot reach the notebook."""
+    """Return a frame whose styles and script cannot reach the notebook."""
     # Without a base of its own, a link within the page would load the notebook into the frame.
     page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     return (

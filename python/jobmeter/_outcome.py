@@ -9,7 +9,7 @@ REQUESTS_TO_END = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
 
 
 def wait_status(error: BaseException) -> int:
-    """What the parent would see if this ended the interpreter."""
+    """Return what the parent would see if this ended the interpreter."""
     if isinstance(error, KeyboardInterrupt):
         return signal.SIGINT
     code = error.code if isinstance(error, SystemExit) else 1
@@ -27,7 +27,7 @@ def came_from_a_signal_handler(error: BaseException) -> bool:
 
 
 def of_block(error: BaseException | None) -> str:
-    """The line for `jobmeter attach --until-told`."""
+    """Return the line for `jobmeter attach --until-told`."""
     # A generator gets GeneratorExit when its consumer has had enough.
     if error is None or isinstance(error, GeneratorExit):
         return "done"

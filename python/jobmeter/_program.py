@@ -20,7 +20,7 @@ USAGE_STATUS = 2
 
 
 def flags(settings: Mapping[str, object]) -> list[str]:
-    """The settings as a command line. Only the program knows which keys and values are valid."""
+    """Return the settings as a command line. Only the program knows which keys and values are valid."""
     return [word for key, value in settings.items() for word in _words("--" + key.replace("_", "-"), value)]
 
 
@@ -60,7 +60,7 @@ def _pipe() -> tuple[int, int]:
 
 
 class Process:
-    """Started by posix_spawn, since subprocess forks the interpreter in Python 3.9."""
+    """The program is started by posix_spawn, since subprocess forks the interpreter in Python 3.9."""
 
     def __init__(self) -> None:
         self.pid: int | None = None
@@ -96,7 +96,7 @@ class Process:
                 # A pipe that the script closes must not stay open in the program.
                 others = [fd for fd in map(int, os.listdir("/proc/self/fd")) if fd > 2]
                 actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in others if fd not in kept]
-                # By way of another number, since an older libc lets one that is copied onto itself close on exec.
+                # Each descriptor goes by way of another number, since an older libc lets one that is copied onto itself close on exec.
                 spare = max(others) + 1
                 for fd in set(others).intersection(kept):
                     actions += [(os.POSIX_SPAWN_DUP2, fd, spare), (os.POSIX_SPAWN_DUP2, spare, fd)]
@@ -145,7 +145,7 @@ class Process:
         return bytes(line) if ending else None
 
     def wait(self) -> int | None:
-        """The exit status, which is lost where the script ignores SIGCHLD or reaps every child itself."""
+        """Return the exit status, which is lost where the script ignores SIGCHLD or reaps every child itself."""
         try:
             return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1]) if self.pid else None
         except ChildProcessError:

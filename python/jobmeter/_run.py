@@ -18,7 +18,7 @@ def _report(form: str, flags: list[str], sources: list[str]) -> bytearray:
 
 
 class Run:
-    """What `load` and `measure` give. As the value of a notebook's cell it shows its report."""
+    """`load` and `measure` give this. As the value of a notebook's cell it shows its report."""
 
     def __init__(
         self, folder: Path | None, sources: list[str], flags: list[str], summary: dict[str, Any] | None = None
@@ -27,12 +27,12 @@ class Run:
 
     @property
     def folder(self) -> Path | None:
-        """The run's folder. A log or a lone file has none."""
+        """This is the run's folder. A log or a lone file has none."""
         return self._folder
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The object that `jobmeter report --format json` prints. Read it after the block of `measure` has ended."""
+        """This is the object that `jobmeter report --format json` prints. Read it after the block of `measure` has ended."""
         if self._summary is not None:
             return self._summary
         summary: dict[str, Any] = json.loads(self._report("json"))
@@ -41,7 +41,7 @@ class Run:
         return summary
 
     def to_pandas(self) -> pandas.DataFrame:
-        """What `jobmeter report --format csv` gives: every sample, or the table of many runs or of CodeCarbon's."""
+        """Return what `jobmeter report --format csv` does: every sample, or the table of many runs or CodeCarbon's."""
         return _frame.from_csv(lambda: self._report("csv"))
 
     def _report(self, form: str) -> bytearray:

@@ -11,7 +11,7 @@ from typing import Any
 from jobmeter import _native
 from jobmeter._outcome import REQUESTS_TO_END
 
-# As in src/marks/handled_signals.c.
+# This must agree with src/marks/handled_signals.c.
 LOG_SIZE = 64
 
 

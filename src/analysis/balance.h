@@ -1,4 +1,4 @@
-/* Load balance: the mean over the maximum of the work of ranks, GPUs and nodes. docs/findings.md gives the method. */
+/* Load balance: the mean over the maximum of the work of ranks, GPUs and nodes. docs/clusters.md gives the method. */
 #pragma once
 
 #include "analysis/loads.h"

@@ -5,6 +5,7 @@
 #include "analysis/quality.h"
 #include "analysis/rules/run_evidence.h"
 #include "base/text.h"
+#include "model/names.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,7 +36,7 @@ static struct node_evidence evidence_of(const struct node *node, const struct su
         .peak_cgroup_memory_bytes = allotment.peak_cgroup_memory_bytes,
         .ranks = node->records.of.start.count,
         .is_launched = launch_of(node)->exists && launch_of(node)->launcher != LAUNCHER_MANUAL,
-        .under_slurm = text_equal(scheduler, "slurm"),
+        .under_slurm = text_equal(scheduler, SCHEDULER_SLURM),
     };
     seen.chose_its_cores = scheduler || seen.cores_allowed < seen.machine_cores;
     return seen;
@@ -214,7 +215,7 @@ void diagnosis_of_run(struct diagnosis *diagnosis, const struct balance *balance
         .nodes = balance->loads->nodes.items,
         .node_count = balance->loads->nodes.count,
         .wall_seconds = balance->wall_seconds,
-        .under_slurm = text_equal(summary->run.scheduler.name, "slurm"),
+        .under_slurm = text_equal(summary->run.scheduler.name, SCHEDULER_SLURM),
         .is_explained = xcalloc(balance->loads->nodes.count, sizeof(bool)),
         .findings = &diagnosis->findings,
     };

@@ -4,7 +4,7 @@
 #include "analysis/factors.h"
 #include "analysis/meters.h"
 
-/* The times, in seconds, that turn energy into power and money. */
+/* These times, in seconds, turn energy into power and money. */
 struct energy_times {
     double metered, job; /* Some of that energy was measured for this long, and its mean power is over this time. */
     double nodes, gpus;  /* These are summed over all nodes and GPUs. */

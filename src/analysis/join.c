@@ -1,7 +1,6 @@
 #include "analysis/join.h"
 
 #include "base/buffer.h"
-#include "base/text.h"
 #include "base/text_index.h"
 
 #include <math.h>

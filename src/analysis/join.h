@@ -3,7 +3,7 @@
 
 #include "model/object.h"
 
-/* One of the structs that are joined, with the time that weighs it in a mean. */
+/* This is one of the structs that are joined, with the time that weighs it in a mean. */
 struct join_input {
     const void *object;
     double seconds;

@@ -4,13 +4,14 @@
 #include "analysis/quality.h"
 #include "base/units.h"
 #include "model/combined.h"
+#include "model/names.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #define FROZEN_AFTER_SECONDS 1.0
-/* A power meter that averages over seconds trails its parts. */
+/* A power meter that averages over seconds lags behind its parts. */
 #define MIN_SHARE_OF_PARTS 0.9
 #define TOLERATED_AVERAGING_SECONDS 2.0
 
@@ -21,7 +22,7 @@ struct sensor_name {
 /* A meter's entity is "SENSOR/NAME", or for powercap the name alone. */
 static struct sensor_name sensor_of(const struct series *meter)
 {
-    struct sensor_name name = {"rapl"};
+    struct sensor_name name = {SENSOR_NAME_RAPL};
     const char *slash = strchr(meter->entity, '/');
     if (slash)
         snprintf(name.text, sizeof(name.text), "%.*s", (int)(slash - meter->entity), meter->entity);
@@ -87,10 +88,10 @@ static struct figure why_there_is_none(const struct node *node, enum metric_id m
     if (node->source)
         return figure_unavailable(node->kind == JOB_MACHINE ? "the file has no such meter"
                                                             : "the log covers only the GPUs");
-    enum sensor_state cray = RECORD_GET(&node->records, sensor, "cray")->state;
-    const char *sensor = covers_parts(metric) ? "acpi" : "rapl";
+    enum sensor_state cray = RECORD_GET(&node->records, sensor, SENSOR_NAME_CRAY)->state;
+    const char *sensor = covers_parts(metric) ? SENSOR_NAME_ACPI : SENSOR_NAME_RAPL;
     if (metric == METRIC_NODE_ENERGY && cray != SENSOR_ABSENT && cray != SENSOR_STATE_UNKNOWN)
-        sensor = "cray";
+        sensor = SENSOR_NAME_CRAY;
     if (RECORD_GET(&node->records, sensor, sensor)->exists)
         return quality_of_reading(node, sensor, NULL, NAN);
     return quality_of_sensor(node, TROUBLE_RECORDER, NULL,
@@ -216,8 +217,7 @@ double meters_rest_watts(const struct node *node, const struct whole_meter *whol
 static void add_sensor(struct name_list *sensors, const struct node *node, enum metric_id metric)
 {
     struct sensor_name name = sensor_of(node_series(node, metric, NULL));
-    if (!name_list_has(sensors, name.text))
-        name_list_add(sensors, name.text);
+    name_list_add_once(sensors, name.text);
 }
 
 struct name_list meters_sensors(const struct node *node)

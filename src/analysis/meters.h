@@ -10,7 +10,7 @@ struct figure meters_joules(const struct node *node, enum metric_id metric);
 /* Gives the time that this total stands for, or 0 without it. */
 double meters_seconds(const struct node *node, enum metric_id metric);
 
-/* A meter that covers the processors, memory and GPUs together: the node's, or else those of its modules. */
+/* Such a meter covers the processors, memory and GPUs together: the node's, or else those of its modules. */
 struct whole_meter {
     enum metric_id metric;
     struct figure joules;

@@ -1,4 +1,4 @@
-/* Tells the job's OOM kills from those of its neighbours. docs/findings.md states the rule. */
+/* Tells the job's OOM kills from those of its neighbours. docs/memory.md states the rule. */
 #pragma once
 
 #include "model/ranks.h"

@@ -21,7 +21,7 @@ enum ending {
     ENDING_COUNT,
 };
 
-/* The first rank that ended in some way, and how many did. */
+/* This holds the first rank that ended in some way, and counts those that did. */
 struct first_to_end {
     const struct node *node;
     struct rank rank;

@@ -1,6 +1,7 @@
 #include "analysis/programs.h"
 
 #include "analysis/join.h"
+#include "base/sort.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -55,7 +56,7 @@ static int heaviest_first(const void *a, const void *b)
 
 void program_rows_finish(struct program_rows *rows, struct summary *summary)
 {
-    LIST_SORT(rows->all, heaviest_first);
+    ARRAY_SORT_STABLY(rows->all, heaviest_first);
     double credited = 0;
     ARRAY_EACH (program, rows->all) {
         credited += program->cpu_seconds;
@@ -97,7 +98,7 @@ void programs_list_left_running(struct summary *summary, const struct run *run)
                 *ARRAY_PUSH(all) = (struct left_process){node->host, process};
         }
     }
-    LIST_SORT(all, busiest_first);
+    ARRAY_SORT_STABLY(all, busiest_first);
     for (size_t i = 0; i < all.count && i < MAX_LEFT_RUNNING_LISTED; i++) {
         struct summary_left_running *listed = summary_left_running_init(ARRAY_PUSH(summary->left_running));
         text_set(&listed->host, all.items[i].host);

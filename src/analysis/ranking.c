@@ -1,4 +1,5 @@
 #include "analysis/ranking.h"
+#include "base/sort.h"
 
 #include <math.h>
 
@@ -9,7 +10,7 @@ static int most_valuable_first(const void *a, const void *b)
         return left->severity > right->severity ? -1 : 1;
     if (left->priority != right->priority)
         return left->priority > right->priority ? -1 : 1;
-    return (left->from > right->from) - (left->from < right->from);
+    return compare_numbers(left->from, right->from);
 }
 
 /* Returns whether that changed the cause. A mere note explains too little to move up before a warning. */
@@ -35,6 +36,5 @@ void findings_rank(struct findings *findings)
             ARRAY_EACH (symptom, *findings)
                 changed |= lift_above(cause, symptom);
     }
-    if (findings->count)
-        qsort(findings->items, findings->count, sizeof(*findings->items), most_valuable_first);
+    ARRAY_SORT(*findings, most_valuable_first);
 }

@@ -10,7 +10,7 @@
 #define TOLERATED_SMEAR 0.1
 #define NO_SAMPLE "no sample covers it"
 
-/* One rank's region. */
+/* This is one rank's region. */
 struct rank_region {
     const struct node *node;
     const struct region *region;

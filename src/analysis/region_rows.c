@@ -1,4 +1,5 @@
 #include "analysis/region_rows.h"
+#include "base/sort.h"
 
 #include <string.h>
 
@@ -63,7 +64,7 @@ void region_rows_finish(const struct region_rows *rows, struct summary *summary,
                 figure_derive(region->seconds, row->rank_seconds / row->ranks / region->seconds.value);
         join_limit_quality(summary_region_type(), region, coverage);
     }
-    LIST_SORT(summary->regions, longest_first);
+    ARRAY_SORT_STABLY(summary->regions, longest_first);
     ARRAY_EACH (count, rows->counts)
         join_limit_quality(summary_count_type(), summary_count_copy(ARRAY_PUSH(summary->counts), count), coverage);
 }

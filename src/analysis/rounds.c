@@ -3,6 +3,7 @@
 #include "analysis/join.h"
 #include "analysis/region_rows.h"
 #include "analysis/spread.h"
+#include "base/sort.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -85,35 +86,30 @@ static void confine_verdict(struct summary *summary, struct summary *const *roun
     free(verdict);
 }
 
-static int larger_first(double left, double right)
-{
-    return (right > left) - (right < left);
-}
-
 static int heaviest_program_first(const void *a, const void *b)
 {
-    return larger_first(((const struct summary_program *)a)->cpu_seconds,
-                        ((const struct summary_program *)b)->cpu_seconds);
+    return -compare_numbers(((const struct summary_program *)a)->cpu_seconds,
+                            ((const struct summary_program *)b)->cpu_seconds);
 }
 
 static int longest_region_first(const void *a, const void *b)
 {
-    return larger_first(((const struct summary_region *)a)->seconds.value,
-                        ((const struct summary_region *)b)->seconds.value);
+    return -compare_numbers(((const struct summary_region *)a)->seconds.value,
+                            ((const struct summary_region *)b)->seconds.value);
 }
 
 static int longest_rank_region_first(const void *a, const void *b)
 {
-    return larger_first(((const struct summary_rank_region *)a)->seconds.value,
-                        ((const struct summary_rank_region *)b)->seconds.value);
+    return -compare_numbers(((const struct summary_rank_region *)a)->seconds.value,
+                            ((const struct summary_rank_region *)b)->seconds.value);
 }
 
 static void sort_lists(struct summary *summary)
 {
-    LIST_SORT(summary->programs, heaviest_program_first);
-    LIST_SORT(summary->regions, longest_region_first);
+    ARRAY_SORT_STABLY(summary->programs, heaviest_program_first);
+    ARRAY_SORT_STABLY(summary->regions, longest_region_first);
     ARRAY_EACH (rank, summary->ranks)
-        LIST_SORT(rank->regions, longest_rank_region_first);
+        ARRAY_SORT_STABLY(rank->regions, longest_rank_region_first);
 }
 
 struct summary *rounds_join(struct summary *const *rounds, size_t count, const struct summary *shown)

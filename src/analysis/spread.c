@@ -1,6 +1,7 @@
 #include "analysis/spread.h"
 
 #include "base/memory.h"
+#include "base/sort.h"
 
 #include <math.h>
 
@@ -24,11 +25,6 @@ double value_spread_deviation(const struct value_spread *spread)
     return spread->count > 1 ? sqrt(spread->squares / (double)(spread->count - 1)) : NAN;
 }
 
-int values_ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 double values_median(const double *values, size_t count)
 {
     double *sorted = xcalloc(count, sizeof(*sorted));
@@ -36,7 +32,7 @@ double values_median(const double *values, size_t count)
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
             sorted[known++] = values[i];
-    qsort(sorted, known, sizeof(*sorted), values_ascending);
+    qsort(sorted, known, sizeof(*sorted), doubles_ascending);
     double median = known ? sorted[(known - 1) / 2] : NAN;
     free(sorted);
     return median;

@@ -15,5 +15,3 @@ void value_spread_add(struct value_spread *spread, double value);
 double value_spread_deviation(const struct value_spread *spread);
 /* Leaves out each NAN, and takes the lower middle one of an even count. Gives NAN if none is left. */
 double values_median(const double *values, size_t count);
-/* Compares doubles, for qsort. */
-int values_ascending(const void *a, const void *b);

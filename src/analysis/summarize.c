@@ -9,6 +9,7 @@
 #include "analysis/slurm/slurm.h"
 #include "analysis/stated_figures.h"
 #include "analysis/utilization.h"
+#include "base/sort.h"
 
 static int by_rank(const void *a, const void *b)
 {
@@ -46,7 +47,7 @@ static struct summary *summarize_round(const struct run *run, struct digest *dig
 {
     struct summary *summary = digest->summary;
     digest->summary = NULL;
-    LIST_SORT(summary->ranks, by_rank);
+    ARRAY_SORT_STABLY(summary->ranks, by_rank);
     run_facts_set(&summary->run, run, factors);
     struct figure coverage = launch_describe(summary, run);
     struct figure wall = figure_no_better_than(summary->run.wall_seconds, coverage);

@@ -5,6 +5,7 @@
 #include "analysis/gpu/figures.h"
 #include "analysis/gpu/use.h"
 #include "analysis/spread.h"
+#include "base/sort.h"
 
 #include <math.h>
 
@@ -364,6 +365,6 @@ double timeline_quantile(const struct timeline *timeline, enum signal signal, do
     ARRAY_EACH (slice, timeline->slices)
         if (!isnan(slice->of[signal]))
             values[count++] = slice->of[signal];
-    qsort(values, count, sizeof(*values), values_ascending);
+    qsort(values, count, sizeof(*values), doubles_ascending);
     return count ? values[(size_t)lround(share * (double)(count - 1))] : NAN;
 }

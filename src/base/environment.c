@@ -21,9 +21,7 @@ const char *environment_text(const char *name)
 
 int environment_count(const char *name, int fallback)
 {
-    const char *cursor = getenv(name);
-    uint64_t count;
-    return cursor && scan_u64(&cursor, &count) && !*cursor && count <= INT32_MAX ? (int)count : fallback;
+    return scan_whole_count(getenv(name), fallback);
 }
 
 char *environment_state_folder(void)

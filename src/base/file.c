@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/scan.h"
+#include "base/sort.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -177,8 +178,7 @@ bool folder_list(const char *path, struct name_list *names)
     for (const char *name; (name = next_name(folder));)
         *ARRAY_PUSH(*names) = xstrdup(name);
     closedir(folder);
-    if (names->count)
-        qsort(names->items, names->count, sizeof(*names->items), compare_names);
+    ARRAY_SORT(*names, compare_names);
     return true;
 }
 

@@ -114,24 +114,6 @@ const char *json_text_at(const json_t *root, const char *path, const char *fallb
     return text ? text : fallback;
 }
 
-bool json_true_at(const json_t *root, const char *path)
-{
-    return json_is_true(json_at(root, path));
-}
-
-size_t json_position_of(const json_t *array, const char *key, const char *text)
-{
-    size_t index = 0;
-    while (index < json_array_size(array) && !text_equal(json_text_at(json_array_get(array, index), key, ""), text))
-        index++;
-    return index;
-}
-
-json_t *json_item_with(const json_t *array, const char *key, const char *text)
-{
-    return json_array_get(array, json_position_of(array, key, text));
-}
-
 /* Jansson escapes only the control characters below the space. Its pieces hold whole characters. */
 static int append_piece(const char *piece, size_t size, void *out)
 {
@@ -161,34 +143,22 @@ void json_append_indented(struct buffer *out, const json_t *value)
     buffer_add(out, "\n");
 }
 
+/* A line break in JSON is never part of a string, so indenting its lines nests a value. */
+void json_append_nested(struct buffer *out, const json_t *value, const char *indent)
+{
+    struct buffer text = {0};
+    json_append_indented(&text, value);
+    for (const char *line = text.data, *end; (end = strchr(line, '\n')); line = end + 1) {
+        buffer_append(out, line, (size_t)(end - line) + (end[1] != '\0'));
+        buffer_add(out, end[1] ? indent : "");
+    }
+    buffer_free(&text);
+}
+
 void json_print(const json_t *value)
 {
     struct buffer text = {0};
     json_append_indented(&text, value);
     fputs(buffer_text(&text), stdout);
     buffer_free(&text);
-}
-
-struct sorting {
-    int (*compare)(const json_t *a, const json_t *b, const void *context);
-    const void *context;
-};
-
-static int compare_items(const void *a, const void *b, void *context)
-{
-    const struct sorting *sorting = context;
-    return sorting->compare(*(json_t *const *)a, *(json_t *const *)b, sorting->context);
-}
-
-void json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b, const void *context),
-               const void *context)
-{
-    size_t count = json_array_size(array);
-    json_t **items = (json_t **)xcalloc(count + 1, sizeof(*items));
-    for (size_t i = 0; i < count; i++)
-        items[i] = json_incref(json_array_get(array, i));
-    qsort_r((void *)items, count, sizeof(*items), compare_items, &(struct sorting){compare, context});
-    for (size_t i = 0; i < count; i++)
-        json_array_set_new(array, i, items[i]);
-    free((void *)items);
 }

@@ -8,7 +8,8 @@
 
 void json_setup(void);
 
-/* A string from any bytes; NULL gives null. jansson alone refuses broken UTF-8, which command lines can hold. */
+/* Makes a string from any bytes, or null from NULL. jansson alone refuses broken UTF-8, which command lines can hold.
+ */
 json_t *json_text(const char *text);
 json_t *json_textf(const char *format, ...) PRINTF_LIKE(1);
 /* Gives the value after round_for_storage, as an integer if it is whole. */
@@ -17,27 +18,21 @@ json_t *json_figure(double value);
 void json_put(json_t *object, const char *key, json_t *value);
 void json_put_text(json_t *object, const char *key, const char *text);
 void json_put_number(json_t *object, const char *key, double value);
-/* The member `key`, which is first made an empty object (or array) if it is not one. */
+/* Returns the member `key`, which is first made an empty object (or array) if it is not one. */
 json_t *json_child_object(json_t *object, const char *key);
 json_t *json_child_array(json_t *object, const char *key);
 
-/* Follows a path of keys and indexes such as "gpus/0/name". A leading slash is allowed. NULL if nothing is there. */
+/* Follows a path of keys and indexes such as "gpus/0/name". A leading slash is allowed. Gives NULL if nothing is there.
+ */
 json_t *json_at(const json_t *root, const char *path);
 double json_number_at(const json_t *root, const char *path);
-/* A whole number of moderate size, or `fallback`. */
+/* Returns a whole number of moderate size, or `fallback`. */
 int json_int_at(const json_t *root, const char *path, int fallback);
 const char *json_text_at(const json_t *root, const char *path, const char *fallback);
-bool json_true_at(const json_t *root, const char *path);
-/* The place of the first item whose member `key` is `text`; past the end if there is none. */
-size_t json_position_of(const json_t *array, const char *key, const char *text);
-/* That item, or NULL. */
-json_t *json_item_with(const json_t *array, const char *key, const char *text);
-
-/* Sorts an array in place. */
-void json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b, const void *context),
-               const void *context);
 
 void json_append_compact(struct buffer *out, const json_t *value);
 void json_append_indented(struct buffer *out, const json_t *value);
-/* Indented, on stdout. */
+/* Indents the later lines by `indent` more, and leaves the last open, for a value inside a larger document. */
+void json_append_nested(struct buffer *out, const json_t *value, const char *indent);
+/* Prints indented JSON on stdout. */
 void json_print(const json_t *value);

@@ -8,6 +8,12 @@ void name_list_add(struct name_list *names, const char *name)
     *ARRAY_PUSH(*names) = xstrdup(name);
 }
 
+void name_list_add_once(struct name_list *names, const char *name)
+{
+    if (!name_list_has(names, name))
+        name_list_add(names, name);
+}
+
 void name_list_extend(struct name_list *names, const struct name_list *more)
 {
     ARRAY_EACH (name, *more)

@@ -12,6 +12,8 @@ struct name_list {
 
 /* Adds a copy. */
 void name_list_add(struct name_list *names, const char *name);
+/* Adds a copy unless the list has the name. */
+void name_list_add_once(struct name_list *names, const char *name);
 /* Adds a copy of each. */
 void name_list_extend(struct name_list *names, const struct name_list *more);
 bool name_list_has(const struct name_list *names, const char *name);

@@ -1,6 +1,5 @@
 #include "base/program.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 
 #include <errno.h>

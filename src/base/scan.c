@@ -1,22 +1,19 @@
 #include "base/scan.h"
+#include "base/text.h"
+#include "base/units.h"
 
 #include <string.h>
 
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
 static const char *skip_blanks(const char *text)
 {
-    while (is_blank(*text))
+    while (text_is_blank(*text))
         text++;
     return text;
 }
 
 static const char *word_end(const char *text)
 {
-    while (*text && *text != '\n' && !is_blank(*text))
+    while (*text && *text != '\n' && !text_is_blank(*text))
         text++;
     return text;
 }
@@ -80,4 +77,16 @@ bool scan_keyed_u64(const char *text, const char *key, uint64_t *value)
 {
     const char *cursor = scan_after_key(text, key);
     return cursor && scan_u64(&cursor, value);
+}
+
+double scan_keyed_kib(const char *text, const char *key, double fallback)
+{
+    uint64_t kibibytes;
+    return scan_keyed_u64(text, key, &kibibytes) ? (double)kibibytes * KIB : fallback;
+}
+
+int scan_whole_count(const char *text, int fallback)
+{
+    uint64_t count;
+    return text && scan_u64(&text, &count) && !*text && count <= INT32_MAX ? (int)count : fallback;
 }

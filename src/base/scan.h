@@ -19,3 +19,7 @@ const char *scan_next_line(const char *text);
 const char *scan_after_key(const char *text, const char *key);
 /* Reads the number that follows `key`. The key includes its separator: "MemTotal:", "oom_kill ". */
 bool scan_keyed_u64(const char *text, const char *key, uint64_t *value);
+/* Gives the kibibytes after `key` as bytes, or `fallback` if there are none. */
+double scan_keyed_kib(const char *text, const char *key, double fallback);
+/* Gives `fallback` unless all of `text` is a count that fits an int. `text` may be NULL. */
+int scan_whole_count(const char *text, int fallback);

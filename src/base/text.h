@@ -16,6 +16,11 @@ static inline bool text_is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
+static inline bool text_is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
 bool text_equal(const char *a, const char *b);
 static inline const char *text_or(const char *text, const char *fallback)
 {

@@ -25,14 +25,6 @@ void words_add_all(struct name_list *words, const char *const *more)
         *ARRAY_PUSH(*words) = xstrdup(*more);
 }
 
-bool words_have(const struct name_list *words, const char *word)
-{
-    ARRAY_EACH (other, *words)
-        if (text_equal(*other, word))
-            return true;
-    return false;
-}
-
 char **words_argv(struct name_list *words)
 {
     ARRAY_RESERVE(*words, words->count + 1);

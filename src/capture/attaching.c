@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/command_line.h"
 #include "base/environment.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "capture/group_signals.h"

@@ -39,8 +39,8 @@ static bool must_leave_folder_empty(const struct plan *plan)
            access(".", W_OK) == 0 && working_folder_holds(output_dir);
 }
 
-/* The making of the run's folder. It holds no pointer to what is made, since another process may do that. */
-struct creation {
+/* This asks for the run's folder. It holds no pointer to what is made, since another process may make it. */
+struct folder_creation {
     const struct plan *plan;
     const char *name, *file_stem, *id;
     struct claim_identity claim_identity;
@@ -54,7 +54,7 @@ struct creation {
     int untyped_parts;
 };
 
-static struct folder_request request_for(const struct creation *creation)
+static struct folder_request request_for(const struct folder_creation *creation)
 {
     const struct plan *plan = creation->plan;
     return (struct folder_request){.output_dir = settings_text(plan->settings, SETTING_OUTPUT_DIR),
@@ -66,7 +66,8 @@ static struct folder_request request_for(const struct creation *creation)
                                    .untyped_parts = untyped_parts(plan)};
 }
 
-static int create_here_or_in_fallback(struct creation *creation, struct run_folder *folder, struct folder_claim *claim)
+static int create_here_or_in_fallback(struct folder_creation *creation, struct run_folder *folder,
+                                      struct folder_claim *claim)
 {
     const struct settings *settings = creation->plan->settings;
     struct error *err = &creation->err;
@@ -93,12 +94,12 @@ static int create_here_or_in_fallback(struct creation *creation, struct run_fold
     return status < 0 ? error_advise(err, 0, "Name a writable folder with --output-dir.") : 0;
 }
 
-static void create_folder(struct creation *creation, struct run_folder *folder)
+static void create_folder(struct folder_creation *creation, struct run_folder *folder)
 {
     const struct launch *launch = &creation->plan->launch;
     bool has_slots = launch->launcher == LAUNCHER_MANUAL || launch->node != ANY_RANK;
     struct folder_claim claim = {launch->key, launch->key_can_repeat, has_slots ? launch->nodes : 0, launch->node};
-    /* Without a count of the ranks, the seats tell which node is the last to end. */
+    /* Without a count of the ranks, the slots tell which node is the last to end. */
     if (launch->world_size == UNKNOWN_SIZE)
         claim.launch_slots = MAX_LAUNCH_RANKS;
     creation->status = create_here_or_in_fallback(creation, folder, launch->launcher == LAUNCHER_NONE ? NULL : &claim);
@@ -107,7 +108,7 @@ static void create_folder(struct creation *creation, struct run_folder *folder)
 
 static void create_and_describe(void *data)
 {
-    struct creation *creation = data;
+    struct folder_creation *creation = data;
     struct run_folder folder = {.fd = -1};
     create_folder(creation, &folder);
     if (creation->status == 0) {
@@ -121,7 +122,7 @@ static void create_and_describe(void *data)
     run_folder_free(&folder);
 }
 
-static void take_description(const struct creation *creation, struct run_folder *folder)
+static void take_description(const struct folder_creation *creation, struct run_folder *folder)
 {
     const struct launch *launch = &creation->plan->launch;
     run_folder_name(folder, creation->destination, creation->file_stem,
@@ -141,7 +142,8 @@ static void claim_folder(const struct plan *plan, struct run_folder *folder)
     }
     const char *file = text_basename(folder->recording);
     char *stem = xformat("%.*s", (int)(strlen(file) - strlen(RECORDING_SUFFIX)), file);
-    struct creation creation = {plan, folder->name, stem, folder->id, folder->claim_identity, .may_be_cut_short = true};
+    struct folder_creation creation = {plan,       folder->name,           stem,
+                                       folder->id, folder->claim_identity, .may_be_cut_short = true};
     create_and_describe(&creation);
     folder->is_unclaimed = false;
     if (creation.status == 0) {
@@ -154,7 +156,7 @@ static void claim_folder(const struct plan *plan, struct run_folder *folder)
 }
 
 /* The job starts all the same, and the recorder makes the folder once it can. */
-static void describe_unclaimed(struct plan *plan, struct creation *creation)
+static void describe_unclaimed(struct plan *plan, struct folder_creation *creation)
 {
     if (plan->launch.rank == ANY_RANK) {
         say("warning: a file server does not answer, so this node cannot join the others and is a run of its own.");
@@ -178,7 +180,7 @@ static void describe_unclaimed(struct plan *plan, struct creation *creation)
 /* A local disk that is slow is no silent server, so the caller makes such a folder itself, however long that takes. */
 static void create_if_served(void *data)
 {
-    struct creation *creation = data;
+    struct folder_creation *creation = data;
     struct folder_request request = request_for(creation);
     char *destination = run_folder_wanted(&request);
     creation->needs_no_server = !file_server_path_is_on_nfs(destination) &&
@@ -192,7 +194,7 @@ static void create_if_served(void *data)
 }
 
 /* Where a file server may be in the way, a process that can be given up on makes the folder. */
-static int create_with_time_limit(struct plan *plan, struct creation *creation)
+static int create_with_time_limit(struct plan *plan, struct folder_creation *creation)
 {
     struct run_folder *folder = plan->folder;
     creation->may_be_cut_short = true;
@@ -239,7 +241,7 @@ static int open_recording(struct plan *plan, const char *name, const char *file_
     struct claim_identity claim_identity = new_claim_identity(plan);
     /* A claim that is made again must ask for the same id. */
     struct time_text date = id ? (struct time_text){0} : run_folder_default_id();
-    struct creation creation = {plan, name, file_stem, id ? id : date.text, claim_identity};
+    struct folder_creation creation = {plan, name, file_stem, id ? id : date.text, claim_identity};
     if (file_server_client_is_loaded())
         creation.status = create_with_time_limit(plan, &creation);
     else

@@ -8,5 +8,5 @@
 int recording_prepare(struct plan *plan, const struct job *job, const char *file_stem, struct error *err);
 /* Brings the plan's folder up to date after a round, in which the recorder may have moved the run. */
 void recording_find_folder(const struct plan *plan);
-/* Whether the run waits for a silent file server, so that reading its folder would hang. */
+/* Returns whether the run waits for a silent file server, so that reading its folder would hang. */
 bool recording_is_out_of_reach(const struct plan *plan);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "capture/launch/slurm_task.h"
 #include "capture/metadata.h"
+#include "model/names.h"
 #include "model/tres.h"
 
 #include <math.h>
@@ -113,8 +114,8 @@ void metadata_read_scheduler(struct scheduler *scheduler)
     static const struct {
         const char *name, *job_id, *sign;
     } schedulers[] = {
-        {"slurm", "SLURM_JOB_ID", NULL}, {"pbs", "PBS_JOBID", NULL},    {"lsf", "LSB_JOBID", NULL},
-        {"flux", "FLUX_JOB_ID", NULL},   {"sge", "JOB_ID", "SGE_ROOT"}, {"oar", "OAR_JOB_ID", NULL},
+        {SCHEDULER_SLURM, "SLURM_JOB_ID", NULL}, {"pbs", "PBS_JOBID", NULL},    {"lsf", "LSB_JOBID", NULL},
+        {"flux", "FLUX_JOB_ID", NULL},           {"sge", "JOB_ID", "SGE_ROOT"}, {"oar", "OAR_JOB_ID", NULL},
     };
     scheduler_init(scheduler);
     for (size_t i = 0; i < COUNT_OF(schedulers) && !scheduler->exists; i++) {
@@ -124,7 +125,7 @@ void metadata_read_scheduler(struct scheduler *scheduler)
         scheduler->exists = true;
         text_set(&scheduler->name, schedulers[i].name);
         text_setf(&scheduler->job_id, "%.*s", TEXT_AT_MOST(100, id));
-        if (text_equal(schedulers[i].name, "slurm"))
+        if (text_equal(schedulers[i].name, SCHEDULER_SLURM))
             read_slurm(scheduler);
     }
 }

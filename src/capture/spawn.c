@@ -51,7 +51,7 @@ int spawn_prepare(struct spawn *spawn, char *const *command, const struct inheri
     return spawn->pid < 0 ? error_from_errno(err, "cannot start a process for the job") : 0;
 }
 
-void spawn_open_gate(const struct spawn *spawn)
+void spawn_release(const struct spawn *spawn)
 {
     send(spawn->gate, "", 1, MSG_NOSIGNAL);
 }

@@ -27,7 +27,7 @@ void spawn_take_over_signals(struct inherited_state *inherited);
 void spawn_restore_inherited(const struct inherited_state *inherited);
 int spawn_prepare(struct spawn *spawn, char *const *command, const struct inherited_state *inherited,
                   struct error *err);
-void spawn_open_gate(const struct spawn *spawn);
+void spawn_release(const struct spawn *spawn);
 void spawn_read_outcome(struct spawn *spawn);
 /* Sets the message, and as the code the status that a shell would give. Returns -1. */
 int spawn_explain_failure(const struct spawn *spawn, const char *program, struct error *err);

@@ -57,7 +57,7 @@ static void open_gate(struct supervisor *supervisor)
     supervisor->job->started = clock_monotonic();
     supervisor->gate_deadline = INFINITY;
     supervisor->timeout = timeout > 0 ? supervisor->job->started + timeout : INFINITY;
-    spawn_open_gate(&supervisor->spawn);
+    spawn_release(&supervisor->spawn);
 }
 
 static void note_spawn(struct supervisor *supervisor)

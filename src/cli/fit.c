@@ -5,7 +5,7 @@
 #include "cli/fleet_table.h"
 #include "cli/input/input.h"
 #include "fleet/placement.h"
-#include "model/object_output.h"
+#include "model/object_io.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "cli/fleet_table.h"
 #include "cli/serving.h"
 #include "fleet/worker_json.h"
-#include "model/object_output.h"
+#include "model/object_io.h"
 
 #include <stdint.h>
 #include <stdio.h>

@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/names.h"
 #include "report/markup.h"
 
 #include <math.h>
@@ -57,10 +58,8 @@ static struct quantity used_of_total(double used, double total)
 
 static char *describe_gpus(const struct worker_row *worker)
 {
-    static const char *const brands[] = {"NVIDIA ", "GeForce "};
-    const char *model = text_or(worker->gpu_model, "GPU");
-    for (size_t i = 0; i < COUNT_OF(brands); i++)
-        model += text_starts_with(model, brands[i]) ? strlen(brands[i]) : 0;
+    const char *model = gpu_short_name(text_or(worker->gpu_model, "GPU"));
+    model += text_starts_with(model, "GeForce ") ? strlen("GeForce ") : 0;
     return worker->gpu_count > 0 ? xformat("%.0fx %s", worker->gpu_count, model)
                                  : xstrdup(worker->gpu_count == 0 ? "none" : "-");
 }

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "command/command.h"
+#include "model/names.h"
 #include "model/object_json.h"
 #include "sensors/survey.h"
 
@@ -56,8 +57,8 @@ static json_t *gpu_to_json(const struct gpu_record *gpu)
 
 static int metadata(struct invocation *invocation)
 {
-    const struct sensor *sensors[] = {sensor_find("nvidia"), sensor_find("amd_gpu"), sensor_find("intel_gpu"),
-                                      sensor_find("allocation"), NULL};
+    const struct sensor *sensors[] = {sensor_find(SENSOR_NAME_NVIDIA), sensor_find(SENSOR_NAME_AMD_GPU),
+                                      sensor_find(SENSOR_NAME_INTEL_GPU), sensor_find("allocation"), NULL};
     struct survey survey = survey_sensors(sensors, &invocation->settings);
     struct machine_metadata machine;
     machine_metadata_init(&machine);

@@ -5,7 +5,8 @@
 #include "import/codecarbon/codecarbon.h"
 #include "report/format.h"
 
-/* Whether the flags or a folder of runs ask for the table. Sources that turn out to be different runs do too. */
+/* Returns whether the flags or a folder of runs ask for the table. Sources that turn out to be different runs do too.
+ */
 bool report_many_is_wanted(const struct invocation *invocation);
 /* Returns the status to exit with. */
 /* `results` is NULL, or else all that the sources hold, which are then not read again. */

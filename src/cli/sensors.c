@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "command/command.h"
-#include "model/object_output.h"
+#include "model/object_io.h"
 #include "sensors/survey.h"
 
 #include <stdio.h>
@@ -18,8 +18,7 @@ static void add_device(struct name_list *devices, char *name)
 {
     struct buffer clean = {0};
     text_append_utf8(&clean, name);
-    if (!name_list_has(devices, buffer_text(&clean)))
-        name_list_add(devices, buffer_text(&clean));
+    name_list_add_once(devices, buffer_text(&clean));
     buffer_free(&clean);
     free(name);
 }

@@ -4,7 +4,7 @@
 #include "command/command.h"
 #include "fleet/local_status.h"
 #include "fleet/watch.h"
-#include "model/object_output.h"
+#include "model/object_io.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
 #include "command/recording.h"
 
 #include "analysis/summarize.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "model/summary_json.h"
 #include "report/condense.h"
@@ -31,14 +30,6 @@ int recording_load_folder(const struct plan *plan, struct run *run, struct error
                          : condense_run_folder(run, plan->folder->path, plan->settings, err);
 }
 
-static void append_json_line(struct buffer *text, const struct summary *summary)
-{
-    json_t *json = summary_to_json(summary);
-    json_append_compact(text, json);
-    buffer_add(text, "\n");
-    json_decref(json);
-}
-
 void recording_conclude(const struct plan *plan, const struct job *job, const struct run *run, struct buffer *text)
 {
     (void)job;
@@ -52,7 +43,7 @@ void recording_conclude(const struct plan *plan, const struct job *job, const st
     if (hooks)
         hooks->report(&report, plan->settings, text, hooks->context);
     else if (text_equal(form, "json"))
-        append_json_line(text, summary);
+        summary_append_json_line(text, summary);
     else if (text_equal(form, "text") && !settings_switch(plan->settings, SETTING_QUIET))
         text_report(text, summary, "jobmeter: ");
     else

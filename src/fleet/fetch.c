@@ -2,7 +2,7 @@
 
 #include "base/libexec.h"
 #include "base/memory.h"
-#include "model/object_output.h"
+#include "model/object_io.h"
 
 #include <string.h>
 #include <sys/mman.h>

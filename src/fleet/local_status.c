@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/names.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -70,7 +71,7 @@ static void describe_gpu(struct status_gpu *gpu, const struct gpu_record *record
     gpu->memory_total_bytes = record->memory_total_bytes;
     gpu->shares_system_memory = answer_of(record->shares_system_memory == ANSWER_YES);
     /* The other drivers are read through each process's descriptors, which only its owner and root may see. */
-    gpu->sees_all_processes = text_equal(record->vendor, "NVIDIA") || geteuid() == 0;
+    gpu->sees_all_processes = text_equal(record->vendor, VENDOR_NVIDIA) || geteuid() == 0;
     gpu->nvlink_peers.exists = record->nvlink_peers.exists;
     ARRAY_EACH (peer, record->nvlink_peers)
         *ARRAY_PUSH(gpu->nvlink_peers) =
@@ -138,7 +139,7 @@ static void add_gpus(struct machine_status *status, const struct latest_values *
 
 static void add_problem(struct machine_status *status, const char *sensor, const char *reason, const char *fix)
 {
-    static const char *const shown[] = {"nvidia", "amd_gpu", "intel_gpu", "cpu", "memory", NULL};
+    static const char *const shown[] = {GPU_SENSOR_NAMES, "cpu", "memory", NULL};
     if (sensor && text_is_one_of(sensor, shown))
         *ARRAY_PUSH(status->problems) =
             (struct status_problem){xstrdup(sensor), copy_as_utf8(reason), copy_as_utf8(fix)};

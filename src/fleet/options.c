@@ -16,20 +16,7 @@ int options_exec(const char *program, const struct object_type *type, const void
     return -1;
 }
 
-static bool take_json(json_t *json, const struct object_type *type, void *options)
-{
-    bool is_object = json_is_object(json);
-    object_from_json(type, object_init(type, options), json, NULL);
-    json_decref(json);
-    return is_object;
-}
-
 void options_receive(int argc, char **argv, const struct object_type *type, void *options, struct settings *settings)
 {
-    take_json(libexec_begin(argc, argv, settings), type, options);
-}
-
-bool options_read(FILE *file, const struct object_type *type, void *options)
-{
-    return take_json(file ? json_loadf(file, 0, NULL) : NULL, type, options);
+    object_take_json(type, options, libexec_begin(argc, argv, settings));
 }

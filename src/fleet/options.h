@@ -13,6 +13,3 @@ int options_exec(const char *program, const struct object_type *type, const void
                  const struct settings *settings, const char *fix, struct error *err);
 /* The started program calls this first. It initializes `options`, and `settings` unless that is NULL. */
 void options_receive(int argc, char **argv, const struct object_type *type, void *options, struct settings *settings);
-
-/* Reads options that are secret or too long for arguments. Returns false if `file` is NULL or holds none. */
-bool options_read(FILE *file, const struct object_type *type, void *options);

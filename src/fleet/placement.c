@@ -1,5 +1,6 @@
 #include "fleet/placement.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/summary.h"
@@ -10,11 +11,6 @@
 /* Where a card's memory has no known owner, less than this is taken for the driver's or a desktop's. */
 #define MIN_USE_BYTES (256 * MIB)
 #define NO_POOL SIZE_MAX
-
-static int largest_first(const void *a, const void *b)
-{
-    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
-}
 
 static double checked_peak(struct figure peak, const char **doubt)
 {
@@ -36,8 +32,7 @@ static double need_on(const struct summary_gpu *gpu, const char **doubt)
 /* The job's largest need is the largest on any node, its second is the largest second, and so on. */
 static void add_node_needs(struct job_needs *needs, struct job_needs *node)
 {
-    if (node->vram.count)
-        qsort(node->vram.items, node->vram.count, sizeof(double), largest_first);
+    ARRAY_SORT(node->vram, doubles_descending);
     for (size_t i = 0; i < node->vram.count; i++) {
         if (i == needs->vram.count)
             *ARRAY_PUSH(needs->vram) = 0;

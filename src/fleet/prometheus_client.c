@@ -62,7 +62,7 @@ static void note_partial_data(const json_t *answer, struct error *warning)
     size_t index;
     json_t *item;
     /* VictoriaMetrics has a flag in place of the warnings. */
-    const char *cause = json_true_at(answer, "isPartial") ? "some of its stores did not answer" : NULL;
+    const char *cause = json_is_true(json_at(answer, "isPartial")) ? "some of its stores did not answer" : NULL;
     json_array_foreach (json_object_get(answer, "warnings"), index, item)
         /* Before version 3, remarks on a query's style come among the warnings. */
         if (!cause && json_is_string(item) && !text_starts_with(json_string_value(item), "PromQL info"))

@@ -1,5 +1,6 @@
 #include "fleet/scrape.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -153,8 +154,7 @@ static struct worker worker_from(struct target *target, double stale_after)
     status->cpu_percent = round(10 * status->cpu_percent) / 10;
     if (target->problem_count > 0)
         status_problem_init(ARRAY_PUSH(status->problems));
-    if (status->gpus.count)
-        qsort(status->gpus.items, status->gpus.count, sizeof(*status->gpus.items), compare_gpus);
+    ARRAY_SORT(status->gpus, compare_gpus);
     return worker_of(status, target->address, isfinite(status->age_seconds), stale_after);
 }
 

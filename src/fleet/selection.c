@@ -1,5 +1,6 @@
 #include "fleet/selection.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -158,11 +159,6 @@ static struct value value_in(const struct worker *worker, const struct field *fi
 static const char *text_of(struct value value)
 {
     return *(char *const *)value_address(value);
-}
-
-static int compare_numbers(double a, double b)
-{
-    return (a > b) - (a < b);
 }
 
 static bool passes(const struct worker *worker, const struct worker_filter *filter)

@@ -1,6 +1,8 @@
 #include "fleet/status.h"
 
+#include "base/sort.h"
 #include "base/text.h"
+#include "model/names.h"
 
 #include <math.h>
 #include <string.h>
@@ -27,9 +29,9 @@ int status_gpu_index(const struct status_gpu *gpu)
 
 int gpu_compare(const char *vendor, int index, const char *other_vendor, int other_index)
 {
-    int order = text_equal(other_vendor, "NVIDIA") - text_equal(vendor, "NVIDIA");
+    int order = text_equal(other_vendor, VENDOR_NVIDIA) - text_equal(vendor, VENDOR_NVIDIA);
     order = order ? order : strcmp(text_or(vendor, ""), text_or(other_vendor, ""));
-    return order ? order : (index > other_index) - (index < other_index);
+    return order ? order : compare_numbers(index, other_index);
 }
 
 const struct status_gpu *status_find_peer(const struct machine_status *status, const struct status_peer *peer)

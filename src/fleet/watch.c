@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/metadata.h"
+#include "model/names.h"
 #include "sensors/gpu_readings.h"
 #include "sensors/sensor_set.h"
 
@@ -24,7 +25,7 @@
 #define HUNG_SECONDS 60.0
 
 /* Each vendor has a group of sensors of its own, so that it can be opened again while the others' counters run on. */
-static const char *const drivers[] = {"nvidia", "amd_gpu", "intel_gpu"};
+static const char *const drivers[] = {GPU_SENSOR_NAMES};
 #define GROUP_COUNT (COUNT_OF(drivers) + 1)
 
 struct sensor_group {

@@ -35,11 +35,6 @@ static const char *copy_cell(const char *from, char separator, char **out)
     return from;
 }
 
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
 void cells_split(struct cells *cells, const char *line, char separator)
 {
     char *to = buffer_reserve(&cells->text, strlen(line) + 1);
@@ -47,10 +42,10 @@ void cells_split(struct cells *cells, const char *line, char separator)
     do {
         char *cell = to;
         line = copy_cell(line, separator, &to);
-        while (to > cell && is_blank(to[-1]))
+        while (to > cell && text_is_blank(to[-1]))
             to--;
         *to++ = '\0';
-        while (is_blank(*cell))
+        while (text_is_blank(*cell))
             cell++;
         if (cells->count == cells->capacity)
             ARRAY_RESERVE(*cells, cells->count + 1);

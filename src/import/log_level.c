@@ -1,6 +1,5 @@
 #include "import/log_level.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 #include "import/unsupported.h"
 
+#include "base/buffer.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 #include <regex.h>
 #include <stdio.h>

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/output.h"
-#include "base/text.h"
 #include "manual/field_tables.h"
 #include "manual/reference_tables.h"
 

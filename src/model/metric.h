@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* A GPU at this use or less does no work worth the name. */
+/* A GPU at this use or less does next to no work. */
 #define GPU_IDLE_PERCENT 5.0
 /* The energy counter of a GPU or a node steps about every 0.1 s, so it cannot measure a shorter time than this. */
 #define SHORTEST_METERED_SECONDS 1.0

@@ -44,33 +44,6 @@ void *list_add(struct list *list, const struct object_type *type)
     return item;
 }
 
-struct sorted_item {
-    const char *item;
-    int (*compare)(const void *, const void *);
-};
-
-static int compare_then_by_place(const void *a, const void *b)
-{
-    const struct sorted_item *left = a, *right = b;
-    int order = left->compare(left->item, right->item);
-    return order ? order : (left->item > right->item) - (left->item < right->item);
-}
-
-void sort_stably(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-    if (count < 2)
-        return;
-    char *unsorted = xmemdup(items, count * size);
-    struct sorted_item *order = xcalloc(count, sizeof(*order));
-    for (size_t i = 0; i < count; i++)
-        order[i] = (struct sorted_item){unsorted + i * size, compare};
-    qsort(order, count, sizeof(*order), compare_then_by_place);
-    for (size_t i = 0; i < count; i++)
-        memcpy((char *)items + i * size, order[i].item, size);
-    free(order);
-    free(unsorted);
-}
-
 /* The other kinds are unknown when they are zero. */
 static void mark_unknown(const struct object_type *type, void *object)
 {
@@ -180,7 +153,7 @@ void *object_copy(const struct object_type *type, void *to, const void *from)
     return to;
 }
 
-bool object_exists(const struct object_type *type, const void *object)
+static bool object_exists(const struct object_type *type, const void *object)
 {
     return !type->is_optional || *(const bool *)object;
 }

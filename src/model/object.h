@@ -66,7 +66,7 @@ enum unit {
     UNIT_BALANCE, /* It is the mean over the maximum, from 0 to 1. */
 };
 
-/* How several values of a field become one. */
+/* This says how several values of a field become one. */
 enum join {
     JOIN_KEEP,     /* The value that the result already has stays. */
     JOIN_SUM,      /* Lists are put end to end. */
@@ -139,7 +139,6 @@ void *object_init(const struct object_type *type, void *object);
 void object_free(const struct object_type *type, void *object);
 /* Makes `to` a deep copy, without freeing what it held, and returns it. */
 void *object_copy(const struct object_type *type, void *to, const void *from);
-bool object_exists(const struct object_type *type, const void *object);
 /* Rounds every number and mends every text as JSON would, so that a report is the same from a run and from its saved
  * summary. */
 void object_round(const struct object_type *type, void *object);
@@ -147,11 +146,8 @@ void object_round(const struct object_type *type, void *object);
 void *list_item(const struct list *list, const struct object_type *type, size_t index);
 /* Adds an item that exists, with every field unknown. It moves the earlier items. */
 void *list_add(struct list *list, const struct object_type *type);
-/* Sorts a LIST, or any ARRAY. Items that compare equal keep their order. */
-#define LIST_SORT(list, compare) sort_stably((list).items, (list).count, sizeof(*(list).items), compare)
-void sort_stably(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
-/* A field of one object. */
+/* A value is a field of one object. */
 struct value {
     const struct field *field; /* It is NULL where a search found nothing. */
     void *object;
@@ -159,7 +155,7 @@ struct value {
 
 /* Names a field by its member, so that a misspelt one does not compile: FIELD_OF(summary_job, cpu_seconds). */
 #define FIELD_OF(type, member) field_at(type##_type(), offsetof(struct type, member))
-/* The same, in one object. The member may lie in a nested OBJECT: VALUE_OF(summary, summary, job.cpu_seconds). */
+/* Does the same in one object. The member may lie in a nested OBJECT: VALUE_OF(summary, summary, job.cpu_seconds). */
 #define VALUE_OF(type, object, member) \
     value_at(type##_type(), (const struct type *){object}, offsetof(struct type, member))
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-/* The place in the document, which is kept only where qualities are wanted. */
+/* This is the place in the document, which is kept only where qualities are wanted. */
 struct cursor {
     json_t *quality;
     struct buffer pointer;
@@ -327,4 +327,12 @@ void object_from_json(const struct object_type *type, void *object, const json_t
     struct cursor cursor = {(json_t *)quality};
     read_object(&cursor, type, object, json);
     buffer_free(&cursor.pointer);
+}
+
+bool object_take_json(const struct object_type *type, void *object, json_t *json)
+{
+    bool is_object = json_is_object(json);
+    object_from_json(type, object_init(type, object), json, NULL);
+    json_decref(json);
+    return is_object;
 }

@@ -12,6 +12,8 @@ json_t *object_to_json_under(const char *pointer, const struct object_type *type
 /* Fills an object whose fields are all unknown. Whatever is missing, misspelt or of another type stays unknown.
  * `quality` may be NULL. */
 void object_from_json(const struct object_type *type, void *object, const json_t *json, const json_t *quality);
+/* Initializes the object, fills it from `json`, and releases that. Returns whether `json` was an object. */
+bool object_take_json(const struct object_type *type, void *object, json_t *json);
 /* Gives the entry that a figure has under "quality". */
 json_t *quality_to_json(struct figure figure);
 /* Gives one value, without its quality. */

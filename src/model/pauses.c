@@ -36,7 +36,7 @@ void pause_lists_add(struct pause_lists *lists, double from, double to)
     double seconds = to - from;
     if (!(seconds >= SHORTEST_STALL_SECONDS))
         return;
-    struct pause_list *list = seconds >= WORTH_FREEING_SECONDS ? &lists->long_ones : &lists->short_ones;
+    struct pause_list *list = seconds >= LONG_PAUSE_SECONDS ? &lists->long_ones : &lists->short_ones;
     struct pause_group pause = {1, seconds, from, to, seconds, seconds, from};
     size_t count = list->groups.count;
     if (count && list->groups.items[count - 1].count < (size_t)1 << list->halvings) {

@@ -9,7 +9,7 @@
 #define QUIET_GPU_PERCENT 10.0
 #define SHORTEST_STALL_SECONDS 1.4
 /* Giving up a GPU and getting it back takes a checkpoint and a new start, which pay only from what reads as 2m 00s. */
-#define WORTH_FREEING_SECONDS 119.5
+#define LONG_PAUSE_SECONDS 119.5
 
 struct pause_group {
     size_t count;
@@ -28,7 +28,7 @@ struct pause_list {
 
 struct pause_lists {
     struct pause_list short_ones;
-    struct pause_list long_ones; /* These are worth freeing the GPU for. */
+    struct pause_list long_ones; /* Freeing the GPU pays for these. */
 };
 
 struct pause_counter {

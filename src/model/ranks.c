@@ -1,5 +1,6 @@
 #include "model/ranks.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "model/records.h"
 
@@ -50,7 +51,7 @@ struct ranks ranks_of_node(const struct node *node)
                                            .to = node->seconds};
     if (ranks.count == 1)
         ranks.items[0].entity = NULL;
-    qsort(ranks.items, ranks.count, sizeof(*ranks.items), by_number);
+    ARRAY_SORT(ranks, by_number);
     return ranks;
 }
 

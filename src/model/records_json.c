@@ -23,7 +23,7 @@ static void state_lack_of_limits(json_t *json, const struct slurm_record *slurm)
             json_put(json, limits[i]->name, NULL);
 }
 
-json_t *record_to_json(const struct field *kind, const void *record)
+static json_t *record_to_json(const struct field *kind, const void *record)
 {
     json_t *json = json_pack("{ss}", "record", kind->name);
     json_t *fields = object_to_json(kind->type(), record, NULL);

@@ -6,7 +6,6 @@
 
 #include <jansson.h>
 
-json_t *record_to_json(const struct field *kind, const void *record);
 /* Appends a line of JSON for each record, kind by kind. The run's record comes first. */
 void records_append_lines(struct buffer *out, const struct records *records);
 /* Puts the record in the set, and returns its kind. It ignores NULL and a record of an unknown kind, and returns NULL.

@@ -3,9 +3,6 @@
 
 #include "model/figure.h"
 
-/* This is the value of `run.mode` in the summary of such a run. */
-#define RUN_MODE_TOTALS "totals"
-
 struct stated_totals {
     struct figure seconds;
     struct figure cpu, dram, gpu, all; /* These are in joules, without the PUE. */

@@ -5,11 +5,19 @@
 
 #include <string.h>
 
-json_t *summary_to_json(const struct summary *summary)
+static json_t *summary_to_json(const struct summary *summary)
 {
     json_t *quality = json_object(), *json = object_to_json(summary_type(), summary, quality);
     json_object_set_new(json, "quality", quality);
     return json;
+}
+
+void summary_append_json_line(struct buffer *out, const struct summary *summary)
+{
+    json_t *json = summary_to_json(summary);
+    json_append_compact(out, json);
+    buffer_add(out, "\n");
+    json_decref(json);
 }
 
 struct summary *summary_from_json(const json_t *json)
@@ -19,21 +27,11 @@ struct summary *summary_from_json(const json_t *json)
     return summary;
 }
 
-/* Writes `size` bytes of indented JSON, with `indent` after each line's end. */
-static void write_nested(FILE *out, const char *text, size_t size, const char *indent)
-{
-    for (const char *end; (end = memchr(text, '\n', size)); size -= (size_t)(end + 1 - text), text = end + 1) {
-        fwrite(text, 1, (size_t)(end + 1 - text), out);
-        fputs(indent, out);
-    }
-    fwrite(text, 1, size, out);
-}
-
 static void write_value(FILE *out, const json_t *json, const char *indent)
 {
     struct buffer text = {0};
-    json_append_indented(&text, json);
-    write_nested(out, text.data, text.size - strlen("\n"), indent);
+    json_append_nested(&text, json, indent);
+    fwrite(text.data, 1, text.size, out);
     buffer_free(&text);
 }
 
@@ -43,9 +41,9 @@ static void write_members(FILE *out, const json_t *object, size_t *written)
     if (!json_object_size(object))
         return;
     struct buffer text = {0};
-    json_append_indented(&text, object);
+    json_append_nested(&text, object, "  ");
     fputs(*written ? "," : "", out);
-    write_nested(out, text.data + strlen("{"), text.size - strlen("{\n}\n"), "  ");
+    fwrite(text.data + strlen("{"), 1, text.size - strlen("{\n  }"), out);
     *written += json_object_size(object);
     buffer_free(&text);
 }

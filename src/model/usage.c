@@ -21,7 +21,8 @@ enum metric_id usage_metric(enum usage_field field)
     return metrics[field];
 }
 
-const char *usage_key(enum usage_field field)
+/* Returns the name that records and the summary use, such as "cpu_seconds". */
+static const char *usage_key(enum usage_field field)
 {
     return metric_table[usage_metric(field)].name + strlen("job_");
 }

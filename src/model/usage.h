@@ -24,8 +24,6 @@ struct usage {
 };
 
 enum metric_id usage_metric(enum usage_field field);
-/* Returns its name in records and in the summary, such as "cpu_seconds". */
-const char *usage_key(enum usage_field field);
 
 void usage_add(struct usage *sum, const struct usage *more);
 /* Fills the four I/O fields from the text of /proc/PID/io. */

@@ -99,8 +99,7 @@ static void append_findings(struct buffer *out, const struct summary_view *view,
             append_finding(out, finding);
         if (rest.count || (finding > view->findings.items && lines_in(out) >= most_lines)) {
             buffer_truncate(out, size);
-            if (!name_list_has(&rest, finding->id))
-                name_list_add(&rest, finding->id);
+            name_list_add_once(&rest, finding->id);
         }
     }
     if (rest.count) {

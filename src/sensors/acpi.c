@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "model/records.h"
 #include "sensors/sensor.h"
 #include "sensors/source.h"
@@ -72,7 +73,7 @@ static bool identify(const char *folder, struct meter *meter)
         return false;
     path_read_text(label, sizeof(label), "%s/power1_oem_info", folder);
     bool is_of_socket = strstr(label, " Power Socket ");
-    snprintf(meter->entity, sizeof(meter->entity), "acpi/%s", is_of_socket ? label : "node");
+    snprintf(meter->entity, sizeof(meter->entity), SENSOR_NAME_ACPI "/%s", is_of_socket ? label : "node");
     meter->metric = !is_of_socket                        ? METRIC_NODE_ENERGY
                     : text_starts_with(label, "Module ") ? METRIC_MODULE_ENERGY
                                                          : METRIC_CPU_ENERGY;
@@ -128,9 +129,9 @@ static void *acpi_open(struct sensing *sensing, struct error *err)
         return NULL;
     }
     if (unreadable.code)
-        sensor_report_trouble(sensing, "acpi", "", QUALITY_PARTIAL, "%s", unreadable.message);
-    sensor_report_estimate(sensing, "acpi", "summed from the readings of a power meter");
-    struct meter_record *record = RECORD_PUT(&sensing->readings->records, meter, "acpi");
+        sensor_report_trouble(sensing, SENSOR_NAME_ACPI, "", QUALITY_PARTIAL, "%s", unreadable.message);
+    sensor_report_estimate(sensing, SENSOR_NAME_ACPI, "summed from the readings of a power meter");
+    struct meter_record *record = RECORD_PUT(&sensing->readings->records, meter, SENSOR_NAME_ACPI);
     record->averaging_seconds = acpi.averaging_seconds;
     /* The meters also cover the GPUs that a scheduler hides from the job's driver calls. */
     record->gpus = fmax((double)count_entries(sensing->procfs, "driver/nvidia/gpus", ""),
@@ -155,8 +156,8 @@ static void poll_meters(struct acpi *acpi, struct sensing *sensing, double until
         meter->watts = known ? (double)microwatts * 1e-6 : NAN;
         count_until(meter, until);
         if (!known && !meter->troubled)
-            sensor_report_trouble(sensing, "acpi", meter->entity, QUALITY_PARTIAL, "the power meter %s gave no reading",
-                                  meter->entity);
+            sensor_report_trouble(sensing, SENSOR_NAME_ACPI, meter->entity, QUALITY_PARTIAL,
+                                  "the power meter %s gave no reading", meter->entity);
         meter->troubled |= !known;
     }
     acpi->was_polled = true;
@@ -201,11 +202,11 @@ static void acpi_close(void *state)
 }
 
 const struct sensor acpi_sensor = {
-    .name = "acpi",
+    .name = SENSOR_NAME_ACPI,
     .help = "power of the whole node, or of NVIDIA Grace modules",
     .may_block = true,
     .is_rare = true,
-    .stands_in_for = "cray",
+    .stands_in_for = SENSOR_NAME_CRAY,
     .detect = acpi_detect,
     .open = acpi_open,
     .read = acpi_read,

@@ -1,6 +1,7 @@
 /* The energy counters of an HPE Cray node. "energy" covers the whole node, accelerators included; the rest are parts.
  */
 #include "base/text.h"
+#include "model/names.h"
 #include "sensors/sensor.h"
 #include "sensors/source.h"
 
@@ -29,7 +30,7 @@ static bool add_counter(struct cray *cray, struct sensing *sensing, const char *
     struct counter counter = {0};
     if (!source_open(&counter.file, FOLDER "/%s%senergy", sensing->sysfs, part, *part ? "_" : ""))
         return false;
-    snprintf(counter.entity, sizeof(counter.entity), "cray/%s", *part ? part : "node");
+    snprintf(counter.entity, sizeof(counter.entity), SENSOR_NAME_CRAY "/%s", *part ? part : "node");
     counter.series = readings_series(sensing->readings, metric, counter.entity);
     *ARRAY_PUSH(cray->counters) = counter;
     return true;
@@ -89,7 +90,7 @@ static void cray_read(void *state, struct sensing *sensing)
         if (!counter->known)
             continue;
         if (counter->joules < counter->previous)
-            sensor_report_trouble(sensing, "cray", counter->entity, QUALITY_PARTIAL,
+            sensor_report_trouble(sensing, SENSOR_NAME_CRAY, counter->entity, QUALITY_PARTIAL,
                                   "the energy counter of %s started again", counter->entity);
         counter->previous = counter->joules;
         readings_count(sensing->readings, counter->series, counter->joules, 1);
@@ -107,7 +108,7 @@ static void cray_close(void *state)
 }
 
 const struct sensor cray_sensor = {
-    .name = "cray",
+    .name = SENSOR_NAME_CRAY,
     .help = "energy of a whole HPE Cray node and its parts",
     .is_rare = true,
     .open = cray_open,

@@ -1,5 +1,6 @@
 #include "sensors/mark_series.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "marks/calls.h"
 #include "model/records.h"
@@ -181,12 +182,6 @@ static void read_mark(struct mark_series *all, struct mark_table *table, int ind
         forget(all, tracked, readings);
 }
 
-static int heaviest_first(const void *a, const void *b)
-{
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left < right) - (left > right);
-}
-
 /* Returns the weight of the 256th heaviest region or count in the recording, or -1 if it has fewer. */
 static double weight_to_beat(const struct mark_series *all, bool of_regions)
 {
@@ -199,7 +194,7 @@ static double weight_to_beat(const struct mark_series *all, bool of_regions)
             *ARRAY_PUSH(weights) = tracked->totals[TOTAL_WEIGHT];
     double weight = -1;
     if (weights.count >= FIXED_MARKS) {
-        qsort(weights.items, weights.count, sizeof(double), heaviest_first);
+        ARRAY_SORT(weights, doubles_descending);
         weight = weights.items[FIXED_MARKS - 1];
     }
     free(weights.items);

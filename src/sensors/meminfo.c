@@ -7,20 +7,15 @@
 
 #include <math.h>
 
-static double bytes_of(const char *text, const char *key)
-{
-    uint64_t kibibytes;
-    return scan_keyed_u64(text, key, &kibibytes) ? (double)kibibytes * KIB : NAN;
-}
-
 static struct meminfo meminfo_parse(const char *text)
 {
-    double total = bytes_of(text, "MemTotal:"), available = bytes_of(text, "MemAvailable:");
-    double swap_total = bytes_of(text, "SwapTotal:");
+    double total = scan_keyed_kib(text, "MemTotal:", NAN), available = scan_keyed_kib(text, "MemAvailable:", NAN);
+    double swap_total = scan_keyed_kib(text, "SwapTotal:", NAN);
     if (isnan(available))
-        available = bytes_of(text, "MemFree:") + bytes_of(text, "Buffers:") + bytes_of(text, "Cached:");
+        available = scan_keyed_kib(text, "MemFree:", NAN) + scan_keyed_kib(text, "Buffers:", NAN) +
+                    scan_keyed_kib(text, "Cached:", NAN);
     return (struct meminfo){total, available > total ? 0 : total - available, swap_total,
-                            swap_total - bytes_of(text, "SwapFree:")};
+                            swap_total - scan_keyed_kib(text, "SwapFree:", NAN)};
 }
 
 struct meminfo meminfo_read(const char *procfs)

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "sensors/source.h"
 
 #include <errno.h>
@@ -108,7 +109,7 @@ static void *rapl_open(struct sensing *sensing, struct error *err)
 
     if (rapl.zones.count) {
         if (unreadable.code)
-            sensor_report_trouble(sensing, "rapl", "", QUALITY_PARTIAL, "%s", unreadable.message);
+            sensor_report_trouble(sensing, SENSOR_NAME_RAPL, "", QUALITY_PARTIAL, "%s", unreadable.message);
         rapl.poll_seconds = fmax(rapl.poll_seconds, SHORTEST_POLL_SECONDS);
         return xmemdup(&rapl, sizeof(rapl));
     }
@@ -125,8 +126,8 @@ static void *rapl_open(struct sensing *sensing, struct error *err)
 static void report_once(struct zone *zone, struct sensing *sensing, enum quality quality, const char *what)
 {
     if (!zone->troubled)
-        sensor_report_trouble(sensing, "rapl", zone->entity, quality, "the energy counter of %s %s", zone->entity,
-                              what);
+        sensor_report_trouble(sensing, SENSOR_NAME_RAPL, zone->entity, quality, "the energy counter of %s %s",
+                              zone->entity, what);
     zone->troubled = true;
 }
 
@@ -186,7 +187,7 @@ static void rapl_close(void *state)
 }
 
 const struct sensor rapl_sensor = {
-    .name = "rapl",
+    .name = SENSOR_NAME_RAPL,
     .help = "energy of the processors and their memory",
     .open = rapl_open,
     .read = rapl_read,

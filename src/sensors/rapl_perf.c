@@ -2,6 +2,7 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/names.h"
 #include "sensors/rapl.h"
 #include "sensors/source.h"
 
@@ -101,7 +102,7 @@ static void open_event(struct counters *counters, struct sensing *sensing, const
             return;
         }
         char entity[48];
-        snprintf(entity, sizeof(entity), "rapl_perf/%s-%zu", is_platform ? "psys" : "package", i);
+        snprintf(entity, sizeof(entity), SENSOR_NAME_RAPL_PERF "/%s-%zu", is_platform ? "psys" : "package", i);
         counter.series = readings_series(sensing->readings, event->metric, entity);
         *ARRAY_PUSH(*counters) = counter;
     }
@@ -117,7 +118,7 @@ static void *rapl_perf_open(struct sensing *sensing, struct error *err)
             open_event(&counters, sensing, &pmu, &events[i], &refusal);
     if (counters.count) {
         if (refusal.code)
-            sensor_report_trouble(sensing, "rapl_perf", "", QUALITY_PARTIAL, "%s", refusal.message);
+            sensor_report_trouble(sensing, SENSOR_NAME_RAPL_PERF, "", QUALITY_PARTIAL, "%s", refusal.message);
         return xmemdup(&counters, sizeof(counters));
     }
     *err = refusal;
@@ -145,10 +146,10 @@ static void rapl_perf_close(void *state)
 }
 
 const struct sensor rapl_perf_sensor = {
-    .name = "rapl_perf",
+    .name = SENSOR_NAME_RAPL_PERF,
     .help = "the same energy through perf, used where rapl is not",
     .is_rare = true,
-    .stands_in_for = "rapl",
+    .stands_in_for = SENSOR_NAME_RAPL,
     .open = rapl_perf_open,
     .read = rapl_perf_read,
     .close = rapl_perf_close,

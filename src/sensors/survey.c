@@ -30,8 +30,8 @@ static void take(void *context, double monotonic, bool is_sample)
     struct surveyor *surveyor = context;
     records_merge(&surveyor->survey.records, &surveyor->readings.records);
     ARRAY_EACH (reading, surveyor->readings.series)
-        if (reading->fresh && !name_list_has(entities_of(&surveyor->survey, reading->metric), reading->entity))
-            name_list_add(entities_of(&surveyor->survey, reading->metric), reading->entity);
+        if (reading->fresh)
+            name_list_add_once(entities_of(&surveyor->survey, reading->metric), reading->entity);
     readings_settle(&surveyor->readings);
 }
 

@@ -20,7 +20,7 @@ struct batch {
     struct error *err;
 };
 
-struct loaded {
+struct load_result {
     struct run run; /* It has one node, or none after a failure. */
     struct error err;
     void *examined;
@@ -29,7 +29,7 @@ struct loaded {
 static void *load_one(void *context, size_t index)
 {
     const struct batch *batch = context;
-    struct loaded *loaded = xcalloc(1, sizeof(*loaded));
+    struct load_result *loaded = xcalloc(1, sizeof(*loaded));
     run_init(&loaded->run);
     if (load_recording(&loaded->run, batch->paths[index], NULL, &loaded->err) == 0 && batch->visitor)
         loaded->examined = batch->visitor->examine(batch->visitor->context, loaded->run.nodes.items);
@@ -40,7 +40,7 @@ static void take_one(void *context, size_t index, void *result)
 {
     (void)index;
     struct batch *batch = context;
-    struct loaded *loaded = result;
+    struct load_result *loaded = result;
     name_list_extend(&batch->run->warnings, &loaded->run.warnings);
     if (loaded->run.nodes.count) {
         *ARRAY_PUSH(batch->run->nodes) = loaded->run.nodes.items[0];

@@ -1,6 +1,7 @@
 /* Each round has a recording of its own. One stands for the run in the charts and findings. */
 #include "store/load.h"
 
+#include "base/sort.h"
 #include "model/ranks.h"
 
 #include <limits.h>
@@ -16,7 +17,7 @@ struct round {
 static int by_length(const void *a, const void *b)
 {
     const struct round *left = a, *right = b;
-    return (left->seconds > right->seconds) - (left->seconds < right->seconds);
+    return compare_numbers(left->seconds, right->seconds);
 }
 
 static struct round round_numbered(const struct run *run, int number)
@@ -56,7 +57,7 @@ static int round_to_show(const struct run *run)
     ARRAY_EACH (round, rounds)
         if (!shown && (round->has_failed || round->nodes < most_nodes))
             shown = round->number;
-    qsort(rounds.items, rounds.count, sizeof(*rounds.items), by_length);
+    ARRAY_SORT(rounds, by_length);
     shown = shown ? shown : rounds.items[(rounds.count - 1) / 2].number;
     free(rounds.items);
     return shown;

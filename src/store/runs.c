@@ -1,5 +1,6 @@
 #include "store/runs.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "store/fallback.h"
@@ -115,8 +116,7 @@ static int compare_starts(const void *a, const void *b)
 
 static void sort_by_start(struct found_runs *runs)
 {
-    if (runs->count)
-        qsort(runs->items, runs->count, sizeof(*runs->items), compare_starts);
+    ARRAY_SORT(*runs, compare_starts);
 }
 
 static void free_found_run(struct found_run *run)

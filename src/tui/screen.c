@@ -1,5 +1,6 @@
 #include "tui/screen.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -56,8 +57,7 @@ static int compare_rows(const void *a, const void *b, void *context)
     const struct cell *left = &first->cells[order->column], *right = &second->cells[order->column];
     if (!order->by_text && isnan(left->value) != isnan(right->value))
         return isnan(left->value) ? 1 : -1;
-    int sign = order->by_text ? strverscmp(left->text, right->text)
-                              : (left->value > right->value) - (left->value < right->value);
+    int sign = order->by_text ? strverscmp(left->text, right->text) : compare_numbers(left->value, right->value);
     if (sign)
         return (sign > 0) == order->rises ? 1 : -1;
     return (first->place > second->place) - (first->place < second->place);

@@ -1,6 +1,7 @@
 #include "tui/shared_rows.h"
 
 #include "base/text.h"
+#include "model/names.h"
 
 #include <math.h>
 
@@ -67,7 +68,7 @@ void add_gpu_row(struct grid *grid, const char *host, const struct latest_values
         put_text(row, host);
     /* Each vendor counts from 0, so a GPU sorts by its place. */
     put_number(row, (double)(gpu - status->gpus.items), "%.0f", gpu->index);
-    put_text(row, name && text_starts_with(name, "NVIDIA ") ? name + sizeof("NVIDIA") : name);
+    put_text(row, gpu_short_name(name));
     /* The status has rounded the use, and it must not be rounded twice. */
     put_percent_bar(row, status_gpu_is_read(gpu) ? latest_values_value(latest, METRIC_GPU_UTILIZATION, entity) : NAN);
     put_memory_bar(row, gpu->memory_used_bytes, gpu->memory_total_bytes);

@@ -16,10 +16,10 @@ static bool has_path(const struct viewer_search *search, bool in_bucket)
 static bool is_wanted(const struct viewer_search *search, const struct viewer *viewer)
 {
     /* A folder's viewer is found whatever the zone, since create ignores the zone there too. */
-    bool is_in_zone = !search->zones.count || words_have(&search->zones, viewer->zone);
-    bool has_its_path = words_have(&search->log_paths, viewer->log_path) &&
+    bool is_in_zone = !search->zones.count || name_list_has(&search->zones, viewer->zone);
+    bool has_its_path = name_list_has(&search->log_paths, viewer->log_path) &&
                         (is_in_zone || search->provider || !log_path_is_in_bucket(viewer->log_path));
-    bool is_named = has_its_path || (is_in_zone && words_have(&search->names, viewer->name));
+    bool is_named = has_its_path || (is_in_zone && name_list_has(&search->names, viewer->name));
     return (is_named || search->log_paths.count + search->names.count == 0) && filters_match(&search->filters, viewer);
 }
 

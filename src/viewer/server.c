@@ -2,10 +2,9 @@
 
 #include "base/clock.h"
 #include "base/helper.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "model/object_json.h"
+#include "model/object_io.h"
 #include "store/liveness.h"
 #include "viewer/state.h"
 
@@ -77,9 +76,7 @@ int server_start(const struct server *server, struct server_record *record, cons
         become_server(*server, gate);
     describe_process(record, pid);
     struct buffer text = {0};
-    json_t *json = object_to_json(server_record_type(), record, NULL);
-    json_append_indented(&text, json);
-    json_decref(json);
+    object_append_indented_json(&text, server_record_type(), record);
     int status = server_is_alive(record)
                      ? state_write(record_path, buffer_text(&text), err)
                      : error_set(err, "cannot keep track of a process here: /proc does not show this PID namespace");
@@ -93,9 +90,7 @@ int server_start(const struct server *server, struct server_record *record, cons
 struct server_record server_record_load(const char *path)
 {
     struct server_record record;
-    json_t *json = json_load_file(path, 0, NULL);
-    object_from_json(server_record_type(), server_record_init(&record), json, NULL);
-    json_decref(json);
+    object_load_json(path, server_record_type(), &record);
     return record;
 }
 

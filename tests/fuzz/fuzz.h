@@ -30,10 +30,10 @@ bool fuzz_slurm_hosts(const struct buffer *input);
 void repair_blocks(struct buffer *out, const char *data, const char *end);
 /* Takes a tree that was read through the model and all the writers. */
 void use_perun_tree(struct perun_node *app);
-/* Whether `status` is a success. A refusal without a reason is a finding. */
+/* Returns whether `status` is a success. A refusal without a reason is a finding. */
 bool accepted(int status, const struct error *err);
 
-/* An input of several files: each follows a line "--- NAME". */
+/* In an input of several files, each follows a line "--- NAME". */
 struct part {
     char name[200];
     const char *data;

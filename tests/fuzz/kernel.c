@@ -67,7 +67,7 @@ bool fuzz_kernel(const struct buffer *input)
     return bench.has_read;
 }
 
-/* The texts that are only ever read for a real process. */
+/* These texts are only ever read for a real process. */
 bool fuzz_kernel_line(const struct buffer *input)
 {
     struct process_stat stat;

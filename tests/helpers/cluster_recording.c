@@ -28,7 +28,7 @@ struct launch {
 static const struct signal {
     enum metric_id metric;
     double idle, work, noise;
-    const char *name; /* Of its entity, after any rank. */
+    const char *name; /* It ends the entity, after any rank. */
 } signals[] = {
     {METRIC_JOB_CPU, 0.9, 0, 0.1},
     {METRIC_JOB_USER, 0.8, 0, 0.1},
@@ -121,7 +121,7 @@ struct made_node {
     int number;
     struct writer *writer;
     struct readings readings;
-    ARRAY(const struct signal *) signals; /* By series. */
+    ARRAY(const struct signal *) signals; /* Each series has one. */
     uint64_t random;
 };
 

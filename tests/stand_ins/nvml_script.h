@@ -15,7 +15,7 @@
 struct nvmlDevice_st {
     char key[16];
     int index, slot;
-    nvmlDevice_t card; /* Of a MIG slice. */
+    nvmlDevice_t card; /* A MIG slice has this. */
     double millijoules, last_time;
 };
 
@@ -23,7 +23,7 @@ struct nvmlDevice_st {
 const char *setting(nvmlDevice_t device, const char *key, const char *fallback);
 double number(nvmlDevice_t device, const char *key, double fallback);
 nvmlReturn_t text(nvmlDevice_t device, const char *key, const char *fallback, char *out, unsigned size);
-/* Item `index` of a value such as "a,b,c", with what follows it, or NULL. */
+/* Returns item `index` of a value such as "a,b,c", with what follows it, or NULL. */
 const char *list_item(nvmlDevice_t device, const char *key, unsigned index);
 bool is_sliced(nvmlDevice_t device);
 double monotonic(void);

@@ -12,8 +12,8 @@
 #define SERIES 24
 
 struct truth {
-    double values[FRAMES][SERIES]; /* NAN where absent. */
-    size_t written_size[FRAMES];   /* Of the file, once the frame was flushed. */
+    double values[FRAMES][SERIES]; /* An absent value is NAN. */
+    size_t written_size[FRAMES];   /* The file had this size once the frame was flushed. */
     struct buffer file;
 };
 

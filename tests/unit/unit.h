@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-/* A seeded generator (splitmix64), so that a property test fails the same way each time. */
+/* The generator (splitmix64) is seeded, so that a property test fails the same way each time. */
 static inline uint64_t next_random(uint64_t *state)
 {
     uint64_t bits = *state += 0x9e3779b97f4a7c15U;

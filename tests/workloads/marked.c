@@ -227,7 +227,7 @@ static void forever(void)
     }
 }
 
-/* As a wild pointer in the job would. */
+/* A wild pointer in the job would do the same. */
 static void scribble(void)
 {
     char line[512];

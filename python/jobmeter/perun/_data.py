@@ -79,19 +79,19 @@ Magnitude = _enum(
 
 
 class MetricMetaData(SimpleNamespace):
-    """unit, mag, dtype, min, max, fill"""
+    """It has the attributes unit, mag, dtype, min, max and fill."""
 
 
 class Metric(SimpleNamespace):
-    """type, value, metric_md, agg"""
+    """It has the attributes type, value, metric_md and agg."""
 
 
 class Stats(SimpleNamespace):
-    """type, metric_md, sum, mean, std, max, min, and the mean again as value"""
+    """It has the attributes type, metric_md, sum, mean, std, max and min, and the mean again as value."""
 
 
 class RawData(SimpleNamespace):
-    """timesteps, values, alt_values, and their t_md, v_md, alt_v_md"""
+    """It has the attributes timesteps, values and alt_values, and their t_md, v_md and alt_v_md."""
 
 
 class Region(SimpleNamespace):
@@ -127,7 +127,7 @@ def _region(plain: dict[str, Any]) -> Region:
 
 
 class DataNode:
-    """A run, round, host, group of devices or sensor. Samples are NumPy arrays, or lists where there is no NumPy."""
+    """A node is a run, round, host, group of devices or sensor. Samples are NumPy arrays, or lists where there is no NumPy."""
 
     def __init__(self, plain: dict[str, Any]) -> None:
         self._plain = plain
@@ -143,5 +143,5 @@ class DataNode:
         self.processed = True
 
     def toDict(self) -> dict[str, Any]:
-        """As perun's JSON has it."""
+        """Return the node as perun's JSON has it."""
         return self._plain

@@ -20,9 +20,9 @@ from jobmeter.perun import _mpi
 START_SECONDS = 90
 USUAL_END_SECONDS = 10
 LOOK_SECONDS = 0.05
-# As in src/base/file_server.h.
+# This must agree with src/base/file_server.h.
 SILENCE_SECONDS = 2
-# As in src/compat/perun/results.c.
+# This must agree with src/compat/perun/results.c.
 NOTES_FILE, RUN_FILE = ".perun-notes.json", ".perun-run.json"
 
 
@@ -57,7 +57,7 @@ class Recording:
     def __init__(self, plan: dict[str, Any], monitor_socket: int | None) -> None:
         self.leads_host = self.is_over = False
         self._directory, self._timeout_seconds = Path.cwd(), plan["queue_timeout"]
-        # Only on rank 0. The recording waits outside its destination while the job needs an empty working folder.
+        # Only rank 0 has it. The recording waits outside its destination while the job needs an empty folder.
         self._folder: Path | None = None
         self._destination = self._directory
         self._has_begun = self._is_lost = self._is_out_of_reach = False
@@ -112,7 +112,7 @@ class Recording:
         self._process.close()
 
     def saved_run(self) -> dict[str, Any] | None:
-        """On rank 0, the run as perun's JSON. It waits for as long as other ranks are being recorded."""
+        """On rank 0, return the run as perun's JSON. It waits for as long as other ranks are being recorded."""
         if self._is_out_of_reach:
             _program.tell_user("jobmeter: the callbacks are not called, since the run is not saved yet\n")
         if self._is_out_of_reach or not self._folder:

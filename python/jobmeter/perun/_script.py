@@ -23,7 +23,7 @@ def _execute(path: str, source: bytes, name: str) -> None:
 
 
 def _hide_our_frames() -> None:
-    """From the traceback that Python is about to print."""
+    """Drop our frames from the traceback that Python is about to print."""
     show, ours = sys.excepthook, Path(__file__).resolve().parent
 
     def hook(kind: type[BaseException], error: BaseException, frames: types.TracebackType | None) -> None:

@@ -3,10 +3,11 @@
 #include "analysis/quality.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/names.h"
 
 #include <math.h>
 
-static const char *const gpu_sensors[] = {"nvidia", "amd_gpu", "intel_gpu", NULL};
+static const char *const gpu_sensors[] = {GPU_SENSOR_NAMES, NULL};
 
 double gpu_peak(const struct node *node, enum metric_id metric, const char *uuid)
 {
@@ -57,9 +58,9 @@ struct figure gpu_list_quality(const struct node *node)
         ARRAY_EACH (gpu, node->records.of.gpu)
             has_listed |= text_equal(gpu->sensor, *sensor);
         ARRAY_EACH (trouble, node->records.of.trouble)
-            lacks_one |= text_equal(trouble->sensor, *sensor) && text_equal(trouble->entity, "unopened");
+            lacks_one |= text_equal(trouble->sensor, *sensor) && text_equal(trouble->entity, ENTITY_UNOPENED_GPU);
         if (!has_listed || lacks_one)
-            list = quality_of_sensor(node, *sensor, "unopened", list);
+            list = quality_of_sensor(node, *sensor, ENTITY_UNOPENED_GPU, list);
     }
     return list;
 }

@@ -8,8 +8,6 @@
 #define GPU_CONTEXT_BYTES (100.0 * 1024 * 1024)
 /* An energy counter and the power readings may differ by this share. */
 #define GPU_METERS_TOLERANCE 0.2
-/* A record that names no vendor has this one. */
-#define GPU_FIRST_VENDOR "NVIDIA"
 #define GPU_ONLY_THE_CHIP "the driver meters the GPU's chip, and not the rest of its card"
 #define GPU_SHARED_METER "its part, by use, of a meter that also has the other die"
 #define GPU_SLEPT "the GPU was asleep, and reading it would have woken it"

@@ -5,6 +5,7 @@
 #include "analysis/gpu/use.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/names.h"
 
 #include <math.h>
 
@@ -114,7 +115,7 @@ static void set_identity(struct summary_gpu *gpu, const struct node *node, const
     gpu->index = record->index;
     text_set(&gpu->uuid, record->uuid_unknown ? NULL : uuid);
     text_set(&gpu->name, record->name);
-    text_set(&gpu->vendor, text_or(record->vendor, GPU_FIRST_VENDOR));
+    text_set(&gpu->vendor, text_or(record->vendor, VENDOR_NVIDIA));
     text_set(&gpu->pci_bus_id, record->pci_bus_id);
     gpu->shares_system_memory = record->shares_system_memory;
 }

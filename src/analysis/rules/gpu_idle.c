@@ -77,7 +77,7 @@ static void add_edges(const struct node_evidence *seen, enum phase_kind kind, st
         if (is_beside && slice->phase != kind)
             edges += slice->seconds * fmax(1 - slice->of[SIGNAL_GPU_USE] / level, 0);
     }
-    /* The driver's figure trails the work, which makes a tail look shorter than it was. */
+    /* The driver's figure lags behind the work, which makes a tail look shorter than it was. */
     edges += kind == PHASE_IDLE_TAIL ? DRIVER_LAG_SECONDS : 0;
     stretch->seconds += edges;
     if (kind == PHASE_IDLE_TAIL)
@@ -86,9 +86,9 @@ static void add_edges(const struct node_evidence *seen, enum phase_kind kind, st
         stretch->to = fmin(stretch->to + edges, seen->node->seconds);
 }
 
-static bool is_worth_freeing(const struct stretch *stretch)
+static bool is_long_pause(const struct stretch *stretch)
 {
-    return stretch->seconds >= WORTH_FREEING_SECONDS;
+    return stretch->seconds >= LONG_PAUSE_SECONDS;
 }
 
 static void advise_by_activity(struct finding *finding, enum phase_kind kind, const struct stretch *stretch,
@@ -110,7 +110,7 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
                        "Move these %s of CPU work off the training loop: evaluate in another process, and keep loaders "
                        "alive with persistent_workers=True.",
                        seconds.text);
-    else if (activity == COMPUTING && !is_worth_freeing(stretch))
+    else if (activity == COMPUTING && !is_long_pause(stretch))
         finding_advise(finding, "Shorten these %s of CPU work: cache the result, or do it while the GPU works.",
                        seconds.text);
     else if (activity == COMPUTING)
@@ -124,7 +124,7 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
     else
         finding_advise(finding, "Find what it waits for in these %s (py-spy dump --pid PID shows it), and %s.",
                        seconds.text,
-                       is_worth_freeing(stretch) ? "take the GPU only once that is ready" : "have that ready sooner");
+                       is_long_pause(stretch) ? "take the GPU only once that is ready" : "have that ready sooner");
 }
 
 /* A device that waits for its input is idle by design, so there may be no time to gain. */
@@ -160,12 +160,12 @@ static void advise_on_edge_of_log(struct finding *finding, const struct timeline
     } else if (kind == PHASE_IDLE_TAIL && was_released) {
         finding->severity = SEVERITY_INFO;
         finding->most_gain = NAN;
-        if (is_worth_freeing(stretch))
+        if (is_long_pause(stretch))
             finding_advise(finding, PROBABLY_ENDED " Free the GPU for these %s if it was still reserved.",
                            seconds.text);
         else
             finding_advise(finding, PROBABLY_ENDED " That needs no change.");
-    } else if (!is_worth_freeing(stretch)) {
+    } else if (!is_long_pause(stretch)) {
         finding->most_gain = NAN;
         finding_advise(finding,
                        "That is " TOO_SHORT ". Unless the log only %s, %s. To learn what the job does then, " RECORD_IT
@@ -318,7 +318,7 @@ static void find_idle_edge(struct node_evidence *seen, enum phase_kind kind, con
                                 "such short jobs, do several in one process.");
     } else if (activity != UNKNOWN_ACTIVITY) {
         advise_by_activity(finding, kind, &stretch, activity);
-    } else if (sees_a_job(seen) && !is_worth_freeing(&stretch)) {
+    } else if (sees_a_job(seen) && !is_long_pause(&stretch)) {
         finding_advise(finding, "That is " TOO_SHORT ". Have the job %s.", how_to_shorten(kind));
     } else if (sees_a_job(seen)) {
         finding_advise(finding, "Free the GPU for these %s, by doing that part in a job without one.",

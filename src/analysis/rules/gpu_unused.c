@@ -6,6 +6,7 @@
 #include "analysis/rules/gpu_vendor.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/names.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -100,7 +101,7 @@ static void append_how_to_ask_for_fewer(struct buffer *advice, const struct node
                       finding_ask_slurm(finding, SLURM_NODE_GPUS, (double)unused->working));
     else if (!unused->working)
         buffer_printf(advice, "run it without one, or with %s", unused->vendor->how_to_hide);
-    else if (text_equal(unused->vendor->name, GPU_FIRST_VENDOR))
+    else if (text_equal(unused->vendor->name, VENDOR_NVIDIA))
         buffer_printf(advice, "docker run --gpus %zu", unused->working);
     else
         buffer_add(advice, "docker run --device for each /dev/dri/renderD file");

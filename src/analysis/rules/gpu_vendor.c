@@ -2,15 +2,16 @@
 
 #include "analysis/gpu/figures.h"
 #include "base/text.h"
+#include "model/names.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #define UUID_LENGTH 40
 #define RESET_THE_CARD "have the GPU reset or its driver updated"
-#define NVIDIA_WORDS                                                                          \
-    .name = "NVIDIA", .torch_device = "cuda", .how_to_hide = "CUDA_VISIBLE_DEVICES= (empty)", \
-    .fewer_launches = "torch.compile(mode=\"reduce-overhead\")",                              \
+#define NVIDIA_WORDS                                                                               \
+    .name = VENDOR_NVIDIA, .torch_device = "cuda", .how_to_hide = "CUDA_VISIBLE_DEVICES= (empty)", \
+    .fewer_launches = "torch.compile(mode=\"reduce-overhead\")",                                   \
     .less_fragmentation = "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
 
 static const struct gpu_vendor vendors[] = {
@@ -23,7 +24,7 @@ static const struct gpu_vendor vendors[] = {
         .how_to_reset = RESET_THE_CARD,
     },
     {
-        .name = "AMD",
+        .name = VENDOR_AMD,
         .torch_device = "cuda",
         .how_to_hide = "ROCR_VISIBLE_DEVICES= (empty)",
         .fewer_launches = "torch.compile(mode=\"reduce-overhead\")",
@@ -35,7 +36,7 @@ static const struct gpu_vendor vendors[] = {
         .how_to_reset = RESET_THE_CARD,
     },
     {
-        .name = "Intel",
+        .name = VENDOR_INTEL,
         .torch_device = "xpu",
         .how_to_hide = "ZE_AFFINITY_MASK=-1",
         .fewer_launches = "torch.compile()",
@@ -62,7 +63,7 @@ static const struct gpu_vendor jetson = {
 const struct gpu_vendor *gpu_vendor_of(const struct node *node, const char *uuid)
 {
     const struct gpu_record *gpu = gpu_record_of(node, uuid);
-    if (text_equal(gpu->sensor, "tegrastats"))
+    if (text_equal(gpu->sensor, SENSOR_NAME_TEGRASTATS))
         return &jetson;
 
     for (size_t i = 0; i < COUNT_OF(vendors); i++)

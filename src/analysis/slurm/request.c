@@ -1,6 +1,7 @@
 #include "analysis/slurm/request.h"
 
 #include "base/text.h"
+#include "model/names.h"
 #include "model/ranks.h"
 #include "model/tres.h"
 
@@ -109,7 +110,7 @@ bool slurm_read_job(struct slurm_job *job, const struct summary *summary, const 
     double asked_after = clock->monotonic - job->node->origin;
     job->seconds_before =
         either(clock->run_seconds - asked_after, job->node->started_unix - job->scheduler->started_unix);
-    return text_equal(job->scheduler->name, "slurm") && job->node->kind != JOB_MACHINE;
+    return text_equal(job->scheduler->name, SCHEDULER_SLURM) && job->node->kind != JOB_MACHINE;
 }
 
 double slurm_job_seconds(const struct slurm_job *job)
@@ -120,7 +121,7 @@ double slurm_job_seconds(const struct slurm_job *job)
 static const char *why_unstated(const struct slurm_job *job)
 {
     const struct records *records = &job->node->records;
-    const char *off = text_or(RECORD_GET(records, sensor, "slurm")->reason, "Slurm was not asked");
+    const char *off = text_or(RECORD_GET(records, sensor, SENSOR_NAME_SLURM)->reason, "Slurm was not asked");
     return job->answer->exists ? "the job has none" : text_or(RECORD_FIRST(records, slurm)->problem, off);
 }
 

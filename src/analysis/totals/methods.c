@@ -3,8 +3,7 @@
 #include "analysis/factor_words.h"
 #include "base/text.h"
 #include "base/units.h"
-
-#include <string.h>
+#include "model/names.h"
 
 #define MAX_NAMED 6
 
@@ -91,22 +90,31 @@ static void count_machine(struct tally *machines, const struct host_record *syst
     buffer_free(&words);
 }
 
-/* A source is a program's name and a word for its output, as in "dcgmi dmon log". */
-static void count_program(struct tally *programs, const char *source)
+static const char *program_words(const char *source)
 {
-    const char *last_word = strrchr(source, ' ');
-    char *program = xformat("%.*s", last_word ? (int)(last_word - source) : -1, source);
-    count_phrase(programs, text_equal(source, "GPU log") ? "a logger of GPU readings" : program);
-    free(program);
+    static const char *const programs[][2] = {
+        {SOURCE_SMI_LOG, "nvidia-smi"},
+        {SOURCE_SMI_SCREENS, "nvidia-smi"},
+        {SOURCE_DMON_LOG, "nvidia-smi dmon"},
+        {SOURCE_PMON_LOG, "nvidia-smi pmon"},
+        {SOURCE_DCGMI_LOG, "dcgmi dmon"},
+        {SOURCE_TEGRASTATS_LOG, "tegrastats"},
+        {SOURCE_OTHER_GPU_LOG, "a logger of GPU readings"},
+        {SOURCE_PERUN, "perun"},
+        {SOURCE_ANALYZER, "workload-analyzer"},
+    };
+    return text_look_up(source, programs, COUNT_OF(programs), source);
 }
 
 static const char *meter_words(const char *sensor)
 {
-    if (text_starts_with(sensor, "rapl"))
-        return "the processors' RAPL counters";
-    if (text_equal(sensor, "cray"))
-        return "the nodes' Cray pm_counters";
-    return text_equal(sensor, "acpi") ? "ACPI power meters, whose readings were summed over time" : sensor;
+    static const char *const meters[][2] = {
+        {SENSOR_NAME_RAPL, "the processors' RAPL counters"},
+        {SENSOR_NAME_RAPL_PERF, "the processors' RAPL counters"},
+        {SENSOR_NAME_CRAY, "the nodes' Cray pm_counters"},
+        {SENSOR_NAME_ACPI, "ACPI power meters, whose readings were summed over time"},
+    };
+    return text_look_up(sensor, meters, COUNT_OF(meters), sensor);
 }
 
 /* Only a recording of a job has what it takes to work out the job's share. */
@@ -166,7 +174,7 @@ void methods_add(struct methods *methods, const struct summary *summary)
     if (run->mode == MODE_TOTALS)
         count_phrase(&methods->of[TOPIC_CODECARBON_VERSIONS], tags_get(&run->tags, "codecarbon_version"));
     else if (run->source)
-        count_program(&methods->of[TOPIC_PROGRAMS], run->source);
+        count_phrase(&methods->of[TOPIC_PROGRAMS], program_words(run->source));
     else
         count_phrase(&methods->of[TOPIC_VERSIONS], run->version);
     if (run->mode != MODE_TOTALS)

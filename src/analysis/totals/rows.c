@@ -1,5 +1,6 @@
 #include "analysis/totals/rows.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "model/object_key.h"
 
@@ -75,8 +76,7 @@ static int compare_rows(const void *first, const void *second)
 
 void totals_rows_sort(struct totals_rows *rows)
 {
-    if (rows->count)
-        qsort(rows->items, rows->count, sizeof(*rows->items), compare_rows);
+    ARRAY_SORT(*rows, compare_rows);
 }
 
 void totals_rows_free(struct totals_rows *rows)

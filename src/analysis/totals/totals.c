@@ -3,6 +3,7 @@
 #include "analysis/totals/methods.h"
 #include "analysis/totals/sums.h"
 #include "base/secrets.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "model/object_key.h"
 
@@ -166,8 +167,7 @@ const struct totals_table *totals_finish(struct totals *totals, struct error *er
         return NULL;
     }
     totals_rows_sort(&table->rows);
-    if (totals->groups.count)
-        qsort(totals->groups.items, totals->groups.count, sizeof(struct group), compare_groups);
+    ARRAY_SORT(totals->groups, compare_groups);
     ARRAY_EACH (group, totals->groups)
         finish_group(totals, group);
     sums_finish(&totals->total, &table->report.total);

@@ -20,7 +20,7 @@ static const struct secret_noun {
     const char *text;
     enum secrecy secrecy;
     bool may_be_joined; /* It also counts as the end of a word, as in PGPASSWORD. */
-    /* The words before it that give it another meaning. NULL if it has no other. */
+    /* These words give it another meaning if they come before it. NULL if it has no other. */
     const char *ordinary_after;
 } nouns[] = {
     {"password", SECRECY_CERTAIN, true},

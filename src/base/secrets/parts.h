@@ -36,12 +36,12 @@ enum secrecy {
     SECRECY_CERTAIN,
 };
 
-/* names.c */
+/* names.c defines the following. */
 enum secrecy secret_name_rate(const char *name, size_t length);
 /* Returns whether the name ends in a word such as "commit" or "id". */
 bool secret_name_is_of_identifier(const char *name, size_t length);
 
-/* values.c */
+/* values.c defines the following. */
 #define LONGEST_JUDGED_VALUE 160
 bool secret_value_needs_mask(enum secrecy secrecy, const char *value, size_t length);
 /* Marks `length` bytes from `start`, which points into the word's text. */
@@ -51,27 +51,27 @@ bool secret_mark_value(const struct secret_word *word, enum secrecy secrecy, con
 /* Marks the key in a login such as "KEY:" or "KEY:x", where an API takes it in the user's place. */
 void secret_mark_key_as_user(const struct secret_word *word, enum secrecy secrecy, const char *login, size_t length);
 
-/* notations.c: returns whether the text is a sweep's settings run together, or a molecule. Both look random. */
+/* notations.c returns whether the text is a sweep's settings run together, or a molecule. Both look random. */
 bool secret_is_notation(const char *text, size_t length);
 
-/* randomness.c */
+/* randomness.c defines the following. */
 #define SHORTEST_KEY 20
 bool secret_looks_random(const char *text, size_t length);
 
-/* tokens.c: marks tokens with a well-known prefix, and random-looking words but for their start. */
+/* tokens.c marks tokens with a well-known prefix, and random-looking words but for their start. */
 void secrets_mark_tokens(const struct secret_word *word);
 
-/* text.c: marks NAME=VALUE, headers, JSON, URLs, SQL and private keys anywhere in the word. */
+/* text.c marks NAME=VALUE, headers, JSON, URLs, SQL and private keys anywhere in the word. */
 void secrets_mark_text(const struct secret_word *word);
 
-/* programs.c: marks what only the program's name shows to be secret, in one simple command. */
+/* programs.c marks what only the program's name shows to be secret, in one simple command. */
 void secrets_mark_program_options(const struct secret_word *words, size_t count);
 /* Marks "-pPASSWORD" and "-u USER:PASSWORD" for any program. */
 void secrets_mark_common_options(const struct secret_word *words, size_t count);
 
-/* commands.c: applies the rules above to a command, and to the scripts within its words. */
+/* commands.c applies the rules above to a command, and to the scripts within its words. */
 void secrets_mark_command(const struct secret_word *words, size_t count);
 
-/* variables.c: marks the values of this process's secret variables, and of those in `others`, which each end with a
+/* variables.c marks the values of this process's secret variables, and of those in `others`, which each end with a
  * NUL. */
 void secrets_mark_variable_values(const struct secret_word *words, size_t count, const struct buffer *others);

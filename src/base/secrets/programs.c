@@ -15,7 +15,7 @@ struct program {
     const char *logins;    /* Those whose value is a user, then one of `separators`, then a password. */
     const char *separators;
     const char *switches;    /* These have no value, and may stand in front in a cluster. */
-    const char *words;       /* The long options and subcommands that a secret follows. */
+    const char *words;       /* A secret follows these long options and subcommands. */
     int skipped;             /* This many operands lie between such a word and the secret. */
     bool is_joined_only;     /* "-p VALUE" asks for the password, and VALUE is something else. */
     bool runs_command;       /* Its options end at the first operand. */

@@ -1,5 +1,4 @@
 /* Finds keys that stand alone, by their issuer's prefix or by their random look. */
-#include "base/memory.h"
 #include "base/secrets/parts.h"
 #include "base/text.h"
 

@@ -1,5 +1,4 @@
 /* Finds the values of secret-named environment variables, which the shell has put into the command. */
-#include "base/memory.h"
 #include "base/secrets/parts.h"
 #include "base/text.h"
 #include "base/text_index.h"

@@ -45,12 +45,6 @@ static const char *option(char *const *words, const char *name)
     return value;
 }
 
-static int count_of(const char *text, int fallback)
-{
-    uint64_t count;
-    return text && scan_u64(&text, &count) && !*text && count <= INT32_MAX ? (int)count : fallback;
-}
-
 struct master_name torchrun_master(const char *address)
 {
     struct master_name name;
@@ -67,11 +61,11 @@ bool torchrun_read(struct launch *launch, char *const *command)
     char *const *words = options_of(command);
     const char *nodes = words ? option(words, "NNODES") : NULL;
     /* A range MIN:MAX counts as MAX, since that many nodes can come. */
-    launch->nodes = count_of(nodes && strchr(nodes, ':') ? strchr(nodes, ':') + 1 : nodes, 0);
+    launch->nodes = scan_whole_count(nodes && strchr(nodes, ':') ? strchr(nodes, ':') + 1 : nodes, 0);
     if (launch->nodes < 2)
         return false;
     const char *endpoint = option(words, "RDZV_ENDPOINT");
-    launch->node = count_of(option(words, "NODE_RANK"), ANY_RANK);
+    launch->node = scan_whole_count(option(words, "NODE_RANK"), ANY_RANK);
     launch->key = launch_key_with(0, option(words, "RDZV_ID"));
     launch->key =
         launch_key_with(launch->key, torchrun_master(endpoint ? endpoint : option(words, "MASTER_ADDR")).text);

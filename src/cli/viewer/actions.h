@@ -4,7 +4,7 @@
 #include "command/command.h"
 #include "viewer/search.h"
 
-/* What a subcommand's flags come to. */
+/* This holds what a subcommand's flags ask for. */
 struct viewer_call {
     const struct invocation *invocation;
     struct viewer_options options;
@@ -13,7 +13,7 @@ struct viewer_call {
 
 /* Reads the flags that the subcommands share, and gives `action`'s exit status. */
 int viewer_call_run(const struct invocation *invocation, int (*action)(struct viewer_call *call));
-/* As names, JSON or a table, as the flags ask. */
+/* Prints names, JSON or a table, as the flags ask. */
 void viewer_call_print(const struct viewer_call *call, const struct viewers *viewers);
 
 int viewer_create(struct invocation *invocation);

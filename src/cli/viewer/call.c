@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "cli/viewer/actions.h"
-#include "model/object_output.h"
+#include "model/object_io.h"
 #include "store/runs.h"
 #include "viewer/filter.h"
 #include "viewer/log_path.h"

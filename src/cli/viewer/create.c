@@ -10,7 +10,7 @@
 #include <math.h>
 
 #define DEFAULT_LIFETIME_SECONDS 86400.0
-/* Compute Engine's limits. */
+/* Compute Engine sets these limits. */
 #define SHORTEST_LIFETIME_SECONDS 30.0
 #define LONGEST_LIFETIME_SECONDS (120 * 86400.0)
 #define LOCAL_TIMEOUT_SECONDS 120.0
@@ -20,7 +20,8 @@ static const struct provider *provider_for(const struct viewer_call *call, const
 {
     if (call->search.provider)
         return call->search.provider;
-    return log_path_is_url(log_path) && !words_have(&call->search.zones, LOCAL_ZONE) ? &gcp_provider : &local_provider;
+    return log_path_is_url(log_path) && !name_list_has(&call->search.zones, LOCAL_ZONE) ? &gcp_provider
+                                                                                        : &local_provider;
 }
 
 static int read_times(const struct invocation *invocation, struct viewer_plan *plan, struct error *err)

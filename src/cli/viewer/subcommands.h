@@ -4,10 +4,10 @@
 #include "base/file.h"
 #include "command/command.h"
 
-/* A command line that leads to the subcommands. */
+/* This describes a command line that leads to the subcommands. */
 struct viewer_dialect {
     const struct command *command;
-    /* Rewrites the words after the subcommand's name. May be NULL. */
+    /* Rewrites the words after the subcommand's name. It may be NULL. */
     int (*translate)(const struct command *subcommand, struct name_list *words, struct error *err);
     void (*print_more_help)(void);
 };

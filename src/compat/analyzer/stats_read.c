@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "compat/analyzer/analyzer.h"
+#include "model/names.h"
 #include "model/records.h"
 
 #include <ctype.h>
@@ -123,7 +124,8 @@ static void take_gpu_row(struct stats_reader *reader, const json_t *row, const c
         gpu->memory_total_bytes = json_number_at(row, "memory_total") * MIB;
         gpu->visible = true;
         gpu->uuid_unknown = entity == key;
-        text_set(&RECORD_PUT(reader->records, driver, "nvidia")->version, json_text_at(row, "driver_version", NULL));
+        text_set(&RECORD_PUT(reader->records, driver, SENSOR_NAME_NVIDIA)->version,
+                 json_text_at(row, "driver_version", NULL));
     }
     for (size_t i = 0; i < COUNT_OF(gpu_fields) && RECORD_GET(reader->records, gpu, entity)->exists; i++)
         give(reader, gpu_fields[i].metric, entity, json_number_at(row, gpu_fields[i].path) * gpu_fields[i].scale);
@@ -257,7 +259,7 @@ int analyzer_stats_load(struct run *run, const char *path, FILE *file, struct er
         return -1;
     if (fseek(file, 0, SEEK_SET) < 0)
         return error_from_errno(err, "cannot read %s", path);
-    node->source = "workload-analyzer file";
+    node->source = SOURCE_ANALYZER;
     node->replay = analyzer_stats_replay;
     node->interval = first_pass.interval > 0 ? fmax(first_pass.interval, 1) : DEFAULT_INTERVAL;
     node->started_unix = first_pass.origin;

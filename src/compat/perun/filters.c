@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/names.h"
 
 #include <regex.h>
 #include <string.h>
@@ -94,7 +95,7 @@ int perun_filters_translate(const struct perun_config *config, struct settings *
 {
     static const struct {
         const char *backend, *sensors;
-    } drivers[] = {{"nvml", "nvidia"}, {"amdsmi", "amd_gpu"}, {"powercap_rapl", "rapl*"}};
+    } drivers[] = {{"nvml", SENSOR_NAME_NVIDIA}, {"amdsmi", SENSOR_NAME_AMD_GPU}, {"powercap_rapl", "rapl*"}};
     struct buffer excluded = {0};
     for (size_t i = 0; i < COUNT_OF(drivers); i++)
         if (!passes(config, CONFIG_INCLUDE_BACKENDS, CONFIG_EXCLUDE_BACKENDS, drivers[i].backend))

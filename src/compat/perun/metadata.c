@@ -4,6 +4,7 @@
 #include "compat/perun/gather.h"
 #include "compat/perun/host.h"
 #include "compat/perun/subcommands.h"
+#include "model/names.h"
 #include "model/records.h"
 #include "sensors/meminfo.h"
 #include "sensors/survey.h"
@@ -59,10 +60,10 @@ static bool has_values(const struct survey *survey, enum metric_id metric)
 
 static void add_backends(json_t *host, const struct settings *settings)
 {
-    const struct sensor *sensors[] = {sensor_find("nvidia"), sensor_find("amd_gpu"), sensor_find("rapl"),
-                                      sensor_find("rapl_perf"), NULL};
+    const struct sensor *sensors[] = {sensor_find(SENSOR_NAME_NVIDIA), sensor_find(SENSOR_NAME_AMD_GPU),
+                                      sensor_find(SENSOR_NAME_RAPL), sensor_find(SENSOR_NAME_RAPL_PERF), NULL};
     struct survey survey = survey_sensors(sensors, settings);
-    const struct driver_record *nvidia = RECORD_GET(&survey.records, driver, "nvidia");
+    const struct driver_record *nvidia = RECORD_GET(&survey.records, driver, SENSOR_NAME_NVIDIA);
     struct meminfo memory = meminfo_read(settings_text(settings, SETTING_PROCFS));
     json_t *machine = add_backend(host, "PSUTIL");
     json_put(machine, "total_ram_byte", memory.total > 0 ? json_textf("%.0f", memory.total) : NULL);
@@ -75,7 +76,7 @@ static void add_backends(json_t *host, const struct settings *settings)
         json_put_text(backend, "driver_version", nvidia->version);
     }
     ARRAY_EACH (gpu, survey.records.of.gpu)
-        if (text_equal(gpu->sensor, "amd_gpu"))
+        if (text_equal(gpu->sensor, SENSOR_NAME_AMD_GPU))
             add_backend(host, "AMD ROCM");
     survey_free(&survey);
 }

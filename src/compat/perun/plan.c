@@ -1,11 +1,11 @@
 #include "compat/perun/plan.h"
 
 #include "base/file_server.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "compat/output_folder.h"
 #include "compat/perun/filters.h"
 #include "compat/perun/subcommands.h"
+#include "model/object_io.h"
 #include "model/object_json.h"
 #include "sensors/selection.h"
 
@@ -87,10 +87,8 @@ int perun_plan_receive(struct perun_plan *plan, struct invocation *invocation, s
 {
     /* Without a buffer, poll can tell when the next line comes. */
     setvbuf(stdin, NULL, _IONBF, 0);
-    json_t *json = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL);
+    object_take_json(perun_plan_type(), plan, json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL));
     getchar();
-    object_from_json(perun_plan_type(), perun_plan_init(plan), json, NULL);
-    json_decref(json);
     file_server_set_silent(plan->server_is_silent);
     perun_config_adopt(config, &plan->values);
     if (!plan->values.count)
@@ -111,9 +109,7 @@ static int print_plan(struct invocation *invocation, struct perun_config *config
         return invocation_misuse(invocation, "%s", err.message);
     struct perun_plan plan;
     perun_plan_make(&plan, config, invocation->operands[0]);
-    json_t *json = object_to_json(perun_plan_type(), &plan, NULL);
-    json_print(json);
-    json_decref(json);
+    object_print_json(perun_plan_type(), &plan);
     perun_plan_free(&plan);
     return 0;
 }

@@ -5,7 +5,7 @@
 #include "compat/perun/filters.h"
 #include "compat/perun/host.h"
 #include "compat/perun/log.h"
-#include "model/object_json.h"
+#include "model/object_io.h"
 #include "model/ranks.h"
 #include "report/text.h"
 #include "store/pending.h"
@@ -39,9 +39,9 @@ static bool is_kept_apart(const struct perun_plan *plan, const struct summary *s
 
 static void read_notes(struct perun_notes *notes, const char *path)
 {
-    json_t *json = file_is_regular(path) ? json_load_file(path, 0, NULL) : NULL;
-    object_from_json(perun_notes_type(), perun_notes_init(notes), json, NULL);
-    json_decref(json);
+    perun_notes_init(notes);
+    if (file_is_regular(path))
+        object_load_json(path, perun_notes_type(), notes);
 }
 
 static void save(const struct perun_results *results, const struct report *report, const struct settings *settings,

@@ -1,4 +1,5 @@
 /* Joins rows into runs. flush() and each stop() write a row with the tracker's totals so far, under one run id. */
+#include "base/sort.h"
 #include "base/text.h"
 #include "import/codecarbon/codecarbon.h"
 #include "import/codecarbon/columns.h"
@@ -11,11 +12,6 @@
 /* Times are cut to whole seconds, and are taken a moment after the duration. */
 #define CLOCK_TOLERANCE_SECONDS 2.0
 #define SUMMER_TIME_SECONDS 3600.0
-
-static int compare_numbers(double a, double b)
-{
-    return (a > b) - (a < b);
-}
 
 static int compare_ids(const struct codecarbon_row *a, const struct codecarbon_row *b)
 {
@@ -56,16 +52,11 @@ static bool is_of_same_tracker(const struct codecarbon_row *last, const struct c
            fabs(start_of(row) - start_of(last)) < CLOCK_TOLERANCE_SECONDS;
 }
 
-static bool is_same_number(double a, double b)
-{
-    return a == b || (isnan(a) && isnan(b));
-}
-
 /* A file may be named twice, or beside a copy. Without a time, only its place tells a row from an equal run. */
 static bool is_a_copy(const struct codecarbon_row *last, const struct codecarbon_row *row)
 {
-    return row->seconds == last->seconds && is_same_number(row->kwh[CODECARBON_ALL], last->kwh[CODECARBON_ALL]) &&
-           is_same_number(row->end, last->end) && (!isnan(row->end) || row->number == last->number) &&
+    return row->seconds == last->seconds && numbers_equal(row->kwh[CODECARBON_ALL], last->kwh[CODECARBON_ALL]) &&
+           numbers_equal(row->end, last->end) && (!isnan(row->end) || row->number == last->number) &&
            compare_ids(last, row) == 0 &&
            text_equal(text_or(last->setup->project_name, ""), text_or(row->setup->project_name, ""));
 }
@@ -130,7 +121,7 @@ void codecarbon_find_runs(struct codecarbon_results *results)
     const struct codecarbon_row *last = NULL;
     struct codecarbon_run *run = NULL;
     results->runs.count = results->tasks_left_out = 0;
-    qsort(results->rows.items, results->rows.count, sizeof(*last), compare_rows);
+    ARRAY_SORT(results->rows, compare_rows);
     ARRAY_EACH (row, results->rows) {
         if (is_task_of_known_run(results, row)) {
             results->tasks_left_out++;
@@ -147,7 +138,7 @@ void codecarbon_find_runs(struct codecarbon_results *results)
         }
         last = row;
     }
-    qsort(results->runs.items, results->runs.count, sizeof(*run), compare_runs);
+    ARRAY_SORT(results->runs, compare_runs);
     codecarbon_place_losses(results);
 }
 

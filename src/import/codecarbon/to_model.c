@@ -2,13 +2,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "import/codecarbon/codecarbon.h"
+#include "model/names.h"
 #include "model/records.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#define SOURCE "CodeCarbon results"
 #define TOLERATED_ROUNDING 0.05
 /* The memory's energy and the duration are taken at slightly different moments. */
 #define USUAL_OVERRUN_FACTOR 1.2
@@ -192,7 +192,7 @@ void codecarbon_fill_run(struct run *run, const struct codecarbon_run *from)
     const struct codecarbon_row *row = from->row;
     const char *path = row->setup->path;
     struct node *node = run_add_node(run, text_equal(path, "-") ? "stdin" : text_basename(path), path);
-    node->source = SOURCE;
+    node->source = SOURCE_CODECARBON;
     node->seconds = from->seconds;
     node->totals = xcalloc(1, sizeof(*node->totals));
     node->totals->seconds = figure_measured(from->seconds);

@@ -1,5 +1,6 @@
 #include "import/gpu_log/periods.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -114,15 +115,10 @@ enum row_likeness log_compare_at_period(const struct log_row *rows, size_t count
     return go_on ? ROWS_GO_ON : differ ? ROWS_UNCLEAR : ROWS_ARE_EQUAL;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 double log_quantile(double *values, size_t count, double share)
 {
     if (!count)
         return NAN;
-    qsort(values, count, sizeof(*values), ascending);
+    qsort(values, count, sizeof(*values), doubles_ascending);
     return values[(size_t)fmax(ceil(share * (double)count) - 1, 0)];
 }

@@ -1,7 +1,5 @@
 #include "import/gpu_log/values.h"
 
-#include "base/memory.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "import/numbers.h"
 

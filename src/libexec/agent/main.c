@@ -4,7 +4,7 @@
 #include "fleet/local_status.h"
 #include "fleet/watch.h"
 #include "libexec/http/server.h"
-#include "model/object_output.h"
+#include "model/object_io.h"
 
 #include <math.h>
 

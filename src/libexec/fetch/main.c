@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "fleet/fetch.h"
+#include "model/object_io.h"
 
 #include <curl/curl.h>
 #include <math.h>
@@ -182,7 +183,7 @@ static void fetch(const struct fetch_request *request)
 int main(void)
 {
     struct fetch_request request;
-    if (!options_read(isatty(STDIN_FILENO) ? NULL : stdin, fetch_request_type(), &request) || !request.urls.count) {
+    if (!object_read_json(isatty(STDIN_FILENO) ? NULL : stdin, fetch_request_type(), &request) || !request.urls.count) {
         fputs("This is a part of jobmeter. Run: jobmeter fleet\n", stderr);
         fetch_request_free(&request);
         return 2;

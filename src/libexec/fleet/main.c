@@ -6,6 +6,7 @@
 #include "fleet/source.h"
 #include "fleet/worker_json.h"
 #include "libexec/http/server.h"
+#include "model/object_io.h"
 #include "report/html/page.h"
 
 #include <math.h>
@@ -93,7 +94,7 @@ static int begin_history(struct page *page, struct error *err)
 static int read_plan(struct page *page, int fd, struct error *err)
 {
     FILE *file = fdopen(fd, "r");
-    bool has_plan = options_read(file, page_plan_type(), &page->plan);
+    bool has_plan = object_read_json(file, page_plan_type(), &page->plan);
     if (file)
         fclose(file);
     if (!has_plan)

@@ -16,7 +16,7 @@ static const char *header(const struct request *request, const char *name, const
     return value ? value : fallback;
 }
 
-static const struct route *find_route(const struct site *site, const char *path)
+static const struct route *find_route(const struct http_site *site, const char *path)
 {
     for (const struct route *route = site->routes; route->path; route++)
         if (text_equal(route->path, path))
@@ -24,7 +24,7 @@ static const struct route *find_route(const struct site *site, const char *path)
     return NULL;
 }
 
-static bool has_token(const struct site *site, const struct request *request)
+static bool has_token(const struct http_site *site, const struct request *request)
 {
     const char *given = header(request, MHD_HTTP_HEADER_AUTHORIZATION, "");
     if (strncasecmp(given, BEARER, strlen(BEARER)) == 0)
@@ -50,7 +50,7 @@ static bool refuse(struct reply *reply, unsigned status, const char *reason)
     return true;
 }
 
-bool request_is_refused(const struct site *site, const struct request *request, struct reply *reply)
+bool request_is_refused(const struct http_site *site, const struct request *request, struct reply *reply)
 {
     const struct route *route = find_route(site, request->path);
     if (!text_equal(request->method, MHD_HTTP_METHOD_GET) && !text_equal(request->method, MHD_HTTP_METHOD_HEAD))
@@ -67,7 +67,7 @@ bool request_is_refused(const struct site *site, const struct request *request, 
     return false;
 }
 
-bool request_answer(const struct site *site, const struct request *request, struct reply *reply)
+bool request_answer(const struct http_site *site, const struct request *request, struct reply *reply)
 {
     const struct route *route = find_route(site, request->path);
     if (route)

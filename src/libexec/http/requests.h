@@ -11,7 +11,7 @@ typedef enum MHD_Result mhd_result;
 typedef int mhd_result;
 #endif
 
-struct site {
+struct http_site {
     const struct route *routes;
     void *context;
     char *token; /* It is NULL where no token is needed. */
@@ -24,8 +24,8 @@ struct request {
 };
 
 /* Fills in the reply and returns true for a request that is refused by its headers alone. */
-bool request_is_refused(const struct site *site, const struct request *request, struct reply *reply);
+bool request_is_refused(const struct http_site *site, const struct request *request, struct reply *reply);
 /* Returns whether the request has earned a connection that stays open. */
-bool request_answer(const struct site *site, const struct request *request, struct reply *reply);
+bool request_answer(const struct http_site *site, const struct request *request, struct reply *reply);
 /* Takes the body. */
 mhd_result request_send(const struct request *request, struct reply *reply);

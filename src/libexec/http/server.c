@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "fleet/access.h"
 #include "libexec/http/connections.h"
 #include "libexec/http/requests.h"
@@ -26,7 +25,7 @@
 struct http_server {
     const struct server_options *options;
     struct access access;
-    struct site site;
+    struct http_site site;
     struct connections connections;
     struct buffer cert, key;
     char url[NI_MAXHOST + 32];
@@ -208,8 +207,8 @@ struct http_server *http_server_start(const struct server_options *options, cons
     server->signals = server->ending = -1;
     int status = access_plan(&server->access, options, err);
     server->site =
-        (struct site){routes, context, NULL, !server->options->token_file && !server->options->is_open_to_all,
-                      server->options->is_for_its_owner_only};
+        (struct http_site){routes, context, NULL, !server->options->token_file && !server->options->is_open_to_all,
+                           server->options->is_for_its_owner_only};
     if (status == 0 && read_secrets(server, err) == 0 && start_daemon(server, err) == 0 &&
         start_thread(server, err) == 0)
         return server;

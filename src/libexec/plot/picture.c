@@ -1,6 +1,7 @@
 #include "libexec/plot/picture.h"
 
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "libexec/plot/draw.h"
@@ -227,9 +228,14 @@ static void draw_header(cairo_t *cr, const json_t *charts)
     draw_text(cr, PICTURE_MARGIN, 32, ALIGN_LEFT, json_text_at(charts, "title", ""));
     size_t index;
     json_t *keys = json_array(), *span;
-    json_array_foreach (json_object_get(charts, "spans"), index, span)
-        if (json_text_at(span, "color", NULL) && !json_item_with(keys, "label", json_text_at(span, "label", "")))
+    struct name_list labels = {0};
+    json_array_foreach (json_object_get(charts, "spans"), index, span) {
+        if (json_text_at(span, "color", NULL))
+            name_list_add_once(&labels, json_text_at(span, "label", ""));
+        if (labels.count > json_array_size(keys))
             json_array_append_new(keys, json_copy(span));
+    }
+    name_list_free(&labels);
     draw_set_font(cr, 11, false, MUTED_COLOR);
     while (width_of_keys(cr, keys) > PLOT_RIGHT - PICTURE_MARGIN)
         if (!shorten_longest(keys))

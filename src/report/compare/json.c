@@ -1,11 +1,7 @@
-#include "base/json.h"
-
-#include "model/object_json.h"
+#include "model/object_io.h"
 #include "report/compare/writers.h"
 
 void comparison_as_json(struct buffer *out, const struct comparison_view *view)
 {
-    json_t *json = object_to_json(comparison_type(), view->comparison, NULL);
-    json_append_indented(out, json);
-    json_decref(json);
+    object_append_indented_json(out, comparison_type(), view->comparison);
 }

@@ -6,18 +6,6 @@
 
 #include <string.h>
 
-/* A line break in JSON is never part of a string, so indenting its lines nests a value. */
-static void append_nested(struct buffer *out, const json_t *value, const char *indent)
-{
-    struct buffer text = {0};
-    json_append_indented(&text, value);
-    for (const char *line = text.data, *end; (end = strchr(line, '\n')); line = end + 1) {
-        buffer_append(out, line, (size_t)(end - line) + (end[1] != '\0'));
-        buffer_add(out, end[1] ? indent : "");
-    }
-    buffer_free(&text);
-}
-
 static void write_runs(FILE *out, const struct totals_rows *rows)
 {
     struct buffer text = {0};
@@ -25,7 +13,7 @@ static void write_runs(FILE *out, const struct totals_rows *rows)
         struct totals_run run = totals_row_expand(row);
         json_t *entry = object_to_json(totals_run_type(), &run, NULL);
         buffer_add(&text, row == rows->items ? "[\n    " : ",\n    ");
-        append_nested(&text, entry, "    ");
+        json_append_nested(&text, entry, "    ");
         totals_flush(out, &text);
         json_decref(entry);
     }
@@ -36,7 +24,7 @@ static void write_runs(FILE *out, const struct totals_rows *rows)
 static void append_label(struct buffer *out, const struct figure *figure)
 {
     json_t *label = quality_to_json(*figure);
-    append_nested(out, label, "    ");
+    json_append_nested(out, label, "    ");
     json_decref(label);
 }
 
@@ -64,7 +52,7 @@ static void write_quality(FILE *out, const struct totals_rows *rows, json_t *qua
     }
     json_object_foreach (quality_of_sums, pointer, label) {
         buffer_printf(&text, "%s\n    \"%s\": ", separator, pointer);
-        append_nested(&text, label, "    ");
+        json_append_nested(&text, label, "    ");
         totals_flush(out, &text);
         separator = ",";
     }
@@ -84,7 +72,7 @@ void totals_as_json(FILE *out, const struct totals_table *table)
         if (field == FIELD_OF(totals_report, runs))
             write_runs(out, &table->rows);
         else
-            append_nested(&text, json_object_get(report, field->name), "  ");
+            json_append_nested(&text, json_object_get(report, field->name), "  ");
         buffer_add(&text, ",");
         totals_flush(out, &text);
     }

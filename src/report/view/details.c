@@ -2,6 +2,7 @@
 
 #include "analysis/factor_words.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "report/field_words.h"
 #include "report/view/facts.h"
 #include "report/view/lists.h"
@@ -90,58 +91,58 @@ static void add_round_statistics(struct detail_tables *tables, const struct roun
 }
 
 /* A table of labels and values while it is being filled. */
-struct sheet {
+struct table_builder {
     struct detail_table table;
     const char *currency;
 };
 
-static struct sheet sheet_new(const struct summary *summary, const char *caption)
+static struct table_builder sheet_new(const struct summary *summary, const char *caption)
 {
-    return (struct sheet){{DETAIL_SHEET, .caption = caption}, summary->run.factors.price_unit};
+    return (struct table_builder){{DETAIL_SHEET, .caption = caption}, summary->run.factors.price_unit};
 }
 
 /* A NULL label stands for the field's own. */
-static void sheet_add(struct sheet *sheet, struct value value, const char *label)
+static void sheet_add(struct table_builder *builder, struct value value, const char *label)
 {
     if (value_has_words(value))
-        detail_row_add_value(detail_table_add_row(&sheet->table, text_or(label, value.field->label)), value,
-                             sheet->currency);
+        detail_row_add_value(detail_table_add_row(&builder->table, text_or(label, value.field->label)), value,
+                             builder->currency);
 }
 
-static void sheet_add_all(struct sheet *sheet, const struct object_type *type, const void *object)
+static void sheet_add_all(struct table_builder *builder, const struct object_type *type, const void *object)
 {
     FIELD_EACH (field, type)
         if (field->label)
-            sheet_add(sheet, (struct value){field, (void *)object}, NULL);
+            sheet_add(builder, (struct value){field, (void *)object}, NULL);
 }
 
 static void add_object(struct detail_tables *tables, const struct summary *summary, const char *caption,
                        const struct object_type *type, const void *object)
 {
-    struct sheet sheet = sheet_new(summary, caption);
-    sheet_add_all(&sheet, type, object);
-    detail_tables_add(tables, &sheet.table);
+    struct table_builder builder = sheet_new(summary, caption);
+    sheet_add_all(&builder, type, object);
+    detail_tables_add(tables, &builder.table);
 }
 
 static void add_balance(struct detail_tables *tables, const struct summary *summary)
 {
-    struct sheet sheet = sheet_new(summary, "Mean over maximum of the work; 1 is even");
-    sheet.table.anchor = "balance";
-    sheet.table.title = "Load balance";
-    sheet_add_all(&sheet, summary_balance_type(), &summary->load_balance);
-    detail_tables_add(tables, &sheet.table);
+    struct table_builder builder = sheet_new(summary, "Mean over maximum of the work; 1 is even");
+    builder.table.anchor = "balance";
+    builder.table.title = "Load balance";
+    sheet_add_all(&builder, summary_balance_type(), &summary->load_balance);
+    detail_tables_add(tables, &builder.table);
 }
 
 static void add_run(struct detail_tables *tables, const struct summary *summary)
 {
     static const size_t shown[] = {RUN(name),  RUN(id),        RUN(source), RUN(started),
                                    RUN(state), RUN(exit_code), RUN(signal), RUN(directory)};
-    struct sheet sheet = sheet_new(summary, "Run");
+    struct table_builder builder = sheet_new(summary, "Run");
     for (size_t i = 0; i < COUNT_OF(shown); i++)
-        sheet_add(&sheet, value_at(summary_run_type(), &summary->run, shown[i]), NULL);
-    sheet_add(&sheet, VALUE_OF(summary, summary, run.version), "Recorded by jobmeter");
-    sheet_add(&sheet, VALUE_OF(summary, summary, overhead.cpu_seconds), "Its own CPU time");
-    detail_tables_add(tables, &sheet.table);
+        sheet_add(&builder, value_at(summary_run_type(), &summary->run, shown[i]), NULL);
+    sheet_add(&builder, VALUE_OF(summary, summary, run.version), "Recorded by jobmeter");
+    sheet_add(&builder, VALUE_OF(summary, summary, overhead.cpu_seconds), "Its own CPU time");
+    detail_tables_add(tables, &builder.table);
 }
 
 static void add_tags(struct detail_tables *tables, const struct tags *tags)
@@ -157,16 +158,16 @@ static void add_tags(struct detail_tables *tables, const struct tags *tags)
 static void add_system(struct detail_tables *tables, const struct summary *summary, const char *caption)
 {
     const struct summary_node *node = summary_first_node(summary);
-    struct sheet sheet = sheet_new(summary, caption);
-    sheet_add(&sheet, VALUE_OF(summary_node, node, host), NULL);
-    sheet_add_all(&sheet, host_record_type(), &node->system);
+    struct table_builder builder = sheet_new(summary, caption);
+    sheet_add(&builder, VALUE_OF(summary_node, node, host), NULL);
+    sheet_add_all(&builder, host_record_type(), &node->system);
     ARRAY_EACH (driver, node->drivers) {
-        if (!text_equal(driver->id, "nvidia"))
+        if (!text_equal(driver->id, SENSOR_NAME_NVIDIA))
             continue;
-        sheet_add(&sheet, VALUE_OF(driver_record, driver, version), "NVIDIA driver");
-        sheet_add(&sheet, VALUE_OF(driver_record, driver, cuda_version), "CUDA");
+        sheet_add(&builder, VALUE_OF(driver_record, driver, version), "NVIDIA driver");
+        sheet_add(&builder, VALUE_OF(driver_record, driver, cuda_version), "CUDA");
     }
-    detail_tables_add(tables, &sheet.table);
+    detail_tables_add(tables, &builder.table);
 }
 
 static void add_utilization(struct detail_tables *tables, const struct summary *summary)
@@ -182,10 +183,10 @@ static void add_utilization(struct detail_tables *tables, const struct summary *
         UTILIZATION(utilization_balance),
         UTILIZATION(resource_efficiency),
     };
-    struct sheet sheet = sheet_new(summary, "Resource utilization");
+    struct table_builder builder = sheet_new(summary, "Resource utilization");
     for (size_t i = 0; i < COUNT_OF(shown); i++)
-        sheet_add(&sheet, value_at(summary_utilization_type(), &summary->resource_utilization, shown[i]), NULL);
-    detail_tables_add(tables, &sheet.table);
+        sheet_add(&builder, value_at(summary_utilization_type(), &summary->resource_utilization, shown[i]), NULL);
+    detail_tables_add(tables, &builder.table);
 }
 
 struct details details_of(const struct summary *summary)

@@ -56,8 +56,8 @@ static void add_figure(struct walk *walk, struct value value, const char *owner)
         return;
     struct reason_row *row = row_for(walk, figure.quality, figure_reason(figure));
     char *name = owner ? xformat("%s (%s)", value.field->label, owner) : xstrdup(value.field->label);
-    if (row && !name_list_has(&row->figures, name))
-        name_list_add(&row->figures, name);
+    if (row)
+        name_list_add_once(&row->figures, name);
     free(name);
 }
 

@@ -2,6 +2,7 @@
 #include "base/scan.h"
 #include "base/shell.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "sensors/drm/amd_table.h"
 #include "sensors/drm/drm.h"
 
@@ -239,8 +240,8 @@ static void read_levels(struct card *card, struct sensing *sensing, const struct
 }
 
 static const struct drm_vendor amd = {
-    .name = "AMD",
-    .sensor = "amd_gpu",
+    .name = VENDOR_AMD,
+    .sensor = SENSOR_NAME_AMD_GPU,
     .drivers = (const char *const[]){"amdgpu", NULL},
     .files = files,
     .memory_total_file = "device/mem_info_vram_total",
@@ -252,4 +253,4 @@ static const struct drm_vendor amd = {
     .read_levels = read_levels,
 };
 
-DRM_SENSOR(amd_gpu_sensor, "amd_gpu", amd, "use, memory, power, energy, temperature and clocks of AMD GPUs");
+DRM_SENSOR(amd_gpu_sensor, SENSOR_NAME_AMD_GPU, amd, "use, memory, power, energy, temperature and clocks of AMD GPUs");

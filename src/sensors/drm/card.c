@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/scan.h"
+#include "base/sort.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -122,8 +123,7 @@ void cards_find(struct cards *cards, const char *sysfs, const char *const *drive
         *ARRAY_PUSH(*cards) = card;
     }
     name_list_free(&names);
-    if (cards->count)
-        qsort(cards->items, cards->count, sizeof(*cards->items), by_address);
+    ARRAY_SORT(*cards, by_address);
     ARRAY_EACH (card, *cards)
         card->index = (int)(card - cards->items);
 }

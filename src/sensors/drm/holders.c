@@ -1,6 +1,7 @@
 #include "sensors/drm/holders.h"
 
 #include "base/clock.h"
+#include "base/sort.h"
 #include "base/text.h"
 
 #include <limits.h>
@@ -33,8 +34,7 @@ static void list_processes(struct holders *holders, const char *procfs)
 {
     struct pids pids = {0};
     process_each_number(procfs, add_pid, &pids);
-    if (pids.count)
-        qsort(pids.items, pids.count, sizeof(*pids.items), by_falling_pid);
+    ARRAY_SORT(pids, by_falling_pid);
     struct holders before = *holders;
     holders->all = (__typeof__(holders->all)){0};
     size_t next = 0;

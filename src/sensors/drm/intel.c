@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "sensors/drm/drm.h"
 
 #include <math.h>
@@ -143,8 +144,8 @@ static void read_levels(struct card *card, struct sensing *sensing, const struct
 }
 
 static const struct drm_vendor intel = {
-    .name = "Intel",
-    .sensor = "intel_gpu",
+    .name = VENDOR_INTEL,
+    .sensor = SENSOR_NAME_INTEL_GPU,
     .drivers = (const char *const[]){"i915", "xe", NULL},
     .files = files,
     .memory_total_file = "lmem_total_bytes",
@@ -156,4 +157,4 @@ static const struct drm_vendor intel = {
     .read_levels = read_levels,
 };
 
-DRM_SENSOR(intel_gpu_sensor, "intel_gpu", intel, "use, memory, energy, temperature and clocks of Intel GPUs");
+DRM_SENSOR(intel_gpu_sensor, SENSOR_NAME_INTEL_GPU, intel, "use, memory, energy, temperature and clocks of Intel GPUs");

@@ -89,19 +89,14 @@ static void read_usage(struct job_process *process)
         process->io_denied = errno != ESRCH && process_is_alive(stat);
 }
 
-static double bytes_in(const char *status, const char *key)
-{
-    uint64_t kibibytes;
-    return scan_keyed_u64(status, key, &kibibytes) ? (double)kibibytes * KIB : 0;
-}
-
 struct job_process_status job_process_read_status(const struct job_process *process)
 {
     char text[4096];
     if (!path_read_text(text, sizeof(text), "/proc/%d/status", (int)process->live_thread))
         return (struct job_process_status){0};
-    return (struct job_process_status){bytes_in(text, "VmHWM:"), bytes_in(text, "VmRSS:"), bytes_in(text, "RssFile:"),
-                                       bytes_in(text, "RssShmem:"), bytes_in(text, "VmSwap:")};
+    return (struct job_process_status){scan_keyed_kib(text, "VmHWM:", 0), scan_keyed_kib(text, "VmRSS:", 0),
+                                       scan_keyed_kib(text, "RssFile:", 0), scan_keyed_kib(text, "RssShmem:", 0),
+                                       scan_keyed_kib(text, "VmSwap:", 0)};
 }
 
 bool job_process_read_stat(struct job_process *process, struct process_stat *stat)

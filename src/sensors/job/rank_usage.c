@@ -1,5 +1,6 @@
 #include "sensors/job/rank_usage.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "sensors/job/process_peak.h"
@@ -226,8 +227,7 @@ static void put_left_running(struct remainder_record *record, struct process_spa
     ARRAY_EACH (process, processes)
         if (process_is_alive(&process->stat))
             *ARRAY_PUSH(living) = process;
-    if (living.count)
-        qsort((void *)living.items, living.count, sizeof(*living.items), busiest_first);
+    ARRAY_SORT(living, busiest_first);
     record->left_running.exists = true;
     for (size_t i = 0; i < living.count && i < MAX_LEFT_RUNNING_NAMED; i++) {
         const struct job_process *process = living.items[i];

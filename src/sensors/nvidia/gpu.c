@@ -2,6 +2,7 @@
 #include "sensors/nvidia/gpu.h"
 
 #include "base/text.h"
+#include "model/names.h"
 #include "model/records.h"
 
 #include <math.h>
@@ -11,8 +12,8 @@ void query_note_failure(const struct gpu_query *query, int status)
     struct gpu *gpu = query->gpu;
     if ((status == NVML_GPU_LOST || status == NVML_RESET_NEEDED) && !gpu->lost) {
         gpu->lost = true;
-        sensor_report_trouble(query->sensing, "nvidia", gpu->series.entity, QUALITY_PARTIAL, "GPU %u was lost: %s",
-                              gpu->index, nvml_describe(query->nvml, status));
+        sensor_report_trouble(query->sensing, SENSOR_NAME_NVIDIA, gpu->series.entity, QUALITY_PARTIAL,
+                              "GPU %u was lost: %s", gpu->index, nvml_describe(query->nvml, status));
     }
 }
 
@@ -34,8 +35,8 @@ void gpu_describe(const struct gpu_query *query)
     struct gpu_record *record = RECORD_PUT(&query->sensing->readings->records, gpu, gpu->series.entity);
     record->index = integer_of(gpu->index);
     text_set(&record->name, has_name ? name : NULL);
-    text_set(&record->sensor, "nvidia");
-    text_set(&record->vendor, "NVIDIA");
+    text_set(&record->sensor, SENSOR_NAME_NVIDIA);
+    text_set(&record->vendor, VENDOR_NVIDIA);
     text_set(&record->pci_bus_id, has_pci ? pci.bus_id : NULL);
     parts_describe(query, record);
     record->top_clock_hertz = top_clock;

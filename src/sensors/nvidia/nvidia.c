@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "model/records.h"
 #include "model/tres.h"
 #include "sensors/nvidia/gpu.h"
@@ -38,7 +39,7 @@ struct nvidia {
 
 static void record_driver(const struct nvml *nvml, struct readings *readings)
 {
-    struct driver_record *record = RECORD_PUT(&readings->records, driver, "nvidia");
+    struct driver_record *record = RECORD_PUT(&readings->records, driver, SENSOR_NAME_NVIDIA);
     int cuda;
     text_set(&record->version, nvml->driver[0] ? nvml->driver : NULL);
     if (NVML_CALL(nvml, cuda_version, &cuda) == NVML_OK)
@@ -59,8 +60,8 @@ static void find_gpus(struct nvidia *nvidia, struct sensing *sensing)
             *ARRAY_PUSH(nvidia->gpus) = gpu;
         /* The count includes GPUs that belong to other jobs. */
         else if (status != NVML_NO_PERMISSION && status != NVML_BLOCKED)
-            sensor_report_trouble(sensing, "nvidia", "unopened", QUALITY_PARTIAL, "GPU %u cannot be opened: %s", index,
-                                  nvml_describe(&nvidia->nvml, status));
+            sensor_report_trouble(sensing, SENSOR_NAME_NVIDIA, ENTITY_UNOPENED_GPU, QUALITY_PARTIAL,
+                                  "GPU %u cannot be opened: %s", index, nvml_describe(&nvidia->nvml, status));
     }
 }
 
@@ -303,7 +304,7 @@ static void check_that_all_show(struct nvidia *nvidia, struct sensing *sensing)
     double given =
         fmax(environment_count("SLURM_GPUS_ON_NODE", 0), tres_gpus_per_task().count * (double)sensing->rank_count);
     if (sensing->roots && given > parts)
-        sensor_report_trouble(sensing, "nvidia", "", QUALITY_PARTIAL,
+        sensor_report_trouble(sensing, SENSOR_NAME_NVIDIA, "", QUALITY_PARTIAL,
                               "Slurm hides the other ranks' GPUs from the rank that records the node; add "
                               "--gres-flags=allow-task-sharing or --gpu-bind=none");
 }
@@ -342,7 +343,7 @@ static void nvidia_close(void *state)
 }
 
 const struct sensor nvidia_sensor = {
-    .name = "nvidia",
+    .name = SENSOR_NAME_NVIDIA,
     .help = "use, memory, power, energy, clocks, links and errors of NVIDIA GPUs",
     .isolated = true,
     .detect = nvidia_detect,

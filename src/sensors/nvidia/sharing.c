@@ -23,7 +23,7 @@ struct card_sample {
     bool job_is_seen; /* Until the job is seen, any process of unknown owner may be the job's. */
 };
 
-struct work {
+struct use_by_owner {
     double own, others; /* Both are percentages. */
 };
 
@@ -90,7 +90,7 @@ static bool add_unlisted_users(struct gpu *gpu, const struct card_sample *card_s
     return may_be_job;
 }
 
-static void add_work(struct work *work, enum owner owner, bool job_is_seen, double percent)
+static void add_work(struct use_by_owner *work, enum owner owner, bool job_is_seen, double percent)
 {
     *(owner == OWNER_JOB || (owner == OWNER_UNKNOWN && !job_is_seen) ? &work->own : &work->others) += percent;
 }
@@ -102,7 +102,7 @@ static bool is_mps_client(const struct gpu_process *process, const struct gpu_pr
                          : server && server->bytes < CONTEXT_BYTES && process->bytes >= CONTEXT_BYTES;
 }
 
-static void add_sample(struct work *work, const struct gpu *gpu, const struct nvml_process_use *sample,
+static void add_sample(struct use_by_owner *work, const struct gpu *gpu, const struct nvml_process_use *sample,
                        const struct card_sample *card_sample)
 {
     const struct gpu_part *card = gpu->parts.items;
@@ -129,11 +129,11 @@ static void add_sample(struct work *work, const struct gpu *gpu, const struct nv
 }
 
 /* Returns the means since the last figures, or NAN where the driver does not account for the card's work. */
-static struct work ask_for_work(const struct gpu_query *query, const struct card_sample *card_sample)
+static struct use_by_owner ask_for_work(const struct gpu_query *query, const struct card_sample *card_sample)
 {
     static struct nvml_process_use samples[MAX_SAMPLES];
     struct sharing *sharing = &query->gpu->sharing;
-    struct work work = {0};
+    struct use_by_owner work = {0};
     uint32_t count = MAX_SAMPLES;
     int status =
         NVML_CALL(query->nvml, process_use, query->gpu->device, samples, &count, (uint64_t)(sharing->work_time * 1e6));
@@ -141,17 +141,17 @@ static struct work ask_for_work(const struct gpu_query *query, const struct card
         add_sample(&work, query->gpu, &samples[i], card_sample);
     sharing->tells_work |= work.own + work.others > 0;
     if (!sharing->tells_work || (status != NVML_OK && status != NVML_NOT_FOUND))
-        return (struct work){NAN, NAN};
+        return (struct use_by_owner){NAN, NAN};
     bool has_rest =
         card_sample->unlisted >= CONTEXT_BYTES && card_sample->busy - work.own - work.others > TOLERATED_POINTS;
     if (has_rest && work.own > 0)
-        return (struct work){fmin(work.own, 100), card_sample->busy - work.own};
+        return (struct use_by_owner){fmin(work.own, 100), card_sample->busy - work.own};
     /* The driver leaves the turns of an unlisted process out of its means, so the job reads as all or nothing. */
     if (has_rest && card_sample->busy > 100 - TOLERATED_POINTS)
         sharing->unlisted_user_bytes = card_sample->unlisted;
     if (sharing->unlisted_user_bytes > 0)
-        return (struct work){NAN, NAN};
-    return (struct work){fmin(work.own, 100), fmin(work.others, 100)};
+        return (struct use_by_owner){NAN, NAN};
+    return (struct use_by_owner){fmin(work.own, 100), fmin(work.others, 100)};
 }
 
 void sharing_publish(const struct gpu_query *query, struct gpu_users *users, double used, double busy, bool job_is_seen)
@@ -165,13 +165,13 @@ void sharing_publish(const struct gpu_query *query, struct gpu_users *users, dou
     double others = users->counts[OWNER_OTHER] + (job_is_seen ? unknown : 0);
     bool has_job = gpu->had_job || (unknown > 0 && !job_is_seen);
     bool has_others = others > 0 || (users->counts[OWNER_JOB] > 0 && card_sample.unlisted >= CONTEXT_BYTES);
-    struct work work = {has_others ? 0 : busy, has_others ? busy : 0};
+    struct use_by_owner work = {has_others ? 0 : busy, has_others ? busy : 0};
     if (has_job && has_others && busy > 0) {
         if (fabs(now - gpu->sharing.work_time) < SHORTEST_WINDOW_SECONDS)
             return;
-        work = is_unlisted ? (struct work){NAN, NAN} : ask_for_work(query, &card_sample);
+        work = is_unlisted ? (struct use_by_owner){NAN, NAN} : ask_for_work(query, &card_sample);
         if (isnan(work.own) && others > 0 && others <= gpu->sharing.idle_others)
-            work = (struct work){busy, 0};
+            work = (struct use_by_owner){busy, 0};
     }
     gpu->sharing.work_time = now;
     query_publish(query, METRIC_GPU_JOB_UTILIZATION, work.own);

@@ -15,13 +15,13 @@
 
 static const char *const options[] = {"--cpus-per-task", "--gpus-per-task", "--tres-per-task", "--gpus-per-node"};
 
-struct written {
+struct script_options {
     unsigned options;    /* Each row of `options` has a bit. */
     double lead_seconds; /* This is the longest lead of any --signal, or NAN. */
 };
 
 /* The value has the form "B:USR1@300", of which only the signal is needed. */
-static void note_signal(struct written *written, const char *value)
+static void note_signal(struct script_options *written, const char *value)
 {
     const char *at = strchr(value, '@');
     uint64_t seconds = DEFAULT_LEAD_SECONDS;
@@ -30,7 +30,7 @@ static void note_signal(struct written *written, const char *value)
 }
 
 /* Notes the options that the line has before any comment. */
-static void read_line(struct written *written, const char *line)
+static void read_line(struct script_options *written, const char *line)
 {
     for (char word[64]; line && scan_word(&line, word, sizeof(word)) && *word != '#';) {
         if (text_starts_with(word, "--signal=") ||
@@ -44,7 +44,7 @@ static void read_line(struct written *written, const char *line)
     }
 }
 
-static void read_script(struct written *written, const char *command)
+static void read_script(struct script_options *written, const char *command)
 {
     char path[PATH_MAX], head[SCRIPT_HEAD_BYTES];
     if (!command || !scan_word(&command, path, sizeof(path)) || !file_is_regular(path) ||
@@ -58,7 +58,7 @@ static void read_script(struct written *written, const char *command)
 
 void slurm_read_script(const char *answer, struct slurm_record *record)
 {
-    struct written written = {.lead_seconds = NAN};
+    struct script_options written = {.lead_seconds = NAN};
     const char *signal = environment_text("SBATCH_SIGNAL");
     if (signal)
         note_signal(&written, signal);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "model/records.h"
 #include "sensors/sensor.h"
 #include "sensors/slurm/answer.h"
@@ -158,7 +159,7 @@ static void slurm_close(void *state)
 }
 
 const struct sensor slurm_sensor = {
-    .name = "slurm",
+    .name = SENSOR_NAME_SLURM,
     .help = "the job's request and limits, and why it was signalled, from scontrol",
     .may_block = true,
     .is_rare = true,

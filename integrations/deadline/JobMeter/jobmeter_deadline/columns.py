@@ -27,7 +27,7 @@ def size_of(pool: list[Gpu]) -> float:
 
 
 def cells(gpus: list[Gpu], pools: list[list[Gpu]]) -> dict[str, str]:
-    """By the column's setting. What is unknown is left out."""
+    """The keys are the columns' settings. What is unknown is left out."""
     found = {}
     if percents := [gpu.percent for gpu in gpus if gpu.percent is not None]:
         found["GpuUseColumn"] = f"{sum(percents) / len(percents):03.0f}%"

@@ -33,7 +33,7 @@ class Gpu:
     used_bytes: float | None
     total_bytes: float | None
     celsius: float | None
-    # What its NVLinks reach: the addresses of other cards, and of switches.
+    # Its NVLinks reach these: the addresses of other cards, and of switches.
     peers: set[str] = field(default_factory=set)
 
 
@@ -68,7 +68,7 @@ def run(words: list[str], deadline: float) -> str:
 
 
 def reading(value: object, scale: int = 1) -> float | None:
-    """None for null, and for nvidia-smi's [N/A] and the like."""
+    """Return None for null, and for nvidia-smi's [N/A] and the like."""
     try:
         number = float(str(value)) * scale
     except ValueError:

@@ -27,8 +27,8 @@ static struct name_list words_in(const char *list, const char *const *known)
     for (size_t length; *(list += strspn(list, ", \t\n")); list += length) {
         length = strcspn(list, ", \t\n");
         for (const char *const *word = known; *word; word++)
-            if (strlen(*word) == length && strncasecmp(*word, list, length) == 0 && !name_list_has(&words, *word))
-                name_list_add(&words, *word);
+            if (strlen(*word) == length && strncasecmp(*word, list, length) == 0)
+                name_list_add_once(&words, *word);
     }
     return words;
 }

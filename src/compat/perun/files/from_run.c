@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "compat/perun/files/host_readings.h"
 #include "compat/perun/files/load.h"
@@ -227,11 +228,6 @@ static void apply_other_factors(struct perun_node *run, struct perun_factors old
     perun_put_statistics(run);
 }
 
-static bool is_same(double a, double b)
-{
-    return a == b || (isnan(a) && isnan(b));
-}
-
 /* One of perun's own runs keeps all that it has, of which the model holds only part. */
 static int copy_from_file(struct perun_node *app, const struct report *report, struct error *err)
 {
@@ -255,7 +251,8 @@ static int copy_from_file(struct perun_node *app, const struct report *report, s
     put_factors(run, &report->summary->run.factors);
     struct perun_factors new = perun_factors_of(run);
     if (old.pue != new.pue || old.power_overhead != new.power_overhead ||
-        !is_same(old.emissions_factor, new.emissions_factor) || !is_same(old.price_factor, new.price_factor))
+        !numbers_equal(old.emissions_factor, new.emissions_factor) ||
+        !numbers_equal(old.price_factor, new.price_factor))
         apply_other_factors(run, old, new);
     perun_put_statistics(app);
     return 0;

@@ -27,7 +27,7 @@ struct collector {
     double origin, time;
 };
 
-const struct track *host_track(const struct host_readings *readings, enum metric_id metric, const char *entity)
+const struct timed_readings *host_track(const struct host_readings *readings, enum metric_id metric, const char *entity)
 {
     ARRAY_EACH (track, readings->tracks)
         if (track->metric == metric && text_equal(track->entity, entity))
@@ -35,16 +35,16 @@ const struct track *host_track(const struct host_readings *readings, enum metric
     return NULL;
 }
 
-static struct track *track_for(struct host_readings *readings, enum metric_id metric, const char *entity)
+static struct timed_readings *track_for(struct host_readings *readings, enum metric_id metric, const char *entity)
 {
-    struct track *track = (struct track *)host_track(readings, metric, entity);
+    struct timed_readings *track = (struct timed_readings *)host_track(readings, metric, entity);
     if (!track)
-        *(track = ARRAY_PUSH(readings->tracks)) = (struct track){metric, xstrdup(entity)};
+        *(track = ARRAY_PUSH(readings->tracks)) = (struct timed_readings){metric, xstrdup(entity)};
     return track;
 }
 
 /* Baselines come just before the start. Times must still differ as float32. */
-static void add_reading(struct track *track, double time, double value)
+static void add_reading(struct timed_readings *track, double time, double value)
 {
     size_t count = track->times.count;
     time = fmax(time, 0);
@@ -73,7 +73,7 @@ static void on_value(void *context, size_t series, double value)
     if (!collector->tracks[series]) {
         const struct series_definition *definition = &collector->recording->series.items[series];
         int metric = metric_find(definition->name);
-        const struct track *track =
+        const struct timed_readings *track =
             metric >= 0 && is_wanted[metric] ? track_for(readings, (enum metric_id)metric, definition->entity) : NULL;
         collector->tracks[series] = track ? (int)(track - readings->tracks.items) + 1 : -1;
     }

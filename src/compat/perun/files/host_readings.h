@@ -4,7 +4,7 @@
 #include "compat/perun/files/perun.h"
 #include "compat/perun/files/tree.h"
 
-struct track {
+struct timed_readings {
     enum metric_id metric;
     char *entity;
     struct perun_numbers times, values; /* The times rise, from 0 at the least. */
@@ -15,12 +15,13 @@ struct host_readings {
     struct records records;
     struct name_list gpus; /* It has their entities, in the order of the summary. */
     double seconds;
-    ARRAY(struct track) tracks;
+    ARRAY(struct timed_readings) tracks;
 };
 
 /* Free them after a failure too. */
 int host_readings_load(struct host_readings *readings, const struct node *node, struct error *err);
-const struct track *host_track(const struct host_readings *readings, enum metric_id metric, const char *entity);
+const struct timed_readings *host_track(const struct host_readings *readings, enum metric_id metric,
+                                        const char *entity);
 void host_readings_free(struct host_readings *readings);
 
 /* Gives the host its groups and sensors, and their figures. */

@@ -51,7 +51,7 @@ static void add_number(struct perun_column *column, double value)
 }
 
 /* Returns the mean, weighted by time. As in perun, a counter's first rate repeats its second. */
-static double add_samples(struct perun_node *sensor, const struct track *track, struct conversion conversion)
+static double add_samples(struct perun_node *sensor, const struct timed_readings *track, struct conversion conversion)
 {
     const double *times = track->times.items, *values = track->values.items;
     bool counts = metric_table[track->metric].kind == METRIC_COUNTER, is_share = text_equal(conversion.scale.unit, "%");
@@ -87,7 +87,7 @@ static struct perun_source source_of(const struct host_builder *builder, enum me
 
 /* Returns NULL if the sensor has too few readings, or is not wanted. */
 static struct perun_node *add_sensor(struct host_builder *builder, struct perun_source source,
-                                     const struct track *track, struct conversion conversion)
+                                     const struct timed_readings *track, struct conversion conversion)
 {
     const struct perun_request *request = builder->request;
     if (!track || track->times.count < (metric_table[track->metric].kind == METRIC_COUNTER ? 2U : 1U) ||
@@ -180,7 +180,7 @@ static void add_gpu(struct host_builder *builder, const char *entity, const stru
     };
     double joules = figures->joules.value;
     for (size_t i = isnan(joules) ? 1 : 0; i < COUNT_OF(parts); i++) {
-        const struct track *track = host_track(builder->readings, parts[i].metric, entity);
+        const struct timed_readings *track = host_track(builder->readings, parts[i].metric, entity);
         if (i == 0 && !track)
             track = host_track(builder->readings, METRIC_GPU_ENERGY, entity);
         struct perun_node *sensor = add_sensor(builder, source_of(builder, parts[i].metric, entity, 0), track,

@@ -1,6 +1,7 @@
 #include "compat/perun/files/host_series.h"
 
 #include "base/text.h"
+#include "model/names.h"
 #include "model/records.h"
 
 #include <ctype.h>
@@ -72,7 +73,7 @@ static struct gpu_record *find_or_add_gpu(struct view_builder *builder, const st
     bool is_cuda = text_starts_with(name, "CUDA:");
     gpu->index = (int)(is_cuda ? strtoul(name + strlen("CUDA:"), NULL, 10) % 65536 : known);
     text_set(&gpu->name, perun_metadata_text(sensor, "name", NULL));
-    text_set(&gpu->vendor, perun_metadata_text(sensor, "vendor", is_cuda ? "NVIDIA" : "AMD"));
+    text_set(&gpu->vendor, perun_metadata_text(sensor, "vendor", is_cuda ? VENDOR_NVIDIA : VENDOR_AMD));
     text_set(&gpu->sensor, PERUN_SENSOR_NAME);
     gpu->visible = true;
     gpu->uuid_unknown = !uuid;

@@ -43,7 +43,7 @@ static void add_pieces(struct perun_numbers *times, struct interval interval)
 }
 
 /* A region's series begin at the first sample after its first call. */
-static double sample_before(const struct host_readings *readings, const struct track *region)
+static double sample_before(const struct host_readings *readings, const struct timed_readings *region)
 {
     double first = region->times.items[0], before = 0;
     ARRAY_EACH (track, readings->tracks) {
@@ -56,7 +56,8 @@ static double sample_before(const struct host_readings *readings, const struct t
 }
 
 static void infer_spans(struct perun_numbers *times, struct region_count *count, const struct host_readings *readings,
-                        const struct track *seconds, const struct track *calls, const struct track *open)
+                        const struct timed_readings *seconds, const struct timed_readings *calls,
+                        const struct timed_readings *open)
 {
     size_t samples = seconds->times.count;
     double all_calls = calls->values.items[samples - 1], seconds_before = 0, calls_before = 0;
@@ -113,8 +114,9 @@ void perun_add_spans(struct perun_node *round, struct region_counts *counts, con
 {
     ARRAY_EACH (seconds, readings->tracks) {
         size_t samples = seconds->metric == METRIC_REGION_SECONDS ? seconds->times.count : 0;
-        const struct track *calls = samples ? host_track(readings, METRIC_REGION_CALLS, seconds->entity) : NULL,
-                           *open = samples ? host_track(readings, METRIC_REGION_OPEN, seconds->entity) : NULL;
+        const struct timed_readings *calls =
+                                        samples ? host_track(readings, METRIC_REGION_CALLS, seconds->entity) : NULL,
+                                    *open = samples ? host_track(readings, METRIC_REGION_OPEN, seconds->entity) : NULL;
         if (!calls || !open || calls->times.count != samples || open->times.count != samples ||
             !(calls->values.items[samples - 1] > 0))
             continue;

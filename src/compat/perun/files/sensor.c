@@ -1,5 +1,6 @@
 #include "compat/perun/files/sensor.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "compat/perun/files/python_text.h"
 
@@ -119,8 +120,7 @@ struct perun_ranks perun_host_ranks(const struct perun_node *host)
     for (const char *at = buffer_text(&list); *(at += strcspn(at, DIGITS)); at += strspn(at, DIGITS))
         *ARRAY_PUSH(ranks) = strtol(at, NULL, 10);
     buffer_free(&list);
-    if (ranks.count)
-        qsort(ranks.items, ranks.count, sizeof(*ranks.items), compare_ranks);
+    ARRAY_SORT(ranks, compare_ranks);
     size_t distinct = 0;
     ARRAY_EACH (rank, ranks)
         if (!distinct || *rank != ranks.items[distinct - 1])

@@ -2,6 +2,7 @@
 
 #include "analysis/gpu/figures.h"
 #include "base/text.h"
+#include "model/names.h"
 
 #include <stdio.h>
 
@@ -31,8 +32,8 @@ static const struct kind {
 static void name_gpu_source(struct perun_source *source, const struct kind *kind, const char *entity,
                             const struct gpu_record *gpu)
 {
-    const char *vendor = text_or(gpu->vendor, GPU_FIRST_VENDOR);
-    bool is_amd = text_equal(vendor, "AMD"), is_nvidia = text_equal(vendor, "NVIDIA");
+    const char *vendor = text_or(gpu->vendor, VENDOR_NVIDIA);
+    bool is_amd = text_equal(vendor, VENDOR_AMD), is_nvidia = text_equal(vendor, VENDOR_NVIDIA);
     source->backend = is_amd ? "amdsmi" : is_nvidia ? "nvml" : "drm";
     if (is_amd)
         snprintf(source->id, sizeof(source->id), "ROCM:%s_%s", entity, kind->name);

@@ -1,12 +1,14 @@
 #include "compat/perun/files/to_model.h"
 
 #include "base/clock.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "compat/perun/files/load.h"
 #include "compat/perun/files/node_feed.h"
 #include "compat/perun/files/totals.h"
 #include "model/figure.h"
+#include "model/names.h"
 #include "model/records.h"
 #include "store/load.h"
 
@@ -14,7 +16,6 @@
 #include <string.h>
 #include <time.h>
 
-#define SOURCE "perun file"
 #define MAX_NODES 4096
 #define MAX_RANKS 65536
 #define MAX_SERIES 40000
@@ -32,7 +33,7 @@ struct importer {
 
 bool perun_is_source(const struct node *node)
 {
-    return node->source && text_equal(node->source, SOURCE);
+    return node->source && text_equal(node->source, SOURCE_PERUN);
 }
 
 /* perun stores local time, without a zone. */
@@ -115,7 +116,7 @@ static bool add_node(struct importer *importer, const struct perun_node *round, 
 {
     struct node *node = run_add_node(importer->run, host->id, importer->path);
     double seconds = perun_value(&host->metrics, "runtime");
-    node->source = SOURCE;
+    node->source = SOURCE_PERUN;
     node->kind = JOB_MACHINE;
     node->round = number;
     node->started_unix = number <= 1 ? importer->started_unix : NAN;
@@ -176,7 +177,7 @@ static int fill_run(struct run *run, const struct perun_node *app, const struct 
             *ARRAY_PUSH(rounds) = round;
     if (!rounds.count)
         return error_set(err, "cannot read %s: its run has no hosts", path);
-    qsort((void *)rounds.items, rounds.count, sizeof(*rounds.items), by_id);
+    ARRAY_SORT(rounds, by_id);
     bool fits = true;
     for (size_t i = 0; fits && i < rounds.count; i++) {
         if (status_of(rounds.items[i]) > 0)

@@ -4,6 +4,7 @@
 #include "import/gpu_log/dcgmi/line.h"
 #include "import/gpu_log/forms.h"
 #include "import/gpu_log/line_start.h"
+#include "model/names.h"
 
 #include <string.h>
 
@@ -272,7 +273,7 @@ static void close_dcgmi(struct log_rows *rows)
 }
 
 const struct log_form log_dcgmi_form = {
-    .source = "dcgmi dmon log",
+    .source = SOURCE_DCGMI_LOG,
     .program = "dcgmi",
     .default_interval = 1,
     .owns = owns,

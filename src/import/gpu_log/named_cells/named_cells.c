@@ -6,6 +6,7 @@
 #include "import/gpu_log/table/column_names.h"
 #include "import/gpu_log/table/row.h"
 #include "import/gpu_log/table/use_scale.h"
+#include "model/names.h"
 
 #include <string.h>
 
@@ -240,7 +241,7 @@ static void close_named_cells(struct log_rows *rows)
 }
 
 const struct log_form log_named_cells_form = {
-    .source = "GPU log",
+    .source = SOURCE_OTHER_GPU_LOG,
     .program = "script",
     .owns = owns,
     .state_size = sizeof(struct named_cells),

@@ -2,6 +2,7 @@
 #include "import/gpu_log/forms.h"
 #include "import/gpu_log/line_start.h"
 #include "import/gpu_log/pmon/line.h"
+#include "model/names.h"
 
 #include <string.h>
 
@@ -297,7 +298,7 @@ static bool owns(const struct import_file *file)
 }
 
 const struct log_form log_pmon_form = {
-    .source = "nvidia-smi pmon log",
+    .source = SOURCE_PMON_LOG,
     .program = "nvidia-smi",
     .default_interval = 1,
     .owns = owns,

@@ -4,6 +4,7 @@
 #include "import/gpu_log/labels.h"
 #include "import/gpu_log/screens/line.h"
 #include "import/gpu_log/screens/terminal_capture.h"
+#include "model/names.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -242,7 +243,7 @@ static bool owns(const struct import_file *file)
 }
 
 const struct log_form log_screens_form = {
-    .source = "nvidia-smi screens",
+    .source = SOURCE_SMI_SCREENS,
     .program = "nvidia-smi",
     .owns = owns,
     .state_size = sizeof(struct screens),

@@ -9,6 +9,7 @@
 #include "import/gpu_log/table/row.h"
 #include "import/gpu_log/table/style.h"
 #include "import/gpu_log/table/use_scale.h"
+#include "model/names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -331,7 +332,7 @@ static void start(struct log_rows *rows)
     table->is_above_header = !rows->file->options->columns;
     rows->has_second_index = layout_count(layout, LOG_INDEX) > layout->groups.count;
     if (layout->is_dmon) {
-        rows->source = "nvidia-smi dmon log";
+        rows->source = SOURCE_DMON_LOG;
         rows->default_interval = DMON_DEFAULT_SECONDS;
     }
 }
@@ -393,7 +394,7 @@ static void close_table(struct log_rows *rows)
 }
 
 const struct log_form log_table_form = {
-    .source = "nvidia-smi log",
+    .source = SOURCE_SMI_LOG,
     .program = "nvidia-smi",
     .owns = owns,
     .state_size = sizeof(struct table),

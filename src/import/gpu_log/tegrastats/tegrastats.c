@@ -5,6 +5,7 @@
 #include "import/gpu_log/line_start.h"
 #include "import/gpu_log/tegrastats/jetson_rails.h"
 #include "import/numbers.h"
+#include "model/names.h"
 
 #include <string.h>
 
@@ -273,8 +274,8 @@ static int next(struct log_rows *rows, struct log_row *row, struct error *err)
 }
 
 const struct log_form log_tegrastats_form = {
-    .source = "tegrastats log",
-    .program = "tegrastats",
+    .source = SOURCE_TEGRASTATS_LOG,
+    .program = SENSOR_NAME_TEGRASTATS,
     .default_interval = 1,
     .is_of_one_chip = true,
     .owns = owns,

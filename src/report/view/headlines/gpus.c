@@ -1,6 +1,7 @@
 /* The headlines about GPUs: one for each, or one for all where there are many. */
 #include "analysis/gpu/totals.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "report/field_words.h"
 #include "report/view/facts.h"
 #include "report/view/headlines/parts.h"
@@ -36,8 +37,7 @@ static const struct other_reading {
 
 static const char *short_name(const struct summary_gpu *gpu)
 {
-    const char *name = text_or(gpu->name, "");
-    return text_starts_with(name, "NVIDIA ") ? name + strlen("NVIDIA ") : name;
+    return gpu_short_name(text_or(gpu->name, ""));
 }
 
 /* Returns false, and adds nothing, if the figure is unknown. */
