@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas
 
-# Those of the samples, and those of a table of many runs.
+# These are the text columns of the samples, and of a table of many runs.
 TEXT_COLUMNS = {"host", "metric", "entity", "unit", "group", "name", "id", "tags"}
 # This matches the apostrophe that keeps a spreadsheet from running a cell.
 FORMULA_GUARD = r"^'(?=[=+\-@\t\r])"

@@ -21,7 +21,7 @@ def _encode(name: str) -> bytes:
 
 
 class Region:
-    """A region is a named part of the program. It holds no state, so threads, tasks and recursive calls can share one."""
+    """This names a part of the program. It holds no state, so threads, tasks and recursive calls can share one."""
 
     __slots__ = ("_name",)
 

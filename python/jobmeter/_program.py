@@ -96,7 +96,7 @@ class Process:
                 # A pipe that the script closes must not stay open in the program.
                 others = [fd for fd in map(int, os.listdir("/proc/self/fd")) if fd > 2]
                 actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in others if fd not in kept]
-                # Each descriptor goes by way of another number, since an older libc lets one that is copied onto itself close on exec.
+                # Each goes by way of another number: an older libc lets one that is copied onto itself close on exec.
                 spare = max(others) + 1
                 for fd in set(others).intersection(kept):
                     actions += [(os.POSIX_SPAWN_DUP2, fd, spare), (os.POSIX_SPAWN_DUP2, spare, fd)]

@@ -32,7 +32,7 @@ class Run:
 
     @property
     def summary(self) -> dict[str, Any]:
-        """This is the object that `jobmeter report --format json` prints. Read it after the block of `measure` has ended."""
+        """This is what `jobmeter report --format json` prints. Read it after the block of `measure` has ended."""
         if self._summary is not None:
             return self._summary
         summary: dict[str, Any] = json.loads(self._report("json"))

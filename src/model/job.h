@@ -30,7 +30,6 @@ struct job {
     pid_t supervisor, recorder;
     pid_t pid;
     /* These children of the supervisor are not the job's: its helpers, and any that it inherited through exec. */
-    /* An outsider is a child of the supervisor that is no part of the job, such as the recorder. */
     pid_t outsiders[MAX_OUTSIDERS];
     int outsider_count;
 

@@ -127,7 +127,7 @@ def _region(plain: dict[str, Any]) -> Region:
 
 
 class DataNode:
-    """A node is a run, round, host, group of devices or sensor. Samples are NumPy arrays, or lists where there is no NumPy."""
+    """This is a run, round, host, group of devices or sensor. Samples are NumPy arrays, or lists without NumPy."""
 
     def __init__(self, plain: dict[str, Any]) -> None:
         self._plain = plain
