@@ -140,6 +140,8 @@ void diagnosis_finish(struct diagnosis *diagnosis, const struct series *watts, s
 {
     drop_local_savings(diagnosis, summary);
     findings_rank(&diagnosis->findings);
+    /* A comparison knows a run that was not judged by its empty list of phases. */
+    summary->phases.exists = true;
     ARRAY_EACH (phase, diagnosis->phases)
         object_round(summary_phase_type(), summary_phase_copy(ARRAY_PUSH(summary->phases), phase));
     ARRAY_EACH (finding, diagnosis->findings)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from helpers import synthetic
-from helpers.signals import cpu, gpu
+from helpers.signals import cpu, gpu, memory
 
 IDLE_END = gpu(use=[(70, 98), (100, 0)])
 IDLE_START_AND_END = gpu(use=[(40, 0), (70, 98), (100, 0)])
@@ -102,6 +102,13 @@ def test_what_a_run_could_not_show_is_not_comparable(jobmeter, other, reason):
     (row,) = (line for line in page.splitlines() if "train, time" in line)
     assert "not comparable" in row and "good" not in row and "badge good" not in page
     assert f"Only in A, but B {reason}: gpu_idle_phase" in page
+
+
+def test_short_run_with_a_finding_of_its_own_was_still_not_judged(jobmeter):
+    write(jobmeter, "a", IDLE_END)
+    lost_a_child = memory(synthetic.GIB) | {"cgroup_oom_kills": [(2, 0), (3, 1)]}
+    write(jobmeter, "b", gpu() | lost_a_child, seconds=3, limit=synthetic.GIB)
+    assert changes(jobmeter) == {"appeared": ["oom_killed"], "not_comparable": ["gpu_idle_phase"]}
 
 
 def test_true_gains_are_green(jobmeter):
