@@ -16,8 +16,8 @@ struct factors factors_choose(const struct run *run, const struct settings *sett
         const struct recorded_setting *recorded = &about->settings.of[id];
         bool is_recorded = id == SETTING_PRICE_UNIT ? recorded->text != NULL : !isnan(recorded->number);
         bool chosen = name_list_has(&about->chosen_settings, setting_table[id].key);
-        bool keep = (is_recorded || chosen) && settings->values[id].source != SETTING_FROM_FLAG &&
-                    (chosen || settings_is_default(settings, id));
+        bool keep = (is_recorded || (chosen && recorded->is_stated)) &&
+                    settings->values[id].source != SETTING_FROM_FLAG && (chosen || settings_is_default(settings, id));
         factors.is_default[id] = keep ? !chosen : settings_is_default(settings, id);
         if (id == SETTING_PRICE_UNIT)
             factors.price_unit = keep ? recorded->text : settings_text(settings, id);

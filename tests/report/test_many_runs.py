@@ -144,3 +144,10 @@ def test_names_stay_text_in_every_format(jobmeter):
 def test_example(jobmeter):
     assert re.search(r"^level=9 +2 runs", jobmeter.run_example(ROOT / "examples" / "many-runs.sh").stdout, re.M)
     assert "We measured 2 runs" in (jobmeter.folder / "sweep.tex").read_text()
+
+
+def test_a_chosen_factor_that_the_recording_lacks_is_the_default(jobmeter):
+    about = {"record": "run", "settings": {}, "chosen_settings": ["pue"]}
+    path = synthetic.write(jobmeter.folder / "node.jmr", {"job_cpu_seconds": 1}, records=[about])
+    factors = jobmeter.report(path)["run"]["factors"]
+    assert factors["pue"] == 1 and "pue" in factors["defaults"]
