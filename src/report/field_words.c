@@ -69,7 +69,10 @@ static void append_texts(struct buffer *out, const struct name_list *texts, enum
 
 static void append_integers(struct buffer *out, const struct integers *integers, enum unit unit)
 {
-    if (unit == UNIT_RANKS)
+    bool are_all_known = true;
+    ARRAY_EACH (integer, *integers)
+        are_all_known &= *integer != NO_INTEGER;
+    if (unit == UNIT_RANKS && are_all_known)
         listing_append_numbers(out, integers, MAX_LISTED);
     else
         for (size_t i = 0; i < integers->count; i++)

@@ -26,11 +26,13 @@ void totals_rows_add(struct totals_rows *rows, const struct summary_run *run, co
                      const char *group)
 {
     struct totals_row row = {.id = text_duplicate(run->id), .started = text_duplicate(run->started)};
+    /* The brief summary of a row of CodeCarbon's has no samples, and does not say how the run ended. */
+    bool is_row_of_a_file = run->mode == MODE_TOTALS && run->samples.is_unset;
     struct totals_run common = {
         .name = run->name,
         .state = run->state,
         .exit_code = run->exit_code,
-        .timed_out = run->mode == MODE_TOTALS ? ANSWER_UNKNOWN : answer_of(run->timed_out),
+        .timed_out = is_row_of_a_file ? ANSWER_UNKNOWN : answer_of(run->timed_out),
         .tags = run->tags,
         .folder = run->folder,
         .array_job_id = run->scheduler.array_job_id,

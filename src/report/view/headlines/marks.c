@@ -45,9 +45,10 @@ static void append_energy(struct headline *line, struct figure metered, struct f
 
 static void append_region(struct headline *line, const struct summary_region *region)
 {
-    buffer_printf(&line->text, "%s: %s in %.0f call%s", text_or(region->name, "?"),
-                  format_duration(headline_show(line, region->seconds)).text, region->calls.value,
-                  PLURAL(region->calls.value));
+    buffer_printf(&line->text, "%s: %s", text_or(region->name, "?"),
+                  format_duration(headline_show(line, region->seconds)).text);
+    if (figure_known(region->calls))
+        buffer_printf(&line->text, " in %.0f call%s", region->calls.value, PLURAL(region->calls.value));
     append_energy(line, region->joules, region->job_joules, "");
     if (region->mean_gpu_percent.value >= 0)
         buffer_printf(&line->text, ", GPU %s busy", format_percent(region->mean_gpu_percent.value).text);
