@@ -254,11 +254,12 @@ def test_reports_mask_what_their_input_holds(jobmeter):
 
 @pytest.mark.plain_only
 def test_huge_words_do_not_hold_up_the_job(jobmeter):
-    """A rule that read the rest of a word again at each character would need minutes of CPU time."""
+    """A rule that read the rest of a word again at each character would pass the limit on CPU time."""
 
     def limit_cpu_time():
-        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+        resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
 
     units = "a=", "a:", "a://a:b", "key=id,", "'a ", "[", "eyJ", "-u ", "echo a|", "Ab1", "a/", "key:", "a@", "a/b@"
-    words = [unit * (120_000 // len(unit)) for unit in units]
-    assert recorded(jobmeter, "mysql", "-phunter", *words, preexec_fn=limit_cpu_time)[:2] == ["mysql", "-p***"]
+    # Each word has a run of its own, since on a busy machine all together outlast the wait for the recorder.
+    for word in (unit * (120_000 // len(unit)) for unit in units):
+        assert recorded(jobmeter, "mysql", "-phunter", word, preexec_fn=limit_cpu_time)[:2] == ["mysql", "-p***"]

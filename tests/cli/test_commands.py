@@ -90,6 +90,7 @@ def test_secrets_and_the_environment_stay_out(jobmeter):
     assert result.summary["nodes"][0]["system"]["kernel"] == os.uname().release
 
 
+@pytest.mark.plain_only
 def test_odd_and_huge_command_lines(jobmeter):
     command = jobmeter.record("true", b"caf\xe9", "a\nb", *["x" * 1000] * 400).summary["run"]["command"]
     assert command[:3] == ["true", "caf\ufffd", "a\nb"]

@@ -20,7 +20,7 @@ live_factories: dict[str, LiveFactory] = {}
 
 
 class Session:
-    """`plan` is what src/compat/perun/messages.def describes. `monitor_socket` is the socket on which `monitor` waits."""
+    """`plan` is what src/compat/perun/messages.def describes. `monitor` waits on `monitor_socket`."""
 
     current: ClassVar[Session | None] = None
 
