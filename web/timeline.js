@@ -85,7 +85,7 @@ class Timeline {
     this.show(0, this.data.seconds);
   }
 
-  /* With a margin, so that what led up to the span shows too. */
+  /* A margin is added, so that what led up to the span shows too. */
   mark(start, end) {
     const margin = 0.1 * (end - start);
     this.marked = [start, end];

@@ -137,7 +137,7 @@ class Process:
         return bool(self._open)
 
     def read_line(self, seconds: float = math.inf) -> bytes | None:
-        """The next line of stdout, or None if there is none in time."""
+        """Return the next line of stdout, or None if there is none in time."""
         self.read(seconds, until=lambda: b"\n" in self.stdout)
         line, ending, rest = self.stdout.partition(b"\n")
         if ending:

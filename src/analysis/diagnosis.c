@@ -1,7 +1,7 @@
 #include "analysis/diagnosis.h"
 
 #include "analysis/allotment.h"
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/quality.h"
 #include "analysis/rules/run_evidence.h"
 #include "base/text.h"

@@ -3,7 +3,6 @@
 #include "analysis/outcome.h"
 #include "base/hostlist.h"
 #include "base/listing.h"
-#include "base/text.h"
 #include "model/ranks.h"
 
 #include <math.h>

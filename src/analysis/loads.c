@@ -1,7 +1,7 @@
 #include "analysis/loads.h"
 
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/gpu/use.h"
 #include "analysis/rank_figures.h"
 #include "base/text.h"

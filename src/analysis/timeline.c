@@ -2,9 +2,8 @@
 
 #include "analysis/allotment.h"
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/gpu/use.h"
-#include "analysis/spread.h"
 #include "base/sort.h"
 
 #include <math.h>
@@ -242,7 +241,8 @@ static int slice_count(const struct node *node)
     return (int)fmin(node->seconds / SHORTEST_SLICE_SECONDS, MAX_SLICES);
 }
 
-double judged_seconds(const struct node *node)
+/* Gives the length of the run, or for a log with notable gaps the time that has readings. */
+static double judged_seconds(const struct node *node)
 {
     double notable = (1 - NOTABLE_GAP_SHARE) * node->seconds;
     if (!node->source || covered_seconds(node) >= notable)

@@ -70,14 +70,12 @@ struct timeline {
     const struct node *node;
     ARRAY(struct slice) slices;
     double slice_seconds;
-    double seconds;                   /* Shares of the run are shares of this: see judged_seconds. */
+    double seconds;                   /* Shares of the run are shares of this. It leaves out notable gaps in a log. */
     double quiet_level;               /* Below this the resource that decides the phases does not work. */
     ARRAY(const char *) working_gpus; /* These UUIDs were busy, and not known to be busy for someone else. */
     bool has_unread_gpu;              /* A GPU's use was not read for most of the run. */
 };
 
-/* Gives the length of the run, or for a log with notable gaps the time that has readings. */
-double judged_seconds(const struct node *node);
 /* Gives the most time that any series by which the node is judged covers. */
 double covered_seconds(const struct node *node);
 void timeline_make(struct timeline *timeline, const struct node *node);

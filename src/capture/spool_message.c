@@ -1,7 +1,6 @@
 #include "capture/spool_message.h"
 
 #include "base/file_server.h"
-#include "base/text.h"
 #include "capture/recorder_protocol.h"
 
 #include <stdio.h>

@@ -11,7 +11,6 @@
 #include "command/recording.h"
 #include "report/condense.h"
 #include "report/text.h"
-#include "store/load.h"
 #include "store/runs.h"
 
 #include <errno.h>

@@ -1,7 +1,6 @@
 /* What the commands that serve HTTP share. */
 #pragma once
 
-#include "base/json.h"
 #include "command/command.h"
 #include "fleet/options.h"
 

@@ -9,7 +9,6 @@
 #include "capture/supervisor.h"
 #include "command/command.h"
 #include "command/recording.h"
-#include "store/load.h"
 #include "store/restore.h"
 
 #include <stdio.h>

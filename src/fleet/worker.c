@@ -1,5 +1,6 @@
 #include "fleet/worker.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/text_index.h"
 #include "base/units.h"

@@ -1,7 +1,6 @@
 /* A worker of a fleet: its status, and the row that sums it up. */
 #pragma once
 
-#include "base/json.h"
 #include "fleet/status.h"
 
 /* The search for NVLink pools takes time with the square of this. */

@@ -1,6 +1,5 @@
 #include "manual/field_tables.h"
 
-#include "base/text.h"
 #include "manual/markdown.h"
 #include "model/summary.h"
 

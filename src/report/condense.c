@@ -2,7 +2,7 @@
 
 #include "analysis/digest.h"
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/summarize.h"
 #include "model/combined.h"
 #include "model/records.h"

@@ -1,6 +1,5 @@
 /* The energy counters of an HPE Cray node. "energy" covers the whole node, accelerators included; the rest are parts.
  */
-#include "base/text.h"
 #include "model/names.h"
 #include "sensors/sensor.h"
 #include "sensors/source.h"

@@ -1,7 +1,6 @@
 #include "sensors/meminfo.h"
 
 #include "base/scan.h"
-#include "base/units.h"
 #include "sensors/sensor.h"
 #include "sensors/source.h"
 

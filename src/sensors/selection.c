@@ -1,6 +1,5 @@
 #include "sensors/selection.h"
-
-#include "base/text.h"
+#include "base/buffer.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,6 +1,5 @@
 #include "store/markers.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
 #include "base/text.h"

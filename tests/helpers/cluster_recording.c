@@ -223,7 +223,7 @@ static void *write_node(void *launch, size_t number)
     snprintf(host, sizeof(host), "node-%04zu", number);
     snprintf(path, sizeof(path), "%s/%s.jmr", node.launch->folder, host);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    /* In memory first, or the writer would sync it for every 30 made-up seconds. */
+    /* It is made in memory first, or the writer would sync it for every 30 made-up seconds. */
     int draft = memfd_create("recording", MFD_CLOEXEC);
     node.writer = writer_new(draft);
     add_opening_records(&node, host);

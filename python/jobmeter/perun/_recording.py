@@ -31,7 +31,7 @@ def _versions() -> dict[str, str | None]:
 
 
 def _leave_notes(folder: Path, wants_run: bool, versions: dict[str, str | None]) -> None:
-    """For whichever process writes the files, which may be on another host."""
+    """The notes are for whichever process writes the files, which may be on another host."""
     with contextlib.suppress(OSError, RuntimeError):
         # The script may have deleted the folder, or left a link on the way to it.
         if folder.resolve() == folder:

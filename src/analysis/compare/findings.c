@@ -2,7 +2,6 @@
 
 #include "analysis/compare/comparable.h"
 #include "analysis/rules/rule.h"
-#include "base/text.h"
 
 #include <stdio.h>
 

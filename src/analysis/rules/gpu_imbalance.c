@@ -1,7 +1,7 @@
 /* The finding about a node whose GPUs share the work unevenly. */
 #include "analysis/balance.h"
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/rules/finding.h"
 #include "base/units.h"
 

@@ -2,7 +2,7 @@
 #include "analysis/rules/gpu_memory.h"
 
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/rules/gpu_vendor.h"
 #include "base/units.h"
 #include "model/shares.h"

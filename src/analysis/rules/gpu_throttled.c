@@ -1,5 +1,5 @@
 /* The finding about a GPU whose clock was held down while it worked. */
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/gpu/use.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/gpu_vendor.h"

@@ -1,6 +1,6 @@
 /* The finding about GPUs on which no work was seen. */
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/gpu/use.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/gpu_vendor.h"

@@ -1,6 +1,6 @@
 #include "analysis/rules/gpu_vendor.h"
 
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "base/text.h"
 #include "model/names.h"
 

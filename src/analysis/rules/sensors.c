@@ -1,7 +1,7 @@
 /* Readings that are frozen, or that contradict each other. */
-#include "analysis/energy.h"
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
+#include "analysis/meters.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/gpu_vendor.h"
 #include "base/text.h"

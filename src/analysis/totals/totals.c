@@ -2,7 +2,7 @@
 
 #include "analysis/totals/methods.h"
 #include "analysis/totals/sums.h"
-#include "base/secrets.h"
+#include "base/secrets/mask.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "model/object_key.h"

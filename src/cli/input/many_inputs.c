@@ -8,7 +8,6 @@
 #include "cli/input/readers.h"
 #include "model/records.h"
 #include "store/copies.h"
-#include "store/folders.h"
 #include "store/load.h"
 #include "store/pending.h"
 #include "store/reader.h"

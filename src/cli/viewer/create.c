@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "base/units.h"
-#include "base/words.h"
 #include "cli/formats.h"
 #include "cli/input/input.h"
 #include "cli/viewer/actions.h"

@@ -1,5 +1,5 @@
 /* The recommendations: a line on each of four topics whatever the run was like, and then every finding. */
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "compat/analyzer/analyzer.h"

@@ -1,5 +1,5 @@
 /* The five kinds of plot, each a choice of panels. */
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "base/output.h"
 #include "compat/analyzer/analyzer.h"
 #include "report/charts/charts.h"

@@ -1,5 +1,5 @@
 /* Writes stats.json. It streams, one pass over the recording for each GPU and one for the machine. */
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/output.h"

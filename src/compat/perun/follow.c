@@ -1,5 +1,4 @@
 /* Feeds the live callbacks: a line of JSON for each sample, until more comes on stdin or nobody reads. */
-#include "base/clock.h"
 #include "base/json.h"
 #include "capture/attaching.h"
 #include "capture/metadata.h"

@@ -1,11 +1,10 @@
 #include "compat/perun/host.h"
 
-#include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/metadata.h"
-#include "compat/perun/config.h"
+#include "compat/perun/files/perun.h"
 #include "sensors/source.h"
 
 #include <gnu/libc-version.h>

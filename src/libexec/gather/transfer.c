@@ -1,6 +1,6 @@
 #include "libexec/gather/transfer.h"
 
-#include "base/json.h"
+#include "base/memory.h"
 #include "base/permissions.h"
 #include "base/text.h"
 #include "model/records.h"

@@ -1,7 +1,7 @@
 #include "report/charts/lines.h"
 
 #include "analysis/gpu/checks.h"
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "base/text.h"
 #include "model/combined.h"
 #include "report/field_words.h"

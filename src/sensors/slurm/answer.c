@@ -1,6 +1,5 @@
 #include "sensors/slurm/answer.h"
 
-#include "base/memory.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/units.h"

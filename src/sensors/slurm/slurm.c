@@ -1,6 +1,5 @@
 /* What only Slurm's controller knows: the job's whole request, and why the job was signalled. One controller serves the
  * whole cluster, so only the node of rank 0 asks, and only after the job's first second and after a signal. */
-#include "base/clock.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "model/names.h"

@@ -26,7 +26,7 @@ def show(options: Options, settings: Any, cells: dict[str, str], pairs: dict[str
     """Saves if anything changed, and gives the warnings."""
     wanted = {column: cells.get(key, "") for key, column in options.worker_columns().items()}
     changed = columns.put_pairs(settings, pairs)
-    # All ten, so that nothing stays behind in a column that the settings named before.
+    # All ten are set, so that nothing stays behind in a column that the settings named before.
     for column in range(10):
         changed |= columns.put_cell(settings, f"SlaveExtraInfo{column}", wanted.get(column, ""))
     if changed:

@@ -21,11 +21,11 @@ class Notes:
     nearly_full: bool = False
 
     def is_due(self) -> bool:
-        """Also after the clock was set back."""
+        """This also holds after the clock was set back."""
         return not 0 <= time.time() - self.read_at < self.pause_seconds
 
 
-# Where the file cannot be written, as on a full disk. Giving up would leave old figures in the columns.
+# Notes stay here if the file cannot be written, as on a full disk. Giving up would leave old figures in the columns.
 unsaved: dict[str, Notes] = {}
 
 

@@ -1,6 +1,5 @@
 #include "base/file.h"
 #include "base/json.h"
-#include "base/links.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "compat/perun/files/earlier_file.h"

@@ -1,6 +1,6 @@
 #include "compat/perun/files/host_readings.h"
 
-#include "analysis/gpu/figures.h"
+#include "analysis/gpu/device.h"
 #include "analysis/summarize.h"
 #include "base/file.h"
 #include "base/text.h"

@@ -1,8 +1,8 @@
 #include "compat/perun/files/sources.h"
 
-#include "analysis/gpu/figures.h"
 #include "base/text.h"
 #include "model/names.h"
+#include "model/run.h"
 
 #include <stdio.h>
 

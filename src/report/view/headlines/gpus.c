@@ -1,8 +1,8 @@
 /* The headlines about GPUs: one for each, or one for all where there are many. */
 #include "analysis/gpu/totals.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "model/names.h"
-#include "report/field_words.h"
 #include "report/view/facts.h"
 #include "report/view/headlines/parts.h"
 
