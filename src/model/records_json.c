@@ -4,23 +4,37 @@
 #include "base/text.h"
 #include "model/object_json.h"
 
-/* A null says that a GPU has no UUID. Without the field, the id is the UUID. */
-static void state_lack_of_uuid(json_t *json, const struct gpu_record *gpu)
+/* Writes the fields from `first` to `last` even where they are unknown or false. */
+static void state_fields(json_t *json, const void *record, const struct field *first, const struct field *last)
 {
-    json_object_del(json, FIELD_OF(gpu_record, uuid_unknown)->name);
-    if (gpu->uuid_unknown)
-        json_put(json, FIELD_OF(gpu_record, uuid)->name, NULL);
+    for (const struct field *field = first; field <= last; field++)
+        json_put(json, field->name, value_to_json((struct value){field, (void *)record}));
 }
 
-/* A null says that a partition has no such limit. Without the field, it was not asked for. */
-static void state_lack_of_limits(json_t *json, const struct slurm_record *slurm)
+#define STATE_FIELDS(json, type, record, first, last) \
+    state_fields(json, record, FIELD_OF(type, first), FIELD_OF(type, last))
+
+/* A null says that a GPU has no UUID. Without the field, the id is the UUID. */
+static void state_vendor_fields(json_t *json, const struct gpu_record *gpu)
 {
-    const struct field *limits[] = {FIELD_OF(slurm_record, max_time_seconds), FIELD_OF(slurm_record, max_cpus_per_node),
-                                    FIELD_OF(slurm_record, max_memory_per_node_bytes),
-                                    FIELD_OF(slurm_record, max_memory_per_cpu_bytes)};
-    for (size_t i = 0; slurm->partition && i < COUNT_OF(limits); i++)
-        if (!json_object_get(json, limits[i]->name))
-            json_put(json, limits[i]->name, NULL);
+    json_object_del(json, FIELD_OF(gpu_record, uuid_unknown)->name);
+    if (gpu->uuid || gpu->uuid_unknown) {
+        STATE_FIELDS(json, gpu_record, gpu, uuid, uuid);
+        STATE_FIELDS(json, gpu_record, gpu, integrated, integrated);
+    }
+    if (gpu->is_read_through_clients)
+        STATE_FIELDS(json, gpu_record, gpu, meters_only_the_chip, meters_only_the_chip);
+}
+
+/* A null says that Slurm gave no such value, or has no such limit. Without the field, it was not asked for. */
+static void state_answered_fields(json_t *json, const struct slurm_record *slurm)
+{
+    if (!text_equal(slurm->id, SLURM_LIMITS))
+        STATE_FIELDS(json, slurm_record, slurm, monotonic, problem);
+    if (slurm->state)
+        STATE_FIELDS(json, slurm_record, slurm, state, gpus);
+    if (slurm->partition)
+        STATE_FIELDS(json, slurm_record, slurm, min_nodes, max_memory_per_cpu_bytes);
 }
 
 json_t *record_to_json(const struct field *kind, const void *record)
@@ -30,9 +44,9 @@ json_t *record_to_json(const struct field *kind, const void *record)
     if (!*record_id(kind, record))
         json_object_del(fields, "id");
     if (kind == RECORD_KIND(gpu))
-        state_lack_of_uuid(fields, record);
+        state_vendor_fields(fields, record);
     if (kind == RECORD_KIND(slurm))
-        state_lack_of_limits(fields, record);
+        state_answered_fields(fields, record);
     json_object_update(json, fields);
     json_decref(fields);
     return json;

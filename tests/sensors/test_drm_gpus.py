@@ -330,3 +330,13 @@ def test_a_meter_of_the_chip_alone_is_partial(tree):
     assert summary["gpus"][0]["joules"] > 0
     for pointer in "/gpus/0/joules", "/gpus/0/mean_watts":
         assert label(summary, pointer) == "partial" and "not the rest" in reason(summary, pointer)
+
+
+def test_metadata_and_recording_say_that_a_card_is_not_integrated(jobmeter, tree):
+    tree.add_card(0, "xe", {"hwmon/energy1_input": 5_000_000})
+    jobmeter.record("true")
+    (shown,) = json.loads(jobmeter("metadata").stdout)["gpus"]
+    recorded = [record for record in records_in(jobmeter.recording()) if record["record"] == "gpu"][-1]
+    assert list(shown)[:7] == ["index", "name", "uuid", "sensor", "vendor", "pci_bus_id", "integrated"]
+    for gpu in shown, recorded:
+        assert (gpu["uuid"], gpu["integrated"], gpu["meters_only_the_chip"]) == (None, False, False)

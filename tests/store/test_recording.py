@@ -12,6 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers.harness import KNOWN_USE, ROOT, label, signal_each
+from helpers.slurm_runs import UNTIL_ASKED, stand_in
+from helpers.synthetic import records_in
 
 
 @pytest.mark.parametrize("interval", [[], ["--interval", "0.01"], ["--interval", "0.9"]], ids=str)
@@ -141,3 +143,17 @@ def test_no_cut_passes_for_a_complete_run(jobmeter):
     for marker in list(re.finditer(b"\xf7JMR", intact))[1:]:
         (jobmeter.folder / "cut.jmr").write_bytes(intact[: marker.start()])
         assert jobmeter.report("cut.jmr")["run"]["state"] == "interrupted"
+
+
+def test_documented_fields_are_written_when_null_or_false(jobmeter):
+    stand_in(jobmeter, "printf 'JobId=7\\n   UserId=a\\n   JobState=RUNNING Reason=None\\n'; touch asked")
+    jobmeter.record(*UNTIL_ASKED)
+    records = {record["record"]: record for record in records_in(jobmeter.recording())}
+    expected = {
+        "run": {"round": None, "launch": None, "elsewhere": None, "gpus_were_named": False},
+        "end": {"signal": None, "timed_out": False, "asked_to_end": False, "vanished": False},
+        "remainder": {"io_denied": False, "ignores_children": False},
+        "slurm": {"signal": None, "problem": None, "preempted": False, "time_limit_seconds": None, "gpus": None},
+    }
+    for kind, fields in expected.items():
+        assert {name: records[kind][name] for name in fields} == fields
