@@ -7,8 +7,11 @@
 
 #include <sys/stat.h>
 
+/* In a real summary, an item's struct is less than twice as large as its text, even without white space. */
+#define LARGEST_LIST_BYTES (2 * LARGEST_SUMMARY_BYTES)
+
 /* Returns the memory that the items of an object's lists will take. The three bytes of "{}," can ask for a struct of
- * kilobytes, so the size of the file is no bound. In a real summary an item's text is longer than its struct. */
+ * kilobytes, so the size of the file is no bound. */
 // NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than the structs.
 static double list_bytes(const struct object_type *type, const json_t *object)
 {
@@ -53,9 +56,9 @@ static enum summary_file_status check(const json_t *json, const char *name, cons
         error_set(err, "%s was written by a newer jobmeter", name);
         return SUMMARY_FILE_REFUSED;
     }
-    if (list_bytes(summary_type(), json) > LARGEST_SUMMARY_BYTES) {
+    if (list_bytes(summary_type(), json) > LARGEST_LIST_BYTES) {
         error_set(err, "cannot read %s: its lists are too long, and would take over %d MiB of memory", name,
-                  LARGEST_SUMMARY_BYTES >> 20);
+                  LARGEST_LIST_BYTES >> 20);
         return SUMMARY_FILE_TOO_LARGE;
     }
     return SUMMARY_FILE_READ;

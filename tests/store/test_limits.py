@@ -28,11 +28,12 @@ def many_gpus():
     return "timestamp,index,power.draw\n" + "".join(f"2025/06/13 10:00:00,{index},1\n" for index in range(300))
 
 
+LONG_LISTS = "lists are too long, and would take over 512 MiB"
 FILES = {
     "records": ("a.jmr", unfolding_records, "more than 64 MiB of records"),
     "block": ("a.jmr", lambda: synthetic.block(1, 0, bytes(4 * MIB + 1)), "damaged"),
     "nesting": ("a.json", lambda: '{"schema":' + "[" * MIB, "maximum parsing depth"),
-    "items": ("a.json", lambda: json.dumps({"schema": 1, "run": {}, "gpus": [{}] * 300_000}), "lists are too long"),
+    "items": ("a.json", lambda: json.dumps({"schema": 1, "run": {}, "nodes": [{}] * 300_000}), LONG_LISTS),
     "line": ("a.csv.gz", lambda: gzip.compress(b"x" * 16 * MIB, 1) * 64, "longer than 1 MiB"),
     "GPUs": ("a.csv", many_gpus, "more than 256 GPUs"),
 }
