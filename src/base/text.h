@@ -33,6 +33,8 @@ char *text_duplicate(const char *text);
 void text_set(char **owner, const char *text);
 void text_setf(char **owner, const char *format, ...) PRINTF_LIKE(2);
 bool text_starts_with(const char *text, const char *prefix);
+/* Returns what follows the prefix, or NULL if the text does not start with it. */
+const char *text_after_prefix(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* `words` ends with NULL. */
 bool text_is_one_of(const char *text, const char *const *words);
