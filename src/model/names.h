@@ -27,7 +27,7 @@
 /* Leaves out the "NVIDIA" that starts the names of its cards. NULL gives NULL. */
 static inline const char *gpu_short_name(const char *name)
 {
-    return name && text_starts_with(name, VENDOR_NVIDIA " ") ? name + sizeof(VENDOR_NVIDIA) : name;
+    return name ? text_or(text_after_prefix(name, VENDOR_NVIDIA " "), name) : NULL;
 }
 
 /* `run.source` has one of these values if the run was read from another program's file. */

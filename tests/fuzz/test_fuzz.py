@@ -25,7 +25,8 @@ def fuzz(folder, target, *arguments):
 
 
 @pytest.mark.skipif(not FUZZER.exists(), reason="libFuzzer is not here")
-def test_each_target_takes_its_seeds_and_survives_their_mutations(tmp_path):
+@pytest.mark.parametrize("mutates", [False, pytest.param(True, marks=pytest.mark.costly)], ids=["seeds", "mutations"])
+def test_each_target_takes_its_seeds_and_survives_their_mutations(tmp_path, mutates):
     write_seeds(tmp_path)
     targets = subprocess.run([FUZZER], capture_output=True, text=True, check=True).stdout.split()
     assert {"recording", *(folder.name for folder in FOUND.glob("*"))} <= set(targets)
@@ -34,4 +35,5 @@ def test_each_target_takes_its_seeds_and_survives_their_mutations(tmp_path):
         assert fuzz(tmp_path, target, "-detect_leaks=0", *seeds) == len(seeds), target
         if (FOUND / target).exists():
             fuzz(tmp_path, target, *sorted((FOUND / target).iterdir()))
-        fuzz(tmp_path, target, "-seed=1", f"-runs={RUNS.get(target, USUAL_RUNS)}", "-len_control=0", target)
+        if mutates:
+            fuzz(tmp_path, target, "-seed=1", f"-runs={RUNS.get(target, USUAL_RUNS)}", "-len_control=0", target)

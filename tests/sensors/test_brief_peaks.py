@@ -24,7 +24,8 @@ def no_cgroup(jobmeter):
 def check_right_or_labelled(summary, truth):
     peak = summary["job"]["peak_memory_bytes"]
     if label(summary, PEAK) != "partial":
-        assert peak == pytest.approx(truth, rel=0.12)
+        # The manual promises a label only for a peak that may be over 32 MiB higher.
+        assert peak == pytest.approx(truth, rel=0.12) or 0 < truth - peak < 32 * MIB
         return
     number, unit = re.search(r"up to ([\d.]+) ([MG])iB", reason(summary, PEAK)).groups()
     assert peak < 1.05 * truth and float(number) * MIB * (1024 if unit == "G" else 1) > 0.95 * truth

@@ -44,7 +44,7 @@ struct totals *totals_new(const char *group_by)
                        : text_equal(group_by, "tag")   ? BY_ALL_TAGS
                                                        : BY_ONE_TAG;
     if (totals->grouping == BY_ONE_TAG)
-        totals->grouping_tag = text_starts_with(group_by, TAG_PREFIX) ? group_by + strlen(TAG_PREFIX) : group_by;
+        totals->grouping_tag = text_or(text_after_prefix(group_by, TAG_PREFIX), group_by);
     totals->methods = methods_new();
     totals_report_init(&totals->table.report)->schema = TOTALS_SCHEMA;
     text_set(&totals->table.report.group_by, group_by);

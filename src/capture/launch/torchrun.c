@@ -59,7 +59,9 @@ struct master_name torchrun_master(const char *address)
 bool torchrun_read(struct launch *launch, char *const *command)
 {
     char *const *words = options_of(command);
-    const char *nodes = words ? option(words, "NNODES") : NULL;
+    if (!words)
+        return false;
+    const char *nodes = option(words, "NNODES");
     /* A range MIN:MAX counts as MAX, since that many nodes can come. */
     launch->nodes = scan_whole_count(nodes && strchr(nodes, ':') ? strchr(nodes, ':') + 1 : nodes, 0);
     if (launch->nodes < 2)

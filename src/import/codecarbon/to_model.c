@@ -122,7 +122,7 @@ static void label_loss(struct stated_totals *totals, const struct codecarbon_los
 static char *name_of_gpus(const char *model)
 {
     size_t digits = strspn(model, "0123456789");
-    const char *name = digits && text_starts_with(model + digits, " x ") ? model + digits + strlen(" x ") : model;
+    const char *name = digits ? text_or(text_after_prefix(model + digits, " x "), model) : model;
     return *name && !strstr(name, " x ") ? xstrdup(name) : NULL;
 }
 

@@ -83,6 +83,7 @@ static void add_figures(struct walk *walk, const struct object_type *type, const
             add_figures(walk, field->type(), value_address(value), text_or(part.owner, owner));
         } else {
             const struct list *list = value_address(value);
+            // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it cannot see that each offset fits its struct.
             for (size_t i = 0; i < list->count; i++)
                 add_figures(walk, field->type(), list_item(list, field->type(), i), text_or(part.owner, owner));
         }
