@@ -103,7 +103,13 @@ def test_the_job_outlives_its_recording(jobmeter):
     )
     process = jobmeter.start("perun", "monitor", "--rounds=3", "app.py", stdin=subprocess.PIPE)
     process.stdout.readline()
-    (session,) = (pid for pid, name in jobmeter.processes().items() if name == "jobmeter" and pid != process.pid)
+
+    def only_session():
+        # A helper that was just forked has the same name, until it gets a CPU and takes its own.
+        found = [pid for pid, name in jobmeter.processes().items() if name == "jobmeter" and pid != process.pid]
+        return len(found) == 1 and found[0]
+
+    session = wait_until(only_session)
     os.kill(session, signal.SIGKILL)
     stdout, stderr = process.communicate("\n" * 3, timeout=60)
     assert (process.returncode, stdout, stderr.count("not recorded")) == (0, "ran\n" * 2, 1)

@@ -39,8 +39,15 @@ def test_cgroup_does_not_label_an_ordinary_job(jobmeter: Jobmeter, cgroup, scrip
     assert label(summary, CPU) == "measured"
 
 
+# A child that has ended shows in its parent only once it is reaped, so the second speaks only after that.
 @pytest.mark.parametrize(
-    "work", [f"exec {KNOWN_USE} burn 0.2", f"{KNOWN_USE} burn 0.2; read end", f"({KNOWN_USE} burn 0.2 &); read end"]
+    "work",
+    [
+        f"exec {KNOWN_USE} burn 0.2",
+        f"{KNOWN_USE} burn 0.2 >/dev/null; echo; read end",
+        f"({KNOWN_USE} burn 0.2 &); read end",
+    ],
+    ids=["itself", "a child", "an orphan"],
 )
 def test_neighbour_in_the_cgroup_does_not_label_the_job(jobmeter: Jobmeter, cgroup, work: str) -> None:
     inside = cgroup("cpuacct", 0)
