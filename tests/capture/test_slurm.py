@@ -11,7 +11,9 @@ from helpers.harness import MIB, label, wait_until
 pytestmark = pytest.mark.plain_only
 RUN = "jobmeter run --interval 0.1 --name $SLURM_JOB_NAME --"
 # It stays until the test has seen the controller's answer in the recording, however loaded the machine is.
-PATIENT = "sh -c 'trap : TERM USR1; touch up.$SLURM_JOB_NAME; until [ -e stop.$SLURM_JOB_NAME ]; do sleep 0.1; done'"
+WAITING_JOB = (
+    "sh -c 'trap : TERM USR1; touch up.$SLURM_JOB_NAME; until [ -e stop.$SLURM_JOB_NAME ]; do sleep 0.1; done'"
+)
 
 
 def report(jobmeter, name):
@@ -45,11 +47,11 @@ def lines(summary):
 def test_use_against_request_for_each_way_to_start(jobmeter, slurm):
     wide = ["--nodes=2", "--ntasks=2", "--cpus-per-task=2", "--mem=3G"]
     ways = {
-        "alone": (f"{RUN} {PATIENT}", ["--cpus-per-task=3", "--mem-per-cpu=1G", "--gres=gpu:1"]),
-        "srun": (f"srun {RUN} {PATIENT}", wide),
-        "openmpi": (f"mpirun.openmpi --map-by node -np 2 {RUN} {PATIENT}", wide),
-        "mpich": (f"mpirun.mpich {RUN} {PATIENT}", wide),
-        "part": (f"srun --nodes=1 --ntasks=1 {RUN} {PATIENT}", wide),
+        "alone": (f"{RUN} {WAITING_JOB}", ["--cpus-per-task=3", "--mem-per-cpu=1G", "--gres=gpu:1"]),
+        "srun": (f"srun {RUN} {WAITING_JOB}", wide),
+        "openmpi": (f"mpirun.openmpi --map-by node -np 2 {RUN} {WAITING_JOB}", wide),
+        "mpich": (f"mpirun.mpich {RUN} {WAITING_JOB}", wide),
+        "part": (f"srun --nodes=1 --ntasks=1 {RUN} {WAITING_JOB}", wide),
     }
     jobs = {name: start(slurm, name, script, *options) for name, (script, options) in ways.items()}
     wait_until_asked(jobmeter, *jobs)
@@ -74,7 +76,7 @@ def test_use_against_request_for_each_way_to_start(jobmeter, slurm):
 
 def test_slurm_takes_the_lines_in_a_script_that_is_changed_as_they_say(jobmeter, slurm):
     options = ["--nodelist=n1,n2", "--exclusive"]
-    job = start(slurm, "whole", f"mpirun.openmpi -np 4 --map-by node {RUN} {PATIENT}", *options)
+    job = start(slurm, "whole", f"mpirun.openmpi -np 4 --map-by node {RUN} {WAITING_JOB}", *options)
     wait_until_asked(jobmeter, "whole")
     output = stop(slurm, "whole", job)
     removed = re.findall(r"--[\w-]+", re.search("# Remove any .*", output)[0])
@@ -110,10 +112,10 @@ def test_the_tasks_of_an_array_stay_apart_and_short_ones_ask_nothing(jobmeter, s
 
 @pytest.mark.costly
 def test_cancel_requeue_and_preemption(jobmeter, slurm):
-    script = f"trap : TERM; srun {RUN} {PATIENT}"
+    script = f"trap : TERM; srun {RUN} {WAITING_JOB}"
     two_nodes = ["--nodes=2", "--nodelist=n1,n2", "--requeue"]
     jobs = {name: start(slurm, name, script, *two_nodes) for name in ("cancelled", "requeued")}
-    jobs["preempted"] = start(slurm, "preempted", f"exec {RUN} {PATIENT}", "--nodelist=n3", "--array=7")
+    jobs["preempted"] = start(slurm, "preempted", f"exec {RUN} {WAITING_JOB}", "--nodelist=n3", "--array=7")
     abrupt = start(slurm, "abrupt", f"srun {RUN} sh -c 'touch up.abrupt; exec sleep 600'", *two_nodes)
     wait_until_asked(jobmeter, *jobs, "abrupt")
     slurm.ask("scancel", jobs["cancelled"], abrupt)
@@ -144,7 +146,7 @@ def test_cancel_requeue_and_preemption(jobmeter, slurm):
 def test_the_time_limit_and_the_warning_before_it(jobmeter, slurm):
     checkpoints = "sh -c 'trap \"echo saved; exit\" USR1; touch up.warned; while :; do sleep 0.1; done'"
     warned = start(slurm, "warned", f"exec {RUN} {checkpoints}", "--time=14", "--signal=B:USR1@240")
-    late = start(slurm, "late", f"trap : TERM; srun {RUN} {PATIENT}", "--nodes=2")
+    late = start(slurm, "late", f"trap : TERM; srun {RUN} {WAITING_JOB}", "--nodes=2")
     wait_until_asked(jobmeter, "warned", "late")
     slurm.skip_ahead(620)
     wait_for(jobmeter, "late", lambda part: part["end"]["cause"] == "time_limit")
@@ -170,7 +172,7 @@ def test_a_signal_to_all_ranks_is_blamed_on_none(jobmeter, slurm):
 
 
 def test_a_failed_node_is_named(jobmeter, slurm):
-    script = f"exec {RUN} {PATIENT}"
+    script = f"exec {RUN} {WAITING_JOB}"
     jobs = {
         name: start(slurm, name, script, "--nodes=2", "--nodelist=n1,n3", f"--{name}")
         for name in ("requeue", "no-requeue")
