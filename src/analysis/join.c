@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text_index.h"
+#include "model/object_key.h"
 
 #include <math.h>
 #include <string.h>
@@ -89,17 +90,9 @@ static void join_integers(struct value whole, struct inputs inputs)
 
 static void append_identity(struct buffer *key, const struct object_type *type, const void *item)
 {
-    FIELD_EACH (field, type) {
-        struct value value = {field, (void *)item};
-        if (field->over_rounds != JOIN_IDENTITY)
-            continue;
-        if (!value_is_known(value))
-            buffer_add(key, "-");
-        else if (field->kind == FIELD_TEXT)
-            buffer_printf(key, "%zu:%s", strlen(*(char **)value_address(value)), *(char **)value_address(value));
-        else
-            buffer_printf(key, "%d,", *(int *)value_address(value));
-    }
+    FIELD_EACH (field, type)
+        if (field->over_rounds == JOIN_IDENTITY)
+            value_append_key(key, (struct value){field, (void *)item});
 }
 
 /* Gives the place of each item of a list among all that `places` knows, to which it adds the new ones. Where a list has

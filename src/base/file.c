@@ -176,7 +176,7 @@ bool folder_list(const char *path, struct name_list *names)
     if (!folder)
         return false;
     for (const char *name; (name = next_name(folder));)
-        *ARRAY_PUSH(*names) = xstrdup(name);
+        name_list_add(names, name);
     closedir(folder);
     ARRAY_SORT(*names, compare_names);
     return true;

@@ -47,7 +47,7 @@ static bool expand(struct expansion *expansion, size_t length, const char *rest)
     if (*rest != '[' && *rest != ']') {
         if (expansion->room-- == 0)
             return fail(expansion, "it names too many hosts");
-        *ARRAY_PUSH(*expansion->hosts) = xstrdup(expansion->name);
+        name_list_add(expansion->hosts, expansion->name);
         return true;
     }
     const char *close = strchr(rest, ']');

@@ -22,7 +22,7 @@ void words_add(struct name_list *words, const char *format, ...)
 void words_add_all(struct name_list *words, const char *const *more)
 {
     for (; *more; more++)
-        *ARRAY_PUSH(*words) = xstrdup(*more);
+        name_list_add(words, *more);
 }
 
 char **words_argv(struct name_list *words)

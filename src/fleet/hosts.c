@@ -341,7 +341,7 @@ int host_list_add_file(struct host_list *list, const char *path, struct error *e
     char *line;
     int rc;
     while ((rc = line_reader_next(reader, &line, err)) > 0 && lines.count <= MAX_HOSTS)
-        *ARRAY_PUSH(lines) = xstrdup(clean_line(line));
+        name_list_add(&lines, clean_line(line));
     if (rc > 0)
         rc = error_set(err, "%s has more than %d lines", path, MAX_HOSTS);
     else if (rc == 0 && line_reader_was_truncated(reader))

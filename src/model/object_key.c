@@ -48,14 +48,17 @@ static void append_value(struct buffer *key, struct value value)
     }
 }
 
+void value_append_key(struct buffer *key, struct value value)
+{
+    if (value_is_known(value))
+        append_value(key, value);
+    buffer_add(key, ",");
+}
+
 void object_append_key(struct buffer *key, const struct object_type *type, const void *object)
 {
     buffer_add(key, "{");
-    FIELD_EACH (field, type) {
-        struct value value = {field, (void *)object};
-        if (value_is_known(value))
-            append_value(key, value);
-        buffer_add(key, ",");
-    }
+    FIELD_EACH (field, type)
+        value_append_key(key, (struct value){field, (void *)object});
     buffer_add(key, "}");
 }

@@ -6,3 +6,5 @@
 
 /* Two objects of one type give the same text only if their values are equal. Qualities are no part of it. */
 void object_append_key(struct buffer *key, const struct object_type *type, const void *object);
+/* Does the same for one field. */
+void value_append_key(struct buffer *key, struct value value);

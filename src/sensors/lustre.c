@@ -103,7 +103,7 @@ static bool find_files(struct lustre *lustre, struct sensing *sensing, const cha
         char *path = xformat("%s/%s/%s", parent, *device, file);
         if (access(path, R_OK) == 0) {
             struct filesystem *filesystem = filesystem_of(lustre, sensing, *device);
-            *ARRAY_PUSH(filesystem->files) = xstrdup(path);
+            name_list_add(&filesystem->files, path);
         }
         free(path);
     }

@@ -49,7 +49,7 @@ static void search(struct name_list *folders, const char *folder, int levels, bo
         free(child);
     }
     if (has_recording || (with_summaries && has_summary && folders->count == before))
-        *ARRAY_PUSH(*folders) = xstrdup(folder);
+        name_list_add(folders, folder);
     name_list_free(&names);
 }
 
@@ -191,7 +191,7 @@ static bool add_if_it_has_runs(struct name_list *folders, const char *folder)
     runs_list(&runs, folder, RUN_LEVELS, true);
     bool has_runs = runs.count > 0;
     if (has_runs)
-        *ARRAY_PUSH(*folders) = xstrdup(folder);
+        name_list_add(folders, folder);
     name_list_free(&runs);
     return has_runs;
 }
@@ -209,7 +209,7 @@ bool runs_folders_named(struct name_list *folders, const struct settings *settin
         char *other = child_of(fallback, source);
         find_started_here(&runs, other);
         ARRAY_EACH (run, runs)
-            *ARRAY_PUSH(*folders) = xstrdup(run->path);
+            name_list_add(folders, run->path);
         /* A run from another working folder counts only where nothing else has that name. */
         if (!is_here && !runs.count && !file_exists(source))
             add_if_it_has_runs(folders, other);
@@ -225,7 +225,7 @@ bool runs_find_source(struct found_runs *runs, const struct settings *settings, 
 {
     struct name_list folders = {0};
     if (!runs_folders_named(&folders, settings, source) && runs_folder_exists(source))
-        *ARRAY_PUSH(folders) = xstrdup(source);
+        name_list_add(&folders, source);
     bool exists = folders.count > 0;
     ARRAY_EACH (folder, folders)
         runs_find(runs, *folder);

@@ -100,7 +100,7 @@ static int read_file(struct input *input, const char *path, const struct import_
         file_read_short(path, start, sizeof(start));
     /* The name still tells a recording whose start is damaged. */
     if (text_equal(start, BLOCK_MARKER) || text_ends_with(path, RECORDING_SUFFIX)) {
-        *ARRAY_PUSH(input->recordings) = xstrdup(path);
+        name_list_add(&input->recordings, path);
         return 0;
     }
     if (file_is_regular(path) && unsupported_explain_binary(path, err))

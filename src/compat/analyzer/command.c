@@ -90,7 +90,7 @@ static void save_files(const struct analysis *analysis, const struct report *rep
     if (status == 0)
         status = analyzer_stats_save(&report->run->nodes.items[0], &analysis->sampling, stats, &err);
     if (status == 0) {
-        *ARRAY_PUSH(saved) = xstrdup(stats);
+        name_list_add(&saved, stats);
         status = analyzer_plots_save(report, folder, &saved, &err);
     }
     for (size_t i = 0; analysis->is_verbose && i < saved.count; i++) {

@@ -28,7 +28,7 @@ static int save(const struct plot_writer *writer, const char *stem, const struct
             output_abandon(&output);
     }
     if (status == 0)
-        *ARRAY_PUSH(*writer->saved) = xstrdup(path);
+        name_list_add(writer->saved, path);
     free(path);
     return status;
 }

@@ -8,7 +8,7 @@
 
 /* This folder under libexec's "python" has the perun.py that answers to "import perun", and that also runs a script. */
 #define PERUN_STAND_IN "jobmeter/perun/_stand_in"
-/* That file and two descriptors stand between the interpreter and the script. */
+/* The runner's file and two descriptors stand between the interpreter and the script. */
 #define PERUN_RUNNER_WORDS 3
 /* monitor sends this to the session, before the status, if a signal has asked the script to end. */
 #define PERUN_ASKED_TO_END "!"

@@ -37,7 +37,7 @@ static int rows_between_pauses(const struct log_row *rows, size_t count, double 
             rows_in_turns_of[length] += length;
         length = 0;
     }
-    /* As many rows as one turn has may be in turns that are cut, at the start and the end. */
+    /* The first and last turns may be cut short, so up to one turn's rows need not fit. */
     for (int gpus = MAX_GPUS_IN_A_TURN; gpus > 1; gpus--)
         if (rows_in_turns_of[gpus] >= 2 * (size_t)gpus &&
             (double)rows_in_turns_of[gpus] >= MIN_REGULAR_SHARE * ((double)count - gpus))
