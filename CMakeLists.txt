@@ -27,11 +27,13 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(REQUIRED_LIBRARIES REQUIRED IMPORTED_TARGET jansson inih zlib libutf8proc)
+find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "src/(cli/main\\.c$|marks/(api|handled_signals)\\.c$|libexec/|manual/)")
 add_library(jobmeter_core STATIC ${core_sources})
 target_include_directories(jobmeter_core PUBLIC src)
+target_include_directories(jobmeter_core SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
 target_link_libraries(jobmeter_core PUBLIC PkgConfig::REQUIRED_LIBRARIES m rt pthread ${CMAKE_DL_LIBS})
 if(JOBMETER_SANITIZE)
     set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)

@@ -41,6 +41,15 @@ else()
     message(STATUS "Without libmicrohttpd (libmicrohttpd-dev or libmicrohttpd-devel), jobmeter will have no agent")
 endif()
 
+pkg_check_modules(LIBDW IMPORTED_TARGET libdw libelf)
+find_library(LIBIBERTY iberty)
+if(LIBDW_FOUND AND LIBIBERTY)
+    add_libexec_program(profile PkgConfig::LIBDW ${LIBIBERTY})
+else()
+    message(STATUS "Without libdw and libiberty (libdw-dev and libiberty-dev, or elfutils-devel and binutils-devel), "
+                   "the profile will have no native stacks")
+endif()
+
 include(cmake/mpi.cmake)
 
 pkg_check_modules(HDF5 IMPORTED_TARGET hdf5)

@@ -12,6 +12,7 @@ FOLDERS = [
     "model",
     "marks",
     "sensors",
+    "profile",
     "store",
     "capture",
     "import",

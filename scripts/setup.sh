@@ -16,6 +16,7 @@ BUILD_NEEDS=(
     "pkg-config --exists inih|libinih-dev|inih-devel"
     "pkg-config --exists zlib|zlib1g-dev|zlib-devel"
     "pkg-config --exists libutf8proc|libutf8proc-dev|utf8proc-devel"
+    "cc -E -include uthash.h -x c /dev/null|uthash-dev|uthash-devel"
 )
 NPM_NEEDS=("command -v node|nodejs|nodejs" "command -v npm|npm|npm")
 PLOT_NEED="pkg-config --exists cairo|libcairo2-dev|cairo-devel"
@@ -23,6 +24,10 @@ HDF5_NEED="if ! pkg-config --exists hdf5; then test -e /usr/include/hdf5.h; fi|l
 CURL_NEED="pkg-config --exists libcurl|libcurl4-openssl-dev|libcurl-devel"
 HTTP_NEED="pkg-config --exists libmicrohttpd|libmicrohttpd-dev|libmicrohttpd-devel"
 TERMINAL_NEED="pkg-config --exists ncursesw|libncurses-dev|ncurses-devel"
+NATIVE_NEEDS=(
+    "pkg-config --exists libdw|libdw-dev|elfutils-devel"
+    "cc -x c -o /dev/null - -liberty <<<'int main(void) {}'|libiberty-dev|binutils-devel"
+)
 # shellcheck disable=SC2034 # For the scripts that include this one.
 TEST_NEEDS=(
     "pkg-config --exists cmocka|libcmocka-dev|libcmocka-devel"
@@ -51,6 +56,7 @@ TEST_NEEDS=(
     "command -v ip|iproute2|iproute"
     "command -v systemd-analyze|systemd|systemd"
     "$HDF5_NEED"
+    "${NATIVE_NEEDS[@]}"
 )
 MPI_NEEDS=(
     "command -v mpirun.openmpi|openmpi-bin|openmpi"
@@ -275,6 +281,7 @@ build_program() {
     ensure "$CURL_NEED" || note "Going on without it: only fleet and fit need libcurl."
     ensure "$HTTP_NEED" "$TERMINAL_NEED" || note "Going on without them: only the servers and top need them."
     ensure "$HDF5_NEED" || note "Going on without it: only perun's HDF5 files need it."
+    ensure "${NATIVE_NEEDS[@]}" || note "Going on without them: only the profile's native stacks need them."
     build_in "$BUILD"
 }
 

@@ -1,6 +1,7 @@
 #include "capture/rank_socket.h"
 
 #include "base/clock.h"
+#include "base/message.h"
 #include "capture/recorder_protocol.h"
 #include "capture/spool_message.h"
 
@@ -67,7 +68,7 @@ static enum outcome ask_for_admission(struct plan *plan, const struct job *job, 
         return TRY_AGAIN;
     if (clock_poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, clock_monotonic() + ADMISSION_SECONDS) > 0) {
         int spool;
-        ssize_t size = spool_message_receive(socket, message, RECORDER_MESSAGE_SIZE, &spool);
+        ssize_t size = message_receive(socket, message, RECORDER_MESSAGE_SIZE, &spool, MSG_DONTWAIT);
         if (size <= 0)
             return TRY_AGAIN;
         bool is_spooled = message[0] == RECORDER_SPOOLED;

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/file_server.h"
 #include "base/helper.h"
+#include "base/message.h"
 #include "base/units.h"
 #include "capture/launch/hydra.h"
 #include "capture/recorder.h"
@@ -88,7 +89,7 @@ void recorder_client_work(struct recorder_client *client, const struct job *job)
     while (client->socket >= 0) {
         char message[RECORDER_MESSAGE_SIZE];
         int file;
-        ssize_t size = spool_message_receive(client->socket, message, sizeof(message), &file);
+        ssize_t size = message_receive(client->socket, message, sizeof(message), &file, MSG_DONTWAIT);
         if (size < 0 && errno == EAGAIN)
             return;
         /* A recorder that left with our messages unread gives one error first, and then what it had sent. */

@@ -10,8 +10,5 @@
 void spool_message_send(int socket, const struct run_folder *folder, bool is_silent);
 /* Hands over the finished recording of a run that has no spool. */
 void spool_message_send_file(int socket, const struct run_folder *folder);
-/* Does as recv(), and never waits. A descriptor that came with the message goes to `spool`, which is otherwise set to
- * -1. */
-ssize_t spool_message_receive(int socket, void *message, size_t size, int *spool);
 /* Notes what the message says in the folder, and whether the server is silent. It uses no heap. */
 void spool_message_take(const char *message, size_t size, struct run_folder *folder);

@@ -22,6 +22,7 @@ void node_drop_series(struct node *node)
     free(node->series_places);
     node->series_places = NULL;
     regions_free(&node->regions);
+    profile_free(&node->profile);
     pause_counter_free(node->pauses);
     node->pauses = NULL;
     memset(&node->series, 0, sizeof(node->series));

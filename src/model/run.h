@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "model/job.h"
+#include "model/profile.h"
 #include "model/records.h"
 #include "model/regions.h"
 #include "model/stated_totals.h"
@@ -35,6 +36,7 @@ struct node {
     struct text_index *series_places; /* Each metric has one, by entity. It is NULL without series. */
     ARRAY(struct series *) outlines;  /* These are all that is left of the series in a run of many nodes. */
     struct regions regions;
+    struct profile profile;       /* It has no totals if there is none. */
     struct pause_counter *pauses; /* It is NULL if no GPU's use was read. */
     struct stated_totals *totals; /* It is set only where the file has totals in place of samples. */
     enum job_kind kind;
@@ -82,7 +84,7 @@ int run_next_round(const struct run *run, int round);
 struct run run_view_of_round(const struct run *run, int round);
 
 struct series *node_add_series(struct node *node, enum metric_id metric, const char *entity);
-/* Frees its series, regions and pauses. */
+/* Frees its series, regions, profile and pauses. */
 void node_drop_series(struct node *node);
 /* Returns `metric`, or for a node with several ranks the metric that counts their shared memory once. */
 enum metric_id node_metric_for(const struct node *node, enum metric_id metric);

@@ -16,6 +16,7 @@ enum block_type {
     BLOCK_RECORDS = 1,
     BLOCK_DEFLATED_RECORDS = 2,
     BLOCK_SAMPLES = 3,
+    BLOCK_PROFILE = 4,
 };
 
 /* The low two bits of each token in a frame hold its kind. */

@@ -84,7 +84,9 @@ static void read_samples(struct recording *recording, struct node *node, double 
     };
     ARRAY_EACH (definition, recording->series)
         loader.has_regions |= text_equal(definition->name, metric_table[METRIC_REGION_SECONDS].name);
-    recording_replay(recording, (struct replay){on_frame, on_value, &loader});
+    struct profile_decoder *profile = profile_decoder_new(&node->profile, node->origin, NULL, NULL);
+    recording_replay(recording, (struct replay){on_frame, on_value, &loader, profile});
+    profile_decoder_free(profile);
     regions_settle(&node->regions, loader.sample_time);
     ARRAY_EACH (series, node->series)
         series_catch_up(*series);

@@ -70,7 +70,7 @@ static bool take_records(struct recording *recording, const struct block_header 
     else if (header->type == BLOCK_DEFLATED_RECORDS)
         take_deflated_lines(recording, payload, header->size);
     else
-        return header->type == BLOCK_SAMPLES;
+        return header->type == BLOCK_SAMPLES || header->type == BLOCK_PROFILE;
     return true;
 }
 
@@ -157,7 +157,7 @@ int recording_open(struct recording *recording, const char *path, const struct b
 
 void recording_take_records(struct recording *recording, const struct block_header *header, const uint8_t *payload)
 {
-    if (header->type == BLOCK_SAMPLES || !take_records(recording, header, payload))
+    if (header->type == BLOCK_SAMPLES || header->type == BLOCK_PROFILE || !take_records(recording, header, payload))
         return;
     /* The definitions point into records, which may just have been replaced. */
     ARRAY_EACH (definition, recording->series)
@@ -237,8 +237,11 @@ void recording_replay(struct recording *recording, struct replay replay)
     struct block_scanner scanner = {.source = recording->source};
     struct block_header header;
     recording->undecodable_blocks = 0;
-    for (const uint8_t *payload; scanner_next(&scanner, &header, &payload);)
+    for (const uint8_t *payload; scanner_next(&scanner, &header, &payload);) {
         decoder_take_samples(&decoder, &header, payload);
+        if (replay.profile && header.type == BLOCK_PROFILE && header.version == BLOCK_VERSION)
+            profile_decoder_take(replay.profile, payload, header.size);
+    }
     scanner_free(&scanner);
     free(decoder.values.items);
 }

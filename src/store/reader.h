@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "model/records.h"
 #include "store/block_scanner.h"
+#include "store/profile_decoder.h"
 
 /* This limits all of a recording's records, without those that were replaced. Each counts as its text, or as its
  * struct if that is larger. */
@@ -40,6 +41,7 @@ struct replay {
     void (*frame)(void *context, double monotonic, bool is_sample);
     void (*value)(void *context, size_t series, double value);
     void *context;
+    struct profile_decoder *profile; /* It may be NULL. */
 };
 
 /* `tail` holds what could not be written to the file, or is NULL. With a tail, `path` may be NULL. */

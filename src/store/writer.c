@@ -179,6 +179,11 @@ static void queue_block(struct writer *writer, enum block_type type, const struc
     block_append(&writer->unwritten, type, writer->sequence++, payload->data, payload->size);
 }
 
+void writer_add_profile(struct writer *writer, const uint8_t *payload, size_t size)
+{
+    block_append(&writer->unwritten, BLOCK_PROFILE, writer->sequence++, payload, size);
+}
+
 static bool deflate_all(const struct buffer *plain, struct buffer *packed)
 {
     /* A small window keeps zlib's working memory near 30 KB. */

@@ -18,6 +18,9 @@ void writer_take_records(struct writer *writer, struct records *records);
  * Every call must be given the same `readings`. */
 void writer_add_readings(struct writer *writer, struct readings *readings, double monotonic, bool is_sample);
 
+/* The block goes out with the next flush. */
+void writer_add_profile(struct writer *writer, const uint8_t *payload, size_t size);
+
 /* Returns the time of the oldest frame that is not flushed, or INFINITY. */
 double writer_oldest_frame(const struct writer *writer);
 void writer_flush(struct writer *writer, double monotonic);

@@ -1,0 +1,42 @@
+/* Another process's mappings and memory. Every read of a job's memory goes through here.
+ * It reads /proc/PID/mem, since process_vm_readv would turn the pages that a forked child shares into copies. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct mapping {
+    uint64_t start, end, offset;
+    uint64_t device, inode;
+    const char *path; /* It is "" for anonymous memory, and may end with " (deleted)". */
+    bool is_executable;
+    /* It is private and readable, and is no device's. Reading any other could run a driver's code. */
+    bool is_ordinary;
+};
+
+struct address_space {
+    pid_t pid;
+    int memory; /* This is /proc/PID/mem, or -1 where that is refused. */
+    int maps;
+    struct buffer text;
+    ARRAY(struct mapping) mappings; /* They are in rising order, and are valid until the next read or search. */
+    uint32_t code_version;          /* It rises whenever the executable mappings of files have changed. */
+    double read_time, read_cost;
+    bool may_reread;
+};
+
+/* It takes over `memory`. */
+void address_space_open(struct address_space *space, pid_t pid, int memory);
+/* Call this once in each tick in which the process has run. Returns false if it has ended or has called exec. */
+bool address_space_begin_tick(struct address_space *space, double now);
+/* Returns NULL if nothing is mapped there. Once in a tick, that makes it read the mappings again. */
+const struct mapping *address_space_find(struct address_space *space, uint64_t address);
+/* Reads up to the end of the ordinary mapping that has `address`, and returns how much that was. */
+size_t address_space_read_some(struct address_space *space, uint64_t address, void *data, size_t size);
+/* Returns false unless all of it lies in ordinary mappings and could be read. */
+bool address_space_read(struct address_space *space, uint64_t address, void *data, size_t size);
+void address_space_close(struct address_space *space);

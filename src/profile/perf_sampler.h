@@ -1,0 +1,28 @@
+/* Gets the registers and the stack of a running thread from the kernel's perf events, without stopping it.
+ * An event is armed at a tick and fires once, so the thread pays nothing between ticks. */
+#pragma once
+
+#include "profile/layers.h"
+#include "profile/native.h"
+
+/* It serves all of the node's threads, and bounds the locked memory of their rings. */
+struct perf_sampler;
+struct perf_thread;
+
+enum perf_outcome {
+    PERF_SAMPLED,
+    PERF_PENDING,   /* The thread has had no CPU since. Its sample will show where it was when it was armed. */
+    PERF_IN_KERNEL, /* The thread was running in the kernel, where it cannot be sampled. */
+    PERF_MISSED,
+};
+
+struct perf_sampler *perf_sampler_new(struct layers *layers);
+/* `*thread` starts as NULL. Returns false if no sample will come. `switches_per_second` is how often it sleeps. */
+bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double switches_per_second);
+/* Call this once all of a tick's threads are armed. It waits briefly for those that are on a CPU. */
+void perf_sampler_await(struct perf_sampler *sampler);
+/* `state` is valid until the next call. With `is_last_try`, the event is disarmed and PERF_PENDING never comes. */
+enum perf_outcome perf_sampler_collect(struct perf_sampler *sampler, struct perf_thread *thread, bool is_last_try,
+                                       struct thread_state *state);
+/* Closes the thread's event, if it has one, and sets `*thread` to NULL. */
+void perf_sampler_forget(struct perf_sampler *sampler, struct perf_thread **thread);

@@ -1,0 +1,84 @@
+/* The processes and threads that the sampler follows. */
+#pragma once
+
+#include "profile/access.h"
+#include "profile/perf_sampler.h"
+#include "profile/python/python.h"
+#include "profile/waits/waits.h"
+
+/* These come from schedstat. A thread whose counters stand still has not run, and needs no other read. */
+struct thread_counters {
+    uint64_t run_nanoseconds, queue_nanoseconds, switches;
+};
+
+struct target_thread {
+    pid_t tid;
+    int schedstat_fd, syscall_fd, stat_fd; /* They are as for job_process_read_file. */
+    char name[PROCESS_NAME_SIZE];
+    double found, name_due;
+    bool is_gone;
+    bool has_moved; /* It has run since the last tick, or may have. */
+    struct thread_counters counters, counters_at_slice;
+    double switches_per_second, last_ran;
+
+    /* These are numbers in the present generation of the dictionary, or 0. */
+    profile_id id, activity;
+    double recheck_time; /* Its wait is described again then, even if it has not run. */
+
+    /* A sample waits here for its native stack. */
+    struct perf_thread *perf;
+    bool is_armed, armed_in_python;
+    struct profile_activity armed_activity;
+    double armed_seconds;
+
+    ARRAY(struct slice_count) counts; /* These are of the slice that is being filled. */
+};
+
+struct target_process {
+    pid_t pid;
+    int rank;
+    struct access *access;
+    char program[PROCESS_NAME_SIZE];
+    int tasks_fd;
+    bool forked_without_exec;
+    ARRAY(struct target_thread) threads;
+
+    bool is_open; /* The members below are made when a thread first needs them, and again after an exec. */
+    struct address_space space;
+    struct python_reader *python;
+    struct unwound_process *native;
+    bool has_python;
+};
+
+struct targets {
+    struct process_tree tree;
+    ARRAY(struct target_process *) processes;
+    struct job *ranks; /* There is room for MAX_LOCAL_RANKS. */
+    ARRAY(struct access *) accesses;
+
+    struct layers layers;
+    struct wait_finder *waits;
+    /* These three are NULL without the native layer. */
+    const struct native_layer *native;
+    struct unwinder *unwinder;
+    struct perf_sampler *perf;
+};
+
+/* `native` may be NULL. */
+void targets_open(struct targets *targets, const struct native_layer *native);
+/* Ranks are numbered in the order of their arrival. It takes over `relay`, which is as for access_new. */
+void targets_set_rank(struct targets *targets, size_t slot, const struct job *rank, int relay);
+/* Finds the new processes. */
+void targets_discover(struct targets *targets, double now);
+/* Finds the process's new threads, and marks those that have run or are gone. Returns whether any has run. */
+bool targets_update_threads(struct targets *targets, struct target_process *process, double now);
+/* Makes the process's memory and layers ready for this tick. */
+void targets_prepare_process(struct targets *targets, struct target_process *process, double now);
+/* Returns false if the thread is gone. */
+bool targets_read_counters(const struct target_process *process, struct target_thread *thread,
+                           struct thread_counters *counters);
+bool targets_read_stat(const struct target_process *process, struct target_thread *thread, struct process_stat *stat);
+/* Returns NULL unless the thread is one of the job's, and then sets `process` too. */
+struct target_thread *targets_find_thread(const struct targets *targets, pid_t tid, struct target_process **process);
+/* Removes the threads that are gone, and the processes that have none left. */
+void targets_remove_gone(struct targets *targets);

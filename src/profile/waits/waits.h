@@ -1,0 +1,34 @@
+/* The waits layer: says what a blocked thread waits for, from /proc and the arguments of its system call. */
+#pragma once
+
+#include "profile/access.h"
+#include "profile/address_space.h"
+#include "sensors/job/tree.h"
+
+#define WAIT_TARGET_SIZE 512
+
+struct blocked_thread {
+    pid_t pid, tid;
+    const struct system_call *call; /* Where its state is CALL_UNKNOWN, the thread's wchan has to do. */
+    struct address_space *space;
+};
+
+struct wait {
+    enum wait_kind kind;
+    /* The sampler masks it. Where it is empty and there is a holder, the sampler names the holder. */
+    char target[WAIT_TARGET_SIZE];
+    pid_t holder;   /* This thread or process has the lock or the other end, or is the child. It is 0 if unknown. */
+    uint64_t futex; /* The thread sleeps on this address, or it is 0. */
+    /* The answer may change while the thread sleeps on, as when a lock passes to another, so it is asked again. */
+    bool may_change;
+};
+
+/* It remembers the ends of pipes and sockets for all of the node's processes. */
+struct wait_finder;
+
+/* `tree` has the job's processes, and stays the caller's. */
+struct wait_finder *wait_finder_new(const struct process_tree *tree);
+/* The kind is never WAIT_NONE. */
+void wait_describe(struct wait_finder *finder, const struct blocked_thread *thread, double now, struct wait *wait);
+/* Call this when a process has ended or has called exec. */
+void wait_finder_forget(struct wait_finder *finder, pid_t pid);

@@ -1,0 +1,19 @@
+/* Reads the payloads of profile blocks. */
+#pragma once
+
+#include "base/error.h"
+#include "model/profile.h"
+
+struct profile_decoder;
+
+/* The slice's numbers are those of the profile's dictionary, and hold only during the call. */
+typedef void slice_visitor(void *context, const struct profile *profile, const struct profile_slice *slice);
+
+/* It adds each slice to `profile`, whose times then count from `origin`. `visit` may be NULL. */
+struct profile_decoder *profile_decoder_new(struct profile *profile, double origin, slice_visitor *visit,
+                                            void *context);
+void profile_decoder_take(struct profile_decoder *decoder, const uint8_t *payload, size_t size);
+void profile_decoder_free(struct profile_decoder *decoder);
+
+/* Gives each slice of a recording to the visitor, in the order of time. */
+int profile_replay(const char *path, slice_visitor *visit, void *context, struct error *err);
