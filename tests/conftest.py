@@ -18,6 +18,7 @@ from stand_ins.workers import Workers
 # jobs, drive other programs or judge described runs. Any other test feeds a parser, and gets the sanitized build.
 PLAIN_BY_DEFAULT = {"analysis", "capture", "integrations", "manual", "marks", "packages", "python", "report", "viewer"}
 PLAIN_BY_DEFAULT |= {"test_brief_peaks", "test_file_server", "test_job_processes", "test_truth", "test_unsampled_work"}
+PLAIN_BY_DEFAULT |= {"profile"}
 # These take ten times as long under the sanitizers.
 PLAIN_BY_DEFAULT |= {"test_units"}
 # The tests that share one of these fixtures go to one worker, which then starts it only once.
