@@ -9,7 +9,7 @@ ensure "command -v aarch64-linux-gnu-gcc|gcc-aarch64-linux-gnu|gcc-aarch64-linux
 
 root=$BUILD/package/aarch64
 wanted=(libc6-dev libjansson-dev libinih-dev zlib1g-dev libutf8proc-dev libcairo2-dev libhdf5-dev libcurl4-openssl-dev
-    libmicrohttpd-dev libncurses-dev)
+    libmicrohttpd-dev libncurses-dev libdw-dev libiberty-dev uthash-dev)
 [ "$(cat "$root/installed.txt" 2>/dev/null)" != "${wanted[*]}" ] || exit 0
 
 note "Unpacking for arm64 into $root: ${wanted[*]}"
@@ -21,7 +21,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o "Dir:
 # An unreachable source need not matter, so only the download decides.
 "${apt[@]}" update || true
 "${apt[@]}" install --yes --download-only --no-install-recommends "${wanted[@]}"
-for package in "$root"/apt/archives/{lib,linux-libc,zlib,uuid,nettle,x11proto,xtrans,comerr}*.deb; do
+for package in "$root"/apt/archives/{lib,linux-libc,zlib,uthash,uuid,nettle,x11proto,xtrans,comerr}*.deb; do
     [ ! -e "$package" ] || dpkg-deb --extract "$package" "$root"
 done
 rm -rf "$root/apt"

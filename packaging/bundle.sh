@@ -32,6 +32,12 @@ add_notices() {
     jq -r '"\(.name) \(.version) (conda-forge, \(.build)): \(.license)"' "$record" >>"$notices/index.txt"
 }
 
+# add_debian_notices NAME PACKAGE LICENCE
+add_debian_notices() {
+    install -D -m 644 "/usr/share/doc/$2/copyright" "$notices/$1/copyright"
+    echo "$1 $(dpkg-query --show --showformat '${Version}' "$2") (Debian): $3" >>"$notices/index.txt"
+}
+
 # blank_out FOLDER FILE: conda's libraries look for settings and plugins under the folder of the build, which on another
 # machine could be anyone's. As many slashes leave only root's folders.
 blank_out() {
@@ -46,8 +52,7 @@ add_libraries_of() {
             continue
         elif [ -e "$inih/lib/$name" ]; then
             install -m 644 "$inih/lib/$name" "$copy"
-            install -D -m 644 /usr/share/doc/libinih1/copyright "$notices/inih/copyright"
-            echo "inih $(pkg-config --modversion inih) (Debian): BSD-3-Clause" >>"$notices/index.txt"
+            add_debian_notices inih libinih1 BSD-3-Clause
         else
             install -m 644 "$conda/lib/$name" "$copy"
             add_notices "lib/$name"
@@ -74,6 +79,10 @@ for library in "$prefix"/lib/libjobmeter.so.0.* "$libexec/python/jobmeter/libjob
     "$patchelf" --remove-rpath "$library"
     blank_out "${conda%/*}" "$library"
 done
+
+# These two are compiled into the programs.
+add_debian_notices uthash uthash-dev BSD-1-Clause
+add_debian_notices libiberty libiberty-dev "GPL-2.0-or-later and LGPL-2.0-or-later, its demanglers with an exception for linking"
 
 # Compute nodes and containers often have no font.
 install -m 644 "$conda/fonts/DejaVuSans.ttf" "$(dirname "$0")/fonts.conf" "$libexec/fonts"

@@ -28,6 +28,8 @@ def check_program(jobmeter, program, prefix=()):
     plain = run(*prefix, "sh", "-c", "sleep 0; env", env=jobmeter.env, cwd=jobmeter.folder)
     assert {line for line in result.stdout.splitlines() if not line.startswith("JOBMETER_")} == {*plain.splitlines()}
     assert result.summary["run"]["state"] == "complete" and result.summary["job"]["peak_memory_bytes"] > 0
+    assert result.summary["profile"]["layers"]["native"]["available"]
+    assert "sleep" in {wait["kind"] for wait in result.summary["profile"]["waits"]}
     (report,) = jobmeter.folder.glob("jobmeter-results/*/first/report.html")
     assert "Dygraph" in report.read_text()
     for name, start in ("run.hdf5", b"\x89HDF"), ("run.png", b"\x89PNG"):
@@ -66,6 +68,8 @@ def check_python(jobmeter, environment, prefix):
     example = environment / "share/doc/jobmeter/examples/measure.py"
     run(*prefix, environment / "bin/python", example, env=jobmeter.env, cwd=jobmeter.folder)
     assert len(jobmeter.report()["regions"]) == 2
+    job = environment / "bin/python", "-c", "import time\ndef nap(): time.sleep(1)\nnap()"
+    assert "nap" in {row["function"] for row in jobmeter.record(*job, prefix=prefix).summary["profile"]["functions"]}
 
 
 def build(folder, *options, env=None):

@@ -83,6 +83,7 @@ def test_tarball_has_every_part(portable, unpacked):
     notices = unpacked / "share/doc/jobmeter/third-party"
     names = [line.split()[0] for line in (notices / "index.txt").read_text().splitlines()]
     assert {"inih", "jansson", "hdf5", "cairo", "libcurl", "openssl", "libmicrohttpd", "ncurses"} <= {*names}
+    assert {"elfutils", "libiberty", "uthash"} <= {*names}
     for name in names:
         assert any(path.is_file() and path.name != "recipe.tar.gz" for path in (notices / name).rglob("*")), name
 

@@ -41,6 +41,7 @@ def test_aarch64(jobmeter):
     emulator = ["qemu-aarch64", "-L", WORK / "aarch64"]
     assert "AArch64" in run("readelf", "--file-header", jobmeter.program)
     assert list(WORK.glob("cross/libexec/jobmeter/jobmeter-hdf5")) and list(WORK.glob("cross/man/man1/jobmeter-run.1"))
+    assert (WORK / "cross/libexec/jobmeter/jobmeter-profile").exists()
     job = "import time; held = b'x' * 50_000_000; time.sleep(1); exit(3)"
     summary = jobmeter.record(sys.executable, "-c", job, prefix=emulator, status=3).summary
     assert summary["run"]["samples"] > 3 and 50e6 < summary["job"]["peak_memory_bytes"] < 150e6
@@ -64,6 +65,8 @@ def test_only_the_required_libraries(jobmeter):
     jobmeter.program = str(jobmeter.home / "bin/jobmeter")
     assert jobmeter.record("--name", "job", "--run-id", "1", "sleep", "1.2").summary["warnings"] == []
     assert (jobmeter.folder / "jobmeter-results/job/1/report.html").exists()
+    layers = jobmeter.report()["profile"]["layers"]
+    assert layers["waits"]["available"] and "libdw-dev" in layers["native"]["fix"] and "libdw-dev" in said
     assert json.loads(jobmeter("status", "--format", "json").stdout)["cpu_count"]
     in_terminal = ["script", "--quiet", "--return", "/dev/null", "--command"]
     for words, package in {
