@@ -6,12 +6,11 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 from endurance import bench_gpus, bench_million, bench_rate
-from measuring import BUILD, JOBMETER, PEERS, QUIET, verdict, wall_seconds
+from measuring import BUILD, JOBMETER, PEERS, QUIET, run_parts, verdict, wall_seconds
 from samples import bench_samples
 from slowdown import bench_slowdown
 
@@ -38,7 +37,9 @@ def bench_start_up() -> list[bool]:
 def bench_size() -> list[bool]:
     print("Bytes a sample, for a minute of the example job")
     job = ["sh", "-c", f"while :; do {BUILD.parent}/examples/sort-and-compress.sh; done"]
-    process = subprocess.Popen([JOBMETER, "run", "--name", "size", "--timeout", "60", "--", *job], **QUIET)
+    process = subprocess.Popen(
+        [JOBMETER, "run", "--profile", "off", "--name", "size", "--timeout", "60", "--", *job], **QUIET
+    )
     time.sleep(15.5)
     (recording,) = Path("jobmeter-results", "size").glob("*/*.jmr")
     early = recording.stat().st_size
@@ -72,25 +73,17 @@ def bench_python() -> list[bool]:
     return [verdict(name, seconds * 1e6, 3, " µs") for name, seconds in costs.items()]
 
 
-def main() -> int:
-    parts = {
-        "samples": bench_samples,
-        "start-up": bench_start_up,
-        "slowdown": bench_slowdown,
-        "rate": bench_rate,
-        "gpus": bench_gpus,
-        "million": bench_million,
-        "size": bench_size,
-        "marks": bench_marks,
-        "python": bench_python,
-    }
-    if set(sys.argv[1:]) - parts.keys():
-        sys.exit(f"The parts are: {', '.join(parts)}")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        os.environ["TMPDIR"] = folder
-        return 0 if all([met for name in sys.argv[1:] or parts for met in parts[name]()]) else 1
-
+PARTS = {
+    "samples": bench_samples,
+    "start-up": bench_start_up,
+    "slowdown": bench_slowdown,
+    "rate": bench_rate,
+    "gpus": bench_gpus,
+    "million": bench_million,
+    "size": bench_size,
+    "marks": bench_marks,
+    "python": bench_python,
+}
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_parts(PARTS)

@@ -6,7 +6,9 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
@@ -71,3 +73,13 @@ def wall_seconds(command: list[str]) -> float:
 def verdict(name: str, value: float, target: float, unit: str) -> bool:
     print(f"  {name}: {value:.2f}{unit}, target at most {target}{unit}: {'met' if value <= target else 'MISSED'}")
     return value <= target
+
+
+def run_parts(parts: dict[str, Callable[[], list[bool]]]) -> None:
+    """Runs the parts that the arguments name, or all, in a folder of their own. Exits with 1 if a target is missed."""
+    if set(sys.argv[1:]) - parts.keys():
+        sys.exit(f"The parts are: {', '.join(parts)}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        os.environ["TMPDIR"] = folder
+        sys.exit(0 if all([met for name in sys.argv[1:] or parts for met in parts[name]()]) else 1)

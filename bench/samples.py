@@ -36,7 +36,7 @@ def start_watchers(stack: contextlib.ExitStack, job: list[str], processes: int, 
     def beside(*words: str):
         return stack.enter_context(running(list(words)))[0]
 
-    own, pids = wrap(JOBMETER, "run", "--interval", "0.1", "--")
+    own, pids = wrap(JOBMETER, "run", "--profile", "off", "--interval", "0.1", "--")
     watchers = {"bare reads": beside(str(BUILD / "tests" / "bare_reads"), "bare.out", *map(str, pids)), "jobmeter": own}
     if with_peers:
         watchers["perun"] = wrap(str(PEERS / "perun"), "monitor", "--sampling_period", "0.1", "--binary")[0]

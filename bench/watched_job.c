@@ -3,7 +3,8 @@
  *   processes COUNT PERIOD_MS   that wake so often, or never for 0
  *   threads COUNT PERIOD_MS
  *   forks PER_SECOND            of children that end at once
- *   busy COUNT MB FILE          processes that share MB out and keep writing to it; each counts its work in FILE */
+ *   busy COUNT MB FILE          processes that share MB out and keep writing to it; each counts its work in FILE
+ *   ping-pong 2 FILE            two processes that pass a byte back and forth through pipes, and count it likewise */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -50,11 +51,27 @@ static void fork_forever(long per_second)
     }
 }
 
+static volatile uint64_t *map_counters(long count, const char *path)
+{
+    size_t size = (size_t)count * COUNTER_STRIDE * sizeof(uint64_t);
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
+}
+
+static int play_ping_pong(const char *path)
+{
+    volatile uint64_t *counters = map_counters(2, path);
+    int pipes[2][2];
+    char ball = 0;
+    if (counters == MAP_FAILED || pipe(pipes[0]) < 0 || pipe(pipes[1]) < 0 || write(pipes[0][1], &ball, 1) != 1)
+        return 1;
+    for (long side = multiply(2); read(pipes[side][0], &ball, 1) == 1 && write(pipes[!side][1], &ball, 1) == 1;)
+        counters[side * COUNTER_STRIDE]++;
+    return 1;
+}
+
 static int work_forever(long count, size_t bytes, const char *path)
 {
-    int fd = open(path, O_RDWR);
-    size_t size = (size_t)count * COUNTER_STRIDE * sizeof(uint64_t);
-    volatile uint64_t *counters = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    volatile uint64_t *counters = map_counters(count, path);
     if (counters == MAP_FAILED)
         return 1;
     volatile uint64_t *counter = &counters[multiply(count) * COUNTER_STRIDE];
@@ -80,6 +97,8 @@ int main(int argc, char **argv)
         return 2;
     if (strcmp(mode, "busy") == 0 && argc > 4 && second > 0)
         return work_forever(count, (size_t)second * 1000000 / (size_t)count, argv[4]);
+    if (strcmp(mode, "ping-pong") == 0 && argc > 3)
+        return play_ping_pong(argv[3]);
     if (strcmp(mode, "forks") == 0)
         fork_forever(count);
     if (strcmp(mode, "processes") == 0)
