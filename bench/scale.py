@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from many_ranks import bench_ranks
-from measuring import BUILD, JOBMETER, QUIET, verdict
+from measuring import BUILD, JOBMETER, QUIET, run_parts, verdict
 
 HOUR = 3600
 MB = 1e6
@@ -73,15 +73,6 @@ def bench_page() -> list[bool]:
     return [verdict("the page of 1,000 nodes", max(sizes) / MB, 5, " MB")]
 
 
-def main() -> int:
-    parts = {"growth": bench_growth, "page": bench_page, "ranks": bench_ranks}
-    if not set(sys.argv[1:]) <= set(parts):
-        sys.exit(f"The parts are: {', '.join(parts)}")
-    print(f"On {len(os.sched_getaffinity(0))} cores")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        return 0 if all([met for name in sys.argv[1:] or parts for met in parts[name]()]) else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    print(f"On {len(os.sched_getaffinity(0))} cores")
+    run_parts({"growth": bench_growth, "page": bench_page, "ranks": bench_ranks})
