@@ -1,0 +1,28 @@
+/* An activity as the formats show it: its frames, with marks in brackets for what is no code. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/profile.h"
+
+struct shown_frame {
+    char *name;
+    profile_id frame; /* It is 0 for a mark. */
+};
+
+/* The outermost frame comes first. */
+struct shown_stack {
+    struct shown_frame *items;
+    size_t count, capacity;
+};
+
+#define MARK_CUT "[outer frames missing]"
+
+/* Gives the frames alone, after the mark of a cut stack. */
+struct shown_stack shown_stack_of_code(const struct profile_dictionary *dictionary, profile_id activity);
+/* Ends them with a mark for a wait or for the kernel. With `is_queued`, the mark is for waiting for a free CPU. */
+struct shown_stack shown_stack_of(const struct profile_dictionary *dictionary, profile_id activity, bool is_queued);
+void shown_stack_free(struct shown_stack *stack);
+
+/* Appends "function (file:line)", or for a frame without a source "function (library)". */
+void shown_frame_append(struct buffer *out, const struct profile_dictionary *dictionary,
+                        const struct shown_frame *shown);
