@@ -25,3 +25,9 @@ void layers_note_problem(struct layers *layers, enum profile_layer layer, const 
     text_set(&record->reason, reason);
     text_set(&record->fix, fix);
 }
+
+void layers_note_refusal(struct layers *layers, enum profile_layer layer, pid_t pid)
+{
+    (void)pid;
+    layers_note_problem(layers, layer, "the kernel refuses to show the job's memory", NULL);
+}
