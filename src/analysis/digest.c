@@ -85,6 +85,7 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
 
     region_figures_of_node(&digest->regions, node, &ranks, entry);
     program_rows_of_node(&digest->programs, node);
+    profile_digest_of_node(&digest->profile, node);
     diagnosis_of_node(&digest->diagnosis, node, &entry->job);
     loads_add_node(&digest->loads, node, &entry->job, &digest->diagnosis.findings, !digest->diagnosis.why_unjudged);
     troubles_of_node(&digest->troubles, node);
@@ -101,6 +102,7 @@ void digest_join(struct digest *digest, struct digest *more)
     troubles_join(&digest->troubles, &more->troubles);
     region_rows_join(&digest->regions, &more->regions);
     program_rows_join(&digest->programs, &more->programs);
+    profile_digest_join(&digest->profile, &more->profile, PROFILES_SIDE_BY_SIDE);
     diagnosis_join(&digest->diagnosis, &more->diagnosis);
     loads_join(&digest->loads, &more->loads);
     combined_add(&digest->cores, more->cores, COMBINE_SUM);
@@ -116,6 +118,7 @@ void digest_free(struct digest *digest)
     troubles_free(&digest->troubles);
     region_rows_free(&digest->regions);
     program_rows_free(&digest->programs);
+    profile_digest_free(&digest->profile);
     diagnosis_free(&digest->diagnosis);
     loads_free(&digest->loads);
     series_free(digest->cores);

@@ -4,6 +4,7 @@
 #include "analysis/diagnosis.h"
 #include "analysis/energy.h"
 #include "analysis/loads.h"
+#include "analysis/profile/digest.h"
 #include "analysis/programs.h"
 #include "analysis/region_rows.h"
 #include "analysis/troubles.h"
@@ -16,6 +17,7 @@ struct digest {
     struct troubles troubles;
     struct region_rows regions;
     struct program_rows programs;
+    struct profile_digest profile;
     struct diagnosis diagnosis;
     struct loads loads;
     struct series *cores, *watts; /* These sum the job's busy CPUs, and all that is metered. Either may be NULL. */

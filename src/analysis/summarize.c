@@ -4,6 +4,7 @@
 #include "analysis/interruption.h"
 #include "analysis/job_figures.h"
 #include "analysis/launch.h"
+#include "analysis/profile/figures.h"
 #include "analysis/rounds.h"
 #include "analysis/run_facts.h"
 #include "analysis/slurm/slurm.h"
@@ -54,6 +55,7 @@ static struct summary *summarize_round(const struct run *run, struct digest *dig
     name_list_extend(&summary->warnings, &run->warnings);
     troubles_warn(&digest->troubles, summary);
     finish_totals(summary, digest, factors, coverage);
+    profile_figures_set(summary, &digest->profile);
     programs_list_left_running(summary, run);
     utilization_set(summary, digest->cores, run->nodes.items[0].interval);
     object_round(summary_type(), summary);
@@ -90,14 +92,19 @@ static struct summary *join_with_other_rounds(struct summarizer *summarizer, con
                                               const struct factors *factors, struct summary *shown)
 {
     ARRAY(struct summary *) rounds = {0};
+    /* A function can miss the list of one round, so the profiles are joined before their lists are cut. */
+    struct profile_digest profile = {0};
     for (int round = 0; (round = run_next_round(run, round));) {
         struct run view = run_view_of_round(run, round);
         *ARRAY_PUSH(rounds) = round == run->nodes.items[0].round
                                   ? shown
                                   : summarize_round(&view, digest_of_round(summarizer, round), factors);
+        profile_digest_join(&profile, &digest_of_round(summarizer, round)->profile, PROFILES_IN_TURN);
         free(view.nodes.items);
     }
     struct summary *all = rounds_join(rounds.items, rounds.count, shown);
+    profile_figures_set(all, &profile);
+    profile_digest_free(&profile);
     ARRAY_EACH (round, rounds)
         summary_delete(*round);
     free((void *)rounds.items);

@@ -1,21 +1,143 @@
 #include "analysis/profile/meaning.h"
 
+#include "analysis/profile/patterns.h"
+#include "analysis/profile/spins.h"
 #include "base/text.h"
 
-#include <string.h>
+/* A library's entry often has such a name, and a frame further in then says more. */
+#define VAGUE_FUNCTIONS \
+    "_*|*._*|<*|*>|*wrap*|*decorat*|inner|*.inner|forward|Sequential.forward|call|run|apply|*.apply|ffi_*"
+
+struct frame_meaning {
+    const struct spin_name *spin;
+    enum origin origin;
+    bool starts_worker, is_vague;
+};
+
+static struct frame_meaning look_at(const struct profile_dictionary *dictionary, profile_id frame)
+{
+    struct frame_names names = frame_names(dictionary, frame);
+    return (struct frame_meaning){spin_name_of(names), origin_of(names), starts_worker(names),
+                                  matches_any(names.function, VAGUE_FUNCTIONS)};
+}
+
+/* Meanings that have only a dictionary serve the functions that are called for a few stacks. */
+static struct frame_meaning meaning_of(const struct meanings *meanings, profile_id frame)
+{
+    return meanings->frames ? meanings->frames[frame] : look_at(meanings->dictionary, frame);
+}
+
+/* The outermost call with a telling name is the one that the user would know. */
+static bool is_better_callee(const struct meanings *meanings, struct stack_place place, struct frame_meaning inner)
+{
+    bool is_telling = inner.origin >= ORIGIN_SYSTEM && !inner.is_vague;
+    if (!place.callee || place.callee_origin == ORIGIN_GLUE)
+        return true;
+    if (place.callee_origin == ORIGIN_UNNAMED || place.callee_origin == ORIGIN_OWN_UNNAMED)
+        return is_telling && inner.origin == ORIGIN_LIBRARY;
+    return meaning_of(meanings, place.callee).is_vague &&
+           ((is_telling && inner.origin != ORIGIN_SYSTEM) || inner.origin > place.callee_origin);
+}
+
+/* Gives the place of a stack that has one more frame. */
+static struct stack_place enter(const struct meanings *meanings, struct stack_place place, profile_id frame)
+{
+    struct frame_meaning meaning = meaning_of(meanings, frame);
+    if (meaning.starts_worker)
+        return (struct stack_place){frame, .origin = ORIGIN_GLUE, .is_worker = true};
+    if (meaning.origin >= place.origin)
+        return (struct stack_place){frame, .origin = meaning.origin, .is_worker = place.is_worker};
+    if (is_better_callee(meanings, place, meaning)) {
+        place.callee = frame;
+        place.callee_origin = meaning.origin;
+    }
+    return place;
+}
+
+void meanings_make(struct meanings *meanings, const struct profile_dictionary *dictionary)
+{
+    size_t frames = item_set_size(&dictionary->frames), stacks = item_set_size(&dictionary->stacks);
+    *meanings = (struct meanings){dictionary, xcalloc(frames + 1, sizeof(struct frame_meaning)),
+                                  xcalloc(stacks + 1, sizeof(struct stack_place))};
+    for (profile_id id = 0; id <= frames; id++)
+        meanings->frames[id] = look_at(dictionary, id);
+    for (profile_id id = 1; id <= stacks; id++) {
+        const struct profile_stack *stack = profile_stack(dictionary, id);
+        meanings->stacks[id] = enter(meanings, meanings->stacks[stack->caller], stack->frame);
+    }
+}
+
+void meanings_free(struct meanings *meanings)
+{
+    free(meanings->frames);
+    free(meanings->stacks);
+}
+
+bool meanings_frame_is_own(const struct meanings *meanings, profile_id frame)
+{
+    return meaning_of(meanings, frame).origin >= ORIGIN_OWN_UNNAMED;
+}
+
+struct stack_place meanings_place(const struct meanings *meanings, profile_id stack)
+{
+    if (meanings->stacks)
+        return meanings->stacks[stack];
+    ARRAY(profile_id) frames = {0};
+    for (profile_id at = stack; at; at = profile_stack(meanings->dictionary, at)->caller)
+        *ARRAY_PUSH(frames) = profile_stack(meanings->dictionary, at)->frame;
+    struct stack_place place = {0};
+    while (frames.count)
+        place = enter(meanings, place, frames.items[--frames.count]);
+    free(frames.items);
+    return place;
+}
+
+/* Walks outwards for as long as the frames are a runtime's. Any other frame is work, such as the body of a parallel
+ * region or a task that a barrier runs, and the runtime's frames beyond it say nothing about this moment. */
+static struct activity_wait wait_in_runtime(const struct meanings *meanings, profile_id stack)
+{
+    const struct profile_dictionary *dictionary = meanings->dictionary;
+    struct activity_wait wait = {WAIT_NONE, ""};
+    bool is_leaf = true, is_in_gpu_runtime = false;
+    for (; stack; stack = profile_stack(dictionary, stack)->caller) {
+        profile_id frame = profile_stack(dictionary, stack)->frame;
+        const struct spin_name *name = meaning_of(meanings, frame).spin;
+        /* CUDA's runtime is mostly linked into its caller, and has no inner names. */
+        if (name->role == SPIN_WORK && !(is_in_gpu_runtime && !profile_frame(dictionary, frame)->function))
+            break;
+        if (name->role == SPIN_WAITS || (name->role == SPIN_LEAF && is_leaf))
+            wait = (struct activity_wait){name->kind, spin_target(name, frame_names(dictionary, frame))};
+        is_leaf &= spin_name_is_system(name);
+        is_in_gpu_runtime |= name->kind == WAIT_GPU;
+    }
+    return wait;
+}
+
+struct activity_wait meanings_wait(const struct meanings *meanings, profile_id activity)
+{
+    const struct profile_activity *item = profile_activity(meanings->dictionary, activity);
+    struct activity_wait recorded = {item->wait, profile_text(meanings->dictionary, item->target)};
+    struct activity_wait shown = wait_in_runtime(meanings, item->stack);
+    if (shown.kind == WAIT_NONE || recorded.kind == WAIT_GIL)
+        return recorded;
+    if (recorded.kind == WAIT_NONE || shown.kind == WAIT_GPU)
+        return shown;
+    return (struct activity_wait){recorded.kind, *recorded.target ? recorded.target : shown.target};
+}
 
 bool frame_is_own(const struct profile_dictionary *dictionary, profile_id frame)
 {
-    const struct profile_frame *item = profile_frame(dictionary, frame);
-    return !strstr(profile_text(dictionary, item->module ? item->module : item->file), "/lib/");
+    return meanings_frame_is_own(&(struct meanings){dictionary}, frame);
 }
 
 profile_id stack_user_frame(const struct profile_dictionary *dictionary, profile_id stack)
 {
-    for (profile_id at = stack; at; at = profile_stack(dictionary, at)->caller)
-        if (frame_is_own(dictionary, profile_stack(dictionary, at)->frame))
-            return profile_stack(dictionary, at)->frame;
-    return profile_stack(dictionary, stack)->frame;
+    return meanings_place(&(struct meanings){dictionary}, stack).frame;
+}
+
+struct activity_wait activity_wait(const struct profile_dictionary *dictionary, profile_id activity)
+{
+    return meanings_wait(&(struct meanings){dictionary}, activity);
 }
 
 char *frame_function_name(const struct profile_dictionary *dictionary, profile_id frame)
@@ -23,11 +145,6 @@ char *frame_function_name(const struct profile_dictionary *dictionary, profile_i
     const struct profile_frame *item = profile_frame(dictionary, frame);
     if (item->function)
         return xstrdup(profile_text(dictionary, item->function));
-    return xformat("[%s]", item->module ? text_basename(profile_text(dictionary, item->module)) : "unknown");
-}
-
-struct activity_wait activity_wait(const struct profile_dictionary *dictionary, profile_id activity)
-{
-    const struct profile_activity *item = profile_activity(dictionary, activity);
-    return (struct activity_wait){item->wait, profile_text(dictionary, item->target)};
+    const char *module = item->module ? text_basename(profile_text(dictionary, item->module)) : "unknown";
+    return *module == '[' ? xstrdup(module) : xformat("[%s]", module);
 }

@@ -1,0 +1,122 @@
+#include "analysis/profile/origin.h"
+
+#include "analysis/profile/patterns.h"
+#include "base/text.h"
+
+#include <string.h>
+
+/* Whatever lies here was installed, be it Python, a binary or a header. */
+#define INSTALLED_PATHS                                                                                             \
+    "*/site-packages/*|*/dist-packages/*|*/lib/python3*/*|*/lib64/python3*/*|*/lib/python3*.zip*|/lib/*|/lib64/*|"  \
+    "/bin/*|/sbin/*|/usr/lib*|/usr/bin/*|/usr/sbin/*|/usr/share/*|/usr/include/*|/usr/local/lib*|/usr/local/bin/*|" \
+    "/usr/local/sbin/*|/usr/local/include/*|/usr/local/cuda*|/usr/local/go/*|/usr/mpi/*|/nix/store/*|/gnu/store/*|" \
+    "/snap/*|/cvmfs/*|/opt/conda/*|/opt/rocm*|/opt/intel/*|/opt/nvidia/*|/opt/cray/*|/opt/amazon/*|/opt/hpcx/*|"    \
+    "/opt/ohpc/*|/opt/rh/*|/opt/apps/*|/opt/software/*|/sw/*|*/opt/spack/*|*/spack-stage*|*/easybuild/*|"           \
+    "*/software/*/*-GCC*|*/software/*/*-foss-*|*/software/*/*-gompi-*|*/software/*/*-intel-*|*/miniconda*/*|"       \
+    "*/anaconda*/*|*/miniforge*/*|*/mambaforge/*|*/micromamba/*|*/.conda/*|*/conda/envs/*|*/.pixi/*|*/.pyenv/*|"    \
+    "*/.venv/*|*/venv/bin/*|*/.local/bin/*|*/.rustup/*|*/.juliaup/*|*/.julia/artifacts/*|*/node_modules/*"
+/* The compiler copies this code into the user's binary. */
+#define INLINED_SOURCES                                                                                         \
+    "/rustc/*|/rust/deps/*|library/core/*|library/std/*|library/alloc/*|*/.cargo/registry/*|*/.cargo/git/*|"    \
+    "*/cargo/registry/*|*/include/c++/*|*/lib/gcc/*|*/lib/clang/*|*/sysroot/usr/*|*/sysdeps/*|*/libgcc/*|"      \
+    "*/libgfortran/*|*/go/pkg/mod/*"
+#define C_LIBRARIES "libc.so*|libc-2*|libpthread*|librt.so*|librt-2*|libdl.so*|ld-*.so*|[vdso]|linux-vdso*"
+#define LANGUAGE_LIBRARIES "libm.so*|libm-2*|libstdc++*|libc++*|libgcc_s*|libgfortran*|libstd-*"
+/* An environment can lie anywhere, so the libraries that jobs often take from one are known by name too. */
+#define COMMON_LIBRARIES                                                                                          \
+    "libgomp*|libomp.*|libomp-*|libiomp*|libtbb*|libmpi.*|libmpi_*|libmpich*|libmpifort*|libopen-*|libpmi*|"      \
+    "mca_*.so|libmca_*|libucp.*|libucs.*|libuct*|libucc*|libfabric*|libpsm*|libevent*|libhwloc*|"      \
+    "libopenblas*|libblas.*|libcblas.*|liblapack*|libblis*|libmkl_*|libfftw*|libhdf5*|libnetcdf*|libcuda*|"       \
+    "libcublas*|libcudnn*|libcufft*|libnccl*|librccl*|libnvidia-*|libamdhip*|libhsa-*|libtorch*|libc10*|libz.*|"  \
+    "libzstd.*|liblzma.*|libbz2.*|libssl.*|libcrypto.*|libsqlite3.*|libffi.*|libexpat.*|libjpeg.*|libpng*|"       \
+    "libarrow*|libR.so|libjvm.so"
+#define INTERPRETERS "python|python2*|python3*|libpython*"
+#define START_UP_FUNCTIONS                                                                                    \
+    "_start|__libc_start*|start_thread|clone|clone3|__clone*|__GI___clone*|_dl_start*|std::rt::lang_start*|"  \
+    "execute_native_thread_routine|runtime.goexit*|runtime.main"
+/* These are linked into the user's binary, often without a source file that would tell. */
+#define RUNTIME_FUNCTIONS                                                                                        \
+    "std::*|void std::*|__gnu_cxx::*|core::*|alloc::*|<std::*|<core::*|<alloc::*|__rust_*|runtime.*|syscall.*|"  \
+    "_gfortran_*|__libc_*|__GI_*|_IO_*|_int_malloc|_int_free*|__mem*|__str*_avx*|__str*_evex*|__str*_sse*|"      \
+    "__pthread_*|pthread_*|__futex_*|__lll_*|MPI_*|PMPI_*|MPIR_*|MPID*|GOMP_*|gomp_*|__kmp*|cudaStream*|"        \
+    "cudaDevice*|cudaEvent*|cudaMemcpy*|cudaLaunch*|__cudart*|libcudart_*"
+#define PLUMBING_FILES                                                                                             \
+    "<frozen runpy>|*/runpy.py|*/threading.py|*/selectors.py|*/queue.py|*/contextlib.py|*/functools.py|"           \
+    "*/multiprocessing/connection.py|*/multiprocessing/synchronize.py|*/_contextlib.py|*/torch/nn/modules/module.py"
+
+struct frame_names frame_names(const struct profile_dictionary *dictionary, profile_id frame)
+{
+    const struct profile_frame *item = profile_frame(dictionary, frame);
+    return (struct frame_names){profile_text(dictionary, item->function), profile_text(dictionary, item->file),
+                                profile_text(dictionary, item->module), item->language == LANGUAGE_PYTHON};
+}
+
+bool is_in_c_library(struct frame_names frame)
+{
+    return matches_any(text_basename(frame.module), C_LIBRARIES);
+}
+
+static enum origin origin_of_python(struct frame_names frame)
+{
+    /* Other names in angle brackets are those of frozen modules and of code that a library has generated. */
+    bool is_own = *frame.file == '<' ? matches_any(frame.file, "<string>|<stdin>|<ipython-input-*|<python-input-*")
+                                     : *frame.file && !matches_any(frame.file, INSTALLED_PATHS);
+    if (is_own)
+        return ORIGIN_OWN;
+    return matches_any(frame.file, PLUMBING_FILES) ? ORIGIN_PYTHON_PLUMBING : ORIGIN_PYTHON_LIBRARY;
+}
+
+enum origin origin_of(struct frame_names frame)
+{
+    if (frame.is_python)
+        return origin_of_python(frame);
+    const char *name = text_basename(frame.module);
+    if (matches_any(frame.function, START_UP_FUNCTIONS) || (!*frame.function && is_in_c_library(frame)))
+        return ORIGIN_GLUE;
+    bool is_system = is_in_c_library(frame) || matches_any(name, LANGUAGE_LIBRARIES "|" INTERPRETERS);
+    bool is_installed = is_system || !*name || *frame.module == '[' || matches_any(name, COMMON_LIBRARIES) ||
+                        matches_any(frame.module, INSTALLED_PATHS);
+    if (!*frame.function)
+        return is_installed ? ORIGIN_UNNAMED : ORIGIN_OWN_UNNAMED;
+    if (is_installed)
+        return is_system ? ORIGIN_SYSTEM : ORIGIN_LIBRARY;
+    if (matches_any(frame.function, RUNTIME_FUNCTIONS))
+        return ORIGIN_SYSTEM;
+    return matches_any(frame.file, INSTALLED_PATHS "|" INLINED_SOURCES) ? ORIGIN_LIBRARY : ORIGIN_OWN;
+}
+
+bool starts_worker(struct frame_names frame)
+{
+    return frame.is_python && matches_any(frame.function, "_bootstrap|*._bootstrap|spawn_main|main") &&
+           matches_any(frame.file, "*/threading.py|*/multiprocessing/*.py|*/loky/backend/*.py") &&
+           origin_of_python(frame) != ORIGIN_OWN;
+}
+
+/* Returns the part of the path that starts with the installed package or standard module, or NULL. */
+static const char *find_package(const char *path)
+{
+    static const char *const folders[] = {"/site-packages/", "/dist-packages/", "/lib-dynload/", "<frozen ",
+                                          "/lib/python3",    "/lib64/python3"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *found = strstr(path, folders[i]);
+        if (!found)
+            continue;
+        found += strlen(folders[i]);
+        if (!text_ends_with(folders[i], "3"))
+            return found;
+        if ((found = strchr(found, '/')))
+            return found + 1;
+    }
+    return NULL;
+}
+
+char *library_of(struct frame_names frame)
+{
+    const char *package = find_package(frame.is_python ? frame.file : frame.module);
+    if (package && strcspn(package, "/.>"))
+        return xformat("%.*s", (int)strcspn(package, "/.>"), package);
+    const char *name = text_basename(frame.module);
+    if (!*name)
+        return NULL;
+    return xformat("%.*s", (int)(strstr(name, ".so") ? strcspn(name, ".") : strlen(name)), name);
+}
