@@ -98,6 +98,12 @@ static void collect_armed_samples(struct sampler *sampler, bool is_last_try)
                 collect_armed_sample(sampler, *process, thread, is_last_try);
 }
 
+static void await_armed_samples(struct sampler *sampler)
+{
+    perf_sampler_await(sampler->targets.perf);
+    collect_armed_samples(sampler, false);
+}
+
 static void sample_running(struct sample *sample, double seconds)
 {
     struct target_process *process = sample->process;
@@ -198,12 +204,16 @@ static void sample_process(struct sampler *sampler, struct target_process *proce
     bool is_prepared = false;
     targets_update_threads(&sampler->targets, process, now);
     ARRAY_EACH (thread, process->threads) {
+        if (thread->perf)
+            perf_sampler_spare(sampler->targets.perf, thread->perf, thread->switches_per_second);
         if (thread->is_gone) {
             slice_builder_take_thread(&sampler->builder, thread, true);
         } else if (thread->has_moved || now >= thread->recheck_time) {
             if (!is_prepared)
                 targets_prepare_process(&sampler->targets, process, now);
             is_prepared = true;
+            if (sampler->targets.perf && perf_sampler_is_full(sampler->targets.perf))
+                await_armed_samples(sampler);
             sample_thread(&(struct sample){sampler, process, thread, now}, seconds);
         } else if (thread->activity) {
             slice_builder_count(thread, seconds);
@@ -218,10 +228,8 @@ void sampler_tick(struct sampler *sampler, double now, double seconds)
     targets_discover(targets, now);
     ARRAY_EACH (process, targets->processes)
         sample_process(sampler, *process, now, seconds);
-    if (targets->perf) {
-        perf_sampler_await(targets->perf);
-        collect_armed_samples(sampler, false);
-    }
+    if (targets->perf)
+        await_armed_samples(sampler);
     targets_remove_gone(targets);
     if (targets->processes.count)
         layers_note_success(&targets->layers, LAYER_WAITS);
