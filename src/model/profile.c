@@ -2,9 +2,17 @@
 
 #include <string.h>
 
+#define RECENT_TOTALS 32768
+#define GOLDEN_RATIO_HASH 2654435761U
+
 profile_id profile_add_text(struct profile_dictionary *dictionary, const char *text)
 {
-    return text && *text ? item_set_add(&dictionary->texts, text, strlen(text) + 1) : 0;
+    if (!text || !*text)
+        return 0;
+    size_t size = strlen(text) + 1;
+    profile_id known = item_set_size(&dictionary->texts), id = item_set_add(&dictionary->texts, text, size);
+    dictionary->text_bytes += id > known ? size : 0;
+    return id;
 }
 
 const char *profile_text(const struct profile_dictionary *dictionary, profile_id id)
@@ -44,15 +52,31 @@ void profile_dictionary_free(struct profile_dictionary *dictionary)
     item_set_free(&dictionary->stacks);
     item_set_free(&dictionary->threads);
     item_set_free(&dictionary->activities);
+    dictionary->text_bytes = 0;
 }
 
-static struct profile_total *find_total(struct profile *profile, profile_id thread, profile_id activity)
+struct profile_total *profile_edit_total(struct profile *profile, profile_id thread, profile_id activity)
 {
     profile_id key[] = {thread, activity};
-    size_t place = item_set_add(&profile->total_keys, key, sizeof(key)) - 1;
-    if (place == profile->totals.count)
+    if (!profile->recent_totals)
+        profile->recent_totals = xcalloc(RECENT_TOTALS, sizeof(*profile->recent_totals));
+    uint32_t *recent = &profile->recent_totals[(thread * GOLDEN_RATIO_HASH + activity) % RECENT_TOTALS];
+    struct profile_total *total = *recent ? &profile->totals.items[*recent - 1] : NULL;
+    if (total && total->thread == thread && total->activity == activity)
+        return total;
+    *recent = item_set_add(&profile->total_keys, key, sizeof(key));
+    if (*recent > profile->totals.count)
         *ARRAY_PUSH(profile->totals) = (struct profile_total){thread, activity};
-    return &profile->totals.items[place];
+    return &profile->totals.items[*recent - 1];
+}
+
+struct last_sample *profile_edit_last(struct profile *profile, profile_id thread)
+{
+    if (profile->last.count < thread) {
+        ARRAY_RESERVE(profile->last, thread);
+        profile->last.count = thread;
+    }
+    return &profile->last.items[thread - 1];
 }
 
 void profile_add_slice(struct profile *profile, const struct profile_slice *slice, double origin)
@@ -62,16 +86,13 @@ void profile_add_slice(struct profile *profile, const struct profile_slice *slic
     ARRAY_EACH (thread, slice->threads) {
         for (size_t i = 0; i < thread->count_count; i++) {
             const struct slice_count *count = &slice->counts.items[thread->first_count + i];
-            struct profile_total *total = find_total(profile, thread->thread, count->activity);
+            struct profile_total *total = profile_edit_total(profile, thread->thread, count->activity);
             total->samples += count->samples;
             total->seconds += count->seconds;
-            if (profile_activity(&profile->dictionary, count->activity)->wait == WAIT_NONE)
+            if (thread->queued_share > 0 && profile_activity(&profile->dictionary, count->activity)->wait == WAIT_NONE)
                 total->queued_seconds += count->seconds * thread->queued_share;
         }
-        ARRAY_RESERVE(profile->last, thread->thread);
-        if (profile->last.count < thread->thread)
-            profile->last.count = thread->thread;
-        profile->last.items[thread->thread - 1] = (struct last_sample){thread->last_activity, thread->has_ended,
+        *profile_edit_last(profile, thread->thread) = (struct last_sample){thread->last_activity, thread->has_ended,
                                                                        slice->end - origin, thread->last_ran - origin};
     }
 }
@@ -80,6 +101,7 @@ void profile_free(struct profile *profile)
 {
     profile_dictionary_free(&profile->dictionary);
     item_set_free(&profile->total_keys);
+    free(profile->recent_totals);
     free(profile->totals.items);
     free(profile->last.items);
     *profile = (struct profile){0};

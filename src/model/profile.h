@@ -18,6 +18,10 @@ struct profile_frame {
     enum code_language language;
 };
 
+/* No stack that is read from a recording is deeper, and no text is longer. */
+#define MAX_PROFILE_DEPTH 1024
+#define MAX_PROFILE_TEXT 4096
+
 struct profile_stack {
     profile_id caller; /* This stack has a lower number. */
     profile_id frame;  /* This is the innermost frame. */
@@ -34,6 +38,7 @@ enum activity_flag {
     ACTIVITY_IN_KERNEL = 1 << 1, /* It was running, but in the kernel, which gave no native stack. */
     ACTIVITY_IS_CUT = 1 << 2,    /* The stack lacks its outermost frames. */
 };
+#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT)
 
 /* An activity is what one thread was doing at one moment. */
 struct profile_activity {
@@ -47,6 +52,7 @@ struct profile_activity {
 /* It is empty when zeroed. Add to it with the functions below. */
 struct profile_dictionary {
     struct item_set texts, frames, stacks, threads, activities;
+    size_t text_bytes;
 };
 
 /* Each returns the number that the item has, or gives it the next. `text` may be NULL. */
@@ -112,13 +118,27 @@ struct profile {
     struct profile_dictionary dictionary;
     ARRAY(struct profile_total) totals;
     struct item_set total_keys;     /* This finds a total by its thread and activity. */
+    uint32_t *recent_totals;        /* This cache of places in `totals` saves most of those look-ups. */
     ARRAY(struct last_sample) last; /* Thread n has item n - 1. The array may be shorter than the table of threads. */
     uint64_t ticks;
     double seconds;      /* The slices cover this much wall time. */
-    double lost_seconds; /* Threads spent this time in activities whose definitions were damaged. */
+    double origin;       /* The job started at this time on the slices' clock. */
+    double lost_seconds; /* Damage has cost the slices or the definitions of this much time, summed over threads. */
     bool was_pruned;     /* Light entries have made way, and their time went to their callers. */
 };
 
+/* Returns the total of a thread and an activity, which starts at zero. It moves with the next call. */
+struct profile_total *profile_edit_total(struct profile *profile, profile_id thread, profile_id activity);
+struct last_sample *profile_edit_last(struct profile *profile, profile_id thread);
 /* The slice's numbers are those of the profile's own dictionary. The job started at `origin`. */
 void profile_add_slice(struct profile *profile, const struct profile_slice *slice, double origin);
+/* Adds all of `from`. Threads stay apart unless their rank, ids and names are equal. Ticks and seconds add up.
+ * `into` is pruned if it is full. */
+void profile_merge(struct profile *into, const struct profile *from);
+/*
+ * If the profile is full, lets its lightest entries make way, and returns true: all its numbers have then changed.
+ * Their time goes to their callers, to a wait without a target, or to one thread for their program's ended threads,
+ * whose pid and tid are 0. Each living thread keeps its last activity.
+ */
+bool profile_prune(struct profile *profile);
 void profile_free(struct profile *profile);

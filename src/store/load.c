@@ -35,7 +35,7 @@ static void on_frame(void *context, double monotonic, bool is_sample)
     struct loader *loader = context;
     struct node *node = loader->node;
     if (isnan(node->origin))
-        node->origin = monotonic;
+        node->origin = node->profile.origin = monotonic;
     loader->time = monotonic - node->origin;
     node->seconds = fmax(node->seconds, loader->time);
     if (!is_sample)
@@ -143,6 +143,21 @@ static enum run_state judge_state(struct node *node, const struct recording *rec
     return liveness == LIVENESS_ALIVE ? RUN_RUNNING : RUN_INTERRUPTED;
 }
 
+int profile_replay(const char *path, slice_visitor *visit, void *context, struct error *err)
+{
+    struct recording recording;
+    struct profile profile = {0};
+    if (recording_open(&recording, path, NULL, err) < 0)
+        return -1;
+    struct profile_decoder *decoder =
+        profile_decoder_new(&profile, first_start(&recording.records->of), visit, context);
+    recording_replay(&recording, (struct replay){.profile = decoder});
+    profile_decoder_free(decoder);
+    profile_free(&profile);
+    recording_close(&recording);
+    return 0;
+}
+
 static void warn_of_damage(struct run *run, struct node *node, const struct recording *recording)
 {
     const char *name = text_basename(node->path);
@@ -155,6 +170,9 @@ static void warn_of_damage(struct run *run, struct node *node, const struct reco
         run_warn(run, "%s is cut off in the middle of a block, whose samples are lost.", name);
     if (recording->newer_blocks)
         run_warn(run, "%s has parts that need a newer jobmeter. They are left out.", name);
+    if (node->profile.lost_seconds > 0)
+        run_warn(run, "%s has lost a part of its profile: %.1f s, summed over all threads.", name,
+                 node->profile.lost_seconds);
     node->lost_samples = recording->read_error || recording->damaged_places || recording->undecodable_blocks ||
                          recording->has_undefined_series || recording->newer_blocks;
 }

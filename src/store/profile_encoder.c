@@ -1,55 +1,293 @@
 #include "store/profile_encoder.h"
 
+#include "base/sort.h"
+#include "base/text.h"
 #include "base/varint.h"
 #include "store/block.h"
+#include "store/compression.h"
 
-#include <math.h>
 #include <string.h>
 
-static void append_time(struct buffer *out, double seconds)
+/* With these, no section overfills a payload, even if every number has its longest form. */
+#define MAX_ITEMS_A_SECTION 2048
+#define FULL_SECTION_BYTES 24576
+#define MAX_COUNTS_A_ROW 512
+#define MAX_SECTION_HEAD_BYTES 8
+
+#define LARGEST_PLAIN_BODY 192
+#define TOLERATED_MICROSECONDS 1000
+#define MEDIAN_PICKS 15
+
+struct latest_idle {
+    struct idle_thread item;
+    uint32_t number;
+};
+
+/* This is the slice that is being encoded. `runs` and `rows` hold the part that goes into the next block. */
+struct encoding {
+    struct profile_encoder *encoder;
+    const struct profile_slice *slice;
+    int64_t sample_microseconds, idle_microseconds;
+    ARRAY(struct idle_thread) new_idle;
+    ARRAY(uint32_t) idle_numbers;
+    ARRAY(const struct slice_thread *) active;
+    struct buffer runs, rows;
+    uint64_t run_count, row_count, microseconds;
+    profile_id last_thread;
+};
+
+static int64_t milliseconds(double seconds)
 {
-    varint_append(out, (uint64_t)llround(seconds * 1e6));
+    return llround(seconds * 1e3);
+}
+
+static void append_signed(struct buffer *out, int64_t value)
+{
+    varint_append(out, zigzag_encode(value));
+}
+
+static void emit_body(struct profile_encoder *encoder)
+{
+    struct buffer *body = &encoder->body, packed = {0}, payload = {0};
+    bool pays = body->size > LARGEST_PLAIN_BODY && compression_pack(body, &packed) && packed.size < body->size;
+    varint_append(&payload, pays ? PROFILE_DEFLATED : PROFILE_PLAIN);
+    buffer_append(&payload, pays ? packed.data : body->data, pays ? packed.size : body->size);
+    encoder->emit(encoder->context, &payload);
+    encoder->emitted_bytes += BLOCK_HEADER_SIZE + payload.size;
+    buffer_free(&payload);
+    buffer_free(&packed);
+    buffer_free(body);
+}
+
+/* Frees `section`. */
+static void add_section(struct profile_encoder *encoder, enum profile_section kind, struct buffer *section)
+{
+    if (encoder->body.size + MAX_SECTION_HEAD_BYTES + section->size > MAX_PROFILE_PAYLOAD)
+        emit_body(encoder);
+    if (!encoder->body.size)
+        varint_append(&encoder->body, encoder->generation_time);
+    varint_append(&encoder->body, kind);
+    varint_append(&encoder->body, section->size);
+    buffer_append(&encoder->body, section->data, section->size);
+    buffer_free(section);
+}
+
+static void add_definitions(struct profile_encoder *encoder, enum profile_section table, uint32_t count,
+                            struct buffer *items)
+{
+    struct buffer section = {0};
+    varint_append(&section, encoder->written[table] + 1);
+    varint_append(&section, count);
+    buffer_append(&section, items->data, items->size);
+    buffer_free(items);
+    add_section(encoder, table, &section);
+    encoder->written[table] += count;
+}
+
+static void define_texts(struct profile_encoder *encoder, const struct item_set *set)
+{
+    while (encoder->written[SECTION_TEXTS] < item_set_size(set)) {
+        struct buffer texts = {0};
+        uint32_t last = encoder->written[SECTION_TEXTS];
+        while (last < item_set_size(set) && texts.size < FULL_SECTION_BYTES) {
+            const char *text = item_set_at(set, ++last);
+            buffer_append(&texts, text, (size_t)text_fitting_size(text, MAX_PROFILE_TEXT));
+            buffer_append(&texts, "", 1);
+        }
+        add_definitions(encoder, SECTION_TEXTS, last - encoder->written[SECTION_TEXTS], &texts);
+    }
+}
+
+/* The new items are the last of `set`, or without one those of `idle`. Columns deflate far better than rows. */
+static void define_items(struct profile_encoder *encoder, enum profile_section table, const struct item_set *set,
+                         const struct idle_thread *idle, size_t idle_count)
+{
+    uint32_t known = encoder->written[table];
+    size_t total = set ? item_set_size(set) - known : idle_count;
+    for (uint32_t first = 0, end; first < total; first = end) {
+        struct buffer columns = {0};
+        end = total - first > MAX_ITEMS_A_SECTION ? first + MAX_ITEMS_A_SECTION : (uint32_t)total;
+        varint_append(&columns, profile_field_count(table));
+        for (size_t field = 0; field < profile_field_count(table); field++) {
+            for (uint32_t i = first, before = 0, value; i < end; i++, before = value) {
+                const char *item = set ? item_set_at(set, known + i + 1) : (const void *)&idle[i];
+                memcpy(&value, item + field * sizeof(value), sizeof(value));
+                append_signed(&columns, (int64_t)value - before);
+            }
+        }
+        add_definitions(encoder, table, end - first, &columns);
+    }
+}
+
+/* A median is not moved by the one tick that came late, so most counts need no correction. */
+static int64_t usual_sample_microseconds(const struct profile_slice *slice)
+{
+    double picks[MEDIAN_PICKS] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < slice->counts.count; i += slice->counts.count / MEDIAN_PICKS + 1)
+        if (slice->counts.items[i].samples)
+            picks[count++] = slice->counts.items[i].seconds / slice->counts.items[i].samples;
+    qsort(picks, count, sizeof(*picks), doubles_ascending);
+    return llround(picks[count / 2] * 1e6);
+}
+
+/* Returns its number among the idle threads, or 0 if it needs a row. */
+static uint32_t idle_number(struct encoding *encoding, const struct slice_thread *thread)
+{
+    struct profile_encoder *encoder = encoding->encoder;
+    const struct profile_slice *slice = encoding->slice;
+    const struct slice_count *count = &slice->counts.items[thread->first_count];
+    if (thread->count_count != 1 || count->samples != slice->ticks || count->activity != thread->last_activity ||
+        thread->has_ended || thread->queued_share > 0 || thread->last_ran > slice->start)
+        return 0;
+    if (!encoding->idle_numbers.count)
+        encoding->idle_microseconds = llround(count->seconds * 1e6);
+    if (fabs(count->seconds * 1e6 - (double)encoding->idle_microseconds) > TOLERATED_MICROSECONDS)
+        return 0;
+    int64_t last_ran = milliseconds(thread->last_ran);
+    struct idle_thread item = {thread->thread, count->activity, (unsigned)(last_ran / 1000), (unsigned)(last_ran % 1000)};
+    ARRAY_RESERVE(encoder->idle, thread->thread + 1);
+    struct latest_idle *latest = &encoder->idle.items[thread->thread];
+    if (memcmp(&latest->item, &item, sizeof(item)) == 0)
+        return latest->number;
+    size_t number = encoder->written[SECTION_IDLE] + encoding->new_idle.count + 1;
+    if (number > MAX_PROFILE_NUMBER)
+        return 0;
+    *ARRAY_PUSH(encoding->new_idle) = latest->item = item;
+    return latest->number = (uint32_t)number;
+}
+
+static void emit_part(struct encoding *encoding, bool continues)
+{
+    struct profile_encoder *encoder = encoding->encoder;
+    const struct profile_slice *slice = encoding->slice;
+    struct buffer section = {0};
+    uint64_t head[] = {
+        zigzag_encode(milliseconds(slice->start) - (int64_t)(encoder->generation_time / 1000)),
+        (uint64_t)(milliseconds(slice->end) - milliseconds(slice->start)),
+        slice->ticks,
+        continues,
+        encoder->earlier_microseconds,
+        (uint64_t)encoding->sample_microseconds,
+        (uint64_t)encoding->idle_microseconds,
+        encoding->run_count,
+    };
+    for (size_t i = 0; i < COUNT_OF(head); i++)
+        varint_append(&section, head[i]);
+    buffer_append(&section, buffer_text(&encoding->runs), encoding->runs.size);
+    varint_append(&section, encoding->row_count);
+    buffer_append(&section, buffer_text(&encoding->rows), encoding->rows.size);
+    add_section(encoder, SECTION_SLICE, &section);
+    emit_body(encoder);
+    encoder->earlier_microseconds += encoding->microseconds;
+    buffer_free(&encoding->runs);
+    buffer_free(&encoding->rows);
+    encoding->run_count = encoding->row_count = encoding->microseconds = encoding->last_thread = 0;
+}
+
+/* A count starts with its activity, so this orders counts too. */
+static int by_number(const void *a, const void *b)
+{
+    return compare_numbers(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static void add_runs(struct encoding *encoding)
+{
+    const uint32_t *numbers = encoding->idle_numbers.items;
+    ARRAY_SORT(encoding->idle_numbers, by_number);
+    for (uint32_t i = 0, next = 1, taken = 0, length; i < encoding->idle_numbers.count; i += length) {
+        if (taken == MAX_IDLE_A_SECTION || encoding->runs.size > FULL_SECTION_BYTES || numbers[i] < next) {
+            emit_part(encoding, true);
+            next = 1;
+            taken = 0;
+        }
+        for (length = 1; i + length < encoding->idle_numbers.count && taken + length < MAX_IDLE_A_SECTION &&
+                         numbers[i + length] == numbers[i] + length;)
+            length++;
+        varint_append(&encoding->runs, numbers[i] - next);
+        varint_append(&encoding->runs, length);
+        next = numbers[i] + length;
+        taken += length;
+        encoding->run_count++;
+        encoding->microseconds += (uint64_t)encoding->idle_microseconds * length;
+    }
+}
+
+static void add_count(struct encoding *encoding, const struct slice_count *count, profile_id activity_before)
+{
+    int64_t expected = encoding->sample_microseconds * count->samples, error = llround(count->seconds * 1e6) - expected;
+    /* The division rounds towards zero, so no time becomes negative. */
+    int64_t correction = error / TOLERATED_MICROSECONDS;
+    varint_append(&encoding->rows, (uint64_t)(count->activity - activity_before) << COUNT_FLAG_BITS |
+                                       (count->samples != 1 ? COUNT_HAS_SAMPLES : 0) |
+                                       (correction ? COUNT_HAS_CORRECTION : 0));
+    if (count->samples != 1)
+        varint_append(&encoding->rows, count->samples);
+    if (correction)
+        append_signed(&encoding->rows, correction);
+    encoding->microseconds += (uint64_t)(expected + correction * 1000);
+}
+
+static void add_row(struct encoding *encoding, const struct slice_thread *thread, size_t first, size_t size)
+{
+    struct slice_count counts[MAX_COUNTS_A_ROW];
+    struct buffer *rows = &encoding->rows;
+    if (encoding->runs.size + rows->size > FULL_SECTION_BYTES)
+        emit_part(encoding, true);
+    memcpy(counts, &encoding->slice->counts.items[thread->first_count + first], size * sizeof(*counts));
+    qsort(counts, size, sizeof(*counts), by_number);
+    varint_append(rows, zigzag_encode((int64_t)thread->thread - encoding->last_thread) << 1 | thread->has_ended);
+    int64_t since_ran = milliseconds(encoding->slice->end) - milliseconds(thread->last_ran);
+    varint_append(rows, since_ran > 0 ? (uint64_t)since_ran : 0);
+    varint_append(rows, (uint64_t)llround(thread->queued_share * WHOLE_QUEUED_SHARE));
+    varint_append(rows, size);
+    for (size_t i = 0; i < size; i++)
+        add_count(encoding, &counts[i], i ? counts[i - 1].activity : 0);
+    append_signed(rows, (int64_t)thread->last_activity - counts[0].activity);
+    encoding->last_thread = thread->thread;
+    encoding->row_count++;
+}
+
+static void begin_generation(struct profile_encoder *encoder, uint32_t generation, double start)
+{
+    uint64_t time = (uint64_t)llround(start * 1e6);
+    profile_encoder_free(encoder);
+    *encoder = (struct profile_encoder){encoder->emit, encoder->context, generation,
+                                        time > encoder->generation_time ? time : encoder->generation_time + 1,
+                                        .earlier_microseconds = encoder->earlier_microseconds};
 }
 
 size_t profile_encode_slice(struct profile_encoder *encoder, const struct profile_dictionary *dictionary,
                             uint32_t generation, const struct profile_slice *slice)
 {
-    const struct item_set *sets[] = {&dictionary->texts, &dictionary->frames, &dictionary->stacks, &dictionary->threads,
-                                     &dictionary->activities};
-    static const size_t words[] = {0, 5, 2, 5, 5};
-    struct buffer out = {0};
+    const struct item_set *sets[SECTION_SLICE] = {[SECTION_FRAMES] = &dictionary->frames, [SECTION_STACKS] = &dictionary->stacks,
+                                     [SECTION_THREADS] = &dictionary->threads, [SECTION_ACTIVITIES] = &dictionary->activities};
+    struct encoding encoding = {encoder, slice, usual_sample_microseconds(slice)};
     if (generation != encoder->generation)
-        memset(encoder->written, 0, sizeof(encoder->written));
-    varint_append(&out, encoder->generation = generation);
-    for (size_t table = 0; table < COUNT_OF(sets); table++) {
-        varint_append(&out, item_set_size(sets[table]) - encoder->written[table]);
-        while (encoder->written[table] < item_set_size(sets[table])) {
-            const void *item = item_set_at(sets[table], ++encoder->written[table]);
-            if (!table)
-                buffer_append(&out, item, strlen(item) + 1);
-            for (size_t i = 0; i < words[table]; i++)
-                varint_append(&out, ((const uint32_t *)item)[i]);
-        }
-    }
-    append_time(&out, slice->start);
-    append_time(&out, slice->end);
-    varint_append(&out, slice->ticks);
+        begin_generation(encoder, generation, slice->start);
+    encoder->emitted_bytes = 0;
     ARRAY_EACH (thread, slice->threads) {
-        varint_append(&out, thread->thread);
-        varint_append(&out, thread->last_activity);
-        varint_append(&out, thread->has_ended);
-        append_time(&out, thread->last_ran);
-        append_time(&out, thread->queued_share);
-        varint_append(&out, thread->count_count);
-        for (size_t i = 0; i < thread->count_count; i++) {
-            const struct slice_count *count = &slice->counts.items[thread->first_count + i];
-            varint_append(&out, count->activity);
-            varint_append(&out, count->samples);
-            append_time(&out, count->seconds);
-        }
+        uint32_t number = idle_number(&encoding, thread);
+        if (number)
+            *ARRAY_PUSH(encoding.idle_numbers) = number;
+        else
+            *ARRAY_PUSH(encoding.active) = thread;
     }
-    encoder->emit(encoder->context, &out);
-    size_t size = out.size + BLOCK_HEADER_SIZE;
-    buffer_free(&out);
-    return size;
+    define_texts(encoder, &dictionary->texts);
+    for (enum profile_section table = SECTION_FRAMES; table < SECTION_SLICE; table++)
+        define_items(encoder, table, sets[table], encoding.new_idle.items, encoding.new_idle.count);
+    add_runs(&encoding);
+    ARRAY_EACH (thread, encoding.active)
+        for (size_t first = 0, total = (*thread)->count_count; first < total; first += MAX_COUNTS_A_ROW)
+            add_row(&encoding, *thread, first, total - first < MAX_COUNTS_A_ROW ? total - first : MAX_COUNTS_A_ROW);
+    emit_part(&encoding, false);
+    free(encoding.new_idle.items);
+    free(encoding.idle_numbers.items);
+    free((void *)encoding.active.items);
+    return encoder->emitted_bytes;
+}
+
+void profile_encoder_free(struct profile_encoder *encoder)
+{
+    free(encoder->idle.items);
 }

@@ -3,19 +3,25 @@
 
 #include "base/buffer.h"
 #include "model/profile.h"
+#include "store/profile_format.h"
 
-/* A payload has to fit in one message between processes. */
-#define MAX_PROFILE_PAYLOAD 65536
+struct latest_idle;
 
 /* Zero all but the first two members. */
 struct profile_encoder {
     void (*emit)(void *context, const struct buffer *payload);
     void *context;
     uint32_t generation;
-    uint32_t written[5];
+    uint64_t generation_time;        /* In µs. It names the generation in the file. */
+    uint32_t written[SECTION_SLICE]; /* So many of each table's items are defined. */
+    ARRAY(struct latest_idle) idle;  /* Thread n has item n. */
+    uint64_t earlier_microseconds;
+    struct buffer body;
+    size_t emitted_bytes;
 };
 
-/* Emits the items that the dictionary has gained, and the slice. `generation` changes whenever the dictionary has been
- * emptied. Returns how many bytes the recording grows by. */
+/* Emits the items that the dictionary has gained, and the slice. `generation` starts at 1, and changes whenever the
+ * dictionary has been emptied. Returns how many bytes the recording grows by. */
 size_t profile_encode_slice(struct profile_encoder *encoder, const struct profile_dictionary *dictionary,
                             uint32_t generation, const struct profile_slice *slice);
+void profile_encoder_free(struct profile_encoder *encoder);

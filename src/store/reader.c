@@ -6,6 +6,7 @@
 #include "base/varint.h"
 #include "model/readings.h"
 #include "model/records_json.h"
+#include "store/compression.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +14,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 /* Deflated, a small file could hold gigabytes of records. `kind` is NULL if it is unknown. */
 static void count_bytes(struct recording *recording, const json_t *record, const struct field *kind, size_t size)
@@ -42,20 +42,8 @@ static void take_lines(struct recording *recording, const char *text, size_t siz
 
 static void take_deflated_lines(struct recording *recording, const uint8_t *payload, size_t size)
 {
-    enum {
-        CHUNK = 16384
-    };
     struct buffer plain = {0};
-    z_stream stream = {.next_in = (Bytef *)payload, .avail_in = (uInt)size};
-    int status = inflateInit(&stream);
-    while (status == Z_OK && plain.size <= BLOCK_LARGEST_PAYLOAD) {
-        stream.next_out = (Bytef *)buffer_reserve(&plain, CHUNK);
-        stream.avail_out = CHUNK;
-        status = inflate(&stream, Z_NO_FLUSH);
-        buffer_truncate(&plain, stream.total_out);
-    }
-    inflateEnd(&stream);
-    if (status == Z_STREAM_END)
+    if (compression_unpack(payload, size, BLOCK_LARGEST_PAYLOAD, &plain))
         take_lines(recording, buffer_text(&plain), plain.size);
     buffer_free(&plain);
 }
@@ -238,7 +226,8 @@ void recording_replay(struct recording *recording, struct replay replay)
     struct block_header header;
     recording->undecodable_blocks = 0;
     for (const uint8_t *payload; scanner_next(&scanner, &header, &payload);) {
-        decoder_take_samples(&decoder, &header, payload);
+        if (replay.frame)
+            decoder_take_samples(&decoder, &header, payload);
         if (replay.profile && header.type == BLOCK_PROFILE && header.version == BLOCK_VERSION)
             profile_decoder_take(replay.profile, payload, header.size);
     }

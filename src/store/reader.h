@@ -36,7 +36,7 @@ struct recording {
     bool has_undefined_series;
 };
 
-/* Each call of `frame` is followed by the calls of `value` for that frame. */
+/* Each call of `frame` is followed by the calls of `value` for that frame. Without `frame`, no samples are read. */
 struct replay {
     void (*frame)(void *context, double monotonic, bool is_sample);
     void (*value)(void *context, size_t series, double value);

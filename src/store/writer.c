@@ -4,13 +4,13 @@
 #include "base/varint.h"
 #include "model/records_json.h"
 #include "store/block.h"
+#include "store/compression.h"
 
 #include <aio.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
-#include <zlib.h>
 
 /* These two bound what one damaged block can take with it. */
 #define MAX_BLOCKS_BETWEEN_KEYS 10
@@ -184,27 +184,13 @@ void writer_add_profile(struct writer *writer, const uint8_t *payload, size_t si
     block_append(&writer->unwritten, BLOCK_PROFILE, writer->sequence++, payload, size);
 }
 
-static bool deflate_all(const struct buffer *plain, struct buffer *packed)
-{
-    /* A small window keeps zlib's working memory near 30 KB. */
-    z_stream stream = {.next_in = (Bytef *)plain->data, .avail_in = (uInt)plain->size};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, 12, 4, Z_DEFAULT_STRATEGY) != Z_OK)
-        return false;
-    stream.avail_out = (uInt)deflateBound(&stream, plain->size);
-    stream.next_out = (Bytef *)buffer_reserve(packed, stream.avail_out);
-    bool done = deflate(&stream, Z_FINISH) == Z_STREAM_END;
-    buffer_truncate(packed, stream.total_out);
-    deflateEnd(&stream);
-    return done;
-}
-
 static void queue_records(struct writer *writer, const struct buffer *lines)
 {
     for (size_t start = 0; start < lines->size;) {
         size_t least = lines->size - start < FULL_BLOCK_BYTES ? lines->size - start : FULL_BLOCK_BYTES;
         const char *last_newline = strchr(lines->data + start + least - 1, '\n');
         struct buffer part = {lines->data + start, (size_t)(last_newline + 1 - lines->data) - start}, packed = {0};
-        if (part.size > LARGEST_PLAIN_RECORDS && deflate_all(&part, &packed))
+        if (part.size > LARGEST_PLAIN_RECORDS && compression_pack(&part, &packed))
             queue_block(writer, BLOCK_DEFLATED_RECORDS, &packed);
         else
             queue_block(writer, BLOCK_RECORDS, &part);
