@@ -92,8 +92,8 @@ void profile_add_slice(struct profile *profile, const struct profile_slice *slic
             if (thread->queued_share > 0 && profile_activity(&profile->dictionary, count->activity)->wait == WAIT_NONE)
                 total->queued_seconds += count->seconds * thread->queued_share;
         }
-        *profile_edit_last(profile, thread->thread) = (struct last_sample){thread->last_activity, thread->has_ended,
-                                                                       slice->end - origin, thread->last_ran - origin};
+        *profile_edit_last(profile, thread->thread) = (struct last_sample){
+            thread->last_activity, thread->has_ended, slice->end - origin, thread->last_ran - origin};
     }
 }
 

@@ -16,12 +16,15 @@
 struct copier {
     const struct profile_dictionary *from;
     struct profile_dictionary *into;
-    const struct profile_weights *weights; /* Without them, everything stays. */
+    struct profile_weights weights; /* If it is zeroed, everything stays. */
     /* These give the new number for an old one, once it is known. */
     profile_id *frames, *stacks, *threads, *activities;
 };
 
-#define IS_LIGHT(copier, table, id) ((copier)->weights && (copier)->weights->table[id] <= (copier)->weights->lightest)
+static bool is_light(const struct copier *copier, const double *weights, profile_id id)
+{
+    return weights && weights[id] <= copier->weights.lightest;
+}
 
 static profile_id copy_text(struct copier *copier, profile_id id)
 {
@@ -46,7 +49,7 @@ static profile_id copy_stack(struct copier *copier, profile_id id)
         const struct profile_stack *stack = profile_stack(copier->from, id);
         profile_id caller = copy_stack(copier, stack->caller);
         copier->stacks[id] =
-            IS_LIGHT(copier, stacks, id)
+            is_light(copier, copier->weights.stacks, id)
                 ? caller
                 : profile_add_stack(copier->into, (struct profile_stack){caller, copy_frame(copier, stack->frame)});
     }
@@ -55,7 +58,7 @@ static profile_id copy_stack(struct copier *copier, profile_id id)
 
 static bool is_light_thread(const struct copier *copier, profile_id id)
 {
-    return IS_LIGHT(copier, threads, id) && IS_LIGHT(copier, holders, id);
+    return is_light(copier, copier->weights.threads, id) && is_light(copier, copier->weights.holders, id);
 }
 
 static profile_id copy_thread(struct copier *copier, profile_id id)
@@ -66,8 +69,9 @@ static profile_id copy_thread(struct copier *copier, profile_id id)
     if (is_light_thread(copier, id)) {
         thread.pid = thread.tid = 0;
         thread.name = profile_add_text(copier->into, ENDED_THREADS);
-        thread.program = IS_LIGHT(copier, texts, thread.program) ? profile_add_text(copier->into, OTHER_PROGRAMS)
-                                                                 : copy_text(copier, thread.program);
+        thread.program = is_light(copier, copier->weights.texts, thread.program)
+                             ? profile_add_text(copier->into, OTHER_PROGRAMS)
+                             : copy_text(copier, thread.program);
     } else {
         thread.name = copy_text(copier, thread.name);
         thread.program = copy_text(copier, thread.program);
@@ -80,8 +84,10 @@ static profile_id copy_activity(struct copier *copier, profile_id id)
     if (id && !copier->activities[id]) {
         struct profile_activity activity = *profile_activity(copier->from, id);
         activity.stack = copy_stack(copier, activity.stack);
-        activity.target = IS_LIGHT(copier, texts, activity.target) ? 0 : copy_text(copier, activity.target);
-        activity.holder = IS_LIGHT(copier, holders, activity.holder) ? 0 : copy_thread(copier, activity.holder);
+        activity.target =
+            is_light(copier, copier->weights.texts, activity.target) ? 0 : copy_text(copier, activity.target);
+        activity.holder =
+            is_light(copier, copier->weights.holders, activity.holder) ? 0 : copy_thread(copier, activity.holder);
         copier->activities[id] = profile_add_activity(copier->into, activity);
     }
     return copier->activities[id];
@@ -94,7 +100,8 @@ static void copy_last_samples(struct copier *copier, struct profile *into, const
         if (!copier->threads[thread])
             continue;
         sample.has_ended |= is_light_thread(copier, thread);
-        sample.activity = IS_LIGHT(copier, threads, thread) ? 0 : copy_activity(copier, sample.activity);
+        sample.activity =
+            is_light(copier, copier->weights.threads, thread) ? 0 : copy_activity(copier, sample.activity);
         struct last_sample *last = profile_edit_last(into, copier->threads[thread]);
         if (sample.time >= last->time)
             *last = sample;
@@ -106,11 +113,16 @@ static profile_id *new_numbers(const struct item_set *table)
     return xcalloc(item_set_size(table) + 1, sizeof(profile_id));
 }
 
-static void copy_profile(struct profile *into, const struct profile *from, const struct profile_weights *weights)
+static void copy_profile(struct profile *into, const struct profile *from, struct profile_weights weights)
 {
     const struct profile_dictionary *items = &from->dictionary;
-    struct copier copier = {items, &into->dictionary, weights, new_numbers(&items->frames), new_numbers(&items->stacks),
-                            new_numbers(&items->threads), new_numbers(&items->activities)};
+    struct copier copier = {items,
+                            &into->dictionary,
+                            weights,
+                            new_numbers(&items->frames),
+                            new_numbers(&items->stacks),
+                            new_numbers(&items->threads),
+                            new_numbers(&items->activities)};
     ARRAY_EACH (total, from->totals) {
         profile_id thread = copy_thread(&copier, total->thread);
         struct profile_total *sum = profile_edit_total(into, thread, copy_activity(&copier, total->activity));
@@ -132,7 +144,7 @@ static void copy_profile(struct profile *into, const struct profile *from, const
 
 void profile_merge(struct profile *into, const struct profile *from)
 {
-    copy_profile(into, from, NULL);
+    copy_profile(into, from, (struct profile_weights){0});
     profile_prune(into);
 }
 
@@ -148,7 +160,7 @@ static void keep_heaviest(struct profile *profile, size_t most_items, size_t mos
     struct profile pruned = {.was_pruned = true};
     /* This frees memory that the copy can use. */
     item_set_free(&profile->total_keys);
-    copy_profile(&pruned, profile, &weights);
+    copy_profile(&pruned, profile, weights);
     profile_weights_free(&weights);
     profile_free(profile);
     *profile = pruned;

@@ -123,7 +123,8 @@ static void read_runs(struct part *part)
             struct idle_thread idle = definitions_idle_thread(&part->decoder->definitions, next + i);
             struct slice_thread thread = begin_thread(part, idle.thread);
             add_count(part, &thread, idle.activity, part->head.ticks, part->idle_microseconds);
-            end_thread(part, &thread, idle.activity, (int64_t)idle.last_ran_seconds * 1000 + idle.last_ran_milliseconds);
+            end_thread(part, &thread, idle.activity,
+                       (int64_t)idle.last_ran_seconds * 1000 + idle.last_ran_milliseconds);
         }
         next += taken;
         room -= taken;

@@ -25,7 +25,8 @@ struct definition {
     profile_id copy;
 };
 
-/* A field holds a number of this table, or with SECTION_NONE a plain value. An item holds true without an optional one. */
+/* A field holds a number of this table, or with SECTION_NONE a plain value. An item holds true without an optional one.
+ */
 static const struct {
     enum profile_section table;
     bool is_optional;
@@ -121,7 +122,8 @@ static void take_columns(struct profile_definitions *definitions, enum profile_s
     free(items);
 }
 
-void definitions_take(struct profile_definitions *definitions, enum profile_section table, struct number_reader *section)
+void definitions_take(struct profile_definitions *definitions, enum profile_section table,
+                      struct number_reader *section)
 {
     uint64_t first = number_read(section, UINT32_MAX);
     uint64_t count = number_read(section, (uint64_t)(section->end - section->cursor));

@@ -1,4 +1,5 @@
-/* The dictionary of one generation, as a recording defines it. An item is copied into a profile when it is first used. */
+/* The dictionary of one generation, as a recording defines it. An item is copied into a profile when it is first used.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -30,7 +31,8 @@ void definitions_forget(struct profile_definitions *definitions);
 /* Call this when the profile's numbers have changed. */
 void definitions_forget_copies(struct profile_definitions *definitions);
 /* A broken section defines nothing from where it breaks. */
-void definitions_take(struct profile_definitions *definitions, enum profile_section table, struct number_reader *section);
+void definitions_take(struct profile_definitions *definitions, enum profile_section table,
+                      struct number_reader *section);
 /* Returns the item's number in `dictionary`, or 0 if it, or anything that it needs, is not defined. */
 profile_id definitions_copy(struct profile_definitions *definitions, enum profile_section table, uint64_t number,
                             struct profile_dictionary *dictionary);

@@ -145,7 +145,8 @@ static uint32_t idle_number(struct encoding *encoding, const struct slice_thread
     if (fabs(count->seconds * 1e6 - (double)encoding->idle_microseconds) > TOLERATED_MICROSECONDS)
         return 0;
     int64_t last_ran = milliseconds(thread->last_ran);
-    struct idle_thread item = {thread->thread, count->activity, (unsigned)(last_ran / 1000), (unsigned)(last_ran % 1000)};
+    struct idle_thread item = {thread->thread, count->activity, (unsigned)(last_ran / 1000),
+                               (unsigned)(last_ran % 1000)};
     ARRAY_RESERVE(encoder->idle, thread->thread + 1);
     struct latest_idle *latest = &encoder->idle.items[thread->thread];
     if (memcmp(&latest->item, &item, sizeof(item)) == 0)
@@ -260,8 +261,10 @@ static void begin_generation(struct profile_encoder *encoder, uint32_t generatio
 size_t profile_encode_slice(struct profile_encoder *encoder, const struct profile_dictionary *dictionary,
                             uint32_t generation, const struct profile_slice *slice)
 {
-    const struct item_set *sets[SECTION_SLICE] = {[SECTION_FRAMES] = &dictionary->frames, [SECTION_STACKS] = &dictionary->stacks,
-                                     [SECTION_THREADS] = &dictionary->threads, [SECTION_ACTIVITIES] = &dictionary->activities};
+    const struct item_set *sets[SECTION_SLICE] = {[SECTION_FRAMES] = &dictionary->frames,
+                                                  [SECTION_STACKS] = &dictionary->stacks,
+                                                  [SECTION_THREADS] = &dictionary->threads,
+                                                  [SECTION_ACTIVITIES] = &dictionary->activities};
     struct encoding encoding = {encoder, slice, usual_sample_microseconds(slice)};
     if (generation != encoder->generation)
         begin_generation(encoder, generation, slice->start);

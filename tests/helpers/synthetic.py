@@ -220,7 +220,9 @@ class Profile:
         self.generation = self.generation or round((START + start) * 1e6)
         length = round((START + end) * 1000) - round((START + start) * 1000)
         idle_numbers = sorted(
-            self.number(IDLE, (self.thread(thread), self.activity(activity), *divmod(round((START + ran) * 1000), 1000)))
+            self.number(
+                IDLE, (self.thread(thread), self.activity(activity), *divmod(round((START + ran) * 1000), 1000))
+            )
             for thread, (activity, ran) in (idle or {}).items()
         )
         runs = [varint(b - a - 1) + varint(1) for a, b in itertools.pairwise((0, *idle_numbers))]
@@ -248,7 +250,16 @@ class Profile:
 
 
 def write(
-    path, signals, seconds=100, interval=1, cores=8, quota=None, limit=None, slurm=False, exit_code=0, records=(),
+    path,
+    signals,
+    seconds=100,
+    interval=1,
+    cores=8,
+    quota=None,
+    limit=None,
+    slurm=False,
+    exit_code=0,
+    records=(),
     profile=None,
 ):
     """`signals` maps "metric" or "metric:entity" to a gauge's level or a counter's rate. None is no reading."""
