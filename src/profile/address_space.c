@@ -3,11 +3,15 @@
 #include "base/clock.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "sensors/job/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -16,6 +20,26 @@
 /* The mappings are read again after this long, and after so many times what the last reading cost. */
 #define SHORTEST_AGE_SECONDS 2.0
 #define AGE_BY_COST 4000
+#define SUSPECT_AGE_BY_COST 500
+#define MOST_STACK_BYTES (8UL << 20)
+
+/* This is the argument of PROCMAP_QUERY, which came with Linux 6.11 and so is in few systems' headers. */
+struct mapping_query {
+    uint64_t size, options, address;
+    uint64_t start, end, flags, page_size, offset, inode;
+    uint32_t major, minor;
+    uint64_t unused[3];
+};
+#define QUERY_MAPPING _IOWR('f', 17, struct mapping_query)
+#define QUERIED_READABLE 1U
+#define QUERIED_SHARED 8U
+
+void address_space_limit_stack_growth(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur > MOST_STACK_BYTES)
+        setrlimit(RLIMIT_STACK, &(struct rlimit){MOST_STACK_BYTES, limit.rlim_max});
+}
 
 static bool is_ordinary(const char *permissions, const char *path)
 {
@@ -57,12 +81,43 @@ static uint64_t sum_up_code(const struct address_space *space)
     return sum;
 }
 
+static struct mapped_pages count_pages(struct address_space *space)
+{
+    char text[128];
+    const char *cursor = text;
+    uint64_t values[6] = {0};
+    if (job_process_read_file(&space->statm_fd, space->pid, 0, "statm", text, sizeof(text)))
+        scan_u64s(&cursor, values, COUNT_OF(values));
+    return (struct mapped_pages){values[0], values[5]};
+}
+
+/* A library's mappings follow each other and share one copy of its path, which is a small part of the whole text. */
+static void keep_paths(struct address_space *space)
+{
+    size_t size = 1;
+    const char *last = "";
+    ARRAY_EACH (mapping, space->mappings) {
+        size += text_equal(mapping->path, last) ? 0 : strlen(mapping->path) + 1;
+        last = mapping->path;
+    }
+    free(space->paths);
+    last = space->paths = xcalloc(size, 1);
+    char *next = space->paths + 1;
+    ARRAY_EACH (mapping, space->mappings) {
+        if (!text_equal(mapping->path, last)) {
+            last = next;
+            next = stpcpy(next, mapping->path) + 1;
+        }
+        mapping->path = last;
+    }
+}
+
 static void read_mappings(struct address_space *space)
 {
     double cpu_before = clock_own_cpu();
     uint64_t code_before = sum_up_code(space);
-    struct buffer *text = &space->text;
-    buffer_truncate(text, 0);
+    struct buffer *text = &(struct buffer){0};
+    space->pages = count_pages(space);
     for (ssize_t size; text->size < MAX_MAPS_BYTES && (size = pread(space->maps, buffer_reserve(text, READ_BYTES),
                                                                     READ_BYTES, (off_t)text->size)) > 0;)
         buffer_truncate(text, text->size + (size_t)size);
@@ -79,8 +134,10 @@ static void read_mappings(struct address_space *space)
             *ARRAY_PUSH(space->mappings) = mapping;
         }
     }
+    keep_paths(space);
+    buffer_free(text);
     space->code_version += sum_up_code(space) != code_before;
-    space->may_reread = false;
+    space->may_reread = space->is_suspect = false;
     space->read_time = clock_monotonic();
     space->read_cost = clock_own_cpu() - cpu_before;
 }
@@ -108,8 +165,13 @@ bool address_space_begin_tick(struct address_space *space, double now)
     if (!is_alive(space))
         return false;
     double age = now - space->read_time;
-    space->may_reread = true;
-    if (age > fmax(SHORTEST_AGE_SECONDS, space->read_cost * AGE_BY_COST))
+    struct mapped_pages pages = count_pages(space), known = space->pages;
+    bool is_affordable = age > space->read_cost * SUSPECT_AGE_BY_COST;
+    /* A garbled pointer must not cost a reading at each tick. */
+    space->may_reread = is_affordable || memcmp(&pages, &known, sizeof(pages)) != 0;
+    /* Allocators change only the private, writable part. */
+    space->is_suspect |= !pages.all || pages.all - pages.private_writable != known.all - known.private_writable;
+    if ((space->is_suspect && is_affordable) || age > fmax(SHORTEST_AGE_SECONDS, space->read_cost * AGE_BY_COST))
         read_mappings(space);
     return true;
 }
@@ -140,12 +202,26 @@ const struct mapping *address_space_find(struct address_space *space, uint64_t a
     return search(space, address);
 }
 
+/* Returns where the mapping ends now, or 0 if another has taken its place. An older kernel cannot tell. */
+static uint64_t confirm_end(const struct address_space *space, const struct mapping *mapping, uint64_t address)
+{
+    struct mapping_query query = {.size = sizeof(query), .address = address};
+    if (ioctl(space->maps, QUERY_MAPPING, &query) != 0)
+        return errno == ENOENT ? 0 : mapping->end;
+    bool is_same = query.inode == mapping->inode && makedev(query.major, query.minor) == mapping->device &&
+                   (query.flags & (QUERIED_READABLE | QUERIED_SHARED)) == QUERIED_READABLE;
+    return is_same ? query.end : 0;
+}
+
 size_t address_space_read_some(struct address_space *space, uint64_t address, void *data, size_t size)
 {
     const struct mapping *mapping = space->memory >= 0 ? address_space_find(space, address) : NULL;
     if (!mapping || !mapping->is_ordinary || address > INT64_MAX)
         return 0;
-    uint64_t room = mapping->end - address;
+    uint64_t end = space->is_suspect ? confirm_end(space, mapping, address) : mapping->end;
+    if (!end)
+        return 0;
+    uint64_t room = end - address;
     ssize_t got = pread(space->memory, data, size < room ? size : room, (off_t)address);
     return got > 0 ? (size_t)got : 0;
 }
@@ -164,7 +240,8 @@ void address_space_close(struct address_space *space)
         close(space->memory);
     if (space->maps >= 0)
         close(space->maps);
-    buffer_free(&space->text);
+    job_process_close_file(&space->statm_fd);
+    free(space->paths);
     free(space->mappings.items);
     *space = (struct address_space){.memory = -1, .maps = -1};
 }

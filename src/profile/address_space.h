@@ -18,22 +18,34 @@ struct mapping {
     bool is_ordinary;
 };
 
+struct mapped_pages {
+    uint64_t all, private_writable;
+};
+
 struct address_space {
     pid_t pid;
     int memory; /* This is /proc/PID/mem, or -1 where that is refused. */
     int maps;
-    struct buffer text;
+    char *paths;
     ARRAY(struct mapping) mappings; /* They are in rising order, and are valid until the next read or search. */
     uint32_t code_version;          /* It rises whenever the executable mappings of files have changed. */
     double read_time, read_cost;
     bool may_reread;
+
+    /* The sizes in statm show cheaply whether the mappings have changed since they were read. */
+    int statm_fd; /* It is as for job_process_read_file. */
+    struct mapped_pages pages;
+    bool is_suspect; /* A shared or a device's mapping may have taken the place of an ordinary one. */
 };
 
+/* Reading an unmapped address below another process's stack grows that stack, up to the reader's own limit. This lowers
+ * the limit to less than the gap that the kernel leaves there. */
+void address_space_limit_stack_growth(void);
 /* It takes over `memory`. */
 void address_space_open(struct address_space *space, pid_t pid, int memory);
 /* Call this once in each tick in which the process has run. Returns false if it has ended or has called exec. */
 bool address_space_begin_tick(struct address_space *space, double now);
-/* Returns NULL if nothing is mapped there. Once in a tick, that makes it read the mappings again. */
+/* Returns NULL if nothing is mapped there. At most once in a tick, that makes it read the mappings again. */
 const struct mapping *address_space_find(struct address_space *space, uint64_t address);
 /* Reads up to the end of the ordinary mapping that has `address`, and returns how much that was. */
 size_t address_space_read_some(struct address_space *space, uint64_t address, void *data, size_t size);

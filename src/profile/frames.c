@@ -7,6 +7,20 @@
 
 /* A C++ template's name can fill pages. */
 #define MAX_TEXT_BYTES 1024
+#define MAX_UNMASKED_TEXTS 512
+
+static void forget_unmasked_texts(struct sampler_dictionary *dictionary)
+{
+    item_set_free(&dictionary->unmasked);
+    dictionary->masked_ids.count = 0;
+}
+
+void frames_begin_generation(struct sampler_dictionary *dictionary)
+{
+    profile_dictionary_free(&dictionary->items);
+    forget_unmasked_texts(dictionary);
+    dictionary->generation++;
+}
 
 static profile_id add_text(struct sampler_dictionary *dictionary, const char *text)
 {
@@ -21,14 +35,23 @@ profile_id frames_add_masked_text(struct sampler_dictionary *dictionary, const c
 {
     if (!text || !*text)
         return 0;
-    /* Masking is slow, and a text that the dictionary has as it stands was found to need none. */
-    profile_id id = item_set_find(&dictionary->items.texts, text, strlen(text) + 1);
+    /* A text that the dictionary has as it stands was found to need no mask. */
+    size_t size = strlen(text) + 1;
+    profile_id id = item_set_find(&dictionary->items.texts, text, size);
     if (id)
         return id;
+    uint32_t number = item_set_find(&dictionary->unmasked, text, size);
+    if (number)
+        return dictionary->masked_ids.items[number - 1];
     char *masked = secrets_mask_text(text);
     id = add_text(dictionary, masked);
     free(masked);
-    return id;
+    if (text_equal(profile_text(&dictionary->items, id), text))
+        return id;
+    if (dictionary->masked_ids.count == MAX_UNMASKED_TEXTS)
+        forget_unmasked_texts(dictionary);
+    item_set_add(&dictionary->unmasked, text, size);
+    return *ARRAY_PUSH(dictionary->masked_ids) = id;
 }
 
 static struct profile_frame describe(struct sampler_dictionary *dictionary, const struct seen_frame *seen)

@@ -33,8 +33,12 @@ struct seen_stack {
 struct sampler_dictionary {
     struct profile_dictionary items;
     uint32_t generation; /* It starts at 1. */
+    /* Masking is slow, so the texts that it has changed are remembered, with the numbers of their masked forms. */
+    struct item_set unmasked;
+    ARRAY(profile_id) masked_ids;
 };
 
+void frames_begin_generation(struct sampler_dictionary *dictionary);
 /* Adds a file's name or a peer's address, with its secrets masked as a command's are. */
 profile_id frames_add_masked_text(struct sampler_dictionary *dictionary, const char *text);
 /* Returns the stack of `seen` under `caller`. `similar` is an earlier stack or 0: what they share is not looked up. */

@@ -13,11 +13,13 @@
 #define CPU_CREDIT_SECONDS 0.04
 #define BYTES_PER_SECOND 200.0
 #define BYTE_CREDIT 1e6
-/* A debt is paid back over this long, so that one dear tick leaves no hole. */
+/* A debt is paid back over about this long, so that one dear tick leaves no hole. */
 #define CPU_REPAYMENT_SECONDS 20.0
 #define BYTE_REPAYMENT_SECONDS 600.0
-#define LOWEST_ALLOWANCE 0.1
 #define SMOOTHING 0.1
+
+/* A longer delay means that the profiler was stopped, mostly with the job. One sample cannot speak for that time. */
+#define LONGEST_DELAY_SECONDS 0.25
 
 #define SHORTEST_SLICE_SECONDS 1.0
 #define LONGEST_SLICE_SECONDS 5.0
@@ -59,13 +61,14 @@ double pace_weigh_tick(struct pace *pace, double now)
     /* A tick that comes after its period stands for the delay too. */
     double delay = fmax(now - pace->period_end, 0);
     pace->period_end += delay;
-    return pace->next_seconds + delay;
+    return pace->next_seconds + fmin(delay, LONGEST_DELAY_SECONDS);
 }
 
 /* Returns the period at which ticks of this cost fit the allowance, which the credit raises and a debt lowers. */
 static double affordable_period(double cost, double rate, double credit, double repayment_seconds)
 {
-    return cost / fmax(rate + credit / repayment_seconds, rate * LOWEST_ALLOWANCE);
+    double balance = credit / (rate * repayment_seconds);
+    return cost / rate * (balance >= 0 ? 1 / (1 + balance) : (1 - balance) * (1 - balance));
 }
 
 void pace_plan_tick(struct pace *pace, double now, double cpu_seconds)
@@ -75,10 +78,12 @@ void pace_plan_tick(struct pace *pace, double now, double cpu_seconds)
     pace->credited_until = now;
     pace->cpu_credit = fmin(pace->cpu_credit + elapsed * CPU_SHARE - cost, CPU_CREDIT_SECONDS);
     pace->byte_credit = fmin(pace->byte_credit + elapsed * BYTES_PER_SECOND, BYTE_CREDIT);
-    pace->cpu_per_tick += (cost - pace->cpu_per_tick) * SMOOTHING;
+    /* A tick that meets a new library is dear once, and says nothing about the next. */
+    double usual_cost = fmin(cost, pace->last_cost);
+    pace->last_cost = cost;
 
     double period = fmin(fmax((now - pace->started) * PERIOD_BY_AGE, SHORTEST_PERIOD_SECONDS), USUAL_PERIOD_SECONDS);
-    period = fmax(period, affordable_period(pace->cpu_per_tick, CPU_SHARE, pace->cpu_credit, CPU_REPAYMENT_SECONDS));
+    period = fmax(period, affordable_period(usual_cost, CPU_SHARE, pace->cpu_credit, CPU_REPAYMENT_SECONDS));
     period = fmax(period,
                   affordable_period(pace->bytes_per_tick, BYTES_PER_SECOND, pace->byte_credit, BYTE_REPAYMENT_SECONDS));
     pace->next_tick = pace->period_end + next_offset(pace) * period;

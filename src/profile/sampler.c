@@ -11,6 +11,10 @@
 #define SHORTEST_RECHECK_SECONDS 0.5
 #define LONGEST_RECHECK_SECONDS 30.0
 #define RECHECK_SHARE 0.25
+/* Where threads queue for a CPU at least this long, a sleeping one is looked at for so many times the usual delay. */
+#define NOTABLE_QUEUE_SECONDS 0.0005
+#define LOOKING_BY_QUEUE 100
+#define FEWEST_TELLING_SWITCHES 100
 
 /* This is the thread that is being sampled, and what has been found of it so far. */
 struct sample {
@@ -30,6 +34,7 @@ void sampler_open(struct sampler *sampler, bool wants_stacks, const struct nativ
         .builder = {.dictionary.generation = 1, .slice = {.start = now, .end = now}},
         .wants_stacks = wants_stacks,
     };
+    address_space_limit_stack_growth();
     targets_open(&sampler->targets, native);
 }
 
@@ -68,10 +73,10 @@ static void add_native_stack(struct sample *sample, const struct thread_state *s
     add_seen_frames(sample);
 }
 
-static void count(struct sample *sample, double seconds)
+static void count(struct sample *sample, uint32_t samples, double seconds)
 {
     sample->thread->activity = profile_add_activity(&sample->sampler->builder.dictionary.items, sample->activity);
-    slice_builder_count(sample->thread, seconds);
+    slice_builder_count(sample->thread, samples, seconds);
 }
 
 static void collect_armed_sample(struct sampler *sampler, struct target_process *process, struct target_thread *thread,
@@ -82,12 +87,13 @@ static void collect_armed_sample(struct sampler *sampler, struct target_process 
     if (outcome == PERF_PENDING)
         return;
     struct sample sample = {sampler, process, thread, 0, thread->armed_activity, thread->armed_in_python};
-    if (outcome == PERF_SAMPLED)
+    /* Another thread's exec may have closed the layers meanwhile. */
+    if (outcome == PERF_SAMPLED && process->native && (process->has_python || !sample.is_in_python))
         add_native_stack(&sample, &state);
     else if (outcome == PERF_IN_KERNEL)
         sample.activity.flags |= ACTIVITY_IN_KERNEL;
     thread->is_armed = false;
-    count(&sample, thread->armed_seconds);
+    count(&sample, thread->armed_count.samples, thread->armed_count.seconds);
 }
 
 static void collect_armed_samples(struct sampler *sampler, bool is_last_try)
@@ -104,6 +110,14 @@ static void await_armed_samples(struct sampler *sampler)
     collect_armed_samples(sampler, false);
 }
 
+static double switches_per_second(const struct target_thread *thread, double now)
+{
+    const struct thread_counters *life = &thread->counters;
+    if (thread->found < now || life->switches < FEWEST_TELLING_SWITCHES)
+        return thread->switches_per_second;
+    return (double)life->switches / ((double)(life->run_nanoseconds + life->queue_nanoseconds) * 1e-9);
+}
+
 static void sample_running(struct sample *sample, double seconds)
 {
     struct target_process *process = sample->process;
@@ -115,15 +129,16 @@ static void sample_running(struct sample *sample, double seconds)
     bool wants_native =
         process->native && (!sample->is_in_python || python_is_at_same_instruction(process->python, thread->tid));
     thread->is_armed = wants_native && perf_sampler_arm(sample->sampler->targets.perf, &thread->perf, thread->tid,
-                                                        thread->switches_per_second);
+                                                        switches_per_second(thread, sample->now));
+    /* A running thread's counters may stand still from one tick to the next. */
     thread->recheck_time = 0;
     if (!thread->is_armed) {
-        count(sample, seconds);
+        count(sample, 1, seconds);
         return;
     }
     thread->armed_activity = sample->activity;
     thread->armed_in_python = sample->is_in_python;
-    thread->armed_seconds = seconds;
+    thread->armed_count = (struct slice_count){.samples = 1, .seconds = seconds};
 }
 
 static void name_wait(struct sample *sample, struct wait *wait)
@@ -175,7 +190,7 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     name_wait(sample, &wait);
     double pause = fmax((sample->now - thread->last_ran) * RECHECK_SHARE, SHORTEST_RECHECK_SECONDS);
     thread->recheck_time = wait.may_change ? sample->now + fmin(pause, LONGEST_RECHECK_SECONDS) : INFINITY;
-    count(sample, seconds);
+    count(sample, 1, seconds);
 }
 
 static void sample_thread(struct sample *sample, double seconds)
@@ -199,16 +214,32 @@ static void sample_thread(struct sample *sample, double seconds)
     }
 }
 
+/* The counters of a thread that has been woken move only when it gets a CPU. */
+static bool is_queued(const struct target_process *process, struct target_thread *thread, double now)
+{
+    struct process_stat stat;
+    double usual_delay = (double)thread->counters.queue_nanoseconds * 1e-9 / (double)thread->counters.switches;
+    return thread->activity && usual_delay > NOTABLE_QUEUE_SECONDS &&
+           now - thread->last_ran < usual_delay * LOOKING_BY_QUEUE && targets_read_stat(process, thread, &stat) &&
+           stat.state == 'R';
+}
+
 static void sample_process(struct sampler *sampler, struct target_process *process, double now, double seconds)
 {
     bool is_prepared = false;
     targets_update_threads(&sampler->targets, process, now);
     ARRAY_EACH (thread, process->threads) {
+        if (thread->is_armed && (thread->is_gone || thread->has_moved))
+            collect_armed_sample(sampler, process, thread, true);
         if (thread->perf)
             perf_sampler_spare(sampler->targets.perf, thread->perf, thread->switches_per_second);
         if (thread->is_gone) {
             slice_builder_take_thread(&sampler->builder, thread, true);
-        } else if (thread->has_moved || now >= thread->recheck_time) {
+        } else if (thread->is_armed) {
+            /* It has had no CPU since it was armed, so the sample to come stands for this tick too. */
+            thread->armed_count.samples++;
+            thread->armed_count.seconds += seconds;
+        } else if (thread->has_moved || now >= thread->recheck_time || is_queued(process, thread, now)) {
             if (!is_prepared)
                 targets_prepare_process(&sampler->targets, process, now);
             is_prepared = true;
@@ -216,7 +247,7 @@ static void sample_process(struct sampler *sampler, struct target_process *proce
                 await_armed_samples(sampler);
             sample_thread(&(struct sample){sampler, process, thread, now}, seconds);
         } else if (thread->activity) {
-            slice_builder_count(thread, seconds);
+            slice_builder_count(thread, 1, seconds);
         }
     }
 }
@@ -224,7 +255,7 @@ static void sample_process(struct sampler *sampler, struct target_process *proce
 void sampler_tick(struct sampler *sampler, double now, double seconds)
 {
     struct targets *targets = &sampler->targets;
-    collect_armed_samples(sampler, true);
+    collect_armed_samples(sampler, false);
     targets_discover(targets, now);
     ARRAY_EACH (process, targets->processes)
         sample_process(sampler, *process, now, seconds);
@@ -254,8 +285,7 @@ void sampler_begin_slice(struct sampler *sampler, bool empties_dictionary)
     slice->threads.count = slice->counts.count = 0;
     if (!empties_dictionary)
         return;
-    profile_dictionary_free(&sampler->builder.dictionary.items);
-    sampler->builder.dictionary.generation++;
+    frames_begin_generation(&sampler->builder.dictionary);
     ARRAY_EACH (process, sampler->targets.processes) {
         ARRAY_EACH (thread, (*process)->threads) {
             thread->id = thread->activity = 0;

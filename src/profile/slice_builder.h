@@ -14,7 +14,7 @@ profile_id slice_builder_thread_id(struct slice_builder *builder, const struct t
 /* If the thread's names have changed, its counts so far stay with the earlier ones. */
 void slice_builder_follow_names(struct slice_builder *builder, const struct target_process *process,
                                 struct target_thread *thread);
-/* Counts a sample of the thread's present activity. */
-void slice_builder_count(struct target_thread *thread, double seconds);
+/* Counts samples of the thread's present activity. */
+void slice_builder_count(struct target_thread *thread, uint32_t samples, double seconds);
 /* Moves the thread's counts into the slice. Call it when the thread is gone, and for all when the slice ends. */
 void slice_builder_take_thread(struct slice_builder *builder, struct target_thread *thread, bool has_ended);

@@ -224,10 +224,24 @@ void targets_prepare_process(struct targets *targets, struct target_process *pro
 
 struct target_thread *targets_find_thread(const struct targets *targets, pid_t tid, struct target_process **process)
 {
+    /* Thousands of threads may wait for one holder, so its last place is tried first. */
+    static struct place {
+        uint32_t process, thread;
+    } places[1024];
+    struct place *place = &places[(size_t)tid % COUNT_OF(places)];
+    if (place->process < targets->processes.count) {
+        *process = targets->processes.items[place->process];
+        struct target_thread *thread = (*process)->threads.items;
+        if (place->thread < (*process)->threads.count && thread[place->thread].tid == tid &&
+            !thread[place->thread].is_gone)
+            return &thread[place->thread];
+    }
     ARRAY_EACH (candidate, targets->processes) {
         ARRAY_EACH (thread, (*candidate)->threads) {
             if (thread->tid == tid && !thread->is_gone) {
                 *process = *candidate;
+                *place = (struct place){(uint32_t)(candidate - targets->processes.items),
+                                        (uint32_t)(thread - (*candidate)->threads.items)};
                 return thread;
             }
         }

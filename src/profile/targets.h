@@ -29,9 +29,10 @@ struct target_thread {
     struct perf_thread *perf;
     bool is_armed, armed_in_python;
     struct profile_activity armed_activity;
-    double armed_seconds;
+    struct slice_count armed_count;
 
     ARRAY(struct slice_count) counts; /* These are of the slice that is being filled. */
+    double running_deficit;           /* The samples have shown so many seconds less of running than the counters. */
 };
 
 struct target_process {

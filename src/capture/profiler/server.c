@@ -8,6 +8,7 @@
 #include "profile/sampler.h"
 #include "store/profile_encoder.h"
 
+#include <math.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@
  * one damaged block can take with it. */
 #define MAX_DICTIONARY_ITEMS 32768
 #define LONGEST_GENERATION_SECONDS 3600.0
+/* A slice ends just before a tick, or this long after its last one, so that queued threads can give their samples. */
+#define SLICE_GRACE_SECONDS 0.25
 
 struct server {
     int socket;
@@ -94,14 +97,18 @@ void profiler_serve(int socket, bool wants_stacks, const struct native_layer *na
     server.generation_due = now + LONGEST_GENERATION_SECONDS;
     for (;;) {
         struct pollfd descriptor = {.fd = socket, .events = POLLIN};
-        if (clock_poll(&descriptor, 1, server.pace.next_tick) > 0) {
+        const struct profile_slice *slice = &server.sampler.builder.slice;
+        double slice_deadline = slice->ticks ? fmax(server.slice_due, slice->end) + SLICE_GRACE_SECONDS : INFINITY;
+        if (clock_poll(&descriptor, 1, fmin(server.pace.next_tick, slice_deadline)) > 0) {
             take_request(&server);
             continue;
         }
         now = clock_monotonic();
-        sampler_tick(&server.sampler, now, pace_weigh_tick(&server.pace, now));
-        if (now >= server.slice_due)
+        if (slice->ticks && now >= server.slice_due)
             end_slice(&server, now);
+        if (now < server.pace.next_tick)
+            continue;
+        sampler_tick(&server.sampler, now, pace_weigh_tick(&server.pace, now));
         pace_plan_tick(&server.pace, now, clock_own_cpu());
     }
 }
