@@ -4,6 +4,8 @@
 #include "report/format.h"
 #include "report/markup.h"
 #include "report/totals/writers.h"
+#include "report/view/profile_choice.h"
+#include "report/view/profile_tables.h"
 #include "report/view/view.h"
 
 #include <string.h>
@@ -86,6 +88,38 @@ static void append_finding(struct buffer *out, const struct finding_view *findin
     buffer_free(&evidence);
 }
 
+static void append_table(struct buffer *out, const struct detail_table *table)
+{
+    buffer_printf(out, "\n#### %s\n\n|", table->title);
+    ARRAY_EACH (column, table->columns)
+        buffer_printf(out, " %s |", column->heading);
+    buffer_add(out, "\n|");
+    ARRAY_EACH (column, table->columns)
+        buffer_add(out, column->is_number ? "---:|" : "---|");
+    ARRAY_EACH (row, table->rows) {
+        buffer_add(out, "\n|");
+        ARRAY_EACH (cell, row->cells)
+            append_between(out, " ", buffer_text(&cell->text), " |");
+    }
+    buffer_add(out, "\n");
+    ARRAY_EACH (note, table->notes)
+        append_between(out, "\n", *note, "\n");
+}
+
+static void append_profile(struct buffer *out, const struct summary *summary)
+{
+    struct detail_tables tables = {0};
+    struct buffer lack = {0};
+    profile_tables_add(&tables, summary);
+    ARRAY_EACH (table, tables)
+        append_table(out, table);
+    profile_append_costly_layer(&lack, &summary->profile);
+    if (lack.size)
+        append_between(out, "\n", lack.data, "\n");
+    buffer_free(&lack);
+    detail_tables_free(&tables);
+}
+
 static int write_markdown(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
@@ -106,6 +140,7 @@ static int write_markdown(const struct report *report, FILE *out, struct error *
     buffer_add(&text, view.findings.count ? "\n#### Findings\n" : "");
     ARRAY_EACH (finding, view.findings)
         append_finding(&text, finding);
+    append_profile(&text, report->summary);
     fputs(buffer_text(&text), out);
     buffer_free(&text);
     summary_view_free(&view);

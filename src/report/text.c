@@ -89,6 +89,17 @@ static size_t lines_in(const struct buffer *text)
     return count;
 }
 
+static void append_profile(struct buffer *out, const struct headlines *lines, enum drop_order kept)
+{
+    const char *label = "";
+    ARRAY_EACH (line, *lines) {
+        if (line->drop_order < kept)
+            continue;
+        text_row(out, text_equal(line->label, label) ? "" : line->label, buffer_text(&line->text));
+        label = line->label;
+    }
+}
+
 /* Appends the first finding and as many more as fit within `most_lines`, and names the rest. */
 static void append_findings(struct buffer *out, const struct summary_view *view, size_t most_lines)
 {
@@ -141,6 +152,7 @@ static void append_view(struct buffer *out, const struct summary_view *view, con
 {
     struct buffer figures = {0};
     append_headlines(&figures, view, kept);
+    size_t headlines_size = figures.size;
     append_slurm_script(&figures, buffer_text(&view->slurm_script));
     append_warnings(&figures, view->warnings, FIGURE_LINES);
     size_t figure_lines = lines_in(&figures) + 1;
@@ -148,7 +160,10 @@ static void append_view(struct buffer *out, const struct summary_view *view, con
     if (view->verdict)
         text_row(out, "Verdict", view->verdict);
     append_findings(out, view, figure_lines < SCREEN_LINES ? SCREEN_LINES - figure_lines : 0);
-    buffer_add(out, buffer_text(&figures));
+    /* The profile takes no room from the findings and warnings. */
+    buffer_append(out, buffer_text(&figures), headlines_size);
+    append_profile(out, &view->profile_lines, kept);
+    buffer_add(out, buffer_text(&figures) + headlines_size);
     buffer_free(&figures);
 }
 
@@ -162,7 +177,8 @@ void text_report(struct buffer *out, const struct summary *summary, const char *
         append_view(out, &view, prefix, kept);
         if (summary->run.folder)
             append_results(out, summary->run.folder);
-        if (summary->run.world_size <= 1 || lines_in(out) - earlier_lines <= SCREEN_LINES)
+        if ((summary->run.world_size <= 1 && kept > DROP_FURTHER_PROFILE) ||
+ lines_in(out) - earlier_lines <= SCREEN_LINES)
             break;
     }
     summary_view_free(&view);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/view/facts.h"
+#include "report/view/profile_choice.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -121,6 +122,21 @@ static void add_sensor(struct walk *walk, const struct sensor_record *sensor)
         *ARRAY_PUSH(row->figures) = sensor_label(text_or(sensor->id, ""));
 }
 
+static void add_layers(struct walk *walk, const struct summary_layers *layers)
+{
+    FIELD_EACH (field, summary_layers_type()) {
+        const struct summary_layer *layer = value_address((struct value){field, (void *)layers});
+        struct reason_row *row =
+            layer_was_hindered(layer)
+                ? row_for(walk, layer->available ? QUALITY_PARTIAL : QUALITY_UNAVAILABLE, layer->reason)
+                : NULL;
+        if (!row)
+            continue;
+        row->fix = layer->fix;
+        *ARRAY_PUSH(row->figures) = xformat("%s (profile)", field->label);
+    }
+}
+
 struct reason_rows reason_rows_of(const struct summary *summary)
 {
     struct walk walk = {0};
@@ -138,6 +154,7 @@ struct reason_rows reason_rows_of(const struct summary *summary)
     ARRAY_EACH (node, summary->nodes)
         ARRAY_EACH (sensor, node->unavailable_sensors)
             add_sensor(&walk, sensor);
+    add_layers(&walk, &summary->profile.layers);
     struct reason_rows rows = {0};
     for (size_t i = 0; i < COUNT_OF(gravest_first); i++) {
         ARRAY_EACH (row, walk.by_quality[gravest_first[i]]) {

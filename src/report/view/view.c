@@ -45,6 +45,7 @@ void summary_view_make(struct summary_view *view, const struct summary *summary)
         text_append_quoted(&view->command, summary->run.command.items[i]);
     }
     headlines_make(&view->headlines, summary);
+    headlines_make_profile(&view->profile_lines, summary);
     outcome_append_shown_round(&view->shown_round, summary);
     ARRAY_EACH (finding, summary->findings)
         finding_view_make(ARRAY_PUSH(view->findings), summary, finding);
@@ -57,6 +58,7 @@ void summary_view_free(struct summary_view *view)
     buffer_free(&view->place_and_time);
     buffer_free(&view->command);
     headlines_free(&view->headlines);
+    headlines_free(&view->profile_lines);
     buffer_free(&view->shown_round);
     ARRAY_EACH (finding, view->findings)
         finding_view_free(finding);

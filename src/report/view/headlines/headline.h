@@ -6,12 +6,14 @@
 
 /* A run of many ranks drops its headlines in this order, until its report fits on one screen. */
 enum drop_order {
+    DROP_FURTHER_PROFILE, /* Any run drops these. */
     DROP_ALL_IO,
     DROP_PROGRAMS,
     DROP_FURTHER_MARKS,
     DROP_MACHINE,
     DROP_METERED,
     DROP_STORAGE,
+    DROP_PROFILE,
     DROP_COUNTS,
     DROP_REGIONS,
     DROP_FACTORS,

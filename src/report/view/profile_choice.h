@@ -1,0 +1,21 @@
+/* Chooses the rows of a profile that are worth a reader's time. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/summary.h"
+
+#define MAX_PROFILE_ROWS 10
+
+/* The rows borrow their texts from the summary. The user's own code comes first, and then the heaviest. */
+struct profile_choice {
+    struct summary_hotspot hotspots[MAX_PROFILE_ROWS];
+    struct summary_wait waits[MAX_PROFILE_ROWS];
+    size_t hotspot_count, wait_count;
+};
+
+/* Chooses up to `most` rows of each kind, among those with at least `least_percent` of the time. */
+struct profile_choice profile_choose(const struct summary *summary, size_t most, double least_percent);
+/* Returns whether something kept the layer from a part of its work. */
+bool layer_was_hindered(const struct summary_layer *layer);
+/* Appends a sentence about the first hindered layer whose lack shows in this job's profile, if there is one. */
+void profile_append_costly_layer(struct buffer *out, const struct summary_profile *profile);

@@ -1,0 +1,79 @@
+#include "report/view/profile_tables.h"
+
+#include "base/text.h"
+#include "report/view/profile_choice.h"
+#include "report/view/profile_words.h"
+
+#define LEAST_PERCENT 1
+
+static struct buffer *add_cell(struct detail_table *table)
+{
+    struct detail_row *row = &table->rows.items[table->rows.count - 1];
+    struct detail_cell *cell = ARRAY_PUSH(row->cells);
+    cell->is_number = table->columns.items[row->cells.count - 1].is_number;
+    return &cell->text;
+}
+
+static void add_columns(struct detail_table *table, const struct detail_column *columns)
+{
+    for (; columns->heading; columns++)
+        *ARRAY_PUSH(table->columns) = *columns;
+}
+
+static void add_place(struct detail_table *table, const char *function, const char *file, int line, const char *program)
+{
+    profile_append_function(add_cell(table), text_or(function, ""));
+    profile_append_source(add_cell(table), file ? text_basename(file) : NULL, line);
+    buffer_add(add_cell(table), text_or(program, function ? "your own" : ""));
+}
+
+static void add_note(struct detail_table *table, const struct summary_profile *profile, bool has_shares,
+                     const char *more)
+{
+    struct buffer note = {0};
+    profile_append_samples(&note, profile, has_shares);
+    buffer_printf(&note, ". %s", more);
+    *ARRAY_PUSH(table->notes) = buffer_take(&note);
+}
+
+static void add_hotspots(struct detail_tables *tables, const struct summary_profile *profile,
+                         const struct profile_choice *choice)
+{
+    static const struct detail_column columns[] = {{"Share", true}, {"Function"},     {"Hottest line"},
+                                                   {"Program"},     {"Library call"}, {NULL}};
+    struct detail_table table = {DETAIL_LIST, "hotspots", "Hottest functions"};
+    add_columns(&table, columns);
+    for (const struct summary_hotspot *row = choice->hotspots; row < choice->hotspots + choice->hotspot_count; row++) {
+        detail_table_add_row(&table, NULL);
+        buffer_printf(add_cell(&table), "%.0f%%", profile_share(profile, row));
+        add_place(&table, row->function, row->file, row->line, row->program);
+        profile_append_callee(add_cell(&table), row);
+    }
+    add_note(&table, profile, true, "A function's share includes the libraries that it called.");
+    detail_tables_add(tables, &table);
+}
+
+static void add_waits(struct detail_tables *tables, const struct summary_profile *profile,
+                      const struct profile_choice *choice)
+{
+    static const struct detail_column columns[] = {{"Time", true}, {"Kind"},    {"Target"}, {"Function"},
+                                                   {"Line"},       {"Program"}, {NULL}};
+    struct detail_table table = {DETAIL_LIST, "waits", "Longest waits"};
+    add_columns(&table, columns);
+    for (const struct summary_wait *row = choice->waits; row < choice->waits + choice->wait_count; row++) {
+        detail_table_add_row(&table, NULL);
+        buffer_add(add_cell(&table), profile_wait_duration(row).text);
+        buffer_add(add_cell(&table), wait_kind_name(row->kind));
+        profile_append_target(add_cell(&table), row);
+        add_place(&table, row->function, row->file, row->line, row->program);
+    }
+    add_note(&table, profile, false, "Times are summed over threads. Idle pools and waiting shells are left out.");
+    detail_tables_add(tables, &table);
+}
+
+void profile_tables_add(struct detail_tables *tables, const struct summary *summary)
+{
+    struct profile_choice choice = profile_choose(summary, MAX_PROFILE_ROWS, LEAST_PERCENT);
+    add_hotspots(tables, &summary->profile, &choice);
+    add_waits(tables, &summary->profile, &choice);
+}
