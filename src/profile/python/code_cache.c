@@ -1,0 +1,240 @@
+#include "profile/python/code_cache.h"
+
+#include "base/text.h"
+#include "profile/python/objects.h"
+
+#define uthash_malloc(size) xmalloc(size)
+/* The default hashes byte by byte, and a stack takes a search for each frame. */
+#define HASH_FUNCTION(key, size, hash) ((hash) = hash_key(key))
+#include <uthash.h>
+
+#define MAX_CACHE_BYTES (3 << 20)
+#define MAX_LINE_TABLE_BYTES (256 << 10)
+#define ALLOCATOR_OVERHEAD 64
+/* A lasting function is read again as a whole each time its age has doubled, and at least this often. */
+#define LONGEST_TRUST_TICKS 512
+/* Once a function has been replaced, nothing in its process is trusted for this long. */
+#define DISTRUST_TICKS 256
+
+/* These are among a code object's flags. */
+#define IS_FUNCTION 0x1
+#define IS_GENERATOR (0x20 | 0x80 | 0x200)
+
+struct code_key {
+    const struct code_cache *cache;
+    uint64_t address;
+};
+
+/* These members of a code object never change. */
+struct code_header {
+    uint64_t name, file, lines, constants, length;
+    int32_t flags, first_line, local_count, stack_size, first_traceable;
+    int32_t version; /* From 3.12, no two code objects have the same, unless it is 0. */
+};
+
+struct cached_code {
+    struct python_code code;
+    struct code_key key;
+    UT_hash_handle hh;
+    uint64_t globals;
+    uint64_t first_tick, read_tick, checked_tick, last_stack;
+    uint32_t last_instruction, last_line;
+    bool is_transient;
+    struct code_header header;
+    struct line_table lines;
+    size_t bytes;
+};
+
+static struct cached_code *table;
+static size_t table_bytes;
+static uint64_t stack_number;
+
+static unsigned hash_key(const struct code_key *key)
+{
+    return (unsigned)(((key->address ^ (uintptr_t)key->cache << 16) * 0x9e3779b97f4a7c15) >> 32);
+}
+
+static struct cached_code *find(const struct code_cache *cache, uint64_t address)
+{
+    struct code_key key = {cache, address};
+    struct cached_code *entry;
+    HASH_FIND(hh, table, &key, sizeof(key), entry);
+    return entry;
+}
+
+static void free_entry(struct cached_code *entry)
+{
+    free(entry->code.names.function);
+    free(entry->code.names.file);
+    free(entry->lines.data);
+    free(entry);
+}
+
+static void remove_entry(struct cached_code *entry)
+{
+    HASH_DELETE(hh, table, entry);
+    table_bytes -= entry->bytes;
+    free_entry(entry);
+}
+
+void code_cache_begin_stack(void)
+{
+    stack_number++;
+    while (table && table_bytes > MAX_CACHE_BYTES)
+        remove_entry(table); // NOLINT(clang-analyzer-unix.Malloc): this moves `table` on.
+}
+
+void code_cache_forget(const struct code_cache *cache)
+{
+    for (struct cached_code *entry = table, *next; entry; entry = next) {
+        next = entry->hh.next;
+        if (entry->key.cache == cache)
+            remove_entry(entry);
+    }
+}
+
+static bool read_header(const struct python_runtime *runtime, uint64_t address, struct code_header *header)
+{
+    const struct python_layout *layout = runtime->layout;
+    uint8_t copy[MAX_PYTHON_STRUCT_BYTES];
+    if (address % sizeof(uint64_t) || !address_space_read(runtime->space, address, copy, layout->code.size) ||
+        word_at(copy, layout->object.type) != runtime->code_type)
+        return false;
+    *header = (struct code_header){
+        word_at(copy, layout->code.name),
+        word_at(copy, layout->code.file),
+        word_at(copy, layout->code.lines),
+        word_at(copy, layout->code.constants),
+        layout->code.first_traceable ? word_at(copy, layout->object.size) : 0,
+        int_at(copy, layout->code.flags),
+        int_at(copy, layout->code.first_line),
+        int_at(copy, layout->code.local_count),
+        int_at(copy, layout->code.stack_size),
+        layout->code.first_traceable ? int_at(copy, layout->code.first_traceable) : 0,
+        layout->code.version ? int_at(copy, layout->code.version) : 0,
+    };
+    return true;
+}
+
+/* Returns an entry that is not yet in the table, or NULL. */
+static struct cached_code *read_entry(const struct python_runtime *runtime, const struct code_header *header)
+{
+    struct cached_code *entry = xcalloc(1, sizeof(*entry));
+    struct code_names *names = &entry->code.names;
+    if (!(names->function = python_read_string(runtime, header->name)) ||
+        !(names->file = python_read_string(runtime, header->file))) {
+        free_entry(entry);
+        return NULL;
+    }
+    names->language = LANGUAGE_PYTHON;
+    entry->code.length = (uint32_t)header->length;
+    entry->code.first_traceable = (uint32_t)header->first_traceable;
+    entry->code.frame_size =
+        runtime->layout->frame.locals + 8 * ((uint32_t)header->local_count + (uint32_t)header->stack_size);
+    entry->code.is_generator = header->flags & IS_GENERATOR;
+    entry->header = *header;
+    entry->lines.first_line = header->first_line;
+    entry->lines.data = python_read_bytes(runtime, header->lines, MAX_LINE_TABLE_BYTES, &entry->lines.size);
+    entry->last_instruction = UINT32_MAX;
+    /* The body of a module or a class is freed once it has run, and so is most code that has no file. */
+    entry->is_transient =
+        !(header->flags & IS_FUNCTION) || (*names->file == '<' && !text_starts_with(names->file, "<frozen "));
+    entry->bytes =
+        sizeof(*entry) + strlen(names->function) + strlen(names->file) + entry->lines.size + ALLOCATOR_OVERHEAD;
+    return entry;
+}
+
+static bool has_same_content(const struct cached_code *a, const struct cached_code *b)
+{
+    return text_equal(a->code.names.function, b->code.names.function) &&
+           text_equal(a->code.names.file, b->code.names.file) && a->lines.size == b->lines.size &&
+           (!a->lines.size || memcmp(a->lines.data, b->lines.data, a->lines.size) == 0);
+}
+
+static bool has_same_name(const struct code_cache *cache, const struct cached_code *entry)
+{
+    char *name = python_read_string(cache->runtime, entry->header.name);
+    bool is_same = text_equal(name, entry->code.names.function);
+    free(name);
+    return is_same;
+}
+
+static bool is_in_doubt(const struct code_cache *cache, const struct cached_code *entry, uint64_t globals)
+{
+    uint64_t unread = cache->tick - entry->read_tick;
+    return entry->is_transient || entry->globals != globals || entry->read_tick < cache->doubted_before ||
+           unread > entry->read_tick - entry->first_tick || unread > LONGEST_TRUST_TICKS;
+}
+
+static void replace(struct code_cache *cache, uint64_t address, struct cached_code *old, struct cached_code *entry)
+{
+    /* A body that runs may define functions in place of others. */
+    uint64_t doubted_before = old && (old->header.flags & IS_FUNCTION) ? cache->tick + DISTRUST_TICKS
+                              : !(entry->header.flags & IS_FUNCTION)   ? cache->tick
+                                                                       : 0;
+    if (doubted_before > cache->doubted_before)
+        cache->doubted_before = doubted_before;
+    if (old)
+        remove_entry(old);
+    entry->key = (struct code_key){cache, address};
+    entry->first_tick = cache->tick;
+    HASH_ADD(hh, table, key, sizeof(entry->key), entry);
+    table_bytes += entry->bytes;
+}
+
+struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, bool checks)
+{
+    struct cached_code *entry = find(cache, address);
+    /* An outer frame of this stack holds on to it, so it must not be replaced. */
+    if (entry && entry->last_stack == stack_number)
+        return &entry->code;
+    bool has_doubt = !entry || is_in_doubt(cache, entry, globals);
+    if (has_doubt || checks) {
+        struct code_header header;
+        if (!read_header(cache->runtime, address, &header))
+            return NULL;
+        bool has_same_header = entry && memcmp(&header, &entry->header, sizeof(header)) == 0;
+        /* The allocator often gives new strings the addresses of the old ones too. */
+        if (!has_same_header || (!header.version && (has_doubt || !has_same_name(cache, entry)))) {
+            struct cached_code *fresh = read_entry(cache->runtime, &header);
+            if (!fresh)
+                return NULL;
+            if (has_same_header && has_same_content(entry, fresh)) {
+                free_entry(fresh);
+            } else {
+                replace(cache, address, entry, fresh);
+                entry = fresh;
+                has_doubt = true;
+            }
+        }
+        entry->globals = globals;
+        entry->checked_tick = cache->tick;
+        if (has_doubt || header.version)
+            entry->read_tick = cache->tick;
+    }
+    entry->last_stack = stack_number;
+    return &entry->code;
+}
+
+double code_cache_overdue(const struct code_cache *cache, uint64_t address)
+{
+    const struct cached_code *entry = find(cache, address);
+    if (!entry || entry->is_transient)
+        return 0;
+    return (double)(cache->tick - entry->checked_tick) / (double)(entry->checked_tick - entry->first_tick + 1);
+}
+
+const struct python_code *code_cache_peek(const struct code_cache *cache, uint64_t address)
+{
+    const struct cached_code *entry = find(cache, address);
+    return entry ? &entry->code : NULL;
+}
+
+uint32_t code_cache_line(const struct code_cache *cache, struct python_code *code, uint32_t instruction)
+{
+    struct cached_code *entry = (struct cached_code *)code;
+    if (instruction != entry->last_instruction)
+        entry->last_line = line_table_find(&entry->lines, cache->runtime->layout->minor, instruction);
+    entry->last_instruction = instruction;
+    return entry->last_line;
+}

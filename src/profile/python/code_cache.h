@@ -1,0 +1,33 @@
+/* What has been read of code objects. All processes share one cache of bounded size.
+ *
+ * A code object can be freed, and another made at its address. Reading each again at every sample would cost more than
+ * all the rest, so that is done for the kinds that come and go, and for the others on any sign of change and in turn. */
+#pragma once
+
+#include "profile/python/lines.h"
+#include "profile/python/runtime.h"
+
+struct python_code {
+    struct code_names names;
+    uint32_t length, first_traceable; /* These count units of two bytes, and are 0 before 3.11. */
+    uint32_t frame_size;
+    bool is_generator; /* Coroutines count too. */
+};
+
+/* This is one process's share of the cache. It is empty when zeroed but for `runtime`. */
+struct code_cache {
+    const struct python_runtime *runtime;
+    uint64_t tick;           /* Count this up at each tick. */
+    uint64_t doubted_before; /* What was last read before this tick is read again. */
+};
+
+/* Call this before each stack. Results stay valid until the next call, for any process. */
+void code_cache_begin_stack(void);
+/* Of the frames of a stack, the innermost and the most overdue should be checked. Higher is more overdue. */
+double code_cache_overdue(const struct code_cache *cache, uint64_t address);
+/* Returns NULL if no code object is there. `globals` are those of the frame that runs it. */
+struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, bool checks);
+/* Returns what is known of this address, or NULL, without reading anything. */
+const struct python_code *code_cache_peek(const struct code_cache *cache, uint64_t address);
+uint32_t code_cache_line(const struct code_cache *cache, struct python_code *code, uint32_t instruction);
+void code_cache_forget(const struct code_cache *cache);
