@@ -6,7 +6,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from jobmeter import _native, _outcome, _program, _signals
+from jobmeter import _native, _outcome, _program, _ptracer, _signals
 from jobmeter._errors import Error
 
 # This is well beyond the program's own limits, of 5 s to begin and 3 s to conclude.
@@ -48,7 +48,9 @@ class Attachment:
     def _wait_for_folder(self) -> Path:
         status = self._process.wait()
         is_running = self._process.read(START_SECONDS, until=self._has_begun)
-        if self._has_begun() and self._pid():
+        if self._has_begun() and (pid := self._pid()):
+            if self._process.stdout.startswith(b"%d ptracer\n" % pid):
+                _ptracer.allow(pid)
             self._announced = len(self._process.stdout)
             return self._folder_after(self._process.stdout.index(b"\n") + 1)
         if is_running:
@@ -59,12 +61,13 @@ class Attachment:
         return self._directory / os.fsdecode(bytes(self._process.stdout[position:-1]))
 
     def _pid(self) -> int | None:
-        line = self._process.stdout.partition(b"\n")[0]
-        return int(line) if line.isdigit() else None
+        word = self._process.stdout.partition(b"\n")[0].partition(b" ")[0]
+        return int(word) if word.isdigit() else None
 
     def _end(self, outcome: str) -> None:
         with contextlib.closing(self._signals), contextlib.closing(self._process):
             pid = self._pid()
+            _ptracer.forget(pid)
             if pid and self._process.read(0):
                 self._process.write(outcome + self._signals.take())
                 if self._process.read(STOP_SECONDS):

@@ -98,8 +98,8 @@ def measure(**settings: object) -> Measurement: ...
 def measure(function: Callable[..., Any] | None = None, /, **settings: object) -> Callable[..., Any]:
     """Records this process and its descendants, in `with` and `async with` or as a decorator.
 
-    The settings are those of `jobmeter attach`, such as name, output_dir, interval and pue. One that the program
-    refuses raises UsageError before the block runs.
+    The settings are those of `jobmeter attach`, such as name, output_dir, interval, profile and pue. One that the
+    program refuses raises UsageError before the block runs.
     """
     measurement = Measurement(settings)
     return measurement if function is None else measurement(function)

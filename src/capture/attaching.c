@@ -6,7 +6,9 @@
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "capture/group_signals.h"
+#include "capture/profiler/client.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -36,7 +38,20 @@ char **attaching_command_of(pid_t pid, const char *fallback)
     return words;
 }
 
-int attaching_detach(bool prints_pid, pid_t script, struct error *err)
+bool attaching_needs_ptracer(const struct settings *settings, pid_t script)
+{
+    char path[32];
+    if (profiler_depth(settings) == PROFILE_OFF ||
+        yama_limit(settings_text(settings, SETTING_PROCFS)) != YAMA_ANCESTORS_ONLY)
+        return false;
+    snprintf(path, sizeof(path), "/proc/%d/mem", (int)script);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        close(fd);
+    return fd < 0;
+}
+
+int attaching_detach(const char *after_pid, pid_t script, struct error *err)
 {
     pid_t starter = getpid(), pid = fork();
     if (pid < 0)
@@ -46,8 +61,8 @@ int attaching_detach(bool prints_pid, pid_t script, struct error *err)
     if (script)
         group_signals_start(script);
     setsid();
-    if (prints_pid)
-        printf("%d\n", (int)getpid());
+    if (after_pid)
+        printf("%d%s\n", (int)getpid(), after_pid);
     fflush(stdout);
     for (double deadline = clock_monotonic() + REAP_WAIT_SECONDS;
          kill(starter, 0) == 0 && clock_monotonic() < deadline;)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/relay.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -15,6 +16,7 @@
 #define BLOCK_BYTES 512.0
 /* The limit keeps a storm of orphans from delaying signals. */
 #define MAX_REAPED_AT_ONCE 1000
+#define MAX_IO_TRIES 100
 
 static void note_if_child(int pid, void *context)
 {
@@ -39,13 +41,36 @@ void reaper_open(struct reaper *reaper, struct job *job)
         process_each_number("/proc", note_if_child, job);
 }
 
-/* Returns the length of the text, which the next reading will include as bytes read. */
-static ssize_t read_own_io(const struct reaper *reaper, struct usage *usage)
+static bool read_io(struct reaper *reaper, int fd, struct usage *usage)
 {
     char text[256];
-    ssize_t size = pread(reaper->own_io, text, sizeof(text) - 1, 0);
-    text[size > 0 ? size : 0] = '\0';
-    return usage_parse_io(text, usage) ? size : -1;
+    ssize_t size = fd < 0 ? 0 : pread(fd, text, sizeof(text) - 1, 0);
+    if (size <= 0)
+        return false;
+    text[size] = '\0';
+    reaper->own_bytes += (double)size;
+    return usage_parse_io(text, usage);
+}
+
+/* Gives this process's counters, less what the reaper and the relay have read. The relay runs on meanwhile, so a
+ * reading counts only if the relay's own counters are the same before and after it. */
+static bool read_own_io(struct reaper *reaper, struct usage *usage)
+{
+    for (int tries = 0; tries < MAX_IO_TRIES; tries++) {
+        struct usage relay = {0}, relay_after = {0};
+        read_io(reaper, relay_io_file(), &relay);
+        double own_bytes = reaper->own_bytes;
+        *usage = (struct usage){0};
+        if (!read_io(reaper, reaper->own_io, usage))
+            return false;
+        read_io(reaper, relay_io_file(), &relay_after);
+        usage->of[USAGE_TOTAL_READ] -= own_bytes;
+        for (int field = 0; field < USAGE_COUNT; field++)
+            usage->of[field] -= relay.of[field];
+        if (relay.of[USAGE_TOTAL_READ] == relay_after.of[USAGE_TOTAL_READ])
+            break;
+    }
+    return true;
 }
 
 static double seconds_of(struct timeval time)
@@ -54,16 +79,15 @@ static double seconds_of(struct timeval time)
 }
 
 /* A zombie's own io file may be closed to us, but reaping adds its counters to ours. */
-static int reap_and_count(const struct reaper *reaper, struct job *job, pid_t pid)
+static int reap_and_count(struct reaper *reaper, struct job *job, pid_t pid)
 {
     struct usage before = {0}, used = {0};
     struct rusage totals = {0};
     int status = 0;
-    ssize_t own_bytes = read_own_io(reaper, &before);
+    bool has_before = read_own_io(reaper, &before);
     wait4(pid, &status, 0, &totals);
-    job->has_total_io = own_bytes >= 0 && read_own_io(reaper, &used) >= 0;
+    job->has_total_io = has_before && read_own_io(reaper, &used);
     if (job->has_total_io) {
-        before.of[USAGE_TOTAL_READ] += (double)own_bytes;
         for (int field = 0; field < USAGE_COUNT; field++)
             used.of[field] -= before.of[field];
     } else {

@@ -8,7 +8,7 @@
 #include "capture/folder_watch.h"
 #include "capture/launcher_watch.h"
 #include "capture/metadata.h"
-#include "capture/profiler/client.h"
+#include "capture/profile_recorder.h"
 #include "capture/run_records.h"
 #include "capture/sample_schedule.h"
 #include "capture/spool_copier.h"
@@ -32,10 +32,6 @@
 /* The recorder waits this long, alone, for ranks of its node that have yet to start. */
 #define LINGER_SECONDS 10.0
 #define LINGER_AFTER_FAILURE_SECONDS 1.0
-/* A job that ends sooner pays nothing for the profile. */
-#define PROFILE_DELAY_SECONDS 0.05
-#define PROFILE_FINISH_SECONDS 0.5
-#define PROFILE_FINISH_AFTER_FAILURE_SECONDS 0.1
 
 struct recorder {
     const struct plan *plan;
@@ -46,7 +42,7 @@ struct recorder {
     struct records records; /* The recorder's own records wait here, until the writer takes them. */
     struct sensing sensing;
     struct sensor_set *sensor_set;
-    struct profiler profiler;
+    struct profile_recorder profile;
     struct folder_watch folder_watch;
     struct spool_copier *copier; /* For a spooled run, it takes the place of `folder_watch`. */
     double next_sample, next_repeat, linger_deadline;
@@ -102,57 +98,17 @@ static void flush(struct recorder *recorder)
     writer_flush(recorder->writer, recorder->sensing.now);
 }
 
-static void take_profile_block(void *context, const uint8_t *payload, size_t size)
-{
-    struct recorder *recorder = context;
-    writer_add_profile(recorder->writer, payload, size);
-}
-
-static void take_profile_records(struct recorder *recorder)
-{
-    if (!recorder->profiler.has_news)
-        return;
-    recorder->profiler.has_news = false;
-    records_merge(&recorder->records, &recorder->profiler.records);
-    write_records(recorder);
-}
-
-/* Returns when the next call is due. */
-static double follow_profile(struct recorder *recorder)
-{
-    const struct rank_table *rank_table = &recorder->rank_table;
-    double start = rank_table->all.started + PROFILE_DELAY_SECONDS;
-    if (rank_table->all.stage != JOB_RUNNING || recorder->profiler.has_given_up)
-        return INFINITY;
-    if (clock_monotonic() < start)
-        return start;
-    profiler_follow_ranks(&recorder->profiler, rank_table->ranks, rank_table->count);
-    return INFINITY;
-}
-
-/* Returns the profiler's CPU time. */
-static double finish_profile(struct recorder *recorder)
-{
-    bool must_hurry = recorder->plan->launch.launcher != LAUNCHER_NONE && rank_table_has_failure(&recorder->rank_table);
-    double seconds = must_hurry ? PROFILE_FINISH_AFTER_FAILURE_SECONDS : PROFILE_FINISH_SECONDS;
-    double cpu_seconds = profiler_finish(&recorder->profiler, clock_monotonic() + seconds);
-    take_profile_records(recorder);
-    records_free(&recorder->profiler.records);
-    return cpu_seconds;
-}
-
 /* Returns whether the run's folder has an event. */
 static bool wait_for_events(struct recorder *recorder, double deadline)
 {
     size_t own = rank_table_descriptors(&recorder->rank_table, recorder->descriptors);
     size_t count = own + sensor_set_descriptors(recorder->sensor_set, recorder->descriptors + own);
     recorder->descriptors[count] = folder_watch_descriptor(&recorder->folder_watch);
-    recorder->descriptors[count + 1] = profiler_descriptor(&recorder->profiler);
+    recorder->descriptors[count + 1] = profiler_descriptor(&recorder->profile.profiler);
     if (clock_poll(recorder->descriptors, count + 2, deadline) <= 0)
         return false;
     if (recorder->descriptors[count + 1].revents) {
-        profiler_collect(&recorder->profiler);
-        take_profile_records(recorder);
+        profile_recorder_collect(&recorder->profile);
         flush(recorder);
     }
     rank_table_read(&recorder->rank_table, recorder->descriptors);
@@ -361,9 +317,7 @@ static double record(struct recorder *recorder)
         open_spooled_recording(recorder);
     recorder->sensor_set =
         sensor_set_open(sensor_table, &recorder->sensing, (struct sensor_set_listener){take_readings, recorder});
-    profiler_init(&recorder->profiler,
-                  rank_table->all.kind == JOB_MACHINE ? PROFILE_OFF : profiler_depth(recorder->plan->settings),
-                  (struct profiler_listener){take_profile_block, NULL, recorder});
+    profile_recorder_open(&recorder->profile, recorder->plan, rank_table, recorder->writer);
     struct launcher_watch launcher_watch;
     bool may_hide_launcher = rank_table->all.kind == JOB_LAUNCHED && !recorder->plan->elsewhere;
     launcher_watch_open(&launcher_watch, may_hide_launcher ? recorder->plan->command : NULL);
@@ -385,11 +339,11 @@ static double record(struct recorder *recorder)
         double due = rank_table->all.stage == JOB_RUNNING ? sample_if_due(recorder) : recorder->linger_deadline;
         if (rank_table->all.started > 0 && !recorder->copier)
             due = fmin(due, folder_watch_work(&recorder->folder_watch, &rank_table->all, has_folder_event));
-        due = fmin(due, follow_profile(recorder));
+        due = fmin(due, profile_recorder_work(&recorder->profile));
         has_folder_event = wait_for_events(recorder, fmin(due, recorder->next_repeat));
     }
     rank_table_stop_admitting(rank_table);
-    double cpu_seconds = finish_profile(recorder);
+    double cpu_seconds = profile_recorder_close(&recorder->profile);
     cpu_seconds += sensor_set_close(recorder->sensor_set);
     add_watched_launcher(recorder, &launcher_watch);
     return cpu_seconds;

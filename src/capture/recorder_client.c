@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "capture/launch/hydra.h"
 #include "capture/recorder.h"
+#include "capture/relay.h"
 #include "capture/spool_message.h"
 
 #include <errno.h>
@@ -99,7 +100,9 @@ void recorder_client_work(struct recorder_client *client, const struct job *job)
             hang_up(client);
             return;
         }
-        if (file >= 0)
+        if (file >= 0 && message[0] == RECORDER_RELAY)
+            relay_serve(file, job);
+        else if (file >= 0)
             take_file(client->folder, file, message[0] == RECORDER_FILE);
         if (message[0] == RECORDER_TEXT)
             print_by(client->print_deadline, message + 1, (size_t)size - 1);

@@ -7,6 +7,7 @@
 #include "capture/launch/hydra.h"
 #include "capture/reaper.h"
 #include "capture/recorder_client.h"
+#include "capture/relay.h"
 #include "capture/signal_forwarder.h"
 #include "capture/spawn.h"
 #include "capture/terminal.h"
@@ -169,6 +170,7 @@ static void conclude(struct supervisor *supervisor)
     bool has_monitor = monitor > 0 && job_is_outsider(job, monitor);
     if (has_monitor)
         kill(monitor, SIGKILL);
+    relay_stop();
     job->supervisor_cpu_seconds = clock_own_cpu() - supervisor->cpu_seconds_before;
     terminal_take_back(job->pid);
     signal_forwarder_close(&supervisor->forwarder);

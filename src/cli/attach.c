@@ -90,7 +90,8 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
     adopt_variables(pid);
     if (status == 0 && invocation_flag(invocation, "detach")) {
         descriptors_release_extra();
-        status = attaching_detach(true, is_block ? pid : 0, &err);
+        bool needs_ptracer = is_block && attaching_needs_ptracer(plan.settings, pid);
+        status = attaching_detach(needs_ptracer ? " ptracer" : "", is_block ? pid : 0, &err);
     }
     if (status == 0) {
         struct job job = observer_job(&plan, pid);

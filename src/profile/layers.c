@@ -1,6 +1,9 @@
 #include "profile/layers.h"
 
+#include "base/clock.h"
 #include "base/text.h"
+
+#define LASTING_SECONDS 1.0
 
 static struct profile_layer_record *edit(struct layers *layers, enum profile_layer layer)
 {
@@ -16,18 +19,85 @@ void layers_note_success(struct layers *layers, enum profile_layer layer)
     edit(layers, layer)->available = true;
 }
 
+static void append(char **text, const char *more)
+{
+    char *earlier = *text;
+    if (!more)
+        return;
+    *text = earlier ? xformat("%s; %s", earlier, more) : xstrdup(more);
+    free(earlier);
+}
+
+static void add_reason(struct layers *layers, enum profile_layer layer, const char *reason, const char *fix)
+{
+    struct profile_layer_record *record = edit(layers, layer);
+    append(&record->reason, reason);
+    append(&record->fix, fix);
+}
+
 void layers_note_problem(struct layers *layers, enum profile_layer layer, const char *reason, const char *fix)
 {
-    if (layers->has_problem[layer])
-        return;
+    if (!layers->has_problem[layer])
+        add_reason(layers, layer, reason, fix);
     layers->has_problem[layer] = true;
-    struct profile_layer_record *record = edit(layers, layer);
-    text_set(&record->reason, reason);
-    text_set(&record->fix, fix);
+}
+
+void layers_note_lasting_refusal(struct layers *layers, enum profile_layer layer, const struct refusal *refusal)
+{
+    if (layers->has_refusal[layer])
+        return;
+    layers->has_refusal[layer] = true;
+    char *reason = refusal_reason(refusal, layer);
+    add_reason(layers, layer, reason, refusal_fix(refusal));
+    free(reason);
+}
+
+static struct refused_process *find_refused(const struct layers *layers, pid_t pid)
+{
+    ARRAY_EACH (process, layers->refused)
+        if (process->pid == pid)
+            return process;
+    return NULL;
 }
 
 void layers_note_refusal(struct layers *layers, enum profile_layer layer, pid_t pid)
 {
-    (void)pid;
-    layers_note_problem(layers, layer, "the kernel refuses to show the job's memory", NULL);
+    struct refused_process *process = layers->has_refusal[layer] ? NULL : find_refused(layers, pid);
+    if (!process)
+        return;
+    process->affects[layer] = true;
+    layers->brief_refusals[layer] = process->refusal;
+    /* These would refuse any other process too. */
+    if (process->refusal.cause == REFUSAL_YAMA_ADMINISTRATORS_ONLY || process->refusal.cause == REFUSAL_YAMA_NOBODY)
+        layers_note_lasting_refusal(layers, layer, &process->refusal);
+}
+
+void layers_begin_refusal(struct layers *layers, pid_t pid, const struct refusal *refusal)
+{
+    struct refused_process *process = find_refused(layers, pid);
+    if (!process)
+        *(process = ARRAY_PUSH(layers->refused)) = (struct refused_process){pid, .since = clock_monotonic()};
+    process->refusal = *refusal;
+}
+
+void layers_end_refusal(struct layers *layers, pid_t pid)
+{
+    struct refused_process *process = find_refused(layers, pid);
+    if (process)
+        *process = layers->refused.items[--layers->refused.count];
+}
+
+void layers_follow_refusals(struct layers *layers, double now)
+{
+    ARRAY_EACH (process, layers->refused)
+        for (enum profile_layer layer = 0; layer < LAYER_UNKNOWN; layer++)
+            if (process->affects[layer] && now - process->since >= LASTING_SECONDS)
+                layers_note_lasting_refusal(layers, layer, &process->refusal);
+}
+
+void layers_conclude(struct layers *layers)
+{
+    for (enum profile_layer layer = 0; layer < LAYER_UNKNOWN; layer++)
+        if (!layers->has_worked[layer] && layers->brief_refusals[layer].cause)
+            layers_note_lasting_refusal(layers, layer, &layers->brief_refusals[layer]);
 }

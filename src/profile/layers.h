@@ -2,14 +2,23 @@
 #pragma once
 
 #include "model/records.h"
+#include "profile/refusal.h"
 
-#include <sys/types.h>
+struct refused_process {
+    pid_t pid;
+    struct refusal refusal;
+    double since;
+    bool affects[LAYER_UNKNOWN];
+};
 
 /* It is empty when zeroed. */
 struct layers {
     struct records records; /* There is one profile_layer record for each layer that anything is known of. */
-    bool has_worked[LAYER_UNKNOWN], has_problem[LAYER_UNKNOWN];
+    bool has_worked[LAYER_UNKNOWN], has_problem[LAYER_UNKNOWN], has_refusal[LAYER_UNKNOWN];
     bool has_changed; /* Whoever stores the records clears this. */
+
+    ARRAY(struct refused_process) refused;
+    struct refusal brief_refusals[LAYER_UNKNOWN]; /* Each is the layer's latest one that was too short to be noted. */
 };
 
 /* The layer has given a result. */
@@ -20,3 +29,13 @@ void layers_note_problem(struct layers *layers, enum profile_layer layer, const 
 /* The layer has work in process `pid`, whose memory is refused (its address space's `memory` is -1). This notes why,
  * and what would allow it. Call it once or at every tick. A process that ends at once leaves no note. */
 void layers_note_refusal(struct layers *layers, enum profile_layer layer, pid_t pid);
+
+/* Notes a refusal at once. The layer's first refusal is kept, beside its first problem. */
+void layers_note_lasting_refusal(struct layers *layers, enum profile_layer layer, const struct refusal *refusal);
+/* Process `pid` is refused from now on. It affects the layers for which layers_note_refusal is called. */
+void layers_begin_refusal(struct layers *layers, pid_t pid, const struct refusal *refusal);
+void layers_end_refusal(struct layers *layers, pid_t pid);
+/* Notes the refusals that have lasted. A job that calls sudo once has lost nothing to speak of. */
+void layers_follow_refusals(struct layers *layers, double now);
+/* At the end, even a brief refusal explains a layer that has never worked. */
+void layers_conclude(struct layers *layers);

@@ -178,20 +178,29 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     count(sample, seconds);
 }
 
+/* The thread stays in the list until it is reaped, or it would be found again at each tick. */
+static void stop_sampling(struct sample *sample)
+{
+    slice_builder_take_thread(&sample->sampler->builder, sample->thread, true);
+    sample->thread->activity = 0;
+    sample->thread->recheck_time = INFINITY;
+}
+
 static void sample_thread(struct sample *sample, double seconds)
 {
     struct target_process *process = sample->process;
     struct target_thread *thread = sample->thread;
     struct system_call call;
     struct process_stat stat = {0};
+    if (process->is_jobmeter) {
+        stop_sampling(sample);
+        return;
+    }
     slice_builder_follow_names(&sample->sampler->builder, process, thread);
-    access_read_call(process->access, process->pid, thread->tid, &thread->syscall_fd, &call);
+    access_read_call(&process->access, thread->tid, &thread->syscall_fd, &call);
     bool may_have_left = call.state == CALL_UNKNOWN || (call.state != CALL_RUNNING && !call.sp);
     if (may_have_left && (!targets_read_stat(process, thread, &stat) || stat.state == 'Z' || stat.state == 'X')) {
-        /* It stays in the list until it is reaped, or it would be found again at each tick. */
-        slice_builder_take_thread(&sample->sampler->builder, thread, true);
-        thread->activity = 0;
-        thread->recheck_time = INFINITY;
+        stop_sampling(sample);
     } else if (call.state == CALL_RUNNING || stat.state == 'R') {
         sample_running(sample, seconds);
     } else {
@@ -230,7 +239,7 @@ void sampler_tick(struct sampler *sampler, double now, double seconds)
         sample_process(sampler, *process, now, seconds);
     if (targets->perf)
         await_armed_samples(sampler);
-    targets_remove_gone(targets);
+    targets_remove_gone(targets, now);
     if (targets->processes.count)
         layers_note_success(&targets->layers, LAYER_WAITS);
     sampler->builder.slice.ticks++;

@@ -37,8 +37,10 @@ struct target_thread {
 struct target_process {
     pid_t pid;
     int rank;
-    struct access *access;
+    size_t slot;
+    struct access access;
     char program[PROCESS_NAME_SIZE];
+    bool is_jobmeter; /* It is followed for the sake of its children, but is not sampled. */
     int tasks_fd;
     bool forked_without_exec;
     ARRAY(struct target_thread) threads;
@@ -54,7 +56,8 @@ struct targets {
     struct process_tree tree;
     ARRAY(struct target_process *) processes;
     struct job *ranks; /* There is room for MAX_LOCAL_RANKS. */
-    ARRAY(struct access *) accesses;
+    ARRAY(struct rank_access *) accesses;
+    int descriptor_limit; /* A process gets no descriptor from here on, so that a thread's files can always be opened. */
 
     struct layers layers;
     struct wait_finder *waits;
@@ -66,8 +69,10 @@ struct targets {
 
 /* `native` may be NULL. */
 void targets_open(struct targets *targets, const struct native_layer *native);
-/* Ranks are numbered in the order of their arrival. It takes over `relay`, which is as for access_new. */
-void targets_set_rank(struct targets *targets, size_t slot, const struct job *rank, int relay);
+/* Ranks are numbered in the order of their arrival. It takes over `relay`, which is as for rank_access_new. */
+void targets_set_rank(struct targets *targets, size_t slot, const struct job *rank, enum yama_limit yama, int relay);
+/* Returns the CPU time that the ranks' supervisors have spent on the profile. */
+double targets_relay_cpu_seconds(const struct targets *targets);
 /* Finds the new processes. */
 void targets_discover(struct targets *targets, double now);
 /* Finds the process's new threads, and marks those that have run or are gone. Returns whether any has run. */
@@ -80,5 +85,5 @@ bool targets_read_counters(const struct target_process *process, struct target_t
 bool targets_read_stat(const struct target_process *process, struct target_thread *thread, struct process_stat *stat);
 /* Returns NULL unless the thread is one of the job's, and then sets `process` too. */
 struct target_thread *targets_find_thread(const struct targets *targets, pid_t tid, struct target_process **process);
-/* Removes the threads that are gone, and the processes that have none left. */
-void targets_remove_gone(struct targets *targets);
+/* Removes the threads that are gone, and the processes that have none left. Call it last in each tick. */
+void targets_remove_gone(struct targets *targets, double now);

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from jobmeter import _native, _program, _signals
+from jobmeter import _native, _program, _ptracer, _signals
 from jobmeter._errors import Error
 from jobmeter.perun import _mpi
 
@@ -61,6 +61,7 @@ class Recording:
         self._folder: Path | None = None
         self._destination = self._directory
         self._has_begun = self._is_lost = self._is_out_of_reach = False
+        self._tracer: int | None = None
         self._process = _program.Process()
         kept = [*_mpi.launcher_descriptors(), *([] if monitor_socket is None else [monitor_socket])]
         # After a crash of the script, `monitor` still shows what the session has to say.
@@ -86,6 +87,9 @@ class Recording:
             if not answer:
                 raise self._process.failure(None) if self._process.stderr else Error("the recording did not begin")
             self._has_begun, self.leads_host = True, answer["leads_host"]
+        if answer and answer["ptracer"]:
+            self._tracer = answer["ptracer"]
+            _ptracer.allow(answer["ptracer"])
         if answer and answer["rank"] == 0:
             self._is_out_of_reach = not answer["folder"]
         if answer and answer["rank"] == 0 and answer["folder"]:
@@ -108,6 +112,7 @@ class Recording:
         self._process.pass_on_messages()
 
     def close(self) -> None:
+        _ptracer.forget(self._tracer)
         self._signals.close()
         self._process.close()
 

@@ -8,6 +8,7 @@
 #include "capture/profiler/protocol.h"
 #include "capture/profiler/server.h"
 #include "model/records_json.h"
+#include "profile/access.h"
 #include "store/profile_encoder.h"
 
 #include <errno.h>
@@ -31,7 +32,7 @@ enum profile_depth profiler_depth(const struct settings *settings)
 
 void profiler_init(struct profiler *profiler, enum profile_depth depth, struct profiler_listener listener)
 {
-    *profiler = (struct profiler){depth, listener, .socket = -1, .has_given_up = depth == PROFILE_OFF};
+    *profiler = (struct profiler){depth, listener, "/proc", .socket = -1, .has_given_up = depth == PROFILE_OFF};
 }
 
 static void note_problem(struct profiler *profiler, enum profile_layer layer, const char *reason, const char *fix)
@@ -66,6 +67,7 @@ static void start(struct profiler *profiler)
     }
     for (enum profile_layer layer = LAYER_PYTHON; profiler->depth == PROFILE_WAITS && layer <= LAYER_NATIVE; layer++)
         note_problem(profiler, layer, "the setting profile is 'waits'", NULL);
+    profiler->yama = yama_limit(profiler->procfs);
     pid_t parent = getpid();
     profiler->pid = helper_fork(&profiler->socket);
     if (profiler->pid == 0)
@@ -86,8 +88,9 @@ static bool request(const struct profiler *profiler, struct profiler_request mes
 static bool tell_rank(struct profiler *profiler, size_t slot, const struct job *rank)
 {
     const struct profiler_listener *listener = &profiler->listener;
-    int relay = rank->stage == JOB_RUNNING && listener->open_relay ? listener->open_relay(listener->context, slot) : -1;
-    bool is_told = request(profiler, (struct profiler_request){PROFILER_SET_RANK, slot, *rank}, relay);
+    bool wants_relay = rank->stage == JOB_RUNNING && access_needs_relay(rank, profiler->yama);
+    int relay = wants_relay && listener->open_relay ? listener->open_relay(listener->context, slot) : -1;
+    bool is_told = request(profiler, (struct profiler_request){PROFILER_SET_RANK, slot, *rank, profiler->yama}, relay);
     if (relay >= 0)
         close(relay);
     /* A launcher may kill everything as soon as one rank has failed. */
@@ -158,11 +161,11 @@ static void take_records(struct profiler *profiler, const char *text, size_t siz
         records_take_json(&sent, record);
         json_decref(record);
     }
-    /* A process that took over from another knows nothing of what that one saw. */
+    /* A process that took over from another knows nothing of what that one saw. A reason can only grow. */
     ARRAY_EACH (layer, sent.of.profile_layer) {
         struct profile_layer_record *known = RECORD_EDIT(&profiler->records, profile_layer, layer->id);
         known->available |= layer->available;
-        if (layer->reason && !known->reason) {
+        if (layer->reason && text_starts_with(layer->reason, text_or(known->reason, ""))) {
             text_set(&known->reason, layer->reason);
             text_set(&known->fix, layer->fix);
         }

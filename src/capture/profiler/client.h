@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "model/job.h"
 #include "model/records.h"
+#include "profile/yama.h"
 
 #include <poll.h>
 
@@ -16,7 +17,7 @@ enum profile_depth {
 
 struct profiler_listener {
     void (*take_block)(void *context, const uint8_t *payload, size_t size);
-    /* Returns a socket to the supervisor of that rank, as access_new takes it, or -1. It may be NULL. */
+    /* Returns a socket to the supervisor of that rank, as rank_access_new takes it, or -1. It may be NULL. */
     int (*open_relay)(void *context, size_t slot);
     void *context;
 };
@@ -24,11 +25,13 @@ struct profiler_listener {
 struct profiler {
     enum profile_depth depth;
     struct profiler_listener listener;
+    const char *procfs; /* The owner may change this from "/proc". */
     struct records records; /* They say which layers have worked. */
     bool has_news;          /* The records have changed. The owner clears this. */
 
     pid_t pid;
     int socket;
+    enum yama_limit yama;
     bool has_started, has_finished, has_given_up;
     char *native_problem; /* It says why the native layer's program is not used, or is NULL. */
     ARRAY(enum job_stage) told_stages;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/job.h"
+#include "profile/yama.h"
 
 #define PROFILER_PROCESS_NAME "jobmeter-prof"
 #define PROFILER_PROGRAM "jobmeter-profile"
@@ -17,6 +18,7 @@ struct profiler_request {
     enum profiler_request_kind kind;
     size_t slot;
     struct job rank;
+    enum yama_limit yama;
 };
 
 /* This is the first byte of each answer. */

@@ -8,6 +8,7 @@
 #include "profile/sampler.h"
 #include "store/profile_encoder.h"
 
+#include <math.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -73,12 +74,18 @@ static void take_request(struct server *server)
     if (message_receive(server->socket, &request, sizeof(request), &relay, 0) != sizeof(request))
         _exit(0);
     if (request.kind == PROFILER_SET_RANK) {
-        targets_set_rank(&server->sampler.targets, request.slot, &request.rank, relay);
+        targets_set_rank(&server->sampler.targets, request.slot, &request.rank, request.yama, relay);
         return;
     }
     end_slice(server, clock_monotonic());
-    if (request.kind == PROFILER_FINISH)
-        answer(server, PROFILER_FINISHED, NULL);
+    if (request.kind != PROFILER_FINISH)
+        return;
+    layers_conclude(&server->sampler.targets.layers);
+    send_layers(server);
+    answer(server, PROFILER_FINISHED, NULL);
+    /* It must still be there when its CPU time is read, and one more tick would only delay its end. */
+    clock_poll(&(struct pollfd){.fd = server->socket}, 1, INFINITY);
+    _exit(0);
 }
 
 void profiler_serve(int socket, bool wants_stacks, const struct native_layer *native)
@@ -102,6 +109,6 @@ void profiler_serve(int socket, bool wants_stacks, const struct native_layer *na
         sampler_tick(&server.sampler, now, pace_weigh_tick(&server.pace, now));
         if (now >= server.slice_due)
             end_slice(&server, now);
-        pace_plan_tick(&server.pace, now, clock_own_cpu());
+        pace_plan_tick(&server.pace, now, clock_own_cpu() + targets_relay_cpu_seconds(&server.sampler.targets));
     }
 }

@@ -49,7 +49,7 @@ static int follow(struct invocation *invocation, struct perun_config *config)
     if (perun_plan_receive(&plan, invocation, config, &err) < 0)
         return invocation_fail(invocation, &err);
     perun_plan_free(&plan);
-    if (attaching_detach(false, 0, &err) < 0)
+    if (attaching_detach(NULL, 0, &err) < 0)
         return invocation_fail(invocation, &err);
     const struct settings *settings = &invocation->settings;
     struct watch *watch = watch_new(settings, WATCH_MACHINE, settings_number(settings, SETTING_INTERVAL), NULL);

@@ -1,8 +1,9 @@
 /* Records the rounds of the Python process that has started it. After the plan, they talk in lines:
  *
- *   begin                           {"folder", "destination", "rank", "leads_host"}   once the round is being recorded
+ *   begin                           {"folder", "destination", "rank", "leads_host", "ptracer"}   once it is recorded
  *   WAIT_STATUS HAS_MORE WAS_ASKED  {"goes_on", "is_saved"}   once it is saved, after the last one with perun's files
  *
+ * Unless "ptracer" is 0, the script must name that process with PR_SET_PTRACER.
  * While a file server is silent, "folder" is null and "is_saved" is false.
  * The second line goes on with the signals that the script has handled, as capture/group_signals.h describes.
  */
@@ -34,6 +35,7 @@
 #define STATUS_WAIT_SECONDS 1.0
 
 static int monitor_socket = -1;
+static pid_t ptracer;
 
 static void answer(json_t *object)
 {
@@ -46,8 +48,8 @@ static void answer(json_t *object)
 static void announce(const struct plan *plan)
 {
     const char *folder = recording_is_out_of_reach(plan) ? NULL : plan->folder->path;
-    answer(json_pack("{sososisb}", "folder", json_text(folder), "destination", json_text(plan->folder->destination),
-                     "rank", plan->launch.rank, "leads_host", plan->joined < 0));
+    answer(json_pack("{sososisbsi}", "folder", json_text(folder), "destination", json_text(plan->folder->destination),
+                     "rank", plan->launch.rank, "leads_host", plan->joined < 0, "ptracer", (int)ptracer));
 }
 
 static bool is_readable(int fd, double seconds)
@@ -101,6 +103,7 @@ static int record_rounds(struct plan *plan, pid_t pid, struct error *err)
         int status = recording_prepare(plan, &job, stem, err);
         free(stem);
         job.rank = plan->launch.rank;
+        ptracer = attaching_needs_ptracer(plan->settings, pid) ? getpid() : 0;
         if (status < 0 || observe_round(plan, &job, &hooks, err) < 0)
             return -1;
         bool goes_on = recording_goes_on(plan, &job);
@@ -153,7 +156,7 @@ static int session(struct invocation *invocation, struct perun_config *config)
     /* These launchers learn of a rank's end when this closes. */
     if (plan.launch.launcher == LAUNCHER_MPICH || plan.launch.launcher == LAUNCHER_FLUX)
         close(environment_count("PMI_FD", -1));
-    if (status < 0 || attaching_detach(false, pid, &err) < 0 || record_rounds(&plan, pid, &err) < 0)
+    if (status < 0 || attaching_detach(NULL, pid, &err) < 0 || record_rounds(&plan, pid, &err) < 0)
         status = invocation_fail(invocation, &err);
     group_signals_stop();
     run_folder_free(&folder);

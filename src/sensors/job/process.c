@@ -16,15 +16,20 @@
 #define SPARE_DESCRIPTORS 128
 #define NOTABLE_MAPPED_BYTES (64 * MIB)
 
-static long kept_files;
+static long kept_files, descriptor_limit = -1;
 
 static bool may_keep_file(int fd)
 {
-    static long most = -1;
     struct rlimit limit;
-    if (most < 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        most = lround(fmax(fmin((double)limit.rlim_cur - SPARE_DESCRIPTORS, INT32_MAX), 0));
-    return fd < most && kept_files < MAX_KEPT_FILES;
+    if (descriptor_limit < 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        descriptor_limit = lround(fmax(fmin((double)limit.rlim_cur - SPARE_DESCRIPTORS, INT32_MAX), 0));
+    return fd < descriptor_limit && kept_files < MAX_KEPT_FILES;
+}
+
+void job_process_forget_files(void)
+{
+    kept_files = 0;
+    descriptor_limit = -1;
 }
 
 bool job_process_read_file(int *fd, pid_t pid, pid_t thread, const char *name, char *text, size_t size)

@@ -116,4 +116,6 @@ void job_process_free(struct job_process *process);
  */
 bool job_process_read_file(int *fd, pid_t pid, pid_t thread, const char *name, char *text, size_t size);
 void job_process_close_file(int *fd);
+/* Call this in a process that has closed the files which it inherited, or has changed its limit on them. */
+void job_process_forget_files(void);
 void job_process_read_threads(struct job_process *process, struct thread_activity *activity);
