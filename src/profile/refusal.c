@@ -18,11 +18,11 @@ static const struct {
     const char *before, *after, *fix;
 } texts[] = {
     [REFUSAL_YAMA_ANCESTORS_ONLY] = {"kernel.yama.ptrace_scope is 1, and jobmeter did not start ", "",
-                                     "start the job with jobmeter run, or as root: sysctl kernel.yama.ptrace_scope=0"},
+                                     "start the job with jobmeter run, or have an administrator run: sysctl kernel.yama.ptrace_scope=0"},
     [REFUSAL_YAMA_ADMINISTRATORS_ONLY] = {"kernel.yama.ptrace_scope is 2, which lets only root read a process", NULL,
-                                          "as root: sysctl kernel.yama.ptrace_scope=1"},
+                                          "an administrator can run: sysctl kernel.yama.ptrace_scope=1"},
     [REFUSAL_YAMA_NOBODY] = {"kernel.yama.ptrace_scope is 3, which lets nobody read a process", NULL,
-                             "set kernel.yama.ptrace_scope=1 in /etc/sysctl.d, and reboot"},
+                             "an administrator can set kernel.yama.ptrace_scope=1 in /etc/sysctl.d, and reboot"},
     [REFUSAL_NO_RELAY] = {"kernel.yama.ptrace_scope is 1, and the thread that jobmeter then needs did not start", NULL,
                           "raise the limit on threads (ulimit -u, or the cgroup's pids.max)"},
     [REFUSAL_SETUID] = {"", " is a setuid or setgid program", AS_ROOT},
