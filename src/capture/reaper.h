@@ -4,7 +4,7 @@
 #include "model/job.h"
 
 struct reaper {
-    int own_io; /* It is open on /proc/self/io, or is -1. */
+    int own_io;       /* It is open on /proc/self/io, or is -1. */
     double own_bytes; /* The reaper has read so much of that file and of the relay's. */
     bool command_ended;
     int stop_signal;          /* This signal last stopped the command. The caller clears it. */

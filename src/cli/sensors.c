@@ -136,9 +136,9 @@ static int sensors(struct invocation *invocation)
 const struct command sensors_command = {
     .name = "sensors",
     .summary = "show what can be measured here, what cannot, and why",
-    .description =
-        "Tries each sensor, and each layer of the profile, as a run would. For one that is absent, denied, failed or excluded, it gives the reason and "
-        "the fix, where there is one.",
+    .description = "Tries each sensor, and each layer of the profile, as a run would. For one that is absent, denied, "
+                   "failed or excluded, it gives the reason and "
+                   "the fix, where there is one.",
     .examples = "  jobmeter sensors\n"
                 "  srun --gpus=1 jobmeter sensors --format json\n",
     .flags = (const struct flag[]){{"format", 'f', "text|json", "form of the list (default: text)"}, {NULL}},

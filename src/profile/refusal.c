@@ -17,8 +17,9 @@
 static const struct {
     const char *before, *after, *fix;
 } texts[] = {
-    [REFUSAL_YAMA_ANCESTORS_ONLY] = {"kernel.yama.ptrace_scope is 1, and jobmeter did not start ", "",
-                                     "start the job with jobmeter run, or have an administrator run: sysctl kernel.yama.ptrace_scope=0"},
+    [REFUSAL_YAMA_ANCESTORS_ONLY] =
+        {"kernel.yama.ptrace_scope is 1, and jobmeter did not start ", "",
+         "start the job with jobmeter run, or have an administrator run: sysctl kernel.yama.ptrace_scope=0"},
     [REFUSAL_YAMA_ADMINISTRATORS_ONLY] = {"kernel.yama.ptrace_scope is 2, which lets only root read a process", NULL,
                                           "an administrator can run: sysctl kernel.yama.ptrace_scope=1"},
     [REFUSAL_YAMA_NOBODY] = {"kernel.yama.ptrace_scope is 3, which lets nobody read a process", NULL,

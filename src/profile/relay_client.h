@@ -6,9 +6,9 @@
 #include <stdbool.h>
 
 struct relay_client {
-    int socket;          /* It is -1 once the relay is gone. */
-    bool is_late;        /* An answer is overdue. Nothing is asked until it has come. */
-    double cpu_seconds;  /* The relay has used this much for us. */
+    int socket;         /* It is -1 once the relay is gone. */
+    bool is_late;       /* An answer is overdue. Nothing is asked until it has come. */
+    double cpu_seconds; /* The relay has used this much for us. */
 };
 
 /* It takes over `socket`, which may be -1. */

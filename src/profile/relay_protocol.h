@@ -7,7 +7,7 @@
 #define SYSTEM_CALL_TEXT_SIZE 256
 
 enum relay_file {
-    RELAY_MEMORY, /* The answer carries the descriptor of `mem`. */
+    RELAY_MEMORY,      /* The answer carries the descriptor of `mem`. */
     RELAY_SYSTEM_CALL, /* The kernel checks every read of `syscall`, so the answer has its text. */
 };
 

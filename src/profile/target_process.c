@@ -1,4 +1,4 @@
-#include "profile/target_process.h"
+#include "profile/targets.h"
 
 #include "base/scan.h"
 #include "base/text.h"
@@ -18,8 +18,9 @@
 #define OWN_LINKS 2
 
 /* A job may measure itself, and so have jobmeter's processes among its own. */
-static const char *const own_programs[] = {"jobmeter",      "jobmeter-rec", "jobmeter-prof",  "jobmeter-profil", "jobmeter-probe",
-                                           "jm-supervisor", "jm-witness",   "jm-hydra-delay", NULL};
+static const char *const own_programs[] = {"jobmeter",        "jobmeter-rec",   "jobmeter-prof",
+                                           "jobmeter-profil", "jobmeter-probe", "jm-supervisor",
+                                           "jm-witness",      "jm-hydra-delay", NULL};
 
 static void set_program(struct target_process *process, const char *name)
 {

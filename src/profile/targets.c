@@ -2,7 +2,6 @@
 
 #include "base/environment.h"
 #include "base/secrets.h"
-#include "profile/target_process.h"
 
 #include <math.h>
 #include <sys/resource.h>
@@ -41,7 +40,8 @@ static enum refusal_cause why_unseen(const struct job *rank)
         return REFUSAL_OTHER_NAMESPACE;
     if (!process_procfs_matches_namespace())
         return REFUSAL_FOREIGN_PROCFS;
-    return refusal_diagnose(rank->pid, rank->pid, REFUSAL_NONE).cause == REFUSAL_HIDEPID ? REFUSAL_HIDEPID : REFUSAL_NONE;
+    return refusal_diagnose(rank->pid, rank->pid, REFUSAL_NONE).cause == REFUSAL_HIDEPID ? REFUSAL_HIDEPID
+                                                                                         : REFUSAL_NONE;
 }
 
 void targets_set_rank(struct targets *targets, size_t slot, const struct job *rank, enum yama_limit yama, int relay)

@@ -58,7 +58,8 @@ struct targets {
     ARRAY(struct target_process *) processes;
     struct job *ranks; /* There is room for MAX_LOCAL_RANKS. */
     ARRAY(struct rank_access *) accesses;
-    int descriptor_limit; /* A process gets no descriptor from here on, so that a thread's files can always be opened. */
+    int descriptor_limit; /* A process gets no descriptor from here on, so that a thread's files can always be opened.
+                           */
 
     struct layers layers;
     struct wait_finder *waits;
@@ -88,3 +89,7 @@ bool targets_read_stat(const struct target_process *process, struct target_threa
 struct target_thread *targets_find_thread(const struct targets *targets, pid_t tid, struct target_process **process);
 /* Removes the threads that are gone, and the processes that have none left. Call it last in each tick. */
 void targets_remove_gone(struct targets *targets, double now);
+
+/* These two are shared with target_process.c, which has the functions above that concern one process. */
+struct target_process *target_process_new(struct targets *targets, const struct job_process *found);
+void target_process_free(struct targets *targets, struct target_process *process);

@@ -25,7 +25,7 @@ struct profiler_listener {
 struct profiler {
     enum profile_depth depth;
     struct profiler_listener listener;
-    const char *procfs; /* The owner may change this from "/proc". */
+    const char *procfs;     /* The owner may change this from "/proc". */
     struct records records; /* They say which layers have worked. */
     bool has_news;          /* The records have changed. The owner clears this. */
 

@@ -39,8 +39,8 @@ static struct layer_survey try_rights(enum profile_layer layer, enum yama_limit 
     if (lacks_perf)
         layers_note_problem(&layers, layer, err.message, err.fix);
     if (lacks_memory || lacks_processes)
-        layers_note_lasting_refusal(&layers, layer,
-                                    &(struct refusal){lacks_processes ? REFUSAL_FOREIGN_PROCFS : refusal_by_yama(yama)});
+        layers_note_lasting_refusal(
+            &layers, layer, &(struct refusal){lacks_processes ? REFUSAL_FOREIGN_PROCFS : refusal_by_yama(yama)});
     bool is_denied = lacks_processes || (lacks_memory && (layer == LAYER_PYTHON || lacks_perf));
     struct layer_survey survey = result(is_denied ? SENSOR_DENIED : SENSOR_STATE_UNKNOWN, &layers.records, layer);
     records_free(&layers.records);
@@ -54,8 +54,8 @@ static struct layer_survey try_rights(enum profile_layer layer, enum yama_limit 
 struct layer_survey survey_layer(enum profile_layer layer, const struct settings *settings)
 {
     if (profiler_depth(settings) < (layer == LAYER_WAITS ? PROFILE_WAITS : PROFILE_FULL))
-        return (struct layer_survey){
-            SENSOR_EXCLUDED, .reason = xformat("the setting profile is '%s'", settings_text(settings, SETTING_PROFILE))};
+        return (struct layer_survey){SENSOR_EXCLUDED, .reason = xformat("the setting profile is '%s'",
+                                                                        settings_text(settings, SETTING_PROFILE))};
     struct layer_survey survey = layer == LAYER_NATIVE ? try_native_program() : (struct layer_survey){0};
     return survey.state ? survey : try_rights(layer, yama_limit(settings_text(settings, SETTING_PROCFS)));
 }
