@@ -17,7 +17,7 @@ static pid_t read_inner_tid(pid_t tid)
     struct buffer status = {0};
     uint64_t numbers[MAX_NAMESPACES];
     snprintf(path, sizeof(path), "/proc/%d/status", (int)tid);
-    const char *cursor = file_read_all(path, 1 << 20, &status) ? scan_after_key(buffer_text(&status), "NSpid") : NULL;
+    const char *cursor = file_read_all(path, 1 << 20, &status) ? scan_after_key(buffer_text(&status), "NSpid:") : NULL;
     size_t count = cursor ? scan_u64s(&cursor, numbers, COUNT_OF(numbers)) : 0;
     buffer_free(&status);
     return count > 1 ? (pid_t)numbers[count - 1] : 0;
