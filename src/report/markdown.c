@@ -115,7 +115,7 @@ static void append_profile(struct buffer *out, const struct summary *summary)
         append_table(out, table);
     profile_append_costly_layer(&lack, &summary->profile);
     if (lack.size)
-        append_between(out, "\n", lack.data, "\n");
+        append_between(out, "\n> **Profile:** ", lack.data, "\n");
     buffer_free(&lack);
     detail_tables_free(&tables);
 }

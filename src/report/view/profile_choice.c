@@ -4,6 +4,8 @@
 #include "base/sort.h"
 #include "base/text.h"
 
+#include <string.h>
+
 /* With a wider margin, not even the order of the hotspots can be trusted. */
 #define WIDEST_MARGIN_PERCENT 25
 #define FEWEST_SAMPLES 20
@@ -128,15 +130,16 @@ void profile_append_costly_layer(struct buffer *out, const struct summary_profil
     } costs[] = {
         {&layers->python, "Python stacks", !layers->python.available || unnamed > least},
         {&layers->native, "native stacks", unnamed > least},
-        {&layers->waits, "targets of waits", untargeted > least},
+        {&layers->waits, "targets", untargeted > least},
     };
     for (size_t i = 0; i < COUNT_OF(costs) && profile->samples >= FEWEST_SAMPLES; i++) {
         const struct summary_layer *layer = costs[i].layer;
         if (!costs[i].is_missed || !layer_was_hindered(layer))
             continue;
-        buffer_printf(out, "%s %s%s: %s%s%s.", layer->available ? "Some" : "No", costs[i].results,
-                      layer->available ? " are missing" : "", layer->reason, layer->fix ? "; " : "",
-                      text_or(layer->fix, ""));
+        if (!strstr(layer->reason, costs[i].results))
+            buffer_printf(out, "%s %s%s: ", layer->available ? "some" : "no", costs[i].results,
+                          layer->available ? " are missing" : "");
+        buffer_printf(out, "%s%s%s", layer->reason, layer->fix ? "; " : "", text_or(layer->fix, ""));
         return;
     }
 }

@@ -22,7 +22,7 @@ static void append_hotspot(struct buffer *out, const struct summary_hotspot *hot
     bool is_named = hotspot->function && *hotspot->function != '[';
     bool is_of_program = hotspot->library && text_starts_with(hotspot->library, program);
     if (!hotspot->function)
-        buffer_add(out, program);
+        buffer_printf(out, "%s (no stack)", program);
     else
         profile_append_call(out, is_named && (hotspot->own || is_of_program) ? NULL : hotspot->library,
                             hotspot->function);
