@@ -36,7 +36,7 @@ else()
 
     add_library(fast_clock MODULE ../bench/preload/fast_clock.c)
 
-    add_executable(long_recording helpers/long_recording.c)
+    add_executable(long_recording helpers/long_recording.c helpers/long_profile.c)
     target_link_libraries(long_recording PRIVATE jobmeter_core)
     add_executable(cluster_recording helpers/cluster_recording.c)
     target_link_libraries(cluster_recording PRIVATE jobmeter_core)

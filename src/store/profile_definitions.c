@@ -52,6 +52,7 @@ int64_t number_read_signed(struct number_reader *reader, uint64_t most)
 void definitions_forget_copies(struct profile_definitions *definitions)
 {
     definitions->copy_stamp++;
+    definitions->has_missed_item = false;
 }
 
 void definitions_forget(struct profile_definitions *definitions)
@@ -127,6 +128,8 @@ void definitions_take(struct profile_definitions *definitions, enum profile_sect
 {
     uint64_t first = number_read(section, UINT32_MAX);
     uint64_t count = number_read(section, (uint64_t)(section->end - section->cursor));
+    if (definitions->has_missed_item)
+        definitions_forget_copies(definitions);
     if (table == SECTION_TEXTS)
         take_texts(definitions, section, first, count);
     else
@@ -175,6 +178,7 @@ profile_id definitions_copy(struct profile_definitions *definitions, enum profil
                             struct profile_dictionary *dictionary)
 {
     struct definition *definition = find(definitions, table, number);
+    definitions->has_missed_item |= !definition;
     if (!definition)
         return 0;
     if (definition->copy_stamp != definitions->copy_stamp + 1) {

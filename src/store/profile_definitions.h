@@ -24,6 +24,7 @@ struct profile_definitions {
     struct buffer texts;
     /* Items carry these stamps, so that nothing has to be cleared. */
     uint32_t generation_stamp, copy_stamp;
+    bool has_missed_item; /* A copy lacks an item, which a later section may yet define. */
 };
 
 /* Begins a new generation. */

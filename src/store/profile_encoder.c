@@ -14,6 +14,8 @@
 #define MAX_COUNTS_A_ROW 512
 #define MAX_SECTION_HEAD_BYTES 8
 
+/* Nearly all of a generation needs what its first slices define, so this slice defines it all once more. */
+#define REPEATING_SLICE 3
 #define LARGEST_PLAIN_BODY 192
 #define TOLERATED_MICROSECONDS 1000
 #define MEDIAN_PICKS 15
@@ -258,6 +260,15 @@ static void begin_generation(struct profile_encoder *encoder, uint32_t generatio
                                         .earlier_microseconds = encoder->earlier_microseconds};
 }
 
+/* Idle threads are not kept by their numbers, so they get new ones. */
+static void define_all_again(struct profile_encoder *encoder)
+{
+    for (enum profile_section table = SECTION_TEXTS; table < SECTION_IDLE; table++)
+        encoder->written[table] = 0;
+    for (size_t i = 0; i < encoder->idle.capacity; i++)
+        encoder->idle.items[i] = (struct latest_idle){0};
+}
+
 size_t profile_encode_slice(struct profile_encoder *encoder, const struct profile_dictionary *dictionary,
                             uint32_t generation, const struct profile_slice *slice)
 {
@@ -268,6 +279,8 @@ size_t profile_encode_slice(struct profile_encoder *encoder, const struct profil
     struct encoding encoding = {encoder, slice, usual_sample_microseconds(slice)};
     if (generation != encoder->generation)
         begin_generation(encoder, generation, slice->start);
+    if (++encoder->slices == REPEATING_SLICE)
+        define_all_again(encoder);
     encoder->emitted_bytes = 0;
     ARRAY_EACH (thread, slice->threads) {
         uint32_t number = idle_number(&encoding, thread);

@@ -11,6 +11,7 @@
 
 bool fuzz_recording(const struct buffer *input);
 bool fuzz_blocks(const struct buffer *input);
+bool fuzz_profile_blocks(const struct buffer *input);
 bool fuzz_gpu_log_rows(const struct buffer *input);
 bool fuzz_text_file(const struct buffer *input);
 bool fuzz_pickle(const struct buffer *input);

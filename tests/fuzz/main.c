@@ -19,6 +19,7 @@ static const struct target {
 } targets[] = {
     {"recording", fuzz_recording},
     {"blocks", fuzz_blocks},
+    {"profile", fuzz_profile_blocks},
     {"gpu_log", fuzz_text_file},
     {"gpu_log_rows", fuzz_gpu_log_rows},
     {"summary", fuzz_text_file},

@@ -1,9 +1,12 @@
-/* Usage: long_recording FILE HOST SECONDS INTERVAL GPUS. Writes the recording of a made-up training job.
+/* Usage: long_recording FILE HOST SECONDS INTERVAL GPUS [PROFILE]. Writes the recording of a made-up training job.
  *
  * Every reading is noisy, which is the worst case for a report's size. The GPUs idle through the first 5% and the
- * last 10%. Nothing is read from 60% to 65%. At 30%, one sample has the peaks of GPU 0's memory and the job's. */
+ * last 10%. Nothing is read from 60% to 65%. At 30%, one sample has the peaks of GPU 0's memory and the job's.
+ * PROFILE is "training" or "endless", which long_profile.h describes. */
 #include "base/json.h"
 #include "base/units.h"
+#include "base/text.h"
+#include "long_profile.h"
 #include "model/records_json.h"
 #include "store/writer.h"
 
@@ -89,9 +92,9 @@ static void add_opening_records(struct writer *writer, const char *host, double 
 
 int main(int argc, char **argv)
 {
-    int fd = argc == 6 ? open(argv[1], O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0644) : -1;
+    int fd = argc == 6 || argc == 7 ? open(argv[1], O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0644) : -1;
     if (fd < 0) {
-        fputs("Usage: long_recording NEW_FILE HOST SECONDS INTERVAL GPUS\n", stderr);
+        fputs("Usage: long_recording NEW_FILE HOST SECONDS INTERVAL GPUS [training|endless]\n", stderr);
         return 2;
     }
     double seconds = strtod(argv[3], NULL), interval = strtod(argv[4], NULL);
@@ -104,6 +107,8 @@ int main(int argc, char **argv)
         take_sample(progress, i == samples * 3 / 10, gpus, i ? interval : 0);
         if (progress < 0.6 || progress > 0.65)
             writer_add_readings(writer, &readings, now, true);
+        if (argc == 7)
+            long_profile_add_until(writer, now, text_equal(argv[6], "endless"));
         if (i % 100 == 0)
             writer_flush(writer, now);
     }
