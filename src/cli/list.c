@@ -8,6 +8,7 @@
 #include "command/command.h"
 #include "model/object_json.h"
 #include "model/summary.h"
+#include "store/load.h"
 #include "report/field_words.h"
 #include "store/folders.h"
 #include "store/runs.h"
@@ -55,6 +56,7 @@ static void add_folder(struct listed_runs *entries, char *folder, const struct s
     }
     struct input input;
     struct error err;
+    load_skip_profiles();
     if (input_read_paths(&input, &folder, 1, settings, &log_options, &err) < 0)
         say("warning: %s", err.message);
     else

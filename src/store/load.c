@@ -30,6 +30,13 @@ struct loader {
     double time, sample_time, earlier_sample_time;
 };
 
+static bool skips_profiles;
+
+void load_skip_profiles(void)
+{
+    skips_profiles = true;
+}
+
 static void on_frame(void *context, double monotonic, bool is_sample)
 {
     struct loader *loader = context;
@@ -85,7 +92,7 @@ static void read_samples(struct recording *recording, struct node *node, double 
     ARRAY_EACH (definition, recording->series)
         loader.has_regions |= text_equal(definition->name, metric_table[METRIC_REGION_SECONDS].name);
     struct profile_decoder *profile = profile_decoder_new(&node->profile, node->origin, NULL, NULL);
-    recording_replay(recording, (struct replay){on_frame, on_value, &loader, profile});
+    recording_replay(recording, (struct replay){on_frame, on_value, &loader, skips_profiles ? NULL : profile});
     profile_decoder_free(profile);
     regions_settle(&node->regions, loader.sample_time);
     ARRAY_EACH (series, node->series)
@@ -171,7 +178,7 @@ static void warn_of_damage(struct run *run, struct node *node, const struct reco
     if (recording->newer_blocks)
         run_warn(run, "%s has parts that need a newer jobmeter. They are left out.", name);
     if (node->profile.lost_seconds > 0)
-        run_warn(run, "%s has lost a part of its profile: %.1f s, summed over all threads.", name,
+        run_warn(run, "%s has lost a part of its profile: at least %.1f s, summed over all threads.", name,
                  node->profile.lost_seconds);
     node->lost_samples = recording->read_error || recording->damaged_places || recording->undecodable_blocks ||
                          recording->has_undefined_series || recording->newer_blocks;

@@ -199,9 +199,9 @@ static void take_slice(struct profile_decoder *decoder, struct number_reader num
     bool is_repeated = decoder->generation_has_slice && earlier < decoder->expected_microseconds;
     if (trial.numbers.has_failed || part.head.start < 0 || is_repeated)
         return;
-    /* The sum starts again with another profiler. */
-    if (earlier > decoder->expected_microseconds)
-        decoder->profile->lost_seconds += (double)(earlier - decoder->expected_microseconds) / 1e6;
+    /* A sum that has gone back is another profiler's. */
+    uint64_t read_so_far = earlier < decoder->expected_microseconds ? 0 : decoder->expected_microseconds;
+    decoder->profile->lost_seconds += (double)(earlier - read_so_far) / 1e6;
     open_slice(decoder, part.head);
     part.decoder = decoder;
     read_runs(&part);

@@ -114,6 +114,19 @@ def prometheus_answer():
     return json.dumps({"status": "success", "data": {"result": result}})
 
 
+def profile_payloads():
+    """They are plain, since a mutation could only break a deflated one."""
+    main, worker = synthetic.Thread(), synthetic.Thread(101, name="loader", rank=1)
+    stack = synthetic.Frame("main", "train.py", 3), synthetic.native("gemm", "libblas.so")
+    busy, waiting = synthetic.Activity(stack), synthetic.Activity(stack[:1], "pipe", "loader", worker, 1)
+    profile = synthetic.Profile()
+    for start in 0, 5, 10:
+        profile.add_slice(start, start + 5, {main: {busy: 3, waiting: 2}}, queued={main: 0.1}, idle={worker: (busy, 0)})
+        if start == 5:
+            profile.new_generation()
+    return profile.payloads
+
+
 def written_by_the_product(jobmeter):
     def report(source, kind):
         jobmeter("report", source, "--format", kind, "-o", "seed")
@@ -144,6 +157,7 @@ def write_seeds(folder):
     seeds["gpu_log_rows"] = seeds["gpu_log"]
     rows = [codecarbon_files.row(0, 5), codecarbon_files.row(0, 9, task_name="a"), codecarbon_files.row(1, pue=1.5)]
     seeds["gpu_log"] = [*seeds["gpu_log"], *(codecarbon_files.text(rows, version) for version in ("3.2", "tasks"))]
+    seeds["profile"] = [b"\xf7JMR".join(profile_payloads())]
     seeds["prometheus"] = [prometheus_answer()]
     seeds["kernel"] = [b"".join(parts(tree(n) | {"sample": ""}) for n in (1, 2)) for tree in fuzz_kernel_seeds.TREES]
     for target, inputs in seeds.items():
