@@ -8,9 +8,9 @@
 #include "command/command.h"
 #include "model/object_json.h"
 #include "model/summary.h"
-#include "store/load.h"
 #include "report/field_words.h"
 #include "store/folders.h"
+#include "store/load.h"
 #include "store/runs.h"
 
 #include <math.h>

@@ -15,7 +15,7 @@ struct profile_encoder {
     uint64_t generation_time;        /* In µs. It names the generation in the file. */
     uint32_t written[SECTION_SLICE]; /* So many of each table's items are defined. */
     ARRAY(struct latest_idle) idle;  /* Thread n has item n. */
-    uint64_t slices; /* So many are of this generation. */
+    uint64_t slices;                 /* So many are of this generation. */
     uint64_t earlier_microseconds;
     struct buffer body;
     size_t emitted_bytes;

@@ -49,7 +49,8 @@ static void check_slice(void *context, const struct profile *profile, const stru
     (void)context;
     require(is_time(slice->start - profile->origin) && is_time(slice->end - slice->start));
     ARRAY_EACH (thread, slice->threads) {
-        require(thread->thread && thread->count_count && thread->first_count + thread->count_count <= slice->counts.count);
+        require(thread->thread && thread->count_count &&
+                thread->first_count + thread->count_count <= slice->counts.count);
         require(is_time(thread->queued_share) && thread->queued_share <= 1 && thread->last_ran <= slice->end);
     }
     ARRAY_EACH (count, slice->counts)
@@ -76,7 +77,8 @@ bool fuzz_profile_blocks(const struct buffer *input)
     struct profile profile = {0}, merged = {0};
     struct profile_decoder *decoder = profile_decoder_new(&profile, NAN, check_slice, NULL);
     for (size_t start = 0, size; start < input->size; start += size + BLOCK_MARKER_SIZE) {
-        const char *data = input->data + start, *next = memmem(data, input->size - start, BLOCK_MARKER, BLOCK_MARKER_SIZE);
+        const char *data = input->data + start,
+                   *next = memmem(data, input->size - start, BLOCK_MARKER, BLOCK_MARKER_SIZE);
         size = next ? (size_t)(next - data) : input->size - start;
         /* With a copy of the exact size, the sanitizer sees a read past the payload's end. */
         uint8_t *payload = size ? xmemdup(data, size) : NULL;

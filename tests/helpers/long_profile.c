@@ -47,8 +47,10 @@ static profile_id place_activity(bool is_worker, unsigned place)
 {
     profile_id *known = &known_places[is_worker][place], stack = 0;
     for (unsigned depth = 0; !*known && depth < DEPTH; depth++) {
-        unsigned branch = place >> (DEPTH - 1 - depth) / 2, function = (branch / 2 * 41 + depth + 700 * is_worker) % 1500;
-        struct profile_frame frame = {numbered_text("compute_step_", function, ""), .line = 20 + function % 700 + branch % 2,
+        unsigned branch = place >> (DEPTH - 1 - depth) / 2,
+                 function = (branch / 2 * 41 + depth + 700 * is_worker) % 1500;
+        struct profile_frame frame = {numbered_text("compute_step_", function, ""),
+                                      .line = 20 + function % 700 + branch % 2,
                                       .language = depth < PYTHON_DEPTH ? LANGUAGE_PYTHON : LANGUAGE_CPP};
         if (depth < PYTHON_DEPTH)
             frame.file = numbered_text("/opt/venv/lib/python3.12/site-packages/model/", function % 200, ".py");
@@ -57,7 +59,8 @@ static profile_id place_activity(bool is_worker, unsigned place)
         stack = call(stack, frame);
     }
     if (!*known)
-        *known = profile_add_activity(&dictionary, (struct profile_activity){stack, place == 1 ? WAIT_PIPE : WAIT_NONE});
+        *known =
+            profile_add_activity(&dictionary, (struct profile_activity){stack, place == 1 ? WAIT_PIPE : WAIT_NONE});
     return *known;
 }
 

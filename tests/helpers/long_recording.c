@@ -4,8 +4,8 @@
  * last 10%. Nothing is read from 60% to 65%. At 30%, one sample has the peaks of GPU 0's memory and the job's.
  * PROFILE is "training" or "endless", which long_profile.h describes. */
 #include "base/json.h"
-#include "base/units.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "long_profile.h"
 #include "model/records_json.h"
 #include "store/writer.h"

@@ -77,12 +77,14 @@ static profile_id activity_of(struct profile_dictionary *dictionary, uint32_t na
         struct profile_frame frame = {text_of(dictionary, line), 0, 0, line, (enum code_language)(line % 7)};
         stack = profile_add_stack(dictionary, (struct profile_stack){stack, profile_add_frame(dictionary, frame)});
     }
-    return profile_add_activity(dictionary, (struct profile_activity){stack, (enum wait_kind)(name % 12), .flags = name % 8});
+    return profile_add_activity(dictionary,
+                                (struct profile_activity){stack, (enum wait_kind)(name % 12), .flags = name % 8});
 }
 
 static uint32_t name_of(const struct profile_dictionary *dictionary, profile_id activity)
 {
-    return profile_frame(dictionary, profile_stack(dictionary, profile_activity(dictionary, activity)->stack)->frame)->line;
+    return profile_frame(dictionary, profile_stack(dictionary, profile_activity(dictionary, activity)->stack)->frame)
+        ->line;
 }
 
 static void begin_slice(struct source *source)
@@ -97,8 +99,11 @@ static void begin_slice(struct source *source)
 static void add_thread(struct source *source, uint32_t tid, uint32_t first_name, uint32_t count_count, bool has_ended)
 {
     struct profile_slice *slice = &source->slice;
-    struct slice_thread thread = {thread_of(&source->dictionary, tid), slice->counts.count, count_count ? count_count : 1,
-                                  .has_ended = has_ended, .last_ran = count_count ? slice->end - 0.25 : ORIGIN,
+    struct slice_thread thread = {thread_of(&source->dictionary, tid),
+                                  slice->counts.count,
+                                  count_count ? count_count : 1,
+                                  .has_ended = has_ended,
+                                  .last_ran = count_count ? slice->end - 0.25 : ORIGIN,
                                   .queued_share = count_count ? 0.25 : 0};
     for (uint32_t i = 0; i < thread.count_count; i++) {
         uint32_t samples = count_count ? below(source, 4) : TICKS;
@@ -135,8 +140,8 @@ static void send_random_slices(struct source *source, bool restarts)
     for (int i = 0; i < 16; i++) {
         begin_slice(source);
         for (uint32_t tid = 1 + below(source, 3); tid < 12; tid++)
-            add_thread(source, tid, tid < 6 ? below(source, 200) : tid, tid < 6 || !below(source, 6) ? 1 + below(source, 9) : 0,
-                       !below(source, 30));
+            add_thread(source, tid, tid < 6 ? below(source, 200) : tid,
+                       tid < 6 || !below(source, 6) ? 1 + below(source, 9) : 0, !below(source, 30));
         send_slice(source);
         if (i % 5 == 4)
             new_generation(source, restarts);
@@ -294,7 +299,8 @@ static void pruning_keeps_the_sum_the_heavy_and_the_living(void **state)
             assert_string_equal(profile_text(dictionary, thread->name), "ended threads");
     }
     uint32_t latest = 9 + slices * 1000;
-    assert_int_equal(profile_edit_last(profile, thread_of(dictionary, latest))->activity, activity_of(dictionary, latest));
+    assert_int_equal(profile_edit_last(profile, thread_of(dictionary, latest))->activity,
+                     activity_of(dictionary, latest));
     close_source(&source);
 }
 
