@@ -1,25 +1,124 @@
 #include "libexec/profile/unwinder.h"
 
+#include "libexec/profile/stack_walk.h"
+
+#include <string.h>
+
+struct unwinder {
+    struct module_set modules;
+};
+
+struct unwound_process {
+    struct process_modules modules;
+    struct unwind_rule evaluator_rule; /* This is the rule in the middle of Python's evaluator. */
+};
+
+/* The innermost frame comes first. Names are looked up last, and only for the frames that are kept. */
+struct trace {
+    uint64_t addresses[MAX_SEEN_FRAMES];
+    size_t count;
+    bool is_cut;
+};
+
 static struct unwinder *open_unwinder(struct layers *layers)
 {
-    return (struct unwinder *)layers;
+    struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+    unwinder->modules.layers = layers;
+    return unwinder;
 }
 
 static struct unwound_process *open_process(struct unwinder *unwinder, struct address_space *space)
 {
-    (void)space;
-    return (struct unwound_process *)unwinder;
+    struct unwound_process *process = xcalloc(1, sizeof(*process));
+    process->modules = process_modules_new(&unwinder->modules, space);
+    return process;
+}
+
+static void trace_thread(struct stack_walk *walk, struct trace *trace)
+{
+    enum step_outcome outcome;
+    do {
+        trace->addresses[trace->count++] = walk->address;
+        outcome = stack_walk_step(walk);
+    } while (outcome == STEP_DONE && trace->count < MAX_SEEN_FRAMES);
+    trace->is_cut = outcome != STEP_WAS_OUTERMOST;
+}
+
+static bool is_in_evaluator(const struct interpreter_code *interpreter, uint64_t address)
+{
+    return range_has((struct range){interpreter->evaluator_start, interpreter->evaluator_end}, address);
+}
+
+/* The compiler moves the evaluator's rarely used code elsewhere, where it has no symbol but still the same frame. */
+static bool has_evaluators_frame(struct unwound_process *process, const struct interpreter_code *interpreter,
+                                 const struct unwind_rule *rule)
+{
+    struct unwind_rule *evaluator = &process->evaluator_rule;
+    uint64_t middle = interpreter->evaluator_start + (interpreter->evaluator_end - interpreter->evaluator_start) / 2;
+    struct mapped_module mapped;
+    if (!evaluator->range.end && middle && process_modules_find(&process->modules, middle, &mapped))
+        *evaluator = *module_rule(&mapped, middle - mapped.bias);
+    if (evaluator->kind != RULE_CALL || evaluator->cfa.base != REGISTER_SP || rule->cfa.base != REGISTER_SP ||
+        rule->cfa.offset != evaluator->cfa.offset)
+        return false;
+    for (size_t i = 0; i < SAVED_REGISTER_COUNT; i++)
+        if (rule->saved[i].offset != evaluator->saved[i].offset)
+            return false;
+    return true;
+}
+
+/* Keeps the frames from the innermost to the outermost one of an extension, below the innermost evaluator. */
+static void trace_extension(struct unwound_process *process, struct stack_walk *walk,
+                            const struct interpreter_code *interpreter, struct trace *trace)
+{
+    for (size_t depth = 0; !is_in_evaluator(interpreter, walk->address);) {
+        bool is_interpreter = range_has((struct range){interpreter->start, interpreter->end}, walk->address);
+        trace->addresses[depth++] = walk->address;
+        if (!is_interpreter && !walk->mapped.module->is_system)
+            trace->count = depth;
+        enum step_outcome outcome = stack_walk_step(walk);
+        if (is_interpreter && has_evaluators_frame(process, interpreter, &walk->rule))
+            return;
+        if (outcome == STEP_WAS_OUTERMOST) {
+            /* No Python line has called these frames. */
+            trace->count = 0;
+            return;
+        }
+        if (outcome == STEP_FAILED || depth == MAX_SEEN_FRAMES) {
+            trace->is_cut = trace->count;
+            return;
+        }
+    }
 }
 
 static void unwind(struct unwound_process *process, const struct thread_state *state,
                    const struct interpreter_code *interpreter, struct seen_stack *stack)
 {
-    (void)process, (void)state, (void)interpreter, (void)stack;
+    if (interpreter && is_in_evaluator(interpreter, state->pc))
+        return;
+    struct stack_walk walk;
+    struct trace trace;
+    trace.count = 0;
+    trace.is_cut = false;
+    process_modules_begin_sample(&process->modules);
+    if (!stack_walk_begin(&walk, &process->modules, state))
+        trace.is_cut = !interpreter;
+    else if (interpreter)
+        trace_extension(process, &walk, interpreter, &trace);
+    else
+        trace_thread(&walk, &trace);
+
+    stack->is_cut = trace.is_cut;
+    struct mapped_module mapped;
+    for (size_t i = 0; i < trace.count && process_modules_find(&process->modules, trace.addresses[i], &mapped); i++)
+        module_add_frames(&mapped, trace.addresses[i] - mapped.bias, stack);
+    process_modules_end_sample(&process->modules);
 }
 
 static void close_process(struct unwound_process *process)
 {
-    (void)process;
+    process_modules_clear(&process->modules);
+    free(process);
 }
 
 const struct native_layer libdw_layer = {open_unwinder, open_process, unwind, close_process};
