@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/profiler/survey.h"
 #include "command/command.h"
 #include "model/object_io.h"
 #include "sensors/survey.h"
@@ -78,6 +79,22 @@ static struct sensor_listing try_sensor(const struct sensor *sensor, const struc
     return listing;
 }
 
+static struct sensor_listing try_layer(enum profile_layer layer, const struct settings *settings)
+{
+    static const char *const measures[] = {
+        [LAYER_WAITS] = "for the profile: what each thread waits for",
+        [LAYER_PYTHON] = "for the profile: Python's stacks, and who holds the GIL",
+        [LAYER_NATIVE] = "for the profile: stacks of C, C++, Fortran and Rust",
+    };
+    struct layer_survey survey = survey_layer(layer, settings);
+    const char *state = text_or(sensor_state_name(survey.state), survey.is_partial ? "partial" : "readable");
+    return (struct sensor_listing){.name = xstrdup(profile_layer_name(layer)),
+                                   .measures = xstrdup(measures[layer]),
+                                   .state = xstrdup(state),
+                                   .reason = survey.reason,
+                                   .fix = survey.fix};
+}
+
 static void print_listing(const struct sensor_listing *listing)
 {
     struct buffer out = {0}, text = {0};
@@ -103,6 +120,8 @@ static int sensors(struct invocation *invocation)
     ARRAY(struct sensor_listing) listings = {0};
     for (const struct sensor *const *sensor = sensor_table; *sensor; sensor++)
         *ARRAY_PUSH(listings) = try_sensor(*sensor, &invocation->settings);
+    for (enum profile_layer layer = 0; layer < LAYER_UNKNOWN; layer++)
+        *ARRAY_PUSH(listings) = try_layer(layer, &invocation->settings);
     if (invocation_wants_json(invocation))
         objects_print_json(sensor_listing_type(), listings.items, listings.count);
     else
@@ -117,9 +136,9 @@ static int sensors(struct invocation *invocation)
 const struct command sensors_command = {
     .name = "sensors",
     .summary = "show what can be measured here, what cannot, and why",
-    .description =
-        "Tries each sensor as a run would. For one that is absent, denied, failed or excluded, it gives the reason and "
-        "the fix, where there is one.",
+    .description = "Tries each sensor, and each layer of the profile, as a run would. For one that is absent, denied, "
+                   "failed or excluded, it gives the reason and "
+                   "the fix, where there is one.",
     .examples = "  jobmeter sensors\n"
                 "  srun --gpus=1 jobmeter sensors --format json\n",
     .flags = (const struct flag[]){{"format", 'f', "text|json", "form of the list (default: text)"}, {NULL}},
