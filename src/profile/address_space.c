@@ -202,6 +202,16 @@ const struct mapping *address_space_find(struct address_space *space, uint64_t a
     return search(space, address);
 }
 
+const struct mapping *address_space_find_code(struct address_space *space, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    if (mapping && !mapping->is_executable && space->is_suspect && space->may_reread) {
+        read_mappings(space);
+        mapping = search(space, address);
+    }
+    return mapping && mapping->is_executable ? mapping : NULL;
+}
+
 /* Returns where the mapping ends now, or 0 if another has taken its place. An older kernel cannot tell. */
 static uint64_t confirm_end(const struct address_space *space, const struct mapping *mapping, uint64_t address)
 {

@@ -47,6 +47,8 @@ void address_space_open(struct address_space *space, pid_t pid, int memory);
 bool address_space_begin_tick(struct address_space *space, double now);
 /* Returns NULL if nothing is mapped there. At most once in a tick, that makes it read the mappings again. */
 const struct mapping *address_space_find(struct address_space *space, uint64_t address);
+/* Does the same for an executable mapping. A new library may lie where data has been. */
+const struct mapping *address_space_find_code(struct address_space *space, uint64_t address);
 /* Reads up to the end of the ordinary mapping that has `address`, and returns how much that was. */
 size_t address_space_read_some(struct address_space *space, uint64_t address, void *data, size_t size);
 /* Returns false unless all of it lies in ordinary mappings and could be read. */

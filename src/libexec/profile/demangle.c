@@ -6,8 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Without this, libiberty's header declares basename in a way that clashes with the C library's. */
-#define HAVE_DECL_BASENAME 1
+/* This keeps out libiberty's main header, whose xmemdup and basename clash with ours and the C library's. */
+#define LIBIBERTY_H
 #if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
 #else

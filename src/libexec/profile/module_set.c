@@ -12,6 +12,8 @@
 #define KEPT_TABLE_BYTES (3 << 20)
 #define MAX_LIBDW_BYTES (1 << 20)
 #define MAX_OPEN_MODULES 16
+/* Generated code comes and goes without a new version of the mappings. */
+#define MAX_MAPPED_MODULES 1024
 
 static void note_problem(struct module_set *set, const struct module *module, const char *problem, const char *fix)
 {
@@ -142,7 +144,7 @@ struct process_modules process_modules_new(struct module_set *set, struct addres
 void process_modules_begin_sample(struct process_modules *process)
 {
     struct module_set *set = process->set;
-    if (process->code_version != process->space->code_version)
+    if (process->code_version != process->space->code_version || process->mapped.count > MAX_MAPPED_MODULES)
         process_modules_clear(process);
     if (set->may_have_grown)
         keep_bounds(set);

@@ -1,0 +1,8 @@
+// Blocks in a known call.
+package main
+
+import "os"
+
+func main() {
+	os.Stdin.Read(make([]byte, 1))
+}
