@@ -24,6 +24,13 @@
 #define LONGEST_FULL_NAME 100
 #define DEEPEST_TEMPLATE 3
 
+/* The demangler calls this. Taking libiberty's own would bring a second xmalloc into the program. */
+void *xrealloc(void *items, size_t size);
+void *xrealloc(void *items, size_t size)
+{
+    return memory_require(realloc(items, size ? size : 1));
+}
+
 /* A compiler marks its copies and parts of a function with these, or with a number. */
 static bool is_clone_suffix(const char *word)
 {
