@@ -69,7 +69,7 @@ def test_names_stay_text(jobmeter):
     path = recording_of(jobmeter, {doing(frame): 50, doing(frame, wait="storage", target=HOSTILE + name): 50})
     text, markdown = (jobmeter("report", "--format", form, path).stdout for form in ("text", "markdown"))
     page = html_report(jobmeter, path)
-    assert "?[2J?" in text and "\x1b" not in text + markdown + page.html
+    assert "?[2J <img" in text and "\x1b" not in text + markdown + page.html
     assert "img" not in page.tags and HOSTILE in page.text
     assert not re.search(r"(?<!\\)(<img|\*a)", markdown)
     assert [len(re.findall(r"(?<!\\)\|", row)) for row in markdown.splitlines() if "2J" in row] == [6, 7]

@@ -7,6 +7,8 @@
 /* A library's entry often has such a name, and a frame further in then says more. */
 #define VAGUE_FUNCTIONS \
     "_*|*._*|<*|*>|*wrap*|*decorat*|inner|*.inner|forward|Sequential.forward|call|run|apply|*.apply|ffi_*"
+/* What a module does while it is imported is beside the point. */
+#define IMPORTS "_find_and_load"
 
 struct frame_meaning {
     const struct spin_name *spin;
@@ -18,7 +20,7 @@ static struct frame_meaning look_at(const struct profile_dictionary *dictionary,
 {
     struct frame_names names = frame_names(dictionary, frame);
     return (struct frame_meaning){spin_name_of(names), origin_of(names), starts_worker(names),
-                                  matches_any(names.function, VAGUE_FUNCTIONS)};
+                                  matches_any(names.function, VAGUE_FUNCTIONS) && !matches_any(names.function, IMPORTS)};
 }
 
 /* Meanings that have only a dictionary serve the functions that are called for a few stacks. */

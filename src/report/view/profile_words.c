@@ -13,8 +13,14 @@ void profile_append_function(struct buffer *out, const char *function)
 {
     struct buffer name = {0};
     const char *rest = text_or(text_after_prefix(function, "void "), function);
+    if (text_starts_with(function, ".omp_outlined"))
+        rest = "an OpenMP region";
+    else if (text_equal(function, "[unknown]"))
+        rest = "unnamed code";
     /* In Python's and Rust's names, a bracket that follows no word is a part of the name. */
     for (int depth = 0; *rest; rest++) {
+        if (text_starts_with(rest, ".<locals>."))
+            rest += strlen(".<locals>");
         bool opens = strchr("<(", *rest) && (depth || (name.size && !strchr(".: <", name.data[name.size - 1]) &&
                                                        !strstr(name.data, "operator")));
         if (opens)
@@ -55,7 +61,10 @@ void profile_append_callee(struct buffer *out, const struct summary_hotspot *hot
     /* Code that was compiled into the caller's own binary is not that binary's to the reader. */
     bool is_apart = !text_equal(hotspot->callee_library, hotspot->library);
     buffer_add(out, share >= 0.9 ? "in " : share > 0.5 ? "mostly in " : "partly in ");
-    profile_append_call(out, is_apart ? hotspot->callee_library : NULL, hotspot->callee);
+    if (text_equal(hotspot->callee_library, "importlib"))
+        buffer_add(out, "imports");
+    else
+        profile_append_call(out, is_apart ? hotspot->callee_library : NULL, hotspot->callee);
 }
 
 void profile_append_target(struct buffer *out, const struct summary_wait *wait)
