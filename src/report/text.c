@@ -178,7 +178,7 @@ void text_report(struct buffer *out, const struct summary *summary, const char *
         if (summary->run.folder)
             append_results(out, summary->run.folder);
         if ((summary->run.world_size <= 1 && kept > DROP_FURTHER_PROFILE) ||
- lines_in(out) - earlier_lines <= SCREEN_LINES)
+            lines_in(out) - earlier_lines <= SCREEN_LINES)
             break;
     }
     summary_view_free(&view);

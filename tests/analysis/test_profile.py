@@ -4,6 +4,9 @@ import collections
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from helpers import synthetic
 from helpers.profiles import (
     MAIN,
@@ -20,8 +23,6 @@ from helpers.profiles import (
     worker,
 )
 from helpers.synthetic import Activity, Frame, Thread
-from hypothesis import given
-from hypothesis import strategies as st
 
 
 def named(rows):

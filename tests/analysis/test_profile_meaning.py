@@ -4,7 +4,14 @@ from helpers.profiles import LIBC, PACKAGES, STDLIB, in_libc, summary_of
 from helpers.synthetic import Activity, Frame, native
 
 APP = "/home/x/solver"
-OWN_SCRIPTS = ["/usr/src/app/a.py", "/opt/app/a.py", "/home/x/lib/a.py", "/home/x/repo/src/pkg/a.py", "a.py", "<string>"]
+OWN_SCRIPTS = [
+    "/usr/src/app/a.py",
+    "/opt/app/a.py",
+    "/home/x/lib/a.py",
+    "/home/x/repo/src/pkg/a.py",
+    "a.py",
+    "<string>",
+]
 OTHER_SCRIPTS = [
     f"{STDLIB}/json/decoder.py",
     f"{PACKAGES}/numpy/a.py",
@@ -34,8 +41,10 @@ def test_own_code(jobmeter):
     others = [Frame("f", file) for file in OTHER_SCRIPTS] + [native("f", module) for module in OTHER_BINARIES]
     others += [native("f", APP, file) for file in INLINED] + [native("_start", APP), native("std::sort", APP)]
     for frames, is_own in (mine, True), (others[:15], False), (others[15:], False):
-        frames = [frame._replace(function=f"{frame.function}{n}") if frame.function == "f" else frame
-                  for n, frame in enumerate(frames)]
+        frames = [
+            frame._replace(function=f"{frame.function}{n}") if frame.function == "f" else frame
+            for n, frame in enumerate(frames)
+        ]
         functions = summary_of(jobmeter, {Activity((frame,)): 1 for frame in frames})["functions"]
         assert {row["function"]: row["own"] for row in functions} == {frame.function: is_own for frame in frames}
 

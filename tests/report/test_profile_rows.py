@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from helpers.profiles import PACKAGES, THREAD_START, doing, own, recording_of, refusal, worker
 from helpers.reports import HOSTILE, html_report
 from helpers.synthetic import Activity, Frame, Thread, native

@@ -20,7 +20,8 @@ static struct frame_meaning look_at(const struct profile_dictionary *dictionary,
 {
     struct frame_names names = frame_names(dictionary, frame);
     return (struct frame_meaning){spin_name_of(names), origin_of(names), starts_worker(names),
-                                  matches_any(names.function, VAGUE_FUNCTIONS) && !matches_any(names.function, IMPORTS)};
+                                  matches_any(names.function, VAGUE_FUNCTIONS) &&
+                                      !matches_any(names.function, IMPORTS)};
 }
 
 /* Meanings that have only a dictionary serve the functions that are called for a few stacks. */

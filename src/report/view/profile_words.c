@@ -21,8 +21,9 @@ void profile_append_function(struct buffer *out, const char *function)
     for (int depth = 0; *rest; rest++) {
         if (text_starts_with(rest, ".<locals>."))
             rest += strlen(".<locals>");
-        bool opens = strchr("<(", *rest) && (depth || (name.size && !strchr(".: <", name.data[name.size - 1]) &&
-                                                       !strstr(name.data, "operator")));
+        bool opens =
+            strchr("<(", *rest) &&
+            (depth || (name.size && !strchr(".: <", name.data[name.size - 1]) && !strstr(name.data, "operator")));
         if (opens)
             depth++;
         else if (depth)
