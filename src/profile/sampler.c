@@ -179,7 +179,7 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     struct wait wait;
     add_python_stack(sample);
     wait_describe(sample->sampler->targets.waits,
-                  &(struct blocked_thread){process->pid, thread->tid, call, &process->space}, sample->now, &wait);
+                  &(struct blocked_thread){process->pid, thread->tid, call, &process->space, &thread->stat_fd, &thread->schedstat_fd, thread->counters.switches}, sample->now, &wait);
     pid_t gil_holder = process->has_python ? python_gil_holder(process->python) : 0;
     if (gil_holder == thread->tid)
         sample->activity.flags |= ACTIVITY_HOLDS_GIL;
@@ -257,6 +257,10 @@ void sampler_tick(struct sampler *sampler, double now, double seconds)
     struct targets *targets = &sampler->targets;
     collect_armed_samples(sampler, false);
     targets_discover(targets, now);
+    /* A thread may wait for a new process, which can be named only once its threads are known. */
+    ARRAY_EACH (process, targets->processes)
+        if (!(*process)->threads.count)
+            targets_update_threads(targets, *process, now);
     ARRAY_EACH (process, targets->processes)
         sample_process(sampler, *process, now, seconds);
     if (targets->perf)
