@@ -179,7 +179,9 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     struct wait wait;
     add_python_stack(sample);
     wait_describe(sample->sampler->targets.waits,
-                  &(struct blocked_thread){process->pid, thread->tid, call, &process->space, &thread->stat_fd, &thread->schedstat_fd, thread->counters.switches}, sample->now, &wait);
+                  &(struct blocked_thread){process->pid, thread->tid, call, &process->space, &thread->stat_fd,
+                                           &thread->schedstat_fd, thread->counters.switches},
+                  sample->now, &wait);
     pid_t gil_holder = process->has_python ? python_gil_holder(process->python) : 0;
     if (gil_holder == thread->tid)
         sample->activity.flags |= ACTIVITY_HOLDS_GIL;

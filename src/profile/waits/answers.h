@@ -15,8 +15,7 @@ struct other_end {
 };
 
 /* What was read after `since` is recent enough. Returns false, with what little is known, if a budget is spent. */
-typedef bool end_search(struct query *query, const struct descriptor *descriptor, double since,
-                        struct other_end *end);
+typedef bool end_search(struct query *query, const struct descriptor *descriptor, double since, struct other_end *end);
 
 enum interest answers_describe(struct query *query, const struct descriptor *descriptor, end_search *search,
                                struct wait *wait);

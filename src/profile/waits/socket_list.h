@@ -21,7 +21,7 @@ struct inet_socket {
 
 struct unix_socket {
     bool is_listening, has_peer;
-    uint32_t peer;                                        /* It is 0 until the connection is accepted. */
+    uint32_t peer;                                              /* It is 0 until the connection is accepted. */
     char name[sizeof(((struct sockaddr_un *)0)->sun_path) + 1]; /* An abstract name starts with '@'. */
 };
 

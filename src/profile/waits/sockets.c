@@ -71,8 +71,8 @@ static bool describe_unix(struct query *query, const struct unix_socket *socket,
     } else if (socket->peer) {
         *end = (struct other_end){WAIT_PIPE, INTEREST_PIPE};
     } else {
-        *end = (struct other_end){socket->has_peer ? WAIT_NETWORK : WAIT_PIPE, INTEREST_OTHER,
-                                  .target = "a UNIX socket"};
+        *end =
+            (struct other_end){socket->has_peer ? WAIT_NETWORK : WAIT_PIPE, INTEREST_OTHER, .target = "a UNIX socket"};
     }
     return !socket->peer || find_socket_holder(query, socket->peer, since, end);
 }

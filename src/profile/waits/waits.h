@@ -12,7 +12,7 @@ struct blocked_thread {
     const struct system_call *call; /* Where its state is CALL_UNKNOWN, the thread's wchan has to do. */
     struct address_space *space;
     int *stat_fd, *schedstat_fd; /* They are as for job_process_read_file. */
-    uint64_t switches; /* This is from schedstat, before `call` was read. */
+    uint64_t switches;           /* This is from schedstat, before `call` was read. */
 };
 
 struct wait {
