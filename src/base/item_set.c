@@ -36,6 +36,13 @@ const void *item_set_at(const struct item_set *set, uint32_t number)
     return set->entries.items[number - 1]->item;
 }
 
+bool item_set_add_new(struct item_set *set, const void *item, size_t size, uint32_t *number)
+{
+    uint32_t known = item_set_size(set);
+    *number = item_set_add(set, item, size);
+    return *number > known;
+}
+
 uint32_t item_set_size(const struct item_set *set)
 {
     return (uint32_t)set->entries.count;

@@ -3,6 +3,10 @@
 #include "base/text.h"
 #include "store/load.h"
 
+#include <math.h>
+
+#define MOST_SECONDS 9e9
+
 static int visit_round(const struct run *round, profile_visitor *visit, void *context, struct error *err)
 {
     ARRAY_EACH (node, round->nodes)
@@ -29,9 +33,12 @@ struct visit {
     void *context;
 };
 
-static int visit_reloaded(void *context, const struct node *node, struct error *err)
+static int visit_whole(void *context, const struct node *node, struct error *err)
 {
     const struct visit *visit = context;
+    /* A condensed node has given up its profile together with its series. */
+    if (node->series.count || node->profile.totals.count)
+        return visit->visitor(visit->context, node, err);
     struct run whole;
     run_init(&whole);
     int status = load_recording(&whole, node->path, NULL, err);
@@ -43,14 +50,17 @@ static int visit_reloaded(void *context, const struct node *node, struct error *
 
 int profiles_visit(const struct run *run, profile_visitor *visit, void *context, struct error *err)
 {
-    if (run->summary)
-        return profiles_visit_nodes(run, visit_reloaded, &(struct visit){visit, context}, err);
-    return profiles_visit_nodes(run, visit, context, err);
+    return profiles_visit_nodes(run, visit_whole, &(struct visit){visit, context}, err);
 }
 
 bool profiles_have_several_ranks(const struct report *report)
 {
     return report->summary->ranks.count > 1 || integer_or(report->summary->run.world_size, 1) > 1;
+}
+
+uint64_t nanoseconds_of(double seconds)
+{
+    return seconds > 0 ? (uint64_t)round(fmin(seconds, MOST_SECONDS) * 1e9) : 0;
 }
 
 /* It fails at the first profile, which spares reading the rest of a condensed run. */

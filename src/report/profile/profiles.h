@@ -7,6 +7,8 @@
 int profiles_require(const struct report *report, struct error *err);
 /* Tells whether threads have to be told apart by their rank. */
 bool profiles_have_several_ranks(const struct report *report);
+/* Gives 0 for a time that is unknown or below 0. A damaged one still fits a signed 64-bit integer. */
+uint64_t nanoseconds_of(double seconds);
 
 typedef int profile_visitor(void *context, const struct node *node, struct error *err);
 

@@ -37,6 +37,12 @@ struct shown_stack shown_stack_of(const struct profile_dictionary *dictionary, p
     return stack;
 }
 
+void shown_stack_fill_if_empty(struct shown_stack *stack)
+{
+    if (!stack->count)
+        add_mark(stack, xstrdup("[no stack]"));
+}
+
 void shown_stack_free(struct shown_stack *stack)
 {
     ARRAY_EACH (frame, *stack)

@@ -21,6 +21,8 @@ struct shown_stack {
 struct shown_stack shown_stack_of_code(const struct profile_dictionary *dictionary, profile_id activity);
 /* Ends them with a mark for a wait or for the kernel. With `is_queued`, the mark is for waiting for a free CPU. */
 struct shown_stack shown_stack_of(const struct profile_dictionary *dictionary, profile_id activity, bool is_queued);
+/* Viewers leave out a sample that has no frame. */
+void shown_stack_fill_if_empty(struct shown_stack *stack);
 void shown_stack_free(struct shown_stack *stack);
 
 /* Appends "function (file:line)", or for a frame without a source "function (library)". */
