@@ -125,6 +125,7 @@ struct profile {
     double origin;       /* The job started at this time on the slices' clock. */
     double lost_seconds; /* Damage has cost the slices or the definitions of this much time, summed over threads. */
     bool was_pruned;     /* Light entries have made way, and their time went to their callers. */
+    uint32_t prunings;   /* Each has given the dictionary's items new numbers. */
 };
 
 /* Returns the total of a thread and an activity, which starts at zero. It moves with the next call. */

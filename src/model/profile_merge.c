@@ -157,7 +157,7 @@ static size_t count_entries(const struct profile *profile)
 static void keep_heaviest(struct profile *profile, size_t most_items, size_t most_living)
 {
     struct profile_weights weights = profile_weigh(profile, most_items, most_living);
-    struct profile pruned = {.was_pruned = true};
+    struct profile pruned = {.was_pruned = true, .prunings = profile->prunings + 1};
     /* This frees memory that the copy can use. */
     item_set_free(&profile->total_keys);
     copy_profile(&pruned, profile, weights);
@@ -179,6 +179,7 @@ bool profile_prune(struct profile *profile)
         ARRAY_EACH (total, profile->totals)
             profile->lost_seconds += total->seconds;
         struct profile empty = {.origin = profile->origin, .lost_seconds = profile->lost_seconds, .was_pruned = true};
+        empty.prunings = profile->prunings + 1;
         profile_free(profile);
         *profile = empty;
     }

@@ -4,13 +4,13 @@
  * all of those stacks.
  */
 #include "analysis/profile/meaning.h"
-#include "base/sort.h"
 #include "report/profile/profiles.h"
 #include "report/profile/shown_stack.h"
 #include "report/profile/trace_span.h"
 #include "report/profile/trace_threads.h"
 #include "store/profile_decoder.h"
 
+#include <math.h>
 #include <string.h>
 
 #define MAX_INTERNED_ITEMS 100000

@@ -7,12 +7,11 @@
 /* An event takes about 50 bytes in the file, and several times that in a browser. */
 #define MOST_EVENTS 1e6
 #define SHORTEST_SLICE_SECONDS 1.0
-/* A thread's bar takes two events, and its waiting for a CPU doubles a running stack's. */
 #define EVENTS_OF_BAR 2
 
 static const double lengths[] = {0, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600, 6 * 3600, INFINITY};
 
-/* A stack gives one event in each span that has a sample of it. */
+/* A stack gives one event in each span that has a sample of it, and another if it waited for a CPU. */
 static int count_events(void *context, const struct node *node, struct error *err)
 {
     (void)err;
