@@ -285,6 +285,14 @@ build_program() {
     build_in "$BUILD"
 }
 
+# The tools in which the costly tests open the profile's formats.
+ensure_profile_tools() {
+    ensure "command -v go|golang-go|golang" \
+        "perl -MDevel::NYTProf::Core -e 1|libdevel-nytprof-perl|perl-Devel-NYTProf" ||
+        note "Going on without them: the tests of pprof and flamegraph.pl will be skipped."
+    ensure_off_path perfetto-ui
+}
+
 # The program together with the unit tests, stand-ins and workloads.
 build_for_tests() {
     ensure "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}"

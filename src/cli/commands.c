@@ -9,11 +9,11 @@ extern const struct command run_command, attach_command, mark_command, report_co
 extern const struct command perun_command, workload_analyzer_command;
 extern const struct command status_command, top_command, agent_command;
 extern const struct command fleet_command, fit_command;
-extern const struct command gather_command;
+extern const struct command gather_command, stacks_command;
 
 const struct command *const command_table[] = {
     &run_command,       &attach_command,
-    &report_command,    &list_command,
+    &report_command, &stacks_command, &list_command,
     &compare_command,   &gather_command,
     &mark_command,      &sensors_command,
     &metadata_command,  &config_command,

@@ -82,7 +82,8 @@ static const char *offer_operands(struct position *position)
     }
     if (!command->operands)
         return "nothing";
-    if (strstr(command->operands, " | ")) {
+    /* A command that takes a run or a PID is offered the runs. */
+    if (strstr(command->operands, " | ") && !strstr(command->operands, "RUN")) {
         if (position->operand_count)
             return "nothing";
         offer_choices(command->operands);

@@ -111,6 +111,8 @@ struct last_sample {
     profile_id activity; /* It is 0 for a thread that is known only as a holder. */
     bool has_ended;
     double time, last_ran;
+    /* A slice does not say when in it a thread ended. For a living thread, both are `time`. */
+    double alive_until, alive_at_most_until;
 };
 
 /* A profile is the sum of a node's slices. It is empty when zeroed. */
