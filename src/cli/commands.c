@@ -12,16 +12,27 @@ extern const struct command fleet_command, fit_command;
 extern const struct command gather_command, stacks_command;
 
 const struct command *const command_table[] = {
-    &run_command,       &attach_command,
-    &report_command, &stacks_command, &list_command,
-    &compare_command,   &gather_command,
-    &mark_command,      &sensors_command,
-    &metadata_command,  &config_command,
-    &status_command,    &top_command,
-    &agent_command,     &fleet_command,
-    &fit_command,       &viewer_command,
-    &perun_command,     &workload_analyzer_command,
-    &xprofiler_command, NULL,
+    &run_command,
+    &attach_command,
+    &report_command,
+    &stacks_command,
+    &list_command,
+    &compare_command,
+    &gather_command,
+    &mark_command,
+    &sensors_command,
+    &metadata_command,
+    &config_command,
+    &status_command,
+    &top_command,
+    &agent_command,
+    &fleet_command,
+    &fit_command,
+    &viewer_command,
+    &perun_command,
+    &workload_analyzer_command,
+    &xprofiler_command,
+    NULL,
 };
 
 const char help_overview_examples[] = "  jobmeter run -- python3 train.py      record a job and print its summary\n"

@@ -247,9 +247,5 @@ static int write_pprof(const struct report *report, FILE *out, struct error *err
     return status;
 }
 
-const struct format pprof_format = {"pprof",
-                                    ".pprof",
-                                    "the profile, for pprof",
-                                    .needs_samples = true,
-                                    .is_binary = true,
-                                    .write = write_pprof};
+const struct format pprof_format = {
+    "pprof", ".pprof", "the profile, for pprof", .needs_samples = true, .is_binary = true, .write = write_pprof};

@@ -118,8 +118,8 @@ static struct stack_group *join_group(struct stack_lister *lister, struct stack_
     struct buffer key = {0};
     uint32_t number;
     /* What a thread spins for is a call's name. Any other target differs from rank to rank. */
-    buffer_printf(&key, "%d %d %d %d %d %d %s\n%s\n", group.wait, group.on_cpu, group.holds_gil, group.ended, group.main,
-                  group.outer_frames_missing, program, group.on_cpu ? target : "");
+    buffer_printf(&key, "%d %d %d %d %d %d %s\n%s\n", group.wait, group.on_cpu, group.holds_gil, group.ended,
+                  group.main, group.outer_frames_missing, program, group.on_cpu ? target : "");
     for (size_t i = 0, count = count_telling_frames(&group); i < count; i++)
         append_frame_key(&key, &group.frames.items[i]);
     if (item_set_add_new(&lister->group_keys, key.data, key.size, &number)) {
