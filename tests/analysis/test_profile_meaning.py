@@ -49,6 +49,12 @@ def test_own_code(jobmeter):
         assert {row["function"]: row["own"] for row in functions} == {frame.function: is_own for frame in frames}
 
 
+def test_a_library_beside_python_is_installed(jobmeter):
+    stack = Frame("wait", "/data/e/lib/python3.12/os.py"), native("theirs", "/data/e/lib/libfoo.so")
+    functions = summary_of(jobmeter, {Activity((*stack, native("mine", "/data/lib/libfoo.so"))): 1})["functions"]
+    assert [row["function"] for row in functions if row["own"]] == ["mine"]
+
+
 def library(name):
     return lambda function="": native(function, f"/usr/lib/{name}")
 

@@ -16,18 +16,18 @@ struct frame_meaning {
     bool starts_worker, is_vague;
 };
 
-static struct frame_meaning look_at(const struct profile_dictionary *dictionary, profile_id frame)
+static struct frame_meaning look_at(const struct meanings *meanings, profile_id frame)
 {
-    struct frame_names names = frame_names(dictionary, frame);
-    return (struct frame_meaning){spin_name_of(names), origin_of(names), starts_worker(names),
+    struct frame_names names = frame_names(meanings->dictionary, frame);
+    return (struct frame_meaning){spin_name_of(names), origin_of(names, &meanings->python_prefixes), starts_worker(names),
                                   matches_any(names.function, VAGUE_FUNCTIONS) &&
                                       !matches_any(names.function, IMPORTS)};
 }
 
-/* Meanings that have only a dictionary serve the functions that are called for a few stacks. */
+/* Meanings without their tables serve the functions that are called for a few stacks. */
 static struct frame_meaning meaning_of(const struct meanings *meanings, profile_id frame)
 {
-    return meanings->frames ? meanings->frames[frame] : look_at(meanings->dictionary, frame);
+    return meanings->frames ? meanings->frames[frame] : look_at(meanings, frame);
 }
 
 /* The outermost call with a telling name is the one that the user would know. */
@@ -57,13 +57,21 @@ static struct stack_place enter(const struct meanings *meanings, struct stack_pl
     return place;
 }
 
+static struct meanings meanings_without_tables(const struct profile_dictionary *dictionary)
+{
+    struct meanings meanings = {dictionary};
+    find_python_prefixes(dictionary, &meanings.python_prefixes);
+    return meanings;
+}
+
 void meanings_make(struct meanings *meanings, const struct profile_dictionary *dictionary)
 {
     size_t frames = item_set_size(&dictionary->frames), stacks = item_set_size(&dictionary->stacks);
-    *meanings = (struct meanings){dictionary, xcalloc(frames + 1, sizeof(struct frame_meaning)),
-                                  xcalloc(stacks + 1, sizeof(struct stack_place))};
+    *meanings = meanings_without_tables(dictionary);
+    meanings->frames = xcalloc(frames + 1, sizeof(*meanings->frames));
+    meanings->stacks = xcalloc(stacks + 1, sizeof(*meanings->stacks));
     for (profile_id id = 0; id <= frames; id++)
-        meanings->frames[id] = look_at(dictionary, id);
+        meanings->frames[id] = look_at(meanings, id);
     for (profile_id id = 1; id <= stacks; id++) {
         const struct profile_stack *stack = profile_stack(dictionary, id);
         meanings->stacks[id] = enter(meanings, meanings->stacks[stack->caller], stack->frame);
@@ -72,6 +80,7 @@ void meanings_make(struct meanings *meanings, const struct profile_dictionary *d
 
 void meanings_free(struct meanings *meanings)
 {
+    name_list_free(&meanings->python_prefixes);
     free(meanings->frames);
     free(meanings->stacks);
 }
@@ -104,7 +113,7 @@ static struct activity_wait wait_in_runtime(const struct meanings *meanings, pro
     bool is_leaf = true, is_in_gpu_runtime = false;
     for (; stack; stack = profile_stack(dictionary, stack)->caller) {
         profile_id frame = profile_stack(dictionary, stack)->frame;
-        const struct spin_name *name = meaning_of(meanings, frame).spin;
+        const struct spin_name *name = meanings->frames ? meanings->frames[frame].spin : spin_name_of(frame_names(dictionary, frame));
         /* CUDA's runtime is mostly linked into its caller, and has no inner names. */
         if (name->role == SPIN_WORK && !(is_in_gpu_runtime && !profile_frame(dictionary, frame)->function))
             break;
@@ -130,12 +139,18 @@ struct activity_wait meanings_wait(const struct meanings *meanings, profile_id a
 
 bool frame_is_own(const struct profile_dictionary *dictionary, profile_id frame)
 {
-    return meanings_frame_is_own(&(struct meanings){dictionary}, frame);
+    struct meanings meanings = meanings_without_tables(dictionary);
+    bool is_own = meanings_frame_is_own(&meanings, frame);
+    meanings_free(&meanings);
+    return is_own;
 }
 
 profile_id stack_user_frame(const struct profile_dictionary *dictionary, profile_id stack)
 {
-    return meanings_place(&(struct meanings){dictionary}, stack).frame;
+    struct meanings meanings = meanings_without_tables(dictionary);
+    profile_id frame = meanings_place(&meanings, stack).frame;
+    meanings_free(&meanings);
+    return frame;
 }
 
 struct activity_wait activity_wait(const struct profile_dictionary *dictionary, profile_id activity)

@@ -3,6 +3,7 @@
 
 #include "analysis/profile/origin.h"
 
+/* The next two read all of the dictionary's frames. For many stacks, use `struct meanings` below. */
 /* Returns whether a frame lies outside the standard library, installed packages and system libraries. */
 bool frame_is_own(const struct profile_dictionary *dictionary, profile_id frame);
 /* Returns the innermost frame of the user's own code, or else the innermost telling one, or 0. */
@@ -32,6 +33,7 @@ struct stack_place {
  * grow while it is in use. */
 struct meanings {
     const struct profile_dictionary *dictionary;
+    struct name_list python_prefixes;
     struct frame_meaning *frames;
     struct stack_place *stacks;
 };

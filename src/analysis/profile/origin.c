@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#define MAX_PREFIXES 8
 /* Whatever lies here was installed, be it Python, a binary or a header. */
 #define INSTALLED_PATHS                                                                                             \
     "*/site-packages/*|*/dist-packages/*|*/lib/python3*/*|*/lib64/python3*/*|*/lib/python3*.zip*|/lib/*|/lib64/*|"  \
@@ -66,7 +67,28 @@ static enum origin origin_of_python(struct frame_names frame)
     return matches_any(frame.file, PLUMBING_FILES) ? ORIGIN_PYTHON_PLUMBING : ORIGIN_PYTHON_LIBRARY;
 }
 
-enum origin origin_of(struct frame_names frame)
+void find_python_prefixes(const struct profile_dictionary *dictionary, struct name_list *prefixes)
+{
+    for (profile_id id = 1; id <= item_set_size(&dictionary->frames) && prefixes->count < MAX_PREFIXES; id++) {
+        struct frame_names frame = frame_names(dictionary, id);
+        const char *path = frame.is_python ? frame.file : frame.module, *end = strstr(path, "/lib/python3");
+        if (!end || strstr(end, "-packages/"))
+            continue;
+        char *prefix = xformat("%.*s/", (int)(end - path), path);
+        name_list_add_once(prefixes, prefix);
+        free(prefix);
+    }
+}
+
+static bool is_beside_python(const char *module, const struct name_list *prefixes)
+{
+    ARRAY_EACH (prefix, *prefixes)
+        if (matches_any(text_or(text_after_prefix(module, *prefix), ""), "lib/*|bin/*"))
+            return true;
+    return false;
+}
+
+enum origin origin_of(struct frame_names frame, const struct name_list *python_prefixes)
 {
     if (frame.is_python)
         return origin_of_python(frame);
@@ -75,7 +97,7 @@ enum origin origin_of(struct frame_names frame)
         return ORIGIN_GLUE;
     bool is_system = is_in_c_library(frame) || matches_any(name, LANGUAGE_LIBRARIES "|" INTERPRETERS);
     bool is_installed = is_system || !*name || *frame.module == '[' || matches_any(name, COMMON_LIBRARIES) ||
-                        matches_any(frame.module, INSTALLED_PATHS);
+                        matches_any(frame.module, INSTALLED_PATHS) || is_beside_python(frame.module, python_prefixes);
     if (!*frame.function)
         return is_installed ? ORIGIN_UNNAMED : ORIGIN_OWN_UNNAMED;
     if (is_installed)

@@ -1,6 +1,7 @@
 /* Tells whose code a frame is, from its names alone. */
 #pragma once
 
+#include "base/lists.h"
 #include "model/profile.h"
 
 /* The later an origin comes, the more its frame tells about what a thread is doing. */
@@ -21,7 +22,10 @@ struct frame_names {
 };
 
 struct frame_names frame_names(const struct profile_dictionary *dictionary, profile_id frame);
-enum origin origin_of(struct frame_names frame);
+/* Adds the folder in which each Python of the profile is installed, with a slash at its end. That can be any folder, and
+ * a conda environment has all its other libraries there too. */
+void find_python_prefixes(const struct profile_dictionary *dictionary, struct name_list *prefixes);
+enum origin origin_of(struct frame_names frame, const struct name_list *python_prefixes);
 /* Returns whether a thread or process that was started for some work begins here. In a forked process, the frames
  * further out are left over from its parent. */
 bool starts_worker(struct frame_names frame);
