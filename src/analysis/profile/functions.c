@@ -79,7 +79,9 @@ void functions_sum(struct profile_rows *rows, const struct meanings *meanings, s
     struct walk walk = {dictionary, rows, times, xcalloc((size_t)stacks + 1, sizeof(struct tree_node)),
                         xcalloc((size_t)frames + 1, sizeof(struct frame_sum))};
     for (profile_id id = 0; id <= frames; id++) {
-        const struct profile_row *row = row_of_frame(rows, meanings, id, (struct row_key){0});
+        profile_id first = meanings->first_frames[id];
+        const struct profile_row *row = first == id ? row_of_frame(rows, meanings, id, (struct row_key){0})
+                                                    : &rows->all.items[walk.frames[first].row];
         walk.frames[id].row = (size_t)(row - rows->all.items);
     }
     for (profile_id id = stacks; id; id--) {

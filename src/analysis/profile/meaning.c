@@ -57,21 +57,37 @@ static struct stack_place enter(const struct meanings *meanings, struct stack_pl
     return place;
 }
 
-static struct meanings meanings_without_tables(const struct profile_dictionary *dictionary)
+/* Few functions share a name, so the latest frame with each name serves as the index. */
+static profile_id *find_first_frames(const struct profile_dictionary *dictionary)
 {
-    struct meanings meanings = {dictionary};
-    find_python_prefixes(dictionary, &meanings.python_prefixes);
-    return meanings;
+    size_t count = item_set_size(&dictionary->frames);
+    profile_id *firsts = xcalloc(count + 1, sizeof(*firsts));
+    profile_id *latest = xcalloc((size_t)item_set_size(&dictionary->texts) + 1, sizeof(*latest));
+    for (profile_id id = 1; id <= count; id++) {
+        const struct profile_frame *frame = profile_frame(dictionary, id);
+        profile_id *first = &latest[frame->function];
+        const struct profile_frame *known = profile_frame(dictionary, *first);
+        if (!*first || known->file != frame->file || known->module != frame->module ||
+            known->language != frame->language)
+            *first = id;
+        firsts[id] = *first;
+    }
+    free(latest);
+    return firsts;
 }
 
 void meanings_make(struct meanings *meanings, const struct profile_dictionary *dictionary)
 {
     size_t frames = item_set_size(&dictionary->frames), stacks = item_set_size(&dictionary->stacks);
-    *meanings = meanings_without_tables(dictionary);
+    *meanings = (struct meanings){dictionary};
+    find_python_prefixes(dictionary, &meanings->python_prefixes);
     meanings->frames = xcalloc(frames + 1, sizeof(*meanings->frames));
     meanings->stacks = xcalloc(stacks + 1, sizeof(*meanings->stacks));
-    for (profile_id id = 0; id <= frames; id++)
-        meanings->frames[id] = look_at(meanings, id);
+    meanings->first_frames = find_first_frames(dictionary);
+    for (profile_id id = 0; id <= frames; id++) {
+        profile_id first = meanings->first_frames[id];
+        meanings->frames[id] = first == id ? look_at(meanings, id) : meanings->frames[first];
+    }
     for (profile_id id = 1; id <= stacks; id++) {
         const struct profile_stack *stack = profile_stack(dictionary, id);
         meanings->stacks[id] = enter(meanings, meanings->stacks[stack->caller], stack->frame);
@@ -82,6 +98,7 @@ void meanings_free(struct meanings *meanings)
 {
     name_list_free(&meanings->python_prefixes);
     free(meanings->frames);
+    free(meanings->first_frames);
     free(meanings->stacks);
 }
 
@@ -139,18 +156,12 @@ struct activity_wait meanings_wait(const struct meanings *meanings, profile_id a
 
 bool frame_is_own(const struct profile_dictionary *dictionary, profile_id frame)
 {
-    struct meanings meanings = meanings_without_tables(dictionary);
-    bool is_own = meanings_frame_is_own(&meanings, frame);
-    meanings_free(&meanings);
-    return is_own;
+    return meanings_frame_is_own(&(struct meanings){dictionary}, frame);
 }
 
 profile_id stack_user_frame(const struct profile_dictionary *dictionary, profile_id stack)
 {
-    struct meanings meanings = meanings_without_tables(dictionary);
-    profile_id frame = meanings_place(&meanings, stack).frame;
-    meanings_free(&meanings);
-    return frame;
+    return meanings_place(&(struct meanings){dictionary}, stack).frame;
 }
 
 struct activity_wait activity_wait(const struct profile_dictionary *dictionary, profile_id activity)

@@ -3,7 +3,6 @@
 
 #include "analysis/profile/origin.h"
 
-/* The next two read all of the dictionary's frames. For many stacks, use `struct meanings` below. */
 /* Returns whether a frame lies outside the standard library, installed packages and system libraries. */
 bool frame_is_own(const struct profile_dictionary *dictionary, profile_id frame);
 /* Returns the innermost frame of the user's own code, or else the innermost telling one, or 0. */
@@ -29,12 +28,13 @@ struct stack_place {
     bool is_worker; /* Python started the thread or process to do some work. */
 };
 
-/* It gives the same answers for many stacks, and looks at the names of each frame only once. The dictionary must not
- * grow while it is in use. */
+/* It answers for many stacks, and looks at the names of each function only once. Unlike the functions above, it also
+ * knows from the other frames where Python is installed. The dictionary must not grow while it is in use. */
 struct meanings {
     const struct profile_dictionary *dictionary;
     struct name_list python_prefixes;
     struct frame_meaning *frames;
+    profile_id *first_frames; /* Each frame has itself, or an earlier one that differs from it only in its line. */
     struct stack_place *stacks;
 };
 
