@@ -132,7 +132,7 @@ static void read_runs(struct part *part)
 }
 
 /* Returns the first activity. */
-static int64_t read_counts(struct part *part, struct slice_thread *thread)
+static int64_t read_counts(struct part *part, struct slice_thread *thread, uint64_t sample_microseconds)
 {
     struct number_reader *numbers = &part->numbers;
     int64_t activity = 0, first = 0;
@@ -143,7 +143,7 @@ static int64_t read_counts(struct part *part, struct slice_thread *thread)
         uint64_t samples = token & COUNT_HAS_SAMPLES ? number_read(numbers, MAX_SAMPLES) : 1;
         int64_t correction = token & COUNT_HAS_CORRECTION ? number_read_signed(numbers, MAX_MILLISECONDS) : 0;
         /* A negative time wraps around, and so is too large. */
-        uint64_t microseconds = samples * part->sample_microseconds + (uint64_t)(correction * 1000);
+        uint64_t microseconds = samples * sample_microseconds + (uint64_t)(correction * 1000);
         numbers->has_failed |= microseconds > MAX_COUNT_MICROSECONDS;
         activity += (int64_t)(token >> COUNT_FLAG_BITS);
         first = i ? first : activity;
@@ -157,13 +157,15 @@ static void read_rows(struct part *part)
     struct number_reader *numbers = &part->numbers;
     int64_t number = 0;
     for (uint64_t left = number_read(numbers, MAX_PROFILE_PAYLOAD); left && !numbers->has_failed; left--) {
-        uint64_t token = number_read(numbers, (uint64_t)UINT32_MAX << 2);
-        number += zigzag_decode(token >> 1);
+        uint64_t token = number_read(numbers, (uint64_t)UINT32_MAX << ROW_FLAG_BITS);
+        uint64_t sample_microseconds =
+            token & ROW_HAS_SAMPLE_TIME ? number_read(numbers, MAX_COUNT_MICROSECONDS) : part->sample_microseconds;
+        number += zigzag_decode(token >> ROW_FLAG_BITS);
         struct slice_thread thread = begin_thread(part, number);
-        thread.has_ended = token & 1;
+        thread.has_ended = token & ROW_HAS_ENDED;
         int64_t last_ran = part->head.end - (int64_t)number_read(numbers, MAX_MILLISECONDS);
         thread.queued_share = (double)number_read(numbers, WHOLE_QUEUED_SHARE) / WHOLE_QUEUED_SHARE;
-        int64_t first = read_counts(part, &thread);
+        int64_t first = read_counts(part, &thread, sample_microseconds);
         end_thread(part, &thread, first + number_read_signed(numbers, UINT32_MAX), last_ran);
     }
 }

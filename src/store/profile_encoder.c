@@ -1,24 +1,19 @@
 #include "store/profile_encoder.h"
 
 #include "base/sort.h"
-#include "base/text.h"
 #include "base/varint.h"
-#include "store/block.h"
-#include "store/compression.h"
+#include "store/profile_sections.h"
 
 #include <string.h>
 
-/* With these, no section overfills a payload, even if every number has its longest form. */
-#define MAX_ITEMS_A_SECTION 2048
-#define FULL_SECTION_BYTES 24576
+/* With this, no row overfills a payload, even if every number has its longest form. */
 #define MAX_COUNTS_A_ROW 512
-#define MAX_SECTION_HEAD_BYTES 8
 
 /* Nearly all of a generation needs what its first slices define, so this slice defines it all once more. */
 #define REPEATING_SLICE 3
-#define LARGEST_PLAIN_BODY 192
 #define TOLERATED_MICROSECONDS 1000
 #define MEDIAN_PICKS 15
+#define FEWEST_COUNTS_FOR_OWN_TIME 5
 
 struct latest_idle {
     struct idle_thread item;
@@ -48,87 +43,14 @@ static void append_signed(struct buffer *out, int64_t value)
     varint_append(out, zigzag_encode(value));
 }
 
-static void emit_body(struct profile_encoder *encoder)
-{
-    struct buffer *body = &encoder->body, packed = {0}, payload = {0};
-    bool pays = body->size > LARGEST_PLAIN_BODY && compression_pack(body, &packed) && packed.size < body->size;
-    varint_append(&payload, pays ? PROFILE_DEFLATED : PROFILE_PLAIN);
-    buffer_append(&payload, pays ? packed.data : body->data, pays ? packed.size : body->size);
-    encoder->emit(encoder->context, &payload);
-    encoder->emitted_bytes += BLOCK_HEADER_SIZE + payload.size;
-    buffer_free(&payload);
-    buffer_free(&packed);
-    buffer_free(body);
-}
-
-/* Frees `section`. */
-static void add_section(struct profile_encoder *encoder, enum profile_section kind, struct buffer *section)
-{
-    if (encoder->body.size + MAX_SECTION_HEAD_BYTES + section->size > MAX_PROFILE_PAYLOAD)
-        emit_body(encoder);
-    if (!encoder->body.size)
-        varint_append(&encoder->body, encoder->generation_time);
-    varint_append(&encoder->body, kind);
-    varint_append(&encoder->body, section->size);
-    buffer_append(&encoder->body, section->data, section->size);
-    buffer_free(section);
-}
-
-static void add_definitions(struct profile_encoder *encoder, enum profile_section table, uint32_t count,
-                            struct buffer *items)
-{
-    struct buffer section = {0};
-    varint_append(&section, encoder->written[table] + 1);
-    varint_append(&section, count);
-    buffer_append(&section, items->data, items->size);
-    buffer_free(items);
-    add_section(encoder, table, &section);
-    encoder->written[table] += count;
-}
-
-static void define_texts(struct profile_encoder *encoder, const struct item_set *set)
-{
-    while (encoder->written[SECTION_TEXTS] < item_set_size(set)) {
-        struct buffer texts = {0};
-        uint32_t last = encoder->written[SECTION_TEXTS];
-        while (last < item_set_size(set) && texts.size < FULL_SECTION_BYTES) {
-            const char *text = item_set_at(set, ++last);
-            buffer_append(&texts, text, (size_t)text_fitting_size(text, MAX_PROFILE_TEXT));
-            buffer_append(&texts, "", 1);
-        }
-        add_definitions(encoder, SECTION_TEXTS, last - encoder->written[SECTION_TEXTS], &texts);
-    }
-}
-
-/* The new items are the last of `set`, or without one those of `idle`. Columns deflate far better than rows. */
-static void define_items(struct profile_encoder *encoder, enum profile_section table, const struct item_set *set,
-                         const struct idle_thread *idle, size_t idle_count)
-{
-    uint32_t known = encoder->written[table];
-    size_t total = set ? item_set_size(set) - known : idle_count;
-    for (uint32_t first = 0, end; first < total; first = end) {
-        struct buffer columns = {0};
-        end = total - first > MAX_ITEMS_A_SECTION ? first + MAX_ITEMS_A_SECTION : (uint32_t)total;
-        varint_append(&columns, profile_field_count(table));
-        for (size_t field = 0; field < profile_field_count(table); field++) {
-            for (uint32_t i = first, before = 0, value; i < end; i++, before = value) {
-                const char *item = set ? item_set_at(set, known + i + 1) : (const void *)&idle[i];
-                memcpy(&value, item + field * sizeof(value), sizeof(value));
-                append_signed(&columns, (int64_t)value - before);
-            }
-        }
-        add_definitions(encoder, table, end - first, &columns);
-    }
-}
-
 /* A median is not moved by the one tick that came late, so most counts need no correction. */
-static int64_t usual_sample_microseconds(const struct profile_slice *slice)
+static int64_t usual_sample_microseconds(const struct slice_count *counts, size_t size)
 {
     double picks[MEDIAN_PICKS] = {0};
     size_t count = 0;
-    for (size_t i = 0; i < slice->counts.count; i += slice->counts.count / MEDIAN_PICKS + 1)
-        if (slice->counts.items[i].samples)
-            picks[count++] = slice->counts.items[i].seconds / slice->counts.items[i].samples;
+    for (size_t i = 0; i < size; i += size / MEDIAN_PICKS + 1)
+        if (counts[i].samples)
+            picks[count++] = counts[i].seconds / counts[i].samples;
     qsort(picks, count, sizeof(*picks), doubles_ascending);
     return llround(picks[count / 2] * 1e6);
 }
@@ -180,8 +102,8 @@ static void emit_part(struct encoding *encoding, bool continues)
     buffer_append(&section, buffer_text(&encoding->runs), encoding->runs.size);
     varint_append(&section, encoding->row_count);
     buffer_append(&section, buffer_text(&encoding->rows), encoding->rows.size);
-    add_section(encoder, SECTION_SLICE, &section);
-    emit_body(encoder);
+    sections_add(encoder, SECTION_SLICE, &section);
+    sections_emit(encoder);
     encoder->earlier_microseconds += encoding->microseconds;
     buffer_free(&encoding->runs);
     buffer_free(&encoding->rows);
@@ -216,9 +138,10 @@ static void add_runs(struct encoding *encoding)
     }
 }
 
-static void add_count(struct encoding *encoding, const struct slice_count *count, profile_id activity_before)
+static void add_count(struct encoding *encoding, const struct slice_count *count, profile_id activity_before,
+                      int64_t sample_microseconds)
 {
-    int64_t expected = encoding->sample_microseconds * count->samples, error = llround(count->seconds * 1e6) - expected;
+    int64_t expected = sample_microseconds * count->samples, error = llround(count->seconds * 1e6) - expected;
     /* The division rounds towards zero, so no time becomes negative. */
     int64_t correction = error / TOLERATED_MICROSECONDS;
     varint_append(&encoding->rows, (uint64_t)(count->activity - activity_before) << COUNT_FLAG_BITS |
@@ -239,13 +162,20 @@ static void add_row(struct encoding *encoding, const struct slice_thread *thread
         emit_part(encoding, true);
     memcpy(counts, &encoding->slice->counts.items[thread->first_count + first], size * sizeof(*counts));
     qsort(counts, size, sizeof(*counts), by_number);
-    varint_append(rows, zigzag_encode((int64_t)thread->thread - encoding->last_thread) << 1 | thread->has_ended);
+    /* The sampler weights some threads' samples anew, and each of their counts would need a correction. */
+    int64_t own = usual_sample_microseconds(counts, size);
+    bool has_own =
+        size >= FEWEST_COUNTS_FOR_OWN_TIME && llabs(own - encoding->sample_microseconds) >= TOLERATED_MICROSECONDS / 2;
+    varint_append(rows, zigzag_encode((int64_t)thread->thread - encoding->last_thread) << ROW_FLAG_BITS |
+                            (has_own ? ROW_HAS_SAMPLE_TIME : 0) | (thread->has_ended ? ROW_HAS_ENDED : 0));
+    if (has_own)
+        varint_append(rows, (uint64_t)own);
     int64_t since_ran = milliseconds(encoding->slice->end) - milliseconds(thread->last_ran);
     varint_append(rows, since_ran > 0 ? (uint64_t)since_ran : 0);
     varint_append(rows, (uint64_t)llround(thread->queued_share * WHOLE_QUEUED_SHARE));
     varint_append(rows, size);
     for (size_t i = 0; i < size; i++)
-        add_count(encoding, &counts[i], i ? counts[i - 1].activity : 0);
+        add_count(encoding, &counts[i], i ? counts[i - 1].activity : 0, has_own ? own : encoding->sample_microseconds);
     append_signed(rows, (int64_t)thread->last_activity - counts[0].activity);
     encoding->last_thread = thread->thread;
     encoding->row_count++;
@@ -272,11 +202,7 @@ static void define_all_again(struct profile_encoder *encoder)
 size_t profile_encode_slice(struct profile_encoder *encoder, const struct profile_dictionary *dictionary,
                             uint32_t generation, const struct profile_slice *slice)
 {
-    const struct item_set *sets[SECTION_SLICE] = {[SECTION_FRAMES] = &dictionary->frames,
-                                                  [SECTION_STACKS] = &dictionary->stacks,
-                                                  [SECTION_THREADS] = &dictionary->threads,
-                                                  [SECTION_ACTIVITIES] = &dictionary->activities};
-    struct encoding encoding = {encoder, slice, usual_sample_microseconds(slice)};
+    struct encoding encoding = {encoder, slice, usual_sample_microseconds(slice->counts.items, slice->counts.count)};
     if (generation != encoder->generation)
         begin_generation(encoder, generation, slice->start);
     if (++encoder->slices == REPEATING_SLICE)
@@ -289,9 +215,7 @@ size_t profile_encode_slice(struct profile_encoder *encoder, const struct profil
         else
             *ARRAY_PUSH(encoding.active) = thread;
     }
-    define_texts(encoder, &dictionary->texts);
-    for (enum profile_section table = SECTION_FRAMES; table < SECTION_SLICE; table++)
-        define_items(encoder, table, sets[table], encoding.new_idle.items, encoding.new_idle.count);
+    sections_define(encoder, dictionary, encoding.new_idle.items, encoding.new_idle.count);
     add_runs(&encoding);
     ARRAY_EACH (thread, encoding.active)
         for (size_t first = 0, total = (*thread)->count_count; first < total; first += MAX_COUNTS_A_ROW)

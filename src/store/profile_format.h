@@ -28,6 +28,12 @@ enum profile_section {
     SECTION_SLICE,
 };
 
+enum row_flag {
+    ROW_HAS_ENDED = 1 << 0,
+    ROW_HAS_SAMPLE_TIME = 1 << 1,
+    ROW_FLAG_BITS = 2,
+};
+
 enum count_flag {
     COUNT_HAS_CORRECTION = 1 << 0,
     COUNT_HAS_SAMPLES = 1 << 1,

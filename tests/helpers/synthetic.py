@@ -232,7 +232,7 @@ class Profile:
                 parts, before = [*parts, [b"", 0, 0]], 0
             number = self.thread(thread)
             parts[-1][0] += (
-                varint(zigzag(number - before) << 1 | (thread in ended))
+                varint(zigzag(number - before) << 2 | (thread in ended))
                 + varint(round((end - (last_ran or {}).get(thread, end)) * 1000))
                 + varint(round((queued or {}).get(thread, 0) * 1000))
                 + self.counts(seconds_of)

@@ -2,11 +2,14 @@
 #include "base/text.h"
 #include "store/profile_decoder.h"
 #include "store/profile_encoder.h"
+#include "store/writer.h"
 #include "unit.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ORIGIN 5000.0
 #define TICKS 20
@@ -22,7 +25,7 @@ struct source {
     uint32_t generation;
     struct profile sent, received;
     struct profile_decoder *decoder;
-    size_t blocks, bytes, counts;
+    size_t blocks, bytes;
     size_t lost_block; /* Blocks count from 1. */
 };
 
@@ -105,11 +108,13 @@ static void add_thread(struct source *source, uint32_t tid, uint32_t first_name,
                                   .has_ended = has_ended,
                                   .last_ran = count_count ? slice->end - 0.25 : ORIGIN,
                                   .queued_share = count_count ? 0.25 : 0};
+    double weight = count_count && !below(source, 3) ? 1.3 : 1;
     for (uint32_t i = 0; i < thread.count_count; i++) {
         uint32_t samples = count_count ? below(source, 4) : TICKS;
         double delay = count_count && samples && !below(source, 5) ? below(source, 1000) / 777.0 - PERIOD / 2 : 0;
         thread.last_activity = activity_of(&source->dictionary, first_name + i);
-        *ARRAY_PUSH(slice->counts) = (struct slice_count){thread.last_activity, samples, samples * PERIOD + delay};
+        *ARRAY_PUSH(slice->counts) =
+            (struct slice_count){thread.last_activity, samples, samples * PERIOD * weight + delay};
     }
     *ARRAY_PUSH(slice->threads) = thread;
 }
@@ -120,7 +125,6 @@ static void send_slice(struct source *source)
     profile_encode_slice(&source->encoder, &source->dictionary, source->generation, &source->slice);
     profile_add_slice(&part, &source->slice, ORIGIN);
     profile_merge(&source->sent, &part);
-    source->counts += source->slice.counts.count;
     part.dictionary = (struct profile_dictionary){0};
     profile_free(&part);
 }
@@ -304,6 +308,21 @@ static void pruning_keeps_the_sum_the_heavy_and_the_living(void **state)
     close_source(&source);
 }
 
+static void blocks_that_cannot_be_written_do_not_pile_up(void **state)
+{
+    (void)state;
+    static const uint8_t payload[MAX_PROFILE_PAYLOAD];
+    int fd = open("/dev/full", O_WRONLY | O_CLOEXEC);
+    struct writer *writer = writer_new(fd);
+    for (int i = 0; i < 30; i++) {
+        writer_add_profile(writer, payload, sizeof(payload));
+        writer_flush(writer, 0);
+        assert_in_range(writer_unwritten(writer)->size, i < 7 ? sizeof(payload) : 0, 512 << 10);
+    }
+    writer_free(writer);
+    close(fd);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -312,6 +331,7 @@ int main(void)
         cmocka_unit_test(the_first_block_costs_only_the_slices_before_the_repeat),
         cmocka_unit_test(large_slices_are_split_and_idle_threads_cost_no_bytes),
         cmocka_unit_test(pruning_keeps_the_sum_the_heavy_and_the_living),
+        cmocka_unit_test(blocks_that_cannot_be_written_do_not_pile_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
