@@ -2,7 +2,6 @@
 
 #include "base/sort.h"
 #include "base/varint.h"
-#include "store/profile_sections.h"
 
 #include <string.h>
 
@@ -75,7 +74,7 @@ static uint32_t idle_number(struct encoding *encoding, const struct slice_thread
     struct latest_idle *latest = &encoder->idle.items[thread->thread];
     if (memcmp(&latest->item, &item, sizeof(item)) == 0)
         return latest->number;
-    size_t number = encoder->written[SECTION_IDLE] + encoding->new_idle.count + 1;
+    size_t number = encoder->sections.written[SECTION_IDLE] + encoding->new_idle.count + 1;
     if (number > MAX_PROFILE_NUMBER)
         return 0;
     *ARRAY_PUSH(encoding->new_idle) = latest->item = item;
@@ -88,7 +87,7 @@ static void emit_part(struct encoding *encoding, bool continues)
     const struct profile_slice *slice = encoding->slice;
     struct buffer section = {0};
     uint64_t head[] = {
-        zigzag_encode(milliseconds(slice->start) - (int64_t)(encoder->generation_time / 1000)),
+        zigzag_encode(milliseconds(slice->start) - (int64_t)(encoder->sections.generation_time / 1000)),
         (uint64_t)(milliseconds(slice->end) - milliseconds(slice->start)),
         slice->ticks,
         continues,
@@ -102,8 +101,8 @@ static void emit_part(struct encoding *encoding, bool continues)
     buffer_append(&section, buffer_text(&encoding->runs), encoding->runs.size);
     varint_append(&section, encoding->row_count);
     buffer_append(&section, buffer_text(&encoding->rows), encoding->rows.size);
-    sections_add(encoder, SECTION_SLICE, &section);
-    sections_emit(encoder);
+    sections_add(&encoder->sections, SECTION_SLICE, &section);
+    sections_emit(&encoder->sections);
     encoder->earlier_microseconds += encoding->microseconds;
     buffer_free(&encoding->runs);
     buffer_free(&encoding->rows);
@@ -183,18 +182,18 @@ static void add_row(struct encoding *encoding, const struct slice_thread *thread
 
 static void begin_generation(struct profile_encoder *encoder, uint32_t generation, double start)
 {
-    uint64_t time = (uint64_t)llround(start * 1e6);
+    uint64_t time = (uint64_t)llround(start * 1e6), earliest = encoder->sections.generation_time + 1;
     profile_encoder_free(encoder);
     *encoder = (struct profile_encoder){encoder->emit, encoder->context, generation,
-                                        time > encoder->generation_time ? time : encoder->generation_time + 1,
                                         .earlier_microseconds = encoder->earlier_microseconds};
+    encoder->sections = (struct sections){encoder->emit, encoder->context, time > earliest ? time : earliest};
 }
 
 /* Idle threads are not kept by their numbers, so they get new ones. */
 static void define_all_again(struct profile_encoder *encoder)
 {
     for (enum profile_section table = SECTION_TEXTS; table < SECTION_IDLE; table++)
-        encoder->written[table] = 0;
+        encoder->sections.written[table] = 0;
     for (size_t i = 0; i < encoder->idle.capacity; i++)
         encoder->idle.items[i] = (struct latest_idle){0};
 }
@@ -207,7 +206,7 @@ size_t profile_encode_slice(struct profile_encoder *encoder, const struct profil
         begin_generation(encoder, generation, slice->start);
     if (++encoder->slices == REPEATING_SLICE)
         define_all_again(encoder);
-    encoder->emitted_bytes = 0;
+    encoder->sections.emitted_bytes = 0;
     ARRAY_EACH (thread, slice->threads) {
         uint32_t number = idle_number(&encoding, thread);
         if (number)
@@ -215,7 +214,7 @@ size_t profile_encode_slice(struct profile_encoder *encoder, const struct profil
         else
             *ARRAY_PUSH(encoding.active) = thread;
     }
-    sections_define(encoder, dictionary, encoding.new_idle.items, encoding.new_idle.count);
+    sections_define(&encoder->sections, dictionary, encoding.new_idle.items, encoding.new_idle.count);
     add_runs(&encoding);
     ARRAY_EACH (thread, encoding.active)
         for (size_t first = 0, total = (*thread)->count_count; first < total; first += MAX_COUNTS_A_ROW)
@@ -224,7 +223,7 @@ size_t profile_encode_slice(struct profile_encoder *encoder, const struct profil
     free(encoding.new_idle.items);
     free(encoding.idle_numbers.items);
     free((void *)encoding.active.items);
-    return encoder->emitted_bytes;
+    return encoder->sections.emitted_bytes;
 }
 
 void profile_encoder_free(struct profile_encoder *encoder)

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "model/profile.h"
-#include "store/profile_format.h"
+#include "store/profile_sections.h"
 
 struct latest_idle;
 
@@ -12,13 +12,10 @@ struct profile_encoder {
     void (*emit)(void *context, const struct buffer *payload);
     void *context;
     uint32_t generation;
-    uint64_t generation_time;        /* In µs. It names the generation in the file. */
-    uint32_t written[SECTION_SLICE]; /* So many of each table's items are defined. */
-    ARRAY(struct latest_idle) idle;  /* Thread n has item n. */
-    uint64_t slices;                 /* So many are of this generation. */
+    ARRAY(struct latest_idle) idle; /* Thread n has item n. */
+    uint64_t slices;                /* So many are of this generation. */
     uint64_t earlier_microseconds;
-    struct buffer body;
-    size_t emitted_bytes;
+    struct sections sections;
 };
 
 /* Emits the items that the dictionary has gained, and the slice. `generation` starts at 1, and changes whenever the
