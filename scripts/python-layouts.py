@@ -14,7 +14,9 @@ from pathlib import Path
 
 MARKER = b"jobmeter's probe"
 DESCRIBE = "import sys, sysconfig; print(sys.version_info[1], int('t' in sys.abiflags), sysconfig.get_path('include'))"
-HEADING = "/* scripts/python-layouts.py writes this from CPython's headers. The numbers hold on x86-64 and on aarch64. */"
+HEADING = (
+    "/* scripts/python-layouts.py writes this from CPython's headers. The numbers hold on x86-64 and on aarch64. */"
+)
 PROLOGUE = """
 #define Py_BUILD_CORE 1
 #define NDEBUG 1
@@ -128,12 +130,13 @@ STRING_BITS = ["kind", "compact", "ascii"]
 
 def evaluate(include, expressions):
     """Gives each expression's value, and the position of each of STRING_BITS, from the bytes of an object file."""
+    states = ", ".join(f"{{.{bit} = 1}}" for bit in STRING_BITS)
     source = f"""{PROLOGUE}
     const struct {{
         char marker[{len(MARKER)}];
         uint32_t values[{len(expressions)}];
         __typeof__(((PyASCIIObject *)0)->state) states[{len(STRING_BITS)}];
-    }} probe = {{"{MARKER.decode()}", {{{", ".join(expressions)}}}, {{{", ".join(f"{{.{b} = 1}}" for b in STRING_BITS)}}}}};
+    }} probe = {{"{MARKER.decode()}", {{{", ".join(expressions)}}}, {{{states}}}}};
     """
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "probe.o")
@@ -141,7 +144,7 @@ def evaluate(include, expressions):
         subprocess.run([*compiler, "-c", "-o", output, "-xc", "-"], input=source, text=True, check=True)
         data = output.read_bytes().partition(MARKER)[2]
     numbers = struct.unpack_from(f"<{len(expressions) + len(STRING_BITS)}I", data)
-    return dict(zip(expressions, numbers)), [mask.bit_length() - 1 for mask in numbers[len(expressions) :]]
+    return dict(zip(expressions, numbers, strict=False)), [mask.bit_length() - 1 for mask in numbers[len(expressions) :]]
 
 
 def entry(minor, is_free_threaded, include):
@@ -151,7 +154,7 @@ def entry(minor, is_free_threaded, include):
     checks = {f"PUBLISHED({name})": expected for name, expected in CHECKS.items() if minor >= 13}
     values, bits = evaluate(include, [*chosen.values(), *checks, *checks.values()])
     numbers = {name: values[expression] for name, expression in chosen.items()}
-    numbers |= {f"string.{name}_bit": bit for name, bit in zip(STRING_BITS, bits)}
+    numbers |= {f"string.{name}_bit": bit for name, bit in zip(STRING_BITS, bits, strict=True)}
     groups = {}
     for name, number in numbers.items():
         group, member = name.split(".")

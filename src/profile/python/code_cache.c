@@ -13,6 +13,8 @@
 #define ALLOCATOR_OVERHEAD 64
 /* A lasting function is read again as a whole each time its age has doubled, and at least this often. */
 #define LONGEST_TRUST_TICKS 512
+/* Its name is due for a check sooner. */
+#define UNCHECKED_SHARE_OF_AGE 0.125
 /* Once a function has been replaced, nothing in its process is trusted for this long. */
 #define DISTRUST_TICKS 256
 
@@ -39,7 +41,7 @@ struct cached_code {
     uint64_t globals;
     uint64_t first_tick, read_tick, checked_tick, last_stack;
     uint32_t last_instruction, last_line;
-    bool is_transient;
+    bool has_no_file;
     struct code_header header;
     struct line_table lines;
     size_t bytes;
@@ -136,9 +138,7 @@ static struct cached_code *read_entry(const struct python_runtime *runtime, cons
     entry->lines.first_line = header->first_line;
     entry->lines.data = python_read_bytes(runtime, header->lines, MAX_LINE_TABLE_BYTES, &entry->lines.size);
     entry->last_instruction = UINT32_MAX;
-    /* The body of a module or a class is freed once it has run, and so is most code that has no file. */
-    entry->is_transient =
-        !(header->flags & IS_FUNCTION) || (*names->file == '<' && !text_starts_with(names->file, "<frozen "));
+    entry->has_no_file = *names->file == '<' && !text_starts_with(names->file, "<frozen ");
     entry->bytes =
         sizeof(*entry) + strlen(names->function) + strlen(names->file) + entry->lines.size + ALLOCATOR_OVERHEAD;
     return entry;
@@ -159,10 +159,19 @@ static bool has_same_name(const struct code_cache *cache, const struct cached_co
     return is_same;
 }
 
-static bool is_in_doubt(const struct code_cache *cache, const struct cached_code *entry, uint64_t globals)
+static double overdue(const struct code_cache *cache, const struct cached_code *entry)
 {
+    uint64_t age = entry->checked_tick - entry->first_tick + 1;
+    return (double)(cache->tick - entry->checked_tick) / ((double)age * UNCHECKED_SHARE_OF_AGE);
+}
+
+static bool is_in_doubt(const struct code_cache *cache, const struct cached_code *entry, uint64_t globals,
+                        enum code_place place)
+{
+    /* The body of a module or a class is freed once it has run, and so is most code that has no file. */
+    bool is_transient = entry->has_no_file || (!(entry->header.flags & IS_FUNCTION) && place != CODE_OUTERMOST);
     uint64_t unread = cache->tick - entry->read_tick;
-    return entry->is_transient || entry->globals != globals || entry->read_tick < cache->doubted_before ||
+    return is_transient || entry->globals != globals || entry->read_tick < cache->doubted_before ||
            unread > entry->read_tick - entry->first_tick || unread > LONGEST_TRUST_TICKS;
 }
 
@@ -182,20 +191,21 @@ static void replace(struct code_cache *cache, uint64_t address, struct cached_co
     table_bytes += entry->bytes;
 }
 
-struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, bool checks)
+struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, enum code_place place)
 {
     struct cached_code *entry = find(cache, address);
     /* An outer frame of this stack holds on to it, so it must not be replaced. */
     if (entry && entry->last_stack == stack_number)
         return &entry->code;
-    bool has_doubt = !entry || is_in_doubt(cache, entry, globals);
-    if (has_doubt || checks) {
+    bool has_doubt = !entry || is_in_doubt(cache, entry, globals, place);
+    bool is_due = entry && overdue(cache, entry) > 1;
+    if (has_doubt || place == CODE_CHECKED || (place == CODE_OUTERMOST && !(entry->header.flags & IS_FUNCTION))) {
         struct code_header header;
         if (!read_header(cache->runtime, address, &header))
             return NULL;
         bool has_same_header = entry && memcmp(&header, &entry->header, sizeof(header)) == 0;
         /* The allocator often gives new strings the addresses of the old ones too. */
-        if (!has_same_header || (!header.version && (has_doubt || !has_same_name(cache, entry)))) {
+        if (!has_same_header || (!header.version && (has_doubt || (is_due && !has_same_name(cache, entry))))) {
             struct cached_code *fresh = read_entry(cache->runtime, &header);
             if (!fresh)
                 return NULL;
@@ -208,7 +218,8 @@ struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, u
             }
         }
         entry->globals = globals;
-        entry->checked_tick = cache->tick;
+        if (has_doubt || is_due || header.version)
+            entry->checked_tick = cache->tick;
         if (has_doubt || header.version)
             entry->read_tick = cache->tick;
     }
@@ -219,15 +230,12 @@ struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, u
 double code_cache_overdue(const struct code_cache *cache, uint64_t address)
 {
     const struct cached_code *entry = find(cache, address);
-    if (!entry || entry->is_transient)
-        return 0;
-    return (double)(cache->tick - entry->checked_tick) / (double)(entry->checked_tick - entry->first_tick + 1);
+    return entry && !entry->has_no_file ? overdue(cache, entry) : 0;
 }
 
-const struct python_code *code_cache_peek(const struct code_cache *cache, uint64_t address)
+bool code_cache_has(const struct code_cache *cache, uint64_t address)
 {
-    const struct cached_code *entry = find(cache, address);
-    return entry ? &entry->code : NULL;
+    return find(cache, address);
 }
 
 uint32_t code_cache_line(const struct code_cache *cache, struct python_code *code, uint32_t instruction)

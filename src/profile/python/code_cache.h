@@ -1,7 +1,8 @@
 /* What has been read of code objects. All processes share one cache of bounded size.
  *
  * A code object can be freed, and another made at its address. Reading each again at every sample would cost more than
- * all the rest, so that is done for the kinds that come and go, and for the others on any sign of change and in turn. */
+ * all the rest, so that is done for the kinds that come and go, and for the others on any sign of change and in turn.
+ */
 #pragma once
 
 #include "profile/python/lines.h"
@@ -21,13 +22,19 @@ struct code_cache {
     uint64_t doubted_before; /* What was last read before this tick is read again. */
 };
 
+enum code_place {
+    CODE_BETWEEN,
+    CODE_CHECKED, /* It is a stack's innermost, or the most overdue. */
+    CODE_OUTERMOST,
+};
+
 /* Call this before each stack. Results stay valid until the next call, for any process. */
 void code_cache_begin_stack(void);
-/* Of the frames of a stack, the innermost and the most overdue should be checked. Higher is more overdue. */
+/* It is above 1 for code that is due for a check. Young code is due sooner. */
 double code_cache_overdue(const struct code_cache *cache, uint64_t address);
 /* Returns NULL if no code object is there. `globals` are those of the frame that runs it. */
-struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, bool checks);
-/* Returns what is known of this address, or NULL, without reading anything. */
-const struct python_code *code_cache_peek(const struct code_cache *cache, uint64_t address);
+struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, enum code_place place);
+/* This reads nothing. */
+bool code_cache_has(const struct code_cache *cache, uint64_t address);
 uint32_t code_cache_line(const struct code_cache *cache, struct python_code *code, uint32_t instruction);
 void code_cache_forget(const struct code_cache *cache);

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "profile/python/exports.h"
 
-
 #define MAX_CANDIDATES 8
 #define EVALUATOR "_PyEval_EvalFrameDefault"
 #define USE_KNOWN_VERSION "use CPython 3.8 to 3.14"
