@@ -241,6 +241,24 @@ find_torch() {
     fi
 }
 
+# The profile reads each of these in its own way. A name that ends in t is a free-threaded build.
+ensure_pythons() {
+    local version folder build
+    if ! command -v micromamba >/dev/null; then
+        note "The profile is tested only on the Pythons that are installed. Install micromamba to test 3.8 to 3.14."
+        return 0
+    fi
+    for version in 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t; do
+        folder=$BUILD/pythons/$version build=
+        [[ $version != *t ]] || build="=*_cp${version/./}"
+        if [ ! -x "$folder/bin/python" ]; then
+            note "Installing with micromamba into $folder: Python $version"
+            micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "python=${version%t}.*$build" >&2 ||
+                note "The tests on Python $version are skipped."
+        fi
+    done
+}
+
 # find_program PROGRAM PACKAGE: on the PATH, or else from conda-forge, for programs that Debian lacks.
 find_program() {
     local folder=$BUILD/$1

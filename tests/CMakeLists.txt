@@ -48,6 +48,8 @@ else()
         target_link_libraries(${name} PRIVATE Threads::Threads -Wl,--as-needed jobmeter_library)
     endforeach()
 
+    target_link_libraries(embedded_python PRIVATE ${CMAKE_DL_LIBS})
+
     foreach(mpi ${MPIS})
         add_executable(mpi_job-${mpi} workloads/mpi/mpi_job.c)
         target_link_libraries(mpi_job-${mpi} PRIVATE ${MPI_LIBRARY_${mpi}} jobmeter_library)

@@ -20,6 +20,7 @@ bool fuzz_perun_ini(const struct buffer *input);
 bool fuzz_hdf5(const struct buffer *input);
 bool fuzz_kernel(const struct buffer *input);
 bool fuzz_kernel_line(const struct buffer *input);
+bool fuzz_python(const struct buffer *input);
 bool fuzz_scontrol(const struct buffer *input);
 bool fuzz_agent(const struct buffer *input);
 bool fuzz_prometheus(const struct buffer *input);

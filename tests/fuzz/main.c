@@ -32,6 +32,7 @@ static const struct target {
     {"perun_ini", fuzz_perun_ini},
     {"kernel", fuzz_kernel},
     {"kernel_line", fuzz_kernel_line},
+    {"python", fuzz_python},
     {"scontrol", fuzz_scontrol},
     {"agent", fuzz_agent},
     {"prometheus", fuzz_prometheus},

@@ -7,7 +7,7 @@ import tempfile
 import zlib
 from pathlib import Path
 
-from helpers import codecarbon_files, fuzz_kernel_seeds, synthetic
+from helpers import codecarbon_files, fuzz_kernel_seeds, fuzz_python_seeds, synthetic
 from helpers.harness import BUILD, ROOT, Jobmeter, StandInGpus
 from helpers.launches import Rank, gpu, regions, working, write_launch, write_node
 from helpers.screens import Gpu, screen
@@ -144,6 +144,7 @@ def write_seeds(folder):
     seeds["gpu_log_rows"] = seeds["gpu_log"]
     rows = [codecarbon_files.row(0, 5), codecarbon_files.row(0, 9, task_name="a"), codecarbon_files.row(1, pue=1.5)]
     seeds["gpu_log"] = [*seeds["gpu_log"], *(codecarbon_files.text(rows, version) for version in ("3.2", "tasks"))]
+    seeds["python"] = fuzz_python_seeds.images()
     seeds["prometheus"] = [prometheus_answer()]
     seeds["kernel"] = [b"".join(parts(tree(n) | {"sample": ""}) for n in (1, 2)) for tree in fuzz_kernel_seeds.TREES]
     for target, inputs in seeds.items():
