@@ -111,6 +111,8 @@ struct last_sample {
     profile_id activity; /* It is 0 for a thread that is known only as a holder. */
     bool has_ended;
     double time, last_ran;
+    /* A slice does not say when in it a thread ended. For a living thread, both are `time`. */
+    double alive_until, alive_at_most_until;
 };
 
 /* A profile is the sum of a node's slices. It is empty when zeroed. */
@@ -125,6 +127,7 @@ struct profile {
     double origin;       /* The job started at this time on the slices' clock. */
     double lost_seconds; /* Damage has cost the slices or the definitions of this much time, summed over threads. */
     bool was_pruned;     /* Light entries have made way, and their time went to their callers. */
+    uint32_t prunings;   /* Each has given the dictionary's items new numbers. */
 };
 
 /* Returns the total of a thread and an activity, which starts at zero. It moves with the next call. */

@@ -12,7 +12,7 @@ from helpers.harness import BUILD, ROOT
 from helpers.interpreters import python_stacks
 
 MOST_FRAMES = 256
-CUT = 
+CUT = "[outer frames missing]"
 BURN = """import time
 def burn(seconds):
     end = time.monotonic() + seconds
