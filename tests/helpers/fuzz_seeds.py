@@ -68,6 +68,8 @@ def inflated(recording):
     return b"".join(
         synthetic.block(1, sequence, zlib.decompress(payload))
         if kind == 2
+        else synthetic.block(4, sequence, b"\0" + zlib.decompress(payload[1:]))
+        if (kind, payload[:1]) == (4, b"\1")
         else synthetic.block(kind, sequence, payload)
         for kind, sequence, payload in synthetic.blocks_of(recording)
     )
@@ -134,13 +136,14 @@ def written_by_the_product(jobmeter):
 
     runs = write_runs(jobmeter.folder)
     real = (ROOT / "tests/recordings/format-1.jmr").read_bytes()
+    profiled = (ROOT / "tests/recordings/format-1-profile.jmr").read_bytes()
     gpus = StandInGpus(jobmeter.folder)
     gpus.set(count=2)
     jobmeter("workload-analyzer", "sleep 1.1", "--interval", "1", env=gpus.env)
     pickles = [report(run, "pickle") for run in runs[1:]]
     return {
         "recording": [parts({path.name: path.read_bytes() for path in sorted(run.iterdir())}) for run in runs]
-        + [parts({"a.jmr": real}), parts({"a.jmr": inflated(real)})],
+        + [parts({"a.jmr": real}), parts({"a.jmr": inflated(real)}), parts({"a.jmr": inflated(profiled)})],
         "blocks": [real, inflated(real), next(runs[1].iterdir()).read_bytes()],
         "summary": [json.dumps(json.loads(report(run, "json"))) for run in runs],
         "stats": [(jobmeter.folder / "workload_results/stats.json").read_bytes()],

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import synthetic
-from helpers.harness import BUILD
+from helpers.harness import BUILD, ROOT
 from helpers.synthetic import Activity, Frame, Profile, Thread
 
 CPU = {"job_cpu_seconds": 1}
@@ -136,6 +136,16 @@ def test_an_oversized_body_and_a_negative_time_are_refused(jobmeter):
     profile.add_slice(5, 7, {MAIN: {calling("a"): 2}}).add_slice(7, 9, {MAIN: {calling("a"): 2, calling("b"): -0.01}})
     stacks, warnings = read_back(jobmeter, profile)
     assert (stacks, lost_milliseconds(warnings)) == ({"python3;a": 2000}, 5000)
+
+
+def test_a_real_profile_in_format_1_stays_readable(jobmeter):
+    """The job computed, compressed with zlib, and waited for a child, each for 1.5 s, beside an idle thread."""
+    path = ROOT / "tests" / "recordings" / "format-1-profile.jmr"
+    stacks, warnings = folded(jobmeter, path)
+    expected = {"compute (/tmp/job/train.py:10)": 1482, "deflate (libz": 1505, "[pipe: sleep]": 1464}
+    for name, milliseconds in expected.items():
+        assert sum(time for stack, time in stacks.items() if name in stack) == pytest.approx(milliseconds, abs=4)
+    assert (jobmeter.report(path)["profile"]["samples"], warnings) == (356, "")
 
 
 def long_profile(folder, seconds, kind):
