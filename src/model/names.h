@@ -17,6 +17,9 @@
 /* A trouble has this entity if it concerns a GPU that could not be opened, and so has no UUID. */
 #define ENTITY_UNOPENED_GPU "unopened"
 
+/* The target of a wait starts with this if the socket takes connections. */
+#define TARGET_LISTENING "listening on "
+
 #define SCHEDULER_SLURM "slurm"
 
 /* A GPU whose record names no vendor is NVIDIA's. */

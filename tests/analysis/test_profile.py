@@ -149,6 +149,7 @@ WAITERS = {
     "a stage of a pipeline": (False, Thread(200, program="sort"), Activity(wait="pipe")),
     "the user's code in a forked pool": (False, Thread(200), Activity((*FORKED, LOADER, own("get")), "network")),
     "a pool that downloads": (False, worker(1, pid=200), Activity((*THREAD_START, URLOPEN), "network")),
+    "a library's server": (True, worker(1, pid=200), Activity(THREAD_START, "network", "listening on /tmp/a")),
     "a lock that another holds": (False, worker(1), Activity((own("serve"),), "lock", holder=Thread())),
     "the GIL": (False, worker(1), Activity(THREAD_START, "gil")),
 }

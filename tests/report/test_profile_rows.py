@@ -46,6 +46,12 @@ def test_a_share_is_no_finer_than_the_samples_allow(jobmeter, seconds, share):
     assert f"a (train.py:1) {share}" in lines[0] if share else not lines
 
 
+def test_the_text_says_what_the_samples_miss(jobmeter):
+    lines = lines_of(jobmeter, {doing(own("a")): 1, doing(wait="sleep"): 2}, seconds=3)
+    expected = "Profile 30 samples from only 3 s of the run, too few to name the hottest functions"
+    assert " ".join(lines[-1].split()) == expected
+
+
 def test_a_refused_layer_is_named_only_where_it_cost_something(jobmeter):
     refused = {"layers": ["waits"], "records": [refusal("native")]}
     assert "ask for it" in "".join(lines_of(jobmeter, {Activity(): 100}, **refused))
@@ -73,4 +79,4 @@ def test_names_stay_text(jobmeter):
     assert "?[2J <img" in text and "\x1b" not in text + markdown + page.html
     assert "img" not in page.tags and HOSTILE in page.text
     assert not re.search(r"(?<!\\)(<img|\*a)", markdown)
-    assert [len(re.findall(r"(?<!\\)\|", row)) for row in markdown.splitlines() if "2J" in row] == [6, 7]
+    assert [len(re.findall(r"(?<!\\)\|", row)) for row in markdown.splitlines() if "2J" in row] == [5, 7]

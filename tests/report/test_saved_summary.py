@@ -21,6 +21,8 @@ WORDS = {
     "/run/mode": "run attach machine totals",
     "/job/memory_limit_source": "machine cgroup",
     "/nodes/0/unavailable_sensors/rapl/state": "absent denied failed excluded",
+    "/profile/functions/0/language": "python native c c++ fortran rust",
+    "/profile/waits/0/kind": "gil lock sleep pipe network storage child gpu spin terminal other",
     "/phases/0/kind": PHASES,
     "/rounds/0/state": STATES,
     "/resource_utilization/primary_bottleneck": "None CPU GPU Memory Storage Network",

@@ -1,10 +1,11 @@
 #include "analysis/profile/idle.h"
 
 #include "analysis/profile/patterns.h"
+#include "model/names.h"
 
 /* A process's name has at most 15 characters. */
-#define LAUNCHERS                                                                                                  \
-    "mpirun*|mpiexec*|orterun|orted|prterun|prte|prted|hydra_*|srun|torchrun|pt_elastic|deepspeed|accelerate|"     \
+#define LAUNCHERS                                                                                              \
+    "mpirun*|mpiexec*|orterun|orted|prterun|prte|prted|hydra_*|srun|torchrun|pt_elastic|deepspeed|accelerate|" \
     "jobmeter*|jm-*|timeout|time|xargs|make|gmake|ninja|uv|sudo|su|apptainer|singularity|starter*"
 /* A thread that ran for less than this share of its time was asleep throughout. */
 #define ASLEEP_SHARE 0.01
@@ -64,7 +65,9 @@ bool wait_is_idle(const struct idle_judge *judge, const struct profile_total *to
         (wait.kind == WAIT_LOCK && activity->holder))
         return false;
     /* A pool may have been given a library's function that downloads, so the network alone is in doubt. */
-    if (place.frame && !is_own && (wait.kind != WAIT_NETWORK || place.origin < ORIGIN_PYTHON_PLUMBING))
+    bool may_download = wait.kind == WAIT_NETWORK && place.origin >= ORIGIN_PYTHON_PLUMBING &&
+                        !text_starts_with(wait.target, TARGET_LISTENING);
+    if (place.frame && !is_own && !may_download)
         return true;
     return load->running < ASLEEP_SHARE * load->seconds &&
            (wait.kind == WAIT_LOCK || load->process_running >= BUSY_SHARE * load->seconds);

@@ -19,9 +19,9 @@ struct frame_meaning {
 static struct frame_meaning look_at(const struct meanings *meanings, profile_id frame)
 {
     struct frame_names names = frame_names(meanings->dictionary, frame);
-    return (struct frame_meaning){spin_name_of(names), origin_of(names, &meanings->python_prefixes), starts_worker(names),
-                                  matches_any(names.function, VAGUE_FUNCTIONS) &&
-                                      !matches_any(names.function, IMPORTS)};
+    return (struct frame_meaning){
+        spin_name_of(names), origin_of(names, &meanings->python_prefixes), starts_worker(names),
+        matches_any(names.function, VAGUE_FUNCTIONS) && !matches_any(names.function, IMPORTS)};
 }
 
 /* Meanings without their tables serve the functions that are called for a few stacks. */
@@ -130,7 +130,8 @@ static struct activity_wait wait_in_runtime(const struct meanings *meanings, pro
     bool is_leaf = true, is_in_gpu_runtime = false;
     for (; stack; stack = profile_stack(dictionary, stack)->caller) {
         profile_id frame = profile_stack(dictionary, stack)->frame;
-        const struct spin_name *name = meanings->frames ? meanings->frames[frame].spin : spin_name_of(frame_names(dictionary, frame));
+        const struct spin_name *name =
+            meanings->frames ? meanings->frames[frame].spin : spin_name_of(frame_names(dictionary, frame));
         /* CUDA's runtime is mostly linked into its caller, and has no inner names. */
         if (name->role == SPIN_WORK && !(is_in_gpu_runtime && !profile_frame(dictionary, frame)->function))
             break;

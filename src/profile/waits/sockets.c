@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "profile/waits/calls.h"
 #include "profile/waits/holders.h"
 #include "profile/waits/socket_tables.h"
@@ -43,7 +44,7 @@ static void describe_inet(struct query *query, const struct inet_socket *socket,
     if (socket->is_listening && !socket->is_tcp && socket->local.port >= FIRST_EPHEMERAL_PORT)
         text_copy(end->target, sizeof(end->target), "a UDP port");
     else if (socket->is_listening)
-        name_endpoint(end->target, sizeof(end->target), "listening on ", &socket->local);
+        name_endpoint(end->target, sizeof(end->target), TARGET_LISTENING, &socket->local);
     else if (is_accepted(query, socket))
         snprintf(end->target, sizeof(end->target), "clients of port %u", socket->local.port);
     else
@@ -63,7 +64,7 @@ static bool describe_unix(struct query *query, const struct unix_socket *socket,
         socket_diag_find_unix(socket->peer, &peer);
     if (socket->is_listening) {
         *end = (struct other_end){WAIT_NETWORK, INTEREST_LISTENER, .is_final = true};
-        snprintf(end->target, sizeof(end->target), "listening on %s", socket->name);
+        snprintf(end->target, sizeof(end->target), TARGET_LISTENING "%s", socket->name);
     } else if (*peer.name) {
         text_copy(end->target, sizeof(end->target), peer.name);
     } else if (*socket->name) {

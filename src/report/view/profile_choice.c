@@ -60,6 +60,8 @@ static void choose_hotspots(struct profile_choice *choice, const struct summary_
         has_names |= hotspot->function != NULL;
     }
     keep_best(&rows, most);
+    choice->lacks_samples = profile->margin_percent > WIDEST_MARGIN_PERCENT &&
+                            profile->running_seconds > COSTLY_SHARE * profile->wall_seconds;
     /* Without a function, the rows would only repeat the list of programs. */
     if (has_names && profile->margin_percent <= WIDEST_MARGIN_PERCENT)
         ARRAY_EACH (row, rows)

@@ -11,6 +11,7 @@ struct profile_choice {
     struct summary_hotspot hotspots[MAX_PROFILE_ROWS];
     struct summary_wait waits[MAX_PROFILE_ROWS];
     size_t hotspot_count, wait_count;
+    bool lacks_samples; /* The job ran for much of its time, yet too few samples saw that. */
 };
 
 /* Chooses up to `most` rows of each kind, among those with at least `least_percent` of the time. */

@@ -27,16 +27,36 @@ static void add_place(struct detail_table *table, const char *function, const ch
     buffer_add(add_cell(table), text_or(program, function ? "your own" : ""));
 }
 
-static void add_note(struct detail_table *table, const struct summary_profile *profile, bool has_shares,
-                     const char *more)
+static void drop_empty_columns(struct detail_table *table)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        bool is_empty = true;
+        ARRAY_EACH (row, table->rows)
+            is_empty &= !row->cells.items[i].text.size;
+        ARRAY_EACH (row, table->rows) {
+            if (is_empty)
+                buffer_free(&row->cells.items[i].text);
+            else
+                row->cells.items[kept] = row->cells.items[i];
+        }
+        if (!is_empty)
+            table->columns.items[kept++] = table->columns.items[i];
+    }
+    table->columns.count = kept;
+    ARRAY_EACH (row, table->rows)
+        row->cells.count = kept;
+}
+
+static void add_note(struct detail_table *table, const struct summary *summary, bool has_shares, const char *more)
 {
     struct buffer note = {0};
-    profile_append_samples(&note, profile, has_shares);
+    profile_append_samples(&note, summary, has_shares);
     buffer_printf(&note, ". %s", more);
     *ARRAY_PUSH(table->notes) = buffer_take(&note);
 }
 
-static void add_hotspots(struct detail_tables *tables, const struct summary_profile *profile,
+static void add_hotspots(struct detail_tables *tables, const struct summary *summary,
                          const struct profile_choice *choice)
 {
     static const struct detail_column columns[] = {{"Share", true}, {"Function"},     {"Hottest line"},
@@ -45,16 +65,16 @@ static void add_hotspots(struct detail_tables *tables, const struct summary_prof
     add_columns(&table, columns);
     for (const struct summary_hotspot *row = choice->hotspots; row < choice->hotspots + choice->hotspot_count; row++) {
         detail_table_add_row(&table, NULL);
-        buffer_printf(add_cell(&table), "%.0f%%", profile_share(profile, row));
+        buffer_printf(add_cell(&table), "%.0f%%", profile_share(&summary->profile, row));
         add_place(&table, row->function, row->file, row->line, row->program);
         profile_append_callee(add_cell(&table), row);
     }
-    add_note(&table, profile, true, "A function's share includes the libraries that it called.");
+    add_note(&table, summary, true, "A function's share includes the libraries that it called.");
+    drop_empty_columns(&table);
     detail_tables_add(tables, &table);
 }
 
-static void add_waits(struct detail_tables *tables, const struct summary_profile *profile,
-                      const struct profile_choice *choice)
+static void add_waits(struct detail_tables *tables, const struct summary *summary, const struct profile_choice *choice)
 {
     static const struct detail_column columns[] = {{"Time", true}, {"Kind"},    {"Target"}, {"Function"},
                                                    {"Line"},       {"Program"}, {NULL}};
@@ -67,13 +87,14 @@ static void add_waits(struct detail_tables *tables, const struct summary_profile
         profile_append_target(add_cell(&table), row);
         add_place(&table, row->function, row->file, row->line, row->program);
     }
-    add_note(&table, profile, false, "Times are summed over threads. Idle pools and waiting shells are left out.");
+    add_note(&table, summary, false, "Times are summed over threads. Idle pools and waiting shells are left out.");
+    drop_empty_columns(&table);
     detail_tables_add(tables, &table);
 }
 
 void profile_tables_add(struct detail_tables *tables, const struct summary *summary)
 {
     struct profile_choice choice = profile_choose(summary, MAX_PROFILE_ROWS, LEAST_PERCENT);
-    add_hotspots(tables, &summary->profile, &choice);
-    add_waits(tables, &summary->profile, &choice);
+    add_hotspots(tables, summary, &choice);
+    add_waits(tables, summary, &choice);
 }

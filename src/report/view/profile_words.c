@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define LONGEST_NAME_COLUMNS 60
+#define NOTABLE_GAP_SHARE 0.2
+#define NOTABLE_GAP_SECONDS 2
 #define SAMPLES_FOR_TWO_DIGITS 20
 
 void profile_append_function(struct buffer *out, const char *function)
@@ -77,9 +79,13 @@ void profile_append_target(struct buffer *out, const struct summary_wait *wait)
                   wait->many_targets && !is_folder ? " and others" : "");
 }
 
-void profile_append_samples(struct buffer *out, const struct summary_profile *profile, bool has_shares)
+void profile_append_samples(struct buffer *out, const struct summary *summary, bool has_shares)
 {
+    const struct summary_profile *profile = &summary->profile;
     buffer_printf(out, "%s sample%s", format_whole(profile->samples, "", "unknown").text, PLURAL(profile->samples));
+    double wall_seconds = summary->run.wall_seconds.value;
+    if (wall_seconds - profile->wall_seconds > fmax(NOTABLE_GAP_SHARE * wall_seconds, NOTABLE_GAP_SECONDS))
+        buffer_printf(out, " from only %s of the run", format_duration(profile->wall_seconds).text);
     double points = ceil(profile->margin_percent);
     if (has_shares)
         buffer_printf(out, "; shares are of running time, within %.0f point%s", points, PLURAL(points));

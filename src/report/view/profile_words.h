@@ -15,8 +15,8 @@ void profile_append_call(struct buffer *out, const char *library, const char *fu
 void profile_append_callee(struct buffer *out, const struct summary_hotspot *hotspot);
 /* Appends the target, with a sign that there were more where there were. */
 void profile_append_target(struct buffer *out, const struct summary_wait *wait);
-/* Appends the number of samples, and how far the shares can be trusted if any are shown. */
-void profile_append_samples(struct buffer *out, const struct summary_profile *profile, bool has_shares);
+/* Appends the number of samples, what they miss, and how far the shares can be trusted if any are shown. */
+void profile_append_samples(struct buffer *out, const struct summary *summary, bool has_shares);
 
 /* Returns a hotspot's share of the running time in percent, rounded to a step that suits the margin. */
 double profile_share(const struct summary_profile *profile, const struct summary_hotspot *hotspot);

@@ -89,8 +89,12 @@ void headlines_make_profile(struct headlines *lines, const struct summary *summa
             choice.waits[i].seconds >= choice.waits[0].seconds ? DROP_PROFILE : DROP_FURTHER_PROFILE;
         append_wait(&headlines_add(lines, "Waits", order)->text, &choice.waits[i]);
     }
-    if (lines->count)
-        profile_append_samples(&headlines_add(lines, "Profile", DROP_PROFILE)->text, profile, choice.hotspot_count);
+    if (lines->count) {
+        struct buffer *samples = &headlines_add(lines, "Profile", DROP_PROFILE)->text;
+        profile_append_samples(samples, summary, choice.hotspot_count);
+        if (choice.lacks_samples)
+            buffer_add(samples, ", too few to name the hottest functions");
+    }
     struct buffer lack = {0};
     profile_append_costly_layer(&lack, profile);
     if (lack.size)
