@@ -1,7 +1,7 @@
 /* Remembers who is at the other end of a descriptor, since finding that out takes a search. */
 #pragma once
 
-#include "profile/waits/descriptors.h"
+#include "profile/waits/descriptor_links.h"
 
 /* This has room for a UNIX socket's path and a few words. */
 #define ANSWER_TARGET_SIZE 128

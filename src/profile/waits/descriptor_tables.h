@@ -1,7 +1,7 @@
 /* Which processes have a pipe, a socket or a file open. */
 #pragma once
 
-#include "profile/waits/descriptors.h"
+#include "profile/waits/descriptor_links.h"
 
 #define MAX_OPENINGS 64
 

@@ -1,7 +1,7 @@
 /* Waits in futex, and the thread that each one is for, where the memory proves it. */
 #include "base/text.h"
 #include "profile/waits/calls.h"
-#include "profile/waits/descriptors.h"
+#include "profile/waits/descriptor_links.h"
 
 #include <linux/futex.h>
 #include <stdio.h>

@@ -105,15 +105,16 @@ static void add_children(struct outsiders *outsiders, pid_t parent, pid_t except
 
 /* A pipe is passed on by fork, so its other end is with an ancestor or what that has started. The host is not searched.
  */
-static pid_t search_outside(struct search *search)
+static pid_t search_outside(struct search *search, double *cpu_seconds)
 {
     const struct process_tree *tree = search->query->finder->tree;
+    struct budget *budget = &search->query->finder->holder_budget;
     struct outsiders outsiders = {0};
     struct process_stat stat;
     pid_t below = search->query->thread->pid, holder = 0;
     size_t searched = 0;
     for (int level = 0; !holder && level < MAX_ANCESTORS && outsiders.count < MAX_OUTSIDERS; below = stat.parent) {
-        if (!process_stat_read(below, &stat) || stat.parent <= 1)
+        if (!process_stat_read(below, &stat) || !stat.parent)
             break;
         if (tree_find(tree, stat.parent))
             continue;
@@ -126,6 +127,9 @@ static pid_t search_outside(struct search *search)
                 continue;
             descriptor_tables_search_process(pid, search->key, &search->openings);
             add_children(&outsiders, pid, below);
+            budget_charge(budget, cpu_seconds);
+            if (!budget_has_credit(budget, search->query->now))
+                return choose_holder(search);
         }
         holder = choose_holder(search);
     }
@@ -146,7 +150,7 @@ static bool find_holder(struct search *search, double since, struct other_end *e
         end->interest = end->holder ? INTEREST_QUEUE : INTEREST_WAKE_UP;
         text_copy(end->target, sizeof(end->target), end->holder ? "" : "its own process");
     } else if (end->kind == WAIT_PIPE && !end->holder) {
-        pid_t outsider = search_outside(search);
+        pid_t outsider = search_outside(search, &cpu_seconds);
         if (outsider && process_stat_read(outsider, &stat))
             text_copy(end->target, sizeof(end->target), stat.name);
     }

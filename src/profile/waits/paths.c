@@ -1,7 +1,7 @@
 /* Waits in calls that name a file by its path, or by where it is mapped. */
 #include "base/text.h"
 #include "profile/waits/calls.h"
-#include "profile/waits/descriptors.h"
+#include "profile/waits/descriptor_links.h"
 #include "profile/waits/wchan.h"
 
 #include <fcntl.h>

@@ -1,7 +1,8 @@
 /* What the parts of the waits layer share: one question about one blocked thread, and what is kept between them. */
 #pragma once
 
-#include "profile/waits/waits.h"
+#include "profile/waits/wait.h"
+#include "sensors/job/tree.h"
 
 #define WCHAN_SIZE 64
 

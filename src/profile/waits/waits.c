@@ -1,3 +1,5 @@
+#include "profile/waits/waits.h"
+
 #include "base/text.h"
 #include "profile/waits/calls.h"
 #include "profile/waits/children.h"
@@ -33,7 +35,14 @@ static const struct call_rule *restarted_rule(struct query *query, struct wait *
 {
     static const struct call_rule futex = {describe_futex}, poll = {describe_poll, 2, NO_ARGUMENT};
     describe_by_wchan(query, wait);
-    return wait->kind == WAIT_LOCK ? &futex : text_equal(wait->target, WCHAN_POLL_TARGET) ? &poll : NULL;
+    if (wait->kind == WAIT_LOCK)
+        return &futex;
+    if (text_equal(wait->target, WCHAN_POLL_TARGET))
+        return &poll;
+    /* A restarted sleep shows no function of its own, but only that through which all calls enter. */
+    if (!text_equal(query->wchan, "0"))
+        *wait = (struct wait){WAIT_SLEEP};
+    return NULL;
 }
 
 /* Neither the address nor the file of a fault shows in /proc. */

@@ -12,7 +12,7 @@ static const struct wchan_rule {
     const char *const *names;
 } rules[] = {
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-    {WAIT_LOCK, "", NAMES("futex_", "do_futex", "rt_mutex_wait_proxy_lock")},
+    {WAIT_LOCK, "", NAMES("futex_", "do_futex", "rt_mutex_wait_proxy_lock", "rt_mutex_schedule")},
     {WAIT_LOCK, "a file lock",
      NAMES("locks_lock_inode_wait", "flock_lock_inode_wait", "posix_lock_inode_wait", "do_lock_file_wait",
            "fcntl_setlk", "nlmclnt_block", "nlmclnt_wait", "nfs4_retry_setlk", "ldlm_flock_completion_ast")},
@@ -48,6 +48,7 @@ static const struct wchan_rule {
     {WAIT_OTHER, "io_uring",
      NAMES("io_cqring_wait", "do_sys_io_uring_enter", "io_wq_worker", "io_wqe_worker", "io_sq_")},
     {WAIT_OTHER, "an eventfd", NAMES("eventfd_")},
+    {WAIT_OTHER, "an eventfd or a timer", NAMES("do_wait_intr")},
     {WAIT_OTHER, "a signal",
      NAMES("sigsuspend", "do_sigtimedwait", "signalfd_", "do_sys_pause", "x64_sys_pause", "ia32_sys_pause")},
     {WAIT_OTHER, "a lock in the kernel",

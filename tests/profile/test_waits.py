@@ -1,0 +1,174 @@
+"""What blocked threads are said to wait for. Each wait has a process of its own, whose name says which it is."""
+
+import collections
+import os
+import platform
+import re
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+from helpers.harness import BUILD, ROOT
+
+C_SCENES = BUILD / "tests" / "waits"
+PYTHON_SCENES = [sys.executable, "-S", ROOT / "tests" / "workloads" / "waits.py"]
+OWNER = r"lock: thread \d+ \(owner\)"
+
+
+def waits_by_program(jobmeter):
+    """Each program's waits, with their milliseconds."""
+    found = collections.defaultdict(collections.Counter)
+    for line in jobmeter("report", "--format", "folded", status=None).stdout.splitlines():
+        if match := re.fullmatch(r"([^;]*);(?:.*;)?\[([a-z]+(?:: .*)?)\] (\d+)", line):
+            found[match[1]][match[2]] += int(match[3])
+    return found
+
+
+def expect(jobmeter, expected, ignored=("other: a signal",)):
+    """Waits until each program's longest wait fits its pattern, in which PORT is the scene's and DIR the folder."""
+
+    def misfits():
+        found, wrong = waits_by_program(jobmeter), {}
+        for program, pattern in expected.items():
+            port = jobmeter.folder / f"{program.removesuffix('_server')}.port"
+            pattern = pattern.replace("DIR", re.escape(str(jobmeter.folder)))
+            pattern = pattern.replace("PORT", port.read_text() if port.exists() else "")
+            waits = [wait for wait, _ in found[program].most_common() if wait == pattern or wait not in ignored]
+            if not waits or not re.fullmatch(pattern, waits[0]):
+                wrong[program] = dict(found[program])
+        return wrong
+
+    deadline = time.monotonic() + 6
+    while (wrong := misfits()) and time.monotonic() < deadline:
+        time.sleep(0.4)
+    assert wrong == {}
+
+
+def play(jobmeter, expected, more_scenes=(), prefix=()):
+    """Runs those of the programs that are scenes. The scenes start the others."""
+    source = PYTHON_SCENES[-1].read_text()
+    scenes = [name for name in expected if f"\ndef {name}():" in source]
+    jobmeter.start("run", "--", *prefix, *PYTHON_SCENES, *scenes, *more_scenes)
+    expect(jobmeter, expected)
+
+
+def test_a_c_program_s_waits_name_the_owner_only_where_there_is_one(jobmeter):
+    jobmeter.start("run", "--", C_SCENES)
+    expect(
+        jobmeter,
+        dict.fromkeys(["plain_mutex", "recursive_mutex", "robust_mutex", "priority_mutex", "join"], OWNER)
+        | {
+            "own_mutex": "lock: the main thread",
+            "mutex_copy": "lock",
+            "like_mutex": "lock",
+            "shared_memory": "lock: shared memory",
+            "empty_poll": "sleep",
+            "timer": "sleep",
+            "async_io": "storage: asynchronous I/O",
+            "slow_start": "child: a child that is starting",
+            "suspend": "other: a signal",
+        },
+    )
+
+
+def test_a_pipe_names_the_program_that_uses_its_other_end(jobmeter):
+    expected = {
+        "reads_pipe": "pipe: writer",
+        "fills_pipe": "pipe: reader",
+        "reuses_number": "pipe: second",
+        "own_pipe": "pipe: its own process",
+        "behind_shell": "pipe: sleep",
+        "yes": "pipe: sleep",
+        "pool": "pipe: idle_worker",
+        "idle_worker": "pipe: pool",
+        "opens_fifo": "pipe: DIR/lonely.fifo",
+        "reads_fifo": "pipe: feeder",
+        "splices": "pipe: source",
+        "polls_many": "pipe: wanted",
+    }
+    play(jobmeter, expected, ["left_open"])
+
+
+def test_children_locks_sleeps_and_stops_are_told_apart(jobmeter):
+    expected = {
+        "sleeps": "sleep",
+        "loop_sleeps": "sleep",
+        "semaphore": "lock: a shared semaphore",
+        "flocks": "lock: DIR/whole.lock",
+        "locks_range": "lock: DIR/range.lock",
+        "eventfd": "other: an eventfd",
+        "terminal": r"terminal: /dev/pts/\d+",
+        "one_child": "child: awaited",
+        "like_children": "child: twin",
+        "mixed_children": "child: several children",
+        "pidfd": "child: awaited",
+        "stopped": "other: stopped by a signal",
+        "slept_on": "sleep",
+        "polled_on": "pipe: late_writer",
+    }
+    play(jobmeter, expected, ["stops"])
+
+
+def has_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
+
+
+def network_waits():
+    ipv6 = {"tcp6": r"network: \[::1\]:PORT", "tcp6_server": "network: clients of port PORT"}
+    return (
+        dict.fromkeys(["tcp", "connects", "udp", "loop_reads"], "network: 127.0.0.1:PORT")
+        | {"accepts": "network: listening on 127.0.0.1:PORT", "tcp_server": "network: clients of port PORT"}
+        | {"unix_server": "network: clients of service.sock", "unix_listener": "network: listening on service.sock"}
+        | (ipv6 if has_ipv6() else {})
+    )
+
+
+def test_a_socket_names_its_peer(jobmeter):
+    play(jobmeter, network_waits() | {"unix": "network: service.sock", "socket_pair": "pipe: partner"})
+
+
+def test_sockets_are_found_in_the_job_s_own_network_namespace(jobmeter, unshare):
+    raise_loopback = """if True:
+        import fcntl, os, socket, struct, sys
+        SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+        fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+        os.execv(sys.argv[1], sys.argv[1:])"""
+    play(jobmeter, network_waits(), ["unix"], [*unshare("--net"), sys.executable, "-S", "-c", raise_loopback])
+
+
+def test_a_shell_s_pipeline_is_followed_beyond_the_job(jobmeter):
+    script = 'sleep 1000 | "$0" run -- sh -c "timeout 1000 yes & cat | wc" | tail -f /dev/null'
+    jobmeter.start(prefix=["sh", "-c", script])
+    expect(jobmeter, {"cat": "pipe: sleep", "wc": "pipe: cat", "yes": "pipe: tail", "timeout": "child: yes"})
+
+
+def test_a_32_bit_program_s_call_is_not_taken_for_another(jobmeter):
+    """Its nanosleep has the number of sync."""
+    source = ".globl _start\n_start: push $0\npush $1000\nmov %esp, %ebx\nxor %ecx, %ecx\nmov $162, %eax\nint $0x80\n"
+    command = ["cc", "-m32", "-nostdlib", "-static", "-x", "assembler", "-o", jobmeter.folder / "narrow", "-"]
+    if platform.machine() != "x86_64" or subprocess.run(command, input=source.encode()).returncode != 0:
+        pytest.skip("no 32-bit program can be built here")
+    try:
+        subprocess.Popen([jobmeter.folder / "narrow"], env=jobmeter.env)
+    except OSError:
+        pytest.skip("this kernel runs no 32-bit program")
+    jobmeter.start("run", "--", "./narrow")
+    expect(jobmeter, {"narrow": "sleep|other: unknown"})
+
+
+@pytest.mark.costly
+def test_storage_names_the_file_and_gives_a_folder_for_very_many(jobmeter):
+    if os.major(jobmeter.folder.stat().st_dev) == 0:
+        pytest.skip("the temporary folder is on no disk")
+    play(
+        jobmeter,
+        {"syncs": "storage: DIR/synced", "syncs_many": r"storage: DIR/many/\*", "faults": "storage: a page fault"},
+    )
+    assert len([wait for wait in waits_by_program(jobmeter)["syncs_many"] if "/many/" in wait]) <= 33
