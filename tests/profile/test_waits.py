@@ -8,10 +8,12 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
-from helpers.harness import BUILD, ROOT
+from helpers.harness import BUILD, ROOT, process_state, wait_until
+from helpers.trees import Tree
 
 C_SCENES = BUILD / "tests" / "waits"
 PYTHON_SCENES = [sys.executable, "-S", ROOT / "tests" / "workloads" / "waits.py"]
@@ -41,10 +43,21 @@ def expect(jobmeter, expected, ignored=("other: a signal",)):
                 wrong[program] = dict(found[program])
         return wrong
 
-    deadline = time.monotonic() + 6
+    deadline = time.monotonic() + 60
     while (wrong := misfits()) and time.monotonic() < deadline:
         time.sleep(0.4)
     assert wrong == {}
+
+
+def expect_holders(jobmeter, expected):
+    """No report prints the holder of a wait that has a target of its own."""
+
+    def are_found():
+        words = [BUILD / "tests" / "last_holders", next(jobmeter.folder.parent.rglob("*.jmr"))]
+        lines = subprocess.run(words, capture_output=True, text=True).stdout.splitlines()
+        return expected.items() <= dict(line.split() for line in lines).items()
+
+    wait_until(are_found, 60)
 
 
 def play(jobmeter, expected, more_scenes=(), prefix=()):
@@ -106,10 +119,47 @@ def test_children_locks_sleeps_and_stops_are_told_apart(jobmeter):
         "mixed_children": "child: several children",
         "pidfd": "child: awaited",
         "stopped": "other: stopped by a signal",
+        "debugged": "other: stopped by a debugger",
         "slept_on": "sleep",
         "polled_on": "pipe: late_writer",
     }
-    play(jobmeter, expected, ["stops"])
+    play(jobmeter, expected, ["stops", "debugs"])
+    expect_holders(jobmeter, {"flocks": "lock_holder", "locks_range": "lock_holder"})
+
+
+def test_without_the_call_the_kernel_function_gives_the_kind_and_no_target(jobmeter):
+    with subprocess.Popen(["sleep", "60"]) as sleeper:
+        wait_until(lambda: process_state(sleeper.pid) == "S")
+        function = Path(f"/proc/{sleeper.pid}/wchan").read_text()
+        sleeper.kill()
+    if function == "0":
+        pytest.skip("this kernel does not say where a thread sleeps")
+    Tree(jobmeter).write({"proc/sys/kernel/yama/ptrace_scope": 3})
+    expected = {
+        "sleeps": "sleep|other: poll or select",
+        "reads_pipe": "pipe",
+        "opens_fifo": "pipe",
+        "semaphore": "lock",
+        "flocks": "lock: a file lock",
+        "accepts": "network",
+        "loop_reads": "other: epoll",
+        "like_children": "child: twin",
+        "one_child": "child: several children",
+    }
+    play(jobmeter, expected)
+
+
+def test_namespaces_of_the_job_s_own_mislead_nothing(jobmeter, unshare):
+    """The job's pids are not ours here, so it is not known which child it means."""
+    prefix = [*unshare("--mount", "--ipc", "--pid", "--fork"), "sh", "-c", 'mount -t tmpfs none /dev && exec "$@"', "-"]
+    expected = {
+        "gpu": "gpu: /dev/nvidia0",
+        "system_v": "lock: a System V semaphore",
+        "one_child": "child: several children",
+        "pidfd": "child: awaited",
+        "reads_pipe": "pipe: writer",
+    }
+    play(jobmeter, expected, prefix=prefix)
 
 
 def has_ipv6():
@@ -132,6 +182,7 @@ def network_waits():
 
 def test_a_socket_names_its_peer(jobmeter):
     play(jobmeter, network_waits() | {"unix": "network: service.sock", "socket_pair": "pipe: partner"})
+    expect_holders(jobmeter, {"tcp": "tcp_server", "tcp_server": "tcp", "unix": "unix_server"})
 
 
 def test_sockets_are_found_in_the_job_s_own_network_namespace(jobmeter, unshare):

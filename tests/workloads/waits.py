@@ -252,6 +252,24 @@ def stops():
     signal.pause()
 
 
+def debugs():
+    trace_me = 0
+    spawn("debugged", lambda: (libc.ptrace(trace_me, 0, 0, 0), signal.raise_signal(signal.SIGUSR1)))
+    signal.pause()
+
+
+def system_v():
+    """This needs an IPC namespace of its own, since nothing removes the semaphore."""
+    decrement = (ctypes.c_short * 3)(0, -1, 0)
+    libc.semop(libc.semget(0, 1, 0o600), decrement, 1)
+
+
+def gpu():
+    """This needs a /dev of its own, where a FIFO stands in for the driver."""
+    os.mkfifo("/dev/nvidia0")
+    select.select([os.eventfd(0), pipe_from("writer"), os.open("/dev/nvidia0", os.O_RDWR)], [], [])
+
+
 def polls_for_long():
     poll = select.poll()
     poll.register(pipe_from("late_writer"))

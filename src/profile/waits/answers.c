@@ -16,6 +16,7 @@ struct kept_answer {
     uint64_t key;
     double first_asked, last_asked, found, expires;
     struct other_end end;
+    bool is_complete;
 };
 
 static struct kept_answer *find_answer(struct query *query, int fd, uint64_t key)
@@ -44,13 +45,16 @@ enum interest answers_describe(struct query *query, const struct descriptor *des
     if (answer->end.holder && !tree_find(query->finder->tree, answer->end.holder)) {
         answer->end.holder = 0;
         answer->expires = 0;
+        answer->is_complete = false;
     }
     if (now >= answer->expires) {
         struct other_end end = {0};
+        query->has_answer = answer->is_complete;
         bool is_complete = search(query, descriptor, answer->found, &end);
         double life = end.is_final ? INFINITY : fmax((now - answer->first_asked) * LIFE_BY_AGE, SHORTEST_LIFE_SECONDS);
-        if (is_complete || answer->end.kind == WAIT_NONE || answer->end.kind == WAIT_OTHER)
+        if (is_complete || !answer->is_complete)
             answer->end = end;
+        answer->is_complete |= is_complete;
         if (is_complete)
             answer->found = now;
         answer->expires = now + (is_complete ? fmin(life, LONGEST_LIFE_SECONDS) : SHORTEST_LIFE_SECONDS);

@@ -151,7 +151,7 @@ bool descriptor_tables_search_job(struct query *query, uint64_t key, double sinc
     const struct job_process *self = tree_find(finder->tree, query->thread->pid);
     if (!finder->descriptor_tables)
         finder->descriptor_tables = xcalloc(1, sizeof(struct descriptor_tables));
-    if (!self || !budget_has_credit(&finder->holder_budget, query->now))
+    if (!self || !budget_has_credit(&finder->holder_budget, query))
         return false;
     bool is_complete = true;
     double cpu_seconds = clock_own_cpu();
@@ -160,7 +160,7 @@ bool descriptor_tables_search_job(struct query *query, uint64_t key, double sinc
             if (relation_to(process, self->pid, self->stat.parent) != relation || openings->count == MAX_OPENINGS)
                 continue;
             struct descriptor_table *table = table_of(finder, process->pid);
-            if (table->time <= since && budget_has_credit(&finder->holder_budget, query->now)) {
+            if (table->time <= since && budget_has_credit(&finder->holder_budget, query)) {
                 update_table(finder->descriptor_tables, table, query->now);
                 budget_charge(&finder->holder_budget, &cpu_seconds);
             }

@@ -128,7 +128,7 @@ static pid_t search_outside(struct search *search, double *cpu_seconds)
             descriptor_tables_search_process(pid, search->key, &search->openings);
             add_children(&outsiders, pid, below);
             budget_charge(budget, cpu_seconds);
-            if (!budget_has_credit(budget, search->query->now))
+            if (!budget_has_credit(budget, search->query))
                 return choose_holder(search);
         }
         holder = choose_holder(search);

@@ -63,11 +63,12 @@ void wait_set(struct wait *wait, enum wait_kind kind, const char *format, ...)
     va_end(args);
 }
 
-bool budget_has_credit(struct budget *budget, double now)
+bool budget_has_credit(struct budget *budget, const struct query *query)
 {
-    budget->debt = fmax(budget->debt - (now - budget->time) * BUDGET_CPU_SHARE, 0);
-    budget->time = now;
-    return budget->debt < BUDGET_CREDIT_SECONDS;
+    budget->debt = fmax(budget->debt - (query->now - budget->time) * BUDGET_CPU_SHARE, 0);
+    budget->time = query->now;
+    /* Half of the credit is kept for waits that have no answer yet. */
+    return budget->debt < (query->has_answer ? BUDGET_CREDIT_SECONDS / 2 : BUDGET_CREDIT_SECONDS);
 }
 
 void budget_charge(struct budget *budget, double *cpu_seconds)

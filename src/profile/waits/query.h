@@ -29,6 +29,7 @@ struct query {
     const struct blocked_thread *thread;
     const uint64_t *arguments;
     double now;
+    bool has_answer; /* A search would only bring an answer up to date. */
     /* These are read when they are first needed. */
     char state, wchan[WCHAN_SIZE];
 };
@@ -44,6 +45,6 @@ bool query_read_memory(const struct query *query, uint64_t address, void *data, 
 /* Replaces all of `wait`. */
 void wait_set(struct wait *wait, enum wait_kind kind, const char *format, ...) PRINTF_LIKE(3);
 
-bool budget_has_credit(struct budget *budget, double now);
+bool budget_has_credit(struct budget *budget, const struct query *query);
 /* Charges the CPU time since `*cpu_seconds`, a reading of clock_own_cpu, and moves that on. */
 void budget_charge(struct budget *budget, double *cpu_seconds);

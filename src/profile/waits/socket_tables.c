@@ -73,7 +73,7 @@ static bool update_table(struct query *query, size_t place, uint32_t wanted, dou
     struct socket_table *table = &all->tables[place];
     if (table->time > since && (table->rows.count < MAX_ROWS || table->wanted == wanted))
         return true;
-    if (!budget_has_credit(&query->finder->socket_budget, query->now))
+    if (!budget_has_credit(&query->finder->socket_budget, query))
         return false;
     double cpu_seconds = clock_own_cpu();
     table->time = query->now;
@@ -121,7 +121,7 @@ static bool endpoints_equal(const struct endpoint *a, const struct endpoint *b)
 static uint32_t search_for_peer(const struct socket_table *table, const struct inet_socket *socket)
 {
     ARRAY_EACH (row, table->rows)
-        if (row->is_tcp == socket->is_tcp && endpoints_equal(&row->local, &socket->remote) &&
+        if (row->is_tcp && endpoints_equal(&row->local, &socket->remote) &&
             endpoints_equal(&row->remote, &socket->local))
             return row->inode;
     return 0;
@@ -135,7 +135,7 @@ uint32_t socket_tables_find_peer(struct query *query, const struct inet_socket *
         inode = search_for_peer(&tables[i], socket);
     /* An IPv6 listener takes IPv4 connections too, so the other socket may be in either list. */
     for (size_t i = 0; !inode && i < COUNT_OF(lists); i++)
-        if ((lists[i].protocol == IPPROTO_TCP) == socket->is_tcp && update_table(query, i, socket->inode, since))
+        if (lists[i].protocol == IPPROTO_TCP && update_table(query, i, socket->inode, since))
             inode = search_for_peer(&tables[i], socket);
     return inode;
 }

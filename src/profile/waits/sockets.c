@@ -37,7 +37,7 @@ static bool is_accepted(const struct query *query, const struct inet_socket *soc
            (socket->local.port < FIRST_EPHEMERAL_PORT && socket->remote.port >= FIRST_EPHEMERAL_PORT);
 }
 
-static void describe_inet(struct query *query, const struct inet_socket *socket, double since, struct other_end *end)
+static bool describe_inet(struct query *query, const struct inet_socket *socket, double since, struct other_end *end)
 {
     *end = (struct other_end){WAIT_NETWORK, socket->is_listening ? INTEREST_LISTENER : INTEREST_CONNECTION};
     if (socket->is_listening && !socket->is_tcp && socket->local.port >= FIRST_EPHEMERAL_PORT)
@@ -48,10 +48,9 @@ static void describe_inet(struct query *query, const struct inet_socket *socket,
         snprintf(end->target, sizeof(end->target), "clients of port %u", socket->local.port);
     else
         name_endpoint(end->target, sizeof(end->target), "", &socket->remote);
-    end->is_final = socket->is_listening || !is_on_this_machine(socket);
+    end->is_final = socket->is_listening || !socket->is_tcp || !is_on_this_machine(socket);
     uint32_t peer = end->is_final ? 0 : socket_tables_find_peer(query, socket, since);
-    if (peer)
-        find_socket_holder(query, peer, since, end);
+    return !peer || find_socket_holder(query, peer, since, end);
 }
 
 /* An accepted socket has its listener's name. A pair without names serves as a pipe. */
@@ -79,8 +78,8 @@ static bool describe_unix(struct query *query, const struct unix_socket *socket,
 
 static enum look_up find_unix_in_file(struct query *query, uint32_t inode, struct unix_socket *socket)
 {
-    struct budget *budget = &query->finder->socket_budget;
-    if (!budget_has_credit(budget, query->now))
+    struct budget *budget = &query->finder->holder_budget;
+    if (!budget_has_credit(budget, query))
         return LOOK_UP_FAILED;
     double cpu_seconds = clock_own_cpu();
     bool is_found = socket_file_find_unix(query->thread->tid, inode, socket);
@@ -101,12 +100,12 @@ bool find_socket_peer(struct query *query, const struct descriptor *descriptor, 
 
     enum look_up as_inet = socket_tables_find(query, inode, since, &inet);
     if (as_inet == LOOK_UP_FOUND)
-        describe_inet(query, &inet, since, end);
-    else if (as_unix == LOOK_UP_ABSENT)
+        return describe_inet(query, &inet, since, end);
+    if (as_unix == LOOK_UP_ABSENT)
         *end = (struct other_end){WAIT_NETWORK, as_inet == LOOK_UP_FAILED ? INTEREST_QUEUE : INTEREST_OTHER};
     else
         *end = (struct other_end){WAIT_OTHER, INTEREST_OTHER, .target = "a socket"};
-    return as_inet != LOOK_UP_FAILED;
+    return as_inet != LOOK_UP_FAILED && as_unix != LOOK_UP_FAILED;
 }
 
 /* The address is in the call's arguments, which saves a search. */
