@@ -18,6 +18,11 @@ target_link_libraries(perun_save PRIVATE jobmeter_core)
 add_executable(expand_hosts helpers/expand_hosts.c)
 target_link_libraries(expand_hosts PRIVATE jobmeter_core)
 
+if(TARGET jobmeter-profile)
+    add_executable(unwind_driver helpers/unwind_driver.c)
+    target_link_libraries(unwind_driver PRIVATE jobmeter_unwinder)
+endif()
+
 if(JOBMETER_SANITIZE)
     add_subdirectory(fuzz)
 else()

@@ -6,14 +6,13 @@
 
 /* libdw decompresses all sections at once, onto the heap. */
 #define MAX_DECOMPRESSED_BYTES (1 << 20)
-/* It also reads the header of each unit before the wanted one, and a unit's whole table of lines. */
+/* It also reads the header of each unit before the wanted one. */
 #define MAX_UNITS 2048
-#define MAX_UNIT_BYTES (8 << 20)
+#define MAX_UNIT_BYTES (32 << 20)
 #define MAX_UNIT_RANGES 32768
 #define UNITS_PER_OPENING 256
 #define UNITS_PER_RELEASE 32
-#define LIBDW_BYTES_PER_UNIT 1024
-#define LIBDW_BYTES_PER_LINE 96
+
 
 struct unit_range {
     struct range range;
@@ -44,13 +43,12 @@ static bool open_dwarf(struct debug_info *info, const struct elf_file *file)
     if (!elf_file_find_section(file, ".debug_info", &header) ||
         elf_file_find_section(file, ".gnu_debugaltlink", &header)) {
         info->state = DEBUG_ABSENT;
-    } else if ((info->libdw_bytes = decompressed_size(file)) > MAX_DECOMPRESSED_BYTES) {
+    } else if (decompressed_size(file) > MAX_DECOMPRESSED_BYTES) {
         info->state = DEBUG_TOO_LARGE;
     } else if (!(info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL))) {
         info->state = DEBUG_ABSENT;
     }
-    if (!info->dwarf)
-        info->libdw_bytes = 0;
+    
     return info->dwarf;
 }
 
@@ -106,7 +104,7 @@ static void index_units(struct debug_info *info, const struct elf_file *file)
             count = 0;
         }
     }
-    info->libdw_bytes += info->units.count * LIBDW_BYTES_PER_UNIT;
+    
 }
 
 static bool is_small_enough(Dwarf *dwarf, Dwarf_Die *unit)
@@ -120,19 +118,13 @@ bool debug_info_find_unit(struct debug_info *info, const struct elf_file *file, 
     if (info->state == DEBUG_UNREAD && open_dwarf(info, file))
         index_units(info, file);
     const struct unit_range *found = range_table_find(&info->units, address);
-    Dwarf_Lines *lines;
-    size_t line_count;
+    
     if (!found || !open_dwarf(info, file) || !step_to_unit(info, file, &(size_t){0}, found->number, unit))
         return false;
     if (!is_small_enough(info->dwarf, unit)) {
         info->has_oversized_unit = true;
         return false;
     }
-    if (dwarf_getsrclines(unit, &lines, &line_count) != 0)
-        return false;
-    if (unit->cu != info->last_unit)
-        info->libdw_bytes += line_count * LIBDW_BYTES_PER_LINE + found->number * LIBDW_BYTES_PER_UNIT;
-    info->last_unit = unit->cu;
     return true;
 }
 
@@ -149,8 +141,7 @@ void debug_info_close(struct debug_info *info)
 {
     dwarf_end(info->dwarf);
     info->dwarf = NULL;
-    info->last_unit = NULL;
-    info->libdw_bytes = 0;
+    
 }
 
 void debug_info_free(struct debug_info *info)

@@ -11,10 +11,7 @@ struct debug_info {
     enum debug_state state;
     bool has_oversized_unit;
     struct range_table units;
-    /* These last only as long as the file is open. */
-    Dwarf *dwarf;
-    Dwarf_CU *last_unit;
-    size_t libdw_bytes; /* This is an estimate. */
+    Dwarf *dwarf; /* It lasts only as long as the file is open. */
 };
 
 bool debug_info_find_unit(struct debug_info *info, const struct elf_file *file, uint64_t address, Dwarf_Die *unit);

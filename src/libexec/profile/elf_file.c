@@ -171,13 +171,11 @@ const char *elf_file_next_section(const struct elf_file *file, Elf_Scn **section
     return NULL;
 }
 
-bool elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
     Elf_Scn *section = NULL;
     for (const char *found; (found = elf_file_next_section(file, &section, header));)
-        if (text_equal(found, name))
-            return true;
-    return false;
+        if (text_equal(found, name)) return section; return NULL;
 }
 
 bool elf_file_has_changed(const struct elf_file *file)

@@ -37,7 +37,7 @@ size_t elf_file_read_loaded(const struct elf_file *file, uint64_t address, void 
 bool elf_file_next_segment(const struct elf_file *file, uint32_t type, size_t *index, GElf_Phdr *segment);
 /* Steps through the sections that have contents, and returns each one's name. `*section` starts as NULL. */
 const char *elf_file_next_section(const struct elf_file *file, Elf_Scn **section, GElf_Shdr *header);
-bool elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 bool elf_file_has_changed(const struct elf_file *file);
 /* The pages that libdw has touched count as our memory until this is called. */
 void elf_file_release_pages(const struct elf_file *file);

@@ -3,14 +3,15 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "libexec/profile/demangle.h"
+#include "libexec/profile/line_program.h"
 
 #include <dwarf.h>
-#include <limits.h>
-#include <stdio.h>
+
 
 #define MAX_ROWS 16384
 #define MAX_CALLS 4096
 #define MAX_DEPTH 128
+#define NO_FILE UINT64_MAX
 
 struct inlined_range {
     struct range range;
@@ -18,12 +19,11 @@ struct inlined_range {
 };
 
 struct reading {
-    Dwarf_Die *unit;
     struct range code;
     struct name_table *names;
-    Dwarf_Files *files;
-    const char *folder;
     enum code_language language;
+struct line_program program;
+struct range_table lines; /* Its items are the program's rows for this function. */
     ARRAY(struct line_row) rows;
     ARRAY(struct source_line) calls;
     ARRAY(const char *) functions;      /* The function itself comes first, and then what each call has inlined. */
@@ -57,21 +57,20 @@ static const char *text_attribute(Dwarf_Die *entry, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
 }
 
-static bool read_number(Dwarf_Die *entry, unsigned name, Dwarf_Word *number)
+static uint64_t number_attribute(Dwarf_Die *entry, unsigned name, uint64_t fallback)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formudata(dwarf_attr(entry, name, &attribute), number) == 0;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) == 0 ? number : fallback;
 }
 
-static struct source_line line_in(struct reading *reading, uint32_t call, const char *file, uint64_t line)
+static struct source_line line_in(struct reading *reading, uint32_t call, uint64_t file, uint64_t line)
 {
-    char path[PATH_MAX];
-    if (file && *file != '/' && reading->folder && *reading->folder == '/') {
-        snprintf(path, sizeof(path), "%s/%s", reading->folder, text_or(text_after_prefix(file, "./"), file));
-        file = path;
-    }
-    return (struct source_line){name_table_add(reading->names, reading->functions.items[call], file, reading->language),
-                                file ? (uint32_t)line : 0, call};
+    char *path = line_program_path(&reading->program, file);
+    struct source_line source = {name_table_add(reading->names, reading->functions.items[call], path, reading->language),
+                                 path ? (uint32_t)line : 0, call};
+    free(path);
+    return source;
 }
 
 static const char *name_of_inlined(struct reading *reading, Dwarf_Die *entry)
@@ -110,10 +109,8 @@ static uint32_t add_call(struct reading *reading, Dwarf_Die *entry, uint32_t cal
     }
     if (reading->ranges.count == ranges_before)
         return 0;
-    Dwarf_Word file, line = 0;
-    bool has_file = read_number(entry, DW_AT_call_file, &file) && read_number(entry, DW_AT_call_line, &line);
-    const char *path = has_file ? dwarf_filesrc(reading->files, file, NULL, NULL) : NULL;
-    *ARRAY_PUSH(reading->calls) = line_in(reading, caller, path, line);
+    *ARRAY_PUSH(reading->calls) = line_in(reading, caller, number_attribute(entry, DW_AT_call_file, NO_FILE),
+                                          number_attribute(entry, DW_AT_call_line, 0));
     *ARRAY_PUSH(reading->functions) = name_of_inlined(reading, entry);
     return item.call;
 }
@@ -150,16 +147,20 @@ static bool find_function(Dwarf_Die *parent, uint64_t address, bool looks_everyw
     return false;
 }
 
-static void add_line_rows(struct reading *reading)
+static void take_line(void *context, struct program_row row)
 {
-    Dwarf_Lines *lines;
-    size_t count;
-    Dwarf_Addr address;
-    add_row(reading, reading->code.start);
-    if (dwarf_getsrclines(reading->unit, &lines, &count) == 0)
-        for (size_t i = 0; i < count; i++)
-            if (dwarf_lineaddr(dwarf_onesrcline(lines, i), &address) == 0)
-                add_row(reading, address);
+    struct reading *reading = context;
+    if (reading->rows.count > MAX_ROWS || range_table_find(&reading->lines, row.range.start))
+        return;
+    /* Rows often differ only in their columns. */
+    struct program_row *before = range_table_find(&reading->lines, row.range.start - 1);
+    if (before && before == range_table_at(&reading->lines, reading->lines.count - 1) && before->file == row.file &&
+        before->line == row.line) {
+        before->range.end = row.range.end;
+        return;
+    }
+    range_table_add(&reading->lines, row.range.start, &row);
+    add_row(reading, row.range.start);
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -194,11 +195,9 @@ static void fill_rows(struct reading *reading)
     for (size_t i = 0; i < count; i++) {
         if (i + 1 < count && rows[i + 1].address == rows[i].address)
             continue;
-        Dwarf_Line *found = dwarf_getsrc_die(reading->unit, rows[i].address);
-        int line = 0;
-        dwarf_lineno(found, &line);
+        const struct program_row *found = range_table_find(&reading->lines, rows[i].address);
         struct source_line source =
-            line_in(reading, rows[i].source.caller, found ? dwarf_linesrc(found, NULL, NULL) : NULL, (uint64_t)line);
+            line_in(reading, rows[i].source.caller, found ? found->file : NO_FILE, found ? found->line : 0);
         const struct source_line *last = kept ? &rows[kept - 1].source : NULL;
         if (!last || last->names != source.names || last->line != source.line || last->caller != source.caller)
             rows[kept++] = (struct line_row){rows[i].address, source};
@@ -206,18 +205,19 @@ static void fill_rows(struct reading *reading)
     reading->rows.count = kept;
 }
 
-struct function_lines function_lines_read(Dwarf_Die *unit, struct range code, const struct code_names *function,
-                                          struct name_table *names)
+struct function_lines function_lines_read(const struct elf_file *file, Dwarf_Die *unit, struct range code,
+                                          const struct code_names *function, struct name_table *names)
 {
-    struct reading reading = {
-        unit, code, names, NULL, text_attribute(unit, DW_AT_comp_dir), language_of(unit, function->language)};
+    struct reading reading = {code, names, language_of(unit, function->language),
+                              .lines.item_size = sizeof(struct program_row)};
     struct function_lines lines = {0};
     Dwarf_Die entry;
-    dwarf_getsrcfiles(unit, &reading.files, NULL);
     *ARRAY_PUSH(reading.functions) = function->function;
+    add_row(&reading, code.start);
+    if (line_program_open(&reading.program, file, unit))
+        line_program_run(&reading.program, code, take_line, &reading);
     if (find_function(unit, code.start, false, 0, &entry) || find_function(unit, code.start, true, 0, &entry))
         add_calls(&reading, &entry, 0, 0);
-    add_line_rows(&reading);
     if (reading.rows.count <= MAX_ROWS && reading.calls.count <= MAX_CALLS) {
         fill_rows(&reading);
         lines = (struct function_lines){
@@ -225,7 +225,9 @@ struct function_lines function_lines_read(Dwarf_Die *unit, struct range code, co
             reading.calls.count ? xmemdup(reading.calls.items, reading.calls.count * sizeof(*lines.calls)) : NULL,
             reading.rows.count, reading.calls.count};
     }
-    free(reading.rows.items);
+    line_program_free(&reading.program);
+range_table_clear(&reading.lines);
+free(reading.rows.items);
     free(reading.calls.items);
     free((void *)reading.functions.items);
     free(reading.ranges.items);

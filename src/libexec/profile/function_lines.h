@@ -1,10 +1,11 @@
 /* The source lines and the inlined calls of one function, read in one go so that later samples need no file. */
 #pragma once
 
+#include "libexec/profile/elf_file.h"
 #include "libexec/profile/name_table.h"
 #include "libexec/profile/range_table.h"
 
-#include <elfutils/libdw.h>
+
 
 /* This is a line in the function or in one that was inlined into it. */
 struct source_line {
@@ -25,7 +26,7 @@ struct function_lines {
 };
 
 /* `code` is the range of the symbol that `function` names. The lines stay empty if they are too many. */
-struct function_lines function_lines_read(Dwarf_Die *unit, struct range code, const struct code_names *function,
+struct function_lines function_lines_read(const struct elf_file *file, Dwarf_Die *unit, struct range code, const struct code_names *function,
                                           struct name_table *names);
 /* Returns NULL if there are no lines. */
 const struct source_line *function_lines_find(const struct function_lines *lines, uint64_t address);

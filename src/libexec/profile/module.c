@@ -5,11 +5,12 @@
 #include "libexec/profile/file_search.h"
 #include "libexec/profile/function_lines.h"
 
+#include <malloc.h>
 #include <string.h>
 
 /* A file that is out of reach is tried again after this many look-ups. */
 #define OPENS_TO_SKIP 256
-#define LIBDW_BYTES_PER_RULE 128
+
 
 struct function {
     struct range range;
@@ -26,6 +27,22 @@ struct known_frame {
     struct range range;
     struct frame_layout layout;
 };
+
+static size_t heap_bytes(void)
+{
+#if __GLIBC_PREREQ(2, 33)
+    struct mallinfo2 heap = mallinfo2();
+#else
+    struct mallinfo heap = mallinfo();
+#endif
+    return (size_t)heap.uordblks + (size_t)heap.hblkhd;
+}
+
+static void count_libdw_bytes(struct module *module, size_t heap_before)
+{
+    size_t heap = heap_bytes();
+    module->libdw_bytes += heap > heap_before ? heap - heap_before : 0;
+}
 
 static bool is_system_library(const char *path)
 {
@@ -121,15 +138,16 @@ const struct unwind_rule *module_rule(const struct mapped_module *mapped, uint64
     const struct unwind_rule *known = range_table_find(&module->rules, address);
     if (known || !open_file(mapped))
         return known ? known : &none;
-    if (!module->cfi)
-        module->cfi = dwarf_getcfi_elf(module->file->elf);
-    module->cfi_bytes += LIBDW_BYTES_PER_RULE;
+    size_t heap_before = heap_bytes();
+if (!module->cfi) module->cfi = dwarf_getcfi_elf(module->file->elf);
+    
     struct unwind_rule rule;
     if (!machine_read_signal_rule(module->file, address, &rule))
         rule = unwind_rule_read(module->cfi, address);
-    const struct elf_file *symbols = rule.kind == RULE_NONE ? open_symbols(mapped) : NULL;
-    if (symbols)
-        rule = unwind_rule_read(debug_info_frames(&module->debug, symbols), address);
+    count_libdw_bytes(module, heap_before);
+const struct elf_file *symbols = rule.kind == RULE_NONE ? open_symbols(mapped) : NULL;
+if (symbols) { heap_before = heap_bytes(); rule = unwind_rule_read(debug_info_frames(&module->debug, symbols), address);
+count_libdw_bytes(module, heap_before); }
     return has_changed(module) ? &none : range_table_add(&module->rules, address, &rule);
 }
 
@@ -157,8 +175,9 @@ static const struct function *find_function(const struct mapped_module *mapped, 
     char *name = symbol ? demangle(symbol, &language) : NULL;
     function.names = name_table_add(&module->names, name, NULL, language);
     Dwarf_Die unit;
-    if (symbol && debug_info_find_unit(&module->debug, file, address, &unit))
-        function.lines = function_lines_read(&unit, function.range, function.names, &module->names);
+    size_t heap_before = heap_bytes();
+if (symbol && !module->omits_lines && debug_info_find_unit(&module->debug, file, address, &unit)) function.lines = function_lines_read(file, &unit, function.range, function.names, &module->names);
+count_libdw_bytes(module, heap_before);
     free(symbol);
     free(name);
     if (has_changed(module) || !range_has(function.range, address)) {
@@ -220,7 +239,7 @@ void module_close_files(struct module *module)
     debug_info_close(&module->debug);
     dwarf_cfi_end(module->cfi);
     module->cfi = NULL;
-    module->cfi_bytes = 0;
+    module->libdw_bytes = 0;
     module->was_read = false;
     elf_file_close(&module->debug_file);
     elf_file_close(&module->file);

@@ -11,7 +11,7 @@
 #define MAX_TABLE_BYTES (4 << 20)
 #define KEPT_TABLE_BYTES (3 << 20)
 #define MAX_LIBDW_BYTES (1 << 20)
-#define MAX_OPEN_MODULES 16
+#define MAX_OPEN_MODULES 24
 /* Generated code comes and goes without a new version of the mappings. */
 #define MAX_MAPPED_MODULES 1024
 
@@ -114,26 +114,31 @@ static void evict_tables(struct module_set *set, size_t bytes)
     set->modules.count = kept;
 }
 
-static void keep_bounds(struct module_set *set)
+static void bound_tables(struct module_set *set)
 {
-    size_t table_bytes = 0, libdw_bytes = 0, open_count = 0;
-    bool has_freed_much = false;
+    size_t bytes = 0;
+    ARRAY_EACH (module, set->modules)
+        bytes += module_table_bytes(*module);
+    if (bytes <= MAX_TABLE_BYTES)
+        return;
     ARRAY_SORT(set->modules, compare_by_last_use);
-    for (size_t i = set->modules.count; i-- > 0;) {
-        struct module *module = set->modules.items[i];
-        size_t bytes = module->cfi_bytes + module->debug.libdw_bytes;
-        table_bytes += module_table_bytes(module);
-        if (module->file && (++open_count > MAX_OPEN_MODULES || libdw_bytes + bytes > MAX_LIBDW_BYTES)) {
-            module_close_files(module);
-            has_freed_much = has_freed_much || bytes > MAX_LIBDW_BYTES / 2;
-        } else {
-            libdw_bytes += bytes;
-        }
+    evict_tables(set, bytes);
+    malloc_trim(0);
+}
+
+/* Opening a file again costs less than keeping many open. */
+static void bound_open_files(struct module_set *set)
+{
+    size_t bytes = 0, count = 0;
+    ARRAY_EACH (module, set->modules) {
+        bytes += (*module)->libdw_bytes;
+        count += (*module)->file != NULL;
     }
-    if (table_bytes > MAX_TABLE_BYTES)
-        evict_tables(set, table_bytes);
-    if (has_freed_much || table_bytes > MAX_TABLE_BYTES)
-        malloc_trim(0);
+    if (bytes <= MAX_LIBDW_BYTES && count <= MAX_OPEN_MODULES)
+        return;
+    ARRAY_EACH (module, set->modules)
+        module_close_files(*module);
+    malloc_trim(0);
 }
 
 struct process_modules process_modules_new(struct module_set *set, struct address_space *space)
@@ -147,7 +152,7 @@ void process_modules_begin_sample(struct process_modules *process)
     if (process->code_version != process->space->code_version || process->mapped.count > MAX_MAPPED_MODULES)
         process_modules_clear(process);
     if (set->may_have_grown)
-        keep_bounds(set);
+        bound_tables(set);
     set->may_have_grown = false;
     set->sample++;
 }
@@ -174,6 +179,7 @@ void process_modules_end_sample(struct process_modules *process)
         if ((*module)->was_read)
             put_files_aside(set, *module);
     set->used.count = 0;
+if (set->may_have_grown) bound_open_files(set);
 }
 
 void process_modules_clear(struct process_modules *process)

@@ -74,7 +74,8 @@ static void trace_extension(struct unwound_process *process, struct stack_walk *
     for (size_t depth = 0; !is_in_evaluator(interpreter, walk->address);) {
         bool is_interpreter = range_has((struct range){interpreter->start, interpreter->end}, walk->address);
         trace->addresses[depth++] = walk->address;
-        if (!is_interpreter && !walk->mapped.module->is_system)
+        /* Some builds have tens of megabytes of debug information, whose lines would tell a user nothing. */
+if (is_interpreter) walk->mapped.module->omits_lines = true; else if (!walk->mapped.module->is_system)
             trace->count = depth;
         enum step_outcome outcome = stack_walk_step(walk);
         if (is_interpreter && has_evaluators_frame(process, interpreter, &walk->rule))
