@@ -19,8 +19,11 @@ add_executable(expand_hosts helpers/expand_hosts.c)
 target_link_libraries(expand_hosts PRIVATE jobmeter_core)
 
 if(TARGET jobmeter-profile)
-    add_executable(unwind_driver helpers/unwind_driver.c)
-    target_link_libraries(unwind_driver PRIVATE jobmeter_unwinder)
+    get_target_property(unwinder_sources jobmeter-profile SOURCES)
+    get_target_property(unwinder_libraries jobmeter-profile LINK_LIBRARIES)
+    list(FILTER unwinder_sources EXCLUDE REGEX "/main\\.c$")
+    add_executable(unwind_driver helpers/unwind_driver.c ${unwinder_sources})
+    target_link_libraries(unwind_driver PRIVATE ${unwinder_libraries})
 endif()
 
 if(JOBMETER_SANITIZE)
