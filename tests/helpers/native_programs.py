@@ -1,6 +1,10 @@
 """Builds the programs in tests/workloads/native, and reads their stacks from a running job."""
 
+import ctypes
+import os
+import platform
 import re
+import struct
 import shutil
 import subprocess
 import time
@@ -23,6 +27,17 @@ def build_program(command, source, output):
         pytest.skip("the static C library is not installed")
     assert result.returncode == 0, result.stderr
     return output
+
+
+def skip_without_perf():
+    """Tries a clock on this thread's own user code, which is what a running thread's stack needs."""
+    software, task_clock, excludes_kernel = 1, 1, 1 << 5
+    attributes = struct.pack("IIQ24xQ16x", software, 64, task_clock, excludes_kernel)
+    number = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+    fd = ctypes.CDLL(None).syscall(number, attributes, 0, -1, -1, ctypes.c_ulong(0))
+    if fd < 0:
+        pytest.skip("perf events cannot be opened here")
+    os.close(fd)
 
 
 def marked_place(function):

@@ -51,8 +51,12 @@ static uint64_t random_code(void)
 
 static uint64_t random_word(uint64_t sp)
 {
-    uint64_t kinds[] = {random_code(), random_code(), random_code(), sp + 8 * random_below(STACK_WORDS),
-                        (uint64_t)jrand48(seed) << 32 | random_below(UINT32_MAX), random_below(3) - 1};
+    uint64_t kinds[] = {random_code(),
+                        random_code(),
+                        random_code(),
+                        sp + 8 * random_below(STACK_WORDS),
+                        (uint64_t)jrand48(seed) << 32 | random_below(UINT32_MAX),
+                        random_below(3) - 1};
     return kinds[random_below(COUNT_OF(kinds))];
 }
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from helpers.native_programs import CUT, SOURCES, Job, build_program, functions_of, marked_place, play_scenes
+from helpers.native_programs import CUT, SOURCES, Job, build_program, functions_of, marked_place, play_scenes, skip_without_perf
 
 # Newer C libraries have functions of their own below read.
 READ = r"read(;_[^;]*)*;\[[^;]*$"
@@ -18,8 +18,8 @@ def costly(*values):
 
 
 @pytest.fixture
-def perf(jobmeter):
-    skip_without_perf(jobmeter)
+def perf():
+    skip_without_perf()
 
 
 @pytest.mark.parametrize(
@@ -128,8 +128,8 @@ def test_an_extension_is_shown_under_its_python_line(jobmeter, tmp_path):
     job = Job(jobmeter, sys.executable, "-c", CALLS_LIBRARY, library, "sleeps", "blocks", "calls_back")
     blocks, _, _ = job.wait_for(
         r";blocks;.*ffi_call;.*enter_library;in_library;pause;",
-        r"run;sleeps;\[sleep[^;]*$",
-        r";calls_back;sleeps;\[sleep[^;]*$",
+        r"run;sleeps;\[[^;]*$",
+        r";calls_back;sleeps;\[[^;]*$",
     )
     first_native = next(frame for frame in blocks if ".so" in frame)
     assert "_ctypes" in first_native

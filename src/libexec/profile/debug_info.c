@@ -13,7 +13,6 @@
 #define UNITS_PER_OPENING 256
 #define UNITS_PER_RELEASE 32
 
-
 struct unit_range {
     struct range range;
     size_t number;
@@ -48,7 +47,7 @@ static bool open_dwarf(struct debug_info *info, const struct elf_file *file)
     } else if (!(info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL))) {
         info->state = DEBUG_ABSENT;
     }
-    
+
     return info->dwarf;
 }
 
@@ -104,7 +103,6 @@ static void index_units(struct debug_info *info, const struct elf_file *file)
             count = 0;
         }
     }
-    
 }
 
 static bool is_small_enough(Dwarf *dwarf, Dwarf_Die *unit)
@@ -118,7 +116,7 @@ bool debug_info_find_unit(struct debug_info *info, const struct elf_file *file, 
     if (info->state == DEBUG_UNREAD && open_dwarf(info, file))
         index_units(info, file);
     const struct unit_range *found = range_table_find(&info->units, address);
-    
+
     if (!found || !open_dwarf(info, file) || !step_to_unit(info, file, &(size_t){0}, found->number, unit))
         return false;
     if (!is_small_enough(info->dwarf, unit)) {
@@ -141,7 +139,6 @@ void debug_info_close(struct debug_info *info)
 {
     dwarf_end(info->dwarf);
     info->dwarf = NULL;
-    
 }
 
 void debug_info_free(struct debug_info *info)

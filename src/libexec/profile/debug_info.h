@@ -4,7 +4,12 @@
 #include "libexec/profile/elf_file.h"
 #include "libexec/profile/range_table.h"
 
-enum debug_state { DEBUG_UNREAD, DEBUG_INDEXED, DEBUG_ABSENT, DEBUG_TOO_LARGE };
+enum debug_state {
+    DEBUG_UNREAD,
+    DEBUG_INDEXED,
+    DEBUG_ABSENT,
+    DEBUG_TOO_LARGE
+};
 
 /* It is empty when zeroed. */
 struct debug_info {

@@ -118,8 +118,8 @@ static char *shorten(char *name)
 
 static char *demangle_rust(const char *symbol)
 {
-    char *name = text_starts_with(symbol, "_R") || text_starts_with(symbol, "_ZN") ? cplus_demangle(symbol, DMGL_RUST)
-                                                                                   : NULL;
+    char *name =
+        text_starts_with(symbol, "_R") || text_starts_with(symbol, "_ZN") ? cplus_demangle(symbol, DMGL_RUST) : NULL;
     return name ? shorten(name) : NULL;
 }
 

@@ -175,7 +175,9 @@ Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GE
 {
     Elf_Scn *section = NULL;
     for (const char *found; (found = elf_file_next_section(file, &section, header));)
-        if (text_equal(found, name)) return section; return NULL;
+        if (text_equal(found, name))
+            return section;
+    return NULL;
 }
 
 bool elf_file_has_changed(const struct elf_file *file)

@@ -79,9 +79,9 @@ struct elf_file *open_mapped_file(struct address_space *space, const struct mapp
         file = keep_if_mapped(open_formatted("/proc/%d/exe", pid), space, mapping, true);
     /* Only root may follow this link. */
     if (!file)
-        file = keep_if_mapped(
-            open_formatted("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end), space,
-            mapping, true);
+        file =
+            keep_if_mapped(open_formatted("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end),
+                           space, mapping, true);
     free(path);
     return file;
 }

@@ -7,7 +7,6 @@
 
 #include <dwarf.h>
 
-
 #define MAX_ROWS 16384
 #define MAX_CALLS 4096
 #define MAX_DEPTH 128
@@ -22,8 +21,8 @@ struct reading {
     struct range code;
     struct name_table *names;
     enum code_language language;
-struct line_program program;
-struct range_table lines; /* Its items are the program's rows for this function. */
+    struct line_program program;
+    struct range_table lines; /* Its items are the program's rows for this function. */
     ARRAY(struct line_row) rows;
     ARRAY(struct source_line) calls;
     ARRAY(const char *) functions;      /* The function itself comes first, and then what each call has inlined. */
@@ -67,8 +66,9 @@ static uint64_t number_attribute(Dwarf_Die *entry, unsigned name, uint64_t fallb
 static struct source_line line_in(struct reading *reading, uint32_t call, uint64_t file, uint64_t line)
 {
     char *path = line_program_path(&reading->program, file);
-    struct source_line source = {name_table_add(reading->names, reading->functions.items[call], path, reading->language),
-                                 path ? (uint32_t)line : 0, call};
+    struct source_line source = {
+        name_table_add(reading->names, reading->functions.items[call], path, reading->language),
+        path ? (uint32_t)line : 0, call};
     free(path);
     return source;
 }
@@ -226,8 +226,8 @@ struct function_lines function_lines_read(const struct elf_file *file, Dwarf_Die
             reading.rows.count, reading.calls.count};
     }
     line_program_free(&reading.program);
-range_table_clear(&reading.lines);
-free(reading.rows.items);
+    range_table_clear(&reading.lines);
+    free(reading.rows.items);
     free(reading.calls.items);
     free((void *)reading.functions.items);
     free(reading.ranges.items);

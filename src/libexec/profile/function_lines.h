@@ -5,8 +5,6 @@
 #include "libexec/profile/name_table.h"
 #include "libexec/profile/range_table.h"
 
-
-
 /* This is a line in the function or in one that was inlined into it. */
 struct source_line {
     struct code_names *names;
@@ -26,8 +24,8 @@ struct function_lines {
 };
 
 /* `code` is the range of the symbol that `function` names. The lines stay empty if they are too many. */
-struct function_lines function_lines_read(const struct elf_file *file, Dwarf_Die *unit, struct range code, const struct code_names *function,
-                                          struct name_table *names);
+struct function_lines function_lines_read(const struct elf_file *file, Dwarf_Die *unit, struct range code,
+                                          const struct code_names *function, struct name_table *names);
 /* Returns NULL if there are no lines. */
 const struct source_line *function_lines_find(const struct function_lines *lines, uint64_t address);
 size_t function_lines_bytes(const struct function_lines *lines);

@@ -114,7 +114,7 @@ static bool read_described_list(struct header_reader *reader, struct line_progra
 static bool read_plain_lists(struct byte_cursor *bytes, struct line_program *program)
 {
     *ARRAY_PUSH(program->folders) = (struct source_path){""};
-*ARRAY_PUSH(program->files) = (struct source_path){""};
+    *ARRAY_PUSH(program->files) = (struct source_path){""};
     for (const char *name; program->folders.count <= MAX_PATHS && *(name = read_text(bytes));)
         *ARRAY_PUSH(program->folders) = (struct source_path){name};
     for (const char *name; program->files.count <= MAX_PATHS && *(name = read_text(bytes));) {
@@ -129,8 +129,8 @@ bool line_program_open(struct line_program *program, const struct elf_file *file
 {
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
-    *program = (struct line_program){
-        .unit_folder = text_or(dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)), "")};
+    *program = (struct line_program){.unit_folder =
+                                         text_or(dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)), "")};
     if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
         return false;
     struct byte_cursor section = section_bytes(file, ".debug_line");
@@ -160,7 +160,11 @@ struct line_state {
     uint64_t address, file, line;
 };
 
-enum step_effect { ADDS_NO_ROW, ADDS_ROW, ENDS_SEQUENCE };
+enum step_effect {
+    ADDS_NO_ROW,
+    ADDS_ROW,
+    ENDS_SEQUENCE
+};
 
 static enum step_effect step(const struct line_program *program, struct byte_cursor *code, struct line_state *state)
 {

@@ -12,8 +12,19 @@
 #define PROLOGUE_BYTES 128
 #define PROBED_BYTES 4096
 
-enum { CALL_RELATIVE = 0xe8, CALL_INDIRECT = 0xff, REX_WIDE = 0x48, REX_HIGH = 0x41, POP = 0x58, POP_FP = 0x5d };
-enum { ADD_TO_SP = 0xc4, SUBTRACT_FROM_SP = 0xec, AND_WITH_SP = 0xe4 };
+enum {
+    CALL_RELATIVE = 0xe8,
+    CALL_INDIRECT = 0xff,
+    REX_WIDE = 0x48,
+    REX_HIGH = 0x41,
+    POP = 0x58,
+    POP_FP = 0x5d
+};
+enum {
+    ADD_TO_SP = 0xc4,
+    SUBTRACT_FROM_SP = 0xec,
+    AND_WITH_SP = 0xe4
+};
 
 const uint8_t saved_registers[SAVED_REGISTER_COUNT] = {3, REGISTER_FP, 12, 13, 14, 15};
 

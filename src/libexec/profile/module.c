@@ -11,7 +11,6 @@
 /* A file that is out of reach is tried again after this many look-ups. */
 #define OPENS_TO_SKIP 256
 
-
 struct function {
     struct range range;
     struct code_names *names;
@@ -46,9 +45,9 @@ static void count_libdw_bytes(struct module *module, size_t heap_before)
 
 static bool is_system_library(const char *path)
 {
-    static const char *const prefixes[] = {"libc.so", "libc-2.",  "libm.so", "libm-2.", "libpthread", "libdl.so",
-                                           "libdl-2.", "librt.so", "librt-2.", "ld-linux", "ld-2.",      "ld-musl",
-                                           "[vdso]"};
+    static const char *const prefixes[] = {"libc.so",  "libc-2.",  "libm.so",  "libm-2.",  "libpthread",
+                                           "libdl.so", "libdl-2.", "librt.so", "librt-2.", "ld-linux",
+                                           "ld-2.",    "ld-musl",  "[vdso]"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(text_basename(path), prefixes[i]))
             return true;
@@ -139,15 +138,19 @@ const struct unwind_rule *module_rule(const struct mapped_module *mapped, uint64
     if (known || !open_file(mapped))
         return known ? known : &none;
     size_t heap_before = heap_bytes();
-if (!module->cfi) module->cfi = dwarf_getcfi_elf(module->file->elf);
-    
+    if (!module->cfi)
+        module->cfi = dwarf_getcfi_elf(module->file->elf);
+
     struct unwind_rule rule;
     if (!machine_read_signal_rule(module->file, address, &rule))
         rule = unwind_rule_read(module->cfi, address);
     count_libdw_bytes(module, heap_before);
-const struct elf_file *symbols = rule.kind == RULE_NONE ? open_symbols(mapped) : NULL;
-if (symbols) { heap_before = heap_bytes(); rule = unwind_rule_read(debug_info_frames(&module->debug, symbols), address);
-count_libdw_bytes(module, heap_before); }
+    const struct elf_file *symbols = rule.kind == RULE_NONE ? open_symbols(mapped) : NULL;
+    if (symbols) {
+        heap_before = heap_bytes();
+        rule = unwind_rule_read(debug_info_frames(&module->debug, symbols), address);
+        count_libdw_bytes(module, heap_before);
+    }
     return has_changed(module) ? &none : range_table_add(&module->rules, address, &rule);
 }
 
@@ -176,8 +179,9 @@ static const struct function *find_function(const struct mapped_module *mapped, 
     function.names = name_table_add(&module->names, name, NULL, language);
     Dwarf_Die unit;
     size_t heap_before = heap_bytes();
-if (symbol && !module->omits_lines && debug_info_find_unit(&module->debug, file, address, &unit)) function.lines = function_lines_read(file, &unit, function.range, function.names, &module->names);
-count_libdw_bytes(module, heap_before);
+    if (symbol && !module->omits_lines && debug_info_find_unit(&module->debug, file, address, &unit))
+        function.lines = function_lines_read(file, &unit, function.range, function.names, &module->names);
+    count_libdw_bytes(module, heap_before);
     free(symbol);
     free(name);
     if (has_changed(module) || !range_has(function.range, address)) {

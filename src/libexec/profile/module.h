@@ -13,17 +13,17 @@ struct module {
     uint64_t device, inode; /* These are as the mappings show them. */
     struct stat status;
     struct build_id build_id;
-    bool is_system; /* It is a part of the C library, or the vDSO. */
+    bool is_system;     /* It is a part of the C library, or the vDSO. */
     bool is_unreadable; /* It is generated code, or its file was out of reach from the start. */
     bool omits_lines;
-size_t users;
+    size_t users;
     uint64_t last_sample;
 
     struct elf_file *file, *debug_file;
     Dwarf_CFI *cfi;
-    size_t libdw_bytes; /* The heap has grown by this much while libdw read the open files. */
-    bool was_read;        /* The current sample has used the file. */
-    bool has_debug_file;  /* This is valid once the symbols are indexed. */
+    size_t libdw_bytes;  /* The heap has grown by this much while libdw read the open files. */
+    bool was_read;       /* The current sample has used the file. */
+    bool has_debug_file; /* This is valid once the symbols are indexed. */
     unsigned opens_to_skip;
 
     struct range_table rules, functions, calls, frames;

@@ -32,7 +32,8 @@ static struct module *find_module(const struct module_set *set, const struct map
     ARRAY_EACH (item, set->modules) {
         struct module *module = *item;
         if (module->inode == mapping->inode && module->device == mapping->device && text_equal(module->path, path) &&
-            (file ? !module->is_unreadable && file_versions_are_equal(&file->status, &module->status) : module->is_unreadable))
+            (file ? !module->is_unreadable && file_versions_are_equal(&file->status, &module->status)
+                  : module->is_unreadable))
             found = module;
     }
     free(path);
@@ -161,7 +162,8 @@ static void put_files_aside(struct module_set *set, struct module *module)
 {
     /* A distribution compresses all its debug information, and nobody need hear of that in every report. */
     if ((module->debug.state == DEBUG_TOO_LARGE || module->debug.has_oversized_unit) && !module->is_system)
-        note_problem(set, module, "lacks lines, since its debug information is too large to read during a job", "build it with -g1, and without compressing the debug information");
+        note_problem(set, module, "lacks lines, since its debug information is too large to read during a job",
+                     "build it with -g1, and without compressing the debug information");
     module->was_read = false;
     set->may_have_grown = true;
     if (!module->file->is_local || (module->debug_file && !module->debug_file->is_local)) {
@@ -179,7 +181,8 @@ void process_modules_end_sample(struct process_modules *process)
         if ((*module)->was_read)
             put_files_aside(set, *module);
     set->used.count = 0;
-if (set->may_have_grown) bound_open_files(set);
+    if (set->may_have_grown)
+        bound_open_files(set);
 }
 
 void process_modules_clear(struct process_modules *process)

@@ -69,7 +69,8 @@ static bool find_cfa_by_call(const struct stack_walk *walk, uint64_t function, u
     uint64_t address;
     for (uint64_t candidate = walk->registers[REGISTER_SP] - (uint64_t)walk->rule.pc.offset;
          found < 2 && read_return_address(walk, candidate, &address); candidate += WORD_BYTES) {
-        if (range_has(mapped->range, address) && module_call_before(mapped, address - mapped->bias).target == function) {
+        if (range_has(mapped->range, address) &&
+            module_call_before(mapped, address - mapped->bias).target == function) {
             *cfa = candidate;
             found++;
         }

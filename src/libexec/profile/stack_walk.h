@@ -17,7 +17,11 @@ struct stack_walk {
     struct unwind_rule rule; /* Stepping sets this, so it is that of the frame that was left. */
 };
 
-enum step_outcome { STEP_DONE, STEP_WAS_OUTERMOST, STEP_FAILED };
+enum step_outcome {
+    STEP_DONE,
+    STEP_WAS_OUTERMOST,
+    STEP_FAILED
+};
 
 /* Returns false if the thread's pc is in no code. */
 bool stack_walk_begin(struct stack_walk *walk, struct process_modules *process, const struct thread_state *state);

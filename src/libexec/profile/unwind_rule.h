@@ -4,7 +4,11 @@
 #include "libexec/profile/machine.h"
 
 /* Lower bases are registers. The CFA, or canonical frame address, is the caller's stack pointer. */
-enum { BASE_CFA = 64, BASE_ZERO, BASE_UNKNOWN };
+enum {
+    BASE_CFA = 64,
+    BASE_ZERO,
+    BASE_UNKNOWN
+};
 
 /* This is a base plus an offset, or the word that the stack has at that address. */
 struct location {

@@ -75,7 +75,9 @@ static void trace_extension(struct unwound_process *process, struct stack_walk *
         bool is_interpreter = range_has((struct range){interpreter->start, interpreter->end}, walk->address);
         trace->addresses[depth++] = walk->address;
         /* Some builds have tens of megabytes of debug information, whose lines would tell a user nothing. */
-if (is_interpreter) walk->mapped.module->omits_lines = true; else if (!walk->mapped.module->is_system)
+        if (is_interpreter)
+            walk->mapped.module->omits_lines = true;
+        else if (!walk->mapped.module->is_system)
             trace->count = depth;
         enum step_outcome outcome = stack_walk_step(walk);
         if (is_interpreter && has_evaluators_frame(process, interpreter, &walk->rule))

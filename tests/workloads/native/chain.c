@@ -178,9 +178,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"plain", plain},         {"dynamic", dynamic},   {"stale", stale}, {"pushed", pushed},
-        {"signalled", signalled}, {"threaded", threaded}, {"deep", deep},   {"timing", timing},
-        {"generated", generated},
+        {"plain", plain},   {"dynamic", dynamic},     {"stale", stale},
+        {"pushed", pushed}, {"signalled", signalled}, {"threaded", threaded},
+        {"deep", deep},     {"timing", timing},       {"generated", generated},
 #ifndef WITHOUT_DLOPEN
         {"loaded", loaded},
 #endif
