@@ -4,8 +4,8 @@ import ctypes
 import os
 import platform
 import re
-import struct
 import shutil
+import struct
 import subprocess
 import time
 

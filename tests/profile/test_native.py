@@ -6,7 +6,16 @@ import sys
 
 import pytest
 
-from helpers.native_programs import CUT, SOURCES, Job, build_program, functions_of, marked_place, play_scenes, skip_without_perf
+from helpers.native_programs import (
+    CUT,
+    SOURCES,
+    Job,
+    build_program,
+    functions_of,
+    marked_place,
+    play_scenes,
+    skip_without_perf,
+)
 
 # Newer C libraries have functions of their own below read.
 READ = r"read(;_[^;]*)*;\[[^;]*$"

@@ -80,7 +80,11 @@ def frames_at(build, path, addresses):
     """For each address: the function, the language and the place of each frame."""
     text = "".join(f"{address:x}\n" for address in addresses)
     result = subprocess.run(
-        [build / "tests" / "unwind_driver", "name", path], input=text, capture_output=True, errors="replace", timeout=120
+        [build / "tests" / "unwind_driver", "name", path],
+        input=text,
+        capture_output=True,
+        errors="replace",
+        timeout=120,
     )
     assert result.returncode == 0, result.stderr
     return [line.split("\t")[:-1] for line in result.stdout.split("\n")[:-1]]

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "libexec/profile/machine.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -14,6 +13,11 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#ifdef __aarch64__
+#define MACHINE_ELF_TYPE EM_AARCH64
+#else
+#define MACHINE_ELF_TYPE EM_X86_64
+#endif
 #define ZFS_MAGIC 0x2fc12fc1
 /* libelf allocates for each section, and a linked file has a few dozen. */
 #define MAX_SECTIONS 1024

@@ -6,14 +6,12 @@
 
 /* Registers go by their DWARF numbers. A function must preserve the saved ones for its caller. */
 #if defined(__x86_64__)
-#define MACHINE_ELF_TYPE EM_X86_64
 #define REGISTER_FP 6
 #define REGISTER_SP 7
 #define REGISTER_PC 16
 #define SAVED_REGISTER_COUNT 6
 #define CODE_ADDRESS_MASK UINT64_MAX
 #elif defined(__aarch64__)
-#define MACHINE_ELF_TYPE EM_AARCH64
 #define REGISTER_FP 29
 #define REGISTER_SP 31
 #define REGISTER_PC 32
