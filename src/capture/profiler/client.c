@@ -12,6 +12,7 @@
 #include "store/profile_encoder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -51,9 +52,9 @@ static _Noreturn void become_profiler(const struct profiler *profiler, pid_t par
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (!program)
         profiler_serve(socket, profiler->depth == PROFILE_FULL, NULL);
-    /* A copy of a descriptor stays open across exec. */
-    dup2(socket == PROFILER_SOCKET ? dup(socket) : socket, PROFILER_SOCKET);
-    execv(program, (char *[]){PROFILER_PROCESS_NAME, "{}", NULL});
+    /* If the socket has that number already, dup2 leaves it to be closed by the exec. */
+    if (dup2(socket, PROFILER_SOCKET) >= 0 && fcntl(PROFILER_SOCKET, F_SETFD, 0) == 0)
+        execv(program, (char *[]){PROFILER_PROCESS_NAME, "{}", NULL});
     _exit(127);
 }
 

@@ -1,0 +1,150 @@
+"""Which layers of the profile an ordinary user gets under Yama and perf_event_paranoid, and what is said of the rest."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+from guest import Guest, summary_in
+
+from helpers.harness import BUILD, ROOT
+from helpers.held_jobs import listed_layers
+
+JOB = """
+import os, subprocess, sys, time, zlib
+def in_extension():
+    data, end = os.urandom(1 << 20), time.monotonic() + 4
+    while time.monotonic() < end:
+        zlib.compress(data)
+def in_sleep():
+    time.sleep(4)
+def work():
+    in_extension()
+    in_sleep()
+if __name__ == "__main__":
+    work()
+"""
+MEASURED = """
+import ctypes, json, os, subprocess, sys, jobmeter, job
+allows_any = sys.argv[1] == "any"
+if allows_any:
+    ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_ulong(-1), 0, 0, 0)
+with jobmeter.measure() as run:
+    job.work()
+print(json.dumps(run.summary))
+assert allows_any == (subprocess.run(["sh", "-c", f": < /proc/{os.getpid()}/mem"]).returncode == 0)
+"""
+WHOLE = {"available": True, "reason": None, "fix": None}
+
+
+@pytest.fixture(scope="module")
+def installed(guest: Guest) -> Guest:
+    guest.install(BUILD / "libexec/jobmeter/jobmeter-profile", "/usr/local/libexec/jobmeter/jobmeter-profile")
+    guest.install(ROOT / "python" / "jobmeter", "/opt/checkout/python/jobmeter")
+    guest.install(BUILD / "libjobmeter.so.0", "/opt/checkout/build/libjobmeter.so.0")
+    guest.run("ln -s /usr/local/bin/jobmeter /opt/checkout/build/; install -m 4755 /usr/bin/sleep /data/setuid-sleep")
+    guest.run(f"cat > job.py <<'END'{JOB}END\ncat > measured.py <<'END'{MEASURED}END", "alice")
+    return guest
+
+
+@pytest.fixture
+def machine(installed: Guest) -> Iterator[Guest]:
+    yield installed
+    restrict(installed, 0, 3)
+    installed.run("mount -o remount,hidepid=0 /proc")
+
+
+def restrict(guest: Guest, scope: int, paranoia: int) -> None:
+    guest.run(
+        f"cd /proc/sys/kernel; echo {scope} > yama/ptrace_scope; echo {paranoia} > perf_event_paranoid; dmesg --clear"
+    )
+
+
+def logged_refusals(guest: Guest) -> int:
+    return guest.run("dmesg --read-clear").stdout.count("was attempted by")
+
+
+def sensors(guest: Guest) -> dict[str, Any]:
+    return listed_layers(guest.run("jobmeter sensors --format json", "alice").stdout)
+
+
+def functions(summary: dict[str, Any]) -> set[str]:
+    return {entry["function"] for entry in summary["profile"]["functions"]}
+
+
+def test_yama_1_allows_every_layer_to_a_job_that_jobmeter_starts(machine: Guest) -> None:
+    # The orphans are reaped by the supervisor while its relay reads.
+    orphans = "for i in $(seq 20); do (dd if=/dev/zero of=/dev/null bs=1000 count=1 status=none &); done"
+    job = f"sh -c 'python3 -B job.py & sleep 1; {orphans}; wait'"
+    restrict(machine, 1, 2)
+    summary = machine.record(job)
+    assert summary["profile"]["layers"] == {"waits": WHOLE, "python": WHOLE, "native": WHOLE}
+    assert {"in_extension", "in_sleep", "deflate"} <= functions(summary)
+    assert ("sleep", "in_sleep") in {(wait["kind"], wait["function"]) for wait in summary["profile"]["waits"]}
+    assert [layer["state"] for layer in sensors(machine).values()] == ["readable"] * 3
+    assert logged_refusals(machine) == 0
+    plain = machine.record(f"--profile off {job}")
+    assert summary["job"]["total_read_bytes"] == plain["job"]["total_read_bytes"]
+
+
+def test_yama_1_with_attach_measure_and_perun(machine: Guest) -> None:
+    restrict(machine, 1, 2)
+    crowd = "sh -c 'for i in $(seq 20); do sleep 8 & done; exec python3 job.py' & jobmeter attach --summary json $!"
+    layers = summary_in(machine.run(crowd, "alice").stderr)["profile"]["layers"]
+    assert (layers["waits"]["available"], layers["python"]["available"]) == (True, False)
+    for layer in layers.values():
+        assert "ptrace_scope is 1, and jobmeter did not start" in layer["reason"] and "jobmeter run" in layer["fix"]
+    # The kernel's own limit is ten lines in five seconds, and it says when it has dropped more.
+    assert "callbacks suppressed" not in machine.run("dmesg").stdout and 0 < logged_refusals(machine) <= 14
+
+    for allowed in "none", "any":
+        result = machine.run(f"PYTHONPATH=/opt/checkout/python python3 measured.py {allowed}", "alice")
+        summary = json.loads(result.stdout)
+        assert summary["profile"]["layers"] == {"waits": WHOLE, "python": WHOLE, "native": WHOLE}
+        assert {"in_extension", "in_sleep"} <= functions(summary)
+    assert logged_refusals(machine) <= 5
+
+    monitor = "PYTHONPATH=/opt/checkout/python /opt/checkout/build/jobmeter perun monitor --format json job.py"
+    result = machine.run(f"{monitor} >&2; jobmeter report --format json perun_results/jobmeter-results/*/*", "alice")
+    assert "in_sleep" in functions(json.loads(result.stdout))
+
+
+@pytest.mark.parametrize(
+    ("scope", "paranoia", "states"),
+    [
+        (1, 3, ["readable", "readable", "partial"]),
+        (2, 2, ["partial", "denied", "partial"]),
+        (2, 3, ["partial", "denied", "denied"]),
+    ],
+)
+def test_what_is_refused_is_said_alike_by_the_report_and_by_sensors(
+    machine: Guest, scope: int, paranoia: int, states: list[str]
+) -> None:
+    restrict(machine, scope, paranoia)
+    summary, listed = machine.record("python3 job.py"), sensors(machine)
+    assert [layer["state"] for layer in listed.values()] == states
+    for name, layer in summary["profile"]["layers"].items():
+        assert layer["available"] == (listed[name]["state"] != "denied")
+        if listed[name]["state"] != "readable":
+            assert (layer["reason"], layer["fix"]) == (listed[name]["reason"], listed[name]["fix"])
+        assert ("ptrace_scope=1" in str(layer["fix"])) == (scope == 2)
+        assert ("perf_event_paranoid=2" in str(layer["fix"])) == (name == "native" and paranoia == 3)
+    assert ("in_sleep" in functions(summary), "deflate" in functions(summary)) == (scope == 1, paranoia == 2)
+    assert "sleep" in {wait["kind"] for wait in summary["profile"]["waits"]}
+    assert logged_refusals(machine) == 0
+
+
+def test_a_setuid_program_with_and_without_hidepid(machine: Guest) -> None:
+    restrict(machine, 1, 2)
+    waits = machine.record("/data/setuid-sleep 4")["profile"]["layers"]["waits"]
+    assert waits["available"] and "'setuid-sleep' is a setuid" in waits["reason"]
+    machine.run("mount -o remount,hidepid=2 /proc")
+    assert "hidepid" in machine.record("/data/setuid-sleep 3")["profile"]["layers"]["waits"]["reason"]
+    assert logged_refusals(machine) == 0
+
+
+def test_without_room_for_the_relays_thread_the_job_goes_on(machine: Guest) -> None:
+    restrict(machine, 1, 2)
+    # These are the supervisor, the recorder, the witness, the job and the profiler.
+    waits = machine.record("sleep 4", "bob", prefix="prlimit --nproc=5")["profile"]["layers"]["waits"]
+    assert waits["available"] and "did not start" in waits["reason"] and "ulimit -u" in waits["fix"]
