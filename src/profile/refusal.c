@@ -7,7 +7,6 @@
 #include "sensors/source.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -58,16 +57,12 @@ static enum refusal_cause compare_ids(const char *status, const char *key, uint6
     return ids[0] != own ? REFUSAL_OTHER_USER : ids[1] != own || ids[2] != own ? REFUSAL_SETUID : REFUSAL_NONE;
 }
 
-/* Yama leaves this file alone, but the kernel's own checks are the same as for the memory. */
-static bool shows_mappings(pid_t tid)
+/* Yama leaves this link alone, but the kernel's own checks are the same as for the memory. */
+static bool passes_kernels_checks(pid_t tid)
 {
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/%d/maps", (int)tid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return errno != EACCES && errno != EPERM;
-    close(fd);
-    return true;
+    char path[32], target;
+    snprintf(path, sizeof(path), "/proc/%d/exe", (int)tid);
+    return readlink(path, &target, 1) >= 0 || (errno != EACCES && errno != EPERM);
 }
 
 struct refusal refusal_diagnose(pid_t pid, pid_t tid, enum refusal_cause otherwise)
@@ -85,7 +80,7 @@ struct refusal refusal_diagnose(pid_t pid, pid_t tid, enum refusal_cause otherwi
     path_read_text(status, sizeof(status), "/proc/%d/status", (int)tid);
     enum refusal_cause by_user = compare_ids(status, "Uid:", geteuid());
     enum refusal_cause by_ids = by_user ? by_user : compare_ids(status, "Gid:", getegid());
-    enum refusal_cause cause = shows_mappings(tid) ? otherwise : by_ids ? by_ids : REFUSAL_NOT_DUMPABLE;
+    enum refusal_cause cause = passes_kernels_checks(tid) ? otherwise : by_ids ? by_ids : REFUSAL_NOT_DUMPABLE;
     /* The files of a thread that has given up its memory are root's. */
     if (process_stat_read(tid, &stat) && stat.virtual_bytes)
         refusal.cause = cause;

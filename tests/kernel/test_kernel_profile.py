@@ -34,15 +34,16 @@ with jobmeter.measure() as run:
 print(json.dumps(run.summary))
 assert allows_any == (subprocess.run(["sh", "-c", f": < /proc/{os.getpid()}/mem"]).returncode == 0)
 """
+PACKAGES = "/usr/local/libexec/jobmeter/python"
 WHOLE = {"available": True, "reason": None, "fix": None}
 
 
 @pytest.fixture(scope="module")
 def installed(guest: Guest) -> Guest:
     guest.install(BUILD / "libexec/jobmeter/jobmeter-profile", "/usr/local/libexec/jobmeter/jobmeter-profile")
-    guest.install(ROOT / "python" / "jobmeter", "/opt/checkout/python/jobmeter")
-    guest.install(BUILD / "libjobmeter.so.0", "/opt/checkout/build/libjobmeter.so.0")
-    guest.run("ln -s /usr/local/bin/jobmeter /opt/checkout/build/; install -m 4755 /usr/bin/sleep /data/setuid-sleep")
+    guest.install(ROOT / "python" / "jobmeter", f"{PACKAGES}/jobmeter")
+    guest.install(BUILD / "libjobmeter.so.0", "/usr/lib/libjobmeter.so.0")
+    guest.run("ln -sf /usr/local/bin/jobmeter /usr/bin/; install -m 4755 /usr/bin/sleep /data/setuid-sleep")
     guest.run(f"cat > job.py <<'END'{JOB}END\ncat > measured.py <<'END'{MEASURED}END", "alice")
     return guest
 
@@ -98,13 +99,13 @@ def test_yama_1_with_attach_measure_and_perun(machine: Guest) -> None:
     assert "callbacks suppressed" not in machine.run("dmesg").stdout and 0 < logged_refusals(machine) <= 14
 
     for allowed in "none", "any":
-        result = machine.run(f"PYTHONPATH=/opt/checkout/python python3 measured.py {allowed}", "alice")
+        result = machine.run(f"PYTHONPATH={PACKAGES} python3 measured.py {allowed}", "alice")
         summary = json.loads(result.stdout)
         assert summary["profile"]["layers"] == {"waits": WHOLE, "python": WHOLE, "native": WHOLE}
         assert {"in_extension", "in_sleep"} <= functions(summary)
     assert logged_refusals(machine) <= 5
 
-    monitor = "PYTHONPATH=/opt/checkout/python /opt/checkout/build/jobmeter perun monitor --format json job.py"
+    monitor = "jobmeter perun monitor --format json job.py"
     result = machine.run(f"{monitor} >&2; jobmeter report --format json perun_results/jobmeter-results/*/*", "alice")
     assert "in_sleep" in functions(json.loads(result.stdout))
 
