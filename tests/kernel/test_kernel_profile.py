@@ -1,4 +1,4 @@
-"""Which layers of the profile an ordinary user gets under Yama and perf_event_paranoid, and what is said of the rest."""
+"""The layers of the profile that a user gets under Yama and perf_event_paranoid, and what is said of the rest."""
 
 import json
 from collections.abc import Iterator

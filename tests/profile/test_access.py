@@ -142,10 +142,10 @@ def test_another_users_process_is_refused_with_its_cause(jobmeter, switch, cause
 
 @pytest.mark.costly
 def test_a_rank_in_another_pid_namespace_is_left_out_with_a_reason(jobmeter, unshare):
-    ranks = [start_rank(jobmeter, 0, 2, *HELD_PYTHON, stdin=subprocess.PIPE)]
+    ranks = [start_rank(jobmeter, 0, 2, "--name", "app", *HELD_PYTHON, stdin=subprocess.PIPE)]
     jobmeter.pid_of("jobmeter-rec")
     prefix = unshare("--pid", "--fork", "--mount-proc")
-    ranks.append(start_rank(jobmeter, 1, 2, "cat", stdin=subprocess.PIPE, prefix=prefix))
+    ranks.append(start_rank(jobmeter, 1, 2, "--name", "app", "cat", stdin=subprocess.PIPE, prefix=prefix))
     wait_for_profile(jobmeter, lambda profile: "another PID namespace" in str(profile["layers"]["waits"]["reason"]))
     assert "cat;" not in wait_for_stacks(jobmeter, "held")
 

@@ -70,9 +70,12 @@ def test_a_low_limit_on_open_files_loses_no_process(jobmeter, limits, is_enough)
 def test_late_and_failing_ranks_are_all_in_the_profile(jobmeter, scope):
     options = {"prefix": pretend_yama(jobmeter, scope), "stdin": subprocess.PIPE}
     failing = "sh", "-c", f"{shlex.join(HELD_PYTHON)}; exit 3"
-    ranks = [start_rank(jobmeter, 0, 3, *HELD_PYTHON, **options)]
+    ranks = [start_rank(jobmeter, 0, 3, "--name", "app", *HELD_PYTHON, **options)]
     wait_for_stacks(jobmeter, "held")
-    ranks += [start_rank(jobmeter, 1, 3, *failing, **options), start_rank(jobmeter, 2, 3, *HELD_PYTHON, **options)]
+    ranks += [
+        start_rank(jobmeter, 1, 3, "--name", "app", *failing, **options),
+        start_rank(jobmeter, 2, 3, "--name", "app", *HELD_PYTHON, **options),
+    ]
     wait_for_report(jobmeter, "folded", lambda text: ranks_with(text, r"held.*\[pipe") == {0, 1, 2})
     assert finish(ranks)[0] == [0, 3, 0]
     assert ranks_with(jobmeter("report", "--format", "folded").stdout, "held") == {0, 1, 2}
@@ -105,7 +108,9 @@ wait()
 wait()
 assert len(os.listdir(f"/proc/{{os.getppid()}}/task")) == {1 + scope}
 """
-    jobmeter("run", "--warmup-rounds", 1, "--rounds", 2, sys.executable, "-c", job, prefix=pretend_yama(jobmeter, scope))
+    jobmeter(
+        "run", "--warmup-rounds", 1, "--rounds", 2, sys.executable, "-c", job, prefix=pretend_yama(jobmeter, scope)
+    )
     folded = jobmeter("report", "--format", "folded").stdout
     assert set(re.findall(r"in_round_\d", folded)) == {"in_round_1", "in_round_2"}
     assert "tail" not in programs_in(folded)
@@ -116,7 +121,11 @@ def test_attach_sees_the_job_and_its_children_but_not_itself(jobmeter):
     process = jobmeter.start(prefix=["sh", "-c", command], stdin=subprocess.PIPE)
     wait_for_stacks(jobmeter, "held")
     release(jobmeter, process)
-    assert {name[:6] for name in programs_in(jobmeter("report", "--format", "folded").stdout)} <= {"sh", "python", "kill"}
+    assert {name[:6] for name in programs_in(jobmeter("report", "--format", "folded").stdout)} <= {
+        "sh",
+        "python",
+        "kill",
+    }
 
 
 def test_measure_takes_the_setting_and_no_profile_has_jobmeters_own_processes(jobmeter, python):

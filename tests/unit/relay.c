@@ -90,8 +90,9 @@ static void only_the_jobs_processes_are_served(void **state)
     close(fd);
     assert_int_equal(ask(RELAY_SYSTEM_CALL, job.pid, job.pid, &fd), 0);
 
-    const pid_t others[][2] = {{outsider, outsider}, {getpid(), getpid()}, {job.pid, outsider}, {outsider, job.pid},
-                               {0, 0},               {-1, -1},             {job.pid, 0}};
+    const pid_t others[][2] = {
+        {outsider, outsider}, {getpid(), getpid()}, {job.pid, outsider}, {outsider, job.pid}, {0, 0}, {-1, -1},
+        {job.pid, 0}};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         for (enum relay_file file = RELAY_MEMORY; file <= RELAY_SYSTEM_CALL; file++) {
             assert_int_equal(ask(file, others[i][0], others[i][1], &fd), ENOENT);

@@ -16,13 +16,13 @@
 static volatile int sink;
 static int count;
 
-#define WAITER(name)                                   \
-    static __attribute__((noinline)) void name(void)   \
-    {                                                  \
-        char byte;                                     \
-        while (read(STDIN_FILENO, &byte, 1) > 0)       \
-            ;                                          \
-        sink = __LINE__;                               \
+#define WAITER(name)                                 \
+    static __attribute__((noinline)) void name(void) \
+    {                                                \
+        char byte;                                   \
+        while (read(STDIN_FILENO, &byte, 1) > 0)     \
+            ;                                        \
+        sink = __LINE__;                             \
     }
 
 WAITER(after_fork)
@@ -92,7 +92,8 @@ static void exec_from_thread(void)
 
 static void vfork_and_exec(void)
 {
-    // NOLINTBEGIN(clang-analyzer-*fork,bugprone-unsafe-functions): the child's stay in its parent's memory is the point.
+    // NOLINTBEGIN(clang-analyzer-*fork,bugprone-unsafe-functions): the child's stay in its parent's memory is the
+    // point.
     if (vfork() == 0)
         become("after_vfork");
     // NOLINTEND(clang-analyzer-*fork,bugprone-unsafe-functions)
@@ -175,8 +176,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*work)(void);
-    } jobs[] = {{"family", start_family},     {"crowd", start_crowd},       {"hide", hide},
-                {"after_exec", after_exec},   {"after_vfork", after_vfork}, {"after_spawn", after_spawn},
+    } jobs[] = {{"family", start_family},
+                {"crowd", start_crowd},
+                {"hide", hide},
+                {"after_exec", after_exec},
+                {"after_vfork", after_vfork},
+                {"after_spawn", after_spawn},
                 {"after_threads_exec", after_threads_exec}};
     count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof(jobs) / sizeof(*jobs); i++) {
