@@ -97,6 +97,7 @@ void layers_follow_refusals(struct layers *layers, double now)
 
 void layers_conclude(struct layers *layers)
 {
+    layers_follow_refusals(layers, clock_monotonic());
     for (enum profile_layer layer = 0; layer < LAYER_UNKNOWN; layer++)
         if (!layers->has_worked[layer] && layers->brief_refusals[layer].cause)
             layers_note_lasting_refusal(layers, layer, &layers->brief_refusals[layer]);

@@ -37,5 +37,5 @@ void layers_begin_refusal(struct layers *layers, pid_t pid, const struct refusal
 void layers_end_refusal(struct layers *layers, pid_t pid);
 /* Notes the refusals that have lasted. A job that calls sudo once has lost nothing to speak of. */
 void layers_follow_refusals(struct layers *layers, double now);
-/* At the end, even a brief refusal explains a layer that has never worked. */
+/* Call this at the end. Then even a brief refusal explains a layer that has never worked. */
 void layers_conclude(struct layers *layers);

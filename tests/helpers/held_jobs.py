@@ -43,7 +43,7 @@ def wait_for_report(jobmeter, form, condition, *run):
         text = jobmeter("report", "--format", form, *run, status=None).stdout
         return text if text and condition(text) else time.sleep(0.2)
 
-    return wait_until(report, seconds=12)
+    return wait_until(report, seconds=40)
 
 
 def wait_for_stacks(jobmeter, *words):
