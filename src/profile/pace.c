@@ -14,7 +14,7 @@
 #define BYTES_PER_SECOND 200.0
 #define BYTE_CREDIT 1e6
 /* A debt is paid back over about this long, so that one dear tick leaves no hole. */
-#define CPU_REPAYMENT_SECONDS 20.0
+#define CPU_REPAYMENT_SECONDS 60.0
 #define BYTE_REPAYMENT_SECONDS 600.0
 #define SMOOTHING 0.1
 

@@ -174,21 +174,24 @@ bool perf_sampler_is_full(const struct perf_sampler *sampler)
     return sampler->armed >= sampler->most_open && sampler->turn > sampler->awaited_turn;
 }
 
-static bool expects_news(const struct perf_sampler *sampler)
+/* Returns the longest period of the newly armed events that have no news yet, or 0. */
+static double longest_awaited_period(const struct perf_sampler *sampler)
 {
+    double period = 0;
     ARRAY_EACH (item, sampler->open)
         if ((*item)->is_armed && (*item)->turn > sampler->awaited_turn &&
             perf_event_peek(&(*item)->event, NULL) == PERF_NEWS_NONE)
-            return true;
-    return false;
+            period = fmax(period, (double)(*item)->period * 1e-9);
+    return period;
 }
 
 void perf_sampler_await(struct perf_sampler *sampler)
 {
     /* Sleeping hands the CPU back to a thread that we have displaced. */
-    static const double pauses[] = {150e-6, 350e-6};
-    for (size_t i = 0; i < COUNT_OF(pauses) && expects_news(sampler); i++)
-        clock_poll(NULL, 0, clock_monotonic() + pauses[i]);
+    static const double periods_to_sleep[] = {2, 5};
+    double period;
+    for (size_t i = 0; i < COUNT_OF(periods_to_sleep) && (period = longest_awaited_period(sampler)) > 0; i++)
+        clock_poll(NULL, 0, clock_monotonic() + periods_to_sleep[i] * period);
     sampler->awaited_turn = sampler->turn;
 }
 

@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,12 +144,43 @@ static void storm(void)
 static void epoll_loop(void)
 {
     struct epoll_event event;
-    int epoll = epoll_create1(0), interrupted = 0;
+    int epoll = epoll_create1(0), interrupted = 0, pending = 0;
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
     while (now() < end) {
         compute(0.001);
         interrupted += epoll_wait(epoll, &event, 1, 4) < 0 && errno == EINTR;
     }
-    printf("{\"interrupted\": %d}\n", interrupted);
+    sigpending(&signals);
+    for (int signal = 1; signal < NSIG; signal++)
+        pending += sigismember(&signals, signal) == 1;
+    printf("{\"interrupted\": %d, \"signals\": %d}\n", interrupted, pending);
+}
+
+/* The child sleeps beneath pages of stack that it shares with its parent, and then counts those that are its own. */
+static NAMED void share_stack(void)
+{
+    enum {
+        BYTES = 28672,
+        IS_EXCLUSIVE = 56
+    };
+    volatile char bytes[BYTES];
+    for (size_t i = 0; i < BYTES; i++)
+        bytes[i] = 1;
+    if (fork() != 0) {
+        wait(NULL);
+        return;
+    }
+    while (now() < end)
+        usleep(100000);
+    uintptr_t size = (uintptr_t)getpagesize(), start = (uintptr_t)bytes;
+    int map = open("/proc/self/pagemap", O_RDONLY), shared = 0, copied = 0;
+    uint64_t entry;
+    for (uintptr_t page = start / size + 1; page < (start + BYTES) / size; page++)
+        if (pread(map, &entry, sizeof(entry), (off_t)(page * sizeof(entry))) == sizeof(entry))
+            ++*(entry >> IS_EXCLUSIVE & 1 ? &copied : &shared);
+    printf("{\"shared\": %d, \"copied\": %d}\n", shared, copied);
 }
 
 int main(int count, char **words)
@@ -156,7 +189,7 @@ int main(int count, char **words)
         const char *name;
         void (*run)(void);
     } modes[] = {{"calls", calls}, {"naps", naps},   {"ping-pong", ping_pong}, {"idle", idle},
-                 {"busy", busy},   {"storm", storm}, {"epoll", epoll_loop}};
+                 {"busy", busy},   {"storm", storm}, {"epoll", epoll_loop}, {"fork", share_stack}};
     for (size_t i = 0; count > 2 && i < sizeof(modes) / sizeof(*modes); i++) {
         if (strcmp(words[1], modes[i].name) == 0) {
             end = now() + strtod(words[2], NULL);
