@@ -23,6 +23,8 @@
 #define PERIODS_IN_KERNEL 2
 /* Even a disabled event adds about 0.3 microseconds to each sleep. */
 #define MOST_SWITCHES_PER_SECOND 8000.0
+/* So many samples of such threads are worth a word in the report. */
+#define NOTABLE_SPARED_SAMPLES 32
 
 /* The job's user has one allowance for rings, and io_uring counts them against RLIMIT_MEMLOCK. We take this share. */
 #define LOCKED_SHARE 0.25
@@ -44,7 +46,7 @@ struct perf_sampler {
     int own_event;
     bool samples_kernel, may_refresh;
     ARRAY(struct perf_thread *) open;
-    size_t most_open, armed;
+    size_t most_open, armed, spared_samples;
     uint64_t turn, awaited_turn;
 };
 
@@ -145,8 +147,16 @@ void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread
 
 bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double switches_per_second)
 {
-    if (sampler->own_event < 0 || switches_per_second > MOST_SWITCHES_PER_SECOND)
+    if (sampler->own_event < 0)
         return false;
+    if (switches_per_second > MOST_SWITCHES_PER_SECOND) {
+        if (++sampler->spared_samples == NOTABLE_SPARED_SAMPLES)
+            layers_note_problem(sampler->layers, LAYER_NATIVE,
+                                "threads that sleep thousands of times a second have no native stacks while they run, "
+                                "since sampling would slow them down",
+                                NULL);
+        return false;
+    }
     struct perf_thread *own = *thread ? *thread : (*thread = xcalloc(1, sizeof(**thread)));
     uint64_t period = (uint64_t)fmax(own->armed_nanoseconds / USUAL_INTERRUPTS, SHORTEST_PERIOD_NANOSECONDS);
     if (!own->event.ring) {

@@ -45,7 +45,8 @@ def test_short_naps_get_their_true_share(jobmeter, seconds):
     def agrees():
         result = jobmeter.record("--", SAMPLED, "naps", seconds, 500, prefix=one_cpu)
         profile = result.summary["profile"]
-        share = profile["running_seconds"] / (profile["running_seconds"] + profile["waiting_seconds"])
+        runnable = profile["running_seconds"] + profile["queued_seconds"]
+        share = runnable / (profile["running_seconds"] + profile["waiting_seconds"])
         return share == pytest.approx(json.loads(result.stdout)["running"], abs=0.04 if seconds < 10 else 0.02)
 
     assert on_some_try(agrees)
