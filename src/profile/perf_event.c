@@ -89,7 +89,7 @@ static bool has_seccomp_filter(void)
     return file_read_short("/proc/self/status", text, sizeof(text)) && scan_keyed_u64(text, "Seccomp:", &mode) && mode;
 }
 
-static int explain_refusal(int code, long paranoia, bool has_filter, struct error *err)
+static bool explain_refusal(int code, long paranoia, bool has_filter, struct error *err)
 {
     const char *fix = NULL;
     if (code == EACCES && paranoia > 2) {
@@ -103,10 +103,11 @@ static int explain_refusal(int code, long paranoia, bool has_filter, struct erro
     } else {
         error_set(err, "running threads have no native stacks, since perf_event_open failed: %s", strerror(code));
     }
-    return error_advise(err, code, fix);
+    error_advise(err, code, fix);
+    return false;
 }
 
-int perf_event_try(bool *may_sample_kernel, struct error *err)
+bool perf_event_try(bool *may_sample_kernel, struct error *err)
 {
     char text[16];
     long paranoia =
@@ -118,7 +119,10 @@ int perf_event_try(bool *may_sample_kernel, struct error *err)
     *may_sample_kernel = fd >= 0;
     if (fd < 0)
         fd = open_event(0, ANY_PERIOD_NANOSECONDS, false);
-    return fd >= 0 ? fd : explain_refusal(errno, paranoia, has_filter, err);
+    if (fd < 0)
+        return explain_refusal(errno, paranoia, has_filter, err);
+    close(fd);
+    return true;
 }
 
 size_t perf_event_locked_bytes(void)

@@ -23,8 +23,8 @@ struct perf_sample {
     bool is_after_system_call;
 };
 
-/* Returns a disabled event on this process, or -1 with the reason and any fix in `err`. */
-int perf_event_try(bool *may_sample_kernel, struct error *err);
+/* Tries an event on this process. Returns false with the reason and any fix in `err`. */
+bool perf_event_try(bool *may_sample_kernel, struct error *err);
 /* A ring takes this much locked memory. */
 size_t perf_event_locked_bytes(void);
 /* The event is disabled. `period` is in nanoseconds of the thread's CPU time. */

@@ -23,6 +23,14 @@
 #define PERIODS_IN_KERNEL 2
 /* Even a disabled event adds about 0.3 microseconds to each sleep. */
 #define MOST_SWITCHES_PER_SECOND 8000.0
+/*
+ * A thread that has ever had an event pays about 0.1 microseconds a sleep for as long as any event is open. While one
+ * sleeps this often, all of ours are closed.
+ */
+#define SWITCHES_THAT_CLOSE_ALL 40000.0
+#define CLOSED_SECONDS 2.0
+/* The kernel patches its scheduler for the first event, by when the thread is no longer where Python's stack says. */
+#define SLOW_OPEN_SECONDS 0.005
 /* So many samples of such threads are worth a word in the report. */
 #define NOTABLE_SPARED_SAMPLES 32
 
@@ -42,9 +50,8 @@ struct perf_thread {
 
 struct perf_sampler {
     struct layers *layers;
-    /* The kernel patches its scheduler for the first event and after the last, which is slow. This one stays open. */
-    int own_event;
-    bool samples_kernel, may_refresh;
+    bool is_allowed, samples_kernel, may_refresh;
+    double closed_until;
     ARRAY(struct perf_thread *) open;
     size_t most_open, armed, spared_samples;
     uint64_t turn, awaited_turn;
@@ -53,10 +60,7 @@ struct perf_sampler {
 bool perf_sampler_is_allowed(struct error *err)
 {
     bool may_sample_kernel;
-    int fd = perf_event_try(&may_sample_kernel, err);
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
+    return perf_event_try(&may_sample_kernel, err);
 }
 
 /*
@@ -86,10 +90,10 @@ struct perf_sampler *perf_sampler_new(struct layers *layers)
     struct perf_sampler *sampler = xcalloc(1, sizeof(*sampler));
     struct error err = {0};
     sampler->layers = layers;
-    sampler->own_event = perf_event_try(&sampler->samples_kernel, &err);
+    sampler->is_allowed = perf_event_try(&sampler->samples_kernel, &err);
     sampler->may_refresh = is_refresh_safe();
     sampler->most_open = count_affordable_rings();
-    if (sampler->own_event < 0)
+    if (!sampler->is_allowed)
         layers_note_problem(layers, LAYER_NATIVE, err.message, err.fix);
     return sampler;
 }
@@ -124,10 +128,11 @@ static bool open_event(struct perf_sampler *sampler, struct perf_thread *thread,
 {
     if (!make_room(sampler))
         return false;
+    double start = clock_monotonic();
     if (perf_event_attach(&thread->event, tid, period, sampler->samples_kernel)) {
         thread->period = period;
         *ARRAY_PUSH(sampler->open) = thread;
-        return true;
+        return sampler->open.count > 1 || clock_monotonic() - start < SLOW_OPEN_SECONDS;
     }
     thread->is_refused = errno == EACCES || errno == EPERM;
     if (errno == ENOMEM && sampler->open.count)
@@ -143,17 +148,23 @@ void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread
 {
     if (switches_per_second > MOST_SWITCHES_PER_SECOND && !thread->is_armed)
         close_event(sampler, thread);
+    if (switches_per_second <= SWITCHES_THAT_CLOSE_ALL)
+        return;
+    sampler->closed_until = clock_monotonic() + CLOSED_SECONDS;
+    for (size_t i = sampler->open.count; i-- > 0;)
+        if (!sampler->open.items[i]->is_armed)
+            close_event(sampler, sampler->open.items[i]);
 }
 
 bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double switches_per_second)
 {
-    if (sampler->own_event < 0)
+    if (!sampler->is_allowed)
         return false;
-    if (switches_per_second > MOST_SWITCHES_PER_SECOND) {
+    if (switches_per_second > MOST_SWITCHES_PER_SECOND || clock_monotonic() < sampler->closed_until) {
         if (++sampler->spared_samples == NOTABLE_SPARED_SAMPLES)
             layers_note_problem(sampler->layers, LAYER_NATIVE,
-                                "threads that sleep thousands of times a second have no native stacks while they run, "
-                                "since sampling would slow them down",
+                                "some running threads have no native stacks, since sampling would slow down a thread "
+                                "that sleeps thousands of times a second",
                                 NULL);
         return false;
     }

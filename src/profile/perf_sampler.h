@@ -24,7 +24,7 @@ struct perf_sampler *perf_sampler_new(struct layers *layers);
 bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double switches_per_second);
 /* Returns whether every ring is armed, and some of them since the last perf_sampler_await. */
 bool perf_sampler_is_full(const struct perf_sampler *sampler);
-/* Closes the event of a thread that sleeps so often that even an idle event would slow it down. */
+/* Call this for a thread that has run. If it sleeps very often, the events that would slow it down are closed. */
 void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread, double switches_per_second);
 /* Call this once all of a tick's threads are armed. It waits briefly for those that are on a CPU. */
 void perf_sampler_await(struct perf_sampler *sampler);

@@ -14,7 +14,6 @@
 /* Where threads queue for a CPU at least this long, a sleeping one is looked at for so many times the usual delay. */
 #define NOTABLE_QUEUE_SECONDS 0.0005
 #define LOOKING_BY_QUEUE 100
-#define FEWEST_TELLING_SWITCHES 100
 
 /* This is the thread that is being sampled, and what has been found of it so far. */
 struct sample {
@@ -110,14 +109,6 @@ static void await_armed_samples(struct sampler *sampler)
     collect_armed_samples(sampler, false);
 }
 
-static double switches_per_second(const struct target_thread *thread, double now)
-{
-    const struct thread_counters *life = &thread->counters;
-    if (thread->found < now || life->switches < FEWEST_TELLING_SWITCHES)
-        return thread->switches_per_second;
-    return (double)life->switches / ((double)(life->run_nanoseconds + life->queue_nanoseconds) * 1e-9);
-}
-
 static void sample_running(struct sample *sample, double seconds)
 {
     struct target_process *process = sample->process;
@@ -129,7 +120,7 @@ static void sample_running(struct sample *sample, double seconds)
     bool wants_native =
         process->native && (!sample->is_in_python || python_is_at_same_instruction(process->python, thread->tid));
     thread->is_armed = wants_native && perf_sampler_arm(sample->sampler->targets.perf, &thread->perf, thread->tid,
-                                                        switches_per_second(thread, sample->now));
+                                                        thread->switches_per_second);
     /* A running thread's counters may stand still from one tick to the next. */
     thread->recheck_time = 0;
     if (!thread->is_armed) {
@@ -242,7 +233,7 @@ static void sample_process(struct sampler *sampler, struct target_process *proce
     ARRAY_EACH (thread, process->threads) {
         if (thread->is_armed && (thread->is_gone || thread->has_moved))
             collect_armed_sample(sampler, process, thread, true);
-        if (thread->perf)
+        if (thread->perf && thread->has_moved)
             perf_sampler_spare(sampler->targets.perf, thread->perf, thread->switches_per_second);
         if (thread->is_gone) {
             slice_builder_take_thread(&sampler->builder, thread, true);

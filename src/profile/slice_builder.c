@@ -4,6 +4,7 @@
 
 /* A thread that gets on a CPU less often than this is seen fairly. */
 #define FEWEST_SWITCHES_PER_SECOND 20
+#define YOUNG_NANOSECONDS 10000000
 
 profile_id slice_builder_thread_id(struct slice_builder *builder, const struct target_process *process,
                                    const struct target_thread *thread)
@@ -65,6 +66,29 @@ static void agree_with_counters(const struct slice_builder *builder, struct targ
             count->seconds *= 1 + (is_running(builder, count) ? moved / running : -moved / waiting);
 }
 
+/* `ran` and `queued` are the counters' seconds in this slice. */
+static double queued_share(const struct slice_builder *builder, const struct target_thread *thread, double ran,
+                           double queued)
+{
+    const struct thread_counters *life = &thread->counters;
+    struct slice_count all = {0};
+    bool has_waited = false;
+    ARRAY_EACH (count, thread->counts) {
+        all.samples += count->samples;
+        all.seconds += count->seconds;
+        has_waited |= !is_running(builder, count);
+    }
+    /* A time in the queue is counted only when it ends. */
+    bool may_be_queued = life->run_nanoseconds < YOUNG_NANOSECONDS || life->queue_nanoseconds > life->run_nanoseconds;
+    if (builder->has_seen_counters && may_be_queued && !has_waited && all.samples > 2 && ran + queued < all.seconds / 2)
+        return 1 - ran / all.seconds;
+    if (ran + queued == 0) {
+        ran = (double)life->run_nanoseconds;
+        queued = (double)life->queue_nanoseconds;
+    }
+    return queued > 0 ? queued / (ran + queued) : 0;
+}
+
 void slice_builder_take_thread(struct slice_builder *builder, struct target_thread *thread, bool has_ended)
 {
     struct profile_slice *slice = &builder->slice;
@@ -73,9 +97,12 @@ void slice_builder_take_thread(struct slice_builder *builder, struct target_thre
         *ARRAY_PUSH(thread->counts) = (struct slice_count){thread->activity};
     if (!thread->counts.count)
         return;
-    double ran = (double)(thread->counters.run_nanoseconds - thread->counters_at_slice.run_nanoseconds);
-    double queued = (double)(thread->counters.queue_nanoseconds - thread->counters_at_slice.queue_nanoseconds);
-    agree_with_counters(builder, thread, (ran + queued) * 1e-9);
+    const struct thread_counters *now = &thread->counters, *before = &thread->counters_at_slice;
+    /* The counters fall when another thread calls exec, and so takes over this one's number. */
+    double ran = fmax((double)now->run_nanoseconds - (double)before->run_nanoseconds, 0) * 1e-9;
+    double queued = fmax((double)now->queue_nanoseconds - (double)before->queue_nanoseconds, 0) * 1e-9;
+    builder->has_seen_counters |= now->switches > 0;
+    agree_with_counters(builder, thread, ran + queued);
     *ARRAY_PUSH(slice->threads) = (struct slice_thread){
         .thread = thread->id,
         .first_count = slice->counts.count,
@@ -83,7 +110,7 @@ void slice_builder_take_thread(struct slice_builder *builder, struct target_thre
         .last_activity = thread->activity,
         .has_ended = has_ended,
         .last_ran = thread->last_ran,
-        .queued_share = queued > 0 && ran >= 0 ? queued / (ran + queued) : 0,
+        .queued_share = queued_share(builder, thread, ran, queued),
     };
     ARRAY_EACH (count, thread->counts)
         *ARRAY_PUSH(slice->counts) = *count;

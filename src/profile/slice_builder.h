@@ -6,6 +6,7 @@
 struct slice_builder {
     struct sampler_dictionary dictionary;
     struct profile_slice slice;
+    bool has_seen_counters; /* Some kernels have no schedstat. */
 };
 
 /* Returns the thread's number under its present names. */

@@ -16,6 +16,9 @@
 #define LONGEST_NAME_SECONDS 30.0
 /* A folder's count of links includes its own two names. */
 #define OWN_LINKS 2
+/* A thread that has had little CPU in one tick has not changed its habits, so its rate of switches only fades. */
+#define SWITCH_RATE_DECAY 0.7
+#define FEWEST_TELLING_SWITCHES 100
 
 /* A job may measure itself, and so have jobmeter's processes among its own. */
 static const char *const own_programs[] = {"jobmeter",        "jobmeter-rec",   "jobmeter-prof",
@@ -97,7 +100,9 @@ static void note_thread(int tid, void *context)
     struct target_thread *thread = ARRAY_PUSH(process->threads);
     *thread = (struct target_thread){.tid = tid, .found = listing->now, .last_ran = listing->now, .has_moved = true};
     thread->is_gone = !targets_read_counters(process, thread, &thread->counters);
-    thread->counters_at_slice = thread->counters;
+    struct thread_counters life = thread->counters_at_slice = thread->counters;
+    if (life.switches >= FEWEST_TELLING_SWITCHES)
+        thread->switches_per_second = (double)life.switches / ((double)(life.run_nanoseconds + 1) * 1e-9);
 }
 
 static void list_threads(struct target_process *process, size_t living, double now)
@@ -182,7 +187,8 @@ bool targets_update_threads(struct targets *targets, struct target_process *proc
         if (!thread->has_moved)
             continue;
         has_run = true;
-        thread->switches_per_second = (double)(after.switches - before.switches) / (now - thread->last_ran);
+        double rate = ((double)after.switches - (double)before.switches) / (now - thread->last_ran);
+        thread->switches_per_second = fmax(rate, thread->switches_per_second * SWITCH_RATE_DECAY);
         thread->last_ran = now;
     }
     /* The last known thread may have started another before it ended. */

@@ -13,6 +13,7 @@ from helpers.harness import BUILD, on_some_try, signal_each, wait_until
 
 SAMPLED = BUILD / "tests" / "sampled"
 WITHOUT_PERF = BUILD / "tests" / "without_perf"
+ONE_CPU = ["taskset", "-c", min(os.sched_getaffinity(0))]
 
 
 @pytest.fixture
@@ -37,13 +38,12 @@ def rings_of(pid):
     return Path(f"/proc/{pid}/maps").read_text().count("[perf_event]")
 
 
-@pytest.mark.parametrize("seconds", [3, pytest.param(20, marks=pytest.mark.costly)])
+@pytest.mark.parametrize("seconds", [2, pytest.param(20, marks=pytest.mark.costly)])
 def test_short_naps_get_their_true_share(jobmeter, seconds):
     """On one CPU, ticks meet such a job running half as often again as they should."""
-    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
 
     def agrees():
-        result = jobmeter.record("--", SAMPLED, "naps", seconds, 500, prefix=one_cpu)
+        result = jobmeter.record("--", SAMPLED, "naps", seconds, 500, prefix=ONE_CPU)
         profile = result.summary["profile"]
         runnable = profile["running_seconds"] + profile["queued_seconds"]
         share = runnable / (profile["running_seconds"] + profile["waiting_seconds"])
@@ -57,7 +57,7 @@ def test_more_busy_threads_than_rings_all_get_stacks(jobmeter, as_user):
     prefix = [*as_user, "prlimit", "--memlock=65536"]
 
     def most_have_stacks():
-        profile = record_with_perf(jobmeter, "busy", 1, 2, prefix=prefix)
+        profile = record_with_perf(jobmeter, "busy", 1.2, 2, prefix=prefix)
         return running_seconds(profile, "compute") > 0.55 * profile["running_seconds"]
 
     assert on_some_try(most_have_stacks)
@@ -70,9 +70,17 @@ def test_the_kernels_time_is_not_given_to_the_next_function(jobmeter, as_user):
     assert 0.2 < running_seconds(profile, "compute") / profile["running_seconds"] < 0.65
 
 
+def test_threads_that_queue_for_one_cpu_run_for_no_longer_than_the_job(jobmeter):
+    def fits():
+        summary = jobmeter.record("--", *ONE_CPU, SAMPLED, "busy", 0.7, 10).summary
+        profile = summary["profile"]
+        return profile["running_seconds"] < 2 * summary["run"]["wall_seconds"] < profile["queued_seconds"]
+
+    assert on_some_try(fits)
+
+
 def test_a_ping_pong_has_no_standing_event(jobmeter):
-    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    job = jobmeter.start("run", "--", *one_cpu, SAMPLED, "ping-pong", 1.5)
+    job = jobmeter.start("run", "--", *ONE_CPU, SAMPLED, "ping-pong", 1.5)
     profiler = jobmeter.pid_of("jobmeter-prof")
     rings = []
     for _ in range(8):

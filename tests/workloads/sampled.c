@@ -189,7 +189,7 @@ int main(int count, char **words)
         const char *name;
         void (*run)(void);
     } modes[] = {{"calls", calls}, {"naps", naps},   {"ping-pong", ping_pong}, {"idle", idle},
-                 {"busy", busy},   {"storm", storm}, {"epoll", epoll_loop}, {"fork", share_stack}};
+                 {"busy", busy},   {"storm", storm}, {"epoll", epoll_loop},    {"fork", share_stack}};
     for (size_t i = 0; count > 2 && i < sizeof(modes) / sizeof(*modes); i++) {
         if (strcmp(words[1], modes[i].name) == 0) {
             end = now() + strtod(words[2], NULL);
