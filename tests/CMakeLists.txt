@@ -18,6 +18,14 @@ target_link_libraries(perun_save PRIVATE jobmeter_core)
 add_executable(expand_hosts helpers/expand_hosts.c)
 target_link_libraries(expand_hosts PRIVATE jobmeter_core)
 
+if(TARGET jobmeter-profile)
+    get_target_property(unwinder_sources jobmeter-profile SOURCES)
+    get_target_property(unwinder_libraries jobmeter-profile LINK_LIBRARIES)
+    list(FILTER unwinder_sources EXCLUDE REGEX "/main\\.c$")
+    add_executable(unwind_driver helpers/unwind_driver.c ${unwinder_sources})
+    target_link_libraries(unwind_driver PRIVATE ${unwinder_libraries})
+endif()
+
 if(JOBMETER_SANITIZE)
     add_subdirectory(fuzz)
 else()
@@ -38,6 +46,8 @@ else()
 
     add_executable(long_recording helpers/long_recording.c helpers/long_profile.c)
     target_link_libraries(long_recording PRIVATE jobmeter_core)
+    add_executable(last_holders helpers/last_holders.c)
+    target_link_libraries(last_holders PRIVATE jobmeter_core)
     add_executable(cluster_recording helpers/cluster_recording.c)
     target_link_libraries(cluster_recording PRIVATE jobmeter_core)
 

@@ -23,6 +23,16 @@
 #define PERIODS_IN_KERNEL 2
 /* Even a disabled event adds about 0.3 microseconds to each sleep. */
 #define MOST_SWITCHES_PER_SECOND 8000.0
+/*
+ * A thread that has ever had an event pays about 0.1 microseconds a sleep for as long as any event is open. While one
+ * sleeps this often, all of ours are closed.
+ */
+#define SWITCHES_THAT_CLOSE_ALL 40000.0
+#define CLOSED_SECONDS 2.0
+/* The kernel patches its scheduler for the first event, by when the thread is no longer where Python's stack says. */
+#define SLOW_OPEN_SECONDS 0.005
+/* So many samples of such threads are worth a word in the report. */
+#define NOTABLE_SPARED_SAMPLES 32
 
 /* The job's user has one allowance for rings, and io_uring counts them against RLIMIT_MEMLOCK. We take this share. */
 #define LOCKED_SHARE 0.25
@@ -40,21 +50,17 @@ struct perf_thread {
 
 struct perf_sampler {
     struct layers *layers;
-    /* The kernel patches its scheduler for the first event and after the last, which is slow. This one stays open. */
-    int own_event;
-    bool samples_kernel, may_refresh;
+    bool is_allowed, samples_kernel, may_refresh;
+    double closed_until;
     ARRAY(struct perf_thread *) open;
-    size_t most_open, armed;
+    size_t most_open, armed, spared_samples;
     uint64_t turn, awaited_turn;
 };
 
 bool perf_sampler_is_allowed(struct error *err)
 {
     bool may_sample_kernel;
-    int fd = perf_event_try(&may_sample_kernel, err);
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
+    return perf_event_try(&may_sample_kernel, err);
 }
 
 /*
@@ -84,10 +90,10 @@ struct perf_sampler *perf_sampler_new(struct layers *layers)
     struct perf_sampler *sampler = xcalloc(1, sizeof(*sampler));
     struct error err = {0};
     sampler->layers = layers;
-    sampler->own_event = perf_event_try(&sampler->samples_kernel, &err);
+    sampler->is_allowed = perf_event_try(&sampler->samples_kernel, &err);
     sampler->may_refresh = is_refresh_safe();
     sampler->most_open = count_affordable_rings();
-    if (sampler->own_event < 0)
+    if (!sampler->is_allowed)
         layers_note_problem(layers, LAYER_NATIVE, err.message, err.fix);
     return sampler;
 }
@@ -122,10 +128,11 @@ static bool open_event(struct perf_sampler *sampler, struct perf_thread *thread,
 {
     if (!make_room(sampler))
         return false;
+    double start = clock_monotonic();
     if (perf_event_attach(&thread->event, tid, period, sampler->samples_kernel)) {
         thread->period = period;
         *ARRAY_PUSH(sampler->open) = thread;
-        return true;
+        return sampler->open.count > 1 || clock_monotonic() - start < SLOW_OPEN_SECONDS;
     }
     thread->is_refused = errno == EACCES || errno == EPERM;
     if (errno == ENOMEM && sampler->open.count)
@@ -141,12 +148,26 @@ void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread
 {
     if (switches_per_second > MOST_SWITCHES_PER_SECOND && !thread->is_armed)
         close_event(sampler, thread);
+    if (switches_per_second <= SWITCHES_THAT_CLOSE_ALL)
+        return;
+    sampler->closed_until = clock_monotonic() + CLOSED_SECONDS;
+    for (size_t i = sampler->open.count; i-- > 0;)
+        if (!sampler->open.items[i]->is_armed)
+            close_event(sampler, sampler->open.items[i]);
 }
 
 bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double switches_per_second)
 {
-    if (sampler->own_event < 0 || switches_per_second > MOST_SWITCHES_PER_SECOND)
+    if (!sampler->is_allowed)
         return false;
+    if (switches_per_second > MOST_SWITCHES_PER_SECOND || clock_monotonic() < sampler->closed_until) {
+        if (++sampler->spared_samples == NOTABLE_SPARED_SAMPLES)
+            layers_note_problem(sampler->layers, LAYER_NATIVE,
+                                "some running threads have no native stacks, since sampling would slow down a thread "
+                                "that sleeps thousands of times a second",
+                                NULL);
+        return false;
+    }
     struct perf_thread *own = *thread ? *thread : (*thread = xcalloc(1, sizeof(**thread)));
     uint64_t period = (uint64_t)fmax(own->armed_nanoseconds / USUAL_INTERRUPTS, SHORTEST_PERIOD_NANOSECONDS);
     if (!own->event.ring) {
@@ -174,21 +195,24 @@ bool perf_sampler_is_full(const struct perf_sampler *sampler)
     return sampler->armed >= sampler->most_open && sampler->turn > sampler->awaited_turn;
 }
 
-static bool expects_news(const struct perf_sampler *sampler)
+/* Returns the longest period of the newly armed events that have no news yet, or 0. */
+static double longest_awaited_period(const struct perf_sampler *sampler)
 {
+    double period = 0;
     ARRAY_EACH (item, sampler->open)
         if ((*item)->is_armed && (*item)->turn > sampler->awaited_turn &&
             perf_event_peek(&(*item)->event, NULL) == PERF_NEWS_NONE)
-            return true;
-    return false;
+            period = fmax(period, (double)(*item)->period * 1e-9);
+    return period;
 }
 
 void perf_sampler_await(struct perf_sampler *sampler)
 {
     /* Sleeping hands the CPU back to a thread that we have displaced. */
-    static const double pauses[] = {150e-6, 350e-6};
-    for (size_t i = 0; i < COUNT_OF(pauses) && expects_news(sampler); i++)
-        clock_poll(NULL, 0, clock_monotonic() + pauses[i]);
+    static const double periods_to_sleep[] = {2, 5};
+    double period;
+    for (size_t i = 0; i < COUNT_OF(periods_to_sleep) && (period = longest_awaited_period(sampler)) > 0; i++)
+        clock_poll(NULL, 0, clock_monotonic() + periods_to_sleep[i] * period);
     sampler->awaited_turn = sampler->turn;
 }
 
