@@ -15,10 +15,10 @@ void profile_append_function(struct buffer *out, const char *function)
 {
     struct buffer name = {0};
     const char *rest = text_or(text_after_prefix(function, "void "), function);
-    if (text_starts_with(function, ".omp_outlined"))
-        rest = "an OpenMP region";
-    else if (text_equal(function, "[unknown]"))
-        rest = "unnamed code";
+    if (text_starts_with(function, ".omp_outlined") || text_equal(function, "[unknown]")) {
+        buffer_add(out, *function == '[' ? "unnamed code" : "an OpenMP region");
+        return;
+    }
     /* In Python's and Rust's names, a bracket that follows no word is a part of the name. */
     for (int depth = 0; *rest; rest++) {
         if (text_starts_with(rest, ".<locals>."))

@@ -1,9 +1,9 @@
-/* One of two threads or ranks works, and the other waits for it. Build it with -fopenmp, or else with mpicc. */
+/* One of two threads or ranks works, and the other waits for it. Build it with -fopenmp, or with mpicc -DUSE_MPI. */
 #include <time.h>
 
 #ifdef _OPENMP
 #include <omp.h>
-#elif __has_include(<mpi.h>)
+#elif defined(USE_MPI)
 #include <mpi.h>
 #endif
 
@@ -25,11 +25,11 @@ __attribute__((noinline)) static void solve(void)
             continue;
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-#ifdef MPI_VERSION
+#ifdef USE_MPI
     int rank, sum;
-    MPI_Init(&argc, &argv);
+    MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < STEPS; step++) {
         if (rank == 0)
@@ -44,6 +44,8 @@ int main(int argc, char **argv)
             solve();
 #pragma omp barrier
     }
+#else
+    solve();
 #endif
     return 0;
 }
