@@ -163,7 +163,8 @@ def test_a_training_jobs_profile_takes_under_200_bytes_a_second(tmp_path):
 @pytest.mark.plain_only
 def test_a_day_of_endless_stacks_is_read_in_bounded_memory(jobmeter):
     path = long_profile(jobmeter.folder, 86400, "endless")
-    result = jobmeter("report", path, "--format", "folded", prefix=["prlimit", f"--data={100 << 20}"])
+    assert jobmeter.report(path, prefix=["prlimit", f"--data={80 << 20}"])["profile"]["lost_seconds"] == 0
+    result = jobmeter("report", path, "--format", "folded")
     stacks = {stack: int(time) for stack, _, time in (line.rpartition(" ") for line in result.stdout.splitlines())}
     # The 9 busy threads and the 30 idle ones have all of each slice, and 3 brief ones a sample each.
     assert sum(stacks.values()) == pytest.approx(86400 * 1000 * (39 + 3 / 50), rel=1e-4)
