@@ -37,6 +37,7 @@
 /* The job's user has one allowance for rings, and io_uring counts them against RLIMIT_MEMLOCK. We take this share. */
 #define LOCKED_SHARE 0.25
 #define MAX_LOCKED_BYTES 3e6
+#define LACK_OF_RINGS_SECONDS 1.0
 #define USUAL_LOCKED_KIB_PER_CPU 516
 
 struct perf_thread {
@@ -51,7 +52,7 @@ struct perf_thread {
 struct perf_sampler {
     struct layers *layers;
     bool is_allowed, samples_kernel, may_refresh;
-    double closed_until;
+    double closed_until, lacks_rings_until;
     ARRAY(struct perf_thread *) open;
     size_t most_open, armed, spared_samples;
     uint64_t turn, awaited_turn;
@@ -121,6 +122,8 @@ static bool make_room(struct perf_sampler *sampler)
             oldest = *item;
     if (oldest)
         close_event(sampler, oldest);
+    else
+        sampler->lacks_rings_until = clock_monotonic() + LACK_OF_RINGS_SECONDS;
     return oldest != NULL;
 }
 
@@ -188,6 +191,11 @@ bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread,
     own->turn = ++sampler->turn;
     sampler->armed++;
     return true;
+}
+
+bool perf_sampler_lacks_rings(const struct perf_sampler *sampler)
+{
+    return clock_monotonic() < sampler->lacks_rings_until;
 }
 
 bool perf_sampler_is_full(const struct perf_sampler *sampler)

@@ -1,6 +1,7 @@
 #include "profile/sampler.h"
 
 #include "base/text.h"
+#include "profile/running.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -15,18 +16,6 @@
 #define NOTABLE_QUEUE_SECONDS 0.0005
 #define LOOKING_BY_QUEUE 100
 
-/* This is the thread that is being sampled, and what has been found of it so far. */
-struct sample {
-    struct sampler *sampler;
-    struct target_process *process;
-    struct target_thread *thread;
-    double now;
-    struct profile_activity activity;
-    bool is_in_python;
-};
-
-static struct seen_stack seen;
-
 void sampler_open(struct sampler *sampler, bool wants_stacks, const struct native_layer *native, double now)
 {
     *sampler = (struct sampler){
@@ -35,101 +24,6 @@ void sampler_open(struct sampler *sampler, bool wants_stacks, const struct nativ
     };
     address_space_limit_stack_growth();
     targets_open(&sampler->targets, native);
-}
-
-static void add_seen_frames(struct sample *sample)
-{
-    struct sampler_dictionary *dictionary = &sample->sampler->builder.dictionary;
-    profile_id last_stack = profile_activity(&dictionary->items, sample->thread->activity)->stack;
-    if (seen.is_cut && !sample->activity.stack)
-        sample->activity.flags |= ACTIVITY_IS_CUT;
-    sample->activity.stack = frames_add_stack(dictionary, sample->activity.stack, &seen, last_stack);
-}
-
-static void add_python_stack(struct sample *sample)
-{
-    struct target_process *process = sample->process;
-    seen.count = 0;
-    seen.is_cut = false;
-    sample->is_in_python = sample->sampler->wants_stacks && process->has_python &&
-                           python_read_stack(process->python, sample->thread->tid, &seen) && seen.count;
-    if (!sample->is_in_python)
-        return;
-    layers_note_success(&sample->sampler->targets.layers, LAYER_PYTHON);
-    add_seen_frames(sample);
-}
-
-static void add_native_stack(struct sample *sample, const struct thread_state *state)
-{
-    struct targets *targets = &sample->sampler->targets;
-    struct target_process *process = sample->process;
-    seen.count = 0;
-    seen.is_cut = false;
-    targets->native->unwind(process->native, state,
-                            sample->is_in_python ? python_interpreter_code(process->python) : NULL, &seen);
-    if (seen.count || sample->is_in_python)
-        layers_note_success(&targets->layers, LAYER_NATIVE);
-    add_seen_frames(sample);
-}
-
-static void count(struct sample *sample, uint32_t samples, double seconds)
-{
-    sample->thread->activity = profile_add_activity(&sample->sampler->builder.dictionary.items, sample->activity);
-    slice_builder_count(sample->thread, samples, seconds);
-}
-
-static void collect_armed_sample(struct sampler *sampler, struct target_process *process, struct target_thread *thread,
-                                 bool is_last_try)
-{
-    struct thread_state state;
-    enum perf_outcome outcome = perf_sampler_collect(sampler->targets.perf, thread->perf, is_last_try, &state);
-    if (outcome == PERF_PENDING)
-        return;
-    struct sample sample = {sampler, process, thread, 0, thread->armed_activity, thread->armed_in_python};
-    /* Another thread's exec may have closed the layers meanwhile. */
-    if (outcome == PERF_SAMPLED && process->native && (process->has_python || !sample.is_in_python))
-        add_native_stack(&sample, &state);
-    else if (outcome == PERF_IN_KERNEL)
-        sample.activity.flags |= ACTIVITY_IN_KERNEL;
-    thread->is_armed = false;
-    count(&sample, thread->armed_count.samples, thread->armed_count.seconds);
-}
-
-static void collect_armed_samples(struct sampler *sampler, bool is_last_try)
-{
-    ARRAY_EACH (process, sampler->targets.processes)
-        ARRAY_EACH (thread, (*process)->threads)
-            if (thread->is_armed)
-                collect_armed_sample(sampler, *process, thread, is_last_try);
-}
-
-static void await_armed_samples(struct sampler *sampler)
-{
-    perf_sampler_await(sampler->targets.perf);
-    collect_armed_samples(sampler, false);
-}
-
-static void sample_running(struct sample *sample, double seconds)
-{
-    struct target_process *process = sample->process;
-    struct target_thread *thread = sample->thread;
-    add_python_stack(sample);
-    if (process->has_python && python_gil_holder(process->python) == thread->tid)
-        sample->activity.flags |= ACTIVITY_HOLDS_GIL;
-    /* A thread that has gone on to other bytecode is in no extension for long enough that a native stack would fit. */
-    bool wants_native =
-        process->native && (!sample->is_in_python || python_is_at_same_instruction(process->python, thread->tid));
-    thread->is_armed = wants_native && perf_sampler_arm(sample->sampler->targets.perf, &thread->perf, thread->tid,
-                                                        thread->switches_per_second);
-    /* A running thread's counters may stand still from one tick to the next. */
-    thread->recheck_time = 0;
-    if (!thread->is_armed) {
-        count(sample, 1, seconds);
-        return;
-    }
-    thread->armed_activity = sample->activity;
-    thread->armed_in_python = sample->is_in_python;
-    thread->armed_count = (struct slice_count){.samples = 1, .seconds = seconds};
 }
 
 static void name_wait(struct sample *sample, struct wait *wait)
@@ -160,7 +54,7 @@ static void add_blocked_native_stack(struct sample *sample, const struct system_
     if (!targets_read_counters(sample->process, sample->thread, &counters) ||
         counters.switches != sample->thread->counters.switches)
         state.stack_size = 0;
-    add_native_stack(sample, &state);
+    sample_add_native_stack(sample, &state);
 }
 
 static void sample_blocked(struct sample *sample, const struct system_call *call, double seconds)
@@ -168,7 +62,8 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     struct target_process *process = sample->process;
     struct target_thread *thread = sample->thread;
     struct wait wait;
-    add_python_stack(sample);
+    thread->native_activity = 0;
+    sample_add_python_stack(sample);
     wait_describe(sample->sampler->targets.waits,
                   &(struct blocked_thread){process->pid, thread->tid, call, &process->space, &thread->stat_fd,
                                            &thread->schedstat_fd, thread->counters.switches},
@@ -183,7 +78,7 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     name_wait(sample, &wait);
     double pause = fmax((sample->now - thread->last_ran) * RECHECK_SHARE, SHORTEST_RECHECK_SECONDS);
     thread->recheck_time = wait.may_change ? sample->now + fmin(pause, LONGEST_RECHECK_SECONDS) : INFINITY;
-    count(sample, 1, seconds);
+    sample_count(sample, 1, seconds);
 }
 
 /* The thread stays in the list until it is reaped, or it would be found again at each tick. */
@@ -210,7 +105,7 @@ static void sample_thread(struct sample *sample, double seconds)
     if (may_have_left && (!targets_read_stat(process, thread, &stat) || stat.state == 'Z' || stat.state == 'X')) {
         stop_sampling(sample);
     } else if (call.state == CALL_RUNNING || stat.state == 'R') {
-        sample_running(sample, seconds);
+        running_sample(sample, seconds);
     } else {
         sample_blocked(sample, &call, seconds);
     }
@@ -232,7 +127,7 @@ static void sample_process(struct sampler *sampler, struct target_process *proce
     targets_update_threads(&sampler->targets, process, now);
     ARRAY_EACH (thread, process->threads) {
         if (thread->is_armed && (thread->is_gone || thread->has_moved))
-            collect_armed_sample(sampler, process, thread, true);
+            running_collect(sampler, process, thread, true);
         if (thread->perf && thread->has_moved)
             perf_sampler_spare(sampler->targets.perf, thread->perf, thread->switches_per_second);
         if (thread->is_gone) {
@@ -246,7 +141,7 @@ static void sample_process(struct sampler *sampler, struct target_process *proce
                 targets_prepare_process(&sampler->targets, process, now);
             is_prepared = true;
             if (sampler->targets.perf && perf_sampler_is_full(sampler->targets.perf))
-                await_armed_samples(sampler);
+                running_await(sampler);
             sample_thread(&(struct sample){sampler, process, thread, now}, seconds);
         } else if (thread->activity) {
             slice_builder_count(thread, 1, seconds);
@@ -257,7 +152,7 @@ static void sample_process(struct sampler *sampler, struct target_process *proce
 void sampler_tick(struct sampler *sampler, double now, double seconds)
 {
     struct targets *targets = &sampler->targets;
-    collect_armed_samples(sampler, false);
+    running_collect_all(sampler, false);
     targets_discover(targets, now);
     /* A thread may wait for a new process, which can be named only once its threads are known. */
     ARRAY_EACH (process, targets->processes)
@@ -266,7 +161,7 @@ void sampler_tick(struct sampler *sampler, double now, double seconds)
     ARRAY_EACH (process, targets->processes)
         sample_process(sampler, *process, now, seconds);
     if (targets->perf)
-        await_armed_samples(sampler);
+        running_await(sampler);
     targets_remove_gone(targets, now);
     if (targets->processes.count)
         layers_note_success(&targets->layers, LAYER_WAITS);
@@ -276,7 +171,7 @@ void sampler_tick(struct sampler *sampler, double now, double seconds)
 
 const struct profile_slice *sampler_end_slice(struct sampler *sampler)
 {
-    collect_armed_samples(sampler, true);
+    running_collect_all(sampler, true);
     ARRAY_EACH (process, sampler->targets.processes)
         ARRAY_EACH (thread, (*process)->threads)
             slice_builder_take_thread(&sampler->builder, thread, false);
@@ -294,7 +189,7 @@ void sampler_begin_slice(struct sampler *sampler, bool empties_dictionary)
     frames_begin_generation(&sampler->builder.dictionary);
     ARRAY_EACH (process, sampler->targets.processes) {
         ARRAY_EACH (thread, (*process)->threads) {
-            thread->id = thread->activity = 0;
+            thread->id = thread->activity = thread->native_activity = 0;
             thread->recheck_time = 0;
         }
     }

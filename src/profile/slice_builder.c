@@ -21,8 +21,10 @@ void slice_builder_follow_names(struct slice_builder *builder, const struct targ
                                 struct target_thread *thread)
 {
     profile_id id = slice_builder_thread_id(builder, process, thread);
-    if (id != thread->id && thread->id)
+    if (id != thread->id && thread->id) {
         slice_builder_take_thread(builder, thread, true);
+        thread->native_activity = 0;
+    }
     thread->id = id;
 }
 

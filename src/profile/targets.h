@@ -30,6 +30,9 @@ struct target_thread {
     bool is_armed, armed_in_python;
     struct profile_activity armed_activity;
     struct slice_count armed_count;
+    /* This is its last sample through perf, or 0 if it has been seen blocked since, and its CPU time then. */
+    profile_id native_activity;
+    uint64_t native_run_nanoseconds;
 
     ARRAY(struct slice_count) counts; /* These are of the slice that is being filled. */
     double running_deficit;           /* The samples have shown so many seconds less of running than the counters. */

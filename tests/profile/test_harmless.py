@@ -100,18 +100,20 @@ def test_a_stopped_profiler_does_not_hold_up_the_exit(jobmeter):
     wait_until(lambda: process_state(profiler) in (None, "Z"))
 
 
-def test_secrets_in_the_names_of_files_are_masked(jobmeter):
+def test_secrets_in_the_names_of_files_and_addresses_are_masked(jobmeter):
     secret = "plum-tree-harbour"
     folder = jobmeter.folder / f"data-{secret}"
     folder.mkdir()
     (folder / "job.py").write_text("""
-import fcntl, os, time
+import fcntl, os, socket, threading, time
+server = socket.create_server(f"\\0{os.getpid()}-for-{os.environ['API_TOKEN']}", family=socket.AF_UNIX)
 path = os.path.join(os.path.dirname(os.path.abspath(__file__)), "lock")
 fcntl.flock(held := open(path, "w"), fcntl.LOCK_EX)
 if os.fork() == 0:
     held.close()
     fcntl.flock(open(path), fcntl.LOCK_EX)
     os._exit(0)
+threading.Thread(target=server.accept, daemon=True).start()
 time.sleep(1.5)
 held.close()
 os.wait()
@@ -120,6 +122,7 @@ os.wait()
     waits = result.summary["profile"]["waits"]
     assert [wait for wait in waits if "data-***/lock" in (wait["target"] or "")]
     assert [wait for wait in waits if "data-***/job.py" in (wait["file"] or "")]
+    assert "-for-***" in jobmeter("report", "--format", "folded").stdout
     assert secret not in result.stderr + jobmeter("report", "--format", "folded").stdout
     assert secret.encode() not in jobmeter.recording().read_bytes()
 

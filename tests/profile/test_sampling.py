@@ -57,7 +57,7 @@ def test_more_busy_threads_than_rings_all_get_stacks(jobmeter, as_user):
     prefix = [*as_user, "prlimit", "--memlock=65536"]
 
     def most_have_stacks():
-        profile = record_with_perf(jobmeter, "busy", 1.2, 2, prefix=prefix)
+        profile = record_with_perf(jobmeter, "busy", 1, 3, prefix=prefix)
         return running_seconds(profile, "compute") > 0.55 * profile["running_seconds"]
 
     assert on_some_try(most_have_stacks)

@@ -1,0 +1,85 @@
+#include "profile/running.h"
+
+/*
+ * With more runnable threads than rings, they take turns. One that runs no Python leaves the rings to others until it
+ * has had the first amount of CPU time, and its last stack stands for it up to the second. That only lowers its rate.
+ */
+#define TURN_NANOSECONDS 100000000
+#define STANDING_NANOSECONDS 500000000
+
+static bool has_native_stack_within(const struct sample *sample, uint64_t nanoseconds)
+{
+    const struct target_thread *thread = sample->thread;
+    return !sample->is_in_python && thread->native_activity &&
+           thread->counters.run_nanoseconds - thread->native_run_nanoseconds < nanoseconds;
+}
+
+static void let_last_stack_stand(struct sample *sample)
+{
+    if (has_native_stack_within(sample, STANDING_NANOSECONDS))
+        sample->activity =
+            *profile_activity(&sample->sampler->builder.dictionary.items, sample->thread->native_activity);
+}
+
+void running_collect(struct sampler *sampler, struct target_process *process, struct target_thread *thread,
+                     bool is_last_try)
+{
+    struct thread_state state;
+    enum perf_outcome outcome = perf_sampler_collect(sampler->targets.perf, thread->perf, is_last_try, &state);
+    if (outcome == PERF_PENDING)
+        return;
+    struct sample sample = {sampler, process, thread, 0, thread->armed_activity, thread->armed_in_python};
+    /* Another thread's exec may have closed the layers meanwhile. */
+    if (outcome == PERF_SAMPLED && process->native && (process->has_python || !sample.is_in_python))
+        sample_add_native_stack(&sample, &state);
+    else if (outcome == PERF_IN_KERNEL)
+        sample.activity.flags |= ACTIVITY_IN_KERNEL;
+    else if (outcome == PERF_MISSED)
+        let_last_stack_stand(&sample);
+    thread->is_armed = false;
+    sample_count(&sample, thread->armed_count.samples, thread->armed_count.seconds);
+    if (outcome == PERF_MISSED)
+        return;
+    thread->native_activity = sample.is_in_python ? 0 : thread->activity;
+    thread->native_run_nanoseconds = thread->counters.run_nanoseconds;
+}
+
+void running_collect_all(struct sampler *sampler, bool is_last_try)
+{
+    ARRAY_EACH (process, sampler->targets.processes)
+        ARRAY_EACH (thread, (*process)->threads)
+            if (thread->is_armed)
+                running_collect(sampler, *process, thread, is_last_try);
+}
+
+void running_await(struct sampler *sampler)
+{
+    perf_sampler_await(sampler->targets.perf);
+    running_collect_all(sampler, false);
+}
+
+void running_sample(struct sample *sample, double seconds)
+{
+    struct target_process *process = sample->process;
+    struct target_thread *thread = sample->thread;
+    sample_add_python_stack(sample);
+    if (process->has_python && python_gil_holder(process->python) == thread->tid)
+        sample->activity.flags |= ACTIVITY_HOLDS_GIL;
+    /* A thread that has gone on to other bytecode is in no extension for long enough that a native stack would fit. */
+    bool wants_native =
+        process->native && (!sample->is_in_python || python_is_at_same_instruction(process->python, thread->tid));
+    struct perf_sampler *perf = sample->sampler->targets.perf;
+    bool has_had_turn = has_native_stack_within(sample, TURN_NANOSECONDS) && perf_sampler_lacks_rings(perf);
+    thread->is_armed = wants_native && !has_had_turn &&
+                       perf_sampler_arm(perf, &thread->perf, thread->tid, thread->switches_per_second);
+    /* A running thread's counters may stand still from one tick to the next. */
+    thread->recheck_time = 0;
+    if (!thread->is_armed) {
+        let_last_stack_stand(sample);
+        sample_count(sample, 1, seconds);
+        return;
+    }
+    thread->armed_activity = sample->activity;
+    thread->armed_in_python = sample->is_in_python;
+    thread->armed_count = (struct slice_count){.samples = 1, .seconds = seconds};
+}

@@ -1,0 +1,19 @@
+/* One thread's sample, while it is being put together. */
+#pragma once
+
+#include "profile/sampler.h"
+
+struct sample {
+    struct sampler *sampler;
+    struct target_process *process;
+    struct target_thread *thread;
+    double now;
+    struct profile_activity activity;
+    bool is_in_python;
+};
+
+void sample_add_python_stack(struct sample *sample);
+/* In a thread that runs Python, the frames go under its Python stack. */
+void sample_add_native_stack(struct sample *sample, const struct thread_state *state);
+/* Makes it the thread's present activity, and counts it. */
+void sample_count(struct sample *sample, uint32_t samples, double seconds);
