@@ -1,6 +1,7 @@
 """The Python layer, on every interpreter that is installed."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,13 @@ def each(chosen, everyday):
 
 
 on_each = each(interpreters.supported(), everyday=1)
+
+
+@pytest.fixture
+def jobmeter(jobmeter, tmp_path):
+    """A lone copy has no native layer, whose reading of debug information would take most of a short job's ticks."""
+    jobmeter.program = shutil.copy(jobmeter.program, tmp_path)
+    return jobmeter
 
 
 def profile(jobmeter, interpreter, source, prefix=()):
@@ -79,6 +87,8 @@ want()
 @on_each
 @pytest.mark.parametrize("file", ["'<made>'", "f'/made/{number}.py'"], ids=["no_file", "file"])
 def test_code_at_a_reused_address_gets_its_own_name(jobmeter, interpreter, file):
+    if "t" in interpreter.flags:
+        pytest.skip("it frees code only when it collects garbage")
     source = f"""def even(function): function()
 def odd(function): function()
 for number in range(10, 40):

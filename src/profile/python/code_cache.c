@@ -13,8 +13,9 @@
 #define ALLOCATOR_OVERHEAD 64
 /* A lasting function is read again as a whole each time its age has doubled, and at least this often. */
 #define LONGEST_TRUST_TICKS 512
-/* Its name is due for a check sooner. */
-#define UNCHECKED_SHARE_OF_AGE 0.125
+/* Its header and its name are checked this many times as often. */
+#define CHECKS_BY_AGE 8
+#define LONGEST_UNCHECKED_TICKS (LONGEST_TRUST_TICKS / CHECKS_BY_AGE)
 /* Once a function has been replaced, nothing in its process is trusted for this long. */
 #define DISTRUST_TICKS 256
 
@@ -159,10 +160,10 @@ static bool has_same_name(const struct code_cache *cache, const struct cached_co
     return is_same;
 }
 
-static double overdue(const struct code_cache *cache, const struct cached_code *entry)
+static bool is_due_for_check(const struct code_cache *cache, const struct cached_code *entry)
 {
-    uint64_t age = entry->checked_tick - entry->first_tick + 1;
-    return (double)(cache->tick - entry->checked_tick) / ((double)age * UNCHECKED_SHARE_OF_AGE);
+    uint64_t unchecked = cache->tick - entry->checked_tick;
+    return unchecked * CHECKS_BY_AGE > entry->checked_tick - entry->first_tick || unchecked > LONGEST_UNCHECKED_TICKS;
 }
 
 static bool is_in_doubt(const struct code_cache *cache, const struct cached_code *entry, uint64_t globals,
@@ -198,8 +199,8 @@ struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, u
     if (entry && entry->last_stack == stack_number)
         return &entry->code;
     bool has_doubt = !entry || is_in_doubt(cache, entry, globals, place);
-    bool is_due = entry && overdue(cache, entry) > 1;
-    if (has_doubt || place == CODE_CHECKED || (place == CODE_OUTERMOST && !(entry->header.flags & IS_FUNCTION))) {
+    bool is_due = entry && is_due_for_check(cache, entry);
+    if (has_doubt || is_due || place == CODE_INNERMOST || (place == CODE_OUTERMOST && !(entry->header.flags & IS_FUNCTION))) {
         struct code_header header;
         if (!read_header(cache->runtime, address, &header))
             return NULL;
@@ -225,12 +226,6 @@ struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, u
     }
     entry->last_stack = stack_number;
     return &entry->code;
-}
-
-double code_cache_overdue(const struct code_cache *cache, uint64_t address)
-{
-    const struct cached_code *entry = find(cache, address);
-    return entry && !entry->has_no_file ? overdue(cache, entry) : 0;
 }
 
 bool code_cache_has(const struct code_cache *cache, uint64_t address)

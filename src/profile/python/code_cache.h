@@ -1,7 +1,8 @@
 /* What has been read of code objects. All processes share one cache of bounded size.
  *
  * A code object can be freed, and another made at its address. Reading each again at every sample would cost more than
- * all the rest, so that is done for the kinds that come and go, and for the others on any sign of change and in turn.
+ * all the rest, so that is done for the kinds that come and go, and for the others on any sign of change,
+ * and more rarely the longer they have lasted.
  */
 #pragma once
 
@@ -24,14 +25,12 @@ struct code_cache {
 
 enum code_place {
     CODE_BETWEEN,
-    CODE_CHECKED, /* It is a stack's innermost, or the most overdue. */
+    CODE_INNERMOST,
     CODE_OUTERMOST,
 };
 
 /* Call this before each stack. Results stay valid until the next call, for any process. */
 void code_cache_begin_stack(void);
-/* It is above 1 for code that is due for a check. Young code is due sooner. */
-double code_cache_overdue(const struct code_cache *cache, uint64_t address);
 /* Returns NULL if no code object is there. `globals` are those of the frame that runs it. */
 struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, enum code_place place);
 /* This reads nothing. */

@@ -84,24 +84,10 @@ static bool is_direct_call(const struct frame *caller, const struct frame *frame
     return frame->is_on_data_stack && !frame->is_entry && !caller->is_shim;
 }
 
-static const struct frame *most_overdue(const struct walk *walk)
-{
-    const struct frame *chosen = NULL;
-    double highest = 1;
-    for (const struct frame *frame = walk->innermost; frame < walk->end; frame++) {
-        double overdue = frame->is_shim ? 0 : code_cache_overdue(walk->cache, frame->code_address);
-        if (overdue > highest) {
-            highest = overdue;
-            chosen = frame;
-        }
-    }
-    return chosen;
-}
-
 /* Goes inwards, and drops the frames that had returned by the time of the copy. */
 static bool find_code(struct walk *walk)
 {
-    const struct frame *overdue = most_overdue(walk), *below = NULL;
+    const struct frame *below = NULL;
     bool has_code = false;
     for (struct frame *frame = walk->end; frame-- > walk->innermost;) {
         const struct frame *caller = frame + 1 < walk->end ? frame + 1 : NULL;
@@ -117,8 +103,8 @@ static bool find_code(struct walk *walk)
         /* There is a true gap only where a frame that is being set up or cleared has run a finalizer. */
         if (below && is_in_chunk && frame->address != below->address + below->code->frame_size && !walk->is_last_try)
             return false;
-        bool checks = frame == overdue || frame->code_address == walk->innermost->code_address;
-        enum code_place place = !has_code && !walk->is_cut ? CODE_OUTERMOST : checks ? CODE_CHECKED : CODE_BETWEEN;
+        bool is_innermost = frame->code_address == walk->innermost->code_address;
+        enum code_place place = !has_code && !walk->is_cut ? CODE_OUTERMOST : is_innermost ? CODE_INNERMOST : CODE_BETWEEN;
         if (!(frame->code = code_cache_get(walk->cache, frame->code_address, frame->globals, place)))
             return false;
         below = is_in_chunk ? frame : below;
@@ -136,7 +122,7 @@ static bool read_next_frame(const struct walk *walk, const struct frame *below, 
            memory_copy_has(walk->chunk, address, frame_header_size(walk->runtime->layout)) &&
            read_frame(walk->runtime, address, frame) && frame->caller == caller->address && frame->is_on_data_stack &&
            code_cache_has(walk->cache, frame->code_address) &&
-           (frame->code = code_cache_get(walk->cache, frame->code_address, frame->globals, CODE_CHECKED));
+           (frame->code = code_cache_get(walk->cache, frame->code_address, frame->globals, CODE_INNERMOST));
 }
 
 /* On 3.12, a short call from C may have returned to its shim between the two reads that find the innermost frame. */
