@@ -144,7 +144,9 @@ def evaluate(include, expressions):
         subprocess.run([*compiler, "-c", "-o", output, "-xc", "-"], input=source, text=True, check=True)
         data = output.read_bytes().partition(MARKER)[2]
     numbers = struct.unpack_from(f"<{len(expressions) + len(STRING_BITS)}I", data)
-    return dict(zip(expressions, numbers, strict=False)), [mask.bit_length() - 1 for mask in numbers[len(expressions) :]]
+    return dict(zip(expressions, numbers, strict=False)), [
+        mask.bit_length() - 1 for mask in numbers[len(expressions) :]
+    ]
 
 
 def entry(minor, is_free_threaded, include):

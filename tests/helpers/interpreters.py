@@ -53,7 +53,7 @@ def supported():
 
 
 def python_stacks(jobmeter, **options):
-    """Gives the milliseconds of each (stack, rest of the line). A stack is of (function, file, line), outermost first."""
+    """Gives the milliseconds of each (stack, rest of the line). A frame is (function, file, line)."""
     stacks = collections.Counter()
     for line in jobmeter("report", "--format", "folded", **options).stdout.splitlines():
         text, milliseconds = line.rsplit(" ", 1)

@@ -236,7 +236,9 @@ os.wait()
 def test_the_table_of_layouts_agrees_with_the_headers(interpreter):
     if not Path(interpreter.config("INCLUDEPY"), "Python.h").exists():
         pytest.skip("its headers are not installed")
-    generated = subprocess.check_output([sys.executable, ROOT / "scripts/python-layouts.py", interpreter.path], text=True)
+    generated = subprocess.check_output(
+        [sys.executable, ROOT / "scripts/python-layouts.py", interpreter.path], text=True
+    )
     entry = generated.split("\n", 1)[1]
     assert f".minor = {interpreter.version[1]}," in entry
     assert entry in (ROOT / "src/profile/python/layouts.inc").read_text()

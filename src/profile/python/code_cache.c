@@ -11,6 +11,7 @@
 #define MAX_CACHE_BYTES (3 << 20)
 #define MAX_LINE_TABLE_BYTES (256 << 10)
 #define ALLOCATOR_OVERHEAD 64
+#define ADDRESS_BITS_ABOVE_COUNT 0xffff00000000
 /* A lasting function is read again as a whole each time its age has doubled, and at least this often. */
 #define LONGEST_TRUST_TICKS 512
 /* Its header and its name are checked this many times as often. */
@@ -96,12 +97,19 @@ void code_cache_forget(const struct code_cache *cache)
     }
 }
 
+/* A freed object keeps its type, but its count of references gives way to 0 or to the next free block's address. */
+static bool is_freed(const struct python_layout *layout, const uint8_t *copy)
+{
+    uint64_t count = word_at(copy, 0);
+    return !layout->is_free_threaded && (!count || (count & ADDRESS_BITS_ABOVE_COUNT));
+}
+
 static bool read_header(const struct python_runtime *runtime, uint64_t address, struct code_header *header)
 {
     const struct python_layout *layout = runtime->layout;
     uint8_t copy[MAX_PYTHON_STRUCT_BYTES];
     if (address % sizeof(uint64_t) || !address_space_read(runtime->space, address, copy, layout->code.size) ||
-        word_at(copy, layout->object.type) != runtime->code_type)
+        word_at(copy, layout->object.type) != runtime->code_type || is_freed(layout, copy))
         return false;
     *header = (struct code_header){
         word_at(copy, layout->code.name),
@@ -200,7 +208,8 @@ struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, u
         return &entry->code;
     bool has_doubt = !entry || is_in_doubt(cache, entry, globals, place);
     bool is_due = entry && is_due_for_check(cache, entry);
-    if (has_doubt || is_due || place == CODE_INNERMOST || (place == CODE_OUTERMOST && !(entry->header.flags & IS_FUNCTION))) {
+    if (has_doubt || is_due || place == CODE_INNERMOST ||
+        (place == CODE_OUTERMOST && !(entry->header.flags & IS_FUNCTION))) {
         struct code_header header;
         if (!read_header(cache->runtime, address, &header))
             return NULL;
@@ -212,6 +221,11 @@ struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, u
                 return NULL;
             if (has_same_header && has_same_content(entry, fresh)) {
                 free_entry(fresh);
+            } else if (!read_header(cache->runtime, address, &header) ||
+                       memcmp(&header, &fresh->header, sizeof(header)) != 0) {
+                /* It was freed meanwhile, so other strings may have been read in place of its names. */
+                free_entry(fresh);
+                return NULL;
             } else {
                 replace(cache, address, entry, fresh);
                 entry = fresh;

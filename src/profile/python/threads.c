@@ -87,12 +87,12 @@ static void forget_all(struct python_threads *threads)
     threads->list.count = 0;
 }
 
-static void look_at_unidentified(struct python_threads *threads)
+static void look_at_unconfirmed(struct python_threads *threads)
 {
     uint8_t copy[MAX_PYTHON_STRUCT_BYTES];
     size_t kept = 0;
     ARRAY_EACH (thread, threads->list) {
-        if (!thread->own_tid) {
+        if (!thread->is_confirmed) {
             if (!read_state(threads, thread->state, copy) ||
                 word_at(copy, threads->runtime->layout->thread.id) != thread->id) {
                 free(thread->last_frames.items);
@@ -142,7 +142,7 @@ static bool update(struct python_threads *threads)
         threads->interpreter = interpreter;
         threads->updates_left = UPDATES_BETWEEN_WALKS;
     }
-    look_at_unidentified(threads);
+    look_at_unconfirmed(threads);
     threads->updates_left = interpreter && add_new_states(threads) ? threads->updates_left - 1 : 0;
     return true;
 }
@@ -167,9 +167,10 @@ static struct python_thread *find_known(struct python_threads *threads, pid_t ti
     ARRAY_EACH (thread, threads->list) {
         if (thread->tid != tid)
             continue;
-        if (read_state(threads, thread->state, copy) && word_at(copy, layout->thread.id) == thread->id &&
+        thread->is_confirmed = read_state(threads, thread->state, copy) && word_at(copy, layout->thread.id) == thread->id &&
             word_at(copy, layout->thread.pthread) == thread->pthread &&
-            find_top(threads->runtime, thread->state, copy, top))
+            find_top(threads->runtime, thread->state, copy, top);
+        if (thread->is_confirmed)
             return thread;
         thread->tid = thread->own_tid = 0;
     }

@@ -13,6 +13,8 @@ struct python_thread {
     uint64_t state, id, pthread;
     pid_t own_tid; /* This is its number in its own PID namespace, or 0 while that is not known. */
     pid_t tid;     /* This is its number in ours. It may be 0 where the two namespaces differ. */
+    /* The thread has been found by that number. A forked child has its parent's until it first runs. */
+    bool is_confirmed;
     struct frame_addresses last_frames;
 };
 

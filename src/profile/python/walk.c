@@ -104,7 +104,9 @@ static bool find_code(struct walk *walk)
         if (below && is_in_chunk && frame->address != below->address + below->code->frame_size && !walk->is_last_try)
             return false;
         bool is_innermost = frame->code_address == walk->innermost->code_address;
-        enum code_place place = !has_code && !walk->is_cut ? CODE_OUTERMOST : is_innermost ? CODE_INNERMOST : CODE_BETWEEN;
+        enum code_place place = !has_code && !walk->is_cut ? CODE_OUTERMOST
+                                : is_innermost             ? CODE_INNERMOST
+                                                           : CODE_BETWEEN;
         if (!(frame->code = code_cache_get(walk->cache, frame->code_address, frame->globals, place)))
             return false;
         below = is_in_chunk ? frame : below;
