@@ -22,9 +22,11 @@ bool perf_sampler_is_allowed(struct error *err);
 struct perf_sampler *perf_sampler_new(struct layers *layers);
 /* `*thread` starts as NULL. Returns false if no sample will come. `switches_per_second` is how often it sleeps. */
 bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double switches_per_second);
+/* Returns whether a thread has lately found no free ring. */
+bool perf_sampler_lacks_rings(const struct perf_sampler *sampler);
 /* Returns whether every ring is armed, and some of them since the last perf_sampler_await. */
 bool perf_sampler_is_full(const struct perf_sampler *sampler);
-/* Closes the event of a thread that sleeps so often that even an idle event would slow it down. */
+/* Call this for a thread that has run. If it sleeps very often, the events that would slow it down are closed. */
 void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread, double switches_per_second);
 /* Call this once all of a tick's threads are armed. It waits briefly for those that are on a CPU. */
 void perf_sampler_await(struct perf_sampler *sampler);
