@@ -1,7 +1,13 @@
-/* One thread's sample, while it is being put together. */
+/* One thread's sample, while it is being put together, and the state of the sampler that takes it. */
 #pragma once
 
-#include "profile/sampler.h"
+#include "profile/slice_builder.h"
+
+struct sampler {
+    struct targets targets;
+    struct slice_builder builder;
+    bool wants_stacks;
+};
 
 struct sample {
     struct sampler *sampler;

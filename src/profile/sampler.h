@@ -1,13 +1,7 @@
 /* Takes a sample of every thread of a node's job at each tick, from the three layers. */
 #pragma once
 
-#include "profile/slice_builder.h"
-
-struct sampler {
-    struct targets targets;
-    struct slice_builder builder;
-    bool wants_stacks;
-};
+#include "profile/sample.h"
 
 /* `native` may be NULL. Without `wants_stacks`, only the waits are found. */
 void sampler_open(struct sampler *sampler, bool wants_stacks, const struct native_layer *native, double now);
