@@ -80,29 +80,43 @@ struct last_sample *profile_edit_last(struct profile *profile, profile_id thread
     return &profile->last.items[thread - 1];
 }
 
+static void note_last_sample(struct profile *profile, const struct profile_slice *slice,
+                             const struct slice_thread *thread, double origin)
+{
+    struct last_sample *last = profile_edit_last(profile, thread->thread);
+    bool was_alive = last->activity && !last->has_ended;
+    double start = slice->start - origin, end = slice->end - origin, last_ran = thread->last_ran - origin;
+    double seconds = 0, usual_seconds = 0;
+    *last = (struct last_sample){thread->last_activity, thread->has_ended, end, last_ran, end, end, last->usual, last->usual_time};
+    for (size_t i = 0; i < thread->count_count; i++) {
+        const struct slice_count *count = &slice->counts.items[thread->first_count + i];
+        seconds += count->seconds;
+        if (count->seconds > usual_seconds && profile_activity(&profile->dictionary, count->activity)->stack) {
+            usual_seconds = count->seconds;
+            last->usual = count->activity;
+            last->usual_time = end;
+        }
+    }
+    if (thread->has_ended) {
+        last->alive_until = fmin(fmax(start + seconds, last_ran), end);
+        last->alive_at_most_until = was_alive ? last->alive_until : fmin(fmax(start, last_ran) + seconds, end);
+    }
+}
+
 void profile_add_slice(struct profile *profile, const struct profile_slice *slice, double origin)
 {
     profile->ticks += slice->ticks;
     profile->seconds += slice->end - slice->start;
     ARRAY_EACH (thread, slice->threads) {
-        double seconds = 0;
         for (size_t i = 0; i < thread->count_count; i++) {
             const struct slice_count *count = &slice->counts.items[thread->first_count + i];
             struct profile_total *total = profile_edit_total(profile, thread->thread, count->activity);
-            seconds += count->seconds;
             total->samples += count->samples;
             total->seconds += count->seconds;
             if (thread->queued_share > 0 && profile_activity(&profile->dictionary, count->activity)->wait == WAIT_NONE)
                 total->queued_seconds += count->seconds * thread->queued_share;
         }
-        struct last_sample *last = profile_edit_last(profile, thread->thread);
-        bool was_alive = last->activity && !last->has_ended;
-        double start = slice->start - origin, end = slice->end - origin, last_ran = thread->last_ran - origin;
-        *last = (struct last_sample){thread->last_activity, thread->has_ended, end, last_ran, end, end};
-        if (thread->has_ended) {
-            last->alive_until = fmin(fmax(start + seconds, last_ran), end);
-            last->alive_at_most_until = was_alive ? last->alive_until : fmin(fmax(start, last_ran) + seconds, end);
-        }
+        note_last_sample(profile, slice, thread, origin);
     }
 }
 

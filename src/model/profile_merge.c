@@ -99,6 +99,7 @@ static void copy_last_samples(struct copier *copier, struct profile *into, const
         struct last_sample sample = from->last.items[thread - 1];
         if (!copier->threads[thread])
             continue;
+        sample.usual = 0;
         sample.has_ended |= is_light_thread(copier, thread);
         sample.activity =
             is_light(copier, copier->weights.threads, thread) ? 0 : copy_activity(copier, sample.activity);

@@ -220,20 +220,21 @@ static const struct launcher {
     const char *place[3]; /* At least one of these variables changes where it is run under itself. */
     const char *parents;  /* Processes with these names start its ranks. */
     void (*read)(struct launch *launch);
+    const char *rank_variable;
 } launchers[] = {
-    {LAUNCHER_TORCHRUN, "TORCHELASTIC_RUN_ID", {"TORCHELASTIC_ERROR_FILE"}, "", read_torchrun},
-    {LAUNCHER_DEEPSPEED, "CROSS_SIZE", {"CROSS_RANK", "LOCAL_SIZE"}, "", read_deepspeed},
-    {LAUNCHER_JSRUN, "JSM_NAMESPACE_SIZE", {"JSM_NAMESPACE_RANK"}, " jsmd ", read_jsrun},
+    {LAUNCHER_TORCHRUN, "TORCHELASTIC_RUN_ID", {"TORCHELASTIC_ERROR_FILE"}, "", read_torchrun, "RANK"},
+    {LAUNCHER_DEEPSPEED, "CROSS_SIZE", {"CROSS_RANK", "LOCAL_SIZE"}, "", read_deepspeed, "RANK"},
+    {LAUNCHER_JSRUN, "JSM_NAMESPACE_SIZE", {"JSM_NAMESPACE_RANK"}, " jsmd ", read_jsrun, "JSM_NAMESPACE_RANK"},
     {LAUNCHER_OPEN_MPI,
      "OMPI_COMM_WORLD_SIZE",
      {"OMPI_COMM_WORLD_RANK"},
      " orted orterun prted prterun mpirun mpiexec mpirun.openmpi mpiexec.openmpi ",
-     read_open_mpi},
-    {LAUNCHER_MPICH, "MPI_LOCALNRANKS", {"MPI_LOCALRANKID"}, " hydra_pmi_proxy pmi_proxy ", read_hydra},
-    {LAUNCHER_FLUX, "FLUX_TASK_RANK", {"FLUX_JOB_ID"}, " flux-shell ", read_flux},
-    {LAUNCHER_SLURM, "SLURM_STEP_NUM_TASKS", {"SLURM_STEP_ID"}, " slurmstepd ", read_slurm},
-    {LAUNCHER_PALS, "PALS_RANKID", {"PALS_APID"}, " palsd ", pals_read},
-    {LAUNCHER_PMIX, "PMIX_RANK", {"PMIX_NAMESPACE"}, " prted prterun prte ", read_pmix},
+     read_open_mpi, "OMPI_COMM_WORLD_RANK"},
+    {LAUNCHER_MPICH, "MPI_LOCALNRANKS", {"MPI_LOCALRANKID"}, " hydra_pmi_proxy pmi_proxy ", read_hydra, "PMI_RANK"},
+    {LAUNCHER_FLUX, "FLUX_TASK_RANK", {"FLUX_JOB_ID"}, " flux-shell ", read_flux, "FLUX_TASK_RANK"},
+    {LAUNCHER_SLURM, "SLURM_STEP_NUM_TASKS", {"SLURM_STEP_ID"}, " slurmstepd ", read_slurm, "SLURM_PROCID"},
+    {LAUNCHER_PALS, "PALS_RANKID", {"PALS_APID"}, " palsd ", pals_read, "PALS_RANKID"},
+    {LAUNCHER_PMIX, "PMIX_RANK", {"PMIX_NAMESPACE"}, " prted prterun prte ", read_pmix, "PMIX_RANK"},
 };
 
 static bool has_our_value(const struct buffer *variables, const char *name)
@@ -289,6 +290,20 @@ static const struct launcher *innermost_launcher(void)
     for (struct ancestor ancestor = {0}; count > 1 && !found && ancestor_next(&ancestor);)
         found = launcher_at(&ancestor, candidates);
     return found ? found : candidates[0];
+}
+
+int launcher_rank_of_process(pid_t pid)
+{
+    struct buffer variables = {0};
+    const char *text = NULL;
+    uint64_t rank;
+    environment_read(pid, &variables);
+    for (size_t i = 0; !text && i < COUNT_OF(launchers); i++)
+        if (environment_find(&variables, launchers[i].sign))
+            text = environment_find(&variables, launchers[i].rank_variable);
+    bool is_known = text && scan_u64(&text, &rank) && !*text && rank <= INT32_MAX;
+    buffer_free(&variables);
+    return is_known ? (int)rank : -1;
 }
 
 bool launcher_read(struct launch *launch, bool has_run_id)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/launch/launchers.h"
 #include "capture/metadata.h"
 #include "capture/profiler/client.h"
 #include "cli/stacks/recordings.h"
@@ -99,6 +100,16 @@ static bool add_recording(struct stack_lister *lister, pid_t pid, const struct n
     return listing->groups.count > 0;
 }
 
+static void add_ranks(struct stack_listing *listing)
+{
+    ARRAY_EACH (group, listing->groups) {
+        ARRAY_EACH (thread, group->threads) {
+            int rank = launcher_rank_of_process(thread->pid);
+            thread->rank = rank < 0 ? NO_INTEGER : rank;
+        }
+    }
+}
+
 static int fail_without_samples(const struct node *node, pid_t pid, struct error *err)
 {
     const struct profile_layer_record *waits =
@@ -114,6 +125,7 @@ int stacks_of_process(struct stack_lister *lister, pid_t pid, const struct setti
     struct run run;
     run_init(&run);
     struct node *node = run_add_node(&run, metadata_host_name().text, "");
+    node->state = RUN_RUNNING;
     sample(node, pid);
     if (!has_problem(node) || !add_recording(lister, pid, node, settings)) {
         char *link = xformat("/proc/%d/cwd", (int)pid);
@@ -122,6 +134,7 @@ int stacks_of_process(struct stack_lister *lister, pid_t pid, const struct setti
         lister->listing.state = RUN_RUNNING;
         lister->listing.directory = realpath(link, NULL);
         stack_lister_add_node(lister, node);
+        add_ranks(&lister->listing);
         free(link);
     }
     lister->listing.pid = (int)pid;

@@ -3,11 +3,10 @@
  * divides, one weighted instant for each stack in the span's middle, and bars for the user's functions that were in
  * all of those stacks.
  */
-#include "analysis/profile/meaning.h"
+#include "base/buffer.h"
 #include "report/profile/profiles.h"
-#include "report/profile/shown_stack.h"
+#include "report/profile/trace_activities.h"
 #include "report/profile/trace_span.h"
-#include "report/profile/trace_threads.h"
 #include "store/profile_decoder.h"
 
 #include <math.h>
@@ -18,13 +17,6 @@
 /* A thread is in one of the waits, or runs (WAIT_NONE), or waits for a CPU. */
 #define STATE_QUEUED (WAIT_OTHER + 1)
 #define STATE_COUNT (STATE_QUEUED + 1)
-
-struct traced_activity {
-    enum wait_kind wait;
-    struct trace_sample stacks[2]; /* The second is for the time spent waiting for a CPU. */
-    bool has_whole_stack;
-    struct trace_names own_functions;
-};
 
 struct traced_thread {
     struct bar_track states, own_code;
@@ -49,7 +41,7 @@ struct trace {
     const struct node *node;
     struct item_set thread_keys;
     ARRAY(struct traced_thread) threads;
-    ARRAY(struct traced_activity) activities; /* They go by the dictionary's numbers. */
+    struct traced_activities activities;
     uint32_t prunings;
 
     double span_start, span_end;
@@ -57,52 +49,6 @@ struct trace {
     struct item_set span_stack_keys;
     ARRAY(struct span_stack) span_stacks;
 };
-
-static struct trace_sample intern_stack(struct trace_writer *writer, const struct profile_dictionary *dictionary,
-                                        profile_id activity, bool is_queued)
-{
-    struct shown_stack stack = shown_stack_of(dictionary, activity, is_queued);
-    struct trace_names frames = {0};
-    struct buffer name = {0};
-    shown_stack_fill_if_empty(&stack);
-    ARRAY_EACH (frame, stack) {
-        buffer_truncate(&name, 0);
-        shown_frame_append(&name, dictionary, frame);
-        *ARRAY_PUSH(frames) = trace_frame(writer, buffer_text(&name));
-    }
-    struct trace_sample sample = {.name = trace_name(writer, buffer_text(&name))};
-    sample.callstack = trace_callstack(writer, frames.items, frames.count);
-    buffer_free(&name);
-    free(frames.items);
-    shown_stack_free(&stack);
-    return sample;
-}
-
-static struct traced_activity *find_activity(struct trace *trace, const struct profile_dictionary *dictionary,
-                                             profile_id id)
-{
-    while (trace->activities.count <= id)
-        *ARRAY_PUSH(trace->activities) = (struct traced_activity){0};
-    struct traced_activity *activity = &trace->activities.items[id];
-    if (activity->stacks[0].callstack)
-        return activity;
-    activity->wait = activity_wait(dictionary, id).kind;
-    activity->stacks[0] = intern_stack(&trace->writer, dictionary, id, false);
-    struct shown_stack code = shown_stack_of_code(dictionary, id);
-    activity->has_whole_stack = code.count && code.items[0].frame;
-    ARRAY_EACH (frame, code)
-        if (frame->frame && frame_is_own(dictionary, frame->frame))
-            *ARRAY_PUSH(activity->own_functions) = trace_name(&trace->writer, frame->name);
-    shown_stack_free(&code);
-    return activity;
-}
-
-static void forget_activities(struct trace *trace)
-{
-    ARRAY_EACH (activity, trace->activities)
-        free(activity->own_functions.items);
-    trace->activities.count = 0;
-}
 
 static uint32_t find_thread(struct trace *trace, const struct profile_dictionary *dictionary, profile_id id)
 {
@@ -145,13 +91,11 @@ static void keep_shared_functions(struct traced_thread *thread, const struct tra
 static void add_count(struct trace *trace, const struct profile_dictionary *dictionary, uint32_t thread,
                       const struct slice_count *count, double queued_share)
 {
-    struct traced_activity *activity = find_activity(trace, dictionary, count->activity);
     double queued = profile_activity(dictionary, count->activity)->wait ? 0 : count->seconds * queued_share;
-    struct trace_sample *stacks = activity->stacks;
+    const struct traced_activity *activity = traced_activities_find(&trace->activities, &trace->writer, dictionary, count->activity, queued > 0);
+    const struct trace_sample *stacks = activity->stacks;
     add_time(trace, thread, activity->wait,
              (struct trace_sample){stacks[0].name, stacks[0].callstack, count->samples, count->seconds - queued});
-    if (queued > 0 && !stacks[1].callstack)
-        stacks[1] = intern_stack(&trace->writer, dictionary, count->activity, true);
     if (queued > 0)
         add_time(trace, thread, STATE_QUEUED, (struct trace_sample){stacks[1].name, stacks[1].callstack, 0, queued});
     if (activity->has_whole_stack)
@@ -253,7 +197,7 @@ static void add_slice(void *context, const struct profile *profile, const struct
     else
         end_span(trace);
     if (profile->prunings != trace->prunings)
-        forget_activities(trace);
+        traced_activities_free(&trace->activities);
     trace->prunings = profile->prunings;
     trace->span_start = fmin(trace->span_start, start);
     trace->span_end = slice->end + shift;
@@ -264,7 +208,7 @@ static void add_slice(void *context, const struct profile *profile, const struct
     end_span(trace);
     if (item_set_size(&trace->writer.names) + item_set_size(&trace->writer.callstacks) > MAX_INTERNED_ITEMS) {
         end_bars(trace);
-        forget_activities(trace);
+        traced_activities_free(&trace->activities);
         trace_writer_forget(&trace->writer);
     }
 }
@@ -277,7 +221,7 @@ static int add_node(void *context, const struct node *node, struct error *err)
     int status = profile_replay(node->path, add_slice, trace, err);
     end_span(trace);
     end_bars(trace);
-    forget_activities(trace);
+    traced_activities_free(&trace->activities);
     trace_writer_forget(&trace->writer);
     trace_ids_end_node(&trace->ids);
     item_set_free(&trace->thread_keys);
@@ -304,7 +248,6 @@ static int write_perfetto(const struct report *report, FILE *out, struct error *
     item_set_free(&trace.ids.taken);
     free(trace.ids.process_ids.items);
     free(trace.threads.items);
-    free(trace.activities.items);
     free(trace.span_threads.items);
     free(trace.span_stacks.items);
     return status;

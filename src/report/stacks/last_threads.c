@@ -4,6 +4,7 @@
 
 /* The threads of a job that ends are found gone within so many ticks of each other. */
 #define TICKS_OF_AN_END 2
+#define OLDEST_STAND_IN_SECONDS 6.0
 
 struct rank_end {
     double time;
@@ -31,7 +32,7 @@ static struct thread_ids latest_of_each_thread(const struct profile *profile)
     return latest;
 }
 
-struct thread_ids last_threads_of(const struct profile *profile, int *earlier)
+struct thread_ids last_threads_of(const struct profile *profile, bool is_running, int *earlier)
 {
     struct thread_ids threads = latest_of_each_thread(profile);
     struct item_set ranks = {0};
@@ -50,7 +51,7 @@ struct thread_ids last_threads_of(const struct profile *profile, int *earlier)
         const struct last_sample *last = &profile->last.items[*id - 1];
         uint32_t rank = profile_thread(&profile->dictionary, *id)->rank;
         struct rank_end end = ends[item_set_find(&ranks, &rank, sizeof(rank))];
-        if (!(last->has_ended && end.has_living_thread) && last->alive_at_most_until >= end.time - margin)
+        if (!(is_running && last->has_ended && end.has_living_thread) && last->alive_at_most_until >= end.time - margin)
             threads.items[kept++] = *id;
     }
     *earlier = (int)(threads.count - kept);
@@ -58,4 +59,14 @@ struct thread_ids last_threads_of(const struct profile *profile, int *earlier)
     item_set_free(&ranks);
     free(ends);
     return threads;
+}
+
+profile_id last_telling_activity(const struct profile *profile, profile_id thread, bool is_running)
+{
+    const struct last_sample *last = &profile->last.items[thread - 1];
+    const struct profile_activity *latest = profile_activity(&profile->dictionary, last->activity);
+    bool has_woken = is_running && profile_activity(&profile->dictionary, last->usual)->wait != WAIT_NONE;
+    if (latest->stack || latest->wait != WAIT_NONE || has_woken || !last->usual)
+        return last->activity;
+    return last->time - last->usual_time <= OLDEST_STAND_IN_SECONDS ? last->usual : last->activity;
 }

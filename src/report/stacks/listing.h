@@ -1,10 +1,8 @@
-/* Groups the latest samples of a job's threads by their stacks. */
+/* Lists the latest samples of a job's threads, from its nodes. */
 #pragma once
 
 #include "report/format.h"
-
-#define FIELDS "report/stacks/listing.def"
-#include "model/declare.h"
+#include "report/stacks/groups.h"
 
 /* Start it with stack_lister_init. */
 struct stack_lister {

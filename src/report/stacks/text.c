@@ -74,7 +74,7 @@ static void append_threads(struct page *page, const struct stack_group *group)
         buffer_printf(line, " (pid %d)", first->pid);
     if (has_names)
         append_distinct(line, ", named ", group, offsetof(struct listed_thread, name));
-    if (page->shows_ranks) {
+    if (page->shows_ranks && group->ranks.count) {
         buffer_printf(line, ", rank%s ", PLURAL(group->ranks.count));
         listing_append_numbers(line, &group->ranks, page->shows_all ? SIZE_MAX : MOST_RANGES);
     }
@@ -87,8 +87,8 @@ static void append_state(struct page *page, const struct stack_group *group)
     struct buffer *line = &page->line;
     if (group->wait == WAIT_NONE)
         buffer_add(line, group->in_kernel ? "running in the kernel" : "running");
-    else if (group->wait == WAIT_SPIN)
-        buffer_add(line, "spinning");
+    else if (group->wait == WAIT_SPIN || group->wait == WAIT_OTHER)
+        buffer_add(line, group->on_cpu ? "spinning" : "waiting");
     else
         buffer_printf(line, "%s for %s", group->on_cpu ? "spinning" : "waiting",
                       wait_kind_choices()->items[group->wait].label);
@@ -98,7 +98,9 @@ static void append_state(struct page *page, const struct stack_group *group)
 static void append_details(struct page *page, const struct stack_group *group)
 {
     double still = INFINITY, age = NAN;
+    size_t earlier = 0;
     ARRAY_EACH (thread, group->threads) {
+        earlier += thread->from_earlier_sample;
         still = fmin(still, thread->not_run_seconds);
         age = fmax(age, thread->age_seconds);
     }
@@ -107,6 +109,10 @@ static void append_details(struct page *page, const struct stack_group *group)
         buffer_add(&page->line, "; holding the GIL");
     if (still >= NOTABLE_STILL_SECONDS)
         buffer_printf(&page->line, "; %s run for %s", is_one ? "has not" : "none has", format_duration(still).text);
+    if (earlier == group->threads.count)
+        buffer_add(&page->line, "; seen shortly before the last sample, which had no stack");
+    else if (earlier)
+        buffer_printf(&page->line, "; %zu seen shortly before the last sample, which had no stack", earlier);
     if (group->ended)
         buffer_add(&page->line, "; ended since");
     if (age - page->listing->age_seconds > NOTABLE_LAG_SECONDS)
@@ -193,6 +199,8 @@ static void write_groups(struct page *page)
             append_threads(page, group);
             buffer_add(&page->line, ", ");
             append_state(page, group);
+            if (group->function)
+                buffer_printf(&page->line, ", in %.*s", TEXT_AT_MOST(MOST_FUNCTION_COLUMNS, group->function));
             end_line(page);
         }
     }
@@ -212,7 +220,7 @@ static void write_heading(struct page *page)
         has_frames |= group->frames.count > 0;
         has_own |= group->own;
         ARRAY_EACH (thread, group->threads) {
-            page->shows_ranks |= thread->rank != 0;
+            page->shows_ranks |= thread->rank > 0;
             page->shows_hosts |= !text_equal(thread->host, first->host);
         }
     }
