@@ -296,14 +296,13 @@ int launcher_rank_of_process(pid_t pid)
 {
     struct buffer variables = {0};
     const char *text = NULL;
-    uint64_t rank;
     environment_read(pid, &variables);
     for (size_t i = 0; !text && i < COUNT_OF(launchers); i++)
         if (environment_find(&variables, launchers[i].sign))
             text = environment_find(&variables, launchers[i].rank_variable);
-    bool is_known = text && scan_u64(&text, &rank) && !*text && rank <= INT32_MAX;
+    int rank = scan_whole_count(text, -1);
     buffer_free(&variables);
-    return is_known ? (int)rank : -1;
+    return rank;
 }
 
 bool launcher_read(struct launch *launch, bool has_run_id)
