@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import synthetic
-from helpers.harness import BUILD
+from helpers.harness import BUILD, ROOT
 from helpers.synthetic import Activity, Frame, Profile, Thread
 
 CPU = {"job_cpu_seconds": 1}
@@ -138,6 +138,16 @@ def test_an_oversized_body_and_a_negative_time_are_refused(jobmeter):
     assert (stacks, lost_milliseconds(warnings)) == ({"python3;a": 2000}, 5000)
 
 
+def test_a_real_profile_in_format_1_stays_readable(jobmeter):
+    """The job computed, compressed with zlib, and waited for a child, each for 1.5 s, beside an idle thread."""
+    path = ROOT / "tests" / "recordings" / "format-1-profile.jmr"
+    stacks, warnings = folded(jobmeter, path)
+    expected = {"compute (/tmp/job/train.py:10)": 1482, "deflate (libz": 1505, "[pipe: sleep]": 1464}
+    for name, milliseconds in expected.items():
+        assert sum(time for stack, time in stacks.items() if name in stack) == pytest.approx(milliseconds, abs=4)
+    assert (jobmeter.report(path)["profile"]["samples"], warnings) == (356, "")
+
+
 def long_profile(folder, seconds, kind):
     path = folder / f"{kind or 'bare'}.jmr"
     subprocess.run([BUILD / "tests" / "long_recording", path, "n1", str(seconds), "10", "0", *kind.split()], check=True)
@@ -153,7 +163,8 @@ def test_a_training_jobs_profile_takes_under_200_bytes_a_second(tmp_path):
 @pytest.mark.plain_only
 def test_a_day_of_endless_stacks_is_read_in_bounded_memory(jobmeter):
     path = long_profile(jobmeter.folder, 86400, "endless")
-    result = jobmeter("report", path, "--format", "folded", prefix=["prlimit", f"--data={100 << 20}"])
+    assert jobmeter.report(path, prefix=["prlimit", f"--data={80 << 20}"])["profile"]["lost_seconds"] == 0
+    result = jobmeter("report", path, "--format", "folded")
     stacks = {stack: int(time) for stack, _, time in (line.rpartition(" ") for line in result.stdout.splitlines())}
     # The 9 busy threads and the 30 idle ones have all of each slice, and 3 brief ones a sample each.
     assert sum(stacks.values()) == pytest.approx(86400 * 1000 * (39 + 3 / 50), rel=1e-4)

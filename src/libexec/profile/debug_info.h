@@ -4,17 +4,19 @@
 #include "libexec/profile/elf_file.h"
 #include "libexec/profile/range_table.h"
 
-enum debug_state { DEBUG_UNREAD, DEBUG_INDEXED, DEBUG_ABSENT, DEBUG_TOO_LARGE };
+enum debug_state {
+    DEBUG_UNREAD,
+    DEBUG_INDEXED,
+    DEBUG_ABSENT,
+    DEBUG_TOO_LARGE
+};
 
 /* It is empty when zeroed. */
 struct debug_info {
     enum debug_state state;
     bool has_oversized_unit;
     struct range_table units;
-    /* These last only as long as the file is open. */
-    Dwarf *dwarf;
-    Dwarf_CU *last_unit;
-    size_t libdw_bytes; /* This is an estimate. */
+    Dwarf *dwarf; /* It lasts only as long as the file is open. */
 };
 
 bool debug_info_find_unit(struct debug_info *info, const struct elf_file *file, uint64_t address, Dwarf_Die *unit);

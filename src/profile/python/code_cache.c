@@ -11,8 +11,12 @@
 #define MAX_CACHE_BYTES (3 << 20)
 #define MAX_LINE_TABLE_BYTES (256 << 10)
 #define ALLOCATOR_OVERHEAD 64
+#define ADDRESS_BITS_ABOVE_COUNT 0xffff00000000
 /* A lasting function is read again as a whole each time its age has doubled, and at least this often. */
 #define LONGEST_TRUST_TICKS 512
+/* Its header and its name are checked this many times as often. */
+#define CHECKS_BY_AGE 8
+#define LONGEST_UNCHECKED_TICKS (LONGEST_TRUST_TICKS / CHECKS_BY_AGE)
 /* Once a function has been replaced, nothing in its process is trusted for this long. */
 #define DISTRUST_TICKS 256
 
@@ -39,7 +43,7 @@ struct cached_code {
     uint64_t globals;
     uint64_t first_tick, read_tick, checked_tick, last_stack;
     uint32_t last_instruction, last_line;
-    bool is_transient;
+    bool has_no_file;
     struct code_header header;
     struct line_table lines;
     size_t bytes;
@@ -93,12 +97,19 @@ void code_cache_forget(const struct code_cache *cache)
     }
 }
 
+/* A freed object keeps its type, but its count of references gives way to 0 or to the next free block's address. */
+static bool is_freed(const struct python_layout *layout, const uint8_t *copy)
+{
+    uint64_t count = word_at(copy, 0);
+    return !layout->is_free_threaded && (!count || (count & ADDRESS_BITS_ABOVE_COUNT));
+}
+
 static bool read_header(const struct python_runtime *runtime, uint64_t address, struct code_header *header)
 {
     const struct python_layout *layout = runtime->layout;
     uint8_t copy[MAX_PYTHON_STRUCT_BYTES];
     if (address % sizeof(uint64_t) || !address_space_read(runtime->space, address, copy, layout->code.size) ||
-        word_at(copy, layout->object.type) != runtime->code_type)
+        word_at(copy, layout->object.type) != runtime->code_type || is_freed(layout, copy))
         return false;
     *header = (struct code_header){
         word_at(copy, layout->code.name),
@@ -136,9 +147,7 @@ static struct cached_code *read_entry(const struct python_runtime *runtime, cons
     entry->lines.first_line = header->first_line;
     entry->lines.data = python_read_bytes(runtime, header->lines, MAX_LINE_TABLE_BYTES, &entry->lines.size);
     entry->last_instruction = UINT32_MAX;
-    /* The body of a module or a class is freed once it has run, and so is most code that has no file. */
-    entry->is_transient =
-        !(header->flags & IS_FUNCTION) || (*names->file == '<' && !text_starts_with(names->file, "<frozen "));
+    entry->has_no_file = *names->file == '<' && !text_starts_with(names->file, "<frozen ");
     entry->bytes =
         sizeof(*entry) + strlen(names->function) + strlen(names->file) + entry->lines.size + ALLOCATOR_OVERHEAD;
     return entry;
@@ -159,10 +168,19 @@ static bool has_same_name(const struct code_cache *cache, const struct cached_co
     return is_same;
 }
 
-static bool is_in_doubt(const struct code_cache *cache, const struct cached_code *entry, uint64_t globals)
+static bool is_due_for_check(const struct code_cache *cache, const struct cached_code *entry)
 {
+    uint64_t unchecked = cache->tick - entry->checked_tick;
+    return unchecked * CHECKS_BY_AGE > entry->checked_tick - entry->first_tick || unchecked > LONGEST_UNCHECKED_TICKS;
+}
+
+static bool is_in_doubt(const struct code_cache *cache, const struct cached_code *entry, uint64_t globals,
+                        enum code_place place)
+{
+    /* The body of a module or a class is freed once it has run, and so is most code that has no file. */
+    bool is_transient = entry->has_no_file || (!(entry->header.flags & IS_FUNCTION) && place != CODE_OUTERMOST);
     uint64_t unread = cache->tick - entry->read_tick;
-    return entry->is_transient || entry->globals != globals || entry->read_tick < cache->doubted_before ||
+    return is_transient || entry->globals != globals || entry->read_tick < cache->doubted_before ||
            unread > entry->read_tick - entry->first_tick || unread > LONGEST_TRUST_TICKS;
 }
 
@@ -182,25 +200,32 @@ static void replace(struct code_cache *cache, uint64_t address, struct cached_co
     table_bytes += entry->bytes;
 }
 
-struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, bool checks)
+struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, enum code_place place)
 {
     struct cached_code *entry = find(cache, address);
     /* An outer frame of this stack holds on to it, so it must not be replaced. */
     if (entry && entry->last_stack == stack_number)
         return &entry->code;
-    bool has_doubt = !entry || is_in_doubt(cache, entry, globals);
-    if (has_doubt || checks) {
+    bool has_doubt = !entry || is_in_doubt(cache, entry, globals, place);
+    bool is_due = entry && is_due_for_check(cache, entry);
+    if (has_doubt || is_due || place == CODE_INNERMOST ||
+        (place == CODE_OUTERMOST && !(entry->header.flags & IS_FUNCTION))) {
         struct code_header header;
         if (!read_header(cache->runtime, address, &header))
             return NULL;
         bool has_same_header = entry && memcmp(&header, &entry->header, sizeof(header)) == 0;
         /* The allocator often gives new strings the addresses of the old ones too. */
-        if (!has_same_header || (!header.version && (has_doubt || !has_same_name(cache, entry)))) {
+        if (!has_same_header || (!header.version && (has_doubt || (is_due && !has_same_name(cache, entry))))) {
             struct cached_code *fresh = read_entry(cache->runtime, &header);
             if (!fresh)
                 return NULL;
             if (has_same_header && has_same_content(entry, fresh)) {
                 free_entry(fresh);
+            } else if (!read_header(cache->runtime, address, &header) ||
+                       memcmp(&header, &fresh->header, sizeof(header)) != 0) {
+                /* It was freed meanwhile, so other strings may have been read in place of its names. */
+                free_entry(fresh);
+                return NULL;
             } else {
                 replace(cache, address, entry, fresh);
                 entry = fresh;
@@ -208,7 +233,8 @@ struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, u
             }
         }
         entry->globals = globals;
-        entry->checked_tick = cache->tick;
+        if (has_doubt || is_due || header.version)
+            entry->checked_tick = cache->tick;
         if (has_doubt || header.version)
             entry->read_tick = cache->tick;
     }
@@ -216,18 +242,9 @@ struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, u
     return &entry->code;
 }
 
-double code_cache_overdue(const struct code_cache *cache, uint64_t address)
+bool code_cache_has(const struct code_cache *cache, uint64_t address)
 {
-    const struct cached_code *entry = find(cache, address);
-    if (!entry || entry->is_transient)
-        return 0;
-    return (double)(cache->tick - entry->checked_tick) / (double)(entry->checked_tick - entry->first_tick + 1);
-}
-
-const struct python_code *code_cache_peek(const struct code_cache *cache, uint64_t address)
-{
-    const struct cached_code *entry = find(cache, address);
-    return entry ? &entry->code : NULL;
+    return find(cache, address);
 }
 
 uint32_t code_cache_line(const struct code_cache *cache, struct python_code *code, uint32_t instruction)
