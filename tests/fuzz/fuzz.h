@@ -11,6 +11,7 @@
 
 bool fuzz_recording(const struct buffer *input);
 bool fuzz_blocks(const struct buffer *input);
+bool fuzz_profile_blocks(const struct buffer *input);
 bool fuzz_gpu_log_rows(const struct buffer *input);
 bool fuzz_text_file(const struct buffer *input);
 bool fuzz_pickle(const struct buffer *input);
@@ -20,6 +21,7 @@ bool fuzz_perun_ini(const struct buffer *input);
 bool fuzz_hdf5(const struct buffer *input);
 bool fuzz_kernel(const struct buffer *input);
 bool fuzz_kernel_line(const struct buffer *input);
+bool fuzz_python(const struct buffer *input);
 bool fuzz_scontrol(const struct buffer *input);
 bool fuzz_agent(const struct buffer *input);
 bool fuzz_prometheus(const struct buffer *input);

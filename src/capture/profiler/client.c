@@ -8,9 +8,11 @@
 #include "capture/profiler/protocol.h"
 #include "capture/profiler/server.h"
 #include "model/records_json.h"
+#include "profile/access.h"
 #include "store/profile_encoder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -31,7 +33,7 @@ enum profile_depth profiler_depth(const struct settings *settings)
 
 void profiler_init(struct profiler *profiler, enum profile_depth depth, struct profiler_listener listener)
 {
-    *profiler = (struct profiler){depth, listener, .socket = -1, .has_given_up = depth == PROFILE_OFF};
+    *profiler = (struct profiler){depth, listener, "/proc", .socket = -1, .has_given_up = depth == PROFILE_OFF};
 }
 
 static void note_problem(struct profiler *profiler, enum profile_layer layer, const char *reason, const char *fix)
@@ -50,9 +52,9 @@ static _Noreturn void become_profiler(const struct profiler *profiler, pid_t par
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (!program)
         profiler_serve(socket, profiler->depth == PROFILE_FULL, NULL);
-    /* A copy of a descriptor stays open across exec. */
-    dup2(socket == PROFILER_SOCKET ? dup(socket) : socket, PROFILER_SOCKET);
-    execv(program, (char *[]){PROFILER_PROCESS_NAME, "{}", NULL});
+    /* If the socket has that number already, dup2 leaves it to be closed by the exec. */
+    if (dup2(socket, PROFILER_SOCKET) >= 0 && fcntl(PROFILER_SOCKET, F_SETFD, 0) == 0)
+        execv(program, (char *[]){PROFILER_PROCESS_NAME, "{}", NULL});
     _exit(127);
 }
 
@@ -66,6 +68,7 @@ static void start(struct profiler *profiler)
     }
     for (enum profile_layer layer = LAYER_PYTHON; profiler->depth == PROFILE_WAITS && layer <= LAYER_NATIVE; layer++)
         note_problem(profiler, layer, "the setting profile is 'waits'", NULL);
+    profiler->yama = yama_limit(profiler->procfs);
     pid_t parent = getpid();
     profiler->pid = helper_fork(&profiler->socket);
     if (profiler->pid == 0)
@@ -86,8 +89,9 @@ static bool request(const struct profiler *profiler, struct profiler_request mes
 static bool tell_rank(struct profiler *profiler, size_t slot, const struct job *rank)
 {
     const struct profiler_listener *listener = &profiler->listener;
-    int relay = rank->stage == JOB_RUNNING && listener->open_relay ? listener->open_relay(listener->context, slot) : -1;
-    bool is_told = request(profiler, (struct profiler_request){PROFILER_SET_RANK, slot, *rank}, relay);
+    bool wants_relay = rank->stage == JOB_RUNNING && access_needs_relay(rank, profiler->yama);
+    int relay = wants_relay && listener->open_relay ? listener->open_relay(listener->context, slot) : -1;
+    bool is_told = request(profiler, (struct profiler_request){PROFILER_SET_RANK, slot, *rank, profiler->yama}, relay);
     if (relay >= 0)
         close(relay);
     /* A launcher may kill everything as soon as one rank has failed. */
@@ -158,11 +162,11 @@ static void take_records(struct profiler *profiler, const char *text, size_t siz
         records_take_json(&sent, record);
         json_decref(record);
     }
-    /* A process that took over from another knows nothing of what that one saw. */
+    /* A process that took over from another knows nothing of what that one saw. A reason can only grow. */
     ARRAY_EACH (layer, sent.of.profile_layer) {
         struct profile_layer_record *known = RECORD_EDIT(&profiler->records, profile_layer, layer->id);
         known->available |= layer->available;
-        if (layer->reason && !known->reason) {
+        if (layer->reason && text_starts_with(layer->reason, text_or(known->reason, ""))) {
             text_set(&known->reason, layer->reason);
             text_set(&known->fix, layer->fix);
         }
