@@ -76,6 +76,7 @@ static void free_entry(struct cached_code *entry)
 
 static void remove_entry(struct cached_code *entry)
 {
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyzer does not know that only the first entry lacks `prev`.
     HASH_DELETE(hh, table, entry);
     table_bytes -= entry->bytes;
     free_entry(entry);

@@ -167,9 +167,10 @@ static struct python_thread *find_known(struct python_threads *threads, pid_t ti
     ARRAY_EACH (thread, threads->list) {
         if (thread->tid != tid)
             continue;
-        thread->is_confirmed = read_state(threads, thread->state, copy) && word_at(copy, layout->thread.id) == thread->id &&
-            word_at(copy, layout->thread.pthread) == thread->pthread &&
-            find_top(threads->runtime, thread->state, copy, top);
+        thread->is_confirmed = read_state(threads, thread->state, copy) &&
+                               word_at(copy, layout->thread.id) == thread->id &&
+                               word_at(copy, layout->thread.pthread) == thread->pthread &&
+                               find_top(threads->runtime, thread->state, copy, top);
         if (thread->is_confirmed)
             return thread;
         thread->tid = thread->own_tid = 0;
