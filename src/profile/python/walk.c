@@ -169,8 +169,11 @@ bool walk_frames(struct walk *walk, const struct stack_top *top, const struct fr
             return false;
         walk->is_cut = true;
     }
-    add_call_from_shim(walk, top->chunk_top);
     add_new_calls(walk);
+    const struct frame *innermost = walk->innermost;
+    walk->has_moved = innermost->address != top->frame ||
+                      (walk->runtime->layout->frame.saved_top && innermost->is_on_data_stack && !innermost->is_running);
+    add_call_from_shim(walk, top->chunk_top);
     return true;
 }
 

@@ -22,6 +22,7 @@ struct walk {
     struct memory_copy chunk;
     struct frame *innermost, *end; /* The outer frames have the higher addresses. */
     bool is_cut, is_last_try;
+    bool has_moved; /* By the time of the copy, the frame at `top` no longer seemed to be the one that ran. */
 };
 
 /* Set `runtime`, `cache` and `is_last_try` first. The frames are valid until the next walk. */
