@@ -19,6 +19,7 @@ static const struct target {
 } targets[] = {
     {"recording", fuzz_recording},
     {"blocks", fuzz_blocks},
+    {"profile", fuzz_profile_blocks},
     {"gpu_log", fuzz_text_file},
     {"gpu_log_rows", fuzz_gpu_log_rows},
     {"summary", fuzz_text_file},
@@ -32,6 +33,7 @@ static const struct target {
     {"perun_ini", fuzz_perun_ini},
     {"kernel", fuzz_kernel},
     {"kernel_line", fuzz_kernel_line},
+    {"python", fuzz_python},
     {"scontrol", fuzz_scontrol},
     {"agent", fuzz_agent},
     {"prometheus", fuzz_prometheus},
