@@ -60,6 +60,11 @@ else()
 
     target_link_libraries(embedded_python PRIVATE ${CMAKE_DL_LIBS})
 
+    add_executable(known_shares ../bench/truth_jobs/known_shares.c)
+    add_library(known_shares_library MODULE ../bench/truth_jobs/known_shares.c)
+    target_compile_options(known_shares PRIVATE -O2 -g)
+    target_compile_options(known_shares_library PRIVATE -O2 -g)
+
     foreach(mpi ${MPIS})
         add_executable(mpi_job-${mpi} workloads/mpi/mpi_job.c)
         target_link_libraries(mpi_job-${mpi} PRIVATE ${MPI_LIBRARY_${mpi}} jobmeter_library)
