@@ -38,9 +38,9 @@ Shares = dict[str, float]
 Naming = Callable[[list[str]], str | None]
 
 
-def output(command: list[str | Path], folder: str, check: bool = True) -> str:
+def output(command: list[str | Path], folder: str) -> str:
     done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    if check and done.returncode:
+    if done.returncode:
         sys.exit(f"{' '.join(map(str, command))} ended with status {done.returncode}:\n{done.stderr[-2000:]}")
     return done.stdout
 
@@ -139,14 +139,14 @@ def self_shares(weighted: list[tuple[list[str], float]], naming: Naming) -> Shar
 
 def under_py_spy(command: list[str | Path], folder: str) -> list[tuple[list[str], float]]:
     options = ["--subprocesses", "--rate", "250", "--full-filenames", "--format", "raw", "--output", "py-spy.txt"]
-    # Its status says nothing: it often fails to wait for a command that has ended well.
-    output([PEERS / "py-spy", "record", *options, "--", *command], folder, check=False)
+    output([PEERS / "py-spy", "record", *options, "--", *command], folder)
     return list(stacks(Path(folder, "py-spy.txt").read_text()))
 
 
 def under_perf(command: list[str | Path], folder: str) -> list[tuple[list[str], float]]:
-    output(["perf", "record", "--event", "cpu-clock:u", "--freq", "997", "--no-buildid-cache", "--", *command], folder)
-    samples = output(["perf", "script", "--fields", "comm,ip,sym,dso"], folder)
+    options = ["--event", "cpu-clock:u", "--freq", "997", "--no-buildid-cache", "--output", "perf.data"]
+    output(["perf", "record", *options, "--", *command], folder)
+    samples = output(["perf", "script", "--input", "perf.data", "--fields", "comm,ip,sym,dso"], folder)
     found = []
     for program, function, path in re.findall(r"^ *(.+?) +[0-9a-f]+ (.*) \((.*)\)$", samples, re.M):
         library = Path(path).name
@@ -198,8 +198,8 @@ def compare(title: str, job: list[str | Path], python: bool) -> bool:
         ("blocking py-spy", under_py_spy, innermost_python) if python else ("perf", under_perf, innermost_native)
     )
     folder = tempfile.mkdtemp()
-    # py-spy hides the job's status, so the job's shell leaves a mark.
-    reference = watch(["sh", "-c", '"$@" && touch succeeded', "sh", *recorded(job)], folder)
+    # py-spy hides the job's status and kills its own child when Python ends, so a grandchild leaves a mark.
+    reference = watch(["sh", "-c", '("$@" && touch succeeded); exit', "sh", *recorded(job)], folder)
     if not Path(folder, "succeeded").exists():
         sys.exit(f"{' '.join(map(str, job))} failed")
     profile = profile_in(folder)
