@@ -23,7 +23,7 @@ def in_extension():
 def in_sleep():
     time.sleep(1000)
 def work():
-    for target in in_sleep, in_extension, in_extension:
+    for target in in_sleep, in_extension:
         threading.Thread(target=target, daemon=True).start()
     time.sleep(1)
     os.unlink("starting")
@@ -31,6 +31,9 @@ def work():
 data = bytes(byte & 3 for byte in os.urandom(1 << 16)) * 100
 if __name__ == "__main__":
     work()
+    # An orderly exit may or may not load a library to end the threads.
+    if sys.argv[1:] == ["abruptly"]:
+        os._exit(0)
 """
 MEASURED = """
 import ctypes, json, os, subprocess, sys, jobmeter, job
@@ -82,16 +85,17 @@ def sensors(guest: Guest) -> dict[str, Any]:
     return listed_layers(guest.run("jobmeter sensors --format json", "alice").stdout)
 
 
-def profile_of(guest: Guest, command: str, run: str) -> dict[str, Any]:
-    """Gives the summary of the run that the command makes. The command's stdin closes once that run has samples."""
-    hold = f"until jobmeter report --format folded {run} 2>/dev/null | grep -q python; do sleep 2; done"
+def profile_of(guest: Guest, command: str, run: str, awaited: str = "python") -> dict[str, Any]:
+    """Gives the summary of the run that the command makes. The command's stdin closes once its stacks have that word."""
+    look = f"jobmeter report --format folded {run} 2>/dev/null | grep {awaited} >/dev/null"
+    hold = f"for try in $(seq 40); do sleep 3; if {look}; then break; fi; done"
     script = f"set -o pipefail; touch starting; {hold} | {command} >&2; jobmeter report --format json {run}"
     return json.loads(guest.run(script, "alice").stdout)
 
 
-def record(guest: Guest, job: str) -> dict[str, Any]:
+def record(guest: Guest, job: str, awaited: str) -> dict[str, Any]:
     name = uuid.uuid4().hex
-    return profile_of(guest, f"jobmeter run --name {name} {job}", name)
+    return profile_of(guest, f"jobmeter run --name {name} {job}", name, awaited)
 
 
 def functions(summary: dict[str, Any]) -> set[str]:
@@ -99,9 +103,9 @@ def functions(summary: dict[str, Any]) -> set[str]:
 
 
 def test_yama_1_allows_every_layer_to_a_job_that_jobmeter_starts(machine: Guest) -> None:
-    job = "python3 -B job.py"
+    job = "python3 -B job.py abruptly"
     restrict(machine, 1, 2)
-    summary = record(machine, job)
+    summary = record(machine, job, "deflate")
     assert summary["profile"]["layers"] == {"waits": WHOLE, "python": WHOLE, "native": WHOLE}
     assert {"in_extension", "in_sleep", "deflate"} <= functions(summary)
     assert ("sleep", "in_sleep") in {(wait["kind"], wait["function"]) for wait in summary["profile"]["waits"]}
@@ -116,7 +120,7 @@ def test_yama_1_allows_every_layer_to_a_job_that_jobmeter_starts(machine: Guest)
 def test_yama_1_with_attach_measure_and_perun(machine: Guest) -> None:
     restrict(machine, 1, 2)
     crowd = "bash -c 'for i in $(seq 20); do sleep 1000 & done; python3 job.py; kill $(jobs -p)' <&0"
-    attach = f"{{ {crowd} & jobmeter attach --name attached $!; }}"
+    attach = f"{{ {crowd} & while [ -e starting ]; do sleep 1; done; jobmeter attach --name attached $!; }}"
     layers = profile_of(machine, attach, "attached")["profile"]["layers"]
     assert (layers["waits"]["available"], layers["python"]["available"]) == (True, False)
     assert "ptrace_scope is 1, and jobmeter did not start" in layers["python"]["reason"]
@@ -146,7 +150,7 @@ def test_what_is_refused_is_said_alike_by_the_report_and_by_sensors(
     machine: Guest, scope: int, paranoia: int, states: list[str]
 ) -> None:
     restrict(machine, scope, paranoia)
-    summary, listed = record(machine, "python3 job.py"), sensors(machine)
+    summary, listed = record(machine, "python3 job.py", "deflate" if paranoia == 2 else "python"), sensors(machine)
     assert [layer["state"] for layer in listed.values()] == states
     for name, layer in summary["profile"]["layers"].items():
         assert layer["available"] == (listed[name]["state"] != "denied")
