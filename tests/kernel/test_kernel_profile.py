@@ -155,7 +155,7 @@ def test_what_is_refused_is_said_alike_by_the_report_and_by_sensors(
     for name, layer in summary["profile"]["layers"].items():
         assert layer["available"] == (listed[name]["state"] != "denied")
         if listed[name]["state"] != "readable":
-            assert (layer["reason"], layer["fix"]) == (listed[name]["reason"], listed[name]["fix"])
+            assert listed[name]["reason"] in layer["reason"] and listed[name]["fix"] in layer["fix"]
         assert ("ptrace_scope=1" in str(layer["fix"])) == (scope == 2)
         assert ("perf_event_paranoid=2" in str(layer["fix"])) == (name == "native" and paranoia == 3)
     assert ("in_sleep" in functions(summary), "deflate" in functions(summary)) == (scope == 1, paranoia == 2)

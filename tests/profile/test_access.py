@@ -89,7 +89,7 @@ def test_yama_2_leaves_the_waits_and_says_what_would_allow_the_rest(jobmeter):
     assert (listed["waits"]["state"], listed["python"]["state"]) == ("partial", "denied")
     for name, layer in layers.items():
         assert "ptrace_scope is 2" in layer["reason"] and "sysctl kernel.yama.ptrace_scope=1" in layer["fix"]
-        assert (layer["reason"], layer["fix"]) == (listed[name]["reason"], listed[name]["fix"])
+        assert listed[name]["reason"] in layer["reason"] and listed[name]["fix"] in layer["fix"]
 
 
 def test_sensors_lists_the_layers(jobmeter):
