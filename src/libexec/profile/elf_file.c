@@ -82,19 +82,22 @@ static void read_build_id(struct elf_file *file)
     }
 }
 
-static bool has_own_format(const struct elf_file *file)
+static bool read_header(struct elf_file *file)
 {
     Elf64_Ehdr header;
-    return elf_file_read(file, 0, &header, sizeof(header)) && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-           header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == MACHINE_ELF_TYPE &&
-           header.e_shnum <= MAX_SECTIONS && (header.e_shnum || !header.e_shoff);
+    if (!elf_file_read(file, 0, &header, sizeof(header)))
+        return false;
+    file->headers = (struct range){header.e_shoff, header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)};
+    return memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64 &&
+           header.e_machine == MACHINE_ELF_TYPE && header.e_shnum <= MAX_SECTIONS &&
+           (header.e_shnum || !header.e_shoff) && header.e_shoff <= file->size;
 }
 
 static struct elf_file *begin(struct elf_file *file)
 {
     prepare();
     LL_PREPEND(open_files, file);
-    file->elf = has_own_format(file) && file->image ? elf_memory(file->image, file->size) : NULL;
+    file->elf = read_header(file) ? elf_memory(file->image, file->size) : NULL;
     if (file->elf)
         read_build_id(file);
     else
@@ -195,10 +198,11 @@ void elf_file_release_pages(const struct elf_file *file)
 {
     if (!file || file->fd < 0)
         return;
-    /* The sections' headers come last, and libelf may have written to them. */
-    uint64_t headers = ((const Elf64_Ehdr *)file->image)->e_shoff;
-    size_t size = headers && headers < file->size ? headers - headers % (size_t)getpagesize() : file->size;
-    madvise(file->image, size, MADV_DONTNEED);
+    /* The pages with the sections' headers stay, since libelf may have written to them. */
+    size_t page = (size_t)getpagesize(), after = (file->headers.end + page - 1) / page * page;
+    madvise(file->image, file->headers.start / page * page, MADV_DONTNEED);
+    if (after < file->size)
+        madvise(file->image + after, file->size - after, MADV_DONTNEED);
 }
 
 void elf_file_close(struct elf_file **file)

@@ -1,6 +1,8 @@
 /* An open program, library or file of debug information. It may be cut short or rewritten at any moment. */
 #pragma once
 
+#include "libexec/profile/range_table.h"
+
 #include <elfutils/libdw.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -17,6 +19,7 @@ struct elf_file {
     int fd; /* It is -1 for the vDSO. */
     char *image;
     size_t size;
+    struct range headers; /* The sections' headers lie at these offsets. */
     struct stat status;
     struct build_id build_id;
     bool is_local; /* Holding it open does not keep the job from removing its folder. */
