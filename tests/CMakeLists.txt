@@ -18,6 +18,8 @@ target_link_libraries(perun_save PRIVATE jobmeter_core)
 add_executable(expand_hosts helpers/expand_hosts.c)
 target_link_libraries(expand_hosts PRIVATE jobmeter_core)
 
+# The tests build these in many ways, but the linter needs flags for them.
+add_library(native_workloads OBJECT EXCLUDE_FROM_ALL workloads/native/chain.c workloads/native/library.c)
 if(TARGET jobmeter-profile)
     get_target_property(unwinder_sources jobmeter-profile SOURCES)
     get_target_property(unwinder_libraries jobmeter-profile LINK_LIBRARIES)

@@ -140,9 +140,8 @@ def test_an_extension_is_shown_under_its_python_line(jobmeter, tmp_path):
         r"run;sleeps;\[[^;]*$",
         r";calls_back;sleeps;\[[^;]*$",
     )
-    first_native = next(frame for frame in blocks if ".so" in frame)
-    assert "_ctypes" in first_native
-    assert blocks[blocks.index(first_native) - 1].startswith("blocks (")
+    line = next(place for place, frame in enumerate(blocks) if frame.startswith("blocks ("))
+    assert "_ctypes" in blocks[line + 1]
 
 
 def test_a_running_extension_is_shown_under_its_python_line(jobmeter, tmp_path, perf):

@@ -30,7 +30,8 @@ def impostor(tmp_path):
     return build_program(f"{LIBRARY} -DINNER=in_impostor", "library.c", tmp_path / "impostor.so")
 
 
-def held_files(pid):
+def held_files(jobmeter):
+    (pid,) = (pid for pid in jobmeter.processes() if os.path.realpath(f"/proc/{pid}/exe").endswith("jobmeter-profile"))
     targets = subprocess.run(["ls", "-l", f"/proc/{pid}/fd"], capture_output=True, text=True).stdout
     return targets + Path(f"/proc/{pid}/maps").read_text()
 
@@ -40,9 +41,8 @@ def test_a_library_that_is_loaded_late_is_named_and_not_held(jobmeter, chain, li
     job.wait_for(";main;loaded;read")
     job.send("x")
     job.wait_for(";main;loaded;enter_library;in_library;stay;read")
-    (profiler,) = (pid for pid in jobmeter.processes() if os.readlink(f"/proc/{pid}/exe").endswith("jobmeter-profile"))
     job.send("x")
-    wait_until(lambda: str(library) not in held_files(profiler) and str(chain) not in held_files(profiler))
+    wait_until(lambda: str(library) not in held_files(jobmeter) and str(chain) not in held_files(jobmeter))
 
 
 @pytest.mark.parametrize("may_follow_links", [False, pytest.param(True, marks=pytest.mark.costly)])
@@ -69,6 +69,28 @@ def test_a_file_is_read_as_the_job_sees_it(jobmeter, chain, library, impostor, u
     job = Job(jobmeter, *unshare("--mount"), "sh", "-c", script)
     job.send("x")
     job.wait_for(";main;loaded;enter_library;in_library;stay;read")
+
+
+@pytest.mark.costly
+def test_a_file_that_may_be_on_a_server_is_not_held_between_samples(jobmeter, chain, tmp_path, unshare):
+    """Like NFS, ramfs is not among the file systems that are known to be local."""
+    folder = tmp_path / "server"
+    folder.mkdir()
+    script = f"mount -t ramfs none {folder} && cp {chain} {folder} && exec {folder}/chain plain block"
+    Job(jobmeter, *unshare("--mount"), "sh", "-c", script).wait_for(";main;plain;middle;inlined;stay;read")
+    assert str(folder) not in held_files(jobmeter)
+
+
+@pytest.mark.costly
+def test_too_much_debug_information_gives_names_and_a_reason(jobmeter, chain, tmp_path):
+    (tmp_path / "zeros").write_bytes(bytes(2 << 20))
+    subprocess.run(["objcopy", f"--add-section=.debug_macinfo={tmp_path}/zeros", chain], check=True)
+    subprocess.run(["objcopy", "--compress-debug-sections", chain], check=True)
+    job = Job(jobmeter, chain, "plain", "block")
+    assert "middle (chain)" in job.wait_for(";main;plain;middle;stay;read")[0]
+    job.end()
+    reason = jobmeter.report()["profile"]["layers"]["native"]["reason"]
+    assert "the code in chain lacks lines" in reason or "perf" in reason
 
 
 def symbols_of(path):

@@ -39,15 +39,12 @@ static bool open_dwarf(struct debug_info *info, const struct elf_file *file)
     if (info->dwarf || info->state == DEBUG_ABSENT || info->state == DEBUG_TOO_LARGE)
         return info->dwarf;
     /* libdw would open the file that an alternative link names by itself, whatever its kind and size. */
-    if (!elf_file_find_section(file, ".debug_info", &header) ||
-        elf_file_find_section(file, ".gnu_debugaltlink", &header)) {
-        info->state = DEBUG_ABSENT;
-    } else if (decompressed_size(file) > MAX_DECOMPRESSED_BYTES) {
+    bool is_usable = elf_file_find_section(file, ".debug_info", &header) &&
+                     !elf_file_find_section(file, ".gnu_debugaltlink", &header);
+    if (is_usable && decompressed_size(file) > MAX_DECOMPRESSED_BYTES)
         info->state = DEBUG_TOO_LARGE;
-    } else if (!(info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL))) {
+    else if (!is_usable || !(info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)))
         info->state = DEBUG_ABSENT;
-    }
-
     return info->dwarf;
 }
 

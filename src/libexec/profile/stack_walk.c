@@ -12,7 +12,7 @@ static bool is_known(const struct stack_walk *walk, unsigned number)
 static void set_register(struct stack_walk *walk, unsigned number, uint64_t value)
 {
     walk->registers[number] = value;
-    walk->known_registers |= 1U << number;
+    walk->known_registers |= 1U << (number % MAX_REGISTERS);
 }
 
 static bool read_word(const struct thread_state *state, uint64_t address, uint64_t *word)
@@ -98,17 +98,18 @@ static bool recover_frame_pointer(struct stack_walk *walk)
 static void restore_registers(struct stack_walk *walk, uint64_t cfa)
 {
     uint64_t values[SAVED_REGISTER_COUNT] = {0};
-    uint32_t known = 0;
+    bool is_found[SAVED_REGISTER_COUNT];
     for (size_t i = 0; i < SAVED_REGISTER_COUNT; i++) {
         struct location saved = walk->rule.saved[i];
         /* In an epilogue, the rule still names the slot of a register that has been popped. */
         if (saved.base == BASE_CFA && saved.is_loaded && cfa + (uint64_t)saved.offset < walk->registers[REGISTER_SP])
             saved = (struct location){0, saved_registers[i]};
-        known |= (uint32_t)evaluate(walk, saved, cfa, &values[i]) << saved_registers[i];
+        is_found[i] = evaluate(walk, saved, cfa, &values[i]);
     }
+    walk->known_registers = 0;
     for (size_t i = 0; i < SAVED_REGISTER_COUNT; i++)
-        walk->registers[saved_registers[i]] = values[i];
-    walk->known_registers = known;
+        if (is_found[i])
+            set_register(walk, saved_registers[i], values[i]);
     set_register(walk, REGISTER_SP, cfa);
 }
 
