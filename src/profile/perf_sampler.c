@@ -22,12 +22,12 @@
 /* A thread that gave no sample in this many periods is in the kernel. */
 #define PERIODS_IN_KERNEL 2
 /* Even a disabled event adds about 0.3 microseconds to each sleep. */
-#define MOST_SWITCHES_PER_SECOND 8000.0
+#define MOST_SLEEPS_PER_SECOND 8000.0
 /*
  * A thread that has ever had an event pays about 0.1 microseconds a sleep for as long as any event is open. While one
  * sleeps this often, all of ours are closed.
  */
-#define SWITCHES_THAT_CLOSE_ALL 40000.0
+#define SLEEPS_THAT_CLOSE_ALL 40000.0
 #define CLOSED_SECONDS 2.0
 /* The kernel patches its scheduler for the first event, by when the thread is no longer where Python's stack says. */
 #define SLOW_OPEN_SECONDS 0.005
@@ -147,11 +147,11 @@ static bool open_event(struct perf_sampler *sampler, struct perf_thread *thread,
     return false;
 }
 
-void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread, double switches_per_second)
+void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread, double sleeps_per_second)
 {
-    if (switches_per_second > MOST_SWITCHES_PER_SECOND && !thread->is_armed)
+    if (sleeps_per_second > MOST_SLEEPS_PER_SECOND && !thread->is_armed)
         close_event(sampler, thread);
-    if (switches_per_second <= SWITCHES_THAT_CLOSE_ALL)
+    if (sleeps_per_second <= SLEEPS_THAT_CLOSE_ALL)
         return;
     sampler->closed_until = clock_monotonic() + CLOSED_SECONDS;
     for (size_t i = sampler->open.count; i-- > 0;)
@@ -159,11 +159,11 @@ void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread
             close_event(sampler, sampler->open.items[i]);
 }
 
-bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double switches_per_second)
+bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double sleeps_per_second)
 {
     if (!sampler->is_allowed)
         return false;
-    if (switches_per_second > MOST_SWITCHES_PER_SECOND || clock_monotonic() < sampler->closed_until) {
+    if (sleeps_per_second > MOST_SLEEPS_PER_SECOND || clock_monotonic() < sampler->closed_until) {
         if (++sampler->spared_samples == NOTABLE_SPARED_SAMPLES)
             layers_note_problem(sampler->layers, LAYER_NATIVE,
                                 "some running threads have no native stacks, since sampling would slow down a thread "

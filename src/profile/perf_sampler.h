@@ -20,14 +20,14 @@ enum perf_outcome {
 /* Returns false, with the reason and any fix in `err`, if this process may not sample its user's threads. */
 bool perf_sampler_is_allowed(struct error *err);
 struct perf_sampler *perf_sampler_new(struct layers *layers);
-/* `*thread` starts as NULL. Returns false if no sample will come. `switches_per_second` is how often it sleeps. */
-bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double switches_per_second);
+/* `*thread` starts as NULL. Returns false if no sample will come. `sleeps_per_second` is how often it sleeps. */
+bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double sleeps_per_second);
 /* Returns whether a thread has lately found no free ring. */
 bool perf_sampler_lacks_rings(const struct perf_sampler *sampler);
 /* Returns whether every ring is armed, and some of them since the last perf_sampler_await. */
 bool perf_sampler_is_full(const struct perf_sampler *sampler);
 /* Call this for a thread that has run. If it sleeps very often, the events that would slow it down are closed. */
-void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread, double switches_per_second);
+void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread, double sleeps_per_second);
 /* Call this once all of a tick's threads are armed. It waits briefly for those that are on a CPU. */
 void perf_sampler_await(struct perf_sampler *sampler);
 /* `state` is valid until the next call. With `is_last_try`, the event is disarmed and PERF_PENDING never comes. */

@@ -70,8 +70,8 @@ void running_sample(struct sample *sample, double seconds)
         process->native && (!sample->is_in_python || python_is_at_same_instruction(process->python, thread->tid));
     struct perf_sampler *perf = sample->sampler->targets.perf;
     bool has_had_turn = has_native_stack_within(sample, TURN_NANOSECONDS) && perf_sampler_lacks_rings(perf);
-    thread->is_armed = wants_native && !has_had_turn &&
-                       perf_sampler_arm(perf, &thread->perf, thread->tid, thread->switches_per_second);
+    thread->is_armed =
+        wants_native && !has_had_turn && perf_sampler_arm(perf, &thread->perf, thread->tid, thread->sleeps.per_second);
     /* A running thread's counters may stand still from one tick to the next. */
     thread->recheck_time = 0;
     if (!thread->is_armed) {

@@ -129,7 +129,7 @@ static void sample_process(struct sampler *sampler, struct target_process *proce
         if (thread->is_armed && (thread->is_gone || thread->has_moved))
             running_collect(sampler, process, thread, true);
         if (thread->perf && thread->has_moved)
-            perf_sampler_spare(sampler->targets.perf, thread->perf, thread->switches_per_second);
+            perf_sampler_spare(sampler->targets.perf, thread->perf, thread->sleeps.per_second);
         if (thread->is_gone) {
             slice_builder_take_thread(&sampler->builder, thread, true);
         } else if (thread->is_armed) {

@@ -16,8 +16,6 @@
 #define LONGEST_NAME_SECONDS 30.0
 /* A folder's count of links includes its own two names. */
 #define OWN_LINKS 2
-/* A thread that has had little CPU in one tick has not changed its habits, so its rate of switches only fades. */
-#define SWITCH_RATE_DECAY 0.7
 #define FEWEST_TELLING_SWITCHES 100
 
 /* A job may measure itself, and so have jobmeter's processes among its own. */
@@ -102,7 +100,8 @@ static void note_thread(int tid, void *context)
     thread->is_gone = !targets_read_counters(process, thread, &thread->counters);
     struct thread_counters life = thread->counters_at_slice = thread->counters;
     if (life.switches >= FEWEST_TELLING_SWITCHES)
-        thread->switches_per_second = (double)life.switches / ((double)(life.run_nanoseconds + 1) * 1e-9);
+        sleep_rate_update(&thread->sleeps, tid, (double)life.switches / ((double)(life.run_nanoseconds + 1) * 1e-9),
+                          listing->now);
 }
 
 static void list_threads(struct target_process *process, size_t living, double now)
@@ -188,7 +187,7 @@ bool targets_update_threads(struct targets *targets, struct target_process *proc
             continue;
         has_run = true;
         double rate = ((double)after.switches - (double)before.switches) / (now - thread->last_ran);
-        thread->switches_per_second = fmax(rate, thread->switches_per_second * SWITCH_RATE_DECAY);
+        sleep_rate_update(&thread->sleeps, thread->tid, rate, now);
         thread->last_ran = now;
     }
     /* The last known thread may have started another before it ended. */

@@ -4,6 +4,7 @@
 #include "profile/access.h"
 #include "profile/perf_sampler.h"
 #include "profile/python/python.h"
+#include "profile/sleep_rate.h"
 #include "profile/waits/waits.h"
 
 /* These come from schedstat. A thread whose counters stand still has not run, and needs no other read. */
@@ -19,7 +20,8 @@ struct target_thread {
     bool is_gone;
     bool has_moved; /* It has run since the last tick, or may have. */
     struct thread_counters counters, counters_at_slice;
-    double switches_per_second, last_ran;
+    struct sleep_rate sleeps;
+    double last_ran;
 
     /* These are numbers in the present generation of the dictionary, or 0. */
     profile_id id, activity;
