@@ -86,7 +86,7 @@ def sensors(guest: Guest) -> dict[str, Any]:
 
 
 def profile_of(guest: Guest, command: str, run: str, awaited: str = "python") -> dict[str, Any]:
-    """Gives the summary of the run that the command makes. The command's stdin closes once its stacks have that word."""
+    """Gives the summary of the command's run. The command's stdin closes once the stacks have the awaited word."""
     look = f"jobmeter report --format folded {run} 2>/dev/null | grep {awaited} >/dev/null"
     hold = f"for try in $(seq 40); do sleep 3; if {look}; then break; fi; done"
     script = f"set -o pipefail; touch starting; {hold} | {command} >&2; jobmeter report --format json {run}"
