@@ -87,7 +87,8 @@ static void note_last_sample(struct profile *profile, const struct profile_slice
     bool was_alive = last->activity && !last->has_ended;
     double start = slice->start - origin, end = slice->end - origin, last_ran = thread->last_ran - origin;
     double seconds = 0, usual_seconds = 0;
-    *last = (struct last_sample){thread->last_activity, thread->has_ended, end, last_ran, end, end, last->usual, last->usual_time};
+    *last = (struct last_sample){thread->last_activity, thread->has_ended, end, last_ran, end, end,
+                                 last->usual,           last->usual_time};
     for (size_t i = 0; i < thread->count_count; i++) {
         const struct slice_count *count = &slice->counts.items[thread->first_count + i];
         seconds += count->seconds;

@@ -113,7 +113,8 @@ struct last_sample {
     double time, last_ran;
     /* A slice does not say when in it a thread ended. For a living thread, both are `time`. */
     double alive_until, alive_at_most_until;
-    /* This activity with a stack took most of the latest slice that had any, which ended at `usual_time`. It may be 0. */
+    /* This activity with a stack took most of the latest slice that had any, which ended at `usual_time`. It may be 0.
+     */
     profile_id usual;
     double usual_time;
 };

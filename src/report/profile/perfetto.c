@@ -92,7 +92,8 @@ static void add_count(struct trace *trace, const struct profile_dictionary *dict
                       const struct slice_count *count, double queued_share)
 {
     double queued = profile_activity(dictionary, count->activity)->wait ? 0 : count->seconds * queued_share;
-    const struct traced_activity *activity = traced_activities_find(&trace->activities, &trace->writer, dictionary, count->activity, queued > 0);
+    const struct traced_activity *activity =
+        traced_activities_find(&trace->activities, &trace->writer, dictionary, count->activity, queued > 0);
     const struct trace_sample *stacks = activity->stacks;
     add_time(trace, thread, activity->wait,
              (struct trace_sample){stacks[0].name, stacks[0].callstack, count->samples, count->seconds - queued});

@@ -23,8 +23,9 @@ static struct trace_sample intern_stack(struct trace_writer *writer, const struc
     return sample;
 }
 
-const struct traced_activity *traced_activities_find(struct traced_activities *known, struct trace_writer *writer, const struct profile_dictionary *dictionary,
-                                             profile_id id, bool was_queued)
+const struct traced_activity *traced_activities_find(struct traced_activities *known, struct trace_writer *writer,
+                                                     const struct profile_dictionary *dictionary, profile_id id,
+                                                     bool was_queued)
 {
     while (known->count <= id)
         *ARRAY_PUSH(*known) = (struct traced_activity){0};

@@ -18,6 +18,7 @@ struct traced_activities {
 
 /* The second stack is there only with `was_queued`. */
 const struct traced_activity *traced_activities_find(struct traced_activities *known, struct trace_writer *writer,
-    const struct profile_dictionary *dictionary, profile_id id, bool was_queued);
+                                                     const struct profile_dictionary *dictionary, profile_id id,
+                                                     bool was_queued);
 /* Leaves them empty, and fit for use. */
 void traced_activities_free(struct traced_activities *known);

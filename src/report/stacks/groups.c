@@ -36,7 +36,7 @@ static void list_frames(struct stack_group *group, const struct meanings *meanin
 
 /* Returns a group without threads. */
 static struct stack_group group_of_thread(const struct idle_judge *judge, profile_id id, profile_id shown,
- struct activity_wait wait)
+                                          struct activity_wait wait)
 {
     const struct profile_dictionary *dictionary = &judge->profile->dictionary;
     const struct profile_activity *activity = profile_activity(dictionary, shown);
@@ -100,8 +100,8 @@ static void keep_shared_frames(struct stack_group *group, const struct stack_gro
 }
 
 /* Takes over `group`, and returns the listing's own that is equal to it. */
-static struct stack_group *join_group(struct stack_listing *listing, struct item_set *keys, struct stack_group group, const char *program,
-                                      const char *target)
+static struct stack_group *join_group(struct stack_listing *listing, struct item_set *keys, struct stack_group group,
+                                      const char *program, const char *target)
 {
     struct buffer key = {0};
     uint32_t number;
@@ -120,8 +120,8 @@ static struct stack_group *join_group(struct stack_listing *listing, struct item
     return &listing->groups.items[number - 1];
 }
 
-struct listed_thread *groups_add_thread(struct stack_listing *listing, struct item_set *keys, const struct node *node, const struct idle_judge *judge,
-                       profile_id id)
+struct listed_thread *groups_add_thread(struct stack_listing *listing, struct item_set *keys, const struct node *node,
+                                        const struct idle_judge *judge, profile_id id)
 {
     const struct profile_dictionary *dictionary = &node->profile.dictionary;
     const struct profile_thread *thread = profile_thread(dictionary, id);
@@ -177,7 +177,8 @@ static void finish_group(struct stack_group *group)
     ARRAY_SORT_STABLY(group->threads, by_rank_and_id);
     ARRAY_RESERVE(group->ranks, 1);
     ARRAY_EACH (thread, group->threads)
-        if (thread->rank != NO_INTEGER && (!group->ranks.count || group->ranks.items[group->ranks.count - 1] != thread->rank))
+        if (thread->rank != NO_INTEGER &&
+            (!group->ranks.count || group->ranks.items[group->ranks.count - 1] != thread->rank))
             *ARRAY_PUSH(group->ranks) = thread->rank;
     for (size_t outer = 0, inner = group->frames.count; outer + 1 < inner; outer++, inner--) {
         struct listed_frame frame = group->frames.items[outer];

@@ -16,6 +16,7 @@ static struct thread_ids latest_of_each_thread(const struct profile *profile)
 {
     struct thread_ids latest = {0};
     struct item_set threads = {0};
+    ARRAY_RESERVE(latest, profile->last.count + 1);
     for (profile_id id = 1; id <= profile->last.count; id++) {
         const struct last_sample *last = &profile->last.items[id - 1];
         const struct profile_thread *thread = profile_thread(&profile->dictionary, id);
