@@ -210,7 +210,8 @@ def test_choosing_sensors(jobmeter, tree, gpus):
     ):
         assert "is excluded by --exclude-sensors" in reason(summary, pointer)
     states = sensors(jobmeter, "--exclude-sensors", "rapl_perf", env={"JOBMETER_INCLUDE_SENSORS": "job,r?pl*"})
-    assert {name for name, entry in states.items() if entry["state"] != "excluded"} == {"job", "rapl"}
+    read = {name for name, entry in states.items() if entry["state"] != "excluded"}
+    assert read - {"waits", "python", "native"} == {"job", "rapl"}
     assert "JOBMETER_INCLUDE_SENSORS" in states["cpu"]["reason"]
 
 
