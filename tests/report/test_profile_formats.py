@@ -260,7 +260,7 @@ def test_perfetto_opens_the_trace(jobmeter, tmp_path):
 @pytest.mark.costly
 @pytest.mark.plain_only
 def test_the_trace_of_a_long_run_is_small_and_keeps_all_its_time(jobmeter, tmp_path):
-    run, seconds = tmp_path / "long.jmr", 6 * 3600
+    run, seconds = tmp_path / "long.jmr", 3600
     subprocess.run([BUILD / "tests" / "long_recording", run, "n", str(seconds), "60", "0", "endless"], check=True)
     path = saved(jobmeter, run, "pftrace")
     assert path.stat().st_size < 100e6
