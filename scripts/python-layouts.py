@@ -22,6 +22,7 @@ PROLOGUE = """
 #define NDEBUG 1
 #include <Python.h>
 #include <frameobject.h>
+#include <opcode.h>
 #include <stddef.h>
 #include <internal/pycore_pystate.h>
 #if PY_MINOR_VERSION >= 9
@@ -74,6 +75,14 @@ MEMBERS = {
     "thread.id": {8: "THREAD(id)"},
     "thread.chunk": {11: "THREAD(datastack_chunk)"},
     "thread.chunk_top": {11: "THREAD(datastack_top)"},
+    "thread.exception": {11: "THREAD(exc_info)", 13: None},
+    "thread.own_exception": {11: "THREAD(exc_state)", 13: None},
+    "chunk.previous": {11: "offsetof(_PyStackChunk, previous)"},
+    "chunk.frames": {11: "offsetof(_PyStackChunk, data)"},
+    "generator.frame": {11: "offsetof(PyGenObject, gi_iframe)"},
+    "generator.exception": {11: "offsetof(PyGenObject, gi_exc_state)", 13: None},
+    "opcode.return_value": {11: "RETURN_VALUE", 14: None},
+    "opcode.return_constant": {11: "RETURN_VALUE", 12: "RETURN_CONST", 14: None},
     "frame.size": {8: "sizeof(FRAME)"},
     "frame.caller": {8: "IN_FRAME(f_back)", 11: "IN_FRAME(previous)"},
     "frame.code": {8: "IN_FRAME(f_code)", 13: "IN_FRAME(f_executable)"},

@@ -76,21 +76,26 @@ class Image:
             return self.add_object("Frame", {at.caller: caller, at.code: code, at.instruction: 4})
         members = {at.caller: caller, at.code: code, at.instruction: code + self.layout.code.size + 8}
         members |= {at.owner: bytes([owner])} | ({at.is_entry: bytes([is_entry])} if at.is_entry else {})
+        members |= {at.saved_top: b"\xff" * 4} if at.saved_top else {}
         return self.add(members | ({at.copy_index: b"\1"} if at.copy_index else {}), at.locals)
 
     def add_thread(self, tid, interpreter, following, codes):
         at, shim = self.layout.thread, self.layout.frame.first_c_owner
-        chunk = self.add_frame(0, 0, shim) if shim else 0
-        frame = first = self.add_frame(chunk, codes[0], is_entry=True)
+        root = self.add_frame(0, 0, shim) if shim else 0
+        chunk = self.add({}, self.layout.chunk.frames + 8) if at.chunk else 0
+        frame = self.add_frame(root, codes[0], is_entry=True)
         for code in codes[1], codes[1]:
             frame = self.add_frame(frame, code)
         chunk_top = START + len(self.data)
+        running = 0
         if tid == 2:
             frame = self.add_frame(frame, codes[2], owner=1)
+            running = frame - self.layout.generator.frame + self.layout.generator.exception if at.exception else 0
         if self.layout.minor in (11, 12):
             frame = self.add({at.frame_in_c_frame: frame})
         members = {at.next: following, at.interpreter: interpreter, at.frame: frame, at.id: tid}
-        members |= {at.chunk: first, at.chunk_top: chunk_top} if at.chunk else {}
+        members |= {at.exception: running} if at.exception else {}
+        members |= {at.chunk: chunk, at.chunk_top: chunk_top} if at.chunk else {}
         return self.add(members | {at.pthread: self.add({8: tid})})
 
     def add_runtime(self):

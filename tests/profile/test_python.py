@@ -1,6 +1,8 @@
 """The Python layer, on every interpreter that is installed."""
 
+import collections
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -126,6 +128,39 @@ main()
     paths = {path for path in paths if path.startswith("main")}
     assert len(paths) > 1
     assert paths <= {"main", "main calls_a", "main calls_a a", "main calls_b", "main calls_b b", "main gives"}
+
+
+@each([one for one in interpreters.supported() if one.version >= (3, 11)], everyday=0)
+def test_short_calls_from_c_keep_their_time_while_the_job_runs_on_another_cpu(jobmeter, interpreter):
+    """Each call is shorter than one read of the stack, and its caller does next to nothing."""
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("it needs two CPUs")
+    source = f"""import os
+os.sched_setaffinity(0, [{cpus[1]}])
+class Number:
+    def __add__(self, other):
+        for _ in range(40): pass
+    def __sub__(self, other):
+        for _ in range(40): pass
+def relay(number): number - 1
+def main(number=Number()):
+    end = time.monotonic() + 12
+    while time.monotonic() < end:
+        for _ in range(100):
+            number + 1; relay(number)
+main()
+"""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cpus[:1])
+    try:
+        stacks = profile(jobmeter, interpreter, source)
+    finally:
+        os.sched_setaffinity(0, allowed)
+    own = collections.Counter()
+    for (stack, _), milliseconds in stacks.items():
+        own[stack[-1][0] if stack else None] += milliseconds
+    assert own["main"] + own["relay"] < own.total() * 0.3, own
 
 
 @on_each

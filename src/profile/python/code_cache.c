@@ -43,6 +43,8 @@ struct cached_code {
     uint64_t globals;
     uint64_t first_tick, read_tick, checked_tick, last_stack;
     uint32_t last_instruction, last_line;
+    uint64_t opcode_address;
+    uint8_t opcode;
     bool has_no_file;
     struct code_header header;
     struct line_table lines;
@@ -143,6 +145,7 @@ static struct cached_code *read_entry(const struct python_runtime *runtime, cons
     entry->code.first_traceable = (uint32_t)header->first_traceable;
     entry->code.frame_size =
         runtime->layout->frame.locals + 8 * ((uint32_t)header->local_count + (uint32_t)header->stack_size);
+    entry->code.local_count = (uint32_t)header->local_count;
     entry->code.is_generator = header->flags & IS_GENERATOR;
     entry->header = *header;
     entry->lines.first_line = header->first_line;
@@ -243,9 +246,20 @@ struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, u
     return &entry->code;
 }
 
-bool code_cache_has(const struct code_cache *cache, uint64_t address)
+struct python_code *code_cache_peek(struct code_cache *cache, uint64_t address, uint64_t globals)
 {
-    return find(cache, address);
+    struct cached_code *entry = find(cache, address);
+    return entry ? &entry->code : code_cache_get(cache, address, globals, CODE_BETWEEN);
+}
+
+bool code_cache_is_return(const struct code_cache *cache, struct python_code *code, uint64_t instruction)
+{
+    const struct python_layout *layout = cache->runtime->layout;
+    struct cached_code *entry = (struct cached_code *)code;
+    if (instruction != entry->opcode_address)
+        entry->opcode = (uint8_t)runtime_read_word(cache->runtime, instruction);
+    entry->opcode_address = instruction;
+    return entry->opcode == layout->opcode.return_value || entry->opcode == layout->opcode.return_constant;
 }
 
 uint32_t code_cache_line(const struct code_cache *cache, struct python_code *code, uint32_t instruction)

@@ -12,7 +12,8 @@
 struct python_code {
     struct code_names names;
     uint32_t length, first_traceable; /* These count units of two bytes, and are 0 before 3.11. */
-    uint32_t frame_size;
+    uint32_t frame_size, local_count;
+    uint32_t suspicion; /* It rises when another generator takes this one's place during a read. */
     bool is_generator; /* Coroutines count too. */
 };
 
@@ -33,7 +34,9 @@ enum code_place {
 void code_cache_begin_stack(void);
 /* Returns NULL if no code object is there. `globals` are those of the frame that runs it. */
 struct python_code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t globals, enum code_place place);
-/* This reads nothing. */
-bool code_cache_has(const struct code_cache *cache, uint64_t address);
+/* This does not check what it knows already. The result is valid until the next search. */
+struct python_code *code_cache_peek(struct code_cache *cache, uint64_t address, uint64_t globals);
+/* `instruction` is an address. */
+bool code_cache_is_return(const struct code_cache *cache, struct python_code *code, uint64_t instruction);
 uint32_t code_cache_line(const struct code_cache *cache, struct python_code *code, uint32_t instruction);
 void code_cache_forget(const struct code_cache *cache);

@@ -32,7 +32,17 @@ struct python_layout {
     } gil;
     struct {
         uint16_t next, interpreter, frame, frame_in_c_frame, pthread, tid, id, chunk, chunk_top;
+        uint16_t exception, own_exception;
     } thread;
+    struct {
+        uint16_t previous, frames;
+    } chunk;
+    struct {
+        uint16_t frame, exception;
+    } generator;
+    struct {
+        uint16_t return_value, return_constant;
+    } opcode;
     struct {
         uint16_t size, caller, code, globals, instruction, locals, saved_top, is_entry, owner, first_c_owner;
         uint16_t copy_index;

@@ -5,7 +5,7 @@
 #define WATCHED_BYTES 1024
 #define WATCHED_CALLER_BYTES 256
 /* Taking a new innermost frame after each torn read would favour long calls, so the same one is tried first. */
-#define TRIES_FOR_ONE_TOP 8
+#define TRIES_FOR_ONE_TOP 4
 #define TRIES (2 * TRIES_FOR_ONE_TOP + 1)
 
 /* Bytecode that runs changes this memory, and an extension that runs does not. */
@@ -42,11 +42,8 @@ static bool name_frames(struct walk *walk, struct seen_stack *stack)
         if (walk->runtime->layout->thread.chunk && (instruction < -1 || instruction >= frame->code->length))
             return false;
         /* CPython's own tracebacks leave these out too. They are being set up, or are the interpreter's own. */
-        if (frame->is_on_data_stack && instruction < frame->code->first_traceable) {
-            /* The frame that made a generator stays behind in this state. */
-            walk->has_moved |= frame == walk->innermost;
+        if (frame->is_on_data_stack && instruction < frame->code->first_traceable)
             continue;
-        }
         if (stack->count == MAX_SEEN_FRAMES) {
             stack->is_cut = true;
             break;
@@ -90,11 +87,9 @@ bool python_stack_read(struct python_threads *threads, struct code_cache *cache,
         if (try % TRIES_FOR_ONE_TOP == 0 && !(thread = python_threads_find(threads, tid, &top)))
             break;
         /* What looks torn is believed only of a thread that stays in one frame. */
-        walk.is_last_try = try == TRIES - 1 && top.frame == last_frame;
+        walk.follows_state = try == TRIES - 1;
+        walk.is_last_try = walk.follows_state && top.frame == last_frame;
         if (!walk_frames(&walk, &top, &thread->last_frames) || !name_frames(&walk, stack))
-            continue;
-        /* The copy alone cannot show a generator or a call from C, whose time would then go to their callers. */
-        if (walk.has_moved && (try + 1) % TRIES_FOR_ONE_TOP && try + 1 < TRIES)
             continue;
         watched.runtime = walk.runtime;
         watched.tid = try && !walk.is_last_try ? 0 : tid;

@@ -44,6 +44,9 @@ static bool find_top(const struct python_runtime *runtime, uint64_t state, const
         top->chunk = word_at(copy, layout->thread.chunk);
         top->chunk_top = word_at(copy, layout->thread.chunk_top);
     }
+    uint64_t exception = word_at(copy, layout->thread.exception);
+    if (layout->thread.exception && exception != state + layout->thread.own_exception)
+        top->generator = exception - layout->generator.exception + layout->generator.frame;
     /* 3.11 and 3.12 keep the innermost frame's address on the C stack. */
     if (top->frame && (layout->minor == 11 || layout->minor == 12)) {
         top->frame_pointer = top->frame + layout->thread.frame_in_c_frame;

@@ -32,6 +32,7 @@ struct python_threads {
 struct stack_top {
     uint64_t frame, frame_pointer; /* The second is where the first was read. */
     uint64_t chunk, chunk_top;
+    uint64_t generator; /* On 3.11 and 3.12, this is the frame of the innermost generator that runs, or 0. */
 };
 
 void python_threads_open(struct python_threads *threads, const struct python_runtime *runtime);
