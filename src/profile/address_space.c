@@ -19,7 +19,9 @@
 #define MAX_MAPS_BYTES (16UL << 20)
 /* The mappings are read again after this long, and after so many times what the last reading cost. */
 #define SHORTEST_AGE_SECONDS 2.0
-#define AGE_BY_COST 4000
+#define AGE_BY_COST 16000
+/* Changed ones are read again sooner, and soonest where the kernel cannot confirm a single mapping. */
+#define CHANGED_AGE_BY_COST 4000
 #define SUSPECT_AGE_BY_COST 500
 #define MOST_STACK_BYTES (8UL << 20)
 
@@ -147,6 +149,8 @@ void address_space_open(struct address_space *space, pid_t pid, int memory)
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/maps", (int)pid);
     *space = (struct address_space){pid, memory, open(path, O_RDONLY | O_CLOEXEC)};
+    struct mapping_query query = {.size = sizeof(query)};
+    space->can_query = ioctl(space->maps, QUERY_MAPPING, &query) == 0 || errno == ENOENT;
     read_mappings(space);
 }
 
@@ -171,7 +175,9 @@ bool address_space_begin_tick(struct address_space *space, double now)
     space->may_reread = is_affordable || memcmp(&pages, &known, sizeof(pages)) != 0;
     /* Allocators change only the private, writable part. */
     space->is_suspect |= !pages.all || pages.all - pages.private_writable != known.all - known.private_writable;
-    if ((space->is_suspect && is_affordable) || age > fmax(SHORTEST_AGE_SECONDS, space->read_cost * AGE_BY_COST))
+    space->confirmed_start = space->confirmed_end = 0;
+    bool is_due = space->can_query ? age > space->read_cost * CHANGED_AGE_BY_COST : is_affordable;
+    if ((space->is_suspect && is_due) || age > fmax(SHORTEST_AGE_SECONDS, space->read_cost * AGE_BY_COST))
         read_mappings(space);
     return true;
 }
@@ -212,23 +218,38 @@ const struct mapping *address_space_find_code(struct address_space *space, uint6
     return mapping && mapping->is_executable ? mapping : NULL;
 }
 
-/* Returns where the mapping ends now, or 0 if another has taken its place. An older kernel cannot tell. */
-static uint64_t confirm_end(const struct address_space *space, const struct mapping *mapping, uint64_t address)
+/* Asks the kernel about one address, which costs far less than reading all the mappings. */
+static void confirm(struct address_space *space, uint64_t address)
 {
     struct mapping_query query = {.size = sizeof(query), .address = address};
-    if (ioctl(space->maps, QUERY_MAPPING, &query) != 0)
-        return errno == ENOENT ? 0 : mapping->end;
-    bool is_same = query.inode == mapping->inode && makedev(query.major, query.minor) == mapping->device &&
-                   (query.flags & (QUERIED_READABLE | QUERIED_SHARED)) == QUERIED_READABLE;
-    return is_same ? query.end : 0;
+    space->confirmed_start = space->confirmed_end = 0;
+    if (ioctl(space->maps, QUERY_MAPPING, &query) != 0 ||
+        (query.flags & (QUERIED_READABLE | QUERIED_SHARED)) != QUERIED_READABLE)
+        return;
+    /* Only its path tells a file from a device. */
+    const struct mapping *file = query.inode ? address_space_find(space, address) : NULL;
+    if (query.inode &&
+        !(file && file->is_ordinary && file->inode == query.inode && file->device == makedev(query.major, query.minor)))
+        return;
+    space->confirmed_start = query.start;
+    space->confirmed_end = query.end;
+}
+
+/* Returns where the ordinary mapping that has `address` ends, or 0. */
+static uint64_t find_readable_end(struct address_space *space, uint64_t address)
+{
+    const struct mapping *mapping = space->can_query ? search(space, address) : address_space_find(space, address);
+    bool is_listed = mapping && mapping->is_ordinary;
+    if (!space->can_query || (is_listed && !space->is_suspect))
+        return is_listed ? mapping->end : 0;
+    if (address < space->confirmed_start || address >= space->confirmed_end)
+        confirm(space, address);
+    return space->confirmed_end;
 }
 
 size_t address_space_read_some(struct address_space *space, uint64_t address, void *data, size_t size)
 {
-    const struct mapping *mapping = space->memory >= 0 ? address_space_find(space, address) : NULL;
-    if (!mapping || !mapping->is_ordinary || address > INT64_MAX)
-        return 0;
-    uint64_t end = space->is_suspect ? confirm_end(space, mapping, address) : mapping->end;
+    uint64_t end = space->memory >= 0 && address <= INT64_MAX ? find_readable_end(space, address) : 0;
     if (!end)
         return 0;
     uint64_t room = end - address;

@@ -36,6 +36,10 @@ struct address_space {
     int statm_fd; /* It is as for job_process_read_file. */
     struct mapped_pages pages;
     bool is_suspect; /* A shared or a device's mapping may have taken the place of an ordinary one. */
+
+    /* From Linux 6.11, the kernel describes a single mapping. It has vouched for this range in this tick. */
+    bool can_query;
+    uint64_t confirmed_start, confirmed_end;
 };
 
 /* Reading an unmapped address below another process's stack grows that stack, up to the reader's own limit. This lowers

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A short job needs more samples a second than a long one, so the period grows with the job's age. */
-#define SHORTEST_PERIOD_SECONDS (1 / 32.0)
+/* A share is within 5 points only after about a thousand samples, which a job of half a minute should have. */
+#define EARLY_SECONDS 30.0
+#define EARLY_PERIOD_SECONDS (1 / 32.0)
 #define USUAL_PERIOD_SECONDS 0.1
-#define PERIOD_BY_AGE 0.001
 
 /* These leave a margin below 1% of a CPU and 20 MB a day. The credit pays for a start, when all is new. */
 #define CPU_SHARE 0.008
@@ -14,9 +14,12 @@
 #define BYTES_PER_SECOND 200.0
 #define BYTE_CREDIT 1e6
 /* A debt is paid back over about this long, so that one dear tick leaves no hole. */
-#define CPU_REPAYMENT_SECONDS 60.0
+#define CPU_REPAYMENT_SECONDS 30.0
 #define BYTE_REPAYMENT_SECONDS 600.0
 #define SMOOTHING 0.1
+/* In the mean cost, a tick counts for at most so many times that mean, and this small cost more. */
+#define LARGEST_RISE 4
+#define SMALL_COST_SECONDS 0.0005
 
 /* A longer delay means that the profiler was stopped, mostly with the job. One sample cannot speak for that time. */
 #define LONGEST_DELAY_SECONDS 0.25
@@ -53,7 +56,7 @@ void pace_start(struct pace *pace, double now, double cpu_seconds)
         .cpu_seen = cpu_seconds,
         .random = {(unsigned short)(seed >> 32), (unsigned short)(seed >> 16), (unsigned short)seed},
     };
-    pace->period_end += pace->next_seconds = SHORTEST_PERIOD_SECONDS;
+    pace->period_end += pace->next_seconds = EARLY_PERIOD_SECONDS;
 }
 
 double pace_weigh_tick(struct pace *pace, double now)
@@ -79,10 +82,11 @@ void pace_plan_tick(struct pace *pace, double now, double cpu_seconds)
     pace->cpu_credit = fmin(pace->cpu_credit + elapsed * CPU_SHARE - cost, CPU_CREDIT_SECONDS);
     pace->byte_credit = fmin(pace->byte_credit + elapsed * BYTES_PER_SECOND, BYTE_CREDIT);
     /* A tick that meets a new library is dear once, and says nothing about the next. */
-    double usual_cost = fmin(cost, pace->last_cost);
+    pace->mean_cost += (fmin(cost, pace->mean_cost * LARGEST_RISE + SMALL_COST_SECONDS) - pace->mean_cost) * SMOOTHING;
+    double usual_cost = fmax(fmin(cost, pace->last_cost), pace->mean_cost);
     pace->last_cost = cost;
 
-    double period = fmin(fmax((now - pace->started) * PERIOD_BY_AGE, SHORTEST_PERIOD_SECONDS), USUAL_PERIOD_SECONDS);
+    double period = now - pace->started < EARLY_SECONDS ? EARLY_PERIOD_SECONDS : USUAL_PERIOD_SECONDS;
     period = fmax(period, affordable_period(usual_cost, CPU_SHARE, pace->cpu_credit, CPU_REPAYMENT_SECONDS));
     period = fmax(period,
                   affordable_period(pace->bytes_per_tick, BYTES_PER_SECOND, pace->byte_credit, BYTE_REPAYMENT_SECONDS));

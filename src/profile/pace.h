@@ -13,7 +13,7 @@ struct pace {
     /* These are what the profile may still spend. Below 0, the periods grow. */
     double cpu_credit, byte_credit;
     double credited_until, cpu_seen;
-    double last_cost, bytes_per_tick;
+    double last_cost, mean_cost, bytes_per_tick;
 
     unsigned short random[3];
     unsigned char offsets[PACE_OFFSETS];

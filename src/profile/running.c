@@ -7,6 +7,36 @@
 #define TURN_NANOSECONDS 100000000
 #define STANDING_NANOSECONDS 500000000
 
+/* A Python line whose last so many native stacks showed no extension gets only one in as many. */
+#define EMPTY_STACKS_TO_SPARE 12
+
+static uint8_t *count_of_empty_stacks(struct sampler *sampler, profile_id stack)
+{
+    profile_id frame = profile_stack(&sampler->builder.dictionary.items, stack)->frame;
+    ARRAY_RESERVE(sampler->empty_stacks, frame + 1);
+    return &sampler->empty_stacks.items[frame];
+}
+
+/* A thread that is off its CPU stands still too, so on a busy machine plain bytecode looks like an extension. */
+static bool may_be_in_extension(const struct sample *sample)
+{
+    if (!python_is_at_same_instruction(sample->process->python, sample->thread->tid))
+        return false;
+    uint8_t *empty = count_of_empty_stacks(sample->sampler, sample->activity.stack);
+    if (*empty >= EMPTY_STACKS_TO_SPARE && ++*empty == 2 * EMPTY_STACKS_TO_SPARE)
+        *empty = EMPTY_STACKS_TO_SPARE - 1;
+    return *empty < EMPTY_STACKS_TO_SPARE;
+}
+
+static void note_extension(const struct sample *sample, profile_id python_stack)
+{
+    uint8_t *empty = count_of_empty_stacks(sample->sampler, python_stack);
+    if (sample->activity.stack != python_stack)
+        *empty = 0;
+    else if (*empty < EMPTY_STACKS_TO_SPARE)
+        ++*empty;
+}
+
 static bool has_native_stack_within(const struct sample *sample, uint64_t nanoseconds)
 {
     const struct target_thread *thread = sample->thread;
@@ -36,6 +66,8 @@ void running_collect(struct sampler *sampler, struct target_process *process, st
         sample.activity.flags |= ACTIVITY_IN_KERNEL;
     else if (outcome == PERF_MISSED)
         let_last_stack_stand(&sample);
+    if (outcome == PERF_SAMPLED && sample.is_in_python)
+        note_extension(&sample, thread->armed_activity.stack);
     thread->is_armed = false;
     sample_count(&sample, thread->armed_count.samples, thread->armed_count.seconds);
     if (outcome == PERF_MISSED)
@@ -66,8 +98,7 @@ void running_sample(struct sample *sample, double seconds)
     if (process->has_python && python_gil_holder(process->python) == thread->tid)
         sample->activity.flags |= ACTIVITY_HOLDS_GIL;
     /* A thread that has gone on to other bytecode is in no extension for long enough that a native stack would fit. */
-    bool wants_native =
-        process->native && (!sample->is_in_python || python_is_at_same_instruction(process->python, thread->tid));
+    bool wants_native = process->native && (!sample->is_in_python || may_be_in_extension(sample));
     struct perf_sampler *perf = sample->sampler->targets.perf;
     bool has_had_turn = has_native_stack_within(sample, TURN_NANOSECONDS) && perf_sampler_lacks_rings(perf);
     thread->is_armed =

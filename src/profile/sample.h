@@ -7,6 +7,7 @@ struct sampler {
     struct targets targets;
     struct slice_builder builder;
     bool wants_stacks;
+    ARRAY(uint8_t) empty_stacks; /* It counts, by Python frame, the native stacks in a row that had no extension. */
 };
 
 struct sample {

@@ -187,6 +187,8 @@ void sampler_begin_slice(struct sampler *sampler, bool empties_dictionary)
     if (!empties_dictionary)
         return;
     frames_begin_generation(&sampler->builder.dictionary);
+    free(sampler->empty_stacks.items);
+    memset(&sampler->empty_stacks, 0, sizeof(sampler->empty_stacks));
     ARRAY_EACH (process, sampler->targets.processes) {
         ARRAY_EACH (thread, (*process)->threads) {
             thread->id = thread->activity = thread->native_activity = 0;

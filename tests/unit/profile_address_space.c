@@ -68,6 +68,7 @@ static void a_replaced_mapping_is_noticed_long_before_the_table_is_due(void **st
 {
     (void)state;
     char *memory = replace_by_shared_mapping();
+    space.can_query = false;
     space.read_cost = 1e-4;
     assert_true(address_space_begin_tick(&space, space.read_time + 0.1));
     assert_false(address_space_find(&space, (uintptr_t)memory)->is_ordinary);
