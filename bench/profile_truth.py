@@ -119,6 +119,8 @@ def innermost_native(frames: list[str]) -> str | None:
     """Leaves out MPI's own libraries: they spin, which is running to perf and waiting to jobmeter."""
     frame = FRAME.fullmatch(frames[-1])
     function, place = (frame["function"], frame["place"]) if frame else (frames[-1], frames[-1])
+    # glibc has both names at one address.
+    function = function.replace("__memmove_", "__memcpy_")
     # Without the arguments, and without the suffix of a compiler's copy, such as .isra.0.
     return (
         None

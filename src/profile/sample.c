@@ -34,6 +34,11 @@ void sample_add_native_stack(struct sample *sample, const struct thread_state *s
                             sample->is_in_python ? python_interpreter_code(process->python) : NULL, &seen);
     if (seen.count || sample->is_in_python)
         layers_note_success(&targets->layers, LAYER_NATIVE);
+    /* Where frames are missing between the two parts, the Python line must not seem to have called the inner one. */
+    static struct code_names missing = {.language = LANGUAGE_NATIVE};
+    if (sample->is_in_python && seen.is_cut && seen.count && seen.count < MAX_SEEN_FRAMES &&
+        seen.frames[seen.count - 1].names->function)
+        seen.frames[seen.count++] = (struct seen_frame){&missing};
     add_seen_frames(sample);
 }
 
