@@ -137,3 +137,10 @@ bool helper_reap(pid_t pid, double deadline, int *status)
         sigtimedwait(&child_ended, NULL, &pause);
     }
 }
+
+void helper_lower_limit(int resource, rlim_t most)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0 && most < limit.rlim_cur)
+        setrlimit(resource, &(struct rlimit){most, limit.rlim_max});
+}

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 /* main calls this once, because helper_rename writes over the original arguments. */
@@ -20,3 +21,5 @@ void helper_drop_descriptors(int *keep, size_t count);
 void helper_die_with_parent(pid_t parent);
 /* Reaps a child that has been told to end, unless it is still there at the monotonic `deadline`. */
 bool helper_reap(pid_t pid, double deadline, int *status);
+/* Lowers this process's soft limit on a resource, unless it is lower already. */
+void helper_lower_limit(int resource, rlim_t most);

@@ -307,3 +307,22 @@ bool text_resembles(const char *typed, const char *known)
 {
     return within_edits(typed, known, strlen(known) > 5 ? 2 : 1);
 }
+
+bool text_add_clauses(char **owner, const char *clauses)
+{
+    bool has_added = false;
+    for (const char *end; clauses && *clauses; clauses = *end ? end + strlen("; ") : end) {
+        end = text_or(strstr(clauses, "; "), strchr(clauses, '\0'));
+        int size = (int)(end - clauses);
+        char *known = xformat("; %s; ", text_or(*owner, "")), *clause = xformat("; %.*s; ", size, clauses);
+        if (!strstr(known, clause)) {
+            char *earlier = *owner;
+            *owner = xformat("%s%s%.*s", text_or(earlier, ""), earlier ? "; " : "", size, clauses);
+            free(earlier);
+            has_added = true;
+        }
+        free(known);
+        free(clause);
+    }
+    return has_added;
+}

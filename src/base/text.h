@@ -32,6 +32,9 @@ char *text_duplicate(const char *text);
 /* Replaces a text that `owner` owns by a copy of `text`, which may be NULL. */
 void text_set(char **owner, const char *text);
 void text_setf(char **owner, const char *format, ...) PRINTF_LIKE(2);
+/* Both texts are NULL or are clauses with "; " between them. Adds those that `*owner` lacks, and returns whether there
+ * were any. */
+bool text_add_clauses(char **owner, const char *clauses);
 bool text_starts_with(const char *text, const char *prefix);
 /* Returns what follows the prefix, or NULL if the text does not start with it. */
 const char *text_after_prefix(const char *text, const char *prefix);

@@ -5,50 +5,28 @@
 
 #define LASTING_SECONDS 1.0
 
-static struct profile_layer_record *edit(struct layers *layers, enum profile_layer layer)
-{
-    layers->has_changed = true;
-    return RECORD_EDIT(&layers->records, profile_layer, profile_layer_name(layer));
-}
-
 void layers_note_success(struct layers *layers, enum profile_layer layer)
 {
     if (layers->has_worked[layer])
         return;
-    layers->has_worked[layer] = true;
-    edit(layers, layer)->available = true;
-}
-
-static void append(char **text, const char *more)
-{
-    char *earlier = *text;
-    if (!more)
-        return;
-    *text = earlier ? xformat("%s; %s", earlier, more) : xstrdup(more);
-    free(earlier);
-}
-
-static void add_reason(struct layers *layers, enum profile_layer layer, const char *reason, const char *fix)
-{
-    struct profile_layer_record *record = edit(layers, layer);
-    append(&record->reason, reason);
-    append(&record->fix, fix);
+    layers->has_worked[layer] = layers->has_changed = true;
+    RECORD_EDIT(&layers->records, profile_layer, profile_layer_name(layer))->available = true;
 }
 
 void layers_note_problem(struct layers *layers, enum profile_layer layer, const char *reason, const char *fix)
 {
-    if (!layers->has_problem[layer])
-        add_reason(layers, layer, reason, fix);
-    layers->has_problem[layer] = true;
+    struct profile_layer_record *record = RECORD_EDIT(&layers->records, profile_layer, profile_layer_name(layer));
+    layers->has_changed |= text_add_clauses(&record->reason, reason);
+    layers->has_changed |= text_add_clauses(&record->fix, fix);
 }
 
 void layers_note_lasting_refusal(struct layers *layers, enum profile_layer layer, const struct refusal *refusal)
 {
-    if (layers->has_refusal[layer])
+    if (layers->noted_causes[layer] >> refusal->cause & 1)
         return;
-    layers->has_refusal[layer] = true;
+    layers->noted_causes[layer] |= 1U << refusal->cause;
     char *reason = refusal_reason(refusal, layer);
-    add_reason(layers, layer, reason, refusal_fix(refusal));
+    layers_note_problem(layers, layer, reason, refusal_fix(refusal));
     free(reason);
 }
 
@@ -62,7 +40,7 @@ static struct refused_process *find_refused(const struct layers *layers, pid_t p
 
 void layers_note_refusal(struct layers *layers, enum profile_layer layer, pid_t pid)
 {
-    struct refused_process *process = layers->has_refusal[layer] ? NULL : find_refused(layers, pid);
+    struct refused_process *process = find_refused(layers, pid);
     if (!process)
         return;
     process->affects[layer] = true;
@@ -99,6 +77,6 @@ void layers_conclude(struct layers *layers)
 {
     layers_follow_refusals(layers, clock_monotonic());
     for (enum profile_layer layer = 0; layer < LAYER_UNKNOWN; layer++)
-        if (!layers->has_worked[layer] && layers->brief_refusals[layer].cause)
+        if (!layers->has_worked[layer] && !layers->noted_causes[layer] && layers->brief_refusals[layer].cause)
             layers_note_lasting_refusal(layers, layer, &layers->brief_refusals[layer]);
 }

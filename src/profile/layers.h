@@ -14,8 +14,9 @@ struct refused_process {
 /* It is empty when zeroed. */
 struct layers {
     struct records records; /* There is one profile_layer record for each layer that anything is known of. */
-    bool has_worked[LAYER_UNKNOWN], has_problem[LAYER_UNKNOWN], has_refusal[LAYER_UNKNOWN];
-    bool has_changed; /* Whoever stores the records clears this. */
+    bool has_worked[LAYER_UNKNOWN];
+    unsigned noted_causes[LAYER_UNKNOWN]; /* Each cause of refusal has a bit. */
+    bool has_changed;                     /* Whoever stores the records clears this. */
 
     ARRAY(struct refused_process) refused;
     struct refusal brief_refusals[LAYER_UNKNOWN]; /* Each is the layer's latest one that was too short to be noted. */
@@ -23,14 +24,14 @@ struct layers {
 
 /* The layer has given a result. */
 void layers_note_success(struct layers *layers, enum profile_layer layer);
-/* The layer lacks all or a part of its results. The first problem is kept. Neither text starts with a capital or ends
- * with a stop. `fix` says what would allow the layer, and may be NULL. */
+/* The layer lacks all or a part of its results. Every different reason is kept, so the caller bounds their number.
+ * Neither text starts with a capital or ends with a stop. `fix` says what would allow the layer, and may be NULL. */
 void layers_note_problem(struct layers *layers, enum profile_layer layer, const char *reason, const char *fix);
 /* The layer has work in process `pid`, whose memory is refused (its address space's `memory` is -1). This notes why,
  * and what would allow it. Call it once or at every tick. A process that ends at once leaves no note. */
 void layers_note_refusal(struct layers *layers, enum profile_layer layer, pid_t pid);
 
-/* Notes a refusal at once. The layer's first refusal is kept, beside its first problem. */
+/* Notes a refusal at once. The layer keeps the first of each cause. */
 void layers_note_lasting_refusal(struct layers *layers, enum profile_layer layer, const struct refusal *refusal);
 /* Process `pid` is refused from now on. It affects the layers for which layers_note_refusal is called. */
 void layers_begin_refusal(struct layers *layers, pid_t pid, const struct refusal *refusal);

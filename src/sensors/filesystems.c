@@ -1,8 +1,8 @@
 /* The free space of the file systems that a job most likely writes to. */
 #include "base/file_server.h"
+#include "base/file_system.h"
 #include "sensors/sensor.h"
 
-#include <linux/magic.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -13,7 +13,6 @@
 #define MAX_FILESYSTEMS 4
 /* On Lustre or NFS each query goes to the servers, and a thousand nodes may be asking. */
 #define REMOTE_PERIOD_SECONDS 60.0
-#define ZFS_MAGIC 0x2fc12fc1
 
 /* This is one statfs call on another thread. Whoever releases it last frees it, since that thread may never return. */
 struct query {
@@ -111,16 +110,6 @@ static void *filesystems_open(struct sensing *sensing, struct error *err)
     return NULL;
 }
 
-static bool is_local(const struct statfs *system)
-{
-    static const unsigned kinds[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
-                                     TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, ZFS_MAGIC};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if ((unsigned)system->f_type == kinds[i])
-            return true;
-    return false;
-}
-
 static void publish(struct filesystem *filesystem, struct sensing *sensing, const struct statfs *system)
 {
     if (!system->f_blocks)
@@ -128,7 +117,7 @@ static void publish(struct filesystem *filesystem, struct sensing *sensing, cons
     double block = (double)(system->f_frsize ? system->f_frsize : system->f_bsize);
     readings_set(sensing->readings, filesystem->used, (double)(system->f_blocks - system->f_bfree) * block);
     readings_set(sensing->readings, filesystem->available, (double)system->f_bavail * block);
-    filesystem->is_local = is_local(system);
+    filesystem->is_local = file_system_is_local(system);
     filesystem->due = filesystem->is_local ? 0 : sensing->now + REMOTE_PERIOD_SECONDS;
 }
 

@@ -171,6 +171,16 @@ def test_layers(jobmeter):
     }
 
 
+def test_one_node_s_reason_hides_no_other_s(jobmeter):
+    folder = jobmeter.folder / "run"
+    for node, reason in enumerate(["no lines", "no lines; no perf", "no perf"]):
+        profile = profile_of({doing(): 100}, layers=["waits"])
+        profile.records.append(refusal("native", True) | {"reason": reason})
+        write_part(folder, f"n{node}", profile)
+    native = jobmeter.report(folder)["profile"]["layers"]["native"]
+    assert pick(native, "reason", "fix") == ("no lines; no perf", "ask for it")
+
+
 def test_nodes_add_up_alike_on_any_number_of_cores(jobmeter):
     folder = jobmeter.folder / "run"
     for node in range(40):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import sys
 import pytest
 
 from helpers.harness import BUILD, on_some_try, process_state, wait_until
+from helpers.held_jobs import HELD_PYTHON, pretend_yama, release, start_held, wait_for_stacks
 
 SAMPLED = BUILD / "tests" / "sampled"
 PROFILER = "jobmeter-prof"
@@ -98,6 +100,43 @@ def test_a_stopped_profiler_does_not_hold_up_the_exit(jobmeter):
     assert "did not answer" in profile["layers"]["waits"]["reason"]
     assert profile["samples"] > 0
     wait_until(lambda: process_state(profiler) in (None, "Z"))
+
+
+def test_the_profiler_s_failures_hide_no_refusal(jobmeter):
+    process = start_held(jobmeter, *HELD_PYTHON, prefix=pretend_yama(jobmeter, 2))
+    wait_for_profile(jobmeter)
+    first = jobmeter.pid_of(PROFILER)
+    os.kill(first, signal.SIGKILL)
+    wait_until(lambda: process_state(first) is None)
+    os.kill(jobmeter.pid_of(PROFILER), signal.SIGSTOP)
+    layers = release(jobmeter, process)["profile"]["layers"]
+    for name, failure in ("native", "died"), ("waits", "did not answer"):
+        assert failure in layers[name]["reason"] and layers[name]["reason"].count("ptrace_scope is 2") == 1
+        assert layers[name]["fix"].count("ptrace_scope=1") == 1
+
+
+@pytest.mark.costly
+def test_a_profiler_in_an_endless_loop_is_replaced(jobmeter):
+    place = jobmeter.home / "a" / "b" / "c"
+    program = place / "libexec" / "jobmeter" / "jobmeter-profile"
+    program.parent.mkdir(parents=True)
+    program.write_text("#!/bin/sh\nprintf S >&3\nwhile :; do :; done\n")
+    program.chmod(0o755)
+    jobmeter.program = shutil.copy(jobmeter.program, place)
+    process = start_held(jobmeter, *HELD_PYTHON)
+    wait_until(lambda: PROFILER in jobmeter.processes().values(), 300)
+    wait_for_stacks(jobmeter, "held")
+    assert "too much CPU" in release(jobmeter, process)["profile"]["layers"]["native"]["reason"]
+
+
+@pytest.mark.costly
+def test_no_path_is_taken_from_memory_where_a_thread_may_have_woken_unseen(jobmeter, unshare):
+    """The counters are all 0 on some kernels. The buffer of a thread that has woken may hold its data."""
+    os.mkfifo(jobmeter.folder / "lonely")
+    (jobmeter.folder / "zeros").write_text("0 0 0\n")
+    script = 'cat lonely & mount --bind zeros /proc/$!/task/$!/schedstat && exec "$0" attach $!'
+    jobmeter.start(prefix=[*unshare("--mount"), "sh", "-c", script])
+    assert "lonely" not in wait_for_stacks(jobmeter, "cat;", "[pipe")
 
 
 def test_secrets_in_the_names_of_files_and_addresses_are_masked(jobmeter):

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -76,21 +77,46 @@ def test_a_file_that_may_be_on_a_server_is_not_held_between_samples(jobmeter, ch
     """Like NFS, ramfs is not among the file systems that are known to be local."""
     folder = tmp_path / "server"
     folder.mkdir()
-    script = f"mount -t ramfs none {folder} && cp {chain} {folder} && exec {folder}/chain plain block"
+    jobmeter.env["JOBMETER_OUTPUT_DIR"] = str(tmp_path / "results")
+    script = f'mount -t ramfs none {folder} && cp {chain} {folder} && cd {folder} && exec "$@"'
+    job = Job(jobmeter, "./chain", "plain", "block", prefix=[*unshare("--mount"), "sh", "-c", script, "-"])
+    job.wait_for(";main;plain;middle;inlined;stay;read")
+    assert str(folder) not in held_files(jobmeter)
+
+
+@pytest.mark.parametrize("mount", ["-t tmpfs none", pytest.param("--bind .", marks=pytest.mark.costly)])
+def test_a_file_on_a_mount_that_the_job_may_remove_is_not_held(jobmeter, chain, tmp_path, unshare, mount):
+    folder = tmp_path / "mounted"
+    folder.mkdir()
+    script = f"mount {mount} {folder} && cp {chain} {folder}/copy && exec {folder}/copy plain block"
     Job(jobmeter, *unshare("--mount"), "sh", "-c", script).wait_for(";main;plain;middle;inlined;stay;read")
     assert str(folder) not in held_files(jobmeter)
 
 
 @pytest.mark.costly
-def test_too_much_debug_information_gives_names_and_a_reason(jobmeter, chain, tmp_path):
+def test_a_large_file_is_not_charged_as_memory(jobmeter, chain):
+    """The limit on data counts the same mappings as strict overcommit does."""
+    os.truncate(chain, 1 << 30)
+    Job(jobmeter, chain, "plain", "block").wait_for(";main;plain;middle;inlined;stay;read")
+    status = Path(f"/proc/{jobmeter.pid_of('jobmeter-prof')}/status").read_text()
+    assert "libasan" in held_files(jobmeter) or int(re.search(r"VmData:\s*(\d+)", status)[1]) < 50_000
+
+
+def test_each_problem_with_a_file_keeps_its_reason_and_shows_no_secret(jobmeter, chain, library, impostor, tmp_path):
     (tmp_path / "zeros").write_bytes(bytes(2 << 20))
     subprocess.run(["objcopy", f"--add-section=.debug_macinfo={tmp_path}/zeros", chain], check=True)
     subprocess.run(["objcopy", "--compress-debug-sections", chain], check=True)
-    job = Job(jobmeter, chain, "plain", "block")
-    assert "middle (chain)" in job.wait_for(";main;plain;middle;stay;read")[0]
+    jobmeter.env["API_TOKEN"] = secret = "plum-tree-harbour"
+    library = library.rename(tmp_path / f"for-{secret}.so")
+    prefix = ["setpriv", "--bounding-set", "-all"] if os.geteuid() == 0 else []
+    job = Job(jobmeter, chain, "loaded", "block", library, impostor, prefix=prefix)
+    assert "loaded (chain)" in job.wait_for(";main;loaded;read")[0]
+    job.send("x")
+    job.wait_for(";stay;read")
     job.end()
-    reason = jobmeter.report()["profile"]["layers"]["native"]["reason"]
-    assert "the code in chain lacks lines" in reason or "perf" in reason
+    native = jobmeter.report()["profile"]["layers"]["native"]
+    assert "the code in chain lacks lines" in native["reason"] and "-g1" in native["fix"]
+    assert "the code in for-***.so has no names" in native["reason"]
 
 
 def symbols_of(path):
@@ -130,7 +156,10 @@ def test_separate_debug_information_counts_only_if_it_matches(build, tmp_path, i
     assert frames_at(build, library, [address]) == [["", "native", ":0"]]
 
 
+# Each of its 34 levels of templates doubles the demangled name.
+EXPLODING = "_Z1fI1PI" + "S0_I" * 33 + "1A" + "".join(f"S{n}_E" for n in "123456789ABCDEFGHIJKLMNOPQRSTUVWXY") + "Evv"
 NAMES = {
+    EXPLODING: (EXPLODING, "native"),
     "solve.isra.0.cold": ("solve", "native"),
     "main.main.func1": ("main.main.func1", "native"),
     "__grid_MOD_relax.constprop.0": ("grid::relax", "fortran"),

@@ -4,6 +4,7 @@ import collections
 import os
 import platform
 import re
+import resource
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from helpers.harness import BUILD, ROOT, process_state, wait_until
+from helpers.held_jobs import wait_for_stacks
 from helpers.trees import Tree
 
 C_SCENES = BUILD / "tests" / "waits"
@@ -125,6 +127,37 @@ def test_children_locks_sleeps_and_stops_are_told_apart(jobmeter):
     }
     play(jobmeter, expected, ["stops", "debugs"])
     expect_holders(jobmeter, {"flocks": "lock_holder", "locks_range": "lock_holder"})
+
+
+def test_a_large_epoll_set_is_not_listed(jobmeter):
+    """Listing it would hold up the job's events."""
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 4096:
+        pytest.skip("the limit on open files is too low")
+    script = """if True:
+        import os, resource, select
+        resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
+        events, (end, _) = select.epoll(), os.pipe()
+        for _ in range(3000):
+            events.register(os.dup(end), select.EPOLLIN)
+        events.poll()"""
+    jobmeter.start("run", "--", sys.executable, "-S", "-c", script)
+    wait_for_stacks(jobmeter, "[other: several descriptors]")
+
+
+@pytest.mark.costly
+def test_a_child_that_is_too_new_is_not_taken_for_another(jobmeter):
+    """The idle threads lengthen the time between the search for processes and the sample."""
+    script = """if True:
+        import os, subprocess, threading, time
+        for _ in range(300):
+            threading.Thread(target=time.sleep, args=[600], daemon=True).start()
+        bystander, end = subprocess.Popen(["sleep", "600"]), time.monotonic() + 4
+        while time.monotonic() < end:
+            os.waitpid(os.posix_spawnp("true", ["true"], os.environ), 0)
+        bystander.kill()"""
+    jobmeter("run", "--", sys.executable, "-S", "-c", script)
+    waits = {wait for program in waits_by_program(jobmeter).values() for wait in program}
+    assert waits & {"child", "child: true"} and "child: sleep" not in waits
 
 
 def test_without_the_call_the_kernel_function_gives_the_kind_and_no_target(jobmeter):

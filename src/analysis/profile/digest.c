@@ -5,19 +5,22 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 
 /* This is several times what a summary lists, since a row that is light on each node may be heavy on all together. */
 #define ROWS_KEPT 100
 /* Trimming takes time, so a join lets a table grow to this many rows first. */
 #define ROWS_BEFORE_TRIMMING 2000
+/* Each node's reason may name another program. */
+#define ENOUGH_REASON_BYTES 1000
 
 static void join_layer(struct summary_layer *layer, bool is_available, const char *reason, const char *fix)
 {
     layer->available |= is_available;
-    if (layer->reason || !reason)
+    if (strlen(text_or(layer->reason, "")) > ENOUGH_REASON_BYTES)
         return;
-    text_set(&layer->reason, reason);
-    text_set(&layer->fix, fix);
+    text_add_clauses(&layer->reason, reason);
+    text_add_clauses(&layer->fix, fix);
 }
 
 /* This is one total, on its way into the digest. */
@@ -58,9 +61,8 @@ static void add_wait(const struct entry *entry, struct row_key key, const char *
     struct profile_row *row = row_of_frame(&entry->digest->waits, entry->meanings, entry->place.frame, key);
     row_times_add(&row->times, (struct row_times){.waiting = seconds, .idle = key.is_idle ? seconds : 0});
     add_line(row, entry->line, seconds);
-    *ARRAY_PUSH(row->targets) = (struct tally_item){.name = *target ? xstrdup(target) : NULL,
-                                                    .seconds = seconds,
-                                                    .samples = seconds * entry->samples_per_second};
+    *ARRAY_PUSH(row->targets) = (struct tally_item){
+        .name = *target ? xstrdup(target) : NULL, .seconds = seconds, .samples = seconds * entry->samples_per_second};
 }
 
 /* Returns how the total's time divides. */

@@ -21,6 +21,9 @@
 #include <unistd.h>
 
 #define REAP_SECONDS 0.1
+/* The profiler keeps below 1% of a CPU. One that uses this much more without a word is in an endless loop. */
+#define RUNAWAY_CPU_SECONDS 5.0
+#define RUNAWAY_CPU_SHARE 0.02
 #define NATIVE_FIX                                                                                             \
     "install libdw (Debian: libdw-dev and libiberty-dev; RHEL: elfutils-devel and binutils-devel), and build " \
     "jobmeter again"
@@ -39,8 +42,8 @@ void profiler_init(struct profiler *profiler, enum profile_depth depth, struct p
 static void note_problem(struct profiler *profiler, enum profile_layer layer, const char *reason, const char *fix)
 {
     struct profile_layer_record *record = RECORD_EDIT(&profiler->records, profile_layer, profile_layer_name(layer));
-    text_set(&record->reason, reason);
-    text_set(&record->fix, fix);
+    text_add_clauses(&record->reason, reason);
+    text_add_clauses(&record->fix, fix);
     profiler->has_news = true;
 }
 
@@ -75,6 +78,8 @@ static void start(struct profiler *profiler)
         become_profiler(profiler, parent, profiler->socket, program);
     free(program);
     profiler->has_started = false;
+    profiler->heard_time = clock_monotonic();
+    profiler->heard_cpu_seconds = 0;
     profiler->told_stages.count = 0;
     profiler->has_given_up = profiler->pid < 0;
     if (profiler->has_given_up)
@@ -100,33 +105,23 @@ static bool tell_rank(struct profiler *profiler, size_t slot, const struct job *
     return is_told;
 }
 
-void profiler_follow_ranks(struct profiler *profiler, const struct job *ranks, size_t count)
-{
-    if (profiler->socket < 0 && !profiler->has_given_up)
-        start(profiler);
-    for (size_t slot = 0; profiler->socket >= 0 && slot < count; slot++) {
-        if (slot == profiler->told_stages.count)
-            *ARRAY_PUSH(profiler->told_stages) = JOB_PENDING;
-        if (profiler->told_stages.items[slot] == ranks[slot].stage)
-            continue;
-        if (!tell_rank(profiler, slot, &ranks[slot]))
-            return;
-        profiler->told_stages.items[slot] = ranks[slot].stage;
-    }
-}
-
 struct pollfd profiler_descriptor(const struct profiler *profiler)
 {
     return (struct pollfd){.fd = profiler->socket, .events = POLLIN};
+}
+
+static double read_cpu_seconds(const struct profiler *profiler)
+{
+    int64_t nanoseconds = 0;
+    process_cpu_nanoseconds(profiler->pid, &nanoseconds);
+    return (double)nanoseconds * 1e-9;
 }
 
 /* Returns its status, or 0 if it is stuck in the kernel. */
 static int end_process(struct profiler *profiler)
 {
     int status = 0;
-    int64_t nanoseconds = 0;
-    process_cpu_nanoseconds(profiler->pid, &nanoseconds);
-    profiler->cpu_seconds += (double)nanoseconds * 1e-9;
+    profiler->cpu_seconds += read_cpu_seconds(profiler);
     kill(profiler->pid, SIGKILL);
     close(profiler->socket);
     profiler->socket = -1;
@@ -134,10 +129,8 @@ static int end_process(struct profiler *profiler)
     return status;
 }
 
-static void note_crash(struct profiler *profiler)
+static void note_death(struct profiler *profiler, const char *how)
 {
-    int status = end_process(profiler);
-    const char *how = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
     profiler->has_given_up = profiler->depth != PROFILE_FULL || profiler->native_problem;
     if (profiler->has_given_up) {
         char *reason = xformat("the profiler died (%s), so the profile ends early", how);
@@ -153,6 +146,39 @@ static void note_crash(struct profiler *profiler)
     }
 }
 
+static void note_crash(struct profiler *profiler)
+{
+    int status = end_process(profiler);
+    note_death(profiler, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+}
+
+static void end_if_runaway(struct profiler *profiler)
+{
+    double silence = clock_monotonic() - profiler->heard_time,
+           allowed = RUNAWAY_CPU_SECONDS + silence * RUNAWAY_CPU_SHARE;
+    if (silence < allowed || read_cpu_seconds(profiler) - profiler->heard_cpu_seconds < allowed)
+        return;
+    end_process(profiler);
+    note_death(profiler, "it was ended for using too much CPU");
+}
+
+void profiler_follow_ranks(struct profiler *profiler, const struct job *ranks, size_t count)
+{
+    if (profiler->socket >= 0)
+        end_if_runaway(profiler);
+    if (profiler->socket < 0 && !profiler->has_given_up)
+        start(profiler);
+    for (size_t slot = 0; profiler->socket >= 0 && slot < count; slot++) {
+        if (slot == profiler->told_stages.count)
+            *ARRAY_PUSH(profiler->told_stages) = JOB_PENDING;
+        if (profiler->told_stages.items[slot] == ranks[slot].stage)
+            continue;
+        if (!tell_rank(profiler, slot, &ranks[slot]))
+            return;
+        profiler->told_stages.items[slot] = ranks[slot].stage;
+    }
+}
+
 static void take_records(struct profiler *profiler, const char *text, size_t size)
 {
     struct records sent = {0};
@@ -162,14 +188,12 @@ static void take_records(struct profiler *profiler, const char *text, size_t siz
         records_take_json(&sent, record);
         json_decref(record);
     }
-    /* A process that took over from another knows nothing of what that one saw. A reason can only grow. */
+    /* A process that took over from another knows nothing of what that one saw. */
     ARRAY_EACH (layer, sent.of.profile_layer) {
         struct profile_layer_record *known = RECORD_EDIT(&profiler->records, profile_layer, layer->id);
         known->available |= layer->available;
-        if (layer->reason && text_starts_with(layer->reason, text_or(known->reason, ""))) {
-            text_set(&known->reason, layer->reason);
-            text_set(&known->fix, layer->fix);
-        }
+        text_add_clauses(&known->reason, layer->reason);
+        text_add_clauses(&known->fix, layer->fix);
     }
     records_free(&sent);
 }
@@ -188,6 +212,8 @@ void profiler_collect(struct profiler *profiler)
             return;
         }
         profiler->has_started = true;
+        profiler->heard_time = clock_monotonic();
+        profiler->heard_cpu_seconds = read_cpu_seconds(profiler);
         profiler->has_finished |= message[0] == PROFILER_FINISHED;
         if (message[0] == PROFILER_RECORDS)
             take_records(profiler, message + 1, (size_t)size - 1);

@@ -36,11 +36,13 @@ struct profiler {
     char *native_problem; /* It says why the native layer's program is not used, or is NULL. */
     ARRAY(enum job_stage) told_stages;
     double cpu_seconds;
+    double heard_time, heard_cpu_seconds; /* These are the clock and the process's CPU time at its last message. */
 };
 
 enum profile_depth profiler_depth(const struct settings *settings);
 void profiler_init(struct profiler *profiler, enum profile_depth depth, struct profiler_listener listener);
-/* Starts the process if there is none, and tells it which ranks have come or gone since the last call. */
+/* Starts the process if there is none, and tells it which ranks have come or gone since the last call. A
+ * process that burns CPU and sends nothing is treated as one that has crashed. */
 void profiler_follow_ranks(struct profiler *profiler, const struct job *ranks, size_t count);
 struct pollfd profiler_descriptor(const struct profiler *profiler);
 /* Takes what has arrived. After a crash, the next profiler_follow_ranks starts a process without the native layer. */

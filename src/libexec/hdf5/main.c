@@ -6,6 +6,7 @@
  *   extend                             stdin is a pickle, which is added to the HDF5 file that is stdout
  */
 #include "base/file.h"
+#include "base/helper.h"
 #include "base/json.h"
 #include "base/libexec.h"
 #include "base/text.h"
@@ -24,22 +25,15 @@
 #define BYTES_PER_CPU_SECOND (1 << 20)
 #define MIN_DATA_BYTES ((rlim_t)128 << 20)
 
-static void lower_limit(int resource, rlim_t most)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) == 0 && most < limit.rlim_cur)
-        setrlimit(resource, &(struct rlimit){most, limit.rlim_max});
-}
-
 /* The library believes the sizes that a file states. */
 static void limit_resources(const char *path)
 {
     struct stat status;
     size_t size = stat(path, &status) == 0 ? (size_t)status.st_size : 0;
-    lower_limit(RLIMIT_CORE, 0);
-    lower_limit(RLIMIT_CPU, MIN_CPU_SECONDS + size / BYTES_PER_CPU_SECOND);
+    helper_lower_limit(RLIMIT_CORE, 0);
+    helper_lower_limit(RLIMIT_CPU, MIN_CPU_SECONDS + size / BYTES_PER_CPU_SECOND);
 #ifndef __SANITIZE_ADDRESS__
-    lower_limit(RLIMIT_DATA, MIN_DATA_BYTES + 2 * read_limits_start(path, size, NULL).bytes_left);
+    helper_lower_limit(RLIMIT_DATA, MIN_DATA_BYTES + 2 * read_limits_start(path, size, NULL).bytes_left);
 #endif
 }
 

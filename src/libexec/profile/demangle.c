@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <setjmp.h>
 #include <string.h>
 
 /* This keeps out libiberty's main header, whose xmemdup and basename clash with ours and the C library's. */
@@ -20,6 +21,8 @@
 #define DMGL_NO_RECURSE_LIMIT 0
 #endif
 #define LONGEST_MANGLED_NAME 8192
+/* Each level of a nested template can double the name, so a short symbol may stand for gigabytes. */
+#define LONGEST_DEMANGLED_NAME (256 << 10)
 /* A longer name loses the arguments of its templates, the innermost first. */
 #define LONGEST_FULL_NAME 100
 #define DEEPEST_TEMPLATE 3
@@ -123,11 +126,32 @@ static char *demangle_rust(const char *symbol)
     return name ? shorten(name) : NULL;
 }
 
+static jmp_buf name_is_too_long;
+
+/* The demangler cannot be told to stop, but it keeps all its state on the stack. */
+static void take_piece(const char *piece, size_t size, void *context)
+{
+    struct buffer *name = context;
+    if (name->size > LONGEST_DEMANGLED_NAME)
+        longjmp(name_is_too_long, 1);
+    buffer_append(name, piece, size);
+}
+
+static bool demangle_within_limit(const char *symbol, struct buffer *name)
+{
+    if (setjmp(name_is_too_long))
+        return false;
+    return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, take_piece, name);
+}
+
 static char *demangle_cpp(const char *symbol)
 {
-    bool is_mangled = text_starts_with(symbol, "_Z") && strlen(symbol) <= LONGEST_MANGLED_NAME;
-    char *name = is_mangled ? cplus_demangle_v3(symbol, DMGL_NO_RECURSE_LIMIT) : NULL;
-    return name ? shorten(name) : NULL;
+    struct buffer name = {0};
+    if (text_starts_with(symbol, "_Z") && strlen(symbol) <= LONGEST_MANGLED_NAME &&
+        demangle_within_limit(symbol, &name))
+        return shorten(buffer_take(&name));
+    buffer_free(&name);
+    return NULL;
 }
 
 static char *demangle_fortran(const char *symbol)

@@ -5,11 +5,9 @@
 #include "base/text.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -18,7 +16,6 @@
 #else
 #define MACHINE_ELF_TYPE EM_X86_64
 #endif
-#define ZFS_MAGIC 0x2fc12fc1
 /* libelf allocates for each section, and a linked file has a few dozen. */
 #define MAX_SECTIONS 1024
 
@@ -51,19 +48,6 @@ static void prepare(void)
     sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
 }
 
-static bool is_on_local_disk(int fd)
-{
-    static const uint32_t local_types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
-                                           ZFS_MAGIC,        TMPFS_MAGIC,     SQUASHFS_MAGIC,    OVERLAYFS_SUPER_MAGIC};
-    struct statfs status;
-    if (fstatfs(fd, &status) != 0)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(local_types); i++)
-        if ((uint32_t)status.f_type == local_types[i])
-            return true;
-    return false;
-}
-
 static void read_build_id(struct elf_file *file)
 {
     GElf_Phdr segment;
@@ -93,11 +77,25 @@ static bool read_header(struct elf_file *file)
            (header.e_shnum || !header.e_shoff) && header.e_shoff <= file->size;
 }
 
+static size_t page_start(size_t offset)
+{
+    return offset - offset % (size_t)getpagesize();
+}
+
+/* libelf writes to a section's header when it decompresses the section. The rest stays read-only, since strict
+ * overcommit would charge all of it to the memory that the job needs. */
+static bool allow_writing_headers(const struct elf_file *file)
+{
+    size_t start = page_start(file->headers.start),
+           end = file->headers.end < file->size ? file->headers.end : file->size;
+    return file->fd < 0 || mprotect(file->image + start, end - start, PROT_READ | PROT_WRITE) == 0;
+}
+
 static struct elf_file *begin(struct elf_file *file)
 {
     prepare();
     LL_PREPEND(open_files, file);
-    file->elf = read_header(file) ? elf_memory(file->image, file->size) : NULL;
+    file->elf = read_header(file) && allow_writing_headers(file) ? elf_memory(file->image, file->size) : NULL;
     if (file->elf)
         read_build_id(file);
     else
@@ -113,11 +111,8 @@ struct elf_file *elf_file_open(const char *path)
         return NULL;
     struct elf_file *file = xcalloc(1, sizeof(*file));
     file->fd = fd;
-    file->is_local = is_on_local_disk(fd);
     if (fstat(fd, &file->status) == 0 && S_ISREG(file->status.st_mode)) {
-        /* libelf writes to a section's header when it decompresses the section. */
-        void *image =
-            mmap(NULL, (size_t)file->status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+        void *image = mmap(NULL, (size_t)file->status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
         file->image = image == MAP_FAILED ? NULL : image;
         file->size = file->image ? (size_t)file->status.st_size : 0;
         /* Reading ahead would fetch megabytes of a file that is not cached, for a few bytes. */
@@ -132,7 +127,7 @@ struct elf_file *elf_file_open_vdso(void)
     if (!header || !header->e_shnum)
         return NULL;
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    struct elf_file file = {.fd = -1, .image = xmemdup(header, size), .size = size, .is_local = true};
+    struct elf_file file = {.fd = -1, .image = xmemdup(header, size), .size = size, .may_stay_open = true};
     return begin(xmemdup(&file, sizeof(file)));
 }
 
@@ -199,8 +194,8 @@ void elf_file_release_pages(const struct elf_file *file)
     if (!file || file->fd < 0)
         return;
     /* The pages with the sections' headers stay, since libelf may have written to them. */
-    size_t page = (size_t)getpagesize(), after = (file->headers.end + page - 1) / page * page;
-    madvise(file->image, file->headers.start / page * page, MADV_DONTNEED);
+    size_t after = page_start(file->headers.end + (size_t)getpagesize() - 1);
+    madvise(file->image, page_start(file->headers.start), MADV_DONTNEED);
     if (after < file->size)
         madvise(file->image + after, file->size - after, MADV_DONTNEED);
 }

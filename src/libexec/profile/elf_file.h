@@ -22,7 +22,7 @@ struct elf_file {
     struct range headers; /* The sections' headers lie at these offsets. */
     struct stat status;
     struct build_id build_id;
-    bool is_local; /* Holding it open does not keep the job from removing its folder. */
+    bool may_stay_open; /* Holding it open keeps the job neither from removing its folder nor from unmounting that. */
     /* It was cut short under a read, which then got zeros. Nothing that came from it since can be trusted. */
     volatile sig_atomic_t is_damaged;
     struct elf_file *next;

@@ -1,6 +1,7 @@
 #include "libexec/profile/file_search.h"
 
 #include "base/text.h"
+#include "libexec/profile/mounts.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -63,6 +64,13 @@ static struct elf_file *keep_if_mapped(struct elf_file *file, struct address_spa
     return file;
 }
 
+static struct elf_file *note_mount(struct elf_file *file, pid_t pid)
+{
+    if (file)
+        file->may_stay_open = mount_allows_holding(file->fd, pid);
+    return file;
+}
+
 struct elf_file *open_mapped_file(struct address_space *space, const struct mapping *mapping)
 {
     /* A 32-bit process has a vDSO of its own kind. */
@@ -83,7 +91,7 @@ struct elf_file *open_mapped_file(struct address_space *space, const struct mapp
             keep_if_mapped(open_formatted("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end),
                            space, mapping, true);
     free(path);
-    return file;
+    return note_mount(file, pid);
 }
 
 static bool has_checksum(const struct elf_file *file, uint32_t wanted)
@@ -139,5 +147,5 @@ static struct elf_file *open_by_link(pid_t pid, const char *path, const struct e
 struct elf_file *open_debug_file(pid_t pid, const char *path, const struct elf_file *file)
 {
     struct elf_file *debug = open_by_build_id(pid, &file->build_id);
-    return debug ? debug : open_by_link(pid, path, file);
+    return note_mount(debug ? debug : open_by_link(pid, path, file), pid);
 }

@@ -1,5 +1,6 @@
 #include "libexec/profile/module_set.h"
 
+#include "base/secrets.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "libexec/profile/file_search.h"
@@ -15,12 +16,19 @@
 /* Generated code comes and goes without a new version of the mappings. */
 #define MAX_MAPPED_MODULES 1024
 
-static void note_problem(struct module_set *set, const struct module *module, const char *problem, const char *fix)
+/* Only the first file with each problem is named. */
+static void note_problem(struct module_set *set, bool *is_noted, const struct module *module, const char *problem,
+                         const char *fix)
 {
-    char *reason = xformat("the code in %s %s", text_basename(module->path), problem);
+    if (*is_noted)
+        return;
+    *is_noted = true;
+    char *path = secrets_mask_text(module->path);
+    char *reason = xformat("the code in %s %s", text_basename(path), problem);
     text_make_printable(reason);
     layers_note_problem(set->layers, LAYER_NATIVE, reason, fix);
     free(reason);
+    free(path);
 }
 
 /* A rebuilt program often gets the inode of the last, so the file's size and time must match too. */
@@ -59,7 +67,8 @@ static struct mapped_module map_module(struct process_modules *process, struct m
         elf_file_close(&file);
     }
     if (mapped.module->is_unreadable && !text_equal(path, mapped.module->path) && strstr(path, ".so"))
-        note_problem(set, mapped.module, "has no names, since that file was deleted or replaced while in use", NULL);
+        note_problem(set, &set->has_noted_names, mapped.module,
+                     "has no names, since that file was deleted or replaced while in use", NULL);
     mapped.module->users++;
     set->may_have_grown = true;
     free(path);
@@ -162,11 +171,12 @@ static void put_files_aside(struct module_set *set, struct module *module)
 {
     /* A distribution compresses all its debug information, and nobody need hear of that in every report. */
     if ((module->debug.state == DEBUG_TOO_LARGE || module->debug.has_oversized_unit) && !module->is_system)
-        note_problem(set, module, "lacks lines, since its debug information is too large to read during a job",
+        note_problem(set, &set->has_noted_lines, module,
+                     "lacks lines, since its debug information is too large to read during a job",
                      "build it with -g1, and without compressing the debug information");
     module->was_read = false;
     set->may_have_grown = true;
-    if (!module->file->is_local || (module->debug_file && !module->debug_file->is_local)) {
+    if (!module->file->may_stay_open || (module->debug_file && !module->debug_file->may_stay_open)) {
         module_close_files(module);
         return;
     }

@@ -7,6 +7,7 @@
 /* It is empty when all but `layers` is zeroed. */
 struct module_set {
     struct layers *layers;
+    bool has_noted_names, has_noted_lines; /* The layers have been told of a file that lacks these. */
     ARRAY(struct module *) modules;
     ARRAY(struct module *) used; /* The current sample has used these. */
     uint64_t sample;

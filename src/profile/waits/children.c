@@ -1,11 +1,14 @@
 #include "profile/waits/children.h"
 
+#include "base/file.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "profile/waits/calls.h"
 #include "profile/waits/wchan.h"
 
 #include <sched.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define MAX_CHILDREN_COMPARED 64
@@ -54,12 +57,23 @@ bool describe_children(struct query *query, struct wait *wait)
     return count > 0;
 }
 
+static bool has_our_pids(const struct query *query)
+{
+    char path[64];
+    struct stat own, theirs;
+    snprintf(path, sizeof(path), "/proc/%d/ns/pid", (int)query->thread->tid);
+    return stat(path, &theirs) == 0 && stat("/proc/self/ns/pid", &own) == 0 && file_is_same(&own, &theirs);
+}
+
 /* In a PID namespace of the job's own, the number is not ours, and so is no child's. */
 static void describe_child(struct query *query, pid_t pid, struct wait *wait)
 {
     const struct job_process *child = pid > 0 ? tree_find(query->finder->tree, pid) : NULL;
     if (child && is_child(query, child))
         *wait = (struct wait){WAIT_CHILD, .holder = pid, .may_change = true};
+    /* The child is too new to be in the tree, and no other may be named for it. */
+    else if (pid > 0 && has_our_pids(query))
+        *wait = (struct wait){WAIT_CHILD, .may_change = true};
     else
         describe_children(query, wait);
 }

@@ -18,6 +18,9 @@
 #define CHOICE_LIFE_BY_COST 1000
 #define LONGEST_CHOICE_SECONDS 10.0
 #define POLL_CHOICES 64
+/* The kernel lists an epoll set whole, at over 1 µs an entry, and the job gets none of its events meanwhile. */
+#define MAX_EPOLL_DESCRIPTORS 2048
+#define DESCRIPTOR_COUNT_LIFE_SECONDS 1.0
 
 struct polled_set {
     int fds[MAX_POLLED];
@@ -78,11 +81,28 @@ static bool read_select_set(struct query *query, struct polled_set *set)
     return true;
 }
 
+/* Only the size of the process's table of descriptors tells beforehand how large a set can be. */
+static bool has_few_descriptors(struct query *query)
+{
+    struct wait_finder *finder = query->finder;
+    char text[1024];
+    uint64_t size;
+    if (finder->few_descriptors_pid == query->thread->pid && query->now < finder->few_descriptors_until)
+        return true;
+    if (!path_read_text(text, sizeof(text), "/proc/%d/status", (int)query->thread->tid) ||
+        !scan_keyed_u64(text, "FDSize:", &size) || size > MAX_EPOLL_DESCRIPTORS)
+        return false;
+    finder->few_descriptors_pid = query->thread->pid;
+    finder->few_descriptors_until = query->now + DESCRIPTOR_COUNT_LIFE_SECONDS;
+    return true;
+}
+
 static bool read_epoll_set(struct query *query, struct polled_set *set)
 {
     char text[8192];
     uint64_t fd;
-    if (!path_read_text(text, sizeof(text), "/proc/%d/fdinfo/%d", (int)query->thread->tid, (int)query->arguments[0]))
+    if (!has_few_descriptors(query) ||
+        !path_read_text(text, sizeof(text), "/proc/%d/fdinfo/%d", (int)query->thread->tid, (int)query->arguments[0]))
         return false;
     /* The last line may have been cut off within its number. */
     for (const char *line = text; (line = scan_after_key(line, "tfd:"));)

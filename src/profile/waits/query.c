@@ -46,7 +46,8 @@ bool query_is_still_asleep(const struct query *query)
     uint64_t counters[3] = {0};
     if (job_process_read_file(thread->schedstat_fd, thread->pid, thread->tid, "schedstat", text, sizeof(text)))
         scan_u64s(&cursor, counters, COUNT_OF(counters));
-    return counters[2] == thread->switches;
+    /* A kernel that keeps no such counters shows 0. */
+    return counters[2] && counters[2] == thread->switches;
 }
 
 bool query_read_memory(const struct query *query, uint64_t address, void *data, size_t size)

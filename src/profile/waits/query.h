@@ -22,6 +22,9 @@ struct wait_finder {
     /* At this time a thread of this process was found not to be stopped. */
     pid_t unstopped_pid;
     double unstopped_time;
+    /* Until this time, this process is taken to have few descriptors. */
+    pid_t few_descriptors_pid;
+    double few_descriptors_until;
 };
 
 struct query {
