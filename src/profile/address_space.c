@@ -1,6 +1,7 @@
 #include "profile/address_space.h"
 
 #include "base/clock.h"
+#include "base/helper.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "sensors/job/process.h"
@@ -36,9 +37,7 @@ struct mapping_query {
 
 void address_space_limit_stack_growth(void)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur > MOST_STACK_BYTES)
-        setrlimit(RLIMIT_STACK, &(struct rlimit){MOST_STACK_BYTES, limit.rlim_max});
+    helper_lower_limit(RLIMIT_STACK, MOST_STACK_BYTES);
 }
 
 static bool is_ordinary(const char *permissions, const char *path)
