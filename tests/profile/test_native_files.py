@@ -94,12 +94,13 @@ def test_a_file_on_a_mount_that_the_job_may_remove_is_not_held(jobmeter, chain, 
 
 
 @pytest.mark.costly
+@pytest.mark.plain_only
 def test_a_large_file_is_not_charged_as_memory(jobmeter, chain):
     """The limit on data counts the same mappings as strict overcommit does."""
     os.truncate(chain, 1 << 30)
     Job(jobmeter, chain, "plain", "block").wait_for(";main;plain;middle;inlined;stay;read")
     status = Path(f"/proc/{jobmeter.pid_of('jobmeter-prof')}/status").read_text()
-    assert "libasan" in held_files(jobmeter) or int(re.search(r"VmData:\s*(\d+)", status)[1]) < 50_000
+    assert int(re.search(r"VmData:\s*(\d+)", status)[1]) < 50_000
 
 
 def test_each_problem_with_a_file_keeps_its_reason_and_shows_no_secret(jobmeter, chain, library, impostor, tmp_path):
