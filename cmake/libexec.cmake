@@ -43,8 +43,10 @@ endif()
 
 pkg_check_modules(LIBDW IMPORTED_TARGET libdw libelf)
 find_library(LIBIBERTY iberty)
-if(LIBDW_FOUND AND LIBIBERTY)
+find_path(LIBIBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty)
+if(LIBDW_FOUND AND LIBIBERTY AND LIBIBERTY_INCLUDE_DIR)
     add_libexec_program(profile PkgConfig::LIBDW ${LIBIBERTY})
+    target_include_directories(jobmeter-profile SYSTEM PRIVATE ${LIBIBERTY_INCLUDE_DIR})
 else()
     message(STATUS "Without libdw and libiberty (libdw-dev and libiberty-dev, or elfutils-devel and binutils-devel), "
                    "the profile will have no native stacks")

@@ -38,11 +38,12 @@ ensure_conda "$work/openmpi" --no-deps 'openmpi=4.1.*=h*'
 ensure_conda "$work/mpich" --no-deps 'mpich=3.*=h*'
 # conda-forge has no inih, uthash or libiberty. This machine's ask little of glibc, which the checks confirm.
 mkdir -p "$work"/{pkgconfig,inih/lib,inih/include,static}
-cp -rp /usr/include/{uthash.h,libiberty} "$(cc -print-file-name=libiberty.a)" "$work/static"
+cp -rp /usr/include/{uthash.h,utlist.h,libiberty} "$(cc -print-file-name=libiberty.a)" "$work/static"
 cp -P "$(pkg-config --variable=libdir inih)"/libinih.so* "$work/inih/lib"
 cp -p "$(pkg-config --variable=includedir inih)/ini.h" "$work/inih/include"
 describe inih "$work/inih" inih
 describe hdf5 "$conda" hdf5
+describe libdw "$conda" dw
 describe ompi-c "$work/openmpi" mpi
 describe mpich "$work/mpich" mpi
 

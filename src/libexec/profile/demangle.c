@@ -9,11 +9,7 @@
 
 /* This keeps out libiberty's main header, whose xmemdup and basename clash with ours and the C library's. */
 #define LIBIBERTY_H
-#if __has_include(<libiberty/demangle.h>)
-#include <libiberty/demangle.h>
-#else
 #include <demangle.h>
-#endif
 
 /* By default the demangler refuses symbols of over 1024 bytes, which templates often exceed. It needs stack in
  * proportion to a symbol's length. */
