@@ -26,6 +26,7 @@ struct plan {
      * the others in, or the one to the recorder that another has started. Otherwise both are -1.
      */
     int listener, joined;
+    bool joined_own_launcher; /* The recorder that it has joined descends from the same launcher. */
 
     /*
      * This is called once for the run, in a helper process, when all its ranks have ended. It writes the reports, if

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "capture/ancestors.h"
+#include "capture/launch/launchers.h"
 #include "capture/recorder_protocol.h"
 #include "capture/spool_message.h"
 
@@ -57,13 +59,23 @@ bool rank_socket_peer_is_ours(int socket, pid_t *pid)
     return is_ours;
 }
 
+/* The launcher is the nearest process above this one that is no rank. */
+static bool descends_from_our_launcher(pid_t pid)
+{
+    for (struct ancestor ancestor = {0}; ancestor_next(&ancestor);)
+        if (launcher_rank_of_process(ancestor.pid) < 0)
+            return process_child_leading_to(ancestor.pid, pid) != 0;
+    return false;
+}
+
 /* A recorder that is only slow takes the rank in later, and finds its job running. */
 static enum outcome ask_for_admission(struct plan *plan, const struct job *job, const char *file_stem, int socket)
 {
     char message[RECORDER_MESSAGE_SIZE + 1] = {0};
-    pid_t unused;
-    if (!rank_socket_peer_is_ours(socket, &unused))
+    pid_t holder;
+    if (!rank_socket_peer_is_ours(socket, &holder))
         return HOLDER_IS_ANOTHER_USER;
+    plan->joined_own_launcher = descends_from_our_launcher(holder);
     if (send(socket, job, sizeof(*job), MSG_NOSIGNAL) != sizeof(*job))
         return TRY_AGAIN;
     if (clock_poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, clock_monotonic() + ADMISSION_SECONDS) > 0) {

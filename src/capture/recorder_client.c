@@ -44,6 +44,7 @@ static void start_helper(struct recorder_client *client, const struct plan *plan
 void recorder_client_start(struct recorder_client *client, const struct plan *plan, struct job *job)
 {
     *client = (struct recorder_client){.folder = plan->folder, .socket = plan->joined, .ready = true};
+    client->refuses_relay = !plan->joined_own_launcher;
     if (plan->joined >= 0)
         return;
     start_helper(client, plan, job, RECORDER_RECORD);
@@ -100,7 +101,7 @@ void recorder_client_work(struct recorder_client *client, const struct job *job)
             hang_up(client);
             return;
         }
-        if (file >= 0 && message[0] == RECORDER_RELAY)
+        if (file >= 0 && message[0] == RECORDER_RELAY && !client->refuses_relay)
             relay_serve(file, job);
         else if (file >= 0)
             take_file(client->folder, file, message[0] == RECORDER_FILE);

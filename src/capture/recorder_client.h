@@ -11,6 +11,8 @@ struct recorder_client {
     pid_t pid;
     int socket; /* It is -1 once the recorder is gone. */
     bool ready, sealed, reporting, is_last_round, done;
+    /* Any process of the user can take the ranks' address, and with the relay it could read the job despite Yama. */
+    bool refuses_relay;
     double print_deadline, last_message_time;
     bool is_behind; /* The recorder has not been sent the latest state of the job. */
 };

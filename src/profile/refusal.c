@@ -24,7 +24,8 @@ static const struct {
     [REFUSAL_YAMA_NOBODY] = {"kernel.yama.ptrace_scope is 3, which lets nobody read a process", NULL,
                              "an administrator can set kernel.yama.ptrace_scope=1 in /etc/sysctl.d, and reboot"},
     [REFUSAL_NO_RELAY] = {"kernel.yama.ptrace_scope is 1, and the thread that jobmeter then needs did not start", NULL,
-                          "raise the limit on threads (ulimit -u, or the cgroup's pids.max)"},
+                          "raise the limit on threads (ulimit -u, or the cgroup's pids.max), and start a node's ranks "
+                          "together from one launcher"},
     [REFUSAL_SETUID] = {"", " is a setuid or setgid program", AS_ROOT},
     [REFUSAL_OTHER_USER] = {"", " runs as another user or group", "run jobmeter as that user, or as root"},
     [REFUSAL_NOT_DUMPABLE] = {"", " is not dumpable, or has capabilities that jobmeter lacks", AS_ROOT},

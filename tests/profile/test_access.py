@@ -176,3 +176,21 @@ def test_without_the_native_program_the_other_layers_go_on(jobmeter, program, st
     native, listed = release(jobmeter, process)["profile"]["layers"]["native"], layers_of_sensors(jobmeter)["native"]
     assert not native["available"] and cause in native["reason"] and "libdw" in native["fix"]
     assert (listed["state"], listed["reason"], listed["fix"]) == (state, native["reason"], native["fix"])
+
+
+@pytest.mark.parametrize("shares_launcher", [True, False])
+def test_only_a_recorder_of_the_same_launcher_gets_a_ranks_relay(jobmeter, shares_launcher):
+    """Any process of the user can take the ranks' address, and must not get around Yama by that."""
+    options = {"prefix": pretend_yama(jobmeter, 1), "stdin": subprocess.PIPE}
+    ranks = [start_rank(jobmeter, 0, 2, "--name", "app", "cat", **options)]
+    jobmeter.pid_of("jobmeter-rec")
+    if not shares_launcher:
+        # This shell is no rank, and so is the second rank's launcher.
+        script = 'OMPI_COMM_WORLD_RANK=1 "$@"; true'
+        options["prefix"] = [*options["prefix"], "env", "-u", "OMPI_COMM_WORLD_RANK", "sh", "-c", script, "sh"]
+    ranks.append(start_rank(jobmeter, 1, 2, "--name", "app", *HELD_PYTHON, **options))
+    if shares_launcher:
+        wait_for_stacks(jobmeter, "held")
+    else:
+        wait_for_profile(jobmeter, lambda profile: "one launcher" in str(profile["layers"]["python"]["fix"]))
+        assert "held" not in wait_for_stacks(jobmeter, "python")
