@@ -48,8 +48,6 @@ else()
 
     add_executable(long_recording helpers/long_recording.c helpers/long_profile.c)
     target_link_libraries(long_recording PRIVATE jobmeter_core)
-    add_executable(last_holders helpers/last_holders.c)
-    target_link_libraries(last_holders PRIVATE jobmeter_core)
     add_executable(cluster_recording helpers/cluster_recording.c)
     target_link_libraries(cluster_recording PRIVATE jobmeter_core)
 

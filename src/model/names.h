@@ -19,6 +19,8 @@
 
 /* The target of a wait starts with this if the socket takes connections. */
 #define TARGET_LISTENING "listening on "
+/* It starts with this if it is a thread of the same process, other than the main one. */
+#define TARGET_THREAD "thread "
 
 #define SCHEDULER_SLURM "slurm"
 

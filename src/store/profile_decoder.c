@@ -15,7 +15,7 @@
 
 /* This is what all parts of a slice have in common. */
 struct slice_head {
-    int64_t start, end; /* In ms. */
+    int64_t start, end; /* These are in milliseconds. */
     uint32_t ticks;
 };
 

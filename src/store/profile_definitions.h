@@ -1,4 +1,5 @@
-/* The dictionary of one generation, as a recording defines it. An item is copied into a profile when it is first used.
+/* Holds the dictionary of one generation, as a recording defines it. An item is copied into a profile when it is first
+ * used.
  */
 #pragma once
 

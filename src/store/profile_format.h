@@ -1,4 +1,4 @@
-/* The numbers that the profile's encoder and decoder share. docs/file-format.md is the specification. */
+/* These are the numbers that the profile's encoder and decoder share. docs/file-format.md is the specification. */
 #pragma once
 
 /* A payload has to fit in one message between processes. */

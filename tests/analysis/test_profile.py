@@ -162,6 +162,25 @@ def test_idle_waits(jobmeter, case):
     assert wait["idle"] == is_idle
 
 
+@pytest.mark.parametrize(("inner", "is_idle"), [((), False), ((Frame("Queue.get", f"{STDLIB}/queue.py", 171),), True)])
+def test_while_nothing_runs_a_line_that_takes_a_lock_is_not_idle(jobmeter, inner, is_idle):
+    stuck = Activity((*THREAD_START, own("save"), *inner, in_libc("sem_wait")), "lock")
+    waits = summary_of(jobmeter, {Thread(): {doing(wait="lock"): 100}, worker(1): {stuck: 100}})["waits"]
+    assert named(waits)["save"]["idle"] == is_idle
+
+
+def test_the_holders_of_a_lock_make_one_row(jobmeter):
+    holders = {doing(own("add"), wait="lock", target=f"thread {n} (app)"): n for n in (3, 9)}
+    (wait,) = summary_of(jobmeter, holders)["waits"]
+    assert pick(wait, "target", "many_targets", "seconds") == ("thread 9 (app)", True, 12)
+
+
+def test_an_idle_pool_does_not_lead_the_functions(jobmeter):
+    pool = {worker(n): {Activity(THREAD_START, "lock"): 100} for n in range(3)}
+    functions = summary_of(jobmeter, pool | {Thread(): {doing(): 100}})["functions"]
+    assert list(named(functions)) == ["<module>", "Thread._bootstrap"]
+
+
 def test_layers(jobmeter):
     layers = summary_of(jobmeter, {Activity(): 100}, layers=["waits"], records=[refusal("native", True)])["layers"]
     assert layers == {

@@ -103,6 +103,24 @@ def test_a_thread_that_was_sampled_while_being_killed_shows_where_it_had_been(jo
     assert "storage: /data/x; seen shortly before the last sample, which had no stack\n  > load" in text
 
 
+@pytest.mark.parametrize(
+    ("wait", "target", "holder", "words"),
+    [
+        ("lock", "/x.lock", Thread(7, program="db"), "a lock: /x.lock; held by db (pid 7)"),
+        ("network", "[::1]:80", Thread(7, program="db"), "the network: [::1]:80; the other end is db (pid 7)"),
+        ("pipe", "gzip", Thread(7, program="gzip"), "a pipe: gzip (pid 7)"),
+        ("pipe", "gzip", None, "a pipe: gzip"),
+        ("lock", "thread 101 (io)", Thread(tid=101), "a lock: thread 101 (io)"),
+    ],
+)
+def test_a_wait_names_the_process_that_holds_its_target(jobmeter, tmp_path, wait, target, holder, words):
+    profile = Profile().add_slice(0, 10, {MAIN: {Activity((OUTER,), wait, target, holder): 10}}, last_ran={MAIN: 10})
+    run = write_lone_job(tmp_path, profile)
+    assert f"  waiting for {words}" in jobmeter("stacks", run).stdout.splitlines()
+    listed = listing(jobmeter, run)["groups"][0]["threads"][0]["holder"]
+    assert (listed and (listed["pid"], listed["program"])) == (holder and (holder.pid, holder.program))
+
+
 def test_the_latest_round_is_shown(jobmeter, tmp_path):
     for number, activity in enumerate((READ, READ, WORK), 1):
         profile = Profile().add_slice(0, 10, {MAIN: {activity: 10}})

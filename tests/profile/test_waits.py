@@ -1,6 +1,7 @@
 """What blocked threads are said to wait for. Each wait has a process of its own, whose name says which it is."""
 
 import collections
+import json
 import os
 import platform
 import re
@@ -50,12 +51,11 @@ def expect(jobmeter, expected, ignored=("other: a signal",)):
 
 
 def expect_holders(jobmeter, expected):
-    """No report prints the holder of a wait that has a target of its own."""
-
     def are_found():
-        words = [BUILD / "tests" / "last_holders", next(jobmeter.folder.parent.rglob("*.jmr"))]
-        lines = subprocess.run(words, capture_output=True, text=True).stdout.splitlines()
-        return expected.items() <= dict(line.split() for line in lines).items()
+        threads = [
+            t for group in json.loads(jobmeter("stacks", "-f", "json").stdout)["groups"] for t in group["threads"]
+        ]
+        return expected.items() <= {t["program"]: t["holder"]["program"] for t in threads if t["holder"]}.items()
 
     wait_until(are_found, 60)
 

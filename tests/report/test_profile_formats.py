@@ -112,6 +112,13 @@ def test_folded_marks_a_cut_stack_the_kernel_and_waiting_for_a_cpu(jobmeter, tmp
     }
 
 
+@pytest.mark.parametrize(("program", "shown"), [("sleep", "code of sleep"), ("kernel", "code of kernel"), ("wc", "wc")])
+def test_unnamed_code_is_not_taken_for_a_mark(jobmeter, tmp_path, program, shown):
+    activity = Activity((native("", f"/bin/{program}"),), "sleep")
+    run = write_lone_job(tmp_path, Profile().add_slice(0, 10, {MAIN: {activity: 10}}))
+    assert folded(jobmeter, run) == [(f"python3;[{shown}];[sleep]", 10000)]
+
+
 @given(name=st.text(st.sampled_from(";\n\r\x1b\x85 a7é\udcff"), min_size=1, max_size=6))
 def test_no_name_breaks_a_folded_line_or_a_trace(jobmeter, tmp_path, name):
     activity = Activity((Frame(name, name, 1),), "pipe", name)
@@ -153,6 +160,14 @@ def test_a_trace_draws_only_what_held_throughout_a_slice(jobmeter, tmp_path):
         (7, READ_LINE, 1500),
         (7, WORK_LINE, 4500),
     ]
+
+
+def test_a_trace_knows_a_library_beside_a_python_that_only_a_later_slice_shows(jobmeter, tmp_path):
+    solve = Activity((MODULE, native("solve", "/p/env/lib/libsolver.so")))
+    parse = Activity((MODULE, Frame("loads", "/p/env/lib/python3.12/json/__init__.py", 1)))
+    profile = Profile().add_slice(0, 5, {MAIN: {solve: 5}}).add_slice(5, 10, {MAIN: {parse: 5}})
+    bars = Timeline(saved(jobmeter, write_lone_job(tmp_path, profile), "pftrace")).bars
+    assert bars["python3/python3/your code in every stack"] == [("<module>", 0, 10)]
 
 
 def test_a_trace_has_no_bar_where_a_thread_may_not_have_lived(jobmeter, tmp_path):

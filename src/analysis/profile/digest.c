@@ -58,32 +58,31 @@ static void add_wait(const struct entry *entry, struct row_key key, const char *
     struct profile_row *row = row_of_frame(&entry->digest->waits, entry->meanings, entry->place.frame, key);
     row_times_add(&row->times, (struct row_times){.waiting = seconds, .idle = key.is_idle ? seconds : 0});
     add_line(row, entry->line, seconds);
-    *ARRAY_PUSH(row->targets) = (struct tally_item){.name = *target ? xstrdup(target) : NULL,
-                                                    .seconds = seconds,
-                                                    .samples = seconds * entry->samples_per_second};
+    *ARRAY_PUSH(row->targets) = (struct tally_item){
+        .name = *target ? xstrdup(target) : NULL, .seconds = seconds, .samples = seconds * entry->samples_per_second};
 }
 
 /* Returns how the total's time divides. */
-static struct row_times add_total(struct profile_digest *digest, const struct idle_judge *judge,
+static struct row_times add_total(struct profile_digest *digest, const struct idleness *idleness,
                                   const struct profile_total *total)
 {
-    const struct profile_dictionary *dictionary = &judge->profile->dictionary;
-    struct stack_place place = meanings_place(judge->meanings, profile_activity(dictionary, total->activity)->stack);
+    const struct profile_dictionary *dictionary = &idleness->profile->dictionary;
+    struct stack_place place = meanings_place(idleness->meanings, profile_activity(dictionary, total->activity)->stack);
     const char *program = profile_text(dictionary, profile_thread(dictionary, total->thread)->program);
     struct entry entry = {digest,
-                          judge->meanings,
+                          idleness->meanings,
                           place,
-                          place.origin >= ORIGIN_OWN_UNNAMED ? NULL : program,
+                          origin_is_own(place.origin) ? NULL : program,
                           profile_frame(dictionary, place.frame)->line,
                           (double)total->samples / total->seconds};
-    struct activity_wait wait = meanings_wait(judge->meanings, total->activity);
+    struct activity_wait wait = meanings_wait(idleness->meanings, total->activity);
     double queued = fmin(fmax(total->queued_seconds, 0), total->seconds), rest = total->seconds - queued;
     digest->samples += (double)total->samples;
     digest->queued_seconds += queued;
     if (queued > 0)
         add_wait(&entry, (struct row_key){.kind = WAIT_OTHER, .is_queued = true}, TARGET_FREE_CPU, queued);
     if (wait.kind != WAIT_NONE) {
-        bool is_idle = wait_is_idle(judge, total, wait);
+        bool is_idle = wait_is_idle(idleness, total, wait);
         add_wait(&entry, (struct row_key){.kind = wait.kind, .is_idle = is_idle}, wait.target, rest);
         return (struct row_times){.waiting = total->seconds, .idle = is_idle ? rest : 0};
     }
@@ -96,20 +95,20 @@ static struct row_times add_total(struct profile_digest *digest, const struct id
 static void add_profile(struct profile_digest *digest, const struct profile *profile)
 {
     struct meanings meanings;
-    struct idle_judge judge;
+    struct idleness idleness;
     meanings_make(&meanings, &profile->dictionary);
-    idle_judge_make(&judge, profile, &meanings);
+    idleness_make(&idleness, profile, &meanings);
     struct row_times *by_stack = xcalloc((size_t)item_set_size(&profile->dictionary.stacks) + 1, sizeof(*by_stack));
     ARRAY_EACH (total, profile->totals) {
         if (!total->samples || !(total->seconds > 0))
             continue;
-        struct row_times times = add_total(digest, &judge, total);
+        struct row_times times = add_total(digest, &idleness, total);
         row_times_add(&digest->times, times);
         row_times_add(&by_stack[profile_activity(&profile->dictionary, total->activity)->stack], times);
     }
     functions_sum(&digest->functions, &meanings, by_stack);
     free(by_stack);
-    idle_judge_free(&judge);
+    idleness_free(&idleness);
     meanings_free(&meanings);
     profile_rows_trim(&digest->functions, ROWS_KEPT);
     profile_rows_trim(&digest->hotspots, ROWS_KEPT);

@@ -1,4 +1,4 @@
-/* All that the summary needs of the profiles of one or more nodes. Its size is bounded. */
+/* A digest is all that the summary needs of the profiles of one or more nodes. Its size is bounded. */
 #pragma once
 
 #include "analysis/profile/rows.h"

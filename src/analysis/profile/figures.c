@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "base/text.h"
+#include "model/names.h"
 
 #define ROWS_LISTED 20
 #define TARGETS_LISTED_APART 3
@@ -75,9 +76,18 @@ static void list_hotspot(struct summary_profile *profile, struct profile_row *ro
     }
 }
 
+/* Which thread held a lock is mostly chance, and a row for each would hide how long the line waited. */
+static bool waits_for_threads(const struct profile_row *row)
+{
+    ARRAY_EACH (target, row->targets)
+        if (row->key.kind == WAIT_LOCK && text_starts_with(text_or(target->name, ""), TARGET_THREAD))
+            return true;
+    return row->key.kind == WAIT_GIL;
+}
+
 static void list_waits(struct summary_profile *profile, struct profile_row *row)
 {
-    tally_settle_targets(&row->targets, row->key.kind == WAIT_GIL ? 1 : TARGETS_LISTED_APART);
+    tally_settle_targets(&row->targets, waits_for_threads(row) ? 1 : TARGETS_LISTED_APART);
     ARRAY_EACH (target, row->targets) {
         struct summary_wait wait = {
             .kind = row->key.kind,
@@ -110,8 +120,8 @@ static void list_rows(struct summary_profile *profile, const struct profile_rows
 static int heaviest_function_first(const void *a, const void *b)
 {
     const struct summary_function *left = a, *right = b;
-    return -compare_numbers(left->running_seconds + left->waiting_seconds,
-                            right->running_seconds + right->waiting_seconds);
+    return -compare_numbers(left->running_seconds + left->waiting_seconds - left->idle_seconds,
+                            right->running_seconds + right->waiting_seconds - right->idle_seconds);
 }
 
 static int hottest_first(const void *a, const void *b)

@@ -3,13 +3,13 @@
 
 #include "analysis/profile/meaning.h"
 
-struct idle_judge {
+struct idleness {
     const struct profile *profile;
     const struct meanings *meanings;
     struct thread_load *threads;
 };
 
-void idle_judge_make(struct idle_judge *judge, const struct profile *profile, const struct meanings *meanings);
+void idleness_make(struct idleness *idleness, const struct profile *profile, const struct meanings *meanings);
 /* `wait` is that of the total's activity. */
-bool wait_is_idle(const struct idle_judge *judge, const struct profile_total *total, struct activity_wait wait);
-void idle_judge_free(struct idle_judge *judge);
+bool wait_is_idle(const struct idleness *idleness, const struct profile_total *total, struct activity_wait wait);
+void idleness_free(struct idleness *idleness);

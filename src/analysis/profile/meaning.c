@@ -24,30 +24,24 @@ static struct frame_meaning look_at(const struct meanings *meanings, profile_id 
         matches_any(names.function, VAGUE_FUNCTIONS) && !matches_any(names.function, IMPORTS)};
 }
 
-/* Meanings without their tables serve the functions that are called for a few stacks. */
-static struct frame_meaning meaning_of(const struct meanings *meanings, profile_id frame)
-{
-    return meanings->frames ? meanings->frames[frame] : look_at(meanings, frame);
-}
-
 /* The outermost call with a telling name is the one that the user would know. */
 static bool is_better_callee(const struct meanings *meanings, struct stack_place place, struct frame_meaning inner)
 {
     bool is_telling = inner.origin >= ORIGIN_SYSTEM && !inner.is_vague;
-    if (!place.callee || place.callee_origin == ORIGIN_GLUE)
+    if (!place.callee || place.callee_origin == ORIGIN_START_UP)
         return true;
     if (place.callee_origin == ORIGIN_UNNAMED || place.callee_origin == ORIGIN_OWN_UNNAMED)
         return is_telling && inner.origin == ORIGIN_LIBRARY;
-    return meaning_of(meanings, place.callee).is_vague &&
+    return meanings->frames[place.callee].is_vague &&
            ((is_telling && inner.origin != ORIGIN_SYSTEM) || inner.origin > place.callee_origin);
 }
 
 /* Gives the place of a stack that has one more frame. */
 static struct stack_place enter(const struct meanings *meanings, struct stack_place place, profile_id frame)
 {
-    struct frame_meaning meaning = meaning_of(meanings, frame);
+    struct frame_meaning meaning = meanings->frames[frame];
     if (meaning.starts_worker)
-        return (struct stack_place){frame, .origin = ORIGIN_GLUE, .is_worker = true};
+        return (struct stack_place){frame, .origin = ORIGIN_START_UP, .is_worker = true};
     if (meaning.origin >= place.origin)
         return (struct stack_place){frame, .origin = meaning.origin, .is_worker = place.is_worker};
     if (is_better_callee(meanings, place, meaning)) {
@@ -104,21 +98,12 @@ void meanings_free(struct meanings *meanings)
 
 bool meanings_frame_is_own(const struct meanings *meanings, profile_id frame)
 {
-    return meaning_of(meanings, frame).origin >= ORIGIN_OWN_UNNAMED;
+    return origin_is_own(meanings->frames[frame].origin);
 }
 
 struct stack_place meanings_place(const struct meanings *meanings, profile_id stack)
 {
-    if (meanings->stacks)
-        return meanings->stacks[stack];
-    ARRAY(profile_id) frames = {0};
-    for (profile_id at = stack; at; at = profile_stack(meanings->dictionary, at)->caller)
-        *ARRAY_PUSH(frames) = profile_stack(meanings->dictionary, at)->frame;
-    struct stack_place place = {0};
-    while (frames.count)
-        place = enter(meanings, place, frames.items[--frames.count]);
-    free(frames.items);
-    return place;
+    return meanings->stacks[stack];
 }
 
 /* Walks outwards for as long as the frames are a runtime's. Any other frame is work, such as the body of a parallel
@@ -155,26 +140,7 @@ struct activity_wait meanings_wait(const struct meanings *meanings, profile_id a
     return (struct activity_wait){recorded.kind, *recorded.target ? recorded.target : shown.target};
 }
 
-bool frame_is_own(const struct profile_dictionary *dictionary, profile_id frame)
-{
-    return meanings_frame_is_own(&(struct meanings){dictionary}, frame);
-}
-
-profile_id stack_user_frame(const struct profile_dictionary *dictionary, profile_id stack)
-{
-    return meanings_place(&(struct meanings){dictionary}, stack).frame;
-}
-
 struct activity_wait activity_wait(const struct profile_dictionary *dictionary, profile_id activity)
 {
     return meanings_wait(&(struct meanings){dictionary}, activity);
-}
-
-char *frame_function_name(const struct profile_dictionary *dictionary, profile_id frame)
-{
-    const struct profile_frame *item = profile_frame(dictionary, frame);
-    if (item->function)
-        return xstrdup(profile_text(dictionary, item->function));
-    const char *module = item->module ? text_basename(profile_text(dictionary, item->module)) : "unknown";
-    return *module == '[' ? xstrdup(module) : xformat("[%s]", module);
 }

@@ -1,15 +1,7 @@
-/* What a profile's frames mean. A recording holds only names, so these rules can change without it. */
+/* Says what a profile's frames mean. A recording holds only names, so these rules can change without it. */
 #pragma once
 
-#include "analysis/profile/origin.h"
-
-/* Returns whether a frame lies outside the standard library, installed packages and system libraries. */
-bool frame_is_own(const struct profile_dictionary *dictionary, profile_id frame);
-/* Returns the innermost frame of the user's own code, or else the innermost telling one, or 0. */
-profile_id stack_user_frame(const struct profile_dictionary *dictionary, profile_id stack);
-/* Returns the function's name, or for native code without one its library's, as in "[libgomp.so.1]". The caller frees
- * it. */
-char *frame_function_name(const struct profile_dictionary *dictionary, profile_id frame);
+#include "analysis/profile/naming.h"
 
 struct activity_wait {
     enum wait_kind kind; /* It is WAIT_NONE for work. */
@@ -22,14 +14,14 @@ struct activity_wait activity_wait(const struct profile_dictionary *dictionary, 
 
 /* This is what a stack says about where its thread is. */
 struct stack_place {
-    profile_id frame;  /* It is the one that stack_user_frame gives. */
+    profile_id frame;  /* It is the innermost of the user's own, or else the innermost telling one, or 0. */
     profile_id callee; /* This frame best names the library call that `frame` made, or is 0. */
     enum origin origin, callee_origin;
     bool is_worker; /* Python started the thread or process to do some work. */
 };
 
-/* It answers for many stacks, and looks at the names of each function only once. Unlike the functions above, it also
- * knows from the other frames where Python is installed. The dictionary must not grow while it is in use. */
+/* It answers for many stacks, and looks at the names of each function only once. The dictionary must not grow while it
+ * is in use. */
 struct meanings {
     const struct profile_dictionary *dictionary;
     struct name_list python_prefixes;

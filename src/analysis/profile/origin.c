@@ -17,32 +17,32 @@
     "*/anaconda*/*|*/miniforge*/*|*/mambaforge/*|*/micromamba/*|*/.conda/*|*/conda/envs/*|*/.pixi/*|*/.pyenv/*|"    \
     "*/.venv/*|*/venv/bin/*|*/.local/bin/*|*/.rustup/*|*/.juliaup/*|*/.julia/artifacts/*|*/node_modules/*"
 /* The compiler copies this code into the user's binary. */
-#define INLINED_SOURCES                                                                                         \
-    "/rustc/*|/rust/deps/*|library/core/*|library/std/*|library/alloc/*|*/.cargo/registry/*|*/.cargo/git/*|"    \
-    "*/cargo/registry/*|*/include/c++/*|*/lib/gcc/*|*/lib/clang/*|*/sysroot/usr/*|*/sysdeps/*|*/libgcc/*|"      \
+#define INLINED_SOURCES                                                                                      \
+    "/rustc/*|/rust/deps/*|library/core/*|library/std/*|library/alloc/*|*/.cargo/registry/*|*/.cargo/git/*|" \
+    "*/cargo/registry/*|*/include/c++/*|*/lib/gcc/*|*/lib/clang/*|*/sysroot/usr/*|*/sysdeps/*|*/libgcc/*|"   \
     "*/libgfortran/*|*/go/pkg/mod/*"
 #define C_LIBRARIES "libc.so*|libc-2*|libpthread*|librt.so*|librt-2*|libdl.so*|ld-*.so*|[vdso]|linux-vdso*"
 #define LANGUAGE_LIBRARIES "libm.so*|libm-2*|libstdc++*|libc++*|libgcc_s*|libgfortran*|libstd-*"
 /* An environment can lie anywhere, so the libraries that jobs often take from one are known by name too. */
-#define COMMON_LIBRARIES                                                                                          \
-    "libgomp*|libomp.*|libomp-*|libiomp*|libtbb*|libmpi.*|libmpi_*|libmpich*|libmpifort*|libopen-*|libpmi*|"      \
-    "mca_*.so|libmca_*|libucp.*|libucs.*|libuct*|libucc*|libfabric*|libpsm*|libevent*|libhwloc*|"      \
-    "libopenblas*|libblas.*|libcblas.*|liblapack*|libblis*|libmkl_*|libfftw*|libhdf5*|libnetcdf*|libcuda*|"       \
-    "libcublas*|libcudnn*|libcufft*|libnccl*|librccl*|libnvidia-*|libamdhip*|libhsa-*|libtorch*|libc10*|libz.*|"  \
-    "libzstd.*|liblzma.*|libbz2.*|libssl.*|libcrypto.*|libsqlite3.*|libffi.*|libexpat.*|libjpeg.*|libpng*|"       \
+#define COMMON_LIBRARIES                                                                                         \
+    "libgomp*|libomp.*|libomp-*|libiomp*|libtbb*|libmpi.*|libmpi_*|libmpich*|libmpifort*|libopen-*|libpmi*|"     \
+    "mca_*.so|libmca_*|libucp.*|libucs.*|libuct*|libucc*|libfabric*|libpsm*|libevent*|libhwloc*|"                \
+    "libopenblas*|libblas.*|libcblas.*|liblapack*|libblis*|libmkl_*|libfftw*|libhdf5*|libnetcdf*|libcuda*|"      \
+    "libcublas*|libcudnn*|libcufft*|libnccl*|librccl*|libnvidia-*|libamdhip*|libhsa-*|libtorch*|libc10*|libz.*|" \
+    "libzstd.*|liblzma.*|libbz2.*|libssl.*|libcrypto.*|libsqlite3.*|libffi.*|libexpat.*|libjpeg.*|libpng*|"      \
     "libarrow*|libR.so|libjvm.so"
 #define INTERPRETERS "python|python2*|python3*|libpython*"
-#define START_UP_FUNCTIONS                                                                                    \
-    "_start|__libc_start*|start_thread|clone|clone3|__clone*|__GI___clone*|_dl_start*|std::rt::lang_start*|"  \
+#define START_UP_FUNCTIONS                                                                                   \
+    "_start|__libc_start*|start_thread|clone|clone3|__clone*|__GI___clone*|_dl_start*|std::rt::lang_start*|" \
     "execute_native_thread_routine|runtime.goexit*|runtime.main"
 /* These are linked into the user's binary, often without a source file that would tell. */
-#define RUNTIME_FUNCTIONS                                                                                        \
-    "std::*|void std::*|__gnu_cxx::*|core::*|alloc::*|<std::*|<core::*|<alloc::*|__rust_*|runtime.*|syscall.*|"  \
-    "_gfortran_*|__libc_*|__GI_*|_IO_*|_int_malloc|_int_free*|__mem*|__str*_avx*|__str*_evex*|__str*_sse*|"      \
-    "__pthread_*|pthread_*|__futex_*|__lll_*|MPI_*|PMPI_*|MPIR_*|MPID*|GOMP_*|gomp_*|__kmp*|cudaStream*|"        \
+#define RUNTIME_FUNCTIONS                                                                                       \
+    "std::*|void std::*|__gnu_cxx::*|core::*|alloc::*|<std::*|<core::*|<alloc::*|__rust_*|runtime.*|syscall.*|" \
+    "_gfortran_*|__libc_*|__GI_*|_IO_*|_int_malloc|_int_free*|__mem*|__str*_avx*|__str*_evex*|__str*_sse*|"     \
+    "__pthread_*|pthread_*|__futex_*|__lll_*|MPI_*|PMPI_*|MPIR_*|MPID*|GOMP_*|gomp_*|__kmp*|cudaStream*|"       \
     "cudaDevice*|cudaEvent*|cudaMemcpy*|cudaLaunch*|__cudart*|libcudart_*"
-#define PLUMBING_FILES                                                                                             \
-    "<frozen runpy>|*/runpy.py|*/threading.py|*/selectors.py|*/queue.py|*/contextlib.py|*/functools.py|"           \
+#define WRAPPER_FILES                                                                                    \
+    "<frozen runpy>|*/runpy.py|*/threading.py|*/selectors.py|*/queue.py|*/contextlib.py|*/functools.py|" \
     "*/multiprocessing/connection.py|*/multiprocessing/synchronize.py|*/_contextlib.py|*/torch/nn/modules/module.py"
 
 struct frame_names frame_names(const struct profile_dictionary *dictionary, profile_id frame)
@@ -64,7 +64,7 @@ static enum origin origin_of_python(struct frame_names frame)
                                      : *frame.file && !matches_any(frame.file, INSTALLED_PATHS);
     if (is_own)
         return ORIGIN_OWN;
-    return matches_any(frame.file, PLUMBING_FILES) ? ORIGIN_PYTHON_PLUMBING : ORIGIN_PYTHON_LIBRARY;
+    return matches_any(frame.file, WRAPPER_FILES) ? ORIGIN_PYTHON_WRAPPER : ORIGIN_PYTHON_LIBRARY;
 }
 
 void find_python_prefixes(const struct profile_dictionary *dictionary, struct name_list *prefixes)
@@ -94,7 +94,7 @@ enum origin origin_of(struct frame_names frame, const struct name_list *python_p
         return origin_of_python(frame);
     const char *name = text_basename(frame.module);
     if (matches_any(frame.function, START_UP_FUNCTIONS) || (!*frame.function && is_in_c_library(frame)))
-        return ORIGIN_GLUE;
+        return ORIGIN_START_UP;
     bool is_system = is_in_c_library(frame) || matches_any(name, LANGUAGE_LIBRARIES "|" INTERPRETERS);
     bool is_installed = is_system || !*name || *frame.module == '[' || matches_any(name, COMMON_LIBRARIES) ||
                         matches_any(frame.module, INSTALLED_PATHS) || is_beside_python(frame.module, python_prefixes);
@@ -112,33 +112,4 @@ bool starts_worker(struct frame_names frame)
     return frame.is_python && matches_any(frame.function, "_bootstrap|*._bootstrap|spawn_main|main") &&
            matches_any(frame.file, "*/threading.py|*/multiprocessing/*.py|*/loky/backend/*.py") &&
            origin_of_python(frame) != ORIGIN_OWN;
-}
-
-/* Returns the part of the path that starts with the installed package or standard module, or NULL. */
-static const char *find_package(const char *path)
-{
-    static const char *const folders[] = {"/site-packages/", "/dist-packages/", "/lib-dynload/", "<frozen ",
-                                          "/lib/python3",    "/lib64/python3"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        const char *found = strstr(path, folders[i]);
-        if (!found)
-            continue;
-        found += strlen(folders[i]);
-        if (!text_ends_with(folders[i], "3"))
-            return found;
-        if ((found = strchr(found, '/')))
-            return found + 1;
-    }
-    return NULL;
-}
-
-char *library_of(struct frame_names frame)
-{
-    const char *package = find_package(frame.is_python ? frame.file : frame.module);
-    if (package && strcspn(package, "/.>"))
-        return xformat("%.*s", (int)strcspn(package, "/.>"), package);
-    const char *name = text_basename(frame.module);
-    if (!*name)
-        return NULL;
-    return xformat("%.*s", (int)(strstr(name, ".so") ? strcspn(name, ".") : strlen(name)), name);
 }

@@ -1,4 +1,4 @@
-/* Lists of names, for the tables that say what a frame is. */
+/* Matches lists of names, for the tables that say what a frame is. */
 #pragma once
 
 #include <stdbool.h>

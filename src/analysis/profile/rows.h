@@ -1,5 +1,5 @@
-/* A table of functions, hotspots or waits. Its rows have names in place of a dictionary's numbers, so the tables of
- * different nodes can be joined. */
+/* Holds a table of functions, hotspots or waits. Its rows have names in place of a dictionary's numbers, so the tables
+ * of different nodes can be joined. */
 #pragma once
 
 #include "analysis/profile/tally.h"

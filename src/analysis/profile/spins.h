@@ -1,4 +1,4 @@
-/* The names by which a stack shows that its thread waits inside a parallel runtime, even while it runs. */
+/* Lists the names by which a stack shows that its thread waits inside a parallel runtime, even while it runs. */
 #pragma once
 
 #include "analysis/profile/origin.h"
@@ -8,7 +8,6 @@ enum spin_role {
     SPIN_PART,  /* It belongs to a runtime or to the C library, and says nothing by itself. */
     SPIN_WAITS, /* The thread waits, unless a frame further in shows work. */
     SPIN_LEAF,  /* The thread waits if no frame but the C library's lies further in. */
-
 };
 
 struct spin_name {

@@ -1,4 +1,4 @@
-/* How the time of one row divides among lines, callees or targets. */
+/* Counts how the time of one row divides among lines, callees or targets. */
 #pragma once
 
 #include "base/memory.h"

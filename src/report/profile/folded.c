@@ -1,4 +1,4 @@
-/* Folded stacks, one line each, as flamegraph.pl, inferno and speedscope read them. */
+/* Writes folded stacks, one line each, as flamegraph.pl, inferno and speedscope read them. */
 #include "base/sort.h"
 #include "base/text.h"
 #include "report/profile/profiles.h"

@@ -1,8 +1,9 @@
 /*
- * A Perfetto trace. A slice holds counts and no order, so each thread gets, for each span: a bar that says how its time
- * divides, one weighted instant for each stack in the span's middle, and bars for the user's functions that were in
- * all of those stacks.
+ * Writes a Perfetto trace. A slice holds counts and no order, so each thread gets, for each span: a bar that says how
+ * its time divides, one weighted instant for each stack in the span's middle, and bars for the user's functions that
+ * were in all of those stacks.
  */
+#include "analysis/profile/origin.h"
 #include "base/buffer.h"
 #include "report/profile/profiles.h"
 #include "report/profile/trace_activities.h"
@@ -198,7 +199,7 @@ static void add_slice(void *context, const struct profile *profile, const struct
     else
         end_span(trace);
     if (profile->prunings != trace->prunings)
-        traced_activities_free(&trace->activities);
+        traced_activities_clear(&trace->activities);
     trace->prunings = profile->prunings;
     trace->span_start = fmin(trace->span_start, start);
     trace->span_end = slice->end + shift;
@@ -209,7 +210,7 @@ static void add_slice(void *context, const struct profile *profile, const struct
     end_span(trace);
     if (item_set_size(&trace->writer.names) + item_set_size(&trace->writer.callstacks) > MAX_INTERNED_ITEMS) {
         end_bars(trace);
-        traced_activities_free(&trace->activities);
+        traced_activities_clear(&trace->activities);
         trace_writer_forget(&trace->writer);
     }
 }
@@ -217,16 +218,21 @@ static void add_slice(void *context, const struct profile *profile, const struct
 static int add_node(void *context, const struct node *node, struct error *err)
 {
     struct trace *trace = context;
+    struct name_list python_prefixes = {0};
+    find_python_prefixes(&node->profile.dictionary, &python_prefixes);
+    trace->activities.python_prefixes = &python_prefixes;
     trace->node = node;
     trace->span_start = trace->span_end = NAN;
     int status = profile_replay(node->path, add_slice, trace, err);
     end_span(trace);
     end_bars(trace);
-    traced_activities_free(&trace->activities);
+    traced_activities_clear(&trace->activities);
     trace_writer_forget(&trace->writer);
     trace_ids_end_node(&trace->ids);
     item_set_free(&trace->thread_keys);
     trace->threads.count = 0;
+    trace->activities.python_prefixes = NULL;
+    name_list_free(&python_prefixes);
     return status;
 }
 
@@ -244,7 +250,7 @@ static int write_perfetto(const struct report *report, FILE *out, struct error *
         return -1;
     profiles_visit_nodes(report->run, find_start, &trace.started_unix, err);
     trace_writer_open(&trace.writer, out);
-    int status = profiles_visit_nodes(report->run, add_node, &trace, err);
+    int status = profiles_visit(report->run, add_node, &trace, err);
     trace_writer_close(&trace.writer);
     item_set_free(&trace.ids.taken);
     free(trace.ids.process_ids.items);

@@ -1,4 +1,5 @@
-/* pprof's gzipped profile.proto. Its fields may come in any order, so each is written when it is first needed. */
+/* Writes pprof's gzipped profile.proto. Its fields may come in any order, so each is written when it is first needed.
+ */
 #include "analysis/profile/meaning.h"
 #include "base/text.h"
 #include "base/varint.h"

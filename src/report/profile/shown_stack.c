@@ -33,7 +33,7 @@ struct shown_stack shown_stack_of(const struct profile_dictionary *dictionary, p
     else if (wait.kind != WAIT_NONE)
         add_mark(&stack, xformat("[%s%s%s]", wait_kind_name(wait.kind), *wait.target ? ": " : "", wait.target));
     else if (profile_activity(dictionary, activity)->flags & ACTIVITY_IN_KERNEL)
-        add_mark(&stack, xstrdup("[kernel]"));
+        add_mark(&stack, xstrdup("[" KERNEL_WORD "]"));
     return stack;
 }
 

@@ -1,4 +1,4 @@
-/* An activity as the formats show it: its frames, with marks in brackets for what is no code. */
+/* Gives an activity as the formats show it: its frames, with marks in brackets for what is no code. */
 #pragma once
 
 #include "base/buffer.h"

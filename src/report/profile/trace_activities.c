@@ -39,16 +39,16 @@ const struct traced_activity *traced_activities_find(struct traced_activities *k
     struct shown_stack code = shown_stack_of_code(dictionary, id);
     activity->has_whole_stack = code.count && code.items[0].frame;
     ARRAY_EACH (frame, code)
-        if (frame->frame && frame_is_own(dictionary, frame->frame))
+        if (frame->frame && origin_is_own(origin_of(frame_names(dictionary, frame->frame), known->python_prefixes)))
             *ARRAY_PUSH(activity->own_functions) = trace_name(writer, frame->name);
     shown_stack_free(&code);
     return activity;
 }
 
-void traced_activities_free(struct traced_activities *known)
+void traced_activities_clear(struct traced_activities *known)
 {
     ARRAY_EACH (activity, *known)
         free(activity->own_functions.items);
     free(known->items);
-    *known = (struct traced_activities){0};
+    *known = (struct traced_activities){.python_prefixes = known->python_prefixes};
 }

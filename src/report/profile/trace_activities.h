@@ -1,6 +1,7 @@
 /* Writes each activity's callstack into a trace once, and keeps the numbers that it got. */
 #pragma once
 
+#include "base/lists.h"
 #include "report/profile/trace_threads.h"
 
 struct traced_activity {
@@ -14,6 +15,7 @@ struct traced_activity {
 struct traced_activities {
     struct traced_activity *items;
     size_t count, capacity;
+    const struct name_list *python_prefixes; /* They are those of the node's whole profile, as in the summary. */
 };
 
 /* The second stack is there only with `was_queued`. */
@@ -21,4 +23,4 @@ const struct traced_activity *traced_activities_find(struct traced_activities *k
                                                      const struct profile_dictionary *dictionary, profile_id id,
                                                      bool was_queued);
 /* Leaves them empty, and fit for use. */
-void traced_activities_free(struct traced_activities *known);
+void traced_activities_clear(struct traced_activities *known);

@@ -35,25 +35,25 @@ static void list_frames(struct stack_group *group, const struct meanings *meanin
 }
 
 /* Returns a group without threads. */
-static struct stack_group group_of_thread(const struct idle_judge *judge, profile_id id, profile_id shown,
+static struct stack_group group_of_thread(const struct idleness *idleness, profile_id id, profile_id shown,
                                           struct activity_wait wait)
 {
-    const struct profile_dictionary *dictionary = &judge->profile->dictionary;
+    const struct profile_dictionary *dictionary = &idleness->profile->dictionary;
     const struct profile_activity *activity = profile_activity(dictionary, shown);
-    struct stack_place place = meanings_place(judge->meanings, activity->stack);
+    struct stack_place place = meanings_place(idleness->meanings, activity->stack);
     struct stack_group group = {
         .function = place.origin > ORIGIN_SYSTEM ? frame_function_name(dictionary, place.frame) : NULL,
         .wait = wait.kind,
         .on_cpu = activity->wait == WAIT_NONE,
         .in_kernel = activity->flags & ACTIVITY_IN_KERNEL,
         .holds_gil = activity->flags & ACTIVITY_HOLDS_GIL,
-        .own = place.origin >= ORIGIN_OWN_UNNAMED,
+        .own = origin_is_own(place.origin),
         .main = profile_thread(dictionary, id)->tid == profile_thread(dictionary, id)->pid,
-        .idle = wait_is_idle(judge, &(struct profile_total){id, shown}, wait),
+        .idle = wait_is_idle(idleness, &(struct profile_total){id, shown}, wait),
         .outer_frames_missing = activity->flags & ACTIVITY_IS_CUT,
         .threads.exists = true,
     };
-    list_frames(&group, judge->meanings, shown);
+    list_frames(&group, idleness->meanings, shown);
     return group;
 }
 
@@ -120,16 +120,28 @@ static struct stack_group *join_group(struct stack_listing *listing, struct item
     return &listing->groups.items[number - 1];
 }
 
+/* The threads that pruning has joined have no ids. */
+static struct listed_holder holder_of(const struct profile_dictionary *dictionary, profile_id activity)
+{
+    const struct profile_thread *holder = profile_thread(dictionary, profile_activity(dictionary, activity)->holder);
+    if (!holder->pid)
+        return (struct listed_holder){0};
+    return (struct listed_holder){.exists = true,
+                                  .pid = (int)holder->pid,
+                                  .tid = (int)holder->tid,
+                                  .program = xstrdup(profile_text(dictionary, holder->program))};
+}
+
 struct listed_thread *groups_add_thread(struct stack_listing *listing, struct item_set *keys, const struct node *node,
-                                        const struct idle_judge *judge, profile_id id)
+                                        const struct idleness *idleness, profile_id id)
 {
     const struct profile_dictionary *dictionary = &node->profile.dictionary;
     const struct profile_thread *thread = profile_thread(dictionary, id);
     const struct last_sample *last = &node->profile.last.items[id - 1];
     profile_id shown = last_telling_activity(&node->profile, id, node->state == RUN_RUNNING && !last->has_ended);
-    struct activity_wait wait = meanings_wait(judge->meanings, shown);
+    struct activity_wait wait = meanings_wait(idleness->meanings, shown);
     const char *program = profile_text(dictionary, thread->program);
-    struct stack_group alone = group_of_thread(judge, id, shown, wait);
+    struct stack_group alone = group_of_thread(idleness, id, shown, wait);
     alone.ended = last->has_ended && listing->state == RUN_RUNNING;
     struct stack_group *group = join_group(listing, keys, alone, program, wait.target);
     *ARRAY_PUSH(group->threads) = (struct listed_thread){
@@ -140,6 +152,7 @@ struct listed_thread *groups_add_thread(struct stack_listing *listing, struct it
         .program = xstrdup(program),
         .name = xstrdup(profile_text(dictionary, thread->name)),
         .target = copy_unless_empty(wait.target),
+        .holder = holder_of(dictionary, shown),
         .from_earlier_sample = shown != last->activity,
         .not_run_seconds = group->on_cpu ? 0 : fmax(last->alive_until - last->last_ran, 0),
     };

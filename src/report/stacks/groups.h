@@ -9,6 +9,6 @@
 
 /* `keys` finds the listing's groups. Returns the thread's entry, which still lacks its age. */
 struct listed_thread *groups_add_thread(struct stack_listing *listing, struct item_set *keys, const struct node *node,
-                                        const struct idle_judge *judge, profile_id id);
+                                        const struct idleness *idleness, profile_id id);
 /* No thread can be added afterwards. */
 void groups_finish(struct stack_listing *listing);

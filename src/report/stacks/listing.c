@@ -15,13 +15,13 @@ void stack_lister_init(struct stack_lister *lister)
     ARRAY_RESERVE(listing->unsampled_ranks, 1);
 }
 
-static void add_thread(struct stack_lister *lister, const struct node *node, const struct idle_judge *judge,
+static void add_thread(struct stack_lister *lister, const struct node *node, const struct idleness *idleness,
                        profile_id id)
 {
     double age = lister->now_unix - (node->started_unix + node->profile.last.items[id - 1].alive_until);
     /* Another node's clock may be ahead of this one. */
     age = age < 0 ? 0 : age;
-    groups_add_thread(&lister->listing, &lister->group_keys, node, judge, id)->age_seconds = age;
+    groups_add_thread(&lister->listing, &lister->group_keys, node, idleness, id)->age_seconds = age;
     lister->listing.age_seconds = fmin(lister->listing.age_seconds, age);
 }
 
@@ -41,18 +41,18 @@ static void add_problems(struct stack_listing *listing, const struct records *re
 void stack_lister_add_node(struct stack_lister *lister, const struct node *node)
 {
     struct meanings meanings;
-    struct idle_judge judge;
+    struct idleness idleness;
     int earlier;
     struct thread_ids threads = last_threads_of(&node->profile, node->state == RUN_RUNNING, &earlier);
     lister->listing.ended_threads += lister->accepts ? 0 : earlier;
     meanings_make(&meanings, &node->profile.dictionary);
-    idle_judge_make(&judge, &node->profile, &meanings);
+    idleness_make(&idleness, &node->profile, &meanings);
     ARRAY_EACH (id, threads)
         if (!lister->accepts ||
             lister->accepts(lister->context, (pid_t)profile_thread(&node->profile.dictionary, *id)->pid))
-            add_thread(lister, node, &judge, *id);
+            add_thread(lister, node, &idleness, *id);
     add_problems(&lister->listing, &node->records);
-    idle_judge_free(&judge);
+    idleness_free(&idleness);
     meanings_free(&meanings);
     free(threads.items);
 }

@@ -3,17 +3,12 @@
 #include "base/listing.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/stacks/group_words.h"
 
-#include <math.h>
 #include <string.h>
 
-#define MOST_NAMED 3
-#define MOST_RANGES 8
 #define MOST_IDLE_LINES 8
 #define MOST_FUNCTION_COLUMNS 100
-#define NOTABLE_STILL_SECONDS 1.0
-/* The nodes write their samples a few seconds apart. */
-#define NOTABLE_LAG_SECONDS 15.0
 /* A run of libraries' frames keeps so many at its inner and outer end. */
 #define KEPT_INNER_FRAMES 3
 #define KEPT_OUTER_FRAMES 2
@@ -22,7 +17,7 @@ struct page {
     struct buffer *out;
     struct buffer line;
     const struct stack_listing *listing;
-    bool shows_all, shows_ranks, shows_hosts;
+    struct stacks_style style;
 };
 
 /* Every line passes here, so that no name can drive the terminal. */
@@ -40,91 +35,11 @@ static void end_paragraph(struct page *page)
     buffer_free(&page->line);
 }
 
-/* Lists the distinct texts that the threads have at this offset. */
-static void append_distinct(struct buffer *line, const char *start, const struct stack_group *group, size_t offset)
-{
-    struct item_set known = {0};
-    struct name_list names = {0};
-    uint32_t unused;
-    ARRAY_EACH (thread, group->threads) {
-        const char *name = *(char *const *)((const char *)thread + offset);
-        if (name && *name && item_set_add_new(&known, name, strlen(name), &unused))
-            name_list_add(&names, name);
-    }
-    buffer_add(line, names.count ? start : "");
-    listing_append_names(line, &names, MOST_NAMED);
-    name_list_free(&names);
-    item_set_free(&known);
-}
-
-static void append_threads(struct page *page, const struct stack_group *group)
-{
-    struct buffer *line = &page->line;
-    const struct listed_thread *first = group->threads.items;
-    size_t count = group->threads.count;
-    bool has_one_pid = true, has_names = false;
-    ARRAY_EACH (thread, group->threads) {
-        has_one_pid &= thread->pid == first->pid && text_equal(thread->host, first->host);
-        has_names |= !text_equal(thread->name, thread->program);
-    }
-    buffer_printf(line, "%zu %sthread%s of %s", count, group->main ? "main " : "", PLURAL(count), first->program);
-    if (has_one_pid && count == 1 && !group->main)
-        buffer_printf(line, " (pid %d, tid %d)", first->pid, first->tid);
-    else if (has_one_pid)
-        buffer_printf(line, " (pid %d)", first->pid);
-    if (has_names)
-        append_distinct(line, ", named ", group, offsetof(struct listed_thread, name));
-    if (page->shows_ranks && group->ranks.count) {
-        buffer_printf(line, ", rank%s ", PLURAL(group->ranks.count));
-        listing_append_numbers(line, &group->ranks, page->shows_all ? SIZE_MAX : MOST_RANGES);
-    }
-    if (page->shows_hosts)
-        append_distinct(line, " on ", group, offsetof(struct listed_thread, host));
-}
-
-static void append_state(struct page *page, const struct stack_group *group)
-{
-    struct buffer *line = &page->line;
-    if (group->wait == WAIT_NONE)
-        buffer_add(line, group->in_kernel ? "running in the kernel" : "running");
-    else if (group->wait == WAIT_SPIN || group->wait == WAIT_OTHER)
-        buffer_add(line, group->on_cpu ? "spinning" : "waiting");
-    else
-        buffer_printf(line, "%s for %s", group->on_cpu ? "spinning" : "waiting",
-                      wait_kind_choices()->items[group->wait].label);
-    append_distinct(line, ": ", group, offsetof(struct listed_thread, target));
-}
-
-static void append_details(struct page *page, const struct stack_group *group)
-{
-    double still = INFINITY, age = NAN;
-    size_t earlier = 0;
-    ARRAY_EACH (thread, group->threads) {
-        earlier += thread->from_earlier_sample;
-        still = fmin(still, thread->not_run_seconds);
-        age = fmax(age, thread->age_seconds);
-    }
-    bool is_one = group->threads.count == 1;
-    if (group->holds_gil)
-        buffer_add(&page->line, "; holding the GIL");
-    if (still >= NOTABLE_STILL_SECONDS)
-        buffer_printf(&page->line, "; %s run for %s", is_one ? "has not" : "none has", format_duration(still).text);
-    if (earlier == group->threads.count)
-        buffer_add(&page->line, "; seen shortly before the last sample, which had no stack");
-    else if (earlier)
-        buffer_printf(&page->line, "; %zu seen shortly before the last sample, which had no stack", earlier);
-    if (group->ended)
-        buffer_add(&page->line, "; ended since");
-    if (age - page->listing->age_seconds > NOTABLE_LAG_SECONDS)
-        buffer_printf(&page->line, "; sampled %s%s before the latest", is_one ? "" : "up to ",
-                      format_duration(age - page->listing->age_seconds).text);
-}
-
 /* A path is given from the job's folder, or from the folder that Python imports it from. */
 static const char *short_path(const struct page *page, const struct listed_frame *frame)
 {
     const char *folder = page->listing->directory, *path = frame->file, *rest;
-    if (page->shows_all)
+    if (page->style.shows_all)
         return path;
     if ((rest = strstr(path, "-packages/")) || (!frame->own && (rest = strstr(path, "/python3."))))
         return (rest = strchr(rest + 1, '/')) ? rest + 1 : path;
@@ -136,7 +51,7 @@ static const char *short_path(const struct page *page, const struct listed_frame
 static void append_frame(struct page *page, const struct listed_frame *frame)
 {
     size_t size = strlen(frame->function);
-    size_t shown = page->shows_all ? size : text_size_within_columns(frame->function, MOST_FUNCTION_COLUMNS);
+    size_t shown = page->style.shows_all ? size : text_size_within_columns(frame->function, MOST_FUNCTION_COLUMNS);
     buffer_printf(&page->line, "%.*s%s", (int)shown, frame->function, shown < size ? "..." : "");
     if (frame->file && frame->line != NO_INTEGER)
         buffer_printf(&page->line, " (%s:%d)", short_path(page, frame), frame->line);
@@ -160,7 +75,8 @@ static void write_frames(struct page *page, const struct stack_group *group)
         if (i == end)
             for (start = i; end < group->frames.count && is_same_code(&frames[start], &frames[end]);)
                 end++;
-        if (!page->shows_all && !frames[i].own && i == start + KEPT_INNER_FRAMES && i + KEPT_OUTER_FRAMES + 1 < end) {
+        if (!page->style.shows_all && !frames[i].own && i == start + KEPT_INNER_FRAMES &&
+            i + KEPT_OUTER_FRAMES + 1 < end) {
             buffer_printf(page->out, "    (%zu more frames)\n", end - KEPT_OUTER_FRAMES - i);
             i = end - KEPT_OUTER_FRAMES;
         }
@@ -175,11 +91,11 @@ static void write_frames(struct page *page, const struct stack_group *group)
 static void write_group(struct page *page, const struct stack_group *group)
 {
     buffer_add(page->out, "\n");
-    append_threads(page, group);
+    group_append_threads(&page->line, group, page->style);
     end_line(page);
     buffer_add(&page->line, "  ");
-    append_state(page, group);
-    append_details(page, group);
+    group_append_state(&page->line, group);
+    group_append_details(&page->line, group, page->listing->age_seconds);
     end_line(page);
     write_frames(page, group);
 }
@@ -189,16 +105,16 @@ static void write_groups(struct page *page)
     const struct stack_listing *listing = page->listing;
     size_t idle_lines = 0, unlisted = 0;
     ARRAY_EACH (group, listing->groups) {
-        if (page->shows_all || !group->idle || group->own || (listing->groups.items->idle && group->main)) {
+        if (page->style.shows_all || !group->idle || group->own || (listing->groups.items->idle && group->main)) {
             write_group(page, group);
         } else if (idle_lines == MOST_IDLE_LINES) {
             unlisted += group->threads.count;
         } else {
             buffer_add(page->out, idle_lines++ ? "" : "\nIdle, outside your code (--all shows their stacks):\n");
             buffer_add(&page->line, "  ");
-            append_threads(page, group);
+            group_append_threads(&page->line, group, page->style);
             buffer_add(&page->line, ", ");
-            append_state(page, group);
+            group_append_state(&page->line, group);
             if (group->function)
                 buffer_printf(&page->line, ", in %.*s", TEXT_AT_MOST(MOST_FUNCTION_COLUMNS, group->function));
             end_line(page);
@@ -214,14 +130,14 @@ static void write_heading(struct page *page)
     const struct listed_thread *first = listing->groups.count ? listing->groups.items->threads.items : NULL;
     size_t threads = 0;
     bool has_frames = false, has_own = false;
-    page->shows_ranks = listing->unsampled_ranks.count > 0;
+    page->style.shows_ranks = listing->unsampled_ranks.count > 0;
     ARRAY_EACH (group, listing->groups) {
         threads += group->threads.count;
         has_frames |= group->frames.count > 0;
         has_own |= group->own;
         ARRAY_EACH (thread, group->threads) {
-            page->shows_ranks |= thread->rank > 0;
-            page->shows_hosts |= !text_equal(thread->host, first->host);
+            page->style.shows_ranks |= thread->rank > 0;
+            page->style.shows_hosts |= !text_equal(thread->host, first->host);
         }
     }
     if (listing->pid != NO_INTEGER)
@@ -252,7 +168,7 @@ static void write_notes(struct page *page)
                       PLURAL(listing->ended_threads));
     if (listing->unsampled_ranks.count) {
         buffer_printf(&page->line, "There is no sample of rank%s ", PLURAL(listing->unsampled_ranks.count));
-        listing_append_numbers(&page->line, &listing->unsampled_ranks, MOST_RANGES);
+        listing_append_numbers(&page->line, &listing->unsampled_ranks, MOST_RANK_RANGES);
         buffer_add(&page->line, ".");
         end_paragraph(page);
     }
@@ -267,7 +183,7 @@ static void write_notes(struct page *page)
 
 void stacks_append_text(struct buffer *out, const struct stack_listing *listing, bool shows_all)
 {
-    struct page page = {out, .listing = listing, .shows_all = shows_all};
+    struct page page = {out, .listing = listing, .style.shows_all = shows_all};
     write_heading(&page);
     write_groups(&page);
     write_notes(&page);

@@ -1,4 +1,4 @@
-/* The groups of stacks for a terminal. */
+/* Writes the groups of stacks for a terminal. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-/* The profile's hottest functions and longest waits, as tables. */
+/* Shows the profile's hottest functions and longest waits, as tables. */
 #pragma once
 
 #include "report/view/table.h"

@@ -1,4 +1,5 @@
-/* The words for a profile's rows, which its lines and its tables share. None claims more than the samples allow. */
+/* Gives the words for a profile's rows, which its lines and its tables share. None claims more than the samples allow.
+ */
 #pragma once
 
 #include "base/buffer.h"

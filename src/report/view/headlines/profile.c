@@ -1,4 +1,4 @@
-/* The profile in a few lines: the hottest functions, the longest waits, and what they rest on. */
+/* Shows the profile in a few lines: the hottest functions, the longest waits, and what they rest on. */
 #include "base/text.h"
 #include "report/view/headlines/headlines.h"
 #include "report/view/profile_choice.h"
