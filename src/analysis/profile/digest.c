@@ -5,19 +5,22 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 
 /* This is several times what a summary lists, since a row that is light on each node may be heavy on all together. */
 #define ROWS_KEPT 100
 /* Trimming takes time, so a join lets a table grow to this many rows first. */
 #define ROWS_BEFORE_TRIMMING 2000
+/* Each node's reason may name another program. */
+#define ENOUGH_REASON_BYTES 1000
 
 static void join_layer(struct summary_layer *layer, bool is_available, const char *reason, const char *fix)
 {
     layer->available |= is_available;
-    if (layer->reason || !reason)
+    if (strlen(text_or(layer->reason, "")) > ENOUGH_REASON_BYTES)
         return;
-    text_set(&layer->reason, reason);
-    text_set(&layer->fix, fix);
+    text_add_clauses(&layer->reason, reason);
+    text_add_clauses(&layer->fix, fix);
 }
 
 /* This is one total, on its way into the digest. */
