@@ -1,6 +1,7 @@
 #include "profile/sampler.h"
 
 #include "base/text.h"
+#include "model/names.h"
 #include "profile/running.h"
 
 #include <math.h>
@@ -39,7 +40,7 @@ static void name_wait(struct sample *sample, struct wait *wait)
     else if (holder && !*wait->target && holder->tid == process->pid)
         text_copy(wait->target, sizeof(wait->target), "the main thread");
     else if (holder && !*wait->target)
-        snprintf(wait->target, sizeof(wait->target), "thread %d (%s)", (int)holder->tid, holder->name);
+        snprintf(wait->target, sizeof(wait->target), TARGET_THREAD "%d (%s)", (int)holder->tid, holder->name);
     sample->activity.wait = wait->kind;
     sample->activity.target = frames_add_masked_text(&builder->dictionary, wait->target);
 }
