@@ -26,6 +26,7 @@ if(TARGET jobmeter-profile)
     list(FILTER unwinder_sources EXCLUDE REGEX "/main\\.c$")
     add_executable(unwind_driver helpers/unwind_driver.c ${unwinder_sources})
     target_link_libraries(unwind_driver PRIVATE ${unwinder_libraries})
+    target_include_directories(unwind_driver SYSTEM PRIVATE ${LIBIBERTY_INCLUDE_DIR})
 endif()
 
 if(JOBMETER_SANITIZE)

@@ -21,9 +21,10 @@
 /* The mappings are read again after this long, and after so many times what the last reading cost. */
 #define SHORTEST_AGE_SECONDS 2.0
 #define AGE_BY_COST 16000
-/* Changed ones are read again sooner, and soonest where the kernel cannot confirm a single mapping. */
-#define CHANGED_AGE_BY_COST 4000
+/* Changed ones are read again far sooner, unless that is dear and the kernel can confirm a single mapping. */
 #define SUSPECT_AGE_BY_COST 500
+#define DEAR_AGE_BY_COST 4000
+#define DEAR_SECONDS 0.001
 #define MOST_STACK_BYTES (8UL << 20)
 
 /* This is the argument of PROCMAP_QUERY, which came with Linux 6.11 and so is in few systems' headers. */
@@ -175,7 +176,8 @@ bool address_space_begin_tick(struct address_space *space, double now)
     /* Allocators change only the private, writable part. */
     space->is_suspect |= !pages.all || pages.all - pages.private_writable != known.all - known.private_writable;
     space->confirmed_start = space->confirmed_end = 0;
-    bool is_due = space->can_query ? age > space->read_cost * CHANGED_AGE_BY_COST : is_affordable;
+    bool is_due =
+        space->can_query && space->read_cost > DEAR_SECONDS ? age > space->read_cost * DEAR_AGE_BY_COST : is_affordable;
     if ((space->is_suspect && is_due) || age > fmax(SHORTEST_AGE_SECONDS, space->read_cost * AGE_BY_COST))
         read_mappings(space);
     return true;

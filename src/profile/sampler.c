@@ -77,6 +77,8 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     if (process->native && call->state != CALL_UNKNOWN && wait.kind != WAIT_GIL)
         add_blocked_native_stack(sample, call);
     name_wait(sample, &wait);
+    /* The mappings that are not read yet may hold an interpreter. */
+    wait.may_change |= process->space.is_suspect && !process->has_python;
     double pause = fmax((sample->now - thread->last_ran) * RECHECK_SHARE, SHORTEST_RECHECK_SECONDS);
     thread->recheck_time = wait.may_change ? sample->now + fmin(pause, LONGEST_RECHECK_SECONDS) : INFINITY;
     sample_count(sample, 1, seconds);

@@ -186,8 +186,10 @@ bool targets_update_threads(struct targets *targets, struct target_process *proc
         if (!thread->has_moved)
             continue;
         has_run = true;
-        double rate = ((double)after.switches - (double)before.switches) / (now - thread->last_ran);
-        sleep_rate_update(&thread->sleeps, thread->tid, rate, now);
+        /* A new thread is read twice in its first tick. */
+        if (now > thread->last_ran)
+            sleep_rate_update(&thread->sleeps, thread->tid,
+                              ((double)after.switches - (double)before.switches) / (now - thread->last_ran), now);
         thread->last_ran = now;
     }
     /* The last known thread may have started another before it ended. */

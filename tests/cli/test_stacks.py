@@ -230,6 +230,13 @@ def test_a_process_whose_memory_is_refused_is_read_from_its_recording(jobmeter):
     assert listing(jobmeter, lone.pid, prefix=weaker)["name"] is None
 
 
+@pytest.mark.plain_only
+def test_jobmeters_own_processes_lead_to_the_job_or_are_refused(jobmeter):
+    start_script(jobmeter, jobmeter.program, "run")
+    assert own_functions(wait_until_stuck(jobmeter, jobmeter.pid_of("jm-witness")))
+    assert "jobmeter's own" in jobmeter("stacks", jobmeter.pid_of("jobmeter-rec"), status=1).stderr
+
+
 def test_runs_are_completed(jobmeter):
     jobmeter("run", "--name", "train", "true")
     assert "train\t" in jobmeter("--complete", "stacks", "").stdout

@@ -79,6 +79,12 @@ def test_threads_that_queue_for_one_cpu_run_for_no_longer_than_the_job(jobmeter)
     assert on_some_try(fits)
 
 
+def test_threads_that_yield_are_not_taken_for_frequent_sleepers(jobmeter):
+    profile = record_with_perf(jobmeter, "yield", 1.5, prefix=ONE_CPU)
+    assert profile["layers"]["native"]["reason"] is None
+    assert "take_turns" in {function["function"] for function in profile["functions"]}
+
+
 def test_a_ping_pong_has_no_standing_event(jobmeter):
     job = jobmeter.start("run", "--", *ONE_CPU, SAMPLED, "ping-pong", 1.5)
     profiler = jobmeter.pid_of("jobmeter-prof")

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -183,13 +184,24 @@ static NAMED void share_stack(void)
     printf("{\"shared\": %d, \"copied\": %d}\n", shared, copied);
 }
 
+/* Two processes on one CPU hand it back and forth, as MPI's ranks do while they spin. */
+static NAMED void take_turns(void)
+{
+    pid_t child = fork();
+    while (now() < end)
+        sched_yield();
+    if (child > 0)
+        waitpid(child, NULL, 0);
+}
+
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"calls", calls}, {"naps", naps},   {"ping-pong", ping_pong}, {"idle", idle},
-                 {"busy", busy},   {"storm", storm}, {"epoll", epoll_loop},    {"fork", share_stack}};
+    } modes[] = {{"calls", calls},      {"naps", naps},        {"ping-pong", ping_pong},
+                 {"idle", idle},        {"busy", busy},        {"storm", storm},
+                 {"epoll", epoll_loop}, {"fork", share_stack}, {"yield", take_turns}};
     for (size_t i = 0; count > 2 && i < sizeof(modes) / sizeof(*modes); i++) {
         if (strcmp(words[1], modes[i].name) == 0) {
             end = now() + strtod(words[2], NULL);

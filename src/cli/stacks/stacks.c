@@ -41,6 +41,11 @@ static int list_stacks(struct stack_lister *lister, const struct invocation *inv
     int64_t unused;
     bool exists = pid && pid <= INT32_MAX && process_procfs_matches_namespace() &&
                   process_stat_read((pid_t)pid, &stat) && process_is_alive(&stat);
+    /* The signal monitor shows the job's command, so a search for that finds it too. Its parent is the supervisor. */
+    if (exists && text_equal(stat.name, "jm-witness"))
+        pid = (uint64_t)stat.parent;
+    if (exists && text_starts_with(stat.name, "jobmeter-"))
+        return error_set(err, "process %s is jobmeter's own; give the job's PID or its name", word);
     if (exists && process_cpu_nanoseconds((pid_t)pid, &unused))
         return stacks_of_process(lister, (pid_t)pid, &invocation->settings, err);
     if (names_a_run(&invocation->settings, word))
