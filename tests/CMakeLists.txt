@@ -26,6 +26,7 @@ if(TARGET jobmeter-profile)
     list(FILTER unwinder_sources EXCLUDE REGEX "/main\\.c$")
     add_executable(unwind_driver helpers/unwind_driver.c ${unwinder_sources})
     target_link_libraries(unwind_driver PRIVATE ${unwinder_libraries})
+    target_include_directories(unwind_driver SYSTEM PRIVATE ${LIBIBERTY_INCLUDE_DIR})
 endif()
 
 if(JOBMETER_SANITIZE)
@@ -48,8 +49,6 @@ else()
 
     add_executable(long_recording helpers/long_recording.c helpers/long_profile.c)
     target_link_libraries(long_recording PRIVATE jobmeter_core)
-    add_executable(last_holders helpers/last_holders.c)
-    target_link_libraries(last_holders PRIVATE jobmeter_core)
     add_executable(cluster_recording helpers/cluster_recording.c)
     target_link_libraries(cluster_recording PRIVATE jobmeter_core)
 

@@ -1,6 +1,7 @@
 #include "profile/sampler.h"
 
 #include "base/text.h"
+#include "model/names.h"
 #include "profile/running.h"
 
 #include <math.h>
@@ -39,7 +40,7 @@ static void name_wait(struct sample *sample, struct wait *wait)
     else if (holder && !*wait->target && holder->tid == process->pid)
         text_copy(wait->target, sizeof(wait->target), "the main thread");
     else if (holder && !*wait->target)
-        snprintf(wait->target, sizeof(wait->target), "thread %d (%s)", (int)holder->tid, holder->name);
+        snprintf(wait->target, sizeof(wait->target), TARGET_THREAD "%d (%s)", (int)holder->tid, holder->name);
     sample->activity.wait = wait->kind;
     sample->activity.target = frames_add_masked_text(&builder->dictionary, wait->target);
 }
@@ -76,6 +77,8 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     if (process->native && call->state != CALL_UNKNOWN && wait.kind != WAIT_GIL)
         add_blocked_native_stack(sample, call);
     name_wait(sample, &wait);
+    /* The mappings that are not read yet may hold an interpreter. */
+    wait.may_change |= process->space.is_suspect && !process->has_python;
     double pause = fmax((sample->now - thread->last_ran) * RECHECK_SHARE, SHORTEST_RECHECK_SECONDS);
     thread->recheck_time = wait.may_change ? sample->now + fmin(pause, LONGEST_RECHECK_SECONDS) : INFINITY;
     sample_count(sample, 1, seconds);
@@ -187,6 +190,8 @@ void sampler_begin_slice(struct sampler *sampler, bool empties_dictionary)
     if (!empties_dictionary)
         return;
     frames_begin_generation(&sampler->builder.dictionary);
+    free(sampler->empty_stacks.items);
+    memset(&sampler->empty_stacks, 0, sizeof(sampler->empty_stacks));
     ARRAY_EACH (process, sampler->targets.processes) {
         ARRAY_EACH (thread, (*process)->threads) {
             thread->id = thread->activity = thread->native_activity = 0;
