@@ -14,7 +14,7 @@ struct python_code {
     uint32_t length, first_traceable; /* These count units of two bytes, and are 0 before 3.11. */
     uint32_t frame_size, local_count;
     uint32_t suspicion; /* It rises when another generator takes this one's place during a read. */
-    bool is_generator; /* Coroutines count too. */
+    bool is_generator;  /* Coroutines count too. */
 };
 
 /* This is one process's share of the cache. It is empty when zeroed but for `runtime`. */

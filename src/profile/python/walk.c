@@ -62,9 +62,9 @@ static bool add_caller(struct walk *walk, const struct frame *caller, bool is_li
         return false;
     *walk->end++ = *caller;
     if (!is_generator(last))
-        return is_linked || (has_moved && !memory_copy_has(walk->chunk, last->caller, 1) &&
-                             !is_at_generator_site(caller) &&
-                             (caller->saved_top == RUNNING || !walk->runtime->layout->frame.saved_top));
+        return is_linked ||
+               (has_moved && !memory_copy_has(walk->chunk, last->caller, 1) && !is_at_generator_site(caller) &&
+                (caller->saved_top == RUNNING || !walk->runtime->layout->frame.saved_top));
     if (is_linked)
         generator_sites[caller->instruction % GENERATOR_SITES] = caller->instruction;
     return is_linked || holds_generator(walk, caller, last);
