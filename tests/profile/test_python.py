@@ -160,7 +160,7 @@ main()
     own = collections.Counter()
     for (stack, _), milliseconds in stacks.items():
         own[stack[-1][0] if stack else None] += milliseconds
-    assert own["main"] + own["relay"] < own.total() * 0.3, own
+    assert own["main"] + own["relay"] < own.total() * 0.22, own
 
 
 @on_each
