@@ -64,7 +64,15 @@ void profile_rows_join(struct profile_rows *rows, const struct profile_rows *mor
             bound_tallies(row);
 }
 
-enum measure { BY_RUNNING, BY_WAITING, BY_SELF, BY_OWN_RUNNING, BY_OWN_WAITING, BY_IDLE, MEASURE_COUNT };
+enum measure {
+    BY_RUNNING,
+    BY_WAITING,
+    BY_SELF,
+    BY_OWN_RUNNING,
+    BY_OWN_WAITING,
+    BY_IDLE,
+    MEASURE_COUNT
+};
 
 struct weighed_row {
     size_t place;

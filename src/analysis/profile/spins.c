@@ -3,13 +3,13 @@
 #include "analysis/profile/patterns.h"
 #include "base/text.h"
 
-#define MPI_CALLS                                                                                                \
-    "*MPI_Wait*|*MPI_Test*|*MPI_Barrier|*MPI_Recv*|*MPI_Mrecv*|*MPI_Send|*MPI_Ssend|*MPI_Sendrecv*|*MPI_Probe|"  \
-    "*MPI_Iprobe|*MPI_Mprobe|*MPI_Improbe|*MPI_Bcast*|*MPI_Reduce|*MPI_Reduce_scatter*|*MPI_Allreduce*|"         \
-    "*MPI_Gather*|*MPI_Allgather*|*MPI_Scatter*|*MPI_Alltoall*|*MPI_Scan|*MPI_Exscan|*MPI_Neighbor_*|"           \
+#define MPI_CALLS                                                                                               \
+    "*MPI_Wait*|*MPI_Test*|*MPI_Barrier|*MPI_Recv*|*MPI_Mrecv*|*MPI_Send|*MPI_Ssend|*MPI_Sendrecv*|*MPI_Probe|" \
+    "*MPI_Iprobe|*MPI_Mprobe|*MPI_Improbe|*MPI_Bcast*|*MPI_Reduce|*MPI_Reduce_scatter*|*MPI_Allreduce*|"        \
+    "*MPI_Gather*|*MPI_Allgather*|*MPI_Scatter*|*MPI_Alltoall*|*MPI_Scan|*MPI_Exscan|*MPI_Neighbor_*|"          \
     "*MPI_Win_fence|*MPI_Win_wait|*MPI_Win_lock*|*MPI_Win_unlock*|*MPI_Win_flush*"
-#define MPI_LIBRARIES                                                                                        \
-    "libmpi.*|libmpi_*|libmpich*|libmpifort*|libopen-*|mca_*|libmca_*|libpmi*|libucp*|libuct*|libucs*|"      \
+#define MPI_LIBRARIES                                                                                   \
+    "libmpi.*|libmpi_*|libmpich*|libmpifort*|libopen-*|mca_*|libmca_*|libpmi*|libucp*|libuct*|libucs*|" \
     "libucc*|libhcoll*|libfabric*|lib*-fi.so|libpsm*|libibverbs*|libmlx*|libefa*|libcxi*|libevent*"
 #define GPU_LIBRARIES "libcuda.*|libcudart*|libamdhip*|libhsa-*"
 
