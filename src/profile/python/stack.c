@@ -5,7 +5,7 @@
 #define WATCHED_BYTES 1024
 #define WATCHED_CALLER_BYTES 256
 /* Taking a new innermost frame after each torn read would favour long calls, so the same one is tried first. */
-#define TRIES_FOR_ONE_TOP 4
+#define TRIES_FOR_ONE_TOP 8
 #define TRIES (2 * TRIES_FOR_ONE_TOP + 1)
 
 /* Bytecode that runs changes this memory, and an extension that runs does not. */
