@@ -122,7 +122,7 @@ def bench_slowdown() -> list[bool]:
     met = []
     for title, (command, processes) in cases.items():
         with job_with_counters(command, processes) as (_, job, counters):
-            (work, work_margin), (cpu, cpu_margin) = paired_losses(title, counters, job, attached, 120, 0.5)
+            (work, work_margin), (cpu, cpu_margin) = paired_losses(title, counters, job, attached, 80, 0.5)
         met.append(verdict("CPU time lost, at most", cpu + cpu_margin, 0.5, "%"))
         met.append(verdict("work lost, at least", work - work_margin, 0.5, "%"))
     return met

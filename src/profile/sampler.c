@@ -77,8 +77,8 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     if (process->native && call->state != CALL_UNKNOWN && wait.kind != WAIT_GIL)
         add_blocked_native_stack(sample, call);
     name_wait(sample, &wait);
-    /* The mappings that are not read yet may hold an interpreter. */
-    wait.may_change |= process->space.is_suspect && !process->has_python;
+    /* An interpreter may lie in mappings that are not read yet, or may have finished starting since the last look. */
+    wait.may_change |= !process->has_python && (process->space.is_suspect || python_is_starting(process->python));
     double pause = fmax((sample->now - thread->last_ran) * RECHECK_SHARE, SHORTEST_RECHECK_SECONDS);
     thread->recheck_time = wait.may_change ? sample->now + fmin(pause, LONGEST_RECHECK_SECONDS) : INFINITY;
     sample_count(sample, 1, seconds);

@@ -88,6 +88,11 @@ bool python_begin_tick(struct python_reader *reader)
     return reader->state == RUNTIME_FOUND;
 }
 
+bool python_is_starting(const struct python_reader *reader)
+{
+    return reader->state == RUNTIME_STARTING || reader->state == RUNTIME_DOUBTFUL;
+}
+
 bool python_read_stack(struct python_reader *reader, pid_t tid, struct seen_stack *stack)
 {
     return python_stack_read(&reader->threads, &reader->cache, tid, stack);

@@ -11,8 +11,10 @@ struct python_reader;
 
 struct python_reader *python_new(struct address_space *space, struct layers *layers);
 /* Call this once in each tick in which the process has run. Returns whether it has an interpreter that can be read.
- * The other functions are called only if it has. */
+ * The functions that read are called only if it has. */
 bool python_begin_tick(struct python_reader *reader);
+/* Returns whether there is an interpreter that may yet become readable. */
+bool python_is_starting(const struct python_reader *reader);
 
 /* Returns false for a thread that runs no Python, or whose stack could not be read as a whole. */
 bool python_read_stack(struct python_reader *reader, pid_t tid, struct seen_stack *stack);
