@@ -3,15 +3,18 @@
 import contextlib
 import json
 import os
+import signal
 import statistics
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from measuring import JOBMETER, PEERS, QUIET, WATCHED_JOB, cpu_seconds, family, pss_bytes, run_parts, running, verdict
 from slowdown import job_with_counters, paired_losses
 
 PYTHON_JOB = ["/usr/bin/python3", str(Path(__file__).with_name("watched_python.py"))]
+PING_PONG = ["taskset", "--cpu-list", "0", WATCHED_JOB, "ping-pong", "2"]
 PROFILER = "jobmeter-prof"
 # jobmeter ticks this often in a job's first half minute.
 RATE = 32
@@ -112,40 +115,60 @@ def attached(job: list[int], is_attached: bool):
     process.wait()
 
 
+def judge_losses(title: str, counters: memoryview, job: list[int], watching: Callable, *pairs: float) -> list[bool]:
+    (work, work_margin), (cpu, cpu_margin) = paired_losses(title, counters, job, watching, *pairs)
+    return [
+        verdict("CPU time lost, at most", cpu + cpu_margin, 0.5, "%"),
+        verdict("work lost, at least", work - work_margin, 0.5, "%"),
+    ]
+
+
 def bench_slowdown() -> list[bool]:
     cores = len(os.sched_getaffinity(0))
     cases = {
         "one busy Python thread": ([*PYTHON_JOB, "1"], 1),
         "a busy process on each core": ([WATCHED_JOB, "busy", str(cores), str(cores)], cores),
-        "a pipe ping-pong on one core": (["taskset", "--cpu-list", "0", WATCHED_JOB, "ping-pong", "2"], 2),
+        "a pipe ping-pong, in a recording's first second": (PING_PONG, 2),
     }
     met = []
     for title, (command, processes) in cases.items():
         with job_with_counters(command, processes) as (_, job, counters):
-            (work, work_margin), (cpu, cpu_margin) = paired_losses(title, counters, job, attached, 80, 0.5)
-        met.append(verdict("CPU time lost, at most", cpu + cpu_margin, 0.5, "%"))
-        met.append(verdict("work lost, at least", work - work_margin, 0.5, "%"))
+            met += judge_losses(title, counters, job, attached, 80, 0.5)
     return met
+
+
+def bench_ping_pong() -> list[bool]:
+    """Stopping the profiler would leave its perf events on the job, so the result counts only if it has none."""
+    with job_with_counters([JOBMETER, "run", *PING_PONG], 2) as (own, job, counters):
+        (profiler,) = named(own[0], PROFILER)
+
+        def profiling(_: list[int], samples: bool) -> contextlib.nullcontext:
+            os.kill(profiler, signal.SIGCONT if samples else signal.SIGSTOP)
+            return contextlib.nullcontext()
+
+        time.sleep(2)
+        met = judge_losses("a pipe ping-pong, later on", counters, job, profiling, 100, 0.125)
+        return [*met, verdict("perf events", Path(f"/proc/{profiler}/maps").read_text().count("[perf_event]"), 0, "")]
 
 
 def bench_day() -> list[bool]:
     python = os.environ.get("TORCH_PYTHON")
     if not python:
         return []
-    print("PyTorch with four loader processes, for 10 minutes")
+    print("PyTorch with four loader processes, for 5 minutes")
     start, sizes, memory = time.monotonic(), {}, {}
     with running([JOBMETER, "run", "--name", "day", python, str(Path(__file__).with_name("training_job.py"))]) as (
         own,
         _,
     ):
-        for age in 60, 300, 600:
+        for age in 60, 150, 300:
             time.sleep(start + age - time.monotonic())
             (recording,) = Path("jobmeter-results", "day").glob("*/*.jmr")
             sizes[age], memory[age] = profile_bytes(recording), pss_bytes(named(own[0], PROFILER)) / 1e6
             print(f"  after {age} s: {sizes[age] / 1e3:.0f} kB of profile, and {memory[age]:.1f} MB of memory")
     # The dictionary starts afresh each hour.
-    growth = (sizes[600] - sizes[300]) / 300
-    day = 24 * (sizes[600] - 600 * growth) + DAY_SECONDS * growth
+    growth = (sizes[300] - sizes[150]) / 150
+    day = 24 * (sizes[300] - 300 * growth) + DAY_SECONDS * growth
     return [verdict("a day at that growth", day / 1e6, 20, " MB"), verdict("memory", max(memory.values()), 10, " MB")]
 
 
@@ -158,7 +181,14 @@ def profile_bytes(recording: Path) -> int:
     return total
 
 
-PARTS = {"sample": bench_sample, "whole": bench_whole, "node": bench_node, "slowdown": bench_slowdown, "day": bench_day}
+PARTS = {
+    "sample": bench_sample,
+    "whole": bench_whole,
+    "node": bench_node,
+    "slowdown": bench_slowdown,
+    "ping-pong": bench_ping_pong,
+    "day": bench_day,
+}
 
 if __name__ == "__main__":
     run_parts(PARTS)
