@@ -155,6 +155,8 @@ def bench_day() -> list[bool]:
     python = os.environ.get("TORCH_PYTHON")
     if not python:
         return []
+    # In an empty folder, the results would appear only at the job's end.
+    Path("checkpoint.pt").touch()
     print("PyTorch with four loader processes, for 5 minutes")
     start, sizes, memory = time.monotonic(), {}, {}
     with running([JOBMETER, "run", "--name", "day", python, str(Path(__file__).with_name("training_job.py"))]) as (
