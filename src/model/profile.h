@@ -87,7 +87,7 @@ struct slice_thread {
     profile_id last_activity;
     bool has_ended;      /* It was gone at the slice's last tick. */
     double last_ran;     /* It has not run since this tick, which may be the first that saw it. */
-    double queued_share; /* Of the time that it could run, it spent this share waiting for a free CPU. */
+    double queued_share; /* The thread waited for a free CPU for this share of the time that it could run. */
 };
 
 /* A slice holds the samples of a few seconds. Its times are on the node's monotonic clock. */

@@ -78,3 +78,10 @@ const struct field *records_take_json(struct records *records, const json_t *jso
         ((struct gpu_record *)record)->uuid_unknown = true;
     return kind;
 }
+
+void records_take_text(struct records *records, const char *text, size_t size)
+{
+    json_t *record = json_loadb(text, size, 0, NULL);
+    records_take_json(records, record);
+    json_decref(record);
+}

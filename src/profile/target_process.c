@@ -165,7 +165,7 @@ static bool may_hide_exec(const struct target_process *process)
     return process->forked_without_exec || process->is_jobmeter || (process->is_open && process->space.maps < 0);
 }
 
-bool targets_update_threads(struct targets *targets, struct target_process *process, double now)
+void targets_update_threads(struct targets *targets, struct target_process *process, double now)
 {
     size_t living = 0;
     bool has_run = !process->threads.count;
@@ -200,7 +200,6 @@ bool targets_update_threads(struct targets *targets, struct target_process *proc
         if (!thread->is_gone && thread->has_moved && (now >= thread->name_due || may_have_called_exec))
             read_name(targets, process, thread, now);
     }
-    return has_run;
 }
 
 /* Once the main thread has left, /proc shows the process's memory only under another thread. */

@@ -82,8 +82,8 @@ void targets_set_rank(struct targets *targets, size_t slot, const struct job *ra
 double targets_relay_cpu_seconds(const struct targets *targets);
 /* Finds the new processes. */
 void targets_discover(struct targets *targets, double now);
-/* Finds the process's new threads, and marks those that have run or are gone. Returns whether any has run. */
-bool targets_update_threads(struct targets *targets, struct target_process *process, double now);
+/* Finds the process's new threads, and marks those that have run or are gone. */
+void targets_update_threads(struct targets *targets, struct target_process *process, double now);
 /* Makes the process's memory and layers ready for this tick. */
 void targets_prepare_process(struct targets *targets, struct target_process *process, double now);
 /* Returns false if the thread is gone. */

@@ -213,20 +213,13 @@ static void report_crash(struct probe *probe, struct sensing *sensing)
                           WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 }
 
-static void take_record(struct readings *readings, const char *text)
-{
-    json_t *record = json_loads(text, 0, NULL);
-    records_take_json(&readings->records, record);
-    json_decref(record);
-}
-
 /* A driver can overwrite the other process's memory before it crashes, so nothing from there is used unchecked. */
 static void take_message(struct probe *probe, struct readings *readings, struct message *message)
 {
     if (message->kind == MESSAGE_SERIES || message->kind == MESSAGE_RECORD)
         message->text[sizeof(message->text) - 1] = '\0';
     if (message->kind == MESSAGE_RECORD) {
-        take_record(readings, message->text);
+        records_take_text(&readings->records, message->text, strlen(message->text));
     } else if (message->kind == MESSAGE_SERIES) {
         bool known = message->number >= 0 && message->number < METRIC_COUNT;
         *ARRAY_PUSH(probe->series) =

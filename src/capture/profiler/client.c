@@ -183,11 +183,8 @@ static void take_records(struct profiler *profiler, const char *text, size_t siz
 {
     struct records sent = {0};
     for (const char *end = text + size, *newline; (newline = memchr(text, '\n', (size_t)(end - text)));
-         text = newline + 1) {
-        json_t *record = json_loadb(text, (size_t)(newline - text), 0, NULL);
-        records_take_json(&sent, record);
-        json_decref(record);
-    }
+         text = newline + 1)
+        records_take_text(&sent, text, (size_t)(newline - text));
     /* A process that took over from another knows nothing of what that one saw. */
     ARRAY_EACH (layer, sent.of.profile_layer) {
         struct profile_layer_record *known = RECORD_EDIT(&profiler->records, profile_layer, layer->id);

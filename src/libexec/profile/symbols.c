@@ -101,7 +101,7 @@ static char *read_name(const struct search *search, const Elf64_Sym *symbol)
     return *name ? xstrdup(name) : NULL;
 }
 
-/* Of several names for one function, the public one is exported, has the fewest leading underscores and is short. */
+/* A function can have several names. The public one is exported, has the fewest leading underscores and is short. */
 static size_t cost_of_name(const Elf64_Sym *symbol, const char *name)
 {
     size_t is_local = ELF64_ST_BIND(symbol->st_info) == STB_LOCAL;

@@ -6,7 +6,7 @@
 #define DELETED_SUFFIX " (deleted)"
 #define LINK_SIZE WAIT_TARGET_SIZE
 
-/* Of several descriptors that a thread waits for at once, the one that comes last here is named. */
+/* When a thread waits for several descriptors at once, the one whose interest comes last here is named. */
 enum interest {
     INTEREST_NONE,
     INTEREST_WAKE_UP, /* It is an eventfd, or a pipe of which no other process has an end. */

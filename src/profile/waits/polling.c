@@ -130,7 +130,7 @@ static enum interest describe_earlier_choice(struct query *query, struct wait *w
     return interest;
 }
 
-/* Of equals the lowest descriptor is named, so that the choice does not depend on the set's order. */
+/* A tie in interest goes to the lowest descriptor, so that the choice does not depend on the set's order. */
 static enum interest choose(struct query *query, const struct polled_set *set, double started, struct wait *wait)
 {
     enum interest best = INTEREST_NONE;
