@@ -146,7 +146,8 @@ static void merge(struct finding *known, struct finding *finding)
     struct name_list hosts = known->hosts;
     add_host(&hosts, finding->hosts.items[0], replaces);
     name_list_free(&finding->hosts);
-    evidence_free(replaces ? &known->evidence : &finding->evidence);
+    known->hosts = finding->hosts = (struct name_list){0};
+    finding_free(replaces ? known : finding);
     if (replaces)
         *known = *finding;
     known->hosts = hosts;
@@ -187,6 +188,8 @@ void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, con
 {
     struct node_evidence seen = evidence_of(node, job);
     diagnosis->why_unjudged = why_unjudged(node);
+    critical_path_make(&seen.path, node);
+    code_places_of_path(&seen.places, &seen.path, NULL, NULL);
     if (diagnosis->why_unjudged) {
         run_node_rules(&seen, node->seconds >= SHORTEST_JUDGED_SECONDS ? LONG_ENOUGH_RUN : ANY_RUN);
     } else {
@@ -201,6 +204,8 @@ void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, con
         keep(&diagnosis->findings, finding);
     }
     free(seen.findings.items);
+    code_places_free(&seen.places);
+    critical_path_free(&seen.path);
 }
 
 void diagnosis_of_run(struct diagnosis *diagnosis, const struct balance *balance, const struct run *run,

@@ -128,6 +128,11 @@ static void put_finding(struct summary *summary, const struct finding *finding, 
     entry->severity = finding->severity;
     put_sentences(entry, finding, summary->nodes.count);
     evidence_copy(&entry->evidence, &finding->evidence);
+    entry->code.exists = true;
+    ARRAY_EACH (code, finding->code)
+        summary_code_copy(ARRAY_PUSH(entry->code), code);
+    finding_wait_copy(&entry->wait, &finding->wait);
+    entry->likely_gain_seconds = finding->likely_gain > finding->most_gain ? finding->most_gain : finding->likely_gain;
     text_set(&entry->advice, finding->advice);
     entry->start_seconds = finding->from;
     entry->end_seconds = finding->to;

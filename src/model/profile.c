@@ -108,14 +108,20 @@ void profile_add_slice(struct profile *profile, const struct profile_slice *slic
 {
     profile->ticks += slice->ticks;
     profile->seconds += slice->end - slice->start;
+    profile_windows_begin_slice(&profile->windows, slice->start - origin, slice->end - origin);
     ARRAY_EACH (thread, slice->threads) {
         for (size_t i = 0; i < thread->count_count; i++) {
             const struct slice_count *count = &slice->counts.items[thread->first_count + i];
             struct profile_total *total = profile_edit_total(profile, thread->thread, count->activity);
             total->samples += count->samples;
             total->seconds += count->seconds;
-            if (thread->queued_share > 0 && profile_activity(&profile->dictionary, count->activity)->wait == WAIT_NONE)
-                total->queued_seconds += count->seconds * thread->queued_share;
+            total->entries += count->activity == thread->last_activity && thread->last_ran > slice->start;
+            bool is_queued =
+                thread->queued_share > 0 && profile_activity(&profile->dictionary, count->activity)->wait == WAIT_NONE;
+            double queued = is_queued ? count->seconds * thread->queued_share : 0;
+            total->queued_seconds += queued;
+            profile_windows_add(&profile->windows, (struct window_count){(uint32_t)(total - profile->totals.items),
+                                                                         (float)count->seconds, (float)queued});
         }
         note_last_sample(profile, slice, thread, origin);
     }
@@ -125,6 +131,7 @@ void profile_free(struct profile *profile)
 {
     profile_dictionary_free(&profile->dictionary);
     item_set_free(&profile->total_keys);
+    profile_windows_free(&profile->windows);
     free(profile->recent_totals);
     free(profile->totals.items);
     free(profile->last.items);

@@ -3,6 +3,7 @@
 
 #include "base/item_set.h"
 #include "model/choices.h"
+#include "model/profile_windows.h"
 
 #include <stdbool.h>
 
@@ -104,6 +105,8 @@ struct profile_total {
     uint64_t samples;
     double seconds;
     double queued_seconds; /* This part of a running thread's `seconds` went to waiting for a free CPU. */
+    /* At the end of so many slices, the thread was in this activity, and had run during the slice. */
+    uint32_t entries;
 };
 
 /* This is a thread's latest sample. Its times count from the job's start. */
@@ -126,6 +129,7 @@ struct profile {
     struct item_set total_keys;     /* This finds a total by its thread and activity. */
     uint32_t *recent_totals;        /* This cache of places in `totals` saves most of those look-ups. */
     ARRAY(struct last_sample) last; /* Thread n has item n - 1. The array may be shorter than the table of threads. */
+    struct profile_windows windows;
     uint64_t ticks;
     double seconds;      /* The slices cover this much wall time. */
     double origin;       /* The job started at this time on the slices' clock. */
@@ -139,9 +143,6 @@ struct profile_total *profile_edit_total(struct profile *profile, profile_id thr
 struct last_sample *profile_edit_last(struct profile *profile, profile_id thread);
 /* The slice's numbers are those of the profile's own dictionary. The job started at `origin`. */
 void profile_add_slice(struct profile *profile, const struct profile_slice *slice, double origin);
-/* Adds all of `from`. Threads stay apart unless their rank, ids and names are equal. Ticks and seconds add up.
- * `into` is pruned if it is full. */
-void profile_merge(struct profile *into, const struct profile *from);
 /*
  * If the profile is full, lets its lightest entries make way, and returns true: all its numbers have then changed.
  * Their time goes to their callers, to a wait without a target, or to one thread for their program's ended threads,

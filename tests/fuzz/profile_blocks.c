@@ -66,6 +66,8 @@ static void check_profile(const struct profile *profile)
         check_text(&profile->dictionary, profile_thread(&profile->dictionary, total->thread)->name);
         check_activity(&profile->dictionary, total->activity);
     }
+    ARRAY_EACH (count, profile->windows.counts)
+        require(count->total < profile->totals.count);
     ARRAY_EACH (last, profile->last) {
         require(is_time(last->last_ran) && is_time(last->time - last->last_ran));
         check_activity(&profile->dictionary, last->activity);
@@ -74,7 +76,7 @@ static void check_profile(const struct profile *profile)
 
 bool fuzz_profile_blocks(const struct buffer *input)
 {
-    struct profile profile = {0}, merged = {0};
+    struct profile profile = {0};
     struct profile_decoder *decoder = profile_decoder_new(&profile, NAN, check_slice, NULL);
     for (size_t start = 0, size; start < input->size; start += size + BLOCK_MARKER_SIZE) {
         const char *data = input->data + start,
@@ -87,10 +89,7 @@ bool fuzz_profile_blocks(const struct buffer *input)
     }
     profile_decoder_free(decoder);
     check_profile(&profile);
-    profile_merge(&merged, &profile);
-    check_profile(&merged);
     bool has_samples = profile.totals.count > 0;
-    profile_free(&merged);
     profile_free(&profile);
     return has_samples;
 }

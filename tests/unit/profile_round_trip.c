@@ -121,12 +121,16 @@ static void add_thread(struct source *source, uint32_t tid, uint32_t first_name,
 
 static void send_slice(struct source *source)
 {
-    struct profile part = {.dictionary = source->dictionary};
-    profile_encode_slice(&source->encoder, &source->dictionary, source->generation, &source->slice);
-    profile_add_slice(&part, &source->slice, ORIGIN);
-    profile_merge(&source->sent, &part);
-    part.dictionary = (struct profile_dictionary){0};
-    profile_free(&part);
+    struct profile_dictionary *from = &source->dictionary, *into = &source->sent.dictionary;
+    profile_encode_slice(&source->encoder, from, source->generation, &source->slice);
+    /* The sum outlives the generation, and so has numbers of its own. */
+    ARRAY_EACH (count, source->slice.counts)
+        count->activity = activity_of(into, name_of(from, count->activity));
+    ARRAY_EACH (thread, source->slice.threads) {
+        thread->thread = thread_of(into, profile_thread(from, thread->thread)->tid);
+        thread->last_activity = activity_of(into, name_of(from, thread->last_activity));
+    }
+    profile_add_slice(&source->sent, &source->slice, ORIGIN);
 }
 
 static void new_generation(struct source *source, bool restarts)

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define LONGEST_NAME_COLUMNS 60
+
 static bool is_word_of_mark(const char *word)
 {
     for (enum wait_kind kind = WAIT_NONE + 1; kind <= WAIT_OTHER; kind++)
@@ -48,4 +50,47 @@ char *library_of(struct frame_names frame)
     if (!*name)
         return NULL;
     return xformat("%.*s", (int)(strstr(name, ".so") ? strcspn(name, ".") : strlen(name)), name);
+}
+
+void profile_append_function(struct buffer *out, const char *function)
+{
+    struct buffer name = {0};
+    const char *rest = text_or(text_after_prefix(function, "void "), function);
+    if (text_starts_with(function, ".omp_outlined") || text_equal(function, "[unknown]")) {
+        buffer_add(out, *function == '[' ? "unnamed code" : "an OpenMP region");
+        return;
+    }
+    /* In Python's and Rust's names, a bracket that follows no word is a part of the name. */
+    for (int depth = 0; *rest; rest++) {
+        if (text_starts_with(rest, ".<locals>."))
+            rest += strlen(".<locals>");
+        bool opens =
+            strchr("<(", *rest) &&
+            (depth || (name.size && !strchr(".: <", name.data[name.size - 1]) && !strstr(name.data, "operator")));
+        if (opens)
+            depth++;
+        else if (depth)
+            depth -= strchr(">)", *rest) != NULL;
+        else
+            buffer_append(&name, rest, 1);
+    }
+    size_t size = text_size_within_columns(buffer_text(&name), LONGEST_NAME_COLUMNS);
+    buffer_printf(out, "%.*s%s", (int)size, buffer_text(&name), size < name.size ? "..." : "");
+    buffer_free(&name);
+}
+
+void profile_append_call(struct buffer *out, const char *library, const char *function)
+{
+    if (library && *function == '[') {
+        buffer_add(out, library);
+        return;
+    }
+    if (library)
+        buffer_printf(out, "%s's ", library);
+    profile_append_function(out, function);
+}
+
+const char *callee_share_words(double share)
+{
+    return share >= 0.9 ? "in" : share > 0.5 ? "mostly in" : "partly in";
 }

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <string.h>
 
 #define WARNING_SHARE 0.15
 /* Work that is no longer interrupted also runs faster: caches stay warm, and clocks stay high. */
@@ -13,7 +14,7 @@
 struct finding *findings_push(struct findings *findings, const struct rule *rule, double wall_seconds)
 {
     struct finding *finding = ARRAY_PUSH(*findings);
-    *finding = (struct finding){rule, SEVERITY_WARNING, .to = wall_seconds};
+    *finding = (struct finding){rule, SEVERITY_WARNING, .to = wall_seconds, .likely_gain = NAN};
     evidence_init(&finding->evidence)->exists = true;
     return finding;
 }
@@ -27,6 +28,19 @@ struct finding *finding_add(struct node_evidence *seen, const char *summary_form
     text_vformat(finding->summary, sizeof(finding->summary), summary_format, args);
     va_end(args);
     return finding;
+}
+
+void finding_say(struct finding *finding, const char *format, ...)
+{
+    size_t size = strlen(finding->summary);
+    if (size + 2 >= sizeof(finding->summary))
+        return;
+    if (size)
+        finding->summary[size++] = ' ';
+    va_list args;
+    va_start(args, format);
+    text_vformat(finding->summary + size, sizeof(finding->summary) - size, format, args);
+    va_end(args);
 }
 
 void finding_advise(struct finding *finding, const char *format, ...)
@@ -82,8 +96,17 @@ void finding_round_evidence(struct finding *finding)
     }
 }
 
+void code_list_free(struct code_list *code)
+{
+    ARRAY_EACH (entry, *code)
+        summary_code_free(entry);
+    free(code->items);
+}
+
 void finding_free(struct finding *finding)
 {
+    code_list_free(&finding->code);
+    finding_wait_free(&finding->wait);
     evidence_free(&finding->evidence);
     name_list_free(&finding->hosts);
 }

@@ -1,6 +1,7 @@
 /* A finding, and what a rule sees of one node. docs/findings.md states every rule and bound. */
 #pragma once
 
+#include "analysis/code/places.h"
 #include "analysis/rules/rule.h"
 #include "analysis/rules/slurm_change.h"
 #include "analysis/timeline.h"
@@ -12,15 +13,23 @@
 /* The figure is a mean over up to eight engines, and one stream can use only one of them. */
 #define BUSY_VIDEO_PERCENT 10
 
+struct code_list {
+    struct summary_code *items;
+    size_t count, capacity;
+};
+
 struct finding {
     const struct rule *rule;
     enum severity severity;
     struct evidence evidence; /* A rule sets what it knows, unrounded. Reports leave out the rest, and any NAN. */
     struct name_list hosts;
-    char summary[400], advice[500];
+    struct code_list code; /* See finding_code.h. */
+    struct finding_wait wait;
+    char summary[800], advice[500];
     double from, to;
-    double most_gain; /* It bounds the seconds that a fix saves: 0 if it saves none, and NAN if no bound is known. */
-    double priority;  /* It orders the findings, and is the share of the run that is likely at stake. */
+    double most_gain;   /* It bounds the seconds that a fix saves: 0 if it saves none, and NAN if no bound is known. */
+    double likely_gain; /* Following the advice should save these seconds. It is NAN without a basis. */
+    double priority;    /* It orders the findings, and is the share of the run that is likely at stake. */
     struct slurm_change change;
     const char *verdict; /* If it is set, this static text replaces the rule's verdict. */
     double power_share;  /* If it is above 0, it is the power in the time to be gained, over the mean of the span. */
@@ -37,6 +46,8 @@ struct node_evidence {
     const struct node *node;
     const struct summary_job *job;
     struct timeline timeline; /* It is empty unless the run is well sampled. */
+    struct critical_path path;
+    struct code_places places; /* These are of the whole path. */
     double cores_allowed, affinity_cores, quota_cores, machine_cores;
     double peak_cgroup_memory_bytes;
     size_t ranks;
@@ -51,6 +62,8 @@ struct node_evidence {
 struct finding *finding_add(struct node_evidence *seen, const char *summary_format, ...) PRINTF_LIKE(2);
 /* Starts such a finding in any list, without a summary or hosts. */
 struct finding *findings_push(struct findings *findings, const struct rule *rule, double wall_seconds);
+/* Adds a sentence to the summary. */
+void finding_say(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
 void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
 /* Each returns the text to put into the advice, where Slurm's options for that change are to stand. */
 const char *finding_ask_slurm(struct finding *finding, enum slurm_change_kind kind, double amount);
@@ -62,6 +75,7 @@ void finding_bound(struct finding *finding, const struct node_evidence *seen, co
 void finding_bound_share(struct finding *finding, double lost_share, double wall_seconds);
 /* Rounds each number to two decimals, or from 1000 on to a whole one. */
 void finding_round_evidence(struct finding *finding);
+void code_list_free(struct code_list *code);
 void finding_free(struct finding *finding);
 
 /* Says whether an earlier rule has made a finding on this node. */

@@ -4,56 +4,16 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
-#define LONGEST_NAME_COLUMNS 60
 #define NOTABLE_GAP_SHARE 0.2
 #define NOTABLE_GAP_SECONDS 2
 #define SAMPLES_FOR_TWO_DIGITS 20
-
-void profile_append_function(struct buffer *out, const char *function)
-{
-    struct buffer name = {0};
-    const char *rest = text_or(text_after_prefix(function, "void "), function);
-    if (text_starts_with(function, ".omp_outlined") || text_equal(function, "[unknown]")) {
-        buffer_add(out, *function == '[' ? "unnamed code" : "an OpenMP region");
-        return;
-    }
-    /* In Python's and Rust's names, a bracket that follows no word is a part of the name. */
-    for (int depth = 0; *rest; rest++) {
-        if (text_starts_with(rest, ".<locals>."))
-            rest += strlen(".<locals>");
-        bool opens =
-            strchr("<(", *rest) &&
-            (depth || (name.size && !strchr(".: <", name.data[name.size - 1]) && !strstr(name.data, "operator")));
-        if (opens)
-            depth++;
-        else if (depth)
-            depth -= strchr(">)", *rest) != NULL;
-        else
-            buffer_append(&name, rest, 1);
-    }
-    size_t size = text_size_within_columns(buffer_text(&name), LONGEST_NAME_COLUMNS);
-    buffer_printf(out, "%.*s%s", (int)size, buffer_text(&name), size < name.size ? "..." : "");
-    buffer_free(&name);
-}
 
 void profile_append_source(struct buffer *out, const char *file, int line)
 {
     buffer_add(out, text_or(file, ""));
     if (file && line != NO_INTEGER)
         buffer_printf(out, ":%d", line);
-}
-
-void profile_append_call(struct buffer *out, const char *library, const char *function)
-{
-    if (library && *function == '[') {
-        buffer_add(out, library);
-        return;
-    }
-    if (library)
-        buffer_printf(out, "%s's ", library);
-    profile_append_function(out, function);
 }
 
 void profile_append_callee(struct buffer *out, const struct summary_hotspot *hotspot)
@@ -63,7 +23,7 @@ void profile_append_callee(struct buffer *out, const struct summary_hotspot *hot
         return;
     /* Code that was compiled into the caller's own binary is not that binary's to the reader. */
     bool is_apart = !text_equal(hotspot->callee_library, hotspot->library);
-    buffer_add(out, share >= 0.9 ? "in " : share > 0.5 ? "mostly in " : "partly in ");
+    buffer_printf(out, "%s ", callee_share_words(share));
     if (text_equal(hotspot->callee_library, "importlib"))
         buffer_add(out, "imports");
     else

@@ -2,16 +2,12 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "analysis/profile/naming.h"
 #include "base/units.h"
 #include "model/summary.h"
 
-/* Appends a name without the arguments of C++ and its templates, and cut to a length that suits a line. */
-void profile_append_function(struct buffer *out, const char *function);
 /* Appends "train.py:41", or as much of it as is known. */
 void profile_append_source(struct buffer *out, const char *file, int line);
-/* Appends "torch's conv2d". `library` may be NULL. */
-void profile_append_call(struct buffer *out, const char *library, const char *function);
 /* Appends "in torch's conv2d", "mostly in" or "partly in" it, or nothing if the callee took little of the time. */
 void profile_append_callee(struct buffer *out, const struct summary_hotspot *hotspot);
 /* Appends the target, with a sign that there were more where there were. */

@@ -1,4 +1,4 @@
-/* Merging and pruning both copy one profile into another. Pruning leaves out the light entries on the way. */
+/* Pruning copies a profile, and leaves out the light entries on the way. */
 #include "model/profile.h"
 #include "model/profile_weights.h"
 
@@ -16,14 +16,14 @@
 struct copier {
     const struct profile_dictionary *from;
     struct profile_dictionary *into;
-    struct profile_weights weights; /* If it is zeroed, everything stays. */
+    struct profile_weights weights;
     /* These give the new number for an old one, once it is known. */
     profile_id *frames, *stacks, *threads, *activities;
 };
 
 static bool is_light(const struct copier *copier, const double *weights, profile_id id)
 {
-    return weights && weights[id] <= copier->weights.lightest;
+    return weights[id] <= copier->weights.lightest;
 }
 
 static profile_id copy_text(struct copier *copier, profile_id id)
@@ -124,29 +124,27 @@ static void copy_profile(struct profile *into, const struct profile *from, struc
                             new_numbers(&items->stacks),
                             new_numbers(&items->threads),
                             new_numbers(&items->activities)};
+    uint32_t *places = xcalloc(from->totals.count + 1, sizeof(*places));
     ARRAY_EACH (total, from->totals) {
         profile_id thread = copy_thread(&copier, total->thread);
         struct profile_total *sum = profile_edit_total(into, thread, copy_activity(&copier, total->activity));
         sum->samples += total->samples;
         sum->seconds += total->seconds;
         sum->queued_seconds += total->queued_seconds;
+        sum->entries += total->entries;
+        places[total - from->totals.items] = (uint32_t)(sum - into->totals.items);
     }
+    into->windows = profile_windows_renumbered(&from->windows, places);
+    free(places);
     copy_last_samples(&copier, into, from);
-    into->origin = into->ticks ? into->origin : from->origin;
-    into->ticks += from->ticks;
-    into->seconds += from->seconds;
-    into->lost_seconds += from->lost_seconds;
-    into->was_pruned |= from->was_pruned;
+    into->origin = from->origin;
+    into->ticks = from->ticks;
+    into->seconds = from->seconds;
+    into->lost_seconds = from->lost_seconds;
     free(copier.frames);
     free(copier.stacks);
     free(copier.threads);
     free(copier.activities);
-}
-
-void profile_merge(struct profile *into, const struct profile *from)
-{
-    copy_profile(into, from, (struct profile_weights){0});
-    profile_prune(into);
 }
 
 static size_t count_entries(const struct profile *profile)

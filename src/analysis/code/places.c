@@ -1,0 +1,224 @@
+#include "analysis/code/places.h"
+
+#include "analysis/profile/patterns.h"
+#include "base/buffer.h"
+#include "base/sort.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+#define LOCALS ".<locals>.<"
+/* Compilers add these to the names of the copies and parts that they make of a function. */
+#define CLONE_MARKS                                                                                       \
+    "._omp_fn.", ".omp_outlined", ".constprop.", ".isra.", ".part.", ".cold", " [clone", "::{{closure}}", \
+        "::{closure", "::{lambda"
+#define NAMELESS "<lambda>|<*comp>|<genexpr>|.omp_outlined*|operator()|{closure*"
+
+const struct total_meaning *step_site(const struct path_step *step)
+{
+    return step->waiter && !origin_is_own(step->end->place.origin) ? step->waiter : step->end;
+}
+
+/* The user's code waits for another program as a whole, but for its own workers in whatever those do. */
+static struct activity_wait wait_of(const struct critical_path *path, const struct path_step *step)
+{
+    const struct total_meaning *site = step_site(step);
+    bool is_other_program = site->thread->program != step->end->thread->program && !step->end->place.is_worker;
+    if (!is_other_program || (step->end->role != ROLE_RUNS && step->end->role != ROLE_WAITS_INSIDE))
+        return step->end->wait;
+    return (struct activity_wait){site->wait.kind == WAIT_PIPE ? WAIT_PIPE : WAIT_CHILD,
+                                  total_program(path, step->end)};
+}
+
+/* A function without a name of its own is a part of the one that has it in its text. The caller frees the name. */
+static char *own_function_of(const struct critical_path *path, const struct total_meaning *site)
+{
+    const struct profile_dictionary *dictionary = &path->profile->dictionary;
+    profile_id frame = site->place.frame;
+    for (profile_id stack = site->activity->stack;
+         stack && matches_any(frame_names(dictionary, frame).function, NAMELESS);
+         stack = profile_stack(dictionary, stack)->caller)
+        if (meanings_frame_is_own(&path->meanings, profile_stack(dictionary, stack)->frame))
+            frame = profile_stack(dictionary, stack)->frame;
+    char *name = frame_function_name(dictionary, frame);
+    static const char *const marks[] = {LOCALS, CLONE_MARKS};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        char *mark = strstr(name, marks[i]);
+        if (mark && mark > name)
+            *mark = '\0';
+    }
+    return name;
+}
+
+static bool is_in_import(const struct critical_path *path, const struct total_meaning *total)
+{
+    const struct profile_dictionary *dictionary = &path->profile->dictionary;
+    for (profile_id stack = total->activity->stack; stack; stack = profile_stack(dictionary, stack)->caller) {
+        profile_id frame = profile_stack(dictionary, stack)->frame;
+        if (text_starts_with(frame_names(dictionary, frame).file, "<frozen importlib"))
+            return true;
+        if (frame == total->place.frame && origin_is_own(total->place.origin))
+            break;
+    }
+    return false;
+}
+
+static uint32_t find_place(struct code_places *places, const struct path_step *step)
+{
+    const struct critical_path *path = places->path;
+    const struct total_meaning *site = step_site(step);
+    struct code_place place = {path, .is_own = origin_is_own(site->place.origin), .wait = wait_of(path, step),
+                               .from = INFINITY, .to = -INFINITY};
+    place.is_import = site->thread->pid == step->end->thread->pid && is_in_import(path, step->end);
+    place.function = place.is_own && !place.is_import ? own_function_of(path, site) : NULL;
+    struct buffer key = {0};
+    buffer_printf(&key, "%d %d ", place.wait.kind, place.is_import);
+    if (place.function)
+        buffer_printf(&key, "%u %s", profile_frame(&path->profile->dictionary, site->place.frame)->file,
+                      place.function);
+    else if (!place.is_import)
+        buffer_printf(&key, "in %u", site->thread->program);
+    uint32_t number;
+    if (item_set_add_new(&places->keys, key.data, key.size, &number))
+        *ARRAY_PUSH(places->all) = place;
+    else
+        free(place.function);
+    buffer_free(&key);
+    return number;
+}
+
+void code_places_start(struct code_places *places, const struct critical_path *path)
+{
+    *places = (struct code_places){.path = path};
+    places->place_of_total = xcalloc(path->profile->totals.count + 1, sizeof(uint32_t));
+}
+
+void code_places_add(struct code_places *places, struct path_step step)
+{
+    uint32_t uncached = 0;
+    uint32_t *number =
+        step_site(&step) == step.end ? &places->place_of_total[step.end - places->path->totals] : &uncached;
+    if (!(step.seconds > 0))
+        return;
+    if (!*number)
+        *number = find_place(places, &step);
+    struct code_place *place = &places->all.items[*number - 1];
+    *ARRAY_PUSH(place->steps) = step;
+    place->seconds += step.seconds;
+    place->from = fmax(fmin(place->from, step.window->from), 0);
+    place->to = fmax(place->to, step.window->to);
+    places->seconds += step.seconds;
+}
+
+/* It finds which of several choices has the most time. Equal keys are one choice, which keeps its first value. */
+struct vote {
+    struct item_set keys;
+    ARRAY(struct choice_time {
+        const struct path_step *step;
+        double seconds;
+    })
+    choices;
+};
+
+static void vote_for(struct vote *vote, const void *key, size_t size, const struct path_step *step)
+{
+    uint32_t number;
+    if (item_set_add_new(&vote->keys, key, size, &number))
+        *ARRAY_PUSH(vote->choices) = (struct choice_time){step};
+    vote->choices.items[number - 1].seconds += step->seconds;
+}
+
+/* Returns the winner, whose step is NULL if there were no votes. */
+static struct choice_time vote_end(struct vote *vote)
+{
+    struct choice_time best = {0};
+    ARRAY_EACH (choice, vote->choices)
+        best = choice->seconds > best.seconds ? *choice : best;
+    item_set_free(&vote->keys);
+    free(vote->choices.items);
+    return best;
+}
+
+/* A worker that runs a library's function for the user's code has that function as the call. */
+static profile_id callee_of(const struct critical_path *path, const struct path_step *step)
+{
+    const struct total_meaning *site = step_site(step);
+    profile_id frame = site->place.callee;
+    if (site != step->end && wait_of(path, step).kind == step->end->wait.kind &&
+        step->end->place.origin >= ORIGIN_LIBRARY)
+        frame = step->end->place.frame;
+    else if (site->place.callee_origin == ORIGIN_START_UP)
+        return 0;
+    return path->meanings.first_frames[frame];
+}
+
+static void finish_place(struct code_place *place)
+{
+    const struct critical_path *path = place->path;
+    struct vote frames = {0}, callees = {0}, targets = {0};
+    ARRAY_EACH (step, place->steps) {
+        const struct stack_place *site = &step_site(step)->place;
+        profile_id callee = callee_of(path, step), frame = site->origin > ORIGIN_UNNAMED ? site->frame : 0;
+        const char *target = wait_of(path, step).target;
+        vote_for(&frames, &frame, sizeof(frame), step);
+        if (callee && place->is_own)
+            vote_for(&callees, &callee, sizeof(callee), step);
+        if (*target)
+            vote_for(&targets, target, strlen(target), step);
+    }
+    struct choice_time frame = vote_end(&frames), callee = vote_end(&callees), target = vote_end(&targets);
+    if (!frame.step)
+        return;
+    const struct total_meaning *site = step_site(frame.step);
+    place->program = total_program(path, site);
+    if (place->is_own || (site->place.origin > ORIGIN_UNNAMED && frame.seconds > place->seconds / 2))
+        place->frame = site->place.frame;
+    if (place->frame && !place->function)
+        place->function = frame_function_name(&path->profile->dictionary, place->frame);
+    place->callee = callee.step ? callee_of(path, callee.step) : 0;
+    place->callee_seconds = callee.seconds;
+    place->wait.target = target.step ? wait_of(path, target.step).target : "";
+    place->target_seconds = target.seconds;
+}
+
+static int heaviest_first(const void *a, const void *b)
+{
+    return compare_numbers(((const struct code_place *)b)->seconds, ((const struct code_place *)a)->seconds);
+}
+
+void code_places_finish(struct code_places *places)
+{
+    ARRAY_EACH (place, places->all)
+        finish_place(place);
+    ARRAY_SORT_STABLY(places->all, heaviest_first);
+}
+
+void code_places_of_path(struct code_places *places, const struct critical_path *path, step_weigher *weigh,
+                         const void *context)
+{
+    code_places_start(places, path);
+    ARRAY_EACH (step, path->steps)
+        code_places_add(places, (struct path_step){step->window, step->end, step->waiter,
+                                                   weigh ? weigh(step, context) : step->seconds});
+    code_places_finish(places);
+}
+
+const struct code_place *code_places_heaviest(const struct code_places *places, enum wait_kind kind)
+{
+    ARRAY_EACH (place, places->all)
+        if (place->wait.kind == kind && !place->is_import)
+            return place;
+    return NULL;
+}
+
+void code_places_free(struct code_places *places)
+{
+    ARRAY_EACH (place, places->all) {
+        free(place->function);
+        free(place->steps.items);
+    }
+    free(places->all.items);
+    item_set_free(&places->keys);
+    free(places->place_of_total);
+}

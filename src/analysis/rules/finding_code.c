@@ -1,0 +1,77 @@
+#include "analysis/rules/finding_code.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+#define NOTABLE_CALL_SHARE 0.25
+
+void code_places_where(struct code_places *places, const struct node_evidence *seen, slice_test *test,
+                       const void *context, step_weigher *weigh)
+{
+    const struct profile_window *window = NULL;
+    double share = 0;
+    code_places_start(places, &seen->path);
+    ARRAY_EACH (step, seen->path.steps) {
+        if (step->window != window) {
+            window = step->window;
+            share = 0;
+            ARRAY_EACH (slice, seen->timeline.slices) {
+                double overlap = fmin(slice->to, window->to) - fmax(slice->from, window->from);
+                share += overlap > 0 && test(slice, context) ? overlap / (window->to - window->from) : 0;
+            }
+        }
+        double seconds = share * (weigh ? weigh(step, context) : step->seconds);
+        code_places_add(places, (struct path_step){window, step->end, step->waiter, seconds});
+    }
+    code_places_finish(places);
+}
+
+static struct summary_code *add_entry(struct code_list *code, const struct code_place *place, double percent)
+{
+    struct summary_code *entry = summary_code_init(ARRAY_PUSH(*code));
+    entry->percent = round(fmin(percent, 100));
+    text_set(&entry->program, place->program);
+    return entry;
+}
+
+static void set_frame(struct summary_code *entry, const struct profile_dictionary *dictionary, profile_id frame)
+{
+    struct frame_names names = frame_names(dictionary, frame);
+    uint32_t line = profile_frame(dictionary, frame)->line;
+    text_set(&entry->file, *names.file ? names.file : NULL);
+    entry->line = line ? (int)line : NO_INTEGER;
+    entry->library = entry->own ? NULL : library_of(names);
+}
+
+void code_list_add(struct code_list *code, const struct code_place *place, double span_seconds)
+{
+    const struct profile_dictionary *dictionary = &place->path->profile->dictionary;
+    struct summary_code *entry = add_entry(code, place, 100 * place->seconds / span_seconds);
+    entry->own = place->is_own;
+    entry->function = place->is_own ? xstrdup(place->function) : xformat("[%s]", place->program);
+    if (!place->is_own)
+        return;
+    set_frame(entry, dictionary, place->frame);
+    if (!place->callee || place->callee_seconds < NOTABLE_CALL_SHARE * place->seconds)
+        return;
+    entry = add_entry(code, place, 100 * place->callee_seconds / span_seconds);
+    entry->function = frame_function_name(dictionary, place->callee);
+    set_frame(entry, dictionary, place->callee);
+    /* The call's time is summed over all its lines. */
+    entry->line = NO_INTEGER;
+}
+
+void finding_set_wait(struct finding *finding, struct activity_wait wait)
+{
+    finding->wait.exists = wait.kind != WAIT_NONE;
+    finding->wait.kind = wait.kind;
+    text_set(&finding->wait.target, *wait.target ? wait.target : NULL);
+}
+
+void finding_add_code(struct finding *finding, const struct code_place *place, double span_seconds)
+{
+    if (!finding->code.count)
+        finding_set_wait(finding, place->wait);
+    code_list_add(&finding->code, place, span_seconds);
+}
