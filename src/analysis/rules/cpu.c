@@ -1,14 +1,11 @@
 /* Findings about the CPU. While the GPU is busy the CPU holds nothing back, so that time is left out. */
-#include "analysis/rules/finding.h"
+#include "analysis/rules/cpu.h"
+
 #include "base/units.h"
 
 #include <math.h>
 
-#define MIN_PERCENT_OF_RUN 20
 #define MIN_SERIAL_PERCENT 35
-#define THROTTLED_PERIODS 0.3
-#define LOST_SHARE 0.2
-#define FULL_MACHINE_SHARE 0.95
 #define CROWDED_THREADS_A_CORE 2.5
 #define CROWDED_THREADS_A_BOUND_CORE 1.7
 #define SWARM_A_CORE 8
@@ -20,7 +17,7 @@ static double demand(const double *of)
     return fmax(of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0), of[SIGNAL_RUNNABLE]);
 }
 
-static double usable_cores(const struct node_evidence *seen, const double *of)
+double usable_cores(const struct node_evidence *seen, const double *of)
 {
     return isnan(of[SIGNAL_USABLE_CORES]) ? seen->affinity_cores : of[SIGNAL_USABLE_CORES];
 }
@@ -56,70 +53,6 @@ void find_cpu_throttling(struct node_evidence *seen)
         finding,
         "Raise the quota: docker run --cpus=%.0f, limits.cpu: %.0f in Kubernetes, or CPUQuota=%.0f%% in systemd.",
         wanted, wanted, 100 * wanted);
-}
-
-/* The waits of short processes, as in a build, go unseen. Snapshots show them, but are rough, and so are believed only
- * where the machine is full. */
-static double waiting_threads(const struct node_evidence *seen, const double *of)
-{
-    bool is_full = of[SIGNAL_MACHINE_CORES] >= FULL_MACHINE_SHARE * seen->machine_cores;
-    return fmax(of[SIGNAL_WAITING], is_full ? of[SIGNAL_RUNNABLE] - of[SIGNAL_CORES] : NAN);
-}
-
-static double lost_cores(const struct node_evidence *seen, const double *of)
-{
-    double ready = of[SIGNAL_CORES] + waiting_threads(seen, of);
-    return fmin(fmin(ready, usable_cores(seen, of)), seen->cores_allowed) - of[SIGNAL_CORES];
-}
-
-static bool is_stolen(const struct node_evidence *seen, const double *of)
-{
-    return of[SIGNAL_STOLEN_CORES] / (of[SIGNAL_STOLEN_CORES] + of[SIGNAL_MACHINE_CORES]) >= LOST_SHARE &&
-           of[SIGNAL_CORES] >= fmin(0.3, seen->cores_allowed / 2);
-}
-
-static bool is_contended(const struct slice *slice, const void *context)
-{
-    const double *of = slice->of;
-    double lost = lost_cores(context, of), others = of[SIGNAL_MACHINE_CORES] - of[SIGNAL_CORES];
-    if (slice_has_busy_gpu(slice, context) || of[SIGNAL_THROTTLED] >= THROTTLED_PERIODS)
-        return false;
-    return (waiting_threads(context, of) >= 0.2 && lost >= LOST_SHARE * (lost + of[SIGNAL_CORES]) &&
-            others >= lost / 2) ||
-           is_stolen(context, of);
-}
-
-void find_cpu_contention(struct node_evidence *seen)
-{
-    struct stretch stretch = timeline_where(&seen->timeline, is_contended, seen);
-    if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
-        return;
-    const double *mean = stretch.mean;
-    bool stolen = is_stolen(seen, mean);
-    double others = stolen ? mean[SIGNAL_STOLEN_CORES] : mean[SIGNAL_MACHINE_CORES] - mean[SIGNAL_CORES];
-    double wanted =
-        fmin(mean[SIGNAL_CORES] + fmax(lost_cores(seen, mean), 0) + (stolen ? others : 0), seen->cores_allowed);
-    struct finding *finding = finding_add(
-        seen, "%s took %.1f cores for %s of the run, so the job got %.1f of the %.1f that it was ready to use.",
-        stolen ? "Other virtual machines" : "Other processes", others,
-        format_percent(percent_of_run(seen, &stretch)).text, mean[SIGNAL_CORES], wanted);
-    /* A job that mostly sleeps loses only the time in which it waited. */
-    finding_bound(finding, seen, &stretch, 1 - (wanted - mean[SIGNAL_CORES]) / fmax(wanted, 1));
-    finding->evidence.mean_cores = mean[SIGNAL_CORES];
-    finding->evidence.wanted_cores = wanted;
-    finding->evidence.stolen_cores = stolen ? others : NAN;
-    finding->evidence.cores_of_others = stolen ? NAN : others;
-    if (stolen)
-        finding_advise(finding, "Move to an instance type with %.0f dedicated vCPU%s, not a shared or burstable one.",
-                       ceil(wanted - 0.1), PLURAL(ceil(wanted - 0.1)));
-    else if (seen->under_slurm)
-        finding_advise(finding, "Have the node to yourself (%s), or bind the job with srun --cpu-bind=cores.",
-                       finding_ask_slurm(finding, SLURM_WHOLE_NODES, NAN));
-    else
-        finding_advise(finding,
-                       "Keep %.0f core%s free for the job: run it when the machine is quiet, or lower the others' "
-                       "priority with renice -n 19 -p PID.",
-                       ceil(wanted - 0.1), PLURAL(ceil(wanted - 0.1)));
 }
 
 static bool is_bound_too_tightly(const struct node_evidence *seen, const double *of)
