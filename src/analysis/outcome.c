@@ -99,7 +99,8 @@ static void set_status(struct summary_run *about, const struct run *run, bool la
     about->exit_code = end->exit_code;
     about->signal = end->signal;
     about->timed_out = end->timed_out;
-    if (is_cause && is_one_of_many && !end->timed_out) {
+    about->stopped_for_hang = end->stopped_for_hang;
+    if (is_cause && is_one_of_many && !end->timed_out && !end->stopped_for_hang) {
         about->failed_rank = first->rank.number;
         text_set(&about->failed_host, first->node->host);
     }

@@ -62,7 +62,9 @@ static void note_failure(const struct plan *plan, const struct job *rank, struct
     if (!job_exit_code(rank) || !plan->folder->markers || !take_notice(plan))
         return;
     int status = job_exit_code(rank);
-    if (rank->timed_out)
+    if (rank->stopped_for_hang)
+        buffer_add(text, "jobmeter: the job was stopped because it hung. ");
+    else if (rank->timed_out)
         buffer_add(text, "jobmeter: the job reached its timeout. ");
     else if (rank->was_asked_to_end || job_died_of_signal_sent(rank->last_signal, status, true))
         buffer_add(text, "jobmeter: the job is being ended by a signal. ");

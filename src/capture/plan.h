@@ -7,6 +7,9 @@
 #include "model/run.h"
 #include "store/folders.h"
 
+struct hang_question;
+struct hang_answer;
+
 struct plan {
     char **command; /* It ends with NULL. It is not the original argv, which the helpers write over. */
     const struct settings *settings;
@@ -35,6 +38,8 @@ struct plan {
     void (*conclude)(const struct plan *plan, const struct job *job, const struct run *run, struct buffer *text);
     /* Reads the run's folder for that, if it has other files than this recorder's. */
     int (*load_folder)(const struct plan *plan, struct run *run, struct error *err);
+    /* This is called now and then, in a process of its own; see hang_watch.h. It may be NULL. */
+    void (*check_for_hang)(const struct plan *plan, const struct hang_question *question, struct hang_answer *answer);
     /* Makes the folder that a silent server has left unclaimed. It may wait for ever. */
     void (*claim_folder)(const struct plan *plan, struct run_folder *folder);
     const void *context; /* It is passed on for the use of `conclude`. */

@@ -6,6 +6,7 @@
 #include "base/helper.h"
 #include "capture/finish_run.h"
 #include "capture/folder_watch.h"
+#include "capture/hang_watch.h"
 #include "capture/launcher_watch.h"
 #include "capture/metadata.h"
 #include "capture/profile_recorder.h"
@@ -43,6 +44,7 @@ struct recorder {
     struct sensing sensing;
     struct sensor_set *sensor_set;
     struct profile_recorder profile;
+    struct hang_watch hang_watch;
     struct folder_watch folder_watch;
     struct spool_copier *copier; /* For a spooled run, it takes the place of `folder_watch`. */
     double next_sample, next_repeat, linger_deadline;
@@ -105,10 +107,15 @@ static bool wait_for_events(struct recorder *recorder, double deadline)
     size_t count = own + sensor_set_descriptors(recorder->sensor_set, recorder->descriptors + own);
     recorder->descriptors[count] = folder_watch_descriptor(&recorder->folder_watch);
     recorder->descriptors[count + 1] = profiler_descriptor(&recorder->profile.profiler);
-    if (clock_poll(recorder->descriptors, count + 2, deadline) <= 0)
+    recorder->descriptors[count + 2] = hang_watch_descriptor(&recorder->hang_watch);
+    if (clock_poll(recorder->descriptors, count + 3, deadline) <= 0)
         return false;
     if (recorder->descriptors[count + 1].revents) {
         profile_recorder_collect(&recorder->profile);
+        flush(recorder);
+    }
+    if (recorder->descriptors[count + 2].revents && hang_watch_collect(&recorder->hang_watch, &recorder->records)) {
+        write_records(recorder);
         flush(recorder);
     }
     rank_table_read(&recorder->rank_table, recorder->descriptors);
@@ -310,7 +317,7 @@ static double record(struct recorder *recorder)
     struct rank_table *rank_table = &recorder->rank_table;
     allow_descriptors(rank_table->expected);
     recorder->descriptors =
-        xcalloc(rank_table_most_descriptors(rank_table) + MAX_SENSORS + 2, sizeof(*recorder->descriptors));
+        xcalloc(rank_table_most_descriptors(rank_table) + MAX_SENSORS + 3, sizeof(*recorder->descriptors));
     recorder->next_repeat = recorder->linger_deadline = INFINITY;
     bool is_spooled = recorder->plan->folder->is_spooled;
     if (is_spooled)
@@ -318,6 +325,7 @@ static double record(struct recorder *recorder)
     recorder->sensor_set =
         sensor_set_open(sensor_table, &recorder->sensing, (struct sensor_set_listener){take_readings, recorder});
     profile_recorder_open(&recorder->profile, recorder->plan, rank_table, recorder->writer);
+    hang_watch_open(&recorder->hang_watch, recorder->plan, rank_table);
     struct launcher_watch launcher_watch;
     bool may_hide_launcher = rank_table->all.kind == JOB_LAUNCHED && !recorder->plan->elsewhere;
     launcher_watch_open(&launcher_watch, may_hide_launcher ? recorder->plan->command : NULL);
@@ -340,10 +348,12 @@ static double record(struct recorder *recorder)
         if (rank_table->all.started > 0 && !recorder->copier)
             due = fmin(due, folder_watch_work(&recorder->folder_watch, &rank_table->all, has_folder_event));
         due = fmin(due, profile_recorder_work(&recorder->profile));
+        due = fmin(due, hang_watch_work(&recorder->hang_watch));
         has_folder_event = wait_for_events(recorder, fmin(due, recorder->next_repeat));
     }
     rank_table_stop_admitting(rank_table);
     double cpu_seconds = profile_recorder_close(&recorder->profile);
+    cpu_seconds += hang_watch_close(&recorder->hang_watch);
     cpu_seconds += sensor_set_close(recorder->sensor_set);
     add_watched_launcher(recorder, &launcher_watch);
     return cpu_seconds;

@@ -115,6 +115,7 @@ void recorder_client_work(struct recorder_client *client, const struct job *job)
         client->sealed |= message[0] == RECORDER_SEALED;
         client->reporting |= message[0] == RECORDER_REPORTING;
         client->is_last_round |= message[0] == RECORDER_LAST_ROUND;
+        client->asks_to_stop |= message[0] == RECORDER_STOP;
         client->last_message_time = clock_monotonic();
         client->done |= message[0] == RECORDER_DONE;
     }

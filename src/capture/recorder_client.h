@@ -11,6 +11,7 @@ struct recorder_client {
     pid_t pid;
     int socket; /* It is -1 once the recorder is gone. */
     bool ready, sealed, reporting, is_last_round, done;
+    bool asks_to_stop; /* The recorder has found that the job hangs. */
     /* Any process of the user can take the ranks' address, and with the relay it could read the job despite Yama. */
     bool refuses_relay;
     double print_deadline, last_message_time;

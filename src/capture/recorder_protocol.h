@@ -15,6 +15,7 @@ enum recorder_message_type {
     RECORDER_SPOOLED = 'Q',   /* It replaces READY and MOVED for a spooled run; see spool_message.h. */
     RECORDER_FILE = 'F',      /* The round's finished recording comes with it, as a descriptor. */
     RECORDER_RELAY = 'Y',     /* A socket comes with it, on which the profiler wants to be served; see relay.h. */
+    RECORDER_STOP = 'H',      /* The job hangs, and is to be ended. */
     RECORDER_LAST_ROUND = 'L',
     RECORDER_DONE = 'D',
 };

@@ -96,7 +96,9 @@ void run_records_add_end(struct records *records, const struct job *job)
     record->exit_code = job->kind == JOB_LAUNCHED || job->told_its_status ? job_exit_code(job) : NO_INTEGER;
     record->vanished = job->vanished;
     record->signal = WIFSIGNALED(job->wait_status) ? WTERMSIG(job->wait_status) : NO_INTEGER;
-    record->timed_out = job->timed_out;
+    record->timed_out = job->timed_out && !job->stopped_for_hang;
+    record->stopped_for_hang = job->stopped_for_hang;
+    record->asked_monotonic = job->asked_time ? job->asked_time : NAN;
     record->asked_to_end = job->was_asked_to_end;
     record->unfinished = job->is_unfinished;
     if (job->last_signal) {

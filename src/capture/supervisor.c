@@ -4,6 +4,7 @@
 #include "base/helper.h"
 #include "capture/command_words.h"
 #include "capture/descriptors.h"
+#include "capture/hang_watch.h"
 #include "capture/launch/hydra.h"
 #include "capture/reaper.h"
 #include "capture/recorder_client.h"
@@ -73,15 +74,23 @@ static void note_spawn(struct supervisor *supervisor)
     }
 }
 
+/* A node's recorder has the settings of whichever rank started it, so this rank's own must agree. */
+static bool is_to_stop_for_hang(const struct supervisor *supervisor)
+{
+    return supervisor->client.asks_to_stop && hang_watch_stops_job(supervisor->plan->settings);
+}
+
 /* Returns when the next call is due. */
 static double enforce_timeout(struct supervisor *supervisor)
 {
     struct job *job = supervisor->job;
     double now = clock_monotonic();
     if (!job->timed_out) {
-        if (now < supervisor->timeout || supervisor->reaper.command_ended)
+        if ((now < supervisor->timeout && !is_to_stop_for_hang(supervisor)) || supervisor->reaper.command_ended)
             return supervisor->timeout;
         job->timed_out = true;
+        job->stopped_for_hang = now < supervisor->timeout;
+        job->asked_time = job->asked_time ? job->asked_time : now;
         supervisor->kill_time = now + settings_number(supervisor->plan->settings, SETTING_KILL_AFTER);
         reaper_signal_all(job, SIGTERM);
         reaper_signal_all(job, SIGCONT);
@@ -111,6 +120,7 @@ static void note_signals(struct supervisor *supervisor)
     struct job *job = supervisor->job;
     if (supervisor->forwarder.end_requests.is_certain && !job->was_asked_to_end) {
         job->was_asked_to_end = true;
+        job->asked_time = job->asked_time ? job->asked_time : clock_monotonic();
         supervisor->client.is_behind = true;
         if (supervisor->plan->on_request_to_end)
             supervisor->plan->on_request_to_end();

@@ -84,6 +84,7 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
                         host.text,
                         .shares_working_folder = is_block,
                         .conclude = recording_conclude,
+                        .check_for_hang = recording_check_for_hang,
                         .load_folder = recording_load_folder};
     int status =
         launch_detect(&plan.launch, plan.settings, plan.command, invocation_flag(invocation, "as-rank") != NULL, &err);

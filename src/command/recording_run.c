@@ -149,6 +149,7 @@ int recording_run(struct invocation *invocation, char *const *command, const str
                         .host = host.text,
                         .shares_working_folder = true,
                         .conclude = recording_conclude,
+                        .check_for_hang = recording_check_for_hang,
                         .load_folder = recording_load_folder,
                         .context = hooks,
                         .extra_report_seconds = hooks ? hooks->extra_seconds : 0};

@@ -91,6 +91,7 @@ struct job job_of_ranks(const struct job *ranks, size_t count)
         all.wait_status = all.wait_status ? all.wait_status : rank->wait_status;
         all.is_last_round |= rank->is_last_round;
         all.timed_out |= rank->timed_out;
+        all.stopped_for_hang |= rank->stopped_for_hang;
         all.was_asked_to_end |= rank->was_asked_to_end;
         all.supervisor_cpu_seconds += rank->supervisor_cpu_seconds;
         if (rank->last_signal_time > all.last_signal_time) {

@@ -35,7 +35,9 @@ struct job {
 
     double started, ended; /* These times are monotonic. */
     int wait_status;
-    bool timed_out;
+    bool timed_out;        /* The supervisor has ended it, for --timeout or for --on-hang. */
+    bool stopped_for_hang; /* It was for --on-hang. */
+    double asked_time;     /* The supervisor or a signal first asked it to end at this time, or it is 0. */
     bool was_asked_to_end; /* A signal asked it, whatever status it then gave. */
     int last_signal;       /* This is the last that came for the job, SIGCONT aside, or 0. */
     double last_signal_time;

@@ -19,6 +19,13 @@
 
 /* The target of a wait starts with this if the socket takes connections. */
 #define TARGET_LISTENING "listening on "
+/* It starts with this if the socket is one that a server has accepted. */
+#define TARGET_CLIENTS "clients of "
+#define TARGET_UDP_PORT "a UDP port"
+/* No other process has an end of this pipe. */
+#define TARGET_OWN_PROCESS "its own process"
+/* It starts with this if a signal or a debugger has stopped the thread. */
+#define TARGET_STOPPED "stopped by "
 /* It starts with this if it is a thread of the same process, other than the main one. */
 #define TARGET_THREAD "thread "
 

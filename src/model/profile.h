@@ -38,8 +38,10 @@ enum activity_flag {
     ACTIVITY_HOLDS_GIL = 1 << 0,
     ACTIVITY_IN_KERNEL = 1 << 1, /* It was running, but in the kernel, which gave no native stack. */
     ACTIVITY_IS_CUT = 1 << 2,    /* The stack lacks its outermost frames. */
+    /* Something other than its target may end the wait: a time limit, a new client, or input from outside the job. */
+    ACTIVITY_HAS_ALTERNATIVE = 1 << 3,
 };
-#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT)
+#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT | ACTIVITY_HAS_ALTERNATIVE)
 
 /* An activity is what one thread was doing at one moment. */
 struct profile_activity {

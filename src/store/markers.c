@@ -251,15 +251,11 @@ bool markers_join(const struct run_folder *folder, const struct folder_request *
     return is_ours && (claim->launch_slots <= 0 || take_slot(folder, request));
 }
 
-int markers_leave(const struct run_folder *folder, int first_rank, int count, bool failed)
+int markers_ranks_over(const struct run_folder *folder)
 {
-    char own[48];
     struct name_list names = {0};
     uint64_t total = 0, ranks;
-    snprintf(own, sizeof(own), OVER_PREFIX "%d.%d", first_rank, count);
-    if (failed)
-        put_marker(folder, FAILED_MARKER);
-    if (put_marker(folder, own) && folder_list(folder->markers, &names)) {
+    if (folder_list(folder->markers, &names)) {
         ARRAY_EACH (name, names) {
             const char *cursor = text_starts_with(*name, OVER_PREFIX) ? strrchr(*name, '.') + 1 : "";
             total += scan_u64(&cursor, &ranks) ? ranks : 0;
@@ -269,11 +265,25 @@ int markers_leave(const struct run_folder *folder, int first_rank, int count, bo
     return total < INT32_MAX ? (int)total : INT32_MAX;
 }
 
-bool markers_all_have_left(const struct run_folder *folder)
+int markers_leave(const struct run_folder *folder, int first_rank, int count, bool failed)
+{
+    char own[48];
+    snprintf(own, sizeof(own), OVER_PREFIX "%d.%d", first_rank, count);
+    if (failed)
+        put_marker(folder, FAILED_MARKER);
+    return put_marker(folder, own) ? markers_ranks_over(folder) : 0;
+}
+
+int markers_nodes_present(const struct run_folder *folder)
 {
     /* In this order, a node that comes in between is counted as still there. */
     int left = count_markers(folder, OVER_PREFIX);
-    return left >= count_markers(folder, NODE_PREFIX);
+    return count_markers(folder, NODE_PREFIX) - left;
+}
+
+bool markers_all_have_left(const struct run_folder *folder)
+{
+    return markers_nodes_present(folder) <= 0;
 }
 
 bool markers_take_task(const struct run_folder *folder, const char *task)
@@ -288,7 +298,8 @@ void markers_copy(const struct run_folder *folder, const char *place)
     folder_list(folder->markers, &names);
     if (mkdir(copy.markers, 0777) == 0)
         ARRAY_EACH (name, names)
-            put_marker(&copy, *name);
+            if (!text_starts_with(*name, MARKERS_STALL_PREFIX))
+                put_marker(&copy, *name);
     name_list_free(&names);
     free(copy.markers);
 }
@@ -300,7 +311,7 @@ void markers_remove(const struct run_folder *folder, const char *place)
     folder_list(markers, &names);
     ARRAY_EACH (name, names) {
         char *path = xformat("%s/%s", markers, *name);
-        rmdir(path);
+        remove(path);
         free(path);
     }
     rmdir(markers);

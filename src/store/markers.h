@@ -10,6 +10,9 @@
  * key can repeat. It is less than the wait for a silent server, which lies between two launches in a row. */
 #define MARKERS_SAME_START_SECONDS 1.5
 
+/* A node that makes no progress keeps a file among the markers, whose name starts with this. */
+#define MARKERS_STALL_PREFIX "stall."
+
 /* The caller frees the result. */
 char *markers_path(const char *run_folder, uint64_t key);
 bool markers_is_name(const char *name);
@@ -17,6 +20,10 @@ bool markers_is_name(const char *name);
 bool markers_join(const struct run_folder *folder, const struct folder_request *request);
 /* Notes that `count` ranks are over, and returns how many are on all nodes. */
 int markers_leave(const struct run_folder *folder, int first_rank, int count, bool failed);
+/* Returns how many ranks are over on the nodes that have left. */
+int markers_ranks_over(const struct run_folder *folder);
+/* Returns how many nodes have taken a slot, and have not left. */
+int markers_nodes_present(const struct run_folder *folder);
 /* Returns whether each node that has taken a slot has left. */
 bool markers_all_have_left(const struct run_folder *folder);
 /* Of all who ask for one task, exactly one gets it. */

@@ -23,6 +23,7 @@ struct profile_decoder {
     struct profile *profile;
     slice_visitor *visit;
     void *context;
+    double end;
     struct profile_definitions definitions;
     uint64_t generation;
     bool generation_has_slice;
@@ -44,10 +45,15 @@ struct part {
 struct profile_decoder *profile_decoder_new(struct profile *profile, double origin, slice_visitor *visit, void *context)
 {
     struct profile_decoder *decoder = xcalloc(1, sizeof(*decoder));
-    *decoder = (struct profile_decoder){profile, visit, context};
+    *decoder = (struct profile_decoder){profile, visit, context, INFINITY};
     profile->origin = origin;
     definitions_forget(&decoder->definitions);
     return decoder;
+}
+
+void profile_decoder_end_at(struct profile_decoder *decoder, double time)
+{
+    decoder->end = time;
 }
 
 static double time_of(const struct profile_decoder *decoder, int64_t milliseconds)
@@ -199,7 +205,7 @@ static void take_slice(struct profile_decoder *decoder, struct number_reader num
     read_runs(&trial);
     read_rows(&trial);
     bool is_repeated = decoder->generation_has_slice && earlier < decoder->expected_microseconds;
-    if (trial.numbers.has_failed || part.head.start < 0 || is_repeated)
+    if (trial.numbers.has_failed || part.head.start < 0 || is_repeated || (double)part.head.end / 1e3 > decoder->end)
         return;
     /* A sum that has gone back is another profiler's. */
     uint64_t read_so_far = earlier < decoder->expected_microseconds ? 0 : decoder->expected_microseconds;

@@ -14,6 +14,8 @@ typedef void slice_visitor(void *context, const struct profile *profile, const s
  * in, unless `profile->origin` is set by then. `visit` may be NULL. */
 struct profile_decoder *profile_decoder_new(struct profile *profile, double origin, slice_visitor *visit,
                                             void *context);
+/* Makes it leave out the slices that end after this monotonic time. */
+void profile_decoder_end_at(struct profile_decoder *decoder, double time);
 void profile_decoder_take(struct profile_decoder *decoder, const uint8_t *payload, size_t size);
 /* First adds the last slice, if only some of its parts have come. */
 void profile_decoder_free(struct profile_decoder *decoder);

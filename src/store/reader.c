@@ -109,12 +109,23 @@ static int open_source(struct block_source *source, const char *path, struct err
 
 int recording_open(struct recording *recording, const char *path, const struct buffer *tail, struct error *err)
 {
-    *recording = (struct recording){.source = {.fd = -1, .tail = tail}, .records = xcalloc(1, sizeof(struct records))};
+    return recording_open_from(recording, path, tail, 0, err);
+}
+
+static struct block_scanner scanner_of(const struct recording *recording)
+{
+    return (struct block_scanner){recording->source, .window_start = recording->start, .position = recording->start};
+}
+
+int recording_open_from(struct recording *recording, const char *path, const struct buffer *tail, off_t start,
+                        struct error *err)
+{
+    *recording = (struct recording){.source = {.fd = -1, .tail = tail}, .start = start, .records = xcalloc(1, sizeof(struct records))};
     if (path && open_source(&recording->source, path, err) < 0) {
         recording_close(recording);
         return -1;
     }
-    struct block_scanner scanner = {.source = recording->source};
+    struct block_scanner scanner = scanner_of(recording);
     struct block_header header;
     const uint8_t *payload;
     struct buffer last_records = {0};
@@ -222,7 +233,7 @@ void decoder_take_samples(struct decoder *decoder, const struct block_header *he
 void recording_replay(struct recording *recording, struct replay replay)
 {
     struct decoder decoder = {.recording = recording, .replay = replay};
-    struct block_scanner scanner = {.source = recording->source};
+    struct block_scanner scanner = scanner_of(recording);
     struct block_header header;
     recording->undecodable_blocks = 0;
     for (const uint8_t *payload; scanner_next(&scanner, &header, &payload);) {

@@ -148,6 +148,7 @@ static int session(struct invocation *invocation, struct perun_config *config)
                         host.text,
                         .shares_working_folder = true,
                         .conclude = recording_conclude,
+                        .check_for_hang = recording_check_for_hang,
                         .load_folder = recording_load_folder,
                         .context = &hooks,
                         .extra_report_seconds = hooks.extra_seconds};

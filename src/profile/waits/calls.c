@@ -14,6 +14,7 @@ enum {
 
 // clang-format off
 #define PLAIN(wait_kind, text) {.kind = (wait_kind), .target = (text)}
+#define TIMED(wait_kind, text, place) {.kind = (wait_kind), .target = (text), .time_limit = (place)}
 #define DESCRIPTOR {describe_descriptor_call, 0}
 #define OPEN_FILE {describe_file_call, 0}
 #define PATH {describe_path_call, 0, NO_ARGUMENT}
@@ -21,13 +22,13 @@ enum {
 // clang-format on
 
 static const struct call_rule rules[] = {
-    [SYS_futex] = {describe_futex},
-    [CALL_FUTEX_WAITV] = PLAIN(WAIT_LOCK, ""),
-    [CALL_FUTEX_WAIT] = PLAIN(WAIT_LOCK, ""),
+    [SYS_futex] = {describe_futex, .time_limit = 3},
+    [CALL_FUTEX_WAITV] = TIMED(WAIT_LOCK, "", 3),
+    [CALL_FUTEX_WAIT] = TIMED(WAIT_LOCK, "", 4),
     [SYS_flock] = {describe_flock, 0},
     [SYS_fcntl] = {describe_fcntl, 0},
     [SYS_semop] = PLAIN(WAIT_LOCK, "a System V semaphore"),
-    [SYS_semtimedop] = PLAIN(WAIT_LOCK, "a System V semaphore"),
+    [SYS_semtimedop] = TIMED(WAIT_LOCK, "a System V semaphore", 3),
 
     [SYS_nanosleep] = PLAIN(WAIT_SLEEP, ""),
     [SYS_clock_nanosleep] = PLAIN(WAIT_SLEEP, ""),
@@ -160,4 +161,9 @@ const struct call_rule *call_rule_find(const struct system_call *call)
         return NULL;
     const struct call_rule *rule = &rules[call->number];
     return rule->describe || rule->kind != WAIT_NONE ? rule : NULL;
+}
+
+bool call_has_time_limit(const struct call_rule *rule, const uint64_t *arguments)
+{
+    return rule->time_limit && arguments[rule->time_limit];
 }

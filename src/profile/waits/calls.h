@@ -14,12 +14,15 @@ struct call_rule {
     signed char first, second;
     enum wait_kind kind;
     const char *target;
+    signed char time_limit; /* Unless this is 0, the argument at this place points to a time limit or is NULL. */
 };
 
 /* Returns false outside a call, and for a 32-bit program, whose calls have other numbers. */
 bool call_has_native_number(const struct system_call *call);
 /* Returns NULL unless the call has a native number that the table knows. */
 const struct call_rule *call_rule_find(const struct system_call *call);
+
+bool call_has_time_limit(const struct call_rule *rule, const uint64_t *arguments);
 
 /* `first` is the descriptor. */
 call_describer describe_descriptor_call, describe_file_call, describe_connect, describe_flock, describe_fcntl;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "profile/waits/descriptor_tables.h"
 #include "profile/waits/wchan.h"
 
@@ -148,7 +149,7 @@ static bool find_holder(struct search *search, double since, struct other_end *e
     end->holder = choose_holder(search);
     if (end->kind == WAIT_PIPE && has_both_ends) {
         end->interest = end->holder ? INTEREST_QUEUE : INTEREST_WAKE_UP;
-        text_copy(end->target, sizeof(end->target), end->holder ? "" : "its own process");
+        text_copy(end->target, sizeof(end->target), end->holder ? "" : TARGET_OWN_PROCESS);
     } else if (end->kind == WAIT_PIPE && !end->holder) {
         pid_t outsider = search_outside(search, &cpu_seconds);
         if (outsider && process_stat_read(outsider, &stat))

@@ -34,6 +34,7 @@ struct poll_choice {
     int fd;
     uint64_t key;
     double expires;
+    bool has_alternative;
 };
 
 typedef bool set_reader(struct query *query, struct polled_set *set);
@@ -127,14 +128,21 @@ static enum interest describe_earlier_choice(struct query *query, struct wait *w
         return INTEREST_NONE;
     enum interest interest = describe_descriptor(query, &descriptor, true, wait);
     wait->may_change = true;
+    wait->has_alternative = choice->has_alternative;
     return interest;
+}
+
+static bool is_open_to_outsiders(enum interest interest, const struct wait *wait)
+{
+    return interest == INTEREST_LISTENER || interest == INTEREST_TERMINAL || interest == INTEREST_TIMER ||
+           interest == INTEREST_OTHER || (interest != INTEREST_WAKE_UP && wait->kind == WAIT_PIPE && !wait->holder);
 }
 
 /* A tie in interest goes to the lowest descriptor, so that the choice does not depend on the set's order. */
 static enum interest choose(struct query *query, const struct polled_set *set, double started, struct wait *wait)
 {
     enum interest best = INTEREST_NONE;
-    struct poll_choice choice = {query->thread->tid, query->arguments[0]};
+    struct poll_choice choice = {query->thread->tid, query->arguments[0], .has_alternative = set->is_cut};
     bool may_change = false;
     for (size_t i = 0; i < set->count; i++) {
         struct descriptor descriptor;
@@ -143,6 +151,7 @@ static enum interest choose(struct query *query, const struct polled_set *set, d
             continue;
         enum interest interest = describe_descriptor(query, &descriptor, true, &candidate);
         may_change |= candidate.may_change;
+        choice.has_alternative |= set->count > 1 && is_open_to_outsiders(interest, &candidate);
         if (interest > best || (interest == best && descriptor.fd < choice.fd)) {
             best = interest;
             *wait = candidate;
@@ -151,6 +160,7 @@ static enum interest choose(struct query *query, const struct polled_set *set, d
         }
     }
     wait->may_change = may_change;
+    wait->has_alternative = choice.has_alternative;
     if (set->count > SMALL_SET && best > INTEREST_WAKE_UP) {
         choice.expires = query->now + fmin((clock_monotonic() - started) * CHOICE_LIFE_BY_COST, LONGEST_CHOICE_SECONDS);
         *choice_of(query) = choice;
@@ -161,15 +171,18 @@ static enum interest choose(struct query *query, const struct polled_set *set, d
 static void describe_set(struct query *query, const struct call_rule *rule, set_reader *read_set, struct wait *wait)
 {
     struct polled_set set = {0};
-    if (describe_earlier_choice(query, wait) != INTEREST_NONE)
+    bool has_timeout =
+        rule->first == NO_ARGUMENT ? query->arguments[rule->second] != 0 : (int)query->arguments[rule->first] >= 0;
+    if (describe_earlier_choice(query, wait) != INTEREST_NONE) {
+        wait->has_alternative |= has_timeout;
         return;
+    }
     double started = clock_monotonic();
     wait_set(wait, WAIT_OTHER, "several descriptors");
     if (!read_set(query, &set))
         return;
     enum interest interest = choose(query, &set, started, wait);
-    bool has_timeout =
-        rule->first == NO_ARGUMENT ? query->arguments[rule->second] != 0 : (int)query->arguments[rule->first] >= 0;
+    wait->has_alternative |= has_timeout;
     /* An event loop with nothing but a timer to wait for still listens to its own wake-up call. */
     bool waits_for_time = has_timeout && !set.is_cut && (!set.count || interest == INTEREST_WAKE_UP);
     if (waits_for_time)

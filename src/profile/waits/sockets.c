@@ -42,11 +42,11 @@ static bool describe_inet(struct query *query, const struct inet_socket *socket,
 {
     *end = (struct other_end){WAIT_NETWORK, socket->is_listening ? INTEREST_LISTENER : INTEREST_CONNECTION};
     if (socket->is_listening && !socket->is_tcp && socket->local.port >= FIRST_EPHEMERAL_PORT)
-        text_copy(end->target, sizeof(end->target), "a UDP port");
+        text_copy(end->target, sizeof(end->target), TARGET_UDP_PORT);
     else if (socket->is_listening)
         name_endpoint(end->target, sizeof(end->target), TARGET_LISTENING, &socket->local);
     else if (is_accepted(query, socket))
-        snprintf(end->target, sizeof(end->target), "clients of port %u", socket->local.port);
+        snprintf(end->target, sizeof(end->target), TARGET_CLIENTS "port %u", socket->local.port);
     else
         name_endpoint(end->target, sizeof(end->target), "", &socket->remote);
     end->is_final = socket->is_listening || !socket->is_tcp || !is_on_this_machine(socket);
@@ -67,7 +67,7 @@ static bool describe_unix(struct query *query, const struct unix_socket *socket,
     } else if (*peer.name) {
         text_copy(end->target, sizeof(end->target), peer.name);
     } else if (*socket->name) {
-        snprintf(end->target, sizeof(end->target), "clients of %s", socket->name);
+        snprintf(end->target, sizeof(end->target), TARGET_CLIENTS "%s", socket->name);
     } else if (socket->peer) {
         *end = (struct other_end){WAIT_PIPE, INTEREST_PIPE};
     } else {

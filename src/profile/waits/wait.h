@@ -22,4 +22,5 @@ struct wait {
     uint64_t futex; /* The thread sleeps on this address, or it is 0. */
     /* The answer may change while the thread sleeps on, as when a lock passes to another, so it is asked again. */
     bool may_change;
+    bool has_alternative; /* See ACTIVITY_HAS_ALTERNATIVE. */
 };

@@ -1,6 +1,7 @@
 #include "profile/waits/waits.h"
 
 #include "base/text.h"
+#include "model/names.h"
 #include "profile/waits/calls.h"
 #include "profile/waits/children.h"
 #include "profile/waits/descriptor_tables.h"
@@ -22,7 +23,7 @@ static bool describe_stop(struct query *query, struct wait *wait)
         return false;
     char state = query_state(query);
     if (state == 'T' || state == 't') {
-        wait_set(wait, WAIT_OTHER, "stopped by %s", state == 'T' ? "a signal" : "a debugger");
+        wait_set(wait, WAIT_OTHER, TARGET_STOPPED "%s", state == 'T' ? "a signal" : "a debugger");
         return true;
     }
     finder->unstopped_pid = query->thread->pid;
@@ -33,7 +34,7 @@ static bool describe_stop(struct query *query, struct wait *wait)
 /* A call that goes on after a stop has another number, but still its arguments. Only these and sleeps do so. */
 static const struct call_rule *restarted_rule(struct query *query, struct wait *wait)
 {
-    static const struct call_rule futex = {describe_futex}, poll = {describe_poll, 2, NO_ARGUMENT};
+    static const struct call_rule futex = {describe_futex, .time_limit = 3}, poll = {describe_poll, 2, NO_ARGUMENT};
     describe_by_wchan(query, wait);
     if (wait->kind == WAIT_LOCK)
         return &futex;
@@ -80,6 +81,7 @@ void wait_describe(struct wait_finder *finder, const struct blocked_thread *thre
         rule->describe(&query, rule, wait);
     else if (rule)
         wait_set(wait, rule->kind, "%s", rule->target);
+    wait->has_alternative |= rule ? call_has_time_limit(rule, call->arguments) : wait->kind == WAIT_LOCK;
     text_make_printable(wait->target);
 }
 

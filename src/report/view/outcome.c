@@ -73,6 +73,8 @@ void outcome_append(struct buffer *out, const struct summary *summary)
         append_interruption(out, summary, wall.text);
     } else if (run->mode != MODE_RUN && run->mode != MODE_UNKNOWN) {
         buffer_printf(out, " was recorded for %s", wall.text);
+    } else if (run->stopped_for_hang) {
+        buffer_printf(out, " hung and was stopped after %s", wall.text);
     } else if (run->timed_out) {
         buffer_printf(out, " reached its timeout and was ended after %s", wall.text);
     } else if (integer_or(run->signal, 0)) {

@@ -1,0 +1,218 @@
+#include "analysis/hang/observation.h"
+
+#include "analysis/profile/meaning.h"
+#include "analysis/profile/patterns.h"
+#include "base/text.h"
+#include "store/reader.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A thread that wakes on a timer stays below this share of a CPU, and a sample or two of it are chance. */
+#define WORKING_SHARE 0.1
+#define WORKING_SAMPLES 3
+#define SHARED_CPU_SHARE 0.25
+/* A spinning thread's samples can lack their stack for this long, where it waits for a CPU or runs in the kernel. */
+#define LONGEST_UNSEEN_CALL_SECONDS 5.0
+#define LONGEST_GAP_SECONDS 1.0
+/* A slice is far shorter than this, unless the whole machine stood still. */
+#define LONGEST_SLICE_SECONDS 30.0
+/* Ranks poll each other in these calls by ways that the table of spins lacks. */
+#define WAITING_CALLS "*MPI_Finalize"
+
+struct gpu_series {
+    enum metric_id metric;
+    uint32_t gpu; /* It is 0 for a series that says nothing about a GPU's work. */
+};
+
+struct reader {
+    struct observation *observation;
+    struct gpu_series *series;
+    bool *lacks_job; /* None of the job's processes is on this GPU. */
+    double time, until;
+};
+
+static struct stack_sign sign_of(struct observation *observation, profile_id activity)
+{
+    const struct profile_dictionary *dictionary = &observation->profile.dictionary;
+    struct stack_sign sign = signs_of_stack(&observation->signs, dictionary, profile_activity(dictionary, activity)->stack);
+    bool works_in_call = sign.kind == SIGN_RANK_CALL && activity_wait(dictionary, activity).kind == WAIT_NONE &&
+                         !matches_any(profile_text(dictionary, sign.call), WAITING_CALLS);
+    return works_in_call ? (struct stack_sign){0} : sign;
+}
+
+static bool is_same_sign(struct stack_sign a, struct stack_sign b)
+{
+    return a.kind == b.kind && a.call == b.call && a.caller == b.caller;
+}
+
+/* A sample can lack its outer frames, its native ones or all, and then does not show that the thread left its call. */
+static bool may_lie_in_call(const struct profile_dictionary *dictionary, profile_id id, struct stack_sign call)
+{
+    const struct profile_activity *activity = profile_activity(dictionary, id);
+    if (activity->wait != WAIT_NONE)
+        return false;
+    if (!activity->stack || (activity->flags & ACTIVITY_IS_CUT && activity_wait(dictionary, id).kind == WAIT_SPIN))
+        return true;
+    profile_id stack = call.caller;
+    while (stack && !frame_names(dictionary, profile_stack(dictionary, stack)->frame).is_python)
+        stack = profile_stack(dictionary, stack)->caller;
+    return stack == activity->stack;
+}
+
+static void follow_call(struct observation *observation, struct observed_thread *thread, const struct slice_count *counts,
+                        size_t count)
+{
+    bool has_left = false;
+    for (const struct slice_count *each = counts; each < counts + count; each++) {
+        if (is_same_sign(sign_of(observation, each->activity), thread->sign)) {
+            thread->call_seen = observation->end;
+            thread->call_samples += each->samples;
+        } else {
+            has_left |= !may_lie_in_call(&observation->profile.dictionary, each->activity, thread->sign);
+        }
+    }
+    if (has_left || observation->end - thread->call_seen > LONGEST_UNSEEN_CALL_SECONDS) {
+        thread->sign_since = observation->end;
+        thread->call_samples = 0;
+    }
+}
+
+static bool computes(const struct observation *observation, const struct profile_slice *slice,
+                     const struct slice_thread *row)
+{
+    const struct profile_dictionary *dictionary = &observation->profile.dictionary;
+    const struct slice_count *counts = slice->counts.items + row->first_count;
+    const struct profile_thread *thread = profile_thread(dictionary, row->thread);
+    double needed = WORKING_SHARE * (slice->end - slice->start);
+    struct slice_count sum = {0};
+    for (const struct slice_count *each = counts; each < counts + row->count_count; each++) {
+        if (profile_activity(dictionary, each->activity)->wait != WAIT_NONE ||
+            (thread->tid != thread->pid && activity_wait(dictionary, each->activity).kind == WAIT_SPIN))
+            continue;
+        sum.samples += each->samples;
+        sum.seconds += each->seconds * (1 - row->queued_share);
+        if (sum.samples >= WORKING_SAMPLES && sum.seconds >= needed)
+            return true;
+    }
+    return false;
+}
+
+static void take_thread(struct observation *observation, const struct profile_slice *slice, const struct slice_thread *row)
+{
+    const struct slice_count *counts = slice->counts.items + row->first_count, *heaviest = counts, *call = NULL;
+    ARRAY_RESERVE(observation->threads, row->thread + 1);
+    if (observation->threads.count <= row->thread)
+        observation->threads.count = row->thread + 1;
+    struct observed_thread *thread = &observation->threads.items[row->thread];
+    if (!thread->activity || row->has_ended)
+        observation->progress = fmax(observation->progress, row->has_ended ? slice->end : row->last_ran);
+    for (const struct slice_count *each = counts; each < counts + row->count_count; each++) {
+        heaviest = each->seconds > heaviest->seconds ? each : heaviest;
+        if ((!call || each->seconds > call->seconds) && sign_of(observation, each->activity).kind == SIGN_RANK_CALL)
+            call = each;
+    }
+    bool stays_in_call = !call && thread->sign.kind == SIGN_RANK_CALL &&
+                         may_lie_in_call(&observation->profile.dictionary, heaviest->activity, thread->sign);
+    /* A thread that fell asleep late in the slice is where its last sample shows it. */
+    bool is_asleep = row->last_activity && row->last_ran < slice->end &&
+                     profile_activity(&observation->profile.dictionary, row->last_activity)->wait != WAIT_NONE;
+    if (!stays_in_call)
+        thread->activity = call ? call->activity : is_asleep ? row->last_activity : heaviest->activity;
+    struct stack_sign sign = sign_of(observation, thread->activity);
+    if (!is_same_sign(sign, thread->sign)) {
+        thread->sign_since = fmin(slice->end, row->last_ran);
+        thread->call_samples = 0;
+    }
+    thread->sign = sign;
+    thread->seen = slice->end;
+    thread->last_ran = row->last_ran;
+    thread->has_ended = row->has_ended;
+    thread->shares_cpu = row->queued_share >= SHARED_CPU_SHARE;
+    if (sign.kind == SIGN_RANK_CALL)
+        follow_call(observation, thread, counts, row->count_count);
+    else if (computes(observation, slice, row))
+        observation->progress = fmax(observation->progress, row->last_ran);
+}
+
+static void take_slice(void *context, const struct profile *profile, const struct profile_slice *slice)
+{
+    struct observation *observation = context;
+    if (profile->prunings != observation->prunings) {
+        observation->prunings = profile->prunings;
+        signs_free(&observation->signs);
+        free(observation->threads.items);
+        memset(&observation->threads, 0, sizeof(observation->threads));
+        observation->end = 0;
+    }
+    if (slice->start - observation->end > LONGEST_GAP_SECONDS)
+        observation->progress = slice->start;
+    if (slice->end - slice->start > LONGEST_SLICE_SECONDS)
+        observation->progress = slice->end;
+    observation->end = slice->end;
+    ARRAY_EACH (row, slice->threads)
+        take_thread(observation, slice, row);
+}
+
+static void take_frame(void *context, double monotonic, bool is_sample)
+{
+    (void)is_sample;
+    ((struct reader *)context)->time = monotonic;
+}
+
+static void take_value(void *context, size_t number, double value)
+{
+    struct reader *reader = context;
+    struct gpu_series series = reader->series[number];
+    if (!series.gpu || reader->time > reader->until)
+        return;
+    if (series.metric == METRIC_GPU_JOB_PROCESSES)
+        reader->lacks_job[series.gpu] = value == 0;
+    else if (value >= 1 && !reader->lacks_job[series.gpu])
+        reader->observation->gpu_busy = reader->time;
+}
+
+static struct gpu_series *find_gpu_series(const struct recording *recording)
+{
+    struct gpu_series *all = xcalloc(recording->series.count + 1, sizeof(*all));
+    struct item_set gpus = {0};
+    ARRAY_EACH (definition, recording->series) {
+        int metric = definition->name ? metric_find(definition->name) : -1;
+        if (metric == METRIC_GPU_UTILIZATION || metric == METRIC_GPU_JOB_UTILIZATION || metric == METRIC_GPU_JOB_PROCESSES)
+            all[definition - recording->series.items] = (struct gpu_series){
+                (enum metric_id)metric, item_set_add(&gpus, definition->entity, strlen(definition->entity) + 1)};
+    }
+    item_set_free(&gpus);
+    return all;
+}
+
+bool observation_read(struct observation *observation, const char *path, off_t start, double until)
+{
+    struct recording recording;
+    *observation = (struct observation){.origin = NAN};
+    if (recording_open_from(&recording, path, NULL, start, &(struct error){0}) < 0)
+        return false;
+    const struct run_record *run = RECORD_ONLY(recording.records, run);
+    ARRAY_EACH (rank, recording.records->of.start)
+        observation->origin = fmin(observation->origin, rank->monotonic);
+    struct reader reader = {observation, find_gpu_series(&recording), xcalloc(recording.series.count + 1, sizeof(bool)),
+                            .until = until};
+    struct profile_decoder *decoder = profile_decoder_new(&observation->profile, observation->origin, take_slice, observation);
+    profile_decoder_end_at(decoder, until);
+    recording_replay(&recording, (struct replay){take_frame, take_value, &reader, decoder});
+    profile_decoder_free(decoder);
+    observation->is_launched = run->launch.exists;
+    observation->is_complete = !run->elsewhere && !recording.records->of.elsewhere.count &&
+                               fmin(reader.time, until) - observation->end < LONGEST_SLICE_SECONDS;
+    free(reader.series);
+    free(reader.lacks_job);
+    recording_close(&recording);
+    return observation->end > 0 && !isnan(observation->origin);
+}
+
+void observation_free(struct observation *observation)
+{
+    profile_free(&observation->profile);
+    signs_free(&observation->signs);
+    free(observation->threads.items);
+}

@@ -1,0 +1,39 @@
+/* Reads from a recording what each thread did last, and when it last showed progress. Times are monotonic. */
+#pragma once
+
+#include "analysis/hang/signs.h"
+#include "base/error.h"
+
+#include <sys/types.h>
+
+struct observed_thread {
+    profile_id activity; /* This took most of its latest slice. A call that waits for ranks comes first. */
+    struct stack_sign sign;
+    double seen, last_ran;
+    double sign_since;  /* Its sign was last another, or it did anything else besides its call, at this time. */
+    double call_seen;   /* It was last seen in a call that waits for ranks at this time, or it is 0. */
+    uint32_t call_samples; /* So many have shown that call since `sign_since`. */
+    bool has_ended;
+    bool shares_cpu; /* It had a CPU for only a part of the time that it could run. */
+};
+
+struct observation {
+    struct profile profile;
+    ARRAY(struct observed_thread) threads; /* Thread n has item n. */
+    struct signs signs;
+    double origin, end; /* The job started at the first, and the latest slice ended at the second. */
+    double progress;    /* A thread last computed, started or ended at this time, or the profile had a gap. */
+    double gpu_busy;    /* One of the job's GPUs was last busy at this time. */
+    bool is_launched;   /* Each rank has a number, and the launch's nodes are all recorded. */
+    bool is_complete;   /* The profile reaches to the end, and none of the job's work runs elsewhere. */
+    uint32_t prunings;
+};
+
+/* Reads from the place `start` on, and leaves out what came after `until`. Free the observation even after a failure. */
+bool observation_read(struct observation *observation, const char *path, off_t start, double until);
+void observation_free(struct observation *observation);
+
+static inline bool observed_is_alive(const struct observation *observation, const struct observed_thread *thread)
+{
+    return thread->activity && !thread->has_ended && thread->seen == observation->end;
+}

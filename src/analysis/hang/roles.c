@@ -1,0 +1,117 @@
+#include "analysis/hang/roles.h"
+
+#include "analysis/profile/patterns.h"
+#include "model/names.h"
+
+/* Nobody need ever come to these. A UNIX socket to a program outside the job may be a window that waits for the user. */
+#define OPEN_PEERS TARGET_LISTENING "*|" TARGET_CLIENTS "*|" TARGET_UDP_PORT "|/*|@*|InfiniBand"
+
+static bool is_blocked(const struct judged_thread *thread)
+{
+    if (thread->activity->flags & ACTIVITY_HAS_ALTERNATIVE || (thread->activity->holder && !thread->holder))
+        return false;
+    switch (thread->wait.kind) {
+    case WAIT_LOCK:
+    case WAIT_STORAGE:
+    case WAIT_CHILD:
+    case WAIT_GIL:
+        return true;
+    case WAIT_PIPE:
+        return thread->holder || text_equal(thread->wait.target, TARGET_OWN_PROCESS);
+    case WAIT_NETWORK:
+        return thread->holder || (*thread->wait.target && !matches_any(thread->wait.target, OPEN_PEERS));
+    default:
+        return false;
+    }
+}
+
+static bool is_background(const struct thread_roles *roles, const struct judged_thread *thread, profile_id id)
+{
+    enum sign_kind sign = thread->observed->sign.kind;
+    bool is_runtimes_own = !thread->is_main && !thread->is_own && !thread->place.is_worker;
+    return sign == SIGN_BACKGROUND || (sign == SIGN_HEARTBEAT && !thread->is_main) ||
+           (is_runtimes_own && (sign == SIGN_RUNTIME || thread->wait.kind == WAIT_SPIN) && sign != SIGN_RANK_CALL) ||
+           thread_is_background(roles->dictionary, id);
+}
+
+static enum hang_role role_of(const struct thread_roles *roles, const struct judged_thread *thread, profile_id id)
+{
+    enum sign_kind sign = thread->observed->sign.kind;
+    if (!observed_is_alive(roles->observation, thread->observed))
+        return HANG_ROLE_IGNORED;
+    if (text_starts_with(thread->wait.target, TARGET_STOPPED) || thread_is_remote_client(roles->dictionary, id))
+        return HANG_ROLE_RUNS;
+    if (is_background(roles, thread, id))
+        return HANG_ROLE_IGNORED;
+    if (sign == SIGN_RANK_CALL)
+        return HANG_ROLE_IN_CALL;
+    if (thread->activity->wait == WAIT_NONE || thread->wait.kind == WAIT_GPU)
+        return HANG_ROLE_RUNS;
+    if (is_blocked(thread))
+        return HANG_ROLE_BLOCKED;
+    return sign == SIGN_AWAITS_WORKERS ? HANG_ROLE_AWAITS_WORKERS : HANG_ROLE_RESTS;
+}
+
+static struct judged_thread *awaited_by(const struct judged_thread *thread)
+{
+    return thread->role == HANG_ROLE_BLOCKED ? thread->holder : NULL;
+}
+
+/* Each thread waits for at most one other, so a walk either ends or comes back to a thread of its own. */
+static void mark_cycles(struct thread_roles *roles)
+{
+    struct judged_thread *all = roles->threads.items;
+    size_t *walks = xcalloc(roles->threads.count + 1, sizeof(*walks));
+    for (size_t start = 1; start < roles->threads.count; start++) {
+        struct judged_thread *thread = all + start;
+        for (; thread && !walks[thread - all]; thread = awaited_by(thread))
+            walks[thread - all] = start;
+        if (!thread || walks[thread - all] != start)
+            continue;
+        for (; !thread->is_in_cycle; thread = awaited_by(thread))
+            thread->is_in_cycle = true;
+    }
+    free(walks);
+}
+
+void thread_roles_make(struct thread_roles *roles, const struct observation *observation)
+{
+    const struct profile_dictionary *dictionary = &observation->profile.dictionary;
+    *roles = (struct thread_roles){observation, dictionary};
+    meanings_make(&roles->meanings, dictionary);
+    ARRAY_RESERVE(roles->threads, observation->threads.count + 1);
+    roles->threads.count = observation->threads.count;
+    for (profile_id id = 0; id < roles->threads.count; id++) {
+        const struct observed_thread *observed = &observation->threads.items[id];
+        const struct profile_activity *activity = profile_activity(dictionary, observed->activity);
+        struct judged_thread *thread = &roles->threads.items[id];
+        *thread = (struct judged_thread){observed, profile_thread(dictionary, id), activity,
+                                         meanings_wait(&roles->meanings, observed->activity),
+                                         meanings_place(&roles->meanings, activity->stack)};
+        if (activity->holder < roles->threads.count &&
+            observed_is_alive(observation, &observation->threads.items[activity->holder]))
+            thread->holder = &roles->threads.items[activity->holder];
+        thread->is_own = origin_is_own(thread->place.origin);
+        thread->is_main = thread->thread->tid == thread->thread->pid;
+        thread->takes_lock = thread->is_own && thread->wait.kind == WAIT_LOCK &&
+                             thread->place.callee_origin < ORIGIN_LIBRARY &&
+                             frame_names(dictionary, thread->place.frame).is_python;
+        thread->role = role_of(roles, thread, id);
+        thread->spins = thread->role == HANG_ROLE_IN_CALL &&
+                        (activity->wait == WAIT_NONE || activity->wait == WAIT_SLEEP || thread->wait.kind == WAIT_GPU);
+    }
+    mark_cycles(roles);
+}
+
+bool waits_for_any_thread(const struct judged_thread *thread)
+{
+    if (thread->wait.kind == WAIT_LOCK)
+        return !thread->holder;
+    return text_equal(thread->wait.target, TARGET_OWN_PROCESS);
+}
+
+void thread_roles_free(struct thread_roles *roles)
+{
+    meanings_free(&roles->meanings);
+    free(roles->threads.items);
+}

@@ -1,0 +1,98 @@
+#include "analysis/hang/run_stall.h"
+
+#include "base/units.h"
+
+#include <math.h>
+#include <signal.h>
+
+/* A signal may reach the job this long before its supervisor, or before its end is seen. */
+#define SIGNAL_MARGIN_SECONDS 0.1
+/* A launcher ends its ranks within this time of each other. */
+#define SAME_END_SECONDS 3.0
+#define TIMEOUT_STATUS 124
+
+void run_stall_start(struct run_stall *run)
+{
+    *run = (struct run_stall){0};
+    stall_start(&run->stall);
+    hang_record_init(&run->recorded);
+}
+
+double hang_after_of(const struct node *node)
+{
+    const struct recorded_setting *setting = &RECORD_ONLY(&node->records, run)->settings.of[SETTING_HANG_AFTER];
+    double seconds = setting->is_stated ? setting->number : NAN;
+    if (isnan(seconds))
+        parse_duration(setting_table[SETTING_HANG_AFTER].fallback, &seconds);
+    return seconds;
+}
+
+/* A program that runs the job, such as timeout or a shell, tells of the signal by its status. */
+static bool was_ended_from_outside(const struct end_record *end)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGKILL, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGXCPU};
+    bool is_by_signal = false;
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        is_by_signal |= end->exit_code == 128 + signals[i];
+    return is_by_signal || end->asked_to_end || end->timed_out || end->exit_code == TIMEOUT_STATUS;
+}
+
+static double last_undisturbed(const struct end_record *end)
+{
+    return fmin(end->asked_monotonic, end->monotonic) - SIGNAL_MARGIN_SECONDS;
+}
+
+/* What a job does once it has been told to end says nothing of whether it hung. Returns NAN if it ended by itself. */
+static double time_before_end(const struct node *node)
+{
+    double last = NAN, first = NAN;
+    ARRAY_EACH (end, node->records.of.end)
+        last = was_ended_from_outside(end) ? fmax(last, last_undisturbed(end)) : last;
+    ARRAY_EACH (end, node->records.of.end)
+        first = last_undisturbed(end) >= last - SAME_END_SECONDS ? fmin(first, last_undisturbed(end)) : first;
+    return first;
+}
+
+static void keep_recorded(struct run_stall *run, const struct hang_record *hang)
+{
+    const struct hang_record *known = &run->recorded;
+    if (!hang->exists || !hang->waiters.count ||
+        (known->exists && (known->went_on != hang->went_on ? hang->went_on : known->seconds >= hang->seconds)))
+        return;
+    hang_record_free(&run->recorded);
+    hang_record_copy(&run->recorded, hang);
+}
+
+void run_stall_of_node(struct run_stall *run, const struct node *node)
+{
+    ARRAY_EACH (hang, node->records.of.hang)
+        keep_recorded(run, hang);
+    ARRAY_EACH (end, node->records.of.end)
+        run->was_stopped |= end->stopped_for_hang;
+    double until = time_before_end(node);
+    bool is_attached = node->kind == JOB_ATTACHED && !RECORD_FIRST(&node->records, end)->vanished &&
+                       RECORD_FIRST(&node->records, end)->exit_code == NO_INTEGER;
+    run->was_ended = !isnan(until) || node->state == RUN_INTERRUPTED;
+    if (!run->was_ended && node->state != RUN_RUNNING && !is_attached)
+        return;
+    if (node->source || !node->profile.totals.count || !(hang_after_of(node) > 0)) {
+        run->stall.other_nodes = 1;
+        return;
+    }
+    stall_free(&run->stall);
+    stall_of_recording(&run->stall, node->path, 0, isnan(until) ? INFINITY : until, node->host);
+}
+
+void run_stall_join(struct run_stall *run, const struct run_stall *more)
+{
+    stall_join(&run->stall, &more->stall);
+    keep_recorded(run, &more->recorded);
+    run->was_ended |= more->was_ended;
+    run->was_stopped |= more->was_stopped;
+}
+
+void run_stall_free(struct run_stall *run)
+{
+    stall_free(&run->stall);
+    hang_record_free(&run->recorded);
+}

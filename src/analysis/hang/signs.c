@@ -1,0 +1,121 @@
+#include "analysis/hang/signs.h"
+
+#include "analysis/profile/origin.h"
+#include "analysis/profile/patterns.h"
+#include "base/text.h"
+
+/* A name has at most 15 characters. */
+#define RANK_THREADS "gloo_tcp_loop|pt_gloo_*|pt_nccl_*|pt_tcpstore*|NCCL *"
+#define BACKGROUND_THREADS RANK_THREADS "|cuda-Evt*|cuda0*|jemalloc_bg_thd"
+#define BACKGROUND_PROGRAMS \
+    "mpirun*|mpiexec*|orterun|orted|prterun|prte|prted|hydra_*|torchrun|pt_elastic|wandb*|gpu_stats|nvidia-smi"
+#define REMOTE_CLIENTS "ssh|rsh|srun|salloc|sbatch|qrsh|blaunch|pdsh|aprun|jsrun|docker|podman|kubectl"
+/* An idle worker of these functions looks for its parent from time to time. */
+#define WORKER_LOOPS "_worker_loop|_process_worker|*do_one_step"
+
+#define SENDING_CALLS "MPI_Send|MPI_Send_c|MPI_Ssend*|MPI_Bsend*|MPI_Rsend*|send|send_object_list"
+#define RECEIVING_CALLS "MPI_Recv*|MPI_Mrecv*|MPI_Probe|MPI_Mprobe|recv|recv_object_list"
+#define TWO_SIDED_CALLS "MPI_Wait*|MPI_Test*|MPI_Sendrecv*|MPI_I*probe|MPI_Is*end|MPI_Irecv|MPI_Win_*|*isend*|irecv"
+
+/* The first row that matches counts. A NULL pattern matches all. */
+static const struct sign_name {
+    enum sign_kind kind;
+    const char *functions, *files; /* The file of native code is its module. */
+    const char *callers;
+} names[] = {
+    {SIGN_RANK_CALL, "MPI_*|PMPI_*"},
+    {SIGN_RANK_CALL, "*barrier|all_*|broadcast*|gather*|reduce*|scatter*|send*|recv*", "*/torch/distributed/distributed_c10d.py"},
+    {SIGN_BACKGROUND, NULL,
+     "*/tqdm/_monitor.py|*/rich/live.py|*/multiprocessing/resource_tracker.py|*/multiprocessing/forkserver.py|"
+     "*/loky/backend/resource_tracker.py|*/torch/distributed/elastic/agent/*|*/torch/_inductor/compile_worker/*|"
+     "*/wandb/sdk/internal/*|*/wandb/sdk/interface/router*|*/tensorboard*/event_file_writer.py|*/sentry_sdk/monitor.py|"
+     "*/pymongo/periodic_executor.py|*/prometheus_client/exposition.py"},
+    {SIGN_BACKGROUND, "get|*.get", "*/queue.py|*/multiprocessing/queues.py", WORKER_LOOPS},
+    {SIGN_HEARTBEAT, "*eartbeat*|*eart_beat*|*eartBeat*|*keepalive*|*keep_alive*|*eepAlive*|*atchdog*"},
+    {SIGN_RUNTIME, "gloo::*|c10d::*"},
+    {SIGN_RUNTIME, NULL, "*/libpmix*|*/libopen-*|*/libucs.*|*/libfabric*|*/libpsm*|*/libcuda.*|*/libnccl*|*/librccl*"},
+    {SIGN_AWAITS_WORKERS, "join|*.join", "*/threading.py|*/multiprocessing/*.py"},
+    {SIGN_AWAITS_WORKERS, "*wait|*communicate", "*/subprocess.py"},
+    {SIGN_AWAITS_WORKERS, "*result|wait|as_completed", "*/concurrent/futures/_base.py"},
+    {SIGN_AWAITS_WORKERS, "*get|*wait|*next", "*/multiprocessing/pool.py"},
+    {SIGN_AWAITS_WORKERS, "*retrieve|*_try_get_data", "*/joblib/parallel.py|*/torch/utils/data/dataloader.py"},
+};
+
+struct frame_sign {
+    const struct sign_name *name;
+    bool is_known, starts_worker, is_own_python;
+};
+
+static struct frame_sign sign_of_frame(struct signs *signs, const struct profile_dictionary *dictionary, profile_id id)
+{
+    ARRAY_RESERVE(signs->frames, id + 1);
+    struct frame_sign *sign = &signs->frames.items[id];
+    if (sign->is_known)
+        return *sign;
+    struct frame_names frame = frame_names(dictionary, id);
+    *sign = (struct frame_sign){NULL, true, starts_worker(frame),
+                                frame.is_python && origin_is_own(origin_of(frame, &(struct name_list){0}))};
+    for (const struct sign_name *name = names; !sign->name && name < names + COUNT_OF(names); name++)
+        if ((!name->functions || matches_any(frame.function, name->functions)) &&
+            (!name->files || matches_any(frame.is_python ? frame.file : frame.module, name->files)))
+            sign->name = name;
+    return *sign;
+}
+
+/* The outermost sign counts, until the user's own code is called from under it. */
+static struct stack_sign enter(struct signs *signs, const struct profile_dictionary *dictionary, profile_id id)
+{
+    const struct profile_stack *stack = profile_stack(dictionary, id);
+    struct stack_sign outer = signs->stacks.items[stack->caller];
+    struct frame_sign frame = sign_of_frame(signs, dictionary, stack->frame);
+    if (frame.starts_worker || (frame.is_own_python && outer.kind != SIGN_HEARTBEAT))
+        outer = (struct stack_sign){0};
+    if (!frame.name || (outer.kind != SIGN_NONE && (outer.kind != SIGN_RUNTIME || frame.name->kind != SIGN_RANK_CALL)))
+        return outer;
+    const char *caller = frame_names(dictionary, profile_stack(dictionary, stack->caller)->frame).function;
+    if (frame.name->callers && !matches_any(caller, frame.name->callers))
+        return outer;
+    if (frame.name->kind != SIGN_RANK_CALL)
+        return (struct stack_sign){frame.name->kind};
+    return (struct stack_sign){SIGN_RANK_CALL, profile_frame(dictionary, stack->frame)->function, stack->caller};
+}
+
+struct stack_sign signs_of_stack(struct signs *signs, const struct profile_dictionary *dictionary, profile_id stack)
+{
+    ARRAY_RESERVE(signs->stacks, stack + 1);
+    for (; signs->stacks.count <= stack; signs->stacks.count++)
+        if (signs->stacks.count)
+            signs->stacks.items[signs->stacks.count] = enter(signs, dictionary, (profile_id)signs->stacks.count);
+    return signs->stacks.items[stack];
+}
+
+void signs_free(struct signs *signs)
+{
+    free(signs->stacks.items);
+    free(signs->frames.items);
+    *signs = (struct signs){0};
+}
+
+bool thread_is_background(const struct profile_dictionary *dictionary, profile_id thread)
+{
+    const struct profile_thread *item = profile_thread(dictionary, thread);
+    return matches_any(profile_text(dictionary, item->program), BACKGROUND_PROGRAMS) ||
+           (item->tid != item->pid && matches_any(profile_text(dictionary, item->name), BACKGROUND_THREADS));
+}
+
+bool thread_serves_ranks(const struct profile_dictionary *dictionary, profile_id thread)
+{
+    return matches_any(profile_text(dictionary, profile_thread(dictionary, thread)->name), RANK_THREADS);
+}
+
+bool thread_is_remote_client(const struct profile_dictionary *dictionary, profile_id thread)
+{
+    return matches_any(profile_text(dictionary, profile_thread(dictionary, thread)->program), REMOTE_CLIENTS);
+}
+
+unsigned rank_call_sides(const char *call)
+{
+    if (matches_any(call, TWO_SIDED_CALLS))
+        return CALL_SENDS | CALL_RECEIVES;
+    return matches_any(call, SENDING_CALLS) ? CALL_SENDS : matches_any(call, RECEIVING_CALLS) ? CALL_RECEIVES : 0;
+}

@@ -1,0 +1,43 @@
+/* Lists the names by which a stack or a thread shows what its waiting says about a hang. */
+#pragma once
+
+#include "model/profile.h"
+
+enum sign_kind {
+    SIGN_NONE,
+    SIGN_BACKGROUND,     /* It wakes by itself, and nothing waits for it. */
+    SIGN_HEARTBEAT,      /* The same holds for all that it calls, unless it is a main thread. */
+    SIGN_RUNTIME,        /* The same holds in a thread that the runtime has started for itself. */
+    SIGN_AWAITS_WORKERS, /* It may wake on a timer, but only to see whether others have finished. */
+    SIGN_RANK_CALL,      /* It waits for other ranks. */
+};
+
+struct stack_sign {
+    enum sign_kind kind;
+    profile_id call;   /* This text is the name of a call that waits for ranks. */
+    profile_id caller; /* This stack made that call. */
+};
+
+/* It follows a dictionary that grows, and is empty when zeroed. */
+struct signs {
+    ARRAY(struct stack_sign) stacks;
+    ARRAY(struct frame_sign) frames;
+};
+
+struct stack_sign signs_of_stack(struct signs *signs, const struct profile_dictionary *dictionary, profile_id stack);
+void signs_free(struct signs *signs);
+
+bool thread_is_background(const struct profile_dictionary *dictionary, profile_id thread);
+/* Returns whether the thread is one through which PyTorch talks to other ranks, which may be on any machine. */
+bool thread_serves_ranks(const struct profile_dictionary *dictionary, profile_id thread);
+/* Returns whether the program only stands for work that runs elsewhere. */
+bool thread_is_remote_client(const struct profile_dictionary *dictionary, profile_id thread);
+
+enum call_side {
+    CALL_IS_COLLECTIVE = 0,
+    CALL_SENDS = 1 << 0,
+    CALL_RECEIVES = 1 << 1,
+};
+
+/* A call that may do either, such as MPI_Wait, has both bits. */
+unsigned rank_call_sides(const char *call);
