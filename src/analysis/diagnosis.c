@@ -51,7 +51,7 @@ static const char *why_unjudged(const struct node *node)
     if (node->kind == JOB_MACHINE && covered == 0)
         return "the whole machine was recorded, and no job";
     if (node->seconds < SHORTEST_JUDGED_SECONDS)
-        return node->round ? "a round under 5 s is too short to judge" : "a run under 5 s is too short to judge";
+        return node->round ? "a round under 2 s is too short to judge" : "a run under 2 s is too short to judge";
     if (node->samples < MIN_JUDGED_SAMPLES || covered == 0)
         return "it has too few samples to judge";
     /* A gap in a log is mostly the time between two sessions. In a recording it hides part of the job. */

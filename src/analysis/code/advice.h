@@ -1,14 +1,14 @@
 /* Finds the advice that fits the frames on a place's stacks. advice.def has the table. */
 #pragma once
 
-#include "analysis/code/places.h"
+#include "analysis/code/signs.h"
 
 /* This is what a rule has found wrong with a place. A row of the table can serve several. */
 enum advice_case {
     CASE_COMPUTES = 1 << 0, /* It sets the pace by computing, or by waiting for a program that does. */
     CASE_GPU_IDLES = 1 << 1,
     CASE_GIL = 1 << 2,          /* It runs while other threads wait for the GIL. */
-    CASE_LOCK = 1 << 3,         /* It waits for a lock or a pipe that makes workers take turns. */
+    CASE_LOCK = 1 << 3,         /* It waits for a lock that makes workers take turns. */
     CASE_POLLS = 1 << 4,        /* It sleeps again and again. */
     CASE_REQUESTS = 1 << 5,     /* It waits for one answer from the network after another. */
     CASE_STORAGE = 1 << 6,      /* It waits for storage again and again. */
@@ -16,6 +16,11 @@ enum advice_case {
     CASE_STRAGGLER = 1 << 8,    /* One worker still runs it while the others have finished. */
     CASE_NESTED_POOLS = 1 << 9, /* Several workers run it, each with a pool of threads. */
     CASE_OUTPUT = 1 << 10,      /* It waits for a program outside the job to read what it writes. */
+    CASE_SERIAL_MAKE = 1 << 14, /* It is a program that make starts one at a time. */
+    CASE_LOADER = 1 << 15,      /* It prepares the batches that a training waits for. */
+    CASE_PIPE = 1 << 16,        /* Workers wait to write to a pipe that the job itself reads. */
+    CASE_WAITS = 1 << 17,       /* It waits for long, in a way that no other rule knows. */
+    CASE_CROWDED = 1 << 18,     /* Far more threads than cores run it. */
 };
 
 struct advice {
@@ -27,5 +32,3 @@ struct advice {
 
 /* A row's text may ask for one worker for each of the `cores`. */
 struct advice advice_for(const struct code_place *place, enum advice_case what, double cores);
-/* Returns the place's time in samples that have one of `signs` and one of `also`. NULL stands for any sample. */
-double place_seconds_under(const struct code_place *place, const char *signs, const char *also);

@@ -58,12 +58,23 @@ void critical_path_make(struct critical_path *path, const struct node *node)
         return;
     meanings_make(&path->meanings, &node->profile.dictionary);
     explain_totals(path);
-    wait_chains_follow(path, node);
+    ARRAY_EACH (start, node->records.of.start)
+        item_set_add(&path->roots, &(uint32_t){(uint32_t)start->pid}, sizeof(uint32_t));
+    wait_chains_follow(path);
 }
 
 void critical_path_free(struct critical_path *path)
 {
     meanings_free(&path->meanings);
+    item_set_free(&path->roots);
     free(path->totals);
     free(path->steps.items);
+}
+
+bool path_has_python(const struct critical_path *path)
+{
+    for (profile_id id = 1; id <= item_set_size(&path->profile->dictionary.frames); id++)
+        if (profile_frame(&path->profile->dictionary, id)->language == LANGUAGE_PYTHON)
+            return true;
+    return false;
 }

@@ -34,6 +34,7 @@ struct path_step {
 struct critical_path {
     const struct profile *profile;
     struct meanings meanings;
+    struct item_set roots;        /* These are the ids of the ranks' first processes. */
     struct total_meaning *totals; /* They are in the order of the profile's. */
     /* Each rank has an equal part of a window, so all steps add up to at most the run's wall time. */
     ARRAY(struct path_step) steps;
@@ -42,6 +43,7 @@ struct critical_path {
 /* A node without a profile gets no steps. */
 void critical_path_make(struct critical_path *path, const struct node *node);
 void critical_path_free(struct critical_path *path);
+bool path_has_python(const struct critical_path *path);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `count` is the name that is declared.
 #define WINDOW_EACH(count, profile, window)                                                          \
@@ -52,4 +54,10 @@ void critical_path_free(struct critical_path *path);
 static inline const char *total_program(const struct critical_path *path, const struct total_meaning *total)
 {
     return profile_text(&path->profile->dictionary, total->thread->program);
+}
+
+/* Returns whether the thread is in a rank's first process. */
+static inline bool path_is_root(const struct critical_path *path, const struct profile_thread *thread)
+{
+    return item_set_find(&path->roots, &thread->pid, sizeof(thread->pid));
 }

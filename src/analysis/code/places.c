@@ -68,12 +68,13 @@ static uint32_t find_place(struct code_places *places, const struct path_step *s
 {
     const struct critical_path *path = places->path;
     const struct total_meaning *site = step_site(step);
-    struct code_place place = {path, .is_own = origin_is_own(site->place.origin), .wait = wait_of(path, step),
-                               .from = INFINITY, .to = -INFINITY};
-    place.is_import = site->thread->pid == step->end->thread->pid && is_in_import(path, step->end);
+    struct code_place place = {path, .is_own = !places->ignores_functions && origin_is_own(site->place.origin),
+                               .wait = wait_of(path, step), .from = INFINITY, .to = -INFINITY};
+    place.is_import =
+        !places->ignores_functions && site->thread->pid == step->end->thread->pid && is_in_import(path, step->end);
     place.function = place.is_own && !place.is_import ? own_function_of(path, site) : NULL;
     struct buffer key = {0};
-    buffer_printf(&key, "%d %d ", place.wait.kind, place.is_import);
+    buffer_printf(&key, "%d %d ", places->ignores_waits ? WAIT_NONE : place.wait.kind, place.is_import);
     if (place.function)
         buffer_printf(&key, "%u %s", profile_frame(&path->profile->dictionary, site->place.frame)->file,
                       place.function);
@@ -156,11 +157,13 @@ static profile_id callee_of(const struct critical_path *path, const struct path_
 static void finish_place(struct code_place *place)
 {
     const struct critical_path *path = place->path;
-    struct vote frames = {0}, callees = {0}, targets = {0};
+    struct vote frames = {0}, callees = {0}, targets = {0}, kinds = {0};
     ARRAY_EACH (step, place->steps) {
         const struct stack_place *site = &step_site(step)->place;
         profile_id callee = callee_of(path, step), frame = site->origin > ORIGIN_UNNAMED ? site->frame : 0;
-        const char *target = wait_of(path, step).target;
+        struct activity_wait wait = wait_of(path, step);
+        const char *target = wait.target;
+        vote_for(&kinds, &wait.kind, sizeof(wait.kind), step);
         vote_for(&frames, &frame, sizeof(frame), step);
         if (callee && place->is_own)
             vote_for(&callees, &callee, sizeof(callee), step);
@@ -168,8 +171,10 @@ static void finish_place(struct code_place *place)
             vote_for(&targets, target, strlen(target), step);
     }
     struct choice_time frame = vote_end(&frames), callee = vote_end(&callees), target = vote_end(&targets);
-    if (!frame.step)
+    struct choice_time kind = vote_end(&kinds);
+    if (!frame.step || !kind.step)
         return;
+    place->wait.kind = wait_of(path, kind.step).kind;
     const struct total_meaning *site = step_site(frame.step);
     place->program = total_program(path, site);
     if (place->is_own || (site->place.origin > ORIGIN_UNNAMED && frame.seconds > place->seconds / 2))

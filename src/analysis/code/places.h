@@ -23,6 +23,8 @@ struct code_places {
     ARRAY(struct code_place) all; /* Once finished, the heaviest comes first. */
     double seconds;
     const struct critical_path *path;
+    bool ignores_waits;     /* Set it after the start to get one place for each function, with its heaviest wait. */
+    bool ignores_functions; /* This gives one place for each program. */
     struct item_set keys;
     uint32_t *place_of_total; /* This cache serves the totals that are the user's own code. */
 };

@@ -33,7 +33,6 @@ struct walk {
     ARRAY(struct entry) entries;
     ARRAY(struct member) members;
     struct member **member_of_thread;
-    double ranks_waiting; /* Main threads spun for other ranks for this long. */
     size_t links;
 };
 
@@ -192,7 +191,7 @@ static void pass_on_waits_for_ranks(struct walk *walk)
     double waiting = 0;
     ARRAY_EACH (entry, walk->entries)
         waiting += waits_for_ranks(entry->meaning) ? entry->blamed : 0;
-    double least_waiting = INFINITY;
+    double least_waiting = INFINITY, ranks = 0;
     ARRAY_EACH (member, walk->members) {
         double seconds = 0, blamed = 0;
         for (struct entry *entry = member->entries; entry < member->entries + member->entry_count; entry++) {
@@ -200,10 +199,10 @@ static void pass_on_waits_for_ranks(struct walk *walk)
             blamed += entry->blamed;
         }
         least_waiting = blamed > walk->seconds / 2 ? fmin(least_waiting, seconds) : least_waiting;
-        walk->ranks_waiting += blamed > walk->seconds / 2;
+        ranks += blamed > walk->seconds / 2;
     }
     /* What even the slowest rank waits is communication, or the work of another node. */
-    double excess = waiting - walk->ranks_waiting * least_waiting;
+    double excess = waiting - ranks * least_waiting;
     if (!(excess > 0))
         return;
     double weights = 0;
@@ -231,7 +230,6 @@ static void enter_window(struct walk *walk, const struct critical_path *path, co
         walk->member_of_thread[member->entries->meaning->total->thread] = NULL;
     walk->entries.count = walk->members.count = 0;
     walk->seconds = window->to - window->from;
-    walk->ranks_waiting = 0;
     WINDOW_EACH(count, path->profile, window)
     if (count->seconds > 0)
         *ARRAY_PUSH(walk->entries) = (struct entry){&path->totals[count->total], count->seconds};
@@ -249,12 +247,12 @@ static void enter_window(struct walk *walk, const struct critical_path *path, co
         walk->member_of_thread[each->entries->meaning->total->thread] = each;
 }
 
-/* Returns how many ranks' main threads the window has. `roots` has their ids. */
-static double follow_main_threads(struct walk *walk, const struct item_set *roots)
+/* Returns how many ranks' main threads the window has. */
+static double follow_main_threads(struct walk *walk, const struct critical_path *path)
 {
     double alive = 0;
     ARRAY_EACH (member, walk->members) {
-        if (!item_set_find(roots, &member->thread->tid, sizeof(member->thread->tid)))
+        if (member->thread->tid != member->thread->pid || !path_is_root(path, member->thread))
             continue;
         alive += member->alive;
         for (struct entry *entry = member->entries; entry < member->entries + member->entry_count; entry++)
@@ -267,24 +265,20 @@ static double follow_main_threads(struct walk *walk, const struct item_set *root
     return fmax(alive / walk->seconds, 1);
 }
 
-void wait_chains_follow(struct critical_path *path, const struct node *node)
+void wait_chains_follow(struct critical_path *path)
 {
     size_t threads = item_set_size(&path->profile->dictionary.threads);
     struct walk walk = {.member_of_thread = (struct member **)xcalloc(threads + 1, sizeof(struct member *))};
-    struct item_set roots = {0};
-    ARRAY_EACH (start, node->records.of.start)
-        item_set_add(&roots, &(uint32_t){(uint32_t)start->pid}, sizeof(uint32_t));
     ARRAY_EACH (window, path->profile->windows.all) {
         if (!(window->to > window->from))
             continue;
         enter_window(&walk, path, window);
-        double ranks = follow_main_threads(&walk, &roots);
+        double ranks = follow_main_threads(&walk, path);
         ARRAY_EACH (entry, walk.entries)
             if (entry->blamed > 0)
                 *ARRAY_PUSH(path->steps) =
                     (struct path_step){window, entry->meaning, entry->waiter, entry->blamed / ranks};
     }
-    item_set_free(&roots);
     free(walk.entries.items);
     free(walk.members.items);
     free((void *)walk.member_of_thread);

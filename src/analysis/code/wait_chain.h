@@ -3,5 +3,5 @@
 
 #include "analysis/code/critical_path.h"
 
-/* The path must have the meanings of its totals. */
-void wait_chains_follow(struct critical_path *path, const struct node *node);
+/* The path must have its roots, and the meanings of its totals. */
+void wait_chains_follow(struct critical_path *path);

@@ -1,6 +1,8 @@
 /* Findings about the CPU. While the GPU is busy the CPU holds nothing back, so that time is left out. */
 #include "analysis/rules/cpu.h"
 
+#include "analysis/rules/finding_code.h"
+#include "analysis/rules/nested_pools.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -9,7 +11,6 @@
 #define CROWDED_THREADS_A_CORE 2.5
 #define CROWDED_THREADS_A_BOUND_CORE 1.7
 #define SWARM_A_CORE 8
-#define ROOMY_CORES 4
 
 /* Gives the CPUs that the job would have kept busy. Threads that end between samples show only in the snapshots. */
 static double demand(const double *of)
@@ -71,6 +72,8 @@ static bool is_oversubscribed(const struct slice *slice, const void *context)
 
 void find_cpu_oversubscription(struct node_evidence *seen)
 {
+    if (find_nested_pools(seen))
+        return;
     struct stretch stretch = timeline_where(&seen->timeline, is_oversubscribed, seen);
     if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
         return;
@@ -92,23 +95,24 @@ void find_cpu_oversubscription(struct node_evidence *seen)
     /* Separate tasks, as those of make -j, mostly just take turns, and lose little by it. */
     bool are_tasks = !bound && series_mean(node_series(seen->node, METRIC_JOB_THREADS, NULL)) <
                                    1.2 * series_mean(node_series(seen->node, METRIC_JOB_PROCESSES, NULL));
-    if (are_tasks && threads < SWARM_A_CORE * cores)
+    const struct code_place *place = code_is_judged(seen) ? code_places_heaviest(&seen->places, WAIT_NONE) : NULL;
+    struct advice advice = {0};
+    if (place) {
+        finding_say(finding, "They were chiefly in %s.", place_activity(place).text);
+        finding_add_code(finding, place, seen->node->seconds);
+        advice = advice_for(place, CASE_CROWDED, cores);
+    }
+    /* Threads lose much only if they wait for each other, which a profile shows as a parallel runtime's frames. */
+    if (!bound && threads < SWARM_A_CORE * cores && (are_tasks || (place && !advice.is_fault)))
         finding->severity = SEVERITY_INFO;
-    if (are_tasks)
-        finding_advise(finding,
-                       "Run %.0f at a time: make -j%.0f, Pool(%.0f) or mpirun -n %.0f. That saves memory, and time if "
-                       "they wait for each other.",
-                       cores, cores, cores, cores);
-    else if (bound)
-        finding_advise(
-            finding,
-            "Let it use all its %.0f cores: drop the taskset, set OMP_PROC_BIND=false, or use mpirun --bind-to none.",
-            seen->cores_allowed);
+    if (bound)
+        finding_advise(finding, "Let it use all its %.0f cores: drop the binding or the taskset.", seen->cores_allowed);
+    else if (*advice.text)
+        finding_advise(finding, "%s", advice.text);
+    else if (are_tasks)
+        finding_advise(finding, "Run %.0f at a time. That saves memory, and time if they wait for each other.", cores);
     else
-        finding_advise(finding,
-                       "Keep processes times threads at %.0f: OMP_NUM_THREADS=%.0f for one process, or "
-                       "OMP_NUM_THREADS=1 for %.0f workers (likewise MKL_NUM_THREADS and OPENBLAS_NUM_THREADS).",
-                       cores, cores, cores);
+        finding_advise(finding, "Keep processes times threads at %.0f.", cores);
 }
 
 static bool is_serial(const struct slice *slice, const void *context)
@@ -130,36 +134,24 @@ void find_serial_work(struct node_evidence *seen)
                                           format_number(cores).text, format_percent(percent).text,
                                           takes_turns ? ", with several threads or processes taking turns" : "");
     finding_bound(finding, seen, &stretch, stretch.mean[SIGNAL_CORES] / cores);
-    /* On a small machine that nobody asked for, a serial program wastes little. */
-    if (!seen->chose_its_cores && cores < ROOMY_CORES)
-        finding->severity = SEVERITY_INFO;
+    /* Much work is serial by nature. Where something else makes it so, another rule warns. */
+    bool is_bound = stretch.mean[SIGNAL_USABLE_CORES] < 1.5 &&
+                    series_peak(node_series(seen->node, METRIC_JOB_USABLE_CORES, NULL)) < 1.5;
+    finding->severity = SEVERITY_INFO;
     finding->evidence.mean_cores = stretch.mean[SIGNAL_CORES];
     finding->evidence.cores_allowed = cores;
     finding->evidence.busiest_thread_percent = stretch.mean[SIGNAL_BUSIEST_THREAD];
     finding_ask_slurm(finding, SLURM_NODE_CPUS, 1);
-    const char *otherwise = percent < 80        ? ""
-                            : seen->under_slurm ? " If it cannot be split, ask for less: " SLURM_CHANGE_WORDS "."
-                                                : " If it cannot be split, one core is enough for it.";
-    if (seen->is_launched && seen->ranks == 1)
-        finding_advise(finding,
-                       "Start %.0f ranks on each node, or give each rank %.0f threads (OMP_NUM_THREADS=%.0f).%s",
-                       floor(cores), floor(cores), floor(cores), otherwise);
-    else if (seen->is_launched)
+    const char *otherwise =
+        percent >= 80 && seen->under_slurm ? "If it cannot be split, ask for less: " SLURM_CHANGE_WORDS "." : "";
+    if (is_bound && !seen->is_launched)
+        finding_advise(finding, "It is bound to one core. To use %.0f, drop the taskset or binding first.%s%s",
+                       floor(cores), *otherwise ? " " : "", otherwise);
+    else if (seen->is_launched && seen->ranks > 1)
         finding_advise(finding, "Only one of a node's %zu ranks worked at a time. Give the others a part of that work.",
                        seen->ranks);
-    else if (stretch.mean[SIGNAL_USABLE_CORES] < 1.5 &&
-             series_peak(node_series(seen->node, METRIC_JOB_USABLE_CORES, NULL)) < 1.5)
-        finding_advise(finding, "It is bound to one core. To use %.0f, drop the taskset or binding first.%s",
-                       floor(cores), otherwise);
-    else if (takes_turns)
-        finding_advise(
-            finding,
-            "Run the steps side by side: make -j%.0f, xargs -P %.0f, or multiprocessing.Pool(%.0f) in place of "
-            "Python threads, which share one lock.%s",
-            floor(cores), floor(cores), floor(cores), otherwise);
+    else if (seen->is_launched)
+        finding_advise(finding, "Start %.0f ranks on each node.%s%s", floor(cores), *otherwise ? " " : "", otherwise);
     else
-        finding_advise(
-            finding,
-            "Spread the work over %.0f workers: OMP_NUM_THREADS=%.0f, make -j%.0f or multiprocessing.Pool(%.0f).%s",
-            floor(cores), floor(cores), floor(cores), floor(cores), otherwise);
+        finding_advise(finding, "%s", otherwise);
 }

@@ -7,7 +7,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#define WARNING_SHARE 0.15
 /* Work that is no longer interrupted also runs faster: caches stay warm, and clocks stay high. */
 #define BEST_CASE_SPEED_UP 0.85
 

@@ -7,7 +7,9 @@
 #include "analysis/timeline.h"
 #include "model/ranks.h"
 
-#define SHORTEST_JUDGED_SECONDS 5.0
+#define SHORTEST_JUDGED_SECONDS 2.0
+/* A slowdown is a warning if this share of the run is at stake. */
+#define WARNING_SHARE 0.15
 /* A GPU that is less busy than this waits for its input. */
 #define STARVED_GPU_PERCENT 75
 /* The figure is a mean over up to eight engines, and one stream can use only one of them. */

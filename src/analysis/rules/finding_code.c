@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define NOTABLE_CALL_SHARE 0.25
+#define MIN_JUDGED_TICKS 10
 
 void code_places_where(struct code_places *places, const struct node_evidence *seen, slice_test *test,
                        const void *context, step_weigher *weigh)
@@ -74,4 +75,46 @@ void finding_add_code(struct finding *finding, const struct code_place *place, d
     if (!finding->code.count)
         finding_set_wait(finding, place->wait);
     code_list_add(&finding->code, place, span_seconds);
+}
+
+bool code_is_judged(const struct node_evidence *seen)
+{
+    return seen->places.all.count && seen->path.profile->ticks >= MIN_JUDGED_TICKS &&
+           !seen->timeline.working_gpus.count && !seen->timeline.has_unread_gpu;
+}
+
+bool code_is_named(const struct node_evidence *seen, const struct code_place *place)
+{
+    ARRAY_EACH (finding, seen->findings) {
+        const struct summary_code *first = finding->code.items;
+        if (finding->rule->is_about_code && finding->code.count && first->own == place->is_own &&
+            (first->own ? text_equal(first->function, place->function) : text_equal(first->program, place->program)))
+            return true;
+    }
+    return false;
+}
+
+double share_of_run(const struct node_evidence *seen, double seconds)
+{
+    return fmin(seconds / seen->node->seconds, 1);
+}
+
+struct finding *finding_of_place(struct node_evidence *seen, const struct code_place *place, double seconds)
+{
+    struct finding *finding = finding_add(seen, "%s", "");
+    finding->from = place->from;
+    finding->to = fmin(place->to, seen->node->seconds);
+    finding->evidence.affected_seconds = fmin(seconds, finding->to - finding->from);
+    finding_bound_share(finding, share_of_run(seen, seconds), seen->node->seconds);
+    finding_add_code(finding, place, finding->to - finding->from);
+    return finding;
+}
+
+struct advice finding_advise_place(struct finding *finding, const struct node_evidence *seen,
+                                   const struct code_place *place, enum advice_case what)
+{
+    struct advice advice = advice_for(place, what, seen->cores_allowed);
+    finding_advise(finding, "%s", advice.text);
+    finding->likely_gain = advice.seconds * advice.saved_share;
+    return advice;
 }

@@ -1,6 +1,7 @@
 /* Findings about storage and the network. */
 #include "analysis/rules/finding.h"
 #include "analysis/rules/io_waits.h"
+#include "analysis/rules/waits.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -30,7 +31,7 @@ static void report_small_operations(struct node_evidence *seen, const struct str
                      "/tmp or /dev/shm, and move them as one archive; keep a file open rather than opening it again.");
 }
 
-void find_storage_waits(struct node_evidence *seen)
+static void find_storage_waits_in_counters(struct node_evidence *seen)
 {
     struct stretch stretch = timeline_where(&seen->timeline, slice_waits_for_storage, seen);
     if (seen->timeline.working_gpus.count || percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
@@ -67,7 +68,7 @@ void find_storage_waits(struct node_evidence *seen)
                        read > written ? ", or read it only once" : ", or write less");
 }
 
-void find_network_waits(struct node_evidence *seen)
+static void find_network_waits_in_counters(struct node_evidence *seen)
 {
     struct stretch stretch = timeline_where(&seen->timeline, slice_waits_for_network, seen);
     if (percent_of_run(seen, &stretch) < MIN_PERCENT_OF_RUN)
@@ -97,4 +98,39 @@ void find_network_waits(struct node_evidence *seen)
         finding_advise(finding, "%s the %s%s, or %s.", receives ? "Keep a local copy of" : "Compress",
                        format_bytes(rate * stretch.seconds).text, receives ? "" : " that it sends",
                        is_full ? "use a faster link" : "move it over 8 connections at once");
+}
+
+/* The counters tell how much was moved, and the profile by which code. Either can raise the finding alone. */
+static void add_code(struct node_evidence *seen, enum wait_kind kind, enum advice_case what)
+{
+    const struct code_place *place = long_wait_of(seen, kind);
+    if (!place || finding_exists(seen, RULE_SHORT_PROCESSES))
+        return;
+    bool is_fault = wait_is_avoidable(place, what) && advice_for(place, what, seen->cores_allowed).is_fault;
+    if (!finding_exists(seen, seen->rule->id)) {
+        if (is_fault)
+            finding_of_wait(seen, place, what);
+        return;
+    }
+    struct finding *finding = &seen->findings.items[seen->findings.count - 1];
+    finding_say(finding, "That was in %s%s.", place_name(place).text, place_call(place).text);
+    finding_add_code(finding, place, finding->to - finding->from);
+    if (!is_fault)
+        return;
+    finding_advise_place(finding, seen, place, what);
+    finding->most_gain = fmax(finding->most_gain, place->seconds);
+    finding->priority = fmax(finding->priority, share_of_run(seen, place->seconds));
+    finding->severity = SEVERITY_WARNING;
+}
+
+void find_storage_waits(struct node_evidence *seen)
+{
+    find_storage_waits_in_counters(seen);
+    add_code(seen, WAIT_STORAGE, CASE_STORAGE);
+}
+
+void find_network_waits(struct node_evidence *seen)
+{
+    find_network_waits_in_counters(seen);
+    add_code(seen, WAIT_NETWORK, CASE_REQUESTS);
 }

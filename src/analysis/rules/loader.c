@@ -1,14 +1,19 @@
-/* The finding about a PyTorch training on the CPU that waits for its batches. Its own threads spin while they wait, and
- * so look busy. But the workers of a DataLoader rest as soon as they are ahead, so those that never do set the pace. */
-#include "analysis/rules/finding.h"
+/* The finding about a PyTorch training on the CPU that waits for its batches. A profile shows that wait. Without one,
+ * the training's threads look busy, since they spin. But the workers of a DataLoader rest as soon as they are ahead, so
+ * those that never do set the pace. */
+#include "analysis/code/thread_mix.h"
+#include "analysis/rules/finding_code.h"
 #include "base/text.h"
 #include "base/units.h"
 
 #include <math.h>
+#include <string.h>
 
 /* PyTorch gives its workers this name. */
 #define WORKER_NAME "pt_data_worker"
+#define LOADS_BATCH "*/torch/utils/data/_utils/fetch.py *fetch"
 #define MIN_PERCENT_OF_RUN 30
+#define MIN_SHARE_OF_PATH 0.25
 #define RESTLESS_CORES 0.9
 #define MAX_WAITING_SHARE 0.2
 /* Beyond this a worker has several threads, and nothing shows whether it rests. */
@@ -113,11 +118,54 @@ static void report(struct node_evidence *seen, const struct loaders *loaders, co
                                 "cores.");
 }
 
+static bool is_in_worker(const struct critical_path *path, const struct path_step *step)
+{
+    return text_equal(total_program(path, step->end), WORKER_NAME);
+}
+
+/* A loader without workers counts only in the user's own dataset. PyTorch's own part is the price of any batch. */
+static bool is_in_dataset(struct signs *signs, const struct path_step *step)
+{
+    const char *callee = frame_names(&signs->path->profile->dictionary, step->end->place.callee).file;
+    return signs_in_total(signs, step->end) && !strstr(callee, "/torch/utils/data/");
+}
+
+static void find_in_profile(struct node_evidence *seen)
+{
+    struct signs signs = signs_of(&seen->path, LOADS_BATCH);
+    struct code_places places;
+    double in_workers = 0;
+    code_places_start(&places, &seen->path);
+    ARRAY_EACH (step, seen->path.steps) {
+        in_workers += is_in_worker(&seen->path, step) ? step->seconds : 0;
+        if (is_in_worker(&seen->path, step) || is_in_dataset(&signs, step))
+            code_places_add(&places, *step);
+    }
+    code_places_finish(&places);
+    if (share_of_run(seen, places.seconds) >= MIN_SHARE_OF_PATH) {
+        const struct code_place *place = places.all.items;
+        struct finding *finding = finding_of_place(seen, place, places.seconds);
+        bool has_workers = in_workers > places.seconds / 2;
+        finding->evidence.active_threads = place_thread_mix(place).running;
+        finding_say(finding, "For %s of the run the training %s, chiefly in %s.",
+                    format_percent(100 * share_of_run(seen, places.seconds)).text,
+                    has_workers ? "waited for the DataLoader's workers" : "prepared its own batches",
+                    place_activity(place).text);
+        finding_advise_place(finding, seen, place, CASE_LOADER | CASE_COMPUTES);
+    }
+    code_places_free(&places);
+    signs_free(&signs);
+}
+
 void find_slow_loaders(struct node_evidence *seen)
 {
     /* With a GPU, its use shows the waiting itself. */
     if (seen->timeline.working_gpus.count)
         return;
+    if (code_is_judged(seen) && path_has_python(&seen->path)) {
+        find_in_profile(seen);
+        return;
+    }
     struct loaders loaders = loaders_of(seen);
     if (!loaders.cpu.count)
         return;

@@ -49,6 +49,7 @@ struct rule {
 
     enum rule_id explains[8]; /* Their findings are symptoms of this one, and so come after it. */
     enum rule_range holds_for;
+    bool is_about_code; /* It blames the code that it names, which then needs no other finding. */
     bool asks_for_less; /* Its advice holds only after a successful run, and only if it holds on every node. */
     enum resource hides_need_for; /* The job would have used more of this, so Slurm's request for it is not lowered. */
 

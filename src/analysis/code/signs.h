@@ -1,0 +1,23 @@
+/* Tells whether a sample shows one of some well-known frames or programs.
+ *
+ * A sign is "WHERE FUNCTIONS", and both parts are patterns (see analysis/profile/patterns.h). WHERE is a Python frame's
+ * file, or a native frame's library without its folder. "@PROGRAMS" is a sign too. Signs are separated by ";". */
+#pragma once
+
+#include "analysis/code/places.h"
+
+/* It looks at each function and each stack only once. */
+struct signs {
+    const struct critical_path *path;
+    struct name_list wheres, functions;
+    unsigned char *stacks, *frames;
+};
+
+struct signs signs_of(const struct critical_path *path, const char *text);
+bool signs_in_total(struct signs *signs, const struct total_meaning *total);
+/* Looks at the end of the chain, and at the line that waits for it. */
+bool signs_in_step(struct signs *signs, const struct path_step *step);
+void signs_free(struct signs *signs);
+
+/* Returns the place's time in samples that have one of `signs` and one of `also`. NULL stands for any sample. */
+double place_seconds_under(const struct code_place *place, const char *signs, const char *also);

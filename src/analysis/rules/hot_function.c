@@ -1,0 +1,85 @@
+/* The finding about the code that set the pace by computing. It is only a note unless its frames show a known mistake,
+ * since a job has to compute somewhere. */
+#include "analysis/code/thread_mix.h"
+#include "analysis/profile/patterns.h"
+#include "analysis/rules/finding_code.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <string.h>
+
+#define MIN_SHARE 0.15
+#define MAKE_PROGRAMS "make|gmake"
+#define MAKE_JOBS_OPTIONS "-j*|--jobs*|* -j*|* --jobs*|*MAKEFLAGS*"
+#define MIN_MAKE_STEPS 3
+
+static bool computes(const struct code_place *place)
+{
+    return place_seconds_in_role(place, ROLE_RUNS) > place->seconds / 2;
+}
+
+/* Only the job's own command shows make's options. */
+static bool is_make_without_jobs(const struct node_evidence *seen)
+{
+    bool has_make = false;
+    ARRAY_EACH (word, RECORD_ONLY(&seen->node->records, run)->command) {
+        if (matches_any(*word, MAKE_JOBS_OPTIONS))
+            return false;
+        has_make |= matches_any(text_basename(*word), MAKE_PROGRAMS "|make *|* make|* make *");
+    }
+    return has_make;
+}
+
+static size_t count_processes(const struct code_place *place)
+{
+    struct item_set pids = {0};
+    ARRAY_EACH (step, place->steps)
+        item_set_add(&pids, &step->end->thread->pid, sizeof(uint32_t));
+    size_t count = item_set_size(&pids);
+    item_set_free(&pids);
+    return count;
+}
+
+static enum advice_case case_of(const struct node_evidence *seen, const struct code_place *place)
+{
+    bool is_serial_make = is_make_without_jobs(seen) && count_processes(place) >= MIN_MAKE_STEPS;
+    return CASE_COMPUTES | (is_serial_make ? CASE_SERIAL_MAKE : 0);
+}
+
+static bool is_fault(const struct node_evidence *seen, const struct code_place *place)
+{
+    struct advice advice = advice_for(place, case_of(seen, place), seen->cores_allowed);
+    return advice.is_fault && share_of_run(seen, advice.seconds) >= WARNING_SHARE;
+}
+
+/* A mistake comes before heavier work, and any other work before imports. */
+static const struct code_place *choose_place(const struct node_evidence *seen)
+{
+    const struct code_place *chosen = NULL;
+    ARRAY_EACH (place, seen->places.all) {
+        if (share_of_run(seen, place->seconds) < MIN_SHARE || !computes(place))
+            continue;
+        if (!place->is_import && is_fault(seen, place))
+            return place;
+        if (!chosen || (chosen->is_import && !place->is_import))
+            chosen = place;
+    }
+    return chosen;
+}
+
+void find_hot_functions(struct node_evidence *seen)
+{
+    const struct code_place *place = code_is_judged(seen) ? choose_place(seen) : NULL;
+    if (!place || code_is_named(seen, place))
+        return;
+    struct finding *finding = finding_of_place(seen, place, place->seconds);
+    finding_say(finding, "%s of the run went to %s.", format_percent(100 * share_of_run(seen, place->seconds)).text,
+                place_activity(place).text);
+    finding->evidence.active_threads = place_thread_mix(place).running;
+    finding->severity = SEVERITY_INFO;
+    if (place->is_import)
+        return;
+    finding_advise_place(finding, seen, place, case_of(seen, place));
+    if (is_fault(seen, place))
+        finding->severity = SEVERITY_WARNING;
+}

@@ -1,0 +1,168 @@
+/* The finding about a lock, a file lock or a pipe at which workers take turns. Most waits in a futex are for work or
+ * for a result, so only the frames tell which are for a lock. */
+#include "analysis/code/thread_mix.h"
+#include "analysis/profile/patterns.h"
+#include "analysis/rules/finding_code.h"
+#include "base/units.h"
+
+#include <math.h>
+
+#define MIN_SHARE 0.2
+#define NOTABLE_HOLDER_SHARE 0.3
+
+#define TAKES_LOCK                                                                                              \
+    "*/multiprocessing/synchronize.py SemLock.*|__enter__;*/threading.py "                                      \
+    "*Semaphore.acquire|acquire|*Condition.__enter__;"                                                          \
+    "*/logging/__init__.py *acquire|*handle;<built-in * "                                                       \
+    "*lock.acquire|*Lock.acquire|*ock.__enter__|flock|lockf;@flock;"                                            \
+    "* *pthread_mutex_lock*|*pthread_rwlock_*lock|*lll_lock_wait*|*utex*::lock*|*RwLock*::write*|flock|lockf*|" \
+    "*fcntl*|GOMP_critical_*|GOMP_atomic_start|omp_set_lock*|__kmpc_critical*|*pthread_spin_lock"
+#define AWAITS_WORK                                                                                                    \
+    "*/queue.py|*/queues.py|*/concurrent/futures/_base.py *get|*put|*result|as_completed|wait;"                        \
+    "*/threading.py *join|*Event.wait|*Barrier.wait;<built-in * *Queue.get|*join;"                                     \
+    "*/multiprocessing/synchronize.py *wait;* *pthread_cond_*wait*|*pthread_*join*|*barrier_wait*;<frozen importlib* " \
+    "*"
+/* These sleep between their tries. */
+#define POLLS_LOCK                                                                        \
+    "*/filelock/* *acquire;*/portalocker/* *acquire;*/fasteners/* *acquire*;libsqlite3* " \
+    "*Busy*|sqlite3_step|sqlite3OsSleep;<built-in sqlite3> *"
+#define WRITES_PIPE "* write|__write|__libc_write|__GI_*write|*writev;*/multiprocessing/connection.py *_send"
+
+struct lock_signs {
+    struct signs takes_lock, awaits_work, polls_lock, writes_pipe;
+};
+
+static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning *total)
+{
+    const struct profile_dictionary *dictionary = &signs->takes_lock.path->profile->dictionary;
+    switch (total->wait.kind) {
+    case WAIT_SLEEP:
+        return signs_in_total(&signs->polls_lock, total);
+    case WAIT_PIPE:
+        return total->activity->holder && origin_is_own(total->place.origin) &&
+               signs_in_total(&signs->writes_pipe, total);
+    case WAIT_SPIN:
+        return signs_in_total(&signs->takes_lock, total);
+    case WAIT_LOCK: {
+        /* Python's own locks have no frames. */
+        bool is_direct = origin_is_own(total->place.origin) && total->place.callee_origin <= ORIGIN_SYSTEM &&
+                         profile_frame(dictionary, total->place.frame)->language == LANGUAGE_PYTHON &&
+                         !*total->wait.target;
+        return (is_direct || *total->wait.target == '/' || signs_in_total(&signs->takes_lock, total)) &&
+               !signs_in_total(&signs->awaits_work, total);
+    }
+    default:
+        return false;
+    }
+}
+
+struct contention {
+    struct code_places waiters;
+    double *shares; /* For this share of each window, some thread waited its turn. */
+    double seconds, gain, waiting, active;
+    const struct profile *profile;
+};
+
+/* If the waiting threads did what the active ones do, the cores and the GIL would limit how many can work at once. */
+static double gain_share(struct thread_mix mix, double waiting, double cores, bool is_one_process)
+{
+    double most = fmin(mix.active + waiting, mix.active * cores / mix.running);
+    most = is_one_process ? fmin(most, mix.active / mix.holding_gil) : most;
+    return fmax(1 - mix.active / most, 0);
+}
+
+static void measure_window(struct contention *contention, const struct node_evidence *seen, struct lock_signs *signs,
+                           const struct profile_window *window)
+{
+    const struct critical_path *path = &seen->path;
+    double waiting = 0, polling = 0, seconds = window_seconds(window), at_locks = 0;
+    uint32_t pid = 0;
+    WINDOW_EACH(count, path->profile, window)
+    {
+        const struct total_meaning *total = &path->totals[count->total];
+        if (!waits_its_turn(signs, total))
+            continue;
+        waiting += count->seconds / seconds;
+        polling += total->role == ROLE_SLEEPS && !total->is_idle ? count->seconds / seconds : 0;
+        at_locks += count->seconds;
+        pid = total->thread->pid;
+    }
+    if (!(at_locks > 0))
+        return;
+    struct thread_mix mix = thread_mix_in(&(struct mix_counter){path}, window, 0);
+    mix.active -= polling;
+    /* With nobody at work, the holder is no part of the job. */
+    double share = fmin(waiting, fmin(2 * mix.active, 1));
+    if (!(share > 0))
+        return;
+    bool is_one_process = thread_mix_in(&(struct mix_counter){path}, window, pid).running >= 0.9 * mix.running;
+    WINDOW_EACH(count, path->profile, window)
+    if (waits_its_turn(signs, &path->totals[count->total]))
+        code_places_add(&contention->waiters, (struct path_step){window, &path->totals[count->total], NULL,
+                                                                 count->seconds / at_locks * share * seconds});
+    contention->shares[window - path->profile->windows.all.items] = share;
+    contention->seconds += share * seconds;
+    contention->waiting += share * seconds * waiting;
+    contention->active += share * seconds * mix.active;
+    contention->gain += seconds * gain_share(mix, waiting, seen->cores_allowed, is_one_process);
+}
+
+static double while_contended(const struct path_step *step, const void *context)
+{
+    const struct contention *contention = context;
+    bool holds = step->end->role != ROLE_WAITS_INSIDE;
+    return holds ? step->seconds * contention->shares[step->window - contention->profile->windows.all.items] : 0;
+}
+
+static void report(struct node_evidence *seen, const struct contention *contention)
+{
+    struct code_place place = *contention->waiters.all.items;
+    if (place.wait.kind != WAIT_PIPE)
+        place.wait.kind = WAIT_LOCK;
+    /* The holder changes all the time, so its name says nothing. */
+    if (matches_any(place.wait.target, "thread *|the main thread"))
+        place.wait.target = "";
+    struct finding *finding = finding_of_place(seen, &place, contention->seconds);
+    finding->evidence.waiting_threads = contention->waiting / contention->seconds;
+    finding->evidence.active_threads = contention->active / contention->seconds;
+    finding_say(finding, "For %s of the run, workers waited in %s for %s, %.1f on average.",
+                format_percent(100 * share_of_run(seen, contention->seconds)).text, place_name(&place).text,
+                place_awaited(&place).text, finding->evidence.waiting_threads);
+    struct code_places holders;
+    code_places_of_path(&holders, &seen->path, while_contended, contention);
+    const struct code_place *holder = holders.all.items;
+    if (holders.all.count && holder->seconds >= NOTABLE_HOLDER_SHARE * contention->seconds) {
+        finding_say(finding, "Meanwhile the work was in %s.", place_activity(holder).text);
+        finding_add_code(finding, holder, finding->to - finding->from);
+    }
+    code_places_free(&holders);
+    if (share_of_run(seen, contention->gain) < WARNING_SHARE) {
+        finding->severity = SEVERITY_INFO;
+        return;
+    }
+    finding_advise_place(finding, seen, &place, place.wait.kind == WAIT_PIPE ? CASE_PIPE : CASE_LOCK);
+    finding->likely_gain = contention->gain;
+}
+
+void find_lock_contention(struct node_evidence *seen)
+{
+    if (!code_is_judged(seen))
+        return;
+    const struct critical_path *path = &seen->path;
+    struct lock_signs signs = {signs_of(path, TAKES_LOCK), signs_of(path, AWAITS_WORK), signs_of(path, POLLS_LOCK),
+                               signs_of(path, WRITES_PIPE)};
+    struct contention contention = {.shares = xcalloc(path->profile->windows.all.count, sizeof(double)),
+                                    .profile = path->profile};
+    code_places_start(&contention.waiters, path);
+    ARRAY_EACH (window, path->profile->windows.all)
+        measure_window(&contention, seen, &signs, window);
+    code_places_finish(&contention.waiters);
+    if (share_of_run(seen, contention.seconds) >= MIN_SHARE)
+        report(seen, &contention);
+    code_places_free(&contention.waiters);
+    free(contention.shares);
+    signs_free(&signs.takes_lock);
+    signs_free(&signs.awaits_work);
+    signs_free(&signs.polls_lock);
+    signs_free(&signs.writes_pipe);
+}

@@ -1,0 +1,112 @@
+/* The finding about a pool of threads or processes in which some have nothing to do while the job waits for the rest.
+ */
+#include "analysis/code/thread_mix.h"
+#include "analysis/rules/finding_code.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <math.h>
+
+#define MIN_PLACE_SHARE 0.25
+/* One worker's end and the next one's start can fall on the same tick. */
+#define OVERLAP_SLACK 0.15
+
+struct pool {
+    double size;    /* So many of the threads that ran the function lived at once. */
+    double seconds; /* They worked in it for this long together. */
+    double longest; /* The busiest did for this long. */
+};
+
+static bool is_in_place(const struct code_place *place, const struct code_place *other)
+{
+    return other->is_own && text_equal(other->function, place->function);
+}
+
+/* Sums the time that each thread worked in the place's function, on the critical path or not. */
+static double *work_by_thread(const struct code_place *place)
+{
+    const struct critical_path *path = place->path;
+    double *seconds = xcalloc(item_set_size(&path->profile->dictionary.threads) + 1, sizeof(*seconds));
+    struct code_places all;
+    code_places_start(&all, path);
+    ARRAY_EACH (total, path->profile->totals) {
+        const struct total_meaning *meaning = &path->totals[total - path->profile->totals.items];
+        if (meaning->role != ROLE_WAITS_INSIDE && meaning->wait.kind == place->wait.kind)
+            code_places_add(&all, (struct path_step){path->profile->windows.all.items, meaning, NULL, total->seconds});
+    }
+    ARRAY_EACH (other, all.all)
+        ARRAY_EACH (step, other->steps)
+            seconds[step->end->total->thread] += is_in_place(place, other) ? step->seconds : 0;
+    code_places_free(&all);
+    return seconds;
+}
+
+static struct pool pool_of(const struct code_place *place)
+{
+    const struct profile *profile = place->path->profile;
+    double *work = work_by_thread(place);
+    struct pool pool = {0};
+    for (profile_id thread = 1; thread <= item_set_size(&profile->dictionary.threads); thread++) {
+        pool.seconds += work[thread];
+        pool.longest = fmax(pool.longest, work[thread]);
+    }
+    ARRAY_EACH (window, profile->windows.all) {
+        double alive = 0;
+        WINDOW_EACH(count, profile, window)
+        alive += work[profile->totals.items[count->total].thread] > 0 ? count->seconds : 0;
+        /* A job's last window can have a single tick. */
+        pool.size = fmax(pool.size, ceil(alive / fmax(window_seconds(window), 1) - OVERLAP_SLACK));
+    }
+    free(work);
+    return pool;
+}
+
+static double in_waiter(const struct path_step *step)
+{
+    return step->waiter && step->waiter != step->end ? step->seconds : 0;
+}
+
+static void name_waiter(struct finding *finding, const struct code_place *place)
+{
+    struct code_places waiters;
+    code_places_start(&waiters, place->path);
+    waiters.ignores_waits = true;
+    ARRAY_EACH (step, place->steps)
+        if (in_waiter(step) > 0)
+            code_places_add(&waiters, (struct path_step){step->window, step->waiter, NULL, step->seconds});
+    code_places_finish(&waiters);
+    if (waiters.all.count && !is_in_place(place, waiters.all.items)) {
+        finding_say(finding, "%s waited for them.", place_name(waiters.all.items).text);
+        finding_add_code(finding, waiters.all.items, finding->to - finding->from);
+    }
+    code_places_free(&waiters);
+}
+
+void find_straggling_workers(struct node_evidence *seen)
+{
+    const struct code_place *place = NULL;
+    ARRAY_EACH (each, seen->places.all)
+        place = !place && !each->is_import ? each : place;
+    /* Ranks have a rule of their own, and workers that take turns are not uneven. */
+    if (!place || !code_is_judged(seen) || seen->ranks > 1 || !place->is_own ||
+        share_of_run(seen, place->seconds) < MIN_PLACE_SHARE || finding_exists(seen, RULE_LOCK_CONTENDED) ||
+        finding_exists(seen, RULE_GIL_CONTENDED))
+        return;
+    struct pool pool = pool_of(place);
+    double workers = place->wait.kind == WAIT_NONE ? fmin(pool.size, floor(seen->cores_allowed)) : pool.size;
+    double lost = place->seconds - pool.seconds / workers;
+    if (!(workers >= 2 && pool.seconds > 0 && share_of_run(seen, lost) >= WARNING_SHARE))
+        return;
+    struct finding *finding = finding_of_place(seen, place, lost);
+    finding->evidence.workers = pool.size;
+    finding->evidence.active_threads = pool.seconds / place->seconds;
+    finding->evidence.most_seconds = pool.longest;
+    finding->evidence.mean_seconds = pool.seconds / pool.size;
+    finding_say(finding,
+                "For %s of the run only %.1f of %.0f workers had work, on average, in %s. The busiest had %s of it.",
+                format_percent(100 * share_of_run(seen, place->seconds)).text, finding->evidence.active_threads,
+                pool.size, place_activity(place).text, format_percent(100 * pool.longest / pool.seconds).text);
+    name_waiter(finding, place);
+    finding_advise_place(finding, seen, place, CASE_STRAGGLER);
+    finding->likely_gain = lost;
+}
