@@ -20,6 +20,7 @@ void diagnosis_start(struct diagnosis *diagnosis)
                                     .steady_gpu_percent = NAN,
                                     .steady_cpu_percent = NAN,
                                     .steady_busiest_thread = NAN};
+    run_stall_start(&diagnosis->stall);
 }
 
 static struct node_evidence evidence_of(const struct node *node, const struct summary_job *job)
@@ -188,6 +189,7 @@ void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, con
 {
     struct node_evidence seen = evidence_of(node, job);
     diagnosis->why_unjudged = why_unjudged(node);
+    run_stall_of_node(&diagnosis->stall, node);
     critical_path_make(&seen.path, node);
     code_places_of_path(&seen.places, &seen.path, NULL, NULL);
     if (diagnosis->why_unjudged) {
@@ -211,12 +213,13 @@ void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, con
 void diagnosis_of_run(struct diagnosis *diagnosis, const struct balance *balance, const struct run *run,
                       const struct summary *summary)
 {
-    if (diagnosis->why_unjudged || run->nodes.items[0].source)
+    if (!run->nodes.count || run->nodes.items[0].source)
         return;
     struct run_evidence seen = {
         .run = run,
         .summary = summary,
         .balance = balance,
+        .stall = &diagnosis->stall,
         .nodes = balance->loads->nodes.items,
         .node_count = balance->loads->nodes.count,
         .wall_seconds = balance->wall_seconds,
@@ -226,7 +229,7 @@ void diagnosis_of_run(struct diagnosis *diagnosis, const struct balance *balance
     };
     RULE_EACH (rule) {
         seen.rule = rule;
-        if (rule->check_run)
+        if (rule->check_run && (!diagnosis->why_unjudged || rule->holds_for == ANY_RUN))
             rule->check_run(&seen);
     }
     ARRAY_EACH (finding, diagnosis->findings)
@@ -244,6 +247,7 @@ void diagnosis_join(struct diagnosis *diagnosis, struct diagnosis *more)
     ARRAY_EACH (finding, more->findings)
         keep(&diagnosis->findings, finding);
     more->findings.count = 0;
+    run_stall_join(&diagnosis->stall, &more->stall);
     if (diagnosis->why_unjudged)
         diagnosis->why_unjudged = more->why_unjudged;
     if (!diagnosis->phases.count || (more->has_phases_of_work && !diagnosis->has_phases_of_work)) {
@@ -270,4 +274,5 @@ void diagnosis_free(struct diagnosis *diagnosis)
         finding_free(finding);
     free(diagnosis->findings.items);
     free(diagnosis->phases.items);
+    run_stall_free(&diagnosis->stall);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/balance.h"
+#include "analysis/hang/run_stall.h"
 #include "analysis/rules/finding.h"
 
 /* These say why a GPU may set the pace, although it does not read as busy. */
@@ -13,6 +14,7 @@ enum gpu_doubt {
 
 struct diagnosis {
     struct findings findings;
+    struct run_stall stall;
     ARRAY(struct summary_phase) phases; /* They are those of the first node that works. */
     bool has_phases_of_work;
     const char *why_unjudged; /* It is NULL once a node could be judged. */

@@ -4,6 +4,7 @@
 #include "analysis/hang/words.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/output.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -37,14 +38,9 @@ struct check {
 static void publish(const struct check *check, const struct stall *stall)
 {
     struct buffer json = {0};
-    char *draft = xformat("%s.new", check->own_path);
     object_append_json(&json, stall_type(), stall);
-    FILE *file = fopen(draft, "wxe");
-    bool is_written = file && fputs(buffer_text(&json), file) >= 0;
-    if (!(file && fclose(file) == 0 && is_written && rename(draft, check->own_path) == 0))
-        unlink(draft);
+    output_save(check->own_path, buffer_text(&json), &(struct error){0});
     buffer_free(&json);
-    free(draft);
 }
 
 /* Lists the stalls of the other nodes. Returns whether those are all that still run, and this node is their first. */

@@ -35,7 +35,7 @@ struct reader {
 static struct stack_sign sign_of(struct observation *observation, profile_id activity)
 {
     const struct profile_dictionary *dictionary = &observation->profile.dictionary;
-    struct stack_sign sign = signs_of_stack(&observation->signs, dictionary, profile_activity(dictionary, activity)->stack);
+    struct stack_sign sign = wait_signs_of_stack(&observation->signs, dictionary, profile_activity(dictionary, activity)->stack);
     bool works_in_call = sign.kind == SIGN_RANK_CALL && activity_wait(dictionary, activity).kind == WAIT_NONE &&
                          !matches_any(profile_text(dictionary, sign.call), WAITING_CALLS);
     return works_in_call ? (struct stack_sign){0} : sign;
@@ -140,7 +140,7 @@ static void take_slice(void *context, const struct profile *profile, const struc
     struct observation *observation = context;
     if (profile->prunings != observation->prunings) {
         observation->prunings = profile->prunings;
-        signs_free(&observation->signs);
+        wait_signs_free(&observation->signs);
         free(observation->threads.items);
         memset(&observation->threads, 0, sizeof(observation->threads));
         observation->end = 0;
@@ -213,6 +213,6 @@ bool observation_read(struct observation *observation, const char *path, off_t s
 void observation_free(struct observation *observation)
 {
     profile_free(&observation->profile);
-    signs_free(&observation->signs);
+    wait_signs_free(&observation->signs);
     free(observation->threads.items);
 }

@@ -1,7 +1,7 @@
 /* Reads from a recording what each thread did last, and when it last showed progress. Times are monotonic. */
 #pragma once
 
-#include "analysis/hang/signs.h"
+#include "analysis/hang/wait_signs.h"
 #include "base/error.h"
 
 #include <sys/types.h>
@@ -20,7 +20,7 @@ struct observed_thread {
 struct observation {
     struct profile profile;
     ARRAY(struct observed_thread) threads; /* Thread n has item n. */
-    struct signs signs;
+    struct wait_signs signs;
     double origin, end; /* The job started at the first, and the latest slice ended at the second. */
     double progress;    /* A thread last computed, started or ended at this time, or the profile had a gap. */
     double gpu_busy;    /* One of the job's GPUs was last busy at this time. */

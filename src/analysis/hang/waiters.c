@@ -69,18 +69,23 @@ char *waiters_describe_timer(const struct thread_roles *roles, const struct judg
     return buffer_take(&words);
 }
 
+static bool is_same_text(const char *a, const char *b)
+{
+    return a == b || text_equal(a, b);
+}
+
 static bool is_same_frame(const struct hang_frame *a, const struct hang_frame *b)
 {
-    return text_equal(a->function, b->function) && text_equal(a->file, b->file) && a->line == b->line;
+    return is_same_text(a->function, b->function) && is_same_text(a->file, b->file) && a->line == b->line;
 }
 
 static bool is_same_wait(const struct hang_waiter *a, const struct hang_waiter *b)
 {
-    if (a->weight != b->weight || !text_equal(a->program, b->program) || !is_same_frame(&a->code, &b->code))
+    if (a->weight != b->weight || !is_same_text(a->program, b->program) || !is_same_frame(&a->code, &b->code))
         return false;
     if (a->rank_call || b->rank_call)
-        return text_equal(a->rank_call, b->rank_call);
-    return a->wait == b->wait && text_equal(a->target, b->target) && text_equal(a->holder, b->holder);
+        return is_same_text(a->rank_call, b->rank_call);
+    return a->wait == b->wait && is_same_text(a->target, b->target) && is_same_text(a->holder, b->holder);
 }
 
 void waiters_add_rank(struct integers *ranks, int rank)

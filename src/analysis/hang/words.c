@@ -4,6 +4,7 @@
 #include "analysis/profile/patterns.h"
 #include "base/listing.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "model/names.h"
 
 #include <ctype.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/balance.h"
+#include "analysis/hang/run_stall.h"
 #include "analysis/rules/finding.h"
 #include "base/units.h"
 
@@ -13,6 +14,7 @@ struct run_evidence {
     const struct run *run;
     const struct summary *summary; /* It has its figures, but no findings yet. */
     const struct balance *balance;
+    struct run_stall *stall;
     const struct node_load *nodes;
     size_t node_count;
     double wall_seconds;

@@ -19,13 +19,13 @@ struct stack_sign {
 };
 
 /* It follows a dictionary that grows, and is empty when zeroed. */
-struct signs {
+struct wait_signs {
     ARRAY(struct stack_sign) stacks;
     ARRAY(struct frame_sign) frames;
 };
 
-struct stack_sign signs_of_stack(struct signs *signs, const struct profile_dictionary *dictionary, profile_id stack);
-void signs_free(struct signs *signs);
+struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id stack);
+void wait_signs_free(struct wait_signs *signs);
 
 bool thread_is_background(const struct profile_dictionary *dictionary, profile_id thread);
 /* Returns whether the thread is one through which PyTorch talks to other ranks, which may be on any machine. */

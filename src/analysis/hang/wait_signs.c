@@ -1,4 +1,4 @@
-#include "analysis/hang/signs.h"
+#include "analysis/hang/wait_signs.h"
 
 #include "analysis/profile/origin.h"
 #include "analysis/profile/patterns.h"
@@ -46,7 +46,7 @@ struct frame_sign {
     bool is_known, starts_worker, is_own_python;
 };
 
-static struct frame_sign sign_of_frame(struct signs *signs, const struct profile_dictionary *dictionary, profile_id id)
+static struct frame_sign sign_of_frame(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id id)
 {
     ARRAY_RESERVE(signs->frames, id + 1);
     struct frame_sign *sign = &signs->frames.items[id];
@@ -63,7 +63,7 @@ static struct frame_sign sign_of_frame(struct signs *signs, const struct profile
 }
 
 /* The outermost sign counts, until the user's own code is called from under it. */
-static struct stack_sign enter(struct signs *signs, const struct profile_dictionary *dictionary, profile_id id)
+static struct stack_sign enter(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id id)
 {
     const struct profile_stack *stack = profile_stack(dictionary, id);
     struct stack_sign outer = signs->stacks.items[stack->caller];
@@ -80,7 +80,7 @@ static struct stack_sign enter(struct signs *signs, const struct profile_diction
     return (struct stack_sign){SIGN_RANK_CALL, profile_frame(dictionary, stack->frame)->function, stack->caller};
 }
 
-struct stack_sign signs_of_stack(struct signs *signs, const struct profile_dictionary *dictionary, profile_id stack)
+struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id stack)
 {
     ARRAY_RESERVE(signs->stacks, stack + 1);
     for (; signs->stacks.count <= stack; signs->stacks.count++)
@@ -89,11 +89,11 @@ struct stack_sign signs_of_stack(struct signs *signs, const struct profile_dicti
     return signs->stacks.items[stack];
 }
 
-void signs_free(struct signs *signs)
+void wait_signs_free(struct wait_signs *signs)
 {
     free(signs->stacks.items);
     free(signs->frames.items);
-    *signs = (struct signs){0};
+    *signs = (struct wait_signs){0};
 }
 
 bool thread_is_background(const struct profile_dictionary *dictionary, profile_id thread)
