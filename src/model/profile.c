@@ -115,13 +115,14 @@ void profile_add_slice(struct profile *profile, const struct profile_slice *slic
             struct profile_total *total = profile_edit_total(profile, thread->thread, count->activity);
             total->samples += count->samples;
             total->seconds += count->seconds;
+            total->touches += count->touches;
             total->entries += count->activity == thread->last_activity && thread->last_ran > slice->start;
             bool is_queued =
                 thread->queued_share > 0 && profile_activity(&profile->dictionary, count->activity)->wait == WAIT_NONE;
             double queued = is_queued ? count->seconds * thread->queued_share : 0;
             total->queued_seconds += queued;
             profile_windows_add(&profile->windows, (struct window_count){(uint32_t)(total - profile->totals.items),
-                                                                         (float)count->seconds, (float)queued});
+                                                                         (float)count->seconds, (float)queued, count->touches});
         }
         note_last_sample(profile, slice, thread, origin);
     }

@@ -38,8 +38,10 @@ enum activity_flag {
     ACTIVITY_HOLDS_GIL = 1 << 0,
     ACTIVITY_IN_KERNEL = 1 << 1, /* It was running, but in the kernel, which gave no native stack. */
     ACTIVITY_IS_CUT = 1 << 2,    /* The stack lacks its outermost frames. */
+    /* It touched a new page while its process grew. Such samples are taken between ticks, and stand for no time. */
+    ACTIVITY_TOUCHES_MEMORY = 1 << 3,
 };
-#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT)
+#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT | ACTIVITY_TOUCHES_MEMORY)
 
 /* An activity is what one thread was doing at one moment. */
 struct profile_activity {
@@ -80,6 +82,7 @@ struct slice_count {
     profile_id activity;
     uint32_t samples;
     double seconds;
+    uint32_t touches; /* A reader puts the samples of ACTIVITY_TOUCHES_MEMORY here, and not into `samples`. */
 };
 
 struct slice_thread {
@@ -107,6 +110,7 @@ struct profile_total {
     double queued_seconds; /* This part of a running thread's `seconds` went to waiting for a free CPU. */
     /* At the end of so many slices, the thread was in this activity, and had run during the slice. */
     uint32_t entries;
+    uint32_t touches;
 };
 
 /* This is a thread's latest sample. Its times count from the job's start. */

@@ -131,6 +131,7 @@ static void copy_profile(struct profile *into, const struct profile *from, struc
         sum->samples += total->samples;
         sum->seconds += total->seconds;
         sum->queued_seconds += total->queued_seconds;
+        sum->touches += total->touches;
         sum->entries += total->entries;
         places[total - from->totals.items] = (uint32_t)(sum - into->totals.items);
     }

@@ -2,6 +2,9 @@
 
 #include "base/sort.h"
 
+/* A touch of new memory stands for no time, but its stack is worth about that of a sample. */
+#define SECONDS_OF_A_TOUCH 0.1
+
 typedef ARRAY(double) numbers;
 
 /* At most `count` of the numbers are above the result. This frees them. */
@@ -63,7 +66,7 @@ struct profile_weights profile_weigh(const struct profile *profile, size_t most_
                                       new_weights(&dictionary->threads), new_weights(&dictionary->threads)};
     ARRAY_EACH (total, profile->totals) {
         const struct profile_activity *activity = profile_activity(dictionary, total->activity);
-        weights.stacks[activity->stack] += total->seconds;
+        weights.stacks[activity->stack] += total->seconds + SECONDS_OF_A_TOUCH * total->touches;
         weights.texts[activity->target] += total->seconds;
         weights.texts[profile_thread(dictionary, total->thread)->program] += total->seconds;
         weights.threads[total->thread] += total->seconds;

@@ -25,6 +25,7 @@ void profile_windows_add(struct profile_windows *windows, struct window_count co
     if (*latest > last->first_count) {
         windows->counts.items[*latest - 1].seconds += count.seconds;
         windows->counts.items[*latest - 1].queued_seconds += count.queued_seconds;
+        windows->counts.items[*latest - 1].touches += count.touches;
         return;
     }
     *ARRAY_PUSH(windows->counts) = count;

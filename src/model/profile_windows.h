@@ -8,6 +8,7 @@
 struct window_count {
     uint32_t total; /* This is a place in the profile's totals, from 0. */
     float seconds, queued_seconds;
+    uint32_t touches;
 };
 
 /* A window is one or more slices. Its times count from the job's start. */

@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* One sample fits the ring, with its registers and some notes of context switches. */
@@ -41,12 +42,12 @@ struct sample_record {
     uint64_t stack_size;
 };
 
-static int open_event(pid_t tid, uint64_t period, bool samples_kernel)
+static struct perf_event_attr attributes_of(uint64_t period, bool samples_kernel)
 {
     /* It asks for no signal, and no child inherits it. */
-    struct perf_event_attr attributes = {
+    return (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof(attributes),
+        .size = sizeof(struct perf_event_attr),
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = period,
         .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
@@ -58,6 +59,10 @@ static int open_event(pid_t tid, uint64_t period, bool samples_kernel)
         .sample_regs_user = REGISTER_MASK,
         .sample_stack_user = STACK_BYTES,
     };
+}
+
+static int open_event(pid_t tid, struct perf_event_attr attributes)
+{
     return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
@@ -115,10 +120,10 @@ bool perf_event_try(bool *may_sample_kernel, struct error *err)
     bool has_filter = has_seccomp_filter();
     if (has_filter && !survives_filter())
         return explain_refusal(EPERM, paranoia, true, err);
-    int fd = paranoia < 2 || geteuid() == 0 ? open_event(0, ANY_PERIOD_NANOSECONDS, true) : -1;
+    int fd = paranoia < 2 || geteuid() == 0 ? open_event(0, attributes_of(ANY_PERIOD_NANOSECONDS, true)) : -1;
     *may_sample_kernel = fd >= 0;
     if (fd < 0)
-        fd = open_event(0, ANY_PERIOD_NANOSECONDS, false);
+        fd = open_event(0, attributes_of(ANY_PERIOD_NANOSECONDS, false));
     if (fd < 0)
         return explain_refusal(errno, paranoia, has_filter, err);
     close(fd);
@@ -131,9 +136,9 @@ size_t perf_event_locked_bytes(void)
     return page + (page > RING_BYTES ? page : RING_BYTES);
 }
 
-bool perf_event_attach(struct perf_event *event, pid_t tid, uint64_t period, bool samples_kernel)
+static bool attach(struct perf_event *event, pid_t tid, struct perf_event_attr attributes)
 {
-    int fd = open_event(tid, period, samples_kernel);
+    int fd = open_event(tid, attributes);
     if (fd < 0)
         return false;
     void *ring = mmap(NULL, perf_event_locked_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -144,6 +149,24 @@ bool perf_event_attach(struct perf_event *event, pid_t tid, uint64_t period, boo
     }
     *event = (struct perf_event){fd, ring};
     return true;
+}
+
+bool perf_event_attach(struct perf_event *event, pid_t tid, uint64_t period, bool samples_kernel)
+{
+    return attach(event, tid, attributes_of(period, samples_kernel));
+}
+
+bool perf_event_attach_to_faults(struct perf_event *event, pid_t tid, uint64_t period, bool samples_kernel)
+{
+    struct perf_event_attr attributes = attributes_of(period, samples_kernel);
+    attributes.config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
+    attributes.comm = attributes.context_switch = 0;
+    /* The time takes the place of the count in a sample. */
+    attributes.sample_type ^= PERF_SAMPLE_READ | PERF_SAMPLE_TIME;
+    attributes.use_clockid = 1;
+    attributes.clockid = CLOCK_MONOTONIC;
+    attributes.wakeup_events = 1;
+    return attach(event, tid, attributes);
 }
 
 static void copy_from_ring(const struct perf_event_mmap_page *ring, uint64_t position, void *data, size_t size)

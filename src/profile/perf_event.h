@@ -29,6 +29,8 @@ bool perf_event_try(bool *may_sample_kernel, struct error *err);
 size_t perf_event_locked_bytes(void);
 /* The event is disabled. `period` is in nanoseconds of the thread's CPU time. */
 bool perf_event_attach(struct perf_event *event, pid_t tid, uint64_t period, bool samples_kernel);
+/* This one counts page faults, and wakes whoever polls it. Its samples' `clock` is the monotonic time. */
+bool perf_event_attach_to_faults(struct perf_event *event, pid_t tid, uint64_t period, bool samples_kernel);
 /* It takes nothing from the ring. `sample` may be NULL, and is valid until the next call. */
 enum perf_news perf_event_peek(const struct perf_event *event, struct perf_sample *sample);
 void perf_event_empty_ring(const struct perf_event *event);

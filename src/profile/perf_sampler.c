@@ -83,7 +83,8 @@ static size_t count_affordable_rings(void)
     file_read_u64("/proc/sys/kernel/perf_event_mlock_kb", &kib_per_cpu);
     getrlimit(RLIMIT_MEMLOCK, &limit);
     double allowance = fmin((double)kib_per_cpu * 1024 * (double)sysconf(_SC_NPROCESSORS_ONLN), (double)limit.rlim_cur);
-    return (size_t)fmax(fmin(allowance * LOCKED_SHARE, MAX_LOCKED_BYTES) / (double)perf_event_locked_bytes(), 1);
+    /* One is left for the event that watches page faults. */
+    return (size_t)fmax(fmin(allowance * LOCKED_SHARE, MAX_LOCKED_BYTES) / (double)perf_event_locked_bytes() - 1, 1);
 }
 
 struct perf_sampler *perf_sampler_new(struct layers *layers)
@@ -159,11 +160,22 @@ void perf_sampler_spare(struct perf_sampler *sampler, struct perf_thread *thread
             close_event(sampler, sampler->open.items[i]);
 }
 
+static bool would_slow_down(const struct perf_sampler *sampler, double sleeps_per_second)
+{
+    return sleeps_per_second > MOST_SLEEPS_PER_SECOND || clock_monotonic() < sampler->closed_until;
+}
+
+bool perf_sampler_permits(const struct perf_sampler *sampler, double sleeps_per_second, bool *samples_kernel)
+{
+    *samples_kernel = sampler->samples_kernel;
+    return sampler->is_allowed && !would_slow_down(sampler, sleeps_per_second);
+}
+
 bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double sleeps_per_second)
 {
     if (!sampler->is_allowed)
         return false;
-    if (sleeps_per_second > MOST_SLEEPS_PER_SECOND || clock_monotonic() < sampler->closed_until) {
+    if (would_slow_down(sampler, sleeps_per_second)) {
         if (++sampler->spared_samples == NOTABLE_SPARED_SAMPLES)
             layers_note_problem(sampler->layers, LAYER_NATIVE,
                                 "some running threads have no native stacks, since sampling would slow down a thread "

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "profile/growth.h"
 #include "profile/running.h"
 
 #include <math.h>
@@ -166,6 +167,7 @@ void sampler_tick(struct sampler *sampler, double now, double seconds)
     if (targets->perf)
         running_await(sampler);
     targets_remove_gone(targets, now);
+    growth_look(sampler, now);
     if (targets->processes.count)
         layers_note_success(&targets->layers, LAYER_WAITS);
     sampler->builder.slice.ticks++;

@@ -28,16 +28,21 @@ void slice_builder_follow_names(struct slice_builder *builder, const struct targ
     thread->id = id;
 }
 
-void slice_builder_count(struct target_thread *thread, uint32_t samples, double seconds)
+void slice_builder_add(struct target_thread *thread, struct slice_count more)
 {
     struct slice_count *found = NULL;
     ARRAY_EACH (count, thread->counts)
-        if (count->activity == thread->activity)
+        if (count->activity == more.activity)
             found = count;
     if (!found)
-        *(found = ARRAY_PUSH(thread->counts)) = (struct slice_count){thread->activity};
-    found->samples += samples;
-    found->seconds += seconds;
+        *(found = ARRAY_PUSH(thread->counts)) = (struct slice_count){more.activity};
+    found->samples += more.samples;
+    found->seconds += more.seconds;
+}
+
+void slice_builder_count(struct target_thread *thread, uint32_t samples, double seconds)
+{
+    slice_builder_add(thread, (struct slice_count){thread->activity, samples, seconds});
 }
 
 static bool is_running(const struct slice_builder *builder, const struct slice_count *count)

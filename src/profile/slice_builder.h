@@ -17,5 +17,7 @@ void slice_builder_follow_names(struct slice_builder *builder, const struct targ
                                 struct target_thread *thread);
 /* Counts samples of the thread's present activity. */
 void slice_builder_count(struct target_thread *thread, uint32_t samples, double seconds);
+/* Counts any other activity. */
+void slice_builder_add(struct target_thread *thread, struct slice_count more);
 /* Moves the thread's counts into the slice. Call it when the thread is gone, and for all when the slice ends. */
 void slice_builder_take_thread(struct slice_builder *builder, struct target_thread *thread, bool has_ended);

@@ -132,6 +132,7 @@ static void note_exec(struct targets *targets, struct target_process *process)
 {
     close_layers(targets, process);
     access_reset(&process->access);
+    process->growth = (struct process_growth){0};
 }
 
 static void read_name(struct targets *targets, struct target_process *process, struct target_thread *thread, double now)

@@ -22,6 +22,7 @@ struct target_thread {
     struct thread_counters counters, counters_at_slice;
     struct sleep_rate sleeps;
     double last_ran;
+    uint64_t faults; /* This is its count of minor faults at the last look for growth. */
 
     /* These are numbers in the present generation of the dictionary, or 0. */
     profile_id id, activity;
@@ -40,6 +41,13 @@ struct target_thread {
     double running_deficit;           /* The samples have shown so many seconds less of running than the counters. */
 };
 
+/* These are in pages. The two sums fade. */
+struct process_growth {
+    double largest; /* It is 0 before the first look. */
+    double recent_rise, recent_faults;
+    double unsampled_rise;
+};
+
 struct target_process {
     pid_t pid;
     int rank;
@@ -49,6 +57,7 @@ struct target_process {
     bool is_jobmeter; /* It is followed for the sake of its children, but is not sampled. */
     int tasks_fd;
     bool forked_without_exec;
+    struct process_growth growth;
     ARRAY(struct target_thread) threads;
 
     bool is_open; /* The members below are made when a thread first needs them, and again after an exec. */

@@ -99,6 +99,8 @@ static void add_count(struct part *part, struct slice_thread *thread, int64_t ac
         decoder->profile->lost_seconds += count.seconds;
         return;
     }
+    if (profile_activity(&decoder->profile->dictionary, count.activity)->flags & ACTIVITY_TOUCHES_MEMORY)
+        count = (struct slice_count){count.activity, .touches = count.samples};
     *ARRAY_PUSH(decoder->slice.counts) = count;
     thread->count_count++;
 }

@@ -24,6 +24,7 @@ struct advice_row {
 static const struct advice_row rows[] = {
 #define ADVICE(...) {__VA_ARGS__},
 #include "analysis/code/advice.def"
+#include "analysis/code/memory_advice.def"
 #undef ADVICE
 };
 

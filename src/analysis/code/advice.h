@@ -16,6 +16,7 @@ enum advice_case {
     CASE_STRAGGLER = 1 << 8,    /* One worker still runs it while the others have finished. */
     CASE_NESTED_POOLS = 1 << 9, /* Several workers run it, each with a pool of threads. */
     CASE_OUTPUT = 1 << 10,      /* It waits for a program outside the job to read what it writes. */
+    CASE_MEMORY_GROWS = 1 << 11, /* It takes memory that the job never gives back. */
 };
 
 struct advice {

@@ -2,17 +2,13 @@
 #include "analysis/rules/memory.h"
 
 #include "analysis/allotment.h"
+#include "analysis/rules/memory_code.h"
 #include "base/units.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #define NEAR_LIMIT 0.9
-#define GROWTH_WINDOWS 6
-#define MIN_GROWTH_BYTES (32 * MIB)
-#define MIN_GROWTH_SHARE 0.15
-#define SOON_SECONDS 3600
-#define LONG_RUN_SECONDS 600
 
 struct memory_request memory_request_for(struct finding *finding, const struct node_evidence *seen, double bytes)
 {
@@ -48,13 +44,13 @@ void find_oom_kills(struct node_evidence *seen)
     finding->evidence.oom_kills = kills;
     finding->evidence.peak_memory_bytes = peak;
     finding->evidence.memory_limit_bytes = limit;
+    finding_add_code_of_peak(finding, seen);
     finding_advise(finding,
                    "How much it needs is unknown, so try twice as much (%s), or halve the batch size or the workers.",
                    memory_request_for(finding, seen, 2 * limit).text);
 }
 
-/* Mapped files are cache, which the kernel drops when it must. */
-static struct stats needed_between(const struct node_evidence *seen, double from, double to)
+struct stats needed_between(const struct node_evidence *seen, double from, double to)
 {
     struct stats memory = node_sum_between(seen->node, METRIC_JOB_MEMORY, from, to);
     /* Ranks map the same files. */
@@ -85,43 +81,6 @@ static struct figure peak_need(const struct node_evidence *seen)
     return figure_derive(seen->job->peak_memory_bytes, need);
 }
 
-/* The floor must rise in every window after the first, which leaves out warming up and a single step. */
-void find_memory_growth(struct node_evidence *seen)
-{
-    double width = seen->node->seconds / GROWTH_WINDOWS, floors[GROWTH_WINDOWS];
-    for (int i = 1; i < GROWTH_WINDOWS; i++)
-        floors[i] = needed_between(seen, i * width, (i + 0.8) * width).minimum;
-    double first = floors[1], last = floors[GROWTH_WINDOWS - 1], mean_step = (last - first) / (GROWTH_WINDOWS - 2);
-    for (int i = 2; i < GROWTH_WINDOWS; i++)
-        if (!(floors[i] - floors[i - 1] >= 0.4 * mean_step))
-            return;
-    double level = last + mean_step, limit = seen->job->memory_limit_bytes.value;
-    double rate = mean_step / width, seconds_left = fmax(limit - level, 0) / rate;
-    if (last - first < fmax(MIN_GROWTH_BYTES, MIN_GROWTH_SHARE * first) || isnan(limit))
-        return;
-    bool was_killed = finding_exists(seen, RULE_OOM_KILLED);
-    char outlook[100];
-    snprintf(outlook, sizeof(outlook), "At that rate it reaches the %s available in another %s.",
-             format_bytes(limit).text, format_duration(seconds_left).text);
-    struct finding *finding =
-        finding_add(seen, "Memory grew steadily, by %s a minute, to %s. %s", format_bytes(60 * rate).text,
-                    format_bytes(level).text, was_killed ? "That is what ran into the limit." : outlook);
-    /* A short job that succeeded may simply have been loading its data. */
-    bool may_go_on = ranks_exit_code(seen->node) != 0 || seen->node->seconds >= LONG_RUN_SECONDS ||
-                     seen->job->memory_limit_source == LIMIT_OF_CGROUP;
-    bool is_soon = seconds_left < fmax(10 * seen->node->seconds, may_go_on ? SOON_SECONDS : 0);
-    finding->severity = was_killed ? SEVERITY_CRITICAL : is_soon ? SEVERITY_WARNING : SEVERITY_INFO;
-    finding->priority = finding->severity == SEVERITY_INFO ? 0.1 : 0.7;
-    finding->from = width;
-    finding->evidence.growth_bytes_per_second = rate;
-    finding->evidence.seconds_until_limit = seconds_left;
-    finding->evidence.memory_limit_bytes = limit;
-    finding_advise(finding,
-                   "Look for what each step keeps, such as a list, a cache or a loss tensor without .item(). If the "
-                   "growth is meant, a run twice as long needs %s.",
-                   memory_request_for(finding, seen, MEMORY_HEADROOM * (level + rate * seen->node->seconds)).text);
-}
-
 static struct finding *add_peak(struct node_evidence *seen, double peak, const char *only)
 {
     double limit = seen->job->memory_limit_bytes.value;
@@ -141,6 +100,7 @@ void find_memory_near_limit(struct node_evidence *seen)
         return;
     struct finding *finding = add_peak(seen, peak, "");
     finding->priority = 0.6;
+    finding_add_code_of_peak(finding, seen);
     finding_advise(finding, "A slightly larger input would %s. Leave a quarter to spare: %s.",
                    allotment_of_node(seen->node).limit_throttles ? "slow it to a crawl" : "be killed",
                    memory_request_for(finding, seen, needed).text);

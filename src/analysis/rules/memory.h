@@ -12,6 +12,8 @@ struct memory_request {
 /* Says how to ask for at least this much, in the terms of wherever the job ran. The text is for this finding's advice.
  */
 struct memory_request memory_request_for(struct finding *finding, const struct node_evidence *seen, double bytes);
+/* Gives the job's memory less its mapped files, which are cache that the kernel drops when it must. */
+struct stats needed_between(const struct node_evidence *seen, double from, double to);
 /* Says whether an earlier rule has found the job to be slow for lack of memory. */
 bool waits_for_memory(const struct node_evidence *seen);
 /* This test for timeline_where ignores its context. */

@@ -51,6 +51,8 @@ struct rule {
     enum rule_range holds_for;
     bool asks_for_less; /* Its advice holds only after a successful run, and only if it holds on every node. */
     enum resource hides_need_for; /* The job would have used more of this, so Slurm's request for it is not lowered. */
+    bool blames_others;           /* Its findings come after the warnings about the job's own code. */
+    bool can_end_job;             /* In a job that failed, its warnings come before those on tuning. */
 
     /* The rest tell a comparison when two findings are the same, and when a run could not have shown one. */
     bool is_event;             /* It happened, however long the run was and however it ended. */

@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "capture/profiler/protocol.h"
 #include "model/records_json.h"
+#include "profile/growth.h"
 #include "profile/pace.h"
 #include "profile/sampler.h"
 #include "store/profile_encoder.h"
@@ -102,10 +103,13 @@ void profiler_serve(int socket, bool wants_stacks, const struct native_layer *na
     server.slice_due = now + pace_slice_seconds(&server.pace, now);
     server.generation_due = now + LONGEST_GENERATION_SECONDS;
     for (;;) {
-        struct pollfd descriptor = {.fd = socket, .events = POLLIN};
+        struct pollfd descriptors[] = {{socket, POLLIN}, {growth_descriptor(&server.sampler), POLLIN}};
         const struct profile_slice *slice = &server.sampler.builder.slice;
         double slice_deadline = slice->ticks ? fmax(server.slice_due, slice->end) + SLICE_GRACE_SECONDS : INFINITY;
-        if (clock_poll(&descriptor, 1, fmin(server.pace.next_tick, slice_deadline)) > 0) {
+        clock_poll(descriptors, COUNT_OF(descriptors), fmin(server.pace.next_tick, slice_deadline));
+        if (descriptors[1].revents)
+            growth_collect(&server.sampler);
+        if (descriptors[0].revents) {
             take_request(&server);
             continue;
         }
