@@ -56,10 +56,10 @@ PLANTED = {
     "new loaders for each epoch": (["loader_bound"], "num_workers=4", cpu(3) | loaders(2, 1.95, epochs=9), {}),
     "loaders that fill the cores": (["loader_bound"], "no free core", cpu(8, waiting=4) | loaders(8, 6), {}),
     "steal": (["cpu_contended"], "8 dedicated", cpu(5) | {"cpu_steal_seconds": 3}, {}),
-    "leak": (["memory_growth"], ".item()", cpu(8) | memory(lambda t: GIB + t * 50 * MIB), {"limit": 8 * GIB}),
+    "leak": (["memory_growth"], "--memory=14G", cpu(8) | memory(lambda t: GIB + t * 50 * MIB), {"limit": 8 * GIB}),
     "leak into the limit": (
         ["memory_growth", "oom_killed"],
-        ".item()",
+        "--memory=20G",
         cpu(8) | memory(lambda t: t * 80 * MIB) | {"cgroup_oom_kills": [(99, 0), (100, 1)]},
         {"limit": 8 * GIB, "exit_code": 137},
     ),

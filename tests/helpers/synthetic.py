@@ -96,7 +96,7 @@ def step_of(key):
 
 LANGUAGES = (None, "python", "native", "c", "c++", "fortran", "rust")
 WAITS = (None, "gil", "lock", "sleep", "pipe", "network", "storage", "child", "gpu", "spin", "terminal", "other")
-HOLDS_GIL, IN_KERNEL, IS_CUT = 1, 2, 4
+HOLDS_GIL, IN_KERNEL, IS_CUT, TOUCHES_MEMORY = 1, 2, 4, 8
 TEXTS, FRAMES, STACKS, THREADS, ACTIVITIES, IDLE, SLICE = range(1, 8)
 
 
@@ -205,9 +205,10 @@ class Profile:
     def counts(self, seconds_of):
         """Returns a row's counts and its last activity."""
         numbered = [(self.activity(activity), seconds) for activity, seconds in seconds_of.items()]
+        touches = {self.activity(activity) for activity in seconds_of if activity.flags & TOUCHES_MEMORY}
         out, before = varint(len(numbered)), 0
         for number, seconds in sorted(numbered):
-            samples = max(round(seconds * self.rate), seconds > 0)
+            samples = max(round(seconds * self.rate), seconds > 0 or number in touches)
             out += varint((number - before) << 2 | 3) + varint(samples) + signed(round(seconds * 1000))
             before = number
         return out + signed(numbered[-1][0] - min(numbered)[0])
