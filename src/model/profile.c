@@ -121,8 +121,9 @@ void profile_add_slice(struct profile *profile, const struct profile_slice *slic
                 thread->queued_share > 0 && profile_activity(&profile->dictionary, count->activity)->wait == WAIT_NONE;
             double queued = is_queued ? count->seconds * thread->queued_share : 0;
             total->queued_seconds += queued;
-            profile_windows_add(&profile->windows, (struct window_count){(uint32_t)(total - profile->totals.items),
-                                                                         (float)count->seconds, (float)queued, count->touches});
+            profile_windows_add(&profile->windows,
+                                (struct window_count){(uint32_t)(total - profile->totals.items), (float)count->seconds,
+                                                      (float)queued, count->touches});
         }
         note_last_sample(profile, slice, thread, origin);
     }

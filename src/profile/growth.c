@@ -59,7 +59,8 @@ static void close_event(struct fault_watch *watch)
 
 static bool may_have_event(const struct sampler *sampler, const struct target_thread *thread, bool *samples_kernel)
 {
-    return sampler->targets.perf && perf_sampler_permits(sampler->targets.perf, thread->sleeps.per_second, samples_kernel);
+    return sampler->targets.perf &&
+           perf_sampler_permits(sampler->targets.perf, thread->sleeps.per_second, samples_kernel);
 }
 
 static bool arm(struct sampler *sampler, const struct target_thread *thread)
@@ -112,7 +113,9 @@ static void take_sample(struct sample sample, const struct perf_sample *fault)
         sample_add_native_stack(&sample, &fault->state);
     sample.activity.flags |= ACTIVITY_TOUCHES_MEMORY;
     if (sample.activity.stack)
-        slice_builder_add(sample.thread, (struct slice_count){profile_add_activity(&sample.sampler->builder.dictionary.items, sample.activity), 1});
+        slice_builder_add(
+            sample.thread,
+            (struct slice_count){profile_add_activity(&sample.sampler->builder.dictionary.items, sample.activity), 1});
 }
 
 static void look(struct sampler *sampler, double now)

@@ -3,6 +3,7 @@
 
 #include "analysis/allotment.h"
 #include "analysis/rules/memory_code.h"
+#include "analysis/rules/memory_need.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -48,22 +49,6 @@ void find_oom_kills(struct node_evidence *seen)
     finding_advise(finding,
                    "How much it needs is unknown, so try twice as much (%s), or halve the batch size or the workers.",
                    memory_request_for(finding, seen, 2 * limit).text);
-}
-
-struct stats needed_between(const struct node_evidence *seen, double from, double to)
-{
-    struct stats memory = node_sum_between(seen->node, METRIC_JOB_MEMORY, from, to);
-    /* Ranks map the same files. */
-    double least = 0, most = 0;
-    size_t cursor = 0;
-    for (const struct series *series; (series = node_next_series(seen->node, METRIC_JOB_MAPPED_FILES, &cursor));) {
-        struct stats mapped = series_between(series, from, to);
-        least = fmax(least, mapped.minimum);
-        most = fmax(most, mapped.maximum);
-    }
-    memory.minimum -= least;
-    memory.maximum -= most;
-    return memory;
 }
 
 /* What counts against the limit includes the cgroup's files in /dev/shm, but its other processes are not the job. */

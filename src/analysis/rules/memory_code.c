@@ -1,6 +1,6 @@
 #include "analysis/rules/memory_code.h"
 
-#include "analysis/rules/memory.h"
+#include "analysis/rules/memory_need.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -28,10 +28,11 @@ static bool add_touches(struct code_places *places, const struct node_evidence *
         if (!is_within(window, from, to) || rise == 0)
             continue;
         WINDOW_EACH(count, path->profile, window)
-            touches += count->touches;
+        touches += count->touches;
         WINDOW_EACH(count, path->profile, window)
-            if (count->touches)
-                code_places_add(places, (struct path_step){window, &path->totals[count->total], NULL, rise * count->touches / touches});
+        if (count->touches)
+            code_places_add(
+                places, (struct path_step){window, &path->totals[count->total], NULL, rise * count->touches / touches});
         all_rise += rise;
         all_touches += touches;
     }

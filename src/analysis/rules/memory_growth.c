@@ -2,6 +2,7 @@
 #include "analysis/code/advice.h"
 #include "analysis/rules/memory.h"
 #include "analysis/rules/memory_code.h"
+#include "analysis/rules/memory_need.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -63,8 +64,11 @@ static bool find_growth(struct growth *growth, const struct node_evidence *seen)
 static bool levels_off(const struct node_evidence *seen, const struct growth *growth)
 {
     double seconds = LAST_PART_SHARE * growth->to, start = growth->to - seconds;
-    return needed_between(seen, start, growth->to).maximum - needed_between(seen, start - seconds, start).maximum < growth->rate * seconds / 4 &&
-           needed_between(seen, start + seconds / 2, growth->to).minimum - needed_between(seen, start, growth->to).minimum < growth->rate * seconds / 8;
+    return needed_between(seen, start, growth->to).maximum - needed_between(seen, start - seconds, start).maximum <
+               growth->rate * seconds / 4 &&
+           needed_between(seen, start + seconds / 2, growth->to).minimum -
+                   needed_between(seen, start, growth->to).minimum <
+               growth->rate * seconds / 8;
 }
 
 static bool is_late(const struct slice *slice, const void *context)
@@ -87,13 +91,15 @@ static bool uses_its_data(const struct node_evidence *seen, const struct growth 
 static bool grows_on_the_side(const struct node_evidence *seen, const struct growth_code *code)
 {
     const struct code_place *hottest = code_places_heaviest(&seen->places, WAIT_NONE);
-    return code->is_of_touches && code->chief->is_own && hottest && !text_equal(hottest->function, code->chief->function);
+    return code->is_of_touches && code->chief->is_own && hottest &&
+           !text_equal(hottest->function, code->chief->function);
 }
 
 static void advise(struct finding *finding, const struct node_evidence *seen, const struct growth *growth,
                    const struct growth_code *code)
 {
-    struct advice advice = code->chief ? advice_for(code->chief, CASE_MEMORY_GROWS, seen->cores_allowed) : (struct advice){0};
+    struct advice advice =
+        code->chief ? advice_for(code->chief, CASE_MEMORY_GROWS, seen->cores_allowed) : (struct advice){0};
     double needed = MEMORY_HEADROOM * (growth->level + growth->rate * seen->node->seconds);
     if (needed > seen->job->memory_limit_bytes.value)
         finding_advise(finding, "%s%sIf the growth is meant, a run twice as long needs %s.", advice.text,

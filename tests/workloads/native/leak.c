@@ -15,9 +15,10 @@ __attribute__((noinline)) static void compute(void)
 
 __attribute__((noinline)) static void remember(void)
 {
-    kept = (char *)malloc(BLOCK_BYTES);
-    if (kept)
-        memset(kept, 1, BLOCK_BYTES);
+    char *block = (char *)malloc(BLOCK_BYTES);
+    if (block)
+        memset(block, 1, BLOCK_BYTES);
+    kept = block;
 }
 
 int main(void)
