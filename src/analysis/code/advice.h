@@ -16,11 +16,11 @@ enum advice_case {
     CASE_STRAGGLER = 1 << 8,     /* One worker still runs it while the others have finished. */
     CASE_NESTED_POOLS = 1 << 9,  /* Several workers run it, each with a pool of threads. */
     CASE_OUTPUT = 1 << 10,       /* It waits for a program outside the job to read what it writes. */
-    CASE_SERIAL_MAKE = 1 << 14, /* It is a program that make starts one at a time. */
-    CASE_LOADER = 1 << 15,      /* It prepares the batches that a training waits for. */
-    CASE_PIPE = 1 << 16,        /* Workers wait to write to a pipe that the job itself reads. */
-    CASE_WAITS = 1 << 17,       /* It waits for long, in a way that no other rule knows. */
-    CASE_CROWDED = 1 << 18,     /* Far more threads than cores run it. */
+    CASE_SERIAL_MAKE = 1 << 14,  /* It is a program that make starts one at a time. */
+    CASE_LOADER = 1 << 15,       /* It prepares the batches that a training waits for. */
+    CASE_PIPE = 1 << 16,         /* Workers wait to write to a pipe that the job itself reads. */
+    CASE_WAITS = 1 << 17,        /* It waits for long, in a way that no other rule knows. */
+    CASE_CROWDED = 1 << 18,      /* Far more threads than cores run it. */
     CASE_MEMORY_GROWS = 1 << 19, /* It takes memory that the job never gives back. */
 };
 
