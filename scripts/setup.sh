@@ -241,6 +241,15 @@ find_torch() {
     fi
 }
 
+# A Python with the libraries that the diagnosis has advice for, beside that PyTorch.
+find_job_python() {
+    local folder=$BUILD/job-python torch
+    torch=$(find_torch)
+    [ -x "$folder/bin/python" ] || "${torch:-python3}" -m venv --system-site-packages "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check --requirement "$ROOT/tests/requirements-jobs.txt" >&2
+    echo "$folder/bin/python"
+}
+
 # The profile reads each of these in its own way. A name that ends in t is a free-threaded build.
 ensure_pythons() {
     local version folder build

@@ -38,8 +38,9 @@ enum activity_flag {
     ACTIVITY_HOLDS_GIL = 1 << 0,
     ACTIVITY_IN_KERNEL = 1 << 1, /* It was running, but in the kernel, which gave no native stack. */
     ACTIVITY_IS_CUT = 1 << 2,    /* The stack lacks its outermost frames. */
+    ACTIVITY_WRITES = 1 << 5,    /* It waited in a call that writes to a descriptor. */
 };
-#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT)
+#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_WRITES | ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT)
 
 /* An activity is what one thread was doing at one moment. */
 struct profile_activity {

@@ -42,6 +42,7 @@ static void name_wait(struct sample *sample, struct wait *wait)
     else if (holder && !*wait->target)
         snprintf(wait->target, sizeof(wait->target), TARGET_THREAD "%d (%s)", (int)holder->tid, holder->name);
     sample->activity.wait = wait->kind;
+    sample->activity.flags |= wait->writes ? ACTIVITY_WRITES : 0;
     sample->activity.target = frames_add_masked_text(&builder->dictionary, wait->target);
 }
 

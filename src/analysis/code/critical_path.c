@@ -1,9 +1,14 @@
 #include "analysis/code/critical_path.h"
 
+#include "analysis/code/signs.h"
 #include "analysis/code/wait_chain.h"
 #include "analysis/profile/idle.h"
 
 #include <string.h>
+
+/* A fast disk leaves much of this work to the calling thread. */
+#define SYNCS "libc*|libpthread* *fsync|*fdatasync;<built-in * fsync|fdatasync|Connection.commit;libsqlite3* sqlite3PagerCommit*"
+#define BLOCKED_BY_RUNNING 1.5
 
 static enum total_role role_of(const struct profile_activity *activity, struct activity_wait wait)
 {
@@ -51,6 +56,52 @@ static void explain_totals(struct critical_path *path)
     idleness_free(&idleness);
 }
 
+struct stack_times {
+    double running, queued, blocked;
+    const struct total_meaning *wait; /* This is the stack's longest. */
+};
+
+/* On a busy machine, a thread whose wait has ended stays in that call until it gets a CPU. Where a stack otherwise
+ * mostly waits, that time is a part of the wait. */
+static void add_wake_ups_to_waits(struct critical_path *path)
+{
+    struct stack_times *stacks = xcalloc(item_set_size(&path->profile->dictionary.stacks) + 1, sizeof(*stacks));
+    struct total_meaning *end = path->totals + path->profile->totals.count;
+    for (struct total_meaning *total = path->totals; total < end; total++) {
+        struct stack_times *times = &stacks[total->activity->stack];
+        if (total->activity->wait == WAIT_NONE) {
+            times->running += total->total->seconds - total->total->queued_seconds;
+            times->queued += total->total->queued_seconds;
+        } else if (total->activity->wait != WAIT_GIL && total->activity->wait != WAIT_OTHER) {
+            times->blocked += total->total->seconds;
+            times->wait = times->wait && times->wait->total->seconds >= total->total->seconds ? times->wait : total;
+        }
+    }
+    for (struct total_meaning *total = path->totals; total < end; total++) {
+        const struct stack_times *times = &stacks[total->activity->stack];
+        if (total->role != ROLE_RUNS || !total->activity->stack || !times->wait || times->queued < times->running ||
+            times->blocked < BLOCKED_BY_RUNNING * times->running)
+            continue;
+        total->activity = times->wait->activity;
+        total->wait = times->wait->wait;
+        total->role = times->wait->role;
+        total->is_idle = times->wait->is_idle;
+    }
+    free(stacks);
+}
+
+static void count_syncs_as_waits(struct critical_path *path)
+{
+    struct signs signs = signs_of(path, SYNCS);
+    for (struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count; total++) {
+        if (total->role == ROLE_RUNS && signs_in_total(&signs, total)) {
+            total->role = ROLE_WAITS_OUTSIDE;
+            total->wait.kind = WAIT_STORAGE;
+        }
+    }
+    signs_free(&signs);
+}
+
 void critical_path_make(struct critical_path *path, const struct node *node)
 {
     *path = (struct critical_path){&node->profile};
@@ -58,6 +109,8 @@ void critical_path_make(struct critical_path *path, const struct node *node)
         return;
     meanings_make(&path->meanings, &node->profile.dictionary);
     explain_totals(path);
+    add_wake_ups_to_waits(path);
+    count_syncs_as_waits(path);
     ARRAY_EACH (start, node->records.of.start)
         item_set_add(&path->roots, &(uint32_t){(uint32_t)start->pid}, sizeof(uint32_t));
     wait_chains_follow(path);

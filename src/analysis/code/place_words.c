@@ -66,7 +66,7 @@ struct phrase place_awaited(const struct code_place *place)
     if (!*target)
         return phrase_of("%s", kind);
     return phrase_of("%s (%.*s%s)", kind, TEXT_AT_MOST(2 * LONGEST_NAME_BYTES, target),
-                     place->target_seconds < place->seconds / 2 ? " and others" : "");
+                     place->target_share < 0.5 ? " and others" : "");
 }
 
 struct phrase place_activity(const struct code_place *place)

@@ -14,7 +14,8 @@ struct code_place {
     bool is_import;            /* Python was importing modules. */
     const char *program;       /* The heaviest step ran in this program. */
     struct activity_wait wait; /* Its kind is WAIT_NONE for computing. The target is the heaviest. */
-    double seconds, callee_seconds, target_seconds;
+    double seconds, callee_seconds;
+    double target_share; /* The target has this share of the time with any target. */
     double from, to;
     ARRAY(struct path_step) steps;
 };

@@ -3,6 +3,7 @@
 #include "analysis/code/thread_mix.h"
 #include "analysis/profile/patterns.h"
 #include "analysis/rules/finding_code.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -26,10 +27,9 @@
 #define POLLS_LOCK                                                                        \
     "*/filelock/* *acquire;*/portalocker/* *acquire;*/fasteners/* *acquire*;libsqlite3* " \
     "*Busy*|sqlite3_step|sqlite3OsSleep;<built-in sqlite3> *"
-#define WRITES_PIPE "* write|__write|__libc_write|__GI_*write|*writev;*/multiprocessing/connection.py *_send"
 
 struct lock_signs {
-    struct signs takes_lock, awaits_work, polls_lock, writes_pipe;
+    struct signs takes_lock, awaits_work, polls_lock;
 };
 
 static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning *total)
@@ -40,7 +40,7 @@ static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning 
         return signs_in_total(&signs->polls_lock, total);
     case WAIT_PIPE:
         return total->activity->holder && origin_is_own(total->place.origin) &&
-               signs_in_total(&signs->writes_pipe, total);
+               total->activity->flags & ACTIVITY_WRITES;
     case WAIT_SPIN:
         return signs_in_total(&signs->takes_lock, total);
     case WAIT_LOCK: {
@@ -59,6 +59,8 @@ static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning 
 struct contention {
     struct code_places waiters;
     double *shares; /* For this share of each window, some thread waited its turn. */
+    bool *has_waited; /* Each thread has one. */
+    double most_threads; /* So many have worked or waited at once. */
     double seconds, gain, waiting, active;
     const struct profile *profile;
 };
@@ -75,19 +77,22 @@ static void measure_window(struct contention *contention, const struct node_evid
                            const struct profile_window *window)
 {
     const struct critical_path *path = &seen->path;
-    double waiting = 0, polling = 0, seconds = window_seconds(window), at_locks = 0;
+    double waiting = 0, polling = 0, seconds = window_seconds(window), at_locks = 0, late = 0;
     uint32_t pid = 0;
     WINDOW_EACH(count, path->profile, window)
     {
         const struct total_meaning *total = &path->totals[count->total];
+        bool *has_waited = &contention->has_waited[total->total->thread];
+        late += *has_waited && total->role == ROLE_RUNS ? count->seconds : 0;
         if (!waits_its_turn(signs, total))
             continue;
+        *has_waited = total->thread->tid != total->thread->pid || !path_is_root(path, total->thread);
         waiting += count->seconds / seconds;
         polling += total->role == ROLE_SLEEPS && !total->is_idle ? count->seconds / seconds : 0;
         at_locks += count->seconds;
         pid = total->thread->pid;
     }
-    if (!(at_locks > 0))
+    if (!(at_locks > 0 || late > 0))
         return;
     struct thread_mix mix = thread_mix_in(&(struct mix_counter){path}, window, 0);
     mix.active -= polling;
@@ -131,9 +136,11 @@ static void report(struct node_evidence *seen, const struct contention *contenti
     struct code_places holders;
     code_places_of_path(&holders, &seen->path, while_contended, contention);
     const struct code_place *holder = holders.all.items;
+    bool is_same = holders.all.count && text_equal(holder->function, place.function);
     if (holders.all.count && holder->seconds >= NOTABLE_HOLDER_SHARE * contention->seconds) {
         finding_say(finding, "Meanwhile the work was in %s.", place_activity(holder).text);
-        finding_add_code(finding, holder, finding->to - finding->from);
+        if (!is_same)
+            finding_add_code(finding, holder, finding->to - finding->from);
     }
     code_places_free(&holders);
     if (share_of_run(seen, contention->gain) < WARNING_SHARE) {
@@ -149,8 +156,7 @@ void find_lock_contention(struct node_evidence *seen)
     if (!code_is_judged(seen))
         return;
     const struct critical_path *path = &seen->path;
-    struct lock_signs signs = {signs_of(path, TAKES_LOCK), signs_of(path, AWAITS_WORK), signs_of(path, POLLS_LOCK),
-                               signs_of(path, WRITES_PIPE)};
+    struct lock_signs signs = {signs_of(path, TAKES_LOCK), signs_of(path, AWAITS_WORK), signs_of(path, POLLS_LOCK)};
     struct contention contention = {.shares = xcalloc(path->profile->windows.all.count, sizeof(double)),
                                     .profile = path->profile};
     code_places_start(&contention.waiters, path);
@@ -164,5 +170,4 @@ void find_lock_contention(struct node_evidence *seen)
     signs_free(&signs.takes_lock);
     signs_free(&signs.awaits_work);
     signs_free(&signs.polls_lock);
-    signs_free(&signs.writes_pipe);
 }

@@ -77,14 +77,14 @@ static bool is_start(struct starts *starts, const struct path_step *step)
 }
 
 /* Lists the programs that took most of the time in `children`, and returns how many of their processes were seen. */
-static double name_programs(struct finding *finding, const struct starts *starts, const struct code_places *children,
-                            struct buffer *names)
+static double name_programs(struct finding *finding, const struct starts *starts, const struct code_place *caller, const struct code_places *children, struct buffer *names)
 {
     double processes = 0;
     size_t named = 0;
     ARRAY_EACH (child, children->all) {
         processes += starts->programs[child->steps.items->end->thread->program].processes;
-        if (named == PROGRAMS_NAMED || child->seconds < children->all.items->seconds / 4)
+        /* A child has its parent's name until it calls exec. */
+        if (named == PROGRAMS_NAMED || (named && text_equal(child->program, caller->program)) || child->seconds < children->all.items->seconds / 4)
             continue;
         buffer_printf(names, "%s%s", named++ ? " and " : "", child->program);
         code_list_add(&finding->code, child, finding->to - finding->from);
@@ -103,7 +103,7 @@ static void report(struct node_evidence *seen, const struct starts *starts, cons
         finding->code = (struct code_list){0};
     }
     struct buffer names = {0};
-    finding->evidence.processes_seen = name_programs(finding, starts, children, &names);
+    finding->evidence.processes_seen = name_programs(finding, starts, caller, children, &names);
     const char *chief = children->all.count ? children->all.items->program : "";
     finding_set_wait(finding, (struct activity_wait){WAIT_CHILD, chief});
     finding_say(finding, "%s of the run went to starting one short process after another%s%s%s%s.",

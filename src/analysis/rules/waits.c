@@ -8,7 +8,6 @@
 #define MIN_LONG_WAIT_SHARE 0.3
 /* With more threads than this in the same wait, the job already overlaps them. */
 #define SERIAL_THREADS 2.5
-#define WRITES "* write|__write|__libc_write|__GI_*write|*writev|*sendfile*;<built-in * print|*.write|*.flush"
 
 const struct code_place *long_wait_of(const struct node_evidence *seen, enum wait_kind kind)
 {
@@ -35,13 +34,20 @@ struct finding *finding_of_wait(struct node_evidence *seen, const struct code_pl
     return finding;
 }
 
+static double seconds_of_output(const struct code_place *place)
+{
+    double seconds = 0;
+    ARRAY_EACH (step, place->steps)
+        seconds += step->end->role == ROLE_WAITS_OUTSIDE && step->end->activity->flags & ACTIVITY_WRITES ? step->seconds : 0;
+    return seconds;
+}
+
 void find_slow_readers(struct node_evidence *seen)
 {
     static const enum wait_kind kinds[] = {WAIT_PIPE, WAIT_TERMINAL};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         const struct code_place *place = long_wait_of(seen, kinds[i]);
-        if (place && place_seconds_in_role(place, ROLE_WAITS_OUTSIDE) > place->seconds / 2 &&
-            place_seconds_under(place, WRITES, NULL) > place->seconds / 2) {
+        if (place && seconds_of_output(place) > place->seconds / 2) {
             finding_say(finding_of_wait(seen, place, CASE_OUTPUT), "Its output was read more slowly than it wrote.");
             return;
         }

@@ -15,6 +15,7 @@ enum {
 // clang-format off
 #define PLAIN(wait_kind, text) {.kind = (wait_kind), .target = (text)}
 #define DESCRIPTOR {describe_descriptor_call, 0}
+#define WRITTEN_DESCRIPTOR {describe_descriptor_call, 0, .writes = true}
 #define OPEN_FILE {describe_file_call, 0}
 #define PATH {describe_path_call, 0, NO_ARGUMENT}
 #define PATH_AT {describe_path_call, 1, 0}
@@ -40,9 +41,9 @@ static const struct call_rule rules[] = {
     [SYS_read] = DESCRIPTOR,
     [SYS_readv] = DESCRIPTOR,
     [SYS_preadv2] = DESCRIPTOR,
-    [SYS_write] = DESCRIPTOR,
-    [SYS_writev] = DESCRIPTOR,
-    [SYS_pwritev2] = DESCRIPTOR,
+    [SYS_write] = WRITTEN_DESCRIPTOR,
+    [SYS_writev] = WRITTEN_DESCRIPTOR,
+    [SYS_pwritev2] = WRITTEN_DESCRIPTOR,
     [SYS_vmsplice] = DESCRIPTOR,
     [SYS_ioctl] = DESCRIPTOR,
     [SYS_accept] = DESCRIPTOR,
@@ -50,9 +51,9 @@ static const struct call_rule rules[] = {
     [SYS_recvfrom] = DESCRIPTOR,
     [SYS_recvmsg] = DESCRIPTOR,
     [SYS_recvmmsg] = DESCRIPTOR,
-    [SYS_sendto] = DESCRIPTOR,
-    [SYS_sendmsg] = DESCRIPTOR,
-    [SYS_sendmmsg] = DESCRIPTOR,
+    [SYS_sendto] = WRITTEN_DESCRIPTOR,
+    [SYS_sendmsg] = WRITTEN_DESCRIPTOR,
+    [SYS_sendmmsg] = WRITTEN_DESCRIPTOR,
     [SYS_connect] = {describe_connect, 0},
     [SYS_sendfile] = {describe_transfer, 1, 0},
     [SYS_splice] = {describe_transfer, 0, 2},

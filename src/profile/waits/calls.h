@@ -14,6 +14,7 @@ struct call_rule {
     signed char first, second;
     enum wait_kind kind;
     const char *target;
+    bool writes;
 };
 
 /* Returns false outside a call, and for a 32-bit program, whose calls have other numbers. */

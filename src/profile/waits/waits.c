@@ -80,6 +80,7 @@ void wait_describe(struct wait_finder *finder, const struct blocked_thread *thre
         rule->describe(&query, rule, wait);
     else if (rule)
         wait_set(wait, rule->kind, "%s", rule->target);
+    wait->writes = rule && rule->writes;
     text_make_printable(wait->target);
 }
 
