@@ -131,7 +131,9 @@ def main() -> int:
     print(f"It named the code in {count['named']}, and as its first entry in {count['leading']}.")
     print(f"It was a warning in {count['warned']}, and had advice in {count['advised']}.")
     print(f"{count['healthy']} healthy jobs got no warning (goal: all).")
-    print(f"The fix won within a factor of {GAIN_FACTOR} of the likely gain in {count['gains']} (goal: {GAIN_GOAL:.0%}).")
+    print(
+        f"The fix won within a factor of {GAIN_FACTOR} of the likely gain in {count['gains']} (goal: {GAIN_GOAL:.0%})."
+    )
     goals = {"right": NAMED_GOAL, "gains": GAIN_GOAL, "healthy": 1}
     return int(any(sum(scores[key]) < goal * len(scores[key]) for key, goal in goals.items()))
 

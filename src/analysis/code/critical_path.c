@@ -7,7 +7,9 @@
 #include <string.h>
 
 /* A fast disk leaves much of this work to the calling thread. */
-#define SYNCS "libc*|libpthread* *fsync|*fdatasync;<built-in * fsync|fdatasync|Connection.commit;libsqlite3* sqlite3PagerCommit*"
+#define SYNCS                                                                                        \
+    "libc*|libpthread* *fsync|*fdatasync;<built-in * fsync|fdatasync|Connection.commit;libsqlite3* " \
+    "sqlite3PagerCommit*"
 #define BLOCKED_BY_RUNNING 1.5
 
 static enum total_role role_of(const struct profile_activity *activity, struct activity_wait wait)

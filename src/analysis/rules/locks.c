@@ -58,8 +58,8 @@ static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning 
 
 struct contention {
     struct code_places waiters;
-    double *shares; /* For this share of each window, some thread waited its turn. */
-    bool *has_waited; /* Each thread has one. */
+    double *shares;      /* For this share of each window, some thread waited its turn. */
+    bool *has_waited;    /* Each thread has one. */
     double most_threads; /* So many have worked or waited at once. */
     double seconds, gain, waiting, active;
     const struct profile *profile;

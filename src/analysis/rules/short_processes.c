@@ -77,14 +77,16 @@ static bool is_start(struct starts *starts, const struct path_step *step)
 }
 
 /* Lists the programs that took most of the time in `children`, and returns how many of their processes were seen. */
-static double name_programs(struct finding *finding, const struct starts *starts, const struct code_place *caller, const struct code_places *children, struct buffer *names)
+static double name_programs(struct finding *finding, const struct starts *starts, const struct code_place *caller,
+                            const struct code_places *children, struct buffer *names)
 {
     double processes = 0;
     size_t named = 0;
     ARRAY_EACH (child, children->all) {
         processes += starts->programs[child->steps.items->end->thread->program].processes;
         /* A child has its parent's name until it calls exec. */
-        if (named == PROGRAMS_NAMED || (named && text_equal(child->program, caller->program)) || child->seconds < children->all.items->seconds / 4)
+        if (named == PROGRAMS_NAMED || (named && text_equal(child->program, caller->program)) ||
+            child->seconds < children->all.items->seconds / 4)
             continue;
         buffer_printf(names, "%s%s", named++ ? " and " : "", child->program);
         code_list_add(&finding->code, child, finding->to - finding->from);

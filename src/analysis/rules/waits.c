@@ -38,7 +38,8 @@ static double seconds_of_output(const struct code_place *place)
 {
     double seconds = 0;
     ARRAY_EACH (step, place->steps)
-        seconds += step->end->role == ROLE_WAITS_OUTSIDE && step->end->activity->flags & ACTIVITY_WRITES ? step->seconds : 0;
+        seconds +=
+            step->end->role == ROLE_WAITS_OUTSIDE && step->end->activity->flags & ACTIVITY_WRITES ? step->seconds : 0;
     return seconds;
 }
 

@@ -20,7 +20,7 @@ struct wait {
     char target[WAIT_TARGET_SIZE];
     pid_t holder;   /* This thread or process has the lock or the other end, or is the child. It is 0 if unknown. */
     uint64_t futex; /* The thread sleeps on this address, or it is 0. */
-    bool writes; /* It is in a call that writes to a descriptor. */
+    bool writes;    /* It is in a call that writes to a descriptor. */
     /* The answer may change while the thread sleeps on, as when a lock passes to another, so it is asked again. */
     bool may_change;
 };
