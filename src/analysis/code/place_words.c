@@ -73,5 +73,7 @@ struct phrase place_activity(const struct code_place *place)
 {
     if (place->wait.kind == WAIT_NONE || place->is_import)
         return phrase_of("%s%s", place_name(place).text, place_call(place).text);
+    if (place->runs_program)
+        return phrase_of("the program %s, which %s waited for", place->wait.target, place_name(place).text);
     return phrase_of("%s, waiting for %s", place_name(place).text, place_awaited(place).text);
 }

@@ -158,7 +158,7 @@ static void finish_place(struct code_place *place)
 {
     const struct critical_path *path = place->path;
     struct vote frames = {0}, callees = {0}, targets = {0}, kinds = {0};
-    double targets_seconds = 0;
+    double targets_seconds = 0, running = 0;
     ARRAY_EACH (step, place->steps) {
         const struct stack_place *site = &step_site(step)->place;
         profile_id callee = callee_of(path, step), frame = site->origin > ORIGIN_UNNAMED ? site->frame : 0;
@@ -168,6 +168,7 @@ static void finish_place(struct code_place *place)
         vote_for(&frames, &frame, sizeof(frame), step);
         if (callee && place->is_own)
             vote_for(&callees, &callee, sizeof(callee), step);
+        running += step->end->role == ROLE_RUNS ? step->seconds : 0;
         targets_seconds += *target ? step->seconds : 0;
         if (*target)
             vote_for(&targets, target, strlen(target), step);
@@ -186,6 +187,7 @@ static void finish_place(struct code_place *place)
     place->callee = callee.step ? callee_of(path, callee.step) : 0;
     place->callee_seconds = callee.seconds;
     place->wait.target = target.step ? wait_of(path, target.step).target : "";
+    place->runs_program = place->wait.kind != WAIT_NONE && target.step && running > place->seconds / 2;
     place->target_share = target.seconds / targets_seconds;
 }
 

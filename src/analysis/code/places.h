@@ -11,6 +11,7 @@ struct code_place {
     profile_id frame;  /* It has the function's file and heaviest line. It is 0 without a function. */
     profile_id callee; /* This is the heaviest library call from that function, or 0. */
     bool is_own;
+    bool runs_program;         /* It waits for a program that computes, which is the target. */
     bool is_import;            /* Python was importing modules. */
     const char *program;       /* The heaviest step ran in this program. */
     struct activity_wait wait; /* Its kind is WAIT_NONE for computing. The target is the heaviest. */

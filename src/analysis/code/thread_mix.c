@@ -10,8 +10,7 @@ struct thread_mix thread_mix_in(struct mix_counter *counter, const struct profil
     if (window == counter->window && pid == counter->pid)
         return counter->mix;
     struct thread_mix mix = {0};
-    WINDOW_EACH(count, counter->path->profile, window)
-    {
+    WINDOW_EACH (count, counter->path->profile, window) {
         const struct total_meaning *total = &counter->path->totals[count->total];
         double threads = !pid || total->thread->pid == pid ? count->seconds / window_seconds(window) : 0;
         mix.running += total->role == ROLE_RUNS ? threads : 0;
@@ -55,9 +54,9 @@ bool place_is_repeated(const struct code_place *place)
         struct repeats *own = &repeats[step->end - path->totals];
         totals += !own->is_counted && step->end->thread->pid != place->steps.items->end->thread->pid;
         own->is_counted = true;
-        WINDOW_EACH(count, path->profile, step->window)
-        own->partial_windows += &path->totals[count->total] == step->end &&
-                                count->seconds < FULL_WINDOW_SHARE * window_seconds(step->window);
+        WINDOW_EACH (count, path->profile, step->window)
+            own->partial_windows += &path->totals[count->total] == step->end &&
+                                    count->seconds < FULL_WINDOW_SHARE * window_seconds(step->window);
         /* A shell starts a new process for each sleep. */
         is_repeated = step->end->total->entries >= REPEATED_ENTRIES ||
                       own->partial_windows >= REPEATED_PARTIAL_WINDOWS ||

@@ -230,9 +230,9 @@ static void enter_window(struct walk *walk, const struct critical_path *path, co
         walk->member_of_thread[member->entries->meaning->total->thread] = NULL;
     walk->entries.count = walk->members.count = 0;
     walk->seconds = window->to - window->from;
-    WINDOW_EACH(count, path->profile, window)
-    if (count->seconds > 0)
-        *ARRAY_PUSH(walk->entries) = (struct entry){&path->totals[count->total], count->seconds};
+    WINDOW_EACH (count, path->profile, window)
+        if (count->seconds > 0)
+            *ARRAY_PUSH(walk->entries) = (struct entry){&path->totals[count->total], count->seconds};
     ARRAY_SORT(walk->entries, by_thread);
     struct member *member = NULL;
     ARRAY_EACH (entry, walk->entries) {

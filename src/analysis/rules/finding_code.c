@@ -54,6 +54,12 @@ void code_list_add(struct code_list *code, const struct code_place *place, doubl
     if (!place->is_own)
         return;
     set_frame(entry, dictionary, place->frame);
+    if (place->runs_program) {
+        entry = add_entry(code, place, 100 * place->target_share * place->seconds / span_seconds);
+        entry->function = xformat("[%s]", place->wait.target);
+        text_set(&entry->program, place->wait.target);
+        return;
+    }
     if (!place->callee || place->callee_seconds < NOTABLE_CALL_SHARE * place->seconds)
         return;
     entry = add_entry(code, place, 100 * place->callee_seconds / span_seconds);

@@ -79,8 +79,7 @@ static void measure_window(struct contention *contention, const struct node_evid
     const struct critical_path *path = &seen->path;
     double waiting = 0, polling = 0, seconds = window_seconds(window), at_locks = 0, late = 0;
     uint32_t pid = 0;
-    WINDOW_EACH(count, path->profile, window)
-    {
+    WINDOW_EACH (count, path->profile, window) {
         const struct total_meaning *total = &path->totals[count->total];
         bool *has_waited = &contention->has_waited[total->total->thread];
         late += *has_waited && total->role == ROLE_RUNS ? count->seconds : 0;
@@ -96,20 +95,24 @@ static void measure_window(struct contention *contention, const struct node_evid
         return;
     struct thread_mix mix = thread_mix_in(&(struct mix_counter){path}, window, 0);
     mix.active -= polling;
+    bool is_one_process = thread_mix_in(&(struct mix_counter){path}, window, pid).running >= 0.9 * mix.running;
+    /* A worker that had its turn last would have worked beside the others. */
+    double missing = fmax(waiting, fmin(late / seconds, 1) * (contention->most_threads - mix.active));
+    contention->most_threads = fmax(contention->most_threads, waiting >= 0.5 ? mix.active + waiting : 0);
+    contention->gain +=
+        mix.active > 0 ? seconds * gain_share(mix, missing, seen->cores_allowed, pid && is_one_process) : 0;
     /* With nobody at work, the holder is no part of the job. */
     double share = fmin(waiting, fmin(2 * mix.active, 1));
     if (!(share > 0))
         return;
-    bool is_one_process = thread_mix_in(&(struct mix_counter){path}, window, pid).running >= 0.9 * mix.running;
-    WINDOW_EACH(count, path->profile, window)
-    if (waits_its_turn(signs, &path->totals[count->total]))
-        code_places_add(&contention->waiters, (struct path_step){window, &path->totals[count->total], NULL,
-                                                                 count->seconds / at_locks * share * seconds});
+    WINDOW_EACH (count, path->profile, window)
+        if (waits_its_turn(signs, &path->totals[count->total]))
+            code_places_add(&contention->waiters, (struct path_step){window, &path->totals[count->total], NULL,
+                                                                     count->seconds / at_locks * share * seconds});
     contention->shares[window - path->profile->windows.all.items] = share;
     contention->seconds += share * seconds;
     contention->waiting += share * seconds * waiting;
     contention->active += share * seconds * mix.active;
-    contention->gain += seconds * gain_share(mix, waiting, seen->cores_allowed, is_one_process);
 }
 
 static double while_contended(const struct path_step *step, const void *context)
@@ -159,6 +162,7 @@ void find_lock_contention(struct node_evidence *seen)
     struct lock_signs signs = {signs_of(path, TAKES_LOCK), signs_of(path, AWAITS_WORK), signs_of(path, POLLS_LOCK)};
     struct contention contention = {.shares = xcalloc(path->profile->windows.all.count, sizeof(double)),
                                     .profile = path->profile};
+    contention.has_waited = xcalloc(item_set_size(&path->profile->dictionary.threads) + 1, sizeof(bool));
     code_places_start(&contention.waiters, path);
     ARRAY_EACH (window, path->profile->windows.all)
         measure_window(&contention, seen, &signs, window);
@@ -167,6 +171,7 @@ void find_lock_contention(struct node_evidence *seen)
         report(seen, &contention);
     code_places_free(&contention.waiters);
     free(contention.shares);
+    free(contention.has_waited);
     signs_free(&signs.takes_lock);
     signs_free(&signs.awaits_work);
     signs_free(&signs.polls_lock);

@@ -50,8 +50,7 @@ static void measure(struct crowding *crowding, const struct critical_path *path,
     bool *is_pooled = find_pool_threads(path);
     ARRAY_EACH (window, path->profile->windows.all) {
         double ready = 0, spinning = 0, pooled = 0, seconds = window_seconds(window);
-        WINDOW_EACH(count, path->profile, window)
-        {
+        WINDOW_EACH (count, path->profile, window) {
             const struct total_meaning *total = &path->totals[count->total];
             double ready_seconds = total->activity->wait == WAIT_NONE ? count->seconds : 0;
             ready += ready_seconds;
@@ -108,8 +107,7 @@ bool find_nested_pools(struct node_evidence *seen)
     places.ignores_waits = true;
     /* The pools' own threads have no frames of the user's. */
     ARRAY_EACH (window, path->profile->windows.all)
-        WINDOW_EACH(count, path->profile, window)
-        {
+        WINDOW_EACH (count, path->profile, window) {
             const struct total_meaning *total = &path->totals[count->total];
             if (crowding.is_crowded[window - path->profile->windows.all.items] && total->activity->wait == WAIT_NONE &&
                 origin_is_own(total->place.origin))

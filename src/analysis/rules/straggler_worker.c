@@ -52,8 +52,8 @@ static struct pool pool_of(const struct code_place *place)
     }
     ARRAY_EACH (window, profile->windows.all) {
         double alive = 0;
-        WINDOW_EACH(count, profile, window)
-        alive += work[profile->totals.items[count->total].thread] > 0 ? count->seconds : 0;
+        WINDOW_EACH (count, profile, window)
+            alive += work[profile->totals.items[count->total].thread] > 0 ? count->seconds : 0;
         /* A job's last window can have a single tick. */
         pool.size = fmax(pool.size, ceil(alive / fmax(window_seconds(window), 1) - OVERLAP_SLACK));
     }

@@ -23,11 +23,14 @@ bool wait_is_avoidable(const struct code_place *place, enum advice_case what)
 
 struct finding *finding_of_wait(struct node_evidence *seen, const struct code_place *place, enum advice_case what)
 {
-    bool is_repeated = place_is_repeated(place);
     struct finding *finding = finding_of_place(seen, place, place->seconds);
-    finding_say(finding, "For %s of the run the job waited%s for %s, in %s%s.",
-                format_percent(100 * share_of_run(seen, place->seconds)).text, is_repeated ? " again and again" : "",
-                place_awaited(place).text, place_name(place).text, place_call(place).text);
+    struct quantity percent = format_percent(100 * share_of_run(seen, place->seconds));
+    const char *often = place_is_repeated(place) && what != CASE_OUTPUT ? " again and again" : "";
+    if (place->wait.kind == WAIT_SLEEP)
+        finding_say(finding, "For %s of the run the job slept%s, in %s.", percent.text, often, place_name(place).text);
+    else
+        finding_say(finding, "For %s of the run the job waited%s for %s, in %s%s.", percent.text, often,
+                    place_awaited(place).text, place_name(place).text, place_call(place).text);
     finding->evidence.active_threads = place_thread_mix(place).active;
     if (!wait_is_avoidable(place, what) || !finding_advise_place(finding, seen, place, what).is_fault)
         finding->severity = SEVERITY_INFO;
