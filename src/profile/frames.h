@@ -24,7 +24,7 @@ struct seen_frame {
 
 /* The innermost frame comes first. */
 struct seen_stack {
-    struct seen_frame frames[MAX_SEEN_FRAMES];
+    struct seen_frame frames[MAX_SEEN_FRAMES + 1]; /* The one more is for a built-in that Python has called. */
     size_t count;
     bool is_cut;
 };

@@ -1,5 +1,7 @@
 #include "profile/running.h"
 
+#include "model/built_in.h"
+
 /*
  * With more runnable threads than rings, they take turns. One that runs no Python leaves the rings to others until it
  * has had the first amount of CPU time, and its last stack stands for it up to the second. That only lowers its rate.
@@ -12,7 +14,11 @@
 
 static uint8_t *count_of_empty_stacks(struct sampler *sampler, profile_id stack)
 {
-    profile_id frame = profile_stack(&sampler->builder.dictionary.items, stack)->frame;
+    const struct profile_dictionary *items = &sampler->builder.dictionary.items;
+    profile_id frame = profile_stack(items, stack)->frame;
+    /* A built-in function such as sum may lead into an extension from one line, and not from another. */
+    if (file_is_built_in(profile_text(items, profile_frame(items, frame)->file)))
+        frame = profile_stack(items, profile_stack(items, stack)->caller)->frame;
     ARRAY_RESERVE(sampler->empty_stacks, frame + 1);
     return &sampler->empty_stacks.items[frame];
 }
@@ -94,7 +100,7 @@ void running_sample(struct sample *sample, double seconds)
 {
     struct target_process *process = sample->process;
     struct target_thread *thread = sample->thread;
-    sample_add_python_stack(sample);
+    sample_add_python_stack(sample, true);
     if (process->has_python && python_gil_holder(process->python) == thread->tid)
         sample->activity.flags |= ACTIVITY_HOLDS_GIL;
     /* A thread that has gone on to other bytecode is in no extension for long enough that a native stack would fit. */

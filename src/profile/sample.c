@@ -11,7 +11,7 @@ static void add_seen_frames(struct sample *sample)
     sample->activity.stack = frames_add_stack(dictionary, sample->activity.stack, &seen, last_stack);
 }
 
-void sample_add_python_stack(struct sample *sample)
+void sample_add_python_stack(struct sample *sample, bool may_wait_for_gil)
 {
     struct target_process *process = sample->process;
     seen.count = 0;
@@ -20,6 +20,7 @@ void sample_add_python_stack(struct sample *sample)
                            python_read_stack(process->python, sample->thread->tid, &seen) && seen.count;
     if (!sample->is_in_python)
         return;
+    python_add_callee(process->python, sample->thread->tid, may_wait_for_gil, &seen);
     layers_note_success(&sample->sampler->targets.layers, LAYER_PYTHON);
     add_seen_frames(sample);
 }

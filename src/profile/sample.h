@@ -19,7 +19,7 @@ struct sample {
     bool is_in_python;
 };
 
-void sample_add_python_stack(struct sample *sample);
+void sample_add_python_stack(struct sample *sample, bool may_wait_for_gil);
 /* In a thread that runs Python, the frames go under its Python stack. */
 void sample_add_native_stack(struct sample *sample, const struct thread_state *state);
 /* Makes it the thread's present activity, and counts it. */

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #define BLOCKED_STACK_BYTES 32768
 /* A wait that can change is described again after this long, or after a quarter of its length so far. */
@@ -64,7 +65,7 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     struct target_thread *thread = sample->thread;
     struct wait wait;
     thread->native_activity = 0;
-    sample_add_python_stack(sample);
+    sample_add_python_stack(sample, call->state == CALL_UNKNOWN || call->number == SYS_futex);
     wait_describe(sample->sampler->targets.waits,
                   &(struct blocked_thread){process->pid, thread->tid, call, &process->space, &thread->stat_fd,
                                            &thread->schedstat_fd, thread->counters.switches},

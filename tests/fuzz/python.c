@@ -24,14 +24,16 @@ static bool read_thread(struct python_reader *reader, pid_t tid)
     static struct seen_stack stack;
     if (!python_read_stack(reader, tid, &stack))
         return false;
-    if (stack.count > MAX_SEEN_FRAMES)
+    bool has_line = stack.count > 1 && stack.frames[0].line;
+    python_add_callee(reader, tid, true, &stack);
+    if (stack.count > MAX_SEEN_FRAMES + 1)
         abort();
     for (size_t i = 0; i < stack.count; i++) {
         free(text_as_utf8(stack.frames[i].names->function));
         free(text_as_utf8(stack.frames[i].names->file));
     }
     python_is_at_same_instruction(reader, tid);
-    return stack.count > 1 && stack.frames[0].line;
+    return has_line;
 }
 
 bool fuzz_python(const struct buffer *input)

@@ -12,7 +12,7 @@ from helpers.harness import BUILD
 
 DESCRIBE = """import sys
 print("%d %d %s" % (sys.version_info[0], sys.version_info[1], getattr(sys, "abiflags", "") or "-"))"""
-PYTHON_FRAME = re.compile(r"(.+) \(((?:.*\.py|<.*>))(?::(\d+))?\)")
+PYTHON_FRAME = re.compile(r"(.+) \(((?:.*\.py|<(?!built-in).*>))(?::(\d+))?\)")
 
 
 class Interpreter(NamedTuple):

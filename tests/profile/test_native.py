@@ -137,8 +137,8 @@ def test_an_extension_is_shown_under_its_python_line(jobmeter, tmp_path):
     job = Job(jobmeter, sys.executable, "-c", CALLS_LIBRARY, library, "sleeps", "blocks", "calls_back")
     blocks, _, _ = job.wait_for(
         r";blocks;.*ffi_call;.*enter_library;in_library;pause;",
-        r"run;sleeps;\[[^;]*$",
-        r";calls_back;sleeps;\[[^;]*$",
+        r"run;sleeps;sleep;\[[^;]*$",
+        r";calls_back;sleeps;sleep;\[[^;]*$",
     )
     line = next(place for place, frame in enumerate(blocks) if frame.startswith("blocks ("))
     assert "_ctypes" in blocks[line + 1]

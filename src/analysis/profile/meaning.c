@@ -7,6 +7,8 @@
 /* A library's entry often has such a name, and a frame further in then says more. */
 #define VAGUE_FUNCTIONS \
     "_*|*._*|<*|*>|*wrap*|*decorat*|inner|*.inner|forward|Sequential.forward|call|run|apply|*.apply|ffi_*"
+/* These only drive other code. A built-in's name is otherwise the one that the line itself has. */
+#define VAGUE_BUILT_INS "next|exec|eval|__build_class__|Context.run"
 /* What a module does while it is imported is beside the point. */
 #define IMPORTS "_find_and_load"
 
@@ -19,9 +21,11 @@ struct frame_meaning {
 static struct frame_meaning look_at(const struct meanings *meanings, profile_id frame)
 {
     struct frame_names names = frame_names(meanings->dictionary, frame);
+    enum origin origin = origin_of(names, &meanings->python_prefixes);
     return (struct frame_meaning){
-        spin_name_of(names), origin_of(names, &meanings->python_prefixes), starts_worker(names),
-        matches_any(names.function, VAGUE_FUNCTIONS) && !matches_any(names.function, IMPORTS)};
+        spin_name_of(names), origin, starts_worker(names),
+        matches_any(names.function, origin == ORIGIN_BUILT_IN ? VAGUE_BUILT_INS : VAGUE_FUNCTIONS) &&
+            !matches_any(names.function, IMPORTS)};
 }
 
 /* The outermost call with a telling name is the one that the user would know. */
@@ -30,6 +34,9 @@ static bool is_better_callee(const struct meanings *meanings, struct stack_place
     bool is_telling = inner.origin >= ORIGIN_SYSTEM && !inner.is_vague;
     if (!place.callee || place.callee_origin == ORIGIN_START_UP)
         return true;
+    /* Which built-in a library uses is as little to the point as which function of the C library. */
+    if (inner.origin == ORIGIN_BUILT_IN)
+        return false;
     if (place.callee_origin == ORIGIN_UNNAMED || place.callee_origin == ORIGIN_OWN_UNNAMED)
         return is_telling && inner.origin == ORIGIN_LIBRARY;
     return meanings->frames[place.callee].is_vague &&

@@ -1,6 +1,6 @@
 #include "analysis/profile/naming.h"
 
-#include "base/text.h"
+#include "model/built_in.h"
 
 #include <string.h>
 
@@ -43,6 +43,9 @@ static const char *find_package(const char *path)
 
 char *library_of(struct frame_names frame)
 {
+    const char *module = text_after_prefix(frame.file, BUILT_IN_FILE_START " ");
+    if (module)
+        return text_equal(module, BUILTINS_MODULE ">") ? NULL : xformat("%.*s", (int)strcspn(module, ">"), module);
     const char *package = find_package(frame.is_python ? frame.file : frame.module);
     if (package && strcspn(package, "/.>"))
         return xformat("%.*s", (int)strcspn(package, "/.>"), package);

@@ -1,7 +1,7 @@
 #include "analysis/profile/origin.h"
 
 #include "analysis/profile/patterns.h"
-#include "base/text.h"
+#include "model/built_in.h"
 
 #include <string.h>
 
@@ -59,6 +59,8 @@ bool is_in_c_library(struct frame_names frame)
 
 static enum origin origin_of_python(struct frame_names frame)
 {
+    if (file_is_built_in(frame.file))
+        return ORIGIN_BUILT_IN;
     /* Other names in angle brackets are those of frozen modules and of code that a library has generated. */
     bool is_own = *frame.file == '<' ? matches_any(frame.file, "<string>|<stdin>|<ipython-input-*|<python-input-*")
                                      : *frame.file && !matches_any(frame.file, INSTALLED_PATHS);

@@ -10,6 +10,7 @@ enum origin {
     ORIGIN_UNNAMED,        /* It is in a library, and has no name. */
     ORIGIN_SYSTEM,         /* It is in the C library, or in another language's. */
     ORIGIN_LIBRARY,        /* It is any other native code that is not the user's. */
+    ORIGIN_BUILT_IN,       /* It is a C function as Python names it. */
     ORIGIN_PYTHON_WRAPPER, /* It is in a module through which Python code waits or calls, such as threading. */
     ORIGIN_PYTHON_LIBRARY,
     ORIGIN_OWN_UNNAMED,

@@ -1,7 +1,7 @@
 #include "analysis/profile/spins.h"
 
 #include "analysis/profile/patterns.h"
-#include "base/text.h"
+#include "model/built_in.h"
 
 #define MPI_CALLS                                                                                               \
     "*MPI_Wait*|*MPI_Test*|*MPI_Barrier|*MPI_Recv*|*MPI_Mrecv*|*MPI_Send|*MPI_Ssend|*MPI_Sendrecv*|*MPI_Probe|" \
@@ -67,7 +67,8 @@ const struct spin_name *spin_name_of(struct frame_names frame)
             (!name->modules || matches_any(module, name->modules)) &&
             (!name->functions || matches_any(frame.function, name->functions)))
             return name;
-    return is_in_c_library(frame) ? &system_call : &work;
+    /* A built-in is only the way into a runtime, so the Python frame beyond it may still tell. */
+    return is_in_c_library(frame) || file_is_built_in(frame.file) ? &system_call : &work;
 }
 
 bool spin_name_is_system(const struct spin_name *name)

@@ -31,7 +31,7 @@ struct code_key {
 
 /* These members of a code object never change. */
 struct code_header {
-    uint64_t name, file, lines, constants, length;
+    uint64_t name, file, lines, constants, loaded_names, bytecode, handlers, length;
     int32_t flags, first_line, local_count, stack_size, first_traceable;
     int32_t version; /* From 3.12, no two code objects have the same, unless it is 0. */
 };
@@ -45,7 +45,8 @@ struct cached_code {
     uint32_t last_instruction, last_line;
     uint64_t opcode_address;
     uint8_t opcode;
-    bool has_no_file;
+    bool has_no_file, has_sites;
+    struct call_sites sites;
     struct code_header header;
     struct line_table lines;
     size_t bytes;
@@ -73,6 +74,7 @@ static void free_entry(struct cached_code *entry)
     free(entry->code.names.function);
     free(entry->code.names.file);
     free(entry->lines.data);
+    free(entry->sites.items);
     free(entry);
 }
 
@@ -119,6 +121,9 @@ static bool read_header(const struct python_runtime *runtime, uint64_t address, 
         word_at(copy, layout->code.file),
         word_at(copy, layout->code.lines),
         word_at(copy, layout->code.constants),
+        word_at(copy, layout->code.names),
+        layout->code.bytecode ? word_at(copy, layout->code.bytecode) : 0,
+        layout->code.handlers ? word_at(copy, layout->code.handlers) : 0,
         layout->code.first_traceable ? word_at(copy, layout->object.size) : 0,
         int_at(copy, layout->code.flags),
         int_at(copy, layout->code.first_line),
@@ -141,6 +146,7 @@ static struct cached_code *read_entry(const struct python_runtime *runtime, cons
         return NULL;
     }
     names->language = LANGUAGE_PYTHON;
+    entry->code.loaded_names = header->loaded_names;
     entry->code.length = (uint32_t)header->length;
     entry->code.first_traceable = (uint32_t)header->first_traceable;
     entry->code.frame_size =
@@ -269,4 +275,32 @@ uint32_t code_cache_line(const struct code_cache *cache, struct python_code *cod
         entry->last_line = line_table_find(&entry->lines, cache->runtime->layout->minor, instruction);
     entry->last_instruction = instruction;
     return entry->last_line;
+}
+
+struct call_sites *code_cache_call_sites(const struct code_cache *cache, struct python_code *code)
+{
+    const struct python_runtime *runtime = cache->runtime;
+    struct cached_code *entry = (struct cached_code *)code;
+    if (entry->has_sites || entry->header.length > MAX_BYTECODE_BYTES / 2)
+        return &entry->sites;
+    entry->has_sites = true;
+    struct bytecode bytecode = {runtime->layout->minor, .size = 2 * entry->header.length,
+                                .stack_size = entry->header.stack_size};
+    uint8_t *data, *handlers = NULL;
+    if (runtime->layout->code.bytecode) {
+        data = python_read_bytes(runtime, entry->header.bytecode, MAX_BYTECODE_BYTES, &bytecode.size);
+    } else {
+        handlers = python_read_bytes(runtime, entry->header.handlers, MAX_BYTECODE_BYTES, &bytecode.handlers_size);
+        data = xmalloc(bytecode.size + 1);
+        if (!address_space_read(runtime->space, entry->key.address + runtime->layout->code.size, data, bytecode.size))
+            bytecode.size = 0;
+    }
+    bytecode.data = data;
+    bytecode.handlers = handlers;
+    call_sites_find(&bytecode, &entry->sites);
+    free(data);
+    free(handlers);
+    entry->bytes += entry->sites.capacity * sizeof(*entry->sites.items);
+    table_bytes += entry->sites.capacity * sizeof(*entry->sites.items);
+    return &entry->sites;
 }

@@ -6,11 +6,13 @@
  */
 #pragma once
 
+#include "profile/python/call_sites.h"
 #include "profile/python/lines.h"
 #include "profile/python/runtime.h"
 
 struct python_code {
     struct code_names names;
+    uint64_t loaded_names;            /* This is the address of a tuple. */
     uint32_t length, first_traceable; /* These count units of two bytes, and are 0 before 3.11. */
     uint32_t frame_size, local_count;
     uint32_t suspicion; /* It rises when another generator takes this one's place during a read. */
@@ -39,4 +41,6 @@ struct python_code *code_cache_peek(struct code_cache *cache, uint64_t address, 
 /* `instruction` is an address. */
 bool code_cache_is_return(const struct code_cache *cache, struct python_code *code, uint64_t instruction);
 uint32_t code_cache_line(const struct code_cache *cache, struct python_code *code, uint32_t instruction);
+/* The bytecode is read at the first call. */
+struct call_sites *code_cache_call_sites(const struct code_cache *cache, struct python_code *code);
 void code_cache_forget(const struct code_cache *cache);

@@ -15,8 +15,17 @@ struct python_layout {
     uint8_t minor;
     bool is_free_threaded;
     struct {
-        uint16_t type, size, basic_size, bytes;
+        uint16_t type, size, basic_size, bytes, items;
     } object;
+    struct {
+        uint16_t name, flags, methods, base;
+    } type;
+    struct {
+        uint16_t size, definition, self, module;
+    } function;
+    struct {
+        uint16_t owner, name;
+    } descriptor;
     struct {
         uint16_t length, state, ascii_data, compact_data, kind_bit, compact_bit, ascii_bit;
     } string;
@@ -45,11 +54,11 @@ struct python_layout {
     } opcode;
     struct {
         uint16_t size, caller, code, globals, instruction, locals, saved_top, is_entry, owner, first_c_owner;
-        uint16_t copy_index;
+        uint16_t copy_index, values;
     } frame;
     struct {
         uint16_t size, flags, first_line, file, name, lines, constants, local_count, stack_size, first_traceable;
-        uint16_t version, copies, first_copy;
+        uint16_t version, copies, first_copy, names, bytecode, handlers;
     } code;
     /* The runtime must have these values at these positions. The list ends with position 0. */
     struct published_value {

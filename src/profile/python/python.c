@@ -1,5 +1,6 @@
 #include "profile/python/python.h"
 
+#include "profile/python/callables.h"
 #include "profile/python/stack.h"
 
 #include <pthread.h>
@@ -34,6 +35,7 @@ static void close_runtime(struct python_reader *reader)
         return;
     python_threads_close(&reader->threads);
     code_cache_forget(&reader->cache);
+    callables_forget(&reader->cache);
     reader->gil = reader->gil_interpreter = 0;
 }
 
@@ -96,6 +98,17 @@ bool python_is_starting(const struct python_reader *reader)
 bool python_read_stack(struct python_reader *reader, pid_t tid, struct seen_stack *stack)
 {
     return python_stack_read(&reader->threads, &reader->cache, tid, stack);
+}
+
+void python_add_callee(struct python_reader *reader, pid_t tid, bool may_wait_for_gil, struct seen_stack *stack)
+{
+    struct code_names *names;
+    enum callee_proof proof = python_stack_find_callee(&reader->cache, &names);
+    if (proof == CALLEE_NONE ||
+        (proof == CALLEE_UNLESS_RETURNED && may_wait_for_gil && python_gil_holder(reader) != tid))
+        return;
+    memmove(stack->frames + 1, stack->frames, stack->count++ * sizeof(*stack->frames));
+    stack->frames[0] = (struct seen_frame){names};
 }
 
 bool python_is_at_same_instruction(struct python_reader *reader, pid_t tid)

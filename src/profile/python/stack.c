@@ -16,6 +16,13 @@ static struct {
     struct memory_copy memory;
 } watched;
 
+/* This is the innermost frame of the stack that was read last, if that frame has a name. */
+static struct {
+    const struct frame *frame;
+    uint32_t instruction;
+    struct memory_copy memory;
+} innermost;
+
 /* Gives it in units of two bytes. It is -1 in a frame that has not started. */
 static int64_t find_instruction(const struct python_runtime *runtime, const struct frame *frame)
 {
@@ -35,6 +42,7 @@ static bool name_frames(struct walk *walk, struct seen_stack *stack)
 {
     stack->count = 0;
     stack->is_cut = walk->is_cut;
+    innermost.frame = NULL;
     for (const struct frame *frame = walk->innermost; frame < walk->end; frame++) {
         if (frame->is_shim)
             continue;
@@ -47,6 +55,10 @@ static bool name_frames(struct walk *walk, struct seen_stack *stack)
         if (stack->count == MAX_SEEN_FRAMES) {
             stack->is_cut = true;
             break;
+        }
+        if (frame == walk->innermost) {
+            innermost.frame = frame;
+            innermost.instruction = (uint32_t)instruction;
         }
         uint32_t line = code_cache_line(walk->cache, frame->code, instruction < 0 ? 0 : (uint32_t)instruction);
         stack->frames[stack->count++] = (struct seen_frame){&frame->code->names, line};
@@ -95,12 +107,19 @@ bool python_stack_read(struct python_threads *threads, struct code_cache *cache,
         watched.tid = try && !walk.is_last_try ? 0 : tid;
         watched.top = (struct stack_top){walk.innermost->address, top.frame_pointer};
         watched.memory = memory_to_watch(&walk);
+        innermost.memory = walk_frame_copy(&walk, walk.innermost);
         remember(&walk, thread);
         return true;
     }
     stack->count = 0;
     stack->is_cut = false;
     return false;
+}
+
+enum callee_proof python_stack_find_callee(struct code_cache *cache, struct code_names **names)
+{
+    return innermost.frame ? callee_find(cache, innermost.frame, innermost.instruction, innermost.memory, names)
+                           : CALLEE_NONE;
 }
 
 bool python_stack_is_unchanged(const struct python_runtime *runtime, pid_t tid)

@@ -1,7 +1,7 @@
 #include "report/stacks/groups.h"
 
 #include "base/sort.h"
-#include "base/text.h"
+#include "model/built_in.h"
 #include "report/profile/shown_stack.h"
 #include "report/stacks/last_threads.h"
 
@@ -63,6 +63,11 @@ static void append_frame_key(struct buffer *key, const struct listed_frame *fram
                   frame->line);
 }
 
+static bool is_python_line(const struct listed_frame *frame)
+{
+    return frame->language == LANGUAGE_PYTHON && !file_is_built_in(text_or(frame->file, ""));
+}
+
 /* Threads that run or spin inside one library call are hardly ever at the same line of it, so its frames do not part
  * them. */
 static size_t count_telling_frames(const struct stack_group *group)
@@ -70,7 +75,7 @@ static size_t count_telling_frames(const struct stack_group *group)
     if (!group->on_cpu)
         return group->frames.count;
     for (size_t count = group->frames.count; count; count--)
-        if (group->frames.items[count - 1].own || group->frames.items[count - 1].language == LANGUAGE_PYTHON)
+        if (group->frames.items[count - 1].own || is_python_line(&group->frames.items[count - 1]))
             return count;
     return group->wait == WAIT_NONE ? group->frames.count : 0;
 }
