@@ -40,8 +40,9 @@ enum activity_flag {
     ACTIVITY_IS_CUT = 1 << 2,    /* The stack lacks its outermost frames. */
     /* It touched a new page while its process grew. Such samples are taken between ticks, and stand for no time. */
     ACTIVITY_TOUCHES_MEMORY = 1 << 3,
+    ACTIVITY_WRITES = 1 << 5, /* It waited in a call that writes to a descriptor. */
 };
-#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT | ACTIVITY_TOUCHES_MEMORY)
+#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_WRITES | ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT | ACTIVITY_TOUCHES_MEMORY)
 
 /* An activity is what one thread was doing at one moment. */
 struct profile_activity {

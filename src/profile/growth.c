@@ -91,7 +91,7 @@ static bool add_python_stack(struct sample *sample, double fault_time)
     bool is_prompt = start >= fault_time && start - fault_time < PROMPT_SECONDS;
     if (!is_prompt && !targets_read_stat(sample->process, sample->thread, &before))
         return false;
-    sample_add_python_stack(sample);
+    sample_add_python_stack(sample, true);
     if (is_prompt || !sample->is_in_python)
         return true;
     /* The pause also hands the CPU back to a thread that we have displaced. */
