@@ -42,7 +42,8 @@ enum activity_flag {
     ACTIVITY_TOUCHES_MEMORY = 1 << 3,
     ACTIVITY_WRITES = 1 << 5, /* It waited in a call that writes to a descriptor. */
 };
-#define KNOWN_ACTIVITY_FLAGS (ACTIVITY_WRITES | ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT | ACTIVITY_TOUCHES_MEMORY)
+#define KNOWN_ACTIVITY_FLAGS \
+    (ACTIVITY_WRITES | ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT | ACTIVITY_TOUCHES_MEMORY)
 
 /* An activity is what one thread was doing at one moment. */
 struct profile_activity {

@@ -27,12 +27,12 @@ static bool add_touches(struct code_places *places, const struct node_evidence *
         level += rise;
         if (!is_within(window, from, to) || rise == 0)
             continue;
-        WINDOW_EACH(count, path->profile, window)
-        touches += count->touches;
-        WINDOW_EACH(count, path->profile, window)
-        if (count->touches)
-            code_places_add(
-                places, (struct path_step){window, &path->totals[count->total], NULL, rise * count->touches / touches});
+        WINDOW_EACH (count, path->profile, window)
+            touches += count->touches;
+        WINDOW_EACH (count, path->profile, window)
+            if (count->touches)
+                code_places_add(places, (struct path_step){window, &path->totals[count->total], NULL,
+                                                           rise * count->touches / touches});
         all_rise += rise;
         all_touches += touches;
     }
