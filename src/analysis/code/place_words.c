@@ -66,12 +66,14 @@ struct phrase place_awaited(const struct code_place *place)
     if (!*target)
         return phrase_of("%s", kind);
     return phrase_of("%s (%.*s%s)", kind, TEXT_AT_MOST(2 * LONGEST_NAME_BYTES, target),
-                     place->target_seconds < place->seconds / 2 ? " and others" : "");
+                     place->target_share < 0.5 ? " and others" : "");
 }
 
 struct phrase place_activity(const struct code_place *place)
 {
     if (place->wait.kind == WAIT_NONE || place->is_import)
         return phrase_of("%s%s", place_name(place).text, place_call(place).text);
+    if (place->runs_program)
+        return phrase_of("the program %s, which %s waited for", place->wait.target, place_name(place).text);
     return phrase_of("%s, waiting for %s", place_name(place).text, place_awaited(place).text);
 }

@@ -5,6 +5,7 @@
 
 /* Nobody need ever come to these. A UNIX socket to a program outside the job may be a window that waits for the user. */
 #define OPEN_PEERS TARGET_LISTENING "*|" TARGET_CLIENTS "*|" TARGET_UDP_PORT "|/*|@*|InfiniBand"
+#define LOCKING_CALLS "*ock.acquire|*ock.__enter__"
 
 static bool is_blocked(const struct judged_thread *thread)
 {
@@ -29,7 +30,9 @@ static bool is_background(const struct thread_roles *roles, const struct judged_
 {
     enum sign_kind sign = thread->observed->sign.kind;
     bool is_runtimes_own = !thread->is_main && !thread->is_own && !thread->place.is_worker;
-    return sign == SIGN_BACKGROUND || (sign == SIGN_HEARTBEAT && !thread->is_main) ||
+    bool is_heartbeat = !thread->is_main && thread->is_own && !is_blocked(thread) &&
+                        function_is_heartbeat(frame_names(roles->dictionary, thread->place.frame).function);
+    return sign == SIGN_BACKGROUND || is_heartbeat ||
            (is_runtimes_own && (sign == SIGN_RUNTIME || thread->wait.kind == WAIT_SPIN) && sign != SIGN_RANK_CALL) ||
            thread_is_background(roles->dictionary, id);
 }
@@ -50,6 +53,14 @@ static enum hang_role role_of(const struct thread_roles *roles, const struct jud
     if (is_blocked(thread))
         return HANG_ROLE_BLOCKED;
     return sign == SIGN_AWAITS_WORKERS ? HANG_ROLE_AWAITS_WORKERS : HANG_ROLE_RESTS;
+}
+
+static bool takes_lock(const struct profile_dictionary *dictionary, const struct judged_thread *thread)
+{
+    if (!thread->is_own || thread->wait.kind != WAIT_LOCK || !frame_names(dictionary, thread->place.frame).is_python)
+        return false;
+    return thread->place.callee_origin <= ORIGIN_SYSTEM ||
+           matches_any(frame_names(dictionary, thread->place.callee).function, LOCKING_CALLS);
 }
 
 static struct judged_thread *awaited_by(const struct judged_thread *thread)
@@ -93,9 +104,7 @@ void thread_roles_make(struct thread_roles *roles, const struct observation *obs
             thread->holder = &roles->threads.items[activity->holder];
         thread->is_own = origin_is_own(thread->place.origin);
         thread->is_main = thread->thread->tid == thread->thread->pid;
-        thread->takes_lock = thread->is_own && thread->wait.kind == WAIT_LOCK &&
-                             thread->place.callee_origin < ORIGIN_LIBRARY &&
-                             frame_names(dictionary, thread->place.frame).is_python;
+        thread->takes_lock = takes_lock(dictionary, thread);
         thread->role = role_of(roles, thread, id);
         thread->spins = thread->role == HANG_ROLE_IN_CALL &&
                         (activity->wait == WAIT_NONE || activity->wait == WAIT_SLEEP || thread->wait.kind == WAIT_GPU);

@@ -9,6 +9,7 @@
 #define BACKGROUND_THREADS RANK_THREADS "|cuda-Evt*|cuda0*|jemalloc_bg_thd"
 #define BACKGROUND_PROGRAMS \
     "mpirun*|mpiexec*|orterun|orted|prterun|prte|prted|hydra_*|torchrun|pt_elastic|wandb*|gpu_stats|nvidia-smi"
+#define HEARTBEATS "*eartbeat*|*eart_beat*|*eartBeat*|*keepalive*|*keep_alive*|*eepAlive*|*atchdog*"
 #define REMOTE_CLIENTS "ssh|rsh|srun|salloc|sbatch|qrsh|blaunch|pdsh|aprun|jsrun|docker|podman|kubectl"
 /* An idle worker of these functions looks for its parent from time to time. */
 #define WORKER_LOOPS "_worker_loop|_process_worker|*do_one_step"
@@ -31,7 +32,6 @@ static const struct sign_name {
      "*/wandb/sdk/internal/*|*/wandb/sdk/interface/router*|*/tensorboard*/event_file_writer.py|*/sentry_sdk/monitor.py|"
      "*/pymongo/periodic_executor.py|*/prometheus_client/exposition.py"},
     {SIGN_BACKGROUND, "get|*.get", "*/queue.py|*/multiprocessing/queues.py", WORKER_LOOPS},
-    {SIGN_HEARTBEAT, "*eartbeat*|*eart_beat*|*eartBeat*|*keepalive*|*keep_alive*|*eepAlive*|*atchdog*"},
     {SIGN_RUNTIME, "gloo::*|c10d::*"},
     {SIGN_RUNTIME, NULL, "*/libpmix*|*/libopen-*|*/libucs.*|*/libfabric*|*/libpsm*|*/libcuda.*|*/libnccl*|*/librccl*"},
     {SIGN_AWAITS_WORKERS, "join|*.join", "*/threading.py|*/multiprocessing/*.py"},
@@ -68,7 +68,7 @@ static struct stack_sign enter(struct wait_signs *signs, const struct profile_di
     const struct profile_stack *stack = profile_stack(dictionary, id);
     struct stack_sign outer = signs->stacks.items[stack->caller];
     struct frame_sign frame = sign_of_frame(signs, dictionary, stack->frame);
-    if (frame.starts_worker || (frame.is_own_python && outer.kind != SIGN_HEARTBEAT))
+    if (frame.starts_worker || frame.is_own_python)
         outer = (struct stack_sign){0};
     if (!frame.name || (outer.kind != SIGN_NONE && (outer.kind != SIGN_RUNTIME || frame.name->kind != SIGN_RANK_CALL)))
         return outer;
@@ -101,6 +101,11 @@ bool thread_is_background(const struct profile_dictionary *dictionary, profile_i
     const struct profile_thread *item = profile_thread(dictionary, thread);
     return matches_any(profile_text(dictionary, item->program), BACKGROUND_PROGRAMS) ||
            (item->tid != item->pid && matches_any(profile_text(dictionary, item->name), BACKGROUND_THREADS));
+}
+
+bool function_is_heartbeat(const char *function)
+{
+    return matches_any(function, HEARTBEATS);
 }
 
 bool thread_serves_ranks(const struct profile_dictionary *dictionary, profile_id thread)

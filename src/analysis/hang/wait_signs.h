@@ -6,7 +6,6 @@
 enum sign_kind {
     SIGN_NONE,
     SIGN_BACKGROUND,     /* It wakes by itself, and nothing waits for it. */
-    SIGN_HEARTBEAT,      /* The same holds for all that it calls, unless it is a main thread. */
     SIGN_RUNTIME,        /* The same holds in a thread that the runtime has started for itself. */
     SIGN_AWAITS_WORKERS, /* It may wake on a timer, but only to see whether others have finished. */
     SIGN_RANK_CALL,      /* It waits for other ranks. */
@@ -28,6 +27,8 @@ struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct pro
 void wait_signs_free(struct wait_signs *signs);
 
 bool thread_is_background(const struct profile_dictionary *dictionary, profile_id thread);
+/* Returns whether the name of the user's own function says that it only shows that the job is alive. */
+bool function_is_heartbeat(const char *function);
 /* Returns whether the thread is one through which PyTorch talks to other ranks, which may be on any machine. */
 bool thread_serves_ranks(const struct profile_dictionary *dictionary, profile_id thread);
 /* Returns whether the program only stands for work that runs elsewhere. */

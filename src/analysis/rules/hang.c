@@ -73,6 +73,21 @@ static const char *verdict_of(const struct run_evidence *seen, const struct hang
     return hang->is_deadlock ? "The job hung in a deadlock." : NULL;
 }
 
+/* The time of a hang would pass for slow code, or for a GPU without input. */
+static void drop_findings_within(struct findings *findings, const struct hang_record *hang)
+{
+    size_t kept = 0;
+    ARRAY_EACH (finding, *findings) {
+        double overlap = fmin(finding->to, hang->start_seconds + hang->seconds) - fmax(finding->from, hang->start_seconds);
+        bool is_about_speed = finding->rule->is_about_code || finding->most_gain > 0;
+        if (is_about_speed && overlap >= STUCK_SHARE * (finding->to - finding->from))
+            finding_free(finding);
+        else
+            findings->items[kept++] = *finding;
+    }
+    findings->count = kept;
+}
+
 void find_hang(struct run_evidence *seen)
 {
     const struct hang_record *recorded = &seen->stall->recorded;
@@ -84,6 +99,7 @@ void find_hang(struct run_evidence *seen)
     hang = hang ? hang : recorded;
     const struct hang_waiter *first = hang->waiters.items;
     struct name_list hosts = {0};
+    drop_findings_within(seen->findings, hang);
     name_list_add(&hosts, text_or(first->host, seen->run->nodes.items[0].host));
     struct finding *finding = run_finding_add(
         seen, hosts, "%s thread made progress for %s%s, from %s into the run%s.", hang->is_deadlock && !went_on ? "Deadlock: no" : "No",

@@ -15,6 +15,7 @@ struct call_rule {
     enum wait_kind kind;
     const char *target;
     signed char time_limit; /* Unless this is 0, the argument at this place points to a time limit or is NULL. */
+    bool writes;
 };
 
 /* Returns false outside a call, and for a 32-bit program, whose calls have other numbers. */

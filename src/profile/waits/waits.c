@@ -82,6 +82,7 @@ void wait_describe(struct wait_finder *finder, const struct blocked_thread *thre
     else if (rule)
         wait_set(wait, rule->kind, "%s", rule->target);
     wait->has_alternative |= rule ? call_has_time_limit(rule, call->arguments) : wait->kind == WAIT_LOCK;
+    wait->writes = rule && rule->writes;
     text_make_printable(wait->target);
 }
 
