@@ -12,6 +12,8 @@
 /* Less than this is the cost of waking up, or of starting among many others. */
 #define MIN_CPU_SECONDS 1.0
 #define MIN_CPU_SHARE 0.01
+/* Ranks that hardly communicate are better compared by their CPU time, which is exact. */
+#define MIN_WAITING_SHARE 0.02
 
 double extent_scale(struct extent extent, double wall_seconds)
 {
@@ -132,6 +134,56 @@ static struct workloads by_cpu_time(const struct balance *balance)
     return work;
 }
 
+struct workloads workloads_by_profile(const struct loads *loads, double wall_seconds, bool counts_queueing)
+{
+    ARRAY(double) of = {0};
+    double most_waiting = 0, most_busy = 0;
+    ARRAY_EACH (node, loads->nodes)
+        ARRAY_EACH (rank, node->waits.ranks) {
+            double scale = extent_scale((struct extent){rank->seconds, rank->is_whole}, wall_seconds);
+            double busy = (rank->seconds - rank->waiting) * scale;
+            *ARRAY_PUSH(of) = counts_queueing ? busy : busy - rank->queued * scale;
+            most_waiting = fmax(most_waiting, rank->waiting);
+            most_busy = fmax(most_busy, busy);
+        }
+    struct workloads work = {of.items, of.count, .basis = BASIS_PROFILE, .unit = UNIT_SECONDS};
+    workloads_measure(&work);
+    work.busy_share = fmin(most_busy / wall_seconds, 1);
+    if (most_waiting >= MIN_WAITING_SHARE * wall_seconds && work.known > 1)
+        return work;
+    free(work.of);
+    return (struct workloads){0};
+}
+
+/* Returns the worst quality of any rank's time of waiting. */
+static struct figure quality_of_waits(const struct loads *loads)
+{
+    struct figure worst = figure_measured(0);
+    ARRAY_EACH (rank, loads->ranks)
+        worst = figure_no_better_than(worst, rank->waiting_seconds);
+    return worst;
+}
+
+static struct workloads by_seen_waits(const struct balance *balance)
+{
+    struct workloads work = workloads_by_profile(balance->loads, balance->wall_seconds, false);
+    if (work.count == balance->loads->ranks.count && quality_of_waits(balance->loads).quality != QUALITY_UNAVAILABLE)
+        return work;
+    free(work.of);
+    return (struct workloads){0};
+}
+
+static struct figure doubt_about_spinning(const struct loads *loads)
+{
+    struct figure waits = quality_of_waits(loads);
+    if (waits.quality != QUALITY_UNAVAILABLE)
+        return figure_measured(0);
+    if (loads->nodes.items[0].may_run_mpi)
+        return figure_unavailable("ranks that spin while they wait look busy, and %s", figure_reason(waits));
+    return figure_label(figure_measured(0), QUALITY_ESTIMATED,
+                        "ranks that spin while they wait look busy; regions around their work would tell");
+}
+
 /* A node's load is that of its mean rank, so that one with fewer ranks is not taken for an idle one. */
 static struct workloads of_nodes(const struct balance *balance)
 {
@@ -156,18 +208,21 @@ static struct workloads of_nodes(const struct balance *balance)
 
 void balance_make(struct balance *balance, const struct loads *loads, double wall_seconds)
 {
-    *balance = (struct balance){loads, wall_seconds};
+    *balance = (struct balance){loads, wall_seconds, .spinning_doubt = figure_measured(0)};
     if (!(wall_seconds > 0))
         return;
     balance->gpus = by_gpus(balance, gpu_at, loads->gpus.count);
     balance->ranks = workloads_by_regions(loads, wall_seconds);
     bool has_regions = balance->ranks.of;
     struct workloads work = by_gpus(balance, gpu_of_rank_at, loads->ranks.count);
-    if (!work.of) {
+    struct workloads less_waits = by_seen_waits(balance);
+    if (!work.of && !less_waits.of) {
         work = by_cpu_time(balance);
-        balance->may_hide_spinning = !has_regions && work.least >= EVEN * work.most && work.busy_share >= BALANCED;
+        if (!has_regions && workloads_balance(&work) >= EVEN && work.busy_share >= BALANCED)
+            balance->spinning_doubt = doubt_about_spinning(loads);
     }
     keep_less_balanced(&balance->ranks, work);
+    keep_less_balanced(&balance->ranks, less_waits);
     balance->nodes = of_nodes(balance);
 }
 
@@ -194,14 +249,13 @@ void balance_put(struct summary *summary, const struct balance *balance, struct 
 {
     const struct loads *loads = balance->loads;
     struct summary_balance *out = &summary->load_balance;
-    struct figure of_ranks = whole;
-    if (balance->may_hide_spinning)
-        of_ranks = figure_label(whole, QUALITY_ESTIMATED,
-                                "ranks that spin while they wait look busy; regions around their work would tell");
+    struct figure of_ranks = figure_no_better_than(whole, balance->spinning_doubt);
+    if (balance->ranks.basis == BASIS_PROFILE)
+        of_ranks = figure_no_better_than(of_ranks, quality_of_waits(loads));
     out->ranks = figure_of(&balance->ranks, loads->ranks.count, of_ranks);
     out->gpus = figure_of(&balance->gpus, loads->gpus.count, whole);
     out->nodes = figure_of(&balance->nodes, loads->nodes.count, of_ranks);
-    out->rank_basis = basis_of(&balance->ranks);
+    out->rank_basis = figure_known(out->ranks) ? basis_of(&balance->ranks) : BASIS_NONE;
     out->gpu_basis = basis_of(&balance->gpus);
     object_round(summary_balance_type(), out);
 }

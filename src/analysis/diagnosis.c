@@ -184,11 +184,11 @@ static void run_node_rules(struct node_evidence *seen, enum rule_range range)
     }
 }
 
-void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job)
+void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job, const struct critical_path *path)
 {
     struct node_evidence seen = evidence_of(node, job);
     diagnosis->why_unjudged = why_unjudged(node);
-    critical_path_make(&seen.path, node);
+    seen.path = *path;
     code_places_of_path(&seen.places, &seen.path, NULL, NULL);
     if (diagnosis->why_unjudged) {
         run_node_rules(&seen, node->seconds >= SHORTEST_JUDGED_SECONDS ? LONG_ENOUGH_RUN : ANY_RUN);
@@ -205,7 +205,6 @@ void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, con
     }
     free(seen.findings.items);
     code_places_free(&seen.places);
-    critical_path_free(&seen.path);
 }
 
 void diagnosis_of_run(struct diagnosis *diagnosis, const struct balance *balance, const struct run *run,

@@ -32,7 +32,7 @@ static void set_extent(struct summary *summary, const struct node *node)
 }
 
 static void add_ranks(struct digest *digest, struct summary_node *entry, const struct node *node,
-                      const struct ranks *ranks)
+                      const struct ranks *ranks, const struct rank_waits *waits)
 {
     struct joined_parts joined = {0};
     ARRAY_EACH (rank, *ranks) {
@@ -42,6 +42,7 @@ static void add_ranks(struct digest *digest, struct summary_node *entry, const s
             *ARRAY_PUSH(entry->ranks) = rank->number;
             struct summary_rank *listed = summary_rank_init(ARRAY_PUSH(digest->summary->ranks));
             rank_figures_set(listed, node, rank, &own);
+            listed->waiting_seconds = rank_waits_figure(waits, node, rank);
             object_round(summary_rank_type(), listed);
             loads_add_rank(&digest->loads, node, rank, &own, listed);
         }
@@ -76,7 +77,10 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     text_set(&entry->host, node->host);
     entry->state = node->state;
     entry->wall_seconds = summary->run.wall_seconds;
-    add_ranks(digest, entry, node, &ranks);
+    struct critical_path path;
+    critical_path_make(&path, node);
+    struct rank_waits waits = rank_waits_of_node(&path, node, &ranks);
+    add_ranks(digest, entry, node, &ranks, &waits);
     set_energy(digest, entry, node, factors);
     machine_figures_set(entry, node);
     summary_job_copy(&summary->job, &entry->job);
@@ -86,10 +90,11 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     region_figures_of_node(&digest->regions, node, &ranks, entry);
     program_rows_of_node(&digest->programs, node);
     profile_digest_of_node(&digest->profile, node);
-    diagnosis_of_node(&digest->diagnosis, node, &entry->job);
-    loads_add_node(&digest->loads, node, &entry->job, &digest->diagnosis.findings, !digest->diagnosis.why_unjudged);
+    diagnosis_of_node(&digest->diagnosis, node, &entry->job, &path);
+    loads_add_node(&digest->loads, node, &entry->job, waits, &digest->diagnosis.findings, !digest->diagnosis.why_unjudged);
     troubles_of_node(&digest->troubles, node);
     digest->cores = combined_of_node(node, METRIC_JOB_CPU);
+    critical_path_free(&path);
     free(ranks.items);
     return digest;
 }

@@ -70,6 +70,7 @@ void loads_add_rank(struct loads *loads, const struct node *node, const struct r
         .demand_cores = (seconds > 0 ? ready / seconds : 0) +
                         fmax(series_mean(node_series(node, METRIC_JOB_BLOCKED, rank->entity)), 0),
         .peak_cores = series_peak(node_series(node, METRIC_JOB_CPU, rank->entity)),
+        .waiting_seconds = entry->waiting_seconds,
         .gpu = gpu_load_of_rank(node, rank),
     };
     ARRAY_EACH (region, entry->regions)
@@ -104,12 +105,14 @@ static void find_stalls(struct node_load *load, const struct node *node, const s
 }
 
 void loads_add_node(struct loads *loads, const struct node *node, const struct summary_job *job,
-                    const struct findings *findings, bool is_judged)
+                    struct rank_waits waits, const struct findings *findings, bool is_judged)
 {
     struct node_load load = {
         .host = xstrdup(node->host),
         .extent = extent_of(node),
         .is_judged = is_judged,
+        .waits = waits,
+        .may_run_mpi = launch_of(node)->launcher != LAUNCHER_TORCHRUN && launch_of(node)->launcher != LAUNCHER_DEEPSPEED,
         .cores = job->cpu_seconds.value / node->seconds,
         .bytes_a_second = (fmax(job->total_read_bytes.value, fmax(job->read_bytes.value, 0)) +
                            fmax(job->total_written_bytes.value, fmax(job->written_bytes.value, 0))) /
@@ -151,8 +154,10 @@ void loads_free(struct loads *loads)
             free(region->name);
         free(rank->regions.items);
     }
-    ARRAY_EACH (node, loads->nodes)
+    ARRAY_EACH (node, loads->nodes) {
         free(node->host);
+        rank_waits_free(&node->waits);
+    }
     free(loads->ranks.items);
     free(loads->nodes.items);
     free(loads->gpus.items);

@@ -1,6 +1,7 @@
 /* How hard each rank, GPU and node worked, which is kept to compare them with each other. */
 #pragma once
 
+#include "analysis/rank_waits.h"
 #include "analysis/rules/finding.h"
 #include "model/ranks.h"
 
@@ -35,6 +36,7 @@ struct rank_load {
     struct extent extent;
     double demand_cores; /* So many of its threads ran, or waited for a core or for storage. */
     double peak_cores;
+    struct figure waiting_seconds;
     struct gpu_load gpu; /* This is the mean of the GPUs that it works on. */
     ARRAY(struct rank_region) regions;
 };
@@ -57,6 +59,8 @@ struct node_load {
     /* No other cause took a larger share of its time than this one. */
     double stalled_share;
     enum stall_cause stalled_by;
+    struct rank_waits waits;
+    bool may_run_mpi;
 };
 
 struct loads {
@@ -65,11 +69,11 @@ struct loads {
     ARRAY(struct gpu_load) gpus;
 };
 
-/* A node's ranks are added first, and then the node with its own findings. */
+/* A node's ranks are added first, and then the node with its own findings. That takes over `waits`. */
 void loads_add_rank(struct loads *loads, const struct node *node, const struct rank *rank,
                     const struct summary_job *job, const struct summary_rank *entry);
 void loads_add_node(struct loads *loads, const struct node *node, const struct summary_job *job,
-                    const struct findings *findings, bool is_judged);
+                    struct rank_waits waits, const struct findings *findings, bool is_judged);
 /* Leaves `more` empty. */
 void loads_join(struct loads *loads, struct loads *more);
 void loads_free(struct loads *loads);

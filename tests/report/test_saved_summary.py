@@ -13,7 +13,7 @@ from helpers.harness import ROOT
 # Its values come from many runs, so they do not add up. Its "quality" lists every field that can have one.
 EVERY_FIELD = json.loads((ROOT / "tests" / "recordings" / "every-field-summary.json").read_text())
 STATES = "complete running interrupted"
-BASES = "regions cpu_time gpu_utilization sm_activity gpu_power"
+BASES = "regions cpu_time gpu_utilization sm_activity gpu_power profile"
 PHASES = "steady startup stall idle_tail"
 WORDS = {
     "/run/launcher": "openmpi mpich slurm torchrun deepspeed flux pals jsrun pmix manual",

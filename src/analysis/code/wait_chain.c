@@ -146,7 +146,7 @@ static double give_to_holder(struct walk *walk, struct member *holder, double se
 
 static bool waits_for_ranks(const struct total_meaning *meaning)
 {
-    return meaning->wait.kind == WAIT_SPIN && text_starts_with(meaning->wait.target, "MPI");
+    return meaning->wait.rank_call != NULL;
 }
 
 /* Returns the part of the wait that other threads explain. */

@@ -106,6 +106,11 @@ struct stack_place meanings_place(const struct meanings *meanings, profile_id st
     return meanings->stacks[stack];
 }
 
+static const struct spin_name *spin_name_at(const struct meanings *meanings, profile_id frame)
+{
+    return meanings->frames ? meanings->frames[frame].spin : spin_name_of(frame_names(meanings->dictionary, frame));
+}
+
 /* Walks outwards for as long as the frames are a runtime's. Any other frame is work, such as the body of a parallel
  * region or a task that a barrier runs, and the runtime's frames beyond it say nothing about this moment. */
 static struct activity_wait wait_in_runtime(const struct meanings *meanings, profile_id stack)
@@ -115,8 +120,7 @@ static struct activity_wait wait_in_runtime(const struct meanings *meanings, pro
     bool is_leaf = true, is_in_gpu_runtime = false;
     for (; stack; stack = profile_stack(dictionary, stack)->caller) {
         profile_id frame = profile_stack(dictionary, stack)->frame;
-        const struct spin_name *name =
-            meanings->frames ? meanings->frames[frame].spin : spin_name_of(frame_names(dictionary, frame));
+        const struct spin_name *name = spin_name_at(meanings, frame);
         /* CUDA's runtime is mostly linked into its caller, and has no inner names. */
         if (name->role == SPIN_WORK && !(is_in_gpu_runtime && !profile_frame(dictionary, frame)->function))
             break;
@@ -128,7 +132,22 @@ static struct activity_wait wait_in_runtime(const struct meanings *meanings, pro
     return wait;
 }
 
-struct activity_wait meanings_wait(const struct meanings *meanings, profile_id activity)
+/* The outermost call is the one that the user made. */
+static const char *call_for_ranks(const struct meanings *meanings, profile_id stack)
+{
+    const char *call = NULL;
+    for (; stack; stack = profile_stack(meanings->dictionary, stack)->caller) {
+        profile_id frame = profile_stack(meanings->dictionary, stack)->frame;
+        const struct spin_name *name = spin_name_at(meanings, frame);
+        if (name->is_for_ranks)
+            call = spin_target(name, frame_names(meanings->dictionary, frame));
+        else if (meanings->frames && meanings_frame_is_own(meanings, frame))
+            break;
+    }
+    return call;
+}
+
+static struct activity_wait best_wait(const struct meanings *meanings, profile_id activity)
 {
     const struct profile_activity *item = profile_activity(meanings->dictionary, activity);
     struct activity_wait recorded = {item->wait, profile_text(meanings->dictionary, item->target)};
@@ -138,6 +157,16 @@ struct activity_wait meanings_wait(const struct meanings *meanings, profile_id a
     if (recorded.kind == WAIT_NONE || shown.kind == WAIT_GPU)
         return shown;
     return (struct activity_wait){recorded.kind, *recorded.target ? recorded.target : shown.target};
+}
+
+struct activity_wait meanings_wait(const struct meanings *meanings, profile_id activity)
+{
+    static const bool may_be_for_ranks[WAIT_OTHER + 1] = {
+        [WAIT_SPIN] = true, [WAIT_LOCK] = true, [WAIT_SLEEP] = true, [WAIT_PIPE] = true, [WAIT_NETWORK] = true};
+    struct activity_wait wait = best_wait(meanings, activity);
+    if (wait.kind < COUNT_OF(may_be_for_ranks) && may_be_for_ranks[wait.kind])
+        wait.rank_call = call_for_ranks(meanings, profile_activity(meanings->dictionary, activity)->stack);
+    return wait;
 }
 
 struct activity_wait activity_wait(const struct profile_dictionary *dictionary, profile_id activity)

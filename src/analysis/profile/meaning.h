@@ -6,6 +6,7 @@
 struct activity_wait {
     enum wait_kind kind; /* It is WAIT_NONE for work. */
     const char *target;  /* It is "" if unknown, and lasts as long as the dictionary. */
+    const char *rank_call; /* The thread waits for other ranks in this call. It is NULL for any other wait. */
 };
 
 /* Gives the wait that was recorded, unless the stack shows a better one: a running thread may spin in MPI, OpenMP or

@@ -7,7 +7,12 @@
     "*MPI_Wait*|*MPI_Test*|*MPI_Barrier|*MPI_Recv*|*MPI_Mrecv*|*MPI_Send|*MPI_Ssend|*MPI_Sendrecv*|*MPI_Probe|" \
     "*MPI_Iprobe|*MPI_Mprobe|*MPI_Improbe|*MPI_Bcast*|*MPI_Reduce|*MPI_Reduce_scatter*|*MPI_Allreduce*|"        \
     "*MPI_Gather*|*MPI_Allgather*|*MPI_Scatter*|*MPI_Alltoall*|*MPI_Scan|*MPI_Exscan|*MPI_Neighbor_*|"          \
-    "*MPI_Win_fence|*MPI_Win_wait|*MPI_Win_lock*|*MPI_Win_unlock*|*MPI_Win_flush*"
+    "*MPI_Win_fence|*MPI_Win_wait|*MPI_Win_lock*|*MPI_Win_unlock*|*MPI_Win_flush*|*MPI_Comm_split*|*MPI_Comm_dup|" \
+    "*MPI_Comm_create*|*MPI_Finalize"
+#define MPI4PY_CALLS \
+    "*ait|*aitall|*aitany|*aitsome|*arrier|*ecv|*.Send|*.send|*Ssend|*ssend|*robe|*cast|*educe|*educe_scatter*|" \
+    "*ather|*atherv|*catter|*catterv|*lltoall*|*Fence"
+#define TORCH_COLLECTIVES "all_*|barrier|monitored_barrier|broadcast*|reduce*|gather*|scatter*|send*|recv*"
 #define MPI_LIBRARIES                                                                                   \
     "libmpi.*|libmpi_*|libmpich*|libmpifort*|libopen-*|mca_*|libmca_*|libpmi*|libucp*|libuct*|libucs*|" \
     "libucc*|libhcoll*|libfabric*|lib*-fi.so|libpsm*|libibverbs*|libmlx*|libefa*|libcxi*|libevent*"
@@ -21,12 +26,21 @@ static const struct spin_name names[] = {
      NULL, SPIN_WORK},
     {NULL, "mca_op_*", SPIN_WORK},
 
-    {MPI_CALLS, NULL, SPIN_WAITS, WAIT_SPIN},
+    {MPI_CALLS, NULL, SPIN_WAITS, WAIT_SPIN, .is_for_ranks = true},
+    /* Fortran's binding jumps here, and so leaves no frame with the call's own name. */
+    {"ompi_mpi_finalize", NULL, SPIN_WAITS, WAIT_SPIN, "MPI_Finalize", true},
     {"opal_progress|ompi_request_default_wait*|ompi_sync_wait_mt|MPIR_Wait*|MPIC_Wait|MPID_Progress_*|"
      "MPIDI_*rogress*|ucp_worker_progress|ofi_cq_read*|psm2_poll|psm3_poll",
-     NULL, SPIN_WAITS, WAIT_SPIN, "MPI"},
+     NULL, SPIN_WAITS, WAIT_SPIN, "MPI", true},
     {"MPIR_*|MPID*|MPIC_*|ompi_*|opal_*|mca_*", NULL, SPIN_PART},
     {NULL, MPI_LIBRARIES, SPIN_PART},
+    /* This tells even where there are no native stacks. */
+    {MPI4PY_CALLS, MPI4PY_FILE, SPIN_LEAF, WAIT_SPIN, .is_for_ranks = true},
+
+    /* PyTorch blocks while it waits for other ranks, so a thread that runs here works. */
+    {TORCH_COLLECTIVES, "*/torch/distributed/distributed_c10d.py", SPIN_WORK, .is_for_ranks = true},
+    {"c10d::Reducer::finalize_backward", NULL, SPIN_WORK, WAIT_NONE, "DistributedDataParallel's all-reduce", true},
+    {"c10d::*Work::wait*", NULL, SPIN_WORK, WAIT_NONE, "torch.distributed", true},
 
     {"GOMP_critical_*start|GOMP_atomic_start|__kmpc_critical*", NULL, SPIN_WAITS, WAIT_SPIN, "OpenMP critical section"},
     {"omp_set_lock*|omp_set_nest_lock*|__kmpc_set_lock", NULL, SPIN_WAITS, WAIT_SPIN, "OpenMP lock"},
@@ -63,7 +77,7 @@ const struct spin_name *spin_name_of(struct frame_names frame)
 {
     const char *module = frame.is_python ? frame.file : text_basename(frame.module);
     for (const struct spin_name *name = names; name < names + COUNT_OF(names); name++)
-        if (frame.is_python == (name->modules && text_ends_with(name->modules, ".py")) &&
+        if (frame.is_python == (name->modules && matches_any(name->modules, "*.py|<*>")) &&
             (!name->modules || matches_any(module, name->modules)) &&
             (!name->functions || matches_any(frame.function, name->functions)))
             return name;

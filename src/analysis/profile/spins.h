@@ -3,6 +3,9 @@
 
 #include "analysis/profile/origin.h"
 
+/* A Python frame for one of mpi4py's compiled methods has this file. */
+#define MPI4PY_FILE "<built-in mpi4py*>"
+
 enum spin_role {
     SPIN_WORK,  /* The thread works here, whatever called this. */
     SPIN_PART,  /* It belongs to a runtime or to the C library, and says nothing by itself. */
@@ -15,6 +18,7 @@ struct spin_name {
     enum spin_role role;
     enum wait_kind kind;
     const char *target; /* With NULL, the function is the target. */
+    bool is_for_ranks;  /* A thread that spins or is blocked under this frame waits for other ranks. */
 };
 
 /* Never returns NULL: a frame that the table lacks is work. */

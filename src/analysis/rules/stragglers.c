@@ -1,5 +1,5 @@
 /* The finding about a few nodes for which the others wait. */
-#include "analysis/rules/run_evidence.h"
+#include "analysis/rules/rank_difference.h"
 #include "analysis/spread.h"
 #include "base/text.h"
 
@@ -51,7 +51,7 @@ static bool could_hold_others_up(const struct run_evidence *seen, size_t index, 
     const struct workloads *work = &seen->balance->nodes;
     if (!node->is_judged || node->extent.seconds < 0.9 * seen->wall_seconds)
         return false;
-    if (!work->of || work->basis == BASIS_CPU_TIME || node->stalled_by == STALL_THROTTLED_GPU)
+    if (!work->of || work->basis == BASIS_CPU_TIME || work->basis == BASIS_PROFILE || node->stalled_by == STALL_THROTTLED_GPU)
         return true;
     return work->basis == BASIS_REGIONS ? work->of[index] > 1.1 * typical_load
                                         : fabs(work->of[index] / typical_load - 1) > 0.1;
@@ -117,6 +117,7 @@ static void find_slow_nodes(struct run_evidence *seen, bool *straggles, double t
     evidence->basis = work->basis;
     workloads_store(work, work->most, &evidence->slowest_seconds, &evidence->slowest_watts, &evidence->slowest_percent);
     workloads_store(work, typical, &evidence->typical_seconds, &evidence->typical_watts, &evidence->typical_percent);
+    finding_tell_difference(finding, seen, rank_difference_on(seen, &seen->nodes[work->busiest], false), false);
     const char *avoided = name_to_avoid(seen, finding, work->busiest);
     finding_advise(finding, "Run once %s%.*s. If the same ranks are still slow, they have more work: split it evenly.",
                    seen->under_slurm ? "with " : "without ", TEXT_AT_MOST(100, avoided));

@@ -140,6 +140,7 @@ static const struct column rank_columns[] = {
     {"Status", offsetof(struct summary_rank, exit_code)},
     {"Time", offsetof(struct summary_rank, wall_seconds)},
     {"CPU time", offsetof(struct summary_rank, cpu_seconds)},
+    {"Waiting for ranks", offsetof(struct summary_rank, waiting_seconds)},
     {"Peak memory", offsetof(struct summary_rank, peak_memory_bytes)},
     {"First GPU", offsetof(struct summary_rank_gpu, index), .find = in_first_gpu},
     {"Its memory", offsetof(struct summary_rank_gpu, peak_memory_bytes), .find = in_first_gpu},
