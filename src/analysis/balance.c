@@ -134,15 +134,30 @@ static struct workloads by_cpu_time(const struct balance *balance)
     return work;
 }
 
-struct workloads workloads_by_profile(const struct loads *loads, double wall_seconds, bool counts_queueing)
+/* Returns the wall time that a second on a CPU took the mean rank, or less if a rank's work would then not fit. */
+static double common_slowdown(const struct loads *loads)
+{
+    double ran = 0, queued = 0, limit = INFINITY;
+    ARRAY_EACH (node, loads->nodes)
+        ARRAY_EACH (rank, node->waits.ranks) {
+            if (isnan(rank->waiting) || !(rank->ran > 0))
+                continue;
+            ran += rank->ran;
+            queued += rank->queued;
+            limit = fmin(limit, 1 + (rank->queued + rank->waiting) / rank->ran);
+        }
+    return ran > 0 ? fmin(1 + queued / ran, limit) : 1;
+}
+
+struct workloads workloads_by_profile(const struct loads *loads, double wall_seconds, bool as_it_was)
 {
     ARRAY(double) of = {0};
-    double most_waiting = 0, most_busy = 0;
+    double most_waiting = 0, most_busy = 0, slowdown = common_slowdown(loads);
     ARRAY_EACH (node, loads->nodes)
         ARRAY_EACH (rank, node->waits.ranks) {
             double scale = extent_scale((struct extent){rank->seconds, rank->is_whole}, wall_seconds);
             double busy = (rank->seconds - rank->waiting) * scale;
-            *ARRAY_PUSH(of) = counts_queueing ? busy : busy - rank->queued * scale;
+            *ARRAY_PUSH(of) = as_it_was ? busy : busy + (rank->ran * (slowdown - 1) - rank->queued) * scale;
             most_waiting = fmax(most_waiting, rank->waiting);
             most_busy = fmax(most_busy, busy);
         }

@@ -40,8 +40,8 @@ double workloads_balance(const struct workloads *workloads);
 void workloads_measure(struct workloads *workloads);
 /* Gives the factor that turns an amount over an extent into one over the run, or NAN if the extent is too short. */
 double extent_scale(struct extent extent, double wall_seconds);
-/* Gives the work of all the nodes' timed ranks, in their order, or none unless some waited for others. With
- * `counts_queueing`, a rank's work includes its waits for a free CPU. */
-struct workloads workloads_by_profile(const struct loads *loads, double wall_seconds, bool counts_queueing);
+/* Gives the work of all the nodes' timed ranks, in their order, or none unless some waited for others. Unless
+ * `as_it_was` is set, all count as having got the same share of a busy machine. */
+struct workloads workloads_by_profile(const struct loads *loads, double wall_seconds, bool as_it_was);
 /* Gives the ranks' work as their regions show it. region_work.c has it. */
 struct workloads workloads_by_regions(const struct loads *loads, double wall_seconds);

@@ -84,6 +84,7 @@ static void time_window(struct measuring *measuring, const struct profile_window
         times->queued = fmin(times->queued, times->alive - times->waiting);
         rank->waiting += times->waiting;
         rank->queued += times->queued;
+        rank->ran += fmax(times->running - times->queued, 0);
         rank->sampled += times->alive;
     }
 }

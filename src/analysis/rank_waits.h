@@ -11,7 +11,7 @@ struct timed_rank {
     bool is_whole;
     double seconds;
     double waiting; /* It is NAN where the rank may have been spinning unseen. */
-    double queued;  /* So much of the rest went to waiting for a free CPU. */
+    double queued, ran; /* So much of the rest went to waiting for a free CPU, and to running on one. */
     double receiving; /* This part of `waiting` was for a message, and not in a collective. */
     double unnamed;   /* It ran for this long without a stack. */
     double sampled;

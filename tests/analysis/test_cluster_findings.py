@@ -43,8 +43,8 @@ CROWDED = working(0.5, cpu_wait_seconds=0.5)
 @dataclass
 class Case:
     nodes: dict
-    balance: float
-    basis: str
+    balance: float | None
+    basis: str | None
     finding: str | None = None
     host: str | None = None
     words: str = ""
@@ -72,8 +72,8 @@ CASES = {
     "GPUs spin at low power": uneven(on_gpus([COOL, HOT, COOL, COOL]), 350.5 / 650.5, "gpu_power", "n1", "rank 1"),
     "GPUs spin on few SMs": uneven(on_gpus(SMS), 0.5, "sm_activity", "n2", "rank 3"),
     "slow node": straggling(spread([LIGHT] * 4 + [HEAVY] * 2, 2), 0.55 / 0.95, "regions", "n3", "Every rank on n3"),
-    "crowded node": straggling(spread([SPINS, CROWDED, SPINS], 1), 1, "cpu_time", "n2", "50% of its time to waiting"),
-    "slow disk": straggling(spread([SPINS, working(0.4, threads_blocked=0.6)], 1), 1, "cpu_time", "n2", "storage"),
+    "crowded node": straggling(spread([SPINS, CROWDED, SPINS], 1), None, None, "n2", "50% of its time to waiting"),
+    "slow disk": straggling(spread([SPINS, working(0.4, threads_blocked=0.6)], 1), None, None, "n2", "storage"),
     "hot GPU": straggling(on_gpus([{}, {}, {}, THROTTLED, {}, {}]), 1, "gpu_utilization", "n2", "a throttled GPU"),
     "node sleeps": Case(spread([*map(working, (8, 8, 0.01))], 1), 0.667, "cpu_time", "node_unused", "n3", "no work"),
     "GPUs idle": Case(on_gpus([HOT, HOT, IDLE, IDLE]), 0.5, "gpu_utilization", "node_unused", "n2", "1 of the job's 2"),
@@ -81,12 +81,12 @@ CASES = {
     "even GPUs": Case(on_gpus([{"watts": watts} for watts in (600, 640, 660, 620)]), 1, "gpu_utilization"),
     "unlike work": Case(spread([marked(ocean=0.8, air=0.1), marked(ocean=0.1, air=0.8)], 1), 1, "regions"),
     "unlike waits": Case(spread([marked(halo=0.6, barrier=0.01), marked(halo=0.01, barrier=0.6)], 1), 1, "regions"),
-    "rank 0 alone marks": Case(spread([marked(train=0.8), SPINS, SPINS], 1), 1, "cpu_time"),
-    "rank 0 has a helper": Case(spread([working(2), SPINS, SPINS, SPINS], 2), 1, "cpu_time"),
-    "the last node has fewer ranks": Case(spread([SPINS] * 5, 4), 1, "cpu_time"),
-    "all nodes are crowded": Case(spread([CROWDED] * 3, 1), 1, "cpu_time"),
+    "rank 0 alone marks": Case(spread([marked(train=0.8), SPINS, SPINS], 1), None, None),
+    "rank 0 has a helper": Case(spread([working(2), SPINS, SPINS, SPINS], 2), None, None),
+    "the last node has fewer ranks": Case(spread([SPINS] * 5, 4), None, None),
+    "all nodes are crowded": Case(spread([CROWDED] * 3, 1), None, None),
     "all mostly sleep": Case(spread([working(0.1), working(0.01), working(0.01)], 1), 0.4, "cpu_time"),
-    "a node died": Case(DIED, 1, "cpu_time"),
+    "a node died": Case(DIED, None, None),
 }
 
 
@@ -127,9 +127,10 @@ def test_waiting_for_a_core_at_the_start_gives_no_balance(jobmeter):
     assert [summary["load_balance"][key] for key in ("ranks", "nodes", "rank_basis")] == [None] * 3
 
 
-def test_balance_of_ranks_that_may_only_spin_is_labelled(jobmeter):
-    summary, _ = diagnose(jobmeter, spread([SPINS] * 2, 1))
-    assert (summary["load_balance"]["ranks"], label(summary, "/load_balance/ranks")) == (1, "estimated")
+@pytest.mark.parametrize(("launcher", "expected"), [("openmpi", (None, "unavailable")), ("torchrun", (1, "estimated"))])
+def test_balance_of_ranks_that_may_only_spin_is_labelled(jobmeter, launcher, expected):
+    summary, _ = diagnose(jobmeter, spread([SPINS] * 2, 1), launch={"launcher": launcher})
+    assert (summary["load_balance"]["ranks"], label(summary, "/load_balance/ranks")) == expected
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def gpu(index, use=100, watts=600, **more):
     return {f"gpu_{name}:{index}": value for name, value in (signals | more).items()}
 
 
-def write_node(folder, host, ranks, signals=None, seconds=100, launch=None, about=None, records=(), is_closed=True):
+def write_node(folder, host, ranks, signals=None, seconds=100, launch=None, about=None, records=(), is_closed=True, profile=None):
     signals = dict(signals or {})
     for rank in ranks:
         signals |= dict(rank.own_signals(seconds))
@@ -91,12 +91,14 @@ def write_node(folder, host, ranks, signals=None, seconds=100, launch=None, abou
         *({"record": "gpu", "id": id, "index": int(id), "sensor": "nvidia", "visible": True} for id in gpus),
         *(record for rank in ranks for record in rank.records(seconds, totals)),
         *([{"record": "close", "cpu_seconds": 0.1}] if is_closed else []),
+        *(profile.records if profile else ()),
         *records,
     ]
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / (f"{host}.round-{about['round']}.jmr" if "round" in about else f"{host}.jmr")
     text = "".join(json.dumps(line) + "\n" for line in lines)
-    path.write_bytes(synthetic.block(1, 0, text.encode()) + synthetic.block(3, 1, payload))
+    blocks = [(1, text.encode()), (3, payload), *((4, payload) for payload in (profile.payloads if profile else ()))]
+    path.write_bytes(b"".join(synthetic.block(kind, number, payload) for number, (kind, payload) in enumerate(blocks)))
     return path
 
 

@@ -9,7 +9,7 @@
 
 static bool is_same_line(const struct rank_line *a, const struct rank_line *b)
 {
-    return a->wait == b->wait && text_equal(a->name, b->name) && text_equal(a->rank_call, b->rank_call);
+    return a->wait == b->wait && text_equal(a->name, b->name) && text_equal(text_or(a->rank_call, ""), text_or(b->rank_call, ""));
 }
 
 static double seconds_of_all(const struct run_evidence *seen, const struct rank_line *line)

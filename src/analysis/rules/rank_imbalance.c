@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* Two ranks can lose this much of the run, and still have a balance above the usual limit. */
 #define NOTABLE_LOST_SHARE 0.15
@@ -100,7 +101,7 @@ static const struct timed_rank *find_manager(const struct run_evidence *seen)
     return receivers == 1 && all > 2 ? manager : NULL;
 }
 
-/* A rank may only have got less of a busy machine, so the loss must show with and without the waits for a CPU. */
+/* A rank may only have got less of a busy machine, so the loss must also show with equal shares of it. */
 static struct imbalance by_profile(const struct run_evidence *seen)
 {
     const struct loads *loads = seen->balance->loads;
