@@ -5,8 +5,6 @@
 #include <math.h>
 #include <stdio.h>
 
-/* Two ranks can lose this much of the run, and still have a balance above the usual limit. */
-#define NOTABLE_LOST_SHARE 0.15
 /* Phases replace the totals if they show this many times the loss. */
 #define MIN_GAIN_FROM_PHASES 1.3
 #define MANAGER_RECEIVING_SHARE 0.75
@@ -112,10 +110,13 @@ static struct imbalance by_profile(const struct run_evidence *seen)
             *ARRAY_PUSH(parties) = &node->waits.ranks.items[i] == manager ? (struct party){0} : timed_party(node, i);
     struct imbalance work =
         imbalance_among(seen, workloads_by_profile(loads, seen->wall_seconds, false), parties.items);
-    struct imbalance busy = imbalance_among(seen, workloads_by_profile(loads, seen->wall_seconds, true), parties.items);
+    struct workloads as_it_was = workloads_by_profile(loads, seen->wall_seconds, true);
+    double slowest = as_it_was.of ? as_it_was.of[work.work.busiest] : 0;
+    double mean = imbalance_among(seen, as_it_was, parties.items).work.mean;
     free(parties.items);
-    work.lost_share = fmin(work.lost_share, busy.lost_share);
-    bool is_notable = is_uneven(&work) || work.lost_share >= NOTABLE_LOST_SHARE;
+    work.lost_share = fmin(work.lost_share, (slowest - mean) / seen->wall_seconds);
+    /* Two ranks can lose much of the run, and still have a balance above the usual limit. */
+    bool is_notable = is_uneven(&work) || work.lost_share >= WARNING_SHARE;
     return is_notable && work.lost_share > chance_excess(work.work.known, work.busiest.node->waits.samples)
                ? work
                : (struct imbalance){0};
@@ -203,7 +204,7 @@ void find_rank_imbalance(struct run_evidence *seen)
         imbalance = by_profile(seen);
     const struct node_load *node = node_with_worst_phases(seen);
     double in_phases = node ? node->waits.phases.lost_seconds / seen->wall_seconds : 0;
-    if (node && in_phases >= fmax(NOTABLE_LOST_SHARE, MIN_GAIN_FROM_PHASES * imbalance.lost_share))
+    if (node && in_phases >= fmax(WARNING_SHARE, MIN_GAIN_FROM_PHASES * imbalance.lost_share))
         report_phases(seen, node);
     else if (imbalance.busiest.node)
         report_totals(seen, &imbalance);

@@ -47,7 +47,7 @@ struct rule {
     enum resource resource; /* A warning makes it the bottleneck, unless it is RESOURCE_NONE. */
     const char *verdict;    /* It is the run's verdict if a warning of this rule comes first. */
 
-    enum rule_id explains[8]; /* Their findings are symptoms of this one, and so come after it. */
+    enum rule_id explains[12]; /* Their findings are symptoms of this one, and so come after it. */
     enum rule_range holds_for;
     bool is_about_code; /* It blames the code that it names, which then needs no other finding. */
     bool asks_for_less; /* Its advice holds only after a successful run, and only if it holds on every node. */
