@@ -252,6 +252,8 @@ static struct figure figure_of(const struct workloads *work, size_t count, struc
 {
     if (count < 2)
         return figure_unset();
+    if (whole.quality == QUALITY_UNAVAILABLE)
+        return figure_unavailable("%s", figure_reason(whole));
     return figure_no_better_than(figure_or(workloads_balance(work), "too little work was seen to compare them"), whole);
 }
 
