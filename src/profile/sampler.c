@@ -2,11 +2,13 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "profile/growth.h"
 #include "profile/running.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #define BLOCKED_STACK_BYTES 32768
 /* A wait that can change is described again after this long, or after a quarter of its length so far. */
@@ -42,6 +44,7 @@ static void name_wait(struct sample *sample, struct wait *wait)
     else if (holder && !*wait->target)
         snprintf(wait->target, sizeof(wait->target), TARGET_THREAD "%d (%s)", (int)holder->tid, holder->name);
     sample->activity.wait = wait->kind;
+    sample->activity.flags |= wait->writes ? ACTIVITY_WRITES : 0;
     sample->activity.target = frames_add_masked_text(&builder->dictionary, wait->target);
 }
 
@@ -64,7 +67,7 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     struct target_thread *thread = sample->thread;
     struct wait wait;
     thread->native_activity = 0;
-    sample_add_python_stack(sample);
+    sample_add_python_stack(sample, call->state == CALL_UNKNOWN || call->number == SYS_futex);
     wait_describe(sample->sampler->targets.waits,
                   &(struct blocked_thread){process->pid, thread->tid, call, &process->space, &thread->stat_fd,
                                            &thread->schedstat_fd, thread->counters.switches},
@@ -166,6 +169,7 @@ void sampler_tick(struct sampler *sampler, double now, double seconds)
     if (targets->perf)
         running_await(sampler);
     targets_remove_gone(targets, now);
+    growth_look(sampler, now);
     if (targets->processes.count)
         layers_note_success(&targets->layers, LAYER_WAITS);
     sampler->builder.slice.ticks++;

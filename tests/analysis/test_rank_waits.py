@@ -122,7 +122,7 @@ def test_balance_is_unavailable_where_spinning_cannot_be_seen(jobmeter, running)
 
 def test_ranks_that_were_seen_never_to_wait_are_even(jobmeter):
     summary, _ = diagnose(jobmeter, lambda *_: {SOLVE: 1})
-    assert (summary["load_balance"]["ranks"], label(summary, "/load_balance/ranks")) == (1, None)
+    assert (summary["load_balance"]["ranks"], label(summary, "/load_balance/ranks")) == (1, "measured")
 
 
 def test_busy_machine_neither_makes_nor_hides_an_imbalance(jobmeter):

@@ -11,10 +11,12 @@ struct code_place {
     profile_id frame;  /* It has the function's file and heaviest line. It is 0 without a function. */
     profile_id callee; /* This is the heaviest library call from that function, or 0. */
     bool is_own;
+    bool runs_program;         /* It waits for a program that computes, which is the target. */
     bool is_import;            /* Python was importing modules. */
     const char *program;       /* The heaviest step ran in this program. */
     struct activity_wait wait; /* Its kind is WAIT_NONE for computing. The target is the heaviest. */
-    double seconds, callee_seconds, target_seconds;
+    double seconds, callee_seconds;
+    double target_share; /* The target has this share of the time with any target. */
     double from, to;
     ARRAY(struct path_step) steps;
 };
