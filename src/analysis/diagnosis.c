@@ -184,7 +184,8 @@ static void run_node_rules(struct node_evidence *seen, enum rule_range range)
     }
 }
 
-void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job, const struct critical_path *path)
+void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job,
+                       const struct critical_path *path)
 {
     struct node_evidence seen = evidence_of(node, job);
     diagnosis->why_unjudged = why_unjudged(node);

@@ -26,7 +26,7 @@ struct diagnosis {
 void diagnosis_start(struct diagnosis *diagnosis);
 /* Runs the rules of one node and its GPUs, into a diagnosis that was just started. */
 void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, const struct summary_job *job,
- const struct critical_path *path);
+                       const struct critical_path *path);
 /* Takes the findings out of `more`, which must still be freed. */
 void diagnosis_join(struct diagnosis *diagnosis, struct diagnosis *more);
 /* Runs the rules of the whole run. The summary must have its figures, rounded. */

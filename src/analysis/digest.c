@@ -91,7 +91,8 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     program_rows_of_node(&digest->programs, node);
     profile_digest_of_node(&digest->profile, node);
     diagnosis_of_node(&digest->diagnosis, node, &entry->job, &path);
-    loads_add_node(&digest->loads, node, &entry->job, waits, &digest->diagnosis.findings, !digest->diagnosis.why_unjudged);
+    loads_add_node(&digest->loads, node, &entry->job, waits, &digest->diagnosis.findings,
+                   !digest->diagnosis.why_unjudged);
     troubles_of_node(&digest->troubles, node);
     digest->cores = combined_of_node(node, METRIC_JOB_CPU);
     critical_path_free(&path);

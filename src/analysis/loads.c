@@ -112,7 +112,8 @@ void loads_add_node(struct loads *loads, const struct node *node, const struct s
         .extent = extent_of(node),
         .is_judged = is_judged,
         .waits = waits,
-        .may_run_mpi = launch_of(node)->launcher != LAUNCHER_TORCHRUN && launch_of(node)->launcher != LAUNCHER_DEEPSPEED,
+        .may_run_mpi =
+            launch_of(node)->launcher != LAUNCHER_TORCHRUN && launch_of(node)->launcher != LAUNCHER_DEEPSPEED,
         .cores = job->cpu_seconds.value / node->seconds,
         .bytes_a_second = (fmax(job->total_read_bytes.value, fmax(job->read_bytes.value, 0)) +
                            fmax(job->total_written_bytes.value, fmax(job->written_bytes.value, 0))) /

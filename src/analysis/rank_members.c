@@ -20,9 +20,9 @@ static const struct profile_window *window_with_most_waiting(const struct critic
     double most = 0;
     ARRAY_EACH (window, path->profile->windows.all) {
         double seconds = 0;
-        WINDOW_EACH(count, path->profile, window)
-        if (speaks_for_rank(&path->totals[count->total]) && path->totals[count->total].wait.rank_call)
-            seconds += count->seconds;
+        WINDOW_EACH (count, path->profile, window)
+            if (speaks_for_rank(&path->totals[count->total]) && path->totals[count->total].wait.rank_call)
+                seconds += count->seconds;
         best = seconds > most ? window : best;
         most = fmax(most, seconds);
     }
@@ -37,11 +37,10 @@ static void find_launched_processes(struct item_set *pids, const struct critical
         return;
     struct item_set programs = {0};
     double *active = xcalloc((size_t)item_set_size(&path->profile->dictionary.threads) + 1, sizeof(*active));
-    WINDOW_EACH(count, path->profile, window)
-    if (speaks_for_rank(&path->totals[count->total]) && path->totals[count->total].wait.rank_call)
-        item_set_add(&programs, &path->totals[count->total].thread->program, sizeof(profile_id));
-    WINDOW_EACH(count, path->profile, window)
-    {
+    WINDOW_EACH (count, path->profile, window)
+        if (speaks_for_rank(&path->totals[count->total]) && path->totals[count->total].wait.rank_call)
+            item_set_add(&programs, &path->totals[count->total].thread->program, sizeof(profile_id));
+    WINDOW_EACH (count, path->profile, window) {
         const struct total_meaning *total = &path->totals[count->total];
         bool is_active = total->wait.rank_call || total->role == ROLE_RUNS || origin_is_own(total->place.origin);
         if (!is_active || !is_main_thread(total) || !speaks_for_rank(total) ||
@@ -55,7 +54,7 @@ static void find_launched_processes(struct item_set *pids, const struct critical
     item_set_free(&programs);
 }
 
-uint32_t *rank_members_find(struct rank_waits *waits, const struct critical_path *path, const struct ranks *ranks)
+uint32_t *rank_members_find(struct timed_ranks *found, const struct critical_path *path, const struct ranks *ranks)
 {
     struct item_set keys = {0};
     if (ranks->count == 1)
@@ -67,11 +66,11 @@ uint32_t *rank_members_find(struct rank_waits *waits, const struct critical_path
         struct timed_rank timed = {rank->number, 0, rank_succeeded(rank->end), rank->to - rank->from};
         for (uint32_t i = 1; are_processes && i <= item_set_size(&keys); i++) {
             timed.pid = *(const uint32_t *)item_set_at(&keys, i);
-            *ARRAY_PUSH(waits->ranks) = timed;
+            *ARRAY_PUSH(*found) = timed;
         }
         if (!are_processes && rank->id &&
-            item_set_add(&keys, &(uint32_t){(uint32_t)rank->number}, sizeof(uint32_t)) > waits->ranks.count)
-            *ARRAY_PUSH(waits->ranks) = timed;
+            item_set_add(&keys, &(uint32_t){(uint32_t)rank->number}, sizeof(uint32_t)) > found->count)
+            *ARRAY_PUSH(*found) = timed;
     }
     uint32_t *members = xcalloc(path->profile->totals.count + 1, sizeof(*members));
     for (size_t i = 0; i < path->profile->totals.count; i++) {

@@ -3,7 +3,6 @@
 #include "analysis/profile/patterns.h"
 #include "analysis/profile/spins.h"
 #include "analysis/quality.h"
-#include "analysis/rank_members.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -39,7 +38,8 @@ static const char *why_spinning_is_unseen(const struct critical_path *path)
     const struct profile_dictionary *dictionary = &path->profile->dictionary;
     if (!path->profile->totals.count)
         return "no profile was recorded";
-    for (const struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count; total++) {
+    for (const struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count;
+         total++) {
         profile_id leaf = profile_stack(dictionary, total->activity->stack)->frame;
         if (total->activity->wait == WAIT_NONE && leaf && !frame_names(dictionary, leaf).is_python)
             return NULL;
@@ -64,11 +64,11 @@ static void time_window(struct measuring *measuring, const struct profile_window
 {
     const struct critical_path *path = measuring->path;
     memset(measuring->of_rank, 0, measuring->waits->ranks.count * sizeof(*measuring->of_rank));
-    WINDOW_EACH(count, path->profile, window)
-    if (measuring->members[count->total])
-        add_count(&measuring->of_thread[path->totals[count->total].total->thread], &path->totals[count->total], count);
-    WINDOW_EACH(count, path->profile, window)
-    {
+    WINDOW_EACH (count, path->profile, window)
+        if (measuring->members[count->total])
+            add_count(&measuring->of_thread[path->totals[count->total].total->thread], &path->totals[count->total],
+                      count);
+    WINDOW_EACH (count, path->profile, window) {
         if (!measuring->members[count->total])
             continue;
         struct window_times *thread = &measuring->of_thread[path->totals[count->total].total->thread];
@@ -115,9 +115,9 @@ static void find_slow_rank(struct measuring *measuring, const struct profile_win
     phases->seconds += seconds;
     phases->lost_seconds += lost;
     measuring->lost_by_rank[slow] += lost;
-    WINDOW_EACH(count, profile, window)
-    measuring->phase_excess[count->total] +=
-        count->seconds * (measuring->members[count->total] == slow + 1 ? 1 : -1 / (double)(ranks - 1));
+    WINDOW_EACH (count, profile, window)
+        measuring->phase_excess[count->total] +=
+            count->seconds * (measuring->members[count->total] == slow + 1 ? 1 : -1 / (double)(ranks - 1));
 }
 
 static void note_slowest(struct measuring *measuring)
@@ -166,7 +166,7 @@ struct rank_waits rank_waits_of_node(const struct critical_path *path, const str
                                      const struct ranks *ranks)
 {
     struct rank_waits waits = {.why_unseen = why_spinning_is_unseen(path), .samples = (double)path->profile->ticks};
-    uint32_t *members = rank_members_find(&waits, path, ranks);
+    uint32_t *members = rank_members_find(&waits.ranks, path, ranks);
     size_t count = waits.ranks.count;
     if (count && !waits.why_unseen && (count > 1 || launch_of(node)->exists)) {
         struct measuring measuring = {

@@ -2,20 +2,7 @@
 #pragma once
 
 #include "analysis/rank_code.h"
-#include "model/ranks.h"
-
-/* Where jobmeter was started before the launcher, its one rank holds several of these. */
-struct timed_rank {
-    int number;
-    uint32_t pid; /* It is 0 unless this is one of several processes of a rank. */
-    bool is_whole;
-    double seconds;
-    double waiting; /* It is NAN where the rank may have been spinning unseen. */
-    double queued, ran; /* So much of the rest went to waiting for a free CPU, and to running on one. */
-    double receiving; /* This part of `waiting` was for a message, and not in a collective. */
-    double unnamed;   /* It ran for this long without a stack. */
-    double sampled;
-};
+#include "analysis/rank_members.h"
 
 /* This is what the node's windows add up to in which one rank clearly worked longer than the mean one. */
 struct uneven_phases {
@@ -27,7 +14,7 @@ struct uneven_phases {
 
 /* Its size grows only with the number of ranks. */
 struct rank_waits {
-    ARRAY(struct timed_rank) ranks;
+    struct timed_ranks ranks;
     const char *why_unseen; /* This static text is NULL if spinning could be seen. */
     double samples;         /* A rank that lived throughout has so many. */
     size_t slowest;         /* This one of `ranks` worked the longest. */

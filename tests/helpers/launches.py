@@ -70,7 +70,9 @@ def gpu(index, use=100, watts=600, **more):
     return {f"gpu_{name}:{index}": value for name, value in (signals | more).items()}
 
 
-def write_node(folder, host, ranks, signals=None, seconds=100, launch=None, about=None, records=(), is_closed=True, profile=None):
+def write_node(
+    folder, host, ranks, signals=None, seconds=100, launch=None, about=None, records=(), is_closed=True, profile=None
+):
     signals = dict(signals or {})
     for rank in ranks:
         signals |= dict(rank.own_signals(seconds))

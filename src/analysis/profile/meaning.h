@@ -4,8 +4,8 @@
 #include "analysis/profile/naming.h"
 
 struct activity_wait {
-    enum wait_kind kind; /* It is WAIT_NONE for work. */
-    const char *target;  /* It is "" if unknown, and lasts as long as the dictionary. */
+    enum wait_kind kind;   /* It is WAIT_NONE for work. */
+    const char *target;    /* It is "" if unknown, and lasts as long as the dictionary. */
     const char *rank_call; /* The thread waits for other ranks in this call. It is NULL for any other wait. */
 };
 

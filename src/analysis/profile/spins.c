@@ -3,13 +3,13 @@
 #include "analysis/profile/patterns.h"
 #include "model/built_in.h"
 
-#define MPI_CALLS                                                                                               \
-    "*MPI_Wait*|*MPI_Test*|*MPI_Barrier|*MPI_Recv*|*MPI_Mrecv*|*MPI_Send|*MPI_Ssend|*MPI_Sendrecv*|*MPI_Probe|" \
-    "*MPI_Iprobe|*MPI_Mprobe|*MPI_Improbe|*MPI_Bcast*|*MPI_Reduce|*MPI_Reduce_scatter*|*MPI_Allreduce*|"        \
-    "*MPI_Gather*|*MPI_Allgather*|*MPI_Scatter*|*MPI_Alltoall*|*MPI_Scan|*MPI_Exscan|*MPI_Neighbor_*|"          \
+#define MPI_CALLS                                                                                                  \
+    "*MPI_Wait*|*MPI_Test*|*MPI_Barrier|*MPI_Recv*|*MPI_Mrecv*|*MPI_Send|*MPI_Ssend|*MPI_Sendrecv*|*MPI_Probe|"    \
+    "*MPI_Iprobe|*MPI_Mprobe|*MPI_Improbe|*MPI_Bcast*|*MPI_Reduce|*MPI_Reduce_scatter*|*MPI_Allreduce*|"           \
+    "*MPI_Gather*|*MPI_Allgather*|*MPI_Scatter*|*MPI_Alltoall*|*MPI_Scan|*MPI_Exscan|*MPI_Neighbor_*|"             \
     "*MPI_Win_fence|*MPI_Win_wait|*MPI_Win_lock*|*MPI_Win_unlock*|*MPI_Win_flush*|*MPI_Comm_split*|*MPI_Comm_dup|" \
     "*MPI_Comm_create*|*MPI_Finalize"
-#define MPI4PY_CALLS \
+#define MPI4PY_CALLS                                                                                             \
     "*ait|*aitall|*aitany|*aitsome|*arrier|*ecv|*.Send|*.send|*Ssend|*ssend|*robe|*cast|*educe|*educe_scatter*|" \
     "*ather|*atherv|*catter|*catterv|*lltoall*|*Fence"
 #define TORCH_COLLECTIVES "all_*|barrier|monitored_barrier|broadcast*|reduce*|gather*|scatter*|send*|recv*"

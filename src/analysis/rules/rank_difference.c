@@ -9,7 +9,8 @@
 
 static bool is_same_line(const struct rank_line *a, const struct rank_line *b)
 {
-    return a->wait == b->wait && text_equal(a->name, b->name) && text_equal(text_or(a->rank_call, ""), text_or(b->rank_call, ""));
+    return a->wait == b->wait && text_equal(a->name, b->name) &&
+           text_equal(text_or(a->rank_call, ""), text_or(b->rank_call, ""));
 }
 
 static double seconds_of_all(const struct run_evidence *seen, const struct rank_line *line)
@@ -42,10 +43,11 @@ struct rank_difference rank_difference_on(const struct run_evidence *seen, const
     for (size_t i = 0; i < lines->count && others > 0; i++) {
         const struct rank_line *line = &lines->items[i];
         if (!line->rank_call)
-            of_line[i] = in_phases ? (struct rank_difference){line, line->phase_excess}
-                                   : (struct rank_difference){
-                                         line, line->slowest_seconds,
-                                         fmax(seconds_of_all(seen, line) - line->slowest_seconds, 0) / others};
+            of_line[i] =
+                in_phases
+                    ? (struct rank_difference){line, line->phase_excess}
+                    : (struct rank_difference){line, line->slowest_seconds,
+                                               fmax(seconds_of_all(seen, line) - line->slowest_seconds, 0) / others};
     }
     for (size_t i = 0; i < lines->count; i++) {
         struct rank_difference function = {0}, chief = of_line[i];

@@ -11,7 +11,8 @@ struct rank_difference {
 
 /* Compares the node's slowest rank with all the run's others, or with `in_phases` the slow rank of each of its windows
  * with the node's others. */
-struct rank_difference rank_difference_on(const struct run_evidence *seen, const struct node_load *node, bool in_phases);
+struct rank_difference rank_difference_on(const struct run_evidence *seen, const struct node_load *node,
+                                          bool in_phases);
 /* Gives the finding that code, and the wait of the others, and says both. */
 void finding_tell_difference(struct finding *finding, const struct run_evidence *seen,
                              struct rank_difference difference, bool in_phases);

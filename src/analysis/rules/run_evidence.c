@@ -19,7 +19,8 @@ struct finding *run_finding_add(struct run_evidence *seen, struct name_list host
 
 bool workloads_can_show_imbalance(const struct workloads *work)
 {
-    return work->known > 1 && (work->busy_share >= MIN_BUSY_SHARE || (work->basis != BASIS_CPU_TIME && work->basis != BASIS_PROFILE));
+    return work->known > 1 &&
+           (work->busy_share >= MIN_BUSY_SHARE || (work->basis != BASIS_CPU_TIME && work->basis != BASIS_PROFILE));
 }
 
 double workloads_lost_share(const struct workloads *work, double even_load)

@@ -51,7 +51,8 @@ static bool could_hold_others_up(const struct run_evidence *seen, size_t index, 
     const struct workloads *work = &seen->balance->nodes;
     if (!node->is_judged || node->extent.seconds < 0.9 * seen->wall_seconds)
         return false;
-    if (!work->of || work->basis == BASIS_CPU_TIME || work->basis == BASIS_PROFILE || node->stalled_by == STALL_THROTTLED_GPU)
+    if (!work->of || work->basis == BASIS_CPU_TIME || work->basis == BASIS_PROFILE ||
+        node->stalled_by == STALL_THROTTLED_GPU)
         return true;
     return work->basis == BASIS_REGIONS ? work->of[index] > 1.1 * typical_load
                                         : fabs(work->of[index] / typical_load - 1) > 0.1;
