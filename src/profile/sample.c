@@ -20,7 +20,7 @@ void sample_add_python_stack(struct sample *sample, bool may_wait_for_gil)
                            python_read_stack(process->python, sample->thread->tid, &seen) && seen.count;
     if (!sample->is_in_python)
         return;
-    python_add_callee(process->python, sample->thread->tid, may_wait_for_gil, &seen);
+    python_add_callee(process->python, may_wait_for_gil, &seen);
     layers_note_success(&sample->sampler->targets.layers, LAYER_PYTHON);
     add_seen_frames(sample);
 }

@@ -162,7 +162,16 @@ def test_idle_waits(jobmeter, case):
     assert wait["idle"] == is_idle
 
 
-@pytest.mark.parametrize(("inner", "is_idle"), [((), False), ((Frame("Queue.get", f"{STDLIB}/queue.py", 171),), True)])
+@pytest.mark.parametrize(
+    ("inner", "is_idle"),
+    [
+        ((), False),
+        ((Frame("lock.acquire", "<built-in threading>"),), False),
+        ((Frame("Queue.get", f"{STDLIB}/queue.py", 171), Frame("lock.acquire", "<built-in threading>")), True),
+        ((Frame("Queue.get", f"{STDLIB}/queue.py", 171),), True),
+        ((Frame("SimpleQueue.get", "<built-in queue>"),), True),
+    ],
+)
 def test_while_nothing_runs_a_line_that_takes_a_lock_is_not_idle(jobmeter, inner, is_idle):
     stuck = Activity((*THREAD_START, own("save"), *inner, in_libc("sem_wait")), "lock")
     waits = summary_of(jobmeter, {Thread(): {doing(wait="lock"): 100}, worker(1): {stuck: 100}})["waits"]

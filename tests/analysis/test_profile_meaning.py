@@ -83,6 +83,10 @@ STACKS = [
     ((torch("cudaStreamSynchronize"), torch(), cuda(), cuda()), ("gpu", "cudaStreamSynchronize")),
     ((torch("cudaLaunchKernel"), cuda("cuLaunchKernel"), cuda()), WORK),
     ((Frame("synchronize", f"{PACKAGES}/torch/cuda/__init__.py"),), ("gpu", "torch.cuda.synchronize")),
+    (
+        (Frame("synchronize", f"{PACKAGES}/torch/cuda/__init__.py"), Frame("_cuda_synchronize", "<built-in torch>")),
+        ("gpu", "torch.cuda.synchronize"),
+    ),
 ]
 
 

@@ -25,7 +25,7 @@ static bool read_thread(struct python_reader *reader, pid_t tid)
     if (!python_read_stack(reader, tid, &stack))
         return false;
     bool has_line = stack.count > 1 && stack.frames[0].line;
-    python_add_callee(reader, tid, true, &stack);
+    python_add_callee(reader, true, &stack);
     if (stack.count > MAX_SEEN_FRAMES + 1)
         abort();
     for (size_t i = 0; i < stack.count; i++) {
@@ -33,7 +33,7 @@ static bool read_thread(struct python_reader *reader, pid_t tid)
         free(text_as_utf8(stack.frames[i].names->file));
     }
     python_is_at_same_instruction(reader, tid);
-    return has_line;
+    return has_line && !stack.frames[0].line;
 }
 
 bool fuzz_python(const struct buffer *input)

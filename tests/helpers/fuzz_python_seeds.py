@@ -10,6 +10,9 @@ START = 0x10000
 EDITS = struct.pack("<HH", 0xFFF0, 0) * 16
 VERSION_SYMBOLS = {8: "PyCode_NewWithPosOnlyArgs", 9: "PyFrame_GetCode", 10: "PyModule_AddObjectRef"}
 LINE_TABLES = {8: bytes([0, 1, 4, 2]), 10: bytes([4, 1, 2, 128, 20, 2]), 11: bytes([0xD8, 0, 0, 0xF8, 0xEF, 0x42, 1])}
+# From each of these versions, these are the numbers of LOAD_NAME and of a call.
+OPCODES = {8: (101, 131), 11: (101, 171), 13: (92, 53), 14: (93, 52)}
+STACK_SIZE = 4
 SYMBOLS_AT, DYNAMIC_AT = 240, 176
 
 
@@ -35,6 +38,11 @@ class Image:
         self.data = bytearray(SYMBOLS_AT)
         sizes = {"Code": layout.code.size, "Frame": layout.frame.size, "Unicode": 0, "Bytes": 0}
         self.types = {name: self.add({layout.object.basic_size: size}) for name, size in sizes.items()}
+        name = self.add({0: b"builtin_function_or_method\0"})
+        self.types["CFunction"] = self.add({layout.type.name: name, layout.type.base: 0})
+        definition = self.add({0: self.add({0: b"sleep\0"})})
+        members = {layout.function.definition: definition, layout.function.module: self.add_string("time")}
+        self.values = struct.pack("<Q", self.add_object("CFunction", members)) * STACK_SIZE
 
     def put(self, address, members):
         """A number takes eight bytes. Members are written in rising order, so a shorter one may follow it."""
@@ -65,7 +73,15 @@ class Image:
         table = LINE_TABLES[max(minor for minor in LINE_TABLES if minor <= self.layout.minor)]
         lines = self.add_object("Bytes", {head.size: len(table), head.bytes: table})
         members = {head.size: 10, at.name: self.add_string(name), at.file: self.add_string(file), at.lines: lines}
-        code = self.add_object("Code", members | {at.flags: flags, at.first_line: 7}, at.size)
+        load, call = OPCODES[max(minor for minor in OPCODES if minor <= self.layout.minor)]
+        bytecode = bytes([load, 0] * (2 if self.layout.minor < 10 else 4) + [call, 0]).ljust(20, b"\0")
+        if at.bytecode:
+            members[at.bytecode] = self.add_object("Bytes", {head.size: len(bytecode), head.bytes: bytecode})
+        else:
+            members[at.size] = bytecode
+        members[at.names] = self.add({head["items"]: self.add_string("sleep")})
+        members[at.stack_size] = struct.pack("<I", STACK_SIZE)
+        code = self.add_object("Code", members | {at.flags: struct.pack("<I", flags), at.first_line: b"\7"}, at.size)
         if at.copies:
             self.put(code, {at.copies: self.add({at.first_copy + 8: code + at.size})})
         return code
@@ -73,9 +89,12 @@ class Image:
     def add_frame(self, caller, code, owner=0, is_entry=False):
         at = self.layout.frame
         if not at.owner:
-            return self.add_object("Frame", {at.caller: caller, at.code: code, at.instruction: 4})
+            frame = self.add_object("Frame", {at.caller: caller, at.code: code, at.instruction: 4})
+            self.put(frame, {at["values"]: frame + at.locals, at.locals: self.values})
+            return frame
         members = {at.caller: caller, at.code: code, at.instruction: code + self.layout.code.size + 8}
         members |= {at.owner: bytes([owner])} | ({at.is_entry: bytes([is_entry])} if at.is_entry else {})
+        members[at.locals] = self.values
         members |= {at.saved_top: b"\xff" * 4} if at.saved_top else {}
         return self.add(members | ({at.copy_index: b"\1"} if at.copy_index else {}), at.locals)
 

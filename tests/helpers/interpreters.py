@@ -8,6 +8,8 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from helpers.harness import BUILD
 
 DESCRIBE = """import sys
@@ -50,6 +52,13 @@ def installed():
 
 def supported():
     return [interpreter for interpreter in installed() if interpreter.is_supported]
+
+
+def each(chosen, everyday):
+    """Only the first few are tried every day."""
+    marks = [[] if index < everyday else [pytest.mark.costly] for index in range(len(chosen))]
+    cases = [pytest.param(one, id=one.name, marks=mark) for one, mark in zip(chosen, marks, strict=True)]
+    return pytest.mark.parametrize("interpreter", cases)
 
 
 def python_stacks(jobmeter, **options):

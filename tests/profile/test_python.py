@@ -12,7 +12,7 @@ import pytest
 
 from helpers import interpreters
 from helpers.harness import BUILD, ROOT
-from helpers.interpreters import python_stacks
+from helpers.interpreters import each, python_stacks
 
 MOST_FRAMES = 256
 CUT = "[outer frames missing]"
@@ -22,15 +22,6 @@ def burn(seconds):
     while time.monotonic() < end:
         for _ in range(2000): pass
 """
-
-
-def each(chosen, everyday):
-    """Only the first few are tried every day."""
-    marks = [[] if index < everyday else [pytest.mark.costly] for index in range(len(chosen))]
-    cases = [pytest.param(one, id=one.name, marks=mark) for one, mark in zip(chosen, marks, strict=True)]
-    return pytest.mark.parametrize("interpreter", cases)
-
-
 on_each = each(interpreters.supported(), everyday=1)
 
 

@@ -1,12 +1,14 @@
 #include "analysis/profile/idle.h"
 
 #include "analysis/profile/patterns.h"
+#include "model/built_in.h"
 #include "model/names.h"
 
 /* A process's name has at most 15 characters. */
 #define LAUNCHERS                                                                                              \
     "mpirun*|mpiexec*|orterun|orted|prterun|prte|prted|hydra_*|srun|torchrun|pt_elastic|deepspeed|accelerate|" \
     "jobmeter*|jm-*|timeout|time|xargs|make|gmake|ninja|uv|sudo|su|apptainer|singularity|starter*"
+#define QUEUE_IN_C BUILT_IN_FILE_START " queue>"
 /* A thread that ran for less than this share of its time was asleep throughout. */
 #define ASLEEP_SHARE 0.01
 /* A process that ran for this share of a thread's time went on without that thread. */
@@ -71,6 +73,7 @@ bool wait_is_idle(const struct idleness *idleness, const struct profile_total *t
         return true;
     /* A pool waits for work through a queue or a condition. A line that takes a lock itself may be in a deadlock. */
     bool takes_lock_itself = is_own && place.callee_origin < ORIGIN_PYTHON_WRAPPER &&
+                             !text_equal(frame_names(&idleness->profile->dictionary, place.callee).file, QUEUE_IN_C) &&
                              profile_frame(&idleness->profile->dictionary, place.frame)->language == LANGUAGE_PYTHON;
     return load->running < ASLEEP_SHARE * load->seconds &&
            ((wait.kind == WAIT_LOCK && !takes_lock_itself) || load->process_running >= BUSY_SHARE * load->seconds);

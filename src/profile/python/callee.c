@@ -6,6 +6,9 @@
 
 #define MAX_FRAME_BYTES 4096
 
+/* These often return a function, so none is taken for an alias. */
+static const char *const give_functions[] = {"getattr", "type", "next", "get", "pop", "setdefault", NULL};
+
 /* This is a frame from its start to the slots of a call. */
 struct frame_view {
     const struct python_runtime *runtime;
@@ -71,7 +74,8 @@ static void read_loaded_name(const struct python_runtime *runtime, const struct 
 {
     uint64_t item = code->loaded_names + runtime->layout->object.items + 8 * (uint64_t)load->number;
     char *name = python_read_string(runtime, runtime_read_word(runtime, item));
-    *load = name ? (struct load){LOAD_NAME_HASH, hash_name(name)} : (struct load){LOAD_UNKNOWN};
+    enum load_kind kind = !name ? LOAD_UNKNOWN : text_is_one_of(name, give_functions) ? LOAD_TRUE_NAME : LOAD_NAME_HASH;
+    *load = (struct load){kind, hash_name(text_or(name, ""))};
     free(name);
 }
 
@@ -83,7 +87,10 @@ static bool is_what_was_loaded(const struct frame_view *view, const struct pytho
     size_t variable = view->runtime->layout->frame.locals + 8 * (size_t)load->number;
     if (load->kind == LOAD_LOCAL)
         return variable < view->slot && reference_at(view, variable) == address;
-    return load->kind == LOAD_NAME_HASH && load->number == hash_name(callable->own_name);
+    if (load->kind == LOAD_UNKNOWN || load->number != hash_name(callable->own_name))
+        return false;
+    load->kind = LOAD_TRUE_NAME;
+    return true;
 }
 
 enum callee_proof callee_find(struct code_cache *cache, const struct frame *frame, uint32_t instruction,
@@ -106,10 +113,9 @@ enum callee_proof callee_find(struct code_cache *cache, const struct frame *fram
     if (site->kind == SITE_SEARCH || site->kind == SITE_WITH ||
         is_what_was_loaded(&view, frame->code, &site->load, address, callable))
         return CALLEE_SURE;
-    if (!stands_still(&view))
-        return CALLEE_NONE;
     /* A `with` calls these two without loading a name. */
-    return is_after_null || text_equal(callable->own_name, "__enter__") || text_equal(callable->own_name, "__exit__")
-               ? CALLEE_SURE
-               : CALLEE_UNLESS_RETURNED;
+    if (is_after_null || text_equal(callable->own_name, "__enter__") || text_equal(callable->own_name, "__exit__"))
+        return stands_still(&view) ? CALLEE_SURE : CALLEE_NONE;
+    bool may_be_alias = site->load.kind != LOAD_LOCAL && site->load.kind != LOAD_TRUE_NAME;
+    return may_be_alias && stands_still(&view) ? CALLEE_UNLESS_RETURNED : CALLEE_NONE;
 }

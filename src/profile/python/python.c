@@ -100,12 +100,12 @@ bool python_read_stack(struct python_reader *reader, pid_t tid, struct seen_stac
     return python_stack_read(&reader->threads, &reader->cache, tid, stack);
 }
 
-void python_add_callee(struct python_reader *reader, pid_t tid, bool may_wait_for_gil, struct seen_stack *stack)
+void python_add_callee(struct python_reader *reader, bool may_wait_for_gil, struct seen_stack *stack)
 {
     struct code_names *names;
     enum callee_proof proof = python_stack_find_callee(&reader->cache, &names);
-    if (proof == CALLEE_NONE ||
-        (proof == CALLEE_UNLESS_RETURNED && may_wait_for_gil && python_gil_holder(reader) != tid))
+    /* Even the GIL's holder may not yet have come back from that wait. */
+    if (proof == CALLEE_NONE || (proof == CALLEE_UNLESS_RETURNED && may_wait_for_gil && reader->threads.list.count > 1))
         return;
     memmove(stack->frames + 1, stack->frames, stack->count++ * sizeof(*stack->frames));
     stack->frames[0] = (struct seen_frame){names};

@@ -19,7 +19,7 @@ bool python_is_starting(const struct python_reader *reader);
 /* Returns false for a thread that runs no Python, or whose stack could not be read as a whole. */
 bool python_read_stack(struct python_reader *reader, pid_t tid, struct seen_stack *stack);
 /* Adds the C function that the innermost frame of that stack is calling, if its name is sure. */
-void python_add_callee(struct python_reader *reader, pid_t tid, bool may_wait_for_gil, struct seen_stack *stack);
+void python_add_callee(struct python_reader *reader, bool may_wait_for_gil, struct seen_stack *stack);
 /* Returns whether that thread is still at the instruction at which python_read_stack has just found it. */
 bool python_is_at_same_instruction(struct python_reader *reader, pid_t tid);
 

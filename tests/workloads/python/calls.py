@@ -147,9 +147,8 @@ def search_of_another_kind():
 
 held.acquire()
 held_again.acquire()
-sys.setswitchinterval(0.0001)
 for start in list(globals().values()):
     if type(start) is type(function) and start not in (generates, awaits):
         threading.Thread(target=start, daemon=True).start()
-time.sleep(float(sys.argv[1]))
+sys.stdin.read()
 os._exit(0)
