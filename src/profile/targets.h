@@ -36,6 +36,7 @@ struct target_thread {
     /* This is its last sample through perf, or 0 if it has been seen blocked since, and its CPU time then. */
     profile_id native_activity;
     uint64_t native_run_nanoseconds;
+    uint64_t mpi_caller; /* See struct seen_stack. */
 
     ARRAY(struct slice_count) counts; /* These are of the slice that is being filled. */
     double running_deficit;           /* The samples have shown so many seconds less of running than the counters. */

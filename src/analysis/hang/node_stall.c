@@ -14,7 +14,7 @@
 struct process_waits {
     size_t lock_takers;
     bool awaits_any_thread; /* One waits on a queue, an event or a thread that is not known. */
-    bool was_in_call, is_in_call;
+    bool is_rank, is_in_call;
 };
 
 struct node_judge {
@@ -54,7 +54,7 @@ static void survey(struct node_judge *judge)
     ARRAY_EACH (thread, judge->roles.threads) {
         struct process_waits *process = process_of(judge, thread);
         judge->progress = fmax(judge->progress, last_progress(thread, observation->end));
-        process->was_in_call |= thread->observed->call_seen > 0;
+        process->is_rank |= thread->observed->is_of_rank;
         process->is_in_call |= thread->role == HANG_ROLE_IN_CALL;
         if (thread->role == HANG_ROLE_IN_CALL)
             item_set_add(&judge->ranks_in_calls, &thread->thread->rank, sizeof(thread->thread->rank));
@@ -143,8 +143,11 @@ static bool weigh_rests(struct node_judge *judge, struct hang_record *hang)
     return true;
 }
 
-static void count_call(struct stall *stall, const char *call, const struct judged_thread *thread)
+static void count_call(struct stall *stall, const struct thread_roles *roles, const struct judged_thread *thread)
 {
+    const char *call = thread->observed->sign.call;
+    /* A Python loop keeps its state where ACTIVITY_CALLED_AGAIN does not look. */
+    bool is_python = frame_names(roles->dictionary, thread->place.frame).is_python;
     unsigned sides = rank_call_sides(call);
     struct stall one = {.in_calls = 1,
                         .spinning = thread->spins,
@@ -152,7 +155,7 @@ static void count_call(struct stall *stall, const char *call, const struct judge
                         .receivers = (sides & CALL_RECEIVES) != 0,
                         .point_to_point = sides != CALL_IS_COLLECTIVE,
                         .collective = sides == CALL_IS_COLLECTIVE ? (char *)call : NULL,
-                        .spinners_share_cpus = thread->spins && thread->observed->shares_cpu};
+                        .spinners_share_cpus = thread->spins && thread->observed->shares_cpu && is_python};
     stall_join(stall, &one);
 }
 
@@ -161,7 +164,7 @@ static bool is_rank_outside_call(struct node_judge *judge, const struct judged_t
     if (judge->roles.observation->is_launched)
         return !item_set_find(&judge->ranks_in_calls, &thread->thread->rank, sizeof(thread->thread->rank));
     const struct process_waits *process = process_of(judge, thread);
-    return !process->is_in_call && process->was_in_call;
+    return !process->is_in_call && process->is_rank;
 }
 
 /* Returns how much the thread tells of the cause. */
@@ -186,7 +189,7 @@ static enum waiter_weight count_blocked(struct node_judge *judge, struct stall *
 
 static bool is_lost_worker(const struct node_judge *judge, const struct judged_thread *thread)
 {
-    bool is_rank = thread->observed->call_seen > 0;
+    bool is_rank = thread->observed->is_of_rank;
     return thread->observed->has_ended && thread->is_main &&
            (is_rank ? item_set_size(&judge->ranks_in_calls) > 0 : thread->place.is_worker) &&
            thread->observed->seen >= judge->progress - RECENT_END_SECONDS;
@@ -199,7 +202,7 @@ static void count_threads(struct node_judge *judge, struct stall *stall, const c
         if (thread->role == HANG_ROLE_BLOCKED) {
             weight = count_blocked(judge, stall, thread);
         } else if (thread->role == HANG_ROLE_IN_CALL) {
-            count_call(stall, waiter_rank_call(&judge->roles, thread), thread);
+            count_call(stall, &judge->roles, thread);
             weight = WAITER_IN_CALL;
         } else if (thread->role == HANG_ROLE_AWAITS_WORKERS) {
             stall->awaiting_workers++;

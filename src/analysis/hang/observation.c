@@ -17,8 +17,8 @@
 #define LONGEST_GAP_SECONDS 1.0
 /* A slice is far shorter than this, unless the whole machine stood still. */
 #define LONGEST_SLICE_SECONDS 30.0
-/* Ranks poll each other in these calls by ways that the table of spins lacks. */
-#define WAITING_CALLS "*MPI_Finalize"
+/* It copies its list of descriptors each time that Open MPI polls them, which moves none of the job's data. */
+#define EVENT_LIBRARY "*/libevent*"
 
 struct gpu_series {
     enum metric_id metric;
@@ -35,25 +35,27 @@ struct reader {
 static struct stack_sign sign_of(struct observation *observation, profile_id activity)
 {
     const struct profile_dictionary *dictionary = &observation->profile.dictionary;
-    struct stack_sign sign = wait_signs_of_stack(&observation->signs, dictionary, profile_activity(dictionary, activity)->stack);
-    bool works_in_call = sign.kind == SIGN_RANK_CALL && activity_wait(dictionary, activity).kind == WAIT_NONE &&
-                         !matches_any(profile_text(dictionary, sign.call), WAITING_CALLS);
-    return works_in_call ? (struct stack_sign){0} : sign;
+    profile_id stack = profile_activity(dictionary, activity)->stack;
+    struct stack_sign sign = wait_signs_of_stack(&observation->signs, dictionary, stack);
+    if (sign.kind != SIGN_RANK_CALL || activity_wait(dictionary, activity).kind != WAIT_NONE)
+        return sign;
+    profile_id caller = profile_stack(dictionary, profile_stack(dictionary, stack)->caller)->frame;
+    return matches_any(frame_names(dictionary, caller).module, EVENT_LIBRARY) ? sign : (struct stack_sign){0};
 }
 
 static bool is_same_sign(struct stack_sign a, struct stack_sign b)
 {
-    return a.kind == b.kind && a.call == b.call && a.caller == b.caller;
+    return a.kind == b.kind && (!a.call || text_equal(a.call, b.call)) && a.caller == b.caller;
 }
 
 /* A sample can lack its outer frames, its native ones or all, and then does not show that the thread left its call. */
 static bool may_lie_in_call(const struct profile_dictionary *dictionary, profile_id id, struct stack_sign call)
 {
     const struct profile_activity *activity = profile_activity(dictionary, id);
+    if (activity->flags & ACTIVITY_IS_CUT || (activity->wait == WAIT_NONE && !activity->stack))
+        return true;
     if (activity->wait != WAIT_NONE)
         return false;
-    if (!activity->stack || (activity->flags & ACTIVITY_IS_CUT && activity_wait(dictionary, id).kind == WAIT_SPIN))
-        return true;
     profile_id stack = call.caller;
     while (stack && !frame_names(dictionary, profile_stack(dictionary, stack)->frame).is_python)
         stack = profile_stack(dictionary, stack)->caller;
@@ -68,6 +70,7 @@ static void follow_call(struct observation *observation, struct observed_thread 
         if (is_same_sign(sign_of(observation, each->activity), thread->sign)) {
             thread->call_seen = observation->end;
             thread->call_samples += each->samples;
+            has_left |= (profile_activity(&observation->profile.dictionary, each->activity)->flags & ACTIVITY_CALLED_AGAIN) != 0;
         } else {
             has_left |= !may_lie_in_call(&observation->profile.dictionary, each->activity, thread->sign);
         }
@@ -109,7 +112,9 @@ static void take_thread(struct observation *observation, const struct profile_sl
         observation->progress = fmax(observation->progress, row->has_ended ? slice->end : row->last_ran);
     for (const struct slice_count *each = counts; each < counts + row->count_count; each++) {
         heaviest = each->seconds > heaviest->seconds ? each : heaviest;
-        if ((!call || each->seconds > call->seconds) && sign_of(observation, each->activity).kind == SIGN_RANK_CALL)
+        enum sign_kind kind = sign_of(observation, each->activity).kind;
+        thread->is_of_rank |= kind == SIGN_RANK_CALL || kind == SIGN_JOINS_RANKS;
+        if (kind == SIGN_RANK_CALL && (!call || each->seconds > call->seconds))
             call = each;
     }
     bool stays_in_call = !call && thread->sign.kind == SIGN_RANK_CALL &&

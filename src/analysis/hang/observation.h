@@ -14,6 +14,7 @@ struct observed_thread {
     double call_seen;   /* It was last seen in a call that waits for ranks at this time, or it is 0. */
     uint32_t call_samples; /* So many have shown that call since `sign_since`. */
     bool has_ended;
+    bool is_of_rank; /* It has been seen to join other ranks, or to wait for them. */
     bool shares_cpu; /* It had a CPU for only a part of the time that it could run. */
 };
 

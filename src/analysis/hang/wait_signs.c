@@ -2,6 +2,7 @@
 
 #include "analysis/profile/origin.h"
 #include "analysis/profile/patterns.h"
+#include "analysis/profile/spins.h"
 #include "base/text.h"
 
 /* A name has at most 15 characters. */
@@ -14,9 +15,9 @@
 /* An idle worker of these functions looks for its parent from time to time. */
 #define WORKER_LOOPS "_worker_loop|_process_worker|*do_one_step"
 
-#define SENDING_CALLS "MPI_Send|MPI_Send_c|MPI_Ssend*|MPI_Bsend*|MPI_Rsend*|send|send_object_list"
-#define RECEIVING_CALLS "MPI_Recv*|MPI_Mrecv*|MPI_Probe|MPI_Mprobe|recv|recv_object_list"
-#define TWO_SIDED_CALLS "MPI_Wait*|MPI_Test*|MPI_Sendrecv*|MPI_I*probe|MPI_Is*end|MPI_Irecv|MPI_Win_*|*isend*|irecv"
+#define TWO_SIDED_CALLS "*Wait*|*.wait*|*Test*|*endrecv*|*MPI_I*probe|*.Iprobe|*.iprobe|*MPI_Win_*|MPI|torch.distributed"
+#define SENDING_CALLS "*Send*|*send*"
+#define RECEIVING_CALLS "*Recv*|*recv*|*robe"
 
 /* The first row that matches counts. A NULL pattern matches all. */
 static const struct sign_name {
@@ -24,8 +25,7 @@ static const struct sign_name {
     const char *functions, *files; /* The file of native code is its module. */
     const char *callers;
 } names[] = {
-    {SIGN_RANK_CALL, "MPI_*|PMPI_*"},
-    {SIGN_RANK_CALL, "*barrier|all_*|broadcast*|gather*|reduce*|scatter*|send*|recv*", "*/torch/distributed/distributed_c10d.py"},
+    {SIGN_JOINS_RANKS, "MPI_Init*|PMPI_Init*|init_process_group"},
     {SIGN_BACKGROUND, NULL,
      "*/tqdm/_monitor.py|*/rich/live.py|*/multiprocessing/resource_tracker.py|*/multiprocessing/forkserver.py|"
      "*/loky/backend/resource_tracker.py|*/torch/distributed/elastic/agent/*|*/torch/_inductor/compile_worker/*|"
@@ -43,6 +43,7 @@ static const struct sign_name {
 
 struct frame_sign {
     const struct sign_name *name;
+    const char *rank_call;
     bool is_known, starts_worker, is_own_python;
 };
 
@@ -53,7 +54,8 @@ static struct frame_sign sign_of_frame(struct wait_signs *signs, const struct pr
     if (sign->is_known)
         return *sign;
     struct frame_names frame = frame_names(dictionary, id);
-    *sign = (struct frame_sign){NULL, true, starts_worker(frame),
+    const struct spin_name *spin = spin_name_of(frame);
+    *sign = (struct frame_sign){NULL, spin->is_for_ranks ? spin_target(spin, frame) : NULL, true, starts_worker(frame),
                                 frame.is_python && origin_is_own(origin_of(frame, &(struct name_list){0}))};
     for (const struct sign_name *name = names; !sign->name && name < names + COUNT_OF(names); name++)
         if ((!name->functions || matches_any(frame.function, name->functions)) &&
@@ -70,14 +72,12 @@ static struct stack_sign enter(struct wait_signs *signs, const struct profile_di
     struct frame_sign frame = sign_of_frame(signs, dictionary, stack->frame);
     if (frame.starts_worker || frame.is_own_python)
         outer = (struct stack_sign){0};
-    if (!frame.name || (outer.kind != SIGN_NONE && (outer.kind != SIGN_RUNTIME || frame.name->kind != SIGN_RANK_CALL)))
+    if (frame.rank_call && (outer.kind == SIGN_NONE || outer.kind == SIGN_RUNTIME))
+        return (struct stack_sign){SIGN_RANK_CALL, frame.rank_call, stack->caller};
+    if (!frame.name || outer.kind != SIGN_NONE)
         return outer;
     const char *caller = frame_names(dictionary, profile_stack(dictionary, stack->caller)->frame).function;
-    if (frame.name->callers && !matches_any(caller, frame.name->callers))
-        return outer;
-    if (frame.name->kind != SIGN_RANK_CALL)
-        return (struct stack_sign){frame.name->kind};
-    return (struct stack_sign){SIGN_RANK_CALL, profile_frame(dictionary, stack->frame)->function, stack->caller};
+    return !frame.name->callers || matches_any(caller, frame.name->callers) ? (struct stack_sign){frame.name->kind} : outer;
 }
 
 struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id stack)

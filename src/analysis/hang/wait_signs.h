@@ -8,12 +8,13 @@ enum sign_kind {
     SIGN_BACKGROUND,     /* It wakes by itself, and nothing waits for it. */
     SIGN_RUNTIME,        /* The same holds in a thread that the runtime has started for itself. */
     SIGN_AWAITS_WORKERS, /* It may wake on a timer, but only to see whether others have finished. */
+    SIGN_JOINS_RANKS,    /* It shows that its process is a rank. */
     SIGN_RANK_CALL,      /* It waits for other ranks. */
 };
 
 struct stack_sign {
     enum sign_kind kind;
-    profile_id call;   /* This text is the name of a call that waits for ranks. */
+    const char *call; /* This names a call that waits for ranks, and lasts as long as the dictionary. */
     profile_id caller; /* This stack made that call. */
 };
 

@@ -47,12 +47,6 @@ static char *holder_of(const struct thread_roles *roles, const struct judged_thr
     return name_of(roles, holder, holder->pid != thread->thread->pid);
 }
 
-const char *waiter_rank_call(const struct thread_roles *roles, const struct judged_thread *thread)
-{
-    const char *call = profile_text(roles->dictionary, thread->observed->sign.call);
-    return thread->role == HANG_ROLE_IN_CALL ? call + text_starts_with(call, "PMPI_") : NULL;
-}
-
 char *waiters_describe_timer(const struct thread_roles *roles, const struct judged_thread *thread)
 {
     struct buffer words = {0};
@@ -164,7 +158,7 @@ void waiters_add_thread(struct hang_record *hang, const struct thread_roles *rol
         bool has_telling_call = (thread->is_own ? thread->place.callee_origin : thread->place.origin) >= ORIGIN_LIBRARY;
         if (has_telling_call)
             set_frame(&waiter.callee, roles->dictionary, thread->is_own ? thread->place.callee : thread->place.frame, false);
-        text_set(&waiter.rank_call, waiter_rank_call(roles, thread));
+        text_set(&waiter.rank_call, thread->observed->sign.call);
         waiter.wait = thread->spins ? WAIT_SPIN : thread->wait.kind;
         text_set(&waiter.target, waiter.rank_call ? waiter.rank_call : *thread->wait.target ? thread->wait.target : NULL);
         waiter.holder = holder_of(roles, thread);

@@ -22,8 +22,6 @@ void waiters_add(struct hang_record *hang, const struct hang_waiter *waiter);
 void waiters_add_rank(struct integers *ranks, int rank);
 /* Puts the likeliest cause first: the heaviest, and of those the user's own code and the fewest threads. */
 void waiters_sort(struct hang_record *hang);
-/* Returns NULL unless the thread waits for other ranks. */
-const char *waiter_rank_call(const struct thread_roles *roles, const struct judged_thread *thread);
 /* Says that this thread still wakes, and may end the waits. The caller frees the words. */
 char *waiters_describe_timer(const struct thread_roles *roles, const struct judged_thread *thread);
 /* Appends "load (train.py:8)". */
