@@ -87,7 +87,7 @@ CUT = {"record": "end", "id": "0", "monotonic": synthetic.START + 100, "exit_cod
     [
         ({"signals": gpu(), "exit_code": 3}, "failed with status 3"),
         ({"signals": gpu(), "records": [CUT]}, "was interrupted"),
-        ({"signals": gpu(), "seconds": 3}, "was not judged, since a run under 5 s is too short to judge"),
+        ({"signals": gpu(), "seconds": 1}, "was not judged, since a run under 2 s is too short to judge"),
         ({"signals": cpu(8)}, "saw no GPU"),
     ],
     ids=lambda value: "" if isinstance(value, dict) else None,

@@ -49,7 +49,7 @@ def test_rounds_add_up_and_have_statistics(jobmeter, gpus):
     assert len(json.loads(jobmeter("list", "--format", "json").stdout)) == 1
     assert {row["round"] for row in jobmeter.samples()} == {"1", "2", "3"}
     assert '<section id="round_statistics">' in jobmeter("report", "--format", "html").stdout
-    assert summary["verdict"] == "No diagnosis: a round under 5 s is too short to judge."
+    assert summary["verdict"] == "No diagnosis: a round under 2 s is too short to judge."
     assert jobmeter.processes() == {}
 
 

@@ -104,6 +104,24 @@ static void count_syncs_as_waits(struct critical_path *path)
     signs_free(&signs);
 }
 
+/* Where a recording has lost its records of the starts, each rank's first thread stands in. */
+static void find_roots(struct critical_path *path, const struct node *node)
+{
+    ARRAY_EACH (start, node->records.of.start)
+        if (start->pid > 0)
+            item_set_add(&path->roots, &(uint32_t){(uint32_t)start->pid}, sizeof(uint32_t));
+    if (item_set_size(&path->roots))
+        return;
+    struct item_set ranks = {0};
+    ARRAY_EACH (total, path->profile->totals) {
+        const struct profile_thread *thread = profile_thread(&path->profile->dictionary, total->thread);
+        uint32_t number;
+        if (item_set_add_new(&ranks, &thread->rank, sizeof(thread->rank), &number))
+            item_set_add(&path->roots, &thread->pid, sizeof(thread->pid));
+    }
+    item_set_free(&ranks);
+}
+
 void critical_path_make(struct critical_path *path, const struct node *node)
 {
     *path = (struct critical_path){&node->profile};
@@ -113,8 +131,7 @@ void critical_path_make(struct critical_path *path, const struct node *node)
     explain_totals(path);
     add_wake_ups_to_waits(path);
     count_syncs_as_waits(path);
-    ARRAY_EACH (start, node->records.of.start)
-        item_set_add(&path->roots, &(uint32_t){(uint32_t)start->pid}, sizeof(uint32_t));
+    find_roots(path, node);
     wait_chains_follow(path);
 }
 
