@@ -5,6 +5,7 @@ import re
 import pytest
 
 from helpers import synthetic
+from helpers.described_code import MAIN, WRITES, in_main, in_worker, own, partly, straggling, taking_turns, write_job
 from helpers.harness import MIB, ROOT
 from helpers.launches import gpu, spread, working, write_launch
 from helpers.synthetic import GIB
@@ -25,6 +26,14 @@ def node(signals, **circumstances):
 
 def nodes(*signals):
     return lambda folder: write_launch(folder / "run", spread(signals, 1))
+
+
+def profiled(second):
+    return lambda folder: write_job(folder, second, busy=4)
+
+
+def waiting(share, **wait):
+    return profiled({MAIN: partly(share, in_main(own("work"), **wait))})
 
 
 def first(seconds, value, then=0):
@@ -99,6 +108,18 @@ THRESHOLDS = {
     "cpu_contended": (lambda waiting: node(working(4, cpu_wait_seconds=waiting) | {"cpu_busy_seconds": 8}), 1.1, 0.9),
     "cpu_oversubscribed": (lambda waiting: node(working(8, cpu_wait_seconds=waiting)), 12.5, 11.5),
     "cpu_serial": (lambda seconds: node(working(first(seconds, 1, 8))), 36, 34),
+    "lock_contended": (
+        lambda share: profiled(taking_turns(share, in_worker(own("crunch", 20), wait="lock"))),
+        0.16,
+        0.09,
+    ),
+    "gil_contended": (lambda share: profiled(taking_turns(share, in_worker(own("crunch"), wait="gil"))), 0.16, 0.06),
+    "short_processes": (lambda share: waiting(share, wait="child"), 0.26, 0.24),
+    "straggler_worker": (lambda seconds: profiled(straggling(seconds)), 13, 15),
+    "slow_reader": (lambda share: waiting(share, wait="pipe", target="tee", flags=WRITES), 0.21, 0.19),
+    "polling": (lambda share: waiting(share, wait="sleep"), 0.21, 0.19),
+    "long_wait": (lambda share: waiting(share, wait="pipe", target="curl"), 0.31, 0.29),
+    "hot_function": (lambda share: waiting(share), 0.16, 0.14),
     "loader_bound": (lambda cores: node(loading(cores)), 0.92, 0.88),
     "io_bound": (
         lambda seconds: node(asleep(threads_blocked=1, read_bytes=first(seconds, 80 * MIB), written_bytes=0)),
@@ -143,7 +164,8 @@ THRESHOLDS = {
     ),
     "rank_imbalance": (lambda cores: nodes(working(1), working(cores)), 0.58, 0.62),
 }
-ONLY_NOTES = {"gpu_bandwidth_bound", "gpu_memory_oversized"}
+WITHOUT_ADVICE = {"cpu_serial", "hot_function", "long_wait"}
+ONLY_NOTES = WITHOUT_ADVICE | {"gpu_bandwidth_bound", "gpu_memory_oversized"}
 
 
 def test_every_rule_is_tested_and_documented():
@@ -160,7 +182,7 @@ def test_rule_fires_and_gives_the_verdict(jobmeter, id):
     summary = jobmeter.report(run(value)(jobmeter.folder))
     finding = summary["findings"][0]
     assert (finding["id"], finding["severity"] == "info") == (id, id in ONLY_NOTES)
-    assert finding["evidence"] and finding["advice"]
+    assert finding["evidence"] and bool(finding["advice"]) == (id not in WITHOUT_ADVICE)
     verdict, resource = VERDICTS[id]
     assert (summary["verdict"] == verdict) == (id not in ONLY_NOTES)
     assert resource in ("none", summary["resource_utilization"]["primary_bottleneck"].lower())
