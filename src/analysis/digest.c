@@ -1,5 +1,6 @@
 #include "analysis/digest.h"
 
+#include "analysis/code/path_builder.h"
 #include "analysis/gpu/figures.h"
 #include "analysis/job_figures.h"
 #include "analysis/machine_figures.h"

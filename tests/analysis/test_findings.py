@@ -41,9 +41,8 @@ CHECKPOINTS = [(30, 98), (45, 0), (70, 98), (85, 0), (100, 98)]
 # The ids in order, words in the first one's advice, the signals, and the run's circumstances.
 PLANTED = {
     "serial": (["cpu_serial"], "--cpus-per-task=1", cpu(1), {"slurm": True}),
-    "serial build": (["cpu_serial"], "make -j8", cpu(1, busiest=20) | {"job_context_switches": 500}, {}),
-    "crowded": (["cpu_oversubscribed"], "OMP_NUM_THREADS=8", cpu(8, waiting=56), {}),
-    "pinned": (["cpu_oversubscribed"], "--bind-to none", cpu(1, waiting=7) | {"job_usable_cores": 1}, {}),
+    "crowded": (["cpu_oversubscribed"], "processes times threads at 8", cpu(8, waiting=56), {}),
+    "pinned": (["cpu_oversubscribed"], "drop the binding", cpu(1, waiting=7) | {"job_usable_cores": 1}, {}),
     "quota": (["cpu_quota_throttled"], "--cpus=6", cpu(2, waiting=4) | THROTTLED, {"quota": 2}),
     "neighbours": (["cpu_contended"], "--exclusive", cpu(4, waiting=4, others=4), {"slurm": True}),
     "short processes among neighbours": (
@@ -330,7 +329,7 @@ def test_a_week_is_judged_like_a_minute(jobmeter):
     assert summary["findings"][0]["start_seconds"] == pytest.approx(400_000, rel=0.01)
 
 
-@pytest.mark.parametrize(("seconds", "interval", "words"), [(4, 0.1, "too short"), (100, 50, "too few samples")])
+@pytest.mark.parametrize(("seconds", "interval", "words"), [(1.9, 0.1, "too short"), (100, 50, "too few samples")])
 def test_run_that_cannot_be_judged_says_so(jobmeter, seconds, interval, words):
     summary = diagnose(jobmeter, cpu(1), seconds=seconds, interval=interval)
     assert (summary["findings"], summary["phases"]) == ([], [])

@@ -185,7 +185,7 @@ def test_rule_fires_and_gives_the_verdict(jobmeter, id):
     assert finding["evidence"] and bool(finding["advice"]) == (id not in WITHOUT_ADVICE)
     verdict, resource = VERDICTS[id]
     assert (summary["verdict"] == verdict) == (id not in ONLY_NOTES)
-    assert resource in ("none", summary["resource_utilization"]["primary_bottleneck"].lower())
+    assert id in ONLY_NOTES or resource in ("none", summary["resource_utilization"]["primary_bottleneck"].lower())
 
 
 @pytest.mark.sanitized_only

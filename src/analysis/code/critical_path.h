@@ -40,11 +40,6 @@ struct critical_path {
     ARRAY(struct path_step) steps;
 };
 
-/* A node without a profile gets no steps. */
-void critical_path_make(struct critical_path *path, const struct node *node);
-void critical_path_free(struct critical_path *path);
-bool path_has_python(const struct critical_path *path);
-
 // NOLINTBEGIN(bugprone-macro-parentheses): `count` is the name that is declared.
 #define WINDOW_EACH(count, profile, window)                                                          \
     for (const struct window_count *count = (profile)->windows.counts.items + (window)->first_count; \

@@ -130,6 +130,14 @@ static bool is_in_dataset(struct signs *signs, const struct path_step *step)
     return signs_in_total(signs, step->end) && !strstr(callee, "/torch/utils/data/");
 }
 
+static bool path_has_python(const struct critical_path *path)
+{
+    for (profile_id id = 1; id <= item_set_size(&path->profile->dictionary.frames); id++)
+        if (profile_frame(&path->profile->dictionary, id)->language == LANGUAGE_PYTHON)
+            return true;
+    return false;
+}
+
 static void find_in_profile(struct node_evidence *seen)
 {
     struct signs signs = signs_of(&seen->path, LOADS_BATCH);

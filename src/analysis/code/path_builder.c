@@ -1,4 +1,4 @@
-#include "analysis/code/critical_path.h"
+#include "analysis/code/path_builder.h"
 
 #include "analysis/code/signs.h"
 #include "analysis/code/wait_chain.h"
@@ -141,12 +141,4 @@ void critical_path_free(struct critical_path *path)
     item_set_free(&path->roots);
     free(path->totals);
     free(path->steps.items);
-}
-
-bool path_has_python(const struct critical_path *path)
-{
-    for (profile_id id = 1; id <= item_set_size(&path->profile->dictionary.frames); id++)
-        if (profile_frame(&path->profile->dictionary, id)->language == LANGUAGE_PYTHON)
-            return true;
-    return false;
 }
