@@ -1,10 +1,29 @@
 #include "manual/reference_tables.h"
 
+#include "analysis/code/advice_table.h"
 #include "base/settings.h"
 #include "manual/markdown.h"
 #include "model/metric.h"
 
 #include <ctype.h>
+
+void reference_add_advice(struct buffer *page)
+{
+    buffer_add(page, "| Seen | Advice | Mistake | Saves |\n|---|---|---|---|\n");
+    for (const struct advice_row *row = advice_rows; row < advice_rows + advice_row_count; row++) {
+        if (!row->seen)
+            continue;
+        buffer_printf(page, "| %s | ", row->seen);
+        markdown_add_cell_text(page, row->text);
+        buffer_add(page, row->is_fault ? " | Yes" : " | ");
+        if (row->fault_from > 0)
+            buffer_printf(page, "From %.0f%%", 100 * row->fault_from);
+        buffer_add(page, " | ");
+        if (row->saved_share > 0)
+            buffer_printf(page, "%.0f%%", 100 * row->saved_share);
+        buffer_add(page, " |\n");
+    }
+}
 
 void reference_add_metrics(struct buffer *page)
 {

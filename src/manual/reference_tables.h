@@ -3,5 +3,6 @@
 
 #include "base/buffer.h"
 
+void reference_add_advice(struct buffer *page);
 void reference_add_metrics(struct buffer *page);
 void reference_add_settings(struct buffer *page);

@@ -6,13 +6,14 @@
 
 #include "analysis/code/places.h"
 
-/* It looks at each function and each stack only once. */
+/* It looks at each file, function and stack only once. */
 struct signs {
     const struct critical_path *path;
-    struct name_list wheres, functions;
-    unsigned char *stacks, *frames;
+    struct name_list programs, wheres, functions;
+    unsigned char *stacks, *frames, *texts;
 };
 
+/* With NULL for the text, no sample has a sign. */
 struct signs signs_of(const struct critical_path *path, const char *text);
 bool signs_in_total(struct signs *signs, const struct total_meaning *total);
 /* Looks at the end of the chain, and at the line that waits for it. */
@@ -21,3 +22,15 @@ void signs_free(struct signs *signs);
 
 /* Returns the place's time in samples that have one of `signs` and one of `also`. NULL stands for any sample. */
 double place_seconds_under(const struct code_place *place, const char *signs, const char *also);
+
+/* It has a profile's functions by their file or library, which are far fewer. */
+struct frame_index {
+    const struct critical_path *path;
+    profile_id *next; /* This is the next frame of the same file, or 0. */
+    ARRAY(profile_id) firsts;
+};
+
+struct frame_index frame_index_of(const struct critical_path *path);
+/* Returns false only if no sample of the profile can have one of the signs. NULL stands for any sample. */
+bool frame_index_has(const struct frame_index *index, const char *signs);
+void frame_index_free(struct frame_index *index);

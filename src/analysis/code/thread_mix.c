@@ -75,3 +75,13 @@ double place_seconds_in_role(const struct code_place *place, enum total_role rol
         seconds += step->end->role == role ? step->seconds : 0;
     return seconds;
 }
+
+size_t place_count_processes(const struct code_place *place)
+{
+    struct item_set pids = {0};
+    ARRAY_EACH (step, place->steps)
+        item_set_add(&pids, &step->end->thread->pid, sizeof(uint32_t));
+    size_t count = item_set_size(&pids);
+    item_set_free(&pids);
+    return count;
+}

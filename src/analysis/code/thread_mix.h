@@ -27,6 +27,7 @@ struct thread_mix place_thread_mix(const struct code_place *place);
 bool place_is_repeated(const struct code_place *place);
 /* Returns the part of the place's time in which the end of the chain had this role. */
 double place_seconds_in_role(const struct code_place *place, enum total_role role);
+size_t place_count_processes(const struct code_place *place);
 
 static inline double window_seconds(const struct profile_window *window)
 {

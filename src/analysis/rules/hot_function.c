@@ -30,19 +30,9 @@ static bool is_make_without_jobs(const struct node_evidence *seen)
     return has_make;
 }
 
-static size_t count_processes(const struct code_place *place)
-{
-    struct item_set pids = {0};
-    ARRAY_EACH (step, place->steps)
-        item_set_add(&pids, &step->end->thread->pid, sizeof(uint32_t));
-    size_t count = item_set_size(&pids);
-    item_set_free(&pids);
-    return count;
-}
-
 static enum advice_case case_of(const struct node_evidence *seen, const struct code_place *place)
 {
-    bool is_serial_make = is_make_without_jobs(seen) && count_processes(place) >= MIN_MAKE_STEPS;
+    bool is_serial_make = is_make_without_jobs(seen) && place_count_processes(place) >= MIN_MAKE_STEPS;
     return CASE_COMPUTES | (is_serial_make ? CASE_SERIAL_MAKE : 0);
 }
 
