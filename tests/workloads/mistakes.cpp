@@ -1,4 +1,5 @@
-// Usage: mistakes NAME COUNT. Each name that ends in "_fixed" does the same work without the mistake.
+// Usage: mistakes SECONDS NAME. It prints how many rounds it did. With "_fixed" after a name, the mistake is left out.
+#include <chrono>
 #include <fstream>
 #include <regex>
 #include <string>
@@ -44,15 +45,19 @@ static void match_lines(long count, bool compiles)
 
 int main(int, char **argv)
 {
-    std::string name = argv[1];
-    long count = std::stol(argv[2]);
+    std::string name = argv[2];
     bool is_fixed = name.find("_fixed") != std::string::npos;
-    if (name.find("endl") == 0)
-        write_lines(count, !is_fixed);
-    else if (name.find("tiny_writes") == 0)
-        write_records(count, is_fixed);
-    else if (name.find("small_files") == 0)
-        read_files(count, !is_fixed);
-    else
-        match_lines(count, !is_fixed);
+    auto end = std::chrono::steady_clock::now() + std::chrono::seconds(std::stol(argv[1]));
+    long rounds = 0;
+    for (; std::chrono::steady_clock::now() < end; rounds++) {
+        if (name.find("endl") == 0)
+            write_lines(100000, !is_fixed);
+        else if (name.find("tiny_writes") == 0)
+            write_records(100000, is_fixed);
+        else if (name.find("small_files") == 0)
+            read_files(20000, !is_fixed);
+        else
+            match_lines(2000, !is_fixed);
+    }
+    printf("%ld\n", rounds);
 }

@@ -5,7 +5,6 @@ mistakes.py gain NAME...       prints the share of the CPU time that each fix sa
 """
 
 import copy
-import csv
 import datetime
 import gzip
 import io
@@ -257,11 +256,6 @@ def json_dump():
     return lambda: json.dump(RECORDS, io.StringIO()), lambda: io.StringIO().write(json.dumps(RECORDS))
 
 
-def dict_reader():
-    lines = [line.replace(" ", ",") for line in LINES]
-    return lambda: list(csv.DictReader(lines)), lambda: list(csv.reader(lines))
-
-
 def log_each():
     logging.basicConfig(filename="log", level=logging.DEBUG)
     return tuple(lambda n=n: [logging.log(n, "item %s", line) for line in LINES] for n in (logging.DEBUG, 1))
@@ -372,8 +366,8 @@ def regex_by_line():
 
 
 def read_csv():
-    text = table(50_000).to_csv()
-    return (lambda: load("pandas").read_csv(io.StringIO(text)),)
+    table(50_000).to_csv("table.csv")
+    return (lambda: load("pandas").read_csv("table.csv"),)
 
 
 def groupby():
