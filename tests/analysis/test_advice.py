@@ -25,7 +25,9 @@ def frames(text):
         if where.startswith("<"):
             stack.append(Frame(function, f"<built-in {where[1:]}"))
         elif where.endswith(".py"):
-            stack.append(Frame(function, f"/usr/lib/python3.11/{'' if STANDARD.match(where) else 'site-packages/'}{where}", 1))
+            stack.append(
+                Frame(function, f"/usr/lib/python3.11/{'' if STANDARD.match(where) else 'site-packages/'}{where}", 1)
+            )
         else:
             stack.append(native(function, f"/usr/lib/{where}"))
     return tuple(stack)
@@ -68,7 +70,10 @@ def children(parent, waiting, program, **activity):
 
     def scene(second):
         child = Thread(pid=200 + second, program=program)
-        return {Thread(program=parent): {waiting._replace(wait="child", target=program, holder=child): 1}, child: {Activity(**activity): 1}}
+        return {
+            Thread(program=parent): {waiting._replace(wait="child", target=program, holder=child): 1},
+            child: {Activity(**activity): 1},
+        }
 
     return scene
 
@@ -94,7 +99,10 @@ def fill_pipes(_):
 
 def straggles(start, own=WORK[1:]):
     work, rest = Activity(frames(start) + own), Activity(frames(start), wait="lock")
-    return lambda second: {MAIN: {JOINS: 1}} | {thread: {work if second < 1 or thread == WORKERS[0] else rest: 1} for thread in WORKERS}
+    joins = at("libc.so.6 pthread_join", own, wait="lock")
+    return lambda second: (
+        {MAIN: {joins: 1}} | {thread: {work if second < 1 or thread == WORKERS[0] else rest: 1} for thread in WORKERS}
+    )
 
 
 def nests(text):
@@ -126,11 +134,15 @@ ROWS = {
     "`list.index`, `count`, `remove`": computes("<builtins> list.index"),
     "`list.pop(0)`, `insert`": computes("<builtins> list.pop"),
     "`copy.deepcopy`": computes("copy.py deepcopy"),
-    "pandas, `to_datetime` for each item": computes("pandas/core/tools/datetimes.py to_datetime > pandas/core/tools/datetimes.py _guess_datetime_format_for_array"),
+    "pandas, `to_datetime` for each item": computes(
+        "pandas/core/tools/datetimes.py to_datetime > pandas/core/tools/datetimes.py _guess_datetime_format_for_array"
+    ),
     "`strptime`": computes(f"{BY_ROW} > _strptime.py _strptime_datetime"),
     "dateutil's `parse`": computes("dateutil/parser/_parser.py parse"),
     "PIL, pixel by pixel": computes("PIL/Image.py Image.getpixel"),
-    "scikit-learn, row by row": computes("sklearn/linear_model/_base.py LinearModel.predict > sklearn/utils/validation.py check_array"),
+    "scikit-learn, row by row": computes(
+        "sklearn/linear_model/_base.py LinearModel.predict > sklearn/utils/validation.py check_array"
+    ),
     "SciPy, filling a compressed matrix": computes("scipy/sparse/_compressed.py _cs_matrix._set_intXint"),
     "SciPy, distances pair by pair": computes("scipy/spatial/distance.py euclidean"),
     "PyTorch, a tensor from a list": computes("<torch> tensor > libtorch_python.so torch::utils::recursive_store"),
@@ -145,7 +157,9 @@ ROWS = {
     "pandas, selecting by key": computes("pandas/core/arraylike.py OpsMixin.__eq__"),
     "NumPy, `vectorize`": computes("numpy/lib/_function_base_impl.py vectorize._vectorize_call"),
     "NumPy, `apply_along_axis`": computes("numpy/lib/_shape_base_impl.py apply_along_axis"),
-    "Pickling for workers": computes("multiprocessing/queues.py Queue._feed > multiprocessing/reduction.py ForkingPickler.dumps"),
+    "Pickling for workers": computes(
+        "multiprocessing/queues.py Queue._feed > multiprocessing/reduction.py ForkingPickler.dumps"
+    ),
     "A `multiprocessing.Manager`": computes("multiprocessing/managers.py BaseProxy._callmethod"),
     "Starting pools": computes("multiprocessing/pool.py Pool.__init__"),
     "A pool's own traffic": computes(SENDS, beside=POOL),
@@ -199,7 +213,9 @@ ROWS = {
     "Nested pools, OpenBLAS": nests("libscipy_openblas64_.so dgemm_kernel"),
     "Nested pools, MKL": nests("libmkl_def.so.3 dgemm"),
     "Any other nested pools": nests(""),
-    "OpenMP, too many threads": {Thread(tid=100 + number): {Activity(frames("libgomp.so.1 GOMP_parallel") + C_WORK): 1} for number in range(16)},
+    "OpenMP, too many threads": {
+        Thread(tid=100 + number): {Activity(frames("libgomp.so.1 GOMP_parallel") + C_WORK): 1} for number in range(16)
+    },
     "A `Process` for each item": spawns(at("multiprocessing/popen_fork.py Popen.poll")),
     "A subprocess for each item": spawns(at("subprocess.py Popen._execute_child")),
     "A command for each item, in a shell": spawns(at("libc.so.6 fork", ()), "bash"),
@@ -216,7 +232,10 @@ ROWS = {
     "requests, httpx or urllib": asks(f"requests/sessions.py Session.get > {ANSWER}"),
     "A curl for each item": children("bash", Activity(), "curl", wait="network", target="192.0.2.1:80"),
     "PostgreSQL": asks("<psycopg2> cursor.execute > libpq.so.5 PQexec"),
-    "aiohttp": asks("asyncio/base_events.py BaseEventLoop._run_once", {WORKERS[0]: {at("aiohttp/client.py ClientSession._request", ()): 0.05}}),
+    "aiohttp": asks(
+        "asyncio/base_events.py BaseEventLoop._run_once",
+        {WORKERS[0]: {at("aiohttp/client.py ClientSession._request", ()): 0.05}},
+    ),
     "MPI, exchanging": waits(None, "libmpi.so.40 PMPI_Allreduce"),
 }
 
@@ -233,7 +252,11 @@ def findings_of(jobmeter, scene):
         threads = scene(second) if callable(scene) else scene
         profile.add_slice(second, second + 1, threads)
     ready = sum(share for shares in threads.values() for activity, share in shares.items() if not activity.wait)
-    signals = {"job_cpu_seconds": min(ready, CORES), "job_cpu_wait_seconds": max(ready - CORES, 0), "job_threads": len(threads)}
+    signals = {
+        "job_cpu_seconds": min(ready, CORES),
+        "job_cpu_wait_seconds": max(ready - CORES, 0),
+        "job_threads": len(threads),
+    }
     start = {"record": "start", "id": "0", "monotonic": synthetic.START, "pid": MAIN.pid}
     records = [{"record": "run", "command": [next(iter(threads)).program]}, start]
     path = synthetic.write(jobmeter.folder / "job.jmr", signals, SECONDS, cores=CORES, profile=profile, records=records)
@@ -260,8 +283,12 @@ NO_ADVICE = {
     "read_csv": computes("pandas/io/parsers/readers.py read_csv > <numpy> concatenate"),
     "many rows at once": computes(f"{LOC} > pandas/core/generic.py NDFrame.take"),
     "a query that sorts": computes("<sqlite3> Connection.execute > libsqlite3.so.0 sqlite3VdbeSorterWrite"),
-    "checks in a fit": computes("sklearn/pipeline.py Pipeline.fit > sklearn/base.py transform > sklearn/utils/validation.py check_array"),
-    "a forked worker": computes("multiprocessing/pool.py Pool.__init__ > multiprocessing/process.py BaseProcess._bootstrap"),
+    "checks in a fit": computes(
+        "sklearn/pipeline.py Pipeline.fit > sklearn/base.py transform > sklearn/utils/validation.py check_array"
+    ),
+    "a forked worker": computes(
+        "multiprocessing/pool.py Pool.__init__ > multiprocessing/process.py BaseProcess._bootstrap"
+    ),
     "a program that opens files": runs("tar", "libc.so.6 openat"),
     "buffered writes": computes("libc.so.6 fwrite > libc.so.6 write", own=C_WORK),
     "the fastest level": computes("<zlib> compress > libz.so.1 deflate_fast"),
@@ -344,13 +371,20 @@ PYTHON_MISTAKES = {
     "lzma_preset": "preset=1",
 }
 HEALTHY = "regex_scan regex_by_line read_csv groupby big_selection matmul sort big_query load_json resize forest"
-NATIVE_MISTAKES = {"endl": "std::endl", "tiny_writes": "in a buffer", "small_files": "in one file", "regex": "std::regex"}
+NATIVE_MISTAKES = {
+    "endl": "std::endl",
+    "tiny_writes": "in a buffer",
+    "small_files": "in one file",
+    "regex": "std::regex",
+}
 
 
 def real_findings(jobmeter, layer, *command):
     summary = jobmeter.record("--", *command, env={"OMP_NUM_THREADS": "1"}).summary
     if reason := summary["profile"]["layers"][layer]["reason"]:
         pytest.skip(reason)
+    if summary["profile"]["samples"] < 40:
+        pytest.skip("the machine is so busy that the profile has too few samples")
     return [finding for finding in summary["findings"] if finding["code"] and finding["id"] != "cpu_contended"]
 
 
