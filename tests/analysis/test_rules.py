@@ -5,9 +5,11 @@ import re
 import pytest
 
 from helpers import synthetic
+from helpers.described_code import MAIN, WRITES, in_main, in_worker, own, partly, straggling, taking_turns, write_job
 from helpers.harness import MIB, ROOT
+from helpers.hangs import steady_profile
 from helpers.launches import gpu, spread, working, write_launch
-from helpers.synthetic import GIB
+from helpers.synthetic import GIB, Activity, Frame, Thread
 
 ROWS = re.findall(
     r'^\w+_RULE\(\w+,\s*"(\w+)",\s*\w+,\s*RESOURCE_(\w+),\s*"(.+?)"',
@@ -25,6 +27,14 @@ def node(signals, **circumstances):
 
 def nodes(*signals):
     return lambda folder: write_launch(folder / "run", spread(signals, 1))
+
+
+def profiled(second):
+    return lambda folder: write_job(folder, second, busy=4)
+
+
+def waiting(share, **wait):
+    return profiled({MAIN: partly(share, in_main(own("work"), **wait))})
 
 
 def first(seconds, value, then=0):
@@ -47,6 +57,12 @@ def rereading(seconds):
 def loading(cores):
     worker = {"program_cpu_seconds:0/pt_data_worker": cores, "program_processes:0/pt_data_worker": 1}
     return working(4, processes=2) | worker
+
+
+def stuck_job(folder, seconds):
+    request = Activity((Frame("fetch", "job.py", 3),), "network", "10.0.0.1:80")
+    profile = steady_profile({}, {Thread(): request}, since=100 - seconds)
+    return synthetic.write(folder / "node.jmr", working(1), exit_code=143, profile=profile)
 
 
 def filling(free_gib):
@@ -99,6 +115,18 @@ THRESHOLDS = {
     "cpu_contended": (lambda waiting: node(working(4, cpu_wait_seconds=waiting) | {"cpu_busy_seconds": 8}), 1.1, 0.9),
     "cpu_oversubscribed": (lambda waiting: node(working(8, cpu_wait_seconds=waiting)), 12.5, 11.5),
     "cpu_serial": (lambda seconds: node(working(first(seconds, 1, 8))), 36, 34),
+    "lock_contended": (
+        lambda share: profiled(taking_turns(share, in_worker(own("crunch", 20), wait="lock"))),
+        0.16,
+        0.09,
+    ),
+    "gil_contended": (lambda share: profiled(taking_turns(share, in_worker(own("crunch"), wait="gil"))), 0.16, 0.06),
+    "short_processes": (lambda share: waiting(share, wait="child"), 0.26, 0.24),
+    "straggler_worker": (lambda seconds: profiled(straggling(seconds)), 13, 15),
+    "slow_reader": (lambda share: waiting(share, wait="pipe", target="tee", flags=WRITES), 0.21, 0.19),
+    "polling": (lambda share: waiting(share, wait="sleep"), 0.21, 0.19),
+    "long_wait": (lambda share: waiting(share, wait="pipe", target="curl"), 0.31, 0.29),
+    "hot_function": (lambda share: waiting(share), 0.16, 0.14),
     "loader_bound": (lambda cores: node(loading(cores)), 0.92, 0.88),
     "io_bound": (
         lambda seconds: node(asleep(threads_blocked=1, read_bytes=first(seconds, 80 * MIB), written_bytes=0)),
@@ -141,9 +169,11 @@ THRESHOLDS = {
         1.7,
         1.5,
     ),
+    "hang": (lambda seconds: lambda folder: stuck_job(folder, seconds), 26, 24),
     "rank_imbalance": (lambda cores: nodes(working(1), working(cores)), 0.58, 0.62),
 }
-ONLY_NOTES = {"gpu_bandwidth_bound", "gpu_memory_oversized"}
+WITHOUT_ADVICE = {"cpu_serial", "hot_function", "long_wait"}
+ONLY_NOTES = WITHOUT_ADVICE | {"gpu_bandwidth_bound", "gpu_memory_oversized"}
 
 
 def test_every_rule_is_tested_and_documented():
@@ -160,10 +190,10 @@ def test_rule_fires_and_gives_the_verdict(jobmeter, id):
     summary = jobmeter.report(run(value)(jobmeter.folder))
     finding = summary["findings"][0]
     assert (finding["id"], finding["severity"] == "info") == (id, id in ONLY_NOTES)
-    assert finding["evidence"] and finding["advice"]
+    assert finding["evidence"] and bool(finding["advice"]) == (id not in WITHOUT_ADVICE)
     verdict, resource = VERDICTS[id]
     assert (summary["verdict"] == verdict) == (id not in ONLY_NOTES)
-    assert resource in ("none", summary["resource_utilization"]["primary_bottleneck"].lower())
+    assert id in ONLY_NOTES or resource in ("none", summary["resource_utilization"]["primary_bottleneck"].lower())
 
 
 @pytest.mark.sanitized_only

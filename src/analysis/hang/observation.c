@@ -32,15 +32,42 @@ struct reader {
     double time, until;
 };
 
+struct activity_sign {
+    struct stack_sign sign;
+    enum wait_kind shown; /* This is the wait that its stack shows, where that matters. */
+    bool is_known, has_shown;
+};
+
+static struct activity_sign *entry_of(struct observation *observation, profile_id activity)
+{
+    ARRAY_RESERVE(observation->activities, activity + 1);
+    return &observation->activities.items[activity];
+}
+
+static enum wait_kind shown_wait(struct observation *observation, profile_id activity)
+{
+    struct activity_sign *entry = entry_of(observation, activity);
+    if (!entry->has_shown)
+        entry->shown = activity_wait(&observation->profile.dictionary, activity).kind;
+    entry->has_shown = true;
+    return entry->shown;
+}
+
+/* A call for other ranks also copies and reduces data, which is progress. */
 static struct stack_sign sign_of(struct observation *observation, profile_id activity)
 {
     const struct profile_dictionary *dictionary = &observation->profile.dictionary;
+    struct activity_sign *entry = entry_of(observation, activity);
+    if (entry->is_known)
+        return entry->sign;
     profile_id stack = profile_activity(dictionary, activity)->stack;
-    struct stack_sign sign = wait_signs_of_stack(&observation->signs, dictionary, stack);
-    if (sign.kind != SIGN_RANK_CALL || activity_wait(dictionary, activity).kind != WAIT_NONE)
-        return sign;
     profile_id caller = profile_stack(dictionary, profile_stack(dictionary, stack)->caller)->frame;
-    return matches_any(frame_names(dictionary, caller).module, EVENT_LIBRARY) ? sign : (struct stack_sign){0};
+    entry->is_known = true;
+    entry->sign = wait_signs_of_stack(&observation->signs, dictionary, stack);
+    if (entry->sign.kind == SIGN_RANK_CALL && shown_wait(observation, activity) == WAIT_NONE &&
+        !matches_any(frame_names(dictionary, caller).module, EVENT_LIBRARY))
+        entry->sign = (struct stack_sign){0};
+    return entry->sign;
 }
 
 static bool is_same_sign(struct stack_sign a, struct stack_sign b)
@@ -81,7 +108,7 @@ static void follow_call(struct observation *observation, struct observed_thread 
     }
 }
 
-static bool computes(const struct observation *observation, const struct profile_slice *slice,
+static bool computes(struct observation *observation, const struct profile_slice *slice,
                      const struct slice_thread *row)
 {
     const struct profile_dictionary *dictionary = &observation->profile.dictionary;
@@ -91,7 +118,7 @@ static bool computes(const struct observation *observation, const struct profile
     struct slice_count sum = {0};
     for (const struct slice_count *each = counts; each < counts + row->count_count; each++) {
         if (profile_activity(dictionary, each->activity)->wait != WAIT_NONE ||
-            (thread->tid != thread->pid && activity_wait(dictionary, each->activity).kind == WAIT_SPIN))
+            (thread->tid != thread->pid && shown_wait(observation, each->activity) == WAIT_SPIN))
             continue;
         sum.samples += each->samples;
         sum.seconds += each->seconds * (1 - row->queued_share);
@@ -136,8 +163,18 @@ static void take_thread(struct observation *observation, const struct profile_sl
     thread->shares_cpu = row->queued_share >= SHARED_CPU_SHARE;
     if (sign.kind == SIGN_RANK_CALL)
         follow_call(observation, thread, counts, row->count_count);
-    else if (computes(observation, slice, row))
+    else if (row->last_ran > observation->progress && computes(observation, slice, row))
         observation->progress = fmax(observation->progress, row->last_ran);
+}
+
+static void forget_numbers(struct observation *observation)
+{
+    wait_signs_free(&observation->signs);
+    free(observation->threads.items);
+    free(observation->activities.items);
+    memset(&observation->threads, 0, sizeof(observation->threads));
+    memset(&observation->activities, 0, sizeof(observation->activities));
+    observation->end = 0;
 }
 
 static void take_slice(void *context, const struct profile *profile, const struct profile_slice *slice)
@@ -145,10 +182,7 @@ static void take_slice(void *context, const struct profile *profile, const struc
     struct observation *observation = context;
     if (profile->prunings != observation->prunings) {
         observation->prunings = profile->prunings;
-        wait_signs_free(&observation->signs);
-        free(observation->threads.items);
-        memset(&observation->threads, 0, sizeof(observation->threads));
-        observation->end = 0;
+        forget_numbers(observation);
     }
     if (slice->start - observation->end > LONGEST_GAP_SECONDS)
         observation->progress = slice->start;
@@ -218,6 +252,5 @@ bool observation_read(struct observation *observation, const char *path, off_t s
 void observation_free(struct observation *observation)
 {
     profile_free(&observation->profile);
-    wait_signs_free(&observation->signs);
-    free(observation->threads.items);
+    forget_numbers(observation);
 }

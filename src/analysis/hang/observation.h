@@ -22,6 +22,7 @@ struct observation {
     struct profile profile;
     ARRAY(struct observed_thread) threads; /* Thread n has item n. */
     struct wait_signs signs;
+    ARRAY(struct activity_sign) activities; /* This keeps what each activity was found to mean. */
     double origin, end; /* The job started at the first, and the latest slice ended at the second. */
     double progress;    /* A thread last computed, started or ended at this time, or the profile had a gap. */
     double gpu_busy;    /* One of the job's GPUs was last busy at this time. */
