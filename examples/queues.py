@@ -1,10 +1,12 @@
-"""The slow job of docs/tutorial.md: python3 queues.py CUSTOMERS
+"""The slow job of scripts/quickstart and docs/tutorial.md.
 
 It simulates the queue at a shop's till under several loads, and prints how long a customer waits.
 """
 
+import argparse
 import random
-import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 LOADS = [0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
 
@@ -19,9 +21,23 @@ def mean_wait(load: float, customers: int) -> float:
     return total / customers
 
 
+def customers_for(seconds: float) -> int:
+    """Returns how many customers keep this machine busy for about that long."""
+    trial, started = 100_000, time.process_time()
+    mean_wait(LOADS[0], trial)
+    return int(round(trial * seconds / (time.process_time() - started) / len(LOADS), -3))
+
+
 def main() -> None:
-    customers = [int(sys.argv[1])] * len(LOADS)
-    waits = list(map(mean_wait, LOADS, customers))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("customers", type=int, nargs="?", help="default: as many as take 3 s")
+    parser.add_argument("--processes", action="store_true", help="use processes in place of threads")
+    options = parser.parse_args()
+    customers = options.customers or customers_for(3)
+
+    executor = ProcessPoolExecutor if options.processes else ThreadPoolExecutor
+    with executor(4) as pool:
+        waits = list(pool.map(mean_wait, LOADS, [customers] * len(LOADS)))
     for index, load in enumerate(LOADS):
         print(f"till {load:.0%} busy: {waits[index]:.1f} minutes")
 

@@ -8,6 +8,7 @@
 #include "analysis/rounds.h"
 #include "analysis/run_facts.h"
 #include "analysis/slurm/slurm.h"
+#include "analysis/span_words.h"
 #include "analysis/stated_figures.h"
 #include "analysis/utilization.h"
 #include "base/sort.h"
@@ -123,6 +124,8 @@ struct summary *summarizer_finish(struct summarizer *summarizer, const struct ru
     object_round(summary_type(), summary);
     slurm_put(summary, run);
     interruption_note(summary);
+    if (summary->run.state == RUN_RUNNING)
+        findings_name_span(summary, "the run", SPAN_SO_FAR);
     if (run->nodes.items[0].totals)
         stated_figures_finish(summary, run->nodes.items);
     object_round(summary_type(), summary);

@@ -4,6 +4,7 @@
 #include "report/format.h"
 #include "report/markup.h"
 #include "report/totals/writers.h"
+#include "report/view/current.h"
 #include "report/view/profile_choice.h"
 #include "report/view/profile_tables.h"
 #include "report/view/view.h"
@@ -81,11 +82,33 @@ static void append_finding(struct buffer *out, const struct finding_view *findin
     append_between(out, " (", severity_name(finding->severity), "): ");
     append_between(out, "", finding->statement, "\n\n");
     append_item(out, "What to do", text_or(finding->advice, ""));
-    append_item(out, "Saves at most", buffer_text(&finding->gain));
+    append_item(out, "Gain", buffer_text(&finding->gain));
+    buffer_add(out, finding->code.count ? "- Code, with its share of the span:\n" : "");
+    ARRAY_EACH (item, finding->code) {
+        append_between(out, "  - ", buffer_text(&item->name), "");
+        if (item->source.size)
+            append_between(out, " (", item->source.data, ")");
+        buffer_printf(out, " %s\n", item->share.text);
+    }
+    append_item(out, "Waited for", buffer_text(&finding->wait));
     append_item(out, "When", buffer_text(&finding->span));
     append_item(out, "Where", buffer_text(&finding->hosts));
     append_item(out, "Evidence", buffer_text(&evidence));
     buffer_free(&evidence);
+}
+
+static void append_current(struct buffer *out, const struct report *report)
+{
+    struct current_view view;
+    if (current_view_if_changed(&view, report->run, report->summary)) {
+        append_between(out, "\n#### Now\n\n", buffer_text(&view.heading), "\n");
+        buffer_add(out, view.lines.count ? "\n" : "");
+        ARRAY_EACH (line, view.lines)
+            append_item(out, line->label, buffer_text(&line->text));
+        if (view.has_finding)
+            append_finding(out, &view.finding);
+    }
+    current_view_free(&view);
 }
 
 static void append_table(struct buffer *out, const struct detail_table *table)
@@ -128,7 +151,7 @@ static int write_markdown(const struct report *report, FILE *out, struct error *
     summary_view_make(&view, report->summary);
     append_between(&text, "### ", buffer_text(&view.outcome), "\n");
     if (view.verdict)
-        append_between(&text, "\n", view.verdict, "\n");
+        append_between(&text, view.is_running ? "\nSo far: " : "\n", view.verdict, "\n");
     if (view.command.size)
         append_command(&text, view.command.data);
     append_headlines(&text, &view.headlines);
@@ -137,6 +160,7 @@ static int write_markdown(const struct report *report, FILE *out, struct error *
         append_code(&text, text_trim(view.slurm_script.data));
     }
     append_warnings(&text, view.warnings);
+    append_current(&text, report);
     buffer_add(&text, view.findings.count ? "\n#### Findings\n" : "");
     ARRAY_EACH (finding, view.findings)
         append_finding(&text, finding);

@@ -7,6 +7,7 @@
 #include "report/charts/lines.h"
 #include "report/event_file.h"
 #include "report/markup.h"
+#include "report/view/gain.h"
 
 #include <math.h>
 #include <string.h>
@@ -63,6 +64,11 @@ static void add_findings(FILE *out, const struct summary *summary, double starte
         markdown_append_text(&text, text_or(finding->summary, ""));
         buffer_add(&text, "\n\n");
         markdown_append_text(&text, text_or(finding->advice, ""));
+        struct buffer gain = {0};
+        gain_append(&gain, summary, finding, GAIN_FULL);
+        buffer_add(&text, gain.size ? "\n\n" : "");
+        markdown_append_text(&text, buffer_text(&gain));
+        buffer_free(&gain);
         /* The number keeps their order, and two with one id apart. */
         char *tag = xformat("findings/%zu %s", index + 1, text_or(finding->id, ""));
         add_text(out, time_at(started, finding->start_seconds), tag, text.data);

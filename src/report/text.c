@@ -61,8 +61,9 @@ static void append_finding(struct buffer *out, const struct finding_view *findin
     text_row(out, finding->is_note ? "Note" : "Finding", finding->statement);
     buffer_add(&advice, text_or(finding->advice, ""));
     if (finding->brief_gain.size)
-        buffer_printf(&advice, " Saves up to %s.", finding->brief_gain.data);
-    text_row(out, "  Try", buffer_text(&advice));
+        buffer_printf(&advice, "%s%s.", advice.size ? " " : "", finding->brief_gain.data);
+    if (advice.size)
+        text_row(out, finding->advice ? "  Try" : "  Gain", advice.data);
     buffer_free(&advice);
 }
 
@@ -100,11 +101,22 @@ static void append_profile(struct buffer *out, const struct headlines *lines, en
     }
 }
 
+void text_current(struct buffer *out, const struct current_view *view)
+{
+    if (view->heading.size)
+        text_row(out, view->label, view->heading.data);
+    if (view->has_finding)
+        append_finding(out, &view->finding);
+    append_profile(out, &view->lines, DROP_FURTHER_PROFILE);
+}
+
 /* Appends the first finding and as many more as fit within `most_lines`, and names the rest. */
 static void append_findings(struct buffer *out, const struct summary_view *view, size_t most_lines)
 {
     struct name_list rest = {0};
     ARRAY_EACH (finding, view->findings) {
+        if (finding->is_explained)
+            continue;
         size_t size = out->size;
         if (!rest.count)
             append_finding(out, finding);
@@ -158,7 +170,7 @@ static void append_view(struct buffer *out, const struct summary_view *view, con
     size_t figure_lines = lines_in(&figures) + 1;
     text_append_wrapped(out, prefix, buffer_text(&view->outcome));
     if (view->verdict)
-        text_row(out, "Verdict", view->verdict);
+        text_row(out, view->is_running ? "So far" : "Verdict", view->verdict);
     append_findings(out, view, figure_lines < SCREEN_LINES ? SCREEN_LINES - figure_lines : 0);
     /* The profile takes no room from the findings and warnings. */
     buffer_append(out, buffer_text(&figures), headlines_size);
@@ -202,7 +214,13 @@ static int write_text(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
     struct buffer text = {0};
+    struct current_view current;
     text_report(&text, report->summary, "");
+    if (current_view_if_changed(&current, report->run, report->summary)) {
+        buffer_add(&text, "\n");
+        text_current(&text, &current);
+    }
+    current_view_free(&current);
     fputs(buffer_text(&text), out);
     buffer_free(&text);
     return 0;

@@ -6,6 +6,7 @@
 #include "model/records.h"
 #include "store/liveness.h"
 #include "store/reader.h"
+#include "store/recent.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,6 +25,7 @@ struct loader {
     struct node *node;
     struct series **series;
     bool *looked_up;
+    double *baselines; /* Only the last minutes have them: each counter stood here when those began. */
     size_t series_of[METRIC_COUNT];
     bool has_regions;
     double expected_seconds; /* It is NAN if the run's length is not known. */
@@ -45,7 +47,7 @@ static void on_frame(void *context, double monotonic, bool is_sample)
         node->origin = node->profile.origin = monotonic;
     loader->time = monotonic - node->origin;
     node->seconds = fmax(node->seconds, loader->time);
-    if (!is_sample)
+    if (!is_sample || (loader->baselines && loader->time < 0))
         return;
     if (node->samples++ && loader->has_regions)
         regions_settle(&node->regions, loader->sample_time);
@@ -66,21 +68,27 @@ static struct series *add_series(struct loader *loader, enum metric_id metric, c
 static void on_value(void *context, size_t number, double value)
 {
     struct loader *loader = context;
+    if (loader->baselines && loader->time < 0) {
+        loader->baselines[number] = value;
+        return;
+    }
     if (!loader->looked_up[number]) {
         const struct series_definition *definition = &loader->recording->series.items[number];
         int metric = metric_find(definition->name);
         if (metric >= 0)
             loader->series[number] = add_series(loader, (enum metric_id)metric, definition->entity);
+        if (loader->baselines && metric >= 0 && !loader->series[number]->is_counter)
+            loader->baselines[number] = 0;
         /* A region is first read once it has begun. It stood at 0 before, and its first rate is measured from there. */
-        if (metric == METRIC_REGION_SECONDS && value > 0)
+        if (metric == METRIC_REGION_SECONDS && value > 0 && !(loader->baselines && loader->baselines[number] > 0))
             series_add(loader->series[number], fmin(loader->earlier_sample_time, loader->time - value), 0);
         loader->looked_up[number] = true;
     }
     if (loader->series[number])
-        series_add_lazily(loader->series[number], loader->time, value);
+        series_add_lazily(loader->series[number], loader->time, value - (loader->baselines ? loader->baselines[number] : 0));
 }
 
-static void read_samples(struct recording *recording, struct node *node, double expected_seconds)
+static void read_samples(struct recording *recording, struct node *node, double expected_seconds, bool is_recent)
 {
     struct loader loader = {
         .expected_seconds = expected_seconds,
@@ -88,10 +96,13 @@ static void read_samples(struct recording *recording, struct node *node, double 
         .node = node,
         .series = (struct series **)xcalloc(recording->series.count + 1, sizeof(struct series *)),
         .looked_up = xcalloc(recording->series.count + 1, sizeof(bool)),
+        .baselines = is_recent ? xcalloc(recording->series.count + 1, sizeof(double)) : NULL,
     };
     ARRAY_EACH (definition, recording->series)
         loader.has_regions |= text_equal(definition->name, metric_table[METRIC_REGION_SECONDS].name);
     struct profile_decoder *profile = profile_decoder_new(&node->profile, node->origin, NULL, NULL);
+    if (is_recent)
+        profile_decoder_skip_earlier(profile);
     recording_replay(recording, (struct replay){on_frame, on_value, &loader, skips_profiles ? NULL : profile});
     profile_decoder_free(profile);
     regions_settle(&node->regions, loader.sample_time);
@@ -99,6 +110,7 @@ static void read_samples(struct recording *recording, struct node *node, double 
         series_catch_up(*series);
     free((void *)loader.series);
     free(loader.looked_up);
+    free(loader.baselines);
 }
 
 /* Returns when the first rank started, or NAN. */
@@ -194,10 +206,11 @@ static char *host_of(const struct recording *recording, const char *path)
                    (int)(strlen(name) - (text_ends_with(name, RECORDING_SUFFIX) ? strlen(RECORDING_SUFFIX) : 0)), name);
 }
 
-int load_recording(struct run *run, const char *path, const struct buffer *tail, struct error *err)
+/* Returns 1 if it left out the job's start, 0 if not, or -1. */
+static int load_part(struct run *run, const char *path, const struct buffer *tail, struct recent_part part, struct error *err)
 {
     struct recording recording;
-    if (recording_open(&recording, path, tail, err) < 0)
+    if (recording_open_at(&recording, path, tail, part.offset, err) < 0)
         return -1;
     path = path ? path : "";
     if (recording.blocks == recording.newer_blocks) {
@@ -220,9 +233,10 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
     node->round = integer_or(about->round, 0);
     node->kind = about->mode == MODE_ATTACH ? JOB_ATTACHED : about->mode == MODE_MACHINE ? JOB_MACHINE : JOB_LAUNCHED;
     node->interval = about->interval_seconds > 0 ? about->interval_seconds : 1;
-    node->origin = first_start(records);
+    bool is_recent = part.from > first_start(records);
+    node->origin = is_recent ? part.from : first_start(records);
     double wall_seconds = last_end(records) - node->origin;
-    read_samples(&recording, node, wall_seconds);
+    read_samples(&recording, node, wall_seconds, is_recent);
     records_remove_all(&node->records, RECORD_KIND(series));
     node->started_unix = about->unix + (node->origin - about->monotonic);
 
@@ -234,5 +248,15 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
     warn_of_damage(run, node, &recording);
     node->has_every_sample = !node->lost_samples && records->close.count;
     recording_close(&recording);
-    return 0;
+    return is_recent;
+}
+
+int load_recording(struct run *run, const char *path, const struct buffer *tail, struct error *err)
+{
+    return load_part(run, path, tail, (struct recent_part){0, NAN}, err);
+}
+
+int load_last_minutes(struct run *run, const char *path, struct error *err)
+{
+    return load_part(run, path, NULL, recent_part_find(path), err);
 }

@@ -27,7 +27,7 @@ struct profile_decoder {
     uint64_t generation;
     bool generation_has_slice;
     uint64_t expected_microseconds; /* The next section should give this as the sum of the earlier ones. */
-    bool is_slice_open;
+    bool is_slice_open, skips_earlier;
     struct slice_head head;
     struct profile_slice slice;
 };
@@ -48,6 +48,11 @@ struct profile_decoder *profile_decoder_new(struct profile *profile, double orig
     profile->origin = origin;
     definitions_forget(&decoder->definitions);
     return decoder;
+}
+
+void profile_decoder_skip_earlier(struct profile_decoder *decoder)
+{
+    decoder->skips_earlier = true;
 }
 
 static double time_of(const struct profile_decoder *decoder, int64_t milliseconds)
@@ -194,6 +199,12 @@ static void take_slice(struct profile_decoder *decoder, struct number_reader num
     part.sample_microseconds = number_read(&numbers, MAX_COUNT_MICROSECONDS);
     part.idle_microseconds = number_read(&numbers, MAX_COUNT_MICROSECONDS);
     part.numbers = numbers;
+    if (decoder->skips_earlier) {
+        if ((double)(part.head.start + part.head.end) / 2e3 < decoder->profile->origin)
+            return;
+        decoder->skips_earlier = false;
+        decoder->expected_microseconds = earlier;
+    }
 
     struct part trial = part;
     read_runs(&trial);

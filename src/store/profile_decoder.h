@@ -14,6 +14,8 @@ typedef void slice_visitor(void *context, const struct profile *profile, const s
  * in, unless `profile->origin` is set by then. `visit` may be NULL. */
 struct profile_decoder *profile_decoder_new(struct profile *profile, double origin, slice_visitor *visit,
                                             void *context);
+/* Leaves out the slices that lie mostly before the origin. */
+void profile_decoder_skip_earlier(struct profile_decoder *decoder);
 void profile_decoder_take(struct profile_decoder *decoder, const uint8_t *payload, size_t size);
 /* First adds the last slice, if only some of its parts have come. */
 void profile_decoder_free(struct profile_decoder *decoder);

@@ -94,7 +94,7 @@ static void collect_definitions(struct recording *recording)
     }
 }
 
-static int open_source(struct block_source *source, const char *path, struct error *err)
+int recording_open_source(struct block_source *source, const char *path, struct error *err)
 {
     struct stat status;
     /* Without O_NONBLOCK, a named pipe among the recordings would hang the reader. */
@@ -107,14 +107,24 @@ static int open_source(struct block_source *source, const char *path, struct err
     return 0;
 }
 
+static struct block_scanner scanner_of(const struct recording *recording)
+{
+    return (struct block_scanner){.source = recording->source, .window_start = recording->offset, .position = recording->offset};
+}
+
 int recording_open(struct recording *recording, const char *path, const struct buffer *tail, struct error *err)
 {
-    *recording = (struct recording){.source = {.fd = -1, .tail = tail}, .records = xcalloc(1, sizeof(struct records))};
-    if (path && open_source(&recording->source, path, err) < 0) {
+    return recording_open_at(recording, path, tail, 0, err);
+}
+
+int recording_open_at(struct recording *recording, const char *path, const struct buffer *tail, off_t offset, struct error *err)
+{
+    *recording = (struct recording){.source = {.fd = -1, .tail = tail}, .offset = offset, .records = xcalloc(1, sizeof(struct records))};
+    if (path && recording_open_source(&recording->source, path, err) < 0) {
         recording_close(recording);
         return -1;
     }
-    struct block_scanner scanner = {.source = recording->source};
+    struct block_scanner scanner = scanner_of(recording);
     struct block_header header;
     const uint8_t *payload;
     struct buffer last_records = {0};
@@ -222,7 +232,7 @@ void decoder_take_samples(struct decoder *decoder, const struct block_header *he
 void recording_replay(struct recording *recording, struct replay replay)
 {
     struct decoder decoder = {.recording = recording, .replay = replay};
-    struct block_scanner scanner = {.source = recording->source};
+    struct block_scanner scanner = scanner_of(recording);
     struct block_header header;
     recording->undecodable_blocks = 0;
     for (const uint8_t *payload; scanner_next(&scanner, &header, &payload);) {
@@ -252,7 +262,7 @@ struct records recording_peek(const char *path)
 {
     struct records records = {0};
     struct recording first = {.source.fd = -1, .records = &records};
-    bool is_open = open_source(&first.source, path, &(struct error){0}) == 0;
+    bool is_open = recording_open_source(&first.source, path, &(struct error){0}) == 0;
     struct block_scanner scanner = {.source = first.source};
     struct block_header header;
     const uint8_t *payload;

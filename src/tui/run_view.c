@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/ranks.h"
+#include "tui/live_finding.h"
 #include "tui/live_run.h"
 #include "tui/shared_rows.h"
 #include "tui/view.h"
@@ -16,6 +17,7 @@
 struct run_view {
     struct view view;
     struct live_run run;
+    struct live_finding finding;
     double due;
 };
 
@@ -297,6 +299,7 @@ static void fill(struct view *base, struct top_screen *screen)
         add_problem_notes(screen, live_node_host(*node), &status);
         machine_status_free(&status);
     }
+    live_finding_show(&((struct run_view *)base)->finding, screen);
 }
 
 static bool wait_for_news(struct view *base, struct pollfd *extras, size_t count)
@@ -305,6 +308,7 @@ static bool wait_for_news(struct view *base, struct pollfd *extras, size_t count
     if (clock_poll(extras, count, view->due) != 0)
         return false;
     live_run_refresh(&view->run);
+    live_finding_refresh(&view->finding, &view->run);
     view->due = clock_monotonic() + view->run.step;
     return true;
 }
@@ -312,6 +316,7 @@ static bool wait_for_news(struct view *base, struct pollfd *extras, size_t count
 static void close_view(struct view *base)
 {
     live_run_free(&((struct run_view *)base)->run);
+    live_finding_free(&((struct run_view *)base)->finding);
     free(base);
 }
 
@@ -321,6 +326,7 @@ struct view *run_view_open(const char *path, double interval, struct error *err)
     view->view = (struct view){wait_for_news, fill, close_view};
     live_run_init(&view->run, path, interval);
     live_run_refresh(&view->run);
+    live_finding_refresh(&view->finding, &view->run);
     view->due = clock_monotonic() + interval;
     int code = 0;
     ARRAY_EACH (node, view->run.nodes) {

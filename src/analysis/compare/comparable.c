@@ -113,6 +113,8 @@ static const char *lack_of_readings(const struct summary_finding *finding, const
         return lack_of_gpu_readings(summary);
     if (rule_reads_processes(rule) && !figure_known(summary->job.cpu_seconds))
         return "has no readings of a job's processes";
+    if (rule->is_about_code && finding->code.count && !(summary->profile.samples > 0))
+        return "has no profile";
     if (rule->id == RULE_GPU_MEMORY_OVERSIZED && shared_gpu_memory(summary))
         return "shared its GPU with another program";
     return rule->asks_for_less && summary->run.exit_code == NO_INTEGER ? "is not known to have succeeded" : NULL;

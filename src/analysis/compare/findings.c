@@ -2,6 +2,7 @@
 
 #include "analysis/compare/comparable.h"
 #include "analysis/rules/rule.h"
+#include "base/text.h"
 
 #include <stdio.h>
 
@@ -93,6 +94,16 @@ static bool parts_differ(struct subject_part a, struct subject_part b)
     return differ;
 }
 
+bool findings_blame_other_code(const struct summary_finding *a, const struct summary_finding *b)
+{
+    if (!rule_of(a)->is_about_code || !a->code.count || !b->code.count)
+        return false;
+    /* An edit moves the lines, and another checkout the folder. */
+    const struct summary_code *left = a->code.items, *right = b->code.items;
+    return !text_equal(left->function, right->function) ||
+           (left->file && right->file && !text_equal(text_basename(left->file), text_basename(right->file)));
+}
+
 static bool have_same_subject(const struct summary_finding *a, const struct summary_finding *b,
                               const struct summary *const runs[2])
 {
@@ -113,7 +124,8 @@ static bool have_same_subject(const struct summary_finding *a, const struct summ
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts_differ(parts[i](a, runs[SIDE_BASELINE]), parts[i](b, runs[SIDE_CANDIDATE])))
             return false;
-    return true;
+    /* A job has to spend its time somewhere, so a note that says where has only moved. */
+    return !findings_blame_other_code(a, b) || (!finding_asks_for_change(a) && !finding_asks_for_change(b));
 }
 
 static struct compared_finding *start_entry(struct compared_finding *entry, const struct summary_finding *finding)

@@ -55,6 +55,11 @@ const struct summary_finding *summary_finding_of(const struct summary *summary, 
     return NULL;
 }
 
+bool finding_asks_for_change(const struct summary_finding *finding)
+{
+    return finding->severity != SEVERITY_INFO || *text_or(finding->advice, "");
+}
+
 struct integers finding_gpu_indexes(const struct evidence *evidence)
 {
     struct integers indexes = {0};

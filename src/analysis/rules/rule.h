@@ -76,5 +76,7 @@ bool rule_reads_processes(const struct rule *rule);
 
 /* Gives the summary's first finding of that rule, or NULL. */
 const struct summary_finding *summary_finding_of(const struct summary *summary, enum rule_id id);
+/* Returns false for a note without advice, which only says where the time went. */
+bool finding_asks_for_change(const struct summary_finding *finding);
 /* Gives the GPUs that a finding is about, or none if its evidence does not name them all. The caller frees `items`. */
 struct integers finding_gpu_indexes(const struct evidence *evidence);

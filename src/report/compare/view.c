@@ -1,6 +1,9 @@
 #include "report/compare/view.h"
 
 #include "analysis/compare/comparison.h"
+#include "analysis/compare/findings.h"
+#include "analysis/profile/naming.h"
+#include "analysis/rules/rule.h"
 #include "base/text.h"
 #include "report/field_words.h"
 
@@ -159,7 +162,8 @@ static void add_finding(struct comparison_view *view, const char *label, const s
                         bool is_gone)
 {
     const struct summary_finding *finding = &entry->finding, *before = &entry->baseline.finding;
-    double gain = finding->max_gain_seconds, gain_before = before->max_gain_seconds;
+    bool is_problem = finding_asks_for_change(finding);
+    double gain = is_problem ? finding->max_gain_seconds : NAN, gain_before = before->max_gain_seconds;
     bool is_of_baseline = entry->only_in == SIDE_BASELINE;
     struct buffer text = {0};
     if (entry->reason)
@@ -167,21 +171,26 @@ static void add_finding(struct comparison_view *view, const char *label, const s
     buffer_printf(&text, "%s (%s", text_or(finding->id, "?"), severity_of(finding));
     if (before->severity != SEVERITY_UNKNOWN && before->severity != finding->severity)
         buffer_printf(&text, ", was %s", severity_of(before));
+    if (findings_blame_other_code(finding, before)) {
+        label = "Moved";
+        buffer_add(&text, ", was in ");
+        profile_append_function(&text, text_or(before->code.items->function, "[unknown]"));
+    }
     if (gain > 0)
         buffer_printf(&text, "; up to %s to gain", format_duration(gain).text);
     if (gain > 0 && gain_before > 0 && gain_before != gain)
         buffer_printf(&text, ", was %s", format_duration(gain_before).text);
     buffer_printf(&text, "): %s", text_or(finding->summary, ""));
-    if (!is_gone && !is_of_baseline && finding->advice)
+    if (!is_gone && !is_of_baseline && *text_or(finding->advice, ""))
         buffer_printf(&text, " %s", finding->advice);
-    const char *tone = is_gone ? "good" : is_of_baseline ? "" : severity_of(finding);
+    const char *tone = !is_problem || is_of_baseline ? "" : is_gone ? "good" : severity_of(finding);
     add_item(&view->lists[VIEW_FINDINGS], label, tone, buffer_take(&text));
 }
 
 static void add_findings(struct comparison_view *view, const struct compared_findings *findings)
 {
     ARRAY_EACH (entry, findings->appeared)
-        add_finding(view, "Appeared", entry, false);
+        add_finding(view, finding_asks_for_change(&entry->finding) ? "Appeared" : "New note", entry, false);
     ARRAY_EACH (entry, findings->gone)
         add_finding(view, "Gone", entry, true);
     ARRAY_EACH (entry, findings->kept)

@@ -15,7 +15,7 @@ static void append_header(struct buffer *out, const struct summary_view *view)
         html_append_between(out, "<code class=\"command\">", view->command.data, "</code>\n");
     buffer_add(out, "</header>\n");
     if (view->verdict)
-        html_append_between(out, "<p class=\"verdict\">", view->verdict, "</p>\n");
+        html_append_between(out, view->is_running ? "<p class=\"verdict\">So far: " : "<p class=\"verdict\">", view->verdict, "</p>\n");
 }
 
 static void append_warnings(struct buffer *out, const struct name_list *warnings)
@@ -66,6 +66,7 @@ static int write_html(const struct report *report, FILE *out, struct error *err)
     append_warnings(&page, view.warnings);
     if (view.shown_round.size)
         html_append_between(&page, "<p class=\"muted\">", view.shown_round.data, "</p>\n");
+    html_append_current(&page, report->run, report->summary);
     html_append_findings(&page, &view, script != NULL);
     html_append_slurm(&page, &view);
     append_charts(&page, report, &charts);

@@ -1,33 +1,39 @@
 #include "report/view/findings.h"
 
-#include "base/listing.h"
+#include "analysis/rules/rule.h"
 #include "base/text.h"
 #include "report/field_words.h"
+#include "report/view/gain.h"
+#include "report/view/profile_words.h"
 
-#include <math.h>
-
-#define WHOLE_RUN_SHARE 0.995
-
-/* The findings are those of one round. */
-static double judged_seconds(const struct summary *summary)
+static void add_code(struct finding_view *view, const struct summary_code *code)
 {
-    ARRAY_EACH (round, summary->rounds)
-        if (round->round == summary->run.round)
-            return round->wall_seconds.value;
-    return summary->run.wall_seconds.value;
+    struct code_item *item = ARRAY_PUSH(view->code);
+    /* A finding names a program that has none of the user's code in brackets. */
+    if (!code->library && code->program && text_starts_with(text_or(code->function, "["), "["))
+        buffer_add(&item->name, code->program);
+    else
+        profile_append_call(&item->name, code->library, text_or(code->function, "[unknown]"));
+    profile_append_source(&item->source, code->file, code->line);
+    item->share = format_whole(code->percent, "%", "");
 }
 
-static void append_gain(struct buffer *out, double seconds, double joules, double cost, const char *currency)
+static void append_wait(struct buffer *out, const struct finding_wait *wait)
 {
-    struct name_list gains = {0};
-    if (seconds > 0)
-        name_list_add(&gains, format_duration(seconds).text);
-    if (joules > 0)
-        name_list_add(&gains, format_energy(joules).text);
-    if (cost > 0)
-        name_list_add(&gains, unit_quantity(UNIT_MONEY, cost, text_or(currency, "in cost")).text);
-    listing_append_names(out, &gains, gains.count);
-    name_list_free(&gains);
+    if (!wait->exists || wait->kind == WAIT_NONE)
+        return;
+    buffer_add(out, wait_kind_choices()->items[wait->kind].label);
+    if (wait->target)
+        buffer_printf(out, " (%s)", wait->target);
+}
+
+/* A note without advice adds nothing to an earlier finding that explains it. */
+static bool is_explained(const struct summary *summary, const struct summary_finding *finding)
+{
+    for (const struct summary_finding *earlier = summary->findings.items; earlier < finding; earlier++)
+        if (rule_explains(rule_of(earlier), rule_of(finding)))
+            return !finding_asks_for_change(finding);
+    return false;
 }
 
 static void add_evidence(struct finding_view *view, const struct evidence *evidence, const char *currency)
@@ -48,7 +54,8 @@ void finding_view_make(struct finding_view *view, const struct summary *summary,
     *view = (struct finding_view){
         .id = text_or(finding->id, "finding"),
         .statement = text_or(finding->summary, ""),
-        .advice = finding->advice,
+        .advice = *text_or(finding->advice, "") ? finding->advice : NULL,
+        .is_explained = is_explained(summary, finding),
         .severity = finding->severity == SEVERITY_UNKNOWN ? SEVERITY_INFO : finding->severity,
         .is_note = finding->severity == SEVERITY_INFO,
         .start_seconds = finding->start_seconds,
@@ -59,12 +66,11 @@ void finding_view_make(struct finding_view *view, const struct summary *summary,
                       format_duration(finding->end_seconds).text);
     if (summary->nodes.count > 1)
         value_append_words(&view->hosts, VALUE_OF(summary_finding, finding, hosts), NULL);
-    /* A gain whose only bound is the whole run says nothing. */
-    if (!(finding->max_gain_seconds >= WHOLE_RUN_SHARE * judged_seconds(summary))) {
-        append_gain(&view->gain, finding->max_gain_seconds, finding->max_gain_joules, finding->max_gain_cost, currency);
-        append_gain(&view->brief_gain, finding->max_gain_seconds, NAN, currency ? finding->max_gain_cost : NAN,
-                    currency);
-    }
+    gain_append(&view->gain, summary, finding, GAIN_FULL);
+    gain_append(&view->brief_gain, summary, finding, GAIN_BRIEF);
+    ARRAY_EACH (code, finding->code)
+        add_code(view, code);
+    append_wait(&view->wait, &finding->wait);
     add_evidence(view, &finding->evidence, currency);
 }
 
@@ -74,6 +80,12 @@ void finding_view_free(struct finding_view *view)
     buffer_free(&view->hosts);
     buffer_free(&view->gain);
     buffer_free(&view->brief_gain);
+    buffer_free(&view->wait);
+    ARRAY_EACH (item, view->code) {
+        buffer_free(&item->name);
+        buffer_free(&item->source);
+    }
+    free(view->code.items);
     ARRAY_EACH (item, view->evidence)
         buffer_free(&item->text);
     free(view->evidence.items);

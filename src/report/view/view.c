@@ -34,6 +34,7 @@ void summary_view_make(struct summary_view *view, const struct summary *summary)
     *view = (struct summary_view){
         .badge = badge_of(&summary->run),
         .verdict = summary->verdict,
+        .is_running = summary->run.state == RUN_RUNNING,
         .warnings = &summary->warnings,
         .slurm_job_id = text_or(summary->run.scheduler.job_id, ""),
         .slurm_uses = slurm_uses_of(summary),

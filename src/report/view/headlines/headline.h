@@ -25,6 +25,7 @@ struct headline {
     struct buffer text;
     struct caveat caveat; /* It is that of the least trusted figure in the line. */
     enum drop_order drop_order;
+    bool is_of_code; /* It names a hotspot or a wait. */
 };
 
 struct headlines {

@@ -1,4 +1,5 @@
 /* Shows the profile in a few lines: the hottest functions, the longest waits, and what they rest on. */
+#include "analysis/rules/rule.h"
 #include "base/text.h"
 #include "report/view/headlines/headlines.h"
 #include "report/view/profile_choice.h"
@@ -74,24 +75,63 @@ static void append_wait(struct buffer *out, const struct summary_wait *wait)
         append_source(out, wait->file, wait->line);
 }
 
+/* Returns the first finding if it blames this function, or without one of the user's own this program. */
+static const struct summary_finding *first_finding_about(const struct summary *summary, bool is_own,
+                                                         const char *function, const char *file, const char *program)
+{
+    const struct summary_finding *first = summary->findings.items;
+    if (!summary->findings.count || !first->code.count || !rule_of(first)->is_about_code)
+        return NULL;
+    const struct summary_code *code = first->code.items;
+    bool is_same = is_own ? text_equal(code->function, function) && text_equal(code->file, file)
+                          : text_equal(code->program, program);
+    return code->own == is_own && is_same ? first : NULL;
+}
+
+/* A program's functions say more than the finding that names the program. */
+static bool hotspot_was_told(const struct summary *summary, const struct summary_hotspot *hotspot)
+{
+    const struct summary_finding *first =
+        first_finding_about(summary, hotspot->own, hotspot->function, hotspot->file, hotspot->program);
+    return first && hotspot->own && (!first->wait.exists || first->wait.kind == WAIT_GIL);
+}
+
+static bool wait_was_told(const struct summary *summary, const struct summary_wait *wait)
+{
+    const struct summary_finding *first =
+        first_finding_about(summary, wait->own, wait->function, wait->file, wait->program);
+    return first && first->wait.exists && first->wait.kind == wait->kind &&
+           (wait->kind == WAIT_GIL || !wait->own || first->code.items->line == wait->line);
+}
+
 void headlines_make_profile(struct headlines *lines, const struct summary *summary)
 {
     const struct summary_profile *profile = &summary->profile;
     struct profile_choice choice = profile_choose(summary, MAX_LINES_OF_KIND, LEAST_PERCENT);
     *lines = (struct headlines){0};
+    const char *label = "Hottest";
     for (size_t i = 0; i < choice.hotspot_count; i++) {
+        if (hotspot_was_told(summary, &choice.hotspots[i])) {
+            label = lines->count ? label : "Also hot";
+            continue;
+        }
         double percent = profile_share(profile, &choice.hotspots[i]);
         enum drop_order order = !i || percent >= LARGE_PERCENT ? DROP_PROFILE : DROP_FURTHER_PROFILE;
-        append_hotspot(&headlines_add(lines, "Hottest", order)->text, &choice.hotspots[i], percent);
+        append_hotspot(&headlines_add(lines, label, order)->text, &choice.hotspots[i], percent);
     }
+    bool has_shares = lines->count;
     for (size_t i = 0; i < choice.wait_count; i++) {
+        if (wait_was_told(summary, &choice.waits[i]))
+            continue;
         enum drop_order order =
             choice.waits[i].seconds >= choice.waits[0].seconds ? DROP_PROFILE : DROP_FURTHER_PROFILE;
         append_wait(&headlines_add(lines, "Waits", order)->text, &choice.waits[i]);
     }
-    if (lines->count) {
+    ARRAY_EACH (line, *lines)
+        line->is_of_code = true;
+    if (choice.hotspot_count || choice.wait_count) {
         struct buffer *samples = &headlines_add(lines, "Profile", DROP_PROFILE)->text;
-        profile_append_samples(samples, summary, choice.hotspot_count);
+        profile_append_samples(samples, summary, has_shares);
         if (choice.lacks_samples)
             buffer_add(samples, ", too few to name the hottest functions");
     }
