@@ -35,8 +35,7 @@ def main() -> None:
     options = parser.parse_args()
     customers = options.customers or customers_for(3)
 
-    executor = ProcessPoolExecutor if options.processes else ThreadPoolExecutor
-    with executor(4) as pool:
+    with ProcessPoolExecutor() if options.processes else ThreadPoolExecutor(4) as pool:
         waits = list(pool.map(mean_wait, LOADS, [customers] * len(LOADS)))
     for index, load in enumerate(LOADS):
         print(f"till {load:.0%} busy: {waits[index]:.1f} minutes")

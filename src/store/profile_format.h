@@ -1,6 +1,7 @@
 /* These are the numbers that the profile's encoder and decoder share. docs/file-format.md is the specification. */
 #pragma once
 
+#define LONGEST_GENERATION_SECONDS 3600.0
 /* A payload has to fit in one message between processes. */
 #define MAX_PROFILE_PAYLOAD 65536
 #define MAX_PROFILE_NUMBER 262143

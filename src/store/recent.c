@@ -1,6 +1,6 @@
 #include "store/recent.h"
 
-#include "base/units.h"
+#include "store/profile_format.h"
 #include "store/reader.h"
 
 #include <math.h>
@@ -9,8 +9,8 @@
 #define FIRST_READ_BYTES ((off_t)64 << 10)
 #define FEWEST_MINUTES 2
 #define FEWEST_SAMPLES 20
-/* A profile's slice needs the definitions of its generation, which lasts an hour and a slice at most. */
-#define LONGEST_GENERATION_SECONDS (HOUR_SECONDS + 60)
+/* A profile's slice needs the definitions of its generation, which ends only with a slice. */
+#define DEFINITIONS_SECONDS (LONGEST_GENERATION_SECONDS + 60)
 
 struct extent {
     double first, last, interval;
@@ -62,7 +62,7 @@ static struct recent_part search_backwards(struct block_source source)
         off_t offset = back < source.file_size ? source.file_size - back : 0;
         struct extent extent = extent_from(source, offset);
         double from = extent.last - recent_seconds(extent.interval);
-        if (!offset || (extent.has_records && extent.first < from - (extent.has_profile ? LONGEST_GENERATION_SECONDS : 0)))
+        if (!offset || (extent.has_records && extent.first < from - (extent.has_profile ? DEFINITIONS_SECONDS : 0)))
             return (struct recent_part){offset, from};
     }
 }

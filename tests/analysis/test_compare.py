@@ -215,3 +215,29 @@ def test_a_summary_of_wrong_types_does_not_crash(jobmeter, form):
 )
 def test_wrong_usage_names_its_cause(jobmeter, flags, status, cause):
     assert cause in compare(jobmeter, summary(), summary(), *flags, status=status).stderr
+
+
+def blaming(name, function, file="/a/job.py", line=1, **more):
+    code = [{"function": function, "file": file, "line": line, "own": True}]
+    return summary(findings=[finding(name, code=code, **more)], profile={"samples": 100})
+
+
+def changes(jobmeter, a, b):
+    return [kind for kind, entries in compared(jobmeter, a, b)["findings"].items() if entries]
+
+
+def test_a_finding_about_code_stays_with_its_function(jobmeter):
+    before = blaming("polling", "poll")
+    assert changes(jobmeter, before, blaming("polling", "poll", "/b/job.py", 9)) == ["kept"]
+    assert changes(jobmeter, before, summary(findings=[finding("polling")])) == ["kept"]
+    assert changes(jobmeter, before, blaming("polling", "retry")) == ["appeared", "gone"]
+    assert changes(jobmeter, before, blaming("polling", "poll", "/a/other.py")) == ["appeared", "gone"]
+    assert "Only in A, but B has no profile" in compare(jobmeter, before, summary(findings=[])).stdout
+
+
+def test_a_note_on_where_the_time_went_is_no_regression(jobmeter):
+    parse, tidy = (blaming("hot_function", function, severity="info", advice="") for function in ("parse", "tidy"))
+    assert changes(jobmeter, parse, tidy) == ["kept"]
+    assert "Moved  hot_function (info, was in parse)" in compare(jobmeter, parse, tidy).stdout
+    mended = compare(jobmeter, blaming("hot_function", "parse"), tidy).stdout
+    assert "New note  hot_function (info)" in mended and "Gone      hot_function (warning)" in mended

@@ -23,7 +23,7 @@ def test_it_has_the_verdict_figures_and_findings(jobmeter):
     assert "Memory 200 GiB at peak, 78% of the 256 GiB limit (suspect: the gauge is stuck)" in page.text
     assert page.pieces[-4:] == [
         "What to do: Upload from a job without a GPU.",
-        "Saves at most: 1m 30s and 2 Wh",
+        "Gain: Saves at most 1m 30s and 2 Wh",
         "When: 8m 30s to 10m 00s",
         "Evidence: Cause upload; Paused time 1m 30s; Peak memory 3 GiB; Time until limit 1m 15s",
     ]

@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 
 from helpers import synthetic
 from helpers.harness import BUILD, MIB, wait_until
+from helpers.profiles import doing, own
+from helpers.running_jobs import write_job_that_turns
 from helpers.synthetic import GIB, START, block
 
 
@@ -191,6 +193,32 @@ def test_many_nodes_and_ranks(jobmeter, terminal):
         (folder / f"{host}.round-2.jmr").write_bytes(node(host, [int(host[1])], 4, round=2))
     terminal.shows("in round 2", "4 of 4 ranks")
     terminal.quit()
+
+
+def test_current_finding(jobmeter, terminal):
+    path = write_job_that_turns(jobmeter.folder / "job.jmr", 2000, 1910, doing(own("train", 12)), doing(own("test", 30)))
+    terminal.top(path, size=(80, 24))
+    terminal.shows(
+        r"^Now +In the last 2 minutes: ",
+        r"^Note +75% of the last 2 minutes went to test \(train.py:30\)",
+        r"^Also hot +train \(train.py:12\) 25%",
+        r"^ +0 +far +running",
+    )
+    append(path, records({"record": "end", "id": "0", "exit_code": 0}, {"record": "close"}))
+    assert "minutes" not in terminal.shows("ended after")
+    terminal.quit()
+
+
+@pytest.mark.plain_only
+def test_the_current_finding_of_a_long_profile_needs_only_its_end(jobmeter, terminal):
+    path = jobmeter.folder / "long.jmr"
+    subprocess.run([BUILD / "tests" / "long_recording", path, "n1", "86400", "10", "0", "training"], check=True)
+    size = path.stat().st_size * 99 // 100
+    os.truncate(path, size)
+    terminal.top(path)
+    terminal.shows("In the last 4 minutes", r"\.py:\d+\)")
+    counters = Path(f"/proc/{jobmeter.pid_of('jobmeter-top')}/io").read_text()
+    assert int(re.search(r"rchar: (\d+)", counters)[1]) < size / 2
 
 
 @pytest.mark.plain_only

@@ -8,6 +8,7 @@
 #include "profile/pace.h"
 #include "profile/sampler.h"
 #include "store/profile_encoder.h"
+#include "store/profile_format.h"
 
 #include <math.h>
 #include <sys/prctl.h>
@@ -17,7 +18,6 @@
 /* The dictionary starts afresh when it has this many items, which bounds the memory, or is this old, which bounds what
  * one damaged block can take with it. */
 #define MAX_DICTIONARY_ITEMS 32768
-#define LONGEST_GENERATION_SECONDS 3600.0
 /* A slice ends just before a tick, or this long after its last one, so that queued threads can give their samples. */
 #define SLICE_GRACE_SECONDS 0.25
 
