@@ -16,20 +16,18 @@ void live_finding_refresh(struct live_finding *finding, const struct live_run *r
 {
     struct name_list paths = {0};
     double started = clock_monotonic(), newest = 0;
-    bool runs = false;
     ARRAY_EACH (node, run->nodes) {
-        if (isnan((*node)->newest_time))
+        if ((*node)->state != LIVE_RUNNING || isnan((*node)->newest_time))
             continue;
         name_list_add(&paths, (*node)->path);
         newest += (*node)->newest_time;
-        runs |= (*node)->state == LIVE_RUNNING;
     }
-    if (!runs) {
+    if (!paths.count) {
         live_finding_free(finding);
     } else if (started >= finding->due && newest != finding->judged_time) {
         struct current_view view;
         buffer_free(&finding->text);
-        bool is_judged = current_view_make(&view, &paths);
+        bool is_judged = current_view_make(&view, &paths, run->nodes.count);
         if (is_judged)
             text_current(&finding->text, &view);
         current_view_free(&view);

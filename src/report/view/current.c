@@ -17,16 +17,19 @@ struct coverage {
     bool has_all_ranks;
 };
 
-static struct coverage load_ends(struct run *run, const struct name_list *paths)
+static struct coverage load_ends(struct run *run, const struct name_list *paths, size_t all_nodes)
 {
     struct coverage coverage = {0};
     bool has_ended_ranks = false;
     for (size_t i = 0; i < paths->count && i < MAX_JUDGED_NODES; i++)
         coverage.is_recent |= load_last_minutes(run, paths->items[i], &(struct error){0}) > 0;
-    /* A rank that has ended has only totals over all its time. */
-    ARRAY_EACH (node, run->nodes)
+    ARRAY_EACH (node, run->nodes) {
+        /* A rank that has ended has only totals over all its time. */
         has_ended_ranks |= node->records.of.end.count > 0;
-    coverage.has_all_ranks = run->nodes.count == paths->count && !(coverage.is_recent && has_ended_ranks);
+        /* The caller has seen the file grow, which holds even if the node's clock is behind. */
+        node->state = node->state == RUN_INTERRUPTED ? RUN_RUNNING : node->state;
+    }
+    coverage.has_all_ranks = run->nodes.count == all_nodes && !(coverage.is_recent && has_ended_ranks);
     return coverage;
 }
 
@@ -96,19 +99,19 @@ static void describe(struct current_view *view, const struct run *run, struct co
     add_lines(view);
 }
 
-bool current_view_make(struct current_view *view, const struct name_list *paths)
+bool current_view_make(struct current_view *view, const struct name_list *paths, size_t all_nodes)
 {
     struct run run;
     run_init(&run);
     *view = (struct current_view){0};
-    struct coverage coverage = load_ends(&run, paths);
+    struct coverage coverage = load_ends(&run, paths, all_nodes);
     struct settings defaults;
     settings_init(&defaults);
     if (run.nodes.count)
         view->summary = summarize(&run, &defaults);
     settings_free(&defaults);
     if (view->summary && view->summary->run.state == RUN_RUNNING && view->summary->phases.count)
-        describe(view, &run, coverage, paths->count);
+        describe(view, &run, coverage, all_nodes);
     else
         current_view_free(view);
     run_free(&run);
@@ -136,8 +139,9 @@ bool current_view_if_changed(struct current_view *view, const struct run *run, c
         return false;
     struct name_list paths = {0};
     ARRAY_EACH (node, run->nodes)
-        name_list_add(&paths, node->path);
-    bool is_made = current_view_make(view, &paths);
+        if (node->state == RUN_RUNNING)
+            name_list_add(&paths, node->path);
+    bool is_made = current_view_make(view, &paths, run->nodes.count);
     name_list_free(&paths);
     return is_made && !(have_same_first_finding(view->summary, whole) && have_same_hotspot(&view->summary->profile, &whole->profile));
 }

@@ -15,9 +15,9 @@ struct current_view {
     struct headlines lines;
 };
 
-/* `paths` are the recordings of one round. It reads only the ends of a few of them. Returns false, and leaves the view
+/* `paths` are the recordings of the nodes that still run. It reads only the ends of a few of them. Returns false, and leaves the view
  * empty, if the job no longer runs or cannot be judged. */
-bool current_view_make(struct current_view *view, const struct name_list *paths);
+bool current_view_make(struct current_view *view, const struct name_list *paths, size_t all_nodes);
 /* Does that for a report, and returns whether it says something that the whole run's summary does not. `run` may be
  * NULL. The view must be freed in either case. */
 bool current_view_if_changed(struct current_view *view, const struct run *run, const struct summary *whole);
