@@ -85,7 +85,8 @@ static void on_value(void *context, size_t number, double value)
         loader->looked_up[number] = true;
     }
     if (loader->series[number])
-        series_add_lazily(loader->series[number], loader->time, value - (loader->baselines ? loader->baselines[number] : 0));
+        series_add_lazily(loader->series[number], loader->time,
+                          value - (loader->baselines ? loader->baselines[number] : 0));
 }
 
 static void read_samples(struct recording *recording, struct node *node, double expected_seconds, bool is_recent)
@@ -207,7 +208,8 @@ static char *host_of(const struct recording *recording, const char *path)
 }
 
 /* Returns 1 if it left out the job's start, 0 if not, or -1. */
-static int load_part(struct run *run, const char *path, const struct buffer *tail, struct recent_part part, struct error *err)
+static int load_part(struct run *run, const char *path, const struct buffer *tail, struct recent_part part,
+                     struct error *err)
 {
     struct recording recording;
     if (recording_open_at(&recording, path, tail, part.offset, err) < 0)

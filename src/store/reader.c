@@ -109,7 +109,8 @@ int recording_open_source(struct block_source *source, const char *path, struct 
 
 static struct block_scanner scanner_of(const struct recording *recording)
 {
-    return (struct block_scanner){.source = recording->source, .window_start = recording->offset, .position = recording->offset};
+    return (struct block_scanner){
+        .source = recording->source, .window_start = recording->offset, .position = recording->offset};
 }
 
 int recording_open(struct recording *recording, const char *path, const struct buffer *tail, struct error *err)
@@ -117,9 +118,11 @@ int recording_open(struct recording *recording, const char *path, const struct b
     return recording_open_at(recording, path, tail, 0, err);
 }
 
-int recording_open_at(struct recording *recording, const char *path, const struct buffer *tail, off_t offset, struct error *err)
+int recording_open_at(struct recording *recording, const char *path, const struct buffer *tail, off_t offset,
+                      struct error *err)
 {
-    *recording = (struct recording){.source = {.fd = -1, .tail = tail}, .offset = offset, .records = xcalloc(1, sizeof(struct records))};
+    *recording = (struct recording){
+        .source = {.fd = -1, .tail = tail}, .offset = offset, .records = xcalloc(1, sizeof(struct records))};
     if (path && recording_open_source(&recording->source, path, err) < 0) {
         recording_close(recording);
         return -1;

@@ -47,7 +47,8 @@ struct replay {
 
 /* `tail` holds what could not be written to the file, or is NULL. With a tail, `path` may be NULL. */
 int recording_open(struct recording *recording, const char *path, const struct buffer *tail, struct error *err);
-int recording_open_at(struct recording *recording, const char *path, const struct buffer *tail, off_t offset, struct error *err);
+int recording_open_at(struct recording *recording, const char *path, const struct buffer *tail, off_t offset,
+                      struct error *err);
 /* The caller closes the descriptor, unless it is below 0. */
 int recording_open_source(struct block_source *source, const char *path, struct error *err);
 void recording_replay(struct recording *recording, struct replay replay);

@@ -32,7 +32,8 @@ void live_finding_refresh(struct live_finding *finding, const struct live_run *r
             text_current(&finding->text, &view);
         current_view_free(&view);
         finding->judged_time = newest;
-        finding->due = started + fmax(is_judged ? SHORTEST_PAUSE_SECONDS : 0, (clock_monotonic() - started) / MOST_TIME_SHARE);
+        finding->due =
+            started + fmax(is_judged ? SHORTEST_PAUSE_SECONDS : 0, (clock_monotonic() - started) / MOST_TIME_SHARE);
     }
     name_list_free(&paths);
 }

@@ -9,7 +9,7 @@ from helpers.synthetic import START, Profile, Thread, block
 SLICE_SECONDS = 10
 
 
-def write_running_job(path, seconds, activity_at, signals):
+def write_running_job(path, seconds, activity_at, signals, more_records=()):
     """`activity_at` gives the main thread's activity at a time. `signals` are as for synthetic.write()."""
     profile = Profile()
     for start in range(0, seconds, SLICE_SECONDS):
@@ -23,6 +23,7 @@ def write_running_job(path, seconds, activity_at, signals):
         {"record": "allocation", "id": "0", "affinity_cores": 8},
         {"record": "start", "id": "0", "monotonic": START},
         *profile.records,
+        *more_records,
     ]
     blocks = [(1, "".join(json.dumps(record) + "\n" for record in records).encode())]
     blocks += [(3, synthetic.samples(signals, seconds, 1)[0]), *((4, payload) for payload in profile.payloads)]
@@ -32,5 +33,5 @@ def write_running_job(path, seconds, activity_at, signals):
 
 def write_job_that_turns(path, seconds, turn, before, after):
     """It uses one core until `turn`, and from then on only if `after` is no wait."""
-    cores = {"job_cpu_seconds:0": lambda at: float(at <= turn or not after.wait)}
+    cores = {"job_cpu_seconds": lambda at: float(at <= turn or not after.wait)}
     return write_running_job(path, seconds, lambda at: before if at < turn else after, cores)

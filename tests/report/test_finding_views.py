@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers.profiles import doing, own, recording_of
+from helpers import synthetic
+from helpers.profiles import doing, own, profile_of, recording_of
 from helpers.reports import finding, html_report, saved_summary
 
 CODE = [
@@ -70,11 +71,15 @@ def test_the_terminal_names_the_hottest_function_once(jobmeter):
     path = recording_of(jobmeter, {doing(own("parse", 12)): 70, doing(own("tidy", 30)): 30})
     assert [entry["id"] for entry in jobmeter.report(path)["findings"]] == ["hot_function", "cpu_serial"]
     text = words(jobmeter, path)
-    assert "Note 70% of the run went to parse (train.py:12). CPU" in text and text.count("parse") == 1
+    assert (
+        "Note 70% of the run went to parse (train.py:12)." in text and "cores" not in text and text.count("parse") == 1
+    )
     assert "Also hot tidy (train.py:30) 30%" in text
 
 
 def test_the_terminal_names_the_longest_wait_once(jobmeter):
     waits = {doing(own("rest", 5), wait="sleep"): 80, doing(own("ask", 9), wait="network", target="db:5432"): 20}
-    text = words(jobmeter, recording_of(jobmeter, waits))
+    start = {"record": "start", "id": "0", "monotonic": synthetic.START, "pid": 100}
+    path = synthetic.write(jobmeter.folder / "job.jmr", {"job_cpu_seconds": 0}, profile=profile_of(waits), records=[start])
+    text = words(jobmeter, path)
     assert text.count("rest (train.py:5)") == 1 and re.search(r"Waits 20 s for .*db:5432", text)

@@ -22,13 +22,12 @@ TRAINING = {
 def lines_of(jobmeter, threads, **more):
     text = jobmeter("report", recording_of(jobmeter, threads, **more)).stdout
     assert max(map(len, text.splitlines())) <= 80
-    return re.findall(r"^  (?:Hottest|Waits|Profile) .*\n(?: {12}.*\n)*", text, re.M)
+    return re.findall(r"^  (?:Hottest|Also hot|Waits|Profile) .*\n(?: {12}.*\n)*", text, re.M)
 
 
 def test_the_text_names_hot_functions_and_waits_but_no_idle_thread(jobmeter):
     assert "".join(lines_of(jobmeter, TRAINING)) == (
-        "  Hottest   train_step (train.py:41) 62%, in torch's conv2d\n"
-        "            augment (train.py:7) 38%\n"
+        "  Also hot  augment (train.py:7) 38%\n"
         "  Waits     20 s for a pipe (gzip), in load (train.py:12)\n"
         "  Profile   35000 samples; shares are of running time, within 4 points\n"
     )
@@ -40,10 +39,10 @@ def test_own_code_comes_first_and_a_template_is_short(jobmeter):
     assert hottest == "  Hottest   mine (train.py:1) 20%\n            libfast's ns::sort (python3) 80%\n"
 
 
-@pytest.mark.parametrize(("seconds", "share"), [(100, "62%"), (10, "60%"), (1, None)])
+@pytest.mark.parametrize(("seconds", "share"), [(100, "38%"), (10, "40%"), (1, None)])
 def test_a_share_is_no_finer_than_the_samples_allow(jobmeter, seconds, share):
     lines = lines_of(jobmeter, {doing(own("a")): 0.62 * seconds, doing(own("b")): 0.38 * seconds}, seconds=seconds)
-    assert f"a (train.py:1) {share}" in lines[0] if share else not lines
+    assert f"b (train.py:1) {share}" in lines[0] if share else not lines
 
 
 def test_the_text_says_what_the_samples_miss(jobmeter):
@@ -79,4 +78,4 @@ def test_names_stay_text(jobmeter):
     assert "?[2J <img" in text and "\x1b" not in text + markdown + page.html
     assert "img" not in page.tags and HOSTILE in page.text
     assert not re.search(r"(?<!\\)(<img|\*a)", markdown)
-    assert [len(re.findall(r"(?<!\\)\|", row)) for row in markdown.splitlines() if "2J" in row] == [5, 7]
+    assert [len(re.findall(r"(?<!\\)\|", row)) for row in markdown.splitlines() if re.match(r"\|.*2J", row)] == [5, 7]

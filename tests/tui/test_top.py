@@ -196,7 +196,9 @@ def test_many_nodes_and_ranks(jobmeter, terminal):
 
 
 def test_current_finding(jobmeter, terminal):
-    path = write_job_that_turns(jobmeter.folder / "job.jmr", 2000, 1910, doing(own("train", 12)), doing(own("test", 30)))
+    path = write_job_that_turns(
+        jobmeter.folder / "job.jmr", 2000, 1910, doing(own("train", 12)), doing(own("test", 30))
+    )
     terminal.top(path, size=(80, 24))
     terminal.shows(
         r"^Now +In the last 2 minutes: ",
@@ -216,7 +218,7 @@ def test_the_current_finding_of_a_long_profile_needs_only_its_end(jobmeter, term
     size = path.stat().st_size * 99 // 100
     os.truncate(path, size)
     terminal.top(path)
-    terminal.shows("In the last 4 minutes", r"\.py:\d+\)")
+    terminal.shows("In the last 4 minutes", "^Hottest +compute_step")
     counters = Path(f"/proc/{jobmeter.pid_of('jobmeter-top')}/io").read_text()
     assert int(re.search(r"rchar: (\d+)", counters)[1]) < size / 2
 

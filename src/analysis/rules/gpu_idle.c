@@ -374,5 +374,5 @@ void find_idle_gpus(struct node_evidence *seen)
         return;
     find_idle_edge(seen, PHASE_STARTUP, "at the start");
     find_pauses(seen);
-    find_idle_edge(seen, PHASE_IDLE_TAIL, "at the end");
+    find_idle_edge(seen, PHASE_IDLE_TAIL, seen->node->state == RUN_RUNNING ? "up to now" : "at the end");
 }

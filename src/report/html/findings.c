@@ -19,7 +19,8 @@ static void append_code(struct buffer *out, const struct finding_view *finding)
 {
     buffer_add(out, "<ul class=\"code\">");
     ARRAY_EACH (item, finding->code) {
-        buffer_printf(out, "<li><span class=\"share\" title=\"Share of the finding's span\">%s</span> ", item->share.text);
+        buffer_printf(out, "<li><span class=\"share\" title=\"Share of the finding's span\">%s</span> ",
+                      item->share.text);
         html_append_between(out, "<span><code>", buffer_text(&item->name), "</code> ");
         html_append_between(out, "<code class=\"muted\">", buffer_text(&item->source), "</code></span></li>");
     }
@@ -67,7 +68,8 @@ void html_append_current(struct buffer *out, const struct run *run, const struct
 {
     struct current_view view;
     if (current_view_if_changed(&view, run, summary)) {
-        html_append_between(out, "<section id=\"now\">\n<h2>Now</h2>\n<div class=\"card\"><p>", buffer_text(&view.heading), "</p>\n");
+        html_append_between(out, "<section id=\"now\">\n<h2>Now</h2>\n<div class=\"card\"><p>",
+                            buffer_text(&view.heading), "</p>\n");
         ARRAY_EACH (line, view.lines) {
             html_append_between(out, "<p><strong>", line->label, ":</strong> ");
             html_append_between(out, "", buffer_text(&line->text), "</p>\n");

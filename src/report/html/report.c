@@ -15,7 +15,8 @@ static void append_header(struct buffer *out, const struct summary_view *view)
         html_append_between(out, "<code class=\"command\">", view->command.data, "</code>\n");
     buffer_add(out, "</header>\n");
     if (view->verdict)
-        html_append_between(out, view->is_running ? "<p class=\"verdict\">So far: " : "<p class=\"verdict\">", view->verdict, "</p>\n");
+        html_append_between(out, view->is_running ? "<p class=\"verdict\">So far: " : "<p class=\"verdict\">",
+                            view->verdict, "</p>\n");
 }
 
 static void append_warnings(struct buffer *out, const struct name_list *warnings)

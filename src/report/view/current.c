@@ -90,7 +90,8 @@ static void describe(struct current_view *view, const struct run *run, struct co
         free(span);
     }
     if (run->nodes.count < all_nodes)
-        buffer_printf(&view->heading, "%s %zu of %zu nodes", view->heading.size ? ", on" : "On", run->nodes.count, all_nodes);
+        buffer_printf(&view->heading, "%s %zu of %zu nodes", view->heading.size ? ", on" : "On", run->nodes.count,
+                      all_nodes);
     if (view->heading.size)
         buffer_add(&view->heading, has_verdict ? ": " : ":");
     buffer_add(&view->heading, has_verdict ? text_or(summary->verdict, "") : "");
@@ -128,7 +129,8 @@ static bool have_same_first_finding(const struct summary *a, const struct summar
 
 static bool have_same_hotspot(const struct summary_profile *a, const struct summary_profile *b)
 {
-    return !a->hotspots.count || !b->hotspots.count || text_equal(a->hotspots.items->function, b->hotspots.items->function);
+    return !a->hotspots.count || !b->hotspots.count ||
+           text_equal(a->hotspots.items->function, b->hotspots.items->function);
 }
 
 bool current_view_if_changed(struct current_view *view, const struct run *run, const struct summary *whole)
@@ -143,7 +145,8 @@ bool current_view_if_changed(struct current_view *view, const struct run *run, c
             name_list_add(&paths, node->path);
     bool is_made = current_view_make(view, &paths, run->nodes.count);
     name_list_free(&paths);
-    return is_made && !(have_same_first_finding(view->summary, whole) && have_same_hotspot(&view->summary->profile, &whole->profile));
+    return is_made && !(have_same_first_finding(view->summary, whole) &&
+                        have_same_hotspot(&view->summary->profile, &whole->profile));
 }
 
 void current_view_free(struct current_view *view)

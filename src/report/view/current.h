@@ -15,8 +15,8 @@ struct current_view {
     struct headlines lines;
 };
 
-/* `paths` are the recordings of the nodes that still run. It reads only the ends of a few of them. Returns false, and leaves the view
- * empty, if the job no longer runs or cannot be judged. */
+/* `paths` are the recordings of the nodes that still run. It reads only the ends of a few of them. Returns false, and
+ * leaves the view empty, if the job no longer runs or cannot be judged. */
 bool current_view_make(struct current_view *view, const struct name_list *paths, size_t all_nodes);
 /* Does that for a report, and returns whether it says something that the whole run's summary does not. `run` may be
  * NULL. The view must be freed in either case. */

@@ -22,13 +22,13 @@ struct finding_view {
     const char *advice;     /* It is NULL if there is none. */
     enum severity severity; /* An unknown one is shown as info. */
     bool is_note;           /* Its severity is known to be info. */
-    bool is_explained; /* It only repeats an earlier one, so a short report leaves it out. */
+    bool is_explained;      /* It only repeats an earlier one, so a short report leaves it out. */
     double start_seconds, end_seconds;
     struct buffer span;       /* It reads like "4.2 s to 1m 10s". */
     struct buffer hosts;      /* Only a run of several nodes names them. */
     struct buffer gain;       /* It reads like "Saves at most 12 s, 3.4 Wh and 0.02 EUR". */
     struct buffer brief_gain; /* It has only the time, and the cost if that has a currency. */
-    struct buffer wait; /* It reads like "a lock (/tmp/db.lock)". */
+    struct buffer wait;       /* It reads like "a lock (/tmp/db.lock)". */
     ARRAY(struct code_item) code;
     ARRAY(struct evidence_item) evidence;
 };

@@ -28,14 +28,16 @@ static void append_roughly(struct buffer *out, double seconds, double bound)
     static const struct time_unit {
         double from, seconds;
         const char *name;
-    } units[] = {{2 * DAY_SECONDS, DAY_SECONDS, "days"}, {HOUR_SECONDS, HOUR_SECONDS, "h"}, {60, 60, "min"}, {0, 1, "s"}};
+    } units[] = {
+        {2 * DAY_SECONDS, DAY_SECONDS, "days"}, {HOUR_SECONDS, HOUR_SECONDS, "h"}, {60, 60, "min"}, {0, 1, "s"}};
     const struct time_unit *unit = units;
     while (seconds < unit->from)
         unit++;
     double amount = seconds / unit->seconds, step = pow(10, floor(log10(amount)));
     step /= amount < 2 * step ? 2 : 1;
     double rounded = step * round(amount / step);
-    buffer_printf(out, "about %g %s", rounded * unit->seconds > bound ? step * floor(amount / step) : rounded, unit->name);
+    buffer_printf(out, "about %g %s", rounded * unit->seconds > bound ? step * floor(amount / step) : rounded,
+                  unit->name);
 }
 
 static struct name_list bounds_of(const struct summary *summary, const struct summary_finding *finding,

@@ -9,6 +9,7 @@ enum gain_detail {
     GAIN_FULL,
 };
 
-/* Appends "Should save about 3 s; at most 4.1 s" or as much of it as is known and worth saying, which may be nothing. */
+/* Appends "Should save about 3 s; at most 4.1 s" or as much of it as is known and worth saying, which may be nothing.
+ */
 void gain_append(struct buffer *out, const struct summary *summary, const struct summary_finding *finding,
                  enum gain_detail detail);

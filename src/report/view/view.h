@@ -21,7 +21,7 @@ struct summary_view {
     struct buffer place_and_time;
     struct buffer command; /* A shell would read it back as the same words. */
     const char *verdict;   /* It may be NULL. */
-    bool is_running; /* The verdict then holds only so far. */
+    bool is_running;       /* The verdict then holds only so far. */
     struct headlines headlines, profile_lines;
     const struct name_list *warnings;
     struct buffer shown_round;
