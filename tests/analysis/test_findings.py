@@ -281,7 +281,7 @@ def test_gain_in_time_energy_and_money(jobmeter):
     assert 0.4 <= finding["max_gain_cost"] <= 0.42
 
 
-@pytest.mark.parametrize(("name", "is_shown"), [("crowded", False), ("serial", True)])
+@pytest.mark.parametrize(("name", "is_shown"), [("crowded", False), ("quota", True)])
 def test_a_bound_of_the_whole_run_is_not_shown_as_a_gain(jobmeter, name, is_shown):
     assert (diagnose(jobmeter, PLANTED[name][2])["findings"][0]["max_gain_seconds"] < 100) == is_shown
     for kind in "text", "markdown", "html":

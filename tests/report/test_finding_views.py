@@ -80,6 +80,8 @@ def test_the_terminal_names_the_hottest_function_once(jobmeter):
 def test_the_terminal_names_the_longest_wait_once(jobmeter):
     waits = {doing(own("rest", 5), wait="sleep"): 80, doing(own("ask", 9), wait="network", target="db:5432"): 20}
     start = {"record": "start", "id": "0", "monotonic": synthetic.START, "pid": 100}
-    path = synthetic.write(jobmeter.folder / "job.jmr", {"job_cpu_seconds": 0}, profile=profile_of(waits), records=[start])
+    path = synthetic.write(
+        jobmeter.folder / "job.jmr", {"job_cpu_seconds": 0}, profile=profile_of(waits), records=[start]
+    )
     text = words(jobmeter, path)
     assert text.count("rest (train.py:5)") == 1 and re.search(r"Waits 20 s for .*db:5432", text)

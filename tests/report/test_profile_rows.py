@@ -35,7 +35,7 @@ def test_the_text_names_hot_functions_and_waits_but_no_idle_thread(jobmeter):
 
 def test_own_code_comes_first_and_a_template_is_short(jobmeter):
     sort = native("void ns::sort<std::pair<int, int> >(int*, int*)", "/usr/lib/libfast.so.1")
-    (hottest, _) = lines_of(jobmeter, {Thread(): {doing(own("mine")): 20}, worker(1): {Activity((sort,)): 80}})
+    (hottest, _) = lines_of(jobmeter, {worker(1): {doing(own("mine")): 20}, Thread(): {Activity((sort,)): 80}})
     assert hottest == "  Hottest   mine (train.py:1) 20%\n            libfast's ns::sort (python3) 80%\n"
 
 
