@@ -8,6 +8,7 @@
 #include <math.h>
 
 #define SATURATED_PERCENT 75
+#define MOST_OF_RUN 0.5
 
 static enum resource bottleneck_of(const struct diagnosis *diagnosis)
 {
@@ -53,6 +54,9 @@ static char *verdict_of(const struct diagnosis *diagnosis)
     if (diagnosis->steady_gpu_percent >= 0)
         return xformat("During the steady work %s was only %s busy, and no recorded resource explains it.",
                        several ? several : "the GPU", gpu.text);
+    ARRAY_EACH (finding, diagnosis->findings)
+        if (finding->rule->id == RULE_LONG_WAIT && finding->priority >= MOST_OF_RUN)
+            return xformat("The job mostly waited for %s.", wait_kind_choices()->items[finding->wait.kind].label);
     if (diagnosis->steady_cpu_percent >= SATURATED_PERCENT)
         return xstrdup("The CPU set the pace: the job kept its cores busy.");
     if (diagnosis->steady_busiest_thread >= SATURATED_PERCENT)

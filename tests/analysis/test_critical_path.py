@@ -101,7 +101,9 @@ def test_sleep_costs_only_what_no_worker_fills(jobmeter, busy, id):
 
 def test_one_long_sleep_is_told_but_is_no_polling(jobmeter):
     second = {MAIN: {in_main(own("pause"), wait="sleep"): 1}}
-    [finding] = findings(jobmeter, second, busy=0, last_ran={MAIN: 0})
+    summary = jobmeter.report(write_job(jobmeter.folder, second, busy=0, last_ran={MAIN: 0}))
+    [finding] = summary["findings"]
+    assert summary["verdict"] == "The job mostly waited for a timer."
     assert (finding["id"], finding["severity"], finding["wait"]["kind"]) == ("long_wait", "info", "sleep")
 
 
