@@ -2,6 +2,7 @@
 
 #include "analysis/allotment.h"
 #include "analysis/gpu/device.h"
+#include "analysis/last_seen.h"
 #include "analysis/quality.h"
 #include "analysis/rules/run_evidence.h"
 #include "base/text.h"
@@ -199,6 +200,9 @@ void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, con
         note_steady_work(diagnosis, &seen);
         timeline_free(&seen.timeline);
     }
+    struct last_seen last = last_seen_of_node(&seen);
+    if (last.exists)
+        *ARRAY_PUSH(diagnosis->last_seen) = last;
     ARRAY_EACH (finding, seen.findings) {
         finding_round_evidence(finding);
         keep(&diagnosis->findings, finding);
@@ -244,6 +248,9 @@ void diagnosis_join(struct diagnosis *diagnosis, struct diagnosis *more)
     ARRAY_EACH (finding, more->findings)
         keep(&diagnosis->findings, finding);
     more->findings.count = 0;
+    ARRAY_EACH (last, more->last_seen)
+        *ARRAY_PUSH(diagnosis->last_seen) = *last;
+    more->last_seen.count = 0;
     if (diagnosis->why_unjudged)
         diagnosis->why_unjudged = more->why_unjudged;
     if (!diagnosis->phases.count || (more->has_phases_of_work && !diagnosis->has_phases_of_work)) {
@@ -270,4 +277,7 @@ void diagnosis_free(struct diagnosis *diagnosis)
         finding_free(finding);
     free(diagnosis->findings.items);
     free(diagnosis->phases.items);
+    ARRAY_EACH (last, diagnosis->last_seen)
+        last_seen_free(last);
+    free(diagnosis->last_seen.items);
 }

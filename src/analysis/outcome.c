@@ -56,27 +56,39 @@ static bool ended_before(const struct first_to_end *a, const struct first_to_end
     return (agree ? by_wall_clocks : by_own_clocks) < 0;
 }
 
-static void find_firsts(const struct run *run, struct first_to_end firsts[ENDING_COUNT])
+static void add_ranks(const struct node *node, struct first_to_end firsts[ENDING_COUNT])
 {
-    ARRAY_EACH (node, run->nodes) {
-        struct ranks ranks = ranks_of_node(node);
-        ARRAY_EACH (rank, ranks) {
-            struct first_to_end *first = &firsts[ending_of(node, rank)], one = {node, *rank, first->count + 1};
-            if (!first->count || ended_before(&one, first))
-                *first = one;
-            first->count = one.count;
-        }
-        free(ranks.items);
+    struct ranks ranks = ranks_of_node(node);
+    ARRAY_EACH (rank, ranks) {
+        struct first_to_end *first = &firsts[ending_of(node, rank)], one = {node, *rank, first->count + 1};
+        if (!first->count || ended_before(&one, first))
+            *first = one;
+        first->count = one.count;
     }
+    free(ranks.items);
+}
+
+static enum ending likeliest_cause(const struct first_to_end firsts[ENDING_COUNT])
+{
+    enum ending ending = FAILED_BY_ITSELF;
+    while (ending < SUCCEEDED && !firsts[ending].count)
+        ending++;
+    return ending;
+}
+
+struct rank outcome_first_rank(const struct node *node)
+{
+    struct first_to_end firsts[ENDING_COUNT] = {0};
+    add_ranks(node, firsts);
+    return firsts[likeliest_cause(firsts)].rank;
 }
 
 static void set_status(struct summary_run *about, const struct run *run, bool lacks_ranks)
 {
     struct first_to_end firsts[ENDING_COUNT] = {0};
-    find_firsts(run, firsts);
-    enum ending ending = FAILED_BY_ITSELF;
-    while (ending < SUCCEEDED && !firsts[ending].count)
-        ending++;
+    ARRAY_EACH (node, run->nodes)
+        add_ranks(node, firsts);
+    enum ending ending = likeliest_cause(firsts);
     const struct first_to_end *first = &firsts[ending], *vanished = &firsts[VANISHED];
     size_t ranks = 0;
     for (int i = 0; i < ENDING_COUNT; i++)

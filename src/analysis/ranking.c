@@ -2,6 +2,7 @@
 #include "base/sort.h"
 
 #include <math.h>
+#include <string.h>
 
 static int most_valuable_first(const void *a, const void *b)
 {
@@ -26,6 +27,26 @@ static bool lift_above(struct finding *cause, const struct finding *symptom)
     return changes;
 }
 
+static bool gives_way(const struct finding *finding, const struct finding *later)
+{
+    return finding->rule->blames_others && !later->rule->blames_others && later->severity > SEVERITY_INFO &&
+           later->code.count && !rule_explains(finding->rule, later->rule);
+}
+
+/* A busy machine must not hide the job's own fault. */
+static void put_own_faults_first(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        for (size_t k = i + 1; k < findings->count; k++) {
+            struct finding *items = findings->items, later = items[k];
+            if (!gives_way(&items[i], &later))
+                continue;
+            memmove(items + i + 1, items + i, (k - i) * sizeof(*items));
+            items[i++] = later;
+        }
+    }
+}
+
 void findings_rank(struct findings *findings)
 {
     /* Each pass follows a chain of causes one step further. The bound ends a chain that is a circle. */
@@ -37,4 +58,5 @@ void findings_rank(struct findings *findings)
                 changed |= lift_above(cause, symptom);
     }
     ARRAY_SORT(*findings, most_valuable_first);
+    put_own_faults_first(findings);
 }

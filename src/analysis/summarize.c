@@ -1,6 +1,7 @@
 #include "analysis/summarize.h"
 
 #include "analysis/digest.h"
+#include "analysis/failure.h"
 #include "analysis/interruption.h"
 #include "analysis/job_figures.h"
 #include "analysis/launch.h"
@@ -119,10 +120,14 @@ struct summary *summarizer_finish(struct summarizer *summarizer, const struct ru
         summary_add_warning(summary, "These are the figures of a warm-up round.");
     if (shown > 0)
         summary = join_with_other_rounds(summarizer, run, factors, summary);
-    summarizer_free(summarizer);
     object_round(summary_type(), summary);
     slurm_put(summary, run);
     interruption_note(summary);
+    int last = shown;
+    for (int round = 0; shown > 0 && (round = run_next_round(run, round));)
+        last = round;
+    failure_put(summary, &digest_of_round(summarizer, last)->diagnosis);
+    summarizer_free(summarizer);
     if (run->nodes.items[0].totals)
         stated_figures_finish(summary, run->nodes.items);
     object_round(summary_type(), summary);

@@ -58,6 +58,9 @@ void records_free(struct records *records);
 /* This is the id of the elsewhere record about a launcher that the job's script calls. */
 #define ELSEWHERE_BY_SCRIPT "script"
 
+/* The neighbour record with this id says for how long the CPUs' other users were watched. */
+#define NEIGHBOURS_OF_CPUS "cpus"
+
 /* These sources of trouble are no sensors. */
 #define TROUBLE_RECORDER "recorder"
 #define TROUBLE_STORE "store"

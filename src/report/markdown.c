@@ -129,6 +129,8 @@ static int write_markdown(const struct report *report, FILE *out, struct error *
     append_between(&text, "### ", buffer_text(&view.outcome), "\n");
     if (view.verdict)
         append_between(&text, "\n", view.verdict, "\n");
+    if (view.last_seen.size)
+        append_between(&text, "\n", view.last_seen.data, "\n");
     if (view.command.size)
         append_command(&text, view.command.data);
     append_headlines(&text, &view.headlines);

@@ -159,11 +159,16 @@ static void append_view(struct buffer *out, const struct summary_view *view, con
     text_append_wrapped(out, prefix, buffer_text(&view->outcome));
     if (view->verdict)
         text_row(out, "Verdict", view->verdict);
-    append_findings(out, view, figure_lines < SCREEN_LINES ? SCREEN_LINES - figure_lines : 0);
+    if (view->last_seen.size)
+        text_row(out, "Stack", view->last_seen.data);
+    if (!view->findings_come_last)
+        append_findings(out, view, figure_lines < SCREEN_LINES ? SCREEN_LINES - figure_lines : 0);
     /* The profile takes no room from the findings and warnings. */
     buffer_append(out, buffer_text(&figures), headlines_size);
     append_profile(out, &view->profile_lines, kept);
     buffer_add(out, buffer_text(&figures) + headlines_size);
+    if (view->findings_come_last)
+        append_findings(out, view, 0);
     buffer_free(&figures);
 }
 

@@ -7,7 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-extern const struct sensor amd_gpu_sensor, intel_gpu_sensor, slurm_sensor;
+extern const struct sensor amd_gpu_sensor, intel_gpu_sensor, neighbours_sensor, slurm_sensor;
 extern const struct sensor nvidia_sensor, job_sensor, marks_sensor, allocation_sensor, rapl_sensor, cpu_sensor,
     cpu_clock_sensor, memory_sensor, paging_sensor, disks_sensor, filesystems_sensor, network_sensor, pressure_sensor;
 extern const struct sensor rapl_perf_sensor, cray_sensor, acpi_sensor, infiniband_sensor, nfs_sensor, lustre_sensor;
@@ -24,6 +24,7 @@ const struct sensor *const sensor_table[] = {
     &cpu_sensor,
     &marks_sensor,
     &job_sensor,
+    &neighbours_sensor,
     &allocation_sensor,
     &cpu_clock_sensor,
     &memory_sensor,

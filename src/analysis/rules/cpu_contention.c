@@ -1,5 +1,7 @@
 /* Other work on the machine took CPU time that the job was ready to use. */
 #include "analysis/rules/cpu.h"
+#include "analysis/rules/finding_code.h"
+#include "analysis/rules/neighbours.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -37,6 +39,18 @@ static bool is_contended(const struct slice *slice, const void *context)
            is_stolen(context, of);
 }
 
+static void add_heaviest_place(struct finding *finding, const struct node_evidence *seen)
+{
+    ARRAY_EACH (place, seen->places.all) {
+        if (place->is_import)
+            continue;
+        finding_say(finding, "The job spent %s of the run in %s.",
+                    format_percent(100 * share_of_run(seen, place->seconds)).text, place_activity(place).text);
+        finding_add_code(finding, place, seen->node->seconds);
+        return;
+    }
+}
+
 void find_cpu_contention(struct node_evidence *seen)
 {
     struct stretch stretch = timeline_where(&seen->timeline, is_contended, seen);
@@ -57,15 +71,17 @@ void find_cpu_contention(struct node_evidence *seen)
     finding->evidence.wanted_cores = wanted;
     finding->evidence.stolen_cores = stolen ? others : NAN;
     finding->evidence.cores_of_others = stolen ? NAN : others;
+    const struct neighbour_record *neighbour = stolen ? NULL : finding_add_cpu_neighbour(finding, seen, others);
+    add_heaviest_place(finding, seen);
     if (stolen)
         finding_advise(finding, "Move to an instance type with %.0f dedicated vCPU%s, not a shared or burstable one.",
                        ceil(wanted - 0.1), PLURAL(ceil(wanted - 0.1)));
     else if (seen->under_slurm)
         finding_advise(finding, "Have the node to yourself (%s), or bind the job with srun --cpu-bind=cores.",
                        finding_ask_slurm(finding, SLURM_WHOLE_NODES, NAN));
+    else if (neighbour && integer_or(neighbour->processes, 1) == 1)
+        finding_advise(finding, "Run the job once that process is done, or have its priority lowered (renice -n 19 -p %d).", neighbour->pid);
     else
-        finding_advise(finding,
-                       "Keep %.0f core%s free for the job: run it when the machine is quiet, or lower the others' "
-                       "priority with renice -n 19 -p PID.",
+        finding_advise(finding, "Keep %.0f core%s free for the job: run it when the machine is quiet.",
                        ceil(wanted - 0.1), PLURAL(ceil(wanted - 0.1)));
 }

@@ -36,7 +36,7 @@ static struct summary_code *add_entry(struct code_list *code, const struct code_
     return entry;
 }
 
-static void set_frame(struct summary_code *entry, const struct profile_dictionary *dictionary, profile_id frame)
+void code_set_frame(struct summary_code *entry, const struct profile_dictionary *dictionary, profile_id frame)
 {
     struct frame_names names = frame_names(dictionary, frame);
     uint32_t line = profile_frame(dictionary, frame)->line;
@@ -53,7 +53,7 @@ void code_list_add(struct code_list *code, const struct code_place *place, doubl
     entry->function = place->is_own ? xstrdup(place->function) : xformat("[%s]", place->program);
     if (!place->is_own)
         return;
-    set_frame(entry, dictionary, place->frame);
+    code_set_frame(entry, dictionary, place->frame);
     if (place->runs_program) {
         entry = add_entry(code, place, 100 * place->target_share * place->seconds / span_seconds);
         entry->function = xformat("[%s]", place->wait.target);
@@ -64,16 +64,21 @@ void code_list_add(struct code_list *code, const struct code_place *place, doubl
         return;
     entry = add_entry(code, place, 100 * place->callee_seconds / span_seconds);
     entry->function = frame_function_name(dictionary, place->callee);
-    set_frame(entry, dictionary, place->callee);
+    code_set_frame(entry, dictionary, place->callee);
     /* The call's time is summed over all its lines. */
     entry->line = NO_INTEGER;
 }
 
+void finding_wait_set(struct finding_wait *field, struct activity_wait wait)
+{
+    field->exists = wait.kind != WAIT_NONE;
+    field->kind = wait.kind;
+    text_set(&field->target, *wait.target ? wait.target : NULL);
+}
+
 void finding_set_wait(struct finding *finding, struct activity_wait wait)
 {
-    finding->wait.exists = wait.kind != WAIT_NONE;
-    finding->wait.kind = wait.kind;
-    text_set(&finding->wait.target, *wait.target ? wait.target : NULL);
+    finding_wait_set(&finding->wait, wait);
 }
 
 void finding_add_code(struct finding *finding, const struct code_place *place, double span_seconds)

@@ -13,6 +13,9 @@ void code_places_where(struct code_places *places, const struct node_evidence *s
 void code_list_add(struct code_list *code, const struct code_place *place, double span_seconds);
 /* Does that for a finding, and gives it the place's wait if it has no code yet. */
 void finding_add_code(struct finding *finding, const struct code_place *place, double span_seconds);
+/* Sets an entry's file, line and library. Its `own` must be set before. */
+void code_set_frame(struct summary_code *entry, const struct profile_dictionary *dictionary, profile_id frame);
+void finding_wait_set(struct finding_wait *field, struct activity_wait wait);
 void finding_set_wait(struct finding *finding, struct activity_wait wait);
 
 /* Returns whether the profile can name what held the job back. Where a GPU works, its own findings do that. */

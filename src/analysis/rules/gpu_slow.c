@@ -2,6 +2,7 @@
 #include "analysis/balance.h"
 #include "analysis/rules/gpu_memory.h"
 #include "analysis/rules/gpu_vendor.h"
+#include "analysis/rules/neighbours.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -120,5 +121,6 @@ void find_gpu_contention(struct node_evidence *seen)
                     format_percent(percent_of_run(seen, &stretch)).text, run_words(seen));
     finding_bound(finding, seen, &stretch, 1 - others / 100);
     finding->evidence.others_utilization_percent = others;
+    finding_add_gpu_neighbour(finding, seen, stretch.seconds * others / 100);
     finding_advise(finding, "Give the job a GPU of its own, or run it once the others are done.");
 }

@@ -16,6 +16,8 @@ static void append_header(struct buffer *out, const struct summary_view *view)
     buffer_add(out, "</header>\n");
     if (view->verdict)
         html_append_between(out, "<p class=\"verdict\">", view->verdict, "</p>\n");
+    if (view->last_seen.size)
+        html_append_between(out, "<p>", view->last_seen.data, "</p>\n");
 }
 
 static void append_warnings(struct buffer *out, const struct name_list *warnings)

@@ -1,23 +1,11 @@
 #include "report/view/outcome.h"
 
+#include "analysis/profile/naming.h"
+#include "base/signal_name.h"
 #include "base/text.h"
 #include "report/field_words.h"
 
-#include <signal.h>
-
-static void append_signal(struct buffer *out, int number)
-{
-    static const char *const names[] = {
-        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP",
-        [SIGABRT] = "ABRT", [SIGBUS] = "BUS",   [SIGFPE] = "FPE",   [SIGKILL] = "KILL", [SIGUSR1] = "USR1",
-        [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2", [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM", [SIGTERM] = "TERM",
-        [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS",
-    };
-    if (number > 0 && (size_t)number < COUNT_OF(names) && names[number])
-        buffer_printf(out, "SIG%s", names[number]);
-    else
-        buffer_printf(out, "signal %d", number);
-}
+#define MOST_SHOWN_FRAMES 4
 
 static void append_interruption(struct buffer *out, const struct summary *summary, const char *wall)
 {
@@ -51,11 +39,11 @@ static void append_slurm_cause(struct buffer *out, const struct summary *summary
         buffer_printf(out, " (%s)", end->down_hosts);
     if (end->cause == SLURM_END_TIME_LIMIT_WARNING) {
         buffer_add(out, ", probably on Slurm's warning (");
-        append_signal(out, signal);
+        signal_append_name(out, signal);
         buffer_printf(out, ") %s before the time limit", format_duration(end->seconds_left_at_signal).text);
     } else if (end->cause == SLURM_END_SIGNAL && signal && signal != summary->run.signal) {
         buffer_add(out, ", on a ");
-        append_signal(out, signal);
+        signal_append_name(out, signal);
         buffer_add(out, " from outside");
     }
 }
@@ -77,7 +65,7 @@ void outcome_append(struct buffer *out, const struct summary *summary)
         buffer_printf(out, " reached its timeout and was ended after %s", wall.text);
     } else if (integer_or(run->signal, 0)) {
         buffer_add(out, " was killed by ");
-        append_signal(out, run->signal);
+        signal_append_name(out, run->signal);
         buffer_printf(out, " after %s", wall.text);
     } else if (integer_or(run->exit_code, 0)) {
         buffer_printf(out, " failed with status %d after %s", run->exit_code, wall.text);
@@ -89,6 +77,46 @@ void outcome_append(struct buffer *out, const struct summary *summary)
     if (run->failed_rank >= 0)
         buffer_printf(out, ", first in rank %d on %s", run->failed_rank, text_or(run->failed_host, "?"));
     append_slurm_cause(out, summary);
+}
+
+static void append_own_frames(struct buffer *out, const struct last_seen *last)
+{
+    size_t shown = 0;
+    ARRAY_EACH (code, last->code) {
+        if (!code->own || shown++ >= MOST_SHOWN_FRAMES)
+            continue;
+        buffer_add(out, shown == 1 ? " in " : shown == 2 ? ", called from " : ", from ");
+        profile_append_function(out, text_or(code->function, "?"));
+        if (code->file && integer_or(code->line, 0))
+            buffer_printf(out, " (%s:%d)", text_basename(code->file), code->line);
+    }
+}
+
+void outcome_append_last_seen(struct buffer *out, const struct summary *summary)
+{
+    const struct last_seen *last = &summary->failure.last_seen;
+    if (!last->exists)
+        return;
+    buffer_printf(out, "%s (pid %d", text_or(last->program, "?"), integer_or(last->pid, 0));
+    if (last->rank >= 0)
+        buffer_printf(out, ", rank %d", last->rank);
+    buffer_add(out, ") was last seen");
+    if (last->seconds_before_end >= 0)
+        buffer_printf(out, " within %s of the end,", format_duration(last->seconds_before_end).text);
+    const struct summary_code *call = last->code.count ? &last->code.items[last->code.count - 1] : NULL;
+    if (last->wait.exists && wait_kind_choices()->items[last->wait.kind].label) {
+        buffer_printf(out, " waiting for %s", wait_kind_choices()->items[last->wait.kind].label);
+        if (last->wait.target)
+            buffer_printf(out, " (%s)", last->wait.target);
+    } else {
+        buffer_add(out, " running");
+        if (call && !call->own && call->function) {
+            buffer_add(out, " ");
+            profile_append_call(out, call->library, call->function);
+        }
+    }
+    append_own_frames(out, last);
+    buffer_add(out, ".");
 }
 
 bool outcome_append_launch(struct buffer *out, const struct summary *summary)

@@ -1,5 +1,6 @@
 #include "report/view/view.h"
 
+#include "analysis/failure.h"
 #include "base/text.h"
 #include "report/field_words.h"
 #include "report/view/facts.h"
@@ -39,6 +40,8 @@ void summary_view_make(struct summary_view *view, const struct summary *summary)
         .slurm_uses = slurm_uses_of(summary),
     };
     outcome_append(&view->outcome, summary);
+    outcome_append_last_seen(&view->last_seen, summary);
+    view->findings_come_last = summary->failure.exists && summary->findings.count && !finding_explains_failure(summary->findings.items);
     append_place_and_time(&view->place_and_time, summary);
     for (size_t i = 0; i < summary->run.command.count; i++) {
         buffer_add(&view->command, i ? " " : "");
@@ -55,6 +58,7 @@ void summary_view_make(struct summary_view *view, const struct summary *summary)
 void summary_view_free(struct summary_view *view)
 {
     buffer_free(&view->outcome);
+    buffer_free(&view->last_seen);
     buffer_free(&view->place_and_time);
     buffer_free(&view->command);
     headlines_free(&view->headlines);

@@ -21,6 +21,8 @@ struct summary_view {
     struct buffer place_and_time;
     struct buffer command; /* A shell would read it back as the same words. */
     const char *verdict;   /* It may be NULL. */
+    struct buffer last_seen;
+    bool findings_come_last; /* The job failed, and they are all about tuning. */
     struct headlines headlines, profile_lines;
     const struct name_list *warnings;
     struct buffer shown_round;

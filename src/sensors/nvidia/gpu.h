@@ -11,6 +11,7 @@ struct gpu_process {
     int rank;
     double bytes; /* It is NAN if the driver does not say. */
     bool listed, is_mps_client, may_be_mps_server;
+    double work_seconds, recorded_seconds; /* Another's process has worked this long beside the job. */
 };
 
 /* A part holds memory and processes. It is a MIG slice, or else the whole card. */
@@ -41,6 +42,7 @@ struct sharing {
     double others_busy_at;
     double idle_others; /* So many others were there and idle when the job came. */
     double work_time;   /* The work was last split at this time, which is Unix time as the driver has it. */
+    int neighbours; /* So many other processes have a record. */
     bool tells_work;    /* The driver has given a process's use. */
 };
 

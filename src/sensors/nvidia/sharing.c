@@ -1,15 +1,22 @@
 /* The split of a card's work between the job and other users. */
 #include "base/clock.h"
 #include "base/units.h"
+#include "base/text.h"
+#include "sensors/neighbour_record.h"
 #include "sensors/nvidia/gpu.h"
+#include "sensors/selection.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* A CUDA context takes more than this, and what the driver keeps for listed processes takes less. */
 #define CONTEXT_BYTES (256.0 * MIB)
 /* The driver samples each process five times a second, and needs 2 ms to answer. */
 #define SHORTEST_WINDOW_SECONDS 0.45
 #define MAX_SAMPLES 1024
+/* A neighbour's record is written again when its work has risen by this factor. */
+#define RECORDED_RISE 1.25
+#define MAX_NEIGHBOURS 64
 /* The processes' figures and the card's cover slightly different times. */
 #define TOLERATED_POINTS 20
 /* Others that have paused for this long when the job comes are taken to be idle. */
@@ -102,12 +109,17 @@ static bool is_mps_client(const struct gpu_process *process, const struct gpu_pr
                          : server && server->bytes < CONTEXT_BYTES && process->bytes >= CONTEXT_BYTES;
 }
 
+static double percent_of(const struct nvml_process_use *sample)
+{
+    return fmin(fmax(sample->kernels, fmax(sample->encoder, sample->decoder)), 100);
+}
+
 static void add_sample(struct use_by_owner *work, const struct gpu *gpu, const struct nvml_process_use *sample,
                        const struct card_sample *card_sample)
 {
     const struct gpu_part *card = gpu->parts.items;
     const struct gpu_process *worker = NULL;
-    double percent = fmin(fmax(sample->kernels, fmax(sample->encoder, sample->decoder)), 100), clients = 0;
+    double percent = percent_of(sample), clients = 0;
     bool lists_clients = false;
     ARRAY_EACH (process, card->processes) {
         lists_clients |= process->is_mps_client;
@@ -128,6 +140,28 @@ static void add_sample(struct use_by_owner *work, const struct gpu *gpu, const s
     }
 }
 
+static void note_neighbour(const struct gpu_query *query, const struct nvml_process_use *sample)
+{
+    struct gpu *gpu = query->gpu;
+    double seconds = gpu->sharing.work_time > 0 ? clock_unix() - gpu->sharing.work_time : 0;
+    ARRAY_EACH (process, gpu->parts.items->processes) {
+        struct neighbour neighbour;
+        char id[GPU_ENTITY_SIZE + 16];
+        if (process->pid != (pid_t)sample->pid || process->owner != OWNER_OTHER || process->may_be_mps_server)
+            continue;
+        process->work_seconds += seconds * percent_of(sample) / 100;
+        bool is_new = process->recorded_seconds == 0;
+        if (process->work_seconds <= RECORDED_RISE * process->recorded_seconds ||
+            (is_new && gpu->sharing.neighbours == MAX_NEIGHBOURS) || !neighbour_read(process->pid, &neighbour))
+            continue;
+        gpu->sharing.neighbours += is_new;
+        snprintf(id, sizeof(id), "%s/%d", gpu->series.entity, (int)process->pid);
+        struct neighbour_record *record = neighbour_put(query->sensing, id, &neighbour);
+        text_set(&record->gpu, gpu->series.entity);
+        record->gpu_seconds = process->recorded_seconds = process->work_seconds;
+    }
+}
+
 /* Returns the means since the last figures, or NAN where the driver does not account for the card's work. */
 static struct use_by_owner ask_for_work(const struct gpu_query *query, const struct card_sample *card_sample)
 {
@@ -135,10 +169,15 @@ static struct use_by_owner ask_for_work(const struct gpu_query *query, const str
     struct sharing *sharing = &query->gpu->sharing;
     struct use_by_owner work = {0};
     uint32_t count = MAX_SAMPLES;
+    bool names_neighbours = selection_has(query->sensing->settings, sensor_find("neighbours"), &(struct error){0});
     int status =
         NVML_CALL(query->nvml, process_use, query->gpu->device, samples, &count, (uint64_t)(sharing->work_time * 1e6));
-    for (uint32_t i = 0; status == NVML_OK && i < count && i < MAX_SAMPLES; i++)
+    for (uint32_t i = 0; status == NVML_OK && i < count && i < MAX_SAMPLES; i++) {
         add_sample(&work, query->gpu, &samples[i], card_sample);
+        /* Until the job is seen, the driver's pids may be those of another namespace. */
+        if (card_sample->job_is_seen && names_neighbours)
+            note_neighbour(query, &samples[i]);
+    }
     sharing->tells_work |= work.own + work.others > 0;
     if (!sharing->tells_work || (status != NVML_OK && status != NVML_NOT_FOUND))
         return (struct use_by_owner){NAN, NAN};
