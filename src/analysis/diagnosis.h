@@ -16,7 +16,7 @@ struct diagnosis {
     ARRAY(struct summary_phase) phases; /* They are those of the first node that works. */
     bool has_phases_of_work;
     ARRAY(struct last_seen) last_seen; /* Each node that did not succeed may have one. */
-    const char *why_unjudged; /* It is NULL once a node could be judged. */
+    const char *why_unjudged;          /* It is NULL once a node could be judged. */
     /* These are means over the steady work, and over the nodes that were judged and have them. */
     double steady_gpu_percent, steady_cpu_percent, steady_busiest_thread;
     enum gpu_doubt gpu_doubt;

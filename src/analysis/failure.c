@@ -13,13 +13,16 @@
 static int signal_of(const struct summary_run *run)
 {
     int status = integer_or(run->exit_code, 0);
-    return integer_or(run->signal, 0) ? run->signal : status > SIGNALLED_STATUS && status <= SIGNALLED_STATUS + SIGSYS ? status - SIGNALLED_STATUS : 0;
+    return integer_or(run->signal, 0)                                         ? run->signal
+           : status > SIGNALLED_STATUS && status <= SIGNALLED_STATUS + SIGSYS ? status - SIGNALLED_STATUS
+                                                                              : 0;
 }
 
 /* Whoever ends a slow job with Ctrl-C, kill or `| head` still wants its diagnosis. */
 static bool was_ended_on_purpose(const struct summary *summary, int signal)
 {
-    bool was_asked = signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT || signal == SIGPIPE;
+    bool was_asked =
+        signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT || signal == SIGPIPE;
     ARRAY_EACH (rank, summary->ranks)
         was_asked |= rank->asked_to_end;
     return was_asked && !signal_is_crash(signal) && summary->run.failed_rank == NO_INTEGER;
@@ -55,7 +58,8 @@ static char *verdict_of(const struct summary *summary)
     else if (integer_or(run->signal, 0))
         buffer_add(&words, signal_is_crash(run->signal) ? "crashed with " : "was killed by ");
     else
-        buffer_printf(&words, "failed with status %d%s", run->exit_code, signal_of(run) ? ", which a shell gives for " : "");
+        buffer_printf(&words, "failed with status %d%s", run->exit_code,
+                      signal_of(run) ? ", which a shell gives for " : "");
     if (summary->failure.cause == FAILED_BY_SIGNAL)
         signal_append_name(&words, signal_of(run));
     if (run->failed_rank >= 0)
@@ -66,7 +70,8 @@ static char *verdict_of(const struct summary *summary)
 
 bool finding_explains_failure(const struct summary_finding *finding)
 {
-    return finding->severity == SEVERITY_CRITICAL || (finding->severity == SEVERITY_WARNING && rule_of(finding)->can_end_job);
+    return finding->severity == SEVERITY_CRITICAL ||
+           (finding->severity == SEVERITY_WARNING && rule_of(finding)->can_end_job);
 }
 
 static int explanations_first(const void *a, const void *b)

@@ -31,8 +31,8 @@ struct suspect {
 
 struct job_end {
     struct rank rank;
-    double time;    /* This is when the rank ended, or when the kernel last killed a process for lack of memory. */
-    double margin;  /* Threads that were gone by so much earlier had no part in it. */
+    double time;   /* This is when the rank ended, or when the kernel last killed a process for lack of memory. */
+    double margin; /* Threads that were gone by so much earlier had no part in it. */
     bool is_oom_kill;
     int crashed_pid; /* It is 0 unless the rank's own process crashed. */
 };
@@ -88,7 +88,8 @@ static struct suspect suspect_of(const struct critical_path *path, profile_id id
     suspect.traits[TRAIT_WAITS_FOR_NO_OTHER] = wait != WAIT_CHILD && wait != WAIT_LOCK && wait != WAIT_PIPE;
     suspect.traits[TRAIT_RUNS] = wait == WAIT_NONE;
     suspect.traits[TRAIT_IS_MAIN] = thread->tid == thread->pid;
-    suspect.traits[TRAIT_TIME] = takes_usual ? fmin(start_of_window(path->profile, last->usual_time), last->alive_until) : last->alive_until;
+    suspect.traits[TRAIT_TIME] =
+        takes_usual ? fmin(start_of_window(path->profile, last->usual_time), last->alive_until) : last->alive_until;
     return suspect;
 }
 

@@ -4,7 +4,7 @@
 #include "base/process.h"
 #include "sensors/sensor.h"
 
-#define UNKNOWN_USER ((uid_t)-1)
+#define UNKNOWN_USER ((uid_t) - 1)
 
 struct neighbour {
     char program[PROCESS_NAME_SIZE];

@@ -214,7 +214,8 @@ static void neighbours_read(void *context, struct sensing *sensing)
         end_look(state, sensing, sensing->now - before.time);
     free(state->earlier.items);
     state->earlier = (struct clocks){0};
-    double pause = fmin(fmax(PAUSE_BY_AGE * (sensing->now - sensing->job->started), SHORTEST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS);
+    double pause = fmin(fmax(PAUSE_BY_AGE * (sensing->now - sensing->job->started), SHORTEST_PAUSE_SECONDS),
+                        LONGEST_PAUSE_SECONDS);
     state->look_due = sensing->now + fmax(pause, (state->look_cost + clock_own_cpu() - cpu_before) / CPU_SHARE);
 }
 

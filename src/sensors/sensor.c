@@ -14,30 +14,10 @@ extern const struct sensor rapl_perf_sensor, cray_sensor, acpi_sensor, infiniban
 
 /* Isolated sensors come first, so that they work while the others are read. */
 const struct sensor *const sensor_table[] = {
-    &nvidia_sensor,
-    &amd_gpu_sensor,
-    &intel_gpu_sensor,
-    &rapl_sensor,
-    &rapl_perf_sensor,
-    &cray_sensor,
-    &acpi_sensor,
-    &cpu_sensor,
-    &marks_sensor,
-    &job_sensor,
-    &neighbours_sensor,
-    &allocation_sensor,
-    &cpu_clock_sensor,
-    &memory_sensor,
-    &paging_sensor,
-    &disks_sensor,
-    &filesystems_sensor,
-    &network_sensor,
-    &infiniband_sensor,
-    &nfs_sensor,
-    &lustre_sensor,
-    &pressure_sensor,
-    &slurm_sensor,
-    NULL,
+    &nvidia_sensor,     &amd_gpu_sensor, &intel_gpu_sensor, &rapl_sensor,     &rapl_perf_sensor,   &cray_sensor,
+    &acpi_sensor,       &cpu_sensor,     &marks_sensor,     &job_sensor,      &neighbours_sensor,  &allocation_sensor,
+    &cpu_clock_sensor,  &memory_sensor,  &paging_sensor,    &disks_sensor,    &filesystems_sensor, &network_sensor,
+    &infiniband_sensor, &nfs_sensor,     &lustre_sensor,    &pressure_sensor, &slurm_sensor,       NULL,
 };
 
 const struct sensor *sensor_find(const char *name)

@@ -12,6 +12,7 @@ from helpers.signals import cpu, diagnose, gpu, memory
 from helpers.synthetic import GIB, TOUCHES_MEMORY, Profile, Thread, records_in
 
 CONTENDED = cpu(2, waiting=6, others=6)
+SPINNER = f"spinner{os.getpid()}"
 WATCHED = {"record": "neighbour", "id": "cpus", "watched_seconds": 10}
 
 
@@ -55,7 +56,7 @@ def test_only_a_neighbour_on_the_jobs_gpu_is_named(jobmeter):
 def busy_cpu(jobmeter):
     """Gives the words that bind a command to a CPU on which a neighbour spins, and that one's pid."""
     bind = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
-    program = shutil.copy("/bin/sh", jobmeter.home / "spinner")
+    program = shutil.copy("/bin/sh", jobmeter.home / SPINNER)
     with subprocess.Popen([*bind, program, "-c", "while :; do :; done", "private-argument"]) as process:
         yield bind, process.pid
         process.kill()
@@ -70,7 +71,7 @@ def test_a_real_neighbour_is_recorded_without_its_arguments(jobmeter, busy_cpu):
     bind, pid = busy_cpu
     jobmeter("run", *bind, "timeout", 4, "sha1sum", "/dev/zero", status=124)
     records = neighbours_in(jobmeter)
-    assert ("spinner", pid) in {(record.get("program"), record.get("pid")) for record in records}
+    assert (SPINNER, pid) in {(record.get("program"), record.get("pid")) for record in records}
     assert "private-argument" not in str(records) and "sha1sum" not in str(records)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from helpers.harness import MIB, label, reason
 from helpers.nvml import job
+from helpers.synthetic import records_in
 
 OTHER = os.getpid()
 HOST_PID = 2**22 + 5  # No process has it, as when the driver gives a container the host's pids.
@@ -44,6 +45,8 @@ def test_energy_follows_the_work_and_not_the_memory(jobmeter, gpus, own):
     assert share(summary) == pytest.approx(own / 100, abs=0.08)
     assert summary["gpus"][0]["others_mean_utilization_percent"] == pytest.approx(100 - own, abs=8)
     assert "work done" in reason(summary, "/energy/job/gpu_joules")
+    neighbours = [record for record in records_in(jobmeter.recording()) if "gpu_seconds" in record]
+    assert {record["pid"] for record in neighbours} == {OTHER}
 
 
 def test_regions_get_their_energy_by_the_work_too(jobmeter, gpus):

@@ -80,7 +80,9 @@ void find_cpu_contention(struct node_evidence *seen)
         finding_advise(finding, "Have the node to yourself (%s), or bind the job with srun --cpu-bind=cores.",
                        finding_ask_slurm(finding, SLURM_WHOLE_NODES, NAN));
     else if (neighbour && integer_or(neighbour->processes, 1) == 1)
-        finding_advise(finding, "Run the job once that process is done, or have its priority lowered (renice -n 19 -p %d).", neighbour->pid);
+        finding_advise(finding,
+                       "Run the job once that process is done, or have its priority lowered (renice -n 19 -p %d).",
+                       neighbour->pid);
     else
         finding_advise(finding, "Keep %.0f core%s free for the job: run it when the machine is quiet.",
                        ceil(wanted - 0.1), PLURAL(ceil(wanted - 0.1)));

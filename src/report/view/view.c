@@ -41,7 +41,8 @@ void summary_view_make(struct summary_view *view, const struct summary *summary)
     };
     outcome_append(&view->outcome, summary);
     outcome_append_last_seen(&view->last_seen, summary);
-    view->findings_come_last = summary->failure.exists && summary->findings.count && !finding_explains_failure(summary->findings.items);
+    view->findings_come_last =
+        summary->failure.exists && summary->findings.count && !finding_explains_failure(summary->findings.items);
     append_place_and_time(&view->place_and_time, summary);
     for (size_t i = 0; i < summary->run.command.count; i++) {
         buffer_add(&view->command, i ? " " : "");

@@ -42,7 +42,7 @@ struct sharing {
     double others_busy_at;
     double idle_others; /* So many others were there and idle when the job came. */
     double work_time;   /* The work was last split at this time, which is Unix time as the driver has it. */
-    int neighbours; /* So many other processes have a record. */
+    int neighbours;     /* So many other processes have a record. */
     bool tells_work;    /* The driver has given a process's use. */
 };
 

@@ -1,7 +1,7 @@
 /* The split of a card's work between the job and other users. */
 #include "base/clock.h"
-#include "base/units.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "sensors/neighbour_record.h"
 #include "sensors/nvidia/gpu.h"
 #include "sensors/selection.h"
