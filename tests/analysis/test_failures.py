@@ -46,7 +46,7 @@ def test_the_verdict_is_the_failure_with_the_last_stack(jobmeter, end, cause, ve
 def test_every_report_has_the_stack_and_tuning_comes_after_the_figures(jobmeter):
     assert ended(jobmeter, exit_code=139, signal=11)["findings"]
     text = jobmeter("report", "node.jmr").stdout
-    assert text.index("  Verdict") < text.index("  Stack") < text.index("  CPU") < text.index("one of its 8 cores")
+    assert text.index("  Verdict") < text.index("  Stack") < text.index("  CPU") < text.index("  Note")
     for form in "text", "markdown", "html":
         words = " ".join(jobmeter("report", "--format", form, "-o", "-", "node.jmr").stdout.split())
         assert "was last seen within 0.1 s of the end" in words and (form == "text" or "decode<b>" not in words)

@@ -17,6 +17,7 @@ BASES = "regions cpu_time gpu_utilization sm_activity gpu_power profile"
 PHASES = "steady startup stall idle_tail"
 WORDS = {
     "/run/launcher": "openmpi mpich slurm torchrun deepspeed flux pals jsrun pmix manual",
+    "/failure/cause": "status signal out_of_memory time_limit",
     "/run/state": STATES,
     "/run/mode": "run attach machine totals",
     "/job/memory_limit_source": "machine cgroup",
