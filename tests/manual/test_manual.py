@@ -73,7 +73,7 @@ def commands(page):
     ]
 
 
-# The tutorial edits its job between two commands, so it has a test of its own.
+# The tutorial runs a real job, so it has a test of its own.
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(DOCS.glob("*.md"))] if commands(page) and page.stem != "tutorial"
 ]

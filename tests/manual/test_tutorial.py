@@ -1,22 +1,17 @@
 """The tutorial's steps work, and the output that it shows is what its two recorded runs give."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from helpers.harness import ROOT
 from helpers.pages import DOCS, blocks, tokens
 
 PAGE = DOCS / "tutorial.md"
 RECORDINGS = Path(__file__).parent / "tutorial"
-
-
-def apply_diff(diff, path):
-    for hunk in diff.split("@@\n"):
-        lines = hunk.splitlines(keepends=True)
-        old, new = ("".join(line[1:] for line in lines if line[0] != other) for other in "+-")
-        assert path.read_text().count(old) == 1, old
-        path.write_text(path.read_text().replace(old, new))
 
 
 def test_steps_work(jobmeter):
@@ -26,10 +21,10 @@ def test_steps_work(jobmeter):
     env = jobmeter.env | {"PATH": f"{jobmeter.folder / 'build'}:{jobmeter.env['PATH']}"}
     printed = []
     for token in tokens(PAGE):
-        if token.info == "diff":
-            apply_diff(token.content, jobmeter.folder / "queues.py")
+        if token.info == "python":
+            assert token.content in (jobmeter.folder / "queues.py").read_text()
         elif token.info == "sh":
-            shell = ["bash", "-ec", token.content.replace("4000000", "1000")]
+            shell = ["bash", "-ec", token.content.replace("1200000", "1000")]
             printed += subprocess.check_output(shell, cwd=jobmeter.folder, env=env, text=True).splitlines()
     answers = [line for line in printed if line.startswith("till ")]
     assert len(answers) == 16 and answers[:8] == answers[8:]
@@ -48,3 +43,20 @@ def test_output_is_that_of_the_recorded_runs(jobmeter):
     for block, command in zip(blocks(PAGE, "text"), commands, strict=True):
         for part in block.removeprefix("jobmeter: ").split("  ...\n"):
             assert part in jobmeter(*command).stdout
+
+
+@pytest.mark.costly
+@pytest.mark.plain_only
+def test_the_quickstart_shows_a_line_and_a_fix(jobmeter):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("threads lose nothing to the GIL on one core")
+
+    def warnings_of(*flags):
+        subprocess.run([ROOT / "scripts" / "quickstart", *flags], cwd=jobmeter.folder, capture_output=True, check=True)
+        findings = jobmeter.report("queues")["findings"]
+        return [entry for entry in findings if entry["severity"] != "info" and entry["id"] != "cpu_contended"]
+
+    (slow,) = warnings_of()
+    assert (slow["id"], slow["code"][0]["function"]) == ("gil_contended", "mean_wait")
+    assert "ProcessPoolExecutor" in slow["advice"]
+    assert warnings_of("--fixed") == []
