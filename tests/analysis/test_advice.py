@@ -147,7 +147,7 @@ ROWS = {
     "SciPy, distances pair by pair": computes("scipy/spatial/distance.py euclidean"),
     "PyTorch, a tensor from a list": computes("<torch> tensor > libtorch_python.so torch::utils::recursive_store"),
     "pandas, adding rows": computes("pandas/core/indexing.py _iLocIndexer._setitem_with_indexer_missing"),
-    "pandas, `concat`": computes("pandas/core/reshape/concat.py concat > <numpy> concatenate"),
+    "pandas, `concat`": computes("pandas/util/_decorators.py wrapper > pandas/core/reshape/concat.py concat"),
     "NumPy, `append`": computes("numpy/lib/_function_base_impl.py append > <numpy> concatenate"),
     "pandas, `iterrows`": computes("pandas/core/frame.py DataFrame.iterrows"),
     "pandas, `apply` by row": computes(f"{BY_ROW} > pandas/core/series.py Series.__getitem__"),
@@ -286,6 +286,7 @@ NO_ADVICE = {
     "checks in a fit": computes(
         "sklearn/pipeline.py Pipeline.fit > sklearn/base.py transform > sklearn/utils/validation.py check_array"
     ),
+    "a library's own copies": computes("sklearn/base.py clone > copy.py deepcopy"),
     "a forked worker": computes(
         "multiprocessing/pool.py Pool.__init__ > multiprocessing/process.py BaseProcess._bootstrap"
     ),
@@ -295,6 +296,7 @@ NO_ADVICE = {
     "xz with threads": runs("xz", "libc.so.6 start_thread"),
     "zstd on two cores": runs("zstd") | {Thread(tid=101, program="zstd"): {Activity(): 1}},
     "one job on busy cores": computes(SEQUENTIAL, beside=BUSY),
+    "Popen.wait with a timeout": waits("sleep", "subprocess.py Popen._wait > <time> sleep"),
     "a download": asks("requests/api.py request > http/client.py HTTPResponse.read"),
     "a download by curl": {Thread(program="curl"): {Activity(): 0.2, Activity(wait="network"): 0.8}},
     "an own function of a known name": {MAIN: {Activity((*WORK, Frame("iterrows", "/job/job.py", 2))): 1}},

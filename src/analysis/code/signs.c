@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* Libraries put these functions and files around the one that the user called. */
+#define WRAPPERS "*wrapper|implement_array_function|<__array_function__ internals>"
+
 struct signs signs_of(const struct critical_path *path, const char *text)
 {
     struct signs signs = {path};
@@ -83,6 +86,22 @@ bool signs_in_total(struct signs *signs, const struct total_meaning *total)
 bool signs_in_step(struct signs *signs, const struct path_step *step)
 {
     return signs_in_total(signs, step->end) || (step->waiter && signs_in_total(signs, step->waiter));
+}
+
+bool signs_in_call(struct signs *signs, const struct total_meaning *total)
+{
+    bool has = signs_in_total(signs, total);
+    if (!has || !signs->frames || !origin_is_own(total->place.origin))
+        return has;
+    const struct profile_dictionary *dictionary = &signs->path->profile->dictionary;
+    profile_id call = 0;
+    for (const struct profile_stack *stack = profile_stack(dictionary, total->activity->stack);
+         stack->frame && stack->frame != total->place.frame; stack = profile_stack(dictionary, stack->caller)) {
+        struct frame_names names = frame_names(dictionary, stack->frame);
+        if (names.is_python && !matches_any(names.function, WRAPPERS) && !matches_any(names.file, WRAPPERS))
+            call = stack->frame;
+    }
+    return call && frame_has_sign(signs, call);
 }
 
 void signs_free(struct signs *signs)

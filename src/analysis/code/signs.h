@@ -18,6 +18,8 @@ struct signs signs_of(const struct critical_path *path, const char *text);
 bool signs_in_total(struct signs *signs, const struct total_meaning *total);
 /* Looks at the end of the chain, and at the line that waits for it. */
 bool signs_in_step(struct signs *signs, const struct path_step *step);
+/* Looks only at the call that the user's own code makes. A stack without such code counts as a whole. */
+bool signs_in_call(struct signs *signs, const struct total_meaning *total);
 void signs_free(struct signs *signs);
 
 /* Returns the place's time in samples that have one of `signs` and one of `also`. NULL stands for any sample. */
