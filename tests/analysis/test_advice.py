@@ -7,11 +7,11 @@ import subprocess
 import pytest
 
 from helpers import synthetic
+from helpers.described_code import HOLDS_GIL, MAIN, WRITES
 from helpers.harness import BUILD, ROOT
-from helpers.synthetic import HOLDS_GIL, WRITES, Activity, Frame, Thread, native
+from helpers.synthetic import Activity, Frame, Thread, native
 
 SECONDS, CORES = 12, 4
-MAIN = Thread()
 WORKERS = [Thread(tid=101 + number) for number in range(3)]
 WORK = (Frame("<module>", "/job/job.py", 9), Frame("work", "/job/job.py", 4))
 C_WORK = (native("work", "/job/job", "/job/job.c", 4, "c"),)

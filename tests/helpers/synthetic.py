@@ -96,7 +96,7 @@ def step_of(key):
 
 LANGUAGES = (None, "python", "native", "c", "c++", "fortran", "rust")
 WAITS = (None, "gil", "lock", "sleep", "pipe", "network", "storage", "child", "gpu", "spin", "terminal", "other")
-HOLDS_GIL, IN_KERNEL, IS_CUT, TOUCHES_MEMORY, WRITES = 1, 2, 4, 8, 32
+HOLDS_GIL, IN_KERNEL, IS_CUT, TOUCHES_MEMORY = 1, 2, 4, 8
 TEXTS, FRAMES, STACKS, THREADS, ACTIVITIES, IDLE, SLICE = range(1, 8)
 
 

@@ -55,8 +55,7 @@ static double fitting_seconds(const struct advice_row *row, const struct code_pl
     double fitting = 0, saved_too = 0;
     ARRAY_EACH (step, place->steps) {
         bool has_sign = row->is_direct ? signs_in_call(&signs, step->end) : !row->signs || signs_in_step(&signs, step);
-        if (has_sign && (!row->also || signs_in_step(&also, step)) &&
-            !signs_in_step(&without, step))
+        if (has_sign && (!row->also || signs_in_step(&also, step)) && !signs_in_step(&without, step))
             fitting += step->seconds;
         else if (signs_in_step(&saves, step))
             saved_too += step->seconds;

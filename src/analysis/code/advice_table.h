@@ -13,8 +13,9 @@ struct advice_row {
 
     const char *also;    /* A sample must have one of these signs too. */
     const char *without; /* A sample must have none of these. */
-    bool is_direct; /* The user's code must make the call itself: what a library does inside is not the user's to fix. */
-    double least_share;  /* So much of the place's time must fit. With 0, it is the usual share. */
+    bool
+        is_direct; /* The user's code must make the call itself: what a library does inside is not the user's to fix. */
+    double least_share; /* So much of the place's time must fit. With 0, it is the usual share. */
 
     const char *unless; /* The row does not fit a place in which a sample has one of these, as when the fix is there. */
     const char *uses;   /* Some thread of the job must have been seen in one of these frames. */

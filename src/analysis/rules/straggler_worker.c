@@ -46,7 +46,9 @@ static struct pool pool_of(const struct code_place *place)
     const struct profile *profile = place->path->profile;
     double *work = work_by_thread(place);
     struct pool pool = {0};
+    double threads = 0;
     for (profile_id thread = 1; thread <= item_set_size(&profile->dictionary.threads); thread++) {
+        threads += work[thread] > 0;
         pool.seconds += work[thread];
         pool.longest = fmax(pool.longest, work[thread]);
     }
@@ -57,6 +59,8 @@ static struct pool pool_of(const struct code_place *place)
         /* A job's last window can have a single tick. */
         pool.size = fmax(pool.size, ceil(alive / fmax(window_seconds(window), 1) - OVERLAP_SLACK));
     }
+    /* Where ticks are rare, one sample can stand for more time than its window has. */
+    pool.size = fmin(pool.size, threads);
     free(work);
     return pool;
 }
