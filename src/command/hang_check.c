@@ -192,14 +192,14 @@ void recording_check_for_hang(const struct plan *plan, const struct hang_questio
     stall_of_recording(&stall, question->recording, question->start, INFINITY, plan->host);
     double quiet = stall.stalled_nodes ? stall.hang.seconds : 0;
     answer->pause_seconds = quiet >= check.after ? check.pause : fmax(check.after - quiet, SHORTEST_PAUSE_SECONDS);
-    if (quiet >= check.after) {
+    const struct hang_record *ongoing = question->ongoing;
+    bool went_on = ongoing->exists && stall.hang.start_seconds > ongoing->start_seconds + ongoing->seconds;
+    if (went_on)
+        report_progress(&check, answer);
+    if (quiet >= check.after && !went_on)
         check_stalled_node(&check, &stall, answer);
-    } else {
-        if (check.own_path)
-            unlink(check.own_path);
-        if (stall.hang.exists && stall.hang.seconds < check.after)
-            report_progress(&check, answer);
-    }
+    else if (check.own_path)
+        unlink(check.own_path);
     stall_free(&stall);
     free(check.prefix);
     free(check.own_path);

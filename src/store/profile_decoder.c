@@ -28,7 +28,7 @@ struct profile_decoder {
     uint64_t generation;
     bool generation_has_slice;
     uint64_t expected_microseconds; /* The next section should give this as the sum of the earlier ones. */
-    bool is_slice_open;
+    bool is_slice_open, skips_earlier;
     struct slice_head head;
     struct profile_slice slice;
 };
@@ -54,6 +54,11 @@ struct profile_decoder *profile_decoder_new(struct profile *profile, double orig
 void profile_decoder_end_at(struct profile_decoder *decoder, double time)
 {
     decoder->end = time;
+}
+
+void profile_decoder_skip_earlier(struct profile_decoder *decoder)
+{
+    decoder->skips_earlier = true;
 }
 
 static double time_of(const struct profile_decoder *decoder, int64_t milliseconds)
@@ -202,6 +207,12 @@ static void take_slice(struct profile_decoder *decoder, struct number_reader num
     part.sample_microseconds = number_read(&numbers, MAX_COUNT_MICROSECONDS);
     part.idle_microseconds = number_read(&numbers, MAX_COUNT_MICROSECONDS);
     part.numbers = numbers;
+    if (decoder->skips_earlier) {
+        if ((double)(part.head.start + part.head.end) / 2e3 < decoder->profile->origin)
+            return;
+        decoder->skips_earlier = false;
+        decoder->expected_microseconds = earlier;
+    }
 
     struct part trial = part;
     read_runs(&trial);

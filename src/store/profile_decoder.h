@@ -16,6 +16,8 @@ struct profile_decoder *profile_decoder_new(struct profile *profile, double orig
                                             void *context);
 /* Makes it leave out the slices that end after this monotonic time. */
 void profile_decoder_end_at(struct profile_decoder *decoder, double time);
+/* Leaves out the slices that lie mostly before the origin. */
+void profile_decoder_skip_earlier(struct profile_decoder *decoder);
 void profile_decoder_take(struct profile_decoder *decoder, const uint8_t *payload, size_t size);
 /* First adds the last slice, if only some of its parts have come. */
 void profile_decoder_free(struct profile_decoder *decoder);

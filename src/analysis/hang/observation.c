@@ -229,7 +229,7 @@ bool observation_read(struct observation *observation, const char *path, off_t s
 {
     struct recording recording;
     *observation = (struct observation){.origin = NAN};
-    if (recording_open_from(&recording, path, NULL, start, &(struct error){0}) < 0)
+    if (recording_open_at(&recording, path, NULL, start, &(struct error){0}) < 0)
         return false;
     const struct run_record *run = RECORD_ONLY(recording.records, run);
     ARRAY_EACH (rank, recording.records->of.start)
