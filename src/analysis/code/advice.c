@@ -27,6 +27,7 @@ static const struct advice_row rows[] = {
 #define ADVICE(...) {__VA_ARGS__},
 #include "analysis/code/advice.def"
 #include "analysis/code/memory_advice.def"
+#include "analysis/code/gpu_advice.def"
 #undef ADVICE
 };
 

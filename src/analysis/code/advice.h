@@ -22,6 +22,12 @@ enum advice_case {
     CASE_WAITS = 1 << 17,        /* It waits for long, in a way that no other rule knows. */
     CASE_CROWDED = 1 << 18,      /* Far more threads than cores run it. */
     CASE_MEMORY_GROWS = 1 << 19, /* It takes memory that the job never gives back. */
+    /* These say more about code during which a GPU idles. gpu_advice.def has their rows. */
+    CASE_GPU_STARVES = 1 << 24,       /* It runs between the GPU's pieces of work, and not just before or after all. */
+    CASE_GPU_SYNCS = 1 << 25,         /* It reads values back from the GPU again and again. */
+    CASE_GPU_NEEDS_WORKERS = 1 << 26, /* The loader can have more workers, whose number is given as the cores. */
+    CASE_GPU_UNPINNED = 1 << 27,      /* The job pins no batches. */
+    CASE_GPU_LAUNCHES = 1 << 28,      /* The job does not compile its model. */
 };
 
 struct advice {

@@ -1,10 +1,12 @@
 /* Findings about GPUs that are idle for a phase: at the start, in pauses, or at the end. */
+#include "analysis/rules/gpu_code.h"
 #include "analysis/gpu/pauses.h"
 #include "analysis/meters.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/gpu_vendor.h"
 #include "analysis/rules/io_waits.h"
 #include "base/buffer.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -25,6 +27,7 @@
 #define MIN_SHARE_IN_STALLS 0.5
 #define TOO_SHORT "too short to hand the GPU to another job"
 #define PROBABLY_ENDED "Its memory had been released, so the job had probably ended while the log went on."
+#define SHOW_STACKS "jobmeter stacks shows it while the job runs"
 #define RECORD_IT "record it with jobmeter run"
 
 static bool is_in_phase(const struct slice *slice, const void *kind)
@@ -97,8 +100,7 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
     struct quantity seconds = format_duration(stretch->seconds);
     if (activity == WRITING)
         finding_advise(finding,
-                       "Write the %s in the background (torch.distributed.checkpoint.async_save), to a local disk "
-                       "first, or half as often.",
+                       "Write the %s in the background, to a local disk first, or half as often.",
                        format_bytes(storage_write_rate(stretch->mean) * stretch->seconds).text);
     else if (activity == LOADING)
         finding_advise(
@@ -107,8 +109,7 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
                 .text);
     else if (activity == COMPUTING && kind == PHASE_STALL)
         finding_advise(finding,
-                       "Move these %s of CPU work off the training loop: evaluate in another process, and keep loaders "
-                       "alive with persistent_workers=True.",
+                       "Move these %s of CPU work off the training loop: do them in another process while the GPU works.",
                        seconds.text);
     else if (activity == COMPUTING && !is_long_pause(stretch))
         finding_advise(finding, "Shorten these %s of CPU work: cache the result, or do it while the GPU works.",
@@ -121,8 +122,11 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
     else if (kind == PHASE_IDLE_TAIL)
         finding_advise(finding, "End the job when its work ends, or cap it with jobmeter run --timeout %.0f.",
                        ceil(fmin(1.2 * stretch->from, (stretch->from + stretch->to) / 2)));
+    else if (finding->code.count)
+        finding_advise(finding, "%s.",
+                       is_long_pause(stretch) ? "Take the GPU only once that wait is over" : "Have what it waits for ready sooner");
     else
-        finding_advise(finding, "Find what it waits for in these %s (py-spy dump --pid PID shows it), and %s.",
+        finding_advise(finding, "Find what it waits for in these %s (" SHOW_STACKS "), and %s.",
                        seconds.text,
                        is_long_pause(stretch) ? "take the GPU only once that is ready" : "have that ready sooner");
 }
@@ -134,7 +138,7 @@ static void advise_on_embedded_gpu(struct finding *finding)
     finding_advise(
         finding,
         "If the device only waits for input then, or nothing ran, a lower power mode (nvpmodel) can save energy. "
-        "Otherwise, prepare the next input while the GPU works; py-spy dump --pid PID shows what the program does "
+        "Otherwise, prepare the next input while the GPU works; jobmeter stacks PID shows what the program does "
         "meanwhile.");
 }
 
@@ -235,8 +239,10 @@ static void advise_on_pauses(struct finding *finding, bool is_recorded, const st
                       pauses->short_ones_release_memory
                           ? "Its memory is released in between, so do the work of several programs in one process"
                           : "Load, evaluate and save in the background while it works");
-    finding_advise(finding, "%sTo learn what the job does meanwhile, %s.", buffer_text(&advice),
-                   is_recorded ? "use py-spy dump --pid PID" : RECORD_IT);
+    if (!finding->code.count)
+        buffer_printf(&advice, "To learn what the job does meanwhile, %s.",
+                      is_recorded ? "use jobmeter stacks while it runs" : RECORD_IT);
+    finding_advise(finding, "%s", advice.size ? text_trim(advice.data) : "");
     buffer_free(&advice);
 }
 
@@ -312,6 +318,8 @@ static void find_idle_edge(struct node_evidence *seen, enum phase_kind kind, con
         return;
     enum activity activity = main_activity(&seen->timeline, kind);
     struct finding *finding = add(seen, kind, &stretch, activity, when, false);
+    if (finding_add_idle_code(finding, seen, kind, stretch.seconds))
+        return;
     if (kind == PHASE_STARTUP && activity == COMPUTING && stretch.seconds < USUAL_STARTUP_SECONDS) {
         finding->severity = SEVERITY_INFO;
         finding_advise(finding, "Loading a framework and building a model usually take that long. If there are many "
@@ -355,6 +363,8 @@ static void find_pauses(struct node_evidence *seen)
     buffer_free(&when);
     note_pauses(finding, &pauses);
     finding->power_share = share_of_power_in_span(&seen->timeline, &stretch);
+    if (finding_add_idle_code(finding, seen, PHASE_STALL, seconds))
+        return;
     if (gpu_vendor_at_work(seen)->is_embedded) {
         advise_on_embedded_gpu(finding);
         return;

@@ -1,4 +1,6 @@
 /* The finding about a node whose GPUs share the work unevenly. */
+#include "analysis/rules/gpu_code.h"
+#include "analysis/rules/gpu_tools.h"
 #include "analysis/balance.h"
 #include "analysis/gpu/checks.h"
 #include "analysis/gpu/device.h"
@@ -6,6 +8,8 @@
 #include "base/units.h"
 
 #include <math.h>
+
+#define DATA_PARALLEL "*/torch/nn/parallel/data_parallel.py *forward"
 
 struct spread {
     double least, mean, most;
@@ -55,9 +59,14 @@ void find_gpu_imbalance(struct node_evidence *seen)
         finding->evidence.most_utilization_percent = spread.most;
         finding->evidence.least_utilization_percent = spread.least;
     }
+    if (job_shows(seen, DATA_PARALLEL)) {
+        finding_add_launching_code(finding, seen, slice_is_steady, DATA_PARALLEL);
+        finding_advise(finding, "DataParallel does a part of each step on one GPU alone. Use DistributedDataParallel, "
+                                "with a process for each GPU.");
+        return;
+    }
     finding_advise(finding,
-                   "%s about %s of GPU %d's work to the others: use DistributedDataParallel in place of "
-                   "DataParallel, batch by length, or split the layers evenly.",
+                   "%s about %s of GPU %d's work to the others: batch by length, or split the layers evenly.",
                    sees_a_job(seen) ? "Move" : "If they ran one job, move",
                    format_percent(100 * (1 - spread.mean / spread.most)).text, spread.most_index);
 }

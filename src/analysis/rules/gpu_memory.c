@@ -1,4 +1,5 @@
 /* Findings about the size of the GPUs' memory, judged by the fullest one. */
+#include "analysis/rules/gpu_tools.h"
 #include "analysis/rules/gpu_memory.h"
 
 #include "analysis/gpu/checks.h"
@@ -120,9 +121,10 @@ void find_gpu_memory_near_limit(struct node_evidence *seen)
             finding, "That is harmless if it is only reserved, as JAX, TensorFlow and vLLM do. If the job needs it, a "
                      "longer input could run out: lower the batch size by 10%%, or use gradient checkpointing.");
     else
-        finding_advise(finding, "%s Lower the batch size%s, use gradient checkpointing, or %s.",
+        finding_advise(finding, "%s Lower the batch size%s, %s%s.",
                        ran_out ? "The job then failed, so it may have run out." : "A longer input could run out.",
-                       ran_out ? "" : " by 10%", gpu.vendor->less_fragmentation);
+                       ran_out ? "" : " by 10%", job_uses_torch(seen) ? "use gradient checkpointing, or " : "",
+ job_uses_torch(seen) ? gpu.vendor->less_fragmentation : "or use gradient checkpointing");
 }
 
 void find_oversized_gpu_memory(struct node_evidence *seen)

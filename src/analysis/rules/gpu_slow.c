@@ -1,4 +1,6 @@
 /* Findings about GPUs that are busy, and yet do less than they could. */
+#include "analysis/rules/gpu_code.h"
+#include "analysis/rules/gpu_tools.h"
 #include "analysis/balance.h"
 #include "analysis/rules/gpu_memory.h"
 #include "analysis/rules/gpu_vendor.h"
@@ -25,6 +27,11 @@ static bool is_underfilled(const struct slice *slice, const void *seen)
     return of[SIGNAL_GPU_KERNEL_USE] >= BUSY_GPU_PERCENT &&
            of[SIGNAL_GPU_WATTS] < LOW_POWER_SHARE * of[SIGNAL_GPU_WATTS_LIMIT] &&
            !(of[SIGNAL_GPU_MEMORY_ACTIVITY] >= QUIET_MEMORY_PERCENT) && !(of[SIGNAL_GPU_THROTTLED] > 0.2);
+}
+
+static bool can_compile(const struct node_evidence *seen)
+{
+    return job_uses_torch(seen) && !job_compiles_with_torch(seen);
 }
 
 void find_underfilled_gpus(struct node_evidence *seen)
@@ -55,6 +62,7 @@ void find_underfilled_gpus(struct node_evidence *seen)
     finding->evidence.sm_activity_percent = active;
     finding->evidence.mean_watts = mean[SIGNAL_GPU_WATTS];
     finding->evidence.power_limit_watts = mean[SIGNAL_GPU_WATTS_LIMIT];
+    finding_add_launching_code(finding, seen, is_underfilled, NULL);
     bool may_hang = active < 2 && mean[SIGNAL_GPU_USE] >= 95 &&
                     seen->node->seconds - stretch.to <= 2 * seen->node->interval &&
                     timeline_quantile(&seen->timeline, SIGNAL_GPU_SM_ACTIVITY, 1) >= LOW_SM_PERCENT;
@@ -66,7 +74,8 @@ void find_underfilled_gpus(struct node_evidence *seen)
             format_duration(stretch.from).text);
     else
         finding_advise(finding, "Give each kernel more work: a batch %s as large if it fits, bfloat16, or %s.",
-                       fill < 0.25 ? "4 times" : "twice", gpu_vendor_at_work(seen)->fewer_launches);
+                       fill < 0.25 ? "4 times" : "twice",
+ can_compile(seen) ? gpu_vendor_at_work(seen)->fewer_launches : "fewer and larger kernels");
 }
 
 void find_bandwidth_bound_gpus(struct node_evidence *seen)
@@ -97,9 +106,8 @@ void find_bandwidth_bound_gpus(struct node_evidence *seen)
                        "An inference server works so by design. Only smaller weights or more requests at a time "
                        "would make it faster.");
     } else {
-        finding_advise(finding, "That is the card's limit. To go faster, move fewer bytes: dtype=torch.bfloat16 or "
-                                "8-bit weights, kernels fused with "
-                                "torch.compile(), or larger batches for inference.");
+        finding_advise(finding, "That is the card's limit. To go faster, move fewer bytes: 16-bit or 8-bit weights, "
+ "%s, or larger batches for inference.", can_compile(seen) ? "kernels fused with torch.compile()" : "fused kernels");
     }
 }
 

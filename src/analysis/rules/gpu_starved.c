@@ -1,6 +1,8 @@
 /* Findings about GPUs that are starved of input. */
+#include "analysis/rules/gpu_code.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/io_waits.h"
+#include "base/buffer.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -50,6 +52,21 @@ static struct finding *add_starvation(struct node_evidence *seen, const struct s
     return finding;
 }
 
+static void advise_without_table(struct finding *finding, double needed, bool has_cores, bool is_hopeless)
+{
+    if (is_hopeless)
+        finding_advise(finding, "More cores would hardly fill the GPU. Cache the preprocessing, or move it to the GPU.");
+    else if (!has_cores)
+        finding_advise(finding, "Cache the preprocessing, move it to the GPU, or spread it over more processes.");
+    else if (finding->code.count)
+        finding_advise(finding, "Do that work in %.0f other processes while the GPU works, or once beforehand.", needed);
+    else
+        finding_advise(finding,
+                       "Prepare batches in %.0f parallel processes. If the busy thread is the training loop itself, "
+                       "double the batch size.",
+                       needed);
+}
+
 void find_gpus_starved_by_cpu(struct node_evidence *seen)
 {
     if (!seen->timeline.working_gpus.count)
@@ -73,25 +90,18 @@ void find_gpus_starved_by_cpu(struct node_evidence *seen)
     finding->evidence.busiest_thread_percent = mean[SIGNAL_BUSIEST_THREAD];
     finding->evidence.cores_allowed = allowed;
     needed = fmax(needed, lacks_cores ? floor(allowed) + 1 : 2);
-    if (needed > fmax(allowed, MAX_ADVISED_CORES)) {
-        finding_advise(finding,
-                       "More cores would hardly fill the GPU. Cache the preprocessing, or move it to the GPU.");
+    bool is_hopeless = needed > fmax(allowed, MAX_ADVISED_CORES);
+    finding->evidence.needed_cores = is_hopeless ? NAN : needed;
+    if (!finding_add_starving_code(finding, seen, is_starved_by_cpu, ROLE_RUNS))
+        advise_without_table(finding, needed, needed <= allowed, is_hopeless);
+    if (needed <= allowed || is_hopeless || (finding->code.count && !lacks_cores))
         return;
-    }
-    finding->evidence.needed_cores = needed;
-    if (needed <= allowed)
-        finding_advise(finding,
-                       "Prepare batches in parallel: DataLoader(num_workers=%.0f, pin_memory=True). If the busy thread "
-                       "is the training loop itself, double the batch size.",
-                       needed);
-    else
-        finding_advise(finding,
-                       "Filling the GPU takes about %.0f cores (%s), with DataLoader(num_workers=%.0f). Otherwise "
-                       "cache the preprocessing, or move it to the GPU.",
-                       needed,
-                       seen->under_slurm ? finding_ask_slurm(finding, SLURM_NODE_CPUS, needed)
-                                         : "run it where it has as many",
-                       needed);
+    struct buffer advice = {0};
+    buffer_add(&advice, finding->advice);
+    finding_advise(finding, "%s Filling the GPU takes about %.0f cores (%s).", buffer_text(&advice), needed,
+                   seen->under_slurm ? finding_ask_slurm(finding, SLURM_NODE_CPUS, needed)
+                                     : "run it where it has as many");
+    buffer_free(&advice);
 }
 
 static void add_starvation_by_small_operations(struct node_evidence *seen, const struct stretch *starved)
@@ -105,6 +115,7 @@ static void add_starvation_by_small_operations(struct node_evidence *seen, const
     finding_advise(finding,
                    "Each file costs round trips to the server. Pack small files into shards, or copy them to a "
                    "local SSD or /dev/shm as one archive.");
+    finding_add_starving_code(finding, seen, is_starved_by_io, ROLE_WAITS_OUTSIDE);
 }
 
 void find_gpus_starved_by_io(struct node_evidence *seen)
@@ -136,5 +147,6 @@ void find_gpus_starved_by_io(struct node_evidence *seen)
                    format_bytes(rate * 100 / fmax(mean[SIGNAL_GPU_USE], 1)).text,
                    writes ? "Write from a background thread, in larger pieces, and without an fsync for each step."
                           : "Copy the data to a local SSD or /dev/shm, pack small files into shards, and read ahead "
-                            "with DataLoader(num_workers=8, prefetch_factor=4).");
+                            "in several processes.");
+    finding_add_starving_code(finding, seen, is_starved_by_io, ROLE_WAITS_OUTSIDE);
 }

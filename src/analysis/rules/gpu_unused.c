@@ -1,4 +1,5 @@
 /* The finding about GPUs on which no work was seen. */
+#include "analysis/rules/gpu_tools.h"
 #include "analysis/gpu/checks.h"
 #include "analysis/gpu/device.h"
 #include "analysis/gpu/use.h"
@@ -63,30 +64,36 @@ static void note_reach(struct unused_gpus *unused, const struct node *node, cons
 static void append_how_to_use(struct buffer *advice, const struct node_evidence *seen, const struct unused_gpus *unused)
 {
     const char *device = unused->vendor->torch_device;
-    if (unused->working && unused->reach >= MEMORY_TAKEN)
-        buffer_printf(advice,
-                      "%s GPU %d, so check that it also gives work to it (torch.%s.set_device(LOCAL_RANK) in "
-                      "each process)",
-                      sees_a_job(seen) ? "The job found" : "A program found", unused->index, device);
-    else if (unused->working)
-        buffer_printf(advice, "%s a process for each GPU (torchrun --nproc-per-node=%zu)",
-                      sees_a_job(seen) ? "Start" : "If the job is meant to use them all, start",
-                      unused->idle + unused->working);
+    bool uses_torch = job_uses_torch(seen);
+    if (unused->working && unused->reach >= MEMORY_TAKEN) {
+        buffer_printf(advice, "%s GPU %d, so check that it also gives work to it",
+                      sees_a_job(seen) ? "The job found" : "A program found", unused->index);
+        if (uses_torch)
+            buffer_printf(advice, " (torch.%s.set_device(LOCAL_RANK) in each process)", device);
+    } else if (unused->working) {
+        buffer_printf(advice, "%s a process for each GPU",
+                      sees_a_job(seen) ? "Start" : "If the job is meant to use them all, start");
+        if (uses_torch)
+            buffer_printf(advice, " (torchrun --nproc-per-node=%zu)", unused->idle + unused->working);
+    }
     else if (unused->reach >= MEMORY_TAKEN)
         buffer_printf(
             advice,
-            "%s found its GPU. Check whether it waits for something (py-spy dump --pid PID), or computes "
+            "%s found its GPU. Check whether it waits for something (jobmeter stacks PID), or computes "
             "on the CPU%s",
             unused->reach == JOB_WAS_ON_IT ? "The job" : "A program",
             seen->node->source ? ". Brief work can also fall between a log's rows; jobmeter run sees more of it" : "");
     else if (unused->reach == MEMORY_HELD)
         buffer_add(advice,
-                   "If that memory is the job's, it found its GPU: check whether it waits for something (py-spy dump "
-                   "--pid PID), or computes on the CPU. If it is another program's, the job never reached this GPU");
+                   "If that memory is the job's, it found its GPU: check whether it waits for something (jobmeter stacks "
+ "PID), or computes on the CPU. If it is another program's, the job never reached this GPU");
+    else if (uses_torch)
+        buffer_printf(advice,
+                      "If it should use a GPU, check that torch.%s.is_available() and that the model is moved with .to(\"%s\")",
+                      device, device);
     else
-        buffer_printf(
-            advice, "If %s a GPU, check that torch.%s.is_available() and that the model is moved with .to(\"%s\")",
-            sees_a_job(seen) ? "it should use" : "a job ran here in this time and should use", device, device);
+        buffer_printf(advice, "If %s a GPU, check that it was built for one, finds it, and puts its data there",
+                      sees_a_job(seen) ? "it should use" : "a job ran here in this time and should use");
 }
 
 static void append_how_to_ask_for_fewer(struct buffer *advice, const struct node_evidence *seen,
