@@ -87,19 +87,19 @@ PLANTED = {
     "lustre": (["io_bound"], "80 MiB/s", READS_LUSTRE | {"infiniband_received_bytes:mlx5_0/1": 81 * MIB}, {}),
     "ranks spin on a full port": (["network_bound"], "over InfiniBand", cpu(8) | FULL_PORT, PORT),
     "disk": (["disk_nearly_full"], "198 GiB", cpu(8) | FULL_DISK | {"job_written_bytes": GIB}, {}),
-    "no gpu work": (["gpu_unused", "cpu_serial"], "is_available", cpu(1) | gpu(use=0, processes=0), {"slurm": True}),
-    "barely any gpu work": (["gpu_starved_cpu"], "num_workers=16", cpu(1) | gpu(use=4), {"cores": 64}),
+    "no gpu work": (["gpu_unused", "cpu_serial"], "built for one", cpu(1) | gpu(use=0, processes=0), {"slurm": True}),
+    "barely any gpu work": (["gpu_starved_cpu"], "16 parallel processes", cpu(1) | gpu(use=4), {"cores": 64}),
     "one of two": (["gpu_unused"], "--gpus-per-node=1", cpu(1) | gpu() | gpu(1, 0, processes=0), {"slurm": True}),
     "slow start": (["gpu_idle_phase"], "s of CPU work", cpu(1) | gpu(use=[(40, 0), (100, 98)]), {}),
     "checkpoints": (
         ["gpu_idle_phase"],
-        "async_save",
+        "30 GiB in the background",
         cpu(1) | gpu(use=CHECKPOINTS) | {"job_written_bytes": [(t, 0 if use else GIB) for t, use in CHECKPOINTS]},
         {},
     ),
     "checkpoints to lustre": (
         ["gpu_idle_phase"],
-        "async_save",
+        "30 GiB in the background",
         cpu(1)
         | gpu(use=CHECKPOINTS)
         | dict.fromkeys(LUSTRE_WRITES, [(t, 0 if use else GIB) for t, use in CHECKPOINTS]),
@@ -111,7 +111,7 @@ PLANTED = {
         cpu(0.1, busiest=10) | dict.fromkeys(LUSTRE_WRITES, 80 * MIB) | gpu(use=40),
         {},
     ),
-    "one loader of 64 cores": (["gpu_starved_cpu"], "num_workers=4", cpu(1) | gpu(use=25), {"cores": 64}),
+    "one loader of 64 cores": (["gpu_starved_cpu"], "4 parallel processes", cpu(1) | gpu(use=25), {"cores": 64}),
     "too few cores": (
         ["gpu_starved_cpu"],
         "--cpus-per-task=16",
@@ -145,7 +145,7 @@ PLANTED = {
         {},
     ),
     "small kernels": (["gpu_underfilled"], "4 times", cpu(1) | gpu(watts=200, memory_activity_percent=5), {}),
-    "bandwidth": (["gpu_bandwidth_bound"], "bfloat16", cpu(1) | gpu(memory_activity_percent=92), {}),
+    "bandwidth": (["gpu_bandwidth_bound"], "16-bit", cpu(1) | gpu(memory_activity_percent=92), {}),
     "few multiprocessors at high power": (
         ["gpu_underfilled"],
         "4 times",
@@ -154,7 +154,7 @@ PLANTED = {
     ),
     "measured bandwidth": (
         ["gpu_bandwidth_bound"],
-        "bfloat16",
+        "16-bit",
         cpu(1) | gpu(sm_activity_percent=35, memory_bandwidth_percent=85),
         {},
     ),
@@ -164,7 +164,7 @@ PLANTED = {
         cpu(1) | gpu(throttled_by_power=1, clock_hertz=1e9),
         card(vendor="AMD", top_clock_hertz=2e9),
     ),
-    "no work on an intel gpu": (["gpu_unused"], "torch.xpu", cpu(8) | gpu(use=0, processes=0), card(vendor="Intel")),
+    "no work on an intel gpu": (["gpu_unused"], "ZE_AFFINITY_MASK", cpu(8) | gpu(use=0, processes=0), card(vendor="Intel")),
     "one hot gpu": (
         ["gpu_throttled", "gpu_imbalance"],
         "-i 1",

@@ -70,7 +70,7 @@ def test_pauses_between_programs(jobmeter):
 def test_recorded_job_that_sleeps_in_short_pauses(jobmeter):
     finding = idle(diagnose(jobmeter, cpu(0.1, busiest=10) | gpu(use=beat(10, 4, 98))), "stall")
     assert "10 pauses of about 6 s each" in finding["summary"]
-    assert "too short" in finding["advice"] and "py-spy" in finding["advice"]
+    assert "too short" in finding["advice"] and "jobmeter stacks" in finding["advice"]
 
 
 def test_gap_does_not_turn_the_tail_into_a_pause(jobmeter):
@@ -119,7 +119,7 @@ def test_log_without_work(jobmeter, mib, summary, advice):
     (finding,) = report["findings"]
     assert ("held" in report["verdict"]) == ("held" in summary)
     assert finding["summary"].startswith(summary) and advice in finding["advice"]
-    assert ("is_available" in finding["advice"]) == (mib == 2)
+    assert ("built for one" in finding["advice"]) == (mib == 2)
     assert "CUDA_VISIBLE_DEVICES" not in finding["advice"]
 
 
@@ -128,7 +128,7 @@ def test_recorded_job_that_took_memory_found_its_gpu(jobmeter):
     (finding,) = summary["findings"]
     assert summary["verdict"] == "A GPU's memory was taken, but no work was seen."
     assert "2 GiB by the job" in finding["summary"]
-    assert "is_available" not in finding["advice"] and "ask for none" in finding["advice"]
+    assert "built for one" not in finding["advice"] and "ask for none" in finding["advice"]
 
 
 def test_log_does_not_know_which_gpus_were_the_jobs(jobmeter):

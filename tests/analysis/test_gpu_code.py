@@ -111,6 +111,28 @@ def test_reads_that_starve_the_gpu(jobmeter):
     assert first_code(finding) == ("load", 4) and finding["wait"] == {"kind": "storage", "target": "/data/a.bin"}
 
 
+def test_slow_answers_that_starve_the_gpu(jobmeter):
+    asks = doing(*DECODE[:2], in_libc("recv"), wait="network", target="10.0.0.5:443")
+    finding = finding_of(jobmeter, "gpu_starved_io", cpu(0.1, busiest=10) | gpu(use=20), {asks: 0.8, ITEM: 0.2})
+    assert first_code(finding) == ("decode", 12) and "num_workers=4" in finding["advice"]
+
+
+def test_collective_that_starves_the_gpu(jobmeter):
+    spins = doing(own("average", 8), native("MPI_Allreduce", "/usr/lib/libmpi.so.40"))
+    finding = starved(jobmeter, 50, {spins: 0.5, ITEM: 0.5})
+    assert first_code(finding) == ("average", 8) and finding["wait"] == {"kind": "spin", "target": "MPI_Allreduce"}
+
+
+def test_busy_machine_does_not_hide_the_loader(jobmeter):
+    signals = cpu(0.2, waiting=0.8, busiest=20, others=7.8) | gpu(use=10)
+    assert first_code(finding_of(jobmeter, "gpu_starved_cpu", signals, {doing(*DECODE): 1})) == ("decode", 12)
+
+
+def test_unused_gpu_names_pytorch_to_a_job_that_uses_it(jobmeter):
+    finding = finding_of(jobmeter, "gpu_unused", cpu(1) | gpu(use=0, processes=0), {FORWARD: 1})
+    assert "torch.cuda.is_available()" in finding["advice"]
+
+
 @pytest.mark.sanitized_only
 def test_checkpoint_is_named_though_its_windows_are_mostly_training(jobmeter):
     signals = cpu(1) | gpu(use=lambda time: 0 if 5 < time % 10 <= 7 else 98)
@@ -145,7 +167,7 @@ def test_only_data_parallel_is_told_to_be_replaced(jobmeter, file):
 
 
 def test_recordings_without_a_profile_are_told_of_no_tool(jobmeter):
-    recordings = [path for path in (ROOT / "tests" / "hardware" / "h100").glob("*.jmr")]
+    recordings = (ROOT / "tests" / "hardware" / "h100").glob("*.jmr")
     advice = [finding["advice"] for path in recordings for finding in jobmeter.report(path)["findings"]]
     assert advice and [text for text in advice if any(tool in text for tool in TOOLS)] == []
 

@@ -14,7 +14,7 @@ SCENES = ROOT / "tests" / "hardware" / "h100"
         ("multiply", [], "GPU", "The GPU set the pace"),
         ("serve", [], "GPU", "by design"),
         ("decode_on_gpu", [], "None", "encoded or decoded"),
-        ("starved", ["gpu_starved_cpu"], "CPU", "num_workers"),
+        ("starved", ["gpu_starved_cpu"], "CPU", "16 parallel processes"),
         ("small_kernels", ["gpu_underfilled"], "GPU", "1% of its multiprocessors"),
         ("hang_on_host", ["gpu_idle_phase"], "GPU", "at the end, 63% of the run, while the job slept"),
         ("hang_on_gpu", ["gpu_underfilled"], "GPU", "a kernel may have hung"),

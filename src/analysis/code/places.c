@@ -180,6 +180,9 @@ static void finish_place(struct code_place *place)
     place->wait.kind = wait_of(path, kind.step).kind;
     const struct total_meaning *site = step_site(frame.step);
     place->program = total_program(path, site);
+    /* All imports are one place, whose first step may be Python's own start. */
+    if (place->is_import)
+        place->is_own = origin_is_own(site->place.origin);
     if (place->is_own || (site->place.origin > ORIGIN_UNNAMED && frame.seconds > place->seconds / 2))
         place->frame = site->place.frame;
     if (place->frame && !place->function)

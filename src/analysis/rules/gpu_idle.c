@@ -1,5 +1,5 @@
 /* Findings about GPUs that are idle for a phase: at the start, in pauses, or at the end. */
-#include "analysis/rules/gpu_code.h"
+#include "analysis/rules/gpu_idle_code.h"
 #include "analysis/gpu/pauses.h"
 #include "analysis/meters.h"
 #include "analysis/rules/finding.h"
@@ -52,7 +52,8 @@ static enum activity activity_in(const struct slice *slice)
         return WRITING;
     if (fmax(storage_read_rate(of), of[SIGNAL_RECEIVED]) >= notable)
         return LOADING;
-    return of[SIGNAL_CORES] >= 0.5 ? COMPUTING : of[SIGNAL_CORES] >= 0 ? SLEEPING : UNKNOWN_ACTIVITY;
+    /* A thread that waits for a core of a busy machine is not asleep. */
+    return of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0) >= 0.5 ? COMPUTING : of[SIGNAL_CORES] >= 0 ? SLEEPING : UNKNOWN_ACTIVITY;
 }
 
 /* Gives what the job did for most of the phase, which must have slices. A mean would let one burst of reading stand
@@ -318,12 +319,15 @@ static void find_idle_edge(struct node_evidence *seen, enum phase_kind kind, con
         return;
     enum activity activity = main_activity(&seen->timeline, kind);
     struct finding *finding = add(seen, kind, &stretch, activity, when, false);
-    if (finding_add_idle_code(finding, seen, kind, stretch.seconds))
+    struct idle_code code = finding_add_idle_code(finding, seen, kind, stretch.seconds);
+    if (code.has_advice)
         return;
-    if (kind == PHASE_STARTUP && activity == COMPUTING && stretch.seconds < USUAL_STARTUP_SECONDS) {
+    if (kind == PHASE_STARTUP && (activity == COMPUTING || code.is_import) && stretch.seconds < USUAL_STARTUP_SECONDS) {
         finding->severity = SEVERITY_INFO;
         finding_advise(finding, "Loading a framework and building a model usually take that long. If there are many "
                                 "such short jobs, do several in one process.");
+    } else if (code.is_import) {
+        finding_advise(finding, "Import only what the job needs. If the packages lie on a shared file system, put them on a local disk.");
     } else if (activity != UNKNOWN_ACTIVITY) {
         advise_by_activity(finding, kind, &stretch, activity);
     } else if (sees_a_job(seen) && !is_long_pause(&stretch)) {
@@ -363,7 +367,7 @@ static void find_pauses(struct node_evidence *seen)
     buffer_free(&when);
     note_pauses(finding, &pauses);
     finding->power_share = share_of_power_in_span(&seen->timeline, &stretch);
-    if (finding_add_idle_code(finding, seen, PHASE_STALL, seconds))
+    if (finding_add_idle_code(finding, seen, PHASE_STALL, seconds).has_advice)
         return;
     if (gpu_vendor_at_work(seen)->is_embedded) {
         advise_on_embedded_gpu(finding);

@@ -28,7 +28,9 @@ static bool is_starved_by_cpu(const struct slice *slice, const void *context)
 {
     const struct node_evidence *seen = context;
     const double *of = slice->of;
-    bool fills_the_gaps = of[SIGNAL_BUSIEST_THREAD] >= 0.7 * (100 - of[SIGNAL_GPU_USE]);
+    /* On a busy machine a thread that never rests gets only a part of a core. A profile can still name its code. */
+    double slowdown = seen->path.steps.count && of[SIGNAL_WAITING] > 0 ? 1 + of[SIGNAL_WAITING] / of[SIGNAL_CORES] : 1;
+    bool fills_the_gaps = of[SIGNAL_BUSIEST_THREAD] * slowdown >= 0.7 * (100 - of[SIGNAL_GPU_USE]);
     bool lacks_cores =
         of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0) >= 0.85 * fmin(seen->cores_allowed, of[SIGNAL_USABLE_CORES]);
     return is_starved(slice) && (fills_the_gaps || lacks_cores) && !is_starved_by_io(slice, seen);
@@ -82,8 +84,9 @@ void find_gpus_starved_by_cpu(struct node_evidence *seen)
         snprintf(cause, sizeof(cause), "the job used all of its %s core%s", format_number(allowed).text,
                  PLURAL(allowed));
     else
-        snprintf(cause, sizeof(cause), "the job's busiest thread used %s of a core",
-                 format_percent(mean[SIGNAL_BUSIEST_THREAD]).text);
+        snprintf(cause, sizeof(cause), "the job's busiest thread used %s of a core%s",
+                 format_percent(mean[SIGNAL_BUSIEST_THREAD]).text,
+                 mean[SIGNAL_WAITING] > mean[SIGNAL_CORES] / 2 ? ", and often waited for one" : "");
     struct finding *finding = add_starvation(seen, &starved, cause);
     if (!finding)
         return;
@@ -118,6 +121,23 @@ static void add_starvation_by_small_operations(struct node_evidence *seen, const
     finding_add_starving_code(finding, seen, is_starved_by_io, ROLE_WAITS_OUTSIDE);
 }
 
+static bool is_starved_otherwise(const struct slice *slice, const void *seen)
+{
+    return is_starved(slice) && !is_starved_by_cpu(slice, seen);
+}
+
+/* Slow answers move too few bytes to show in the counters. */
+static void add_starvation_by_latency(struct node_evidence *seen)
+{
+    struct stretch starved = timeline_where(&seen->timeline, is_starved_otherwise, seen);
+    double idle_seconds = starved.seconds * (1 - starved.mean[SIGNAL_GPU_USE] / 100);
+    if (!(seconds_waiting_for_data(seen, is_starved_otherwise) > idle_seconds / 2))
+        return;
+    struct finding *finding = add_starvation(seen, &starved, "the job waited for data");
+    if (finding && !finding_add_starving_code(finding, seen, is_starved_otherwise, ROLE_WAITS_OUTSIDE))
+        finding_advise(finding, "Fetch the next data in other threads or processes while the GPU works.");
+}
+
 void find_gpus_starved_by_io(struct node_evidence *seen)
 {
     if (!seen->timeline.working_gpus.count)
@@ -139,8 +159,10 @@ void find_gpus_starved_by_io(struct node_evidence *seen)
                                              : "read",
              format_bytes(rate).text);
     struct finding *finding = add_starvation(seen, &starved, cause);
-    if (!finding)
+    if (!finding) {
+        add_starvation_by_latency(seen);
         return;
+    }
     finding->evidence.bytes_per_second = rate;
     finding->evidence.blocked_threads = mean[SIGNAL_BLOCKED];
     finding_advise(finding, "Filling the GPU takes about %s/s. %s",
