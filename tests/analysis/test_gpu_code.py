@@ -151,7 +151,7 @@ BARRIER = doing(own("wait_for_data", 6), in_torch("distributed/distributed_c10d"
 def test_slow_start_is_named(jobmeter, activity, words):
     signals = cpu(1) | gpu(use=[(30, 0), (100, 98)])
     finding = finding_of(jobmeter, "gpu_idle_phase", signals, lambda time: {activity if time < 30 else FORWARD: 1})
-    assert words in finding["summary"] and "Meanwhile it spent 30 s" in finding["summary"]
+    assert words in finding["summary"] and "Meanwhile the job spent 30 s" in finding["summary"]
 
 
 def test_small_kernels_name_their_line(jobmeter):

@@ -97,7 +97,7 @@ static bool explain_starving(struct finding *finding, const struct gpu_time *tim
         advice = advice_while_idle(time->seen, place, CASE_GPU_IDLES | CASE_GPU_STARVES);
     bool has_own_fix = is_loading || (place && place->wait.kind != WAIT_NONE) || advice.is_fault || !isnan(advice.saved_share);
     if (place_is_notable(wait, idle_seconds) &&
-        (idle_in_waits > (place ? place->seconds : MIN_SHARE * idle_seconds) ||
+        (idle_in_waits > (place ? place->seconds : idle_seconds / 2) ||
          (reads_back && !has_own_fix && wait->seconds >= MIN_OVERLAP_SHARE * idle_seconds))) {
         finding_name_places(finding, wait, rest, idle_seconds);
         advice = advice_while_idle(time->seen, wait, reads_back ? CASE_GPU_SYNCS : CASE_GPU_IDLES | CASE_GPU_STARVES);

@@ -19,7 +19,7 @@ void finding_name_places(struct finding *finding, const struct code_place *first
 {
     double span = finding->to - finding->from;
     finding_add_code(finding, first, span);
-    finding_say(finding, "Meanwhile it spent %s in %s.", format_duration(fmin(first->seconds, span)).text,
+    finding_say(finding, "Meanwhile the job spent %s in %s.", format_duration(fmin(first->seconds, span)).text,
                 place_activity(first).text);
     ARRAY_EACH (place, others->all) {
         if (place == first || (place->wait.kind != WAIT_NONE && place->wait.kind != first->wait.kind))
