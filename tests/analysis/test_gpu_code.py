@@ -25,7 +25,8 @@ def waiting_in(method):
 DECODE = in_torch("utils/data/_utils/fetch", "_MapDatasetFetcher.fetch"), own("decode", 12)
 DECODE += (Frame("Image.resize", f"{PACKAGES}/PIL/Image.py", 9),)
 WORKER = Frame("BaseProcess._bootstrap", "/usr/lib/python3.11/multiprocessing/process.py", 3)
-IN_WORKER = Activity((WORKER, in_torch("utils/data/_utils/worker", "_worker_loop"), *DECODE))
+START_WORKERS = doing(own("train", 20), in_torch("utils/data/dataloader", "DataLoader._get_iterator"))
+IN_WORKER = Activity((*START_WORKERS.stack, WORKER, in_torch("utils/data/_utils/worker", "_worker_loop"), *DECODE))
 NEXT_BATCH = doing(own("train", 20), in_torch("utils/data/dataloader", "_BaseDataLoaderIter.__next__"), wait="lock")
 FORWARD = doing(own("train", 22), in_torch("nn/modules/module", "Module._call_impl"))
 SAVE = doing(own("save", 40), in_torch("serialization", "save"))
@@ -77,6 +78,10 @@ def test_workers_that_fill_the_cores_are_not_advised_again(jobmeter):
     finding = starved(jobmeter, 40, {NEXT_BATCH: 0.9, FORWARD: 0.1}, workers(8), busy_cores=8, slurm=True)
     assert "num_workers" not in finding["advice"] and "each image once" in finding["advice"]
     assert "about 20 cores" in finding["advice"]
+
+
+def test_workers_that_start_anew_for_each_epoch(jobmeter):
+    assert "persistent_workers" in starved(jobmeter, 40, {START_WORKERS: 0.6, FORWARD: 0.4})["advice"]
 
 
 def test_reading_values_back_at_each_step(jobmeter):
@@ -152,6 +157,13 @@ def test_slow_start_is_named(jobmeter, activity, words):
     signals = cpu(1) | gpu(use=[(30, 0), (100, 98)])
     finding = finding_of(jobmeter, "gpu_idle_phase", signals, lambda time: {activity if time < 30 else FORWARD: 1})
     assert words in finding["summary"] and "Meanwhile the job spent 30 s" in finding["summary"]
+
+
+def test_exit_of_python_needs_no_change(jobmeter):
+    ends = Activity((native("gc_collect_main", "/usr/bin/python3.11"),))
+    signals = cpu(1) | gpu(use=[(85, 98), (100, 0)])
+    finding = finding_of(jobmeter, "gpu_idle_phase", signals, lambda time: {FORWARD if time < 85 else ends: 1})
+    assert finding["code"] == [] and "needs no change" in finding["advice"]
 
 
 def test_small_kernels_name_their_line(jobmeter):

@@ -326,6 +326,9 @@ static void find_idle_edge(struct node_evidence *seen, enum phase_kind kind, con
         finding->severity = SEVERITY_INFO;
         finding_advise(finding, "Loading a framework and building a model usually take that long. If there are many "
                                 "such short jobs, do several in one process.");
+    } else if (code.is_exit && stretch.seconds < USUAL_STARTUP_SECONDS) {
+        finding->severity = SEVERITY_INFO;
+        finding_advise(finding, "That needs no change: Python can take that long to exit.");
     } else if (code.is_import) {
         finding_advise(finding, "Import only what the job needs. If the packages lie on a shared file system, put them on a local disk.");
     } else if (activity != UNKNOWN_ACTIVITY) {

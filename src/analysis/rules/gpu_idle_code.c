@@ -73,23 +73,26 @@ struct idle_code finding_add_idle_code(struct finding *finding, const struct nod
         return (struct idle_code){0};
     struct code_places places;
     struct advice advice = {0};
-    bool is_import = false;
+    struct idle_code code = {0};
     bool has_contrast = find_idle_places(&places, seen, kind);
     ARRAY_EACH (place, places.all) {
-        /* Python's own exit is no code that the user could change. */
-        bool is_exit = !place->is_own && kind == PHASE_IDLE_TAIL && text_starts_with(place->program, "python");
-        if (!place_is_notable(place, seconds) || is_exit)
+        if (!place_is_notable(place, seconds))
+            break;
+        code.is_exit = !place->is_own && place->wait.kind == WAIT_NONE && kind == PHASE_IDLE_TAIL && place_seconds_under(place, "*.py *", NULL) < place->seconds / 2 &&
+            text_starts_with(place->program, "python") && path_has_python(&seen->path);
+        if (code.is_exit)
             break;
         advice = advice_while_idle(seen, place, CASE_GPU_IDLES | (kind == PHASE_STALL ? CASE_GPU_STARVES : 0));
         /* Where every window has a pause, only a call that is known to cause them stands out. */
         if (has_contrast || kind != PHASE_STALL || !isnan(advice.saved_share)) {
             finding_name_places(finding, place, has_contrast ? &places : &(struct code_places){0}, seconds);
-            is_import = place->is_import;
+            code.is_import = place->is_import;
             break;
         }
         advice = (struct advice){0};
     }
     code_places_free(&places);
-    return (struct idle_code){finding_take_advice(finding, &advice, seconds), is_import};
+    code.has_advice = finding_take_advice(finding, &advice, seconds);
+    return code;
 }
 

@@ -5,6 +5,7 @@
 
 struct idle_code {
     bool has_advice, is_import;
+    bool is_exit; /* Python was ending, which is no code that the user could change. */
 };
 
 /* The GPU did nothing for `seconds` of this phase. */
