@@ -163,7 +163,12 @@ PLANTED = {
         cpu(1) | gpu(throttled_by_power=1, clock_hertz=1e9),
         card(vendor="AMD", top_clock_hertz=2e9),
     ),
-    "no work on an intel gpu": (["gpu_unused"], "ZE_AFFINITY_MASK", cpu(8) | gpu(use=0, processes=0), card(vendor="Intel")),
+    "no work on an intel gpu": (
+        ["gpu_unused"],
+        "ZE_AFFINITY_MASK",
+        cpu(8) | gpu(use=0, processes=0),
+        card(vendor="Intel"),
+    ),
     "one hot gpu": (
         ["gpu_throttled", "gpu_imbalance"],
         "-i 1",

@@ -187,7 +187,8 @@ def test_recordings_without_a_profile_are_told_of_no_tool(jobmeter):
 @pytest.mark.slow
 @pytest.mark.plain_only
 @pytest.mark.parametrize(
-    ("scene", "function"), [(["loader", "0"], "decode"), (["loader", "1"], "decode"), (["checkpoint"], "save_checkpoint")]
+    ("scene", "function"),
+    [(["loader", "0"], "decode"), (["loader", "1"], "decode"), (["checkpoint"], "save_checkpoint")],
 )
 def test_real_training(jobmeter, gpus, scene, function):
     if not (python := os.environ.get("TORCH_PYTHON")):

@@ -15,8 +15,8 @@
 const struct advice_row advice_rows[] = {
 #define ADVICE(...) {__VA_ARGS__},
 #include "analysis/code/advice.def"
-#include "analysis/code/memory_advice.def"
 #include "analysis/code/gpu_advice.def"
+#include "analysis/code/memory_advice.def"
 #undef ADVICE
 };
 const size_t advice_row_count = COUNT_OF(advice_rows);

@@ -12,8 +12,8 @@
 /* Reading values back is the cause if, without it, at least this share of the idle time would overlap with work. */
 #define MIN_OVERLAP_SHARE 0.5
 #define LOADS_BATCH "*/torch/utils/data/_utils/fetch.py *fetch"
-#define READS_BACK                                                                                       \
-    "libtorch_python* *THPVariable_item|*THPVariable_cpu|*THPVariable_tolist|*THPVariable_is_nonzero|"   \
+#define READS_BACK                                                                                      \
+    "libtorch_python* *THPVariable_item|*THPVariable_cpu|*THPVariable_tolist|*THPVariable_is_nonzero|"  \
     "*THPVariable_float_scalar|*THPVariable_integral_scalar; <built-in torch*> *.item|*.cpu|*.tolist; " \
     "*/torch/cuda/*.py synchronize|*.synchronize"
 
@@ -53,7 +53,9 @@ static const struct code_place *find_cause(const struct code_places *places, con
 {
     double idle_seconds = time->seconds - time->busy_seconds;
     ARRAY_EACH (place, places->all) {
-        bool fits = place_seconds_in_role(place, cause) > place->seconds / 2 || place->seconds > 1.5 * time->busy_seconds || place->steps.items->end->wait.rank_call || is_in_loader(place);
+        bool fits = place_seconds_in_role(place, cause) > place->seconds / 2 ||
+                    place->seconds > 1.5 * time->busy_seconds || place->steps.items->end->wait.rank_call ||
+                    is_in_loader(place);
         if (fits && place_is_notable(place, idle_seconds))
             return place;
     }
@@ -90,12 +92,14 @@ static bool explain_starving(struct finding *finding, const struct gpu_time *tim
     double idle_seconds = time->seconds - time->busy_seconds;
     /* The GPU idles during a wait for it only as far as the waits outlast its work. */
     double idle_in_waits = waits->seconds - time->busy_seconds;
-    bool reads_back = wait && place_seconds_under(wait, READS_BACK, NULL) > wait->seconds / 2 && place_is_repeated(wait);
+    bool reads_back =
+        wait && place_seconds_under(wait, READS_BACK, NULL) > wait->seconds / 2 && place_is_repeated(wait);
     bool is_loading = place && is_in_loader(place);
     struct advice advice = {.saved_share = NAN};
     if (place)
         advice = advice_while_idle(time->seen, place, CASE_GPU_IDLES | CASE_GPU_STARVES);
-    bool has_own_fix = is_loading || (place && place->wait.kind != WAIT_NONE) || advice.is_fault || !isnan(advice.saved_share);
+    bool has_own_fix =
+        is_loading || (place && place->wait.kind != WAIT_NONE) || advice.is_fault || !isnan(advice.saved_share);
     if (place_is_notable(wait, idle_seconds) &&
         (idle_in_waits > (place ? place->seconds : idle_seconds / 2) ||
          (reads_back && !has_own_fix && wait->seconds >= MIN_OVERLAP_SHARE * idle_seconds))) {
@@ -106,7 +110,8 @@ static bool explain_starving(struct finding *finding, const struct gpu_time *tim
     if (!place)
         return false;
     finding_name_places(finding, place, rest, idle_seconds);
-    return (is_loading && !advice.is_fault && isnan(advice.saved_share) && advise_workers(finding, time, rest, place)) ||
+    return (is_loading && !advice.is_fault && isnan(advice.saved_share) &&
+            advise_workers(finding, time, rest, place)) ||
            finding_take_advice(finding, &advice, idle_seconds);
 }
 
@@ -116,7 +121,7 @@ bool finding_add_starving_code(struct finding *finding, const struct node_eviden
     struct stretch stretch = timeline_where(&seen->timeline, test, seen);
     struct signs reads_back = signs_of(&seen->path, READS_BACK);
     struct gpu_time time = {seen, test, &reads_back, stretch.seconds,
-                                stretch.seconds * stretch.mean[SIGNAL_GPU_USE] / 100};
+                            stretch.seconds * stretch.mean[SIGNAL_GPU_USE] / 100};
     struct code_places waits, rest;
     code_places_where(&waits, seen, passes_test, &time, weigh_gpu_waits);
     code_places_where(&rest, seen, passes_test, &time, weigh_the_rest);
@@ -131,7 +136,8 @@ static double weigh_waits_for_data(const struct path_step *step, const void *con
 {
     const struct gpu_time *time = context;
     enum wait_kind kind = step->end->wait.kind;
-    bool is_for_data = kind == WAIT_STORAGE || kind == WAIT_NETWORK || (kind != WAIT_NONE && signs_in_total(time->signs, step->end));
+    bool is_for_data =
+        kind == WAIT_STORAGE || kind == WAIT_NETWORK || (kind != WAIT_NONE && signs_in_total(time->signs, step->end));
     return is_for_data && !step->end->wait.rank_call ? step->seconds : 0;
 }
 

@@ -1,5 +1,5 @@
-/* Gives a finding about a GPU's steady work the code that ran meanwhile. Without a profile, these change nothing. Advice from the
- * table replaces what the finding has. */
+/* Gives a finding about a GPU's steady work the code that ran meanwhile. Without a profile, these change nothing.
+ * Advice from the table replaces what the finding has. */
 #pragma once
 
 #include "analysis/rules/finding.h"

@@ -1,8 +1,8 @@
 /* Findings about GPUs that are idle for a phase: at the start, in pauses, or at the end. */
-#include "analysis/rules/gpu_idle_code.h"
 #include "analysis/gpu/pauses.h"
 #include "analysis/meters.h"
 #include "analysis/rules/finding.h"
+#include "analysis/rules/gpu_idle_code.h"
 #include "analysis/rules/gpu_vendor.h"
 #include "analysis/rules/io_waits.h"
 #include "base/buffer.h"
@@ -53,7 +53,9 @@ static enum activity activity_in(const struct slice *slice)
     if (fmax(storage_read_rate(of), of[SIGNAL_RECEIVED]) >= notable)
         return LOADING;
     /* A thread that waits for a core of a busy machine is not asleep. */
-    return of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0) >= 0.5 ? COMPUTING : of[SIGNAL_CORES] >= 0 ? SLEEPING : UNKNOWN_ACTIVITY;
+    return of[SIGNAL_CORES] + fmax(of[SIGNAL_WAITING], 0) >= 0.5 ? COMPUTING
+           : of[SIGNAL_CORES] >= 0                               ? SLEEPING
+                                                                 : UNKNOWN_ACTIVITY;
 }
 
 /* Gives what the job did for most of the phase, which must have slices. A mean would let one burst of reading stand
@@ -100,8 +102,7 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
 {
     struct quantity seconds = format_duration(stretch->seconds);
     if (activity == WRITING)
-        finding_advise(finding,
-                       "Write the %s in the background, to a local disk first, or half as often.",
+        finding_advise(finding, "Write the %s in the background, to a local disk first, or half as often.",
                        format_bytes(storage_write_rate(stretch->mean) * stretch->seconds).text);
     else if (activity == LOADING)
         finding_advise(
@@ -109,9 +110,9 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
             format_bytes(fmax(storage_read_rate(stretch->mean), stretch->mean[SIGNAL_RECEIVED]) * stretch->seconds)
                 .text);
     else if (activity == COMPUTING && kind == PHASE_STALL)
-        finding_advise(finding,
-                       "Move these %s of CPU work off the training loop: do them in another process while the GPU works.",
-                       seconds.text);
+        finding_advise(
+            finding, "Move these %s of CPU work off the training loop: do them in another process while the GPU works.",
+            seconds.text);
     else if (activity == COMPUTING && !is_long_pause(stretch))
         finding_advise(finding, "Shorten these %s of CPU work: cache the result, or do it while the GPU works.",
                        seconds.text);
@@ -125,10 +126,10 @@ static void advise_by_activity(struct finding *finding, enum phase_kind kind, co
                        ceil(fmin(1.2 * stretch->from, (stretch->from + stretch->to) / 2)));
     else if (finding->code.count)
         finding_advise(finding, "%s.",
-                       is_long_pause(stretch) ? "Take the GPU only once that wait is over" : "Have what it waits for ready sooner");
+                       is_long_pause(stretch) ? "Take the GPU only once that wait is over"
+                                              : "Have what it waits for ready sooner");
     else
-        finding_advise(finding, "Find what it waits for in these %s (" SHOW_STACKS "), and %s.",
-                       seconds.text,
+        finding_advise(finding, "Find what it waits for in these %s (" SHOW_STACKS "), and %s.", seconds.text,
                        is_long_pause(stretch) ? "take the GPU only once that is ready" : "have that ready sooner");
 }
 
@@ -330,7 +331,9 @@ static void find_idle_edge(struct node_evidence *seen, enum phase_kind kind, con
         finding->severity = SEVERITY_INFO;
         finding_advise(finding, "That needs no change: Python can take that long to exit.");
     } else if (code.is_import) {
-        finding_advise(finding, "Import only what the job needs. If the packages lie on a shared file system, put them on a local disk.");
+        finding_advise(
+            finding,
+            "Import only what the job needs. If the packages lie on a shared file system, put them on a local disk.");
     } else if (activity != UNKNOWN_ACTIVITY) {
         advise_by_activity(finding, kind, &stretch, activity);
     } else if (sees_a_job(seen) && !is_long_pause(&stretch)) {

@@ -49,7 +49,8 @@ static bool find_idle_places(struct code_places *places, const struct node_evide
     bool *is_steady = xcalloc(windows->all.count, sizeof(bool));
     for (size_t i = 0; i < windows->all.count; i++) {
         contrast.is_idle_window[i] = window_has_phase(&seen->timeline, &windows->all.items[i], kind);
-        is_steady[i] = !contrast.is_idle_window[i] && window_has_phase(&seen->timeline, &windows->all.items[i], PHASE_STEADY);
+        is_steady[i] =
+            !contrast.is_idle_window[i] && window_has_phase(&seen->timeline, &windows->all.items[i], PHASE_STEADY);
         contrast.idle_seconds += contrast.is_idle_window[i] ? window_seconds(&windows->all.items[i]) : 0;
         contrast.busy_seconds += is_steady[i] ? window_seconds(&windows->all.items[i]) : 0;
     }
@@ -67,7 +68,7 @@ static bool find_idle_places(struct code_places *places, const struct node_evide
 }
 
 struct idle_code finding_add_idle_code(struct finding *finding, const struct node_evidence *seen, enum phase_kind kind,
-                           double seconds)
+                                       double seconds)
 {
     if (!seen->path.steps.count)
         return (struct idle_code){0};
@@ -78,8 +79,9 @@ struct idle_code finding_add_idle_code(struct finding *finding, const struct nod
     ARRAY_EACH (place, places.all) {
         if (!place_is_notable(place, seconds))
             break;
-        code.is_exit = !place->is_own && place->wait.kind == WAIT_NONE && kind == PHASE_IDLE_TAIL && place_seconds_under(place, "*.py *", NULL) < place->seconds / 2 &&
-            text_starts_with(place->program, "python") && path_has_python(&seen->path);
+        code.is_exit = !place->is_own && place->wait.kind == WAIT_NONE && kind == PHASE_IDLE_TAIL &&
+                       place_seconds_under(place, "*.py *", NULL) < place->seconds / 2 &&
+                       text_starts_with(place->program, "python") && path_has_python(&seen->path);
         if (code.is_exit)
             break;
         advice = advice_while_idle(seen, place, CASE_GPU_IDLES | (kind == PHASE_STALL ? CASE_GPU_STARVES : 0));
@@ -95,4 +97,3 @@ struct idle_code finding_add_idle_code(struct finding *finding, const struct nod
     code.has_advice = finding_take_advice(finding, &advice, seconds);
     return code;
 }
-

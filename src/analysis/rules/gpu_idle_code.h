@@ -10,4 +10,4 @@ struct idle_code {
 
 /* The GPU did nothing for `seconds` of this phase. */
 struct idle_code finding_add_idle_code(struct finding *finding, const struct node_evidence *seen, enum phase_kind kind,
-                           double seconds);
+                                       double seconds);

@@ -1,10 +1,10 @@
 /* The finding about a node whose GPUs share the work unevenly. */
-#include "analysis/rules/gpu_code.h"
-#include "analysis/rules/gpu_tools.h"
 #include "analysis/balance.h"
 #include "analysis/gpu/checks.h"
 #include "analysis/gpu/device.h"
 #include "analysis/rules/finding.h"
+#include "analysis/rules/gpu_code.h"
+#include "analysis/rules/gpu_tools.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -65,8 +65,7 @@ void find_gpu_imbalance(struct node_evidence *seen)
                                 "with a process for each GPU.");
         return;
     }
-    finding_advise(finding,
-                   "%s about %s of GPU %d's work to the others: batch by length, or split the layers evenly.",
+    finding_advise(finding, "%s about %s of GPU %d's work to the others: batch by length, or split the layers evenly.",
                    sees_a_job(seen) ? "Move" : "If they ran one job, move",
                    format_percent(100 * (1 - spread.mean / spread.most)).text, spread.most_index);
 }

@@ -1,6 +1,6 @@
 /* Findings about the size of the GPUs' memory, judged by the fullest one. */
-#include "analysis/rules/gpu_tools.h"
 #include "analysis/rules/gpu_memory.h"
+#include "analysis/rules/gpu_tools.h"
 
 #include "analysis/gpu/checks.h"
 #include "analysis/gpu/device.h"
@@ -124,7 +124,7 @@ void find_gpu_memory_near_limit(struct node_evidence *seen)
         finding_advise(finding, "%s Lower the batch size%s, %s%s.",
                        ran_out ? "The job then failed, so it may have run out." : "A longer input could run out.",
                        ran_out ? "" : " by 10%", job_uses_torch(seen) ? "use gradient checkpointing, or " : "",
- job_uses_torch(seen) ? gpu.vendor->less_fragmentation : "or use gradient checkpointing");
+                       job_uses_torch(seen) ? gpu.vendor->less_fragmentation : "or use gradient checkpointing");
 }
 
 void find_oversized_gpu_memory(struct node_evidence *seen)

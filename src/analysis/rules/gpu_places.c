@@ -15,7 +15,7 @@ bool place_is_notable(const struct code_place *place, double seconds)
 }
 
 void finding_name_places(struct finding *finding, const struct code_place *first, const struct code_places *others,
-                        double idle_seconds)
+                         double idle_seconds)
 {
     double span = finding->to - finding->from;
     finding_add_code(finding, first, span);
@@ -60,4 +60,3 @@ bool finding_take_advice(struct finding *finding, const struct advice *advice, d
         finding->likely_gain = fmin(advice->seconds, idle_seconds) * advice->saved_share;
     return true;
 }
-

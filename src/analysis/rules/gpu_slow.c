@@ -1,8 +1,8 @@
 /* Findings about GPUs that are busy, and yet do less than they could. */
-#include "analysis/rules/gpu_code.h"
-#include "analysis/rules/gpu_tools.h"
 #include "analysis/balance.h"
+#include "analysis/rules/gpu_code.h"
 #include "analysis/rules/gpu_memory.h"
+#include "analysis/rules/gpu_tools.h"
 #include "analysis/rules/gpu_vendor.h"
 #include "base/units.h"
 
@@ -75,7 +75,7 @@ void find_underfilled_gpus(struct node_evidence *seen)
     else
         finding_advise(finding, "Give each kernel more work: a batch %s as large if it fits, bfloat16, or %s.",
                        fill < 0.25 ? "4 times" : "twice",
- can_compile(seen) ? gpu_vendor_at_work(seen)->fewer_launches : "fewer and larger kernels");
+                       can_compile(seen) ? gpu_vendor_at_work(seen)->fewer_launches : "fewer and larger kernels");
 }
 
 void find_bandwidth_bound_gpus(struct node_evidence *seen)
@@ -106,8 +106,10 @@ void find_bandwidth_bound_gpus(struct node_evidence *seen)
                        "An inference server works so by design. Only smaller weights or more requests at a time "
                        "would make it faster.");
     } else {
-        finding_advise(finding, "That is the card's limit. To go faster, move fewer bytes: 16-bit or 8-bit weights, "
- "%s, or larger batches for inference.", can_compile(seen) ? "kernels fused with torch.compile()" : "fused kernels");
+        finding_advise(finding,
+                       "That is the card's limit. To go faster, move fewer bytes: 16-bit or 8-bit weights, "
+                       "%s, or larger batches for inference.",
+                       can_compile(seen) ? "kernels fused with torch.compile()" : "fused kernels");
     }
 }
 

@@ -1,6 +1,6 @@
 /* Findings about GPUs that are starved of input. */
-#include "analysis/rules/gpu_code.h"
 #include "analysis/rules/finding.h"
+#include "analysis/rules/gpu_code.h"
 #include "analysis/rules/io_waits.h"
 #include "base/buffer.h"
 #include "base/units.h"
@@ -57,11 +57,13 @@ static struct finding *add_starvation(struct node_evidence *seen, const struct s
 static void advise_without_table(struct finding *finding, double needed, bool has_cores, bool is_hopeless)
 {
     if (is_hopeless)
-        finding_advise(finding, "More cores would hardly fill the GPU. Cache the preprocessing, or move it to the GPU.");
+        finding_advise(finding,
+                       "More cores would hardly fill the GPU. Cache the preprocessing, or move it to the GPU.");
     else if (!has_cores)
         finding_advise(finding, "Cache the preprocessing, move it to the GPU, or spread it over more processes.");
     else if (finding->code.count)
-        finding_advise(finding, "Do that work in %.0f other processes while the GPU works, or once beforehand.", needed);
+        finding_advise(finding, "Do that work in %.0f other processes while the GPU works, or once beforehand.",
+                       needed);
     else
         finding_advise(finding,
                        "Prepare batches in %.0f parallel processes. If the busy thread is the training loop itself, "

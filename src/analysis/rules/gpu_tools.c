@@ -1,9 +1,8 @@
 #include "analysis/rules/gpu_tools.h"
 
-#include "analysis/code/thread_mix.h"
 #include "analysis/code/signs.h"
+#include "analysis/code/thread_mix.h"
 #include "analysis/profile/patterns.h"
-
 
 #include <math.h>
 
@@ -36,7 +35,8 @@ bool job_compiles_with_torch(const struct node_evidence *seen)
 
 bool job_pins_batches(const struct node_evidence *seen)
 {
-    return job_shows(seen, "*/torch/utils/data/_utils/pin_memory.py *pin_memory*; * *THPVariable_pin_memory|*.pin_memory");
+    return job_shows(seen,
+                     "*/torch/utils/data/_utils/pin_memory.py *pin_memory*; * *THPVariable_pin_memory|*.pin_memory");
 }
 
 double loader_workers_of_rank(const struct node_evidence *seen)

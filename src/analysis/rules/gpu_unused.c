@@ -1,9 +1,9 @@
 /* The finding about GPUs on which no work was seen. */
-#include "analysis/rules/gpu_tools.h"
 #include "analysis/gpu/checks.h"
 #include "analysis/gpu/device.h"
 #include "analysis/gpu/use.h"
 #include "analysis/rules/finding.h"
+#include "analysis/rules/gpu_tools.h"
 #include "analysis/rules/gpu_vendor.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -75,8 +75,7 @@ static void append_how_to_use(struct buffer *advice, const struct node_evidence 
                       sees_a_job(seen) ? "Start" : "If the job is meant to use them all, start");
         if (uses_torch)
             buffer_printf(advice, " (torchrun --nproc-per-node=%zu)", unused->idle + unused->working);
-    }
-    else if (unused->reach >= MEMORY_TAKEN)
+    } else if (unused->reach >= MEMORY_TAKEN)
         buffer_printf(
             advice,
             "%s found its GPU. Check whether it waits for something (jobmeter stacks PID), or computes "
@@ -84,13 +83,15 @@ static void append_how_to_use(struct buffer *advice, const struct node_evidence 
             unused->reach == JOB_WAS_ON_IT ? "The job" : "A program",
             seen->node->source ? ". Brief work can also fall between a log's rows; jobmeter run sees more of it" : "");
     else if (unused->reach == MEMORY_HELD)
-        buffer_add(advice,
-                   "If that memory is the job's, it found its GPU: check whether it waits for something (jobmeter stacks "
- "PID), or computes on the CPU. If it is another program's, the job never reached this GPU");
+        buffer_add(
+            advice,
+            "If that memory is the job's, it found its GPU: check whether it waits for something (jobmeter stacks "
+            "PID), or computes on the CPU. If it is another program's, the job never reached this GPU");
     else if (uses_torch)
-        buffer_printf(advice,
-                      "If it should use a GPU, check that torch.%s.is_available() and that the model is moved with .to(\"%s\")",
-                      device, device);
+        buffer_printf(
+            advice,
+            "If it should use a GPU, check that torch.%s.is_available() and that the model is moved with .to(\"%s\")",
+            device, device);
     else
         buffer_printf(advice, "If %s a GPU, check that it was built for one, finds it, and puts its data there",
                       sees_a_job(seen) ? "it should use" : "a job ran here in this time and should use");
