@@ -2,6 +2,7 @@
 
 #include "analysis/code/thread_mix.h"
 #include "analysis/rules/gpu_places.h"
+#include "analysis/rules/gpu_tools.h"
 #include "base/text.h"
 #include "model/pauses.h"
 
@@ -81,7 +82,7 @@ struct idle_code finding_add_idle_code(struct finding *finding, const struct nod
             break;
         code.is_exit = !place->is_own && place->wait.kind == WAIT_NONE && kind == PHASE_IDLE_TAIL &&
                        place_seconds_under(place, "*.py *", NULL) < place->seconds / 2 &&
-                       text_starts_with(place->program, "python") && path_has_python(&seen->path);
+                       text_starts_with(place->program, "python") && job_shows(seen, "*.py *");
         if (code.is_exit)
             break;
         advice = advice_while_idle(seen, place, CASE_GPU_IDLES | (kind == PHASE_STALL ? CASE_GPU_STARVES : 0));
