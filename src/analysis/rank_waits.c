@@ -55,7 +55,7 @@ static void add_count(struct window_times *times, const struct total_meaning *to
 {
     times->alive += count->seconds;
     times->waiting += total->wait.rank_call ? count->seconds : 0;
-    times->queued += total->wait.rank_call ? 0 : fmin(count->queued_seconds, count->seconds);
+    times->queued += total->wait.rank_call ? 0 : fminf(count->queued_seconds, count->seconds);
     times->running += total->role == ROLE_RUNS ? count->seconds : 0;
 }
 

@@ -142,12 +142,14 @@ static void advise_on_pauses(struct finding *finding, bool is_recorded, const st
     buffer_free(&advice);
 }
 
-void advise_on_idle_edge(struct finding *finding, const struct node_evidence *seen, enum phase_kind kind, const struct stretch *stretch, enum activity activity)
+void advise_on_idle_edge(struct finding *finding, const struct node_evidence *seen, enum phase_kind kind,
+                         const struct stretch *stretch, enum activity activity)
 {
     struct idle_code code = finding_add_idle_code(finding, seen, kind, stretch->seconds);
     if (code.has_advice)
         return;
-    if (kind == PHASE_STARTUP && (activity == COMPUTING || code.is_import) && stretch->seconds < USUAL_STARTUP_SECONDS) {
+    if (kind == PHASE_STARTUP && (activity == COMPUTING || code.is_import) &&
+        stretch->seconds < USUAL_STARTUP_SECONDS) {
         finding->severity = SEVERITY_INFO;
         finding_advise(finding, "Loading a framework and building a model usually take that long. If there are many "
                                 "such short jobs, do several in one process.");
@@ -172,7 +174,8 @@ void advise_on_idle_edge(struct finding *finding, const struct node_evidence *se
     }
 }
 
-void advise_on_stalls(struct finding *finding, const struct node_evidence *seen, const struct stretch *stretch, const struct gpu_pauses *pauses, enum activity activity)
+void advise_on_stalls(struct finding *finding, const struct node_evidence *seen, const struct stretch *stretch,
+                      const struct gpu_pauses *pauses, enum activity activity)
 {
     if (finding_add_idle_code(finding, seen, PHASE_STALL, stretch->seconds).has_advice)
         return;

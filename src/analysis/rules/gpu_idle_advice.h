@@ -14,5 +14,7 @@ enum activity {
 };
 
 /* An edge is the start-up or the tail. Where it needs no change, the finding becomes a note. */
-void advise_on_idle_edge(struct finding *finding, const struct node_evidence *seen, enum phase_kind kind, const struct stretch *stretch, enum activity activity);
-void advise_on_stalls(struct finding *finding, const struct node_evidence *seen, const struct stretch *stretch, const struct gpu_pauses *pauses, enum activity activity);
+void advise_on_idle_edge(struct finding *finding, const struct node_evidence *seen, enum phase_kind kind,
+                         const struct stretch *stretch, enum activity activity);
+void advise_on_stalls(struct finding *finding, const struct node_evidence *seen, const struct stretch *stretch,
+                      const struct gpu_pauses *pauses, enum activity activity);

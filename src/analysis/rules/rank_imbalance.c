@@ -119,7 +119,8 @@ static struct imbalance by_profile(const struct run_evidence *seen)
     work.lost_share = fmin(work.lost_share, (slowest - mean) / seen->wall_seconds);
     /* Two ranks can lose much of the run, and still have a balance above the usual limit. */
     bool is_notable = is_uneven(&work) || work.lost_share >= WARNING_SHARE;
-    return is_notable && work.busiest.node && work.lost_share > chance_excess(work.work.known, work.busiest.node->waits.samples)
+    return is_notable && work.busiest.node &&
+                   work.lost_share > chance_excess(work.work.known, work.busiest.node->waits.samples)
                ? work
                : (struct imbalance){0};
 }
