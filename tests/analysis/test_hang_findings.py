@@ -70,8 +70,14 @@ NO_HANGS = {
     "a remote command": ({}, {Thread(program="ssh"): Activity(wait="network", target="10.0.0.1:22")}),
     "a busy thread": ({worker(1): in_thread(own("heartbeat"))}, {MAIN: LOCK}),
     "a cycle beside work": ({worker(2): in_thread(own("step"))}, CYCLE),
-    "a poller that feeds a queue": ({worker(1): in_thread(own("poll"), wait="sleep")}, {MAIN: doing(QUEUE, wait="lock")}),
-    "a poller that holds the lock": ({worker(3): in_thread(own("transfer", 12), wait="sleep")}, {MAIN: JOINS} | TWO_LOCKS),
+    "a poller that feeds a queue": (
+        {worker(1): in_thread(own("poll"), wait="sleep")},
+        {MAIN: doing(QUEUE, wait="lock")},
+    ),
+    "a poller that holds the lock": (
+        {worker(3): in_thread(own("transfer", 12), wait="sleep")},
+        {MAIN: JOINS} | TWO_LOCKS,
+    ),
     "a runtime's timer": ({worker(1): timed(Activity(wait="lock"))}, {MAIN: Activity(wait="lock")}),
     "idle workers": ({MAIN: timed(JOINS)}, {worker(1): in_thread(own("serve"), QUEUE, wait="lock")}),
 }
@@ -80,14 +86,20 @@ NO_HANGS = {
 def summary_of(jobmeter, waking, asleep, signals=None, since=10, **more):
     profile = steady_profile(waking, asleep, since)
     path = jobmeter.folder / "job.jmr"
-    return jobmeter.report(synthetic.write(path, launches.working(0) | (signals or {}), profile=profile, **TERMINATED | more))
+    return jobmeter.report(
+        synthetic.write(path, launches.working(0) | (signals or {}), profile=profile, **TERMINATED | more)
+    )
 
 
 @pytest.mark.parametrize("name", HANGS)
 def test_a_stuck_job_that_was_ended_gets_the_finding(jobmeter, name):
     waking, asleep, function, wait = HANGS[name]
     finding = hang_in(summary_of(jobmeter, waking, asleep))
-    assert (finding["severity"], finding["code"][0]["function"], finding["wait"]["kind"]) == ("critical", function, wait)
+    assert (finding["severity"], finding["code"][0]["function"], finding["wait"]["kind"]) == (
+        "critical",
+        function,
+        wait,
+    )
     assert finding["evidence"]["hung_seconds"] == pytest.approx(89, abs=1.1)
     assert "deadlock" not in finding["summary"].lower() and not finding["evidence"]["deadlock"]
 
@@ -138,9 +150,7 @@ def launch_of(jobmeter, doings, a_node, missing=0):
         threads = {Thread(100 + rank, program="app", rank=rank): doings[rank] for rank in ranks}
         asleep = {thread: each for thread, each in threads.items() if getattr(each, "wait", None)}
         profile = steady_profile({t: each for t, each in threads.items() if t not in asleep}, asleep, 1, 10)
-        profile.records += [
-            {"record": "end", "id": str(rank), "monotonic": START + 10} | TERMINATED for rank in ranks
-        ]
+        profile.records += [{"record": "end", "id": str(rank), "monotonic": START + 10} | TERMINATED for rank in ranks]
         write_profiled_node(folder, f"n{first // a_node}", ranks, profile, world_size=len(doings) + missing)
     return hang_in(jobmeter.report(folder))
 

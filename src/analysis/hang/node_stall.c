@@ -36,12 +36,15 @@ static double last_progress(const struct judged_thread *thread, double end)
     switch (thread->role) {
     case HANG_ROLE_RUNS:
         return end;
+    case HANG_ROLE_RESTS:
     case HANG_ROLE_AWAITS_WORKERS:
-        return observed->sign_since;
+        return fmax(observed->sign_since, observed->unblocked);
     case HANG_ROLE_BLOCKED:
         return observed->last_ran;
     case HANG_ROLE_IN_CALL:
-        return !thread->spins ? observed->last_ran : observed->call_samples < FEWEST_CALL_SAMPLES ? end : observed->sign_since;
+        return !thread->spins                                 ? observed->last_ran
+               : observed->call_samples < FEWEST_CALL_SAMPLES ? end
+                                                              : observed->sign_since;
     default:
         return 0;
     }
@@ -76,7 +79,8 @@ static bool has_cycle_of_locks(const struct thread_roles *roles)
 {
     ARRAY_EACH (start, roles->threads) {
         const struct judged_thread *thread = start;
-        while (thread->is_in_cycle && thread->wait.kind == WAIT_LOCK && thread->holder->thread->pid == thread->thread->pid)
+        while (thread->is_in_cycle && thread->wait.kind == WAIT_LOCK &&
+               thread->holder->thread->pid == thread->thread->pid)
             if ((thread = thread->holder) == start)
                 return true;
     }
@@ -124,7 +128,8 @@ static enum rest_meaning meaning_of_rest(struct node_judge *judge, const struct 
         return is_awaited_by_name(&judge->roles, thread) ? REST_RULES_OUT_HANG : REST_SAYS_NOTHING;
     if (!wakes_often || is_awaited_by_name(&judge->roles, thread))
         return REST_RULES_OUT_HANG;
-    if (process->awaits_any_thread && (process->lock_takers < 2 || shares_function_with_lock_taker(&judge->roles, thread)))
+    if (process->awaits_any_thread &&
+        (process->lock_takers < 2 || shares_function_with_lock_taker(&judge->roles, thread)))
         return REST_RULES_OUT_HANG;
     return REST_LEAVES_DOUBT;
 }
@@ -134,7 +139,8 @@ static bool weigh_rests(struct node_judge *judge, struct hang_record *hang)
 {
     judge->has_cycle_of_locks = has_cycle_of_locks(&judge->roles);
     ARRAY_EACH (thread, judge->roles.threads) {
-        enum rest_meaning meaning = thread->role == HANG_ROLE_RESTS ? meaning_of_rest(judge, thread) : REST_SAYS_NOTHING;
+        enum rest_meaning meaning =
+            thread->role == HANG_ROLE_RESTS ? meaning_of_rest(judge, thread) : REST_SAYS_NOTHING;
         if (meaning == REST_RULES_OUT_HANG)
             return false;
         if (meaning == REST_LEAVES_DOUBT && !hang->doubt)
@@ -168,7 +174,8 @@ static bool is_rank_outside_call(struct node_judge *judge, const struct judged_t
 }
 
 /* Returns how much the thread tells of the cause. */
-static enum waiter_weight count_blocked(struct node_judge *judge, struct stall *stall, const struct judged_thread *thread)
+static enum waiter_weight count_blocked(struct node_judge *judge, struct stall *stall,
+                                        const struct judged_thread *thread)
 {
     bool leads = thread->is_main && !thread->place.is_worker;
     bool is_link = thread->wait.kind == WAIT_CHILD || (thread->holder && thread->wait.kind != WAIT_NETWORK);

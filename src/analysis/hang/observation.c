@@ -14,6 +14,7 @@
 #define SHARED_CPU_SHARE 0.25
 /* A spinning thread's samples can lack their stack for this long, where it waits for a CPU or runs in the kernel. */
 #define LONGEST_UNSEEN_CALL_SECONDS 5.0
+#define LONG_WAIT_SECONDS 0.5
 #define LONGEST_GAP_SECONDS 1.0
 /* A slice is far shorter than this, unless the whole machine stood still. */
 #define LONGEST_SLICE_SECONDS 30.0
@@ -89,15 +90,16 @@ static bool may_lie_in_call(const struct profile_dictionary *dictionary, profile
     return stack == activity->stack;
 }
 
-static void follow_call(struct observation *observation, struct observed_thread *thread, const struct slice_count *counts,
-                        size_t count)
+static void follow_call(struct observation *observation, struct observed_thread *thread,
+                        const struct slice_count *counts, size_t count)
 {
     bool has_left = false;
     for (const struct slice_count *each = counts; each < counts + count; each++) {
         if (is_same_sign(sign_of(observation, each->activity), thread->sign)) {
             thread->call_seen = observation->end;
             thread->call_samples += each->samples;
-            has_left |= (profile_activity(&observation->profile.dictionary, each->activity)->flags & ACTIVITY_CALLED_AGAIN) != 0;
+            has_left |= (profile_activity(&observation->profile.dictionary, each->activity)->flags &
+                         ACTIVITY_CALLED_AGAIN) != 0;
         } else {
             has_left |= !may_lie_in_call(&observation->profile.dictionary, each->activity, thread->sign);
         }
@@ -108,8 +110,7 @@ static void follow_call(struct observation *observation, struct observed_thread 
     }
 }
 
-static bool computes(struct observation *observation, const struct profile_slice *slice,
-                     const struct slice_thread *row)
+static bool computes(struct observation *observation, const struct profile_slice *slice, const struct slice_thread *row)
 {
     const struct profile_dictionary *dictionary = &observation->profile.dictionary;
     const struct slice_count *counts = slice->counts.items + row->first_count;
@@ -128,7 +129,8 @@ static bool computes(struct observation *observation, const struct profile_slice
     return false;
 }
 
-static void take_thread(struct observation *observation, const struct profile_slice *slice, const struct slice_thread *row)
+static void take_thread(struct observation *observation, const struct profile_slice *slice,
+                        const struct slice_thread *row)
 {
     const struct slice_count *counts = slice->counts.items + row->first_count, *heaviest = counts, *call = NULL;
     ARRAY_RESERVE(observation->threads, row->thread + 1);
@@ -144,6 +146,10 @@ static void take_thread(struct observation *observation, const struct profile_sl
         if (kind == SIGN_RANK_CALL && (!call || each->seconds > call->seconds))
             call = each;
     }
+    const struct profile_activity *before = profile_activity(&observation->profile.dictionary, thread->activity);
+    if (before->wait != WAIT_NONE && before->wait != WAIT_SLEEP && !(before->flags & ACTIVITY_HAS_ALTERNATIVE) &&
+        row->last_ran > thread->seen && thread->seen - thread->last_ran >= LONG_WAIT_SECONDS)
+        thread->unblocked = row->last_ran;
     bool stays_in_call = !call && thread->sign.kind == SIGN_RANK_CALL &&
                          may_lie_in_call(&observation->profile.dictionary, heaviest->activity, thread->sign);
     /* A thread that fell asleep late in the slice is where its last sample shows it. */
@@ -217,7 +223,8 @@ static struct gpu_series *find_gpu_series(const struct recording *recording)
     struct item_set gpus = {0};
     ARRAY_EACH (definition, recording->series) {
         int metric = definition->name ? metric_find(definition->name) : -1;
-        if (metric == METRIC_GPU_UTILIZATION || metric == METRIC_GPU_JOB_UTILIZATION || metric == METRIC_GPU_JOB_PROCESSES)
+        if (metric == METRIC_GPU_UTILIZATION || metric == METRIC_GPU_JOB_UTILIZATION ||
+            metric == METRIC_GPU_JOB_PROCESSES)
             all[definition - recording->series.items] = (struct gpu_series){
                 (enum metric_id)metric, item_set_add(&gpus, definition->entity, strlen(definition->entity) + 1)};
     }
@@ -236,7 +243,8 @@ bool observation_read(struct observation *observation, const char *path, off_t s
         observation->origin = fmin(observation->origin, rank->monotonic);
     struct reader reader = {observation, find_gpu_series(&recording), xcalloc(recording.series.count + 1, sizeof(bool)),
                             .until = until};
-    struct profile_decoder *decoder = profile_decoder_new(&observation->profile, observation->origin, take_slice, observation);
+    struct profile_decoder *decoder =
+        profile_decoder_new(&observation->profile, observation->origin, take_slice, observation);
     profile_decoder_end_at(decoder, until);
     recording_replay(&recording, (struct replay){take_frame, take_value, &reader, decoder});
     profile_decoder_free(decoder);

@@ -10,8 +10,9 @@ struct observed_thread {
     profile_id activity; /* This took most of its latest slice. A call that waits for ranks comes first. */
     struct stack_sign sign;
     double seen, last_ran;
-    double sign_since;  /* Its sign was last another, or it did anything else besides its call, at this time. */
-    double call_seen;   /* It was last seen in a call that waits for ranks at this time, or it is 0. */
+    double unblocked;      /* It last woke from a long wait without a time limit at this time, or it is 0. */
+    double sign_since;     /* Its sign was last another, or it did anything else besides its call, at this time. */
+    double call_seen;      /* It was last seen in a call that waits for ranks at this time, or it is 0. */
     uint32_t call_samples; /* So many have shown that call since `sign_since`. */
     bool has_ended;
     bool is_of_rank; /* It has been seen to join other ranks, or to wait for them. */
@@ -31,7 +32,8 @@ struct observation {
     uint32_t prunings;
 };
 
-/* Reads from the place `start` on, and leaves out what came after `until`. Free the observation even after a failure. */
+/* Reads from the place `start` on, and leaves out what came after `until`. Free the observation even after a failure.
+ */
 bool observation_read(struct observation *observation, const char *path, off_t start, double until);
 void observation_free(struct observation *observation);
 

@@ -3,7 +3,8 @@
 #include "analysis/profile/patterns.h"
 #include "model/names.h"
 
-/* Nobody need ever come to these. A UNIX socket to a program outside the job may be a window that waits for the user. */
+/* Nobody need ever come to these. A UNIX socket to a program outside the job may be a window that waits for the user.
+ */
 #define OPEN_PEERS TARGET_LISTENING "*|" TARGET_CLIENTS "*|" TARGET_UDP_PORT "|/*|@*|InfiniBand"
 #define LOCKING_CALLS "*ock.acquire|*ock.__enter__"
 

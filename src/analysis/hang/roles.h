@@ -7,7 +7,7 @@
 enum hang_role {
     HANG_ROLE_IGNORED, /* It has ended, or is in the background. */
     HANG_ROLE_RUNS,
-    HANG_ROLE_RESTS,   /* It goes on by itself, or when a user or a client comes. */
+    HANG_ROLE_RESTS, /* It goes on by itself, or when a user or a client comes. */
     HANG_ROLE_AWAITS_WORKERS,
     HANG_ROLE_BLOCKED, /* Only another thread, a peer or a device can end its wait. */
     HANG_ROLE_IN_CALL, /* It waits for other ranks. */

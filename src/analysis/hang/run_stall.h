@@ -6,9 +6,10 @@
 
 struct run_stall {
     struct stall stall;
-    struct hang_record recorded; /* This is the longest that was reported while the job ran, or the one that stopped it. */
-    bool was_ended;              /* A timeout or a signal ended the job. */
-    bool was_stopped;            /* --on-hang did. */
+    struct hang_record
+        recorded;     /* This is the longest that was reported while the job ran, or the one that stopped it. */
+    bool was_ended;   /* A timeout or a signal ended the job. */
+    bool was_stopped; /* --on-hang did. */
 };
 
 void run_stall_start(struct run_stall *run);

@@ -50,8 +50,9 @@ void stall_join(struct stall *stall, const struct stall *more)
     stall->is_launched |= more->is_launched;
     stall->may_have_unseen_ranks |= more->may_have_unseen_ranks;
     stall->spinners_share_cpus |= more->spinners_share_cpus;
-    stall->has_several_collectives |= more->has_several_collectives ||
-                                      (stall->collective && more->collective && !text_equal(stall->collective, more->collective));
+    stall->has_several_collectives |=
+        more->has_several_collectives ||
+        (stall->collective && more->collective && !text_equal(stall->collective, more->collective));
     if (!stall->collective)
         text_set(&stall->collective, more->collective);
     join_hangs(&stall->hang, &more->hang);

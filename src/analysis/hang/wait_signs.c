@@ -15,7 +15,8 @@
 /* An idle worker of these functions looks for its parent from time to time. */
 #define WORKER_LOOPS "_worker_loop|_process_worker|*do_one_step"
 
-#define TWO_SIDED_CALLS "*Wait*|*.wait*|*Test*|*endrecv*|*MPI_I*probe|*.Iprobe|*.iprobe|*MPI_Win_*|MPI|torch.distributed"
+#define TWO_SIDED_CALLS \
+    "*Wait*|*.wait*|*Test*|*endrecv*|*MPI_I*probe|*.Iprobe|*.iprobe|*MPI_Win_*|MPI|torch.distributed"
 #define SENDING_CALLS "*Send*|*send*"
 #define RECEIVING_CALLS "*Recv*|*recv*|*robe"
 
@@ -47,7 +48,8 @@ struct frame_sign {
     bool is_known, starts_worker, is_own_python;
 };
 
-static struct frame_sign sign_of_frame(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id id)
+static struct frame_sign sign_of_frame(struct wait_signs *signs, const struct profile_dictionary *dictionary,
+                                       profile_id id)
 {
     ARRAY_RESERVE(signs->frames, id + 1);
     struct frame_sign *sign = &signs->frames.items[id];
@@ -77,10 +79,12 @@ static struct stack_sign enter(struct wait_signs *signs, const struct profile_di
     if (!frame.name || outer.kind != SIGN_NONE)
         return outer;
     const char *caller = frame_names(dictionary, profile_stack(dictionary, stack->caller)->frame).function;
-    return !frame.name->callers || matches_any(caller, frame.name->callers) ? (struct stack_sign){frame.name->kind} : outer;
+    return !frame.name->callers || matches_any(caller, frame.name->callers) ? (struct stack_sign){frame.name->kind}
+                                                                            : outer;
 }
 
-struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id stack)
+struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct profile_dictionary *dictionary,
+                                      profile_id stack)
 {
     ARRAY_RESERVE(signs->stacks, stack + 1);
     for (; signs->stacks.count <= stack; signs->stacks.count++)

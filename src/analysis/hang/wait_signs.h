@@ -14,7 +14,7 @@ enum sign_kind {
 
 struct stack_sign {
     enum sign_kind kind;
-    const char *call; /* This names a call that waits for ranks, and lasts as long as the dictionary. */
+    const char *call;  /* This names a call that waits for ranks, and lasts as long as the dictionary. */
     profile_id caller; /* This stack made that call. */
 };
 
@@ -24,7 +24,8 @@ struct wait_signs {
     ARRAY(struct frame_sign) frames;
 };
 
-struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id stack);
+struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct profile_dictionary *dictionary,
+                                      profile_id stack);
 void wait_signs_free(struct wait_signs *signs);
 
 bool thread_is_background(const struct profile_dictionary *dictionary, profile_id thread);

@@ -133,7 +133,8 @@ void waiters_add(struct hang_record *hang, const struct hang_waiter *waiter)
 static bool has_several_threads(const struct thread_roles *roles, const struct judged_thread *thread)
 {
     ARRAY_EACH (other, roles->threads)
-        if (other != thread && other->thread->pid == thread->thread->pid && other->is_own && other->role != HANG_ROLE_IGNORED)
+        if (other != thread && other->thread->pid == thread->thread->pid && other->is_own &&
+            other->role != HANG_ROLE_IGNORED)
             return true;
     return false;
 }
@@ -157,10 +158,13 @@ void waiters_add_thread(struct hang_record *hang, const struct thread_roles *rol
         /* The C library's name for a wait says nothing that its kind does not. */
         bool has_telling_call = (thread->is_own ? thread->place.callee_origin : thread->place.origin) >= ORIGIN_LIBRARY;
         if (has_telling_call)
-            set_frame(&waiter.callee, roles->dictionary, thread->is_own ? thread->place.callee : thread->place.frame, false);
+            set_frame(&waiter.callee, roles->dictionary, thread->is_own ? thread->place.callee : thread->place.frame,
+                      false);
         text_set(&waiter.rank_call, thread->observed->sign.call);
         waiter.wait = thread->spins ? WAIT_SPIN : thread->wait.kind;
-        text_set(&waiter.target, waiter.rank_call ? waiter.rank_call : *thread->wait.target ? thread->wait.target : NULL);
+        text_set(&waiter.target, waiter.rank_call       ? waiter.rank_call
+                                 : *thread->wait.target ? thread->wait.target
+                                                        : NULL);
         waiter.holder = holder_of(roles, thread);
     }
     waiters_add(hang, &waiter);

@@ -44,8 +44,11 @@ static bool append_subject(struct buffer *out, const struct hang_waiter *waiter)
 
 static void append_awaited(struct buffer *out, const struct hang_waiter *waiter)
 {
-    static const char *const links[] = {
-        [WAIT_LOCK] = ", held by ", [WAIT_PIPE] = " to ", [WAIT_NETWORK] = ", at ", [WAIT_CHILD] = ", ", [WAIT_OTHER] = NULL};
+    static const char *const links[] = {[WAIT_LOCK] = ", held by ",
+                                        [WAIT_PIPE] = " to ",
+                                        [WAIT_NETWORK] = ", at ",
+                                        [WAIT_CHILD] = ", ",
+                                        [WAIT_OTHER] = NULL};
     const char *link = waiter->holder ? links[waiter->wait] : NULL;
     bool is_join = waiter->callee.exists && matches_any(text_or(waiter->callee.function, ""), "*join") &&
                    (waiter->wait == WAIT_LOCK || waiter->wait == WAIT_SLEEP);
@@ -160,8 +163,8 @@ static bool row_fits(const struct advice_row *row, const struct hang_record *han
     bool has_call = false, has_ended_worker = false;
     ARRAY_EACH (waiter, hang->waiters) {
         has_ended_worker |= waiter->has_ended;
-        has_call |= waiter->callee.function && waiter->callee.file && matches_any(waiter->callee.function, row->calls) &&
-                    matches_any(waiter->callee.file, row->files);
+        has_call |= waiter->callee.function && waiter->callee.file &&
+                    matches_any(waiter->callee.function, row->calls) && matches_any(waiter->callee.file, row->files);
     }
     return has_call && (hang->is_deadlock || !row->needs_deadlock) && (has_ended_worker || !row->needs_ended_worker);
 }

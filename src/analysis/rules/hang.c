@@ -78,7 +78,8 @@ static void drop_findings_within(struct findings *findings, const struct hang_re
 {
     size_t kept = 0;
     ARRAY_EACH (finding, *findings) {
-        double overlap = fmin(finding->to, hang->start_seconds + hang->seconds) - fmax(finding->from, hang->start_seconds);
+        double overlap =
+            fmin(finding->to, hang->start_seconds + hang->seconds) - fmax(finding->from, hang->start_seconds);
         bool is_about_speed = finding->rule->is_about_code || finding->most_gain > 0;
         if (is_about_speed && overlap >= STUCK_SHARE * (finding->to - finding->from))
             finding_free(finding);
@@ -101,10 +102,11 @@ void find_hang(struct run_evidence *seen)
     struct name_list hosts = {0};
     drop_findings_within(seen->findings, hang);
     name_list_add(&hosts, text_or(first->host, seen->run->nodes.items[0].host));
-    struct finding *finding = run_finding_add(
-        seen, hosts, "%s thread made progress for %s%s, from %s into the run%s.", hang->is_deadlock && !went_on ? "Deadlock: no" : "No",
-        went_on && !hang->went_on ? "at least " : "", format_duration(hang->seconds).text,
-        format_duration(hang->start_seconds).text, went_on ? ", and then the job went on" : "");
+    struct finding *finding =
+        run_finding_add(seen, hosts, "%s thread made progress for %s%s, from %s into the run%s.",
+                        hang->is_deadlock && !went_on ? "Deadlock: no" : "No",
+                        went_on && !hang->went_on ? "at least " : "", format_duration(hang->seconds).text,
+                        format_duration(hang->start_seconds).text, went_on ? ", and then the job went on" : "");
     add_waiters(finding, hang);
     finding->severity = went_on ? SEVERITY_WARNING : SEVERITY_CRITICAL;
     finding->priority = went_on ? hang->seconds / seen->wall_seconds : FIRST_PRIORITY;
