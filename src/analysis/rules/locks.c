@@ -19,7 +19,7 @@
     "* *pthread_mutex_lock*|*pthread_rwlock_*lock|*lll_lock_wait*|*utex*::lock*|*RwLock*::write*|flock|lockf*|" \
     "*fcntl*|GOMP_critical_*|GOMP_atomic_start|omp_set_lock*|__kmpc_critical*|*pthread_spin_lock"
 #define AWAITS_WORK                                                                                                    \
-    "*/queue.py|*/queues.py|*/concurrent/futures/_base.py *get|*put|*_feed|*result|as_completed|wait;"                        \
+    "*/queue.py|*/queues.py|*/concurrent/futures/_base.py *get|*put|*_feed|*result|as_completed|wait;"                 \
     "*/threading.py *join|*Event.wait|*Barrier.wait;<built-in * *Queue.get|*join;"                                     \
     "*/multiprocessing/synchronize.py *wait;* *pthread_cond_*wait*|*pthread_*join*|*barrier_wait*;<frozen importlib* " \
     "*"
