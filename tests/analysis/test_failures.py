@@ -100,3 +100,22 @@ def test_a_real_crash_of_a_short_job(jobmeter):
     summary = jobmeter.record(sys.executable, "crash.py", status=-signal.SIGABRT).summary
     assert summary["verdict"] == "The job crashed with SIGABRT."
     assert [code["line"] for code in summary["failure"]["last_seen"]["code"] if code["own"]] == [3, 5]
+
+
+@pytest.mark.costly
+def test_a_real_oom_kill_of_a_worker_shows_the_workers_stack(jobmeter, cgroup):
+    (jobmeter.folder / "grow.py").write_text(
+        "import multiprocessing, sys, time\n"
+        "def grow(kept):\n"
+        "    while True:\n"
+        "        kept.append(b'x' * 1_000_000); time.sleep(0.01)\n"
+        "worker = multiprocessing.get_context('fork').Process(target=grow, args=([],))\n"
+        "worker.start()\n"
+        "worker.join()\n"
+        "time.sleep(3)\n"
+        "sys.exit(1)\n"
+    )
+    summary = jobmeter.record(sys.executable, "grow.py", prefix=cgroup("memory", GIB // 4), status=1).summary
+    last = summary["failure"]["last_seen"]
+    assert (summary["verdict"], last["code"][0]["function"]) == ("The job ran out of memory.", "grow")
+    assert last["seconds_before_end"] >= 2

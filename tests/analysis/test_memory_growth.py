@@ -39,6 +39,14 @@ def test_a_leak_comes_first_and_names_the_code_that_touched_the_memory(jobmeter)
     assert "remember" not in jobmeter("report", "--format", "folded", "node.jmr").stdout
 
 
+def test_a_small_leak_is_a_note_but_comes_before_the_hot_code(jobmeter):
+    summary = described(jobmeter, lambda _: LEAKS, cpu(1) | memory(lambda t: 20 * MIB + t * 8 * MIB))
+    assert [(f["id"], f["severity"]) for f in summary["findings"]] == [
+        ("memory_growth", "info"),
+        ("hot_function", "info"),
+    ]
+
+
 def test_without_touches_the_hottest_code_is_not_blamed(jobmeter):
     finding = finding_of(described(jobmeter, lambda _: {COMPUTES: 1}))
     assert finding["severity"] == "info" and finding["code"][0]["function"] == "compute"

@@ -134,7 +134,7 @@ void find_memory_growth(struct node_evidence *seen)
                      seen->job->memory_limit_source == LIMIT_OF_CGROUP || (is_large && is_on_the_side);
     bool is_soon = seconds_left < fmax(10 * wall, may_go_on ? SOON_SECONDS : 0);
     finding->severity = was_killed ? SEVERITY_CRITICAL : is_soon ? SEVERITY_WARNING : SEVERITY_INFO;
-    finding->priority = is_soon || is_large ? LEAK_PRIORITY : 0.1;
+    finding->priority = is_soon || is_large || is_on_the_side ? LEAK_PRIORITY : 0.1;
     finding->from = growth.from;
     finding->evidence.growth_bytes_per_second = growth.rate;
     finding->evidence.seconds_until_limit = seconds_left;
