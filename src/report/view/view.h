@@ -21,6 +21,7 @@ struct summary_view {
     struct buffer place_and_time;
     struct buffer command; /* A shell would read it back as the same words. */
     const char *verdict;   /* It may be NULL. */
+    bool is_running;       /* The verdict then holds only so far. */
     struct buffer last_seen;
     bool findings_come_last; /* The job failed, and they are all about tuning. */
     struct headlines headlines, profile_lines;
