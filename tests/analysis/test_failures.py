@@ -49,7 +49,7 @@ def test_every_report_has_the_stack_and_tuning_comes_after_the_figures(jobmeter)
     assert text.index("  Verdict") < text.index("  Stack") < text.index("  CPU") < text.index("  Note")
     for form in "text", "markdown", "html":
         words = " ".join(jobmeter("report", "--format", form, "-o", "-", "node.jmr").stdout.split())
-        assert "was last seen within 0.1 s of the end" in words and (form == "text" or "decode<b>" not in words)
+        assert "was last seen within 100 ms of the end" in words and (form == "text" or "decode<b>" not in words)
 
 
 def test_a_plain_status_has_no_stack_and_keeps_the_findings(jobmeter):
