@@ -27,6 +27,9 @@ struct seen_stack {
     struct seen_frame frames[MAX_SEEN_FRAMES + 1]; /* The one more is for a built-in that Python has called. */
     size_t count;
     bool is_cut;
+    /* This is a checksum of the registers and the stack of the code that has called MPI, or 0. It stays the same for
+     * as long as one call lasts, and mostly differs for the next. It is not recorded. */
+    uint64_t mpi_caller;
 };
 
 /* The dictionary is emptied now and then, which bounds it. Each time begins a new generation. */

@@ -7,8 +7,9 @@ import pytest
 from helpers import synthetic
 from helpers.described_code import MAIN, WRITES, in_main, in_worker, own, partly, straggling, taking_turns, write_job
 from helpers.harness import MIB, ROOT
+from helpers.hangs import steady_profile
 from helpers.launches import gpu, spread, working, write_launch
-from helpers.synthetic import GIB
+from helpers.synthetic import GIB, Activity, Frame, Thread
 
 ROWS = re.findall(
     r'^\w+_RULE\(\w+,\s*"(\w+)",\s*\w+,\s*RESOURCE_(\w+),\s*"(.+?)"',
@@ -56,6 +57,12 @@ def rereading(seconds):
 def loading(cores):
     worker = {"program_cpu_seconds:0/pt_data_worker": cores, "program_processes:0/pt_data_worker": 1}
     return working(4, processes=2) | worker
+
+
+def stuck_job(folder, seconds):
+    request = Activity((Frame("fetch", "job.py", 3),), "network", "10.0.0.1:80")
+    profile = steady_profile({}, {Thread(): request}, since=100 - seconds)
+    return synthetic.write(folder / "node.jmr", working(1), exit_code=143, profile=profile)
 
 
 def filling(free_gib):
@@ -162,6 +169,7 @@ THRESHOLDS = {
         1.7,
         1.5,
     ),
+    "hang": (lambda seconds: lambda folder: stuck_job(folder, seconds), 26, 24),
     "rank_imbalance": (lambda cores: nodes(working(1), working(cores)), 0.58, 0.62),
 }
 WITHOUT_ADVICE = {"cpu_serial", "hot_function", "long_wait"}

@@ -47,8 +47,10 @@ static struct party timed_party(const struct node_load *node, size_t index)
 static struct imbalance imbalance_among(const struct run_evidence *seen, struct workloads work,
                                         const struct party *parties)
 {
-    if (!work.of)
+    if (!work.of || !parties) {
+        free(work.of);
         return (struct imbalance){0};
+    }
     double most = work.most;
     for (size_t i = 0; i < work.count; i++)
         work.of[i] = parties[i].node && !seen->is_explained[parties[i].node - seen->nodes] ? work.of[i] : NAN;
@@ -117,7 +119,8 @@ static struct imbalance by_profile(const struct run_evidence *seen)
     work.lost_share = fmin(work.lost_share, (slowest - mean) / seen->wall_seconds);
     /* Two ranks can lose much of the run, and still have a balance above the usual limit. */
     bool is_notable = is_uneven(&work) || work.lost_share >= WARNING_SHARE;
-    return is_notable && work.lost_share > chance_excess(work.work.known, work.busiest.node->waits.samples)
+    return is_notable && work.busiest.node &&
+                   work.lost_share > chance_excess(work.work.known, work.busiest.node->waits.samples)
                ? work
                : (struct imbalance){0};
 }

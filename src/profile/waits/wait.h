@@ -23,4 +23,5 @@ struct wait {
     bool writes;    /* It is in a call that writes to a descriptor. */
     /* The answer may change while the thread sleeps on, as when a lock passes to another, so it is asked again. */
     bool may_change;
+    bool has_alternative; /* See ACTIVITY_HAS_ALTERNATIVE. */
 };
