@@ -41,9 +41,14 @@ enum activity_flag {
     /* It touched a new page while its process grew. Such samples are taken between ticks, and stand for no time. */
     ACTIVITY_TOUCHES_MEMORY = 1 << 3,
     ACTIVITY_WRITES = 1 << 5, /* It waited in a call that writes to a descriptor. */
+    /* Something other than its target may end the wait: a time limit, a new client, or input from outside the job. */
+    ACTIVITY_HAS_ALTERNATIVE = 1 << 6,
+    /* It ran in MPI, whose caller had moved on since the last such sample. */
+    ACTIVITY_CALLED_AGAIN = 1 << 7,
 };
 #define KNOWN_ACTIVITY_FLAGS \
-    (ACTIVITY_WRITES | ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT | ACTIVITY_TOUCHES_MEMORY)
+    (ACTIVITY_WRITES | ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT | ACTIVITY_TOUCHES_MEMORY | \
+ ACTIVITY_HAS_ALTERNATIVE | ACTIVITY_CALLED_AGAIN)
 
 /* An activity is what one thread was doing at one moment. */
 struct profile_activity {
