@@ -24,6 +24,7 @@ static off_t read_from(struct tail_reader *reader, struct block_source source, o
     off_t end = start;
     for (const uint8_t *payload; scanner_next(&scanner, &header, &payload); end = scanner.position) {
         recording_take_records(&reader->recording, &header, payload);
+        reader->has_seen_key |= header.type == BLOCK_SAMPLES && header.size && !*payload;
         if (with_samples)
             decoder_take_samples(&reader->decoder, &header, payload);
     }
@@ -31,12 +32,13 @@ static off_t read_from(struct tail_reader *reader, struct block_source source, o
     return end;
 }
 
-/* The writer repeats all records every few minutes, the run's first. Nothing before the last repeat is needed. */
+/* The writer repeats all records every few minutes, the run's first. Nothing is needed before that, and before the
+ * last block of samples that depends on no other. */
 static off_t find_start(struct tail_reader *reader, struct block_source source)
 {
     for (off_t back = FIRST_READ_BYTES; back < source.file_size; back *= 2) {
         read_from(reader, source, source.file_size - back, false);
-        if (reader->recording.records->of.run.count)
+        if (reader->recording.records->of.run.count && reader->has_seen_key)
             return source.file_size - back;
     }
     return 0;

@@ -6,9 +6,10 @@
 struct tail_reader {
     struct recording recording;
     struct decoder decoder;
-    off_t position;  /* The last intact block ends here. */
-    off_t seen_size; /* The file had this size at the last reading. */
-    double modified; /* The file was last changed at this Unix time. */
+    off_t position;    /* The last intact block ends here. */
+    off_t seen_size;   /* The file had this size at the last reading. */
+    bool has_seen_key; /* It has met a block of samples from which decoding can start. */
+    double modified;   /* The file was last changed at this Unix time. */
 };
 
 /* The struct must not move afterwards. Records go into `records`, which stays the caller's. */

@@ -33,11 +33,12 @@ static struct coverage load_ends(struct run *run, const struct name_list *paths,
     return coverage;
 }
 
-/* A few minutes from the middle have no start-up, and do not show how much the whole job needs. */
+/* A few minutes from the middle have no start-up or past hang, and do not show how much the whole job needs. */
 static bool holds_for(const struct summary_finding *finding, struct coverage coverage)
 {
     const struct rule *rule = rule_of(finding);
-    return !rule->asks_for_less && (coverage.has_all_ranks || !rule->check_run) &&
+    bool is_over = coverage.is_recent && finding->evidence.went_on == ANSWER_YES;
+    return !rule->asks_for_less && (coverage.has_all_ranks || !rule->check_run) && !is_over &&
            !(coverage.is_recent && finding->evidence.phase == PHASE_STARTUP);
 }
 
