@@ -44,7 +44,7 @@ def gist(finding):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_python_job(jobmeter, name):
-    findings = own_findings(jobmeter.record(sys.executable, JOBS, name))
+    findings = own_findings(jobmeter.record("--", sys.executable, JOBS, name).summary)
     assert gist(findings[0]) == EXPECTED[name]
     assert name not in HEALTHY or {finding["severity"] for finding in findings} == {"info"}
 
@@ -58,4 +58,4 @@ def test_python_job(jobmeter, name):
     ],
 )
 def test_shell_script(jobmeter, script, expected):
-    assert gist(own_findings(jobmeter.record("sh", "-c", script))[0]) == expected
+    assert gist(own_findings(jobmeter.record("--", "sh", "-c", script).summary)[0]) == expected
