@@ -54,6 +54,23 @@ def test_comprehension_is_a_part_of_its_function(jobmeter, inner):
     assert first(jobmeter, {MAIN: shares})["summary"] == "60% of the run went to score (job.py:12)."
 
 
+def test_sole_caller_is_named_and_a_constructor_is_a_part_of_its_caller(jobmeter):
+    names = [("main", 40), ("walk", 30), ("next_node", 20), ("Edge::Edge", 8)]
+    stack = tuple(native(name, "/home/user/walk", "/home/user/walk.cpp", line, "c++") for name, line in names)
+    assert first(jobmeter, {MAIN: {Activity(stack): 1}})["summary"] == (
+        "100% of the run went to next_node (walk.cpp:20). It was called from walk (walk.cpp:30)."
+    )
+
+
+def test_waits_for_work_and_results_are_no_contention(jobmeter):
+    acquire = own("lock.acquire")._replace(file="<built-in threading>", line=0)
+    condition = (library("threading.py", "Condition.wait"), acquire)
+    results = in_main(own("main"), library("multiprocessing/pool.py", "IMapIterator.next"), *condition, wait="lock")
+    second = {MAIN: {results: 1}, worker_thread(0): {in_worker(acquire, wait="lock"): 1}}
+    second |= {worker_process(1): {in_worker(own("work")): 1}}
+    assert first(jobmeter, second)["id"] == "hot_function"
+
+
 def test_work_comes_before_heavier_imports(jobmeter):
     importing = in_main(own("<module>", 2)._replace(file="<frozen importlib._bootstrap>", function="_find_and_load"))
     assert named(first(jobmeter, {MAIN: {importing: 0.7, in_main(own("fit")): 0.3}})) == ["fit"]

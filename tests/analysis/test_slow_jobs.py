@@ -21,7 +21,7 @@ EXPECTED = {
     "thread_lock": ("lock_contended", "digest_under_lock", "lock"),
     "file_lock": ("lock_contended", "append_under_lock", "lock"),
     "reads_pipes_in_turn": ("lock_contended", "renders", "pipe"),
-    "straggler": ("straggler_worker", "count", None),
+    "straggler": ("straggler_worker", "count", "child"),
     "polls": ("polling", "polls", "sleep"),
     "sleeps": ("long_wait", "sleeps", "sleep"),
     "spawns": ("short_processes", "spawns", "child"),

@@ -8,6 +8,9 @@
 #include <math.h>
 #include <string.h>
 
+#define SOLE_CALLER_SHARE 0.8
+/* That these called a function says nothing. */
+#define ENTRY_FUNCTIONS "<module>|main|MAIN__|*::main|main.main"
 #define LOCALS ".<locals>.<"
 /* Compilers add these to the names of the copies and parts that they make of a function. */
 #define CLONE_MARKS                                                                                       \
@@ -31,17 +34,43 @@ static struct activity_wait wait_of(const struct critical_path *path, const stru
                                   total_program(path, step->end)};
 }
 
-/* A function without a name of its own is a part of the one that has it in its text. The caller frees the name. */
-static char *own_function_of(const struct critical_path *path, const struct total_meaning *site)
+/* The compiler writes a class's copying, whose line is then only the class's. */
+static bool is_constructor(const char *function)
+{
+    const char *colons = strstr(function, "::");
+    size_t size = colons ? (size_t)(colons - function) : 0;
+    const char *name = colons ? colons + 2 + (colons[2] == '~') : "";
+    return size && (text_starts_with(name, "operator=") || (!strncmp(function, name, size) && (!name[size] || name[size] == '(')));
+}
+
+/* Returns the first stack, from this one outwards, whose frame is the user's own, or 0. */
+static profile_id next_own_stack(const struct critical_path *path, profile_id stack)
 {
     const struct profile_dictionary *dictionary = &path->profile->dictionary;
-    profile_id frame = site->place.frame;
-    for (profile_id stack = site->activity->stack;
-         stack && matches_any(frame_names(dictionary, frame).function, NAMELESS);
-         stack = profile_stack(dictionary, stack)->caller)
-        if (meanings_frame_is_own(&path->meanings, profile_stack(dictionary, stack)->frame))
-            frame = profile_stack(dictionary, stack)->frame;
-    char *name = frame_function_name(dictionary, frame);
+    while (stack && !meanings_frame_is_own(&path->meanings, profile_stack(dictionary, stack)->frame))
+        stack = profile_stack(dictionary, stack)->caller;
+    return stack;
+}
+
+/* Does the same, but takes a function without a name of its own as a part of the one around it. */
+static profile_id next_named_stack(const struct critical_path *path, profile_id stack)
+{
+    const struct profile_dictionary *dictionary = &path->profile->dictionary;
+    for (stack = next_own_stack(path, stack); stack;) {
+        const char *function = frame_names(dictionary, profile_stack(dictionary, stack)->frame).function;
+        profile_id outer = next_own_stack(path, profile_stack(dictionary, stack)->caller);
+        if (!outer || !(matches_any(function, NAMELESS) || is_constructor(function)))
+            break;
+        stack = outer;
+    }
+    return stack;
+}
+
+/* The caller frees the name. */
+static char *own_function_of(const struct critical_path *path, profile_id stack)
+{
+    const struct profile_dictionary *dictionary = &path->profile->dictionary;
+    char *name = frame_function_name(dictionary, profile_stack(dictionary, next_named_stack(path, stack))->frame);
     static const char *const marks[] = {LOCALS, CLONE_MARKS};
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         char *mark = strstr(name, marks[i]);
@@ -49,6 +78,15 @@ static char *own_function_of(const struct critical_path *path, const struct tota
             *mark = '\0';
     }
     return name;
+}
+
+/* Returns the frame whose file and line a site has. */
+static profile_id frame_of_site(const struct critical_path *path, const struct total_meaning *site)
+{
+    const struct profile_dictionary *dictionary = &path->profile->dictionary;
+    if (origin_is_own(site->place.origin) && is_constructor(frame_names(dictionary, site->place.frame).function))
+        return profile_stack(dictionary, next_named_stack(path, site->activity->stack))->frame;
+    return site->place.origin > ORIGIN_UNNAMED ? site->place.frame : 0;
 }
 
 static bool is_in_import(const struct critical_path *path, const struct total_meaning *total)
@@ -72,11 +110,11 @@ static uint32_t find_place(struct code_places *places, const struct path_step *s
                                .wait = wait_of(path, step), .from = INFINITY, .to = -INFINITY};
     place.is_import =
         !places->ignores_functions && site->thread->pid == step->end->thread->pid && is_in_import(path, step->end);
-    place.function = place.is_own && !place.is_import ? own_function_of(path, site) : NULL;
+    place.function = place.is_own && !place.is_import ? own_function_of(path, site->activity->stack) : NULL;
     struct buffer key = {0};
     buffer_printf(&key, "%d %d ", places->ignores_waits ? WAIT_NONE : place.wait.kind, place.is_import);
     if (place.function)
-        buffer_printf(&key, "%u %s", profile_frame(&path->profile->dictionary, site->place.frame)->file,
+        buffer_printf(&key, "%u %s", profile_frame(&path->profile->dictionary, frame_of_site(path, site))->file,
                       place.function);
     else if (!place.is_import)
         buffer_printf(&key, "in %u", site->thread->program);
@@ -160,8 +198,7 @@ static void finish_place(struct code_place *place)
     struct vote frames = {0}, callees = {0}, targets = {0}, kinds = {0};
     double targets_seconds = 0, running = 0;
     ARRAY_EACH (step, place->steps) {
-        const struct stack_place *site = &step_site(step)->place;
-        profile_id callee = callee_of(path, step), frame = site->origin > ORIGIN_UNNAMED ? site->frame : 0;
+        profile_id callee = callee_of(path, step), frame = frame_of_site(path, step_site(step));
         struct activity_wait wait = wait_of(path, step);
         const char *target = wait.target;
         vote_for(&kinds, &wait.kind, sizeof(wait.kind), step);
@@ -184,7 +221,7 @@ static void finish_place(struct code_place *place)
     if (place->is_import)
         place->is_own = origin_is_own(site->place.origin);
     if (place->is_own || (site->place.origin > ORIGIN_UNNAMED && frame.seconds > place->seconds / 2))
-        place->frame = site->place.frame;
+        place->frame = frame_of_site(path, site);
     if (place->frame && !place->function)
         place->function = frame_function_name(&path->profile->dictionary, place->frame);
     place->callee = callee.step ? callee_of(path, callee.step) : 0;
@@ -192,6 +229,36 @@ static void finish_place(struct code_place *place)
     place->wait.target = target.step ? wait_of(path, target.step).target : "";
     place->runs_program = place->wait.kind != WAIT_NONE && target.step && running > place->seconds / 2;
     place->target_share = target.seconds / targets_seconds;
+}
+
+/* Returns the stack of the user's line that called a step's function, or 0. */
+static profile_id calling_stack(const struct code_place *place, const struct path_step *step)
+{
+    const struct critical_path *path = place->path;
+    profile_id stack = next_named_stack(path, step_site(step)->activity->stack);
+    stack = profile_stack(&path->profile->dictionary, stack)->caller;
+    /* A forked worker's outer frames are left over from its parent, which its place does not count. */
+    return origin_is_own(meanings_place(&path->meanings, stack).origin) ? next_own_stack(path, stack) : 0;
+}
+
+bool code_place_find_caller(const struct code_place *place, struct code_place *caller)
+{
+    const struct profile_dictionary *dictionary = &place->path->profile->dictionary;
+    struct vote frames = {0};
+    if (!place->is_own)
+        return false;
+    ARRAY_EACH (step, place->steps)
+        vote_for(&frames, &profile_stack(dictionary, calling_stack(place, step))->frame, sizeof(profile_id), step);
+    struct choice_time best = vote_end(&frames);
+    profile_id stack = best.seconds >= SOLE_CALLER_SHARE * place->seconds && best.step ? calling_stack(place, best.step) : 0;
+    if (!stack)
+        return false;
+    *caller = (struct code_place){place->path, own_function_of(place->path, stack), profile_stack(dictionary, stack)->frame,
+                                  .is_own = true, .program = place->program, .wait.target = "", .seconds = best.seconds};
+    if (!text_equal(caller->function, place->function) && !matches_any(caller->function, ENTRY_FUNCTIONS))
+        return true;
+    free(caller->function);
+    return false;
 }
 
 static int heaviest_first(const void *a, const void *b)

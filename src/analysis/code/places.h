@@ -44,5 +44,8 @@ void code_places_of_path(struct code_places *places, const struct critical_path 
                          const void *context);
 /* Returns the heaviest place with this kind of wait that is no import, or NULL. */
 const struct code_place *code_places_heaviest(const struct code_places *places, enum wait_kind kind);
+/* Returns false unless one line of another of the user's functions made nearly all calls of the place's function.
+ * `caller` then has no steps, and the caller frees its `function`. */
+bool code_place_find_caller(const struct code_place *place, struct code_place *caller);
 /* Returns the total whose stack gives a step its place: the end, or the waiter if only that is the user's own. */
 const struct total_meaning *step_site(const struct path_step *step);

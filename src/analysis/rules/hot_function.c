@@ -69,6 +69,12 @@ void find_hot_functions(struct node_evidence *seen)
     finding->severity = SEVERITY_INFO;
     if (place->is_import)
         return;
+    struct code_place caller;
+    if (code_place_find_caller(place, &caller)) {
+        finding_say(finding, "It was called from %s.", place_name(&caller).text);
+        finding_add_code(finding, &caller, finding->to - finding->from);
+        free(caller.function);
+    }
     finding_advise_place(finding, seen, place, case_of(seen, place));
     if (is_fault(seen, place))
         finding->severity = SEVERITY_WARNING;

@@ -11,25 +11,32 @@
 #define MIN_SHARE 0.2
 #define NOTABLE_HOLDER_SHARE 0.3
 
-#define TAKES_LOCK                                                                                              \
-    "*/multiprocessing/synchronize.py SemLock.*|__enter__;*/threading.py "                                      \
-    "*Semaphore.acquire|acquire|*Condition.__enter__;"                                                          \
-    "*/logging/__init__.py *acquire|*handle;<built-in * "                                                       \
-    "*lock.acquire|*Lock.acquire|*ock.__enter__|flock|lockf;@flock;"                                            \
-    "* *pthread_mutex_lock*|*pthread_rwlock_*lock|*lll_lock_wait*|*utex*::lock*|*RwLock*::write*|flock|lockf*|" \
-    "*fcntl*|GOMP_critical_*|GOMP_atomic_start|omp_set_lock*|__kmpc_critical*|*pthread_spin_lock"
-#define AWAITS_WORK                                                                                                    \
-    "*/queue.py|*/queues.py|*/concurrent/futures/_base.py *get|*put|*_feed|*result|as_completed|wait;"                        \
-    "*/threading.py *join|*Event.wait|*Barrier.wait;<built-in * *Queue.get|*join;"                                     \
-    "*/multiprocessing/synchronize.py *wait;* *pthread_cond_*wait*|*pthread_*join*|*barrier_wait*;<frozen importlib* " \
-    "*"
+// clang-format off
+#define TAKES_LOCK \
+    "<built-in * *ock.acquire|*ock.__enter__|flock|lockf;" \
+    "*/multiprocessing/synchronize.py *__enter__;" \
+    "*/logging/__init__.py *acquire|*handle;" \
+    "* *pthread_mutex_lock*|*pthread_rwlock_*lock|*lll_lock_wait*|*pthread_spin_lock|flock|lockf*|*fcntl*;" \
+    "* *utex*::lock*|*RwLock*::write*;" \
+    "* GOMP_critical_*|GOMP_atomic_start|omp_set_lock*|__kmpc_critical*"
+#define AWAITS_WORK \
+    "*/threading.py *wait|*join;" \
+    "*/queue.py|*/queues.py *;" \
+    "*/multiprocessing/synchronize.py *wait;" \
+    "<built-in * *Queue.get|*join;" \
+    "<frozen importlib* *;" \
+    "* *pthread_cond_*wait*|*pthread_*join*|*barrier_wait*"
+/* A semaphore waits as a queue does, in a condition. */
+#define TAKES_SEMAPHORE "*/threading.py Semaphore.acquire|acquire"
 /* These sleep between their tries. */
-#define POLLS_LOCK                                                                        \
-    "*/filelock/* *acquire;*/portalocker/* *acquire;*/fasteners/* *acquire*;libsqlite3* " \
-    "*Busy*|sqlite3_step|sqlite3OsSleep;<built-in sqlite3> *"
+#define POLLS_LOCK \
+    "*/filelock/*|*/portalocker/*|*/fasteners/* *acquire*;" \
+    "libsqlite3* *Busy*|sqlite3_step|sqlite3OsSleep;" \
+    "<built-in sqlite3> *"
+// clang-format on
 
 struct lock_signs {
-    struct signs takes_lock, awaits_work, polls_lock;
+    struct signs takes_lock, awaits_work, takes_semaphore, polls_lock;
 };
 
 static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning *total)
@@ -44,12 +51,13 @@ static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning 
     case WAIT_SPIN:
         return signs_in_total(&signs->takes_lock, total);
     case WAIT_LOCK: {
-        /* Python's own locks have no frames. */
-        bool is_direct = origin_is_own(total->place.origin) && total->place.callee_origin <= ORIGIN_SYSTEM &&
-                         profile_frame(dictionary, total->place.frame)->language == LANGUAGE_PYTHON &&
-                         !*total->wait.target;
-        return (is_direct || *total->wait.target == '/' || signs_in_total(&signs->takes_lock, total)) &&
-               !signs_in_total(&signs->awaits_work, total);
+        /* A pool's own threads wait for work at locks too. */
+        if (!origin_is_own(total->place.origin))
+            return *total->wait.target == '/';
+        bool has_no_call = !total->place.callee && !*total->wait.target &&
+                           profile_frame(dictionary, total->place.frame)->language == LANGUAGE_PYTHON;
+        bool takes_lock = has_no_call || *total->wait.target == '/' || signs_in_call(&signs->takes_lock, total);
+        return signs_in_call(&signs->takes_semaphore, total) || (takes_lock && !signs_in_call(&signs->awaits_work, total));
     }
     default:
         return false;
@@ -159,7 +167,7 @@ void find_lock_contention(struct node_evidence *seen)
     if (!code_is_judged(seen))
         return;
     const struct critical_path *path = &seen->path;
-    struct lock_signs signs = {signs_of(path, TAKES_LOCK), signs_of(path, AWAITS_WORK), signs_of(path, POLLS_LOCK)};
+    struct lock_signs signs = {signs_of(path, TAKES_LOCK), signs_of(path, AWAITS_WORK), signs_of(path, TAKES_SEMAPHORE), signs_of(path, POLLS_LOCK)};
     struct contention contention = {.shares = xcalloc(path->profile->windows.all.count, sizeof(double)),
                                     .profile = path->profile};
     contention.has_waited = xcalloc(item_set_size(&path->profile->dictionary.threads) + 1, sizeof(bool));
@@ -174,5 +182,6 @@ void find_lock_contention(struct node_evidence *seen)
     free(contention.has_waited);
     signs_free(&signs.takes_lock);
     signs_free(&signs.awaits_work);
+    signs_free(&signs.takes_semaphore);
     signs_free(&signs.polls_lock);
 }

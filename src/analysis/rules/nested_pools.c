@@ -87,7 +87,7 @@ static void report(struct node_evidence *seen, const struct crowding *crowding, 
                 format_number(seen->cores_allowed).text, PLURAL(seen->cores_allowed), finding->evidence.workers,
                 place_name(place).text, place_call(place).text);
     finding_advise_place(finding, seen, place, CASE_NESTED_POOLS);
-    finding_set_wait(finding, (struct activity_wait){WAIT_NONE, ""});
+    finding_set_wait(finding, (struct activity_wait){spinning < NOTABLE_SPINNING_SHARE ? WAIT_NONE : WAIT_SPIN, ""});
     if (spinning < NOTABLE_SPINNING_SHARE)
         return;
     finding->evidence.spinning_percent = 100 * spinning;

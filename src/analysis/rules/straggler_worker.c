@@ -8,6 +8,7 @@
 #include <math.h>
 
 #define MIN_PLACE_SHARE 0.25
+#define NOTABLE_SPINNING_THREADS 0.2
 /* One worker's end and the next one's start can fall on the same tick. */
 #define OVERLAP_SLACK 0.15
 
@@ -65,9 +66,13 @@ static struct pool pool_of(const struct code_place *place)
     return pool;
 }
 
-static double in_waiter(const struct path_step *step)
+/* A pool's caller waits in a lock or a sleep, but what it waits for is the pool's processes. */
+static struct activity_wait wait_for_workers(const struct code_place *waiter, const struct code_place *place)
 {
-    return step->waiter && step->waiter != step->end ? step->seconds : 0;
+    ARRAY_EACH (step, place->steps)
+        if (step->waiter && step->waiter->thread->pid != step->end->thread->pid)
+            return (struct activity_wait){WAIT_CHILD, place->program};
+    return waiter->wait;
 }
 
 static void name_waiter(struct finding *finding, const struct code_place *place)
@@ -76,9 +81,13 @@ static void name_waiter(struct finding *finding, const struct code_place *place)
     code_places_start(&waiters, place->path);
     waiters.ignores_waits = true;
     ARRAY_EACH (step, place->steps)
-        if (in_waiter(step) > 0)
+        if (step->waiter)
             code_places_add(&waiters, (struct path_step){step->window, step->waiter, NULL, step->seconds});
     code_places_finish(&waiters);
+    if (waiters.all.count)
+        finding_set_wait(finding, wait_for_workers(waiters.all.items, place));
+    else if (place_thread_mix(place).spinning >= NOTABLE_SPINNING_THREADS)
+        finding_set_wait(finding, (struct activity_wait){WAIT_SPIN, ""});
     if (waiters.all.count && !is_in_place(place, waiters.all.items)) {
         finding_say(finding, "%s waited for them.", place_name(waiters.all.items).text);
         finding_add_code(finding, waiters.all.items, finding->to - finding->from);
