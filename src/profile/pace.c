@@ -11,6 +11,10 @@
 /* These leave a margin below 1% of a CPU and 20 MB a day. The credit pays for a start, when all is new. */
 #define CPU_SHARE 0.008
 #define CPU_CREDIT_SECONDS 0.04
+/* A short job needs enough samples to be judged. It may borrow this much, and pays it back if it goes on. */
+#define BORROWING_SECONDS 6.0
+#define BORROWED_CPU_SHARE 0.025
+#define BORROWED_PERIOD_SECONDS 0.06
 #define BYTES_PER_SECOND 200.0
 #define BYTE_CREDIT 1e6
 /* A debt is paid back over about this long, so that one dear tick leaves no hole. */
@@ -88,6 +92,8 @@ void pace_plan_tick(struct pace *pace, double now, double cpu_seconds)
 
     double period = now - pace->started < EARLY_SECONDS ? EARLY_PERIOD_SECONDS : USUAL_PERIOD_SECONDS;
     period = fmax(period, affordable_period(usual_cost, CPU_SHARE, pace->cpu_credit, CPU_REPAYMENT_SECONDS));
+    if (now - pace->started < BORROWING_SECONDS)
+        period = fmin(period, fmax(BORROWED_PERIOD_SECONDS, pace->mean_cost / BORROWED_CPU_SHARE));
     period = fmax(period,
                   affordable_period(pace->bytes_per_tick, BYTES_PER_SECOND, pace->byte_credit, BYTE_REPAYMENT_SECONDS));
     pace->next_tick = pace->period_end + next_offset(pace) * period;

@@ -155,6 +155,14 @@ def test_straggler_can_win_the_others_idle_time(jobmeter):
     assert finding["likely_gain_seconds"] == pytest.approx(8)
 
 
+def test_worker_that_was_never_seen_at_work_is_in_the_pool(jobmeter):
+    loop = library("multiprocessing/pool.py", "worker")
+    second = {MAIN: {AWAITS_POOL: 1}, worker_process(0): {in_worker(loop, own("render")): 1}}
+    second |= {worker_process(n): {in_worker(loop, wait="lock"): 1} for n in (1, 2, 3)}
+    finding = first(jobmeter, second)
+    assert (finding["id"], finding["evidence"]["workers"], finding["wait"]["kind"]) == ("straggler_worker", 4, "child")
+
+
 def test_processes_that_follow_each_other_are_no_pool(jobmeter):
     def second(time):
         return {MAIN: {AWAITS_POOL: 1}, worker_process(time // 5): {in_worker(own("render")): 1}}

@@ -85,7 +85,7 @@ bool signs_in_total(struct signs *signs, const struct total_meaning *total)
 
 bool signs_in_step(struct signs *signs, const struct path_step *step)
 {
-    return signs_in_total(signs, step->end) || (step->waiter && signs_in_total(signs, step->waiter));
+    return signs_in_total(signs, step->end) || signs_in_total(signs, step_site(step));
 }
 
 bool signs_in_call(struct signs *signs, const struct total_meaning *total)

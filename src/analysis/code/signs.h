@@ -16,7 +16,7 @@ struct signs {
 /* With NULL for the text, no sample has a sign. */
 struct signs signs_of(const struct critical_path *path, const char *text);
 bool signs_in_total(struct signs *signs, const struct total_meaning *total);
-/* Looks at the end of the chain, and at the line that waits for it. */
+/* Looks at the end of the chain, and at the line that waits for it if only that is the user's own. */
 bool signs_in_step(struct signs *signs, const struct path_step *step);
 /* Looks only at the call that the user's own code makes. A stack without such code counts as a whole. */
 bool signs_in_call(struct signs *signs, const struct total_meaning *total);

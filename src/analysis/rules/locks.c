@@ -56,8 +56,8 @@ static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning 
             return *total->wait.target == '/';
         bool has_no_call = !total->place.callee && !*total->wait.target &&
                            profile_frame(dictionary, total->place.frame)->language == LANGUAGE_PYTHON;
-        bool takes_lock = has_no_call || *total->wait.target == '/' || signs_in_call(&signs->takes_lock, total);
-        return signs_in_call(&signs->takes_semaphore, total) || (takes_lock && !signs_in_call(&signs->awaits_work, total));
+        bool takes_lock = has_no_call || *total->wait.target == '/' || signs_in_total(&signs->takes_lock, total);
+        return signs_in_total(&signs->takes_semaphore, total) || (takes_lock && !signs_in_total(&signs->awaits_work, total));
     }
     default:
         return false;

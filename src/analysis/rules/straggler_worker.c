@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#define POOL_WORKERS "*/multiprocessing/pool.py worker;*/concurrent/futures/*|*/loky/* _worker|_process_worker"
 #define MIN_PLACE_SHARE 0.25
 #define NOTABLE_SPINNING_THREADS 0.2
 /* One worker's end and the next one's start can fall on the same tick. */
@@ -42,27 +43,46 @@ static double *work_by_thread(const struct code_place *place)
     return seconds;
 }
 
+/* A worker whose tasks were too short for any sample belongs to the pool all the same. */
+static bool *find_members(const struct code_place *place, const double *work)
+{
+    const struct critical_path *path = place->path;
+    const struct profile_thread *one = place->steps.items->end->thread;
+    bool *is_member = xcalloc(item_set_size(&path->profile->dictionary.threads) + 1, sizeof(bool));
+    struct signs signs = signs_of(path, POOL_WORKERS);
+    bool is_in_pool = signs_in_total(&signs, place->steps.items->end);
+    for (const struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count; total++) {
+        bool is_alike = one->tid == one->pid ? total->thread->tid == total->thread->pid : total->thread->pid == one->pid;
+        is_member[total->total->thread] |=
+            work[total->total->thread] > 0 || (is_in_pool && is_alike && total->is_idle && signs_in_total(&signs, total));
+    }
+    signs_free(&signs);
+    return is_member;
+}
+
 static struct pool pool_of(const struct code_place *place)
 {
     const struct profile *profile = place->path->profile;
     double *work = work_by_thread(place);
+    bool *is_member = find_members(place, work);
     struct pool pool = {0};
     double threads = 0;
     for (profile_id thread = 1; thread <= item_set_size(&profile->dictionary.threads); thread++) {
-        threads += work[thread] > 0;
+        threads += is_member[thread];
         pool.seconds += work[thread];
         pool.longest = fmax(pool.longest, work[thread]);
     }
     ARRAY_EACH (window, profile->windows.all) {
         double alive = 0;
         WINDOW_EACH (count, profile, window)
-            alive += work[profile->totals.items[count->total].thread] > 0 ? count->seconds : 0;
+            alive += is_member[profile->totals.items[count->total].thread] ? count->seconds : 0;
         /* A job's last window can have a single tick. */
         pool.size = fmax(pool.size, ceil(alive / fmax(window_seconds(window), 1) - OVERLAP_SLACK));
     }
     /* Where ticks are rare, one sample can stand for more time than its window has. */
     pool.size = fmin(pool.size, threads);
     free(work);
+    free(is_member);
     return pool;
 }
 
