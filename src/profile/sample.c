@@ -31,10 +31,15 @@ void sample_add_native_stack(struct sample *sample, const struct thread_state *s
     struct target_process *process = sample->process;
     seen.count = 0;
     seen.is_cut = false;
+    seen.mpi_caller = 0;
     targets->native->unwind(process->native, state,
                             sample->is_in_python ? python_interpreter_code(process->python) : NULL, &seen);
     if (seen.count || sample->is_in_python)
         layers_note_success(&targets->layers, LAYER_NATIVE);
+    if (seen.mpi_caller && sample->thread->mpi_caller && seen.mpi_caller != sample->thread->mpi_caller)
+        sample->activity.flags |= ACTIVITY_CALLED_AGAIN;
+    if (seen.mpi_caller)
+        sample->thread->mpi_caller = seen.mpi_caller;
     /* Where frames are missing between the two parts, the Python line must not seem to have called the inner one. */
     static struct code_names missing = {.language = LANGUAGE_NATIVE};
     if (sample->is_in_python && seen.is_cut && seen.count && seen.count < MAX_SEEN_FRAMES &&
