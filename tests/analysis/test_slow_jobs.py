@@ -54,7 +54,10 @@ def test_python_job(jobmeter, name):
     [
         ("timeout 3 cat /dev/urandom | gzip | wc -c", ("hot_function", "[gzip]", None)),
         ("for i in 1 2 3 4 5 6; do sleep 0.5; done", ("polling", "[sleep]", "sleep")),
-        (f"timeout 3 sh -c {shlex.quote('while :; do basename /a/b; done')} || :", ("short_processes", "[basename]", "child")),
+        (
+            f"timeout 3 sh -c {shlex.quote('while :; do basename /a/b; done')} || :",
+            ("short_processes", "[basename]", "child"),
+        ),
     ],
 )
 def test_shell_script(jobmeter, script, expected):

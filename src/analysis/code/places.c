@@ -40,7 +40,8 @@ static bool is_constructor(const char *function)
     const char *colons = strstr(function, "::");
     size_t size = colons ? (size_t)(colons - function) : 0;
     const char *name = colons ? colons + 2 + (colons[2] == '~') : "";
-    return size && (text_starts_with(name, "operator=") || (!strncmp(function, name, size) && (!name[size] || name[size] == '(')));
+    return size && (text_starts_with(name, "operator=") ||
+                    (!strncmp(function, name, size) && (!name[size] || name[size] == '(')));
 }
 
 /* Returns the first stack, from this one outwards, whose frame is the user's own, or 0. */
@@ -250,11 +251,17 @@ bool code_place_find_caller(const struct code_place *place, struct code_place *c
     ARRAY_EACH (step, place->steps)
         vote_for(&frames, &profile_stack(dictionary, calling_stack(place, step))->frame, sizeof(profile_id), step);
     struct choice_time best = vote_end(&frames);
-    profile_id stack = best.seconds >= SOLE_CALLER_SHARE * place->seconds && best.step ? calling_stack(place, best.step) : 0;
+    profile_id stack =
+        best.seconds >= SOLE_CALLER_SHARE * place->seconds && best.step ? calling_stack(place, best.step) : 0;
     if (!stack)
         return false;
-    *caller = (struct code_place){place->path, own_function_of(place->path, stack), profile_stack(dictionary, stack)->frame,
-                                  .is_own = true, .program = place->program, .wait.target = "", .seconds = best.seconds};
+    *caller = (struct code_place){place->path,
+                                  own_function_of(place->path, stack),
+                                  profile_stack(dictionary, stack)->frame,
+                                  .is_own = true,
+                                  .program = place->program,
+                                  .wait.target = "",
+                                  .seconds = best.seconds};
     if (!text_equal(caller->function, place->function) && !matches_any(caller->function, ENTRY_FUNCTIONS))
         return true;
     free(caller->function);

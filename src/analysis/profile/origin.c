@@ -61,9 +61,11 @@ static enum origin origin_of_python(struct frame_names frame)
 {
     if (file_is_built_in(frame.file))
         return ORIGIN_BUILT_IN;
-    /* cloudpickle gives "<dynamic-code>" to the user's functions. Other names in angle brackets are those of frozen modules and of code that a library has generated. */
-    bool is_own = *frame.file == '<' ? matches_any(frame.file, "<string>|<stdin>|<dynamic-code>|<ipython-input-*|<python-input-*")
-                                     : *frame.file && !matches_any(frame.file, INSTALLED_PATHS);
+    /* cloudpickle gives "<dynamic-code>" to the user's functions. Other names in angle brackets are those of frozen
+     * modules and of code that a library has generated. */
+    bool is_own = *frame.file == '<'
+                      ? matches_any(frame.file, "<string>|<stdin>|<dynamic-code>|<ipython-input-*|<python-input-*")
+                      : *frame.file && !matches_any(frame.file, INSTALLED_PATHS);
     if (is_own)
         return ORIGIN_OWN;
     return matches_any(frame.file, WRAPPER_FILES) ? ORIGIN_PYTHON_WRAPPER : ORIGIN_PYTHON_LIBRARY;

@@ -57,7 +57,8 @@ static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning 
         bool has_no_call = !total->place.callee && !*total->wait.target &&
                            profile_frame(dictionary, total->place.frame)->language == LANGUAGE_PYTHON;
         bool takes_lock = has_no_call || *total->wait.target == '/' || signs_in_total(&signs->takes_lock, total);
-        return signs_in_total(&signs->takes_semaphore, total) || (takes_lock && !signs_in_total(&signs->awaits_work, total));
+        return signs_in_total(&signs->takes_semaphore, total) ||
+               (takes_lock && !signs_in_total(&signs->awaits_work, total));
     }
     default:
         return false;
@@ -167,7 +168,8 @@ void find_lock_contention(struct node_evidence *seen)
     if (!code_is_judged(seen))
         return;
     const struct critical_path *path = &seen->path;
-    struct lock_signs signs = {signs_of(path, TAKES_LOCK), signs_of(path, AWAITS_WORK), signs_of(path, TAKES_SEMAPHORE), signs_of(path, POLLS_LOCK)};
+    struct lock_signs signs = {signs_of(path, TAKES_LOCK), signs_of(path, AWAITS_WORK), signs_of(path, TAKES_SEMAPHORE),
+                               signs_of(path, POLLS_LOCK)};
     struct contention contention = {.shares = xcalloc(path->profile->windows.all.count, sizeof(double)),
                                     .profile = path->profile};
     contention.has_waited = xcalloc(item_set_size(&path->profile->dictionary.threads) + 1, sizeof(bool));

@@ -51,10 +51,12 @@ static bool *find_members(const struct code_place *place, const double *work)
     bool *is_member = xcalloc(item_set_size(&path->profile->dictionary.threads) + 1, sizeof(bool));
     struct signs signs = signs_of(path, POOL_WORKERS);
     bool is_in_pool = signs_in_total(&signs, place->steps.items->end);
-    for (const struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count; total++) {
-        bool is_alike = one->tid == one->pid ? total->thread->tid == total->thread->pid : total->thread->pid == one->pid;
-        is_member[total->total->thread] |=
-            work[total->total->thread] > 0 || (is_in_pool && is_alike && total->is_idle && signs_in_total(&signs, total));
+    for (const struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count;
+         total++) {
+        bool is_alike =
+            one->tid == one->pid ? total->thread->tid == total->thread->pid : total->thread->pid == one->pid;
+        is_member[total->total->thread] |= work[total->total->thread] > 0 ||
+                                           (is_in_pool && is_alike && total->is_idle && signs_in_total(&signs, total));
     }
     signs_free(&signs);
     return is_member;
