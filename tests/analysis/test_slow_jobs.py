@@ -21,7 +21,7 @@ EXPECTED = {
     "thread_lock": ("lock_contended", "digest_under_lock", "lock"),
     "file_lock": ("lock_contended", "append_under_lock", "lock"),
     "reads_pipes_in_turn": ("lock_contended", "renders", "pipe"),
-    "straggler": ("straggler_worker", "count", None),
+    "straggler": ("straggler_worker", "count", "child"),
     "polls": ("polling", "polls", "sleep"),
     "sleeps": ("long_wait", "sleeps", "sleep"),
     "spawns": ("short_processes", "spawns", "child"),
@@ -44,7 +44,7 @@ def gist(finding):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_python_job(jobmeter, name):
-    findings = own_findings(jobmeter.record(sys.executable, JOBS, name))
+    findings = own_findings(jobmeter.record("--", sys.executable, JOBS, name).summary)
     assert gist(findings[0]) == EXPECTED[name]
     assert name not in HEALTHY or {finding["severity"] for finding in findings} == {"info"}
 
@@ -54,8 +54,11 @@ def test_python_job(jobmeter, name):
     [
         ("timeout 3 cat /dev/urandom | gzip | wc -c", ("hot_function", "[gzip]", None)),
         ("for i in 1 2 3 4 5 6; do sleep 0.5; done", ("polling", "[sleep]", "sleep")),
-        (f"timeout 3 sh -c {shlex.quote('while :; do basename /a/b; done')} || :", ("short_processes", "[basename]", "child")),
+        (
+            f"timeout 3 sh -c {shlex.quote('while :; do basename /a/b; done')} || :",
+            ("short_processes", "[basename]", "child"),
+        ),
     ],
 )
 def test_shell_script(jobmeter, script, expected):
-    assert gist(own_findings(jobmeter.record("sh", "-c", script))[0]) == expected
+    assert gist(own_findings(jobmeter.record("--", "sh", "-c", script).summary)[0]) == expected
