@@ -1,6 +1,7 @@
 #include "analysis/hang/run_stall.h"
 
 #include "base/units.h"
+#include "store/recent.h"
 
 #include <math.h>
 #include <signal.h>
@@ -63,6 +64,24 @@ static void keep_recorded(struct run_stall *run, const struct hang_record *hang)
     hang_record_copy(&run->recorded, hang);
 }
 
+static bool has_only_last_minutes(const struct node *node)
+{
+    ARRAY_EACH (start, node->records.of.start)
+        if (start->monotonic < node->origin)
+            return true;
+    return false;
+}
+
+/* The end of a recording does not show how long an old hang has lasted. */
+static void extend_to_recorded_start(struct hang_record *hang, const struct hang_record *recorded)
+{
+    if (!(hang->seconds > 0) || !recorded->exists || recorded->went_on ||
+        recorded->start_seconds >= hang->start_seconds)
+        return;
+    hang->seconds += hang->start_seconds - recorded->start_seconds;
+    hang->start_seconds = recorded->start_seconds;
+}
+
 void run_stall_of_node(struct run_stall *run, const struct node *node)
 {
     ARRAY_EACH (hang, node->records.of.hang)
@@ -80,7 +99,10 @@ void run_stall_of_node(struct run_stall *run, const struct node *node)
         return;
     }
     stall_free(&run->stall);
-    stall_of_recording(&run->stall, node->path, 0, isnan(until) ? INFINITY : until, node->host);
+    off_t start = has_only_last_minutes(node) ? recent_part_find(node->path).offset : 0;
+    stall_of_recording(&run->stall, node->path, start, isnan(until) ? INFINITY : until, node->host);
+    if (start)
+        extend_to_recorded_start(&run->stall.hang, &run->recorded);
 }
 
 void run_stall_join(struct run_stall *run, const struct run_stall *more)

@@ -63,6 +63,9 @@ static void add_finding(struct current_view *view, bool is_recent)
     finding_view_make(&view->finding, view->summary, view->summary->findings.items);
     if (!is_recent)
         return;
+    /* A GPU that rests now may have worked for days, so the job may well need it. */
+    if (rule_of(view->summary->findings.items)->id == RULE_GPU_UNUSED)
+        view->finding.advice = NULL;
     /* These would count from the start of the last minutes. */
     buffer_free(&view->finding.span);
     buffer_free(&view->finding.gain);
