@@ -3,6 +3,7 @@
 #include "analysis/hang/stall.h"
 #include "analysis/hang/words.h"
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/output.h"
 #include "base/scan.h"
@@ -11,6 +12,7 @@
 #include "capture/hang_watch.h"
 #include "command/recording.h"
 #include "model/object_io.h"
+#include "model/ranks.h"
 #include "store/markers.h"
 
 #include <math.h>
@@ -23,6 +25,8 @@
 #define LONGEST_PAUSE_SECONDS 30.0
 /* A stall that is this much older than its pause allows was left by a recorder that has died. */
 #define STALE_SECONDS 10.0
+/* A check shows all progress that is older than this. */
+#define LONGEST_DELAY_SECONDS 600.0
 #define STOP_LOOK_SECONDS 0.5
 #define MOST_LISTED_WAITERS 12
 #define MOST_RECORDED_HANGS 16
@@ -179,6 +183,28 @@ static void check_stalled_node(const struct check *check, struct stall *stall, s
     name_list_free(&paths);
 }
 
+static int rank_of_process(pid_t pid)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "RANK"};
+    struct buffer variables = {0};
+    const char *text = NULL;
+    uint64_t rank = 0;
+    if (environment_read(pid, &variables))
+        for (size_t i = 0; i < COUNT_OF(names) && !text; i++)
+            text = environment_find(&variables, names[i]);
+    bool is_rank = text && scan_u64(&text, &rank) && !*text && rank < MAX_LAUNCH_RANKS;
+    buffer_free(&variables);
+    return is_rank ? (int)rank : -1;
+}
+
+/* After hours of a hang, its start lies before what a check reads, and so seems to move on. */
+static bool has_gone_on(const struct hang_question *question, const struct hang_record *now)
+{
+    const struct hang_record *ongoing = question->ongoing;
+    return ongoing->exists && now->start_seconds > ongoing->start_seconds + ongoing->seconds &&
+           now->start_seconds > question->last_check_seconds - LONGEST_DELAY_SECONDS;
+}
+
 void recording_check_for_hang(const struct plan *plan, const struct hang_question *question, struct hang_answer *answer)
 {
     struct check check = {plan, question, settings_number(plan->settings, SETTING_HANG_AFTER)};
@@ -190,11 +216,10 @@ void recording_check_for_hang(const struct plan *plan, const struct hang_questio
             xformat("%s/%s%d.%zu", plan->folder->markers, check.prefix, question->all->rank, question->ranks);
         check.stop_path = xformat("%s/stop", plan->folder->markers);
     }
-    stall_of_recording(&stall, question->recording, question->start, INFINITY, plan->host);
+    stall_of_recording(&stall, &(struct stall_source){question->recording, plan->host, question->start, INFINITY, rank_of_process});
     double quiet = stall.stalled_nodes ? stall.hang.seconds : 0;
     answer->pause_seconds = quiet >= check.after ? check.pause : fmax(check.after - quiet, SHORTEST_PAUSE_SECONDS);
-    const struct hang_record *ongoing = question->ongoing;
-    bool went_on = ongoing->exists && stall.hang.start_seconds > ongoing->start_seconds + ongoing->seconds;
+    bool went_on = has_gone_on(question, &stall.hang);
     if (went_on)
         report_progress(&check, answer);
     if (quiet >= check.after && !went_on)

@@ -33,6 +33,11 @@ JOINS = doing(JOIN, wait="lock")
 TWO_LOCKS = {worker(number): in_thread(own("transfer", 9), wait="lock") for number in (1, 2)}
 TQDM = timed(in_thread(Frame("TMonitor.run", f"{PACKAGES}/tqdm/_monitor.py", 60), wait="lock"))
 LOADER = Frame("_MultiProcessingDataLoaderIter._try_get_data", f"{PACKAGES}/torch/utils/data/dataloader.py", 1)
+SHARER = in_thread(
+    Frame("_ResourceSharer._serve", f"{STDLIB}/multiprocessing/resource_sharer.py", 138),
+    wait="network",
+    target="listening on /tmp/pymp/listener",
+)
 WAITS_FOR_CHILD = doing(wait="child", holder=CHILD)
 CYCLE = {MAIN: mutex("left", worker(1)), worker(1): mutex("right", MAIN)}
 
@@ -51,6 +56,7 @@ HANGS = {
         "lock",
     ),
     "a loader's worker": ({MAIN: timed(doing(LOADER, wait="lock"))}, {CHILD: LOCK}, "save", "lock"),
+    "a worker's server for tensors": ({}, {MAIN: JOINS, worker(3): SHARER} | TWO_LOCKS, "transfer", "lock"),
     "a launcher": ({Thread(50, program="mpirun"): Activity(wait="sleep")}, {MAIN: LOCK}, "save", "lock"),
 }
 NO_HANGS = {
@@ -186,3 +192,11 @@ def test_spinning_ranks_hang_only_if_their_calls_cannot_match(jobmeter, doings, 
 
 def test_a_rank_without_a_recording_may_be_at_work(jobmeter):
     assert not launch_of(jobmeter, [RECV, RECV], 1, missing=1)
+
+
+def test_a_launcher_inside_the_job_shows_the_rank_that_is_outside_the_collective(jobmeter):
+    reduces = doing(Frame("all_reduce", f"{PACKAGES}/torch/distributed/distributed_c10d.py", 1), wait="lock")
+    gloo = {Thread(pid, pid + 1, name="gloo_tcp_loop"): timed(Activity(wait="network")) for pid in (100, 200)}
+    assert hang_in(summary_of(jobmeter, gloo, {MAIN: reduces, CHILD: LOCK}))["code"][0]["function"] == "save"
+    # These may wait for the ranks of another machine.
+    assert not hang_in(summary_of(jobmeter, gloo, {MAIN: reduces, CHILD: reduces}))

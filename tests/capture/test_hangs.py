@@ -1,6 +1,8 @@
 """Real jobs that hang, or only look so: the message while they run, --on-hang stop, and the report."""
 
 import os
+import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -34,9 +36,10 @@ def marked_line(name):
 def read_until(process, words):
     text = ""
     while words not in text:
-        line = process.stderr.readline()
-        assert line, text
-        text += line
+        assert select.select([process.stderr], [], [], 60)[0], text
+        more = os.read(process.stderr.fileno(), 65536).decode()
+        assert more, text
+        text += more
     return text
 
 
@@ -86,11 +89,12 @@ def test_a_job_that_only_waits_is_left_alone(jobmeter, name):
 
 @pytest.mark.costly
 def test_neither_a_read_of_stdin_nor_a_stop_is_a_hang(jobmeter):
+    (jobmeter.folder / "jobmeter-results").mkdir()
     reader = jobmeter.start("run", *STOP, "--name", "reads", "cat", stdin=subprocess.PIPE)
     script = "sleep 0.1 & kill -STOP $!; echo $!; wait"
     stopped = jobmeter.start("run", *STOP, "--name", "stops", "sh", "-c", script)
     pid = int(stopped.stdout.readline())
-    jobmeter.wait_for_samples(40, "jobmeter-results/stops")
+    jobmeter.wait_for_samples(40, *wait_until(lambda: list(jobmeter.folder.glob("jobmeter-results/stops/*"))))
     os.kill(pid, signal.SIGCONT)
     statuses, text = finish([reader, stopped])
     assert statuses == [0, 0] and MESSAGE not in text
@@ -170,6 +174,15 @@ def test_the_rank_outside_a_collective_is_named_across_nodes(jobmeter, cluster, 
     wait_for_recorders(jobmeter)
     finding = hang_in(jobmeter.report())
     assert (finding["code"][0]["function"], finding["hosts"]) == ("skip_the_barrier", ["n2"])
+
+
+@pytest.mark.costly
+def test_ranks_have_their_numbers_where_the_launcher_is_part_of_the_job(jobmeter):
+    skip_without_perf()
+    if not shutil.which("mpirun.mpich"):
+        pytest.skip("MPICH is not installed")
+    result = jobmeter.record(*STOP, "--", "mpirun.mpich", "-np", 3, BUILD / "tests" / "mpi_hangs-mpich", "skip", status=124)
+    assert hang_in(result.summary)["evidence"]["absent_ranks"] == [1]
 
 
 @pytest.mark.costly

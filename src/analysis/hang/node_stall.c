@@ -30,6 +30,11 @@ static struct process_waits *process_of(struct node_judge *judge, const struct j
     return &judge->processes[item_set_add(&judge->pids, &thread->thread->pid, sizeof(thread->thread->pid))];
 }
 
+static bool serves_ranks(const struct thread_roles *roles, const struct judged_thread *thread)
+{
+    return thread_serves_ranks(roles->dictionary, (profile_id)(thread - roles->threads.items));
+}
+
 static double last_progress(const struct judged_thread *thread, double end)
 {
     const struct observed_thread *observed = thread->observed;
@@ -57,7 +62,7 @@ static void survey(struct node_judge *judge)
     ARRAY_EACH (thread, judge->roles.threads) {
         struct process_waits *process = process_of(judge, thread);
         judge->progress = fmax(judge->progress, last_progress(thread, observation->end));
-        process->is_rank |= thread->observed->is_of_rank;
+        process->is_rank |= thread->observed->is_of_rank || serves_ranks(&judge->roles, thread);
         process->is_in_call |= thread->role == HANG_ROLE_IN_CALL;
         if (thread->role == HANG_ROLE_IN_CALL)
             item_set_add(&judge->ranks_in_calls, &thread->thread->rank, sizeof(thread->thread->rank));
@@ -202,7 +207,7 @@ static bool is_lost_worker(const struct node_judge *judge, const struct judged_t
            thread->observed->seen >= judge->progress - RECENT_END_SECONDS;
 }
 
-static void count_threads(struct node_judge *judge, struct stall *stall, const char *host)
+static void count_threads(struct node_judge *judge, struct stall *stall, const struct stall_source *source)
 {
     ARRAY_EACH (thread, judge->roles.threads) {
         enum waiter_weight weight = is_lost_worker(judge, thread) ? WAITER_ENDED : WAITER_UNLISTED;
@@ -215,16 +220,15 @@ static void count_threads(struct node_judge *judge, struct stall *stall, const c
             stall->awaiting_workers++;
             weight = thread->is_own ? WAITER_FOR_OTHERS : WAITER_UNLISTED;
         }
-        profile_id id = (profile_id)(thread - judge->roles.threads.items);
-        stall->may_have_unseen_ranks |= !stall->is_launched && thread_serves_ranks(judge->roles.dictionary, id);
+        stall->may_have_unseen_ranks |= !stall->is_launched && serves_ranks(&judge->roles, thread);
         /* A thread that still wakes might end any wait for its process. */
         stall->hang.is_deadlock |= thread->is_in_cycle && (judge->has_cycle_of_locks || !stall->hang.doubt);
         if (weight != WAITER_UNLISTED)
-            waiters_add_thread(&stall->hang, &judge->roles, thread, weight, host);
+            waiters_add_thread(&stall->hang, &judge->roles, thread, weight, source);
     }
 }
 
-static void judge_node(struct stall *stall, const struct observation *observation, const char *host)
+static void judge_node(struct stall *stall, const struct observation *observation, const struct stall_source *source)
 {
     struct node_judge judge = {.processes = xcalloc(observation->threads.count + 1, sizeof(struct process_waits))};
     struct hang_record *hang = &stall->hang;
@@ -236,19 +240,19 @@ static void judge_node(struct stall *stall, const struct observation *observatio
     stall->is_launched = observation->is_launched;
     stall->stalled_nodes = hang->seconds > 0 && weigh_rests(&judge, hang);
     if (stall->stalled_nodes)
-        count_threads(&judge, stall, host);
+        count_threads(&judge, stall, source);
     thread_roles_free(&judge.roles);
     item_set_free(&judge.pids);
     item_set_free(&judge.ranks_in_calls);
     free(judge.processes);
 }
 
-void stall_of_recording(struct stall *stall, const char *path, off_t start, double until, const char *host)
+void stall_of_recording(struct stall *stall, const struct stall_source *source)
 {
     struct observation observation;
     stall_start(stall);
-    if (observation_read(&observation, path, start, until) && observation.is_complete)
-        judge_node(stall, &observation, host);
+    if (observation_read(&observation, source->path, source->start, source->until) && observation.is_complete)
+        judge_node(stall, &observation, source);
     stall->other_nodes = !stall->stalled_nodes;
     observation_free(&observation);
 }

@@ -100,7 +100,7 @@ void run_stall_of_node(struct run_stall *run, const struct node *node)
     }
     stall_free(&run->stall);
     off_t start = has_only_last_minutes(node) ? recent_part_find(node->path).offset : 0;
-    stall_of_recording(&run->stall, node->path, start, isnan(until) ? INFINITY : until, node->host);
+    stall_of_recording(&run->stall, &(struct stall_source){node->path, node->host, 0, isnan(until) ? INFINITY : until});
     if (start)
         extend_to_recorded_start(&run->stall.hang, &run->recorded);
 }

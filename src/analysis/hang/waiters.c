@@ -140,7 +140,7 @@ static bool has_several_threads(const struct thread_roles *roles, const struct j
 }
 
 void waiters_add_thread(struct hang_record *hang, const struct thread_roles *roles, const struct judged_thread *thread,
-                        enum waiter_weight weight, const char *host)
+                        enum waiter_weight weight, const struct stall_source *source)
 {
     struct hang_waiter waiter;
     hang_waiter_init(&waiter)->exists = true;
@@ -148,10 +148,13 @@ void waiters_add_thread(struct hang_record *hang, const struct thread_roles *rol
     waiter.weight = (int)weight;
     waiter.has_ended = weight == WAITER_ENDED;
     waiter.name = name_of(roles, thread->thread, waiter.has_ended || !has_several_threads(roles, thread));
-    text_set(&waiter.host, host);
+    text_set(&waiter.host, source->host);
     text_set(&waiter.program, profile_text(roles->dictionary, thread->thread->program));
-    if (roles->observation->is_launched)
-        *ARRAY_PUSH(waiter.ranks) = (int)thread->thread->rank;
+    int rank = roles->observation->is_launched        ? (int)thread->thread->rank
+               : source->rank_of && !waiter.has_ended ? source->rank_of((pid_t)thread->thread->pid)
+                                                      : -1;
+    if (rank >= 0)
+        *ARRAY_PUSH(waiter.ranks) = rank;
     if (thread->is_own)
         set_frame(&waiter.code, roles->dictionary, thread->place.frame, true);
     if (!waiter.has_ended) {

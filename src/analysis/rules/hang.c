@@ -91,12 +91,17 @@ static void drop_findings_within(struct findings *findings, const struct hang_re
 
 void find_hang(struct run_evidence *seen)
 {
-    const struct hang_record *recorded = &seen->stall->recorded;
+    struct hang_record *recorded = &seen->stall->recorded;
     const struct hang_record *hang = seen->stall->was_stopped && recorded->exists ? NULL : hang_at_end(seen);
     if (!hang && !recorded->exists)
         return;
     /* A job can go on and finish before the next check. */
     bool went_on = !hang && (recorded->went_on || (seen->summary->run.exit_code == 0 && !seen->stall->was_ended));
+    /* The message had the same waiters, and may have known their ranks. */
+    if (hang && recorded->exists && !recorded->went_on && hang->start_seconds <= recorded->start_seconds + recorded->seconds) {
+        recorded->seconds = fmax(recorded->seconds, hang->seconds);
+        hang = recorded;
+    }
     hang = hang ? hang : recorded;
     const struct hang_waiter *first = hang->waiters.items;
     struct name_list hosts = {0};
