@@ -77,6 +77,13 @@ def test_the_terminal_names_the_hottest_function_once(jobmeter):
     assert "Also hot tidy (train.py:30) 30%" in text
 
 
+def test_a_note_on_a_function_that_a_finding_has_named_is_left_out(jobmeter):
+    note = finding(id="hot_function", severity="info", advice="", summary="It went to save.", code=CODE)
+    for code, is_shown in (CODE, False), (CODE[2:], True):
+        path = summary_with(jobmeter, finding(id="cpu_contended", code=code), note)
+        assert ("went to save" in words(jobmeter, path)) == is_shown
+
+
 def test_the_terminal_names_the_longest_wait_once(jobmeter):
     waits = {doing(own("rest", 5), wait="sleep"): 80, doing(own("ask", 9), wait="network", target="db:5432"): 20}
     start = {"record": "start", "id": "0", "monotonic": synthetic.START, "pid": 100}

@@ -1,5 +1,6 @@
 #include "report/view/findings.h"
 
+#include "analysis/compare/findings.h"
 #include "analysis/rules/rule.h"
 #include "base/text.h"
 #include "report/field_words.h"
@@ -27,11 +28,17 @@ static void append_wait(struct buffer *out, const struct finding_wait *wait)
         buffer_printf(out, " (%s)", wait->target);
 }
 
-/* A note without advice adds nothing to an earlier finding that explains it. */
+static bool names_hot_function(const struct summary_finding *earlier, const struct summary_finding *finding)
+{
+    return rule_of(finding)->id == RULE_HOT_FUNCTION && earlier->code.count && finding->code.count &&
+           !findings_blame_other_code(finding, earlier);
+}
+
+/* A note without advice adds nothing to an earlier finding that explains it, or that names its function too. */
 static bool is_explained(const struct summary *summary, const struct summary_finding *finding)
 {
     for (const struct summary_finding *earlier = summary->findings.items; earlier < finding; earlier++)
-        if (rule_explains(rule_of(earlier), rule_of(finding)))
+        if (rule_explains(rule_of(earlier), rule_of(finding)) || names_hot_function(earlier, finding))
             return !finding_asks_for_change(finding);
     return false;
 }
