@@ -216,7 +216,8 @@ void recording_check_for_hang(const struct plan *plan, const struct hang_questio
             xformat("%s/%s%d.%zu", plan->folder->markers, check.prefix, question->all->rank, question->ranks);
         check.stop_path = xformat("%s/stop", plan->folder->markers);
     }
-    stall_of_recording(&stall, &(struct stall_source){question->recording, plan->host, question->start, INFINITY, rank_of_process});
+    stall_of_recording(
+        &stall, &(struct stall_source){question->recording, plan->host, question->start, INFINITY, rank_of_process});
     double quiet = stall.stalled_nodes ? stall.hang.seconds : 0;
     answer->pause_seconds = quiet >= check.after ? check.pause : fmax(check.after - quiet, SHORTEST_PAUSE_SECONDS);
     bool went_on = has_gone_on(question, &stall.hang);

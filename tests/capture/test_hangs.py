@@ -181,7 +181,9 @@ def test_ranks_have_their_numbers_where_the_launcher_is_part_of_the_job(jobmeter
     skip_without_perf()
     if not shutil.which("mpirun.mpich"):
         pytest.skip("MPICH is not installed")
-    result = jobmeter.record(*STOP, "--", "mpirun.mpich", "-np", 3, BUILD / "tests" / "mpi_hangs-mpich", "skip", status=124)
+    result = jobmeter.record(
+        *STOP, "--", "mpirun.mpich", "-np", 3, BUILD / "tests" / "mpi_hangs-mpich", "skip", status=124
+    )
     assert hang_in(result.summary)["evidence"]["absent_ranks"] == [1]
 
 

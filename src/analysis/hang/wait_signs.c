@@ -29,7 +29,8 @@ static const struct sign_name {
     {SIGN_JOINS_RANKS, "MPI_Init*|PMPI_Init*|init_process_group"},
     {SIGN_BACKGROUND, NULL,
      "*/tqdm/_monitor.py|*/rich/live.py|*/multiprocessing/resource_tracker.py|*/multiprocessing/forkserver.py|"
-     "*/multiprocessing/resource_sharer.py|*/loky/backend/resource_tracker.py|*/torch/distributed/elastic/agent/*|*/torch/_inductor/compile_worker/*|"
+     "*/multiprocessing/resource_sharer.py|*/loky/backend/resource_tracker.py|*/torch/distributed/elastic/agent/*|*/"
+     "torch/_inductor/compile_worker/*|"
      "*/wandb/sdk/internal/*|*/wandb/sdk/interface/router*|*/tensorboard*/event_file_writer.py|*/sentry_sdk/monitor.py|"
      "*/pymongo/periodic_executor.py|*/prometheus_client/exposition.py"},
     {SIGN_BACKGROUND, "get|*.get", "*/queue.py|*/multiprocessing/queues.py", WORKER_LOOPS},

@@ -98,7 +98,8 @@ void find_hang(struct run_evidence *seen)
     /* A job can go on and finish before the next check. */
     bool went_on = !hang && (recorded->went_on || (seen->summary->run.exit_code == 0 && !seen->stall->was_ended));
     /* The message had the same waiters, and may have known their ranks. */
-    if (hang && recorded->exists && !recorded->went_on && hang->start_seconds <= recorded->start_seconds + recorded->seconds) {
+    if (hang && recorded->exists && !recorded->went_on &&
+        hang->start_seconds <= recorded->start_seconds + recorded->seconds) {
         recorded->seconds = fmax(recorded->seconds, hang->seconds);
         hang = recorded;
     }
