@@ -64,7 +64,8 @@ void profile_windows_begin_slice(struct profile_windows *windows, double from, d
         *windows = halved;
     }
     const struct profile_window *last = windows->all.count ? &windows->all.items[windows->all.count - 1] : NULL;
-    if (last && last->to - last->from < windows->shortest_seconds)
+    /* Shares are of a window's length, so a slice without any joins its neighbour. */
+    if (last && (last->to - last->from < windows->shortest_seconds || last->to == last->from || to == from))
         extend_window(windows, to);
     else
         begin_window(windows, from, to);

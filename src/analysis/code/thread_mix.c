@@ -42,6 +42,7 @@ struct thread_mix place_thread_mix(const struct code_place *place)
 struct repeats {
     uint32_t partial_windows;
     bool is_counted;
+    float window_seconds; /* The total has so much of the window at hand. */
 };
 
 bool place_is_repeated(const struct code_place *place)
@@ -50,13 +51,16 @@ bool place_is_repeated(const struct code_place *place)
     struct repeats *repeats = xcalloc(path->profile->totals.count, sizeof(*repeats));
     size_t totals = 0;
     bool is_repeated = false;
+    const struct profile_window *window = NULL;
     ARRAY_EACH (step, place->steps) {
         struct repeats *own = &repeats[step->end - path->totals];
         totals += !own->is_counted && step->end->thread->pid != place->steps.items->end->thread->pid;
         own->is_counted = true;
-        WINDOW_EACH (count, path->profile, step->window)
-            own->partial_windows += &path->totals[count->total] == step->end &&
-                                    count->seconds < FULL_WINDOW_SHARE * window_seconds(step->window);
+        if (step->window != window)
+            WINDOW_EACH (count, path->profile, step->window)
+                repeats[count->total].window_seconds = count->seconds;
+        window = step->window;
+        own->partial_windows += own->window_seconds < FULL_WINDOW_SHARE * window_seconds(window);
         /* A shell starts a new process for each sleep. */
         is_repeated = step->end->total->entries >= REPEATED_ENTRIES ||
                       own->partial_windows >= REPEATED_PARTIAL_WINDOWS ||

@@ -26,6 +26,8 @@ struct member {
     const struct profile_thread *thread;
     double alive, busy, asleep;
     bool is_on_chain;
+    struct member *first_of_rank; /* A rank's members follow each other. */
+    size_t count_of_rank;         /* Only the first of them has this. */
 };
 
 struct walk {
@@ -36,16 +38,11 @@ struct walk {
     size_t links;
 };
 
-enum scope {
-    AMONG_PROCESS,
-    AMONG_RANK,
-    AMONG_NODE
-};
-
 /* This says which threads may explain a wait, and by which of their time. */
 struct search {
-    const struct profile_thread *from;
-    enum scope scope;
+    struct member *items;
+    size_t count;
+    const struct profile_thread *process; /* Unless it is NULL, only this thread's process counts. */
     bool takes_sleep;
 };
 
@@ -70,9 +67,7 @@ static void blame(struct entry *entry, double seconds, const struct total_meanin
 
 static double found_seconds(const struct member *member, struct search search)
 {
-    bool is_in_scope =
-        search.scope == AMONG_NODE || (search.scope == AMONG_RANK ? member->thread->rank == search.from->rank
-                                                                  : member->thread->pid == search.from->pid);
+    bool is_in_scope = !search.process || member->thread->pid == search.process->pid;
     return !is_in_scope || member->is_on_chain ? 0 : search.takes_sleep ? member->asleep : member->busy;
 }
 
@@ -83,18 +78,19 @@ static double pace_weight(const struct member *member, struct search search)
     return seconds > 0 ? seconds * pow(seconds / member->alive, 2) : 0;
 }
 
-/* Gives up to `seconds` to the threads that were found, and returns how much they took. */
-static double give_to_found(struct walk *walk, struct search search, double seconds, const struct total_meaning *waiter)
+/* Gives up to `seconds` to the threads that were found, and returns how much they took. Each of their seconds can
+ * hold up `waiters` threads. */
+static double give_to_found(struct search search, double seconds, double waiters, const struct total_meaning *waiter)
 {
     double found = 0, weights = 0;
-    ARRAY_EACH (member, walk->members) {
+    ARRAY_EACH (member, search) {
         found += found_seconds(member, search);
         weights += pace_weight(member, search);
     }
-    double taken = fmin(seconds, found);
+    double taken = fmin(seconds, waiters * found);
     if (!(taken > 0 && weights > 0))
         return 0;
-    ARRAY_EACH (member, walk->members) {
+    ARRAY_EACH (member, search) {
         double weight = pace_weight(member, search);
         for (struct entry *entry = member->entries; weight > 0 && entry < member->entries + member->entry_count;
              entry++)
@@ -108,7 +104,7 @@ static double give_to_found(struct walk *walk, struct search search, double seco
 static double covered_seconds(const struct walk *walk, struct search search)
 {
     double all = 0, most = 0, alive = 0;
-    ARRAY_EACH (member, walk->members) {
+    ARRAY_EACH (member, search) {
         double found = found_seconds(member, search);
         all += found;
         most = fmax(most, found);
@@ -152,21 +148,22 @@ static bool waits_for_ranks(const struct total_meaning *meaning)
 static double pass_on(struct walk *walk, const struct total_meaning *wait, double seconds,
                       const struct total_meaning *waiter)
 {
-    struct search search = {wait->thread, AMONG_RANK};
+    struct member *first = walk->member_of_thread[wait->total->thread]->first_of_rank;
+    struct search search = {first, first->count_of_rank};
     if (wait->role == ROLE_SLEEPS)
-        return give_to_found(walk, search, fmin(seconds, covered_seconds(walk, search)), waiter);
+        return give_to_found(search, fmin(seconds, covered_seconds(walk, search)), 1, waiter);
     /* The holder that was seen may be only one of the children or workers that are waited for. */
     bool names_one = wait->wait.kind != WAIT_CHILD && wait->wait.kind != WAIT_PIPE;
     struct member *holder = walk->member_of_thread[wait->activity->holder];
     double taken = names_one ? give_to_holder(walk, holder, seconds, waiter) : 0;
     if (wait->wait.kind == WAIT_GIL || wait->wait.kind == WAIT_SPIN)
-        search.scope = AMONG_PROCESS;
+        search.process = wait->thread;
     if (!names_one && holder &&
         (holder->busy + holder->asleep < holder->alive / 2 || origin_is_own(wait->place.origin)))
         taken += give_to_holder(walk, holder, seconds, waiter);
-    taken += give_to_found(walk, search, seconds - taken, waiter);
+    taken += give_to_found(search, seconds - taken, 1, waiter);
     search.takes_sleep = true;
-    return taken + give_to_found(walk, search, seconds - taken, waiter);
+    return taken + give_to_found(search, seconds - taken, 1, waiter);
 }
 
 static void follow(struct walk *walk, struct member *member, struct entry *entry, double seconds,
@@ -205,20 +202,19 @@ static void pass_on_waits_for_ranks(struct walk *walk)
     double excess = waiting - ranks * least_waiting;
     if (!(excess > 0))
         return;
-    double weights = 0;
-    struct search search = {.scope = AMONG_NODE};
-    ARRAY_EACH (member, walk->members)
-        weights += found_seconds(member, search);
-    double taken = 0;
-    while (weights > 0 && taken < excess * 0.999)
-        taken += give_to_found(walk, search, excess - taken, NULL);
+    struct search search = {walk->members.items, walk->members.count};
+    double taken = give_to_found(search, excess, ranks, NULL);
+    search.takes_sleep = true;
+    taken += give_to_found(search, excess - taken, ranks, NULL);
     ARRAY_EACH (entry, walk->entries)
         entry->blamed *= waits_for_ranks(entry->meaning) ? 1 - taken / waiting : 1;
 }
 
-static int by_thread(const void *a, const void *b)
+static int by_rank_and_thread(const void *a, const void *b)
 {
     const struct entry *left = a, *right = b;
+    if (left->meaning->thread->rank != right->meaning->thread->rank)
+        return left->meaning->thread->rank < right->meaning->thread->rank ? -1 : 1;
     if (left->meaning->total->thread != right->meaning->total->thread)
         return left->meaning->total->thread < right->meaning->total->thread ? -1 : 1;
     return (left->meaning > right->meaning) - (left->meaning < right->meaning);
@@ -233,7 +229,7 @@ static void enter_window(struct walk *walk, const struct critical_path *path, co
     WINDOW_EACH (count, path->profile, window)
         if (count->seconds > 0)
             *ARRAY_PUSH(walk->entries) = (struct entry){&path->totals[count->total], count->seconds};
-    ARRAY_SORT(walk->entries, by_thread);
+    ARRAY_SORT(walk->entries, by_rank_and_thread);
     struct member *member = NULL;
     ARRAY_EACH (entry, walk->entries) {
         if (!member || member->thread != entry->meaning->thread)
@@ -243,8 +239,12 @@ static void enter_window(struct walk *walk, const struct critical_path *path, co
         member->busy += is_work(entry->meaning) ? entry->seconds : 0;
         member->asleep += is_sleep(entry->meaning) ? entry->seconds : 0;
     }
-    ARRAY_EACH (each, walk->members)
+    ARRAY_EACH (each, walk->members) {
         walk->member_of_thread[each->entries->meaning->total->thread] = each;
+        bool is_first = each == walk->members.items || each[-1].thread->rank != each->thread->rank;
+        each->first_of_rank = is_first ? each : each[-1].first_of_rank;
+        each->first_of_rank->count_of_rank++;
+    }
 }
 
 /* Returns how many ranks' main threads the window has. */
@@ -261,7 +261,7 @@ static double follow_main_threads(struct walk *walk, const struct critical_path 
     if (alive > 0)
         pass_on_waits_for_ranks(walk);
     else
-        give_to_found(walk, (struct search){.scope = AMONG_NODE}, walk->seconds, NULL);
+        give_to_found((struct search){walk->members.items, walk->members.count}, walk->seconds, 1, NULL);
     return fmax(alive / walk->seconds, 1);
 }
 

@@ -20,8 +20,10 @@ static void measure(struct contention *contention, const struct node_evidence *s
     ARRAY_EACH (step, seen->path.steps) {
         if (step->end->role != ROLE_RUNS && step->end->wait.kind != WAIT_GIL)
             continue;
-        struct thread_mix own = thread_mix_in(&of_process, step->window, step->end->thread->pid);
         struct thread_mix all = thread_mix_in(&of_node, step->window, 0);
+        if (!(all.awaiting_gil > 0))
+            continue;
+        struct thread_mix own = thread_mix_in(&of_process, step->window, step->end->thread->pid);
         double seconds = step->seconds * fmin(own.awaiting_gil / ALWAYS_CONTENDED_THREADS, 1);
         if (!(seconds > 0))
             continue;
