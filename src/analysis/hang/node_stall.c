@@ -207,7 +207,7 @@ static bool is_lost_worker(const struct node_judge *judge, const struct judged_t
            thread->observed->seen >= judge->progress - RECENT_END_SECONDS;
 }
 
-static void count_threads(struct node_judge *judge, struct stall *stall, const struct stall_source *source)
+static void count_threads(struct node_judge *judge, struct stall *stall)
 {
     ARRAY_EACH (thread, judge->roles.threads) {
         enum waiter_weight weight = is_lost_worker(judge, thread) ? WAITER_ENDED : WAITER_UNLISTED;
@@ -224,11 +224,11 @@ static void count_threads(struct node_judge *judge, struct stall *stall, const s
         /* A thread that still wakes might end any wait for its process. */
         stall->hang.is_deadlock |= thread->is_in_cycle && (judge->has_cycle_of_locks || !stall->hang.doubt);
         if (weight != WAITER_UNLISTED)
-            waiters_add_thread(&stall->hang, &judge->roles, thread, weight, source);
+            waiters_add_thread(&stall->hang, &judge->roles, thread, weight);
     }
 }
 
-static void judge_node(struct stall *stall, const struct observation *observation, const struct stall_source *source)
+static void judge_node(struct stall *stall, const struct observation *observation)
 {
     struct node_judge judge = {.processes = xcalloc(observation->threads.count + 1, sizeof(struct process_waits))};
     struct hang_record *hang = &stall->hang;
@@ -240,7 +240,7 @@ static void judge_node(struct stall *stall, const struct observation *observatio
     stall->is_launched = observation->is_launched;
     stall->stalled_nodes = hang->seconds > 0 && weigh_rests(&judge, hang);
     if (stall->stalled_nodes)
-        count_threads(&judge, stall, source);
+        count_threads(&judge, stall);
     thread_roles_free(&judge.roles);
     item_set_free(&judge.pids);
     item_set_free(&judge.ranks_in_calls);
@@ -251,8 +251,8 @@ void stall_of_recording(struct stall *stall, const struct stall_source *source)
 {
     struct observation observation;
     stall_start(stall);
-    if (observation_read(&observation, source->path, source->start, source->until) && observation.is_complete)
-        judge_node(stall, &observation, source);
+    if (observation_read(&observation, source) && observation.is_complete)
+        judge_node(stall, &observation);
     stall->other_nodes = !stall->stalled_nodes;
     observation_free(&observation);
 }

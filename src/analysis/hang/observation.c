@@ -232,11 +232,12 @@ static struct gpu_series *find_gpu_series(const struct recording *recording)
     return all;
 }
 
-bool observation_read(struct observation *observation, const char *path, off_t start, double until)
+bool observation_read(struct observation *observation, const struct stall_source *source)
 {
+    double until = source->until;
     struct recording recording;
-    *observation = (struct observation){.origin = NAN};
-    if (recording_open_at(&recording, path, NULL, start, &(struct error){0}) < 0)
+    *observation = (struct observation){source, .origin = NAN};
+    if (recording_open_at(&recording, source->path, NULL, source->start, &(struct error){0}) < 0)
         return false;
     const struct run_record *run = RECORD_ONLY(recording.records, run);
     ARRAY_EACH (rank, recording.records->of.start)

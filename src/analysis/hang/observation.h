@@ -2,9 +2,16 @@
 #pragma once
 
 #include "analysis/hang/wait_signs.h"
-#include "base/error.h"
 
 #include <sys/types.h>
+
+struct stall_source {
+    const char *path, *host;
+    off_t start;  /* Nothing before this place is read. */
+    double until; /* What came after this monotonic time is left out. */
+    /* Where the launcher is part of the job, this may give a living process's rank, or else -1. It may be NULL. */
+    int (*rank_of)(pid_t pid);
+};
 
 struct observed_thread {
     profile_id activity; /* This took most of its latest slice. A call that waits for ranks comes first. */
@@ -20,6 +27,7 @@ struct observed_thread {
 };
 
 struct observation {
+    const struct stall_source *source;
     struct profile profile;
     ARRAY(struct observed_thread) threads; /* Thread n has item n. */
     struct wait_signs signs;
@@ -32,9 +40,8 @@ struct observation {
     uint32_t prunings;
 };
 
-/* Reads from the place `start` on, and leaves out what came after `until`. Free the observation even after a failure.
- */
-bool observation_read(struct observation *observation, const char *path, off_t start, double until);
+/* Free the observation even after a failure. */
+bool observation_read(struct observation *observation, const struct stall_source *source);
 void observation_free(struct observation *observation);
 
 static inline bool observed_is_alive(const struct observation *observation, const struct observed_thread *thread)

@@ -2,20 +2,11 @@
  * check of a running job and the report both go this way, so they agree. */
 #pragma once
 
+#include "analysis/hang/observation.h"
 #include "model/records.h"
-
-#include <sys/types.h>
 
 #define FIELDS "analysis/hang/stall.def"
 #include "model/declare.h"
-
-struct stall_source {
-    const char *path, *host;
-    off_t start;  /* Nothing before this place is read. */
-    double until; /* What came after this monotonic time is left out. */
-    /* Where the launcher is part of the job, this may give a living process's rank, or else -1. It may be NULL. */
-    int (*rank_of)(pid_t pid);
-};
 
 /* Starts the stall of no node. */
 void stall_start(struct stall *stall);

@@ -140,8 +140,9 @@ static bool has_several_threads(const struct thread_roles *roles, const struct j
 }
 
 void waiters_add_thread(struct hang_record *hang, const struct thread_roles *roles, const struct judged_thread *thread,
-                        enum waiter_weight weight, const struct stall_source *source)
+                        enum waiter_weight weight)
 {
+    const struct stall_source *source = roles->observation->source;
     struct hang_waiter waiter;
     hang_waiter_init(&waiter)->exists = true;
     waiter.threads = 1;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/hang/roles.h"
-#include "analysis/hang/stall.h"
+#include "model/records.h"
 
 /* The heavier a waiter, the more it tells of the cause. Recordings hold these numbers. */
 enum waiter_weight {
@@ -16,7 +16,7 @@ enum waiter_weight {
 };
 
 void waiters_add_thread(struct hang_record *hang, const struct thread_roles *roles, const struct judged_thread *thread,
-                        enum waiter_weight weight, const struct stall_source *source);
+                        enum waiter_weight weight);
 void waiters_add(struct hang_record *hang, const struct hang_waiter *waiter);
 /* Keeps the list in order, without repeats, and within a bound. */
 void waiters_add_rank(struct integers *ranks, int rank);
