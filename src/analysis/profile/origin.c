@@ -3,6 +3,7 @@
 #include "analysis/profile/patterns.h"
 #include "model/built_in.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define MAX_PREFIXES 8
@@ -20,7 +21,7 @@
 #define INLINED_SOURCES                                                                                      \
     "/rustc/*|/rust/deps/*|library/core/*|library/std/*|library/alloc/*|*/.cargo/registry/*|*/.cargo/git/*|" \
     "*/cargo/registry/*|*/include/c++/*|*/lib/gcc/*|*/lib/clang/*|*/sysroot/usr/*|*/sysdeps/*|*/libgcc/*|"   \
-    "*/libgfortran/*|*/go/pkg/mod/*"
+    "*/libgfortran/*|*/go/pkg/mod/*|*/vendor/*.go|vendor/*.go|*@v*/*.go|*@v*/*.s"
 #define C_LIBRARIES "libc.so*|libc-2*|libpthread*|librt.so*|librt-2*|libdl.so*|ld-*.so*|[vdso]|linux-vdso*"
 #define LANGUAGE_LIBRARIES "libm.so*|libm-2*|libstdc++*|libc++*|libgcc_s*|libgfortran*|libstd-*"
 /* An environment can lie anywhere, so the libraries that jobs often take from one are known by name too. */
@@ -37,10 +38,19 @@
     "execute_native_thread_routine|runtime.goexit*|runtime.main"
 /* These are linked into the user's binary, often without a source file that would tell. */
 #define RUNTIME_FUNCTIONS                                                                                       \
-    "std::*|void std::*|__gnu_cxx::*|core::*|alloc::*|<std::*|<core::*|<alloc::*|__rust_*|runtime.*|syscall.*|" \
+    "std::*|void std::*|__gnu_cxx::*|core::*|alloc::*|<std::*|<core::*|<alloc::*|__rust_*|" \
     "_gfortran_*|__libc_*|__GI_*|_IO_*|_int_malloc|_int_free*|__mem*|__str*_avx*|__str*_evex*|__str*_sse*|"     \
     "__pthread_*|pthread_*|__futex_*|__lll_*|MPI_*|PMPI_*|MPIR_*|MPID*|GOMP_*|gomp_*|__kmp*|cudaStream*|"       \
     "cudaDevice*|cudaEvent*|cudaMemcpy*|cudaLaunch*|__cudart*|libcudart_*"
+/* These are the folders at the top of Go's standard library. */
+#define GO_STANDARD_ROOTS \
+    "archive|bufio|bytes|cmp|compress|container|context|crypto|database|debug|embed|encoding|errors|expvar|flag|fmt|" \
+    "go|hash|html|image|index|internal|io|iter|log|maps|math|mime|net|os|path|plugin|reflect|regexp|runtime|simd|" \
+    "slices|sort|strconv|strings|sync|syscall|testing|text|time|unicode|unique|vendor|weak"
+/* Go's compiler makes these, and some of its assembly has no package. */
+#define GO_SUPPORT_FUNCTIONS \
+    "type:.*|type..*|go:*|aeshashbody|cmpbody|countbody|indexbody|indexbytebody|memeqbody|gcWriteBarrier|gogo|" \
+    "gosave_systemstack_switch|callRet|setg_gcc|p256*Internal|_cgo_*|x_cgo_*|crosscall*"
 #define WRAPPER_FILES                                                                                    \
     "<frozen runpy>|*/runpy.py|*/threading.py|*/selectors.py|*/queue.py|*/contextlib.py|*/functools.py|" \
     "*/multiprocessing/connection.py|*/multiprocessing/synchronize.py|*/_contextlib.py|*/torch/nn/modules/module.py"
@@ -90,6 +100,26 @@ static bool is_beside_python(const char *module, const struct name_list *prefixe
     return false;
 }
 
+/* Returns whether a Go function's name, such as encoding/json.Marshal, starts with a standard package. */
+static bool is_in_standard_package(const char *name)
+{
+    /* A module's path may start with a host, such as go.uber.org. */
+    size_t path = strcspn(name, "([ "), root = strcspn(name, memchr(name, '/', path) ? "/" : ".");
+    char folder[16];
+    if (root >= path || root >= sizeof(folder))
+        return false;
+    snprintf(folder, sizeof(folder), "%.*s", (int)root, name);
+    return matches_any(folder, GO_STANDARD_ROOTS);
+}
+
+/* Go can be installed anywhere, and -trimpath leaves only the package's path of a file. */
+static bool is_go_standard(struct frame_names frame)
+{
+    return matches_any(frame.function, GO_SUPPORT_FUNCTIONS) ||
+           (is_in_standard_package(frame.function) &&
+            (*frame.file != '/' || matches_any(frame.file, "*/src/*.go|*/src/*.s")));
+}
+
 enum origin origin_of(struct frame_names frame, const struct name_list *python_prefixes)
 {
     if (frame.is_python)
@@ -104,7 +134,7 @@ enum origin origin_of(struct frame_names frame, const struct name_list *python_p
         return is_installed ? ORIGIN_UNNAMED : ORIGIN_OWN_UNNAMED;
     if (is_installed)
         return is_system ? ORIGIN_SYSTEM : ORIGIN_LIBRARY;
-    if (matches_any(frame.function, RUNTIME_FUNCTIONS))
+    if (matches_any(frame.function, RUNTIME_FUNCTIONS) || is_go_standard(frame))
         return ORIGIN_SYSTEM;
     return matches_any(frame.file, INSTALLED_PATHS "|" INLINED_SOURCES) ? ORIGIN_LIBRARY : ORIGIN_OWN;
 }

@@ -10,12 +10,14 @@
 #define REGISTER_SP 7
 #define REGISTER_PC 16
 #define SAVED_REGISTER_COUNT 6
+#define INSTRUCTION_ALIGNMENT 1
 #define CODE_ADDRESS_MASK UINT64_MAX
 #elif defined(__aarch64__)
 #define REGISTER_FP 29
 #define REGISTER_SP 31
 #define REGISTER_PC 32
 #define SAVED_REGISTER_COUNT 12
+#define INSTRUCTION_ALIGNMENT 4
 /* Pointer authentication signs a return address in its upper bits. */
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 #else
@@ -44,3 +46,5 @@ struct frame_size machine_read_frame_size(const struct elf_file *file, struct ra
                                           const struct unwind_rule *rule);
 /* Gives the rule for the code that returns from a signal handler, where that has no call frame information to go by. */
 bool machine_read_signal_rule(const struct elf_file *file, uint64_t address, struct unwind_rule *rule);
+/* Sets the rule's CFA and pc for a Go function that has lowered the stack pointer by `size`. */
+void machine_set_go_frame(struct unwind_rule *rule, int32_t size);

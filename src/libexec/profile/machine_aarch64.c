@@ -6,11 +6,12 @@
 #include <stddef.h>
 #include <ucontext.h>
 
-#define INSTRUCTION_BYTES 4
+#define INSTRUCTION_BYTES INSTRUCTION_ALIGNMENT
+#define REGISTER_LINK 30
 #define LOAD_SIGRETURN_NUMBER 0xd2801168
 #define SYSTEM_CALL 0xd4000001
 
-const uint8_t saved_registers[SAVED_REGISTER_COUNT] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, REGISTER_FP, 30};
+const uint8_t saved_registers[SAVED_REGISTER_COUNT] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, REGISTER_FP, REGISTER_LINK};
 
 static uint32_t read_instruction(const struct elf_file *file, uint64_t address)
 {
@@ -60,5 +61,12 @@ bool machine_read_signal_rule(const struct elf_file *file, uint64_t address, str
     for (size_t i = 0; i < SAVED_REGISTER_COUNT; i++)
         rule->saved[i] = in_context(offsetof(mcontext_t, regs) + saved_registers[i] * sizeof(uint64_t));
     return true;
+}
+
+void machine_set_go_frame(struct unwind_rule *rule, int32_t size)
+{
+    /* Go saves the link register at the bottom of a frame. */
+    rule->cfa = (struct location){size, REGISTER_SP};
+    rule->pc = size ? (struct location){0, REGISTER_SP, true} : (struct location){0, REGISTER_LINK};
 }
 #endif

@@ -154,4 +154,10 @@ bool machine_read_signal_rule(const struct elf_file *file, uint64_t address, str
     (void)file, (void)address, (void)rule;
     return false;
 }
+
+void machine_set_go_frame(struct unwind_rule *rule, int32_t size)
+{
+    rule->cfa = (struct location){size + (int32_t)sizeof(uint64_t), REGISTER_SP};
+    rule->pc = (struct location){size, REGISTER_SP, true};
+}
 #endif

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "libexec/profile/demangle.h"
 #include "libexec/profile/file_search.h"
-#include "libexec/profile/function_lines.h"
+#include "libexec/profile/go_frames.h"
 
 #include <malloc.h>
 #include <string.h>
@@ -137,6 +137,11 @@ const struct unwind_rule *module_rule(const struct mapped_module *mapped, uint64
     const struct unwind_rule *known = range_table_find(&module->rules, address);
     if (known || !open_file(mapped))
         return known ? known : &none;
+    struct go_function go;
+    if (go_table_find(&module->go, module->file, address, &go)) {
+        struct unwind_rule rule = go_rule_read(go, address);
+        return has_changed(module) ? &none : range_table_add(&module->rules, address, &rule);
+    }
     size_t heap_before = heap_bytes();
     if (!module->cfi)
         module->cfi = dwarf_getcfi_elf(module->file->elf);
@@ -165,14 +170,17 @@ struct call_site module_call_before(const struct mapped_module *mapped, uint64_t
     return known ? known->site : (struct call_site){0};
 }
 
-static const struct function *find_function(const struct mapped_module *mapped, uint64_t address)
+static struct function read_function(const struct mapped_module *mapped, uint64_t address)
 {
     struct module *module = mapped->module;
-    const struct function *known = range_table_find(&module->functions, address);
-    const struct elf_file *file = known ? NULL : open_symbols(mapped);
-    if (!file)
-        return known;
+    struct go_function go;
+    if (go_table_find(&module->go, module->file, address, &go))
+        return (struct function){go.code, name_table_add(&module->names, go.name, NULL, LANGUAGE_NATIVE),
+                                 go_lines_read(go, &module->names)};
     struct function function = {0};
+    const struct elf_file *file = open_symbols(mapped);
+    if (!file)
+        return function;
     enum code_language language = LANGUAGE_NATIVE;
     char *symbol = symbol_index_find(&module->symbols, file, address, &function.range);
     char *name = symbol ? demangle(symbol, &language) : NULL;
@@ -184,6 +192,16 @@ static const struct function *find_function(const struct mapped_module *mapped, 
     count_libdw_bytes(module, heap_before);
     free(symbol);
     free(name);
+    return function;
+}
+
+static const struct function *find_function(const struct mapped_module *mapped, uint64_t address)
+{
+    struct module *module = mapped->module;
+    const struct function *known = range_table_find(&module->functions, address);
+    if (known || !open_file(mapped))
+        return known;
+    struct function function = read_function(mapped, address);
     if (has_changed(module) || !range_has(function.range, address)) {
         function_lines_free(&function.lines);
         return NULL;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libexec/profile/debug_info.h"
+#include "libexec/profile/go_table.h"
 #include "libexec/profile/name_table.h"
 #include "libexec/profile/symbols.h"
 #include "libexec/profile/unwind_rule.h"
@@ -30,6 +31,7 @@ struct module {
     struct symbol_index symbols;
     struct stat symbols_status; /* The symbols and the debug information were indexed from this file. */
     struct debug_info debug;
+    struct go_table go;
     struct name_table names;
     size_t line_bytes;
 };
