@@ -45,6 +45,8 @@ static void explain_totals(struct critical_path *path)
     ARRAY_EACH (total, profile->totals) {
         const struct profile_activity *activity = profile_activity(&profile->dictionary, total->activity);
         struct activity_wait wait = meanings_wait(&path->meanings, total->activity);
+        if (wait_is_for_goroutine(&idleness, total))
+            wait = (struct activity_wait){WAIT_OTHER, "a goroutine that can run"};
         path->totals[total - profile->totals.items] = (struct total_meaning){
             .total = total,
             .thread = profile_thread(&profile->dictionary, total->thread),

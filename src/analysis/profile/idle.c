@@ -9,6 +9,10 @@
     "mpirun*|mpiexec*|orterun|orted|prterun|prte|prted|hydra_*|srun|torchrun|pt_elastic|deepspeed|accelerate|" \
     "jobmeter*|jm-*|timeout|time|xargs|make|gmake|ninja|uv|sudo|su|apptainer|singularity|starter*"
 #define QUEUE_IN_C BUILT_IN_FILE_START " queue>"
+/* A goroutine that waits gives up its thread, so these are never the program's own locks or sleeps. */
+#define GO_RESTS "runtime.futex|runtime.futex.abi0|runtime.usleep|runtime.usleep.abi0"
+#define GO_POLLER "runtime.netpoll"
+#define GO_POLLER_DEPTH 4
 /* A thread that ran for less than this share of its time was asleep throughout. */
 #define ASLEEP_SHARE 0.01
 /* A process that ran for this share of a thread's time went on without that thread. */
@@ -52,6 +56,31 @@ void idleness_make(struct idleness *idleness, const struct profile *profile, con
     sum_processes(idleness, count);
 }
 
+static bool is_among_innermost(const struct profile_dictionary *dictionary, profile_id stack, size_t depth,
+                               const char *functions)
+{
+    for (; stack && depth; stack = profile_stack(dictionary, stack)->caller, depth--)
+        if (matches_any(frame_names(dictionary, profile_stack(dictionary, stack)->frame).function, functions))
+            return true;
+    return false;
+}
+
+static bool is_go_poller(const struct profile_dictionary *dictionary, const struct profile_activity *activity)
+{
+    return is_among_innermost(dictionary, activity->stack, GO_POLLER_DEPTH, GO_POLLER);
+}
+
+bool wait_is_for_goroutine(const struct idleness *idleness, const struct profile_total *total)
+{
+    const struct profile_dictionary *dictionary = &idleness->profile->dictionary;
+    const struct profile_activity *activity = profile_activity(dictionary, total->activity);
+    const struct thread_load *load = &idleness->threads[total->thread];
+    /* One thread polls for all goroutines. That says what a process waits for only if it does little else. */
+    return activity->wait != WAIT_NONE && activity->wait != WAIT_STORAGE &&
+           (is_among_innermost(dictionary, activity->stack, 1, GO_RESTS) ||
+            (load->process_running >= BUSY_SHARE * load->seconds && is_go_poller(dictionary, activity)));
+}
+
 bool wait_is_idle(const struct idleness *idleness, const struct profile_total *total, struct activity_wait wait)
 {
     const struct profile_activity *activity = profile_activity(&idleness->profile->dictionary, total->activity);
@@ -61,8 +90,10 @@ bool wait_is_idle(const struct idleness *idleness, const struct profile_total *t
     bool is_own = origin_is_own(place.origin);
     if (activity->wait == WAIT_NONE || wait.kind == WAIT_GIL || wait.kind == WAIT_GPU || wait.kind == WAIT_STORAGE)
         return false;
-    if (!is_own && (load->is_launcher || wait.kind == WAIT_CHILD))
+    if ((!is_own && (load->is_launcher || wait.kind == WAIT_CHILD)) || wait_is_for_goroutine(idleness, total))
         return true;
+    if (is_go_poller(&idleness->profile->dictionary, activity))
+        return false;
     if ((thread->tid == thread->pid && !place.is_worker) || load->is_awaited ||
         (wait.kind == WAIT_LOCK && activity->holder))
         return false;

@@ -12,4 +12,6 @@ struct idleness {
 void idleness_make(struct idleness *idleness, const struct profile *profile, const struct meanings *meanings);
 /* `wait` is that of the total's activity. */
 bool wait_is_idle(const struct idleness *idleness, const struct profile_total *total, struct activity_wait wait);
+/* Returns whether Go's scheduler has nothing for the thread to run. That can be any thread, also the main one. */
+bool wait_is_for_goroutine(const struct idleness *idleness, const struct profile_total *total);
 void idleness_free(struct idleness *idleness);
