@@ -1,5 +1,7 @@
 """Which frames are the user's own, and which stacks wait while they run."""
 
+import pytest
+
 from helpers.profiles import LIBC, PACKAGES, STDLIB, in_libc, summary_of
 from helpers.synthetic import Activity, Frame, native
 
@@ -47,6 +49,30 @@ def test_own_code(jobmeter):
         ]
         functions = summary_of(jobmeter, {Activity((frame,)): 1 for frame in frames})["functions"]
         assert {row["function"]: row["own"] for row in functions} == {frame.function: is_own for frame in frames}
+
+
+@pytest.mark.parametrize(
+    ("function", "file", "is_own"),
+    [
+        ("main.main", "/home/x/go/src/tool/main.go", True),
+        ("main.sum[go.shape.*net/http.Client]", "", True),
+        ("example.com/tool/sort.Keys", "example.com/tool/sort/keys.go", True),
+        ("go.example.com/tool.Run", "", True),
+        ("index/words.Add", "/home/x/index/words/add.go", True),
+        ("sort", "/home/x/src/sort.c", True),
+        ("regexp.(*Regexp).Find", "/home/x/sdk/go1.22/src/regexp/regexp.go", False),
+        ("encoding/json.Marshal", "encoding/json/encode.go", False),
+        ("internal/runtime/syscall/linux.Syscall6", "", False),
+        ("slices.Sort[go.shape.[]example.com/tool.Key]", "", False),
+        ("aeshashbody", "runtime/asm_amd64.s", False),
+        ("example.org/zip.Pack", "/cache/example.org/zip@v1.2.0/pack.go", False),
+        ("example.org/zip.Pack", "example.org/zip@v1.2.0/pack.go", False),
+        ("example.org/zip.Pack", "/home/x/tool/vendor/example.org/zip/pack.go", False),
+    ],
+)
+def test_own_go_code(jobmeter, function, file, is_own):
+    (row,) = summary_of(jobmeter, {Activity((native(function, APP, file),)): 1})["functions"]
+    assert row["own"] == is_own
 
 
 def test_a_library_beside_python_is_installed(jobmeter):

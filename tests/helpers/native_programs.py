@@ -91,3 +91,17 @@ def play_scenes(jobmeter, program, scenes, mode="block"):
         (program.parent / scene).symlink_to(program)
     script = "".join(f"{program.parent / scene} {scene} {mode} <&3 & " for scene in scenes)
     return Job(jobmeter, "sh", "-c", f"exec 3<&0; {script}wait")
+
+
+def frames_at(build, path, addresses):
+    """For each address: the function, the language and the place of each frame."""
+    text = "".join(f"{address:x}\n" for address in addresses)
+    result = subprocess.run(
+        [build / "tests" / "unwind_driver", "name", path],
+        input=text,
+        capture_output=True,
+        errors="replace",
+        timeout=120,
+    )
+    assert result.returncode == 0, result.stderr
+    return [line.split("\t")[:-1] for line in result.stdout.split("\n")[:-1]]

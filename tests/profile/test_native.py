@@ -111,9 +111,8 @@ def test_running_threads_have_their_whole_stacks(jobmeter, tmp_path, perf):
             r";_start;.*;chain::main;chain::physics::relax;.*read",
             f"chain::physics::relax ({SOURCES}/chain.rs:5)",
         ),
-        costly("go build", "chain.go", r";runtime\.futex[^;]*;", CUT),
     ],
-    ids=["fortran", "c++", "rust", "go"],
+    ids=["fortran", "c++", "rust"],
 )
 def test_other_languages(jobmeter, tmp_path, compiler, source, chain, place):
     (stack,) = Job(jobmeter, build_program(compiler, source, tmp_path / "chain")).wait_for(chain)

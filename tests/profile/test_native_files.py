@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from helpers.harness import wait_until
-from helpers.native_programs import Job, build_program, functions_of, marked_place
+from helpers.native_programs import Job, build_program, frames_at, functions_of, marked_place
 
 LIBRARY = "gcc -O2 -g -shared -fPIC"
 
@@ -123,20 +123,6 @@ def test_each_problem_with_a_file_keeps_its_reason_and_shows_no_secret(jobmeter,
 def symbols_of(path):
     lines = subprocess.check_output(["nm", "-S", "--defined-only", path], text=True).splitlines()
     return {words[3]: (int(words[0], 16), int(words[1], 16)) for words in map(str.split, lines) if len(words) == 4}
-
-
-def frames_at(build, path, addresses):
-    """For each address: the function, the language and the place of each frame."""
-    text = "".join(f"{address:x}\n" for address in addresses)
-    result = subprocess.run(
-        [build / "tests" / "unwind_driver", "name", path],
-        input=text,
-        capture_output=True,
-        errors="replace",
-        timeout=120,
-    )
-    assert result.returncode == 0, result.stderr
-    return [line.split("\t")[:-1] for line in result.stdout.split("\n")[:-1]]
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])

@@ -13,6 +13,8 @@
 #define GO_RESTS "runtime.futex|runtime.futex.abi0|runtime.usleep|runtime.usleep.abi0"
 #define GO_POLLER "runtime.netpoll"
 #define GO_POLLER_DEPTH 4
+#define GO_SCHEDULER "runtime.sysmon|runtime.findRunnable|runtime.findrunnable|runtime.wakep"
+#define GO_SCHEDULER_DEPTH 8
 /* A thread that ran for less than this share of its time was asleep throughout. */
 #define ASLEEP_SHARE 0.01
 /* A process that ran for this share of a thread's time went on without that thread. */
@@ -75,8 +77,12 @@ bool wait_is_for_goroutine(const struct idleness *idleness, const struct profile
     const struct profile_dictionary *dictionary = &idleness->profile->dictionary;
     const struct profile_activity *activity = profile_activity(dictionary, total->activity);
     const struct thread_load *load = &idleness->threads[total->thread];
+    /* On a busy machine, threads that only look for work spend long in the queue for a CPU. */
+    if (activity->wait == WAIT_NONE)
+        return total->queued_seconds > total->seconds / 2 &&
+               is_among_innermost(dictionary, activity->stack, GO_SCHEDULER_DEPTH, GO_SCHEDULER "|" GO_RESTS);
     /* One thread polls for all goroutines. That says what a process waits for only if it does little else. */
-    return activity->wait != WAIT_NONE && activity->wait != WAIT_STORAGE &&
+    return activity->wait != WAIT_STORAGE &&
            (is_among_innermost(dictionary, activity->stack, 1, GO_RESTS) ||
             (load->process_running >= BUSY_SHARE * load->seconds && is_go_poller(dictionary, activity)));
 }

@@ -16,7 +16,8 @@
     "/opt/ohpc/*|/opt/rh/*|/opt/apps/*|/opt/software/*|/sw/*|*/opt/spack/*|*/spack-stage*|*/easybuild/*|"           \
     "*/software/*/*-GCC*|*/software/*/*-foss-*|*/software/*/*-gompi-*|*/software/*/*-intel-*|*/miniconda*/*|"       \
     "*/anaconda*/*|*/miniforge*/*|*/mambaforge/*|*/micromamba/*|*/.conda/*|*/conda/envs/*|*/.pixi/*|*/.pyenv/*|"    \
-    "*/.venv/*|*/venv/bin/*|*/.local/bin/*|*/.rustup/*|*/.juliaup/*|*/.julia/artifacts/*|*/node_modules/*"
+    "*/.venv/*|*/venv/bin/*|*/.local/bin/*|*/.rustup/*|*/.juliaup/*|*/.julia/artifacts/*|*/node_modules/*|" \
+    "*/.nvm/*|*/.sdkman/*|*/perlbrew/*"
 /* The compiler copies this code into the user's binary. */
 #define INLINED_SOURCES                                                                                      \
     "/rustc/*|/rust/deps/*|library/core/*|library/std/*|library/alloc/*|*/.cargo/registry/*|*/.cargo/git/*|" \

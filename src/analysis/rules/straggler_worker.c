@@ -1,6 +1,7 @@
 /* The finding about a pool of threads or processes in which some have nothing to do while the job waits for the rest.
  */
 #include "analysis/code/thread_mix.h"
+#include "analysis/profile/patterns.h"
 #include "analysis/rules/finding_code.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -117,6 +118,13 @@ static void name_waiter(struct finding *finding, const struct code_place *place)
     code_places_free(&waiters);
 }
 
+/* Go moves a goroutine from thread to thread, so its threads are no workers. */
+static bool is_in_goroutine(const struct code_place *place)
+{
+    const char *file = frame_names(&place->path->profile->dictionary, place->steps.items->end->place.frame).file;
+    return matches_any(file, "*.go") || place_seconds_under(place, "* runtime.goexit*|runtime.asmcgocall*", NULL) > 0;
+}
+
 void find_straggling_workers(struct node_evidence *seen)
 {
     const struct code_place *place = NULL;
@@ -125,7 +133,7 @@ void find_straggling_workers(struct node_evidence *seen)
     /* Ranks have a rule of their own, and workers that take turns are not uneven. */
     if (!place || !code_is_judged(seen) || seen->ranks > 1 || !place->is_own ||
         share_of_run(seen, place->seconds) < MIN_PLACE_SHARE || finding_exists(seen, RULE_LOCK_CONTENDED) ||
-        finding_exists(seen, RULE_GIL_CONTENDED))
+        finding_exists(seen, RULE_GIL_CONTENDED) || is_in_goroutine(place))
         return;
     struct pool pool = pool_of(place);
     double workers = place->wait.kind == WAIT_NONE ? fmin(pool.size, floor(seen->cores_allowed)) : pool.size;
