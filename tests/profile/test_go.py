@@ -28,7 +28,9 @@ def section(program, name):
 @pytest.mark.parametrize("options", ["", "-trimpath -ldflags=-s", "-buildmode=pie"])
 def test_a_thread_in_a_system_call_has_its_whole_stack(jobmeter, tmp_path, options):
     job = Job(jobmeter, build_program(f"go build {options}", "chain.go", tmp_path / "chain"))
-    (stack,) = job.wait_for(r"^chain;runtime.goexit;runtime.main;main.main;main.middle;main.inlined;os.\(\*File\).Read;")
+    (stack,) = job.wait_for(
+        r"^chain;runtime.goexit;runtime.main;main.main;main.middle;main.inlined;os.\(\*File\).Read;"
+    )
     lines = (SOURCES / "chain.go").read_text().splitlines()
     for frame, name in zip(stack[4:6], ["middle", "inlined"], strict=True):
         (line,) = (number for number, text in enumerate(lines, 1) if f"Line of {name}." in text)

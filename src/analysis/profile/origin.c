@@ -16,7 +16,7 @@
     "/opt/ohpc/*|/opt/rh/*|/opt/apps/*|/opt/software/*|/sw/*|*/opt/spack/*|*/spack-stage*|*/easybuild/*|"           \
     "*/software/*/*-GCC*|*/software/*/*-foss-*|*/software/*/*-gompi-*|*/software/*/*-intel-*|*/miniconda*/*|"       \
     "*/anaconda*/*|*/miniforge*/*|*/mambaforge/*|*/micromamba/*|*/.conda/*|*/conda/envs/*|*/.pixi/*|*/.pyenv/*|"    \
-    "*/.venv/*|*/venv/bin/*|*/.local/bin/*|*/.rustup/*|*/.juliaup/*|*/.julia/artifacts/*|*/node_modules/*|" \
+    "*/.venv/*|*/venv/bin/*|*/.local/bin/*|*/.rustup/*|*/.juliaup/*|*/.julia/artifacts/*|*/node_modules/*|"         \
     "*/.nvm/*|*/.sdkman/*|*/perlbrew/*"
 /* The compiler copies this code into the user's binary. */
 #define INLINED_SOURCES                                                                                      \
@@ -38,18 +38,18 @@
     "_start|__libc_start*|start_thread|clone|clone3|__clone*|__GI___clone*|_dl_start*|std::rt::lang_start*|" \
     "execute_native_thread_routine|runtime.goexit*|runtime.main"
 /* These are linked into the user's binary, often without a source file that would tell. */
-#define RUNTIME_FUNCTIONS                                                                                       \
-    "std::*|void std::*|__gnu_cxx::*|core::*|alloc::*|<std::*|<core::*|<alloc::*|__rust_*|" \
-    "_gfortran_*|__libc_*|__GI_*|_IO_*|_int_malloc|_int_free*|__mem*|__str*_avx*|__str*_evex*|__str*_sse*|"     \
-    "__pthread_*|pthread_*|__futex_*|__lll_*|MPI_*|PMPI_*|MPIR_*|MPID*|GOMP_*|gomp_*|__kmp*|cudaStream*|"       \
+#define RUNTIME_FUNCTIONS                                                                                   \
+    "std::*|void std::*|__gnu_cxx::*|core::*|alloc::*|<std::*|<core::*|<alloc::*|__rust_*|"                 \
+    "_gfortran_*|__libc_*|__GI_*|_IO_*|_int_malloc|_int_free*|__mem*|__str*_avx*|__str*_evex*|__str*_sse*|" \
+    "__pthread_*|pthread_*|__futex_*|__lll_*|MPI_*|PMPI_*|MPIR_*|MPID*|GOMP_*|gomp_*|__kmp*|cudaStream*|"   \
     "cudaDevice*|cudaEvent*|cudaMemcpy*|cudaLaunch*|__cudart*|libcudart_*"
 /* These are the folders at the top of Go's standard library. */
-#define GO_STANDARD_ROOTS \
+#define GO_STANDARD_ROOTS                                                                                             \
     "archive|bufio|bytes|cmp|compress|container|context|crypto|database|debug|embed|encoding|errors|expvar|flag|fmt|" \
-    "go|hash|html|image|index|internal|io|iter|log|maps|math|mime|net|os|path|plugin|reflect|regexp|runtime|simd|" \
+    "go|hash|html|image|index|internal|io|iter|log|maps|math|mime|net|os|path|plugin|reflect|regexp|runtime|simd|"    \
     "slices|sort|strconv|strings|sync|syscall|testing|text|time|unicode|unique|vendor|weak"
 /* Go's compiler makes these, and some of its assembly has no package. */
-#define GO_SUPPORT_FUNCTIONS \
+#define GO_SUPPORT_FUNCTIONS                                                                                    \
     "type:.*|type..*|go:*|aeshashbody|cmpbody|countbody|indexbody|indexbytebody|memeqbody|gcWriteBarrier|gogo|" \
     "gosave_systemstack_switch|callRet|setg_gcc|p256*Internal|_cgo_*|x_cgo_*|crosscall*"
 #define WRAPPER_FILES                                                                                    \

@@ -95,7 +95,8 @@ static struct range table_at(const struct elf_file *file, const uint64_t *words,
 
 static bool read_module(struct go_table *table, const struct elf_file *file, const uint64_t *words)
 {
-    if (words[WORD_NAMES] - words[WORD_HEADER] - 1 >= MAX_HEADER_BYTES || words[WORD_NAMES + 1] != words[WORD_NAMES + 2])
+    if (words[WORD_NAMES] - words[WORD_HEADER] - 1 >= MAX_HEADER_BYTES ||
+        words[WORD_NAMES + 1] != words[WORD_NAMES + 2])
         return false;
     uint32_t magic = number_at(file, loaded_part(file, words[WORD_HEADER], sizeof(magic)), 0);
     struct range index = table_at(file, words + WORD_INDEX, INDEX_ENTRY_BYTES);

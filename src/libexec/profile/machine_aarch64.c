@@ -11,7 +11,8 @@
 #define LOAD_SIGRETURN_NUMBER 0xd2801168
 #define SYSTEM_CALL 0xd4000001
 
-const uint8_t saved_registers[SAVED_REGISTER_COUNT] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, REGISTER_FP, REGISTER_LINK};
+const uint8_t saved_registers[SAVED_REGISTER_COUNT] = {19, 20, 21, 22, 23,          24,
+                                                       25, 26, 27, 28, REGISTER_FP, REGISTER_LINK};
 
 static uint32_t read_instruction(const struct elf_file *file, uint64_t address)
 {
