@@ -30,18 +30,26 @@ static struct process_waits *process_of(struct node_judge *judge, const struct j
     return &judge->processes[item_set_add(&judge->pids, &thread->thread->pid, sizeof(thread->thread->pid))];
 }
 
+static bool serves_ranks(const struct thread_roles *roles, const struct judged_thread *thread)
+{
+    return thread_serves_ranks(roles->dictionary, (profile_id)(thread - roles->threads.items));
+}
+
 static double last_progress(const struct judged_thread *thread, double end)
 {
     const struct observed_thread *observed = thread->observed;
     switch (thread->role) {
     case HANG_ROLE_RUNS:
         return end;
+    case HANG_ROLE_RESTS:
     case HANG_ROLE_AWAITS_WORKERS:
-        return observed->sign_since;
+        return fmax(observed->sign_since, observed->unblocked);
     case HANG_ROLE_BLOCKED:
         return observed->last_ran;
     case HANG_ROLE_IN_CALL:
-        return !thread->spins ? observed->last_ran : observed->call_samples < FEWEST_CALL_SAMPLES ? end : observed->sign_since;
+        return !thread->spins                                 ? observed->last_ran
+               : observed->call_samples < FEWEST_CALL_SAMPLES ? end
+                                                              : observed->sign_since;
     default:
         return 0;
     }
@@ -54,7 +62,7 @@ static void survey(struct node_judge *judge)
     ARRAY_EACH (thread, judge->roles.threads) {
         struct process_waits *process = process_of(judge, thread);
         judge->progress = fmax(judge->progress, last_progress(thread, observation->end));
-        process->is_rank |= thread->observed->is_of_rank;
+        process->is_rank |= thread->observed->is_of_rank || serves_ranks(&judge->roles, thread);
         process->is_in_call |= thread->role == HANG_ROLE_IN_CALL;
         if (thread->role == HANG_ROLE_IN_CALL)
             item_set_add(&judge->ranks_in_calls, &thread->thread->rank, sizeof(thread->thread->rank));
@@ -76,7 +84,8 @@ static bool has_cycle_of_locks(const struct thread_roles *roles)
 {
     ARRAY_EACH (start, roles->threads) {
         const struct judged_thread *thread = start;
-        while (thread->is_in_cycle && thread->wait.kind == WAIT_LOCK && thread->holder->thread->pid == thread->thread->pid)
+        while (thread->is_in_cycle && thread->wait.kind == WAIT_LOCK &&
+               thread->holder->thread->pid == thread->thread->pid)
             if ((thread = thread->holder) == start)
                 return true;
     }
@@ -124,7 +133,8 @@ static enum rest_meaning meaning_of_rest(struct node_judge *judge, const struct 
         return is_awaited_by_name(&judge->roles, thread) ? REST_RULES_OUT_HANG : REST_SAYS_NOTHING;
     if (!wakes_often || is_awaited_by_name(&judge->roles, thread))
         return REST_RULES_OUT_HANG;
-    if (process->awaits_any_thread && (process->lock_takers < 2 || shares_function_with_lock_taker(&judge->roles, thread)))
+    if (process->awaits_any_thread &&
+        (process->lock_takers < 2 || shares_function_with_lock_taker(&judge->roles, thread)))
         return REST_RULES_OUT_HANG;
     return REST_LEAVES_DOUBT;
 }
@@ -134,7 +144,8 @@ static bool weigh_rests(struct node_judge *judge, struct hang_record *hang)
 {
     judge->has_cycle_of_locks = has_cycle_of_locks(&judge->roles);
     ARRAY_EACH (thread, judge->roles.threads) {
-        enum rest_meaning meaning = thread->role == HANG_ROLE_RESTS ? meaning_of_rest(judge, thread) : REST_SAYS_NOTHING;
+        enum rest_meaning meaning =
+            thread->role == HANG_ROLE_RESTS ? meaning_of_rest(judge, thread) : REST_SAYS_NOTHING;
         if (meaning == REST_RULES_OUT_HANG)
             return false;
         if (meaning == REST_LEAVES_DOUBT && !hang->doubt)
@@ -168,7 +179,8 @@ static bool is_rank_outside_call(struct node_judge *judge, const struct judged_t
 }
 
 /* Returns how much the thread tells of the cause. */
-static enum waiter_weight count_blocked(struct node_judge *judge, struct stall *stall, const struct judged_thread *thread)
+static enum waiter_weight count_blocked(struct node_judge *judge, struct stall *stall,
+                                        const struct judged_thread *thread)
 {
     bool leads = thread->is_main && !thread->place.is_worker;
     bool is_link = thread->wait.kind == WAIT_CHILD || (thread->holder && thread->wait.kind != WAIT_NETWORK);
@@ -195,7 +207,7 @@ static bool is_lost_worker(const struct node_judge *judge, const struct judged_t
            thread->observed->seen >= judge->progress - RECENT_END_SECONDS;
 }
 
-static void count_threads(struct node_judge *judge, struct stall *stall, const char *host)
+static void count_threads(struct node_judge *judge, struct stall *stall, const struct stall_source *source)
 {
     ARRAY_EACH (thread, judge->roles.threads) {
         enum waiter_weight weight = is_lost_worker(judge, thread) ? WAITER_ENDED : WAITER_UNLISTED;
@@ -208,16 +220,15 @@ static void count_threads(struct node_judge *judge, struct stall *stall, const c
             stall->awaiting_workers++;
             weight = thread->is_own ? WAITER_FOR_OTHERS : WAITER_UNLISTED;
         }
-        profile_id id = (profile_id)(thread - judge->roles.threads.items);
-        stall->may_have_unseen_ranks |= !stall->is_launched && thread_serves_ranks(judge->roles.dictionary, id);
+        stall->may_have_unseen_ranks |= !stall->is_launched && serves_ranks(&judge->roles, thread);
         /* A thread that still wakes might end any wait for its process. */
         stall->hang.is_deadlock |= thread->is_in_cycle && (judge->has_cycle_of_locks || !stall->hang.doubt);
         if (weight != WAITER_UNLISTED)
-            waiters_add_thread(&stall->hang, &judge->roles, thread, weight, host);
+            waiters_add_thread(&stall->hang, &judge->roles, thread, weight, source);
     }
 }
 
-static void judge_node(struct stall *stall, const struct observation *observation, const char *host)
+static void judge_node(struct stall *stall, const struct observation *observation, const struct stall_source *source)
 {
     struct node_judge judge = {.processes = xcalloc(observation->threads.count + 1, sizeof(struct process_waits))};
     struct hang_record *hang = &stall->hang;
@@ -229,19 +240,19 @@ static void judge_node(struct stall *stall, const struct observation *observatio
     stall->is_launched = observation->is_launched;
     stall->stalled_nodes = hang->seconds > 0 && weigh_rests(&judge, hang);
     if (stall->stalled_nodes)
-        count_threads(&judge, stall, host);
+        count_threads(&judge, stall, source);
     thread_roles_free(&judge.roles);
     item_set_free(&judge.pids);
     item_set_free(&judge.ranks_in_calls);
     free(judge.processes);
 }
 
-void stall_of_recording(struct stall *stall, const char *path, off_t start, double until, const char *host)
+void stall_of_recording(struct stall *stall, const struct stall_source *source)
 {
     struct observation observation;
     stall_start(stall);
-    if (observation_read(&observation, path, start, until) && observation.is_complete)
-        judge_node(stall, &observation, host);
+    if (observation_read(&observation, source->path, source->start, source->until) && observation.is_complete)
+        judge_node(stall, &observation, source);
     stall->other_nodes = !stall->stalled_nodes;
     observation_free(&observation);
 }

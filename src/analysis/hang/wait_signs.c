@@ -15,7 +15,8 @@
 /* An idle worker of these functions looks for its parent from time to time. */
 #define WORKER_LOOPS "_worker_loop|_process_worker|*do_one_step"
 
-#define TWO_SIDED_CALLS "*Wait*|*.wait*|*Test*|*endrecv*|*MPI_I*probe|*.Iprobe|*.iprobe|*MPI_Win_*|MPI|torch.distributed"
+#define TWO_SIDED_CALLS \
+    "*Wait*|*.wait*|*Test*|*endrecv*|*MPI_I*probe|*.Iprobe|*.iprobe|*MPI_Win_*|MPI|torch.distributed"
 #define SENDING_CALLS "*Send*|*send*"
 #define RECEIVING_CALLS "*Recv*|*recv*|*robe"
 
@@ -28,7 +29,8 @@ static const struct sign_name {
     {SIGN_JOINS_RANKS, "MPI_Init*|PMPI_Init*|init_process_group"},
     {SIGN_BACKGROUND, NULL,
      "*/tqdm/_monitor.py|*/rich/live.py|*/multiprocessing/resource_tracker.py|*/multiprocessing/forkserver.py|"
-     "*/loky/backend/resource_tracker.py|*/torch/distributed/elastic/agent/*|*/torch/_inductor/compile_worker/*|"
+     "*/multiprocessing/resource_sharer.py|*/loky/backend/resource_tracker.py|*/torch/distributed/elastic/agent/*|*/"
+     "torch/_inductor/compile_worker/*|"
      "*/wandb/sdk/internal/*|*/wandb/sdk/interface/router*|*/tensorboard*/event_file_writer.py|*/sentry_sdk/monitor.py|"
      "*/pymongo/periodic_executor.py|*/prometheus_client/exposition.py"},
     {SIGN_BACKGROUND, "get|*.get", "*/queue.py|*/multiprocessing/queues.py", WORKER_LOOPS},
@@ -47,7 +49,8 @@ struct frame_sign {
     bool is_known, starts_worker, is_own_python;
 };
 
-static struct frame_sign sign_of_frame(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id id)
+static struct frame_sign sign_of_frame(struct wait_signs *signs, const struct profile_dictionary *dictionary,
+                                       profile_id id)
 {
     ARRAY_RESERVE(signs->frames, id + 1);
     struct frame_sign *sign = &signs->frames.items[id];
@@ -77,10 +80,12 @@ static struct stack_sign enter(struct wait_signs *signs, const struct profile_di
     if (!frame.name || outer.kind != SIGN_NONE)
         return outer;
     const char *caller = frame_names(dictionary, profile_stack(dictionary, stack->caller)->frame).function;
-    return !frame.name->callers || matches_any(caller, frame.name->callers) ? (struct stack_sign){frame.name->kind} : outer;
+    return !frame.name->callers || matches_any(caller, frame.name->callers) ? (struct stack_sign){frame.name->kind}
+                                                                            : outer;
 }
 
-struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct profile_dictionary *dictionary, profile_id stack)
+struct stack_sign wait_signs_of_stack(struct wait_signs *signs, const struct profile_dictionary *dictionary,
+                                      profile_id stack)
 {
     ARRAY_RESERVE(signs->stacks, stack + 1);
     for (; signs->stacks.count <= stack; signs->stacks.count++)

@@ -78,7 +78,8 @@ static void drop_findings_within(struct findings *findings, const struct hang_re
 {
     size_t kept = 0;
     ARRAY_EACH (finding, *findings) {
-        double overlap = fmin(finding->to, hang->start_seconds + hang->seconds) - fmax(finding->from, hang->start_seconds);
+        double overlap =
+            fmin(finding->to, hang->start_seconds + hang->seconds) - fmax(finding->from, hang->start_seconds);
         bool is_about_speed = finding->rule->is_about_code || finding->most_gain > 0;
         if (is_about_speed && overlap >= STUCK_SHARE * (finding->to - finding->from))
             finding_free(finding);
@@ -90,21 +91,28 @@ static void drop_findings_within(struct findings *findings, const struct hang_re
 
 void find_hang(struct run_evidence *seen)
 {
-    const struct hang_record *recorded = &seen->stall->recorded;
+    struct hang_record *recorded = &seen->stall->recorded;
     const struct hang_record *hang = seen->stall->was_stopped && recorded->exists ? NULL : hang_at_end(seen);
     if (!hang && !recorded->exists)
         return;
     /* A job can go on and finish before the next check. */
     bool went_on = !hang && (recorded->went_on || (seen->summary->run.exit_code == 0 && !seen->stall->was_ended));
+    /* The message had the same waiters, and may have known their ranks. */
+    if (hang && recorded->exists && !recorded->went_on &&
+        hang->start_seconds <= recorded->start_seconds + recorded->seconds) {
+        recorded->seconds = fmax(recorded->seconds, hang->seconds);
+        hang = recorded;
+    }
     hang = hang ? hang : recorded;
     const struct hang_waiter *first = hang->waiters.items;
     struct name_list hosts = {0};
     drop_findings_within(seen->findings, hang);
     name_list_add(&hosts, text_or(first->host, seen->run->nodes.items[0].host));
-    struct finding *finding = run_finding_add(
-        seen, hosts, "%s thread made progress for %s%s, from %s into the run%s.", hang->is_deadlock && !went_on ? "Deadlock: no" : "No",
-        went_on && !hang->went_on ? "at least " : "", format_duration(hang->seconds).text,
-        format_duration(hang->start_seconds).text, went_on ? ", and then the job went on" : "");
+    struct finding *finding =
+        run_finding_add(seen, hosts, "%s thread made progress for %s%s, from %s into the run%s.",
+                        hang->is_deadlock && !went_on ? "Deadlock: no" : "No",
+                        went_on && !hang->went_on ? "at least " : "", format_duration(hang->seconds).text,
+                        format_duration(hang->start_seconds).text, went_on ? ", and then the job went on" : "");
     add_waiters(finding, hang);
     finding->severity = went_on ? SEVERITY_WARNING : SEVERITY_CRITICAL;
     finding->priority = went_on ? hang->seconds / seen->wall_seconds : FIRST_PRIORITY;
