@@ -200,3 +200,12 @@ def test_a_launcher_inside_the_job_shows_the_rank_that_is_outside_the_collective
     assert hang_in(summary_of(jobmeter, gloo, {MAIN: reduces, CHILD: LOCK}))["code"][0]["function"] == "save"
     # These may wait for the ranks of another machine.
     assert not hang_in(summary_of(jobmeter, gloo, {MAIN: reduces, CHILD: reduces}))
+
+
+def test_a_hang_of_hours_keeps_its_start(jobmeter):
+    profile = synthetic.Profile()
+    for start in range(0, 10000, 20):
+        profile.add_slice(start, start + 20, {}, idle={MAIN: (LOCK, 0)})
+    path = jobmeter.folder / "job.jmr"
+    synthetic.write(path, launches.working(0), 10000, interval=20, profile=profile, **TERMINATED)
+    assert hang_in(jobmeter.report(path))["evidence"]["hung_seconds"] == 9980

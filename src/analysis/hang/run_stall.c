@@ -5,12 +5,14 @@
 
 #include <math.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 /* A signal may reach the job this long before its supervisor, or before its end is seen. */
 #define SIGNAL_MARGIN_SECONDS 0.1
 /* A launcher ends its ranks within this time of each other. */
 #define SAME_END_SECONDS 3.0
 #define TIMEOUT_STATUS 124
+#define TAIL_SECONDS 7200.0
 
 void run_stall_start(struct run_stall *run)
 {
@@ -82,6 +84,22 @@ static void extend_to_recorded_start(struct hang_record *hang, const struct hang
     hang->start_seconds = recorded->start_seconds;
 }
 
+/* A recording's last hours are enough to show that its job did not hang, which spares most of a long one. */
+static void read_stall(struct stall *stall, const struct node *node, off_t start, double until)
+{
+    struct stall_source source = {node->path, node->host, start, until};
+    struct stat status;
+    if (!start && node->seconds > TAIL_SECONDS && stat(node->path, &status) == 0)
+        source.start = (off_t)((double)status.st_size * (1 - TAIL_SECONDS / node->seconds));
+    stall_free(stall);
+    stall_of_recording(stall, &source);
+    if (source.start == start || (stall->hang.exists && stall->hang.seconds == 0))
+        return;
+    source.start = 0;
+    stall_free(stall);
+    stall_of_recording(stall, &source);
+}
+
 void run_stall_of_node(struct run_stall *run, const struct node *node)
 {
     ARRAY_EACH (hang, node->records.of.hang)
@@ -98,9 +116,8 @@ void run_stall_of_node(struct run_stall *run, const struct node *node)
         run->stall.other_nodes = 1;
         return;
     }
-    stall_free(&run->stall);
     off_t start = has_only_last_minutes(node) ? recent_part_find(node->path).offset : 0;
-    stall_of_recording(&run->stall, &(struct stall_source){node->path, node->host, 0, isnan(until) ? INFINITY : until});
+    read_stall(&run->stall, node, start, isnan(until) ? INFINITY : until);
     if (start)
         extend_to_recorded_start(&run->stall.hang, &run->recorded);
 }
