@@ -4,6 +4,7 @@
 #include "analysis/gpu/device.h"
 #include "analysis/last_seen.h"
 #include "analysis/quality.h"
+#include "analysis/rules/finding_code.h"
 #include "analysis/rules/run_evidence.h"
 #include "base/text.h"
 #include "model/names.h"
@@ -207,6 +208,7 @@ void diagnosis_of_node(struct diagnosis *diagnosis, const struct node *node, con
     if (last.exists)
         *ARRAY_PUSH(diagnosis->last_seen) = last;
     ARRAY_EACH (finding, seen.findings) {
+        finding_note_profile_gaps(finding, &seen);
         finding_round_evidence(finding);
         keep(&diagnosis->findings, finding);
     }

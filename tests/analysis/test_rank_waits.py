@@ -154,5 +154,4 @@ def test_chance_in_the_samples_is_no_imbalance(jobmeter, seed):
 def test_a_moment_of_work_is_not_blamed_for_the_waits_for_a_sleeping_rank(jobmeter):
     naps = Activity((in_app("main", 20), in_app("nap", 3)), wait="sleep")
     summary, _ = diagnose(jobmeter, lambda rank, _: {naps: 0.999, SOLVE: 0.001} if rank == 0 else {})
-    named = {finding["id"]: first_code(finding) for finding in summary["findings"] if finding["code"]}
-    assert named["polling"] == ("nap", 3) and "hot_function" not in named
+    assert {first_code(finding) for finding in summary["findings"] if finding["code"]} == {("nap", 3)}

@@ -10,9 +10,12 @@ from pathlib import Path
 from helpers import codecarbon_files, fuzz_kernel_seeds, fuzz_python_seeds, synthetic
 from helpers.harness import BUILD, ROOT, Jobmeter, StandInGpus
 from helpers.launches import Rank, gpu, regions, working, write_launch, write_node
+from helpers.random_jobs import write_random_job
 from helpers.screens import Gpu, screen
 
 HDF5_EDITS = bytes(32)
+# Together, these seeds raise the findings that name code.
+RANDOM_JOBS = 3, 4, 12, 13, 24, 32, 35, 55, 66, 95
 LOG = "timestamp, index, name, utilization.gpu [%], memory.used [MiB], memory.total [MiB], power.draw [W]\n" + "".join(
     f"2025/06/13 23:59:5{second}.250, {index}, A100, 5{second} %, 1000 MiB, 4000 MiB, {'N/A' if index else '90.5 W'}\n"
     for second in range(6)
@@ -129,6 +132,10 @@ def profile_payloads():
     return profile.payloads
 
 
+def plain_random_job(folder, seed):
+    return inflated(write_random_job(folder / "random", seed).read_bytes())
+
+
 def written_by_the_product(jobmeter):
     def report(source, kind):
         jobmeter("report", source, "--format", kind, "-o", "seed")
@@ -143,7 +150,8 @@ def written_by_the_product(jobmeter):
     pickles = [report(run, "pickle") for run in runs[1:]]
     return {
         "recording": [parts({path.name: path.read_bytes() for path in sorted(run.iterdir())}) for run in runs]
-        + [parts({"a.jmr": real}), parts({"a.jmr": inflated(real)}), parts({"a.jmr": inflated(profiled)})],
+        + [parts({"a.jmr": real}), parts({"a.jmr": inflated(real)}), parts({"a.jmr": inflated(profiled)})]
+        + [parts({"a.jmr": plain_random_job(jobmeter.folder, seed)}) for seed in RANDOM_JOBS],
         "blocks": [real, inflated(real), next(runs[1].iterdir()).read_bytes()],
         "summary": [json.dumps(json.loads(report(run, "json"))) for run in runs],
         "stats": [(jobmeter.folder / "workload_results/stats.json").read_bytes()],

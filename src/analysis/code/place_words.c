@@ -5,7 +5,6 @@
 #include <stdarg.h>
 
 #define LONGEST_NAME_BYTES 60
-#define NOTABLE_CALL_SHARE 0.25
 
 static struct phrase phrase_of(const char *format, ...) PRINTF_LIKE(1);
 static struct phrase phrase_of(const char *format, ...)
@@ -30,7 +29,7 @@ struct phrase place_name(const struct code_place *place)
     const struct profile_dictionary *dictionary = &place->path->profile->dictionary;
     const struct profile_frame *frame = profile_frame(dictionary, place->frame);
     if (!place->is_own || !frame->function)
-        return phrase_of("the program %s", place->program);
+        return *place->program ? phrase_of("the program %s", place->program) : phrase_of("a program without a name");
     struct buffer words = {0};
     profile_append_function(&words, place->function);
     const char *file = text_basename(profile_text(dictionary, frame->file));

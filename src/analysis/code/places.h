@@ -3,6 +3,9 @@
 
 #include "analysis/code/critical_path.h"
 
+/* A call is named if it has this share of its place's time. */
+#define NOTABLE_CALL_SHARE 0.25
+
 struct code_place {
     const struct critical_path *path;
     /* This is the user's own function, with its comprehensions and parallel regions. Where the chain has none, it is

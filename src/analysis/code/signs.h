@@ -6,6 +6,9 @@
 
 #include "analysis/code/places.h"
 
+/* PyTorch's DataLoader prepares each batch under this frame. */
+#define LOADS_BATCH "*/torch/utils/data/_utils/fetch.py *fetch"
+
 /* It looks at each file, function and stack only once. */
 struct signs {
     const struct critical_path *path;

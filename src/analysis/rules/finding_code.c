@@ -1,11 +1,13 @@
 #include "analysis/rules/finding_code.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 #include <math.h>
 
-#define NOTABLE_CALL_SHARE 0.25
 #define MIN_JUDGED_TICKS 10
+#define MIN_PLACE_TICKS 4
+#define WELL_COVERED_SHARE 0.8
 
 void code_places_where(struct code_places *places, const struct node_evidence *seen, slice_test *test,
                        const void *context, step_weigher *weigh)
@@ -94,6 +96,20 @@ bool code_is_judged(const struct node_evidence *seen)
            !seen->timeline.working_gpus.count && !seen->timeline.has_unread_gpu;
 }
 
+bool place_is_well_sampled(const struct code_place *place)
+{
+    const struct profile *profile = place->path->profile;
+    return place->seconds * (double)profile->ticks >= MIN_PLACE_TICKS * profile->seconds;
+}
+
+void finding_note_profile_gaps(struct finding *finding, const struct node_evidence *seen)
+{
+    double share = share_of_run(seen, seen->path.profile->seconds);
+    if (finding->code.count && share < WELL_COVERED_SHARE)
+        finding_say(finding, "The profile covers only %s of the run, and the code's time counts only there.",
+                    format_percent(100 * share).text);
+}
+
 bool code_is_named(const struct node_evidence *seen, const struct code_place *place)
 {
     ARRAY_EACH (finding, seen->findings) {
@@ -113,8 +129,8 @@ double share_of_run(const struct node_evidence *seen, double seconds)
 struct finding *finding_of_place(struct node_evidence *seen, const struct code_place *place, double seconds)
 {
     struct finding *finding = finding_add(seen, "%s", "");
-    finding->from = place->from;
     finding->to = fmin(place->to, seen->node->seconds);
+    finding->from = fmin(place->from, finding->to);
     finding->evidence.affected_seconds = fmin(seconds, finding->to - finding->from);
     finding_bound_share(finding, share_of_run(seen, seconds), seen->node->seconds);
     finding_add_code(finding, place, finding->to - finding->from);

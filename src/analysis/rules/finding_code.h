@@ -20,6 +20,10 @@ void finding_set_wait(struct finding *finding, struct activity_wait wait);
 
 /* Returns whether the profile can name what held the job back. Where a GPU works, its own findings do that. */
 bool code_is_judged(const struct node_evidence *seen);
+/* Returns whether more than a few samples stand behind the place's time. */
+bool place_is_well_sampled(const struct code_place *place);
+/* Adds a sentence if the finding names code, and the profile lacks much of the run. */
+void finding_note_profile_gaps(struct finding *finding, const struct node_evidence *seen);
 /* Returns whether a finding on this node already starts with the place's function or program. */
 bool code_is_named(const struct node_evidence *seen, const struct code_place *place);
 double share_of_run(const struct node_evidence *seen, double seconds);

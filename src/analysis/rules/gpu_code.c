@@ -11,7 +11,6 @@
 #define WAITING_WORKERS_A_CORE 4
 /* Reading values back is the cause if, without it, at least this share of the idle time would overlap with work. */
 #define MIN_OVERLAP_SHARE 0.5
-#define LOADS_BATCH "*/torch/utils/data/_utils/fetch.py *fetch"
 #define READS_BACK                                                                                      \
     "libtorch_python* *THPVariable_item|*THPVariable_cpu|*THPVariable_tolist|*THPVariable_is_nonzero|"  \
     "*THPVariable_float_scalar|*THPVariable_integral_scalar; <built-in torch*> *.item|*.cpu|*.tolist; " \

@@ -11,7 +11,7 @@
 
 bool place_is_notable(const struct code_place *place, double seconds)
 {
-    return place && place->seconds >= MIN_SHARE * seconds;
+    return place && place->seconds >= MIN_SHARE * seconds && place_is_well_sampled(place);
 }
 
 void finding_name_places(struct finding *finding, const struct code_place *first, const struct code_places *others,

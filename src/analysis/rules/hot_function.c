@@ -47,7 +47,7 @@ static const struct code_place *choose_place(const struct node_evidence *seen)
 {
     const struct code_place *chosen = NULL;
     ARRAY_EACH (place, seen->places.all) {
-        if (share_of_run(seen, place->seconds) < MIN_SHARE || !computes(place))
+        if (share_of_run(seen, place->seconds) < MIN_SHARE || !place_is_well_sampled(place) || !computes(place))
             continue;
         if (!place->is_import && is_fault(seen, place))
             return place;

@@ -11,7 +11,6 @@
 
 /* PyTorch gives its workers this name. */
 #define WORKER_NAME "pt_data_worker"
-#define LOADS_BATCH "*/torch/utils/data/_utils/fetch.py *fetch"
 #define MIN_PERCENT_OF_RUN 30
 #define MIN_SHARE_OF_PATH 0.25
 #define RESTLESS_CORES 0.9

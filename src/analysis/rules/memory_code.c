@@ -54,7 +54,8 @@ void growth_code_between(struct growth_code *code, const struct node_evidence *s
         code_places_free(&code->places);
         code_places_of_path(&code->places, &seen->path, running_seconds_within, (double[]){from, to});
     }
-    code->chief = code->places.all.count ? code->places.all.items : NULL;
+    bool is_known = code->places.all.count && (code->is_of_touches || place_is_well_sampled(code->places.all.items));
+    code->chief = is_known ? code->places.all.items : NULL;
 }
 
 void finding_add_growth_code(struct finding *finding, const struct growth_code *code, const char *what)

@@ -12,7 +12,7 @@
 const struct code_place *long_wait_of(const struct node_evidence *seen, enum wait_kind kind)
 {
     const struct code_place *place = code_is_judged(seen) ? code_places_heaviest(&seen->places, kind) : NULL;
-    return place && share_of_run(seen, place->seconds) >= MIN_SHARE ? place : NULL;
+    return place && share_of_run(seen, place->seconds) >= MIN_SHARE && place_is_well_sampled(place) ? place : NULL;
 }
 
 bool wait_is_avoidable(const struct code_place *place, enum advice_case what)
@@ -70,7 +70,7 @@ void find_long_waits(struct node_evidence *seen)
     if (!code_is_judged(seen))
         return;
     ARRAY_EACH (place, seen->places.all) {
-        if (share_of_run(seen, place->seconds) < MIN_LONG_WAIT_SHARE)
+        if (share_of_run(seen, place->seconds) < MIN_LONG_WAIT_SHARE || !place_is_well_sampled(place))
             return;
         if (place_seconds_in_role(place, ROLE_RUNS) > place->seconds / 2)
             continue;
