@@ -33,6 +33,11 @@ JOINS = doing(JOIN, wait="lock")
 TWO_LOCKS = {worker(number): in_thread(own("transfer", 9), wait="lock") for number in (1, 2)}
 TQDM = timed(in_thread(Frame("TMonitor.run", f"{PACKAGES}/tqdm/_monitor.py", 60), wait="lock"))
 LOADER = Frame("_MultiProcessingDataLoaderIter._try_get_data", f"{PACKAGES}/torch/utils/data/dataloader.py", 1)
+SHARER = in_thread(
+    Frame("_ResourceSharer._serve", f"{STDLIB}/multiprocessing/resource_sharer.py", 138),
+    wait="network",
+    target="listening on /tmp/pymp/listener",
+)
 WAITS_FOR_CHILD = doing(wait="child", holder=CHILD)
 CYCLE = {MAIN: mutex("left", worker(1)), worker(1): mutex("right", MAIN)}
 
@@ -51,6 +56,7 @@ HANGS = {
         "lock",
     ),
     "a loader's worker": ({MAIN: timed(doing(LOADER, wait="lock"))}, {CHILD: LOCK}, "save", "lock"),
+    "a worker's server for tensors": ({}, {MAIN: JOINS, worker(3): SHARER} | TWO_LOCKS, "transfer", "lock"),
     "a launcher": ({Thread(50, program="mpirun"): Activity(wait="sleep")}, {MAIN: LOCK}, "save", "lock"),
 }
 NO_HANGS = {
@@ -70,8 +76,14 @@ NO_HANGS = {
     "a remote command": ({}, {Thread(program="ssh"): Activity(wait="network", target="10.0.0.1:22")}),
     "a busy thread": ({worker(1): in_thread(own("heartbeat"))}, {MAIN: LOCK}),
     "a cycle beside work": ({worker(2): in_thread(own("step"))}, CYCLE),
-    "a poller that feeds a queue": ({worker(1): in_thread(own("poll"), wait="sleep")}, {MAIN: doing(QUEUE, wait="lock")}),
-    "a poller that holds the lock": ({worker(3): in_thread(own("transfer", 12), wait="sleep")}, {MAIN: JOINS} | TWO_LOCKS),
+    "a poller that feeds a queue": (
+        {worker(1): in_thread(own("poll"), wait="sleep")},
+        {MAIN: doing(QUEUE, wait="lock")},
+    ),
+    "a poller that holds the lock": (
+        {worker(3): in_thread(own("transfer", 12), wait="sleep")},
+        {MAIN: JOINS} | TWO_LOCKS,
+    ),
     "a runtime's timer": ({worker(1): timed(Activity(wait="lock"))}, {MAIN: Activity(wait="lock")}),
     "idle workers": ({MAIN: timed(JOINS)}, {worker(1): in_thread(own("serve"), QUEUE, wait="lock")}),
 }
@@ -80,14 +92,20 @@ NO_HANGS = {
 def summary_of(jobmeter, waking, asleep, signals=None, since=10, **more):
     profile = steady_profile(waking, asleep, since)
     path = jobmeter.folder / "job.jmr"
-    return jobmeter.report(synthetic.write(path, launches.working(0) | (signals or {}), profile=profile, **TERMINATED | more))
+    return jobmeter.report(
+        synthetic.write(path, launches.working(0) | (signals or {}), profile=profile, **TERMINATED | more)
+    )
 
 
 @pytest.mark.parametrize("name", HANGS)
 def test_a_stuck_job_that_was_ended_gets_the_finding(jobmeter, name):
     waking, asleep, function, wait = HANGS[name]
     finding = hang_in(summary_of(jobmeter, waking, asleep))
-    assert (finding["severity"], finding["code"][0]["function"], finding["wait"]["kind"]) == ("critical", function, wait)
+    assert (finding["severity"], finding["code"][0]["function"], finding["wait"]["kind"]) == (
+        "critical",
+        function,
+        wait,
+    )
     assert finding["evidence"]["hung_seconds"] == pytest.approx(89, abs=1.1)
     assert "deadlock" not in finding["summary"].lower() and not finding["evidence"]["deadlock"]
 
@@ -138,9 +156,7 @@ def launch_of(jobmeter, doings, a_node, missing=0):
         threads = {Thread(100 + rank, program="app", rank=rank): doings[rank] for rank in ranks}
         asleep = {thread: each for thread, each in threads.items() if getattr(each, "wait", None)}
         profile = steady_profile({t: each for t, each in threads.items() if t not in asleep}, asleep, 1, 10)
-        profile.records += [
-            {"record": "end", "id": str(rank), "monotonic": START + 10} | TERMINATED for rank in ranks
-        ]
+        profile.records += [{"record": "end", "id": str(rank), "monotonic": START + 10} | TERMINATED for rank in ranks]
         write_profiled_node(folder, f"n{first // a_node}", ranks, profile, world_size=len(doings) + missing)
     return hang_in(jobmeter.report(folder))
 
@@ -176,3 +192,11 @@ def test_spinning_ranks_hang_only_if_their_calls_cannot_match(jobmeter, doings, 
 
 def test_a_rank_without_a_recording_may_be_at_work(jobmeter):
     assert not launch_of(jobmeter, [RECV, RECV], 1, missing=1)
+
+
+def test_a_launcher_inside_the_job_shows_the_rank_that_is_outside_the_collective(jobmeter):
+    reduces = doing(Frame("all_reduce", f"{PACKAGES}/torch/distributed/distributed_c10d.py", 1), wait="lock")
+    gloo = {Thread(pid, pid + 1, name="gloo_tcp_loop"): timed(Activity(wait="network")) for pid in (100, 200)}
+    assert hang_in(summary_of(jobmeter, gloo, {MAIN: reduces, CHILD: LOCK}))["code"][0]["function"] == "save"
+    # These may wait for the ranks of another machine.
+    assert not hang_in(summary_of(jobmeter, gloo, {MAIN: reduces, CHILD: reduces}))

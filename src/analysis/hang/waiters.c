@@ -133,13 +133,14 @@ void waiters_add(struct hang_record *hang, const struct hang_waiter *waiter)
 static bool has_several_threads(const struct thread_roles *roles, const struct judged_thread *thread)
 {
     ARRAY_EACH (other, roles->threads)
-        if (other != thread && other->thread->pid == thread->thread->pid && other->is_own && other->role != HANG_ROLE_IGNORED)
+        if (other != thread && other->thread->pid == thread->thread->pid && other->is_own &&
+            other->role != HANG_ROLE_IGNORED)
             return true;
     return false;
 }
 
 void waiters_add_thread(struct hang_record *hang, const struct thread_roles *roles, const struct judged_thread *thread,
-                        enum waiter_weight weight, const char *host)
+                        enum waiter_weight weight, const struct stall_source *source)
 {
     struct hang_waiter waiter;
     hang_waiter_init(&waiter)->exists = true;
@@ -147,20 +148,26 @@ void waiters_add_thread(struct hang_record *hang, const struct thread_roles *rol
     waiter.weight = (int)weight;
     waiter.has_ended = weight == WAITER_ENDED;
     waiter.name = name_of(roles, thread->thread, waiter.has_ended || !has_several_threads(roles, thread));
-    text_set(&waiter.host, host);
+    text_set(&waiter.host, source->host);
     text_set(&waiter.program, profile_text(roles->dictionary, thread->thread->program));
-    if (roles->observation->is_launched)
-        *ARRAY_PUSH(waiter.ranks) = (int)thread->thread->rank;
+    int rank = roles->observation->is_launched        ? (int)thread->thread->rank
+               : source->rank_of && !waiter.has_ended ? source->rank_of((pid_t)thread->thread->pid)
+                                                      : -1;
+    if (rank >= 0)
+        *ARRAY_PUSH(waiter.ranks) = rank;
     if (thread->is_own)
         set_frame(&waiter.code, roles->dictionary, thread->place.frame, true);
     if (!waiter.has_ended) {
         /* The C library's name for a wait says nothing that its kind does not. */
         bool has_telling_call = (thread->is_own ? thread->place.callee_origin : thread->place.origin) >= ORIGIN_LIBRARY;
         if (has_telling_call)
-            set_frame(&waiter.callee, roles->dictionary, thread->is_own ? thread->place.callee : thread->place.frame, false);
+            set_frame(&waiter.callee, roles->dictionary, thread->is_own ? thread->place.callee : thread->place.frame,
+                      false);
         text_set(&waiter.rank_call, thread->observed->sign.call);
         waiter.wait = thread->spins ? WAIT_SPIN : thread->wait.kind;
-        text_set(&waiter.target, waiter.rank_call ? waiter.rank_call : *thread->wait.target ? thread->wait.target : NULL);
+        text_set(&waiter.target, waiter.rank_call       ? waiter.rank_call
+                                 : *thread->wait.target ? thread->wait.target
+                                                        : NULL);
         waiter.holder = holder_of(roles, thread);
     }
     waiters_add(hang, &waiter);
