@@ -47,7 +47,9 @@ def test_program_without_a_name_leaves_no_hole(jobmeter):
 
 
 @pytest.mark.sanitized_only
-@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 300), marks=pytest.mark.costly)], ids=["few", "many"])
+@pytest.mark.parametrize(
+    "seeds", [range(12), pytest.param(range(12, 300), marks=pytest.mark.costly)], ids=["few", "many"]
+)
 def test_random_jobs_get_findings_within_bounds(jobmeter, seeds):
     named = 0
     for seed in seeds:
