@@ -210,7 +210,8 @@ static void release_ended_ranks(struct recorder *recorder)
         rank_table_send(rank_table, slot, RECORDER_SEALED);
         if (has_next_round)
             recorder->next_repeat = clock_monotonic() + RECORDER_REPEAT_SECONDS;
-        else if (!rank_table_stay_deadline(rank_table) || rank_table_has_failure(rank_table))
+        else if (!rank_table->ranks[slot].stopped_for_hang &&
+                 (!rank_table_stay_deadline(rank_table) || rank_table_has_failure(rank_table)))
             finish_rank(recorder->plan, rank_table, slot);
     }
 }

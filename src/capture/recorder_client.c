@@ -220,7 +220,8 @@ static void wait_for_the_next_round(struct recorder_client *client, struct job *
 static void conclude_in_launch(struct recorder_client *client, const struct plan *plan, struct job *job, double start)
 {
     bool has_failed = job_exit_code(job) != 0;
-    double longest_wait = has_failed ? FAILED_RANK_SECONDS : LAST_MESSAGE_SECONDS;
+    /* After a hang all ranks end together, and the launcher must not kill the others before their ends are recorded. */
+    double longest_wait = has_failed && !job->stopped_for_hang ? FAILED_RANK_SECONDS : LAST_MESSAGE_SECONDS;
     wait_for(client, job, &client->sealed, start + fmin(longest_wait, RECORDER_SEAL_SECONDS));
     job->recorder_hung = !client->sealed && client->socket >= 0;
     if (!client->sealed && !(has_failed && job->recorder_hung) && plan->folder->path) {
