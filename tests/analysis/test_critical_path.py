@@ -163,6 +163,13 @@ def test_worker_that_was_never_seen_at_work_is_in_the_pool(jobmeter):
     assert (finding["id"], finding["evidence"]["workers"], finding["wait"]["kind"]) == ("straggler_worker", 4, "child")
 
 
+def test_one_child_that_waits_is_not_many_short_ones(jobmeter):
+    child = worker_process(0, "solver")
+    waiting = in_main(own("solve"), wait="child", target="solver", holder=child)
+    second = {MAIN: {waiting: 0.8, in_main(own("solve", 11)): 0.2}, child: {AWAITS_TASK: 1}}
+    assert first(jobmeter, second)["id"] == "long_wait"
+
+
 def test_processes_that_follow_each_other_are_no_pool(jobmeter):
     def second(time):
         return {MAIN: {AWAITS_POOL: 1}, worker_process(time // 5): {in_worker(own("render")): 1}}

@@ -177,6 +177,17 @@ def test_the_rank_outside_a_collective_is_named_across_nodes(jobmeter, cluster, 
 
 
 @pytest.mark.costly
+def test_a_sleeping_rank_is_named_but_not_stopped(jobmeter, cluster):
+    skip_without_perf()
+    command = *STOP, "--timeout", 12, "--", BUILD / "tests" / "mpi_hangs-openmpi", "sleep"
+    result = jobmeter("run", *command, prefix=cluster.mpirun("openmpi", n1=2, n2=1), status=None)
+    assert "Rank 1 is not in MPI_Barrier, where 2 others wait." in result.stderr
+    assert "Rank 1 on n1 waits for a timer, in oversleep" in result.stderr and "it is not stopped" in result.stderr.lower()
+    wait_for_recorders(jobmeter)
+    assert jobmeter.report()["run"]["timed_out"]
+
+
+@pytest.mark.costly
 def test_ranks_have_their_numbers_where_the_launcher_is_part_of_the_job(jobmeter):
     skip_without_perf()
     if not shutil.which("mpirun.mpich"):

@@ -114,6 +114,22 @@ static bool is_awaited_by_name(const struct thread_roles *roles, const struct ju
     return false;
 }
 
+static bool is_rank_outside_call(struct node_judge *judge, const struct judged_thread *thread)
+{
+    if (judge->roles.observation->is_launched)
+        return !item_set_find(&judge->ranks_in_calls, &thread->thread->rank, sizeof(thread->thread->rank));
+    const struct process_waits *process = process_of(judge, thread);
+    return !process->is_in_call && process->is_rank;
+}
+
+/* It will wake by itself, but the other ranks may spin for hours until then. */
+static bool is_sleeping_rank(struct node_judge *judge, const struct judged_thread *thread)
+{
+    return thread->role == HANG_ROLE_RESTS && thread->is_main && thread->is_own &&
+           (thread->wait.kind == WAIT_SLEEP || thread->wait.kind == WAIT_OTHER) &&
+           thread->observed->sign.kind != SIGN_AWAITS_WORKERS && is_rank_outside_call(judge, thread);
+}
+
 enum rest_meaning {
     REST_SAYS_NOTHING,
     REST_LEAVES_DOUBT,
@@ -127,6 +143,8 @@ static enum rest_meaning meaning_of_rest(struct node_judge *judge, const struct 
     bool wakes_often = thread->observed->last_ran > (judge->progress + judge->roles.observation->end) / 2;
     if (judge->has_cycle_of_locks)
         return judge->has_main_thread_in_cycle || !thread->is_main ? REST_SAYS_NOTHING : REST_LEAVES_DOUBT;
+    if (is_sleeping_rank(judge, thread))
+        return REST_LEAVES_DOUBT;
     if (thread->is_main || thread->wait.kind == WAIT_TERMINAL)
         return REST_RULES_OUT_HANG;
     if (!thread->is_own && !thread->place.is_worker && !process->awaits_any_thread)
@@ -170,14 +188,6 @@ static void count_call(struct stall *stall, const struct thread_roles *roles, co
     stall_join(stall, &one);
 }
 
-static bool is_rank_outside_call(struct node_judge *judge, const struct judged_thread *thread)
-{
-    if (judge->roles.observation->is_launched)
-        return !item_set_find(&judge->ranks_in_calls, &thread->thread->rank, sizeof(thread->thread->rank));
-    const struct process_waits *process = process_of(judge, thread);
-    return !process->is_in_call && process->is_rank;
-}
-
 /* Returns how much the thread tells of the cause. */
 static enum waiter_weight count_blocked(struct node_judge *judge, struct stall *stall,
                                         const struct judged_thread *thread)
@@ -219,6 +229,9 @@ static void count_threads(struct node_judge *judge, struct stall *stall)
         } else if (thread->role == HANG_ROLE_AWAITS_WORKERS) {
             stall->awaiting_workers++;
             weight = thread->is_own ? WAITER_FOR_OTHERS : WAITER_UNLISTED;
+        } else if (is_sleeping_rank(judge, thread)) {
+            stall->sleeping_ranks++;
+            weight = WAITER_AT_END;
         }
         stall->may_have_unseen_ranks |= !stall->is_launched && serves_ranks(&judge->roles, thread);
         /* A thread that still wakes might end any wait for its process. */

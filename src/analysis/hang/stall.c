@@ -47,6 +47,7 @@ void stall_join(struct stall *stall, const struct stall *more)
     stall->receivers += more->receivers;
     stall->point_to_point += more->point_to_point;
     stall->outside_calls += more->outside_calls;
+    stall->sleeping_ranks += more->sleeping_ranks;
     stall->is_launched |= more->is_launched;
     stall->may_have_unseen_ranks |= more->may_have_unseen_ranks;
     stall->spinners_share_cpus |= more->spinners_share_cpus;
@@ -70,6 +71,8 @@ static bool is_hang(const struct stall *stall)
 {
     if (!stall->stalled_nodes || stall->other_nodes)
         return false;
+    if (stall->sleeping_ranks && !stall->hang.is_deadlock)
+        return stall->in_calls > 0;
     if (stall->hang.is_deadlock || stall->outside_calls)
         return true;
     if (stall->in_calls)

@@ -52,7 +52,7 @@ static void append_awaited(struct buffer *out, const struct hang_waiter *waiter)
     const char *link = waiter->holder ? links[waiter->wait] : NULL;
     bool is_join = waiter->callee.exists && matches_any(text_or(waiter->callee.function, ""), "*join") &&
                    (waiter->wait == WAIT_LOCK || waiter->wait == WAIT_SLEEP);
-    if (is_join || waiter->wait == WAIT_SLEEP) {
+    if (is_join || (waiter->wait == WAIT_SLEEP && waiter->weight != WAITER_AT_END)) {
         buffer_printf(out, " for %s", text_or(waiter->holder, "its workers"));
         return;
     }

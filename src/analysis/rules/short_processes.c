@@ -62,10 +62,12 @@ static bool is_start(struct starts *starts, const struct path_step *step)
     bool is_root = path_is_root(&starts->seen->path, end->thread);
     if (end->role == ROLE_SLEEPS)
         return false;
-    /* No sample met the child that this was a wait for. */
-    if (end->wait.kind == WAIT_CHILD ||
-        (end->wait.kind == WAIT_PIPE && end->role == ROLE_WAITS_INSIDE && !end->activity->holder))
-        return true;
+    /* No sample met the child at work. One that lived long did something else that was not seen. */
+    profile_id holder = end->activity->holder;
+    const struct program *child = &starts->programs[profile_thread(&starts->seen->path.profile->dictionary, holder)->program];
+    if (end->wait.kind == WAIT_CHILD || (end->wait.kind == WAIT_PIPE && end->role == ROLE_WAITS_INSIDE))
+        return holder ? is_brief(child) || (end->wait.kind == WAIT_CHILD && !child->processes)
+                      : end->wait.kind == WAIT_CHILD || !*end->wait.target;
     if (!is_root && is_brief(program))
         return true;
     bool has_no_python = !end->place.frame || end->place.origin <= ORIGIN_SYSTEM;
