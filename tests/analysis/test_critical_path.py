@@ -71,6 +71,12 @@ def test_waits_for_work_and_results_are_no_contention(jobmeter):
     assert first(jobmeter, second)["id"] == "hot_function"
 
 
+def test_frames_that_a_fork_left_behind_bring_no_advice(jobmeter):
+    parent = (own("main"), library("copy.py", "deepcopy"), library("multiprocessing/process.py", "BaseProcess._bootstrap"))
+    finding = first(jobmeter, {MAIN: {AWAITS_POOL: 1}, worker_process(0): {in_main(*parent, own("work")): 1}})
+    assert (named(finding), finding["severity"], finding["advice"]) == (["work"], "info", "")
+
+
 def test_work_comes_before_heavier_imports(jobmeter):
     importing = in_main(own("<module>", 2)._replace(file="<frozen importlib._bootstrap>", function="_find_and_load"))
     assert named(first(jobmeter, {MAIN: {importing: 0.7, in_main(own("fit")): 0.3}})) == ["fit"]

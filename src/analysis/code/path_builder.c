@@ -3,6 +3,7 @@
 #include "analysis/code/signs.h"
 #include "analysis/code/wait_chain.h"
 #include "analysis/profile/idle.h"
+#include "model/names.h"
 
 #include <string.h>
 
@@ -25,7 +26,7 @@ static enum total_role role_of(const struct profile_activity *activity, struct a
     case WAIT_SPIN:
         return ROLE_WAITS_INSIDE;
     case WAIT_PIPE:
-        return activity->holder || !*wait.target ? ROLE_WAITS_INSIDE : ROLE_WAITS_OUTSIDE;
+        return activity->holder || !*wait.target || text_equal(wait.target, TARGET_OWN_PROCESS) ? ROLE_WAITS_INSIDE : ROLE_WAITS_OUTSIDE;
     /* A request is the client's to change, even if the job has started the server. */
     case WAIT_NETWORK:
         return activity->holder && !strchr(wait.target, ':') ? ROLE_WAITS_INSIDE : ROLE_WAITS_OUTSIDE;

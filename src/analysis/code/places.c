@@ -71,7 +71,12 @@ static profile_id next_named_stack(const struct critical_path *path, profile_id 
 static char *own_function_of(const struct critical_path *path, profile_id stack)
 {
     const struct profile_dictionary *dictionary = &path->profile->dictionary;
-    char *name = frame_function_name(dictionary, profile_stack(dictionary, next_named_stack(path, stack))->frame);
+    profile_id frame = profile_stack(dictionary, next_named_stack(path, stack))->frame;
+    char *name = frame_function_name(dictionary, frame);
+    /* Fortran's compilers add an underscore to a procedure outside a module. */
+    if (profile_frame(dictionary, frame)->language == LANGUAGE_FORTRAN && text_ends_with(name, "_") &&
+        !text_ends_with(name, "__") && !strstr(name, "::"))
+        name[strlen(name) - 1] = '\0';
     static const char *const marks[] = {LOCALS, CLONE_MARKS};
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         char *mark = strstr(name, marks[i]);

@@ -61,9 +61,10 @@ static bool frame_has_sign(struct signs *signs, profile_id frame)
 static bool stack_has_sign(struct signs *signs, profile_id id)
 {
     const struct profile_stack *stack = profile_stack(&signs->path->profile->dictionary, id);
+    profile_id caller = meanings_frame_starts_worker(&signs->path->meanings, stack->frame) ? 0 : stack->caller;
     if (id && signs->stacks[id] == ANSWER_UNKNOWN)
         signs->stacks[id] =
-            frame_has_sign(signs, stack->frame) || stack_has_sign(signs, stack->caller) ? ANSWER_YES : ANSWER_NO;
+            frame_has_sign(signs, stack->frame) || stack_has_sign(signs, caller) ? ANSWER_YES : ANSWER_NO;
     return signs->stacks[id] == ANSWER_YES;
 }
 

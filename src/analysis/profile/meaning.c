@@ -108,6 +108,11 @@ bool meanings_frame_is_own(const struct meanings *meanings, profile_id frame)
     return origin_is_own(meanings->frames[frame].origin);
 }
 
+bool meanings_frame_starts_worker(const struct meanings *meanings, profile_id frame)
+{
+    return meanings->frames[frame].starts_worker;
+}
+
 struct stack_place meanings_place(const struct meanings *meanings, profile_id stack)
 {
     return meanings->stacks[stack];

@@ -33,6 +33,8 @@ struct meanings {
 
 void meanings_make(struct meanings *meanings, const struct profile_dictionary *dictionary);
 bool meanings_frame_is_own(const struct meanings *meanings, profile_id frame);
+/* In a forked worker, the frames beyond such a one are left over from its parent. */
+bool meanings_frame_starts_worker(const struct meanings *meanings, profile_id frame);
 struct stack_place meanings_place(const struct meanings *meanings, profile_id stack);
 struct activity_wait meanings_wait(const struct meanings *meanings, profile_id activity);
 void meanings_free(struct meanings *meanings);
