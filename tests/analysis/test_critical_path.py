@@ -173,7 +173,7 @@ def test_one_child_that_waits_is_not_many_short_ones(jobmeter):
     child = worker_process(0, "solver")
     waiting = in_main(own("solve"), wait="child", target="solver", holder=child)
     second = {MAIN: {waiting: 0.8, in_main(own("solve", 11)): 0.2}, child: {AWAITS_TASK: 1}}
-    assert first(jobmeter, second)["id"] == "long_wait"
+    assert first(jobmeter, second, busy=0.2)["id"] == "long_wait"
 
 
 def test_processes_that_follow_each_other_are_no_pool(jobmeter):
