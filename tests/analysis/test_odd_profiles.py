@@ -64,3 +64,28 @@ def test_random_jobs_get_findings_within_bounds(jobmeter, seeds):
             named += len(finding["code"])
         assert not re.search(r"\x1b|^#SBATCH \$", jobmeter("report", path).stdout, re.M), seed
     assert named >= len(seeds) / 2
+
+
+def in_two_parts(jobmeter, rule, signals, early, late):
+    """The signals show a problem in the first 16 of 40 seconds."""
+    profile = Profile()
+    for time in range(40):
+        profile.add_slice(time, time + 1, {MAIN: early if time < 16 else late})
+    signals = working() | {name: lambda time, a=a, b=b: a if time <= 16 else b for name, (a, b) in signals.items()}
+    path = synthetic.write(jobmeter.folder / "job.jmr", signals, 40, profile=profile)
+    return next(finding for finding in jobmeter.report(path)["findings"] if finding["id"] == rule)
+
+
+def test_crowded_cores_name_the_code_of_that_time(jobmeter):
+    signals = {"job_threads_runnable": (40, 1), "job_cpu_seconds": (8, 1)}
+    early, late = {in_main(own("swarm")): 1}, {in_main(own("finish")): 1}
+    code = in_two_parts(jobmeter, "cpu_oversubscribed", signals, early, late)["code"][0]
+    assert (code["function"], code["percent"]) == ("swarm", 100)
+
+
+def test_percent_of_a_wait_leaves_out_its_time_beyond_the_span(jobmeter):
+    signals = {"job_threads_blocked": (1, 0), "job_cpu_seconds": (0.1, 1), "job_read_bytes": (2e8, 0)}
+    signals["job_written_bytes"] = 0, 0
+    reads, works = in_main(own("load"), wait="storage"), in_main(own("work"))
+    finding = in_two_parts(jobmeter, "io_bound", signals, {reads: 0.8, works: 0.2}, {reads: 0.1, works: 0.9})
+    assert (finding["end_seconds"], finding["code"][0]["percent"]) == (16, 80)

@@ -95,16 +95,19 @@ void find_cpu_oversubscription(struct node_evidence *seen)
     /* Separate tasks, as those of make -j, mostly just take turns, and lose little by it. */
     bool are_tasks = !bound && series_mean(node_series(seen->node, METRIC_JOB_THREADS, NULL)) <
                                    1.2 * series_mean(node_series(seen->node, METRIC_JOB_PROCESSES, NULL));
-    const struct code_place *place = code_is_judged(seen) ? code_places_heaviest(&seen->places, WAIT_NONE) : NULL;
+    struct code_places crowded;
+    code_places_where(&crowded, seen, is_oversubscribed, seen, NULL);
+    const struct code_place *place = code_is_judged(seen) ? code_places_heaviest(&crowded, WAIT_NONE) : NULL;
     struct advice advice = {0};
     if (place) {
         finding_say(finding, "They were chiefly in %s.", place_activity(place).text);
-        finding_add_code(finding, place, seen->node->seconds);
+        finding_add_code(finding, place, finding->to - finding->from);
         advice = advice_for(place, CASE_CROWDED, cores);
     }
     /* Threads lose much only if they wait for each other, which a profile shows as a parallel runtime's frames. */
     if (!bound && threads < SWARM_A_CORE * cores && (are_tasks || (place && !advice.is_fault)))
         finding->severity = SEVERITY_INFO;
+    code_places_free(&crowded);
     if (bound)
         finding_advise(finding, "Let it use all its %.0f cores: drop the binding or the taskset.", seen->cores_allowed);
     else if (*advice.text)

@@ -1,4 +1,5 @@
 /* Findings about storage and the network. */
+#include "analysis/code/thread_mix.h"
 #include "analysis/rules/finding.h"
 #include "analysis/rules/io_waits.h"
 #include "analysis/rules/waits.h"
@@ -100,6 +101,17 @@ static void find_network_waits_in_counters(struct node_evidence *seen)
                        is_full ? "use a faster link" : "move it over 8 connections at once");
 }
 
+/* The code may also have waited outside the span that the counters gave. */
+static void add_code_within_span(struct finding *finding, const struct code_place *place)
+{
+    double within = 0;
+    ARRAY_EACH (step, place->steps) {
+        double overlap = fmin(step->window->to, finding->to) - fmax(step->window->from, finding->from);
+        within += step->seconds * fmax(overlap, 0) / window_seconds(step->window);
+    }
+    finding_add_code(finding, place, (finding->to - finding->from) * place->seconds / within);
+}
+
 /* The counters tell how much was moved, and the profile by which code. Either can raise the finding alone. */
 static void add_code(struct node_evidence *seen, enum wait_kind kind, enum advice_case what)
 {
@@ -114,7 +126,7 @@ static void add_code(struct node_evidence *seen, enum wait_kind kind, enum advic
     }
     struct finding *finding = &seen->findings.items[seen->findings.count - 1];
     finding_say(finding, "That was in %s%s.", place_name(place).text, place_call(place).text);
-    finding_add_code(finding, place, finding->to - finding->from);
+    add_code_within_span(finding, place);
     if (!is_fault)
         return;
     finding_advise_place(finding, seen, place, what);

@@ -141,7 +141,7 @@ void find_short_processes(struct node_evidence *seen)
     code_places_finish(&children);
     const struct code_place *caller = callers.all.items;
     if (callers.all.count && share_of_run(seen, caller->is_own ? caller->seconds : callers.seconds) >= MIN_SHARE &&
-        (children.all.count ? children.all.items->steps.count >= MIN_PROCESSES : false) | place_is_repeated(caller))
+        ((children.all.count && children.all.items->steps.count >= MIN_PROCESSES) || place_is_repeated(caller)))
         report(seen, &starts, &callers, &children);
     code_places_free(&callers);
     code_places_free(&children);
