@@ -59,7 +59,7 @@ void profile_windows_begin_slice(struct profile_windows *windows, double from, d
 {
     if (windows->all.count >= MAX_WINDOWS || (windows->counts.count > MAX_COUNTS && windows->all.count > 1)) {
         struct profile_windows halved = copy_windows(windows, 2, NULL);
-        halved.shortest_seconds = (from - halved.all.items[0].from) / (double)halved.all.count;
+        halved.shortest_seconds = (from - windows->all.items[0].from) / (double)halved.all.count;
         profile_windows_free(windows);
         *windows = halved;
     }

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #define LONGEST_NAME_BYTES 60
+#define LONGEST_TARGET_BYTES 120
 
 static struct phrase phrase_of(const char *format, ...) PRINTF_LIKE(1);
 static struct phrase phrase_of(const char *format, ...)
@@ -64,7 +65,7 @@ struct phrase place_awaited(const struct code_place *place)
     const char *kind = wait_kind_choices()->items[place->wait.kind].label, *target = place->wait.target;
     if (!*target)
         return phrase_of("%s", kind);
-    return phrase_of("%s (%.*s%s)", kind, TEXT_AT_MOST(2 * LONGEST_NAME_BYTES, target),
+    return phrase_of("%s (%.*s%s)", kind, TEXT_AT_MOST(LONGEST_TARGET_BYTES, target),
                      place->target_share < 0.5 ? " and others" : "");
 }
 

@@ -51,16 +51,14 @@ bool place_is_repeated(const struct code_place *place)
     struct repeats *repeats = xcalloc(path->profile->totals.count, sizeof(*repeats));
     size_t totals = 0;
     bool is_repeated = false;
-    const struct profile_window *window = NULL;
     ARRAY_EACH (step, place->steps) {
         struct repeats *own = &repeats[step->end - path->totals];
         totals += !own->is_counted && step->end->thread->pid != place->steps.items->end->thread->pid;
         own->is_counted = true;
-        if (step->window != window)
+        if (step == place->steps.items || step->window != step[-1].window)
             WINDOW_EACH (count, path->profile, step->window)
                 repeats[count->total].window_seconds = count->seconds;
-        window = step->window;
-        own->partial_windows += own->window_seconds < FULL_WINDOW_SHARE * window_seconds(window);
+        own->partial_windows += own->window_seconds < FULL_WINDOW_SHARE * window_seconds(step->window);
         /* A shell starts a new process for each sleep. */
         is_repeated = step->end->total->entries >= REPEATED_ENTRIES ||
                       own->partial_windows >= REPEATED_PARTIAL_WINDOWS ||
