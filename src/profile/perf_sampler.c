@@ -16,6 +16,9 @@
 
 /* An armed event interrupts its thread at this period until it finds the thread outside the kernel. */
 #define SHORTEST_PERIOD_NANOSECONDS 50000
+/* Late samples come at random within as long again, so that one thread is not seen waiting for the sample of another.
+ */
+#define LATE_PERIOD_NANOSECONDS 2000000
 /* A thread that has lately run for long while armed gets a period that keeps it to about this many interrupts. */
 #define USUAL_INTERRUPTS 16
 #define ARMED_TIME_DECAY 0.9
@@ -42,7 +45,7 @@
 
 struct perf_thread {
     struct perf_event event;
-    bool is_refused, is_armed;
+    bool is_refused, is_armed, is_late;
     bool has_shot_left; /* The kernel still counts an earlier refresh, which never fired. */
     uint64_t turn;      /* It rises with each use of a ring. */
     uint64_t period, clock;
@@ -56,6 +59,7 @@ struct perf_sampler {
     ARRAY(struct perf_thread *) open;
     size_t most_open, armed, spared_samples;
     uint64_t turn, awaited_turn;
+    unsigned short random[3];
 };
 
 bool perf_sampler_is_allowed(struct error *err)
@@ -171,7 +175,8 @@ bool perf_sampler_permits(const struct perf_sampler *sampler, double sleeps_per_
     return sampler->is_allowed && !would_slow_down(sampler, sleeps_per_second);
 }
 
-bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double sleeps_per_second)
+bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double sleeps_per_second,
+                      bool is_late)
 {
     if (!sampler->is_allowed)
         return false;
@@ -185,6 +190,8 @@ bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread,
     }
     struct perf_thread *own = *thread ? *thread : (*thread = xcalloc(1, sizeof(**thread)));
     uint64_t period = (uint64_t)fmax(own->armed_nanoseconds / USUAL_INTERRUPTS, SHORTEST_PERIOD_NANOSECONDS);
+    period = is_late ? (uint64_t)(LATE_PERIOD_NANOSECONDS * (1 + erand48(sampler->random))) : period;
+    own->is_late = is_late;
     if (!own->event.ring) {
         if (own->is_refused || !open_event(sampler, own, tid, period))
             return false;
@@ -220,7 +227,7 @@ static double longest_awaited_period(const struct perf_sampler *sampler)
 {
     double period = 0;
     ARRAY_EACH (item, sampler->open)
-        if ((*item)->is_armed && (*item)->turn > sampler->awaited_turn &&
+        if ((*item)->is_armed && !(*item)->is_late && (*item)->turn > sampler->awaited_turn &&
             perf_event_peek(&(*item)->event, NULL) == PERF_NEWS_NONE)
             period = fmax(period, (double)(*item)->period * 1e-9);
     return period;
@@ -269,7 +276,7 @@ enum perf_outcome perf_sampler_collect(struct perf_sampler *sampler, struct perf
         *state = sample.state;
     }
     thread->clock = clock;
-    thread->armed_nanoseconds = fmax((double)ran, thread->armed_nanoseconds * ARMED_TIME_DECAY);
+    thread->armed_nanoseconds = fmax(thread->is_late ? 0 : (double)ran, thread->armed_nanoseconds * ARMED_TIME_DECAY);
     thread->has_shot_left = news == PERF_NEWS_NONE || news == PERF_NEWS_LEFT;
     thread->is_armed = false;
     sampler->armed--;

@@ -20,8 +20,10 @@ enum perf_outcome {
 /* Returns false, with the reason and any fix in `err`, if this process may not sample its user's threads. */
 bool perf_sampler_is_allowed(struct error *err);
 struct perf_sampler *perf_sampler_new(struct layers *layers);
-/* `*thread` starts as NULL. Returns false if no sample will come. `sleeps_per_second` is how often it sleeps. */
-bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double sleeps_per_second);
+/* `*thread` starts as NULL. Returns false if no sample will come. `sleeps_per_second` is how often it sleeps.
+ * A late sample comes some milliseconds on, and is not awaited. */
+bool perf_sampler_arm(struct perf_sampler *sampler, struct perf_thread **thread, pid_t tid, double sleeps_per_second,
+                      bool is_late);
 /* Returns whether a thread that sleeps so often may have an event now, and whether that may sample the kernel. */
 bool perf_sampler_permits(const struct perf_sampler *sampler, double sleeps_per_second, bool *samples_kernel);
 /* Returns whether a thread has lately found no free ring. */

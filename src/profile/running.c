@@ -9,6 +9,12 @@
 #define TURN_NANOSECONDS 100000000
 #define STANDING_NANOSECONDS 500000000
 
+/*
+ * On a full node the profiler displaces a thread, and those that exchange data with it soon spin. So a thread that has
+ * run in so many samples in a row is sampled late, when the profiler has left. A Python stack cannot wait for that.
+ */
+#define STEADY_SAMPLES 3
+
 /* A Python line whose last so many native stacks showed no extension gets only one in as many. */
 #define EMPTY_STACKS_TO_SPARE 12
 
@@ -76,8 +82,10 @@ void running_collect(struct sampler *sampler, struct target_process *process, st
         note_extension(&sample, thread->armed_activity.stack);
     thread->is_armed = false;
     sample_count(&sample, thread->armed_count.samples, thread->armed_count.seconds);
-    if (outcome == PERF_MISSED)
+    if (outcome == PERF_MISSED) {
+        thread->running_samples = 0;
         return;
+    }
     thread->native_activity = sample.is_in_python ? 0 : thread->activity;
     thread->native_run_nanoseconds = thread->counters.run_nanoseconds;
 }
@@ -107,8 +115,10 @@ void running_sample(struct sample *sample, double seconds)
     bool wants_native = process->native && (!sample->is_in_python || may_be_in_extension(sample));
     struct perf_sampler *perf = sample->sampler->targets.perf;
     bool has_had_turn = has_native_stack_within(sample, TURN_NANOSECONDS) && perf_sampler_lacks_rings(perf);
-    thread->is_armed =
-        wants_native && !has_had_turn && perf_sampler_arm(perf, &thread->perf, thread->tid, thread->sleeps.per_second);
+    bool is_late = !sample->is_in_python && thread->running_samples >= STEADY_SAMPLES;
+    thread->running_samples += thread->running_samples < STEADY_SAMPLES;
+    thread->is_armed = wants_native && !has_had_turn &&
+                       perf_sampler_arm(perf, &thread->perf, thread->tid, thread->sleeps.per_second, is_late);
     /* A running thread's counters may stand still from one tick to the next. */
     thread->recheck_time = 0;
     if (!thread->is_armed) {

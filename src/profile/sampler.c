@@ -67,7 +67,7 @@ static void sample_blocked(struct sample *sample, const struct system_call *call
     struct target_process *process = sample->process;
     struct target_thread *thread = sample->thread;
     struct wait wait;
-    thread->native_activity = 0;
+    thread->native_activity = thread->running_samples = 0;
     sample_add_python_stack(sample, call->state == CALL_UNKNOWN || call->number == SYS_futex);
     wait_describe(sample->sampler->targets.waits,
                   &(struct blocked_thread){process->pid, thread->tid, call, &process->space, &thread->stat_fd,

@@ -31,6 +31,7 @@ struct target_thread {
     /* A sample waits here for its native stack. */
     struct perf_thread *perf;
     bool is_armed, armed_in_python;
+    uint32_t running_samples; /* So many samples in a row have found it running. */
     struct profile_activity armed_activity;
     struct slice_count armed_count;
     /* This is its last sample through perf, or 0 if it has been seen blocked since, and its CPU time then. */

@@ -160,7 +160,9 @@ ROWS = {
     "Pickling for workers": computes(
         "multiprocessing/queues.py Queue._feed > multiprocessing/reduction.py ForkingPickler.dumps"
     ),
-    "A `multiprocessing.Manager`": computes("multiprocessing/managers.py BaseProxy._callmethod"),
+    "A `multiprocessing.Manager`": waits(
+        "network", "multiprocessing/managers.py BaseProxy._callmethod", "/tmp/listener"
+    ),
     "Starting pools": computes("multiprocessing/pool.py Pool.__init__"),
     "A pool's own traffic": computes(SENDS, beside=POOL),
     "A `multiprocessing.Queue`": computes("multiprocessing/queues.py Queue.put"),
@@ -205,6 +207,8 @@ ROWS = {
     "The lock of `logging`": take_turns("logging/__init__.py Handler.acquire"),
     "Any other lock": take_turns("libc.so.6 pthread_mutex_lock", C_WORK),
     "Workers' full pipes": fill_pipes,
+    "OpenMP threads with even work that wait": take_turns("libgomp.so.1 GOMP_barrier", C_WORK, None),
+    "Workers with even work that wait": take_turns("threading.py Condition.wait"),
     "A straggler in `Pool.map`": straggles("multiprocessing/pool.py mapstar"),
     "A straggler in an executor or joblib": straggles("concurrent/futures/thread.py _worker"),
     "A straggler in OpenMP": straggles("libgomp.so.1 gomp_thread_start", C_WORK),

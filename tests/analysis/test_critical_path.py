@@ -72,7 +72,11 @@ def test_waits_for_work_and_results_are_no_contention(jobmeter):
 
 
 def test_frames_that_a_fork_left_behind_bring_no_advice(jobmeter):
-    parent = (own("main"), library("copy.py", "deepcopy"), library("multiprocessing/process.py", "BaseProcess._bootstrap"))
+    parent = (
+        own("main"),
+        library("copy.py", "deepcopy"),
+        library("multiprocessing/process.py", "BaseProcess._bootstrap"),
+    )
     finding = first(jobmeter, {MAIN: {AWAITS_POOL: 1}, worker_process(0): {in_main(*parent, own("work")): 1}})
     assert (named(finding), finding["severity"], finding["advice"]) == (["work"], "info", "")
 
@@ -174,6 +178,23 @@ def test_one_child_that_waits_is_not_many_short_ones(jobmeter):
     waiting = in_main(own("solve"), wait="child", target="solver", holder=child)
     second = {MAIN: {waiting: 0.8, in_main(own("solve", 11)): 0.2}, child: {AWAITS_TASK: 1}}
     assert first(jobmeter, second, busy=0.2)["id"] == "long_wait"
+
+
+def test_even_workers_that_wait_for_their_turn_are_told_so(jobmeter):
+    finding = first(
+        jobmeter, taking_turns(0.5, in_worker(own("append"), library("threading.py", "Condition.wait"), wait="lock"))
+    )
+    assert (finding["id"], named(finding)[:2], finding["wait"]["kind"]) == (
+        "straggler_worker",
+        ["crunch", "append"],
+        "lock",
+    )
+    assert "before waiting for the turn" in finding["advice"]
+
+
+def test_code_that_a_library_generated_is_not_the_users(jobmeter):
+    generated = own("__init__", 2)._replace(file="<string>")
+    assert named(first(jobmeter, {MAIN: {in_main(own("load"), generated): 1}}))[0] == "load"
 
 
 def test_processes_that_follow_each_other_are_no_pool(jobmeter):

@@ -71,3 +71,15 @@ def test_ranks_that_block_in_gloo_show_the_slow_ones_function(jobmeter):
         pytest.skip("TORCH_PYTHON names no Python with PyTorch")
     torchrun = [python, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
     check_slow_rank(jobmeter, None, "run", "--", *torchrun, JOBS / "job.py", "gloo")
+
+
+@pytest.mark.costly
+def test_ranks_in_lockstep_are_not_seen_waiting_for_the_profiler(jobmeter):
+    """With a rank on every core, the profiler displaces one whenever it looks."""
+    skip_without_perf()
+    program = BUILD / "tests" / "mpi_lockstep-openmpi"
+    cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    launcher = ["taskset", "-c", cpus, "mpirun.openmpi", "--bind-to", "none", "--oversubscribe", "-n", "2"]
+    lines = jobmeter("run", "--", program, prefix=launcher, env=MPI_SETTINGS).stdout.splitlines()
+    waited = [float(line.split()[1]) for line in sorted(lines)]
+    assert [rank["waiting_seconds"] for rank in jobmeter.report()["ranks"]] == pytest.approx(waited, abs=1.5)

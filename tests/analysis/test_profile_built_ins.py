@@ -20,7 +20,10 @@ CALLS = {
 @pytest.mark.parametrize("words", CALLS)
 def test_a_line_keeps_its_time_and_names_the_call_that_it_made(jobmeter, words):
     recording = recording_of(jobmeter, {doing(own("scan", 7), *CALLS[words]): 100})
-    assert f"scan (train.py:7) 100%, in {words}\n" in jobmeter("report", recording).stdout
+    assert (
+        jobmeter.report(recording)["findings"][0]["summary"]
+        == f"100% of the run went to scan (train.py:7), in {words}."
+    )
 
 
 def test_a_built_in_has_a_module_and_no_line(jobmeter):

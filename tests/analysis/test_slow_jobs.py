@@ -28,6 +28,8 @@ EXPECTED = {
     "spawns_python": ("short_processes", "spawns_python", "child"),
     "commits": ("io_bound", "commits", "storage"),
     "syncs": ("io_bound", "syncs", "storage"),
+    "writes_small_files": ("io_bound", "writes_small_files", "storage"),
+    "reads_small_files": ("io_bound", "reads_small_files", "storage"),
     "requests": ("network_bound", "requests", "network"),
 }
 HEALTHY = {"serial", "parallel", "polls_busy_child", "sleeps"}

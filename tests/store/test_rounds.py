@@ -145,7 +145,7 @@ def test_what_is_one_rounds_says_so(jobmeter):
         signals = {"job_cpu_seconds": cores, "job_busiest_thread_percent": 100}
         about = {"record": "run", "name": "job", "run_id": "1", "host": "node", "interval_seconds": 1, "round": number}
         synthetic.write(folder / f"node.round-{number}.jmr", signals, seconds, records=[about])
-    assert jobmeter.report(folder)["verdict"] == "In round 2, the speed of a single core set the pace."
+    assert jobmeter.report(folder)["verdict"] == "In round 2, the job's busiest thread set the pace."
     assert "all 3 together, the findings of round 2" in " ".join(jobmeter("report", folder).stdout.split())
     page, remark = html_report(jobmeter, folder), "The charts and findings are those of round 2 of 3."
     assert remark in page.text and page.charts()["remarks"] == [remark]

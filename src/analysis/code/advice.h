@@ -16,6 +16,7 @@ enum advice_case {
     CASE_STRAGGLER = 1 << 8,     /* One worker still runs it while the others have finished. */
     CASE_NESTED_POOLS = 1 << 9,  /* Several workers run it, each with a pool of threads. */
     CASE_OUTPUT = 1 << 10,       /* It waits for a program outside the job to read what it writes. */
+    CASE_TURNS = 1 << 11,        /* Workers have even work, but wait in it for each other. */
     CASE_SERIAL_MAKE = 1 << 14,  /* It is a program that make starts one at a time. */
     CASE_LOADER = 1 << 15,       /* It prepares the batches that a training waits for. */
     CASE_PIPE = 1 << 16,         /* Workers wait to write to a pipe that the job itself reads. */

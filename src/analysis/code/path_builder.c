@@ -8,9 +8,19 @@
 #include <string.h>
 
 /* A fast disk leaves much of this work to the calling thread. */
-#define SYNCS                                                                                        \
-    "libc*|libpthread* *fsync|*fdatasync;<built-in * fsync|fdatasync|Connection.commit;libsqlite3* " \
-    "sqlite3PagerCommit*"
+#define SYNCS                                    \
+    "libc*|libpthread* *fsync|*fdatasync|msync;" \
+    "<built-in * fsync|fdatasync|Connection.commit;libsqlite3* sqlite3PagerCommit*"
+#define FINDS_FILES                                                                  \
+    "<built-in io> open|*.__exit__|*.close;"                                         \
+    "<built-in os> open|close|stat|lstat|access|mkdir|unlink|remove|rename|replace;" \
+    "libc.so*|libc-* "                                                               \
+    "open|open64|openat*|*fopen*|*fclose*|close|stat|stat64|lstat*|fstatat*|statx|access|mkdir|unlink|rename"
+/* What these do with files is a part of their own work. */
+#define USES_FILES "*-packages/*|*/subprocess.py|*/multiprocessing/popen*|<frozen importlib* *"
+/* A Manager's work is the answer to a request, which is its client's to change. */
+#define ASKS_MANAGER "*/multiprocessing/managers.py *_callmethod"
+#define IS_MANAGER "*/multiprocessing/managers.py *serve_client"
 #define BLOCKED_BY_RUNNING 1.5
 
 static enum total_role role_of(const struct profile_activity *activity, struct activity_wait wait)
@@ -26,7 +36,8 @@ static enum total_role role_of(const struct profile_activity *activity, struct a
     case WAIT_SPIN:
         return ROLE_WAITS_INSIDE;
     case WAIT_PIPE:
-        return activity->holder || !*wait.target || text_equal(wait.target, TARGET_OWN_PROCESS) ? ROLE_WAITS_INSIDE : ROLE_WAITS_OUTSIDE;
+        return activity->holder || !*wait.target || text_equal(wait.target, TARGET_OWN_PROCESS) ? ROLE_WAITS_INSIDE
+                                                                                                : ROLE_WAITS_OUTSIDE;
     /* A request is the client's to change, even if the job has started the server. */
     case WAIT_NETWORK:
         return activity->holder && !strchr(wait.target, ':') ? ROLE_WAITS_INSIDE : ROLE_WAITS_OUTSIDE;
@@ -95,16 +106,38 @@ static void add_wake_ups_to_waits(struct critical_path *path)
     free(stacks);
 }
 
-static void count_syncs_as_waits(struct critical_path *path)
+static void count_manager_as_server(struct critical_path *path)
 {
-    struct signs signs = signs_of(path, SYNCS);
+    struct signs asks = signs_of(path, ASKS_MANAGER), serves = signs_of(path, IS_MANAGER);
     for (struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count; total++) {
-        if (total->role == ROLE_RUNS && signs_in_total(&signs, total)) {
+        if (signs_in_total(&asks, total) && total->wait.kind != WAIT_GIL) {
+            total->role = ROLE_WAITS_OUTSIDE;
+            total->wait.kind = WAIT_NETWORK;
+            total->is_idle = false;
+        } else if (!origin_is_own(total->place.origin) && signs_in_total(&serves, total)) {
+            total->role = ROLE_WAITS_INSIDE;
+            total->is_idle = true;
+        }
+    }
+    signs_free(&asks);
+    signs_free(&serves);
+}
+
+static void count_file_calls_as_waits(struct critical_path *path)
+{
+    struct signs syncs = signs_of(path, SYNCS), finds = signs_of(path, FINDS_FILES), uses = signs_of(path, USES_FILES);
+    for (struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count; total++) {
+        if (total->role != ROLE_RUNS)
+            continue;
+        if (signs_in_total(&syncs, total) ||
+            (origin_is_own(total->place.origin) && signs_in_total(&finds, total) && !signs_in_total(&uses, total))) {
             total->role = ROLE_WAITS_OUTSIDE;
             total->wait.kind = WAIT_STORAGE;
         }
     }
-    signs_free(&signs);
+    signs_free(&syncs);
+    signs_free(&finds);
+    signs_free(&uses);
 }
 
 /* Where a recording has lost its records of the starts, each rank's first thread stands in. */
@@ -133,7 +166,8 @@ void critical_path_make(struct critical_path *path, const struct node *node)
     meanings_make(&path->meanings, &node->profile.dictionary);
     explain_totals(path);
     add_wake_ups_to_waits(path);
-    count_syncs_as_waits(path);
+    count_file_calls_as_waits(path);
+    count_manager_as_server(path);
     find_roots(path, node);
     wait_chains_follow(path);
 }

@@ -77,6 +77,19 @@ static profile_id *find_first_frames(const struct profile_dictionary *dictionary
     return firsts;
 }
 
+/* "<string>" is the user's with python -c. Beside a file of the user's, it is what a library has made with exec. */
+static void disown_generated_code(struct meanings *meanings, size_t frames)
+{
+    bool has_own_file = false;
+    for (profile_id id = 1; id <= frames && !has_own_file; id++) {
+        struct frame_names names = frame_names(meanings->dictionary, id);
+        has_own_file = meanings_frame_is_own(meanings, id) && names.is_python && *names.file != '<';
+    }
+    for (profile_id id = 1; id <= frames && has_own_file; id++)
+        if (text_equal(frame_names(meanings->dictionary, id).file, "<string>"))
+            meanings->frames[id].origin = ORIGIN_PYTHON_WRAPPER;
+}
+
 void meanings_make(struct meanings *meanings, const struct profile_dictionary *dictionary)
 {
     size_t frames = item_set_size(&dictionary->frames), stacks = item_set_size(&dictionary->stacks);
@@ -89,6 +102,7 @@ void meanings_make(struct meanings *meanings, const struct profile_dictionary *d
         profile_id first = meanings->first_frames[id];
         meanings->frames[id] = first == id ? look_at(meanings, id) : meanings->frames[first];
     }
+    disown_generated_code(meanings, frames);
     for (profile_id id = 1; id <= stacks; id++) {
         const struct profile_stack *stack = profile_stack(dictionary, id);
         meanings->stacks[id] = enter(meanings, meanings->stacks[stack->caller], stack->frame);

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+/* A short job that mostly sleeps can lose nearly this much CPU time while it starts. */
+#define MIN_LOST_SECONDS 1.0
 #define FULL_MACHINE_SHARE 0.95
 
 /* The waits of short processes, as in a build, go unseen. Snapshots show them, but are rough, and so are believed only
@@ -61,6 +63,8 @@ void find_cpu_contention(struct node_evidence *seen)
     double others = stolen ? mean[SIGNAL_STOLEN_CORES] : mean[SIGNAL_MACHINE_CORES] - mean[SIGNAL_CORES];
     double wanted =
         fmin(mean[SIGNAL_CORES] + fmax(lost_cores(seen, mean), 0) + (stolen ? others : 0), seen->cores_allowed);
+    if ((wanted - mean[SIGNAL_CORES]) * stretch.seconds < MIN_LOST_SECONDS)
+        return;
     struct finding *finding = finding_add(
         seen, "%s took %.1f cores for %s of the run, so the job got %.1f of the %.1f that it was ready to use.",
         stolen ? "Other virtual machines" : "Other processes", others,

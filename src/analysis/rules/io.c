@@ -60,9 +60,8 @@ static void find_storage_waits_in_counters(struct node_evidence *seen)
     finding->evidence.mean_cores = mean[SIGNAL_CORES];
     if (bytes_a_wait < SMALL_REQUEST_BYTES)
         finding_advise(finding, "It waits once for about every %s. %s", format_bytes(bytes_a_wait).text,
-                       read > written
-                           ? "Read in pieces of 4 MiB or more, in order, and pack small files into archives."
-                           : "Write in pieces of 4 MiB or more, and call fsync once at the end, not for each record.");
+                       read > written ? "Read in pieces of 4 MiB or more, in order, and pack small files into archives."
+                                      : "Write in pieces of 4 MiB or more, into few files, and sync only at the end.");
     else
         finding_advise(finding, "%s storage that is faster than %s/s, such as a local SSD or /dev/shm%s.",
                        read > written ? "Copy the input to" : "Write to", format_bytes(rate).text,

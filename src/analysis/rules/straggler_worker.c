@@ -9,15 +9,18 @@
 #include <math.h>
 
 #define POOL_WORKERS "*/multiprocessing/pool.py worker;*/concurrent/futures/*|*/loky/* _worker|_process_worker"
+/* The busiest worker has at most so many times the mean work. */
+#define EVEN_WORK 1.25
 #define MIN_PLACE_SHARE 0.25
 #define NOTABLE_SPINNING_THREADS 0.2
 /* One worker's end and the next one's start can fall on the same tick. */
 #define OVERLAP_SLACK 0.15
 
 struct pool {
-    double size;    /* So many of the threads that ran the function lived at once. */
-    double seconds; /* They worked in it for this long together. */
-    double longest; /* The busiest did for this long. */
+    double size;     /* So many of the threads that ran the function lived at once. */
+    double seconds;  /* They worked in it for this long together. */
+    bool *is_member; /* Each thread has one. */
+    double longest;  /* The busiest did for this long. */
 };
 
 static bool is_in_place(const struct code_place *place, const struct code_place *other)
@@ -68,7 +71,7 @@ static struct pool pool_of(const struct code_place *place)
     const struct profile *profile = place->path->profile;
     double *work = work_by_thread(place);
     bool *is_member = find_members(place, work);
-    struct pool pool = {0};
+    struct pool pool = {.is_member = is_member};
     double threads = 0;
     for (profile_id thread = 1; thread <= item_set_size(&profile->dictionary.threads); thread++) {
         threads += is_member[thread];
@@ -85,7 +88,6 @@ static struct pool pool_of(const struct code_place *place)
     /* Where ticks are rare, one sample can stand for more time than its window has. */
     pool.size = fmin(pool.size, threads);
     free(work);
-    free(is_member);
     return pool;
 }
 
@@ -118,6 +120,53 @@ static void name_waiter(struct finding *finding, const struct code_place *place)
     code_places_free(&waiters);
 }
 
+/* Returns false unless the workers spent much of the lost time waiting in the user's own code. */
+static bool name_workers_wait(struct finding *finding, const struct node_evidence *seen, const struct pool *pool,
+                              double lost)
+{
+    const struct critical_path *path = &seen->path;
+    struct code_places waits;
+    code_places_start(&waits, path);
+    ARRAY_EACH (window, path->profile->windows.all) {
+        WINDOW_EACH (count, path->profile, window) {
+            const struct total_meaning *total = &path->totals[count->total];
+            if (pool->is_member[total->total->thread] && total->role == ROLE_WAITS_INSIDE &&
+                origin_is_own(total->place.origin))
+                code_places_add(&waits, (struct path_step){window, total, NULL, count->seconds / pool->size});
+        }
+    }
+    code_places_finish(&waits);
+    const struct code_place *place = waits.all.items;
+    bool is_found = waits.all.count && place->seconds >= lost / 2;
+    if (is_found) {
+        finding_say(finding, "Their work was even, but they waited for each other in %s.", place_name(place).text);
+        finding_add_code(finding, place, finding->to - finding->from);
+        finding_set_wait(finding, place->wait);
+        finding_advise_place(finding, seen, place, CASE_TURNS);
+        finding->verdict = rule_table[RULE_LOCK_CONTENDED].verdict;
+    }
+    code_places_free(&waits);
+    return is_found;
+}
+
+static void report(struct node_evidence *seen, const struct code_place *place, const struct pool *pool, double lost)
+{
+    struct finding *finding = finding_of_place(seen, place, lost);
+    finding->evidence.workers = pool->size;
+    finding->evidence.active_threads = pool->seconds / place->seconds;
+    finding->evidence.most_seconds = pool->longest;
+    finding->evidence.mean_seconds = pool->seconds / pool->size;
+    finding_say(finding, "For %s of the run only %.1f of %.0f workers had work, on average, in %s.",
+                format_percent(100 * share_of_run(seen, place->seconds)).text, finding->evidence.active_threads,
+                pool->size, place_activity(place).text);
+    if (pool->longest > EVEN_WORK * finding->evidence.mean_seconds || !name_workers_wait(finding, seen, pool, lost)) {
+        finding_say(finding, "The busiest had %s of it.", format_percent(100 * pool->longest / pool->seconds).text);
+        name_waiter(finding, place);
+        finding_advise_place(finding, seen, place, CASE_STRAGGLER);
+    }
+    finding->likely_gain = lost;
+}
+
 /* Go moves a goroutine from thread to thread, so its threads are no workers. */
 static bool is_in_goroutine(const struct code_place *place)
 {
@@ -138,18 +187,7 @@ void find_straggling_workers(struct node_evidence *seen)
     struct pool pool = pool_of(place);
     double workers = place->wait.kind == WAIT_NONE ? fmin(pool.size, floor(seen->cores_allowed)) : pool.size;
     double lost = place->seconds - pool.seconds / workers;
-    if (!(workers >= 2 && pool.seconds > 0 && share_of_run(seen, lost) >= WARNING_SHARE))
-        return;
-    struct finding *finding = finding_of_place(seen, place, lost);
-    finding->evidence.workers = pool.size;
-    finding->evidence.active_threads = pool.seconds / place->seconds;
-    finding->evidence.most_seconds = pool.longest;
-    finding->evidence.mean_seconds = pool.seconds / pool.size;
-    finding_say(finding,
-                "For %s of the run only %.1f of %.0f workers had work, on average, in %s. The busiest had %s of it.",
-                format_percent(100 * share_of_run(seen, place->seconds)).text, finding->evidence.active_threads,
-                pool.size, place_activity(place).text, format_percent(100 * pool.longest / pool.seconds).text);
-    name_waiter(finding, place);
-    finding_advise_place(finding, seen, place, CASE_STRAGGLER);
-    finding->likely_gain = lost;
+    if (workers >= 2 && pool.seconds > 0 && share_of_run(seen, lost) >= WARNING_SHARE)
+        report(seen, place, &pool, lost);
+    free(pool.is_member);
 }

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import http.server
+import json
 import multiprocessing
 import os
 import re
@@ -127,6 +128,21 @@ def syncs():
         for _ in until_the_end():
             file.write(b"row\n")
             os.fsync(file.fileno())
+
+
+def writes_small_files():
+    for number, _ in enumerate(until_the_end()):
+        with open(f"item-{number % 5000}.json", "w") as file:
+            file.write("{}")
+
+
+def reads_small_files():
+    for number in range(500):
+        with open(f"item-{number}.json", "w") as file:
+            file.write('{"size": 1}')
+    for number, _ in enumerate(until_the_end()):
+        with open(f"item-{number % 500}.json") as file:
+            json.load(file)
 
 
 class SlowHandler(http.server.BaseHTTPRequestHandler):
