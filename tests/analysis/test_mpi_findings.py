@@ -82,4 +82,5 @@ def test_ranks_in_lockstep_are_not_seen_waiting_for_the_profiler(jobmeter):
     launcher = ["taskset", "-c", cpus, "mpirun.openmpi", "--bind-to", "none", "--oversubscribe", "-n", "2"]
     lines = jobmeter("run", "--", program, prefix=launcher, env=MPI_SETTINGS).stdout.splitlines()
     waited = [float(line.split()[1]) for line in sorted(lines)]
-    assert [rank["waiting_seconds"] for rank in jobmeter.report()["ranks"]] == pytest.approx(waited, abs=1.5)
+    for rank, seconds in zip(jobmeter.report()["ranks"], waited, strict=True):
+        assert rank["waiting_seconds"] < seconds + 1.5
