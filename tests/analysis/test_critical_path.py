@@ -243,3 +243,17 @@ def test_any_web_of_waits_gives_shares_within_the_run(jobmeter, seed):
         assert finding["code"] and all(0 <= entry["percent"] <= 100 for entry in finding["code"])
         assert "nan" not in finding["summary"] and "(null)" not in finding["summary"]
     assert sum(f["evidence"]["affected_seconds"] for f in found if f["id"] in ("hot_function", "long_wait")) <= 20.01
+
+
+@pytest.mark.parametrize(("spinning", "severity"), [(0.3, "info"), (0.9, "warning")])
+def test_nested_pools_are_a_warning_only_if_they_spin(jobmeter, spinning, severity):
+    kernel, barrier = (native(name, "/usr/lib/libomp.so") for name in ("__kmp_invoke_microtask", "__kmp_fork_barrier"))
+    second = {MAIN: {AWAITS_POOL: 1}}
+    for number in range(2):
+        second[worker_process(number)] = {in_worker(own("solve")): 1}
+        second[Thread(pid=200 + number, tid=300 + number)] = {
+            Activity((kernel,)): 1 - spinning,
+            Activity((barrier,)): spinning,
+        }
+    finding = first(jobmeter, second, cores=2, busy=2)
+    assert (finding["id"], finding["severity"], named(finding)) == ("cpu_oversubscribed", severity, ["solve"])

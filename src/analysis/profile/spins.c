@@ -42,7 +42,7 @@ static const struct spin_name names[] = {
     {"c10d::Reducer::finalize_backward", NULL, SPIN_WORK, WAIT_NONE, "DistributedDataParallel's all-reduce", true},
     {"c10d::*Work::wait*", NULL, SPIN_WORK, WAIT_NONE, "torch.distributed", true},
 
-    {"GOMP_critical_*start|GOMP_atomic_start|__kmpc_critical*", NULL, SPIN_WAITS, WAIT_SPIN, "OpenMP critical section"},
+    {"GOMP_critical_*|GOMP_atomic_*|__kmpc_critical*", NULL, SPIN_WAITS, WAIT_SPIN, "OpenMP critical section"},
     {"omp_set_lock*|omp_set_nest_lock*|__kmpc_set_lock", NULL, SPIN_WAITS, WAIT_SPIN, "OpenMP lock"},
     {"GOMP_ordered_start|__kmpc_ordered", NULL, SPIN_WAITS, WAIT_SPIN, "OpenMP ordered section"},
     {"GOMP_taskwait|GOMP_taskgroup_end|__kmpc_omp_taskwait*", NULL, SPIN_WAITS, WAIT_SPIN, "OpenMP tasks"},

@@ -18,7 +18,7 @@
     "*/logging/__init__.py *acquire|*handle;" \
     "* *pthread_mutex_lock*|*pthread_rwlock_*lock|*lll_lock_wait*|*pthread_spin_lock|flock|lockf*|*fcntl*;" \
     "* *utex*::lock*|*RwLock*::write*;" \
-    "* GOMP_critical_*|GOMP_atomic_start|omp_set_lock*|__kmpc_critical*"
+    "* GOMP_critical_*|GOMP_atomic_*|omp_set_lock*|__kmpc_critical*"
 #define AWAITS_WORK \
     "*/threading.py *wait|*join;" \
     "*/queue.py|*/queues.py *;" \
@@ -37,6 +37,7 @@
 
 struct lock_signs {
     struct signs takes_lock, awaits_work, takes_semaphore, polls_lock;
+    bool *spins_at_lock; /* Each frame has one. GNU OpenMP goes on spinning in a function without a name. */
 };
 
 static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning *total)
@@ -49,7 +50,7 @@ static bool waits_its_turn(struct lock_signs *signs, const struct total_meaning 
         return total->activity->holder && origin_is_own(total->place.origin) &&
                total->activity->flags & ACTIVITY_WRITES;
     case WAIT_SPIN:
-        return signs_in_total(&signs->takes_lock, total);
+        return signs->spins_at_lock[total->place.frame] || signs_in_total(&signs->takes_lock, total);
     case WAIT_LOCK: {
         /* A pool's own threads wait for work at locks too. */
         if (!origin_is_own(total->place.origin))
@@ -110,8 +111,8 @@ static void measure_window(struct contention *contention, const struct node_evid
     contention->most_threads = fmax(contention->most_threads, waiting >= 0.5 ? mix.active + waiting : 0);
     contention->gain +=
         mix.active > 0 ? seconds * gain_share(mix, missing, seen->cores_allowed, pid && is_one_process) : 0;
-    /* With nobody at work, the holder is no part of the job. */
-    double share = fmin(waiting, fmin(2 * mix.active, 1));
+    /* With nobody at work, the holder is no part of the job, unless the lock is one to spin at. */
+    double share = fmin(waiting, fmin(2 * mix.active + mix.spinning, 1));
     if (!(share > 0))
         return;
     WINDOW_EACH (count, path->profile, window)
@@ -170,6 +171,12 @@ void find_lock_contention(struct node_evidence *seen)
     const struct critical_path *path = &seen->path;
     struct lock_signs signs = {signs_of(path, TAKES_LOCK), signs_of(path, AWAITS_WORK), signs_of(path, TAKES_SEMAPHORE),
                                signs_of(path, POLLS_LOCK)};
+    signs.spins_at_lock = xcalloc(item_set_size(&path->profile->dictionary.frames) + 1, sizeof(bool));
+    for (const struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count; total++)
+        signs.spins_at_lock[total->place.frame] |=
+            total->wait.kind == WAIT_SPIN && origin_is_own(total->place.origin) &&
+            profile_frame(&path->profile->dictionary, total->place.frame)->line &&
+            signs_in_total(&signs.takes_lock, total);
     struct contention contention = {.shares = xcalloc(path->profile->windows.all.count, sizeof(double)),
                                     .profile = path->profile};
     contention.has_waited = xcalloc(item_set_size(&path->profile->dictionary.threads) + 1, sizeof(bool));
@@ -180,6 +187,7 @@ void find_lock_contention(struct node_evidence *seen)
     if (share_of_run(seen, contention.seconds) >= MIN_SHARE)
         report(seen, &contention);
     code_places_free(&contention.waiters);
+    free(signs.spins_at_lock);
     free(contention.shares);
     free(contention.has_waited);
     signs_free(&signs.takes_lock);

@@ -11,14 +11,19 @@
 /* One pool has a thread for each core, of which the caller is one. */
 #define SEVERAL_POOLS 1.3
 /* Threads that only take turns lose little. Those that spin at a barrier for one that has no core lose much. */
-#define NOTABLE_SPINNING_SHARE 0.2
+#define NOTABLE_SPINNING_SHARE 0.25
+#define SWARM_A_CORE 3
+/* Switching between the threads costs too. On three real jobs, one thread for each worker won 1.4 to 1.7 times the
+ * spinning. */
+#define GAIN_BY_SPINNING 1.4
+#define MOST_GAIN_SHARE 0.9
 #define POOL_THREADS \
     "libgomp*|libomp*|libiomp*|*openblas*|libmkl_*|libblis*|libtbb* *;* *._omp_fn.*|.omp_outlined*|blas_thread_server"
 
 struct crowding {
     const struct profile *profile;
     bool *is_crowded; /* Each window has one. */
-    double seconds, ready, spinning, pooled;
+    double seconds, ready, spinning, pooled, pooled_with_stack;
 };
 
 /* A thread belongs to a pool if a library started it. Without native stacks, it shows as a thread without Python. */
@@ -49,12 +54,13 @@ static void measure(struct crowding *crowding, const struct critical_path *path,
 {
     bool *is_pooled = find_pool_threads(path);
     ARRAY_EACH (window, path->profile->windows.all) {
-        double ready = 0, spinning = 0, pooled = 0, seconds = window_seconds(window);
+        double ready = 0, spinning = 0, pooled = 0, with_stack = 0, seconds = window_seconds(window);
         WINDOW_EACH (count, path->profile, window) {
             const struct total_meaning *total = &path->totals[count->total];
             double ready_seconds = total->activity->wait == WAIT_NONE ? count->seconds : 0;
             ready += ready_seconds;
             pooled += is_pooled[total->total->thread] ? ready_seconds : 0;
+            with_stack += is_pooled[total->total->thread] && total->activity->stack ? ready_seconds : 0;
             /* A thread that yields its turn is mostly met in the kernel. */
             spinning += total->wait.kind == WAIT_SPIN ||
                                 (is_pooled[total->total->thread] && total->activity->flags & ACTIVITY_IN_KERNEL)
@@ -69,6 +75,7 @@ static void measure(struct crowding *crowding, const struct critical_path *path,
         crowding->ready += ready;
         crowding->spinning += spinning;
         crowding->pooled += pooled;
+        crowding->pooled_with_stack += with_stack;
     }
     free(is_pooled);
 }
@@ -88,10 +95,14 @@ static void report(struct node_evidence *seen, const struct crowding *crowding, 
                 place_name(place).text, place_call(place).text);
     finding_advise_place(finding, seen, place, CASE_NESTED_POOLS);
     finding_set_wait(finding, (struct activity_wait){spinning < NOTABLE_SPINNING_SHARE ? WAIT_NONE : WAIT_SPIN, ""});
-    if (spinning < NOTABLE_SPINNING_SHARE)
+    if (spinning < NOTABLE_SPINNING_SHARE) {
+        bool sees_spinning = crowding->pooled_with_stack > crowding->pooled / 2;
+        if (sees_spinning && finding->evidence.ready_threads < SWARM_A_CORE * seen->cores_allowed)
+            finding->severity = SEVERITY_INFO;
         return;
+    }
     finding->evidence.spinning_percent = 100 * spinning;
-    finding->likely_gain = crowding->seconds * spinning;
+    finding->likely_gain = crowding->seconds * fmin(GAIN_BY_SPINNING * spinning, MOST_GAIN_SHARE);
     finding_say(finding, "%s of them only spun.", format_percent(100 * spinning).text);
 }
 
