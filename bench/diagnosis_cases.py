@@ -28,9 +28,9 @@ def gpu(job: str, gpus: int = 1, **more) -> Setup:
 
 
 CASES = [
-    Case("serial", "cpu_serial", Setup("compute(7)"), Setup("compute(7, 2)")),
-    Case("serial-gil", "cpu_serial", Setup("python_threads(6, 4)")),
-    Case("serial-gzip", "cpu_serial", Setup("$ timeout 6 gzip -9 </dev/urandom >/dev/null; true")),
+    Case("serial", "hot_function", Setup("compute(7)")),
+    Case("serial-gil", "gil_contended", Setup("python_threads(6, 4)"), Setup("compute(6, 2)")),
+    Case("serial-gzip", "hot_function", Setup("$ timeout 6 gzip -9 </dev/urandom >/dev/null; true")),
     Case("crowd-processes", "cpu_oversubscribed", Setup("compute(12, 8)")),
     Case("crowd-threads", "cpu_oversubscribed", Setup("native_threads(12, 32)")),
     Case("crowd-pinned", "cpu_oversubscribed", Setup("compute(7, 2, pin=True)"), Setup("compute(7, 2)")),
