@@ -67,6 +67,14 @@ else()
     target_compile_options(known_shares PRIVATE -O2 -g)
     target_compile_options(known_shares_library PRIVATE -O2 -g)
 
+    # The benchmark builds these by itself. The target only gives the linter their flags.
+    file(GLOB_RECURSE exam_sources CONFIGURE_DEPENDS ../bench/exam_jobs/*.c)
+    add_library(exam_jobs OBJECT EXCLUDE_FROM_ALL ${exam_sources})
+    target_compile_options(exam_jobs PRIVATE -fopenmp -w)
+    if(openmpi IN_LIST MPIS)
+        target_link_libraries(exam_jobs PRIVATE ${MPI_LIBRARY_openmpi})
+    endif()
+
     foreach(mpi ${MPIS})
         add_executable(mpi_job-${mpi} workloads/mpi/mpi_job.c)
         target_link_libraries(mpi_job-${mpi} PRIVATE ${MPI_LIBRARY_${mpi}} jobmeter_library)

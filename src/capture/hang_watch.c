@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "capture/profiler/client.h"
 #include "model/records_json.h"
+#include "store/markers.h"
 
 #include <math.h>
 #include <signal.h>
@@ -151,6 +152,13 @@ bool hang_watch_collect(struct hang_watch *watch, struct records *records)
 double hang_watch_close(struct hang_watch *watch)
 {
     end_check(watch);
+    /* The other nodes would take a stall that is left behind for that of a recorder that has died, and never judge. */
+    if (watch->last_check > 0 && watch->plan->folder->markers) {
+        char *stall = markers_stall_path(watch->plan->folder, watch->plan->round, watch->rank_table->all.rank,
+                                         watch->rank_table->count);
+        unlink(stall);
+        free(stall);
+    }
     records_free(&watch->hangs);
     return watch->cpu_seconds;
 }

@@ -212,8 +212,7 @@ void recording_check_for_hang(const struct plan *plan, const struct hang_questio
     check.pause = fmin(fmax(PAUSE_SHARE * check.after, SHORTEST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS);
     if (plan->folder->markers && !launch_is_on_one_node(&plan->launch)) {
         check.prefix = xformat(MARKERS_STALL_PREFIX "%d.", plan->round);
-        check.own_path =
-            xformat("%s/%s%d.%zu", plan->folder->markers, check.prefix, question->all->rank, question->ranks);
+        check.own_path = markers_stall_path(plan->folder, plan->round, question->all->rank, question->ranks);
         check.stop_path = xformat("%s/stop", plan->folder->markers);
     }
     stall_of_recording(

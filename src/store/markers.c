@@ -326,3 +326,8 @@ void markers_remove_if_unused(const struct run_folder *folder)
         markers_remove(folder, folder->path);
     name_list_free(&others);
 }
+
+char *markers_stall_path(const struct run_folder *folder, int round, int first_rank, size_t ranks)
+{
+    return xformat("%s/" MARKERS_STALL_PREFIX "%d.%d.%zu", folder->markers, round, first_rank, ranks);
+}

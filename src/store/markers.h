@@ -35,3 +35,5 @@ void markers_copy(const struct run_folder *folder, const char *place);
 void markers_remove(const struct run_folder *folder, const char *place);
 /* Does nothing while the run's folder holds anything else. */
 void markers_remove_if_unused(const struct run_folder *folder);
+/* Returns the path of the file in which a node that makes no progress says so. The caller frees it. */
+char *markers_stall_path(const struct run_folder *folder, int round, int first_rank, size_t ranks);

@@ -12,7 +12,7 @@ OWN_SCRIPTS = [
     "/home/x/lib/a.py",
     "/home/x/repo/src/pkg/a.py",
     "a.py",
-    "<string>",
+    "<dynamic-code>",
 ]
 OTHER_SCRIPTS = [
     f"{STDLIB}/json/decoder.py",
@@ -42,7 +42,7 @@ def test_own_code(jobmeter):
     mine = [Frame("f", file) for file in OWN_SCRIPTS] + [native("f", module) for module in OWN_BINARIES]
     others = [Frame("f", file) for file in OTHER_SCRIPTS] + [native("f", module) for module in OTHER_BINARIES]
     others += [native("f", APP, file) for file in INLINED] + [native("_start", APP), native("std::sort", APP)]
-    for frames, is_own in (mine, True), (others[:15], False), (others[15:], False):
+    for frames, is_own in (mine, True), ([Frame("f", "<string>")], True), (others[:15], False), (others[15:], False):
         frames = [
             frame._replace(function=f"{frame.function}{n}") if frame.function == "f" else frame
             for n, frame in enumerate(frames)

@@ -40,6 +40,7 @@
 /* These are linked into the user's binary, often without a source file that would tell. */
 #define RUNTIME_FUNCTIONS                                                                                   \
     "std::*|void std::*|__gnu_cxx::*|core::*|alloc::*|<std::*|<core::*|<alloc::*|__rust_*|"                 \
+    "__popcount*|__*ti3|__*dc3|"                                                                            \
     "_gfortran_*|__libc_*|__GI_*|_IO_*|_int_malloc|_int_free*|__mem*|__str*_avx*|__str*_evex*|__str*_sse*|" \
     "__pthread_*|pthread_*|__futex_*|__lll_*|MPI_*|PMPI_*|MPIR_*|MPID*|GOMP_*|gomp_*|__kmp*|cudaStream*|"   \
     "cudaDevice*|cudaEvent*|cudaMemcpy*|cudaLaunch*|__cudart*|libcudart_*"
