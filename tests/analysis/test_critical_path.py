@@ -257,3 +257,21 @@ def test_nested_pools_are_a_warning_only_if_they_spin(jobmeter, spinning, severi
         }
     finding = first(jobmeter, second, cores=2, busy=2)
     assert (finding["id"], finding["severity"], named(finding)) == ("cpu_oversubscribed", severity, ["solve"])
+
+
+def test_threads_that_fill_the_cores_are_not_held_back_by_the_gil(jobmeter):
+    turns = {in_worker(own("digest")): 0.5, in_worker(own("digest"), wait="gil"): 0.5}
+    threads = {worker_thread(number): turns for number in range(16)}
+    found = findings(jobmeter, {MAIN: {AWAITS_POOL: 1}} | threads, cores=2, busy=2, queued=dict.fromkeys(threads, 0.75))
+    assert found and "gil_contended" not in [finding["id"] for finding in found]
+
+
+@pytest.mark.parametrize(("at_once", "severity"), [(1, "warning"), (2, "info")])
+def test_short_processes_that_fill_the_cores_are_only_a_note(jobmeter, at_once, severity):
+    def second(time):
+        children = [worker_process(100 * time + number, "cksum") for number in range(32 * at_once)]
+        waiting = {SHELL: {Activity(wait="child", target="several children"): 1}}
+        return waiting | dict.fromkeys(children, {Activity(): 1 / 32})
+
+    finding = first(jobmeter, second, cores=2, busy=at_once)
+    assert (finding["id"], finding["severity"], named(finding)) == ("short_processes", severity, ["[cksum]"])

@@ -182,7 +182,9 @@ def test_a_sleeping_rank_is_named_but_not_stopped(jobmeter, cluster):
     command = *STOP, "--timeout", 12, "--", BUILD / "tests" / "mpi_hangs-openmpi", "sleep"
     result = jobmeter("run", *command, prefix=cluster.mpirun("openmpi", n1=2, n2=1), status=None)
     assert "Rank 1 is not in MPI_Barrier, where 2 others wait." in result.stderr
-    assert "Rank 1 on n1 waits for a timer, in oversleep" in result.stderr and "it is not stopped" in result.stderr.lower()
+    assert (
+        "Rank 1 on n1 waits for a timer, in oversleep" in result.stderr and "it is not stopped" in result.stderr.lower()
+    )
     wait_for_recorders(jobmeter)
     assert jobmeter.report()["run"]["timed_out"]
 

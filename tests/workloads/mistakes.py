@@ -92,7 +92,8 @@ def grow_by_loc():
 
 def filter_by_key():
     t = table(20_000)
-    return lambda: [t[t["key"] == key]["a"].sum() for key in range(500)], lambda: t.groupby("key")["a"].sum()
+    t["key"] = t["key"].map(str)
+    return lambda: [t[t["key"] == str(key)]["a"].sum() for key in range(500)], lambda: t.groupby("key")["a"].sum()
 
 
 def growing(join, piece, count):

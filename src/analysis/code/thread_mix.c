@@ -15,6 +15,8 @@ struct thread_mix thread_mix_in(struct mix_counter *counter, const struct profil
         double threads = !pid || total->thread->pid == pid ? count->seconds / window_seconds(window) : 0;
         mix.running += total->role == ROLE_RUNS ? threads : 0;
         mix.holding_gil += total->role == ROLE_RUNS && total->activity->flags & ACTIVITY_HOLDS_GIL ? threads : 0;
+        mix.on_cpu +=
+            total->role == ROLE_RUNS && threads > 0 ? threads - count->queued_seconds / window_seconds(window) : 0;
         mix.active += total->role != ROLE_WAITS_INSIDE && !total->is_idle ? threads : 0;
         mix.awaiting_gil += total->wait.kind == WAIT_GIL ? threads : 0;
         mix.spinning += total->wait.kind == WAIT_SPIN ? threads : 0;
@@ -32,6 +34,7 @@ struct thread_mix place_thread_mix(const struct code_place *place)
         double weight = step->seconds / place->seconds;
         mean.running += weight * mix.running;
         mean.holding_gil += weight * mix.holding_gil;
+        mean.on_cpu += weight * mix.on_cpu;
         mean.active += weight * mix.active;
         mean.awaiting_gil += weight * mix.awaiting_gil;
         mean.spinning += weight * mix.spinning;

@@ -6,6 +6,7 @@
 struct thread_mix {
     double running;     /* They computed, or were ready to. */
     double holding_gil; /* This is a part of `running`. */
+    double on_cpu;      /* So is this, which leaves out the waits for a CPU. */
     double active;      /* They ran, slept or waited for something outside, and were not idle. */
     double awaiting_gil;
     double spinning;

@@ -6,6 +6,8 @@
 #include <math.h>
 
 #define MIN_SHARE 0.2
+/* Threads that fill the cores work without the GIL. They wait for it only because its holder lacks a CPU. */
+#define FULL_SHARE 0.8
 /* A thread that was just woken counts as running, so even two that always compete do not show a whole waiting one. */
 #define ALWAYS_CONTENDED_THREADS 0.7
 
@@ -25,7 +27,7 @@ static void measure(struct contention *contention, const struct node_evidence *s
             continue;
         struct thread_mix own = thread_mix_in(&of_process, step->window, step->end->thread->pid);
         double seconds = step->seconds * fmin(own.awaiting_gil / ALWAYS_CONTENDED_THREADS, 1);
-        if (!(seconds > 0))
+        if (!(seconds > 0) || own.on_cpu >= FULL_SHARE * fmax(seen->cores_allowed, 2))
             continue;
         double working = fmax(all.running - own.running + fmax(own.holding_gil, own.running - own.awaiting_gil), 1);
         contention->gain +=

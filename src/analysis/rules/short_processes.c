@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define MIN_SHARE 0.25
+#define FULL_SHARE 0.8
 #define MIN_PROCESSES 6
 /* If samples hardly ever meet a program's process twice, its processes end within a tick. */
 #define BRIEF_SAMPLES 1.3
@@ -64,7 +65,8 @@ static bool is_start(struct starts *starts, const struct path_step *step)
         return false;
     /* No sample met the child at work. One that lived long did something else that was not seen. */
     profile_id holder = end->activity->holder;
-    const struct program *child = &starts->programs[profile_thread(&starts->seen->path.profile->dictionary, holder)->program];
+    const struct program *child =
+        &starts->programs[profile_thread(&starts->seen->path.profile->dictionary, holder)->program];
     if (end->wait.kind == WAIT_CHILD || (end->wait.kind == WAIT_PIPE && end->role == ROLE_WAITS_INSIDE))
         return holder ? is_brief(child) || (end->wait.kind == WAIT_CHILD && !child->processes)
                       : end->wait.kind == WAIT_CHILD || !*end->wait.target;
@@ -115,10 +117,15 @@ static void report(struct node_evidence *seen, const struct starts *starts, cons
                 buffer_text(&names), caller->is_own ? ", in " : "", caller->is_own ? place_name(caller).text : "");
     buffer_free(&names);
     struct advice advice = finding_advise_place(finding, seen, caller, CASE_SPAWNS);
+    /* Short processes that fill the cores may well do real work. */
+    bool is_start_up = children->seconds < seconds / 2 || text_starts_with(chief, "python");
+    if (!is_start_up && place_thread_mix(caller).running >= FULL_SHARE * fmax(seen->cores_allowed, 2)) {
+        finding->severity = SEVERITY_INFO;
+        finding->likely_gain = NAN;
+        return;
+    }
     double tick = seen->path.profile->seconds / (double)seen->path.profile->ticks;
-    bool is_overhead =
-        tick <= SURELY_BRIEF_SECONDS || children->seconds < seconds / 2 || text_starts_with(chief, "python");
-    finding->likely_gain = is_overhead ? seconds * advice.saved_share : NAN;
+    finding->likely_gain = is_start_up || tick <= SURELY_BRIEF_SECONDS ? seconds * advice.saved_share : NAN;
 }
 
 void find_short_processes(struct node_evidence *seen)
