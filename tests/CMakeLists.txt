@@ -68,7 +68,7 @@ else()
     target_compile_options(known_shares_library PRIVATE -O2 -g)
 
     # The benchmark builds these by itself. The target only gives the linter their flags.
-    file(GLOB_RECURSE exam_sources CONFIGURE_DEPENDS ../bench/exam_jobs/*.c)
+    file(GLOB_RECURSE exam_sources CONFIGURE_DEPENDS exam_jobs/*.c)
     add_library(exam_jobs OBJECT EXCLUDE_FROM_ALL ${exam_sources})
     target_compile_options(exam_jobs PRIVATE -fopenmp -w)
     if(openmpi IN_LIST MPIS)
