@@ -14,7 +14,8 @@ const struct command run_command = {
     .summary = "record a command, and say what it used",
     .description =
         "Runs the command as if jobmeter were not there, records it in DIR/NAME/RUN_ID, and prints a summary "
-        "on stderr. It ends as the command did; with 124 after --timeout or --on-hang stop, 125 if it could not start the "
+        "on stderr. It ends as the command did; with 124 after --timeout or --on-hang stop, 125 if it could not start "
+        "the "
         "command, and 126 or 127 as a shell does.",
     .examples = "  jobmeter run -- python3 train.py --epochs 10\n"
                 "  jobmeter run --name baseline --interval 0.1 -- make -j8\n"

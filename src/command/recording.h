@@ -28,4 +28,5 @@ bool recording_goes_on(const struct plan *plan, const struct job *job);
 void recording_conclude(const struct plan *plan, const struct job *job, const struct run *run, struct buffer *text);
 int recording_load_folder(const struct plan *plan, struct run *run, struct error *err);
 /* This serves as its `check_for_hang`. */
-void recording_check_for_hang(const struct plan *plan, const struct hang_question *question, struct hang_answer *answer);
+void recording_check_for_hang(const struct plan *plan, const struct hang_question *question,
+                              struct hang_answer *answer);

@@ -46,9 +46,9 @@ enum activity_flag {
     /* It ran in MPI, whose caller had moved on since the last such sample. */
     ACTIVITY_CALLED_AGAIN = 1 << 7,
 };
-#define KNOWN_ACTIVITY_FLAGS \
+#define KNOWN_ACTIVITY_FLAGS                                                                                 \
     (ACTIVITY_WRITES | ACTIVITY_HOLDS_GIL | ACTIVITY_IN_KERNEL | ACTIVITY_IS_CUT | ACTIVITY_TOUCHES_MEMORY | \
- ACTIVITY_HAS_ALTERNATIVE | ACTIVITY_CALLED_AGAIN)
+     ACTIVITY_HAS_ALTERNATIVE | ACTIVITY_CALLED_AGAIN)
 
 /* An activity is what one thread was doing at one moment. */
 struct profile_activity {

@@ -193,7 +193,8 @@ static const char *why_not_whole(const struct slurm_job *job, bool was_cut_short
     double wall = summary->run.wall_seconds.value, before = slurm_job_seconds(job) - wall;
     if (job->node->kind != JOB_LAUNCHED)
         return "jobmeter did not start the job";
-    if (was_cut_short || summary->run.timed_out || summary->run.stopped_for_hang || summary_finding_of(job->summary, RULE_OOM_KILLED))
+    if (was_cut_short || summary->run.timed_out || summary->run.stopped_for_hang ||
+        summary_finding_of(job->summary, RULE_OOM_KILLED))
         return "the run may not have done all its work";
     if (integer_or(job->scheduler->restarts, 0) > 0)
         return "the job was requeued, and may have resumed its work";
