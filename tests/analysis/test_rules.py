@@ -6,8 +6,8 @@ import pytest
 
 from helpers import synthetic
 from helpers.described_code import MAIN, WRITES, in_main, in_worker, own, partly, straggling, taking_turns, write_job
-from helpers.harness import MIB, ROOT
 from helpers.hangs import steady_profile
+from helpers.harness import MIB, ROOT
 from helpers.launches import gpu, spread, working, write_launch
 from helpers.synthetic import GIB, Activity, Frame, Thread
 

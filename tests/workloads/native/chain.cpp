@@ -3,22 +3,17 @@
 #include <string>
 #include <unistd.h>
 
-namespace
-{
+namespace {
 __attribute__((noinline)) long stay(const std::string &text)
 {
     char byte;
     return read(STDIN_FILENO, &byte, 1) + static_cast<long>(text.size());
 }
-} // namespace
+}
 
-namespace physics
-{
+namespace physics {
 template <typename T> struct Solver {
-    template <typename Step> __attribute__((noinline)) long operator()(Step step) const
-    {
-        return step(1) + 1;
-    }
+    template <typename Step> __attribute__((noinline)) long operator()(Step step) const { return step(1) + 1; }
 };
 
 template <typename T> __attribute__((noinline)) std::string solve(const T &table)
@@ -33,7 +28,7 @@ struct Grid {
         return solve(std::map<std::string, int>{{"a", 1}}).empty();
     }
 };
-} // namespace physics
+}
 
 int main()
 {
