@@ -67,12 +67,12 @@ else()
     target_compile_options(known_shares PRIVATE -O2 -g)
     target_compile_options(known_shares_library PRIVATE -O2 -g)
 
-    # The benchmark builds these by itself. The target only gives the linter their flags.
-    file(GLOB_RECURSE exam_sources CONFIGURE_DEPENDS exam_jobs/*.c)
-    add_library(exam_jobs OBJECT EXCLUDE_FROM_ALL ${exam_sources})
-    target_compile_options(exam_jobs PRIVATE -fopenmp -w)
+    # The benchmark and the tests build these by themselves. The target only gives the linter their flags.
+    file(GLOB_RECURSE job_sources CONFIGURE_DEPENDS exam_jobs/*.c workloads/uneven_ranks/*.c)
+    add_library(linted_jobs OBJECT EXCLUDE_FROM_ALL ${job_sources})
+    target_compile_options(linted_jobs PRIVATE -fopenmp -w)
     if(openmpi IN_LIST MPIS)
-        target_link_libraries(exam_jobs PRIVATE ${MPI_LIBRARY_openmpi})
+        target_link_libraries(linted_jobs PRIVATE ${MPI_LIBRARY_openmpi})
     endif()
 
     foreach(mpi ${MPIS})

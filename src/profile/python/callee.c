@@ -65,7 +65,9 @@ static bool stands_still(const struct frame_view *view)
 static uint32_t hash_name(const char *name)
 {
     uint32_t hash = 0;
-    for (name += strspn(name, "_"); *name; name++)
+    while (*name == '_')
+        name++;
+    for (; *name; name++)
         hash = hash * 31 + (uint8_t)*name;
     return hash;
 }
