@@ -12,7 +12,7 @@
 #define ENDING_SECONDS 1.0
 #define LONGEST_SLICE_SECONDS 5.0
 
-/* Of two threads, the one is chosen that is higher in the first of these in which they differ. */
+/* Threads are compared by these traits in order. The first that differs decides, and the higher value wins. */
 enum trait {
     TRAIT_HAS_DIED, /* A crash or an OOM kill is known to have met its process. */
     TRAIT_IS_IN_OWN_CODE,

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define SOLE_CALLER_SHARE 0.8
-/* That these called a function says nothing. */
+/* Nearly everything is called from these functions, so they are not named as callers. */
 #define ENTRY_FUNCTIONS "<module>|main|MAIN__|*::main|main.main"
 #define LOCALS ".<locals>.<"
 /* Compilers add these to the names of the copies and parts that they make of a function. */

@@ -73,12 +73,12 @@ bool place_is_repeated(const struct code_place *place)
     return is_repeated;
 }
 
-double place_seconds_in_role(const struct code_place *place, enum total_role role)
+bool place_is_mostly(const struct code_place *place, enum total_role role)
 {
     double seconds = 0;
     ARRAY_EACH (step, place->steps)
         seconds += step->end->role == role ? step->seconds : 0;
-    return seconds;
+    return seconds > place->seconds / 2;
 }
 
 size_t place_count_processes(const struct code_place *place)

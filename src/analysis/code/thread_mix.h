@@ -6,7 +6,7 @@
 struct thread_mix {
     double running;     /* They computed, or were ready to. */
     double holding_gil; /* This is a part of `running`. */
-    double on_cpu;      /* So is this, which leaves out the waits for a CPU. */
+    double on_cpu;      /* This is `running` without the waits for a CPU. */
     double active;      /* They ran, slept or waited for something outside, and were not idle. */
     double awaiting_gil;
     double spinning;
@@ -26,8 +26,8 @@ struct thread_mix thread_mix_in(struct mix_counter *counter, const struct profil
 struct thread_mix place_thread_mix(const struct code_place *place);
 /* Returns whether the place's wait began again and again, as in a loop, and was not one long wait. */
 bool place_is_repeated(const struct code_place *place);
-/* Returns the part of the place's time in which the end of the chain had this role. */
-double place_seconds_in_role(const struct code_place *place, enum total_role role);
+/* Returns whether the end of the chain had this role for most of the place's time. */
+bool place_is_mostly(const struct code_place *place, enum total_role role);
 size_t place_count_processes(const struct code_place *place);
 
 static inline double window_seconds(const struct profile_window *window)

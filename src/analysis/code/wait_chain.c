@@ -15,7 +15,7 @@ struct entry {
     const struct total_meaning *meaning;
     double seconds;
     double blamed;
-    const struct total_meaning *waiter; /* Of the chains that end here, the heaviest had this one. */
+    const struct total_meaning *waiter; /* This is the waiter of the heaviest chain that ends here. */
     double waiter_seconds;
 };
 

@@ -6,7 +6,7 @@
 enum sign_kind {
     SIGN_NONE,
     SIGN_BACKGROUND,     /* It wakes by itself, and nothing waits for it. */
-    SIGN_RUNTIME,        /* The same holds in a thread that the runtime has started for itself. */
+    SIGN_RUNTIME,        /* It counts as background only in a thread that a runtime has started for itself. */
     SIGN_AWAITS_WORKERS, /* It may wake on a timer, but only to see whether others have finished. */
     SIGN_JOINS_RANKS,    /* It shows that its process is a rank. */
     SIGN_RANK_CALL,      /* It waits for other ranks. */

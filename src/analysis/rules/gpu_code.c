@@ -52,9 +52,8 @@ static const struct code_place *find_cause(const struct code_places *places, con
 {
     double idle_seconds = time->seconds - time->busy_seconds;
     ARRAY_EACH (place, places->all) {
-        bool fits = place_seconds_in_role(place, cause) > place->seconds / 2 ||
-                    place->seconds > 1.5 * time->busy_seconds || place->steps.items->end->wait.rank_call ||
-                    is_in_loader(place);
+        bool fits = place_is_mostly(place, cause) || place->seconds > 1.5 * time->busy_seconds ||
+                    place->steps.items->end->wait.rank_call || is_in_loader(place);
         if (fits && place_is_notable(place, idle_seconds))
             return place;
     }

@@ -6,17 +6,10 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#include <string.h>
-
 #define MIN_SHARE 0.15
 #define MAKE_PROGRAMS "make|gmake"
 #define MAKE_JOBS_OPTIONS "-j*|--jobs*|* -j*|* --jobs*|*MAKEFLAGS*"
 #define MIN_MAKE_STEPS 3
-
-static bool computes(const struct code_place *place)
-{
-    return place_seconds_in_role(place, ROLE_RUNS) > place->seconds / 2;
-}
 
 /* Only the job's own command shows make's options. */
 static bool is_make_without_jobs(const struct node_evidence *seen)
@@ -36,9 +29,8 @@ static enum advice_case case_of(const struct node_evidence *seen, const struct c
     return CASE_COMPUTES | (is_serial_make ? CASE_SERIAL_MAKE : 0);
 }
 
-static bool is_fault(const struct node_evidence *seen, const struct code_place *place)
+static bool is_fault(const struct node_evidence *seen, struct advice advice)
 {
-    struct advice advice = advice_for(place, case_of(seen, place), seen->cores_allowed);
     return advice.is_fault && share_of_run(seen, advice.seconds) >= WARNING_SHARE;
 }
 
@@ -47,9 +39,10 @@ static const struct code_place *choose_place(const struct node_evidence *seen)
 {
     const struct code_place *chosen = NULL;
     ARRAY_EACH (place, seen->places.all) {
-        if (share_of_run(seen, place->seconds) < MIN_SHARE || !place_is_well_sampled(place) || !computes(place))
+        if (share_of_run(seen, place->seconds) < MIN_SHARE || !place_is_well_sampled(place) ||
+            !place_is_mostly(place, ROLE_RUNS))
             continue;
-        if (!place->is_import && is_fault(seen, place))
+        if (!place->is_import && is_fault(seen, advice_for(place, case_of(seen, place), seen->cores_allowed)))
             return place;
         if (!chosen || (chosen->is_import && !place->is_import))
             chosen = place;
@@ -75,7 +68,6 @@ void find_hot_functions(struct node_evidence *seen)
         finding_add_code(finding, &caller, finding->to - finding->from);
         free(caller.function);
     }
-    finding_advise_place(finding, seen, place, case_of(seen, place));
-    if (is_fault(seen, place))
+    if (is_fault(seen, finding_advise_place(finding, seen, place, case_of(seen, place))))
         finding->severity = SEVERITY_WARNING;
 }

@@ -72,7 +72,7 @@ void find_long_waits(struct node_evidence *seen)
     ARRAY_EACH (place, seen->places.all) {
         if (share_of_run(seen, place->seconds) < MIN_LONG_WAIT_SHARE || !place_is_well_sampled(place))
             return;
-        if (place_seconds_in_role(place, ROLE_RUNS) > place->seconds / 2)
+        if (place_is_mostly(place, ROLE_RUNS))
             continue;
         if (!code_is_named(seen, place))
             finding_of_wait(seen, place, CASE_WAITS);

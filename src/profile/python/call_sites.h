@@ -22,8 +22,8 @@ enum site_kind {
 enum load_kind {
     LOAD_UNKNOWN,
     LOAD_NAME,      /* The number is a place among the code's names. */
-    LOAD_NAME_HASH, /* That name has been read, and the number is its hash. */
-    LOAD_TRUE_NAME, /* That name is also known to be no alias. */
+    LOAD_NAME_HASH, /* The number is the hash of the loaded name. */
+    LOAD_TRUE_NAME, /* The number is the hash of a loaded name that is known to be no alias. */
     LOAD_LOCAL,     /* The number is a variable's. */
 };
 
