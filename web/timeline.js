@@ -58,8 +58,8 @@ class Timeline {
     for (const { button, isPossible } of this.controls) button.disabled = !isPossible();
   }
 
-  /* Shows as much of this as lies within the run. */
-  show(start, end) {
+  /* Shows as much of this as lies within the run. Other sections follow `span`, which is by default all that is shown. */
+  show(start, end, span = null) {
     const { seconds } = this.data;
     const width = Math.min(Math.max(end - start, this.narrowest()), seconds);
     const from = Math.max((start + end - width) / 2, 0);
@@ -69,6 +69,7 @@ class Timeline {
       chart.show(this.view, this.marked);
     }
     this.updateToolbar();
+    document.dispatchEvent(new CustomEvent("timespan", { detail: [...(span ?? this.view)] }));
   }
 
   pan(share) {
@@ -89,7 +90,7 @@ class Timeline {
   mark(start, end) {
     const margin = 0.1 * (end - start);
     this.marked = [start, end];
-    this.show(Math.max(start - margin, 0), Math.min(end + margin, this.data.seconds));
+    this.show(Math.max(start - margin, 0), Math.min(end + margin, this.data.seconds), this.marked);
   }
 
   /* dygraphs' own touch handling would keep a finger on a chart from scrolling the page. */
