@@ -1,8 +1,8 @@
 #include "analysis/compare/comparison.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/destination.h"
 #include "cli/formats.h"
+#include "cli/gate.h"
 #include "cli/input/input.h"
 #include "cli/input/readers.h"
 #include "cli/log_flags.h"
@@ -11,16 +11,11 @@
 #include <stdio.h>
 #include <string.h>
 
-struct limit {
-    const struct compared_figure *figure;
-    double percent;
-};
-
 struct request {
     const struct format *format;
     const char *path;
     struct import_options log_options;
-    ARRAY(struct limit) limits;
+    struct gate gate;
     char *sources[2];
     const char *run_ids[2];
     size_t run_id_count;
@@ -30,32 +25,6 @@ static const struct format *choose_format(const char *name, const char *path)
 {
     const struct format *format = name ? format_find(name) : path ? format_of_path(path) : NULL;
     return format && format->write_comparison ? format : format_find("text");
-}
-
-static int refuse_key(const char *key, struct error *err)
-{
-    struct buffer keys = {0};
-    for (const struct compared_figure *figure = compared_figures; figure->key; figure++)
-        buffer_printf(&keys, "%s%s", keys.size ? ", " : "", figure->key);
-    error_set(err, "--fail-above: unknown figure '%s'; the figures are %s", key, buffer_text(&keys));
-    buffer_free(&keys);
-    return -1;
-}
-
-static int parse_limit(struct limit *limit, const char *given, struct error *err)
-{
-    char key[128];
-    text_copy(key, sizeof(key), given);
-    char *number = strchr(key, '=');
-    bool is_percent = number && text_ends_with(number, "%");
-    if (is_percent) {
-        number[strlen(number) - 1] = '\0';
-        *number++ = '\0';
-    }
-    if (!is_percent || !parse_number(number, &limit->percent) || limit->percent < 0)
-        return error_set(err, "--fail-above takes a figure and a percentage, as in wall_seconds=5%%, not '%s'", given);
-    limit->figure = compared_figure_find(key);
-    return limit->figure ? 0 : refuse_key(key, err);
 }
 
 static int parse_run_ids(struct request *request, const struct invocation *invocation, struct error *err)
@@ -91,10 +60,8 @@ static int parse_request(struct request *request, const struct invocation *invoc
     request->sources[1] = operands[!is_one_file];
     if (!is_one_file && text_equal(operands[0], "-") && text_equal(operands[1], "-"))
         return error_set(err, "only one of the two can come from stdin");
-    ARRAY_EACH (given, invocation->flags)
-        if (text_equal(given->flag->name, "fail-above") &&
-            parse_limit(ARRAY_PUSH(request->limits), given->value, err) < 0)
-            return -1;
+    if (gate_read_flags(&request->gate, invocation, err) < 0)
+        return -1;
     return log_flags_read(invocation, &request->log_options, err) < 0 ? -1 : parse_run_ids(request, invocation, err);
 }
 
@@ -199,19 +166,6 @@ static int read_sides(struct sides *sides, struct invocation *invocation, const 
     return status;
 }
 
-/* A CI log should say why the step failed, wherever the comparison went. */
-static void tell_failures(const struct comparison *comparison)
-{
-    ARRAY_EACH (check, comparison->checks) {
-        char *reason = xstrdup(check->reason);
-        text_make_printable(reason);
-        if (check->verdict != CHECK_PASSED)
-            say("%s=%g%% %s: %s", check->key, check->limit_percent,
-                check->verdict == CHECK_FAILED ? "failed" : "cannot be checked", reason);
-        free(reason);
-    }
-}
-
 static int write_comparison(struct invocation *invocation, const struct request *request)
 {
     struct error err = {0};
@@ -225,18 +179,17 @@ static int write_comparison(struct invocation *invocation, const struct request 
     if (has_both) {
         comparison_make(&comparison, (const struct summary *const *)sides.summaries, request->sources);
         name_list_extend(&comparison.notes, &sides.notes);
+        gate_check(&request->gate, &comparison, (const struct summary *const *)sides.summaries);
     }
     summary_delete(sides.summaries[SIDE_BASELINE]);
     summary_delete(sides.summaries[SIDE_CANDIDATE]);
     name_list_free(&sides.notes);
     if (!has_both)
         return sides.lacks_a_run ? invocation_misuse(invocation, "%s", err.message) : invocation_fail(invocation, &err);
-    ARRAY_EACH (limit, request->limits)
-        comparison_check(&comparison, limit->figure, limit->percent);
-    int status = comparison.passed == ANSWER_NO ? FAILURE_STATUS : 0;
+    int status = gate_status(&request->gate, &comparison);
     if (format_save_comparison(request->format, &comparison, request->path, &err) < 0)
         status = invocation_fail(invocation, &err);
-    tell_failures(&comparison);
+    gate_tell(&comparison);
     comparison_free(&comparison);
     return status;
 }
@@ -247,15 +200,8 @@ static int compare(struct invocation *invocation)
     struct error err = {0};
     int status = parse_request(&request, invocation, &err) < 0 ? invocation_misuse(invocation, "%s", err.message)
                                                                : write_comparison(invocation, &request);
-    free(request.limits.items);
+    gate_free(&request.gate);
     return status;
-}
-
-static void print_keys(void)
-{
-    puts("\nFigures for --fail-above:");
-    for (const struct compared_figure *figure = compared_figures; figure->key; figure++)
-        printf("  %-25s%s\n", figure->key, figure->label);
 }
 
 const struct command compare_command = {
@@ -265,8 +211,7 @@ const struct command compare_command = {
     .description =
         "Shows how B differs from the baseline A in time, CPU, memory, GPU use, energy and findings. Each is "
         "anything that 'jobmeter report' reads, also a lone summary.json. CodeCarbon's results, named alone, give "
-        "their last two runs. With --fail-above it exits with 1 "
-        "if a figure rose by more than its limit, or if that cannot be told.",
+        "their last two runs. " GATE_DESCRIPTION,
     .examples = "  jobmeter compare train/20260301-091500 train\n"
                 "  jobmeter compare baseline.json train --fail-above wall_seconds=5%\n"
                 "  jobmeter compare emissions.csv --run-id small --run-id large\n"
@@ -275,12 +220,12 @@ const struct command compare_command = {
         (const struct flag[]){
             {"format", 'f', "FORMAT", "by default text, or what the name after -o suggests", format_comparison_choices},
             {"output", 'o', "PATH", "write to this file, and not to stdout"},
-            {"fail-above", 0, "KEY=N%", "fail if that figure rose by more; may be repeated"},
+            GATE_FLAGS,
             {"run-id", 0, "ID", "the run to take from perun's or CodeCarbon's files; given twice, A's and then B's"},
             LOG_FLAGS,
             {NULL},
         },
     .setting_groups = SETTINGS_FOLDER,
-    .print_more_help = print_keys,
+    .print_more_help = gate_print_help,
     .run = compare,
 };

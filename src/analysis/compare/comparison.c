@@ -3,8 +3,8 @@
 #include "analysis/compare/comparable.h"
 #include "analysis/compare/findings.h"
 #include "analysis/compare/mismatch.h"
+#include "analysis/gate/noise.h"
 #include "base/text.h"
-#include "base/units.h"
 
 #include <math.h>
 
@@ -45,14 +45,12 @@ static void fill_row(struct compared_row *row, const struct compared_figure *fig
     compared_value_read(&row->baseline, figure, runs[SIDE_BASELINE], mark);
     compared_value_read(&row->candidate, figure, runs[SIDE_CANDIDATE], mark);
     row->change = row->candidate.value - row->baseline.value;
-    row->change_percent = row->change == 0 ? 0 : 100 * row->change / row->baseline.value;
-    const struct compared_spread *a = &row->baseline.spread, *b = &row->candidate.spread;
-    if (a->exists && b->exists)
-        row->within_spread = answer_of(a->minimum <= b->maximum && b->minimum <= a->maximum);
+    row->change_percent = row->change == 0 ? 0 : 100 * row->change / fabs(row->baseline.value);
     if (!isnan(row->change))
         row->mismatch =
             obstacle ? xstrdup(obstacle) : compared_mismatch(figure, runs[SIDE_BASELINE], runs[SIDE_CANDIDATE]);
     row->doubt = obstacle ? xstrdup(obstacle) : doubt_about(row);
+    noise_judge_row(row, figure, runs, mark);
 }
 
 static void fill_mark(struct compared_mark *mark, const char *name, const struct compared_figure *figures,
@@ -67,7 +65,7 @@ static void fill_mark(struct compared_mark *mark, const char *name, const struct
 
 static void add_marks(struct comparison *comparison, const struct summary *const runs[2])
 {
-    struct text_index regions = {0}, counts = {0};
+    struct text_index regions = {0}, counts = {0}, results = {0};
     for (enum side side = 0; side < SIDE_NONE; side++) {
         ARRAY_EACH (region, runs[side]->regions) {
             const char *name = text_or(region->name, "");
@@ -79,9 +77,15 @@ static void add_marks(struct comparison *comparison, const struct summary *const
             if (text_index_add(&counts, name, comparison->counts.count) == comparison->counts.count)
                 fill_mark(ARRAY_PUSH(comparison->counts), name, compared_count_figures, runs);
         }
+        ARRAY_EACH (result, runs[side]->results) {
+            const char *name = text_or(result->name, "");
+            if (text_index_add(&results, name, comparison->results.count) == comparison->results.count)
+                fill_mark(ARRAY_PUSH(comparison->results), name, compared_result_figures, runs);
+        }
     }
     text_index_free(&regions);
     text_index_free(&counts);
+    text_index_free(&results);
 }
 
 static bool counts_its_gpus(const struct summary *summary)
@@ -127,33 +131,4 @@ const struct compared_row *comparison_row_at(const struct comparison *comparison
     while (compared_figures[index].place != PLACE_SUMMARY || compared_figures[index].offset != offset)
         index++;
     return &comparison->figures.items[index];
-}
-
-static char *describe_change(const struct compared_row *row)
-{
-    double percent = row->change_percent;
-    bool is_estimate = row->baseline.quality == QUALITY_ESTIMATED || row->candidate.quality == QUALITY_ESTIMATED;
-    if (isnan(percent))
-        return xstrdup("it rose from 0");
-    if (percent == 0)
-        return xstrdup("it did not change");
-    return xformat("it %s by %s%s%%%s", percent > 0 ? "rose" : "fell", is_estimate ? "an estimated " : "",
-                   format_number(fabs(percent)).text,
-                   row->within_spread == ANSWER_YES ? ", within the spread of the rounds" : "");
-}
-
-void comparison_check(struct comparison *comparison, const struct compared_figure *figure, double percent)
-{
-    const struct compared_row *row = &comparison->figures.items[figure - compared_figures];
-    /* The change is rounded, so that a rise of exactly the limit passes. */
-    bool passes = !row->doubt && row->change_percent <= percent;
-    *ARRAY_PUSH(comparison->checks) = (struct compared_check){
-        .key = xstrdup(figure->key),
-        .limit_percent = round_for_storage(percent),
-        .verdict = row->doubt ? CHECK_UNDECIDED
-                   : passes   ? CHECK_PASSED
-                              : CHECK_FAILED,
-        .reason = row->doubt ? xstrdup(row->doubt) : describe_change(row),
-    };
-    comparison->passed = answer_of(passes && comparison->passed != ANSWER_NO);
 }

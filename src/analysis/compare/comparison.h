@@ -7,8 +7,6 @@
 
 /* `runs` are the baseline and the candidate, and `sources` are the two as the user named them. */
 void comparison_make(struct comparison *comparison, const struct summary *const runs[2], char *const *sources);
-/* Adds a check that the figure rose by at most `percent`. One that cannot be decided does not pass. */
-void comparison_check(struct comparison *comparison, const struct compared_figure *figure, double percent);
 
 /* Gives the row of a member of the summary, which `compared_figures` must list. */
 #define COMPARISON_ROW(comparison, member) comparison_row_at(comparison, offsetof(struct summary, member))

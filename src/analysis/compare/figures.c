@@ -47,6 +47,11 @@ const struct compared_figure compared_count_figures[] = {
     {NULL},
 };
 
+const struct compared_figure compared_result_figures[] = {
+    {"value", "result", PLACE_RESULT, offsetof(struct summary_result, value), .is_neutral = true},
+    {NULL},
+};
+
 const struct compared_figure *compared_figure_find(const char *name)
 {
     char *path = xstrdup(name + (*name == '/'));
@@ -64,7 +69,8 @@ const struct field *compared_field(const struct compared_figure *figure)
     const struct object_type *const types[] = {[PLACE_SUMMARY] = summary_type(),
                                                [PLACE_GPU] = summary_gpu_type(),
                                                [PLACE_REGION] = summary_region_type(),
-                                               [PLACE_COUNT] = summary_count_type()};
+                                               [PLACE_COUNT] = summary_count_type(),
+                                               [PLACE_RESULT] = summary_result_type()};
     return field_at(types[figure->place], figure->offset);
 }
 
@@ -89,6 +95,9 @@ static struct figure figure_of_run(const struct compared_figure *figure, const s
     ARRAY_EACH (count, summary->counts)
         if (figure->place == PLACE_COUNT && text_equal(text_or(count->name, ""), mark))
             return value_figure(value_at(summary_count_type(), count, figure->offset));
+    ARRAY_EACH (result, summary->results)
+        if (figure->place == PLACE_RESULT && text_equal(text_or(result->name, ""), mark))
+            return value_figure(value_at(summary_result_type(), result, figure->offset));
     return figure_unset();
 }
 

@@ -9,6 +9,7 @@ enum compared_place {
     PLACE_GPU,
     PLACE_REGION,
     PLACE_COUNT,
+    PLACE_RESULT,
 };
 
 /* Two energies are comparable only if they cover the same parts of the hardware. */
@@ -33,11 +34,12 @@ struct compared_figure {
 };
 
 /* Each table ends with a NULL key. */
-extern const struct compared_figure compared_figures[], compared_region_figures[], compared_count_figures[];
+extern const struct compared_figure compared_figures[], compared_region_figures[], compared_count_figures[],
+    compared_result_figures[];
 
 /* Finds one of `compared_figures` by a key or a path that the user typed. Returns NULL if there is none. */
 const struct compared_figure *compared_figure_find(const char *name);
 const struct field *compared_field(const struct compared_figure *figure);
-/* `mark` is the name of the region or count, for a figure of those. `value` has only been initialized. */
+/* `mark` is the name of the region, count or result, for a figure of those. `value` has only been initialized. */
 void compared_value_read(struct compared_value *value, const struct compared_figure *figure,
                          const struct summary *summary, const char *mark);

@@ -5,6 +5,7 @@
 #include "analysis/profile/naming.h"
 #include "analysis/rules/rule.h"
 #include "base/text.h"
+#include "report/compare/checks.h"
 #include "report/field_words.h"
 
 #include <math.h>
@@ -66,8 +67,9 @@ static char *remarks_of(struct comparison_view *view, const struct compared_row 
         add_remark(view, &remarks, are_alike ? "" : "A ", quality_name(a->quality), a->reason);
     if (b->reason && !are_alike)
         add_remark(view, &remarks, "B ", quality_name(b->quality), b->reason);
-    bool is_noise = row->within_spread == ANSWER_YES && row->change != 0;
-    buffer_printf(&remarks, "%s%s", is_noise && remarks.size ? ", " : "", is_noise ? "within the spread" : "");
+    const char *noise = noise_remark(row);
+    if (noise)
+        buffer_printf(&remarks, "%s%s", remarks.size ? ", " : "", noise);
     return buffer_take(&remarks);
 }
 
@@ -99,7 +101,7 @@ static char *change_of(enum unit unit, const struct compared_row *row)
 static const char *tone_of(const struct compared_figure *figure, const struct compared_row *row)
 {
     double percent = row->change_percent;
-    if (figure->is_neutral || row->doubt || row->within_spread == ANSWER_YES || !(fabs(percent) >= NOTABLE_PERCENT))
+    if (figure->is_neutral || row->doubt || noise_remark(row) || !(fabs(percent) >= NOTABLE_PERCENT))
         return "";
     return percent < 0 ? "good" : "warning";
 }
@@ -199,13 +201,6 @@ static void add_findings(struct comparison_view *view, const struct compared_fin
         add_finding(view, "Not comparable", entry, false);
 }
 
-static void add_check(struct comparison_view *view, const struct compared_check *check)
-{
-    add_item(&view->lists[VIEW_CHECKS], check_verdict_choices()->items[check->verdict].label,
-             check->verdict == CHECK_PASSED ? "good" : "critical",
-             xformat("%s may rise by %g%%; %s", check->key, check->limit_percent, check->reason));
-}
-
 static char *verdict_of(const struct comparison *comparison)
 {
     const struct compared_row *time = COMPARISON_ROW(comparison, run.wall_seconds);
@@ -217,7 +212,7 @@ static char *verdict_of(const struct comparison *comparison)
     if (percent >= LARGEST_PERCENT)
         return xformat("B took %s times as long as A.", format_number(1 + percent / 100).text);
     return xformat("B took %.*f%% %s time than A%s.", fabs(percent) < 100, fabs(percent), percent < 0 ? "less" : "more",
-                   time->within_spread == ANSWER_YES ? ", which is within the spread of the rounds" : "");
+                   noise_clause(time));
 }
 
 void comparison_view_make(struct comparison_view *view, const struct comparison *comparison)
@@ -233,12 +228,12 @@ void comparison_view_make(struct comparison_view *view, const struct comparison 
     add_figures(view, comparison);
     add_marks(view, compared_region_figures, comparison->regions.items, comparison->regions.count);
     add_marks(view, compared_count_figures, comparison->counts.items, comparison->counts.count);
+    add_marks(view, compared_result_figures, comparison->results.items, comparison->results.count);
     add_notes(view, "Note", "info", &comparison->notes);
     add_notes(view, "Warning A", "warning", &comparison->baseline.warnings);
     add_notes(view, "Warning B", "warning", &comparison->candidate.warnings);
     add_findings(view, &comparison->findings);
-    ARRAY_EACH (check, comparison->checks)
-        add_check(view, check);
+    view_add_checks(&view->lists[VIEW_CHECKS], comparison);
 }
 
 static void free_list(struct view_list *list)
