@@ -1,5 +1,6 @@
 #include "base/tags.h"
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -49,4 +50,29 @@ void tags_parse(struct tags *tags, const char *text)
         free(key);
         text = end + strspn(end, ", ");
     }
+}
+
+int tag_values_compare(const char *a, const char *b)
+{
+    if (!a || !b)
+        return !a - !b;
+    struct decimal x, y;
+    bool a_is_number = decimal_parse(a, &x), b_is_number = decimal_parse(b, &y);
+    if (a_is_number != b_is_number)
+        return b_is_number - a_is_number;
+    return a_is_number ? decimal_compare(&x, &y) : strverscmp(a, b);
+}
+
+bool tag_values_equal(const char *a, const char *b)
+{
+    return tag_values_compare(a, b) == 0;
+}
+
+void tag_value_append_identity(struct buffer *out, const char *value)
+{
+    struct decimal number;
+    if (decimal_parse(value, &number))
+        decimal_append(out, &number);
+    else
+        buffer_add(out, value);
 }
