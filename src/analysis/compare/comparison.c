@@ -3,7 +3,7 @@
 #include "analysis/compare/comparable.h"
 #include "analysis/compare/findings.h"
 #include "analysis/compare/mismatch.h"
-#include "analysis/gate/noise.h"
+#include "analysis/compare/noise.h"
 #include "base/text.h"
 
 #include <math.h>

@@ -4,13 +4,10 @@
 
 void view_add_checks(struct view_list *list, const struct comparison *comparison)
 {
-    ARRAY_EACH (check, comparison->checks) {
-        struct view_item *item = ARRAY_PUSH(list->entries);
-        *item = (struct view_item){
-            .text = xformat("%s may rise by %g%%; %s", check->key, check->limit_percent, check->reason),
-            .tone = check->verdict == CHECK_PASSED ? "good" : "critical"};
-        text_copy(item->label, sizeof(item->label), check_verdict_choices()->items[check->verdict].label);
-    }
+    ARRAY_EACH (check, comparison->checks)
+        view_list_add(list, check_verdict_choices()->items[check->verdict].label,
+                      check->verdict == CHECK_PASSED ? "good" : "critical",
+                      xformat("%s may rise by %g%%; %s", check->key, check->limit_percent, check->reason));
 }
 
 const char *noise_remark(const struct compared_row *row)

@@ -1,7 +1,8 @@
 /* The words for a comparison's checks, and for a change that may be noise. */
 #pragma once
 
-#include "report/compare/view.h"
+#include "analysis/compare/types.h"
+#include "report/compare/list.h"
 
 void view_add_checks(struct view_list *list, const struct comparison *comparison);
 /* Says why the row's change may not be the job's doing, or returns NULL. Such a change gets no colour. */

@@ -16,14 +16,6 @@
 /* From tenfold on, a factor is easier to read. */
 #define LARGEST_PERCENT 900.0
 
-/* Takes over `text`. */
-static void add_item(struct view_list *list, const char *label, const char *tone, char *text)
-{
-    struct view_item *item = ARRAY_PUSH(list->entries);
-    *item = (struct view_item){.text = text, .tone = tone};
-    text_copy(item->label, sizeof(item->label), label);
-}
-
 static void add_run(struct comparison_view *view, const struct compared_run *side, const char *letter)
 {
     struct buffer text = {0};
@@ -38,7 +30,7 @@ static void add_run(struct comparison_view *view, const struct compared_run *sid
         buffer_printf(&text, ", %d rounds", side->rounds);
     if (problem)
         buffer_printf(&text, ", which %s", problem);
-    add_item(&view->runs, letter, problem ? "critical" : "", buffer_take(&text));
+    view_list_add(&view->runs, letter, problem ? "critical" : "", buffer_take(&text));
 }
 
 /* Reasons are long and repeat, so each is a numbered note. */
@@ -52,7 +44,7 @@ static void add_remark(struct comparison_view *view, struct buffer *remarks, con
     char label[16];
     snprintf(label, sizeof(label), "(%zu)", note + 1);
     if (note == notes->entries.count)
-        add_item(notes, label, "", xstrdup(reason));
+        view_list_add(notes, label, "", xstrdup(reason));
     buffer_printf(remarks, "%s%s%s %s", remarks->size ? ", " : "", who, remark, label);
 }
 
@@ -152,7 +144,7 @@ static void add_marks(struct comparison_view *view, const struct compared_figure
 static void add_notes(struct comparison_view *view, const char *label, const char *tone, const struct name_list *texts)
 {
     ARRAY_EACH (text, *texts)
-        add_item(&view->lists[VIEW_NOTES], label, tone, xstrdup(*text));
+        view_list_add(&view->lists[VIEW_NOTES], label, tone, xstrdup(*text));
 }
 
 static const char *severity_of(const struct summary_finding *finding)
@@ -186,7 +178,7 @@ static void add_finding(struct comparison_view *view, const char *label, const s
     if (!is_gone && !is_of_baseline && *text_or(finding->advice, ""))
         buffer_printf(&text, " %s", finding->advice);
     const char *tone = !is_problem || is_of_baseline ? "" : is_gone ? "good" : severity_of(finding);
-    add_item(&view->lists[VIEW_FINDINGS], label, tone, buffer_take(&text));
+    view_list_add(&view->lists[VIEW_FINDINGS], label, tone, buffer_take(&text));
 }
 
 static void add_findings(struct comparison_view *view, const struct compared_findings *findings)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/compare/types.h"
+#include "report/compare/list.h"
 
 enum view_column {
     VIEW_LABEL,
@@ -15,17 +16,6 @@ enum view_column {
 struct view_row {
     char *cells[VIEW_COLUMNS];
     const char *tone; /* This CSS class colours the change: "good", "warning" or "". */
-};
-
-struct view_item {
-    char label[16];
-    char *text;
-    const char *tone; /* It is a CSS class: "good", "info", "warning", "critical" or "". */
-};
-
-struct view_list {
-    const char *title;
-    ARRAY(struct view_item) entries;
 };
 
 enum view_list_id {

@@ -1,4 +1,4 @@
-#include "analysis/gate/noise.h"
+#include "analysis/compare/noise.h"
 
 void noise_judge_row(struct compared_row *row, const struct compared_figure *figure,
                      const struct summary *const runs[2], const char *mark)
