@@ -10,6 +10,35 @@
 #include <string.h>
 #include <strings.h>
 
+#define MOST_DECIMALS 9
+/* A small value beside a large one keeps about the resolution of the next smaller unit. */
+#define DECIMALS_BESIDE 3
+#define MAX_STEPS 6
+
+struct step {
+    const char *name; /* NULL ends a scale. */
+    double size;
+    double least; /* The unit serves values from this one on. */
+    bool is_whole;
+};
+
+static const struct step scales[][MAX_STEPS + 1] = {
+    [SCALE_BYTES] = {{"B", 1, .is_whole = true},
+                     {"KiB", KIB, 1023.5},
+                     {"MiB", MIB, 1023.5 * KIB},
+                     {"GiB", GIB, 1023.5 * MIB},
+                     {"TiB", KIB * GIB, 1023.5 * GIB},
+                     {"PiB", MIB * GIB, 1023.5 * KIB * GIB}},
+    [SCALE_TIME] = {{"ms", 1e-3}, {"s", 1, 0.9995}, {"min", 60, 599.5}, {"h", HOUR_SECONDS, 179.5 * 60}},
+    [SCALE_ENERGY] = {{"µJ", 1e-6},
+                      {"mJ", 1e-3, 0.9995e-3},
+                      {"J", 1, 0.9995},
+                      {"Wh", 3600, 3600},
+                      {"kWh", JOULES_PER_KWH, JOULES_PER_KWH}},
+    [SCALE_POWER] = {{"W", 1}, {"kW", 1000, 1000}},
+    [SCALE_MASS] = {{"mg", 1e-3}, {"g", 1, 1}, {"kg", 1000, 1000}},
+};
+
 static const struct quantity unknown = {"unknown"};
 
 static struct quantity quantity(const char *format, ...) PRINTF_LIKE(1);
@@ -23,13 +52,17 @@ static struct quantity quantity(const char *format, ...)
     return out;
 }
 
-struct quantity format_number(double value)
+/* Gives the decimals that make about three significant digits. */
+static int decimals_for(double value)
 {
-    if (!isfinite(value))
-        return unknown;
     int decimals = 0;
-    while (value != 0 && fabs(value) * pow(10, decimals) < 99.95 && decimals < 9)
+    while (value != 0 && fabs(value) * pow(10, decimals) < 99.95 && decimals < MOST_DECIMALS)
         decimals++;
+    return decimals;
+}
+
+static struct quantity without_last_zeros(double value, int decimals)
+{
     struct quantity out = quantity("%.*f", decimals, value);
     if (decimals) {
         size_t length = strlen(out.text);
@@ -40,9 +73,25 @@ struct quantity format_number(double value)
     return out;
 }
 
-static struct quantity with_unit(double value, const char *unit)
+struct quantity format_number(double value)
 {
-    return isfinite(value) ? quantity("%s %s", format_number(value).text, unit) : unknown;
+    return isfinite(value) ? without_last_zeros(value, decimals_for(value)) : unknown;
+}
+
+struct quantity format_beside(enum scale scale, double value, double largest)
+{
+    if (!isfinite(value))
+        return unknown;
+    largest = fmax(fabs(value), isfinite(largest) ? fabs(largest) : 0);
+    const struct step *step = scales[scale];
+    while (step[1].name && (largest ? largest >= step[1].least : step->size != 1))
+        step++;
+    value /= step->size;
+    int most = step->is_whole ? 0 : (int)fmax(DECIMALS_BESIDE, decimals_for(largest / step->size));
+    double resolution = pow(10, -most);
+    if (value != 0 && fabs(value) <= resolution / 2)
+        return quantity("%s%.*f %s", value > 0 ? "<" : ">-", most, resolution, step->name);
+    return quantity("%s %s", without_last_zeros(value + 0.0, (int)fmin(most, decimals_for(value))).text, step->name);
 }
 
 struct quantity format_whole(double value, const char *unit, const char *fallback)
@@ -69,21 +118,15 @@ struct quantity format_cores(double cores)
 
 struct quantity format_bytes(double bytes)
 {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
-    size_t unit = 0;
-    for (; fabs(bytes) >= 1023.5 && unit + 1 < COUNT_OF(units); unit++)
-        bytes /= 1024;
-    return with_unit(unit ? bytes : round(bytes), units[unit]);
+    return format_beside(SCALE_BYTES, bytes, 0);
 }
 
 struct quantity format_duration(double seconds)
 {
     if (!(fabs(seconds) < 1e15))
         return unknown;
-    if (seconds != 0 && fabs(seconds) < 0.9995)
-        return with_unit(seconds * 1000, "ms");
     if (seconds < 59.95)
-        return with_unit(seconds, "s");
+        return format_beside(SCALE_TIME, seconds, 0);
     long long whole = llround(seconds);
     if (whole < 3600)
         return quantity("%lldm %02llds", whole / 60, whole % 60);
@@ -96,28 +139,17 @@ struct quantity format_duration(double seconds)
 
 struct quantity format_energy(double joules)
 {
-    if (joules != 0 && fabs(joules) < 0.9995)
-        return fabs(joules) < 0.9995e-3 ? with_unit(joules * 1e6, "µJ") : with_unit(joules * 1e3, "mJ");
-    if (fabs(joules) < 3600)
-        return with_unit(joules, "J");
-    return fabs(joules) < JOULES_PER_KWH ? with_unit(joules / 3600, "Wh") : with_unit(joules / JOULES_PER_KWH, "kWh");
-}
-
-struct quantity format_watt_hours(double joules)
-{
-    return with_unit(joules / 3600, "Wh");
+    return format_beside(SCALE_ENERGY, joules, 0);
 }
 
 struct quantity format_power(double watts)
 {
-    return fabs(watts) < 1000 ? with_unit(watts, "W") : with_unit(watts / 1000, "kW");
+    return format_beside(SCALE_POWER, watts, 0);
 }
 
 struct quantity format_mass(double grams)
 {
-    if (grams != 0 && fabs(grams) < 1)
-        return with_unit(grams * 1000, "mg");
-    return fabs(grams) < 1000 ? with_unit(grams, "g") : with_unit(grams / 1000, "kg");
+    return format_beside(SCALE_MASS, grams, 0);
 }
 
 /* strtod alone would also take "nan", "inf" and hexadecimal. */

@@ -18,6 +18,14 @@ struct quantity {
     char text[48];
 };
 
+enum scale {
+    SCALE_BYTES,
+    SCALE_TIME,
+    SCALE_ENERGY,
+    SCALE_POWER,
+    SCALE_MASS,
+};
+
 /* Rounds to a millionth, or to six digits if the value is small. Gives NAN for an infinity. */
 double round_for_storage(double value);
 
@@ -28,10 +36,12 @@ struct quantity format_whole(double value, const char *unit, const char *fallbac
 struct quantity format_percent(double percent);
 /* Writes the number to a hundredth, without the word "cores". */
 struct quantity format_cores(double cores);
+/* Writes a value in the one unit that suits values up to `largest`. A time is then in ms, s, min or h, and never in
+ * two of them. What would round to zero reads "<0.001 GiB". */
+struct quantity format_beside(enum scale scale, double value, double largest);
 struct quantity format_bytes(double bytes);
 struct quantity format_duration(double seconds);
 struct quantity format_energy(double joules);
-struct quantity format_watt_hours(double joules);
 struct quantity format_power(double watts);
 struct quantity format_mass(double grams);
 

@@ -24,25 +24,25 @@ static struct quantity format_balance(double balance)
     return out;
 }
 
-struct quantity unit_quantity(enum unit unit, double value, const char *currency)
+struct quantity unit_quantity_beside(enum unit unit, double value, double largest, const char *currency)
 {
     if (!isfinite(value))
         return format_number(value);
     switch (unit) {
     case UNIT_SECONDS:
-        return format_duration(value);
+        return format_beside(SCALE_TIME, value, largest);
     case UNIT_BYTES:
-        return format_bytes(value);
+        return format_beside(SCALE_BYTES, value, largest);
     case UNIT_BYTES_PER_SECOND:
-        return joined(format_bytes(value), "/", "s");
+        return joined(format_beside(SCALE_BYTES, value, largest), "/", "s");
     case UNIT_PERCENT:
         return format_percent(value);
     case UNIT_JOULES:
-        return format_energy(value);
+        return format_beside(SCALE_ENERGY, value, largest);
     case UNIT_WATTS:
-        return format_power(value);
+        return format_beside(SCALE_POWER, value, largest);
     case UNIT_GRAMS:
-        return format_mass(value);
+        return format_beside(SCALE_MASS, value, largest);
     case UNIT_CELSIUS:
         return joined(format_number(value), " ", "°C");
     case UNIT_HERTZ:
@@ -56,6 +56,11 @@ struct quantity unit_quantity(enum unit unit, double value, const char *currency
     default:
         return format_number(value);
     }
+}
+
+struct quantity unit_quantity(enum unit unit, double value, const char *currency)
+{
+    return unit == UNIT_SECONDS ? format_duration(value) : unit_quantity_beside(unit, value, 0, currency);
 }
 
 static void append_texts(struct buffer *out, const struct name_list *texts, enum unit unit)

@@ -7,6 +7,8 @@
 
 /* Every report rounds a number through this. `currency` follows an amount of money, and may be NULL. */
 struct quantity unit_quantity(enum unit unit, double value, const char *currency);
+/* Writes a value in the one unit that suits a column, or a compared row, whose largest magnitude is `largest`. */
+struct quantity unit_quantity_beside(enum unit unit, double value, double largest, const char *currency);
 /* Says whether a value is known, not empty, and of a kind that value_append_words takes. */
 bool value_has_words(struct value value);
 /* Appends plain text for any value but a struct, a list of structs or tags. An unknown value reads "unknown". */

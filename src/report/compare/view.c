@@ -76,10 +76,9 @@ static char *value_of(enum unit unit, const struct compared_value *side, const s
     double deviation = side->spread.standard_deviation, amount = side->value;
     /* A hundredth of a core is too coarse to show how two small loads differ. */
     unit = unit == UNIT_CORES ? UNIT_NONE : unit;
-    /* Beside 3.28 Wh, 3196 J would look like nearly as much. */
-    bool needs_watt_hours = unit == UNIT_JOULES && amount >= 36 && amount < 3600 && other->value >= 3600;
-    struct quantity value = needs_watt_hours ? format_watt_hours(amount) : unit_quantity(unit, amount, NULL);
-    return deviation > 0 ? xformat("%s ± %s", value.text, unit_quantity(unit, deviation, NULL).text)
+    double largest = fmax(fabs(amount), fabs(other->value));
+    struct quantity value = unit_quantity_beside(unit, amount, largest, NULL);
+    return deviation > 0 ? xformat("%s ± %s", value.text, unit_quantity_beside(unit, deviation, largest, NULL).text)
                          : xstrdup(value.text);
 }
 
