@@ -1,6 +1,8 @@
 #include "analysis/compare/comparison.h"
 
+#include "analysis/compare/code_changes.h"
 #include "analysis/compare/comparable.h"
+#include "analysis/compare/differences.h"
 #include "analysis/compare/findings.h"
 #include "analysis/compare/mismatch.h"
 #include "analysis/compare/noise.h"
@@ -88,11 +90,6 @@ static void add_marks(struct comparison *comparison, const struct summary *const
     text_index_free(&results);
 }
 
-static bool counts_its_gpus(const struct summary *summary)
-{
-    return summary->run.mode != MODE_TOTALS || summary->gpus_caveat.quality == QUALITY_MEASURED;
-}
-
 static void add_notes(struct name_list *notes, const struct summary *a, const struct summary *b)
 {
     bool a_has_totals = a->run.mode == MODE_TOTALS, b_has_totals = b->run.mode == MODE_TOTALS;
@@ -105,9 +102,6 @@ static void add_notes(struct name_list *notes, const struct summary *a, const st
                     a->run.source ? "A" : "B");
     if (a->rounds.count > 1 || b->rounds.count > 1)
         name_list_add(notes, "Figures are means per round, with the standard deviation.");
-    if (counts_its_gpus(a) && counts_its_gpus(b) && a->gpus.count != b->gpus.count)
-        *ARRAY_PUSH(*notes) =
-            xformat("The number of GPUs differs: A has %zu, and B has %zu.", a->gpus.count, b->gpus.count);
 }
 
 void comparison_make(struct comparison *comparison, const struct summary *const runs[2], char *const *sources)
@@ -119,7 +113,9 @@ void comparison_make(struct comparison *comparison, const struct summary *const 
     for (const struct compared_figure *figure = compared_figures; figure->key; figure++)
         fill_row(ARRAY_PUSH(comparison->figures), figure, runs, NULL, obstacle);
     free(obstacle);
+    differences_fill(comparison, runs);
     compared_findings_fill(&comparison->findings, runs);
+    code_changes_fill(&comparison->profile, runs);
     add_marks(comparison, runs);
     add_notes(&comparison->notes, runs[SIDE_BASELINE], runs[SIDE_CANDIDATE]);
     object_round(comparison_type(), comparison);

@@ -4,10 +4,9 @@
 #include "base/text.h"
 #include "model/names.h"
 
-#define ROWS_LISTED 20
 #define TARGETS_LISTED_APART 3
-/* This is 1.96 standard errors of a share of one half, in points, for one sample. */
-#define MARGIN_OF_ONE_SAMPLE 98.0
+#define NOTABLE_GAP_SHARE 0.2
+#define NOTABLE_GAP_SECONDS 2
 
 static void set_layer(struct summary_layer *layer, const struct summary_layer *recorded, const char *reason_if_unused)
 {
@@ -161,4 +160,26 @@ void profile_figures_set(struct summary *summary, const struct profile_digest *d
     ARRAY_SORT_STABLY(profile->functions, heaviest_function_first);
     ARRAY_SORT_STABLY(profile->hotspots, hottest_first);
     ARRAY_SORT_STABLY(profile->waits, longest_first);
+}
+
+bool layer_was_hindered(const struct summary_layer *layer)
+{
+    static const char *const harmless[] = {REASON_NO_PYTHON, REASON_NOT_SEEN, REASON_ONLY_WAITS, NULL};
+    return layer->reason && !text_is_one_of(layer->reason, harmless);
+}
+
+bool wait_is_for_free_cpu(const struct summary_wait *wait)
+{
+    return wait->kind == WAIT_OTHER && text_equal(wait->target, TARGET_FREE_CPU);
+}
+
+bool profile_has_gap(const struct summary *summary)
+{
+    double wall_seconds = summary->run.wall_seconds.value;
+    return wall_seconds - summary->profile.wall_seconds > fmax(NOTABLE_GAP_SHARE * wall_seconds, NOTABLE_GAP_SECONDS);
+}
+
+bool wait_has_telling_function(const struct summary_wait *wait)
+{
+    return wait->function && (wait->own || text_ends_with(text_or(wait->file, ""), ".py"));
 }

@@ -8,7 +8,6 @@
 
 /* With a wider margin, not even the order of the hotspots can be trusted. */
 #define WIDEST_MARGIN_PERCENT 25
-#define FEWEST_SAMPLES 20
 #define FEWEST_SAMPLES_OF_ROW 4
 /* A layer has cost the job something if this share of its time lacks what the layer gives. */
 #define COSTLY_SHARE 0.2
@@ -69,11 +68,6 @@ static void choose_hotspots(struct profile_choice *choice, const struct summary_
     free(rows.items);
 }
 
-static bool is_for_free_cpu(const struct summary_wait *wait)
-{
-    return wait->kind == WAIT_OTHER && text_equal(wait->target, TARGET_FREE_CPU);
-}
-
 static void choose_waits(struct profile_choice *choice, const struct summary *summary, size_t most,
                          double least_percent)
 {
@@ -82,7 +76,7 @@ static void choose_waits(struct profile_choice *choice, const struct summary *su
     struct candidates rows = {0};
     ARRAY_EACH (wait, profile->waits) {
         bool says_something = wait->kind != WAIT_NONE && (wait->kind != WAIT_OTHER || wait->target || wait->own);
-        if (says_something && !wait->idle && !is_for_free_cpu(wait) && wait->seconds > least &&
+        if (says_something && !wait->idle && !wait_is_for_free_cpu(wait) && wait->seconds > least &&
             wait->samples >= FEWEST_SAMPLES_OF_ROW)
             *ARRAY_PUSH(rows) = (struct candidate){wait, wait->seconds, wait->own};
     }
@@ -107,12 +101,6 @@ struct profile_choice profile_choose(const struct summary *summary, size_t most,
         choose_waits(&choice, summary, most, least_percent);
     }
     return choice;
-}
-
-bool layer_was_hindered(const struct summary_layer *layer)
-{
-    static const char *const harmless[] = {REASON_NO_PYTHON, REASON_NOT_SEEN, REASON_ONLY_WAITS, NULL};
-    return layer->reason && !text_is_one_of(layer->reason, harmless);
 }
 
 void profile_append_costly_layer(struct buffer *out, const struct summary_profile *profile)

@@ -16,7 +16,5 @@ struct profile_choice {
 
 /* Chooses up to `most` rows of each kind, among those with at least `least_percent` of the time. */
 struct profile_choice profile_choose(const struct summary *summary, size_t most, double least_percent);
-/* Returns whether something kept the layer from a part of its work. */
-bool layer_was_hindered(const struct summary_layer *layer);
 /* Appends the reason and the fix of the first hindered layer whose lack shows in this job's profile, if any. */
 void profile_append_costly_layer(struct buffer *out, const struct summary_profile *profile);

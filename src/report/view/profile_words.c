@@ -1,12 +1,11 @@
 #include "report/view/profile_words.h"
 
+#include "analysis/profile/figures.h"
 #include "base/text.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#define NOTABLE_GAP_SHARE 0.2
-#define NOTABLE_GAP_SECONDS 2
 #define SAMPLES_FOR_TWO_DIGITS 20
 
 void profile_append_source(struct buffer *out, const char *file, int line)
@@ -43,8 +42,7 @@ void profile_append_samples(struct buffer *out, const struct summary *summary, b
 {
     const struct summary_profile *profile = &summary->profile;
     buffer_printf(out, "%s sample%s", format_whole(profile->samples, "", "unknown").text, PLURAL(profile->samples));
-    double wall_seconds = summary->run.wall_seconds.value;
-    if (wall_seconds - profile->wall_seconds > fmax(NOTABLE_GAP_SHARE * wall_seconds, NOTABLE_GAP_SECONDS))
+    if (profile_has_gap(summary))
         buffer_printf(out, " from only %s of the run", format_duration(profile->wall_seconds).text);
     double points = ceil(profile->margin_percent);
     if (has_shares)

@@ -1,8 +1,8 @@
 #include "report/view/reasons.h"
 
+#include "analysis/profile/figures.h"
 #include "base/text.h"
 #include "report/view/facts.h"
-#include "report/view/profile_choice.h"
 
 #include <ctype.h>
 #include <string.h>
