@@ -152,3 +152,23 @@ void csv_append_cell(struct buffer *out, const char *text)
     buffer_add(out, text);
     buffer_add(out, needs_quotes ? "\"," : ",");
 }
+
+void script_append_text(struct buffer *out, const char *before, const char *text)
+{
+    struct buffer valid = {0};
+    buffer_add(out, before);
+    if (!text) {
+        buffer_add(out, "null");
+        return;
+    }
+    text_append_utf8(&valid, text);
+    buffer_add(out, "\"");
+    for (const char *c = buffer_text(&valid); *c; c++) {
+        if ((unsigned char)*c < 0x20 || strchr("\"\\<", *c))
+            buffer_printf(out, "\\u%04x", (unsigned)*c);
+        else
+            buffer_append(out, c, 1);
+    }
+    buffer_add(out, "\"");
+    buffer_free(&valid);
+}

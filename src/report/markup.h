@@ -5,6 +5,8 @@
 
 /* Appends an element's content or a quoted attribute's value. */
 void html_append_text(struct buffer *out, const char *text);
+/* Appends `before`, and a JSON string that can stand in a script element. NULL gives null. */
+void script_append_text(struct buffer *out, const char *before, const char *text);
 /* Appends inline text or a table cell, in CommonMark with GitHub's extensions. Line breaks become spaces. */
 void markdown_append_text(struct buffer *out, const char *text);
 /* Appends a paragraph or a table cell. Control characters become '?', since LaTeX's fonts lack U+FFFD. */

@@ -163,19 +163,30 @@ static enum run_state judge_state(struct node *node, const struct recording *rec
     return liveness == LIVENESS_ALIVE ? RUN_RUNNING : RUN_INTERRUPTED;
 }
 
-int profile_replay(const char *path, slice_visitor *visit, void *context, struct error *err)
+static int read_profile(struct profile *profile, const char *path, slice_visitor *visit, void *context,
+                        struct error *err)
 {
     struct recording recording;
-    struct profile profile = {0};
     if (recording_open(&recording, path, NULL, err) < 0)
         return -1;
-    struct profile_decoder *decoder =
-        profile_decoder_new(&profile, first_start(&recording.records->of), visit, context);
+    struct profile_decoder *decoder = profile_decoder_new(profile, first_start(&recording.records->of), visit, context);
     recording_replay(&recording, (struct replay){.profile = decoder});
     profile_decoder_free(decoder);
-    profile_free(&profile);
     recording_close(&recording);
     return 0;
+}
+
+int profile_replay(const char *path, slice_visitor *visit, void *context, struct error *err)
+{
+    struct profile profile = {0};
+    int status = read_profile(&profile, path, visit, context, err);
+    profile_free(&profile);
+    return status;
+}
+
+int load_profile(struct profile *profile, const char *path, struct error *err)
+{
+    return read_profile(profile, path, NULL, NULL, err);
 }
 
 static void warn_of_damage(struct run *run, struct node *node, const struct recording *recording)

@@ -12,6 +12,8 @@ int load_recording(struct run *run, const char *path, const struct buffer *tail,
 /* Adds a node that starts a few minutes before the recording's end, with its counters at 0. Its cost does not grow with
  * the run. Returns 1, or 0 if those minutes are the whole run, or -1. */
 int load_last_minutes(struct run *run, const char *path, struct error *err);
+/* Reads only the profile, into one that is empty. */
+int load_profile(struct profile *profile, const char *path, struct error *err);
 /* A command that shows nothing of a profile calls this first. No node then gets one, which saves most of the time. */
 void load_skip_profiles(void);
 /* Where the nodes are rounds, leaves those of one round, and moves the rest to `other_rounds`. */

@@ -4,6 +4,7 @@
 #include "report/charts/heat_map.h"
 #include "report/charts/lines.h"
 #include "report/field_words.h"
+#include "report/markup.h"
 #include "report/view/outcome.h"
 
 #include <math.h>
@@ -30,26 +31,6 @@ static const struct {
 };
 
 /* Appends `before`, then a JSON string, or null. */
-static void append_string(struct buffer *out, const char *before, const char *text)
-{
-    struct buffer valid = {0};
-    buffer_add(out, before);
-    if (!text) {
-        buffer_add(out, "null");
-        return;
-    }
-    text_append_utf8(&valid, text);
-    buffer_add(out, "\"");
-    for (const char *c = buffer_text(&valid); *c; c++) {
-        if ((unsigned char)*c < 0x20 || strchr("\"\\<", *c))
-            buffer_printf(out, "\\u%04x", (unsigned)*c);
-        else
-            buffer_append(out, c, 1);
-    }
-    buffer_add(out, "\"");
-    buffer_free(&valid);
-}
-
 struct level_text {
     char text[16];
 };
@@ -131,7 +112,7 @@ static void append_axis(struct buffer *out, const struct panel *panel, const str
                   draws_limit ? level_text(limit).text : "null");
     for (int i = 1; i <= ticks; i++) {
         buffer_printf(out, ",[%.6g", i * step);
-        append_string(out, ",", unit_quantity(panel->unit, i * step, NULL).text);
+        script_append_text(out, ",", unit_quantity(panel->unit, i * step, NULL).text);
         buffer_add(out, "]");
     }
     buffer_add(out, "]");
@@ -150,15 +131,15 @@ static void append_panel(struct buffer *out, const struct panel *panel, const st
         buffer_printf(&note, " to %s", chart_quantity(panel->unit, lines->highest_limit).text);
     if (lines->has_suspect_readings)
         buffer_add(&note, " · has suspect readings");
-    append_string(out, "{\"title\":", panel->title);
-    append_string(out, ",\"unit\":", chart_unit_name(panel->unit));
-    append_string(out, ",\"note\":", buffer_text(&note));
+    script_append_text(out, "{\"title\":", panel->title);
+    script_append_text(out, ",\"unit\":", chart_unit_name(panel->unit));
+    script_append_text(out, ",\"note\":", buffer_text(&note));
     buffer_free(&note);
     append_axis(out, panel, lines);
     buffer_add(out, ",\"lines\":[");
     for (size_t line = 0; line < lines->count; line++) {
-        append_string(out, line ? ",\n{\"label\":" : "\n{\"label\":", lines->items[line].label);
-        append_string(out, ",\"color\":", line_colors[line]);
+        script_append_text(out, line ? ",\n{\"label\":" : "\n{\"label\":", lines->items[line].label);
+        script_append_text(out, ",\"color\":", line_colors[line]);
         for (size_t i = 0; i < points; i++) {
             buffer_add(out, i ? "," : ",\"points\":[");
             append_point(out, lines->items[line].points[i]);
@@ -170,8 +151,8 @@ static void append_panel(struct buffer *out, const struct panel *panel, const st
 
 static void append_span(struct buffer *out, const char *label, const char *color, int lane, double start, double end)
 {
-    append_string(out, out->data[out->size - 1] == '[' ? "{\"label\":" : ",{\"label\":", label);
-    append_string(out, ",\"color\":", color);
+    script_append_text(out, out->data[out->size - 1] == '[' ? "{\"label\":" : ",{\"label\":", label);
+    script_append_text(out, ",\"color\":", color);
     if (lane)
         buffer_printf(out, ",\"lane\":%d", lane);
     buffer_printf(out, ",\"start\":%.3f,\"end\":%.3f}", start, end);
@@ -224,7 +205,7 @@ static void append_opening(struct buffer *out, const struct report *report, stru
 {
     struct buffer title = {0};
     outcome_append(&title, report->summary);
-    append_string(out, "{\"title\":", buffer_text(&title));
+    script_append_text(out, "{\"title\":", buffer_text(&title));
     buffer_free(&title);
     buffer_printf(out, ",\"seconds\":%.3f,\"step\":%.1f", grid.seconds, grid.step);
     append_spans(out, report);
@@ -254,11 +235,11 @@ static void append_remarks(struct buffer *out, const struct summary *summary)
     if (is_launch && summary->rounds.count > 1)
         buffer_add(&text, ". ");
     if (outcome_append_shown_round(&text, summary) || is_launch) {
-        append_string(out, ",\"remarks\":[", buffer_text(&text));
+        script_append_text(out, ",\"remarks\":[", buffer_text(&text));
         size_t gaps = (summary->missing_ranks.count > 0) + (summary->interrupted_nodes.count > 0);
         /* The summary's first warnings name the missing and the interrupted. */
         for (size_t i = 0; is_launch && i < gaps && i < summary->warnings.count; i++)
-            append_string(out, ",", summary->warnings.items[i]);
+            script_append_text(out, ",", summary->warnings.items[i]);
         buffer_add(out, "]");
     }
     buffer_free(&text);
@@ -286,7 +267,7 @@ bool charts_append(struct buffer *out, const struct report *report)
         struct chart_lines lines;
         chart_lines_make(&lines, report, panel, grid);
         if (lines.count && lines.peak == 0 && panel->is_hidden_at_zero) {
-            append_string(&at_zero, at_zero.size ? "," : "", panel->title);
+            script_append_text(&at_zero, at_zero.size ? "," : "", panel->title);
         } else if (lines.count) {
             buffer_add(out, panels++ ? ",\n" : "\n");
             append_panel(out, panel, &lines, grid.points);

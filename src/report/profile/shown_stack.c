@@ -1,6 +1,5 @@
 #include "report/profile/shown_stack.h"
 
-#include "analysis/profile/meaning.h"
 #include "base/text.h"
 
 static void add_mark(struct shown_stack *stack, char *name)
@@ -24,16 +23,20 @@ struct shown_stack shown_stack_of_code(const struct profile_dictionary *dictiona
     return stack;
 }
 
+char *shown_mark_of(const struct profile_activity *activity, struct activity_wait wait)
+{
+    if (wait.kind != WAIT_NONE)
+        return xformat("[%s%s%s]", wait_kind_name(wait.kind), *wait.target ? ": " : "", wait.target);
+    return activity->flags & ACTIVITY_IN_KERNEL ? xstrdup("[" KERNEL_WORD "]") : NULL;
+}
+
 struct shown_stack shown_stack_of(const struct profile_dictionary *dictionary, profile_id activity, bool is_queued)
 {
     struct shown_stack stack = shown_stack_of_code(dictionary, activity);
-    struct activity_wait wait = activity_wait(dictionary, activity);
-    if (is_queued)
-        add_mark(&stack, xstrdup("[waiting for a CPU]"));
-    else if (wait.kind != WAIT_NONE)
-        add_mark(&stack, xformat("[%s%s%s]", wait_kind_name(wait.kind), *wait.target ? ": " : "", wait.target));
-    else if (profile_activity(dictionary, activity)->flags & ACTIVITY_IN_KERNEL)
-        add_mark(&stack, xstrdup("[" KERNEL_WORD "]"));
+    char *mark = is_queued ? xstrdup(MARK_QUEUED)
+                           : shown_mark_of(profile_activity(dictionary, activity), activity_wait(dictionary, activity));
+    if (mark)
+        add_mark(&stack, mark);
     return stack;
 }
 

@@ -1,8 +1,7 @@
 /* Gives an activity as the formats show it: its frames, with marks in brackets for what is no code. */
 #pragma once
 
-#include "base/buffer.h"
-#include "model/profile.h"
+#include "analysis/profile/meaning.h"
 
 struct shown_frame {
     char *name;
@@ -16,7 +15,10 @@ struct shown_stack {
 };
 
 #define MARK_CUT "[outer frames missing]"
+#define MARK_QUEUED "[waiting for a CPU]"
 
+/* Returns the mark for a wait or for the kernel, or NULL for other work. The caller frees it. */
+char *shown_mark_of(const struct profile_activity *activity, struct activity_wait wait);
 /* Gives the frames alone, after the mark of a cut stack. */
 struct shown_stack shown_stack_of_code(const struct profile_dictionary *dictionary, profile_id activity);
 /* Ends them with a mark for a wait or for the kernel. With `is_queued`, the mark is for waiting for a free CPU. */
