@@ -13,6 +13,7 @@ endfunction()
 
 set(web ${PROJECT_SOURCE_DIR}/web)
 embed(web_page_style ${web}/page.css)
+embed(web_comparison_style ${web}/comparison.css)
 embed(web_report_style ${web}/report.css)
 embed(web_chart_style ${web}/charts.css)
 embed(web_fleet_style ${web}/fleet.css)

@@ -77,3 +77,16 @@ char *path_shortest(const char *path)
     free(here);
     return shortest;
 }
+
+char *path_relative(const char *path, const char *from)
+{
+    size_t common = 0;
+    for (size_t i = 0; path[i] && path[i] == from[i]; i++)
+        if (path[i] == '/')
+            common = i + 1;
+    struct buffer way = {0};
+    for (const char *slash = from + common; (slash = strchr(slash, '/')); slash++)
+        buffer_add(&way, "../");
+    buffer_add(&way, path + common);
+    return buffer_take(&way);
+}

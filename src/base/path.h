@@ -15,3 +15,5 @@ char *path_canonical(const char *path);
 char *path_shortest(const char *path);
 /* Returns whether `path` is `folder` or lies beneath it. Both are canonical. */
 bool path_is_within(const char *path, const char *folder);
+/* Returns the way to `path` from the folder that holds the file `from`. Both are canonical. */
+char *path_relative(const char *path, const char *from);

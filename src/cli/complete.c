@@ -36,7 +36,7 @@ static void offer_choices(const char *choices)
     }
 }
 
-static void offer_job_names(struct settings *settings)
+static void offer_job_names(struct settings *settings, const char *meaning)
 {
     struct error ignored = {0};
     struct name_list names = {0};
@@ -51,7 +51,7 @@ static void offer_job_names(struct settings *settings)
         text_make_printable(*name);
         char *path = xformat("%s/%s", folder, *name);
         if (**name != '.' && runs_folder_exists(path))
-            offer(*name, "its latest run");
+            offer(*name, meaning);
         free(path);
     }
     name_list_free(&names);
@@ -89,8 +89,9 @@ static const char *offer_operands(struct position *position)
         offer_choices(command->operands);
         return text_starts_with(command->operands, "PID") ? "pids" : "nothing";
     }
+    bool may_be_both = text_equal(command->name, "compare") && !position->operand_count;
     if (command->setting_groups & SETTINGS_FOLDER)
-        offer_job_names(&position->settings);
+        offer_job_names(&position->settings, may_be_both ? "its last two runs that succeeded" : "its latest run");
     return "files";
 }
 

@@ -5,11 +5,11 @@
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "base/units.h"
 #include "fleet/fetch.h"
 #include "fleet/scrape.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -42,9 +42,9 @@ static void append_encoded(struct buffer *out, const char *text, const char *sel
 {
     for (; *text; text++) {
         if (*text == '$' && selector)
-            append_encoded(out, selector, NULL);
+            url_append_encoded(out, selector, "_");
         else
-            buffer_printf(out, isalnum((unsigned char)*text) || *text == '_' ? "%c" : "%%%02X", (unsigned char)*text);
+            url_append_encoded(out, (char[]){*text, 0}, "_");
     }
 }
 

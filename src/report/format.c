@@ -40,12 +40,12 @@ int format_save_typed(const struct format *format, const struct report *report, 
     return save(format, report, path, true, err);
 }
 
-int format_save_comparison(const struct format *format, const struct comparison *comparison, const char *path,
+int format_save_comparison(const struct format *format, const struct comparison *comparison, const struct compared_reports *reports, const char *path,
                            struct error *err)
 {
     struct comparison_view view;
     struct buffer text = {0};
-    comparison_view_make(&view, comparison);
+    comparison_view_make(&view, comparison, reports);
     format->write_comparison(&text, &view);
     comparison_view_free(&view);
     int status = output_save_typed(path, buffer_text(&text), err);

@@ -11,6 +11,12 @@ struct report {
     const struct run *run; /* It is NULL where only a summary was read. */
 };
 
+/* This is what a comparison's page shows of A and B beyond the comparison itself. */
+struct compared_reports {
+    struct report reports[2];
+    char *links[2]; /* Each is the relative URL of the run's own report, or NULL. */
+};
+
 struct buffer;
 struct comparison;
 struct comparison_view;
@@ -23,6 +29,7 @@ struct format {
     const char *help;
     bool needs_samples;
     bool is_binary;
+    bool compares_reports; /* Its comparison needs both runs, and the links to their reports. */
     /* A writer need not check `out` for errors. */
     int (*write)(const struct report *report, FILE *out, struct error *err);
     /* If it is set, it replaces `write` for a run that has only totals, and so no samples. */
@@ -41,7 +48,7 @@ int format_save(const struct format *format, const struct report *report, const 
 /* Writes to a path that the user typed, which may be a link, a pipe or a descriptor. */
 int format_save_typed(const struct format *format, const struct report *report, const char *path, struct error *err);
 /* These two take a path that the user typed too. */
-int format_save_comparison(const struct format *format, const struct comparison *comparison, const char *path,
+int format_save_comparison(const struct format *format, const struct comparison *comparison, const struct compared_reports *reports, const char *path,
                            struct error *err);
 int format_save_many(const struct format *format, const struct totals_table *table, const char *path,
                      struct error *err);

@@ -144,8 +144,8 @@ static char *lack_of_profile(const struct summary *summary)
     if (text_equal(summary->run.settings.of[SETTING_PROFILE].text, "off"))
         return xstrdup("was recorded with --profile off");
     if (!(profile->samples > 0 && profile->wall_seconds > 0))
-        return layer_was_hindered(&profile->layers.waits) ? xformat("has no profile: %s", profile->layers.waits.reason)
-                                                          : xstrdup("has no profile");
+        return layer_was_hindered(&profile->layers.waits) ? xformat("lacks a profile (%s)", profile->layers.waits.reason)
+                                                          : xstrdup("lacks a profile");
     if (profile_has_gap(summary))
         return xformat("has a profile of only %s of its run", format_duration(profile->wall_seconds).text);
     ARRAY_EACH (round, summary->rounds)

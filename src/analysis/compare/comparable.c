@@ -31,6 +31,17 @@ static char *said_of(enum side side, char *predicate)
     return sentence;
 }
 
+char *comparable_said_of_sides(const struct summary *const runs[2], char *(*predicate)(const struct summary *))
+{
+    char *a = predicate(runs[SIDE_BASELINE]), *b = predicate(runs[SIDE_CANDIDATE]);
+    if (!a || !b)
+        return a ? said_of(SIDE_BASELINE, a) : said_of(SIDE_CANDIDATE, b);
+    char *sentence = text_equal(a, b) ? xformat("each run %s", a) : xformat("A %s, and B %s", a, b);
+    free(a);
+    free(b);
+    return sentence;
+}
+
 char *comparable_runs_obstacle(const struct summary *const runs[2])
 {
     char *problem = said_of(SIDE_BASELINE, comparable_problem(runs[SIDE_BASELINE]));

@@ -6,6 +6,8 @@
 
 /* Says why a run's figures are not those of the whole job: "was interrupted". */
 char *comparable_problem(const struct summary *summary);
+/* Makes one clause of what `predicate` says of each run, which may be NULL: "A lacks a profile". */
+char *comparable_said_of_sides(const struct summary *const runs[2], char *(*predicate)(const struct summary *));
 /* This holds for any figure: "B was interrupted". */
 char *comparable_runs_obstacle(const struct summary *const runs[2]);
 /* This holds for regions and counts. */

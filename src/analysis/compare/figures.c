@@ -42,7 +42,7 @@ const struct compared_figure compared_region_figures[] = {
 };
 
 const struct compared_figure compared_count_figures[] = {
-    {OF_COUNT(per_second, "a second"), .is_neutral = true},
+    {OF_COUNT(per_second, "a second"), .is_throughput = true},
     {OF_COUNT(job_joules_per_unit, "energy for each"), .energy = SUM_OF_JOB_ENERGY},
     {NULL},
 };

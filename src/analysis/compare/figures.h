@@ -29,6 +29,7 @@ struct compared_figure {
     size_t offset_in_round; /* It is 0 unless each round has the figure too. */
     size_t own_offset;      /* It is 0 unless a GPU also has the job's own part of the figure. */
     bool is_neutral;        /* A rise is neither good nor bad in itself. */
+    bool is_throughput;     /* A rise is good. */
     enum compared_energy energy;
     size_t factors[6]; /* These offsets in the summary are of the settings that scale it. They end with 0. */
 };

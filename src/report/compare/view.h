@@ -2,36 +2,31 @@
 #pragma once
 
 #include "analysis/compare/types.h"
-#include "report/compare/list.h"
+#include "report/compare/section.h"
 
-enum view_column {
-    VIEW_LABEL,
-    VIEW_BASELINE,
-    VIEW_CANDIDATE,
-    VIEW_CHANGE,
-    VIEW_REMARKS,
-    VIEW_COLUMNS,
-};
+struct compared_reports;
 
-struct view_row {
-    char *cells[VIEW_COLUMNS];
-    const char *tone; /* This CSS class colours the change: "good", "warning" or "". */
-};
-
-enum view_list_id {
-    VIEW_NOTES,
-    VIEW_FINDINGS,
+/* What a reader wants at a glance comes before the long tables. */
+enum view_section_id {
+    VIEW_RUNS, /* Its list has A and then B. */
     VIEW_CHECKS,
-    VIEW_LISTS,
+    VIEW_DIFFERENCES,
+    VIEW_FINDINGS,
+    VIEW_CODE,
+    VIEW_FIGURES,
+    VIEW_OTHER_FINDINGS,
+    VIEW_NOTES,
+    VIEW_SECTIONS,
 };
 
 struct comparison_view {
-    const struct comparison *comparison; /* The view was made from it, and does not own it. */
+    /* The view was made from these two, and does not own them. */
+    const struct comparison *comparison;
+    const struct compared_reports *reports;
     char *verdict;
-    struct view_list runs;
-    ARRAY(struct view_row) rows; /* The first has the headings. */
-    struct view_list lists[VIEW_LISTS];
+    struct view_section sections[VIEW_SECTIONS];
 };
 
-void comparison_view_make(struct comparison_view *view, const struct comparison *comparison);
+void comparison_view_make(struct comparison_view *view, const struct comparison *comparison,
+                          const struct compared_reports *reports);
 void comparison_view_free(struct comparison_view *view);

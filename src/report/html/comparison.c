@@ -1,25 +1,37 @@
+/* A comparison as a page. */
 #include "report/compare/writers.h"
+#include "report/format.h"
 #include "report/html/page.h"
 
-static void append_list(struct buffer *out, const struct view_list *list)
+/* `links` has a URL or NULL for each of two runs, or is NULL for any other list. */
+static void append_list(struct buffer *out, const struct view_list *list, char *const *links)
 {
-    buffer_add(out, "<div class=\"card\">\n");
-    ARRAY_EACH (item, list->entries) {
-        buffer_printf(out, "<p><span class=\"badge %s\">%s</span> ", item->tone, item->label);
-        html_append_between(out, "", item->text, "</p>\n");
+    if (!list->entries.count)
+        return;
+    buffer_add(out, "<dl class=\"card\">\n");
+    for (size_t i = 0; i < list->entries.count; i++) {
+        const struct view_item *item = &list->entries.items[i];
+        buffer_printf(out, "<dt><span class=\"badge %s\">%s</span></dt>", item->tone, item->label);
+        html_append_between(out, "<dd>", item->text, "");
+        if (links && links[i]) {
+            html_append_between(out, " <a href=\"", links[i], "\">");
+            buffer_printf(out, "Report of %s</a>", item->label);
+        }
+        buffer_add(out, "</dd>\n");
     }
-    buffer_add(out, "</div>\n");
+    buffer_add(out, "</dl>\n");
 }
 
-static void append_table(struct buffer *out, const struct comparison_view *view)
+static void append_table(struct buffer *out, const struct view_section *section)
 {
-    const struct view_row *headings = view->rows.items;
-    buffer_add(out, "<div class=\"table\"><table>\n<thead><tr><td></td>");
+    if (!section->rows.count)
+        return;
+    buffer_add(out, "<div class=\"table compared\"><table>\n<thead><tr><td></td>");
     for (size_t i = VIEW_BASELINE; i <= VIEW_CHANGE; i++)
-        html_append_between(out, "<th class=\"number\">", headings->cells[i], "</th>");
+        html_append_between(out, "<th class=\"number\" scope=\"col\">", view_headings[i], "</th>");
     buffer_add(out, "<td></td></tr></thead>\n<tbody>\n");
-    for (const struct view_row *row = headings + 1; row < headings + view->rows.count; row++) {
-        html_append_between(out, "<tr><th>", row->cells[VIEW_LABEL], "</th>");
+    ARRAY_EACH (row, section->rows) {
+        html_append_between(out, "<tr><th scope=\"row\">", row->cells[VIEW_LABEL], "</th>");
         html_append_between(out, "<td class=\"number\">", row->cells[VIEW_BASELINE], "</td>");
         html_append_between(out, "<td class=\"number\">", row->cells[VIEW_CANDIDATE], "</td>");
         buffer_printf(out, "<td class=\"number%s%s\">", *row->tone ? " toned " : "", row->tone);
@@ -32,14 +44,16 @@ static void append_table(struct buffer *out, const struct comparison_view *view)
 void comparison_as_html(struct buffer *out, const struct comparison_view *view)
 {
     html_page_begin(out, view->verdict, NULL);
+    buffer_printf(out, "<style>\n%s</style>\n", web_comparison_style.text);
     html_append_between(out, "<h1>", view->verdict, "</h1>\n");
-    append_list(out, &view->runs);
-    append_table(out, view);
-    for (const struct view_list *list = view->lists; list < view->lists + VIEW_LISTS; list++) {
-        if (!list->entries.count)
-            continue;
-        html_append_between(out, "<h2>", list->title, "</h2>\n");
-        append_list(out, list);
+    for (enum view_section_id id = 0; id < VIEW_SECTIONS; id++) {
+        const struct view_section *section = &view->sections[id];
+        if (section->list.title && !view_section_is_empty(section))
+            html_append_between(out, "<h2>", section->list.title, "</h2>\n");
+        append_list(out, &section->list, id == VIEW_RUNS ? view->reports->links : NULL);
+        append_table(out, section);
+        ARRAY_EACH (paragraph, section->paragraphs)
+            html_append_between(out, "<p class=\"muted\">", *paragraph, "</p>\n");
     }
     html_page_end(out, NULL);
 }
