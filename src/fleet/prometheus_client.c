@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "base/url.h"
 #include "base/units.h"
+#include "base/url.h"
 #include "fleet/fetch.h"
 #include "fleet/scrape.h"
 

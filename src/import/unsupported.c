@@ -63,7 +63,7 @@ static const struct kind {
     {"jobmeter's own Markdown report", NAME_THE_RUN, "^\\| Resource \\| Use \\|$"},
     {"jobmeter's own text report", NAME_THE_RUN, "^  (Verdict   [A-Z]|Factors   PUE )"},
     {"jobmeter's own comparison of two runs", "Name the two runs: 'jobmeter compare A B'.",
-     "^[ |]+A[ |]+B[ |]+Change|^  \"candidate\": \\{"},
+     "^[ |]+A[ |]+B[ |]+Change|^(#### )?What differed$|^  \"candidate\": \\{"},
     {"jobmeter's own list of runs", "Name a run from it, or their folder.", "^RUN +STARTED +STATE +TIME"},
     {"a drawing", NULL, "^<svg xmlns="},
     {"perun's text report", NAME_PERUNS_FILE, "^PERUN REPORT|Round #.*Host.*RUNTIME"},

@@ -40,8 +40,8 @@ int format_save_typed(const struct format *format, const struct report *report, 
     return save(format, report, path, true, err);
 }
 
-int format_save_comparison(const struct format *format, const struct comparison *comparison, const struct compared_reports *reports, const char *path,
-                           struct error *err)
+int format_save_comparison(const struct format *format, const struct comparison *comparison,
+                           const struct compared_reports *reports, const char *path, struct error *err)
 {
     struct comparison_view view;
     struct buffer text = {0};

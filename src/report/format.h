@@ -48,7 +48,7 @@ int format_save(const struct format *format, const struct report *report, const 
 /* Writes to a path that the user typed, which may be a link, a pipe or a descriptor. */
 int format_save_typed(const struct format *format, const struct report *report, const char *path, struct error *err);
 /* These two take a path that the user typed too. */
-int format_save_comparison(const struct format *format, const struct comparison *comparison, const struct compared_reports *reports, const char *path,
-                           struct error *err);
+int format_save_comparison(const struct format *format, const struct comparison *comparison,
+                           const struct compared_reports *reports, const char *path, struct error *err);
 int format_save_many(const struct format *format, const struct totals_table *table, const char *path,
                      struct error *err);

@@ -240,4 +240,4 @@ def test_a_note_on_where_the_time_went_is_no_regression(jobmeter):
     assert changes(jobmeter, parse, tidy) == ["kept"]
     assert "Moved  hot_function (info, was in parse)" in compare(jobmeter, parse, tidy).stdout
     mended = compare(jobmeter, blaming("hot_function", "parse"), tidy).stdout
-    assert "New note  hot_function (info)" in mended and "Gone      hot_function (warning)" in mended
+    assert "New note  hot_function (info)" in mended and "Gone  hot_function (warning)" in mended

@@ -24,7 +24,7 @@ static const struct wait_traits {
     bool follows_others; /* It lasts until other threads have done their work, so a crowded machine stretches it. */
     bool needs_stacks;   /* Without them it is taken for running, or for another kind. */
 } wait_traits[WAIT_OTHER + 1] = {
-    [WAIT_GIL] = {true, true}, [WAIT_LOCK] = {true, true}, [WAIT_SPIN] = {true, true},   [WAIT_GPU] = {false, true},
+    [WAIT_GIL] = {true, true}, [WAIT_LOCK] = {true, true}, [WAIT_SPIN] = {true, true},  [WAIT_GPU] = {false, true},
     [WAIT_PIPE] = {true},      [WAIT_CHILD] = {true},      [WAIT_OTHER] = {true, true},
 };
 
@@ -44,9 +44,9 @@ static double deviation_of(const struct summary *summary)
     const struct round_statistics *rounds = &summary->round_statistics;
     if (!rounds->exists || rounds->count < 2)
         return ASSUMED_DEVIATION;
-    const struct summary_spread *time =
-        rounds->cpu_seconds.mean.value > rounds->wall_seconds.mean.value / 10 ? &rounds->cpu_seconds
-                                                                              : &rounds->wall_seconds;
+    const struct summary_spread *time = rounds->cpu_seconds.mean.value > rounds->wall_seconds.mean.value / 10
+                                            ? &rounds->cpu_seconds
+                                            : &rounds->wall_seconds;
     /* A few rounds can agree by chance, so the assumed deviation counts as one more. */
     double seen = time->deviation.value / time->mean.value, count = rounds->count;
     double variance = ((count - 1) * seen * seen + ASSUMED_DEVIATION * ASSUMED_DEVIATION) / count;
@@ -144,8 +144,9 @@ static char *lack_of_profile(const struct summary *summary)
     if (text_equal(summary->run.settings.of[SETTING_PROFILE].text, "off"))
         return xstrdup("was recorded with --profile off");
     if (!(profile->samples > 0 && profile->wall_seconds > 0))
-        return layer_was_hindered(&profile->layers.waits) ? xformat("lacks a profile (%s)", profile->layers.waits.reason)
-                                                          : xstrdup("lacks a profile");
+        return layer_was_hindered(&profile->layers.waits)
+                   ? xformat("lacks a profile (%s)", profile->layers.waits.reason)
+                   : xstrdup("lacks a profile");
     if (profile_has_gap(summary))
         return xformat("has a profile of only %s of its run", format_duration(profile->wall_seconds).text);
     ARRAY_EACH (round, summary->rounds)

@@ -121,8 +121,8 @@ const struct command compare_command = {
         "gives its last two runs that succeeded. A and B are each anything that 'jobmeter report' reads, also a lone "
         "summary.json. CodeCarbon's results, named alone, give their last two runs. " GATE_DESCRIPTION,
     .examples = "  jobmeter compare train\n"
-"  jobmeter compare train -o change.html\n"
-"  jobmeter compare train/20260301-091500 train\n"
+                "  jobmeter compare train -o change.html\n"
+                "  jobmeter compare train/20260301-091500 train\n"
                 "  jobmeter compare baseline.json train --fail-above wall_seconds=5%\n"
                 "  jobmeter compare emissions.csv --run-id small --run-id large\n"
                 "  jobmeter compare before.csv after.csv -o change.html\n",

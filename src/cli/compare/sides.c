@@ -12,8 +12,8 @@ int sides_refuse_count(const struct invocation *invocation, struct error *err)
                      invocation->operand_count);
 }
 
-static int read_input(struct input *input, struct invocation *invocation, const struct side_request *request, size_t side,
-                      const char *run_id, struct error *err)
+static int read_input(struct input *input, struct invocation *invocation, const struct side_request *request,
+                      size_t side, const char *run_id, struct error *err)
 {
     *input = (struct input){0};
     if (run_id_choose(&invocation->settings, run_id, err) < 0)
@@ -38,8 +38,8 @@ static void take_side(struct sides *sides, size_t side, struct input *input, con
 }
 
 /* A single id is for whichever source has such a run. If it is not this one's, the error says why. */
-static int read_side(struct sides *sides, struct invocation *invocation, const struct side_request *request, size_t side,
-                     struct error *err)
+static int read_side(struct sides *sides, struct invocation *invocation, const struct side_request *request,
+                     size_t side, struct error *err)
 {
     const char *id = request->run_ids[side];
     bool needs_id = id && (request->run_id_count == 2 || reader_of_whole_runs(request->sources[side]));

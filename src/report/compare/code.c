@@ -62,7 +62,8 @@ static char *side_of(const struct compared_time *time, double largest)
 
 static bool sums_threads(const struct code_change *change)
 {
-    return change->kind == WAIT_GIL || fmax(change->baseline.mean_threads, change->candidate.mean_threads) >= SEVERAL_THREADS;
+    return change->kind == WAIT_GIL ||
+           fmax(change->baseline.mean_threads, change->candidate.mean_threads) >= SEVERAL_THREADS;
 }
 
 static char *remarks_of(const struct code_change *change)

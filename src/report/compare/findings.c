@@ -13,8 +13,7 @@ static const char *severity_of(const struct summary_finding *finding)
     return text_or(severity_name(finding->severity), severity_name(SEVERITY_INFO));
 }
 
-static void add_finding(struct view_list *list, const char *label, const struct compared_finding *entry,
-                        bool is_gone)
+static void add_finding(struct view_list *list, const char *label, const struct compared_finding *entry, bool is_gone)
 {
     const struct summary_finding *finding = &entry->finding, *before = &entry->baseline.finding;
     bool is_problem = finding_asks_for_change(finding);

@@ -72,8 +72,12 @@ void comparison_view_make(struct comparison_view *view, const struct comparison 
                           const struct compared_reports *reports)
 {
     static const char *const titles[VIEW_SECTIONS] = {
-        [VIEW_CHECKS] = "Checks",   [VIEW_DIFFERENCES] = "What differed",    [VIEW_FINDINGS] = "Findings",
-        [VIEW_CODE] = "Functions and waits", [VIEW_FIGURES] = "Figures", [VIEW_NOTES] = "Notes",
+        [VIEW_CHECKS] = "Checks",
+        [VIEW_DIFFERENCES] = "What differed",
+        [VIEW_FINDINGS] = "Findings",
+        [VIEW_CODE] = "Functions and waits",
+        [VIEW_FIGURES] = "Figures",
+        [VIEW_NOTES] = "Notes",
         [VIEW_OTHER_FINDINGS] = "Other findings",
     };
     *view = (struct comparison_view){comparison, reports, verdict_of(comparison)};

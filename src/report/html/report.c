@@ -87,5 +87,9 @@ static int write_html(const struct report *report, FILE *out, struct error *err)
     return 0;
 }
 
-const struct format html_format = {"html", ".html", "one page with findings and charts, which works offline",
-                                   .write = write_html, .write_comparison = comparison_as_html, .compares_reports = true};
+const struct format html_format = {"html",
+                                   ".html",
+                                   "one page with findings and charts, which works offline",
+                                   .write = write_html,
+                                   .write_comparison = comparison_as_html,
+                                   .compares_reports = true};
