@@ -8,6 +8,10 @@
 
 #include <ctype.h>
 
+/* A region takes up to 2 kB of JSON, with its qualities. */
+#define MAX_MARKS_OF_ROUNDS 2560
+#define MIN_MARKS_A_ROUND 8
+
 static void list_round(struct summary_round *round, const struct summary *own)
 {
     round->round = own->run.round;
@@ -17,6 +21,40 @@ static void list_round(struct summary_round *round, const struct summary *own)
     round->mean_gpu_percent = own->resource_utilization.avg_gpu_utilization;
     summary_job_copy(&round->job, &own->job);
     summary_energy_copy(&round->energy, &own->energy);
+    ARRAY_EACH (result, own->results)
+        summary_result_copy(ARRAY_PUSH(round->results), result);
+}
+
+static int largest_count_first(const void *a, const void *b)
+{
+    return -compare_numbers(((const struct summary_count *)a)->total.value,
+                            ((const struct summary_count *)b)->total.value);
+}
+
+/* Every round lists the same names, which are the heaviest of the whole run. Its regions must be sorted. */
+static void list_marks_of_rounds(struct summary *summary, struct summary *const *rounds, size_t count)
+{
+    size_t most = MAX_MARKS_OF_ROUNDS / count > MIN_MARKS_A_ROUND ? MAX_MARKS_OF_ROUNDS / count : MIN_MARKS_A_ROUND;
+    struct text_index regions = {0}, counts = {0};
+    ARRAY(struct summary_count) largest = {0};
+    ARRAY_EACH (work, summary->counts)
+        *ARRAY_PUSH(largest) = *work;
+    ARRAY_SORT_STABLY(largest, largest_count_first);
+    for (size_t i = 0; i < most && i < largest.count; i++)
+        text_index_add(&counts, largest.items[i].name, i);
+    for (size_t i = 0; i < most && i < summary->regions.count; i++)
+        text_index_add(&regions, summary->regions.items[i].name, i);
+    for (size_t i = 0; i < count; i++) {
+        ARRAY_EACH (region, rounds[i]->regions)
+            if (text_index_find(&regions, region->name, NULL))
+                summary_region_copy(ARRAY_PUSH(summary->rounds.items[i].regions), region);
+        ARRAY_EACH (work, rounds[i]->counts)
+            if (text_index_find(&counts, work->name, NULL))
+                summary_count_copy(ARRAY_PUSH(summary->rounds.items[i].counts), work);
+    }
+    free(largest.items);
+    text_index_free(&regions);
+    text_index_free(&counts);
 }
 
 #define SPREAD_OF(summary, member) spread_of(summary, offsetof(struct summary_round, member))
@@ -123,6 +161,7 @@ struct summary *rounds_join(struct summary *const *rounds, size_t count, const s
     join_rounds(summary_type(), summary, inputs, count);
     free(inputs);
     sort_lists(summary);
+    list_marks_of_rounds(summary, rounds, count);
     text_set(&summary->run.started, rounds[0]->run.started);
     warn_of_missing_rounds(summary, &rounds[count - 1]->run);
     confine_verdict(summary, rounds, count);

@@ -4,11 +4,13 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
 #define LARGEST_EXACT_INTEGER 9e15
+#define LONGEST_NUMBER 32
 
 void json_setup(void)
 {
@@ -39,13 +41,17 @@ json_t *json_textf(const char *format, ...)
     return json_text(text);
 }
 
+json_t *json_exact(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    return value == floor(value) && fabs(value) < LARGEST_EXACT_INTEGER ? json_integer((json_int_t)value)
+                                                                        : json_real(value);
+}
+
 json_t *json_figure(double value)
 {
-    double rounded = round_for_storage(value);
-    if (isnan(rounded))
-        return json_null();
-    return rounded == floor(rounded) && fabs(rounded) < LARGEST_EXACT_INTEGER ? json_integer((json_int_t)rounded)
-                                                                              : json_real(rounded);
+    return json_exact(round_for_storage(value));
 }
 
 void json_put(json_t *object, const char *key, json_t *value)
@@ -115,7 +121,7 @@ const char *json_text_at(const json_t *root, const char *path, const char *fallb
 }
 
 /* Jansson escapes only the control characters below the space. Its pieces hold whole characters. */
-static int append_piece(const char *piece, size_t size, void *out)
+static void append_escaped(struct buffer *out, const char *piece, size_t size)
 {
     const char *end = piece + size;
     for (const char *c = piece; c < end; c++) {
@@ -129,17 +135,55 @@ static int append_piece(const char *piece, size_t size, void *out)
         piece = c + control;
     }
     buffer_append(out, piece, (size_t)(end - piece));
+}
+
+/* Jansson gives every number the same precision. With all the digits that some need, 0.1 is 0.10000000000000001. */
+static void append_shortest(struct buffer *out, const char *number, size_t size)
+{
+    char text[LONGEST_NUMBER] = "";
+    double value = strtod(memcpy(text, number, size), NULL);
+    json_t *real = json_real(value);
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        text[json_dumpb(real, text, sizeof(text) - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits))] = '\0';
+        if (strtod(text, NULL) == value)
+            break;
+    }
+    json_decref(real);
+    buffer_add(out, text);
+}
+
+struct dump {
+    struct buffer *out;
+    bool is_in_string;
+};
+
+/* A number is one piece, and so is the quote at each end of a string. */
+static int append_piece(const char *piece, size_t size, void *context)
+{
+    struct dump *dump = context;
+    if (size == 1 && *piece == '"')
+        dump->is_in_string = !dump->is_in_string;
+    if (!dump->is_in_string && size > DBL_DIG && size < LONGEST_NUMBER && memchr(piece, '.', size))
+        append_shortest(dump->out, piece, size);
+    else
+        append_escaped(dump->out, piece, size);
     return 0;
+}
+
+static void append_json(struct buffer *out, const json_t *value, size_t layout)
+{
+    json_dump_callback(value, append_piece, &(struct dump){out},
+                       layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DECIMAL_DIG));
 }
 
 void json_append_compact(struct buffer *out, const json_t *value)
 {
-    json_dump_callback(value, append_piece, out, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    append_json(out, value, JSON_COMPACT);
 }
 
 void json_append_indented(struct buffer *out, const json_t *value)
 {
-    json_dump_callback(value, append_piece, out, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    append_json(out, value, JSON_INDENT(2));
     buffer_add(out, "\n");
 }
 

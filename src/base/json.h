@@ -14,6 +14,8 @@ json_t *json_text(const char *text);
 json_t *json_textf(const char *format, ...) PRINTF_LIKE(1);
 /* Gives the value after round_for_storage, as an integer if it is whole. */
 json_t *json_figure(double value);
+/* Does the same without rounding. */
+json_t *json_exact(double value);
 
 void json_put(json_t *object, const char *key, json_t *value);
 void json_put_text(json_t *object, const char *key, const char *text);

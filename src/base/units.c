@@ -94,6 +94,24 @@ struct quantity format_beside(enum scale scale, double value, double largest)
     return quantity("%s %s", without_last_zeros(value + 0.0, (int)fmin(most, decimals_for(value))).text, step->name);
 }
 
+struct quantity format_result_beside(double value, double other)
+{
+    if (!isfinite(value))
+        return unknown;
+    if (value == floor(value) && fabs(value) < 1e15)
+        return quantity("%.0f", value + 0.0);
+    /* Seven digits hide the error of a score that was worked out in single precision. */
+    int digits = 7;
+    while (value != other && text_equal(quantity("%.*g", digits, value).text, quantity("%.*g", digits, other).text))
+        digits++;
+    return quantity("%.*g", digits, value);
+}
+
+struct quantity format_result(double value)
+{
+    return format_result_beside(value, NAN);
+}
+
 struct quantity format_whole(double value, const char *unit, const char *fallback)
 {
     struct quantity words;
@@ -166,6 +184,13 @@ static bool read_decimal(const char **cursor, double *value)
 bool parse_number(const char *text, double *value)
 {
     return read_decimal(&text, value) && *text == '\0';
+}
+
+bool parse_any_number(const char *text, double *value)
+{
+    char *end;
+    *value = strtod(text, &end);
+    return end > text && end[strspn(end, " \t\r\n")] == '\0';
 }
 
 bool parse_duration(const char *text, double *seconds)

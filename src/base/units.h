@@ -31,6 +31,10 @@ double round_for_storage(double value);
 
 /* Writes about three significant digits, without an exponent: 0.0123, 1.23, 123, 12345. */
 struct quantity format_number(double value);
+/* Writes a job's own score with up to seven digits, as in 0.9231, 1e-09 or -76.02677, and a whole one in full. */
+struct quantity format_result(double value);
+/* Does the same, with as many more digits as tell it from `other`. */
+struct quantity format_result_beside(double value, double other);
 /* Writes the nearest whole number, followed by `unit`. NAN gives `fallback`. */
 struct quantity format_whole(double value, const char *unit, const char *fallback);
 struct quantity format_percent(double percent);
@@ -47,6 +51,8 @@ struct quantity format_mass(double grams);
 
 /* Reads a plain finite decimal number, and nothing after it. */
 bool parse_number(const char *text, double *value);
+/* Also reads "nan" and "inf" in their usual spellings, and takes spaces around the number. */
+bool parse_any_number(const char *text, double *value);
 /* Reads seconds, or numbers with ms, s, m, h or d: "0.5", "500ms", "1h30m". */
 bool parse_duration(const char *text, double *seconds);
 /* Reads a size with its unit, or 0. "40GiB" and "40G" are powers of 1024, and "40GB" of 1000. */

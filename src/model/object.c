@@ -177,9 +177,9 @@ void object_round(const struct object_type *type, void *object)
         void *at = (char *)object + field->offset;
         if (field->kind == FIELD_FIGURE) {
             struct figure *figure = at;
-            figure->value = round_for_storage(figure->value);
+            figure->value = field->is_exact ? figure->value : round_for_storage(figure->value);
             figure->empty = false;
-        } else if (field->kind == FIELD_NUMBER) {
+        } else if (field->kind == FIELD_NUMBER && !field->is_exact) {
             *(double *)at = round_for_storage(*(double *)at);
         } else if (field->kind == FIELD_TEXT) {
             mend_text(at);

@@ -64,6 +64,7 @@ enum unit {
     UNIT_RANKS,
     UNIT_CORES,
     UNIT_BALANCE, /* It is the mean over the maximum, from 0 to 1. */
+    UNIT_RESULT,  /* It is a job's own score, of any size or sign. */
 };
 
 /* This says how several values of a field become one. */
@@ -102,6 +103,7 @@ struct field {
     const char *help;
     enum join over_parts; /* It says how ranks make a node, and nodes a run. */
     bool is_weight;       /* Over rounds, the means in its struct are weighted by it, and not by the round's time. */
+    bool is_exact;        /* A number keeps all its digits, and is not rounded for storage. */
     bool is_omitted;      /* JSON leaves it out while it is unknown, false or empty. */
     bool is_nullable;     /* A LIST that does not exist is null in JSON, and not []. */
     bool is_never_null;   /* An OBJECT that does not exist is {} in JSON. */

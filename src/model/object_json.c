@@ -173,7 +173,7 @@ static json_t *write_value(struct cursor *cursor, struct value value)
     case FIELD_LIST:
         return write_list(cursor, field, at);
     default:
-        return json_figure(value_figure(value).value);
+        return (field->is_exact ? json_exact : json_figure)(value_figure(value).value);
     }
 }
 

@@ -110,6 +110,9 @@ static void share_out(struct regions *regions, struct region *region, double sec
         region->cpu_seconds += rise_of(&regions->ranks.items[region->rank - 1]) * share;
     ARRAY_RESERVE(region->portions, regions->watched.count);
     region->portions.count = regions->watched.count;
+    if (region->weighted_interval == 0)
+        region->first_time = regions->settled_time;
+    region->last_time = regions->settled_time + interval;
     region->weighted_interval += seconds * interval;
     region->smeared_seconds += fmax(fmin(seconds, interval - seconds), 0);
     for (size_t i = 0; i < regions->watched.count; i++) {

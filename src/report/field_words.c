@@ -51,6 +51,8 @@ struct quantity unit_quantity_beside(enum unit unit, double value, double larges
         return format_cores(value);
     case UNIT_BALANCE:
         return format_balance(value);
+    case UNIT_RESULT:
+        return format_result(value);
     case UNIT_MONEY:
         return currency ? joined(format_number(value), " ", currency) : format_number(value);
     default:
