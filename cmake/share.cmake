@@ -39,3 +39,4 @@ install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycach
 if(DYGRAPHS_LICENSE)
     install(FILES ${DYGRAPHS_LICENSE} DESTINATION ${CMAKE_INSTALL_DOCDIR}/third-party/dygraphs RENAME copyright)
 endif()
+install(FILES ${FLAME_GRAPH_LICENSE} DESTINATION ${CMAKE_INSTALL_DOCDIR}/third-party/d3-flame-graph RENAME copyright)

@@ -13,6 +13,10 @@ rm -rf "$work"
 mkdir -p "$work/jobmeter" dist
 git ls-files -z --cached --others --exclude-standard | tar --null --files-from - --create | tar --extract -C "$work/jobmeter"
 cp -r packaging/debian "$work/jobmeter"
+# Debian has no package of d3-flame-graph, and its builds are not meant to use the network.
+ensure_page_libraries
+mkdir "$work/jobmeter/build"
+cp -rH "$BUILD/flame-graph" "$work/jobmeter/build"
 printf 'jobmeter (%s) unstable; urgency=medium\n\n  * Built from commit %s.\n\n -- %s  %s\n' "$(project_version)" \
     "$(git rev-parse --short HEAD)" "$maintainer" "$(git log -1 --format=%cD)" >"$work/jobmeter/debian/changelog"
 

@@ -183,6 +183,14 @@ ensure_dygraphs() {
     { command -v apt-get >/dev/null && apt_install libjs-dygraphs; } || ensure_npm "$BUILD/dygraphs" dygraphs@2.2.1
 }
 
+# The libraries that the build embeds in the reports' pages.
+ensure_page_libraries() {
+    local packages
+    ensure_dygraphs
+    mapfile -t packages <"$ROOT/web/flame-graph-packages.txt"
+    ensure_npm "$BUILD/flame-graph" "${packages[@]}"
+}
+
 # Debian starts a server as it installs it, so those that were not here before are switched off again.
 ensure_cluster() {
     local service new=()
@@ -303,7 +311,7 @@ build_in() {
 
 build_program() {
     ensure "${BUILD_NEEDS[@]}"
-    ensure_dygraphs
+    ensure_page_libraries
     ensure "$PLOT_NEED" || note "Going on without it: only the png and svg formats need cairo."
     ensure "$CURL_NEED" || note "Going on without it: only fleet and fit need libcurl."
     ensure "$HTTP_NEED" "$TERMINAL_NEED" || note "Going on without them: only the servers and top need them."
@@ -324,7 +332,7 @@ ensure_profile_tools() {
 build_for_tests() {
     ensure "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}"
     ensure_cluster || note "Going on without them: the tests on several hosts will be skipped."
-    ensure_dygraphs
+    ensure_page_libraries
     ensure_server prometheus
     ensure_python "$VENV" "$ROOT/tests/requirements.txt"
     ensure_off_path perun

@@ -1,19 +1,11 @@
 /* One panel of the timeline. src/report/charts/charts.h describes the data. */
-/* global Dygraph, formatQuantity, formatTime, timeTicks */
-/* exported Chart, element, swatch */
+/* global Dygraph, element, formatQuantity, formatTime, timeTicks */
+/* exported Chart, swatch */
 
 const GRID_COLOR = "#8892a0";
 const LANE_HEIGHT = 4;
 const LIMIT_COLOR = "#e5484d";
 const MARK_COLOR = "#3b82f6";
-
-/* Strings among the children become text, never markup. */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
 
 function swatch(color) {
   const made = element("span", "swatch");

@@ -10,4 +10,5 @@ struct embedded {
 };
 
 extern const struct embedded web_page_style, web_report_style, web_chart_style, web_chart_script;
+extern const struct embedded web_flame_style, web_flame_script;
 extern const struct embedded web_fleet_style, web_fleet_body, web_fleet_script;

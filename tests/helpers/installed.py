@@ -52,6 +52,7 @@ def check_files(jobmeter, prefix):
         "share/jobmeter/integrations/prometheus/alerts.yml",
         "share/doc/jobmeter/docs/install.md",
         "share/doc/jobmeter/third-party/dygraphs/copyright",
+        "share/doc/jobmeter/third-party/d3-flame-graph/copyright",
     ):
         assert list(prefix.glob(pattern)), pattern
     description = next(prefix.glob("lib*/**/pkgconfig/jobmeter.pc"))
