@@ -100,7 +100,7 @@ class RunFlame {
   showFinding({ threads, state, frame }, span) {
     const [name, source] = this.data.frames[frame] ?? [];
     this.threads.set(threads);
-    this.states.set(this.data.states[state] ?? state);
+    this.states.set(this.data.states[state]);
     this.graph.pick((each) => each.name === name && each.source === source, name);
     this.setSpan(span);
     this.graph.reveal();
@@ -130,11 +130,11 @@ function linkFindings(flame) {
 }
 
 function linkTables(flame) {
-  for (const cell of document.querySelectorAll("#profile [data-function]")) {
-    const { function: name, file } = cell.dataset;
+  for (const cell of document.querySelectorAll("#profile [data-file]")) {
+    const [name, file] = [cell.textContent, cell.dataset.file];
     const test = (frame) => frame.name === name && (!file || frame.source === file);
     if (!flame.graph.tree.frames.some(test)) continue;
-    const button = pushButton(cell.textContent, () => flame.showFunction(test, name, cell.closest("#waits") ? "waiting" : "running"));
+    const button = pushButton(name, () => flame.showFunction(test, name, cell.closest("#waits") ? "waiting" : "running"));
     button.title = "Show in the flame graph";
     cell.replaceChildren(button);
   }

@@ -14,7 +14,7 @@ class FlameTree {
       const frame = this.frames[frameIndex];
       const above = (isShort && frame.kind === "own" ? callersOfOwn : this.boxOfStack)[caller] ?? this.root;
       const box = above.callees.get(frame) ?? this.addBox(above, frame);
-      const isKept = frame.kind === "own" || frame.kind === "program" || above.frame.kind === "own";
+      const isKept = frame.kind !== "library" || above.frame.kind === "own";
       this.boxOfStack[stack] = box;
       callersOfOwn[stack] = isKept ? box : callersOfOwn[caller];
     });

@@ -136,6 +136,9 @@ static void put_finding(struct summary *summary, const struct finding *finding, 
     ARRAY_EACH (code, finding->code)
         summary_code_copy(ARRAY_PUSH(entry->code), code);
     finding_wait_copy(&entry->wait, &finding->wait);
+    entry->waiters.exists = finding->waiters.count > 0;
+    ARRAY_EACH (waiter, finding->waiters)
+        finding_waiter_copy(ARRAY_PUSH(entry->waiters), waiter);
     entry->likely_gain_seconds = finding->likely_gain > finding->most_gain ? finding->most_gain : finding->likely_gain;
     text_set(&entry->advice, finding->advice);
     entry->start_seconds = finding->from;

@@ -133,6 +133,7 @@ static void append_profile(struct buffer *out, const struct summary *summary)
 {
     struct detail_tables tables = {0};
     struct buffer lack = {0};
+    profile_tables_add_hang(&tables, summary);
     profile_tables_add(&tables, summary);
     ARRAY_EACH (table, tables)
         append_table(out, table);

@@ -87,7 +87,7 @@ def test_a_summary_alone_gives_all_but_the_charts(jobmeter):
     unplaced = finding(id="swapping", start_seconds=None, max_gain_seconds=None, max_gain_joules=None, evidence={})
     summary |= {"verdict": "The GPU waits.", "findings": [finding(), unplaced]}
     page = html_report(jobmeter, saved_summary(jobmeter, summary))
-    assert "a summary holds no samples" in page.text and "script" not in page.tags
+    assert "a summary holds no readings" in page.text and "script" not in page.tags
     assert "The GPU waits." in page.text and "Upload from a job without a GPU." in page.text
     assert "Cause upload Paused time 1m 30s Peak memory 3 GiB Time until limit 1m 15s" in page.text
     assert page.text.count("Saves at most") == page.text.count("Saves at most 1m 30s and 2 Wh") == 1

@@ -42,26 +42,70 @@ static bool append_subject(struct buffer *out, const struct hang_waiter *waiter)
     return waiter->threads == 1;
 }
 
-static void append_awaited(struct buffer *out, const struct hang_waiter *waiter)
+static bool waits_for_threads(const struct hang_waiter *waiter)
+{
+    bool is_join = waiter->callee.exists && matches_any(text_or(waiter->callee.function, ""), "*join") &&
+                   (waiter->wait == WAIT_LOCK || waiter->wait == WAIT_SLEEP);
+    return is_join || (waiter->wait == WAIT_SLEEP && waiter->weight != WAITER_AT_END);
+}
+
+/* Returns the words that lead from the thing that is waited for to its holder, or NULL. */
+static const char *link_to_holder(const struct hang_waiter *waiter)
 {
     static const char *const links[] = {[WAIT_LOCK] = ", held by ",
                                         [WAIT_PIPE] = " to ",
                                         [WAIT_NETWORK] = ", at ",
                                         [WAIT_CHILD] = ", ",
                                         [WAIT_OTHER] = NULL};
-    const char *link = waiter->holder ? links[waiter->wait] : NULL;
-    bool is_join = waiter->callee.exists && matches_any(text_or(waiter->callee.function, ""), "*join") &&
-                   (waiter->wait == WAIT_LOCK || waiter->wait == WAIT_SLEEP);
-    if (is_join || (waiter->wait == WAIT_SLEEP && waiter->weight != WAITER_AT_END)) {
-        buffer_printf(out, " for %s", text_or(waiter->holder, "its workers"));
+    return waiter->holder ? links[waiter->wait] : NULL;
+}
+
+static void append_thing(struct buffer *out, const struct hang_waiter *waiter)
+{
+    buffer_add(out, text_or(wait_kind_choices()->items[waiter->wait].label, "others"));
+    /* Without a file or an address, the target only repeats the holder. */
+    if (waiter->target && (!link_to_holder(waiter) || *waiter->target == '/' || waiter->wait == WAIT_NETWORK))
+        buffer_printf(out, " (%.*s)", TEXT_AT_MOST(LONGEST_TARGET_BYTES, waiter->target));
+}
+
+static void append_awaited(struct buffer *out, const struct hang_waiter *waiter)
+{
+    buffer_add(out, " for ");
+    if (waits_for_threads(waiter)) {
+        buffer_add(out, text_or(waiter->holder, "its workers"));
         return;
     }
-    buffer_printf(out, " for %s", text_or(wait_kind_choices()->items[waiter->wait].label, "others"));
-    /* Without a file or an address, the target only repeats the holder. */
-    if (waiter->target && (!link || *waiter->target == '/' || waiter->wait == WAIT_NETWORK))
-        buffer_printf(out, " (%.*s)", TEXT_AT_MOST(LONGEST_TARGET_BYTES, waiter->target));
-    if (link)
-        buffer_printf(out, "%s%s", link, waiter->holder);
+    append_thing(out, waiter);
+    if (link_to_holder(waiter))
+        buffer_printf(out, "%s%s", link_to_holder(waiter), waiter->holder);
+}
+
+void hang_describe_waiter(struct finding_waiter *entry, const struct hang_waiter *waiter)
+{
+    struct buffer who = {0}, call = {0}, awaited = {0};
+    append_subject(&who, waiter);
+    if (waiter->rank_call)
+        buffer_add(&call, waiter->rank_call);
+    else if (waiter->callee.function)
+        profile_append_call(&call, waiter->callee.library, waiter->callee.function);
+    if (waiter->rank_call)
+        buffer_add(&awaited, "other ranks");
+    else if (waits_for_threads(waiter))
+        buffer_add(&awaited, waiter->holder ? "a thread or process to finish" : "its workers");
+    else if (!waiter->has_ended)
+        append_thing(&awaited, waiter);
+
+    finding_waiter_init(entry)->who = buffer_take(&who);
+    entry->call = call.size ? buffer_take(&call) : NULL;
+    entry->awaited = awaited.size ? buffer_take(&awaited) : NULL;
+    entry->threads = waiter->threads;
+    ARRAY_EACH (rank, waiter->ranks)
+        *ARRAY_PUSH(entry->ranks) = *rank;
+    text_set(&entry->function, waiter->code.function);
+    text_set(&entry->file, waiter->code.file);
+    entry->line = waiter->code.line;
+    text_set(&entry->holder, waiter->holder);
+    entry->in_cycle = waiter->weight == WAITER_IN_CYCLE;
 }
 
 void hang_append_waiter(struct buffer *out, const struct hang_waiter *waiter)

@@ -3,9 +3,12 @@
 
 #include "base/buffer.h"
 #include "model/records.h"
+#include "model/summary.h"
 
 /* Appends one sentence on who waits where, and for whom. */
 void hang_append_waiter(struct buffer *out, const struct hang_waiter *waiter);
+/* Starts `entry`, and gives it the parts of that sentence. */
+void hang_describe_waiter(struct finding_waiter *entry, const struct hang_waiter *waiter);
 /* Returns what to change, or NULL where no advice fits what was seen. */
 const char *hang_advice(const struct hang_record *hang);
 /* Returns the waiter that has most of the ranks in one call, where others are not in it, or NULL. */

@@ -106,6 +106,9 @@ void finding_free(struct finding *finding)
 {
     code_list_free(&finding->code);
     finding_wait_free(&finding->wait);
+    ARRAY_EACH (waiter, finding->waiters)
+        finding_waiter_free(waiter);
+    free(finding->waiters.items);
     evidence_free(&finding->evidence);
     name_list_free(&finding->hosts);
 }

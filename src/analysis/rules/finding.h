@@ -27,6 +27,7 @@ struct finding {
     struct name_list hosts;
     struct code_list code; /* See finding_code.h. */
     struct finding_wait wait;
+    ARRAY(struct finding_waiter) waiters;
     char summary[800], advice[500];
     double from, to;
     double most_gain;   /* It bounds the seconds that a fix saves: 0 if it saves none, and NAN if no bound is known. */

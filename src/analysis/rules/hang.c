@@ -114,6 +114,8 @@ void find_hang(struct run_evidence *seen)
                         went_on && !hang->went_on ? "at least " : "", format_duration(hang->seconds).text,
                         format_duration(hang->start_seconds).text, went_on ? ", and then the job went on" : "");
     add_waiters(finding, hang);
+    ARRAY_EACH (waiter, hang->waiters)
+        hang_describe_waiter(ARRAY_PUSH(finding->waiters), waiter);
     finding->severity = went_on ? SEVERITY_WARNING : SEVERITY_CRITICAL;
     finding->priority = went_on ? hang->seconds / seen->wall_seconds : FIRST_PRIORITY;
     finding->verdict = verdict_of(seen, hang, went_on);

@@ -71,6 +71,8 @@ static void append_row(struct buffer *out, const struct detail_row *row, enum de
     ARRAY_EACH (cell, row->cells) {
         if (cell->is_unknown) {
             html_append_between(out, "<td class=\"number muted\" title=\"", cell->caveat.reason, "\">");
+        } else if (cell->function_file) {
+            html_append_between(out, "<td data-file=\"", cell->function_file, "\">");
         } else {
             buffer_add(out, cell->is_number ? "<td class=\"number\">" : "<td>");
             append_quality(out, cell->caveat.quality, cell->caveat.reason);
@@ -80,7 +82,7 @@ static void append_row(struct buffer *out, const struct detail_row *row, enum de
     buffer_add(out, "</tr>\n");
 }
 
-static void append_table(struct buffer *out, const struct detail_table *table)
+void html_append_table(struct buffer *out, const struct detail_table *table)
 {
     static const char *const attributes[] = {
         [DETAIL_LIST] = "class=\"table list\" tabindex=\"0\"",
@@ -112,15 +114,15 @@ void html_append_details(struct buffer *out, const struct details *details)
         buffer_printf(out, "<section id=\"%s\">\n", table->anchor);
         if (table->title)
             buffer_printf(out, "<h2>%s</h2>\n", table->title);
-        append_table(out, table);
+        html_append_table(out, table);
         buffer_add(out, "</section>\n");
     }
     buffer_add(out, "<section id=\"metadata\">\n<h2>Metadata</h2>\n<div class=\"sheets\">\n");
     ARRAY_EACH (table, details->metadata)
-        append_table(out, table);
+        html_append_table(out, table);
     buffer_add(out, "</div>\n<details>\n<summary>More figures</summary>\n<div class=\"sheets\">\n");
     ARRAY_EACH (table, details->more_figures)
-        append_table(out, table);
+        html_append_table(out, table);
     buffer_add(out, "</div>\n</details>\n</section>\n");
 }
 

@@ -27,11 +27,21 @@ static void append_code(struct buffer *out, const struct finding_view *finding)
     buffer_add(out, "</ul>\n");
 }
 
-static void append_finding(struct buffer *out, const struct finding_view *finding, bool has_charts)
+/* web/flame.js adds a link to each finding that the flame graph can show. */
+static void append_flame_attributes(struct buffer *out, const struct finding_view *finding)
+{
+    buffer_printf(out, " data-finding=\"%zu\"", finding->index);
+    if (finding->span.size)
+        buffer_printf(out, " data-from=\"%.3f\" data-to=\"%.3f\"", finding->start_seconds, finding->end_seconds);
+}
+
+static void append_finding(struct buffer *out, const struct finding_view *finding, bool is_of_run, bool has_charts)
 {
     const char *severity = severity_name(finding->severity);
-    buffer_printf(out, "<article class=\"card finding %s\">\n<div class=\"about\"><span class=\"badge\">%s</span>",
-                  severity, severity);
+    buffer_printf(out, "<article class=\"card finding %s\">\n<div class=\"about\"", severity);
+    if (is_of_run)
+        append_flame_attributes(out, finding);
+    buffer_printf(out, "><span class=\"badge\">%s</span>", severity);
     html_append_between(out, "<code>", finding->id, "</code>");
     if (finding->span.size && has_charts)
         buffer_printf(out,
@@ -60,7 +70,7 @@ void html_append_findings(struct buffer *out, const struct summary_view *view, b
         return;
     buffer_add(out, "<section id=\"findings\">\n<h2>Findings</h2>\n");
     ARRAY_EACH (finding, view->findings)
-        append_finding(out, finding, has_charts);
+        append_finding(out, finding, true, has_charts);
     buffer_add(out, "</section>\n");
 }
 
@@ -76,7 +86,7 @@ void html_append_current(struct buffer *out, const struct run *run, const struct
         }
         buffer_add(out, "</div>\n");
         if (view.has_finding)
-            append_finding(out, &view.finding, false);
+            append_finding(out, &view.finding, false, false);
         buffer_add(out, "</section>\n");
     }
     current_view_free(&view);

@@ -9,13 +9,13 @@ void html_append_between(struct buffer *out, const char *before, const char *tex
     buffer_add(out, after);
 }
 
-static void begin(struct buffer *out, const char *title, const struct embedded *script, const char *more_policy)
+static void begin(struct buffer *out, const char *title, const struct embedded *const *scripts, const char *more_policy)
 {
     buffer_add(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; base-uri 'none'; "
                     "form-action 'none'; img-src data:; style-src 'unsafe-inline'");
-    if (script)
-        buffer_printf(out, "; script-src 'sha256-%s'", script->sha256);
+    for (size_t i = 0; scripts[i]; i++)
+        buffer_printf(out, "%s 'sha256-%s'", i ? "" : "; script-src", scripts[i]->sha256);
     buffer_add(out, more_policy);
     /* Without an icon of its own, a page that is served makes the browser ask for one. */
     buffer_add(out, "\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -27,20 +27,30 @@ static void begin(struct buffer *out, const char *title, const struct embedded *
 
 void html_page_begin(struct buffer *out, const char *title, const struct embedded *script)
 {
-    begin(out, title, script, "");
+    begin(out, title, (const struct embedded *[]){script, NULL}, "");
+}
+
+void html_page_begin_with_scripts(struct buffer *out, const char *title, const struct embedded *const *scripts)
+{
+    begin(out, title, scripts, "");
 }
 
 void html_live_page_begin(struct buffer *out, const char *title, const struct embedded *script)
 {
-    begin(out, title, script, "; connect-src 'self'");
+    begin(out, title, (const struct embedded *[]){script, NULL}, "; connect-src 'self'");
 }
 
 void html_page_end(struct buffer *out, const struct embedded *script)
 {
+    html_page_end_with_scripts(out, (const struct embedded *[]){script, NULL});
+}
+
+void html_page_end_with_scripts(struct buffer *out, const struct embedded *const *scripts)
+{
     buffer_add(out, "<footer>Made by jobmeter " JOBMETER_VERSION "</footer>\n</main>\n");
-    if (script) {
+    for (; *scripts; scripts++) {
         buffer_add(out, "<script>");
-        buffer_append(out, script->text, script->size);
+        buffer_append(out, (*scripts)->text, (*scripts)->size);
         buffer_add(out, "</script>\n");
     }
     buffer_add(out, "</body>\n</html>\n");

@@ -10,5 +10,8 @@ void html_page_begin(struct buffer *out, const char *title, const struct embedde
 void html_live_page_begin(struct buffer *out, const char *title, const struct embedded *script);
 /* `script` must be the one that the page began with. */
 void html_page_end(struct buffer *out, const struct embedded *script);
+/* These two take several scripts, which end with NULL and run in their order. */
+void html_page_begin_with_scripts(struct buffer *out, const char *title, const struct embedded *const *scripts);
+void html_page_end_with_scripts(struct buffer *out, const struct embedded *const *scripts);
 /* Appends `before`, the escaped `text`, and `after`. */
 void html_append_between(struct buffer *out, const char *before, const char *text, const char *after);

@@ -1,6 +1,7 @@
 /* One run as a page. */
 #include "report/charts/charts.h"
 #include "report/compare/writers.h"
+#include "report/flame/flame.h"
 #include "report/format.h"
 #include "report/html/page.h"
 #include "report/html/parts.h"
@@ -45,7 +46,7 @@ static void append_charts(struct buffer *out, const struct report *report, const
                       report->summary->run.mode == MODE_TOTALS
                           ? "There are no charts, because the file holds only totals."
                       : report->run ? "There are no charts, because the run has too few readings."
-                                    : "There are no charts, because a summary holds no samples. A report on the run's "
+                                    : "There are no charts, because a summary holds no readings. A report on the run's "
                                       "folder has them.");
     }
     buffer_add(out, "</section>\n");
@@ -59,27 +60,34 @@ static int write_html(const struct report *report, FILE *out, struct error *err)
     struct tiles tiles = tiles_of(report->summary);
     struct details details = details_of(report->summary);
     struct reason_rows reasons = reason_rows_of(report->summary);
-    struct buffer page = {0}, charts = {0};
-    const struct embedded *script = report->run && charts_append(&charts, report) ? &web_chart_script : NULL;
+    struct buffer page = {0}, charts = {0}, flame = {0};
+    const struct embedded *scripts[3] = {0};
+    bool has_charts = report->run && charts_append(&charts, report);
+    if (has_charts)
+        scripts[0] = &web_chart_script;
+    if (flame_append(&flame, report))
+        scripts[has_charts] = &web_flame_script;
 
-    html_page_begin(&page, buffer_text(&view.outcome), script);
-    buffer_printf(&page, "<style>\n%s%s</style>\n", web_report_style.text, script ? web_chart_style.text : "");
+    html_page_begin_with_scripts(&page, buffer_text(&view.outcome), scripts);
+    buffer_printf(&page, "<style>\n%s%s</style>\n", web_report_style.text, has_charts ? web_chart_style.text : "");
     append_header(&page, &view);
     html_append_tiles(&page, &tiles);
     append_warnings(&page, view.warnings);
     if (view.shown_round.size)
         html_append_between(&page, "<p class=\"muted\">", view.shown_round.data, "</p>\n");
     html_append_current(&page, report->run, report->summary);
-    html_append_findings(&page, &view, script != NULL);
+    html_append_findings(&page, &view, has_charts);
     html_append_slurm(&page, &view);
+    html_append_profile(&page, report, &flame);
     append_charts(&page, report, &charts);
     html_append_details(&page, &details);
     html_append_reasons(&page, &reasons);
-    html_page_end(&page, script);
+    html_page_end_with_scripts(&page, scripts);
 
     fwrite(page.data, 1, page.size, out);
     buffer_free(&page);
     buffer_free(&charts);
+    buffer_free(&flame);
     reason_rows_free(&reasons);
     details_free(&details);
     tiles_free(&tiles);

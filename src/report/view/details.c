@@ -6,7 +6,6 @@
 #include "report/field_words.h"
 #include "report/view/facts.h"
 #include "report/view/lists.h"
-#include "report/view/profile_tables.h"
 
 #define ENERGY(member) offsetof(struct energy_figures, member)
 #define RUN(member) offsetof(struct summary_run, member)
@@ -194,7 +193,6 @@ struct details details_of(const struct summary *summary)
 {
     bool is_one_node = summary->nodes.count <= 1;
     struct details details = {0};
-    profile_tables_add(&details.sections, summary);
     add_balance(&details.sections, summary);
     lists_add_marks(&details.sections, summary);
     add_round_statistics(&details.sections, &summary->round_statistics);

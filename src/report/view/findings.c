@@ -59,6 +59,7 @@ void finding_view_make(struct finding_view *view, const struct summary *summary,
 {
     const char *currency = summary->run.factors.price_unit;
     *view = (struct finding_view){
+        .index = (size_t)(finding - summary->findings.items),
         .id = text_or(finding->id, "finding"),
         .statement = text_or(finding->summary, ""),
         .advice = *text_or(finding->advice, "") ? finding->advice : NULL,

@@ -18,6 +18,7 @@ struct code_item {
 
 /* It borrows from its summary. A buffer is empty where there is nothing to say. */
 struct finding_view {
+    size_t index; /* This is its place among the summary's findings. */
     const char *id, *statement;
     const char *advice;     /* It is NULL if there is none. */
     enum severity severity; /* An unknown one is shown as info. */

@@ -6,12 +6,17 @@
 
 #define LEAST_PERCENT 1
 
-static struct buffer *add_cell(struct detail_table *table)
+static struct detail_cell *push_cell(struct detail_table *table)
 {
     struct detail_row *row = &table->rows.items[table->rows.count - 1];
     struct detail_cell *cell = ARRAY_PUSH(row->cells);
     cell->is_number = table->columns.items[row->cells.count - 1].is_number;
-    return &cell->text;
+    return cell;
+}
+
+static struct buffer *add_cell(struct detail_table *table)
+{
+    return &push_cell(table)->text;
 }
 
 static void add_columns(struct detail_table *table, const struct detail_column *columns)
@@ -22,7 +27,9 @@ static void add_columns(struct detail_table *table, const struct detail_column *
 
 static void add_place(struct detail_table *table, const char *function, const char *file, int line, const char *program)
 {
-    profile_append_function(add_cell(table), text_or(function, ""));
+    struct detail_cell *name = push_cell(table);
+    name->function_file = function ? text_or(file, "") : NULL;
+    profile_append_function(&name->text, text_or(function, ""));
     profile_append_source(add_cell(table), file ? text_basename(file) : NULL, line);
     buffer_add(add_cell(table), text_or(program, function ? "your own" : ""));
 }
@@ -51,6 +58,7 @@ static void drop_empty_columns(struct detail_table *table)
 static void add_note(struct detail_table *table, const struct summary *summary, bool has_shares, const char *more)
 {
     struct buffer note = {0};
+    buffer_add(&note, "The whole run, from ");
     profile_append_samples(&note, summary, has_shares);
     buffer_printf(&note, ". %s", more);
     *ARRAY_PUSH(table->notes) = buffer_take(&note);
@@ -97,4 +105,35 @@ void profile_tables_add(struct detail_tables *tables, const struct summary *summ
     struct profile_choice choice = profile_choose(summary, MAX_PROFILE_ROWS, LEAST_PERCENT);
     add_hotspots(tables, summary, &choice);
     add_waits(tables, summary, &choice);
+}
+
+static void add_waiter(struct detail_table *table, const struct finding_waiter *waiter)
+{
+    detail_table_add_row(table, NULL);
+    buffer_add(add_cell(table), text_or(waiter->who, ""));
+    struct buffer *place = add_cell(table);
+    profile_append_function(place, text_or(waiter->function, ""));
+    if (waiter->file) {
+        buffer_add(place, " (");
+        profile_append_source(place, text_basename(waiter->file), waiter->line);
+        buffer_add(place, ")");
+    }
+    if (waiter->call)
+        buffer_printf(place, "%s%s", place->size ? " through " : "", waiter->call);
+    buffer_add(add_cell(table), text_or(waiter->awaited, "nothing: it has ended"));
+    buffer_printf(add_cell(table), "%s%s", text_or(waiter->holder, ""),
+                  waiter->holder && waiter->in_cycle ? " (deadlock)" : "");
+}
+
+void profile_tables_add_hang(struct detail_tables *tables, const struct summary *summary)
+{
+    static const struct detail_column columns[] = {{"Who"}, {"Where"}, {"Waits for"}, {"Held by"}, {NULL}};
+    struct detail_table table = {DETAIL_LIST, "waiters", "Who waits for whom"};
+    add_columns(&table, columns);
+    ARRAY_EACH (finding, summary->findings)
+        ARRAY_EACH (waiter, finding->waiters)
+            add_waiter(&table, waiter);
+    *ARRAY_PUSH(table.notes) = xstrdup("The waits during the hang, with the likeliest cause first.");
+    drop_empty_columns(&table);
+    detail_tables_add(tables, &table);
 }

@@ -16,6 +16,7 @@ struct detail_cell {
     struct buffer text;
     struct caveat caveat; /* For an unknown value, its reason says why. */
     bool is_number, is_unknown;
+    const char *function_file; /* A cell that names a function borrows its file, which may be "". */
 };
 
 struct detail_row {

@@ -18,7 +18,7 @@ static void add_duration(struct tiles *tiles, const struct summary_run *run)
 {
     struct tile *tile = add(tiles, "Duration", UNIT_SECONDS, run->wall_seconds);
     if (run->samples.value >= 0 && run->mode != MODE_TOTALS)
-        buffer_printf(&tile->detail, "%.0f sample%s", run->samples.value, PLURAL(run->samples.value));
+        buffer_printf(&tile->detail, "%.0f reading%s", run->samples.value, PLURAL(run->samples.value));
 }
 
 static void add_cpu(struct tiles *tiles, const struct summary_job *job)
