@@ -9,8 +9,10 @@
 /* exported FlameGraph */
 
 const ROW_PIXELS = 20;
-const FEWEST_ROWS = 5;
-const MOST_ROWS = 22;
+const FEWEST_ROWS = 10;
+const MOST_ROWS = 20;
+/* The graph is made no higher for boxes with less than this share of all time. Scrolling reaches them. */
+const MINOR_SHARE = 0.05;
 const NARROWEST_BOX_PIXELS = 3;
 /* It fits both A4 and Letter. */
 const PAPER_PIXELS = 640;
@@ -70,7 +72,8 @@ class FlameGraph {
     this.tree = this.trees[Number(this.allFrames.input.checked)];
     this.zoomed = this.current = this.tree.root;
     const totals = this.tree.totals(this.allSeconds);
-    const rows = this.tree.boxes.reduce((most, { index, depth }) => (totals[index] > 0 ? Math.max(most, depth + 1) : most), 0);
+    const major = this.tree.boxes.filter(({ index }) => totals[index] >= MINOR_SHARE * totals[0]);
+    const rows = Math.max(...major.map(({ depth }) => depth + 1));
     this.view.style.setProperty("--height", `${ROW_PIXELS * Math.min(Math.max(rows, FEWEST_ROWS), MOST_ROWS)}px`);
   }
 

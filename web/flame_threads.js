@@ -11,7 +11,7 @@ function poolOf(thread) {
   const program = thread.program ?? "several programs";
   if (isMainThread(thread)) return `main threads of ${program}`;
   const stem = thread.name?.replace(/[-_ :#/]*\d+$/, "");
-  return stem && stem !== program ? `${stem} threads of ${program}` : `other threads of ${program}`;
+  return stem && thread.name !== program ? `${stem} threads of ${program}` : `other threads of ${program}`;
 }
 
 function nameOf(thread, hasRanks, hasHosts) {
