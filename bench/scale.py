@@ -42,9 +42,10 @@ class Result:
     gzip: Cost | None
 
 
-def report_on(nodes: int, seconds: int, ranks: int = 8, with_gzip: bool = False) -> Result:
+def report_on(nodes: int, seconds: int, ranks: int = 8, with_gzip: bool = False, profiled: bool = False) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        measure(BUILD / "tests" / "cluster_recording", folder, str(nodes), str(seconds), "8", str(ranks))
+        shape = [str(nodes), str(seconds), "8", str(ranks), *(["profiled"] if profiled else [])]
+        measure(BUILD / "tests" / "cluster_recording", folder, *shape)
         files, page = sorted(Path(folder).iterdir()), Path(folder, "report.html")
         result = Result(measure(JOBMETER, "report", folder, "-o", page), page.stat().st_size, None)
         size = sum(file.stat().st_size for file in files)
@@ -69,7 +70,7 @@ def bench_growth() -> list[bool]:
 
 def bench_page() -> list[bool]:
     # Both durations fill all the columns of the heat map, and the first all the points of the charts.
-    sizes = [report_on(1000, 479).page_bytes, report_on(1000, 14, ranks=128).page_bytes]
+    sizes = [report_on(1000, 479, profiled=True).page_bytes, report_on(1000, 14, ranks=128, profiled=True).page_bytes]
     return [verdict("the page of 1,000 nodes", max(sizes) / MB, 5, " MB")]
 
 

@@ -50,7 +50,7 @@ else()
 
     add_executable(long_recording helpers/long_recording.c helpers/long_profile.c)
     target_link_libraries(long_recording PRIVATE jobmeter_core)
-    add_executable(cluster_recording helpers/cluster_recording.c)
+    add_executable(cluster_recording helpers/cluster_recording.c helpers/long_profile.c)
     target_link_libraries(cluster_recording PRIVATE jobmeter_core)
 
     file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c ../bench/*.c ../examples/regions/*.c)

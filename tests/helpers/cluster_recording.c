@@ -1,11 +1,13 @@
-/* Usage: cluster_recording FOLDER NODES SECONDS GPUS RANKS. Writes a made-up launch through the real writer, flushing
- * each second as a recorder does. GPUS and RANKS are for each node.
+/* Usage: cluster_recording FOLDER NODES SECONDS GPUS RANKS [profiled]. Writes a made-up launch through the real writer,
+ * flushing each second as a recorder does. GPUS and RANKS are for each node. With "profiled", each node's first rank
+ * has the profile of long_profile.h.
  *
  * It has the series of a real training job: what is noisy there is noisy here, and what is constant is constant. All
  * idle through the first 5%, and pause at 50%. Node 1 (the second) has twice the others' work, and they wait for it. */
 #include "base/json.h"
 #include "base/parallel.h"
 #include "base/units.h"
+#include "long_profile.h"
 #include "model/records_json.h"
 #include "store/writer.h"
 
@@ -22,6 +24,7 @@
 struct launch {
     const char *folder;
     int nodes, seconds, gpus, ranks;
+    bool is_profiled;
 };
 
 /* A level, or a counter's rate, is idle + work * (how hard the node works) + noise * (0 to 1). */
@@ -231,6 +234,10 @@ static void *write_node(void *launch, size_t number)
         add_series(&node, &signals[i]);
     for (int second = 0; second <= node.launch->seconds; second++)
         take_sample(&node, second);
+    if (node.launch->is_profiled) {
+        long_profile_begin_again((unsigned)(node.number * node.launch->ranks));
+        long_profile_add_until(node.writer, node.launch->seconds, false);
+    }
     add_for_each_rank(&node, "end",
                       json_pack("{si si si sb s{}}", "started", 0, "monotonic", node.launch->seconds, "exit_code", 0,
                                 "has_total_io", 1, "reaped"));
@@ -252,12 +259,18 @@ static void *write_node(void *launch, size_t number)
 
 int main(int argc, char **argv)
 {
-    if (argc != 6) {
-        fputs("Usage: cluster_recording FOLDER NODES SECONDS GPUS RANKS\n", stderr);
+    if (argc != 6 && argc != 7) {
+        fputs("Usage: cluster_recording FOLDER NODES SECONDS GPUS RANKS [profiled]\n", stderr);
         return 2;
     }
-    struct launch launch = {argv[1], (int)strtol(argv[2], NULL, 10), (int)strtol(argv[3], NULL, 10),
-                            (int)strtol(argv[4], NULL, 10), (int)strtol(argv[5], NULL, 10)};
-    parallel_run(&(struct parallel_tasks){(size_t)launch.nodes, write_node, NULL, &launch}, CORES);
+    struct launch launch = {argv[1],
+                            (int)strtol(argv[2], NULL, 10),
+                            (int)strtol(argv[3], NULL, 10),
+                            (int)strtol(argv[4], NULL, 10),
+                            (int)strtol(argv[5], NULL, 10),
+                            argc == 7};
+    /* The made-up profile has one state for the whole program. */
+    parallel_run(&(struct parallel_tasks){(size_t)launch.nodes, write_node, NULL, &launch},
+                 launch.is_profiled ? 1 : CORES);
     return 0;
 }

@@ -22,7 +22,8 @@ static struct profile_dictionary dictionary;
 static struct profile_slice slice;
 static profile_id known_places[2][PLACES + 1];
 static unsigned short random_state[3];
-static unsigned serial;
+static unsigned serial, rank;
+static double generation_due;
 
 static profile_id numbered_text(const char *start, unsigned number, const char *end)
 {
@@ -84,8 +85,9 @@ static struct slice_thread *add_thread(unsigned pid, unsigned tid, double last_r
 {
     profile_id name = profile_add_text(&dictionary, "python3");
     struct slice_thread *thread = ARRAY_PUSH(slice.threads);
-    *thread = (struct slice_thread){profile_add_thread(&dictionary, (struct profile_thread){0, pid, tid, name, name}),
-                                    slice.counts.count, .last_ran = last_ran};
+    *thread =
+        (struct slice_thread){profile_add_thread(&dictionary, (struct profile_thread){rank, pid, tid, name, name}),
+                              slice.counts.count, .last_ran = last_ran};
     return thread;
 }
 
@@ -121,6 +123,16 @@ static void fill_slice(bool is_endless)
     }
 }
 
+static struct profile_encoder encoder;
+
+void long_profile_begin_again(unsigned new_rank)
+{
+    rank = new_rank;
+    slice.end = generation_due = 0;
+    profile_encoder_free(&encoder);
+    encoder = (struct profile_encoder){0};
+}
+
 static void add_block(void *writer, const struct buffer *payload)
 {
     writer_add_profile(writer, (const uint8_t *)payload->data, payload->size);
@@ -128,9 +140,8 @@ static void add_block(void *writer, const struct buffer *payload)
 
 void long_profile_add_until(struct writer *writer, double seconds, bool is_endless)
 {
-    static struct profile_encoder encoder = {add_block};
     static uint32_t generation;
-    static double generation_due;
+    encoder.emit = add_block;
     encoder.context = writer;
     while (slice.end + SLICE_SECONDS <= seconds) {
         if (slice.end >= generation_due || profile_dictionary_size(&dictionary) > MAX_DICTIONARY_ITEMS) {

@@ -12,3 +12,5 @@
 #include "store/writer.h"
 
 void long_profile_add_until(struct writer *writer, double seconds, bool is_endless);
+/* Starts the profile of another recording, whose threads are of this rank. */
+void long_profile_begin_again(unsigned rank);

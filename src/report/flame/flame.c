@@ -9,13 +9,13 @@
 
 /* A job's document may grow with its time on all nodes, between these two sizes. */
 #define SHORT_JOB_BYTES 200e3
-#define LONG_JOB_BYTES 1200e3
-#define BYTES_A_SECOND 200
+#define LONG_JOB_BYTES 1500e3
+#define BYTES_A_SECOND 400
 /* A browser still redraws this many at once. */
 #define MAX_STACKS 5000
 #define FEWEST_STACKS 16
-/* From here on, stacks give way before windows do. */
-#define ENOUGH_WINDOWS 50
+/* Windows and stacks give way in turn, so that a page keeps some detail of each. */
+#define STACKS_FOR_A_WINDOW 150
 
 static void append_text(struct buffer *out, const char *before, const struct call_tree *tree, uint32_t text)
 {
@@ -90,13 +90,15 @@ static void append_threads(struct buffer *out, const struct call_tree *tree)
     buffer_add(out, "]");
 }
 
-static void append_times(struct buffer *out, const struct call_tree *tree, const struct window_edges *edges)
+/* It gives up once `out` has more than `limit` bytes, since the tree must then be made smaller anyway. */
+static void append_times(struct buffer *out, const struct call_tree *tree, const struct window_edges *edges,
+                         size_t limit)
 {
     buffer_add(out, ",\n\"windows\":[");
     for (size_t i = 0; i < edges->count; i++)
         buffer_printf(out, "%s%.3f", i ? "," : "", isfinite(edges->items[i]) ? edges->items[i] : 0);
     buffer_add(out, "],\n\"times\":[");
-    for (uint32_t id = 1; id <= item_set_size(&tree->rows); id++) {
+    for (uint32_t id = 1; id <= item_set_size(&tree->rows) && out->size <= limit; id++) {
         const struct tree_row *row = item_set_at(&tree->rows, id);
         const float *seconds = call_tree_seconds(tree, id);
         buffer_printf(out, "%s[%u,%u,%u", id > 1 ? "," : "", row->thread - 1, row->stack - 1, row->state);
@@ -140,10 +142,10 @@ static void halve_windows(struct call_tree *tree, struct window_edges *edges)
     *tree = halved;
 }
 
-static double bytes_for(const struct summary *summary)
+static size_t bytes_for(const struct summary *summary)
 {
     double seconds = summary->profile.wall_seconds * (double)summary->nodes.count;
-    return fmin(fmax(BYTES_A_SECOND * seconds, SHORT_JOB_BYTES), LONG_JOB_BYTES);
+    return (size_t)fmin(fmax(BYTES_A_SECOND * seconds, SHORT_JOB_BYTES), LONG_JOB_BYTES);
 }
 
 bool flame_append(struct buffer *out, const struct report *report)
@@ -153,16 +155,19 @@ bool flame_append(struct buffer *out, const struct report *report)
     bool has_tree = call_tree_of_run(&tree, &edges, report);
     for (size_t start = out->size, stacks = MAX_STACKS; has_tree;) {
         call_tree_prune(&tree, stacks);
+        stacks = stacks < item_set_size(&tree.stacks) ? stacks : item_set_size(&tree.stacks);
         append_stacks(out, &tree);
         append_threads(out, &tree);
-        size_t times = out->size;
-        append_times(out, &tree, &edges);
-        if ((double)(out->size - start) <= bytes_for(report->summary) || (stacks < FEWEST_STACKS && tree.windows == 1))
+        bool is_smallest = stacks < FEWEST_STACKS && tree.windows == 1;
+        size_t times = out->size, limit = is_smallest ? SIZE_MAX : start + bytes_for(report->summary);
+        append_times(out, &tree, &edges, limit);
+        if (out->size <= limit)
             break;
-        if (stacks < FEWEST_STACKS || (tree.windows > ENOUGH_WINDOWS && out->size - times > times - start))
+        if (stacks < FEWEST_STACKS ||
+            (tree.windows * STACKS_FOR_A_WINDOW > stacks && tree.windows > 1 && out->size - times > times - start))
             halve_windows(&tree, &edges);
         else
-            stacks = 2 * (stacks < item_set_size(&tree.stacks) ? stacks : item_set_size(&tree.stacks)) / 3;
+            stacks = 2 * stacks / 3;
         buffer_truncate(out, start);
     }
     if (has_tree)
@@ -207,7 +212,7 @@ bool flame_append_difference(struct buffer *out, const struct report reports[2])
         call_tree_prune(&tree, stacks);
         append_stacks(out, &tree);
         append_sides(out, &tree);
-        if ((double)(out->size - start) <= fmax(bytes_for(reports[0].summary), bytes_for(reports[1].summary)))
+        if (out->size - start <= bytes_for(reports[1].summary))
             break;
         buffer_truncate(out, start);
     }

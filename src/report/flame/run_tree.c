@@ -9,11 +9,12 @@
 
 #define MAX_WORKERS 16
 #define MAX_WINDOWS 200
-#define MIN_WINDOWS 16
-/* A tree has a number for each row in each window. This many take 16 MB. */
-#define MAX_CELLS 4000000
+#define MIN_WINDOWS 25
+/* A tree has a number for each row in each window. This many take 4 MB. */
+#define MAX_CELLS 1000000
 /* This is several times what a page holds, since a stack that is light on each node may be heavy on all together. */
 #define STACKS_WHILE_SUMMING 40000
+#define MAX_CELLS_WHILE_SUMMING 8000000
 
 struct sum {
     struct call_tree *tree;
@@ -58,7 +59,7 @@ static void join_tree(void *context, size_t index, void *result)
     call_tree_free(more);
     free(more);
     size_t stacks = item_set_size(&tree->stacks);
-    if (stacks > 2 * (size_t)STACKS_WHILE_SUMMING || tree->seconds.count > 2 * (size_t)MAX_CELLS)
+    if (stacks > 2 * (size_t)STACKS_WHILE_SUMMING || tree->seconds.count > MAX_CELLS_WHILE_SUMMING)
         call_tree_prune(tree, stacks / 2 < STACKS_WHILE_SUMMING ? stacks / 2 : STACKS_WHILE_SUMMING);
 }
 
