@@ -15,7 +15,7 @@
  * ENUM(name, choices)   enum choices          the choice without a name
  * TEXTS(name)           struct name_list      `items` is NULL; ARRAY_RESERVE makes it known to be empty
  * INTEGERS(name)        struct integers
- * TAGS(name)            struct tags
+ * TAGS(name)            struct tags           only if it is nullable: as for TEXTS
  * OBJECT(name, type)    struct type
  * LIST(name, type)      an ARRAY of struct type
  * CAVEAT(name)          struct caveat name_caveat: the quality of the field in the row above, which is no FIGURE

@@ -9,6 +9,7 @@
 
 #define MAX_OUTSIDERS 64
 #define MAX_LOCAL_RANKS 2048
+#define MAX_VARIABLES 192
 
 enum job_stage {
     JOB_PENDING,
@@ -32,6 +33,8 @@ struct job {
     /* These children of the supervisor are not the job's: its helpers, and any that it inherited through exec. */
     pid_t outsiders[MAX_OUTSIDERS];
     int outsider_count;
+    /* A checksum of each variable that steers performance, or 0 if it is not set, shows where ranks differ. */
+    uint32_t variable_sums[MAX_VARIABLES];
 
     double started, ended; /* These times are monotonic. */
     int wait_status;

@@ -125,11 +125,12 @@ static void unshare_value(const struct field *field, void *at)
         integers->items = duplicate(integers->items, integers->count, sizeof(int));
         integers->capacity = integers->count;
     } else if (field->kind == FIELD_TAGS) {
-        struct tags *tags = at;
-        tags->items = duplicate(tags->items, tags->count, sizeof(struct tag));
-        tags->capacity = tags->count;
+        struct tags *tags = at, own = {0};
+        if (tags->items)
+            ARRAY_RESERVE(own, tags->count);
         ARRAY_EACH (tag, *tags)
-            *tag = (struct tag){xstrdup(tag->key), xstrdup(tag->value)};
+            *ARRAY_PUSH(own) = (struct tag){xstrdup(tag->key), xstrdup(tag->value)};
+        *tags = own;
     } else if (field->kind == FIELD_OBJECT) {
         unshare_fields(field->type(), at);
     } else if (field->kind == FIELD_LIST) {
@@ -237,6 +238,8 @@ bool value_is_known(struct value value)
         return value.field->choices()->items[*(const int *)at].name != NULL;
     case FIELD_OBJECT:
         return object_exists(value.field->type(), at);
+    case FIELD_TAGS:
+        return ((const struct tags *)at)->items || !value.field->is_nullable;
     case FIELD_LIST:
         return list->count || list->exists || !value.field->is_nullable;
     default:

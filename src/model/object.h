@@ -103,7 +103,7 @@ struct field {
     enum join over_parts; /* It says how ranks make a node, and nodes a run. */
     bool is_weight;       /* Over rounds, the means in its struct are weighted by it, and not by the round's time. */
     bool is_omitted;      /* JSON leaves it out while it is unknown, false or empty. */
-    bool is_nullable;     /* A LIST that does not exist is null in JSON, and not []. */
+    bool is_nullable;     /* A LIST or TAGS that is unknown is null in JSON, and not empty. */
     bool is_never_null;   /* An OBJECT that does not exist is {} in JSON. */
     bool is_keyed;        /* A LIST is an object in JSON, whose keys are its items' first fields. */
     bool is_inlined; /* An OBJECT or a keyed LIST writes its keys among those of its parent. Nothing reads it back. */
@@ -170,7 +170,7 @@ static inline void *value_address(struct value value)
     return (char *)value.object + value.field->offset;
 }
 
-/* A FLAG is always known, and so is a list unless it is nullable. */
+/* A FLAG is always known, and so are a list and tags unless they are nullable. */
 bool value_is_known(struct value value);
 /* Gives a FIGURE, NUMBER or INTEGER with its quality. Of any other field it gives only the quality. */
 struct figure value_figure(struct value value);

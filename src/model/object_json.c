@@ -308,6 +308,8 @@ static void read_value(struct cursor *cursor, struct value value, const json_t *
             *ARRAY_PUSH(*(struct integers *)at) = integer_of(number_in(item));
         break;
     case FIELD_TAGS:
+        if (json_is_object(json))
+            ARRAY_RESERVE(*(struct tags *)at, json_object_size(json));
         json_object_foreach ((json_t *)json, key, item)
             *ARRAY_PUSH(*(struct tags *)at) = (struct tag){xstrdup(key), xstrdup(json_text_at(item, "", ""))};
         break;
