@@ -32,6 +32,8 @@ const struct setting setting_table[SETTING_COUNT] = {
         0.01, 86400, SETTING_IS_DURATION, SETTINGS_RUN, 'i'},
     [SETTING_PROFILE] = {"profile", "full|waits|off", "full", "how much to record of what each thread does; waits: no stacks",
         .type = SETTING_IS_CHOICE, .group = SETTINGS_RUN},
+    [SETTING_GIT] = {"git", "full|commit|off", "full", "how much to record of the git checkout; commit: not whether it is dirty",
+        .type = SETTING_IS_CHOICE, .group = SETTINGS_RUN},
     [SETTING_TIMEOUT] = {"timeout", "SECONDS", "0", "end the job with status 124 after this time (90, 30m, 2h); 0 is never",
         0, 10 * YEAR_SECONDS, SETTING_IS_DURATION, SETTINGS_LAUNCH, 't', .is_users_only = true},
     [SETTING_KILL_AFTER] = {"kill_after", "SECONDS", "5", "time between a timeout's SIGTERM and SIGKILL",
