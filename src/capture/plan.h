@@ -15,9 +15,9 @@ struct plan {
     const struct settings *settings;
     struct run_folder *folder; /* Its path is NULL if the node's recorder has not said it in time. */
     const char *host;
-    struct tags variables;   /* The job has these of the variables that steer performance. Unknown if `items` is NULL. */
-    const char *elsewhere;   /* It says why the command's work will not show here, or is NULL. */
-    int round;               /* Rounds count from 1. A warm-up is below 0, and a run without rounds has 0. */
+    struct tags variables; /* The job has these of the variables that steer performance. Unknown if `items` is NULL. */
+    const char *elsewhere; /* It says why the command's work will not show here, or is NULL. */
+    int round;             /* Rounds count from 1. A warm-up is below 0, and a run without rounds has 0. */
     const char *round_label; /* It reads "round 2 of 5" if the end is to be announced, or is NULL. */
     bool has_earlier_rounds, has_more_rounds;
     bool shares_working_folder; /* The job starts in ours, and so would see the results appear. */
