@@ -64,7 +64,7 @@ static struct profiled_run profiled_run_of(const struct summary *summary)
         .rounds = rounds,
         .wall_seconds = wall,
         .work_seconds = work,
-        .all_seconds = all,
+        .all_seconds = fmax(all - profile->idle_seconds / rounds, work),
         .sample_seconds = sample,
         .running_step = fmax(running * pow(profile->margin_percent / MARGIN_OF_ONE_SAMPLE, 2), sample),
         .deviation = deviation_of(summary),

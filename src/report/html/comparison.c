@@ -1,6 +1,7 @@
 /* A comparison as a page. */
 #include "report/compare/writers.h"
 #include "report/format.h"
+#include "report/html/flame_graph.h"
 #include "report/html/page.h"
 
 /* `links` has a URL or NULL for each of two runs, or is NULL for any other list. */
@@ -41,9 +42,28 @@ static void append_table(struct buffer *out, const struct view_section *section)
     buffer_add(out, "</tbody>\n</table></div>\n");
 }
 
+/* Of a run without a profile, the functions and waits have said that already. */
+static void explain_missing_graph(struct buffer *out, const struct report reports[2])
+{
+    bool has_a = reports[SIDE_BASELINE].run, has_b = reports[SIDE_CANDIDATE].run;
+    if ((has_a && has_b) || !(reports[0].summary->profile.samples > 0 && reports[1].summary->profile.samples > 0))
+        return;
+    buffer_printf(out,
+                  "<p class=\"muted\">There is no flame graph, because %s, which holds no stacks. A comparison of the "
+                  "runs' folders has one.</p>\n",
+                  has_a   ? "B is only a summary"
+                  : has_b ? "A is only a summary"
+                          : "each run is only a summary");
+}
+
 void comparison_as_html(struct buffer *out, const struct comparison_view *view)
 {
-    html_page_begin(out, view->verdict, NULL);
+    struct buffer graph = {0};
+    const struct embedded *script =
+        html_append_flame_difference(&graph, view->reports->reports) ? &web_flame_script : NULL;
+    if (!script)
+        explain_missing_graph(&graph, view->reports->reports);
+    html_page_begin(out, view->verdict, script);
     buffer_printf(out, "<style>\n%s</style>\n", web_comparison_style.text);
     html_append_between(out, "<h1>", view->verdict, "</h1>\n");
     for (enum view_section_id id = 0; id < VIEW_SECTIONS; id++) {
@@ -54,6 +74,9 @@ void comparison_as_html(struct buffer *out, const struct comparison_view *view)
         append_table(out, section);
         ARRAY_EACH (paragraph, section->paragraphs)
             html_append_between(out, "<p class=\"muted\">", *paragraph, "</p>\n");
+        if (id == VIEW_CODE)
+            buffer_add(out, buffer_text(&graph));
     }
-    html_page_end(out, NULL);
+    html_page_end(out, script);
+    buffer_free(&graph);
 }
