@@ -44,4 +44,4 @@ set(dygraphs_notice ${PROJECT_BINARY_DIR}/embedded/dygraphs_notice.js)
 file(CONFIGURE OUTPUT ${dygraphs_notice} CONTENT "/*! dygraphs\n@notice@*/" @ONLY)
 
 embed(web_chart_script ${dygraphs_notice} ${DYGRAPHS_SCRIPT} ${web}/units.js ${web}/chart.js ${web}/heat.js
-    ${web}/timeline.js)
+    ${web}/tooltip.js ${web}/cursor.js ${web}/timeline.js)

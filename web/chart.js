@@ -1,5 +1,5 @@
 /* One panel of the timeline. src/report/charts/charts.h describes the data. */
-/* global Dygraph, formatQuantity, formatTime, timeTicks */
+/* global Dygraph, Tooltip, formatQuantity, formatRange, timeTicks */
 /* exported Chart, element, swatch */
 
 const GRID_COLOR = "#8892a0";
@@ -50,15 +50,15 @@ class Chart {
   constructor(parent, data, panel) {
     this.data = data;
     this.panel = panel;
+    this.step = data.step;
     this.marked = null;
     this.hidden = new Set();
     /* dygraphs draws the last series on top, where the first line belongs. */
     this.layers = [...panel.lines].reverse();
     this.drawing = element("div", "drawing");
     this.cursor = element("div", "cursor");
-    this.tooltip = element("div", "tooltip");
-    this.plot = element("div", "plot", this.drawing, this.cursor, this.tooltip);
-    this.plot.setAttribute("role", "img");
+    this.plot = element("div", "plot", this.drawing, this.cursor);
+    this.tooltip = new Tooltip(this.plot);
     this.plot.setAttribute("aria-label", `${panel.title} over time: ${panel.note}`);
     this.hideCursor();
     const legend = element("div", "legend", ...panel.lines.map((line) => this.legendButton(line)));
@@ -112,7 +112,7 @@ class Chart {
       rightGap: 12,
       axes: {
         x: { ticker: timeTicks, drawGrid: false, axisLabelWidth: 2, axisLabelFontSize: 11 },
-        y: { ticker: () => ticks, axisLabelWidth: 58, axisLabelFontSize: 11 },
+        y: { ticker: () => ticks, axisLabelWidth: 62, axisLabelFontSize: 11 },
       },
       underlayCallback: (context, area, graph) => this.drawUnderlay(context, area, graph),
     };
@@ -165,31 +165,29 @@ class Chart {
     this.cursor.classList.toggle("selecting", from !== to);
     this.cursor.style.left = `${left}px`;
     this.cursor.style.width = `${right - left}px`;
-    this.tooltip.hidden = true;
+    this.tooltip.hide();
   }
 
   hideCursor() {
-    this.cursor.hidden = this.tooltip.hidden = true;
+    this.cursor.hidden = true;
+    this.tooltip.hide();
   }
 
-  describe(line, index) {
-    const range = rangeOf(line.points[Math.min(index, line.points.length - 1)]);
-    const [minimum, mean, maximum] = range?.map((value) => formatQuantity(value, this.panel.unit)) ?? [];
-    const spread = element("span", "muted", minimum === maximum ? "" : ` (${minimum} to ${maximum})`);
-    return element("div", "", swatch(line.color), `${line.label}: `, element("strong", "", mean ?? "no reading"), spread);
-  }
-
-  showTooltip(seconds) {
-    const { step, spans } = this.data;
-    const labels = spans.filter((span) => span.start <= seconds && seconds <= span.end).map((span) => span.label);
+  readingsAt(seconds) {
+    const { unit } = this.panel;
     const lines = this.panel.lines.filter((line) => !this.hidden.has(line));
-    this.tooltip.replaceChildren(
-      element("div", "muted", [formatTime(seconds, step < 1 ? 0.1 : 1), ...labels].join(" · ")),
-      ...lines.map((line) => this.describe(line, Math.floor(seconds / step))),
-    );
-    this.tooltip.hidden = false;
-    const x = this.graph.toDomXCoord(seconds);
-    const width = this.tooltip.offsetWidth;
-    this.tooltip.style.left = `${x + 12 + width < this.plot.offsetWidth ? x + 12 : Math.max(x - 12 - width, 0)}px`;
+    const ranges = lines.map(({ points }) => rangeOf(points[Math.min(Math.floor(seconds / this.step), points.length - 1)]));
+    const largest = Math.max(...ranges.map((range) => range?.[2] ?? 0));
+    return lines.map(({ color, label }, i) => {
+      if (!ranges[i]) return { color, label, value: "no reading" };
+      const [minimum, mean, maximum] = ranges[i];
+      return { color, label, value: formatQuantity(mean, unit, largest), spread: formatRange(minimum, maximum, unit, largest) };
+    });
+  }
+
+  showTooltip(seconds, room) {
+    const spans = this.data.spans.filter((span) => span.start <= seconds && seconds <= span.end);
+    this.tooltip.fill(seconds, this.step, this.readingsAt(seconds), spans);
+    this.tooltip.show(this.graph.toDomXCoord(seconds), 0, room);
   }
 }

@@ -45,7 +45,7 @@ const COLUMNS = [
   { title: "NVLink", field: "nvlink_gpus", text: (w) => (w.nvlink_gpus === 0 ? "no" : whole(w.nvlink_gpus, " GPUs")) },
 ];
 
-const view = { workers: [], order: null, state: "", showsAll: false, rows: new Map(), buttons: new Map() };
+const view = { workers: [], order: null, state: "", showsAll: false, isPrinting: false, rows: new Map(), buttons: new Map() };
 const byId = (id) => document.getElementById(id);
 const names = new Intl.Collator("en", { numeric: true });
 
@@ -136,7 +136,8 @@ function draw() {
   for (const [state, button] of view.buttons) {
     const count = view.workers.filter((worker) => !state || worker.state === state).length;
     setText(button, state ? `${count} ${state}` : `All ${count}`);
-    button.hidden = Boolean(state) && !count && state !== view.state;
+    /* To hide the button that has the focus would drop that. */
+    button.hidden = Boolean(state) && !count && state !== view.state && button !== document.activeElement;
     button.setAttribute("aria-pressed", state === view.state);
   }
   COLUMNS.forEach((column, i) => {
@@ -144,9 +145,11 @@ function draw() {
     setAttribute(byId("headings").children[i], "aria-sort", column.field === view.order.field && direction);
   });
   const chosen = view.workers.filter(isChosen).sort(compareWorkers);
-  drawRows(view.showsAll ? chosen : chosen.slice(0, FIRST_ROWS));
+  drawRows(view.showsAll || view.isPrinting ? chosen : chosen.slice(0, FIRST_ROWS));
   byId("nothing").hidden = chosen.length > 0;
-  byId("more").hidden = view.rows.size >= chosen.length;
+  const isWhole = view.rows.size >= chosen.length;
+  if (isWhole && byId("more").contains(document.activeElement)) byId("workers").focus({ preventScroll: true });
+  byId("more").hidden = isWhole;
   setText(byId("more").firstChild, `Show all ${chosen.length}`);
 }
 
@@ -175,6 +178,12 @@ function makeControls() {
   }
   onClick(byId("more").firstChild, () => (view.showsAll = true));
   byId("search").addEventListener("input", draw);
+  for (const type of ["beforeprint", "afterprint"]) {
+    window.addEventListener(type, () => {
+      view.isPrinting = type === "beforeprint";
+      draw();
+    });
+  }
 }
 
 function showTrouble(text) {

@@ -1,5 +1,5 @@
 /* The node-by-time heat map, which follows the charts' time axis. src/report/charts/heat_map.h describes the data. */
-/* global element, formatQuantity, formatTime, timeTicks */
+/* global Tooltip, element, formatQuantity, timeTicks */
 /* exported HeatMap */
 
 const HEAT_LEVELS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmno";
@@ -20,15 +20,16 @@ class HeatMap {
   constructor(parent, data) {
     this.data = data;
     this.heat = data.heat;
+    this.step = this.heat.step;
     this.ramp = colorRamp(this.heat.colors);
     this.view = [0, data.seconds];
     this.names = element("div", "names");
     this.cells = element("div", "cells");
     this.axis = element("div", "axis");
     this.cursor = element("div", "cursor");
-    this.tooltip = element("div", "tooltip");
-    this.plot = element("div", "field", this.cells, this.axis, this.cursor, this.tooltip);
-    this.plot.setAttribute("role", "img");
+    this.rowMark = element("div", "row-mark");
+    this.plot = element("div", "field", this.cells, this.axis, this.cursor, this.rowMark);
+    this.tooltip = new Tooltip(this.plot);
     this.scale = element("span", "scale muted");
     this.search = element("input", "on-screen");
     Object.assign(this.search, { type: "search", placeholder: "Find a node", hidden: this.heat.hosts.length <= NAMED_ROWS });
@@ -42,7 +43,6 @@ class HeatMap {
     const caption = element("figcaption", "", element("h3", "", "Nodes"), element("span", "muted", "most unusual first"),
       element("span", "choices", ...this.buttons), this.search, this.scale);
     parent.append(element("figure", "heat", caption, element("div", "rows", this.names, this.plot)));
-    this.hideCursor();
     this.choose(this.heat.maps[0]);
     new ResizeObserver(() => this.drawAxis()).observe(this.plot);
   }
@@ -62,8 +62,8 @@ class HeatMap {
     return this.heat.hosts[host] + (note ? ` (${note})` : "");
   }
 
-  /* Each cell is one pixel, which the browser stretches. */
-  band(rows, pixels) {
+  /* Each cell is one pixel, which the browser stretches. `first` is the place of the first row. */
+  band(rows, first, pixels) {
     const canvas = element("canvas", pixels < rows.length ? "" : "sharp");
     [canvas.width, canvas.height] = [rows[0][1].length, rows.length];
     const image = new ImageData(canvas.width, canvas.height);
@@ -74,7 +74,7 @@ class HeatMap {
     const band = element("div", "band", canvas);
     band.style.height = `${pixels}px`;
     this.cells.append(band);
-    return { band, canvas, rows };
+    return { band, canvas, rows, first };
   }
 
   addName(text, className, pixels) {
@@ -89,17 +89,21 @@ class HeatMap {
     const rows = this.map.rows.filter((row) => this.nameOf(row).toLowerCase().includes(wanted));
     const named = rows.length <= NAMED_ROWS + 4 ? rows : rows.slice(0, NAMED_ROWS);
     const crowd = rows.slice(named.length);
+    /* This is the place of the cursor's row, among those that are shown. */
+    this.row = 0;
+    this.rowCount = rows.length;
+    this.hideCursor();
     this.names.replaceChildren();
     this.cells.replaceChildren();
-    this.bands = named.map((row) => {
+    this.bands = named.map((row, place) => {
       this.addName(this.nameOf(row), this.heat.notes[row[0]] ? "warning toned" : "", NAMED_ROW_PIXELS - 1);
-      return this.band([row], NAMED_ROW_PIXELS - 1);
+      return this.band([row], place, NAMED_ROW_PIXELS - 1);
     });
     if (crowd.length) {
       const pixels = Math.min(crowd.length * 6, MOST_CROWD_PIXELS);
       const leftOut = this.map.left_out && !wanted ? `, and ${this.map.left_out} typical ones not shown` : "";
       this.addName(`${crowd.length} more${leftOut}`, "crowd muted", pixels);
-      this.bands.push(this.band(crowd, pixels));
+      this.bands.push(this.band(crowd, named.length, pixels));
     }
     if (!rows.length) this.addName("No such node", "muted", NAMED_ROW_PIXELS);
     this.show(this.view);
@@ -121,7 +125,7 @@ class HeatMap {
     this.view = view;
     for (const { canvas } of this.bands) {
       canvas.style.left = `${this.percentAt(0)}%`;
-      canvas.style.width = `${this.percentAt(canvas.width * this.heat.step) - this.percentAt(0)}%`;
+      canvas.style.width = `${this.percentAt(canvas.width * this.step) - this.percentAt(0)}%`;
     }
     this.drawAxis();
   }
@@ -137,29 +141,46 @@ class HeatMap {
     this.cursor.classList.toggle("selecting", from !== to);
     this.cursor.style.left = `${left}%`;
     this.cursor.style.width = `${right - left}%`;
-    this.tooltip.hidden = true;
+    this.hideTooltip();
   }
 
   hideCursor() {
-    this.cursor.hidden = this.tooltip.hidden = true;
+    this.cursor.hidden = true;
+    this.hideTooltip();
   }
 
-  showTooltip(seconds, event) {
-    const under = this.bands.find(({ band }) => event.clientY <= band.getBoundingClientRect().bottom);
+  hideTooltip() {
+    this.rowMark.hidden = true;
+    this.tooltip.hide();
+  }
+
+  moveRow(by) {
+    this.row = Math.max(Math.min(this.row + by, this.rowCount - 1), 0);
+  }
+
+  pointAtRow({ clientY }) {
+    const under = this.bands.findLast(({ band }) => band.getBoundingClientRect().top <= clientY) ?? this.bands[0];
     if (!under) return;
     const { top, height } = under.band.getBoundingClientRect();
-    const place = Math.floor((Math.max(event.clientY - top, 0) / height) * under.rows.length);
-    const row = under.rows[Math.min(place, under.rows.length - 1)];
-    const level = HEAT_LEVELS.indexOf(row[1][Math.min(Math.floor(seconds / this.heat.step), row[1].length - 1)]);
-    const value = formatQuantity((level / (HEAT_LEVELS.length - 1)) * this.map.top, this.map.unit);
-    this.tooltip.replaceChildren(
-      element("div", "muted", formatTime(seconds, this.heat.step < 1 ? 0.1 : 1)),
-      element("div", "", `${this.nameOf(row)}: `, element("strong", "", level < 0 ? "no reading" : `about ${value}`)),
-    );
-    this.tooltip.hidden = false;
-    const x = (this.percentAt(seconds) / 100) * this.plot.offsetWidth;
-    const width = this.tooltip.offsetWidth;
-    this.tooltip.style.left = `${x + 12 + width < this.plot.offsetWidth ? x + 12 : x - 12 - width}px`;
-    this.tooltip.style.top = `${event.clientY - this.plot.getBoundingClientRect().top + 12}px`;
+    const place = Math.floor((Math.max(clientY - top, 0) / height) * under.rows.length);
+    this.row = under.first + Math.min(place, under.rows.length - 1);
+  }
+
+  readingAt(row, seconds) {
+    const { top, unit } = this.map;
+    const level = HEAT_LEVELS.indexOf(row[1][Math.min(Math.floor(seconds / this.step), row[1].length - 1)]);
+    const value = formatQuantity((level / (HEAT_LEVELS.length - 1)) * top, unit, top);
+    return { label: this.nameOf(row), value: level < 0 ? "no reading" : `about ${value}` };
+  }
+
+  showTooltip(seconds, room) {
+    const under = this.bands.findLast(({ first }) => first <= this.row);
+    this.tooltip.fill(seconds, this.step, under ? [this.readingAt(under.rows[this.row - under.first], seconds)] : [], []);
+    if (!under) return;
+    const height = under.band.offsetHeight / under.rows.length;
+    const top = under.band.offsetTop + (this.row - under.first) * height;
+    Object.assign(this.rowMark.style, { top: `${top}px`, height: `${height}px` });
+    this.rowMark.hidden = false;
+    this.tooltip.show((this.percentAt(seconds) / 100) * this.plot.offsetWidth, top + height + 4, room);
   }
 }

@@ -1,8 +1,9 @@
-/* The charts on one time axis: zooming, the shared cursor, and the links from findings. */
-/* global Chart, HeatMap, element, swatch, formatTime */
+/* The charts on one time axis: their toolbar, zooming, and the links from findings. */
+/* global Chart, Cursor, HeatMap, element, swatch, formatTime */
 
 const FEWEST_POINTS_IN_VIEW = 4;
-const SHORTEST_DRAG_PIXELS = 6;
+/* This is room for the focus ring, and above it for a chart's title. */
+const FOCUS_MARGIN = { top: 36, bottom: 8 };
 
 class Timeline {
   constructor(section, data) {
@@ -17,31 +18,57 @@ class Timeline {
       this.control("All", "Show the whole run", () => this.reset(), () => this.width() < data.seconds || this.marked),
     ];
     const controls = element("div", "controls", ...this.controls.map(({ button }) => button));
-    const card = element("div", "card timeline", element("div", "toolbar", this.range, ...this.spanKeys(), controls));
-    section.append(card);
-    const heatMaps = data.heat ? [new HeatMap(card, data)] : [];
-    this.charts = [...data.panels.map((panel) => new Chart(card, data, panel)), ...heatMaps];
-    this.charts.forEach((chart) => this.followPointer(chart));
-    if (data.at_zero.length) card.append(element("p", "muted", `At zero throughout: ${data.at_zero.join(", ")}.`));
-    const help = element("span", "on-screen", " Drag across a chart to zoom, and double-click to see all again.");
-    const key = `A line is the mean of each ${formatTime(data.step, data.step < 60 ? 0.1 : 1)}, and its band reaches the ` +
-      `lowest and highest reading.${data.panels.some(({ limit }) => limit) ? " Red dashes are limits." : ""}`;
-    card.append(element("p", "muted", key, help));
+    /* The style sheet shows the legend once: in the toolbar, or on a small screen and on paper below it. */
+    this.toolbar = element("div", "toolbar", this.range, this.spanLegend(), controls);
+    this.card = element("div", "card timeline", this.toolbar, this.spanLegend());
+    section.append(this.card);
+    /* A link to the section then brings the focus along. */
+    section.tabIndex = -1;
+    const heatMaps = data.heat ? [new HeatMap(this.card, data)] : [];
+    this.charts = [...data.panels.map((panel) => new Chart(this.card, data, panel)), ...heatMaps];
+    this.cursor = new Cursor(this);
+    this.card.addEventListener("focusin", ({ target }) => target.matches("figure :focus-visible") && this.reveal(target));
+    this.addNotes();
     this.view = [0, data.seconds];
     this.updateToolbar();
+  }
+
+  addNotes() {
+    const { at_zero: atZero, step, panels, heat } = this.data;
+    if (atZero.length) this.card.append(element("p", "muted", `At zero throughout: ${atZero.join(", ")}.`));
+    const key = `A line is the mean of each ${formatTime(step, step < 60 ? 0.1 : 1)}, and its band reaches the ` +
+      `lowest and highest reading.${panels.some(({ limit }) => limit) ? " Red dashes are limits." : ""}`;
+    const keys = element("span", "", "The arrow keys read values, in longer steps with Shift. " +
+      `${heat ? "Up and down choose a node. " : ""}Plus and minus zoom, and 0 shows all.`);
+    keys.id = "chart-keys";
+    const help = element("p", "muted on-screen", "Drag across a chart to zoom, and double-click to see all again. ", keys);
+    this.card.append(element("p", "muted", key), help);
   }
 
   control(text, name, act, isPossible) {
     const button = element("button", "", text);
     button.title = name;
     button.setAttribute("aria-label", name);
-    button.addEventListener("click", act);
+    button.addEventListener("click", () => isPossible() && act());
     return { button, isPossible };
   }
 
-  spanKeys() {
+  spanLegend() {
     const colors = new Map(this.data.spans.filter(({ color }) => color).map(({ label, color }) => [label, color]));
-    return [...colors].map(([label, color]) => element("span", "muted", swatch(color), label));
+    const entry = ([label, color]) => Object.assign(element("span", "", swatch(color), label), { title: label });
+    return element("div", "spans muted", ...[...colors].map(entry));
+  }
+
+  /* Gives the edges of the charts' part of the screen, which the toolbar does not cover. */
+  freeRoom() {
+    const { left, right, bottom } = this.toolbar.getBoundingClientRect();
+    return { left, right, top: Math.max(bottom, 0), bottom: window.innerHeight };
+  }
+
+  /* A browser takes what lies under the toolbar to be in view. */
+  reveal(target) {
+    target.style.scrollMargin = `${this.toolbar.offsetHeight + FOCUS_MARGIN.top}px 0 ${FOCUS_MARGIN.bottom}px`;
+    target.scrollIntoView({ block: "nearest" });
   }
 
   width() {
@@ -55,7 +82,8 @@ class Timeline {
   updateToolbar() {
     const precision = this.width() < 60 ? 0.1 : this.width() < 7200 ? 1 : 60;
     this.range.value = this.view.map((seconds) => formatTime(seconds, precision)).join(" to ");
-    for (const { button, isPossible } of this.controls) button.disabled = !isPossible();
+    /* A button that is really disabled would drop the focus. */
+    for (const { button, isPossible } of this.controls) button.setAttribute("aria-disabled", String(!isPossible()));
   }
 
   /* Shows as much of this as lies within the run. Other sections follow `span`, which is by default all that is shown. */
@@ -64,10 +92,8 @@ class Timeline {
     const width = Math.min(Math.max(end - start, this.narrowest()), seconds);
     const from = Math.max((start + end - width) / 2, 0);
     this.view = from + width < seconds ? [from, from + width] : [seconds - width, seconds];
-    for (const chart of this.charts) {
-      chart.hideCursor();
-      chart.show(this.view, this.marked);
-    }
+    this.cursor.hide();
+    for (const chart of this.charts) chart.show(this.view, this.marked);
     this.updateToolbar();
     document.dispatchEvent(new CustomEvent("timespan", { detail: [...(span ?? this.view)] }));
   }
@@ -76,9 +102,10 @@ class Timeline {
     this.show(...this.view.map((seconds) => seconds + share * this.width()));
   }
 
-  zoom(factor) {
-    const more = (this.width() * (factor - 1)) / 2;
-    this.show(this.view[0] - more, this.view[1] + more);
+  /* The time `fixed` keeps its place on the screen. */
+  zoom(factor, fixed = (this.view[0] + this.view[1]) / 2) {
+    const possible = Math.max(factor, this.narrowest() / this.width());
+    this.show(...this.view.map((seconds) => fixed + (seconds - fixed) * possible));
   }
 
   reset() {
@@ -91,36 +118,6 @@ class Timeline {
     const margin = 0.1 * (end - start);
     this.marked = [start, end];
     this.show(Math.max(start - margin, 0), Math.min(end + margin, this.data.seconds), this.marked);
-  }
-
-  /* dygraphs' own touch handling would keep a finger on a chart from scrolling the page. */
-  followPointer(chart) {
-    let drag = null;
-    const isDragging = (event) => drag && Math.abs(event.clientX - drag.x) >= SHORTEST_DRAG_PIXELS;
-    const point = (event) => {
-      const seconds = chart.timeAt(event);
-      for (const each of this.charts) each.showCursor(isDragging(event) ? drag.seconds : seconds, seconds);
-      if (!isDragging(event)) chart.showTooltip(seconds, event);
-    };
-    const leave = () => {
-      drag = null;
-      for (const each of this.charts) each.hideCursor();
-    };
-    chart.plot.addEventListener("pointerdown", (event) => {
-      if (event.button !== 0) return;
-      drag = { x: event.clientX, seconds: chart.timeAt(event) };
-      chart.plot.setPointerCapture(event.pointerId);
-      point(event);
-    });
-    chart.plot.addEventListener("pointerup", (event) => {
-      if (isDragging(event)) this.show(...[drag.seconds, chart.timeAt(event)].sort((a, b) => a - b));
-      drag = null;
-    });
-    chart.plot.addEventListener("pointermove", point);
-    chart.plot.addEventListener("pointercancel", leave);
-    /* A finger leaves as it lifts, and what it pointed at should stay. */
-    chart.plot.addEventListener("pointerleave", (event) => event.pointerType === "touch" || leave());
-    chart.plot.addEventListener("dblclick", () => this.reset());
   }
 
   setPrinting(isPrinting) {

@@ -1,21 +1,31 @@
 /* Quantities and times as people write them. */
-/* exported formatQuantity, formatTime, timeTicks */
+/* exported formatQuantity, formatRange, formatTime, timeTicks */
+
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+const FIXED_UNITS = { percent: "%", watts: " W", celsius: " °C", cores: " cores" };
 
 function formatNumber(value) {
   return String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 }
 
-function formatBytes(bytes) {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
-  let unit = 0;
-  for (; bytes >= 1023.5 && unit + 1 < units.length; unit++) bytes /= 1024;
-  return `${formatNumber(bytes)} ${units[unit]}`;
+/* Gives the number and the unit's text. The unit suits `largest`, so that the values of a column share it. */
+function splitQuantity(value, unit, largest) {
+  if (unit in FIXED_UNITS) return [formatNumber(Number(value.toFixed(2))), FIXED_UNITS[unit]];
+  let power = 0;
+  while (largest >= 1023.5 * 1024 ** power && power + 1 < BYTE_UNITS.length) power++;
+  const rounded = Number((value / 1024 ** power).toFixed(3));
+  const number = value > 0 && rounded === 0 ? "<0.001" : formatNumber(rounded);
+  return [number, ` ${BYTE_UNITS[power]}${unit === "bytes_per_second" ? "/s" : ""}`];
 }
 
-function formatQuantity(value, unit) {
-  if (unit === "bytes") return formatBytes(value);
-  if (unit === "bytes_per_second") return `${formatBytes(value)}/s`;
-  return formatNumber(Number(value.toFixed(2))) + { percent: "%", watts: " W", celsius: " °C", cores: " cores" }[unit];
+function formatQuantity(value, unit, largest = value) {
+  return splitQuantity(value, unit, largest).join("");
+}
+
+/* Gives a text such as "1 to 2 GiB", or an empty one if both ends read the same. */
+function formatRange(low, high, unit, largest) {
+  const [[from], [to, name]] = [low, high].map((value) => splitQuantity(value, unit, largest));
+  return from === to ? "" : `${from} to ${to}${name}`;
 }
 
 /* Gives a text such as "1h 30m", to the nearest multiple of `precision`. */

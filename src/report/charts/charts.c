@@ -131,7 +131,7 @@ static void append_axis(struct buffer *out, const struct panel *panel, const str
                   draws_limit ? level_text(limit).text : "null");
     for (int i = 1; i <= ticks; i++) {
         buffer_printf(out, ",[%.6g", i * step);
-        append_string(out, ",", unit_quantity(panel->unit, i * step, NULL).text);
+        append_string(out, ",", unit_quantity_beside(panel->unit, i * step, ticks * step, NULL).text);
         buffer_add(out, "]");
     }
     buffer_add(out, "]");

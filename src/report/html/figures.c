@@ -42,7 +42,8 @@ void html_append_slurm(struct buffer *out, const struct summary_view *view)
     if (!uses->count)
         return;
     html_append_between(out, "<section id=\"slurm\">\n<h2>Slurm job ", view->slurm_job_id, "</h2>\n");
-    buffer_add(out, "<div class=\"table\"><table>\n<thead><tr><td></td><th class=\"number\">Used</th><th "
+    html_table_begin(out, "", "Slurm job");
+    buffer_add(out, "<thead><tr><td></td><th class=\"number\">Used</th><th "
                     "class=\"number\">Requested</th><th class=\"number\">Share</th></tr></thead>\n<tbody>\n");
     for (const struct slurm_use *use = uses->items; use < uses->items + uses->count; use++) {
         buffer_printf(out, "<tr><th>%s</th><td class=\"number\">", use->heading);
@@ -82,17 +83,13 @@ static void append_row(struct buffer *out, const struct detail_row *row, enum de
 
 static void append_table(struct buffer *out, const struct detail_table *table)
 {
-    static const char *const attributes[] = {
-        [DETAIL_LIST] = "class=\"table list\" tabindex=\"0\"",
-        [DETAIL_LONG_LIST] = "class=\"table list long\" tabindex=\"0\"",
-        [DETAIL_SPREADS] = "class=\"table list\" tabindex=\"0\"",
-        [DETAIL_GRID] = "class=\"table\"",
-        [DETAIL_SHEET] = "class=\"table sheet\"",
-    };
-    buffer_printf(out, "<div %s><table>\n", attributes[table->layout]);
+    static const char *const classes[] = {
+        [DETAIL_LIST] = "list", [DETAIL_LONG_LIST] = "list long", [DETAIL_SPREADS] = "list", [DETAIL_GRID] = ""};
     if (table->layout == DETAIL_SHEET) {
-        html_append_between(out, "<caption>", table->caption, "</caption>\n");
+        /* A sheet's text wraps, so it never scrolls. */
+        html_append_between(out, "<div class=\"table sheet\"><table>\n<caption>", table->caption, "</caption>\n");
     } else {
+        html_table_begin(out, classes[table->layout], table->title ? table->title : "Figures");
         buffer_add(out, table->layout == DETAIL_GRID ? "<thead><tr><td></td>" : "<thead><tr>");
         ARRAY_EACH (column, table->columns)
             buffer_printf(out, "<th%s>%s</th>", column->is_number ? " class=\"number\"" : "", column->heading);
@@ -142,7 +139,8 @@ void html_append_reasons(struct buffer *out, const struct reason_rows *rows)
 {
     if (!rows->count)
         return;
-    buffer_add(out, "<section id=\"quality\">\n<h2>What could not be measured</h2>\n<ul class=\"card reasons\">\n");
+    buffer_add(out, "<section id=\"quality\" tabindex=\"-1\">\n<h2>What could not be measured</h2>\n"
+                    "<ul class=\"card reasons\">\n");
     ARRAY_EACH (row, *rows)
         append_reason(out, row);
     buffer_add(out, "</ul>\n");

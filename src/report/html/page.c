@@ -9,6 +9,12 @@ void html_append_between(struct buffer *out, const char *before, const char *tex
     buffer_add(out, after);
 }
 
+void html_table_begin(struct buffer *out, const char *classes, const char *label)
+{
+    buffer_printf(out, "<div class=\"table%s%s\" tabindex=\"0\" role=\"group\"", *classes ? " " : "", classes);
+    html_append_between(out, " aria-label=\"", label, "\"><table>\n");
+}
+
 static void begin(struct buffer *out, const char *title, const struct embedded *script, const char *more_policy)
 {
     buffer_add(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"

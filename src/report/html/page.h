@@ -10,5 +10,8 @@ void html_page_begin(struct buffer *out, const char *title, const struct embedde
 void html_live_page_begin(struct buffer *out, const char *title, const struct embedded *script);
 /* `script` must be the one that the page began with. */
 void html_page_end(struct buffer *out, const struct embedded *script);
+/* Opens a <table> in a <div> that the keyboard can reach and scroll. `label` is plain text, which names the table to
+ * a screen reader. `classes` are for the <div>, and may be empty. */
+void html_table_begin(struct buffer *out, const char *classes, const char *label);
 /* Appends `before`, the escaped `text`, and `after`. */
 void html_append_between(struct buffer *out, const char *before, const char *text, const char *after);

@@ -12,7 +12,7 @@ static void append_header(struct buffer *out, const struct summary_view *view)
         buffer_printf(out, "<span class=\"badge %s\">%s</span>", severity_name(view->badge.severity), view->badge.text);
     html_append_between(out, "<span class=\"muted place\">", buffer_text(&view->place_and_time), "</span></div>\n");
     if (view->command.size)
-        html_append_between(out, "<code class=\"command\">", view->command.data, "</code>\n");
+        html_append_between(out, "<code class=\"command\" tabindex=\"0\">", view->command.data, "</code>\n");
     buffer_add(out, "</header>\n");
     if (view->verdict)
         html_append_between(out, view->is_running ? "<p class=\"verdict\">So far: " : "<p class=\"verdict\">",
