@@ -26,7 +26,8 @@ TABLE_EDGES = """() => [...document.querySelectorAll("table")].map((table) =>
   [...table.querySelectorAll("caption, thead th, tbody tr > :last-child")].map((cell) => cell.textContent))"""
 # Gives the tables that are wider than their frame, and the cells whose text runs into the next.
 TOO_WIDE = """() => [...document.querySelectorAll(".table, th, td")]
-  .filter((element) => element.scrollWidth > element.clientWidth + 1).map((element) => element.textContent.slice(0, 80))"""
+  .filter((element) => element.scrollWidth > element.clientWidth + 1)
+  .map((element) => element.textContent.slice(0, 80))"""
 
 
 @contextlib.contextmanager
@@ -57,7 +58,9 @@ def without_spaces(text):
 
 def text_of_pdf(pdf):
     """The text in the order in which it was drawn, so that a cell's lines stay together. Spaces are left out."""
-    return without_spaces(subprocess.run(["pdftotext", "-raw", "-", "-"], input=pdf, capture_output=True).stdout.decode())
+    return without_spaces(
+        subprocess.run(["pdftotext", "-raw", "-", "-"], input=pdf, capture_output=True).stdout.decode()
+    )
 
 
 def a4(page):

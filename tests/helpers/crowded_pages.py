@@ -20,7 +20,11 @@ def crowded_node(number, gpus):
     signals = working(cores=2, memory=[(50, GIB // 4), (100, 1.5 * GIB)], read_bytes=1.5 * GIB, written_bytes=GIB / 100)
     for place, name in enumerate(REGIONS):
         is_open = [(90 - 5 * place, 1), (100, 0)]
-        signals |= {f"region_seconds:{name}": is_open, f"region_calls:{name}": 1, f"region_never_closed_calls:{name}": 0}
+        signals |= {
+            f"region_seconds:{name}": is_open,
+            f"region_calls:{name}": 1,
+            f"region_never_closed_calls:{name}": 0,
+        }
     machine = {"cpu_busy_seconds": 2, "cpu_energy_joules:package-0": 100}
     for index in range(gpus):
         machine |= gpu(index, use=[(80, 90 - index - number), (100, 0)], temperature_celsius=70, sm_activity_percent=60)

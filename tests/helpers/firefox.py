@@ -15,7 +15,7 @@ PROGRAM = shutil.which("firefox-esr") or shutil.which("firefox")
 KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Escape": "\ue00c", "End": "\ue010", "Home": "\ue011"}
 KEYS |= {"ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
 PAGE_ERRORS = """return Services.console.getMessageArray()
-  .filter((message) => message instanceof Ci.nsIScriptError && !(message.flags & (message.warningFlag | message.infoFlag)))
+  .filter((message) => message instanceof Ci.nsIScriptError && message.logLevel === message.error)
   .filter((message) => /^(file|http):/.test(message.sourceName)).map((message) => message.errorMessage)"""
 
 
@@ -68,7 +68,15 @@ class Firefox:
 def started(profile):
     """`profile` is an empty folder."""
     (profile / "user.js").write_text('user_pref("marionette.port", 0);\nuser_pref("general.smoothScroll", false);\n')
-    command = [PROGRAM, "--headless", "--marionette", "--remote-allow-system-access", "--no-remote", "--profile", profile]
+    command = [
+        PROGRAM,
+        "--headless",
+        "--marionette",
+        "--remote-allow-system-access",
+        "--no-remote",
+        "--profile",
+        profile,
+    ]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, env=os.environ | {"HOME": str(profile)}, **quiet) as process:
         try:
