@@ -112,7 +112,7 @@ static void append_axis(struct buffer *out, const struct panel *panel, const str
                   draws_limit ? level_text(limit).text : "null");
     for (int i = 1; i <= ticks; i++) {
         buffer_printf(out, ",[%.6g", i * step);
-        script_append_text(out, ",", unit_quantity(panel->unit, i * step, NULL).text);
+        script_append_text(out, ",", unit_quantity_beside(panel->unit, i * step, ticks * step, NULL).text);
         buffer_add(out, "]");
     }
     buffer_add(out, "]");
