@@ -3,11 +3,10 @@
 import http.client
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from helpers.agents import Agent
 from helpers.harness import wait_until
@@ -16,12 +15,6 @@ from helpers.viewers import OTHER_USER, ask_as, needs_another_user
 from stand_ins.workers import gpu, status
 
 SOON = {"timeout": 30_000}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 class Server:
