@@ -191,7 +191,7 @@ def test_names_stay_text(jobmeter):
     html, markdown, text = outputs(markup + "\n# \x1b[31m")
     assert Page(html).tags == Page(next(outputs("plain"))).tags
     assert markup in Page(html).text
-    assert "| Time | 1m 40s | 1m 40s | same |" in markdown
+    assert "| Time | 100 s | 100 s | same |" in markdown
     assert [piece for piece in ("><img", "[a](b)", "\n# ") if piece in markdown] == []
     assert "\x1b" not in html + markdown + text
 

@@ -27,7 +27,8 @@ static void append_table(struct buffer *out, const struct view_section *section)
 {
     if (!section->rows.count)
         return;
-    buffer_add(out, "<div class=\"table compared\"><table>\n<thead><tr><td></td>");
+    html_table_begin(out, "compared", section->list.title);
+    buffer_add(out, "<thead><tr><td></td>");
     for (size_t i = VIEW_BASELINE; i <= VIEW_CHANGE; i++)
         html_append_between(out, "<th class=\"number\" scope=\"col\">", view_headings[i], "</th>");
     buffer_add(out, "<td></td></tr></thead>\n<tbody>\n");
