@@ -6,6 +6,7 @@
 #include "analysis/compare/findings.h"
 #include "analysis/compare/mismatch.h"
 #include "analysis/compare/noise.h"
+#include "analysis/compare/one_mark.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -59,35 +60,34 @@ static void fill_mark(struct compared_mark *mark, const char *name, const struct
                       const struct summary *const runs[2])
 {
     char *obstacle = comparable_marks_obstacle(runs);
-    text_set(&compared_mark_init(mark)->name, name);
+    text_set(&mark->name, name);
     for (const struct compared_figure *figure = figures; figure->key; figure++)
         fill_row(ARRAY_PUSH(mark->figures), figure, runs, name, obstacle);
     free(obstacle);
 }
 
-static void add_marks(struct comparison *comparison, const struct summary *const runs[2])
+/* `marks` is a list of the comparison. It gets A's marks, and then those that only B has. */
+static void add_marks(void *marks, struct mark_list list, const struct compared_figure *figures,
+                      const struct summary *const runs[2])
 {
-    struct text_index regions = {0}, counts = {0}, results = {0};
+    struct one_mark sides[2];
+    struct text_index seen = {0};
+    size_t count = 0;
+    for (enum side side = 0; side < SIDE_NONE; side++)
+        one_mark_start(&sides[side], runs[side], list);
     for (enum side side = 0; side < SIDE_NONE; side++) {
-        ARRAY_EACH (region, runs[side]->regions) {
-            const char *name = text_or(region->name, "");
-            if (text_index_add(&regions, name, comparison->regions.count) == comparison->regions.count)
-                fill_mark(ARRAY_PUSH(comparison->regions), name, compared_region_figures, runs);
-        }
-        ARRAY_EACH (count, runs[side]->counts) {
-            const char *name = text_or(count->name, "");
-            if (text_index_add(&counts, name, comparison->counts.count) == comparison->counts.count)
-                fill_mark(ARRAY_PUSH(comparison->counts), name, compared_count_figures, runs);
-        }
-        ARRAY_EACH (result, runs[side]->results) {
-            const char *name = text_or(result->name, "");
-            if (text_index_add(&results, name, comparison->results.count) == comparison->results.count)
-                fill_mark(ARRAY_PUSH(comparison->results), name, compared_result_figures, runs);
+        const char *name;
+        for (size_t i = 0; (name = one_mark_name(&sides[side], i)); i++) {
+            if (text_index_add(&seen, name, count) != count)
+                continue;
+            const struct summary *narrowed[2] = {one_mark_choose(&sides[0], name), one_mark_choose(&sides[1], name)};
+            fill_mark(list_add(marks, compared_mark_type()), name, figures, narrowed);
+            count++;
         }
     }
-    text_index_free(&regions);
-    text_index_free(&counts);
-    text_index_free(&results);
+    for (enum side side = 0; side < SIDE_NONE; side++)
+        one_mark_free(&sides[side]);
+    text_index_free(&seen);
 }
 
 static void add_notes(struct name_list *notes, const struct summary *a, const struct summary *b)
@@ -116,7 +116,9 @@ void comparison_make(struct comparison *comparison, const struct summary *const 
     differences_fill(comparison, runs);
     compared_findings_fill(&comparison->findings, runs);
     code_changes_fill(&comparison->profile, runs);
-    add_marks(comparison, runs);
+    add_marks(&comparison->regions, MARK_LIST(regions), compared_region_figures, runs);
+    add_marks(&comparison->counts, MARK_LIST(counts), compared_count_figures, runs);
+    add_marks(&comparison->results, MARK_LIST(results), compared_result_figures, runs);
     add_notes(&comparison->notes, runs[SIDE_BASELINE], runs[SIDE_CANDIDATE]);
     object_round(comparison_type(), comparison);
 }
