@@ -3,8 +3,8 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 add_library(jobmeter_library SHARED
-    src/marks/api.c src/marks/calls.c src/marks/find.c src/marks/handled_signals.c src/marks/lookup.c
-    src/marks/table.c)
+    src/marks/api.c src/marks/calls.c src/marks/candidates.c src/marks/find.c src/marks/handled_signals.c
+    src/marks/lookup.c src/marks/table.c)
 target_include_directories(jobmeter_library PRIVATE src
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(jobmeter_library PROPERTIES

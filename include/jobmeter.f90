@@ -5,7 +5,7 @@ module jobmeter
     use, intrinsic :: iso_fortran_env, only: int32, int64, real32, real64
     implicit none
     private
-    public :: jobmeter_begin, jobmeter_end, jobmeter_count
+    public :: jobmeter_begin, jobmeter_end, jobmeter_count, jobmeter_result
 
     interface
         subroutine c_begin(name) bind(c, name="jobmeter_begin")
@@ -23,6 +23,12 @@ module jobmeter
             character(kind=c_char), intent(in) :: name(*)
             real(c_double), value :: amount
         end subroutine
+
+        subroutine c_result(name, score) bind(c, name="jobmeter_result")
+            import :: c_char, c_double
+            character(kind=c_char), intent(in) :: name(*)
+            real(c_double), value :: score
+        end subroutine
     end interface
 
     interface jobmeter_begin
@@ -35,6 +41,10 @@ module jobmeter
 
     interface jobmeter_count
         module procedure count_int32, count_int64, count_real32, count_real64
+    end interface
+
+    interface jobmeter_result
+        module procedure result_int32, result_int64, result_real32, result_real64
     end interface
 
 contains
@@ -71,5 +81,29 @@ contains
         character(*), intent(in) :: name
         integer(int64), intent(in) :: amount
         call count_real64(name, real(amount, real64))
+    end subroutine
+
+    subroutine result_real64(name, score)
+        character(*), intent(in) :: name
+        real(real64), intent(in) :: score
+        call c_result(trim(name)//c_null_char, real(score, c_double))
+    end subroutine
+
+    subroutine result_real32(name, score)
+        character(*), intent(in) :: name
+        real(real32), intent(in) :: score
+        call result_real64(name, real(score, real64))
+    end subroutine
+
+    subroutine result_int32(name, score)
+        character(*), intent(in) :: name
+        integer(int32), intent(in) :: score
+        call result_real64(name, real(score, real64))
+    end subroutine
+
+    subroutine result_int64(name, score)
+        character(*), intent(in) :: name
+        integer(int64), intent(in) :: score
+        call result_real64(name, real(score, real64))
     end subroutine
 end module

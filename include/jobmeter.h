@@ -15,8 +15,12 @@ void jobmeter_begin(const char *name);
 void jobmeter_end(const char *name);
 
 /* Adds to a count of the job's own work, such as samples, tokens or frames. An amount that is not above 0 is ignored.
- */
+ * Call it inside the region that does the work, and its rate is taken over that region's time. */
 void jobmeter_count(const char *name, double amount);
+
+/* Gives one of the job's own scores, such as its accuracy. The last value of a name stands, and a NaN or an infinity
+ * makes it unknown. The first 256 names are kept. */
+void jobmeter_result(const char *name, double value);
 
 /* Looks at once for a recording that began after this process did, which the other calls may notice only within 2 s.
  * The process's forked relatives look at their next call. Returns how many recordings the marks go to. */

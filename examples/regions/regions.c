@@ -9,9 +9,10 @@ int main(void)
         jobmeter_begin("solve");
         for (int i = 1; i <= 5000000; i++)
             sum += 1.0 / i;
-        jobmeter_end("solve");
         jobmeter_count("terms", 5000000);
+        jobmeter_end("solve");
     }
+    jobmeter_result("answer", sum);
     printf("%f\n", sum);
     return 0;
 }

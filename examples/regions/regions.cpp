@@ -15,4 +15,5 @@ int main()
         std::sort(numbers.begin(), numbers.end());
         jobmeter_count("terms", static_cast<double>(numbers.size()));
     }
+    jobmeter_result("answer", numbers[numbers.size() / 2]);
 }

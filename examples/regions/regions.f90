@@ -11,8 +11,9 @@ program regions
         do i = 1, 5000000
             total = total + 1d0/i
         end do
-        call jobmeter_end("solve")
         call jobmeter_count("terms", 5000000)
+        call jobmeter_end("solve")
     end do
+    call jobmeter_result("answer", total)
     print *, total
 end program

@@ -7,11 +7,12 @@ TERMS = 500_000
 
 @jobmeter.region("solve")
 def solve() -> float:
+    jobmeter.count("terms", TERMS)
     return sum(1 / i for i in range(1, TERMS + 1))
 
 
 total = 0.0
 for _ in range(10):
     total += solve()
-    jobmeter.count("terms", TERMS)
+jobmeter.result("answer", total)
 print(total)

@@ -1,10 +1,12 @@
-"""Regions and counts."""
+"""Regions, counts and results."""
 
 from __future__ import annotations
 
 import functools
 import inspect
+import math
 import sys
+import warnings
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from typing import Any, SupportsFloat, TypeVar, cast, overload
 
@@ -147,3 +149,18 @@ def region(name: str | Callable[..., Any]) -> Callable[..., Any]:
 def count(name: str, n: SupportsFloat = 1) -> None:
     """Adds to a count of the job's own work, such as samples or tokens. An amount that is not above 0 is ignored."""
     _native.count(_encode(name), float(n))
+
+
+def result(name: str, value: SupportsFloat) -> None:
+    """Gives one of the job's own scores, such as its accuracy. The last value stands. Outside a run it does nothing.
+
+    NaN or an infinity makes the result unknown. So does a value that is no number, with a warning and no exception.
+    """
+    encoded = _encode(name)
+    try:
+        number = float(value)
+    except Exception as error:
+        _native.result(encoded, math.nan)
+        warnings.warn(f"jobmeter's result {name!r} is unknown: {error}", RuntimeWarning, stacklevel=2)
+    else:
+        _native.result(encoded, number)

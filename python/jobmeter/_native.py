@@ -41,6 +41,7 @@ library = _load_library()
 begin = library.jobmeter_begin
 end = library.jobmeter_end
 count = library.jobmeter_count
+result = library.jobmeter_result
 refresh = library.jobmeter_refresh
-begin.restype = end.restype = count.restype = None
-count.argtypes = [ctypes.c_char_p, ctypes.c_double]
+begin.restype = end.restype = count.restype = result.restype = None
+count.argtypes = result.argtypes = [ctypes.c_char_p, ctypes.c_double]

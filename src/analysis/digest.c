@@ -89,6 +89,7 @@ struct digest *digest_of_node(const struct node *node, const struct factors *fac
     gpu_figures_add(summary, node);
 
     region_figures_of_node(&digest->regions, node, &ranks, entry);
+    result_rows_of_node(&digest->results, node);
     program_rows_of_node(&digest->programs, node);
     profile_digest_of_node(&digest->profile, node);
     diagnosis_of_node(&digest->diagnosis, node, &entry->job, &path);
@@ -108,6 +109,7 @@ void digest_join(struct digest *digest, struct digest *more)
     energy_times_join(&digest->energy_times, &more->energy_times);
     troubles_join(&digest->troubles, &more->troubles);
     region_rows_join(&digest->regions, &more->regions);
+    result_rows_join(&digest->results, &more->results);
     program_rows_join(&digest->programs, &more->programs);
     profile_digest_join(&digest->profile, &more->profile, PROFILES_SIDE_BY_SIDE);
     diagnosis_join(&digest->diagnosis, &more->diagnosis);
@@ -124,6 +126,7 @@ void digest_free(struct digest *digest)
     summary_delete(digest->summary);
     troubles_free(&digest->troubles);
     region_rows_free(&digest->regions);
+    result_rows_free(&digest->results);
     program_rows_free(&digest->programs);
     profile_digest_free(&digest->profile);
     diagnosis_free(&digest->diagnosis);

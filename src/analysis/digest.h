@@ -7,6 +7,7 @@
 #include "analysis/profile/digest.h"
 #include "analysis/programs.h"
 #include "analysis/region_rows.h"
+#include "analysis/results.h"
 #include "analysis/troubles.h"
 
 /* It holds one node, or several that were joined. */
@@ -16,6 +17,7 @@ struct digest {
     struct energy_times energy_times;
     struct troubles troubles;
     struct region_rows regions;
+    struct result_rows results;
     struct program_rows programs;
     struct profile_digest profile;
     struct diagnosis diagnosis;

@@ -194,7 +194,8 @@ static void add_region(struct region_rows *rows, const struct rank_region *subje
     figures.mean_watts = per_second(subject, figures.joules);
     figures.mean_job_watts = per_second(subject, figures.job_joules);
     figures.mean_cores = per_second(subject, figures.cpu_seconds);
-    region_rows_add_region(rows, &figures);
+    double start = isnan(node->started_unix) ? 0 : node->started_unix;
+    region_rows_add_region(rows, &figures, start + region->first_time, start + region->last_time);
     summary_region_free(&figures);
 }
 
@@ -205,9 +206,10 @@ static void add_counts(struct region_rows *rows, const struct node *node)
         struct summary_count count;
         summary_count_init(&count);
         text_set(&count.name, entity_name(work->entity));
-        count.total =
-            marked(node, RECORD_GET(&node->records, count, work->entity), figure_measured(series_total(work)));
-        region_rows_add_count(rows, &count);
+        const struct mark_record *record = RECORD_GET(&node->records, count, work->entity);
+        const struct name_list none = {0}, *regions = &RECORD_GET(&node->records, counted_in, work->entity)->regions;
+        count.total = marked(node, record, figure_measured(series_total(work)));
+        region_rows_add_count(rows, &count, record->lacks_calls ? &none : regions);
         summary_count_free(&count);
     }
 }

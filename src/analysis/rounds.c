@@ -1,7 +1,8 @@
 #include "analysis/rounds.h"
 
+#include "analysis/count_rates.h"
 #include "analysis/join.h"
-#include "analysis/region_rows.h"
+#include "analysis/results.h"
 #include "analysis/spread.h"
 #include "base/sort.h"
 #include "base/text.h"
@@ -152,6 +153,7 @@ static void sort_lists(struct summary *summary)
 
 struct summary *rounds_join(struct summary *const *rounds, size_t count, const struct summary *shown)
 {
+    counts_align_rounds(rounds, count);
     struct summary *summary = summary_copy(xmalloc(sizeof(*summary)), shown);
     struct join_input *inputs = xcalloc(count, sizeof(*inputs));
     for (size_t i = 0; i < count; i++) {
@@ -161,6 +163,7 @@ struct summary *rounds_join(struct summary *const *rounds, size_t count, const s
     join_rounds(summary_type(), summary, inputs, count);
     free(inputs);
     sort_lists(summary);
+    results_join_rounds(summary);
     list_marks_of_rounds(summary, rounds, count);
     text_set(&summary->run.started, rounds[0]->run.started);
     warn_of_missing_rounds(summary, &rounds[count - 1]->run);

@@ -1,5 +1,6 @@
 #include "analysis/summarize.h"
 
+#include "analysis/count_rates.h"
 #include "analysis/digest.h"
 #include "analysis/failure.h"
 #include "analysis/interruption.h"
@@ -29,6 +30,7 @@ static void finish_totals(struct summary *summary, struct digest *digest, const 
     energy_times_widen(&digest->energy_times, digest->watts, wall_seconds);
     energy_derive(&summary->energy, &digest->energy_times, factors, wall_seconds);
     region_rows_finish(&digest->regions, summary, coverage);
+    result_rows_finish(&digest->results, summary, coverage);
     object_round(summary_type(), summary);
     counts_derive(summary);
     program_rows_finish(&digest->programs, summary);

@@ -141,6 +141,12 @@ static const struct command_option *option_for(const struct parser *parser, int 
     return NULL;
 }
 
+static bool is_any_number(const char *word)
+{
+    double unused;
+    return parse_any_number(word, &unused);
+}
+
 int invocation_parse(struct invocation *invocation, const struct command *command, int argc, char **argv,
                      struct error *err)
 {
@@ -148,7 +154,8 @@ int invocation_parse(struct invocation *invocation, const struct command *comman
     *invocation = (struct invocation){.command = command};
     settings_init(&invocation->settings);
     list_options(&parser, command);
-    for (int code; (code = getopt_long(argc, argv, parser.letters, parser.options, NULL)) != -1;) {
+    int parsed = argc - (command->ends_in_a_number && argc > 1 && is_any_number(argv[argc - 1]));
+    for (int code; (code = getopt_long(parsed, argv, parser.letters, parser.options, NULL)) != -1;) {
         const char *word = argv[optind - 1 - (optarg && optarg == argv[optind - 1])];
         const struct command_option *option = option_for(&parser, code);
         if (code == ':')

@@ -41,6 +41,7 @@ struct command {
     /* Its flags end at the first operand, and its own failures have a status that jobs rarely use. */
     bool wraps_a_job;
     bool records;          /* A job may be waiting for it, although it does not wrap one as `run` does. */
+    bool ends_in_a_number; /* Its last word may be a negative number, which is then no flag. */
     bool ignores_settings; /* A broken settings file then cannot make it fail. */
     void (*print_more_help)(void);
     /* It gives the subcommands in turn, and then NULL. Help, man pages and completion use it. */

@@ -16,6 +16,8 @@
 #define SEARCH_AGAIN_SECONDS 2
 #define MAX_WAITS 1000
 #define NO_HOLDER (-1)
+#define THREAD_BITS 64
+#define MAX_THREAD_PROBES 8
 
 static struct recording {
     /* A table is never unmapped, since another thread may be in it. A later table takes its place. */
@@ -143,13 +145,28 @@ static int holder_in(struct recording *recording, struct mark_table *table)
     return holder;
 }
 
+/* Threads share a bit only where there are dozens. A thread-local variable would not do: its first use allocates, if the
+ * library was loaded late. */
+static uint64_t bit_of_thread(void)
+{
+    static _Atomic uintptr_t threads[THREAD_BITS];
+    uintptr_t self = (uintptr_t)pthread_self();
+    uint64_t place = (uint64_t)self * 0x9e3779b97f4a7c15U >> 58U;
+    for (int probes = 0; probes < MAX_THREAD_PROBES; probes++, place = (place + 1) % THREAD_BITS) {
+        uintptr_t known = atomic_load(&threads[place]);
+        if (known == self || (!known && atomic_compare_exchange_strong(&threads[place], &known, self)))
+            break;
+    }
+    return 1ULL << place;
+}
+
 void jobmeter_begin(const char *name)
 {
     search_if_needed();
     for (int i = 0; name && i < MAX_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
         if (table)
-            mark_begin(table, holder_in(&recordings[i], table), name);
+            mark_begin(table, (struct mark_caller){holder_in(&recordings[i], table), bit_of_thread()}, name);
     }
 }
 
@@ -168,8 +185,20 @@ void jobmeter_count(const char *name, double amount)
     search_if_needed();
     for (int i = 0; name && i < MAX_RECORDINGS; i++) {
         struct mark_table *table = live_table(&recordings[i]);
+        if (!table)
+            continue;
+        int holder = atomic_load(&recordings[i].holder);
+        mark_count(table, (struct mark_caller){holder == NO_HOLDER ? COMMON_HOLDER : holder, bit_of_thread()}, name, amount);
+    }
+}
+
+void jobmeter_result(const char *name, double value)
+{
+    search_if_needed();
+    for (int i = 0; name && i < MAX_RECORDINGS; i++) {
+        struct mark_table *table = live_table(&recordings[i]);
         if (table)
-            mark_count(table, name, amount);
+            mark_result(table, name, value);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "marks/calls.h"
 
+#include "marks/candidates.h"
 #include "marks/lookup.h"
 
 #include <string.h>
@@ -69,14 +70,16 @@ static bool close_clock(struct mark *mark, uint64_t ticks)
     return now != 0;
 }
 
-void mark_begin(struct mark_table *table, int holder, const char *name)
+void mark_begin(struct mark_table *table, struct mark_caller caller, const char *name)
 {
     int index = mark_acquire(table, name, MARK_REGION, true);
     if (index < 0)
         return;
     struct mark *mark = mark_at(table, index);
     atomic_fetch_add(&mark->calls, 1);
-    if (atomic_fetch_add(mark_depth_at(table, holder, index), 1) != 0 || !open_clock(mark))
+    if (caller.thread & ~atomic_load(&mark->threads))
+        atomic_fetch_or(&mark->threads, caller.thread);
+    if (atomic_fetch_add(mark_depth_at(table, caller.holder, index), 1) != 0 || !open_clock(mark))
         atomic_fetch_sub(&mark->overlap, mark_ticks_now());
     mark_release(table, index);
 }
@@ -97,13 +100,22 @@ bool mark_end(struct mark_table *table, int holder, const char *name)
     return depth > 0;
 }
 
-void mark_count(struct mark_table *table, const char *name, double amount)
+void mark_count(struct mark_table *table, struct mark_caller caller, const char *name, double amount)
 {
     int index = amount > 0 && amount < 1e300 ? mark_acquire(table, name, MARK_COUNT, true) : -1;
     if (index < 0)
         return;
-    add_double(&mark_at(table, index)->amount, amount);
+    struct mark *mark = mark_at(table, index);
+    if (table->has_results)
+        candidates_check(table, mark, caller);
+    add_double(table->has_results ? &mark->checked_amount : &mark->amount, amount);
     mark_release(table, index);
+}
+
+void mark_result(struct mark_table *table, const char *name, double value)
+{
+    if (table->has_results && !mark_put_result(table, name, value))
+        atomic_store(&table->results_overflowed, 1);
 }
 
 void mark_release_holder(struct mark_table *table, int holder, uint64_t ticks)

@@ -25,7 +25,7 @@ int mark_kind_of(uint64_t key)
 static struct name name_of(const struct mark_table *table, const char *text, enum mark_kind kind)
 {
     /* Without the extension, the recorder could not tell two long names apart. */
-    size_t size = table->has_extension ? strlen(text) : strnlen(text, MARK_NAME_SIZE - 1);
+    size_t size = table->has_extension || kind == MARK_RESULT ? strlen(text) : strnlen(text, MARK_NAME_SIZE - 1);
     uint64_t hash = size;
     for (size_t at = 0; at < size; at += sizeof(hash)) {
         uint64_t word = 0;
@@ -37,16 +37,20 @@ static struct name name_of(const struct mark_table *table, const char *text, enu
                          ((hash | 1ULL << 63U) & ~KIND_MASK) | kind};
 }
 
+static void copy_long_name(char to[MARK_LONG_NAME_SIZE], const struct name *name)
+{
+    size_t size = name->size < MARK_LONG_NAME_SIZE ? name->size : MARK_LONG_NAME_SIZE - 1;
+    memcpy(to, name->text, size);
+    to[size] = '\0';
+}
+
 static void give_name(struct mark_table *table, int index, const struct name *name)
 {
     struct mark *mark = mark_at(table, index);
     memcpy(mark->name, name->text, name->short_size);
     mark->name[name->short_size] = '\0';
-    if (table->has_extension && name->short_size == MARK_NAME_SIZE - 1) {
-        size_t size = name->size < MARK_LONG_NAME_SIZE ? name->size : MARK_LONG_NAME_SIZE - 1;
-        memcpy(table->extension.long_names[index], name->text, size);
-        table->extension.long_names[index][size] = '\0';
-    }
+    if (table->has_extension && name->short_size == MARK_NAME_SIZE - 1)
+        copy_long_name(table->extension.long_names[index], name);
     atomic_store(&mark->key, name->key);
 }
 
@@ -55,15 +59,15 @@ static bool has_name(const struct mark *mark, uint64_t key, const struct name *n
     return key == name->key && memcmp(mark->name, name->text, name->short_size) == 0;
 }
 
-static uint64_t settled_key(struct mark *mark, uint64_t key)
+static uint64_t settled_key(_Atomic uint64_t *place, uint64_t key)
 {
     for (int yields = 0; key == BEING_NAMED && yields < MAX_YIELDS; yields++) {
         sched_yield();
-        key = atomic_load(&mark->key);
+        key = atomic_load(place);
     }
     /* The mark is given up for good, so that no later call waits again. */
     if (key == BEING_NAMED)
-        atomic_compare_exchange_strong(&mark->key, &key, KIND_MASK);
+        atomic_compare_exchange_strong(place, &key, KIND_MASK);
     return key;
 }
 
@@ -79,7 +83,7 @@ static int find_fixed(struct mark_table *table, const struct name *name, bool ma
             give_name(table, index, name);
             return index;
         }
-        if (has_name(mark, settled_key(mark, key), name))
+        if (has_name(mark, settled_key(&mark->key, key), name))
             return index;
     }
     return NO_ROOM;
@@ -118,7 +122,7 @@ static double weight_of(const struct spare_mark *spare)
 {
     if (!mark_kind_of(atomic_load(&spare->mark.key)))
         return -1;
-    return mark_load_double(&spare->inherited_weight) + mark_load_double(&spare->mark.amount) +
+    return mark_load_double(&spare->inherited_weight) + mark_amount(&spare->mark) +
            (double)atomic_load(&spare->mark.clock);
 }
 
@@ -138,13 +142,12 @@ static void evict(struct mark_table *table, struct spare_mark *spare)
     _Atomic uint64_t *totals[] = {
         &mark->calls,       &mark->clock,         &mark->amount,       &mark->overlap,
         &mark->spans,       &mark->squared_spans, &mark->longest_span, &mark->inverted_shortest_span,
-        &mark->never_closed};
+        &mark->never_closed, &mark->threads};
     double weight = weight_of(spare);
-    uint64_t key = atomic_exchange(&mark->key, BEING_NAMED), weight_bits;
+    uint64_t key = atomic_exchange(&mark->key, BEING_NAMED);
     atomic_fetch_add(&spare->generation, 1);
     if (mark_kind_of(key)) {
-        memcpy(&weight_bits, &weight, sizeof(weight));
-        atomic_store(&spare->inherited_weight, weight_bits);
+        mark_store_double(&spare->inherited_weight, weight);
         atomic_fetch_or(dropped_word(table, key), dropped_bit(key));
         atomic_store(&table->has_evicted, 1);
     }
@@ -194,4 +197,26 @@ void mark_release(struct mark_table *table, int index)
 {
     if (index >= FIXED_MARKS)
         unlock_set(table, (index - FIXED_MARKS) / MARKS_IN_A_SET);
+}
+
+/* A name is published only with its value, so that the recorder never reads a zero in its place. */
+bool mark_put_result(struct mark_table *table, const char *text, double value)
+{
+    struct mark_results *results = mark_results_of(table);
+    struct name name = name_of(table, text, MARK_RESULT);
+    for (int index = 0; index < MAX_RESULTS; index++) {
+        _Atomic uint64_t *place = &results->keys[index];
+        uint64_t key = atomic_load(place);
+        if (key == 0 && atomic_compare_exchange_strong(place, &key, BEING_NAMED)) {
+            copy_long_name(results->names[index], &name);
+            mark_store_double(&results->values[index], value);
+            atomic_store(place, name.key);
+            return true;
+        }
+        if (settled_key(place, key) == name.key && memcmp(results->names[index], text, name.short_size) == 0) {
+            mark_store_double(&results->values[index], value);
+            return true;
+        }
+    }
+    return false;
 }

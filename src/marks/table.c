@@ -3,7 +3,8 @@
 #include <stddef.h>
 #include <string.h>
 
-_Static_assert(offsetof(struct mark_table, marks) == 128 && offsetof(struct mark_table, extension) == 1101952,
+_Static_assert(offsetof(struct mark_table, marks) == 128 && offsetof(struct mark_table, extension) == 1101952 &&
+ offsetof(struct mark, name) == 88,
                "libraries that are in use expect this layout");
 
 int mark_index_limit(const struct mark_table *table)
@@ -32,4 +33,17 @@ double mark_load_double(const _Atomic uint64_t *bits)
     double value;
     memcpy(&value, &word, sizeof(value));
     return value;
+}
+
+void mark_store_double(_Atomic uint64_t *bits, double value)
+{
+    uint64_t word;
+    memcpy(&word, &value, sizeof(word));
+    atomic_store(bits, word);
+}
+
+double mark_amount(const struct mark *mark)
+{
+    bool is_count = mark_kind_of(atomic_load(&mark->key)) == MARK_COUNT;
+    return is_count ? mark_load_double(&mark->amount) + mark_load_double(&mark->checked_amount) : 0;
 }

@@ -25,6 +25,9 @@
 #define MARK_SETS (SPARE_MARKS / MARKS_IN_A_SET)
 #define MARK_NAME_SIZE 80
 #define MARK_LONG_NAME_SIZE 1002
+#define MARK_LONGEST_NAME (MARK_LONG_NAME_SIZE - 2)
+#define MARK_CANDIDATES 5
+#define MAX_RESULTS 256
 #define MARK_DROPPED_WORDS (1U << 15U)
 #define MAX_HOLDERS 1024
 /* This holder never ends. It serves the shell, whose begin and end come from different processes. */
@@ -39,6 +42,12 @@
 enum mark_kind {
     MARK_REGION = 1,
     MARK_COUNT = 2,
+    MARK_RESULT = 3,
+};
+
+struct mark_caller {
+    int holder;      /* It is COMMON_HOLDER in a process that has begun no region. */
+    uint64_t thread; /* One bit stands for the thread within its process. */
 };
 
 /* A span is a time for which a region's clock ran: one call, unless calls overlap. What changes at each call lies in
@@ -49,21 +58,29 @@ struct mark {
      * two bits.
      */
     _Alignas(64) _Atomic uint64_t key;
-    _Atomic uint64_t calls;
+    _Atomic uint64_t calls; /* A count has only those at which it had a candidate of other threads. */
     _Atomic uint64_t clock;
     _Atomic uint64_t opened; /* The clock last started at this time, in whole ticks. */
     _Atomic uint64_t amount; /* It holds the bits of a double. */
-    /*
-     * This is the call time that the clock misses: the ends that did not stop it, less the begins that did not start
-     * it.
-     */
-    _Atomic uint64_t overlap;
-    _Atomic uint64_t spans;
-    _Atomic uint64_t squared_spans; /* It holds the bits of a double. */
-    _Atomic uint64_t longest_span;
-    _Atomic uint64_t inverted_shortest_span;
-    _Atomic uint64_t never_closed;
+    union {
+        struct {
+            /* This is the call time that the clock misses: the ends that did not stop it, less the begins that did not
+             * start it. */
+            _Atomic uint64_t overlap;
+            _Atomic uint64_t spans;
+            _Atomic uint64_t squared_spans; /* It holds the bits of a double. */
+            _Atomic uint64_t longest_span;
+            _Atomic uint64_t inverted_shortest_span;
+            _Atomic uint64_t never_closed;
+        };
+        struct {
+            /* A library that checks the candidates adds to this double, and an earlier one to `amount`. */
+            _Atomic uint64_t checked_amount;
+            _Atomic uint64_t candidates[MARK_CANDIDATES]; /* See candidates.h. */
+        };
+    };
     char name[MARK_NAME_SIZE]; /* It holds as much of the name as fits. The key covers all of it. */
+    _Atomic uint64_t threads; /* It has the bit of each thread that has begun the region. */
 };
 
 struct spare_mark {
@@ -88,6 +105,12 @@ struct mark_extension {
     _Atomic uint32_t depths[MAX_HOLDERS][SPARE_MARKS];
 };
 
+/* They lie in the order in which their names came. A key is as in a mark, and a value holds the bits of a double. */
+struct mark_results {
+    _Atomic uint64_t keys[MAX_RESULTS], values[MAX_RESULTS];
+    char names[MAX_RESULTS][MARK_LONG_NAME_SIZE];
+};
+
 struct mark_table {
     uint64_t magic;
     _Atomic uint32_t closed;      /* Its recording has ended. */
@@ -100,13 +123,24 @@ struct mark_table {
     _Atomic uint32_t has_evicted; /* A name made way for another. */
     _Atomic uint32_t
         announcements; /* It rises when another recording begins, so that the job's processes look for it. */
+    uint32_t has_results; /* The recorder sets this. One that does also reads `checked_amount`. */
+    _Atomic uint32_t results_overflowed;
     _Alignas(128) struct mark marks[FIXED_MARKS];
     /* A holder is a process. Its own depths let a forked child's end leave its parent's region open, and let the
      * recorder close what a killed process left. */
     _Atomic pid_t holders[MAX_HOLDERS];
     _Atomic uint32_t depths[MAX_HOLDERS][FIXED_MARKS];
-    struct mark_extension extension;
+    union {
+        struct mark_extension extension;
+        struct mark_results results_without_extension;
+    };
+    struct mark_results results;
 };
+
+static inline struct mark_results *mark_results_of(struct mark_table *table)
+{
+    return table->has_extension ? &table->results : &table->results_without_extension;
+}
 
 /* The indexes of the spare marks follow those of the fixed ones. This is the end of those that may be in use. */
 int mark_index_limit(const struct mark_table *table);
@@ -114,6 +148,12 @@ int mark_index_limit(const struct mark_table *table);
 static inline struct mark *mark_at(struct mark_table *table, int index)
 {
     return index < FIXED_MARKS ? &table->marks[index] : &table->extension.spares[index - FIXED_MARKS].mark;
+}
+
+/* It rises when the mark goes to another name. */
+static inline uint32_t mark_generation(const struct mark_table *table, int index)
+{
+    return index < FIXED_MARKS ? 0 : atomic_load(&table->extension.spares[index - FIXED_MARKS].generation);
 }
 
 /* Returns how many calls of the region at `index` the holder has open. */
@@ -125,6 +165,9 @@ static inline _Atomic uint32_t *mark_depth_at(struct mark_table *table, int hold
 /* Returns the kind of a mark with this key, or 0 if it is not ready. */
 int mark_kind_of(uint64_t key);
 double mark_load_double(const _Atomic uint64_t *bits);
+void mark_store_double(_Atomic uint64_t *bits, double value);
+/* Gives a count's total, and 0 for a region. */
+double mark_amount(const struct mark *mark);
 int mark_take_holder(struct mark_table *table, pid_t pid);
 
 /* A recorder listens at the address of the process under which it records. Returns the address's length. */

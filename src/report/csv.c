@@ -1,6 +1,7 @@
 /* Every sample, one value a row. It streams the recordings and logs, so memory does not grow with the run. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "report/format.h"
 #include "report/markup.h"
@@ -84,6 +85,22 @@ static int write_log(const struct node *node, FILE *out, struct error *err)
     return status;
 }
 
+/* Each result has one row, at the recording's end. */
+static void write_results(struct table *table)
+{
+    ARRAY_EACH (result, table->node->records.of.result) {
+        on_frame(table, table->node->origin + table->node->seconds, true);
+        csv_append_cell(&table->row_start, "result");
+        csv_append_cell(&table->row_start, result->id);
+        json_t *value = json_exact(result->value);
+        if (json_is_number(value))
+            json_append_compact(&table->row_start, value);
+        json_decref(value);
+        fprintf(table->out, "%s,", table->row_start.data);
+        end_row(table);
+    }
+}
+
 static int write_recording(const struct node *node, FILE *out, struct error *err)
 {
     struct recording recording;
@@ -93,6 +110,7 @@ static int write_recording(const struct node *node, FILE *out, struct error *err
     struct table table = {out, node, &recording, (char **)xcalloc(count + 1, sizeof(char *)),
                           (const char **)xcalloc(count + 1, sizeof(char *))};
     recording_replay(&recording, (struct replay){on_frame, on_value, &table});
+    write_results(&table);
     for (size_t i = 0; i < count; i++)
         free(table.names[i]);
     free((void *)table.names);

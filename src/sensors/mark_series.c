@@ -3,14 +3,14 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "marks/calls.h"
+#include "marks/candidates.h"
 #include "model/records.h"
+#include "sensors/mark_names.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #define TICK_SECONDS (MARK_TICK_NANOSECONDS * 1e-9)
-#define LONGEST_NAME (MARK_LONG_NAME_SIZE - 2)
 /* While the job runs, a name must outweigh the 256th by this much. Otherwise names of about one weight would take
  * series without end. */
 #define ADMISSION_FACTOR 2
@@ -35,6 +35,7 @@ struct tracked_mark {
     int series[TOTAL_COUNT];
     double unsampled_seconds;           /* A region had so many seconds at the last sample that left it out. */
     double earlier_totals[TOTAL_COUNT]; /* The same name had these totals in a mark that it has lost. */
+    unsigned holding_candidates; /* A count's record names the candidates that have a bit here. */
 };
 
 struct mark_series {
@@ -63,38 +64,24 @@ static bool is_region(const struct tracked_mark *tracked)
     return mark_kind_of(tracked->key) == MARK_REGION;
 }
 
-static uint32_t generation_of(const struct mark_table *table, int index)
-{
-    return index < FIXED_MARKS ? 0 : atomic_load(&table->extension.spares[index - FIXED_MARKS].generation);
-}
-
 /* The job may give a spare mark to another name at any moment, so whatever was read from it is checked with this. */
 static bool is_still_there(const struct tracked_mark *tracked, struct mark_table *table, int index)
 {
     return atomic_load(&mark_at(table, index)->key) == tracked->key &&
-           generation_of(table, index) == tracked->generation;
+           mark_generation(table, index) == tracked->generation;
 }
 
-/* A name that cannot be shown in full ends in a part of its key, which keeps it apart from others that begin alike. */
 static char *entity_of(struct mark_table *table, int index, uint64_t key, const struct sensing *sensing)
 {
     char name[MARK_LONG_NAME_SIZE] = "";
     memcpy(name, mark_at(table, index)->name, MARK_NAME_SIZE - 1);
     /* The first version of the library cuts a name where the mark ends. */
     size_t most = MARK_NAME_SIZE - 1;
-    if (strlen(name) == most && *table->extension.long_names[index]) {
+    if (strlen(name) == most && table->has_extension && *table->extension.long_names[index]) {
         memcpy(name, table->extension.long_names[index], MARK_LONG_NAME_SIZE - 1);
-        most = LONGEST_NAME;
+        most = MARK_LONGEST_NAME;
     }
-    char *start = xformat("%.*s", TEXT_AT_MOST(most, name));
-    struct buffer entity = {0};
-    buffer_printf(&entity, "%s/", sensor_rank(sensing).text);
-    size_t prefix = entity.size;
-    text_append_utf8(&entity, start);
-    if (!text_equal(buffer_text(&entity) + prefix, name))
-        buffer_printf(&entity, "…%08" PRIx32, (uint32_t)(key >> 24U));
-    free(start);
-    return buffer_take(&entity);
+    return mark_entity(name, most, key, sensing);
 }
 
 static void record_gaps(const struct tracked_mark *tracked, struct readings *readings)
@@ -166,7 +153,7 @@ static void read_mark(struct mark_series *all, struct mark_table *table, int ind
     uint64_t key = atomic_load(&mark->key);
     if (!tracked->key && mark_kind_of(key)) {
         tracked->key = key;
-        tracked->generation = generation_of(table, index);
+        tracked->generation = mark_generation(table, index);
         tracked->lacks_calls =
             index >= FIXED_MARKS && atomic_load(&table->extension.spares[index - FIXED_MARKS].lacks_calls);
     }
@@ -177,7 +164,7 @@ static void read_mark(struct mark_series *all, struct mark_table *table, int ind
     if (is_region(tracked))
         read_region(tracked, mark);
     else
-        tracked->totals[TOTAL_WEIGHT] = mark_load_double(&mark->amount);
+        tracked->totals[TOTAL_WEIGHT] = mark_amount(mark);
     if (!is_still_there(tracked, table, index))
         forget(all, tracked, readings);
 }
@@ -236,6 +223,38 @@ static void record_calls(const struct tracked_mark *tracked, const struct mark *
     record->longest_seconds = (double)atomic_load(&mark->longest_span) * TICK_SECONDS;
 }
 
+/* Another thread's region may be open by chance, or in answer to each count, as a prefetcher's is. It is believed where
+ * it spans the work: it was entered once, or its calls hold several counts each. */
+static bool holds_the_count(const struct tracked_mark *region, uint64_t candidate, const struct mark *count)
+{
+    double calls = region->totals[TOTAL_CALLS];
+    return region->entity && is_region(region) && !region->lacks_calls &&
+           (!(candidate & CANDIDATE_OF_OTHERS) || calls == 1 || (double)atomic_load(&count->calls) >= 2 * calls);
+}
+
+/* Nothing is known of where an earlier library counted, or a mark that was lost. */
+static void record_regions_of_count(struct mark_series *all, struct tracked_mark *tracked, struct mark_table *table,
+                                    struct readings *readings)
+{
+    const struct mark *count = mark_at(table, (int)(tracked - all->marks.items));
+    const char *entities[MARK_CANDIDATES];
+    unsigned holding = 0, found = 0;
+    for (unsigned i = 0; !tracked->lacks_calls && !atomic_load(&count->amount) && i < MARK_CANDIDATES; i++) {
+        uint64_t candidate = atomic_load(&count->candidates[i]);
+        int index = candidate_index(table, candidate);
+        if (index >= 0 && (size_t)index < all->marks.count && holds_the_count(&all->marks.items[index], candidate, count)) {
+            entities[found++] = all->marks.items[index].entity;
+            holding |= 1U << i;
+        }
+    }
+    if (holding == tracked->holding_candidates)
+        return;
+    tracked->holding_candidates = holding;
+    struct counted_in_record *record = RECORD_PUT(&readings->records, counted_in, tracked->entity);
+    for (unsigned i = 0; i < found; i++)
+        name_list_add(&record->regions, entity_name(entities[i]));
+}
+
 bool mark_series_read(struct mark_series *all, struct mark_table *table, struct sensing *sensing)
 {
     bool is_final = sensing->moment == MOMENT_FINAL;
@@ -251,6 +270,8 @@ bool mark_series_read(struct mark_series *all, struct mark_table *table, struct 
     ARRAY_EACH (tracked, all->marks) {
         for (int i = 0; tracked->entity && i < TOTAL_COUNT; i++)
             readings_set(sensing->readings, tracked->series[i], tracked->earlier_totals[i] + tracked->totals[i]);
+        if (tracked->entity && !is_region(tracked))
+            record_regions_of_count(all, tracked, table, sensing->readings);
         if (is_final && tracked->entity && is_region(tracked) && !tracked->lacks_calls)
             record_calls(tracked, mark_at(table, (int)(tracked - all->marks.items)), sensing->readings);
     }

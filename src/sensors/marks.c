@@ -1,8 +1,9 @@
-/* The regions and counts that the job marks. The job can write anything into their table, so nothing in it is trusted
+/* The regions, counts and results that the job marks. The job can write anything into their table, so nothing in it is trusted
  * beyond its own figures. */
 #include "marks/calls.h"
 #include "marks/table.h"
 #include "model/records.h"
+#include "sensors/mark_results.h"
 #include "sensors/mark_series.h"
 #include "sensors/sensor.h"
 
@@ -23,22 +24,28 @@ struct marks {
     int listener, file;
     struct mark_table *table; /* It is NULL until a process has asked for it. */
     struct mark_series *series;
+    struct recorded_results results;
     uint64_t last_ticks;
     double next_accept;
-    bool reported_overflow, reported_light_names, reported_late_start;
+    bool reported_overflow, reported_light_names, reported_late_start, reported_lost_results;
 };
+
+static bool write_flag(int file, size_t offset, uint32_t flag)
+{
+    return pwrite(file, &flag, sizeof(flag), (off_t)offset) == sizeof(flag);
+}
 
 static void marks_close(void *state)
 {
     struct marks *marks = state;
-    uint32_t closed = 1;
     if (marks->table)
         munmap(marks->table, sizeof(*marks->table));
     if (marks->listener >= 0)
         close(marks->listener);
-    if (marks->file >= 0 && pwrite(marks->file, &closed, sizeof(closed), offsetof(struct mark_table, closed)) >= 0)
+    if (marks->file >= 0 && write_flag(marks->file, offsetof(struct mark_table, closed), true))
         close(marks->file);
     mark_series_free(marks->series);
+    free(marks->results.items);
     free(marks);
 }
 
@@ -75,8 +82,8 @@ static void *marks_open(struct sensing *sensing, struct error *err)
 {
     struct marks *marks = xcalloc(1, sizeof(*marks));
     uint64_t magic = MARK_MAGIC;
-    uint32_t has_extension = has_room_for_extension();
-    off_t size = has_extension ? sizeof(struct mark_table) : offsetof(struct mark_table, extension);
+    bool has_extension = has_room_for_extension();
+    off_t size = has_extension ? sizeof(struct mark_table) : offsetof(struct mark_table, extension) + sizeof(struct mark_results);
     char name[48];
     snprintf(name, sizeof(name), MARK_FILE_NAME, (int)job_root(sensing->job));
     marks->file = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -84,8 +91,8 @@ static void *marks_open(struct sensing *sensing, struct error *err)
     /* The file is sealed, since a table that shrank would crash whoever has it mapped. */
     if (marks->file >= 0 && marks->listener >= 0 && ftruncate(marks->file, size) == 0 &&
         pwrite(marks->file, &magic, sizeof(magic), 0) == sizeof(magic) &&
-        pwrite(marks->file, &has_extension, sizeof(has_extension), offsetof(struct mark_table, has_extension)) ==
-            sizeof(has_extension) &&
+        write_flag(marks->file, offsetof(struct mark_table, has_extension), has_extension) &&
+        write_flag(marks->file, offsetof(struct mark_table, has_results), true) &&
         fcntl(marks->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
         bind_free_slot(marks->listener, job_root(sensing->job)) && listen(marks->listener, BACKLOG) == 0) {
         if (sensing->job->kind == JOB_ATTACHED)
@@ -146,6 +153,16 @@ static void release_holders(struct marks *marks, bool all, uint64_t ticks)
     }
 }
 
+static void read_results(struct marks *marks, struct sensing *sensing)
+{
+    mark_results_read(&marks->results, mark_results_of(marks->table), sensing);
+    if (atomic_load(&marks->table->results_overflowed) && !marks->reported_lost_results) {
+        marks->reported_lost_results = true;
+        sensor_report_trouble(sensing, "marks", "results", QUALITY_PARTIAL,
+                              "the job gave results under more than %d names, so the later ones are left out", MAX_RESULTS);
+    }
+}
+
 static void marks_read(void *state, struct sensing *sensing)
 {
     struct marks *marks = state;
@@ -157,6 +174,7 @@ static void marks_read(void *state, struct sensing *sensing)
     if (marks->table) {
         atomic_store(&marks->table->closed, is_final);
         release_holders(marks, is_final, ticks);
+        read_results(marks, sensing);
     }
     marks->last_ticks = ticks;
     if (marks->table && mark_series_read(marks->series, marks->table, sensing) && !marks->reported_light_names) {
@@ -181,7 +199,7 @@ static void marks_read(void *state, struct sensing *sensing)
 
 const struct sensor marks_sensor = {
     .name = "marks",
-    .help = "regions and counts that the job marks",
+    .help = "regions, counts and results that the job marks",
     .subject = FOR_EACH_RANK,
     .open = marks_open,
     .read = marks_read,

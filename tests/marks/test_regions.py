@@ -45,6 +45,7 @@ def test_region_that_is_never_closed_ends_with_its_process(jobmeter):
 def test_ten_million_calls_lose_no_count_and_take_no_memory(jobmeter):
     regions, _, summary = record(jobmeter, "many-calls")
     assert regions["work"]["calls"] == summary["counts"][0]["total"] == 10_000_000
+    assert summary["counts"][0]["region"] == "work"
     assert regions["work"]["seconds"] <= summary["run"]["wall_seconds"]
     assert summary["job"]["peak_memory_bytes"] < 5 * MB
     assert jobmeter.recording().stat().st_size < 30_000
@@ -157,7 +158,7 @@ def test_library_needs_only_libc_and_exports_only_its_api(jobmeter):
 
     assert [line.split("[")[1] for line in tool("readelf", "-d") if "NEEDED" in line] == ["libc.so.6]"]
     exported = {line.split()[-1] for line in tool("nm", "-D", "--defined-only") if "jobmeter_private_" not in line}
-    assert exported == {"jobmeter_begin", "jobmeter_end", "jobmeter_count", "jobmeter_refresh"}
+    assert exported == {"jobmeter_begin", "jobmeter_end", "jobmeter_count", "jobmeter_result", "jobmeter_refresh"}
 
 
 BUILDS = {
@@ -187,6 +188,8 @@ def test_example_against_the_installed_library(jobmeter, language):
     summary = jobmeter.record("./regions").summary
     assert [(region["name"], region["calls"]) for region in summary["regions"]] == [("solve", 10)]
     assert summary["counts"][0]["name"] == "terms" and summary["counts"][0]["total"] >= 1e6
+    assert summary["counts"][0]["region"] == "solve"
+    assert [(result["name"], result["value"] > 100) for result in summary["results"]] == [("answer", True)]
 
 
 def test_jobs_share_of_a_region_follows_the_power_and_whose_it_was(jobmeter):

@@ -198,6 +198,7 @@ def test_multiprocessing(python, method):
 def test_example(python, jobmeter):
     summary = jobmeter.record(sys.executable, ROOT / "examples" / "regions" / "regions.py").summary
     assert figures(summary, "calls") == {"solve": 10} and summary["counts"][0]["total"] == 5e6
+    assert summary["counts"][0]["region"] == "solve" and summary["results"][0]["value"] == pytest.approx(137, abs=0.1)
 
 
 @pytest.mark.parametrize(("method", "is_inside_a_run"), [("fork", False), ("spawn", True)])

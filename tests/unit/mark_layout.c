@@ -11,7 +11,7 @@ static void a_short_name_lies_where_the_first_library_puts_it(void **state)
     (void)state;
     struct mark_table *table = mmap(NULL, sizeof(*table), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     table->has_extension = 1;
-    mark_begin(table, 3, "forward pass");
+    mark_begin(table, (struct mark_caller){3}, "forward pass");
     assert_int_equal(table->marks[138].key, 0xfe8e0dda86458a25);
     assert_string_equal(table->marks[138].name, "forward pass");
     assert_int_equal(((const uint32_t *)table)[57000 / sizeof(uint32_t)], 1);

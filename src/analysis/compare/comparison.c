@@ -48,7 +48,7 @@ static void fill_row(struct compared_row *row, const struct compared_figure *fig
     row->change_percent = row->change == 0 ? 0 : 100 * row->change / fabs(row->baseline.value);
     if (!isnan(row->change))
         row->mismatch =
-            obstacle ? xstrdup(obstacle) : compared_mismatch(figure, runs[SIDE_BASELINE], runs[SIDE_CANDIDATE]);
+            obstacle ? xstrdup(obstacle) : compared_mismatch(figure, runs[SIDE_BASELINE], runs[SIDE_CANDIDATE], mark);
     row->doubt = obstacle ? xstrdup(obstacle) : doubt_about(row);
     noise_judge_row(row, figure, runs, mark);
 }

@@ -1,6 +1,7 @@
 #include "analysis/compare/mismatch.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -86,9 +87,43 @@ static char *energy_mismatch(enum compared_energy energy, const struct summary *
     return NULL;
 }
 
-char *compared_mismatch(const struct compared_figure *figure, const struct summary *baseline,
-                        const struct summary *candidate)
+/* Gives NULL for the whole run. */
+static const char *region_of_count(const struct summary *summary, const char *name)
 {
-    char *mismatch = figure->energy == NO_SUM_OF_ENERGY ? NULL : energy_mismatch(figure->energy, baseline, candidate);
+    ARRAY_EACH (count, summary->counts)
+        if (count->region && text_equal(text_or(count->name, ""), name))
+            return count->region;
+    return NULL;
+}
+
+static void append_span(struct buffer *out, const char *region)
+{
+    if (region)
+        buffer_printf(out, "the region \"%s\"", region);
+    else
+        buffer_add(out, "the whole run");
+}
+
+static char *rate_mismatch(const char *name, const struct summary *baseline, const struct summary *candidate)
+{
+    const char *a = region_of_count(baseline, name), *b = region_of_count(candidate, name);
+    if (a == b || text_equal(a, b))
+        return NULL;
+    struct buffer words = {0};
+    buffer_add(&words, "the rate is taken over ");
+    append_span(&words, a);
+    buffer_add(&words, " in A, but over ");
+    append_span(&words, b);
+    buffer_add(&words, " in B");
+    return buffer_take(&words);
+}
+
+char *compared_mismatch(const struct compared_figure *figure, const struct summary *baseline,
+                        const struct summary *candidate, const char *mark)
+{
+    bool is_rate = figure->place == PLACE_COUNT && figure->offset != offsetof(struct summary_count, total);
+    char *mismatch = is_rate ? rate_mismatch(mark, baseline, candidate) : NULL;
+    if (!mismatch && figure->energy != NO_SUM_OF_ENERGY)
+        mismatch = energy_mismatch(figure->energy, baseline, candidate);
     return mismatch ? mismatch : factor_mismatch(figure->factors, baseline, candidate);
 }

@@ -22,6 +22,8 @@ struct column {
     bool (*is_wanted)(const struct summary *summary);
     /* A column that has this finds its value itself, since that lies outside the item. */
     struct value (*find)(const void *item, size_t offset);
+    const char *unknown; /* If set, a cell without a value says this. */
+    bool is_always_shown; /* It stays even if none of its values is known. */
 };
 
 struct list_table {
@@ -164,9 +166,16 @@ static const struct column region_columns[] = {
 static const struct column count_columns[] = {
     {"Work", offsetof(struct summary_count, name)},
     {"Total", offsetof(struct summary_count, total)},
+    {"Rates over", offsetof(struct summary_count, region), .unknown = "the whole run"},
     {"Each second", offsetof(struct summary_count, per_second)},
     {"Metered energy for each", offsetof(struct summary_count, joules_per_unit)},
     {"Job's energy for each", offsetof(struct summary_count, job_joules_per_unit)},
+    {NULL},
+};
+
+static const struct column result_columns[] = {
+    {"Result", offsetof(struct summary_result, name)},
+    {"Value", offsetof(struct summary_result, value), .is_always_shown = true},
     {NULL},
 };
 
@@ -200,6 +209,7 @@ static const struct column left_running_columns[] = {
 
 static const struct list_table regions = {"regions", "Regions", summary_region_type, region_columns},
                                counts = {"counts", "Counts", summary_count_type, count_columns},
+ results = {"results", "Results", summary_result_type, result_columns},
                                rounds = {"rounds", "Rounds", summary_round_type, round_columns, urgency_of_round},
                                gpus = {"gpus", "GPUs", summary_gpu_type, gpu_columns, urgency_of_gpu, true},
                                nodes = {"nodes", "Nodes", summary_node_type, node_columns, urgency_of_node, true},
@@ -218,7 +228,7 @@ static struct value first_known(const struct list_table *kind, const struct colu
 {
     for (size_t i = 0; i < list->count && i < MAX_ROWS; i++) {
         struct value value = value_in(kind, column, list_item(list, kind->type(), i));
-        if (value.field && value_is_known(value))
+        if (value.field && (value_is_known(value) || column->is_always_shown))
             return value;
     }
     return (struct value){0};
@@ -245,6 +255,18 @@ static void add_note(struct detail_table *table, char *note)
     *ARRAY_PUSH(table->notes) = note;
 }
 
+static void word_unknown_cells(struct detail_table *table, const char *words)
+{
+    ARRAY_EACH (row, table->rows) {
+        struct detail_cell *cell = &row->cells.items[row->cells.count - 1];
+        if (cell->is_unknown) {
+            buffer_free(&cell->text);
+            *cell = (struct detail_cell){0};
+            buffer_add(&cell->text, words);
+        }
+    }
+}
+
 static void add_list(struct detail_tables *tables, const struct summary *summary, const struct list_table *kind,
                      struct list list)
 {
@@ -258,10 +280,12 @@ static void add_list(struct detail_tables *tables, const struct summary *summary
         struct value example = first_known(kind, column, &list);
         if (!example.field || (column->is_wanted && !column->is_wanted(summary)))
             continue;
-        *ARRAY_PUSH(table.columns) = (struct detail_column){column->heading, figure_known(value_figure(example))};
+        *ARRAY_PUSH(table.columns) = (struct detail_column){column->heading, example.field->kind == FIELD_FIGURE || figure_known(value_figure(example))};
         for (size_t i = 0; i < count; i++)
             detail_row_add_value(&table.rows.items[i], value_in(kind, column, items[i]),
                                  summary->run.factors.price_unit);
+        if (column->unknown)
+            word_unknown_cells(&table, column->unknown);
     }
     if (list.count > count)
         add_note(&table, xformat("The JSON report has %zu more.", list.count - count));
@@ -279,6 +303,7 @@ static void add_list(struct detail_tables *tables, const struct summary *summary
 
 void lists_add_marks(struct detail_tables *tables, const struct summary *summary)
 {
+    ADD_LIST(tables, summary, results);
     ADD_LIST(tables, summary, regions);
     ADD_LIST(tables, summary, counts);
     ADD_LIST(tables, summary, rounds);

@@ -3,7 +3,7 @@
 
 #include "report/view/table.h"
 
-/* Adds the regions, counts and rounds. */
+/* Adds the results, regions, counts and rounds. */
 void lists_add_marks(struct detail_tables *tables, const struct summary *summary);
 /* Adds the GPUs, nodes, ranks and processes. */
 void lists_add_members(struct detail_tables *tables, const struct summary *summary);

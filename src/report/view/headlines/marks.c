@@ -1,9 +1,11 @@
-/* The headlines about rounds, regions and counts. */
+/* The headlines about rounds, results, regions and counts. */
+#include "analysis/spread.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/view/headlines/parts.h"
 
 #define MAX_NAMED 3
+#define MAX_NAMED_RESULTS 5
 
 static void append_spread(struct headline *line, const struct summary_spread *spread, struct quantity (*format)(double))
 {
@@ -58,23 +60,54 @@ static void append_count(struct headline *line, const struct summary_count *coun
 {
     buffer_printf(&line->text, "%s: %s, %s a second", text_or(count->name, "?"),
                   format_number(headline_show(line, count->total)).text, format_number(count->per_second.value).text);
+    if (count->region)
+        buffer_printf(&line->text, " in %s", count->region);
     append_energy(line, count->joules_per_unit, count->job_joules_per_unit, " each");
 }
 
-static void append_rest(struct headlines *lines, size_t count)
+static void append_range_of_rounds(struct headline *line, const struct summary *summary, const char *name)
 {
-    if (count > MAX_NAMED)
-        buffer_printf(&lines->items[lines->count - 1].text, "; %zu more in the full report", count - MAX_NAMED);
+    struct value_spread values = value_spread_empty();
+    ARRAY_EACH (round, summary->rounds)
+        ARRAY_EACH (result, round->results)
+            if (round_succeeded(summary, round) && text_equal(result->name, name) && figure_known(result->value))
+                value_spread_add(&values, result->value.value);
+    if (values.minimum < values.maximum)
+        buffer_printf(&line->text, ", the mean of %zu rounds (%s to %s)", values.count,
+                      format_result_beside(values.minimum, values.maximum).text,
+                      format_result_beside(values.maximum, values.minimum).text);
+    else if (values.count > 1)
+        buffer_printf(&line->text, " in each of %zu rounds", values.count);
 }
 
+static void append_result(struct headline *line, const struct summary *summary, const struct summary_result *result)
+{
+    buffer_printf(&line->text, "%s: %s", text_or(result->name, "?"), format_result(headline_show(line, result->value)).text);
+    if (figure_known(result->value))
+        append_range_of_rounds(line, summary, result->name);
+    else if (!result->value.is_unset)
+        buffer_printf(&line->text, " (%s)", figure_reason(result->value));
+}
+
+static void append_rest(struct headlines *lines, size_t count, size_t named)
+{
+    if (count > named)
+        buffer_printf(&lines->items[lines->count - 1].text, "; %zu more in the full report", count - named);
+}
+
+/* The line "Results" gives the report's path, so these results go by another word. */
 void headlines_add_marks(struct headlines *lines, const struct summary *summary)
 {
+    for (size_t i = 0; i < summary->results.count && i < MAX_NAMED_RESULTS; i++)
+        append_result(headlines_add(lines, i ? "" : "Scores", i ? DROP_FURTHER_MARKS : DROP_NEVER), summary,
+                      &summary->results.items[i]);
+    append_rest(lines, summary->results.count, MAX_NAMED_RESULTS);
     for (size_t i = 0; i < summary->regions.count && i < MAX_NAMED; i++)
         append_region(headlines_add(lines, i ? "" : "Regions", i ? DROP_FURTHER_MARKS : DROP_REGIONS),
                       &summary->regions.items[i]);
-    append_rest(lines, summary->regions.count);
+    append_rest(lines, summary->regions.count, MAX_NAMED);
     for (size_t i = 0; i < summary->counts.count && i < MAX_NAMED; i++)
         append_count(headlines_add(lines, i ? "" : "Counts", i ? DROP_FURTHER_MARKS : DROP_COUNTS),
                      &summary->counts.items[i]);
-    append_rest(lines, summary->counts.count);
+    append_rest(lines, summary->counts.count, MAX_NAMED);
 }
