@@ -51,7 +51,7 @@ set(dygraphs_notice ${PROJECT_BINARY_DIR}/embedded/dygraphs_notice.js)
 write_notice(${dygraphs_notice} dygraphs ${DYGRAPHS_LICENSE})
 
 embed(web_chart_script ${dygraphs_notice} ${DYGRAPHS_SCRIPT} ${web}/units.js ${web}/elements.js ${web}/chart.js
-    ${web}/heat.js ${web}/timeline.js)
+    ${web}/heat.js ${web}/tooltip.js ${web}/cursor.js ${web}/timeline.js)
 
 include(${CMAKE_CURRENT_LIST_DIR}/flame_graph.cmake)
 set(flame_graph_notice ${PROJECT_BINARY_DIR}/embedded/flame_graph_notice.js)

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -96,6 +97,15 @@ def gpus(jobmeter, tmp_path):
 def workers():
     with Workers() as simulated:
         yield simulated
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Most workers never need Playwright, which is slow to import.
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

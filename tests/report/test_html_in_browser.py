@@ -3,12 +3,11 @@
 import html
 import io
 import re
-import shutil
 import subprocess
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from helpers.launches import cluster_recording
 from helpers.reports import HOSTILE, long_recording
@@ -16,12 +15,6 @@ from helpers.reports import HOSTILE, long_recording
 pytestmark = pytest.mark.plain_only
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture
