@@ -30,7 +30,7 @@ void counts_align_rounds(struct summary *const *rounds, size_t count)
     for (size_t i = 0; i < count; i++) {
         ARRAY_EACH (work, rounds[i]->counts) {
             size_t place = text_index_add(&places, work->name, regions.count);
-            if (place == regions.count)
+            if (place >= regions.count)
                 *ARRAY_PUSH(regions) = work->region;
             else if (regions.items[place] != work->region && !text_equal(regions.items[place], work->region))
                 text_index_add(&differing, work->name, 0);

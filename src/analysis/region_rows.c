@@ -31,7 +31,9 @@ static void join_row(struct region_rows *rows, const struct region_row *more, bo
 void region_rows_add_region(struct region_rows *rows, const struct summary_region *region, double from, double to)
 {
     double seconds = region->seconds.value;
-    join_row(rows, &(struct region_row){*region, {1, figure_known(region->mean_gpu_percent) ? seconds : 0}, 1, seconds, {from, to, to - from}},
+    join_row(rows,
+             &(struct region_row){
+                 *region, {1, figure_known(region->mean_gpu_percent) ? seconds : 0}, 1, seconds, {from, to, to - from}},
              true);
 }
 
@@ -71,7 +73,8 @@ static int longest_first(const void *a, const void *b)
 
 static int longest_row_first(const void *a, const void *b)
 {
-    return longest_first(&(*(const struct region_row *const *)a)->figures, &(*(const struct region_row *const *)b)->figures);
+    return longest_first(&(*(const struct region_row *const *)a)->figures,
+                         &(*(const struct region_row *const *)b)->figures);
 }
 
 /* A region's time is that of one rank, which is too short for the work of ranks that came one after the other. */

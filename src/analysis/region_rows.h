@@ -30,7 +30,8 @@ struct region_rows {
 
 /* Joins one rank's region with that of the other ranks of its node. The rank stayed in it between the two times. */
 void region_rows_add_region(struct region_rows *rows, const struct summary_region *region, double from, double to);
-void region_rows_add_count(struct region_rows *rows, const struct summary_count *count, const struct name_list *regions);
+void region_rows_add_count(struct region_rows *rows, const struct summary_count *count,
+                           const struct name_list *regions);
 /* Joins the rows of another node. */
 void region_rows_join(struct region_rows *rows, const struct region_rows *more);
 /* Fills the summary's regions and counts, which are no better than `coverage`. */

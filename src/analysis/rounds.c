@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <math.h>
 
 /* A region takes up to 2 kB of JSON, with its qualities. */
 #define MAX_MARKS_OF_ROUNDS 2560
@@ -35,7 +36,7 @@ static int largest_count_first(const void *a, const void *b)
 /* Every round lists the same names, which are the heaviest of the whole run. Its regions must be sorted. */
 static void list_marks_of_rounds(struct summary *summary, struct summary *const *rounds, size_t count)
 {
-    size_t most = MAX_MARKS_OF_ROUNDS / count > MIN_MARKS_A_ROUND ? MAX_MARKS_OF_ROUNDS / count : MIN_MARKS_A_ROUND;
+    size_t most = (size_t)fmax(MAX_MARKS_OF_ROUNDS / (double)count, MIN_MARKS_A_ROUND);
     struct text_index regions = {0}, counts = {0};
     ARRAY(struct summary_count) largest = {0};
     ARRAY_EACH (work, summary->counts)

@@ -53,7 +53,8 @@ static int mark(struct invocation *invocation)
     while (action < ALL_ACTIONS && !text_equal(words[0], actions[action].name))
         action++;
     if (action == ALL_ACTIONS || count < actions[action].least_words || count > actions[action].most_words)
-        return invocation_misuse(invocation, "mark takes begin NAME, end NAME, count NAME [AMOUNT] or result NAME VALUE");
+        return invocation_misuse(invocation,
+                                 "mark takes begin NAME, end NAME, count NAME [AMOUNT] or result NAME VALUE");
     struct request request = {action, words[1], 1};
     if (action == ACTION_COUNT && count == 3 && !(parse_number(words[2], &request.number) && request.number >= 0))
         return invocation_misuse(invocation, "'%s' is not a valid amount: it must be a number, 0 or more", words[2]);

@@ -145,8 +145,8 @@ static int holder_in(struct recording *recording, struct mark_table *table)
     return holder;
 }
 
-/* Threads share a bit only where there are dozens. A thread-local variable would not do: its first use allocates, if the
- * library was loaded late. */
+/* Threads share a bit only where there are dozens. A thread-local variable would not do: its first use allocates, if
+ * the library was loaded late. */
 static uint64_t bit_of_thread(void)
 {
     static _Atomic uintptr_t threads[THREAD_BITS];
@@ -188,7 +188,8 @@ void jobmeter_count(const char *name, double amount)
         if (!table)
             continue;
         int holder = atomic_load(&recordings[i].holder);
-        mark_count(table, (struct mark_caller){holder == NO_HOLDER ? COMMON_HOLDER : holder, bit_of_thread()}, name, amount);
+        mark_count(table, (struct mark_caller){holder == NO_HOLDER ? COMMON_HOLDER : holder, bit_of_thread()}, name,
+                   amount);
     }
 }
 

@@ -71,7 +71,9 @@ void candidates_check(struct mark_table *table, struct mark *count, struct mark_
             continue;
         int index = candidate_index(table, candidate);
         enum opener opener = index < 0 ? OPEN_IN_NONE : opener_of(table, index, caller);
-        uint64_t flag = opener == OPEN_IN_NONE ? CANDIDATE_RULED_OUT : opener == OPEN_IN_OTHERS ? CANDIDATE_OF_OTHERS : 0;
+        uint64_t flag = opener == OPEN_IN_NONE     ? CANDIDATE_RULED_OUT
+                        : opener == OPEN_IN_OTHERS ? CANDIDATE_OF_OTHERS
+                                                   : 0;
         if (flag & ~candidate)
             atomic_fetch_or(&count->candidates[i], flag);
         has_one_of_others |= ((candidate | flag) & CANDIDATE_OF_OTHERS) != 0;

@@ -140,8 +140,8 @@ static void evict(struct mark_table *table, struct spare_mark *spare)
 {
     struct mark *mark = &spare->mark;
     _Atomic uint64_t *totals[] = {
-        &mark->calls,       &mark->clock,         &mark->amount,       &mark->overlap,
-        &mark->spans,       &mark->squared_spans, &mark->longest_span, &mark->inverted_shortest_span,
+        &mark->calls,        &mark->clock,         &mark->amount,       &mark->overlap,
+        &mark->spans,        &mark->squared_spans, &mark->longest_span, &mark->inverted_shortest_span,
         &mark->never_closed, &mark->threads};
     double weight = weight_of(spare);
     uint64_t key = atomic_exchange(&mark->key, BEING_NAMED);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 _Static_assert(offsetof(struct mark_table, marks) == 128 && offsetof(struct mark_table, extension) == 1101952 &&
- offsetof(struct mark, name) == 88,
+                   offsetof(struct mark, name) == 88,
                "libraries that are in use expect this layout");
 
 int mark_index_limit(const struct mark_table *table)

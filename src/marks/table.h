@@ -80,7 +80,7 @@ struct mark {
         };
     };
     char name[MARK_NAME_SIZE]; /* It holds as much of the name as fits. The key covers all of it. */
-    _Atomic uint64_t threads; /* It has the bit of each thread that has begun the region. */
+    _Atomic uint64_t threads;  /* It has the bit of each thread that has begun the region. */
 };
 
 struct spare_mark {
@@ -122,7 +122,7 @@ struct mark_table {
     _Atomic uint32_t uses_spares;
     _Atomic uint32_t has_evicted; /* A name made way for another. */
     _Atomic uint32_t
-        announcements; /* It rises when another recording begins, so that the job's processes look for it. */
+        announcements;    /* It rises when another recording begins, so that the job's processes look for it. */
     uint32_t has_results; /* The recorder sets this. One that does also reads `checked_amount`. */
     _Atomic uint32_t results_overflowed;
     _Alignas(128) struct mark marks[FIXED_MARKS];

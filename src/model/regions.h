@@ -19,7 +19,7 @@ struct region {
     size_t rank; /* Its rank's CPU time has this place in `ranks`, from 1. It is 0 while there is none. */
     double cpu_seconds;
     double settled_seconds;
-    double first_time, last_time; /* All of its seconds lie between these two samples. */
+    double first_time, last_time;   /* All of its seconds lie between these two samples. */
     double smeared_seconds;         /* This much of its samples' time may have been another part of the job. */
     double weighted_interval;       /* This is the time between samples, summed over its seconds. */
     ARRAY(struct portion) portions; /* They have the places of the watched series. */

@@ -35,7 +35,7 @@ struct tracked_mark {
     int series[TOTAL_COUNT];
     double unsampled_seconds;           /* A region had so many seconds at the last sample that left it out. */
     double earlier_totals[TOTAL_COUNT]; /* The same name had these totals in a mark that it has lost. */
-    unsigned holding_candidates; /* A count's record names the candidates that have a bit here. */
+    unsigned holding_candidates;        /* A count's record names the candidates that have a bit here. */
 };
 
 struct mark_series {
@@ -242,7 +242,8 @@ static void record_regions_of_count(struct mark_series *all, struct tracked_mark
     for (unsigned i = 0; !tracked->lacks_calls && !atomic_load(&count->amount) && i < MARK_CANDIDATES; i++) {
         uint64_t candidate = atomic_load(&count->candidates[i]);
         int index = candidate_index(table, candidate);
-        if (index >= 0 && (size_t)index < all->marks.count && holds_the_count(&all->marks.items[index], candidate, count)) {
+        if (index >= 0 && (size_t)index < all->marks.count &&
+            holds_the_count(&all->marks.items[index], candidate, count)) {
             entities[found++] = all->marks.items[index].entity;
             holding |= 1U << i;
         }

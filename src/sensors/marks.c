@@ -1,5 +1,5 @@
-/* The regions, counts and results that the job marks. The job can write anything into their table, so nothing in it is trusted
- * beyond its own figures. */
+/* The regions, counts and results that the job marks. The job can write anything into their table, so nothing in it is
+ * trusted beyond its own figures. */
 #include "marks/calls.h"
 #include "marks/table.h"
 #include "model/records.h"
@@ -83,7 +83,8 @@ static void *marks_open(struct sensing *sensing, struct error *err)
     struct marks *marks = xcalloc(1, sizeof(*marks));
     uint64_t magic = MARK_MAGIC;
     bool has_extension = has_room_for_extension();
-    off_t size = has_extension ? sizeof(struct mark_table) : offsetof(struct mark_table, extension) + sizeof(struct mark_results);
+    off_t size = has_extension ? sizeof(struct mark_table)
+                               : offsetof(struct mark_table, extension) + sizeof(struct mark_results);
     char name[48];
     snprintf(name, sizeof(name), MARK_FILE_NAME, (int)job_root(sensing->job));
     marks->file = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -159,7 +160,8 @@ static void read_results(struct marks *marks, struct sensing *sensing)
     if (atomic_load(&marks->table->results_overflowed) && !marks->reported_lost_results) {
         marks->reported_lost_results = true;
         sensor_report_trouble(sensing, "marks", "results", QUALITY_PARTIAL,
-                              "the job gave results under more than %d names, so the later ones are left out", MAX_RESULTS);
+                              "the job gave results under more than %d names, so the later ones are left out",
+                              MAX_RESULTS);
     }
 }
 

@@ -22,7 +22,7 @@ struct column {
     bool (*is_wanted)(const struct summary *summary);
     /* A column that has this finds its value itself, since that lies outside the item. */
     struct value (*find)(const void *item, size_t offset);
-    const char *unknown; /* If set, a cell without a value says this. */
+    const char *unknown;  /* If set, a cell without a value says this. */
     bool is_always_shown; /* It stays even if none of its values is known. */
 };
 
@@ -209,7 +209,7 @@ static const struct column left_running_columns[] = {
 
 static const struct list_table regions = {"regions", "Regions", summary_region_type, region_columns},
                                counts = {"counts", "Counts", summary_count_type, count_columns},
- results = {"results", "Results", summary_result_type, result_columns},
+                               results = {"results", "Results", summary_result_type, result_columns},
                                rounds = {"rounds", "Rounds", summary_round_type, round_columns, urgency_of_round},
                                gpus = {"gpus", "GPUs", summary_gpu_type, gpu_columns, urgency_of_gpu, true},
                                nodes = {"nodes", "Nodes", summary_node_type, node_columns, urgency_of_node, true},
@@ -280,7 +280,8 @@ static void add_list(struct detail_tables *tables, const struct summary *summary
         struct value example = first_known(kind, column, &list);
         if (!example.field || (column->is_wanted && !column->is_wanted(summary)))
             continue;
-        *ARRAY_PUSH(table.columns) = (struct detail_column){column->heading, example.field->kind == FIELD_FIGURE || figure_known(value_figure(example))};
+        *ARRAY_PUSH(table.columns) = (struct detail_column){column->heading, example.field->kind == FIELD_FIGURE ||
+                                                                                 figure_known(value_figure(example))};
         for (size_t i = 0; i < count; i++)
             detail_row_add_value(&table.rows.items[i], value_in(kind, column, items[i]),
                                  summary->run.factors.price_unit);

@@ -82,7 +82,8 @@ static void append_range_of_rounds(struct headline *line, const struct summary *
 
 static void append_result(struct headline *line, const struct summary *summary, const struct summary_result *result)
 {
-    buffer_printf(&line->text, "%s: %s", text_or(result->name, "?"), format_result(headline_show(line, result->value)).text);
+    buffer_printf(&line->text, "%s: %s", text_or(result->name, "?"),
+                  format_result(headline_show(line, result->value)).text);
     if (figure_known(result->value))
         append_range_of_rounds(line, summary, result->name);
     else if (!result->value.is_unset)
