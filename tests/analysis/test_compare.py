@@ -191,7 +191,7 @@ def test_names_stay_text(jobmeter):
     html, markdown, text = outputs(markup + "\n# \x1b[31m")
     assert Page(html).tags == Page(next(outputs("plain"))).tags
     assert markup in Page(html).text
-    assert "| Time | 1m 40s | 1m 40s | same |" in markdown
+    assert "| Time | 100 s | 100 s | same |" in markdown
     assert [piece for piece in ("><img", "[a](b)", "\n# ") if piece in markdown] == []
     assert "\x1b" not in html + markdown + text
 
@@ -240,4 +240,4 @@ def test_a_note_on_where_the_time_went_is_no_regression(jobmeter):
     assert changes(jobmeter, parse, tidy) == ["kept"]
     assert "Moved  hot_function (info, was in parse)" in compare(jobmeter, parse, tidy).stdout
     mended = compare(jobmeter, blaming("hot_function", "parse"), tidy).stdout
-    assert "New note  hot_function (info)" in mended and "Gone      hot_function (warning)" in mended
+    assert "New note  hot_function (info)" in mended and "Gone  hot_function (warning)" in mended
