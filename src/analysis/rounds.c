@@ -1,12 +1,14 @@
 #include "analysis/rounds.h"
 
+#include "analysis/count_rates.h"
 #include "analysis/join.h"
-#include "analysis/region_rows.h"
+#include "analysis/results.h"
 #include "analysis/spread.h"
 #include "base/sort.h"
 #include "base/text.h"
 
 #include <ctype.h>
+#include <math.h>
 
 /* A region takes up to 2 kB of JSON, with its qualities. */
 #define MAX_MARKS_OF_ROUNDS 2560
@@ -34,7 +36,7 @@ static int largest_count_first(const void *a, const void *b)
 /* Every round lists the same names, which are the heaviest of the whole run. Its regions must be sorted. */
 static void list_marks_of_rounds(struct summary *summary, struct summary *const *rounds, size_t count)
 {
-    size_t most = MAX_MARKS_OF_ROUNDS / count > MIN_MARKS_A_ROUND ? MAX_MARKS_OF_ROUNDS / count : MIN_MARKS_A_ROUND;
+    size_t most = (size_t)fmax(MAX_MARKS_OF_ROUNDS / (double)count, MIN_MARKS_A_ROUND);
     struct text_index regions = {0}, counts = {0};
     ARRAY(struct summary_count) largest = {0};
     ARRAY_EACH (work, summary->counts)
@@ -152,6 +154,7 @@ static void sort_lists(struct summary *summary)
 
 struct summary *rounds_join(struct summary *const *rounds, size_t count, const struct summary *shown)
 {
+    counts_align_rounds(rounds, count);
     struct summary *summary = summary_copy(xmalloc(sizeof(*summary)), shown);
     struct join_input *inputs = xcalloc(count, sizeof(*inputs));
     for (size_t i = 0; i < count; i++) {
@@ -161,6 +164,7 @@ struct summary *rounds_join(struct summary *const *rounds, size_t count, const s
     join_rounds(summary_type(), summary, inputs, count);
     free(inputs);
     sort_lists(summary);
+    results_join_rounds(summary);
     list_marks_of_rounds(summary, rounds, count);
     text_set(&summary->run.started, rounds[0]->run.started);
     warn_of_missing_rounds(summary, &rounds[count - 1]->run);
