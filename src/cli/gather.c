@@ -11,7 +11,7 @@
 #include "command/recording.h"
 #include "report/condense.h"
 #include "report/text.h"
-#include "store/runs.h"
+#include "store/newest_runs.h"
 
 #include <errno.h>
 #include <signal.h>

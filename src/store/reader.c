@@ -32,11 +32,12 @@ static void count_bytes(struct recording *recording, const json_t *record, const
 static void take_lines(struct recording *recording, const char *text, size_t size)
 {
     for (const char *end = text + size, *newline;
-         recording->record_bytes <= MAX_RECORD_BYTES && (newline = memchr(text, '\n', (size_t)(end - text)));) {
+         recording->record_bytes <= MAX_RECORD_BYTES && (newline = memchr(text, '\n', (size_t)(end - text))); text = newline + 1) {
+        if (recording->wants_only_the_run && !memmem(text, (size_t)(newline - text), "\"run\"", strlen("\"run\"")))
+            continue;
         json_t *record = json_loadb(text, (size_t)(newline - text), 0, NULL);
         count_bytes(recording, record, records_take_json(recording->records, record), (size_t)(newline - text));
         json_decref(record);
-        text = newline + 1;
     }
 }
 
@@ -261,10 +262,10 @@ void recording_close(struct recording *recording)
     *recording = (struct recording){.source.fd = -1};
 }
 
-struct records recording_peek(const char *path)
+static struct records peek(const char *path, bool wants_only_the_run)
 {
     struct records records = {0};
-    struct recording first = {.source.fd = -1, .records = &records};
+    struct recording first = {.source.fd = -1, .records = &records, .wants_only_the_run = wants_only_the_run};
     bool is_open = recording_open_source(&first.source, path, &(struct error){0}) == 0;
     struct block_scanner scanner = {.source = first.source};
     struct block_header header;
@@ -275,4 +276,14 @@ struct records recording_peek(const char *path)
     first.records = NULL;
     recording_close(&first);
     return records;
+}
+
+struct records recording_peek(const char *path)
+{
+    return peek(path, false);
+}
+
+struct records recording_peek_run(const char *path)
+{
+    return peek(path, true);
 }

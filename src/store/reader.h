@@ -22,6 +22,7 @@ struct recording {
     struct block_source source;
     off_t offset; /* Nothing before this is read. */
     struct records *records;
+    bool wants_only_the_run;
     struct text_index size_places; /* This finds a size by its record's kind and id. */
     ARRAY(size_t) record_sizes;
     size_t record_bytes;
@@ -70,3 +71,5 @@ void decoder_take_samples(struct decoder *decoder, const struct block_header *he
 
 /* Returns the records of the first block alone, for a quick look at many runs. The caller frees them. */
 struct records recording_peek(const char *path);
+/* Does the same, but spares parsing the records that cannot be that of the run itself. */
+struct records recording_peek_run(const char *path);

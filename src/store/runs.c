@@ -27,7 +27,7 @@ static bool list_folder(const char *folder, struct name_list *names)
     return false;
 }
 
-static char *child_of(const char *folder, const char *name)
+char *runs_child_of(const char *folder, const char *name)
 {
     return xformat("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
 }
@@ -44,7 +44,7 @@ static void search(struct name_list *folders, const char *folder, int levels, bo
         has_summary |= text_equal(*name, SUMMARY_FILE);
     }
     for (size_t i = 0; i < names.count && !has_recording && levels > 0; i++) {
-        char *child = child_of(folder, names.items[i]);
+        char *child = runs_child_of(folder, names.items[i]);
         search(folders, child, levels - 1, with_summaries);
         free(child);
     }
@@ -56,7 +56,7 @@ static void search(struct name_list *folders, const char *folder, int levels, bo
 /* Where a run is in both places, it is on its way, and only the pending one is sure to be whole. */
 static void add_pending(struct name_list *folders, size_t first, const char *folder, const char *run, const char *rest)
 {
-    char *destination = *rest ? child_of(folder, rest + 1) : xstrdup(folder);
+    char *destination = *rest ? runs_child_of(folder, rest + 1) : xstrdup(folder);
     size_t index = first;
     while (index < folders->count && !text_equal(folders->items[index], destination))
         index++;
@@ -95,7 +95,7 @@ static struct found_run describe_run(const char *folder)
 {
     struct name_list paths = {0};
     const char *path = list_recordings(&paths, folder, &(struct error){0}) == 0 ? paths.items[0] : folder;
-    struct records records = recording_peek(path);
+    struct records records = recording_peek_run(path);
     const struct run_record *about = RECORD_ONLY(&records, run);
     struct found_run run = {xstrdup(folder), xstrdup(text_or(about->directory, "")), about->unix};
     struct stat status;
@@ -114,7 +114,7 @@ static int compare_starts(const void *a, const void *b)
     return strverscmp(left->path, right->path);
 }
 
-static void sort_by_start(struct found_runs *runs)
+void runs_sort(struct found_runs *runs)
 {
     ARRAY_SORT(*runs, compare_starts);
 }
@@ -125,14 +125,26 @@ static void free_found_run(struct found_run *run)
     free(run->directory);
 }
 
+static void describe_and_free(struct found_runs *runs, struct name_list *folders)
+{
+    ARRAY_EACH (path, *folders)
+        *ARRAY_PUSH(*runs) = describe_run(*path);
+    name_list_free(folders);
+}
+
+void runs_add(struct found_runs *runs, const char *folder, int levels)
+{
+    struct name_list folders = {0};
+    search(&folders, folder, levels, false);
+    describe_and_free(runs, &folders);
+}
+
 void runs_find(struct found_runs *runs, const char *folder)
 {
     struct name_list folders = {0};
     runs_list(&folders, folder, RUN_LEVELS, false);
-    ARRAY_EACH (path, folders)
-        *ARRAY_PUSH(*runs) = describe_run(*path);
-    name_list_free(&folders);
-    sort_by_start(runs);
+    describe_and_free(runs, &folders);
+    runs_sort(runs);
 }
 
 /* The temporary folder holds the runs of all working folders. */
@@ -147,7 +159,7 @@ static void find_started_here(struct found_runs *runs, const char *folder)
         else
             free_found_run(run);
     }
-    sort_by_start(runs);
+    runs_sort(runs);
     free(all.items);
     free(here);
 }
@@ -185,14 +197,30 @@ static bool is_same_folder(const char *a, const char *b)
     return stat(a, &first) == 0 && stat(b, &second) == 0 && file_is_same(&first, &second);
 }
 
-static bool add_if_it_has_runs(struct name_list *folders, const char *folder)
+static bool lists_a_run(const char *folder, int levels, bool with_summaries)
 {
     struct name_list runs = {0};
-    runs_list(&runs, folder, RUN_LEVELS, true);
+    runs_list(&runs, folder, levels, with_summaries);
     bool has_runs = runs.count > 0;
+    name_list_free(&runs);
+    return has_runs;
+}
+
+bool runs_folder_is_run(const char *folder)
+{
+    return lists_a_run(folder, 0, false);
+}
+
+/* A job's last entry is nearly always a run, which spares opening thousands more. */
+static bool add_if_it_has_runs(struct name_list *folders, const char *folder)
+{
+    struct name_list names = {0};
+    char *last = folder_list(folder, &names) && names.count ? runs_child_of(folder, names.items[names.count - 1]) : NULL;
+    bool has_runs = (last && lists_a_run(last, 0, true)) || lists_a_run(folder, RUN_LEVELS, true);
     if (has_runs)
         name_list_add(folders, folder);
-    name_list_free(&runs);
+    name_list_free(&names);
+    free(last);
     return has_runs;
 }
 
@@ -202,11 +230,11 @@ bool runs_folders_named(struct name_list *folders, const struct settings *settin
     if (!has_form_of_name(source) || is_same_folder(source, output_dir))
         return false;
     size_t before = folders->count;
-    char *named = child_of(output_dir, source), *fallback = fallback_of(settings);
+    char *named = runs_child_of(output_dir, source), *fallback = fallback_of(settings);
     bool is_here = !is_same_folder(source, named) && add_if_it_has_runs(folders, named);
     if (fallback) {
         struct found_runs runs = {0};
-        char *other = child_of(fallback, source);
+        char *other = runs_child_of(fallback, source);
         find_started_here(&runs, other);
         ARRAY_EACH (run, runs)
             name_list_add(folders, run->path);
@@ -231,20 +259,6 @@ bool runs_find_source(struct found_runs *runs, const struct settings *settings, 
         runs_find(runs, *folder);
     name_list_free(&folders);
     return exists;
-}
-
-char *runs_path_of(const struct settings *settings, const char *source)
-{
-    struct name_list folders = {0};
-    struct found_runs runs = {0};
-    runs_folders_named(&folders, settings, source);
-    ARRAY_EACH (folder, folders)
-        runs_find(&runs, *folder);
-    /* A folder that has only a summary is no found run. */
-    char *path = xstrdup(runs.count ? runs.items[runs.count - 1].path : folders.count ? folders.items[0] : source);
-    runs_free(&runs);
-    name_list_free(&folders);
-    return path;
 }
 
 void runs_free(struct found_runs *runs)

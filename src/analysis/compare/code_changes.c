@@ -9,6 +9,8 @@
 
 /* Dozens of places are tested at once, and two standard errors would list one in every other comparison. */
 #define STANDARD_ERRORS 3
+/* The samples may err by only so many where a clock shows at least half of the change too. */
+#define STANDARD_ERRORS_IF_CONFIRMED 2
 /* A change matters from this share of the run, and from this time. */
 #define LEAST_SHARE_OF_RUN 0.03
 #define LEAST_SECONDS 0.05
@@ -31,7 +33,7 @@ static const struct wait_traits {
 /* Its times are those of a mean round. */
 struct profiled_run {
     double rounds;
-    double wall_seconds, work_seconds, all_seconds;
+    double wall_seconds, work_seconds, all_seconds, cpu_seconds, queued_seconds;
     double sample_seconds;  /* One sample stands for this much of one thread's time. */
     double running_step;    /* One independent sample stands for this much running time. */
     double deviation;       /* This is the relative standard error of its times, apart from the sampling. */
@@ -65,6 +67,8 @@ static struct profiled_run profiled_run_of(const struct summary *summary)
         .wall_seconds = wall,
         .work_seconds = work,
         .all_seconds = fmax(all - profile->idle_seconds / rounds, work),
+        .cpu_seconds = summary->job.cpu_seconds.value / rounds,
+        .queued_seconds = profile->queued_seconds / rounds,
         .sample_seconds = sample,
         .running_step = fmax(running * pow(profile->margin_percent / MARGIN_OF_ONE_SAMPLE, 2), sample),
         .deviation = deviation_of(summary),
@@ -80,16 +84,26 @@ static double step_of(const struct listed_time *time, const struct profiled_run 
     return fmax(time->samples > 0 ? threads * time->seconds / time->samples / run->rounds : 0, run->running_step);
 }
 
+/* Returns whether the CPU time, or for a wait the time that is no queueing, went the same way as the place. */
+static bool is_confirmed(const struct code_place *place, const struct profiled_run runs[2], double change)
+{
+    double cpu = runs[1].cpu_seconds - runs[0].cpu_seconds, wall = runs[1].wall_seconds - runs[0].wall_seconds;
+    double unqueued = wall - (runs[1].queued_seconds - runs[0].queued_seconds);
+    return (place->names.kind == WAIT_NONE ? cpu / change : fmin(wall / change, unqueued / change)) >= 0.5;
+}
+
 /* Returns how far two times of an unchanged place can lie apart. A count of samples is binomial. */
 static double noise_of(const struct code_place *place, const struct profiled_run runs[2], const double seconds[2])
 {
-    double mean = (seconds[0] + seconds[1]) / 2, variance = 0;
+    double mean = (seconds[0] + seconds[1]) / 2, of_samples = 0, of_machine = 0;
     double share = fmin(fmin(seconds[0] / runs[0].all_seconds, seconds[1] / runs[1].all_seconds), 1);
     for (enum side side = 0; side < SIDE_NONE; side++) {
         double step = step_of(&place->sides[side], &runs[side]);
-        variance += step * mean * (1 - share) + step * step + pow(runs[side].deviation * mean, 2);
+        of_samples += step * mean * (1 - share) + step * step;
+        of_machine += pow(runs[side].deviation * mean, 2);
     }
-    return STANDARD_ERRORS * sqrt(variance);
+    double errors = is_confirmed(place, runs, seconds[1] - seconds[0]) ? STANDARD_ERRORS_IF_CONFIRMED : STANDARD_ERRORS;
+    return hypot(errors * sqrt(of_samples), STANDARD_ERRORS * sqrt(of_machine));
 }
 
 static struct compared_time time_of(const struct listed_time *time, const struct profiled_run *run, double most)
@@ -200,11 +214,9 @@ static bool note_lack(struct compared_profile *changes, const struct summary *co
 }
 
 /* Where a thread was when it lost its CPU is chance, and mostly the doing of the machine's other users. */
-static void note_queueing(struct compared_profile *changes, const struct summary *const summaries[2],
-                          const struct profiled_run runs[2])
+static void note_queueing(struct compared_profile *changes, const struct profiled_run runs[2])
 {
-    double a = summaries[0]->profile.queued_seconds / runs[0].rounds;
-    double b = summaries[1]->profile.queued_seconds / runs[1].rounds;
+    double a = runs[0].queued_seconds, b = runs[1].queued_seconds;
     if (fabs(b - a) >= fmax(NOTABLE_QUEUED_SHARE * fmax(runs[0].work_seconds, runs[1].work_seconds), LEAST_SECONDS))
         *ARRAY_PUSH(changes->notes) =
             xformat("Threads waited for a free CPU for %s in A, and for %s in B.",
@@ -234,5 +246,5 @@ void code_changes_fill(struct compared_profile *changes, const struct summary *c
     free(waits.items);
     ARRAY_SORT_STABLY(changes->functions, code_changes_order);
     ARRAY_SORT_STABLY(changes->waits, code_changes_order);
-    note_queueing(changes, runs, profiled);
+    note_queueing(changes, profiled);
 }

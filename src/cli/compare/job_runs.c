@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cli/input/input.h"
 #include "store/folders.h"
-#include "store/runs.h"
+#include "store/newest_runs.h"
 
 /* Says why the run did not succeed, or returns NULL. A finished run's summary spares reading its samples. */
 static char *problem_of(char *folder, const struct settings *settings)
@@ -21,9 +21,9 @@ static char *problem_of(char *folder, const struct settings *settings)
 }
 
 /* A run's folder lies in its job's, also while it is pending. */
-static char *job_of(const struct found_run *run)
+static char *job_of(const char *run)
 {
-    char *folder = path_parent(run->path);
+    char *folder = path_parent(run);
     char *canonical = *text_basename(folder) == '.' ? path_canonical(folder) : NULL;
     char *name = xstrdup(text_basename(text_or(canonical, folder)));
     free(canonical);
@@ -31,16 +31,23 @@ static char *job_of(const struct found_run *run)
     return name;
 }
 
-static int check_one_job(const struct found_runs *runs, const char *job, const char *source, struct error *err)
+/* A folder can be that of all jobs. */
+static int check_one_job(const char *folder, const char *job, struct error *err)
 {
+    struct name_list runs = {0};
+    char *canonical = path_canonical(folder);
+    if (!canonical || !text_equal(text_basename(canonical), job))
+        runs_list(&runs, folder, RUN_LEVELS, false);
     int status = 0;
-    for (size_t i = 0; i < runs->count && status == 0; i++) {
-        char *other = job_of(&runs->items[i]);
+    for (size_t i = 0; i < runs.count && status == 0; i++) {
+        char *other = job_of(runs.items[i]);
         if (!text_equal(other, job))
-            status = error_set(err, "%s holds the runs of several jobs, such as %s and %s; name one of them", source,
+            status = error_set(err, "%s holds the runs of several jobs, such as %s and %s; name one of them", folder,
                                job, other);
         free(other);
     }
+    name_list_free(&runs);
+    free(canonical);
     return status;
 }
 
@@ -57,12 +64,11 @@ static void refuse_too_few(const struct compared_choice *choice, size_t succeede
     error_advise(err, 0, "Run the job again, or name any two runs as 'jobmeter list' shows them.");
 }
 
-static bool choose_latest(struct job_runs *job, struct compared_choice *choice, const struct found_runs *runs,
-                          bool is_named, const struct settings *settings, struct error *err)
+static bool choose_latest(struct job_runs *job, struct compared_choice *choice, struct newest_runs *runs, char *latest, bool is_named, const struct settings *settings, struct error *err)
 {
     size_t missing = COUNT_OF(job->folders);
-    for (size_t i = runs->count; i-- && missing;) {
-        char *folder = runs->items[i].path, *problem = problem_of(folder, settings);
+    for (char *folder = latest; folder; folder = missing ? newest_runs_next(runs) : NULL) {
+        char *problem = problem_of(folder, settings);
         char *name = is_named ? xformat("%s/%s", choice->job, text_basename(folder)) : xstrdup(folder);
         if (problem) {
             *ARRAY_PUSH(choice->passed_over) = (struct passed_over_run){name, problem};
@@ -78,34 +84,25 @@ static bool choose_latest(struct job_runs *job, struct compared_choice *choice, 
     return !missing;
 }
 
-static bool is_one_run(const char *folder)
-{
-    struct name_list itself = {0};
-    runs_list(&itself, folder, 0, true);
-    bool is_run = itself.count;
-    name_list_free(&itself);
-    return is_run;
-}
-
 static enum job_runs_status choose_in(struct job_runs *job, struct compared_choice *choice, const char *source,
                                       const struct name_list *folders, bool is_named, const struct settings *settings,
                                       struct error *err)
 {
     /* A job's name has no slash, and can lead to a lone run in the temporary folder. */
-    if ((!is_named || source != text_basename(source)) && is_one_run(folders->items[0])) {
+    if ((!is_named || source != text_basename(source)) && runs_folder_is_run(folders->items[0])) {
         error_set(err, "%s is one run; name another to compare it with, or name its job", source);
         return JOB_RUNS_LONE_RUN;
     }
-    struct found_runs runs = {0};
-    ARRAY_EACH (folder, *folders)
-        runs_find(&runs, *folder);
+    struct newest_runs runs;
+    newest_runs_open(&runs, folders);
+    char *latest = newest_runs_next(&runs);
     choice->exists = true;
-    choice->job = runs.count ? job_of(&runs.items[runs.count - 1]) : NULL;
-    if (!runs.count)
+    choice->job = latest ? job_of(latest) : NULL;
+    if (!latest)
         error_set(err, "there is no recorded run in %s", folders->items[0]);
-    bool has_chosen = runs.count && check_one_job(&runs, choice->job, source, err) == 0 &&
-                      choose_latest(job, choice, &runs, is_named, settings, err);
-    runs_free(&runs);
+    bool has_chosen = latest && (is_named || check_one_job(source, choice->job, err) == 0) &&
+                      choose_latest(job, choice, &runs, latest, is_named, settings, err);
+    newest_runs_free(&runs);
     return has_chosen ? JOB_RUNS_CHOSEN : JOB_RUNS_FAILED;
 }
 

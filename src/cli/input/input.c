@@ -11,7 +11,7 @@
 #include "store/copies.h"
 #include "store/folders.h"
 #include "store/load.h"
-#include "store/runs.h"
+#include "store/newest_runs.h"
 
 #include <string.h>
 

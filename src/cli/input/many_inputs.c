@@ -11,7 +11,7 @@
 #include "store/load.h"
 #include "store/pending.h"
 #include "store/reader.h"
-#include "store/runs.h"
+#include "store/newest_runs.h"
 
 static void find_runs(struct name_list *runs, const char *folder)
 {

@@ -6,7 +6,7 @@
 #include "command/command.h"
 #include "model/object_io.h"
 #include "report/stacks/text.h"
-#include "store/runs.h"
+#include "store/newest_runs.h"
 
 static int stacks_of_run(struct stack_lister *lister, const struct invocation *invocation, struct error *err)
 {
