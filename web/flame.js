@@ -19,7 +19,7 @@ class RunFlame {
     this.states = new StateChoice(data.states, update);
     this.threads = new ThreadChoice(data.threads, threadSeconds, update);
     const controls = [...this.states.elements, this.threads.element];
-    this.graph = new FlameGraph(parent, data, this, { controls, keys: RUN_KEYS, allSeconds, onReset: () => this.reset() });
+    this.graph = new FlameGraph(parent, data, this, { controls, keys: RUN_KEYS, allSeconds });
     update();
     document.addEventListener("timespan", ({ detail }) => {
       this.span = detail;
@@ -92,7 +92,8 @@ class RunFlame {
     else timeline.reset();
   }
 
-  reset() {
+  reset(state) {
+    this.states.set(state);
     this.threads.reset();
     this.setSpan(null);
   }
@@ -108,9 +109,8 @@ class RunFlame {
 
   /* A row of a table is about all threads in the whole run. */
   showFunction(test, name, state) {
-    this.states.set(state);
     this.graph.pick(test, name);
-    this.reset();
+    this.reset(state);
     this.graph.reveal();
   }
 }

@@ -58,8 +58,9 @@ class StateChoice {
     this.elements = [this.choice.element, this.idle.label];
   }
 
+  /* Without a state, it is as at first. */
   set(state) {
-    this.choice.set(state === "running" ? "Running" : "Waiting");
+    this.choice.set(!state ? "Both" : state === "running" ? "Running" : "Waiting");
     this.idle.input.checked = state === "idle";
   }
 

@@ -36,8 +36,14 @@ class DifferenceFlame {
     this.states = new StateChoice(data.states, update);
     this.widths = new ButtonChoice("Widths", Object.keys(WIDTHS), "A and B", update);
     const controls = [...this.states.elements, this.widths.element];
-    this.graph = new FlameGraph(parent, data, this, { controls, keys: DIFFERENCE_KEYS, allSeconds, onReset: update });
+    this.graph = new FlameGraph(parent, data, this, { controls, keys: DIFFERENCE_KEYS, allSeconds });
     update();
+  }
+
+  reset() {
+    this.states.set();
+    this.widths.set("A and B");
+    this.graph.update();
   }
 
   measure(tree) {

@@ -4,6 +4,7 @@
  *   measure(tree)       gives the seconds of each stack itself, which are the widths
  *   label(box), tone(box), figures(box)       give a box's text, the name of its colour, and its details
  *   matched(frames)     gives the time under those frames, in words
+ *   reset()             undoes its own choices, and calls `update`
  */
 /* global d3, flamegraph, FlameTree, checkbox, element, pushButton */
 /* exported FlameGraph */
@@ -21,10 +22,10 @@ const HELP = "Point at a box for its figures, and click it to zoom. With the foc
 
 class FlameGraph {
   /* `allSeconds` has each stack's time under any choice, and `keys` the words for each tone. */
-  constructor(parent, data, subject, { controls, keys, allSeconds, onReset }) {
+  constructor(parent, data, subject, { controls, keys, allSeconds }) {
     Object.assign(this, { subject, allSeconds, picked: null, isPrinting: false });
     this.trees = [true, false].map((isShort) => new FlameTree(data, isShort));
-    this.makeElements(parent, controls, keys, onReset);
+    this.makeElements(parent, controls, keys);
     if (data.is_pruned) this.card.append(element("p", "muted", "The time of very light calls is counted in their callers."));
     this.chart = flamegraph.default().inverted(true).cellHeight(ROW_PIXELS).transitionDuration(0)
       .sort((a, b) => b.data.value - a.data.value).label((node) => node.data.name);
@@ -32,7 +33,7 @@ class FlameGraph {
     this.followInput();
   }
 
-  makeElements(parent, controls, keys, onReset) {
+  makeElements(parent, controls, keys) {
     this.search = element("input", "");
     Object.assign(this.search, { type: "search", placeholder: "Find a function or file", spellcheck: false });
     this.search.setAttribute("aria-label", this.search.placeholder);
@@ -44,7 +45,7 @@ class FlameGraph {
     this.allFrames.label.hidden = this.trees[0].boxOfStack.every((box, i) => box.depth === this.trees[1].boxOfStack[i].depth);
     const reset = pushButton("Reset", () => {
       this.pick(null);
-      onReset();
+      this.subject.reset();
     });
     this.status = element("output", "flame-status");
     this.found = element("output", "flame-found");
