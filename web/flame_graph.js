@@ -27,7 +27,7 @@ class FlameGraph {
     this.trees = [true, false].map((isShort) => new FlameTree(data, isShort));
     this.makeElements(parent, controls, keys);
     if (data.is_pruned) this.card.append(element("p", "muted", "The time of very light calls is counted in their callers."));
-    this.chart = flamegraph.default().inverted(true).cellHeight(ROW_PIXELS).transitionDuration(0)
+    this.chart = flamegraph.default().inverted(true).cellHeight(ROW_PIXELS)
       .sort((a, b) => b.data.value - a.data.value).label((node) => node.data.name);
     this.chooseTree();
     this.followInput();
@@ -148,10 +148,11 @@ class FlameGraph {
     const nested = tree.nested(widths, least, (box) => (path[box.depth] ?? box) === box, (box) => this.subject.label(box));
     this.drawing.replaceChildren();
     d3.select(this.drawing).datum(nested).call(this.chart.width(width));
-    /* The library sets widths and labels in transitions, which a printer would not wait for. */
-    d3.timerFlush();
     this.groups = d3.select(this.drawing).selectAll("g").attr("data-tone", ({ data }) => this.subject.tone(data.box))
       .classed("above", ({ depth }) => depth < zoomed.depth);
+    /* The library sets widths and labels in animations, which a printer would not wait for. */
+    this.groups.select("rect").interrupt().attr("width", ({ x0, x1 }) => (x1 - x0) * width);
+    this.groups.select("div").interrupt().text(({ data }) => data.name);
     this.nodes = new Map(this.groups.data().map((node) => [node.data.box, node]));
     const height = ROW_PIXELS * (this.nodes.get(tree.root).height + 1);
     d3.select(this.drawing).select("svg").attr("height", height).attr("viewBox", `0 0 ${width} ${height}`);

@@ -8,6 +8,7 @@ from helpers import launches, synthetic
 from helpers.hangs import CALLED_AGAIN, HAS_ALTERNATIVE, hang_in, steady_profile
 from helpers.profiled_nodes import write_profiled_node
 from helpers.profiles import PACKAGES, STDLIB, THREAD_START, doing, own, worker
+from helpers.reports import html_report, saved_summary
 from helpers.synthetic import START, Activity, Frame, Thread, native
 
 MAIN, CHILD = Thread(), Thread(200)
@@ -115,6 +116,15 @@ def test_a_job_that_only_waits_does_not(jobmeter, name):
     assert not hang_in(summary_of(jobmeter, *NO_HANGS[name]))
 
 
+def test_reports_have_a_table_of_who_waits_for_whom(jobmeter):
+    summary = summary_of(jobmeter, {}, CYCLE)
+    assert [waiter["in_cycle"] for waiter in hang_in(summary)["waiters"]] == [True, True]
+    saved = saved_summary(jobmeter, summary)
+    row = "Thread 1001 of python3", "right (app.c:7)", "a lock", "the main thread of python3 (pid 100) (deadlock)"
+    assert " ".join(row) in html_report(jobmeter, saved).text
+    assert " | ".join(row) in jobmeter("report", "--format", "markdown", saved).stdout.replace("\\", "")
+
+
 def test_a_cycle_is_a_deadlock_however_short(jobmeter):
     summary = summary_of(jobmeter, {}, CYCLE, since=96)
     finding = hang_in(summary)
@@ -170,6 +180,8 @@ def test_of_64_ranks_the_one_outside_the_collective_is_named(jobmeter, odd, acti
     assert f"Rank {odd} is not in MPI_Barrier, where 63 others wait." in finding["summary"]
     assert (finding["evidence"]["absent_ranks"], finding["hosts"]) == ([odd], [f"n{odd // 32}"])
     assert finding["code"][0]["line"] == 10
+    first, others = finding["waiters"]
+    assert (first["ranks"], others["threads"], others["call"]) == ([odd], 63, "MPI_Barrier")
 
 
 @pytest.mark.parametrize(
