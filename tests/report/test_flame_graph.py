@@ -13,7 +13,6 @@ from helpers.described_code import (
     in_worker,
     library,
     own,
-    straggling,
     worker_thread,
     write_job,
 )
@@ -79,13 +78,16 @@ def test_widths_follow_the_kind_of_time_the_threads_and_the_span(show):
 
 
 def test_a_finding_opens_its_span_its_thread_and_its_function(show, jobmeter):
-    recording = write_job(jobmeter.folder, straggling(4))
-    assert jobmeter.report(recording)["findings"][0]["id"] == "straggler_worker"
-    page = show(recording)
-    page.get_by_role("link", name="Show in the flame graph").first.click()
-    assert words(page, "status") == "Running time of python3, main thread of pid 200, from 4s to 20s."
-    assert found(page) == ["render"] and words(page, "details") == "16 s, 100% render /home/user/job.py:10"
-    assert page.evaluate("timeline.marked") == [4, 20]
+    def second(time):
+        return {MAIN: {LOADS if 6 <= time < 14 else in_main(own(f"step{time}")): 1}, worker_thread(0): {AWAITS_TASK: 1}}
+
+    page = show(write_job(jobmeter.folder, second))
+    links = page.get_by_role("link", name="Show in the flame graph")
+    assert page.locator(".finding").count() == 2 and links.count() == 1
+    page.locator(".finding", has_text="long_wait").locator(links).click()
+    assert words(page, "status") == "Waiting time of python3, main thread of pid 100, from 6s to 14s."
+    assert found(page) == ["load"] and words(page, "details") == "8 s, 100% load /home/user/job.py:12"
+    assert page.evaluate("timeline.marked") == [6, 14]
     assert 0 <= page.locator(".flame-view:focus").bounding_box()["y"] < 300
 
 
