@@ -59,7 +59,7 @@ def test_widths_follow_the_kind_of_time_the_threads_and_the_span(show):
     page = show()
     assert words(page, "status") == "Running and waiting time of all threads, from 0s to 20s."
     assert shares(page).items() >= {"all": 100, "<module>": 67, "load": 17, "[pipe: xz]": 17, "assist": 33}.items()
-    assert {box["label"] for box in boxes(page) if box["tone"] == "own"} == {*"<module> load sort merge assist".split()}
+    assert {box["label"] for box in boxes(page) if box["tone"] == "own"} == {*["<module>", "load", "sort", "merge", "assist"]}
     press(page, "Waiting")
     assert shares(page)["load"] == 100
     page.get_by_label("Idle waits").check()
