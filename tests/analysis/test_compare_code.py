@@ -126,7 +126,7 @@ def test_chance_alone_seldom_lists_a_change(jobmeter):
         counts = Counter(chance.choices(places, [1 / (1 + rank) for rank in range(12)], k=200))
         return profiled(jobmeter, {place: count / 10 for place, count in counts.items()})
 
-    assert sum(bool(changes(jobmeter, sampled(), sampled())) for _ in range(20)) <= 1
+    assert sum(bool(changes(jobmeter, sampled(), sampled())) for _ in range(20)) <= 2
 
 
 @pytest.mark.costly

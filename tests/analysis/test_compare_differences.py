@@ -85,7 +85,7 @@ def test_a_command_differs_by_its_words(jobmeter, a, b, changes):
 
 
 def test_long_changes_are_cut_around_what_differs(jobmeter):
-    words = differed(jobmeter, *({"run/command": ["t", "x" * 500 + end + "y" * 500]} for end in ("OLD", "NEW")))
+    words = differed(jobmeter, *({"run/command": ["t", "x." * 200 + end + ".y" * 200]} for end in ("OLD", "NEW")))
     assert "OLD" in words and "NEW" in words and len(words) < 250
     assert len(differed(jobmeter, {"run/command": MANY.split()}, {"run/command": MANY.split()[::-1]})) < 250
 

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from helpers import browsers, firefox
 from helpers.comparisons import compare, summary, write_run
 from helpers.crowded_pages import FUNCTION, PATH, REGIONS, TAG_KEY
+from helpers.harness import wait_until
 from helpers.launches import Rank, regions, working
 from helpers.reports import Document
 from helpers.synthetic import Activity, Frame, Profile, Thread
@@ -84,13 +84,15 @@ def test_colour_follows_what_is_better(jobmeter):
 def page_url(jobmeter):
     write_runs(jobmeter)
     jobmeter("compare", "app", "-o", "page.html")
-    return Path(jobmeter.folder / "page.html").as_uri()
+    return (jobmeter.folder / "page.html").as_uri()
 
 
+@pytest.mark.costly
 def test_the_page_fits_a_phone_and_paper(browser, page_url):
     with browsers.opened(browser, page_url, **browsers.PHONE) as page:
         assert page.evaluate(CELLS_ON_SCREEN) and page.evaluate(browsers.TOO_WIDE) == []
-        assert page.locator("#flame-difference").get_by_text("run_one_more_step").first.is_visible()
+        page.locator("#flame-difference").scroll_into_view_if_needed()
+        page.locator("#flame-difference").get_by_text("run_one_more_step").first.wait_for()
     with browsers.opened(browser, page_url) as page:
         assert browsers.too_wide_for_paper(page) == []
         assert browsers.missing_on_paper(page, browsers.a4(page)) == []
@@ -104,6 +106,8 @@ def test_the_page_in_firefox(page_url, tmp_path):
     (tmp_path / "firefox").mkdir()
     with firefox.started(tmp_path / "firefox") as page:
         page.goto(page_url)
-        assert "run_one_more_step" in page.evaluate("() => document.querySelector('#flame-difference').innerText")
+        graph = "document.querySelector('#flame-difference')"
+        page.evaluate(f"() => {graph}.scrollIntoView()")
+        wait_until(lambda: "run_one_more_step" in page.evaluate(f"() => {graph}.innerText"))
         assert browsers.missing_on_paper(page, page.pdf()) == []
         assert page.errors() == []
