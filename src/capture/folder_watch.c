@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/folder_users.h"
-#include "capture/git_stash.h"
+#include "capture/git/stash.h"
 #include "capture/working_folder.h"
 #include "store/pending.h"
 #include "store/restore.h"

@@ -1,5 +1,6 @@
 #include "capture/observer.h"
 
+#include "capture/job_variables.h"
 #include "base/clock.h"
 #include "capture/recorder_client.h"
 #include "capture/spawn.h"
@@ -64,6 +65,7 @@ static int follow(const struct plan *plan, struct job *job, double seconds, cons
     struct recorder_client client;
     double spent = hooks->learn_outcome ? clock_own_cpu() : 0; /* Earlier rounds used this much CPU time. */
     process_stat_read(pid, &target);
+    job_variables_sum(job, &plan->variables);
     spawn_take_over_signals(&inherited);
     int signals = open_stop_signals();
     if (signals < 0)

@@ -1,5 +1,7 @@
 #include "capture/recorder.h"
 
+#include "capture/job_variables.h"
+#include "capture/git/watch.h"
 #include "base/clock.h"
 #include "base/cpus.h"
 #include "base/file_server.h"
@@ -30,6 +32,8 @@
 #define FLUSH_SECONDS 0.55
 #define WANTED_DESCRIPTORS 4096
 #define DESCRIPTORS_A_RANK 8
+/* These are polled besides those of the ranks and sensors. */
+#define OTHER_DESCRIPTORS 4
 /* The recorder waits this long, alone, for ranks of its node that have yet to start. */
 #define LINGER_SECONDS 10.0
 #define LINGER_AFTER_FAILURE_SECONDS 1.0
@@ -45,6 +49,8 @@ struct recorder {
     struct sensor_set *sensor_set;
     struct profile_recorder profile;
     struct hang_watch hang_watch;
+    struct git_watch git_watch;
+    struct tags variables; /* They are the first rank's, with those marked in which another differs. */
     struct folder_watch folder_watch;
     struct spool_copier *copier; /* For a spooled run, it takes the place of `folder_watch`. */
     double next_sample, next_repeat, linger_deadline;
@@ -108,8 +114,11 @@ static bool wait_for_events(struct recorder *recorder, double deadline)
     recorder->descriptors[count] = folder_watch_descriptor(&recorder->folder_watch);
     recorder->descriptors[count + 1] = profiler_descriptor(&recorder->profile.profiler);
     recorder->descriptors[count + 2] = hang_watch_descriptor(&recorder->hang_watch);
-    if (clock_poll(recorder->descriptors, count + 3, deadline) <= 0)
+    recorder->descriptors[count + 3] = git_watch_descriptor(&recorder->git_watch);
+    if (clock_poll(recorder->descriptors, count + OTHER_DESCRIPTORS, deadline) <= 0)
         return false;
+    if (recorder->descriptors[count + 3].revents)
+        git_watch_collect(&recorder->git_watch, &recorder->records);
     if (recorder->descriptors[count + 1].revents) {
         profile_recorder_collect(&recorder->profile);
         flush(recorder);
@@ -170,6 +179,8 @@ static bool add_start_records(struct recorder *recorder)
             rank_table->ranks[slot].stage == JOB_PENDING)
             continue;
         run_records_add_start(&recorder->records, &rank_table->ranks[slot]);
+        if (job_variables_mark_differing(&recorder->variables, rank_table->ranks, &rank_table->ranks[slot]))
+            run_records_add_variables(&recorder->records, &recorder->variables);
         added = rank_table->peers[slot].has_start_record = true;
     }
     write_records(recorder);
@@ -233,6 +244,7 @@ static void follow_ranks(struct recorder *recorder)
         recorder->sensing.rank_count = rank_table->count;
         sensor_set_follow_ranks(recorder->sensor_set);
     }
+    git_watch_start(&recorder->git_watch, recorder->plan, &rank_table->all);
     acknowledge_new_ranks(recorder);
     bool has_start = add_start_records(recorder);
     /* Without its supervisor a job's processes have other parents, and a sample would miss what they reaped. */
@@ -288,6 +300,9 @@ static void open_recording(struct recorder *recorder)
 {
     add_opening_records(recorder);
     run_records_add_recorder(&recorder->records, &recorder->rank_table.all);
+    if (recorder->plan->variables.items)
+        variables_join(&recorder->variables, &recorder->plan->variables);
+    run_records_add_variables(&recorder->records, &recorder->variables);
     write_records(recorder);
 }
 
@@ -312,13 +327,15 @@ static void add_watched_launcher(struct recorder *recorder, struct launcher_watc
     write_records(recorder);
 }
 
-/* Returns the CPU time of the isolated sensors and the profiler. */
+/* Returns the CPU time of the processes that it started. */
 static double record(struct recorder *recorder)
 {
     struct rank_table *rank_table = &recorder->rank_table;
+    /* It comes first, to be as far ahead of the job as it can. */
+    git_watch_start(&recorder->git_watch, recorder->plan, &rank_table->all);
     allow_descriptors(rank_table->expected);
     recorder->descriptors =
-        xcalloc(rank_table_most_descriptors(rank_table) + MAX_SENSORS + 3, sizeof(*recorder->descriptors));
+        xcalloc(rank_table_most_descriptors(rank_table) + MAX_SENSORS + OTHER_DESCRIPTORS, sizeof(*recorder->descriptors));
     recorder->next_repeat = recorder->linger_deadline = INFINITY;
     bool is_spooled = recorder->plan->folder->is_spooled;
     if (is_spooled)
@@ -350,12 +367,15 @@ static double record(struct recorder *recorder)
             due = fmin(due, folder_watch_work(&recorder->folder_watch, &rank_table->all, has_folder_event));
         due = fmin(due, profile_recorder_work(&recorder->profile));
         due = fmin(due, hang_watch_work(&recorder->hang_watch));
+        due = fmin(due, git_watch_work(&recorder->git_watch, &recorder->records));
+        write_records(recorder);
         has_folder_event = wait_for_events(recorder, fmin(due, recorder->next_repeat));
     }
     rank_table_stop_admitting(rank_table);
     double cpu_seconds = profile_recorder_close(&recorder->profile);
     cpu_seconds += hang_watch_close(&recorder->hang_watch);
     cpu_seconds += sensor_set_close(recorder->sensor_set);
+    cpu_seconds += git_watch_close(&recorder->git_watch, &recorder->records);
     add_watched_launcher(recorder, &launcher_watch);
     return cpu_seconds;
 }

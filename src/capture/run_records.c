@@ -1,5 +1,6 @@
 #include "capture/run_records.h"
 
+#include "model/variables.h"
 #include "base/clock.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -73,6 +74,12 @@ void run_records_add_run(struct records *records, const struct plan *plan, const
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
         if (!settings_is_default(plan->settings, id))
             name_list_add(&record->chosen_settings, setting_table[id].key);
+}
+
+void run_records_add_variables(struct records *records, const struct tags *variables)
+{
+    if (variables->items)
+        variables_join(&RECORD_PUT(records, variables, "")->values, variables);
 }
 
 void run_records_add_recorder(struct records *records, const struct job *job)

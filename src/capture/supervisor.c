@@ -1,5 +1,6 @@
 #include "capture/supervisor.h"
 
+#include "capture/job_variables.h"
 #include "base/clock.h"
 #include "base/helper.h"
 #include "capture/command_words.h"
@@ -242,6 +243,7 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
         spawn_take_over_signals(&inherited);
     double spent = supervisor.plan ? clock_own_cpu() : 0;
     *job = (struct job){.rank = plan->launch.rank, .supervisor = getpid()};
+    job_variables_sum(job, &plan->variables);
     supervisor = (struct supervisor){plan, job, .gate_deadline = clock_monotonic() + READY_WAIT_SECONDS,
                                      .timeout = INFINITY, .cpu_seconds_before = spent};
 

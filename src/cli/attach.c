@@ -8,6 +8,7 @@
 #include "capture/command_words.h"
 #include "capture/descriptors.h"
 #include "capture/group_signals.h"
+#include "capture/job_variables.h"
 #include "capture/launch/detect.h"
 #include "capture/metadata.h"
 #include "capture/observer.h"
@@ -88,6 +89,7 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
                         .load_folder = recording_load_folder};
     int status =
         launch_detect(&plan.launch, plan.settings, plan.command, invocation_flag(invocation, "as-rank") != NULL, &err);
+    plan.variables = job_variables_of_process(pid);
     adopt_variables(pid);
     if (status == 0 && invocation_flag(invocation, "detach")) {
         descriptors_release_extra();
@@ -111,6 +113,7 @@ static int record(struct invocation *invocation, pid_t pid, const char *process_
     }
     group_signals_stop();
     command_free(plan.command);
+    tags_free(&plan.variables);
     return status < 0 ? invocation_fail(invocation, &err) : 0;
 }
 

@@ -1,6 +1,7 @@
 /* Records a command that jobmeter starts, round after round. */
 #include "base/text.h"
 #include "capture/command_words.h"
+#include "capture/job_variables.h"
 #include "capture/launch/detect.h"
 #include "capture/metadata.h"
 #include "capture/mpi_rounds.h"
@@ -168,11 +169,13 @@ int recording_run(struct invocation *invocation, char *const *command, const str
         say("%s", elsewhere.advice);
     }
     plan.elsewhere = elsewhere.reason;
+    plan.variables = job_variables_of_command(plan.command);
     supervisor_leave_inherited_children(plan.command);
     int status = run_rounds(invocation, &plan);
     free(elsewhere.reason);
     free(elsewhere.advice);
     command_free(plan.command);
+    tags_free(&plan.variables);
     run_folder_free(&folder);
     return status;
 }

@@ -45,6 +45,23 @@ void reference_add_metrics(struct buffer *page)
     }
 }
 
+void reference_add_variables(struct buffer *page)
+{
+    const struct {
+        const char *topic, *const *names;
+    } rows[] = {
+#define VARIABLES(topic, ...) {topic, (const char *const[]){__VA_ARGS__, NULL}},
+#include "model/variables.def"
+#undef VARIABLES
+    };
+    buffer_add(page, "| For | Variables |\n|---|---|\n");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        buffer_printf(page, "| %s |", rows[i].topic);
+        for (const char *const *name = rows[i].names; *name; name++)
+            buffer_printf(page, " `%s`%s", *name, name[1] ? "," : " |\n");
+    }
+}
+
 void reference_add_settings(struct buffer *page)
 {
     buffer_add(page, "| Key | Default | Meaning |\n|---|---|---|\n");

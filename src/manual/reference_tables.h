@@ -5,4 +5,5 @@
 
 void reference_add_advice(struct buffer *page);
 void reference_add_metrics(struct buffer *page);
+void reference_add_variables(struct buffer *page);
 void reference_add_settings(struct buffer *page);

@@ -15,6 +15,7 @@
 #include "capture/attaching.h"
 #include "capture/command_words.h"
 #include "capture/group_signals.h"
+#include "capture/job_variables.h"
 #include "capture/launch/detect.h"
 #include "capture/metadata.h"
 #include "capture/observer.h"
@@ -146,6 +147,7 @@ static int session(struct invocation *invocation, struct perun_config *config)
                         &invocation->settings,
                         &folder,
                         host.text,
+                        .variables = job_variables_of_process(pid),
                         .shares_working_folder = true,
                         .conclude = recording_conclude,
                         .check_for_hang = recording_check_for_hang,
@@ -162,6 +164,7 @@ static int session(struct invocation *invocation, struct perun_config *config)
     group_signals_stop();
     run_folder_free(&folder);
     command_free(plan.command);
+    tags_free(&plan.variables);
     perun_plan_free(&received);
     return status;
 }
