@@ -368,7 +368,8 @@ static double record(struct recorder *recorder)
         due = fmin(due, profile_recorder_work(&recorder->profile));
         due = fmin(due, hang_watch_work(&recorder->hang_watch));
         due = fmin(due, git_watch_work(&recorder->git_watch, &recorder->records));
-        write_records(recorder);
+        if (recorder->records.of.git.count)
+            write_records(recorder);
         has_folder_event = wait_for_events(recorder, fmin(due, recorder->next_repeat));
     }
     rank_table_stop_admitting(rank_table);

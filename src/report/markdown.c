@@ -5,6 +5,7 @@
 #include "report/markup.h"
 #include "report/totals/writers.h"
 #include "report/view/current.h"
+#include "report/view/details.h"
 #include "report/view/profile_choice.h"
 #include "report/view/profile_tables.h"
 #include "report/view/view.h"
@@ -144,6 +145,24 @@ static void append_profile(struct buffer *out, const struct summary *summary)
     detail_tables_free(&tables);
 }
 
+static void append_origin(struct buffer *out, const struct summary *summary)
+{
+    struct detail_tables tables = {0};
+    details_add_origin(&tables, summary);
+    ARRAY_EACH (table, tables) {
+        buffer_printf(out, "\n#### %s\n\n", table->caption);
+        ARRAY_EACH (row, table->rows) {
+            const struct detail_cell *cell = row->cells.items;
+            append_between(out, "- ", row->label, ": ");
+            markdown_append_text(out, buffer_text(&cell->text));
+            if (cell->is_unknown && *text_or(cell->caveat.reason, ""))
+                append_between(out, " (", cell->caveat.reason, ")");
+            buffer_add(out, "\n");
+        }
+    }
+    detail_tables_free(&tables);
+}
+
 static int write_markdown(const struct report *report, FILE *out, struct error *err)
 {
     (void)err;
@@ -168,6 +187,7 @@ static int write_markdown(const struct report *report, FILE *out, struct error *
     ARRAY_EACH (finding, view.findings)
         append_finding(&text, finding);
     append_profile(&text, report->summary);
+    append_origin(&text, report->summary);
     fputs(buffer_text(&text), out);
     buffer_free(&text);
     summary_view_free(&view);

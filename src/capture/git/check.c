@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "capture/git/changes.h"
 
+#include <fcntl.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -62,12 +64,20 @@ static const char *read_commit(struct check *check, const struct git_checkout *c
     return problem;
 }
 
-static const char *measure_index(struct check *check, const char *index)
+static const char *inspect_index(struct check *check, const char *index)
 {
-    struct stat status;
-    if (stat(index, &status) < 0)
-        return "the checkout has no index";
-    check->index_bytes += status.st_size;
+    /* This empty extension marks a sparse index. Only the one that ends the list, and a checksum, can follow it. */
+    static const char sparse_mark[8] = "sdir";
+    char tail[128] = "";
+    int fd = open(index, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return "the checkout's index cannot be read";
+    off_t size = lseek(fd, 0, SEEK_END), start = size > (off_t)sizeof(tail) ? size - (off_t)sizeof(tail) : 0;
+    bool is_sparse = pread(fd, tail, sizeof(tail), start) > 0 && memmem(tail, sizeof(tail), sparse_mark, sizeof(sparse_mark));
+    close(fd);
+    if (is_sparse)
+        return "the index is sparse, and git would write to the repository to read it";
+    check->index_bytes += size;
     if (check->index_bytes > LARGE_INDEX_BYTES && !check->report.is_large) {
         check->report.is_large = true;
         send_report(check);
@@ -91,7 +101,7 @@ static struct git_changes find_changes(struct check *check, const struct git_che
     char *index = xformat("%s/index", checkout->own);
     struct git_changes changes = {.reason = has_files_elsewhere(checkout, config)
                                                 ? "the repository's files are not in the folder that holds it"
-                                                : measure_index(check, index)};
+                                                : inspect_index(check, index)};
     if (!changes.reason)
         changes.reason = aim(check, checkout, config, commit);
     if (!changes.reason)

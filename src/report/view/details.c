@@ -145,14 +145,24 @@ static void add_run(struct detail_tables *tables, const struct summary *summary)
     detail_tables_add(tables, &builder.table);
 }
 
-static void add_tags(struct detail_tables *tables, const struct tags *tags)
+static void add_tags(struct detail_tables *tables, const char *caption, const struct tags *tags)
 {
-    struct detail_table table = {DETAIL_SHEET, .caption = "Tags"};
+    struct detail_table table = {DETAIL_SHEET, .caption = caption};
     ARRAY_EACH (tag, *tags) {
         struct detail_row *row = detail_table_add_row(&table, tag->key);
         buffer_add(&ARRAY_PUSH(row->cells)->text, tag->value);
     }
     detail_tables_add(tables, &table);
+}
+
+void details_add_origin(struct detail_tables *tables, const struct summary *summary)
+{
+    struct detail_table table = {DETAIL_SHEET, .caption = "Git"};
+    FIELD_EACH (field, summary_git_type())
+        if (summary->run.git.exists)
+            detail_row_add_value(detail_table_add_row(&table, field->label), (struct value){field, (void *)&summary->run.git}, NULL);
+    detail_tables_add(tables, &table);
+    add_tags(tables, "Variables", &summary->run.variables);
 }
 
 static void add_system(struct detail_tables *tables, const struct summary *summary, const char *caption)
@@ -200,7 +210,8 @@ struct details details_of(const struct summary *summary)
     add_energy(&details.sections, summary);
 
     add_run(&details.metadata, summary);
-    add_tags(&details.metadata, &summary->run.tags);
+    add_tags(&details.metadata, "Tags", &summary->run.tags);
+    details_add_origin(&details.metadata, summary);
     add_object(&details.metadata, summary, "Scheduler", scheduler_type(), &summary->run.scheduler);
     if (summary->ranks.count)
         add_object(&details.metadata, summary, summary->ranks.count == 1 ? "Allocation" : "First rank's allocation",
