@@ -1,8 +1,8 @@
 #include "analysis/run_facts.h"
 
-#include "model/variables.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "model/variables.h"
 
 void run_facts_identify(struct summary_run *about, const struct node *first, const struct factors *factors)
 {

@@ -1,7 +1,7 @@
 #include "capture/observer.h"
 
-#include "capture/job_variables.h"
 #include "base/clock.h"
+#include "capture/job_variables.h"
 #include "capture/recorder_client.h"
 #include "capture/spawn.h"
 

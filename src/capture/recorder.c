@@ -1,14 +1,14 @@
 #include "capture/recorder.h"
 
-#include "capture/job_variables.h"
-#include "capture/git/watch.h"
 #include "base/clock.h"
 #include "base/cpus.h"
 #include "base/file_server.h"
 #include "base/helper.h"
 #include "capture/finish_run.h"
 #include "capture/folder_watch.h"
+#include "capture/git/watch.h"
 #include "capture/hang_watch.h"
+#include "capture/job_variables.h"
 #include "capture/launcher_watch.h"
 #include "capture/metadata.h"
 #include "capture/profile_recorder.h"
@@ -334,8 +334,8 @@ static double record(struct recorder *recorder)
     /* It comes first, to be as far ahead of the job as it can. */
     git_watch_start(&recorder->git_watch, recorder->plan, &rank_table->all);
     allow_descriptors(rank_table->expected);
-    recorder->descriptors =
-        xcalloc(rank_table_most_descriptors(rank_table) + MAX_SENSORS + OTHER_DESCRIPTORS, sizeof(*recorder->descriptors));
+    recorder->descriptors = xcalloc(rank_table_most_descriptors(rank_table) + MAX_SENSORS + OTHER_DESCRIPTORS,
+                                    sizeof(*recorder->descriptors));
     recorder->next_repeat = recorder->linger_deadline = INFINITY;
     bool is_spooled = recorder->plan->folder->is_spooled;
     if (is_spooled)

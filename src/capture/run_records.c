@@ -1,12 +1,12 @@
 #include "capture/run_records.h"
 
-#include "model/variables.h"
 #include "base/clock.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "capture/metadata.h"
 #include "capture/sample_schedule.h"
 #include "model/records.h"
+#include "model/variables.h"
 #include "store/liveness.h"
 
 #include <inttypes.h>

@@ -1,11 +1,11 @@
 #include "capture/supervisor.h"
 
-#include "capture/job_variables.h"
 #include "base/clock.h"
 #include "base/helper.h"
 #include "capture/command_words.h"
 #include "capture/descriptors.h"
 #include "capture/hang_watch.h"
+#include "capture/job_variables.h"
 #include "capture/launch/hydra.h"
 #include "capture/reaper.h"
 #include "capture/recorder_client.h"

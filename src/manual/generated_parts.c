@@ -17,10 +17,8 @@ static const struct generated_part {
     const char *name;
     void (*write)(struct buffer *page);
 } parts[] = {
-    {"advice.md", "advice", reference_add_advice},
-    {"fields.md", "fields", field_tables_add},
-    {"metrics.md", "metrics", reference_add_metrics},
-    {"results.md", "variables", reference_add_variables},
+    {"advice.md", "advice", reference_add_advice},       {"fields.md", "fields", field_tables_add},
+    {"metrics.md", "metrics", reference_add_metrics},    {"results.md", "variables", reference_add_variables},
     {"settings.md", "settings", reference_add_settings},
 };
 

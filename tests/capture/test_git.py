@@ -215,7 +215,9 @@ def test_nothing_that_is_configured_runs_and_nothing_is_written(checkout, kind):
     assert marker.exists()
 
 
-@pytest.mark.parametrize("script", ["git sparse-checkout set --cone --sparse-index x", "git update-index --split-index"])
+@pytest.mark.parametrize(
+    "script", ["git sparse-checkout set --cone --sparse-index x", "git update-index --split-index"]
+)
 def test_an_index_that_git_would_write_for_is_left_alone(checkout, script):
     checkout.make(f"{script} || :; echo 3 > b.py; git add b.py")
     before = states_beneath(checkout.top / ".git")
@@ -241,7 +243,9 @@ def test_only_a_git_from_outside_the_checkout_runs(checkout, unshare):
         (outside / name).mkdir()
     shutil.copy(shutil.which("git"), outside / "module")
     (outside / "linked" / "git").symlink_to(top / "bin" / "git")
-    hide = 'for git in /usr/bin/git /usr/local/bin/git; do [ ! -e $git ] || mount --bind /dev/null $git; done; exec "$@"'
+    hide = (
+        'for git in /usr/bin/git /usr/local/bin/git; do [ ! -e $git ] || mount --bind /dev/null $git; done; exec "$@"'
+    )
     without_git = {"prefix": [*unshare("--mount"), "sh", "-ec", hide, "sh"], "cwd": top / "lib"}
     path = f".::{top}/bin:{top}/lib:{outside}/linked:{checkout.env['PATH']}"
     commit = checkout.sh("git -C lib rev-parse HEAD")

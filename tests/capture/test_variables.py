@@ -56,7 +56,12 @@ NAMES = st.sampled_from([*OUTER, "GOMAXPROCS"])
 UNSETTINGS = NAMES.flatmap(lambda name: st.sampled_from([["-u", name], [f"-u{name}"], [f"--unset={name}"], ["-i"]]))
 SETTINGS = st.builds("{}={}".format, NAMES, st.sampled_from(["", "4", "a=b"]))
 ENVS = st.builds(
-    lambda options, settings, after: ["/usr/bin/env", *(word for words in options for word in words), *settings, *after],
+    lambda options, settings, after: [
+        "/usr/bin/env",
+        *(word for words in options for word in words),
+        *settings,
+        *after,
+    ],
     st.lists(UNSETTINGS, max_size=2),
     st.lists(SETTINGS, max_size=3),
     st.sampled_from([[], ["/usr/bin/nice", "-n", "1"]]),
@@ -99,7 +104,10 @@ def test_ranks_of_a_node_that_differ(jobmeter):
 def test_nodes_that_differ(jobmeter):
     values = [OUTER | {"GOGC": "1"}, OUTER | {"NCCL_ALGO": "Tree", "UCX_TLS": "rc"}, OUTER]
     nodes = {
-        f"n{rank}": {"ranks": [launches.Rank(rank, launches.working())], "records": [{"record": "variables", "values": own}]}
+        f"n{rank}": {
+            "ranks": [launches.Rank(rank, launches.working())],
+            "records": [{"record": "variables", "values": own}],
+        }
         for rank, own in enumerate(values)
     }
     summary = jobmeter.report(launches.write_launch(jobmeter.folder / "run", nodes, seconds=3))

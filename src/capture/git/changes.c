@@ -10,8 +10,9 @@
 #define PATHS_A_CALL 256
 #define SUBMODULE_MODE "160000 "
 
-#define ITEM_EACH(item, output) \
-    for (const char *(item) = (output).data; (item) && (item) < (output).data + (output).size; (item) += strlen(item) + 1)
+#define ITEM_EACH(item, output)                                                                \
+    for (const char *(item) = (output).data; (item) && (item) < (output).data + (output).size; \
+         (item) += strlen(item) + 1)
 
 static const struct git_changes clean = {ANSWER_NO}, dirty = {ANSWER_YES};
 static const struct git_changes unreadable = {.reason = "git could not read all of the checkout"};
@@ -53,9 +54,9 @@ static struct git_changes judge_modified(struct git_runner *runner, struct name_
     struct git_changes changes = has_answer ? filtered : unreadable;
     size_t count = 0;
     /* Each path is followed by the attribute's name and its value. */
-    ITEM_EACH (item, output.out)
-        if (++count % 3 == 0 && has_answer && (text_equal(item, "unspecified") || text_equal(item, "unset")))
-            changes = dirty;
+    ITEM_EACH(item, output.out)
+    if (++count % 3 == 0 && has_answer && (text_equal(item, "unspecified") || text_equal(item, "unset")))
+        changes = dirty;
     name_list_free(&words);
     program_output_free(&output);
     return changes;
@@ -66,7 +67,8 @@ static struct git_changes judge_all(struct git_runner *runner, const struct buff
 {
     struct git_changes changes = clean;
     struct name_list modified = {0};
-    ITEM_EACH (entry, *entries) {
+    ITEM_EACH(entry, *entries)
+    {
         struct git_changes one = strlen(entry) > 3 ? judge(entry, index, start_unix) : unreadable;
         if (one.dirty == ANSWER_YES && text_starts_with(entry, " M"))
             name_list_add(&modified, entry + 3);
@@ -107,9 +109,9 @@ bool git_changes_list_submodules(struct git_runner *runner, struct name_list *pa
     if (!file_exists(".gitmodules"))
         return true;
     bool is_listed = git_runner_run(runner, (const char *const[]){"ls-files", "--stage", "-z", NULL}, &output) == 0;
-    ITEM_EACH (entry, output.out)
-        if (text_starts_with(entry, SUBMODULE_MODE) && strchr(entry, '\t'))
-            name_list_add(paths, strchr(entry, '\t') + 1);
+    ITEM_EACH(entry, output.out)
+    if (text_starts_with(entry, SUBMODULE_MODE) && strchr(entry, '\t'))
+        name_list_add(paths, strchr(entry, '\t') + 1);
     program_output_free(&output);
     return is_listed;
 }

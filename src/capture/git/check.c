@@ -45,7 +45,8 @@ static const char *aim(struct check *check, const struct git_checkout *checkout,
             return problem;
         send_report(check);
     }
-    return git_runner_aim(&check->runner, checkout, config, commit) ? NULL : "git's temporary folder could not be filled";
+    return git_runner_aim(&check->runner, checkout, config, commit) ? NULL
+                                                                    : "git's temporary folder could not be filled";
 }
 
 static const char *read_commit(struct check *check, const struct git_checkout *checkout,
@@ -57,7 +58,8 @@ static const char *read_commit(struct check *check, const struct git_checkout *c
     const char *problem = aim(check, checkout, config, NULL);
     if (problem)
         return problem;
-    int status = git_runner_run(&check->runner, (const char *const[]){"rev-parse", "-q", "--verify", "HEAD", NULL}, &output);
+    int status =
+        git_runner_run(&check->runner, (const char *const[]){"rev-parse", "-q", "--verify", "HEAD", NULL}, &output);
     if (status != 0 || !git_commit_parse(commit, program_last_line(&output.out)))
         problem = status == 1 ? GIT_UNBORN : "this git cannot read the checkout's reftables";
     program_output_free(&output);
@@ -73,7 +75,8 @@ static const char *inspect_index(struct check *check, const char *index)
     if (fd < 0)
         return "the checkout's index cannot be read";
     off_t size = lseek(fd, 0, SEEK_END), start = size > (off_t)sizeof(tail) ? size - (off_t)sizeof(tail) : 0;
-    bool is_sparse = pread(fd, tail, sizeof(tail), start) > 0 && memmem(tail, sizeof(tail), sparse_mark, sizeof(sparse_mark));
+    bool is_sparse =
+        pread(fd, tail, sizeof(tail), start) > 0 && memmem(tail, sizeof(tail), sparse_mark, sizeof(sparse_mark));
     close(fd);
     if (is_sparse)
         return "the index is sparse, and git would write to the repository to read it";
@@ -89,7 +92,9 @@ static bool has_files_elsewhere(const struct git_checkout *checkout, const struc
 {
     const char *named = config->of[GIT_WORKTREE];
     struct stat top, worktree;
-    char *path = !named ? xstrdup(checkout->top) : *named == '/' ? xstrdup(named) : xformat("%s/%s", checkout->own, named);
+    char *path = !named          ? xstrdup(checkout->top)
+                 : *named == '/' ? xstrdup(named)
+                                 : xformat("%s/%s", checkout->own, named);
     bool is_here = stat(path, &worktree) == 0 && stat(checkout->top, &top) == 0 && file_is_same(&top, &worktree);
     free(path);
     return !is_here || git_config_switch(config, GIT_BARE, false);

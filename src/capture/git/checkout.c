@@ -23,7 +23,8 @@ static char *follow_pointer(const char *folder, const char *name, const char *pr
 static bool is_strangers(const char *folder, const struct stat *git)
 {
     struct stat status;
-    return git->st_uid != geteuid() && (stat(folder, &status) < 0 || (status.st_mode & S_ISVTX && status.st_mode & S_IWOTH));
+    return git->st_uid != geteuid() &&
+           (stat(folder, &status) < 0 || (status.st_mode & S_ISVTX && status.st_mode & S_IWOTH));
 }
 
 bool git_checkout_at(struct git_checkout *checkout, const char *folder)

@@ -15,7 +15,7 @@
 bool git_commit_parse(char commit[GIT_COMMIT_SIZE], const char *text)
 {
     size_t digits = strspn(text, DIGITS "abcdef");
-    bool is_hash = (digits == 40 || digits == 64) && !text[digits] && text[strspn(text, "0")];
+    bool is_hash = (digits == 40 || digits == 64) && strlen(text) == digits && strspn(text, "0") < digits;
     if (is_hash)
         text_copy(commit, GIT_COMMIT_SIZE, text);
     return is_hash;

@@ -68,7 +68,8 @@ static char *find_git(const struct git_checkout *checkout)
 {
     if (is_program("/usr/bin/git"))
         return xstrdup("/usr/bin/git");
-    char *found = NULL, *top = outermost_top(checkout), *folders = xformat("%s:/usr/local/bin", text_or(getenv("PATH"), ""));
+    char *found = NULL, *top = outermost_top(checkout),
+         *folders = xformat("%s:/usr/local/bin", text_or(getenv("PATH"), ""));
     for (char *rest = folders, *folder; !found && (folder = strsep(&rest, ":"));) {
         char *path = xformat("%s/git", folder), *place = realpath(folder, NULL), *target = realpath(path, NULL);
         if (*folder == '/' && place && target && !path_is_within(place, top) && !path_is_within(target, top) &&

@@ -23,7 +23,8 @@ void git_watch_start(struct git_watch *watch, const struct plan *plan, const str
     if (watch->started > 0 || all->rank != 0 || all->kind == JOB_MACHINE || plan->has_earlier_rounds ||
         text_equal(depth, "off"))
         return;
-    struct git_question question = {all->kind == JOB_ATTACHED ? all->pid : 0, plan->unix_time, text_equal(depth, "full")};
+    struct git_question question = {all->kind == JOB_ATTACHED ? all->pid : 0, plan->unix_time,
+                                    text_equal(depth, "full")};
     pid_t recorder = getpid(), pid = helper_fork(&watch->socket);
     if (pid == 0)
         git_check_main(&question, watch->socket, recorder);
@@ -41,7 +42,8 @@ static bool receive(struct git_watch *watch)
 {
     struct git_report latest;
     ssize_t size = 0;
-    while (!watch->report.is_last && (size = recv(watch->socket, &latest, sizeof(latest), MSG_DONTWAIT)) == sizeof(latest))
+    while (!watch->report.is_last &&
+           (size = recv(watch->socket, &latest, sizeof(latest), MSG_DONTWAIT)) == sizeof(latest))
         watch->report = latest;
     return size < 0 && errno == EAGAIN;
 }
@@ -67,7 +69,8 @@ static bool await_report(const struct git_watch *watch, double deadline)
 static void end_check(struct git_watch *watch, const char *if_unfinished, struct records *records)
 {
     double deadline = clock_monotonic() + STOP_SECONDS;
-    put_record(&watch->report, watch->report.has_checkout ? if_unfinished : "the working folder did not answer", records);
+    put_record(&watch->report, watch->report.has_checkout ? if_unfinished : "the working folder did not answer",
+               records);
     if (!watch->report.is_last)
         kill(watch->pid, SIGTERM);
     while (receive(watch) && await_report(watch, deadline))

@@ -160,7 +160,8 @@ void details_add_origin(struct detail_tables *tables, const struct summary *summ
     struct detail_table table = {DETAIL_SHEET, .caption = "Git"};
     FIELD_EACH (field, summary_git_type())
         if (summary->run.git.exists)
-            detail_row_add_value(detail_table_add_row(&table, field->label), (struct value){field, (void *)&summary->run.git}, NULL);
+            detail_row_add_value(detail_table_add_row(&table, field->label),
+                                 (struct value){field, (void *)&summary->run.git}, NULL);
     detail_tables_add(tables, &table);
     add_tags(tables, "Variables", &summary->run.variables);
 }
