@@ -40,8 +40,8 @@ void newest_runs_open(struct newest_runs *runs, const struct name_list *folders)
     ARRAY_SORT(runs->unread, oldest_first);
 }
 
-/* Reads at least so many folders. Where one proves older than its run, as after some archives, the times say nothing, and
- * it reads them all. */
+/* Reads at least so many folders. Where one proves older than its run, as after some archives, the times say nothing,
+ * and it reads them all. */
 static void read_folders(struct newest_runs *runs, size_t count)
 {
     bool times_hold = true;

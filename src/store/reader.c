@@ -32,7 +32,8 @@ static void count_bytes(struct recording *recording, const json_t *record, const
 static void take_lines(struct recording *recording, const char *text, size_t size)
 {
     for (const char *end = text + size, *newline;
-         recording->record_bytes <= MAX_RECORD_BYTES && (newline = memchr(text, '\n', (size_t)(end - text))); text = newline + 1) {
+         recording->record_bytes <= MAX_RECORD_BYTES && (newline = memchr(text, '\n', (size_t)(end - text)));
+         text = newline + 1) {
         if (recording->wants_only_the_run && !memmem(text, (size_t)(newline - text), "\"run\"", strlen("\"run\"")))
             continue;
         json_t *record = json_loadb(text, (size_t)(newline - text), 0, NULL);

@@ -215,7 +215,8 @@ bool runs_folder_is_run(const char *folder)
 static bool add_if_it_has_runs(struct name_list *folders, const char *folder)
 {
     struct name_list names = {0};
-    char *last = folder_list(folder, &names) && names.count ? runs_child_of(folder, names.items[names.count - 1]) : NULL;
+    char *last =
+        folder_list(folder, &names) && names.count ? runs_child_of(folder, names.items[names.count - 1]) : NULL;
     bool has_runs = (last && lists_a_run(last, 0, true)) || lists_a_run(folder, RUN_LEVELS, true);
     if (has_runs)
         name_list_add(folders, folder);

@@ -17,7 +17,9 @@ def profiled(jobmeter, threads, command=("python3", "train.py"), records=(), **m
     activities = next(iter(threads.values()))
     seconds = round(sum((activities if isinstance(activities, dict) else threads).values()))
     profile = profile_of(threads, seconds, **more)
-    path = synthetic.write(jobmeter.folder / "job.jmr", {"job_cpu_seconds:0": 1}, seconds, profile=profile, records=records)
+    path = synthetic.write(
+        jobmeter.folder / "job.jmr", {"job_cpu_seconds:0": 1}, seconds, profile=profile, records=records
+    )
     summary = jobmeter.report(path)
     summary["run"]["command"] = list(command)
     return summary
@@ -25,7 +27,10 @@ def profiled(jobmeter, threads, command=("python3", "train.py"), records=(), **m
 
 def changes(jobmeter, a, b):
     profile = compared(jobmeter, a, b)["profile"]
-    return [(row["function"], row.get("kind"), round(row["change_seconds"])) for row in profile["functions"] + profile["waits"]]
+    return [
+        (row["function"], row.get("kind"), round(row["change_seconds"]))
+        for row in profile["functions"] + profile["waits"]
+    ]
 
 
 def words(jobmeter, a, b):
@@ -36,7 +41,9 @@ def test_a_change_shows_in_its_function_and_not_in_the_callers(jobmeter):
     conv = Frame("conv2d", f"{PACKAGES}/torch/nn.py", 5)
 
     def job(parse, solve):
-        return profiled(jobmeter, {doing(own("step"), own("parse")): parse, doing(own("step"), own("solve"), conv): solve})
+        return profiled(
+            jobmeter, {doing(own("step"), own("parse")): parse, doing(own("step"), own("solve"), conv): solve}
+        )
 
     assert changes(jobmeter, job(60, 40), job(10, 40)) == [("parse", None, -50)]
     assert changes(jobmeter, job(60, 40), job(10, 140)) == [("solve", None, 100), ("parse", None, -50)]
@@ -64,7 +71,9 @@ def test_lines_folders_and_targets_do_not_count(jobmeter):
 
 def test_waits_of_several_threads_say_so(jobmeter):
     def job(share):
-        turns = {doing(own("crunch")): 100 * (1 - share)} | ({doing(own("crunch"), wait="gil"): 100 * share} if share else {})
+        turns = {doing(own("crunch")): 100 * (1 - share)} | (
+            {doing(own("crunch"), wait="gil"): 100 * share} if share else {}
+        )
         return profiled(jobmeter, {worker(number): turns for number in range(4 if share else 1)})
 
     text = words(jobmeter, job(0.75), job(0))

@@ -16,7 +16,14 @@ def node(host="n1", cpu="Xeon", driver="550.1"):
 
 
 def recorded(changes=None):
-    run = {"command": ["train"], "git": CLEAN, "variables": {}, "tags": {"lr": "1e-4"}, "world_size": 1, "node_count": 1}
+    run = {
+        "command": ["train"],
+        "git": CLEAN,
+        "variables": {},
+        "tags": {"lr": "1e-4"},
+        "world_size": 1,
+        "node_count": 1,
+    }
     job = {"job/cpu_cores_allowed": 8, "job/memory_limit_bytes": 64 * GIB}
     everything = {f"run/{key}": value for key, value in run.items()} | job | {"run/directory": "/a"}
     return summary(everything | (changes or {}), nodes=[node()], gpus=[{"name": "NVIDIA H100"}])

@@ -28,7 +28,11 @@ def test_failed_and_running_runs_are_passed_over(jobmeter):
         jobmeter("run", "-q", "--name", "app", "--run-id", run_id, command, status=status)
     jobmeter.start("run", "--name", "app", "--run-id", "v", "sleep", "600")
     wait_until(lambda: "running" in jobmeter("list").stdout)
-    assert chosen(jobmeter, "app") == ("app/y", "app/w", [("app/v", "is still running"), ("app/x", "failed with status 1")])
+    assert chosen(jobmeter, "app") == (
+        "app/y",
+        "app/w",
+        [("app/v", "is still running"), ("app/x", "failed with status 1")],
+    )
     text = " ".join(jobmeter("compare", "app").stdout.split())
     assert "A app/y B app/w These are the last two runs of app that succeeded. 2 later runs were passed over" in text
 

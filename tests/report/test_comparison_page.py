@@ -9,13 +9,13 @@ import pytest
 from helpers import browsers, firefox
 from helpers.comparisons import compare, summary, write_run
 from helpers.crowded_pages import FUNCTION, PATH, REGIONS, TAG_KEY
-from helpers.harness import wait_until
 from helpers.launches import Rank, regions, working
 from helpers.reports import Document
 from helpers.synthetic import Activity, Frame, Profile, Thread
 
 NAME = 'a b#c?d%e&"é:'
-CELLS_ON_SCREEN = """() => document.documentElement.scrollWidth <= 390 && [...document.querySelectorAll(".compared .number")]
+CELLS_ON_SCREEN = """() => document.documentElement.scrollWidth <= 390 &&
+  [...document.querySelectorAll(".compared .number")]
   .every((cell) => cell.getBoundingClientRect().width > 0 && cell.getBoundingClientRect().right <= 390)"""
 
 
@@ -91,8 +91,7 @@ def page_url(jobmeter):
 def test_the_page_fits_a_phone_and_paper(browser, page_url):
     with browsers.opened(browser, page_url, **browsers.PHONE) as page:
         assert page.evaluate(CELLS_ON_SCREEN) and page.evaluate(browsers.TOO_WIDE) == []
-        page.locator("#flame-difference").scroll_into_view_if_needed()
-        page.locator("#flame-difference").get_by_text("run_one_more_step").first.wait_for()
+        assert "run_one_more_step" in page.locator("#flame-difference").inner_text()
     with browsers.opened(browser, page_url) as page:
         assert browsers.too_wide_for_paper(page) == []
         assert browsers.missing_on_paper(page, browsers.a4(page)) == []
@@ -106,8 +105,6 @@ def test_the_page_in_firefox(page_url, tmp_path):
     (tmp_path / "firefox").mkdir()
     with firefox.started(tmp_path / "firefox") as page:
         page.goto(page_url)
-        graph = "document.querySelector('#flame-difference')"
-        page.evaluate(f"() => {graph}.scrollIntoView()")
-        wait_until(lambda: "run_one_more_step" in page.evaluate(f"() => {graph}.innerText"))
+        assert "run_one_more_step" in page.evaluate("() => document.querySelector('#flame-difference').innerText")
         assert browsers.missing_on_paper(page, page.pdf()) == []
         assert page.errors() == []

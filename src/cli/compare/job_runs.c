@@ -64,7 +64,8 @@ static void refuse_too_few(const struct compared_choice *choice, size_t succeede
     error_advise(err, 0, "Run the job again, or name any two runs as 'jobmeter list' shows them.");
 }
 
-static bool choose_latest(struct job_runs *job, struct compared_choice *choice, struct newest_runs *runs, char *latest, bool is_named, const struct settings *settings, struct error *err)
+static bool choose_latest(struct job_runs *job, struct compared_choice *choice, struct newest_runs *runs, char *latest,
+                          bool is_named, const struct settings *settings, struct error *err)
 {
     size_t missing = COUNT_OF(job->folders);
     for (char *folder = latest; folder; folder = missing ? newest_runs_next(runs) : NULL) {

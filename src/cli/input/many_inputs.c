@@ -9,9 +9,9 @@
 #include "model/records.h"
 #include "store/copies.h"
 #include "store/load.h"
+#include "store/newest_runs.h"
 #include "store/pending.h"
 #include "store/reader.h"
-#include "store/newest_runs.h"
 
 static void find_runs(struct name_list *runs, const char *folder)
 {

@@ -114,7 +114,9 @@ void view_add_code(struct view_section *section, const struct comparison *compar
     if (changes.count > shown)
         *ARRAY_PUSH(section->paragraphs) = xformat("%zu more are in the JSON.", changes.count - shown);
     if (has_sums)
-        name_list_add(&section->paragraphs, "A summed time adds up threads that ran or waited at once, so the job's own time changes by less.");
+        name_list_add(
+            &section->paragraphs,
+            "A summed time adds up threads that ran or waited at once, so the job's own time changes by less.");
     name_list_extend(&section->paragraphs, &profile->notes);
     free(changes.items);
 }
