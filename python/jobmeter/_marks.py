@@ -158,7 +158,8 @@ def result(name: str, value: SupportsFloat) -> None:
     """
     encoded = _encode(name)
     try:
-        number = float(value)
+        # PyTorch warns if a tensor still has its gradient.
+        number = float(value.detach() if hasattr(value, "detach") else value)
     except Exception as error:
         _native.result(encoded, math.nan)
         warnings.warn(f"jobmeter's result {name!r} is unknown: {error}", RuntimeWarning, stacklevel=2)

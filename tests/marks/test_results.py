@@ -64,7 +64,7 @@ def test_last_value_stands_though_the_job_is_killed(python, jobmeter):
     assert label(run.summary, "/results/0/value") == "measured"
     assert "NaN" in reason(run.summary, "/results/1/value") and "infinite" in reason(run.summary, "/results/2/value")
     text = jobmeter("report").stdout
-    assert "<b>acc: 0.9231456" in text and "nan: unknown (its last value was NaN)" in text
+    assert "<b>acc: 0.9231456" in text and "nan: unknown (its last value was NaN or no number)" in text
     assert "acc: 0.9231456" in jobmeter("report", "-f", "markdown").stdout
     page = jobmeter("report", "-f", "html").stdout
     assert "0.9231456" in page.partition('<section id="results">')[2] and "<b>acc" not in page
