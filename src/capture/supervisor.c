@@ -5,6 +5,7 @@
 #include "capture/command_words.h"
 #include "capture/descriptors.h"
 #include "capture/hang_watch.h"
+#include "capture/job_variables.h"
 #include "capture/launch/hydra.h"
 #include "capture/reaper.h"
 #include "capture/recorder_client.h"
@@ -242,6 +243,7 @@ int supervise(const struct plan *plan, struct job *job, struct error *err)
         spawn_take_over_signals(&inherited);
     double spent = supervisor.plan ? clock_own_cpu() : 0;
     *job = (struct job){.rank = plan->launch.rank, .supervisor = getpid()};
+    job_variables_sum(job, &plan->variables);
     supervisor = (struct supervisor){plan, job, .gate_deadline = clock_monotonic() + READY_WAIT_SECONDS,
                                      .timeout = INFINITY, .cpu_seconds_before = spent};
 
