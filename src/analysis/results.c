@@ -33,8 +33,8 @@ static void add_value(struct result_rows *rows, const char *name, struct figure 
 void result_rows_of_node(struct result_rows *rows, const struct node *node)
 {
     ARRAY_EACH (record, node->records.of.result) {
-        struct figure value =
-            figure_or(record->value, record->is_infinite ? "its last value was infinite" : "its last value was NaN or no number");
+        struct figure value = figure_or(record->value, record->is_infinite ? "its last value was infinite"
+                                                                           : "its last value was NaN or no number");
         add_value(rows, entity_name(record->id), quality_of_sampled(node, value));
     }
 }
