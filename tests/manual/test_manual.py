@@ -183,7 +183,8 @@ def test_commands(jobmeter, cluster, request, page):
 def test_python(jobmeter):
     furnish(jobmeter)
     # Plotting is pandas' own, and needs matplotlib.
-    before = "import pandas; pandas.DataFrame.plot = lambda self, x, y: self[[x, y]]\nbatches, step, evaluate = [[1], [2]], len, float\n"
+    before = "import pandas; pandas.DataFrame.plot = lambda self, x, y: self[[x, y]]\n"
+    before += "batches, step, evaluate = [[1], [2]], len, float\n"
     code = before + "".join(blocks(ROOT / "docs" / "python.md", "python"))
     env = jobmeter.env | {"PYTHONPATH": str(ROOT / "python")}
     subprocess.run([sys.executable, "-c", code], cwd=jobmeter.folder, env=env, check=True)
