@@ -68,7 +68,7 @@ else()
     target_compile_options(known_shares_library PRIVATE -O2 -g)
 
     # The benchmark and the tests build these by themselves. The target only gives the linter their flags.
-    file(GLOB_RECURSE job_sources CONFIGURE_DEPENDS exam_jobs/*.c workloads/uneven_ranks/*.c)
+    file(GLOB_RECURSE job_sources CONFIGURE_DEPENDS exam_jobs/*.c ../bench/gate_jobs/*.c workloads/uneven_ranks/*.c)
     add_library(linted_jobs OBJECT EXCLUDE_FROM_ALL ${job_sources})
     target_compile_options(linted_jobs PRIVATE -fopenmp -w)
     if(openmpi IN_LIST MPIS)

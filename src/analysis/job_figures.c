@@ -2,6 +2,7 @@
 
 #include "analysis/allotment.h"
 #include "analysis/join.h"
+#include "analysis/lost_cpu.h"
 #include "analysis/oom_kills.h"
 #include "analysis/quality.h"
 #include "base/text.h"
@@ -257,6 +258,7 @@ void job_figures_finish_node(struct summary_job *job, const struct node *node, c
     if (launch_of(node)->exists)
         join_limit_quality(summary_job_type(), job, quality_of_total(node, figure_measured(0)));
     set_limits(job, node, ranks);
+    job->cpu_lost_seconds = lost_cpu_of_node(node, ranks, job);
 }
 
 void job_figures_derive(struct summary_job *job, double wall_seconds)

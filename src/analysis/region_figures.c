@@ -1,6 +1,7 @@
 #include "analysis/region_figures.h"
 
 #include "analysis/gpu/device.h"
+#include "analysis/lost_cpu.h"
 #include "analysis/meters.h"
 #include "analysis/quality.h"
 #include "base/text.h"
@@ -187,6 +188,9 @@ static void add_region(struct region_rows *rows, const struct rank_region *subje
         split(subject, energy->metered.joules, energy->metered.joules.value * energy_share(subject, false));
     figures.job_joules = split(subject, energy->job.joules, job_joules(subject, &energy->job, cpu_share));
     figures.cpu_seconds = sampled(subject, entry->job.cpu_seconds, cpu_seconds);
+    figures.cpu_lost_seconds = figure_no_better_than(
+        figure_derive(entry->job.cpu_lost_seconds, lost_cpu_of_region(&entry->job, cpu_seconds, region->wait_seconds)),
+        figures.cpu_seconds);
     figures.mean_gpu_percent = gpu_percent(subject);
     figures.peak_memory_bytes = peak_memory(subject);
     figures.never_closed_calls =

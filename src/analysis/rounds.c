@@ -21,6 +21,7 @@ static void list_round(struct summary_round *round, const struct summary *own)
     round->exit_code = own->run.exit_code;
     round->wall_seconds = own->run.wall_seconds;
     round->mean_gpu_percent = own->resource_utilization.avg_gpu_utilization;
+    round->spinning_seconds = summary_spinning_seconds(own);
     summary_job_copy(&round->job, &own->job);
     summary_energy_copy(&round->energy, &own->energy);
     ARRAY_EACH (result, own->results)

@@ -193,6 +193,31 @@ bool parse_any_number(const char *text, double *value)
     return end > text && end[strspn(end, " \t\r\n")] == '\0';
 }
 
+bool parse_number_with_suffix(const char *text, const char *suffix, double *value)
+{
+    return read_decimal(&text, value) && text_equal(text + strspn(text, " "), suffix);
+}
+
+static bool parse_in_steps(const char *text, const struct step *step, double *value)
+{
+    while (step->name && !parse_number_with_suffix(text, step->name, value))
+        step++;
+    if (step->name)
+        *value *= step->size;
+    return step->name && isfinite(*value);
+}
+
+bool parse_energy(const char *text, double *joules)
+{
+    static const struct step never_written[] = {{"kJ", 1e3}, {"MJ", 1e6}, {"MWh", 1e3 * JOULES_PER_KWH}, {NULL}};
+    return parse_in_steps(text, scales[SCALE_ENERGY], joules) || parse_in_steps(text, never_written, joules);
+}
+
+bool parse_mass(const char *text, double *grams)
+{
+    return parse_in_steps(text, scales[SCALE_MASS], grams);
+}
+
 bool parse_duration(const char *text, double *seconds)
 {
     static const struct {

@@ -53,6 +53,12 @@ struct quantity format_mass(double grams);
 bool parse_number(const char *text, double *value);
 /* Also reads "nan" and "inf" in their usual spellings, and takes spaces around the number. */
 bool parse_any_number(const char *text, double *value);
+/* Reads such a number that is followed by this suffix, with or without a space. */
+bool parse_number_with_suffix(const char *text, const char *suffix, double *value);
+/* Reads a number with a unit from µJ to MWh. */
+bool parse_energy(const char *text, double *joules);
+/* Reads a number with mg, g or kg. */
+bool parse_mass(const char *text, double *grams);
 /* Reads seconds, or numbers with ms, s, m, h or d: "0.5", "500ms", "1h30m". */
 bool parse_duration(const char *text, double *seconds);
 /* Reads a size with its unit, or 0. "40GiB" and "40G" are powers of 1024, and "40GB" of 1000. */

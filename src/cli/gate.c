@@ -1,77 +1,76 @@
 #include "cli/gate.h"
 
+#include "analysis/gate/keys.h"
 #include "base/text.h"
-#include "base/units.h"
 
 #include <stdio.h>
-#include <string.h>
-
-static int refuse_key(const char *key, struct error *err)
-{
-    struct buffer keys = {0};
-    for (const struct compared_figure *figure = compared_figures; figure->key; figure++)
-        buffer_printf(&keys, "%s%s", keys.size ? ", " : "", figure->key);
-    error_set(err, "--fail-above: unknown figure '%s'; the figures are %s", key, buffer_text(&keys));
-    buffer_free(&keys);
-    return -1;
-}
-
-static int parse_limit(struct limit *limit, const char *given, struct error *err)
-{
-    char key[128];
-    text_copy(key, sizeof(key), given);
-    char *number = strchr(key, '=');
-    bool is_percent = number && text_ends_with(number, "%");
-    if (is_percent) {
-        number[strlen(number) - 1] = '\0';
-        *number++ = '\0';
-    }
-    if (!is_percent || !parse_number(number, &limit->percent) || limit->percent < 0)
-        return error_set(err, "--fail-above takes a figure and a percentage, as in wall_seconds=5%%, not '%s'", given);
-    limit->figure = compared_figure_find(key);
-    return limit->figure ? 0 : refuse_key(key, err);
-}
 
 int gate_read_flags(struct gate *gate, const struct invocation *invocation, struct error *err)
 {
-    ARRAY_EACH (given, invocation->flags)
-        if (text_equal(given->flag->name, "fail-above") && parse_limit(ARRAY_PUSH(gate->limits), given->value, err) < 0)
-            return -1;
+    static const char *const flags[] = {[DIRECTION_ABOVE] = "fail-above", [DIRECTION_BELOW] = "fail-below"};
+    ARRAY_EACH (given, invocation->flags) {
+        gate->fails_undecided |= text_equal(given->flag->name, "fail-undecided");
+        for (enum check_direction direction = 0; direction < COUNT_OF(flags); direction++) {
+            struct error cause = {0};
+            if (text_equal(given->flag->name, flags[direction]) &&
+                limit_parse(ARRAY_PUSH(gate->limits), direction, given->value, &cause) < 0)
+                return error_set(err, "--%s: %s", flags[direction], cause.message);
+        }
+    }
+    if (gate->fails_undecided && !gate->limits.count)
+        return error_set(err, "--fail-undecided needs a check, from --fail-above or --fail-below");
     return 0;
 }
 
 void gate_check(const struct gate *gate, struct comparison *comparison, const struct summary *const runs[2])
 {
-    (void)runs;
     ARRAY_EACH (limit, gate->limits)
-        comparison_check(comparison, limit->figure, limit->percent);
+        comparison_check(comparison, limit, runs);
 }
 
 int gate_status(const struct gate *gate, const struct comparison *comparison)
 {
-    return gate->limits.count && comparison->passed == ANSWER_NO ? FAILURE_STATUS : 0;
+    bool fails = gate->fails_undecided ? comparison->passed != ANSWER_YES : comparison->passed == ANSWER_NO;
+    return fails ? FAILURE_STATUS : 0;
 }
 
 void gate_tell(const struct comparison *comparison)
 {
     ARRAY_EACH (check, comparison->checks) {
-        char *reason = xstrdup(check->reason);
-        text_make_printable(reason);
-        if (check->verdict != CHECK_PASSED)
-            say("%s=%g%% %s: %s", check->key, check->limit_percent,
-                check->verdict == CHECK_FAILED ? "failed" : "cannot be checked", reason);
-        free(reason);
+        if (check->verdict == CHECK_PASSED)
+            continue;
+        const char *ending = check->verdict == CHECK_FAILED       ? "failed"
+                             : check->cause == CAUSE_CANNOT_CHECK ? "cannot be checked"
+                                                                  : "is undecided";
+        char *line = xformat("%s=%s %s: %s%s%s", check->key, check->limit, ending, check->reason,
+                             check->advice ? ". " : "", text_or(check->advice, ""));
+        text_make_printable(line);
+        say("%s", line);
+        free(line);
     }
 }
 
 void gate_print_help(void)
 {
-    puts("\nFigures for --fail-above:");
+    puts("\nKeys for --fail-above and --fail-below:");
     for (const struct compared_figure *figure = compared_figures; figure->key; figure++)
         printf("  %-25s%s\n", figure->key, figure->label);
+    for (const struct mark_kind *kind = mark_kinds; kind->word; kind++) {
+        struct buffer figures = {0}, line = {0};
+        char *key = xformat("%s:NAME[:FIGURE]", kind->word), *start = xformat("  %-25s", key);
+        key_append_figures(&figures, kind);
+        text_append_wrapped(&line, start, buffer_text(&figures));
+        fputs(buffer_text(&line), stdout);
+        buffer_free(&figures);
+        buffer_free(&line);
+        free(key);
+        free(start);
+    }
 }
 
 void gate_free(struct gate *gate)
 {
+    ARRAY_EACH (limit, gate->limits)
+        limit_free(limit);
     free(gate->limits.items);
 }

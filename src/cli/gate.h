@@ -4,12 +4,17 @@
 #include "analysis/gate/checks.h"
 #include "command/command.h"
 
-#define GATE_FLAGS {"fail-above", 0, "KEY=N%", "fail if that figure rose by more; may be repeated"}
-#define GATE_DESCRIPTION \
-    "With --fail-above it exits with 1 if a figure rose by more than its limit, or if that cannot be told."
+#define GATE_FLAGS                                                                                                   \
+    {"fail-above", 0, "KEY=LIMIT", "fail if that figure rose by more (5%), or is above it (2GiB); may be repeated"}, \
+        {"fail-below", 0, "KEY=LIMIT", "fail if it fell by more, or is below it; may be repeated"},                  \
+        {"fail-undecided", 0, NULL, "also fail where noise or contention leaves a check undecided"}
+#define GATE_DESCRIPTION                                                                                             \
+    "It exits with 1 if a check fails or cannot be made. With rounds, a change fails only if it is also beyond the " \
+    "noise."
 
 struct gate {
     ARRAY(struct limit) limits;
+    bool fails_undecided;
 };
 
 int gate_read_flags(struct gate *gate, const struct invocation *invocation, struct error *err);

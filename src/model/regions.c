@@ -61,6 +61,10 @@ void regions_watch(struct regions *regions, const struct series *series)
         *ARRAY_PUSH(regions->ranks) = (struct watched_series){series};
         ARRAY_EACH (region, regions->all)
             link_rank(region, regions, regions->ranks.count - 1);
+    } else if (metric == METRIC_JOB_CPU_WAIT) {
+        ARRAY_EACH (rank, regions->ranks)
+            if (text_equal(rank->series->entity, series->entity))
+                rank->wait = series;
     } else if (is_claim) {
         *ARRAY_PUSH(regions->gpu_claims) = series;
     } else if ((metric == METRIC_JOB_MEMORY && !watched_of(regions, metric)) || metric == METRIC_NODE_JOB_MEMORY ||
@@ -106,8 +110,11 @@ static void share_out(struct regions *regions, struct region *region, double sec
 {
     bool is_open = series_total(region->open) > 0;
     double share = fmin(seconds / interval, 1);
-    if (region->rank)
-        region->cpu_seconds += rise_of(&regions->ranks.items[region->rank - 1]) * share;
+    if (region->rank) {
+        const struct watched_series *rank = &regions->ranks.items[region->rank - 1];
+        region->cpu_seconds += rise_of(rank) * share;
+        region->wait_seconds += rank->wait ? (rank->wait->last_value - rank->settled_wait) * share : 0;
+    }
     ARRAY_RESERVE(region->portions, regions->watched.count);
     region->portions.count = regions->watched.count;
     if (region->weighted_interval == 0)
@@ -147,8 +154,10 @@ void regions_settle(struct regions *regions, double time)
     }
     ARRAY_EACH (watched, regions->watched)
         watched->settled_value = watched->series->last_value;
-    ARRAY_EACH (rank, regions->ranks)
+    ARRAY_EACH (rank, regions->ranks) {
         rank->settled_value = rank->series->last_value;
+        rank->settled_wait = rank->wait ? rank->wait->last_value : 0;
+    }
     regions->settled_time = time;
 }
 

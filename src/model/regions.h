@@ -17,7 +17,7 @@ struct portion {
 struct region {
     const struct series *seconds, *open;
     size_t rank; /* Its rank's CPU time has this place in `ranks`, from 1. It is 0 while there is none. */
-    double cpu_seconds;
+    double cpu_seconds, wait_seconds;
     double settled_seconds;
     double first_time, last_time;   /* All of its seconds lie between these two samples. */
     double smeared_seconds;         /* This much of its samples' time may have been another part of the job. */
@@ -30,6 +30,8 @@ struct watched_series {
     double settled_value;
     double own_rise, own_total;               /* These are the job's share in the latest sample, and in all. */
     const struct series *claims[CLAIM_COUNT]; /* Only a GPU's meter has these. */
+    const struct series *wait;                /* Only a rank has this, which is its threads' wait for a CPU. */
+    double settled_wait;
 };
 
 struct regions {

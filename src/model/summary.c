@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <stdarg.h>
 
 #define FIELDS "model/fields.def"
@@ -19,6 +20,15 @@ void summary_delete(struct summary *summary)
     if (summary)
         summary_free(summary);
     free(summary);
+}
+
+double summary_spinning_seconds(const struct summary *summary)
+{
+    double seconds = summary->profile.exists ? 0 : NAN;
+    ARRAY_EACH (wait, summary->profile.waits)
+        if (wait->kind == WAIT_SPIN)
+            seconds += wait->seconds;
+    return seconds;
 }
 
 void summary_add_warning(struct summary *summary, const char *format, ...)

@@ -14,4 +14,6 @@ struct summary *summary_new(void);
 void summary_delete(struct summary *summary);
 /* Says whether a round counts in a mean: it neither failed nor was interrupted. */
 bool round_succeeded(const struct summary *summary, const struct summary_round *round);
+/* Gives NAN without a profile. */
+double summary_spinning_seconds(const struct summary *summary);
 void summary_add_warning(struct summary *summary, const char *format, ...) PRINTF_LIKE(2);

@@ -58,9 +58,8 @@ EARLIER = {
     "clusters": "for id in mpi-5f3a9c1e slurm-4242.0; do jobmeter run --name train --run-id $id true; done",
     "fleets": "jobmeter run --name train true",
     "viewers": "mkdir logs; jobmeter run --name train true",
-    "compare": """for id in before after; do jobmeter run --name queues --run-id $id true; done
-        jobmeter run --name bench sh -c 'head -c 20M /dev/zero | tail; sleep 3' > /dev/null
-        jobmeter report -o baseline.json""",
+    "compare": "for id in before after; do jobmeter run --name queues --run-id $id true; done",
+    "checks": "jobmeter run --name bench sleep 0.5; jobmeter report -o baseline.json",
     "perun-files": """jobmeter run --name train true; jobmeter perun monitor --format json train.py
         for id in old new; do jobmeter perun monitor --run_id $id train.py; done""",
 }

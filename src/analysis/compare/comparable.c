@@ -6,6 +6,8 @@
 #include "model/metric.h"
 #include "model/shares.h"
 
+#include <math.h>
+
 char *comparable_problem(const struct summary *summary)
 {
     const struct summary_run *run = &summary->run;
@@ -31,6 +33,11 @@ static char *said_of(enum side side, char *predicate)
     return sentence;
 }
 
+char *comparable_side_obstacle(const struct summary *const runs[2], enum side side)
+{
+    return said_of(side, comparable_problem(runs[side]));
+}
+
 char *comparable_said_of_sides(const struct summary *const runs[2], char *(*predicate)(const struct summary *))
 {
     char *a = predicate(runs[SIDE_BASELINE]), *b = predicate(runs[SIDE_CANDIDATE]);
@@ -44,8 +51,15 @@ char *comparable_said_of_sides(const struct summary *const runs[2], char *(*pred
 
 char *comparable_runs_obstacle(const struct summary *const runs[2])
 {
-    char *problem = said_of(SIDE_BASELINE, comparable_problem(runs[SIDE_BASELINE]));
-    return problem ? problem : said_of(SIDE_CANDIDATE, comparable_problem(runs[SIDE_CANDIDATE]));
+    char *problem = comparable_side_obstacle(runs, SIDE_BASELINE);
+    return problem ? problem : comparable_side_obstacle(runs, SIDE_CANDIDATE);
+}
+
+char *compared_value_doubt(const struct compared_value *value, enum side side)
+{
+    if (value->quality <= QUALITY_ESTIMATED && isfinite(value->value))
+        return NULL;
+    return xformat("it is %s in %c: %s", quality_name(value->quality), side_letter(side), text_or(value->reason, ""));
 }
 
 /* Every run that the rules were applied to has at least one phase. A summary that does not list its phases, and
@@ -62,6 +76,18 @@ static char *why_unjudged(const struct summary *summary)
     return reason ? xformat("was not judged, since %s", reason) : xstrdup("was not judged");
 }
 
+static double for_each_round(struct figure total, const struct summary *summary)
+{
+    return total.value / fmax((double)summary->rounds.count, 1);
+}
+
+/* Noise and contention carry the same job across the length from which it is judged, but leave it its CPU time. */
+static bool did_much_less(const struct summary *run, const struct summary *other)
+{
+    return !(2 * for_each_round(run->run.wall_seconds, run) > for_each_round(other->run.wall_seconds, other)) &&
+           !(2 * for_each_round(run->job.cpu_seconds, run) > for_each_round(other->job.cpu_seconds, other));
+}
+
 /* A job that left early with status 0, or fell back to the CPU, did other work under the same names. */
 char *comparable_marks_obstacle(const struct summary *const runs[2])
 {
@@ -70,7 +96,7 @@ char *comparable_marks_obstacle(const struct summary *const runs[2])
         if (!runs[side]->gpus.count && runs[!side]->gpus.count)
             obstacle = said_of(side, xstrdup("saw no GPU"));
     for (enum side side = 0; !obstacle && side < SIDE_NONE; side++)
-        if (!was_judged(runs[side]) && was_judged(runs[!side]))
+        if (!was_judged(runs[side]) && was_judged(runs[!side]) && did_much_less(runs[side], runs[!side]))
             obstacle = said_of(side, why_unjudged(runs[side]));
     return obstacle;
 }

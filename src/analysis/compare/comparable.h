@@ -10,6 +10,9 @@ char *comparable_problem(const struct summary *summary);
 char *comparable_said_of_sides(const struct summary *const runs[2], char *(*predicate)(const struct summary *));
 /* This holds for any figure: "B was interrupted". */
 char *comparable_runs_obstacle(const struct summary *const runs[2]);
+char *comparable_side_obstacle(const struct summary *const runs[2], enum side side);
+/* This holds for one figure: "it is partial in B: ...". */
+char *compared_value_doubt(const struct compared_value *value, enum side side);
 /* This holds for regions and counts. */
 char *comparable_marks_obstacle(const struct summary *const runs[2]);
 /* This holds for a finding that the run on the side `lacking` does not have. */

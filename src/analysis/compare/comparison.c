@@ -31,13 +31,10 @@ static void fill_run(struct compared_run *side, const struct summary *summary, c
 /* Returns why the figure cannot be judged, or NULL. */
 static char *doubt_about(const struct compared_row *row)
 {
-    for (enum side side = 0; side < SIDE_NONE; side++) {
-        const struct compared_value *value = side == SIDE_BASELINE ? &row->baseline : &row->candidate;
-        if (value->quality > QUALITY_ESTIMATED || !isfinite(value->value))
-            return xformat("it is %s in %c: %s", quality_name(value->quality), side_letter(side),
-                           text_or(value->reason, ""));
-    }
-    return text_duplicate(row->mismatch);
+    char *doubt = compared_value_doubt(&row->baseline, SIDE_BASELINE);
+    if (!doubt)
+        doubt = compared_value_doubt(&row->candidate, SIDE_CANDIDATE);
+    return doubt ? doubt : text_duplicate(row->mismatch);
 }
 
 /* `obstacle` says why the two runs are not comparable, or is NULL. */
@@ -54,6 +51,14 @@ static void fill_row(struct compared_row *row, const struct compared_figure *fig
             obstacle ? xstrdup(obstacle) : compared_mismatch(figure, runs[SIDE_BASELINE], runs[SIDE_CANDIDATE], mark);
     row->doubt = obstacle ? xstrdup(obstacle) : doubt_about(row);
     noise_judge_row(row, figure, runs, mark);
+}
+
+void comparison_make_row(struct compared_row *row, const struct compared_figure *figure,
+                         const struct summary *const runs[2], const char *mark)
+{
+    char *obstacle = mark ? comparable_marks_obstacle(runs) : comparable_runs_obstacle(runs);
+    fill_row(row, figure, runs, mark, obstacle);
+    free(obstacle);
 }
 
 static void fill_mark(struct compared_mark *mark, const char *name, const struct compared_figure *figures,

@@ -19,6 +19,15 @@ enum compared_energy {
     SUM_OF_METERED_ENERGY,
 };
 
+/* This is what other work on the machine does to a figure. */
+enum contention_effect {
+    CONTENTION_SPARES,
+    CONTENTION_PROLONGS,      /* It grows with the job's time. */
+    CONTENTION_SLOWS,         /* It falls as that time grows. */
+    CONTENTION_MAY_PROLONG,   /* Some unknown part of it grows with that time. */
+    CONTENTION_ADDS_SPINNING, /* It grows only where threads spin for one that waits. */
+};
+
 /* The unit, and how the figure joins over rounds and GPUs, come from the field's row in model/fields.def. */
 struct compared_figure {
     const char *key;
@@ -31,6 +40,7 @@ struct compared_figure {
     bool is_neutral;        /* A rise is neither good nor bad in itself. */
     bool is_throughput;     /* A rise is good. */
     enum compared_energy energy;
+    enum contention_effect contention;
     size_t factors[6]; /* These offsets in the summary are of the settings that scale it. They end with 0. */
 };
 
@@ -44,3 +54,14 @@ const struct field *compared_field(const struct compared_figure *figure);
 /* `mark` is the name of the region, count or result, for a figure of those. `value` has only been initialized. */
 void compared_value_read(struct compared_value *value, const struct compared_figure *figure,
                          const struct summary *summary, const char *mark);
+
+/* Gives the struct of a region, count or result, or NULL. `round` is NULL for that of the whole run. */
+const void *compared_mark_find(enum compared_place place, const struct summary *summary,
+                               const struct summary_round *round, const char *mark);
+/* Gives NULL after the run's last. */
+const char *compared_mark_name(enum compared_place place, const struct summary *summary, size_t index);
+/* Returns whether the summary gives the figure for each round, and not only for all together. */
+bool compared_figure_is_by_round(const struct compared_figure *figure, const struct summary *summary, const char *mark);
+/* The summary must give the figure for each round. */
+struct figure compared_figure_in_round(const struct compared_figure *figure, const struct summary *summary,
+                                       const struct summary_round *round, const char *mark);

@@ -1,12 +1,7 @@
-/* Holds a comparison's figures against limits. */
+/* Holds two runs against limits. */
 #pragma once
 
-#include "analysis/compare/figures.h"
+#include "analysis/gate/limit.h"
 
-struct limit {
-    const struct compared_figure *figure;
-    double percent;
-};
-
-/* Adds a check that the figure rose by at most `percent`. One that cannot be decided does not pass. */
-void comparison_check(struct comparison *comparison, const struct compared_figure *figure, double percent);
+/* Adds the check to the comparison of `runs`, and updates `passed`. */
+void comparison_check(struct comparison *comparison, const struct limit *limit, const struct summary *const runs[2]);

@@ -42,9 +42,7 @@ static char *remarks_of(struct figure_table *table, const struct compared_row *r
         add_remark(table, &remarks, are_alike ? "" : "A ", quality_name(a->quality), a->reason);
     if (b->reason && !are_alike)
         add_remark(table, &remarks, "B ", quality_name(b->quality), b->reason);
-    const char *noise = noise_remark(row);
-    if (noise)
-        buffer_printf(&remarks, "%s%s", remarks.size ? ", " : "", noise);
+    noise_append_remark(&remarks, row);
     return buffer_take(&remarks);
 }
 
@@ -75,7 +73,7 @@ static char *change_of(enum unit unit, const struct compared_row *row)
 static const char *tone_of(const struct compared_figure *figure, const struct compared_row *row)
 {
     double percent = row->change_percent;
-    if (figure->is_neutral || row->doubt || noise_remark(row) || !(fabs(percent) >= NOTABLE_PERCENT))
+    if (figure->is_neutral || row->doubt || noise_explains(row) || !(fabs(percent) >= NOTABLE_PERCENT))
         return "";
     return (percent > 0) == figure->is_throughput ? "good" : "warning";
 }

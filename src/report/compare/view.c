@@ -60,12 +60,17 @@ static char *verdict_of(const struct comparison *comparison)
     double percent = time->change_percent;
     if (time->doubt || isnan(percent))
         return xstrdup("The times of A and B cannot be compared.");
+    struct buffer text = {0};
     if (fabs(percent) < 0.05)
-        return xstrdup("B took as long as A.");
-    if (percent >= LARGEST_PERCENT)
-        return xformat("B took %s times as long as A.", format_number(1 + percent / 100).text);
-    return xformat("B took %.*f%% %s time than A%s.", fabs(percent) < 100, fabs(percent), percent < 0 ? "less" : "more",
-                   noise_clause(time));
+        buffer_add(&text, "B took as long as A");
+    else if (percent >= LARGEST_PERCENT)
+        buffer_printf(&text, "B took %s times as long as A", format_number(1 + percent / 100).text);
+    else
+        buffer_printf(&text, "B took %.*f%% %s time than A", fabs(percent) < 100, fabs(percent),
+                      percent < 0 ? "less" : "more");
+    noise_append_clause(&text, time);
+    buffer_add(&text, ".");
+    return buffer_take(&text);
 }
 
 void comparison_view_make(struct comparison_view *view, const struct comparison *comparison,
