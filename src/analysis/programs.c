@@ -93,9 +93,14 @@ void programs_list_left_running(struct summary *summary, const struct run *run)
     summary->job.left_running_count = 0;
     ARRAY_EACH (node, run->nodes) {
         ARRAY_EACH (remainder, node->records.of.remainder) {
-            summary->job.left_running_count += integer_or(integer_of(remainder->left_running_count), 0);
-            ARRAY_EACH (process, remainder->left_running)
-                *ARRAY_PUSH(all) = (struct left_process){node->host, process};
+            /* Without a second look, as when the recorder was killed, those at the command's end are named. */
+            const struct outlived_record *later = RECORD_GET(&node->records, outlived, remainder->id);
+            const struct living_process *named = later->exists ? later->processes.items : remainder->left_running.items;
+            size_t count = later->exists ? later->processes.count : remainder->left_running.count;
+            summary->job.left_running_count +=
+                integer_or(integer_of(later->exists ? later->count : remainder->left_running_count), 0);
+            for (size_t i = 0; i < count; i++)
+                *ARRAY_PUSH(all) = (struct left_process){node->host, &named[i]};
         }
     }
     ARRAY_SORT_STABLY(all, busiest_first);

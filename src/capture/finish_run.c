@@ -255,7 +255,7 @@ static void release_all_but_reporter(const struct plan *plan, struct rank_table 
                       format_duration(all->ended - all->started).text);
 }
 
-static void tell_all_of_seal(const struct rank_table *rank_table)
+void finish_tell_of_seal(const struct rank_table *rank_table)
 {
     for (size_t slot = 0; slot < rank_table->count; slot++)
         rank_table_send(rank_table, slot, RECORDER_SEALED);
@@ -268,7 +268,7 @@ void finish_node(const struct plan *plan, struct rank_table *rank_table, struct 
     struct buffer text = {0};
     size_t reporter = choose_reporter(rank_table);
     bool is_shared = plan->launch.launcher != LAUNCHER_NONE && has_file;
-    tell_all_of_seal(rank_table);
+    finish_tell_of_seal(rank_table);
     /* A rank that is released may start the next round, which needs the folder. */
     char *warning = has_file ? settle_folder(plan, rank_table, watch) : NULL;
     /* Any rank may start a later recorder, and a quicker one's job may delete this file before that rank opens it. */
@@ -340,7 +340,7 @@ void finish_spooled_node(const struct plan *plan, struct rank_table *rank_table,
     struct buffer text = {0};
     char *local_copy = NULL;
     bool is_last_round = !finish_has_next_round(plan, rank_table);
-    tell_all_of_seal(rank_table);
+    finish_tell_of_seal(rank_table);
     bool is_silent = !spool_copier_finish(copier, &rank_table->all, is_last_round);
     for (size_t slot = 0; slot < rank_table->count; slot++)
         spool_message_send(rank_table->peers[slot].socket, plan->folder, is_silent);

@@ -8,6 +8,8 @@
 bool finish_has_next_round(const struct plan *plan, const struct rank_table *rank_table);
 /* Releases a rank whose end is recorded, while the others of its node may go on. */
 void finish_rank(const struct plan *plan, struct rank_table *rank_table, size_t slot);
+/* Tells every rank that its end is recorded. */
+void finish_tell_of_seal(const struct rank_table *rank_table);
 /*
  * Call this once the recording is closed. `unwritten` holds what would not go into the file. Without a `watch`, there
  * is no file.

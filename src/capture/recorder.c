@@ -17,6 +17,7 @@
 #include "capture/spool_copier.h"
 #include "capture/spool_message.h"
 #include "model/records.h"
+#include "sensors/job/left_running.h"
 #include "sensors/sensor_set.h"
 #include "store/restore.h"
 #include "store/spool.h"
@@ -37,6 +38,9 @@
 /* The recorder waits this long, alone, for ranks of its node that have yet to start. */
 #define LINGER_SECONDS 10.0
 #define LINGER_AFTER_FAILURE_SECONDS 1.0
+/* What the job left behind has this long to end. A launcher must learn of a failure sooner. */
+#define LEFT_RUNNING_SECONDS 1.0
+#define LEFT_RUNNING_AFTER_FAILED_RANK_SECONDS 0.1
 
 struct recorder {
     const struct plan *plan;
@@ -47,6 +51,7 @@ struct recorder {
     struct records records; /* The recorder's own records wait here, until the writer takes them. */
     struct sensing sensing;
     struct sensor_set *sensor_set;
+    struct left_running left_running;
     struct profile_recorder profile;
     struct hang_watch hang_watch;
     struct git_watch git_watch;
@@ -397,6 +402,20 @@ static void finish_for_lost_recorder(struct recorder *recorder, enum recorder_ta
     add_start_records(recorder);
 }
 
+/* The ends are written and sealed first, so that nothing else depends on this wait. */
+static void record_what_outlived(struct recorder *recorder)
+{
+    struct rank_table *rank_table = &recorder->rank_table;
+    if (!recorder->left_running.ranks.count)
+        return;
+    finish_tell_of_seal(rank_table);
+    bool is_urgent = recorder->plan->launch.launcher != LAUNCHER_NONE && rank_table_has_failure(rank_table);
+    double seconds = is_urgent ? LEFT_RUNNING_AFTER_FAILED_RANK_SECONDS : LEFT_RUNNING_SECONDS;
+    left_running_settle(&recorder->left_running, rank_table->all.ended + seconds, &recorder->records);
+    write_records(recorder);
+    flush(recorder);
+}
+
 static void detach_from_job(const struct plan *plan, int socket, int listener)
 {
     /*
@@ -454,6 +473,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
         .ranks = listener >= 0 ? rank_table->ranks : NULL,
         .roots = listener >= 0 ? rank_table->roots : NULL,
         .rank_count = listener >= 0,
+        .left_running = &recorder.left_running,
     };
     double cpu_seconds = NAN;
     if (task == RECORDER_RECORD)
@@ -466,6 +486,7 @@ void recorder_main(const struct plan *plan, struct job *job, int socket, enum re
     if (task == RECORDER_RECORD || plan->launch.local_size == 1)
         run_records_add_close(&recorder.records, &rank_table->all, cpu_seconds + clock_own_cpu());
     write_ends(&recorder);
+    record_what_outlived(&recorder);
     /* What found no room in the pending place may find it in the run's own folder. */
     if (has_file && recorder.folder_watch.lacks_room && rank_table->all.started > 0 &&
         folder_watch_finish(&recorder.folder_watch, &rank_table->all, true, &(struct error){0}) == 0)

@@ -36,6 +36,8 @@ struct sensing {
     const struct job *ranks;
     const struct rank_root *roots;
     size_t rank_count;
+
+    struct left_running *left_running; /* The job's sensor notes here what ended ranks left behind. It may be NULL. */
 };
 
 enum sensor_subject {

@@ -1,8 +1,8 @@
 #include "sensors/job/rank_usage.h"
 
-#include "base/sort.h"
 #include "base/text.h"
 #include "model/records.h"
+#include "sensors/job/left_running.h"
 #include "sensors/job/process_peak.h"
 
 #include <math.h>
@@ -15,7 +15,6 @@
 #define NOTABLE_LOST_SECONDS 0.05
 #define NOTABLE_LOST_SHARE 0.25
 #define NOTABLE_MAJOR_FAULTS 5
-#define MAX_LEFT_RUNNING_NAMED 32
 
 void rank_usage_open(struct rank_usage *use, struct process_tree *tree, struct resident_memory *whole, size_t place,
                      struct sensing *sensing)
@@ -212,32 +211,6 @@ static void publish_slow_figures(struct rank_usage *use, struct sensing *sensing
     use->slow_due = sensing->now + SLOW_PERIOD_SECONDS;
 }
 
-static int busiest_first(const void *a, const void *b)
-{
-    const struct job_process *left = *(const struct job_process *const *)a,
-                             *right = *(const struct job_process *const *)b;
-    if (left->cpu_nanoseconds != right->cpu_nanoseconds)
-        return left->cpu_nanoseconds > right->cpu_nanoseconds ? -1 : 1;
-    return left->pid - right->pid;
-}
-
-static void put_left_running(struct remainder_record *record, struct process_span processes)
-{
-    ARRAY(const struct job_process *) living = {0};
-    ARRAY_EACH (process, processes)
-        if (process_is_alive(&process->stat))
-            *ARRAY_PUSH(living) = process;
-    ARRAY_SORT(living, busiest_first);
-    record->left_running.exists = true;
-    for (size_t i = 0; i < living.count && i < MAX_LEFT_RUNNING_NAMED; i++) {
-        const struct job_process *process = living.items[i];
-        *ARRAY_PUSH(record->left_running) = (struct living_process){true, process->pid, xstrdup(process->stat.name),
-                                                                    (double)process->cpu_nanoseconds * 1e-9};
-    }
-    record->left_running_count = (double)living.count;
-    free((void *)living.items);
-}
-
 static struct remainder_record *record_remainder(struct rank_usage *use, struct sensing *sensing, double largest)
 {
     struct remainder_record *record = RECORD_PUT(&sensing->readings->records, remainder, sensor_rank(sensing).text);
@@ -248,7 +221,8 @@ static struct remainder_record *record_remainder(struct rank_usage *use, struct 
         double peak = job_process_read_status(process).mark;
         largest = fmax(largest, peak > process->earlier_peak ? peak : 0);
     }
-    put_left_running(record, sensing->job->kind == JOB_LAUNCHED ? processes : (struct process_span){0});
+    left_running_note(sensing->left_running, sensing->job,
+                      sensing->job->kind == JOB_LAUNCHED ? processes : (struct process_span){0}, record);
     record->total = use->total;
     record->possible_peak_bytes = fmax(use->whole->possible, use->whole->largest_possible);
     record->ignores_children = use->saw_children_ignored || sensing->job->ignores_children;
