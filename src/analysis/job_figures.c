@@ -14,6 +14,8 @@
 /* An inferred peak that is this close to a measured one adds nothing. */
 #define INFERRED_PEAK_MARGIN 1.05
 #define MIN_BRIEF_BYTES (4 * MIB)
+/* A process takes less than MIN_BRIEF_BYTES in this time. */
+#define PROMPT_SAMPLE_SECONDS 0.001
 #define MIN_SAMPLED_SHARE 0.9
 #define UNSEEN_SHARE 0.01
 
@@ -83,12 +85,21 @@ static double largest_process_of(const struct rank *rank)
     return fmax(rank->end->largest_resident_bytes, rank->remainder->largest_resident_bytes);
 }
 
-/* `brief` is what the recorder worked out about the time between samples. */
-static struct figure judge_peak(const struct node *node, double verified, double inferred, double possible,
-                                const struct brief_peak *brief)
+/* These are sizes in bytes. `brief` is what the recorder worked out about the time between samples. */
+struct peak_evidence {
+    double verified, inferred, possible;
+    const struct brief_peak *brief;
+};
+
+/* Gives how far the peak lies above `start`, by margins that are shares of that distance. `what` names the figure. */
+static struct figure judge_peak(const struct node *node, struct peak_evidence seen, double start, const char *what)
 {
-    bool is_inferred = inferred > fmax(verified, 0) * INFERRED_PEAK_MARGIN;
-    double sampled_peak = is_inferred ? inferred : verified, reached = brief->reached_bytes;
+    double verified = seen.verified - start, inferred = seen.inferred - start,
+           reached = seen.brief->reached_bytes - start;
+    double possible = seen.possible - start, possible_briefly = seen.brief->possible_bytes - start;
+    double least = start ? MIN_BRIEF_BYTES : 0;
+    bool is_inferred = inferred > fmax(fmax(verified, 0) * INFERRED_PEAK_MARGIN, verified + least);
+    double sampled_peak = is_inferred ? inferred : verified < 0 ? 0 : verified;
     bool is_brief = reached > sampled_peak * INFERRED_PEAK_MARGIN && reached > sampled_peak + MIN_BRIEF_BYTES;
     struct figure peak = quality_of_sampled(node, figure_measured(is_brief ? reached : sampled_peak));
     if (is_brief)
@@ -97,14 +108,14 @@ static struct figure judge_peak(const struct node *node, double verified, double
     if (is_inferred)
         peak = figure_label(peak, QUALITY_ESTIMATED,
                             "at its peak, what the processes shared was inferred and not measured");
-    if (possible > peak.value * INFERRED_PEAK_MARGIN)
+    if (possible > fmax(peak.value * INFERRED_PEAK_MARGIN, peak.value + least))
         peak =
             figure_label(peak, QUALITY_PARTIAL, "forked processes may have copied shared pages unseen, up to %s in all",
                          format_bytes(possible).text);
-    if (brief->possible_bytes > peak.value * INFERRED_PEAK_MARGIN)
+    if (possible_briefly > peak.value * INFERRED_PEAK_MARGIN)
         peak = figure_label(peak, QUALITY_PARTIAL,
-                            "memory was taken and given back between two samples, so the peak may be up to %s",
-                            format_bytes(brief->possible_bytes).text);
+                            "memory was taken and given back between two samples, so the %s may be up to %s", what,
+                            format_bytes(possible_briefly).text);
     return peak;
 }
 
@@ -123,17 +134,36 @@ static struct figure unsampled_peak(const struct node *node, struct figure peak,
     return lacking_samples(node, peak, what);
 }
 
-static struct figure peak_memory(const struct node *node, const struct rank *rank, double cpu_seconds)
+static struct figure peak_above(const struct node *node, const struct rank *rank, double cpu_seconds, double start,
+                                const char *what)
 {
-    double verified = fmax(largest_process_of(rank), series_peak(own(node, rank, METRIC_JOB_VERIFIED_MEMORY)));
     /* With several ranks, the bound is the node's. */
-    struct figure peak =
-        judge_peak(node, verified, series_peak(own(node, rank, METRIC_JOB_MEMORY)),
-                   rank->entity ? NAN : rank->remainder->possible_peak_bytes, &rank->remainder->brief_peak);
+    struct peak_evidence seen = {
+        fmax(largest_process_of(rank), series_peak(own(node, rank, METRIC_JOB_VERIFIED_MEMORY))),
+        series_peak(own(node, rank, METRIC_JOB_MEMORY)), rank->entity ? NAN : rank->remainder->possible_peak_bytes,
+        &rank->remainder->brief_peak};
+    struct figure peak = judge_peak(node, seen, start, what);
     peak = unless_vanished(node, rank, peak);
     if (had_unseen_children(node, rank, cpu_seconds) || RECORD_GET(&node->records, sensor, "job")->exists)
         peak = unsampled_peak(node, peak, largest_process_of(rank), launch_of(node)->exists ? "rank" : NULL);
     return quality_of_local(node, quality_of_sensor(node, "job", rank->entity, peak));
+}
+
+static struct figure memory_growth(const struct node *node, const struct rank *rank, double cpu_seconds)
+{
+    const struct series *memory = own(node, rank, METRIC_JOB_MEMORY),
+                        *verified = own(node, rank, METRIC_JOB_VERIFIED_MEMORY);
+    if (!memory || !memory->count)
+        return sampled(node, rank, NAN);
+    double start = memory->first_value, delay = memory->first_time - rank->from;
+    struct figure growth = peak_above(node, rank, cpu_seconds, start, "growth");
+    if (verified && start - verified->first_value > MIN_BRIEF_BYTES)
+        growth = figure_label(growth, QUALITY_ESTIMATED,
+                              "at the start, what the processes shared was inferred and not measured");
+    if (delay > PROMPT_SAMPLE_SECONDS)
+        growth = figure_label(growth, QUALITY_PARTIAL, "it counts from the first sample, %s after the start",
+                              format_duration(delay).text);
+    return growth;
 }
 
 /* The ranks may peak at different times, and share pages. */
@@ -150,7 +180,7 @@ static struct figure peak_memory_of_all(const struct node *node, const struct ra
         verified = fmax(fmax(verified, largest_process), series_peak(own(node, rank, METRIC_JOB_VERIFIED_MEMORY)));
         possible = fmax(possible, rank->remainder->possible_peak_bytes);
     }
-    struct figure peak = judge_peak(node, verified, inferred, possible, brief);
+    struct figure peak = judge_peak(node, (struct peak_evidence){verified, inferred, possible, brief}, 0, "peak");
     if (!(inferred > 0))
         peak = unsampled_peak(node, peak, largest_process, "node");
     return quality_of_local(node, quality_of_sensor(node, "job", NULL, peak));
@@ -233,7 +263,9 @@ struct summary_job job_figures_of_rank(const struct node *whole_node, const stru
         job.busiest_thread_percent = figure_no_better_than(job.busiest_thread_percent, job.cpu_wait_seconds);
     job.cpu_throttled_percent = throttled_percent(node, rank);
     job.context_switches = switches(node, rank);
-    job.peak_memory_bytes = peak_memory(node, rank, job.cpu_seconds.value);
+    job.peak_memory_bytes = peak_above(node, rank, job.cpu_seconds.value, 0, "peak");
+    if (node->kind == JOB_ATTACHED && !node->source)
+        job.memory_growth_bytes = memory_growth(node, rank, job.cpu_seconds.value);
     job.mean_memory_bytes = mean_memory(node, rank, own(node, rank, METRIC_JOB_MEMORY), job.peak_memory_bytes);
     job.peak_mapped_file_bytes = sampled(node, rank, series_peak(own(node, rank, METRIC_JOB_MAPPED_FILES)));
     job.peak_processes = sampled(node, rank, series_peak(own(node, rank, METRIC_JOB_PROCESSES)));
@@ -251,6 +283,9 @@ void job_figures_finish_node(struct summary_job *job, const struct node *node, c
             mapped = fmax(mapped, series_peak(own(node, rank, METRIC_JOB_MAPPED_FILES)));
         job->peak_mapped_file_bytes = sampled(node, NULL, mapped);
         job->peak_memory_bytes = peak_memory_of_all(node, ranks);
+        if (figure_known(job->memory_growth_bytes))
+            job->memory_growth_bytes = figure_label(job->memory_growth_bytes, QUALITY_ESTIMATED,
+                                                    "it is the sum of the ranks' own, which need not peak together");
         job->mean_memory_bytes =
             mean_memory(node, NULL, node_series(node, METRIC_NODE_JOB_MEMORY, NULL), job->peak_memory_bytes);
     }

@@ -22,6 +22,7 @@ const struct compared_figure compared_figures[] = {
     {"cpu_seconds", "CPU time", OF_EACH_ROUND(job.cpu_seconds), .contention = CONTENTION_ADDS_SPINNING},
     {"mean_cores", "Cores busy", OF_EACH_ROUND(job.mean_cores), .contention = CONTENTION_SLOWS, .is_neutral = true},
     {"peak_memory_bytes", "Peak memory", OF_EACH_ROUND(job.peak_memory_bytes)},
+    {"memory_growth_bytes", "Memory growth", OF_EACH_ROUND(job.memory_growth_bytes)},
     {"read_bytes", "Read", OF_EACH_ROUND(job.read_bytes)},
     {"written_bytes", "Written", OF_EACH_ROUND(job.written_bytes)},
     {"gpu_utilization_percent", "GPU use", OWN_OF_GPUS(mean_utilization_percent),

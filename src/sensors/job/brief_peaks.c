@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* A bound that is closer than this to the known peak says nothing. Faults alone give a looser one than marks do. */
-#define NOTABLE_RATIO 1.1
+#define NOTABLE_SHARE 0.1
 #define NOTABLE_BYTES (32 * MIB)
 #define NOTABLE_BYTES_OF_ENDED (64 * MIB)
 /* Where the cgroup's mark has risen by more than this allows, it was not the job's doing alone. */
@@ -53,9 +53,10 @@ static double spare_huge_bytes(struct peak_sources *sources, double now)
     return sources->spare_huge;
 }
 
-static bool is_notable(double bytes, double known)
+/* The share is of the growth, which can be far less than an attached job's size. */
+static bool is_notable(const struct brief_peaks *peaks, double bytes, double known)
 {
-    return bytes > fmax(NOTABLE_RATIO * known, known + NOTABLE_BYTES);
+    return bytes > known + fmax(NOTABLE_SHARE * (known - peaks->start_bytes), NOTABLE_BYTES);
 }
 
 struct bounds {
@@ -77,7 +78,7 @@ static struct bounds settle_huge_pages(const struct brief_peaks *peaks, const st
     double known = fmax(peaks->largest_sampled, peaks->reached);
     struct bounds small = bounds_of(interval, peaks->last_bytes, sample.bytes, 0);
     struct bounds huge = bounds_of(interval, peaks->last_bytes, sample.bytes, INFINITY);
-    if (!is_notable(huge.of_all, fmax(known, small.of_all)))
+    if (!is_notable(peaks, huge.of_all, fmax(known, small.of_all)))
         return small;
     return bounds_of(interval, peaks->last_bytes, sample.bytes, spare_huge_bytes(sources, sample.now));
 }
@@ -85,7 +86,7 @@ static struct bounds settle_huge_pages(const struct brief_peaks *peaks, const st
 /* Returns the most that the job can have had. */
 static double ask_cgroup(struct brief_peaks *peaks, double bound, struct peak_sample sample, struct cgroup_peak *cgroup)
 {
-    bool is_in_doubt = is_notable(bound, fmax(peaks->largest_sampled, peaks->reached));
+    bool is_in_doubt = is_notable(peaks, bound, fmax(peaks->largest_sampled, peaks->reached));
     if (isnan(sample.job_faults) || !cgroup->mark_file.path ||
         (!is_in_doubt && sample.now < cgroup->read_at + QUIET_CGROUP_SECONDS))
         return INFINITY;
@@ -125,6 +126,8 @@ static void add_ended(struct brief_peaks *peaks, const struct memory_interval *i
 void brief_peaks_add(struct brief_peaks *peaks, const struct memory_interval *interval, struct peak_sample sample,
                      struct peak_sources *sources)
 {
+    if (sample.is_baseline)
+        peaks->start_bytes = sample.bytes;
     peaks->largest_sampled = fmax(peaks->largest_sampled, sample.bytes);
     peaks->largest_process = fmax(peaks->largest_process, interval->largest);
     peaks->reached = fmax(peaks->reached,
@@ -161,5 +164,5 @@ struct brief_peak brief_peaks_conclude(const struct brief_peaks *peaks, double l
                         isfinite(largest_mark) ? largest_mark : peaks->largest_process);
     double of_ended = fmax(of_one, possible_of_several(peaks, largest_mark, known));
     double possible = fmax(peaks->possible_of_living, of_ended > known + NOTABLE_BYTES_OF_ENDED ? of_ended : 0);
-    return (struct brief_peak){true, peaks->reached, is_notable(possible, known) ? possible : NAN};
+    return (struct brief_peak){true, peaks->reached, is_notable(peaks, possible, known) ? possible : NAN};
 }

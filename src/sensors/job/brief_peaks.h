@@ -21,6 +21,7 @@ struct peak_sample {
     double now, bytes;
     double unseen_processes; /* At most so many began and ended in the interval. */
     double job_faults;       /* These are the whole node's since the start, or NAN for one rank of several. */
+    bool is_baseline;
 };
 
 /* Processes that have ended may have made this peak. */
@@ -32,6 +33,7 @@ struct possible_peak {
 };
 
 struct brief_peaks {
+    double start_bytes; /* An attached job held this much when the recording began. */
     double last_time, last_bytes;
     double largest_sampled, largest_process;
     double reached;

@@ -18,7 +18,9 @@
 #define POLL_SHARE 0.002
 #define SHORTEST_POLL_SECONDS 0.002
 #define LONGEST_POLL_SECONDS 0.1
-#define NEAR_MARK 0.98
+/* No poll can add much to a size that is within both of these of the earlier mark. */
+#define NEAR_MARK_SHARE 0.02
+#define NEAR_MARK_BYTES (2 * MIB)
 
 struct followed_rank {
     struct rank_usage use;
@@ -185,6 +187,7 @@ static void add_brief_peaks(struct job_state *state, const struct sensing *sensi
         sensing->readings->job_ends.bytes += interval.ended_children_resident;
         sensing->readings->job_ends.intervals += interval.any_child_ended;
         sample.bytes = bytes_left(rank->resident_memory.bytes, tree_processes_of(tree, rank->use.place));
+        sample.is_baseline = own.moment == MOMENT_BASELINE;
         if (sensing->ranks)
             brief_peaks_add(&rank->brief_peaks, &interval, sample, &state->peak_sources);
     }
@@ -193,6 +196,7 @@ static void add_brief_peaks(struct job_state *state, const struct sensing *sensi
     sample.bytes =
         bytes_left(state->resident_memory.bytes, (struct process_span){tree->processes.items, tree->processes.count});
     sample.job_faults = job_faults(state);
+    sample.is_baseline = sensing->moment == MOMENT_BASELINE;
     brief_peaks_add(&state->brief_peaks, &state->interval, sample, &state->peak_sources);
     state->interval = (struct memory_interval){0};
     tree->unmatched_pids = 0;
@@ -262,7 +266,8 @@ static double watch_attached(struct job_state *state, const struct sensing *sens
     struct job_process *root = tree_find(&state->tree, sensing->job->pid);
     double period = fmax(POLL_SHARE * (sensing->now - sensing->job->started), SHORTEST_POLL_SECONDS);
     if (!root || period > LONGEST_POLL_SECONDS ||
-        fmax(fmax(root->peak.largest, root->peak.highest), root->resident) >= NEAR_MARK * root->earlier_peak)
+        fmax(fmax(root->peak.largest, root->peak.highest), root->resident) >=
+            root->earlier_peak - fmin(NEAR_MARK_SHARE * root->earlier_peak, NEAR_MARK_BYTES))
         return INFINITY;
     if (sensing->now >= state->poll_due) {
         process_peak_poll(root);
