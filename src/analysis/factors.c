@@ -52,6 +52,15 @@ bool factors_was_default(const struct summary *summary, enum setting_id id)
     return name_list_has(&summary->run.factors.defaults, setting_table[id].key);
 }
 
+bool factors_any_was_set(const struct summary *summary)
+{
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        if (setting_table[id].group == SETTINGS_FACTORS && id != SETTING_PRICE_UNIT &&
+            value_is_known(value_of_factor(&summary->run.factors, id)) && !factors_was_default(summary, id))
+            return true;
+    return false;
+}
+
 bool factors_would_change(const struct summary *summary, const struct settings *settings, enum setting_source weakest)
 {
     struct summary_factors wanted = {.price_unit = (char *)settings_text(settings, SETTING_PRICE_UNIT)};

@@ -17,5 +17,6 @@ struct factors factors_choose(const struct run *run, const struct settings *sett
 void factors_describe(struct summary_factors *described, const struct factors *factors);
 /* Says whether a summary was made with the default of a factor. */
 bool factors_was_default(const struct summary *summary, enum setting_id id);
+bool factors_any_was_set(const struct summary *summary);
 /* Says whether the settings from `weakest` up would give a summary other factors than it has. */
 bool factors_would_change(const struct summary *summary, const struct settings *settings, enum setting_source weakest);

@@ -78,9 +78,9 @@ static void append_needs(struct buffer *out, const struct job_needs *needs)
         buffer_printf(out, "%s%s of memory", count ? " and " : "", format_bytes(needs->memory).text);
 }
 
-static struct quantity size_cell(double bytes)
+static struct quantity size_cell(double bytes, double largest)
 {
-    return isnan(bytes) ? (struct quantity){"-"} : format_bytes(bytes);
+    return isnan(bytes) ? (struct quantity){"-"} : format_beside(SCALE_BYTES, bytes, largest);
 }
 
 static void print_table(const struct placements *placements, const struct job_needs *needs)
@@ -91,8 +91,12 @@ static void print_table(const struct placements *placements, const struct job_ne
     struct table *table =
         table_new((const char *const[]){"HOST", "GPUS", "MODEL", ">VRAM", ">TO SPARE", ">MEMORY", "STATE", NULL});
     struct host_labels labels = {0};
-    ARRAY_EACH (placement, *placements)
+    double most_vram = 0, most_memory = 0;
+    ARRAY_EACH (placement, *placements) {
         host_labels_add(&labels, placement->host);
+        most_vram = fmax(most_vram, placement->vram_available_bytes);
+        most_memory = fmax(most_memory, placement->memory_available_bytes);
+    }
     ARRAY_EACH (placement, *placements) {
         buffer_truncate(&text, 0);
         ARRAY_EACH (gpu, placement->gpus)
@@ -101,9 +105,9 @@ static void print_table(const struct placements *placements, const struct job_ne
         char *host = host_label(&labels, placement->host, placement->address);
         const char *model = placement->gpus.count ? placement->gpus.items[0].name : NULL;
         table_add_row(table, (const char *const[]){host, text.data, text_or(model, "-"),
-                                                   size_cell(placement->vram_available_bytes).text,
-                                                   size_cell(placement->vram_spare_bytes).text,
-                                                   size_cell(placement->memory_available_bytes).text,
+                                                   size_cell(placement->vram_available_bytes, most_vram).text,
+                                                   size_cell(placement->vram_spare_bytes, most_vram).text,
+                                                   size_cell(placement->memory_available_bytes, most_memory).text,
                                                    worker_state_name(placement->state)});
         free(host);
     }

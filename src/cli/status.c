@@ -17,11 +17,13 @@ static struct quantity whole(double value, const char *unit)
     return format_whole(value, unit, "unknown");
 }
 
-static struct quantity used_of_total(double used, double total)
+/* `largest` is the largest size in the column, or 0 outside a table. */
+static struct quantity used_of_total(double used, double total, double largest)
 {
-    struct quantity words = format_bytes(used);
+    struct quantity words = format_beside(SCALE_BYTES, used, largest);
     if (!isnan(total))
-        snprintf(words.text, sizeof(words.text), "%s of %s", format_bytes(used).text, format_bytes(total).text);
+        snprintf(words.text, sizeof(words.text), "%s of %s", format_beside(SCALE_BYTES, used, largest).text,
+                 format_beside(SCALE_BYTES, total, largest).text);
     return words;
 }
 
@@ -29,7 +31,7 @@ static void append_machine(struct buffer *out, const struct machine_status *stat
 {
     buffer_printf(out, "%s: CPU %s of %s cores, memory %s", status->host, whole(status->cpu_percent, "%").text,
                   whole(status->cpu_count, "").text,
-                  used_of_total(status->memory_used_bytes, status->memory_total_bytes).text);
+                  used_of_total(status->memory_used_bytes, status->memory_total_bytes, 0).text);
 }
 
 static void print_and_free(struct buffer *line)
@@ -50,7 +52,7 @@ static void print_line(const struct machine_status *status)
             continue;
         }
         buffer_printf(&line, "%s, %s, %s, %s", whole(gpu->utilization_percent, "%").text,
-                      used_of_total(gpu->memory_used_bytes, gpu->memory_total_bytes).text,
+                      used_of_total(gpu->memory_used_bytes, gpu->memory_total_bytes, 0).text,
                       whole(gpu->temperature_celsius, " C").text, whole(gpu->power_watts, " W").text);
         if (gpu->nvlink_peers.count)
             buffer_add(&line, ", NVLink to ");
@@ -65,15 +67,18 @@ static void print_gpus(const struct machine_status *status)
 {
     struct table *table =
         table_new((const char *const[]){">GPU", "NAME", ">USE", ">VRAM", ">TEMP", ">POWER", "NVLINK", "STATE", NULL});
+    double largest = 0;
+    ARRAY_EACH (gpu, status->gpus)
+        largest = fmax(largest, fmax(gpu->memory_used_bytes, gpu->memory_total_bytes));
     ARRAY_EACH (gpu, status->gpus) {
         struct buffer peers = {0};
         status_append_peers(&peers, status, gpu);
-        table_add_row(table, (const char *const[]){whole(gpu->index, "").text, text_or(gpu->name, "unknown"),
-                                                   whole(gpu->utilization_percent, "%").text,
-                                                   used_of_total(gpu->memory_used_bytes, gpu->memory_total_bytes).text,
-                                                   whole(gpu->temperature_celsius, " C").text,
-                                                   whole(gpu->power_watts, " W").text, peers.size ? peers.data : "-",
-                                                   gpu->state});
+        table_add_row(
+            table, (const char *const[]){whole(gpu->index, "").text, text_or(gpu->name, "unknown"),
+                                         whole(gpu->utilization_percent, "%").text,
+                                         used_of_total(gpu->memory_used_bytes, gpu->memory_total_bytes, largest).text,
+                                         whole(gpu->temperature_celsius, " C").text, whole(gpu->power_watts, " W").text,
+                                         peers.size ? peers.data : "-", gpu->state});
         buffer_free(&peers);
     }
     putchar('\n');
@@ -83,12 +88,17 @@ static void print_gpus(const struct machine_status *status)
 static void print_processes(const struct machine_status *status)
 {
     struct table *table = NULL;
+    double largest = 0;
+    ARRAY_EACH (gpu, status->gpus)
+        ARRAY_EACH (process, gpu->processes)
+            largest = fmax(largest, process->memory_used_bytes);
     ARRAY_EACH (gpu, status->gpus) {
         ARRAY_EACH (process, gpu->processes) {
             table = table ? table : table_new((const char *const[]){">GPU", ">PID", ">VRAM", "PROCESS", NULL});
-            table_add_row(table, (const char *const[]){
-                                     whole(gpu->index, "").text, whole(number_of(process->pid), "").text,
-                                     format_bytes(process->memory_used_bytes).text, text_or(process->name, "unknown")});
+            table_add_row(table,
+                          (const char *const[]){whole(gpu->index, "").text, whole(number_of(process->pid), "").text,
+                                                format_beside(SCALE_BYTES, process->memory_used_bytes, largest).text,
+                                                text_or(process->name, "unknown")});
         }
     }
     if (table) {

@@ -27,8 +27,8 @@ void text_row(struct buffer *out, const char *label, const char *text)
 static bool is_printed_elsewhere(const struct summary_view *view, const struct headline *line, enum drop_order kept)
 {
     for (const struct headline *earlier = view->headlines.items; earlier < line; earlier++)
-        if (earlier->drop_order >= kept && earlier->caveat.quality == line->caveat.quality &&
-            text_equal(earlier->caveat.reason, line->caveat.reason))
+        if (earlier->drop_order >= kept && !earlier->has_routine_reason &&
+            earlier->caveat.quality == line->caveat.quality && text_equal(earlier->caveat.reason, line->caveat.reason))
             return true;
     ARRAY_EACH (warning, *view->warnings)
         if (strcasestr(*warning, line->caveat.reason))
@@ -46,7 +46,7 @@ static void append_headlines(struct buffer *out, const struct summary_view *view
         buffer_add(&text, buffer_text(&line->text));
         if (line->caveat.quality != QUALITY_MEASURED) {
             buffer_printf(&text, " [%s", quality_name(line->caveat.quality));
-            if (!is_printed_elsewhere(view, line, kept))
+            if (!line->has_routine_reason && !is_printed_elsewhere(view, line, kept))
                 buffer_printf(&text, ": %s", line->caveat.reason);
             buffer_add(&text, "]");
         }
@@ -175,10 +175,11 @@ static void append_view(struct buffer *out, const struct summary_view *view, con
         text_row(out, "Stack", view->last_seen.data);
     if (!view->findings_come_last)
         append_findings(out, view, figure_lines < SCREEN_LINES ? SCREEN_LINES - figure_lines : 0);
-    /* The profile takes no room from the findings and warnings. */
-    buffer_append(out, buffer_text(&figures), headlines_size);
+    /* The profile takes no room from the findings and warnings. Next to a failure, it would read as its cause. */
+    size_t before_profile = view->has_failed ? headlines_size : 0;
+    buffer_append(out, buffer_text(&figures), before_profile);
     append_profile(out, &view->profile_lines, kept);
-    buffer_add(out, buffer_text(&figures) + headlines_size);
+    buffer_add(out, buffer_text(&figures) + before_profile);
     if (view->findings_come_last)
         append_findings(out, view, 0);
     buffer_free(&figures);
@@ -189,7 +190,7 @@ void text_report(struct buffer *out, const struct summary *summary, const char *
     struct summary_view view;
     summary_view_make(&view, summary);
     size_t start = out->size, earlier_lines = lines_in(out);
-    for (enum drop_order kept = 0; kept <= DROP_NEVER; kept++) {
+    for (enum drop_order kept = DROP_FURTHER_PROFILE; kept <= DROP_NEVER; kept++) {
         buffer_truncate(out, start);
         append_view(out, &view, prefix, kept);
         if (summary->run.folder)

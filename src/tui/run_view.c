@@ -216,7 +216,7 @@ static void add_programs(struct grid *grid, const struct programs *programs)
         struct row *row = grid_add_row(grid);
         put_text(row, program->name);
         put_number(row, program->cores, "%.2f", program->cores);
-        put_number(row, program->seconds, "%s", format_duration(program->seconds).text);
+        put_time(row, program->seconds);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 #define NEARLY_FULL 0.95
@@ -25,6 +26,34 @@ struct grid *screen_add_grid(struct top_screen *screen, const char *name, const 
 {
     screen->grids[screen->grid_count] = (struct grid){name, columns, sorted_by};
     return &screen->grids[screen->grid_count++];
+}
+
+static void write_quantity(struct cell *cell, double largest)
+{
+    if (cell->total > 0) {
+        double unit = largest >= GIB ? GIB : MIB;
+        int decimals = unit == GIB && cell->total < 100 * GIB;
+        snprintf(cell->text, sizeof(cell->text), "%.*f/%.*f %s", decimals, cell->value / unit, decimals,
+                 cell->total / unit, unit == GIB ? "GiB" : "MiB");
+        return;
+    }
+    enum scale scale = cell->quantity == QUANTITY_TIME ? SCALE_TIME : SCALE_BYTES;
+    snprintf(cell->text, sizeof(cell->text), "%s%s", format_beside(scale, cell->value, largest).text,
+             cell->quantity == QUANTITY_RATE ? "/s" : "");
+}
+
+void screen_write_quantities(struct top_screen *screen)
+{
+    for (struct grid *grid = screen->grids; grid < screen->grids + screen->grid_count; grid++) {
+        for (size_t i = 0; grid->columns[i].heading; i++) {
+            double largest = 0;
+            ARRAY_EACH (row, grid->rows)
+                largest = fmax(largest, fmax(row->cells[i].value, row->cells[i].total));
+            ARRAY_EACH (row, grid->rows)
+                if (row->cells[i].quantity != QUANTITY_NONE)
+                    write_quantity(&row->cells[i], largest);
+        }
+    }
 }
 
 void screen_free(struct top_screen *screen)
@@ -92,14 +121,27 @@ struct cell *put_number(struct row *row, double value, const char *format, ...)
     return cell;
 }
 
+static struct cell *put_quantity(struct row *row, enum cell_quantity quantity, double value)
+{
+    struct cell *cell = put_text(row, NULL);
+    cell->value = value;
+    cell->quantity = isnan(value) ? QUANTITY_NONE : quantity;
+    return cell;
+}
+
 struct cell *put_bytes(struct row *row, double bytes)
 {
-    return put_number(row, bytes, "%s", format_bytes(bytes).text);
+    return put_quantity(row, QUANTITY_BYTES, bytes);
 }
 
 void put_rate(struct row *row, double bytes_a_second)
 {
-    put_number(row, bytes_a_second, "%s/s", format_bytes(round(bytes_a_second)).text);
+    put_quantity(row, QUANTITY_RATE, round(bytes_a_second));
+}
+
+void put_time(struct row *row, double seconds)
+{
+    put_quantity(row, QUANTITY_TIME, seconds);
 }
 
 void put_percent_bar(struct row *row, double percent)
@@ -109,11 +151,8 @@ void put_percent_bar(struct row *row, double percent)
 
 void put_memory_bar(struct row *row, double used, double total)
 {
-    double unit = total >= GIB ? GIB : MIB;
-    int decimals = unit == GIB && total < 100 * GIB;
-    struct cell *cell = total > 0 ? put_number(row, used, "%.*f/%.*f %s", decimals, used / unit, decimals, total / unit,
-                                               unit == GIB ? "GiB" : "MiB")
-                                  : put_bytes(row, used);
+    struct cell *cell = put_bytes(row, used);
+    cell->total = total;
     cell->share = total > 0 ? used / total : NAN;
     cell->is_alarming = cell->share > NEARLY_FULL;
 }

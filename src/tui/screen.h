@@ -21,10 +21,19 @@ struct column {
     bool ascending; /* Its numbers are names, so the lowest comes first. */
 };
 
+enum cell_quantity {
+    QUANTITY_NONE,
+    QUANTITY_BYTES,
+    QUANTITY_RATE,
+    QUANTITY_TIME,
+};
+
 struct cell {
-    char text[64]; /* It is printable. */
-    double value;  /* The cell sorts by this, and NAN comes last. */
-    double share;  /* A bar is filled to this share. */
+    char text[64];               /* It is printable. */
+    double value;                /* The cell sorts by this, and NAN comes last. */
+    double share;                /* A bar is filled to this share. */
+    double total;                /* Bytes are shown out of so many, if it is above 0. */
+    enum cell_quantity quantity; /* A quantity gets its text from screen_write_quantities. */
     bool is_alarming;
 };
 
@@ -55,6 +64,8 @@ struct top_screen {
 void screen_note(struct top_screen *screen, const char *format, ...) PRINTF_LIKE(2);
 struct grid *screen_add_grid(struct top_screen *screen, const char *name, const struct column *columns,
                              size_t sorted_by);
+/* Gives each column of sizes, rates or times one unit. Call it once all rows are filled. */
+void screen_write_quantities(struct top_screen *screen);
 void screen_free(struct top_screen *screen);
 
 struct row *grid_add_row(struct grid *grid);
@@ -66,6 +77,7 @@ struct cell *put_text(struct row *row, const char *text);
 struct cell *put_number(struct row *row, double value, const char *format, ...) PRINTF_LIKE(3);
 struct cell *put_bytes(struct row *row, double bytes);
 void put_rate(struct row *row, double bytes_a_second);
+void put_time(struct row *row, double seconds);
 void put_percent_bar(struct row *row, double percent);
 void put_memory_bar(struct row *row, double used, double total);
 void put_history(struct row *row, struct history history, double ceiling);

@@ -333,4 +333,6 @@ def test_summary_reads_well(jobmeter):
     summary["energy"]["job"]["joules"] = 0.0137
     summary["verdict"] = "x" * 63 + " 5.3 s."
     text = jobmeter("report", saved_summary(jobmeter, summary)).stdout
-    assert all(words in text for words in ("<0.01 of", "without mapped files", "13.7 mJ", "  5.3 s.\n"))
+    assert all(words in text for words in ("<0.01 of", "  5.3 s.\n"))
+    markdown = jobmeter("report", "--format", "markdown", saved_summary(jobmeter, summary)).stdout
+    assert "without mapped files" in markdown and "13.7 mJ" in markdown

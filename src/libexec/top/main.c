@@ -58,6 +58,7 @@ static void show(struct view *view, int signals)
         if (has_news) {
             screen_free(&screen);
             view->fill(view, &screen);
+            screen_write_quantities(&screen);
         }
         controls_apply(&controls, &screen);
         paint(&screen, &controls);

@@ -48,8 +48,8 @@ void html_append_slurm(struct buffer *out, const struct summary_view *view)
     for (const struct slurm_use *use = uses->items; use < uses->items + uses->count; use++) {
         buffer_printf(out, "<tr><th>%s</th><td class=\"number\">", use->heading);
         append_quality(out, use->figure.quality, figure_reason(use->figure));
-        html_append_between(out, " ", use->used.text, "</td>");
-        html_append_between(out, "<td class=\"number\">", use->requested.text, "</td>");
+        html_append_between(out, " ", use->used_cell.text, "</td>");
+        html_append_between(out, "<td class=\"number\">", use->requested_cell.text, "</td>");
         html_append_between(out, "<td class=\"number\">", use->share.text, "</td></tr>\n");
     }
     buffer_add(out, "</tbody></table></div>\n");

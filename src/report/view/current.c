@@ -77,7 +77,7 @@ static void add_lines(struct current_view *view)
     struct headlines all;
     headlines_make_profile(&all, view->summary);
     ARRAY_EACH (line, all)
-        if (line->is_of_code && view->lines.count < MAX_LINES)
+        if (line->is_of_code && line->drop_order != DROP_ALWAYS && view->lines.count < MAX_LINES)
             buffer_add(&headlines_add(&view->lines, line->label, line->drop_order)->text, buffer_text(&line->text));
     headlines_free(&all);
 }

@@ -81,11 +81,8 @@ static void add_round_statistics(struct detail_tables *tables, const struct roun
         struct detail_row *row = detail_table_add_row(&table, field->label);
         row->caveat = (struct caveat){spread->mean.quality, figure_reason(spread->mean)};
         const struct figure figures[] = {spread->mean, spread->deviation, spread->minimum, spread->maximum};
-        for (size_t i = 0; i < COUNT_OF(figures); i++) {
-            struct detail_cell *cell = ARRAY_PUSH(row->cells);
-            cell->is_number = true;
-            buffer_add(&cell->text, unit_quantity(field->unit, figures[i].value, NULL).text);
-        }
+        for (size_t i = 0; i < COUNT_OF(figures); i++)
+            detail_row_add_quantity(row, field->unit, figures[i].value);
     }
     detail_tables_add(tables, &table);
 }

@@ -29,6 +29,11 @@ bool gpu_shares_its_index(const struct summary *summary, const struct summary_gp
     return false;
 }
 
+bool job_used_none_of_the_gpus(const struct summary *summary)
+{
+    return summary->gpus.count && gpus_unused_by_job(summary) == summary->gpus.count;
+}
+
 bool energy_is_of_gpus_alone(const struct energy_figures *energy)
 {
     return energy->gpu_joules.value == energy->joules.value && !figure_known(energy->cpu_joules);

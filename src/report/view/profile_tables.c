@@ -40,7 +40,7 @@ static void drop_empty_columns(struct detail_table *table)
     for (size_t i = 0; i < table->columns.count; i++) {
         bool is_empty = true;
         ARRAY_EACH (row, table->rows)
-            is_empty &= !row->cells.items[i].text.size;
+            is_empty &= !row->cells.items[i].text.size && !row->cells.items[i].is_number;
         ARRAY_EACH (row, table->rows) {
             if (is_empty)
                 buffer_free(&row->cells.items[i].text);
@@ -89,8 +89,7 @@ static void add_waits(struct detail_tables *tables, const struct summary *summar
     struct detail_table table = {DETAIL_LIST, "waits", "Longest waits"};
     add_columns(&table, columns);
     for (const struct summary_wait *row = choice->waits; row < choice->waits + choice->wait_count; row++) {
-        detail_table_add_row(&table, NULL);
-        buffer_add(add_cell(&table), profile_wait_duration(row).text);
+        detail_row_add_quantity(detail_table_add_row(&table, NULL), UNIT_SECONDS, profile_wait_seconds(row));
         buffer_add(add_cell(&table), wait_kind_name(row->kind));
         profile_append_target(add_cell(&table), row);
         add_place(&table, row->function, row->file, row->line, row->program);

@@ -10,12 +10,15 @@
 static void add_use(struct slurm_uses *uses, const char *heading, const char *noun, enum unit unit, struct figure used,
                     struct figure requested)
 {
+    double largest = fmax(used.value, requested.value);
     if (requested.value > 0)
         uses->items[uses->count++] = (struct slurm_use){heading,
                                                         noun,
                                                         used,
-                                                        unit_quantity(unit, used.value, NULL),
-                                                        unit_quantity(unit, requested.value, NULL),
+                                                        unit,
+                                                        requested.value,
+                                                        unit_quantity_beside(unit, used.value, largest, NULL),
+                                                        unit_quantity_beside(unit, requested.value, largest, NULL),
                                                         format_percent(100 * used.value / requested.value)};
 }
 

@@ -9,7 +9,9 @@ struct slurm_use {
     const char *heading; /* It names the resource in a table. */
     const char *noun;    /* It follows the request in a sentence. */
     struct figure figure;
-    struct quantity used, requested, share;
+    enum unit unit;
+    double requested;
+    struct quantity used_cell, requested_cell, share; /* The first two have one unit. */
 };
 
 struct slurm_uses {

@@ -16,6 +16,12 @@ struct detail_cell {
     struct buffer text;
     struct caveat caveat; /* For an unknown value, its reason says why. */
     bool is_number, is_unknown;
+    /* A quantity gets its text when its table is added, in the unit of the cells that it is compared with. */
+    struct detail_quantity {
+        enum unit unit; /* UNIT_NONE means that the cell has its text already. */
+        double value;
+        const char *currency;
+    } quantity;
     const char *function_file; /* A cell that names a function borrows its file, which may be "". */
 };
 
@@ -50,6 +56,8 @@ struct detail_tables {
 struct detail_row *detail_table_add_row(struct detail_table *table, const char *label);
 /* A value without a field is unknown. */
 void detail_row_add_value(struct detail_row *row, struct value value, const char *currency);
-/* Takes over a table, and drops it if it has no rows. */
+void detail_row_add_quantity(struct detail_row *row, enum unit unit, double value);
+/* Takes over a table, and drops it if it has no rows. The quantities of a kind get one unit: those of a list's column,
+ * of a row of spreads, or of a whole grid, and all of a table's energies. */
 void detail_tables_add(struct detail_tables *tables, struct detail_table *table);
 void detail_tables_free(struct detail_tables *tables);

@@ -110,6 +110,9 @@ struct tiles tiles_of(const struct summary *summary)
     if (has_job) {
         add_cpu(&tiles, &summary->job);
         add_peak(&tiles, "Peak memory", summary->job.peak_memory_bytes, summary->job.memory_limit_bytes.value);
+        if (figure_known(summary->job.memory_growth_bytes))
+            buffer_add(&add(&tiles, "Memory growth", UNIT_BYTES, summary->job.memory_growth_bytes)->detail,
+                       "from the start to the peak");
         add_storage(&tiles, &summary->job);
     }
     struct gpu_totals watts = GPU_TOTALS(summary, peak_watts);

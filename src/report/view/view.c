@@ -36,6 +36,7 @@ void summary_view_make(struct summary_view *view, const struct summary *summary)
         .badge = badge_of(&summary->run),
         .verdict = summary->verdict,
         .is_running = summary->run.state == RUN_RUNNING,
+        .has_failed = summary->failure.exists,
         .warnings = &summary->warnings,
         .slurm_job_id = text_or(summary->run.scheduler.job_id, ""),
         .slurm_uses = slurm_uses_of(summary),

@@ -23,6 +23,7 @@ struct summary_view {
     const char *verdict;   /* It may be NULL. */
     bool is_running;       /* The verdict then holds only so far. */
     struct buffer last_seen;
+    bool has_failed;
     bool findings_come_last; /* The job failed, and they are all about tuning. */
     struct headlines headlines, profile_lines;
     const struct name_list *warnings;

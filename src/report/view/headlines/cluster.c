@@ -37,7 +37,8 @@ void headlines_add_slurm(struct headlines *lines, const struct summary *summary)
             continue;
         line = line ? line : headlines_add(lines, "Slurm", DROP_NEVER);
         headline_show(line, use->figure);
-        buffer_printf(&line->text, "%s%s of %s%s", line->text.size ? ", " : "used ", use->used.text,
-                      use->requested.text, use->noun);
+        buffer_printf(&line->text, "%s%s of %s%s", line->text.size ? ", " : "used ",
+                      unit_quantity(use->unit, use->figure.value, NULL).text,
+                      unit_quantity(use->unit, use->requested, NULL).text, use->noun);
     }
 }

@@ -75,7 +75,10 @@ static void append_readings(struct headline *line, const struct summary *summary
         append_figure(line, gpu->mean_encoder_percent, format_percent, " of the encoder");
     if (gpu->mean_decoder_percent.value >= 1)
         append_figure(line, gpu->mean_decoder_percent, format_percent, " of the decoder");
-    if (append_figure(line, gpu->peak_memory_bytes, format_bytes, "")) {
+    if (figure_known(gpu->peak_memory_bytes)) {
+        double most = GPU_TOTALS(summary, peak_memory_bytes).largest.value;
+        headline_separate(line);
+        buffer_add(&line->text, format_beside(SCALE_BYTES, headline_show(line, gpu->peak_memory_bytes), most).text);
         if (gpu->memory_total_bytes.value > 0)
             buffer_printf(&line->text, " of %s", format_bytes(gpu->memory_total_bytes.value).text);
         else if (gpu->shares_system_memory == ANSWER_YES)
@@ -156,7 +159,7 @@ static void add_all(struct headlines *lines, const struct summary *summary)
 
 void headlines_add_gpus(struct headlines *lines, const struct summary *summary)
 {
-    if (summary->gpus.count > MAX_GPU_LINES)
+    if (summary->gpus.count > (job_used_none_of_the_gpus(summary) ? 1 : MAX_GPU_LINES))
         add_all(lines, summary);
     else
         ARRAY_EACH (gpu, summary->gpus)

@@ -6,6 +6,7 @@
 
 /* A run of many ranks drops its headlines in this order, until its report fits on one screen. */
 enum drop_order {
+    DROP_ALWAYS,          /* It says nothing about this job, so only a full report has it. */
     DROP_FURTHER_PROFILE, /* Any run drops these. */
     DROP_ALL_IO,
     DROP_PROGRAMS,
@@ -25,7 +26,8 @@ struct headline {
     struct buffer text;
     struct caveat caveat; /* It is that of the least trusted figure in the line. */
     enum drop_order drop_order;
-    bool is_of_code; /* It names a hotspot or a wait. */
+    bool has_routine_reason; /* Every run here has that caveat, so the terminal gives only its label. */
+    bool is_of_code;         /* It names a hotspot or a wait. */
 };
 
 struct headlines {

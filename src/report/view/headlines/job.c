@@ -7,6 +7,10 @@
 
 #define MAX_PROGRAMS_NAMED 3
 #define NOTABLE_PERCENT 5.0
+#define NOTABLE_UNSAMPLED_PERCENT 25.0
+#define NOTABLE_STORAGE_BYTES MIB
+/* Importing a large library reads nearly this much from the cache. */
+#define NOTABLE_CACHED_BYTES (64 * MIB)
 
 void headlines_add_cpu(struct headlines *lines, const struct summary *summary)
 {
@@ -34,6 +38,9 @@ void headlines_add_memory(struct headlines *lines, const struct summary *summary
     double peak = headline_show(line, job->peak_memory_bytes), limit = job->memory_limit_bytes.value;
     bool is_cgroup = job->memory_limit_source == LIMIT_OF_CGROUP, is_of_many = summary->nodes.count > 1;
     buffer_printf(&line->text, "%s at peak", format_bytes(peak).text);
+    if (figure_known(job->memory_growth_bytes))
+        buffer_printf(&line->text, " (a growth of %s)",
+                      format_bytes(headline_show(line, job->memory_growth_bytes)).text);
     if (limit > 0)
         buffer_printf(&line->text, ", %s of the %s%s%s", format_percent(100 * peak / limit).text,
                       is_cgroup    ? ""
@@ -64,11 +71,29 @@ static void add_traffic(struct headlines *lines, const char *label, enum drop_or
 void headlines_add_io(struct headlines *lines, const struct summary *summary)
 {
     const struct summary_job *job = &summary->job;
-    add_traffic(lines, "Storage", DROP_STORAGE, job->read_bytes, job->written_bytes, "");
+    double stored = job->read_bytes.value + job->written_bytes.value;
+    /* A small figure is news only if some I/O was hidden, while the CPU time was not. */
+    bool is_notable = stored >= NOTABLE_STORAGE_BYTES || job->read_bytes.quality > job->cpu_seconds.quality;
+    add_traffic(lines, "Storage", is_notable ? DROP_STORAGE : DROP_ALWAYS, job->read_bytes, job->written_bytes, "");
+    double others = fmax(job->total_read_bytes.value - fmax(job->read_bytes.value, 0), 0) +
+                    fmax(job->total_written_bytes.value - fmax(job->written_bytes.value, 0), 0);
+    is_notable = others >= fmax(NOTABLE_CACHED_BYTES, NOTABLE_PERCENT / 100 * stored);
     /* Where the total is the smaller figure, the note says what it lacks. */
     bool lacks_reads = job->total_read_bytes.value < job->read_bytes.value;
-    add_traffic(lines, "All I/O", DROP_ALL_IO, job->total_read_bytes, job->total_written_bytes,
+    add_traffic(lines, "All I/O", is_notable ? DROP_ALL_IO : DROP_ALWAYS, job->total_read_bytes,
+                job->total_written_bytes,
                 lacks_reads ? ", without mapped files or read-ahead" : ", with the cache and pipes");
+}
+
+/* The reader knows the command, so its share is no news unless another program has one too. */
+static bool only_the_command_worked(const struct summary *summary, double unsampled_percent)
+{
+    const struct summary_program *programs = summary->programs.items;
+    const char *command = summary->run.command.count ? text_basename(summary->run.command.items[0]) : "";
+    double second = summary->programs.count > 1 ? programs[1].cpu_seconds : 0;
+    return text_starts_with(command, text_or(programs->name, "?")) &&
+           !(unsampled_percent >= NOTABLE_UNSAMPLED_PERCENT) &&
+           100 * second < NOTABLE_PERCENT * summary->job.cpu_seconds.value;
 }
 
 void headlines_add_programs(struct headlines *lines, const struct summary *summary)
@@ -77,7 +102,8 @@ void headlines_add_programs(struct headlines *lines, const struct summary *summa
     double total = summary->job.cpu_seconds.value, unsampled = 100 * summary->job.unsampled_cpu_seconds.value / total;
     if (!(total >= 0.1) || !count || (count == 1 && unsampled < NOTABLE_PERCENT))
         return;
-    struct headline *line = headlines_add(lines, "Programs", DROP_PROGRAMS);
+    struct headline *line =
+        headlines_add(lines, "Programs", only_the_command_worked(summary, unsampled) ? DROP_ALWAYS : DROP_PROGRAMS);
     for (size_t i = 0; i < count && i < MAX_PROGRAMS_NAMED; i++) {
         const struct summary_program *program = &summary->programs.items[i];
         double percent = fmin(100 * program->cpu_seconds / total, 100);

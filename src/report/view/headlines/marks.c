@@ -1,18 +1,23 @@
 /* The headlines about rounds, results, regions and counts. */
 #include "analysis/spread.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "report/field_words.h"
 #include "report/view/headlines/parts.h"
 
 #define MAX_NAMED 3
 #define MAX_NAMED_RESULTS 5
 
-static void append_spread(struct headline *line, const struct summary_spread *spread, struct quantity (*format)(double))
+static void append_spread(struct headline *line, const struct summary_spread *spread, enum unit unit)
 {
-    buffer_add(&line->text, format(spread->mean.value).text);
-    if (figure_known(spread->deviation))
-        buffer_printf(&line->text, " ± %s (%s to %s)", format(spread->deviation.value).text,
-                      format(spread->minimum.value).text, format(spread->maximum.value).text);
+    double largest = spread->maximum.value;
+    if (!figure_known(spread->deviation)) {
+        buffer_add(&line->text, unit_quantity(unit, spread->mean.value, NULL).text);
+        return;
+    }
+    buffer_printf(&line->text, "%s ± %s (%s to %s)", unit_quantity_beside(unit, spread->mean.value, largest, NULL).text,
+                  unit_quantity_beside(unit, spread->deviation.value, largest, NULL).text,
+                  unit_quantity_beside(unit, spread->minimum.value, largest, NULL).text,
+                  unit_quantity_beside(unit, largest, largest, NULL).text);
 }
 
 void headlines_add_rounds(struct headlines *lines, const struct summary *summary)
@@ -25,10 +30,10 @@ void headlines_add_rounds(struct headlines *lines, const struct summary *summary
     bool is_metered = figure_known(statistics->metered_joules.mean);
     size_t all = summary->rounds.count;
     buffer_printf(&line->text, "%d%s, each ", count, (size_t)count < all ? " that succeeded" : "");
-    append_spread(line, &statistics->wall_seconds, format_duration);
+    append_spread(line, &statistics->wall_seconds, UNIT_SECONDS);
     if (is_metered || figure_known(statistics->job_joules.mean)) {
         buffer_add(&line->text, is_metered ? " and a metered " : " and an estimated ");
-        append_spread(line, is_metered ? &statistics->metered_joules : &statistics->job_joules, format_energy);
+        append_spread(line, is_metered ? &statistics->metered_joules : &statistics->job_joules, UNIT_JOULES);
     }
     if (all > 1)
         buffer_printf(&line->text, ". The figures below are of all %zu together", all);

@@ -1,14 +1,18 @@
 /* Shows the profile in a few lines: the hottest functions, the longest waits, and what they rest on. */
-#include "analysis/rules/rule.h"
+#include "analysis/profile/figures.h"
+#include "analysis/rules/finding.h"
 #include "base/text.h"
 #include "report/view/headlines/headlines.h"
 #include "report/view/profile_choice.h"
 #include "report/view/profile_words.h"
 
+#include <math.h>
+
 #define MAX_LINES_OF_KIND 3
 #define LEAST_PERCENT 5
 /* A hotspot with this share stays even where the report outgrows its screen. */
 #define LARGE_PERCENT 20
+#define MOST_OF_RUN 0.75
 
 static void append_source(struct buffer *out, const char *file, int line)
 {
@@ -98,10 +102,23 @@ static bool hotspot_was_told(const struct summary *summary, const struct summary
 
 static bool wait_was_told(const struct summary *summary, const struct summary_wait *wait)
 {
+    enum rule_id leading = summary->findings.count ? rule_of(summary->findings.items)->id : RULE_UNKNOWN;
+    if (wait_is_for_free_cpu(wait))
+        return leading == RULE_CPU_CONTENDED || leading == RULE_CPU_OVERSUBSCRIBED ||
+               leading == RULE_CPU_QUOTA_THROTTLED;
     const struct summary_finding *first =
         first_finding_about(summary, wait->own, wait->function, wait->file, wait->program);
     return first && first->wait.exists && first->wait.kind == wait->kind &&
            (wait->kind == WAIT_GIL || !wait->own || first->code.items->line == wait->line);
+}
+
+/* A thread that spends the run on a lock that nobody holds, while others work, only waits for their results. */
+static bool awaits_workers(const struct summary *summary, const struct summary_wait *wait)
+{
+    double ranks = fmax((double)summary->ranks.count, 1);
+    return wait->kind == WAIT_LOCK && !wait->target && summary->job.mean_cores.value >= MOST_OF_RUN * ranks &&
+           wait->seconds >= MOST_OF_RUN * ranks * summary->run.wall_seconds.value &&
+           !summary_finding_of(summary, RULE_LOCK_CONTENDED);
 }
 
 void headlines_make_profile(struct headlines *lines, const struct summary *summary)
@@ -117,20 +134,26 @@ void headlines_make_profile(struct headlines *lines, const struct summary *summa
         }
         double percent = profile_share(profile, &choice.hotspots[i]);
         enum drop_order order = !i || percent >= LARGE_PERCENT ? DROP_PROFILE : DROP_FURTHER_PROFILE;
+        if (order == DROP_FURTHER_PROFILE && text_equal(choice.hotspots[i].library, "importlib"))
+            order = DROP_ALWAYS;
         append_hotspot(&headlines_add(lines, label, order)->text, &choice.hotspots[i], percent);
     }
     bool has_shares = lines->count;
     for (size_t i = 0; i < choice.wait_count; i++) {
         if (wait_was_told(summary, &choice.waits[i]))
             continue;
-        enum drop_order order =
-            choice.waits[i].seconds >= choice.waits[0].seconds ? DROP_PROFILE : DROP_FURTHER_PROFILE;
+        enum drop_order order = awaits_workers(summary, &choice.waits[i])            ? DROP_ALWAYS
+                                : choice.waits[i].seconds >= choice.waits[0].seconds ? DROP_PROFILE
+                                                                                     : DROP_FURTHER_PROFILE;
         append_wait(&headlines_add(lines, "Waits", order)->text, &choice.waits[i]);
     }
     ARRAY_EACH (line, *lines)
         line->is_of_code = true;
     if (choice.hotspot_count || choice.wait_count) {
-        struct buffer *samples = &headlines_add(lines, "Profile", DROP_PROFILE)->text;
+        /* The bare number of samples qualifies nothing, and a short job's verdict says that there are too few. */
+        bool lacks_samples = choice.lacks_samples && summary->run.wall_seconds.value >= SHORTEST_JUDGED_SECONDS;
+        bool is_notable = has_shares || lacks_samples || profile_has_gap(summary) || profile->lost_seconds > 0;
+        struct buffer *samples = &headlines_add(lines, "Profile", is_notable ? DROP_PROFILE : DROP_ALWAYS)->text;
         profile_append_samples(samples, summary, has_shares);
         if (choice.lacks_samples)
             buffer_add(samples, ", too few to name the hottest functions");
