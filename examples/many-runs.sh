@@ -1,11 +1,13 @@
 #!/bin/sh
-# Records a small sweep, and adds it up by tag: once for the terminal, and once as a table for a paper.
+# Records a small sweep whose runs score themselves, finds the best, and adds it up: for the terminal, and for a paper.
 set -eu
 for level in 1 9; do
-    for count in 100000 200000; do
-        jobmeter run --quiet --name sweep --tag "level=$level" --tag "count=$count" \
-            -- sh -c "seq $count | gzip -$level >/dev/null"
+    for seed in 1 2; do
+        # shellcheck disable=SC2016 # The job's shell expands it.
+        jobmeter run --quiet --name sweep --tag "level=$level" --tag "seed=$seed" \
+            -- sh -c 'jobmeter mark result bytes "$(seq "$2" 7 1000000 | gzip "-$1" | wc -c)"' sh "$level" "$seed"
     done
 done
-jobmeter report sweep --group-by tag:level --price-factor 0.25 --price-unit EUR
+jobmeter list sweep --sort +bytes
+jobmeter report sweep --group-by level --sort +bytes --price-factor 0.25 --price-unit EUR
 jobmeter report sweep --tag level=9 -o sweep.tex

@@ -41,7 +41,7 @@ class Run:
         return summary
 
     def to_pandas(self) -> pandas.DataFrame:
-        """Return what `jobmeter report --format csv` does: every sample, or the table of many runs or CodeCarbon's."""
+        """Return every sample. Many runs, or CodeCarbon's, give a row for each run, with its tags and results."""
         return _frame.from_csv(lambda: self._report("csv"))
 
     def _report(self, form: str) -> bytearray:
@@ -51,7 +51,7 @@ class Run:
         return _notebook.isolate(self._report("html").decode(errors="replace")) if "run" in self.summary else None
 
     def _repr_markdown_(self) -> str | None:
-        """A table of many runs has no HTML page."""
+        """A table of many runs shows in the notebook's own style."""
         return None if "run" in self.summary else self._report("markdown").decode(errors="replace")
 
     def __repr__(self) -> str:

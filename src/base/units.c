@@ -78,14 +78,26 @@ struct quantity format_number(double value)
     return isfinite(value) ? without_last_zeros(value, decimals_for(value)) : unknown;
 }
 
+static const struct step *step_for(enum scale scale, double largest)
+{
+    const struct step *step = scales[scale];
+    while (step[1].name && (largest ? largest >= step[1].least : step->size != 1))
+        step++;
+    return step;
+}
+
+struct scale_unit scale_unit_for(enum scale scale, double largest)
+{
+    const struct step *step = step_for(scale, largest);
+    return (struct scale_unit){step->name, step->size};
+}
+
 struct quantity format_beside(enum scale scale, double value, double largest)
 {
     if (!isfinite(value))
         return unknown;
     largest = fmax(fabs(value), isfinite(largest) ? fabs(largest) : 0);
-    const struct step *step = scales[scale];
-    while (step[1].name && (largest ? largest >= step[1].least : step->size != 1))
-        step++;
+    const struct step *step = step_for(scale, largest);
     value /= step->size;
     int most = step->is_whole ? 0 : (int)fmax(DECIMALS_BESIDE, decimals_for(largest / step->size));
     double resolution = pow(10, -most);

@@ -26,6 +26,14 @@ enum scale {
     SCALE_MASS,
 };
 
+struct scale_unit {
+    const char *name;
+    double size;
+};
+
+/* Gives the unit that format_beside takes for values up to `largest`. */
+struct scale_unit scale_unit_for(enum scale scale, double largest);
+
 /* Rounds to a millionth, or to six digits if the value is small. Gives NAN for an infinity. */
 double round_for_storage(double value);
 

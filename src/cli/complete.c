@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/formats.h"
+#include "cli/run_choice.h"
 #include "sensors/sensor.h"
 #include "store/pending.h"
 #include "store/runs.h"
@@ -57,10 +58,29 @@ static void offer_job_names(struct settings *settings, const char *meaning)
     name_list_free(&names);
 }
 
-static const char *offer_values(const struct position *position, const struct command_option *option)
+/* Each key gets the sign that is already typed. */
+static void offer_sort_keys(struct settings *settings, const char *typed)
+{
+    struct name_list keys = {0};
+    settings_load(settings, &(struct error){0});
+    run_choice_list_keys(&keys, settings);
+    ARRAY_EACH (key, keys) {
+        struct buffer quoted = {0};
+        text_append_quoted(&quoted, *key);
+        /* Bash would not quote it. */
+        if (text_equal(quoted.data, *key))
+            printf("%.*s%s\t\n", *typed == '+' || *typed == '-', typed, *key);
+        buffer_free(&quoted);
+    }
+    name_list_free(&keys);
+}
+
+static const char *offer_values(struct position *position, const struct command_option *option, const char *typed)
 {
     const char *placeholder = option->placeholder;
     offer_choices(placeholder);
+    if (text_equal(placeholder, SORT_PLACEHOLDER))
+        offer_sort_keys(&position->settings, typed);
     if (text_equal(position->command->name, "report") && text_equal(placeholder, "FORMAT"))
         for (const struct format *const *format = format_table; *format; format++)
             offer((*format)->name, (*format)->help);
@@ -160,13 +180,13 @@ static void pass_word(struct position *position, const char *word)
 static const char *offer_for(struct position *position, const char *word)
 {
     if (position->awaited)
-        return offer_values(position, position->awaited);
+        return offer_values(position, position->awaited, word);
     if (!is_option(position, word))
         return offer_operands(position);
     const char *value = NULL;
     const struct command_option *named = word[1] == '-' ? find_option(position, word, &value) : NULL;
     if (value)
-        return offer_values(position, named);
+        return offer_values(position, named, value);
     ARRAY_EACH (option, position->options)
         printf("--%s\t%s\n", option->name.text, option->help);
     return "nothing";

@@ -5,6 +5,7 @@
 #include "cli/input/many_inputs.h"
 #include "cli/log_flags.h"
 #include "cli/report_many.h"
+#include "cli/run_choice.h"
 #include "command/command.h"
 #include "report/text.h"
 
@@ -88,7 +89,7 @@ static int report(struct invocation *invocation)
         run_id_choose(&invocation->settings, invocation_flag(invocation, "run-id"), &err) < 0)
         return invocation_misuse(invocation, "%s", err.message);
     struct name_list copies = {0}, operands = {invocation->operands, invocation->operand_count};
-    bool is_one_launch = !invocation_flag(invocation, "tag") && !invocation_flag(invocation, "group-by") &&
+    bool is_one_launch = !report_many_is_asked_for(invocation) &&
                          many_inputs_are_one_launch(operands.items, operands.count, &invocation->settings, &copies);
     if (!is_one_launch && report_many_is_wanted(invocation)) {
         name_list_free(&copies);
@@ -127,12 +128,13 @@ const struct command report_command = {
         "name, a recording, a summary.json, a file of perun's, CodeCarbon's emissions.csv, or a log of nvidia-smi "
         "--query-gpu or dmon; - is stdin. "
         "Without one, it is the latest run. Folders that were copied from the nodes of one launch are one run. A "
-        "folder of runs, several runs, --group-by or --tag give a table with a row for each run, "
+        "folder of runs, several runs, --group-by, --tag or --sort give a table with a row for each run, "
         "totals and a methods paragraph.",
     .examples = "  jobmeter report\n"
                 "  jobmeter report train --format json\n"
                 "  jobmeter report jobmeter-results/train/20260301-091500 -o samples.csv\n"
                 "  jobmeter report gpu.csv.gz --columns timestamp,utilization.gpu,power.draw\n"
+                "  jobmeter report train --group-by lr --sort accuracy\n"
                 "  jobmeter report jobmeter-results --group-by tag:model -o table.tex\n"
                 "  jobmeter report emissions.csv --group-by name\n"
                 "  jobmeter report --emissions-factor 56 --price-factor 0.25 --price-unit EUR\n",
@@ -140,8 +142,8 @@ const struct command report_command = {
         (const struct flag[]){
             {"format", 'f', "FORMAT", "one of the formats below; by default text, or what the name after -o suggests"},
             {"output", 'o', "PATH", "write to this file, and not to stdout"},
-            {"group-by", 0, "WHAT", "add up the runs by name, array (Slurm's), tag (all of them) or tag:KEY"},
-            {"tag", 0, "KEY=VALUE", "take only the runs with this tag; may be repeated"},
+            {"group-by", 0, "WHAT", "add up the runs by name, array (Slurm's), tag (all of them) or tag:KEY[,KEY...]"},
+            RUN_CHOICE_FLAGS,
             {"run-id", 0, "ID", "the run to take from a file of perun's (by default its latest) or of CodeCarbon's"},
             LOG_FLAGS,
             {NULL},

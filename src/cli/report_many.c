@@ -3,12 +3,11 @@
 #include "analysis/totals/totals.h"
 #include "base/memory.h"
 #include "base/secrets.h"
-#include "base/tags.h"
-#include "base/text.h"
 #include "cli/destination.h"
 #include "cli/formats.h"
 #include "cli/input/many_inputs.h"
 #include "cli/input/many_results.h"
+#include "cli/run_choice.h"
 #include "report/text.h"
 
 #include <stdio.h>
@@ -16,16 +15,14 @@
 
 struct collector {
     struct totals *totals;
-    struct tags wanted_tags;
+    struct run_choice choice;
     struct saved_results saved_results;
     struct codecarbon_results results;
-    size_t taken, passed_over;
-    const char *masked_key; /* Some run has this wanted tag only in masked form. */
 };
 
-static bool chooses_or_groups(const struct invocation *invocation)
+bool report_many_is_asked_for(const struct invocation *invocation)
 {
-    return invocation_flag(invocation, "tag") || invocation_flag(invocation, "group-by");
+    return run_choice_is_given(invocation) || invocation_flag(invocation, "group-by");
 }
 
 bool report_many_is_wanted(const struct invocation *invocation)
@@ -33,33 +30,18 @@ bool report_many_is_wanted(const struct invocation *invocation)
     for (char **source = invocation->operands; *source; source++)
         if (many_inputs_is_collection(*source, &invocation->settings))
             return true;
-    return chooses_or_groups(invocation);
+    return report_many_is_asked_for(invocation);
 }
 
 static void take(void *context, const struct summary *summary)
 {
     struct collector *collector = context;
-    const char *masked_key = NULL;
-    ARRAY_EACH (wanted, collector->wanted_tags) {
-        const char *value = tags_get(&summary->run.tags, wanted->key);
-        if (text_equal(wanted->value, value))
-            continue;
-        if (!secrets_may_hide(text_or(value, ""), wanted->value)) {
-            collector->passed_over++;
-            return;
-        }
-        masked_key = wanted->key;
-    }
-    if (masked_key) {
-        char *why = xformat("%s/%s has its tag '%s' masked as a secret, so --tag cannot compare it",
-                            text_or(summary->run.name, ""), text_or(summary->run.id, ""), masked_key);
-        totals_leave_out(collector->totals, "its tag is masked", why);
-        free(why);
-        collector->masked_key = masked_key;
-        return;
-    }
-    collector->taken++;
-    totals_add(collector->totals, summary);
+    char *doubt;
+    if (run_choice_takes(&collector->choice, &summary->run, &doubt))
+        totals_add(collector->totals, summary);
+    else if (doubt)
+        totals_leave_out(collector->totals, "its tag is masked", doubt);
+    free(doubt);
 }
 
 static void skip(void *context, const char *why)
@@ -76,23 +58,11 @@ static void warn(void *context, const char *sentence, bool lacks_a_run)
         totals_note_missing_run(collector->totals, "a run cannot be read");
 }
 
-static int read_wanted_tags(const struct invocation *invocation, struct tags *wanted, struct error *err)
-{
-    ARRAY_EACH (given, invocation->flags) {
-        if (!text_equal(given->flag->name, "tag"))
-            continue;
-        if (!tags_are_valid(given->value))
-            return error_set(err, "--tag takes KEY=VALUE, not '%s'", given->value);
-        tags_parse(wanted, given->value);
-    }
-    return 0;
-}
-
 /* The mask itself can be asked for, as a report shows it. */
 static void warn_of_wanted_masks(const struct collector *collector)
 {
-    ARRAY_EACH (wanted, collector->wanted_tags)
-        if (collector->taken > 1 && strstr(wanted->value, MASK))
+    ARRAY_EACH (wanted, collector->choice.wanted_tags)
+        if (collector->choice.taken > 1 && strstr(wanted->value, MASK))
             totals_warn(collector->totals, "The tag '%s' is masked as a secret, so the runs may differ in it.",
                         wanted->key);
 }
@@ -103,7 +73,7 @@ static int write_table(const struct invocation *invocation, const struct format 
     const char *path = invocation_flag(invocation, "output");
     struct many_inputs inputs = {&invocation->settings,
                                  log_options,
-                                 chooses_or_groups(invocation),
+                                 report_many_is_asked_for(invocation),
                                  take,
                                  skip,
                                  warn,
@@ -116,13 +86,10 @@ static int write_table(const struct invocation *invocation, const struct format 
              ? many_results_take(&inputs, err)
              : many_inputs_read(&inputs, invocation->operands, invocation->operand_count, err)) < 0)
         return -1;
-    if (!collector->taken && collector->masked_key)
-        return error_set(err, "the tag '%s' was masked as a secret when it was recorded, so --tag cannot compare it",
-                         collector->masked_key);
-    if (!collector->taken && collector->passed_over)
-        return error_set(err, "none of the %zu runs has the tags that --tag asks for", collector->passed_over);
+    if (run_choice_check(&collector->choice, err) < 0)
+        return -1;
     warn_of_wanted_masks(collector);
-    const struct totals_table *table = totals_finish(collector->totals, err);
+    const struct totals_table *table = totals_finish(collector->totals, &collector->choice.sort, err);
     if (!table)
         return -1;
     struct buffer warnings = {0};
@@ -151,12 +118,12 @@ int report_many(const struct invocation *invocation, const struct format *format
     int status = 0;
     if (results)
         codecarbon_merge(&collector.results, results);
-    if (read_wanted_tags(invocation, &collector.wanted_tags, &err) < 0)
+    if (run_choice_read(&collector.choice, invocation, &err) < 0)
         status = invocation_misuse(invocation, "%s", err.message);
     else if (write_table(invocation, format, log_options, &collector, &err) < 0)
         status = invocation_fail(invocation, &err);
     totals_free(collector.totals);
-    tags_free(&collector.wanted_tags);
+    run_choice_free(&collector.choice);
     saved_results_free(&collector.saved_results);
     codecarbon_free(&collector.results);
     return status;

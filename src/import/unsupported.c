@@ -43,7 +43,8 @@ static const struct kind {
     {"jobmeter's own table of samples", NAME_THE_RUN, "^\"?host" GAP "seconds" GAP "time" GAP "metric" GAP "entity",
      true},
     {"jobmeter's own table of many runs", "Name the folder of the runs, or the files that the table was made from.",
-     "^\"?kind" GAP "group" GAP "name" GAP "id" GAP "started|Run[ |&]+State[ |&]+Time[ |&]+CPU-hours|"
+     "^\"?kind" GAP "group" GAP "name" GAP "id" GAP "started|"
+     "Run[ |&]+(Started[ |&]+)?State[ |&].*Time[ |&]+(CPU[ -]|GPU time|Energy)|^.centering.footnotesize.setlength|"
      "^ *\"group_by\": ",
      true},
     {"perun's table of samples", NAME_PERUNS_FILE, CELL "run id" GAP "hostname" GAP "device_group" GAP "sensor", true},

@@ -13,3 +13,4 @@ extern const struct embedded web_page_style, web_report_style, web_chart_style, 
 extern const struct embedded web_comparison_style;
 extern const struct embedded web_flame_style, web_flame_script;
 extern const struct embedded web_fleet_style, web_fleet_body, web_fleet_script;
+extern const struct embedded web_runs_style;

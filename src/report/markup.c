@@ -126,12 +126,19 @@ static const char *latex_replacement(const char *c)
     }
 }
 
+/* Each of these signs has two bytes, and would need a font that a plain LaTeX lacks. */
+static const char *latex_sign(const char *c)
+{
+    return text_starts_with(c, "±") ? "$\\pm$" : text_starts_with(c, "µ") ? "$\\mu$" : NULL;
+}
+
 void latex_append_text(struct buffer *out, const char *text)
 {
     char *printable = xstrdup(text);
     text_make_printable(printable);
     for (const char *c = printable; *c; c++) {
-        const char *replacement = latex_replacement(c);
+        const char *sign = latex_sign(c), *replacement = sign ? sign : latex_replacement(c);
+        c += sign != NULL;
         if (replacement)
             buffer_add(out, replacement);
         else

@@ -46,7 +46,7 @@ def test_several_runs_give_the_table_in_every_format(jobmeter):
         assert "3 runs" in words and "0.17 kWh" in words and "0.135 kWh" in words
     *_, total = csv.DictReader(io.StringIO(jobmeter("report", "emissions.csv", "-f", "csv").stdout))
     assert float(total["gpu_kwh"]) == approx(0.135)
-    assert "--run-id" in jobmeter("report", "emissions.csv", "-f", "html", status=2).stderr
+    assert "--run-id" in jobmeter("report", "emissions.csv", "-f", "svg", status=2).stderr
 
 
 def test_one_run_gives_its_report_with_each_figure_labelled(jobmeter):
@@ -385,8 +385,8 @@ def test_python_loads_the_table_or_one_run(jobmeter, python):
         table, one = jobmeter.load("emissions.csv"), jobmeter.load("emissions.csv", run_id="00000001")
         assert "51.7 Wh" in one._repr_html_()
         assert list(one.to_pandas().columns) == list(table.to_pandas().columns)
-        assert list(one.to_pandas().gpu_kwh) == [0.04, 0.04]
+        assert list(one.to_pandas().gpu_kwh) == [0.04]
         total = table.summary["total"]
         tell([total["facility_kwh"], list(table.to_pandas().gpu_kwh), one.summary["run"]["wall_seconds"]])
     """)
-    assert [kwh, *gpu_kwh, seconds] == approx([0.170, 0.05, 0.04, 0.045, 0.135, 600])
+    assert [kwh, *gpu_kwh, seconds] == approx([0.170, 0.05, 0.04, 0.045, 600])

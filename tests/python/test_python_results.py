@@ -57,7 +57,7 @@ def test_many_runs_are_a_table(python, jobmeter):
     python.run("""
         runs = jobmeter.load("jobmeter-results")
         frame = runs.to_pandas()
-        assert sorted(frame[frame.kind == "run"].name) == ["007", "=b"] and frame["cost"].isna().all()
+        assert sorted(frame.name) == ["007", "=b"] and frame["cost"].isna().all()
         assert runs._repr_html_() is None and "007" in runs._repr_markdown_() and len(runs.summary["runs"]) == 2
     """)
 

@@ -67,7 +67,8 @@ def test_rows_totals_and_methods(jobmeter, sweep):
     for words in "3 runs with jobmeter 1.2 on Zen 9 (8 logical CPUs)", "RAPL", "a PUE of 2, ", "in 1 of the runs":
         assert words in table["methods"]
     assert "an estimated 4 kWh and 1.9 kg of CO2, at a cost of 1 EUR" in table["methods"]
-    assert re.search(r"^Total +3 runs +3h 00m +6 +2 +~4 +~1.9 kg +~1 EUR$", jobmeter("report", *sweep).stdout, re.M)
+    text = jobmeter("report", *sweep).stdout
+    assert re.search(r"^Total +3 runs +3 h +6 h +2 h +~4 kWh +~1.9 kg +~1 EUR$", text, re.M)
 
 
 def test_which_sources_give_the_table(jobmeter, sweep):
@@ -76,7 +77,7 @@ def test_which_sources_give_the_table(jobmeter, sweep):
     assert ids(jobmeter.report("jobmeter-results/train", sweep[0])) == ["1", "2"]
     assert ids(jobmeter.report(*(folder / "node.jmr" for folder in sweep))) == ["1", "2", "3"]
     assert "Total" in jobmeter("report", sweep[0], "-f", "latex").stdout
-    assert "html shows one run" in jobmeter("report", "jobmeter-results", "-o", "all.html", status=2).stderr
+    assert "svg shows one run" in jobmeter("report", "jobmeter-results", "-o", "all.svg", status=2).stderr
     assert "would replace" in jobmeter("report", "jobmeter-results", "-o", sweep[0] / "node.jmr", status=1).stderr
     jobmeter("compare", "jobmeter-results/train", "jobmeter-results")
 
@@ -133,11 +134,12 @@ def test_names_stay_text_in_every_format(jobmeter):
     assert (run["name"], run["tags"], total["kind"], total["cpu_hours"]) == (f"'{name}", f"k={name}", "total", "2")
     page = Document(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(written("markdown")))
     assert set(page.tags) == {"table", "thead", "tbody", "tr", "th", "td", "p", "strong"}
-    assert page.tags.count("td") == 3 * 8 and HOSTILE in page.text
+    assert page.tags.count("td") == 3 * 7 and HOSTILE in page.text
     latex = written("latex")
     assert r"\textbackslash{}input\{x\} 100\% \$a\_b\textasciicircum{}c\$ \#1" in latex
-    bare = re.sub(r"\\[^a-z]|\$\\sim\$", "", latex)
-    assert bare.count("&") == 4 * 7 and bare.count("{") == bare.count("}") and not set(bare) & set("%$#_^~\x1b")
+    bare = re.sub(r"\\[^a-z]|\$\\(sim|pm)\$", "", latex)
+    assert bare.count("&") == 4 * sum(len(row) - 1 for row in re.findall(r"begin\{tabular\}\{(\w+)", latex))
+    assert bare.count("{") == bare.count("}") and not set(bare) & set("%$#_^~\x1b")
 
 
 @pytest.mark.plain_only

@@ -6,6 +6,9 @@
 #define FIELDS "analysis/totals/totals.def"
 #include "model/declare.h"
 
+/* No table or paragraph spells out a smaller cost. */
+#define LEAST_COST 0.0001
+
 #define AMOUNT_COUNT (sizeof(struct amounts) / sizeof(struct figure))
 
 /* `index` is the place of a field in amounts_type(). */
@@ -16,3 +19,4 @@ static inline struct figure *amount_at(const struct amounts *amounts, size_t ind
 
 /* The energy is the job's own share, since the metered figures of runs that shared a node would count twice. */
 struct amounts amounts_of(const struct summary *summary);
+struct amounts amounts_of_round(const struct summary *summary, const struct summary_round *round);

@@ -5,7 +5,11 @@
 #include "base/units.h"
 #include "model/names.h"
 
+#include <stdio.h>
+
 #define MAX_NAMED 6
+#define FEWEST_HOURS 0.1
+#define FEWEST_KWH 0.01
 
 struct counted_phrase {
     const char *text;
@@ -212,17 +216,40 @@ static const char *bound_of(struct figure figure)
     return figure.quality == QUALITY_PARTIAL ? "at least " : "";
 }
 
+/* Papers give hours, which do not suit a short benchmark. */
+static void append_hours(struct buffer *out, struct figure hours, const char *device)
+{
+    if (hours.value >= FEWEST_HOURS)
+        buffer_printf(out, "%s%s %s-hours", bound_of(hours), format_number(hours.value).text, device);
+    else
+        buffer_printf(out, "%s%s of %s time", bound_of(hours), format_duration(hours.value * HOUR_SECONDS).text,
+                      device);
+}
+
+static struct quantity format_kwh(double kwh)
+{
+    struct quantity out = format_energy(kwh * JOULES_PER_KWH);
+    if (kwh >= FEWEST_KWH)
+        snprintf(out.text, sizeof(out.text), "%.32s kWh", format_number(kwh).text);
+    return out;
+}
+
 static void append_time(struct buffer *out, const struct totals_sum *total)
 {
     struct figure wall = total->amounts.wall_seconds, cpu = total->amounts.cpu_hours, gpu = total->amounts.gpu_hours;
     if (!figure_known(wall))
         return;
     buffer_printf(out, " The total run time was %s%s", bound_of(wall), format_duration(wall.value).text);
-    if (figure_known(cpu))
-        buffer_printf(out, ", with %s%s CPU-hours used", bound_of(cpu), format_number(cpu.value).text);
-    if (gpu.value > 0)
-        buffer_printf(out, "%s %s%s GPU-hours held", figure_known(cpu) ? " and" : ", with", bound_of(gpu),
-                      format_number(gpu.value).text);
+    if (figure_known(cpu)) {
+        buffer_add(out, ", with ");
+        append_hours(out, cpu, "CPU");
+        buffer_add(out, " used");
+    }
+    if (gpu.value > 0) {
+        buffer_add(out, figure_known(cpu) ? " and " : ", with ");
+        append_hours(out, gpu, "GPU");
+        buffer_add(out, " held");
+    }
     buffer_add(out, ".");
 }
 
@@ -233,19 +260,21 @@ static void append_results(struct buffer *out, const struct totals_sum *total)
         buffer_printf(out, " The energy is unknown: %s.", figure_reason(energy));
         return;
     }
-    buffer_printf(out, " This gives an estimated %s kWh and %s of CO2", format_number(energy.value).text,
+    buffer_printf(out, " This gives an estimated %s and %s of CO2", format_kwh(energy.value).text,
                   format_mass(co2.value).text);
     for (size_t i = 0; i < total->costs.count; i++) {
         struct figure cost = total->costs.items[i].cost;
         const char *currency = text_or(total->costs.items[i].currency, "");
-        buffer_printf(out, "%s%s%s%s%s", i ? " plus " : ", at a cost of ", i ? "" : bound_of(cost),
-                      format_number(cost.value).text, *currency ? " " : "", currency);
+        bool is_tiny = cost.value > 0 && cost.value < LEAST_COST && cost.quality != QUALITY_PARTIAL;
+        const char *bound = is_tiny ? "less than " : i ? "" : bound_of(cost);
+        buffer_printf(out, "%s%s%s%s%s", i ? " plus " : ", at a cost of ", bound,
+                      format_number(is_tiny ? LEAST_COST : cost.value).text, *currency ? " " : "", currency);
     }
     buffer_add(out, ".");
     struct figure gpus = total->amounts.gpu_kwh;
     if (gpus.value > 0)
-        buffer_printf(out, " The GPUs alone used %s%s kWh, before overhead and PUE.", bound_of(gpus),
-                      format_number(gpus.value).text);
+        buffer_printf(out, " The GPUs alone used %s%s, before overhead and PUE.", bound_of(gpus),
+                      format_kwh(gpus.value).text);
     if (energy.quality >= QUALITY_PARTIAL)
         buffer_printf(out, " These figures are %s, since the energy is %s.",
                       energy.quality == QUALITY_PARTIAL ? "lower bounds" : "doubtful", figure_reason(energy));

@@ -3,10 +3,16 @@
 #include "base/text.h"
 #include "base/units.h"
 
-static void add_figure(struct amount_sum *sum, struct figure figure)
+#include <math.h>
+
+static void add_figure(struct sums *sums, size_t index, struct figure figure)
 {
+    struct amount_sum *sum = &sums->of[index];
     enum quality quality = figure_known(figure) ? figure.quality : QUALITY_UNAVAILABLE;
-    sum->value += figure_known(figure) ? figure.value : 0;
+    if (amounts_type()->fields[index].over_rounds == JOIN_LARGEST)
+        sum->value = fmax(sum->value, figure.value);
+    else if (figure_known(figure))
+        sum->value += figure.value;
     if (!sum->runs_by_quality[quality]++)
         sum->first_reasons[quality] = figure_reason(figure);
 }
@@ -22,20 +28,22 @@ static void add_cost(struct sums *sums, double cost, const char *currency)
     *ARRAY_PUSH(sums->costs) = (struct totals_cost){*currency ? xstrdup(currency) : NULL, figure_measured(cost)};
 }
 
-void sums_add(struct sums *sums, const struct amounts *amounts, const char *currency)
+void sums_add(struct sums *sums, const struct totals_run *run)
 {
+    const struct amounts *amounts = &run->amounts;
     sums->runs++;
+    sums->rounds += (size_t)run->round_count;
     for (size_t i = 0; i < AMOUNT_COUNT; i++)
-        add_figure(&sums->of[i], *amount_at(amounts, i));
+        add_figure(sums, i, *amount_at(amounts, i));
     if (figure_known(amounts->cost))
-        add_cost(sums, amounts->cost.value, text_or(currency, ""));
+        add_cost(sums, amounts->cost.value, text_or(run->currency, ""));
 }
 
 void sums_add_unknown(struct sums *sums, const char *reason)
 {
     sums->runs++;
     for (size_t i = 0; i < AMOUNT_COUNT; i++)
-        add_figure(&sums->of[i], figure_unavailable("%s", reason));
+        add_figure(sums, i, figure_unavailable("%s", reason));
 }
 
 static struct figure total_of(const struct amount_sum *sum, size_t runs)
@@ -60,6 +68,7 @@ static struct figure total_of(const struct amount_sum *sum, size_t runs)
 void sums_finish(const struct sums *sums, struct totals_sum *sum)
 {
     sum->run_count = (int)sums->runs;
+    sum->round_count = (int)sums->rounds;
     for (size_t i = 0; i < AMOUNT_COUNT; i++) {
         struct figure total = total_of(&sums->of[i], sums->runs);
         *amount_at(&sum->amounts, i) =

@@ -11,14 +11,13 @@ struct amount_sum {
 
 /* It is empty when zeroed. */
 struct sums {
-    size_t runs;
+    size_t runs, rounds;
     struct amount_sum of[AMOUNT_COUNT];
     const char *why_incomplete; /* It says why a run is missing, and is NULL if none is. */
     ARRAY(struct totals_cost) costs;
 };
 
-/* `currency` may be NULL. */
-void sums_add(struct sums *sums, const struct amounts *amounts, const char *currency);
+void sums_add(struct sums *sums, const struct totals_run *run);
 /* Counts a run of which nothing is known. */
 void sums_add_unknown(struct sums *sums, const char *reason);
 /* Fills a `sum` that has only been initialized. */

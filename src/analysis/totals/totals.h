@@ -2,18 +2,18 @@
  * none. */
 #pragma once
 
-#include "analysis/totals/rows.h"
-#include "base/buffer.h"
+#include "analysis/totals/order.h"
 
 struct totals;
 
 struct totals_table {
     struct totals_rows rows;
+    struct order order;
     struct totals_report report;
     const char *energy_words; /* This static text says what the energy of the runs is. */
 };
 
-/* `group_by` is "name", "array", "tag", "tag:KEY", a tag's key, or NULL. */
+/* `group_by` is "name", "array", "tag", tags as "tag:KEY" or "KEY" with commas between them, or NULL. */
 struct totals *totals_new(const char *group_by);
 /* A run that is there already is ignored. The caller sees to that for CodeCarbon's, which can be very many. */
 void totals_add(struct totals *totals, const struct summary *summary);
@@ -22,9 +22,7 @@ void totals_warn(struct totals *totals, const char *format, ...) PRINTF_LIKE(2);
 void totals_leave_out(struct totals *totals, const char *reason, const char *why);
 /* Makes the total partial where rows are lost, and so an unknown number of runs. `reason` is static text. */
 void totals_note_missing_run(struct totals *totals, const char *reason);
-/* Returns a table that lasts as long as `totals`, or NULL if there is no run or none has the tag to group by. */
-const struct totals_table *totals_finish(struct totals *totals, struct error *err);
+/* `sort` has the values of --sort. Returns a table that lasts as long as `totals`, or NULL if there is no run or none
+ * has what it is grouped or sorted by. */
+const struct totals_table *totals_finish(struct totals *totals, const struct name_list *sort, struct error *err);
 void totals_free(struct totals *totals);
-
-/* Appends the tags in the order of their keys: "a=1,b=2". */
-void totals_append_tags(struct buffer *out, const struct tags *tags);

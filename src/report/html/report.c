@@ -3,6 +3,7 @@
 #include "report/compare/writers.h"
 #include "report/flame/flame.h"
 #include "report/format.h"
+#include "report/html/many_runs.h"
 #include "report/html/page.h"
 #include "report/html/parts.h"
 
@@ -100,4 +101,5 @@ const struct format html_format = {"html",
                                    "one page with findings and charts, which works offline",
                                    .write = write_html,
                                    .write_comparison = comparison_as_html,
+                                   .write_many = totals_as_html,
                                    .compares_reports = true};

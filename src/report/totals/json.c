@@ -28,6 +28,18 @@ static void append_label(struct buffer *out, const struct figure *figure)
     json_decref(label);
 }
 
+static void append_labels_of_results(struct buffer *out, const struct totals_run *run, ptrdiff_t place,
+                                     const char **separator)
+{
+    ARRAY_EACH (result, run->results) {
+        if (result->value.quality == QUALITY_MEASURED)
+            continue;
+        buffer_printf(out, "%s\n    \"/runs/%td/results/%td/value\": ", *separator, place, result - run->results.items);
+        append_label(out, &result->value);
+        *separator = ",";
+    }
+}
+
 static void write_quality(FILE *out, const struct totals_rows *rows, json_t *quality_of_sums)
 {
     /* A run mostly shares its qualities with the run before it. */
@@ -49,6 +61,8 @@ static void write_quality(FILE *out, const struct totals_rows *rows, json_t *qua
                     labels[i].data);
             separator = ",";
         }
+        append_labels_of_results(&text, row->shared, row - rows->items, &separator);
+        totals_flush(out, &text);
     }
     json_object_foreach (quality_of_sums, pointer, label) {
         buffer_printf(&text, "%s\n    \"%s\": ", separator, pointer);

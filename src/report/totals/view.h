@@ -1,11 +1,7 @@
-/* The table of many runs in words, which text, Markdown and LaTeX lay out alike. */
+/* The table of many runs in words, which text, Markdown, HTML and LaTeX lay out alike. */
 #pragma once
 
-#include "analysis/totals/totals.h"
-
-#define TOTALS_COLUMNS 8
-/* The columns after these hold figures. */
-#define TOTALS_TEXT_COLUMNS 2
+#include "report/totals/columns.h"
 
 enum totals_line_kind {
     TOTALS_HEADINGS,
@@ -14,19 +10,31 @@ enum totals_line_kind {
     TOTALS_TOTAL,
 };
 
+struct totals_cell {
+    const struct totals_column *column;
+    struct buffer text; /* It is printable, and has data even when it is empty. */
+};
+
 struct totals_line {
     enum totals_line_kind kind;
-    struct buffer cells[TOTALS_COLUMNS]; /* Each is printable, and has data even when it is empty. */
+    bool is_sum, is_failure;
+    ARRAY(struct totals_cell) cells;
 };
 
-/* This walks over the lines of a table. Start with `table` set, and the rest zeroed. */
+/* This walks over the lines of a table, so that a long one is never in memory whole. */
 struct totals_view {
     const struct totals_table *table;
+    enum totals_form form;
+    struct totals_columns columns;
     struct totals_line line;
     size_t lines, runs, groups, runs_in_group; /* These count what it has given. */
+    bool shows_quality[QUALITY_UNAVAILABLE + 1], shows_mean_of_runs;
 };
 
-/* Gives the next line, which lasts until the next call. After the last it frees the view's memory, and returns NULL. */
+/* The lines have all columns at first. */
+void totals_view_begin(struct totals_view *view, const struct totals_table *table, enum totals_form form);
+/* Starts again from the headings, with the columns at these places only. */
+void totals_view_narrow(struct totals_view *view, const struct integers *places);
+/* Gives the next line, which lasts until the next call, or NULL after the last. */
 const struct totals_line *totals_view_next(struct totals_view *view);
-/* Says what the marks mean, and why a total is not whole. The caller frees the text. */
-char *totals_notes(const struct totals_table *table);
+void totals_view_free(struct totals_view *view);

@@ -5,7 +5,7 @@ int totals_write_one(void (*write)(FILE *out, const struct totals_table *table),
 {
     struct totals *totals = totals_new(NULL);
     totals_add(totals, summary);
-    const struct totals_table *table = totals_finish(totals, err);
+    const struct totals_table *table = totals_finish(totals, &(struct name_list){0}, err);
     if (table)
         write(out, table);
     totals_free(totals);

@@ -17,3 +17,5 @@ void totals_as_json(FILE *out, const struct totals_table *table);
 void totals_as_csv(FILE *out, const struct totals_table *table);
 void totals_as_markdown(FILE *out, const struct totals_table *table);
 void totals_as_latex(FILE *out, const struct totals_table *table);
+/* Prints the runs as `jobmeter list` does. It needs only the rows and the order. */
+void totals_print_list(const struct totals_table *table);
