@@ -1,13 +1,14 @@
 /* The flame graph of a comparison, whose colours show what grew and what shrank from A to B. */
 /* global ButtonChoice, FlameGraph, StateChoice, formatSampled, formatShare */
 
-/* Times are sampled, so a box gets no colour for a change below these shares of the whole and of the box. */
+/* A box gets no colour for a change below these shares of the whole and of the box, or within the sampling's error. */
+const STANDARD_ERRORS = 2;
 const LEAST_SHARE_OF_ALL = 0.01;
 const LEAST_SHARE_OF_BOX = 0.1;
 const DIFFERENCE_KEYS = {
   "shrank-much": "fell by half or more",
   shrank: "shrank",
-  same: "about the same",
+  same: "no clear change",
   grew: "grew",
   "grew-much": "doubled or more",
 };
@@ -28,8 +29,9 @@ function formatSides(a, b) {
 }
 
 class DifferenceFlame {
-  constructor(parent, data) {
-    this.data = data;
+  /* `sampleSeconds` has the time that one sample stands for, in A and in B. */
+  constructor(parent, data, sampleSeconds) {
+    Object.assign(this, { data, sampleSeconds });
     const allSeconds = new Float64Array(data.stacks.length);
     for (const [stack, , a, b] of data.sides) allSeconds[stack] += a + b;
     const update = () => this.graph.update();
@@ -68,7 +70,8 @@ class DifferenceFlame {
     const [a, b] = this.sides(box);
     const all = Math.max(...this.sides(this.graph.tree.root));
     const share = Math.abs(b - a) / Math.max(a, b);
-    if (!(Math.abs(b - a) >= LEAST_SHARE_OF_ALL * all && share >= LEAST_SHARE_OF_BOX)) return "same";
+    const error = Math.sqrt(a * this.sampleSeconds[0] + b * this.sampleSeconds[1]);
+    if (!(Math.abs(b - a) >= Math.max(LEAST_SHARE_OF_ALL * all, STANDARD_ERRORS * error) && share >= LEAST_SHARE_OF_BOX)) return "same";
     return (b > a ? "grew" : "shrank") + (share >= 0.5 ? "-much" : "");
   }
 
@@ -87,4 +90,7 @@ class DifferenceFlame {
 }
 
 const differenceData = document.getElementById("flame-difference-data");
-if (differenceData) new DifferenceFlame(differenceData.parentElement, JSON.parse(differenceData.textContent));
+if (differenceData) {
+  const { sampleA, sampleB } = differenceData.closest("section").dataset;
+  new DifferenceFlame(differenceData.parentElement, JSON.parse(differenceData.textContent), [sampleA, sampleB].map(Number));
+}

@@ -15,8 +15,9 @@ const MOST_ROWS = 20;
 /* The graph is made no higher for boxes with less than this share of all time. Scrolling reaches them. */
 const MINOR_SHARE = 0.05;
 const NARROWEST_BOX_PIXELS = 3;
-/* It fits both A4 and Letter. */
+/* These fit both A4 and Letter. */
 const PAPER_PIXELS = 640;
+const PAPER_ROWS = 32;
 const HELP = "Point at a box for its figures, and click it to zoom. With the focus in the graph, the arrows move, " +
   "Enter zooms in and Escape zooms out.";
 
@@ -57,6 +58,7 @@ class FlameGraph {
     this.view.setAttribute("role", "application");
     this.view.setAttribute("aria-label", `Flame graph. ${HELP}`);
     this.details = element("output", "flame-details");
+    this.cut = element("p", "muted");
     const key = Object.entries({ ...keys, found: "found" }).map(([tone, words]) => {
       const swatch = element("i", "");
       swatch.dataset.tone = tone;
@@ -64,7 +66,8 @@ class FlameGraph {
     });
     this.card = element("div", "card flame",
       element("div", "flame-controls", ...controls, this.allFrames.label, element("div", "flame-search", this.search, reset)),
-      this.status, this.found, element("div", "", this.view, this.details), element("p", "muted flame-key", ...key));
+      this.status, this.found, element("div", "", this.view, this.details), this.cut,
+      element("p", "muted flame-key", ...key));
     parent.append(this.card);
   }
 
@@ -75,7 +78,8 @@ class FlameGraph {
     const totals = this.tree.totals(this.allSeconds);
     const major = this.tree.boxes.filter(({ index }) => totals[index] >= MINOR_SHARE * totals[0]);
     const rows = Math.max(...major.map(({ depth }) => depth + 1));
-    this.view.style.setProperty("--height", `${ROW_PIXELS * Math.min(Math.max(rows, FEWEST_ROWS), MOST_ROWS)}px`);
+    /* The half row shows that there is more below. */
+    this.view.style.setProperty("--height", `${ROW_PIXELS * (Math.min(Math.max(rows, FEWEST_ROWS), MOST_ROWS) + 0.5)}px`);
   }
 
   followInput() {
@@ -149,18 +153,27 @@ class FlameGraph {
     this.drawing.replaceChildren();
     d3.select(this.drawing).datum(nested).call(this.chart.width(width));
     this.groups = d3.select(this.drawing).selectAll("g").attr("data-tone", ({ data }) => this.subject.tone(data.box))
-      .classed("above", ({ depth }) => depth < zoomed.depth);
+      .classed("own", ({ data }) => data.box.frame.kind === "own").classed("above", ({ depth }) => depth < zoomed.depth);
     /* The library sets widths and labels in animations, which a printer would not wait for. */
     this.groups.select("rect").interrupt().attr("width", ({ x0, x1 }) => (x1 - x0) * width);
     this.groups.select("div").interrupt().text(({ data }) => data.name);
     this.nodes = new Map(this.groups.data().map((node) => [node.data.box, node]));
-    const height = ROW_PIXELS * (this.nodes.get(tree.root).height + 1);
-    d3.select(this.drawing).select("svg").attr("height", height).attr("viewBox", `0 0 ${width} ${height}`);
+    this.frameRows(width, this.nodes.get(tree.root).height + 1);
     this.drawing.hidden = isEmpty;
     this.empty.hidden = !isEmpty;
     while (!this.nodes.has(this.current)) this.current = this.current.caller;
     this.highlight();
     this.describe(null);
+  }
+
+  /* Paper does not scroll, and all rows of a deep stack would be too small to read there. */
+  frameRows(width, rows) {
+    const shown = this.isPrinting ? Math.min(rows, PAPER_ROWS) : rows;
+    const first = Math.min(Math.max(this.zoomed.depth - 1, 0), rows - shown);
+    d3.select(this.drawing).select("svg").attr("height", ROW_PIXELS * shown)
+      .attr("viewBox", [0, ROW_PIXELS * first, width, ROW_PIXELS * shown].join(" "));
+    this.cut.hidden = shown === rows;
+    this.cut.textContent = `These are rows ${first + 1} to ${first + shown} of ${rows}.`;
   }
 
   zoom(box, current = box) {

@@ -9,9 +9,10 @@ from helpers.flame_pages import box_of, boxes, found, press, search, shares, wor
 pytestmark = [pytest.mark.plain_only, pytest.mark.costly]
 
 WAITS = in_main(own("<load>"), wait="sleep")
+# "steady" differs by only 8 samples, which can be chance.
 SECONDS = {
-    "a": {in_main(own("gone")): 6, in_main(own("steady")): 5, in_main(own("slower")): 4, WAITS: 5},
-    "b": {in_main(own("new")): 5, in_main(own("steady")): 5, in_main(own("slower")): 6, WAITS: 4},
+    "a": {in_main(own("gone")): 6, in_main(own("steady")): 0.5, in_main(own("slower")): 4, WAITS: 9.5},
+    "b": {in_main(own("new")): 5.75, in_main(own("steady")): 0.75, in_main(own("slower")): 6, WAITS: 7.5},
 }
 
 
@@ -29,12 +30,12 @@ def page(browser, jobmeter):
 
 def test_colours_and_labels_show_the_change_also_of_code_that_is_gone(page):
     tones = {box["label"]: box["tone"] for box in boxes(page)}
-    changed = {"gone −6 s": "shrank-much", "<load> −1 s": "shrank", "slower +2 s": "grew", "new +5 s": "grew-much"}
+    changed = {"gone −6 s": "shrank-much", "<load> −2 s": "shrank", "slower +2 s": "grew", "new +5.8 s": "grew-much"}
     assert tones.items() >= (changed | {"steady": "same", "all": "same"}).items()
     press(page, "B")
     assert shares(page)["slower +2 s"] == 30 and "gone −6 s" not in shares(page)
     press(page, "A")
-    assert shares(page)["gone −6 s"] == 30 and "new +5 s" not in shares(page)
+    assert shares(page)["gone −6 s"] == 30 and "new +5.8 s" not in shares(page)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
 
 
@@ -46,4 +47,4 @@ def test_details_and_a_search_give_both_times(page):
     search(page, "slow")
     assert found(page) == ["slower +2 s"] and words(page, "found") == "“slow”: A 4 s, B 6 s: +2 s (50% more)."
     press(page, "Waiting")
-    assert shares(page)["<load> −1 s"] == 100 and found(page) == []
+    assert shares(page)["<load> −2 s"] == 100 and found(page) == []

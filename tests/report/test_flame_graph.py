@@ -59,7 +59,8 @@ def test_widths_follow_the_kind_of_time_the_threads_and_the_span(show):
     page = show()
     assert words(page, "status") == "Running and waiting time of all threads, from 0s to 20s."
     assert shares(page).items() >= {"all": 100, "<module>": 67, "load": 17, "[pipe: xz]": 17, "assist": 33}.items()
-    assert {box["label"] for box in boxes(page) if box["tone"] == "own"} == {*["<module>", "load", "sort", "merge", "assist"]}
+    own_labels = {box["label"] for box in boxes(page) if box["tone"] == "own"}
+    assert own_labels == {"<module>", "load", "sort", "merge", "assist"}
     press(page, "Waiting")
     assert shares(page)["load"] == 100
     page.get_by_label("Idle waits").check()
@@ -225,9 +226,10 @@ def test_on_a_phone_the_details_stay_on_the_screen_and_close(show):
 
 
 @pytest.mark.costly
-def test_paper_has_the_whole_graph_and_says_what_it_shows(show, jobmeter):
+def test_paper_has_more_rows_than_the_screen_and_says_what_it_shows(show, jobmeter):
     deep = in_main(*(own(f"level{number}") for number in range(30)), library("os.py", "innermost"), wait="sleep")
     page = show(write_job(jobmeter.folder, {MAIN: {deep: 1}}))
     press(page, "Waiting")
     text = text_of_pdf(a4(page))
-    assert "Waitingtimeofallthreads" in text and "level25" in text and "[sleep]" in text and "Reset" not in text
+    assert "Waitingtimeofallthreads" in text and "level28" in text and "Reset" not in text
+    assert "rows1to32of35" in text

@@ -1,6 +1,9 @@
 #include "report/html/flame_graph.h"
 
+#include "model/summary.h"
 #include "report/flame/flame.h"
+
+#include <math.h>
 
 void html_append_flame(struct buffer *out, const char *id, const struct buffer *document)
 {
@@ -13,12 +16,25 @@ void html_append_flame(struct buffer *out, const char *id, const struct buffer *
     buffer_add(out, "</script>\n</div>\n");
 }
 
+/* Returns the time that one sample adds to a mean round, from which the page knows how far a time can be off. */
+static double seconds_of_sample(const struct summary *summary)
+{
+    const struct summary_profile *profile = &summary->profile;
+    double rounds = 0, seconds = (profile->running_seconds + profile->waiting_seconds) / profile->samples;
+    ARRAY_EACH (round, summary->rounds)
+        rounds += round_succeeded(summary, round);
+    return isfinite(seconds) ? seconds / fmax(rounds, 1) : 0;
+}
+
 bool html_append_flame_difference(struct buffer *out, const struct report reports[2])
 {
     struct buffer document = {0};
     if (!flame_append_difference(&document, reports))
         return false;
-    buffer_add(out, "<section id=\"flame-difference\">\n<h2>Where the time went</h2>\n");
+    buffer_printf(out,
+                  "<section id=\"flame-difference\" data-sample-a=\"%.3g\" data-sample-b=\"%.3g\">\n"
+                  "<h2>Where the time went</h2>\n",
+                  seconds_of_sample(reports[0].summary), seconds_of_sample(reports[1].summary));
     html_append_flame(out, "flame-difference-data", &document);
     buffer_add(out, "</section>\n");
     buffer_free(&document);

@@ -120,7 +120,7 @@ static void add_waiter(struct detail_table *table, const struct finding_waiter *
     }
     if (waiter->call)
         buffer_printf(place, "%s%s", place->size ? " through " : "", waiter->call);
-    buffer_add(add_cell(table), text_or(waiter->awaited, "nothing: it has ended"));
+    buffer_add(add_cell(table), text_or(waiter->awaited, "nothing (ended)"));
     buffer_printf(add_cell(table), "%s%s", text_or(waiter->holder, ""),
                   waiter->holder && waiter->in_cycle ? " (deadlock)" : "");
 }
