@@ -70,7 +70,7 @@ class DifferenceFlame {
     const [a, b] = this.sides(box);
     const all = Math.max(...this.sides(this.graph.tree.root));
     const share = Math.abs(b - a) / Math.max(a, b);
-    const error = Math.sqrt(a * this.sampleSeconds[0] + b * this.sampleSeconds[1]);
+    const error = Math.sqrt(((a + b) / 2) * (this.sampleSeconds[0] + this.sampleSeconds[1]));
     if (!(Math.abs(b - a) >= Math.max(LEAST_SHARE_OF_ALL * all, STANDARD_ERRORS * error) && share >= LEAST_SHARE_OF_BOX)) return "same";
     return (b > a ? "grew" : "shrank") + (share >= 0.5 ? "-much" : "");
   }

@@ -21,6 +21,14 @@ const PAPER_ROWS = 32;
 const HELP = "Point at a box for its figures, and click it to zoom. With the focus in the graph, the arrows move, " +
   "Enter zooms in and Escape zooms out.";
 
+/* The library sets widths and labels in animations, which a printer would not wait for. With these in place of
+ * d3-transition, each change takes effect at once, and the page is 30 kB smaller. */
+for (const method of ["transition", "duration", "delay", "ease"]) {
+  d3.selection.prototype[method] = function () {
+    return this;
+  };
+}
+
 class FlameGraph {
   /* `allSeconds` has each stack's time under any choice, and `keys` the words for each tone. */
   constructor(parent, data, subject, { controls, keys, allSeconds }) {
@@ -154,9 +162,6 @@ class FlameGraph {
     d3.select(this.drawing).datum(nested).call(this.chart.width(width));
     this.groups = d3.select(this.drawing).selectAll("g").attr("data-tone", ({ data }) => this.subject.tone(data.box))
       .classed("own", ({ data }) => data.box.frame.kind === "own").classed("above", ({ depth }) => depth < zoomed.depth);
-    /* The library sets widths and labels in animations, which a printer would not wait for. */
-    this.groups.select("rect").interrupt().attr("width", ({ x0, x1 }) => (x1 - x0) * width);
-    this.groups.select("div").interrupt().text(({ data }) => data.name);
     this.nodes = new Map(this.groups.data().map((node) => [node.data.box, node]));
     this.frameRows(width, this.nodes.get(tree.root).height + 1);
     this.drawing.hidden = isEmpty;

@@ -99,7 +99,7 @@ def test_without_a_script_or_stacks_the_tables_remain(jobmeter):
     assert "The flame graph needs JavaScript" in page.text and "a summary holds no stacks" in alone.text
     for text in page.text, alone.text:
         assert "merge job.py:31" in text and "pipe xz load job.py:12" in text and "The whole run, from" in text
-    assert "Apache License" in page.html and "Mike Bostock" in page.html and len(page.html) < 400_000
+    assert "Apache License" in page.html and "Mike Bostock" in page.html and len(page.html) < 350_000
 
 
 @pytest.mark.costly

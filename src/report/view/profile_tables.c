@@ -1,10 +1,14 @@
 #include "report/view/profile_tables.h"
 
 #include "base/text.h"
+#include "report/field_words.h"
 #include "report/view/profile_choice.h"
 #include "report/view/profile_words.h"
 
+#include <math.h>
+
 #define LEAST_PERCENT 1
+#define SECONDS_A_MINUTE 60
 
 static struct detail_cell *push_cell(struct detail_table *table)
 {
@@ -88,9 +92,15 @@ static void add_waits(struct detail_tables *tables, const struct summary *summar
                                                    {"Line"},       {"Program"}, {NULL}};
     struct detail_table table = {DETAIL_LIST, "waits", "Longest waits"};
     add_columns(&table, columns);
+    double longest = 0;
+    for (size_t i = 0; i < choice->wait_count; i++)
+        longest = fmax(longest, profile_wait_seconds(&choice->waits[i]));
     for (const struct summary_wait *row = choice->waits; row < choice->waits + choice->wait_count; row++) {
         detail_table_add_row(&table, NULL);
-        buffer_add(add_cell(&table), profile_wait_duration(row).text);
+        struct quantity time = longest < SECONDS_A_MINUTE
+                                   ? profile_wait_duration(row)
+                                   : unit_quantity_beside(UNIT_SECONDS, profile_wait_seconds(row), longest, NULL);
+        buffer_add(add_cell(&table), time.text);
         buffer_add(add_cell(&table), wait_kind_name(row->kind));
         profile_append_target(add_cell(&table), row);
         add_place(&table, row->function, row->file, row->line, row->program);
@@ -121,7 +131,7 @@ static void add_waiter(struct detail_table *table, const struct finding_waiter *
     if (waiter->call)
         buffer_printf(place, "%s%s", place->size ? " through " : "", waiter->call);
     buffer_add(add_cell(table), text_or(waiter->awaited, "nothing (ended)"));
-    buffer_printf(add_cell(table), "%s%s", text_or(waiter->holder, ""),
+    buffer_printf(add_cell(table), "%s%s", text_or(waiter->holder, waiter->awaited ? "unknown" : ""),
                   waiter->holder && waiter->in_cycle ? " (deadlock)" : "");
 }
 
@@ -134,6 +144,5 @@ void profile_tables_add_hang(struct detail_tables *tables, const struct summary 
         ARRAY_EACH (waiter, finding->waiters)
             add_waiter(&table, waiter);
     *ARRAY_PUSH(table.notes) = xstrdup("The waits during the hang, with the likeliest cause first.");
-    drop_empty_columns(&table);
     detail_tables_add(tables, &table);
 }

@@ -57,10 +57,15 @@ double profile_share(const struct summary_profile *profile, const struct summary
     return step * round(100 * hotspot->running_seconds / profile->running_seconds / step);
 }
 
-struct quantity profile_wait_duration(const struct summary_wait *wait)
+double profile_wait_seconds(const struct summary_wait *wait)
 {
     double step = pow(10, floor(log10(wait->seconds)) - (wait->samples >= SAMPLES_FOR_TWO_DIGITS));
-    double seconds = step * round(wait->seconds / step);
+    return step * round(wait->seconds / step);
+}
+
+struct quantity profile_wait_duration(const struct summary_wait *wait)
+{
+    double seconds = profile_wait_seconds(wait);
     struct quantity quantity = format_duration(seconds);
     if (seconds < 60)
         snprintf(quantity.text, sizeof(quantity.text), "%g s", seconds);

@@ -17,4 +17,6 @@ void profile_append_samples(struct buffer *out, const struct summary *summary, b
 
 /* Returns a hotspot's share of the running time in percent, rounded to a step that suits the margin. */
 double profile_share(const struct summary_profile *profile, const struct summary_hotspot *hotspot);
+/* Both give a wait's time with no more digits than its samples allow. */
+double profile_wait_seconds(const struct summary_wait *wait);
 struct quantity profile_wait_duration(const struct summary_wait *wait);
