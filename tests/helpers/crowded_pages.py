@@ -1,6 +1,7 @@
 """Runs and fleets whose pages have long names, many columns and many rows."""
 
 from helpers.launches import Rank, gpu, working, write_launch
+from helpers.reports import saved_summary
 from helpers.synthetic import GIB, Activity, Frame, Profile, Thread
 from stand_ins import workers
 
@@ -45,3 +46,29 @@ def crowded_fleet(count):
     sick = workers.status("sick", problems=[{"reason": "the driver and its library do not match, as after an update"}])
     others = [workers.status(f"worker{number}") for number in range(count - 2)]
     return [workers.status(HOST, *cards, memory_total_bytes=2 << 40), sick, *others]
+
+
+def page_of(jobmeter, *arguments, command="report"):
+    """Writes a page, and gives its address."""
+    path = jobmeter.folder / f"{len(list(jobmeter.folder.glob('*.html')))}.html"
+    jobmeter(command, *arguments, "-o", path)
+    return path.as_uri()
+
+
+def crowded_report(jobmeter, **sizes):
+    return page_of(jobmeter, crowded_run(jobmeter.folder, **sizes))
+
+
+def summary_with_every_column(jobmeter):
+    """Its 16 GPUs have the traffic of their links, which is shown where their use is unknown."""
+    summary = jobmeter.report(crowded_run(jobmeter.folder))
+    links = {f"{link}_{way}_bytes_per_second": 123 * GIB for link in ("pcie", "nvlink") for way in ("sent", "received")}
+    for card in summary["gpus"]:
+        card |= links | {"name": "NVIDIA H100 80GB HBM3", "memory_total_bytes": 80 * GIB, "mean_utilization_percent": None}
+    return saved_summary(jobmeter, summary)
+
+
+def served_fleet(jobmeter, simulated, count):
+    """Gives the page's address. The `jobmeter` fixture ends the server."""
+    flags = "--hosts", simulated.hosts(*crowded_fleet(count)), "--interval", 60, "--timeout", 30
+    return jobmeter.start("fleet", "--serve", "--listen", "127.0.0.1:0", *flags).stderr.readline().split()[-1]

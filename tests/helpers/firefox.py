@@ -14,7 +14,9 @@ PROGRAM = shutil.which("firefox-esr") or shutil.which("firefox")
 # These are WebDriver's codes.
 KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Escape": "\ue00c", "End": "\ue010", "Home": "\ue011"}
 KEYS |= {"ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
-PAGE_ERRORS = """return Services.console.getMessageArray()
+PAGE_ERRORS = """const messages = Services.console.getMessageArray();
+Services.console.reset();
+return messages
   .filter((message) => message instanceof Ci.nsIScriptError && message.logLevel === message.error)
   .filter((message) => /^(file|http):/.test(message.sourceName)).map((message) => message.errorMessage)"""
 
@@ -44,7 +46,7 @@ class Firefox:
         self.ask("WebDriver:Navigate", url=url)
 
     def evaluate(self, function):
-        return self.ask("WebDriver:ExecuteScript", script=f"return ({function})()", args=[])
+        return self.ask("WebDriver:ExecuteScript", script=f"return ({function})()", args=[], sandbox=None)
 
     def press(self, keys):
         codes = [KEYS.get(key, key) for key in (keys.split("+") if len(keys) > 1 else [keys])]
@@ -56,8 +58,8 @@ class Firefox:
         """It is A4, and is not shrunk to fit."""
         return base64.b64decode(self.ask("WebDriver:Print", page={"width": 21, "height": 29.7}, shrinkToFit=False))
 
-    def errors(self):
-        """The errors of all pages so far, among them what a Content-Security-Policy refused."""
+    def take_errors(self):
+        """The pages' errors since the last call."""
         self.ask("Marionette:SetContext", value="chrome")
         found = self.ask("WebDriver:ExecuteScript", script=PAGE_ERRORS, args=[])
         self.ask("Marionette:SetContext", value="content")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from helpers.crowded_pages import crowded_run
 from helpers.reports import (
     GIB,
     HOSTILE,
@@ -63,6 +64,11 @@ def test_charts_show_limits(jobmeter):
         assert page.panel(title)["limit"] == pytest.approx(limit, rel=1e-3)
         assert page.panel(title)["top"] > limit
     assert page.panel("GPU memory")["note"] == "peak 77 GiB · capacity 80 GiB"
+
+
+def test_an_axis_has_one_unit(jobmeter):
+    page = html_report(jobmeter, crowded_run(jobmeter.folder, nodes=1, gpus=1))
+    assert [label for _, label in page.panel("Job memory")["ticks"]] == ["0", "0.5 GiB", "1 GiB", "1.5 GiB"]
 
 
 def test_a_chart_says_when_its_readings_are_suspect(jobmeter, gpus):
