@@ -1,8 +1,5 @@
-/* Quantities and times as people write them. */
+/* Quantities and times as people write them. Two scripts of one page hold this file, so it declares only functions. */
 /* exported formatQuantity, formatRange, formatTime, timeTicks */
-
-const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
-const FIXED_UNITS = { percent: "%", watts: " W", celsius: " °C", cores: " cores" };
 
 function formatNumber(value) {
   return String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
@@ -10,12 +7,14 @@ function formatNumber(value) {
 
 /* Gives the number and the unit's text. The unit suits `largest`, so that the values of a column share it. */
 function splitQuantity(value, unit, largest) {
-  if (unit in FIXED_UNITS) return [formatNumber(Number(value.toFixed(2))), FIXED_UNITS[unit]];
+  const fixed = { percent: "%", watts: " W", celsius: " °C", cores: " cores" }[unit];
+  if (fixed) return [formatNumber(Number(value.toFixed(2))), fixed];
+  const names = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   let power = 0;
-  while (largest >= 1023.5 * 1024 ** power && power + 1 < BYTE_UNITS.length) power++;
+  while (largest >= 1023.5 * 1024 ** power && power + 1 < names.length) power++;
   const rounded = Number((value / 1024 ** power).toFixed(3));
   const number = value > 0 && rounded === 0 ? "<0.001" : formatNumber(rounded);
-  return [number, ` ${BYTE_UNITS[power]}${unit === "bytes_per_second" ? "/s" : ""}`];
+  return [number, ` ${names[power]}${unit === "bytes_per_second" ? "/s" : ""}`];
 }
 
 function formatQuantity(value, unit, largest = value) {
