@@ -6,7 +6,7 @@ import subprocess
 
 PHONE = {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobile": True}
 
-# Says what is wrong with the focus, if anything. A point near each of the element's upper corners must belong to it.
+# Says what is wrong with the focus, if anything. A point near one of the element's upper corners must belong to it.
 FOCUS_FAULT = """() => {
   const focused = document.activeElement;
   if (focused === document.body) return "dropped";
@@ -14,8 +14,7 @@ FOCUS_FAULT = """() => {
   const ringed = focused.matches("section") ? focused.querySelector("h2") : focused;
   if (getComputedStyle(ringed).outlineStyle === "none") return `no ring: ${name}`;
   const { left, top, width, height } = ringed.getClientRects()[0];
-  const isTall = height > 0.4 * innerHeight;
-  const y = isTall ? (Math.max(top, 0) + Math.min(top + height, innerHeight)) / 2 : top + Math.min(height / 2, 6);
+  const y = Math.max(top, 0) + Math.min(height / 2, 6);
   const isSeen = (x) => focused.contains(document.elementFromPoint(x, y));
   return isSeen(left + 6) || isSeen(left + width - 6) ? null : `hidden: ${name}`;
 }"""
@@ -39,7 +38,7 @@ def opened(browser, url, **options):
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.goto(url)
         yield page
-    assert problems == []
+    assert problems == [], problems
 
 
 def faults_in_tabbing(page):

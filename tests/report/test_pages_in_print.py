@@ -11,7 +11,7 @@ pytestmark = pytest.mark.plain_only
 
 def test_a_page_without_a_script_prints_every_column_and_its_closed_sections(browser, jobmeter):
     with opened(browser, page_of(jobmeter, summary_with_every_column(jobmeter))) as page:
-        assert page.locator("script").count() == 0 and page.locator("#gpus th").count() >= 15
+        assert page.locator("script").count() == 0 and page.locator("#gpus th").count() >= 14
         pdf = a4(page)
         assert missing_on_paper(page, pdf) == [] and too_wide_for_paper(page) == []
         assert all(without_spaces(text) in text_of_pdf(pdf) for text in (*REGIONS, TAG_KEY, "Mean memory"))

@@ -27,12 +27,13 @@ def test_the_toolbar_is_small_and_a_tooltip_fits_and_closes(browser, jobmeter):
         assert page.locator(".toolbar").bounding_box()["height"] <= 48
         expect(page.locator(".spans:visible > span", has_text="Region")).to_have_text([f"Region {r}" for r in REGIONS])
         plot, tooltip = page.locator(".plot").nth(3), page.locator(".tooltip:visible")
-        for close in (
-            lambda: page.locator(".toolbar output").tap(),
-            lambda: page.keyboard.press("Escape"),
-            lambda: page.evaluate("scrollBy(0, 20)"),
+        # Two taps in one place would be a double tap.
+        for share, close in (
+            (0.3, lambda: page.locator(".toolbar output").tap()),
+            (0.6, lambda: page.keyboard.press("Escape")),
+            (0.9, lambda: page.evaluate("scrollBy(0, 20)")),
         ):
-            tap(page, plot, 0.5)
+            tap(page, plot, share)
             assert tooltip.evaluate(IS_ON_SCREEN)
             close()
             expect(page.locator(".tooltip:visible, .cursor:visible")).to_have_count(0)
