@@ -46,7 +46,7 @@ class Firefox:
         self.ask("WebDriver:Navigate", url=url)
 
     def evaluate(self, function):
-        return self.ask("WebDriver:ExecuteScript", script=f"return ({function})()", args=[], sandbox=None)
+        return self.ask("WebDriver:ExecuteScript", script=f"return ({function})()", args=[])
 
     def press(self, keys):
         codes = [KEYS.get(key, key) for key in (keys.split("+") if len(keys) > 1 else [keys])]

@@ -39,13 +39,13 @@ def test_a_report_by_keyboard_and_in_print(firefox, jobmeter):
     firefox.evaluate("() => document.querySelector('[aria-label^=\"Job memory over\"]').focus()")
     for key in "End", "+", "ArrowLeft":
         firefox.press(key)
-    assert firefox.evaluate("() => timeline.view") == [50, 100]
+    assert firefox.evaluate("() => document.querySelector('.toolbar output').value") == "50s to 1m 40s"
     assert firefox.evaluate("() => document.querySelector('#charts [aria-live]').textContent").count("1.5 GiB") == 3
     assert firefox.evaluate(FOCUS_FAULT) is None
     pdf = firefox.pdf()
     assert missing_on_paper(firefox, pdf) == []
     # The end of each chart's axis is on the paper.
-    assert text_of_pdf(pdf).count("1m30s") >= firefox.evaluate("() => timeline.charts.length")
+    assert text_of_pdf(pdf).count("1m30s") >= firefox.evaluate("() => document.querySelectorAll('.plot').length")
 
 
 def test_a_page_without_a_script_prints_every_column_and_its_closed_sections(firefox, jobmeter):
