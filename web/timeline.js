@@ -15,7 +15,7 @@ class Timeline {
       this.control("→", "Later", () => this.pan(0.5), () => this.view[1] < data.seconds),
       this.control("+", "Zoom in", () => this.zoom(0.5), () => this.width() > 1.01 * this.narrowest()),
       this.control("−", "Zoom out", () => this.zoom(2), () => this.width() < data.seconds),
-      this.control("All", "Show the whole run", () => this.reset(), () => this.width() < data.seconds || this.marked),
+      this.control("All", "All: show the whole run", () => this.reset(), () => this.width() < data.seconds || this.marked),
     ];
     const controls = element("div", "controls", ...this.controls.map(({ button }) => button));
     /* The style sheet shows the legend once: in the toolbar, or on a small screen and on paper below it. */

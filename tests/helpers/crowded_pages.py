@@ -68,6 +68,11 @@ def summary_with_every_column(jobmeter):
     return saved_summary(jobmeter, summary)
 
 
+def crowded_comparison(jobmeter):
+    runs = [crowded_run(jobmeter.folder / side, nodes=1, gpus=gpus) for side, gpus in (("a", 1), ("b", 2))]
+    return page_of(jobmeter, *runs, command="compare")
+
+
 def served_fleet(jobmeter, simulated, count):
     """Gives the page's address. The `jobmeter` fixture ends the server."""
     flags = "--hosts", simulated.hosts(*crowded_fleet(count)), "--interval", 60, "--timeout", 30

@@ -18,7 +18,7 @@ static void append_quality(struct buffer *out, enum quality quality, const char 
 
 void html_append_tiles(struct buffer *out, const struct tiles *tiles)
 {
-    buffer_add(out, "<section class=\"tiles\">\n");
+    buffer_add(out, "<section class=\"tiles\">\n<h2 class=\"unseen\">Headline figures</h2>\n");
     ARRAY_EACH (tile, *tiles) {
         bool is_known = figure_known(tile->figure);
         buffer_printf(out, "<div class=\"tile\"><h3>%s</h3><strong%s>%s</strong>", tile->title,
