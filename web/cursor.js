@@ -88,6 +88,10 @@ class Cursor {
     /* A finger leaves as it lifts, and what it pointed at should stay. */
     chart.plot.addEventListener("pointerleave", (event) => event.pointerType === "touch" || leave());
     chart.plot.addEventListener("dblclick", () => this.timeline.reset());
+    /* On a touch screen the tooltip takes taps, so that one on it closes it and does nothing beneath. */
+    const { box } = chart.tooltip;
+    for (const type of ["pointerdown", "pointermove"]) box.addEventListener(type, (event) => event.stopPropagation());
+    box.addEventListener("click", () => this.hide());
   }
 
   followKeys(chart) {

@@ -3,7 +3,15 @@
 import pytest
 from playwright.sync_api import expect
 
-from helpers.browsers import FOCUS_FAULT, a4, faults_in_tabbing, missing_on_paper, opened, text_of_pdf, too_wide_for_paper
+from helpers.browsers import (
+    FOCUS_FAULT,
+    a4,
+    faults_in_tabbing,
+    missing_on_paper,
+    opened,
+    text_of_pdf,
+    too_wide_for_paper,
+)
 from helpers.crowded_pages import served_fleet
 
 pytestmark = [pytest.mark.plain_only, pytest.mark.costly]

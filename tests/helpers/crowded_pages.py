@@ -64,7 +64,11 @@ def summary_with_every_column(jobmeter):
     summary = jobmeter.report(crowded_run(jobmeter.folder))
     links = {f"{link}_{way}_bytes_per_second": 123 * GIB for link in ("pcie", "nvlink") for way in ("sent", "received")}
     for card in summary["gpus"]:
-        card |= links | {"name": "NVIDIA H100 80GB HBM3", "memory_total_bytes": 80 * GIB, "mean_utilization_percent": None}
+        card |= links | {
+            "name": "NVIDIA H100 80GB HBM3",
+            "memory_total_bytes": 80 * GIB,
+            "mean_utilization_percent": None,
+        }
     return saved_summary(jobmeter, summary)
 
 

@@ -59,7 +59,9 @@ def test_the_arrows_reach_every_row_of_the_heat_map(browser, jobmeter):
         scrolled = page.evaluate("scrollY")
         said = [spoken_after(page, "ArrowUp"), *(spoken_after(page, "ArrowDown") for _ in range(20))]
         uses = dict(re.match(rf"0s\. n(\d+)\.{HOST}: about (\d+)%", text).groups() for text in said)
-        assert {int(node): int(use) for node, use in uses.items()} == pytest.approx({n: 90 - n for n in range(20)}, abs=1)
+        assert {int(node): int(use) for node, use in uses.items()} == pytest.approx(
+            {n: 90 - n for n in range(20)}, abs=1
+        )
         assert said[-1] == said[-2] and page.evaluate("scrollY") == scrolled
         assert spoken_after(page, "End").endswith("about 0%")
 
@@ -81,7 +83,9 @@ def test_the_focus_is_always_in_sight(browser, jobmeter, window):
 @pytest.mark.costly
 def test_every_table_that_scrolls_can_be_scrolled(browser, jobmeter):
     with opened(browser, crowded_report(jobmeter, nodes=3), viewport={"width": 390, "height": 740}) as page:
-        wide = [table for table in page.locator(".table").all() if table.evaluate("(t) => t.scrollWidth > t.clientWidth")]
+        wide = [
+            table for table in page.locator(".table").all() if table.evaluate("(t) => t.scrollWidth > t.clientWidth")
+        ]
         assert len(wide) >= 4
         for table in wide:
             assert table.get_attribute("tabindex") == "0" and table.get_attribute("aria-label")

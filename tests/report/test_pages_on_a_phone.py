@@ -30,8 +30,9 @@ def test_the_toolbar_is_small_and_a_tooltip_fits_and_closes(browser, jobmeter):
         # Two taps in one place would be a double tap.
         for share, close in (
             (0.3, lambda: page.locator(".toolbar output").tap()),
+            (0.9, tooltip.tap),
             (0.6, lambda: page.keyboard.press("Escape")),
-            (0.9, lambda: page.evaluate("scrollBy(0, 20)")),
+            (0.3, lambda: page.evaluate("scrollBy(0, 20)")),
         ):
             tap(page, plot, share)
             assert tooltip.evaluate(IS_ON_SCREEN)
@@ -52,5 +53,6 @@ def test_every_tooltip_stays_on_the_screen(browser, jobmeter, size):
                 tap(page, plot, share, block if plot.get_attribute("class") == "plot" else "end")
                 expect(page.locator(".tooltip:visible")).to_have_count(1)
                 assert plot.locator(".tooltip").evaluate(IS_ON_SCREEN)
+                page.keyboard.press("Escape")
         assert page.locator(".toolbar").bounding_box()["height"] <= 48
         assert page.evaluate("document.documentElement.scrollWidth") == size[0]
