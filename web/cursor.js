@@ -35,6 +35,7 @@ class Cursor {
     for (const chart of timeline.charts) {
       this.followPointer(chart);
       this.followKeys(chart);
+      this.closeOnTap(chart.tooltip);
     }
     document.addEventListener("keydown", (event) => event.key === "Escape" && this.hide());
     document.addEventListener("pointerdown", (event) => this.chart?.plot.contains(event.target) || this.hide());
@@ -88,10 +89,16 @@ class Cursor {
     /* A finger leaves as it lifts, and what it pointed at should stay. */
     chart.plot.addEventListener("pointerleave", (event) => event.pointerType === "touch" || leave());
     chart.plot.addEventListener("dblclick", () => this.timeline.reset());
-    /* On a touch screen the tooltip takes taps, so that one on it closes it and does nothing beneath. */
-    const { box } = chart.tooltip;
+  }
+
+  /* On a touch screen the tooltip takes taps, so that one on it closes it and does nothing beneath. */
+  closeOnTap({ box }) {
     for (const type of ["pointerdown", "pointermove"]) box.addEventListener(type, (event) => event.stopPropagation());
-    box.addEventListener("click", () => this.hide());
+    /* A click would not do, since the tap that opens a tooltip under the finger ends in one. */
+    box.addEventListener("touchend", (event) => {
+      if (event.cancelable) event.preventDefault();
+      this.hide();
+    });
   }
 
   followKeys(chart) {
