@@ -119,8 +119,8 @@ static void add_waiter(struct detail_table *table, const struct finding_waiter *
     }
     if (waiter->call)
         buffer_printf(place, "%s%s", place->size ? " through " : "", waiter->call);
-    buffer_add(add_cell(table), text_or(waiter->awaited, "nothing: it has ended"));
-    buffer_printf(add_cell(table), "%s%s", text_or(waiter->holder, ""),
+    buffer_add(add_cell(table), text_or(waiter->awaited, "nothing (ended)"));
+    buffer_printf(add_cell(table), "%s%s", text_or(waiter->holder, waiter->awaited ? "unknown" : ""),
                   waiter->holder && waiter->in_cycle ? " (deadlock)" : "");
 }
 
@@ -133,6 +133,5 @@ void profile_tables_add_hang(struct detail_tables *tables, const struct summary 
         ARRAY_EACH (waiter, finding->waiters)
             add_waiter(&table, waiter);
     *ARRAY_PUSH(table.notes) = xstrdup("The waits during the hang, with the likeliest cause first.");
-    drop_empty_columns(&table);
     detail_tables_add(tables, &table);
 }
