@@ -111,8 +111,12 @@ def test_other_formats(checkout, option):
 
 
 def test_outside_a_checkout(checkout):
+    # The second run finds the first one's search in the kernel's cache.
+    assert [checkout.record()["run"]["git"] for _ in range(2)] == [None, None]
     (checkout.top / ".git").mkdir()
     assert checkout.record()["run"]["git"] is None
+    checkout.make()
+    checkout.expect(False, "src")
 
 
 def test_the_setting_limits_what_is_read(checkout):

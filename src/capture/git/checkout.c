@@ -6,9 +6,15 @@
 #include "base/path.h"
 #include "base/text.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+#if __has_include(<linux/openat2.h>)
+#include <linux/openat2.h>
+#endif
 
 /* Returns the folder that the file `name` in `folder` points to, or NULL. */
 static char *follow_pointer(const char *folder, const char *name, const char *prefix)
@@ -58,6 +64,35 @@ bool git_checkout_around(struct git_checkout *checkout, const char *folder)
     }
     free(top);
     return is_found;
+}
+
+/* Kernels from 5.12 on can answer from their cache alone, and refuse if they would have to ask a file system. */
+static bool is_cached_as_absent(const char *path)
+{
+#if defined(SYS_openat2) && defined(RESOLVE_CACHED)
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_CACHED};
+    int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+    if (fd >= 0)
+        close(fd);
+    return fd < 0 && errno == ENOENT;
+#else
+    (void)path;
+    return false;
+#endif
+}
+
+bool git_checkout_is_ruled_out(void)
+{
+    char folder[PATH_MAX];
+    bool is_absent = getcwd(folder, sizeof(folder)) != NULL;
+    for (size_t end = is_absent ? strlen(folder) + 1 : 0; is_absent && end-- > 0;) {
+        if (folder[end] && folder[end] != '/')
+            continue;
+        char *git = xformat("%.*s/.git", (int)end, folder);
+        is_absent = is_cached_as_absent(git);
+        free(git);
+    }
+    return is_absent;
 }
 
 void git_checkout_free(struct git_checkout *checkout)

@@ -13,6 +13,8 @@ struct git_checkout {
 bool git_checkout_at(struct git_checkout *checkout, const char *folder);
 /* Looks upwards from a canonical path, and stops where git would, at the top of its file system. */
 bool git_checkout_around(struct git_checkout *checkout, const char *folder);
+/* Returns true only if the working folder is in no checkout. It never waits for a disk or a file server. */
+bool git_checkout_is_ruled_out(void);
 void git_checkout_free(struct git_checkout *checkout);
 /* Returns whether a file or its status has changed between this time and now. */
 bool git_file_changed_after(const char *path, double unix_time);

@@ -25,11 +25,13 @@ void git_watch_start(struct git_watch *watch, const struct plan *plan, const str
         return;
     struct git_question question = {all->kind == JOB_ATTACHED ? all->pid : 0, plan->unix_time,
                                     text_equal(depth, "full")};
+    watch->started = clock_monotonic();
+    if (!question.target && git_checkout_is_ruled_out())
+        return;
     pid_t recorder = getpid(), pid = helper_fork(&watch->socket);
     if (pid == 0)
         git_check_main(&question, watch->socket, recorder);
     watch->pid = pid > 0 ? pid : 0;
-    watch->started = clock_monotonic();
 }
 
 struct pollfd git_watch_descriptor(const struct git_watch *watch)
