@@ -58,9 +58,8 @@ EARLIER = {
     "clusters": "for id in mpi-5f3a9c1e slurm-4242.0; do jobmeter run --name train --run-id $id true; done",
     "fleets": "jobmeter run --name train true",
     "viewers": "mkdir logs; jobmeter run --name train true",
-    "compare": """for id in before after; do jobmeter run --name queues --run-id $id true; done
-        jobmeter run --name bench sh -c 'head -c 20M /dev/zero | tail; sleep 3' > /dev/null
-        jobmeter report -o baseline.json""",
+    "compare": "for id in before after; do jobmeter run --name queues --run-id $id true; done",
+    "checks": "jobmeter run --name bench sleep 0.5; jobmeter report -o baseline.json",
     "perun-files": """jobmeter run --name train true; jobmeter perun monitor --format json train.py
         for id in old new; do jobmeter perun monitor --run_id $id train.py; done""",
 }
@@ -183,7 +182,8 @@ def test_commands(jobmeter, cluster, request, page):
 def test_python(jobmeter):
     furnish(jobmeter)
     # Plotting is pandas' own, and needs matplotlib.
-    before = "import pandas; pandas.DataFrame.plot = lambda self, x, y: self[[x, y]]\nbatches, step = [[1], [2]], len\n"
+    before = "import pandas; pandas.DataFrame.plot = lambda self, x, y: self[[x, y]]\n"
+    before += "batches, step, evaluate = [[1], [2]], len, float\n"
     code = before + "".join(blocks(ROOT / "docs" / "python.md", "python"))
     env = jobmeter.env | {"PYTHONPATH": str(ROOT / "python")}
     subprocess.run([sys.executable, "-c", code], cwd=jobmeter.folder, env=env, check=True)
