@@ -82,6 +82,14 @@ def test_spinning_for_a_thread_that_waits_is_no_regression(jobmeter):
     assert [ruling(checked(jobmeter, a, b, f"{key}_seconds=10%")) for key in ("wall", "cpu")] == ["contention"] * 2
 
 
+@pytest.mark.parametrize(("cpu", "outcome"), [(10, "contention"), (12, "failed")])
+def test_energy_is_excused_only_for_the_longer_time(jobmeter, cpu, outcome):
+    def rounds(cpu, loads):
+        return [one_round(cpu + lost, lost=lost, energy={"job": {"joules": 2 * cpu + lost}}) for lost in loads]
+
+    assert ruling(checked(jobmeter, rounds(10, [0] * 5), rounds(cpu, LOADS), "joules=10%", status=None)) == outcome
+
+
 def test_memory_and_results_are_not_excused(jobmeter):
     def rounds(size, loads):
         more = {"job": {"peak_memory_bytes": size}, "results": [{"name": "loss", "value": size}]}

@@ -21,6 +21,8 @@ struct change_evidence change_evidence_of(const struct compared_row *row, const 
         evidence.is_serial &= round_readings_are_serial(&readings);
         free(readings.each.items);
     }
+    evidence.is_energy_of_cpus = evidence.effect == CONTENTION_MAY_PROLONG && figure->place != PLACE_COUNT &&
+                                 !runs[SIDE_BASELINE]->gpus.count && !runs[SIDE_CANDIDATE]->gpus.count;
     evidence.is_contended =
         evidence.has_spread && evidence.lost_percent[SIDE_BASELINE] + evidence.lost_percent[SIDE_CANDIDATE] > 0;
     return evidence;
@@ -58,6 +60,23 @@ static bool is_steadier(const struct change_evidence *evidence, enum allowance o
     return scatter(evidence, one) < CLEARLY_STEADIER * scatter(evidence, other);
 }
 
+/* Gives 0 where the bounds leave it open. */
+static int sign_of(struct change_bounds bounds)
+{
+    return (bounds.low > 0) - (bounds.high < 0);
+}
+
+static struct change_bounds shown_by_both(struct change_bounds a, struct change_bounds b)
+{
+    return (struct change_bounds){fmin(a.low, b.low), middle(a.change, b.change, 0), fmax(a.high, b.high)};
+}
+
+static struct change_bounds shown_by_two_of(struct change_bounds a, struct change_bounds b, struct change_bounds c)
+{
+    return (struct change_bounds){middle(a.low, b.low, c.low), middle(a.change, b.change, c.change),
+                                  middle(a.high, b.high, c.high)};
+}
+
 /* Contention cost the job between nothing and all of its waits. A GPU may hide them, and a barrier may not. */
 struct change_bounds change_of_job(const struct change_evidence *evidence)
 {
@@ -65,22 +84,19 @@ struct change_bounds change_of_job(const struct change_evidence *evidence)
     if (!evidence->is_contended)
         return measured;
     struct change_bounds allowed = change_with_allowance(evidence, ALLOW_FULLY);
-    bool follows_time = evidence->effect == CONTENTION_PROLONGS || evidence->effect == CONTENTION_SLOWS;
-    if (follows_time && evidence->is_serial && is_steadier(evidence, ALLOW_FULLY, ALLOW_NOTHING))
+    struct change_bounds cpu = change_with_allowance(evidence, ALLOW_CPU_ONLY);
+    struct change_bounds majority = shown_by_two_of(measured, allowed, cpu), both = shown_by_both(measured, allowed);
+    if (evidence->effect != CONTENTION_PROLONGS && evidence->effect != CONTENTION_SLOWS)
+        return evidence->is_energy_of_cpus && !isnan(cpu.change) ? majority : both;
+    if (evidence->is_serial && is_steadier(evidence, ALLOW_FULLY, ALLOW_NOTHING))
         return allowed;
 
-    struct change_bounds cpu = change_with_allowance(evidence, ALLOW_CPU_ONLY);
-    struct change_bounds majority = {middle(measured.low, allowed.low, cpu.low),
-                                     middle(measured.change, allowed.change, cpu.change),
-                                     middle(measured.high, allowed.high, cpu.high)};
     /* CPU time says nothing of a job that runs for a set time, or that has spread more work over more threads. */
-    bool has_set_time = is_steadier(evidence, ALLOW_NOTHING, ALLOW_CPU_ONLY);
     struct change_bounds even = change_with_allowance(evidence, ALLOW_EVENLY);
-    bool is_outweighed = (majority.low > 0 && even.high < 0) || (majority.high < 0 && even.low > 0);
-    if (follows_time && !isnan(cpu.change) && !has_set_time && !is_outweighed)
-        return majority;
-    return (struct change_bounds){fmin(measured.low, allowed.low), middle(measured.change, allowed.change, 0),
-                                  fmax(measured.high, allowed.high)};
+    if (isnan(cpu.change) || is_steadier(evidence, ALLOW_NOTHING, ALLOW_CPU_ONLY) || sign_of(majority) * sign_of(even) < 0)
+        return both;
+    /* A heavy load scatters both extremes more than what lies between them. */
+    return !sign_of(majority) && sign_of(cpu) * sign_of(even) > 0 ? shown_by_both(cpu, even) : majority;
 }
 
 void noise_judge_row(struct compared_row *row, const struct compared_figure *figure,

@@ -11,6 +11,7 @@ struct change_evidence {
     bool has_spread;
     bool is_contended; /* It is false without a spread. */
     bool is_serial;
+    bool is_energy_of_cpus; /* It is a total to which no GPU adds, so it rises with the CPU time. */
 };
 
 /* All are in percent of A's size, and infinite from 0. The bounds are NAN without a spread. */

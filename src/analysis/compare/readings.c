@@ -7,8 +7,10 @@
 /* The recorder and the kernel take up to this much on a quiet machine. */
 #define NOTABLE_SHARE 0.02
 #define MOST_SERIAL_THREADS 1.05
-/* Where many waits were not seen, the true loss is taken to be at most this many times the estimate. */
-#define UNSEEN_WAIT_FACTOR 2.0
+/* Many waits are missed where threads, or a region's calls, end between samples. */
+#define ESTIMATED_LOSS_FACTOR 2.0
+/* The samples at a region's ends give some of its waits to what came before and after. */
+#define REGION_LOSS_FACTOR 1.2
 
 /* `round` is NULL for the whole run. */
 static const struct summary_region *region_of(const struct compared_figure *figure, const struct summary *summary,
@@ -32,7 +34,7 @@ static struct round_reading reading_of(double value, const struct summary *summa
         .cpu_seconds = job->cpu_seconds.value,
         .cores = job->cpu_cores_allowed.value,
         .lost_cpu_seconds = lost.value,
-        .misses_waits = lost.quality != QUALITY_MEASURED,
+        .loss_factor = lost.quality == QUALITY_MEASURED ? 1 : ESTIMATED_LOSS_FACTOR,
     };
     double spinning = round ? round->spinning_seconds : summary_spinning_seconds(summary);
     double working_share = spinning > 0 ? fmax(1 - spinning / reading.cpu_seconds, 1 / reading.cores / 2) : 1;
@@ -40,6 +42,7 @@ static struct round_reading reading_of(double value, const struct summary *summa
         reading.lost_cpu_seconds = figure_known(region->cpu_lost_seconds)
                                        ? region->cpu_lost_seconds.value
                                        : lost.value * region->cpu_seconds.value / reading.cpu_seconds;
+        reading.loss_factor = region->cpu_lost_seconds.quality == QUALITY_MEASURED ? REGION_LOSS_FACTOR : ESTIMATED_LOSS_FACTOR;
         reading.seconds = region->seconds.value;
         reading.cpu_seconds = region->cpu_seconds.value;
     }
@@ -85,7 +88,7 @@ static double share_left(const struct round_reading *reading, enum allowance all
         return 1;
     if (allowance == ALLOW_EVENLY)
         return 1 - lost_share / fmax(ready_threads(reading), 1);
-    return fmax(1 - lost_share * (reading->misses_waits ? UNSEEN_WAIT_FACTOR : 1),
+    return fmax(1 - lost_share * reading->loss_factor,
                 reading->working_cpu_seconds / reading->cores / reading->seconds);
 }
 
@@ -96,6 +99,8 @@ double round_reading_allowed(const struct round_reading *reading, enum contentio
         return reading->value;
     if (effect == CONTENTION_ADDS_SPINNING)
         return reading->value * reading->working_cpu_seconds / reading->cpu_seconds;
+    if (effect == CONTENTION_MAY_PROLONG && allowance == ALLOW_CPU_ONLY)
+        return reading->working_cpu_seconds;
     double share = share_left(reading, allowance);
     return effect == CONTENTION_SLOWS ? reading->value / share : reading->value * share;
 }
@@ -126,6 +131,6 @@ bool round_readings_are_serial(const struct round_readings *readings)
 {
     double threads = 0;
     ARRAY_EACH (reading, readings->each)
-        threads += reading->misses_waits ? INFINITY : ready_threads(reading);
+        threads += reading->loss_factor > 1 ? INFINITY : ready_threads(reading);
     return threads <= MOST_SERIAL_THREADS * (double)readings->each.count;
 }

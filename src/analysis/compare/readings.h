@@ -10,7 +10,7 @@ struct round_reading {
     double seconds, cpu_seconds, cores;
     double working_cpu_seconds; /* This leaves out spinning, which grows while another thread waits for a CPU. */
     double lost_cpu_seconds;
-    bool misses_waits; /* Many of its threads ended between samples. */
+    double loss_factor; /* The true loss is taken to be at most so many times that. */
 };
 
 struct round_readings {
@@ -37,5 +37,5 @@ double round_reading_allowed(const struct round_reading *reading, enum contentio
                              enum allowance allowance);
 /* Gives the most of the time that contention can have cost, or 0 if that hardly moves such a figure. */
 double round_readings_lost_percent(const struct round_readings *readings, enum contention_effect effect);
-/* Returns whether at most one thread was ready at a time, on the whole. */
+/* Returns whether at most one thread was ready at a time, on the whole, and its waits are well known. */
 bool round_readings_are_serial(const struct round_readings *readings);

@@ -123,7 +123,7 @@ const struct command compare_command = {
     .examples = "  jobmeter compare train\n"
                 "  jobmeter compare train -o change.html\n"
                 "  jobmeter compare train/20260301-091500 train\n"
-                "  jobmeter compare baseline.json train --fail-above wall_seconds=5%\n"
+                "  jobmeter compare baseline.json train --fail-above wall_seconds=10%\n"
                 "  jobmeter compare emissions.csv --run-id small --run-id large\n"
                 "  jobmeter compare before.csv after.csv -o change.html\n",
     .flags =

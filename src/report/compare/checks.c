@@ -36,7 +36,8 @@ static enum doubt doubt_of(const struct compared_row *row)
     bool is_moved = fabs(row->change_percent - row->uncontended_change_percent) >= NOTABLE_POINTS;
     if (row->within_spread != ANSWER_YES)
         return is_moved || row->change * row->uncontended_change_percent <= 0 ? DOUBT_SIZE : DOUBT_NONE;
-    return row->change == 0 ? DOUBT_NONE : isnan(row->uncontended_change_percent) ? DOUBT_SPREAD : DOUBT_CONTENTION;
+    bool is_within_bounds = !(row->change_percent < row->low_percent || row->change_percent > row->high_percent);
+    return row->change == 0 ? DOUBT_NONE : is_moved && !is_within_bounds ? DOUBT_CONTENTION : DOUBT_SPREAD;
 }
 
 bool noise_explains(const struct compared_row *row)
