@@ -93,7 +93,8 @@ struct change_bounds change_of_job(const struct change_evidence *evidence)
 
     /* CPU time says nothing of a job that runs for a set time, or that has spread more work over more threads. */
     struct change_bounds even = change_with_allowance(evidence, ALLOW_EVENLY);
-    if (isnan(cpu.change) || is_steadier(evidence, ALLOW_NOTHING, ALLOW_CPU_ONLY) || sign_of(majority) * sign_of(even) < 0)
+    if (isnan(cpu.change) || is_steadier(evidence, ALLOW_NOTHING, ALLOW_CPU_ONLY) ||
+        sign_of(majority) * sign_of(even) < 0)
         return both;
     /* A heavy load scatters both extremes more than what lies between them. */
     return !sign_of(majority) && sign_of(cpu) * sign_of(even) > 0 ? shown_by_both(cpu, even) : majority;

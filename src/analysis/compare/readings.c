@@ -42,7 +42,8 @@ static struct round_reading reading_of(double value, const struct summary *summa
         reading.lost_cpu_seconds = figure_known(region->cpu_lost_seconds)
                                        ? region->cpu_lost_seconds.value
                                        : lost.value * region->cpu_seconds.value / reading.cpu_seconds;
-        reading.loss_factor = region->cpu_lost_seconds.quality == QUALITY_MEASURED ? REGION_LOSS_FACTOR : ESTIMATED_LOSS_FACTOR;
+        reading.loss_factor =
+            region->cpu_lost_seconds.quality == QUALITY_MEASURED ? REGION_LOSS_FACTOR : ESTIMATED_LOSS_FACTOR;
         reading.seconds = region->seconds.value;
         reading.cpu_seconds = region->cpu_seconds.value;
     }

@@ -21,7 +21,8 @@ void view_add_checks(struct view_list *list, const struct comparison *comparison
     ARRAY_EACH (check, comparison->checks) {
         bool is_red = check->verdict == CHECK_FAILED || check->cause == CAUSE_CANNOT_CHECK;
         bool advises = check->advice && !text_equal(check->advice, last_advice);
-        view_list_add(list, check_verdict_choices()->items[check->verdict].label,
+        const char *label = check_verdict_choices()->items[check->verdict].label;
+        view_list_add(list, check->cause == CAUSE_CANNOT_CHECK ? "Not checked" : label,
                       is_red                           ? "critical"
                       : check->verdict == CHECK_PASSED ? "good"
                                                        : "warning",
