@@ -21,7 +21,8 @@ void view_add_checks(struct view_list *list, const struct comparison *comparison
     ARRAY_EACH (check, comparison->checks) {
         bool is_red = check->verdict == CHECK_FAILED || check->cause == CAUSE_CANNOT_CHECK;
         bool advises = check->advice && !text_equal(check->advice, last_advice);
-        view_list_add(list, check_verdict_choices()->items[check->verdict].label,
+        const char *label = check_verdict_choices()->items[check->verdict].label;
+        view_list_add(list, check->cause == CAUSE_CANNOT_CHECK ? "Not checked" : label,
                       is_red                           ? "critical"
                       : check->verdict == CHECK_PASSED ? "good"
                                                        : "warning",
@@ -36,7 +37,8 @@ static enum doubt doubt_of(const struct compared_row *row)
     bool is_moved = fabs(row->change_percent - row->uncontended_change_percent) >= NOTABLE_POINTS;
     if (row->within_spread != ANSWER_YES)
         return is_moved || row->change * row->uncontended_change_percent <= 0 ? DOUBT_SIZE : DOUBT_NONE;
-    return row->change == 0 ? DOUBT_NONE : isnan(row->uncontended_change_percent) ? DOUBT_SPREAD : DOUBT_CONTENTION;
+    bool is_within_bounds = !(row->change_percent < row->low_percent || row->change_percent > row->high_percent);
+    return row->change == 0 ? DOUBT_NONE : is_moved && !is_within_bounds ? DOUBT_CONTENTION : DOUBT_SPREAD;
 }
 
 bool noise_explains(const struct compared_row *row)
