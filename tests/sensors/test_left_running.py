@@ -66,5 +66,7 @@ def test_each_rank_is_looked_at_again(jobmeter):
 @pytest.mark.costly
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 def test_the_helpers_of_multiprocessing_are_not_named(jobmeter, method):
+    # The path of the fork server's socket must be short.
+    jobmeter.env["TMPDIR"] = "/tmp"
     script = f"import multiprocessing as m\nwith m.get_context('{method}').Pool(2) as pool: pool.map(abs, range(9))"
     assert on_some_try(lambda: not names(jobmeter.record(sys.executable, "-c", script).summary))

@@ -135,7 +135,9 @@ static void add_all(struct headlines *lines, const struct summary *summary)
     struct figure memory = GPU_TOTALS(summary, peak_memory_bytes).largest;
     size_t unused = gpus_unused_by_job(summary);
     buffer_printf(&line->text, "%zu GPUs", summary->gpus.count);
-    if (unused)
+    if (job_used_none_of_the_gpus(summary))
+        buffer_add(&line->text, " (none used by this job)");
+    else if (unused)
         buffer_printf(&line->text, " (%zu not used by this job)", unused);
     size_t before = line->text.size;
     double most = headline_show(line, use.largest);
@@ -144,7 +146,7 @@ static void add_all(struct headlines *lines, const struct summary *summary)
                       busy_words(summary));
     else if (!isnan(most))
         buffer_printf(&line->text, ", each %s%s", format_percent(most).text, busy_words(summary));
-    if (figure_known(memory))
+    if (memory.value > 0 || (figure_known(memory) && !unused))
         buffer_printf(&line->text, ", up to %s on one", format_bytes(headline_show(line, memory)).text);
     append_figure(line, is_moment ? GPU_TOTALS(summary, peak_watts).sum : mean_power_of_gpus(summary), format_power,
                   " in all");
