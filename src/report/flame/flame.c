@@ -8,7 +8,7 @@
 #include <math.h>
 
 /* A job's document may grow with its time on all nodes, between these two sizes. */
-#define SHORT_JOB_BYTES 200e3
+#define SHORT_JOB_BYTES 150e3
 #define LONG_JOB_BYTES 1500e3
 #define BYTES_A_SECOND 400
 /* A browser still redraws this many at once. */
