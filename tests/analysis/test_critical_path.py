@@ -126,6 +126,15 @@ def test_sleep_costs_only_what_no_worker_fills(jobmeter, busy, id):
     assert (finding["id"], finding["code"][0]["percent"]) == (id, 100 if busy == 1 else 75)
 
 
+@pytest.mark.parametrize(("life", "is_advised"), [(1, False), (20, True)])
+def test_only_a_child_that_lives_beside_the_sleeps_can_be_polled(jobmeter, life, is_advised):
+    def second(time):
+        child = {worker_process(1, "sh"): {Activity(wait="sleep"): 1}} if time < life else {}
+        return {MAIN: {in_main(own("watch"), wait="sleep"): 1}} | child
+
+    assert ("Popen.wait" in first(jobmeter, second, busy=0)["advice"]) == is_advised
+
+
 def test_one_long_sleep_is_told_but_is_no_polling(jobmeter):
     second = {MAIN: {in_main(own("pause"), wait="sleep"): 1}}
     summary = jobmeter.report(write_job(jobmeter.folder, second, busy=0, last_ran={MAIN: 0}))

@@ -11,6 +11,7 @@
 #define SPARE_CORES 0.7
 #define ONE_CORE_THREADS 1.4
 #define SEVERAL_PROCESSES 4
+#define CHILD_LIFE_SHARE 0.2
 
 const struct advice_row advice_rows[] = {
 #define ADVICE(...) {__VA_ARGS__},
@@ -27,13 +28,22 @@ struct question {
     struct frame_index frames;
 };
 
+/* The children of a wrapper, such as pyenv's, have ended before the job's own work begins. */
 static bool has_child(const struct code_place *place)
 {
     const struct critical_path *path = place->path;
-    for (const struct total_meaning *total = path->totals; total < path->totals + path->profile->totals.count; total++)
-        if (total->thread->pid != place->steps.items->end->thread->pid && !path_is_root(path, total->thread))
-            return true;
-    return false;
+    const struct profile_window *window = NULL;
+    double seconds = 0;
+    ARRAY_EACH (step, place->steps) {
+        if (step->window == window)
+            continue;
+        window = step->window;
+        WINDOW_EACH (count, path->profile, window) {
+            const struct profile_thread *thread = path->totals[count->total].thread;
+            seconds += thread->pid != step->end->thread->pid && !path_is_root(path, thread) ? count->seconds : 0;
+        }
+    }
+    return seconds >= CHILD_LIFE_SHARE * place->seconds;
 }
 
 /* This rules out most rows without a look at any stack. */
