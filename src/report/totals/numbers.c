@@ -61,8 +61,8 @@ void number_style_see(struct number_style *style, double value)
 
 void number_style_see_total(struct number_style *style, double total)
 {
-    if (total > style->highest)
-        style->highest = fmax(fmin(total, style->highest * MOST_ABOVE_RUNS), total / MOST_BELOW_TOTAL);
+    if (isfinite(total))
+        style->toward_total = fmax(fmin(total, style->highest * MOST_ABOVE_RUNS), total / MOST_BELOW_TOTAL);
 }
 
 static void append_with_deviation(struct buffer *out, double value, double deviation, int decimals)
@@ -112,11 +112,16 @@ static void append_cost(struct buffer *out, double cost, double deviation, const
         buffer_printf(out, " %s", currency);
 }
 
-static void append_scaled(struct buffer *out, enum scale scale, double value, double deviation, double largest)
+/* Gives the value that the column's unit suits. */
+static double largest_of(const struct number_style *style, const struct amount_unit *unit)
 {
     /* Papers and allocations count in hours, so those start earlier here than in other tables. */
-    if (scale == SCALE_TIME && largest >= HOUR_SECONDS)
-        largest = fmax(largest, DAY_SECONDS);
+    bool is_in_hours = unit->scale == SCALE_TIME && style->highest * unit->size >= HOUR_SECONDS;
+    return fmax(fmax(style->highest, style->toward_total) * unit->size, is_in_hours ? DAY_SECONDS : 0);
+}
+
+static void append_scaled(struct buffer *out, enum scale scale, double value, double deviation, double largest)
+{
     struct scale_unit unit = scale_unit_for(scale, largest);
     bool is_too_small_for_a_deviation = decimals_for(value / unit.size, FIGURE_DIGITS) > MOST_DECIMALS - FIGURE_DIGITS;
     if (value <= largest && (!isfinite(deviation) || is_too_small_for_a_deviation)) {
@@ -132,7 +137,7 @@ void number_append(struct buffer *out, const struct number_style *style, double 
 {
     const struct amount_unit *unit = style->amount ? unit_of(style->amount) : NULL;
     if (unit)
-        append_scaled(out, unit->scale, value * unit->size, deviation * unit->size, style->highest * unit->size);
+        append_scaled(out, unit->scale, value * unit->size, deviation * unit->size, largest_of(style, unit));
     else if (style->amount)
         append_cost(out, value, deviation, currency);
     else

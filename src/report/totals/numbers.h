@@ -8,6 +8,7 @@
 struct number_style {
     const struct field *amount;       /* It is NULL for a result. */
     double lowest, highest, smallest; /* The last is the least magnitude above zero, or 0. */
+    double toward_total;
     size_t known;
     int exact_decimals;
 };

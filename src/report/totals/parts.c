@@ -7,7 +7,7 @@
 struct splitter {
     const struct totals_columns *columns;
     const double *widths;
-    double room;
+    double room, later_room; /* The second holds from the forced start on. */
 };
 
 static bool is_repeated(const struct totals_columns *columns, size_t place)
@@ -38,7 +38,8 @@ static struct totals_parts split(const struct splitter *splitter, size_t forced)
     double used = start_part(&parts, splitter, 0);
     for (size_t i = 0; i < splitter->columns->count; i++) {
         bool may_start = i && splitter->columns->items[i - 1].kind > COLUMN_STATE;
-        if (may_start && (i == forced || used + splitter->widths[i] > splitter->room))
+        if (may_start &&
+            (i == forced || used + splitter->widths[i] > (i < forced ? splitter->room : splitter->later_room)))
             used = start_part(&parts, splitter, i);
         *ARRAY_PUSH(parts.items[parts.count - 1]) = (int)i;
         used += splitter->widths[i];
@@ -70,12 +71,12 @@ struct totals_parts totals_parts_make(struct totals_view *view, double room,
     for (const struct totals_line *line; isfinite(room) && (line = totals_view_next(view));)
         for (size_t i = 0; i < line->cells.count; i++)
             widths[i] = fmax(widths[i], width_of(line, line->cells.items[i].text.data));
-    struct splitter splitter = {&view->columns, widths, room};
+    struct splitter splitter = {&view->columns, widths, room, room};
     size_t fewest = count_parts(&splitter, 0), border = border_of(&view->columns);
     size_t forced = count_parts(&splitter, border) > fewest ? 0 : border;
     /* The narrowest room that needs no more parts leaves no column alone in the last. */
     for (int step = 1; fewest > 1 && step < ROOM_STEPS / 2; step++) {
-        struct splitter narrower = {&view->columns, widths, room - step * room / ROOM_STEPS};
+        struct splitter narrower = {&view->columns, widths, room, room - step * room / ROOM_STEPS};
         if (count_parts(&narrower, forced) <= fewest)
             splitter = narrower;
     }
