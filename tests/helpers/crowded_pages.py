@@ -1,5 +1,7 @@
 """Runs and fleets whose pages have long names, many columns and many rows."""
 
+import json
+
 from helpers.launches import Rank, gpu, working, write_launch
 from helpers.reports import saved_summary
 from helpers.synthetic import GIB, Activity, Frame, Profile, Thread
@@ -75,6 +77,20 @@ def summary_with_every_column(jobmeter):
 def crowded_comparison(jobmeter):
     runs = [crowded_run(jobmeter.folder / side, nodes=1, gpus=gpus) for side, gpus in (("a", 1), ("b", 2))]
     return page_of(jobmeter, *runs, command="compare")
+
+
+def crowded_sweep(jobmeter):
+    """The page of 30 runs, of which each has its own value for five tags and five results."""
+    summary = jobmeter.report(crowded_run(jobmeter.folder, nodes=1, gpus=1))
+    for number in range(30):
+        tags = {TAG_KEY: f"{number}e-5", "data": f"{PATH}.{number}", "seed": number, "batch": 8 * number, "warmup": -number}
+        summary["run"] |= {"id": str(number), "tags": {key: str(value) for key, value in tags.items()}}
+        names = "accuracy", "loss", "f1", "perplexity", REGIONS[1]
+        summary["results"] = [{"name": name, "value": (number + 1) / (7 + place)} for place, name in enumerate(names)]
+        folder = jobmeter.folder / "sweep" / "app" / str(number)
+        folder.mkdir(parents=True)
+        (folder / "summary.json").write_text(json.dumps(summary))
+    return page_of(jobmeter, "sweep")
 
 
 def served_fleet(jobmeter, simulated, count):

@@ -4,7 +4,7 @@ import pytest
 
 from helpers import firefox as driver
 from helpers.browsers import FOCUS_FAULT, faults_in_tabbing, missing_on_paper, text_of_pdf
-from helpers.crowded_pages import crowded_comparison, crowded_report, page_of, served_fleet, summary_with_every_column
+from helpers.crowded_pages import crowded_comparison, crowded_report, crowded_sweep, page_of, served_fleet, summary_with_every_column
 from helpers.harness import wait_until
 
 pytestmark = [
@@ -55,7 +55,7 @@ def test_a_page_without_a_script_prints_every_column_and_its_closed_sections(fir
     assert not firefox.evaluate("() => document.querySelector('details table').checkVisibility()")
 
 
-@pytest.mark.parametrize("write_page", [crowded_comparison])
+@pytest.mark.parametrize("write_page", [crowded_comparison, crowded_sweep])
 def test_pages_of_several_runs(firefox, jobmeter, write_page):
     firefox.goto(write_page(jobmeter))
     assert faults_in_tabbing(firefox) == [] and missing_on_paper(firefox, firefox.pdf()) == []

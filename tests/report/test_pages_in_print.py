@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from helpers.browsers import a4, missing_on_paper, opened, text_of_pdf, too_wide_for_paper, without_spaces
-from helpers.crowded_pages import REGIONS, TAG_KEY, crowded_report, page_of, summary_with_every_column
+from helpers.browsers import a4, faults_in_tabbing, missing_on_paper, opened, text_of_pdf, too_wide_for_paper, without_spaces
+from helpers.crowded_pages import REGIONS, TAG_KEY, crowded_report, crowded_sweep, page_of, summary_with_every_column
 
 pytestmark = pytest.mark.plain_only
 
@@ -29,3 +29,11 @@ def test_tables_that_scroll_print_whole_and_the_charts_print_without_their_curso
         assert all(without_spaces(f"Region {name}") in text for name in REGIONS)
         assert "Steadywork" not in text and "arrowkeys" not in text
         expect(page.locator("details[open]")).to_have_count(0)
+
+
+@pytest.mark.costly
+def test_many_runs_scroll_on_a_phone_and_print_every_tag_and_result(browser, jobmeter):
+    with opened(browser, crowded_sweep(jobmeter), viewport={"width": 390, "height": 740}) as page:
+        assert page.locator("thead th").count() >= 14 and faults_in_tabbing(page) == []
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert missing_on_paper(page, a4(page)) == [] and too_wide_for_paper(page) == []
