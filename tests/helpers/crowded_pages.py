@@ -1,9 +1,8 @@
 """Runs and fleets whose pages have long names, many columns and many rows."""
 
-import json
-
 from helpers.launches import Rank, gpu, working, write_launch
 from helpers.reports import saved_summary
+from helpers.sweeps import Sweep
 from helpers.synthetic import GIB, Activity, Frame, Profile, Thread
 from stand_ins import workers
 
@@ -81,16 +80,12 @@ def crowded_comparison(jobmeter):
 
 def crowded_sweep(jobmeter):
     """The page of 30 runs, of which each has its own value for five tags and five results."""
-    summary = jobmeter.report(crowded_run(jobmeter.folder, nodes=1, gpus=1))
+    sweep, names = Sweep(jobmeter), ("accuracy", "loss", "f1", "perplexity", REGIONS[1])
     for number in range(30):
-        tags = {TAG_KEY: f"{number}e-5", "data": f"{PATH}.{number}", "seed": number, "batch": 8 * number, "warmup": -number}
-        summary["run"] |= {"id": str(number), "tags": {key: str(value) for key, value in tags.items()}}
-        names = "accuracy", "loss", "f1", "perplexity", REGIONS[1]
-        summary["results"] = [{"name": name, "value": (number + 1) / (7 + place)} for place, name in enumerate(names)]
-        folder = jobmeter.folder / "sweep" / "app" / str(number)
-        folder.mkdir(parents=True)
-        (folder / "summary.json").write_text(json.dumps(summary))
-    return page_of(jobmeter, "sweep")
+        tags = {TAG_KEY: f"{number}e-5", "data": f"{PATH}.{number}"}
+        tags |= dict.fromkeys(("seed", "batch", "warmup"), str(1000 * number))
+        sweep.add(tags, {name: (number + 1) / (7 + place) for place, name in enumerate(names)})
+    return page_of(jobmeter, "jobmeter-results")
 
 
 def served_fleet(jobmeter, simulated, count):

@@ -4,7 +4,14 @@ import pytest
 
 from helpers import firefox as driver
 from helpers.browsers import FOCUS_FAULT, faults_in_tabbing, missing_on_paper, text_of_pdf
-from helpers.crowded_pages import crowded_comparison, crowded_report, crowded_sweep, page_of, served_fleet, summary_with_every_column
+from helpers.crowded_pages import (
+    crowded_comparison,
+    crowded_report,
+    crowded_sweep,
+    page_of,
+    served_fleet,
+    summary_with_every_column,
+)
 from helpers.harness import wait_until
 
 pytestmark = [

@@ -3,10 +3,18 @@
 import pytest
 from playwright.sync_api import expect
 
-from helpers.browsers import a4, faults_in_tabbing, missing_on_paper, opened, text_of_pdf, too_wide_for_paper, without_spaces
+from helpers.browsers import (
+    a4,
+    faults_in_tabbing,
+    missing_on_paper,
+    opened,
+    text_of_pdf,
+    too_wide_for_paper,
+    without_spaces,
+)
 from helpers.crowded_pages import REGIONS, TAG_KEY, crowded_report, crowded_sweep, page_of, summary_with_every_column
 
-pytestmark = pytest.mark.plain_only
+pytestmark = [pytest.mark.plain_only, pytest.mark.costly]
 
 
 def test_a_page_without_a_script_prints_every_column_and_its_closed_sections(browser, jobmeter):
@@ -18,7 +26,6 @@ def test_a_page_without_a_script_prints_every_column_and_its_closed_sections(bro
         expect(page.locator("details table").first).to_be_hidden()
 
 
-@pytest.mark.costly
 def test_tables_that_scroll_print_whole_and_the_charts_print_without_their_cursor(browser, jobmeter):
     with opened(browser, crowded_report(jobmeter, nodes=5)) as page:
         assert page.locator("#gpus .table").evaluate("(table) => table.scrollHeight > 2 * table.clientHeight")
@@ -31,7 +38,6 @@ def test_tables_that_scroll_print_whole_and_the_charts_print_without_their_curso
         expect(page.locator("details[open]")).to_have_count(0)
 
 
-@pytest.mark.costly
 def test_many_runs_scroll_on_a_phone_and_print_every_tag_and_result(browser, jobmeter):
     with opened(browser, crowded_sweep(jobmeter), viewport={"width": 390, "height": 740}) as page:
         assert page.locator("thead th").count() >= 14 and faults_in_tabbing(page) == []

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from helpers.browsers import PHONE, opened
 from helpers.crowded_pages import REGIONS, crowded_report
 
-pytestmark = pytest.mark.plain_only
+pytestmark = [pytest.mark.plain_only, pytest.mark.costly]
 
 # The box and its values must lie between the edges of the toolbar, and below it.
 IS_ON_SCREEN = """(box) => [box, ...box.querySelectorAll("strong")].every((part) => {
@@ -41,7 +41,6 @@ def test_the_toolbar_is_small_and_a_tooltip_fits_and_closes(browser, jobmeter):
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
-@pytest.mark.costly
 @pytest.mark.parametrize("size", [(390, 740), (320, 568), (740, 390)])
 def test_every_tooltip_stays_on_the_screen(browser, jobmeter, size):
     phone = PHONE | {"viewport": dict(zip(("width", "height"), size, strict=True))}
