@@ -2,6 +2,7 @@
 
 from helpers.launches import Rank, gpu, working, write_launch
 from helpers.reports import saved_summary
+from helpers.sweeps import Sweep
 from helpers.synthetic import GIB, Activity, Frame, Profile, Thread
 from stand_ins import workers
 
@@ -75,6 +76,16 @@ def summary_with_every_column(jobmeter):
 def crowded_comparison(jobmeter):
     runs = [crowded_run(jobmeter.folder / side, nodes=1, gpus=gpus) for side, gpus in (("a", 1), ("b", 2))]
     return page_of(jobmeter, *runs, command="compare")
+
+
+def crowded_sweep(jobmeter):
+    """The page of 30 runs, of which each has its own value for five tags and five results."""
+    sweep, names = Sweep(jobmeter), ("accuracy", "loss", "f1", "perplexity", REGIONS[1])
+    for number in range(30):
+        tags = {TAG_KEY: f"{number}e-5", "data": f"{PATH}.{number}"}
+        tags |= dict.fromkeys(("seed", "batch", "warmup"), str(1000 * number))
+        sweep.add(tags, {name: (number + 1) / (7 + place) for place, name in enumerate(names)})
+    return page_of(jobmeter, "jobmeter-results")
 
 
 def served_fleet(jobmeter, simulated, count):

@@ -1,14 +1,10 @@
 #include "report/view/profile_tables.h"
 
 #include "base/text.h"
-#include "report/field_words.h"
 #include "report/view/profile_choice.h"
 #include "report/view/profile_words.h"
 
-#include <math.h>
-
 #define LEAST_PERCENT 1
-#define SECONDS_A_MINUTE 60
 
 static struct detail_cell *push_cell(struct detail_table *table)
 {
@@ -44,7 +40,7 @@ static void drop_empty_columns(struct detail_table *table)
     for (size_t i = 0; i < table->columns.count; i++) {
         bool is_empty = true;
         ARRAY_EACH (row, table->rows)
-            is_empty &= !row->cells.items[i].text.size;
+            is_empty &= !row->cells.items[i].text.size && !row->cells.items[i].is_number;
         ARRAY_EACH (row, table->rows) {
             if (is_empty)
                 buffer_free(&row->cells.items[i].text);
@@ -92,15 +88,8 @@ static void add_waits(struct detail_tables *tables, const struct summary *summar
                                                    {"Line"},       {"Program"}, {NULL}};
     struct detail_table table = {DETAIL_LIST, "waits", "Longest waits"};
     add_columns(&table, columns);
-    double longest = 0;
-    for (size_t i = 0; i < choice->wait_count; i++)
-        longest = fmax(longest, profile_wait_seconds(&choice->waits[i]));
     for (const struct summary_wait *row = choice->waits; row < choice->waits + choice->wait_count; row++) {
-        detail_table_add_row(&table, NULL);
-        struct quantity time = longest < SECONDS_A_MINUTE
-                                   ? profile_wait_duration(row)
-                                   : unit_quantity_beside(UNIT_SECONDS, profile_wait_seconds(row), longest, NULL);
-        buffer_add(add_cell(&table), time.text);
+        detail_row_add_quantity(detail_table_add_row(&table, NULL), UNIT_SECONDS, profile_wait_seconds(row));
         buffer_add(add_cell(&table), wait_kind_name(row->kind));
         profile_append_target(add_cell(&table), row);
         add_place(&table, row->function, row->file, row->line, row->program);
