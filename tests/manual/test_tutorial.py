@@ -1,6 +1,7 @@
 """The tutorial's steps work, and the output that it shows is what its two recorded runs give."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -24,13 +25,15 @@ def test_steps_work(jobmeter):
         if token.info == "python":
             assert token.content in (jobmeter.folder / "queues.py").read_text()
         elif token.info == "sh":
-            shell = ["bash", "-ec", token.content.replace("1200000", "1000")]
+            # Rounds this short are mostly start-up, whose time a busy machine can double.
+            shell = ["bash", "-ec", re.sub(r"\d+00000", "1000", token.content).replace("=10%", "=1000%")]
             printed += subprocess.check_output(shell, cwd=jobmeter.folder, env=env, text=True).splitlines()
     answers = [line for line in printed if line.startswith("till ")]
     assert len(answers) == 16 and answers[:8] == answers[8:]
     before, after = (jobmeter.report(f"queues/{run}")["job"] for run in ("before", "after"))
     assert after["minor_faults"] > before["minor_faults"], "the second run started no workers"
     assert "  B  queues/after" in printed
+    assert any("Passed" in line and "peak_memory_bytes" in line for line in printed)
 
 
 def test_output_is_that_of_the_recorded_runs(jobmeter):
@@ -39,7 +42,7 @@ def test_output_is_that_of_the_recorded_runs(jobmeter):
         folder.mkdir(parents=True)
         shutil.copy(RECORDINGS / f"{run}.jmr", folder / "vm.jmr")
         jobmeter("report", f"queues/{run}", "-o", folder / "report.html")
-    commands = ("report", "queues/before"), ("report", "queues/after"), ("compare", "queues/before", "queues/after")
+    commands = ("report", "queues/before"), ("report", "queues/after"), ("compare", "queues")
     for block, command in zip(blocks(PAGE, "text"), commands, strict=True):
         for part in block.removeprefix("jobmeter: ").split("  ...\n"):
             assert part in jobmeter(*command).stdout

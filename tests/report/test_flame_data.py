@@ -77,6 +77,12 @@ def test_waiting_for_a_cpu_is_no_running(jobmeter):
     assert flame.seconds("waiting") == {("python3", "<module>", "[waiting for a CPU]"): 5}
 
 
+def test_waits_for_the_gil_are_one_box_whoever_holds_it(jobmeter):
+    waits = {in_main(wait="gil", target=f"thread {number}"): 0.5 for number in (1, 2)}
+    flame = flame_of(jobmeter, write_job(jobmeter.folder, {MAIN: waits}))
+    assert flame.seconds() == {("python3", "<module>", "[gil]"): 20}
+
+
 def test_a_forked_worker_lacks_its_parents_frames(jobmeter):
     forked = in_main(own("main"), library("multiprocessing/process.py", "BaseProcess._bootstrap"), own("task"))
     flame = flame_of(jobmeter, write_job(jobmeter.folder, {MAIN: {AWAITS_POOL: 1}, worker_process(1): {forked: 1}}))

@@ -107,7 +107,8 @@ static struct total_rows add_total(struct builder *builder, const struct profile
     enum tree_state state = wait.kind == WAIT_NONE                          ? STATE_RUNNING
                             : wait_is_idle(&builder->idleness, total, wait) ? STATE_IDLE
                                                                             : STATE_WAITING;
-    if (builder->plan->is_for_comparison)
+    /* The GIL goes round, so its holders would only split one box into many. */
+    if (builder->plan->is_for_comparison || wait.kind == WAIT_GIL)
         wait.target = "";
     char *mark = shown_mark_of(activity, wait);
     struct total_rows rows = {call_tree_add_row(

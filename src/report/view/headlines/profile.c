@@ -112,13 +112,20 @@ static bool wait_was_told(const struct summary *summary, const struct summary_wa
            (wait->kind == WAIT_GIL || !wait->own || first->code.items->line == wait->line);
 }
 
-/* A thread that spends the run on a lock that nobody holds, while others work, only waits for their results. */
+/* A thread that spends the run on a lock that nobody holds, while others work, only waits for their results. Each time
+ * that a result wakes it, it waits for the GIL too. */
 static bool awaits_workers(const struct summary *summary, const struct summary_wait *wait)
 {
-    double ranks = fmax((double)summary->ranks.count, 1);
-    return wait->kind == WAIT_LOCK && !wait->target && summary->job.mean_cores.value >= MOST_OF_RUN * ranks &&
-           wait->seconds >= MOST_OF_RUN * ranks * summary->run.wall_seconds.value &&
-           !summary_finding_of(summary, RULE_LOCK_CONTENDED);
+    double ranks = fmax((double)summary->ranks.count, 1), for_lock = 0, for_gil = 0;
+    ARRAY_EACH (other, summary->profile.waits) {
+        if (other->idle || !text_equal(other->function, wait->function) || !text_equal(other->file, wait->file))
+            continue;
+        for_lock += other->kind == WAIT_LOCK && !other->target ? other->seconds : 0;
+        for_gil += other->kind == WAIT_GIL ? other->seconds : 0;
+    }
+    return (wait->kind == WAIT_GIL || (wait->kind == WAIT_LOCK && !wait->target)) && for_lock > for_gil &&
+           for_lock + for_gil >= MOST_OF_RUN * ranks * summary->run.wall_seconds.value &&
+           summary->job.mean_cores.value >= MOST_OF_RUN * ranks && !summary_finding_of(summary, RULE_LOCK_CONTENDED);
 }
 
 void headlines_make_profile(struct headlines *lines, const struct summary *summary)
