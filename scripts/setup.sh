@@ -328,6 +328,12 @@ ensure_profile_tools() {
     ensure_off_path perfetto-ui
 }
 
+# A costly test typesets the LaTeX table.
+ensure_latex() {
+    ensure "command -v pdflatex|texlive-latex-base|texlive-latex" ||
+        note "Going on without it: the LaTeX table will not be typeset."
+}
+
 # The program together with the unit tests, stand-ins and workloads.
 build_for_tests() {
     ensure "${BUILD_NEEDS[@]}" "${TEST_NEEDS[@]}"

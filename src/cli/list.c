@@ -173,9 +173,10 @@ const struct command list_command = {
     .name = "list",
     .operands = "[FOLDER|NAME...]",
     .summary = "list the recorded runs",
-    .description = "Lists runs with their tags and results, oldest first. 'jobmeter report' takes what the RUN column "
-                   "shows. A figure after > is partial, "
-                   "one after ~ is estimated, and one after ? is suspect.",
+    .description =
+        "Lists runs with their tags and results, oldest first. 'jobmeter report' takes what the RUN column "
+        "shows. A figure after > is partial, "
+        "one after ~ is estimated, and one after ? is suspect. A result after * is that of only a part of its run.",
     .examples = "  jobmeter list\n"
                 "  jobmeter list train --tag model=small --sort accuracy\n"
                 "  jobmeter list train --sort +wall_seconds\n"

@@ -3,8 +3,7 @@
 
 #include "base/error.h"
 #include "model/summary.h"
-
-#define LARGEST_SUMMARY_BYTES (256 << 20)
+#include "store/folders.h"
 
 /* A caller that fails to read a summary learns from this what else the file may be. */
 enum summary_file_status {

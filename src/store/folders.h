@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #define SUMMARY_FILE "summary.json"
+#define LARGEST_SUMMARY_BYTES (256 << 20)
 #define REPORT_FILE "report.html"
 
 /* Makes a new folder and this node's empty recording in it. On NFS it makes no recording, and sets `is_spooled`. */

@@ -91,7 +91,7 @@ char *runs_path_of(const struct settings *settings, const char *source)
     struct newest_runs runs;
     runs_folders_named(&folders, settings, source);
     newest_runs_open(&runs, &folders);
-    /* A folder that has only a summary is no found run. */
+    /* Another program's summary.json is no found run, but may still be read. */
     char *path = xstrdup(text_or(newest_runs_next(&runs), folders.count ? folders.items[0] : source));
     newest_runs_free(&runs);
     name_list_free(&folders);

@@ -1,5 +1,7 @@
 #include "store/runs.h"
 
+#include "base/clock.h"
+#include "base/json.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "model/records.h"
@@ -91,19 +93,34 @@ bool runs_folder_exists(const char *folder)
     return exists;
 }
 
-static struct found_run describe_run(const char *folder)
+static double start_or_change_of(const char *path, double started_unix)
 {
-    struct name_list paths = {0};
-    const char *path = list_recordings(&paths, folder, &(struct error){0}) == 0 ? paths.items[0] : folder;
-    struct records records = recording_peek_run(path);
-    const struct run_record *about = RECORD_ONLY(&records, run);
-    struct found_run run = {xstrdup(folder), xstrdup(text_or(about->directory, "")), about->unix};
     struct stat status;
-    if (isnan(run.started_unix))
-        run.started_unix = stat(path, &status) == 0 ? (double)status.st_mtime : 0;
+    return !isnan(started_unix) ? started_unix : stat(path, &status) == 0 ? (double)status.st_mtime : 0;
+}
+
+static void add_recorded_run(struct found_runs *runs, const char *folder, const char *recording)
+{
+    struct records records = recording_peek_run(recording);
+    const struct run_record *about = RECORD_ONLY(&records, run);
+    *ARRAY_PUSH(*runs) = (struct found_run){xstrdup(folder), xstrdup(text_or(about->directory, "")),
+                                            start_or_change_of(recording, about->unix), .has_recording = true};
     records_free(&records);
-    name_list_free(&paths);
-    return run;
+}
+
+/* Another program's JSON of that name is no run. A damaged summary is one, so that its reader names the damage. */
+static void add_summarized_run(struct found_runs *runs, const char *folder)
+{
+    char *path = runs_child_of(folder, SUMMARY_FILE);
+    struct stat status;
+    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    json_t *summary = is_file && status.st_size <= LARGEST_SUMMARY_BYTES ? json_load_file(path, 0, NULL) : NULL;
+    if (summary ? json_is_object(json_at(summary, "run")) : is_file)
+        *ARRAY_PUSH(*runs) =
+            (struct found_run){xstrdup(folder), xstrdup(json_text_at(summary, "run/directory", "")),
+                               start_or_change_of(path, clock_parse(json_text_at(summary, "run/started", "")))};
+    json_decref(summary);
+    free(path);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -127,22 +144,30 @@ static void free_found_run(struct found_run *run)
 
 static void describe_and_free(struct found_runs *runs, struct name_list *folders)
 {
-    ARRAY_EACH (path, *folders)
-        *ARRAY_PUSH(*runs) = describe_run(*path);
+    ARRAY_EACH (folder, *folders) {
+        struct name_list recordings = {0};
+        bool has_recording = list_recordings(&recordings, *folder, &(struct error){0}) == 0;
+        /* A pending run may just have moved, and its reader then looks again. */
+        if (has_recording || !folder_exists(*folder))
+            add_recorded_run(runs, *folder, has_recording ? recordings.items[0] : *folder);
+        else
+            add_summarized_run(runs, *folder);
+        name_list_free(&recordings);
+    }
     name_list_free(folders);
 }
 
 void runs_add(struct found_runs *runs, const char *folder, int levels)
 {
     struct name_list folders = {0};
-    search(&folders, folder, levels, false);
+    search(&folders, folder, levels, true);
     describe_and_free(runs, &folders);
 }
 
 void runs_find(struct found_runs *runs, const char *folder)
 {
     struct name_list folders = {0};
-    runs_list(&folders, folder, RUN_LEVELS, false);
+    runs_list(&folders, folder, RUN_LEVELS, true);
     describe_and_free(runs, &folders);
     runs_sort(runs);
 }
@@ -206,9 +231,22 @@ static bool lists_a_run(const char *folder, int levels, bool with_summaries)
     return has_runs;
 }
 
+/* A job's folder may hold a copy of a summary beside its runs. */
+static bool is_run_without_recording(const char *folder)
+{
+    struct name_list runs = {0};
+    char *summary = runs_child_of(folder, SUMMARY_FILE);
+    if (file_is_regular(summary))
+        search(&runs, folder, RUN_LEVELS, true);
+    bool is_run = runs.count && text_equal(runs.items[0], folder);
+    name_list_free(&runs);
+    free(summary);
+    return is_run;
+}
+
 bool runs_folder_is_run(const char *folder)
 {
-    return lists_a_run(folder, 0, false);
+    return lists_a_run(folder, 0, false) || is_run_without_recording(folder);
 }
 
 /* A job's last entry is nearly always a run, which spares opening thousands more. */

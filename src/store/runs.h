@@ -11,6 +11,7 @@ struct found_run {
     char *path;
     char *directory; /* The run was started in this folder. */
     double started_unix;
+    bool has_recording; /* Otherwise only its summary was kept. */
 };
 
 struct found_runs {
@@ -20,7 +21,7 @@ struct found_runs {
 
 /* Returns whether it is a folder, or will be one once a pending run arrives. */
 bool runs_folder_exists(const char *folder);
-/* Returns whether the folder itself has a recording. */
+/* Returns whether the folder itself has a recording, or else a summary and no run beneath it. */
 bool runs_folder_is_run(const char *folder);
 /* Joins the two with one slash. The caller frees the result. */
 char *runs_child_of(const char *folder, const char *name);

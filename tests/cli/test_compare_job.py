@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from helpers.comparisons import write_run
+from helpers.comparisons import summary, write_run
 from helpers.harness import wait_until
 from helpers.launches import Rank, working
 
@@ -47,6 +47,26 @@ def test_a_folder_of_one_job_serves_too(jobmeter):
     assert "runs of app" in jobmeter("compare", ".", cwd=jobmeter.folder / "jobmeter-results/app").stdout
     write_run(jobmeter, "a", -1, name="other")
     assert "several jobs, such as app and other" in jobmeter("compare", "jobmeter-results", status=1).stderr
+
+
+def test_runs_of_which_only_the_summary_was_kept_count(jobmeter):
+    job = write_run(jobmeter, "recorded", 0).parent
+    for run_id, year, status in ("z", 2001, 0), ("y", 2024, 0), ("x", 2025, 1):
+        kept = summary({"run/name": "app", "run/id": run_id, "run/exit_code": status})
+        kept["run"]["started"] = f"{year}-01-01T00:00:00Z"
+        (job / run_id).mkdir()
+        (job / run_id / "summary.json").write_text(json.dumps(kept))
+    (job / "foreign").mkdir()
+    (job / "foreign/summary.json").write_text('{"loss": 1}')
+    (job / "summary.json").write_text(json.dumps(kept))
+    (job / "y/report.html").touch()
+    assert chosen(jobmeter, "app") == ("app/recorded", "app/y", [("app/x", "failed with status 1")])
+    assert 'href="jobmeter-results/app/y/report.html"' in jobmeter("compare", "app", "-f", "html").stdout
+    assert [run["id"] for run in json.loads(jobmeter("list", "-f", "json").stdout)] == ["z", "recorded", "y", "x"]
+    assert jobmeter.report("app")["run"]["id"] == jobmeter.report()["run"]["id"] == "x"
+    assert "app/y is one run" in jobmeter("compare", "app/y", status=2).stderr
+    (job / "x/summary.json").write_text("{")
+    assert chosen(jobmeter, "app")[2] == [("app/x", "cannot be read")]
 
 
 def test_too_few_runs_are_an_error(jobmeter):

@@ -107,4 +107,4 @@ def test_the_page_in_firefox(page_url, tmp_path):
         page.goto(page_url)
         assert "run_one_more_step" in page.evaluate("() => document.querySelector('#flame-difference').innerText")
         assert browsers.missing_on_paper(page, page.pdf()) == []
-        assert page.errors() == []
+        assert page.take_errors() == []

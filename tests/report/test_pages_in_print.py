@@ -42,4 +42,5 @@ def test_many_runs_scroll_on_a_phone_and_print_every_tag_and_result(browser, job
     with opened(browser, crowded_sweep(jobmeter), viewport={"width": 390, "height": 740}) as page:
         assert page.locator("thead th").count() >= 14 and faults_in_tabbing(page) == []
         assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert page.locator("tbody th").first.bounding_box()["width"] < 390 / 2
         assert missing_on_paper(page, a4(page)) == [] and too_wide_for_paper(page) == []

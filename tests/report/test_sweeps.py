@@ -101,6 +101,17 @@ def test_numbers_are_equal_only_to_their_last_digit(jobmeter, sweep):
     assert counts == [3] * len(equal) + [1] * len(apart)
 
 
+def test_groups_whose_tags_read_alike_stay_apart(jobmeter, sweep):
+    for tags in {"a": "1", "b": "2"}, {"a": "2"}, {"a": "1,b=2"}:
+        sweep.add(tags)
+    table = jobmeter.report("--group-by", "tag")
+    assert [(run["id"], run["group"]) for run in table["runs"]] == [
+        ("1", "a=1,b=2"),
+        ("2", "a=2"),
+        ("3", "a=1,b=2 (2)"),
+    ]
+
+
 def test_tags_sort_as_exact_numbers(sweep):
     chance = random.Random(1)
     values = [
@@ -154,7 +165,8 @@ def test_csv_keeps_its_columns_and_a_result_keeps_its_digits(jobmeter, sweep):
     run, total = csv.DictReader(io.StringIO(sweep.table("csv")))
     assert list(run).index("gpu_kwh") == 21 and (run["tag:k"], run["succeeded"]) == ("'=1", "true")
     assert float(run["result:loss"]) == 1.2345678901234567e-20 and total["result:loss"] == ""
-    assert "result:loss=partial" in run["quality"] and ">1.235e-20" in sweep.table("text")
+    assert "result:loss=partial" in run["quality"] and "*1.235e-20" in sweep.table("text")
+    assert "A result after * is" in " ".join(sweep.table("text").split()) and ">" not in jobmeter("list").stdout
     assert label(jobmeter.report("jobmeter-results"), "/runs/0/results/0/value") == "partial"
 
 

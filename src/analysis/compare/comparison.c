@@ -8,6 +8,7 @@
 #include "analysis/compare/noise.h"
 #include "analysis/compare/one_mark.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <math.h>
 
@@ -37,10 +38,17 @@ static char *doubt_about(const struct compared_row *row)
     return doubt ? doubt : text_duplicate(row->mismatch);
 }
 
-/* `obstacle` says why the two runs are not comparable, or is NULL. */
-static void fill_row(struct compared_row *row, const struct compared_figure *figure,
-                     const struct summary *const runs[2], const char *mark, const char *obstacle)
+/* A result says how well the job did, on whatever hardware and in whatever time. */
+static char *obstacle_to(const struct compared_figure *figure, const struct summary *const runs[2])
 {
+    bool is_part_of_the_work = figure->place == PLACE_REGION || figure->place == PLACE_COUNT;
+    return is_part_of_the_work ? comparable_marks_obstacle(runs) : comparable_runs_obstacle(runs);
+}
+
+void comparison_make_row(struct compared_row *row, const struct compared_figure *figure,
+                         const struct summary *const runs[2], const char *mark)
+{
+    char *obstacle = obstacle_to(figure, runs);
     text_set(&compared_row_init(row)->key, figure->key);
     compared_value_read(&row->baseline, figure, runs[SIDE_BASELINE], mark);
     compared_value_read(&row->candidate, figure, runs[SIDE_CANDIDATE], mark);
@@ -49,26 +57,34 @@ static void fill_row(struct compared_row *row, const struct compared_figure *fig
     if (!isnan(row->change))
         row->mismatch =
             obstacle ? xstrdup(obstacle) : compared_mismatch(figure, runs[SIDE_BASELINE], runs[SIDE_CANDIDATE], mark);
-    row->doubt = obstacle ? xstrdup(obstacle) : doubt_about(row);
+    row->doubt = obstacle ? obstacle : doubt_about(row);
     noise_judge_row(row, figure, runs, mark);
 }
 
-void comparison_make_row(struct compared_row *row, const struct compared_figure *figure,
-                         const struct summary *const runs[2], const char *mark)
+static void round_value(struct compared_value *side)
 {
-    char *obstacle = mark ? comparable_marks_obstacle(runs) : comparable_runs_obstacle(runs);
-    fill_row(row, figure, runs, mark, obstacle);
-    free(obstacle);
+    double *numbers[] = {&side->value, &side->spread.minimum, &side->spread.maximum, &side->spread.standard_deviation};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        *numbers[i] = round_for_storage(*numbers[i]);
+}
+
+static void make_shown_row(struct compared_row *row, const struct compared_figure *figure,
+                           const struct summary *const runs[2], const char *mark)
+{
+    comparison_make_row(row, figure, runs, mark);
+    if (compared_field(figure)->is_exact)
+        return;
+    round_value(&row->baseline);
+    round_value(&row->candidate);
+    row->change = round_for_storage(row->change);
 }
 
 static void fill_mark(struct compared_mark *mark, const char *name, const struct compared_figure *figures,
                       const struct summary *const runs[2])
 {
-    char *obstacle = comparable_marks_obstacle(runs);
     text_set(&mark->name, name);
     for (const struct compared_figure *figure = figures; figure->key; figure++)
-        fill_row(ARRAY_PUSH(mark->figures), figure, runs, name, obstacle);
-    free(obstacle);
+        make_shown_row(ARRAY_PUSH(mark->figures), figure, runs, name);
 }
 
 /* `marks` is a list of the comparison. It gets A's marks, and then those that only B has. */
@@ -114,10 +130,8 @@ void comparison_make(struct comparison *comparison, const struct summary *const 
     comparison_init(comparison)->schema = COMPARISON_SCHEMA;
     fill_run(&comparison->baseline, runs[SIDE_BASELINE], sources[SIDE_BASELINE]);
     fill_run(&comparison->candidate, runs[SIDE_CANDIDATE], sources[SIDE_CANDIDATE]);
-    char *obstacle = comparable_runs_obstacle(runs);
     for (const struct compared_figure *figure = compared_figures; figure->key; figure++)
-        fill_row(ARRAY_PUSH(comparison->figures), figure, runs, NULL, obstacle);
-    free(obstacle);
+        make_shown_row(ARRAY_PUSH(comparison->figures), figure, runs, NULL);
     differences_fill(comparison, runs);
     compared_findings_fill(&comparison->findings, runs);
     code_changes_fill(&comparison->profile, runs);

@@ -50,13 +50,20 @@ static struct ruling judge_with_rounds(const void *context, int rounds)
     return (struct ruling){CHECK_UNDECIDED, means_agree ? CAUSE_NOISE : CAUSE_CONTENTION};
 }
 
+/* A result gets the digits that tell it from the limit. */
+static struct quantity value_words(const struct limit *limit, double value)
+{
+    return limit->figure->place == PLACE_RESULT ? format_result_beside(value, limit->value)
+                                                : limit_quantity(limit, value);
+}
+
 static void append_reason(struct buffer *out, const struct compared_check *check, const struct question *question)
 {
     const struct limit *limit = question->limit;
-    buffer_add(out, limit_quantity(limit, check->value).text);
+    buffer_add(out, value_words(limit, check->value).text);
     if (check->low < check->high)
-        buffer_printf(out, " (between %s and %s)", limit_quantity(limit, check->low).text,
-                      limit_quantity(limit, check->high).text);
+        buffer_printf(out, " (between %s and %s)", value_words(limit, check->low).text,
+                      value_words(limit, check->high).text);
     /* The value itself may round to the limit. */
     if (check->verdict == CHECK_FAILED)
         buffer_printf(out, ", which is %s too %s", limit_quantity(limit, fabs(check->value - limit->value)).text,

@@ -71,6 +71,12 @@ static void add_group(struct grouping *groups, const char *plain_name, const str
     struct buffer name = {0};
     buffer_add(&name, plain_name);
     append_tags(&name, tags);
+    /* Rows find their group by its name, and the one tag a=1,b\=2 reads like the two tags a=1 and b=2. */
+    size_t plain_size = name.size;
+    for (int copy = 2; text_index_add(&groups->names, buffer_text(&name), groups->count) != groups->count; copy++) {
+        buffer_truncate(&name, plain_size);
+        buffer_printf(&name, " (%d)", copy);
+    }
     group.name = name.size ? xstrdup(name.data) : NULL;
     ARRAY_EACH (tag, *tags)
         tags_set(&group.tags, tag->key, tag->value);
@@ -205,4 +211,5 @@ void grouping_free(struct grouping *groups)
     free(groups->items);
     name_list_free(&groups->keys);
     text_index_free(&groups->places);
+    text_index_free(&groups->names);
 }

@@ -16,13 +16,12 @@ struct grouping {
     struct name_list keys; /* These are the tags of BY_SOME_TAGS. */
     struct group *items;
     size_t count, capacity;
-    struct text_index places;
-    size_t latest; /* It is the place of the group that was last named. */
+    struct text_index places, names; /* They find a group by its values, and by its name. */
+    size_t latest;                   /* It is the place of the group that was last named. */
 };
 
 void grouping_init(struct grouping *groups, const char *group_by);
-/* Returns the name of the run's group, or NULL. Where equal numbers are spelt differently, the first spelling counts.
- */
+/* Returns the name of the run's group, or NULL. Of equal numbers, the first spelling counts. */
 const char *grouping_name_of(struct grouping *groups, const struct summary_run *run);
 /* Adds the run whose group was last named. */
 void grouping_add(struct grouping *groups, const struct totals_run *run, const struct seen_names *results);

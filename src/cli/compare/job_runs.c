@@ -37,7 +37,7 @@ static int check_one_job(const char *folder, const char *job, struct error *err)
     struct name_list runs = {0};
     char *canonical = path_canonical(folder);
     if (!canonical || !text_equal(text_basename(canonical), job))
-        runs_list(&runs, folder, RUN_LEVELS, false);
+        runs_list(&runs, folder, RUN_LEVELS, true);
     int status = 0;
     for (size_t i = 0; i < runs.count && status == 0; i++) {
         char *other = job_of(runs.items[i]);
@@ -100,7 +100,7 @@ static enum job_runs_status choose_in(struct job_runs *job, struct compared_choi
     choice->exists = true;
     choice->job = latest ? job_of(latest) : NULL;
     if (!latest)
-        error_set(err, "there is no recorded run in %s", folders->items[0]);
+        error_set(err, "there is no run in %s", folders->items[0]);
     bool has_chosen = latest && (is_named || check_one_job(source, choice->job, err) == 0) &&
                       choose_latest(job, choice, &runs, latest, is_named, settings, err);
     newest_runs_free(&runs);

@@ -70,8 +70,7 @@ static int read_two_sources(struct sides *sides, struct invocation *invocation, 
     return request->run_id_count && !sides->chosen_by_id ? -1 : 0;
 }
 
-/* Two ids name A and B. One names A, and B is the latest run. If that leaves A open, it is the run before the latest.
- */
+/* Two ids name A and B. One names A, and B is the latest run. Otherwise A is the run before the latest. */
 static int choose_both(struct sides *sides, struct input *input, const struct invocation *invocation,
                        const struct side_request *request, struct error *err)
 {

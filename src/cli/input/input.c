@@ -109,13 +109,21 @@ static int read_file(struct input *input, const char *path, const struct import_
                                                                        : read_text(input, path, log_options, err);
 }
 
+static int read_run(struct input *input, const struct found_run *run, struct error *err)
+{
+    char *summary = runs_child_of(run->path, SUMMARY_FILE);
+    int status = run->has_recording ? list_recordings(&input->recordings, run->path, err)
+                                    : read_summary(input, summary, &(struct import_options){0}, err);
+    if (!input->run.folder)
+        input->run.folder = xstrdup(run->path);
+    free(summary);
+    return status;
+}
+
 static int read_latest(struct input *input, struct found_runs *runs, const char *where, struct error *err)
 {
-    const char *folder = runs->count ? runs->items[runs->count - 1].path : NULL;
-    int status =
-        folder ? list_recordings(&input->recordings, folder, err) : error_set(err, "there is no run in %s", where);
-    if (folder && !input->run.folder)
-        input->run.folder = xstrdup(folder);
+    int status = runs->count ? read_run(input, &runs->items[runs->count - 1], err)
+                             : error_set(err, "there is no run in %s", where);
     runs_free(runs);
     return status;
 }

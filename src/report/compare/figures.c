@@ -5,12 +5,15 @@
 #include "base/text_index.h"
 #include "report/compare/checks.h"
 #include "report/field_words.h"
+#include "report/totals/numbers.h"
 
 #include <math.h>
 #include <stdio.h>
 
 /* Smaller changes get no colour, since runs differ by that much anyway. */
 #define NOTABLE_PERCENT 2.0
+/* A smaller change is 0.0 at one decimal. */
+#define LEAST_SHOWN 0.05
 
 struct figure_table {
     struct view_section *section;
@@ -46,8 +49,22 @@ static char *remarks_of(struct figure_table *table, const struct compared_row *r
     return buffer_take(&remarks);
 }
 
+static char *result_of(const struct compared_value *side, const struct compared_value *other)
+{
+    if (!(side->spread.standard_deviation > 0))
+        return xstrdup(format_result_beside(side->value, other->value).text);
+    struct buffer text = {0};
+    struct number_style style = {0};
+    number_style_see(&style, side->value);
+    number_style_see(&style, other->value);
+    number_append(&text, &style, side->value, side->spread.standard_deviation, NULL);
+    return buffer_take(&text);
+}
+
 static char *value_of(enum unit unit, const struct compared_value *side, const struct compared_value *other)
 {
+    if (unit == UNIT_RESULT)
+        return result_of(side, other);
     double deviation = side->spread.standard_deviation, amount = side->value;
     /* A hundredth of a core is too coarse to show how two small loads differ. */
     unit = unit == UNIT_CORES ? UNIT_NONE : unit;
@@ -62,12 +79,15 @@ static char *change_of(enum unit unit, const struct compared_row *row)
     double change = row->change, percent = row->change_percent;
     if (isnan(change) || change == 0)
         return xstrdup(change == 0 ? "same" : "");
+    /* A percentage says little of a result that is not positive, or that changed only in its last digits. */
+    if (unit == UNIT_RESULT && (row->baseline.value <= 0 || row->candidate.value < 0 || fabs(percent) < LEAST_SHOWN))
+        return xformat("%+.4g", change);
     if (unit == UNIT_PERCENT)
-        return xformat("%+.1f points", fabs(change) < 0.05 ? 0 : change);
+        return xformat("%+.1f points", fabs(change) < LEAST_SHOWN ? 0 : change);
     if (percent >= LARGEST_PERCENT)
         return xformat("%s times", format_number(1 + percent / 100).text);
     return isnan(percent) ? xstrdup("from 0")
-                          : xformat("%+.*f%%", fabs(percent) < 100, fabs(percent) < 0.05 ? 0 : percent);
+                          : xformat("%+.*f%%", fabs(percent) < 100, fabs(percent) < LEAST_SHOWN ? 0 : percent);
 }
 
 static const char *tone_of(const struct compared_figure *figure, const struct compared_row *row)

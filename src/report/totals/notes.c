@@ -67,6 +67,8 @@ static void note_marks(struct buffer *out, const struct totals_view *view)
         has_any = true;
     }
     buffer_add(out, has_any ? "." : "");
+    if (view->shows_partial_result)
+        buffer_add(next_sentence(out), "A result after " PARTIAL_RESULT_MARK " is that of only a part of its run.");
 }
 
 static void note_gaps(struct buffer *out, const struct totals_view *view)

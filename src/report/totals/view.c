@@ -28,8 +28,13 @@ static void append_figure(struct totals_view *view, struct totals_cell *cell, st
         append_unknown(view, &cell->text);
         return;
     }
-    view->shows_quality[figure.quality] = true;
-    buffer_add(&cell->text, quality_mark(figure.quality));
+    if (figure.quality == QUALITY_PARTIAL && cell->column->kind == COLUMN_RESULT) {
+        view->shows_partial_result = true;
+        buffer_add(&cell->text, PARTIAL_RESULT_MARK);
+    } else {
+        view->shows_quality[figure.quality] = true;
+        buffer_add(&cell->text, quality_mark(figure.quality));
+    }
     number_append(&cell->text, &cell->column->style, figure.value, deviation, currency);
 }
 

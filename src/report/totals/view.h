@@ -3,6 +3,9 @@
 
 #include "report/totals/columns.h"
 
+/* The usual mark of a partial figure means "at least", and a result may as well be too high. */
+#define PARTIAL_RESULT_MARK "*"
+
 enum totals_line_kind {
     TOTALS_HEADINGS,
     TOTALS_RUN,
@@ -28,7 +31,7 @@ struct totals_view {
     struct totals_columns columns;
     struct totals_line line;
     size_t lines, runs, groups, runs_in_group; /* These count what it has given. */
-    bool shows_quality[QUALITY_UNAVAILABLE + 1], shows_mean_of_runs;
+    bool shows_quality[QUALITY_UNAVAILABLE + 1], shows_partial_result, shows_mean_of_runs;
 };
 
 /* The lines have all columns at first. */
