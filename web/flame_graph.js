@@ -217,7 +217,11 @@ class FlameGraph {
 
   highlight() {
     const text = this.search.value.toLowerCase();
-    const holdsText = ({ name, source }) => name.toLowerCase().includes(text) || source.toLowerCase().includes(text);
+    /* Findings name a place as FILE:LINE. */
+    const [, file, line] = /^(.+):(\d+)$/.exec(text) ?? [];
+    const atLine = new Set(line ? this.tree.stacks.filter((stack) => stack[2] === Number(line)).map((stack) => stack[1]) : []);
+    const holdsText = ({ name, source }, index) => name.toLowerCase().includes(text) || source.toLowerCase().includes(text) ||
+      (atLine.has(index) && source.toLowerCase().endsWith(file));
     const frames = new Set(text ? this.tree.frames.filter(this.picked ?? holdsText) : []);
     this.groups.classed("found", ({ data }) => frames.has(data.box.frame));
     this.found.value = "";

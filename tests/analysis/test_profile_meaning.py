@@ -81,6 +81,15 @@ def test_a_library_beside_python_is_installed(jobmeter):
     assert [row["function"] for row in functions if row["own"]] == ["mine"]
 
 
+@pytest.mark.parametrize(
+    ("script", "hottest"),
+    [("/data/p/../v/bin/black", "format_str"), ("/data/v/bin/job.py", "<module>"), ("/data/p/bin/job", "<module>")],
+)
+def test_the_script_that_pip_writes_for_a_command_is_installed(jobmeter, script, hottest):
+    stack = Frame("<module>", script), Frame("format_str", "/data/v/lib/python3.12/site-packages/black/lines.py")
+    assert summary_of(jobmeter, {Activity(stack): 1})["hotspots"][0]["function"] == hottest
+
+
 def library(name):
     return lambda function="": native(function, f"/usr/lib/{name}")
 

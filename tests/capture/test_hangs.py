@@ -51,6 +51,8 @@ def read_until(process, words):
         costly("two_locks_and_a_heartbeat", "two_locks", "lock", False, ""),
         costly("dead_worker", "dead_worker", "pipe", False, "exitcode"),
         costly("killed_pool_worker", "killed_pool_worker", "lock", False, "ProcessPoolExecutor"),
+        costly("join_before_get", "join_before_get", "child", True, "before join()"),
+        costly("join_before_two_gets", "join_before_get", "child", False, ""),
         costly("file_lock", "file_lock", "child", True, ""),
         costly("silent_peer", "silent_peer", "network", False, "timeout"),
     ],

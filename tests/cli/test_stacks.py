@@ -57,7 +57,7 @@ def hung_launch(folder, nodes):
 
 def test_the_odd_rank_comes_first_and_idle_threads_get_a_line(jobmeter, tmp_path):
     heading, *lines = jobmeter("stacks", hung_launch(tmp_path, 2)).stdout.splitlines()
-    assert heading.startswith("app/1 (complete): 8 threads, last sampled ")
+    assert heading.startswith("app/1 (ended): 8 threads, last sampled ")
     assert lines == [
         "The innermost frame comes first, and > marks your own code.",
         "",

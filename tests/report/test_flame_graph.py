@@ -109,7 +109,9 @@ def test_a_search_counts_recursion_once_and_takes_no_pattern(show):
     assert found(page) == ["merge", "merge"] and words(page, "found") == "“MERG”: 15 s, 50%."
     search(page, "gzip.py")
     assert found(page) == ["read"]
-    for text in ".*", "(", "<b>":
+    search(page, "job.py:12")
+    assert found(page) == ["load"]
+    for text in ".*", "(", "<b>", "job.py:13":
         search(page, text)
         assert found(page) == [] and words(page, "found") == f"“{text}”: not found here."
     search(page, "[pipe")

@@ -76,6 +76,22 @@ def killed_pool_worker():
         pool.map(die, [0])  # killed_pool_worker
 
 
+def put_much(queues):
+    for results in queues:
+        results.put(bytes(1_000_000))
+
+
+def join_before_get(count=1):
+    queues = [multiprocessing.Queue() for _ in range(count)]
+    worker = multiprocessing.Process(target=put_much, args=[queues])
+    worker.start()
+    worker.join()  # join_before_get
+
+
+def join_before_two_gets():
+    join_before_get(2)
+
+
 def file_lock():
     with open("model.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

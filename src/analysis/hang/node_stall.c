@@ -196,9 +196,11 @@ static enum waiter_weight count_blocked(struct node_judge *judge, struct stall *
     bool is_link = thread->wait.kind == WAIT_CHILD || (thread->holder && thread->wait.kind != WAIT_NETWORK);
     bool is_idle = !leads && waits_for_any_thread(thread) && !thread->takes_lock && !*thread->wait.target;
     bool is_download = thread->place.is_worker && thread->wait.kind == WAIT_NETWORK;
-    if (!thread->is_in_cycle && !thread->is_own && !is_download && (!leads || is_link))
+    /* A thread that cannot write has work in hand, even if it is a library's, as a queue's feeder is. */
+    bool fills_pipe = thread->wait.kind == WAIT_PIPE && thread->activity->flags & ACTIVITY_WRITES;
+    if (!thread->is_in_cycle && !thread->is_own && !is_download && !fills_pipe && (!leads || is_link))
         return WAITER_UNLISTED;
-    is_idle |= !leads && thread->wait.kind == WAIT_PIPE;
+    is_idle = !fills_pipe && (is_idle || (!leads && thread->wait.kind == WAIT_PIPE));
     if (thread->wait.kind != WAIT_CHILD || thread->is_in_cycle)
         ++*(is_idle ? &stall->idle : &stall->blocked);
     stall->outside_calls += thread->wait.kind != WAIT_CHILD && is_rank_outside_call(judge, thread);

@@ -64,6 +64,29 @@ static bool takes_lock(const struct profile_dictionary *dictionary, const struct
            matches_any(frame_names(dictionary, thread->place.callee).function, LOCKING_CALLS);
 }
 
+static bool joins_a_thread(const struct profile_dictionary *dictionary, const struct judged_thread *thread)
+{
+    for (profile_id stack = thread->activity->stack; stack; stack = profile_stack(dictionary, stack)->caller) {
+        struct frame_names frame = frame_names(dictionary, profile_stack(dictionary, stack)->frame);
+        if (matches_any(frame.function, "join|Thread.join") && matches_any(frame.file, "*/threading.py"))
+            return true;
+    }
+    return false;
+}
+
+/* Python does not show which thread is joined, but in a process of two it can only be the other. */
+static void find_joined_thread(struct thread_roles *roles, struct judged_thread *thread)
+{
+    if (thread->role != HANG_ROLE_BLOCKED || thread->wait.kind != WAIT_LOCK || thread->holder ||
+        !joins_a_thread(roles->dictionary, thread))
+        return;
+    size_t others = 0;
+    ARRAY_EACH (other, roles->threads)
+        if (other != thread && other->thread->pid == thread->thread->pid &&
+            observed_is_alive(roles->observation, other->observed))
+            thread->holder = others++ ? NULL : other;
+}
+
 static struct judged_thread *awaited_by(const struct judged_thread *thread)
 {
     return thread->role == HANG_ROLE_BLOCKED ? thread->holder : NULL;
@@ -110,6 +133,8 @@ void thread_roles_make(struct thread_roles *roles, const struct observation *obs
         thread->spins = thread->role == HANG_ROLE_IN_CALL &&
                         (activity->wait == WAIT_NONE || activity->wait == WAIT_SLEEP || thread->wait.kind == WAIT_GPU);
     }
+    ARRAY_EACH (thread, roles->threads)
+        find_joined_thread(roles, thread);
     mark_cycles(roles);
 }
 

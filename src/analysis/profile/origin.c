@@ -88,12 +88,27 @@ void find_python_prefixes(const struct profile_dictionary *dictionary, struct na
     for (profile_id id = 1; id <= item_set_size(&dictionary->frames) && prefixes->count < MAX_PREFIXES; id++) {
         struct frame_names frame = frame_names(dictionary, id);
         const char *path = frame.is_python ? frame.file : frame.module, *end = strstr(path, "/lib/python3");
-        if (!end || strstr(end, "-packages/"))
+        if (!end)
             continue;
-        char *prefix = xformat("%.*s/", (int)(end - path), path);
+        char *prefix = xformat("%.*s/%s", (int)(end - path), path, strstr(end, "-packages/") ? "bin/" : "");
         name_list_add_once(prefixes, prefix);
         free(prefix);
     }
+}
+
+/* pip writes such a script for each command of a package. Its path is as it was typed, perhaps with "..", so only the
+ * name of the environment's folder is compared. */
+static bool is_entry_script(const char *file, const struct name_list *prefixes)
+{
+    const char *name = text_basename(file);
+    ARRAY_EACH (prefix, *prefixes) {
+        if (!text_ends_with(*prefix, "/bin/") || text_ends_with(name, ".py"))
+            continue;
+        const char *folder = memrchr(*prefix, '/', strlen(*prefix) - strlen("/bin/"));
+        if (folder && (size_t)(name - file) >= strlen(folder) && text_starts_with(name - strlen(folder), folder))
+            return true;
+    }
+    return false;
 }
 
 static bool is_beside_python(const char *module, const struct name_list *prefixes)
@@ -127,7 +142,7 @@ static bool is_go_standard(struct frame_names frame)
 enum origin origin_of(struct frame_names frame, const struct name_list *python_prefixes)
 {
     if (frame.is_python)
-        return origin_of_python(frame);
+        return is_entry_script(frame.file, python_prefixes) ? ORIGIN_PYTHON_WRAPPER : origin_of_python(frame);
     const char *name = text_basename(frame.module);
     if (matches_any(frame.function, START_UP_FUNCTIONS) || (!*frame.function && is_in_c_library(frame)))
         return ORIGIN_START_UP;

@@ -29,7 +29,8 @@ struct frame_names {
 
 struct frame_names frame_names(const struct profile_dictionary *dictionary, profile_id frame);
 /* Adds the folder in which each Python of the profile is installed, with a slash at its end. That can be any folder,
- * and a conda environment has all its other libraries there too. */
+ * and a conda environment has all its other libraries there too. For installed packages, adds the bin folder of their
+ * environment. */
 void find_python_prefixes(const struct profile_dictionary *dictionary, struct name_list *prefixes);
 enum origin origin_of(struct frame_names frame, const struct name_list *python_prefixes);
 /* Returns whether a thread or process that was started for some work begins here. In a forked process, the frames

@@ -144,7 +144,7 @@ static void write_heading(struct page *page)
         buffer_printf(&page->line, "Process %d%s", listing->pid, listing->name ? ", as recorded in " : "");
     if (listing->name)
         buffer_printf(&page->line, "%s/%s (%s)", listing->name, text_or(listing->id, "?"),
-                      text_or(run_state_name(listing->state), "unknown"));
+                      listing->state == RUN_COMPLETE ? "ended" : text_or(run_state_name(listing->state), "unknown"));
     if (listing->round > 0)
         buffer_printf(&page->line, ", round %d", listing->round);
     buffer_printf(&page->line, "%s%zu thread%s, %ssampled ", page->line.size ? ": " : "", threads, PLURAL(threads),
