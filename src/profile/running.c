@@ -18,6 +18,15 @@
 /* A Python line whose last so many native stacks showed no extension gets only one in as many. */
 #define EMPTY_STACKS_TO_SPARE 12
 
+/* A thread that is ready to run in one of these has just woken, and will be in its next call before a sample comes. */
+static bool is_in_built_in_wait(const struct sample *sample)
+{
+    static const char *const files[] = {"<built-in time>", "<built-in _thread>", "<built-in _queue>", "<built-in select>", NULL};
+    const struct profile_dictionary *items = &sample->sampler->builder.dictionary.items;
+    profile_id frame = profile_stack(items, sample->activity.stack)->frame;
+    return text_is_one_of(profile_text(items, profile_frame(items, frame)->file), files);
+}
+
 static uint8_t *count_of_empty_stacks(struct sampler *sampler, profile_id stack)
 {
     const struct profile_dictionary *items = &sampler->builder.dictionary.items;
@@ -32,7 +41,7 @@ static uint8_t *count_of_empty_stacks(struct sampler *sampler, profile_id stack)
 /* A thread that is off its CPU stands still too, so on a busy machine plain bytecode looks like an extension. */
 static bool may_be_in_extension(const struct sample *sample)
 {
-    if (!python_is_at_same_instruction(sample->process->python, sample->thread->tid))
+    if (is_in_built_in_wait(sample) || !python_is_at_same_instruction(sample->process->python, sample->thread->tid))
         return false;
     uint8_t *empty = count_of_empty_stacks(sample->sampler, sample->activity.stack);
     if (*empty >= EMPTY_STACKS_TO_SPARE && ++*empty == 2 * EMPTY_STACKS_TO_SPARE)

@@ -19,6 +19,16 @@ static bool is_due(const struct recorded_result *recorded, double value, const s
     return has_changed && (sensing->moment == MOMENT_FINAL || sensing->now >= recorded->next_write);
 }
 
+/* A caller that is held up while it names a result lets another give that name a later place, which no further call
+ * finds. */
+static bool is_first_of_its_name(const struct mark_results *results, size_t index, uint64_t key)
+{
+    for (size_t earlier = 0; earlier < index; earlier++)
+        if (atomic_load(&results->keys[earlier]) == key)
+            return false;
+    return true;
+}
+
 static void write_result(const struct mark_results *results, size_t index, double value, struct sensing *sensing)
 {
     char name[MARK_LONG_NAME_SIZE] = "";
@@ -40,7 +50,7 @@ void mark_results_read(struct recorded_results *recorded, const struct mark_resu
             *ARRAY_PUSH(*recorded) = (struct recorded_result){0};
         struct recorded_result *result = &recorded->items[index];
         double value = mark_load_double(&results->values[index]);
-        if (mark_kind_of(key) != MARK_RESULT || !is_due(result, value, sensing))
+        if (mark_kind_of(key) != MARK_RESULT || !is_due(result, value, sensing) || !is_first_of_its_name(results, index, key))
             continue;
         write_result(results, index, value, sensing);
         result->value = value;

@@ -20,7 +20,7 @@ from helpers.described_code import (
     worker_thread,
     write_job,
 )
-from helpers.synthetic import Activity, Thread, native
+from helpers.synthetic import Activity, Frame, Thread, native
 
 SHELL = Thread(program="sh")
 
@@ -273,6 +273,18 @@ def test_threads_that_fill_the_cores_are_not_held_back_by_the_gil(jobmeter):
     threads = {worker_thread(number): turns for number in range(16)}
     found = findings(jobmeter, {MAIN: {AWAITS_POOL: 1}} | threads, cores=2, busy=2, queued=dict.fromkeys(threads, 0.75))
     assert found and "gil_contended" not in [finding["id"] for finding in found]
+
+
+@pytest.mark.parametrize("is_one_pool", [False, True])
+def test_a_pool_that_starts_once_is_not_many_short_processes(jobmeter, is_one_pool):
+    imports = Activity((Frame("_find_and_load", "<frozen importlib._bootstrap>", 1176),))
+
+    def second(time):
+        workers = [worker_process(number + (0 if is_one_pool else 10 * time), "python") for number in range(8)]
+        return {MAIN: {AWAITS_POOL: 1}} | dict.fromkeys(workers, {imports: 1})
+
+    found = [finding["id"] for finding in findings(jobmeter, second, cores=8, busy=8)]
+    assert ("short_processes" in found) != is_one_pool
 
 
 @pytest.mark.parametrize(("at_once", "severity"), [(1, "warning"), (2, "info")])

@@ -1,5 +1,6 @@
 """Leaks, the code that makes them, and jobs that only load their data."""
 
+import re
 import sys
 
 import pytest
@@ -57,6 +58,18 @@ def test_advice_fits_the_library(jobmeter):
     forward = doing(own("train", 7), Frame("Linear.forward", f"{PACKAGES}/torch/nn/modules/linear.py", 125))
     summary = described(jobmeter, lambda _: {forward: 1, forward._replace(flags=TOUCHES_MEMORY): 0})
     assert summary["findings"][0]["id"] == "memory_growth" and "loss.item()" in summary["findings"][0]["advice"]
+
+
+def test_what_imports_take_is_no_leak(jobmeter):
+    loader = Frame("_find_and_load", "<frozen importlib._bootstrap>", 1176)
+    imports = doing(loader, Frame("<module>", f"{PACKAGES}/torch/nn/functional.py", 5))
+    assert not finding_of(described(jobmeter, lambda _: {imports: 1, imports._replace(flags=TOUCHES_MEMORY): 0}))
+
+
+def test_the_level_is_one_that_the_job_reached(jobmeter):
+    summary = described(jobmeter, lambda _: LEAKS, cpu(1) | memory(lambda t: 20 * MIB + min(t, 3 + t / 2) * 50 * MIB))
+    level = float(re.search(r"to ([\d.]+) MiB", finding_of(summary)["summary"])[1])
+    assert level == pytest.approx(summary["job"]["peak_memory_bytes"] / MIB, abs=1)
 
 
 @pytest.mark.parametrize(

@@ -369,3 +369,19 @@ def test_attach_takes_the_checkout_of_its_process(checkout):
     with subprocess.Popen(["cat"], cwd=checkout.top, env=jobmeter.env, stdin=subprocess.PIPE) as target:
         folder = jobmeter("attach", "--duration", 0.01, target.pid, cwd=jobmeter.home).stdout.strip()
     assert jobmeter.report(folder, cwd=jobmeter.home)["run"]["git"]["commit"] == checkout.sh("git rev-parse HEAD")
+
+
+@pytest.mark.costly
+def test_a_git_that_loses_its_parent_is_not_counted_as_the_jobs(checkout):
+    jobmeter = checkout.jobmeter
+    # The index then has no sizes, so git reads the whole file.
+    checkout.make("rm .git/index; git read-tree HEAD; truncate -s 8G b.py")
+    process = jobmeter.start("run", "sh", "-c", "echo started; cat", stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "started\n"
+    check = jobmeter.pid_of("jobmeter-git")
+    git = wait_until(lambda: Path(f"/proc/{check}/task/{check}/children").read_text().strip())
+    wait_until(lambda: int(Path(f"/proc/{git}/schedstat").read_text().split()[0]) > 0.2e9)
+    os.kill(check, 9)
+    wait_until(lambda: not Path(f"/proc/{git}").exists())
+    process.communicate(timeout=60)
+    assert jobmeter.report()["job"]["cpu_seconds"] < 0.1

@@ -15,7 +15,7 @@ else()
     set(engine ${archive} stdc++)
 endif()
 
-add_executable(fuzz main.c mutate.c scratch.c files.c readers.c profile_blocks.c kernel.c replies.c python.c)
+add_executable(fuzz main.c mutate.c scratch.c files.c git.c readers.c profile_blocks.c kernel.c replies.c python.c)
 target_link_libraries(fuzz PRIVATE jobmeter_core ${engine})
 if(HDF5_FOUND)
     set(hdf5 ${PROJECT_SOURCE_DIR}/src/libexec/hdf5)

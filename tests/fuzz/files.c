@@ -8,6 +8,7 @@
 #include "compat/perun/files/writers.h"
 #include "compat/perun/ini.h"
 #include "fuzz.h"
+#include "report/flame/flame.h"
 
 static void write_formats(const struct report *report)
 {
@@ -28,7 +29,10 @@ static bool report_on(const char *source)
     bool is_read = accepted(input_read(&input, (char *[]){(char *)source}, 1, &settings, &err), &err);
     if (is_read) {
         struct report report = input_report(&input);
+        struct buffer difference = {0};
         write_formats(&report);
+        flame_append_difference(&difference, (struct report[]){report, report});
+        buffer_free(&difference);
     }
     input_free(&input);
     settings_free(&settings);

@@ -18,6 +18,7 @@ bool fuzz_pickle(const struct buffer *input);
 bool fuzz_perun_json(const struct buffer *input);
 bool fuzz_settings(const struct buffer *input);
 bool fuzz_perun_ini(const struct buffer *input);
+bool fuzz_git(const struct buffer *input);
 bool fuzz_hdf5(const struct buffer *input);
 bool fuzz_kernel(const struct buffer *input);
 bool fuzz_kernel_line(const struct buffer *input);

@@ -31,6 +31,7 @@ static const struct target {
 #endif
     {"settings", fuzz_settings},
     {"perun_ini", fuzz_perun_ini},
+    {"git", fuzz_git},
     {"kernel", fuzz_kernel},
     {"kernel_line", fuzz_kernel_line},
     {"python", fuzz_python},

@@ -55,6 +55,26 @@ TYPED["gpu_log"] += [
         for i in range(8)
     ),
 ]
+COMMIT = "5f" * 20
+JOBS_OWN_RECORDS = [
+    {"record": "git", "id": "", "commit": COMMIT, "reason": "git is not installed"},
+    {"record": "variables", "id": "", "values": {"OMP_NUM_THREADS": "4"}},
+    {"record": "result", "id": "0/loss", "value": 0.25},
+    {"record": "result", "id": "0/norm", "is_infinite": True},
+    {"record": "counted_in", "id": "0/rows", "regions": ["load"]},
+    {"record": "outlived", "id": "0", "count": 1, "processes": [{"pid": 7, "name": "tail", "cpu_seconds": 0.1}]},
+]
+GIT_CONFIG = '[core]\n\tbare = false # note\n\tfileMode\n\tattributesFile = "~/a;b"\n[extensions] objectFormat = sha1\n'
+CHECKOUTS = [
+    {".git/HEAD": "ref: refs/heads/main\n", ".git/refs/heads/main": COMMIT, ".git/config": GIT_CONFIG},
+    {
+        ".git": "gitdir: main/worktrees/a\n",
+        "main/worktrees/a/HEAD": "ref: refs/heads/a\n",
+        "main/worktrees/a/commondir": "../..\n",
+        "main/worktrees/a/config.worktree": GIT_CONFIG,
+        "main/packed-refs": f"# pack-refs with: peeled\n{COMMIT} refs/tags/v1\n^{COMMIT}\n{COMMIT} refs/heads/a\n",
+    },
+]
 
 
 def as_bytes(content):
@@ -92,9 +112,9 @@ def write_runs(folder):
     }
     nodes = {"n1": {"ranks": [Rank(0, marked), Rank(1, working())], "signals": meters}, "n2": [Rank(2, marked, 5)]}
     write_launch(folder / "ranks", nodes, {"world_size": 4, "nodes": 3, "hosts": "n[1-3]"}, seconds=12)
-    write_node(folder / "slurm", "n1", [Rank(0, marked)], meters, 12, about=slurm, records=[asked])
+    write_node(folder / "slurm", "n1", [Rank(0, marked)], meters, 12, about=slurm, records=[asked, *JOBS_OWN_RECORDS])
     for number in 1, 2:
-        write_node(folder / "rounds", "n1", [Rank(0, marked)], seconds=3, about={"round": number})
+        write_node(folder / "rounds", "n1", [Rank(0, marked)], seconds=3, about={"round": number}, records=JOBS_OWN_RECORDS)
     return [folder / name for name in ("ranks", "slurm", "rounds")]
 
 
@@ -169,6 +189,7 @@ def write_seeds(folder):
     rows = [codecarbon_files.row(0, 5), codecarbon_files.row(0, 9, task_name="a"), codecarbon_files.row(1, pue=1.5)]
     seeds["gpu_log"] = [*seeds["gpu_log"], *(codecarbon_files.text(rows, version) for version in ("3.2", "tasks"))]
     seeds["profile"] = [b"\xf7JMR".join(profile_payloads())]
+    seeds["git"] = [parts(files) for files in CHECKOUTS]
     seeds["python"] = fuzz_python_seeds.images()
     seeds["prometheus"] = [prometheus_answer()]
     seeds["kernel"] = [b"".join(parts(tree(n) | {"sample": ""}) for n in (1, 2)) for tree in fuzz_kernel_seeds.TREES]

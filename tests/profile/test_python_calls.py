@@ -1,6 +1,7 @@
 """The names of the C functions that Python calls, on every interpreter that is installed."""
 
 import collections
+import os
 import re
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 from helpers import interpreters
 from helpers.harness import ROOT
 from helpers.interpreters import each
-from helpers.native_programs import Job
+from helpers.native_programs import Job, skip_without_perf
 
 WORKLOADS = ROOT / "tests/workloads/python"
 WAITS = r"\[(sleep|lock|pipe|network)"
@@ -87,3 +88,33 @@ def test_the_table_of_opcodes_agrees_with_the_interpreter(interpreter):
     entry = subprocess.check_output([sys.executable, script, interpreter.path], text=True).split("\n", 1)[1]
     assert f".minor = {interpreter.version[1]}," in entry
     assert entry in (ROOT / "src/profile/python/opcodes.inc").read_text()
+
+
+WAKES = """
+import select, threading, time, zlib
+data, lock = bytes(range(256)) * 100, threading.Lock()
+lock.acquire()
+for _ in range(700):
+    time.sleep(0.001)
+    zlib.compress(data)
+    lock.acquire(timeout=0.001)
+    zlib.compress(data)
+    select.select([], [], [], 0.001)
+    zlib.compress(data)
+"""
+
+
+@pytest.mark.costly
+def test_a_thread_that_has_just_woken_does_not_have_its_next_call_beneath_the_wait(jobmeter):
+    skip_without_perf()
+    (jobmeter.folder / "wakes.py").write_text(WAKES)
+    # With a rival for its CPU, a thread that has woken is not yet running.
+    on_one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0))), "nice", "-n", "5"]
+    with subprocess.Popen([*on_one_cpu, "sh", "-c", "while :; do :; done"]) as rival:
+        try:
+            jobmeter.record(*on_one_cpu, sys.executable, "wakes.py")
+        finally:
+            rival.kill()
+    stacks = jobmeter("report", "--format", "folded").stdout
+    beneath = re.findall(r"<built-in (?:time|_thread|select)>\);(.)", stacks)
+    assert set(beneath) == {"["}

@@ -54,7 +54,8 @@ static bool find_growth(struct growth *growth, const struct node_evidence *seen)
     for (int i = 1; i < PARTS; i++)
         floors[i] = needed_between(seen, from + i * width, from + (i + 0.8) * width).minimum;
     double first = floors[1], last = floors[PARTS - 1], mean_step = (last - first) / (PARTS - 2);
-    *growth = (struct growth){from + width, to, first, last, mean_step / width, last + mean_step};
+    double level = fmin(last + mean_step, needed_between(seen, from, to).maximum);
+    *growth = (struct growth){from + width, to, first, last, mean_step / width, level};
     for (int i = 2; i < PARTS; i++)
         if (!(floors[i] - floors[i - 1] >= 0.4 * mean_step))
             return false;
@@ -120,6 +121,11 @@ void find_memory_growth(struct node_evidence *seen)
     double seconds_left = fmax(limit - growth.level, 0) / growth.rate;
     struct growth_code code;
     growth_code_between(&code, seen, growth.from, growth.to);
+    /* A module is loaded only once, so this growth ends by itself. */
+    if (code.chief && code.chief->is_import) {
+        code_places_free(&code.places);
+        return;
+    }
     struct finding *finding = finding_add(seen, "Memory grew steadily, by %s a minute, to %s.",
                                           format_bytes(60 * growth.rate).text, format_bytes(growth.level).text);
     finding_add_growth_code(finding, &code, "the new memory");

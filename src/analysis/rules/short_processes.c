@@ -56,6 +56,13 @@ static bool is_brief(const struct program *program)
            program->seconds <= BRIEF_SECONDS * program->processes;
 }
 
+/* The workers of a pool start together and stay, so only a job that replaces its processes has many that are short. */
+static bool is_started_often(const struct starts *starts, const struct program *program)
+{
+    return program->processes >= MIN_PROCESSES &&
+           share_of_run(starts->seen, program->seconds / program->processes) < MIN_SHARE;
+}
+
 static bool is_start(struct starts *starts, const struct path_step *step)
 {
     const struct total_meaning *end = step->end;
@@ -74,7 +81,7 @@ static bool is_start(struct starts *starts, const struct path_step *step)
         return true;
     bool has_no_python = !end->place.frame || end->place.origin <= ORIGIN_SYSTEM;
     bool is_python = text_starts_with(total_program(&starts->seen->path, end), "python");
-    if (!is_root && is_python && program->processes >= MIN_PROCESSES &&
+    if (!is_root && is_python && is_started_often(starts, program) &&
         (has_no_python || signs_in_total(&starts->starts_python, end)))
         return true;
     return end->role == ROLE_RUNS && !end->place.is_worker && signs_in_total(&starts->starts_process, end);

@@ -10,6 +10,9 @@
 #define NOTABLE_SHARE 0.1
 #define NOTABLE_BYTES (32 * MIB)
 #define NOTABLE_BYTES_OF_ENDED (64 * MIB)
+/* An attached job's growth is a figure too, and can be far less than its size. */
+#define NOTABLE_SHARE_OF_GROWTH 0.05
+#define NOTABLE_BYTES_OF_GROWTH (2 * MIB)
 /* Where the cgroup's mark has risen by more than this allows, it was not the job's doing alone. */
 #define BOUND_SLACK 1.1
 #define QUIET_CGROUP_SECONDS 0.95
@@ -53,10 +56,11 @@ static double spare_huge_bytes(struct peak_sources *sources, double now)
     return sources->spare_huge;
 }
 
-/* The share is of the growth, which can be far less than an attached job's size. */
 static bool is_notable(const struct brief_peaks *peaks, double bytes, double known)
 {
-    return bytes > known + fmax(NOTABLE_SHARE * (known - peaks->start_bytes), NOTABLE_BYTES);
+    if (peaks->start_bytes > 0)
+        return bytes > known + fmax(NOTABLE_SHARE_OF_GROWTH * (known - peaks->start_bytes), NOTABLE_BYTES_OF_GROWTH);
+    return bytes > known + fmax(NOTABLE_SHARE * known, NOTABLE_BYTES);
 }
 
 struct bounds {
@@ -126,7 +130,7 @@ static void add_ended(struct brief_peaks *peaks, const struct memory_interval *i
 void brief_peaks_add(struct brief_peaks *peaks, const struct memory_interval *interval, struct peak_sample sample,
                      struct peak_sources *sources)
 {
-    if (sample.is_baseline)
+    if (sample.begins_attachment)
         peaks->start_bytes = sample.bytes;
     peaks->largest_sampled = fmax(peaks->largest_sampled, sample.bytes);
     peaks->largest_process = fmax(peaks->largest_process, interval->largest);

@@ -21,7 +21,7 @@ struct peak_sample {
     double now, bytes;
     double unseen_processes; /* At most so many began and ended in the interval. */
     double job_faults;       /* These are the whole node's since the start, or NAN for one rank of several. */
-    bool is_baseline;
+    bool begins_attachment;
 };
 
 /* Processes that have ended may have made this peak. */

@@ -170,6 +170,11 @@ static void publish_living(const struct job_state *state, struct job_ends *ends)
         ends->written_bytes += rank->use.total.of[USAGE_TOTAL_WRITTEN];
 }
 
+static bool begins_attachment(const struct sensing *sensing)
+{
+    return sensing->moment == MOMENT_BASELINE && sensing->job->kind == JOB_ATTACHED;
+}
+
 static void add_brief_peaks(struct job_state *state, const struct sensing *sensing, bool has_levels)
 {
     struct process_tree *tree = &state->tree;
@@ -187,7 +192,7 @@ static void add_brief_peaks(struct job_state *state, const struct sensing *sensi
         sensing->readings->job_ends.bytes += interval.ended_children_resident;
         sensing->readings->job_ends.intervals += interval.any_child_ended;
         sample.bytes = bytes_left(rank->resident_memory.bytes, tree_processes_of(tree, rank->use.place));
-        sample.is_baseline = own.moment == MOMENT_BASELINE;
+        sample.begins_attachment = begins_attachment(&own);
         if (sensing->ranks)
             brief_peaks_add(&rank->brief_peaks, &interval, sample, &state->peak_sources);
     }
@@ -196,7 +201,7 @@ static void add_brief_peaks(struct job_state *state, const struct sensing *sensi
     sample.bytes =
         bytes_left(state->resident_memory.bytes, (struct process_span){tree->processes.items, tree->processes.count});
     sample.job_faults = job_faults(state);
-    sample.is_baseline = sensing->moment == MOMENT_BASELINE;
+    sample.begins_attachment = begins_attachment(sensing);
     brief_peaks_add(&state->brief_peaks, &state->interval, sample, &state->peak_sources);
     state->interval = (struct memory_interval){0};
     tree->unmatched_pids = 0;

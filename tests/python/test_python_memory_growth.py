@@ -33,12 +33,31 @@ def test_growth_of_a_block(python, jobmeter, held, size):
     growth = {name: summary["job"]["memory_growth_bytes"] / MIB for name, summary in summaries.items()}
     for name, truth in {"kept": size, "freed": size, "shrunk": 0, "empty": 0}.items():
         assert (growth[name], label(summaries[name], GROWTH)) == (pytest.approx(truth, abs=4), "measured"), name
-    # On a busy machine the polls can miss the top, and the manual promises a label from 32 MiB on.
+    # On a busy machine the polls can miss the top.
     missed = size - growth["below an earlier peak"]
-    assert -4 < missed < 32 or label(summaries["below an earlier peak"], GROWTH) == "partial"
+    assert abs(missed) < max(4, size / 20) or label(summaries["below an earlier peak"], GROWTH) == "partial"
     folders = [summaries[name]["run"]["folder"] for name in ("empty", "kept")]
     assert re.search(r"at peak \(a growth of [\d.]+ MiB\)", jobmeter("report", folders[1]).stdout)
     assert re.search(r"Memory growth .* [\d.]+ MiB", jobmeter("compare", *folders).stdout)
+
+
+BELOW_A_MARK = """
+    b"x" * (100 << 20)
+    summaries = []
+    for _ in range(8):
+        with jobmeter.measure(quiet=True, interval=60, profile="off") as run:
+            b"x" * (30 << 20)
+        summaries.append(run.summary)
+    tell(summaries)
+"""
+
+
+@pytest.mark.costly
+def test_a_small_peak_that_the_polls_miss_is_labelled(python, jobmeter):
+    # Otherwise the allocator keeps the memory for the next block.
+    jobmeter.env["MALLOC_MMAP_THRESHOLD_"] = str(MIB)
+    for summary in python.run(BELOW_A_MARK):
+        assert summary["job"]["memory_growth_bytes"] > 27.5 * MIB or label(summary, GROWTH) == "partial"
 
 
 def test_a_doubt_that_is_small_beside_the_peak_labels_the_growth(jobmeter):
