@@ -21,7 +21,8 @@
 /* A thread that is ready to run in one of these has just woken, and will be in its next call before a sample comes. */
 static bool is_in_built_in_wait(const struct sample *sample)
 {
-    static const char *const files[] = {"<built-in time>", "<built-in _thread>", "<built-in _queue>", "<built-in select>", NULL};
+    static const char *const files[] = {"<built-in time>", "<built-in _thread>", "<built-in _queue>",
+                                        "<built-in select>", NULL};
     const struct profile_dictionary *items = &sample->sampler->builder.dictionary.items;
     profile_id frame = profile_stack(items, sample->activity.stack)->frame;
     return text_is_one_of(profile_text(items, profile_frame(items, frame)->file), files);

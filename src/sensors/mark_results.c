@@ -50,7 +50,8 @@ void mark_results_read(struct recorded_results *recorded, const struct mark_resu
             *ARRAY_PUSH(*recorded) = (struct recorded_result){0};
         struct recorded_result *result = &recorded->items[index];
         double value = mark_load_double(&results->values[index]);
-        if (mark_kind_of(key) != MARK_RESULT || !is_due(result, value, sensing) || !is_first_of_its_name(results, index, key))
+        if (mark_kind_of(key) != MARK_RESULT || !is_due(result, value, sensing) ||
+            !is_first_of_its_name(results, index, key))
             continue;
         write_result(results, index, value, sensing);
         result->value = value;

@@ -114,7 +114,9 @@ def write_runs(folder):
     write_launch(folder / "ranks", nodes, {"world_size": 4, "nodes": 3, "hosts": "n[1-3]"}, seconds=12)
     write_node(folder / "slurm", "n1", [Rank(0, marked)], meters, 12, about=slurm, records=[asked, *JOBS_OWN_RECORDS])
     for number in 1, 2:
-        write_node(folder / "rounds", "n1", [Rank(0, marked)], seconds=3, about={"round": number}, records=JOBS_OWN_RECORDS)
+        write_node(
+            folder / "rounds", "n1", [Rank(0, marked)], seconds=3, about={"round": number}, records=JOBS_OWN_RECORDS
+        )
     return [folder / name for name in ("ranks", "slurm", "rounds")]
 
 

@@ -92,7 +92,7 @@ static bool uses_its_data(const struct node_evidence *seen, const struct growth 
 static bool grows_on_the_side(const struct node_evidence *seen, const struct growth_code *code)
 {
     const struct code_place *hottest = code_places_heaviest(&seen->places, WAIT_NONE);
-    return code->is_of_touches && code->chief->is_own && hottest &&
+    return code->is_of_touches && code->chief && code->chief->is_own && hottest &&
            !text_equal(hottest->function, code->chief->function);
 }
 
