@@ -5,10 +5,13 @@
 #include "analysis/meters.h"
 #include "analysis/quality.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <math.h>
 
 #define TOLERATED_SMEAR 0.1
+#define UNSEEN_PEAK_FACTOR 1.1
+#define UNSEEN_PEAK_BYTES (8 * MIB)
 #define NO_SAMPLE "no sample covers it"
 
 /* This is one rank's region. */
@@ -128,13 +131,17 @@ static struct figure gpu_percent(const struct rank_region *subject)
     return sampled(subject, percent, percent.value);
 }
 
-static struct figure peak_memory(const struct rank_region *subject)
+static struct figure peak_memory(const struct rank_region *subject, struct figure job_peak)
 {
     const struct series *memory = node_series(subject->node, node_metric_for(subject->node, METRIC_JOB_MEMORY), NULL);
     const struct portion *portion = region_portion(&subject->node->regions, subject->region, memory);
     if (!portion)
         return figure_unavailable(NO_SAMPLE);
     struct figure peak = sampled(subject, figure_measured(0), portion->peak > 0 ? portion->peak : portion->nearby_peak);
+    bool has_few_samples = peak.quality == QUALITY_ESTIMATED || !(portion->peak > 0);
+    if (has_few_samples &&
+        job_peak.value > fmax(UNSEEN_PEAK_FACTOR * series_peak(memory), series_peak(memory) + UNSEEN_PEAK_BYTES))
+        return figure_label(peak, QUALITY_PARTIAL, "the job's peak came between samples, and may lie in this region");
     return portion->peak > 0
                ? peak
                : figure_label(peak, QUALITY_ESTIMATED, "it comes from the samples that followed the region");
@@ -192,7 +199,7 @@ static void add_region(struct region_rows *rows, const struct rank_region *subje
         figure_derive(entry->job.cpu_lost_seconds, lost_cpu_of_region(&entry->job, cpu_seconds, region->wait_seconds)),
         figures.cpu_seconds);
     figures.mean_gpu_percent = gpu_percent(subject);
-    figures.peak_memory_bytes = peak_memory(subject);
+    figures.peak_memory_bytes = peak_memory(subject, entry->job.peak_memory_bytes);
     figures.never_closed_calls =
         figure_measured(series_total(node_series(node, METRIC_REGION_NEVER_CLOSED, region->seconds->entity)));
     figures.mean_watts = per_second(subject, figures.joules);

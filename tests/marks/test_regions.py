@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -70,6 +71,17 @@ def test_cpu_and_memory_go_to_the_right_region(jobmeter):
     assert regions["compute"]["peak_memory_bytes"] < 5 * MB
     assert regions["hold"]["peak_memory_bytes"] == pytest.approx(200 * MB, rel=0.05)
     assert regions["hold"]["joules"] is None and regions["hold"]["job_joules"] > 0
+
+
+@pytest.mark.plain_only
+def test_a_peak_between_samples_makes_a_brief_regions_peak_partial(jobmeter):
+    script = f"""import sys, time; sys.path.insert(0, {str(ROOT / "python")!r}); import jobmeter
+time.sleep(0.3)
+with jobmeter.region("spike"):
+    len(b"x" * 100_000_000)"""
+    summary = jobmeter.record("--interval", "60", "--", sys.executable, "-c", script).summary
+    assert summary["regions"][0]["peak_memory_bytes"] < 50 * MB < summary["job"]["peak_memory_bytes"]
+    assert label(summary, "/regions/0/peak_memory_bytes") == "partial"
 
 
 @pytest.mark.plain_only
