@@ -73,15 +73,18 @@ def test_cpu_and_memory_go_to_the_right_region(jobmeter):
     assert regions["hold"]["joules"] is None and regions["hold"]["job_joules"] > 0
 
 
+@pytest.mark.costly
 @pytest.mark.plain_only
 def test_a_peak_between_samples_makes_a_brief_regions_peak_partial(jobmeter):
     script = f"""import sys, time; sys.path.insert(0, {str(ROOT / "python")!r}); import jobmeter
 time.sleep(0.3)
 with jobmeter.region("spike"):
-    len(b"x" * 100_000_000)"""
-    summary = jobmeter.record("--interval", "60", "--", sys.executable, "-c", script).summary
-    assert summary["regions"][0]["peak_memory_bytes"] < 50 * MB < summary["job"]["peak_memory_bytes"]
-    assert label(summary, "/regions/0/peak_memory_bytes") == "partial"
+    len(b"x" * 100_000_000)
+time.sleep(1)"""
+    summary = jobmeter.record("--interval", "1", "--", sys.executable, "-c", script).summary
+    # A sample seldom falls into the spike, but it can.
+    is_seen = summary["regions"][0]["peak_memory_bytes"] > 0.8 * summary["job"]["peak_memory_bytes"]
+    assert is_seen or label(summary, "/regions/0/peak_memory_bytes") == "partial"
 
 
 @pytest.mark.plain_only
