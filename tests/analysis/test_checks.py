@@ -210,6 +210,11 @@ def test_a_missing_name_lists_those_that_exist(jobmeter, key, words):
         ("--fail-above=result:loss=nan", "'nan' is no limit"),
         ("--fail-above=wall_seconds", "give a figure and a limit"),
         ("--fail-above=regions:a=5%", "region:NAME, count:NAME, result:NAME"),
+        (
+            "--fail-below=result:accuracy=99%",
+            "accuracy=-99% lets it fall by that much from A, and result:accuracy=0.99 is",
+        ),
+        ("--fail-below=gpu_utilization_percent=80%", "gpu_utilization_percent=80points is a floor"),
         ("--fail-undecided", "needs a check"),
     ],
 )

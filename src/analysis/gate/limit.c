@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Whoever writes accuracy=99% hardly means that it may fall by 99%. */
+#define DOUBTFUL_FALL_PERCENT 50
+
 /* A number needs its unit wherever it has one, since it may otherwise be a percentage that lacks its sign. */
 struct limit_unit {
     enum unit unit;
@@ -51,8 +54,15 @@ static int parse_amount(struct limit *limit, struct error *err)
     if (*unit->suffix && parse_number(amount, &number) && number >= 0)
         return error_set(err, "'%s=%s' needs a unit: %s=%s%% limits the change from A, and %s=%s%s limits B's value",
                          key, amount, key, amount, key, amount, unit->suffix);
-    if (parse_number_with_suffix(amount, "%", &number) && number >= 0) {
-        limit->percent = round_for_storage(number);
+    bool is_floor = limit->direction == DIRECTION_BELOW;
+    if (parse_number_with_suffix(amount, "%", &number) && (number >= 0 || is_floor)) {
+        limit->percent = round_for_storage(fabs(number));
+        bool may_be_percentage = limit->figure->place == PLACE_RESULT || unit->unit == UNIT_PERCENT;
+        if (is_floor && may_be_percentage && number >= DOUBTFUL_FALL_PERCENT)
+            return error_set(
+                err,
+                "'%s=%s' is ambiguous: %s=-%g%% lets it fall by that much from A, and %s=%g%s is a floor for B's value",
+                key, amount, key, number, key, *unit->suffix ? number : number / 100, unit->suffix);
         return 0;
     }
     bool is_value =

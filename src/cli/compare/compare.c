@@ -42,14 +42,15 @@ static int parse_request(struct request *request, const struct invocation *invoc
     *request = (struct request){choose_format(invocation_flag(invocation, "format"), path), path};
     char **operands = invocation->operands;
     size_t count = invocation->operand_count;
+    /* A limit that was typed with a space leaves a surplus operand, and its own error says more. */
+    if (gate_read_flags(&request->gate, invocation, err) < 0)
+        return -1;
     if (count != 1 && count != 2)
         return sides_refuse_count(invocation, err);
     request->sides =
         (struct side_request){{operands[0], operands[count - 1]}, .needs_runs = request->format->compares_reports};
     if (count == 2 && text_equal(operands[0], "-") && text_equal(operands[1], "-"))
         return error_set(err, "only one of the two can come from stdin");
-    if (gate_read_flags(&request->gate, invocation, err) < 0)
-        return -1;
     if (log_flags_read(invocation, &request->sides.log_options, err) < 0)
         return -1;
     return parse_run_ids(&request->sides, invocation, err);
