@@ -37,8 +37,12 @@ static void print_option(const struct command_option *option)
 
 void help_print_command(const struct command *command)
 {
-    printf("Usage: jobmeter %s [options]%s%s\n\n", command->name, command->operands ? " " : "",
-           command->operands ? command->operands : "");
+    char *usage = xformat("Usage: jobmeter %s ", command->name);
+    char *arguments = xformat("[options]%s%s", command->operands ? " " : "", text_or(command->operands, ""));
+    print_paragraph(usage, arguments);
+    puts("");
+    free(arguments);
+    free(usage);
     print_paragraph("", command->description);
     puts("\nOptions:");
     struct command_options options = command_list_options(command);
