@@ -65,8 +65,11 @@ struct figure lost_cpu_of_node(const struct node *node, const struct ranks *rank
 }
 
 /* What the node lost beyond the waits that were seen is shared out by CPU time. */
-double lost_cpu_of_region(const struct summary_job *job, double cpu_seconds, double wait_seconds)
+double lost_cpu_of_region(const struct summary_job *job, double seconds, double cpu_seconds, double wait_seconds)
 {
     double lost = job->cpu_lost_seconds.value, unseen = fmax(lost - job->cpu_wait_seconds.value, 0);
-    return fmin(wait_seconds + (cpu_seconds > 0 ? unseen * cpu_seconds / job->cpu_seconds.value : 0), lost);
+    double unused = job->cpu_cores_allowed.value * seconds - cpu_seconds;
+    /* Whatever it waited beyond its unused cores, it waited for its own threads. */
+    double most = unused < 0 ? 0 : fmin(lost, unused);
+    return fmin(wait_seconds + (cpu_seconds > 0 ? unseen * cpu_seconds / job->cpu_seconds.value : 0), most);
 }

@@ -196,7 +196,8 @@ static void add_region(struct region_rows *rows, const struct rank_region *subje
     figures.job_joules = split(subject, energy->job.joules, job_joules(subject, &energy->job, cpu_share));
     figures.cpu_seconds = sampled(subject, entry->job.cpu_seconds, cpu_seconds);
     figures.cpu_lost_seconds = figure_no_better_than(
-        figure_derive(entry->job.cpu_lost_seconds, lost_cpu_of_region(&entry->job, cpu_seconds, region->wait_seconds)),
+        figure_derive(entry->job.cpu_lost_seconds,
+                      lost_cpu_of_region(&entry->job, figures.seconds.value, cpu_seconds, region->wait_seconds)),
         figures.cpu_seconds);
     figures.mean_gpu_percent = gpu_percent(subject);
     figures.peak_memory_bytes = peak_memory(subject, entry->job.peak_memory_bytes);

@@ -157,11 +157,12 @@ def test_only_what_others_took_is_lost(jobmeter, cores, wait, machine, more, los
     assert jobmeter.report(path)["job"]["cpu_lost_seconds"] == pytest.approx(lost, abs=0.1)
 
 
-def test_a_region_has_the_loss_of_its_own_time(jobmeter):
+@pytest.mark.parametrize(("cores", "wait"), [(1, 0), (8, 24)], ids=["then one thread", "then a crowd alone"])
+def test_a_region_has_the_loss_of_its_own_time(jobmeter, cores, wait):
     def first(value, then):
         return [(50, value), (100, then)]
 
-    signals = working(first(0.5, 1), cpu_wait_seconds=first(0.5, 0)) | {"cpu_busy_seconds": 8}
+    signals = working(first(0.5, cores), cpu_wait_seconds=first(0.5, wait)) | {"cpu_busy_seconds": 8}
     signals |= {"region_seconds:0/early": first(1, 0), "region_seconds:0/late": first(0, 1)}
     regions = jobmeter.report(synthetic.write(jobmeter.folder / "node.jmr", signals))["regions"]
     assert {one["name"]: round(one["cpu_lost_seconds"]) for one in regions} == {"early": 25, "late": 0}
