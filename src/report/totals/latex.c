@@ -112,6 +112,7 @@ static void write_part(struct paper *paper, struct totals_view *view)
     buffer_add(&start, "}\n\\hline\n");
     paper->lines += append_line(&start, totals_view_next(view)) + 1;
     fputs(start.data, paper->out);
+    bool has_last_rule = true;
     for (const struct totals_line *line; (line = totals_view_next(view));) {
         if (line->kind == TOTALS_RUN && paper->lines >= LINES_ON_A_PAGE) {
             fputs("\\end{tabular}\n", paper->out);
@@ -121,8 +122,9 @@ static void write_part(struct paper *paper, struct totals_view *view)
         buffer_add(&row, line->kind == TOTALS_TOTAL && !view->groups ? "\\hline\n" : "");
         paper->lines += append_line(&row, line);
         totals_flush(paper->out, &row);
+        has_last_rule = line->kind != TOTALS_RUN;
     }
-    fputs("\\end{tabular}\n", paper->out);
+    fputs(has_last_rule ? "\\end{tabular}\n" : "\\hline\n\\end{tabular}\n", paper->out);
     buffer_free(&start);
     buffer_free(&row);
 }
