@@ -12,7 +12,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-/* That is some 20,000 files. */
+/* An index of this size lists some 20,000 files. */
 #define LARGE_INDEX_BYTES (2 << 20)
 #define DEEPEST_SUBMODULE 8
 

@@ -43,7 +43,7 @@ static void append_table(struct buffer *out, const struct view_section *section)
     buffer_add(out, "</tbody>\n</table></div>\n");
 }
 
-/* Of a run without a profile, the functions and waits have said that already. */
+/* It says nothing of a run without a profile, since the section on functions and waits does. */
 static void explain_missing_graph(struct buffer *out, const struct report reports[2])
 {
     bool has_a = reports[SIDE_BASELINE].run, has_b = reports[SIDE_CANDIDATE].run;
