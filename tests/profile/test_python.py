@@ -158,7 +158,7 @@ main()
 def test_it_follows_an_exec(jobmeter, interpreter):
     source = """import os, sys
 def before(): time.sleep(0.4)
-def after(): time.sleep(0.4)
+def after(): time.sleep(1.5)
 if sys.argv[1:]:
     after()
 else:
