@@ -36,7 +36,16 @@ WORDS = {
     "preempted requeued",
     "/slurm/next/0/resource": "nodes tasks cpus node_memory_bytes gpus seconds",
 }
-TEXTS = ["/verdict", "/run/name", "/gpus/0/name", "/regions/0/name", "/results/0/name", "/counts/0/region", "/findings/0/advice", "/warnings/0"]
+TEXTS = [
+    "/verdict",
+    "/run/name",
+    "/gpus/0/name",
+    "/regions/0/name",
+    "/results/0/name",
+    "/counts/0/region",
+    "/findings/0/advice",
+    "/warnings/0",
+]
 LISTS = ["gpus", "nodes", "ranks", "regions", "counts", "results", "rounds", "programs"]
 LABELS = [None, "estimated", "partial", "suspect", "unavailable"]
 
