@@ -35,7 +35,7 @@ class FlameGraph {
     Object.assign(this, { subject, allSeconds, picked: null, isPrinting: false });
     this.trees = [true, false].map((isShort) => new FlameTree(data, isShort));
     this.makeElements(parent, controls, keys);
-    if (data.is_pruned) this.card.append(element("p", "muted", "The time of very light calls is counted in their callers."));
+    if (data.is_pruned) this.card.append(element("p", "muted", "To keep the page small, the lightest calls are summed as [light calls]."));
     this.chart = flamegraph.default().inverted(true).cellHeight(ROW_PIXELS)
       .sort((a, b) => b.data.value - a.data.value).label((node) => node.data.name);
     this.chooseTree();
