@@ -9,7 +9,7 @@
 #define OF_REGION(member) NULL, PLACE_REGION, offsetof(struct summary_region, member)
 #define OF_COUNT(member) NULL, PLACE_COUNT, offsetof(struct summary_count, member)
 
-/* As for the whole job, "joules" is the job's share. */
+/* A check can also name these figures of a region. Its "joules" are the job's share, as those of a run are. */
 static const struct compared_figure other_region_figures[] = {
     {"joules", OF_REGION(job_joules), .energy = SUM_OF_JOB_ENERGY, .contention = CONTENTION_MAY_PROLONG},
     {"metered_joules", OF_REGION(joules), .energy = SUM_OF_METERED_ENERGY, .contention = CONTENTION_MAY_PROLONG},

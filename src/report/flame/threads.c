@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "base/text.h"
+#include "report/profile/profiles.h"
 
 #define MAX_RANKS_ALL_SHOWN 128
 #define MAX_CHOSEN_RANKS 32
@@ -42,7 +43,7 @@ static void choose_for_finding(struct rank_choice *choice, const struct summary 
 void rank_choice_make(struct rank_choice *choice, const struct summary *summary)
 {
     size_t count = summary->ranks.count, limit = count <= MAX_RANKS_ALL_SHOWN ? count : MAX_CHOSEN_RANKS;
-    *choice = (struct rank_choice){count > 1 || integer_or(summary->run.world_size, 1) > 1};
+    *choice = (struct rank_choice){profiles_have_several_ranks(&(struct report){summary})};
     if (limit < count) {
         choose(choice, summary->ranks.items[0].rank, limit);
         choose(choice, summary->run.failed_rank, limit);
